@@ -1,0 +1,28 @@
+# Makes the library for one folder of src/. It may include only itself, what it USES, and what those may include.
+function(drover_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;PUBLIC;PRIVATE")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(drover_${name} STATIC ${sources})
+  target_include_directories(drover_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(drover_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+
+  set(visible ${name})
+  foreach(used IN LISTS layer_USES)
+    target_link_libraries(drover_${name} PUBLIC drover_${used})
+    get_target_property(inherited drover_${used} DROVER_VISIBLE)
+    list(APPEND visible ${inherited})
+  endforeach()
+  set_target_properties(drover_${name} PROPERTIES DROVER_VISIBLE "${visible}")
+
+  # The linker would let a header-only dependency through.
+  file(GLOB files ${name}/*.?pp)
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} includes REGEX "^#include \"")
+    foreach(line IN LISTS includes)
+      string(REGEX REPLACE "^#include \"([a-z]+)/.*" "\\1" folder "${line}")
+      if(NOT folder IN_LIST visible)
+        message(SEND_ERROR "${file}: ${name}/ may not use ${folder}/")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace drover {
+
+namespace json = boost::json;
+
+/// How deep any document may nest.
+inline constexpr std::size_t deepest_nesting = 64;
+
+Result<json::value> parse_json(std::string_view text);
+/// Like `parse_json`, for text that must hold an object.
+Result<json::object> parse_json_object(std::string_view text);
+std::string to_json(const json::value& value);
+std::string to_indented_json(const json::value& value);
+
+/// Applies an RFC 7386 merge patch.
+void merge_patch(json::value& target, const json::value& patch);
+
+/// "a string", "a list": for messages, which must not repeat a value that may be secret.
+std::string_view type_in_words(const json::value& value);
+
+/// The object at `key`, made anew if something else or nothing is there.
+json::object& object_at(json::object& parent, std::string_view key);
+json::array& array_at(json::object& parent, std::string_view key);
+
+/// Reads a document whose shape is not ours to enforce: what is missing, or of another type, reads as empty.
+/// It refers to the document, which must outlive it.
+class Peek {
+ public:
+  Peek() = default;
+  explicit Peek(const json::value& value);
+  explicit Peek(const json::object& object) : object_(&object) {}
+
+  Peek operator[](std::string_view key) const;
+  bool exists() const { return object_ != nullptr || (value_ != nullptr && !value_->is_null()); }
+  std::string text() const;
+  std::int64_t integer() const;
+  bool is_true() const;
+  std::vector<Peek> items() const;
+  const json::object& members() const;
+
+ private:
+  const json::value* value_ = nullptr;
+  const json::object* object_ = nullptr;
+};
+
+/// Writes JSON straight into a string. Bytes that are not UTF-8 become U+FFFD, so the output always parses.
+class JsonWriter {
+ public:
+  explicit JsonWriter(std::string& out) : out_(out) {}
+
+  void open(char bracket);
+  void close(char bracket);
+  void key(std::string_view name);
+  void string(std::string_view text);
+  void integer(std::int64_t number);
+  void boolean(bool truth);
+  void value(const json::value& any);
+
+ private:
+  void separate();
+
+  std::string& out_;
+  bool follows_value_ = false;
+};
+
+}  // namespace drover

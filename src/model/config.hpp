@@ -1,0 +1,34 @@
+#pragma once
+
+#include "model/object.hpp"
+
+namespace drover {
+
+struct Namespace : Resource<Namespace> {
+  static const Kind& info();
+  static void describe(Fields<Namespace>& fields);
+};
+
+struct Secret : Resource<Secret> {
+  std::string type = "Opaque";
+  NameMap<Bytes> data;
+  /// Empty in a stored Secret: admission moves it into `data`.
+  NameMap<std::string> string_data;
+
+  static const Kind& info();
+  static void describe(Fields<Secret>& fields);
+};
+
+struct ConfigMap : Resource<ConfigMap> {
+  NameMap<std::string> data;
+  NameMap<Bytes> binary_data;
+
+  static const Kind& info();
+  static void describe(Fields<ConfigMap>& fields);
+};
+
+/// The keys and values of a Secret or a ConfigMap.
+NameMap<Bytes> values_of(const Object& object);
+bool has_key(const Object& object, std::string_view key);
+
+}  // namespace drover

@@ -1,0 +1,224 @@
+#include "model/container.hpp"
+
+#include <arpa/inet.h>
+
+#include <set>
+
+namespace drover {
+namespace {
+
+constexpr std::int64_t highest_port = 65535;
+constexpr std::int64_t seconds_a_day = 86400;
+
+struct PortReferenceType final : ScalarType<PortReference, PortReferenceType> {
+  void read(const json::value& given, void* value, Faults& faults) const override {
+    if (!expect(given.is_int64() || given.is_string(), "a port's number or name", given, faults)) return;
+    in(value).text = given.is_string() ? std::string(given.get_string()) : to_json(given);
+  }
+  void write(const void* value, JsonWriter& out) const override {
+    const auto number = parse_integer(in(value).text);
+    number ? out.integer(*number) : out.string(in(value).text);
+  }
+  json::object schema() const override { return {{"x-kubernetes-int-or-string", true}, {"format", "port"}}; }
+};
+
+bool is_visible_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter > ' ' && letter < '\x7f'; });
+}
+
+Objection check_env_name(std::string_view name) {
+  if (!name.empty() && name.find('=') == name.npos) return std::nullopt;
+  return "a variable's name must not be empty or hold =";
+}
+
+Objection check_image(std::string_view image) {
+  const bool odd = image.find_first_of("?#%\\\"$") != image.npos || image.find("..") != image.npos;
+  if (!image.empty() && image.size() <= 512 && is_visible_ascii(image) && !odd) return std::nullopt;
+  return fmt::format("{} is not an image's name; write one like nginx:1.27", quote(image));
+}
+
+Objection check_address(const std::string& address) {
+  in6_addr parsed{};
+  if (inet_pton(AF_INET, address.c_str(), &parsed) == 1 || inet_pton(AF_INET6, address.c_str(), &parsed) == 1) return {};
+  return fmt::format("{} is not an IP address", quote(address));
+}
+
+void check_probe_port(const Container& container, const std::optional<Probe>& probe, std::string_view field,
+                      Faults& faults) {
+  if (!probe || probe->exec) return;
+  const PortReference port = probe->http ? probe->http->port : probe->tcp.value_or(TcpCheck()).port;
+  if (container.port_number(port)) return;
+  faults.add(fmt::format("{}.{}.port", field, probe->http ? "httpGet" : "tcpSocket"),
+             fmt::format("{} is neither a number from 1 to 65535 nor the name of one of the ports", quote(port.text)));
+}
+
+void check_container(const Container& container, Faults& faults) {
+  check_probe_port(container, container.readiness, "readinessProbe", faults);
+  check_probe_port(container, container.liveness, "livenessProbe", faults);
+  check_probe_port(container, container.startup, "startupProbe", faults);
+  std::set<std::string_view> paths;
+  for (std::size_t i = 0; i < container.mounts.size(); ++i) {
+    if (!paths.insert(container.mounts[i].path).second) {
+      faults.add(fmt::format("volumeMounts[{}].mountPath", i), "something else is mounted there already");
+    }
+  }
+}
+
+}  // namespace
+
+const Type& TypeOf<PortReference>::get() { return PortReferenceType::get(); }
+
+void require_one(std::initializer_list<bool> given, std::string_view names, Faults& faults) {
+  if (std::ranges::count(given, true) != 1) faults.add(fmt::format("give exactly one of {}", names));
+}
+
+void KeyReference::describe(Fields<KeyReference>& fields) {
+  fields.add("name", &KeyReference::name, "In the same namespace.").required().check(check_name);
+  fields.add("key", &KeyReference::key, "Which of its values.").required().check(check_data_key);
+  fields.add("optional", &KeyReference::optional, "Leave the variable out if the value is missing, and do not wait.");
+}
+
+void EnvSource::describe(Fields<EnvSource>& fields) {
+  fields.add("secretKeyRef", &EnvSource::secret, "A value of a Secret.");
+  fields.add("configMapKeyRef", &EnvSource::config_map, "A value of a ConfigMap.");
+  fields.rule([](const EnvSource& source, Faults& faults) {
+    require_one({source.secret.has_value(), source.config_map.has_value()}, "secretKeyRef and configMapKeyRef", faults);
+  });
+}
+
+void EnvVar::describe(Fields<EnvVar>& fields) {
+  fields.add("name", &EnvVar::name, "The variable.").required().check(check_env_name);
+  fields.add("value", &EnvVar::value, "Passed as it is written; nothing in it is expanded.");
+  fields.add("valueFrom", &EnvVar::from, "In place of `value`.");
+  fields.rule([](const EnvVar& variable, Faults& faults) {
+    if (variable.from && !variable.value.empty()) faults.add("give value or valueFrom, not both");
+  });
+}
+
+void NameReference::describe(Fields<NameReference>& fields) {
+  fields.add("name", &NameReference::name, "In the same namespace.").required().check(check_name);
+  fields.add("optional", &NameReference::optional, "Go on without it if it is missing.");
+}
+
+void EnvFrom::describe(Fields<EnvFrom>& fields) {
+  fields.add("prefix", &EnvFrom::prefix, "Put before each key.").check(check_env_name);
+  fields.add("secretRef", &EnvFrom::secret, "All the values of a Secret.");
+  fields.add("configMapRef", &EnvFrom::config_map, "All the values of a ConfigMap.");
+  fields.rule([](const EnvFrom& from, Faults& faults) {
+    require_one({from.secret.has_value(), from.config_map.has_value()}, "secretRef and configMapRef", faults);
+  });
+}
+
+void Port::describe(Fields<Port>& fields) {
+  fields.add("name", &Port::name, "For probes to refer to.").check(check_short_name);
+  fields.add("containerPort", &Port::container_port, "Where the program listens.").required().range(1, highest_port);
+  fields.add("hostPort", &Port::host_port, "Opens it on the node. One replica a node can have it.").range(1, highest_port);
+  fields.add("hostIP", &Port::host_ip, "The node's address to open it on. Default: all.").check(check_address);
+  fields.add("protocol", &Port::protocol, "The transport.");
+  fields.rule([](const Port& port, Faults& faults) {
+    if (!port.host_ip.empty() && port.host_port == 0) faults.add("hostIP", "it means nothing without hostPort");
+  });
+}
+
+void Amounts::describe(Fields<Amounts>& fields) {
+  fields.add("cpu", &Amounts::cpu, "In CPUs: `2`, `250m`.").check([](const std::optional<Quantity>& cpu) {
+    return cpu && cpu->whole() > 1'000'000 ? Objection("is above the limit of 1000000 CPUs") : std::nullopt;
+  });
+  fields.add("memory", &Amounts::memory, "In bytes: `64Mi`, `1G`.").check([](const std::optional<Quantity>& memory) {
+    return memory && memory->text().ends_with('m') ? Objection("m means thousandths of a byte; write Mi or M") : std::nullopt;
+  });
+}
+
+void Requirements::describe(Fields<Requirements>& fields) {
+  fields.add("requests", &Requirements::requests, "What placement sets aside. Default: the limits.");
+  fields.add("limits", &Requirements::limits, "What the engine holds the container to.");
+  fields.rule([](const Requirements& given, Faults& faults) {
+    for (const auto& [name, amount] : {std::pair("cpu", &Amounts::cpu), std::pair("memory", &Amounts::memory)}) {
+      const std::optional<Quantity>& request = given.requests.*amount;
+      const std::optional<Quantity>& limit = given.limits.*amount;
+      if (request && limit && request->millis() > limit->millis()) {
+        faults.add(fmt::format("requests.{}", name), fmt::format("{} is above its limit of {}", request->text(), limit->text()));
+      }
+    }
+  });
+}
+
+void Mount::describe(Fields<Mount>& fields) {
+  fields.add("name", &Mount::name, "One of the template's volumes.").required();
+  fields.add("mountPath", &Mount::path, "Where it appears in the container.").required().check(check_absolute_path);
+  fields.add("subPath", &Mount::sub_path, "Only this file or folder of a Secret, a ConfigMap or a host path.")
+      .check(check_inner_path);
+  fields.add("readOnly", &Mount::read_only, "Secrets and ConfigMaps always are.");
+}
+
+void HttpHeader::describe(Fields<HttpHeader>& fields) {
+  fields.add("name", &HttpHeader::name, "The header.").required().check([](std::string_view name) {
+    const bool good = !name.empty() && is_visible_ascii(name) && name.find(':') == name.npos;
+    return good ? std::nullopt : Objection(quote(name) + " is not a header's name");
+  });
+  fields.add("value", &HttpHeader::value, "Its value.").required().check([](std::string_view value) {
+    return printable(value) == value ? std::nullopt : Objection("a header cannot hold control characters");
+  });
+}
+
+void HttpCheck::describe(Fields<HttpCheck>& fields) {
+  fields.add("path", &HttpCheck::path, "What to ask for.").check([](std::string_view path) {
+    return is_visible_ascii(path) ? check_absolute_path(path) : "write spaces and other such characters as %20 does";
+  });
+  fields.add("port", &HttpCheck::port, "A number, or a port's name.").required();
+  fields.add("httpHeaders", &HttpCheck::headers, "Sent with the request.");
+}
+
+void TcpCheck::describe(Fields<TcpCheck>& fields) {
+  fields.add("port", &TcpCheck::port, "A number, or a port's name.").required();
+}
+
+void ExecCheck::describe(Fields<ExecCheck>& fields) {
+  fields.add("command", &ExecCheck::command, "Run in the container, with no shell.").required().check([](const Strings& words) {
+    return check_not_empty(words.empty() ? "" : words.front());
+  });
+}
+
+void Probe::describe(Fields<Probe>& fields) {
+  fields.add("httpGet", &Probe::http, "Passes on a status from 200 to 399.");
+  fields.add("tcpSocket", &Probe::tcp, "Passes if a connection is accepted.");
+  fields.add("exec", &Probe::exec, "Passes if the command exits 0.");
+  fields.add("initialDelaySeconds", &Probe::initial_delay_seconds, "From the container's start.").range(0, seconds_a_day);
+  fields.add("periodSeconds", &Probe::period_seconds, "Between tries.").range(1, seconds_a_day);
+  fields.add("timeoutSeconds", &Probe::timeout_seconds, "For one try.").range(1, seconds_a_day);
+  fields.add("successThreshold", &Probe::success_threshold, "Passes in a row that count as good.").range(1, 10'000);
+  fields.add("failureThreshold", &Probe::failure_threshold, "Failures in a row that count as bad.").range(1, 10'000);
+  fields.rule([](const Probe& probe, Faults& faults) {
+    require_one({probe.http.has_value(), probe.tcp.has_value(), probe.exec.has_value()}, "httpGet, tcpSocket and exec", faults);
+  });
+}
+
+std::optional<std::int64_t> Container::port_number(const PortReference& port) const {
+  if (const auto number = parse_integer(port.text); number && *number >= 1 && *number <= highest_port) return number;
+  const auto named = std::ranges::find(ports, port.text, &Port::name);
+  if (port.text.empty() || named == ports.end()) return std::nullopt;
+  return named->container_port;
+}
+
+void Container::describe(Fields<Container>& fields) {
+  fields.add("name", &Container::name, "Unique in the replica.").required().check(check_short_name);
+  fields.add("image", &Container::image, "As `docker run` names it.").required().check(check_image);
+  fields.add("imagePullPolicy", &Container::pull_policy, "When to pull the image before making the container.");
+  fields.add("command", &Container::command, "Replaces the image's entry point and its arguments.");
+  fields.add("args", &Container::args, "Replaces the image's arguments.");
+  fields.add("workingDir", &Container::working_dir, "Where the command starts.").check(check_absolute_path);
+  fields.add("env", &Container::env, "Environment variables. They win over `envFrom`.");
+  fields.add("envFrom", &Container::env_from, "Whole Secrets and ConfigMaps as environment variables.");
+  fields.add("ports", &Container::ports, "The ports that it listens on.");
+  fields.add("resources", &Container::resources, "CPU and memory.");
+  fields.add("volumeMounts", &Container::mounts, "Where the template's volumes appear.");
+  fields.add("readinessProbe", &Container::readiness, "The replica is ready only while this passes.");
+  fields.add("livenessProbe", &Container::liveness, "The container is restarted when this fails.");
+  fields.add("startupProbe", &Container::startup, "Holds the other probes back until it passes; restarts if it fails.");
+  fields.add("stdin", &Container::stdin_open, "Keeps standard input open.");
+  fields.add("tty", &Container::tty, "Gives it a terminal.");
+  fields.add("docker", &Container::docker, "Any part of the Engine's create body, laid over what Drover sends.");
+  fields.rule(check_container);
+}
+
+}  // namespace drover

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <array>
+
+#include "model/docker_body.hpp"
+#include "model/names.hpp"
+
+namespace drover {
+
+/// One key of a Secret or a ConfigMap.
+struct KeyReference {
+  std::string name;
+  std::string key;
+  bool optional = false;
+
+  static void describe(Fields<KeyReference>& fields);
+};
+
+struct EnvSource {
+  std::optional<KeyReference> secret;
+  std::optional<KeyReference> config_map;
+
+  static void describe(Fields<EnvSource>& fields);
+};
+
+struct EnvVar {
+  std::string name;
+  std::string value;
+  std::optional<EnvSource> from;
+
+  static void describe(Fields<EnvVar>& fields);
+};
+
+/// A whole Secret or ConfigMap.
+struct NameReference {
+  std::string name;
+  bool optional = false;
+
+  static void describe(Fields<NameReference>& fields);
+};
+
+struct EnvFrom {
+  std::string prefix;
+  std::optional<NameReference> secret;
+  std::optional<NameReference> config_map;
+
+  static void describe(Fields<EnvFrom>& fields);
+};
+
+enum class Protocol : std::uint8_t { tcp, udp, sctp };
+constexpr std::array<std::string_view, 3> names_of(Protocol /*unused*/) { return {"TCP", "UDP", "SCTP"}; }
+
+struct Port {
+  std::string name;
+  std::int64_t container_port = 0;
+  std::int64_t host_port = 0;
+  std::string host_ip;
+  Protocol protocol = Protocol::tcp;
+
+  static void describe(Fields<Port>& fields);
+};
+
+struct Amounts {
+  std::optional<Quantity> cpu;
+  std::optional<Quantity> memory;
+
+  static void describe(Fields<Amounts>& fields);
+};
+
+struct Requirements {
+  Amounts requests;
+  Amounts limits;
+
+  static void describe(Fields<Requirements>& fields);
+};
+
+struct Mount {
+  std::string name;
+  std::string path;
+  std::string sub_path;
+  bool read_only = false;
+
+  static void describe(Fields<Mount>& fields);
+};
+
+/// A port's number, or its name among the container's ports.
+struct PortReference {
+  std::string text;
+  bool operator==(const PortReference&) const = default;
+};
+DROVER_DECLARE_TYPE(PortReference);
+
+struct HttpHeader {
+  std::string name;
+  std::string value;
+
+  static void describe(Fields<HttpHeader>& fields);
+};
+
+struct HttpCheck {
+  std::string path = "/";
+  PortReference port;
+  std::vector<HttpHeader> headers;
+
+  static void describe(Fields<HttpCheck>& fields);
+};
+
+struct TcpCheck {
+  PortReference port;
+
+  static void describe(Fields<TcpCheck>& fields);
+};
+
+struct ExecCheck {
+  Strings command;
+
+  static void describe(Fields<ExecCheck>& fields);
+};
+
+struct Probe {
+  std::optional<HttpCheck> http;
+  std::optional<TcpCheck> tcp;
+  std::optional<ExecCheck> exec;
+  std::int64_t initial_delay_seconds = 0;
+  std::int64_t period_seconds = 10;
+  std::int64_t timeout_seconds = 1;
+  std::int64_t success_threshold = 1;
+  std::int64_t failure_threshold = 3;
+
+  static void describe(Fields<Probe>& fields);
+};
+
+enum class PullPolicy : std::uint8_t { if_not_present, always, never };
+constexpr std::array<std::string_view, 3> names_of(PullPolicy /*unused*/) { return {"IfNotPresent", "Always", "Never"}; }
+
+struct Container {
+  std::string name;
+  std::string image;
+  PullPolicy pull_policy = PullPolicy::if_not_present;
+  Strings command;
+  Strings args;
+  std::string working_dir;
+  std::vector<EnvVar> env;
+  std::vector<EnvFrom> env_from;
+  std::vector<Port> ports;
+  Requirements resources;
+  std::vector<Mount> mounts;
+  std::optional<Probe> readiness;
+  std::optional<Probe> liveness;
+  std::optional<Probe> startup;
+  bool stdin_open = false;
+  bool tty = false;
+  DockerBody docker;
+
+  std::optional<std::int64_t> port_number(const PortReference& port) const;
+  static void describe(Fields<Container>& fields);
+};
+
+/// A fault unless exactly one of the alternatives, whose `names` are for the message, was given.
+void require_one(std::initializer_list<bool> given, std::string_view names, Faults& faults);
+
+}  // namespace drover

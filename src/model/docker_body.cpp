@@ -1,0 +1,129 @@
+#include "model/docker_body.hpp"
+
+#include "model/names.hpp"
+
+namespace drover {
+namespace {
+
+json::object list_of(json::object item) { return {{"type", "array"}, {"items", std::move(item)}}; }
+json::object map_of(json::object value) { return {{"type", "object"}, {"additionalProperties", std::move(value)}}; }
+
+/// Each group is the names of some fields, with spaces between, and the schema that they share.
+json::object record_of(std::initializer_list<std::pair<std::string_view, json::object>> groups) {
+  json::object properties;
+  for (const auto& [names, schema] : groups) {
+    for (const std::string_view name : split(names, ' ')) properties[name] = schema;
+  }
+  return {{"type", "object"}, {"properties", std::move(properties)}, {"x-kubernetes-preserve-unknown-fields", true}};
+}
+
+json::object describe_engine_body() {
+  const json::object text{{"type", "string"}};
+  const json::object number{{"type", "integer"}};
+  const json::object flag{{"type", "boolean"}};
+  const json::object anything{{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}};
+  const json::object host_config = record_of({
+      {"CgroupParent CpusetCpus CpusetMems ContainerIDFile NetworkMode VolumeDriver CgroupnsMode IpcMode Cgroup "
+       "PidMode UTSMode UsernsMode Runtime Isolation", text},
+      {"CpuShares Memory BlkioWeight CpuPeriod CpuQuota CpuRealtimePeriod CpuRealtimeRuntime KernelMemory "
+       "KernelMemoryTCP MemoryReservation MemorySwap MemorySwappiness NanoCpus PidsLimit CpuCount CpuPercent "
+       "IOMaximumIOps IOMaximumBandwidth OomScoreAdj ShmSize", number},
+      {"OomKillDisable Init AutoRemove Privileged PublishAllPorts ReadonlyRootfs", flag},
+      {"Binds VolumesFrom CapAdd CapDrop Dns DnsOptions DnsSearch ExtraHosts GroupAdd Links SecurityOpt "
+       "DeviceCgroupRules MaskedPaths ReadonlyPaths", list_of(text)},
+      {"Annotations StorageOpt Tmpfs Sysctls", map_of(text)},
+      {"ConsoleSize", list_of(number)},
+      {"BlkioWeightDevice BlkioDeviceReadBps BlkioDeviceWriteBps BlkioDeviceReadIOps BlkioDeviceWriteIOps",
+       list_of(record_of({{"Path", text}, {"Weight Rate", number}}))},
+      {"Devices", list_of(record_of({{"PathOnHost PathInContainer CgroupPermissions", text}}))},
+      {"DeviceRequests", list_of(record_of({{"Driver", text}, {"Count", number}, {"DeviceIDs", list_of(text)},
+                                            {"Capabilities", list_of(list_of(text))}, {"Options", map_of(text)}}))},
+      {"Ulimits", list_of(record_of({{"Name", text}, {"Soft Hard", number}}))},
+      {"LogConfig", record_of({{"Type", text}, {"Config", map_of(text)}})},
+      {"RestartPolicy", record_of({{"Name", text}, {"MaximumRetryCount", number}})},
+      {"PortBindings", map_of(list_of(record_of({{"HostIp HostPort", text}})))},
+      {"Mounts", list_of(record_of({{"Type Source Target Consistency", text}, {"ReadOnly", flag},
+                                    {"BindOptions VolumeOptions TmpfsOptions ImageOptions", anything}}))},
+  });
+  return record_of({
+      {"Hostname Domainname User WorkingDir MacAddress StopSignal", text},
+      {"AttachStdin AttachStdout AttachStderr Tty OpenStdin StdinOnce ArgsEscaped NetworkDisabled", flag},
+      {"Env Cmd Entrypoint OnBuild Shell", list_of(text)},
+      {"StopTimeout", number},
+      {"Labels", map_of(text)},
+      {"ExposedPorts Volumes", map_of(anything)},
+      {"Healthcheck", record_of({{"Test", list_of(text)}, {"Interval Timeout Retries StartPeriod StartInterval", number}})},
+      {"NetworkingConfig", record_of({{"EndpointsConfig", map_of(anything)}})},
+      {"HostConfig", host_config},
+  });
+}
+
+void check_against(const json::value& given, Peek schema, Faults& faults);
+
+void check_unknown(std::string_view key, const json::object& known, Faults& faults) {
+  std::vector<std::string_view> names;
+  for (const auto& member : known) names.emplace_back(member.key());
+  // The engine ignores case, so `binds` would act as `Binds` while placement overlooked it.
+  if (std::ranges::count(names, lowercase(key), lowercase) > 0) return faults.unknown_field(key, suggestion(key, names));
+  if (!std::ranges::all_of(key, [](char letter) { return letter > ' '; })) return faults.unknown_field(key, "");
+  faults.warn(key, "not a field that Drover knows, and an engine that does not know it either ignores it" +
+                       suggestion(key, names));
+}
+
+void check_members(const json::object& given, Peek schema, Faults& faults) {
+  for (const auto& member : given) {
+    const Peek known = schema["properties"];
+    const Peek inner = known.exists() ? known[member.key()] : schema["additionalProperties"];
+    if (known.exists() && !inner.exists()) check_unknown(member.key(), known.members(), faults);
+    const Faults::Inside inside(faults, member.key());
+    if (!member.value().is_null()) check_against(member.value(), inner, faults);
+  }
+}
+
+void check_against(const json::value& given, Peek schema, Faults& faults) {
+  const std::string type = schema["type"].text();
+  if (type == "string") expect(given.is_string(), "a string", given, faults);
+  if (type == "integer") expect(given.is_int64(), "a whole number", given, faults);
+  if (type == "boolean") expect(given.is_bool(), "true or false", given, faults);
+  if (type == "object" && expect(given.is_object(), "a mapping", given, faults)) {
+    check_members(given.get_object(), schema, faults);
+  }
+  if (type == "array" && expect(given.is_array(), "a list", given, faults)) {
+    for (std::size_t i = 0; i < given.get_array().size(); ++i) {
+      const Faults::Inside inside(faults, i);
+      check_against(given.get_array()[i], schema["items"], faults);
+    }
+  }
+}
+
+struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
+  static const json::object& known() {
+    static const json::object schema = describe_engine_body();
+    return schema;
+  }
+
+  void read(const json::value& given, void* value, Faults& faults) const override {
+    if (!expect(given.is_object(), "a mapping", given, faults)) return;
+    in(value).fields = given.get_object();
+    if (!faults.checks_rules()) return;
+    check_members(given.get_object(), Peek(known()), faults);
+    for (const auto& member : given.get_object()) {
+      if (lowercase(member.key()) == "image") faults.add(member.key(), "give the image in the container's own field");
+    }
+    for (const auto& label : Peek(given)["Labels"].members()) {
+      if (label.key().starts_with(own_label_prefix)) faults.add("Labels", "labels under drover.dev/ are Drover's own");
+    }
+  }
+  void write(const void* value, JsonWriter& out) const override { out.value(in(value).fields); }
+  json::object schema() const override {
+    json::object whole = known();
+    whole["format"] = "engine-body";
+    return whole;
+  }
+};
+
+}  // namespace
+
+const Type& TypeOf<DockerBody>::get() { return DockerBodyType::get(); }
+
+}  // namespace drover

@@ -1,0 +1,56 @@
+#include "model/faults.hpp"
+
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t most_causes = 50;
+
+}  // namespace
+
+Faults::Inside::Inside(Faults& faults, std::string_view field) : faults_(faults), length_(faults.path_.size()) {
+  if (length_ > 0 && !field.starts_with('[')) faults.path_ += '.';
+  faults.path_ += field;
+}
+
+Faults::Inside::Inside(Faults& faults, std::size_t index) : Inside(faults, fmt::format("[{}]", index)) {}
+
+std::string Faults::place() const { return path_.empty() ? subject_ : subject_ + "." + printable(path_); }
+
+void Faults::record(std::string message) {
+  if (count_++ < most_causes) causes_.push_back({path_, std::move(message)});
+}
+
+void Faults::add(std::string_view message) { record(fmt::format("{}: {}", place(), message)); }
+
+void Faults::add(std::string_view field, std::string_view message) {
+  const Inside inside(*this, field);
+  add(message);
+}
+
+void Faults::warn(std::string_view field, std::string_view message) {
+  const Inside inside(*this, field);
+  if (warnings_.size() < most_causes) warnings_.push_back({path_, fmt::format("{}: {}", place(), message)});
+}
+
+void Faults::unknown_field(std::string_view field, std::string_view hint) {
+  std::string message = fmt::format("unknown field {} in {}{}", quote(field), place(), hint);
+  const Inside inside(*this, field);
+  record(std::move(message));
+}
+
+Result<> Faults::result() const {
+  if (count_ == 0) return {};
+  Error error{Code::invalid, causes_.front().message, causes_};
+  if (count_ > 1) error.message += fmt::format(" (and {} more)", count_ - 1);
+  return Failure(std::move(error));
+}
+
+Failure invalid_field(std::string_view subject, std::string_view field, std::string_view message) {
+  Faults faults(subject, Source::user);
+  faults.add(field, message);
+  return Failure(faults.result().error());
+}
+
+}  // namespace drover

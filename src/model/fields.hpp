@@ -1,0 +1,127 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "model/type.hpp"
+
+namespace drover {
+
+/// The Type of a struct, made from the struct's own list of its fields.
+class StructType final : public Type {
+ public:
+  using Rule = std::function<void(const void*, Faults&)>;
+
+  struct Field {
+    std::string_view name;
+    std::string_view description;
+    std::size_t offset = 0;
+    const Type* type = nullptr;
+    bool required = false;
+    /// Written even when it has its default value.
+    bool always = false;
+    std::string_view format;
+    std::optional<std::pair<std::int64_t, std::int64_t>> range;
+    Rule check;
+
+    const void* of(const void* value) const { return static_cast<const char*>(value) + offset; }
+  };
+
+  void read(const json::value& given, void* value, Faults& faults) const override;
+  void write(const void* value, JsonWriter& out) const override;
+  bool same(const void* one, const void* other) const override;
+  json::object schema() const override;
+
+  /// Without the braces.
+  void write_members(const void* value, JsonWriter& out) const;
+  /// The text of the field at a dotted path, or an error if no string, number or boolean stands there.
+  Result<std::string> scalar_at(const void* value, std::string_view path) const;
+
+ private:
+  template <class T>
+  friend class Fields;
+
+  const Field* find(std::string_view name) const;
+  std::string hint_for(std::string_view unknown) const;
+
+  std::shared_ptr<const void> defaults_;
+  std::deque<Field> fields_;
+  std::vector<Rule> rules_;
+};
+
+/// What is wrong with a value, or nothing.
+using Objection = std::optional<std::string>;
+
+template <class Member>
+class FieldOptions {
+ public:
+  explicit FieldOptions(StructType::Field& field) : field_(field) {}
+
+  FieldOptions required() const { return set(field_.required, true).always(); }
+  FieldOptions always() const { return set(field_.always, true); }
+  FieldOptions format(std::string_view name) const { return set(field_.format, name); }
+  FieldOptions range(std::int64_t least, std::int64_t most) const { return set(field_.range, std::pair(least, most)); }
+
+  /// `object_to` takes the value and returns an Objection, or takes the value and the Faults to add to.
+  template <class Check>
+  FieldOptions check(Check object_to) const {
+    return set(field_.check, [object_to](const void* value, Faults& faults) {
+      const Member& member = *static_cast<const Member*>(value);
+      if constexpr (std::is_invocable_v<Check, const Member&, Faults&>) {
+        object_to(member, faults);
+      } else if (const Objection objection = object_to(member)) {
+        faults.add(*objection);
+      }
+    });
+  }
+
+ private:
+  template <class Slot, class Value>
+  FieldOptions set(Slot& slot, Value value) const {
+    slot = std::move(value);
+    return *this;
+  }
+
+  StructType::Field& field_;
+};
+
+/// Given to a struct's `static void describe(Fields<T>&)`. That one description yields the struct's parser, printer,
+/// validation and schema. A member's initializer is the field's default.
+template <class T>
+class Fields {
+ public:
+  static const StructType& type() {
+    static const StructType described = [] {
+      Fields fields;
+      T::describe(fields);
+      fields.type_.defaults_ = fields.defaults_;
+      return std::move(fields.type_);
+    }();
+    return described;
+  }
+
+  template <class Member>
+  FieldOptions<Member> add(std::string_view name, Member T::*member, std::string_view description = {}) {
+    const auto offset = reinterpret_cast<const char*>(&(*defaults_.*member)) - reinterpret_cast<const char*>(&*defaults_);
+    type_.fields_.push_back({name, description, static_cast<std::size_t>(offset), &type_of<Member>()});
+    return FieldOptions<Member>(type_.fields_.back());
+  }
+
+  /// A rule across fields. It runs once each of them is good by itself.
+  void rule(void (*check)(const T&, Faults&)) {
+    type_.rules_.emplace_back([check](const void* value, Faults& faults) { check(*static_cast<const T*>(value), faults); });
+  }
+
+ private:
+  std::shared_ptr<const T> defaults_ = std::make_shared<const T>();
+  StructType type_;
+};
+
+template <class T>
+  requires requires(Fields<T>& fields) { T::describe(fields); }
+struct TypeOf<T> {
+  static const Type& get() { return Fields<T>::type(); }
+};
+
+}  // namespace drover

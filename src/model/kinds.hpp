@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+#include <vector>
+
+#include "model/object.hpp"
+
+namespace drover {
+
+inline constexpr std::string_view drover_group = "drover.dev";
+
+/// The kinds that a server knows: the built-in ones, and those added while it runs.
+class Kinds {
+ public:
+  Kinds();
+  Kinds(const Kinds&) = delete;
+  Kinds& operator=(const Kinds&) = delete;
+
+  /// The result stays valid as long as this registry.
+  Result<const Kind*> add(Kind kind);
+  const std::vector<const Kind*>& all() const { return all_; }
+
+  /// The kind that a document declares. An error's cause names the field.
+  Result<const Kind*> of_document(const json::object& document) const;
+  const Kind* at_path(std::string_view api_version, std::string_view plural) const;
+  /// By any name that a person might type: `workload`, `Workloads`, `wl`.
+  Result<const Kind*> called(std::string_view word) const;
+
+ private:
+  std::vector<const Kind*> all_;
+  std::deque<Kind> added_;
+};
+
+}  // namespace drover

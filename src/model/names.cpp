@@ -1,0 +1,75 @@
+#include "model/names.hpp"
+
+namespace drover {
+namespace {
+
+bool is_alphanumeric(char letter) {
+  return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z');
+}
+
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return std::ranges::all_of(text, [&](char letter) { return is_alphanumeric(letter) || punctuation.find(letter) != text.npos; });
+}
+
+/// Letters and digits, with some punctuation between them.
+bool is_word(std::string_view text, std::size_t longest, std::string_view punctuation) {
+  return !text.empty() && text.size() <= longest && is_made_of(text, punctuation) && is_alphanumeric(text.front()) &&
+         is_alphanumeric(text.back());
+}
+
+Objection check_lower_word(std::string_view name, std::size_t longest, std::string_view punctuation) {
+  if (is_word(name, longest, punctuation) && lowercase(name) == name) return std::nullopt;
+  return fmt::format("{} is not a valid name: use up to {} lower-case letters and digits, with {} between them",
+                     quote(name), longest, punctuation.size() == 1 ? "dashes" : "dashes or dots");
+}
+
+}  // namespace
+
+Objection check_short_name(std::string_view name) { return check_lower_word(name, 63, "-"); }
+
+Objection check_name(std::string_view name) { return check_lower_word(name, 253, "-."); }
+
+Objection check_label_key(std::string_view key) {
+  const auto halves = cut(key, '/');
+  if (is_word(halves ? halves->second : key, 63, "-_.") && (!halves || !check_name(halves->first))) return std::nullopt;
+  return fmt::format("{} is not a valid key: use up to 63 letters and digits with - _ . between them, "
+                     "after a prefix such as example.com/ if you like", quote(key));
+}
+
+Objection check_label_value(std::string_view value) {
+  if (value.empty() || is_word(value, 63, "-_.")) return std::nullopt;
+  return fmt::format("{} is not a valid label value: use up to 63 letters and digits with - _ . between them", quote(value));
+}
+
+void check_labels(const Labels& labels, Faults& faults) {
+  for (const auto& [key, value] : labels) {
+    if (const Objection objection = check_label_key(key)) faults.add(key, *objection);
+    if (const Objection objection = check_label_value(value)) faults.add(key, *objection);
+  }
+}
+
+Objection check_data_key(std::string_view key) {
+  if (!key.empty() && key.size() <= 253 && is_made_of(key, "-_.") && key != "." && key != "..") return std::nullopt;
+  return fmt::format("{} is not a valid key: use up to 253 letters, digits and - _ .", quote(key));
+}
+
+Objection check_absolute_path(std::string_view path) {
+  if (path.starts_with('/')) return std::nullopt;
+  return fmt::format("{} must start with /", quote(path));
+}
+
+Objection check_inner_path(std::string_view path) {
+  const auto strays = [](std::string_view part) { return part.empty() || part == "." || part == ".."; };
+  if (std::ranges::none_of(split(path, '/'), strays)) return std::nullopt;
+  return fmt::format("{} must be a relative path with no empty, . or .. part", quote(path));
+}
+
+Objection check_not_empty(std::string_view text) { return text.empty() ? Objection("must not be empty") : std::nullopt; }
+
+std::string qualified(std::string_view ns, std::string_view name) {
+  std::string key;
+  key.reserve(ns.size() + name.size() + 1);
+  return key.append(ns).append("/").append(name);
+}
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/fields.hpp"
+
+namespace drover {
+
+using Labels = NameMap<std::string>;
+
+inline constexpr std::string_view default_namespace = "default";
+/// Labels with this prefix are set by Drover alone.
+inline constexpr std::string_view own_label_prefix = "drover.dev/";
+inline constexpr std::string_view simulated_label = "drover.dev/simulated";
+
+/// Up to 63 lower-case letters, digits and dashes, as in one part of a host name.
+Objection check_short_name(std::string_view name);
+/// Up to 253, and dots too.
+Objection check_name(std::string_view name);
+Objection check_label_key(std::string_view key);
+Objection check_label_value(std::string_view value);
+void check_labels(const Labels& labels, Faults& faults);
+/// A key of a Secret or a ConfigMap, which can become a file's name.
+Objection check_data_key(std::string_view key);
+Objection check_absolute_path(std::string_view path);
+/// A path that stays inside the folder that it starts from.
+Objection check_inner_path(std::string_view path);
+Objection check_not_empty(std::string_view text);
+
+/// `namespace/name`: how objects of one kind are keyed and ordered.
+std::string qualified(std::string_view ns, std::string_view name);
+
+}  // namespace drover

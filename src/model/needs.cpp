@@ -1,0 +1,114 @@
+#include "model/needs.hpp"
+
+#include "model/config.hpp"
+
+namespace drover {
+namespace {
+
+void add_once(Strings& names, std::string_view name) {
+  if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+}
+
+HostPort host_port(std::int64_t number, std::string_view protocol, std::string_view address) {
+  return {number, lowercase(protocol), std::string(address == "0.0.0.0" || address == "::" ? "" : address)};
+}
+
+void add_environment(const Container& container, Needs& needs) {
+  const auto add_key = [&](const Kind& kind, const std::optional<KeyReference>& key) {
+    if (key) needs.inputs.push_back({&kind, key->name, key->key, key->optional});
+  };
+  const auto add_whole = [&](const Kind& kind, const std::optional<NameReference>& whole) {
+    if (whole) needs.inputs.push_back({&kind, whole->name, "", whole->optional});
+  };
+  for (const EnvVar& variable : container.env) {
+    if (!variable.from) continue;
+    add_key(Secret::info(), variable.from->secret);
+    add_key(ConfigMap::info(), variable.from->config_map);
+  }
+  for (const EnvFrom& from : container.env_from) {
+    add_whole(Secret::info(), from.secret);
+    add_whole(ConfigMap::info(), from.config_map);
+  }
+}
+
+void add_mount(const Mount& mount, const TemplateVolume& volume, Needs& needs) {
+  if (const auto name = volume.volume_name()) {
+    add_once(needs.volumes, *name);
+    needs.writes_volumes |= !mount.read_only;
+  } else if (const Files* files = volume.files()) {
+    const Kind* kind = volume.secret ? &Secret::info() : &ConfigMap::info();
+    // The engine would answer a subPath that is no key with a puzzling error.
+    needs.inputs.push_back({kind, files->name, files->items.empty() ? mount.sub_path : "", files->optional});
+    for (const KeyToPath& item : files->items) needs.inputs.push_back({kind, files->name, item.key, files->optional});
+  } else if (volume.host_path && !volume.host_path->shared && !mount.read_only) {
+    add_once(needs.host_data, volume.host_path->path);
+  }
+}
+
+void add_passed_mounts(Peek host_config, Needs& needs) {
+  for (const Peek bind : host_config["Binds"].items()) {
+    const std::string text = bind.text();
+    const std::vector<std::string_view> parts = split(text, ':');
+    const bool read_only = parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0;
+    if (!read_only) add_once(needs.host_data, parts[0]);
+  }
+  for (const Peek mount : host_config["Mounts"].items()) {
+    const std::string source = mount["Source"].text();
+    if (!source.empty() && !mount["ReadOnly"].is_true()) add_once(needs.host_data, source);
+  }
+}
+
+}  // namespace
+
+bool HostPort::clashes_with_any(const std::vector<HostPort>& taken) const {
+  return std::ranges::any_of(taken, [this](const HostPort& other) {
+    return number == other.number && protocol == other.protocol &&
+           (address.empty() || other.address.empty() || address == other.address);
+  });
+}
+
+std::vector<HostPort> host_ports_of(const Container& container) {
+  std::vector<HostPort> ports;
+  const bool on_host_network = container.docker.host_config()["NetworkMode"].text() == "host";
+  for (const Port& port : container.ports) {
+    const std::int64_t number = on_host_network ? port.container_port : port.host_port;
+    if (number != 0) ports.push_back(host_port(number, name_of(port.protocol), port.host_ip));
+  }
+  for (const auto& published : container.docker.host_config()["PortBindings"].members()) {
+    const std::string_view protocol = cut(published.key(), '/').value_or(std::pair("", "tcp")).second;
+    for (const Peek binding : Peek(published.value()).items()) {
+      const std::int64_t number = parse_integer(binding["HostPort"].text()).value_or(0);
+      if (number != 0) ports.push_back(host_port(number, protocol, binding["HostIp"].text()));
+    }
+  }
+  return ports;
+}
+
+Resources requests_of(const Container& container) {
+  const auto& [requests, limits] = container.resources;
+  const auto passed = [&](std::string_view field) {
+    return std::clamp<std::int64_t>(container.docker.host_config()[field].integer(), 0, std::int64_t{1} << 50);
+  };
+  const std::optional<Quantity>& cpu = requests.cpu ? requests.cpu : limits.cpu;
+  const std::optional<Quantity>& memory = requests.memory ? requests.memory : limits.memory;
+  return {cpu ? cpu->millis() : passed("NanoCpus") / 1'000'000, memory ? memory->whole() : passed("Memory")};
+}
+
+Needs needs_of(const Template& whole) {
+  Needs needs;
+  for (const Container& container : whole.containers) needs.resources += requests_of(container);
+  for (const Container& container : whole.init_containers) {
+    needs.resources = Resources::most_of(needs.resources, requests_of(container));
+  }
+  needs.resources.replicas = 1;
+  for (const Container* container : whole.all_containers()) {
+    std::ranges::copy(host_ports_of(*container), std::back_inserter(needs.ports));
+    add_environment(*container, needs);
+    for (const Mount& mount : container->mounts) add_mount(mount, *whole.find_volume(mount.name), needs);
+    add_passed_mounts(container->docker.host_config(), needs);
+  }
+  for (const NameReference& login : whole.pull_secrets) needs.inputs.push_back({&Secret::info(), login.name, "", login.optional});
+  return needs;
+}
+
+}  // namespace drover

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "model/object.hpp"
+#include "model/resources.hpp"
+#include "model/template.hpp"
+
+namespace drover {
+
+struct HostPort {
+  std::int64_t number = 0;
+  std::string protocol;
+  /// Empty for all of the node's addresses.
+  std::string address;
+
+  bool clashes_with_any(const std::vector<HostPort>& taken) const;
+  bool operator==(const HostPort&) const = default;
+};
+
+/// A Secret or a ConfigMap that a replica reads, or one key of it.
+struct Input {
+  const Kind* kind = nullptr;
+  std::string name;
+  std::string key;
+  bool optional = false;
+};
+
+/// What a template asks of a node and of its namespace, with the `docker:` fields counted.
+struct Needs {
+  Resources resources;
+  std::vector<HostPort> ports;
+  std::vector<Input> inputs;
+  /// The names of the Volumes that it mounts.
+  Strings volumes;
+  bool writes_volumes = false;
+  /// What else it writes on the node: host paths that are not shared, and volumes given through `docker:`.
+  Strings host_data;
+};
+
+std::vector<HostPort> host_ports_of(const Container& container);
+/// The CPU and memory that placement sets aside.
+Resources requests_of(const Container& container);
+Needs needs_of(const Template& whole);
+
+}  // namespace drover

@@ -1,0 +1,132 @@
+#include "model/object.hpp"
+
+namespace drover {
+namespace {
+
+/// An object of a kind that is not known at compile time. Its body is kept as it came.
+class Unstructured final : public Object {
+ public:
+  explicit Unstructured(const Kind& kind) : Object(kind) {}
+
+  std::shared_ptr<Object> clone() const override { return std::make_shared<Unstructured>(*this); }
+  void read_body(const json::value& given, Faults& /*faults*/) override { body_ = given.get_object(); }
+  void write_body(JsonWriter& out) const override {
+    for (const auto& member : body_) {
+      out.key(member.key());
+      out.value(member.value());
+    }
+  }
+  json::object body_schema() const override { return {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}}; }
+
+ private:
+  Result<std::string> body_field(std::string_view path) const override {
+    return fail(Code::bad_request, "{} cannot be selected by {}, only by its metadata", kind().name, quote(path));
+  }
+
+  json::object body_;
+};
+
+void check_annotations(const NameMap<std::string>& annotations, Faults& faults) {
+  for (const auto& [key, value] : annotations) {
+    if (const Objection objection = check_label_key(key)) faults.add(key, *objection);
+  }
+}
+
+void take_constant(json::object& document, std::string_view field, std::string_view expected, Faults& faults) {
+  if (Peek(document)[field].text() != expected) faults.add(field, fmt::format("must be {}", quote(expected)));
+  document.erase(field);
+}
+
+}  // namespace
+
+std::string Kind::path(std::string_view ns) const {
+  const std::string scope = namespaced && !ns.empty() ? fmt::format("/namespaces/{}", ns) : "";
+  return fmt::format("/{}/{}{}/{}", group.empty() ? "api" : "apis", api_version(), scope, plural);
+}
+
+json::object Kind::schema() const {
+  json::object whole = make_object(*this)->body_schema();
+  json::object& properties = object_at(whole, "properties");
+  properties["apiVersion"] = properties["kind"] = type_of<std::string>().schema();
+  properties["metadata"] = type_of<Metadata>().schema();
+  whole["description"] = description;
+  return whole;
+}
+
+void OwnerReference::describe(Fields<OwnerReference>& fields) {
+  fields.add("apiVersion", &OwnerReference::api_version, "The owner's group and version.").required();
+  fields.add("kind", &OwnerReference::kind, "The owner's kind.").required();
+  fields.add("name", &OwnerReference::name, "The owner's name.").required();
+  fields.add("uid", &OwnerReference::uid, "The owner's uid.").required();
+  fields.add("controller", &OwnerReference::controller, "Whether this owner manages the object.");
+  fields.add("blockOwnerDeletion", &OwnerReference::block_owner_deletion,
+             "Kept for Kubernetes clients. What is owned always goes in the same change as its owner.");
+}
+
+void Metadata::describe(Fields<Metadata>& fields) {
+  fields.add("name", &Metadata::name, "Unique within the kind and the namespace.").required().check(check_name);
+  fields.add("namespace", &Metadata::ns, "For the kinds that live in one.").check(check_short_name);
+  fields.add("uid", &Metadata::uid, "Set by the server; never used twice.");
+  fields.add("resourceVersion", &Metadata::resource_version,
+             "Changes with every write. An update that carries an older one is a conflict.");
+  fields.add("generation", &Metadata::generation, "Rises when anything but metadata and status is edited.");
+  fields.add("creationTimestamp", &Metadata::created, "Set by the server.");
+  fields.add("deletionTimestamp", &Metadata::deleted, "Set while the object waits for its containers or data to go.");
+  fields.add("labels", &Metadata::labels, "For selectors.").check(check_labels);
+  fields.add("annotations", &Metadata::annotations, "Free text for tools.").check(check_annotations);
+  fields.add("ownerReferences", &Metadata::owners, "The object is deleted with its last owner.");
+}
+
+std::string Object::title() const { return qualified(lowercase(kind_->name), meta.name); }
+
+OwnerReference Object::as_owner() const { return {kind_->api_version(), kind_->name, meta.name, meta.uid, true}; }
+
+Result<std::string> Object::field(std::string_view path) const {
+  constexpr std::string_view prefix = "metadata.";
+  if (path.starts_with(prefix)) return Fields<Metadata>::type().scalar_at(&meta, path.substr(prefix.size()));
+  return body_field(path);
+}
+
+std::shared_ptr<Object> make_object(const Kind& kind) {
+  return kind.make != nullptr ? kind.make() : std::make_shared<Unstructured>(kind);
+}
+
+std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Faults& faults) {
+  std::shared_ptr<Object> object = make_object(kind);
+  take_constant(document, "apiVersion", kind.api_version(), faults);
+  take_constant(document, "kind", kind.name, faults);
+  {
+    const Faults::Inside inside(faults, "metadata");
+    type_of<Metadata>().read(document["metadata"], &object->meta, faults);
+  }
+  document.erase("metadata");
+  object->read_body(json::value(std::move(document)), faults);
+  return object;
+}
+
+void write_object(const Object& object, JsonWriter& out) {
+  out.open('{');
+  out.key("apiVersion");
+  out.string(object.kind().api_version());
+  out.key("kind");
+  out.string(object.kind().name);
+  out.key("metadata");
+  type_of<Metadata>().write(&object.meta, out);
+  object.write_body(out);
+  out.close('}');
+}
+
+std::string object_text(const Object& object) {
+  std::string text;
+  JsonWriter out(text);
+  write_object(object, out);
+  return text;
+}
+
+json::object object_json(const Object& object) {
+  Result<json::object> document = parse_json_object(object_text(object));
+  ensure(document.has_value());
+  return std::move(*document);
+}
+
+}  // namespace drover

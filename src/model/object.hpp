@@ -1,0 +1,127 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+#include "model/names.hpp"
+
+namespace drover {
+
+class Object;
+using ObjectPtr = std::shared_ptr<const Object>;
+
+/// How large one object may be, as JSON.
+inline constexpr std::size_t largest_object = 1U << 20U;
+
+/// The names of a kind, and how to make an empty object of it.
+struct Kind {
+  std::string group;
+  std::string version;
+  std::string name;
+  std::string plural;
+  Strings short_names;
+  bool namespaced = true;
+  std::string description;
+  /// Null for a kind that is not known at compile time.
+  std::shared_ptr<Object> (*make)() = nullptr;
+
+  std::string api_version() const { return group.empty() ? version : group + "/" + version; }
+  /// The path of the collection, in one namespace or in all.
+  std::string path(std::string_view ns = {}) const;
+  /// In OpenAPI 3.
+  json::object schema() const;
+};
+
+struct OwnerReference {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;
+  bool controller = false;
+  bool block_owner_deletion = false;
+
+  static void describe(Fields<OwnerReference>& fields);
+};
+
+struct Metadata {
+  std::string name;
+  std::string ns;
+  std::string uid;
+  std::string resource_version;
+  std::int64_t generation = 0;
+  Time created;
+  Time deleted;
+  Labels labels;
+  NameMap<std::string> annotations;
+  std::vector<OwnerReference> owners;
+
+  bool is_being_deleted() const { return deleted != Time(); }
+  static void describe(Fields<Metadata>& fields);
+};
+
+/// A resource of any kind. Once it is in the state it never changes; a change is a new object.
+class Object {
+ public:
+  virtual ~Object() = default;
+
+  const Kind& kind() const { return *kind_; }
+  /// `workload/web`, as the command line names it.
+  std::string title() const;
+  OwnerReference as_owner() const;
+  /// The text of the scalar at a dotted path, for field selectors.
+  Result<std::string> field(std::string_view path) const;
+
+  /// Null if it is of another kind.
+  template <class T>
+  const T* as() const {
+    return kind_ == &T::info() ? static_cast<const T*>(this) : nullptr;
+  }
+
+  virtual std::shared_ptr<Object> clone() const = 0;
+  /// The body is all but `apiVersion`, `kind` and `metadata`.
+  virtual void read_body(const json::value& given, Faults& faults) = 0;
+  virtual void write_body(JsonWriter& out) const = 0;
+  virtual json::object body_schema() const = 0;
+
+  Metadata meta;
+
+ protected:
+  explicit Object(const Kind& kind) : kind_(&kind) {}
+  Object(const Object&) = default;
+  Object(Object&&) = default;
+  virtual Result<std::string> body_field(std::string_view path) const = 0;
+
+ private:
+  const Kind* kind_;
+};
+
+/// The base of each built-in kind T, which has `static const Kind& info()` and describes its body.
+template <class T>
+class Resource : public Object {
+ public:
+  Resource() : Object(T::info()) {}
+  static std::shared_ptr<Object> make() { return std::make_shared<T>(); }
+
+  std::shared_ptr<Object> clone() const override { return std::make_shared<T>(self()); }
+  void read_body(const json::value& given, Faults& faults) override {
+    Fields<T>::type().read(given, static_cast<T*>(this), faults);
+  }
+  void write_body(JsonWriter& out) const override { Fields<T>::type().write_members(&self(), out); }
+  json::object body_schema() const override { return Fields<T>::type().schema(); }
+
+ private:
+  const T& self() const { return static_cast<const T&>(*this); }
+  Result<std::string> body_field(std::string_view path) const override { return Fields<T>::type().scalar_at(&self(), path); }
+};
+
+std::shared_ptr<Object> make_object(const Kind& kind);
+
+/// Reads a whole document. What is wrong with it goes to `faults`, and the object is then of no use.
+std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Faults& faults);
+void write_object(const Object& object, JsonWriter& out);
+std::string object_text(const Object& object);
+json::object object_json(const Object& object);
+
+}  // namespace drover

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+
+#include "model/object.hpp"
+
+namespace drover {
+
+enum class DesiredState : std::uint8_t { running, stopped };
+constexpr std::array<std::string_view, 2> names_of(DesiredState /*unused*/) { return {"running", "stopped"}; }
+
+/// The steps that every stop goes through, in order. After the last, the node reports the phase Stopped.
+enum class StopStep : std::uint8_t { waiting, terminating };
+constexpr std::array<std::string_view, 2> names_of(StopStep /*unused*/) { return {"Waiting", "Terminating"}; }
+
+struct Stop {
+  std::string reason;
+  StopStep step = StopStep::waiting;
+  Time until;
+  Duration timeout = 0s;
+  bool replace = false;
+
+  static void describe(Fields<Stop>& fields);
+};
+
+struct ReplicaSpec {
+  std::string revision;
+  std::string seat;
+  std::string node;
+  DesiredState state = DesiredState::running;
+  std::string replaces;
+  std::optional<Stop> stop;
+
+  static void describe(Fields<ReplicaSpec>& fields);
+};
+
+enum class Phase : std::uint8_t { pending, starting, running, stopping, stopped, failed };
+constexpr std::array<std::string_view, 6> names_of(Phase /*unused*/) {
+  return {"Pending", "Starting", "Running", "Stopping", "Stopped", "Failed"};
+}
+
+struct ContainerStatus {
+  std::string name;
+  std::string id;
+  bool running = false;
+  bool ready = false;
+  std::int64_t restarts = 0;
+  std::optional<std::int64_t> exit_code;
+  Time started;
+
+  static void describe(Fields<ContainerStatus>& fields);
+};
+
+/// The values of a replica's `status.reason`.
+namespace reasons {
+inline constexpr std::string_view pulling = "Pulling";
+inline constexpr std::string_view pull_failed = "PullFailed";
+inline constexpr std::string_view start_failed = "StartFailed";
+inline constexpr std::string_view stop_failed = "StopFailed";
+inline constexpr std::string_view initializing = "Initializing";
+inline constexpr std::string_view restarting = "Restarting";
+inline constexpr std::string_view crash_loop = "CrashLoop";
+inline constexpr std::string_view not_ready = "NotReady";
+}  // namespace reasons
+
+struct ReplicaStatus {
+  Phase phase = Phase::pending;
+  bool ready = false;
+  std::string reason;
+  std::string message;
+  std::string address;
+  std::vector<ContainerStatus> containers;
+
+  /// Whether something is wrong that waiting is unlikely to mend.
+  bool is_troubled() const;
+  std::int64_t restarts() const;
+  static void describe(Fields<ReplicaStatus>& fields);
+};
+
+struct Replica : Resource<Replica> {
+  ReplicaSpec spec;
+  ReplicaStatus status;
+
+  bool is_placed() const { return !spec.node.empty(); }
+  bool is_stopping() const { return spec.stop.has_value(); }
+  bool is_ready() const { return status.ready && !is_stopping(); }
+  /// Its Workload, if it has one.
+  const OwnerReference* owner() const { return meta.owners.empty() ? nullptr : &meta.owners.front(); }
+
+  static const Kind& info();
+  static void describe(Fields<Replica>& fields);
+};
+
+}  // namespace drover

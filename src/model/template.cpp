@@ -1,0 +1,159 @@
+#include "model/template.hpp"
+
+#include <set>
+
+#include "model/needs.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t most_containers = 64;
+
+template <class T>
+void describe_files(Fields<T>& fields, std::string_view name_field) {
+  fields.template add<std::string>(name_field, &T::name, "In the same namespace.").required().check(check_name);
+  fields.template add<std::vector<KeyToPath>>("items", &T::items, "Only these keys. Default: a file for each key.");
+  fields.template add<std::int64_t>("defaultMode", &T::default_mode, "The files' permissions; 420 is `0644`.")
+      .range(0, 0777)
+      .format("file-mode");
+  fields.template add<bool>("optional", &T::optional, "Leave out what is missing, and do not wait.");
+}
+
+void check_template_labels(const Labels& labels, Faults& faults) {
+  check_labels(labels, faults);
+  for (const auto& [key, value] : labels) {
+    if (key.starts_with(own_label_prefix)) faults.add(key, "labels under drover.dev/ are Drover's own");
+  }
+}
+
+void check_mounts(const Template& whole, const Container& container, Faults& faults) {
+  std::vector<std::string_view> names;
+  for (const TemplateVolume& volume : whole.volumes) names.emplace_back(volume.name);
+  for (std::size_t i = 0; i < container.mounts.size(); ++i) {
+    const Mount& mount = container.mounts[i];
+    const Faults::Inside inside(faults, fmt::format("volumeMounts[{}]", i));
+    const TemplateVolume* volume = whole.find_volume(mount.name);
+    if (volume == nullptr) {
+      faults.add("name", fmt::format("the template has no volume {}{}", quote(mount.name), suggestion(mount.name, names)));
+    } else if (!mount.sub_path.empty() && volume->files() == nullptr && !volume->host_path) {
+      faults.add("subPath", "it works only with a secret, a configMap or a hostPath");
+    }
+  }
+}
+
+void check_init_container(const Container& container, Faults& faults) {
+  if (container.readiness || container.liveness || container.startup) faults.add("an init container takes no probes");
+  const std::string restart = container.docker.host_config()["RestartPolicy"]["Name"].text();
+  if (container.docker.host_config()["AutoRemove"].is_true() || (!restart.empty() && restart != "no")) {
+    faults.add("docker.HostConfig", "an init container stays as it ended, so it takes no AutoRemove or RestartPolicy");
+  }
+}
+
+void check_containers(const Template& whole, Faults& faults) {
+  if (whole.containers.empty()) return faults.add("containers", "give at least one");
+  const std::vector<const Container*> all = whole.all_containers();
+  if (all.size() > most_containers) {
+    return faults.add("containers", fmt::format("more than the limit of {} in one replica", most_containers));
+  }
+  std::set<std::string_view> names;
+  std::vector<HostPort> ports;
+  const std::size_t inits = whole.init_containers.size();
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Faults::Inside inside(faults, i < inits ? fmt::format("initContainers[{}]", i) : fmt::format("containers[{}]", i - inits));
+    if (!names.insert(all[i]->name).second) faults.add("name", "another container has this name");
+    if (i < inits) check_init_container(*all[i], faults);
+    check_mounts(whole, *all[i], faults);
+    for (const HostPort& port : host_ports_of(*all[i])) {
+      if (port.clashes_with_any(ports)) faults.add("ports", fmt::format("host port {} is asked for twice", port.number));
+      ports.push_back(port);
+    }
+  }
+}
+
+void check_volumes(const Template& whole, Faults& faults) {
+  std::set<std::string_view> mounted;
+  for (const Container* container : whole.all_containers()) {
+    for (const Mount& mount : container->mounts) mounted.insert(mount.name);
+  }
+  for (std::size_t i = 0; i < whole.volumes.size(); ++i) {
+    const TemplateVolume& volume = whole.volumes[i];
+    const std::string field = fmt::format("volumes[{}].name", i);
+    if (whole.find_volume(volume.name) != &volume) faults.add(field, "another volume has this name");
+    if (!mounted.contains(volume.name)) faults.warn(field, "no container mounts this volume");
+  }
+}
+
+}  // namespace
+
+void NamedVolume::describe(Fields<NamedVolume>& fields) {
+  fields.add("name", &NamedVolume::name, "In the same namespace.").required().check(check_name);
+}
+
+void HostPath::describe(Fields<HostPath>& fields) {
+  fields.add("path", &HostPath::path, "It must exist on the node.").required().check(check_absolute_path);
+  fields.add("shared", &HostPath::shared, "It is the same on every node, so writing to it ties no replica to one.");
+}
+
+void EmptyDir::describe(Fields<EmptyDir>& fields) { fields.add("medium", &EmptyDir::medium, "Where it is kept."); }
+
+void KeyToPath::describe(Fields<KeyToPath>& fields) {
+  fields.add("key", &KeyToPath::key, "Which value.").required().check(check_data_key);
+  fields.add("path", &KeyToPath::path, "The file, inside the volume.").required().check(check_inner_path);
+  fields.add("mode", &KeyToPath::mode, "In place of `defaultMode`.").range(0, 0777).format("file-mode");
+}
+
+void SecretFiles::describe(Fields<SecretFiles>& fields) { describe_files(fields, "secretName"); }
+
+void ConfigMapFiles::describe(Fields<ConfigMapFiles>& fields) { describe_files(fields, "name"); }
+
+std::optional<std::string> TemplateVolume::volume_name() const {
+  if (host_path || empty_dir || files() != nullptr) return std::nullopt;
+  return volume ? volume->name : name;
+}
+
+const Files* TemplateVolume::files() const {
+  if (secret) return &*secret;
+  return config_map ? &*config_map : nullptr;
+}
+
+void TemplateVolume::describe(Fields<TemplateVolume>& fields) {
+  fields.add("name", &TemplateVolume::name, "For `volumeMounts`. Alone, it stands for the Volume of this name.")
+      .required()
+      .check(check_short_name);
+  fields.add("volume", &TemplateVolume::volume, "A Volume, which keeps its data and ties the replica to its node.");
+  fields.add("hostPath", &TemplateVolume::host_path, "A file or folder of the node.");
+  fields.add("emptyDir", &TemplateVolume::empty_dir, "A folder that goes with the replica. Write `{}` for the default.");
+  fields.add("secret", &TemplateVolume::secret, "A Secret's values as files.");
+  fields.add("configMap", &TemplateVolume::config_map, "A ConfigMap's values as files.");
+  fields.rule([](const TemplateVolume& given, Faults& faults) {
+    require_one({given.volume || given.volume_name(), given.host_path.has_value(), given.empty_dir.has_value(),
+                 given.secret.has_value(), given.config_map.has_value()},
+                "volume, hostPath, emptyDir, secret and configMap", faults);
+  });
+}
+
+std::vector<const Container*> Template::all_containers() const {
+  std::vector<const Container*> all;
+  for (const auto* group : {&init_containers, &containers}) {
+    for (const Container& container : *group) all.push_back(&container);
+  }
+  return all;
+}
+
+const TemplateVolume* Template::find_volume(std::string_view name) const {
+  const auto found = std::ranges::find(volumes, name, &TemplateVolume::name);
+  return found == volumes.end() ? nullptr : &*found;
+}
+
+void Template::describe(Fields<Template>& fields) {
+  fields.add("labels", &Template::labels, "Put on each replica and container. `app` defaults to the workload's name.")
+      .check(check_template_labels);
+  fields.add("initContainers", &Template::init_containers, "Run one after another, each until it exits 0, before the rest.");
+  fields.add("containers", &Template::containers, "They share one network, and are restarted when they exit.").required();
+  fields.add("volumes", &Template::volumes, "What the containers can mount.");
+  fields.add("imagePullSecrets", &Template::pull_secrets, "Secrets that hold registry logins.");
+  fields.rule(check_containers);
+  fields.rule(check_volumes);
+}
+
+}  // namespace drover

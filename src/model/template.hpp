@@ -1,0 +1,81 @@
+#pragma once
+
+#include "model/container.hpp"
+
+namespace drover {
+
+struct NamedVolume {
+  std::string name;
+
+  static void describe(Fields<NamedVolume>& fields);
+};
+
+struct HostPath {
+  std::string path;
+  bool shared = false;
+
+  static void describe(Fields<HostPath>& fields);
+};
+
+enum class Medium : std::uint8_t { disk, memory };
+constexpr std::array<std::string_view, 2> names_of(Medium /*unused*/) { return {"Disk", "Memory"}; }
+
+struct EmptyDir {
+  Medium medium = Medium::disk;
+
+  static void describe(Fields<EmptyDir>& fields);
+};
+
+struct KeyToPath {
+  std::string key;
+  std::string path;
+  std::optional<std::int64_t> mode;
+
+  static void describe(Fields<KeyToPath>& fields);
+};
+
+/// The values of a Secret or a ConfigMap, as files.
+struct Files {
+  std::string name;
+  std::vector<KeyToPath> items;
+  std::int64_t default_mode = 0644;
+  bool optional = false;
+};
+
+struct SecretFiles : Files {
+  static void describe(Fields<SecretFiles>& fields);
+};
+
+struct ConfigMapFiles : Files {
+  static void describe(Fields<ConfigMapFiles>& fields);
+};
+
+struct TemplateVolume {
+  std::string name;
+  std::optional<NamedVolume> volume;
+  std::optional<HostPath> host_path;
+  std::optional<EmptyDir> empty_dir;
+  std::optional<SecretFiles> secret;
+  std::optional<ConfigMapFiles> config_map;
+
+  /// The Volume that it stands for, if it is one.
+  std::optional<std::string> volume_name() const;
+  const Files* files() const;
+  static void describe(Fields<TemplateVolume>& fields);
+};
+
+/// What each replica runs.
+struct Template {
+  Labels labels;
+  std::vector<Container> init_containers;
+  std::vector<Container> containers;
+  std::vector<TemplateVolume> volumes;
+  std::vector<NameReference> pull_secrets;
+
+  /// The init containers, then the others.
+  std::vector<const Container*> all_containers() const;
+  const TemplateVolume* find_volume(std::string_view name) const;
+  static void describe(Fields<Template>& fields);
+};
+
+}  // namespace drover

@@ -1,0 +1,46 @@
+#include "model/volume.hpp"
+
+#include "base/encoding.hpp"
+
+namespace drover {
+
+void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
+  fields.add("engineName", &VolumeSpec::engine_name, "Its name in `docker volume ls`. Default: NAMESPACE_NAME.")
+      .check(check_data_key);
+  fields.add("driver", &VolumeSpec::driver, "The engine's volume driver. Default: local.");
+  fields.add("options", &VolumeSpec::options, "The driver's options.");
+}
+
+void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
+  fields.add("node", &VolumeStatus::node, "Where the data is. Whatever uses it runs there.");
+  fields.add("workload", &VolumeStatus::workload, "For one replica's own data: the name of its workload.");
+  fields.add("seat", &VolumeStatus::seat, "For one replica's own data: the seat that it belongs to.");
+  fields.add("imagePath", &VolumeStatus::image_path, "The image's own `VOLUME` that it backs.");
+  fields.add("hostPaths", &VolumeStatus::host_paths,
+             "The host paths, and volumes given through `docker:`, that it stands for.");
+}
+
+const Kind& Volume::info() {
+  static const Kind kind{"drover.dev", "v1", "Volume", "volumes", {"vol"}, true,
+                         "Data on one node's disk. It is made on first use if you have not made it.", make};
+  return kind;
+}
+
+void Volume::describe(Fields<Volume>& fields) {
+  fields.add("spec", &Volume::spec, "Fixed once the volume is on a node.").always();
+  fields.add("status", &Volume::status, "Written by Drover.").always();
+}
+
+VolumeSpec Volume::on_engine() const {
+  VolumeSpec filled = spec;
+  if (filled.engine_name.empty()) filled.engine_name = default_engine_name(meta.ns, meta.name);
+  return filled;
+}
+
+std::string default_engine_name(std::string_view ns, std::string_view volume) { return fmt::format("{}_{}", ns, volume); }
+
+std::string seat_volume_name(std::string_view seat, std::string_view place) {
+  return fmt::format("{}-{}", seat, short_hash(place, 8));
+}
+
+}  // namespace drover

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "model/object.hpp"
+
+namespace drover {
+
+struct VolumeSpec {
+  std::string engine_name;
+  std::string driver;
+  NameMap<std::string> options;
+
+  static void describe(Fields<VolumeSpec>& fields);
+};
+
+struct VolumeStatus {
+  std::string node;
+  std::string workload;
+  std::string seat;
+  std::string image_path;
+  Strings host_paths;
+
+  static void describe(Fields<VolumeStatus>& fields);
+};
+
+struct Volume : Resource<Volume> {
+  VolumeSpec spec;
+  VolumeStatus status;
+
+  /// The spec, with the name that the engine knows it by filled in.
+  VolumeSpec on_engine() const;
+
+  static const Kind& info();
+  static void describe(Fields<Volume>& fields);
+};
+
+std::string default_engine_name(std::string_view ns, std::string_view volume);
+/// The name of the Volume that holds one seat's data at one place.
+std::string seat_volume_name(std::string_view seat, std::string_view place);
+
+}  // namespace drover

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# The Debian packages behind each ./dev command, and how they get installed.
+
+build_packages=(
+  clang-19 cmake ninja-build ccache mold pkg-config libc6-dev libstdc++-12-dev
+  libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libabsl-dev libcli11-dev libexpected-dev libfmt-dev
+  libspdlog-dev libsodium-dev libsqlite3-dev libyaml-dev
+)
+lab_packages=(python3 busybox-static iproute2 iptables util-linux)
+test_packages=(
+  libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
+  python3-pytest python3-pytest-xdist python3-yaml docker-registry apache2-utils
+)
+lint_packages=(git python3 clang-format-19 clang-tidy-19 flake8 mypy shellcheck)
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    echo "dev: this step needs root, so it runs through sudo: $*" >&2
+    sudo "$@"
+  fi
+}
+
+install_packages() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: this is not Debian, so install the like of these yourself: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "dev: installing ${missing[*]}" >&2
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_lab() {
+  local engine=()
+  # Debian's package would push out an engine that came from Docker's own packages.
+  PATH=$PATH:/usr/sbin command -v dockerd >/dev/null || engine=(docker.io)
+  install_packages "${lab_packages[@]}" "${engine[@]}"
+}
