@@ -14,6 +14,8 @@ option(DROVER_TESTS "Build the tests" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     -Wnon-virtual-dtor -Wimplicit-fallthrough -Werror -ffunction-sections -fdata-sections)
+# libstdc++ 12's std::stable_sort calls a function that it deprecates itself, and clang 19 blames the caller.
+add_compile_options(-Wno-deprecated-declarations)
 add_link_options(-Wl,--gc-sections)
 
 find_program(CCACHE ccache)

@@ -2,3 +2,26 @@ drover_layer(base PUBLIC Boost::json fmt::fmt tl::expected Threads::Threads
                   PRIVATE spdlog::spdlog PkgConfig::yaml PkgConfig::sodium absl::time)
 target_compile_definitions(drover_base PRIVATE DROVER_VERSION="${PROJECT_VERSION}")
 drover_layer(model USES base)
+drover_layer(state USES model)
+drover_layer(decide USES state)
+drover_layer(formats USES model)
+drover_layer(io USES base PRIVATE Boost::url)
+drover_layer(store USES io PRIVATE SQLite::SQLite3)
+drover_layer(wire USES model)
+drover_layer(cluster USES state store PRIVATE PkgConfig::sodium)
+drover_layer(control USES cluster decide)
+drover_layer(api USES control wire)
+drover_layer(agent USES wire io)
+drover_layer(cli USES api agent formats PRIVATE CLI11::CLI11)
+
+# It runs in an image with nothing else in it, so it is static and takes none of the build's flags.
+set(pause ${CMAKE_CURRENT_BINARY_DIR}/pause)
+add_custom_command(OUTPUT ${pause} DEPENDS agent/pause/main.c VERBATIM
+                   COMMAND ${CMAKE_CXX_COMPILER} -x c -Os -Wall -Wextra -Werror -static -s -o ${pause}
+                           ${CMAKE_CURRENT_SOURCE_DIR}/agent/pause/main.c)
+set_source_files_properties(agent/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
+                            COMPILE_DEFINITIONS DROVER_PAUSE_PATH="${pause}")
+
+add_executable(drover main.cpp)
+target_link_libraries(drover PRIVATE drover_cli)
+set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DROVER_BINARY_DIR})

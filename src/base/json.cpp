@@ -93,6 +93,17 @@ std::string_view type_in_words(const json::value& value) {
   return value.is_double() ? "a fraction or a very large number" : "a number";
 }
 
+json::object string_map(const NameMap<std::string>& map) {
+  json::object object;
+  for (const auto& [key, value] : map) object[key] = value;
+  return object;
+}
+
+json::array string_list(const Strings& list) {
+  json::array array(list.begin(), list.end());
+  return array;
+}
+
 json::object& object_at(json::object& parent, std::string_view key) {
   json::value& value = parent[key];
   return value.is_object() ? value.get_object() : value.emplace_object();
@@ -171,6 +182,11 @@ void JsonWriter::string(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   out_ += '"';
+}
+
+void JsonWriter::member(std::string_view name, std::string_view text) {
+  key(name);
+  string(text);
 }
 
 void JsonWriter::integer(std::int64_t number) {

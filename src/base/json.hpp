@@ -3,11 +3,11 @@
 #include <boost/json/value.hpp>
 
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
 #include "base/result.hpp"
+#include "base/text.hpp"
 
 namespace drover {
 
@@ -27,6 +27,9 @@ void merge_patch(json::value& target, const json::value& patch);
 
 /// "a string", "a list": for messages, which must not repeat a value that may be secret.
 std::string_view type_in_words(const json::value& value);
+
+json::object string_map(const NameMap<std::string>& map);
+json::array string_list(const Strings& list);
 
 /// The object at `key`, made anew if something else or nothing is there.
 json::object& object_at(json::object& parent, std::string_view key);
@@ -62,6 +65,8 @@ class JsonWriter {
   void close(char bracket);
   void key(std::string_view name);
   void string(std::string_view text);
+  /// A key and its string.
+  void member(std::string_view name, std::string_view text);
   void integer(std::int64_t number);
   void boolean(bool truth);
   void value(const json::value& any);

@@ -96,6 +96,11 @@ Task<Result<>> copy_stream(Stream& from, Stream& to) {
   co_return {};
 }
 
+Task<> drain(Stream& stream) {
+  while (!(co_await stream.read()).value_or("").empty()) {
+  }
+}
+
 Task<Result<std::string>> read_to_end(Stream& from, std::size_t limit) {
   std::string all;
   while (all.size() <= limit) {

@@ -34,6 +34,8 @@ std::pair<StreamPtr, StreamPtr> make_pipe();
 
 /// Copies until `from` ends, then finishes writing to `to`.
 Task<Result<>> copy_stream(Stream& from, Stream& to);
+/// Reads and drops all that comes, until the stream ends or breaks.
+Task<> drain(Stream& stream);
 /// All that is left to read, or an error if that is more than `limit` bytes.
 Task<Result<std::string>> read_to_end(Stream& from, std::size_t limit);
 

@@ -3,9 +3,9 @@
 namespace drover {
 namespace {
 
-Task<> then_wake(Task<> task, Waker wake) {
+Task<> then(Task<> task, Loop::Action action) {
   co_await task;
-  wake();
+  action();
 }
 
 }  // namespace
@@ -15,6 +15,8 @@ Task<> sleep(Duration delay) {
   co_await Suspend([&](const Waker& wake) { timer.emplace(wake.loop(), delay, wake); });
 }
 
+Task<> forever() { co_await std::suspend_always(); }
+
 Task<> yield() {
   co_await Suspend([](const Waker& wake) { wake(); });
 }
@@ -22,9 +24,22 @@ Task<> yield() {
 Task<> first_of(Task<> one, Task<> other) {
   Scope scope(co_await CurrentLoop());
   co_await Suspend([&](const Waker& wake) {
-    scope.spawn(then_wake(std::move(one), wake));
-    scope.spawn(then_wake(std::move(other), wake));
+    scope.spawn(then(std::move(one), wake));
+    scope.spawn(then(std::move(other), wake));
   });
+}
+
+Task<> all_of(std::vector<Task<>> tasks) {
+  std::size_t left = tasks.size();
+  Signal ended;
+  Scope scope(co_await CurrentLoop());
+  for (Task<>& task : tasks) {
+    scope.spawn(then(std::move(task), [&] {
+      --left;
+      ended.notify();
+    }));
+  }
+  while (left > 0) co_await ended.wait();
 }
 
 void Signal::notify() {

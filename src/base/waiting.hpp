@@ -9,24 +9,43 @@
 namespace drover {
 
 Task<> sleep(Duration delay);
+/// Until it is cancelled.
+Task<> forever();
 /// Lets everything else that is ready run first.
 Task<> yield();
 /// Runs both until either ends, and cancels the other.
 Task<> first_of(Task<> one, Task<> other);
 
-/// Keeps what `task` returns in `result`.
+/// Runs them side by side until all have ended.
+Task<> all_of(std::vector<Task<>> tasks);
+
+/// Keeps what `task` returns in `result`, unless that holds something by then.
 template <class T>
 Task<> keep_result(Task<T> task, std::optional<T>& result) {
-  result.emplace(co_await task);
+  T returned = co_await task;
+  if (!result) result.emplace(std::move(returned));
 }
 
-/// What `task` returns, or an `unavailable` error if it has to be cancelled at `limit`.
+/// What the first of the two to end returns.
 template <class T>
-Task<Result<T>> with_timeout(Duration limit, Task<Result<T>> task) {
-  std::optional<Result<T>> result;
-  co_await first_of(keep_result(std::move(task), result), sleep(limit));
-  if (!result) co_return fail(Code::unavailable, "no answer within {}", format_duration(limit));
+Task<T> race(Task<T> one, Task<T> other) {
+  std::optional<T> result;
+  co_await first_of(keep_result(std::move(one), result), keep_result(std::move(other), result));
+  if (!result) std::terminate();
   co_return std::move(*result);
+}
+
+/// What `task` returns, or `error` if `interruption` ends first.
+template <class T>
+Task<Result<T>> unless(Task<> interruption, Error error, Task<Result<T>> task) {
+  std::optional<Result<T>> result;
+  co_await first_of(keep_result(std::move(task), result), std::move(interruption));
+  co_return std::move(result).value_or(Failure(std::move(error)));
+}
+
+template <class T>
+Task<Result<T>> with_timeout(Duration limit, Task<Result<T>> task, Code code = Code::unavailable) {
+  return unless(sleep(limit), {code, "no answer within " + format_duration(limit)}, std::move(task));
 }
 
 /// Wakes the tasks that wait on it. It remembers nothing, so wait in a loop that checks a condition.

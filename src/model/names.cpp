@@ -48,6 +48,13 @@ void check_labels(const Labels& labels, Faults& faults) {
   }
 }
 
+void check_user_labels(const Labels& labels, Faults& faults) {
+  check_labels(labels, faults);
+  for (const auto& [key, value] : labels) {
+    if (key.starts_with(own_label_prefix)) faults.add(key, "labels under drover.dev/ are Drover's own");
+  }
+}
+
 Objection check_data_key(std::string_view key) {
   if (!key.empty() && key.size() <= 253 && is_made_of(key, "-_.") && key != "." && key != "..") return std::nullopt;
   return fmt::format("{} is not a valid key: use up to 253 letters, digits and - _ .", quote(key));

@@ -21,6 +21,8 @@ Objection check_name(std::string_view name);
 Objection check_label_key(std::string_view key);
 Objection check_label_value(std::string_view value);
 void check_labels(const Labels& labels, Faults& faults);
+/// For labels that go beside Drover's own, on containers and nodes.
+void check_user_labels(const Labels& labels, Faults& faults);
 /// A key of a Secret or a ConfigMap, which can become a file's name.
 Objection check_data_key(std::string_view key);
 Objection check_absolute_path(std::string_view path);

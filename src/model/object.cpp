@@ -83,6 +83,7 @@ OwnerReference Object::as_owner() const { return {kind_->api_version(), kind_->n
 
 Result<std::string> Object::field(std::string_view path) const {
   constexpr std::string_view prefix = "metadata.";
+  if (path == owner_field) return meta.owners.empty() ? "" : meta.owners.front().name;
   if (path.starts_with(prefix)) return Fields<Metadata>::type().scalar_at(&meta, path.substr(prefix.size()));
   return body_field(path);
 }
@@ -106,10 +107,8 @@ std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Fau
 
 void write_object(const Object& object, JsonWriter& out) {
   out.open('{');
-  out.key("apiVersion");
-  out.string(object.kind().api_version());
-  out.key("kind");
-  out.string(object.kind().name);
+  out.member("apiVersion", object.kind().api_version());
+  out.member("kind", object.kind().name);
   out.key("metadata");
   type_of<Metadata>().write(&object.meta, out);
   object.write_body(out);

@@ -15,6 +15,9 @@ using ObjectPtr = std::shared_ptr<const Object>;
 /// How large one object may be, as JSON.
 inline constexpr std::size_t largest_object = 1U << 20U;
 
+/// For field selectors: the name of an object's first owner.
+inline constexpr std::string_view owner_field = "metadata.ownerReferences.name";
+
 /// The names of a kind, and how to make an empty object of it.
 struct Kind {
   std::string group;

@@ -83,6 +83,7 @@ struct Replica : Resource<Replica> {
 
   bool is_placed() const { return !spec.node.empty(); }
   bool is_stopping() const { return spec.stop.has_value(); }
+  bool is_terminating() const { return spec.stop && spec.stop->step == StopStep::terminating; }
   bool is_ready() const { return status.ready && !is_stopping(); }
   /// Its Workload, if it has one.
   const OwnerReference* owner() const { return meta.owners.empty() ? nullptr : &meta.owners.front(); }

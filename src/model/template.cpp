@@ -19,13 +19,6 @@ void describe_files(Fields<T>& fields, std::string_view name_field) {
   fields.template add<bool>("optional", &T::optional, "Leave out what is missing, and do not wait.");
 }
 
-void check_template_labels(const Labels& labels, Faults& faults) {
-  check_labels(labels, faults);
-  for (const auto& [key, value] : labels) {
-    if (key.starts_with(own_label_prefix)) faults.add(key, "labels under drover.dev/ are Drover's own");
-  }
-}
-
 void check_mounts(const Template& whole, const Container& container, Faults& faults) {
   std::vector<std::string_view> names;
   for (const TemplateVolume& volume : whole.volumes) names.emplace_back(volume.name);
@@ -147,7 +140,7 @@ const TemplateVolume* Template::find_volume(std::string_view name) const {
 
 void Template::describe(Fields<Template>& fields) {
   fields.add("labels", &Template::labels, "Put on each replica and container. `app` defaults to the workload's name.")
-      .check(check_template_labels);
+      .check(check_user_labels);
   fields.add("initContainers", &Template::init_containers, "Run one after another, each until it exits 0, before the rest.");
   fields.add("containers", &Template::containers, "They share one network, and are restarted when they exit.").required();
   fields.add("volumes", &Template::volumes, "What the containers can mount.");

@@ -8,6 +8,8 @@ namespace {
 void check_bounds(const WorkloadSpec& spec, Faults& faults) {
   if (spec.at_least && spec.at_most && *spec.at_least > *spec.at_most) {
     faults.add("atLeast", fmt::format("{} is above atMost, which is {}", *spec.at_least, *spec.at_most));
+  } else if (spec.at_most && spec.floor > *spec.at_most) {
+    faults.add("floor", fmt::format("{} is above atMost, which is {}", spec.floor, *spec.at_most));
   } else if (spec.replicas && spec.desired(0) != *spec.replicas) {
     faults.warn("replicas", fmt::format("{} holds the count at {}", spec.desired(0) > *spec.replicas ? "atLeast" : "atMost", spec.desired(0)));
   }

@@ -1,0 +1,97 @@
+"""A Drover server, and the command line pointed at it."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any, Optional, Sequence, Union
+
+from lab import ROOT, http
+from lab.engine import Engine
+from lab.waiting import wait_for
+
+BINARY = Path(os.environ.get("DROVER_BINARY", ROOT / "build/drover"))
+
+
+class Drover:
+    """With no engine, the server has no node of its own. Leaving the `with` block removes its containers too."""
+
+    def __init__(self, engine: Optional[Engine] = None, flags: Sequence[str] = ()) -> None:
+        self.engine = engine
+        self.flags = list(flags)
+        self.folder = Path(tempfile.mkdtemp(prefix="drover-", dir="/tmp"))
+        self.data = self.folder / "data"
+        self.socket = self.data / "drover.sock"
+        self.node = "node-" + self.folder.name[-8:].replace("_", "0")
+        self.environment = {**os.environ, "DROVER_HOST": f"unix://{self.socket}"}
+        self.process: Optional[subprocess.Popen[bytes]] = None
+
+    def __enter__(self) -> "Drover":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        status = self.stop()
+        log = self.log()
+        if self.engine and self.engine.answers():
+            for container in self.containers(stopped_too=True):
+                self.engine.remove(container["Id"])
+        shutil.rmtree(self.folder)
+        if status not in (0, -signal.SIGKILL):
+            raise RuntimeError(f"the server ended with {status}:\n{log}")
+
+    def server_command(self) -> list[str]:
+        node = ["--docker", self.engine.url, "--name", self.node] if self.engine else ["--no-node"]
+        return [str(BINARY), "server", "--data", str(self.data), *node, *self.flags]
+
+    def start(self, prefix: Sequence[str] = ()) -> None:
+        with open(self.folder / "server.log", "ab") as log:
+            process = self.process = subprocess.Popen([*prefix, *self.server_command()], stdin=subprocess.DEVNULL,
+                                                      stdout=log, stderr=log, start_new_session=True)
+        wait_for(lambda: http.answers(self.socket, "/healthz") or process.poll() is not None, "the server to answer",
+                 every=0.001)
+        if process.poll() is not None:
+            raise RuntimeError(f"the server did not start:\n{self.log()}")
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        assert self.process
+        self.process.send_signal(how)
+        return self.process.wait()
+
+    def log(self) -> str:
+        return (self.folder / "server.log").read_text()
+
+    def run(self, *words: str, stdin: Union[str, bytes] = b"", code: int = 0) -> "subprocess.CompletedProcess[str]":
+        """Runs a command, which must exit with `code`."""
+        raw = subprocess.run([BINARY, *words], input=stdin.encode() if isinstance(stdin, str) else stdin,
+                             capture_output=True, env=self.environment, timeout=300)
+        done = subprocess.CompletedProcess(raw.args, raw.returncode, raw.stdout.decode(errors="surrogateescape"),
+                                           raw.stderr.decode())
+        if done.returncode != code:
+            raise AssertionError(f"drover {' '.join(words)} exited with {done.returncode}, not {code}:\n"
+                                 f"{done.stdout}{done.stderr}\nThe server's log:\n{self.log()}")
+        return done
+
+    def apply(self, *documents: Any, flags: Sequence[str] = (), code: int = 0) -> "subprocess.CompletedProcess[str]":
+        return self.run("apply", "-f", "-", *flags, stdin="\n---\n".join(map(json.dumps, documents)), code=code)
+
+    def get(self, *words: str) -> Any:
+        """One object, or a list of them."""
+        found = json.loads(self.run("get", *words, "-o", "json").stdout)
+        return found["items"] if found["kind"] == "List" else found
+
+    def api(self, method: str, target: str, body: Any = None, headers: Optional[dict[str, str]] = None) -> http.Reply:
+        return http.request(self.socket, method, target, body, headers)
+
+    def containers(self, *labels: str, stopped_too: bool = False) -> list[dict[str, Any]]:
+        """This server's, as the engine lists them."""
+        assert self.engine
+        return self.engine.containers(f"drover.dev/node={self.node}", *labels, stopped_too=stopped_too)
+
+    def wait_for_nodes(self, count: int) -> None:
+        def ready() -> int:
+            return len(self.api("GET", "/apis/drover.dev/v1/nodes?fieldSelector=status.phase=Ready").json()["items"])
+        wait_for(lambda: ready() == count, f"{count} ready nodes")

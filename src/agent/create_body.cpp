@@ -1,0 +1,179 @@
+#include "agent/create_body.hpp"
+
+#include "agent/labels.hpp"
+#include "model/needs.hpp"
+
+namespace drover {
+namespace {
+
+/// Mappings are merged and lists are joined, except the lists that are one command.
+void lay_over(json::object& base, const json::object& top) {
+  for (const auto& member : top) {
+    const json::value& value = member.value();
+    if (value.is_object()) {
+      lay_over(object_at(base, member.key()), value.get_object());
+    } else if (value.is_array() && member.key() != "Cmd" && member.key() != "Entrypoint") {
+      json::array& joined = array_at(base, member.key());
+      joined.insert(joined.end(), value.get_array().begin(), value.get_array().end());
+    } else if (!value.is_null()) {
+      base[member.key()] = value;
+    }
+  }
+}
+
+json::object labelled_body(const Errand& errand, std::string_view image, std::string_view part) {
+  const wire::Assignment& replica = errand.assignment;
+  json::object all = string_map(replica.labels);
+  for (const auto& [key, value] : errand.marks()) all[key] = value;
+  all[labels::ns] = replica.ns;
+  all[labels::workload] = replica.workload;
+  all[labels::replica] = replica.name;
+  all[labels::container] = part;
+  all[labels::name] = errand.engine_name(part);
+  json::object body{{"Image", image}};
+  body["Labels"] = std::move(all);
+  return body;
+}
+
+class Environment {
+ public:
+  explicit Environment(const wire::Bundle& bundle) : bundle_(bundle) {}
+
+  Result<json::array> of(const Container& container) {
+    for (const EnvFrom& from : container.env_from) {
+      if (from.secret) TRY(add_all("Secret", bundle_.secrets, *from.secret, from.prefix));
+      if (from.config_map) TRY(add_all("ConfigMap", bundle_.config_maps, *from.config_map, from.prefix));
+    }
+    for (const EnvVar& variable : container.env) {
+      if (!variable.from) variables_[variable.name] = variable.value;
+      if (variable.from && variable.from->secret) TRY(add_one("Secret", bundle_.secrets, *variable.from->secret, variable.name));
+      if (variable.from && variable.from->config_map) TRY(add_one("ConfigMap", bundle_.config_maps, *variable.from->config_map, variable.name));
+    }
+    json::array lines;
+    for (const auto& [name, value] : variables_) {
+      if (!is_utf8(value) || value.find('\0') != std::string::npos) {
+        return fail(Code::invalid, "the value for {} is not text, so it cannot be a variable; mount it as a file", name);
+      }
+      lines.emplace_back(fmt::format("{}={}", name, value));
+    }
+    return lines;
+  }
+
+ private:
+  using Sources = NameMap<NameMap<Bytes>>;
+
+  Result<> add_all(std::string_view kind, const Sources& sources, const NameReference& reference, const std::string& prefix) {
+    const NameMap<Bytes>* values = lookup(sources, reference.name);
+    if (values == nullptr) return reference.optional ? Result<>() : fail(Code::not_found, "the {} {} does not exist", kind, quote(reference.name));
+    for (const auto& [key, value] : *values) variables_[prefix + key] = value.raw;
+    return {};
+  }
+
+  Result<> add_one(std::string_view kind, const Sources& sources, const KeyReference& reference, const std::string& variable) {
+    const NameMap<Bytes>* values = lookup(sources, reference.name);
+    const Bytes* value = values == nullptr ? nullptr : lookup(*values, reference.key);
+    if (value != nullptr) variables_[variable] = value->raw;
+    if (value != nullptr || reference.optional) return {};
+    return fail(Code::not_found, "the {} {} has no key {}", kind, quote(reference.name), quote(reference.key));
+  }
+
+  const wire::Bundle& bundle_;
+  NameMap<std::string> variables_;
+};
+
+void add_ports(const Container& container, json::object& body) {
+  for (const Port& port : container.ports) {
+    const std::string key = fmt::format("{}/{}", port.container_port, lowercase(name_of(port.protocol)));
+    object_at(object_at(body, "ExposedPorts"), key);
+    if (port.host_port == 0) continue;
+    array_at(object_at(object_at(body, "HostConfig"), "PortBindings"), key)
+        .push_back(json::object{{"HostIp", port.host_ip}, {"HostPort", std::to_string(port.host_port)}});
+  }
+}
+
+void add_resources(const Container& container, json::object& host_config) {
+  const Amounts& limits = container.resources.limits;
+  if (limits.cpu) host_config["NanoCpus"] = limits.cpu->millis() * 1'000'000;
+  if (limits.memory) host_config["Memory"] = limits.memory->whole();
+  // Under contention, CPU time follows the requests. The kernel takes weights from 2 to 262,144.
+  if (const std::int64_t millis = requests_of(container).cpu_millis; millis > 0) {
+    host_config["CpuShares"] = std::clamp<std::int64_t>(millis * 1024 / 1000, 2, 262'144);
+  }
+}
+
+void move_fields(json::object& from, json::object& to, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (json::value* value = from.if_contains(key)) to[key] = std::move(*value);
+    from.erase(key);
+  }
+}
+
+/// Takes out what the engine allows only on the container that owns the network.
+json::object take_network_fields(json::object& body) {
+  json::object taken;
+  move_fields(body, taken, {"Hostname", "Domainname", "ExposedPorts", "MacAddress", "NetworkingConfig", "NetworkDisabled"});
+  json::object& host_config = object_at(body, "HostConfig");
+  move_fields(host_config, object_at(taken, "HostConfig"),
+              {"NetworkMode", "PortBindings", "PublishAllPorts", "Dns", "DnsOptions", "DnsSearch", "ExtraHosts", "Links"});
+  for (const auto& setting : json::object(Peek(host_config)["Sysctls"].members())) {
+    if (setting.key().starts_with("net.")) {
+      move_fields(object_at(host_config, "Sysctls"), object_at(object_at(taken, "HostConfig"), "Sysctls"), {setting.key()});
+    }
+  }
+  return taken;
+}
+
+void add_host_name(const Errand& errand, json::object& body) {
+  const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text();
+  const bool borrowed = mode == "host" || mode.starts_with("container:") || Peek(body)["HostConfig"]["UTSMode"].text() == "host";
+  if (!borrowed) body.emplace("Hostname", errand.assignment.name);
+}
+
+}  // namespace
+
+Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts, std::string_view network_holder) {
+  json::object body = labelled_body(errand, container.image, container.name);
+  if (std::ranges::count(errand.recipe().init_containers, container.name, &Container::name) > 0) object_at(body, "Labels")[labels::init] = "true";
+  TRY_LET(environment, Environment(*errand.bundle).of(container));
+  body["Env"] = std::move(environment);
+  if (!container.command.empty()) body["Entrypoint"] = string_list(container.command);
+  if (!container.args.empty()) body["Cmd"] = string_list(container.args);
+  if (!container.working_dir.empty()) body["WorkingDir"] = container.working_dir;
+  if (container.stdin_open) body["OpenStdin"] = true;
+  if (container.tty) body["Tty"] = true;
+  add_ports(container, body);
+  add_resources(container, object_at(body, "HostConfig"));
+  object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
+  lay_over(body, container.docker.fields);
+
+  if (network_holder.empty()) {
+    add_host_name(errand, body);
+  } else {
+    take_network_fields(body);
+    object_at(body, "HostConfig")["NetworkMode"] = fmt::format("container:{}", network_holder);
+  }
+  return body;
+}
+
+json::object network_holder_body(const Errand& errand, std::string_view pause_image) {
+  json::object body = labelled_body(errand, pause_image, network_part);
+  array_at(body, "Entrypoint").emplace_back("/pause");
+  body["User"] = "65534:65534";
+  array_at(object_at(body, "HostConfig"), "CapDrop").emplace_back("ALL");
+  for (const Container* container : errand.recipe().all_containers()) {
+    add_ports(*container, body);
+    json::object passed = container->docker.fields;
+    lay_over(body, take_network_fields(passed));
+  }
+  add_host_name(errand, body);
+  return body;
+}
+
+json::object courier_body(const Errand& errand, std::string_view pause_image, json::array mounts) {
+  json::object body = labelled_body(errand, pause_image, files_part);
+  array_at(body, "Entrypoint").emplace_back("/pause");
+  object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
+  return body;
+}
+
+}  // namespace drover

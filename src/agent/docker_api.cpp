@@ -1,0 +1,62 @@
+#include "agent/docker_api.hpp"
+
+#include <algorithm>
+
+#include "io/socket.hpp"
+
+namespace drover {
+namespace {
+
+// The numbers after "1.".
+constexpr std::int64_t oldest_api = 41;
+constexpr std::int64_t newest_api = 51;
+constexpr std::size_t largest_reply = 256U << 20U;
+
+Task<Failure> refusal_of(HttpResponse& response) {
+  const std::string text = (co_await read_to_end(*response.stream, 1U << 20U)).value_or("");
+  const std::string words = Peek(parse_json(text).value_or(nullptr))["message"].text();
+  const Code code = response.status == 404 ? Code::not_found : Code::failed;
+  co_return fail(response.status == 409 ? Code::conflict : code, "{}", trim(words.empty() ? text : words));
+}
+
+}  // namespace
+
+Task<Result<HttpResponse>> DockerApi::send(HttpRequest request) {
+  Result<StreamPtr> connection = co_await connect_unix(socket_path_);
+  if (!connection) co_return while_doing("the Docker Engine does not answer", connection.error());
+  CO_TRY_LET(response, co_await send_request(std::move(*connection), std::move(request)));
+  if (response.status >= 400) co_return co_await refusal_of(response);
+  co_return std::move(response);
+}
+
+Task<Result<>> DockerApi::negotiate() {
+  CO_TRY_LET(response, co_await with_timeout(10s, send({.path = "/_ping"})));
+  const std::string version = response.headers.get("api-version");
+  const std::int64_t minor = version.starts_with("1.") ? parse_integer(version.substr(2)).value_or(0) : 0;
+  if (minor < oldest_api) co_return fail(Code::failed, "the engine's API version is {}, and 1.{} or newer is needed", quote(version), oldest_api);
+  prefix_ = fmt::format("/v1.{}", std::min(minor, newest_api));
+  co_return {};
+}
+
+Task<Result<StreamPtr>> DockerApi::open(HttpRequest request) {
+  if (prefix_.empty()) CO_TRY(co_await negotiate());
+  request.path.insert(0, prefix_);
+  CO_TRY_LET(response, co_await send(std::move(request)));
+  co_return std::move(response.stream);
+}
+
+Task<Result<json::value>> DockerApi::call_without_limit(HttpRequest request) {
+  CO_TRY_LET(stream, co_await open(std::move(request)));
+  CO_TRY_LET(text, co_await read_to_end(*stream, largest_reply));
+  co_return text.empty() ? json::value() : parse_json(text);
+}
+
+Task<Result<json::value>> DockerApi::call(HttpRequest request, Duration limit) {
+  return with_timeout(limit, call_without_limit(std::move(request)));
+}
+
+HttpRequest json_request(std::string method, std::string path, const json::object& body) {
+  return {std::move(method), std::move(path), {}, {{"content-type", "application/json"}}, to_json(body)};
+}
+
+}  // namespace drover

@@ -1,0 +1,188 @@
+#include "agent/docker_engine.hpp"
+
+#include <fmt/format.h>
+
+#include "agent/labels.hpp"
+#include "base/waiting.hpp"
+
+namespace drover {
+namespace {
+
+json::object label_filter(const Labels& having) {
+  json::array pairs;
+  for (const auto& [key, value] : having) pairs.emplace_back(fmt::format("{}={}", key, value));
+  return {{"label", pairs}};
+}
+
+std::string container_path(std::string_view id, std::string_view action = "") {
+  return fmt::format("/containers/{}{}", escape_segment(id), action);
+}
+
+RunState run_state(std::string_view word) {
+  if (word == "created") return RunState::created;
+  if (word == "running") return RunState::running;
+  return word == "exited" || word == "dead" ? RunState::exited : RunState::busy;
+}
+
+Health health_of(std::string_view word) {
+  if (word == "starting") return Health::starting;
+  if (word == "healthy") return Health::healthy;
+  return word == "unhealthy" ? Health::unhealthy : Health::unchecked;
+}
+
+/// The engine writes names with a slash in front.
+std::string uid_if_ours(Peek name, Peek its_labels) {
+  return name.text() == "/" + its_labels[labels::name].text() ? its_labels[labels::uid].text() : "";
+}
+
+ContainerFacts facts_from_inspection(Peek reply) {
+  const Peek state = reply["State"];
+  ContainerFacts facts{.id = reply["Id"].text(),
+                       .uid = uid_if_ours(reply["Name"], reply["Config"]["Labels"]),
+                       .state = run_state(state["Status"].text()),
+                       .health = health_of(state["Health"]["Status"].text()),
+                       .out_of_memory = state["OOMKilled"].is_true(),
+                       .tty = reply["Config"]["Tty"].is_true(),
+                       .exit_code = state["ExitCode"].integer(),
+                       .pid = state["Pid"].integer(),
+                       .started = parse_time(state["StartedAt"].text()).value_or(Time()),
+                       .finished = parse_time(state["FinishedAt"].text()).value_or(Time()),
+                       .network_mode = reply["HostConfig"]["NetworkMode"].text()};
+  for (const auto& network : reply["NetworkSettings"]["Networks"].members()) {
+    if (facts.address.empty()) facts.address = Peek(network.value())["IPAddress"].text();
+  }
+  return facts;
+}
+
+class DockerEvents final : public EventFeed {
+ public:
+  explicit DockerEvents(StreamPtr stream) : stream_(std::move(stream)), reader_(*stream_) {}
+
+  Task<Result<std::string>> next() override {
+    CO_TRY_LET(line, co_await reader_.line());
+    if (!line) co_return fail(Code::unavailable, "the Docker Engine has ended its stream of events");
+    CO_TRY_LET(event, parse_json(*line));
+    co_return Peek(event)["Actor"]["Attributes"][labels::uid].text();
+  }
+
+ private:
+  StreamPtr stream_;
+  StreamReader reader_;
+};
+
+}  // namespace
+
+Task<Result<>> DockerEngine::command(HttpRequest request) {
+  CO_TRY(co_await api_.call(std::move(request)));
+  co_return {};
+}
+
+Task<Result<>> DockerEngine::get_rid_of(HttpRequest request, Duration limit) {
+  const Result<json::value> reply = co_await api_.call(std::move(request), limit);
+  if (!reply && reply.error().code != Code::not_found) co_return Failure(reply.error());
+  co_return {};
+}
+
+Task<Result<EngineFacts>> DockerEngine::describe() {
+  CO_TRY(co_await api_.negotiate());
+  CO_TRY_LET(reply, co_await api_.call({.path = "/info"}));
+  const Peek info(reply);
+  co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()}};
+}
+
+Task<Result<std::unique_ptr<EventFeed>>> DockerEngine::subscribe(Labels having) {
+  json::object filters = label_filter(having);
+  array_at(filters, "type").emplace_back("container");
+  array_at(filters, "event") = {"start", "die", "destroy", "pause", "unpause", "health_status"};
+  CO_TRY_LET(stream, co_await with_timeout(30s, api_.open({.path = "/events", .query = {{"filters", to_json(filters)}}})));
+  co_return std::make_unique<DockerEvents>(std::move(stream));
+}
+
+Task<Result<std::vector<ContainerFacts>>> DockerEngine::list(Labels having) {
+  CO_TRY_LET(reply, co_await api_.call({.path = "/containers/json", .query = {{"all", "true"}, {"filters", to_json(label_filter(having))}}}));
+  std::vector<ContainerFacts> found;
+  for (const Peek container : Peek(reply).items()) {
+    for (const Peek name : container["Names"].items()) {
+      std::string uid = uid_if_ours(name, container["Labels"]);
+      if (!uid.empty()) found.push_back({container["Id"].text(), std::move(uid), run_state(container["State"].text())});
+    }
+  }
+  co_return found;
+}
+
+Task<Result<std::optional<ContainerFacts>>> DockerEngine::inspect(std::string name) {
+  const Result<json::value> reply = co_await api_.call({.path = container_path(name, "/json")});
+  if (reply) co_return facts_from_inspection(Peek(*reply));
+  if (reply.error().code == Code::not_found) co_return std::nullopt;
+  co_return Failure(reply.error());
+}
+
+Task<Result<std::string>> DockerEngine::create(std::string name, json::object body) {
+  HttpRequest request = json_request("POST", "/containers/create", body);
+  request.query = {{"name", name}};
+  CO_TRY_LET(reply, co_await api_.call(std::move(request)));
+  co_return Peek(reply)["Id"].text();
+}
+
+Task<Result<>> DockerEngine::start(std::string id) { return command({"POST", container_path(id, "/start")}); }
+
+Task<Result<>> DockerEngine::stop(std::string id, Duration timeout) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(timeout).count();
+  return get_rid_of({"POST", container_path(id, "/stop"), {{"t", std::to_string(seconds)}}}, timeout + 2min);
+}
+
+Task<Result<>> DockerEngine::remove(std::string id) { return get_rid_of({"DELETE", container_path(id), {{"force", "true"}}}); }
+
+Task<Result<>> DockerEngine::put_files(std::string id, std::string folder, std::string tar) {
+  return command({"PUT", container_path(id, "/archive"), {{"path", folder}}, {{"content-type", "application/x-tar"}}, std::move(tar)});
+}
+
+Task<Result<std::string>> DockerEngine::create_volume(VolumeSpec spec, Labels labels) {
+  const json::object body{{"Name", spec.engine_name}, {"Driver", spec.driver}, {"DriverOpts", string_map(spec.options)}, {"Labels", string_map(labels)}};
+  CO_TRY_LET(reply, co_await api_.call(json_request("POST", "/volumes/create", body)));
+  co_return Peek(reply)["Mountpoint"].text();
+}
+
+Task<Result<std::vector<VolumeFacts>>> DockerEngine::list_volumes(Labels having) {
+  CO_TRY_LET(reply, co_await api_.call({.path = "/volumes", .query = {{"filters", to_json(label_filter(having))}}}));
+  std::vector<VolumeFacts> found;
+  for (const Peek volume : Peek(reply)["Volumes"].items()) {
+    found.push_back({volume["Name"].text()});
+    for (const auto& label : volume["Labels"].members()) found.back().labels[label.key()] = Peek(label.value()).text();
+  }
+  co_return found;
+}
+
+Task<Result<>> DockerEngine::remove_volume(std::string name) { return get_rid_of({"DELETE", "/volumes/" + escape_segment(name)}); }
+
+Task<Result<StreamPtr>> DockerEngine::logs(std::string id, wire::LogOptions options) {
+  return api_.open({.path = container_path(id, "/logs"),
+                    .query = {{"stdout", "true"}, {"stderr", "true"}, {"follow", fmt::to_string(options.follow)},
+                              {"timestamps", fmt::to_string(options.timestamps)}, {"tail", options.tail ? std::to_string(*options.tail) : "all"}}});
+}
+
+Task<Result<Execution>> DockerEngine::exec(std::string id, wire::ExecOptions options) {
+  const json::object wanted{{"Cmd", string_list(options.command)}, {"Tty", options.tty},
+                            {"AttachStdin", options.input}, {"AttachStdout", true}, {"AttachStderr", true}};
+  CO_TRY_LET(made, co_await api_.call(json_request("POST", container_path(id, "/exec"), wanted)));
+  const std::string execution = Peek(made)["Id"].text();
+  HttpRequest request = json_request("POST", fmt::format("/exec/{}/start", execution), {{"Detach", false}, {"Tty", options.tty}});
+  request.headers.insert(request.headers.end(), {{"connection", "Upgrade"}, {"upgrade", "tcp"}});
+  CO_TRY_LET(stream, co_await api_.open(std::move(request)));
+  co_return Execution{execution, std::move(stream)};
+}
+
+Task<Result<>> DockerEngine::resize(std::string execution, std::int64_t rows, std::int64_t columns) {
+  return command({"POST", fmt::format("/exec/{}/resize", execution), {{"h", std::to_string(rows)}, {"w", std::to_string(columns)}}});
+}
+
+Task<Result<std::int64_t>> DockerEngine::exit_code(std::string execution) {
+  // The engine has no call that waits, and may close the output just before it notes the exit.
+  for (std::int64_t tries = 0;; ++tries) {
+    CO_TRY_LET(reply, co_await api_.call({.path = fmt::format("/exec/{}/json", execution)}));
+    if (Peek(reply)["ExitCode"].exists() && !Peek(reply)["Running"].is_true()) co_return Peek(reply)["ExitCode"].integer();
+    co_await sleep(back_off(5ms, tries, 1s));
+  }
+}
+
+}  // namespace drover

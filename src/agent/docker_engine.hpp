@@ -1,0 +1,45 @@
+#pragma once
+
+#include "agent/docker_api.hpp"
+#include "agent/engine.hpp"
+
+namespace drover {
+
+class DockerEngine final : public Engine {
+ public:
+  explicit DockerEngine(std::string socket_path) : api_(std::move(socket_path)) {}
+
+  Task<Result<EngineFacts>> describe() override;
+  Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) override;
+
+  Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
+  Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
+  Task<Result<std::string>> create(std::string name, json::object body) override;
+  Task<Result<>> start(std::string id) override;
+  Task<Result<>> stop(std::string id, Duration timeout) override;
+  Task<Result<>> remove(std::string id) override;
+  Task<Result<>> put_files(std::string id, std::string folder, std::string tar) override;
+
+  Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
+  Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
+  Task<Result<>> import(std::string image, std::string tar) override;
+
+  Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
+  Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
+  Task<Result<>> remove_volume(std::string name) override;
+
+  Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) override;
+  Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) override;
+  Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) override;
+  Task<Result<>> resize(std::string execution, std::int64_t rows, std::int64_t columns) override;
+  Task<Result<std::int64_t>> exit_code(std::string execution) override;
+
+ private:
+  Task<Result<>> command(HttpRequest request);
+  /// Succeeds too if the engine has no such thing.
+  Task<Result<>> get_rid_of(HttpRequest request, Duration limit = 2min);
+
+  DockerApi api_;
+};
+
+}  // namespace drover

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/stream.hpp"
+#include "model/resources.hpp"
+#include "wire/messages.hpp"
+
+namespace drover {
+
+struct EngineFacts {
+  std::string version;
+  Resources capacity;
+};
+
+enum class RunState : std::uint8_t {
+  created,
+  running,
+  exited,
+  /// Paused, or being restarted or removed by the engine: not ours to act on.
+  busy,
+};
+
+enum class Health : std::uint8_t { unchecked, starting, healthy, unhealthy };
+
+struct ContainerFacts {
+  std::string id;
+  /// Its replica's. Empty if Drover did not make it.
+  std::string uid;
+  RunState state = RunState::created;
+  Health health = Health::unchecked;
+  bool out_of_memory = false;
+  bool tty = false;
+  std::int64_t exit_code = 0;
+  std::int64_t pid = 0;
+  Time started;
+  Time finished;
+  std::string address;
+  std::string network_mode;
+};
+
+struct VolumeFacts {
+  std::string name;
+  Labels labels;
+};
+
+struct Execution {
+  std::string id;
+  /// Raw with a terminal, and otherwise in frames on the way back.
+  StreamPtr stream;
+};
+
+/// Tells which replicas something has happened to. It may miss some.
+class EventFeed {
+ public:
+  virtual ~EventFeed() = default;
+  /// A replica's uid.
+  virtual Task<Result<std::string>> next() = 0;
+};
+
+/// A container engine. An `unavailable` error says nothing about containers: the engine could not be asked.
+/// Stopping or removing what is already so succeeds.
+class Engine {
+ public:
+  using Progress = std::function<void(std::string)>;
+
+  virtual ~Engine() = default;
+
+  virtual Task<Result<EngineFacts>> describe() = 0;
+  virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) = 0;
+
+  /// Those that Drover made, with only `id`, `uid` and whether they are running.
+  virtual Task<Result<std::vector<ContainerFacts>>> list(Labels having) = 0;
+  virtual Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) = 0;
+  /// Gives the id.
+  virtual Task<Result<std::string>> create(std::string name, json::object body) = 0;
+  virtual Task<Result<>> start(std::string id) = 0;
+  virtual Task<Result<>> stop(std::string id, Duration timeout) = 0;
+  /// Never takes a volume with it.
+  virtual Task<Result<>> remove(std::string id) = 0;
+  virtual Task<Result<>> put_files(std::string id, std::string folder, std::string tar) = 0;
+
+  /// The paths that an image declares as VOLUME, or nothing if the engine lacks the image.
+  virtual Task<Result<std::optional<Strings>>> image_volumes(std::string image) = 0;
+  /// `login` is the value of X-Registry-Auth, or empty.
+  virtual Task<Result<>> pull(std::string image, std::string login, Progress progress) = 0;
+  virtual Task<Result<>> import(std::string image, std::string tar) = 0;
+
+  /// Makes it unless it exists. Gives its folder on the host.
+  virtual Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) = 0;
+  virtual Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) = 0;
+  virtual Task<Result<>> remove_volume(std::string name) = 0;
+
+  /// One try, with no time limit. `network` is the container whose network it is in.
+  virtual Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) = 0;
+  /// In frames, unless the container has a terminal.
+  virtual Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) = 0;
+  virtual Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) = 0;
+  virtual Task<Result<>> resize(std::string execution, std::int64_t rows, std::int64_t columns) = 0;
+  /// Waits for the command to end.
+  virtual Task<Result<std::int64_t>> exit_code(std::string execution) = 0;
+};
+
+}  // namespace drover

@@ -1,0 +1,61 @@
+#include "agent/images.hpp"
+
+#include "agent/pause_program.hpp"
+#include "agent/tar.hpp"
+#include "base/encoding.hpp"
+
+namespace drover {
+
+struct Images::Transfer {
+  explicit Transfer(Loop& loop) : scope(loop) {}
+
+  Task<> run(Task<Result<>> work) {
+    outcome = co_await work;
+    ended.notify();
+  }
+
+  std::string progress;
+  std::optional<Result<>> outcome;
+  Signal ended;
+  Scope scope;
+};
+
+Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress progress) {
+  std::erase_if(transfers_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Transfer> transfer = transfers_[key].lock();
+  if (!transfer) {
+    transfers_[key] = transfer = std::make_shared<Transfer>(loop_);
+    transfer->scope.spawn(transfer->run(begin([&words = transfer->progress](std::string now) { words = std::move(now); })));
+  }
+  while (!transfer->outcome) {
+    if (progress) progress(transfer->progress);
+    co_await transfer->ended.wait_for(1s);
+  }
+  co_return *transfer->outcome;
+}
+
+Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress) {
+  const std::string& image = container.image;
+  if (container.pull_policy != PullPolicy::always) {
+    CO_TRY_LET(present, co_await engine_.image_volumes(image));
+    if (present) co_return *present;
+    if (container.pull_policy == PullPolicy::never) co_return fail(Code::not_found, "it is not on the node, and imagePullPolicy is Never");
+  }
+  CO_TRY_LET(login, registry_login(image, bundle));
+  // One login's success must not serve another that would have been refused.
+  const Begin pull = [&](Engine::Progress told) { return engine_.pull(image, login, std::move(told)); };
+  CO_TRY(co_await share(image + " " + login, pull, std::move(progress)));
+  CO_TRY_LET(pulled, co_await engine_.image_volumes(image));
+  if (!pulled) co_return fail(Code::not_found, "it was removed as soon as it was pulled");
+  co_return *pulled;
+}
+
+Task<Result<std::string>> Images::obtain_pause() {
+  static const std::string image = "drover-pause:" + short_hash(pause_program(), 12);
+  CO_TRY_LET(present, co_await engine_.image_volumes(image));
+  const Begin import = [&](const Engine::Progress& /*unused*/) { return engine_.import(image, make_tar({{"pause", 0555, pause_program()}})); };
+  if (!present) CO_TRY(co_await share(image, import, nullptr));
+  co_return image;
+}
+
+}  // namespace drover

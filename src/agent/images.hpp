@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/engine.hpp"
+#include "base/waiting.hpp"
+
+namespace drover {
+
+/// Gets images onto one engine. Replicas that need the same one at the same time share the transfer, which ends early
+/// once none of them waits for it.
+class Images {
+ public:
+  Images(Loop& loop, Engine& engine) : loop_(loop), engine_(engine) {}
+
+  /// The paths that the container's image declares as VOLUME. `progress` is called about once a second during a pull.
+  Task<Result<Strings>> obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress);
+  /// The name of the image that holds the pause program.
+  Task<Result<std::string>> obtain_pause();
+
+ private:
+  struct Transfer;
+  using Begin = std::function<Task<Result<>>(Engine::Progress)>;
+
+  Task<Result<>> share(std::string key, Begin begin, Engine::Progress progress);
+
+  Loop& loop_;
+  Engine& engine_;
+  NameMap<std::weak_ptr<Transfer>> transfers_;
+};
+
+/// The X-Registry-Auth value for the registry of `image`, from the template's pull secrets. Empty if none is for it.
+Result<std::string> registry_login(std::string_view image, const wire::Bundle& bundle);
+
+}  // namespace drover

@@ -1,0 +1,182 @@
+#include "agent/keeper.hpp"
+
+#include "agent/create_body.hpp"
+#include "agent/mounts.hpp"
+
+namespace drover {
+namespace {
+
+/// After a run this long, a container is restarted at once.
+constexpr Duration good_run = 10s;
+constexpr Duration first_restart_delay = 100ms;
+constexpr Duration longest_restart_delay = 1min;
+constexpr std::int64_t short_runs_in_crash_loop = 4;
+
+}  // namespace
+
+void Keeper::Round::look_again_in(Duration delay) {
+  const Duration moment = errand.host.loop.uptime() + delay;
+  look_again = std::min(look_again.value_or(moment), moment);
+}
+
+const Container* Keeper::spec(const Errand& errand) const {
+  if (role_ == Role::network) return nullptr;
+  return &(role_ == Role::init ? errand.recipe().init_containers : errand.recipe().containers).at(index_);
+}
+
+std::optional<Remark> Keeper::remark() const {
+  if (status_.ready || (role_ == Role::init && has_succeeded())) return std::nullopt;
+  const auto about = [this](std::string_view words) { return fmt::format("the container {} {}", status_.name, words); };
+  if (short_runs_ >= short_runs_in_crash_loop) return Remark{reasons::crash_loop, about("keeps ending; last it " + last_exit_)};
+  if (restart_at_) return Remark{reasons::restarting, about(last_exit_)};
+  if (role_ == Role::init && status_.running) return Remark{reasons::initializing, about("is running")};
+  if (status_.running && !unready_.empty()) return Remark{reasons::not_ready, about("is not ready: " + unready_)};
+  return std::nullopt;
+}
+
+Task<Result<>> Keeper::observe(const Errand& errand) {
+  const std::string name = errand.engine_name(status_.name);
+  CO_TRY_LET(found, co_await errand.host.engine.inspect(name));
+  if (found && found->uid != errand.assignment.uid) co_return fail(Code::conflict, "the name {} is taken by a container that is not this replica's", name);
+  facts_ = std::move(found);
+  const bool runs = facts_ && facts_->state == RunState::running;
+  // What was known of one run says nothing of the next.
+  if (!runs || facts_->started != status_.started) {
+    status_.ready = false;
+    prober_.reset();
+  }
+  status_.running = runs;
+  if (!facts_) co_return {};
+  status_.id = facts_->id;
+  status_.started = facts_->started;
+  if (facts_->state == RunState::exited) status_.exit_code = facts_->exit_code;
+  if (runs && restart_at_) {
+    restart_at_.reset();
+    ++status_.restarts;
+  }
+  co_return {};
+}
+
+void Keeper::note_exit(const Errand& errand) {
+  if (!put_down_for_.empty()) {
+    last_exit_ = "was stopped because " + std::exchange(put_down_for_, {});
+  } else if (!facts_) {
+    last_exit_ = "was removed";
+  } else {
+    last_exit_ = facts_->out_of_memory ? "ran out of memory" : fmt::format("exited with code {}", facts_->exit_code);
+  }
+  const Time ended = facts_ && facts_->finished > status_.started ? facts_->finished : errand.host.loop.now();
+  if (ended - status_.started >= good_run && role_ != Role::init) short_runs_ = 0;
+  const Duration delay = short_runs_ == 0 ? 0ms : back_off(first_restart_delay, short_runs_ - 1, longest_restart_delay);
+  restart_at_ = errand.host.loop.uptime() + delay;
+  ++short_runs_;
+}
+
+std::string Keeper::fault(const Errand& errand) const {
+  if (prober_ && !prober_->fatal().empty()) return prober_->fatal();
+  const bool heeds_engine = role_ == Role::main && !spec(errand)->liveness;
+  return heeds_engine && facts_ && facts_->health == Health::unhealthy ? "its health check failed" : "";
+}
+
+Task<Result<>> Keeper::put_down_if_unfit(Round& round) {
+  const Errand& errand = round.errand;
+  if (!facts_) co_return {};
+  const ContainerFacts facts = *facts_;
+  // The engine ties a container to its network's holder by id, and to one run of that.
+  const bool holder_is_gone = round.network != nullptr && facts.network_mode != "container:" + round.network->id;
+  const bool network_is_gone = holder_is_gone || (round.network != nullptr && facts.started < round.network->started);
+  if (status_.running) {
+    const std::string cause = network_is_gone ? "its network was made anew" : fault(errand);
+    if (cause.empty()) co_return {};
+    put_down_for_ = cause;
+    status_.ready = false;
+    round.owner.announce({reasons::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
+    CO_TRY(co_await errand.host.engine.stop(facts.id, errand.assignment.stop_timeout));
+  } else if (!holder_is_gone) {
+    co_return {};
+  }
+  if (holder_is_gone) CO_TRY(co_await errand.host.engine.remove(facts.id));
+  co_return co_await observe(errand);
+}
+
+Task<Result<json::object>> Keeper::prepare(Round& round) {
+  const Errand& errand = round.errand;
+  const Container* container = spec(errand);
+  if (container == nullptr) {
+    CO_TRY_LET(image, co_await errand.host.images.obtain_pause());
+    co_return network_holder_body(errand, image);
+  }
+  const auto show_progress = [&](const std::string& progress) {
+    // The failure stays in view until a retry gets somewhere.
+    if (round.is_retry && progress.empty()) return;
+    round.owner.announce({reasons::pulling, fmt::format("pulling {}{}{}", container->image, progress.empty() ? "" : ": ", progress)});
+  };
+  // A pull can take long, and is the one step that is safe to leave half done.
+  Result<Strings> image_paths = co_await unless(round.owner.until_terminated(), {Code::failed, "the replica is being stopped"},
+                                                errand.host.images.obtain(*container, *errand.bundle, show_progress));
+  if (!image_paths) {
+    round.failure = reasons::pull_failed;
+    co_return while_doing("cannot pull " + container->image, image_paths.error());
+  }
+  CO_TRY_LET(mounts, co_await prepare_mounts(errand, *container, std::move(*image_paths)));
+  co_return container_body(errand, *container, std::move(mounts), round.network == nullptr ? "" : round.network->id);
+}
+
+Task<Result<>> Keeper::launch(Round& round) {
+  Host& host = round.errand.host;
+  if (facts_) co_return co_await host.engine.start(facts_->id);
+  CO_TRY_LET(body, co_await prepare(round));
+  // Only here: a restart should not queue behind a large scale-up.
+  Semaphore::Turn turn(host.heavy_calls);
+  co_await turn.wait();
+  round.made_container = true;
+  CO_TRY_LET(id, co_await host.engine.create(round.errand.engine_name(status_.name), std::move(body)));
+  co_return co_await host.engine.start(id);
+}
+
+void Keeper::judge(Round& round) {
+  if (!status_.running || !facts_ || role_ == Role::init) return;
+  Host& host = round.errand.host;
+  const Container* container = spec(round.errand);
+  if (container != nullptr && !prober_ && (container->readiness || container->liveness || container->startup)) {
+    const Prober::Target target{facts_->id, round.network == nullptr ? *facts_ : *round.network, facts_->started, status_.ready};
+    prober_ = std::make_unique<Prober>(host, *container, target, [&owner = round.owner] { owner.poke(); });
+  }
+  const bool is_probed = container != nullptr && container->readiness;
+  const bool is_checked = is_probed || container == nullptr || container->startup || facts_->health != Health::unchecked;
+  const Duration age = host.loop.now() - facts_->started;
+  const bool is_settling = !is_checked && !status_.ready && age >= 0ms && age < host.settings.settle_time;
+  if (is_settling) round.look_again_in(host.settings.settle_time - age);
+
+  unready_ = prober_ ? prober_->unready() : "";
+  if (!is_probed && facts_->health != Health::unchecked && facts_->health != Health::healthy) unready_ = "its health check has not passed";
+  // One that has been crashing must outlast that before it is trusted again.
+  const bool is_on_trial = short_runs_ >= short_runs_in_crash_loop && age >= 0ms && age < good_run;
+  if (is_on_trial) round.look_again_in(good_run - age);
+  if (age >= good_run) short_runs_ = 0;
+  status_.ready = unready_.empty() && !is_settling && !is_on_trial;
+}
+
+Task<Result<>> Keeper::tend(Round& round) {
+  const Errand& errand = round.errand;
+  CO_TRY(co_await put_down_if_unfit(round));
+  if (facts_ && facts_->state == RunState::busy) {
+    round.look_again_in(1s);
+  } else if (!status_.running) {
+    const bool has_run = facts_ ? facts_->state == RunState::exited : status_.started != Time();
+    if (has_run && !restart_at_) note_exit(errand);
+    if (const Duration wait = restart_at_.value_or(0ms) - errand.host.loop.uptime(); restart_at_ && wait > 0ms) {
+      round.look_again_in(wait);
+      co_return {};
+    }
+    CO_TRY(co_await launch(round));
+    if (std::exchange(restart_at_, std::nullopt)) ++status_.restarts;
+    CO_TRY(co_await observe(errand));
+    // It has ended already, which the next look takes from here.
+    if (!status_.running) round.look_again_in(0ms);
+  }
+  judge(round);
+  co_return {};
+}
+
+}  // namespace drover

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/prober.hpp"
+
+namespace drover {
+
+/// What a replica's status says besides its phase.
+struct Remark {
+  std::string_view reason;
+  std::string message;
+};
+
+/// Keeps one container of a replica running, from what the engine says of it now: it makes it, starts it, restarts it
+/// in place with back-off, and judges whether it is ready.
+class Keeper {
+ public:
+  enum class Role : std::uint8_t { network, init, main };
+
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    /// Look at the replica again soon.
+    virtual void poke() = 0;
+    /// Shows a remark at once, in the middle of a long step.
+    virtual void announce(Remark remark) = 0;
+    virtual Task<> until_terminated() = 0;
+  };
+
+  /// What one look at a replica needs and learns.
+  struct Round {
+    const Errand& errand;
+    Owner& owner;
+    /// The last look failed.
+    bool is_retry = false;
+    /// Set once the network's holder runs.
+    const ContainerFacts* network = nullptr;
+    /// An uptime.
+    std::optional<Duration> look_again;
+    bool made_container = false;
+    /// What to call it if the round ends in an error.
+    std::string_view failure = reasons::start_failed;
+
+    void look_again_in(Duration delay);
+  };
+
+  /// `index` is among the template's containers of that role.
+  Keeper(Role role, std::size_t index, ContainerStatus last) : role_(role), index_(index), status_(std::move(last)) {}
+
+  Role role() const { return role_; }
+  const ContainerStatus& status() const { return status_; }
+  const std::optional<ContainerFacts>& facts() const { return facts_; }
+  bool has_succeeded() const { return facts_ && facts_->state == RunState::exited && facts_->exit_code == 0; }
+  /// Why it is not ready, if there is something to say.
+  std::optional<Remark> remark() const;
+
+  Task<Result<>> observe(const Errand& errand);
+  /// Acts on what was last observed.
+  Task<Result<>> tend(Round& round);
+  void stop_probing() { prober_.reset(); }
+
+ private:
+  const Container* spec(const Errand& errand) const;
+  std::string fault(const Errand& errand) const;
+  void note_exit(const Errand& errand);
+  void judge(Round& round);
+  Task<Result<>> put_down_if_unfit(Round& round);
+  Task<Result<json::object>> prepare(Round& round);
+  Task<Result<>> launch(Round& round);
+
+  Role role_;
+  std::size_t index_;
+  ContainerStatus status_;
+  std::optional<ContainerFacts> facts_;
+  std::unique_ptr<Prober> prober_;
+  /// How many runs in a row were short.
+  std::int64_t short_runs_ = 0;
+  /// Set from an exit until the restart: the uptime at which that is due.
+  std::optional<Duration> restart_at_;
+  std::string last_exit_;
+  std::string unready_;
+  std::string put_down_for_;
+};
+
+}  // namespace drover

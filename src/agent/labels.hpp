@@ -1,0 +1,22 @@
+#pragma once
+
+/// The labels on what Drover makes in an engine.
+namespace drover::labels {
+
+inline constexpr const char* cluster = "drover.dev/cluster";
+inline constexpr const char* node = "drover.dev/node";
+inline constexpr const char* ns = "drover.dev/namespace";
+inline constexpr const char* workload = "drover.dev/workload";
+inline constexpr const char* replica = "drover.dev/replica";
+inline constexpr const char* container = "drover.dev/container";
+inline constexpr const char* init = "drover.dev/init";
+/// The replica's uid. A volume has it only if it goes with the replica.
+inline constexpr const char* uid = "drover.dev/uid";
+/// A container's own name. One made from a commit of ours inherits all our labels, and this tells them apart.
+inline constexpr const char* name = "drover.dev/name";
+/// On the volume behind an image's VOLUME.
+inline constexpr const char* seat = "drover.dev/seat";
+inline constexpr const char* volume = "drover.dev/volume";
+inline constexpr const char* path = "drover.dev/path";
+
+}  // namespace drover::labels

@@ -1,0 +1,118 @@
+#include "agent/pretend_engine.hpp"
+
+#include "agent/labels.hpp"
+#include "model/selector.hpp"
+
+namespace drover {
+namespace {
+
+constexpr Resources pretend_capacity{64'000, std::int64_t{256} << 30};
+
+/// Nothing happens to these containers but what the agent does itself.
+class SilentFeed final : public EventFeed {
+ public:
+  Task<Result<std::string>> next() override {
+    while (true) co_await forever();
+  }
+};
+
+Failure runs_nothing() { return fail(Code::conflict, "its node is simulated, and runs nothing"); }
+
+}  // namespace
+
+PretendEngine::Pretended* PretendEngine::find_by_id(std::string_view id) {
+  Pretended* container = lookup(containers_, id.substr(0, id.rfind('.')));
+  return container != nullptr && container->facts.id == id ? container : nullptr;
+}
+
+void PretendEngine::finish(Pretended& container, std::int64_t code) {
+  container.facts.state = RunState::exited;
+  container.facts.exit_code = code;
+  container.facts.finished = loop_.now();
+}
+
+Task<Result<EngineFacts>> PretendEngine::describe() { co_return EngineFacts{"simulated", pretend_capacity}; }
+
+Task<Result<std::unique_ptr<EventFeed>>> PretendEngine::subscribe(Labels /*having*/) { co_return std::make_unique<SilentFeed>(); }
+
+Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
+  const std::string* uid = lookup(having, labels::uid);
+  std::vector<ContainerFacts> found;
+  for (const auto& [name, container] : containers_) {
+    if (!container.facts.uid.empty() && (uid == nullptr || container.facts.uid == *uid)) found.push_back(container.facts);
+  }
+  co_return found;
+}
+
+Task<Result<std::optional<ContainerFacts>>> PretendEngine::inspect(std::string name) {
+  const Pretended* container = lookup(containers_, name);
+  if (container == nullptr) co_return std::nullopt;
+  co_return container->facts;
+}
+
+Task<Result<std::string>> PretendEngine::create(std::string name, json::object body) {
+  const auto [entry, fresh] = containers_.try_emplace(name);
+  if (!fresh) co_return fail(Code::conflict, "the name {} is in use", name);
+  const Peek given(body);
+  entry->second = {{.id = fmt::format("{}.{}", name, ++made_), .uid = given["Labels"][labels::uid].text(), .network_mode = given["HostConfig"]["NetworkMode"].text()},
+                   given["Labels"][labels::init].exists()};
+  co_return entry->second.facts.id;
+}
+
+Task<Result<>> PretendEngine::start(std::string id) {
+  Pretended* container = find_by_id(id);
+  if (container == nullptr) co_return fail(Code::not_found, "no such container");
+  if (container->facts.state == RunState::running) co_return {};
+  container->facts.state = RunState::running;
+  container->facts.started = loop_.now();
+  if (container->is_init) finish(*container, 0);
+  co_return {};
+}
+
+Task<Result<>> PretendEngine::stop(std::string id, Duration /*timeout*/) {
+  if (Pretended* container = find_by_id(id); container != nullptr && container->facts.state == RunState::running) finish(*container, 0);
+  co_return {};
+}
+
+Task<Result<>> PretendEngine::remove(std::string id) {
+  if (find_by_id(id) != nullptr) containers_.erase(id.substr(0, id.rfind('.')));
+  co_return {};
+}
+
+Task<Result<>> PretendEngine::put_files(std::string /*id*/, std::string /*folder*/, std::string /*tar*/) { co_return {}; }
+
+Task<Result<std::optional<Strings>>> PretendEngine::image_volumes(std::string /*image*/) { co_return Strings(); }
+
+Task<Result<>> PretendEngine::pull(std::string /*image*/, std::string /*login*/, Progress /*progress*/) { co_return {}; }
+
+Task<Result<>> PretendEngine::import(std::string /*image*/, std::string /*tar*/) { co_return {}; }
+
+Task<Result<std::string>> PretendEngine::create_volume(VolumeSpec spec, Labels labels) {
+  volumes_.emplace(spec.engine_name, std::move(labels));
+  co_return "/" + spec.engine_name;
+}
+
+Task<Result<std::vector<VolumeFacts>>> PretendEngine::list_volumes(Labels having) {
+  std::vector<VolumeFacts> found;
+  for (const auto& [name, its_labels] : volumes_) {
+    if (has_labels(its_labels, having)) found.push_back({name, its_labels});
+  }
+  co_return found;
+}
+
+Task<Result<>> PretendEngine::remove_volume(std::string name) {
+  volumes_.erase(name);
+  co_return {};
+}
+
+Task<Result<>> PretendEngine::probe(std::string /*id*/, ContainerFacts /*network*/, Probe /*probe*/, std::uint16_t /*port*/) { co_return {}; }
+
+Task<Result<StreamPtr>> PretendEngine::logs(std::string /*id*/, wire::LogOptions /*options*/) { co_return runs_nothing(); }
+
+Task<Result<Execution>> PretendEngine::exec(std::string /*id*/, wire::ExecOptions /*options*/) { co_return runs_nothing(); }
+
+Task<Result<>> PretendEngine::resize(std::string /*execution*/, std::int64_t /*rows*/, std::int64_t /*columns*/) { co_return runs_nothing(); }
+
+Task<Result<std::int64_t>> PretendEngine::exit_code(std::string /*execution*/) { co_return runs_nothing(); }
+
+}  // namespace drover

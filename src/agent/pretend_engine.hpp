@@ -1,0 +1,57 @@
+#pragma once
+
+#include "agent/engine.hpp"
+#include "base/waiting.hpp"
+
+namespace drover {
+
+/// The engine of one simulated node. Its containers are records that run nothing: every image is there, every probe
+/// passes, and an init container has exited 0 as soon as it has started.
+class PretendEngine : public Engine {
+ public:
+  explicit PretendEngine(Loop& loop) : loop_(loop) {}
+
+  Task<Result<EngineFacts>> describe() override;
+  Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) override;
+
+  Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
+  Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
+  Task<Result<std::string>> create(std::string name, json::object body) override;
+  Task<Result<>> start(std::string id) override;
+  Task<Result<>> stop(std::string id, Duration timeout) override;
+  Task<Result<>> remove(std::string id) override;
+  Task<Result<>> put_files(std::string id, std::string folder, std::string tar) override;
+
+  Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
+  Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
+  Task<Result<>> import(std::string image, std::string tar) override;
+
+  Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
+  Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
+  Task<Result<>> remove_volume(std::string name) override;
+
+  Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) override;
+  Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) override;
+  Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) override;
+  Task<Result<>> resize(std::string execution, std::int64_t rows, std::int64_t columns) override;
+  Task<Result<std::int64_t>> exit_code(std::string execution) override;
+
+ protected:
+  struct Pretended {
+    ContainerFacts facts;
+    bool is_init = false;
+  };
+
+  /// An id is the container's name, a dot and a number.
+  Pretended* find_by_id(std::string_view id);
+  void finish(Pretended& container, std::int64_t code);
+
+  Loop& loop_;
+  NameMap<Pretended> containers_;
+  NameMap<Labels> volumes_;
+
+ private:
+  std::uint64_t made_ = 0;
+};
+
+}  // namespace drover

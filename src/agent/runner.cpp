@@ -1,0 +1,205 @@
+#include "agent/runner.hpp"
+
+#include "agent/create_body.hpp"
+#include "agent/mounts.hpp"
+
+namespace drover {
+namespace {
+
+constexpr Duration first_retry_delay = 500ms;
+constexpr Duration longest_retry_delay = 1min;
+
+std::vector<Keeper> keepers_for(const Template& recipe, const std::optional<ReplicaStatus>& last) {
+  std::vector<Keeper> keepers;
+  const auto add = [&](Keeper::Role role, std::size_t index, std::string_view name) {
+    ContainerStatus status{std::string(name)};
+    for (const ContainerStatus& known : last.value_or(ReplicaStatus()).containers) {
+      if (known.name == name) status = known;
+    }
+    keepers.emplace_back(role, index, std::move(status));
+  };
+  // A lone container is its own network's holder, which halves the cost of the usual replica.
+  if (recipe.containers.size() + recipe.init_containers.size() > 1) add(Keeper::Role::network, 0, network_part);
+  for (std::size_t i = 0; i < recipe.init_containers.size(); ++i) add(Keeper::Role::init, i, recipe.init_containers[i].name);
+  for (std::size_t i = 0; i < recipe.containers.size(); ++i) add(Keeper::Role::main, i, recipe.containers[i].name);
+  return keepers;
+}
+
+Task<> stop_container(Engine& engine, std::string id, Duration timeout, Result<>& outcome) {
+  if (Result<> stopped = co_await engine.stop(std::move(id), timeout); !stopped) outcome = std::move(stopped);
+}
+
+}  // namespace
+
+Runner::Runner(Errand errand, std::function<void()> on_news) : errand_(std::move(errand)), on_news_(std::move(on_news)), scope_(errand_.host.loop) {
+  if (errand_.bundle) keepers_ = keepers_for(errand_.recipe(), std::exchange(errand_.assignment.last_status, std::nullopt));
+  poke();
+}
+
+void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle) {
+  errand_.assignment.terminate = errand_.assignment.terminate || assignment.terminate;
+  errand_.assignment.stop_timeout = assignment.stop_timeout;
+  errand_.bundle = std::move(bundle);
+  terminated_.notify();
+  // What it lacked may have come.
+  retry_now();
+}
+
+void Runner::retry_now() {
+  failures_ = 0;
+  retry_at_ = {};
+  poke();
+}
+
+void Runner::disown() {
+  is_disowned_ = true;
+  if (status_.phase == Phase::stopped) return on_news_();
+  errand_.assignment.terminate = true;
+  terminated_.notify();
+  retry_now();
+}
+
+void Runner::poke() {
+  is_poked_ = true;
+  if (!std::exchange(is_looking_, true)) scope_.spawn(keep_looking());
+}
+
+void Runner::compare(std::int64_t running) {
+  const auto is_running = [](const Keeper& keeper) { return keeper.status().running; };
+  const auto has_health = [](const Keeper& keeper) { return keeper.facts() && keeper.facts()->health != Health::unchecked; };
+  if (errand_.assignment.terminate || std::ranges::count_if(keepers_, is_running) != running || std::ranges::any_of(keepers_, has_health)) poke();
+}
+
+wire::ReplicaReport Runner::report() const {
+  return {errand_.assignment.uid, errand_.assignment.ns, errand_.assignment.name, status_, image_volumes_};
+}
+
+Result<ContainerFacts> Runner::container(std::string_view name) const {
+  for (const Keeper& keeper : keepers_) {
+    if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && keeper.status().name == name) return *facts;
+  }
+  return fail(Code::conflict, "the container {} has not been made{}{}", name, status_.message.empty() ? " yet" : ": ", status_.message);
+}
+
+ReplicaStatus Runner::present_status() const {
+  ReplicaStatus status{Phase::running, true};
+  for (const Keeper& keeper : keepers_) {
+    const ContainerStatus& container = keeper.status();
+    if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && status.address.empty()) status.address = facts->address;
+    if (keeper.role() != Keeper::Role::network) status.containers.push_back(container);
+    if (keeper.role() != Keeper::Role::init && !container.running) status.phase = Phase::starting;
+    if (keeper.role() != Keeper::Role::init && !container.ready) status.ready = false;
+    if (std::optional<Remark> remark = keeper.remark(); remark && (status.reason.empty() || remark->reason == reasons::crash_loop)) {
+      status.reason = remark->reason;
+      status.message = std::move(remark->message);
+    }
+  }
+  return status;
+}
+
+void Runner::publish(ReplicaStatus status) {
+  if (same(status, status_)) return;
+  status_ = std::move(status);
+  on_news_();
+}
+
+Task<Result<>> Runner::bring_up(Keeper::Round& round) {
+  for (Keeper& keeper : keepers_) CO_TRY(co_await keeper.observe(round.errand));
+  const bool is_initialized = std::ranges::any_of(keepers_, [](const Keeper& keeper) { return keeper.role() == Keeper::Role::main && keeper.facts(); });
+  for (Keeper& keeper : keepers_) {
+    if (keeper.role() == Keeper::Role::init && (is_initialized || keeper.has_succeeded())) continue;
+    CO_TRY(co_await keeper.tend(round));
+    if (keeper.role() == Keeper::Role::init && !keeper.has_succeeded()) break;
+    if (keeper.role() != Keeper::Role::network) continue;
+    const std::optional<ContainerFacts>& holder = keeper.facts();
+    if (!holder || !keeper.status().running) break;
+    round.network = &*holder;
+  }
+  co_return {};
+}
+
+Task<Result<>> Runner::tear_down() {
+  Engine& engine = errand_.host.engine;
+  for (Keeper& keeper : keepers_) keeper.stop_probing();
+  CO_TRY_LET(containers, co_await engine.list(errand_.marks()));
+  // The network stays up for as long as anything may be finishing its work over it.
+  CO_TRY_LET(holder, co_await engine.inspect(errand_.engine_name(network_part)));
+  Result<> stopped;
+  std::vector<Task<>> stops;
+  for (const ContainerFacts& container : containers) {
+    if (!holder || container.id != holder->id) stops.push_back(stop_container(engine, container.id, errand_.assignment.stop_timeout, stopped));
+  }
+  co_await all_of(std::move(stops));
+  CO_TRY(stopped);
+
+  Semaphore::Turn turn(errand_.host.heavy_calls);
+  co_await turn.wait();
+  for (const ContainerFacts& container : containers) CO_TRY(co_await engine.remove(container.id));
+  CO_TRY_LET(scratch, co_await engine.list_volumes(errand_.marks()));
+  for (const VolumeFacts& volume : scratch) CO_TRY(co_await engine.remove_volume(volume.name));
+  co_return {};
+}
+
+Task<> Runner::until_terminated() {
+  while (!errand_.assignment.terminate) co_await terminated_.wait();
+}
+
+void Runner::announce(Remark remark) {
+  ReplicaStatus status = present_status();
+  status.reason = remark.reason;
+  status.message = std::move(remark.message);
+  publish(std::move(status));
+}
+
+Task<Result<>> Runner::refresh_image_volumes() {
+  CO_TRY_LET(found, co_await find_image_volumes(errand_));
+  knows_image_volumes_ = true;
+  if (std::exchange(image_volumes_, found) != found) on_news_();
+  co_return {};
+}
+
+void Runner::note_failure(std::string_view reason, const Error& error) {
+  retry_at_ = errand_.host.loop.uptime() + back_off(first_retry_delay, failures_++, longest_retry_delay);
+  // An engine that cannot be asked says nothing of its containers.
+  if (error.code == Code::unavailable) return;
+  // The first conflict is most likely with a call of our own, from before a restart, that is still under way.
+  if (error.code == Code::conflict && failures_ == 1) return;
+  ReplicaStatus status = present_status();
+  status.phase = errand_.assignment.terminate ? Phase::stopping : Phase::failed;
+  status.ready = false;
+  status.reason = reason;
+  status.message = error.message;
+  publish(std::move(status));
+}
+
+Task<> Runner::look() {
+  // A copy, so that a new bundle does not change what this look is in the middle of.
+  const Errand errand = errand_;
+  const bool is_ending = errand.assignment.terminate;
+  Keeper::Round round{errand, *this, status_.phase == Phase::failed};
+  Result<> outcome = co_await (is_ending ? tear_down() : bring_up(round));
+  // No report may say Running or Stopped without them, or the server could move the replica away from its data.
+  if (round.made_container || is_ending) knows_image_volumes_ = false;
+  if (errand.bundle && !knows_image_volumes_) {
+    if (Result<> refreshed = co_await refresh_image_volumes(); !refreshed) outcome = std::move(refreshed);
+  }
+  if (is_ending != errand_.assignment.terminate) co_return;
+
+  if (outcome) {
+    failures_ = 0;
+    publish(is_ending ? ReplicaStatus{Phase::stopped} : present_status());
+  } else {
+    note_failure(is_ending ? reasons::stop_failed : round.failure, outcome.error());
+    round.look_again = retry_at_;
+  }
+  timer_.reset();
+  if (round.look_again) timer_.emplace(errand.host.loop, *round.look_again - errand.host.loop.uptime(), [this] { poke(); });
+}
+
+Task<> Runner::keep_looking() {
+  while (std::exchange(is_poked_, false) && errand_.host.loop.uptime() >= retry_at_) co_await look();
+  is_looking_ = false;
+  if (can_be_forgotten()) on_news_();
+}
+
+}  // namespace drover

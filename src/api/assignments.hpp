@@ -1,0 +1,14 @@
+#pragma once
+
+#include "state/state.hpp"
+#include "wire/messages.hpp"
+
+namespace drover {
+
+/// Adds a replica to a message for its node, with its revision's bundle if the message lacks that.
+void add_assignment(const State& state, const Replica& replica, wire::Assignments& message);
+
+/// The placed replicas that read a Secret or a ConfigMap.
+std::vector<const Replica*> readers_of(const State& state, const Object& input);
+
+}  // namespace drover

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "cluster/transaction.hpp"
+#include "io/http.hpp"
+
+namespace drover {
+
+/// A request, with what its path names. Parts that the path leaves out are empty.
+struct Call {
+  Cluster& cluster;
+  HttpRequest request;
+  const Kind* kind = nullptr;
+  std::string ns;
+  std::string name;
+  std::string subresource;
+
+  /// Refuses any other query parameter, so that a misspelt `dryRun` does no harm.
+  Result<> allow_only(std::initializer_list<std::string_view> parameters) const;
+  Result<bool> flag(std::string_view parameter) const;
+  Result<std::optional<std::int64_t>> count(std::string_view parameter) const;
+  Result<bool> is_dry_run() const;
+  Result<json::object> body() const;
+  bool wants_table() const;
+
+  /// The object that the path names.
+  Result<ObjectPtr> target() const;
+};
+
+}  // namespace drover

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "io/http.hpp"
+
+namespace drover {
+
+/// An error as Kubernetes' `Status` object, and back.
+json::object status_json(const Error& error);
+Error error_from_status(const json::object& status);
+
+HttpResponse json_response(std::string body, int status = 200);
+HttpResponse error_response(const Error& error);
+
+json::array causes_json(const std::vector<Cause>& causes);
+std::vector<Cause> causes_from(Peek causes);
+
+}  // namespace drover

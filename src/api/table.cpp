@@ -1,0 +1,140 @@
+#include "api/table.hpp"
+
+#include "model/config.hpp"
+#include "model/selector.hpp"
+
+namespace drover {
+namespace {
+
+struct Cell {
+  std::string_view column;
+  std::string text;
+  /// Shown only by `-o wide`.
+  bool wide = false;
+};
+using Cells = std::vector<Cell>;
+
+std::string images_of(const Template& whole) {
+  Strings images;
+  for (const Container& container : whole.containers) images.push_back(container.image);
+  return join(images, ",");
+}
+
+std::string workload_state(const Workload& workload) {
+  if (workload.meta.is_being_deleted()) return "Deleting";
+  if (const Condition* stalled = workload.status.holds("Stalled")) return stalled->reason;
+  return workload.status.holds("Ready") != nullptr ? "Ready" : "Progressing";
+}
+
+Cells cells_of(const Workload& workload) {
+  return {{"Ready", fmt::format("{}/{}", workload.status.ready, workload.status.desired)},
+          {"Updated", std::to_string(workload.status.updated)},
+          {"Status", workload_state(workload)},
+          {"Images", images_of(workload.spec.replica_template), true},
+          {"Selector", format_labels(workload.spec.selector), true}};
+}
+
+Cells cells_of(const Replica& replica) {
+  const ReplicaStatus& status = replica.status;
+  return {{"Ready", status.ready ? "yes" : "no"},
+          {"Status", std::string(name_of(status.phase)) + (status.reason.empty() ? "" : ":" + status.reason)},
+          {"Restarts", std::to_string(status.restarts())},
+          {"Node", replica.spec.node},
+          {"Workload", replica.owner() == nullptr ? "" : replica.owner()->name, true},
+          {"Revision", replica.spec.revision, true},
+          {"Address", status.address, true},
+          {"Message", status.message, true}};
+}
+
+Cells cells_of(const Node& node, const State& state) {
+  const NodeView* view = state.node(node.meta.name);
+  const Resources used = view == nullptr ? Resources() : view->used;
+  const Resources all = Resources::of(node.status.allocatable);
+  return {{"Status", std::string(name_of(node.status.phase))},
+          {"Replicas", std::to_string(used.replicas)},
+          {"CPU", fmt::format("{}/{}", Quantity::of_millis(used.cpu_millis).text(), Quantity::of_millis(all.cpu_millis).text())},
+          {"Memory", fmt::format("{}Mi/{}Mi", used.memory_bytes >> 20, all.memory_bytes >> 20)},
+          {"Engine", node.status.engine_version, true},
+          {"Version", node.status.agent_version, true},
+          {"Message", node.status.message, true}};
+}
+
+Cells cells_of(const Volume& volume, const State& state) {
+  const VolumeStatus& status = volume.status;
+  const Replica* user = state.user_of(volume);
+  return {{"Node", status.node},
+          {"Used by", user == nullptr ? "" : user->meta.name},
+          {"Holds", status.host_paths.empty() ? status.image_path : join(status.host_paths, ",")},
+          {"Engine name", status.host_paths.empty() ? volume.on_engine().engine_name : "", true}};
+}
+
+Cells cells_of(const Event& event, Time now) {
+  return {{"Last seen", format_age(now - event.last)},
+          {"Type", std::string(name_of(event.severity))},
+          {"Reason", event.reason},
+          {"Object", qualified(lowercase(event.subject.kind), event.subject.name)},
+          {"Message", event.count > 1 ? fmt::format("{} ({} times)", event.message, event.count) : event.message},
+          {"Name", event.meta.name, true}};
+}
+
+Cells own_cells(const State& state, const Object& object) {
+  if (const auto* workload = object.as<Workload>()) return cells_of(*workload);
+  if (const auto* replica = object.as<Replica>()) return cells_of(*replica);
+  if (const auto* node = object.as<Node>()) return cells_of(*node, state);
+  if (const auto* volume = object.as<Volume>()) return cells_of(*volume, state);
+  if (object.as<Namespace>() != nullptr) return {{"Status", object.meta.is_being_deleted() ? "Deleting" : "Active"}};
+  if (const auto* secret = object.as<Secret>()) return {{"Type", secret->type}, {"Keys", std::to_string(secret->data.size())}};
+  if (const auto* map = object.as<ConfigMap>()) return {{"Keys", std::to_string(map->data.size() + map->binary_data.size())}};
+  if (const auto* revision = object.as<Revision>()) {
+    return {{"Number", std::to_string(revision->spec.number)}, {"Images", images_of(revision->spec.replica_template)}};
+  }
+  return {};
+}
+
+Cells row_of(const State& state, const Object& object, Time now) {
+  if (const auto* event = object.as<Event>()) return cells_of(*event, now);
+  Cells cells = own_cells(state, object);
+  cells.insert(std::ranges::find(cells, true, &Cell::wide), {"Age", format_age(now - object.meta.created)});
+  cells.insert(cells.begin(), {"Name", object.meta.name});
+  return cells;
+}
+
+void write_row(const Cells& cells, const Object& object, JsonWriter& out) {
+  out.open('{');
+  out.key("cells");
+  out.open('[');
+  for (const Cell& cell : cells) out.string(cell.text);
+  out.close(']');
+  out.key("object");
+  out.open('{');
+  out.member("apiVersion", "meta.k8s.io/v1");
+  out.member("kind", "PartialObjectMetadata");
+  out.key("metadata");
+  type_of<Metadata>().write(&object.meta, out);
+  out.close('}');
+  out.close('}');
+}
+
+}  // namespace
+
+void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr> objects, std::int64_t revision, Time now, JsonWriter& out) {
+  json::array columns;
+  for (const Cell& cell : row_of(state, *make_object(kind), now)) {
+    columns.push_back(json::object{{"name", cell.column}, {"type", "string"}, {"format", cell.column == "Name" ? "name" : ""},
+                                   {"description", ""}, {"priority", cell.wide ? 1 : 0}});
+  }
+  out.open('{');
+  out.member("apiVersion", "meta.k8s.io/v1");
+  out.member("kind", "Table");
+  out.key("metadata");
+  out.value(json::object{{"resourceVersion", std::to_string(revision)}});
+  out.key("columnDefinitions");
+  out.value(columns);
+  out.key("rows");
+  out.open('[');
+  for (const ObjectPtr& object : objects) write_row(row_of(state, *object, now), *object, out);
+  out.close(']');
+  out.close('}');
+}
+
+}  // namespace drover

@@ -1,0 +1,135 @@
+#include "api/writes.hpp"
+
+#include "api/status.hpp"
+#include "cluster/apply.hpp"
+#include "cluster/deletion.hpp"
+#include "control/reconcile.hpp"
+
+namespace drover {
+namespace {
+
+Result<Admitted> admit(Transaction& transaction, const Call& call, json::object document) {
+  if (call.request.method == "PATCH") {
+    TRY_LET(current, call.target());
+    return patch_object(transaction, *current, std::move(document));
+  }
+  if (json::value* metadata = document.if_contains("metadata"); metadata != nullptr && metadata->is_object() && !call.ns.empty()) {
+    const json::value& ns = metadata->get_object().emplace("namespace", call.ns).first->value();
+    if (Peek(ns).text() != call.ns) return fail(Code::bad_request, "the document's namespace is not {}, as the path says", quote(call.ns));
+  }
+  if (call.request.method == "POST") return create_object(transaction, *call.kind, std::move(document));
+  TRY_LET(current, call.target());
+  return update_object(transaction, *current, std::move(document));
+}
+
+/// Kubernetes' clients send these in the body, and people in the query.
+Result<Call> with_delete_body(const Call& call) {
+  Call merged{call};
+  if (call.request.body.empty()) return merged;
+  TRY_LET(body, call.body());
+  for (const auto& member : body) {
+    const Peek value(member.value());
+    if (member.key() == "apiVersion" || member.key() == "kind" || !value.exists()) continue;
+    if (member.key() == "preconditions") {
+      for (const auto& inner : value.members()) merged.request.query.emplace_back(inner.key(), Peek(inner.value()).text());
+    } else if (member.value().is_array()) {
+      for (const Peek item : value.items()) merged.request.query.emplace_back(member.key(), item.text());
+    } else {
+      merged.request.query.emplace_back(member.key(), member.value().is_string() ? value.text() : to_json(member.value()));
+    }
+  }
+  return merged;
+}
+
+Result<DeleteOptions> delete_options(const Call& call, const Object& object) {
+  TRY(call.allow_only({"dryRun", "propagationPolicy", "gracePeriodSeconds", "data", "uid", "resourceVersion"}));
+  const Pairs& query = call.request.query;
+  for (const auto& [name, actual] : {std::pair("uid", object.meta.uid), std::pair("resourceVersion", object.meta.resource_version)}) {
+    if (!query.get(name).empty() && query.get(name) != actual) return fail(Code::conflict, "{} has another {} now", object.title(), name);
+  }
+  const std::string policy = query.get("propagationPolicy");
+  if (!policy.empty() && policy != "Orphan" && policy != "Background" && policy != "Foreground") {
+    return fail(Code::bad_request, "propagationPolicy must be Orphan, Background or Foreground, not {}", quote(policy));
+  }
+  TRY_LET(grace, call.count("gracePeriodSeconds"));
+  if (grace > 0) return fail(Code::bad_request, "gracePeriodSeconds can only be 0, to force; a workload's stop.timeout sets the time");
+  TRY_LET(data, call.flag("data"));
+  return DeleteOptions{policy == "Orphan", grace.has_value(), data};
+}
+
+json::object result_json(const Admitted& admitted) {
+  const Object& object = *admitted.object;
+  return {{"apiVersion", object.kind().api_version()}, {"kind", object.kind().name}, {"namespace", object.meta.ns}, {"name", object.meta.name},
+          {"generation", object.meta.generation}, {"outcome", name_of(admitted.outcome)}, {"warnings", causes_json(admitted.warnings)}};
+}
+
+/// In the order in which the control loop would take them.
+std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admitted>& applied) {
+  std::vector<const Workload*> workloads;
+  for (const Admitted& admitted : applied) {
+    if (const auto* workload = admitted.object->as<Workload>()) workloads.push_back(workload);
+  }
+  std::ranges::sort(workloads, {}, [](const Workload* workload) { return std::tie(workload->spec.priority, workload->meta.ns, workload->meta.name); });
+  std::vector<Summary> plans;
+  plans.reserve(workloads.size());
+  for (const Workload* workload : workloads) plans.push_back(reconcile(transaction, workload->meta.ns, workload->meta.name).summary);
+  return plans;
+}
+
+}  // namespace
+
+Result<HttpResponse> serve_write(const Call& call) {
+  TRY(call.allow_only({"dryRun"}));
+  TRY_LET(dry_run, call.is_dry_run());
+  TRY_LET(document, call.body());
+  Transaction transaction(call.cluster);
+  TRY_LET(admitted, admit(transaction, call, std::move(document)));
+  if (!dry_run) TRY(transaction.commit());
+  HttpResponse response = json_response(object_text(*admitted.object), admitted.outcome == Outcome::created ? 201 : 200);
+  for (const Cause& warning : admitted.warnings) response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
+  return response;
+}
+
+Result<HttpResponse> serve_delete(const Call& given) {
+  TRY_LET(call, with_delete_body(given));
+  TRY_LET(object, call.target());
+  TRY_LET(options, delete_options(call, *object));
+  TRY_LET(dry_run, call.is_dry_run());
+  Transaction transaction(call.cluster);
+  TRY(delete_object(transaction, *object, options));
+  if (!dry_run) TRY(transaction.commit());
+  const Result<ObjectPtr> remains = call.target();
+  return json_response(object_text(*remains.value_or(object)), remains ? 202 : 200);
+}
+
+Result<HttpResponse> serve_apply(const Call& call) {
+  TRY(call.allow_only({"dryRun", "namespace"}));
+  TRY_LET(dry_run, call.is_dry_run());
+  TRY_LET(body, call.body());
+  if (body.size() != 1 || !body["items"].is_array()) return fail(Code::bad_request, R"(send {{"items": [DOCUMENT, ...]}})");
+  std::vector<json::object> documents;
+  for (json::value& item : body["items"].get_array()) {
+    if (!item.is_object()) return fail(Code::bad_request, "items[{}] is {}, not a document", documents.size(), type_in_words(item));
+    documents.push_back(std::move(item.get_object()));
+  }
+
+  Transaction transaction(call.cluster);
+  const std::string ns = call.request.query.get("namespace");
+  TRY_LET(applied, apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns));
+  json::array results;
+  for (const Admitted& admitted : applied) results.push_back(result_json(admitted));
+  const std::vector<Summary> plans = dry_run ? plans_for(transaction, applied) : std::vector<Summary>();
+  if (!dry_run) TRY(transaction.commit());
+  return json_response(fmt::format(R"({{"results":{},"plans":{}}})", to_json(results), encode(plans)));
+}
+
+Result<HttpResponse> serve_plan(const Call& call) {
+  TRY(call.allow_only({"replicas"}));
+  TRY_LET(replicas, call.count("replicas"));
+  TRY_LET(workload, call.target());
+  Transaction never_committed(call.cluster);
+  if (replicas) TRY(patch_object(never_committed, *workload, {{"spec", json::object{{"replicas", *replicas}}}}));
+  return json_response(encode(reconcile(never_committed, call.ns, call.name).summary));
+}
+
+}  // namespace drover

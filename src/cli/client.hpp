@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+
+#include "io/http.hpp"
+#include "model/kinds.hpp"
+
+namespace drover {
+
+/// Where a server keeps its state unless it is told otherwise.
+std::string usual_data_folder();
+
+/// One object, or with no name all of a kind.
+struct Target {
+  const Kind* kind = nullptr;
+  std::string ns;
+  std::string name;
+
+  std::string path() const;
+  std::string title() const { return qualified(lowercase(kind->name), name); }
+};
+
+/// The command line's way to the resource API.
+class Client {
+ public:
+  /// Each of these may be empty, for the usual one.
+  static Result<std::unique_ptr<Client>> locate(std::string host, std::string ns);
+  Client(std::string socket_path, std::string ns) : socket_path_(std::move(socket_path)), ns_(std::move(ns)) {}
+
+  const Kinds& kinds() const { return kinds_; }
+  std::string ns() const { return ns_.empty() ? std::string(default_namespace) : ns_; }
+  bool was_given_namespace() const { return !ns_.empty(); }
+  Target target(const Kind& kind, std::string name = {}) const { return {&kind, kind.namespaced ? ns() : "", std::move(name)}; }
+
+  /// A refusal comes back as the error that the server had.
+  Task<Result<StreamPtr>> open(HttpRequest request);
+  Task<Result<json::object>> call(HttpRequest request);
+  Task<Result<json::object>> get(const Target& target, Pairs query = {});
+  Task<Result<json::object>> send(std::string method, std::string path, const json::object& body, Pairs query = {});
+
+ private:
+  std::string socket_path_;
+  std::string ns_;
+  Kinds kinds_;
+};
+
+/// The header that asks for a Table.
+Pairs table_headers();
+
+/// A watch that lists again when it has fallen too far behind, so that it ends only if the server does.
+class Follower {
+ public:
+  struct News {
+    /// ADDED, MODIFIED, DELETED, or LISTED for the whole list.
+    std::string type;
+    json::object object;
+  };
+
+  Follower(Client& client, HttpRequest list) : client_(client), list_(std::move(list)) {}
+  Task<Result<News>> next();
+
+ private:
+  Client& client_;
+  HttpRequest list_;
+  std::string version_;
+  StreamPtr stream_;
+  std::optional<StreamReader> lines_;
+};
+
+/// Follows one object.
+class ObjectFollower {
+ public:
+  ObjectFollower(Client& client, const Target& target);
+  /// The object as it is now, and from then on after each change. It is empty while there is none.
+  Task<Result<json::object>> next();
+
+ private:
+  Follower follower_;
+};
+
+/// Reads what the server sent as its type.
+template <class T>
+Result<std::shared_ptr<const T>> typed(json::object document) {
+  Faults faults(T::info().name, Source::ourselves);
+  const std::shared_ptr<Object> object = read_object(T::info(), std::move(document), faults);
+  TRY(faults.result());
+  return std::static_pointer_cast<const T>(object);
+}
+
+}  // namespace drover

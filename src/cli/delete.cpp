@@ -1,0 +1,123 @@
+#include "base/waiting.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/targets.hpp"
+#include "model/event.hpp"
+#include "model/replica.hpp"
+#include "model/volume.hpp"
+#include "model/workload.hpp"
+
+namespace drover {
+namespace {
+
+Result<std::vector<Target>> targets_in_files(const Client& client, const Strings& files) {
+  TRY_LET(documents, read_documents(client, files));
+  std::vector<Target> targets;
+  for (const Document& document : documents) {
+    const Result<const Kind*> kind = client.kinds().of_document(document.body);
+    if (!kind) return fail(Code::invalid, "{}: {}", document.place_of(kind.error().causes.front().field), kind.error().message);
+    const Peek metadata = Peek(document.body)["metadata"];
+    if (const Objection objection = check_name(metadata["name"].text())) return fail(Code::invalid, "{}: {}", document.place_of("metadata.name"), *objection);
+    targets.push_back(client.target(**kind, metadata["name"].text()));
+    if ((*kind)->namespaced && metadata["namespace"].exists()) targets.back().ns = metadata["namespace"].text();
+  }
+  return targets;
+}
+
+/// What runs goes first, so that volumes are free by their turn, and what holds other things goes last.
+int wave_of(const Target& target) {
+  if (target.kind == &Workload::info() || target.kind == &Replica::info()) return 0;
+  return target.kind->namespaced ? 1 : 2;
+}
+
+class Deletion {
+ public:
+  Deletion(Client& client, RemoveOptions options) : client_(client), options_(std::move(options)) {}
+
+  Exit run(std::vector<Target> targets) {
+    const Loop& loop = co_await CurrentLoop();
+    const Duration deadline = loop.uptime() + options_.wait.timeout;
+    for (const int wave : {0, 1, 2}) {
+      std::vector<std::pair<Target, json::object>> going;
+      for (const Target& target : targets) {
+        if (wave_of(target) != wave) continue;
+        Result<json::object> reply = co_await client_.call({"DELETE", target.path(), query()});
+        reply ? void(going.emplace_back(target, std::move(*reply))) : note(Failure(reply.error()));
+      }
+      for (const auto& [target, object] : going) {
+        const Error late{Code::failed, fmt::format("{} is still going after {}; see drover describe", target.title(), format_duration(options_.wait.timeout))};
+        note(co_await unless(sleep(deadline - loop.uptime()), late, see_off(target, Peek(object))));
+      }
+    }
+    if (failures_.empty()) co_return exit_code::done;
+    const Error last = failures_.back();
+    failures_.pop_back();
+    for (const Error& failure : failures_) print_error(failure);
+    if (!any_done_) co_return Failure(last);
+    print_error(last);
+    co_return exit_code::done_in_part;
+  }
+
+ private:
+  Pairs query() const {
+    Pairs all;
+    if (options_.cascade == "orphan") all.emplace_back("propagationPolicy", "Orphan");
+    if (options_.force) all.emplace_back("gracePeriodSeconds", "0");
+    if (options_.data) all.emplace_back("data", "true");
+    if (options_.dry_run) all.emplace_back("dryRun", "All");
+    return all;
+  }
+
+  void note(const Result<>& outcome) {
+    any_done_ = any_done_ || outcome.has_value();
+    if (!outcome && (outcome.error().code != Code::not_found || !options_.ignore_not_found)) failures_.push_back(outcome.error());
+  }
+
+  Task<Result<>> until_gone(const Target& target, std::string uid) {
+    ObjectFollower follower(client_, target);
+    while (true) {
+      CO_TRY_LET(now, co_await follower.next());
+      if (Peek(now)["metadata"]["uid"].text() != uid) co_return {};
+      if (!Peek(now)["metadata"]["deletionTimestamp"].exists()) break;
+    }
+    // Only a volume comes back, when its node could not destroy it.
+    CO_TRY_LET(events, co_await client_.get({&Event::info(), target.ns}, selector_query("", "involvedObject.uid=" + uid)));
+    const std::vector<Peek> items = Peek(events)["items"].items();
+    co_return fail(Code::failed, "{} was kept: {}", target.title(), items.empty() ? "" : items.back()["message"].text());
+  }
+
+  Task<Result<>> see_off(const Target& target, Peek object) {
+    const bool lingers = object["metadata"]["deletionTimestamp"].exists() && !options_.dry_run;
+    if (lingers && options_.wait.wanted) CO_TRY(co_await until_gone(target, object["metadata"]["uid"].text()));
+    std::string line = target.title() + (lingers && !options_.wait.wanted ? " is being deleted" : " deleted");
+    if (target.kind == &Volume::info() && !options_.data) {
+      CO_TRY_LET(volume, typed<Volume>(object.members()));
+      const VolumeStatus& status = volume->status;
+      const std::string where = status.host_paths.empty() ? "the Docker volume " + volume->on_engine().engine_name : join_some(status.host_paths);
+      if (!status.node.empty()) line += fmt::format("; its data stays on {}, in {}", status.node, where);
+    }
+    say(line + (options_.dry_run ? " (dry run)" : ""));
+    co_return {};
+  }
+
+  Client& client_;
+  RemoveOptions options_;
+  std::vector<Error> failures_;
+  bool any_done_ = false;
+};
+
+}  // namespace
+
+Exit run_delete(Client& client, RemoveOptions options) {
+  CO_TRY_LET(given, options.files.empty() ? parse_targets(client, options.words) : targets_in_files(client, options.files));
+  const bool takes_many = options.all || !options.selector.empty();
+  for (const Target& target : given) {
+    if (target.name.empty() != takes_many) co_return fail(Code::bad_request, "give either names, or a selector or --all");
+    if (options.data && target.kind != &Volume::info()) co_return fail(Code::bad_request, "only a volume has data to destroy");
+  }
+  CO_TRY_LET(targets, co_await expand_targets(client, given, selector_query(options.selector)));
+  if (targets.empty()) say_to_stderr("Nothing found.");
+  co_return co_await Deletion(client, std::move(options)).run(targets);
+}
+
+}  // namespace drover

@@ -1,0 +1,60 @@
+#include "base/encoding.hpp"
+#include "cli/output.hpp"
+#include "cli/progress.hpp"
+#include "cli/targets.hpp"
+#include "cluster/apply.hpp"
+#include "model/config.hpp"
+
+namespace drover {
+namespace {
+
+/// Without what only programs care for, and without a Secret's values.
+json::object for_people(json::object object, const Kind& kind) {
+  json::object& metadata = object_at(object, "metadata");
+  object_at(metadata, "annotations").erase(applied_fields_annotation);
+  if (object_at(metadata, "annotations").empty()) metadata.stable_erase("annotations");
+  if (&kind != &Secret::info()) return object;
+  for (auto& entry : object_at(object, "data")) {
+    entry.value() = fmt::format("({})", counted(std::ssize(from_base64(Peek(entry.value()).text()).value_or("")), "byte"));
+  }
+  return object;
+}
+
+Task<Result<>> print_section(Client& client, std::string_view heading, Target list, std::string selector) {
+  CO_TRY_LET(table, co_await client.call({"GET", list.path(), selector_query("", selector), table_headers()}));
+  const bool is_empty = Peek(table)["rows"].items().empty();
+  print(fmt::format("\n{}:{}\n", heading, is_empty ? " none" : ""));
+  if (!is_empty) TablePrinter({.namespaces = list.ns.empty(), .indent = "  "}).print(Peek(table));
+  co_return {};
+}
+
+Task<Result<>> describe_one(Client& client, const Target& target) {
+  CO_TRY_LET(object, co_await client.get(target));
+  print(to_yaml(for_people(object, *target.kind)));
+  if (target.kind == &Workload::info() || target.kind == &Replica::info()) {
+    CO_TRY_LET(lines, co_await explain(client, target));
+    print("\n");
+    for (const std::string& line : lines) say(line);
+  }
+  if (target.kind == &Workload::info() || target.kind == &Node::info()) {
+    const std::string_view field = target.kind == &Node::info() ? "spec.node" : owner_field;
+    CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns}, fmt::format("{}={}", field, target.name)));
+  }
+  const Target events{&Event::info(), target.ns.empty() ? std::string(default_namespace) : target.ns};
+  co_return co_await print_section(client, "Events", events, "involvedObject.uid=" + Peek(object)["metadata"]["uid"].text());
+}
+
+}  // namespace
+
+Exit run_describe(Client& client, GetOptions options) {
+  CO_TRY_LET(given, parse_targets(client, options.words));
+  CO_TRY_LET(targets, co_await expand_targets(client, given, selector_query(options.selector, options.field_selector)));
+  if (targets.empty()) say_to_stderr("Nothing found.");
+  for (const Target& target : targets) {
+    if (&target != &targets.front()) print("\n---\n");
+    CO_TRY(co_await describe_one(client, target));
+  }
+  co_return exit_code::done;
+}
+
+}  // namespace drover

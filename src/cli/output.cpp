@@ -1,0 +1,82 @@
+#include "cli/output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/commands.hpp"
+#include "io/files.hpp"
+
+namespace drover {
+namespace {
+
+std::string uppercase(std::string text) {
+  std::ranges::transform(text, text.begin(), [](char letter) { return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter; });
+  return text;
+}
+
+}  // namespace
+
+void print(std::string_view bytes) {
+  // Output that went to a full disk must not look like success.
+  if (const Result<> written = write_all(STDOUT_FILENO, "standard output", bytes); !written) {
+    print_error(written.error());
+    std::exit(exit_code::failed);
+  }
+}
+
+void print_to_stderr(std::string_view bytes) { (void)write_all(STDERR_FILENO, "standard error", bytes); }
+
+void say(std::string_view line) { print(printable(line) + '\n'); }
+
+void say_to_stderr(std::string_view line) { print_to_stderr(printable(line) + '\n'); }
+
+void print_error(const Error& error) {
+  if (error.causes.empty()) say_to_stderr("drover: " + error.message);
+  for (const Cause& cause : error.causes) say_to_stderr(cause.message);
+}
+
+Strings TablePrinter::pick(Peek columns, const Strings& all, std::string ns, std::string labels) const {
+  Strings picked;
+  if (style_.namespaces) picked.push_back(std::move(ns));
+  for (std::size_t i = 0; const Peek column : columns.items()) {
+    if (i < all.size() && (style_.wide || column["priority"].integer() == 0)) picked.push_back(all[i]);
+    ++i;
+  }
+  if (style_.labels) picked.push_back(std::move(labels));
+  return picked;
+}
+
+void TablePrinter::print(Peek table, std::string_view last_word) {
+  const Peek columns = table["columnDefinitions"];
+  std::vector<Strings> lines;
+  if (std::exchange(style_.headers, false)) {
+    Strings names;
+    for (const Peek column : columns.items()) names.push_back(uppercase(column["name"].text()));
+    lines.push_back(pick(columns, names, "NAMESPACE", "LABELS"));
+  }
+  for (const Peek row : table["rows"].items()) {
+    const Peek metadata = row["object"]["metadata"];
+    Strings cells;
+    for (const Peek cell : row["cells"].items()) cells.push_back(cell.text().empty() ? "-" : printable(cell.text()));
+    Strings labels;
+    for (const auto& label : metadata["labels"].members()) labels.push_back(fmt::format("{}={}", std::string_view(label.key()), Peek(label.value()).text()));
+    lines.push_back(pick(columns, cells, metadata["namespace"].text(), labels.empty() ? "-" : join(labels, ",")));
+    if (!last_word.empty()) lines.back().emplace_back(last_word);
+  }
+
+  for (const Strings& line : lines) {
+    widths_.resize(std::max(widths_.size(), line.size()));
+    for (std::size_t i = 0; i < line.size(); ++i) widths_[i] = std::max(widths_[i], line[i].size());
+  }
+  std::string text;
+  for (const Strings& line : lines) {
+    text += style_.indent;
+    for (std::size_t i = 0; i + 1 < line.size(); ++i) text.append(line[i]).append(widths_[i] - line[i].size() + 3, ' ');
+    text.append(line.back()).append("\n");
+  }
+  drover::print(text);
+}
+
+}  // namespace drover

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "control/summary.hpp"
+
+namespace drover {
+
+/// What the workload is about to do; with `replicas`, if it were scaled to that.
+Task<Result<Summary>> fetch_plan(Client& client, Target workload, std::optional<std::int64_t> replicas = {});
+/// A line for each kind of action, and one for what is then in the way.
+void print_plan(const Summary& plan);
+/// How far a workload or a replica has come, and what holds it back.
+Task<Result<Strings>> explain(Client& client, Target target);
+
+struct Awaited {
+  Target workload;
+  std::int64_t generation = 0;
+};
+
+/// Shows progress until each is ready. It fails with the reason if one stays stuck, or when the time is up.
+Task<Result<>> wait_until_ready(Client& client, std::vector<Awaited> workloads, Duration timeout);
+
+}  // namespace drover

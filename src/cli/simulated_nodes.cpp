@@ -1,0 +1,32 @@
+#include "cli/simulated_nodes.hpp"
+
+#include <deque>
+
+#include "agent/pretend_engine.hpp"
+
+namespace drover {
+
+SimulatedNodes::SimulatedNodes(std::int64_t count, Agent::Dialer dial)
+    : thread_([this, count, dial = std::move(dial)] { loop_.run(run(count, dial)); }) {}
+
+SimulatedNodes::~SimulatedNodes() {
+  loop_.post([this] {
+    is_stopping_ = true;
+    stopping_.notify();
+  });
+  thread_.join();
+}
+
+std::string SimulatedNodes::name(std::int64_t number) { return fmt::format("sim-{:04}", number); }
+
+Task<> SimulatedNodes::run(std::int64_t count, Agent::Dialer dial) {
+  std::deque<PretendEngine> engines;
+  std::deque<Agent> agents;
+  for (std::int64_t number = 1; number <= count; ++number) {
+    const AgentSettings settings{.node = name(number), .labels = {{std::string(simulated_label), "true"}}, .settle_time = 0s, .listing_period = 24h};
+    agents.emplace_back(loop_, engines.emplace_back(loop_), settings, dial);
+  }
+  while (!is_stopping_) co_await stopping_.wait();
+}
+
+}  // namespace drover

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <thread>
+
+#include "agent/agent.hpp"
+#include "io/event_loop.hpp"
+
+namespace drover {
+
+/// The real agent, many times over, on pretend engines. They run on a thread of their own, as they would run on other
+/// machines, so that they take no time from the server's.
+class SimulatedNodes {
+ public:
+  /// `dial` is called on that thread.
+  SimulatedNodes(std::int64_t count, Agent::Dialer dial);
+  ~SimulatedNodes();
+
+  /// Counted from 1.
+  static std::string name(std::int64_t number);
+
+ private:
+  Task<> run(std::int64_t count, Agent::Dialer dial);
+
+  EventLoop loop_;
+  bool is_stopping_ = false;
+  Signal stopping_;
+  std::thread thread_;
+};
+
+}  // namespace drover

@@ -1,0 +1,122 @@
+#include "cli/targets.hpp"
+
+#include <unistd.h>
+
+#include "io/files.hpp"
+#include "model/replica.hpp"
+#include "model/workload.hpp"
+
+namespace drover {
+namespace {
+
+Result<Target> named_target(const Client& client, std::string_view kind_word, std::string_view name) {
+  TRY_LET(kind, client.kinds().called(kind_word));
+  if (const Objection objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
+  return client.target(*kind, std::string(name));
+}
+
+Result<Strings> manifest_files(const std::string& path) {
+  if (path == "-" || !is_folder(path)) return Strings{path};
+  TRY_LET(files, files_under(path));
+  std::erase_if(files, [](const std::string& file) {
+    const std::string lower = lowercase(file);
+    return !lower.ends_with(".yaml") && !lower.ends_with(".yml") && !lower.ends_with(".json");
+  });
+  if (files.empty()) return fail(Code::bad_request, "the folder {} has no .yaml, .yml or .json file", path);
+  return files;
+}
+
+Result<> read_file_into(const Client& client, const std::string& file, std::vector<Document>& documents) {
+  const std::string name = file == "-" ? "<stdin>" : file;
+  const Result<std::string> bytes = file == "-" ? read_all(STDIN_FILENO, name, largest_yaml_file) : read_file(file, largest_yaml_file);
+  if (!bytes) return fail(Code::bad_request, "{}", bytes.error().message);
+  Result<std::vector<Document>> found = read_manifest(*bytes, name, client.kinds());
+  if (!found) return Failure(Error{found.error().code, found.error().message, {{"", found.error().message}}});
+  for (Document& document : *found) {
+    const std::string ns = Peek(document.body)["metadata"]["namespace"].text();
+    if (client.was_given_namespace() && !ns.empty() && ns != client.ns()) {
+      return fail(Code::invalid, "{}: the namespace is {}, but --namespace says {}", document.place_of("metadata.namespace"), quote(ns), quote(client.ns()));
+    }
+    documents.push_back(std::move(document));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Target>> parse_targets(const Client& client, const Strings& words) {
+  std::vector<Target> targets;
+  if (words.empty()) return fail(Code::bad_request, "say what: KIND NAME, or KIND/NAME");
+  if (cut(words.front(), '/')) {
+    for (const std::string& word : words) {
+      const auto halves = cut(word, '/');
+      if (!halves) return fail(Code::bad_request, "write {} as KIND/NAME, like the first", quote(word));
+      TRY_LET(target, named_target(client, halves->first, halves->second));
+      targets.push_back(target);
+    }
+    return targets;
+  }
+  for (const std::string_view kind_word : split(words.front(), ',')) {
+    TRY_LET(kind, client.kinds().called(kind_word));
+    if (words.size() == 1) targets.push_back(client.target(*kind));
+    for (const std::string& name : std::span(words).subspan(1)) {
+      TRY_LET(target, named_target(client, kind_word, name));
+      targets.push_back(target);
+    }
+  }
+  return targets;
+}
+
+Pairs selector_query(const std::string& labels, const std::string& fields) {
+  Pairs query;
+  if (!labels.empty()) query.emplace_back("labelSelector", labels);
+  if (!fields.empty()) query.emplace_back("fieldSelector", fields);
+  return query;
+}
+
+Task<Result<std::vector<Target>>> expand_targets(Client& client, std::vector<Target> targets, Pairs query) {
+  std::vector<Target> named;
+  for (const Target& target : targets) {
+    if (!target.name.empty()) {
+      if (!query.empty()) co_return fail(Code::bad_request, "give names or a selector, not both");
+      named.push_back(target);
+      continue;
+    }
+    CO_TRY_LET(list, co_await client.get(target, query));
+    for (const Peek item : Peek(list)["items"].items()) named.push_back({target.kind, target.ns, item["metadata"]["name"].text()});
+  }
+  co_return named;
+}
+
+Task<Result<Target>> find_workload_or_replica(Client& client, std::string word) {
+  const bool has_kind = cut(word, '/').has_value();
+  CO_TRY_LET(targets, parse_targets(client, has_kind ? Strings{word} : Strings{"workload,replica", word}));
+  for (const Target& target : targets) {
+    if (target.kind != &Workload::info() && target.kind != &Replica::info()) co_return fail(Code::bad_request, "{} is neither a workload nor a replica", quote(word));
+    const Result<json::object> found = co_await client.get(target);
+    if (found) co_return target;
+    if (has_kind || found.error().code != Code::not_found) co_return Failure(found.error());
+  }
+  co_return fail(Code::not_found, "there is no workload or replica {} in the namespace {}", quote(word), quote(client.ns()));
+}
+
+Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target target) {
+  const std::string_view field = target.kind == &Workload::info() ? owner_field : "metadata.name";
+  CO_TRY_LET(list, co_await client.get({&Replica::info(), target.ns}, selector_query("", fmt::format("{}={}", field, target.name))));
+  std::vector<json::object> replicas;
+  for (json::value& item : array_at(list, "items")) replicas.push_back(std::move(item.as_object()));
+  std::ranges::stable_partition(replicas, [](const json::object& replica) { return Peek(replica)["status"]["ready"].is_true(); });
+  co_return replicas;
+}
+
+Result<std::vector<Document>> read_documents(const Client& client, const Strings& paths) {
+  std::vector<Document> documents;
+  for (const std::string& path : paths) {
+    TRY_LET(files, manifest_files(path));
+    for (const std::string& file : files) TRY(read_file_into(client, file, documents));
+  }
+  if (documents.empty()) return fail(Code::bad_request, "there are no documents in {}", join(paths, ", "));
+  return documents;
+}
+
+}  // namespace drover

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/client.hpp"
+#include "formats/manifest.hpp"
+
+namespace drover {
+
+/// Reads `KIND`, `KIND,KIND`, `KIND NAME...` and `KIND/NAME...`.
+Result<std::vector<Target>> parse_targets(const Client& client, const Strings& words);
+
+/// Replaces each target that has no name with the objects that the query finds.
+Task<Result<std::vector<Target>>> expand_targets(Client& client, std::vector<Target> targets, Pairs query);
+
+/// Reads `NAME`, `workload/NAME` and `replica/NAME`, and checks that there is one. A workload wins over a replica.
+Task<Result<Target>> find_workload_or_replica(Client& client, std::string word);
+
+/// The replicas of a workload, or the one replica, the ready ones first.
+Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target target);
+
+/// The selectors that are not empty, as query parameters.
+Pairs selector_query(const std::string& labels, const std::string& fields = {});
+
+/// All the documents in some files and folders, where `-` is standard input. It is an error if there are none.
+Result<std::vector<Document>> read_documents(const Client& client, const Strings& paths);
+
+}  // namespace drover

@@ -1,0 +1,158 @@
+#include "cluster/admission.hpp"
+
+#include "base/encoding.hpp"
+#include "model/config.hpp"
+#include "model/selector.hpp"
+
+namespace drover {
+namespace {
+
+std::size_t depth_of(const json::value& value) {
+  std::size_t deepest = 0;
+  if (const json::object* object = value.if_object()) {
+    for (const auto& member : *object) deepest = std::max(deepest, depth_of(member.value()));
+  } else if (const json::array* array = value.if_array()) {
+    for (const json::value& item : *array) deepest = std::max(deepest, depth_of(item));
+  }
+  return deepest + 1;
+}
+
+json::object without(json::object document, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) document.erase(key);
+  return document;
+}
+
+void check_selector(const State& state, const Workload& workload, Faults& faults) {
+  if (workload.spec.selector.empty()) return;
+  for (const Workload* other : state.workloads_with_selector(workload.meta.ns)) {
+    if (other->meta.name == workload.meta.name || !could_overlap(workload.spec.selector, other->spec.selector)) continue;
+    return faults.add("spec.selector", fmt::format("it could match the same replica as {}, whose selector is {}; give both one key, with different values",
+                                                   other->title(), format_labels(other->spec.selector)));
+  }
+}
+
+void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
+  for (std::size_t i = 0; i < object.meta.owners.size(); ++i) {
+    const OwnerReference& reference = object.meta.owners[i];
+    const auto kind = transaction.kinds().of_document({{"apiVersion", reference.api_version}, {"kind", reference.kind}});
+    const ObjectPtr owner = kind ? transaction.state().find(**kind, (*kind)->namespaced ? object.meta.ns : "", reference.name) : nullptr;
+    if (owner && owner->meta.uid == reference.uid && owner->as<Event>() == nullptr) continue;
+    faults.add(fmt::format("metadata.ownerReferences[{}]", i), "nothing that can own it has this kind, name and uid");
+  }
+}
+
+void check_namespace(const State& state, const Object& object, Faults& faults) {
+  if (!object.kind().namespaced) {
+    if (!object.meta.ns.empty()) faults.add("metadata.namespace", fmt::format("a {} is in no namespace", object.kind().name));
+    return;
+  }
+  const auto* ns = state.get<Namespace>("", object.meta.ns);
+  if (ns == nullptr || ns->meta.is_being_deleted()) {
+    faults.add("metadata.namespace", fmt::format("the namespace {} {}", quote(object.meta.ns), ns == nullptr ? "does not exist" : "is being deleted"));
+  }
+}
+
+void check_what_is_fixed(const Object& current, const Object& next, bool body_changed, Faults& faults) {
+  if (next.meta.name != current.meta.name) faults.add("metadata.name", "it cannot be changed");
+  if (next.meta.ns != current.meta.ns) faults.add("metadata.namespace", "it cannot be changed");
+  if (!is_user_made(current.kind())) {
+    if (body_changed) faults.add("spec", "Drover writes this; you can change only labels and annotations");
+    if (!same(next.meta.owners, current.meta.owners)) faults.add("metadata.ownerReferences", "Drover writes this");
+  }
+  if (const auto* volume = current.as<Volume>(); volume != nullptr && body_changed && !volume->status.node.empty()) {
+    faults.add("spec", fmt::format("it cannot be changed, since the volume is on {} already", volume->status.node));
+  }
+}
+
+Result<std::shared_ptr<Object>> read_given(const Kind& kind, json::object document, Faults& faults) {
+  TRY(normalize(kind, document));
+  if (std::ranges::any_of(document, [](const auto& member) { return depth_of(member.value()) >= deepest_nesting; })) {
+    faults.add(fmt::format("nests deeper than the limit of {} levels", deepest_nesting));
+    return Failure(faults.result().error());
+  }
+  std::shared_ptr<Object> object = read_object(kind, std::move(document), faults);
+  TRY(faults.result());
+  return object;
+}
+
+Result<> check_in_cluster(const Transaction& transaction, const Object& object, Faults& faults) {
+  if (const auto* workload = object.as<Workload>()) check_selector(transaction.state(), *workload, faults);
+  if (object_text(object).size() > largest_object) faults.add(fmt::format("larger than the limit of {} MiB", largest_object >> 20U));
+  return faults.result();
+}
+
+}  // namespace
+
+bool is_user_made(const Kind& kind) {
+  return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info();
+}
+
+Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {
+  return fail(Code::not_found, "there is no {} {}{}", lowercase(kind.name), quote(name), kind.namespaced ? " in the namespace " + quote(ns) : "");
+}
+
+Result<> normalize(const Kind& kind, json::object& document) {
+  if (&kind != &Secret::info() || !Peek(document)["stringData"].exists()) return {};
+  // Read by itself first, so that a fault is told at the place where it was written.
+  Secret given;
+  Faults faults(kind.name, Source::user);
+  given.read_body(json::object{{"stringData", document["stringData"]}}, faults);
+  if (Peek(document)["data"].exists() && !document["data"].is_object()) faults.add("data", "expected a mapping");
+  TRY(faults.result());
+  document.erase("stringData");
+  for (const auto& [key, text] : given.string_data) object_at(document, "data")[key] = to_base64(text);
+  return {};
+}
+
+Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document) {
+  if (!is_user_made(kind)) return fail(Code::not_allowed, "Drover makes each {} itself", kind.name);
+  Faults faults(kind.name, Source::user);
+  if (kind.make != nullptr) document.erase("status");
+  TRY_LET(object, read_given(kind, std::move(document), faults));
+  object->meta.resource_version = {};
+  object->meta.deleted = {};
+  check_namespace(transaction.state(), *object, faults);
+  check_owners(transaction, *object, faults);
+  TRY(faults.result());
+  if (transaction.state().find(kind, object->meta.ns, object->meta.name)) return fail(Code::already_exists, "{} exists already", object->title());
+  TRY(check_in_cluster(transaction, *object, faults));
+  return Admitted{&transaction.create(object), Outcome::created, faults.warnings()};
+}
+
+Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document) {
+  const Kind& kind = current.kind();
+  const json::object before = object_json(current);
+  if (kind.make != nullptr) document.erase("status");
+  if (kind.make != nullptr && before.contains("status")) document["status"] = before.at("status");
+  Faults faults(kind.name, Source::user);
+  TRY_LET(next, read_given(kind, std::move(document), faults));
+
+  Metadata& meta = next->meta;
+  if ((!meta.uid.empty() && meta.uid != current.meta.uid) ||
+      (!meta.resource_version.empty() && meta.resource_version != current.meta.resource_version)) {
+    return fail(Code::conflict, "{} has changed since it was read; read it again, or leave out uid and resourceVersion", current.title());
+  }
+  meta.uid = current.meta.uid;
+  meta.resource_version = current.meta.resource_version;
+  meta.created = current.meta.created;
+  meta.deleted = current.meta.deleted;
+  meta.generation = current.meta.generation;
+
+  const json::object after = object_json(*next);
+  const bool body_changed = without(after, {"metadata", "status"}) != without(before, {"metadata", "status"});
+  if (body_changed && meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted", current.title());
+  if (after == before) return Admitted{&current, Outcome::unchanged, faults.warnings()};
+  check_what_is_fixed(current, *next, body_changed, faults);
+  if (!same(meta.owners, current.meta.owners)) check_owners(transaction, *next, faults);
+  TRY(check_in_cluster(transaction, *next, faults));
+  if (body_changed) ++meta.generation;
+  return Admitted{&transaction.replace(next), Outcome::configured, faults.warnings()};
+}
+
+Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch) {
+  json::value document = object_json(current);
+  merge_patch(document, json::value(std::move(patch)));
+  return update_object(transaction, current, std::move(document.get_object()));
+}
+
+}  // namespace drover

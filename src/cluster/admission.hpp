@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+
+#include "cluster/transaction.hpp"
+
+namespace drover {
+
+enum class Outcome : std::uint8_t { created, configured, unchanged };
+constexpr std::array<std::string_view, 3> names_of(Outcome /*unused*/) { return {"created", "configured", "unchanged"}; }
+
+/// What became of a user's document. `object` is good until the transaction ends.
+struct Admitted {
+  const Object* object = nullptr;
+  Outcome outcome = Outcome::created;
+  std::vector<Cause> warnings;
+};
+
+/// These check a user's document and put it into the state. What only the server sets (a built-in kind's status, the
+/// uid, times and generation) is not taken from the document. After an error, do not commit.
+Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document);
+/// A `uid` or `resourceVersion` in the document must be that of `current`.
+Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document);
+Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch);
+
+/// Moves a Secret's `stringData` into its `data`, so that each value has one place when documents are merged.
+Result<> normalize(const Kind& kind, json::object& document);
+/// Whether users may make objects of this kind.
+bool is_user_made(const Kind& kind);
+
+Failure not_found(const Kind& kind, std::string_view ns, std::string_view name);
+
+}  // namespace drover

@@ -1,0 +1,102 @@
+#include "cluster/apply.hpp"
+
+#include <numeric>
+
+#include "model/config.hpp"
+
+namespace drover {
+namespace {
+
+/// In order, so that a file whose fields have only moved is unchanged.
+json::object keys_of(const json::object& given) {
+  std::set<std::string_view> sorted;
+  for (const auto& member : given) sorted.insert(member.key());
+  json::object keys;
+  for (const std::string_view key : sorted) keys[key] = keys_of(Peek(given)[key].members());
+  return keys;
+}
+
+/// Removes from `live` what `said` lists. A mapping in which others have set something stays, with that.
+void unsay(json::object& live, std::string_view key, Peek said) {
+  json::value* value = live.if_contains(key);
+  if (value != nullptr && value->is_object()) {
+    for (const auto& inner : said.members()) unsay(value->get_object(), inner.key(), Peek(inner.value()));
+    if (!value->get_object().empty()) return;
+  }
+  live.erase(key);
+}
+
+/// A null is copied too, and reads as absent, so that a misspelt field with no value is still caught.
+void merge_three_way(json::object& live, const json::object& given, Peek said_before) {
+  for (const auto& said : said_before.members()) {
+    if (!given.contains(said.key())) unsay(live, said.key(), Peek(said.value()));
+  }
+  for (const auto& member : given) {
+    if (member.value().is_object()) {
+      merge_three_way(object_at(live, member.key()), member.value().get_object(), said_before[member.key()]);
+    } else {
+      live[member.key()] = member.value();
+    }
+  }
+}
+
+/// What is applied is the user's part: not the names, and not what the server sets.
+json::object fields_said_by(const json::object& document) {
+  json::object said = keys_of(document);
+  for (const char* key : {"apiVersion", "kind", "status"}) said.erase(key);
+  json::object& metadata = object_at(said, "metadata");
+  for (const char* key : {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"}) metadata.erase(key);
+  if (json::value* annotations = metadata.if_contains("annotations")) annotations->get_object().erase(applied_fields_annotation);
+  return keys_of(said);
+}
+
+Result<Admitted> apply_one(Transaction& transaction, json::object document, std::string_view usual_namespace, std::set<const Object*>& applied) {
+  TRY_LET(kind, transaction.kinds().of_document(document));
+  TRY(normalize(*kind, document));
+  // With no usable metadata, creation says what is wrong.
+  if (Peek(document)["metadata"]["name"].text().empty()) return create_object(transaction, *kind, std::move(document));
+  json::object& metadata = object_at(document, "metadata");
+  if (kind->namespaced && !Peek(metadata)["namespace"].exists()) metadata["namespace"] = usual_namespace;
+
+  const ObjectPtr current = transaction.state().find(*kind, Peek(metadata)["namespace"].text(), Peek(metadata)["name"].text());
+  if (applied.contains(current.get())) return invalid_field(kind->name, "metadata.name", "an earlier document is about the same object");
+  if (current && current->meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted; apply it again once it has gone", current->title());
+
+  json::object merged = current ? object_json(*current) : json::object();
+  const Result<json::value> said_before = parse_json(Peek(merged)["metadata"]["annotations"][applied_fields_annotation].text());
+  merge_three_way(merged, document, said_before ? Peek(*said_before) : Peek());
+  json::value& annotations = object_at(merged, "metadata")["annotations"];
+  if (annotations.is_null()) annotations.emplace_object();
+  if (annotations.is_object()) annotations.get_object()[applied_fields_annotation] = to_json(fields_said_by(document));
+
+  TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged)) : create_object(transaction, *kind, std::move(merged)));
+  applied.insert(admitted.object);
+  return admitted;
+}
+
+}  // namespace
+
+Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents, std::string_view usual_namespace) {
+  std::vector<std::size_t> order(documents.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](std::size_t i) { return Peek(documents[i])["kind"].text() == Namespace::info().name; });
+
+  std::vector<Admitted> results(documents.size());
+  std::set<const Object*> applied;
+  Error refusal{Code::invalid};
+  for (const std::size_t i : order) {
+    Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, applied);
+    if (admitted) {
+      results[i] = std::move(*admitted);
+      continue;
+    }
+    Error& error = admitted.error();
+    if (refusal.causes.empty()) refusal = {error.code == Code::conflict ? Code::conflict : Code::invalid, error.message};
+    if (error.causes.empty()) error.causes.push_back({"", error.message});
+    for (Cause& cause : error.causes) refusal.causes.push_back({std::move(cause.field), std::move(cause.message), i});
+  }
+  if (!refusal.causes.empty()) return Failure(std::move(refusal));
+  return results;
+}
+
+}  // namespace drover

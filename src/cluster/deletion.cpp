@@ -1,0 +1,168 @@
+#include "cluster/deletion.hpp"
+
+#include "model/config.hpp"
+
+namespace drover {
+namespace {
+
+/// A copy, which stays good while the index changes.
+template <class T>
+std::vector<const T*> snapshot_of(const ObjectSet<T>& objects) {
+  return {objects.begin(), objects.end()};
+}
+
+void mark_deleted(Transaction& transaction, const Object& object) {
+  if (object.meta.is_being_deleted()) return;
+  transaction.edit(object, [&](Object& marked) { marked.meta.deleted = transaction.now(); });
+}
+
+/// Takes `owner` off what it owns, and returns those that have no owner left.
+std::vector<const Object*> disown_dependents(Transaction& transaction, const Object& owner) {
+  std::vector<const Object*> orphans;
+  for (const Object* dependent : snapshot_of(transaction.state().dependents_of(owner))) {
+    const Object& edited = transaction.edit(*dependent, [&](Object& copy) {
+      std::erase_if(copy.meta.owners, [&](const OwnerReference& reference) { return reference.uid == owner.meta.uid; });
+    });
+    if (edited.meta.owners.empty()) orphans.push_back(&edited);
+  }
+  return orphans;
+}
+
+Result<> delete_replica(Transaction& transaction, const Replica& replica, DeleteOptions options) {
+  options.force ? finish_deletion(transaction, replica) : begin_stop(transaction, replica, "deleted");
+  return {};
+}
+
+Result<> delete_workload(Transaction& transaction, const Workload& workload, DeleteOptions options) {
+  if (!options.orphan && !options.force) {
+    mark_deleted(transaction, workload);
+    return {};
+  }
+  for (const Replica* replica : snapshot_of(transaction.state().replicas_of(workload).all)) {
+    options.orphan ? release_replica(transaction, *replica) : finish_deletion(transaction, *replica);
+  }
+  finish_deletion(transaction, workload);
+  return {};
+}
+
+Result<> delete_volume(Transaction& transaction, const Volume& volume, DeleteOptions options) {
+  if (const Replica* user = transaction.state().user_of(volume)) {
+    return fail(Code::conflict, "{} is in use by {}; delete that, or its workload, first", volume.title(), user->title());
+  }
+  if (options.data && !volume.status.host_paths.empty()) {
+    return fail(Code::forbidden, "{} stands for {} on {}, which Drover did not make and will not destroy", volume.title(),
+                join_some(volume.status.host_paths), volume.status.node);
+  }
+  if (options.data && options.force) return fail(Code::bad_request, "only its node can destroy a volume's data, so that cannot be forced");
+  const bool waits = !volume.status.node.empty() && !options.force && (options.data || volume.meta.is_being_deleted());
+  waits ? mark_deleted(transaction, volume) : finish_deletion(transaction, volume);
+  return {};
+}
+
+Result<> delete_revision(Transaction& transaction, const Revision& revision) {
+  const State& state = transaction.state();
+  const auto* owner = revision.meta.owners.empty() ? nullptr : state.get<Workload>(revision.meta.ns, revision.meta.owners.front().name);
+  if (state.revision(revision.meta.ns, revision.meta.name).users > 0 || (owner != nullptr && owner->status.revision == revision.meta.name)) {
+    return fail(Code::conflict, "{} is in use", revision.title());
+  }
+  finish_deletion(transaction, revision);
+  return {};
+}
+
+Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions options) {
+  const ReplicaSet& replicas = transaction.state().node(node.meta.name)->replicas;
+  if (!options.force && (node.is_ready() || !replicas.empty())) {
+    return fail(Code::conflict, "{} is {} and has {}; force the deletion if it is gone for good", node.title(), name_of(node.status.phase),
+                counted(std::ssize(replicas), "replica"));
+  }
+  for (const Replica* replica : snapshot_of(replicas)) finish_deletion(transaction, *replica);
+  finish_deletion(transaction, node);
+  return {};
+}
+
+Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteOptions options) {
+  if (ns.meta.name == default_namespace) return fail(Code::forbidden, "the default namespace cannot be deleted");
+  if (options.orphan) return fail(Code::bad_request, "nothing in a namespace can outlive it");
+  mark_deleted(transaction, ns);
+  const State& state = transaction.state();
+  for (const ObjectPtr& listed : state.list(Workload::info(), ns.meta.name)) {
+    // One workload may own another.
+    if (const auto* workload = state.get<Workload>(ns.meta.name, listed->meta.name)) TRY(delete_workload(transaction, *workload, options));
+  }
+  for (const Replica* stray : snapshot_of(state.strays_in(ns.meta.name).all)) TRY(delete_replica(transaction, *stray, options));
+  finish_namespace(transaction, ns.meta.name);
+  return {};
+}
+
+}  // namespace
+
+Result<> delete_object(Transaction& transaction, const Object& object, DeleteOptions options) {
+  if (options.data && object.as<Volume>() == nullptr) return fail(Code::bad_request, "only a volume has data to destroy");
+  if (options.orphan) {
+    for (const Object* orphan : disown_dependents(transaction, object)) {
+      // A revision is kept for its workload or its replicas, and for nothing else.
+      if (const auto* revision = orphan->as<Revision>()) (void)delete_revision(transaction, *revision);
+    }
+  }
+  if (const auto* replica = object.as<Replica>()) return delete_replica(transaction, *replica, options);
+  if (const auto* workload = object.as<Workload>()) return delete_workload(transaction, *workload, options);
+  if (const auto* volume = object.as<Volume>()) return delete_volume(transaction, *volume, options);
+  if (const auto* revision = object.as<Revision>()) return delete_revision(transaction, *revision);
+  if (const auto* node = object.as<Node>()) return delete_node(transaction, *node, options);
+  if (const auto* ns = object.as<Namespace>()) return delete_namespace(transaction, *ns, options);
+  finish_deletion(transaction, object);
+  return {};
+}
+
+void finish_deletion(Transaction& transaction, const Object& object) {
+  const State& state = transaction.state();
+  transaction.erase(object);
+  for (const Object* orphan : disown_dependents(transaction, object)) {
+    // An earlier orphan may have taken this one with it. One that is still in use stays, unowned.
+    if (const ObjectPtr left = state.find(orphan->kind(), orphan->meta.ns, orphan->meta.name)) (void)delete_object(transaction, *left);
+  }
+  if (const auto* replica = object.as<Replica>()) {
+    const RevisionView& view = state.revision_of(*replica);
+    if (view.users == 0 && view.revision->meta.owners.empty()) transaction.erase(*view.revision);
+  }
+}
+
+void finish_namespace(Transaction& transaction, std::string_view name) {
+  const State& state = transaction.state();
+  const auto* ns = state.get<Namespace>("", name);
+  if (ns == nullptr || !ns->meta.is_being_deleted()) return;
+  if (state.has_any(Workload::info(), name) || state.has_any(Replica::info(), name)) return;
+  const auto is_being_destroyed = [](const ObjectPtr& volume) { return volume->meta.is_being_deleted(); };
+  if (std::ranges::any_of(state.list(Volume::info(), name), is_being_destroyed)) return;
+  for (const Kind* kind : transaction.kinds().all()) {
+    for (const ObjectPtr& object : state.list(*kind, name)) transaction.erase(*object);
+  }
+  finish_deletion(transaction, *ns);
+}
+
+void begin_stop(Transaction& transaction, const Replica& replica, std::string_view reason, Successor successor) {
+  if (!replica.is_placed()) return finish_deletion(transaction, replica);
+  if (replica.is_stopping()) return;
+  const Workload* owner = transaction.state().owner_of(replica);
+  const StopPolicy policy = owner == nullptr ? StopPolicy() : owner->spec.stop;
+  // The wait is for those that may be serving someone.
+  const Duration wait = replica.status.phase == Phase::running ? policy.wait : 0s;
+  transaction.edit(replica, [&](Replica& stopping) {
+    stopping.meta.deleted = transaction.now();
+    stopping.spec.state = DesiredState::stopped;
+    stopping.spec.stop = Stop{std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating, transaction.now() + wait,
+                              policy.timeout, successor == Successor::due};
+    stopping.status.phase = Phase::stopping;
+    stopping.status.ready = false;
+    stopping.status.reason = stopping.status.message = "";
+  });
+}
+
+void release_replica(Transaction& transaction, const Replica& replica) {
+  transaction.edit(replica, [](Replica& stray) {
+    stray.meta.owners.clear();
+    stray.spec.replaces.clear();
+  });
+}
+
+}  // namespace drover

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "model/kinds.hpp"
+#include "store/store.hpp"
+
+namespace drover {
+
+inline constexpr std::size_t cluster_key_size = 32;
+
+/// Turns objects into the store's records and back. A key is `group/plural/namespace/name`, and a value is the
+/// object's JSON. A Secret's is sealed with the cluster key, and bound to its own key.
+class RecordCodec {
+ public:
+  explicit RecordCodec(std::string cluster_key);
+
+  static std::string key_of(const Object& object);
+  std::string value_of(const Object& object) const;
+  /// Null if the record is of none of these kinds.
+  Result<ObjectPtr> object_of(const Record& record, const Kinds& kinds) const;
+
+  std::string seal(std::string_view key, std::string_view plain) const;
+  Result<std::string> unseal(const Record& record) const;
+
+ private:
+  std::string cluster_key_;
+};
+
+}  // namespace drover

@@ -1,0 +1,69 @@
+#include "cluster/transaction.hpp"
+
+#include <unordered_map>
+
+namespace drover {
+
+Transaction::Transaction(Cluster& cluster) : cluster_(cluster), now_(cluster.loop().now()) {
+  ensure(!std::exchange(cluster_.in_transaction_, true));
+}
+
+Transaction::~Transaction() {
+  if (committed_) return;
+  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+    step->before ? cluster_.state_.put(step->before) : cluster_.state_.erase(*step->after);
+  }
+  cluster_.in_transaction_ = false;
+}
+
+const Object& Transaction::latest(const Object& object) const {
+  const ObjectPtr found = state().find(object.kind(), object.meta.ns, object.meta.name);
+  ensure(found && found->meta.uid == object.meta.uid);
+  return *found;
+}
+
+const Object& Transaction::create(std::shared_ptr<Object> object) {
+  object->meta.uid = random().uuid();
+  object->meta.created = now_;
+  object->meta.generation = 1;
+  ensure(cluster_.state_.put(object) == nullptr);
+  steps_.push_back({nullptr, std::move(object)});
+  return *steps_.back().after;
+}
+
+const Object& Transaction::replace(std::shared_ptr<Object> object) {
+  ObjectPtr before = cluster_.state_.put(object);
+  ensure(before && before->meta.uid == object->meta.uid);
+  steps_.push_back({std::move(before), std::move(object)});
+  return *steps_.back().after;
+}
+
+void Transaction::erase(const Object& object) {
+  if (ObjectPtr before = cluster_.state_.erase(object)) steps_.push_back({std::move(before), nullptr});
+}
+
+Result<> Transaction::commit() {
+  ensure(!committed_);
+  TRY(cluster_.health_);
+  std::vector<Step> net;
+  std::unordered_map<std::string_view, std::size_t> place_by_uid;
+  for (const Step& step : steps_) {
+    const auto [place, fresh] = place_by_uid.emplace((step.before ? step.before : step.after)->meta.uid, net.size());
+    if (fresh) net.push_back(step);
+    net[place->second].after = step.after;
+  }
+
+  std::vector<Change> changes;
+  for (Step& step : net) {
+    if (!step.before && !step.after) continue;
+    const std::int64_t revision = ++cluster_.revision_;
+    if (step.after) step.after->meta.resource_version = std::to_string(revision);
+    changes.push_back({std::move(step.before), std::move(step.after), revision});
+  }
+  cluster_.commit(std::move(changes));
+  committed_ = true;
+  cluster_.in_transaction_ = false;
+  return {};
+}
+
+}  // namespace drover

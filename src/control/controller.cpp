@@ -1,0 +1,122 @@
+#include "control/controller.hpp"
+
+#include "cluster/events.hpp"
+#include "control/reconcile.hpp"
+#include "model/config.hpp"
+
+namespace drover {
+namespace {
+
+/// Deadlines are times of day, and that clock can be set while we sleep.
+constexpr Duration longest_sleep = 1min;
+
+}  // namespace
+
+Controller::Controller(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loop()) {
+  cluster.observe(*this);
+  reloaded();
+  tasks_.spawn(run());
+  tasks_.spawn(expire_events());
+}
+
+void Controller::reloaded() {
+  for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) marked_.emplace(ns->meta.name, "");
+  for (const ObjectPtr& workload : cluster_.state().list(Workload::info())) marked_.emplace(workload->meta.ns, workload->meta.name);
+  work_.notify();
+}
+
+void Controller::mark_owner(const Replica& replica) {
+  marked_.emplace(replica.meta.ns, replica.owner() == nullptr ? "" : replica.owner()->name);
+  if (replica.owner() != nullptr) return;
+  for (const Workload* adopter : cluster_.state().workloads_with_selector(replica.meta.ns)) marked_.emplace(replica.meta.ns, adopter->meta.name);
+}
+
+void Controller::changed(const Change& change) {
+  const Object& object = change.object();
+  if (object.as<Event>() != nullptr) return;
+  if (const auto* replica = object.as<Replica>()) {
+    mark_owner(*replica);
+    if (change.before && change.after && !same(change.before->meta.owners, replica->meta.owners)) mark_owner(*change.before->as<Replica>());
+    way_may_be_clear_ |= !change.after || replica->is_stopping();
+  } else if (object.as<Workload>() != nullptr) {
+    const bool only_status = change.before && change.after && change.before->meta.generation == object.meta.generation &&
+                             change.before->meta.deleted == object.meta.deleted;
+    if (!only_status) marked_.emplace(object.meta.ns, object.meta.name);
+  } else {
+    way_may_be_clear_ = true;
+  }
+  // It may have been the last thing that a namespace's deletion waited for.
+  if (!object.meta.ns.empty() && (!change.after || object.as<Volume>() != nullptr)) marked_.emplace(object.meta.ns, "");
+  work_.notify();
+}
+
+void Controller::set_alarm(const Key& key, std::optional<Time> time) {
+  if (const auto old = alarm_of_.extract(key)) alarms_.erase({old.mapped(), key});
+  if (!time) return;
+  alarm_of_.emplace(key, *time);
+  alarms_.emplace(*time, key);
+}
+
+void Controller::mark_due(Time now) {
+  while (!alarms_.empty() && alarms_.begin()->first <= now) {
+    const Key key = alarms_.begin()->second;
+    set_alarm(key, std::nullopt);
+    marked_.insert(key);
+  }
+  if (std::exchange(way_may_be_clear_, false)) marked_.insert(waiting_.begin(), waiting_.end());
+}
+
+std::vector<Controller::Key> Controller::take_marked() {
+  std::vector<std::pair<std::int64_t, Key>> ranked;
+  for (const Key& key : std::exchange(marked_, {})) {
+    const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
+    ranked.emplace_back(workload == nullptr ? WorkloadSpec().priority : workload->spec.priority, key);
+  }
+  std::ranges::sort(ranked);
+  std::vector<Key> keys;
+  keys.reserve(ranked.size());
+  for (auto& [priority, key] : ranked) keys.push_back(std::move(key));
+  return keys;
+}
+
+void Controller::reconcile_one(const Key& key) {
+  Transaction transaction(cluster_);
+  const Reconciled result = reconcile(transaction, key.first, key.second, largest_step);
+  // If the store has failed, `reloaded` marks everything again.
+  if (!transaction.commit()) return;
+  // Its own changes have marked it, and it has seen those.
+  set_membership(marked_, key, result.unfinished ? Sign::in : Sign::out);
+  set_membership(waiting_, key, result.summary.obstacles.empty() ? Sign::out : Sign::in);
+  set_alarm(key, result.look_again);
+}
+
+Task<> Controller::run() {
+  while (true) {
+    const Time now = cluster_.loop().now();
+    mark_due(now);
+    if (marked_.empty()) {
+      co_await (alarms_.empty() ? work_.wait() : work_.wait_for(std::min(alarms_.begin()->first - now, longest_sleep)));
+      continue;
+    }
+    for (const Key& key : take_marked()) {
+      co_await cluster_.until_writable();
+      reconcile_one(key);
+      co_await yield();
+    }
+  }
+}
+
+Task<> Controller::expire_events() {
+  while (true) {
+    co_await cluster_.until_writable();
+    Duration pause = event_lifetime;
+    {
+      Transaction transaction(cluster_);
+      if (const std::optional<Time> next = trim_events(transaction)) pause = *next - transaction.now();
+      (void)transaction.commit();
+    }
+    co_await sleep(std::clamp<Duration>(pause, 1s, event_lifetime));
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "cluster/cluster.hpp"
+
+namespace drover {
+
+/// The control loop. Changes mark the workloads that they bear on, and each marked one is reconciled. Nothing is kept
+/// here that the state cannot give again.
+class Controller final : public Observer {
+ public:
+  explicit Controller(Cluster& cluster);
+
+  void changed(const Change& change) override;
+  void reloaded() override;
+
+ private:
+  /// A namespace, and a workload's name or nothing for its strays.
+  using Key = std::pair<std::string, std::string>;
+
+  void mark_owner(const Replica& replica);
+  void mark_due(Time now);
+  std::vector<Key> take_marked();
+  void reconcile_one(const Key& key);
+  void set_alarm(const Key& key, std::optional<Time> time);
+  Task<> run();
+  Task<> expire_events();
+
+  Cluster& cluster_;
+  std::set<Key> marked_;
+  /// Those with something in their way, which more room or a new Secret may clear.
+  std::set<Key> waiting_;
+  bool way_may_be_clear_ = false;
+  std::map<Key, Time> alarm_of_;
+  std::set<std::pair<Time, Key>> alarms_;
+  Signal work_;
+  Scope tasks_;
+};
+
+}  // namespace drover

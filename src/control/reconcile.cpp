@@ -1,0 +1,86 @@
+#include "control/reconcile.hpp"
+
+#include "cluster/deletion.hpp"
+#include "cluster/events.hpp"
+#include "control/carry_out.hpp"
+#include "control/revisions.hpp"
+#include "control/workload_status.hpp"
+
+namespace drover {
+namespace {
+
+/// Returns the last plan. Unless the budget ran out, it has no actions.
+template <class MakePlan>
+Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t budget, Reconciled& result, MakePlan make_plan) {
+  for (std::size_t spent = 0;;) {
+    Plan plan = make_plan();
+    carry_out(transaction, plan, workload, result.summary);
+    if (workload != nullptr && !same(plan.failures, workload->status.failures)) {
+      transaction.edit(*workload, [&](Workload& next) { next.status.failures = plan.failures; });
+      workload = transaction.state().get<Workload>(workload->meta.ns, workload->meta.name);
+    }
+    spent += plan.actions();
+    result.unfinished = spent >= budget;
+    if (plan.actions() > 0 && !result.unfinished) continue;
+    result.look_again = plan.look_again;
+    result.summary.obstacles = plan.obstacles;
+    return plan;
+  }
+}
+
+const Workload& observe_generation(Transaction& transaction, const Workload& workload) {
+  if (workload.status.observed_generation == workload.meta.generation) return workload;
+  const std::string revision = ensure_revision(transaction, workload);
+  return transaction.edit(workload, [&](Workload& next) {
+    // What failed with another template says little about this one.
+    if (revision != next.status.revision) next.status.failures.clear();
+    next.status.revision = revision;
+    next.status.observed_generation = next.meta.generation;
+    // Whoever waits for this generation must not be shown how long the last one was stuck.
+    next.status.conditions.clear();
+  });
+}
+
+void write_status(Transaction& transaction, const Workload& workload, const Plan& plan, Summary& summary) {
+  const Group& group = transaction.state().replicas_of(workload);
+  const WorkloadStatus status = status_after(workload, group, plan, transaction.now());
+  summary.desired = status.desired;
+  summary.placed = status.placed;
+  summary.ready = status.ready;
+  summary.outdated = group.active() - status.updated;
+
+  const Condition* stalled = status.holds("Stalled");
+  const Condition* before = workload.status.holds("Stalled");
+  if (stalled != nullptr && (before == nullptr || before->reason != stalled->reason)) {
+    record_event(transaction, workload, Severity::warning, stalled->reason, stalled->message);
+  }
+  if (!same(status, workload.status)) transaction.edit(workload, [&](Workload& next) { next.status = status; });
+}
+
+}  // namespace
+
+Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name, std::size_t budget) {
+  const State& state = transaction.state();
+  Reconciled result{{ns, name}};
+  if (name.empty()) {
+    run_plans(transaction, nullptr, budget, result, [&] { return plan_strays(state, ns, transaction.now()); });
+    finish_namespace(transaction, ns);
+    return result;
+  }
+  const auto latest = [&] { return state.get<Workload>(ns, name); };
+  if (latest() == nullptr) return result;
+
+  const Workload& observed = observe_generation(transaction, *latest());
+  const Plan last = run_plans(transaction, &observed, budget, result, [&] { return plan_workload(state, *latest(), transaction.now()); });
+  const Workload& workload = *latest();
+  for (const auto& [reason, message] : result.summary.actions()) record_event(transaction, workload, Severity::normal, reason, message);
+  if (workload.meta.is_being_deleted() && state.replicas_of(workload).all.empty()) {
+    finish_deletion(transaction, workload);
+  } else {
+    prune_revisions(transaction, workload);
+    write_status(transaction, workload, last, result.summary);
+  }
+  return result;
+}
+
+}  // namespace drover

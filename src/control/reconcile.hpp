@@ -1,0 +1,23 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "cluster/transaction.hpp"
+#include "control/summary.hpp"
+
+namespace drover {
+
+struct Reconciled {
+  Summary summary;
+  std::optional<Time> look_again;
+  /// It stopped at its budget, with more to do at once.
+  bool unfinished = false;
+};
+
+/// Carries out plans for one workload until one has no actions, or `budget` actions are done, and writes its status.
+/// With no name it does so for the namespace's strays. Left uncommitted, this is the dry run and `why`.
+Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name,
+                     std::size_t budget = std::numeric_limits<std::size_t>::max());
+
+}  // namespace drover

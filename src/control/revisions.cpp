@@ -1,0 +1,54 @@
+#include "control/revisions.hpp"
+
+#include "base/encoding.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t unused_revisions_kept = 10;
+
+/// Newest first.
+std::vector<const Revision*> revisions_of(const State& state, const Workload& workload) {
+  std::vector<const Revision*> revisions;
+  for (const Object* dependent : state.dependents_of(workload)) {
+    if (const auto* revision = dependent->as<Revision>()) revisions.push_back(revision);
+  }
+  std::ranges::sort(revisions, std::greater(), [](const Revision* revision) { return revision->spec.number; });
+  return revisions;
+}
+
+}  // namespace
+
+std::string ensure_revision(Transaction& transaction, const Workload& workload) {
+  const Template wanted = workload.full_template();
+  const std::vector<const Revision*> known = revisions_of(transaction.state(), workload);
+  for (const Revision* revision : known) {
+    if (same(revision->spec.replica_template, wanted)) return revision->meta.name;
+  }
+
+  Revision fresh;
+  fresh.meta.ns = workload.meta.ns;
+  fresh.meta.name = fmt::format("{}-{}", workload.meta.name, short_hash(encode(wanted), 12));
+  fresh.meta.owners = {workload.as_owner()};
+  fresh.spec = {known.empty() ? 1 : known.front()->spec.number + 1, wanted};
+  // An earlier workload of this name left it with its orphans.
+  if (const auto* left = transaction.state().get<Revision>(fresh.meta.ns, fresh.meta.name)) {
+    transaction.edit(*left, [&](Revision& taken) {
+      taken.meta.owners = fresh.meta.owners;
+      taken.spec.number = fresh.spec.number;
+    });
+    return fresh.meta.name;
+  }
+  return transaction.create(std::move(fresh)).meta.name;
+}
+
+void prune_revisions(Transaction& transaction, const Workload& workload) {
+  const State& state = transaction.state();
+  std::size_t unused = 0;
+  for (const Revision* revision : revisions_of(state, workload)) {
+    if (revision->meta.name == workload.status.revision || state.revision(workload.meta.ns, revision->meta.name).users > 0) continue;
+    if (++unused > unused_revisions_kept) transaction.erase(*revision);
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "decide/plan.hpp"
+
+namespace drover {
+
+/// What was done, or would be done, for one workload, and what is then in its way. The API serves it.
+struct Summary {
+  struct Stopped {
+    std::string name;
+    std::string node;
+    std::string reason;
+
+    static void describe(Fields<Stopped>& fields);
+  };
+
+  std::string ns;
+  std::string name;
+  std::int64_t desired = 0;
+  std::int64_t placed = 0;
+  std::int64_t ready = 0;
+  /// Replicas of an earlier template that are yet to be replaced.
+  std::int64_t outdated = 0;
+  /// How many replicas each node gets.
+  NameMap<std::int64_t> starts;
+  std::vector<Stopped> stops;
+  Strings adoptions;
+  Strings releases;
+  std::vector<Obstacle> obstacles;
+
+  /// Each kind of action as a word for programs and a phrase for people: "Start", "start 3 replicas on n1 (2), n2".
+  std::vector<std::pair<std::string_view, std::string>> actions() const;
+  static void describe(Fields<Summary>& fields);
+};
+
+}  // namespace drover

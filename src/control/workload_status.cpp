@@ -1,0 +1,35 @@
+#include "control/workload_status.hpp"
+
+namespace drover {
+namespace {
+
+Condition dated(Condition next, const WorkloadStatus& before, Time now) {
+  const auto earlier = std::ranges::find(before.conditions, next.type, &Condition::type);
+  next.since = earlier != before.conditions.end() && earlier->status == next.status ? earlier->since : now;
+  return next;
+}
+
+}  // namespace
+
+WorkloadStatus status_after(const Workload& workload, const Group& group, const Plan& plan, Time now) {
+  WorkloadStatus status = workload.status;
+  status.desired = plan.desired;
+  status.placed = group.active() - std::ssize(group.pending);
+  status.running = group.running;
+  status.ready = group.ready;
+  status.updated = tally(group.by_revision, status.revision);
+  status.stopping = std::ssize(group.stopping);
+  status.failures = plan.failures;
+
+  const bool done = !workload.meta.is_being_deleted() && std::ssize(group.all) == status.desired && status.ready == status.desired &&
+                    status.updated == status.desired;
+  Condition ready{"Ready", done ? Truth::yes : Truth::no};
+  Condition stalled{"Stalled"};
+  if (const auto obstacle = std::ranges::find(plan.obstacles, true, &Obstacle::stalls); obstacle != plan.obstacles.end()) {
+    stalled = {"Stalled", Truth::yes, obstacle->reason, obstacle->message};
+  }
+  status.conditions = {dated(ready, workload.status, now), dated(stalled, workload.status, now)};
+  return status;
+}
+
+}  // namespace drover

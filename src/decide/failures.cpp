@@ -1,0 +1,63 @@
+#include "decide/steps.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t most_failures = 16;
+constexpr Duration failure_memory = 10min;
+constexpr Duration first_move_delay = 1s;
+constexpr Duration longest_move_delay = 5min;
+
+Time next_move_time(const std::vector<NodeFailure>& failures) {
+  if (failures.empty()) return {};
+  std::int64_t moves = 0;
+  for (const NodeFailure& failure : failures) moves += failure.count;
+  return failures.back().last + back_off(first_move_delay, moves - 1, longest_move_delay);
+}
+
+/// Keeps the list in order of time.
+void record_failure(std::vector<NodeFailure>& failures, const Replica& replica, Time now) {
+  NodeFailure failure{replica.spec.node, 1, now, replica.status.message};
+  if (const auto earlier = std::ranges::find(failures, failure.node, &NodeFailure::node); earlier != failures.end()) {
+    failure.count += earlier->count;
+    failures.erase(earlier);
+  }
+  if (failures.size() == most_failures) failures.erase(failures.begin());
+  failures.push_back(std::move(failure));
+}
+
+}  // namespace
+
+std::vector<NodeFailure> recent_failures(const Workload& workload, Time now) {
+  std::vector<NodeFailure> failures = workload.status.failures;
+  std::erase_if(failures, [&](const NodeFailure& failure) { return failure.last + failure_memory <= now; });
+  return failures;
+}
+
+void move_failed(Planning& planning, const Workload& workload) {
+  Plan& plan = planning.plan;
+  std::vector<const Replica*> failed;
+  std::ranges::copy_if(planning.group.troubled, std::back_inserter(failed), [&](const Replica* replica) {
+    return replica->status.phase == Phase::failed && !replica->is_stopping() && replica->spec.revision == workload.status.revision &&
+           planning.state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty();
+  });
+  if (failed.empty()) return;
+  if (const Time due = next_move_time(plan.failures); due > planning.now) return plan.look_again_by(due);
+  if (!plan.failures.empty()) plan.look_again_by(plan.failures.front().last + failure_memory);
+
+  // One node's replicas at a time: the node is what is being judged.
+  std::vector<NodeFailure> failures = plan.failures;
+  const Replica& first = *failed.front();
+  record_failure(failures, first, planning.now);
+  std::erase_if(failed, [&](const Replica* replica) { return replica->spec.node != first.spec.node; });
+
+  Placer placer(planning.state, planning.group, failures);
+  const Strings nodes = placer.place(planning.state.revision_of(first), std::ssize(failed)).nodes;
+  for (std::size_t i = 0; i < nodes.size() && !placer.has_failed_on(nodes[i]); ++i) {
+    // A successor's place is kept by its predecessor.
+    plan.stops.push_back({failed[i], "its node could not start it", failed[i]->spec.replaces.empty()});
+  }
+  if (!plan.stops.empty()) plan.failures = std::move(failures);
+}
+
+}  // namespace drover

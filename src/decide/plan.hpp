@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "state/state.hpp"
+
+namespace drover {
+
+/// Why a workload is not yet as its spec says.
+struct Obstacle {
+  std::string reason;
+  std::string message;
+  /// It is not known to pass by itself.
+  bool stalls = true;
+
+  static void describe(Fields<Obstacle>& fields);
+};
+
+/// The next step for one workload. Its pointers are into the state that it was made from.
+struct Plan {
+  /// A new replica of the workload's present revision.
+  struct Start {
+    /// Empty if it has to wait for room.
+    std::string node;
+    /// Empty for a new seat.
+    std::string seat;
+    std::string replaces;
+  };
+  struct Placement {
+    const Replica* replica;
+    std::string node;
+  };
+  struct Stop {
+    const Replica* replica;
+    std::string reason;
+    /// A successor takes its seat once it has exited.
+    bool replace = false;
+  };
+
+  std::vector<const Replica*> adoptions;
+  std::vector<const Replica*> releases;
+  std::vector<Start> starts;
+  std::vector<Placement> placements;
+  std::vector<Stop> stops;
+  /// Stopping replicas whose wait is over.
+  std::vector<const Replica*> terminations;
+  /// Replicas with no containers, whose records can go.
+  std::vector<const Replica*> removals;
+  /// Successors whose predecessors are on their way out.
+  std::vector<const Replica*> takeovers;
+
+  std::int64_t desired = 0;
+  /// What the workload's `status.failures` becomes.
+  std::vector<NodeFailure> failures;
+  /// These two are complete only in a plan with no actions.
+  std::vector<Obstacle> obstacles;
+  std::optional<Time> look_again;
+
+  std::size_t actions() const;
+  void look_again_by(Time time);
+};
+
+/// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
+inline constexpr std::int64_t largest_step = 10'000;
+
+/// Carry it out and ask again, until a plan has no actions. The workload's `status.revision` must exist.
+/// Never takes a ready replica below `floor`, except to delete the workload, and never adds one past `atMost`.
+Plan plan_workload(const State& state, const Workload& workload, Time now);
+
+/// The same for the replicas that have no owner. They are placed and their stops are finished, and no more.
+Plan plan_strays(const State& state, std::string_view ns, Time now);
+
+}  // namespace drover

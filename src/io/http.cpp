@@ -1,0 +1,161 @@
+#include "io/http.hpp"
+
+#include <boost/beast/http/status.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "base/log.hpp"
+#include "io/http_reader.hpp"
+#include "io/socket.hpp"
+
+namespace drover {
+namespace {
+
+namespace urls = boost::urls;
+
+constexpr int switching_protocols = 101;
+
+std::string unescape(urls::pct_string_view text, bool plus_is_space) {
+  urls::encoding_opts options;
+  options.space_as_plus = plus_is_space;
+  return text.decode(options);
+}
+
+Result<std::string> head_text(std::string start_line, const Pairs& headers) {
+  for (const auto& [name, value] : headers) {
+    if ((name + value).find_first_of("\r\n") != std::string::npos) {
+      return fail(Code::bad_request, "the header {} holds a line break", quote(name));
+    }
+    start_line += fmt::format("\r\n{}: {}", name, value);
+  }
+  return start_line + "\r\n\r\n";
+}
+
+/// Nothing if the client has gone.
+Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader) {
+  CO_TRY_LET(head, co_await reader.read_head());
+  if (!head) co_return std::nullopt;
+  const auto url = urls::parse_origin_form(head->target);
+  if (!url) co_return fail(Code::bad_request, "{} is not a valid path", quote(head->target));
+
+  HttpRequest request{std::move(head->method), std::string(url->encoded_path()), {}, std::move(head->headers)};
+  for (const auto& parameter : url->encoded_params()) {
+    if (!parameter.key.empty()) request.query.emplace_back(unescape(parameter.key, true), unescape(parameter.value, true));
+  }
+  if (lowercase(request.headers.get("expect")) == "100-continue") CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
+  CO_TRY_LET(body, co_await read_to_end(reader, largest_request));
+  request.body = std::move(body);
+  co_return std::move(request);
+}
+
+/// A source that fails leaves the last chunk out, which is how the client knows.
+Task<> write_chunks(Stream& source, Stream& client) {
+  while (const Result<std::string> bytes = co_await source.read()) {
+    if (!co_await client.write(fmt::format("{:x}\r\n{}\r\n", bytes->size(), *bytes)) || bytes->empty()) co_return;
+  }
+}
+
+/// Ends when `from` has, with an error or without.
+Task<> relay(Stream& from, Stream& to) {
+  if (!co_await copy_stream(from, to)) to.finish_writing();
+}
+
+Task<> send_stream(HttpReader& client, HttpResponse& response) {
+  client.leave_http();
+  if (response.status == switching_protocols) {
+    co_await first_of(relay(*response.stream, client), relay(client, *response.stream));
+  } else {
+    co_await first_of(write_chunks(*response.stream, client), drain(client));
+  }
+}
+
+Task<Result<>> send_response(HttpReader& client, HttpResponse response) {
+  if (!response.stream) {
+    response.headers.emplace_back("content-length", std::to_string(response.body.size()));
+  } else if (response.status != switching_protocols) {
+    response.headers.insert(response.headers.end(), {{"transfer-encoding", "chunked"}, {"connection", "close"}});
+  }
+  const std::string_view reason = obsolete_reason(boost::beast::http::int_to_status(response.status));
+  CO_TRY_LET(head, head_text(fmt::format("HTTP/1.1 {} {}", response.status, reason), response.headers));
+  CO_TRY(co_await client.write(head));
+  if (response.stream) co_await send_stream(client, response);
+  co_return co_await client.write(response.body);
+}
+
+}  // namespace
+
+std::string Pairs::get(std::string_view name) const {
+  const auto found = std::ranges::find(*this, name, &value_type::first);
+  return found == end() ? "" : found->second;
+}
+
+Strings Pairs::all(std::string_view name) const {
+  Strings values;
+  for (const auto& [key, value] : *this) {
+    if (key == name) values.push_back(value);
+  }
+  return values;
+}
+
+std::string escape_segment(std::string_view text) { return urls::encode(text, urls::unreserved_chars); }
+
+Strings path_segments(std::string_view path) {
+  Strings segments;
+  for (const std::string_view part : split(path, '/')) {
+    const auto escaped = urls::make_pct_string_view(part);
+    if (!part.empty()) segments.push_back(escaped ? unescape(*escaped, false) : std::string(part));
+  }
+  return segments;
+}
+
+Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request) {
+  std::string target = request.path;
+  for (char before = '?'; const auto& [name, value] : request.query) {
+    target += fmt::format("{}{}={}", std::exchange(before, '&'), escape_segment(name), escape_segment(value));
+  }
+  if (request.headers.get("host").empty()) request.headers.emplace_back("host", "localhost");
+  if (request.method != "GET") request.headers.emplace_back("content-length", std::to_string(request.body.size()));
+  CO_TRY_LET(head, head_text(fmt::format("{} {} HTTP/1.1", request.method, target), request.headers));
+
+  auto reader = std::make_unique<HttpReader>(std::move(connection), HttpReader::Expecting::responses);
+  // A server that refuses early closes before all is sent, and its answer says more than the failed write.
+  const Result<> sent = co_await reader->write(head + request.body);
+  CO_TRY_LET(reply, co_await reader->read_head());
+  if (!reply) co_return sent ? fail(Code::unavailable, "the connection closed with no answer") : Failure(sent.error());
+  if (reply->status == switching_protocols) reader->leave_http();
+  co_return HttpResponse{reply->status, std::move(reply->headers), {}, std::move(reader)};
+}
+
+Task<> serve_connection(StreamPtr connection, HttpHandler handler) {
+  HttpReader client(std::move(connection), HttpReader::Expecting::requests);
+  for (bool again = true; again;) {
+    Result<std::optional<HttpRequest>> request = co_await read_request(client);
+    if (!request) {
+      (void)co_await send_response(client, co_await handler(Failure(request.error())));
+      co_return;
+    }
+    std::optional<HttpRequest>& asked = *request;
+    if (!asked) co_return;
+    const bool wants_head_only = asked->method == "HEAD";
+    HttpResponse response = co_await handler(std::move(*asked));
+    if (wants_head_only) response = {response.status, response.headers};
+    again = client.may_keep_alive() && !response.stream;
+    if (!co_await send_response(client, std::move(response))) co_return;
+  }
+}
+
+Task<> serve_http(Listener& listener, HttpHandler handler) {
+  Scope connections(co_await CurrentLoop());
+  while (true) {
+    Result<StreamPtr> connection = co_await listener.accept();
+    if (connection) {
+      connections.spawn(serve_connection(std::move(*connection), handler));
+    } else {
+      log::warning("{}", connection.error().message);
+      co_await sleep(1s);
+    }
+  }
+}
+
+}  // namespace drover

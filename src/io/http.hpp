@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/stream.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+
+class Listener;
+
+inline constexpr std::size_t largest_request = 32U << 20U;
+
+/// Names and values in order. A name may repeat.
+class Pairs : public std::vector<std::pair<std::string, std::string>> {
+ public:
+  using vector::vector;
+  /// The first value under `name`, or an empty one.
+  std::string get(std::string_view name) const;
+  Strings all(std::string_view name) const;
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  /// As it is sent: each part that comes from a user goes through `escape_segment`.
+  std::string path;
+  /// Not escaped.
+  Pairs query;
+  /// Names are in lower case.
+  Pairs headers;
+  std::string body;
+};
+
+struct HttpResponse {
+  int status = 200;
+  /// Names are in lower case.
+  Pairs headers;
+  /// A server sends `body`, or what it reads from `stream`. A client always gets a `stream`.
+  /// With the status 101 the stream goes both ways.
+  std::string body;
+  StreamPtr stream;
+};
+
+std::string escape_segment(std::string_view text);
+/// The parts of a path between its slashes, unescaped.
+Strings path_segments(std::string_view path);
+
+/// Sends one request and reads the head of the reply. The connection goes with the reply's stream.
+Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request);
+
+/// A request that could not be read comes as an error, to be answered before the connection is closed.
+using HttpHandler = std::function<Task<HttpResponse>(Result<HttpRequest>)>;
+
+/// Answers requests until the client closes the connection.
+Task<> serve_connection(StreamPtr connection, HttpHandler handler);
+/// Serves every connection, until it is cancelled.
+Task<> serve_http(Listener& listener, HttpHandler handler);
+
+}  // namespace drover

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "io/event_loop.hpp"
+
+namespace drover {
+
+/// Turns signals into something that a task can wait for. Make it before any thread, which then inherits the mask.
+class Signals {
+ public:
+  Signals(Loop& loop, std::initializer_list<int> numbers);
+  Task<> next();
+
+ private:
+  Pollable source_;
+};
+
+/// Nothing if it is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+std::string host_name();
+/// Each container, probe and client takes a descriptor, and the usual soft limit is only 1,024.
+void raise_open_file_limit();
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/stream.hpp"
+#include "io/event_loop.hpp"
+
+namespace drover {
+
+/// Takes a connected socket that does not block.
+StreamPtr socket_stream(Loop& loop, int fd);
+
+Task<Result<StreamPtr>> connect_unix(std::string path);
+/// `address` is a number, not a name. With `network_namespace`, an open descriptor, it is dialled from inside that.
+Task<Result<StreamPtr>> connect_tcp(std::string address, std::uint16_t port, int network_namespace = -1);
+
+/// The path in a `unix:///path` address.
+Result<std::string> socket_path_of(std::string_view url);
+
+/// A Unix socket that only its owner can use. It takes the place of one that was left behind, and is removed at the end.
+class Listener {
+ public:
+  static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path);
+  Listener(Loop& loop, int fd, std::string path) : loop_(loop), socket_(loop, fd), path_(std::move(path)) {}
+  ~Listener();
+
+  Task<Result<StreamPtr>> accept();
+
+ private:
+  Loop& loop_;
+  Pollable socket_;
+  std::string path_;
+};
+
+}  // namespace drover

@@ -1,0 +1,163 @@
+#include "state/state.hpp"
+
+namespace drover {
+
+ObjectPtr State::find(const Kind& kind, std::string_view ns, std::string_view name) const {
+  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
+  const ObjectPtr* found = table == nullptr ? nullptr : lookup(*table, qualified(ns, name));
+  return found == nullptr ? nullptr : *found;
+}
+
+std::vector<ObjectPtr> State::list(const Kind& kind, std::string_view ns) const {
+  std::vector<ObjectPtr> found;
+  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
+  if (table == nullptr) return found;
+  const std::string prefix = ns.empty() ? "" : qualified(ns, "");
+  for (auto at = table->lower_bound(prefix); at != table->end() && at->first.starts_with(prefix); ++at) {
+    found.push_back(at->second);
+  }
+  return found;
+}
+
+bool State::has_any(const Kind& kind, std::string_view ns) const {
+  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
+  if (table == nullptr) return false;
+  const auto first = table->lower_bound(qualified(ns, ""));
+  return first != table->end() && first->second->meta.ns == ns;
+}
+
+ObjectPtr State::put(ObjectPtr object) {
+  ObjectPtr& slot = objects_[&object->kind()][qualified(object->meta.ns, object->meta.name)];
+  if (slot) index(*slot, Sign::out);
+  index(*object, Sign::in);
+  return std::exchange(slot, std::move(object));
+}
+
+ObjectPtr State::erase(const Object& object) {
+  const auto entry = objects_[&object.kind()].extract(qualified(object.meta.ns, object.meta.name));
+  if (entry.empty()) return nullptr;
+  index(*entry.mapped(), Sign::out);
+  return entry.mapped();
+}
+
+void State::clear() {
+  indexes_ = {};
+  objects_.clear();
+}
+
+const Group& State::group(std::string_view key) const {
+  static const Group none;
+  const Group* found = lookup(indexes_.groups, key);
+  return found == nullptr ? none : *found;
+}
+
+const Group& State::replicas_of(const Workload& workload) const { return group(workload.meta.uid); }
+
+const Group& State::strays_in(std::string_view ns) const { return group(qualified(ns, "")); }
+
+const Workload* State::owner_of(const Replica& replica) const {
+  const Workload* workload = replica.owner() == nullptr ? nullptr : get<Workload>(replica.meta.ns, replica.owner()->name);
+  return workload != nullptr && workload->meta.uid == replica.owner()->uid ? workload : nullptr;
+}
+
+const RevisionView& State::revision(std::string_view ns, std::string_view name) const {
+  const RevisionView* view = lookup(indexes_.revisions, qualified(ns, name));
+  ensure(view != nullptr && view->revision != nullptr);
+  return *view;
+}
+
+const RevisionView& State::revision_of(const Replica& replica) const { return revision(replica.meta.ns, replica.spec.revision); }
+
+const NodeView* State::node(std::string_view name) const {
+  const NodeView* view = lookup(indexes_.nodes, name);
+  return view != nullptr && view->node != nullptr ? view : nullptr;
+}
+
+const ObjectSet<Volume>& State::volumes_of_seat(std::string_view ns, std::string_view seat) const {
+  return indexes_.seat_volumes.at(qualified(ns, seat));
+}
+
+const ObjectSet<Volume>& State::seat_volumes_of(const Workload& workload) const {
+  return indexes_.workload_volumes.at(qualified(workload.meta.ns, workload.meta.name));
+}
+
+const Replica* State::user_of(const Volume& volume) const {
+  const NodeView* view = lookup(indexes_.nodes, volume.status.node);
+  if (view == nullptr) return nullptr;
+  const auto user = std::ranges::find_if(view->replicas, [&](const Replica* replica) {
+    return replica->meta.ns == volume.meta.ns && (replica->spec.seat == volume.status.seat ||
+                                                  std::ranges::count(revision_of(*replica).needs.volumes, volume.meta.name) > 0);
+  });
+  return user == view->replicas.end() ? nullptr : *user;
+}
+
+bool State::holds_data(const Replica& replica) const {
+  return revision_of(replica).needs.writes_volumes || !volumes_of_seat(replica.meta.ns, replica.spec.seat).empty();
+}
+
+bool State::ByAge::operator()(const Event* one, const Event* other) const {
+  return one->last != other->last ? one->last < other->last : ByName()(one, other);
+}
+
+template <class Change>
+void State::change_node(const std::string& name, Change change) {
+  NodeView& view = indexes_.nodes[name];
+  view.name = name;
+  indexes_.nodes_by_load.erase(&view);
+  change(view);
+  if (view.node != nullptr) {
+    indexes_.nodes_by_load.insert(&view);
+  } else if (view.replicas.empty()) {
+    indexes_.nodes.erase(name);
+  }
+}
+
+void State::index(const Object& object, Sign sign) {
+  if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
+  for (const OwnerReference& owner : object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
+
+  if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
+  if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);
+  if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
+  if (const auto* workload = object.as<Workload>(); workload != nullptr && !workload->spec.selector.empty()) {
+    indexes_.selecting.file(object.meta.ns, *workload, sign);
+  }
+  if (const auto* node = object.as<Node>()) {
+    change_node(node->meta.name, [&](NodeView& view) {
+      view.node = sign == Sign::in ? node : nullptr;
+      view.allocatable = Resources::of(node->status.allocatable);
+    });
+  }
+}
+
+void State::index_replica(const Replica& replica, Sign sign) {
+  const std::string key = replica.owner() == nullptr ? qualified(replica.meta.ns, "") : replica.owner()->uid;
+  Group& members = indexes_.groups[key];
+  members.count(replica, sign);
+  if (members.all.empty()) indexes_.groups.erase(key);
+
+  RevisionView* revision = lookup(indexes_.revisions, qualified(replica.meta.ns, replica.spec.revision));
+  ensure(revision != nullptr);
+  revision->users += static_cast<int>(sign);
+  if (replica.is_placed()) change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
+}
+
+void State::index_revision(const Revision& revision, Sign sign) {
+  const std::string key = qualified(revision.meta.ns, revision.meta.name);
+  RevisionView& view = indexes_.revisions[key];
+  view.revision = sign == Sign::in ? &revision : nullptr;
+  if (sign == Sign::in) {
+    view.needs = needs_of(revision.spec.replica_template);
+  } else if (view.users == 0) {
+    indexes_.revisions.erase(key);
+  }
+}
+
+void State::index_volume(const Volume& volume, Sign sign) {
+  if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
+  if (volume.status.seat.empty()) return;
+  indexes_.seat_volumes.file(qualified(volume.meta.ns, volume.status.seat), volume, sign);
+  indexes_.workload_volumes.file(qualified(volume.meta.ns, volume.status.workload), volume, sign);
+}
+
+}  // namespace drover

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "model/event.hpp"
+#include "model/volume.hpp"
+#include "state/views.hpp"
+
+namespace drover {
+
+/// The cluster as objects in memory, with indexes that follow each change at a cost that does not grow with its size.
+/// A pointer or a reference from here is good until the next change.
+/// A replica's Revision must be here before it comes and until it has gone.
+class State {
+ public:
+  State() = default;
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  ObjectPtr find(const Kind& kind, std::string_view ns, std::string_view name) const;
+  template <class T>
+  const T* get(std::string_view ns, std::string_view name) const {
+    return static_cast<const T*>(find(T::info(), ns, name).get());
+  }
+  /// In order of namespace and name. With no namespace, in all.
+  std::vector<ObjectPtr> list(const Kind& kind, std::string_view ns = {}) const;
+  bool has_any(const Kind& kind, std::string_view ns) const;
+
+  /// Each returns what was there before, or null.
+  ObjectPtr put(ObjectPtr object);
+  ObjectPtr erase(const Object& object);
+  void clear();
+
+  const Group& replicas_of(const Workload& workload) const;
+  /// The replicas that have no owner.
+  const Group& strays_in(std::string_view ns) const;
+  const Workload* owner_of(const Replica& replica) const;
+  const RevisionView& revision(std::string_view ns, std::string_view name) const;
+  const RevisionView& revision_of(const Replica& replica) const;
+
+  /// Null if there is no such Node.
+  const NodeView* node(std::string_view name) const;
+  const std::set<const NodeView*, ByLoad>& nodes_by_load() const { return indexes_.nodes_by_load; }
+
+  /// What names `owner` among its owners, except replicas.
+  const ObjectSet<Object>& dependents_of(const Object& owner) const { return indexes_.dependents.at(owner.meta.uid); }
+  const ObjectSet<Workload>& workloads_with_selector(std::string_view ns) const { return indexes_.selecting.at(ns); }
+  const ObjectSet<Volume>& volumes_of_seat(std::string_view ns, std::string_view seat) const;
+  /// The data of its seats, those that no replica holds now included.
+  const ObjectSet<Volume>& seat_volumes_of(const Workload& workload) const;
+  const ObjectSet<Volume>& volumes_being_destroyed_on(std::string_view node) const { return indexes_.doomed.at(node); }
+  /// A placed replica that mounts it or sits in its seat, or null.
+  const Replica* user_of(const Volume& volume) const;
+  /// Whether it writes to its node's disk anything that must be kept.
+  bool holds_data(const Replica& replica) const;
+
+  std::size_t event_count() const { return indexes_.events.size(); }
+  const Event* oldest_event() const { return indexes_.events.empty() ? nullptr : *indexes_.events.begin(); }
+
+ private:
+  struct ByAge {
+    bool operator()(const Event* one, const Event* other) const;
+  };
+
+  struct Indexes {
+    NameMap<Group> groups;
+    NameMap<RevisionView> revisions;
+    NameMap<NodeView> nodes;
+    std::set<const NodeView*, ByLoad> nodes_by_load;
+    Index<Object> dependents;
+    Index<Workload> selecting;
+    Index<Volume> seat_volumes;
+    Index<Volume> workload_volumes;
+    Index<Volume> doomed;
+    std::set<const Event*, ByAge> events;
+  };
+
+  const Group& group(std::string_view key) const;
+  void index(const Object& object, Sign sign);
+  void index_replica(const Replica& replica, Sign sign);
+  void index_revision(const Revision& revision, Sign sign);
+  void index_volume(const Volume& volume, Sign sign);
+  template <class Change>
+  void change_node(const std::string& name, Change change);
+
+  std::map<const Kind*, NameMap<ObjectPtr>> objects_;
+  Indexes indexes_;
+};
+
+}  // namespace drover

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "model/needs.hpp"
+#include "model/node.hpp"
+#include "model/replica.hpp"
+#include "model/workload.hpp"
+
+namespace drover {
+
+/// Orders by name and never by address, so that a run repeats from its seed.
+struct ByName {
+  bool operator()(const Object* one, const Object* other) const;
+};
+
+template <class T>
+using ObjectSet = std::set<const T*, ByName>;
+using ReplicaSet = ObjectSet<Replica>;
+
+/// Whether an object is entering an index or leaving it. It is the number to add to a tally.
+enum class Sign : std::int8_t { out = -1, in = 1 };
+
+template <class Set>
+void set_membership(Set& set, const typename Set::value_type& member, Sign sign) {
+  if (sign == Sign::in) {
+    set.insert(member);
+  } else {
+    set.erase(member);
+  }
+}
+
+/// The replicas of one workload, or the strays of one namespace, with running totals so that planning need not count.
+/// "Active" ones are those that are not stopping.
+struct Group {
+  ReplicaSet all;
+  ReplicaSet stopping;
+  /// Active, with no node.
+  ReplicaSet pending;
+  /// Active, each started to take over from another.
+  ReplicaSet successors;
+  ReplicaSet troubled;
+
+  /// Counts of the active ones.
+  std::unordered_map<std::string, std::int64_t> by_node;
+  NameMap<std::int64_t> by_revision;
+  NameMap<std::int64_t> placed_unready_by_revision;
+  std::map<Labels, std::int64_t> by_labels;
+  std::int64_t running = 0;
+  std::int64_t ready = 0;
+
+  std::int64_t active() const { return std::ssize(all) - std::ssize(stopping); }
+  void count(const Replica& replica, Sign sign);
+};
+
+/// The count under `key`, or 0.
+template <class Map, class Key>
+std::int64_t tally(const Map& counts, const Key& key) {
+  const std::int64_t* found = lookup(counts, key);
+  return found == nullptr ? 0 : *found;
+}
+
+struct RevisionView {
+  const Revision* revision = nullptr;
+  Needs needs;
+  /// How many replicas refer to it.
+  std::int64_t users = 0;
+};
+
+/// A node and what is on it. A stopping replica keeps its room.
+struct NodeView {
+  std::string name;
+  const Node* node = nullptr;
+  Resources allocatable;
+  Resources used;
+  std::vector<HostPort> ports;
+  ReplicaSet replicas;
+  std::int64_t stopping = 0;
+
+  void count(const Replica& replica, const Needs& needs, Sign sign);
+};
+
+/// Fewest replicas first, then by name.
+struct ByLoad {
+  bool operator()(const NodeView* one, const NodeView* other) const;
+};
+
+/// Objects filed under a key.
+template <class T>
+class Index {
+ public:
+  const ObjectSet<T>& at(std::string_view key) const {
+    static const ObjectSet<T> none;
+    const ObjectSet<T>* found = lookup(sets_, key);
+    return found == nullptr ? none : *found;
+  }
+
+  void file(const std::string& key, const T& object, Sign sign) {
+    ObjectSet<T>& set = sets_[key];
+    set_membership(set, &object, sign);
+    if (set.empty()) sets_.erase(key);
+  }
+
+ private:
+  NameMap<ObjectSet<T>> sets_;
+};
+
+}  // namespace drover

@@ -1,0 +1,77 @@
+#include "wire/messages.hpp"
+
+#include "base/stream.hpp"
+
+namespace drover::wire {
+
+void Hello::describe(Fields<Hello>& fields) {
+  fields.add("protocol", &Hello::protocol);
+  fields.add("node", &Hello::node);
+}
+
+void Assignment::describe(Fields<Assignment>& fields) {
+  fields.add("uid", &Assignment::uid);
+  fields.add("namespace", &Assignment::ns);
+  fields.add("name", &Assignment::name);
+  fields.add("workload", &Assignment::workload);
+  fields.add("seat", &Assignment::seat);
+  fields.add("revision", &Assignment::revision);
+  fields.add("labels", &Assignment::labels);
+  fields.add("terminate", &Assignment::terminate);
+  fields.add("stopTimeout", &Assignment::stop_timeout);
+  fields.add("lastStatus", &Assignment::last_status);
+}
+
+void Bundle::describe(Fields<Bundle>& fields) {
+  fields.add("template", &Bundle::replica_template);
+  fields.add("secrets", &Bundle::secrets);
+  fields.add("configMaps", &Bundle::config_maps);
+  fields.add("volumes", &Bundle::volumes);
+}
+
+void Assignments::describe(Fields<Assignments>& fields) {
+  fields.add("complete", &Assignments::complete);
+  fields.add("cluster", &Assignments::cluster);
+  fields.add("replicas", &Assignments::replicas);
+  fields.add("withdrawn", &Assignments::withdrawn);
+  fields.add("bundles", &Assignments::bundles);
+  fields.add("destroy", &Assignments::destroy);
+}
+
+void ReplicaReport::describe(Fields<ReplicaReport>& fields) {
+  fields.add("uid", &ReplicaReport::uid);
+  fields.add("namespace", &ReplicaReport::ns);
+  fields.add("name", &ReplicaReport::name);
+  fields.add("status", &ReplicaReport::status);
+  fields.add("imageVolumes", &ReplicaReport::image_volumes);
+}
+
+void Report::describe(Fields<Report>& fields) {
+  fields.add("node", &Report::node);
+  fields.add("replicas", &Report::replicas);
+  fields.add("destroyed", &Report::destroyed);
+}
+
+void LogOptions::describe(Fields<LogOptions>& fields) {
+  fields.add("follow", &LogOptions::follow);
+  fields.add("timestamps", &LogOptions::timestamps);
+  fields.add("tail", &LogOptions::tail);
+}
+
+void ExecOptions::describe(Fields<ExecOptions>& fields) {
+  fields.add("command", &ExecOptions::command);
+  fields.add("input", &ExecOptions::input);
+  fields.add("tty", &ExecOptions::tty);
+}
+
+std::string exec_frame(ExecChannel channel, std::string_view payload) { return encode_frame(static_cast<std::uint8_t>(channel), payload); }
+
+void Attach::describe(Fields<Attach>& fields) {
+  fields.add("tunnel", &Attach::tunnel);
+  fields.add("uid", &Attach::uid);
+  fields.add("container", &Attach::container);
+  fields.add("logs", &Attach::logs);
+  fields.add("exec", &Attach::exec);
+}
+
+}  // namespace drover::wire

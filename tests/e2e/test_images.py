@@ -1,0 +1,89 @@
+"""Pulls from a real registry, which runs on the loopback of the engine's own network."""
+
+import base64
+import json
+import os
+import subprocess
+
+import pytest
+
+from helpers import WAIT, container, only, shell, wait_for_replica, wait_until_settled, workload
+from lab import http
+from lab.waiting import wait_for
+
+pytestmark = pytest.mark.xdist_group("registry")
+REGISTRY = "127.0.0.1:5000"
+PASSWORD = "open:sesame?>"
+
+
+@pytest.fixture(scope="module")
+def registry(engine, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("registry")
+    subprocess.run(["htpasswd", "-cbB", folder / "users", "tester", PASSWORD], check=True, capture_output=True)
+    (folder / "config.yml").write_text(json.dumps({
+        "version": "0.1", "http": {"addr": REGISTRY}, "storage": {"filesystem": {"rootdirectory": str(folder / "data")}},
+        "auth": {"htpasswd": {"realm": "lab", "path": str(folder / "users")}}}))
+    with open(folder / "log", "w") as log:
+        process = subprocess.Popen(engine.inside("docker-registry", "serve", str(folder / "config.yml")), stdout=log, stderr=log)
+    wait_for(lambda: "listening on" in (folder / "log").read_text(), "the registry to listen")
+    yield process
+    process.kill()
+    process.wait()
+
+
+def publish(engine, name, contents=b""):
+    """Leaves the image in the registry and not on the engine."""
+    image = f"{REGISTRY}/{name}"
+    engine.import_busybox(image, extra=contents + os.urandom(8).hex().encode())
+    login = base64.urlsafe_b64encode(json.dumps({"username": "tester", "password": PASSWORD}).encode()).decode()
+    pushed = http.request(engine.socket, "POST", f"/images/{image}/push", headers={"X-Registry-Auth": login}).checked()
+    assert b'"error"' not in pushed.body
+    engine.call("DELETE", f"/images/{image}?force=1")
+    return image
+
+
+def private(image, **fields):
+    return workload(containers=[container(image=image, **fields)], template={"imagePullSecrets": [{"name": "login"}]})
+
+
+def set_login(drover, password=PASSWORD):
+    drover.run("secret", "set", "login", f"server={REGISTRY}", "username=tester", "password", stdin=password)
+
+
+def test_a_refused_pull_shows_and_the_right_login_mends_it(drover, engine, registry):
+    image = publish(engine, "team/app")
+    set_login(drover, "not-the-password")
+    failure = drover.apply(private(image), flags=WAIT, code=1).stderr
+    assert f"cannot pull {image}" in failure and "unauthorized" in failure
+    assert "Failed:PullFailed" in drover.run("get", "replicas").stdout
+    set_login(drover)
+    wait_until_settled(drover, "web", 1)
+    assert "not-the-password" not in failure + drover.log() + drover.run("events").stdout
+
+
+def test_dockers_own_config_serves_as_a_login_and_always_pulls_again(drover, engine, registry):
+    auths = {"elsewhere.invalid": {"auth": "eDp5"}, f"https://{REGISTRY}/v2/": {"auth": base64.b64encode(f"tester:{PASSWORD}".encode()).decode()}}
+    drover.run("secret", "set", "login", ".dockerconfigjson", stdin=json.dumps({"auths": auths}))
+    image = publish(engine, "moving:tag", b"pushed ")
+    engine.import_busybox(image, extra=b"local ")
+    drover.apply(private(image), flags=WAIT)
+    assert shell(drover, "web", "cat /extra").startswith("local ")
+    drover.apply(private(image, imagePullPolicy="Always"), flags=WAIT)
+    assert shell(drover, "web", "cat /extra").startswith("pushed ")
+
+
+def test_a_pull_shows_its_progress_and_does_not_hold_up_a_delete(drover, engine, registry, tmp_path_factory):
+    before = set(tmp_path_factory.getbasetemp().glob("registry*/data/**/blobs/**/data"))
+    image = publish(engine, "slow:1")
+    # The layer becomes a pipe that nobody writes to, so its download never ends.
+    layer = max(set(tmp_path_factory.getbasetemp().glob("registry*/data/**/blobs/**/data")) - before, key=lambda path: path.stat().st_size)
+    layer.unlink()
+    os.mkfifo(layer)
+    set_login(drover)
+    drover.apply(private(image))
+    wait_for_replica(drover, "progress", lambda status: status.get("message") == f"pulling {image}: 0 of 1 layer done, 0 MiB fetched")
+    assert only(drover.get("replicas"))["status"]["reason"] == "Pulling"
+    waited = drover.apply(private(image), flags=["--wait", "--timeout", "2s"], code=1)
+    assert "0 of 1 layer done" in waited.stderr and "is not ready after 2s" in waited.stderr
+    drover.run("delete", "workload", "web", "--timeout", "1m")
+    assert drover.get("replicas") == []
