@@ -24,10 +24,18 @@ Figures = dict[str, float]
 
 
 def workload(name: str, replicas: int) -> dict[str, Any]:
-    container = {"name": "main", "image": IMAGE, "command": ["sleep", "3600"],
-                 "resources": {"requests": {"cpu": "10m", "memory": "8Mi"}}}
-    return {"apiVersion": "drover.dev/v1", "kind": "Workload", "metadata": {"name": name},
-            "spec": {"replicas": replicas, "template": {"containers": [container]}}}
+    container = {
+        "name": "main",
+        "image": IMAGE,
+        "command": ["sleep", "3600"],
+        "resources": {"requests": {"cpu": "10m", "memory": "8Mi"}},
+    }
+    return {
+        "apiVersion": "drover.dev/v1",
+        "kind": "Workload",
+        "metadata": {"name": name},
+        "spec": {"replicas": replicas, "template": {"containers": [container]}},
+    }
 
 
 def megabytes(process: "Optional[subprocess.Popen[bytes]]", field: str) -> float:
@@ -64,12 +72,14 @@ def bare_sqlite_seconds(store: Path) -> float:
     source.close()
     with tempfile.TemporaryDirectory(dir=store.parent) as folder:
         bare = sqlite3.connect(f"{folder}/bare.db")
-        bare.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
-                           "CREATE TABLE records (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL)")
+        bare.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
+            "CREATE TABLE records (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL)"
+        )
         began = time.monotonic()
         for first in range(0, len(rows), 10_000):
             with bare:
-                bare.executemany("INSERT INTO records VALUES (?, ?)", rows[first:first + 10_000])
+                bare.executemany("INSERT INTO records VALUES (?, ?)", rows[first : first + 10_000])
         seconds = time.monotonic() - began
         bare.close()
     return seconds
@@ -86,8 +96,13 @@ def placement(nodes: int, workloads: int, replicas: int) -> Figures:
         peak = megabytes(drover.process, "VmHWM")
         drover.stop()
         bare = bare_sqlite_seconds(drover.data / "drover.db")
-    return {"placed and durable, s": placed, "replicas a second": total / placed,
-            "times as long as SQLite alone": placed / bare, "reported ready, s": ready, "peak memory, MB": peak}
+    return {
+        "placed and durable, s": placed,
+        "replicas a second": total / placed,
+        "times as long as SQLite alone": placed / bare,
+        "reported ready, s": ready,
+        "peak memory, MB": peak,
+    }
 
 
 def one_node(engine: PrivateEngine) -> Figures:
@@ -105,9 +120,13 @@ def one_node(engine: PrivateEngine) -> Figures:
     engine.call("POST", f"/containers/{container}/start")
     direct = restart_seconds(engine, container, lambda killed: engine.call("POST", f"/containers/{killed}/start"))
     engine.remove(container)
-    return {"first workload accepted, ms": accepted * 1000, "idle memory, MB": idle,
-            "idle memory, times dockerd's": idle / engine_idle, "killed container runs again, s": ours,
-            "times as long as kill and start by hand": ours / direct}
+    return {
+        "first workload accepted, ms": accepted * 1000,
+        "idle memory, MB": idle,
+        "idle memory, times dockerd's": idle / engine_idle,
+        "killed container runs again, s": ours,
+        "times as long as kill and start by hand": ours / direct,
+    }
 
 
 def restart_seconds(engine: PrivateEngine, container: str, revive: Callable[[str], None]) -> float:

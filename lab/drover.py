@@ -49,10 +49,18 @@ class Drover:
 
     def start(self, prefix: Sequence[str] = ()) -> None:
         with open(self.folder / "server.log", "ab") as log:
-            process = self.process = subprocess.Popen([*prefix, *self.server_command()], stdin=subprocess.DEVNULL,
-                                                      stdout=log, stderr=log, start_new_session=True)
-        wait_for(lambda: http.answers(self.socket, "/healthz") or process.poll() is not None, "the server to answer",
-                 every=0.001)
+            process = self.process = subprocess.Popen(
+                [*prefix, *self.server_command()],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        wait_for(
+            lambda: http.answers(self.socket, "/healthz") or process.poll() is not None,
+            "the server to answer",
+            every=0.001,
+        )
         if process.poll() is not None:
             raise RuntimeError(f"the server did not start:\n{self.log()}")
 
@@ -66,13 +74,21 @@ class Drover:
 
     def run(self, *words: str, stdin: Union[str, bytes] = b"", code: int = 0) -> "subprocess.CompletedProcess[str]":
         """Runs a command, which must exit with `code`."""
-        raw = subprocess.run([BINARY, *words], input=stdin.encode() if isinstance(stdin, str) else stdin,
-                             capture_output=True, env=self.environment, timeout=300)
-        done = subprocess.CompletedProcess(raw.args, raw.returncode, raw.stdout.decode(errors="surrogateescape"),
-                                           raw.stderr.decode())
+        raw = subprocess.run(
+            [BINARY, *words],
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            env=self.environment,
+            timeout=300,
+        )
+        done = subprocess.CompletedProcess(
+            raw.args, raw.returncode, raw.stdout.decode(errors="surrogateescape"), raw.stderr.decode()
+        )
         if done.returncode != code:
-            raise AssertionError(f"drover {' '.join(words)} exited with {done.returncode}, not {code}:\n"
-                                 f"{done.stdout}{done.stderr}\nThe server's log:\n{self.log()}")
+            raise AssertionError(
+                f"drover {' '.join(words)} exited with {done.returncode}, not {code}:\n"
+                f"{done.stdout}{done.stderr}\nThe server's log:\n{self.log()}"
+            )
         return done
 
     def apply(self, *documents: Any, flags: Sequence[str] = (), code: int = 0) -> "subprocess.CompletedProcess[str]":
@@ -94,4 +110,5 @@ class Drover:
     def wait_for_nodes(self, count: int) -> None:
         def ready() -> int:
             return len(self.api("GET", "/apis/drover.dev/v1/nodes?fieldSelector=status.phase=Ready").json()["items"])
+
         wait_for(lambda: ready() == count, f"{count} ready nodes")

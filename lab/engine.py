@@ -122,12 +122,27 @@ class PrivateEngine(Engine):
     def start(self) -> None:
         folder = self.folder
         with open(folder / "dockerd.log", "ab") as log:
-            process = self.process = subprocess.Popen(self.inside(
-                "unshare", "--uts", "--mount", "dockerd", f"--config-file={folder}/daemon.json",
-                f"--data-root={folder}/data", f"--exec-root={folder}/run", f"--pidfile={folder}/pid",
-                f"--host={self.url}", f"--cgroup-parent=/{self.name}", "--exec-opt=native.cgroupdriver=cgroupfs",
-                f"--containerd-namespace={self.name}",
-            ), stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=ENVIRONMENT, start_new_session=True)
+            process = self.process = subprocess.Popen(
+                self.inside(
+                    "unshare",
+                    "--uts",
+                    "--mount",
+                    "dockerd",
+                    f"--config-file={folder}/daemon.json",
+                    f"--data-root={folder}/data",
+                    f"--exec-root={folder}/run",
+                    f"--pidfile={folder}/pid",
+                    f"--host={self.url}",
+                    f"--cgroup-parent=/{self.name}",
+                    "--exec-opt=native.cgroupdriver=cgroupfs",
+                    f"--containerd-namespace={self.name}",
+                ),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=ENVIRONMENT,
+                start_new_session=True,
+            )
         wait_for(lambda: self.answers() or process.poll() is not None, "the engine to answer")
         if process.poll() is not None:
             raise RuntimeError("dockerd did not start:\n" + (folder / "dockerd.log").read_text()[-2000:])

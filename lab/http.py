@@ -34,13 +34,16 @@ class Reply:
         return self
 
 
-def send(path: Path, method: str, target: str, body: Any = None,
-         headers: Optional[dict[str, str]] = None) -> http.client.HTTPResponse:
+def send(
+    path: Path, method: str, target: str, body: Any = None, headers: Optional[dict[str, str]] = None
+) -> http.client.HTTPResponse:
     """Gives the reply unread. A body that is not bytes goes as JSON."""
     if body is not None and not isinstance(body, bytes):
         body = json.dumps(body).encode()
-        headers = {"Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
-                   **(headers or {})}
+        headers = {
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            **(headers or {}),
+        }
     connection = UnixConnection(path)
     connection.request(method, target, body, headers or {})
     return connection.getresponse()

@@ -56,6 +56,7 @@ def perform(drover: Drover, engine: Engine) -> None:
     def is_back() -> bool:
         status = drover.get("replica", name)["status"]
         return bool(status["ready"] and status["containers"][0]["restarts"] == 1)
+
     wait_for(is_back, "the replica to be ready again")
     show(drover, "get", "replicas")
     show(drover, "events")

@@ -11,7 +11,7 @@ test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
   python3-pytest python3-pytest-xdist python3-yaml docker-registry apache2-utils
 )
-lint_packages=(git python3 clang-format-19 clang-tidy-19 flake8 mypy shellcheck)
+lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
 as_root() {
   if ((EUID == 0)); then

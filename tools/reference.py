@@ -56,12 +56,23 @@ def section(title: str, lead: str, table: list[str]) -> str:
 def render() -> str:
     with Drover() as drover:
         paths = drover.api("GET", "/openapi/v3").json()["paths"]
-        kinds = [(path.split("/", 1)[1], name, schema) for path in sorted(paths, reverse=True)
-                 for name, schema in drover.api("GET", paths[path]["serverRelativeURL"]).json()["components"]["schemas"].items()]
+        kinds = [
+            (path.split("/", 1)[1], name, schema)
+            for path in sorted(paths, reverse=True)
+            for name, schema in drover.api("GET", paths[path]["serverRelativeURL"])
+            .json()["components"]["schemas"]
+            .items()
+        ]
     shown: dict[str, str] = {}
     metadata = rows(kinds[0][2]["properties"]["metadata"], "metadata.", shown, "")
-    return INTRODUCTION + section("Metadata", "The same for every kind.", list(metadata)) + "".join(
-        section(name, f"`{version}`. {schema['description']}", list(rows(schema, "", shown, name))) for version, name, schema in kinds)
+    return (
+        INTRODUCTION
+        + section("Metadata", "The same for every kind.", list(metadata))
+        + "".join(
+            section(name, f"`{version}`. {schema['description']}", list(rows(schema, "", shown, name)))
+            for version, name, schema in kinds
+        )
+    )
 
 
 if __name__ == "__main__":

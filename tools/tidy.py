@@ -18,8 +18,10 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "drove
 def fingerprint(unit: dict[str, str], settings: bytes) -> str:
     """Covers the flags and every file that the unit includes, and is the same in any checkout."""
     words = shlex.split(unit["command"])
-    del words[words.index("-o"):words.index("-o") + 2]
-    rule = subprocess.check_output([*words, "-M", "-Wno-unused-command-line-argument"], cwd=unit["directory"], text=True)
+    del words[words.index("-o") : words.index("-o") + 2]
+    rule = subprocess.check_output(
+        [*words, "-M", "-Wno-unused-command-line-argument"], cwd=unit["directory"], text=True
+    )
     digest = hashlib.sha256(settings + unit["command"].replace(str(ROOT), "").encode())
     for name in shlex.split(rule.replace("\\\n", " "))[1:]:
         digest.update(Path(unit["directory"], name).read_bytes().replace(bytes(ROOT), b""))
@@ -30,7 +32,11 @@ def passes(unit: dict[str, str], build: Path, settings: bytes) -> bool:
     mark = PASSED / fingerprint(unit, settings)
     if mark.exists():
         return True
-    done = subprocess.run([TIDY, "--quiet", "-p", build, f"--config-file={ROOT}/.clang-tidy", unit["file"]], capture_output=True, text=True)
+    done = subprocess.run(
+        [TIDY, "--quiet", "-p", build, f"--config-file={ROOT}/.clang-tidy", unit["file"]],
+        capture_output=True,
+        text=True,
+    )
     if done.returncode == 0:
         mark.touch()
     else:

@@ -12,7 +12,8 @@ constexpr std::int64_t usual_replica_limit = 1000;
 
 }  // namespace
 
-Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial) : host_(loop, engine, std::move(settings)), tasks_(loop) {
+Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
+    : host_(loop, engine, std::move(settings)), tasks_(loop) {
   tasks_.spawn(stay_connected(std::move(dial)));
   tasks_.spawn(watch_engine());
 }
@@ -35,10 +36,13 @@ Task<> Agent::receive(wire::Channel& channel) {
   Scope attachments(host_.loop);
   while (Result<wire::Message> message = co_await channel.receive()) {
     if (auto* assignments = std::get_if<wire::Assignments>(&*message)) {
-      if (const Result<> taken = take(std::move(*assignments)); !taken) co_return log::error("{}", taken.error().message);
+      if (const Result<> taken = take(std::move(*assignments)); !taken)
+        co_return log::error("{}", taken.error().message);
     } else if (const auto* request = std::get_if<wire::Attach>(&*message)) {
       const std::unique_ptr<Runner>* runner = lookup(runners_, request->uid);
-      const Result<ContainerFacts> container = runner == nullptr ? fail(Code::conflict, "its node has not begun on it yet") : (*runner)->container(request->container);
+      const Result<ContainerFacts> container = runner == nullptr
+                                                   ? fail(Code::conflict, "its node has not begun on it yet")
+                                                   : (*runner)->container(request->container);
       attachments.spawn(serve_attachment(host_.engine, container, *request, channel.tunnel_for(*request)));
     }
   }
@@ -70,7 +74,8 @@ Runner& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wir
 
 Result<> Agent::take(wire::Assignments assignments) {
   if (assignments.complete) {
-    if (!host_.cluster.empty() && host_.cluster != assignments.cluster) return fail(Code::conflict, "the server is of another cluster now");
+    if (!host_.cluster.empty() && host_.cluster != assignments.cluster)
+      return fail(Code::conflict, "the server is of another cluster now");
     host_.cluster = assignments.cluster;
     std::set<std::string_view> wanted;
     for (const wire::Assignment& assignment : assignments.replicas) wanted.insert(assignment.uid);
@@ -80,7 +85,8 @@ Result<> Agent::take(wire::Assignments assignments) {
     fully_assigned_.notify();
   }
   NameMap<std::shared_ptr<const wire::Bundle>> bundles;
-  for (auto& [key, bundle] : assignments.bundles) bundles[key] = std::make_shared<const wire::Bundle>(std::move(bundle));
+  for (auto& [key, bundle] : assignments.bundles)
+    bundles[key] = std::make_shared<const wire::Bundle>(std::move(bundle));
   for (wire::Assignment& assignment : assignments.replicas) {
     const auto* bundle = lookup(bundles, qualified(assignment.ns, assignment.revision));
     if (bundle == nullptr) return fail(Code::bad_request, "the server sent {} without its revision", assignment.name);
@@ -166,7 +172,8 @@ Task<Result<>> Agent::compare_with_engine() {
   CO_TRY_LET(volumes, co_await host_.engine.list_volumes(host_.marks()));
   CO_TRY_LET(containers, co_await host_.engine.list(host_.marks()));
   NameMap<std::int64_t> running;
-  for (const ContainerFacts& container : containers) running[container.uid] += container.state == RunState::running ? 1 : 0;
+  for (const ContainerFacts& container : containers)
+    running[container.uid] += container.state == RunState::running ? 1 : 0;
   for (const VolumeFacts& volume : volumes) {
     if (const std::string* uid = lookup(volume.labels, labels::uid)) running.try_emplace(*uid);
   }

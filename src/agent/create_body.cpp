@@ -46,13 +46,16 @@ class Environment {
     }
     for (const EnvVar& variable : container.env) {
       if (!variable.from) variables_[variable.name] = variable.value;
-      if (variable.from && variable.from->secret) TRY(add_one("Secret", bundle_.secrets, *variable.from->secret, variable.name));
-      if (variable.from && variable.from->config_map) TRY(add_one("ConfigMap", bundle_.config_maps, *variable.from->config_map, variable.name));
+      if (variable.from && variable.from->secret)
+        TRY(add_one("Secret", bundle_.secrets, *variable.from->secret, variable.name));
+      if (variable.from && variable.from->config_map)
+        TRY(add_one("ConfigMap", bundle_.config_maps, *variable.from->config_map, variable.name));
     }
     json::array lines;
     for (const auto& [name, value] : variables_) {
       if (!is_utf8(value) || value.find('\0') != std::string::npos) {
-        return fail(Code::invalid, "the value for {} is not text, so it cannot be a variable; mount it as a file", name);
+        return fail(Code::invalid, "the value for {} is not text, so it cannot be a variable; mount it as a file",
+                    name);
       }
       lines.emplace_back(fmt::format("{}={}", name, value));
     }
@@ -62,14 +65,18 @@ class Environment {
  private:
   using Sources = NameMap<NameMap<Bytes>>;
 
-  Result<> add_all(std::string_view kind, const Sources& sources, const NameReference& reference, const std::string& prefix) {
+  Result<> add_all(std::string_view kind, const Sources& sources, const NameReference& reference,
+                   const std::string& prefix) {
     const NameMap<Bytes>* values = lookup(sources, reference.name);
-    if (values == nullptr) return reference.optional ? Result<>() : fail(Code::not_found, "the {} {} does not exist", kind, quote(reference.name));
+    if (values == nullptr)
+      return reference.optional ? Result<>()
+                                : fail(Code::not_found, "the {} {} does not exist", kind, quote(reference.name));
     for (const auto& [key, value] : *values) variables_[prefix + key] = value.raw;
     return {};
   }
 
-  Result<> add_one(std::string_view kind, const Sources& sources, const KeyReference& reference, const std::string& variable) {
+  Result<> add_one(std::string_view kind, const Sources& sources, const KeyReference& reference,
+                   const std::string& variable) {
     const NameMap<Bytes>* values = lookup(sources, reference.name);
     const Bytes* value = values == nullptr ? nullptr : lookup(*values, reference.key);
     if (value != nullptr) variables_[variable] = value->raw;
@@ -111,13 +118,16 @@ void move_fields(json::object& from, json::object& to, std::initializer_list<std
 /// Takes out what the engine allows only on the container that owns the network.
 json::object take_network_fields(json::object& body) {
   json::object taken;
-  move_fields(body, taken, {"Hostname", "Domainname", "ExposedPorts", "MacAddress", "NetworkingConfig", "NetworkDisabled"});
+  move_fields(body, taken,
+              {"Hostname", "Domainname", "ExposedPorts", "MacAddress", "NetworkingConfig", "NetworkDisabled"});
   json::object& host_config = object_at(body, "HostConfig");
-  move_fields(host_config, object_at(taken, "HostConfig"),
-              {"NetworkMode", "PortBindings", "PublishAllPorts", "Dns", "DnsOptions", "DnsSearch", "ExtraHosts", "Links"});
+  move_fields(
+      host_config, object_at(taken, "HostConfig"),
+      {"NetworkMode", "PortBindings", "PublishAllPorts", "Dns", "DnsOptions", "DnsSearch", "ExtraHosts", "Links"});
   for (const auto& setting : json::object(Peek(host_config)["Sysctls"].members())) {
     if (setting.key().starts_with("net.")) {
-      move_fields(object_at(host_config, "Sysctls"), object_at(object_at(taken, "HostConfig"), "Sysctls"), {setting.key()});
+      move_fields(object_at(host_config, "Sysctls"), object_at(object_at(taken, "HostConfig"), "Sysctls"),
+                  {setting.key()});
     }
   }
   return taken;
@@ -125,15 +135,18 @@ json::object take_network_fields(json::object& body) {
 
 void add_host_name(const Errand& errand, json::object& body) {
   const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text();
-  const bool borrowed = mode == "host" || mode.starts_with("container:") || Peek(body)["HostConfig"]["UTSMode"].text() == "host";
+  const bool borrowed =
+      mode == "host" || mode.starts_with("container:") || Peek(body)["HostConfig"]["UTSMode"].text() == "host";
   if (!borrowed) body.emplace("Hostname", errand.assignment.name);
 }
 
 }  // namespace
 
-Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts, std::string_view network_holder) {
+Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts,
+                                    std::string_view network_holder) {
   json::object body = labelled_body(errand, container.image, container.name);
-  if (std::ranges::count(errand.recipe().init_containers, container.name, &Container::name) > 0) object_at(body, "Labels")[labels::init] = "true";
+  if (std::ranges::count(errand.recipe().init_containers, container.name, &Container::name) > 0)
+    object_at(body, "Labels")[labels::init] = "true";
   TRY_LET(environment, Environment(*errand.bundle).of(container));
   body["Env"] = std::move(environment);
   if (!container.command.empty()) body["Entrypoint"] = string_list(container.command);

@@ -9,7 +9,8 @@ inline constexpr std::string_view network_part = "_network";
 inline constexpr std::string_view files_part = "_files";
 
 /// The engine's create body for a container of the template. With `network_holder`, an id, it joins that one's network.
-Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts, std::string_view network_holder);
+Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts,
+                                    std::string_view network_holder);
 
 /// For the container that holds the network of a replica of several, with the ports and network settings of them all.
 json::object network_holder_body(const Errand& errand, std::string_view pause_image);

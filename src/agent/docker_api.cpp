@@ -33,7 +33,9 @@ Task<Result<>> DockerApi::negotiate() {
   CO_TRY_LET(response, co_await with_timeout(10s, send({.path = "/_ping"})));
   const std::string version = response.headers.get("api-version");
   const std::int64_t minor = version.starts_with("1.") ? parse_integer(version.substr(2)).value_or(0) : 0;
-  if (minor < oldest_api) co_return fail(Code::failed, "the engine's API version is {}, and 1.{} or newer is needed", quote(version), oldest_api);
+  if (minor < oldest_api)
+    co_return fail(Code::failed, "the engine's API version is {}, and 1.{} or newer is needed", quote(version),
+                   oldest_api);
   prefix_ = fmt::format("/v1.{}", std::min(minor, newest_api));
   co_return {};
 }

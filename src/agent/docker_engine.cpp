@@ -94,12 +94,14 @@ Task<Result<std::unique_ptr<EventFeed>>> DockerEngine::subscribe(Labels having) 
   json::object filters = label_filter(having);
   array_at(filters, "type").emplace_back("container");
   array_at(filters, "event") = {"start", "die", "destroy", "pause", "unpause", "health_status"};
-  CO_TRY_LET(stream, co_await with_timeout(30s, api_.open({.path = "/events", .query = {{"filters", to_json(filters)}}})));
+  CO_TRY_LET(stream,
+             co_await with_timeout(30s, api_.open({.path = "/events", .query = {{"filters", to_json(filters)}}})));
   co_return std::make_unique<DockerEvents>(std::move(stream));
 }
 
 Task<Result<std::vector<ContainerFacts>>> DockerEngine::list(Labels having) {
-  CO_TRY_LET(reply, co_await api_.call({.path = "/containers/json", .query = {{"all", "true"}, {"filters", to_json(label_filter(having))}}}));
+  CO_TRY_LET(reply, co_await api_.call({.path = "/containers/json",
+                                        .query = {{"all", "true"}, {"filters", to_json(label_filter(having))}}}));
   std::vector<ContainerFacts> found;
   for (const Peek container : Peek(reply).items()) {
     for (const Peek name : container["Names"].items()) {
@@ -131,14 +133,23 @@ Task<Result<>> DockerEngine::stop(std::string id, Duration timeout) {
   return get_rid_of({"POST", container_path(id, "/stop"), {{"t", std::to_string(seconds)}}}, timeout + 2min);
 }
 
-Task<Result<>> DockerEngine::remove(std::string id) { return get_rid_of({"DELETE", container_path(id), {{"force", "true"}}}); }
+Task<Result<>> DockerEngine::remove(std::string id) {
+  return get_rid_of({"DELETE", container_path(id), {{"force", "true"}}});
+}
 
 Task<Result<>> DockerEngine::put_files(std::string id, std::string folder, std::string tar) {
-  return command({"PUT", container_path(id, "/archive"), {{"path", folder}}, {{"content-type", "application/x-tar"}}, std::move(tar)});
+  return command({"PUT",
+                  container_path(id, "/archive"),
+                  {{"path", folder}},
+                  {{"content-type", "application/x-tar"}},
+                  std::move(tar)});
 }
 
 Task<Result<std::string>> DockerEngine::create_volume(VolumeSpec spec, Labels labels) {
-  const json::object body{{"Name", spec.engine_name}, {"Driver", spec.driver}, {"DriverOpts", string_map(spec.options)}, {"Labels", string_map(labels)}};
+  const json::object body{{"Name", spec.engine_name},
+                          {"Driver", spec.driver},
+                          {"DriverOpts", string_map(spec.options)},
+                          {"Labels", string_map(labels)}};
   CO_TRY_LET(reply, co_await api_.call(json_request("POST", "/volumes/create", body)));
   co_return Peek(reply)["Mountpoint"].text();
 }
@@ -153,34 +164,46 @@ Task<Result<std::vector<VolumeFacts>>> DockerEngine::list_volumes(Labels having)
   co_return found;
 }
 
-Task<Result<>> DockerEngine::remove_volume(std::string name) { return get_rid_of({"DELETE", "/volumes/" + escape_segment(name)}); }
+Task<Result<>> DockerEngine::remove_volume(std::string name) {
+  return get_rid_of({"DELETE", "/volumes/" + escape_segment(name)});
+}
 
 Task<Result<StreamPtr>> DockerEngine::logs(std::string id, wire::LogOptions options) {
   return api_.open({.path = container_path(id, "/logs"),
-                    .query = {{"stdout", "true"}, {"stderr", "true"}, {"follow", fmt::to_string(options.follow)},
-                              {"timestamps", fmt::to_string(options.timestamps)}, {"tail", options.tail ? std::to_string(*options.tail) : "all"}}});
+                    .query = {{"stdout", "true"},
+                              {"stderr", "true"},
+                              {"follow", fmt::to_string(options.follow)},
+                              {"timestamps", fmt::to_string(options.timestamps)},
+                              {"tail", options.tail ? std::to_string(*options.tail) : "all"}}});
 }
 
 Task<Result<Execution>> DockerEngine::exec(std::string id, wire::ExecOptions options) {
-  const json::object wanted{{"Cmd", string_list(options.command)}, {"Tty", options.tty},
-                            {"AttachStdin", options.input}, {"AttachStdout", true}, {"AttachStderr", true}};
+  const json::object wanted{{"Cmd", string_list(options.command)},
+                            {"Tty", options.tty},
+                            {"AttachStdin", options.input},
+                            {"AttachStdout", true},
+                            {"AttachStderr", true}};
   CO_TRY_LET(made, co_await api_.call(json_request("POST", container_path(id, "/exec"), wanted)));
   const std::string execution = Peek(made)["Id"].text();
-  HttpRequest request = json_request("POST", fmt::format("/exec/{}/start", execution), {{"Detach", false}, {"Tty", options.tty}});
+  HttpRequest request =
+      json_request("POST", fmt::format("/exec/{}/start", execution), {{"Detach", false}, {"Tty", options.tty}});
   request.headers.insert(request.headers.end(), {{"connection", "Upgrade"}, {"upgrade", "tcp"}});
   CO_TRY_LET(stream, co_await api_.open(std::move(request)));
   co_return Execution{execution, std::move(stream)};
 }
 
 Task<Result<>> DockerEngine::resize(std::string execution, std::int64_t rows, std::int64_t columns) {
-  return command({"POST", fmt::format("/exec/{}/resize", execution), {{"h", std::to_string(rows)}, {"w", std::to_string(columns)}}});
+  return command({"POST",
+                  fmt::format("/exec/{}/resize", execution),
+                  {{"h", std::to_string(rows)}, {"w", std::to_string(columns)}}});
 }
 
 Task<Result<std::int64_t>> DockerEngine::exit_code(std::string execution) {
   // The engine has no call that waits, and may close the output just before it notes the exit.
   for (std::int64_t tries = 0;; ++tries) {
     CO_TRY_LET(reply, co_await api_.call({.path = fmt::format("/exec/{}/json", execution)}));
-    if (Peek(reply)["ExitCode"].exists() && !Peek(reply)["Running"].is_true()) co_return Peek(reply)["ExitCode"].integer();
+    if (Peek(reply)["ExitCode"].exists() && !Peek(reply)["Running"].is_true())
+      co_return Peek(reply)["ExitCode"].integer();
     co_await sleep(back_off(5ms, tries, 1s));
   }
 }

@@ -25,7 +25,9 @@ class PullProgress {
       bytes += layer.bytes;
       done += layer.done ? 1 : 0;
     }
-    return layers_.empty() ? "" : fmt::format("{} of {} done, {} MiB fetched", done, counted(std::ssize(layers_), "layer"), bytes >> 20);
+    return layers_.empty()
+               ? ""
+               : fmt::format("{} of {} done, {} MiB fetched", done, counted(std::ssize(layers_), "layer"), bytes >> 20);
   }
 
  private:
@@ -45,7 +47,8 @@ Task<Result<>> follow_transfer(DockerApi& api, HttpRequest request, Engine::Prog
     CO_TRY_LET(line, co_await with_timeout(longest_silence, reader.line()));
     if (!line) co_return {};
     CO_TRY_LET(message, parse_json(*line));
-    if (const Peek error = Peek(message)["errorDetail"]; error.exists()) co_return fail(Code::failed, "{}", error["message"].text());
+    if (const Peek error = Peek(message)["errorDetail"]; error.exists())
+      co_return fail(Code::failed, "{}", error["message"].text());
     sum.take(Peek(message));
     if (progress) progress(sum.words());
   }
@@ -71,7 +74,13 @@ Task<Result<>> DockerEngine::pull(std::string image, std::string login, Progress
 }
 
 Task<Result<>> DockerEngine::import(std::string image, std::string tar) {
-  return follow_transfer(api_, {"POST", "/images/create", {{"fromSrc", "-"}, {"repo", image}}, {{"content-type", "application/x-tar"}}, std::move(tar)}, nullptr);
+  return follow_transfer(api_,
+                         {"POST",
+                          "/images/create",
+                          {{"fromSrc", "-"}, {"repo", image}},
+                          {{"content-type", "application/x-tar"}},
+                          std::move(tar)},
+                         nullptr);
 }
 
 }  // namespace drover

@@ -13,23 +13,28 @@ namespace {
 /// engine's pids must be ours, which the container's id in that process's cgroup shows.
 FileDescriptor network_namespace_of(const ContainerFacts& container) {
   const std::string process = fmt::format("/proc/{}", container.pid);
-  if (::geteuid() != 0 || read_file(process + "/cgroup", 1U << 16U).value_or("").find(container.id) == std::string::npos) return FileDescriptor();
+  if (::geteuid() != 0 ||
+      read_file(process + "/cgroup", 1U << 16U).value_or("").find(container.id) == std::string::npos)
+    return FileDescriptor();
   return FileDescriptor(::open((process + "/ns/net").c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 Task<Result<StreamPtr>> dial_container(const ContainerFacts& network, std::uint16_t port) {
   const FileDescriptor inside = network_namespace_of(network);
-  if (network.address.empty() && !inside && network.network_mode != "host") co_return fail(Code::failed, "the container has no address");
+  if (network.address.empty() && !inside && network.network_mode != "host")
+    co_return fail(Code::failed, "the container has no address");
   co_return co_await connect_tcp(network.address.empty() ? "127.0.0.1" : network.address, port, inside.get());
 }
 
 Task<Result<>> check_http(StreamPtr connection, const HttpCheck& check) {
   HttpRequest request{.path = check.path};
   for (const HttpHeader& header : check.headers) request.headers.emplace_back(lowercase(header.name), header.value);
-  if (request.headers.get("user-agent").empty()) request.headers.emplace_back("user-agent", fmt::format("drover-probe/{}", version()));
+  if (request.headers.get("user-agent").empty())
+    request.headers.emplace_back("user-agent", fmt::format("drover-probe/{}", version()));
   request.headers.emplace_back("connection", "close");
   CO_TRY_LET(response, co_await send_request(std::move(connection), std::move(request)));
-  if (response.status < 200 || response.status >= 400) co_return fail(Code::failed, "GET {} was answered with {}", check.path, response.status);
+  if (response.status < 200 || response.status >= 400)
+    co_return fail(Code::failed, "GET {} was answered with {}", check.path, response.status);
   co_return {};
 }
 

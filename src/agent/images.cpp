@@ -25,7 +25,8 @@ Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress prog
   std::shared_ptr<Transfer> transfer = transfers_[key].lock();
   if (!transfer) {
     transfers_[key] = transfer = std::make_shared<Transfer>(loop_);
-    transfer->scope.spawn(transfer->run(begin([&words = transfer->progress](std::string now) { words = std::move(now); })));
+    transfer->scope.spawn(
+        transfer->run(begin([&words = transfer->progress](std::string now) { words = std::move(now); })));
   }
   while (!transfer->outcome) {
     if (progress) progress(transfer->progress);
@@ -34,12 +35,14 @@ Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress prog
   co_return *transfer->outcome;
 }
 
-Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress) {
+Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle,
+                                     Engine::Progress progress) {
   const std::string& image = container.image;
   if (container.pull_policy != PullPolicy::always) {
     CO_TRY_LET(present, co_await engine_.image_volumes(image));
     if (present) co_return *present;
-    if (container.pull_policy == PullPolicy::never) co_return fail(Code::not_found, "it is not on the node, and imagePullPolicy is Never");
+    if (container.pull_policy == PullPolicy::never)
+      co_return fail(Code::not_found, "it is not on the node, and imagePullPolicy is Never");
   }
   CO_TRY_LET(login, registry_login(image, bundle));
   // One login's success must not serve another that would have been refused.
@@ -53,7 +56,9 @@ Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bun
 Task<Result<std::string>> Images::obtain_pause() {
   static const std::string image = "drover-pause:" + short_hash(pause_program(), 12);
   CO_TRY_LET(present, co_await engine_.image_volumes(image));
-  const Begin import = [&](const Engine::Progress& /*unused*/) { return engine_.import(image, make_tar({{"pause", 0555, pause_program()}})); };
+  const Begin import = [&](const Engine::Progress& /*unused*/) {
+    return engine_.import(image, make_tar({{"pause", 0555, pause_program()}}));
+  };
   if (!present) CO_TRY(co_await share(image, import, nullptr));
   co_return image;
 }

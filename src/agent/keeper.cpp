@@ -27,7 +27,8 @@ const Container* Keeper::spec(const Errand& errand) const {
 std::optional<Remark> Keeper::remark() const {
   if (status_.ready || (role_ == Role::init && has_succeeded())) return std::nullopt;
   const auto about = [this](std::string_view words) { return fmt::format("the container {} {}", status_.name, words); };
-  if (short_runs_ >= short_runs_in_crash_loop) return Remark{reasons::crash_loop, about("keeps ending; last it " + last_exit_)};
+  if (short_runs_ >= short_runs_in_crash_loop)
+    return Remark{reasons::crash_loop, about("keeps ending; last it " + last_exit_)};
   if (restart_at_) return Remark{reasons::restarting, about(last_exit_)};
   if (role_ == Role::init && status_.running) return Remark{reasons::initializing, about("is running")};
   if (status_.running && !unready_.empty()) return Remark{reasons::not_ready, about("is not ready: " + unready_)};
@@ -37,7 +38,8 @@ std::optional<Remark> Keeper::remark() const {
 Task<Result<>> Keeper::observe(const Errand& errand) {
   const std::string name = errand.engine_name(status_.name);
   CO_TRY_LET(found, co_await errand.host.engine.inspect(name));
-  if (found && found->uid != errand.assignment.uid) co_return fail(Code::conflict, "the name {} is taken by a container that is not this replica's", name);
+  if (found && found->uid != errand.assignment.uid)
+    co_return fail(Code::conflict, "the name {} is taken by a container that is not this replica's", name);
   facts_ = std::move(found);
   const bool runs = facts_ && facts_->state == RunState::running;
   // What was known of one run says nothing of the next.
@@ -90,7 +92,8 @@ Task<Result<>> Keeper::put_down_if_unfit(Round& round) {
     if (cause.empty()) co_return {};
     put_down_for_ = cause;
     status_.ready = false;
-    round.owner.announce({reasons::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
+    round.owner.announce(
+        {reasons::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
     CO_TRY(co_await errand.host.engine.stop(facts.id, errand.assignment.stop_timeout));
   } else if (!holder_is_gone) {
     co_return {};
@@ -109,11 +112,13 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
   const auto show_progress = [&](const std::string& progress) {
     // The failure stays in view until a retry gets somewhere.
     if (round.is_retry && progress.empty()) return;
-    round.owner.announce({reasons::pulling, fmt::format("pulling {}{}{}", container->image, progress.empty() ? "" : ": ", progress)});
+    round.owner.announce(
+        {reasons::pulling, fmt::format("pulling {}{}{}", container->image, progress.empty() ? "" : ": ", progress)});
   };
   // A pull can take long, and is the one step that is safe to leave half done.
-  Result<Strings> image_paths = co_await unless(round.owner.until_terminated(), {Code::failed, "the replica is being stopped"},
-                                                errand.host.images.obtain(*container, *errand.bundle, show_progress));
+  Result<Strings> image_paths =
+      co_await unless(round.owner.until_terminated(), {Code::failed, "the replica is being stopped"},
+                      errand.host.images.obtain(*container, *errand.bundle, show_progress));
   if (!image_paths) {
     round.failure = reasons::pull_failed;
     co_return while_doing("cannot pull " + container->image, image_paths.error());
@@ -139,17 +144,20 @@ void Keeper::judge(Round& round) {
   Host& host = round.errand.host;
   const Container* container = spec(round.errand);
   if (container != nullptr && !prober_ && (container->readiness || container->liveness || container->startup)) {
-    const Prober::Target target{facts_->id, round.network == nullptr ? *facts_ : *round.network, facts_->started, status_.ready};
+    const Prober::Target target{facts_->id, round.network == nullptr ? *facts_ : *round.network, facts_->started,
+                                status_.ready};
     prober_ = std::make_unique<Prober>(host, *container, target, [&owner = round.owner] { owner.poke(); });
   }
   const bool is_probed = container != nullptr && container->readiness;
-  const bool is_checked = is_probed || container == nullptr || container->startup || facts_->health != Health::unchecked;
+  const bool is_checked =
+      is_probed || container == nullptr || container->startup || facts_->health != Health::unchecked;
   const Duration age = host.loop.now() - facts_->started;
   const bool is_settling = !is_checked && !status_.ready && age >= 0ms && age < host.settings.settle_time;
   if (is_settling) round.look_again_in(host.settings.settle_time - age);
 
   unready_ = prober_ ? prober_->unready() : "";
-  if (!is_probed && facts_->health != Health::unchecked && facts_->health != Health::healthy) unready_ = "its health check has not passed";
+  if (!is_probed && facts_->health != Health::unchecked && facts_->health != Health::healthy)
+    unready_ = "its health check has not passed";
   // One that has been crashing must outlast that before it is trusted again.
   const bool is_on_trial = short_runs_ >= short_runs_in_crash_loop && age >= 0ms && age < good_run;
   if (is_on_trial) round.look_again_in(good_run - age);

@@ -16,7 +16,9 @@ json::object mount_of(std::string_view type, std::string_view source, std::strin
   return {{"Type", type}, {"Source", source}, {"Target", target}, {"ReadOnly", read_only}};
 }
 
-std::string clean_path(std::string_view path) { return (std::filesystem::path("/") / path / "").lexically_normal().parent_path(); }
+std::string clean_path(std::string_view path) {
+  return (std::filesystem::path("/") / path / "").lexically_normal().parent_path();
+}
 
 Labels seat_marks(const Errand& errand) {
   Labels marks = errand.host.marks();
@@ -49,20 +51,25 @@ Task<Result<>> deliver_files(const Errand& errand, const std::string& volume, st
   CO_TRY_LET(image, co_await errand.host.images.obtain_pause());
   CO_TRY_LET(left_over, co_await engine.inspect(name));
   if (left_over && left_over->uid == errand.assignment.uid) CO_TRY(co_await engine.remove(left_over->id));
-  CO_TRY_LET(courier, co_await engine.create(name, courier_body(errand, image, json::array(1, mount_of("volume", volume, delivery_folder, false)))));
+  CO_TRY_LET(courier, co_await engine.create(
+                          name, courier_body(errand, image,
+                                             json::array(1, mount_of("volume", volume, delivery_folder, false)))));
   const Result<> delivered = co_await engine.put_files(courier, std::string(delivery_folder), std::move(tar));
   CO_TRY(co_await engine.remove(courier));
   co_return delivered;
 }
 
 /// Nothing, for an optional file that is not there.
-Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, const Mount& mount, const TemplateVolume& volume) {
+Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, const Mount& mount,
+                                                        const TemplateVolume& volume) {
   const std::string name = errand.engine_name(volume.name);
   CO_TRY_LET(files, files_of(*errand.bundle, volume));
   CO_TRY_LET(folder, co_await errand.host.engine.create_volume({name}, errand.marks()));
   CO_TRY(co_await deliver_files(errand, name, make_tar(files)));
   if (!mount.sub_path.empty()) {
-    const auto is_at_sub_path = [&](const ArchivedFile& file) { return (file.path + "/").starts_with(mount.sub_path + "/"); };
+    const auto is_at_sub_path = [&](const ArchivedFile& file) {
+      return (file.path + "/").starts_with(mount.sub_path + "/");
+    };
     if (volume.files()->optional && std::ranges::none_of(files, is_at_sub_path)) co_return std::nullopt;
     co_return mount_of("bind", qualified(folder, mount.sub_path), mount.path, true);
   }
@@ -76,7 +83,8 @@ Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, co
   if (volume.files() != nullptr) co_return co_await prepare_files(errand, mount, volume);
   if (volume.host_path) {
     const std::string& path = volume.host_path->path;
-    co_return mount_of("bind", mount.sub_path.empty() ? path : qualified(path, mount.sub_path), mount.path, mount.read_only);
+    co_return mount_of("bind", mount.sub_path.empty() ? path : qualified(path, mount.sub_path), mount.path,
+                       mount.read_only);
   }
   VolumeSpec spec{errand.engine_name(volume.name)};
   Labels marks = errand.marks();

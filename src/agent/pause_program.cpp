@@ -1,7 +1,8 @@
 #include "agent/pause_program.hpp"
 
 asm(".pushsection .rodata\n"
-    "drover_pause_begin: .incbin \"" DROVER_PAUSE_PATH "\"\n"
+    "drover_pause_begin: .incbin \"" DROVER_PAUSE_PATH
+    "\"\n"
     "drover_pause_end:\n"
     ".popsection");
 

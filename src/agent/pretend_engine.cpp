@@ -33,13 +33,16 @@ void PretendEngine::finish(Pretended& container, std::int64_t code) {
 
 Task<Result<EngineFacts>> PretendEngine::describe() { co_return EngineFacts{"simulated", pretend_capacity}; }
 
-Task<Result<std::unique_ptr<EventFeed>>> PretendEngine::subscribe(Labels /*having*/) { co_return std::make_unique<SilentFeed>(); }
+Task<Result<std::unique_ptr<EventFeed>>> PretendEngine::subscribe(Labels /*having*/) {
+  co_return std::make_unique<SilentFeed>();
+}
 
 Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
   const std::string* uid = lookup(having, labels::uid);
   std::vector<ContainerFacts> found;
   for (const auto& [name, container] : containers_) {
-    if (!container.facts.uid.empty() && (uid == nullptr || container.facts.uid == *uid)) found.push_back(container.facts);
+    if (!container.facts.uid.empty() && (uid == nullptr || container.facts.uid == *uid))
+      found.push_back(container.facts);
   }
   co_return found;
 }
@@ -54,7 +57,9 @@ Task<Result<std::string>> PretendEngine::create(std::string name, json::object b
   const auto [entry, fresh] = containers_.try_emplace(name);
   if (!fresh) co_return fail(Code::conflict, "the name {} is in use", name);
   const Peek given(body);
-  entry->second = {{.id = fmt::format("{}.{}", name, ++made_), .uid = given["Labels"][labels::uid].text(), .network_mode = given["HostConfig"]["NetworkMode"].text()},
+  entry->second = {{.id = fmt::format("{}.{}", name, ++made_),
+                    .uid = given["Labels"][labels::uid].text(),
+                    .network_mode = given["HostConfig"]["NetworkMode"].text()},
                    given["Labels"][labels::init].exists()};
   co_return entry->second.facts.id;
 }
@@ -70,7 +75,8 @@ Task<Result<>> PretendEngine::start(std::string id) {
 }
 
 Task<Result<>> PretendEngine::stop(std::string id, Duration /*timeout*/) {
-  if (Pretended* container = find_by_id(id); container != nullptr && container->facts.state == RunState::running) finish(*container, 0);
+  if (Pretended* container = find_by_id(id); container != nullptr && container->facts.state == RunState::running)
+    finish(*container, 0);
   co_return {};
 }
 
@@ -79,11 +85,15 @@ Task<Result<>> PretendEngine::remove(std::string id) {
   co_return {};
 }
 
-Task<Result<>> PretendEngine::put_files(std::string /*id*/, std::string /*folder*/, std::string /*tar*/) { co_return {}; }
+Task<Result<>> PretendEngine::put_files(std::string /*id*/, std::string /*folder*/, std::string /*tar*/) {
+  co_return {};
+}
 
 Task<Result<std::optional<Strings>>> PretendEngine::image_volumes(std::string /*image*/) { co_return Strings(); }
 
-Task<Result<>> PretendEngine::pull(std::string /*image*/, std::string /*login*/, Progress /*progress*/) { co_return {}; }
+Task<Result<>> PretendEngine::pull(std::string /*image*/, std::string /*login*/, Progress /*progress*/) {
+  co_return {};
+}
 
 Task<Result<>> PretendEngine::import(std::string /*image*/, std::string /*tar*/) { co_return {}; }
 
@@ -105,13 +115,22 @@ Task<Result<>> PretendEngine::remove_volume(std::string name) {
   co_return {};
 }
 
-Task<Result<>> PretendEngine::probe(std::string /*id*/, ContainerFacts /*network*/, Probe /*probe*/, std::uint16_t /*port*/) { co_return {}; }
+Task<Result<>> PretendEngine::probe(std::string /*id*/, ContainerFacts /*network*/, Probe /*probe*/,
+                                    std::uint16_t /*port*/) {
+  co_return {};
+}
 
-Task<Result<StreamPtr>> PretendEngine::logs(std::string /*id*/, wire::LogOptions /*options*/) { co_return runs_nothing(); }
+Task<Result<StreamPtr>> PretendEngine::logs(std::string /*id*/, wire::LogOptions /*options*/) {
+  co_return runs_nothing();
+}
 
-Task<Result<Execution>> PretendEngine::exec(std::string /*id*/, wire::ExecOptions /*options*/) { co_return runs_nothing(); }
+Task<Result<Execution>> PretendEngine::exec(std::string /*id*/, wire::ExecOptions /*options*/) {
+  co_return runs_nothing();
+}
 
-Task<Result<>> PretendEngine::resize(std::string /*execution*/, std::int64_t /*rows*/, std::int64_t /*columns*/) { co_return runs_nothing(); }
+Task<Result<>> PretendEngine::resize(std::string /*execution*/, std::int64_t /*rows*/, std::int64_t /*columns*/) {
+  co_return runs_nothing();
+}
 
 Task<Result<std::int64_t>> PretendEngine::exit_code(std::string /*execution*/) { co_return runs_nothing(); }
 

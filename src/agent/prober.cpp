@@ -32,8 +32,9 @@ Task<Result<>> Prober::verdict(const Probe& probe, const Container& container, b
   // extra tries do not count as failures.
   Duration next_counted = host_.loop.uptime();
   for (std::int64_t tries = 0, passes = 0, failures = 0;; ++tries) {
-    const Result<> tried = co_await with_timeout(std::chrono::seconds(probe.timeout_seconds),
-                                                 host_.engine.probe(target_.id, target_.network, probe, port_of(probe, container)), Code::failed);
+    const Result<> tried = co_await with_timeout(
+        std::chrono::seconds(probe.timeout_seconds),
+        host_.engine.probe(target_.id, target_.network, probe, port_of(probe, container)), Code::failed);
     if (tried) {
       failures = 0;
       if (++passes == probe.success_threshold) co_return {};
@@ -45,7 +46,8 @@ Task<Result<>> Prober::verdict(const Probe& probe, const Container& container, b
         if (++failures == probe.failure_threshold) co_return tried;
       }
     }
-    const bool is_young = host_.loop.now() - target_.started < period_of(probe) * probe.failure_threshold + std::chrono::seconds(probe.initial_delay_seconds);
+    const bool is_young = host_.loop.now() - target_.started < period_of(probe) * probe.failure_threshold +
+                                                                   std::chrono::seconds(probe.initial_delay_seconds);
     co_await sleep(eager && is_young && passes == 0 ? back_off(50ms, tries, 1s) : period_of(probe));
   }
 }

@@ -15,7 +15,8 @@ std::string host_of_server(std::string_view server) {
 
 std::string host_of_image(std::string_view image) {
   const auto halves = cut(image, '/');
-  const bool names_host = halves && (halves->first.find_first_of(".:") != std::string_view::npos || halves->first == "localhost");
+  const bool names_host =
+      halves && (halves->first.find_first_of(".:") != std::string_view::npos || halves->first == "localhost");
   return host_of_server(names_host ? halves->first : default_registry);
 }
 
@@ -30,7 +31,8 @@ Result<json::object> logins_in(std::string_view name, const NameMap<Bytes>& valu
   const Bytes* username = lookup(values, "username");
   const Bytes* password = lookup(values, "password");
   if (server == nullptr || username == nullptr || password == nullptr) {
-    return fail(Code::invalid, "the Secret {} needs the keys server, username and password, or .dockerconfigjson", quote(name));
+    return fail(Code::invalid, "the Secret {} needs the keys server, username and password, or .dockerconfigjson",
+                quote(name));
   }
   json::object logins;
   logins[server->raw] = string_map({{"username", username->raw}, {"password", password->raw}});

@@ -20,7 +20,8 @@ std::vector<Keeper> keepers_for(const Template& recipe, const std::optional<Repl
   };
   // A lone container is its own network's holder, which halves the cost of the usual replica.
   if (recipe.containers.size() + recipe.init_containers.size() > 1) add(Keeper::Role::network, 0, network_part);
-  for (std::size_t i = 0; i < recipe.init_containers.size(); ++i) add(Keeper::Role::init, i, recipe.init_containers[i].name);
+  for (std::size_t i = 0; i < recipe.init_containers.size(); ++i)
+    add(Keeper::Role::init, i, recipe.init_containers[i].name);
   for (std::size_t i = 0; i < recipe.containers.size(); ++i) add(Keeper::Role::main, i, recipe.containers[i].name);
   return keepers;
 }
@@ -31,8 +32,10 @@ Task<> stop_container(Engine& engine, std::string id, Duration timeout, Result<>
 
 }  // namespace
 
-Runner::Runner(Errand errand, std::function<void()> on_news) : errand_(std::move(errand)), on_news_(std::move(on_news)), scope_(errand_.host.loop) {
-  if (errand_.bundle) keepers_ = keepers_for(errand_.recipe(), std::exchange(errand_.assignment.last_status, std::nullopt));
+Runner::Runner(Errand errand, std::function<void()> on_news)
+    : errand_(std::move(errand)), on_news_(std::move(on_news)), scope_(errand_.host.loop) {
+  if (errand_.bundle)
+    keepers_ = keepers_for(errand_.recipe(), std::exchange(errand_.assignment.last_status, std::nullopt));
   poke();
 }
 
@@ -66,8 +69,12 @@ void Runner::poke() {
 
 void Runner::compare(std::int64_t running) {
   const auto is_running = [](const Keeper& keeper) { return keeper.status().running; };
-  const auto has_health = [](const Keeper& keeper) { return keeper.facts() && keeper.facts()->health != Health::unchecked; };
-  if (errand_.assignment.terminate || std::ranges::count_if(keepers_, is_running) != running || std::ranges::any_of(keepers_, has_health)) poke();
+  const auto has_health = [](const Keeper& keeper) {
+    return keeper.facts() && keeper.facts()->health != Health::unchecked;
+  };
+  if (errand_.assignment.terminate || std::ranges::count_if(keepers_, is_running) != running ||
+      std::ranges::any_of(keepers_, has_health))
+    poke();
 }
 
 wire::ReplicaReport Runner::report() const {
@@ -76,20 +83,24 @@ wire::ReplicaReport Runner::report() const {
 
 Result<ContainerFacts> Runner::container(std::string_view name) const {
   for (const Keeper& keeper : keepers_) {
-    if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && keeper.status().name == name) return *facts;
+    if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && keeper.status().name == name)
+      return *facts;
   }
-  return fail(Code::conflict, "the container {} has not been made{}{}", name, status_.message.empty() ? " yet" : ": ", status_.message);
+  return fail(Code::conflict, "the container {} has not been made{}{}", name, status_.message.empty() ? " yet" : ": ",
+              status_.message);
 }
 
 ReplicaStatus Runner::present_status() const {
   ReplicaStatus status{Phase::running, true};
   for (const Keeper& keeper : keepers_) {
     const ContainerStatus& container = keeper.status();
-    if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && status.address.empty()) status.address = facts->address;
+    if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && status.address.empty())
+      status.address = facts->address;
     if (keeper.role() != Keeper::Role::network) status.containers.push_back(container);
     if (keeper.role() != Keeper::Role::init && !container.running) status.phase = Phase::starting;
     if (keeper.role() != Keeper::Role::init && !container.ready) status.ready = false;
-    if (std::optional<Remark> remark = keeper.remark(); remark && (status.reason.empty() || remark->reason == reasons::crash_loop)) {
+    if (std::optional<Remark> remark = keeper.remark();
+        remark && (status.reason.empty() || remark->reason == reasons::crash_loop)) {
       status.reason = remark->reason;
       status.message = std::move(remark->message);
     }
@@ -105,7 +116,8 @@ void Runner::publish(ReplicaStatus status) {
 
 Task<Result<>> Runner::bring_up(Keeper::Round& round) {
   for (Keeper& keeper : keepers_) CO_TRY(co_await keeper.observe(round.errand));
-  const bool is_initialized = std::ranges::any_of(keepers_, [](const Keeper& keeper) { return keeper.role() == Keeper::Role::main && keeper.facts(); });
+  const bool is_initialized = std::ranges::any_of(
+      keepers_, [](const Keeper& keeper) { return keeper.role() == Keeper::Role::main && keeper.facts(); });
   for (Keeper& keeper : keepers_) {
     if (keeper.role() == Keeper::Role::init && (is_initialized || keeper.has_succeeded())) continue;
     CO_TRY(co_await keeper.tend(round));
@@ -127,7 +139,8 @@ Task<Result<>> Runner::tear_down() {
   Result<> stopped;
   std::vector<Task<>> stops;
   for (const ContainerFacts& container : containers) {
-    if (!holder || container.id != holder->id) stops.push_back(stop_container(engine, container.id, errand_.assignment.stop_timeout, stopped));
+    if (!holder || container.id != holder->id)
+      stops.push_back(stop_container(engine, container.id, errand_.assignment.stop_timeout, stopped));
   }
   co_await all_of(std::move(stops));
   CO_TRY(stopped);
@@ -193,7 +206,8 @@ Task<> Runner::look() {
     round.look_again = retry_at_;
   }
   timer_.reset();
-  if (round.look_again) timer_.emplace(errand.host.loop, *round.look_again - errand.host.loop.uptime(), [this] { poke(); });
+  if (round.look_again)
+    timer_.emplace(errand.host.loop, *round.look_again - errand.host.loop.uptime(), [this] { poke(); });
 }
 
 Task<> Runner::keep_looking() {

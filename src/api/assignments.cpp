@@ -22,8 +22,9 @@ wire::Bundle bundle_of(const State& state, const RevisionView& view) {
 
 void add_assignment(const State& state, const Replica& replica, wire::Assignments& message) {
   const Metadata& meta = replica.meta;
-  wire::Assignment& assignment = message.replicas.emplace_back(wire::Assignment{
-      meta.uid, meta.ns, meta.name, replica.owner() == nullptr ? "" : replica.owner()->name, replica.spec.seat, replica.spec.revision, meta.labels});
+  wire::Assignment& assignment = message.replicas.emplace_back(
+      wire::Assignment{meta.uid, meta.ns, meta.name, replica.owner() == nullptr ? "" : replica.owner()->name,
+                       replica.spec.seat, replica.spec.revision, meta.labels});
   assignment.terminate = replica.is_terminating();
   if (replica.spec.stop) {
     assignment.stop_timeout = replica.spec.stop->timeout;
@@ -41,7 +42,8 @@ std::vector<const Replica*> readers_of(const State& state, const Object& input) 
   std::set<std::string_view> revisions;
   for (const ObjectPtr& revision : state.list(Revision::info(), ns)) {
     const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
-    if (std::ranges::any_of(state.revision(ns, revision->meta.name).needs.inputs, is_this)) revisions.insert(revision->meta.name);
+    if (std::ranges::any_of(state.revision(ns, revision->meta.name).needs.inputs, is_this))
+      revisions.insert(revision->meta.name);
   }
   std::vector<const Replica*> readers;
   if (revisions.empty()) return readers;

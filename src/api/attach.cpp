@@ -29,7 +29,8 @@ Result<> read_exec_options(const Call& call, wire::Attach& request) {
   const Strings command = call.request.query.all("command");
   if (command.empty()) return fail(Code::bad_request, "give the command, one word in each `command` parameter");
   if (!std::ranges::all_of(command, is_utf8)) return fail(Code::bad_request, "the command must be UTF-8");
-  if (call.request.headers.get("upgrade") != exec_protocol) return fail(Code::bad_request, "exec needs the header Upgrade: {}", exec_protocol);
+  if (call.request.headers.get("upgrade") != exec_protocol)
+    return fail(Code::bad_request, "exec needs the header Upgrade: {}", exec_protocol);
   request.exec = {command, input, tty};
   return {};
 }
@@ -46,8 +47,11 @@ Task<Result<HttpResponse>> serve_attach(const Call& call, NodeHub& nodes) {
   if (!replica.is_placed()) co_return fail(Code::conflict, "{} has no node yet", replica.title());
 
   CO_TRY_LET(tunnel, co_await nodes.attach(replica.spec.node, std::move(request)));
-  if (is_exec) co_return HttpResponse{101, {{"connection", "Upgrade"}, {"upgrade", std::string(exec_protocol)}}, {}, std::move(tunnel)};
-  co_return HttpResponse{200, {{"content-type", "text/plain"}, {"x-content-type-options", "nosniff"}}, {}, std::move(tunnel)};
+  if (is_exec)
+    co_return HttpResponse{
+        101, {{"connection", "Upgrade"}, {"upgrade", std::string(exec_protocol)}}, {}, std::move(tunnel)};
+  co_return HttpResponse{
+      200, {{"content-type", "text/plain"}, {"x-content-type-options", "nosniff"}}, {}, std::move(tunnel)};
 }
 
 }  // namespace drover

@@ -6,7 +6,8 @@ namespace drover {
 
 Result<> Call::allow_only(std::initializer_list<std::string_view> parameters) const {
   // Kubernetes' clients send these as hints, and allow a server to pass over them.
-  static constexpr std::array<std::string_view, 6> hints{"pretty", "timeout", "limit", "fieldManager", "fieldValidation", "allowWatchBookmarks"};
+  static constexpr std::array<std::string_view, 6> hints{"pretty",       "timeout",         "limit",
+                                                         "fieldManager", "fieldValidation", "allowWatchBookmarks"};
   for (const auto& [given, value] : request.query) {
     if (std::ranges::count(parameters, given) + std::ranges::count(hints, given) == 0) {
       return fail(Code::bad_request, "unknown parameter {}{}", quote(given), suggestion(given, parameters));

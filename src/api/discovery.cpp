@@ -11,7 +11,8 @@ using KindsByPath = NameMap<std::vector<const Kind*>>;
 /// By `api/v1` or `apis/GROUP/VERSION`.
 KindsByPath by_group_version(const Kinds& kinds) {
   KindsByPath found;
-  for (const Kind* kind : kinds.all()) found[qualified(kind->group.empty() ? "api" : "apis", kind->api_version())].push_back(kind);
+  for (const Kind* kind : kinds.all())
+    found[qualified(kind->group.empty() ? "api" : "apis", kind->api_version())].push_back(kind);
   return found;
 }
 
@@ -19,10 +20,12 @@ json::object group_list(const KindsByPath& versions) {
   NameMap<json::array> by_group;
   for (const auto& [path, kinds] : versions) {
     const Kind& kind = *kinds.front();
-    if (!kind.group.empty()) by_group[kind.group].push_back(json::object{{"groupVersion", kind.api_version()}, {"version", kind.version}});
+    if (!kind.group.empty())
+      by_group[kind.group].push_back(json::object{{"groupVersion", kind.api_version()}, {"version", kind.version}});
   }
   json::array groups;
-  for (const auto& [name, all] : by_group) groups.push_back(json::object{{"name", name}, {"versions", all}, {"preferredVersion", all.front()}});
+  for (const auto& [name, all] : by_group)
+    groups.push_back(json::object{{"name", name}, {"versions", all}, {"preferredVersion", all.front()}});
   return {{"apiVersion", "v1"}, {"kind", "APIGroupList"}, {"groups", groups}};
 }
 
@@ -31,21 +34,30 @@ json::object resource_list(const std::vector<const Kind*>& kinds) {
   for (const Kind* kind : kinds) {
     json::array verbs{"get", "list", "watch", "update", "patch", "delete"};
     if (is_user_made(*kind)) verbs.emplace_back("create");
-    resources.push_back(json::object{{"name", kind->plural}, {"singularName", lowercase(kind->name)}, {"kind", kind->name},
-                                     {"namespaced", kind->namespaced}, {"verbs", verbs},
+    resources.push_back(json::object{{"name", kind->plural},
+                                     {"singularName", lowercase(kind->name)},
+                                     {"kind", kind->name},
+                                     {"namespaced", kind->namespaced},
+                                     {"verbs", verbs},
                                      {"shortNames", string_list(kind->short_names)}});
   }
-  return {{"apiVersion", "v1"}, {"kind", "APIResourceList"}, {"groupVersion", kinds.front()->api_version()}, {"resources", resources}};
+  return {{"apiVersion", "v1"},
+          {"kind", "APIResourceList"},
+          {"groupVersion", kinds.front()->api_version()},
+          {"resources", resources}};
 }
 
 json::object openapi_document(const std::vector<const Kind*>& kinds) {
   json::object schemas;
   for (const Kind* kind : kinds) {
     json::object schema = kind->schema();
-    array_at(schema, "x-kubernetes-group-version-kind").push_back(json::object{{"group", kind->group}, {"version", kind->version}, {"kind", kind->name}});
+    array_at(schema, "x-kubernetes-group-version-kind")
+        .push_back(json::object{{"group", kind->group}, {"version", kind->version}, {"kind", kind->name}});
     schemas[kind->name] = std::move(schema);
   }
-  return {{"openapi", "3.0.0"}, {"info", json::object{{"title", "Drover"}, {"version", version()}}}, {"paths", json::object()},
+  return {{"openapi", "3.0.0"},
+          {"info", json::object{{"title", "Drover"}, {"version", version()}}},
+          {"paths", json::object()},
           {"components", json::object{{"schemas", schemas}}}};
 }
 

@@ -16,7 +16,8 @@ Task<Result<std::string>> read_hello(wire::Channel& channel) {
   const auto* hello = std::get_if<wire::Hello>(&message);
   if (hello == nullptr) co_return fail(Code::bad_request, "it did not say hello");
   if (hello->protocol != wire::protocol_version) {
-    co_return fail(Code::bad_request, "it speaks protocol {}, and this server {}", hello->protocol, wire::protocol_version);
+    co_return fail(Code::bad_request, "it speaks protocol {}, and this server {}", hello->protocol,
+                   wire::protocol_version);
   }
   if (const Objection objection = check_name(hello->node)) co_return fail(Code::bad_request, "{}", *objection);
   co_return hello->node;
@@ -96,15 +97,19 @@ NodeHub::Session* NodeHub::mark(const std::string& node) {
 }
 
 void NodeHub::mark(const Replica& replica) {
-  if (Session* session = mark(replica.spec.node)) session->untold[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
+  if (Session* session = mark(replica.spec.node))
+    session->untold[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
 }
 
 void NodeHub::changed(const Change& change) {
   const Object& object = change.object();
   if (const auto* replica = object.as<Replica>()) {
     const Replica* before = change.before && change.after ? change.before->as<Replica>() : nullptr;
-    if (before == nullptr || before->spec.node != replica->spec.node || before->is_terminating() != replica->is_terminating()) mark(*replica);
-  } else if (const auto* volume = object.as<Volume>(); volume != nullptr && change.after && volume->meta.is_being_deleted()) {
+    if (before == nullptr || before->spec.node != replica->spec.node ||
+        before->is_terminating() != replica->is_terminating())
+      mark(*replica);
+  } else if (const auto* volume = object.as<Volume>();
+             volume != nullptr && change.after && volume->meta.is_being_deleted()) {
     mark(volume->status.node);
   } else if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr) {
     changed_inputs_.push_back(change.after ? change.after : change.before);
@@ -126,10 +131,12 @@ wire::Assignments NodeHub::news_for(Session& session) const {
   } else {
     for (const auto& [uid, names] : untold) {
       const auto* replica = state.get<Replica>(names.first, names.second);
-      replica != nullptr && replica->meta.uid == uid ? add_assignment(state, *replica, message) : message.withdrawn.push_back(uid);
+      replica != nullptr && replica->meta.uid == uid ? add_assignment(state, *replica, message)
+                                                     : message.withdrawn.push_back(uid);
     }
   }
-  for (const Volume* volume : state.volumes_being_destroyed_on(session.node)) message.destroy[volume->meta.uid] = volume->on_engine().engine_name;
+  for (const Volume* volume : state.volumes_being_destroyed_on(session.node))
+    message.destroy[volume->meta.uid] = volume->on_engine().engine_name;
   return message;
 }
 

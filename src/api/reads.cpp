@@ -24,13 +24,15 @@ struct Query {
   std::vector<ObjectPtr> objects() const {
     std::vector<ObjectPtr> found = cluster.state().list(kind, ns);
     std::erase_if(found, [this](const ObjectPtr& object) { return !covers(object); });
-    if (&kind == &Event::info()) std::ranges::stable_sort(found, {}, [](const ObjectPtr& event) { return event->as<Event>()->last; });
+    if (&kind == &Event::info())
+      std::ranges::stable_sort(found, {}, [](const ObjectPtr& event) { return event->as<Event>()->last; });
     return found;
   }
 
   void write_one(const ObjectPtr& object, JsonWriter& out) const {
     if (!as_table) return write_object(*object, out);
-    write_table(cluster.state(), kind, {&object, 1}, parse_integer(object->meta.resource_version).value_or(0), cluster.loop().now(), out);
+    write_table(cluster.state(), kind, {&object, 1}, parse_integer(object->meta.resource_version).value_or(0),
+                cluster.loop().now(), out);
   }
 
   std::string list() const {
@@ -130,7 +132,8 @@ Result<HttpResponse> serve_get(const Call& call) {
 
 Result<HttpResponse> serve_list(const Call& call) {
   TRY(call.allow_only({"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds"}));
-  TRY_LET(selector, Selector::parse(*call.kind, call.request.query.get("labelSelector"), call.request.query.get("fieldSelector")));
+  TRY_LET(selector, Selector::parse(*call.kind, call.request.query.get("labelSelector"),
+                                    call.request.query.get("fieldSelector")));
   TRY_LET(watch, call.flag("watch"));
   TRY_LET(from, call.count("resourceVersion"));
   TRY_LET(seconds, call.count("timeoutSeconds"));
@@ -139,7 +142,10 @@ Result<HttpResponse> serve_list(const Call& call) {
 
   std::optional<Duration> limit;
   if (seconds && *seconds > 0) limit = std::chrono::seconds(std::min<std::int64_t>(*seconds, 1'000'000'000));
-  return HttpResponse{200, {{"content-type", "application/json"}}, {}, std::make_unique<Watch>(std::move(query), from.value_or(0), limit)};
+  return HttpResponse{200,
+                      {{"content-type", "application/json"}},
+                      {},
+                      std::make_unique<Watch>(std::move(query), from.value_or(0), limit)};
 }
 
 }  // namespace drover

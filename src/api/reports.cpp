@@ -26,7 +26,8 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
   if (same(status, node->status)) return;
   if (status.phase != node->status.phase) {
     const bool ready = status.phase == NodePhase::ready;
-    record_event(transaction, *node, ready ? Severity::normal : Severity::warning, name_of(status.phase), ready ? "the node is ready" : status.message);
+    record_event(transaction, *node, ready ? Severity::normal : Severity::warning, name_of(status.phase),
+                 ready ? "the node is ready" : status.message);
   }
   transaction.edit(*node, [&](Node& next) {
     if (status.agent_labels != next.status.agent_labels) {
@@ -41,11 +42,14 @@ void record_news(Transaction& transaction, const Replica& replica, const Replica
   for (const ContainerStatus& container : status.containers) {
     const auto before = std::ranges::find(replica.status.containers, container.name, &ContainerStatus::name);
     if (container.restarts <= (before == replica.status.containers.end() ? 0 : before->restarts)) continue;
-    const std::string cause = container.exit_code ? fmt::format(" after it exited with code {}", *container.exit_code) : "";
-    record_event(transaction, replica, Severity::warning, "Restarted", fmt::format("restarted the container {}{}", container.name, cause));
+    const std::string cause =
+        container.exit_code ? fmt::format(" after it exited with code {}", *container.exit_code) : "";
+    record_event(transaction, replica, Severity::warning, "Restarted",
+                 fmt::format("restarted the container {}{}", container.name, cause));
   }
   if (status.reason == replica.status.reason) return;
-  if (status.is_troubled() || (status.reason == reasons::not_ready && replica.status.ready)) {
+  if (status.is_troubled() ||
+      (status.reason == reasons::not_ready && replica.status.ready && status.restarts() == replica.status.restarts())) {
     record_event(transaction, replica, Severity::warning, status.reason, status.message);
   } else if (status.reason == reasons::pulling) {
     record_event(transaction, replica, Severity::normal, status.reason, status.message);
@@ -91,7 +95,8 @@ void record_report(Transaction& transaction, const std::string& node, const wire
   if (report.node) record_node(transaction, node, *report.node);
   for (const wire::ReplicaReport& about : report.replicas) {
     const auto* replica = transaction.state().get<Replica>(about.ns, about.name);
-    if (replica != nullptr && replica->meta.uid == about.uid && replica->spec.node == node) record_replica(transaction, *replica, about);
+    if (replica != nullptr && replica->meta.uid == about.uid && replica->spec.node == node)
+      record_replica(transaction, *replica, about);
   }
   if (!report.destroyed.empty()) record_destroyed(transaction, node, report.destroyed);
 }

@@ -30,11 +30,14 @@ Failure refuse_method(const HttpRequest& request) {
   return fail(Code::not_allowed, "{} does not take {}", quote(request.path), quote(request.method));
 }
 
-Failure refuse_path(const HttpRequest& request) { return fail(Code::not_found, "nothing is served at {}", quote(request.path)); }
+Failure refuse_path(const HttpRequest& request) {
+  return fail(Code::not_found, "nothing is served at {}", quote(request.path));
+}
 
 Result<HttpResponse> serve_resource(const Call& call) {
   const std::string& method = call.request.method;
-  if (call.subresource == "plan" && call.kind == &Workload::info()) return method == "GET" ? serve_plan(call) : refuse_method(call.request);
+  if (call.subresource == "plan" && call.kind == &Workload::info())
+    return method == "GET" ? serve_plan(call) : refuse_method(call.request);
   if (!call.subresource.empty()) return refuse_path(call.request);
   if (call.name.empty()) {
     if (method == "GET") return serve_list(call);
@@ -53,7 +56,8 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request) {
   const Strings path = path_segments(request.path);
   Call call{cluster_, std::move(request)};
   const std::string& method = call.request.method;
-  if (path == Strings{"apis", std::string(drover_group), "v1", "apply"}) co_return method == "POST" ? serve_apply(call) : refuse_method(call.request);
+  if (path == Strings{"apis", std::string(drover_group), "v1", "apply"})
+    co_return method == "POST" ? serve_apply(call) : refuse_method(call.request);
   if (path == Strings{"healthz"}) co_return HttpResponse{200, {{"content-type", "text/plain"}}, "ok\n"};
   if (!read_path(path, call)) {
     const std::optional<json::object> document = discover(cluster_.kinds(), path);

@@ -33,20 +33,24 @@ const Meaning& meaning_of(Code code) { return *std::ranges::find(meanings, code,
 
 json::array causes_json(const std::vector<Cause>& causes) {
   json::array all;
-  for (const Cause& cause : causes) all.push_back(json::object{{"field", cause.field}, {"message", cause.message}, {"document", cause.document}});
+  for (const Cause& cause : causes)
+    all.push_back(json::object{{"field", cause.field}, {"message", cause.message}, {"document", cause.document}});
   return all;
 }
 
 std::vector<Cause> causes_from(Peek causes) {
   std::vector<Cause> all;
-  for (const Peek cause : causes.items()) all.push_back({cause["field"].text(), cause["message"].text(), static_cast<std::size_t>(cause["document"].integer())});
+  for (const Peek cause : causes.items())
+    all.push_back(
+        {cause["field"].text(), cause["message"].text(), static_cast<std::size_t>(cause["document"].integer())});
   return all;
 }
 
 json::object status_json(const Error& error) {
   const Meaning& meaning = meaning_of(error.code);
-  json::object status{{"apiVersion", "v1"}, {"kind", "Status"}, {"metadata", json::object()}, {"status", "Failure"},
-                      {"message", error.message}, {"reason", meaning.reason}, {"code", meaning.http_status}};
+  json::object status{{"apiVersion", "v1"},         {"kind", "Status"},         {"metadata", json::object()},
+                      {"status", "Failure"},        {"message", error.message}, {"reason", meaning.reason},
+                      {"code", meaning.http_status}};
   if (!error.causes.empty()) object_at(status, "details")["causes"] = causes_json(error.causes);
   return status;
 }
@@ -54,7 +58,8 @@ json::object status_json(const Error& error) {
 Error error_from_status(const json::object& status) {
   const Peek given(status);
   const auto* meaning = std::ranges::find(meanings, given["reason"].text(), &Meaning::reason);
-  return {meaning == meanings.end() ? Code::failed : meaning->code, given["message"].text(), causes_from(given["details"]["causes"])};
+  return {meaning == meanings.end() ? Code::failed : meaning->code, given["message"].text(),
+          causes_from(given["details"]["causes"])};
 }
 
 HttpResponse json_response(std::string body, int status) {
@@ -62,6 +67,8 @@ HttpResponse json_response(std::string body, int status) {
   return {status, {{"content-type", "application/json"}}, std::move(body)};
 }
 
-HttpResponse error_response(const Error& error) { return json_response(to_json(status_json(error)), meaning_of(error.code).http_status); }
+HttpResponse error_response(const Error& error) {
+  return json_response(to_json(status_json(error)), meaning_of(error.code).http_status);
+}
 
 }  // namespace drover

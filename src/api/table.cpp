@@ -52,7 +52,8 @@ Cells cells_of(const Node& node, const State& state) {
   const Resources all = Resources::of(node.status.allocatable);
   return {{"Status", std::string(name_of(node.status.phase))},
           {"Replicas", std::to_string(used.replicas)},
-          {"CPU", fmt::format("{}/{}", Quantity::of_millis(used.cpu_millis).text(), Quantity::of_millis(all.cpu_millis).text())},
+          {"CPU", fmt::format("{}/{}", Quantity::of_millis(used.cpu_millis).text(),
+                              Quantity::of_millis(all.cpu_millis).text())},
           {"Memory", fmt::format("{}Mi/{}Mi", used.memory_bytes >> 20, all.memory_bytes >> 20)},
           {"Engine", node.status.engine_version, true},
           {"Version", node.status.agent_version, true},
@@ -83,8 +84,10 @@ Cells own_cells(const State& state, const Object& object) {
   if (const auto* node = object.as<Node>()) return cells_of(*node, state);
   if (const auto* volume = object.as<Volume>()) return cells_of(*volume, state);
   if (object.as<Namespace>() != nullptr) return {{"Status", object.meta.is_being_deleted() ? "Deleting" : "Active"}};
-  if (const auto* secret = object.as<Secret>()) return {{"Type", secret->type}, {"Keys", std::to_string(secret->data.size())}};
-  if (const auto* map = object.as<ConfigMap>()) return {{"Keys", std::to_string(map->data.size() + map->binary_data.size())}};
+  if (const auto* secret = object.as<Secret>())
+    return {{"Type", secret->type}, {"Keys", std::to_string(secret->data.size())}};
+  if (const auto* map = object.as<ConfigMap>())
+    return {{"Keys", std::to_string(map->data.size() + map->binary_data.size())}};
   if (const auto* revision = object.as<Revision>()) {
     return {{"Number", std::to_string(revision->spec.number)}, {"Images", images_of(revision->spec.replica_template)}};
   }
@@ -117,11 +120,15 @@ void write_row(const Cells& cells, const Object& object, JsonWriter& out) {
 
 }  // namespace
 
-void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr> objects, std::int64_t revision, Time now, JsonWriter& out) {
+void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr> objects, std::int64_t revision,
+                 Time now, JsonWriter& out) {
   json::array columns;
   for (const Cell& cell : row_of(state, *make_object(kind), now)) {
-    columns.push_back(json::object{{"name", cell.column}, {"type", "string"}, {"format", cell.column == "Name" ? "name" : ""},
-                                   {"description", ""}, {"priority", cell.wide ? 1 : 0}});
+    columns.push_back(json::object{{"name", cell.column},
+                                   {"type", "string"},
+                                   {"format", cell.column == "Name" ? "name" : ""},
+                                   {"description", ""},
+                                   {"priority", cell.wide ? 1 : 0}});
   }
   out.open('{');
   out.member("apiVersion", "meta.k8s.io/v1");

@@ -13,9 +13,11 @@ Result<Admitted> admit(Transaction& transaction, const Call& call, json::object 
     TRY_LET(current, call.target());
     return patch_object(transaction, *current, std::move(document));
   }
-  if (json::value* metadata = document.if_contains("metadata"); metadata != nullptr && metadata->is_object() && !call.ns.empty()) {
+  if (json::value* metadata = document.if_contains("metadata");
+      metadata != nullptr && metadata->is_object() && !call.ns.empty()) {
     const json::value& ns = metadata->get_object().emplace("namespace", call.ns).first->value();
-    if (Peek(ns).text() != call.ns) return fail(Code::bad_request, "the document's namespace is not {}, as the path says", quote(call.ns));
+    if (Peek(ns).text() != call.ns)
+      return fail(Code::bad_request, "the document's namespace is not {}, as the path says", quote(call.ns));
   }
   if (call.request.method == "POST") return create_object(transaction, *call.kind, std::move(document));
   TRY_LET(current, call.target());
@@ -31,11 +33,13 @@ Result<Call> with_delete_body(const Call& call) {
     const Peek value(member.value());
     if (member.key() == "apiVersion" || member.key() == "kind" || !value.exists()) continue;
     if (member.key() == "preconditions") {
-      for (const auto& inner : value.members()) merged.request.query.emplace_back(inner.key(), Peek(inner.value()).text());
+      for (const auto& inner : value.members())
+        merged.request.query.emplace_back(inner.key(), Peek(inner.value()).text());
     } else if (member.value().is_array()) {
       for (const Peek item : value.items()) merged.request.query.emplace_back(member.key(), item.text());
     } else {
-      merged.request.query.emplace_back(member.key(), member.value().is_string() ? value.text() : to_json(member.value()));
+      merged.request.query.emplace_back(member.key(),
+                                        member.value().is_string() ? value.text() : to_json(member.value()));
     }
   }
   return merged;
@@ -44,23 +48,32 @@ Result<Call> with_delete_body(const Call& call) {
 Result<DeleteOptions> delete_options(const Call& call, const Object& object) {
   TRY(call.allow_only({"dryRun", "propagationPolicy", "gracePeriodSeconds", "data", "uid", "resourceVersion"}));
   const Pairs& query = call.request.query;
-  for (const auto& [name, actual] : {std::pair("uid", object.meta.uid), std::pair("resourceVersion", object.meta.resource_version)}) {
-    if (!query.get(name).empty() && query.get(name) != actual) return fail(Code::conflict, "{} has another {} now", object.title(), name);
+  for (const auto& [name, actual] :
+       {std::pair("uid", object.meta.uid), std::pair("resourceVersion", object.meta.resource_version)}) {
+    if (!query.get(name).empty() && query.get(name) != actual)
+      return fail(Code::conflict, "{} has another {} now", object.title(), name);
   }
   const std::string policy = query.get("propagationPolicy");
   if (!policy.empty() && policy != "Orphan" && policy != "Background" && policy != "Foreground") {
     return fail(Code::bad_request, "propagationPolicy must be Orphan, Background or Foreground, not {}", quote(policy));
   }
   TRY_LET(grace, call.count("gracePeriodSeconds"));
-  if (grace > 0) return fail(Code::bad_request, "gracePeriodSeconds can only be 0, to force; a workload's stop.timeout sets the time");
+  if (grace > 0)
+    return fail(Code::bad_request,
+                "gracePeriodSeconds can only be 0, to force; a workload's stop.timeout sets the time");
   TRY_LET(data, call.flag("data"));
   return DeleteOptions{policy == "Orphan", grace.has_value(), data};
 }
 
 json::object result_json(const Admitted& admitted) {
   const Object& object = *admitted.object;
-  return {{"apiVersion", object.kind().api_version()}, {"kind", object.kind().name}, {"namespace", object.meta.ns}, {"name", object.meta.name},
-          {"generation", object.meta.generation}, {"outcome", name_of(admitted.outcome)}, {"warnings", causes_json(admitted.warnings)}};
+  return {{"apiVersion", object.kind().api_version()},
+          {"kind", object.kind().name},
+          {"namespace", object.meta.ns},
+          {"name", object.meta.name},
+          {"generation", object.meta.generation},
+          {"outcome", name_of(admitted.outcome)},
+          {"warnings", causes_json(admitted.warnings)}};
 }
 
 /// In the order in which the control loop would take them.
@@ -69,10 +82,13 @@ std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admit
   for (const Admitted& admitted : applied) {
     if (const auto* workload = admitted.object->as<Workload>()) workloads.push_back(workload);
   }
-  std::ranges::sort(workloads, {}, [](const Workload* workload) { return std::tie(workload->spec.priority, workload->meta.ns, workload->meta.name); });
+  std::ranges::sort(workloads, {}, [](const Workload* workload) {
+    return std::tie(workload->spec.priority, workload->meta.ns, workload->meta.name);
+  });
   std::vector<Summary> plans;
   plans.reserve(workloads.size());
-  for (const Workload* workload : workloads) plans.push_back(reconcile(transaction, workload->meta.ns, workload->meta.name).summary);
+  for (const Workload* workload : workloads)
+    plans.push_back(reconcile(transaction, workload->meta.ns, workload->meta.name).summary);
   return plans;
 }
 
@@ -85,8 +101,10 @@ Result<HttpResponse> serve_write(const Call& call) {
   Transaction transaction(call.cluster);
   TRY_LET(admitted, admit(transaction, call, std::move(document)));
   if (!dry_run) TRY(transaction.commit());
-  HttpResponse response = json_response(object_text(*admitted.object), admitted.outcome == Outcome::created ? 201 : 200);
-  for (const Cause& warning : admitted.warnings) response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
+  HttpResponse response =
+      json_response(object_text(*admitted.object), admitted.outcome == Outcome::created ? 201 : 200);
+  for (const Cause& warning : admitted.warnings)
+    response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
   return response;
 }
 
@@ -106,10 +124,12 @@ Result<HttpResponse> serve_apply(const Call& call) {
   TRY(call.allow_only({"dryRun", "namespace"}));
   TRY_LET(dry_run, call.is_dry_run());
   TRY_LET(body, call.body());
-  if (body.size() != 1 || !body["items"].is_array()) return fail(Code::bad_request, R"(send {{"items": [DOCUMENT, ...]}})");
+  if (body.size() != 1 || !body["items"].is_array())
+    return fail(Code::bad_request, R"(send {{"items": [DOCUMENT, ...]}})");
   std::vector<json::object> documents;
   for (json::value& item : body["items"].get_array()) {
-    if (!item.is_object()) return fail(Code::bad_request, "items[{}] is {}, not a document", documents.size(), type_in_words(item));
+    if (!item.is_object())
+      return fail(Code::bad_request, "items[{}] is {}, not a document", documents.size(), type_in_words(item));
     documents.push_back(std::move(item.get_object()));
   }
 

@@ -1,7 +1,7 @@
 #include "base/json.hpp"
 
-#include <fmt/format.h>
 #include <boost/json/parse.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

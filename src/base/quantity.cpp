@@ -15,9 +15,16 @@ struct Suffix {
   double millis;
 };
 constexpr std::array suffixes{
-    Suffix{"Ti", 0x1p40 * 1e3}, Suffix{"Gi", 0x1p30 * 1e3}, Suffix{"Mi", 0x1p20 * 1e3}, Suffix{"Ki", 0x1p10 * 1e3},
-    Suffix{"T", 1e15},          Suffix{"G", 1e12},          Suffix{"M", 1e9},           Suffix{"k", 1e6},
-    Suffix{"", 1e3},            Suffix{"m", 1},
+    Suffix{"Ti", 0x1p40 * 1e3},
+    Suffix{"Gi", 0x1p30 * 1e3},
+    Suffix{"Mi", 0x1p20 * 1e3},
+    Suffix{"Ki", 0x1p10 * 1e3},
+    Suffix{"T", 1e15},
+    Suffix{"G", 1e12},
+    Suffix{"M", 1e9},
+    Suffix{"k", 1e6},
+    Suffix{"", 1e3},
+    Suffix{"m", 1},
 };
 // 1024Ti. Sums over a replica or a node then stay far from overflowing.
 constexpr double most_millis = 0x1p50 * 1e3;

@@ -118,7 +118,8 @@ std::string encode_frame(std::uint8_t channel, std::string_view payload) {
 }
 
 Task<Result<bool>> StreamReader::read_more() {
-  if (unread().size() > largest_piece) co_return fail(Code::too_large, "a message is over {} MiB", largest_piece >> 20U);
+  if (unread().size() > largest_piece)
+    co_return fail(Code::too_large, "a message is over {} MiB", largest_piece >> 20U);
   CO_TRY_LET(bytes, co_await stream_.read());
   if (bytes.empty() && !unread().empty()) co_return fail(Code::unavailable, "the connection ended inside a message");
   buffer_.erase(0, std::exchange(consumed_, 0));

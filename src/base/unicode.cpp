@@ -27,7 +27,8 @@ void append_utf8(std::string& out, std::int64_t point) {
 Result<std::string> from_utf16(std::string_view bytes, std::size_t high_byte) {
   const auto take = [&]() -> std::int64_t {
     if (bytes.size() < 2) return -1;
-    const int unit = static_cast<unsigned char>(bytes[high_byte]) << 8 | static_cast<unsigned char>(bytes[1 - high_byte]);
+    const int unit =
+        static_cast<unsigned char>(bytes[high_byte]) << 8 | static_cast<unsigned char>(bytes[1 - high_byte]);
     bytes.remove_prefix(2);
     return unit;
   };

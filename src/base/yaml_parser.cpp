@@ -87,8 +87,8 @@ class YamlParser {
     // The three kinds of event start with the same two members.
     const std::string anchor(from_libyaml(event_.data.scalar.anchor));
     const std::string tag(from_libyaml(event_.data.scalar.tag));
-    static const std::set<std::string_view> known_tags{"",           "!",           YAML_STR_TAG,  YAML_INT_TAG, YAML_MAP_TAG,
-                                                       YAML_SEQ_TAG, YAML_BOOL_TAG, YAML_NULL_TAG, YAML_FLOAT_TAG};
+    static const std::set<std::string_view> known_tags{
+        "", "!", YAML_STR_TAG, YAML_INT_TAG, YAML_MAP_TAG, YAML_SEQ_TAG, YAML_BOOL_TAG, YAML_NULL_TAG, YAML_FLOAT_TAG};
     if (!known_tags.contains(tag)) return fault(at, fmt::format("the tag {} is not supported", quote(tag)));
 
     auto node = std::make_shared<YamlNode>();
@@ -96,7 +96,8 @@ class YamlParser {
     Weighed weighed{node};
     if (event_.type == YAML_SCALAR_EVENT) {
       node->text.assign(reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length);
-      node->plain = tag.empty() ? event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE : tag != YAML_STR_TAG && tag != "!";
+      node->plain =
+          tag.empty() ? event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE : tag != YAML_STR_TAG && tag != "!";
       weighed.bytes = node->text.size();
     } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
       TRY(list(*node, weighed, depth));

@@ -11,8 +11,9 @@ namespace {
 
 /// Whether a reader of YAML 1.1 or 1.2 might take the unquoted text for something other than a string.
 bool reads_as_other_type(std::string_view text) {
-  static const std::set<std::string, std::less<>> words{"",   "~",   "null", "true", "false", "y",    "n",     "yes",  "no",
-                                                        "on", "off", "<<",   "=",    ".inf",  ".nan", "-.inf", "+.inf"};
+  static const std::set<std::string, std::less<>> words{"",  "~",    "null", "true",  "false", "y",
+                                                        "n", "yes",  "no",   "on",    "off",   "<<",
+                                                        "=", ".inf", ".nan", "-.inf", "+.inf"};
   const std::string word = lowercase(text);
   if (words.contains(word)) return true;
   return word.find_first_of("0123456789+-.") == 0 && word.find_first_not_of("0123456789abcdefotxz+-._: ") == word.npos;

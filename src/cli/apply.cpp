@@ -9,7 +9,8 @@ namespace {
 /// Puts file, line and column before each cause.
 Error with_places(Error error, const std::vector<Document>& documents) {
   for (Cause& cause : error.causes) {
-    if (cause.document < documents.size()) cause.message = fmt::format("{}: {}", documents[cause.document].place_of(cause.field), cause.message);
+    if (cause.document < documents.size())
+      cause.message = fmt::format("{}: {}", documents[cause.document].place_of(cause.field), cause.message);
   }
   return error;
 }
@@ -32,7 +33,8 @@ Exit run_apply(Client& client, ApplyOptions options) {
     }
     ++i;
     const std::string name = result["name"].text();
-    say(fmt::format("{}/{} {}{}", lowercase(result["kind"].text()), name, result["outcome"].text(), options.dry_run ? " (dry run)" : ""));
+    say(fmt::format("{}/{} {}{}", lowercase(result["kind"].text()), name, result["outcome"].text(),
+                    options.dry_run ? " (dry run)" : ""));
     if (client.kinds().of_document(result.members()) == &Workload::info()) {
       workloads.push_back({{&Workload::info(), result["namespace"].text(), name}, result["generation"].integer()});
     }

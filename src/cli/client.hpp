@@ -30,7 +30,9 @@ class Client {
   const Kinds& kinds() const { return kinds_; }
   std::string ns() const { return ns_.empty() ? std::string(default_namespace) : ns_; }
   bool was_given_namespace() const { return !ns_.empty(); }
-  Target target(const Kind& kind, std::string name = {}) const { return {&kind, kind.namespaced ? ns() : "", std::move(name)}; }
+  Target target(const Kind& kind, std::string name = {}) const {
+    return {&kind, kind.namespaced ? ns() : "", std::move(name)};
+  }
 
   /// A refusal comes back as the error that the server had.
   Task<Result<StreamPtr>> open(HttpRequest request);

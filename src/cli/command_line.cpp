@@ -50,7 +50,8 @@ class CommandLine {
  private:
   static int complain(const Error& error) {
     print_error(error);
-    const bool is_input = error.code == Code::bad_request || error.code == Code::invalid || error.code == Code::too_large;
+    const bool is_input =
+        error.code == Code::bad_request || error.code == Code::invalid || error.code == Code::too_large;
     return is_input ? exit_code::bad_input : exit_code::failed;
   }
 
@@ -74,7 +75,8 @@ class CommandLine {
     co_return co_await action(*client);
   }
 
-  CLI::App& add_client_command(CLI::App& parent, const std::string& name, const std::string& summary, std::function<Exit(Client&)> action) {
+  CLI::App& add_client_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                               std::function<Exit(Client&)> action) {
     CLI::App& command = *parent.add_subcommand(name, summary);
     // In `scale`, -n is kept for a number.
     add_connection(command, name == "scale" ? "--namespace" : "-n,--namespace");
@@ -83,7 +85,8 @@ class CommandLine {
   }
 
   /// One value for each time that the flag is given, so that it never swallows the words after it.
-  static CLI::Option* add_repeated(CLI::App& command, const std::string& flags, Strings& values, const std::string& summary) {
+  static CLI::Option* add_repeated(CLI::App& command, const std::string& flags, Strings& values,
+                                   const std::string& summary) {
     return command.add_option(flags, values, summary)->allow_extra_args(false);
   }
 
@@ -99,35 +102,46 @@ class CommandLine {
 
   void add_server() {
     CLI::App& command = *app_.add_subcommand("server", "Run a server, with an agent for the local Docker Engine");
-    command.add_option("--data", server_.data, "Where state and sockets are kept. Default: /var/lib/drover for root, else ~/.local/share/drover");
+    command.add_option(
+        "--data", server_.data,
+        "Where state and sockets are kept. Default: /var/lib/drover for root, else ~/.local/share/drover");
     CLI::Option* no_node = command.add_flag("--no-node", server_.no_node, "Run no containers on this host");
-    command.add_option("--simulate", server_.simulate, "Add this many simulated nodes, which run nothing")->check(CLI::Range(0, 50'000));
+    command.add_option("--simulate", server_.simulate, "Add this many simulated nodes, which run nothing")
+        ->check(CLI::Range(0, 50'000));
     command.add_option("--name", server_.name, "This node's name. Default: the host's")->excludes(no_node);
-    command.add_option("--docker", server_.docker, "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket")->excludes(no_node);
+    command
+        .add_option("--docker", server_.docker,
+                    "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket")
+        ->excludes(no_node);
     add_repeated(command, "--label", server_.labels, "KEY=VALUE, a label for this node")->excludes(no_node);
-    add_repeated(command, "--capacity", server_.capacity, "cpu=N, memory=N or replicas=N, in place of what is found")->excludes(no_node);
+    add_repeated(command, "--capacity", server_.capacity, "cpu=N, memory=N or replicas=N, in place of what is found")
+        ->excludes(no_node);
     add_repeated(command, "--reserve", server_.reserve, "cpu=N or memory=N, not to be handed out")->excludes(no_node);
     command.callback([this] { chosen_ = [this] { return run_server(server_); }; });
   }
 
   void add_apply() {
-    CLI::App& command = add_client_command(app_, "apply", "Make the cluster match some files, all at once or not at all",
-                                           [this](Client& client) { return run_apply(client, apply_); });
+    CLI::App& command =
+        add_client_command(app_, "apply", "Make the cluster match some files, all at once or not at all",
+                           [this](Client& client) { return run_apply(client, apply_); });
     add_repeated(command, "-f,--filename", apply_.files, "A file, a folder, or - for standard input")->required();
     add_wait(command, apply_.wait, "Wait until the workloads are ready, and fail with the reason if they are stuck");
     command.add_flag("--dry-run", apply_.dry_run, "Print the plan and change nothing")->excludes("--wait");
   }
 
   void add_listing(CLI::App& command) {
-    command.add_option("-o,--output", get_.output, "The form of the output")->check(CLI::IsMember({"json", "yaml", "wide", "name"}));
+    command.add_option("-o,--output", get_.output, "The form of the output")
+        ->check(CLI::IsMember({"json", "yaml", "wide", "name"}));
     command.add_flag("-A,--all-namespaces", get_.all_namespaces, "In every namespace");
     command.add_flag("-w,--watch", get_.watch, "Go on printing changes");
     command.add_flag("--no-headers", get_.no_headers, "Leave out the names of the columns");
   }
 
   void add_readers() {
-    CLI::App& get = add_client_command(app_, "get", "List objects", [this](Client& client) { return run_get(client, get_); });
-    CLI::App& describe = add_client_command(app_, "describe", "Show objects in full, with their events", [this](Client& client) { return run_describe(client, get_); });
+    CLI::App& get =
+        add_client_command(app_, "get", "List objects", [this](Client& client) { return run_get(client, get_); });
+    CLI::App& describe = add_client_command(app_, "describe", "Show objects in full, with their events",
+                                            [this](Client& client) { return run_describe(client, get_); });
     for (CLI::App* command : {&get, &describe}) {
       command->add_option("what", get_.words, "KIND, KIND NAME... or KIND/NAME...")->required();
       command->add_option("-l,--selector", get_.selector, "Only those with these labels: app=web,tier!=db");
@@ -136,23 +150,28 @@ class CommandLine {
     add_listing(get);
     get.add_flag("--show-labels", get_.show_labels, "Add a column of labels");
 
-    CLI::App& events = add_client_command(app_, "events", "List what has happened lately", [this](Client& client) { return run_events(client, get_); });
+    CLI::App& events = add_client_command(app_, "events", "List what has happened lately",
+                                          [this](Client& client) { return run_events(client, get_); });
     events.add_option("--for", get_.words, "Only about this KIND/NAME")->expected(1);
     add_listing(events);
 
-    add_client_command(app_, "why", "Say why a workload or a replica is not ready", [this](Client& client) { return run_why(client, name_); })
+    add_client_command(app_, "why", "Say why a workload or a replica is not ready",
+                       [this](Client& client) { return run_why(client, name_); })
         .add_option("name", name_, "A workload or a replica")
         ->required();
   }
 
   void add_delete() {
-    CLI::App& command = add_client_command(app_, "delete", "Delete objects and what they own", [this](Client& client) { return run_delete(client, remove_); });
+    CLI::App& command = add_client_command(app_, "delete", "Delete objects and what they own",
+                                           [this](Client& client) { return run_delete(client, remove_); });
     CLI::Option* what = command.add_option("what", remove_.words, "KIND NAME... or KIND/NAME...");
-    CLI::Option* files = add_repeated(command, "-f,--filename", remove_.files, "Those in this file or folder")->excludes(what);
+    CLI::Option* files =
+        add_repeated(command, "-f,--filename", remove_.files, "Those in this file or folder")->excludes(what);
     command.add_option("-l,--selector", remove_.selector, "Those of KIND with these labels")->excludes(files);
     command.add_flag("--all", remove_.all, "All of KIND in the namespace")->excludes(files);
     command.add_flag("--data", remove_.data, "Destroy a volume's data too")->excludes(files);
-    command.add_option("--cascade", remove_.cascade, "orphan leaves what it owns running")->check(CLI::IsMember({"background", "foreground", "orphan"}));
+    command.add_option("--cascade", remove_.cascade, "orphan leaves what it owns running")
+        ->check(CLI::IsMember({"background", "foreground", "orphan"}));
     command.add_flag("--force", remove_.force, "Do not wait for nodes to say that the containers have exited");
     command.add_flag("--ignore-not-found", remove_.ignore_not_found, "What is gone already is no error");
     command.add_flag("--dry-run", remove_.dry_run, "Check, and change nothing");
@@ -160,31 +179,36 @@ class CommandLine {
   }
 
   void add_edits() {
-    CLI::App& label = add_client_command(app_, "label", "Set or remove labels", [this](Client& client) { return run_label(client, words_); });
+    CLI::App& label = add_client_command(app_, "label", "Set or remove labels",
+                                         [this](Client& client) { return run_label(client, words_); });
     label.add_option("what", words_, "KIND/NAME or KIND NAME, then KEY=VALUE to set and KEY- to remove")->required();
     label.add_flag("--overwrite")->description("Taken as kubectl spells it; a label is always overwritten");
 
-    CLI::App& scale = add_client_command(app_, "scale", "Set a workload's number of replicas", [this](Client& client) { return run_scale(client, scale_); });
+    CLI::App& scale = add_client_command(app_, "scale", "Set a workload's number of replicas",
+                                         [this](Client& client) { return run_scale(client, scale_); });
     scale.add_option("workload", scale_.workload, "Its name")->required();
     scale.add_option("--to", scale_.to, "The number")->required();
     add_wait(scale, scale_.wait, "Wait until they are ready");
     scale.add_flag("--dry-run", scale_.dry_run, "Print the plan and change nothing")->excludes("--wait");
 
     CLI::App& secret = *app_.add_subcommand("secret", "Work with Secrets")->require_subcommand(1);
-    CLI::App& set = add_client_command(secret, "set", "Set values of a Secret, making it if need be", [this](Client& client) { return run_secret_set(client, name_, words_); });
+    CLI::App& set = add_client_command(secret, "set", "Set values of a Secret, making it if need be",
+                                       [this](Client& client) { return run_secret_set(client, name_, words_); });
     set.add_option("name", name_, "The Secret")->required();
     set.add_option("entries", words_, "KEY=VALUE, or KEY to read the value from standard input")->required();
   }
 
   void add_attachments() {
-    CLI::App& logs = add_client_command(app_, "logs", "Print what containers have written", [this](Client& client) { return run_logs(client, logs_); });
+    CLI::App& logs = add_client_command(app_, "logs", "Print what containers have written",
+                                        [this](Client& client) { return run_logs(client, logs_); });
     logs.add_option("name", logs_.target, "A replica, or a workload for all of its replicas")->required();
     logs.add_option("-c,--container", logs_.container, "Default: the first");
     logs.add_flag("-f,--follow", logs_.follow, "Go on until the container exits");
     logs.add_option("--tail", logs_.tail, "Only this many of the last lines");
     logs.add_flag("--timestamps", logs_.timestamps, "Put the time before each line");
 
-    CLI::App& exec = add_client_command(app_, "exec", "Run a command in a container", [this](Client& client) { return run_exec(client, exec_); });
+    CLI::App& exec = add_client_command(app_, "exec", "Run a command in a container",
+                                        [this](Client& client) { return run_exec(client, exec_); });
     exec.add_option("name", exec_.target, "A replica, or a workload for one of its replicas")->required();
     exec.add_option("-c,--container", exec_.container, "Default: the first");
     exec.add_flag("-i,--stdin", exec_.input, "Pass standard input on");

@@ -25,12 +25,14 @@ Result<DataFolder> DataFolder::open(const std::string& path) {
 Result<std::string> DataFolder::cluster_key() const {
   const std::string path = path_ + "/cluster.key";
   if (!exists(path)) {
-    if (exists(store_path())) return fail(Code::failed, "{} is missing, and the store does not open without it; put it back from a copy", path);
+    if (exists(store_path()))
+      return fail(Code::failed, "{} is missing, and the store does not open without it; put it back from a copy", path);
     TRY(write_private_file(path, to_base64(secure_bytes(cluster_key_size)) + "\n"));
   }
   TRY_LET(text, read_file(path, longest_setting));
   const std::string key = from_base64(text).value_or("");
-  if (key.size() != cluster_key_size) return fail(Code::failed, "{} is not a cluster key, which is {} bytes in base64", path, cluster_key_size);
+  if (key.size() != cluster_key_size)
+    return fail(Code::failed, "{} is not a cluster key, which is {} bytes in base64", path, cluster_key_size);
   return key;
 }
 
@@ -38,13 +40,16 @@ Result<std::string> DataFolder::node_name(const std::string& asked) const {
   const std::string path = path_ + "/node-name";
   if (!exists(path)) {
     const std::string name = asked.empty() ? lowercase(host_name()) : asked;
-    if (const Objection objection = check_name(name)) return fail(Code::bad_request, "{}; choose one with --name", *objection);
+    if (const Objection objection = check_name(name))
+      return fail(Code::bad_request, "{}; choose one with --name", *objection);
     TRY(write_private_file(path, name + "\n"));
   }
   TRY_LET(text, read_file(path, longest_setting));
   const std::string kept(trim(text));
   if (const Objection objection = check_name(kept)) return fail(Code::failed, "{}: {}", path, *objection);
-  if (!asked.empty() && asked != kept) return fail(Code::bad_request, "--name: the node of {} is called {}, and its containers carry that name", path_, kept);
+  if (!asked.empty() && asked != kept)
+    return fail(Code::bad_request, "--name: the node of {} is called {}, and its containers carry that name", path_,
+                kept);
   return kept;
 }
 

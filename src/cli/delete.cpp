@@ -15,9 +15,11 @@ Result<std::vector<Target>> targets_in_files(const Client& client, const Strings
   std::vector<Target> targets;
   for (const Document& document : documents) {
     const Result<const Kind*> kind = client.kinds().of_document(document.body);
-    if (!kind) return fail(Code::invalid, "{}: {}", document.place_of(kind.error().causes.front().field), kind.error().message);
+    if (!kind)
+      return fail(Code::invalid, "{}: {}", document.place_of(kind.error().causes.front().field), kind.error().message);
     const Peek metadata = Peek(document.body)["metadata"];
-    if (const Objection objection = check_name(metadata["name"].text())) return fail(Code::invalid, "{}: {}", document.place_of("metadata.name"), *objection);
+    if (const Objection objection = check_name(metadata["name"].text()))
+      return fail(Code::invalid, "{}: {}", document.place_of("metadata.name"), *objection);
     targets.push_back(client.target(**kind, metadata["name"].text()));
     if ((*kind)->namespaced && metadata["namespace"].exists()) targets.back().ns = metadata["namespace"].text();
   }
@@ -45,7 +47,8 @@ class Deletion {
         reply ? void(going.emplace_back(target, std::move(*reply))) : note(Failure(reply.error()));
       }
       for (const auto& [target, object] : going) {
-        const Error late{Code::failed, fmt::format("{} is still going after {}; see drover describe", target.title(), format_duration(options_.wait.timeout))};
+        const Error late{Code::failed, fmt::format("{} is still going after {}; see drover describe", target.title(),
+                                                   format_duration(options_.wait.timeout))};
         note(co_await unless(sleep(deadline - loop.uptime()), late, see_off(target, Peek(object))));
       }
     }
@@ -70,7 +73,8 @@ class Deletion {
 
   void note(const Result<>& outcome) {
     any_done_ = any_done_ || outcome.has_value();
-    if (!outcome && (outcome.error().code != Code::not_found || !options_.ignore_not_found)) failures_.push_back(outcome.error());
+    if (!outcome && (outcome.error().code != Code::not_found || !options_.ignore_not_found))
+      failures_.push_back(outcome.error());
   }
 
   Task<Result<>> until_gone(const Target& target, std::string uid) {
@@ -81,9 +85,11 @@ class Deletion {
       if (!Peek(now)["metadata"]["deletionTimestamp"].exists()) break;
     }
     // Only a volume comes back, when its node could not destroy it.
-    CO_TRY_LET(events, co_await client_.get({&Event::info(), target.ns}, selector_query("", "involvedObject.uid=" + uid)));
+    CO_TRY_LET(events,
+               co_await client_.get({&Event::info(), target.ns}, selector_query("", "involvedObject.uid=" + uid)));
     const std::vector<Peek> items = Peek(events)["items"].items();
-    co_return fail(Code::failed, "{} was kept: {}", target.title(), items.empty() ? "" : items.back()["message"].text());
+    co_return fail(Code::failed, "{} was kept: {}", target.title(),
+                   items.empty() ? "" : items.back()["message"].text());
   }
 
   Task<Result<>> see_off(const Target& target, Peek object) {
@@ -93,7 +99,8 @@ class Deletion {
     if (target.kind == &Volume::info() && !options_.data) {
       CO_TRY_LET(volume, typed<Volume>(object.members()));
       const VolumeStatus& status = volume->status;
-      const std::string where = status.host_paths.empty() ? "the Docker volume " + volume->on_engine().engine_name : join_some(status.host_paths);
+      const std::string where = status.host_paths.empty() ? "the Docker volume " + volume->on_engine().engine_name
+                                                          : join_some(status.host_paths);
       if (!status.node.empty()) line += fmt::format("; its data stays on {}, in {}", status.node, where);
     }
     say(line + (options_.dry_run ? " (dry run)" : ""));
@@ -109,11 +116,14 @@ class Deletion {
 }  // namespace
 
 Exit run_delete(Client& client, RemoveOptions options) {
-  CO_TRY_LET(given, options.files.empty() ? parse_targets(client, options.words) : targets_in_files(client, options.files));
+  CO_TRY_LET(given,
+             options.files.empty() ? parse_targets(client, options.words) : targets_in_files(client, options.files));
   const bool takes_many = options.all || !options.selector.empty();
   for (const Target& target : given) {
-    if (target.name.empty() != takes_many) co_return fail(Code::bad_request, "give either names, or a selector or --all");
-    if (options.data && target.kind != &Volume::info()) co_return fail(Code::bad_request, "only a volume has data to destroy");
+    if (target.name.empty() != takes_many)
+      co_return fail(Code::bad_request, "give either names, or a selector or --all");
+    if (options.data && target.kind != &Volume::info())
+      co_return fail(Code::bad_request, "only a volume has data to destroy");
   }
   CO_TRY_LET(targets, co_await expand_targets(client, given, selector_query(options.selector)));
   if (targets.empty()) say_to_stderr("Nothing found.");

@@ -15,7 +15,8 @@ json::object for_people(json::object object, const Kind& kind) {
   if (object_at(metadata, "annotations").empty()) metadata.stable_erase("annotations");
   if (&kind != &Secret::info()) return object;
   for (auto& entry : object_at(object, "data")) {
-    entry.value() = fmt::format("({})", counted(std::ssize(from_base64(Peek(entry.value()).text()).value_or("")), "byte"));
+    entry.value() =
+        fmt::format("({})", counted(std::ssize(from_base64(Peek(entry.value()).text()).value_or("")), "byte"));
   }
   return object;
 }
@@ -38,10 +39,12 @@ Task<Result<>> describe_one(Client& client, const Target& target) {
   }
   if (target.kind == &Workload::info() || target.kind == &Node::info()) {
     const std::string_view field = target.kind == &Node::info() ? "spec.node" : owner_field;
-    CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns}, fmt::format("{}={}", field, target.name)));
+    CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns},
+                                  fmt::format("{}={}", field, target.name)));
   }
   const Target events{&Event::info(), target.ns.empty() ? std::string(default_namespace) : target.ns};
-  co_return co_await print_section(client, "Events", events, "involvedObject.uid=" + Peek(object)["metadata"]["uid"].text());
+  co_return co_await print_section(client, "Events", events,
+                                   "involvedObject.uid=" + Peek(object)["metadata"]["uid"].text());
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ class ExecSession {
 
   Task<> send_sizes(Signals& resized) {
     while (true) {
-      if (const auto size = terminal_size()) co_await send(ExecChannel::resize, fmt::format("{}x{}", size->rows, size->columns));
+      if (const auto size = terminal_size())
+        co_await send(ExecChannel::resize, fmt::format("{}x{}", size->rows, size->columns));
       co_await resized.next();
     }
   }
@@ -34,7 +35,8 @@ class ExecSession {
     StreamReader reader(remote_);
     while (const std::optional<Frame> frame = (co_await reader.frame()).value_or(std::nullopt)) {
       const auto channel = static_cast<ExecChannel>(frame->channel);
-      if (channel == ExecChannel::exit) co_return static_cast<int>(parse_integer(frame->payload).value_or(exit_code::failed));
+      if (channel == ExecChannel::exit)
+        co_return static_cast<int>(parse_integer(frame->payload).value_or(exit_code::failed));
       channel == ExecChannel::error_output ? print_to_stderr(frame->payload) : print(frame->payload);
     }
     co_return fail(Code::unavailable, "the connection was lost before the command ended");
@@ -54,15 +56,18 @@ class ExecSession {
 }  // namespace
 
 Exit run_exec(Client& client, ExecOptions options) {
-  if (options.command.empty()) co_return fail(Code::bad_request, "give the command after --, as in: drover exec -it web -- sh");
+  if (options.command.empty())
+    co_return fail(Code::bad_request, "give the command after --, as in: drover exec -it web -- sh");
   CO_TRY_LET(target, co_await find_workload_or_replica(client, options.target));
   CO_TRY_LET(replicas, co_await replicas_of(client, target));
   if (replicas.empty()) co_return fail(Code::not_found, "{} has no replicas", target.title());
 
   const Target replica{&Replica::info(), target.ns, Peek(replicas.front())["metadata"]["name"].text()};
-  HttpRequest request{"POST", replica.path() + "/exec",
-                      {{"container", options.container}, {"stdin", options.input ? "true" : ""}, {"tty", options.tty ? "true" : ""}},
-                      {{"connection", "Upgrade"}, {"upgrade", std::string(exec_protocol)}}};
+  HttpRequest request{
+      "POST",
+      replica.path() + "/exec",
+      {{"container", options.container}, {"stdin", options.input ? "true" : ""}, {"tty", options.tty ? "true" : ""}},
+      {{"connection", "Upgrade"}, {"upgrade", std::string(exec_protocol)}}};
   for (const std::string& word : options.command) request.query.emplace_back("command", word);
   CO_TRY_LET(remote, co_await client.open(std::move(request)));
 
@@ -79,7 +84,8 @@ Exit run_exec(Client& client, ExecOptions options) {
     CO_TRY_LET(input, standard_input(loop));
     senders.spawn(session.send_input(std::move(input)));
   }
-  co_return co_await unless(ended.next(), {Code::failed, "interrupted; the command may still be running"}, session.receive());
+  co_return co_await unless(ended.next(), {Code::failed, "interrupted; the command may still be running"},
+                            session.receive());
 }
 
 }  // namespace drover

@@ -13,10 +13,12 @@ class Listing {
   Task<Result<>> show(std::vector<Target> targets) {
     for (Target& target : targets) {
       const bool is_picked = options_.all_namespaces || !options_.selector.empty() || !options_.field_selector.empty();
-      if (!target.name.empty() && is_picked) co_return fail(Code::bad_request, "a name does not go with a selector or --all-namespaces");
+      if (!target.name.empty() && is_picked)
+        co_return fail(Code::bad_request, "a name does not go with a selector or --all-namespaces");
       if (options_.all_namespaces) target.ns.clear();
     }
-    if (options_.watch && targets.size() > 1) co_return fail(Code::bad_request, "--watch takes one kind, or one object");
+    if (options_.watch && targets.size() > 1)
+      co_return fail(Code::bad_request, "--watch takes one kind, or one object");
     if (options_.watch) co_return co_await watch(targets.front());
     co_return co_await (is_table() ? show_tables(targets) : show_objects(targets));
   }
@@ -25,11 +27,13 @@ class Listing {
   bool is_table() const { return options_.output.empty() || options_.output == "wide"; }
 
   HttpRequest request_for(const Target& target) const {
-    return {"GET", target.path(), selector_query(options_.selector, options_.field_selector), is_table() ? table_headers() : Pairs()};
+    return {"GET", target.path(), selector_query(options_.selector, options_.field_selector),
+            is_table() ? table_headers() : Pairs()};
   }
 
   TablePrinter printer_for(const Kind& kind) const {
-    return TablePrinter({options_.output == "wide", !options_.no_headers, options_.all_namespaces && kind.namespaced, options_.show_labels});
+    return TablePrinter({options_.output == "wide", !options_.no_headers, options_.all_namespaces && kind.namespaced,
+                         options_.show_labels});
   }
 
   void print_object(const json::value& object) const {
@@ -44,9 +48,11 @@ class Listing {
     for (const Target& target : targets) {
       CO_TRY_LET(table, co_await client_.call(request_for(target)));
       if (Peek(table)["rows"].items().empty()) {
-        say_to_stderr(fmt::format("No {} found{}.", target.kind->plural, target.ns.empty() ? "" : " in the namespace " + target.ns));
+        say_to_stderr(fmt::format("No {} found{}.", target.kind->plural,
+                                  target.ns.empty() ? "" : " in the namespace " + target.ns));
       } else if (!tables.empty() && tables.back().first == target.kind) {
-        for (json::value& row : array_at(table, "rows")) array_at(tables.back().second, "rows").push_back(std::move(row));
+        for (json::value& row : array_at(table, "rows"))
+          array_at(tables.back().second, "rows").push_back(std::move(row));
       } else {
         tables.emplace_back(target.kind, std::move(table));
       }
@@ -90,7 +96,8 @@ class Listing {
       CO_TRY_LET(news, co_await follower.next());
       if (is_table()) {
         // An event that has expired is no news.
-        if (news.type != "DELETED" || target.kind != &Event::info()) printer.print(Peek(news.object), news.type == "DELETED" ? "(gone)" : "");
+        if (news.type != "DELETED" || target.kind != &Event::info())
+          printer.print(Peek(news.object), news.type == "DELETED" ? "(gone)" : "");
       } else if (news.type == "LISTED") {
         for (const json::value& item : array_at(news.object, "items")) print_object(item);
       } else {
@@ -116,7 +123,8 @@ Exit run_events(Client& client, GetOptions options) {
     CO_TRY_LET(subjects, parse_targets(client, options.words));
     const Target& subject = subjects.front();
     if (subject.name.empty()) co_return fail(Code::bad_request, "--for takes KIND/NAME");
-    options.field_selector = fmt::format("involvedObject.kind={},involvedObject.name={}", subject.kind->name, subject.name);
+    options.field_selector =
+        fmt::format("involvedObject.kind={},involvedObject.name={}", subject.kind->name, subject.name);
   }
   options.words = {"events"};
   co_return co_await run_get(client, std::move(options));

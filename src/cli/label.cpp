@@ -17,7 +17,8 @@ Exit run_label(Client& client, Strings words) {
     }
   }
   CO_TRY_LET(targets, parse_targets(client, names));
-  if (targets.front().name.empty()) co_return fail(Code::bad_request, "say which {}", lowercase(targets.front().kind->name));
+  if (targets.front().name.empty())
+    co_return fail(Code::bad_request, "say which {}", lowercase(targets.front().kind->name));
   if (labels.empty()) co_return fail(Code::bad_request, "give KEY=VALUE to set a label, or KEY- to remove one");
 
   json::object patch;

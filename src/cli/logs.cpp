@@ -24,7 +24,8 @@ Task<Result<>> print_log(Client& client, HttpRequest request, std::string prefix
     unfinished += *bytes;
     std::vector<std::string_view> lines = split(unfinished, '\n');
     std::string text;
-    for (const std::string_view line : std::span(lines).first(lines.size() - 1)) text.append(prefix).append(line).append("\n");
+    for (const std::string_view line : std::span(lines).first(lines.size() - 1))
+      text.append(prefix).append(line).append("\n");
     print(text);
     unfinished = std::string(lines.back());
   }
@@ -46,9 +47,12 @@ Exit run_logs(Client& client, LogsOptions options) {
   CO_TRY_LET(replicas, co_await replicas_of(client, target));
   if (replicas.empty()) co_return fail(Code::not_found, "{} has no replicas", target.title());
   if (replicas.size() > most_logs_at_once) {
-    co_return fail(Code::bad_request, "{} has {} replicas, more than the limit of {} at once; name one", target.title(), replicas.size(), most_logs_at_once);
+    co_return fail(Code::bad_request, "{} has {} replicas, more than the limit of {} at once; name one", target.title(),
+                   replicas.size(), most_logs_at_once);
   }
-  Pairs query{{"container", options.container}, {"follow", options.follow ? "true" : ""}, {"timestamps", options.timestamps ? "true" : ""}};
+  Pairs query{{"container", options.container},
+              {"follow", options.follow ? "true" : ""},
+              {"timestamps", options.timestamps ? "true" : ""}};
   if (options.tail) query.emplace_back("tailLines", std::to_string(*options.tail));
 
   std::size_t failures = 0;

@@ -12,7 +12,9 @@ namespace drover {
 namespace {
 
 std::string uppercase(std::string text) {
-  std::ranges::transform(text, text.begin(), [](char letter) { return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter; });
+  std::ranges::transform(text, text.begin(), [](char letter) {
+    return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  });
   return text;
 }
 
@@ -61,7 +63,8 @@ void TablePrinter::print(Peek table, std::string_view last_word) {
     Strings cells;
     for (const Peek cell : row["cells"].items()) cells.push_back(cell.text().empty() ? "-" : printable(cell.text()));
     Strings labels;
-    for (const auto& label : metadata["labels"].members()) labels.push_back(fmt::format("{}={}", std::string_view(label.key()), Peek(label.value()).text()));
+    for (const auto& label : metadata["labels"].members())
+      labels.push_back(fmt::format("{}={}", std::string_view(label.key()), Peek(label.value()).text()));
     lines.push_back(pick(columns, cells, metadata["namespace"].text(), labels.empty() ? "-" : join(labels, ",")));
     if (!last_word.empty()) lines.back().emplace_back(last_word);
   }

@@ -45,7 +45,8 @@ Task<Result<>> show_pulls(Client& client, Target workload) {
     CO_TRY_LET(news, co_await follower.next());
     const std::vector<Peek> listed = Peek(news.object)["items"].items();
     const std::string words = (listed.empty() ? Peek(news.object) : listed.front())["status"]["message"].text();
-    if (news.type != "DELETED" && !words.empty() && std::exchange(shown, words) != words) say(fmt::format("{}: {}", workload.name, words));
+    if (news.type != "DELETED" && !words.empty() && std::exchange(shown, words) != words)
+      say(fmt::format("{}: {}", workload.name, words));
   }
 }
 
@@ -57,7 +58,8 @@ Task<Result<>> follow_until_ready(Client& client, const Awaited& awaited) {
   std::optional<Duration> give_up_at;
   Error stuck;
   while (true) {
-    CO_TRY_LET(document, co_await unless(give_up_at ? sleep(*give_up_at - loop.uptime()) : forever(), stuck, follower.next()));
+    CO_TRY_LET(document,
+               co_await unless(give_up_at ? sleep(*give_up_at - loop.uptime()) : forever(), stuck, follower.next()));
     if (document.empty()) co_return fail(Code::not_found, "{} has been deleted", awaited.workload.title());
     CO_TRY_LET(workload, typed<Workload>(std::move(document)));
     const WorkloadStatus& status = workload->status;
@@ -72,7 +74,8 @@ Task<Result<>> follow_until_ready(Client& client, const Awaited& awaited) {
     if (is_ready) co_return {};
     const Condition* stalled = status.holds("Stalled");
     give_up_at = stalled == nullptr ? std::nullopt : std::optional(give_up_at.value_or(loop.uptime() + patience));
-    if (stalled != nullptr) stuck = {Code::failed, fmt::format("{} is stuck: {}", awaited.workload.title(), stalled->message)};
+    if (stalled != nullptr)
+      stuck = {Code::failed, fmt::format("{} is stuck: {}", awaited.workload.title(), stalled->message)};
   }
 }
 
@@ -87,9 +90,11 @@ Task<Result<Summary>> fetch_plan(Client& client, Target workload, std::optional<
 
 void print_plan(const Summary& plan) {
   for (const auto& [reason, words] : plan.actions()) say(fmt::format("{}: {}", plan.name, words));
-  if (plan.outdated > 0) say(fmt::format("{}: replace {}, one at a time", plan.name, counted(plan.outdated, "outdated replica")));
+  if (plan.outdated > 0)
+    say(fmt::format("{}: replace {}, one at a time", plan.name, counted(plan.outdated, "outdated replica")));
   for (const Obstacle& obstacle : plan.obstacles) {
-    if (obstacle.reason != "Stopping") say(fmt::format("{}: {} of {} placed. {}", plan.name, plan.placed, plan.desired, obstacle.message));
+    if (obstacle.reason != "Stopping")
+      say(fmt::format("{}: {} of {} placed. {}", plan.name, plan.placed, plan.desired, obstacle.message));
   }
 }
 
@@ -102,7 +107,8 @@ Task<Result<Strings>> explain(Client& client, Target target) {
     CO_TRY_LET(replica, typed<Replica>(std::move(document)));
     if (is_workload && (replica->is_ready() || !replica->is_placed())) continue;
     lines.push_back((is_workload ? "  " : "") + replica_standing(*replica));
-    if (!replica->is_placed() && replica->owner() != nullptr) workload = {&Workload::info(), target.ns, replica->owner()->name};
+    if (!replica->is_placed() && replica->owner() != nullptr)
+      workload = {&Workload::info(), target.ns, replica->owner()->name};
   }
   if (lines.size() > replicas_explained + 1) {
     lines[replicas_explained] = fmt::format("  and {} more", lines.size() - replicas_explained);
@@ -118,11 +124,13 @@ Task<Result<>> wait_until_ready(Client& client, std::vector<Awaited> workloads, 
   const Loop& loop = co_await CurrentLoop();
   const Duration deadline = loop.uptime() + timeout;
   for (const Awaited& awaited : workloads) {
-    const Result<> outcome = co_await unless(sleep(deadline - loop.uptime()), {Code::expired},
-                                             race(follow_until_ready(client, awaited), show_pulls(client, awaited.workload)));
+    const Result<> outcome =
+        co_await unless(sleep(deadline - loop.uptime()), {Code::expired},
+                        race(follow_until_ready(client, awaited), show_pulls(client, awaited.workload)));
     if (outcome) continue;
     if (outcome.error().code != Code::expired) co_return outcome;
-    for (const std::string& line : (co_await explain(client, awaited.workload)).value_or(Strings())) say_to_stderr(line);
+    for (const std::string& line : (co_await explain(client, awaited.workload)).value_or(Strings()))
+      say_to_stderr(line);
     co_return fail(Code::failed, "{} is not ready after {}", awaited.workload.title(), format_duration(timeout));
   }
   co_return {};

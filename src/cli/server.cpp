@@ -22,7 +22,8 @@ Result<NameMap<std::string>> parse_pairs(std::string_view flag, const Strings& g
   for (const std::string& word : given) {
     const auto halves = cut(word, '=');
     if (!halves) return fail(Code::bad_request, "{}: write {} as KEY=VALUE", flag, quote(word));
-    if (!pairs.emplace(halves->first, halves->second).second) return fail(Code::bad_request, "{}: {} is given twice", flag, quote(halves->first));
+    if (!pairs.emplace(halves->first, halves->second).second)
+      return fail(Code::bad_request, "{}: {} is given twice", flag, quote(halves->first));
   }
   return pairs;
 }
@@ -31,7 +32,8 @@ Result<NameMap<Quantity>> parse_amounts(std::string_view flag, const Strings& gi
   TRY_LET(pairs, parse_pairs(flag, given));
   NameMap<Quantity> amounts;
   for (const auto& [name, text] : pairs) {
-    if (!Resources().amounts().contains(name)) return fail(Code::bad_request, "{}: {} is not one of cpu, memory and replicas", flag, quote(name));
+    if (!Resources().amounts().contains(name))
+      return fail(Code::bad_request, "{}: {} is not one of cpu, memory and replicas", flag, quote(name));
     const Result<Quantity> amount = Quantity::parse(text);
     if (!amount) return while_doing(flag, amount.error());
     amounts[name] = *amount;
@@ -86,7 +88,8 @@ Exit run_server(ServerOptions options) {
   CO_TRY_LET(folder, DataFolder::open(options.data.empty() ? usual_data_folder() : options.data));
   if (!options.no_node) {
     CO_TRY_LET(name, folder.node_name(options.name));
-    if (name.starts_with("sim-") && options.simulate > 0) co_return fail(Code::bad_request, "--simulate needs the names that start with sim-");
+    if (name.starts_with("sim-") && options.simulate > 0)
+      co_return fail(Code::bad_request, "--simulate needs the names that start with sim-");
     settings.node = name;
   }
   CO_TRY_LET(key, folder.cluster_key());
@@ -105,7 +108,9 @@ Exit run_server(ServerOptions options) {
   if (options.simulate > 0) simulated.emplace(options.simulate, dial);
 
   log::info("drover {} is serving on unix://{}", version(), folder.socket_path());
-  co_await first_of(serve_http(*listener, [&](Result<HttpRequest> request) { return server->answer(std::move(request)); }), stop.next());
+  co_await first_of(
+      serve_http(*listener, [&](Result<HttpRequest> request) { return server->answer(std::move(request)); }),
+      stop.next());
   log::info("stopping; containers are left running");
   co_return exit_code::done;
 }

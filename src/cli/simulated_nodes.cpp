@@ -23,7 +23,10 @@ Task<> SimulatedNodes::run(std::int64_t count, Agent::Dialer dial) {
   std::deque<PretendEngine> engines;
   std::deque<Agent> agents;
   for (std::int64_t number = 1; number <= count; ++number) {
-    const AgentSettings settings{.node = name(number), .labels = {{std::string(simulated_label), "true"}}, .settle_time = 0s, .listing_period = 24h};
+    const AgentSettings settings{.node = name(number),
+                                 .labels = {{std::string(simulated_label), "true"}},
+                                 .settle_time = 0s,
+                                 .listing_period = 24h};
     agents.emplace_back(loop_, engines.emplace_back(loop_), settings, dial);
   }
   while (!is_stopping_) co_await stopping_.wait();

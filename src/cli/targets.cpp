@@ -28,14 +28,16 @@ Result<Strings> manifest_files(const std::string& path) {
 
 Result<> read_file_into(const Client& client, const std::string& file, std::vector<Document>& documents) {
   const std::string name = file == "-" ? "<stdin>" : file;
-  const Result<std::string> bytes = file == "-" ? read_all(STDIN_FILENO, name, largest_yaml_file) : read_file(file, largest_yaml_file);
+  const Result<std::string> bytes =
+      file == "-" ? read_all(STDIN_FILENO, name, largest_yaml_file) : read_file(file, largest_yaml_file);
   if (!bytes) return fail(Code::bad_request, "{}", bytes.error().message);
   Result<std::vector<Document>> found = read_manifest(*bytes, name, client.kinds());
   if (!found) return Failure(Error{found.error().code, found.error().message, {{"", found.error().message}}});
   for (Document& document : *found) {
     const std::string ns = Peek(document.body)["metadata"]["namespace"].text();
     if (client.was_given_namespace() && !ns.empty() && ns != client.ns()) {
-      return fail(Code::invalid, "{}: the namespace is {}, but --namespace says {}", document.place_of("metadata.namespace"), quote(ns), quote(client.ns()));
+      return fail(Code::invalid, "{}: the namespace is {}, but --namespace says {}",
+                  document.place_of("metadata.namespace"), quote(ns), quote(client.ns()));
     }
     documents.push_back(std::move(document));
   }
@@ -83,7 +85,8 @@ Task<Result<std::vector<Target>>> expand_targets(Client& client, std::vector<Tar
       continue;
     }
     CO_TRY_LET(list, co_await client.get(target, query));
-    for (const Peek item : Peek(list)["items"].items()) named.push_back({target.kind, target.ns, item["metadata"]["name"].text()});
+    for (const Peek item : Peek(list)["items"].items())
+      named.push_back({target.kind, target.ns, item["metadata"]["name"].text()});
   }
   co_return named;
 }
@@ -92,20 +95,24 @@ Task<Result<Target>> find_workload_or_replica(Client& client, std::string word) 
   const bool has_kind = cut(word, '/').has_value();
   CO_TRY_LET(targets, parse_targets(client, has_kind ? Strings{word} : Strings{"workload,replica", word}));
   for (const Target& target : targets) {
-    if (target.kind != &Workload::info() && target.kind != &Replica::info()) co_return fail(Code::bad_request, "{} is neither a workload nor a replica", quote(word));
+    if (target.kind != &Workload::info() && target.kind != &Replica::info())
+      co_return fail(Code::bad_request, "{} is neither a workload nor a replica", quote(word));
     const Result<json::object> found = co_await client.get(target);
     if (found) co_return target;
     if (has_kind || found.error().code != Code::not_found) co_return Failure(found.error());
   }
-  co_return fail(Code::not_found, "there is no workload or replica {} in the namespace {}", quote(word), quote(client.ns()));
+  co_return fail(Code::not_found, "there is no workload or replica {} in the namespace {}", quote(word),
+                 quote(client.ns()));
 }
 
 Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target target) {
   const std::string_view field = target.kind == &Workload::info() ? owner_field : "metadata.name";
-  CO_TRY_LET(list, co_await client.get({&Replica::info(), target.ns}, selector_query("", fmt::format("{}={}", field, target.name))));
+  CO_TRY_LET(list, co_await client.get({&Replica::info(), target.ns},
+                                       selector_query("", fmt::format("{}={}", field, target.name))));
   std::vector<json::object> replicas;
   for (json::value& item : array_at(list, "items")) replicas.push_back(std::move(item.as_object()));
-  std::ranges::stable_partition(replicas, [](const json::object& replica) { return Peek(replica)["status"]["ready"].is_true(); });
+  std::ranges::stable_partition(replicas,
+                                [](const json::object& replica) { return Peek(replica)["status"]["ready"].is_true(); });
   co_return replicas;
 }
 

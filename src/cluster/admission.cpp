@@ -25,17 +25,23 @@ json::object without(json::object document, std::initializer_list<std::string_vi
 void check_selector(const State& state, const Workload& workload, Faults& faults) {
   if (workload.spec.selector.empty()) return;
   for (const Workload* other : state.workloads_with_selector(workload.meta.ns)) {
-    if (other->meta.name == workload.meta.name || !could_overlap(workload.spec.selector, other->spec.selector)) continue;
-    return faults.add("spec.selector", fmt::format("it could match the same replica as {}, whose selector is {}; give both one key, with different values",
-                                                   other->title(), format_labels(other->spec.selector)));
+    if (other->meta.name == workload.meta.name || !could_overlap(workload.spec.selector, other->spec.selector))
+      continue;
+    return faults.add(
+        "spec.selector",
+        fmt::format(
+            "it could match the same replica as {}, whose selector is {}; give both one key, with different values",
+            other->title(), format_labels(other->spec.selector)));
   }
 }
 
 void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
   for (std::size_t i = 0; i < object.meta.owners.size(); ++i) {
     const OwnerReference& reference = object.meta.owners[i];
-    const auto kind = transaction.kinds().of_document({{"apiVersion", reference.api_version}, {"kind", reference.kind}});
-    const ObjectPtr owner = kind ? transaction.state().find(**kind, (*kind)->namespaced ? object.meta.ns : "", reference.name) : nullptr;
+    const auto kind =
+        transaction.kinds().of_document({{"apiVersion", reference.api_version}, {"kind", reference.kind}});
+    const ObjectPtr owner =
+        kind ? transaction.state().find(**kind, (*kind)->namespaced ? object.meta.ns : "", reference.name) : nullptr;
     if (owner && owner->meta.uid == reference.uid && owner->as<Event>() == nullptr) continue;
     faults.add(fmt::format("metadata.ownerReferences[{}]", i), "nothing that can own it has this kind, name and uid");
   }
@@ -43,12 +49,14 @@ void check_owners(const Transaction& transaction, const Object& object, Faults& 
 
 void check_namespace(const State& state, const Object& object, Faults& faults) {
   if (!object.kind().namespaced) {
-    if (!object.meta.ns.empty()) faults.add("metadata.namespace", fmt::format("a {} is in no namespace", object.kind().name));
+    if (!object.meta.ns.empty())
+      faults.add("metadata.namespace", fmt::format("a {} is in no namespace", object.kind().name));
     return;
   }
   const auto* ns = state.get<Namespace>("", object.meta.ns);
   if (ns == nullptr || ns->meta.is_being_deleted()) {
-    faults.add("metadata.namespace", fmt::format("the namespace {} {}", quote(object.meta.ns), ns == nullptr ? "does not exist" : "is being deleted"));
+    faults.add("metadata.namespace", fmt::format("the namespace {} {}", quote(object.meta.ns),
+                                                 ns == nullptr ? "does not exist" : "is being deleted"));
   }
 }
 
@@ -77,7 +85,8 @@ Result<std::shared_ptr<Object>> read_given(const Kind& kind, json::object docume
 
 Result<> check_in_cluster(const Transaction& transaction, const Object& object, Faults& faults) {
   if (const auto* workload = object.as<Workload>()) check_selector(transaction.state(), *workload, faults);
-  if (object_text(object).size() > largest_object) faults.add(fmt::format("larger than the limit of {} MiB", largest_object >> 20U));
+  if (object_text(object).size() > largest_object)
+    faults.add(fmt::format("larger than the limit of {} MiB", largest_object >> 20U));
   return faults.result();
 }
 
@@ -88,7 +97,8 @@ bool is_user_made(const Kind& kind) {
 }
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {
-  return fail(Code::not_found, "there is no {} {}{}", lowercase(kind.name), quote(name), kind.namespaced ? " in the namespace " + quote(ns) : "");
+  return fail(Code::not_found, "there is no {} {}{}", lowercase(kind.name), quote(name),
+              kind.namespaced ? " in the namespace " + quote(ns) : "");
 }
 
 Result<> normalize(const Kind& kind, json::object& document) {
@@ -114,7 +124,8 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   check_namespace(transaction.state(), *object, faults);
   check_owners(transaction, *object, faults);
   TRY(faults.result());
-  if (transaction.state().find(kind, object->meta.ns, object->meta.name)) return fail(Code::already_exists, "{} exists already", object->title());
+  if (transaction.state().find(kind, object->meta.ns, object->meta.name))
+    return fail(Code::already_exists, "{} exists already", object->title());
   TRY(check_in_cluster(transaction, *object, faults));
   return Admitted{&transaction.create(object), Outcome::created, faults.warnings()};
 }
@@ -130,7 +141,8 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   Metadata& meta = next->meta;
   if ((!meta.uid.empty() && meta.uid != current.meta.uid) ||
       (!meta.resource_version.empty() && meta.resource_version != current.meta.resource_version)) {
-    return fail(Code::conflict, "{} has changed since it was read; read it again, or leave out uid and resourceVersion", current.title());
+    return fail(Code::conflict, "{} has changed since it was read; read it again, or leave out uid and resourceVersion",
+                current.title());
   }
   meta.uid = current.meta.uid;
   meta.resource_version = current.meta.resource_version;

@@ -7,7 +7,9 @@
 namespace drover {
 
 enum class Outcome : std::uint8_t { created, configured, unchanged };
-constexpr std::array<std::string_view, 3> names_of(Outcome /*unused*/) { return {"created", "configured", "unchanged"}; }
+constexpr std::array<std::string_view, 3> names_of(Outcome /*unused*/) {
+  return {"created", "configured", "unchanged"};
+}
 
 /// What became of a user's document. `object` is good until the transaction ends.
 struct Admitted {

@@ -45,12 +45,16 @@ json::object fields_said_by(const json::object& document) {
   json::object said = keys_of(document);
   for (const char* key : {"apiVersion", "kind", "status"}) said.erase(key);
   json::object& metadata = object_at(said, "metadata");
-  for (const char* key : {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"}) metadata.erase(key);
-  if (json::value* annotations = metadata.if_contains("annotations")) annotations->get_object().erase(applied_fields_annotation);
+  for (const char* key :
+       {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"})
+    metadata.erase(key);
+  if (json::value* annotations = metadata.if_contains("annotations"))
+    annotations->get_object().erase(applied_fields_annotation);
   return keys_of(said);
 }
 
-Result<Admitted> apply_one(Transaction& transaction, json::object document, std::string_view usual_namespace, std::set<const Object*>& applied) {
+Result<Admitted> apply_one(Transaction& transaction, json::object document, std::string_view usual_namespace,
+                           std::set<const Object*>& applied) {
   TRY_LET(kind, transaction.kinds().of_document(document));
   TRY(normalize(*kind, document));
   // With no usable metadata, creation says what is wrong.
@@ -58,28 +62,35 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
   json::object& metadata = object_at(document, "metadata");
   if (kind->namespaced && !Peek(metadata)["namespace"].exists()) metadata["namespace"] = usual_namespace;
 
-  const ObjectPtr current = transaction.state().find(*kind, Peek(metadata)["namespace"].text(), Peek(metadata)["name"].text());
-  if (applied.contains(current.get())) return invalid_field(kind->name, "metadata.name", "an earlier document is about the same object");
-  if (current && current->meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted; apply it again once it has gone", current->title());
+  const ObjectPtr current =
+      transaction.state().find(*kind, Peek(metadata)["namespace"].text(), Peek(metadata)["name"].text());
+  if (applied.contains(current.get()))
+    return invalid_field(kind->name, "metadata.name", "an earlier document is about the same object");
+  if (current && current->meta.is_being_deleted())
+    return fail(Code::conflict, "{} is being deleted; apply it again once it has gone", current->title());
 
   json::object merged = current ? object_json(*current) : json::object();
-  const Result<json::value> said_before = parse_json(Peek(merged)["metadata"]["annotations"][applied_fields_annotation].text());
+  const Result<json::value> said_before =
+      parse_json(Peek(merged)["metadata"]["annotations"][applied_fields_annotation].text());
   merge_three_way(merged, document, said_before ? Peek(*said_before) : Peek());
   json::value& annotations = object_at(merged, "metadata")["annotations"];
   if (annotations.is_null()) annotations.emplace_object();
   if (annotations.is_object()) annotations.get_object()[applied_fields_annotation] = to_json(fields_said_by(document));
 
-  TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged)) : create_object(transaction, *kind, std::move(merged)));
+  TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged))
+                            : create_object(transaction, *kind, std::move(merged)));
   applied.insert(admitted.object);
   return admitted;
 }
 
 }  // namespace
 
-Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents, std::string_view usual_namespace) {
+Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents,
+                                              std::string_view usual_namespace) {
   std::vector<std::size_t> order(documents.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](std::size_t i) { return Peek(documents[i])["kind"].text() == Namespace::info().name; });
+  std::ranges::stable_partition(
+      order, [&](std::size_t i) { return Peek(documents[i])["kind"].text() == Namespace::info().name; });
 
   std::vector<Admitted> results(documents.size());
   std::set<const Object*> applied;
@@ -91,7 +102,8 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
       continue;
     }
     Error& error = admitted.error();
-    if (refusal.causes.empty()) refusal = {error.code == Code::conflict ? Code::conflict : Code::invalid, error.message};
+    if (refusal.causes.empty())
+      refusal = {error.code == Code::conflict ? Code::conflict : Code::invalid, error.message};
     if (error.causes.empty()) error.causes.push_back({"", error.message});
     for (Cause& cause : error.causes) refusal.causes.push_back({std::move(cause.field), std::move(cause.message), i});
   }

@@ -10,6 +10,7 @@ inline constexpr std::string_view applied_fields_annotation = "drover.dev/applie
 /// Makes each object say what its document says. Of the rest, it removes what the last apply said and keeps what
 /// others have set. Mappings are merged and lists are replaced whole.
 /// The result is in the order of the documents. An error has a cause for each fault of each document.
-Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents, std::string_view usual_namespace);
+Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents,
+                                              std::string_view usual_namespace);
 
 }  // namespace drover

@@ -47,13 +47,15 @@ Result<> delete_workload(Transaction& transaction, const Workload& workload, Del
 
 Result<> delete_volume(Transaction& transaction, const Volume& volume, DeleteOptions options) {
   if (const Replica* user = transaction.state().user_of(volume)) {
-    return fail(Code::conflict, "{} is in use by {}; delete that, or its workload, first", volume.title(), user->title());
+    return fail(Code::conflict, "{} is in use by {}; delete that, or its workload, first", volume.title(),
+                user->title());
   }
   if (options.data && !volume.status.host_paths.empty()) {
-    return fail(Code::forbidden, "{} stands for {} on {}, which Drover did not make and will not destroy", volume.title(),
-                join_some(volume.status.host_paths), volume.status.node);
+    return fail(Code::forbidden, "{} stands for {} on {}, which Drover did not make and will not destroy",
+                volume.title(), join_some(volume.status.host_paths), volume.status.node);
   }
-  if (options.data && options.force) return fail(Code::bad_request, "only its node can destroy a volume's data, so that cannot be forced");
+  if (options.data && options.force)
+    return fail(Code::bad_request, "only its node can destroy a volume's data, so that cannot be forced");
   const bool waits = !volume.status.node.empty() && !options.force && (options.data || volume.meta.is_being_deleted());
   waits ? mark_deleted(transaction, volume) : finish_deletion(transaction, volume);
   return {};
@@ -61,8 +63,10 @@ Result<> delete_volume(Transaction& transaction, const Volume& volume, DeleteOpt
 
 Result<> delete_revision(Transaction& transaction, const Revision& revision) {
   const State& state = transaction.state();
-  const auto* owner = revision.meta.owners.empty() ? nullptr : state.get<Workload>(revision.meta.ns, revision.meta.owners.front().name);
-  if (state.revision(revision.meta.ns, revision.meta.name).users > 0 || (owner != nullptr && owner->status.revision == revision.meta.name)) {
+  const auto* owner =
+      revision.meta.owners.empty() ? nullptr : state.get<Workload>(revision.meta.ns, revision.meta.owners.front().name);
+  if (state.revision(revision.meta.ns, revision.meta.name).users > 0 ||
+      (owner != nullptr && owner->status.revision == revision.meta.name)) {
     return fail(Code::conflict, "{} is in use", revision.title());
   }
   finish_deletion(transaction, revision);
@@ -72,8 +76,8 @@ Result<> delete_revision(Transaction& transaction, const Revision& revision) {
 Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions options) {
   const ReplicaSet& replicas = transaction.state().node(node.meta.name)->replicas;
   if (!options.force && (node.is_ready() || !replicas.empty())) {
-    return fail(Code::conflict, "{} is {} and has {}; force the deletion if it is gone for good", node.title(), name_of(node.status.phase),
-                counted(std::ssize(replicas), "replica"));
+    return fail(Code::conflict, "{} is {} and has {}; force the deletion if it is gone for good", node.title(),
+                name_of(node.status.phase), counted(std::ssize(replicas), "replica"));
   }
   for (const Replica* replica : snapshot_of(replicas)) finish_deletion(transaction, *replica);
   finish_deletion(transaction, node);
@@ -87,9 +91,11 @@ Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteO
   const State& state = transaction.state();
   for (const ObjectPtr& listed : state.list(Workload::info(), ns.meta.name)) {
     // One workload may own another.
-    if (const auto* workload = state.get<Workload>(ns.meta.name, listed->meta.name)) TRY(delete_workload(transaction, *workload, options));
+    if (const auto* workload = state.get<Workload>(ns.meta.name, listed->meta.name))
+      TRY(delete_workload(transaction, *workload, options));
   }
-  for (const Replica* stray : snapshot_of(state.strays_in(ns.meta.name).all)) TRY(delete_replica(transaction, *stray, options));
+  for (const Replica* stray : snapshot_of(state.strays_in(ns.meta.name).all))
+    TRY(delete_replica(transaction, *stray, options));
   finish_namespace(transaction, ns.meta.name);
   return {};
 }
@@ -97,7 +103,8 @@ Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteO
 }  // namespace
 
 Result<> delete_object(Transaction& transaction, const Object& object, DeleteOptions options) {
-  if (options.data && object.as<Volume>() == nullptr) return fail(Code::bad_request, "only a volume has data to destroy");
+  if (options.data && object.as<Volume>() == nullptr)
+    return fail(Code::bad_request, "only a volume has data to destroy");
   if (options.orphan) {
     for (const Object* orphan : disown_dependents(transaction, object)) {
       // A revision is kept for its workload or its replicas, and for nothing else.
@@ -119,7 +126,8 @@ void finish_deletion(Transaction& transaction, const Object& object) {
   transaction.erase(object);
   for (const Object* orphan : disown_dependents(transaction, object)) {
     // An earlier orphan may have taken this one with it. One that is still in use stays, unowned.
-    if (const ObjectPtr left = state.find(orphan->kind(), orphan->meta.ns, orphan->meta.name)) (void)delete_object(transaction, *left);
+    if (const ObjectPtr left = state.find(orphan->kind(), orphan->meta.ns, orphan->meta.name))
+      (void)delete_object(transaction, *left);
   }
   if (const auto* replica = object.as<Replica>()) {
     const RevisionView& view = state.revision_of(*replica);
@@ -150,8 +158,8 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
   transaction.edit(replica, [&](Replica& stopping) {
     stopping.meta.deleted = transaction.now();
     stopping.spec.state = DesiredState::stopped;
-    stopping.spec.stop = Stop{std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating, transaction.now() + wait,
-                              policy.timeout, successor == Successor::due};
+    stopping.spec.stop = Stop{std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating,
+                              transaction.now() + wait, policy.timeout, successor == Successor::due};
     stopping.status.phase = Phase::stopping;
     stopping.status.ready = false;
     stopping.status.reason = stopping.status.message = "";

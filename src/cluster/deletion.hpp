@@ -24,7 +24,8 @@ void finish_namespace(Transaction& transaction, std::string_view name);
 enum class Successor : std::uint8_t { none, due };
 
 /// The one way into the stop state machine. A replica that has no node has nothing to stop, and is erased.
-void begin_stop(Transaction& transaction, const Replica& replica, std::string_view reason, Successor successor = Successor::none);
+void begin_stop(Transaction& transaction, const Replica& replica, std::string_view reason,
+                Successor successor = Successor::none);
 void release_replica(Transaction& transaction, const Replica& replica);
 
 }  // namespace drover

@@ -4,7 +4,8 @@
 
 namespace drover {
 
-void record_event(Transaction& transaction, const Object& subject, Severity severity, std::string_view reason, std::string_view message) {
+void record_event(Transaction& transaction, const Object& subject, Severity severity, std::string_view reason,
+                  std::string_view message) {
   constexpr std::size_t longest_message = 1024;
   constexpr std::size_t longest_stem = 200;
   Event event;
@@ -19,7 +20,8 @@ void record_event(Transaction& transaction, const Object& subject, Severity seve
     });
     return;
   }
-  event.subject = {subject.kind().api_version(), subject.kind().name, subject.meta.ns, subject.meta.name, subject.meta.uid};
+  event.subject = {subject.kind().api_version(), subject.kind().name, subject.meta.ns, subject.meta.name,
+                   subject.meta.uid};
   event.severity = severity;
   event.reason = reason;
   event.first = event.last = transaction.now();

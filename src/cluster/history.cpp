@@ -18,8 +18,8 @@ void History::append(std::vector<Change> batch) {
 Result<std::vector<Change>> History::after(std::int64_t revision, std::size_t limit) const {
   const std::int64_t behind = latest_ - revision;
   if (behind < 0 || behind > std::ssize(changes_)) {
-    return fail(Code::expired, "resourceVersion {} is outside the history, which runs from {} to {}; list again", revision,
-                latest_ - std::ssize(changes_), latest_);
+    return fail(Code::expired, "resourceVersion {} is outside the history, which runs from {} to {}; list again",
+                revision, latest_ - std::ssize(changes_), latest_);
   }
   const auto first = changes_.end() - behind;
   return std::vector(first, first + std::min(behind, static_cast<std::int64_t>(limit)));

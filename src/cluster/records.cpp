@@ -34,7 +34,8 @@ Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kind
   });
   if (kind == kinds.all().end()) return nullptr;
 
-  TRY_LET(document, *kind == &Secret::info() ? unseal(record).and_then(parse_json_object) : parse_json_object(record.value));
+  TRY_LET(document,
+          *kind == &Secret::info() ? unseal(record).and_then(parse_json_object) : parse_json_object(record.value));
   Faults faults((*kind)->name, Source::ourselves);
   ObjectPtr object = read_object(**kind, std::move(document), faults);
   TRY(faults.result());
@@ -44,8 +45,9 @@ Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kind
 std::string RecordCodec::seal(std::string_view key, std::string_view plain) const {
   const std::string nonce = secure_bytes(nonce_size);
   std::string sealed(plain.size() + tag_size, '\0');
-  crypto_aead_xchacha20poly1305_ietf_encrypt(writable(sealed), nullptr, as_unsigned(plain), plain.size(), as_unsigned(key), key.size(),
-                                             nullptr, as_unsigned(nonce), as_unsigned(cluster_key_));
+  crypto_aead_xchacha20poly1305_ietf_encrypt(writable(sealed), nullptr, as_unsigned(plain), plain.size(),
+                                             as_unsigned(key), key.size(), nullptr, as_unsigned(nonce),
+                                             as_unsigned(cluster_key_));
   return nonce + sealed;
 }
 
@@ -53,8 +55,9 @@ Result<std::string> RecordCodec::unseal(const Record& record) const {
   if (record.value.size() < nonce_size + tag_size) return fail(Code::failed, "it is cut short");
   const std::string_view sealed = std::string_view(record.value).substr(nonce_size);
   std::string plain(sealed.size() - tag_size, '\0');
-  if (crypto_aead_xchacha20poly1305_ietf_decrypt(writable(plain), nullptr, nullptr, as_unsigned(sealed), sealed.size(), as_unsigned(record.key),
-                                                 record.key.size(), as_unsigned(record.value), as_unsigned(cluster_key_)) != 0) {
+  if (crypto_aead_xchacha20poly1305_ietf_decrypt(writable(plain), nullptr, nullptr, as_unsigned(sealed), sealed.size(),
+                                                 as_unsigned(record.key), record.key.size(), as_unsigned(record.value),
+                                                 as_unsigned(cluster_key_)) != 0) {
     return fail(Code::failed, "it does not open with this cluster key");
   }
   return plain;

@@ -16,7 +16,8 @@ void bind_data(Transaction& transaction, const Replica& replica) {
       fresh.meta = {name, replica.meta.ns};
       volume = &transaction.create(std::move(fresh));
     }
-    if (volume->status.node.empty()) transaction.edit(*volume, [&](Volume& bound) { bound.status.node = replica.spec.node; });
+    if (volume->status.node.empty())
+      transaction.edit(*volume, [&](Volume& bound) { bound.status.node = replica.spec.node; });
   }
   if (needs.host_data.empty()) return;
   Volume marker = seat_volume(replica, seat_volume_name(replica.spec.seat, join(needs.host_data, "\n")));
@@ -34,14 +35,16 @@ std::string free_name(Transaction& transaction, const Workload& workload) {
   const State& state = transaction.state();
   while (true) {
     std::string name = fmt::format("{}-{}", workload.meta.name, transaction.random().name_suffix());
-    if (state.get<Replica>(workload.meta.ns, name) == nullptr && state.volumes_of_seat(workload.meta.ns, name).empty()) return name;
+    if (state.get<Replica>(workload.meta.ns, name) == nullptr && state.volumes_of_seat(workload.meta.ns, name).empty())
+      return name;
   }
 }
 
 void start_replicas(Transaction& transaction, const Plan& plan, const Workload& workload, Summary& summary) {
   Replica pattern;
   pattern.meta.ns = workload.meta.ns;
-  pattern.meta.labels = transaction.state().revision(workload.meta.ns, workload.status.revision).revision->spec.replica_template.labels;
+  pattern.meta.labels =
+      transaction.state().revision(workload.meta.ns, workload.status.revision).revision->spec.replica_template.labels;
   pattern.meta.owners = {workload.as_owner()};
   pattern.spec.revision = workload.status.revision;
   for (const Plan::Start& start : plan.starts) {
@@ -69,7 +72,8 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
     release_replica(transaction, *replica);
     summary.releases.push_back(replica->meta.name);
   }
-  for (const Replica* replica : plan.takeovers) transaction.edit(*replica, [](Replica& next) { next.spec.replaces.clear(); });
+  for (const Replica* replica : plan.takeovers)
+    transaction.edit(*replica, [](Replica& next) { next.spec.replaces.clear(); });
   for (const Replica* replica : plan.terminations) {
     transaction.edit(*replica, [](Replica& next) {
       if (next.spec.stop) next.spec.stop->step = StopStep::terminating;
@@ -81,7 +85,8 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
     summary.stops.push_back({replica->meta.name, replica->spec.node, reason});
   }
   for (const Plan::Placement& placement : plan.placements) {
-    bind_data(transaction, transaction.edit(*placement.replica, [&](Replica& next) { assign(next, placement.node, summary); }));
+    bind_data(transaction,
+              transaction.edit(*placement.replica, [&](Replica& next) { assign(next, placement.node, summary); }));
   }
   if (workload == nullptr) return;
   for (const Replica* replica : plan.adoptions) {

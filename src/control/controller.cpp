@@ -21,14 +21,16 @@ Controller::Controller(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loo
 
 void Controller::reloaded() {
   for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) marked_.emplace(ns->meta.name, "");
-  for (const ObjectPtr& workload : cluster_.state().list(Workload::info())) marked_.emplace(workload->meta.ns, workload->meta.name);
+  for (const ObjectPtr& workload : cluster_.state().list(Workload::info()))
+    marked_.emplace(workload->meta.ns, workload->meta.name);
   work_.notify();
 }
 
 void Controller::mark_owner(const Replica& replica) {
   marked_.emplace(replica.meta.ns, replica.owner() == nullptr ? "" : replica.owner()->name);
   if (replica.owner() != nullptr) return;
-  for (const Workload* adopter : cluster_.state().workloads_with_selector(replica.meta.ns)) marked_.emplace(replica.meta.ns, adopter->meta.name);
+  for (const Workload* adopter : cluster_.state().workloads_with_selector(replica.meta.ns))
+    marked_.emplace(replica.meta.ns, adopter->meta.name);
 }
 
 void Controller::changed(const Change& change) {
@@ -36,10 +38,12 @@ void Controller::changed(const Change& change) {
   if (object.as<Event>() != nullptr) return;
   if (const auto* replica = object.as<Replica>()) {
     mark_owner(*replica);
-    if (change.before && change.after && !same(change.before->meta.owners, replica->meta.owners)) mark_owner(*change.before->as<Replica>());
+    if (change.before && change.after && !same(change.before->meta.owners, replica->meta.owners))
+      mark_owner(*change.before->as<Replica>());
     way_may_be_clear_ |= !change.after || replica->is_stopping();
   } else if (object.as<Workload>() != nullptr) {
-    const bool only_status = change.before && change.after && change.before->meta.generation == object.meta.generation &&
+    const bool only_status = change.before && change.after &&
+                             change.before->meta.generation == object.meta.generation &&
                              change.before->meta.deleted == object.meta.deleted;
     if (!only_status) marked_.emplace(object.meta.ns, object.meta.name);
   } else {

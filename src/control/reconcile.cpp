@@ -11,7 +11,8 @@ namespace {
 
 /// Returns the last plan. Unless the budget ran out, it has no actions.
 template <class MakePlan>
-Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t budget, Reconciled& result, MakePlan make_plan) {
+Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t budget, Reconciled& result,
+               MakePlan make_plan) {
   for (std::size_t spent = 0;;) {
     Plan plan = make_plan();
     carry_out(transaction, plan, workload, result.summary);
@@ -71,9 +72,11 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   if (latest() == nullptr) return result;
 
   const Workload& observed = observe_generation(transaction, *latest());
-  const Plan last = run_plans(transaction, &observed, budget, result, [&] { return plan_workload(state, *latest(), transaction.now()); });
+  const Plan last = run_plans(transaction, &observed, budget, result,
+                              [&] { return plan_workload(state, *latest(), transaction.now()); });
   const Workload& workload = *latest();
-  for (const auto& [reason, message] : result.summary.actions()) record_event(transaction, workload, Severity::normal, reason, message);
+  for (const auto& [reason, message] : result.summary.actions())
+    record_event(transaction, workload, Severity::normal, reason, message);
   if (workload.meta.is_being_deleted() && state.replicas_of(workload).all.empty()) {
     finish_deletion(transaction, workload);
   } else {

@@ -46,7 +46,9 @@ void prune_revisions(Transaction& transaction, const Workload& workload) {
   const State& state = transaction.state();
   std::size_t unused = 0;
   for (const Revision* revision : revisions_of(state, workload)) {
-    if (revision->meta.name == workload.status.revision || state.revision(workload.meta.ns, revision->meta.name).users > 0) continue;
+    if (revision->meta.name == workload.status.revision ||
+        state.revision(workload.meta.ns, revision->meta.name).users > 0)
+      continue;
     if (++unused > unused_revisions_kept) transaction.erase(*revision);
   }
 }

@@ -28,8 +28,10 @@ std::vector<std::pair<std::string_view, std::string>> Summary::actions() const {
   if (!releases.empty()) lines.emplace_back("Release", "release " + join_some(releases));
 
   NameMap<Strings> by_reason;
-  for (const Stopped& stop : stops) by_reason[stop.reason].push_back(stop.node.empty() ? stop.name : stop.name + " on " + stop.node);
-  for (const auto& [reason, names] : by_reason) lines.emplace_back("Stop", fmt::format("stop {}: {}", join_some(names), reason));
+  for (const Stopped& stop : stops)
+    by_reason[stop.reason].push_back(stop.node.empty() ? stop.name : stop.name + " on " + stop.node);
+  for (const auto& [reason, names] : by_reason)
+    lines.emplace_back("Stop", fmt::format("stop {}: {}", join_some(names), reason));
 
   std::int64_t total = 0;
   Strings nodes;
@@ -37,7 +39,8 @@ std::vector<std::pair<std::string_view, std::string>> Summary::actions() const {
     total += count;
     nodes.push_back(count == 1 || starts.size() == 1 ? node : fmt::format("{} ({})", node, count));
   }
-  if (total > 0) lines.emplace_back("Start", fmt::format("start {} on {}", counted(total, "replica"), join_some(nodes, 5)));
+  if (total > 0)
+    lines.emplace_back("Start", fmt::format("start {} on {}", counted(total, "replica"), join_some(nodes, 5)));
   return lines;
 }
 

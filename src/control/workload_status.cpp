@@ -21,11 +21,12 @@ WorkloadStatus status_after(const Workload& workload, const Group& group, const 
   status.stopping = std::ssize(group.stopping);
   status.failures = plan.failures;
 
-  const bool done = !workload.meta.is_being_deleted() && std::ssize(group.all) == status.desired && status.ready == status.desired &&
-                    status.updated == status.desired;
+  const bool done = !workload.meta.is_being_deleted() && std::ssize(group.all) == status.desired &&
+                    status.ready == status.desired && status.updated == status.desired;
   Condition ready{"Ready", done ? Truth::yes : Truth::no};
   Condition stalled{"Stalled"};
-  if (const auto obstacle = std::ranges::find(plan.obstacles, true, &Obstacle::stalls); obstacle != plan.obstacles.end()) {
+  if (const auto obstacle = std::ranges::find(plan.obstacles, true, &Obstacle::stalls);
+      obstacle != plan.obstacles.end()) {
     stalled = {"Stalled", Truth::yes, obstacle->reason, obstacle->message};
   }
   status.conditions = {dated(ready, workload.status, now), dated(stalled, workload.status, now)};

@@ -28,8 +28,9 @@ Strings vacant_seats(const Planning& planning, const Workload& workload) {
 void collect_by_labels(const Group& group, const Labels& selector, bool wanted, std::vector<const Replica*>& found) {
   const auto is_sought = [&](const Labels& labels) { return has_labels(labels, selector) == wanted; };
   if (std::ranges::none_of(group.by_labels, [&](const auto& entry) { return is_sought(entry.first); })) return;
-  std::ranges::copy_if(group.all, std::back_inserter(found),
-                       [&](const Replica* replica) { return !replica->is_stopping() && is_sought(replica->meta.labels); });
+  std::ranges::copy_if(group.all, std::back_inserter(found), [&](const Replica* replica) {
+    return !replica->is_stopping() && is_sought(replica->meta.labels);
+  });
 }
 
 }  // namespace
@@ -63,8 +64,9 @@ void shrink(Planning& planning, const Workload& workload) {
   for (const Replica* victim : in_victim_order(group, workload.status.revision)) {
     if (std::ssize(plan.stops) == excess) return;
     if (victim->is_ready() && ready-- <= workload.spec.floor) {
-      plan.obstacles.push_back({"Floor", fmt::format("Keeping {} where {} are wanted: the floor is {}.", counted(group.active(), "replica"),
-                                                     plan.desired, workload.spec.floor)});
+      plan.obstacles.push_back(
+          {"Floor", fmt::format("Keeping {} where {} are wanted: the floor is {}.", counted(group.active(), "replica"),
+                                plan.desired, workload.spec.floor)});
       return;
     }
     plan.stops.push_back({victim, "scaled down"});
@@ -78,7 +80,9 @@ void grow(Planning& planning, const Workload& workload) {
   std::int64_t missing = plan.desired - head_count(group);
   if (missing <= 0) return;
   // What takes up a stopping replica's data must not start before that one has exited.
-  missing -= std::ranges::count_if(group.stopping, [&](const Replica* replica) { return !has_successor_due(replica) && state.holds_data(*replica); });
+  missing -= std::ranges::count_if(group.stopping, [&](const Replica* replica) {
+    return !has_successor_due(replica) && state.holds_data(*replica);
+  });
   if (workload.spec.at_most) missing = std::min(missing, *workload.spec.at_most - std::ssize(group.all));
   missing = std::min(missing, largest_step);
   if (missing <= 0) return;

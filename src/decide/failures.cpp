@@ -29,21 +29,22 @@ void record_failure(std::vector<NodeFailure>& failures, const Replica& replica, 
 }  // namespace
 
 std::vector<NodeFailure> recent_failures(const Workload& workload, Time now) {
-  std::vector<NodeFailure> failures = workload.status.failures;
-  std::erase_if(failures, [&](const NodeFailure& failure) { return failure.last + failure_memory <= now; });
-  return failures;
+  // They are forgotten together, or the delay would shrink again while the failures go on.
+  const std::vector<NodeFailure>& failures = workload.status.failures;
+  return !failures.empty() && failures.back().last + failure_memory > now ? failures : std::vector<NodeFailure>();
 }
 
 void move_failed(Planning& planning, const Workload& workload) {
   Plan& plan = planning.plan;
   std::vector<const Replica*> failed;
   std::ranges::copy_if(planning.group.troubled, std::back_inserter(failed), [&](const Replica* replica) {
-    return replica->status.phase == Phase::failed && !replica->is_stopping() && replica->spec.revision == workload.status.revision &&
+    return replica->status.phase == Phase::failed && !replica->is_stopping() &&
+           replica->spec.revision == workload.status.revision &&
            planning.state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty();
   });
   if (failed.empty()) return;
   if (const Time due = next_move_time(plan.failures); due > planning.now) return plan.look_again_by(due);
-  if (!plan.failures.empty()) plan.look_again_by(plan.failures.front().last + failure_memory);
+  if (!plan.failures.empty()) plan.look_again_by(plan.failures.back().last + failure_memory);
 
   // One node's replicas at a time: the node is what is being judged.
   std::vector<NodeFailure> failures = plan.failures;

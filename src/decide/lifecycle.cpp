@@ -18,7 +18,9 @@ void advance_stops(Planning& planning) {
     }
   }
   if (planning.group.stopping.empty()) return;
-  plan.obstacles.push_back({"Stopping", fmt::format("Waiting for {} to exit.", counted(std::ssize(planning.group.stopping), "replica")), false});
+  plan.obstacles.push_back(
+      {"Stopping", fmt::format("Waiting for {} to exit.", counted(std::ssize(planning.group.stopping), "replica")),
+       false});
 }
 
 void place_pending(Planning& planning) {
@@ -30,7 +32,8 @@ void place_pending(Planning& planning) {
   const auto place = [&](std::span<const Replica* const> alike, std::string_view seat) {
     const std::int64_t count = std::min(std::ssize(alike), largest_step);
     Placer::Outcome outcome = placer.place(state.revision_of(*alike.front()), count, seat);
-    for (std::size_t i = 0; i < outcome.nodes.size(); ++i) plan.placements.push_back({alike[i], std::move(outcome.nodes[i])});
+    for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
+      plan.placements.push_back({alike[i], std::move(outcome.nodes[i])});
     if (!outcome.refusal) return;
     auto& [obstacle, waiting] = refused[outcome.refusal->message];
     obstacle = *outcome.refusal;
@@ -50,7 +53,8 @@ void place_pending(Planning& planning) {
 
   for (auto& [words, entry] : refused) {
     auto& [obstacle, waiting] = entry;
-    obstacle.message = fmt::format("{} {}: {}.", obstacle.reason == "NoRoom" ? "No room for" : "Cannot place", waiting, words);
+    obstacle.message =
+        fmt::format("{} {}: {}.", obstacle.reason == "NoRoom" ? "No room for" : "Cannot place", waiting, words);
     plan.obstacles.push_back(std::move(obstacle));
   }
 }
@@ -60,7 +64,8 @@ void report_trouble(Planning& planning) {
   if (troubled.empty()) return;
   const Replica& first = **troubled.begin();
   const std::string others = troubled.size() > 1 ? fmt::format(" (and {} more)", troubled.size() - 1) : "";
-  planning.plan.obstacles.push_back({first.status.reason, fmt::format("{} on {}{}: {}", first.meta.name, first.spec.node, others, first.status.message)});
+  planning.plan.obstacles.push_back({first.status.reason, fmt::format("{} on {}{}: {}", first.meta.name,
+                                                                      first.spec.node, others, first.status.message)});
 }
 
 }  // namespace drover

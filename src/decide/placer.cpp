@@ -24,7 +24,9 @@ std::optional<Obstacle> missing_input(const State& state, const RevisionView& re
 Placer::Placer(const State& state, const Group& group, const std::vector<NodeFailure>& failures)
     : state_(state), group_(group), failures_(failures) {}
 
-bool Placer::has_failed_on(std::string_view node) const { return std::ranges::count(failures_, node, &NodeFailure::node) > 0; }
+bool Placer::has_failed_on(std::string_view node) const {
+  return std::ranges::count(failures_, node, &NodeFailure::node) > 0;
+}
 
 Placer::Tie Placer::tie_of(const RevisionView& revision, std::string_view seat) const {
   const std::string& ns = revision.revision->meta.ns;
@@ -37,10 +39,12 @@ Placer::Tie Placer::tie_of(const RevisionView& revision, std::string_view seat) 
     if (volume != nullptr && volume->meta.is_being_deleted()) {
       return {.refusal = Obstacle{"Data", fmt::format("the volume {} is being destroyed", quote(name)), false}};
     }
-    const std::string* node = volume != nullptr && !volume->status.node.empty() ? &volume->status.node : lookup(new_volume_nodes_, name);
+    const std::string* node =
+        volume != nullptr && !volume->status.node.empty() ? &volume->status.node : lookup(new_volume_nodes_, name);
     if (node == nullptr) continue;
     if (!tie.node.empty() && tie.node != *node) {
-      return {.refusal = Obstacle{"Data", fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume), tie.node, quote(name), *node)}};
+      return {.refusal = Obstacle{"Data", fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume),
+                                                      tie.node, quote(name), *node)}};
     }
     tie = {*node, name};
   }
@@ -85,13 +89,15 @@ void Placer::spread(const Needs& needs, std::int64_t count, Outcome& outcome) {
     const NodeView* node;
 
     bool operator>(const Ranked& other) const {
-      return std::tie(failed, of_group, overall, node->name) > std::tie(other.failed, other.of_group, other.overall, other.node->name);
+      return std::tie(failed, of_group, overall, node->name) >
+             std::tie(other.failed, other.of_group, other.overall, other.node->name);
     }
   };
   const auto rank = [&](const NodeView* node) {
     const Booking* booking = lookup(booked_, node);
     const std::int64_t added = booking == nullptr ? 0 : booking->used.replicas;
-    return Ranked{has_failed_on(node->name), tally(group_.by_node, node->name) + added, node->used.replicas + added, node};
+    return Ranked{has_failed_on(node->name), tally(group_.by_node, node->name) + added, node->used.replicas + added,
+                  node};
   };
 
   // The nodes come least loaded first, so one with none of the group cannot be beaten: a small workload is placed
@@ -124,7 +130,8 @@ Obstacle Placer::explain(const Needs& needs, const Tie& tie) const {
       {"is", "are", "not ready"},
       {"has", "have", "reached the limit of replicas"},
       {"has", "have", fmt::format("less than {} CPU free", Quantity::of_millis(needs.resources.cpu_millis).text())},
-      {"has", "have", fmt::format("less than {} of memory free", Quantity::of_bytes(needs.resources.memory_bytes).text())},
+      {"has", "have",
+       fmt::format("less than {} of memory free", Quantity::of_bytes(needs.resources.memory_bytes).text())},
       {"has", "have", fmt::format("host port {} in use", join(ports, " or "))},
   }};
 
@@ -141,7 +148,8 @@ Obstacle Placer::explain(const Needs& needs, const Tie& tie) const {
     const std::int64_t nodes = excluded.at(rule);
     if (nodes == 0) continue;
     const Words& say = words.at(rule);
-    parts.push_back(fmt::format("{} {} {}", tie.node.empty() ? counted(nodes, "node") : tied, nodes == 1 ? say.one : say.several, say.rest));
+    parts.push_back(fmt::format("{} {} {}", tie.node.empty() ? counted(nodes, "node") : tied,
+                                nodes == 1 ? say.one : say.several, say.rest));
   }
   if (parts.empty()) parts.push_back(tie.node.empty() ? "the cluster has no nodes" : tied + " is not in the cluster");
   return {"NoRoom", join(parts, "; "), !room_is_coming};

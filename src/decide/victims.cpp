@@ -22,7 +22,8 @@ std::vector<const Replica*> in_victim_order(const Group& group, std::string_view
   std::vector<Candidate> candidates;
   for (const Replica* replica : group.all) {
     if (replica->is_stopping()) continue;
-    const int worth = (replica->is_placed() ? 4 : 0) + (replica->is_ready() ? 2 : 0) + (replica->spec.revision == revision ? 1 : 0);
+    const int worth =
+        (replica->is_placed() ? 4 : 0) + (replica->is_ready() ? 2 : 0) + (replica->spec.revision == revision ? 1 : 0);
     candidates.push_back({worth, 0, replica});
   }
   // The first sort gives the order within each node, and with it the crowd that each victim leaves.

@@ -19,7 +19,8 @@ class ManifestReader {
     }
     const std::string kind = text_at(*node, "kind");
     if (const YamlNode* items = node->find("items"); items != nullptr && kind.ends_with("List")) {
-      if (items->shape != YamlNode::Shape::list) return fail(Code::invalid, "{}: expected a list", document.place_of("items"));
+      if (items->shape != YamlNode::Shape::list)
+        return fail(Code::invalid, "{}: expected a list", document.place_of("items"));
       for (const YamlNode::Ptr& item : items->items) TRY(add(item));
       return {};
     }

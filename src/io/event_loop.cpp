@@ -20,7 +20,9 @@ EventLoop::~EventLoop() = default;
 
 Time EventLoop::now() const { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
-Duration EventLoop::uptime() const { return std::chrono::floor<Duration>(std::chrono::steady_clock::now().time_since_epoch()); }
+Duration EventLoop::uptime() const {
+  return std::chrono::floor<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+}
 
 void EventLoop::post(Action action) { asio::post(context_->io, std::move(action)); }
 
@@ -41,7 +43,8 @@ struct Pollable::Descriptor : asio::posix::basic_stream_descriptor<asio::io_cont
 };
 
 Pollable::Pollable(Loop& loop, int fd)
-    : fd_(fd), descriptor_(std::make_unique<Descriptor>(dynamic_cast<EventLoop&>(loop).context_->io.get_executor(), fd)) {}
+    : fd_(fd),
+      descriptor_(std::make_unique<Descriptor>(dynamic_cast<EventLoop&>(loop).context_->io.get_executor(), fd)) {}
 
 Pollable::~Pollable() = default;
 

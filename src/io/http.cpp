@@ -41,9 +41,11 @@ Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader) {
 
   HttpRequest request{std::move(head->method), std::string(url->encoded_path()), {}, std::move(head->headers)};
   for (const auto& parameter : url->encoded_params()) {
-    if (!parameter.key.empty()) request.query.emplace_back(unescape(parameter.key, true), unescape(parameter.value, true));
+    if (!parameter.key.empty())
+      request.query.emplace_back(unescape(parameter.key, true), unescape(parameter.value, true));
   }
-  if (lowercase(request.headers.get("expect")) == "100-continue") CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
+  if (lowercase(request.headers.get("expect")) == "100-continue")
+    CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
   CO_TRY_LET(body, co_await read_to_end(reader, largest_request));
   request.body = std::move(body);
   co_return std::move(request);

@@ -37,7 +37,8 @@ class HttpReader::BeastParser final : public Parser, private beast::http::basic_
     if (error == beast::http::error::body_limit) {
       return fail(Code::too_large, "the request is larger than the limit of {} MiB", largest_request >> 20U);
     }
-    if (error && error != beast::http::error::need_more) return fail(Code::bad_request, "not HTTP: {}", error.message());
+    if (error && error != beast::http::error::need_more)
+      return fail(Code::bad_request, "not HTTP: {}", error.message());
     return used;
   }
 
@@ -54,11 +55,14 @@ class HttpReader::BeastParser final : public Parser, private beast::http::basic_
   bool may_keep_alive() const override { return this->keep_alive(); }
 
  private:
-  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int /*version*/, ErrorCode& /*error*/) override {
+  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int /*version*/,
+                       ErrorCode& /*error*/) override {
     head.method = method;
     head.target = target;
   }
-  void on_response_impl(int status, Text /*reason*/, int /*version*/, ErrorCode& /*error*/) override { head.status = status; }
+  void on_response_impl(int status, Text /*reason*/, int /*version*/, ErrorCode& /*error*/) override {
+    head.status = status;
+  }
   void on_field_impl(beast::http::field /*field*/, Text name, Text value, ErrorCode& /*error*/) override {
     head.headers.emplace_back(lowercase(name), value);
   }
@@ -66,14 +70,17 @@ class HttpReader::BeastParser final : public Parser, private beast::http::basic_
     body += bytes;
     return bytes.size();
   }
-  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text bytes, ErrorCode& error) override { return on_body_impl(bytes, error); }
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text bytes, ErrorCode& error) override {
+    return on_body_impl(bytes, error);
+  }
   void on_header_impl(ErrorCode& /*error*/) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, ErrorCode& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, ErrorCode& /*error*/) override {}
   void on_finish_impl(ErrorCode& /*error*/) override {}
 };
 
-HttpReader::HttpReader(StreamPtr connection, Expecting expecting) : connection_(std::move(connection)), expecting_(expecting) {}
+HttpReader::HttpReader(StreamPtr connection, Expecting expecting)
+    : connection_(std::move(connection)), expecting_(expecting) {}
 
 HttpReader::~HttpReader() = default;
 

@@ -78,8 +78,11 @@ class SocketStream final : public Stream {
 class UnixAddress {
  public:
   explicit UnixAddress(const std::filesystem::path& path)
-      : folder_(path.native().size() < sizeof(address_.sun_path) ? -1 : ::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC)) {
-    const std::string text = folder_ ? fmt::format("/proc/self/fd/{}/{}", folder_.get(), path.filename().native()) : path.native();
+      : folder_(path.native().size() < sizeof(address_.sun_path)
+                    ? -1
+                    : ::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC)) {
+    const std::string text =
+        folder_ ? fmt::format("/proc/self/fd/{}/{}", folder_.get(), path.filename().native()) : path.native();
     text.copy(address_.sun_path, sizeof(address_.sun_path) - 1);
   }
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }

@@ -19,7 +19,8 @@ Task<Result<StreamPtr>> connect_tcp(std::string address, std::uint16_t port, int
 /// The path in a `unix:///path` address.
 Result<std::string> socket_path_of(std::string_view url);
 
-/// A Unix socket that only its owner can use. It takes the place of one that was left behind, and is removed at the end.
+/// A Unix socket that only its owner can use. It takes the place of one that was left behind, and is removed at the
+/// end.
 class Listener {
  public:
   static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path);

@@ -13,8 +13,14 @@ void check_data_keys(const NameMap<Value>& data, Faults& faults) {
 }  // namespace
 
 const Kind& Namespace::info() {
-  static const Kind kind{"", "v1", "Namespace", "namespaces", {"ns"}, false,
-                         "A scope for names. Deleting it deletes everything in it, but no volume's data.", make};
+  static const Kind kind{"",
+                         "v1",
+                         "Namespace",
+                         "namespaces",
+                         {"ns"},
+                         false,
+                         "A scope for names. Deleting it deletes everything in it, but no volume's data.",
+                         make};
   return kind;
 }
 
@@ -25,8 +31,14 @@ void Namespace::describe(Fields<Namespace>& fields) {
 }
 
 const Kind& Secret::info() {
-  static const Kind kind{"", "v1", "Secret", "secrets", {}, true,
-                         "Values for environment, files and registry logins. They are encrypted in the store.", make};
+  static const Kind kind{"",
+                         "v1",
+                         "Secret",
+                         "secrets",
+                         {},
+                         true,
+                         "Values for environment, files and registry logins. They are encrypted in the store.",
+                         make};
   return kind;
 }
 

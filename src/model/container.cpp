@@ -39,7 +39,8 @@ Objection check_image(std::string_view image) {
 
 Objection check_address(const std::string& address) {
   in6_addr parsed{};
-  if (inet_pton(AF_INET, address.c_str(), &parsed) == 1 || inet_pton(AF_INET6, address.c_str(), &parsed) == 1) return {};
+  if (inet_pton(AF_INET, address.c_str(), &parsed) == 1 || inet_pton(AF_INET6, address.c_str(), &parsed) == 1)
+    return {};
   return fmt::format("{} is not an IP address", quote(address));
 }
 
@@ -112,7 +113,8 @@ void EnvFrom::describe(Fields<EnvFrom>& fields) {
 void Port::describe(Fields<Port>& fields) {
   fields.add("name", &Port::name, "For probes to refer to.").check(check_short_name);
   fields.add("containerPort", &Port::container_port, "Where the program listens.").required().range(1, highest_port);
-  fields.add("hostPort", &Port::host_port, "Opens it on the node. One replica a node can have it.").range(1, highest_port);
+  fields.add("hostPort", &Port::host_port, "Opens it on the node. One replica a node can have it.")
+      .range(1, highest_port);
   fields.add("hostIP", &Port::host_ip, "The node's address to open it on. Default: all.").check(check_address);
   fields.add("protocol", &Port::protocol, "The transport.");
   fields.rule([](const Port& port, Faults& faults) {
@@ -125,7 +127,8 @@ void Amounts::describe(Fields<Amounts>& fields) {
     return cpu && cpu->whole() > 1'000'000 ? Objection("is above the limit of 1000000 CPUs") : std::nullopt;
   });
   fields.add("memory", &Amounts::memory, "In bytes: `64Mi`, `1G`.").check([](const std::optional<Quantity>& memory) {
-    return memory && memory->text().ends_with('m') ? Objection("m means thousandths of a byte; write Mi or M") : std::nullopt;
+    return memory && memory->text().ends_with('m') ? Objection("m means thousandths of a byte; write Mi or M")
+                                                   : std::nullopt;
   });
 }
 
@@ -137,7 +140,8 @@ void Requirements::describe(Fields<Requirements>& fields) {
       const std::optional<Quantity>& request = given.requests.*amount;
       const std::optional<Quantity>& limit = given.limits.*amount;
       if (request && limit && request->millis() > limit->millis()) {
-        faults.add(fmt::format("requests.{}", name), fmt::format("{} is above its limit of {}", request->text(), limit->text()));
+        faults.add(fmt::format("requests.{}", name),
+                   fmt::format("{} is above its limit of {}", request->text(), limit->text()));
       }
     }
   });
@@ -174,22 +178,24 @@ void TcpCheck::describe(Fields<TcpCheck>& fields) {
 }
 
 void ExecCheck::describe(Fields<ExecCheck>& fields) {
-  fields.add("command", &ExecCheck::command, "Run in the container, with no shell.").required().check([](const Strings& words) {
-    return check_not_empty(words.empty() ? "" : words.front());
-  });
+  fields.add("command", &ExecCheck::command, "Run in the container, with no shell.")
+      .required()
+      .check([](const Strings& words) { return check_not_empty(words.empty() ? "" : words.front()); });
 }
 
 void Probe::describe(Fields<Probe>& fields) {
   fields.add("httpGet", &Probe::http, "Passes on a status from 200 to 399.");
   fields.add("tcpSocket", &Probe::tcp, "Passes if a connection is accepted.");
   fields.add("exec", &Probe::exec, "Passes if the command exits 0.");
-  fields.add("initialDelaySeconds", &Probe::initial_delay_seconds, "From the container's start.").range(0, seconds_a_day);
+  fields.add("initialDelaySeconds", &Probe::initial_delay_seconds, "From the container's start.")
+      .range(0, seconds_a_day);
   fields.add("periodSeconds", &Probe::period_seconds, "Between tries.").range(1, seconds_a_day);
   fields.add("timeoutSeconds", &Probe::timeout_seconds, "For one try.").range(1, seconds_a_day);
   fields.add("successThreshold", &Probe::success_threshold, "Passes in a row that count as good.").range(1, 10'000);
   fields.add("failureThreshold", &Probe::failure_threshold, "Failures in a row that count as bad.").range(1, 10'000);
   fields.rule([](const Probe& probe, Faults& faults) {
-    require_one({probe.http.has_value(), probe.tcp.has_value(), probe.exec.has_value()}, "httpGet, tcpSocket and exec", faults);
+    require_one({probe.http.has_value(), probe.tcp.has_value(), probe.exec.has_value()}, "httpGet, tcpSocket and exec",
+                faults);
   });
 }
 

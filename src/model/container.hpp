@@ -131,7 +131,9 @@ struct Probe {
 };
 
 enum class PullPolicy : std::uint8_t { if_not_present, always, never };
-constexpr std::array<std::string_view, 3> names_of(PullPolicy /*unused*/) { return {"IfNotPresent", "Always", "Never"}; }
+constexpr std::array<std::string_view, 3> names_of(PullPolicy /*unused*/) {
+  return {"IfNotPresent", "Always", "Never"};
+}
 
 struct Container {
   std::string name;

@@ -24,25 +24,32 @@ json::object describe_engine_body() {
   const json::object anything{{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}};
   const json::object host_config = record_of({
       {"CgroupParent CpusetCpus CpusetMems ContainerIDFile NetworkMode VolumeDriver CgroupnsMode IpcMode Cgroup "
-       "PidMode UTSMode UsernsMode Runtime Isolation", text},
+       "PidMode UTSMode UsernsMode Runtime Isolation",
+       text},
       {"CpuShares Memory BlkioWeight CpuPeriod CpuQuota CpuRealtimePeriod CpuRealtimeRuntime KernelMemory "
        "KernelMemoryTCP MemoryReservation MemorySwap MemorySwappiness NanoCpus PidsLimit CpuCount CpuPercent "
-       "IOMaximumIOps IOMaximumBandwidth OomScoreAdj ShmSize", number},
+       "IOMaximumIOps IOMaximumBandwidth OomScoreAdj ShmSize",
+       number},
       {"OomKillDisable Init AutoRemove Privileged PublishAllPorts ReadonlyRootfs", flag},
       {"Binds VolumesFrom CapAdd CapDrop Dns DnsOptions DnsSearch ExtraHosts GroupAdd Links SecurityOpt "
-       "DeviceCgroupRules MaskedPaths ReadonlyPaths", list_of(text)},
+       "DeviceCgroupRules MaskedPaths ReadonlyPaths",
+       list_of(text)},
       {"Annotations StorageOpt Tmpfs Sysctls", map_of(text)},
       {"ConsoleSize", list_of(number)},
       {"BlkioWeightDevice BlkioDeviceReadBps BlkioDeviceWriteBps BlkioDeviceReadIOps BlkioDeviceWriteIOps",
        list_of(record_of({{"Path", text}, {"Weight Rate", number}}))},
       {"Devices", list_of(record_of({{"PathOnHost PathInContainer CgroupPermissions", text}}))},
-      {"DeviceRequests", list_of(record_of({{"Driver", text}, {"Count", number}, {"DeviceIDs", list_of(text)},
-                                            {"Capabilities", list_of(list_of(text))}, {"Options", map_of(text)}}))},
+      {"DeviceRequests", list_of(record_of({{"Driver", text},
+                                            {"Count", number},
+                                            {"DeviceIDs", list_of(text)},
+                                            {"Capabilities", list_of(list_of(text))},
+                                            {"Options", map_of(text)}}))},
       {"Ulimits", list_of(record_of({{"Name", text}, {"Soft Hard", number}}))},
       {"LogConfig", record_of({{"Type", text}, {"Config", map_of(text)}})},
       {"RestartPolicy", record_of({{"Name", text}, {"MaximumRetryCount", number}})},
       {"PortBindings", map_of(list_of(record_of({{"HostIp HostPort", text}})))},
-      {"Mounts", list_of(record_of({{"Type Source Target Consistency", text}, {"ReadOnly", flag},
+      {"Mounts", list_of(record_of({{"Type Source Target Consistency", text},
+                                    {"ReadOnly", flag},
                                     {"BindOptions VolumeOptions TmpfsOptions ImageOptions", anything}}))},
   });
   return record_of({
@@ -52,7 +59,8 @@ json::object describe_engine_body() {
       {"StopTimeout", number},
       {"Labels", map_of(text)},
       {"ExposedPorts Volumes", map_of(anything)},
-      {"Healthcheck", record_of({{"Test", list_of(text)}, {"Interval Timeout Retries StartPeriod StartInterval", number}})},
+      {"Healthcheck",
+       record_of({{"Test", list_of(text)}, {"Interval Timeout Retries StartPeriod StartInterval", number}})},
       {"NetworkingConfig", record_of({{"EndpointsConfig", map_of(anything)}})},
       {"HostConfig", host_config},
   });
@@ -64,7 +72,8 @@ void check_unknown(std::string_view key, const json::object& known, Faults& faul
   std::vector<std::string_view> names;
   for (const auto& member : known) names.emplace_back(member.key());
   // The engine ignores case, so `binds` would act as `Binds` while placement overlooked it.
-  if (std::ranges::count(names, lowercase(key), lowercase) > 0) return faults.unknown_field(key, suggestion(key, names));
+  if (std::ranges::count(names, lowercase(key), lowercase) > 0)
+    return faults.unknown_field(key, suggestion(key, names));
   if (!std::ranges::all_of(key, [](char letter) { return letter > ' '; })) return faults.unknown_field(key, "");
   faults.warn(key, "not a field that Drover knows, and an engine that does not know it either ignores it" +
                        suggestion(key, names));

@@ -11,8 +11,14 @@ void ObjectReference::describe(Fields<ObjectReference>& fields) {
 }
 
 const Kind& Event::info() {
-  static const Kind kind{"", "v1", "Event", "events", {"ev"}, true,
-                         "Something that happened to an object. The newest 10,000 are kept, for an hour.", make};
+  static const Kind kind{"",
+                         "v1",
+                         "Event",
+                         "events",
+                         {"ev"},
+                         true,
+                         "Something that happened to an object. The newest 10,000 are kept, for an hour.",
+                         make};
   return kind;
 }
 

@@ -74,7 +74,8 @@ void StructType::write(const void* value, JsonWriter& out) const {
 }
 
 bool StructType::same(const void* one, const void* other) const {
-  return std::ranges::all_of(fields_, [&](const Field& field) { return field.type->same(field.of(one), field.of(other)); });
+  return std::ranges::all_of(fields_,
+                             [&](const Field& field) { return field.type->same(field.of(one), field.of(other)); });
 }
 
 json::object StructType::schema() const {

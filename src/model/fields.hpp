@@ -102,15 +102,17 @@ class Fields {
   }
 
   template <class Member>
-  FieldOptions<Member> add(std::string_view name, Member T::*member, std::string_view description = {}) {
-    const auto offset = reinterpret_cast<const char*>(&(*defaults_.*member)) - reinterpret_cast<const char*>(&*defaults_);
+  FieldOptions<Member> add(std::string_view name, Member T::* member, std::string_view description = {}) {
+    const auto offset =
+        reinterpret_cast<const char*>(&(*defaults_.*member)) - reinterpret_cast<const char*>(&*defaults_);
     type_.fields_.push_back({name, description, static_cast<std::size_t>(offset), &type_of<Member>()});
     return FieldOptions<Member>(type_.fields_.back());
   }
 
   /// A rule across fields. It runs once each of them is good by itself.
   void rule(void (*check)(const T&, Faults&)) {
-    type_.rules_.emplace_back([check](const void* value, Faults& faults) { check(*static_cast<const T*>(value), faults); });
+    type_.rules_.emplace_back(
+        [check](const void* value, Faults& faults) { check(*static_cast<const T*>(value), faults); });
   }
 
  private:

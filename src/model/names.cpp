@@ -8,7 +8,8 @@ bool is_alphanumeric(char letter) {
 }
 
 bool is_made_of(std::string_view text, std::string_view punctuation) {
-  return std::ranges::all_of(text, [&](char letter) { return is_alphanumeric(letter) || punctuation.find(letter) != text.npos; });
+  return std::ranges::all_of(
+      text, [&](char letter) { return is_alphanumeric(letter) || punctuation.find(letter) != text.npos; });
 }
 
 /// Letters and digits, with some punctuation between them.
@@ -32,13 +33,16 @@ Objection check_name(std::string_view name) { return check_lower_word(name, 253,
 Objection check_label_key(std::string_view key) {
   const auto halves = cut(key, '/');
   if (is_word(halves ? halves->second : key, 63, "-_.") && (!halves || !check_name(halves->first))) return std::nullopt;
-  return fmt::format("{} is not a valid key: use up to 63 letters and digits with - _ . between them, "
-                     "after a prefix such as example.com/ if you like", quote(key));
+  return fmt::format(
+      "{} is not a valid key: use up to 63 letters and digits with - _ . between them, "
+      "after a prefix such as example.com/ if you like",
+      quote(key));
 }
 
 Objection check_label_value(std::string_view value) {
   if (value.empty() || is_word(value, 63, "-_.")) return std::nullopt;
-  return fmt::format("{} is not a valid label value: use up to 63 letters and digits with - _ . between them", quote(value));
+  return fmt::format("{} is not a valid label value: use up to 63 letters and digits with - _ . between them",
+                     quote(value));
 }
 
 void check_labels(const Labels& labels, Faults& faults) {
@@ -71,7 +75,9 @@ Objection check_inner_path(std::string_view path) {
   return fmt::format("{} must be a relative path with no empty, . or .. part", quote(path));
 }
 
-Objection check_not_empty(std::string_view text) { return text.empty() ? Objection("must not be empty") : std::nullopt; }
+Objection check_not_empty(std::string_view text) {
+  return text.empty() ? Objection("must not be empty") : std::nullopt;
+}
 
 std::string qualified(std::string_view ns, std::string_view name) {
   std::string key;

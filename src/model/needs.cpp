@@ -107,7 +107,8 @@ Needs needs_of(const Template& whole) {
     for (const Mount& mount : container->mounts) add_mount(mount, *whole.find_volume(mount.name), needs);
     add_passed_mounts(container->docker.host_config(), needs);
   }
-  for (const NameReference& login : whole.pull_secrets) needs.inputs.push_back({&Secret::info(), login.name, "", login.optional});
+  for (const NameReference& login : whole.pull_secrets)
+    needs.inputs.push_back({&Secret::info(), login.name, "", login.optional});
   return needs;
 }
 

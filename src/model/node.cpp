@@ -13,8 +13,14 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
 }
 
 const Kind& Node::info() {
-  static const Kind kind{"drover.dev", "v1", "Node", "nodes", {"no"}, false,
-                         "A Docker host. Its agent makes it; you can change its labels.", make};
+  static const Kind kind{"drover.dev",
+                         "v1",
+                         "Node",
+                         "nodes",
+                         {"no"},
+                         false,
+                         "A Docker host. Its agent makes it; you can change its labels.",
+                         make};
   return kind;
 }
 

@@ -16,7 +16,9 @@ class Unstructured final : public Object {
       out.value(member.value());
     }
   }
-  json::object body_schema() const override { return {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}}; }
+  json::object body_schema() const override {
+    return {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}};
+  }
 
  private:
   Result<std::string> body_field(std::string_view path) const override {

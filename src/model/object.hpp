@@ -116,7 +116,9 @@ class Resource : public Object {
 
  private:
   const T& self() const { return static_cast<const T&>(*this); }
-  Result<std::string> body_field(std::string_view path) const override { return Fields<T>::type().scalar_at(&self(), path); }
+  Result<std::string> body_field(std::string_view path) const override {
+    return Fields<T>::type().scalar_at(&self(), path);
+  }
 };
 
 std::shared_ptr<Object> make_object(const Kind& kind);

@@ -40,7 +40,8 @@ std::int64_t ReplicaStatus::restarts() const {
 }
 
 void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
-  fields.add("phase", &ReplicaStatus::phase, "Failed means that its node cannot start it, and goes on trying.").always();
+  fields.add("phase", &ReplicaStatus::phase, "Failed means that its node cannot start it, and goes on trying.")
+      .always();
   fields.add("ready", &ReplicaStatus::ready, "All its containers run and pass their checks.").always();
   fields.add("reason", &ReplicaStatus::reason,
              "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop or NotReady.");
@@ -50,8 +51,14 @@ void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
 }
 
 const Kind& Replica::info() {
-  static const Kind kind{"drover.dev", "v1", "Replica", "replicas", {"rep"}, true,
-                         "One running copy of a template. Its workload makes it; you can label or delete it.", make};
+  static const Kind kind{"drover.dev",
+                         "v1",
+                         "Replica",
+                         "replicas",
+                         {"rep"},
+                         true,
+                         "One running copy of a template. Its workload makes it; you can label or delete it.",
+                         make};
   return kind;
 }
 

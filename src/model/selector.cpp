@@ -55,7 +55,8 @@ Result<Selector::Term> Selector::parse_term(std::string_view text) {
       return fail(Code::bad_request, "bad selector {}: write a set as key in (a,b) or key notin (a,b)", quote(text));
     }
     Term term{std::string(key), {}, trim(word) == "notin"};
-    for (const auto value : split(halves->second.substr(0, halves->second.size() - 1), ',')) term.values.emplace_back(trim(value));
+    for (const auto value : split(halves->second.substr(0, halves->second.size() - 1), ','))
+      term.values.emplace_back(trim(value));
     return term;
   }
   const bool negated = text.starts_with('!');

@@ -27,7 +27,8 @@ void check_mounts(const Template& whole, const Container& container, Faults& fau
     const Faults::Inside inside(faults, fmt::format("volumeMounts[{}]", i));
     const TemplateVolume* volume = whole.find_volume(mount.name);
     if (volume == nullptr) {
-      faults.add("name", fmt::format("the template has no volume {}{}", quote(mount.name), suggestion(mount.name, names)));
+      faults.add("name",
+                 fmt::format("the template has no volume {}{}", quote(mount.name), suggestion(mount.name, names)));
     } else if (!mount.sub_path.empty() && volume->files() == nullptr && !volume->host_path) {
       faults.add("subPath", "it works only with a secret, a configMap or a hostPath");
     }
@@ -52,12 +53,14 @@ void check_containers(const Template& whole, Faults& faults) {
   std::vector<HostPort> ports;
   const std::size_t inits = whole.init_containers.size();
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const Faults::Inside inside(faults, i < inits ? fmt::format("initContainers[{}]", i) : fmt::format("containers[{}]", i - inits));
+    const Faults::Inside inside(
+        faults, i < inits ? fmt::format("initContainers[{}]", i) : fmt::format("containers[{}]", i - inits));
     if (!names.insert(all[i]->name).second) faults.add("name", "another container has this name");
     if (i < inits) check_init_container(*all[i], faults);
     check_mounts(whole, *all[i], faults);
     for (const HostPort& port : host_ports_of(*all[i])) {
-      if (port.clashes_with_any(ports)) faults.add("ports", fmt::format("host port {} is asked for twice", port.number));
+      if (port.clashes_with_any(ports))
+        faults.add("ports", fmt::format("host port {} is asked for twice", port.number));
       ports.push_back(port);
     }
   }
@@ -115,7 +118,8 @@ void TemplateVolume::describe(Fields<TemplateVolume>& fields) {
       .check(check_short_name);
   fields.add("volume", &TemplateVolume::volume, "A Volume, which keeps its data and ties the replica to its node.");
   fields.add("hostPath", &TemplateVolume::host_path, "A file or folder of the node.");
-  fields.add("emptyDir", &TemplateVolume::empty_dir, "A folder that goes with the replica. Write `{}` for the default.");
+  fields.add("emptyDir", &TemplateVolume::empty_dir,
+             "A folder that goes with the replica. Write `{}` for the default.");
   fields.add("secret", &TemplateVolume::secret, "A Secret's values as files.");
   fields.add("configMap", &TemplateVolume::config_map, "A ConfigMap's values as files.");
   fields.rule([](const TemplateVolume& given, Faults& faults) {
@@ -141,8 +145,10 @@ const TemplateVolume* Template::find_volume(std::string_view name) const {
 void Template::describe(Fields<Template>& fields) {
   fields.add("labels", &Template::labels, "Put on each replica and container. `app` defaults to the workload's name.")
       .check(check_user_labels);
-  fields.add("initContainers", &Template::init_containers, "Run one after another, each until it exits 0, before the rest.");
-  fields.add("containers", &Template::containers, "They share one network, and are restarted when they exit.").required();
+  fields.add("initContainers", &Template::init_containers,
+             "Run one after another, each until it exits 0, before the rest.");
+  fields.add("containers", &Template::containers, "They share one network, and are restarted when they exit.")
+      .required();
   fields.add("volumes", &Template::volumes, "What the containers can mount.");
   fields.add("imagePullSecrets", &Template::pull_secrets, "Secrets that hold registry logins.");
   fields.rule(check_containers);

@@ -21,8 +21,14 @@ void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
 }
 
 const Kind& Volume::info() {
-  static const Kind kind{"drover.dev", "v1", "Volume", "volumes", {"vol"}, true,
-                         "Data on one node's disk. It is made on first use if you have not made it.", make};
+  static const Kind kind{"drover.dev",
+                         "v1",
+                         "Volume",
+                         "volumes",
+                         {"vol"},
+                         true,
+                         "Data on one node's disk. It is made on first use if you have not made it.",
+                         make};
   return kind;
 }
 
@@ -37,7 +43,9 @@ VolumeSpec Volume::on_engine() const {
   return filled;
 }
 
-std::string default_engine_name(std::string_view ns, std::string_view volume) { return fmt::format("{}_{}", ns, volume); }
+std::string default_engine_name(std::string_view ns, std::string_view volume) {
+  return fmt::format("{}_{}", ns, volume);
+}
 
 std::string seat_volume_name(std::string_view seat, std::string_view place) {
   return fmt::format("{}-{}", seat, short_hash(place, 8));

@@ -11,7 +11,8 @@ void check_bounds(const WorkloadSpec& spec, Faults& faults) {
   } else if (spec.at_most && spec.floor > *spec.at_most) {
     faults.add("floor", fmt::format("{} is above atMost, which is {}", spec.floor, *spec.at_most));
   } else if (spec.replicas && spec.desired(0) != *spec.replicas) {
-    faults.warn("replicas", fmt::format("{} holds the count at {}", spec.desired(0) > *spec.replicas ? "atLeast" : "atMost", spec.desired(0)));
+    faults.warn("replicas", fmt::format("{} holds the count at {}",
+                                        spec.desired(0) > *spec.replicas ? "atLeast" : "atMost", spec.desired(0)));
   }
 }
 
@@ -47,18 +48,24 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
       .range(0, most_replicas);
   fields.add("floor", &WorkloadSpec::floor, "Ready replicas that scaling down and updates must leave. It creates none.")
       .range(0, most_replicas);
-  fields.add("priority", &WorkloadSpec::priority, "Of the workloads that wait for room, the lowest number is served first.")
+  fields
+      .add("priority", &WorkloadSpec::priority,
+           "Of the workloads that wait for room, the lowest number is served first.")
       .range(0, 1000);
-  fields.add("selector", &WorkloadSpec::selector, "Own replicas by these labels: adopt strays, release what stops matching.")
+  fields
+      .add("selector", &WorkloadSpec::selector,
+           "Own replicas by these labels: adopt strays, release what stops matching.")
       .check(check_labels);
   fields.add("stop", &WorkloadSpec::stop, "How its replicas are stopped, whatever the reason.");
-  fields.add("template", &WorkloadSpec::replica_template, "What each replica runs. A change replaces them one at a time.")
+  fields
+      .add("template", &WorkloadSpec::replica_template, "What each replica runs. A change replaces them one at a time.")
       .required();
   fields.rule(check_bounds);
 }
 
 void Condition::describe(Fields<Condition>& fields) {
-  fields.add("type", &Condition::type, "`Ready`: all is as the spec says. `Stalled`: something is in the way.").always();
+  fields.add("type", &Condition::type, "`Ready`: all is as the spec says. `Stalled`: something is in the way.")
+      .always();
   fields.add("status", &Condition::status, "Whether it holds.").always();
   fields.add("reason", &Condition::reason, "One word, for programs.");
   fields.add("message", &Condition::message, "For people.");
@@ -87,7 +94,8 @@ void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
   fields.add("updated", &WorkloadStatus::updated, "Replicas of the present template.").always();
   fields.add("stopping", &WorkloadStatus::stopping, "Replicas on their way out.").always();
   fields.add("conditions", &WorkloadStatus::conditions, "Whether it is done, or stuck.");
-  fields.add("failures", &WorkloadStatus::failures, "Up to 16 nodes that lately failed to start a replica. They come last.");
+  fields.add("failures", &WorkloadStatus::failures,
+             "Up to 16 nodes that lately failed to start a replica. They come last.");
 }
 
 Template Workload::full_template() const {
@@ -97,8 +105,9 @@ Template Workload::full_template() const {
 }
 
 const Kind& Workload::info() {
-  static const Kind kind{"drover.dev", "v1", "Workload", "workloads", {"wl"}, true,
-                         "Keeps a number of replicas of one template running.", make};
+  static const Kind kind{
+      "drover.dev", "v1", "Workload", "workloads", {"wl"}, true, "Keeps a number of replicas of one template running.",
+      make};
   return kind;
 }
 
@@ -114,11 +123,19 @@ void RevisionSpec::describe(Fields<RevisionSpec>& fields) {
 }
 
 const Kind& Revision::info() {
-  static const Kind kind{"drover.dev", "v1", "Revision", "revisions", {"rev"}, true,
-                         "One template of a workload, which never changes. Ten unused ones are kept.", make};
+  static const Kind kind{"drover.dev",
+                         "v1",
+                         "Revision",
+                         "revisions",
+                         {"rev"},
+                         true,
+                         "One template of a workload, which never changes. Ten unused ones are kept.",
+                         make};
   return kind;
 }
 
-void Revision::describe(Fields<Revision>& fields) { fields.add("spec", &Revision::spec, "Written by Drover.").always(); }
+void Revision::describe(Fields<Revision>& fields) {
+  fields.add("spec", &Revision::spec, "Written by Drover.").always();
+}
 
 }  // namespace drover

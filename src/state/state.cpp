@@ -56,7 +56,8 @@ const Group& State::replicas_of(const Workload& workload) const { return group(w
 const Group& State::strays_in(std::string_view ns) const { return group(qualified(ns, "")); }
 
 const Workload* State::owner_of(const Replica& replica) const {
-  const Workload* workload = replica.owner() == nullptr ? nullptr : get<Workload>(replica.meta.ns, replica.owner()->name);
+  const Workload* workload =
+      replica.owner() == nullptr ? nullptr : get<Workload>(replica.meta.ns, replica.owner()->name);
   return workload != nullptr && workload->meta.uid == replica.owner()->uid ? workload : nullptr;
 }
 
@@ -66,7 +67,9 @@ const RevisionView& State::revision(std::string_view ns, std::string_view name) 
   return *view;
 }
 
-const RevisionView& State::revision_of(const Replica& replica) const { return revision(replica.meta.ns, replica.spec.revision); }
+const RevisionView& State::revision_of(const Replica& replica) const {
+  return revision(replica.meta.ns, replica.spec.revision);
+}
 
 const NodeView* State::node(std::string_view name) const {
   const NodeView* view = lookup(indexes_.nodes, name);
@@ -85,8 +88,9 @@ const Replica* State::user_of(const Volume& volume) const {
   const NodeView* view = lookup(indexes_.nodes, volume.status.node);
   if (view == nullptr) return nullptr;
   const auto user = std::ranges::find_if(view->replicas, [&](const Replica* replica) {
-    return replica->meta.ns == volume.meta.ns && (replica->spec.seat == volume.status.seat ||
-                                                  std::ranges::count(revision_of(*replica).needs.volumes, volume.meta.name) > 0);
+    return replica->meta.ns == volume.meta.ns &&
+           (replica->spec.seat == volume.status.seat ||
+            std::ranges::count(revision_of(*replica).needs.volumes, volume.meta.name) > 0);
   });
   return user == view->replicas.end() ? nullptr : *user;
 }
@@ -139,7 +143,8 @@ void State::index_replica(const Replica& replica, Sign sign) {
   RevisionView* revision = lookup(indexes_.revisions, qualified(replica.meta.ns, replica.spec.revision));
   ensure(revision != nullptr);
   revision->users += static_cast<int>(sign);
-  if (replica.is_placed()) change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
+  if (replica.is_placed())
+    change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
 }
 
 void State::index_revision(const Revision& revision, Sign sign) {

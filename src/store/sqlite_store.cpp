@@ -28,24 +28,28 @@ class Database {
 
   Result<> open() {
     // SQLite gives its other files the mode of this one.
-    if (!FileDescriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600))) return system_failure("cannot open " + path_);
-    if (sqlite3_open_v2(path_.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) return failure();
+    if (!FileDescriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)))
+      return system_failure("cannot open " + path_);
+    if (sqlite3_open_v2(path_.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK)
+      return failure();
     sqlite3_busy_timeout(handle_, 2000);
     TRY_LET(tables, number("SELECT count(*) FROM sqlite_schema"));
     TRY_LET(owner, number("PRAGMA application_id"));
     TRY_LET(format, number("PRAGMA user_version"));
     if (tables > 0 && owner != application_id) return fail(Code::failed, "{} is not a Drover store", path_);
     if (format > store_format) {
-      return fail(Code::failed, "{} has store format {}, and this release reads up to {}; run a newer Drover", path_, format, store_format);
+      return fail(Code::failed, "{} has store format {}, and this release reads up to {}; run a newer Drover", path_,
+                  format, store_format);
     }
-    TRY(execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
+    TRY(
+        execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
                 "PRAGMA journal_size_limit = 67108864"));
     if (tables > 0) return {};
-    return execute(fmt::format(
-        "BEGIN; CREATE TABLE records (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL);"
-        "CREATE TABLE head (revision INTEGER NOT NULL); INSERT INTO head VALUES (0);"
-        "PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-        application_id, store_format));
+    return execute(
+        fmt::format("BEGIN; CREATE TABLE records (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL);"
+                    "CREATE TABLE head (revision INTEGER NOT NULL); INSERT INTO head VALUES (0);"
+                    "PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                    application_id, store_format));
   }
 
   Result<Snapshot> load() {
@@ -53,7 +57,8 @@ class Database {
     TRY_LET(rows, prepare("SELECT key, value FROM records"));
     Snapshot snapshot{revision};
     int outcome = SQLITE_ROW;
-    while ((outcome = sqlite3_step(rows.get())) == SQLITE_ROW) snapshot.records.push_back({column_bytes(rows, 0), column_bytes(rows, 1)});
+    while ((outcome = sqlite3_step(rows.get())) == SQLITE_ROW)
+      snapshot.records.push_back({column_bytes(rows, 0), column_bytes(rows, 1)});
     if (outcome != SQLITE_DONE) return failure();
     return snapshot;
   }
@@ -113,7 +118,8 @@ class SqliteStore final : public Store {
   }
 
   Task<Result<>> commit(std::int64_t revision, std::vector<Write> writes) override {
-    return worker_.run<Result<>>([this, revision, writes = std::move(writes)] { return database_.commit(revision, writes); });
+    return worker_.run<Result<>>(
+        [this, revision, writes = std::move(writes)] { return database_.commit(revision, writes); });
   }
 
  private:

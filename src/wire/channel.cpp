@@ -39,7 +39,8 @@ struct Channel::Shared {
 
 class Channel::Tunnel final : public Stream {
  public:
-  Tunnel(std::shared_ptr<Shared> shared, std::int64_t number) : shared_(std::move(shared)), number_(static_cast<std::uint32_t>(number)) {
+  Tunnel(std::shared_ptr<Shared> shared, std::int64_t number)
+      : shared_(std::move(shared)), number_(static_cast<std::uint32_t>(number)) {
     shared_->tunnels[number_] = this;
   }
   ~Tunnel() override {

@@ -64,7 +64,9 @@ void ExecOptions::describe(Fields<ExecOptions>& fields) {
   fields.add("tty", &ExecOptions::tty);
 }
 
-std::string exec_frame(ExecChannel channel, std::string_view payload) { return encode_frame(static_cast<std::uint8_t>(channel), payload); }
+std::string exec_frame(ExecChannel channel, std::string_view payload) {
+  return encode_frame(static_cast<std::uint8_t>(channel), payload);
+}
 
 void Attach::describe(Fields<Attach>& fields) {
   fields.add("tunnel", &Attach::tunnel);

@@ -17,8 +17,12 @@ def web_container(name="main", port=8080, **fields):
 
 
 def workload(name="web", containers=None, template=None, **spec):
-    return {"apiVersion": "drover.dev/v1", "kind": "Workload", "metadata": {"name": name},
-            "spec": {**spec, "template": {"containers": containers or [container()], **(template or {})}}}
+    return {
+        "apiVersion": "drover.dev/v1",
+        "kind": "Workload",
+        "metadata": {"name": name},
+        "spec": {**spec, "template": {"containers": containers or [container()], **(template or {})}},
+    }
 
 
 def config_map(name, **data):
@@ -61,4 +65,5 @@ def wait_until_settled(drover, name, count):
         status = found["status"]
         is_current = status.get("observedGeneration") == found["metadata"]["generation"]
         return is_current and status["desired"] == count and status["conditions"][0]["status"] == "True"
+
     wait_for(settled, f"{name} to settle at {count}")

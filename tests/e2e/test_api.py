@@ -30,7 +30,10 @@ def test_create_get_update_patch_and_delete(simulated):
     stale = simulated.api("PUT", f"{CONFIGMAPS}/m", edited)
     assert (stale.status, stale.json()["reason"]) == (409, "Conflict")
 
-    assert simulated.api("PATCH", f"{CONFIGMAPS}/m", {"data": {"b": None, "c": "3"}}).json()["data"] == {"a": "new", "c": "3"}
+    assert simulated.api("PATCH", f"{CONFIGMAPS}/m", {"data": {"b": None, "c": "3"}}).json()["data"] == {
+        "a": "new",
+        "c": "3",
+    }
     assert simulated.api("DELETE", f"{CONFIGMAPS}/m", {"preconditions": {"uid": "other"}}).status == 409
     assert simulated.api("DELETE", f"{CONFIGMAPS}/m").status == 200
     assert simulated.api("GET", f"{CONFIGMAPS}/m").json()["reason"] == "NotFound"
@@ -46,10 +49,16 @@ def test_a_dry_run_answers_as_the_write_would_and_changes_nothing(simulated):
     assert listed["items"] == [kept] and version_of(listed) == version_of(kept)
 
 
-@pytest.mark.parametrize("query, expected", [
-    ("labelSelector=tier%3Dfront", {"a"}), ("labelSelector=tier!%3Dfront", {"b", "c"}), ("labelSelector=!tier", {"c"}),
-    ("labelSelector=tier+in+(front,back),env", {"a"}), ("fieldSelector=metadata.name!%3Da", {"b", "c"}),
-])
+@pytest.mark.parametrize(
+    "query, expected",
+    [
+        ("labelSelector=tier%3Dfront", {"a"}),
+        ("labelSelector=tier!%3Dfront", {"b", "c"}),
+        ("labelSelector=!tier", {"c"}),
+        ("labelSelector=tier+in+(front,back),env", {"a"}),
+        ("fieldSelector=metadata.name!%3Da", {"b", "c"}),
+    ],
+)
 def test_lists_take_selectors(simulated, query, expected):
     simulated.apply(labelled("a", tier="front", env="x"), labelled("b", tier="back"), labelled("c"))
     assert names(simulated.api("GET", f"{CONFIGMAPS}?{query}").json()["items"]) == expected
@@ -58,14 +67,20 @@ def test_lists_take_selectors(simulated, query, expected):
 def test_a_watch_resumes_from_a_version_and_follows_a_selector(simulated):
     start = version_of(simulated.api("POST", CONFIGMAPS, labelled("early", seen="yes")).json())
     simulated.api("POST", CONFIGMAPS, labelled("m", seen="yes"))
-    with http.send(simulated.socket, "GET", f"{CONFIGMAPS}?watch=true&resourceVersion={start}&labelSelector=seen") as watch:
+    with http.send(
+        simulated.socket, "GET", f"{CONFIGMAPS}?watch=true&resourceVersion={start}&labelSelector=seen"
+    ) as watch:
         simulated.api("PATCH", f"{CONFIGMAPS}/m", {"data": {"a": "1"}})
         simulated.api("PATCH", f"{CONFIGMAPS}/m", {"metadata": {"labels": None}})
         simulated.api("DELETE", f"{CONFIGMAPS}/m")
         simulated.api("DELETE", f"{CONFIGMAPS}/early")
         events = [json.loads(watch.readline()) for _ in range(4)]
     assert [(event["type"], name_of(event["object"]), version_of(event["object"]) - start) for event in events] == [
-        ("ADDED", "m", 1), ("MODIFIED", "m", 2), ("DELETED", "m", 3), ("DELETED", "early", 5)]
+        ("ADDED", "m", 1),
+        ("MODIFIED", "m", 2),
+        ("DELETED", "m", 3),
+        ("DELETED", "early", 5),
+    ]
 
 
 def test_a_watch_from_before_a_restart_is_told_to_list_again(simulated):
@@ -82,8 +97,11 @@ def test_what_is_owned_goes_with_its_last_owner(simulated):
     def owned(name, *owners):
         document = config_map(name)
         document["metadata"]["ownerReferences"] = [
-            {"apiVersion": o["apiVersion"], "kind": o["kind"], "name": name_of(o), "uid": o["metadata"]["uid"]} for o in owners]
+            {"apiVersion": o["apiVersion"], "kind": o["kind"], "name": name_of(o), "uid": o["metadata"]["uid"]}
+            for o in owners
+        ]
         return simulated.api("POST", CONFIGMAPS, document).checked().json()
+
     simulated.apply(workload(), flags=WAIT)
     web, other = simulated.get("workload", "web"), owned("other")
     owned("grandchild", owned("child", web))
@@ -92,21 +110,39 @@ def test_what_is_owned_goes_with_its_last_owner(simulated):
     assert names(simulated.get("configmaps,replicas,revisions")) == {"other", "shared"}
 
 
-@pytest.mark.parametrize("method, target, body, headers, status, words", [
-    ("POST", CONFIGMAPS, b"{broken", {}, 400, "not valid JSON"),
-    ("POST", CONFIGMAPS, b"[" * 100_000, {}, 400, "nests deeper"),
-    ("POST", CONFIGMAPS, b"", {"Content-Length": str(1 << 30)}, 413, "limit of 32 MiB"),
-    ("POST", CONFIGMAPS, workload(), {}, 422, 'must be "v1"'),
-    ("POST", "/api/v1/namespaces/other/configmaps", {**config_map("m"), "metadata": {"name": "m", "namespace": "default"}}, {}, 400, "as the path says"),
-    ("POST", "/apis/drover.dev/v1/namespaces/default/replicas", {}, {}, 405, "Drover makes each Replica itself"),
-    ("PATCH", "/api/v1/namespaces/default", b"[]", {"Content-Type": "application/json-patch+json"}, 415, "merge-patch"),
-    ("PATCH", "/api/v1/namespaces/default", {"metadata": {"name": "other"}}, {}, 422, "cannot be changed"),
-    ("DELETE", "/api/v1/namespaces/default", None, {}, 403, "cannot be deleted"),
-    ("DELETE", CONFIGMAPS, None, {}, 405, "does not take"),
-    ("GET", f"{WORKLOADS}?fieldSelector=spec.flor%3D1", None, {}, 400, 'did you mean "floor"'),
-    ("GET", f"{WORKLOADS}?watch=maybe", None, {}, 400, "true or false"),
-    ("GET", "/apis/drover.dev/v1/gadgets", None, {}, 404, "nothing is served"),
-], ids=lambda value: value if isinstance(value, int) else "")
+@pytest.mark.parametrize(
+    "method, target, body, headers, status, words",
+    [
+        ("POST", CONFIGMAPS, b"{broken", {}, 400, "not valid JSON"),
+        ("POST", CONFIGMAPS, b"[" * 100_000, {}, 400, "nests deeper"),
+        ("POST", CONFIGMAPS, b"", {"Content-Length": str(1 << 30)}, 413, "limit of 32 MiB"),
+        ("POST", CONFIGMAPS, workload(), {}, 422, 'must be "v1"'),
+        (
+            "POST",
+            "/api/v1/namespaces/other/configmaps",
+            {**config_map("m"), "metadata": {"name": "m", "namespace": "default"}},
+            {},
+            400,
+            "as the path says",
+        ),
+        ("POST", "/apis/drover.dev/v1/namespaces/default/replicas", {}, {}, 405, "Drover makes each Replica itself"),
+        (
+            "PATCH",
+            "/api/v1/namespaces/default",
+            b"[]",
+            {"Content-Type": "application/json-patch+json"},
+            415,
+            "merge-patch",
+        ),
+        ("PATCH", "/api/v1/namespaces/default", {"metadata": {"name": "other"}}, {}, 422, "cannot be changed"),
+        ("DELETE", "/api/v1/namespaces/default", None, {}, 403, "cannot be deleted"),
+        ("DELETE", CONFIGMAPS, None, {}, 405, "does not take"),
+        ("GET", f"{WORKLOADS}?fieldSelector=spec.flor%3D1", None, {}, 400, 'did you mean "floor"'),
+        ("GET", f"{WORKLOADS}?watch=maybe", None, {}, 400, "true or false"),
+        ("GET", "/apis/drover.dev/v1/gadgets", None, {}, 404, "nothing is served"),
+    ],
+    ids=lambda value: value if isinstance(value, int) else "",
+)
 def test_a_bad_request_gets_a_status_that_says_why(simulated, method, target, body, headers, status, words):
     reply = simulated.api(method, target, body, headers)
     assert (reply.status, reply.json()["kind"]) == (status, "Status")
@@ -123,5 +159,9 @@ def test_one_connection_serves_several_requests_and_garbage_is_answered(simulate
 
 def test_discovery_names_each_kind(simulated):
     group = simulated.api("GET", "/apis").json()["groups"][0]["preferredVersion"]["groupVersion"]
-    kinds = {entry["kind"] for path in ("/api/v1", f"/apis/{group}") for entry in simulated.api("GET", path).json()["resources"]}
+    kinds = {
+        entry["kind"]
+        for path in ("/api/v1", f"/apis/{group}")
+        for entry in simulated.api("GET", path).json()["resources"]
+    }
     assert kinds == {"Namespace", "Node", "Workload", "Replica", "Revision", "Secret", "ConfigMap", "Volume", "Event"}

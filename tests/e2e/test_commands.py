@@ -16,8 +16,16 @@ from tools import reference
 def test_get_prints_tables_and_names(simulated):
     simulated.apply(workload(replicas=2), config_map("m", a="1"), flags=WAIT)
     heading, row = (line.split() for line in simulated.run("get", "wl", "-A", "-o", "wide").stdout.splitlines())
-    assert dict(zip(heading, row), AGE="") == {"NAMESPACE": "default", "NAME": "web", "READY": "2/2", "UPDATED": "2", "STATUS": "Ready",
-                                               "AGE": "", "IMAGES": "busybox:lab", "SELECTOR": "-"}
+    assert dict(zip(heading, row), AGE="") == {
+        "NAMESPACE": "default",
+        "NAME": "web",
+        "READY": "2/2",
+        "UPDATED": "2",
+        "STATUS": "Ready",
+        "AGE": "",
+        "IMAGES": "busybox:lab",
+        "SELECTOR": "-",
+    }
     assert simulated.run("get", "workload/web", "cm/m", "-o", "name").stdout == "workload/web\nconfigmap/m\n"
     assert len(simulated.get("replicas", "-l", "app=web", "--field-selector", "spec.node=sim-0002")) == 1
     assert "drover.dev/simulated=true" in simulated.run("get", "nodes", "--show-labels").stdout
@@ -26,7 +34,9 @@ def test_get_prints_tables_and_names(simulated):
 
 def test_get_watch_goes_on_printing(simulated):
     simulated.apply(config_map("first"))
-    with subprocess.Popen([BINARY, "get", "cm", "-w", "--no-headers"], env=simulated.environment, stdout=subprocess.PIPE, text=True) as watch:
+    with subprocess.Popen(
+        [BINARY, "get", "cm", "-w", "--no-headers"], env=simulated.environment, stdout=subprocess.PIPE, text=True
+    ) as watch:
         assert watch.stdout.readline().startswith("first ")
         simulated.apply(config_map("later"))
         simulated.run("delete", "cm", "later")
@@ -39,7 +49,11 @@ def test_describe_and_events_tell_the_story(simulated):
     simulated.apply(workload(), workload("other"), flags=WAIT)
     replica = name_of(only(simulated.get("replicas", "-l", "app=web")))
     described = simulated.run("describe", "workload", "web").stdout
-    assert "web: 1 of 1 placed, 1 ready." in described and f"  {replica} " in described and "start 1 replica on sim-" in described
+    assert (
+        "web: 1 of 1 placed, 1 ready." in described
+        and f"  {replica} " in described
+        and "start 1 replica on sim-" in described
+    )
     assert "other" not in described + simulated.run("events", "--for", "workload/web").stdout
     assert f"{replica} is ready on sim-" in simulated.run("why", replica).stdout
 
@@ -56,16 +70,42 @@ def test_delete_says_how_much_it_did(simulated):
     assert names(simulated.get("configmaps")) == {"c", "d"}
 
 
-@pytest.mark.parametrize("words, message", [
-    (["aply"], 'did you mean "apply"?'), (["get", "workloda"], 'did you mean "workloads"?'), (["get", "wl", "-o", "xml"], "xml"),
-    (["get", "wl", "../x"], "not a valid name"), (["get", "wl", "-l", "a b"], "bad selector"), (["delete", "workloads"], "--all"),
-    (["delete", "workloads", "-l", ""], "--all"), (["scale", "web", "--to", "-1"], "outside the limits"),
-    (["scale", "web", "--to", "1", "-n", "x"], "not expected"), (["label", "ns/default", "a=b c"], "not a valid label value"),
-    (["apply", "-f", "-", "--timeout", "soon"], "not a duration"), (["exec", "web"], "after --"),
-    (["server", "--capacity", "cpu=lots"], "not a quantity"), (["server", "--docker", "/a/path"], "unix://"),
-], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["aply"], 'did you mean "apply"?'),
+        (["get", "workloda"], 'did you mean "workloads"?'),
+        (["get", "wl", "-o", "xml"], "xml"),
+        (["get", "wl", "../x"], "not a valid name"),
+        (["get", "wl", "-l", "a b"], "bad selector"),
+        (["delete", "workloads"], "--all"),
+        (["delete", "workloads", "-l", ""], "--all"),
+        (["scale", "web", "--to", "-1"], "outside the limits"),
+        (["scale", "web", "--to", "1", "-n", "x"], "not expected"),
+        (["label", "ns/default", "a=b c"], "not a valid label value"),
+        (["apply", "-f", "-", "--timeout", "soon"], "not a duration"),
+        (["exec", "web"], "after --"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
 def test_bad_usage_exits_2_and_says_what_to_do(simulated, words, message):
     assert message in simulated.run(*words, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        (["--capacity", "cpu=lots"], "not a quantity"),
+        (["--reserve", "disk=1"], "not one of cpu"),
+        (["--label", "zone"], "KEY=VALUE"),
+        (["--label", "drover.dev/simulated=true"], "Drover's own"),
+        (["--name", "Not_A_Name"], "not a valid name"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_a_server_refuses_bad_flags(simulated, tmp_path, flags, message):
+    places = ["--data", str(tmp_path / "data"), "--docker", f"unix://{tmp_path}/none.sock"]
+    assert message in simulated.run("server", *places, *flags, code=2).stderr
 
 
 def test_with_no_server_a_command_says_how_to_find_one(simulated):
@@ -108,7 +148,9 @@ def test_node_flags_show_on_the_node_and_follow_a_restart(engine):
         drover.stop(signal.SIGKILL)
         drover.flags = ["--label", "rack=1"]
         drover.start()
-        wait_for(lambda: only(drover.get("nodes"))["metadata"]["labels"] == {"by": "hand", "rack": "1"}, "the new labels")
+        wait_for(
+            lambda: only(drover.get("nodes"))["metadata"]["labels"] == {"by": "hand", "rack": "1"}, "the new labels"
+        )
 
 
 def test_simulated_nodes_that_are_no_longer_asked_for_are_forgotten(simulated):
@@ -117,7 +159,10 @@ def test_simulated_nodes_that_are_no_longer_asked_for_are_forgotten(simulated):
     simulated.flags = ["--simulate", "1"]
     simulated.start()
     simulated.apply(workload(replicas=3), flags=WAIT)
-    wait_for(lambda: [replica["spec"].get("node") for replica in simulated.get("replicas")] == ["sim-0001"] * 3, "them to move")
+    wait_for(
+        lambda: [replica["spec"].get("node") for replica in simulated.get("replicas")] == ["sim-0001"] * 3,
+        "them to move",
+    )
 
 
 def test_the_reference_is_what_the_binary_describes():
@@ -125,8 +170,13 @@ def test_the_reference_is_what_the_binary_describes():
 
 
 def test_the_demo_runs_to_its_end(engine):
-    done = subprocess.run(["/usr/bin/python3", "-m", "tools.demo"], cwd=ROOT, capture_output=True, text=True,
-                          env={"PATH": "/usr/bin:/bin", "DOCKER_HOST": engine.url, "PYTHONDONTWRITEBYTECODE": "1"})
+    done = subprocess.run(
+        ["/usr/bin/python3", "-m", "tools.demo"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        env={"PATH": "/usr/bin:/bin", "DOCKER_HOST": engine.url, "PYTHONDONTWRITEBYTECODE": "1"},
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Hello from Drover." in done.stdout and "It runs again" in done.stdout
     assert engine.containers("drover.dev/container=web", stopped_too=True) == []

@@ -6,8 +6,18 @@ import subprocess
 
 import pytest
 
-from helpers import (WAIT, config_map, container, only, restarts, shell, wait_for_replica, wait_until_settled,
-                     web_container, workload)
+from helpers import (
+    WAIT,
+    config_map,
+    container,
+    only,
+    restarts,
+    shell,
+    wait_for_replica,
+    wait_until_settled,
+    web_container,
+    workload,
+)
 from lab.engine import ENVIRONMENT
 from lab.waiting import wait_for
 
@@ -22,7 +32,13 @@ def engine_id(drover, name):
 def test_containers_carry_the_users_labels_and_ours(drover):
     drover.apply(workload(template={"labels": {"tier": "front"}}), flags=WAIT)
     replica = only(drover.get("replicas"))["metadata"]["name"]
-    expected = {"app": "web", "tier": "front", "drover.dev/namespace": "default", "drover.dev/workload": "web", "drover.dev/replica": replica}
+    expected = {
+        "app": "web",
+        "tier": "front",
+        "drover.dev/namespace": "default",
+        "drover.dev/workload": "web",
+        "drover.dev/replica": replica,
+    }
     assert expected.items() <= only(drover.containers())["Labels"].items()
     assert shell(drover, "web", "hostname") == replica + "\n"
 
@@ -56,8 +72,11 @@ def test_init_containers_run_in_order_until_they_succeed_and_only_once(drover, e
 
     def step(name, script):
         return container(name, f"echo {name} >>/work/log; {script}", volumeMounts=mounts)
-    template = {"initContainers": [step("first", "[ $(wc -l </work/log) = 2 ]; exit"), step("second", "exit 0")],
-                "volumes": [{"name": "work", "emptyDir": {}}]}
+
+    template = {
+        "initContainers": [step("first", "[ $(wc -l </work/log) = 2 ]; exit"), step("second", "exit 0")],
+        "volumes": [{"name": "work", "emptyDir": {}}],
+    }
     drover.apply(workload(containers=[step("main", "")], template=template), flags=WAIT)
     engine.kill(engine_id(drover, "main"))
     wait_for_replica(drover, "the restart", lambda status: status["ready"] and status["containers"][2]["restarts"] == 1)
@@ -74,17 +93,36 @@ def test_environment_and_files_come_from_secrets_and_config_maps_as_they_were_wr
     drover.run("secret", "set", "keys", f"password={tricky}", "blob", stdin=binary)
     long_path = "/".join(["folder" * 10] * 3)
     main = container(
-        env=[{"name": "PLAIN", "value": tricky}, {"name": "A_MODE", "value": "wins"},
-             {"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "password"}}},
-             {"name": "ABSENT", "valueFrom": {"secretKeyRef": {"name": "none", "key": "k", "optional": True}}}],
+        env=[
+            {"name": "PLAIN", "value": tricky},
+            {"name": "A_MODE", "value": "wins"},
+            {"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "password"}}},
+            {"name": "ABSENT", "valueFrom": {"secretKeyRef": {"name": "none", "key": "k", "optional": True}}},
+        ],
         envFrom=[{"prefix": "A_", "configMapRef": {"name": "settings"}}],
-        volumeMounts=[{"name": "keys", "mountPath": "/keys"}, {"name": "settings", "mountPath": "/bin/level", "subPath": "LEVEL"}],
-        docker={"HostConfig": {"ReadonlyRootfs": True}})
-    volumes = [{"name": "keys", "secret": {"secretName": "keys", "items": [{"key": "blob", "path": long_path, "mode": 0o400}]}},
-               {"name": "settings", "configMap": {"name": "settings"}}]
-    drover.apply(workload(containers=[main], template={"volumes": volumes}), config_map("settings", MODE="loses", LEVEL="3"), flags=WAIT)
+        volumeMounts=[
+            {"name": "keys", "mountPath": "/keys"},
+            {"name": "settings", "mountPath": "/bin/level", "subPath": "LEVEL"},
+        ],
+        docker={"HostConfig": {"ReadonlyRootfs": True}},
+    )
+    volumes = [
+        {
+            "name": "keys",
+            "secret": {"secretName": "keys", "items": [{"key": "blob", "path": long_path, "mode": 0o400}]},
+        },
+        {"name": "settings", "configMap": {"name": "settings"}},
+    ]
+    drover.apply(
+        workload(containers=[main], template={"volumes": volumes}),
+        config_map("settings", MODE="loses", LEVEL="3"),
+        flags=WAIT,
+    )
 
-    assert shell(drover, "web", 'printf "%s|" "$PLAIN" "$PASSWORD" $A_MODE $A_LEVEL ${ABSENT-unset}') == f"{tricky}|{tricky}|wins|3|unset|"
+    assert (
+        shell(drover, "web", 'printf "%s|" "$PLAIN" "$PASSWORD" $A_MODE $A_LEVEL ${ABSENT-unset}')
+        == f"{tricky}|{tricky}|wins|3|unset|"
+    )
     assert base64.b64decode(shell(drover, "web", f"base64 /keys/{long_path}")) == binary
     assert shell(drover, "web", f"stat -c %a /keys/{long_path}; ls /keys | wc -l; cat /bin/level") == "400\n1\n3"
     shell(drover, "web", "touch /keys/new", code=1)
@@ -96,8 +134,10 @@ def test_a_secret_is_in_no_file_log_event_or_description(drover):
     drover.run("secret", "set", "keys", "b", stdin=value)
     drover.apply(workload(containers=[container(envFrom=[{"secretRef": {"name": "keys"}}])]), flags=WAIT)
     wrong = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "x"}, "data": {"a": value}}
-    shown = drover.apply(wrong, code=2).stderr + "".join(drover.run(*words).stdout for words in [
-        ("describe", "secret/keys", "workload/web"), ("get", "secrets", "-o", "wide"), ("events",)])
+    shown = drover.apply(wrong, code=2).stderr + "".join(
+        drover.run(*words).stdout
+        for words in [("describe", "secret/keys", "workload/web"), ("get", "secrets", "-o", "wide"), ("events",)]
+    )
     assert "a: (28 bytes)" in shown
 
     everything = shown.encode() + b"".join(path.read_bytes() for path in drover.folder.rglob("*") if path.is_file())
@@ -111,7 +151,11 @@ def test_a_secret_is_in_no_file_log_event_or_description(drover):
 
 
 def test_a_replica_waits_for_its_secret(drover):
-    drover.apply(workload(containers=[container(env=[{"name": "K", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "k"}}}])]))
+    drover.apply(
+        workload(
+            containers=[container(env=[{"name": "K", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "k"}}}])]
+        )
+    )
     assert 'the Secret "keys" does not exist' in drover.run("why", "web").stdout
     drover.run("secret", "set", "keys", "other=1")
     assert 'the Secret "keys" has no key "k"' in drover.run("why", "web").stdout
@@ -121,21 +165,42 @@ def test_a_replica_waits_for_its_secret(drover):
 
 @pytest.mark.parametrize("others, port", [([], 18081), ([container("side")], 18082)], ids=["alone", "with a sidecar"])
 def test_a_host_port_reaches_the_container(drover, engine, others, port):
-    main = web_container(ports=[{"containerPort": 8080, "hostPort": port}], readinessProbe={"tcpSocket": {"port": 8080}})
+    main = web_container(
+        ports=[{"containerPort": 8080, "hostPort": port}], readinessProbe={"tcpSocket": {"port": 8080}}
+    )
     drover.apply(workload(containers=[*others, main]), flags=WAIT)
     fetch = engine.inside("busybox", "wget", "-qO-", f"http://127.0.0.1:{port}/")
     assert subprocess.check_output(fetch, env={"PATH": ENVIRONMENT["PATH"]}) == b"hello\n"
 
 
 def test_limits_and_the_docker_field_reach_the_engine(drover, engine):
-    passed = {"User": "1000", "StopSignal": "SIGUSR1", "Env": ["EXTRA=1"], "Labels": {"note": "any text at all"},
-              "HostConfig": {"ShmSize": 1 << 27, "CapAdd": ["NET_ADMIN"], "Ulimits": [{"Name": "nofile", "Soft": 99, "Hard": 99}]}}
-    main = container(docker=passed, env=[{"name": "OWN", "value": "2"}], workingDir="/tmp",
-                     resources={"requests": {"cpu": "250m"}, "limits": {"cpu": "0.5", "memory": "64Mi"}})
+    passed = {
+        "User": "1000",
+        "StopSignal": "SIGUSR1",
+        "Env": ["EXTRA=1"],
+        "Labels": {"note": "any text at all"},
+        "HostConfig": {
+            "ShmSize": 1 << 27,
+            "CapAdd": ["NET_ADMIN"],
+            "Ulimits": [{"Name": "nofile", "Soft": 99, "Hard": 99}],
+        },
+    }
+    main = container(
+        docker=passed,
+        env=[{"name": "OWN", "value": "2"}],
+        workingDir="/tmp",
+        resources={"requests": {"cpu": "250m"}, "limits": {"cpu": "0.5", "memory": "64Mi"}},
+    )
     drover.apply(workload(containers=[main]), flags=WAIT)
     assert shell(drover, "web", "echo $(id -u) $(ulimit -n) $EXTRA $OWN $PWD") == "1000 99 1 2 /tmp\n"
     inspected = engine.inspect(engine_id(drover, "main"))
-    expected = {"NanoCpus": 500_000_000, "Memory": 64 << 20, "CpuShares": 256, "ShmSize": 1 << 27, "CapAdd": ["NET_ADMIN"]}
+    expected = {
+        "NanoCpus": 500_000_000,
+        "Memory": 64 << 20,
+        "CpuShares": 256,
+        "ShmSize": 1 << 27,
+        "CapAdd": ["NET_ADMIN"],
+    }
     assert {key: inspected["HostConfig"][key] for key in expected} == expected
     assert inspected["Config"]["StopSignal"] == "SIGUSR1" and inspected["Config"]["Labels"]["note"] == "any text at all"
     assert "250m/4   64Mi/4096Mi" in drover.run("get", "nodes").stdout
@@ -145,21 +210,50 @@ def test_a_read_only_host_path_ties_the_replica_to_no_node(drover, tmp_path):
     (tmp_path / "file").write_text("from the host")
     os.chmod(tmp_path, 0o755)
     main = container(volumeMounts=[{"name": "h", "mountPath": "/h", "readOnly": True}])
-    drover.apply(workload(containers=[main], template={"volumes": [{"name": "h", "hostPath": {"path": str(tmp_path)}}]}), flags=WAIT)
+    drover.apply(
+        workload(containers=[main], template={"volumes": [{"name": "h", "hostPath": {"path": str(tmp_path)}}]}),
+        flags=WAIT,
+    )
     assert shell(drover, "web", "cat /h/file; touch /h/new", code=1) == "from the host"
     assert drover.get("volumes") == []
 
 
-@pytest.mark.parametrize("check, mend, spoil, words", [
-    ({"httpGet": {"path": "/ready", "port": "http"}}, "touch /tmp/ready", "rm /tmp/ready", "GET /ready was answered with 404"),
-    ({"tcpSocket": {"port": 9000}}, "httpd -p 9000 >/dev/null 2>&1", "pkill -f '^httpd -p 9000' || killall httpd", "Connection refused"),
-    ({"exec": {"command": ["test", "-e", "/tmp/ready"]}}, "touch /tmp/ready", "rm /tmp/ready", "exited with code 1"),
-], ids=["http", "tcp", "exec"])
+@pytest.mark.parametrize(
+    "check, mend, spoil, words",
+    [
+        (
+            {"httpGet": {"path": "/ready", "port": "http"}},
+            "touch /tmp/ready",
+            "rm /tmp/ready",
+            "GET /ready was answered with 404",
+        ),
+        (
+            {"tcpSocket": {"port": 9000}},
+            "httpd -p 9000 >/dev/null 2>&1",
+            "pkill -f '^httpd -p 9000' || killall httpd",
+            "Connection refused",
+        ),
+        (
+            {"exec": {"command": ["test", "-e", "/tmp/ready"]}},
+            "touch /tmp/ready",
+            "rm /tmp/ready",
+            "exited with code 1",
+        ),
+    ],
+    ids=["http", "tcp", "exec"],
+)
 def test_readiness_follows_the_probe_and_restarts_nothing(drover, check, mend, spoil, words):
-    drover.apply(workload(containers=[web_container(ports=[{"name": "http", "containerPort": 8080}], readinessProbe={**check, **QUICK})]))
+    drover.apply(
+        workload(
+            containers=[
+                web_container(ports=[{"name": "http", "containerPort": 8080}], readinessProbe={**check, **QUICK})
+            ]
+        )
+    )
 
     def is_failing(status):
         return not status["ready"] and words in status.get("message", "")
+
     wait_for_replica(drover, "the probe to fail", is_failing)
     assert words in drover.run("why", "web").stdout
     shell(drover, "web", mend)
@@ -169,23 +263,39 @@ def test_readiness_follows_the_probe_and_restarts_nothing(drover, check, mend, s
 
 
 def test_a_failed_liveness_probe_restarts_the_container_but_not_before_the_startup_probe_has_passed(drover):
-    main = container(startupProbe={"exec": {"command": ["sh", "-c", "echo >>/tmp/tries; rm /tmp/started"]}, **QUICK, "failureThreshold": 500},
-                     livenessProbe={"exec": {"command": ["false"]}, **QUICK})
+    main = container(
+        startupProbe={
+            "exec": {"command": ["sh", "-c", "echo >>/tmp/tries; rm /tmp/started"]},
+            **QUICK,
+            "failureThreshold": 500,
+        },
+        livenessProbe={"exec": {"command": ["false"]}, **QUICK},
+    )
     drover.apply(workload(containers=[main]))
     wait_for_replica(drover, "the startup probe to fail", lambda status: "its probe fails" in status.get("message", ""))
     shell(drover, "web", "until [ $(wc -l </tmp/tries) -gt 6 ]; do sleep 0.1; done")
     assert restarts(only(drover.get("replicas"))["status"]) == 0
-    subprocess.run(["docker", "-H", drover.engine.url, "exec", "-d", engine_id(drover, "main"), "touch", "/tmp/started"], check=True)
+    subprocess.run(
+        ["docker", "-H", drover.engine.url, "exec", "-d", engine_id(drover, "main"), "touch", "/tmp/started"],
+        check=True,
+    )
     wait_for_replica(drover, "the restart", lambda status: restarts(status) == 1)
 
 
 def test_an_images_own_health_check_decides_readiness_and_restarts(drover, engine):
     base = engine.call("POST", "/containers/create", {"Image": "busybox:lab", "Cmd": ["true"]})["Id"]
-    check = {"Test": ["CMD", "test", "-e", "/tmp/well"], "Interval": 300_000_000, "StartPeriod": 600_000_000_000, "Retries": 1}
+    check = {
+        "Test": ["CMD", "test", "-e", "/tmp/well"],
+        "Interval": 300_000_000,
+        "StartPeriod": 600_000_000_000,
+        "Retries": 1,
+    }
     engine.call("POST", f"/commit?container={base}&repo=checked&tag=lab", {"Healthcheck": check})
     engine.remove(base)
     drover.apply(workload(containers=[container(image="checked:lab")]))
-    wait_for_replica(drover, "it to wait for its check", lambda status: "health check has not passed" in status.get("message", ""))
+    wait_for_replica(
+        drover, "it to wait for its check", lambda status: "health check has not passed" in status.get("message", "")
+    )
     shell(drover, "web", "touch /tmp/well")
     wait_until_settled(drover, "web", 1)
     shell(drover, "web", "rm /tmp/well")
@@ -193,7 +303,10 @@ def test_an_images_own_health_check_decides_readiness_and_restarts(drover, engin
 
 
 def test_a_restart_of_the_server_leaves_a_probed_replica_ready(drover):
-    drover.apply(workload(containers=[web_container(readinessProbe={"httpGet": {"port": 8080}, "initialDelaySeconds": 1})]), flags=WAIT)
+    drover.apply(
+        workload(containers=[web_container(readinessProbe={"httpGet": {"port": 8080}, "initialDelaySeconds": 1})]),
+        flags=WAIT,
+    )
     version = only(drover.get("replicas"))["metadata"]["resourceVersion"]
     drover.stop()
     drover.start()
@@ -202,6 +315,10 @@ def test_a_restart_of_the_server_leaves_a_probed_replica_ready(drover):
 
 
 def test_running_out_of_memory_is_named(drover):
-    hog = container(command=["sh", "-c", "exec tail /dev/zero"], resources={"limits": {"memory": "16Mi"}}, docker={"HostConfig": {"MemorySwap": 16 << 20}})
+    hog = container(
+        command=["sh", "-c", "exec tail /dev/zero"],
+        resources={"limits": {"memory": "16Mi"}},
+        docker={"HostConfig": {"MemorySwap": 16 << 20}},
+    )
     drover.apply(workload(containers=[hog]))
     wait_for(lambda: "ran out of memory" in drover.run("why", "web").stdout, "the cause to show")

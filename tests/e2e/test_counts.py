@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from helpers import (WAIT, container, ids, name_of, names, only, shell, wait_for_replica, wait_until_settled, workload)
+from helpers import WAIT, container, ids, name_of, names, only, shell, wait_for_replica, wait_until_settled, workload
 from lab.drover import Drover
 from lab.waiting import wait_for
 
@@ -37,7 +37,9 @@ def test_the_replica_that_is_stuck_starting_goes_first(drover):
 
 def test_a_replica_that_is_slow_to_stop_stays_listed_and_keeps_its_room(drover):
     big = {"requests": {"cpu": 3}}
-    lingering = container(script='trap "touch /tmp/told; until [ -e /tmp/go ]; do sleep 0.1; done; exit" TERM', resources=big)
+    lingering = container(
+        script='trap "touch /tmp/told; until [ -e /tmp/go ]; do sleep 0.1; done; exit" TERM', resources=big
+    )
     drover.apply(workload("slow", [lingering], stop={"timeout": "5m"}), flags=WAIT)
     slow = name_of(only(drover.get("replicas")))
     drover.run("scale", "slow", "--to", "0")
@@ -48,7 +50,9 @@ def test_a_replica_that_is_slow_to_stop_stays_listed_and_keeps_its_room(drover):
     assert drover.get("replica", slow)["status"]["phase"] == "Stopping"
     assert len(drover.containers()) == 1
 
-    exec_id = drover.engine.call("POST", f"/containers/{only(drover.containers())['Id']}/exec", {"Cmd": ["touch", "/tmp/go"]})["Id"]
+    exec_id = drover.engine.call(
+        "POST", f"/containers/{only(drover.containers())['Id']}/exec", {"Cmd": ["touch", "/tmp/go"]}
+    )["Id"]
     drover.engine.call("POST", f"/exec/{exec_id}/start", {"Detach": True})
     wait_until_settled(drover, "next", 1)
     assert slow not in names(drover.get("replicas"))
@@ -76,7 +80,9 @@ def test_a_stop_that_is_waiting_survives_a_restart_of_the_server(drover):
 def test_when_a_node_fails_every_start_others_are_tried_and_the_reason_shows(engine):
     """The real engine refuses the missing host path. The simulated node takes anything."""
     template = {"volumes": [{"name": "v", "hostPath": {"path": "/no/such/folder", "shared": True}}]}
-    spec = workload(containers=[container(volumeMounts=[{"name": "v", "mountPath": "/v"}])], template=template, replicas=2)
+    spec = workload(
+        containers=[container(volumeMounts=[{"name": "v", "mountPath": "/v"}])], template=template, replicas=2
+    )
     with Drover(engine, ["--simulate", "1"]) as drover:
         drover.wait_for_nodes(2)
         drover.apply(spec, flags=WAIT)
@@ -92,7 +98,9 @@ def test_when_a_node_fails_every_start_others_are_tried_and_the_reason_shows(eng
 
 
 def test_bounds_hold_replicas_and_scale_says_so(simulated):
-    assert "atMost holds the count at 4" in simulated.apply(workload(replicas=9, atLeast=2, atMost=4), flags=WAIT).stderr
+    assert (
+        "atMost holds the count at 4" in simulated.apply(workload(replicas=9, atLeast=2, atMost=4), flags=WAIT).stderr
+    )
     assert len(simulated.get("replicas")) == 4
     assert "atLeast holds the count at 2" in simulated.run("scale", "web", "--to", "1", "--wait", code=3).stdout
     assert len(simulated.get("replicas")) == 2

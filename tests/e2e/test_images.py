@@ -9,6 +9,7 @@ import pytest
 
 from helpers import WAIT, container, only, shell, wait_for_replica, wait_until_settled, workload
 from lab import http
+from lab.engine import ENVIRONMENT
 from lab.waiting import wait_for
 
 pytestmark = pytest.mark.xdist_group("registry")
@@ -20,11 +21,20 @@ PASSWORD = "open:sesame?>"
 def registry(engine, tmp_path_factory):
     folder = tmp_path_factory.mktemp("registry")
     subprocess.run(["htpasswd", "-cbB", folder / "users", "tester", PASSWORD], check=True, capture_output=True)
-    (folder / "config.yml").write_text(json.dumps({
-        "version": "0.1", "http": {"addr": REGISTRY}, "storage": {"filesystem": {"rootdirectory": str(folder / "data")}},
-        "auth": {"htpasswd": {"realm": "lab", "path": str(folder / "users")}}}))
+    (folder / "config.yml").write_text(
+        json.dumps(
+            {
+                "version": "0.1",
+                "http": {"addr": REGISTRY},
+                "storage": {"filesystem": {"rootdirectory": str(folder / "data")}},
+                "auth": {"htpasswd": {"realm": "lab", "path": str(folder / "users")}},
+            }
+        )
+    )
     with open(folder / "log", "w") as log:
-        process = subprocess.Popen(engine.inside("docker-registry", "serve", str(folder / "config.yml")), stdout=log, stderr=log)
+        process = subprocess.Popen(
+            engine.inside("docker-registry", "serve", str(folder / "config.yml")), stdout=log, stderr=log
+        )
     wait_for(lambda: "listening on" in (folder / "log").read_text(), "the registry to listen")
     yield process
     process.kill()
@@ -62,7 +72,10 @@ def test_a_refused_pull_shows_and_the_right_login_mends_it(drover, engine, regis
 
 
 def test_dockers_own_config_serves_as_a_login_and_always_pulls_again(drover, engine, registry):
-    auths = {"elsewhere.invalid": {"auth": "eDp5"}, f"https://{REGISTRY}/v2/": {"auth": base64.b64encode(f"tester:{PASSWORD}".encode()).decode()}}
+    auths = {
+        "elsewhere.invalid": {"auth": "eDp5"},
+        f"https://{REGISTRY}/v2/": {"auth": base64.b64encode(f"tester:{PASSWORD}".encode()).decode()},
+    }
     drover.run("secret", "set", "login", ".dockerconfigjson", stdin=json.dumps({"auths": auths}))
     image = publish(engine, "moving:tag", b"pushed ")
     engine.import_busybox(image, extra=b"local ")
@@ -72,16 +85,43 @@ def test_dockers_own_config_serves_as_a_login_and_always_pulls_again(drover, eng
     assert shell(drover, "web", "cat /extra").startswith("pushed ")
 
 
-def test_a_pull_shows_its_progress_and_does_not_hold_up_a_delete(drover, engine, registry, tmp_path_factory):
-    before = set(tmp_path_factory.getbasetemp().glob("registry*/data/**/blobs/**/data"))
+@pytest.fixture
+def big_packets_are_lost(engine):
+    """The registry's manifests arrive, and its layers never do."""
+
+    def rule(action):
+        subprocess.run(
+            engine.inside(
+                "iptables",
+                action,
+                "INPUT",
+                "-p",
+                "tcp",
+                "--sport",
+                "5000",
+                "-m",
+                "length",
+                "--length",
+                "8000:65535",
+                "-j",
+                "DROP",
+            ),
+            check=True,
+            env=ENVIRONMENT,
+        )
+
+    rule("-I")
+    yield
+    rule("-D")
+
+
+def test_a_pull_shows_its_progress_and_does_not_hold_up_a_delete(drover, engine, registry, big_packets_are_lost):
     image = publish(engine, "slow:1")
-    # The layer becomes a pipe that nobody writes to, so its download never ends.
-    layer = max(set(tmp_path_factory.getbasetemp().glob("registry*/data/**/blobs/**/data")) - before, key=lambda path: path.stat().st_size)
-    layer.unlink()
-    os.mkfifo(layer)
     set_login(drover)
     drover.apply(private(image))
-    wait_for_replica(drover, "progress", lambda status: status.get("message") == f"pulling {image}: 0 of 1 layer done, 0 MiB fetched")
+    wait_for_replica(
+        drover, "progress", lambda status: status.get("message") == f"pulling {image}: 0 of 1 layer done, 0 MiB fetched"
+    )
     assert only(drover.get("replicas"))["status"]["reason"] == "Pulling"
     waited = drover.apply(private(image), flags=["--wait", "--timeout", "2s"], code=1)
     assert "0 of 1 layer done" in waited.stderr and "is not ready after 2s" in waited.stderr

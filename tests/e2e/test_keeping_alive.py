@@ -7,8 +7,19 @@ import threading
 
 import pytest
 
-from helpers import (IMAGE, WAIT, container, ids, name_of, names, only, restarts, wait_for_replica, wait_until_settled,
-                     workload)
+from helpers import (
+    IMAGE,
+    WAIT,
+    container,
+    ids,
+    name_of,
+    names,
+    only,
+    restarts,
+    wait_for_replica,
+    wait_until_settled,
+    workload,
+)
 from lab import http
 from lab.drover import Drover
 from lab.engine import Engine, PrivateEngine
@@ -79,7 +90,9 @@ def test_a_removed_container_is_made_again(drover, engine):
     drover.apply(workload(), flags=WAIT)
     first = only(drover.containers())["Id"]
     engine.remove(first)
-    wait_for_replica(drover, "a new container", lambda status: status["ready"] and status["containers"][0]["id"] != first)
+    wait_for_replica(
+        drover, "a new container", lambda status: status["ready"] and status["containers"][0]["id"] != first
+    )
     assert only(drover.containers(stopped_too=True))["State"] == "running"
 
 
@@ -129,8 +142,10 @@ def test_containers_that_drover_did_not_make_are_never_touched(drover, engine):
     drover.apply(workload(), flags=WAIT)
     ours = only(drover.containers())
     # The last has every label of ours, as one made from a commit of our container would.
-    strangers = [engine.call("POST", "/containers/create", {"Image": IMAGE, "Cmd": ["sleep", "1000"], "Labels": labels})["Id"]
-                 for labels in ({}, {"app": "web"}, ours["Labels"], {**ours["Labels"], "drover.dev/uid": "other"})]
+    strangers = [
+        engine.call("POST", "/containers/create", {"Image": IMAGE, "Cmd": ["sleep", "1000"], "Labels": labels})["Id"]
+        for labels in ({}, {"app": "web"}, ours["Labels"], {**ours["Labels"], "drover.dev/uid": "other"})
+    ]
     for stranger in strangers[:-1]:
         engine.call("POST", f"/containers/{stranger}/start")
     before = [engine.inspect(stranger)["State"] for stranger in strangers]
@@ -154,7 +169,9 @@ def test_a_strangers_container_under_our_name_is_reported_and_left_alone(drover,
     ours = only(drover.containers())
     drover.stop()
     engine.remove(ours["Id"])
-    stranger = engine.call("POST", f"/containers/create?name={ours['Names'][0]}", {"Image": IMAGE, "Cmd": ["true"]})["Id"]
+    stranger = engine.call("POST", f"/containers/create?name={ours['Names'][0]}", {"Image": IMAGE, "Cmd": ["true"]})[
+        "Id"
+    ]
     drover.start()
     failed = wait_for_replica(drover, "the failure", lambda status: status["phase"] == "Failed")
     assert "is taken by a container that is not this replica's" in failed["status"]["message"]
@@ -172,8 +189,11 @@ def test_a_crashing_container_backs_off_and_wait_fails_with_the_reason(drover):
 
     def gaps():
         lines = drover.run("logs", "web", "--timestamps").stdout.splitlines()
-        seconds = [sum(float(part) * unit for part, unit in zip(line[11:26].split(":"), (3600, 60, 1))) for line in lines]
+        seconds = [
+            sum(float(part) * unit for part, unit in zip(line[11:26].split(":"), (3600, 60, 1))) for line in lines
+        ]
         return len(lines) >= 7 and [(later - earlier) % 86400 for earlier, later in zip(seconds, seconds[1:])]
+
     # These are lower bounds, which a slow machine only helps: 0, 0.1, 0.2, 0.4, 0.8, 1.6 s.
     assert wait_for(gaps, "seven runs")[5] >= 1.6
 
@@ -194,6 +214,7 @@ def test_a_full_disk_refuses_writes_and_loses_nothing_that_was_acknowledged(drov
     def put(name):
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"x": "x" * 400_000}}
         return drover.api("POST", "/api/v1/namespaces/default/configmaps", body)
+
     replies = {f"m{number}": put(f"m{number}") for number in range(8)}
     kept = {name for name, reply in replies.items() if reply.status == 201}
     refused = [reply for reply in replies.values() if reply.status != 201]

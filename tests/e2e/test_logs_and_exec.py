@@ -16,7 +16,9 @@ def test_logs_print_both_streams_and_follow_until_the_container_exits(drover):
     assert drover.run("logs", "web", "--tail", "1").stdout == "two\n"
 
     replica = name_of(only(drover.get("replicas")))
-    with subprocess.Popen([BINARY, "logs", "-f", f"replica/{replica}"], env=drover.environment, stdout=subprocess.PIPE) as follower:
+    with subprocess.Popen(
+        [BINARY, "logs", "-f", f"replica/{replica}"], env=drover.environment, stdout=subprocess.PIPE
+    ) as follower:
         assert [follower.stdout.readline() for _ in range(2)] == [b"one\n", b"two\n"]
         shell(drover, "web", "echo three >/proc/1/fd/1")
         assert follower.stdout.readline() == b"three\n"
@@ -49,7 +51,9 @@ def test_exec_passes_much_binary_input_through_and_its_end(drover):
 
 def test_a_reader_that_has_stalled_holds_up_nothing_else(drover):
     drover.apply(workload(), flags=WAIT)
-    with subprocess.Popen([BINARY, "exec", "web", "--", "yes"], env=drover.environment, stdout=subprocess.PIPE) as flood:
+    with subprocess.Popen(
+        [BINARY, "exec", "web", "--", "yes"], env=drover.environment, stdout=subprocess.PIPE
+    ) as flood:
         assert flood.stdout.readline() == b"y\n"
         drover.run("scale", "web", "--to", "2", "--wait")
         assert shell(drover, "web", "echo free") == "free\n"
@@ -72,8 +76,13 @@ def test_exec_with_a_terminal_follows_its_size_and_puts_it_back(drover):
 
     resize(30, 100)
     script = 'for size in "30 100" "40 120"; do until [ "$(stty size)" = "$size" ]; do sleep 0.1; done; echo "size $size"; done; read word; exit $word'
-    session = subprocess.Popen(["setsid", "--ctty", "--wait", BINARY, "exec", "-it", "web", "--", "timeout", "60", "sh", "-c", script],
-                               env=drover.environment, stdin=theirs, stdout=theirs, stderr=theirs)
+    session = subprocess.Popen(
+        ["setsid", "--ctty", "--wait", BINARY, "exec", "-it", "web", "--", "timeout", "60", "sh", "-c", script],
+        env=drover.environment,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+    )
     os.close(theirs)
     expect(b"size 30 100")
     assert termios.tcgetattr(ours) != mode

@@ -18,14 +18,17 @@ class RunningCount:
     """Replays the engine's own record of starts and exits."""
 
     def __init__(self, drover):
-        self.drover, self.count, self.since = drover, len(drover.containers()), self.now()
+        self.drover = drover
+        self.count, self.since = len(drover.containers()), self.now()
 
     def now(self):
         return self.drover.engine.call("GET", "/info")["SystemTime"]
 
     def history(self):
         filters = {"label": [f"drover.dev/node={self.drover.node}"], "event": ["start", "die"]}
-        query = urlencode({"since": as_seconds(self.since), "until": as_seconds(self.now()), "filters": json.dumps(filters)})
+        query = urlencode(
+            {"since": as_seconds(self.since), "until": as_seconds(self.now()), "filters": json.dumps(filters)}
+        )
         counts = [self.count]
         for line in http.request(self.drover.engine.socket, "GET", f"/events?{query}").checked().body.splitlines():
             counts.append(counts[-1] + (1 if json.loads(line)["Action"] == "start" else -1))
@@ -45,8 +48,11 @@ def test_replicas_are_replaced_one_at_a_time_and_each_successor_starts_first(dro
     assert shell(drover, "web", "echo $VERSION") == "2\n"
 
 
-@pytest.mark.parametrize("spec, fields", [({"atMost": 1}, {}), ({}, {"ports": [{"containerPort": 80, "hostPort": 18080}]})],
-                         ids=["atMost", "host port"])
+@pytest.mark.parametrize(
+    "spec, fields",
+    [({"atMost": 1}, {}), ({}, {"ports": [{"containerPort": 80, "hostPort": 18080}]})],
+    ids=["atMost", "host port"],
+)
 def test_with_no_room_for_an_extra_the_old_one_stops_first(drover, spec, fields):
     drover.apply(workload(containers=[versioned("1", **fields)], replicas=1, **spec), flags=WAIT)
     running = RunningCount(drover)
@@ -99,18 +105,28 @@ def test_data_is_kept_through_everything_and_never_has_two_writers(drover, keepe
 
 
 def test_only_delete_with_data_destroys_a_volume(drover, engine):
-    spec = workload("db", [container(volumeMounts=[{"name": "ledger", "mountPath": "/data"}])], {"volumes": [{"name": "ledger"}]})
+    spec = workload(
+        "db", [container(volumeMounts=[{"name": "ledger", "mountPath": "/data"}])], {"volumes": [{"name": "ledger"}]}
+    )
     drover.apply(spec, flags=WAIT)
     shell(drover, "db", "echo precious >/data/file")
     assert "in use by replica/db-" in drover.run("delete", "volume", "ledger", "--data", code=1).stderr
     drover.run("delete", "workload", "db")
-    assert f"its data stays on {drover.node}, in the Docker volume default_ledger" in drover.run("delete", "volume/ledger").stdout
+    assert (
+        f"its data stays on {drover.node}, in the Docker volume default_ledger"
+        in drover.run("delete", "volume/ledger").stdout
+    )
 
     drover.apply(spec, flags=WAIT)
     assert shell(drover, "db", "cat /data/file") == "precious\n"
     drover.run("delete", "workload", "db")
-    holder = engine.call("POST", "/containers/create", {"Image": IMAGE, "Cmd": ["true"], "HostConfig": {"Binds": ["default_ledger:/x"]}})["Id"]
-    assert "volume/ledger was kept: cannot remove default_ledger" in drover.run("delete", "volume", "ledger", "--data", code=1).stderr
+    holder = engine.call(
+        "POST", "/containers/create", {"Image": IMAGE, "Cmd": ["true"], "HostConfig": {"Binds": ["default_ledger:/x"]}}
+    )["Id"]
+    assert (
+        "volume/ledger was kept: cannot remove default_ledger"
+        in drover.run("delete", "volume", "ledger", "--data", code=1).stderr
+    )
     engine.remove(holder)
     assert "default_ledger" in engine.volumes()
 
@@ -120,7 +136,9 @@ def test_only_delete_with_data_destroys_a_volume(drover, engine):
 
 def test_deleting_a_namespace_takes_its_containers_and_leaves_its_data(drover, engine):
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}}
-    spec = workload("db", [container(volumeMounts=[{"name": "kept", "mountPath": "/data"}])], {"volumes": [{"name": "kept"}]})
+    spec = workload(
+        "db", [container(volumeMounts=[{"name": "kept", "mountPath": "/data"}])], {"volumes": [{"name": "kept"}]}
+    )
     drover.apply(spec, namespace, flags=["-n", "team", "--wait"])
     assert only(drover.containers())["Labels"]["drover.dev/namespace"] == "team"
     drover.run("delete", "namespace", "team")

@@ -1,0 +1,66 @@
+#include "agent/create_body.hpp"
+
+#include "agent/pretend_engine.hpp"
+#include "base/encoding.hpp"
+#include "support/expect.hpp"
+#include "support/simulated_loop.hpp"
+
+namespace drover {
+
+class CreateBody : public testing::Test {
+ protected:
+  Errand errand_for(std::string_view bundle) {
+    return {host,
+            {"uid", "team", "web-1"},
+            std::make_shared<wire::Bundle>(must(decode<wire::Bundle>(to_json(yaml(bundle)), "bundle")))};
+  }
+
+  SimulatedLoop loop;
+  PretendEngine engine{loop};
+  Host host{loop, engine, {"n1"}};
+};
+
+TEST_F(CreateBody, TheDockerFieldJoinsListsButReplacesTheCommand) {
+  const Errand errand = errand_for(
+      "template: {containers: [{name: a, args: [x], env: [{name: A, value: b}], docker: {Cmd: [y], Env: [C=d]}}]}");
+  const json::object body = must(container_body(errand, errand.recipe().containers[0], {}, ""));
+
+  EXPECT_EQ(body.at("Cmd"), yaml("[y]"));
+  EXPECT_EQ(body.at("Env"), yaml("[A=b, C=d]"));
+}
+
+TEST_F(CreateBody, NetworkSettingsGoToTheHolderOfASharedNetwork) {
+  const Errand errand = errand_for(R"(template: {containers: [{name: a, ports: [{containerPort: 80, hostPort: 8080}]},
+      {name: b, docker: {Hostname: h, HostConfig: {Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9', kernel.msgmax: '8'}}}}]})");
+  const json::object holder = network_holder_body(errand, "pause");
+  const json::object member = must(container_body(errand, errand.recipe().containers[1], {}, "holder-id"));
+
+  EXPECT_EQ(holder.at("Hostname"), "h");
+  EXPECT_EQ(holder.at("HostConfig"), yaml(R"({CapDrop: [ALL], Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9'},
+                                              PortBindings: {80/tcp: [{HostIp: '', HostPort: '8080'}]}})"));
+  EXPECT_FALSE(member.contains("Hostname"));
+  EXPECT_EQ(member.at("HostConfig"),
+            yaml("{Mounts: [], Sysctls: {kernel.msgmax: '8'}, NetworkMode: 'container:holder-id'}"));
+}
+
+TEST_F(CreateBody, ASecretThatIsNotTextIsRefusedAsAVariableWithoutBeingShown) {
+  const Errand errand =
+      errand_for("{template: {containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}, secrets: {s: {KEY: /w==}}}");
+  EXPECT_EQ(error_of(container_body(errand, errand.recipe().containers[0], {}, "")),
+            "the value for KEY is not text, so it cannot be a variable; mount it as a file");
+}
+
+TEST(RegistryLogin, GoesOnlyToTheRegistryThatItIsFor) {
+  wire::Bundle bundle;
+  bundle.replica_template.pull_secrets = {{"login"}};
+  bundle.secrets["login"] = {{"server", {"https://registry.invalid/v2/"}}, {"username", {"u"}}, {"password", {"p"}}};
+
+  EXPECT_THAT(must(from_base64(must(registry_login("registry.invalid/app:1", bundle)))),
+              HasSubstr(R"("username":"u","password":"p")"));
+  for (const char* image :
+       {"registry.invalid.other.invalid/app", "registry.invalid:5000/app", "team/registry.invalid", "app"}) {
+    EXPECT_EQ(must(registry_login(image, bundle)), "") << image;
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,87 @@
+#include "api/server.hpp"
+
+#include "support/workbench.hpp"
+
+namespace drover {
+namespace {
+
+constexpr const char* gadgets = "/apis/example.test/v1/namespaces/default/gadgets";
+
+Kind gadget_kind() { return {"example.test", "v1", "Gadget", "gadgets"}; }
+
+json::value ask(Workbench& bench, Server& server, std::string method, std::string path, std::string_view body = "") {
+  const HttpRequest request{std::move(method), std::move(path), {}, {}, body.empty() ? "" : to_json(yaml(body))};
+  return must(parse_json(bench.loop.run(server.answer(request)).body));
+}
+
+}  // namespace
+
+TEST(Server, ServesAndStoresAKindThatItLearnsWhileRunning) {
+  Workbench bench;
+  {
+    Server server(bench.cluster());
+    EXPECT_EQ(ask(bench, server, "GET", gadgets).at("code"), 404);
+    must(bench.cluster().add_kind(gadget_kind()));
+    ask(bench, server, "POST", gadgets,
+        "{apiVersion: example.test/v1, kind: Gadget, metadata: {name: g}, spec: {any: [1, {thing: true}]}}");
+    ask(bench, server, "PATCH", qualified(gadgets, "g"), "{status: {seen: 1}}");
+    EXPECT_EQ(ask(bench, server, "GET", "/apis/example.test/v1").at("resources").at(0).at("kind"), "Gadget");
+  }
+  // Its records wait, untouched, through a run that does not know the kind.
+  bench.reopen();
+  bench.reopen();
+  Server server(bench.cluster());
+  must(bench.cluster().add_kind(gadget_kind()));
+
+  const json::value gadget = ask(bench, server, "GET", gadgets).at("items").at(0);
+  EXPECT_EQ(gadget.at("spec"), yaml("{any: [1, {thing: true}]}"));
+  EXPECT_EQ(gadget.at("status"), yaml("{seen: 1}"));
+  EXPECT_EQ(gadget.at("metadata").at("generation"), 1);
+}
+
+TEST(Server, AnswersOnlyOnceTheWriteIsDurable) {
+  Workbench bench;
+  Server server(bench.cluster());
+  bench.store.latency = 10s;
+  ask(bench, server, "POST", "/api/v1/namespaces", "{apiVersion: v1, kind: Namespace, metadata: {name: team}}");
+
+  EXPECT_TRUE(bench.store.records.contains("/namespaces//team"));
+}
+
+TEST(Server, GivesFreedRoomToTheMostImportantWorkloadThatWaits) {
+  Workbench bench;
+  const char* whole_node = "resources: {requests: {cpu: 4}}";
+  const Server server(bench.cluster());
+  must(bench.try_apply(
+      {workload_document("a", "priority: 9", whole_node), workload_document("b", "priority: 1", whole_node)}));
+  bench.loop.run_for(1s);
+  bench.nodes(1).loop.run_for(1s);
+
+  EXPECT_EQ(bench.workload("a").status.placed, 0);
+  EXPECT_EQ(bench.workload("b").status.placed, 1);
+}
+
+TEST(Server, ANodeWhoseAgentDoesNotComeBackIsMarkedAfterTenSeconds) {
+  Workbench bench;
+  bench.nodes(1).reopen();
+  const Server server(bench.cluster());
+
+  bench.loop.run_for(9s);
+  EXPECT_TRUE(bench.state().node("n1")->node->is_ready());
+  bench.loop.run_for(2s);
+  EXPECT_EQ(bench.state().node("n1")->node->status.message, "its agent is not connected");
+}
+
+TEST(Server, HangsUpOnAnAgentOfAnotherProtocol) {
+  Workbench bench;
+  Server server(bench.cluster());
+  for (const std::int64_t protocol : {wire::protocol_version, wire::protocol_version + 1}) {
+    auto [near, far] = make_pipe();
+    server.accept_agent(std::move(far));
+    wire::Channel agent(bench.loop, std::move(near));
+    agent.send(wire::Hello{protocol, "n1"});
+    EXPECT_EQ(bench.loop.run(agent.receive()).has_value(), protocol == wire::protocol_version);
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,160 @@
+#include "sim/faulty_engine.hpp"
+
+namespace drover::sim {
+namespace {
+
+constexpr const char* stranger = "stranger";
+
+Failure no_answer() { return fail(Code::unavailable, "the engine is down"); }
+
+}  // namespace
+
+class FaultyEngine::Feed final : public EventFeed {
+ public:
+  explicit Feed(FaultyEngine& engine) : engine_(engine) { engine_.events_.clear(); }
+
+  Task<Result<std::string>> next() override {
+    while (engine_.events_.empty() && !engine_.is_down_) co_await engine_.news_.wait();
+    if (engine_.is_down_) co_return no_answer();
+    std::string uid = std::move(engine_.events_.front());
+    engine_.events_.pop_front();
+    co_return uid;
+  }
+
+ private:
+  FaultyEngine& engine_;
+};
+
+FaultyEngine::FaultyEngine(Loop& loop, Random& random, Witness& witness)
+    : PretendEngine(loop), random_(random), witness_(witness), calls_(loop) {
+  containers_[stranger] = {{.id = "stranger.0", .state = RunState::running}};
+}
+
+template <class T>
+Task<Result<T>> FaultyEngine::slowly(Duration delay, std::function<Task<Result<T>>()> effect) {
+  const auto outcome = std::make_shared<Result<T>>(no_answer());
+  const auto call = [](FaultyEngine& engine, Duration wait, auto act, auto result, Waker wake) -> Task<> {
+    co_await sleep(wait);
+    if (!engine.is_down_) *result = co_await act();
+    co_await sleep(Duration(engine.random_.below(5)));
+    wake();
+  };
+  const Duration wait(random_.below(2 * delay.count()));
+  co_await Suspend([&](const Waker& wake) { calls_.spawn(call(*this, wait, std::move(effect), outcome, wake)); });
+  co_return std::move(*outcome);
+}
+
+void FaultyEngine::announce(const std::string& uid) {
+  if (loses_events) return;
+  events_.push_back(uid);
+  news_.notify();
+}
+
+Task<Result<EngineFacts>> FaultyEngine::describe() {
+  return slowly<EngineFacts>(5ms, [this] { return PretendEngine::describe(); });
+}
+
+Task<Result<std::unique_ptr<EventFeed>>> FaultyEngine::subscribe(Labels /*having*/) {
+  if (is_down_) co_return no_answer();
+  co_return std::make_unique<Feed>(*this);
+}
+
+Task<Result<std::vector<ContainerFacts>>> FaultyEngine::list(Labels having) {
+  return slowly<std::vector<ContainerFacts>>(5ms, [this, having] { return PretendEngine::list(having); });
+}
+
+Task<Result<std::optional<ContainerFacts>>> FaultyEngine::inspect(std::string name) {
+  return slowly<std::optional<ContainerFacts>>(3ms, [this, name] { return PretendEngine::inspect(name); });
+}
+
+Task<Result<std::string>> FaultyEngine::create(std::string name, json::object body) {
+  return slowly<std::string>(100ms, [this, name, body]() -> Task<Result<std::string>> {
+    witness_.creating(body.at("Labels").as_object());
+    CO_TRY_LET(id, co_await PretendEngine::create(name, body));
+    bodies_[id] = body;
+    co_return id;
+  });
+}
+
+Task<Result<>> FaultyEngine::start(std::string id) {
+  return slowly<void>(200ms, [this, id]() -> Task<Result<>> {
+    if (fails_starts) co_return fail(Code::failed, "this node starts nothing");
+    CO_TRY(co_await PretendEngine::start(id));
+    announce(find_by_id(id)->facts.uid);
+    co_return {};
+  });
+}
+
+Task<Result<>> FaultyEngine::stop(std::string id, Duration timeout) {
+  return slowly<void>(random_.below(4) == 0 ? timeout / 2 : 50ms, [this, id, timeout] {
+    if (const Pretended* container = find_by_id(id)) {
+      witness_.stopping(bodies_.at(id).at("Labels").as_object());
+      announce(container->facts.uid);
+    }
+    return PretendEngine::stop(id, timeout);
+  });
+}
+
+Task<Result<>> FaultyEngine::remove(std::string id) {
+  return slowly<void>(50ms, [this, id] {
+    if (const Pretended* container = find_by_id(id)) announce(container->facts.uid);
+    return PretendEngine::remove(id);
+  });
+}
+
+Task<Result<std::optional<Strings>>> FaultyEngine::image_volumes(std::string image) {
+  if (is_down_) co_return no_answer();
+  if (image == missing_image) co_return std::nullopt;
+  co_return image.starts_with(image_with_volume) ? Strings{"/data"} : Strings();
+}
+
+Task<Result<>> FaultyEngine::pull(std::string /*image*/, std::string /*login*/, Progress /*progress*/) {
+  return slowly<void>(1s, []() -> Task<Result<>> { co_return fail(Code::not_found, "no such image"); });
+}
+
+FaultyEngine::Pretended* FaultyEngine::pick_ours() {
+  Pretended& picked =
+      std::next(containers_.begin(), static_cast<std::ptrdiff_t>(random_.below(containers_.size())))->second;
+  return picked.facts.uid.empty() ? nullptr : &picked;
+}
+
+void FaultyEngine::kill_one() {
+  Pretended* victim = pick_ours();
+  if (victim == nullptr || victim->facts.state != RunState::running) return;
+  finish(*victim, 137);
+  announce(victim->facts.uid);
+}
+
+void FaultyEngine::remove_one() {
+  const Pretended* victim = pick_ours();
+  if (victim == nullptr) return;
+  announce(victim->facts.uid);
+  std::erase_if(containers_, [&](const auto& entry) { return &entry.second == victim; });
+}
+
+void FaultyEngine::set_down(bool down) {
+  is_down_ = down;
+  news_.notify();
+  for (auto& [name, container] : containers_) {
+    if (down && name != stranger && container.facts.state == RunState::running) finish(container, 255);
+  }
+}
+
+std::vector<FaultyEngine::Sighting> FaultyEngine::containers() const {
+  std::vector<Sighting> all;
+  for (const auto& [name, container] : containers_) {
+    const json::object* body = lookup(bodies_, container.facts.id);
+    if (body == nullptr) continue;
+    all.push_back({container.facts.uid, container.facts.state == RunState::running});
+    for (const Peek mount : Peek(*body)["HostConfig"]["Mounts"].items())
+      all.back().sources.push_back(mount["Source"].text());
+  }
+  return all;
+}
+
+bool FaultyEngine::stranger_is_untouched() const {
+  const Pretended* container = lookup(containers_, stranger);
+  return container != nullptr && container->facts.state == RunState::running && container->facts.started == Time();
+}
+
+}  // namespace drover::sim

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+
+#include "agent/pretend_engine.hpp"
+#include "base/random.hpp"
+
+namespace drover::sim {
+
+/// Images with a character of their own. Any other one just runs.
+inline constexpr std::string_view missing_image = "missing";
+inline constexpr std::string_view image_with_volume = "with-volume";
+
+/// A pretend engine whose calls take time and outlive their callers, and to which bad things can be done.
+class FaultyEngine final : public PretendEngine {
+ public:
+  /// Told of a call as it takes effect.
+  class Witness {
+   public:
+    virtual ~Witness() = default;
+    virtual void creating(const json::object& labels) = 0;
+    virtual void stopping(const json::object& labels) = 0;
+  };
+
+  struct Sighting {
+    std::string uid;
+    bool is_running = false;
+    /// The volumes and host paths that it has mounted.
+    Strings sources;
+  };
+
+  FaultyEngine(Loop& loop, Random& random, Witness& witness);
+
+  Task<Result<EngineFacts>> describe() override;
+  Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) override;
+  Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
+  Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
+  Task<Result<std::string>> create(std::string name, json::object body) override;
+  Task<Result<>> start(std::string id) override;
+  Task<Result<>> stop(std::string id, Duration timeout) override;
+  Task<Result<>> remove(std::string id) override;
+  Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
+  Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
+
+  void kill_one();
+  void remove_one();
+  /// While it is down nothing answers, and going down kills every container.
+  void set_down(bool down);
+
+  std::vector<Sighting> containers() const;
+  const NameMap<Labels>& volumes() const { return volumes_; }
+  bool stranger_is_untouched() const;
+
+  bool fails_starts = false;
+  bool loses_events = false;
+
+ private:
+  class Feed;
+
+  /// Runs `effect` after about `delay`, even if the caller has gone by then, and answers a little later.
+  template <class T>
+  Task<Result<T>> slowly(Duration delay, std::function<Task<Result<T>>()> effect);
+  Pretended* pick_ours();
+  void announce(const std::string& uid);
+
+  Random& random_;
+  Witness& witness_;
+  bool is_down_ = false;
+  NameMap<json::object> bodies_;
+  std::deque<std::string> events_;
+  Signal news_;
+  Scope calls_;
+};
+
+}  // namespace drover::sim

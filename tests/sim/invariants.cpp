@@ -1,0 +1,140 @@
+#include "sim/invariants.hpp"
+
+#include "agent/labels.hpp"
+
+namespace drover::sim {
+namespace {
+
+std::string record_key(const json::object& container_labels) {
+  return "drover.dev/replicas/default/" + Peek(container_labels)[labels::replica].text();
+}
+
+template <class Wanted>
+std::int64_t count_replicas(const State& state, Wanted wanted) {
+  return std::ranges::count_if(state.list(Replica::info()),
+                               [&](const ObjectPtr& object) { return wanted(*object->as<Replica>()); });
+}
+
+}  // namespace
+
+void Invariants::require(bool holds, std::string_view what, std::string_view subject) {
+  if (!holds && violation_.empty())
+    violation_ =
+        fmt::format("at {}, this did not hold for {}: {}", format_duration(world_->loop.uptime()), subject, what);
+}
+
+void Invariants::changed(const Change& change) {
+  const State* state = world_->state();
+  const Replica* after = change.after ? change.after->as<Replica>() : nullptr;
+  if (state == nullptr || after == nullptr) return;
+  const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
+  require(before == nullptr || !before->is_placed() || before->spec.node == after->spec.node,
+          "a replica never changes its node", after->meta.name);
+  require(before == nullptr || !before->is_stopping() || after->is_stopping(), "a stop is never taken back",
+          after->meta.name);
+
+  const Workload* owner = state->owner_of(*after);
+  if (owner == nullptr) return;
+  const auto is_sibling = [&](const Replica& replica) {
+    return replica.owner() != nullptr && replica.owner()->uid == owner->meta.uid;
+  };
+  // A successor takes the place of one that goes in the same change, so it adds none.
+  if (before == nullptr && after->spec.seat == after->meta.name) {
+    require(count_replicas(*state, is_sibling) <= owner->spec.at_most.value_or(most_replicas),
+            "none is added past atMost", owner->meta.name);
+  }
+  if (before != nullptr && before->is_ready() && after->spec.stop && !after->spec.stop->reason.ends_with("deleted")) {
+    const auto is_ready_sibling = [&](const Replica& replica) { return is_sibling(replica) && replica.is_ready(); };
+    require(count_replicas(*state, is_ready_sibling) >= owner->spec.floor,
+            "a ready replica is stopped only above the floor", owner->meta.name);
+  }
+}
+
+void Invariants::creating(const json::object& container_labels) {
+  require(ever_stored_.contains(record_key(container_labels)), "a node is sent only what is durable",
+          record_key(container_labels));
+}
+
+void Invariants::stopping(const json::object& container_labels) {
+  const std::string* record = lookup(world_->store.records, record_key(container_labels));
+  const bool is_wanted = record != nullptr && record->find(R"("step":"Terminating")") == std::string::npos;
+  // Those of "pair" share a network, and are also stopped to join a new one.
+  require(!is_wanted || record->find(R"("revision":"pair-)") != std::string::npos,
+          "a container is stopped only by a durable decision", record_key(container_labels));
+}
+
+void Invariants::check_room(const State& state) {
+  NameMap<Resources> used;
+  NameMap<std::vector<HostPort>> ports;
+  for (const ObjectPtr& object : state.list(Replica::info())) {
+    const Replica& replica = *object->as<Replica>();
+    require(replica.owner() == nullptr || state.owner_of(replica) != nullptr, "its owner exists", replica.meta.name);
+    if (!replica.is_placed()) continue;
+    const Needs needs = needs_of(state.get<Revision>(replica.meta.ns, replica.spec.revision)->spec.replica_template);
+    used[replica.spec.node] += needs.resources;
+    for (const HostPort& port : needs.ports) {
+      require(!port.clashes_with_any(ports[replica.spec.node]), "a host port has one user", replica.spec.node);
+      ports[replica.spec.node].push_back(port);
+    }
+  }
+  for (const NodeView* node : state.nodes_by_load()) {
+    require(node->used == used[node->name], "the index of what is used is right", node->name);
+    require(used[node->name].cpu_millis <= node->allocatable.cpu_millis, "no more CPU is handed out than there is",
+            node->name);
+  }
+}
+
+void Invariants::check_data() {
+  for (const World::Machine& machine : world_->machines) {
+    require(machine.engine.stranger_is_untouched(), "a container that is not ours is never touched", machine.name);
+    for (const auto& [name, its_labels] : machine.engine.volumes()) {
+      if (!its_labels.contains(labels::uid))
+        require(volume_homes_.emplace(name, machine.name).first->second == machine.name, "a volume is on one node",
+                name);
+    }
+    for (const auto& [name, home] : volume_homes_)
+      require(home != machine.name || machine.engine.volumes().contains(name), "data is never destroyed", name);
+    NameMap<std::string> writers;
+    for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
+      for (const std::string& source : container.is_running ? container.sources : Strings()) {
+        require(writers.emplace(source, container.uid).first->second == container.uid, "data has one writer at a time",
+                source);
+      }
+    }
+  }
+}
+
+void Invariants::check() {
+  if (std::exchange(checked_commits_, world_->store.commits) != checked_commits_) {
+    for (const auto& [key, value] : world_->store.records) ever_stored_.insert(key);
+  }
+  // An engine changes only as the clock moves.
+  if (std::exchange(checked_at_, world_->loop.uptime()) != checked_at_) check_data();
+  const State* state = world_->state();
+  if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != checked_revision_) check_room(*state);
+}
+
+void Invariants::check_settled() {
+  const State& state = *world_->state();
+  for (const World::Machine& machine : world_->machines) {
+    std::set<std::string> placed;
+    for (const Replica* replica : state.node(machine.name)->replicas) {
+      placed.insert(replica->meta.uid);
+      require(replica->is_ready(), "each placed replica is ready", replica->meta.name + " " + replica->status.message);
+    }
+    std::set<std::string> running;
+    for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
+      require(placed.contains(container.uid), "no container is left over", machine.name);
+      if (container.is_running) running.insert(container.uid);
+    }
+    require(running == placed, "each placed replica runs", machine.name);
+    for (const auto& [name, its_labels] : machine.engine.volumes()) {
+      const std::string* uid = lookup(its_labels, labels::uid);
+      require(uid == nullptr || placed.contains(*uid), "no scratch volume is left over", name);
+      const bool is_known = state.get<Volume>("default", std::string_view(name).substr(name.find('_') + 1)) != nullptr;
+      require(uid != nullptr || is_known, "the server knows of all data", name);
+    }
+  }
+}
+
+}  // namespace drover::sim

@@ -1,0 +1,178 @@
+#include "sim/scenario.hpp"
+
+#include "support/workbench.hpp"
+
+namespace drover::sim {
+namespace {
+
+/// plain: bounds, floor, CPU and ports. picked: owned by labels. pair: a shared network and scratch.
+/// db: one writer of a named volume. kept: data in its image's own VOLUME.
+const Strings workload_names{"plain", "picked", "pair", "db", "kept"};
+
+json::object document_for(const std::string& name, std::string spec, std::string container) {
+  std::string volumes;
+  if (name == "picked") spec += ", selector: {app: picked}";
+  if (name == "pair") spec += ", template: {initContainers: [{name: first, image: app}]}";
+  if (name == "pair" || name == "db") container += ", volumeMounts: [{name: data, mountPath: /data}]";
+  if (name == "pair") volumes = "{name: data, emptyDir: {}}";
+  if (name == "db") volumes = "{name: data}";
+  return workload_document(name, spec, container, volumes);
+}
+
+}  // namespace
+
+Scenario::Scenario(std::uint64_t seed) : world_(seed, invariants_, invariants_) { invariants_.watch(world_); }
+
+void Scenario::note(std::string_view action) {
+  story_ += fmt::format("\n  {}: {}", format_duration(world_.loop.uptime()), action);
+}
+
+void Scenario::expect(bool holds, std::string_view what) {
+  if (!holds && failure_.empty()) failure_ = what;
+}
+
+void Scenario::pass(Duration length) {
+  for (const Duration end = world_.loop.uptime() + length; invariants_.violation().empty() && world_.loop.step(end);)
+    invariants_.check();
+}
+
+void Scenario::apply(json::object document) {
+  const std::string name = Peek(document)["metadata"]["name"].text();
+  note("apply " + name + " " + to_json(document.at("spec")));
+  promised_.erase(name);
+  json::object body;
+  array_at(body, "items").emplace_back(document);
+  world_.request({"POST", "/apis/drover.dev/v1/apply", {}, {}, to_json(body)},
+                 [this, name, document, write = ++writes_[name]](int status) {
+                   if (status == 200 && writes_[name] == write)
+                     promised_[name] = document.at("spec").at("template").at("containers").at(0).at("image");
+                 });
+}
+
+void Scenario::apply_random(const std::string& name) {
+  const std::uint64_t count = world_.random.below(name == "db" ? 2 : 6);
+  std::string spec = fmt::format("replicas: {}", count);
+  if (name != "db") {
+    spec = one_of<std::string>({spec, spec, fmt::format("{}, atMost: {}", spec, count),
+                                fmt::format("{}, floor: {}", spec, world_.random.below(4)),
+                                fmt::format("atLeast: {}, atMost: {}", count, count + world_.random.below(3))});
+  }
+  spec += one_of({"", "", ", stop: {wait: 5s}"});
+  const std::string good = fmt::format("{}:{}", name == "kept" ? image_with_volume : "app", world_.random.below(3));
+  std::string container = fmt::format("image: '{}'", world_.random.below(10) == 0 ? missing_image : good);
+  if (name == "plain")
+    container += one_of({"", ", resources: {requests: {cpu: 3}}", ", ports: [{containerPort: 1, hostPort: 80}]"});
+  apply(document_for(name, spec, container));
+}
+
+void Scenario::act_on_replica(const std::string& method, std::string_view body) {
+  const std::vector<ObjectPtr> all =
+      world_.state() == nullptr ? std::vector<ObjectPtr>() : world_.state()->list(Replica::info());
+  if (all.empty()) return;
+  const std::string name = all[world_.random.below(all.size())]->meta.name;
+  note(fmt::format("{} {} {}", method, name, body));
+  world_.request({method, qualified(Replica::info().path("default"), name), {}, {}, std::string(body)});
+}
+
+void Scenario::act() {
+  Random& random = world_.random;
+  World::Machine& machine = world_.machines[random.below(world_.machines.size())];
+  const std::string& workload = workload_names[random.below(workload_names.size())];
+  const Duration downtime = one_of<Duration>({0s, 300ms, 15s});
+  const bool on = random.below(3) == 0;
+  const auto delete_workload = [&] {
+    promised_.erase(workload);
+    ++writes_[workload];
+    world_.request({"DELETE",
+                    qualified(Workload::info().path("default"), workload),
+                    {{"propagationPolicy", workload == "picked" && on ? "Orphan" : ""}}});
+  };
+  const std::vector<std::pair<std::string, std::function<void()>>> actions{
+      {"", [&] { act_on_replica("DELETE", ""); }},
+      {"",
+       [&] {
+         act_on_replica("PATCH", fmt::format(R"({{"metadata":{{"labels":{{"app":"{}"}}}}}})", on ? "picked" : "other"));
+       }},
+      {fmt::format("delete {} (orphan: {})", workload, on), delete_workload},
+      {"kill a container on " + machine.name, [&] { machine.engine.kill_one(); }},
+      {"remove a container on " + machine.name, [&] { machine.engine.remove_one(); }},
+      {"crash the server for " + format_duration(downtime), [&] { world_.restart_server(downtime); }},
+      {fmt::format("crash the agent of {} for {}", machine.name, format_duration(downtime)),
+       [&] { world_.restart_agent(machine, downtime); }},
+      {"fail a write",
+       [&] { world_.store.next_fault = on ? MemoryStore::Fault::lose_answer : MemoryStore::Fault::lose_write; }},
+      {fmt::format("{} is down: {}", machine.name, on), [&] { machine.engine.set_down(on); }},
+      {fmt::format("{} fails starts: {}", machine.name, on), [&] { machine.engine.fails_starts = on; }},
+      {fmt::format("{} loses events: {}", machine.name, on), [&] { machine.engine.loses_events = on; }},
+  };
+  if (random.below(3) == 0) return apply_random(workload);
+  const auto& [words, action] = actions[random.below(actions.size())];
+  if (!words.empty()) note(words);
+  action();
+}
+
+void Scenario::heal() {
+  note("heal");
+  world_.store.next_fault = MemoryStore::Fault::none;
+  for (World::Machine& machine : world_.machines) {
+    machine.engine.set_down(false);
+    machine.engine.fails_starts = machine.engine.loses_events = false;
+  }
+}
+
+void Scenario::expect_calm_to_mend_all() {
+  const State& state = *world_.state();
+  for (const auto& [name, image] : promised_) {
+    const auto* workload = state.get<Workload>("default", name);
+    expect(workload != nullptr && image == workload->spec.replica_template.containers[0].image.c_str(),
+           "an acknowledged write was lost: " + name);
+  }
+  for (const ObjectPtr& object : state.list(Workload::info())) {
+    const WorkloadStatus& status = object->as<Workload>()->status;
+    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr,
+           "it hangs with no reason: " + object_text(*object));
+  }
+
+  for (const Replica* stray : ReplicaSet(state.strays_in("default").all))
+    world_.request({"DELETE", qualified(Replica::info().path("default"), stray->meta.name)});
+  for (const std::string& name : workload_names) {
+    apply(document_for(name, name == "db" ? "replicas: 1" : "replicas: 2",
+                       fmt::format("image: {}", name == "kept" ? image_with_volume : "app")));
+  }
+  pass(3min);
+  for (const std::string& name : workload_names) {
+    const auto* workload = state.get<Workload>("default", name);
+    expect(workload != nullptr && workload->status.holds("Ready") != nullptr,
+           "it never became ready: " + (workload == nullptr ? name : object_text(*workload)));
+  }
+  invariants_.check_settled();
+
+  for (const std::string& name : workload_names)
+    world_.request({"DELETE", qualified(Workload::info().path("default"), name)});
+  pass(1min);
+  expect(state.list(Workload::info()).empty() && state.list(Replica::info()).empty() &&
+             state.list(Revision::info()).empty(),
+         "something outlived its deletion");
+  invariants_.check_settled();
+}
+
+std::string Scenario::run() {
+  for (int i = 0; i < 80 && invariants_.violation().empty(); ++i) {
+    pass(Duration(world_.random.below(one_of({5, 300, 3000, 15'000}))));
+    act();
+  }
+  heal();
+  pass(4min);
+  if (invariants_.violation().empty()) expect_calm_to_mend_all();
+  const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
+  return fault.empty() ? "" : fault + story_;
+}
+
+std::string Scenario::fingerprint() const {
+  std::string all = story_ + std::to_string(world_.store.revision);
+  // The cluster's own record is sealed with a fresh nonce.
+  for (const auto& [key, value] : world_.store.records) all += key == "cluster" ? "" : value;
+  return all;
+}
+
+}  // namespace drover::sim

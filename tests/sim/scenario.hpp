@@ -1,0 +1,42 @@
+#pragma once
+
+#include "sim/invariants.hpp"
+
+namespace drover::sim {
+
+/// One run: random actions and faults, then calm, in which everything must come right, then deletion of it all.
+class Scenario {
+ public:
+  explicit Scenario(std::uint64_t seed);
+
+  /// What went wrong, with the actions that led there. Empty if nothing did.
+  std::string run();
+  /// All that was stored, to compare two runs by.
+  std::string fingerprint() const;
+
+ private:
+  void act();
+  void apply_random(const std::string& name);
+  void apply(json::object document);
+  void act_on_replica(const std::string& method, std::string_view body);
+  void pass(Duration length);
+  void heal();
+  void expect_calm_to_mend_all();
+  void expect(bool holds, std::string_view what);
+  void note(std::string_view action);
+
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[world_.random.below(choices.size())];
+  }
+
+  Invariants invariants_;
+  World world_;
+  /// By workload: the last spec that was acknowledged, while no later write is in doubt.
+  NameMap<json::value> promised_;
+  NameMap<std::int64_t> writes_;
+  std::string story_;
+  std::string failure_;
+};
+
+}  // namespace drover::sim

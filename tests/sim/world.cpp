@@ -1,0 +1,58 @@
+#include "sim/world.hpp"
+
+#include "support/workbench.hpp"
+
+namespace drover::sim {
+
+World::ServerProcess::ServerProcess(World& world)
+    : cluster(world.loop, world.store, test_key, Random(world.random.below(1ULL << 62U))), tasks(world.loop) {}
+
+World::World(std::uint64_t seed, Observer& observer, FaultyEngine::Witness& witness)
+    : random(seed), observer_(observer), boots_(loop) {
+  store.latency = Duration(2 + random.below(200));
+  restart_server(0s);
+  for (std::uint64_t count = 1 + random.below(4); count > 0; --count)
+    restart_agent(machines.emplace_back(fmt::format("n{}", count), *this, witness), 0s);
+}
+
+void World::restart_server(Duration downtime) {
+  process_ = std::make_unique<ServerProcess>(*this);
+  process_->tasks.spawn(boot(*process_, downtime));
+}
+
+Task<> World::boot(ServerProcess& process, Duration delay) {
+  co_await sleep(delay);
+  while (!co_await process.cluster.open()) co_await sleep(1s);
+  process.cluster.observe(observer_);
+  process.server.emplace(process.cluster);
+}
+
+void World::restart_agent(Machine& machine, Duration downtime) {
+  machine.agent.reset();
+  boots_.spawn(boot(machine, downtime));
+}
+
+Task<> World::boot(Machine& machine, Duration delay) {
+  co_await sleep(delay);
+  const AgentSettings settings{.node = machine.name, .capacity = {{"cpu", Quantity::of_millis(8000)}}};
+  if (!machine.agent) machine.agent.emplace(loop, machine.engine, settings, [this] { return dial(); });
+}
+
+Task<Result<StreamPtr>> World::dial() {
+  std::optional<Server>& server = process_->server;
+  if (!server) co_return fail(Code::unavailable, "the server is down");
+  auto [near, far] = make_pipe();
+  server->accept_agent(std::move(far));
+  co_return std::move(near);
+}
+
+void World::request(HttpRequest request, std::function<void(int)> on_answer) {
+  const auto send = [](Server& server, HttpRequest sent, std::function<void(int)> tell) -> Task<> {
+    const HttpResponse response = co_await server.answer(std::move(sent));
+    if (tell) tell(response.status);
+  };
+  if (std::optional<Server>& server = process_->server)
+    process_->tasks.spawn(send(*server, std::move(request), std::move(on_answer)));
+}
+
+}  // namespace drover::sim

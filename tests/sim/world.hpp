@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+
+#include "agent/agent.hpp"
+#include "api/server.hpp"
+#include "sim/faulty_engine.hpp"
+#include "support/memory_store.hpp"
+#include "support/simulated_loop.hpp"
+
+namespace drover::sim {
+
+/// The real server and agents on a simulated clock, store and engines. All that happens in it follows from the seed.
+class World {
+ public:
+  struct Machine {
+    Machine(std::string its_name, World& world, FaultyEngine::Witness& witness)
+        : name(std::move(its_name)), engine(world.loop, world.random, witness) {}
+
+    std::string name;
+    FaultyEngine engine;
+    std::optional<Agent> agent;
+  };
+
+  /// `observer` is given to each run of the server.
+  World(std::uint64_t seed, Observer& observer, FaultyEngine::Witness& witness);
+
+  /// Each ends the process as kill -9 would, if it runs, and starts it again after `downtime`.
+  void restart_server(Duration downtime);
+  void restart_agent(Machine& machine, Duration downtime);
+
+  /// Sends a request. `on_answer` gets the status, unless the server dies first.
+  void request(HttpRequest request, std::function<void(int)> on_answer = nullptr);
+  /// Null while the server is down.
+  const State* state() const { return process_ && process_->server ? &process_->cluster.state() : nullptr; }
+  std::int64_t revision() const { return process_ ? process_->cluster.revision() : 0; }
+
+  SimulatedLoop loop;
+  Random random;
+  MemoryStore store;
+  std::deque<Machine> machines;
+
+ private:
+  struct ServerProcess {
+    explicit ServerProcess(World& world);
+
+    Cluster cluster;
+    std::optional<Server> server;
+    Scope tasks;
+  };
+
+  Task<> boot(ServerProcess& process, Duration delay);
+  Task<> boot(Machine& machine, Duration delay);
+  Task<Result<StreamPtr>> dial();
+
+  Observer& observer_;
+  std::unique_ptr<ServerProcess> process_;
+  Scope boots_;
+};
+
+}  // namespace drover::sim

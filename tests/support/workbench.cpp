@@ -1,0 +1,101 @@
+#include "support/workbench.hpp"
+
+#include "api/reports.hpp"
+
+namespace drover {
+
+json::object workload_document(std::string_view name, std::string_view spec, std::string_view container,
+                               std::string_view volumes) {
+  json::value main = yaml("{name: main, image: app}");
+  merge_patch(main, yaml(fmt::format("{{{}}}", container)));
+  json::object document =
+      yaml(fmt::format("{{apiVersion: drover.dev/v1, kind: Workload, metadata: {{name: {}}}, spec: {{{}}}}}", name,
+                       spec))
+          .as_object();
+  json::object& recipe = object_at(object_at(document, "spec"), "template");
+  array_at(recipe, "containers").push_back(main);
+  recipe["volumes"] = yaml(fmt::format("[{}]", volumes));
+  return document;
+}
+
+void Workbench::reopen() {
+  if (cluster_) (void)loop.run(cluster_->durable());
+  cluster_.reset();
+  cluster_ = std::make_unique<Cluster>(loop, store, test_key, Random(++openings_));
+  must(loop.run(cluster_->open()));
+}
+
+Workbench& Workbench::nodes(std::int64_t count, std::int64_t cpus) {
+  NodeStatus status{.phase = NodePhase::ready};
+  status.capacity = status.allocatable = Resources{cpus * 1000, std::int64_t{8} << 30, 100'000}.amounts();
+  change([&](Transaction& transaction) {
+    for (std::int64_t i = 0; i < count; ++i) record_report(transaction, fmt::format("n{}", ++nodes_), {status});
+  });
+  return *this;
+}
+
+Result<std::vector<Admitted>> Workbench::try_apply(std::vector<json::object> documents) {
+  Transaction transaction(*cluster_);
+  TRY_LET(admitted, apply_documents(transaction, std::move(documents), "default"));
+  TRY(transaction.commit());
+  return admitted;
+}
+
+Summary Workbench::apply(std::string_view name, std::string_view spec, std::string_view container,
+                         std::string_view volumes) {
+  must(try_apply({workload_document(name, spec, container, volumes)}));
+  return reconcile(name);
+}
+
+Summary Workbench::reconcile(std::string_view name) {
+  // So that replicas made by different calls differ in age.
+  loop.run_for(1ms);
+  Summary summary;
+  change([&](Transaction& transaction) {
+    summary = drover::reconcile(transaction, "default", std::string(name)).summary;
+  });
+  return summary;
+}
+
+void Workbench::report(const Replica& replica, ReplicaStatus status) {
+  const wire::Report news{.replicas = {{replica.meta.uid, replica.meta.ns, replica.meta.name, std::move(status)}}};
+  change([&](Transaction& transaction) { record_report(transaction, replica.spec.node, news); });
+}
+
+void Workbench::nodes_comply() {
+  for (const ObjectPtr& object : state().list(Replica::info())) {
+    const Replica& replica = *object->as<Replica>();
+    if (replica.is_placed())
+      report(replica, replica.is_terminating() ? ReplicaStatus{Phase::stopped} : ReplicaStatus{Phase::running, true});
+  }
+}
+
+Summary Workbench::settle(std::string_view name) {
+  while (true) {
+    const std::int64_t before = cluster_->revision();
+    nodes_comply();
+    Summary summary = reconcile(name);
+    if (cluster_->revision() == before) return summary;
+  }
+}
+
+std::vector<const Replica*> Workbench::replicas(std::string_view name) const {
+  const ReplicaSet& all = state().replicas_of(workload(name)).all;
+  return {all.begin(), all.end()};
+}
+
+NameMap<std::int64_t> Workbench::spread(std::string_view name) const {
+  NameMap<std::int64_t> counts;
+  for (const Replica* replica : replicas(name)) {
+    if (!replica->is_stopping()) ++counts[replica->spec.node];
+  }
+  return counts;
+}
+
+std::string obstacles_of(const Summary& summary) {
+  Strings messages;
+  for (const Obstacle& obstacle : summary.obstacles) messages.push_back(obstacle.message);
+  return join(messages, " ");
+}
+
+}  // namespace drover

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "cluster/apply.hpp"
+#include "control/reconcile.hpp"
+#include "support/expect.hpp"
+#include "support/memory_store.hpp"
+#include "support/simulated_loop.hpp"
+
+namespace drover {
+
+inline const std::string test_key(cluster_key_size, 'k');
+
+/// The document of a workload. `spec` and `container` are YAML members, such as "replicas: 3, floor: 1".
+json::object workload_document(std::string_view name, std::string_view spec = "", std::string_view container = "",
+                               std::string_view volumes = "");
+
+/// A cluster with no control loop and no agents, so that a test takes each step itself.
+class Workbench {
+ public:
+  Workbench() { reopen(); }
+
+  /// Forgets all that is in memory, as a restart does.
+  void reopen();
+  Cluster& cluster() { return *cluster_; }
+  const State& state() const { return cluster_->state(); }
+
+  /// Adds ready nodes n1, n2 and so on, each with this many CPUs and 8Gi.
+  Workbench& nodes(std::int64_t count, std::int64_t cpus = 4);
+  Result<std::vector<Admitted>> try_apply(std::vector<json::object> documents);
+  /// Applies a workload and reconciles it.
+  Summary apply(std::string_view name, std::string_view spec = "", std::string_view container = "",
+                std::string_view volumes = "");
+  Summary reconcile(std::string_view name);
+
+  /// Reports each placed replica ready, or stopped if it is terminating, as nodes would.
+  void nodes_comply();
+  /// Reconciles and complies until nothing changes.
+  Summary settle(std::string_view name);
+  void report(const Replica& replica, ReplicaStatus status);
+
+  /// A committed transaction.
+  template <class Change>
+  void change(Change make) {
+    Transaction transaction(*cluster_);
+    make(transaction);
+    must(transaction.commit());
+  }
+
+  const Workload& workload(std::string_view name) const { return *state().get<Workload>("default", name); }
+  std::vector<const Replica*> replicas(std::string_view name) const;
+  /// How many replicas that are not stopping each node has.
+  NameMap<std::int64_t> spread(std::string_view name) const;
+
+  SimulatedLoop loop;
+  MemoryStore store;
+
+ private:
+  std::unique_ptr<Cluster> cluster_;
+  std::uint64_t openings_ = 0;
+  std::int64_t nodes_ = 0;
+};
+
+/// The messages of the obstacles, joined.
+std::string obstacles_of(const Summary& summary);
+
+}  // namespace drover
