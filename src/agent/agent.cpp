@@ -127,6 +127,9 @@ void Agent::set_status(const Result<EngineFacts>& engine) {
   if (status_ && same(*status_, status)) return;
   if (!engine) log::warning("node {} is not ready: {}", settings.node, status.message);
   if (engine && status_) log::info("node {} is ready", settings.node);
+  for (const auto& [uid, runner] : runners_) {
+    if (!engine) runner->lose_sight(status.message);
+  }
   status_ = std::move(status);
   status_is_untold_ = true;
   news_.notify();

@@ -35,6 +35,13 @@ json::object labelled_body(const Errand& errand, std::string_view image, std::st
   return body;
 }
 
+json::object pause_body(const Errand& errand, std::string_view image, std::string_view part, json::array mounts) {
+  json::object body = labelled_body(errand, image, part);
+  array_at(body, "Entrypoint").emplace_back("/pause");
+  object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
+  return body;
+}
+
 class Environment {
  public:
   explicit Environment(const wire::Bundle& bundle) : bundle_(bundle) {}
@@ -157,7 +164,8 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   add_ports(container, body);
   add_resources(container, object_at(body, "HostConfig"));
   object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
-  lay_over(body, container.docker.fields);
+  // `mounts` has those, with names.
+  lay_over(body, container.docker.without_nameless_volumes());
 
   if (network_holder.empty()) {
     add_host_name(errand, body);
@@ -168,9 +176,8 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   return body;
 }
 
-json::object network_holder_body(const Errand& errand, std::string_view pause_image) {
-  json::object body = labelled_body(errand, pause_image, network_part);
-  array_at(body, "Entrypoint").emplace_back("/pause");
+json::object network_holder_body(const Errand& errand, std::string_view pause_image, json::array mounts) {
+  json::object body = pause_body(errand, pause_image, network_part, std::move(mounts));
   body["User"] = "65534:65534";
   array_at(object_at(body, "HostConfig"), "CapDrop").emplace_back("ALL");
   for (const Container* container : errand.recipe().all_containers()) {
@@ -183,10 +190,7 @@ json::object network_holder_body(const Errand& errand, std::string_view pause_im
 }
 
 json::object courier_body(const Errand& errand, std::string_view pause_image, json::array mounts) {
-  json::object body = labelled_body(errand, pause_image, files_part);
-  array_at(body, "Entrypoint").emplace_back("/pause");
-  object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
-  return body;
+  return pause_body(errand, pause_image, files_part, std::move(mounts));
 }
 
 }  // namespace drover

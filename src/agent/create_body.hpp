@@ -13,7 +13,7 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
                                     std::string_view network_holder);
 
 /// For the container that holds the network of a replica of several, with the ports and network settings of them all.
-json::object network_holder_body(const Errand& errand, std::string_view pause_image);
+json::object network_holder_body(const Errand& errand, std::string_view pause_image, json::array mounts);
 
 /// For a container that is never started, through which files reach a volume.
 json::object courier_body(const Errand& errand, std::string_view pause_image, json::array mounts);

@@ -151,6 +151,10 @@ Task<Result<std::string>> DockerEngine::create_volume(VolumeSpec spec, Labels la
                           {"DriverOpts", string_map(spec.options)},
                           {"Labels", string_map(labels)}};
   CO_TRY_LET(reply, co_await api_.call(json_request("POST", "/volumes/create", body)));
+  // If it was there already, the engine has kept it as it was.
+  if (!spec.options.empty() && Peek(reply)["Options"].texts() != spec.options) {
+    co_return fail(Code::failed, "the Docker volume {} exists already, with other options", spec.engine_name);
+  }
   co_return Peek(reply)["Mountpoint"].text();
 }
 
@@ -158,8 +162,7 @@ Task<Result<std::vector<VolumeFacts>>> DockerEngine::list_volumes(Labels having)
   CO_TRY_LET(reply, co_await api_.call({.path = "/volumes", .query = {{"filters", to_json(label_filter(having))}}}));
   std::vector<VolumeFacts> found;
   for (const Peek volume : Peek(reply)["Volumes"].items()) {
-    found.push_back({volume["Name"].text()});
-    for (const auto& label : volume["Labels"].members()) found.back().labels[label.key()] = Peek(label.value()).text();
+    found.push_back({volume["Name"].text(), volume["Labels"].texts()});
   }
   co_return found;
 }

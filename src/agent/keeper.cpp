@@ -24,6 +24,14 @@ const Container* Keeper::spec(const Errand& errand) const {
   return &(role_ == Role::init ? errand.recipe().init_containers : errand.recipe().containers).at(index_);
 }
 
+Duration Keeper::stop_timeout(const Errand& errand) const {
+  const Peek own = role_ == Role::network ? Peek() : Peek(spec(errand)->docker.fields)["StopTimeout"];
+  if (!own.exists()) return errand.assignment.stop_timeout;
+  // To the engine a negative one means for ever.
+  constexpr std::int64_t seconds_a_year = 365 * 86400;
+  return std::chrono::seconds(own.integer() < 0 ? seconds_a_year : std::min(own.integer(), seconds_a_year));
+}
+
 std::optional<Remark> Keeper::remark() const {
   if (status_.ready || (role_ == Role::init && has_succeeded())) return std::nullopt;
   const auto about = [this](std::string_view words) { return fmt::format("the container {} {}", status_.name, words); };
@@ -41,6 +49,10 @@ Task<Result<>> Keeper::observe(const Errand& errand) {
   if (found && found->uid != errand.assignment.uid)
     co_return fail(Code::conflict, "the name {} is taken by a container that is not this replica's", name);
   facts_ = std::move(found);
+  if (!facts_ && !status_.id.empty()) {
+    CO_TRY_LET(renamed, co_await errand.host.engine.inspect(status_.id));
+    facts_ = std::move(renamed);
+  }
   const bool runs = facts_ && facts_->state == RunState::running;
   // What was known of one run says nothing of the next.
   if (!runs || facts_->started != status_.started) {
@@ -94,7 +106,7 @@ Task<Result<>> Keeper::put_down_if_unfit(Round& round) {
     status_.ready = false;
     round.owner.announce(
         {reasons::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
-    CO_TRY(co_await errand.host.engine.stop(facts.id, errand.assignment.stop_timeout));
+    CO_TRY(co_await errand.host.engine.stop(facts.id, stop_timeout(errand)));
   } else if (!holder_is_gone) {
     co_return {};
   }
@@ -107,7 +119,8 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
   const Container* container = spec(errand);
   if (container == nullptr) {
     CO_TRY_LET(image, co_await errand.host.images.obtain_pause());
-    co_return network_holder_body(errand, image);
+    CO_TRY_LET(mounts, co_await prepare_holder_mounts(errand));
+    co_return network_holder_body(errand, image, std::move(mounts));
   }
   const auto show_progress = [&](const std::string& progress) {
     // The failure stays in view until a retry gets somewhere.

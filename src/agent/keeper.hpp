@@ -52,6 +52,7 @@ class Keeper {
   const ContainerStatus& status() const { return status_; }
   const std::optional<ContainerFacts>& facts() const { return facts_; }
   bool has_succeeded() const { return facts_ && facts_->state == RunState::exited && facts_->exit_code == 0; }
+  Duration stop_timeout(const Errand& errand) const;
   /// Why it is not ready, if there is something to say.
   std::optional<Remark> remark() const;
 

@@ -17,6 +17,7 @@ inline constexpr const char* name = "drover.dev/name";
 /// On the volume behind an image's VOLUME.
 inline constexpr const char* seat = "drover.dev/seat";
 inline constexpr const char* volume = "drover.dev/volume";
+inline constexpr const char* position = "drover.dev/position";
 inline constexpr const char* path = "drover.dev/path";
 
 }  // namespace drover::labels

@@ -1,10 +1,7 @@
 #include "agent/mounts.hpp"
 
-#include <filesystem>
-#include <set>
-
 #include "agent/create_body.hpp"
-#include "agent/labels.hpp"
+#include "agent/seat_volumes.hpp"
 #include "agent/tar.hpp"
 
 namespace drover {
@@ -16,15 +13,11 @@ json::object mount_of(std::string_view type, std::string_view source, std::strin
   return {{"Type", type}, {"Source", source}, {"Target", target}, {"ReadOnly", read_only}};
 }
 
-std::string clean_path(std::string_view path) {
-  return (std::filesystem::path("/") / path / "").lexically_normal().parent_path();
-}
-
-Labels seat_marks(const Errand& errand) {
-  Labels marks = errand.host.marks();
-  marks[labels::ns] = errand.assignment.ns;
-  marks[labels::seat] = errand.assignment.seat;
-  return marks;
+/// Without what the image has at that path, which the engine would copy in.
+json::object bare_volume(std::string_view name, std::string_view target, bool read_only) {
+  json::object mount = mount_of("volume", name, target, read_only);
+  object_at(mount, "VolumeOptions")["NoCopy"] = true;
+  return mount;
 }
 
 Result<std::vector<ArchivedFile>> files_of(const wire::Bundle& bundle, const TemplateVolume& volume) {
@@ -45,7 +38,9 @@ Result<std::vector<ArchivedFile>> files_of(const wire::Bundle& bundle, const Tem
 }
 
 /// Through the engine, so that it works wherever the engine keeps its volumes and whoever the agent runs as.
-Task<Result<>> deliver_files(const Errand& errand, const std::string& volume, std::string tar) {
+Task<Result<>> deliver_files(const Errand& errand, const std::string& volume, std::vector<ArchivedFile> files) {
+  // Unpacked from above the volume, so that its own folder can be among the files.
+  for (ArchivedFile& file : files) file.path = qualified(delivery_folder.substr(1), file.path);
   Engine& engine = errand.host.engine;
   const std::string name = errand.engine_name(files_part);
   CO_TRY_LET(image, co_await errand.host.images.obtain_pause());
@@ -54,7 +49,7 @@ Task<Result<>> deliver_files(const Errand& errand, const std::string& volume, st
   CO_TRY_LET(courier, co_await engine.create(
                           name, courier_body(errand, image,
                                              json::array(1, mount_of("volume", volume, delivery_folder, false)))));
-  const Result<> delivered = co_await engine.put_files(courier, std::string(delivery_folder), std::move(tar));
+  const Result<> delivered = co_await engine.put_files(courier, "/", make_tar(files));
   CO_TRY(co_await engine.remove(courier));
   co_return delivered;
 }
@@ -65,7 +60,7 @@ Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, co
   const std::string name = errand.engine_name(volume.name);
   CO_TRY_LET(files, files_of(*errand.bundle, volume));
   CO_TRY_LET(folder, co_await errand.host.engine.create_volume({name}, errand.marks()));
-  CO_TRY(co_await deliver_files(errand, name, make_tar(files)));
+  CO_TRY(co_await deliver_files(errand, name, files));
   if (!mount.sub_path.empty()) {
     const auto is_at_sub_path = [&](const ArchivedFile& file) {
       return (file.path + "/").starts_with(mount.sub_path + "/");
@@ -73,9 +68,16 @@ Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, co
     if (volume.files()->optional && std::ranges::none_of(files, is_at_sub_path)) co_return std::nullopt;
     co_return mount_of("bind", qualified(folder, mount.sub_path), mount.path, true);
   }
-  json::object whole = mount_of("volume", name, mount.path, true);
-  object_at(whole, "VolumeOptions")["NoCopy"] = true;
-  co_return whole;
+  co_return bare_volume(name, mount.path, true);
+}
+
+Task<Result<json::object>> prepare_scratch(const Errand& errand, const TemplateVolume& volume, const Mount& mount) {
+  VolumeSpec spec{errand.engine_name(volume.name)};
+  if (volume.is_in_memory()) spec.options = {{"type", "tmpfs"}, {"device", "tmpfs"}};
+  CO_TRY(co_await errand.host.engine.create_volume(spec, errand.marks()));
+  // Any user may write there, as in memory.
+  if (!volume.is_in_memory()) CO_TRY(co_await deliver_files(errand, spec.engine_name, {{"", 0777}}));
+  co_return bare_volume(spec.engine_name, mount.path, mount.read_only);
 }
 
 Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, const Mount& mount) {
@@ -86,62 +88,33 @@ Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, co
     co_return mount_of("bind", mount.sub_path.empty() ? path : qualified(path, mount.sub_path), mount.path,
                        mount.read_only);
   }
-  VolumeSpec spec{errand.engine_name(volume.name)};
-  Labels marks = errand.marks();
-  if (const auto name = volume.volume_name()) {
-    const VolumeSpec* given = lookup(errand.bundle->volumes, *name);
-    if (given == nullptr) co_return fail(Code::not_found, "the Volume {} does not exist", quote(*name));
-    spec = *given;
-    marks.erase(labels::uid);
-  } else if (volume.empty_dir && volume.empty_dir->medium == Medium::memory) {
-    spec.options = {{"type", "tmpfs"}, {"device", "tmpfs"}};
-  }
-  CO_TRY(co_await errand.host.engine.create_volume(spec, marks));
-  co_return mount_of("volume", spec.engine_name, mount.path, mount.read_only);
-}
-
-std::set<std::string> covered_paths(const Container& container) {
-  std::set<std::string> paths;
-  const Peek passed = container.docker.host_config();
-  for (const Mount& mount : container.mounts) paths.insert(clean_path(mount.path));
-  for (const Peek mount : passed["Mounts"].items()) paths.insert(clean_path(mount["Target"].text()));
-  for (const auto& tmpfs : passed["Tmpfs"].members()) paths.insert(clean_path(tmpfs.key()));
-  for (const Peek bind : passed["Binds"].items()) {
-    const std::string text = bind.text();
-    const std::vector<std::string_view> parts = split(text, ':');
-    paths.insert(clean_path(parts[parts.size() > 1 ? 1 : 0]));
-  }
-  return paths;
+  const std::optional<std::string> name = volume.volume_name();
+  if (!name) co_return co_await prepare_scratch(errand, volume, mount);
+  const VolumeSpec* spec = lookup(errand.bundle->volumes, *name);
+  if (spec == nullptr) co_return fail(Code::not_found, "the Volume {} does not exist", quote(*name));
+  CO_TRY(co_await errand.host.engine.create_volume(*spec, errand.host.marks()));
+  co_return mount_of("volume", spec->engine_name, mount.path, mount.read_only);
 }
 
 }  // namespace
 
 Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& container, Strings image_paths) {
-  json::array mounts;
+  CO_TRY_LET(mounts, co_await prepare_seat_volumes(errand, container, std::move(image_paths)));
   for (const Mount& mount : container.mounts) {
     CO_TRY_LET(prepared, co_await prepare_mount(errand, mount));
     if (prepared) mounts.push_back(std::move(*prepared));
   }
-  for (const auto& passed : Peek(container.docker.fields)["Volumes"].members()) image_paths.emplace_back(passed.key());
-  std::set<std::string> covered = covered_paths(container);
-  for (const std::string& declared : image_paths) {
-    const std::string path = clean_path(declared);
-    if (!covered.insert(path).second) continue;
-    Labels marks = seat_marks(errand);
-    marks[labels::path] = path;
-    marks[labels::volume] = seat_volume_name(errand.assignment.seat, container.name + ":" + path);
-    const VolumeSpec spec{default_engine_name(errand.assignment.ns, marks[labels::volume])};
-    CO_TRY(co_await errand.host.engine.create_volume(spec, marks));
-    mounts.push_back(mount_of("volume", spec.engine_name, path, false));
-  }
-  co_return mounts;
+  co_return std::move(mounts);
 }
 
-Task<Result<NameMap<std::string>>> find_image_volumes(const Errand& errand) {
-  CO_TRY_LET(volumes, co_await errand.host.engine.list_volumes(seat_marks(errand)));
-  NameMap<std::string> paths;
-  for (VolumeFacts& volume : volumes) paths[volume.labels[labels::volume]] = volume.labels[labels::path];
-  co_return paths;
+Task<Result<json::array>> prepare_holder_mounts(const Errand& errand) {
+  json::array mounts;
+  for (const TemplateVolume& volume : errand.recipe().volumes) {
+    if (!volume.is_in_memory()) continue;
+    CO_TRY_LET(mount, co_await prepare_scratch(errand, volume, {.path = "/held/" + volume.name}));
+    mounts.push_back(std::move(mount));
+  }
+  co_return mounts;
 }
 
 }  // namespace drover

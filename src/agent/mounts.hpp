@@ -4,11 +4,10 @@
 
 namespace drover {
 
-/// Makes all that a container mounts, and gives its `HostConfig.Mounts`. Each of `image_paths` that nothing else covers
-/// gets a volume of the replica's seat, where the engine would have made a nameless one that an update leaves behind.
+/// Makes all that a container mounts, and gives its `HostConfig.Mounts`. `image_paths` are its image's VOLUMEs.
 Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& container, Strings image_paths);
 
-/// The volumes that the replica's seat has for its images' own VOLUMEs: each one's path, by its Volume's name.
-Task<Result<NameMap<std::string>>> find_image_volumes(const Errand& errand);
+/// The same for the holder of the network, which also keeps the volumes in memory mounted.
+Task<Result<json::array>> prepare_holder_mounts(const Errand& errand);
 
 }  // namespace drover

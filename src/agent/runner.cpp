@@ -1,7 +1,7 @@
 #include "agent/runner.hpp"
 
 #include "agent/create_body.hpp"
-#include "agent/mounts.hpp"
+#include "agent/seat_volumes.hpp"
 
 namespace drover {
 namespace {
@@ -18,8 +18,11 @@ std::vector<Keeper> keepers_for(const Template& recipe, const std::optional<Repl
     }
     keepers.emplace_back(role, index, std::move(status));
   };
-  // A lone container is its own network's holder, which halves the cost of the usual replica.
-  if (recipe.containers.size() + recipe.init_containers.size() > 1) add(Keeper::Role::network, 0, network_part);
+  // A lone container is its own network's holder, which halves the cost of the usual replica. But the engine empties
+  // a volume in memory whenever nothing running has it mounted.
+  if (recipe.all_containers().size() > 1 || std::ranges::any_of(recipe.volumes, &TemplateVolume::is_in_memory)) {
+    add(Keeper::Role::network, 0, network_part);
+  }
   for (std::size_t i = 0; i < recipe.init_containers.size(); ++i)
     add(Keeper::Role::init, i, recipe.init_containers[i].name);
   for (std::size_t i = 0; i < recipe.containers.size(); ++i) add(Keeper::Role::main, i, recipe.containers[i].name);
@@ -46,6 +49,10 @@ void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::B
   terminated_.notify();
   // What it lacked may have come.
   retry_now();
+}
+
+void Runner::lose_sight(std::string_view cause) {
+  if (has_report() && status_.phase != Phase::stopped) publish(status_.out_of_sight(cause));
 }
 
 void Runner::retry_now() {
@@ -133,21 +140,26 @@ Task<Result<>> Runner::bring_up(Keeper::Round& round) {
 Task<Result<>> Runner::tear_down() {
   Engine& engine = errand_.host.engine;
   for (Keeper& keeper : keepers_) keeper.stop_probing();
-  CO_TRY_LET(containers, co_await engine.list(errand_.marks()));
+  CO_TRY_LET(listed, co_await engine.list(errand_.marks()));
+  NameMap<Duration> timeouts;
+  for (const ContainerFacts& container : listed) timeouts[container.id] = errand_.assignment.stop_timeout;
+  // One that has been renamed is not listed.
+  for (const Keeper& keeper : keepers_) {
+    if (!keeper.status().id.empty()) timeouts[keeper.status().id] = keeper.stop_timeout(errand_);
+  }
   // The network stays up for as long as anything may be finishing its work over it.
   CO_TRY_LET(holder, co_await engine.inspect(errand_.engine_name(network_part)));
   Result<> stopped;
   std::vector<Task<>> stops;
-  for (const ContainerFacts& container : containers) {
-    if (!holder || container.id != holder->id)
-      stops.push_back(stop_container(engine, container.id, errand_.assignment.stop_timeout, stopped));
+  for (const auto& [id, timeout] : timeouts) {
+    if (!holder || id != holder->id) stops.push_back(stop_container(engine, id, timeout, stopped));
   }
   co_await all_of(std::move(stops));
   CO_TRY(stopped);
 
   Semaphore::Turn turn(errand_.host.heavy_calls);
   co_await turn.wait();
-  for (const ContainerFacts& container : containers) CO_TRY(co_await engine.remove(container.id));
+  for (const auto& [id, timeout] : timeouts) CO_TRY(co_await engine.remove(id));
   CO_TRY_LET(scratch, co_await engine.list_volumes(errand_.marks()));
   for (const VolumeFacts& volume : scratch) CO_TRY(co_await engine.remove_volume(volume.name));
   co_return {};
@@ -165,7 +177,7 @@ void Runner::announce(Remark remark) {
 }
 
 Task<Result<>> Runner::refresh_image_volumes() {
-  CO_TRY_LET(found, co_await find_image_volumes(errand_));
+  CO_TRY_LET(found, co_await find_seat_volumes(errand_));
   knows_image_volumes_ = true;
   if (std::exchange(image_volumes_, found) != found) on_news_();
   co_return {};

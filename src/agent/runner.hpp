@@ -15,6 +15,8 @@ class Runner final : public Keeper::Owner {
   /// The server no longer knows this replica, so all that it has here goes.
   void disown();
   void poke() override;
+  /// The engine does not answer. The containers may well run on, but nobody can say that they are ready.
+  void lose_sight(std::string_view cause);
   /// The engine is back, so whatever failed is worth trying at once.
   void retry_now();
   /// Look again unless this many running containers is what it expects.

@@ -38,7 +38,7 @@ std::string make_tar(const std::vector<ArchivedFile>& files) {
   for (const ArchivedFile& file : files) {
     // The plain header has room for only 100 bytes of path.
     append_entry(archive, 'x', 0, path_record(file.path));
-    append_entry(archive, '0', file.mode, file.contents);
+    append_entry(archive, file.path.ends_with('/') ? '5' : '0', file.mode, file.contents);
   }
   return archive.append(2 * block_size, '\0');
 }

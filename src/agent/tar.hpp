@@ -8,6 +8,7 @@
 namespace drover {
 
 struct ArchivedFile {
+  /// A folder's ends in a slash.
   std::string path;
   std::int64_t mode = 0;
   std::string_view contents;

@@ -47,7 +47,8 @@ void record_news(Transaction& transaction, const Replica& replica, const Replica
     record_event(transaction, replica, Severity::warning, "Restarted",
                  fmt::format("restarted the container {}{}", container.name, cause));
   }
-  if (status.reason == replica.status.reason) return;
+  // The node has an event of its own for that.
+  if (status.reason == replica.status.reason || status.reason == reasons::node_not_ready) return;
   if (status.is_troubled() ||
       (status.reason == reasons::not_ready && replica.status.ready && status.restarts() == replica.status.restarts())) {
     record_event(transaction, replica, Severity::warning, status.reason, status.message);
@@ -107,7 +108,10 @@ void record_absence(Transaction& transaction, const std::string& node) {
   NodeStatus status = known->status;
   status.phase = NodePhase::not_ready;
   status.message = "its agent is not connected";
-  record_node(transaction, node, std::move(status));
+  record_node(transaction, node, status);
+  for (const Replica* replica : ReplicaSet(transaction.state().node(node)->replicas)) {
+    record_replica(transaction, *replica, {.status = replica->status.out_of_sight(status.message)});
+  }
 }
 
 }  // namespace drover

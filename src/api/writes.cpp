@@ -100,6 +100,7 @@ Result<HttpResponse> serve_write(const Call& call) {
   TRY_LET(document, call.body());
   Transaction transaction(call.cluster);
   TRY_LET(admitted, admit(transaction, call, std::move(document)));
+  TRY(check_against_others(transaction.state(), *admitted.object));
   if (!dry_run) TRY(transaction.commit());
   HttpResponse response =
       json_response(object_text(*admitted.object), admitted.outcome == Outcome::created ? 201 : 200);

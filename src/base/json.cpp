@@ -139,6 +139,12 @@ const json::object& Peek::members() const {
   return object_ == nullptr ? none : *object_;
 }
 
+NameMap<std::string> Peek::texts() const {
+  NameMap<std::string> all;
+  for (const auto& member : members()) all[member.key()] = Peek(member.value()).text();
+  return all;
+}
+
 void JsonWriter::separate() {
   if (std::exchange(follows_value_, true)) out_ += ',';
 }

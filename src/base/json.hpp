@@ -50,6 +50,8 @@ class Peek {
   bool is_true() const;
   std::vector<Peek> items() const;
   const json::object& members() const;
+  /// The members, each as its text.
+  NameMap<std::string> texts() const;
 
  private:
   const json::value* value_ = nullptr;

@@ -115,7 +115,9 @@ class YamlParser {
   Result<Weighed> alias(Position at, std::size_t depth) {
     const std::string_view name = from_libyaml(event_.data.alias.anchor);
     const Weighed* target = lookup(anchors_, name);
-    if (target == nullptr) return fault(at, fmt::format("no finished anchor {} comes before this alias", quote(name)));
+    // The name is not repeated: it may be a password that starts with a star.
+    if (target == nullptr)
+      return fault(at, "this alias has no anchor before it; put text that starts with * in quotes");
     if (depth + target->height - 1 > deepest_nesting) return too_deep(at);
     aliased_.include(*target);
     if (aliased_.values > alias_value_budget || aliased_.bytes > alias_byte_budget) {

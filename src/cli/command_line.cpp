@@ -7,9 +7,32 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "io/event_loop.hpp"
+#include "model/workload.hpp"
 
 namespace drover {
 namespace {
+
+/// An empty word is most often a variable that a script forgot to set, and must not pass for a default.
+std::string check_not_blank(const std::string& word) { return trim(word).empty() ? "it must not be blank" : ""; }
+
+/// In decimal. CLI11 would read nothing as 0, and 010 as 8.
+template <class Number>
+CLI::Option* add_count(CLI::App& command, const std::string& flag, Number& count, std::int64_t most,
+                       const std::string& summary) {
+  const auto set = [flag, &count, most](const std::string& word) {
+    const std::optional<std::int64_t> number = parse_integer(word);
+    if (!number || *number < 0 || *number > most)
+      throw CLI::ValidationError(flag, fmt::format("{} is not a whole number from 0 to {}", quote(word), most));
+    count = *number;
+  };
+  return command.add_option_function<std::string>(flag, set, summary)->type_name("N");
+}
+
+/// It takes kubectl's values too. The check is always the server's.
+CLI::Option* add_dry_run(CLI::App& command, bool& dry_run, const std::string& summary) {
+  const auto accept = [](const std::string& word) { return word == "client" || word == "server" ? "true" : word; };
+  return command.add_flag("--dry-run", dry_run, summary)->transform(accept);
+}
 
 class CommandLine {
  public:
@@ -66,8 +89,9 @@ class CommandLine {
   }
 
   void add_connection(CLI::App& command, const std::string& namespace_flags) {
-    command.add_option("-H,--host", host_, "The server, as unix://PATH. Default: $DROVER_HOST, or the local one");
-    command.add_option(namespace_flags, namespace_, "The namespace. Default: default");
+    command.add_option("-H,--host", host_, "The server, as unix://PATH. Default: $DROVER_HOST, or the local one")
+        ->check(check_not_blank);
+    command.add_option(namespace_flags, namespace_, "The namespace. Default: default")->check(check_not_blank);
   }
 
   Exit with_client(std::function<Exit(Client&)> action) {
@@ -93,25 +117,28 @@ class CommandLine {
   static void add_wait(CLI::App& command, WaitOptions& wait, const std::string& summary) {
     command.add_flag("--wait", wait.wanted, summary);
     const auto set_timeout = [&wait](const std::string& text) {
-      const Result<Duration> timeout = parse_duration(text);
-      if (!timeout) throw CLI::ValidationError("--timeout", timeout.error().message);
-      wait.timeout = *timeout;
+      const Result<Duration> parsed = parse_duration(text);
+      if (!parsed) throw CLI::ValidationError("--timeout", parsed.error().message);
+      wait.timeout = *parsed;
     };
-    command.add_option_function<std::string>("--timeout", set_timeout, "How long to wait. Default: 5m");
+    CLI::Option* timeout =
+        command.add_option_function<std::string>("--timeout", set_timeout, "How long to wait. Default: 5m");
+    if (!wait.wanted) timeout->needs("--wait");
   }
 
   void add_server() {
     CLI::App& command = *app_.add_subcommand("server", "Run a server, with an agent for the local Docker Engine");
-    command.add_option(
-        "--data", server_.data,
-        "Where state and sockets are kept. Default: /var/lib/drover for root, else ~/.local/share/drover");
+    command
+        .add_option("--data", server_.data,
+                    "Where state and sockets are kept. Default: /var/lib/drover for root, else ~/.local/share/drover")
+        ->check(check_not_blank);
     CLI::Option* no_node = command.add_flag("--no-node", server_.no_node, "Run no containers on this host");
-    command.add_option("--simulate", server_.simulate, "Add this many simulated nodes, which run nothing")
-        ->check(CLI::Range(0, 50'000));
+    add_count(command, "--simulate", server_.simulate, 50'000, "Add this many simulated nodes, which run nothing");
     command.add_option("--name", server_.name, "This node's name. Default: the host's")->excludes(no_node);
     command
         .add_option("--docker", server_.docker,
                     "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket")
+        ->check(check_not_blank)
         ->excludes(no_node);
     add_repeated(command, "--label", server_.labels, "KEY=VALUE, a label for this node")->excludes(no_node);
     add_repeated(command, "--capacity", server_.capacity, "cpu=N, memory=N or replicas=N, in place of what is found")
@@ -126,7 +153,7 @@ class CommandLine {
                            [this](Client& client) { return run_apply(client, apply_); });
     add_repeated(command, "-f,--filename", apply_.files, "A file, a folder, or - for standard input")->required();
     add_wait(command, apply_.wait, "Wait until the workloads are ready, and fail with the reason if they are stuck");
-    command.add_flag("--dry-run", apply_.dry_run, "Print the plan and change nothing")->excludes("--wait");
+    add_dry_run(command, apply_.dry_run, "Print the plan and change nothing")->excludes("--wait");
   }
 
   void add_listing(CLI::App& command) {
@@ -144,7 +171,8 @@ class CommandLine {
                                             [this](Client& client) { return run_describe(client, get_); });
     for (CLI::App* command : {&get, &describe}) {
       command->add_option("what", get_.words, "KIND, KIND NAME... or KIND/NAME...")->required();
-      command->add_option("-l,--selector", get_.selector, "Only those with these labels: app=web,tier!=db");
+      command->add_option("-l,--selector", get_.selector, "Only those with these labels: app=web,tier!=db")
+          ->check(check_not_blank);
       command->add_option("--field-selector", get_.field_selector, "Only those with these fields: spec.node=n1");
     }
     add_listing(get);
@@ -167,14 +195,16 @@ class CommandLine {
     CLI::Option* what = command.add_option("what", remove_.words, "KIND NAME... or KIND/NAME...");
     CLI::Option* files =
         add_repeated(command, "-f,--filename", remove_.files, "Those in this file or folder")->excludes(what);
-    command.add_option("-l,--selector", remove_.selector, "Those of KIND with these labels")->excludes(files);
+    command.add_option("-l,--selector", remove_.selector, "Those of KIND with these labels")
+        ->check(check_not_blank)
+        ->excludes(files);
     command.add_flag("--all", remove_.all, "All of KIND in the namespace")->excludes(files);
     command.add_flag("--data", remove_.data, "Destroy a volume's data too")->excludes(files);
     command.add_option("--cascade", remove_.cascade, "orphan leaves what it owns running")
         ->check(CLI::IsMember({"background", "foreground", "orphan"}));
     command.add_flag("--force", remove_.force, "Do not wait for nodes to say that the containers have exited");
     command.add_flag("--ignore-not-found", remove_.ignore_not_found, "What is gone already is no error");
-    command.add_flag("--dry-run", remove_.dry_run, "Check, and change nothing");
+    add_dry_run(command, remove_.dry_run, "Check, and change nothing");
     add_wait(command, remove_.wait, "Wait until they have gone. This is the default; turn it off with --wait=false");
   }
 
@@ -182,14 +212,16 @@ class CommandLine {
     CLI::App& label = add_client_command(app_, "label", "Set or remove labels",
                                          [this](Client& client) { return run_label(client, words_); });
     label.add_option("what", words_, "KIND/NAME or KIND NAME, then KEY=VALUE to set and KEY- to remove")->required();
-    label.add_flag("--overwrite")->description("Taken as kubectl spells it; a label is always overwritten");
+    label.add_flag("--overwrite")
+        ->disable_flag_override()
+        ->description("Taken as kubectl spells it; a label is always overwritten");
 
     CLI::App& scale = add_client_command(app_, "scale", "Set a workload's number of replicas",
                                          [this](Client& client) { return run_scale(client, scale_); });
     scale.add_option("workload", scale_.workload, "Its name")->required();
-    scale.add_option("--to", scale_.to, "The number")->required();
+    add_count(scale, "--to", scale_.to, most_replicas, "The number")->required();
     add_wait(scale, scale_.wait, "Wait until they are ready");
-    scale.add_flag("--dry-run", scale_.dry_run, "Print the plan and change nothing")->excludes("--wait");
+    add_dry_run(scale, scale_.dry_run, "Print the plan and change nothing")->excludes("--wait");
 
     CLI::App& secret = *app_.add_subcommand("secret", "Work with Secrets")->require_subcommand(1);
     CLI::App& set = add_client_command(secret, "set", "Set values of a Secret, making it if need be",
@@ -204,7 +236,7 @@ class CommandLine {
     logs.add_option("name", logs_.target, "A replica, or a workload for all of its replicas")->required();
     logs.add_option("-c,--container", logs_.container, "Default: the first");
     logs.add_flag("-f,--follow", logs_.follow, "Go on until the container exits");
-    logs.add_option("--tail", logs_.tail, "Only this many of the last lines");
+    add_count(logs, "--tail", logs_.tail, 1'000'000'000, "Only this many of the last lines");
     logs.add_flag("--timestamps", logs_.timestamps, "Put the time before each line");
 
     CLI::App& exec = add_client_command(app_, "exec", "Run a command in a container",

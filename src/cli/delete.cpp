@@ -96,12 +96,14 @@ class Deletion {
     const bool lingers = object["metadata"]["deletionTimestamp"].exists() && !options_.dry_run;
     if (lingers && options_.wait.wanted) CO_TRY(co_await until_gone(target, object["metadata"]["uid"].text()));
     std::string line = target.title() + (lingers && !options_.wait.wanted ? " is being deleted" : " deleted");
-    if (target.kind == &Volume::info() && !options_.data) {
+    if (target.kind == &Volume::info()) {
       CO_TRY_LET(volume, typed<Volume>(object.members()));
       const VolumeStatus& status = volume->status;
       const std::string where = status.host_paths.empty() ? "the Docker volume " + volume->on_engine().engine_name
                                                           : join_some(status.host_paths);
-      if (!status.node.empty()) line += fmt::format("; its data stays on {}, in {}", status.node, where);
+      if (!options_.data && !status.node.empty())
+        line += fmt::format("; its data stays on {}, in {}", status.node, where);
+      if (options_.data && status.node.empty()) line += "; it was on no node, so no data was destroyed";
     }
     say(line + (options_.dry_run ? " (dry run)" : ""));
     co_return {};

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "io/files.hpp"
+#include "model/selector.hpp"
 
 namespace drover {
 namespace {
@@ -62,10 +63,8 @@ void TablePrinter::print(Peek table, std::string_view last_word) {
     const Peek metadata = row["object"]["metadata"];
     Strings cells;
     for (const Peek cell : row["cells"].items()) cells.push_back(cell.text().empty() ? "-" : printable(cell.text()));
-    Strings labels;
-    for (const auto& label : metadata["labels"].members())
-      labels.push_back(fmt::format("{}={}", std::string_view(label.key()), Peek(label.value()).text()));
-    lines.push_back(pick(columns, cells, metadata["namespace"].text(), labels.empty() ? "-" : join(labels, ",")));
+    const std::string labels = format_labels(metadata["labels"].texts());
+    lines.push_back(pick(columns, cells, metadata["namespace"].text(), labels.empty() ? "-" : labels));
     if (!last_word.empty()) lines.back().emplace_back(last_word);
   }
 

@@ -9,8 +9,6 @@ Exit run_scale(Client& client, ScaleOptions options) {
                                                                        : Strings{"workload", options.workload}));
   const Target& workload = targets.front();
   if (workload.kind != &Workload::info()) co_return fail(Code::bad_request, "only a workload can be scaled");
-  if (options.to < 0 || options.to > most_replicas)
-    co_return fail(Code::bad_request, "--to: {} is outside the limits of 0 to {}", options.to, most_replicas);
 
   CO_TRY_LET(plan, co_await fetch_plan(client, workload, options.to));
   std::int64_t generation = 0;

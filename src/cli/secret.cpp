@@ -20,6 +20,7 @@ Result<json::object> gather_values(const Strings& entries) {
     // The word itself is not repeated: it may be a value that was meant to follow an equals sign.
     if (check_data_key(key))
       return fail(Code::bad_request, "entry {} has no valid key: use letters, digits and - _ .", data.size() + 1);
+    if (data.contains(key)) return fail(Code::bad_request, "the key {} is given twice", quote(key));
     Result<std::string> value = std::string(halves ? halves->second : "");
     if (!halves && is_terminal(STDIN_FILENO)) {
       value = ask_in_secret(key + ": ");

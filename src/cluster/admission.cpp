@@ -22,18 +22,19 @@ json::object without(json::object document, std::initializer_list<std::string_vi
   return document;
 }
 
-void check_selector(const State& state, const Workload& workload, Faults& faults) {
-  if (workload.spec.selector.empty()) return;
-  for (const Workload* other : state.workloads_with_selector(workload.meta.ns)) {
-    if (other->meta.name == workload.meta.name || !could_overlap(workload.spec.selector, other->spec.selector))
-      continue;
-    return faults.add(
-        "spec.selector",
-        fmt::format(
-            "it could match the same replica as {}, whose selector is {}; give both one key, with different values",
-            other->title(), format_labels(other->spec.selector)));
+/// A selector that lets go of the present replicas would leave them running for ever, beside their replacements.
+void check_new_selector(const State& state, const Workload& current, const Labels& selector, Faults& faults) {
+  if (selector == current.spec.selector) return;
+  for (const auto& [labels, count] : state.replicas_of(current).by_labels) {
+    if (has_labels(labels, selector)) continue;
+    return faults.add("spec.selector", fmt::format("it would no longer match {} labelled {}; change the template's "
+                                                   "labels first, and the selector once the update is done",
+                                                   counted(count, "running replica"), format_labels(labels)));
   }
 }
+
+/// Drover writes the status of its own kinds, so a document's is dropped, as `get` may have printed it.
+bool has_own_status(const Kind& kind) { return kind.make != nullptr && object_json(*kind.make()).contains("status"); }
 
 void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
   for (std::size_t i = 0; i < object.meta.owners.size(); ++i) {
@@ -83,8 +84,7 @@ Result<std::shared_ptr<Object>> read_given(const Kind& kind, json::object docume
   return object;
 }
 
-Result<> check_in_cluster(const Transaction& transaction, const Object& object, Faults& faults) {
-  if (const auto* workload = object.as<Workload>()) check_selector(transaction.state(), *workload, faults);
+Result<> check_size(const Object& object, Faults& faults) {
   if (object_text(object).size() > largest_object)
     faults.add(fmt::format("larger than the limit of {} MiB", largest_object >> 20U));
   return faults.result();
@@ -94,6 +94,20 @@ Result<> check_in_cluster(const Transaction& transaction, const Object& object, 
 
 bool is_user_made(const Kind& kind) {
   return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info();
+}
+
+Result<> check_against_others(const State& state, const Object& object) {
+  const auto* workload = object.as<Workload>();
+  if (workload == nullptr || workload->spec.selector.empty()) return {};
+  for (const Workload* other : state.workloads_with_selector(object.meta.ns)) {
+    if (other == workload || !could_overlap(workload->spec.selector, other->spec.selector)) continue;
+    return invalid_field(
+        "Workload", "spec.selector",
+        fmt::format(
+            "it could match the same replica as {}, whose selector is {}; give both one key, with different values",
+            other->title(), format_labels(other->spec.selector)));
+  }
+  return {};
 }
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {
@@ -117,7 +131,7 @@ Result<> normalize(const Kind& kind, json::object& document) {
 Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document) {
   if (!is_user_made(kind)) return fail(Code::not_allowed, "Drover makes each {} itself", kind.name);
   Faults faults(kind.name, Source::user);
-  if (kind.make != nullptr) document.erase("status");
+  if (has_own_status(kind)) document.erase("status");
   TRY_LET(object, read_given(kind, std::move(document), faults));
   object->meta.resource_version = {};
   object->meta.deleted = {};
@@ -126,15 +140,14 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   TRY(faults.result());
   if (transaction.state().find(kind, object->meta.ns, object->meta.name))
     return fail(Code::already_exists, "{} exists already", object->title());
-  TRY(check_in_cluster(transaction, *object, faults));
+  TRY(check_size(*object, faults));
   return Admitted{&transaction.create(object), Outcome::created, faults.warnings()};
 }
 
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document) {
   const Kind& kind = current.kind();
   const json::object before = object_json(current);
-  if (kind.make != nullptr) document.erase("status");
-  if (kind.make != nullptr && before.contains("status")) document["status"] = before.at("status");
+  if (has_own_status(kind)) document["status"] = before.at("status");
   Faults faults(kind.name, Source::user);
   TRY_LET(next, read_given(kind, std::move(document), faults));
 
@@ -155,8 +168,10 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   if (body_changed && meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted", current.title());
   if (after == before) return Admitted{&current, Outcome::unchanged, faults.warnings()};
   check_what_is_fixed(current, *next, body_changed, faults);
+  if (const auto* workload = current.as<Workload>())
+    check_new_selector(transaction.state(), *workload, next->as<Workload>()->spec.selector, faults);
   if (!same(meta.owners, current.meta.owners)) check_owners(transaction, *next, faults);
-  TRY(check_in_cluster(transaction, *next, faults));
+  TRY(check_size(*next, faults));
   if (body_changed) ++meta.generation;
   return Admitted{&transaction.replace(next), Outcome::configured, faults.warnings()};
 }

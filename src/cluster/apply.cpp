@@ -95,17 +95,21 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
   std::vector<Admitted> results(documents.size());
   std::set<const Object*> applied;
   Error refusal{Code::invalid};
-  for (const std::size_t i : order) {
-    Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, applied);
-    if (admitted) {
-      results[i] = std::move(*admitted);
-      continue;
-    }
-    Error& error = admitted.error();
+  const auto refuse = [&refusal](std::size_t document, Error error) {
     if (refusal.causes.empty())
       refusal = {error.code == Code::conflict ? Code::conflict : Code::invalid, error.message};
     if (error.causes.empty()) error.causes.push_back({"", error.message});
-    for (Cause& cause : error.causes) refusal.causes.push_back({std::move(cause.field), std::move(cause.message), i});
+    for (Cause& cause : error.causes)
+      refusal.causes.push_back({std::move(cause.field), std::move(cause.message), document});
+  };
+  for (const std::size_t i : order) {
+    Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, applied);
+    admitted ? void(results[i] = std::move(*admitted)) : refuse(i, admitted.error());
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i].object == nullptr) continue;
+    if (const Result<> fits = check_against_others(transaction.state(), *results[i].object); !fits)
+      refuse(i, fits.error());
   }
   if (!refusal.causes.empty()) return Failure(std::move(refusal));
   return results;

@@ -84,11 +84,29 @@ Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions o
   return {};
 }
 
+/// Its Volumes that say where some data is, each as "name on node".
+Strings data_in(const State& state, std::string_view ns) {
+  Strings places;
+  for (const ObjectPtr& volume : state.list(Volume::info(), ns)) {
+    const std::string& node = volume->as<Volume>()->status.node;
+    if (!node.empty()) places.push_back(fmt::format("{} on {}", volume->title(), node));
+  }
+  return places;
+}
+
 Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteOptions options) {
   if (ns.meta.name == default_namespace) return fail(Code::forbidden, "the default namespace cannot be deleted");
   if (options.orphan) return fail(Code::bad_request, "nothing in a namespace can outlive it");
-  mark_deleted(transaction, ns);
   const State& state = transaction.state();
+  if (const Strings data = data_in(state, ns.meta.name); !data.empty() && !options.force) {
+    return fail(Code::conflict,
+                "{} would forget where its data is: {}; delete those volumes first, or force the deletion to leave the "
+                "data behind",
+                ns.title(), join_some(data));
+  }
+  mark_deleted(transaction, ns);
+  for (const ObjectPtr& volume : options.force ? state.list(Volume::info(), ns.meta.name) : std::vector<ObjectPtr>())
+    transaction.erase(*volume);
   for (const ObjectPtr& listed : state.list(Workload::info(), ns.meta.name)) {
     // One workload may own another.
     if (const auto* workload = state.get<Workload>(ns.meta.name, listed->meta.name))
@@ -140,8 +158,7 @@ void finish_namespace(Transaction& transaction, std::string_view name) {
   const auto* ns = state.get<Namespace>("", name);
   if (ns == nullptr || !ns->meta.is_being_deleted()) return;
   if (state.has_any(Workload::info(), name) || state.has_any(Replica::info(), name)) return;
-  const auto is_being_destroyed = [](const ObjectPtr& volume) { return volume->meta.is_being_deleted(); };
-  if (std::ranges::any_of(state.list(Volume::info(), name), is_being_destroyed)) return;
+  if (!data_in(state, name).empty()) return;
   for (const Kind* kind : transaction.kinds().all()) {
     for (const ObjectPtr& object : state.list(*kind, name)) transaction.erase(*object);
   }

@@ -91,6 +91,10 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   if (workload == nullptr) return;
   for (const Replica* replica : plan.adoptions) {
     transaction.edit(*replica, [&](Replica& next) { next.meta.owners = {workload->as_owner()}; });
+    for (const Volume* volume :
+         ObjectSet<Volume>(transaction.state().volumes_of_seat(replica->meta.ns, replica->spec.seat))) {
+      transaction.edit(*volume, [&](Volume& next) { next.status.workload = workload->meta.name; });
+    }
     summary.adoptions.push_back(replica->meta.name);
   }
   if (!plan.starts.empty()) start_replicas(transaction, plan, *workload, summary);

@@ -17,9 +17,8 @@ Strings vacant_seats(const Planning& planning, const Workload& workload) {
   }
   Strings seats;
   for (const Volume* volume : volumes) {
-    if (volume->meta.is_being_deleted() || !taken.insert(volume->status.seat).second) continue;
-    // Another workload may have adopted the replica that sits there.
-    if (planning.state.user_of(*volume) == nullptr) seats.push_back(volume->status.seat);
+    if (!volume->meta.is_being_deleted() && taken.insert(volume->status.seat).second)
+      seats.push_back(volume->status.seat);
   }
   return seats;
 }

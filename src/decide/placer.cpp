@@ -51,14 +51,15 @@ Placer::Tie Placer::tie_of(const RevisionView& revision, std::string_view seat) 
   return tie;
 }
 
-Placer::Verdict Placer::judge(const NodeView& node, const Needs& needs) const {
+Placer::Verdict Placer::judge(const NodeView& node, const Needs& needs, std::vector<const Replica*> gone) const {
   if (!node.node->is_ready()) return Verdict::not_ready;
   Resources free = node.allocatable - node.used;
   const Booking* booking = lookup(booked_, &node);
   if (booking != nullptr) free -= booking->used;
   std::vector<HostPort> taken = needs.ports.empty() ? std::vector<HostPort>() : node.ports;
-  if (leaving_ != nullptr && leaving_->spec.node == node.name) {
-    const Needs& freed = state_.revision_of(*leaving_).needs;
+  if (leaving_ != nullptr && leaving_->spec.node == node.name) gone.push_back(leaving_);
+  for (const Replica* replica : gone) {
+    const Needs& freed = state_.revision_of(*replica).needs;
     free += freed.resources;
     for (const HostPort& port : freed.ports) std::erase(taken, port);
   }
@@ -140,7 +141,9 @@ Obstacle Placer::explain(const Needs& needs, const Tie& tie) const {
   for (const NodeView* node : state_.nodes_by_load()) {
     if (!tie.node.empty() && node->name != tie.node) continue;
     ++excluded.at(static_cast<std::size_t>(judge(*node, needs)));
-    room_is_coming |= node->stopping > 0 && node->node->is_ready();
+    room_is_coming =
+        room_is_coming || (!node->stopping.empty() &&
+                           judge(*node, needs, {node->stopping.begin(), node->stopping.end()}) == Verdict::fits);
   }
   const std::string tied = fmt::format("the volume {} is on {}, which", quote(tie.volume), tie.node);
   Strings parts;

@@ -44,7 +44,8 @@ class Placer {
   };
 
   Tie tie_of(const RevisionView& revision, std::string_view seat) const;
-  Verdict judge(const NodeView& node, const Needs& needs) const;
+  /// As if the replicas `gone` had left the node.
+  Verdict judge(const NodeView& node, const Needs& needs, std::vector<const Replica*> gone = {}) const;
   void book(const NodeView& node, const Needs& needs, Outcome& outcome);
   void spread(const Needs& needs, std::int64_t count, Outcome& outcome);
   Obstacle explain(const Needs& needs, const Tie& tie) const;

@@ -9,7 +9,9 @@ constexpr std::string_view outdated_reason = "replaced by a newer template";
 constexpr std::size_t most_victims_tried = 32;
 
 bool floor_allows_stopping(const Planning& planning, const Workload& workload, const Replica& replica) {
-  return !replica.is_ready() || planning.group.ready - std::ssize(planning.plan.stops) > workload.spec.floor;
+  // The floor creates nothing, so one above the count must not keep both sides of a handover.
+  const std::int64_t floor = std::min(workload.spec.floor, head_count(planning.group));
+  return !replica.is_ready() || planning.group.ready - std::ssize(planning.plan.stops) > floor;
 }
 
 Obstacle held_by_floor(const Workload& workload, std::string_view because) {

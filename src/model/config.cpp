@@ -19,7 +19,7 @@ const Kind& Namespace::info() {
                          "namespaces",
                          {"ns"},
                          false,
-                         "A scope for names. Deleting it deletes everything in it, but no volume's data.",
+                         "A scope for names. Deleting it deletes everything in it, and is refused while it has data.",
                          make};
   return kind;
 }

@@ -57,6 +57,13 @@ void check_container(const Container& container, Faults& faults) {
   check_probe_port(container, container.readiness, "readinessProbe", faults);
   check_probe_port(container, container.liveness, "livenessProbe", faults);
   check_probe_port(container, container.startup, "startupProbe", faults);
+  const Amounts& limits = container.resources.limits;
+  for (const auto& [is_limited, passed] :
+       {std::pair(limits.cpu.has_value(), "NanoCpus"), std::pair(limits.memory.has_value(), "Memory")}) {
+    if (is_limited && container.docker.host_config()[passed].exists()) {
+      faults.add(fmt::format("docker.HostConfig.{}", passed), "resources.limits sets this already; give one of them");
+    }
+  }
   std::set<std::string_view> paths;
   for (std::size_t i = 0; i < container.mounts.size(); ++i) {
     if (!paths.insert(container.mounts[i].path).second) {

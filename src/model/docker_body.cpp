@@ -105,6 +105,9 @@ void check_against(const json::value& given, Peek schema, Faults& faults) {
   }
 }
 
+bool is_nameless_bind(Peek bind) { return !cut(bind.text(), ':'); }
+bool is_nameless_mount(Peek mount) { return mount["Type"].text() == "volume" && mount["Source"].text().empty(); }
+
 struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
   static const json::object& known() {
     static const json::object schema = describe_engine_body();
@@ -132,6 +135,29 @@ struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
 };
 
 }  // namespace
+
+std::vector<json::object> DockerBody::nameless_volumes() const {
+  std::vector<json::object> mounts;
+  for (const Peek mount : host_config()["Mounts"].items()) {
+    if (is_nameless_mount(mount)) mounts.push_back(mount.members());
+  }
+  for (const Peek bind : host_config()["Binds"].items()) {
+    if (is_nameless_bind(bind)) mounts.push_back(string_map({{"Type", "volume"}, {"Target", bind.text()}}));
+  }
+  return mounts;
+}
+
+json::object DockerBody::without_nameless_volumes() const {
+  json::object rest = fields;
+  for (const auto& [key, is_nameless] :
+       {std::pair("Mounts", &is_nameless_mount), std::pair("Binds", &is_nameless_bind)}) {
+    if (!host_config()[key].exists()) continue;
+    json::array& list = array_at(object_at(rest, "HostConfig"), key);
+    for (const auto* item = list.begin(); item != list.end();)
+      item = is_nameless(Peek(*item)) ? list.erase(item) : item + 1;
+  }
+  return rest;
+}
 
 const Type& TypeOf<DockerBody>::get() { return DockerBodyType::get(); }
 

@@ -10,6 +10,9 @@ struct DockerBody {
   json::object fields;
 
   Peek host_config() const { return Peek(fields)["HostConfig"]; }
+  /// The volumes with no name, however they are asked for, each as an item of `HostConfig.Mounts`.
+  std::vector<json::object> nameless_volumes() const;
+  json::object without_nameless_volumes() const;
   bool operator==(const DockerBody&) const = default;
 };
 DROVER_DECLARE_TYPE(DockerBody);

@@ -52,6 +52,12 @@ Result<const Kind*> Kinds::called(std::string_view word) const {
     }
     plurals.emplace_back(kind->plural);
   }
+  static const NameMap<std::string> counterparts{
+      {"pod", "replicas"}, {"container", "replicas"}, {"deployment", "workloads"}};
+  if (const std::string* ours =
+          lookup(counterparts, lower.ends_with('s') ? lower.substr(0, lower.size() - 1) : lower)) {
+    return fail(Code::bad_request, "unknown kind {}; Drover has {}", quote(word), *ours);
+  }
   const std::string hint = suggestion(word, plurals);
   return fail(Code::bad_request, "unknown kind {}{}", quote(word),
               hint.empty() ? "; the kinds are " + join({plurals.begin(), plurals.end()}, ", ") : hint);

@@ -50,7 +50,7 @@ void add_passed_mounts(Peek host_config, Needs& needs) {
     const std::string text = bind.text();
     const std::vector<std::string_view> parts = split(text, ':');
     const bool read_only = parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0;
-    if (!read_only) add_once(needs.host_data, parts[0]);
+    if (!read_only && parts.size() > 1) add_once(needs.host_data, parts[0]);
   }
   for (const Peek mount : host_config["Mounts"].items()) {
     const std::string source = mount["Source"].text();
@@ -67,9 +67,9 @@ bool HostPort::clashes_with_any(const std::vector<HostPort>& taken) const {
   });
 }
 
-std::vector<HostPort> host_ports_of(const Container& container) {
+std::vector<HostPort> host_ports_of(const Template& whole, const Container& container) {
   std::vector<HostPort> ports;
-  const bool on_host_network = container.docker.host_config()["NetworkMode"].text() == "host";
+  const bool on_host_network = whole.network_mode() == "host";
   for (const Port& port : container.ports) {
     const std::int64_t number = on_host_network ? port.container_port : port.host_port;
     if (number != 0) ports.push_back(host_port(number, name_of(port.protocol), port.host_ip));
@@ -102,7 +102,7 @@ Needs needs_of(const Template& whole) {
   }
   needs.resources.replicas = 1;
   for (const Container* container : whole.all_containers()) {
-    std::ranges::copy(host_ports_of(*container), std::back_inserter(needs.ports));
+    std::ranges::copy(host_ports_of(whole, *container), std::back_inserter(needs.ports));
     add_environment(*container, needs);
     for (const Mount& mount : container->mounts) add_mount(mount, *whole.find_volume(mount.name), needs);
     add_passed_mounts(container->docker.host_config(), needs);

@@ -36,7 +36,7 @@ struct Needs {
   Strings host_data;
 };
 
-std::vector<HostPort> host_ports_of(const Container& container);
+std::vector<HostPort> host_ports_of(const Template& whole, const Container& container);
 /// The CPU and memory that placement sets aside.
 Resources requests_of(const Container& container);
 Needs needs_of(const Template& whole);

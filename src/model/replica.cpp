@@ -30,7 +30,13 @@ void ContainerStatus::describe(Fields<ContainerStatus>& fields) {
 }
 
 bool ReplicaStatus::is_troubled() const {
-  return phase == Phase::failed || reason == reasons::crash_loop || reason == reasons::stop_failed;
+  return phase == Phase::failed || reason == reasons::crash_loop || reason == reasons::stop_failed ||
+         reason == reasons::node_not_ready;
+}
+
+ReplicaStatus ReplicaStatus::out_of_sight(std::string_view cause) const {
+  return {phase,   false,     std::string(reasons::node_not_ready), fmt::format("its node is not ready: {}", cause),
+          address, containers};
 }
 
 std::int64_t ReplicaStatus::restarts() const {
@@ -43,8 +49,9 @@ void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
   fields.add("phase", &ReplicaStatus::phase, "Failed means that its node cannot start it, and goes on trying.")
       .always();
   fields.add("ready", &ReplicaStatus::ready, "All its containers run and pass their checks.").always();
-  fields.add("reason", &ReplicaStatus::reason,
-             "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop or NotReady.");
+  fields.add(
+      "reason", &ReplicaStatus::reason,
+      "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop, NotReady or NodeNotReady.");
   fields.add("message", &ReplicaStatus::message, "The reason, for people.");
   fields.add("address", &ReplicaStatus::address, "Its IP address on its node.");
   fields.add("containers", &ReplicaStatus::containers, "Init containers first.");

@@ -61,6 +61,7 @@ inline constexpr std::string_view initializing = "Initializing";
 inline constexpr std::string_view restarting = "Restarting";
 inline constexpr std::string_view crash_loop = "CrashLoop";
 inline constexpr std::string_view not_ready = "NotReady";
+inline constexpr std::string_view node_not_ready = "NodeNotReady";
 }  // namespace reasons
 
 struct ReplicaStatus {
@@ -74,6 +75,8 @@ struct ReplicaStatus {
   /// Whether something is wrong that waiting is unlikely to mend.
   bool is_troubled() const;
   std::int64_t restarts() const;
+  /// The same, but no longer vouched for, because its node cannot see it or cannot be heard.
+  ReplicaStatus out_of_sight(std::string_view cause) const;
   static void describe(Fields<ReplicaStatus>& fields);
 };
 

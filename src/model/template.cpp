@@ -35,6 +35,20 @@ void check_mounts(const Template& whole, const Container& container, Faults& fau
   }
 }
 
+void check_network(const Template& whole, const Container& container, Faults& faults) {
+  const std::string own = container.docker.host_config()["NetworkMode"].text();
+  if (!own.empty() && own != whole.network_mode()) {
+    faults.add("docker.HostConfig.NetworkMode",
+               "a replica has one network, and another container asks for " + quote(whole.network_mode()));
+  }
+  const auto is_mapped = [](const Port& port) {
+    return (port.host_port != 0 && port.host_port != port.container_port) || !port.host_ip.empty();
+  };
+  if (whole.network_mode() == "host" && std::ranges::any_of(container.ports, is_mapped)) {
+    faults.add("ports", "on the host's network nothing is mapped, so there can be no other hostPort and no hostIP");
+  }
+}
+
 void check_init_container(const Container& container, Faults& faults) {
   if (container.readiness || container.liveness || container.startup) faults.add("an init container takes no probes");
   const std::string restart = container.docker.host_config()["RestartPolicy"]["Name"].text();
@@ -58,7 +72,8 @@ void check_containers(const Template& whole, Faults& faults) {
     if (!names.insert(all[i]->name).second) faults.add("name", "another container has this name");
     if (i < inits) check_init_container(*all[i], faults);
     check_mounts(whole, *all[i], faults);
-    for (const HostPort& port : host_ports_of(*all[i])) {
+    check_network(whole, *all[i], faults);
+    for (const HostPort& port : host_ports_of(whole, *all[i])) {
       if (port.clashes_with_any(ports))
         faults.add("ports", fmt::format("host port {} is asked for twice", port.number));
       ports.push_back(port);
@@ -135,6 +150,13 @@ std::vector<const Container*> Template::all_containers() const {
     for (const Container& container : *group) all.push_back(&container);
   }
   return all;
+}
+
+std::string Template::network_mode() const {
+  for (const Container* container : all_containers()) {
+    if (std::string mode = container->docker.host_config()["NetworkMode"].text(); !mode.empty()) return mode;
+  }
+  return {};
 }
 
 const TemplateVolume* Template::find_volume(std::string_view name) const {

@@ -61,6 +61,7 @@ struct TemplateVolume {
   /// The Volume that it stands for, if it is one.
   std::optional<std::string> volume_name() const;
   const Files* files() const;
+  bool is_in_memory() const { return empty_dir && empty_dir->medium == Medium::memory; }
   static void describe(Fields<TemplateVolume>& fields);
 };
 
@@ -74,6 +75,8 @@ struct Template {
 
   /// The init containers, then the others.
   std::vector<const Container*> all_containers() const;
+  /// The one that a container asks for through `docker:`, or nothing.
+  std::string network_mode() const;
   const TemplateVolume* find_volume(std::string_view name) const;
   static void describe(Fields<Template>& fields);
 };

@@ -5,7 +5,7 @@
 namespace drover {
 
 void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
-  fields.add("engineName", &VolumeSpec::engine_name, "Its name in `docker volume ls`. Default: NAMESPACE_NAME.")
+  fields.add("engineName", &VolumeSpec::engine_name, "Its name in `docker volume ls`. Default: drover_NAMESPACE_NAME.")
       .check(check_data_key);
   fields.add("driver", &VolumeSpec::driver, "The engine's volume driver. Default: local.");
   fields.add("options", &VolumeSpec::options, "The driver's options.");
@@ -44,7 +44,7 @@ VolumeSpec Volume::on_engine() const {
 }
 
 std::string default_engine_name(std::string_view ns, std::string_view volume) {
-  return fmt::format("{}_{}", ns, volume);
+  return fmt::format("drover_{}_{}", ns, volume);
 }
 
 std::string seat_volume_name(std::string_view seat, std::string_view place) {

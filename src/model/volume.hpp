@@ -33,6 +33,7 @@ struct Volume : Resource<Volume> {
   static void describe(Fields<Volume>& fields);
 };
 
+/// The prefix keeps it apart from Compose's PROJECT_NAME, which holds data that is not ours.
 std::string default_engine_name(std::string_view ns, std::string_view volume);
 /// The name of the Volume that holds one seat's data at one place.
 std::string seat_volume_name(std::string_view seat, std::string_view place);

@@ -96,7 +96,10 @@ const Replica* State::user_of(const Volume& volume) const {
 }
 
 bool State::holds_data(const Replica& replica) const {
-  return revision_of(replica).needs.writes_volumes || !volumes_of_seat(replica.meta.ns, replica.spec.seat).empty();
+  const Needs& needs = revision_of(replica).needs;
+  const auto is_image_volume = [](const Volume* volume) { return !volume->status.image_path.empty(); };
+  return needs.writes_volumes || !needs.host_data.empty() ||
+         std::ranges::any_of(volumes_of_seat(replica.meta.ns, replica.spec.seat), is_image_volume);
 }
 
 bool State::ByAge::operator()(const Event* one, const Event* other) const {

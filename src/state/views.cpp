@@ -43,7 +43,7 @@ void Group::count(const Replica& replica, Sign sign) {
 
 void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
   set_membership(replicas, &replica, sign);
-  if (replica.is_stopping()) stopping += static_cast<int>(sign);
+  if (replica.is_stopping()) set_membership(stopping, &replica, sign);
   if (sign == Sign::in) {
     used += needs.resources;
     ports.insert(ports.end(), needs.ports.begin(), needs.ports.end());

@@ -78,7 +78,7 @@ struct NodeView {
   Resources used;
   std::vector<HostPort> ports;
   ReplicaSet replicas;
-  std::int64_t stopping = 0;
+  ReplicaSet stopping;
 
   void count(const Replica& replica, const Needs& needs, Sign sign);
 };

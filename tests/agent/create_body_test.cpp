@@ -32,11 +32,12 @@ TEST_F(CreateBody, TheDockerFieldJoinsListsButReplacesTheCommand) {
 TEST_F(CreateBody, NetworkSettingsGoToTheHolderOfASharedNetwork) {
   const Errand errand = errand_for(R"(template: {containers: [{name: a, ports: [{containerPort: 80, hostPort: 8080}]},
       {name: b, docker: {Hostname: h, HostConfig: {Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9', kernel.msgmax: '8'}}}}]})");
-  const json::object holder = network_holder_body(errand, "pause");
+  const json::object holder = network_holder_body(errand, "pause", {});
   const json::object member = must(container_body(errand, errand.recipe().containers[1], {}, "holder-id"));
 
   EXPECT_EQ(holder.at("Hostname"), "h");
-  EXPECT_EQ(holder.at("HostConfig"), yaml(R"({CapDrop: [ALL], Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9'},
+  EXPECT_EQ(holder.at("HostConfig"),
+            yaml(R"({CapDrop: [ALL], Mounts: [], Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9'},
                                               PortBindings: {80/tcp: [{HostIp: '', HostPort: '8080'}]}})"));
   EXPECT_FALSE(member.contains("Hostname"));
   EXPECT_EQ(member.at("HostConfig"),

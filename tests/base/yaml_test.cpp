@@ -27,7 +27,8 @@ TEST(Yaml, OwnKeysWinOverMergedOnesAndEarlierMergesOverLater) {
 
 TEST(Yaml, FaultsHaveTheirPlace) {
   EXPECT_EQ(yaml_error("a: 1\nb: 2\na: 3"), R"(f:3:1: the key "a" already stands on line 1)");
-  EXPECT_EQ(yaml_error("a: &a [*a]"), R"(f:1:8: no finished anchor "a" comes before this alias)");
+  EXPECT_EQ(yaml_error("a: &a [*a]"),
+            "f:1:8: this alias has no anchor before it; put text that starts with * in quotes");
   EXPECT_EQ(yaml_error("a: !!binary AA=="), R"(f:1:4: the tag "tag:yaml.org,2002:binary" is not supported)");
   EXPECT_EQ(yaml_error("<<: text"), "f:1:1: << takes a mapping or a list of mappings");
   EXPECT_EQ(yaml_error("? [a]\n: 1"), "f:1:3: a key must be a string");

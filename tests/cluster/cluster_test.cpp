@@ -141,6 +141,26 @@ TEST(Admission, UsersCannotWriteWhatDroverWrites) {
               HasSubstr("is in use"));
 }
 
+TEST(Admission, ASelectorCannotBeChangedToLetGoOfItsReplicas) {
+  Workbench bench;
+  const auto tracked = [](std::string_view name, char track) {
+    return workload_document(name,
+                             fmt::format("selector: {{track: {0}}}, template: {{labels: {{track: {0}}}}}", track));
+  };
+  must(bench.try_apply({tracked("x", 'a'), tracked("y", 'b')}));
+  // With no replicas yet they can even swap, since overlap is judged on the whole change.
+  must(bench.try_apply({tracked("x", 'b'), tracked("y", 'a')}));
+  bench.reconcile("x");
+
+  EXPECT_THAT(error_of(bench.try_apply({tracked("x", 'c')})), HasSubstr("would no longer match 1 running replica"));
+}
+
+TEST(Admission, AKindWithNoStatusRefusesOne) {
+  json::object map = map_document("m");
+  map["status"] = 1;
+  EXPECT_THAT(error_of(Workbench().try_apply({map})), HasSubstr(R"(unknown field "status")"));
+}
+
 TEST(Deletion, AStraysRevisionOutlivesTheWorkloadAndGoesWithTheStray) {
   Workbench bench;
   bench.nodes(1).apply("web");

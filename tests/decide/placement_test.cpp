@@ -45,6 +45,7 @@ TEST(Placement, AStoppingReplicaKeepsItsRoomUntilItHasExited) {
   const Summary waiting = bench.apply("new", "", whole_node);
   EXPECT_EQ(waiting.placed, 0);
   EXPECT_FALSE(waiting.obstacles.at(0).stalls);
+  EXPECT_TRUE(bench.apply("never", "", "resources: {requests: {cpu: 5}}").obstacles.at(0).stalls);
 
   bench.settle("old");
   EXPECT_EQ(bench.reconcile("new").placed, 1);

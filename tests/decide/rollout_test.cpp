@@ -25,6 +25,11 @@ TEST(Rollout, StartsEachSuccessorFirst) {
   EXPECT_THAT(steps_of_update(bench.nodes(2), "replicas: 2, floor: 2"), ElementsAre("2/3", "2/3", "2/3", "2/3"));
 }
 
+TEST(Rollout, AFloorAboveTheCountDoesNotKeepBothSidesOfAHandover) {
+  Workbench bench;
+  EXPECT_THAT(steps_of_update(bench.nodes(1), "replicas: 1, floor: 2"), ElementsAre("1/2", "1/2"));
+}
+
 TEST(Rollout, StopsFirstUnderAtMostAndKeepsACountThatOnlyBoundsSet) {
   Workbench bench;
   bench.nodes(2).apply("web", "replicas: 2");

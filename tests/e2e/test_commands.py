@@ -65,6 +65,7 @@ def test_delete_says_how_much_it_did(simulated):
     simulated.run("delete", "cm", "a", code=1)
     simulated.run("delete", "cm", "a", "--ignore-not-found")
     simulated.run("delete", "cm", "--all", "--dry-run")
+    simulated.run("delete", "cm", "--all", "--dry-run=client")
     simulated.run("label", "cm/c", "old-")
     assert simulated.run("delete", "cm", "-l", "old").stdout == "configmap/b deleted\n"
     assert names(simulated.get("configmaps")) == {"c", "d"}
@@ -79,11 +80,18 @@ def test_delete_says_how_much_it_did(simulated):
         (["get", "wl", "../x"], "not a valid name"),
         (["get", "wl", "-l", "a b"], "bad selector"),
         (["delete", "workloads"], "--all"),
-        (["delete", "workloads", "-l", ""], "--all"),
-        (["scale", "web", "--to", "-1"], "outside the limits"),
+        (["delete", "workloads", "-l", " "], "must not be blank"),
+        (["delete", "workloads", "--all", "-n", ""], "must not be blank"),
+        (["scale", "web", "--to", ""], "not a whole number"),
+        (["scale", "web", "--to", "0x10"], "not a whole number"),
+        (["get", "pods"], "Drover has replicas"),
+        (["apply", "-f", "-", "--timeout", "1s"], "requires --wait"),
+        (["secret", "set", "s", "a=1", "a=2"], "given twice"),
+        (["label", "ns/default", "a=b", "--overwrite=false"], "overwrite"),
+        (["scale", "web", "--to", "100001"], "from 0 to 100000"),
         (["scale", "web", "--to", "1", "-n", "x"], "not expected"),
         (["label", "ns/default", "a=b c"], "not a valid label value"),
-        (["apply", "-f", "-", "--timeout", "soon"], "not a duration"),
+        (["apply", "-f", "-", "--wait", "--timeout", "soon"], "not a duration"),
         (["exec", "web"], "after --"),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",

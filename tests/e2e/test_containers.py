@@ -322,3 +322,22 @@ def test_running_out_of_memory_is_named(drover):
     )
     drover.apply(workload(containers=[hog]))
     wait_for(lambda: "ran out of memory" in drover.run("why", "web").stdout, "the cause to show")
+
+
+@pytest.mark.parametrize("medium", ["Disk", "Memory"])
+def test_an_empty_dir_is_open_to_any_user_and_outlasts_a_restart(drover, engine, medium):
+    main = container(
+        script="echo run >>/home/log", volumeMounts=[{"name": "e", "mountPath": "/home"}], docker={"User": "1000"}
+    )
+    drover.apply(
+        workload(containers=[main], template={"volumes": [{"name": "e", "emptyDir": {"medium": medium}}]}), flags=WAIT
+    )
+    engine.kill(engine_id(drover, "main"))
+    wait_for_replica(drover, "the restart", lambda status: status["ready"] and restarts(status) == 1)
+    assert shell(drover, "web", "cat /home/*") == "run\nrun\n"
+
+
+def test_a_containers_own_stop_timeout_wins(drover):
+    deaf = container(command=["sleep", "100000"], docker={"StopTimeout": 0})
+    drover.apply(workload(containers=[deaf], stop={"timeout": "1h"}), flags=WAIT)
+    assert drover.run("delete", "workload", "web", "--timeout", "1m").stdout == "workload/web deleted\n"

@@ -96,6 +96,14 @@ def test_a_removed_container_is_made_again(drover, engine):
     assert only(drover.containers(stopped_too=True))["State"] == "running"
 
 
+def test_a_renamed_container_is_still_kept_and_still_removed(drover, engine):
+    drover.apply(workload(), flags=WAIT)
+    engine.call("POST", f"/containers/{only(drover.containers())['Id']}/rename?name={drover.node}")
+    kill_and_see_restart(engine, drover)
+    drover.run("delete", "workload", "web")
+    assert drover.containers(stopped_too=True) == []
+
+
 def test_a_kill_after_the_daemon_has_restarted_is_noticed():
     with PrivateEngine() as engine, Drover(engine) as drover:
         engine.import_busybox(IMAGE)
@@ -104,6 +112,8 @@ def test_a_kill_after_the_daemon_has_restarted_is_noticed():
         engine.stop()
         wait_for(lambda: only(drover.get("nodes"))["status"]["phase"] == "NotReady", "the node to be not ready")
         assert "does not answer" in only(drover.get("nodes"))["status"]["message"]
+        wait_for(lambda: "0 ready" in drover.run("why", "web").stdout, "the replica to stop counting as ready")
+        assert "its node is not ready: the Docker Engine does not answer" in drover.run("why", "web").stdout
         engine.start()
         replica = wait_for_replica(drover, "it to run again", lambda status: status["ready"] and restarts(status) > 0)
         kill_and_see_restart(engine, drover, restarts(replica["status"]) + 1)

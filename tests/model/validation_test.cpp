@@ -58,6 +58,12 @@ TEST(Validation, EachBrokenRuleNamesItsFieldAndItsCause) {
       {"", "docker: {HostConfig: {Memory: 1g}}", "", "docker.HostConfig.Memory", "expected a whole number"},
       {"", "docker: {hostconfig: {}}", "", "docker.hostconfig", R"(did you mean "HostConfig")"},
       {"", "docker: {HostConfig: {Bindſ: []}}", "", "Bindſ", "unknown field"},
+      {"", "resources: {limits: {memory: 1Mi}}, docker: {HostConfig: {Memory: 9}}", "", "HostConfig.Memory",
+       "give one"},
+      {"", "ports: [{containerPort: 1, hostPort: 2}], docker: {HostConfig: {NetworkMode: host}}", "", "ports",
+       "nothing is mapped"},
+      {"template: {initContainers: [{name: a, image: a, docker: {HostConfig: {NetworkMode: none}}}]}",
+       "docker: {HostConfig: {NetworkMode: host}}", "", "NetworkMode", "one network"},
       {"", "docker: {Image: other}", "", "docker.Image", "container's own field"},
   };
   for (const BadWorkload& bad : cases) {

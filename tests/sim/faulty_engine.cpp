@@ -45,6 +45,7 @@ Task<Result<T>> FaultyEngine::slowly(Duration delay, std::function<Task<Result<T
 }
 
 void FaultyEngine::announce(const std::string& uid) {
+  ++happenings_;
   if (loses_events) return;
   events_.push_back(uid);
   news_.notify();

@@ -50,6 +50,8 @@ class FaultyEngine final : public PretendEngine {
   std::vector<Sighting> containers() const;
   const NameMap<Labels>& volumes() const { return volumes_; }
   bool stranger_is_untouched() const;
+  /// How many containers have started, stopped or gone.
+  std::int64_t happenings() const { return happenings_; }
 
   bool fails_starts = false;
   bool loses_events = false;
@@ -66,6 +68,7 @@ class FaultyEngine final : public PretendEngine {
   Random& random_;
   Witness& witness_;
   bool is_down_ = false;
+  std::int64_t happenings_ = 0;
   NameMap<json::object> bodies_;
   std::deque<std::string> events_;
   Signal news_;

@@ -45,8 +45,12 @@ void Invariants::changed(const Change& change) {
   }
   if (before != nullptr && before->is_ready() && after->spec.stop && !after->spec.stop->reason.ends_with("deleted")) {
     const auto is_ready_sibling = [&](const Replica& replica) { return is_sibling(replica) && replica.is_ready(); };
-    require(count_replicas(*state, is_ready_sibling) >= owner->spec.floor,
-            "a ready replica is stopped only above the floor", owner->meta.name);
+    const auto is_staying = [&](const Replica& replica) { return is_sibling(replica) && !replica.is_stopping(); };
+    const bool has_successor = after->spec.stop->reason.starts_with("replaced") && !after->spec.stop->replace;
+    const std::int64_t floor =
+        has_successor ? std::min(owner->spec.floor, count_replicas(*state, is_staying)) : owner->spec.floor;
+    require(count_replicas(*state, is_ready_sibling) >= floor, "a ready replica is stopped only above the floor",
+            owner->meta.name);
   }
 }
 
@@ -108,8 +112,10 @@ void Invariants::check() {
   if (std::exchange(checked_commits_, world_->store.commits) != checked_commits_) {
     for (const auto& [key, value] : world_->store.records) ever_stored_.insert(key);
   }
-  // An engine changes only as the clock moves.
-  if (std::exchange(checked_at_, world_->loop.uptime()) != checked_at_) check_data();
+  std::int64_t happenings = 0;
+  for (const World::Machine& machine : world_->machines) happenings += machine.engine.happenings();
+  if (std::exchange(checked_happenings_, happenings) != happenings) check_data();
+  require(world_->store.revision < 20'000, "nothing goes round in circles", "the store");
   const State* state = world_->state();
   if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != checked_revision_) check_room(*state);
 }
@@ -131,7 +137,7 @@ void Invariants::check_settled() {
     for (const auto& [name, its_labels] : machine.engine.volumes()) {
       const std::string* uid = lookup(its_labels, labels::uid);
       require(uid == nullptr || placed.contains(*uid), "no scratch volume is left over", name);
-      const bool is_known = state.get<Volume>("default", std::string_view(name).substr(name.find('_') + 1)) != nullptr;
+      const bool is_known = state.get<Volume>("default", std::string_view(name).substr(name.rfind('_') + 1)) != nullptr;
       require(uid != nullptr || is_known, "the server knows of all data", name);
     }
   }

@@ -30,7 +30,7 @@ class Invariants final : public Observer, public FaultyEngine::Witness {
   std::string violation_;
   std::int64_t checked_revision_ = 0;
   std::int64_t checked_commits_ = 0;
-  Duration checked_at_{};
+  std::int64_t checked_happenings_ = 0;
   std::set<std::string> ever_stored_;
   NameMap<std::string> volume_homes_;
 };

@@ -165,7 +165,11 @@ std::string Scenario::run() {
   pass(4min);
   if (invariants_.violation().empty()) expect_calm_to_mend_all();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
-  return fault.empty() ? "" : fault + story_;
+  if (fault.empty()) return "";
+  for (const ObjectPtr& replica :
+       world_.state() == nullptr ? std::vector<ObjectPtr>() : world_.state()->list(Replica::info()))
+    note(object_text(*replica));
+  return fault + story_;
 }
 
 std::string Scenario::fingerprint() const {
