@@ -7,7 +7,6 @@ import re
 import sqlite3
 import statistics
 import subprocess
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +15,6 @@ from typing import Any, Callable, Optional
 from lab import http
 from lab.drover import Drover
 from lab.engine import PrivateEngine
-from lab.waiting import wait_for
 
 WORKLOADS = "/apis/drover.dev/v1/namespaces/default/workloads"
 IMAGE = "drover-bench:1"
@@ -129,12 +127,12 @@ def one_node(engine: PrivateEngine) -> Figures:
     }
 
 
-def restart_seconds(engine: PrivateEngine, container: str, revive: Callable[[str], None]) -> float:
+def restart_seconds(engine: PrivateEngine, container: str, revive: Callable[[str], object]) -> float:
     started = engine.inspect(container)["State"]["StartedAt"]
     began = time.monotonic()
     engine.kill(container)
     revive(container)
-    wait_for(lambda: engine.inspect(container)["State"]["StartedAt"] != started, "the restart", every=0.005)
+    engine.wait_for_restart(container, started)
     return time.monotonic() - began
 
 

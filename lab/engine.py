@@ -72,6 +72,9 @@ class Engine:
     def kill(self, container: str) -> None:
         self.call("POST", f"/containers/{container}/kill")
 
+    def wait_for_restart(self, container: str, started: str) -> None:
+        wait_for(lambda: bool(self.inspect(container)["State"]["StartedAt"] != started), "the restart", every=0.005)
+
     def remove(self, container: str) -> None:
         self.call("DELETE", f"/containers/{container}?force=1")
 

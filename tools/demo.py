@@ -50,7 +50,7 @@ def perform(drover: Drover, engine: Engine) -> None:
     started = engine.inspect(victim["Id"])["State"]["StartedAt"]
     killed_at = time.monotonic()
     engine.kill(victim["Id"])
-    wait_for(lambda: engine.inspect(victim["Id"])["State"]["StartedAt"] != started, "the restart")
+    engine.wait_for_restart(victim["Id"], started)
     print(f"It runs again {time.monotonic() - killed_at:.2f} s after the kill.", flush=True)
 
     def is_back() -> bool:

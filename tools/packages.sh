@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # ./dev reads the lists
 # The Debian packages behind each ./dev command, and how they get installed.
 
 build_packages=(

@@ -63,9 +63,10 @@ Task<> Agent::send_reports(wire::Channel& channel) {
   }
 }
 
-Runner& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle) {
+Runner& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
+                          const ReplicaStatus& last) {
   auto& [uid, runner] = *runners_.try_emplace(assignment.uid).first;
-  runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, [this, key = &uid] {
+  runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, last, [this, key = &uid] {
     untold_runners_.insert(*key);
     news_.notify();
   });
@@ -85,15 +86,15 @@ Result<> Agent::take(wire::Assignments assignments) {
     fully_assigned_.notify();
   }
   NameMap<std::shared_ptr<const wire::Bundle>> bundles;
-  for (auto& [key, bundle] : assignments.bundles)
-    bundles[key] = std::make_shared<const wire::Bundle>(std::move(bundle));
+  for (auto& [key, bundle] : assignments.bundles) bundles[key] = host_.settings.bundles->share(std::move(bundle));
   for (wire::Assignment& assignment : assignments.replicas) {
     const auto* bundle = lookup(bundles, qualified(assignment.ns, assignment.revision));
     if (bundle == nullptr) return fail(Code::bad_request, "the server sent {} without its revision", assignment.name);
     if (const auto* runner = lookup(runners_, assignment.uid)) {
       (*runner)->reassign(std::move(assignment), *bundle);
     } else {
-      add_runner(std::move(assignment), *bundle);
+      const ReplicaStatus last = std::move(assignments.last_statuses[assignment.uid]);
+      add_runner(std::move(assignment), *bundle, last);
     }
   }
   for (const std::string& uid : assignments.withdrawn) {

@@ -21,7 +21,8 @@ class Agent {
   Task<> receive(wire::Channel& channel);
   Task<> send_reports(wire::Channel& channel);
   Result<> take(wire::Assignments assignments);
-  Runner& add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle);
+  Runner& add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
+                     const ReplicaStatus& last = {});
   Task<> destroy_volume(std::string uid, std::string name);
 
   Task<> watch_engine();

@@ -23,7 +23,7 @@ void lay_over(json::object& base, const json::object& top) {
 
 json::object labelled_body(const Errand& errand, std::string_view image, std::string_view part) {
   const wire::Assignment& replica = errand.assignment;
-  json::object all = string_map(replica.labels);
+  json::object all = string_map(replica.labels.empty() ? errand.recipe().labels : replica.labels);
   for (const auto& [key, value] : errand.marks()) all[key] = value;
   all[labels::ns] = replica.ns;
   all[labels::workload] = replica.workload;

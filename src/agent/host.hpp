@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/bundles.hpp"
 #include "agent/images.hpp"
 
 namespace drover {
@@ -14,6 +15,7 @@ struct AgentSettings {
   Duration settle_time = 500ms;
   /// Events can be lost, so the containers are also listed this often.
   Duration listing_period = 10s;
+  std::shared_ptr<Bundles> bundles = std::make_shared<Bundles>();
 };
 
 /// What the replicas of one node share.

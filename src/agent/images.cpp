@@ -28,15 +28,14 @@ Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress prog
     transfer->scope.spawn(
         transfer->run(begin([&words = transfer->progress](std::string now) { words = std::move(now); })));
   }
-  while (!transfer->outcome) {
+  for (const std::optional<Result<>>& outcome = transfer->outcome;; co_await transfer->ended.wait_for(1s)) {
+    if (outcome) co_return *outcome;
     if (progress) progress(transfer->progress);
-    co_await transfer->ended.wait_for(1s);
   }
-  co_return *transfer->outcome;
 }
 
-Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle,
-                                     Engine::Progress progress) {
+Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress,
+                                     Task<> interruption) {
   const std::string& image = container.image;
   if (container.pull_policy != PullPolicy::always) {
     CO_TRY_LET(present, co_await engine_.image_volumes(image));
@@ -47,7 +46,8 @@ Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bun
   CO_TRY_LET(login, registry_login(image, bundle));
   // One login's success must not serve another that would have been refused.
   const Begin pull = [&](Engine::Progress told) { return engine_.pull(image, login, std::move(told)); };
-  CO_TRY(co_await share(image + " " + login, pull, std::move(progress)));
+  CO_TRY(co_await unless(std::move(interruption), {Code::failed, "the replica is being stopped"},
+                         share(image + " " + login, pull, std::move(progress))));
   CO_TRY_LET(pulled, co_await engine_.image_volumes(image));
   if (!pulled) co_return fail(Code::not_found, "it was removed as soon as it was pulled");
   co_return *pulled;

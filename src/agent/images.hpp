@@ -13,8 +13,10 @@ class Images {
  public:
   Images(Loop& loop, Engine& engine) : loop_(loop), engine_(engine) {}
 
-  /// The paths that the container's image declares as VOLUME. `progress` is called about once a second during a pull.
-  Task<Result<Strings>> obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress);
+  /// The paths that the container's image declares as VOLUME. `progress` is called about once a second during a pull,
+  /// which is given up if `interruption` ends first.
+  Task<Result<Strings>> obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress,
+                               Task<> interruption);
   /// The name of the image that holds the pause program.
   Task<Result<std::string>> obtain_pause();
 

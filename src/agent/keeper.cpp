@@ -130,8 +130,7 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
   };
   // A pull can take long, and is the one step that is safe to leave half done.
   Result<Strings> image_paths =
-      co_await unless(round.owner.until_terminated(), {Code::failed, "the replica is being stopped"},
-                      errand.host.images.obtain(*container, *errand.bundle, show_progress));
+      co_await errand.host.images.obtain(*container, *errand.bundle, show_progress, round.owner.until_terminated());
   if (!image_paths) {
     round.failure = reasons::pull_failed;
     co_return while_doing("cannot pull " + container->image, image_paths.error());

@@ -22,7 +22,7 @@ void Prober::set(std::string& field, std::string words) {
   if (std::exchange(field, std::move(words)) != field) on_change_();
 }
 
-Task<> Prober::initial_delay(const Probe& probe) {
+Task<> Prober::initial_delay(const Probe& probe) const {
   const Duration delay = std::chrono::seconds(probe.initial_delay_seconds);
   co_await sleep(std::clamp(target_.started + delay - host_.loop.now(), 0ms, delay));
 }

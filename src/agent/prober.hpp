@@ -28,7 +28,7 @@ class Prober {
   Task<> run(Container container);
   Task<> watch_readiness(const Probe& probe, const Container& container);
   Task<> watch_liveness(const Probe& probe, const Container& container);
-  Task<> initial_delay(const Probe& probe);
+  Task<> initial_delay(const Probe& probe) const;
   /// Tries until the probe has passed or failed often enough in a row. Gives the last failure, if it is that.
   Task<Result<>> verdict(const Probe& probe, const Container& container, bool eager);
   void set(std::string& field, std::string words);

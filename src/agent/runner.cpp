@@ -9,11 +9,11 @@ namespace {
 constexpr Duration first_retry_delay = 500ms;
 constexpr Duration longest_retry_delay = 1min;
 
-std::vector<Keeper> keepers_for(const Template& recipe, const std::optional<ReplicaStatus>& last) {
+std::vector<Keeper> keepers_for(const Template& recipe, const ReplicaStatus& last) {
   std::vector<Keeper> keepers;
   const auto add = [&](Keeper::Role role, std::size_t index, std::string_view name) {
     ContainerStatus status{std::string(name)};
-    for (const ContainerStatus& known : last.value_or(ReplicaStatus()).containers) {
+    for (const ContainerStatus& known : last.containers) {
       if (known.name == name) status = known;
     }
     keepers.emplace_back(role, index, std::move(status));
@@ -35,10 +35,9 @@ Task<> stop_container(Engine& engine, std::string id, Duration timeout, Result<>
 
 }  // namespace
 
-Runner::Runner(Errand errand, std::function<void()> on_news)
+Runner::Runner(Errand errand, const ReplicaStatus& last, std::function<void()> on_news)
     : errand_(std::move(errand)), on_news_(std::move(on_news)), scope_(errand_.host.loop) {
-  if (errand_.bundle)
-    keepers_ = keepers_for(errand_.recipe(), std::exchange(errand_.assignment.last_status, std::nullopt));
+  if (errand_.bundle) keepers_ = keepers_for(errand_.recipe(), last);
   poke();
 }
 

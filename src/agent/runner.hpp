@@ -9,7 +9,7 @@ namespace drover {
 class Runner final : public Keeper::Owner {
  public:
   /// `on_news` is called when the report has changed.
-  Runner(Errand errand, std::function<void()> on_news);
+  Runner(Errand errand, const ReplicaStatus& last, std::function<void()> on_news);
 
   void reassign(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle);
   /// The server no longer knows this replica, so all that it has here goes.

@@ -24,14 +24,15 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
   const Metadata& meta = replica.meta;
   wire::Assignment& assignment = message.replicas.emplace_back(
       wire::Assignment{meta.uid, meta.ns, meta.name, replica.owner() == nullptr ? "" : replica.owner()->name,
-                       replica.spec.seat, replica.spec.revision, meta.labels});
+                       replica.spec.seat, replica.spec.revision});
+  if (meta.labels != state.revision_of(replica).revision->spec.replica_template.labels) assignment.labels = meta.labels;
   assignment.terminate = replica.is_terminating();
   if (replica.spec.stop) {
     assignment.stop_timeout = replica.spec.stop->timeout;
   } else if (const Workload* owner = state.owner_of(replica)) {
     assignment.stop_timeout = owner->spec.stop.timeout;
   }
-  if (message.complete && !replica.status.containers.empty()) assignment.last_status = replica.status;
+  if (message.complete && !replica.status.containers.empty()) message.last_statuses[meta.uid] = replica.status;
   if (const auto [entry, fresh] = message.bundles.try_emplace(qualified(meta.ns, replica.spec.revision)); fresh) {
     entry->second = bundle_of(state, state.revision_of(replica));
   }

@@ -5,7 +5,7 @@ namespace {
 
 Result<std::string> choose_container(const Call& call, const Replica& replica) {
   const Template& whole = call.cluster.state().revision_of(replica).revision->spec.replica_template;
-  const std::string asked = call.request.query.get("container");
+  std::string asked = call.request.query.get("container");
   if (asked.empty()) return whole.containers.front().name;
   Strings names;
   for (const Container* container : whole.all_containers()) names.push_back(container->name);

@@ -31,7 +31,10 @@ struct PromiseBase {
 template <class T>
 struct Promise : PromiseBase {
   void return_value(T returned) { value.emplace(std::move(returned)); }
-  T take() { return std::move(*value); }
+  T take() {
+    if (!value) std::terminate();
+    return std::move(*value);
+  }
   std::optional<T> value;
 };
 

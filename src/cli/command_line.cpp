@@ -23,7 +23,7 @@ CLI::Option* add_count(CLI::App& command, const std::string& flag, Number& count
     const std::optional<std::int64_t> number = parse_integer(word);
     if (!number || *number < 0 || *number > most)
       throw CLI::ValidationError(flag, fmt::format("{} is not a whole number from 0 to {}", quote(word), most));
-    count = *number;
+    count = number.value_or(0);
   };
   return command.add_option_function<std::string>(flag, set, summary)->type_name("N");
 }

@@ -30,7 +30,7 @@ Result<std::string> DataFolder::cluster_key() const {
     TRY(write_private_file(path, to_base64(secure_bytes(cluster_key_size)) + "\n"));
   }
   TRY_LET(text, read_file(path, longest_setting));
-  const std::string key = from_base64(text).value_or("");
+  std::string key = from_base64(text).value_or("");
   if (key.size() != cluster_key_size)
     return fail(Code::failed, "{} is not a cluster key, which is {} bytes in base64", path, cluster_key_size);
   return key;
@@ -45,7 +45,7 @@ Result<std::string> DataFolder::node_name(const std::string& asked) const {
     TRY(write_private_file(path, name + "\n"));
   }
   TRY_LET(text, read_file(path, longest_setting));
-  const std::string kept(trim(text));
+  std::string kept(trim(text));
   if (const Objection objection = check_name(kept)) return fail(Code::failed, "{}: {}", path, *objection);
   if (!asked.empty() && asked != kept)
     return fail(Code::bad_request, "--name: the node of {} is called {}, and its containers carry that name", path_,

@@ -22,11 +22,13 @@ std::string SimulatedNodes::name(std::int64_t number) { return fmt::format("sim-
 Task<> SimulatedNodes::run(std::int64_t count, Agent::Dialer dial) {
   std::deque<PretendEngine> engines;
   std::deque<Agent> agents;
+  const auto bundles = std::make_shared<Bundles>();
   for (std::int64_t number = 1; number <= count; ++number) {
     const AgentSettings settings{.node = name(number),
                                  .labels = {{std::string(simulated_label), "true"}},
                                  .settle_time = 0s,
-                                 .listing_period = 24h};
+                                 .listing_period = 24h,
+                                 .bundles = bundles};
     agents.emplace_back(loop_, engines.emplace_back(loop_), settings, dial);
   }
   while (!is_stopping_) co_await stopping_.wait();

@@ -33,6 +33,7 @@ Task<Result<>> Cluster::open() {
 
 Task<Result<>> Cluster::load() {
   CO_TRY_LET(snapshot, co_await store_.load());
+  id_.clear();
   const auto identity = std::ranges::find(snapshot.records, identity_key, &Record::key);
   if (identity != snapshot.records.end()) {
     const Result<std::string> id = codec_.unseal(*identity);

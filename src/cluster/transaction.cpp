@@ -1,5 +1,6 @@
 #include "cluster/transaction.hpp"
 
+#include <ranges>
 #include <unordered_map>
 
 namespace drover {
@@ -10,8 +11,8 @@ Transaction::Transaction(Cluster& cluster) : cluster_(cluster), now_(cluster.loo
 
 Transaction::~Transaction() {
   if (committed_) return;
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-    step->before ? cluster_.state_.put(step->before) : cluster_.state_.erase(*step->after);
+  for (const Step& step : std::views::reverse(steps_)) {
+    step.before ? cluster_.state_.put(step.before) : cluster_.state_.erase(*step.after);
   }
   cluster_.in_transaction_ = false;
 }

@@ -29,10 +29,10 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
   }
 }
 
-const Workload& observe_generation(Transaction& transaction, const Workload& workload) {
-  if (workload.status.observed_generation == workload.meta.generation) return workload;
+void observe_generation(Transaction& transaction, const Workload& workload) {
+  if (workload.status.observed_generation == workload.meta.generation) return;
   const std::string revision = ensure_revision(transaction, workload);
-  return transaction.edit(workload, [&](Workload& next) {
+  transaction.edit(workload, [&](Workload& next) {
     // What failed with another template says little about this one.
     if (revision != next.status.revision) next.status.failures.clear();
     next.status.revision = revision;
@@ -71,8 +71,8 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   const auto latest = [&] { return state.get<Workload>(ns, name); };
   if (latest() == nullptr) return result;
 
-  const Workload& observed = observe_generation(transaction, *latest());
-  const Plan last = run_plans(transaction, &observed, budget, result,
+  observe_generation(transaction, *latest());
+  const Plan last = run_plans(transaction, latest(), budget, result,
                               [&] { return plan_workload(state, *latest(), transaction.now()); });
   const Workload& workload = *latest();
   for (const auto& [reason, message] : result.summary.actions())

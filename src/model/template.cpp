@@ -21,7 +21,7 @@ void describe_files(Fields<T>& fields, std::string_view name_field) {
 
 void check_mounts(const Template& whole, const Container& container, Faults& faults) {
   std::vector<std::string_view> names;
-  for (const TemplateVolume& volume : whole.volumes) names.emplace_back(volume.name);
+  std::ranges::transform(whole.volumes, std::back_inserter(names), &TemplateVolume::name);
   for (std::size_t i = 0; i < container.mounts.size(); ++i) {
     const Mount& mount = container.mounts[i];
     const Faults::Inside inside(faults, fmt::format("volumeMounts[{}]", i));

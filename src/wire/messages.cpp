@@ -19,7 +19,6 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("labels", &Assignment::labels);
   fields.add("terminate", &Assignment::terminate);
   fields.add("stopTimeout", &Assignment::stop_timeout);
-  fields.add("lastStatus", &Assignment::last_status);
 }
 
 void Bundle::describe(Fields<Bundle>& fields) {
@@ -35,6 +34,7 @@ void Assignments::describe(Fields<Assignments>& fields) {
   fields.add("replicas", &Assignments::replicas);
   fields.add("withdrawn", &Assignments::withdrawn);
   fields.add("bundles", &Assignments::bundles);
+  fields.add("lastStatuses", &Assignments::last_statuses);
   fields.add("destroy", &Assignments::destroy);
 }
 

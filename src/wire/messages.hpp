@@ -28,12 +28,11 @@ struct Assignment {
   std::string workload;
   std::string seat;
   std::string revision;
+  /// Empty if they are the template's.
   Labels labels;
   bool terminate = false;
   /// From SIGTERM to SIGKILL.
   Duration stop_timeout = 10s;
-  /// What the server last heard, for an agent that has just started.
-  std::optional<ReplicaStatus> last_status;
 
   static void describe(Fields<Assignment>& fields);
 };
@@ -56,6 +55,8 @@ struct Assignments {
   std::vector<Assignment> replicas;
   /// For those replicas, by `namespace/revision`.
   NameMap<Bundle> bundles;
+  /// What the server last heard, by uid, for an agent that has just started.
+  NameMap<ReplicaStatus> last_statuses;
   /// The uids of replicas that are no longer the node's.
   Strings withdrawn;
   /// The engine's names of volumes to destroy, by the Volume's uid.

@@ -1,5 +1,6 @@
 """The commands' output and exit codes, and the server's own."""
 
+import os
 import signal
 import sqlite3
 import subprocess
@@ -183,7 +184,7 @@ def test_the_demo_runs_to_its_end(engine):
         cwd=ROOT,
         capture_output=True,
         text=True,
-        env={"PATH": "/usr/bin:/bin", "DOCKER_HOST": engine.url, "PYTHONDONTWRITEBYTECODE": "1"},
+        env={**os.environ, "DOCKER_HOST": engine.url},
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Hello from Drover." in done.stdout and "It runs again" in done.stdout

@@ -94,7 +94,8 @@ def test_when_a_node_fails_every_start_others_are_tried_and_the_reason_shows(eng
         assert "/no/such/folder" in alone.apply(spec, flags=WAIT, code=1).stderr
         assert [replica["status"]["reason"] for replica in alone.get("replicas")] == ["StartFailed"] * 2
         assert "bind source path does not exist" in alone.run("why", "web").stdout
-        assert len(alone.get("events")) <= 4
+        failures = [event for event in alone.get("events") if event["involvedObject"]["kind"] == "Replica"]
+        assert len(failures) == 2
 
 
 def test_bounds_hold_replicas_and_scale_says_so(simulated):

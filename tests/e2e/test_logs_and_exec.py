@@ -75,7 +75,9 @@ def test_exec_with_a_terminal_follows_its_size_and_puts_it_back(drover):
             seen += os.read(ours, 4096)
 
     resize(30, 100)
-    script = 'for size in "30 100" "40 120"; do until [ "$(stty size)" = "$size" ]; do sleep 0.1; done; echo "size $size"; done; read word; exit $word'
+    script = """for size in "30 100" "40 120"; do
+        until [ "$(stty size)" = "$size" ]; do sleep 0.1; done; echo "size $size"
+    done; read word; exit $word"""
     session = subprocess.Popen(
         ["setsid", "--ctty", "--wait", BINARY, "exec", "-it", "web", "--", "timeout", "60", "sh", "-c", script],
         env=drover.environment,

@@ -163,7 +163,8 @@ std::string Scenario::run() {
   }
   heal();
   pass(4min);
-  if (invariants_.violation().empty()) expect_calm_to_mend_all();
+  expect(world_.state() != nullptr, "the server does not start: " + world_.boot_error);
+  if (invariants_.violation().empty() && failure_.empty()) expect_calm_to_mend_all();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
   if (fault.empty()) return "";
   for (const ObjectPtr& replica :

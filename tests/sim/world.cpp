@@ -22,7 +22,8 @@ void World::restart_server(Duration downtime) {
 
 Task<> World::boot(ServerProcess& process, Duration delay) {
   co_await sleep(delay);
-  while (!co_await process.cluster.open()) co_await sleep(1s);
+  for (Result<> opened; !(opened = co_await process.cluster.open()); co_await sleep(1s))
+    boot_error = opened.error().message;
   process.cluster.observe(observer_);
   process.server.emplace(process.cluster);
 }

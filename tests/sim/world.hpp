@@ -39,6 +39,8 @@ class World {
   Random random;
   MemoryStore store;
   std::deque<Machine> machines;
+  /// Why the server last failed to start.
+  std::string boot_error;
 
  private:
   struct ServerProcess {
