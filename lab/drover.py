@@ -2,32 +2,33 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any, Optional, Sequence, Union
 
 from lab import ROOT, http
+from lab.daemon import Daemon
 from lab.engine import Engine
+from lab.network import Host
 from lab.waiting import wait_for
 
 BINARY = Path(os.environ.get("DROVER_BINARY", ROOT / "build/drover"))
 
 
-class Drover:
+class Drover(Daemon):
     """With no engine, the server has no node of its own. Leaving the `with` block removes its containers too."""
 
-    def __init__(self, engine: Optional[Engine] = None, flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, engine: Optional[Engine] = None, flags: Sequence[str] = (), host: Optional[Host] = None, node: str = ""
+    ) -> None:
+        super().__init__(host)
         self.engine = engine
         self.flags = list(flags)
-        self.folder = Path(tempfile.mkdtemp(prefix="drover-", dir="/tmp"))
-        self.data = self.folder / "data"
         self.socket = self.data / "drover.sock"
-        self.node = "node-" + self.folder.name[-8:].replace("_", "0")
-        self.environment = {**os.environ, "DROVER_HOST": f"unix://{self.socket}"}
-        self.process: Optional[subprocess.Popen[bytes]] = None
+        self.node = node or "node-" + self.folder.name[-8:].replace("_", "0")
+        self.environment.pop("DROVER_TOKEN", None)
+        self.environment.update(DROVER_HOST=f"unix://{self.socket}", XDG_CONFIG_HOME=str(self.folder))
 
     def __enter__(self) -> "Drover":
         self.start()
@@ -39,7 +40,7 @@ class Drover:
         if self.engine and self.engine.answers():
             for container in self.containers(stopped_too=True):
                 self.engine.remove(container["Id"])
-        shutil.rmtree(self.folder)
+        self.remove_folder()
         if status not in (0, -signal.SIGKILL):
             raise RuntimeError(f"the server ended with {status}:\n{log}")
 
@@ -48,34 +49,12 @@ class Drover:
         return [str(BINARY), "server", "--data", str(self.data), *node, *self.flags]
 
     def start(self, prefix: Sequence[str] = ()) -> None:
-        with open(self.folder / "server.log", "ab") as log:
-            process = self.process = subprocess.Popen(
-                [*prefix, *self.server_command()],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        wait_for(
-            lambda: http.answers(self.socket, "/healthz") or process.poll() is not None,
-            "the server to answer",
-            every=0.001,
-        )
-        if process.poll() is not None:
-            raise RuntimeError(f"the server did not start:\n{self.log()}")
-
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
-        assert self.process
-        self.process.send_signal(how)
-        return self.process.wait()
-
-    def log(self) -> str:
-        return (self.folder / "server.log").read_text()
+        self.launch([*prefix, *self.server_command()], lambda: http.answers(self.socket, "/healthz"))
 
     def run(self, *words: str, stdin: Union[str, bytes] = b"", code: int = 0) -> "subprocess.CompletedProcess[str]":
         """Runs a command, which must exit with `code`."""
         raw = subprocess.run(
-            [BINARY, *words],
+            self.inside(str(BINARY), *words),
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             env=self.environment,
@@ -93,6 +72,9 @@ class Drover:
 
     def apply(self, *documents: Any, flags: Sequence[str] = (), code: int = 0) -> "subprocess.CompletedProcess[str]":
         return self.run("apply", "-f", "-", *flags, stdin="\n---\n".join(map(json.dumps, documents)), code=code)
+
+    def token(self, role: str, *flags: str) -> str:
+        return self.run("token", "create", "--role", role, *flags).stdout.strip()
 
     def get(self, *words: str) -> Any:
         """One object, or a list of them."""

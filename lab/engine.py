@@ -3,22 +3,18 @@
 import contextlib
 import io
 import json
-import os
-import shutil
-import signal
 import subprocess
 import tarfile
-import tempfile
 from pathlib import Path
 from typing import Any, Optional, Sequence
 from urllib.parse import urlencode
 
 from lab import http
+from lab.daemon import Daemon
+from lab.network import Host
 from lab.waiting import wait_for
 
 BUSYBOX = Path("/bin/busybox")
-# Debian keeps dockerd, ip and iptables off an ordinary user's path.
-ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
 
 
 def busybox_archive(extra: bytes = b"") -> bytes:
@@ -82,23 +78,20 @@ class Engine:
         return {volume["Name"] for volume in self.call("GET", "/volumes")["Volumes"] or []}
 
 
-class PrivateEngine(Engine):
-    """A dockerd in a network namespace with no way out, so that the machine's routes and firewall stay as they are.
+class PrivateEngine(Engine, Daemon):
+    """A dockerd on a host of the lab. With no host given, it makes one that is joined to nothing."""
 
-    It needs root.
-    """
+    host: Host
 
-    def __init__(self) -> None:
-        # A socket's path has to be short.
-        self.folder = Path(tempfile.mkdtemp(prefix="drover-lab-", dir="/tmp"))
-        self.name = self.folder.name
-        self.process: Optional[subprocess.Popen[bytes]] = None
-        super().__init__(self.folder / "docker.sock")
+    def __init__(self, host: Optional[Host] = None) -> None:
+        self.owns_host = host is None
+        Daemon.__init__(self, host or Host())
+        Engine.__init__(self, self.folder / "docker.sock")
 
     def __enter__(self) -> "PrivateEngine":
         try:
-            subprocess.run(["ip", "netns", "add", self.name], check=True, env=ENVIRONMENT)
-            subprocess.run(self.inside("ip", "link", "set", "lo", "up"), check=True, env=ENVIRONMENT)
+            if self.owns_host:
+                self.host.__enter__()
             (self.folder / "daemon.json").write_text("{}")
             self.start()
         except BaseException:
@@ -108,49 +101,41 @@ class PrivateEngine(Engine):
 
     def __exit__(self, *_: object) -> None:
         if self.answers():
-            for container in self.containers(stopped_too=True):
-                http.request(self.socket, "DELETE", f"/containers/{container['Id']}?force=1")
+            self.wipe()
         self.stop()
-        subprocess.run(["ip", "netns", "delete", self.name], env=ENVIRONMENT)
+        if self.owns_host:
+            self.host.__exit__()
         cgroups = Path("/sys/fs/cgroup")
-        for cgroup in [*cgroups.glob(f"*/{self.name}"), cgroups / self.name]:
+        for cgroup in [*cgroups.glob(f"*/{self.host.name}"), cgroups / self.host.name]:
             with contextlib.suppress(OSError):
                 cgroup.rmdir()
-        shutil.rmtree(self.folder)
+        self.remove_folder()
 
-    def inside(self, *command: str) -> list[str]:
-        """The command, run in the engine's network. `ip netns exec` would hide the cgroups under /sys."""
-        return ["nsenter", f"--net=/run/netns/{self.name}", *command]
+    def wipe(self) -> None:
+        """Removes all containers and volumes. Images stay."""
+
+        def is_bare() -> bool:
+            # A call of an agent that has just been stopped may still be under way.
+            containers, volumes = self.containers(stopped_too=True), self.volumes()
+            for container in containers:
+                http.request(self.socket, "DELETE", f"/containers/{container['Id']}?force=1")
+            for volume in volumes:
+                http.request(self.socket, "DELETE", f"/volumes/{volume}")
+            return not containers and not volumes
+
+        wait_for(is_bare, "the engine to be empty")
 
     def start(self) -> None:
         folder = self.folder
-        with open(folder / "dockerd.log", "ab") as log:
-            process = self.process = subprocess.Popen(
-                self.inside(
-                    "unshare",
-                    "--uts",
-                    "--mount",
-                    "dockerd",
-                    f"--config-file={folder}/daemon.json",
-                    f"--data-root={folder}/data",
-                    f"--exec-root={folder}/run",
-                    f"--pidfile={folder}/pid",
-                    f"--host={self.url}",
-                    f"--cgroup-parent=/{self.name}",
-                    "--exec-opt=native.cgroupdriver=cgroupfs",
-                    f"--containerd-namespace={self.name}",
-                ),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=ENVIRONMENT,
-                start_new_session=True,
-            )
-        wait_for(lambda: self.answers() or process.poll() is not None, "the engine to answer")
-        if process.poll() is not None:
-            raise RuntimeError("dockerd did not start:\n" + (folder / "dockerd.log").read_text()[-2000:])
-
-    def stop(self) -> None:
-        if self.process:
-            self.process.send_signal(signal.SIGTERM)
-            self.process.wait()
+        command = [
+            *("unshare", "--uts", "--mount", "dockerd"),
+            f"--config-file={folder}/daemon.json",
+            f"--data-root={self.data}",
+            f"--exec-root={folder}/run",
+            f"--pidfile={folder}/pid",
+            f"--host={self.url}",
+            f"--cgroup-parent=/{self.host.name}",
+            "--exec-opt=native.cgroupdriver=cgroupfs",
+            f"--containerd-namespace={self.host.name}",
+        ]
+        self.launch(command, self.answers)

@@ -1,11 +1,11 @@
 drover_layer(base PUBLIC Boost::json fmt::fmt tl::expected Threads::Threads
                   PRIVATE spdlog::spdlog PkgConfig::yaml PkgConfig::sodium absl::time)
 target_compile_definitions(drover_base PRIVATE DROVER_VERSION="${PROJECT_VERSION}")
-drover_layer(model USES base)
+drover_layer(model USES base PRIVATE PkgConfig::re2)
 drover_layer(state USES model)
 drover_layer(decide USES state)
 drover_layer(formats USES model)
-drover_layer(io USES base PRIVATE Boost::url)
+drover_layer(io USES base PRIVATE Boost::url OpenSSL::SSL)
 drover_layer(store USES io PRIVATE SQLite::SQLite3)
 drover_layer(wire USES model)
 drover_layer(cluster USES state store PRIVATE PkgConfig::sodium)

@@ -4,12 +4,12 @@
 build_packages=(
   clang-19 cmake ninja-build ccache mold pkg-config libc6-dev libstdc++-12-dev
   libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libabsl-dev libcli11-dev libexpected-dev libfmt-dev
-  libspdlog-dev libsodium-dev libsqlite3-dev libyaml-dev
+  libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev
 )
 lab_packages=(python3 busybox-static iproute2 iptables util-linux)
 test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
-  python3-pytest python3-pytest-xdist python3-yaml docker-registry apache2-utils
+  python3-pytest python3-pytest-xdist python3-yaml docker-registry apache2-utils etcd-server etcd-client openssl curl
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 

@@ -2,96 +2,120 @@
 
 #include "agent/attachments.hpp"
 #include "agent/labels.hpp"
+#include "agent/node_status.hpp"
 #include "base/log.hpp"
-#include "base/version.hpp"
 
 namespace drover {
 namespace {
 
-constexpr std::int64_t usual_replica_limit = 1000;
+/// A server that can be reached knows better than what was saved.
+constexpr Duration wait_for_server = 2s;
+constexpr Duration least_listing_gap = 200ms;
 
 }  // namespace
 
 Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
-    : host_(loop, engine, std::move(settings)), tasks_(loop) {
-  tasks_.spawn(stay_connected(std::move(dial)));
+    : host_(loop, engine, std::move(settings)), uplink_(host_, *this, std::move(dial)), tasks_(loop) {
+  host_.images.fetch_with([this](std::string image) { return uplink_.fetch_image(std::move(image)); });
+  host_.has_leftovers = [this] {
+    return has_to_compare_ ||
+           std::ranges::any_of(runners_, [](const auto& entry) { return entry.second->is_left_over(); });
+  };
   tasks_.spawn(watch_engine());
+  if (host_.settings.notebook == nullptr) return;
+  saved_ = std::make_unique<SavedAssignments>(*host_.settings.notebook);
+  tasks_.spawn(start_from_saved());
 }
 
-Task<> Agent::stay_connected(Dialer dial) {
-  for (std::int64_t failures = 0;; ++failures) {
-    if (Result<StreamPtr> connection = co_await dial()) {
-      failures = 0;
-      wire::Channel channel(host_.loop, std::move(*connection));
-      channel.send(wire::Hello{wire::protocol_version, host_.settings.node});
-      status_is_untold_ = true;
-      for (const auto& [uid, runner] : runners_) untold_runners_.insert(uid);
-      co_await first_of(receive(channel), send_reports(channel));
-    }
-    co_await sleep(back_off(100ms, failures, 2s));
-  }
+Task<> Agent::start_from_saved() {
+  co_await sleep(wait_for_server);
+  if (has_heard_server_ || saved_->empty()) co_return;
+  wire::Assignments saved = saved_->all();
+  const std::size_t held =
+      std::erase_if(saved.replicas, [](const wire::Assignment& one) { return one.exclusive && !one.terminate; });
+  log::warning("no server has answered, so node {} keeps {} as they were saved{}", host_.settings.node,
+               counted(std::ssize(saved.replicas), "replica"),
+               held == 0 ? "" : fmt::format("; {} under an atMost must wait", held));
+  if (const Result<> taken = take(std::move(saved)); !taken) log::error("{}", taken.error().message);
 }
 
-Task<> Agent::receive(wire::Channel& channel) {
-  Scope attachments(host_.loop);
-  while (Result<wire::Message> message = co_await channel.receive()) {
-    if (auto* assignments = std::get_if<wire::Assignments>(&*message)) {
-      if (const Result<> taken = take(std::move(*assignments)); !taken)
-        co_return log::error("{}", taken.error().message);
-    } else if (const auto* request = std::get_if<wire::Attach>(&*message)) {
-      const std::unique_ptr<Runner>* runner = lookup(runners_, request->uid);
-      const Result<ContainerFacts> container = runner == nullptr
-                                                   ? fail(Code::conflict, "its node has not begun on it yet")
-                                                   : (*runner)->container(request->container);
-      attachments.spawn(serve_attachment(host_.engine, container, *request, channel.tunnel_for(*request)));
-    }
-  }
+Task<Result<>> Agent::receive(wire::Assignments assignments) {
+  const std::string own = saved_ && !saved_->empty() ? saved_->cluster() : runners_.empty() ? "" : host_.cluster;
+  if (assignments.complete && !own.empty() && own != assignments.cluster)
+    co_return fail(Code::conflict,
+                   "its containers are of another cluster; restore that cluster's backup, or run drover node leave");
+  has_heard_server_ = true;
+  // Saved first, or a restart could bring back a replica beside the one that took its place.
+  if (saved_) co_await saved_->note(assignments);
+  co_return take(std::move(assignments));
 }
 
-Task<> Agent::send_reports(wire::Channel& channel) {
-  while (true) {
-    wire::Report report{.destroyed = std::exchange(untold_destroyed_, {})};
-    if (std::exchange(status_is_untold_, false)) report.node = status_;
-    for (const std::string& uid : std::exchange(untold_runners_, {})) {
-      const auto entry = runners_.find(uid);
-      if (entry == runners_.end()) continue;
-      if (entry->second->has_report()) report.replicas.push_back(entry->second->report());
-      if (entry->second->can_be_forgotten()) runners_.erase(entry);
-    }
-    if (report.node || !report.replicas.empty() || !report.destroyed.empty()) channel.send(std::exchange(report, {}));
-    co_await news_.wait();
+void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connection) {
+  if (request.purpose != wire::Purpose::logs && request.purpose != wire::Purpose::exec) {
+    // It has to clean up, so it outlives the connection.
+    return tasks_.spawn(serve_transfer(host_, request, std::move(tunnel), [this] { look_around(); }));
   }
+  const std::unique_ptr<Runner>* runner = lookup(runners_, request.uid);
+  const Result<ContainerFacts> container = runner == nullptr ? fail(Code::conflict, "its node has not begun on it yet")
+                                                             : (*runner)->container(request.container);
+  connection.spawn(serve_attachment(host_.engine, container, request, std::move(tunnel)));
+}
+
+void Agent::forget_what_was_told() {
+  status_is_untold_ = images_are_untold_ = true;
+  for (const auto& [uid, runner] : runners_) untold_runners_.insert(uid);
+}
+
+std::optional<wire::Report> Agent::take_news() {
+  // The server heeds nothing about the replicas of a node that it takes to be lost, so the node's status goes first.
+  if (!status_) return std::nullopt;
+  wire::Report report{.destroyed = std::exchange(untold_destroyed_, {})};
+  if (std::exchange(status_is_untold_, false)) report.node = status_;
+  if (std::exchange(images_are_untold_, false)) report.images = images_;
+  for (const std::string_view uid : std::exchange(untold_runners_, {})) {
+    const auto entry = runners_.find(uid);
+    if (entry->second->has_report()) report.replicas.push_back(entry->second->report());
+    if (entry->second->can_be_forgotten()) runners_.erase(entry);
+  }
+  if (!report.node && !report.images && report.replicas.empty() && report.destroyed.empty()) return std::nullopt;
+  return report;
 }
 
 Runner& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
                           const ReplicaStatus& last) {
-  auto& [uid, runner] = *runners_.try_emplace(assignment.uid).first;
-  runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, last, [this, key = &uid] {
-    untold_runners_.insert(*key);
-    news_.notify();
-  });
-  return *runner;
+  auto runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, last,
+                                         [this](const Runner& which) {
+                                           untold_runners_.insert(which.uid());
+                                           uplink_.has_news();
+                                         });
+  const std::string_view uid = runner->uid();
+  return *runners_.emplace(uid, std::move(runner)).first->second;
 }
 
 Result<> Agent::take(wire::Assignments assignments) {
   if (assignments.complete) {
-    if (!host_.cluster.empty() && host_.cluster != assignments.cluster)
-      return fail(Code::conflict, "the server is of another cluster now");
     host_.cluster = assignments.cluster;
+    has_to_compare_ = true;
     std::set<std::string_view> wanted;
     for (const wire::Assignment& assignment : assignments.replicas) wanted.insert(assignment.uid);
     for (const auto& [uid, runner] : runners_) {
       if (!wanted.contains(uid)) runner->disown();
     }
-    fully_assigned_.notify();
+    look_around();
   }
   NameMap<std::shared_ptr<const wire::Bundle>> bundles;
   for (auto& [key, bundle] : assignments.bundles) bundles[key] = host_.settings.bundles->share(std::move(bundle));
   for (wire::Assignment& assignment : assignments.replicas) {
     const auto* bundle = lookup(bundles, qualified(assignment.ns, assignment.revision));
     if (bundle == nullptr) return fail(Code::bad_request, "the server sent {} without its revision", assignment.name);
-    if (const auto* runner = lookup(runners_, assignment.uid)) {
-      (*runner)->reassign(std::move(assignment), *bundle);
+    auto known = runners_.find(assignment.uid);
+    // A restored backup can bring back a replica that was told to stop.
+    if (known != runners_.end() && known->second->is_ending() && !assignment.terminate) {
+      untold_runners_.erase(known->first);
+      runners_.erase(std::exchange(known, runners_.end()));
+    }
+    if (known != runners_.end()) {
+      known->second->reassign(std::move(assignment), *bundle);
     } else {
       const ReplicaStatus last = std::move(assignments.last_statuses[assignment.uid]);
       add_runner(std::move(assignment), *bundle, last);
@@ -108,68 +132,87 @@ Result<> Agent::take(wire::Assignments assignments) {
 
 Task<> Agent::destroy_volume(std::string uid, std::string name) {
   const Result<> removed = co_await host_.engine.remove_volume(name);
+  // The server must not go on thinking that it is there.
+  if (removed && status_ && status_->volumes.erase(name) > 0) status_is_untold_ = true;
   being_destroyed_.erase(uid);
   untold_destroyed_[uid] = removed ? "" : fmt::format("cannot remove {}: {}", name, removed.error().message);
-  news_.notify();
+  uplink_.has_news();
 }
 
-void Agent::set_status(const Result<EngineFacts>& engine) {
-  const AgentSettings& settings = host_.settings;
-  NodeStatus status{.agent_labels = settings.labels, .agent_version = std::string(version())};
-  if (engine) {
-    status.phase = NodePhase::ready;
-    status.engine_version = engine->version;
-    status.capacity = settings.capacity;
-    status.capacity.merge((engine->capacity + Resources{.replicas = usual_replica_limit}).amounts());
-    status.allocatable = Resources::most_of(Resources::of(status.capacity) - settings.reserve, {}).amounts();
-  } else {
-    status.message = engine.error().message;
-  }
+void Agent::set_status(NodeStatus status) {
   if (status_ && same(*status_, status)) return;
-  if (!engine) log::warning("node {} is not ready: {}", settings.node, status.message);
-  if (engine && status_) log::info("node {} is ready", settings.node);
+  const bool is_ready = status.phase == NodePhase::ready;
+  if (!is_ready) log::warning("node {} is not ready: {}", host_.settings.node, status.message);
+  if (is_ready && status_ && status_->phase != NodePhase::ready) {
+    log::info("node {} is ready", host_.settings.node);
+    forget_what_was_told();
+  }
   for (const auto& [uid, runner] : runners_) {
-    if (!engine) runner->lose_sight(status.message);
+    if (!is_ready) runner->lose_sight(status.message);
   }
   status_ = std::move(status);
   status_is_untold_ = true;
-  news_.notify();
+  uplink_.has_news();
 }
 
 Task<> Agent::watch_engine() {
   for (std::int64_t failures = 0;; ++failures) {
     const Result<EngineFacts> facts = co_await host_.engine.describe();
-    set_status(facts);
     if (facts) {
+      host_.has_gpus = !gpus_of(host_.settings, *facts).empty();
+      host_.takes_gpu_requests = facts->takes_gpu_requests;
+      host_.knows_engine = true;
       const Duration since = host_.loop.uptime();
-      const Result<> ended = co_await follow_engine();
+      const Result<> ended = co_await follow_engine(*facts);
       log::warning("node {} lost track of its engine: {}", host_.settings.node, ended.error().message);
       if (host_.loop.uptime() - since > 2s) failures = 0;
+    } else {
+      set_status(status_without_engine(facts.error()));
     }
     co_await sleep(back_off(50ms, failures, 1s));
   }
 }
 
-Task<Result<>> Agent::follow_engine() {
-  while (host_.cluster.empty()) co_await fully_assigned_.wait();
-  CO_TRY_LET(feed, co_await host_.engine.subscribe(host_.marks()));
+Task<Result<>> Agent::follow_engine(const EngineFacts& facts) {
+  while (host_.cluster.empty()) co_await listing_.wait();
+  CO_TRY_LET(feed, co_await host_.engine.subscribe());
   // Anything may have happened before the subscription.
   for (const auto& [uid, runner] : runners_) runner->retry_now();
-  co_return co_await race(follow_events(*feed), keep_listing());
+  co_return co_await race(follow_events(*feed), keep_listing(facts));
 }
 
 Task<Result<>> Agent::follow_events(EventFeed& feed) {
   while (true) {
     CO_TRY_LET(uid, co_await feed.next());
-    if (const auto* runner = lookup(runners_, uid)) (*runner)->poke();
+    const auto* runner = lookup(runners_, uid);
+    runner == nullptr ? look_around() : (*runner)->poke();
   }
 }
 
-Task<Result<>> Agent::keep_listing() {
+void Agent::look_around() {
+  listing_is_due_ = true;
+  listing_.notify();
+}
+
+Task<Result<>> Agent::keep_listing(const EngineFacts& facts) {
   while (true) {
+    listing_is_due_ = false;
+    CO_TRY(co_await survey(facts));
     CO_TRY(co_await compare_with_engine());
-    co_await fully_assigned_.wait_for(host_.settings.listing_period);
+    co_await (listing_is_due_ ? sleep(least_listing_gap) : listing_.wait_for(host_.settings.listing_period));
   }
+}
+
+Task<Result<>> Agent::survey(const EngineFacts& facts) {
+  CO_TRY_LET(inventory, co_await host_.engine.take_inventory(host_.has_gpus));
+  co_await clear_abandoned_transfers(host_, inventory);
+  std::ranges::sort(inventory.images);
+  if (std::exchange(images_, std::move(inventory.images)) != images_) {
+    images_are_untold_ = true;
+    uplink_.has_news();
+  }
+  set_status(status_with_engine(host_, facts, inventory));
+  co_return {};
 }
 
 Task<Result<>> Agent::compare_with_engine() {
@@ -185,9 +228,11 @@ Task<Result<>> Agent::compare_with_engine() {
     const std::int64_t* count = lookup(running, uid);
     runner->compare(count == nullptr ? 0 : *count);
   }
+  // Only a server's word, taken in full, says that a container is nobody's.
   for (const auto& [uid, count] : running) {
-    if (!runners_.contains(uid)) add_runner({uid}, nullptr).disown();
+    if (uplink_.has_been_assigned() && !runners_.contains(uid)) add_runner({uid}, nullptr).disown();
   }
+  has_to_compare_ = false;
   co_return {};
 }
 

@@ -1,48 +1,63 @@
 #pragma once
 
-#include <functional>
 #include <set>
 
 #include "agent/runner.hpp"
-#include "wire/channel.hpp"
+#include "agent/saved_assignments.hpp"
+#include "agent/transfers.hpp"
+#include "agent/uplink.hpp"
 
 namespace drover {
 
 /// Makes one node match its assignments. It goes on doing so while the server is away, touches nothing in the engine
-/// before the server has been heard once, and leaves the containers running when it is destroyed.
-class Agent {
+/// before it has heard a server or read what it saved, and leaves the containers running when it is destroyed.
+class Agent final : Uplink::Owner {
  public:
-  using Dialer = std::function<Task<Result<StreamPtr>>()>;
+  using Dialer = Uplink::Dialer;
 
   Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial);
 
+  /// Ends once a server has said that the node is no longer in the cluster, with its words.
+  Task<Error> until_removed() { return uplink_.until_removed(); }
+
  private:
-  Task<> stay_connected(Dialer dial);
-  Task<> receive(wire::Channel& channel);
-  Task<> send_reports(wire::Channel& channel);
+  Task<Result<>> receive(wire::Assignments assignments) override;
+  void receive(const wire::Attach& request, StreamPtr tunnel, Scope& connection) override;
+  std::optional<wire::Report> take_news() override;
+  void forget_what_was_told() override;
+
+  Task<> start_from_saved();
   Result<> take(wire::Assignments assignments);
   Runner& add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
                      const ReplicaStatus& last = {});
   Task<> destroy_volume(std::string uid, std::string name);
 
   Task<> watch_engine();
-  Task<Result<>> follow_engine();
+  Task<Result<>> follow_engine(const EngineFacts& facts);
   Task<Result<>> follow_events(EventFeed& feed);
-  Task<Result<>> keep_listing();
+  Task<Result<>> keep_listing(const EngineFacts& facts);
   Task<Result<>> compare_with_engine();
-  void set_status(const Result<EngineFacts>& engine);
+  Task<Result<>> survey(const EngineFacts& facts);
+  void look_around();
+  void set_status(NodeStatus status);
 
   Host host_;
-  NameMap<std::unique_ptr<Runner>> runners_;
+  /// By uid, which the runner holds.
+  std::map<std::string_view, std::unique_ptr<Runner>> runners_;
+  std::unique_ptr<SavedAssignments> saved_;
+  bool has_heard_server_ = false;
   std::optional<NodeStatus> status_;
+  Strings images_;
   std::set<std::string> being_destroyed_;
-
   /// What the server has not been told.
-  std::set<std::string> untold_runners_;
+  std::set<std::string_view> untold_runners_;
   bool status_is_untold_ = false;
+  bool images_are_untold_ = false;
   NameMap<std::string> untold_destroyed_;
-  Signal news_;
-  Signal fully_assigned_;
+  bool listing_is_due_ = false;
+  bool has_to_compare_ = false;
+  Signal listing_;
+  Uplink uplink_;
   Scope tasks_;
 };
 

@@ -64,11 +64,11 @@ Result<> verdict_of(const Result<T>& opened) {
 Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, wire::Attach request, StreamPtr tunnel) {
   if (!container) {
     (void)co_await wire::answer_attach(*tunnel, verdict_of(container));
-  } else if (request.exec) {
-    const Result<Execution> execution = co_await engine.exec(container->id, *request.exec);
+  } else if (request.purpose == wire::Purpose::exec) {
+    const Result<Execution> execution = co_await engine.exec(container->id, request.exec);
     if (!co_await wire::answer_attach(*tunnel, verdict_of(execution))) co_return;
-    co_await first_of(whatever_comes_of(send_output(engine, *execution, !request.exec->tty, *tunnel)),
-                      pass_input(engine, *execution, request.exec->tty, *tunnel));
+    co_await first_of(whatever_comes_of(send_output(engine, *execution, !request.exec.tty, *tunnel)),
+                      pass_input(engine, *execution, request.exec.tty, *tunnel));
   } else {
     const Result<StreamPtr> log = co_await engine.logs(container->id, request.logs);
     if (!co_await wire::answer_attach(*tunnel, verdict_of(log))) co_return;

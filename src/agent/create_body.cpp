@@ -107,12 +107,46 @@ void add_ports(const Container& container, json::object& body) {
 
 void add_resources(const Container& container, json::object& host_config) {
   const Amounts& limits = container.resources.limits;
-  if (limits.cpu) host_config["NanoCpus"] = limits.cpu->millis() * 1'000'000;
-  if (limits.memory) host_config["Memory"] = limits.memory->whole();
+  if (const Quantity* cpu = lookup(limits, "cpu")) host_config["NanoCpus"] = cpu->millis() * 1'000'000;
+  if (const Quantity* memory = lookup(limits, "memory")) host_config["Memory"] = memory->whole();
   // Under contention, CPU time follows the requests. The kernel takes weights from 2 to 262,144.
   if (const std::int64_t millis = requests_of(container).cpu_millis; millis > 0) {
     host_config["CpuShares"] = std::clamp<std::int64_t>(millis * 1024 / 1000, 2, 262'144);
   }
+}
+
+/// The containers share out the replica's GPUs in order. An init container runs alone, and takes the first.
+Strings gpus_for(const Errand& errand, const Container& container) {
+  const std::vector<Container>& mains = errand.recipe().containers;
+  const auto own = std::ranges::find(mains, container.name, &Container::name);
+  std::int64_t taken = 0;
+  for (auto earlier = mains.begin(); own != mains.end() && earlier != own; ++earlier)
+    taken += requests_of(*earlier)[gpu_resource];
+  const Strings& all = errand.assignment.gpus;
+  return {all.begin() + std::min(taken, std::ssize(all)),
+          all.begin() + std::min(taken + requests_of(container)[gpu_resource], std::ssize(all))};
+}
+
+void set_variable(json::object& body, std::string_view name, std::string_view value) {
+  json::array& lines = array_at(body, "Env");
+  for (const auto* line = lines.begin(); line != lines.end();)
+    line = split(Peek(*line).text(), '=').front() == name ? lines.erase(line) : line + 1;
+  lines.emplace_back(fmt::format("{}={}", name, value));
+}
+
+void add_gpus(const Errand& errand, const Container& container, json::object& body) {
+  const Strings gpus = gpus_for(errand, container);
+  const Peek passed = container.docker.host_config();
+  // Where NVIDIA's runtime is the default, this variable alone hands out GPUs, and CUDA's images set it to all.
+  if (errand.host.has_gpus && passed["DeviceRequests"].items().empty() && !passed["Runtime"].exists())
+    set_variable(body, "NVIDIA_VISIBLE_DEVICES", gpus.empty() ? "void" : join(gpus, ","));
+  if (errand.host.has_gpus || !gpus.empty()) set_variable(body, "DROVER_GPUS", join(gpus, ","));
+  if (gpus.empty()) return;
+  object_at(body, "Labels")[labels::gpus] = join(gpus, ",");
+  if (!errand.host.takes_gpu_requests) return;
+  json::object request{{"DeviceIDs", string_list(gpus)}, {"Driver", ""}};
+  array_at(request, "Capabilities").emplace_back(string_list({"gpu"}));
+  array_at(object_at(body, "HostConfig"), "DeviceRequests").emplace_back(std::move(request));
 }
 
 void move_fields(json::object& from, json::object& to, std::initializer_list<std::string_view> keys) {
@@ -166,6 +200,7 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
   // `mounts` has those, with names.
   lay_over(body, container.docker.without_nameless_volumes());
+  add_gpus(errand, container, body);
 
   if (network_holder.empty()) {
     add_host_name(errand, body);

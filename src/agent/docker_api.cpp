@@ -21,10 +21,10 @@ Task<Failure> refusal_of(HttpResponse& response) {
 
 }  // namespace
 
-Task<Result<HttpResponse>> DockerApi::send(HttpRequest request) {
+Task<Result<HttpResponse>> DockerApi::send(HttpRequest request, Stream* upload) {
   Result<StreamPtr> connection = co_await connect_unix(socket_path_);
   if (!connection) co_return while_doing("the Docker Engine does not answer", connection.error());
-  CO_TRY_LET(response, co_await send_request(std::move(*connection), std::move(request)));
+  CO_TRY_LET(response, co_await send_request(std::move(*connection), std::move(request), upload));
   if (response.status >= 400) co_return co_await refusal_of(response);
   co_return std::move(response);
 }
@@ -40,10 +40,10 @@ Task<Result<>> DockerApi::negotiate() {
   co_return {};
 }
 
-Task<Result<StreamPtr>> DockerApi::open(HttpRequest request) {
+Task<Result<StreamPtr>> DockerApi::open(HttpRequest request, Stream* upload) {
   if (prefix_.empty()) CO_TRY(co_await negotiate());
   request.path.insert(0, prefix_);
-  CO_TRY_LET(response, co_await send(std::move(request)));
+  CO_TRY_LET(response, co_await send(std::move(request), upload));
   co_return std::move(response.stream);
 }
 

@@ -14,12 +14,12 @@ class DockerApi {
   /// Call it first, and again whenever the engine may have been replaced.
   Task<Result<>> negotiate();
   /// Gives the reply as a stream, with no time limit.
-  Task<Result<StreamPtr>> open(HttpRequest request);
+  Task<Result<StreamPtr>> open(HttpRequest request, Stream* upload = nullptr);
   /// Gives the whole reply, which is null if it is empty.
   Task<Result<json::value>> call(HttpRequest request, Duration limit = 2min);
 
  private:
-  Task<Result<HttpResponse>> send(HttpRequest request);
+  Task<Result<HttpResponse>> send(HttpRequest request, Stream* upload = nullptr);
   Task<Result<json::value>> call_without_limit(HttpRequest request);
 
   std::string socket_path_;

@@ -18,12 +18,6 @@ std::string container_path(std::string_view id, std::string_view action = "") {
   return fmt::format("/containers/{}{}", escape_segment(id), action);
 }
 
-RunState run_state(std::string_view word) {
-  if (word == "created") return RunState::created;
-  if (word == "running") return RunState::running;
-  return word == "exited" || word == "dead" ? RunState::exited : RunState::busy;
-}
-
 Health health_of(std::string_view word) {
   if (word == "starting") return Health::starting;
   if (word == "healthy") return Health::healthy;
@@ -59,10 +53,14 @@ class DockerEvents final : public EventFeed {
   explicit DockerEvents(StreamPtr stream) : stream_(std::move(stream)), reader_(*stream_) {}
 
   Task<Result<std::string>> next() override {
-    CO_TRY_LET(line, co_await reader_.line());
-    if (!line) co_return fail(Code::unavailable, "the Docker Engine has ended its stream of events");
-    CO_TRY_LET(event, parse_json(*line));
-    co_return Peek(event)["Actor"]["Attributes"][labels::uid].text();
+    while (true) {
+      CO_TRY_LET(line, co_await reader_.line());
+      if (!line) co_return fail(Code::unavailable, "the Docker Engine has ended its stream of events");
+      CO_TRY_LET(event, parse_json(*line));
+      std::string uid = Peek(event)["Actor"]["Attributes"][labels::uid].text();
+      // Whoever made it is looking already.
+      if (uid.empty() || Peek(event)["Action"].text() != "create") co_return std::move(uid);
+    }
   }
 
  private:
@@ -83,17 +81,17 @@ Task<Result<>> DockerEngine::get_rid_of(HttpRequest request, Duration limit) {
   co_return {};
 }
 
-Task<Result<EngineFacts>> DockerEngine::describe() {
-  CO_TRY(co_await api_.negotiate());
-  CO_TRY_LET(reply, co_await api_.call({.path = "/info"}));
-  const Peek info(reply);
-  co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()}};
+RunState run_state(std::string_view word) {
+  if (word == "created") return RunState::created;
+  if (word == "running") return RunState::running;
+  return word == "exited" || word == "dead" ? RunState::exited : RunState::busy;
 }
 
-Task<Result<std::unique_ptr<EventFeed>>> DockerEngine::subscribe(Labels having) {
-  json::object filters = label_filter(having);
-  array_at(filters, "type").emplace_back("container");
-  array_at(filters, "event") = {"start", "die", "destroy", "pause", "unpause", "health_status"};
+Task<Result<std::unique_ptr<EventFeed>>> DockerEngine::subscribe() {
+  json::object filters;
+  array_at(filters, "type") = {"container", "volume", "image"};
+  array_at(filters, "event") = {"create",        "start", "die",    "destroy", "pause", "unpause",
+                                "health_status", "pull",  "import", "load",    "tag",   "untag"};
   CO_TRY_LET(stream,
              co_await with_timeout(30s, api_.open({.path = "/events", .query = {{"filters", to_json(filters)}}})));
   co_return std::make_unique<DockerEvents>(std::move(stream));
@@ -143,6 +141,16 @@ Task<Result<>> DockerEngine::put_files(std::string id, std::string folder, std::
                   {{"path", folder}},
                   {{"content-type", "application/x-tar"}},
                   std::move(tar)});
+}
+
+Task<Result<>> DockerEngine::put_files(std::string id, std::string folder, Stream& tar) {
+  CO_TRY(co_await api_.open(
+      {"PUT", container_path(id, "/archive"), {{"path", folder}}, {{"content-type", "application/x-tar"}}}, &tar));
+  co_return {};
+}
+
+Task<Result<StreamPtr>> DockerEngine::get_files(std::string id, std::string path) {
+  return api_.open({"GET", container_path(id, "/archive"), {{"path", path}}});
 }
 
 Task<Result<std::string>> DockerEngine::create_volume(VolumeSpec spec, Labels labels) {

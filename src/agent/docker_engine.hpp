@@ -5,12 +5,16 @@
 
 namespace drover {
 
+/// From the engine's word for it.
+RunState run_state(std::string_view word);
+
 class DockerEngine final : public Engine {
  public:
   explicit DockerEngine(std::string socket_path) : api_(std::move(socket_path)) {}
 
   Task<Result<EngineFacts>> describe() override;
-  Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) override;
+  Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
+  Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
 
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
   Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
@@ -19,10 +23,14 @@ class DockerEngine final : public Engine {
   Task<Result<>> stop(std::string id, Duration timeout) override;
   Task<Result<>> remove(std::string id) override;
   Task<Result<>> put_files(std::string id, std::string folder, std::string tar) override;
+  Task<Result<>> put_files(std::string id, std::string folder, Stream& tar) override;
+  Task<Result<StreamPtr>> get_files(std::string id, std::string path) override;
 
   Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
   Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
   Task<Result<>> import(std::string image, std::string tar) override;
+  Task<Result<StreamPtr>> save_image(std::string image) override;
+  Task<Result<>> load_image(Stream& saved) override;
 
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
@@ -40,6 +48,8 @@ class DockerEngine final : public Engine {
   Task<Result<>> get_rid_of(HttpRequest request, Duration limit = 2min);
 
   DockerApi api_;
+  /// By container. They cannot change.
+  NameMap<GpuClaim> gpu_claims_;
 };
 
 }  // namespace drover

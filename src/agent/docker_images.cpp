@@ -5,7 +5,7 @@ namespace drover {
 namespace {
 
 /// A pull that says nothing for this long is given up, and tried again.
-constexpr Duration longest_silence = 5min;
+constexpr Duration longest_pause = 5min;
 
 /// Sums up the engine's lines about single layers.
 class PullProgress {
@@ -39,12 +39,11 @@ class PullProgress {
 };
 
 /// The engine answers 200 first, and tells of failure in one of the lines that follow.
-Task<Result<>> follow_transfer(DockerApi& api, HttpRequest request, Engine::Progress progress) {
-  CO_TRY_LET(stream, co_await with_timeout(longest_silence, api.open(std::move(request))));
-  StreamReader reader(*stream);
+Task<Result<>> follow_lines(Stream& reply, Engine::Progress progress) {
+  StreamReader reader(reply);
   PullProgress sum;
   while (true) {
-    CO_TRY_LET(line, co_await with_timeout(longest_silence, reader.line()));
+    CO_TRY_LET(line, co_await with_timeout(longest_pause, reader.line()));
     if (!line) co_return {};
     CO_TRY_LET(message, parse_json(*line));
     if (const Peek error = Peek(message)["errorDetail"]; error.exists())
@@ -52,6 +51,11 @@ Task<Result<>> follow_transfer(DockerApi& api, HttpRequest request, Engine::Prog
     sum.take(Peek(message));
     if (progress) progress(sum.words());
   }
+}
+
+Task<Result<>> follow_transfer(DockerApi& api, HttpRequest request, Engine::Progress progress) {
+  CO_TRY_LET(stream, co_await with_timeout(longest_pause, api.open(std::move(request))));
+  co_return co_await follow_lines(*stream, std::move(progress));
 }
 
 }  // namespace
@@ -71,6 +75,17 @@ Task<Result<>> DockerEngine::pull(std::string image, std::string login, Progress
   HttpRequest request{"POST", "/images/create", {{"fromImage", image}}};
   if (!login.empty()) request.headers.emplace_back("x-registry-auth", login);
   return follow_transfer(api_, std::move(request), std::move(progress));
+}
+
+Task<Result<StreamPtr>> DockerEngine::save_image(std::string image) {
+  return api_.open({"GET", "/images/get", {{"names", image}}});
+}
+
+Task<Result<>> DockerEngine::load_image(Stream& saved) {
+  CO_TRY_LET(reply,
+             co_await api_.open({"POST", "/images/load", {{"quiet", "false"}}, {{"content-type", "application/x-tar"}}},
+                                &saved));
+  co_return co_await follow_lines(*reply, nullptr);
 }
 
 Task<Result<>> DockerEngine::import(std::string image, std::string tar) {

@@ -9,9 +9,17 @@
 
 namespace drover {
 
+struct Gpu {
+  std::string index;
+  std::string uuid;
+};
+
 struct EngineFacts {
   std::string version;
   Resources capacity;
+  Labels labels;
+  std::vector<Gpu> gpus;
+  bool takes_gpu_requests = false;
 };
 
 enum class RunState : std::uint8_t {
@@ -45,6 +53,29 @@ struct VolumeFacts {
   Labels labels;
 };
 
+/// The first `count` GPUs, and those with these numbers or UUIDs.
+struct GpuClaim {
+  std::int64_t count = 0;
+  Strings ids;
+};
+
+/// Any container of the engine, ours or not.
+struct Tenant {
+  std::string id;
+  std::string name;
+  Labels labels;
+  RunState state = RunState::created;
+  Strings volumes;
+  GpuClaim gpus;
+};
+
+struct Inventory {
+  std::vector<VolumeFacts> volumes;
+  std::vector<Tenant> containers;
+  /// Tags and ids.
+  Strings images;
+};
+
 struct Execution {
   std::string id;
   /// Raw with a terminal, and otherwise in frames on the way back.
@@ -55,7 +86,7 @@ struct Execution {
 class EventFeed {
  public:
   virtual ~EventFeed() = default;
-  /// A replica's uid.
+  /// A replica's uid, or nothing for any other container, a volume or an image.
   virtual Task<Result<std::string>> next() = 0;
 };
 
@@ -68,7 +99,8 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual Task<Result<EngineFacts>> describe() = 0;
-  virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) = 0;
+  virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe() = 0;
+  virtual Task<Result<Inventory>> take_inventory(bool with_gpu_claims) = 0;
 
   /// Those that Drover made, with only `id`, `uid` and whether they are running.
   virtual Task<Result<std::vector<ContainerFacts>>> list(Labels having) = 0;
@@ -80,12 +112,16 @@ class Engine {
   /// Never takes a volume with it.
   virtual Task<Result<>> remove(std::string id) = 0;
   virtual Task<Result<>> put_files(std::string id, std::string folder, std::string tar) = 0;
+  virtual Task<Result<>> put_files(std::string id, std::string folder, Stream& tar) = 0;
+  virtual Task<Result<StreamPtr>> get_files(std::string id, std::string path) = 0;
 
   /// The paths that an image declares as VOLUME, or nothing if the engine lacks the image.
   virtual Task<Result<std::optional<Strings>>> image_volumes(std::string image) = 0;
   /// `login` is the value of X-Registry-Auth, or empty.
   virtual Task<Result<>> pull(std::string image, std::string login, Progress progress) = 0;
   virtual Task<Result<>> import(std::string image, std::string tar) = 0;
+  virtual Task<Result<StreamPtr>> save_image(std::string image) = 0;
+  virtual Task<Result<>> load_image(Stream& saved) = 0;
 
   /// Makes it unless it exists. Gives its folder on the host.
   virtual Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) = 0;

@@ -1,16 +1,33 @@
 #pragma once
 
+#include <set>
+
 #include "agent/bundles.hpp"
 #include "agent/images.hpp"
 
 namespace drover {
 
+/// Some text that outlives the agent.
+class Notebook {
+ public:
+  virtual ~Notebook() = default;
+  /// Empty if nothing was written.
+  virtual Result<std::string> read() = 0;
+  /// Replaces it all. After an error there is nothing.
+  virtual Task<Result<>> write(std::string text) = 0;
+};
+
 struct AgentSettings {
   std::string node;
+  std::string address;
   Labels labels;
-  /// These replace what the engine reports.
-  NameMap<Quantity> capacity;
+  Strings groups;
+  /// These replace what is found.
+  Amounts capacity;
   Resources reserve;
+  bool sends_heartbeats = false;
+  /// For the assignments. Null if they need not be kept.
+  Notebook* notebook = nullptr;
   /// How long a container with no checks must have run to be ready, so that one that dies at once never is.
   Duration settle_time = 500ms;
   /// Events can be lost, so the containers are also listed this often.
@@ -32,6 +49,15 @@ struct Host {
   /// Empty until the server has been heard.
   std::string cluster;
   Images images;
+  /// Of the engine as it last described itself.
+  bool knows_engine = false;
+  bool has_gpus = false;
+  bool takes_gpu_requests = false;
+  /// The volumes that are being imported, and the containers of the transfers under way.
+  std::set<std::string> importing;
+  std::set<std::string> couriers;
+  /// Whether containers that the server has written off may still be running, on data or GPUs that it takes to be free.
+  std::function<bool()> has_leftovers = [] { return false; };
   /// An engine makes and removes containers no faster for being asked more than four at a time.
   Semaphore heavy_calls{4};
 };

@@ -34,6 +34,20 @@ Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress prog
   }
 }
 
+Task<Result<>> Images::pull_or_copy(std::string image, std::string login, PullPolicy policy,
+                                    Engine::Progress progress) {
+  const Result<> pulled = co_await engine_.pull(image, login, progress);
+  // Always asks for what the registry has now, which no node can vouch for.
+  if (pulled || policy == PullPolicy::always || !fetch_) co_return pulled;
+  const Result<StreamPtr> saved = co_await with_timeout(2min, fetch_(image));
+  if (!saved) co_return pulled;
+  progress("copying it from another node");
+  const Result<> loaded = co_await engine_.load_image(**saved);
+  co_return loaded ? loaded
+                   : fail(Code::failed, "{}; and copying it from another node failed: {}", pulled.error().message,
+                          loaded.error().message);
+}
+
 Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress,
                                      Task<> interruption) {
   const std::string& image = container.image;
@@ -45,9 +59,12 @@ Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bun
   }
   CO_TRY_LET(login, registry_login(image, bundle));
   // One login's success must not serve another that would have been refused.
-  const Begin pull = [&](Engine::Progress told) { return engine_.pull(image, login, std::move(told)); };
-  CO_TRY(co_await unless(std::move(interruption), {Code::failed, "the replica is being stopped"},
-                         share(image + " " + login, pull, std::move(progress))));
+  const Begin pull = [&](Engine::Progress told) {
+    return pull_or_copy(image, login, container.pull_policy, std::move(told));
+  };
+  CO_TRY(co_await unless(
+      std::move(interruption), {Code::failed, "the replica is being stopped"},
+      share(fmt::format("{} {} {}", image, name_of(container.pull_policy), login), pull, std::move(progress))));
   CO_TRY_LET(pulled, co_await engine_.image_volumes(image));
   if (!pulled) co_return fail(Code::not_found, "it was removed as soon as it was pulled");
   co_return *pulled;

@@ -13,6 +13,10 @@ class Images {
  public:
   Images(Loop& loop, Engine& engine) : loop_(loop), engine_(engine) {}
 
+  /// How to get an image from another node when no registry serves it.
+  using Fetch = std::function<Task<Result<StreamPtr>>(std::string image)>;
+  void fetch_with(Fetch fetch) { fetch_ = std::move(fetch); }
+
   /// The paths that the container's image declares as VOLUME. `progress` is called about once a second during a pull,
   /// which is given up if `interruption` ends first.
   Task<Result<Strings>> obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress,
@@ -25,9 +29,11 @@ class Images {
   using Begin = std::function<Task<Result<>>(Engine::Progress)>;
 
   Task<Result<>> share(std::string key, Begin begin, Engine::Progress progress);
+  Task<Result<>> pull_or_copy(std::string image, std::string login, PullPolicy policy, Engine::Progress progress);
 
   Loop& loop_;
   Engine& engine_;
+  Fetch fetch_;
   NameMap<std::weak_ptr<Transfer>> transfers_;
 };
 

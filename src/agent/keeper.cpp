@@ -53,6 +53,8 @@ Task<Result<>> Keeper::observe(const Errand& errand) {
     CO_TRY_LET(renamed, co_await errand.host.engine.inspect(status_.id));
     facts_ = std::move(renamed);
   }
+  // It has served, and there is one for each container.
+  if (facts_) std::string().swap(facts_->uid);
   const bool runs = facts_ && facts_->state == RunState::running;
   // What was known of one run says nothing of the next.
   if (!runs || facts_->started != status_.started) {
@@ -142,6 +144,9 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
 Task<Result<>> Keeper::launch(Round& round) {
   Host& host = round.errand.host;
   if (facts_) co_return co_await host.engine.start(facts_->id);
+  // What a container is given depends on that. The agent looks again once it knows.
+  if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
+  CO_TRY(co_await check_kept_volumes(round.errand));
   CO_TRY_LET(body, co_await prepare(round));
   // Only here: a restart should not queue behind a large scale-up.
   Semaphore::Turn turn(host.heavy_calls);
@@ -187,6 +192,12 @@ Task<Result<>> Keeper::tend(Round& round) {
     if (has_run && !restart_at_) note_exit(errand);
     if (const Duration wait = restart_at_.value_or(0ms) - errand.host.loop.uptime(); restart_at_ && wait > 0ms) {
       round.look_again_in(wait);
+      co_return {};
+    }
+    const wire::Assignment& own = errand.assignment;
+    if (!facts_ && !(errand.bundle->volumes.empty() && own.kept_volumes.empty() && own.gpus.empty()) &&
+        errand.host.has_leftovers()) {
+      round.look_again_in(100ms);
       co_return {};
     }
     CO_TRY(co_await launch(round));

@@ -14,6 +14,10 @@ inline constexpr const char* init = "drover.dev/init";
 inline constexpr const char* uid = "drover.dev/uid";
 /// A container's own name. One made from a commit of ours inherits all our labels, and this tells them apart.
 inline constexpr const char* name = "drover.dev/name";
+/// The numbers of the GPUs that a container was given.
+inline constexpr const char* gpus = "drover.dev/gpus";
+/// On the container through which a volume is exported or imported.
+inline constexpr const char* transfer = "drover.dev/transfer";
 /// On the volume behind an image's VOLUME.
 inline constexpr const char* seat = "drover.dev/seat";
 inline constexpr const char* volume = "drover.dev/volume";

@@ -98,6 +98,24 @@ Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, co
 
 }  // namespace
 
+Task<Result<>> check_kept_volumes(const Errand& errand) {
+  const Host& host = errand.host;
+  for (const auto& [name, spec] : errand.bundle->volumes) {
+    if (host.importing.contains(spec.engine_name))
+      co_return fail(Code::failed, "the volume {} is being imported", quote(name));
+  }
+  if (errand.assignment.kept_volumes.empty()) co_return {};
+  CO_TRY_LET(present, co_await host.engine.list_volumes({}));
+  for (const std::string& name : errand.assignment.kept_volumes) {
+    if (std::ranges::count(present, name, &VolumeFacts::name) > 0 && !host.importing.contains(name)) continue;
+    co_return fail(Code::not_found,
+                   "the Docker volume {} is no longer on {}; put it back with drover volume import, or start without "
+                   "it by drover volume rebind --empty",
+                   quote(name), host.settings.node);
+  }
+  co_return {};
+}
+
 Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& container, Strings image_paths) {
   CO_TRY_LET(mounts, co_await prepare_seat_volumes(errand, container, std::move(image_paths)));
   for (const Mount& mount : container.mounts) {

@@ -6,7 +6,7 @@
 namespace drover {
 namespace {
 
-constexpr Resources pretend_capacity{64'000, std::int64_t{256} << 30};
+const Resources pretend_capacity{64'000, std::int64_t{256} << 30};
 
 /// Nothing happens to these containers but what the agent does itself.
 class SilentFeed final : public EventFeed {
@@ -33,9 +33,7 @@ void PretendEngine::finish(Pretended& container, std::int64_t code) {
 
 Task<Result<EngineFacts>> PretendEngine::describe() { co_return EngineFacts{"simulated", pretend_capacity}; }
 
-Task<Result<std::unique_ptr<EventFeed>>> PretendEngine::subscribe(Labels /*having*/) {
-  co_return std::make_unique<SilentFeed>();
-}
+Task<Result<std::unique_ptr<EventFeed>>> PretendEngine::subscribe() { co_return std::make_unique<SilentFeed>(); }
 
 Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
   const std::string* uid = lookup(having, labels::uid);
@@ -87,6 +85,18 @@ Task<Result<>> PretendEngine::remove(std::string id) {
 
 Task<Result<>> PretendEngine::put_files(std::string /*id*/, std::string /*folder*/, std::string /*tar*/) {
   co_return {};
+}
+
+Task<Result<>> PretendEngine::put_files(std::string /*id*/, std::string /*folder*/, Stream& /*tar*/) {
+  co_return runs_nothing();
+}
+Task<Result<StreamPtr>> PretendEngine::get_files(std::string /*id*/, std::string /*path*/) { co_return runs_nothing(); }
+Task<Result<StreamPtr>> PretendEngine::save_image(std::string /*image*/) { co_return runs_nothing(); }
+Task<Result<>> PretendEngine::load_image(Stream& /*saved*/) { co_return runs_nothing(); }
+
+Task<Result<Inventory>> PretendEngine::take_inventory(bool /*with_gpu_claims*/) {
+  CO_TRY_LET(volumes, co_await list_volumes({}));
+  co_return Inventory{std::move(volumes)};
 }
 
 Task<Result<std::optional<Strings>>> PretendEngine::image_volumes(std::string /*image*/) { co_return Strings(); }

@@ -12,7 +12,8 @@ class PretendEngine : public Engine {
   explicit PretendEngine(Loop& loop) : loop_(loop) {}
 
   Task<Result<EngineFacts>> describe() override;
-  Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) override;
+  Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
+  Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
 
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
   Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
@@ -21,10 +22,14 @@ class PretendEngine : public Engine {
   Task<Result<>> stop(std::string id, Duration timeout) override;
   Task<Result<>> remove(std::string id) override;
   Task<Result<>> put_files(std::string id, std::string folder, std::string tar) override;
+  Task<Result<>> put_files(std::string id, std::string folder, Stream& tar) override;
+  Task<Result<StreamPtr>> get_files(std::string id, std::string path) override;
 
   Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
   Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
   Task<Result<>> import(std::string image, std::string tar) override;
+  Task<Result<StreamPtr>> save_image(std::string image) override;
+  Task<Result<>> load_image(Stream& saved) override;
 
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;

@@ -4,8 +4,6 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view default_registry = "docker.io";
-
 /// Docker's files write a registry as a host or as a URL, and the default one in several ways.
 std::string host_of_server(std::string_view server) {
   if (const std::size_t scheme = server.find("://"); scheme != std::string_view::npos) server.remove_prefix(scheme + 3);

@@ -35,7 +35,7 @@ Task<> stop_container(Engine& engine, std::string id, Duration timeout, Result<>
 
 }  // namespace
 
-Runner::Runner(Errand errand, const ReplicaStatus& last, std::function<void()> on_news)
+Runner::Runner(Errand errand, const ReplicaStatus& last, std::function<void(const Runner&)> on_news)
     : errand_(std::move(errand)), on_news_(std::move(on_news)), scope_(errand_.host.loop) {
   if (errand_.bundle) keepers_ = keepers_for(errand_.recipe(), last);
   poke();
@@ -44,6 +44,7 @@ Runner::Runner(Errand errand, const ReplicaStatus& last, std::function<void()> o
 void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle) {
   errand_.assignment.terminate = errand_.assignment.terminate || assignment.terminate;
   errand_.assignment.stop_timeout = assignment.stop_timeout;
+  errand_.assignment.kept_volumes = std::move(assignment.kept_volumes);
   errand_.bundle = std::move(bundle);
   terminated_.notify();
   // What it lacked may have come.
@@ -62,7 +63,7 @@ void Runner::retry_now() {
 
 void Runner::disown() {
   is_disowned_ = true;
-  if (status_.phase == Phase::stopped) return on_news_();
+  if (status_.phase == Phase::stopped) return on_news_(*this);
   errand_.assignment.terminate = true;
   terminated_.notify();
   retry_now();
@@ -117,7 +118,7 @@ ReplicaStatus Runner::present_status() const {
 void Runner::publish(ReplicaStatus status) {
   if (same(status, status_)) return;
   status_ = std::move(status);
-  on_news_();
+  on_news_(*this);
 }
 
 Task<Result<>> Runner::bring_up(Keeper::Round& round) {
@@ -178,7 +179,7 @@ void Runner::announce(Remark remark) {
 Task<Result<>> Runner::refresh_image_volumes() {
   CO_TRY_LET(found, co_await find_seat_volumes(errand_));
   knows_image_volumes_ = true;
-  if (std::exchange(image_volumes_, found) != found) on_news_();
+  if (std::exchange(image_volumes_, found) != found) on_news_(*this);
   co_return {};
 }
 
@@ -199,21 +200,21 @@ void Runner::note_failure(std::string_view reason, const Error& error) {
 Task<> Runner::look() {
   // A copy, so that a new bundle does not change what this look is in the middle of.
   const Errand errand = errand_;
-  const bool is_ending = errand.assignment.terminate;
+  const bool ends = errand.assignment.terminate;
   Keeper::Round round{errand, *this, status_.phase == Phase::failed};
-  Result<> outcome = co_await (is_ending ? tear_down() : bring_up(round));
+  Result<> outcome = co_await (ends ? tear_down() : bring_up(round));
   // No report may say Running or Stopped without them, or the server could move the replica away from its data.
-  if (round.made_container || is_ending) knows_image_volumes_ = false;
+  if (round.made_container || ends) knows_image_volumes_ = false;
   if (errand.bundle && !knows_image_volumes_) {
     if (Result<> refreshed = co_await refresh_image_volumes(); !refreshed) outcome = std::move(refreshed);
   }
-  if (is_ending != errand_.assignment.terminate) co_return;
+  if (ends != errand_.assignment.terminate) co_return;
 
   if (outcome) {
     failures_ = 0;
-    publish(is_ending ? ReplicaStatus{Phase::stopped} : present_status());
+    publish(ends ? ReplicaStatus{Phase::stopped} : present_status());
   } else {
-    note_failure(is_ending ? reasons::stop_failed : round.failure, outcome.error());
+    note_failure(ends ? reasons::stop_failed : round.failure, outcome.error());
     round.look_again = retry_at_;
   }
   timer_.reset();
@@ -224,7 +225,7 @@ Task<> Runner::look() {
 Task<> Runner::keep_looking() {
   while (std::exchange(is_poked_, false) && errand_.host.loop.uptime() >= retry_at_) co_await look();
   is_looking_ = false;
-  if (can_be_forgotten()) on_news_();
+  if (can_be_forgotten()) on_news_(*this);
 }
 
 }  // namespace drover

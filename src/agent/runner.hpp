@@ -9,7 +9,10 @@ namespace drover {
 class Runner final : public Keeper::Owner {
  public:
   /// `on_news` is called when the report has changed.
-  Runner(Errand errand, const ReplicaStatus& last, std::function<void()> on_news);
+  Runner(Errand errand, const ReplicaStatus& last, std::function<void(const Runner&)> on_news);
+
+  const std::string& uid() const { return errand_.assignment.uid; }
+  bool is_ending() const { return errand_.assignment.terminate; }
 
   void reassign(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle);
   /// The server no longer knows this replica, so all that it has here goes.
@@ -24,6 +27,7 @@ class Runner final : public Keeper::Owner {
 
   wire::ReplicaReport report() const;
   bool has_report() const { return status_.phase != Phase::pending && !is_disowned_; }
+  bool is_left_over() const { return is_disowned_ && status_.phase != Phase::stopped; }
   bool can_be_forgotten() const { return is_disowned_ && status_.phase == Phase::stopped && !is_looking_; }
   /// What the engine last said of a container, or an error for a person if it has not been made.
   Result<ContainerFacts> container(std::string_view name) const;
@@ -41,7 +45,7 @@ class Runner final : public Keeper::Owner {
   void publish(ReplicaStatus status);
 
   Errand errand_;
-  std::function<void()> on_news_;
+  std::function<void(const Runner&)> on_news_;
   std::vector<Keeper> keepers_;
   ReplicaStatus status_;
   NameMap<std::string> image_volumes_;

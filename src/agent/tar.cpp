@@ -2,16 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
+
 namespace drover {
 namespace {
 
-constexpr std::size_t block_size = 512;
-
-void append_entry(std::string& archive, char type, std::int64_t mode, std::string_view contents) {
-  std::string header(block_size, '\0');
+void append_entry(std::string& archive, char type, const ArchivedFile& file) {
+  const std::string_view contents = file.contents;
+  std::string header(tar_block_size, '\0');
   const auto put = [&](std::size_t offset, std::string_view text) { header.replace(offset, text.size(), text); };
   put(0, "entry");
-  put(100, fmt::format("{:07o}", mode));
+  put(100, fmt::format("{:07o}", file.mode));
+  put(108, fmt::format("{:07o}", file.user));
+  put(116, fmt::format("{:07o}", file.group));
   put(124, fmt::format("{:011o}", contents.size()));
   put(148, "        ");
   header[156] = type;
@@ -20,7 +23,8 @@ void append_entry(std::string& archive, char type, std::int64_t mode, std::strin
   unsigned checksum = 0;
   for (const char byte : header) checksum += static_cast<unsigned char>(byte);
   put(148, fmt::format("{:06o}{}", checksum, '\0'));
-  archive.append(header).append(contents).append((block_size - (contents.size() % block_size)) % block_size, '\0');
+  archive.append(header).append(contents).append((tar_block_size - (contents.size() % tar_block_size)) % tar_block_size,
+                                                 '\0');
 }
 
 /// A pax record starts with its own length, those digits included.
@@ -33,14 +37,20 @@ std::string path_record(std::string_view path) {
 
 }  // namespace
 
+std::optional<ArchivedFile> top_folder_of(std::string_view block) {
+  if (block.size() < tar_block_size || !block.starts_with(std::string_view("./\0", 3))) return std::nullopt;
+  const auto octal = [&](std::size_t offset) { return parse_integer(trim(block.substr(offset, 7)), 8).value_or(0); };
+  return ArchivedFile{"./", octal(100), {}, octal(108), octal(116)};
+}
+
 std::string make_tar(const std::vector<ArchivedFile>& files) {
   std::string archive;
   for (const ArchivedFile& file : files) {
     // The plain header has room for only 100 bytes of path.
-    append_entry(archive, 'x', 0, path_record(file.path));
-    append_entry(archive, file.path.ends_with('/') ? '5' : '0', file.mode, file.contents);
+    append_entry(archive, 'x', {.contents = path_record(file.path)});
+    append_entry(archive, file.path.ends_with('/') ? '5' : '0', file);
   }
-  return archive.append(2 * block_size, '\0');
+  return archive.append(2 * tar_block_size, '\0');
 }
 
 }  // namespace drover

@@ -1,20 +1,28 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace drover {
 
+inline constexpr std::size_t tar_block_size = 512;
+
 struct ArchivedFile {
   /// A folder's ends in a slash.
   std::string path;
   std::int64_t mode = 0;
   std::string_view contents;
+  std::int64_t user = 0;
+  std::int64_t group = 0;
 };
 
 /// A tar archive, which is the only form in which an engine takes files. It makes missing folders itself.
 std::string make_tar(const std::vector<ArchivedFile>& files);
+
+/// From the first block of an archive, if that is about `./`.
+std::optional<ArchivedFile> top_folder_of(std::string_view block);
 
 }  // namespace drover

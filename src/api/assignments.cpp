@@ -5,6 +5,20 @@
 namespace drover {
 namespace {
 
+Strings kept_volumes_of(const State& state, const Replica& replica) {
+  ObjectSet<Volume> volumes = state.volumes_of_seat(replica.meta.ns, replica.spec.seat);
+  for (const std::string& name : state.revision_of(replica).needs.volumes) {
+    if (const auto* volume = state.get<Volume>(replica.meta.ns, name)) volumes.insert(volume);
+  }
+  Strings names;
+  for (const Volume* volume : volumes) {
+    // A simulated node forgets its volumes when it restarts.
+    if (volume->status.seen && !state.node(replica.spec.node)->node->is_simulated())
+      names.push_back(volume->on_engine().engine_name);
+  }
+  return names;
+}
+
 wire::Bundle bundle_of(const State& state, const RevisionView& view) {
   const std::string& ns = view.revision->meta.ns;
   wire::Bundle bundle{view.revision->spec.replica_template};
@@ -27,11 +41,13 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
                        replica.spec.seat, replica.spec.revision});
   if (meta.labels != state.revision_of(replica).revision->spec.replica_template.labels) assignment.labels = meta.labels;
   assignment.terminate = replica.is_terminating();
-  if (replica.spec.stop) {
-    assignment.stop_timeout = replica.spec.stop->timeout;
-  } else if (const Workload* owner = state.owner_of(replica)) {
+  assignment.gpus = replica.spec.gpus;
+  assignment.kept_volumes = kept_volumes_of(state, replica);
+  if (const Workload* owner = state.owner_of(replica)) {
     assignment.stop_timeout = owner->spec.stop.timeout;
+    assignment.exclusive = owner->spec.at_most.has_value();
   }
+  if (replica.spec.stop) assignment.stop_timeout = replica.spec.stop->timeout;
   if (message.complete && !replica.status.containers.empty()) message.last_statuses[meta.uid] = replica.status;
   if (const auto [entry, fresh] = message.bundles.try_emplace(qualified(meta.ns, replica.spec.revision)); fresh) {
     entry->second = bundle_of(state, state.revision_of(replica));

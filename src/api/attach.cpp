@@ -1,5 +1,7 @@
 #include "api/attach.hpp"
 
+#include "api/status.hpp"
+
 namespace drover {
 namespace {
 
@@ -29,8 +31,8 @@ Result<> read_exec_options(const Call& call, wire::Attach& request) {
   const Strings command = call.request.query.all("command");
   if (command.empty()) return fail(Code::bad_request, "give the command, one word in each `command` parameter");
   if (!std::ranges::all_of(command, is_utf8)) return fail(Code::bad_request, "the command must be UTF-8");
-  if (call.request.headers.get("upgrade") != exec_protocol)
-    return fail(Code::bad_request, "exec needs the header Upgrade: {}", exec_protocol);
+  TRY(call.expect_upgrade(exec_protocol));
+  request.purpose = wire::Purpose::exec;
   request.exec = {command, input, tty};
   return {};
 }
@@ -41,15 +43,14 @@ Task<Result<HttpResponse>> serve_attach(const Call& call, NodeHub& nodes) {
   const bool is_exec = call.subresource == "exec";
   CO_TRY_LET(object, call.target());
   const Replica& replica = *object->as<Replica>();
+  if (is_exec) CO_TRY(check_reach(call.cluster.state(), call.caller, replica));
   CO_TRY_LET(container, choose_container(call, replica));
   wire::Attach request{.uid = replica.meta.uid, .container = container};
   CO_TRY(is_exec ? read_exec_options(call, request) : read_log_options(call, request));
   if (!replica.is_placed()) co_return fail(Code::conflict, "{} has no node yet", replica.title());
 
   CO_TRY_LET(tunnel, co_await nodes.attach(replica.spec.node, std::move(request)));
-  if (is_exec)
-    co_return HttpResponse{
-        101, {{"connection", "Upgrade"}, {"upgrade", std::string(exec_protocol)}}, {}, std::move(tunnel)};
+  if (is_exec) co_return upgrade_response(exec_protocol, std::move(tunnel));
   co_return HttpResponse{
       200, {{"content-type", "text/plain"}, {"x-content-type-options", "nosniff"}}, {}, std::move(tunnel)};
 }

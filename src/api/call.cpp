@@ -36,6 +36,11 @@ Result<bool> Call::is_dry_run() const {
   return fail(Code::bad_request, "dryRun must be All, not {}", quote(join(values, ",")));
 }
 
+Result<> Call::expect_upgrade(std::string_view protocol) const {
+  if (request.headers.get("upgrade") == protocol) return {};
+  return fail(Code::bad_request, "{} needs the header Upgrade: {}", quote(request.path), protocol);
+}
+
 Result<json::object> Call::body() const {
   const std::string header = request.headers.get("content-type");
   const std::string type = lowercase(trim(split(header, ';').front()));

@@ -2,6 +2,8 @@
 
 #include <initializer_list>
 
+#include "api/peer.hpp"
+#include "cluster/access.hpp"
 #include "cluster/transaction.hpp"
 #include "io/http.hpp"
 
@@ -11,6 +13,8 @@ namespace drover {
 struct Call {
   Cluster& cluster;
   HttpRequest request;
+  Peer peer;
+  Caller caller;
   const Kind* kind = nullptr;
   std::string ns;
   std::string name;
@@ -21,6 +25,7 @@ struct Call {
   Result<bool> flag(std::string_view parameter) const;
   Result<std::optional<std::int64_t>> count(std::string_view parameter) const;
   Result<bool> is_dry_run() const;
+  Result<> expect_upgrade(std::string_view protocol) const;
   Result<json::object> body() const;
   bool wants_table() const;
 

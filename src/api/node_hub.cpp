@@ -1,6 +1,7 @@
 #include "api/node_hub.hpp"
 
 #include "api/assignments.hpp"
+#include "api/membership.hpp"
 #include "api/reports.hpp"
 #include "base/log.hpp"
 #include "model/config.hpp"
@@ -8,33 +9,40 @@
 namespace drover {
 namespace {
 
-constexpr Duration time_to_reconnect = 10s;
 constexpr Duration time_to_answer = 30s;
+constexpr std::size_t most_image_sources_tried = 3;
 
-Task<Result<std::string>> read_hello(wire::Channel& channel) {
-  CO_TRY_LET(message, co_await channel.receive());
-  const auto* hello = std::get_if<wire::Hello>(&message);
-  if (hello == nullptr) co_return fail(Code::bad_request, "it did not say hello");
-  if (hello->protocol != wire::protocol_version) {
-    co_return fail(Code::bad_request, "it speaks protocol {}, and this server {}", hello->protocol,
-                   wire::protocol_version);
-  }
-  if (const Objection objection = check_name(hello->node)) co_return fail(Code::bad_request, "{}", *objection);
-  co_return hello->node;
+bool runs_image(const State& state, const std::string& node, const std::string& image) {
+  const NodeView* view = state.node(node);
+  return view != nullptr && std::ranges::any_of(view->replicas, [&](const Replica* replica) {
+           return std::ranges::count(state.revision_of(*replica).revision->spec.replica_template.all_containers(),
+                                     image, &Container::image) > 0;
+         });
 }
 
 }  // namespace
 
-NodeHub::NodeHub(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loop()) {
+NodeHub::NodeHub(Cluster& cluster)
+    : cluster_(cluster),
+      presence_(cluster,
+                [this](const std::string& node) {
+                  // If it wakes, it has to connect again, and so tells everything.
+                  if (const SessionPtr* session = lookup(sessions_, node);
+                      session != nullptr && (*session)->engine_answers)
+                    drop(node);
+                }),
+      tasks_(cluster.loop()) {
   cluster.observe(*this);
-  reloaded();
   tasks_.spawn(keep_sending());
 }
 
-void NodeHub::accept(StreamPtr connection) { tasks_.spawn(serve(std::move(connection))); }
+void NodeHub::accept(StreamPtr connection, Peer peer) {
+  tasks_.spawn(serve(std::make_shared<Session>(cluster_.loop(), std::move(connection), std::move(peer))));
+}
 
 void NodeHub::drop(const std::string& node) {
   if (const auto entry = sessions_.extract(node)) {
+    presence_.tether(entry.key(), false);
     entry.mapped()->is_dropped = true;
     entry.mapped()->dropped.notify();
   }
@@ -43,49 +51,89 @@ void NodeHub::drop(const std::string& node) {
 void NodeHub::reloaded() {
   // Reports may have been lost. An agent that connects again tells everything, and is told everything.
   while (!sessions_.empty()) drop(std::string(sessions_.begin()->first));
-  Strings nodes;
-  for (const ObjectPtr& node : cluster_.state().list(Node::info())) nodes.push_back(node->meta.name);
-  tasks_.spawn(mark_absent_later(std::move(nodes)));
 }
 
-Task<> NodeHub::mark_absent_later(Strings nodes) {
-  co_await sleep(time_to_reconnect);
-  Transaction transaction(cluster_);
-  for (const std::string& node : nodes) {
-    if (!sessions_.contains(node)) record_absence(transaction, node);
+Task<Result<>> NodeHub::greet(Session& session) {
+  CO_TRY_LET(message, co_await session.channel.receive());
+  const auto* hello = std::get_if<wire::Hello>(message.get());
+  if (hello == nullptr) co_return fail(Code::bad_request, "it did not say hello");
+  if (hello->protocol < wire::oldest_protocol || hello->protocol > wire::protocol_version) {
+    co_return fail(Code::bad_request, "the agent speaks protocol {}, and the server {} to {}; {}", hello->protocol,
+                   wire::oldest_protocol, wire::protocol_version,
+                   hello->protocol > wire::protocol_version ? "upgrade the servers first" : "upgrade the agent");
   }
-  (void)transaction.commit();
+  if (session.peer.node.empty()) session.peer.node = hello->node;
+  if (check_name(hello->node) || hello->node != session.peer.node)
+    co_return fail(Code::forbidden, "its certificate is not for the node {}", quote(hello->node));
+  session.sends_heartbeats = hello->sends_heartbeats;
+  // A server that was frozen may have been replaced, and must not tell a node to go back to what it last knew.
+  if (hello->sends_heartbeats) CO_TRY(co_await cluster_.confirm());
+  co_return check_agent(cluster_.state(), session.peer);
 }
 
-Task<> NodeHub::serve(StreamPtr connection) {
-  const auto session = std::make_shared<Session>(cluster_.loop(), std::move(connection));
-  const Result<std::string> node = co_await with_timeout(time_to_answer, read_hello(session->channel));
-  if (!node) {
-    log::warning("refused an agent: {}", node.error().message);
+Task<> NodeHub::serve(SessionPtr session) {
+  if (const Result<> greeted = co_await with_timeout(time_to_answer, greet(*session)); !greeted) {
+    session->channel.send(wire::Refusal{greeted.error().message});
+    (void)co_await with_timeout(time_to_answer, session->channel.receive());
     co_return;
   }
-  session->node = *node;
-  drop(*node);
-  sessions_[*node] = session;
-  mark(*node);
-
+  drop(session->peer.node);
+  sessions_[session->peer.node] = session;
+  mark(session->peer.node);
   const auto until_dropped = [](Session& watched) -> Task<> {
     while (!watched.is_dropped) co_await watched.dropped.wait();
   };
-  co_await first_of(record_reports(*session), until_dropped(*session));
-  if (!session->is_dropped) drop(*node);
-  tasks_.spawn(mark_absent_later({*node}));
+  co_await first_of(listen(*session), until_dropped(*session));
+  if (!session->is_dropped) drop(session->peer.node);
 }
 
-Task<> NodeHub::record_reports(Session& session) {
-  while (const Result<wire::Message> message = co_await session.channel.receive()) {
-    const auto* report = std::get_if<wire::Report>(&*message);
-    co_await cluster_.until_writable();
-    if (report == nullptr || session.is_dropped) co_return;
+Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands) {
+  const std::string& node = session.peer.node;
+  if (auto* report = std::get_if<wire::Report>(&message)) {
+    if (report->images) session.images = std::move(*report->images);
+    if (report->node) {
+      session.engine_answers = report->node->phase == NodePhase::ready;
+      report->node->identity = {session.peer.key, session.peer.is == Peer::Is::node};
+    }
     Transaction transaction(cluster_);
-    record_report(transaction, session.node, *report);
-    if (!transaction.commit()) co_return;
+    record_report(transaction, node, *report);
+    TRY(transaction.commit());
+  } else if (const auto* request = std::get_if<wire::Attach>(&message)) {
+    errands.spawn(relay_image(node, request->image, session.channel.tunnel_for(*request)));
+  } else {
+    session.channel.send(wire::Heartbeat{});
   }
+  if (session.engine_answers) presence_.heard(node);
+  presence_.tether(node, session.engine_answers && !session.sends_heartbeats);
+  return {};
+}
+
+Task<> NodeHub::listen(Session& session) {
+  Scope errands(cluster_.loop());
+  while (const Result<wire::MessagePtr> message = co_await session.channel.receive()) {
+    co_await cluster_.until_writable();
+    if (session.is_dropped || !take(session, **message, errands)) co_return;
+  }
+}
+
+Task<> NodeHub::relay_image(std::string asker, std::string image, StreamPtr tunnel) {
+  Strings holders;
+  const std::string wanted = listed_image_name(image);
+  for (const auto& [node, session] : sessions_) {
+    if (node != asker && session->engine_answers && std::ranges::binary_search(session->images, wanted))
+      holders.push_back(node);
+  }
+  // Each asker starts with another, so that the work spreads as the image does.
+  if (!holders.empty())
+    std::ranges::rotate(
+        holders, holders.begin() + static_cast<std::ptrdiff_t>(std::hash<std::string>()(asker) % holders.size()));
+  holders.resize(runs_image(cluster_.state(), asker, image) ? std::min(holders.size(), most_image_sources_tried) : 0);
+  Result<StreamPtr> source = fail(Code::not_found, "no other node has it");
+  for (const std::string& holder : holders) {
+    if (!source) source = co_await attach(holder, {.purpose = wire::Purpose::image, .image = wanted});
+  }
+  if (co_await wire::answer_attach(*tunnel, source ? Result<>() : Failure(source.error())))
+    (void)co_await copy_stream(**source, *tunnel);
 }
 
 NodeHub::Session* NodeHub::mark(const std::string& node) {
@@ -101,16 +149,28 @@ void NodeHub::mark(const Replica& replica) {
     session->untold[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
 }
 
+void NodeHub::mark_users(const Volume& volume) {
+  const NodeView* view = cluster_.state().node(volume.status.node);
+  if (view == nullptr) return;
+  for (const Replica* replica : view->replicas) {
+    if (cluster_.state().uses(*replica, volume)) mark(*replica);
+  }
+}
+
 void NodeHub::changed(const Change& change) {
   const Object& object = change.object();
+  const Object* before = change.after ? change.before.get() : nullptr;
   if (const auto* replica = object.as<Replica>()) {
-    const Replica* before = change.before && change.after ? change.before->as<Replica>() : nullptr;
-    if (before == nullptr || before->spec.node != replica->spec.node ||
-        before->is_terminating() != replica->is_terminating())
+    const Replica* was = before == nullptr ? nullptr : before->as<Replica>();
+    if (was == nullptr || was->spec.node != replica->spec.node || was->is_terminating() != replica->is_terminating() ||
+        was->meta.owners.size() != replica->meta.owners.size())
       mark(*replica);
-  } else if (const auto* volume = object.as<Volume>();
-             volume != nullptr && change.after && volume->meta.is_being_deleted()) {
-    mark(volume->status.node);
+  } else if (const auto* volume = object.as<Volume>(); volume != nullptr && before != nullptr) {
+    if (volume->meta.is_being_deleted()) mark(volume->status.node);
+    if (volume->status.seen != before->as<Volume>()->status.seen) mark_users(*volume);
+  } else if (const auto* workload = object.as<Workload>(); workload != nullptr && before != nullptr) {
+    if (workload->spec.at_most.has_value() == before->as<Workload>()->spec.at_most.has_value()) return;
+    for (const Replica* member : cluster_.state().replicas_of(*workload).all) mark(*member);
   } else if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr) {
     changed_inputs_.push_back(change.after ? change.after : change.before);
     news_.notify();
@@ -124,8 +184,8 @@ wire::Assignments NodeHub::news_for(Session& session) const {
   wire::Assignments message{.complete = std::exchange(session.is_new, false)};
   const auto untold = std::exchange(session.untold, {});
   if (message.complete) {
-    message.cluster = cluster_.id();
-    if (const NodeView* view = state.node(session.node)) {
+    message.cluster = cluster_.identity().id;
+    if (const NodeView* view = state.node(session.peer.node)) {
       for (const Replica* replica : view->replicas) add_assignment(state, *replica, message);
     }
   } else {
@@ -135,7 +195,7 @@ wire::Assignments NodeHub::news_for(Session& session) const {
                                                      : message.withdrawn.push_back(uid);
     }
   }
-  for (const Volume* volume : state.volumes_being_destroyed_on(session.node))
+  for (const Volume* volume : state.volumes_being_destroyed_on(session.peer.node))
     message.destroy[volume->meta.uid] = volume->on_engine().engine_name;
   return message;
 }
@@ -146,13 +206,14 @@ Task<> NodeHub::keep_sending() {
     for (const ObjectPtr& input : std::exchange(changed_inputs_, {})) {
       for (const Replica* reader : readers_of(cluster_.state(), *input)) mark(*reader);
     }
-    std::vector<std::pair<SessionPtr, wire::Message>> letters;
+    std::vector<std::pair<SessionPtr, std::string>> letters;
     for (const std::string& node : std::exchange(marked_nodes_, {})) {
-      if (const SessionPtr* session = lookup(sessions_, node)) letters.emplace_back(*session, news_for(**session));
+      if (const SessionPtr* session = lookup(sessions_, node))
+        letters.emplace_back(*session, wire::encode_message(news_for(**session)));
     }
     // After a failure the state is loaded anew, which drops every session.
     if (!co_await cluster_.durable()) continue;
-    for (const auto& [session, message] : letters) session->channel.send(message);
+    for (auto& [session, letter] : letters) session->channel.send_encoded(std::move(letter));
   }
 }
 

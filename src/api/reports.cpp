@@ -7,35 +7,51 @@
 namespace drover {
 namespace {
 
+/// What came from flags replaces what came from flags before, and leaves alone what users have set.
+void take_flags(Node& node, const NodeStatus& status) {
+  if (status.agent_labels != node.status.agent_labels) {
+    for (const auto& [key, value] : node.status.agent_labels) node.meta.labels.erase(key);
+    for (const auto& [key, value] : status.agent_labels) node.meta.labels[key] = value;
+  }
+  if (status.agent_groups == node.status.agent_groups) return;
+  std::erase_if(node.spec.groups, [&](const std::string& group) {
+    return std::ranges::count(node.status.agent_groups, group) + std::ranges::count(status.agent_groups, group) > 0;
+  });
+  std::ranges::copy(status.agent_groups, std::back_inserter(node.spec.groups));
+}
+
+void note_volumes_seen(Transaction& transaction, const Node& node) {
+  for (const Volume* volume : ObjectSet<Volume>(transaction.state().volumes_unseen_on(node.meta.name))) {
+    if (node.status.volumes.contains(volume->on_engine().engine_name))
+      transaction.edit(*volume, [](Volume& next) { next.status.seen = true; });
+  }
+}
+
 void record_node(Transaction& transaction, const std::string& name, NodeStatus status) {
   const auto* node = transaction.state().get<Node>("", name);
   if (node == nullptr) {
     Node fresh;
     fresh.meta.name = name;
-    fresh.meta.labels = status.agent_labels;
-    fresh.status = std::move(status);
-    transaction.create(std::move(fresh));
-    return;
+    node = &transaction.create(std::move(fresh));
   }
-  // An engine that does not answer has not shrunk.
-  if (status.capacity.empty()) {
-    status.capacity = node->status.capacity;
-    status.allocatable = node->status.allocatable;
-    status.engine_version = node->status.engine_version;
+  if (status.phase != NodePhase::ready) {
+    // An engine that does not answer has not shrunk, nor lost its volumes.
+    NodeStatus known = node->status;
+    known.phase = node->is_lost() ? NodePhase::lost : NodePhase::not_ready;
+    std::tie(known.message, known.identity, known.agent_version) =
+        std::tie(status.message, status.identity, status.agent_version);
+    status = std::move(known);
   }
   if (same(status, node->status)) return;
-  if (status.phase != node->status.phase) {
+  if (status.phase != node->status.phase && !node->status.capacity.empty()) {
     const bool ready = status.phase == NodePhase::ready;
     record_event(transaction, *node, ready ? Severity::normal : Severity::warning, name_of(status.phase),
                  ready ? "the node is ready" : status.message);
   }
-  transaction.edit(*node, [&](Node& next) {
-    if (status.agent_labels != next.status.agent_labels) {
-      for (const auto& [key, value] : next.status.agent_labels) next.meta.labels.erase(key);
-      for (const auto& [key, value] : status.agent_labels) next.meta.labels[key] = value;
-    }
+  note_volumes_seen(transaction, transaction.edit(*node, [&](Node& next) {
+    take_flags(next, status);
     next.status = std::move(status);
-  });
+  }));
 }
 
 void record_news(Transaction& transaction, const Replica& replica, const ReplicaStatus& status) {
@@ -62,6 +78,7 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
     if (check_name(name) || transaction.state().get<Volume>(replica.meta.ns, name) != nullptr) continue;
     Volume volume = seat_volume(replica, name);
     volume.status.image_path = path;
+    volume.status.seen = true;
     transaction.create(std::move(volume));
   }
   ReplicaStatus status = report.status;
@@ -70,6 +87,7 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
     if (status.phase != Phase::stopped) status.phase = Phase::stopping;
     status.ready = false;
   }
+  if (status.phase != Phase::stopped && transaction.state().node(replica.spec.node)->node->is_lost()) return;
   if (same(status, replica.status)) return;
   record_news(transaction, replica, status);
   transaction.edit(replica, [&](Replica& next) { next.status = std::move(status); });
@@ -102,15 +120,23 @@ void record_report(Transaction& transaction, const std::string& node, const wire
   if (!report.destroyed.empty()) record_destroyed(transaction, node, report.destroyed);
 }
 
-void record_absence(Transaction& transaction, const std::string& node) {
-  const auto* known = transaction.state().get<Node>("", node);
-  if (known == nullptr) return;
-  NodeStatus status = known->status;
-  status.phase = NodePhase::not_ready;
-  status.message = "its agent is not connected";
-  record_node(transaction, node, status);
-  for (const Replica* replica : ReplicaSet(transaction.state().node(node)->replicas)) {
-    record_replica(transaction, *replica, {.status = replica->status.out_of_sight(status.message)});
+void record_silence(Transaction& transaction, const Node& node, Duration silence, bool pauses_replacement) {
+  const std::string cause = node.status.message.empty() ? "its agent has fallen silent" : node.status.message;
+  transaction.edit(node, [&](Node& next) {
+    next.status.phase = NodePhase::lost;
+    next.status.message = cause;
+    next.status.silence = silence;
+    next.status.replacement_paused = pauses_replacement;
+  });
+  if (node.is_lost()) return;
+  record_event(transaction, node, Severity::warning, "Lost",
+               cause + (pauses_replacement ? "; most nodes were lost at once, so its replicas are not replaced" : ""));
+  for (const Replica* replica : ReplicaSet(transaction.state().node(node.meta.name)->replicas)) {
+    if (replica->status.phase == Phase::stopped) continue;
+    transaction.edit(*replica, [&](Replica& lost) {
+      lost.status = lost.status.out_of_sight(cause);
+      lost.status.phase = Phase::lost;
+    });
   }
 }
 

@@ -8,7 +8,7 @@ namespace drover {
 /// Writes what a node says of itself, its replicas and its volumes. What it says of anything else is out of date.
 void record_report(Transaction& transaction, const std::string& node, const wire::Report& report);
 
-/// Marks a node whose agent is not connected. Its replicas stay, and no longer count as ready.
-void record_absence(Transaction& transaction, const std::string& node);
+/// Marks a node and its replicas Lost, if they are not yet, and notes for how long it has been silent.
+void record_silence(Transaction& transaction, const Node& node, Duration silence, bool pauses_replacement);
 
 }  // namespace drover

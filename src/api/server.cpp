@@ -2,9 +2,12 @@
 
 #include "api/attach.hpp"
 #include "api/discovery.hpp"
+#include "api/membership.hpp"
+#include "api/operations.hpp"
 #include "api/reads.hpp"
 #include "api/status.hpp"
 #include "api/writes.hpp"
+#include "base/relay.hpp"
 
 namespace drover {
 namespace {
@@ -34,11 +37,17 @@ Failure refuse_path(const HttpRequest& request) {
   return fail(Code::not_found, "nothing is served at {}", quote(request.path));
 }
 
-Result<HttpResponse> serve_resource(const Call& call) {
+/// The one method that a subresource takes, or nothing if the kind has no such thing.
+std::string_view method_of_subresource(const Call& call) {
+  static const NameMap<std::string_view> methods{{"workloads/plan", "GET"},  {"replicas/log", "GET"},
+                                                 {"replicas/exec", "POST"},  {"volumes/export", "GET"},
+                                                 {"volumes/import", "POST"}, {"volumes/rebind", "POST"}};
+  const std::string_view* method = lookup(methods, qualified(call.kind->plural, call.subresource));
+  return method == nullptr || call.kind->group != drover_group ? "" : *method;
+}
+
+Result<HttpResponse> serve_object(const Call& call) {
   const std::string& method = call.request.method;
-  if (call.subresource == "plan" && call.kind == &Workload::info())
-    return method == "GET" ? serve_plan(call) : refuse_method(call.request);
-  if (!call.subresource.empty()) return refuse_path(call.request);
   if (call.name.empty()) {
     if (method == "GET") return serve_list(call);
     if (method == "POST" && call.kind->namespaced != call.ns.empty()) return serve_write(call);
@@ -50,32 +59,88 @@ Result<HttpResponse> serve_resource(const Call& call) {
   return refuse_method(call.request);
 }
 
+Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer) {
+  const std::string header = request.headers.get("authorization");
+  if (const auto words = cut(header, ' '); words && lowercase(words->first) == "bearer")
+    return authenticate(cluster.state(), words->second, cluster.loop().now());
+  if (header.empty() && peer.is == Peer::Is::local) return Caller();
+  if (header.empty() && peer.is != Peer::Is::stranger) return Caller{Role::node, "", peer.node};
+  return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");
+}
+
 }  // namespace
 
-Task<Result<HttpResponse>> Server::route(HttpRequest request) {
+Result<HttpResponse> Server::serve_agent(const Call& call) {
+  TRY(call.expect_upgrade(wire::agent_protocol));
+  TRY(check_agent(cluster_.state(), call.peer));
+  auto [near, far] = make_pipe();
+  nodes_.accept(std::move(far), call.peer);
+  return upgrade_response(wire::agent_protocol, std::move(near));
+}
+
+std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view name, const Call& call) {
+  const auto by = [&](std::string_view method, auto serve) {
+    return call.request.method == method ? serve() : refuse_method(call.request);
+  };
+  if (name == "apply") return by("POST", [&] { return serve_apply(call); });
+  if (name == "self") return by("GET", [&] { return serve_self(call, settings_.addresses); });
+  if (name == "join") return by("POST", [&] { return serve_join(call, settings_.certificate_lifetime); });
+  if (name == "agent") return by("POST", [&] { return serve_agent(call); });
+  if (name == "leave") return by("POST", [&] { return serve_leave(call); });
+  if (name == "rebalance") return by("POST", [&] { return serve_rebalance(call); });
+  if (name == "backup") return by("GET", [&] { return serve_backup(call); });
+  if (name == "restore") return by("POST", [&] { return serve_restore(call, tasks_); });
+  return std::nullopt;
+}
+
+Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
+  CO_TRY(
+      authorize(call.caller, call.request.method == "GET" ? Verb::read : Verb::write, *call.kind, call.ns, call.name));
+  if (call.subresource.empty()) co_return serve_object(call);
+  const std::string_view method = method_of_subresource(call);
+  if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
+  if (call.kind == &Workload::info()) co_return serve_plan(call);
+  co_return co_await (call.kind == &Volume::info() ? serve_volume_data(call, nodes_) : serve_attach(call, nodes_));
+}
+
+Task<> Server::until_revoked(Caller caller) {
+  while (true) {
+    const auto* token = cluster_.state().get<Token>("", caller.token);
+    const Time now = cluster_.loop().now();
+    if (token == nullptr || token->meta.uid != caller.token_uid || token->has_expired(now)) co_return;
+    co_await cluster_.history().wait_for(
+        token->status.expires == Time() ? 1h : std::min<Duration>(token->status.expires - now, 1h));
+  }
+}
+
+Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
   const Strings path = path_segments(request.path);
-  Call call{cluster_, std::move(request)};
-  const std::string& method = call.request.method;
-  if (path == Strings{"apis", std::string(drover_group), "v1", "apply"})
-    co_return method == "POST" ? serve_apply(call) : refuse_method(call.request);
   if (path == Strings{"healthz"}) co_return HttpResponse{200, {{"content-type", "text/plain"}}, "ok\n"};
+  CO_TRY_LET(caller, identify(cluster_, request, peer));
+  Call call{cluster_, std::move(request), std::move(peer), caller};
+  if (path.size() == 4 && path[0] == "apis" && path[1] == drover_group && path[2] == "v1") {
+    if (std::optional<Result<HttpResponse>> reply = serve_operation(path[3], call)) co_return std::move(*reply);
+  }
   if (!read_path(path, call)) {
     const std::optional<json::object> document = discover(cluster_.kinds(), path);
     if (!document) co_return refuse_path(call.request);
-    if (method != "GET") co_return refuse_method(call.request);
+    if (call.request.method != "GET") co_return refuse_method(call.request);
     co_return json_response(to_json(*document));
   }
-  if (call.kind == &Replica::info() && (call.subresource == "log" || call.subresource == "exec")) {
-    if (method != (call.subresource == "log" ? "GET" : "POST")) co_return refuse_method(call.request);
-    co_return co_await serve_attach(call, nodes_);
-  }
-  co_return serve_resource(call);
+  CO_TRY_LET(response, co_await serve_resource(call));
+  if (response.stream && !caller.token_uid.empty())
+    response.stream = interruptible(std::move(response.stream), [this, caller] { return until_revoked(caller); },
+                                    {Code::unauthorized, "the token is no longer good"});
+  co_return std::move(response);
 }
 
-Task<HttpResponse> Server::answer(Result<HttpRequest> request) {
+Task<HttpResponse> Server::answer(Result<HttpRequest> request, Peer peer) {
   if (!request) co_return error_response(request.error());
-  Result<HttpResponse> response = co_await route(std::move(*request));
-  if (const Result<> durable = co_await cluster_.durable(); !durable) co_return error_response(durable.error());
+  Result<HttpResponse> response = co_await route(std::move(*request), std::move(peer));
+  Result<> sure = co_await cluster_.durable();
+  // A node that hears of its removal takes its containers down, so that must not come from a server that was replaced.
+  if (sure && !response && response.error().code == Code::expired) sure = co_await cluster_.confirm();
+  if (!sure) co_return error_response(sure.error());
   co_return response ? std::move(*response) : error_response(response.error());
 }
 

@@ -14,6 +14,7 @@ struct Meaning {
 
 constexpr std::array meanings{
     Meaning{Code::bad_request, 400, "BadRequest"},
+    Meaning{Code::unauthorized, 401, "Unauthorized"},
     Meaning{Code::forbidden, 403, "Forbidden"},
     Meaning{Code::not_found, 404, "NotFound"},
     Meaning{Code::not_allowed, 405, "MethodNotAllowed"},
@@ -65,6 +66,14 @@ Error error_from_status(const json::object& status) {
 HttpResponse json_response(std::string body, int status) {
   body += '\n';
   return {status, {{"content-type", "application/json"}}, std::move(body)};
+}
+
+Pairs upgrade_headers(std::string_view protocol) {
+  return {{"connection", "Upgrade"}, {"upgrade", std::string(protocol)}};
+}
+
+HttpResponse upgrade_response(std::string_view protocol, StreamPtr stream) {
+  return {101, upgrade_headers(protocol), {}, std::move(stream)};
 }
 
 HttpResponse error_response(const Error& error) {

@@ -11,6 +11,8 @@ Error error_from_status(const json::object& status);
 
 HttpResponse json_response(std::string body, int status = 200);
 HttpResponse error_response(const Error& error);
+Pairs upgrade_headers(std::string_view protocol);
+HttpResponse upgrade_response(std::string_view protocol, StreamPtr stream);
 
 json::array causes_json(const std::vector<Cause>& causes);
 std::vector<Cause> causes_from(Peek causes);

@@ -2,6 +2,7 @@
 
 #include "model/config.hpp"
 #include "model/selector.hpp"
+#include "model/token.hpp"
 
 namespace drover {
 namespace {
@@ -43,6 +44,7 @@ Cells cells_of(const Replica& replica) {
           {"Workload", replica.owner() == nullptr ? "" : replica.owner()->name, true},
           {"Revision", replica.spec.revision, true},
           {"Address", status.address, true},
+          {"GPUs", join(replica.spec.gpus, ","), true},
           {"Message", status.message, true}};
 }
 
@@ -50,11 +52,17 @@ Cells cells_of(const Node& node, const State& state) {
   const NodeView* view = state.node(node.meta.name);
   const Resources used = view == nullptr ? Resources() : view->used;
   const Resources all = Resources::of(node.status.allocatable);
-  return {{"Status", std::string(name_of(node.status.phase))},
+  const Availability availability = node.spec.availability;
+  const std::int64_t gpus = std::ssize(node.status.gpus);
+  return {{"Status", fmt::format("{}{}{}", name_of(node.status.phase), availability == Availability::active ? "" : ",",
+                                 availability == Availability::active ? "" : name_of(availability))},
           {"Replicas", std::to_string(used.replicas)},
           {"CPU", fmt::format("{}/{}", Quantity::of_millis(used.cpu_millis).text(),
                               Quantity::of_millis(all.cpu_millis).text())},
           {"Memory", fmt::format("{}Mi/{}Mi", used.memory_bytes >> 20, all.memory_bytes >> 20)},
+          {"GPUs", gpus == 0 && used[gpu_resource] == 0 ? "" : fmt::format("{}/{}", used[gpu_resource], gpus)},
+          {"Groups", join(node.spec.groups, ",")},
+          {"Address", node.status.address, true},
           {"Engine", node.status.engine_version, true},
           {"Version", node.status.agent_version, true},
           {"Message", node.status.message, true}};
@@ -78,7 +86,24 @@ Cells cells_of(const Event& event, Time now) {
           {"Name", event.meta.name, true}};
 }
 
-Cells own_cells(const State& state, const Object& object) {
+Cells cells_of(const Quota& quota, const State& state) {
+  const Resources used = state.used_in(quota.meta.ns);
+  Strings amounts;
+  for (const auto& [name, limit] : quota.spec.limits)
+    amounts.push_back(fmt::format("{}={}/{}", name, quantity_of(name, used[name]).text(), limit.text()));
+  return {{"Used", join(amounts, ",")}, {"Best priority", std::to_string(quota.spec.best_priority)}};
+}
+
+Cells cells_of(const Token& token, Time now) {
+  const std::string expires = token.status.expires == Time() ? "never" : "in " + format_age(token.status.expires - now);
+  return {{"Role", std::string(name_of(token.spec.role))},
+          {"For", token.spec.ns},
+          {"Expires", token.has_expired(now) ? "expired" : expires}};
+}
+
+Cells own_cells(const State& state, const Object& object, Time now) {
+  if (const auto* quota = object.as<Quota>()) return cells_of(*quota, state);
+  if (const auto* token = object.as<Token>()) return cells_of(*token, now);
   if (const auto* workload = object.as<Workload>()) return cells_of(*workload);
   if (const auto* replica = object.as<Replica>()) return cells_of(*replica);
   if (const auto* node = object.as<Node>()) return cells_of(*node, state);
@@ -96,7 +121,7 @@ Cells own_cells(const State& state, const Object& object) {
 
 Cells row_of(const State& state, const Object& object, Time now) {
   if (const auto* event = object.as<Event>()) return cells_of(*event, now);
-  Cells cells = own_cells(state, object);
+  Cells cells = own_cells(state, object, now);
   cells.insert(std::ranges::find(cells, true, &Cell::wide), {"Age", format_age(now - object.meta.created)});
   cells.insert(cells.begin(), {"Name", object.meta.name});
   return cells;

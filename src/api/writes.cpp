@@ -3,6 +3,8 @@
 #include "api/status.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/relations.hpp"
+#include "cluster/tokens.hpp"
 #include "control/reconcile.hpp"
 
 namespace drover {
@@ -82,8 +84,8 @@ std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admit
   for (const Admitted& admitted : applied) {
     if (const auto* workload = admitted.object->as<Workload>()) workloads.push_back(workload);
   }
-  std::ranges::sort(workloads, {}, [](const Workload* workload) {
-    return std::tie(workload->spec.priority, workload->meta.ns, workload->meta.name);
+  std::ranges::sort(workloads, {}, [&](const Workload* workload) {
+    return std::tuple(transaction.state().priority_of(*workload), workload->meta.ns, workload->meta.name);
   });
   std::vector<Summary> plans;
   plans.reserve(workloads.size());
@@ -100,10 +102,15 @@ Result<HttpResponse> serve_write(const Call& call) {
   TRY_LET(document, call.body());
   Transaction transaction(call.cluster);
   TRY_LET(admitted, admit(transaction, call, std::move(document)));
-  TRY(check_against_others(transaction.state(), *admitted.object));
+  TRY(check_against_others(transaction.state(), call.caller, admitted));
+  const bool is_new = admitted.outcome == Outcome::created;
+  std::optional<Token> token;
+  if (is_new && call.kind == &Token::info()) {
+    TRY_LET(issued, issue_token(transaction, *admitted.object->as<Token>(), call.cluster.identity().pin));
+    token.emplace(std::move(issued));
+  }
   if (!dry_run) TRY(transaction.commit());
-  HttpResponse response =
-      json_response(object_text(*admitted.object), admitted.outcome == Outcome::created ? 201 : 200);
+  HttpResponse response = json_response(object_text(token ? *token : *admitted.object), is_new ? 201 : 200);
   for (const Cause& warning : admitted.warnings)
     response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
   return response;
@@ -122,6 +129,7 @@ Result<HttpResponse> serve_delete(const Call& given) {
 }
 
 Result<HttpResponse> serve_apply(const Call& call) {
+  TRY(authorize(call.caller, Verb::write, Workload::info(), call.caller.ns, ""));
   TRY(call.allow_only({"dryRun", "namespace"}));
   TRY_LET(dry_run, call.is_dry_run());
   TRY_LET(body, call.body());
@@ -136,7 +144,8 @@ Result<HttpResponse> serve_apply(const Call& call) {
 
   Transaction transaction(call.cluster);
   const std::string ns = call.request.query.get("namespace");
-  TRY_LET(applied, apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns));
+  TRY_LET(applied,
+          apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns, call.caller));
   json::array results;
   for (const Admitted& admitted : applied) results.push_back(result_json(admitted));
   const std::vector<Summary> plans = dry_run ? plans_for(transaction, applied) : std::vector<Summary>();

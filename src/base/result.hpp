@@ -20,6 +20,7 @@ enum class Code : std::uint8_t {
   already_exists,
   conflict,
   expired,
+  unauthorized,  // who asks is not known
   forbidden,
   not_allowed,  // the verb, on this resource
   unsupported_media,

@@ -3,14 +3,15 @@
 #include <unistd.h>
 
 #include "api/status.hpp"
+#include "base/waiting.hpp"
+#include "cli/contexts.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
+#include "model/token.hpp"
 
 namespace drover {
 namespace {
-
-constexpr const char* system_data_folder = "/var/lib/drover";
 
 Task<Result<json::object>> read_object_reply(Stream& reply) {
   CO_TRY_LET(text, co_await read_to_end(reply, std::numeric_limits<std::uint32_t>::max()));
@@ -21,42 +22,81 @@ Task<Result<json::object>> read_object_reply(Stream& reply) {
 
 }  // namespace
 
-std::string usual_data_folder() {
-  const std::optional<std::string> home = environment_variable("HOME");
-  return ::geteuid() == 0 || !home ? system_data_folder : *home + "/.local/share/drover";
-}
-
 std::string Target::path() const {
   return kind->path(escape_segment(ns)) + (name.empty() ? "" : "/" + escape_segment(name));
 }
 
 Pairs table_headers() { return {{"accept", "application/json;as=Table;v=v1;g=meta.k8s.io"}}; }
 
+std::string cell_of(Peek table, std::string_view column) {
+  const std::vector<Peek> columns = table["columnDefinitions"].items();
+  const std::size_t index =
+      std::ranges::find(columns, column, [](Peek one) { return one["name"].text(); }) - columns.begin();
+  const std::vector<Peek> rows = table["rows"].items();
+  const std::vector<Peek> cells = rows.empty() ? rows : rows.front()["cells"].items();
+  return index < cells.size() ? cells[index].text() : "";
+}
+
 Result<std::unique_ptr<Client>> Client::locate(std::string host, std::string ns) {
   if (const Objection objection = ns.empty() ? std::nullopt : check_short_name(ns))
     return fail(Code::bad_request, "--namespace: {}", *objection);
-  if (host.empty()) {
-    const std::string folder =
-        exists(usual_data_folder()) || !exists(system_data_folder) ? usual_data_folder() : system_data_folder;
-    host = environment_variable("DROVER_HOST").value_or(fmt::format("unix://{}/drover.sock", folder));
+  if (host.empty()) host = environment_variable("DROVER_HOST").value_or("");
+  std::string token = environment_variable("DROVER_TOKEN").value_or("");
+  const bool is_socket = host.starts_with("unix:") || host.starts_with('/');
+  TRY_LET(contexts, is_socket ? Contexts() : Contexts::load());
+  if (is_socket || (host.empty() && contexts.current.empty())) {
+    TRY_LET(path, socket_path_of(host.empty() ? local_server() : host));
+    return std::make_unique<Client>(path, std::move(token), std::move(ns));
   }
-  TRY_LET(path, socket_path_of(host));
-  return std::make_unique<Client>(path, std::move(ns));
+  const Context* saved = lookup(contexts.all, host.empty() ? contexts.current : host);
+  for (const auto& [name, context] : contexts.all) {
+    if (saved == nullptr && std::ranges::count(split(context.servers, ','), host) > 0) saved = &context;
+  }
+  if (host.empty() || contexts.all.contains(host)) host = saved->servers;
+  if (token.empty() && saved == nullptr) {
+    if (!Remote::to(host, "any"))
+      return fail(Code::bad_request,
+                  "{} is not a server's address; write unix://PATH, HOST:PORT or the name of a context", quote(host));
+    return fail(Code::bad_request, "there is no token for {}; run drover login, or set DROVER_TOKEN", host);
+  }
+  TRY_LET(client, remote(host, token.empty() ? saved->token : token, std::move(ns)));
+  if (token.empty() && !saved->ns.empty()) client->usual_ns_ = saved->ns;
+  return std::move(client);
+}
+
+Result<std::unique_ptr<Client>> Client::remote(std::string_view servers, const std::string& token, std::string ns) {
+  TRY_LET(text, TokenText::parse(token));
+  TRY_LET(way, Remote::to(servers, text.pin));
+  return std::make_unique<Client>(std::move(way), text.text(), std::move(ns));
+}
+
+void Client::move_on() {
+  if (Remote* servers = std::get_if<Remote>(&way_)) servers->move_on();
+}
+
+Task<Result<StreamPtr>> Client::connect() {
+  if (Remote* servers = std::get_if<Remote>(&way_)) co_return co_await servers->connect();
+  Result<StreamPtr> connection = co_await connect_unix(std::get<std::string>(way_));
+  if (connection) co_return connection;
+  co_return fail(Code::unavailable, "{}; start a server with `drover server`, or name one with -H or DROVER_HOST",
+                 connection.error().message);
 }
 
 Task<Result<StreamPtr>> Client::open(HttpRequest request) {
-  Result<StreamPtr> connection = co_await connect_unix(socket_path_);
-  if (!connection) {
-    co_return fail(Code::unavailable, "{}; start a server with `drover server`, or name one with -H or DROVER_HOST",
-                   connection.error().message);
+  if (!token_.empty()) request.headers.emplace_back("authorization", "Bearer " + token_);
+  const Remote* servers = std::get_if<Remote>(&way_);
+  for (std::size_t others = servers == nullptr ? 0 : servers->size() - 1;; --others, move_on()) {
+    CO_TRY_LET(connection, co_await connect());
+    Result<HttpResponse> response = co_await send_request(std::move(connection), request);
+    if (!response)
+      co_return while_doing("the server did not answer, so a change may or may not have been made",
+                            {Code::unavailable, response.error().message});
+    if (response->status < 400) co_return std::move(response->stream);
+    // That server has no leader and did nothing. Another may be better off.
+    if (others > 0 && !response->headers.get("retry-after").empty()) continue;
+    CO_TRY_LET(status, co_await read_object_reply(*response->stream));
+    co_return Failure(error_from_status(status));
   }
-  Result<HttpResponse> response = co_await send_request(std::move(*connection), std::move(request));
-  if (!response)
-    co_return while_doing("the server did not answer, so a change may or may not have been made",
-                          {Code::unavailable, response.error().message});
-  if (response->status < 400) co_return std::move(response->stream);
-  CO_TRY_LET(status, co_await read_object_reply(*response->stream));
-  co_return Failure(error_from_status(status));
 }
 
 Task<Result<json::object>> Client::call(HttpRequest request) {
@@ -74,6 +114,7 @@ Task<Result<json::object>> Client::send(std::string method, std::string path, co
 }
 
 Task<Result<Follower::News>> Follower::next() {
+  bool was_cut = false;
   while (!version_.empty()) {
     if (!lines_) {
       HttpRequest watch = list_;
@@ -83,14 +124,23 @@ Task<Result<Follower::News>> Follower::next() {
       lines_.emplace(*stream_);
     }
     const std::optional<std::string> line = (co_await lines_->line()).value_or(std::nullopt);
-    if (!line) co_return fail(Code::unavailable, "the server has gone");
-    CO_TRY_LET(event, parse_json_object(*line));
+    CO_TRY_LET(event, parse_json_object(line.value_or(R"({"type":"ERROR"})")));
     if (std::string type = Peek(event)["type"].text(); type != "ERROR")
       co_return News{std::move(type), std::move(object_at(event, "object"))};
     lines_.reset();
     version_.clear();
+    was_cut = !line;
   }
-  CO_TRY_LET(all, co_await client_.call(list_));
+  Result<json::object> listed = co_await client_.call(list_);
+  // A follower may take a moment to notice that its leader has gone.
+  for (int tries = 0; was_cut && tries < 3 && !listed && listed.error().code == Code::unavailable; ++tries) {
+    co_await sleep(200ms);
+    listed = co_await client_.call(list_);
+  }
+  if (!listed)
+    co_return was_cut&& listed.error().code == Code::unavailable ? while_doing("the server has gone", listed.error())
+                                                                 : Failure(listed.error());
+  json::object& all = *listed;
   version_ = Peek(all)["metadata"]["resourceVersion"].text();
   co_return News{"LISTED", std::move(all)};
 }

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
+#include "cli/data_folder.hpp"
+#include "cli/remote.hpp"
 #include "io/http.hpp"
 #include "model/kinds.hpp"
 
 namespace drover {
-
-/// Where a server keeps its state unless it is told otherwise.
-std::string usual_data_folder();
 
 /// One object, or with no name all of a kind.
 struct Target {
@@ -25,10 +25,18 @@ class Client {
  public:
   /// Each of these may be empty, for the usual one.
   static Result<std::unique_ptr<Client>> locate(std::string host, std::string ns);
-  Client(std::string socket_path, std::string ns) : socket_path_(std::move(socket_path)), ns_(std::move(ns)) {}
+  static Result<std::unique_ptr<Client>> remote(std::string_view servers, const std::string& token, std::string ns);
+
+  /// The path of a socket, or servers over TLS.
+  using Way = std::variant<std::string, Remote>;
+  Client(Way way, std::string token, std::string ns)
+      : way_(std::move(way)), token_(std::move(token)), ns_(std::move(ns)) {}
+
+  /// The next request goes to another server, if there is one.
+  void move_on();
 
   const Kinds& kinds() const { return kinds_; }
-  std::string ns() const { return ns_.empty() ? std::string(default_namespace) : ns_; }
+  std::string ns() const { return ns_.empty() ? usual_ns_ : ns_; }
   bool was_given_namespace() const { return !ns_.empty(); }
   Target target(const Kind& kind, std::string name = {}) const {
     return {&kind, kind.namespaced ? ns() : "", std::move(name)};
@@ -41,15 +49,21 @@ class Client {
   Task<Result<json::object>> send(std::string method, std::string path, const json::object& body, Pairs query = {});
 
  private:
-  std::string socket_path_;
+  Task<Result<StreamPtr>> connect();
+
+  Way way_;
+  std::string token_;
   std::string ns_;
+  std::string usual_ns_{default_namespace};
   Kinds kinds_;
 };
 
 /// The header that asks for a Table.
 Pairs table_headers();
+/// In the first row of a Table.
+std::string cell_of(Peek table, std::string_view column);
 
-/// A watch that lists again when it has fallen too far behind, so that it ends only if the server does.
+/// A watch that lists again when it has fallen too far behind, or when the leader changes.
 class Follower {
  public:
   struct News {

@@ -5,6 +5,8 @@
 
 #include "base/task.hpp"
 #include "base/text.hpp"
+#include "io/process.hpp"
+#include "model/node.hpp"
 
 namespace drover {
 
@@ -26,17 +28,81 @@ struct WaitOptions {
   Duration timeout = 5min;
 };
 
-struct ServerOptions {
-  std::string data;
-  bool no_node = false;
-  std::int64_t simulate = 0;
+struct NodeOptions {
   std::string name;
   std::string docker;
+  std::string address;
   Strings labels;
+  Strings groups;
   Strings capacity;
   Strings reserve;
 };
+
+struct ServerOptions {
+  std::string data;
+  std::string listen;
+  std::string advertise;
+  std::string store;
+  std::string cluster_key;
+  std::string etcd_ca;
+  std::string etcd_certificate;
+  std::string etcd_key;
+  Duration certificate_lifetime = 90 * 24h;
+  bool no_node = false;
+  std::int64_t simulate = 0;
+  NodeOptions node;
+};
 Exit run_server(ServerOptions options);
+
+/// For the commands that stay: gives the signals that end them. Call it before any thread is made.
+Signals prepare_to_serve(Loop& loop);
+Exit until_stopped(Signals& stop);
+
+struct JoinOptions {
+  std::string servers;
+  std::string token;
+  std::string data;
+  NodeOptions node;
+};
+Exit run_join(JoinOptions options);
+Exit run_node_leave(std::string data, std::string docker);
+Exit run_node_availability(Client& client, std::string name, Availability availability, WaitOptions wait);
+Exit run_node_group(Client& client, std::string name, Strings words);
+Exit run_rebalance(Client& client, bool dry_run);
+
+/// What `--token` says: the token, or `-` for standard input. Without it, DROVER_TOKEN or nothing.
+Result<std::string> token_from(const std::string& flag);
+
+struct TokenOptions {
+  std::string role;
+  std::string name;
+  std::string ttl;
+};
+Exit run_token_create(Client& client, TokenOptions options);
+Exit run_token_revoke(Client& client, Strings names);
+
+struct LoginOptions {
+  std::string servers;
+  std::string token;
+  std::string name;
+};
+Exit run_login(LoginOptions options);
+Exit run_context_list();
+Exit run_context_use(std::string name);
+Exit run_context_delete(std::string name);
+
+struct VolumeOptions {
+  std::string name;
+  std::string file;
+  std::string node;
+  bool empty = false;
+};
+Exit run_volume_export(Client& client, VolumeOptions options);
+Exit run_volume_import(Client& client, VolumeOptions options);
+Exit run_volume_rebind(Client& client, VolumeOptions options);
+
+Exit run_backup(Client& client, std::string file);
+Exit run_restore(Client& client, std::string file, bool force);
 
 struct ApplyOptions {
   Strings files;

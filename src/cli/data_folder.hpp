@@ -1,28 +1,60 @@
 #pragma once
 
-#include <string>
-
+#include "base/task.hpp"
 #include "io/files.hpp"
+#include "model/fields.hpp"
 
 namespace drover {
 
-/// A server's folder, which one process at a time may have open.
+enum class DataFile : std::uint8_t {
+  store,
+  socket,
+  lock,
+  cluster_key,
+  node_name,
+  node_key,
+  engine,
+  membership,
+  assignments
+};
+constexpr std::array<std::string_view, 9> names_of(DataFile /*unused*/) {
+  return {"drover.db",       "drover.sock",     "lock", "cluster.key", "node-name", "node.key", "node-engine",
+          "membership.json", "assignments.json"};
+}
+
+/// The folder of a server or of a joined node, which one process at a time may have open.
 class DataFolder {
  public:
-  static Result<DataFolder> open(const std::string& path);
+  /// `user` is the command that opens it. With no `path`, it is the usual one.
+  static Result<DataFolder> open(std::string path, std::string_view user);
+  /// The same, after asking a `drover join` that has it to end.
+  static Task<Result<DataFolder>> take_from_agent(std::string path);
 
-  std::string store_path() const { return path_ + "/drover.db"; }
-  std::string socket_path() const { return path_ + "/drover.sock"; }
-  /// Made for a new cluster, and never again: another key would not open the store.
-  Result<std::string> cluster_key() const;
+  std::string path_of(DataFile file) const { return qualified_path(path_, file); }
+  /// Without the space around it. Empty if the file is missing.
+  Result<std::string> read(DataFile file) const;
+  Result<> write(DataFile file, std::string_view line) const;
+
   /// The name that the node was first given, since its containers carry it. `asked` may be empty.
   Result<std::string> node_name(const std::string& asked) const;
+  Result<std::string> node_key() const;
 
  private:
   DataFolder(std::string path, FileDescriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+  static std::string qualified_path(std::string_view folder, DataFile file) {
+    return fmt::format("{}/{}", folder, name_of(file));
+  }
 
   std::string path_;
   FileDescriptor lock_;
 };
+
+/// Where a server or a node keeps its state unless it is told otherwise.
+std::string usual_data_folder();
+/// The address of the server on this host.
+std::string local_server();
+
+/// Makes the file if it is missing. Servers that do so at the same moment get the same key.
+Result<std::string> cluster_key_in(const std::string& path);
 
 }  // namespace drover

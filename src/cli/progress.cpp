@@ -11,12 +11,9 @@ namespace {
 constexpr Duration patience = 5s;
 constexpr std::size_t replicas_explained = 5;
 
-std::string standing(const Summary& plan) {
-  std::string line = fmt::format("{}: {} of {} placed, {} ready", plan.name, plan.placed, plan.desired, plan.ready);
-  if (plan.outdated > 0) line += fmt::format(", {} outdated", plan.outdated);
-  line += '.';
-  for (const Obstacle& obstacle : plan.obstacles) line += ' ' + obstacle.message;
-  return line;
+void add_advice(const Obstacle& obstacle, Strings& lines) {
+  const std::string line = fmt::format("  What would help: {}.", obstacle.advice);
+  if (!obstacle.advice.empty() && std::ranges::count(lines, line) == 0) lines.push_back(line);
 }
 
 std::string replica_standing(const Replica& replica) {
@@ -88,6 +85,16 @@ Task<Result<Summary>> fetch_plan(Client& client, Target workload, std::optional<
   co_return decode<Summary>(to_json(reply), "plan");
 }
 
+Strings standing_of(const Summary& plan) {
+  Strings lines{fmt::format("{}: {} of {} placed, {} ready{}.", plan.name, plan.placed, plan.desired, plan.ready,
+                            plan.outdated > 0 ? fmt::format(", {} outdated", plan.outdated) : "")};
+  for (const Obstacle& obstacle : plan.obstacles) {
+    lines.front() += ' ' + obstacle.message;
+    add_advice(obstacle, lines);
+  }
+  return lines;
+}
+
 void print_plan(const Summary& plan) {
   for (const auto& [reason, words] : plan.actions()) say(fmt::format("{}: {}", plan.name, words));
   if (plan.outdated > 0)
@@ -116,7 +123,7 @@ Task<Result<Strings>> explain(Client& client, Target target) {
   }
   if (workload.kind == nullptr) co_return lines;
   CO_TRY_LET(plan, co_await fetch_plan(client, workload));
-  lines.insert(is_workload ? lines.begin() : lines.end(), standing(plan));
+  std::ranges::copy(standing_of(plan), std::inserter(lines, is_workload ? lines.begin() : lines.end()));
   co_return lines;
 }
 

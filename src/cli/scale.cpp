@@ -18,18 +18,19 @@ Exit run_scale(Client& client, ScaleOptions options) {
     generation = Peek(scaled)["metadata"]["generation"].integer();
   }
   say(fmt::format("{} scaled to {}{}", workload.title(), options.to, options.dry_run ? " (dry run)" : ""));
-  if (plan.desired != options.to)
-    say(fmt::format("{}: {} holds the count at {}", plan.name, plan.desired > options.to ? "atLeast" : "atMost",
-                    plan.desired));
+  if (plan.bounded != options.to)
+    say(fmt::format("{}: {} holds the count at {}", plan.name, plan.bounded > options.to ? "atLeast" : "atMost",
+                    plan.bounded));
   print_plan(plan);
 
   const bool is_held = plan.placed != plan.desired && std::ranges::any_of(plan.obstacles, [](const Obstacle& obstacle) {
                          return obstacle.stalls && (obstacle.reason == "Floor" || obstacle.reason == "NoRoom" ||
-                                                    obstacle.reason == "MissingInput" || obstacle.reason == "Data");
+                                                    obstacle.reason == "MissingInput" || obstacle.reason == "Data" ||
+                                                    obstacle.reason == "Quota" || obstacle.reason == "NodeLost");
                        });
   if (options.wait.wanted && !is_held)
     CO_TRY(co_await wait_until_ready(client, {{workload, generation}}, options.wait.timeout));
-  co_return is_held || plan.desired != options.to ? exit_code::done_in_part : exit_code::done;
+  co_return is_held || plan.bounded != options.to ? exit_code::done_in_part : exit_code::done;
 }
 
 }  // namespace drover

@@ -1,13 +1,9 @@
-#include "api/server.hpp"
-
 #include <csignal>
 
-#include "agent/docker_engine.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
-#include "cli/client.hpp"
-#include "cli/commands.hpp"
-#include "cli/data_folder.hpp"
+#include "cli/leadership.hpp"
+#include "cli/local_node.hpp"
 #include "cli/simulated_nodes.hpp"
 #include "cluster/deletion.hpp"
 #include "io/process.hpp"
@@ -17,45 +13,11 @@
 namespace drover {
 namespace {
 
-Result<NameMap<std::string>> parse_pairs(std::string_view flag, const Strings& given) {
-  NameMap<std::string> pairs;
-  for (const std::string& word : given) {
-    const auto halves = cut(word, '=');
-    if (!halves) return fail(Code::bad_request, "{}: write {} as KEY=VALUE", flag, quote(word));
-    if (!pairs.emplace(halves->first, halves->second).second)
-      return fail(Code::bad_request, "{}: {} is given twice", flag, quote(halves->first));
-  }
-  return pairs;
-}
-
-Result<NameMap<Quantity>> parse_amounts(std::string_view flag, const Strings& given) {
-  TRY_LET(pairs, parse_pairs(flag, given));
-  NameMap<Quantity> amounts;
-  for (const auto& [name, text] : pairs) {
-    if (!Resources().amounts().contains(name))
-      return fail(Code::bad_request, "{}: {} is not one of cpu, memory and replicas", flag, quote(name));
-    const Result<Quantity> amount = Quantity::parse(text);
-    if (!amount) return while_doing(flag, amount.error());
-    amounts[name] = *amount;
-  }
-  return amounts;
-}
-
-Result<AgentSettings> node_settings(const ServerOptions& options) {
-  TRY_LET(labels, parse_pairs("--label", options.labels));
-  Faults faults("--label", Source::user);
-  check_user_labels(labels, faults);
-  TRY(faults.result());
-  TRY_LET(capacity, parse_amounts("--capacity", options.capacity));
-  TRY_LET(reserve, parse_amounts("--reserve", options.reserve));
-  return AgentSettings{.labels = labels, .capacity = capacity, .reserve = Resources::of(reserve)};
-}
-
 /// An agent in this process speaks the same messages as any other, through a pipe. It may be on another thread.
-Task<Result<StreamPtr>> dial_in_process(Loop& server_loop, std::weak_ptr<Server> server) {
+Task<Result<StreamPtr>> dial_in_process(Loop& server_loop, std::weak_ptr<Front> front, Peer peer) {
   auto [near, far] = make_pipe();
-  server_loop.post([server, end = std::make_shared<StreamPtr>(std::move(far))] {
-    if (const std::shared_ptr<Server> alive = server.lock()) alive->accept_agent(std::move(*end));
+  server_loop.post([front, peer, end = std::make_shared<StreamPtr>(std::move(far))] {
+    if (const std::shared_ptr<Front> alive = front.lock()) alive->accept_own_agent(std::move(*end), peer);
   });
   co_return std::move(near);
 }
@@ -66,53 +28,145 @@ Result<> forget_simulated_nodes(Cluster& cluster, std::int64_t kept) {
   for (std::int64_t number = 1; number <= kept; ++number) names.insert(SimulatedNodes::name(number));
   Transaction transaction(cluster);
   for (const ObjectPtr& node : cluster.state().list(Node::info())) {
-    const bool is_wanted = names.contains(node->meta.name);
-    if (node->as<Node>()->is_simulated() && !is_wanted) TRY(delete_object(transaction, *node, {.force = true}));
+    if (node->as<Node>()->is_simulated() && !names.contains(node->meta.name))
+      TRY(delete_object(transaction, *node, {.force = true}));
   }
   return transaction.commit();
 }
 
+Result<std::string> read_flag_file(std::string_view flag, const std::string& path) {
+  Result<std::string> text = path.empty() ? "" : read_file(path, 1U << 20U);
+  if (text && text->empty() && !path.empty()) text = fail(Code::bad_request, "{} is empty", path);
+  return text ? text : fail(Code::bad_request, "{}: {}", flag, text.error().message);
+}
+
+/// Nothing for the embedded store.
+Result<std::optional<EtcdSettings>> etcd_settings(const ServerOptions& options) {
+  if (options.store.empty()) return std::nullopt;
+  const auto [scheme, rest] = cut(options.store, ':').value_or(std::pair("", ""));
+  if ((scheme != "etcd" && scheme != "etcds") || !rest.starts_with("//"))
+    return fail(Code::bad_request, "--store: write etcd://HOST:PORT,... or, for TLS, etcds://HOST:PORT,...");
+  const Result<std::vector<Endpoint>> members = Endpoint::parse_list(rest.substr(2));
+  if (!members) return while_doing("--store", members.error());
+  if (scheme == "etcd" && (options.etcd_ca + options.etcd_certificate).empty()) return EtcdSettings{*members};
+  TRY_LET(authorities, read_flag_file("--etcd-ca", options.etcd_ca));
+  TRY_LET(certificate, read_flag_file("--etcd-cert", options.etcd_certificate));
+  TRY_LET(key, read_flag_file("--etcd-key", options.etcd_key));
+  const Result<Tls> tls = Tls::with({{certificate, key}, authorities});
+  if (!tls) return while_doing("--etcd-ca, --etcd-cert or --etcd-key", tls.error());
+  return EtcdSettings{*members, *tls};
+}
+
+/// The TCP side of a server.
+struct Reach {
+  std::unique_ptr<Listener> listener;
+  /// For other hosts to use. The first is the best guess.
+  Strings addresses;
+  /// For its certificate.
+  Strings hosts{"localhost"};
+};
+
+Task<Result<Reach>> open_listener(Loop& loop, const ServerOptions& options) {
+  Reach reach;
+  if (options.listen.empty()) co_return std::move(reach);
+  const Result<Endpoint> asked =
+      Endpoint::parse(options.listen.starts_with(':') ? "0.0.0.0" + options.listen : options.listen);
+  if (!asked) co_return while_doing("--listen", asked.error());
+  const Result<Endpoint> advertised = options.advertise.empty() ? asked : Endpoint::parse(options.advertise);
+  if (!advertised) co_return while_doing("--advertise", advertised.error());
+  std::string host = advertised->host;
+  if (host == "0.0.0.0" || host == "::") host = options.node.address;
+  if (host.empty() && !options.store.empty())
+    co_return fail(
+        Code::bad_request,
+        "the other servers need one address for this one; give --advertise HOST:PORT, or put it in --listen");
+  CO_TRY_LET(addresses, co_await resolve(asked->host));
+  CO_TRY_LET(listener, Listener::open_tcp(loop, addresses.front(), asked->port));
+  reach.addresses = {
+      Endpoint{host.empty() ? host_name() : host, advertised->port == 0 ? listener->port() : advertised->port}.text()};
+  reach.listener = std::move(listener);
+  std::ranges::copy(local_addresses(), std::back_inserter(reach.hosts));
+  reach.hosts.insert(reach.hosts.end(), {host_name(), host.empty() ? "localhost" : host});
+  co_return std::move(reach);
+}
+
+Result<std::string> cluster_key_for(const ServerOptions& options, const DataFolder& folder) {
+  const std::string path = options.cluster_key.empty() ? folder.path_of(DataFile::cluster_key) : options.cluster_key;
+  if (options.store.empty() && !exists(path) && exists(folder.path_of(DataFile::store)))
+    return fail(Code::failed, "{} is missing, and the store does not open without it; put it back from a copy", path);
+  return cluster_key_in(path);
+}
+
+Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* node, std::optional<EtcdSettings> shared,
+           Reach reach, Signals& stop) {
+  Loop& loop = co_await CurrentLoop();
+  CO_TRY_LET(key, cluster_key_for(options, folder));
+  std::optional<EtcdClient> etcd(std::move(shared));
+  const auto front = std::make_shared<Front>(loop, reach.hosts);
+  const Post post{loop, *front, key, {options.certificate_lifetime, reach.addresses}, [&](Cluster& cluster) {
+                    return forget_simulated_nodes(cluster, options.simulate);
+                  }};
+  if (!etcd) {
+    CO_TRY_LET(store, open_sqlite_store(folder.path_of(DataFile::store)));
+    CO_TRY(co_await lead_alone(post, std::move(store)));
+  }
+  CO_TRY_LET(socket, Listener::open(loop, folder.path_of(DataFile::socket)));
+  Scope doors(loop);
+  doors.spawn(socket->serve_each([&](StreamPtr connection) { return front->serve_local(std::move(connection)); }));
+  if (reach.listener)
+    doors.spawn(
+        reach.listener->serve_each([&](StreamPtr connection) { return front->serve_remote(std::move(connection)); }));
+
+  const auto dialer = [&](Peer peer) {
+    return [&loop, weak = std::weak_ptr(front), peer] { return dial_in_process(loop, weak, peer); };
+  };
+  if (node != nullptr)
+    node->start(
+        loop, dialer({Peer::Is::own_node, node->name(), public_key_of(node->key()).and_then(key_fingerprint).value()}));
+  std::optional<SimulatedNodes> simulated;
+  if (options.simulate > 0) simulated.emplace(options.simulate, dialer({Peer::Is::own_node}));
+  log::info("drover {} is serving on unix://{}{}", version(), folder.path_of(DataFile::socket),
+            reach.listener ? " and " + reach.addresses.front() : "");
+  if (!etcd) co_return co_await until_stopped(stop);
+
+  Contender contender(post, *etcd, reach.listener ? reach.addresses.front() : "");
+  const Result<int> outcome = co_await race(until_stopped(stop), contender.run());
+  co_await contender.step_down("it is stopping");
+  co_return outcome;
+}
+
 }  // namespace
 
-Exit run_server(ServerOptions options) {
-  Loop& loop = co_await CurrentLoop();
-  Signals stop(loop, {SIGINT, SIGTERM});
-  // The log may be a pipe whose reader has gone, and a file may reach its size limit. Neither should end the server.
+Signals prepare_to_serve(Loop& loop) {
+  // The log may be a pipe whose reader has gone, and a file may reach its size limit. Neither should end the process.
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   raise_open_file_limit();
-  CO_TRY_LET(settings, node_settings(options));
-  if (options.docker.empty() && !options.no_node) options.docker = environment_variable("DOCKER_HOST").value_or("");
-  CO_TRY_LET(engine_socket, socket_path_of(options.docker.empty() ? "unix:///var/run/docker.sock" : options.docker));
+  return {loop, {SIGINT, SIGTERM}};
+}
 
-  CO_TRY_LET(folder, DataFolder::open(options.data.empty() ? usual_data_folder() : options.data));
-  if (!options.no_node) {
-    CO_TRY_LET(name, folder.node_name(options.name));
-    if (name.starts_with("sim-") && options.simulate > 0)
-      co_return fail(Code::bad_request, "--simulate needs the names that start with sim-");
-    settings.node = name;
-  }
-  CO_TRY_LET(key, folder.cluster_key());
-  CO_TRY_LET(store, open_sqlite_store(folder.store_path()));
-  Cluster cluster(loop, *store, key, Random::from_system());
-  CO_TRY(co_await cluster.open());
-  CO_TRY(forget_simulated_nodes(cluster, options.simulate));
-  const auto server = std::make_shared<Server>(cluster);
-  CO_TRY_LET(listener, Listener::open(loop, folder.socket_path()));
-
-  const Agent::Dialer dial = [&loop, weak = std::weak_ptr(server)] { return dial_in_process(loop, weak); };
-  DockerEngine engine(engine_socket);
-  std::optional<Agent> agent;
-  if (!options.no_node) agent.emplace(loop, engine, settings, dial);
-  std::optional<SimulatedNodes> simulated;
-  if (options.simulate > 0) simulated.emplace(options.simulate, dial);
-
-  log::info("drover {} is serving on unix://{}", version(), folder.socket_path());
-  co_await first_of(
-      serve_http(*listener, [&](Result<HttpRequest> request) { return server->answer(std::move(request)); }),
-      stop.next());
+Exit until_stopped(Signals& stop) {
+  co_await stop.next();
   log::info("stopping; containers are left running");
   co_return exit_code::done;
+}
+
+Exit run_server(ServerOptions options) {
+  Loop& loop = co_await CurrentLoop();
+  Signals stop = prepare_to_serve(loop);
+  CO_TRY_LET(node, options.no_node ? std::unique_ptr<LocalNode>() : LocalNode::from(options.node));
+  CO_TRY_LET(etcd, etcd_settings(options));
+  CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
+  CO_TRY_LET(reach, co_await open_listener(loop, options));
+  if (node) CO_TRY(node->settle_in(folder));
+  if (node && node->name().starts_with("sim-") && options.simulate > 0)
+    co_return fail(Code::bad_request, "--simulate needs the names that start with sim-");
+  if (etcd && exists(folder.path_of(DataFile::store)))
+    log::warning("{} is not used with --store; its contents come over by drover backup and drover restore",
+                 folder.path_of(DataFile::store));
+  const Result<int> outcome = co_await serve(options, folder, node.get(), std::move(etcd), std::move(reach), stop);
+  if (node) node->stop();
+  co_return outcome;
 }
 
 }  // namespace drover

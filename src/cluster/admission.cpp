@@ -1,8 +1,10 @@
 #include "cluster/admission.hpp"
 
 #include "base/encoding.hpp"
+#include "cluster/deletion.hpp"
 #include "model/config.hpp"
 #include "model/selector.hpp"
+#include "model/token.hpp"
 
 namespace drover {
 namespace {
@@ -61,16 +63,26 @@ void check_namespace(const State& state, const Object& object, Faults& faults) {
   }
 }
 
+bool is_being_fenced(const Object& current, const Object& next) {
+  const auto is_fenced = [](const Node* node) {
+    return node != nullptr && node->spec.availability == Availability::fenced;
+  };
+  return is_fenced(next.as<Node>()) && !is_fenced(current.as<Node>());
+}
+
 void check_what_is_fixed(const Object& current, const Object& next, bool body_changed, Faults& faults) {
   if (next.meta.name != current.meta.name) faults.add("metadata.name", "it cannot be changed");
   if (next.meta.ns != current.meta.ns) faults.add("metadata.namespace", "it cannot be changed");
-  if (!is_user_made(current.kind())) {
-    if (body_changed) faults.add("spec", "Drover writes this; you can change only labels and annotations");
+  if (!is_user_made(current.kind()) || current.as<Token>() != nullptr) {
+    if (body_changed && current.as<Node>() == nullptr)
+      faults.add("spec", "Drover writes this; you can change only labels and annotations");
     if (!same(next.meta.owners, current.meta.owners)) faults.add("metadata.ownerReferences", "Drover writes this");
   }
   if (const auto* volume = current.as<Volume>(); volume != nullptr && body_changed && !volume->status.node.empty()) {
     faults.add("spec", fmt::format("it cannot be changed, since the volume is on {} already", volume->status.node));
   }
+  if (const auto* node = current.as<Node>(); node != nullptr && node->is_ready() && is_being_fenced(current, next))
+    faults.add("spec.availability", "the node is Ready, so it is not dead; drain it, or wait until it is Lost");
 }
 
 Result<std::shared_ptr<Object>> read_given(const Kind& kind, json::object document, Faults& faults) {
@@ -94,20 +106,6 @@ Result<> check_size(const Object& object, Faults& faults) {
 
 bool is_user_made(const Kind& kind) {
   return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info();
-}
-
-Result<> check_against_others(const State& state, const Object& object) {
-  const auto* workload = object.as<Workload>();
-  if (workload == nullptr || workload->spec.selector.empty()) return {};
-  for (const Workload* other : state.workloads_with_selector(object.meta.ns)) {
-    if (other == workload || !could_overlap(workload->spec.selector, other->spec.selector)) continue;
-    return invalid_field(
-        "Workload", "spec.selector",
-        fmt::format(
-            "it could match the same replica as {}, whose selector is {}; give both one key, with different values",
-            other->title(), format_labels(other->spec.selector)));
-  }
-  return {};
 }
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {
@@ -173,6 +171,7 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   if (!same(meta.owners, current.meta.owners)) check_owners(transaction, *next, faults);
   TRY(check_size(*next, faults));
   if (body_changed) ++meta.generation;
+  if (is_being_fenced(current, *next)) forget_replicas_on(transaction, meta.name);
   return Admitted{&transaction.replace(next), Outcome::configured, faults.warnings()};
 }
 

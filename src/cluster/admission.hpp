@@ -25,9 +25,6 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document);
 Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch);
 
-/// The rules between objects. Call it for each one that was admitted, once all of a change are in.
-Result<> check_against_others(const State& state, const Object& object);
-
 /// Moves a Secret's `stringData` into its `data`, so that each value has one place when documents are merged.
 Result<> normalize(const Kind& kind, json::object& document);
 /// Whether users may make objects of this kind.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cluster/relations.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -54,8 +55,13 @@ json::object fields_said_by(const json::object& document) {
 }
 
 Result<Admitted> apply_one(Transaction& transaction, json::object document, std::string_view usual_namespace,
-                           std::set<const Object*>& applied) {
+                           const Caller& caller, std::set<const Object*>& applied) {
   TRY_LET(kind, transaction.kinds().of_document(document));
+  const Peek own_namespace = Peek(document)["metadata"]["namespace"];
+  TRY(authorize(caller, Verb::write, *kind,
+                own_namespace.exists() ? own_namespace.text() : std::string(usual_namespace), ""));
+  if (kind == &Token::info())
+    return invalid_field(kind->name, "kind", "its secret is shown once, so make it with drover token create");
   TRY(normalize(*kind, document));
   // With no usable metadata, creation says what is wrong.
   if (Peek(document)["metadata"]["name"].text().empty()) return create_object(transaction, *kind, std::move(document));
@@ -86,7 +92,7 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
 }  // namespace
 
 Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents,
-                                              std::string_view usual_namespace) {
+                                              std::string_view usual_namespace, const Caller& caller) {
   std::vector<std::size_t> order(documents.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(
@@ -97,18 +103,19 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
   Error refusal{Code::invalid};
   const auto refuse = [&refusal](std::size_t document, Error error) {
     if (refusal.causes.empty())
-      refusal = {error.code == Code::conflict ? Code::conflict : Code::invalid, error.message};
+      refusal = {error.code == Code::conflict || error.code == Code::forbidden ? error.code : Code::invalid,
+                 error.message};
     if (error.causes.empty()) error.causes.push_back({"", error.message});
     for (Cause& cause : error.causes)
       refusal.causes.push_back({std::move(cause.field), std::move(cause.message), document});
   };
   for (const std::size_t i : order) {
-    Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, applied);
+    Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, caller, applied);
     admitted ? void(results[i] = std::move(*admitted)) : refuse(i, admitted.error());
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i].object == nullptr) continue;
-    if (const Result<> fits = check_against_others(transaction.state(), *results[i].object); !fits)
+    if (const Result<> fits = check_against_others(transaction.state(), caller, results[i]); !fits)
       refuse(i, fits.error());
   }
   if (!refusal.causes.empty()) return Failure(std::move(refusal));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/access.hpp"
 #include "cluster/admission.hpp"
 
 namespace drover {
@@ -11,6 +12,6 @@ inline constexpr std::string_view applied_fields_annotation = "drover.dev/applie
 /// others have set. Mappings are merged and lists are replaced whole.
 /// The result is in the order of the documents. An error has a cause for each fault of each document.
 Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vector<json::object> documents,
-                                              std::string_view usual_namespace);
+                                              std::string_view usual_namespace, const Caller& caller = {});
 
 }  // namespace drover

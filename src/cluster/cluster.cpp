@@ -7,20 +7,25 @@
 namespace drover {
 namespace {
 
-/// Holds the cluster's id, sealed, so that a wrong key shows at once and not at the first Secret.
-constexpr std::string_view identity_key = "cluster";
-constexpr std::int64_t largest_backlog = 15'000;
+constexpr std::int64_t largest_backlog = 6'000;
 
 }  // namespace
 
 Cluster::Cluster(Loop& loop, Store& store, std::string cluster_key, Random random)
     : loop_(loop), store_(store), codec_(std::move(cluster_key)), random_(random), writer_(loop) {}
 
+Task<Result<>> Cluster::catch_up() {
+  CO_TRY_LET(snapshot, co_await store_.load_changes());
+  co_return install(std::move(snapshot));
+}
+
 Task<Result<>> Cluster::open() {
-  CO_TRY(co_await load());
-  if (id_.empty()) {
-    id_ = random_.uuid();
-    CO_TRY(co_await store_.commit(0, {{std::string(identity_key), codec_.seal(identity_key, id_)}}));
+  CO_TRY(co_await catch_up());
+  if (identity_.id.empty()) {
+    const std::string id = random_.uuid();
+    const Record record = identity_record({id, make_authority("Drover cluster " + id, loop_.now())});
+    CO_TRY(co_await store_.commit(0, {{record.key, record.value}}));
+    CO_TRY(take_identity(record));
   }
   writer_.spawn(keep_writing());
   if (state_.get<Namespace>("", default_namespace) != nullptr) co_return {};
@@ -31,53 +36,18 @@ Task<Result<>> Cluster::open() {
   co_return transaction.commit();
 }
 
-Task<Result<>> Cluster::load() {
-  CO_TRY_LET(snapshot, co_await store_.load());
-  id_.clear();
-  const auto identity = std::ranges::find(snapshot.records, identity_key, &Record::key);
-  if (identity != snapshot.records.end()) {
-    const Result<std::string> id = codec_.unseal(*identity);
-    if (!id) co_return while_doing("cannot open the store", id.error());
-    id_ = *id;
-    snapshot.records.erase(identity);
-  } else if (!snapshot.records.empty()) {
-    co_return fail(Code::failed, "the store is damaged: it has lost the cluster's id");
-  }
-  state_.clear();
-  of_unknown_kinds_.clear();
-  CO_TRY(take_in(std::move(snapshot.records)));
-  revision_ = snapshot.revision;
-  history_.restart_at(revision_);
-  co_return {};
+void Cluster::suspend(Error why) {
+  last_failure_ = std::move(why);
+  health_ = Failure(last_failure_);
+  ++failures_;
+  unwritten_.clear();
+  settled_.notify();
 }
 
-Result<> Cluster::take_in(std::vector<Record> records) {
-  std::vector<ObjectPtr> replicas;
-  for (Record& next : records) {
-    Record record = std::move(next);
-    const Result<ObjectPtr> object = codec_.object_of(record, kinds_);
-    if (!object) return while_doing("the store is damaged at " + quote(record.key), object.error());
-    if (*object == nullptr) {
-      of_unknown_kinds_.push_back(std::move(record));
-    } else if ((*object)->as<Replica>() != nullptr) {
-      replicas.push_back(*object);
-    } else {
-      state_.put(*object);
-    }
-  }
-  for (ObjectPtr& replica : replicas) {
-    if (state_.get<Revision>(replica->meta.ns, replica->as<Replica>()->spec.revision) == nullptr) {
-      return fail(Code::failed, "the store is damaged: the revision of {} is missing", replica->title());
-    }
-    state_.put(std::move(replica));
-  }
-  return {};
-}
-
-Result<const Kind*> Cluster::add_kind(Kind kind) {
-  TRY_LET(added, kinds_.add(std::move(kind)));
-  TRY(take_in(std::exchange(of_unknown_kinds_, {})));
-  return added;
+void Cluster::close(Error why) {
+  writer_.cancel();
+  suspend(std::move(why));
+  if (replacement_) replacement_->outcome = health_;
 }
 
 void Cluster::commit(std::vector<Change> changes) {
@@ -88,41 +58,64 @@ void Cluster::commit(std::vector<Change> changes) {
   committed_.notify();
 }
 
+Task<> Cluster::write_batch(std::vector<Change> batch) {
+  std::vector<Write> writes;
+  writes.reserve(batch.size());
+  for (const Change& change : batch) {
+    writes.push_back({RecordCodec::key_of(change.object())});
+    if (change.after) writes.back().value = codec_.value_of(*change.after);
+  }
+  const Result<> written = co_await store_.commit(batch.back().revision, std::move(writes));
+  if (written) co_return history_.append(std::move(batch));
+  suspend({Code::unavailable, "the store failed, so the latest changes may be lost: " + written.error().message});
+  log::error("{}", last_failure_.message);
+  // The pause also keeps a full disk from being tried in a tight loop.
+  co_await sleep(1s);
+  co_await reload();
+}
+
 Task<> Cluster::keep_writing() {
   while (true) {
-    while (unwritten_.empty()) co_await committed_.wait();
-    std::vector<Change> batch = std::exchange(unwritten_, {});
-    std::vector<Write> writes;
-    writes.reserve(batch.size());
-    for (const Change& change : batch) {
-      writes.push_back({RecordCodec::key_of(change.object())});
-      if (change.after) writes.back().value = codec_.value_of(*change.after);
-    }
-    if (const Result<> written = co_await store_.commit(batch.back().revision, std::move(writes))) {
-      history_.append(std::move(batch));
-    } else {
-      co_await recover(written.error());
-    }
+    while (unwritten_.empty() && !replacement_) co_await committed_.wait();
+    co_await (unwritten_.empty() ? write_replacement() : write_batch(std::exchange(unwritten_, {})));
     settled_.notify();
   }
 }
 
-Task<> Cluster::recover(Error cause) {
-  last_failure_ = {Code::unavailable, "the store failed, so the latest changes may be lost: " + cause.message};
-  log::error("{}", last_failure_.message);
-  health_ = Failure(last_failure_);
-  ++failures_;
-  unwritten_.clear();
-  settled_.notify();
+Task<> Cluster::reload() {
   while (true) {
-    // The pause also keeps a full disk from being tried in a tight loop.
-    co_await sleep(1s);
-    const Result<> loaded = co_await load();
+    Result<Snapshot> snapshot = co_await store_.load();
+    const Result<> loaded = snapshot ? install(std::move(*snapshot)) : Failure(snapshot.error());
     if (loaded) break;
     log::error("cannot read the store again: {}", loaded.error().message);
+    co_await sleep(1s);
   }
   health_ = {};
   for (Observer* observer : observers_) observer->reloaded();
+}
+
+Task<> Cluster::write_replacement() {
+  suspend({Code::unavailable, "a backup is being restored"});
+  std::vector<Write> writes;
+  for (Record& old : records()) writes.push_back({std::move(old.key)});
+  for (Record& record : replacement_->snapshot.records)
+    writes.push_back({std::move(record.key), std::move(record.value)});
+  // Past both, so that no resourceVersion means two things and every watcher has to list again.
+  Result<> written =
+      co_await store_.commit(std::max(revision_, replacement_->snapshot.revision) + 1, std::move(writes));
+  co_await reload();
+  std::exchange(replacement_, nullptr)->outcome = std::move(written);
+}
+
+Task<Result<>> Cluster::replace_all(Snapshot snapshot) {
+  CO_TRY(health_);
+  if (replacement_) co_return fail(Code::conflict, "another backup is being restored");
+  CO_TRY(Cluster(loop_, store_, codec_.cluster_key(), random_).install(snapshot));
+  const auto ours = replacement_ = std::make_shared<Replacement>(Replacement{std::move(snapshot)});
+  committed_.notify();
+  for (const std::optional<Result<>>& outcome = ours->outcome;; co_await settled_.wait()) {
+    if (outcome) co_return *outcome;
+  }
 }
 
 Task<Result<>> Cluster::durable() {

@@ -5,6 +5,7 @@
 #include "base/random.hpp"
 #include "cluster/history.hpp"
 #include "cluster/records.hpp"
+#include "io/certificates.hpp"
 #include "state/state.hpp"
 
 namespace drover {
@@ -18,6 +19,14 @@ class Observer {
   virtual void reloaded() = 0;
 };
 
+struct Identity {
+  std::string id;
+  /// Signs the certificates of the servers and the nodes.
+  Credential authority;
+  /// The fingerprint of its certificate, which tokens carry.
+  std::string pin;
+};
+
 /// The single writer. Transactions change the state at once, and are made durable in groups. So what is read from the
 /// state must be held back, from clients and from nodes, until `durable` has returned.
 class Cluster {
@@ -26,10 +35,15 @@ class Cluster {
 
   /// Reads the store, and founds a cluster if it is empty.
   Task<Result<>> open();
+  /// Before `open`: takes in what another server has written, so that there is little left to read on taking over.
+  Task<Result<>> catch_up();
+  /// For good. What waits to be durable, and every later transaction, fails with `why`.
+  void close(Error why);
 
   const State& state() const { return state_; }
   const Kinds& kinds() const { return kinds_; }
-  const std::string& id() const { return id_; }
+  const Identity& identity() const { return identity_; }
+  const RecordCodec& codec() const { return codec_; }
   std::int64_t revision() const { return revision_; }
   Loop& loop() const { return loop_; }
   History& history() { return history_; }
@@ -43,15 +57,34 @@ class Cluster {
   Task<Result<>> durable();
   /// Waits while the store is far behind or has failed.
   Task<> until_writable();
+  /// Succeeds only if no other server had taken over when it was called.
+  Task<Result<>> confirm() { return store_.confirm(); }
+
+  /// The state, as a store holds it.
+  std::vector<Record> records() const;
+  /// Puts other records in place of all there are, the cluster's identity too, in one commit.
+  Task<Result<>> replace_all(Snapshot snapshot);
 
  private:
   friend class Transaction;
 
-  void commit(std::vector<Change> changes);
-  Task<Result<>> load();
+  struct Replacement {
+    Snapshot snapshot;
+    std::optional<Result<>> outcome;
+  };
+
+  Result<> install(Snapshot snapshot);
+  Result<> take_identity(const Record& record);
+  Record identity_record(const Identity& identity) const;
   Result<> take_in(std::vector<Record> records);
+  void take_out(const Strings& keys);
+
+  void commit(std::vector<Change> changes);
   Task<> keep_writing();
-  Task<> recover(Error cause);
+  Task<> write_batch(std::vector<Change> batch);
+  Task<> write_replacement();
+  void suspend(Error why);
+  Task<> reload();
 
   Loop& loop_;
   Store& store_;
@@ -59,12 +92,13 @@ class Cluster {
   Random random_;
   Kinds kinds_;
   State state_;
-  std::vector<Record> of_unknown_kinds_;
-  std::string id_;
+  NameMap<std::string> of_unknown_kinds_;
+  Identity identity_;
   std::int64_t revision_ = 0;
   bool in_transaction_ = false;
 
   std::vector<Change> unwritten_;
+  std::shared_ptr<Replacement> replacement_;
   History history_;
   /// Fails while the state cannot be trusted.
   Result<> health_;

@@ -75,11 +75,15 @@ Result<> delete_revision(Transaction& transaction, const Revision& revision) {
 
 Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions options) {
   const ReplicaSet& replicas = transaction.state().node(node.meta.name)->replicas;
-  if (!options.force && (node.is_ready() || !replicas.empty())) {
-    return fail(Code::conflict, "{} is {} and has {}; force the deletion if it is gone for good", node.title(),
-                name_of(node.status.phase), counted(std::ssize(replicas), "replica"));
+  if (!options.force && !replicas.empty()) {
+    return fail(Code::conflict, "{} is {} and has {}; {} it first, or force the removal", node.title(),
+                name_of(node.status.phase), counted(std::ssize(replicas), "replica"),
+                node.is_ready() ? "drain" : "fence");
   }
-  for (const Replica* replica : snapshot_of(replicas)) finish_deletion(transaction, *replica);
+  if (!options.force && node.is_ready() && !node.status.identity.joined)
+    return fail(Code::conflict, "{} is a server's own, and would come back; restart that server with --no-node first",
+                node.title());
+  forget_replicas_on(transaction, node.meta.name);
   finish_deletion(transaction, node);
   return {};
 }
@@ -153,6 +157,11 @@ void finish_deletion(Transaction& transaction, const Object& object) {
   }
 }
 
+void forget_replicas_on(Transaction& transaction, std::string_view node) {
+  for (const Replica* replica : snapshot_of(transaction.state().node(node)->replicas))
+    finish_deletion(transaction, *replica);
+}
+
 void finish_namespace(Transaction& transaction, std::string_view name) {
   const State& state = transaction.state();
   const auto* ns = state.get<Namespace>("", name);
@@ -177,8 +186,9 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
     stopping.spec.state = DesiredState::stopped;
     stopping.spec.stop = Stop{std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating,
                               transaction.now() + wait, policy.timeout, successor == Successor::due};
-    stopping.status.phase = Phase::stopping;
     stopping.status.ready = false;
+    if (stopping.is_lost()) return;
+    stopping.status.phase = Phase::stopping;
     stopping.status.reason = stopping.status.message = "";
   });
 }

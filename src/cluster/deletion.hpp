@@ -18,6 +18,9 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
 
 /// Erases an object that has nothing left to wait for, and deletes what it alone owned.
 void finish_deletion(Transaction& transaction, const Object& object);
+
+/// For a node that is taken to be dead: its replicas go without word that they have exited.
+void forget_replicas_on(Transaction& transaction, std::string_view node);
 /// Finishes with a namespace that is being deleted, if its containers have all gone.
 void finish_namespace(Transaction& transaction, std::string_view name);
 

@@ -27,17 +27,22 @@ std::string RecordCodec::value_of(const Object& object) const {
   return object.as<Secret>() != nullptr ? seal(key_of(object), object_text(object)) : object_text(object);
 }
 
-Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kinds) const {
-  const std::vector<std::string_view> parts = split(record.key, '/');
-  const auto kind = std::ranges::find_if(kinds.all(), [&](const Kind* known) {
-    return parts.size() == 4 && known->group == parts[0] && known->plural == parts[1];
-  });
-  if (kind == kinds.all().end()) return nullptr;
+std::tuple<const Kind*, std::string_view, std::string_view> RecordCodec::parse_key(std::string_view key,
+                                                                                   const Kinds& kinds) {
+  const std::vector<std::string_view> parts = split(key, '/');
+  for (const Kind* kind : kinds.all()) {
+    if (parts.size() == 4 && kind->group == parts[0] && kind->plural == parts[1]) return {kind, parts[2], parts[3]};
+  }
+  return {};
+}
 
+Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kinds) const {
+  const Kind* kind = std::get<0>(parse_key(record.key, kinds));
+  if (kind == nullptr) return nullptr;
   TRY_LET(document,
-          *kind == &Secret::info() ? unseal(record).and_then(parse_json_object) : parse_json_object(record.value));
-  Faults faults((*kind)->name, Source::ourselves);
-  ObjectPtr object = read_object(**kind, std::move(document), faults);
+          is_sealed(record.key) ? unseal(record).and_then(parse_json_object) : parse_json_object(record.value));
+  Faults faults(kind->name, Source::ourselves);
+  ObjectPtr object = read_object(*kind, std::move(document), faults);
   TRY(faults.result());
   return object;
 }

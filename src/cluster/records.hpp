@@ -8,14 +8,22 @@
 namespace drover {
 
 inline constexpr std::size_t cluster_key_size = 32;
+/// Holds the cluster's Identity, sealed, so that a wrong key shows at once and not at the first Secret.
+inline constexpr std::string_view identity_key = "cluster";
 
 /// Turns objects into the store's records and back. A key is `group/plural/namespace/name`, and a value is the
 /// object's JSON. A Secret's is sealed with the cluster key, and bound to its own key.
 class RecordCodec {
  public:
   explicit RecordCodec(std::string cluster_key);
+  const std::string& cluster_key() const { return cluster_key_; }
 
   static std::string key_of(const Object& object);
+  /// The kind, which is null if it is none of these, the namespace and the name.
+  static std::tuple<const Kind*, std::string_view, std::string_view> parse_key(std::string_view key,
+                                                                               const Kinds& kinds);
+  static bool is_sealed(std::string_view key) { return key == identity_key || key.starts_with("/secrets/"); }
+
   std::string value_of(const Object& object) const;
   /// Null if the record is of none of these kinds.
   Result<ObjectPtr> object_of(const Record& record, const Kinds& kinds) const;

@@ -1,15 +1,26 @@
 #include "control/carry_out.hpp"
 
 #include "cluster/deletion.hpp"
+#include "state/whereabouts.hpp"
 
 namespace drover {
 namespace {
 
 /// Records where the replica's data will be, in the same change that sends it there.
-void bind_data(Transaction& transaction, const Replica& replica) {
+void bind_data(Transaction& transaction, const Replica& replica, Summary& summary) {
   const State& state = transaction.state();
   const Needs& needs = state.revision_of(replica).needs;
+  const auto tell = [&](const std::string& name, bool exists) {
+    summary.volumes.emplace(name, (exists ? "existing on " : "new, empty, on ") + replica.spec.node);
+  };
+  for (const Volume* own : state.volumes_of_seat(replica.meta.ns, replica.spec.seat)) {
+    if (own->status.host_paths.empty()) tell(own->meta.name, locate_volume(state, own->meta.ns, own->meta.name).exists);
+  }
+  for (const std::string& name : needs.engine_volumes)
+    tell(name, state.node(replica.spec.node)->node->status.volumes.contains(name));
   for (const std::string& name : needs.volumes) {
+    const bool exists = locate_volume(state, replica.meta.ns, name).exists;
+    tell(name, exists);
     const auto* volume = state.get<Volume>(replica.meta.ns, name);
     if (volume == nullptr) {
       Volume fresh;
@@ -17,7 +28,10 @@ void bind_data(Transaction& transaction, const Replica& replica) {
       volume = &transaction.create(std::move(fresh));
     }
     if (volume->status.node.empty())
-      transaction.edit(*volume, [&](Volume& bound) { bound.status.node = replica.spec.node; });
+      transaction.edit(*volume, [&](Volume& bound) {
+        bound.status.node = replica.spec.node;
+        bound.status.seen = exists;
+      });
   }
   if (needs.host_data.empty()) return;
   Volume marker = seat_volume(replica, seat_volume_name(replica.spec.seat, join(needs.host_data, "\n")));
@@ -25,7 +39,12 @@ void bind_data(Transaction& transaction, const Replica& replica) {
   if (state.get<Volume>(marker.meta.ns, marker.meta.name) == nullptr) transaction.create(std::move(marker));
 }
 
-void assign(Replica& replica, const std::string& node, Summary& summary) {
+void assign(const State& state, Replica& replica, const std::string& node, Summary& summary) {
+  if (const std::int64_t gpus = state.revision_of(replica).needs.resources[gpu_resource]; gpus > 0) {
+    const Strings free = state.node(node)->free_gpus();
+    ensure(std::ssize(free) >= gpus);
+    replica.spec.gpus.assign(free.begin(), free.begin() + gpus);
+  }
   replica.spec.node = node;
   replica.status.phase = Phase::starting;
   ++summary.starts[node];
@@ -51,10 +70,16 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
     Replica replica = pattern;
     replica.meta.name = free_name(transaction, workload);
     replica.spec.seat = start.seat.empty() ? replica.meta.name : start.seat;
+    replica.spec.share = start.share;
     replica.spec.replaces = start.replaces;
-    if (!start.node.empty()) assign(replica, start.node, summary);
+    replica.spec.cause = start.cause;
+    if (start.cause != Handover::update)
+      summary.moves.push_back({start.replaces,
+                               transaction.state().get<Replica>(workload.meta.ns, start.replaces)->spec.node,
+                               start.node, start.cause});
+    if (!start.node.empty()) assign(transaction.state(), replica, start.node, summary);
     const Replica& made = transaction.create(std::move(replica));
-    if (made.is_placed()) bind_data(transaction, made);
+    if (made.is_placed()) bind_data(transaction, made, summary);
   }
 }
 
@@ -73,7 +98,15 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
     summary.releases.push_back(replica->meta.name);
   }
   for (const Replica* replica : plan.takeovers)
-    transaction.edit(*replica, [](Replica& next) { next.spec.replaces.clear(); });
+    transaction.edit(*replica, [](Replica& next) {
+      next.spec.replaces.clear();
+      next.spec.cause = {};
+    });
+  for (const Replica* replica : plan.write_offs) {
+    transaction.edit(*replica, [](Replica& next) {
+      if (next.spec.stop) next.spec.stop->replace = false;
+    });
+  }
   for (const Replica* replica : plan.terminations) {
     transaction.edit(*replica, [](Replica& next) {
       if (next.spec.stop) next.spec.stop->step = StopStep::terminating;
@@ -86,7 +119,9 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   }
   for (const Plan::Placement& placement : plan.placements) {
     bind_data(transaction,
-              transaction.edit(*placement.replica, [&](Replica& next) { assign(next, placement.node, summary); }));
+              transaction.edit(*placement.replica,
+                               [&](Replica& next) { assign(transaction.state(), next, placement.node, summary); }),
+              summary);
   }
   if (workload == nullptr) return;
   for (const Replica* replica : plan.adoptions) {

@@ -33,6 +33,13 @@ void Controller::mark_owner(const Replica& replica) {
     marked_.emplace(replica.meta.ns, adopter->meta.name);
 }
 
+void Controller::mark_for_node(const std::string& name) {
+  nodes_changed_ = true;
+  if (const NodeView* view = cluster_.state().node(name)) {
+    for (const Replica* replica : view->replicas) mark_owner(*replica);
+  }
+}
+
 void Controller::changed(const Change& change) {
   const Object& object = change.object();
   if (object.as<Event>() != nullptr) return;
@@ -40,13 +47,19 @@ void Controller::changed(const Change& change) {
     mark_owner(*replica);
     if (change.before && change.after && !same(change.before->meta.owners, replica->meta.owners))
       mark_owner(*change.before->as<Replica>());
-    way_may_be_clear_ |= !change.after || replica->is_stopping();
+    // One that is placed or relabelled may be the company that another's affinity asks for.
+    const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
+    const bool is_new_company = replica->is_placed() && (before == nullptr || !before->is_placed() ||
+                                                         before->meta.labels != replica->meta.labels);
+    way_may_be_clear_ |= !change.after || replica->is_stopping() || is_new_company;
   } else if (object.as<Workload>() != nullptr) {
     const bool only_status = change.before && change.after &&
                              change.before->meta.generation == object.meta.generation &&
                              change.before->meta.deleted == object.meta.deleted;
     if (!only_status) marked_.emplace(object.meta.ns, object.meta.name);
+    way_may_be_clear_ |= !only_status;
   } else {
+    if (object.as<Node>() != nullptr) mark_for_node(object.meta.name);
     way_may_be_clear_ = true;
   }
   // It may have been the last thing that a namespace's deletion waited for.
@@ -67,6 +80,10 @@ void Controller::mark_due(Time now) {
     set_alarm(key, std::nullopt);
     marked_.insert(key);
   }
+  if (std::exchange(nodes_changed_, false)) {
+    for (const Workload* workload : cluster_.state().node_following_workloads())
+      marked_.emplace(workload->meta.ns, workload->meta.name);
+  }
   if (std::exchange(way_may_be_clear_, false)) marked_.insert(waiting_.begin(), waiting_.end());
 }
 
@@ -74,7 +91,7 @@ std::vector<Controller::Key> Controller::take_marked() {
   std::vector<std::pair<std::int64_t, Key>> ranked;
   for (const Key& key : std::exchange(marked_, {})) {
     const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
-    ranked.emplace_back(workload == nullptr ? WorkloadSpec().priority : workload->spec.priority, key);
+    ranked.emplace_back(workload == nullptr ? usual_priority : cluster_.state().priority_of(*workload), key);
   }
   std::ranges::sort(ranked);
   std::vector<Key> keys;

@@ -22,6 +22,7 @@ class Controller final : public Observer {
   using Key = std::pair<std::string, std::string>;
 
   void mark_owner(const Replica& replica);
+  void mark_for_node(const std::string& name);
   void mark_due(Time now);
   std::vector<Key> take_marked();
   void reconcile_one(const Key& key);
@@ -34,6 +35,7 @@ class Controller final : public Observer {
   /// Those with something in their way, which more room or a new Secret may clear.
   std::set<Key> waiting_;
   bool way_may_be_clear_ = false;
+  bool nodes_changed_ = false;
   std::map<Key, Time> alarm_of_;
   std::set<std::pair<Time, Key>> alarms_;
   Signal work_;

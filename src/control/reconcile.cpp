@@ -5,6 +5,7 @@
 #include "control/carry_out.hpp"
 #include "control/revisions.hpp"
 #include "control/workload_status.hpp"
+#include "decide/rebalance.hpp"
 
 namespace drover {
 namespace {
@@ -46,6 +47,7 @@ void write_status(Transaction& transaction, const Workload& workload, const Plan
   const Group& group = transaction.state().replicas_of(workload);
   const WorkloadStatus status = status_after(workload, group, plan, transaction.now());
   summary.desired = status.desired;
+  summary.bounded = workload.spec.is_auto() ? status.desired : workload.spec.desired(status.desired);
   summary.placed = status.placed;
   summary.ready = status.ready;
   summary.outdated = group.active() - status.updated;
@@ -59,6 +61,21 @@ void write_status(Transaction& transaction, const Workload& workload, const Plan
 }
 
 }  // namespace
+
+std::vector<Summary> rebalance(Transaction& transaction) {
+  Rebalancer rebalancer(transaction.state());
+  std::vector<Summary> summaries;
+  for (const ObjectPtr& object : transaction.state().list(Workload::info())) {
+    const Workload& workload = *object->as<Workload>();
+    const Plan plan = rebalancer.plan(workload, transaction.now());
+    Summary summary{.ns = workload.meta.ns, .name = workload.meta.name, .obstacles = plan.obstacles};
+    carry_out(transaction, plan, &workload, summary);
+    for (const auto& [reason, message] : summary.actions())
+      record_event(transaction, workload, Severity::normal, reason, message);
+    if (!summary.moves.empty() || !summary.obstacles.empty()) summaries.push_back(std::move(summary));
+  }
+  return summaries;
+}
 
 Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name, std::size_t budget) {
   const State& state = transaction.state();

@@ -20,4 +20,8 @@ struct Reconciled {
 Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name,
                      std::size_t budget = std::numeric_limits<std::size_t>::max());
 
+/// Starts a successor on a better node for each replica that has one. Gives the workloads of which there is something
+/// to say.
+std::vector<Summary> rebalance(Transaction& transaction);
+
 }  // namespace drover

@@ -8,15 +8,25 @@ void Summary::Stopped::describe(Fields<Stopped>& fields) {
   fields.add("reason", &Stopped::reason);
 }
 
+void Summary::Moved::describe(Fields<Moved>& fields) {
+  fields.add("name", &Moved::name);
+  fields.add("from", &Moved::from);
+  fields.add("to", &Moved::to);
+  fields.add("cause", &Moved::cause);
+}
+
 void Summary::describe(Fields<Summary>& fields) {
   fields.add("namespace", &Summary::ns);
   fields.add("name", &Summary::name);
   fields.add("desired", &Summary::desired).always();
+  fields.add("bounded", &Summary::bounded).always();
   fields.add("placed", &Summary::placed).always();
   fields.add("ready", &Summary::ready).always();
   fields.add("outdated", &Summary::outdated).always();
   fields.add("starts", &Summary::starts);
   fields.add("stops", &Summary::stops);
+  fields.add("moves", &Summary::moves);
+  fields.add("volumes", &Summary::volumes);
   fields.add("adoptions", &Summary::adoptions);
   fields.add("releases", &Summary::releases);
   fields.add("obstacles", &Summary::obstacles);
@@ -33,14 +43,21 @@ std::vector<std::pair<std::string_view, std::string>> Summary::actions() const {
   for (const auto& [reason, names] : by_reason)
     lines.emplace_back("Stop", fmt::format("stop {}: {}", join_some(names), reason));
 
+  std::map<Handover, Strings> by_cause;
+  for (const Moved& move : moves)
+    by_cause[move.cause].push_back(fmt::format("{} from {} to {}", move.name, move.from, move.to));
+  for (const auto& [cause, words] : by_cause) lines.emplace_back(name_of(cause), "move " + join_some(words, 5));
   std::int64_t total = 0;
   Strings nodes;
   for (const auto& [node, count] : starts) {
     total += count;
     nodes.push_back(count == 1 || starts.size() == 1 ? node : fmt::format("{} ({})", node, count));
   }
-  if (total > 0)
+  if (total > std::ssize(moves))
     lines.emplace_back("Start", fmt::format("start {} on {}", counted(total, "replica"), join_some(nodes, 5)));
+  Strings contents;
+  for (const auto& [volume, words] : volumes) contents.push_back(fmt::format("{} ({})", volume, words));
+  if (!contents.empty()) lines.emplace_back("Data", "use the volume " + join_some(contents, 5));
   return lines;
 }
 

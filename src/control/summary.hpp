@@ -14,9 +14,21 @@ struct Summary {
     static void describe(Fields<Stopped>& fields);
   };
 
+  /// A replica whose successor starts elsewhere.
+  struct Moved {
+    std::string name;
+    std::string from;
+    std::string to;
+    Handover cause = Handover::update;
+
+    static void describe(Fields<Moved>& fields);
+  };
+
   std::string ns;
   std::string name;
   std::int64_t desired = 0;
+  /// `replicas` within the bounds, before it is summed over `per`.
+  std::int64_t bounded = 0;
   std::int64_t placed = 0;
   std::int64_t ready = 0;
   /// Replicas of an earlier template that are yet to be replaced.
@@ -24,6 +36,9 @@ struct Summary {
   /// How many replicas each node gets.
   NameMap<std::int64_t> starts;
   std::vector<Stopped> stops;
+  std::vector<Moved> moves;
+  /// What the replicas that start will find in each volume.
+  NameMap<std::string> volumes;
   Strings adoptions;
   Strings releases;
   std::vector<Obstacle> obstacles;

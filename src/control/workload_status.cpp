@@ -21,7 +21,9 @@ WorkloadStatus status_after(const Workload& workload, const Group& group, const 
   status.stopping = std::ssize(group.stopping);
   status.failures = plan.failures;
 
-  const bool done = !workload.meta.is_being_deleted() && std::ssize(group.all) == status.desired &&
+  // One that was lost and has been replaced may never be heard of again.
+  const bool is_quiet = std::ranges::all_of(group.stopping, &Replica::is_lost);
+  const bool done = !workload.meta.is_being_deleted() && is_quiet && group.active() == status.desired &&
                     status.ready == status.desired && status.updated == status.desired;
   Condition ready{"Ready", done ? Truth::yes : Truth::no};
   Condition stalled{"Stalled"};

@@ -1,3 +1,4 @@
+#include "decide/quota.hpp"
 #include "decide/steps.hpp"
 #include "decide/victims.hpp"
 #include "model/selector.hpp"
@@ -5,22 +6,63 @@
 namespace drover {
 namespace {
 
-bool has_successor_due(const Replica* replica) { return replica->spec.stop && replica->spec.stop->replace; }
+/// The share that may take up data which lies on this node. Nothing if any may.
+std::optional<std::string_view> share_of_data(const WorkloadPlanning& planning, const std::string& node) {
+  const WorkloadSpec& spec = planning.workload.spec;
+  if (spec.per == Per::node) return node;
+  const NodeView* view = planning.state.node(node);
+  const std::string* group = spec.per == Per::group && view != nullptr ? spec.placement.group_of(*view->node) : nullptr;
+  return group == nullptr ? std::nullopt : std::optional<std::string_view>(*group);
+}
 
-/// The seats that hold data of this workload and no replica, so that new replicas take up what earlier ones left.
-Strings vacant_seats(const Planning& planning, const Workload& workload) {
-  const ObjectSet<Volume>& volumes = planning.state.seat_volumes_of(workload);
-  if (volumes.empty()) return {};
+/// Gives new replicas the seats that hold data of this workload and no replica, so that they take up what earlier ones
+/// left. `missing` is by share.
+void fill_vacant_seats(WorkloadPlanning& planning, NameMap<std::int64_t> missing) {
+  const ObjectSet<Volume>& volumes = planning.state.seat_volumes_of(planning.workload);
+  if (volumes.empty()) return;
   std::set<std::string_view> taken;
-  for (const Group* group : {&planning.group, &planning.state.strays_in(workload.meta.ns)}) {
+  for (const Group* group : {&planning.group, &planning.state.strays_in(planning.workload.meta.ns)}) {
     for (const Replica* replica : group->all) taken.insert(replica->spec.seat);
   }
-  Strings seats;
   for (const Volume* volume : volumes) {
-    if (!volume->meta.is_being_deleted() && taken.insert(volume->status.seat).second)
-      seats.push_back(volume->status.seat);
+    if (volume->meta.is_being_deleted() || !taken.insert(volume->status.seat).second) continue;
+    const std::optional<std::string_view> name = share_of_data(planning, volume->status.node);
+    const auto share = name ? missing.find(*name) : missing.begin();
+    if (share == missing.end()) continue;
+    planning.plan.starts.push_back({.seat = volume->status.seat, .share = share->first});
+    if (--share->second == 0) missing.erase(share);
   }
-  return seats;
+}
+
+/// By share, how many may be made now.
+NameMap<std::int64_t> count_missing(WorkloadPlanning& planning) {
+  const Headroom headroom = quota_headroom(planning.state, planning.revision, {});
+  // Waiting replicas are not charged to the Quota, but no more are made than it could hold.
+  std::int64_t allowed = std::max<std::int64_t>(headroom.replicas - std::ssize(planning.group.pending), 0);
+  std::int64_t step = largest_step;
+  std::int64_t over_quota = 0;
+  NameMap<std::int64_t> missing;
+  for (const auto& [name, share] : planning.shares.all()) {
+    const std::int64_t lacking = share.wanted - share.heads;
+    const std::int64_t due = std::min(lacking - share.handing_on_data, planning.shares.room_in(share));
+    if (lacking > 0 && due < lacking && share.lost > 0) {
+      planning.plan.obstacles.push_back({"NodeLost",
+                                         fmt::format("Cannot start {}: a lost replica may still be running.",
+                                                     lacking - std::max<std::int64_t>(due, 0)),
+                                         true,
+                                         "bring its node back, or if that is dead, fence it with drover node fence"});
+    }
+    if (due <= 0) continue;
+    over_quota += std::max<std::int64_t>(due - allowed, 0);
+    const std::int64_t now = std::min({due, allowed, step});
+    allowed -= std::min(due, allowed);
+    step -= now;
+    if (now > 0) missing[name] = now;
+  }
+  if (over_quota == 0) return missing;
+  planning.plan.obstacles.push_back(headroom.limit);
+  planning.plan.obstacles.back().message = fmt::format("Cannot place {}: {}.", over_quota, headroom.limit.message);
+  return planning.workload.spec.all_or_nothing ? NameMap<std::int64_t>() : missing;
 }
 
 /// The active replicas of `group` whose labels match `selector` just when `wanted`.
@@ -32,19 +74,25 @@ void collect_by_labels(const Group& group, const Labels& selector, bool wanted, 
   });
 }
 
-}  // namespace
-
-std::int64_t head_count(const Group& group) {
-  return group.active() - std::ssize(group.successors) + std::ranges::count_if(group.stopping, has_successor_due);
+void report_absent_nodes(WorkloadPlanning& planning) {
+  if (planning.workload.spec.per != Per::node) return;
+  Strings absent = planning.workload.spec.placement.nodes;
+  std::erase_if(absent, [&](const std::string& name) { return planning.state.node(name) != nullptr; });
+  if (!absent.empty())
+    planning.plan.obstacles.push_back({"NoNode", fmt::format("Not in the cluster: {}.", join_some(absent)), false});
+  if (planning.shares.all().empty()) planning.plan.obstacles.push_back({"NoNode", "No node is eligible.", false});
 }
 
-void sort_out_ownership(Planning& planning, const Workload& workload) {
+}  // namespace
+
+void sort_out_ownership(WorkloadPlanning& planning) {
+  const Workload& workload = planning.workload;
   if (workload.spec.selector.empty()) return;
   collect_by_labels(planning.group, workload.spec.selector, false, planning.plan.releases);
   collect_by_labels(planning.state.strays_in(workload.meta.ns), workload.spec.selector, true, planning.plan.adoptions);
 }
 
-void stop_everything(Planning& planning, const Workload& /*workload*/) {
+void stop_everything(WorkloadPlanning& planning) {
   if (planning.group.active() == 0) return;
   for (const Replica* replica : planning.group.all) {
     if (std::ssize(planning.plan.stops) == largest_step) return;
@@ -52,49 +100,53 @@ void stop_everything(Planning& planning, const Workload& /*workload*/) {
   }
 }
 
-void shrink(Planning& planning, const Workload& workload) {
+void shrink(WorkloadPlanning& planning) {
+  const Workload& workload = planning.workload;
   const Group& group = planning.group;
   Plan& plan = planning.plan;
   // A successor that is due is not counted: it will be the first to go, before it has a node.
-  const std::int64_t excess = std::min(group.active() - std::ssize(group.successors) - plan.desired, largest_step);
-  if (excess <= 0) return;
-
+  NameMap<std::int64_t> excess;
+  for (const auto& [name, share] : planning.shares.all()) {
+    if (share.incumbents > share.wanted) excess[name] = share.incumbents - share.wanted;
+  }
+  if (excess.empty()) return;
+  const auto cause_of = [&](const Replica& replica) {
+    return replica.is_placed() ? cause_to_move(planning, *planning.state.node(replica.spec.node)) : std::nullopt;
+  };
   std::int64_t ready = group.ready;
-  for (const Replica* victim : in_victim_order(group, workload.status.revision)) {
-    if (std::ssize(plan.stops) == excess) return;
+  for (const Replica* victim : in_victim_order(group, workload.status.revision,
+                                               [&](const Replica& replica) { return cause_of(replica).has_value(); })) {
+    std::int64_t* left = lookup(excess, planning.shares.name_of(*victim));
+    if (left == nullptr || (*left)-- <= 0) continue;
+    if (std::ssize(plan.stops) == largest_step) return;
     if (victim->is_ready() && ready-- <= workload.spec.floor) {
-      plan.obstacles.push_back(
-          {"Floor", fmt::format("Keeping {} where {} are wanted: the floor is {}.", counted(group.active(), "replica"),
-                                plan.desired, workload.spec.floor)});
+      plan.obstacles.push_back({"Floor",
+                                fmt::format("Keeping {} where {} are wanted: the floor is {}.",
+                                            counted(group.active(), "replica"), plan.desired, workload.spec.floor),
+                                true, "lower the floor"});
       return;
     }
-    plan.stops.push_back({victim, "scaled down"});
+    const std::optional<Handover> cause = cause_of(*victim);
+    plan.stops.push_back({victim, std::string(cause ? stop_reason(*cause) : "scaled down")});
   }
 }
 
-void grow(Planning& planning, const Workload& workload) {
-  const State& state = planning.state;
-  const Group& group = planning.group;
+void grow(WorkloadPlanning& planning) {
   Plan& plan = planning.plan;
-  std::int64_t missing = plan.desired - head_count(group);
-  if (missing <= 0) return;
-  // What takes up a stopping replica's data must not start before that one has exited.
-  missing -= std::ranges::count_if(group.stopping, [&](const Replica* replica) {
-    return !has_successor_due(replica) && state.holds_data(*replica);
-  });
-  if (workload.spec.at_most) missing = std::min(missing, *workload.spec.at_most - std::ssize(group.all));
-  missing = std::min(missing, largest_step);
-  if (missing <= 0) return;
-
-  for (std::string& seat : vacant_seats(planning, workload)) {
-    if (std::ssize(plan.starts) < missing) plan.starts.push_back({.seat = std::move(seat)});
-  }
+  report_absent_nodes(planning);
+  const NameMap<std::int64_t> missing = count_missing(planning);
+  if (missing.empty()) return;
+  fill_vacant_seats(planning, missing);
   // Those are placed by the next plan, before anything can take their room.
   if (!plan.starts.empty()) return;
-
-  Strings nodes = planning.placer().place(state.revision(workload.meta.ns, workload.status.revision), missing).nodes;
-  nodes.resize(missing);
-  for (std::string& node : nodes) plan.starts.push_back({.node = std::move(node)});
+  Placer placer = planning.placer();
+  for (const auto& [share, count] : missing) {
+    Strings nodes;
+    if (!planning.workload.spec.all_or_nothing)
+      nodes = placer.place({planning.revision, count, {}, planning.where(share)}).nodes;
+    nodes.resize(count);
+    for (std::string& node : nodes) plan.starts.push_back({.node = std::move(node), .share = share});
+  }
 }
 
 }  // namespace drover

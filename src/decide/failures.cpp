@@ -34,7 +34,8 @@ std::vector<NodeFailure> recent_failures(const Workload& workload, Time now) {
   return !failures.empty() && failures.back().last + failure_memory > now ? failures : std::vector<NodeFailure>();
 }
 
-void move_failed(Planning& planning, const Workload& workload) {
+void move_failed(WorkloadPlanning& planning) {
+  const Workload& workload = planning.workload;
   Plan& plan = planning.plan;
   std::vector<const Replica*> failed;
   std::ranges::copy_if(planning.group.troubled, std::back_inserter(failed), [&](const Replica* replica) {
@@ -52,9 +53,10 @@ void move_failed(Planning& planning, const Workload& workload) {
   record_failure(failures, first, planning.now);
   std::erase_if(failed, [&](const Replica* replica) { return replica->spec.node != first.spec.node; });
 
-  Placer placer(planning.state, planning.group, failures);
-  const Strings nodes = placer.place(planning.state.revision_of(first), std::ssize(failed)).nodes;
-  for (std::size_t i = 0; i < nodes.size() && !placer.has_failed_on(nodes[i]); ++i) {
+  Placer placer(planning.state, planning.group, &workload, failures);
+  const Strings nodes =
+      placer.place({planning.revision, std::ssize(failed), {}, planning.where(planning.shares.name_of(first))}).nodes;
+  for (std::size_t i = 0; i < nodes.size() && !placer.ranking().has_failed_on(nodes[i]); ++i) {
     // A successor's place is kept by its predecessor.
     plan.stops.push_back({failed[i], "its node could not start it", failed[i]->spec.replaces.empty()});
   }

@@ -1,8 +1,9 @@
 #include "decide/placer.hpp"
 
-#include <array>
 #include <queue>
 
+#include "decide/quota.hpp"
+#include "decide/refusal.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -19,167 +20,186 @@ std::optional<Obstacle> missing_input(const State& state, const RevisionView& re
   return std::nullopt;
 }
 
+struct Ranked {
+  Rank rank;
+  const NodeView* node;
+
+  bool operator>(const Ranked& other) const {
+    return std::tie(rank, node->name) > std::tie(other.rank, other.node->name);
+  }
+};
+using BestFirst = std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>>;
+
 }  // namespace
 
-Placer::Placer(const State& state, const Group& group, const std::vector<NodeFailure>& failures)
-    : state_(state), group_(group), failures_(failures) {}
+Placer::Placer(const State& state, const Group& group, const Workload* workload,
+               const std::vector<NodeFailure>& failures)
+    : state_(state),
+      group_(group),
+      workload_(workload),
+      fit_(state, group, workload),
+      ranking_(state, group, fit_, failures),
+      ties_(state, workload) {}
 
-bool Placer::has_failed_on(std::string_view node) const {
-  return std::ranges::count(failures_, node, &NodeFailure::node) > 0;
+bool Placer::is_in_share(const NodeView& node, const Ask& ask) const {
+  if (per() != Per::group) return per() == Per::cluster || node.name == ask.share;
+  const std::string* group = fit_.placement().group_of(*node.node);
+  return group != nullptr && *group == ask.share;
 }
 
-Placer::Tie Placer::tie_of(const RevisionView& revision, std::string_view seat) const {
-  const std::string& ns = revision.revision->meta.ns;
-  Strings names = revision.needs.volumes;
-  for (const Volume* volume : state_.volumes_of_seat(ns, seat)) names.push_back(volume->meta.name);
+std::optional<Misfit> Placer::judge(const NodeView& node, const Ask& ask) const {
+  return ask.after_its_exit ? fit_.judge(node, {ask.succeeds}) : fit_.judge(node, {}, ask.succeeds);
+}
 
-  Tie tie;
-  for (const std::string& name : names) {
-    const auto* volume = state_.get<Volume>(ns, name);
-    if (volume != nullptr && volume->meta.is_being_deleted()) {
-      return {.refusal = Obstacle{"Data", fmt::format("the volume {} is being destroyed", quote(name)), false}};
+void Placer::book(const RevisionView& revision, const NodeView& node) {
+  fit_.book(node);
+  ranking_.note_arrival(node);
+  ties_.note_placed(revision, node.name);
+}
+
+void Placer::take_best(const Ask& ask, std::int64_t count, const std::vector<const NodeView*>& candidates,
+                       Strings& nodes) {
+  // A replica changes the rank of every node in its domain alike, so each domain keeps its own order.
+  const auto within_domain = [&](const NodeView* node) {
+    Ranked ranked{ranking_.of(*node), node};
+    ranked.rank.in_domain = 0;
+    return ranked;
+  };
+  std::map<std::string_view, BestFirst> domains;
+  for (const NodeView* node : candidates) domains[ranking_.domain_of(*node)].push(within_domain(node));
+  BestFirst leaders;
+  const auto nominate = [&](const BestFirst& domain) {
+    if (!domain.empty()) leaders.push({ranking_.of(*domain.top().node), domain.top().node});
+  };
+  for (const auto& [name, domain] : domains) nominate(domain);
+  while (std::ssize(nodes) < count && !leaders.empty()) {
+    const NodeView* node = leaders.top().node;
+    BestFirst& domain = domains[ranking_.domain_of(*node)];
+    leaders.pop();
+    domain.pop();
+    if (fits(*node, ask)) {
+      book(ask.revision, *node);
+      nodes.push_back(node->name);
+      domain.push(within_domain(node));
     }
-    const std::string* node =
-        volume != nullptr && !volume->status.node.empty() ? &volume->status.node : lookup(new_volume_nodes_, name);
-    if (node == nullptr) continue;
-    if (!tie.node.empty() && tie.node != *node) {
-      return {.refusal = Obstacle{"Data", fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume),
-                                                      tie.node, quote(name), *node)}};
-    }
-    tie = {*node, name};
+    nominate(domain);
   }
-  return tie;
 }
 
-Placer::Verdict Placer::judge(const NodeView& node, const Needs& needs, std::vector<const Replica*> gone) const {
-  if (!node.node->is_ready()) return Verdict::not_ready;
-  Resources free = node.allocatable - node.used;
-  const Booking* booking = lookup(booked_, &node);
-  if (booking != nullptr) free -= booking->used;
-  std::vector<HostPort> taken = needs.ports.empty() ? std::vector<HostPort>() : node.ports;
-  if (leaving_ != nullptr && leaving_->spec.node == node.name) gone.push_back(leaving_);
-  for (const Replica* replica : gone) {
-    const Needs& freed = state_.revision_of(*replica).needs;
-    free += freed.resources;
-    for (const HostPort& port : freed.ports) std::erase(taken, port);
-  }
-
-  const auto lacks = [](std::int64_t wanted, std::int64_t left) { return wanted > 0 && wanted > left; };
-  if (lacks(needs.resources.replicas, free.replicas)) return Verdict::full;
-  if (lacks(needs.resources.cpu_millis, free.cpu_millis)) return Verdict::no_cpu;
-  if (lacks(needs.resources.memory_bytes, free.memory_bytes)) return Verdict::no_memory;
-  const auto clashes = [&](const HostPort& port) {
-    return port.clashes_with_any(taken) || (booking != nullptr && port.clashes_with_any(booking->ports));
-  };
-  return std::ranges::any_of(needs.ports, clashes) ? Verdict::port_taken : Verdict::fits;
-}
-
-void Placer::book(const NodeView& node, const Needs& needs, Outcome& outcome) {
-  Booking& booking = booked_[&node];
-  booking.used += needs.resources;
-  booking.ports.insert(booking.ports.end(), needs.ports.begin(), needs.ports.end());
-  for (const std::string& volume : needs.volumes) new_volume_nodes_.emplace(volume, node.name);
-  outcome.nodes.push_back(node.name);
-}
-
-void Placer::spread(const Needs& needs, std::int64_t count, Outcome& outcome) {
-  struct Ranked {
-    bool failed;
-    std::int64_t of_group;
-    std::int64_t overall;
-    const NodeView* node;
-
-    bool operator>(const Ranked& other) const {
-      return std::tie(failed, of_group, overall, node->name) >
-             std::tie(other.failed, other.of_group, other.overall, other.node->name);
-    }
-  };
-  const auto rank = [&](const NodeView* node) {
-    const Booking* booking = lookup(booked_, node);
-    const std::int64_t added = booking == nullptr ? 0 : booking->used.replicas;
-    return Ranked{has_failed_on(node->name), tally(group_.by_node, node->name) + added, node->used.replicas + added,
-                  node};
-  };
-
+void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
   // The nodes come least loaded first, so one with none of the group cannot be beaten: a small workload is placed
   // without a look at the rest of a large cluster.
-  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> others;
+  const bool is_plain = ranking_.is_plain();
+  std::vector<const NodeView*> candidates;
   for (const NodeView* node : state_.nodes_by_load()) {
-    if (std::ssize(outcome.nodes) == count) return;
-    if (judge(*node, needs) != Verdict::fits) continue;
-    if (const Ranked ranked = rank(node); !ranked.failed && ranked.of_group == 0) book(*node, needs, outcome);
-    others.push(rank(node));
+    if (std::ssize(nodes) == count) return;
+    if (!fits(*node, ask)) continue;
+    candidates.push_back(node);
+    if (!is_plain) continue;
+    if (const Rank rank = ranking_.of(*node); rank.failed || rank.first_load > 0) continue;
+    book(ask.revision, *node);
+    nodes.push_back(node->name);
   }
-  while (std::ssize(outcome.nodes) < count && !others.empty()) {
-    const NodeView* node = others.top().node;
-    others.pop();
-    if (judge(*node, needs) != Verdict::fits) continue;
-    book(*node, needs, outcome);
-    others.push(rank(node));
-  }
+  take_best(ask, count, candidates, nodes);
 }
 
-Obstacle Placer::explain(const Needs& needs, const Tie& tie) const {
-  struct Words {
-    std::string_view one;
-    std::string_view several;
-    std::string rest;
-  };
-  Strings ports;
-  for (const HostPort& port : needs.ports) ports.push_back(std::to_string(port.number));
-  const std::array<Words, 5> words{{
-      {"is", "are", "not ready"},
-      {"has", "have", "reached the limit of replicas"},
-      {"has", "have", fmt::format("less than {} CPU free", Quantity::of_millis(needs.resources.cpu_millis).text())},
-      {"has", "have",
-       fmt::format("less than {} of memory free", Quantity::of_bytes(needs.resources.memory_bytes).text())},
-      {"has", "have", fmt::format("host port {} in use", join(ports, " or "))},
-  }};
-
-  std::array<std::int64_t, 6> excluded{};
+Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
+  Refusal refusal(fit_);
   bool room_is_coming = false;
-  for (const NodeView* node : state_.nodes_by_load()) {
-    if (!tie.node.empty() && node->name != tie.node) continue;
-    ++excluded.at(static_cast<std::size_t>(judge(*node, needs)));
+  const auto look_at = [&](const NodeView& node) {
+    const std::optional<Misfit> misfit = judge(node, ask);
+    if (!misfit || !is_in_share(node, ask)) return;
+    refusal.add(node, *misfit);
     room_is_coming =
-        room_is_coming || (!node->stopping.empty() &&
-                           judge(*node, needs, {node->stopping.begin(), node->stopping.end()}) == Verdict::fits);
+        room_is_coming || (!node.stopping.empty() && !fit_.judge(node, {node.stopping.begin(), node.stopping.end()}));
+  };
+  if (const NodeView* only = state_.node(tie.node)) look_at(*only);
+  if (tie.node.empty()) {
+    for (const NodeView* node : state_.nodes_by_load()) look_at(*node);
   }
-  const std::string tied = fmt::format("the volume {} is on {}, which", quote(tie.volume), tie.node);
-  Strings parts;
-  for (std::size_t rule = 0; rule < words.size(); ++rule) {
-    const std::int64_t nodes = excluded.at(rule);
-    if (nodes == 0) continue;
-    const Words& say = words.at(rule);
-    parts.push_back(fmt::format("{} {} {}", tie.node.empty() ? counted(nodes, "node") : tied,
-                                nodes == 1 ? say.one : say.several, say.rest));
-  }
-  if (parts.empty()) parts.push_back(tie.node.empty() ? "the cluster has no nodes" : tied + " is not in the cluster");
-  return {"NoRoom", join(parts, "; "), !room_is_coming};
+  const std::string own_node = per() == Per::node ? "its node" : fmt::format("their node {}", tie.node);
+  const std::string subject =
+      tie.volume.empty() ? own_node : fmt::format("the volume {} is on {}, which", quote(tie.volume), tie.node);
+  Obstacle obstacle = refusal.obstacle(tie.node.empty() ? "" : subject);
+  obstacle.stalls = !room_is_coming;
+  if (refusal.empty() && tie.node.empty())
+    obstacle.message = per() == Per::group ? "there are no nodes" : "the cluster has no nodes";
+  if (refusal.empty() && !tie.node.empty())
+    obstacle.message =
+        subject + (state_.node(tie.node) == nullptr ? " is not in the cluster" : " is not where this replica counts");
+  if (per() == Per::group) obstacle.message = fmt::format("in the group {}, {}", ask.share, obstacle.message);
+  if (!tie.volume.empty())
+    obstacle.advice +=
+        fmt::format("{}move the data with drover volume import or rebind", obstacle.advice.empty() ? "" : "; or ");
+  return obstacle;
 }
 
-Placer::Outcome Placer::place(const RevisionView& revision, std::int64_t count, std::string_view seat) {
-  const Needs& needs = revision.needs;
-  Tie tie = tie_of(revision, seat);
-  Outcome outcome{.refusal = tie.refusal ? tie.refusal : missing_input(state_, revision)};
+Placer::Outcome Placer::place(const Ask& ask) {
+  fit_.consider(ask.revision);
+  Tie tie = ties_.of(ask.revision, ask.seat);
+  Outcome outcome{.refusal = tie.refusal ? tie.refusal : missing_input(state_, ask.revision)};
   if (outcome.refusal) return outcome;
-
+  if (per() == Per::one_node && ask.share.empty())
+    return {.refusal = place_together(ask.revision, workload_->spec.desired(ask.count)).refusal};
+  Resources spent = fit_.booked_in_all();
+  if (ask.after_its_exit) spent -= state_.revision_of(*ask.succeeds).needs.resources;
+  const Headroom headroom = quota_headroom(state_, ask.revision, spent);
+  const std::int64_t count = std::min(ask.count, headroom.replicas);
+  if (tie.node.empty() && (per() == Per::node || per() == Per::one_node)) tie.node = ask.share;
   if (tie.node.empty()) {
     // The first replica decides where new volumes are, and the rest follow them.
-    spread(needs, needs.volumes.empty() ? count : 1, outcome);
-    tie = tie_of(revision, seat);
+    spread(ask, ties_.shares_data(ask.revision) ? std::min<std::int64_t>(count, 1) : count, outcome.nodes);
+    tie = ties_.of(ask.revision, ask.seat);
   }
-  if (const NodeView* node = state_.node(tie.node)) {
-    while (std::ssize(outcome.nodes) < count && judge(*node, needs) == Verdict::fits) book(*node, needs, outcome);
+  for (const NodeView* node = state_.node(tie.node);
+       node != nullptr && std::ssize(outcome.nodes) < count && fits(*node, ask);) {
+    book(ask.revision, *node);
+    outcome.nodes.push_back(node->name);
   }
-  if (std::ssize(outcome.nodes) < count) outcome.refusal = explain(needs, tie);
+  if (std::ssize(outcome.nodes) < ask.count)
+    outcome.refusal = std::ssize(outcome.nodes) == count ? headroom.limit : explain(ask, tie);
   return outcome;
 }
 
-std::optional<Obstacle> Placer::refusal_in_place_of(const Replica& replica, const RevisionView& revision) const {
-  Placer trial(*this);
-  trial.leaving_ = &replica;
-  return trial.place(revision, 1, replica.spec.seat).refusal;
+Placer::Outcome Placer::place_together(const RevisionView& revision, std::int64_t count) {
+  fit_.consider(revision);
+  const Tie tie = ties_.of(revision, {});
+  Refusal refusal(fit_);
+  BestFirst fitting;
+  for (const NodeView* node : state_.nodes_by_load()) {
+    if (!tie.node.empty() && tie.node != node->name) continue;
+    if (const std::optional<Misfit> misfit = fit_.judge_all(*node, count)) {
+      refusal.add(*node, *misfit);
+      continue;
+    }
+    // Where they are already, or are moving to, beats everything else.
+    const std::int64_t present = tally(group_.by_node, node->name);
+    fitting.push({present > 0 ? Rank{.unmet_preferences = -present} : ranking_.of(*node), node});
+  }
+  if (!fitting.empty()) return {{fitting.top().node->name}};
+  Obstacle obstacle = refusal.obstacle();
+  obstacle.message = fmt::format("no node fits all {}{}{}", count, refusal.empty() ? "" : ", since before the last ",
+                                 obstacle.message);
+  return {.refusal = std::move(obstacle)};
+}
+
+Rank Placer::rank_in_place(const Ask& ask, const Replica& replica) {
+  fit_.consider(ask.revision);
+  return ranking_.of(*state_.node(replica.spec.node), &replica);
+}
+
+const NodeView* Placer::best_node(const Ask& ask, const std::function<void(const NodeView&, Rank&)>& adjust) {
+  fit_.consider(ask.revision);
+  if (quota_headroom(state_, ask.revision, fit_.booked_in_all()).replicas < 1 || missing_input(state_, ask.revision))
+    return nullptr;
+  std::optional<Ranked> best;
+  for (const NodeView* node : state_.nodes_by_load()) {
+    if (!fits(*node, ask)) continue;
+    Ranked ranked{ranking_.of(*node), node};
+    adjust(*node, ranked.rank);
+    if (!best || *best > ranked) best = ranked;
+  }
+  return best ? best->node : nullptr;
 }
 
 }  // namespace drover

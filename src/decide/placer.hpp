@@ -1,61 +1,65 @@
 #pragma once
 
-#include <optional>
-#include <unordered_map>
-#include <vector>
-
-#include "decide/plan.hpp"
+#include "decide/ranking.hpp"
+#include "decide/ties.hpp"
 
 namespace drover {
 
 /// Chooses nodes for the replicas of one group, remembering the room that it has given out.
-/// Among the nodes that fit it prefers one that has not failed the group lately, then fewest of the group, then fewest
-/// replicas overall, then the first by name.
+/// Of the nodes that fit it takes the best by `Rank`, and of equals the first by name.
 class Placer {
  public:
+  struct Ask {
+    const RevisionView& revision;
+    std::int64_t count = 1;
+    /// For one whose seat may hold data.
+    std::string_view seat;
+    /// The node or the group that they count for, or under `per: oneNode` their node.
+    std::string_view share;
+    /// The replica that the new one takes over from, and whether that has exited by then.
+    const Replica* succeeds = nullptr;
+    bool after_its_exit = false;
+  };
+
   struct Outcome {
     Strings nodes;
     /// Why there are fewer nodes than were asked for.
     std::optional<Obstacle> refusal;
   };
 
-  Placer(const State& state, const Group& group, const std::vector<NodeFailure>& failures);
+  /// `workload` is null for strays.
+  Placer(const State& state, const Group& group, const Workload* workload, const std::vector<NodeFailure>& failures);
+  Placer(const Placer&) = delete;
+  Placer& operator=(const Placer&) = delete;
 
-  /// Nodes for `count` like replicas. Give a `seat` for one whose seat may hold data.
-  Outcome place(const RevisionView& revision, std::int64_t count, std::string_view seat = {});
-  /// Why a successor in the seat of `replica` would find no room even once that has gone, or nothing if it would.
-  std::optional<Obstacle> refusal_in_place_of(const Replica& replica, const RevisionView& revision) const;
-  bool has_failed_on(std::string_view node) const;
+  Outcome place(const Ask& ask);
+
+  /// The best node for `count` replicas together, in place of those that the group has there.
+  Outcome place_together(const RevisionView& revision, std::int64_t count);
+
+  /// The best node that fits, by ranks that `adjust` may change. It books nothing.
+  const NodeView* best_node(const Ask& ask, const std::function<void(const NodeView&, Rank&)>& adjust);
+  void book(const RevisionView& revision, const NodeView& node);
+  /// The rank that its own node would have for `replica`, if that were not there yet.
+  Rank rank_in_place(const Ask& ask, const Replica& replica);
+
+  Ranking& ranking() { return ranking_; }
 
  private:
-  enum class Verdict : std::uint8_t { not_ready, full, no_cpu, no_memory, port_taken, fits };
-
-  /// What this placer has put on a node.
-  struct Booking {
-    Resources used;
-    std::vector<HostPort> ports;
-  };
-
-  /// Where data ties a replica.
-  struct Tie {
-    std::string node;
-    std::string volume;
-    std::optional<Obstacle> refusal;
-  };
-
-  Tie tie_of(const RevisionView& revision, std::string_view seat) const;
-  /// As if the replicas `gone` had left the node.
-  Verdict judge(const NodeView& node, const Needs& needs, std::vector<const Replica*> gone = {}) const;
-  void book(const NodeView& node, const Needs& needs, Outcome& outcome);
-  void spread(const Needs& needs, std::int64_t count, Outcome& outcome);
-  Obstacle explain(const Needs& needs, const Tie& tie) const;
+  Per per() const { return workload_ == nullptr ? Per::cluster : workload_->spec.per; }
+  bool is_in_share(const NodeView& node, const Ask& ask) const;
+  std::optional<Misfit> judge(const NodeView& node, const Ask& ask) const;
+  bool fits(const NodeView& node, const Ask& ask) const { return is_in_share(node, ask) && !judge(node, ask); }
+  void spread(const Ask& ask, std::int64_t count, Strings& nodes);
+  void take_best(const Ask& ask, std::int64_t count, const std::vector<const NodeView*>& candidates, Strings& nodes);
+  Obstacle explain(const Ask& ask, const Tie& tie) const;
 
   const State& state_;
   const Group& group_;
-  const std::vector<NodeFailure>& failures_;
-  std::unordered_map<const NodeView*, Booking> booked_;
-  NameMap<std::string> new_volume_nodes_;
-  const Replica* leaving_ = nullptr;
+  const Workload* workload_;
+  Fit fit_;
+  Ranking ranking_;
+  Ties ties_;
 };
 
 }  // namespace drover

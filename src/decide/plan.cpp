@@ -8,42 +8,50 @@ void Obstacle::describe(Fields<Obstacle>& fields) {
   fields.add("reason", &Obstacle::reason);
   fields.add("message", &Obstacle::message);
   fields.add("stalls", &Obstacle::stalls).always();
+  fields.add("advice", &Obstacle::advice);
 }
 
 std::size_t Plan::actions() const {
   return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + terminations.size() +
-         removals.size() + takeovers.size();
+         removals.size() + takeovers.size() + write_offs.size();
 }
 
 void Plan::look_again_by(Time time) { look_again = std::min(look_again.value_or(time), time); }
 
-Plan plan_workload(const State& state, const Workload& workload, Time now) {
-  Planning planning{state, state.replicas_of(workload), now};
-  Plan& plan = planning.plan;
-  plan.failures = recent_failures(workload, now);
-  const auto take = [&](auto step) {
-    if (plan.actions() > 0) return;
-    if constexpr (std::is_invocable_v<decltype(step), Planning&>) {
-      step(planning);
-    } else {
-      step(planning, workload);
-    }
-  };
+WorkloadPlanning::WorkloadPlanning(const State& its_state, const Workload& its_workload, Time time)
+    : Planning{its_state,
+               its_state.replicas_of(its_workload),
+               &its_workload,
+               time,
+               {.failures = recent_failures(its_workload, time)}},
+      workload(its_workload),
+      revision(state.revision(workload.meta.ns, workload.status.revision)),
+      shares(state, workload) {}
 
+Plan plan_workload(const State& state, const Workload& workload, Time now) {
+  WorkloadPlanning planning(state, workload, now);
+  Plan& plan = planning.plan;
+  const auto take = [&](auto step) {
+    if (plan.actions() == 0) step(planning);
+  };
   if (workload.meta.is_being_deleted()) {
     take(stop_everything);
     take(advance_stops);
     // No successor is due any more.
     plan.starts.clear();
   } else {
-    plan.desired = workload.spec.desired(head_count(planning.group));
+    plan.desired = planning.shares.wanted();
     take(sort_out_ownership);
     take(advance_stops);
+    take(choose_home);
     take(finish_handovers);
     take(shrink);
     take(renew_pending);
+    // Those that go together must all exist before any is placed.
+    if (workload.spec.all_or_nothing) take(grow);
     take(place_pending);
-    take(grow);
+    if (!workload.spec.all_or_nothing) take(grow);
+    take(relocate);
     take(move_failed);
     take(roll);
   }
@@ -52,7 +60,7 @@ Plan plan_workload(const State& state, const Workload& workload, Time now) {
 }
 
 Plan plan_strays(const State& state, std::string_view ns, Time now) {
-  Planning planning{state, state.strays_in(ns), now};
+  Planning planning{state, state.strays_in(ns), nullptr, now};
   advance_stops(planning);
   planning.plan.starts.clear();
   if (planning.plan.actions() == 0) place_pending(planning);

@@ -14,6 +14,8 @@ struct Obstacle {
   std::string message;
   /// It is not known to pass by itself.
   bool stalls = true;
+  /// What would help, if something is known to.
+  std::string advice;
 
   static void describe(Fields<Obstacle>& fields);
 };
@@ -26,7 +28,9 @@ struct Plan {
     std::string node;
     /// Empty for a new seat.
     std::string seat;
+    std::string share;
     std::string replaces;
+    Handover cause = Handover::update;
   };
   struct Placement {
     const Replica* replica;
@@ -50,6 +54,8 @@ struct Plan {
   std::vector<const Replica*> removals;
   /// Successors whose predecessors are on their way out.
   std::vector<const Replica*> takeovers;
+  /// Lost in the middle of a stop, so that their successors can wait for them no longer.
+  std::vector<const Replica*> write_offs;
 
   std::int64_t desired = 0;
   /// What the workload's `status.failures` becomes.
@@ -63,7 +69,7 @@ struct Plan {
 };
 
 /// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
-inline constexpr std::int64_t largest_step = 10'000;
+inline constexpr std::int64_t largest_step = 4'000;
 
 /// Carry it out and ask again, until a plan has no actions. The workload's `status.revision` must exist.
 /// Never takes a ready replica below `floor`, except to delete the workload, and never adds one past `atMost`.

@@ -54,15 +54,39 @@ Result<> write_all(int fd, std::string_view name, std::string_view bytes) {
   return {};
 }
 
-Result<> write_private_file(const std::string& path, std::string_view bytes) {
-  const std::string draft = path + ".new";
-  const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+Result<DraftFile> DraftFile::begin(const std::string& path) {
+  // Renaming over a device, such as /dev/null, would replace it.
+  if (std::error_code unreadable; fs::is_other(path, unreadable) || is_folder(path))
+    return fail(Code::bad_request, "cannot write {}: it is not a plain file", path);
+  std::string draft = path + ".XXXXXX";
+  FileDescriptor file(::mkostemp(draft.data(), O_CLOEXEC));
   if (!file) return system_failure("cannot write " + path);
-  TRY(write_all(file.get(), path, bytes));
-  const FileDescriptor folder(::open(fs::absolute(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0 || ::fsync(folder.get()) != 0) {
-    return system_failure("cannot write " + path);
-  }
+  return DraftFile(path, std::move(draft), std::move(file));
+}
+
+DraftFile::~DraftFile() {
+  if (file_) ::unlink(draft_.c_str());
+}
+
+Result<> DraftFile::finish(IfPresent choice) const {
+  const FileDescriptor folder(::open(fs::absolute(path_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto publish = [&] {
+    return choice == IfPresent::replace ? ::rename(draft_.c_str(), path_.c_str()) == 0
+                                        : ::link(draft_.c_str(), path_.c_str()) == 0 || errno == EEXIST;
+  };
+  if (::fsync(file_.get()) != 0 || !publish() || ::fsync(folder.get()) != 0)
+    return system_failure("cannot write " + path_);
+  return {};
+}
+
+Result<> write_private_file(const std::string& path, std::string_view bytes) {
+  TRY_LET(draft, DraftFile::begin(path));
+  TRY(draft.append(bytes));
+  return draft.finish();
+}
+
+Result<> remove_file(const std::string& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) return system_failure("cannot remove " + path);
   return {};
 }
 
@@ -73,12 +97,25 @@ Result<> make_private_folder(const std::string& path) {
   return {};
 }
 
-Result<FileDescriptor> lock_file(const std::string& path) {
+Result<FileDescriptor> lock_file(const std::string& path, std::string_view holder) {
   FileDescriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!file) return system_failure("cannot open " + path);
-  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno == EWOULDBLOCK) return fail(Code::conflict, "another process holds {}", path);
-  return system_failure("cannot lock " + path);
+  struct flock whole{.l_type = F_WRLCK};
+  if (::fcntl(file.get(), F_SETLK, &whole) != 0) {
+    if (errno == EAGAIN || errno == EACCES) return fail(Code::conflict, "another process holds {}", path);
+    return system_failure("cannot lock " + path);
+  }
+  // It is only a hint, and a full disk should not keep a server from starting.
+  if (::ftruncate(file.get(), 0) == 0) (void)write_all(file.get(), path, holder);
+  return file;
+}
+
+std::optional<int> lock_holder(const std::string& path) {
+  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock whole{.l_type = F_WRLCK};
+  const bool is_held = file && ::fcntl(file.get(), F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+  // One in another pid namespace shows as 0, which to kill() would mean our whole group.
+  return is_held && whole.l_pid > 0 ? std::optional(whole.l_pid) : std::nullopt;
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }

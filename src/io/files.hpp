@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -32,10 +33,37 @@ Result<std::string> read_file(const std::string& path, std::size_t limit);
 Result<> write_all(int fd, std::string_view name, std::string_view bytes);
 /// Readable by its owner alone. After a crash the file is whole, or as it was before.
 Result<> write_private_file(const std::string& path, std::string_view bytes);
+/// A file that only its owner can read, and that appears whole or not at all.
+class DraftFile {
+ public:
+  static Result<DraftFile> begin(const std::string& path);
+  DraftFile(DraftFile&&) = default;
+  ~DraftFile();
+
+  Result<> append(std::string_view bytes) const { return write_all(file_.get(), path_, bytes); }
+
+  enum class IfPresent : std::uint8_t { replace, keep };
+  Result<> finish(IfPresent choice = IfPresent::replace) const;
+
+ private:
+  DraftFile(std::string path, std::string draft, FileDescriptor file)
+      : path_(std::move(path)), draft_(std::move(draft)), file_(std::move(file)) {}
+
+  std::string path_;
+  std::string draft_;
+  FileDescriptor file_;
+};
+
+/// It is no error if there is none.
+Result<> remove_file(const std::string& path);
+
 /// With its parents. If it is new, only its owner can enter it.
 Result<> make_private_folder(const std::string& path);
 /// Holds the lock for as long as the result lives. It is a conflict if another process has it.
-Result<FileDescriptor> lock_file(const std::string& path);
+/// The file then says `holder`.
+Result<FileDescriptor> lock_file(const std::string& path, std::string_view holder);
+/// The id of the other process that has the lock.
+std::optional<int> lock_holder(const std::string& path);
 
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);

@@ -5,9 +5,8 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
-#include "base/log.hpp"
+#include "base/relay.hpp"
 #include "io/http_reader.hpp"
-#include "io/socket.hpp"
 
 namespace drover {
 namespace {
@@ -52,23 +51,20 @@ Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader) {
 }
 
 /// A source that fails leaves the last chunk out, which is how the client knows.
-Task<> write_chunks(Stream& source, Stream& client) {
-  while (const Result<std::string> bytes = co_await source.read()) {
-    if (!co_await client.write(fmt::format("{:x}\r\n{}\r\n", bytes->size(), *bytes)) || bytes->empty()) co_return;
+Task<Result<>> write_chunks(Stream& source, Stream& to) {
+  while (true) {
+    CO_TRY_LET(bytes, co_await source.read());
+    CO_TRY(co_await to.write(fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes)));
+    if (bytes.empty()) co_return {};
   }
-}
-
-/// Ends when `from` has, with an error or without.
-Task<> relay(Stream& from, Stream& to) {
-  if (!co_await copy_stream(from, to)) to.finish_writing();
 }
 
 Task<> send_stream(HttpReader& client, HttpResponse& response) {
   client.leave_http();
   if (response.status == switching_protocols) {
-    co_await first_of(relay(*response.stream, client), relay(client, *response.stream));
+    co_await splice(*response.stream, client);
   } else {
-    co_await first_of(write_chunks(*response.stream, client), drain(client));
+    (void)co_await unless(drain(client), {}, write_chunks(*response.stream, client));
   }
 }
 
@@ -111,18 +107,22 @@ Strings path_segments(std::string_view path) {
   return segments;
 }
 
-Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request) {
+Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request, Stream* upload) {
   std::string target = request.path;
   for (char before = '?'; const auto& [name, value] : request.query) {
     target += fmt::format("{}{}={}", std::exchange(before, '&'), escape_segment(name), escape_segment(value));
   }
   if (request.headers.get("host").empty()) request.headers.emplace_back("host", "localhost");
-  if (request.method != "GET") request.headers.emplace_back("content-length", std::to_string(request.body.size()));
+  if (upload != nullptr) request.headers.emplace_back("transfer-encoding", "chunked");
+  if (request.method != "GET" && upload == nullptr)
+    request.headers.emplace_back("content-length", std::to_string(request.body.size()));
   CO_TRY_LET(head, head_text(fmt::format("{} {} HTTP/1.1", request.method, target), request.headers));
 
   auto reader = std::make_unique<HttpReader>(std::move(connection), HttpReader::Expecting::responses);
   // A server that refuses early closes before all is sent, and its answer says more than the failed write.
-  const Result<> sent = co_await reader->write(head + request.body);
+  Result<> sent = co_await reader->write(head + request.body);
+  if (sent && upload != nullptr) sent = co_await write_chunks(*upload, *reader);
+  if (!sent) reader->finish_writing();
   CO_TRY_LET(reply, co_await reader->read_head());
   if (!reply) co_return sent ? fail(Code::unavailable, "the connection closed with no answer") : Failure(sent.error());
   if (reply->status == switching_protocols) reader->leave_http();
@@ -144,19 +144,6 @@ Task<> serve_connection(StreamPtr connection, HttpHandler handler) {
     if (wants_head_only) response = {response.status, response.headers};
     again = client.may_keep_alive() && !response.stream;
     if (!co_await send_response(client, std::move(response))) co_return;
-  }
-}
-
-Task<> serve_http(Listener& listener, HttpHandler handler) {
-  Scope connections(co_await CurrentLoop());
-  while (true) {
-    Result<StreamPtr> connection = co_await listener.accept();
-    if (connection) {
-      connections.spawn(serve_connection(std::move(*connection), handler));
-    } else {
-      log::warning("{}", connection.error().message);
-      co_await sleep(1s);
-    }
   }
 }
 

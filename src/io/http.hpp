@@ -10,8 +10,6 @@
 
 namespace drover {
 
-class Listener;
-
 inline constexpr std::size_t largest_request = 32U << 20U;
 
 /// Names and values in order. A name may repeat.
@@ -49,14 +47,13 @@ std::string escape_segment(std::string_view text);
 Strings path_segments(std::string_view path);
 
 /// Sends one request and reads the head of the reply. The connection goes with the reply's stream.
-Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request);
+/// With `upload`, the body is all that can be read from that.
+Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request, Stream* upload = nullptr);
 
 /// A request that could not be read comes as an error, to be answered before the connection is closed.
 using HttpHandler = std::function<Task<HttpResponse>(Result<HttpRequest>)>;
 
 /// Answers requests until the client closes the connection.
 Task<> serve_connection(StreamPtr connection, HttpHandler handler);
-/// Serves every connection, until it is cancelled.
-Task<> serve_http(Listener& listener, HttpHandler handler);
 
 }  // namespace drover

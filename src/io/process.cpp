@@ -28,6 +28,12 @@ Task<> Signals::next() {
   while (::read(source_.fd(), &info, sizeof(info)) < 0) co_await source_.wait(Pollable::For::reading);
 }
 
+void block_all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+}
+
 std::optional<std::string> environment_variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;

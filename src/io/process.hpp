@@ -18,6 +18,9 @@ class Signals {
   Pollable source_;
 };
 
+/// For a helper thread, so that signals go to the others.
+void block_all_signals();
+
 /// Nothing if it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 std::string host_name();

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -11,6 +13,7 @@
 #include <array>
 #include <filesystem>
 
+#include "base/log.hpp"
 #include "io/files.hpp"
 
 namespace drover {
@@ -92,6 +95,27 @@ class UnixAddress {
   FileDescriptor folder_;
 };
 
+/// Small messages go at once, and a peer that has vanished is noticed within a minute. Accepted sockets inherit this.
+void tune_tcp(int fd) {
+  const auto set = [fd](int level, int option, int value) { ::setsockopt(fd, level, option, &value, sizeof(value)); };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_REUSEADDR, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+using TcpAddress = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Result<TcpAddress> tcp_address(const std::string& address, std::uint16_t port) {
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(address.c_str(), std::to_string(port).c_str(), &hints, &found) != 0)
+    return fail(Code::bad_request, "{} is not an IP address", quote(address));
+  return TcpAddress(found, ::freeaddrinfo);
+}
+
 /// A socket stays in the namespace where it was made, so the thread only needs to be there for that one call.
 Result<int> make_socket(int family, int network_namespace) {
   const FileDescriptor home(network_namespace < 0 ? -1 : ::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
@@ -100,6 +124,7 @@ Result<int> make_socket(int family, int network_namespace) {
   }
   const int fd = ::socket(family, socket_type, 0);
   const Result<int> made = fd < 0 ? Result<int>(system_failure("cannot make a socket")) : fd;
+  if (made && family != AF_UNIX) tune_tcp(fd);
   if (home) ensure(::setns(home.get(), CLONE_NEWNET) == 0);
   return made;
 }
@@ -115,18 +140,19 @@ Task<Result<StreamPtr>> dial(const sockaddr* address, socklen_t size, std::strin
 
 StreamPtr socket_stream(Loop& loop, int fd) { return std::make_unique<SocketStream>(loop, fd); }
 
+Result<std::pair<StreamPtr, FileDescriptor>> socket_pair(Loop& loop) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, socket_type, 0, ends.data()) != 0) return system_failure("cannot make a socket");
+  return std::pair(socket_stream(loop, ends[0]), FileDescriptor(ends[1]));
+}
+
 Task<Result<StreamPtr>> connect_unix(std::string path) {
   const UnixAddress address(path);
   co_return co_await dial(address.get(), sizeof(sockaddr_un), path, -1);
 }
 
 Task<Result<StreamPtr>> connect_tcp(std::string address, std::uint16_t port, int network_namespace) {
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (::getaddrinfo(address.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) {
-    co_return fail(Code::bad_request, "{} is not an IP address", quote(address));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+  CO_TRY_LET(found, tcp_address(address, port));
   co_return co_await dial(found->ai_addr, found->ai_addrlen, fmt::format("{}:{}", address, port), network_namespace);
 }
 
@@ -148,7 +174,39 @@ Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const std::string& 
   return listener;
 }
 
-Listener::~Listener() { ::unlink(path_.c_str()); }
+Result<std::unique_ptr<Listener>> Listener::open_tcp(Loop& loop, const std::string& address, std::uint16_t port) {
+  TRY_LET(found, tcp_address(address, port));
+  TRY_LET(fd, make_socket(found->ai_family, -1));
+  auto listener = std::make_unique<Listener>(loop, fd, "");
+  if (::bind(fd, found->ai_addr, found->ai_addrlen) != 0 || ::listen(fd, SOMAXCONN) != 0)
+    return system_failure(fmt::format("cannot listen on port {} of {}", port, address));
+  return listener;
+}
+
+Listener::~Listener() {
+  if (!path_.empty()) ::unlink(path_.c_str());
+}
+
+std::uint16_t Listener::port() const {
+  // The port is at the same place in both families' addresses.
+  sockaddr_in6 address{};
+  socklen_t size = sizeof(address);
+  ::getsockname(socket_.fd(), reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
+
+Task<> Listener::serve_each(std::function<Task<>(StreamPtr)> serve) {
+  Scope connections(loop_);
+  while (true) {
+    Result<StreamPtr> connection = co_await accept();
+    if (connection) {
+      connections.spawn(serve(std::move(*connection)));
+    } else {
+      log::warning("{}", connection.error().message);
+      co_await sleep(1s);
+    }
+  }
+}
 
 Task<Result<StreamPtr>> Listener::accept() {
   while (true) {

@@ -6,11 +6,15 @@
 
 #include "base/stream.hpp"
 #include "io/event_loop.hpp"
+#include "io/files.hpp"
 
 namespace drover {
 
 /// Takes a connected socket that does not block.
 StreamPtr socket_stream(Loop& loop, int fd);
+
+/// A stream, and its other end for a thread or a child to use.
+Result<std::pair<StreamPtr, FileDescriptor>> socket_pair(Loop& loop);
 
 Task<Result<StreamPtr>> connect_unix(std::string path);
 /// `address` is a number, not a name. With `network_namespace`, an open descriptor, it is dialled from inside that.
@@ -19,15 +23,21 @@ Task<Result<StreamPtr>> connect_tcp(std::string address, std::uint16_t port, int
 /// The path in a `unix:///path` address.
 Result<std::string> socket_path_of(std::string_view url);
 
-/// A Unix socket that only its owner can use. It takes the place of one that was left behind, and is removed at the
-/// end.
 class Listener {
  public:
+  /// A Unix socket that only its owner can use. It takes the place of one left behind, and is removed at the end.
   static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path);
+  /// `address` is a number. With the port 0 the system chooses one.
+  static Result<std::unique_ptr<Listener>> open_tcp(Loop& loop, const std::string& address, std::uint16_t port);
+
   Listener(Loop& loop, int fd, std::string path) : loop_(loop), socket_(loop, fd), path_(std::move(path)) {}
   ~Listener();
 
   Task<Result<StreamPtr>> accept();
+  std::uint16_t port() const;
+
+  /// Gives each connection to `serve`, side by side, until it is cancelled.
+  Task<> serve_each(std::function<Task<>(StreamPtr)> serve);
 
  private:
   Loop& loop_;

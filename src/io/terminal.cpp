@@ -9,15 +9,14 @@
 #include <thread>
 
 #include "io/files.hpp"
+#include "io/process.hpp"
 #include "io/socket.hpp"
 
 namespace drover {
 namespace {
 
 void relay_standard_input(const FileDescriptor& to) {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  block_all_signals();
   std::array<char, 65536> buffer{};
   while (true) {
     const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
@@ -54,13 +53,10 @@ Result<std::string> ask_in_secret(const std::string& prompt) {
 }
 
 Result<StreamPtr> standard_input(Loop& loop) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return system_failure("cannot read standard input");
-  }
+  TRY_LET(ends, socket_pair(loop));
   // It may wait for a key that never comes, so it is left to end with the process.
-  std::thread(relay_standard_input, FileDescriptor(ends[1])).detach();
-  return socket_stream(loop, ends[0]);
+  std::thread(relay_standard_input, std::move(ends.second)).detach();
+  return std::move(ends.first);
 }
 
 }  // namespace drover

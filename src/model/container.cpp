@@ -59,7 +59,7 @@ void check_container(const Container& container, Faults& faults) {
   check_probe_port(container, container.startup, "startupProbe", faults);
   const Amounts& limits = container.resources.limits;
   for (const auto& [is_limited, passed] :
-       {std::pair(limits.cpu.has_value(), "NanoCpus"), std::pair(limits.memory.has_value(), "Memory")}) {
+       {std::pair(limits.contains("cpu"), "NanoCpus"), std::pair(limits.contains("memory"), "Memory")}) {
     if (is_limited && container.docker.host_config()[passed].exists()) {
       faults.add(fmt::format("docker.HostConfig.{}", passed), "resources.limits sets this already; give one of them");
     }
@@ -129,27 +129,21 @@ void Port::describe(Fields<Port>& fields) {
   });
 }
 
-void Amounts::describe(Fields<Amounts>& fields) {
-  fields.add("cpu", &Amounts::cpu, "In CPUs: `2`, `250m`.").check([](const std::optional<Quantity>& cpu) {
-    return cpu && cpu->whole() > 1'000'000 ? Objection("is above the limit of 1000000 CPUs") : std::nullopt;
-  });
-  fields.add("memory", &Amounts::memory, "In bytes: `64Mi`, `1G`.").check([](const std::optional<Quantity>& memory) {
-    return memory && memory->text().ends_with('m') ? Objection("m means thousandths of a byte; write Mi or M")
-                                                   : std::nullopt;
-  });
-}
-
 void Requirements::describe(Fields<Requirements>& fields) {
-  fields.add("requests", &Requirements::requests, "What placement sets aside. Default: the limits.");
-  fields.add("limits", &Requirements::limits, "What the engine holds the container to.");
+  fields
+      .add("requests", &Requirements::requests,
+           "What placement sets aside: `cpu`, `memory`, `gpu` or any name that nodes count. Default: the limits.")
+      .check(check_amounts);
+  fields.add("limits", &Requirements::limits, "The `cpu` and `memory` that the engine holds the container to.")
+      .check(check_amounts);
   fields.rule([](const Requirements& given, Faults& faults) {
-    for (const auto& [name, amount] : {std::pair("cpu", &Amounts::cpu), std::pair("memory", &Amounts::memory)}) {
-      const std::optional<Quantity>& request = given.requests.*amount;
-      const std::optional<Quantity>& limit = given.limits.*amount;
-      if (request && limit && request->millis() > limit->millis()) {
-        faults.add(fmt::format("requests.{}", name),
-                   fmt::format("{} is above its limit of {}", request->text(), limit->text()));
-      }
+    for (const auto& [field, amounts] : {std::pair("requests", &given.requests), std::pair("limits", &given.limits)}) {
+      if (amounts->contains("replicas"))
+        faults.add(fmt::format("{}.replicas", field), "a container cannot ask for these");
+    }
+    for (const auto& [name, request] : given.requests) {
+      if (const Quantity* limit = lookup(given.limits, name); limit != nullptr && request.millis() > limit->millis())
+        faults.add("requests." + name, fmt::format("{} is above its limit of {}", request.text(), limit->text()));
     }
   });
 }
@@ -223,7 +217,7 @@ void Container::describe(Fields<Container>& fields) {
   fields.add("env", &Container::env, "Environment variables. They win over `envFrom`.");
   fields.add("envFrom", &Container::env_from, "Whole Secrets and ConfigMaps as environment variables.");
   fields.add("ports", &Container::ports, "The ports that it listens on.");
-  fields.add("resources", &Container::resources, "CPU and memory.");
+  fields.add("resources", &Container::resources, "CPU, memory, GPUs and other counted resources.");
   fields.add("volumeMounts", &Container::mounts, "Where the template's volumes appear.");
   fields.add("readinessProbe", &Container::readiness, "The replica is ready only while this passes.");
   fields.add("livenessProbe", &Container::liveness, "The container is restarted when this fails.");

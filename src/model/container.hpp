@@ -4,6 +4,7 @@
 
 #include "model/docker_body.hpp"
 #include "model/names.hpp"
+#include "model/resources.hpp"
 
 namespace drover {
 
@@ -58,13 +59,6 @@ struct Port {
   Protocol protocol = Protocol::tcp;
 
   static void describe(Fields<Port>& fields);
-};
-
-struct Amounts {
-  std::optional<Quantity> cpu;
-  std::optional<Quantity> memory;
-
-  static void describe(Fields<Amounts>& fields);
 };
 
 struct Requirements {

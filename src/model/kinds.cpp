@@ -3,15 +3,17 @@
 #include "model/config.hpp"
 #include "model/event.hpp"
 #include "model/node.hpp"
+#include "model/quota.hpp"
 #include "model/replica.hpp"
+#include "model/token.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
 
 namespace drover {
 
 Kinds::Kinds()
-    : all_{&Namespace::info(), &Node::info(),      &Workload::info(), &Replica::info(), &Revision::info(),
-           &Secret::info(),    &ConfigMap::info(), &Volume::info(),   &Event::info()} {}
+    : all_{&Namespace::info(), &Node::info(),   &Workload::info(), &Replica::info(), &Revision::info(), &Secret::info(),
+           &ConfigMap::info(), &Volume::info(), &Event::info(),    &Quota::info(),   &Token::info()} {}
 
 Result<const Kind*> Kinds::add(Kind kind) {
   for (const Kind* known : all_) {

@@ -79,6 +79,13 @@ Objection check_not_empty(std::string_view text) {
   return text.empty() ? Objection("must not be empty") : std::nullopt;
 }
 
+std::string listed_image_name(std::string_view image) {
+  for (const std::string_view usual : {default_registry, std::string_view("library")}) {
+    if (const auto halves = cut(image, '/'); halves && halves->first == usual) image = halves->second;
+  }
+  return fmt::format("{}{}", image, cut(split(image, '/').back(), ':') ? "" : ":latest");
+}
+
 std::string qualified(std::string_view ns, std::string_view name) {
   std::string key;
   key.reserve(ns.size() + name.size() + 1);

@@ -30,6 +30,10 @@ Objection check_absolute_path(std::string_view path);
 Objection check_inner_path(std::string_view path);
 Objection check_not_empty(std::string_view text);
 
+inline constexpr std::string_view default_registry = "docker.io";
+/// An image's name as an engine lists it: with a tag, and without the default registry.
+std::string listed_image_name(std::string_view image);
+
 /// `namespace/name`: how objects of one kind are keyed and ordered.
 std::string qualified(std::string_view ns, std::string_view name);
 

@@ -51,10 +51,12 @@ void add_passed_mounts(Peek host_config, Needs& needs) {
     const std::vector<std::string_view> parts = split(text, ':');
     const bool read_only = parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0;
     if (!read_only && parts.size() > 1) add_once(needs.host_data, parts[0]);
+    if (parts.size() > 1 && !cut(parts[0], '/')) add_once(needs.engine_volumes, parts[0]);
   }
   for (const Peek mount : host_config["Mounts"].items()) {
     const std::string source = mount["Source"].text();
     if (!source.empty() && !mount["ReadOnly"].is_true()) add_once(needs.host_data, source);
+    if (!source.empty() && mount["Type"].text() == "volume") add_once(needs.engine_volumes, source);
   }
 }
 
@@ -89,9 +91,12 @@ Resources requests_of(const Container& container) {
   const auto passed = [&](std::string_view field) {
     return std::clamp<std::int64_t>(container.docker.host_config()[field].integer(), 0, std::int64_t{1} << 50);
   };
-  const std::optional<Quantity>& cpu = requests.cpu ? requests.cpu : limits.cpu;
-  const std::optional<Quantity>& memory = requests.memory ? requests.memory : limits.memory;
-  return {cpu ? cpu->millis() : passed("NanoCpus") / 1'000'000, memory ? memory->whole() : passed("Memory")};
+  Amounts amounts = requests;
+  amounts.merge(Amounts(limits));
+  Resources wanted = Resources::of(amounts);
+  if (!amounts.contains("cpu")) wanted.cpu_millis = passed("NanoCpus") / 1'000'000;
+  if (!amounts.contains("memory")) wanted.memory_bytes = passed("Memory");
+  return wanted;
 }
 
 Needs needs_of(const Template& whole) {

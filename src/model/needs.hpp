@@ -34,10 +34,12 @@ struct Needs {
   bool writes_volumes = false;
   /// What else it writes on the node: host paths that are not shared, and volumes given through `docker:`.
   Strings host_data;
+  /// The Docker volumes that it names through `docker:`.
+  Strings engine_volumes;
 };
 
 std::vector<HostPort> host_ports_of(const Template& whole, const Container& container);
-/// The CPU and memory that placement sets aside.
+/// What placement sets aside.
 Resources requests_of(const Container& container);
 Needs needs_of(const Template& whole);
 

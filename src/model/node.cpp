@@ -2,14 +2,54 @@
 
 namespace drover {
 
+void NodeSpec::describe(Fields<NodeSpec>& fields) {
+  fields
+      .add("availability", &NodeSpec::availability,
+           "Only an active node gets new replicas. Draining moves them off; fencing declares them dead.")
+      .always();
+  fields.add("groups", &NodeSpec::groups, "The groups that it is in.").check([](const Strings& groups, Faults& faults) {
+    for (const std::string& group : groups) {
+      if (const Objection objection = check_short_name(group)) faults.add(*objection);
+    }
+  });
+}
+
+void NodeIdentity::describe(Fields<NodeIdentity>& fields) {
+  fields.add("key", &NodeIdentity::key, "The fingerprint of its agent's key. No other agent can use the name.");
+  fields.add("joined", &NodeIdentity::joined, "It came by `drover join`, and is not a server's own node.");
+}
+
 void NodeStatus::describe(Fields<NodeStatus>& fields) {
-  fields.add("phase", &NodeStatus::phase, "Ready while its agent is connected and its engine answers.").always();
+  fields
+      .add("phase", &NodeStatus::phase,
+           "NotReady while its engine does not answer. Lost after 10 s of that, or of silence.")
+      .always();
   fields.add("message", &NodeStatus::message, "Why it is not ready.");
-  fields.add("capacity", &NodeStatus::capacity, "The `cpu`, `memory` and `replicas` that it has room for.");
-  fields.add("allocatable", &NodeStatus::allocatable, "The capacity, less what `--reserve` keeps back.");
+  fields.add("address", &NodeStatus::address, "From `--address`.");
+  fields.add("capacity", &NodeStatus::capacity, "The `cpu`, `memory`, `replicas` and counted resources that it has.");
+  fields.add("allocatable", &NodeStatus::allocatable,
+             "The capacity, less `--reserve` and the GPUs that other containers have.");
+  fields.add("gpus", &NodeStatus::gpus, "The numbers of the GPUs that may be handed out.");
+  fields.add("volumes", &NodeStatus::volumes,
+             "Its engine's named volumes, each with a running container that uses it and is not Drover's.");
+  fields.add("engineLabels", &NodeStatus::engine_labels,
+             "Its engine's labels, with `storagedriver`, `kernelversion` and `operatingsystem`.");
   fields.add("agentLabels", &NodeStatus::agent_labels, "The labels that came from `--label`.");
+  fields.add("agentGroups", &NodeStatus::agent_groups, "The groups that came from `--group`.");
   fields.add("agentVersion", &NodeStatus::agent_version, "The version of Drover on it.");
   fields.add("engineVersion", &NodeStatus::engine_version, "The version of its Docker Engine.");
+  fields.add("identity", &NodeStatus::identity, "Who may speak for it.");
+  fields.add("silence", &NodeStatus::silence,
+             "While it is Lost: for how long, at least, a leading server has heard nothing.");
+  fields.add("replacementPaused", &NodeStatus::replacement_paused,
+             "It was lost together with most nodes, so its replicas are not replaced.");
+}
+
+std::string_view Node::attribute(std::string_view key) const {
+  if (key == "node") return meta.name;
+  const std::string* value = lookup(meta.labels, key);
+  if (value == nullptr) value = lookup(status.engine_labels, key);
+  return value == nullptr ? std::string_view() : *value;
 }
 
 const Kind& Node::info() {
@@ -19,11 +59,14 @@ const Kind& Node::info() {
                          "nodes",
                          {"no"},
                          false,
-                         "A Docker host. Its agent makes it; you can change its labels.",
+                         "A Docker host. Its agent makes it; you can change its labels and its spec.",
                          make};
   return kind;
 }
 
-void Node::describe(Fields<Node>& fields) { fields.add("status", &Node::status, "Written by Drover.").always(); }
+void Node::describe(Fields<Node>& fields) {
+  fields.add("spec", &Node::spec, "What you want of it.").always();
+  fields.add("status", &Node::status, "Written by Drover.").always();
+}
 
 }  // namespace drover

@@ -1,31 +1,67 @@
 #pragma once
 
-#include <array>
-
 #include "model/object.hpp"
+#include "model/resources.hpp"
 
 namespace drover {
 
-enum class NodePhase : std::uint8_t { not_ready, ready };
-constexpr std::array<std::string_view, 2> names_of(NodePhase /*unused*/) { return {"NotReady", "Ready"}; }
+/// How long a node is silent before its replicas are Lost.
+inline constexpr Duration longest_silence = 10s;
+
+enum class Availability : std::uint8_t { active, cordoned, draining, fenced };
+constexpr std::array<std::string_view, 4> names_of(Availability /*unused*/) {
+  return {"active", "cordoned", "draining", "fenced"};
+}
+
+struct NodeSpec {
+  Availability availability = Availability::active;
+  Strings groups;
+
+  static void describe(Fields<NodeSpec>& fields);
+};
+
+enum class NodePhase : std::uint8_t { not_ready, ready, lost };
+constexpr std::array<std::string_view, 3> names_of(NodePhase /*unused*/) { return {"NotReady", "Ready", "Lost"}; }
+
+struct NodeIdentity {
+  std::string key;
+  bool joined = false;
+
+  static void describe(Fields<NodeIdentity>& fields);
+};
 
 struct NodeStatus {
   NodePhase phase = NodePhase::not_ready;
   std::string message;
+  std::string address;
   NameMap<Quantity> capacity;
   NameMap<Quantity> allocatable;
+  Strings gpus;
+  NameMap<std::string> volumes;
+  Labels engine_labels;
   Labels agent_labels;
+  Strings agent_groups;
   std::string agent_version;
   std::string engine_version;
+  /// The server's own, whatever the agent says.
+  NodeIdentity identity;
+  Duration silence = 0s;
+  bool replacement_paused = false;
 
   static void describe(Fields<NodeStatus>& fields);
 };
 
 struct Node : Resource<Node> {
+  NodeSpec spec;
   NodeStatus status;
 
   bool is_ready() const { return status.phase == NodePhase::ready; }
+  bool is_lost() const { return status.phase == NodePhase::lost; }
+  bool takes_replicas() const { return is_ready() && spec.availability == Availability::active; }
   bool is_simulated() const { return status.agent_labels.contains(simulated_label); }
+
+  /// What a constraint sees under `key`: its name for `node`, else its label, else its engine's, else nothing.
+  std::string_view attribute(std::string_view key) const;
 
   static const Kind& info();
   static void describe(Fields<Node>& fields);

@@ -14,8 +14,11 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("revision", &ReplicaSpec::revision, "The Revision that it runs.").always();
   fields.add("seat", &ReplicaSpec::seat, "What its data is kept under. A successor in the same seat gets that data.");
   fields.add("node", &ReplicaSpec::node, "Empty while it waits for room.");
+  fields.add("share", &ReplicaSpec::share, "The node or the group that it was made for, under such a `per`.");
+  fields.add("gpus", &ReplicaSpec::gpus, "The numbers of the GPUs that are its own.");
   fields.add("state", &ReplicaSpec::state, "What it should be doing.").always();
   fields.add("replaces", &ReplicaSpec::replaces, "The replica that stops once this one is ready.");
+  fields.add("cause", &ReplicaSpec::cause, "Why it replaces that.");
   fields.add("stop", &ReplicaSpec::stop, "Set once it is on its way out.");
 }
 
@@ -30,6 +33,7 @@ void ContainerStatus::describe(Fields<ContainerStatus>& fields) {
 }
 
 bool ReplicaStatus::is_troubled() const {
+  if (phase == Phase::lost) return false;
   return phase == Phase::failed || reason == reasons::crash_loop || reason == reasons::stop_failed ||
          reason == reasons::node_not_ready;
 }
@@ -46,7 +50,9 @@ std::int64_t ReplicaStatus::restarts() const {
 }
 
 void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
-  fields.add("phase", &ReplicaStatus::phase, "Failed means that its node cannot start it, and goes on trying.")
+  fields
+      .add("phase", &ReplicaStatus::phase,
+           "Failed: its node cannot start it, and goes on trying. Lost: its node is silent, and it may be running.")
       .always();
   fields.add("ready", &ReplicaStatus::ready, "All its containers run and pass their checks.").always();
   fields.add(

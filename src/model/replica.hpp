@@ -23,20 +23,29 @@ struct Stop {
   static void describe(Fields<Stop>& fields);
 };
 
+/// Why one replica takes over from another.
+enum class Handover : std::uint8_t { update, loss, drain, placement, rebalance };
+constexpr std::array<std::string_view, 5> names_of(Handover /*unused*/) {
+  return {"Update", "NodeLoss", "Drain", "Placement", "Rebalance"};
+}
+
 struct ReplicaSpec {
   std::string revision;
   std::string seat;
   std::string node;
+  std::string share;
+  Strings gpus;
   DesiredState state = DesiredState::running;
+  Handover cause = Handover::update;
   std::string replaces;
   std::optional<Stop> stop;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };
 
-enum class Phase : std::uint8_t { pending, starting, running, stopping, stopped, failed };
-constexpr std::array<std::string_view, 6> names_of(Phase /*unused*/) {
-  return {"Pending", "Starting", "Running", "Stopping", "Stopped", "Failed"};
+enum class Phase : std::uint8_t { pending, starting, running, stopping, stopped, failed, lost };
+constexpr std::array<std::string_view, 7> names_of(Phase /*unused*/) {
+  return {"Pending", "Starting", "Running", "Stopping", "Stopped", "Failed", "Lost"};
 }
 
 struct ContainerStatus {
@@ -87,6 +96,7 @@ struct Replica : Resource<Replica> {
   bool is_placed() const { return !spec.node.empty(); }
   bool is_stopping() const { return spec.stop.has_value(); }
   bool is_terminating() const { return spec.stop && spec.stop->step == StopStep::terminating; }
+  bool is_lost() const { return status.phase == Phase::lost; }
   bool is_ready() const { return status.ready && !is_stopping(); }
   /// Its Workload, if it has one.
   const OwnerReference* owner() const { return meta.owners.empty() ? nullptr : &meta.owners.front(); }

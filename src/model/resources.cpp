@@ -1,35 +1,105 @@
 #include "model/resources.hpp"
 
+#include "model/names.hpp"
+
 namespace drover {
+namespace {
+
+constexpr std::int64_t most_units = 1'000'000;
+
+void add_counts(NameMap<std::int64_t>& to, const NameMap<std::int64_t>& more, std::int64_t times) {
+  for (const auto& [name, count] : more) {
+    if ((to[name] += count * times) == 0) to.erase(name);
+  }
+}
+
+/// Any name can be counted, so a slip in one of the usual ones would pass for a resource that no node has.
+Objection check_resource_name(const std::string& name) {
+  static const NameMap<std::string> slips{{"cpus", "cpu"},   {"cores", "cpu"}, {"mem", "memory"},
+                                          {"ram", "memory"}, {"gpus", "gpu"},  {"nvidia.com/gpu", "gpu"},
+                                          {"cpu", "cpu"},    {"gpu", "gpu"}};
+  static constexpr std::array<std::string_view, 2> long_names{"memory", "replicas"};
+  if (name == "cpu" || name == gpu_resource || std::ranges::count(long_names, name) > 0) return std::nullopt;
+  const std::string* meant = lookup(slips, lowercase(name));
+  const std::string hint =
+      meant == nullptr ? suggestion(name, long_names) : fmt::format("; did you mean {}?", quote(*meant));
+  return hint.empty() ? check_label_key(name) : fmt::format("unknown resource {}{}", quote(name), hint);
+}
+
+}  // namespace
 
 Resources& Resources::operator+=(const Resources& other) {
   cpu_millis += other.cpu_millis;
   memory_bytes += other.memory_bytes;
   replicas += other.replicas;
+  add_counts(counted, other.counted, 1);
   return *this;
 }
 
 Resources& Resources::operator-=(const Resources& other) {
+  add_counts(counted, other.counted, -1);
   return *this += {-other.cpu_millis, -other.memory_bytes, -other.replicas};
 }
 
+std::int64_t Resources::operator[](std::string_view name) const {
+  if (name == "cpu") return cpu_millis;
+  if (name == "memory") return memory_bytes;
+  if (name == "replicas") return replicas;
+  const std::int64_t* count = lookup(counted, name);
+  return count == nullptr ? 0 : *count;
+}
+
 Resources Resources::most_of(const Resources& one, const Resources& other) {
-  return {std::max(one.cpu_millis, other.cpu_millis), std::max(one.memory_bytes, other.memory_bytes),
-          std::max(one.replicas, other.replicas)};
+  Resources most{std::max(one.cpu_millis, other.cpu_millis), std::max(one.memory_bytes, other.memory_bytes),
+                 std::max(one.replicas, other.replicas)};
+  for (const Resources* side : {&one, &other}) {
+    for (const auto& [name, count] : side->counted) {
+      if (const std::int64_t larger = std::max(one[name], other[name]); larger != 0) most.counted[name] = larger;
+    }
+  }
+  return most;
 }
 
-Resources Resources::of(const NameMap<Quantity>& amounts) {
-  const auto amount = [&](std::string_view name) {
-    const Quantity* given = lookup(amounts, name);
-    return given == nullptr ? Quantity() : *given;
-  };
-  return {amount("cpu").millis(), amount("memory").whole(), amount("replicas").whole()};
+Resources Resources::of(const Amounts& amounts) {
+  Resources all;
+  for (const auto& [name, amount] : amounts) {
+    if (name == "cpu") {
+      all.cpu_millis = amount.millis();
+    } else if (name == "memory") {
+      all.memory_bytes = amount.whole();
+    } else if (name == "replicas") {
+      all.replicas = amount.whole();
+    } else if (amount.whole() != 0) {
+      all.counted[name] = amount.whole();
+    }
+  }
+  return all;
 }
 
-NameMap<Quantity> Resources::amounts() const {
-  return {{"cpu", Quantity::of_millis(cpu_millis)},
-          {"memory", Quantity::of_bytes(memory_bytes)},
-          {"replicas", Quantity::of_millis(replicas * 1000)}};
+Amounts Resources::amounts() const {
+  Amounts all;
+  for (const char* name : {"cpu", "memory", "replicas"}) all[name] = quantity_of(name, (*this)[name]);
+  for (const auto& [name, count] : counted) all[name] = quantity_of(name, count);
+  return all;
+}
+
+Quantity quantity_of(std::string_view resource, std::int64_t amount) {
+  return resource == "memory" ? Quantity::of_bytes(amount)
+                              : Quantity::of_millis(resource == "cpu" ? amount : amount * 1000);
+}
+
+void check_amounts(const Amounts& amounts, Faults& faults) {
+  for (const auto& [name, amount] : amounts) {
+    if (const Objection objection = check_resource_name(name)) {
+      faults.add(name, *objection);
+    } else if (name == "memory") {
+      if (amount.text().ends_with('m')) faults.add(name, "m means thousandths of a byte; write Mi or M");
+    } else if (amount.whole() > most_units) {
+      faults.add(name, fmt::format("is above the limit of {}", most_units));
+    } else if (name != "cpu" && amount.millis() % 1000 != 0) {
+      faults.add(name, "it is counted in whole units");
+    }
+  }
 }
 
 }  // namespace drover

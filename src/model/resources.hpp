@@ -1,16 +1,23 @@
 #pragma once
 
-#include <cstdint>
-
-#include "model/fields.hpp"
+#include "base/quantity.hpp"
+#include "base/text.hpp"
+#include "model/faults.hpp"
 
 namespace drover {
+
+inline constexpr std::string_view gpu_resource = "gpu";
+
+/// By the name of the resource: `cpu`, `memory`, `replicas`, or one that is counted in whole units.
+using Amounts = NameMap<Quantity>;
 
 /// Amounts of what a node has and a replica takes.
 struct Resources {
   std::int64_t cpu_millis = 0;
   std::int64_t memory_bytes = 0;
   std::int64_t replicas = 0;
+  /// None of these is 0.
+  NameMap<std::int64_t> counted;
 
   Resources& operator+=(const Resources& other);
   Resources& operator-=(const Resources& other);
@@ -18,11 +25,19 @@ struct Resources {
   friend Resources operator-(Resources one, const Resources& other) { return one -= other; }
   bool operator==(const Resources&) const = default;
 
+  /// In thousandths for `cpu`, and otherwise in whole units.
+  std::int64_t operator[](std::string_view name) const;
+
   /// The larger of each amount.
   static Resources most_of(const Resources& one, const Resources& other);
-  /// From the keys `cpu`, `memory` and `replicas`.
-  static Resources of(const NameMap<Quantity>& amounts);
-  NameMap<Quantity> amounts() const;
+
+  static Resources of(const Amounts& amounts);
+  Amounts amounts() const;
 };
+
+/// An amount in the units of `Resources::operator[]`, as a person would write it.
+Quantity quantity_of(std::string_view resource, std::int64_t amount);
+
+void check_amounts(const Amounts& amounts, Faults& faults);
 
 }  // namespace drover

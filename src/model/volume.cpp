@@ -9,6 +9,10 @@ void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
       .check(check_data_key);
   fields.add("driver", &VolumeSpec::driver, "The engine's volume driver. Default: local.");
   fields.add("options", &VolumeSpec::options, "The driver's options.");
+  fields
+      .add("node", &VolumeSpec::node,
+           "The node whose copy to use, or on which to make it. Default: the one that has it, else any.")
+      .check(check_name);
 }
 
 void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
@@ -18,6 +22,7 @@ void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
   fields.add("imagePath", &VolumeStatus::image_path, "The image's own `VOLUME` that it backs.");
   fields.add("hostPaths", &VolumeStatus::host_paths,
              "The host paths, and volumes given through `docker:`, that it stands for.");
+  fields.add("seen", &VolumeStatus::seen, "Its node has had it, so it is never made there anew and empty.");
 }
 
 const Kind& Volume::info() {

@@ -8,6 +8,7 @@ struct VolumeSpec {
   std::string engine_name;
   std::string driver;
   NameMap<std::string> options;
+  std::string node;
 
   static void describe(Fields<VolumeSpec>& fields);
 };
@@ -18,6 +19,7 @@ struct VolumeStatus {
   std::string seat;
   std::string image_path;
   Strings host_paths;
+  bool seen = false;
 
   static void describe(Fields<VolumeStatus>& fields);
 };

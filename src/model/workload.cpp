@@ -1,18 +1,45 @@
 #include "model/workload.hpp"
 
+#include "model/quota.hpp"
 #include "model/selector.hpp"
 
 namespace drover {
 namespace {
 
+struct CountType final : ScalarType<Count, CountType> {
+  void read(const json::value& given, void* value, Faults& faults) const override {
+    in(value) = {.is_auto = given == "auto"};
+    if (in(value).is_auto) return;
+    if (given.is_uint64()) return faults.add("the number is too large");
+    if (!expect(given.is_int64(), "a whole number or auto", given, faults)) return;
+    in(value).number = given.get_int64();
+    if (faults.checks_rules() && (in(value).number < 0 || in(value).number > most_replicas))
+      faults.add(fmt::format("{} is outside the limits of 0 to {}", in(value).number, most_replicas));
+  }
+  void write(const void* value, JsonWriter& out) const override {
+    in(value).is_auto ? out.string("auto") : out.integer(in(value).number);
+  }
+  json::object schema() const override { return {{"x-kubernetes-int-or-string", true}, {"format", "count"}}; }
+};
+
+void check_per(const WorkloadSpec& spec, Faults& faults) {
+  if (spec.is_auto() && spec.per != Per::cluster) faults.add("replicas", "auto needs per: cluster");
+  if (spec.per == Per::group && spec.placement.groups.empty()) faults.add("per", "name the groups in placement.groups");
+  if ((spec.per == Per::node || spec.per == Per::one_node) && spec.placement.slots &&
+      *spec.placement.slots < spec.desired(0))
+    faults.add("placement.slots",
+               fmt::format("{} is below the {} that one node is to have", *spec.placement.slots, spec.desired(0)));
+}
+
 void check_bounds(const WorkloadSpec& spec, Faults& faults) {
   if (spec.at_least && spec.at_most && *spec.at_least > *spec.at_most) {
     faults.add("atLeast", fmt::format("{} is above atMost, which is {}", *spec.at_least, *spec.at_most));
-  } else if (spec.at_most && spec.floor > *spec.at_most) {
+  } else if (!spec.has_many_shares() && spec.at_most && spec.floor > *spec.at_most) {
     faults.add("floor", fmt::format("{} is above atMost, which is {}", spec.floor, *spec.at_most));
-  } else if (spec.replicas && spec.desired(0) != *spec.replicas) {
-    faults.warn("replicas", fmt::format("{} holds the count at {}",
-                                        spec.desired(0) > *spec.replicas ? "atLeast" : "atMost", spec.desired(0)));
+  } else if (spec.replicas && !spec.is_auto() && spec.desired(0) != spec.replicas->number) {
+    faults.warn("replicas",
+                fmt::format("{} holds the count at {}", spec.desired(0) > spec.replicas->number ? "atLeast" : "atMost",
+                            spec.desired(0)));
   }
 }
 
@@ -35,32 +62,54 @@ void StopPolicy::describe(Fields<StopPolicy>& fields) {
   fields.add("timeout", &StopPolicy::timeout, "From SIGTERM to SIGKILL, rounded up to seconds.");
 }
 
+const Type& TypeOf<Count>::get() { return CountType::get(); }
+
+void NodeLossPolicy::describe(Fields<NodeLossPolicy>& fields) {
+  fields.add("action", &NodeLossPolicy::action, "Start others in place of the lost replicas, or wait for their node.");
+  fields.add("after", &NodeLossPolicy::after, "How long the node must have been silent.");
+  fields.rule([](const NodeLossPolicy& policy, Faults& faults) {
+    if (policy.action == LossAction::wait && policy.after != longest_silence)
+      faults.add("after", "it means nothing with the action wait");
+    if (policy.after < longest_silence) faults.warn("after", "a node is not lost before it has been silent for 10s");
+  });
+}
+
+std::int64_t WorkloadSpec::within_bounds(std::int64_t count) const {
+  return std::clamp(count, at_least.value_or(0), at_most.value_or(most_replicas));
+}
+
 std::int64_t WorkloadSpec::desired(std::int64_t present) const {
-  const std::int64_t asked = replicas.value_or(at_least || at_most ? present : 1);
-  return std::clamp(asked, at_least.value_or(0), at_most.value_or(most_replicas));
+  return within_bounds(replicas.value_or(Count{at_least || at_most ? present : 1}).number);
 }
 
 void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
-  fields.add("replicas", &WorkloadSpec::replicas, "How many to keep. Default: 1, or with a bound, any count inside it.")
-      .range(0, most_replicas);
+  fields.add("replicas", &WorkloadSpec::replicas,
+             "How many to keep: up to 100000, or `auto`. Default: 1, or with a bound, any count inside it.");
+  fields.add("per", &WorkloadSpec::per, "What `replicas`, `atLeast` and `atMost` count over.");
   fields.add("atLeast", &WorkloadSpec::at_least, "The count is never set below this.").range(0, most_replicas);
-  fields.add("atMost", &WorkloadSpec::at_most, "Never more at once, those starting and stopping included.")
+  fields.add("atMost", &WorkloadSpec::at_most, "Never more at once, those starting, stopping and lost included.")
       .range(0, most_replicas);
-  fields.add("floor", &WorkloadSpec::floor, "Ready replicas that scaling down and updates must leave. It creates none.")
+  fields
+      .add("floor", &WorkloadSpec::floor,
+           "Ready replicas in all that scaling down, updates and drains must leave. It creates none.")
       .range(0, most_replicas);
   fields
       .add("priority", &WorkloadSpec::priority,
-           "Of the workloads that wait for room, the lowest number is served first.")
-      .range(0, 1000);
+           "Of the workloads that wait for room, the lowest number is served first. Default: the Quota's, or 5.")
+      .range(0, worst_priority);
+  fields.add("allOrNothing", &WorkloadSpec::all_or_nothing, "Place the waiting replicas only when all of them fit.");
+  fields.add("onNodeLoss", &WorkloadSpec::on_node_loss, "What becomes of the replicas on a node that falls silent.");
   fields
       .add("selector", &WorkloadSpec::selector,
            "Own replicas by these labels: adopt strays, release what stops matching.")
       .check(check_labels);
+  fields.add("placement", &WorkloadSpec::placement, "Where its replicas go.");
   fields.add("stop", &WorkloadSpec::stop, "How its replicas are stopped, whatever the reason.");
   fields
       .add("template", &WorkloadSpec::replica_template, "What each replica runs. A change replaces them one at a time.")
       .required();
   fields.rule(check_bounds);
+  fields.rule(check_per);
 }
 
 void Condition::describe(Fields<Condition>& fields) {
@@ -87,7 +136,7 @@ const Condition* WorkloadStatus::holds(std::string_view type) const {
 void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
   fields.add("observedGeneration", &WorkloadStatus::observed_generation, "The generation that this status is about.");
   fields.add("revision", &WorkloadStatus::revision, "The Revision of the present template.");
-  fields.add("desired", &WorkloadStatus::desired, "`replicas`, held within the bounds.").always();
+  fields.add("desired", &WorkloadStatus::desired, "`replicas` within the bounds, summed over `per`.").always();
   fields.add("placed", &WorkloadStatus::placed, "Replicas that have a node and are not stopping.").always();
   fields.add("running", &WorkloadStatus::running, "Of those, the ones whose containers all run.").always();
   fields.add("ready", &WorkloadStatus::ready, "Of those, the ones whose checks pass.").always();

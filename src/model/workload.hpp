@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/object.hpp"
+#include "model/placement.hpp"
 #include "model/template.hpp"
 
 namespace drover {
@@ -14,18 +15,50 @@ struct StopPolicy {
   static void describe(Fields<StopPolicy>& fields);
 };
 
+/// A number, or `auto`.
+struct Count {
+  std::int64_t number = 0;
+  bool is_auto = false;
+
+  bool operator==(const Count&) const = default;
+};
+DROVER_DECLARE_TYPE(Count);
+
+enum class Per : std::uint8_t { cluster, node, group, one_node };
+constexpr std::array<std::string_view, 4> names_of(Per /*unused*/) { return {"cluster", "node", "group", "oneNode"}; }
+
+enum class LossAction : std::uint8_t { replace, wait };
+constexpr std::array<std::string_view, 2> names_of(LossAction /*unused*/) { return {"replace", "wait"}; }
+
+struct NodeLossPolicy {
+  LossAction action = LossAction::replace;
+  Duration after = longest_silence;
+
+  static void describe(Fields<NodeLossPolicy>& fields);
+};
+
 struct WorkloadSpec {
-  std::optional<std::int64_t> replicas;
+  std::optional<Count> replicas;
+  Per per = Per::cluster;
   std::optional<std::int64_t> at_least;
   std::optional<std::int64_t> at_most;
   std::int64_t floor = 0;
-  std::int64_t priority = 5;
+  std::optional<std::int64_t> priority;
+  bool all_or_nothing = false;
+  NodeLossPolicy on_node_loss;
   Labels selector;
+  Placement placement;
   StopPolicy stop;
   Template replica_template;
 
-  /// How many replicas there should be, given how many there are.
+  bool is_auto() const { return replicas && replicas->is_auto; }
+  /// Whether it has a count for each node, or for each group.
+  bool has_many_shares() const { return per == Per::node || per == Per::group; }
+
+  /// How many replicas one share should have, given how many it has. Not for `auto`.
   std::int64_t desired(std::int64_t present) const;
+  std::int64_t within_bounds(std::int64_t count) const;
+
   static void describe(Fields<WorkloadSpec>& fields);
 };
 

@@ -76,6 +76,23 @@ const NodeView* State::node(std::string_view name) const {
   return view != nullptr && view->node != nullptr ? view : nullptr;
 }
 
+const Quota* State::quota_of(std::string_view ns) const {
+  const ObjectSet<Quota>& quotas = indexes_.quotas.at(ns);
+  return quotas.empty() ? nullptr : *quotas.begin();
+}
+
+Resources State::used_in(std::string_view ns) const {
+  const Resources* used = lookup(indexes_.used, ns);
+  return used == nullptr ? Resources() : *used;
+}
+
+std::int64_t State::priority_of(const Workload& workload) const {
+  const Quota* quota = quota_of(workload.meta.ns);
+  if (quota == nullptr) return workload.spec.priority.value_or(usual_priority);
+  return std::max(workload.spec.priority.value_or(quota->spec.default_priority.value_or(usual_priority)),
+                  quota->spec.best_priority);
+}
+
 const ObjectSet<Volume>& State::volumes_of_seat(std::string_view ns, std::string_view seat) const {
   return indexes_.seat_volumes.at(qualified(ns, seat));
 }
@@ -84,14 +101,17 @@ const ObjectSet<Volume>& State::seat_volumes_of(const Workload& workload) const 
   return indexes_.workload_volumes.at(qualified(workload.meta.ns, workload.meta.name));
 }
 
+bool State::uses(const Replica& replica, const Volume& volume) const {
+  return replica.meta.ns == volume.meta.ns &&
+         (replica.spec.seat == volume.status.seat ||
+          std::ranges::count(revision_of(replica).needs.volumes, volume.meta.name) > 0);
+}
+
 const Replica* State::user_of(const Volume& volume) const {
   const NodeView* view = lookup(indexes_.nodes, volume.status.node);
   if (view == nullptr) return nullptr;
-  const auto user = std::ranges::find_if(view->replicas, [&](const Replica* replica) {
-    return replica->meta.ns == volume.meta.ns &&
-           (replica->spec.seat == volume.status.seat ||
-            std::ranges::count(revision_of(*replica).needs.volumes, volume.meta.name) > 0);
-  });
+  const auto user =
+      std::ranges::find_if(view->replicas, [&](const Replica* replica) { return uses(*replica, volume); });
   return user == view->replicas.end() ? nullptr : *user;
 }
 
@@ -126,15 +146,26 @@ void State::index(const Object& object, Sign sign) {
   if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
   if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);
   if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
-  if (const auto* workload = object.as<Workload>(); workload != nullptr && !workload->spec.selector.empty()) {
-    indexes_.selecting.file(object.meta.ns, *workload, sign);
-  }
-  if (const auto* node = object.as<Node>()) {
-    change_node(node->meta.name, [&](NodeView& view) {
-      view.node = sign == Sign::in ? node : nullptr;
-      view.allocatable = Resources::of(node->status.allocatable);
-    });
-  }
+  if (const auto* workload = object.as<Workload>()) return index_workload(*workload, sign);
+  if (const auto* node = object.as<Node>()) return index_node(*node, sign);
+  if (const auto* quota = object.as<Quota>()) indexes_.quotas.file(object.meta.ns, *quota, sign);
+}
+
+void State::index_workload(const Workload& workload, Sign sign) {
+  const WorkloadSpec& spec = workload.spec;
+  if (!spec.selector.empty()) indexes_.selecting.file(workload.meta.ns, workload, sign);
+  if (spec.placement.repels()) set_membership(indexes_.repelling, &workload, sign);
+  if (spec.per != Per::cluster || spec.is_auto()) set_membership(indexes_.node_following, &workload, sign);
+}
+
+void State::index_node(const Node& node, Sign sign) {
+  change_node(node.meta.name, [&](NodeView& view) {
+    view.node = sign == Sign::in ? &node : nullptr;
+    view.allocatable = Resources::of(node.status.allocatable);
+  });
+  if (node.is_lost() || node.spec.availability == Availability::draining)
+    set_membership(indexes_.unsettled_nodes, &node, sign);
+  for (const auto& [volume, user] : node.status.volumes) indexes_.volume_holders.file(volume, node, sign);
 }
 
 void State::index_replica(const Replica& replica, Sign sign) {
@@ -146,8 +177,11 @@ void State::index_replica(const Replica& replica, Sign sign) {
   RevisionView* revision = lookup(indexes_.revisions, qualified(replica.meta.ns, replica.spec.revision));
   ensure(revision != nullptr);
   revision->users += static_cast<int>(sign);
-  if (replica.is_placed())
-    change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
+  if (!replica.is_placed()) return;
+  change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
+  Resources& used = indexes_.used[replica.meta.ns];
+  sign == Sign::in ? used += revision->needs.resources : used -= revision->needs.resources;
+  if (used.replicas == 0) indexes_.used.erase(replica.meta.ns);
 }
 
 void State::index_revision(const Revision& revision, Sign sign) {
@@ -163,6 +197,8 @@ void State::index_revision(const Revision& revision, Sign sign) {
 
 void State::index_volume(const Volume& volume, Sign sign) {
   if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
+  if (!volume.status.seen && !volume.status.node.empty() && volume.status.host_paths.empty())
+    indexes_.unseen.file(volume.status.node, volume, sign);
   if (volume.status.seat.empty()) return;
   indexes_.seat_volumes.file(qualified(volume.meta.ns, volume.status.seat), volume, sign);
   indexes_.workload_volumes.file(qualified(volume.meta.ns, volume.status.workload), volume, sign);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/event.hpp"
+#include "model/quota.hpp"
 #include "model/volume.hpp"
 #include "state/views.hpp"
 
@@ -43,6 +44,20 @@ class State {
   /// Null if there is no such Node.
   const NodeView* node(std::string_view name) const;
   const std::set<const NodeView*, ByLoad>& nodes_by_load() const { return indexes_.nodes_by_load; }
+  const ObjectSet<Node>& lost_or_draining_nodes() const { return indexes_.unsettled_nodes; }
+  /// Those that report a Docker volume of this name.
+  const ObjectSet<Node>& nodes_with_volume(std::string_view name) const { return indexes_.volume_holders.at(name); }
+
+  /// Null if the namespace has none.
+  const Quota* quota_of(std::string_view ns) const;
+  /// What the namespace's placed replicas request.
+  Resources used_in(std::string_view ns) const;
+  /// Its own or the default, and no better than its Quota allows.
+  std::int64_t priority_of(const Workload& workload) const;
+
+  const ObjectSet<Workload>& repelling_workloads() const { return indexes_.repelling; }
+  /// Those whose count, or whose one node, follows from which nodes there are.
+  const ObjectSet<Workload>& node_following_workloads() const { return indexes_.node_following; }
 
   /// What names `owner` among its owners, except replicas.
   const ObjectSet<Object>& dependents_of(const Object& owner) const { return indexes_.dependents.at(owner.meta.uid); }
@@ -51,6 +66,9 @@ class State {
   /// The data of its seats, those that no replica holds now included.
   const ObjectSet<Volume>& seat_volumes_of(const Workload& workload) const;
   const ObjectSet<Volume>& volumes_being_destroyed_on(std::string_view node) const { return indexes_.doomed.at(node); }
+  /// Those that are bound to the node, and that it has not been seen to have.
+  const ObjectSet<Volume>& volumes_unseen_on(std::string_view node) const { return indexes_.unseen.at(node); }
+  bool uses(const Replica& replica, const Volume& volume) const;
   /// A placed replica that mounts it or sits in its seat, or null.
   const Replica* user_of(const Volume& volume) const;
   /// Whether it writes to its node's disk anything that must be kept.
@@ -74,6 +92,13 @@ class State {
     Index<Volume> seat_volumes;
     Index<Volume> workload_volumes;
     Index<Volume> doomed;
+    Index<Volume> unseen;
+    Index<Node> volume_holders;
+    Index<Quota> quotas;
+    NameMap<Resources> used;
+    ObjectSet<Node> unsettled_nodes;
+    ObjectSet<Workload> repelling;
+    ObjectSet<Workload> node_following;
     std::set<const Event*, ByAge> events;
   };
 
@@ -82,6 +107,8 @@ class State {
   void index_replica(const Replica& replica, Sign sign);
   void index_revision(const Revision& revision, Sign sign);
   void index_volume(const Volume& volume, Sign sign);
+  void index_workload(const Workload& workload, Sign sign);
+  void index_node(const Node& node, Sign sign);
   template <class Change>
   void change_node(const std::string& name, Change change);
 

@@ -25,6 +25,7 @@ bool ByLoad::operator()(const NodeView* one, const NodeView* other) const {
 void Group::count(const Replica& replica, Sign sign) {
   set_membership(all, &replica, sign);
   if (replica.status.is_troubled()) set_membership(troubled, &replica, sign);
+  if (replica.is_lost()) set_membership(lost, &replica, sign);
   if (replica.is_stopping()) return set_membership(stopping, &replica, sign);
 
   if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
@@ -36,9 +37,15 @@ void Group::count(const Replica& replica, Sign sign) {
   if (replica.status.phase == Phase::running) running += static_cast<int>(sign);
   if (replica.is_ready()) {
     ready += static_cast<int>(sign);
-  } else {
+  } else if (!replica.is_lost()) {
     add_to_tally(placed_unready_by_revision, replica.spec.revision, sign);
   }
+}
+
+Strings NodeView::free_gpus() const {
+  Strings free = node->status.gpus;
+  std::erase_if(free, [this](const std::string& gpu) { return std::ranges::count(gpus, gpu) > 0; });
+  return free;
 }
 
 void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
@@ -47,9 +54,11 @@ void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
   if (sign == Sign::in) {
     used += needs.resources;
     ports.insert(ports.end(), needs.ports.begin(), needs.ports.end());
+    gpus.insert(gpus.end(), replica.spec.gpus.begin(), replica.spec.gpus.end());
   } else {
     used -= needs.resources;
     for (const HostPort& port : needs.ports) ports.erase(std::ranges::find(ports, port));
+    for (const std::string& gpu : replica.spec.gpus) gpus.erase(std::ranges::find(gpus, gpu));
   }
 }
 

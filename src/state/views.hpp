@@ -43,10 +43,12 @@ struct Group {
   /// Active, each started to take over from another.
   ReplicaSet successors;
   ReplicaSet troubled;
+  ReplicaSet lost;
 
   /// Counts of the active ones.
   std::unordered_map<std::string, std::int64_t> by_node;
   NameMap<std::int64_t> by_revision;
+  /// Without the lost ones.
   NameMap<std::int64_t> placed_unready_by_revision;
   std::map<Labels, std::int64_t> by_labels;
   std::int64_t running = 0;
@@ -77,9 +79,11 @@ struct NodeView {
   Resources allocatable;
   Resources used;
   std::vector<HostPort> ports;
+  Strings gpus;
   ReplicaSet replicas;
   ReplicaSet stopping;
 
+  Strings free_gpus() const;
   void count(const Replica& replica, const Needs& needs, Sign sign);
 };
 

@@ -37,10 +37,7 @@ class Database {
     TRY_LET(owner, number("PRAGMA application_id"));
     TRY_LET(format, number("PRAGMA user_version"));
     if (tables > 0 && owner != application_id) return fail(Code::failed, "{} is not a Drover store", path_);
-    if (format > store_format) {
-      return fail(Code::failed, "{} has store format {}, and this release reads up to {}; run a newer Drover", path_,
-                  format, store_format);
-    }
+    if (format > store_format) return newer_format(path_, format);
     TRY(
         execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
                 "PRAGMA journal_size_limit = 67108864"));

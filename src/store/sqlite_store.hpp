@@ -7,9 +7,6 @@
 
 namespace drover {
 
-/// The format that this release writes. It refuses a newer one.
-inline constexpr std::int64_t store_format = 1;
-
 /// Makes the database if it is missing. The store works on a thread of its own.
 Result<std::unique_ptr<Store>> open_sqlite_store(const std::string& path);
 

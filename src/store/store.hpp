@@ -1,14 +1,21 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "base/result.hpp"
 #include "base/task.hpp"
+#include "base/text.hpp"
 
 namespace drover {
+
+/// The format that this release writes. It refuses a newer one.
+inline constexpr std::int64_t store_format = 1;
+
+inline Failure newer_format(std::string_view place, std::int64_t format) {
+  return fail(Code::failed, "{} has store format {}, and this release reads up to {}; run a newer Drover", place,
+              format, store_format);
+}
 
 struct Record {
   std::string key;
@@ -19,6 +26,9 @@ struct Snapshot {
   /// The one given with the last commit, or 0.
   std::int64_t revision = 0;
   std::vector<Record> records;
+  /// Otherwise it has only what has changed.
+  bool is_whole = true;
+  Strings erased;
 };
 
 struct Write {
@@ -27,14 +37,22 @@ struct Write {
   std::optional<std::string> value;
 };
 
-/// Keys and values that outlive the process. It takes one call at a time.
+/// Keys and values that outlive the process. It takes one load or commit at a time.
+/// A `failed` error means that the store is damaged or not ours. Others may pass.
 class Store {
  public:
   virtual ~Store() = default;
 
   virtual Task<Result<Snapshot>> load() = 0;
+
+  /// What others have written since the last load, if the store can tell, and otherwise everything.
+  virtual Task<Result<Snapshot>> load_changes() { return load(); }
+
   /// Makes all of the writes durable, in order, or none. After an error only `load` can tell which.
   virtual Task<Result<>> commit(std::int64_t revision, std::vector<Write> writes) = 0;
+
+  /// Succeeds only if no other writer had taken over when it was called.
+  virtual Task<Result<>> confirm() { co_return {}; }
 };
 
 }  // namespace drover

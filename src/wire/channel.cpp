@@ -18,13 +18,13 @@ constexpr std::size_t piece_size = 32U << 10U;
 constexpr std::string_view accepted = "+";
 
 template <std::size_t Number = 0>
-Result<Message> decode_message(const Frame& frame) {
+Result<MessagePtr> decode_message(const Frame& frame) {
   if constexpr (Number == std::variant_size_v<Message>) {
     return fail(Code::bad_request, "a message of the unknown type {}", frame.channel);
   } else {
     if (frame.channel != Number) return decode_message<Number + 1>(frame);
     TRY_LET(message, decode<std::variant_alternative_t<Number, Message>>(frame.payload, "message"));
-    return std::move(message);
+    return std::make_unique<Message>(std::move(message));
   }
 }
 
@@ -41,11 +41,13 @@ class Channel::Tunnel final : public Stream {
  public:
   Tunnel(std::shared_ptr<Shared> shared, std::int64_t number)
       : shared_(std::move(shared)), number_(static_cast<std::uint32_t>(number)) {
-    shared_->tunnels[number_] = this;
+    // A number that is in use can only come from a broken peer.
+    closed_ = !shared_->tunnels.emplace(number_, this).second;
   }
   ~Tunnel() override {
     send(TunnelFrame::closed);
-    shared_->tunnels.erase(number_);
+    if (Tunnel* const* known = lookup(shared_->tunnels, number_); known != nullptr && *known == this)
+      shared_->tunnels.erase(number_);
   }
 
   Task<Result<std::string>> read() override {
@@ -102,8 +104,14 @@ class Channel::Tunnel final : public Stream {
   Signal changed_;
 };
 
-Channel::Channel(Loop& loop, StreamPtr connection)
-    : connection_(std::move(connection)), reader_(*connection_), shared_(std::make_shared<Shared>()), writer_(loop) {
+Channel::Channel(Loop& loop, StreamPtr connection, Side side)
+    : loop_(loop),
+      connection_(std::move(connection)),
+      reader_(*connection_),
+      shared_(std::make_shared<Shared>()),
+      last_tunnel_(side == Side::server ? 0 : 1),
+      last_heard_(loop.uptime()),
+      writer_(loop) {
   writer_.spawn(write_queued());
 }
 
@@ -119,16 +127,21 @@ Task<> Channel::write_queued() {
   }
 }
 
-void Channel::send(const Message& message) {
-  const std::string text = std::visit([](const auto& held) { return encode(held); }, message);
-  shared_->queued += encode_frame(static_cast<std::uint8_t>(message.index()), text);
+std::string encode_message(const Message& message) {
+  return encode_frame(static_cast<std::uint8_t>(message.index()),
+                      std::visit([](const auto& held) { return encode(held); }, message));
+}
+
+void Channel::send_encoded(std::string message) {
+  shared_->queued.empty() ? shared_->queued = std::move(message) : shared_->queued += message;
   shared_->has_queued.notify();
 }
 
-Task<Result<Message>> Channel::receive() {
+Task<Result<MessagePtr>> Channel::receive() {
   while (true) {
     CO_TRY_LET(frame, co_await reader_.frame());
     if (!frame) co_return fail(Code::unavailable, "the connection was closed");
+    last_heard_ = loop_.uptime();
     if (frame->channel < static_cast<std::uint8_t>(TunnelFrame::data)) co_return decode_message(*frame);
     if (frame->payload.size() < 4) co_return fail(Code::bad_request, "a tunnel's frame has no number");
     if (Tunnel* const* tunnel = lookup(shared_->tunnels, read_big_endian(frame->payload))) {
@@ -138,7 +151,7 @@ Task<Result<Message>> Channel::receive() {
 }
 
 Task<Result<StreamPtr>> Channel::attach(Attach request) {
-  request.tunnel = ++tunnels_opened_;
+  request.tunnel = last_tunnel_ += 2;
   StreamPtr tunnel = tunnel_for(request);
   send(request);
   CO_TRY_LET(verdict, co_await tunnel->read());

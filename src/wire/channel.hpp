@@ -7,21 +7,28 @@
 
 namespace drover::wire {
 
-/// The one connection between a server and an agent. It carries messages in order, and tunnels for logs and exec.
+enum class Side : std::uint8_t { server, agent };
+
+std::string encode_message(const Message& message);
+
+/// The one connection between a server and an agent. It carries messages in order, and tunnels for logs, exec and data.
 /// A tunnel whose reader is slow holds up only its own writer.
 class Channel {
  public:
-  Channel(Loop& loop, StreamPtr connection);
+  Channel(Loop& loop, StreamPtr connection, Side side);
   ~Channel();
 
   /// Queues the message. A broken connection shows in `receive`.
-  void send(const Message& message);
+  void send(const Message& message) { send_encoded(encode_message(message)); }
+  void send_encoded(std::string message);
   /// Tunnels flow only while this is being awaited.
-  Task<Result<Message>> receive();
+  Task<Result<MessagePtr>> receive();
+  /// The uptime at which anything last came.
+  Duration last_heard() const { return last_heard_; }
 
-  /// The server's side: asks for a tunnel, and waits for the agent to accept or refuse it.
+  /// Asks for a tunnel, and waits for the other side to accept or refuse it.
   Task<Result<StreamPtr>> attach(Attach request);
-  /// The agent's side. Call it before the next `receive`, then give the tunnel to `answer_attach`.
+  /// For a request that has come. Call it before the next `receive`, then give the tunnel to `answer_attach`.
   StreamPtr tunnel_for(const Attach& request);
 
  private:
@@ -30,10 +37,13 @@ class Channel {
 
   Task<> write_queued();
 
+  Loop& loop_;
   StreamPtr connection_;
   StreamReader reader_;
   std::shared_ptr<Shared> shared_;
-  std::int64_t tunnels_opened_ = 0;
+  /// Even for a server and odd for an agent.
+  std::int64_t last_tunnel_;
+  Duration last_heard_;
   Scope writer_;
 };
 

@@ -7,7 +7,10 @@ namespace drover::wire {
 void Hello::describe(Fields<Hello>& fields) {
   fields.add("protocol", &Hello::protocol);
   fields.add("node", &Hello::node);
+  fields.add("sendsHeartbeats", &Hello::sends_heartbeats);
 }
+
+void Refusal::describe(Fields<Refusal>& fields) { fields.add("message", &Refusal::message); }
 
 void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("uid", &Assignment::uid);
@@ -18,6 +21,9 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("revision", &Assignment::revision);
   fields.add("labels", &Assignment::labels);
   fields.add("terminate", &Assignment::terminate);
+  fields.add("exclusive", &Assignment::exclusive);
+  fields.add("gpus", &Assignment::gpus);
+  fields.add("keptVolumes", &Assignment::kept_volumes);
   fields.add("stopTimeout", &Assignment::stop_timeout);
 }
 
@@ -50,6 +56,7 @@ void Report::describe(Fields<Report>& fields) {
   fields.add("node", &Report::node);
   fields.add("replicas", &Report::replicas);
   fields.add("destroyed", &Report::destroyed);
+  fields.add("images", &Report::images);
 }
 
 void LogOptions::describe(Fields<LogOptions>& fields) {
@@ -74,6 +81,9 @@ void Attach::describe(Fields<Attach>& fields) {
   fields.add("container", &Attach::container);
   fields.add("logs", &Attach::logs);
   fields.add("exec", &Attach::exec);
+  fields.add("purpose", &Attach::purpose);
+  fields.add("image", &Attach::image);
+  fields.add("volume", &Attach::volume);
 }
 
 }  // namespace drover::wire

@@ -11,13 +11,32 @@ namespace drover::wire {
 
 /// Rises when a message changes so that the previous release could not read it.
 inline constexpr std::int64_t protocol_version = 1;
+/// A server accepts agents from this one up, which always reaches back to the previous release.
+inline constexpr std::int64_t oldest_protocol = 1;
+/// What an agent asks its HTTP connection to be upgraded to.
+inline constexpr std::string_view agent_protocol = "drover-agent";
 
 /// An agent's first message.
 struct Hello {
   std::int64_t protocol = 0;
   std::string node;
 
+  /// Otherwise it is there for as long as its connection is.
+  bool sends_heartbeats = false;
+
   static void describe(Fields<Hello>& fields);
+};
+
+/// The server's last message to an agent that it will not have.
+struct Refusal {
+  std::string message;
+
+  static void describe(Fields<Refusal>& fields);
+};
+
+/// An agent sends these, and the server answers each.
+struct Heartbeat {
+  static void describe(Fields<Heartbeat>& /*fields*/) {}
 };
 
 /// One replica that a node should run or stop.
@@ -30,7 +49,12 @@ struct Assignment {
   std::string revision;
   /// Empty if they are the template's.
   Labels labels;
+  Strings gpus;
+  /// The engine's names of volumes that hold its data. If one is missing, it must not start.
+  Strings kept_volumes;
   bool terminate = false;
+  /// It is under an `atMost`, so it never starts from saved assignments.
+  bool exclusive = false;
   /// From SIGTERM to SIGKILL.
   Duration stop_timeout = 10s;
 
@@ -82,6 +106,8 @@ struct Report {
   std::vector<ReplicaReport> replicas;
   /// By the Volume's uid: empty if its data is gone, and otherwise why not.
   NameMap<std::string> destroyed;
+  /// The tags and ids of its images, in order.
+  std::optional<Strings> images;
 
   static void describe(Fields<Report>& fields);
 };
@@ -113,18 +139,28 @@ enum class ExecChannel : std::uint8_t {
 
 std::string exec_frame(ExecChannel channel, std::string_view payload);
 
-/// Asks an agent for a container's log, or with `exec` to run a command in it, over a tunnel.
+enum class Purpose : std::uint8_t { logs, exec, image, export_volume, import_volume };
+constexpr std::array<std::string_view, 5> names_of(Purpose /*unused*/) {
+  return {"logs", "exec", "image", "export", "import"};
+}
+
+/// Asks for a tunnel. An agent asks only for images.
 struct Attach {
   std::int64_t tunnel = 0;
+  Purpose purpose = Purpose::logs;
   std::string uid;
   std::string container;
   LogOptions logs;
-  std::optional<ExecOptions> exec;
+  ExecOptions exec;
+  std::string image;
+  VolumeSpec volume;
 
   static void describe(Fields<Attach>& fields);
 };
 
 /// A message's place here is its number on the wire, so new ones go last.
-using Message = std::variant<Hello, Assignments, Report, Attach>;
+using Message = std::variant<Hello, Assignments, Report, Attach, Heartbeat, Refusal>;
+/// Each waiting task would otherwise keep room for several of the largest.
+using MessagePtr = std::unique_ptr<Message>;
 
 }  // namespace drover::wire

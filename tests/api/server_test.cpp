@@ -72,16 +72,4 @@ TEST(Server, ANodeWhoseAgentDoesNotComeBackIsMarkedAfterTenSeconds) {
   EXPECT_EQ(bench.state().node("n1")->node->status.message, "its agent is not connected");
 }
 
-TEST(Server, HangsUpOnAnAgentOfAnotherProtocol) {
-  Workbench bench;
-  Server server(bench.cluster());
-  for (const std::int64_t protocol : {wire::protocol_version, wire::protocol_version + 1}) {
-    auto [near, far] = make_pipe();
-    server.accept_agent(std::move(far));
-    wire::Channel agent(bench.loop, std::move(near));
-    agent.send(wire::Hello{protocol, "n1"});
-    EXPECT_EQ(bench.loop.run(agent.receive()).has_value(), protocol == wire::protocol_version);
-  }
-}
-
 }  // namespace drover

@@ -6,8 +6,8 @@ namespace drover {
 
 TEST(Counts, DesiredIsReplicasWithinTheBoundsOrWhatThereIsWithinThem) {
   EXPECT_EQ(WorkloadSpec{}.desired(7), 1);
-  EXPECT_EQ((WorkloadSpec{.replicas = 9, .at_most = 6}.desired(0)), 6);
-  EXPECT_EQ((WorkloadSpec{.replicas = 0, .at_least = 2}.desired(5)), 2);
+  EXPECT_EQ((WorkloadSpec{.replicas = Count{9}, .at_most = 6}.desired(0)), 6);
+  EXPECT_EQ((WorkloadSpec{.replicas = Count{0}, .at_least = 2}.desired(5)), 2);
   EXPECT_EQ((WorkloadSpec{.at_least = 2, .at_most = 6}.desired(4)), 4);
   EXPECT_EQ((WorkloadSpec{.at_least = 3, .at_most = 3}.desired(4)), 3);
 }

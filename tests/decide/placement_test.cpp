@@ -1,6 +1,5 @@
 #include <rapidcheck.h>
 
-#include "api/reports.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -16,7 +15,7 @@ TEST(Placement, PrefersFewestOfTheWorkloadThenFewestOverallThenTheName) {
 TEST(Placement, CountsTheNodesThatEachRuleExcludes) {
   Workbench bench;
   bench.nodes(2, 1).nodes(3, 8);
-  bench.change([](Transaction& transaction) { record_absence(transaction, "n5"); });
+  bench.lose("n5");
   bench.apply("hog", "", "resources: {requests: {cpu: 2, memory: 8Gi}}");  // n3
 
   const Summary plan = bench.apply(
@@ -55,7 +54,7 @@ TEST(Placement, ReplicasFollowTheirVolumeAndWaitForItsNode) {
   Workbench bench;
   const char* mount = "volumeMounts: [{name: data, mountPath: /data}]";
   EXPECT_THAT(bench.nodes(3).apply("db", "replicas: 2", mount, "{name: data}").starts, ElementsAre(Pair("n1", 2)));
-  bench.change([](Transaction& transaction) { record_absence(transaction, "n1"); });
+  bench.lose("n1");
 
   EXPECT_EQ(obstacles_of(bench.apply("backup", "", mount, "{name: data}")),
             R"(No room for 1: the volume "data" is on n1, which is not ready.)");

@@ -2,6 +2,7 @@ import pytest
 
 from lab.drover import Drover
 from lab.engine import PrivateEngine
+from lab.fleet import Fleet, engines_on_a_switch
 from helpers import IMAGE
 
 
@@ -26,3 +27,28 @@ def simulated():
     with Drover(flags=["--simulate", "3"]) as server:
         server.wait_for_nodes(3)
         yield server
+
+
+@pytest.fixture(scope="session")
+def engines():
+    with engines_on_a_switch(4) as four:
+        for one in four:
+            one.import_busybox(IMAGE)
+        yield four
+
+
+@pytest.fixture
+def fleet(engines):
+    """Four hosts with real engines, on which nothing has been started."""
+    with Fleet(engines) as hosts:
+        yield hosts
+
+
+@pytest.fixture
+def trio(fleet):
+    """The server of a cluster of n1, where it runs, n2 and n3."""
+    server = fleet.serve("n1")
+    fleet.join("n2")
+    fleet.join("n3")
+    server.wait_for_nodes(3)
+    return server

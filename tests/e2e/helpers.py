@@ -67,3 +67,41 @@ def wait_until_settled(drover, name, count):
         return is_current and status["desired"] == count and status["conditions"][0]["status"] == "True"
 
     wait_for(settled, f"{name} to settle at {count}")
+
+
+def wait_for_counts(fleet, name, counts):
+    """Until the engines run just this many, by node, and the server says that all is done."""
+    wait_for(lambda: fleet.counts(name) == counts, f"{name} to run as {counts}")
+    wait_until_settled(fleet.servers[0], name, sum(counts.values()))
+    assert fleet.counts(name) == counts
+
+
+def phases(drover, name="web"):
+    return sorted(
+        (r["spec"].get("node", ""), r["status"]["phase"]) for r in drover.get("replicas", "-l", f"app={name}")
+    )
+
+
+def wait_for_why(drover, name, words):
+    return wait_for(lambda: words in (said := drover.run("why", name).stdout) and said, f"why {name} to say {words!r}")
+
+
+def resource(kind, name, **spec):
+    return {"apiVersion": "drover.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def namespace(name):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
+def with_volume(name="db", volume="data", script="", **spec):
+    mounts = [{"name": volume, "mountPath": "/data"}]
+    return workload(name, [container(script=script, volumeMounts=mounts)], {"volumes": [{"name": volume}]}, **spec)
+
+
+def run_stranger(engine, name, start=True, **body):
+    """A container that is not Drover's."""
+    made = engine.call("POST", f"/containers/create?name={name}", {"Image": IMAGE, "Cmd": ["sleep", "9999"], **body})
+    if start:
+        engine.call("POST", f"/containers/{name}/start")
+    return made["Id"]

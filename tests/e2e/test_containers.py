@@ -18,7 +18,7 @@ from helpers import (
     web_container,
     workload,
 )
-from lab.engine import ENVIRONMENT
+from lab.network import ENVIRONMENT
 from lab.waiting import wait_for
 
 FETCH = "wget -qO- http://127.0.0.1:8080/"

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import WAIT, container, only, shell, wait_for_replica, wait_until_settled, workload
 from lab import http
-from lab.engine import ENVIRONMENT
+from lab.network import ENVIRONMENT
 from lab.waiting import wait_for
 
 pytestmark = pytest.mark.xdist_group("registry")

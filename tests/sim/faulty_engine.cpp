@@ -55,7 +55,7 @@ Task<Result<EngineFacts>> FaultyEngine::describe() {
   return slowly<EngineFacts>(5ms, [this] { return PretendEngine::describe(); });
 }
 
-Task<Result<std::unique_ptr<EventFeed>>> FaultyEngine::subscribe(Labels /*having*/) {
+Task<Result<std::unique_ptr<EventFeed>>> FaultyEngine::subscribe() {
   if (is_down_) co_return no_answer();
   co_return std::make_unique<Feed>(*this);
 }
@@ -146,7 +146,7 @@ std::vector<FaultyEngine::Sighting> FaultyEngine::containers() const {
   for (const auto& [name, container] : containers_) {
     const json::object* body = lookup(bodies_, container.facts.id);
     if (body == nullptr) continue;
-    all.push_back({container.facts.uid, container.facts.state == RunState::running});
+    all.push_back({container.facts.uid, container.facts.state == RunState::running, {}, Peek(*body)["Labels"].texts()});
     for (const Peek mount : Peek(*body)["HostConfig"]["Mounts"].items())
       all.back().sources.push_back(mount["Source"].text());
   }

@@ -27,12 +27,13 @@ class FaultyEngine final : public PretendEngine {
     bool is_running = false;
     /// The volumes and host paths that it has mounted.
     Strings sources;
+    Labels labels;
   };
 
   FaultyEngine(Loop& loop, Random& random, Witness& witness);
 
   Task<Result<EngineFacts>> describe() override;
-  Task<Result<std::unique_ptr<EventFeed>>> subscribe(Labels having) override;
+  Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
   Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
   Task<Result<std::string>> create(std::string name, json::object body) override;
@@ -46,6 +47,7 @@ class FaultyEngine final : public PretendEngine {
   void remove_one();
   /// While it is down nothing answers, and going down kills every container.
   void set_down(bool down);
+  bool is_down() const { return is_down_; }
 
   std::vector<Sighting> containers() const;
   const NameMap<Labels>& volumes() const { return volumes_; }

@@ -38,6 +38,7 @@ void Invariants::changed(const Change& change) {
   const auto is_sibling = [&](const Replica& replica) {
     return replica.owner() != nullptr && replica.owner()->uid == owner->meta.uid;
   };
+  if (after->is_placed() && (before == nullptr || !before->is_placed())) check_arrival(*state, *owner, *after);
   // A successor takes the place of one that goes in the same change, so it adds none.
   if (before == nullptr && after->spec.seat == after->meta.name) {
     require(count_replicas(*state, is_sibling) <= owner->spec.at_most.value_or(most_replicas),
@@ -46,12 +47,48 @@ void Invariants::changed(const Change& change) {
   if (before != nullptr && before->is_ready() && after->spec.stop && !after->spec.stop->reason.ends_with("deleted")) {
     const auto is_ready_sibling = [&](const Replica& replica) { return is_sibling(replica) && replica.is_ready(); };
     const auto is_staying = [&](const Replica& replica) { return is_sibling(replica) && !replica.is_stopping(); };
-    const bool has_successor = after->spec.stop->reason.starts_with("replaced") && !after->spec.stop->replace;
+    const bool has_successor = after->spec.stop->reason != "scaled down" && !after->spec.stop->replace;
     const std::int64_t floor =
         has_successor ? std::min(owner->spec.floor, count_replicas(*state, is_staying)) : owner->spec.floor;
     require(count_replicas(*state, is_ready_sibling) >= floor, "a ready replica is stopped only above the floor",
             owner->meta.name);
   }
+}
+
+void Invariants::check_arrival(const State& state, const Workload& owner, const Replica& replica) {
+  const Node& node = *state.get<Node>("", replica.spec.node);
+  const Placement& placement = owner.spec.placement;
+  require(node.is_ready() && node.spec.availability == Availability::active, "only a ready, active node gets a replica",
+          node.meta.name);
+  require(placement.groups.empty() ||
+              std::ranges::find_first_of(placement.groups, node.spec.groups) != placement.groups.end(),
+          "it is in its groups", replica.meta.name);
+  const auto is_beside = [&](const Replica& other) {
+    return other.spec.node == node.meta.name && state.owner_of(other) == &owner;
+  };
+  require(count_replicas(state, is_beside) <= placement.slots.value_or(most_replicas), "slots hold", replica.meta.name);
+  const auto clashes = [&](const Replica& other) {
+    const auto shuns = [&](const Replica& one, const Replica& two) {
+      const Workload* its = state.owner_of(one);
+      return its != nullptr && !its->spec.placement.affinity.empty() && two.meta.labels.at("app") == "plain";
+    };
+    return other.spec.node == node.meta.name && (shuns(replica, other) || shuns(other, replica));
+  };
+  require(count_replicas(state, clashes) == 0, "a hard exclusion binds both ways", replica.meta.name);
+}
+
+void Invariants::check_what_runs() {
+  std::int64_t unique = 0;
+  for (const World::Machine& machine : world_->machines) {
+    std::set<std::string> gpus;
+    for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
+      if (!container.is_running) continue;
+      unique += container.labels.at(labels::workload) == "one" ? 1 : 0;
+      if (const std::string* gpu = lookup(container.labels, labels::gpus))
+        require(gpus.insert(*gpu).second, "no GPU is shared", machine.name);
+    }
+  }
+  require(unique <= 1, "only one runs, through any partition", "one");
 }
 
 void Invariants::creating(const json::object& container_labels) {
@@ -109,15 +146,19 @@ void Invariants::check_data() {
 }
 
 void Invariants::check() {
-  if (std::exchange(checked_commits_, world_->store.commits) != checked_commits_) {
+  if (std::exchange(checked_commits_, world_->store.commits) != world_->store.commits) {
     for (const auto& [key, value] : world_->store.records) ever_stored_.insert(key);
   }
   std::int64_t happenings = 0;
   for (const World::Machine& machine : world_->machines) happenings += machine.engine.happenings();
-  if (std::exchange(checked_happenings_, happenings) != happenings) check_data();
+  if (std::exchange(checked_happenings_, happenings) != happenings) {
+    check_data();
+    check_what_runs();
+  }
   require(world_->store.revision < 20'000, "nothing goes round in circles", "the store");
   const State* state = world_->state();
-  if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != checked_revision_) check_room(*state);
+  if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != world_->revision())
+    check_room(*state);
 }
 
 void Invariants::check_settled() {
@@ -138,7 +179,7 @@ void Invariants::check_settled() {
       const std::string* uid = lookup(its_labels, labels::uid);
       require(uid == nullptr || placed.contains(*uid), "no scratch volume is left over", name);
       const bool is_known = state.get<Volume>("default", std::string_view(name).substr(name.rfind('_') + 1)) != nullptr;
-      require(uid != nullptr || is_known, "the server knows of all data", name);
+      require(uid != nullptr || is_known || allows_unknown_data_, "the server knows of all data", name);
     }
   }
 }

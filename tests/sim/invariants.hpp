@@ -13,6 +13,8 @@ class Invariants final : public Observer, public FaultyEngine::Witness {
   void check();
   /// The engines run just what the server has placed. This holds only once things have settled.
   void check_settled();
+  /// A node that is fenced may have made data of which it never told.
+  void allow_unknown_data() { allows_unknown_data_ = true; }
   /// The first thing that was found wrong, or nothing.
   const std::string& violation() const { return violation_; }
 
@@ -25,9 +27,12 @@ class Invariants final : public Observer, public FaultyEngine::Witness {
   void require(bool holds, std::string_view what, std::string_view subject);
   void check_room(const State& state);
   void check_data();
+  void check_what_runs();
+  void check_arrival(const State& state, const Workload& owner, const Replica& replica);
 
   const World* world_ = nullptr;
   std::string violation_;
+  bool allows_unknown_data_ = false;
   std::int64_t checked_revision_ = 0;
   std::int64_t checked_commits_ = 0;
   std::int64_t checked_happenings_ = 0;

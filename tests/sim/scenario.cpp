@@ -7,10 +7,12 @@ namespace {
 
 /// plain: bounds, floor, CPU and ports. picked: owned by labels. pair: a shared network and scratch.
 /// db: one writer of a named volume. kept: data in its image's own VOLUME.
-const Strings workload_names{"plain", "picked", "pair", "db", "kept"};
+/// one: never two at once. shaped: each mode of replication, with slots and GPUs.
+const Strings workload_names{"plain", "picked", "pair", "db", "kept", "one", "shaped"};
 
 json::object document_for(const std::string& name, std::string spec, std::string container) {
   std::string volumes;
+  if (name == "one") spec = "replicas: 1, atMost: 1";
   if (name == "picked") spec += ", selector: {app: picked}";
   if (name == "pair") spec += ", template: {initContainers: [{name: first, image: app}]}";
   if (name == "pair" || name == "db") container += ", volumeMounts: [{name: data, mountPath: /data}]";
@@ -57,11 +59,20 @@ void Scenario::apply_random(const std::string& name) {
                                 fmt::format("{}, floor: {}", spec, world_.random.below(4)),
                                 fmt::format("atLeast: {}, atMost: {}", count, count + world_.random.below(3))});
   }
+  if (name == "shaped" || name == "kept") {
+    spec = one_of<std::string>({spec, "replicas: auto", fmt::format("replicas: {}, per: node", count % 3),
+                                fmt::format("replicas: {}, per: oneNode", count),
+                                fmt::format("replicas: {}, per: group, placement: {{groups: [a, b]}}", count % 3),
+                                spec + ", placement: {slots: 1}", spec + ", allOrNothing: true",
+                                spec + ", placement: {affinity: ['app!=plain'], groups: [a]}"});
+  }
+  spec += one_of({"", "", "", ", onNodeLoss: {action: wait}", ", onNodeLoss: {after: 20s}"});
   spec += one_of({"", "", ", stop: {wait: 5s}"});
   const std::string good = fmt::format("{}:{}", name == "kept" ? image_with_volume : "app", world_.random.below(3));
   std::string container = fmt::format("image: '{}'", world_.random.below(10) == 0 ? missing_image : good);
   if (name == "plain")
     container += one_of({"", ", resources: {requests: {cpu: 3}}", ", ports: [{containerPort: 1, hostPort: 80}]"});
+  if (name == "shaped") container += one_of({"", ", resources: {requests: {gpu: 1}}"});
   apply(document_for(name, spec, container));
 }
 
@@ -72,6 +83,37 @@ void Scenario::act_on_replica(const std::string& method, std::string_view body) 
   const std::string name = all[world_.random.below(all.size())]->meta.name;
   note(fmt::format("{} {} {}", method, name, body));
   world_.request({method, qualified(Replica::info().path("default"), name), {}, {}, std::string(body)});
+}
+
+void Scenario::patch_node(const World::Machine& machine, std::string_view spec) {
+  note(fmt::format("{} gets {}", machine.name, spec));
+  world_.request({"PATCH",
+                  qualified(Node::info().path(), machine.name),
+                  {},
+                  {},
+                  to_json(yaml(fmt::format("{{spec: {{{}}}}}", spec)))});
+}
+
+void Scenario::act_on_node(World::Machine& machine) {
+  // Fencing is a promise that the host is dead.
+  if (!machine.agent && machine.engine.is_down()) {
+    invariants_.allow_unknown_data();
+    return patch_node(machine, "availability: fenced");
+  }
+  const std::uint64_t choice = world_.random.below(8);
+  if (choice < 3) {
+    machine.is_cut_off = !machine.is_cut_off && choice < 2;
+    note(fmt::format("{} is cut off: {}", machine.name, machine.is_cut_off));
+  } else if (choice == 3) {
+    note("power-cycle " + machine.name);
+    world_.power_cycle(machine, one_of<Duration>({3s, 40s}));
+  } else if (choice == 4) {
+    note("rebalance");
+    world_.request({"POST", "/apis/drover.dev/v1/rebalance"});
+  } else {
+    patch_node(machine, one_of({"availability: active", "availability: active", "availability: cordoned",
+                                "availability: draining", "groups: [a]", "groups: [b]", "groups: []"}));
+  }
 }
 
 void Scenario::act() {
@@ -106,6 +148,7 @@ void Scenario::act() {
       {fmt::format("{} loses events: {}", machine.name, on), [&] { machine.engine.loses_events = on; }},
   };
   if (random.below(3) == 0) return apply_random(workload);
+  if (random.below(3) == 0) return act_on_node(machine);
   const auto& [words, action] = actions[random.below(actions.size())];
   if (!words.empty()) note(words);
   action();
@@ -116,8 +159,10 @@ void Scenario::heal() {
   world_.store.next_fault = MemoryStore::Fault::none;
   for (World::Machine& machine : world_.machines) {
     machine.engine.set_down(false);
-    machine.engine.fails_starts = machine.engine.loses_events = false;
+    machine.engine.fails_starts = machine.engine.loses_events = machine.is_cut_off = false;
   }
+  pass(1min);
+  for (const World::Machine& machine : world_.machines) patch_node(machine, "availability: active");
 }
 
 void Scenario::expect_calm_to_mend_all() {
@@ -157,12 +202,12 @@ void Scenario::expect_calm_to_mend_all() {
 }
 
 std::string Scenario::run() {
-  for (int i = 0; i < 80 && invariants_.violation().empty(); ++i) {
+  for (int i = 0; i < 100 && invariants_.violation().empty(); ++i) {
     pass(Duration(world_.random.below(one_of({5, 300, 3000, 15'000}))));
     act();
   }
   heal();
-  pass(4min);
+  pass(3min);
   expect(world_.state() != nullptr, "the server does not start: " + world_.boot_error);
   if (invariants_.violation().empty() && failure_.empty()) expect_calm_to_mend_all();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();

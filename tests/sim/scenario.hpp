@@ -16,6 +16,8 @@ class Scenario {
 
  private:
   void act();
+  void act_on_node(World::Machine& machine);
+  void patch_node(const World::Machine& machine, std::string_view spec);
   void apply_random(const std::string& name);
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);

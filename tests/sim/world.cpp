@@ -4,6 +4,37 @@
 
 namespace drover::sim {
 
+namespace {
+
+class Cable final : public Stream {
+ public:
+  Cable(StreamPtr inner, const bool& is_cut) : inner_(std::move(inner)), is_cut_(is_cut) {}
+
+  Task<Result<std::string>> read() override {
+    Result<std::string> bytes = co_await inner_->read();
+    while (is_cut_) co_await sleep(1s);
+    co_return bytes;
+  }
+  Task<Result<>> write(std::string_view bytes) override {
+    while (is_cut_) co_await sleep(1s);
+    co_return co_await inner_->write(bytes);
+  }
+  void finish_writing() override { inner_->finish_writing(); }
+
+ private:
+  StreamPtr inner_;
+  const bool& is_cut_;
+};
+
+}  // namespace
+
+Task<Result<>> World::MemoryNotebook::write(std::string text) {
+  co_await sleep(1ms);
+  text_ = std::move(text);
+  co_await sleep(1ms);
+  co_return {};
+}
+
 World::ServerProcess::ServerProcess(World& world)
     : cluster(world.loop, world.store, test_key, Random(world.random.below(1ULL << 62U))), tasks(world.loop) {}
 
@@ -33,18 +64,32 @@ void World::restart_agent(Machine& machine, Duration downtime) {
   boots_.spawn(boot(machine, downtime));
 }
 
-Task<> World::boot(Machine& machine, Duration delay) {
-  co_await sleep(delay);
-  const AgentSettings settings{.node = machine.name, .capacity = {{"cpu", Quantity::of_millis(8000)}}};
-  if (!machine.agent) machine.agent.emplace(loop, machine.engine, settings, [this] { return dial(); });
+void World::power_cycle(Machine& machine, Duration downtime) {
+  const auto power_on = [](FaultyEngine& engine, Duration delay) -> Task<> {
+    co_await sleep(delay);
+    engine.set_down(false);
+  };
+  machine.engine.set_down(true);
+  restart_agent(machine, downtime);
+  boots_.spawn(power_on(machine.engine, downtime));
 }
 
-Task<Result<StreamPtr>> World::dial() {
+Task<> World::boot(Machine& machine, Duration delay) {
+  co_await sleep(delay);
+  const AgentSettings settings{.node = machine.name,
+                               .groups = {"a"},
+                               .capacity = {{"cpu", Quantity::of_millis(8000)}, {"gpu", Quantity::of_millis(3000)}},
+                               .sends_heartbeats = true,
+                               .notebook = &machine.notebook};
+  if (!machine.agent) machine.agent.emplace(loop, machine.engine, settings, [this, &machine] { return dial(machine); });
+}
+
+Task<Result<StreamPtr>> World::dial(Machine& machine) {
   std::optional<Server>& server = process_->server;
-  if (!server) co_return fail(Code::unavailable, "the server is down");
+  if (!server || machine.is_cut_off) co_return fail(Code::unavailable, "the server is down");
   auto [near, far] = make_pipe();
   server->accept_agent(std::move(far));
-  co_return std::move(near);
+  co_return std::make_unique<Cable>(std::move(near), machine.is_cut_off);
 }
 
 void World::request(HttpRequest request, std::function<void(int)> on_answer) {

@@ -13,12 +13,24 @@ namespace drover::sim {
 /// The real server and agents on a simulated clock, store and engines. All that happens in it follows from the seed.
 class World {
  public:
+  class MemoryNotebook final : public Notebook {
+   public:
+    Result<std::string> read() override { return text_; }
+    Task<Result<>> write(std::string text) override;
+
+   private:
+    std::string text_;
+  };
+
   struct Machine {
     Machine(std::string its_name, World& world, FaultyEngine::Witness& witness)
         : name(std::move(its_name)), engine(world.loop, world.random, witness) {}
 
     std::string name;
     FaultyEngine engine;
+    MemoryNotebook notebook;
+    /// While it is set, nothing gets through, and nobody is told.
+    bool is_cut_off = false;
     std::optional<Agent> agent;
   };
 
@@ -28,6 +40,8 @@ class World {
   /// Each ends the process as kill -9 would, if it runs, and starts it again after `downtime`.
   void restart_server(Duration downtime);
   void restart_agent(Machine& machine, Duration downtime);
+  /// Kills the agent, the engine and every container.
+  void power_cycle(Machine& machine, Duration downtime);
 
   /// Sends a request. `on_answer` gets the status, unless the server dies first.
   void request(HttpRequest request, std::function<void(int)> on_answer = nullptr);
@@ -53,7 +67,7 @@ class World {
 
   Task<> boot(ServerProcess& process, Duration delay);
   Task<> boot(Machine& machine, Duration delay);
-  Task<Result<StreamPtr>> dial();
+  Task<Result<StreamPtr>> dial(Machine& machine);
 
   Observer& observer_;
   std::unique_ptr<ServerProcess> process_;

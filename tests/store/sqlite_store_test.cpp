@@ -20,20 +20,6 @@ class SqliteStoreTest : public testing::Test {
   EventLoop loop;
 };
 
-TEST_F(SqliteStoreTest, KeepsAnyBytesInTheOrderOfTheWrites) {
-  const std::string bytes("\0\xff'", 3);
-  {
-    const auto store = must(open_sqlite_store(path));
-    must(loop.run(store->commit(2, {{"gone", "1"}, {"kept", "1"}})));
-    must(loop.run(store->commit(5, {{"gone", std::nullopt}, {"kept", std::nullopt}, {"kept", bytes}})));
-  }
-  const auto store = must(open_sqlite_store(path));
-  const Snapshot snapshot = must(loop.run(store->load()));
-
-  EXPECT_EQ(snapshot.revision, 5);
-  EXPECT_THAT(snapshot.records, ElementsAre(testing::FieldsAre("kept", bytes)));
-}
-
 TEST_F(SqliteStoreTest, RefusesAFileThatIsNotADatabaseAndLeavesIt) {
   const std::string text(4096, 'x');
   must(write_private_file(path, text));

@@ -34,6 +34,26 @@ Workbench& Workbench::nodes(std::int64_t count, std::int64_t cpus) {
   return *this;
 }
 
+Workbench& Workbench::patch_node(std::string_view name, std::string_view patch) {
+  change([&](Transaction& transaction) {
+    must(patch_object(transaction, *state().get<Node>("", name), yaml(patch).as_object()));
+  });
+  return *this;
+}
+
+Workbench& Workbench::report_node(const std::string& name, const std::function<void(NodeStatus&)>& edit) {
+  const NodeStatus& known = state().get<Node>("", name)->status;
+  NodeStatus status{.phase = NodePhase::ready, .capacity = known.capacity, .allocatable = known.allocatable};
+  edit(status);
+  change([&](Transaction& transaction) { record_report(transaction, name, {status}); });
+  return *this;
+}
+
+Workbench& Workbench::lose(std::string_view node, Duration silence) {
+  change([&](Transaction& transaction) { record_silence(transaction, *state().get<Node>("", node), silence, false); });
+  return *this;
+}
+
 Result<std::vector<Admitted>> Workbench::try_apply(std::vector<json::object> documents) {
   Transaction transaction(*cluster_);
   TRY_LET(admitted, apply_documents(transaction, std::move(documents), "default"));
@@ -65,7 +85,7 @@ void Workbench::report(const Replica& replica, ReplicaStatus status) {
 void Workbench::nodes_comply() {
   for (const ObjectPtr& object : state().list(Replica::info())) {
     const Replica& replica = *object->as<Replica>();
-    if (replica.is_placed())
+    if (replica.is_placed() && state().get<Node>("", replica.spec.node)->is_ready())
       report(replica, replica.is_terminating() ? ReplicaStatus{Phase::stopped} : ReplicaStatus{Phase::running, true});
   }
 }

@@ -26,6 +26,11 @@ class Workbench {
 
   /// Adds ready nodes n1, n2 and so on, each with this many CPUs and 8Gi.
   Workbench& nodes(std::int64_t count, std::int64_t cpus = 4);
+  /// Changes a node as a merge patch would. `patch` is YAML.
+  Workbench& patch_node(std::string_view name, std::string_view patch);
+  /// Has the node report itself ready, with its status changed.
+  Workbench& report_node(const std::string& name, const std::function<void(NodeStatus&)>& edit);
+  Workbench& lose(std::string_view node, Duration silence = longest_silence);
   Result<std::vector<Admitted>> try_apply(std::vector<json::object> documents);
   /// Applies a workload and reconciles it.
   Summary apply(std::string_view name, std::string_view spec = "", std::string_view container = "",

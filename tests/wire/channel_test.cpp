@@ -14,9 +14,9 @@ Task<> listen(wire::Channel& channel, Strings& hellos, std::size_t& sent) {
     while (co_await tunnel->write(piece)) total += piece.size();
   };
   Scope floods(co_await CurrentLoop());
-  while (const Result<wire::Message> message = co_await channel.receive()) {
-    if (const auto* hello = std::get_if<wire::Hello>(&*message)) hellos.push_back(hello->node);
-    if (const auto* request = std::get_if<wire::Attach>(&*message))
+  while (const Result<wire::MessagePtr> message = co_await channel.receive()) {
+    if (const auto* hello = std::get_if<wire::Hello>(message->get())) hellos.push_back(hello->node);
+    if (const auto* request = std::get_if<wire::Attach>(message->get()))
       floods.spawn(flood(channel.tunnel_for(*request), sent));
   }
 }
@@ -26,8 +26,8 @@ Task<> listen(wire::Channel& channel, Strings& hellos, std::size_t& sent) {
 TEST(Channel, AnUnreadTunnelHoldsUpOnlyItsWriterAndBreaksWithTheChannel) {
   SimulatedLoop loop;
   auto [near, far] = make_pipe();
-  auto server = std::make_unique<wire::Channel>(loop, std::move(near));
-  wire::Channel agent(loop, std::move(far));
+  auto server = std::make_unique<wire::Channel>(loop, std::move(near), wire::Side::server);
+  wire::Channel agent(loop, std::move(far), wire::Side::agent);
   Strings hellos;
   std::size_t sent = 0;
   Scope listeners(loop);

@@ -1,0 +1,55 @@
+"""A program that runs in the background, with a folder and a log of its own."""
+
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Callable, Optional, Sequence
+
+from lab.network import ENVIRONMENT, Host
+from lab.waiting import wait_for
+
+
+class Daemon:
+    def __init__(self, host: Optional[Host] = None) -> None:
+        self.host = host
+        # A socket's path has to be short.
+        self.folder = Path(tempfile.mkdtemp(prefix="drover-", dir="/tmp"))
+        self.data = self.folder / "data"
+        self.environment = dict(ENVIRONMENT)
+        self.process: Optional[subprocess.Popen[bytes]] = None
+
+    def inside(self, *command: str) -> list[str]:
+        return self.host.inside(*command) if self.host else list(command)
+
+    def launch(self, command: Sequence[str], is_up: Callable[[], bool]) -> None:
+        with open(self.folder / "log", "ab") as log:
+            process = self.process = subprocess.Popen(
+                self.inside(*command),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self.environment,
+                start_new_session=True,
+            )
+        wait_for(lambda: is_up() or process.poll() is not None, f"{type(self).__name__} to start", every=0.002)
+        if process.poll() is not None:
+            raise RuntimeError(f"{type(self).__name__} did not start:\n{self.log()[-4000:]}")
+
+    def send(self, number: signal.Signals) -> None:
+        assert self.process
+        self.process.send_signal(number)
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        if not self.process:
+            return 0
+        self.process.send_signal(how)
+        self.process.send_signal(signal.SIGCONT)
+        return self.process.wait()
+
+    def log(self) -> str:
+        return (self.folder / "log").read_text() if self.process else ""
+
+    def remove_folder(self) -> None:
+        shutil.rmtree(self.folder)

@@ -1,0 +1,113 @@
+"""Several hosts on one switch, each with an engine, and the servers and agents that are started on them."""
+
+import contextlib
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Iterator, Sequence
+
+from lab.daemon import Daemon
+from lab.drover import BINARY, Drover
+from lab.engine import PrivateEngine
+from lab.network import Host, Switch
+from lab.waiting import wait_for
+
+PORT = 7443
+
+
+@contextlib.contextmanager
+def engines_on_a_switch(count: int) -> Iterator[list[PrivateEngine]]:
+    with contextlib.ExitStack() as cleanup:
+        switch = cleanup.enter_context(Switch())
+        engines = [PrivateEngine(cleanup.enter_context(Host(switch))) for _ in range(count)]
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(cleanup.enter_context, engines))
+        yield engines
+
+
+class Agent(Daemon):
+    """`drover join`."""
+
+    def __init__(self, engine: PrivateEngine, name: str, servers: str, flags: Sequence[str]) -> None:
+        super().__init__(engine.host)
+        self.engine = engine
+        self.name = name
+        self.servers = servers
+        self.flags = list(flags)
+
+    def command(self) -> list[str]:
+        node = ["--name", self.name, "--docker", self.engine.url, "--data", str(self.data)]
+        return [str(BINARY), "join", self.servers, *node, *self.flags]
+
+    def start(self) -> None:
+        starts = self.log().count("this host is the node")
+        self.launch(self.command(), lambda: self.log().count("this host is the node") > starts)
+
+
+class Fleet:
+    """The node on the first engine is n1, and so on. Leaving the `with` block puts the hosts back as they were."""
+
+    def __init__(self, engines: Sequence[PrivateEngine]) -> None:
+        self.engines = {f"n{number}": engine for number, engine in enumerate(engines, 1)}
+        self.servers: list[Drover] = []
+        self.agents: dict[str, Agent] = {}
+        self.cleanup = contextlib.ExitStack()
+
+    def __enter__(self) -> "Fleet":
+        self.cleanup.callback(self.wipe)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    def wipe(self) -> None:
+        for engine in self.engines.values():
+            engine.host.plug_in()
+            if not engine.answers():
+                engine.start()
+            engine.wipe()
+
+    def address(self, node: str) -> str:
+        return f"{self.engines[node].host.address}:{PORT}"
+
+    def serve(self, node: str, *flags: str, is_node: bool = True) -> Drover:
+        engine = self.engines[node]
+        server = Drover(engine if is_node else None, ["--listen", self.address(node), *flags], engine.host, node)
+        self.servers.append(self.cleanup.enter_context(server))
+        return server
+
+    def prepare_agent(self, node: str, *flags: str, servers: str = "") -> Agent:
+        agent = self.agents[node] = Agent(
+            self.engines[node], node, servers or self.address(self.servers[0].node), flags
+        )
+        self.cleanup.callback(self.retire, agent)
+        return agent
+
+    def retire(self, agent: Agent) -> None:
+        status, log = agent.stop(), agent.log()
+        agent.remove_folder()
+        if status not in (0, -signal.SIGKILL) and "has been removed" not in log:
+            raise RuntimeError(f"the agent of {agent.name} ended with {status}:\n{log}")
+
+    def join(self, node: str, *flags: str, servers: str = "") -> Agent:
+        agent = self.prepare_agent(node, "--token", self.servers[0].token("node"), *flags, servers=servers)
+        agent.start()
+        self.wait_for_phase(node, "Ready")
+        return agent
+
+    def wait_for_phase(self, node: str, phase: str) -> None:
+        def has_phase() -> bool:
+            reply = self.servers[0].api("GET", f"/apis/drover.dev/v1/nodes/{node}")
+            return bool(reply.status == 200 and reply.json()["status"]["phase"] == phase)
+
+        wait_for(has_phase, f"{node} to be {phase}")
+
+    def containers(self, *labels: str) -> dict[str, list[dict[str, Any]]]:
+        """What really runs, by node. A node with nothing is left out."""
+        found = {node: engine.containers("drover.dev/replica", *labels) for node, engine in self.engines.items()}
+        return {node: containers for node, containers in found.items() if containers}
+
+    def counts(self, workload: str) -> dict[str, int]:
+        return {node: len(found) for node, found in self.containers(f"drover.dev/workload={workload}").items()}
+
+    def ids(self, *labels: str) -> set[str]:
+        return {container["Id"] for found in self.containers(*labels).values() for container in found}

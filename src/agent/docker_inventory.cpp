@@ -1,0 +1,72 @@
+#include "agent/docker_engine.hpp"
+#include "agent/gpus.hpp"
+#include "io/child.hpp"
+
+namespace drover {
+namespace {
+
+Labels labels_of_engine(Peek info) {
+  Labels all{{"storagedriver", info["Driver"].text()},
+             {"kernelversion", info["KernelVersion"].text()},
+             {"operatingsystem", info["OperatingSystem"].text()}};
+  for (const Peek label : info["Labels"].items()) {
+    const std::string text = label.text();
+    if (const auto halves = cut(text, '=')) all.emplace(halves->first, halves->second);
+  }
+  return all;
+}
+
+Tenant tenant_of(Peek listed) {
+  Tenant tenant{
+      .id = listed["Id"].text(), .labels = listed["Labels"].texts(), .state = run_state(listed["State"].text())};
+  // The names that links give it have a second slash.
+  for (const Peek name : listed["Names"].items()) {
+    if (const std::string text = name.text(); text.rfind('/') == 0) tenant.name = text.substr(1);
+  }
+  for (const Peek mount : listed["Mounts"].items()) {
+    if (mount["Type"].text() == "volume") tenant.volumes.push_back(mount["Name"].text());
+  }
+  return tenant;
+}
+
+}  // namespace
+
+Task<Result<EngineFacts>> DockerEngine::describe() {
+  CO_TRY(co_await api_.negotiate());
+  CO_TRY_LET(reply, co_await api_.call({.path = "/info"}));
+  const Peek info(reply);
+  // The engine does not say. It looks for this program when it starts.
+  const bool takes_gpu_requests = info["Runtimes"]["nvidia"].exists() || has_program("nvidia-container-runtime-hook");
+  co_return EngineFacts{info["ServerVersion"].text(),
+                        {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
+                        labels_of_engine(info),
+                        co_await find_gpus(),
+                        takes_gpu_requests};
+}
+
+Task<Result<Inventory>> DockerEngine::take_inventory(bool with_gpu_claims) {
+  CO_TRY_LET(volumes, co_await list_volumes({}));
+  CO_TRY_LET(images, co_await api_.call({.path = "/images/json"}));
+  CO_TRY_LET(containers, co_await api_.call({.path = "/containers/json", .query = {{"all", "true"}}}));
+  Inventory inventory{std::move(volumes)};
+  for (const Peek image : Peek(images).items()) {
+    inventory.images.push_back(image["Id"].text());
+    for (const Peek tag : image["RepoTags"].items()) inventory.images.push_back(tag.text());
+  }
+  NameMap<GpuClaim> known = std::exchange(gpu_claims_, {});
+  for (const Peek listed : Peek(containers).items()) {
+    Tenant& tenant = inventory.containers.emplace_back(tenant_of(listed));
+    if (!with_gpu_claims || tenant.state == RunState::exited) continue;
+    if (!known.contains(tenant.id)) {
+      const Result<json::value> details =
+          co_await api_.call({.path = fmt::format("/containers/{}/json", escape_segment(tenant.id))});
+      if (!details && details.error().code == Code::unavailable) co_return Failure(details.error());
+      if (!details) continue;
+      known[tenant.id] = gpu_claim_of(Peek(*details));
+    }
+    tenant.gpus = gpu_claims_[tenant.id] = known[tenant.id];
+  }
+  co_return std::move(inventory);
+}
+
+}  // namespace drover

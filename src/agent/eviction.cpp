@@ -1,0 +1,33 @@
+#include "agent/eviction.hpp"
+
+#include "agent/labels.hpp"
+#include "base/waiting.hpp"
+
+namespace drover {
+namespace {
+
+Task<> put_away(Engine& engine, std::string id, Result<>& outcome) {
+  Result<> done = co_await engine.stop(id, 10s);
+  if (done) done = co_await engine.remove(id);
+  if (!done) outcome = std::move(done);
+}
+
+}  // namespace
+
+Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node) {
+  const Labels marks{{labels::cluster, cluster}, {labels::node, node}};
+  CO_TRY_LET(containers, co_await engine.list(marks));
+  Result<> outcome;
+  std::vector<Task<>> stops;
+  stops.reserve(containers.size());
+  for (const ContainerFacts& container : containers) stops.push_back(put_away(engine, container.id, outcome));
+  co_await all_of(std::move(stops));
+  CO_TRY(outcome);
+  CO_TRY_LET(volumes, co_await engine.list_volumes(marks));
+  for (const VolumeFacts& volume : volumes) {
+    if (volume.labels.contains(labels::uid)) CO_TRY(co_await engine.remove_volume(volume.name));
+  }
+  co_return std::ssize(containers);
+}
+
+}  // namespace drover

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/engine.hpp"
+
+namespace drover {
+
+/// Stops and removes all the containers that this node has in the engine, with their scratch volumes, and gives their
+/// number. Data stays.
+Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node);
+
+}  // namespace drover

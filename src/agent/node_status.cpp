@@ -1,0 +1,91 @@
+#include "agent/node_status.hpp"
+
+#include "agent/labels.hpp"
+#include "base/version.hpp"
+#include "model/selector.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::int64_t usual_replica_limit = 1000;
+
+bool is_ours(const Host& host, const Tenant& container) {
+  return has_labels(container.labels, host.marks()) && has_labels(container.labels, {{labels::name, container.name}});
+}
+
+Strings gpus_to_hand_out(const Host& host, std::vector<Gpu> gpus, const Inventory& inventory) {
+  gpus.erase(gpus.begin(), gpus.begin() + std::min(host.settings.reserve[gpu_resource], std::ssize(gpus)));
+  for (const Tenant& container : inventory.containers) {
+    if (container.state == RunState::exited || (is_ours(host, container) && container.labels.contains(labels::gpus)))
+      continue;
+    // Asked for a number of them, the engine gives the first.
+    std::erase_if(gpus, [&](const Gpu& gpu) {
+      const auto is_this = [&](const std::string& id) {
+        return id == gpu.index || (id.starts_with("GPU-") && gpu.uuid.starts_with(id));
+      };
+      return parse_integer(gpu.index).value_or(0) < container.gpus.count ||
+             std::ranges::any_of(container.gpus.ids, is_this);
+    });
+  }
+  Strings numbers(gpus.size());
+  std::ranges::transform(gpus, numbers.begin(), &Gpu::index);
+  return numbers;
+}
+
+bool is_nameless(const VolumeFacts& volume) {
+  return volume.name.size() == 64 && volume.name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+NameMap<std::string> volumes_in(const Host& host, const Inventory& inventory) {
+  NameMap<std::string> volumes;
+  for (const VolumeFacts& volume : inventory.volumes) {
+    if (!is_nameless(volume) && !volume.labels.contains(labels::uid) && !host.importing.contains(volume.name))
+      volumes[volume.name];
+  }
+  for (const Tenant& container : inventory.containers) {
+    if (container.state == RunState::exited || container.state == RunState::created || is_ours(host, container))
+      continue;
+    for (const std::string& name : container.volumes) {
+      if (std::string* user = lookup(volumes, name)) *user = std::max(*user, container.name);
+    }
+  }
+  return volumes;
+}
+
+}  // namespace
+
+std::vector<Gpu> gpus_of(const AgentSettings& settings, const EngineFacts& engine) {
+  std::vector<Gpu> gpus = engine.gpus;
+  const Quantity* given = lookup(settings.capacity, gpu_resource);
+  if (given == nullptr) return gpus;
+  while (std::ssize(gpus) < given->whole()) gpus.push_back({std::to_string(gpus.size())});
+  gpus.resize(given->whole());
+  return gpus;
+}
+
+NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const Inventory& inventory) {
+  const AgentSettings& settings = host.settings;
+  const std::vector<Gpu> gpus = gpus_of(settings, engine);
+  NodeStatus status{.phase = NodePhase::ready,
+                    .address = settings.address,
+                    .capacity = settings.capacity,
+                    .gpus = gpus_to_hand_out(host, gpus, inventory),
+                    .volumes = volumes_in(host, inventory),
+                    .engine_labels = engine.labels,
+                    .agent_labels = settings.labels,
+                    .agent_groups = settings.groups,
+                    .agent_version = std::string(version()),
+                    .engine_version = engine.version};
+  status.capacity.merge((engine.capacity + Resources{.replicas = usual_replica_limit}).amounts());
+  status.allocatable = Resources::most_of(Resources::of(status.capacity) - settings.reserve, {}).amounts();
+  if (gpus.empty()) return status;
+  status.capacity[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(gpus));
+  status.allocatable[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(status.gpus));
+  return status;
+}
+
+NodeStatus status_without_engine(const Error& why) {
+  return {.message = why.message, .agent_version = std::string(version())};
+}
+
+}  // namespace drover

@@ -1,0 +1,40 @@
+#include "agent/saved_assignments.hpp"
+
+#include <set>
+
+#include "base/log.hpp"
+
+namespace drover {
+
+SavedAssignments::SavedAssignments(Notebook& notebook) : notebook_(notebook) {
+  const Result<std::string> text = notebook.read();
+  if (text && text->empty()) return;
+  Result<wire::Assignments> saved =
+      text.and_then([](const std::string& json) { return decode<wire::Assignments>(json, "assignments"); });
+  if (!saved) {
+    log::error("cannot use the saved assignments, so nothing starts until a server answers: {}", saved.error().message);
+    return;
+  }
+  all_ = std::move(*saved);
+}
+
+Task<> SavedAssignments::note(const wire::Assignments& news) {
+  if (news.complete) all_ = {.complete = true, .cluster = news.cluster};
+  std::set<std::string_view> outdated(news.withdrawn.begin(), news.withdrawn.end());
+  for (const wire::Assignment& one : news.replicas) outdated.insert(one.uid);
+  std::erase_if(all_.replicas, [&](const wire::Assignment& one) { return outdated.contains(one.uid); });
+  std::ranges::copy(news.replicas, std::back_inserter(all_.replicas));
+  std::ranges::sort(all_.replicas, {}, &wire::Assignment::uid);
+  for (const auto& [key, bundle] : news.bundles) all_.bundles[key] = bundle;
+  std::set<std::string> used;
+  for (const wire::Assignment& one : all_.replicas) used.insert(qualified(one.ns, one.revision));
+  std::erase_if(all_.bundles, [&](const auto& entry) { return !used.contains(entry.first); });
+  std::string text = encode(all_);
+  if (text == written_) co_return;
+  // If this is cancelled, nobody knows what is there.
+  written_.clear();
+  const Result<> outcome = co_await notebook_.write(text);
+  outcome ? void(written_ = std::move(text)) : log::error("cannot save the assignments: {}", outcome.error().message);
+}
+
+}  // namespace drover

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "agent/host.hpp"
+
+namespace drover {
+
+/// A copy of a node's assignments that outlives its agent.
+class SavedAssignments {
+ public:
+  /// What cannot be read counts as nothing, with an error in the log: a server can say it all again.
+  explicit SavedAssignments(Notebook& notebook);
+
+  bool empty() const { return all_.replicas.empty(); }
+  const std::string& cluster() const { return all_.cluster; }
+  const wire::Assignments& all() const { return all_; }
+
+  Task<> note(const wire::Assignments& news);
+
+ private:
+  Notebook& notebook_;
+  wire::Assignments all_{.complete = true};
+  std::string written_;
+};
+
+}  // namespace drover

@@ -1,0 +1,170 @@
+#include "agent/transfers.hpp"
+
+#include "agent/labels.hpp"
+#include "agent/tar.hpp"
+#include "base/encoding.hpp"
+#include "base/log.hpp"
+#include "base/random.hpp"
+#include "model/selector.hpp"
+#include "wire/channel.hpp"
+#include "wire/upload.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::string_view mount_point = "/volume";
+
+/// Holds a name in a set for as long as it lives.
+class Claim {
+ public:
+  Claim(std::set<std::string>& names, std::string name)
+      : names_(names), name_(std::move(name)), is_ours_(names.insert(name_).second) {}
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() {
+    if (is_ours_) names_.erase(name_);
+  }
+
+  const std::string& name() const { return name_; }
+  bool is_ours() const { return is_ours_; }
+
+ private:
+  std::set<std::string>& names_;
+  std::string name_;
+  bool is_ours_;
+};
+
+/// Passes a stream on, keeping its first bytes.
+class Eavesdropper final : public Stream {
+ public:
+  explicit Eavesdropper(Stream& source) : source_(source) {}
+
+  Task<Result<std::string>> read() override {
+    CO_TRY_LET(bytes, co_await source_.read());
+    head += bytes.substr(0, tar_block_size - head.size());
+    co_return std::move(bytes);
+  }
+  Task<Result<>> write(std::string_view bytes) override { return source_.write(bytes); }
+  void finish_writing() override {}
+
+  std::string head;
+
+ private:
+  Stream& source_;
+};
+
+std::string courier_name() { return "drover_transfer_" + to_hex(secure_bytes(6)); }
+
+/// A container that is never started, through which the engine reads and writes the volume.
+Task<Result<std::string>> make_courier(Host& host, const std::string& name, const wire::Attach& request) {
+  CO_TRY_LET(image, co_await host.images.obtain_pause());
+  Labels marks = host.marks();
+  marks[labels::name] = name;
+  marks[labels::transfer] = name_of(request.purpose);
+  json::object body{{"Image", image}, {"Labels", string_map(marks)}};
+  array_at(body, "Entrypoint").emplace_back("/pause");
+  array_at(object_at(body, "HostConfig"), "Mounts")
+      .push_back(json::object{{"Type", "volume"}, {"Source", request.volume.engine_name}, {"Target", mount_point}});
+  co_return co_await host.engine.create(name, std::move(body));
+}
+
+Task<Result<bool>> has_volume(Host& host, const std::string& name) {
+  CO_TRY_LET(volumes, co_await host.engine.list_volumes({}));
+  co_return std::ranges::count(volumes, name, &VolumeFacts::name) > 0;
+}
+
+Task<Result<>> send_all(Result<StreamPtr> source, Stream& tunnel) {
+  CO_TRY(co_await wire::answer_attach(tunnel, source ? Result<>() : Failure(source.error())));
+  co_return co_await copy_stream(**source, tunnel);
+}
+
+Task<Result<StreamPtr>> open_export(Host& host, const std::string& name, const wire::Attach& request,
+                                    std::string& courier) {
+  CO_TRY_LET(exists, co_await has_volume(host, request.volume.engine_name));
+  if (!exists || host.importing.contains(request.volume.engine_name))
+    co_return fail(Code::not_found, "{} has no Docker volume {}", host.settings.node,
+                   quote(request.volume.engine_name));
+  CO_TRY_LET(id, co_await make_courier(host, name, request));
+  courier = id;
+  co_return co_await host.engine.get_files(id, qualified(mount_point, "."));
+}
+
+Task<> export_volume(Host& host, const wire::Attach& request, Stream& tunnel) {
+  const Claim name(host.couriers, courier_name());
+  std::string courier;
+  (void)co_await send_all(co_await open_export(host, name.name(), request, courier), tunnel);
+  if (!courier.empty()) (void)co_await host.engine.remove(courier);
+}
+
+Task<Result<>> fill_volume(Host& host, const std::string& name, const wire::Attach& request, Stream& upload,
+                           std::string& courier) {
+  CO_TRY(co_await host.engine.create_volume(request.volume, host.marks()));
+  CO_TRY_LET(id, co_await make_courier(host, name, request));
+  courier = id;
+  Eavesdropper archive(upload);
+  CO_TRY(co_await host.engine.put_files(id, std::string(mount_point), archive));
+  // The engine may stop at the archive's end mark, before the sender has said that it is whole.
+  CO_TRY(co_await read_to_end(archive, 1U << 20U));
+  if (archive.head.empty()) co_return fail(Code::bad_request, "the archive is empty");
+  // The engine passes over the owner and the mode of the top folder, on which a database insists.
+  std::optional<ArchivedFile> top = top_folder_of(archive.head);
+  if (!top) co_return {};
+  top->path = qualified(mount_point.substr(1), "");
+  co_return co_await host.engine.put_files(id, "/", make_tar({*top}));
+}
+
+Task<Result<>> import_volume(Host& host, const wire::Attach& request, Stream& tunnel, wire::Upload& upload) {
+  const std::string& volume = request.volume.engine_name;
+  Result<> is_free = (co_await has_volume(host, volume)).and_then([&](bool exists) {
+    return exists
+               ? fail(Code::conflict,
+                      "{} has a Docker volume {} already, and an import overwrites nothing; rebind to it, or remove it",
+                      host.settings.node, quote(volume))
+               : Result<>();
+  });
+  if (!is_free) co_return co_await wire::answer_attach(tunnel, is_free);
+  const Claim claim(host.importing, volume);
+  CO_TRY(co_await wire::answer_attach(
+      tunnel, claim.is_ours() ? Result<>() : fail(Code::conflict, "it is being imported already")));
+  const Claim name(host.couriers, courier_name());
+  std::string courier;
+  Result<> outcome = co_await fill_volume(host, name.name(), request, upload, courier);
+  // Until its courier has gone, the volume counts as unfinished.
+  if (Result<> removed = courier.empty() ? Result<>() : co_await host.engine.remove(courier); outcome)
+    outcome = std::move(removed);
+  if (!outcome) (void)co_await host.engine.remove_volume(volume);
+  co_await upload.answer(outcome);
+  co_return outcome;
+}
+
+}  // namespace
+
+Task<> serve_transfer(Host& host, wire::Attach request, StreamPtr tunnel, std::function<void()> on_imported) {
+  if (request.purpose == wire::Purpose::image) {
+    (void)co_await send_all(co_await host.engine.save_image(request.image), *tunnel);
+  } else if (request.purpose == wire::Purpose::export_volume) {
+    co_await export_volume(host, request, *tunnel);
+  } else if (wire::Upload upload(*tunnel); co_await import_volume(host, request, *tunnel, upload)) {
+    on_imported();
+  }
+}
+
+Task<> clear_abandoned_transfers(Host& host, Inventory& inventory) {
+  for (const Tenant& container : inventory.containers) {
+    const std::string* purpose = lookup(container.labels, labels::transfer);
+    if (purpose == nullptr || !has_labels(container.labels, host.marks()) || host.couriers.contains(container.name))
+      continue;
+    // The inventory may be from before a transfer ended well.
+    if (!(co_await host.engine.inspect(container.id)).value_or(std::nullopt) ||
+        !co_await host.engine.remove(container.id))
+      continue;
+    for (const std::string& volume :
+         *purpose == name_of(wire::Purpose::import_volume) ? container.volumes : Strings()) {
+      log::warning("removing the volume {}, whose import was cut off", volume);
+      (void)co_await host.engine.remove_volume(volume);
+      std::erase_if(inventory.volumes, [&](const VolumeFacts& known) { return known.name == volume; });
+    }
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,78 @@
+#include "api/membership.hpp"
+
+#include "api/status.hpp"
+#include "cluster/deletion.hpp"
+#include "cluster/events.hpp"
+
+namespace drover {
+namespace {
+
+Failure name_is_taken(std::string_view name) {
+  return fail(
+      Code::conflict,
+      "another host is the node {0}; choose a name with --name, or if that host is gone: drover node remove {0}", name);
+}
+
+Result<> enrol(Transaction& transaction, const std::string& name, const std::string& key) {
+  const auto* node = transaction.state().get<Node>("", name);
+  if (node == nullptr) {
+    Node fresh;
+    fresh.meta.name = name;
+    fresh.status.message = "its agent has not connected yet";
+    node = &transaction.create(std::move(fresh));
+  }
+  if (node->is_simulated() || (!node->status.identity.key.empty() && node->status.identity.key != key))
+    return name_is_taken(name);
+  transaction.edit(*node, [&](Node& joined) { joined.status.identity = {key, true}; });
+  return {};
+}
+
+}  // namespace
+
+Result<> check_agent(const State& state, const Peer& peer) {
+  const auto* node = state.get<Node>("", peer.node);
+  if (peer.is == Peer::Is::own_node)
+    return node == nullptr || node->status.identity.key.empty() || node->status.identity.key == peer.key
+               ? Result<>()
+               : name_is_taken(peer.node);
+  if (peer.is != Peer::Is::node) return fail(Code::unauthorized, "this takes a node's certificate");
+  if (node == nullptr || node->status.identity.key != peer.key)
+    return fail(Code::expired, "the node {} has been removed from the cluster", peer.node);
+  return {};
+}
+
+Result<HttpResponse> serve_join(const Call& call, Duration lifetime) {
+  TRY(call.allow_only({}));
+  TRY_LET(body, call.body());
+  const std::string name = Peek(body)["name"].text();
+  const std::string public_key = Peek(body)["publicKey"].text();
+  if (const Objection objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
+  TRY_LET(key, key_fingerprint(public_key));
+  Transaction transaction(call.cluster);
+  if (call.peer.is == Peer::Is::node) {
+    TRY(check_agent(transaction.state(), call.peer));
+    if (name != call.peer.node || key != call.peer.key)
+      return fail(Code::forbidden, "a node can renew only its own certificate");
+  } else {
+    if (call.caller.role != Role::node)
+      return fail(Code::forbidden, "joining takes a token from: drover token create --role node");
+    TRY(enrol(transaction, name, key));
+    record_event(transaction, *transaction.state().get<Node>("", name), Severity::normal, "Joined",
+                 "joined with the token " + call.caller.token);
+  }
+  TRY_LET(certificate,
+          issue_certificate(call.cluster.identity().authority, {name, public_key, transaction.now(), lifetime}));
+  TRY(transaction.commit());
+  return json_response(to_json(json::object{{"certificate", certificate}}));
+}
+
+Result<HttpResponse> serve_leave(const Call& call) {
+  TRY(check_agent(call.cluster.state(), call.peer));
+  Transaction transaction(call.cluster);
+  if (const auto* node = transaction.state().get<Node>("", call.peer.node))
+    TRY(delete_object(transaction, *node, {.force = true}));
+  TRY(transaction.commit());
+  return json_response("{}");
+}
+
+}  // namespace drover

@@ -1,0 +1,112 @@
+#include "api/operations.hpp"
+
+#include "api/status.hpp"
+#include "base/log.hpp"
+#include "cluster/admission.hpp"
+#include "cluster/backup.hpp"
+#include "cluster/rebinding.hpp"
+#include "control/reconcile.hpp"
+#include "model/config.hpp"
+#include "wire/upload.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t largest_backup = std::size_t{2} << 30U;
+
+Result<> check_blank(const State& state) {
+  for (const Kind* kind : {&Workload::info(), &Replica::info(), &Secret::info(), &ConfigMap::info(), &Volume::info()}) {
+    if (const std::vector<ObjectPtr> found = state.list(*kind); !found.empty())
+      return fail(Code::conflict,
+                  "this cluster has {}, and a restore replaces everything; add --force if that is meant",
+                  counted(std::ssize(found), lowercase(kind->name)));
+  }
+  return {};
+}
+
+Task<Result<>> restore_from(Cluster& cluster, Stream& upload, bool force) {
+  CO_TRY_LET(text, co_await read_to_end(upload, largest_backup));
+  CO_TRY_LET(snapshot, read_backup(text, cluster));
+  if (!force) CO_TRY(check_blank(cluster.state()));
+  CO_TRY(co_await cluster.replace_all(std::move(snapshot)));
+  log::info("restored a backup of the cluster {}", cluster.identity().id);
+  co_return {};
+}
+
+Task<> take_backup(Cluster& cluster, StreamPtr connection, bool force) {
+  wire::Upload upload(*connection);
+  co_await upload.answer(co_await restore_from(cluster, upload, force));
+}
+
+Result<HttpResponse> serve_rebind(const Call& call, const Volume& volume) {
+  TRY(call.allow_only({"node", "empty", "dryRun"}));
+  TRY_LET(may_be_empty, call.flag("empty"));
+  TRY_LET(dry_run, call.is_dry_run());
+  Transaction transaction(call.cluster);
+  TRY(rebind_volume(transaction, volume, call.request.query.get("node"),
+                    may_be_empty ? Contents::may_be_empty : Contents::must_be_there));
+  if (!dry_run) TRY(transaction.commit());
+  return json_response(object_text(*call.target().value()));
+}
+
+}  // namespace
+
+Result<HttpResponse> serve_self(const Call& call, const Strings& addresses) {
+  TRY(call.allow_only({}));
+  const Identity& cluster = call.cluster.identity();
+  return json_response(to_json(json::object{{"role", name_of(call.caller.role)},
+                                            {"namespace", call.caller.ns},
+                                            {"cluster", cluster.id},
+                                            {"authority", cluster.authority.certificate},
+                                            {"addresses", string_list(addresses)}}));
+}
+
+Result<HttpResponse> serve_rebalance(const Call& call) {
+  TRY(require_admin(call.caller, "rebalance"));
+  TRY(call.allow_only({"dryRun"}));
+  TRY_LET(dry_run, call.is_dry_run());
+  Transaction transaction(call.cluster);
+  const std::vector<Summary> plans = rebalance(transaction);
+  if (!dry_run) TRY(transaction.commit());
+  return json_response(fmt::format(R"({{"plans":{}}})", encode(plans)));
+}
+
+Result<HttpResponse> serve_backup(const Call& call) {
+  TRY(require_admin(call.caller, "take a backup"));
+  TRY(call.allow_only({}));
+  return HttpResponse{200, {{"content-type", "application/x-ndjson"}}, write_backup(call.cluster)};
+}
+
+Result<HttpResponse> serve_restore(const Call& call, Scope& scope) {
+  TRY(require_admin(call.caller, "restore a backup"));
+  TRY(call.allow_only({"force"}));
+  TRY(call.expect_upgrade(wire::upload_protocol));
+  TRY_LET(force, call.flag("force"));
+  auto [near, far] = make_pipe();
+  scope.spawn(take_backup(call.cluster, std::move(far), force));
+  return upgrade_response(wire::upload_protocol, std::move(near));
+}
+
+Task<Result<HttpResponse>> serve_volume_data(const Call& call, NodeHub& nodes) {
+  CO_TRY(authorize(call.caller, Verb::write, Volume::info(), call.ns, call.name));
+  CO_TRY_LET(object, call.target());
+  CO_TRY(check_reach(call.cluster.state(), call.caller, *object));
+  const Volume& volume = *object->as<Volume>();
+  if (call.subresource == "rebind") co_return serve_rebind(call, volume);
+  CO_TRY(call.allow_only({"node"}));
+  if (!volume.status.host_paths.empty())
+    co_return fail(Code::conflict, "{} stands for {}, which is not Drover's to copy; copy it yourself, then rebind",
+                   volume.title(), join_some(volume.status.host_paths));
+  const std::string node = call.request.query.get("node").empty() ? volume.status.node : call.request.query.get("node");
+  if (node.empty()) co_return fail(Code::bad_request, "{} is on no node yet; name one with --node", volume.title());
+  if (call.cluster.state().node(node) == nullptr) co_return not_found(Node::info(), "", node);
+  const bool imports = call.subresource == "import";
+  if (imports) CO_TRY(call.expect_upgrade(wire::upload_protocol));
+  CO_TRY_LET(tunnel, co_await nodes.attach(
+                         node, {.purpose = imports ? wire::Purpose::import_volume : wire::Purpose::export_volume,
+                                .volume = volume.on_engine()}));
+  if (imports) co_return upgrade_response(wire::upload_protocol, std::move(tunnel));
+  co_return HttpResponse{200, {{"content-type", "application/x-tar"}}, {}, std::move(tunnel)};
+}
+
+}  // namespace drover

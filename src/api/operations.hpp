@@ -1,0 +1,21 @@
+#pragma once
+
+#include "api/call.hpp"
+#include "api/node_hub.hpp"
+
+namespace drover {
+
+/// The role and the namespace of the caller, and the cluster's id and authority.
+Result<HttpResponse> serve_self(const Call& call, const Strings& addresses);
+
+/// Starts the moves that would even out the nodes.
+Result<HttpResponse> serve_rebalance(const Call& call);
+
+Result<HttpResponse> serve_backup(const Call& call);
+/// The backup comes as an upload, which a task in `scope` takes.
+Result<HttpResponse> serve_restore(const Call& call, Scope& scope);
+
+/// A volume's `export`, `import` and `rebind`.
+Task<Result<HttpResponse>> serve_volume_data(const Call& call, NodeHub& nodes);
+
+}  // namespace drover

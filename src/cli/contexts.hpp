@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/fields.hpp"
+
+namespace drover {
+
+/// The name that stands for the server on this host.
+inline constexpr std::string_view local_context = "local";
+
+struct Context {
+  std::string servers;
+  std::string token;
+  std::string role;
+  std::string ns;
+
+  static void describe(Fields<Context>& fields);
+};
+
+/// The clusters that this user has logged in to.
+struct Contexts {
+  /// Empty for the local server.
+  std::string current;
+  NameMap<Context> all;
+
+  static Result<Contexts> load();
+  Result<> save() const;
+
+  static void describe(Fields<Contexts>& fields);
+};
+
+}  // namespace drover

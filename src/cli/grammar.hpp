@@ -1,0 +1,64 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+
+namespace drover {
+
+/// What the definitions of the commands share.
+class Grammar {
+ public:
+  /// Its `action` is run once all the words are read.
+  CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                        std::function<Exit()> action);
+  CLI::App& add_client_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                               std::function<Exit(Client&)> action);
+  void add_connection(CLI::App& command, const std::string& namespace_flags);
+
+  /// A place for a command's options that lasts as long as this does.
+  template <class Options>
+  Options& keep(Options options = {}) {
+    return *std::static_pointer_cast<Options>(kept_.emplace_back(std::make_shared<Options>(std::move(options))));
+  }
+
+  CLI::App app{"Drover keeps the right number of containers running in the right places.", "drover"};
+  std::function<Exit()> chosen;
+
+ private:
+  Exit with_client(std::function<Exit(Client&)> action);
+
+  std::string host_;
+  std::string namespace_;
+  std::vector<std::shared_ptr<void>> kept_;
+};
+
+/// Those that run servers and nodes, give access, and move data.
+void add_cluster_commands(Grammar& grammar);
+
+/// An empty word is most often a variable that a script forgot to set, and must not pass for a default.
+std::string check_not_blank(const std::string& word);
+CLI::Option* add_text(CLI::App& command, const std::string& flag, std::string& text, const std::string& summary);
+/// One value for each time that the flag is given, so that it never swallows the words after it.
+CLI::Option* add_repeated(CLI::App& command, const std::string& flags, Strings& values, const std::string& summary);
+CLI::Option* add_duration(CLI::App& command, const std::string& flag, Duration& duration, const std::string& summary);
+/// It takes kubectl's values too. The check is always the server's.
+CLI::Option* add_dry_run(CLI::App& command, bool& dry_run, const std::string& summary);
+void add_wait(CLI::App& command, WaitOptions& wait, const std::string& summary);
+
+/// In decimal. CLI11 would read nothing as 0, and 010 as 8.
+template <class Number>
+CLI::Option* add_count(CLI::App& command, const std::string& flag, Number& count, std::int64_t most,
+                       const std::string& summary) {
+  const auto set = [flag, &count, most](const std::string& word) {
+    const std::int64_t number = parse_integer(word).value_or(-1);
+    if (number < 0 || number > most)
+      throw CLI::ValidationError(flag, fmt::format("{} is not a whole number from 0 to {}", quote(word), most));
+    count = number;
+  };
+  return command.add_option_function<std::string>(flag, set, summary)->type_name("N");
+}
+
+}  // namespace drover

@@ -1,0 +1,124 @@
+#include "cli/local_node.hpp"
+
+#include "agent/eviction.hpp"
+#include "io/endpoint.hpp"
+#include "io/process.hpp"
+#include "io/socket.hpp"
+#include "io/worker.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::int64_t most_gpus = 1024;
+
+class FileNotebook final : public Notebook {
+ public:
+  explicit FileNotebook(std::string path) : path_(std::move(path)) {}
+
+  Result<std::string> read() override { return exists(path_) ? read_file(path_, 1U << 30U) : ""; }
+
+  Task<Result<>> write(std::string text) override {
+    return worker_.run<Result<>>([path = path_, text = std::move(text)] {
+      Result<> written = write_private_file(path, text);
+      // Nothing is safer than what is out of date.
+      if (!written) (void)remove_file(path);
+      return written;
+    });
+  }
+
+ private:
+  std::string path_;
+  Worker worker_;
+};
+
+Result<NameMap<std::string>> parse_pairs(std::string_view flag, const Strings& given) {
+  NameMap<std::string> pairs;
+  for (const std::string& word : given) {
+    const auto halves = cut(word, '=');
+    if (!halves) return fail(Code::bad_request, "{}: write {} as KEY=VALUE", flag, quote(word));
+    if (!pairs.emplace(halves->first, halves->second).second)
+      return fail(Code::bad_request, "{}: {} is given twice", flag, quote(halves->first));
+  }
+  return pairs;
+}
+
+Result<Amounts> parse_amounts(std::string_view flag, const Strings& given) {
+  TRY_LET(pairs, parse_pairs(flag, given));
+  Amounts amounts;
+  for (const auto& [name, text] : pairs) {
+    const Result<Quantity> amount = Quantity::parse(text);
+    if (!amount) return while_doing(flag, amount.error());
+    amounts[name] = *amount;
+  }
+  Faults faults(flag, Source::user);
+  check_amounts(amounts, faults);
+  if (Resources::of(amounts)[gpu_resource] > most_gpus)
+    faults.add(gpu_resource, fmt::format("is above the limit of {}", most_gpus));
+  TRY(faults.result());
+  return amounts;
+}
+
+Result<AgentSettings> node_settings(const NodeOptions& options) {
+  TRY_LET(labels, parse_pairs("--label", options.labels));
+  Faults faults("--label", Source::user);
+  check_user_labels(labels, faults);
+  TRY(faults.result());
+  TRY_LET(capacity, parse_amounts("--capacity", options.capacity));
+  TRY_LET(reserve, parse_amounts("--reserve", options.reserve));
+  for (const auto& [name, count] : Resources::of(reserve).counted) {
+    if (name != gpu_resource && !capacity.contains(name))
+      return fail(Code::bad_request, "--reserve: --capacity gives no {}", quote(name));
+  }
+  for (const std::string& group : options.groups) {
+    if (const Objection objection = check_short_name(group)) return fail(Code::bad_request, "--group: {}", *objection);
+  }
+  if (!options.address.empty() && !is_ip_address(options.address))
+    return fail(Code::bad_request, "--address: {} is not an IP address", quote(options.address));
+  return AgentSettings{.node = options.name,
+                       .address = options.address,
+                       .labels = labels,
+                       .groups = options.groups,
+                       .capacity = capacity,
+                       .reserve = Resources::of(reserve),
+                       .sends_heartbeats = true};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LocalNode>> LocalNode::from(const NodeOptions& options) {
+  TRY_LET(settings, node_settings(options));
+  const std::string docker = options.docker.empty()
+                                 ? environment_variable("DOCKER_HOST").value_or("unix:///var/run/docker.sock")
+                                 : options.docker;
+  TRY_LET(socket, socket_path_of(docker));
+  return std::make_unique<LocalNode>(docker, socket, std::move(settings));
+}
+
+Result<> LocalNode::settle_in(const DataFolder& folder) {
+  TRY_LET(name, folder.node_name(settings_.node));
+  TRY_LET(key, folder.node_key());
+  TRY(folder.write(DataFile::engine, docker_));
+  settings_.node = name;
+  key_ = key;
+  notebook_ = std::make_unique<FileNotebook>(folder.path_of(DataFile::assignments));
+  settings_.notebook = notebook_.get();
+  return {};
+}
+
+Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::string docker) {
+  CO_TRY_LET(name, folder.read(DataFile::node_name));
+  CO_TRY_LET(last_docker, folder.read(DataFile::engine));
+  CO_TRY_LET(saved, FileNotebook(folder.path_of(DataFile::assignments)).read());
+  if (saved.empty()) co_return 0;
+  const std::string cluster = Peek(parse_json(saved).value_or(nullptr))["cluster"].text();
+  if (cluster.empty())
+    co_return fail(Code::failed, "{} is damaged, so the node's containers cannot be told from others",
+                   folder.path_of(DataFile::assignments));
+  CO_TRY_LET(socket, socket_path_of(docker.empty() ? last_docker : docker));
+  DockerEngine engine(socket);
+  CO_TRY_LET(count, co_await evict_node(engine, cluster, name));
+  CO_TRY(remove_file(folder.path_of(DataFile::assignments)));
+  co_return count;
+}
+
+}  // namespace drover

@@ -1,0 +1,89 @@
+#include "cluster/access.hpp"
+
+#include <sodium.h>
+
+#include "model/config.hpp"
+#include "model/privileges.hpp"
+
+namespace drover {
+namespace {
+
+Failure refuse(const Caller& caller, std::string_view action) {
+  return fail(Code::forbidden, "the {} token {} may not {}", name_of(caller.role), quote(caller.token), action);
+}
+
+Result<> check_revision(const Caller& caller, const RevisionView& view, const Allowance& allowed,
+                        std::string_view action) {
+  Faults faults(view.revision->title(), Source::user);
+  check_privileges(view.revision->spec.replica_template, allowed, faults);
+  if (const Result<> within = faults.result(); !within)
+    return refuse(caller, fmt::format("{}, because of {}", action, within.error().message));
+  return {};
+}
+
+Result<> check_readers(const State& state, const Caller& caller, const Object& input, const Allowance& allowed) {
+  const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
+  for (const ObjectPtr& revision : state.list(Revision::info(), input.meta.ns)) {
+    const RevisionView& view = state.revision(input.meta.ns, revision->meta.name);
+    const auto* owner = revision->meta.owners.empty()
+                            ? nullptr
+                            : state.get<Workload>(input.meta.ns, revision->meta.owners.front().name);
+    const bool is_in_use = view.users > 0 || (owner != nullptr && owner->status.revision == revision->meta.name);
+    if (is_in_use && std::ranges::any_of(view.needs.inputs, is_this))
+      TRY(check_revision(caller, view, allowed, "write " + input.title()));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Caller> authenticate(const State& state, std::string_view token, Time now) {
+  const Result<TokenText> given = TokenText::parse(token);
+  if (!given) return fail(Code::unauthorized, "{}", given.error().message);
+  const auto* known = state.get<Token>("", given->name);
+  const std::string hash = given->hash();
+  if (known == nullptr || known->status.hash.size() != hash.size() ||
+      sodium_memcmp(known->status.hash.data(), hash.data(), hash.size()) != 0)
+    return fail(Code::unauthorized, "the token {} has been revoked, or is not one of this cluster", quote(given->name));
+  if (known->has_expired(now))
+    return fail(Code::unauthorized, "the token {} expired at {}", quote(given->name),
+                format_time(known->status.expires));
+  return Caller{known->spec.role, known->spec.ns, known->meta.name, known->meta.uid};
+}
+
+Result<> require_admin(const Caller& caller, std::string_view action) {
+  return caller.role == Role::admin ? Result<>() : refuse(caller, action);
+}
+
+Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::string_view ns, std::string_view name) {
+  if (caller.role == Role::admin) return {};
+  if (caller.role == Role::node) return refuse(caller, "do anything but join a node");
+  const bool writes = verb == Verb::write;
+  const std::string action = fmt::format("{} {}", writes ? "change" : "read", kind.plural);
+  if (&kind == &Token::info()) return refuse(caller, action);
+  if (caller.role == Role::viewer && (writes || &kind == &Secret::info())) return refuse(caller, action);
+  if (writes && (!kind.namespaced || &kind == &Quota::info())) return refuse(caller, action);
+  const std::string_view place = &kind == &Namespace::info() ? name : kind.namespaced ? ns : "";
+  if (!caller.ns.empty() && place != caller.ns)
+    return refuse(caller, fmt::format("{} outside the namespace {}", action, caller.ns));
+  return {};
+}
+
+Result<> check_reach(const State& state, const Caller& caller, const Object& object) {
+  if (caller.role == Role::admin) return {};
+  const Quota* quota = state.quota_of(object.meta.ns);
+  const Allowance allowed = quota == nullptr ? Allowance() : quota->spec.allow;
+  if (const auto* replica = object.as<Replica>())
+    return check_revision(caller, state.revision_of(*replica), allowed, "enter or change " + object.title());
+  if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr)
+    return check_readers(state, caller, object, allowed);
+  Faults faults(object.kind().name, Source::user);
+  const Faults::Inside inside(faults, object.as<Workload>() != nullptr ? "spec.template" : "spec");
+  if (const auto* workload = object.as<Workload>()) check_privileges(workload->spec.replica_template, allowed, faults);
+  if (const auto* volume = object.as<Volume>()) check_privileges(volume->spec, allowed, faults);
+  Result<> within = faults.result();
+  if (!within) within.error().code = Code::forbidden;
+  return within;
+}
+
+}  // namespace drover

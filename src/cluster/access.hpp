@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/token.hpp"
+#include "state/state.hpp"
+
+namespace drover {
+
+/// Who asks. The default is whoever can open the server's own socket.
+struct Caller {
+  Role role = Role::admin;
+  /// If set, the only namespace that it may see.
+  std::string ns;
+  /// The name and the uid of its Token, if it has one.
+  std::string token;
+  std::string token_uid;
+};
+
+Result<Caller> authenticate(const State& state, std::string_view token, Time now);
+
+enum class Verb : std::uint8_t { read, write };
+
+/// With no `ns`, it is about all namespaces, and with no `name`, about all objects.
+Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::string_view ns, std::string_view name);
+Result<> require_admin(const Caller& caller, std::string_view action);
+
+/// Refuses a project token what would let it reach a host: writing such a workload or volume, entering such a
+/// replica, or writing what such a replica reads.
+Result<> check_reach(const State& state, const Caller& caller, const Object& object);
+
+}  // namespace drover

@@ -1,0 +1,93 @@
+#include "cluster/cluster.hpp"
+
+namespace drover {
+
+// How a Cluster's state is made from a store's records, and back.
+
+Result<> Cluster::take_identity(const Record& record) {
+  const Result<json::object> plain = codec_.unseal(record).and_then(parse_json_object);
+  if (!plain) return fail(Code::failed, "cannot open the store: {}", plain.error().message);
+  const Peek given(*plain);
+  TRY_LET(authority, read_certificate(given["certificate"].text()));
+  identity_ = {given["id"].text(), {given["certificate"].text(), given["key"].text()}, authority.fingerprint};
+  return {};
+}
+
+Record Cluster::identity_record(const Identity& identity) const {
+  const json::object plain{
+      {"id", identity.id}, {"certificate", identity.authority.certificate}, {"key", identity.authority.key}};
+  return {std::string(identity_key), codec_.seal(identity_key, to_json(plain))};
+}
+
+Result<> Cluster::install(Snapshot snapshot) {
+  if (snapshot.is_whole) {
+    identity_ = {};
+    state_.clear();
+    of_unknown_kinds_.clear();
+  }
+  const auto identity = std::ranges::find(snapshot.records, identity_key, &Record::key);
+  if (identity != snapshot.records.end()) {
+    TRY(take_identity(*identity));
+    snapshot.records.erase(identity);
+  }
+  if (identity_.id.empty() && !snapshot.records.empty())
+    return fail(Code::failed, "the store is damaged: it has lost the cluster's id");
+  TRY(take_in(std::move(snapshot.records)));
+  take_out(snapshot.erased);
+  revision_ = snapshot.revision;
+  history_.restart_at(revision_);
+  return {};
+}
+
+Result<> Cluster::take_in(std::vector<Record> records) {
+  std::vector<ObjectPtr> replicas;
+  for (Record& next : records) {
+    Record record = std::move(next);
+    const Result<ObjectPtr> object = codec_.object_of(record, kinds_);
+    if (!object) return fail(Code::failed, "the store is damaged at {}: {}", quote(record.key), object.error().message);
+    if (*object == nullptr) {
+      of_unknown_kinds_[record.key] = std::move(record.value);
+    } else if ((*object)->as<Replica>() != nullptr) {
+      replicas.push_back(*object);
+    } else {
+      state_.put(*object);
+    }
+  }
+  for (ObjectPtr& replica : replicas) {
+    if (state_.get<Revision>(replica->meta.ns, replica->as<Replica>()->spec.revision) == nullptr)
+      return fail(Code::failed, "the store is damaged: the revision of {} is missing", replica->title());
+    state_.put(std::move(replica));
+  }
+  return {};
+}
+
+void Cluster::take_out(const Strings& keys) {
+  std::vector<ObjectPtr> others;
+  for (const std::string& key : keys) {
+    of_unknown_kinds_.erase(key);
+    const auto [kind, ns, name] = RecordCodec::parse_key(key, kinds_);
+    const ObjectPtr object = kind == nullptr ? nullptr : state_.find(*kind, ns, name);
+    if (object) object->as<Replica>() != nullptr ? void(state_.erase(*object)) : others.push_back(object);
+  }
+  for (const ObjectPtr& object : others) state_.erase(*object);
+}
+
+Result<const Kind*> Cluster::add_kind(Kind kind) {
+  TRY_LET(added, kinds_.add(std::move(kind)));
+  std::vector<Record> waiting;
+  for (auto& [key, value] : std::exchange(of_unknown_kinds_, {})) waiting.push_back({key, std::move(value)});
+  TRY(take_in(std::move(waiting)));
+  return added;
+}
+
+std::vector<Record> Cluster::records() const {
+  std::vector<Record> all{identity_record(identity_)};
+  for (const Kind* kind : kinds_.all()) {
+    for (const ObjectPtr& object : state_.list(*kind))
+      all.push_back({RecordCodec::key_of(*object), codec_.value_of(*object)});
+  }
+  for (const auto& [key, value] : of_unknown_kinds_) all.push_back({key, value});
+  return all;
+}
+
+}  // namespace drover

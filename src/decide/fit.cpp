@@ -1,0 +1,161 @@
+#include "decide/fit.hpp"
+
+namespace drover {
+namespace {
+
+const Placement anywhere;
+
+bool has(const Fit::Gone& gone, const Replica* replica) { return std::ranges::count(gone, replica) > 0; }
+
+Neighbour neighbour_of(const State& state, const Replica& replica) {
+  return {replica.meta.name, replica.owner() == nullptr ? replica.meta.name : replica.owner()->name,
+          replica.meta.labels, state.revision_of(replica).revision->spec.replica_template};
+}
+
+}  // namespace
+
+Fit::Fit(const State& state, const Group& group, const Workload* workload)
+    : state_(state),
+      group_(group),
+      workload_(workload),
+      placement_(workload == nullptr ? anywhere : workload->spec.placement) {}
+
+Neighbour Fit::newcomer() const {
+  const Template& recipe = revision_->revision->spec.replica_template;
+  const std::string& name = workload_ == nullptr ? revision_->revision->meta.name : workload_->meta.name;
+  return {name, name, recipe.labels, recipe};
+}
+
+void Fit::consider(const RevisionView& revision) {
+  if (std::exchange(revision_, &revision) == &revision) return;
+  const auto excludes_us = [us = newcomer()](const Rule& rule) {
+    return rule.is_negated() && !rule.is_soft() && us.is_meant_by(rule);
+  };
+  repellers_.clear();
+  std::ranges::copy_if(state_.repelling_workloads(), std::back_inserter(repellers_), [&](const Workload* other) {
+    return other != workload_ && std::ranges::any_of(other->spec.placement.affinity, excludes_us);
+  });
+}
+
+const Resources& Fit::booked_on(const NodeView& node) const {
+  static const Resources nothing;
+  const Booking* booking = lookup(booked_, &node);
+  return booking == nullptr ? nothing : booking->used;
+}
+
+void Fit::book(const NodeView& node) {
+  Booking& booking = booked_[&node];
+  booking.used += needs().resources;
+  booking.ports.insert(booking.ports.end(), needs().ports.begin(), needs().ports.end());
+  booked_in_all_ += needs().resources;
+}
+
+std::int64_t Fit::free_on(const NodeView& node, std::string_view resource, const Gone& gone) const {
+  // One that a replica has may since have been claimed by another container, so GPUs are counted by name.
+  const bool is_gpu = resource == gpu_resource;
+  std::int64_t free = is_gpu ? std::ssize(node.free_gpus()) : node.allocatable[resource] - node.used[resource];
+  for (const Replica* replica : gone) {
+    if (replica->spec.node != node.name) continue;
+    const auto is_ours = [&](const std::string& gpu) { return std::ranges::count(node.node->status.gpus, gpu) > 0; };
+    free += is_gpu ? std::ranges::count_if(replica->spec.gpus, is_ours)
+                   : state_.revision_of(*replica).needs.resources[resource];
+  }
+  return free - booked_on(node)[resource];
+}
+
+std::int64_t Fit::count_on(const NodeView& node, const Group& group, const Gone& gone) const {
+  const auto is_member = [&](const Replica* replica) {
+    return replica->spec.node == node.name && group.all.contains(replica);
+  };
+  return tally(group.by_node, node.name) + std::ranges::count_if(node.stopping, is_member) -
+         std::ranges::count_if(gone, is_member) + (&group == &group_ ? booked_on(node).replicas : 0);
+}
+
+bool Fit::holds(const Rule& affinity, const NodeView& node, const Gone& gone) const {
+  const bool is_about_us = newcomer().is_meant_by(affinity);
+  const auto is_meant = [&](const Replica* replica) {
+    return (affinity.is_negated() || !replica->is_stopping()) && !has(gone, replica) &&
+           neighbour_of(state_, *replica).is_meant_by(affinity);
+  };
+  const bool is_there = (is_about_us && booked_on(node).replicas > 0) || std::ranges::any_of(node.replicas, is_meant);
+  if (affinity.is_negated()) return !is_there;
+  // Of replicas that want each other's company, one has to go first.
+  const auto is_leaving = [&](const Replica* replica) { return !replica->is_stopping(); };
+  const std::int64_t placed = group_.active() - std::ssize(group_.pending) - std::ranges::count_if(gone, is_leaving);
+  return is_there || (is_about_us && placed <= 0 && booked_.empty());
+}
+
+std::optional<Misfit> Fit::judge_node(const Node& node) const {
+  using enum Misfit::Rule;
+  if (!placement_.nodes.empty() && std::ranges::count(placement_.nodes, node.meta.name) == 0) return Misfit{not_named};
+  if (!placement_.groups.empty() && placement_.group_of(node) == nullptr) return Misfit{not_in_groups};
+  for (const Rule& rule : placement_.constraints) {
+    if (!rule.is_soft() && !meets(node, rule)) return Misfit{constraint, rule.text()};
+  }
+  if (node.spec.availability != Availability::active) return Misfit{not_active, name_of(node.spec.availability)};
+  if (!node.is_ready()) return Misfit{not_ready};
+  return std::nullopt;
+}
+
+std::optional<Misfit> Fit::judge_company(const NodeView& node, const Gone& gone, const Replica* succeeds) const {
+  using enum Misfit::Rule;
+  if (placement_.slots && count_on(node, group_, gone) >= *placement_.slots) return Misfit{slots};
+  if (workload_ != nullptr && workload_->spec.is_auto() &&
+      count_on(node, group_, succeeds == nullptr ? gone : Gone{succeeds}) > 0)
+    return Misfit{has_one};
+  for (const Rule& rule : placement_.affinity) {
+    if (!rule.is_soft() && !holds(rule, node, gone)) return Misfit{affinity, rule.text()};
+  }
+  for (const Workload* other : repellers_) {
+    if (count_on(node, state_.replicas_of(*other), gone) > 0) return Misfit{repelled, other->meta.name};
+  }
+  return std::nullopt;
+}
+
+std::optional<Misfit> Fit::judge_room(const NodeView& node, const Gone& gone) const {
+  using enum Misfit::Rule;
+  const Resources& wanted = needs().resources;
+  if (free_on(node, "replicas", gone) < 1) return Misfit{full};
+  if (wanted.cpu_millis > 0 && wanted.cpu_millis > free_on(node, "cpu", gone)) return Misfit{lacks, "cpu"};
+  if (wanted.memory_bytes > 0 && wanted.memory_bytes > free_on(node, "memory", gone)) return Misfit{lacks, "memory"};
+  for (const auto& [name, count] : wanted.counted) {
+    if (count > free_on(node, name, gone)) return Misfit{lacks, name};
+  }
+  if (needs().ports.empty()) return std::nullopt;
+  std::vector<HostPort> taken = node.ports;
+  for (const Replica* replica : gone) {
+    if (replica->spec.node != node.name) continue;
+    for (const HostPort& port : state_.revision_of(*replica).needs.ports) std::erase(taken, port);
+  }
+  if (const Booking* booking = lookup(booked_, &node))
+    taken.insert(taken.end(), booking->ports.begin(), booking->ports.end());
+  const auto clashes = [&](const HostPort& port) { return port.clashes_with_any(taken); };
+  return std::ranges::any_of(needs().ports, clashes) ? std::optional(Misfit{port_taken}) : std::nullopt;
+}
+
+std::optional<Misfit> Fit::judge(const NodeView& node, const Gone& gone, const Replica* succeeds) const {
+  std::optional<Misfit> misfit = judge_node(*node.node);
+  if (!misfit) misfit = judge_company(node, gone, succeeds);
+  return misfit ? misfit : judge_room(node, gone);
+}
+
+std::optional<Misfit> Fit::judge_all(const NodeView& node, std::int64_t count) const {
+  Gone own;
+  std::ranges::copy_if(node.replicas, std::back_inserter(own),
+                       [&](const Replica* replica) { return group_.all.contains(replica); });
+  Fit trial(*this);
+  for (; count > 0; --count, trial.book(node)) {
+    if (const std::optional<Misfit> misfit = trial.judge(node, own)) return misfit;
+  }
+  return std::nullopt;
+}
+
+std::int64_t Fit::unmet_preferences(const NodeView& node, const Gone& gone) const {
+  return std::ranges::count_if(placement_.constraints,
+                               [&](const Rule& rule) { return rule.is_soft() && !meets(*node.node, rule); }) +
+         std::ranges::count_if(placement_.affinity,
+                               [&](const Rule& rule) { return rule.is_soft() && !holds(rule, node, gone); }) +
+         (!placement_.spread.empty() && node.node->attribute(placement_.spread).empty() ? 1 : 0);
+}
+
+}  // namespace drover

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <compare>
+
+#include "state/state.hpp"
+
+namespace drover {
+
+/// The first rule that keeps a replica off a node.
+struct Misfit {
+  enum class Rule : std::uint8_t {
+    not_named,
+    not_in_groups,
+    constraint,
+    not_ready,
+    not_active,
+    slots,
+    has_one,
+    affinity,
+    repelled,
+    full,
+    lacks,
+    port_taken
+  };
+
+  Rule rule;
+  /// The constraint, the resource or the like.
+  std::string_view detail;
+
+  auto operator<=>(const Misfit&) const = default;
+};
+
+/// Judges whether replicas of one group fit on nodes, counting those that it has booked.
+class Fit {
+ public:
+  using Gone = std::vector<const Replica*>;
+
+  /// `workload` is null for strays.
+  Fit(const State& state, const Group& group, const Workload* workload);
+
+  /// Call it before judging replicas of this revision.
+  void consider(const RevisionView& revision);
+
+  /// As if the replicas `gone` had left. `succeeds` is one that stays for now, and that the new one is to replace.
+  std::optional<Misfit> judge(const NodeView& node, const Gone& gone = {}, const Replica* succeeds = nullptr) const;
+  /// For `count` at once, in place of those that the group has there.
+  std::optional<Misfit> judge_all(const NodeView& node, std::int64_t count) const;
+
+  std::int64_t unmet_preferences(const NodeView& node, const Gone& gone = {}) const;
+
+  void book(const NodeView& node);
+  const Resources& booked_on(const NodeView& node) const;
+  const Resources& booked_in_all() const { return booked_in_all_; }
+  std::int64_t free_on(const NodeView& node, std::string_view resource, const Gone& gone = {}) const;
+
+  const Placement& placement() const { return placement_; }
+  const Needs& needs() const { return revision_->needs; }
+
+ private:
+  struct Booking {
+    Resources used;
+    std::vector<HostPort> ports;
+  };
+
+  std::optional<Misfit> judge_node(const Node& node) const;
+  std::optional<Misfit> judge_company(const NodeView& node, const Gone& gone, const Replica* succeeds) const;
+  std::optional<Misfit> judge_room(const NodeView& node, const Gone& gone) const;
+  bool holds(const Rule& affinity, const NodeView& node, const Gone& gone) const;
+  /// The group's replicas there, those stopping included.
+  std::int64_t count_on(const NodeView& node, const Group& group, const Gone& gone) const;
+  Neighbour newcomer() const;
+
+  const State& state_;
+  const Group& group_;
+  const Workload* workload_;
+  const Placement& placement_;
+  const RevisionView* revision_ = nullptr;
+  /// The other workloads whose affinity keeps this revision away.
+  std::vector<const Workload*> repellers_;
+  std::unordered_map<const NodeView*, Booking> booked_;
+  Resources booked_in_all_;
+};
+
+}  // namespace drover

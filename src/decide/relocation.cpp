@@ -1,0 +1,180 @@
+#include "decide/steps.hpp"
+
+namespace drover {
+namespace {
+
+struct Mover {
+  const Replica* replica;
+  Handover cause;
+};
+
+/// The nodes that may hold a replica which cannot stay, in order of name.
+std::vector<const NodeView*> suspect_nodes(const WorkloadPlanning& planning) {
+  const WorkloadSpec& spec = planning.workload.spec;
+  const ObjectSet<Node>& unsettled = planning.state.lost_or_draining_nodes();
+  const bool has_rules =
+      !spec.placement.admits_any_node() || spec.placement.slots || spec.is_auto() || spec.per == Per::one_node;
+  std::vector<const NodeView*> nodes;
+  if (has_rules || planning.group.by_node.size() < unsettled.size()) {
+    for (const auto& [name, count] : planning.group.by_node) nodes.push_back(planning.state.node(name));
+    std::ranges::sort(nodes, {}, &NodeView::name);
+    return nodes;
+  }
+  for (const Node* node : unsettled) {
+    if (planning.group.by_node.contains(node->meta.name)) nodes.push_back(planning.state.node(node->meta.name));
+  }
+  return nodes;
+}
+
+/// Those that have to go and have no successor yet.
+std::vector<Mover> find_movers(const WorkloadPlanning& planning) {
+  const WorkloadSpec& spec = planning.workload.spec;
+  const std::int64_t slots = spec.is_auto() ? 1 : spec.placement.slots.value_or(most_replicas);
+  std::set<std::string_view> succeeded;
+  for (const Replica* successor : planning.group.successors) succeeded.insert(successor->spec.replaces);
+  std::vector<Mover> movers;
+  for (const NodeView* node : suspect_nodes(planning)) {
+    const std::optional<Handover> cause = cause_to_move(planning, *node);
+    if (!cause && (tally(planning.group.by_node, node->name) <= slots || node->node->is_lost())) continue;
+    for (std::int64_t staying = 0; const Replica* replica : node->replicas) {
+      if (!planning.group.all.contains(replica) || replica->is_stopping() || !replica->spec.replaces.empty() ||
+          succeeded.contains(replica->meta.name))
+        continue;
+      if (cause || ++staying > slots) movers.push_back({replica, cause.value_or(Handover::placement)});
+    }
+  }
+  return movers;
+}
+
+/// Tells of many replicas with the same trouble once.
+class Complaints {
+ public:
+  void add(const Replica& replica, Obstacle obstacle) {
+    const auto [entry, fresh] = by_words_.try_emplace(obstacle.message, Entry{obstacle, &replica});
+    if (!fresh) ++entry->second.others;
+  }
+
+  void tell(Plan& plan) {
+    for (auto& [words, entry] : by_words_) {
+      const std::string others = entry.others > 0 ? fmt::format(" (and {} more)", entry.others) : "";
+      entry.obstacle.message =
+          fmt::format("{} on {}{} {}.", entry.first->meta.name, entry.first->spec.node, others, words);
+      plan.obstacles.push_back(std::move(entry.obstacle));
+    }
+  }
+
+ private:
+  struct Entry {
+    Obstacle obstacle;
+    const Replica* first;
+    std::int64_t others = 0;
+  };
+  NameMap<Entry> by_words_;
+};
+
+Obstacle stuck(const Mover& mover, Obstacle why) {
+  if (mover.cause == Handover::loss) why.reason = "NodeLost";
+  why.message = fmt::format("{}: {}", mover.cause == Handover::loss ? "is lost, and is not replaced" : "cannot move",
+                            why.message);
+  return why;
+}
+
+/// Why a lost replica is not due for replacement.
+Obstacle waiting_for_node(const Node& node, const NodeLossPolicy& policy) {
+  const std::string advice = fmt::format("bring the node back, or if it is dead: drover node fence {}", node.meta.name);
+  if (policy.action == LossAction::wait)
+    return {"NodeLost", "is lost, and waits for its node, as onNodeLoss says", true, advice};
+  if (node.status.replacement_paused)
+    return {"NodeLost", "is lost, and is not replaced: most nodes were lost at once", true, advice};
+  return {"NodeLost",
+          fmt::format("is lost, and is replaced once its node has been silent for {}", format_duration(policy.after)),
+          false};
+}
+
+/// Starts successors for movers of one share, and gives those that are left.
+std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& placer, std::string_view share,
+                                        std::span<const Mover> movers, Obstacle& why_not) {
+  const std::int64_t room =
+      std::min({planning.shares.room_in(planning.shares.all().find(share)->second), std::ssize(movers), largest_step});
+  why_not = {"AtMost", "it counts toward atMost while it may be running", true,
+             fmt::format("if its node is dead: drover node fence {}", movers.back().replica->spec.node)};
+  if (room <= 0) return movers;
+  for (const Mover& mover : movers.first(room)) placer.ranking().note_departure(*mover.replica);
+  Placer::Outcome outcome = placer.place({planning.revision, room, {}, planning.where(share)});
+  if (outcome.refusal) why_not = std::move(*outcome.refusal);
+  if (outcome.refusal && planning.workload.spec.all_or_nothing) return movers;
+  for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
+    planning.plan.starts.push_back(
+        {std::move(outcome.nodes[i]), "", std::string(share), movers[i].replica->meta.name, movers[i].cause});
+  return movers.subspan(outcome.nodes.size());
+}
+
+}  // namespace
+
+void choose_home(WorkloadPlanning& planning) {
+  if (planning.workload.spec.per != Per::one_node) return;
+  const Group& group = planning.group;
+  // Where they are: a node that data ties them to, else one that they may stay on, else the one with most of them.
+  std::tuple<bool, bool, std::int64_t> best;
+  for (const Replica* replica : group.all) {
+    if (!replica->is_placed() || (replica->is_stopping() && !is_tied(planning.state, *replica))) continue;
+    const std::tuple hold{is_tied(planning.state, *replica),
+                          !cause_to_leave(*planning.state.node(replica->spec.node)->node, planning.workload),
+                          tally(group.by_node, replica->spec.node)};
+    if (planning.home.empty() || hold > best) std::tie(planning.home, best) = std::pair(replica->spec.node, hold);
+  }
+  for (const Volume* volume : planning.state.seat_volumes_of(planning.workload)) {
+    if (planning.home.empty()) std::tie(planning.home, std::get<0>(best)) = std::pair(volume->status.node, true);
+  }
+  const auto [is_tied_there, may_stay, count] = best;
+  const bool is_content = may_stay && count >= planning.plan.desired &&
+                          tally(group.by_revision, planning.workload.status.revision) == group.active();
+  // A node that is merely cordoned or not yet given up is no reason to move them all.
+  if (is_tied_there || is_content || (may_stay && !planning.state.node(planning.home)->node->takes_replicas())) return;
+  const Strings nodes = planning.placer().place_together(planning.revision, planning.plan.desired).nodes;
+  if (!nodes.empty()) planning.home = nodes.front();
+}
+
+std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const NodeView& node) {
+  const std::optional<Handover> cause = cause_to_leave(*node.node, planning.workload);
+  const bool is_apart =
+      planning.workload.spec.per == Per::one_node && node.name != planning.home && !node.node->is_lost();
+  return !cause && is_apart ? Handover::placement : cause;
+}
+
+void relocate(WorkloadPlanning& planning) {
+  const WorkloadSpec& spec = planning.workload.spec;
+  Complaints complaints;
+  for (const Replica* replica : planning.group.lost) {
+    const Node& node = *planning.state.node(replica->spec.node)->node;
+    if (!replica->is_stopping() && node.is_lost() && !cause_to_leave(node, planning.workload))
+      complaints.add(*replica, waiting_for_node(node, spec.on_node_loss));
+  }
+  NameMap<std::vector<Mover>> by_share;
+  for (const Mover& mover : find_movers(planning)) {
+    if (is_tied(planning.state, *mover.replica)) {
+      complaints.add(*mover.replica,
+                     stuck(mover, {"Data", "its data is on that node", true,
+                                   "scale it to 0, and move the data with drover volume import or rebind"}));
+    } else if (spec.per == Per::node) {
+      complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
+    } else {
+      by_share[std::string(planning.shares.name_of(*mover.replica))].push_back(mover);
+    }
+  }
+  Placer placer = planning.placer();
+  std::optional<Mover> to_stop_first;
+  for (const auto& [share, movers] : by_share) {
+    Obstacle why_not;
+    for (const Mover& left : start_successors(planning, placer, share, movers, why_not)) {
+      if (left.cause == Handover::loss) complaints.add(*left.replica, stuck(left, why_not));
+      if (left.cause != Handover::loss && !to_stop_first) to_stop_first = left;
+    }
+  }
+  complaints.tell(planning.plan);
+  if (!to_stop_first || planning.plan.actions() > 0 || !is_calm(planning)) return;
+  if (const auto obstacle = begin_handover(planning, *to_stop_first->replica, to_stop_first->cause))
+    planning.plan.obstacles.push_back(*obstacle);
+}
+
+}  // namespace drover

@@ -1,0 +1,113 @@
+#include "decide/shares.hpp"
+
+namespace drover {
+
+std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload) {
+  if (node.is_lost()) {
+    const NodeLossPolicy& policy = workload.spec.on_node_loss;
+    const bool is_due =
+        policy.action == LossAction::replace && node.status.silence >= policy.after && !node.status.replacement_paused;
+    return is_due ? std::optional(Handover::loss) : std::nullopt;
+  }
+  if (node.spec.availability == Availability::draining) return Handover::drain;
+  return workload.spec.placement.admits(node) ? std::nullopt : std::optional(Handover::placement);
+}
+
+bool is_tied(const State& state, const Replica& replica) {
+  const Needs& needs = state.revision_of(replica).needs;
+  return !needs.volumes.empty() || !needs.host_data.empty() ||
+         !state.volumes_of_seat(replica.meta.ns, replica.spec.seat).empty();
+}
+
+Shares::Shares(const State& state, const Workload& workload) : state_(state), workload_(workload) {
+  const WorkloadSpec& spec = workload.spec;
+  const Group& group = state.replicas_of(workload);
+  if (spec.has_many_shares()) {
+    for (const Replica* replica : group.all) count(*replica);
+    if (spec.per == Per::node) {
+      want_on_nodes();
+    } else {
+      for (const std::string& name : spec.placement.groups) shares_[name].wanted = spec.desired(shares_[name].heads);
+    }
+    return;
+  }
+  Share& only = shares_[""];
+  for (const Replica* replica : group.stopping) count(*replica);
+  only.active = group.active();
+  only.incumbents = group.active() - std::ssize(group.successors);
+  only.heads += only.incumbents;
+  only.all = std::ssize(group.all);
+  only.lost = std::ssize(group.lost);
+  only.wanted =
+      spec.is_auto() ? spec.within_bounds(std::max<std::int64_t>(eligible_nodes(), 1)) : spec.desired(only.heads);
+}
+
+std::string_view Shares::name_of(const Replica& replica) const {
+  const WorkloadSpec& spec = workload_.spec;
+  if (!spec.has_many_shares()) return "";
+  if (!replica.is_placed()) return replica.spec.share;
+  if (spec.per == Per::node) return replica.spec.node;
+  if (const std::string* group = spec.placement.group_of(*state_.node(replica.spec.node)->node)) return *group;
+  // It cannot follow its group, and another must not start there without its data.
+  return is_tied(state_, replica) ? std::string_view(replica.spec.share) : "";
+}
+
+void Shares::count(const Replica& replica) {
+  Share& share = shares_[std::string(name_of(replica))];
+  ++share.all;
+  if (replica.is_lost()) ++share.lost;
+  if (!replica.spec.stop) {
+    ++share.active;
+    if (!replica.spec.replaces.empty()) return;
+    ++share.incumbents;
+    ++share.heads;
+  } else if (replica.spec.stop->replace) {
+    ++share.heads;
+  } else if (state_.holds_data(replica)) {
+    ++share.handing_on_data;
+  }
+}
+
+void Shares::want_on_nodes() {
+  const WorkloadSpec& spec = workload_.spec;
+  const Group& group = state_.replicas_of(workload_);
+  for (const NodeView* view : state_.nodes_by_load()) {
+    const Node& node = *view->node;
+    if (node.spec.availability == Availability::draining || !spec.placement.admits(node)) continue;
+    Share& share = shares_[view->name];
+    share.wanted = spec.desired(share.heads);
+    // A node that takes nothing new keeps what it has, and is not short of more.
+    if (!node.takes_replicas()) share.wanted = std::min(share.wanted, tally(group.by_node, view->name));
+  }
+}
+
+/// Up to two.
+std::int64_t Shares::eligible_nodes() const {
+  // All who mount a Volume are on its one node.
+  if (!state_.revision(workload_.meta.ns, workload_.status.revision).needs.volumes.empty()) return 1;
+  const Group& group = state_.replicas_of(workload_);
+  std::int64_t found = 0;
+  for (const NodeView* view : state_.nodes_by_load()) {
+    const bool keeps_one = std::ranges::any_of(view->replicas, [&](const Replica* replica) {
+      return group.by_node.contains(view->name) && !replica->is_stopping() && group.all.contains(replica) &&
+             (!cause_to_leave(*view->node, workload_) || is_tied(state_, *replica));
+    });
+    const bool takes_one = view->node->takes_replicas() && workload_.spec.placement.admits(*view->node);
+    if ((keeps_one || takes_one) && ++found == 2) break;
+  }
+  return found;
+}
+
+std::int64_t Shares::wanted() const {
+  std::int64_t sum = 0;
+  for (const auto& [name, share] : shares_) sum += share.wanted;
+  return sum;
+}
+
+std::int64_t Shares::heads() const {
+  std::int64_t sum = 0;
+  for (const auto& [name, share] : shares_) sum += share.heads;
+  return sum;
+}
+
+}  // namespace drover

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "state/state.hpp"
+
+namespace drover {
+
+/// The replicas that one count is about: those of the cluster, of one node, or of one group of nodes.
+struct Share {
+  std::int64_t wanted = 0;
+  /// Those that count toward `wanted`. Two in a handover are one, and so is a stopping one with a successor due.
+  std::int64_t heads = 0;
+  /// Not stopping, and of those the ones that are not waiting to take over.
+  std::int64_t active = 0;
+  std::int64_t incumbents = 0;
+  /// What `atMost` counts.
+  std::int64_t all = 0;
+  /// Stopping with data, which a new replica must not take up before they have exited.
+  std::int64_t handing_on_data = 0;
+  std::int64_t lost = 0;
+};
+
+/// A workload's count, broken down by `per`. With one share it costs nothing that grows with the workload.
+class Shares {
+ public:
+  Shares(const State& state, const Workload& workload);
+
+  /// By the name of the node or the group, or by nothing.
+  const NameMap<Share>& all() const { return shares_; }
+  std::string_view name_of(const Replica& replica) const;
+  const Share& of(const Replica& replica) const { return shares_.find(name_of(replica))->second; }
+
+  std::int64_t wanted() const;
+  std::int64_t heads() const;
+  /// How many more `atMost` allows.
+  std::int64_t room_in(const Share& share) const {
+    return workload_.spec.at_most.value_or(2 * most_replicas) - share.all;
+  }
+
+ private:
+  void count(const Replica& replica);
+  void want_on_nodes();
+  std::int64_t eligible_nodes() const;
+
+  const State& state_;
+  const Workload& workload_;
+  NameMap<Share> shares_;
+};
+
+/// Why the workload's replicas have to leave the node, if they do.
+std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload);
+
+/// Whether data on its node holds it there.
+bool is_tied(const State& state, const Replica& replica);
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "decide/plan.hpp"
+
+namespace drover {
+
+/// Where data holds a replica.
+struct Tie {
+  /// Empty if it is free.
+  std::string node;
+  std::string volume;
+  std::optional<Obstacle> refusal;
+};
+
+/// Works out ties, remembering where the volumes that do not exist yet are going to be.
+class Ties {
+ public:
+  /// `workload` is null for strays.
+  Ties(const State& state, const Workload* workload) : state_(state), workload_(workload) {}
+
+  Tie of(const RevisionView& revision, std::string_view seat) const;
+
+  /// Whether the first replica's node decides for the others.
+  bool shares_data(const RevisionView& revision) const {
+    return !revision.needs.volumes.empty() || !engine_volumes(revision).empty();
+  }
+  void note_placed(const RevisionView& revision, const std::string& node);
+
+ private:
+  Strings engine_volumes(const RevisionView& revision) const;
+
+  const State& state_;
+  const Workload* workload_;
+  NameMap<std::string> planned_;
+};
+
+}  // namespace drover

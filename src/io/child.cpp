@@ -1,0 +1,85 @@
+#include "io/child.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "base/waiting.hpp"
+#include "io/files.hpp"
+#include "io/process.hpp"
+#include "io/socket.hpp"
+
+namespace drover {
+namespace {
+
+class Child {
+ public:
+  Child() = default;
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    if (pid_ == 0) return;
+    ::kill(pid_, SIGKILL);
+    // One that hangs in a driver does not die at once.
+    std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
+  }
+
+  Result<> start(Strings words, FileDescriptor output) {
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    ::fcntl(output.get(), F_SETFL, 0);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_adddup2(&files, output.get(), fd);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    const int error = ::posix_spawnp(&pid_, arguments[0], &files, &attributes, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    if (error == 0) return {};
+    errno = error;
+    return system_failure("cannot run " + words[0]);
+  }
+
+  /// Whether it exited 0.
+  Task<bool> wait() {
+    int status = 0;
+    for (std::int64_t tries = 0; ::waitpid(pid_, &status, WNOHANG) == 0; ++tries)
+      co_await sleep(back_off(1ms, tries, 1s));
+    pid_ = 0;
+    co_return status == 0;
+  }
+
+ private:
+  pid_t pid_ = 0;
+};
+
+}  // namespace
+
+bool has_program(std::string_view name) {
+  const std::string path = environment_variable("PATH").value_or("");
+  return std::ranges::any_of(split(path, ':'), [&](std::string_view folder) {
+    return ::access(fmt::format("{}/{}", folder, name).c_str(), X_OK) == 0;
+  });
+}
+
+Task<Result<std::string>> run_program(Strings words) {
+  CO_TRY_LET(ends, socket_pair(co_await CurrentLoop()));
+  Child child;
+  CO_TRY(child.start(words, std::move(ends.second)));
+  CO_TRY_LET(output, co_await read_to_end(*ends.first, 16U << 20U));
+  if (!co_await child.wait()) co_return fail(Code::failed, "{} failed: {}", words[0], quote(trim(output)));
+  co_return std::move(output);
+}
+
+}  // namespace drover

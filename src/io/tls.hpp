@@ -1,0 +1,45 @@
+#pragma once
+
+#include "base/stream.hpp"
+#include "io/certificates.hpp"
+#include "io/endpoint.hpp"
+
+namespace drover {
+
+struct TlsSettings {
+  /// Ours, with the rest of its chain after it. A client may have none.
+  Credential own;
+  /// The other side's chain must end in one of these certificates. With none, in one of the system's.
+  std::string authorities;
+  /// In place of those: the fingerprint of the authority, which the server then has to send along. Any server that it
+  /// has signed is good, at any address.
+  std::string pin;
+};
+
+struct Secured {
+  StreamPtr stream;
+  /// The other side's certificate, if it showed one, or what is wrong with that.
+  Result<std::optional<CertificateFacts>> peer;
+};
+
+/// One side of any number of TLS connections. They may outlive it.
+class Tls {
+ public:
+  static Result<Tls> with(const TlsSettings& settings);
+
+  /// A server that is not to be trusted is a `forbidden` error.
+  Task<Result<StreamPtr>> connect(Endpoint server) const;
+  /// A client is let in whatever it shows, so that it can be told what is wrong.
+  Task<Result<Secured>> accept(StreamPtr connection) const;
+
+ private:
+  struct Context;
+  class Connection;
+
+  static Task<Result<StreamPtr>> connect(std::shared_ptr<Context> context, Endpoint server);
+  static Task<Result<Secured>> accept(std::shared_ptr<Context> context, StreamPtr connection);
+
+  std::shared_ptr<Context> context_;
+};
+
+}  // namespace drover

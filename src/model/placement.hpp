@@ -1,0 +1,43 @@
+#pragma once
+
+#include "model/node.hpp"
+#include "model/rule.hpp"
+#include "model/template.hpp"
+
+namespace drover {
+
+/// Which nodes a workload's replicas may have, and which they prefer.
+struct Placement {
+  Strings nodes;
+  Strings groups;
+  std::vector<Rule> constraints;
+  std::vector<Rule> affinity;
+  std::optional<std::int64_t> slots;
+  std::string spread;
+  bool pack = false;
+
+  /// The first of `groups` that the node is in, or null.
+  const std::string* group_of(const Node& node) const;
+  /// Whether the node is among `nodes` and `groups` and meets the hard constraints.
+  bool admits(const Node& node) const;
+  bool admits_any_node() const { return nodes.empty() && groups.empty() && constraints.empty(); }
+  /// Whether it has a hard `!=` affinity, which binds those that come later too.
+  bool repels() const;
+
+  static void describe(Fields<Placement>& fields);
+};
+
+bool meets(const Node& node, const Rule& constraint);
+
+/// A replica, or one that is yet to be made, as affinity sees it.
+struct Neighbour {
+  std::string_view name;
+  std::string_view workload;
+  const Labels& labels;
+  const Template& recipe;
+
+  /// Whether the rule's pattern matches it, be the rule negated or not.
+  bool is_meant_by(const Rule& affinity) const;
+};
+
+}  // namespace drover

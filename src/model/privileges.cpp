@@ -1,0 +1,168 @@
+#include "model/privileges.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::string_view harmless_body =
+    "Hostname Domainname User WorkingDir StopSignal AttachStdin AttachStdout AttachStderr Tty OpenStdin StdinOnce "
+    "ArgsEscaped NetworkDisabled Env Cmd Entrypoint OnBuild Shell StopTimeout Labels ExposedPorts Volumes Healthcheck";
+constexpr std::string_view harmless_host_config =
+    "CpusetCpus CpusetMems Memory CpuPeriod CpuQuota MemoryReservation MemorySwap MemorySwappiness NanoCpus PidsLimit "
+    "ShmSize Init AutoRemove PublishAllPorts ReadonlyRootfs CapDrop Dns DnsOptions DnsSearch ExtraHosts GroupAdd "
+    "Sysctls ConsoleSize RestartPolicy PortBindings";
+
+bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
+
+/// Nothing if the path steps up, which could lead anywhere through a link.
+std::optional<Strings> steps_of(std::string_view path) {
+  Strings steps;
+  for (const std::string_view step : split(path, '/')) {
+    if (step == "..") return std::nullopt;
+    if (!step.empty() && step != ".") steps.emplace_back(step);
+  }
+  return steps;
+}
+
+std::string capability_name(std::string_view given) {
+  std::string name = lowercase(given);
+  return name.starts_with("cap_") ? name.substr(4) : name;
+}
+
+class Inspector {
+ public:
+  Inspector(const Allowance& allowed, Faults& faults) : allowed_(allowed), faults_(faults) {}
+
+  void need(bool is_allowed, std::string_view field, std::string_view what, std::string_view allowance) {
+    if (is_allowed || allowed_.privileged) return;
+    faults_.add(field, fmt::format("a project token cannot have {} unless the namespace's Quota says so in allow.{}",
+                                   what, allowance));
+  }
+
+  void check_container(const Template& recipe, const Container& container) {
+    for (std::size_t i = 0; i < container.mounts.size(); ++i) {
+      const Mount& mount = container.mounts[i];
+      if (const std::optional<HostPath>& host = recipe.find_volume(mount.name)->host_path)
+        check_path(fmt::format("volumeMounts[{}]", i),
+                   mount.sub_path.empty() ? host->path : qualified(host->path, mount.sub_path), mount.read_only);
+    }
+    const Faults::Inside inside(faults_, "docker");
+    for (const auto& member : container.docker.fields) {
+      if (member.key() != "HostConfig" && !is_among(member.key(), harmless_body)) refuse(member.key());
+    }
+    const Faults::Inside inside_host_config(faults_, "HostConfig");
+    for (const auto& member : container.docker.host_config().members()) {
+      if (!is_among(member.key(), harmless_host_config)) check_host_field(member.key(), Peek(member.value()));
+    }
+  }
+
+ private:
+  void refuse(std::string_view field) { need(false, field, "this", "privileged"); }
+
+  void allow_only(std::string_view field, Peek given, std::string_view keys) {
+    for (const auto& member : given.members()) {
+      if (!is_among(member.key(), keys)) refuse(fmt::format("{}.{}", field, member.key()));
+    }
+  }
+
+  void check_path(std::string_view field, std::string_view path, bool read_only) {
+    const auto covers = [&, asked = steps_of(path)](const AllowedPath& entry) {
+      const std::optional<Strings> root = steps_of(entry.path);
+      if (!asked || !root || (entry.read_only && !read_only)) return false;
+      return entry.below ? std::ranges::mismatch(*root, *asked).in1 == root->end() : *root == *asked;
+    };
+    need(path.starts_with('/') && std::ranges::any_of(allowed_.host_paths, covers), field,
+         fmt::format("the host path {} for {}", quote(path), read_only ? "reading" : "writing"), "hostPaths");
+  }
+
+  void check_engine_volume(std::string_view field, std::string_view name) {
+    need(name.empty() || allowed_.engine_volumes, field, "the Docker volume " + quote(name), "engineVolumes");
+  }
+
+  void check_bind(const std::string& bind) {
+    const std::vector<std::string_view> parts = split(bind, ':');
+    if (parts.size() == 1) return;
+    // The other options relabel the host's files or share mounts with it.
+    if (parts.size() > 3 || (parts.size() == 3 && !is_among(parts[2], "ro rw"))) return refuse("Binds");
+    const bool read_only = parts.size() == 3 && parts[2] == "ro";
+    cut(parts[0], '/') ? check_path("Binds", parts[0], read_only) : check_engine_volume("Binds", parts[0]);
+  }
+
+  void check_mount(Peek mount) {
+    allow_only("Mounts", mount, "Type Source Target ReadOnly Consistency TmpfsOptions VolumeOptions");
+    allow_only("Mounts.VolumeOptions", mount["VolumeOptions"], "NoCopy");
+    allow_only("Mounts.TmpfsOptions", mount["TmpfsOptions"], "SizeBytes Mode");
+    const std::string type = mount["Type"].text();
+    if (type == "bind") return check_path("Mounts", mount["Source"].text(), mount["ReadOnly"].is_true());
+    if (type == "volume") return check_engine_volume("Mounts", mount["Source"].text());
+    if (type != "tmpfs") refuse("Mounts.Type");
+  }
+
+  /// The engine passes these to mount(2), where a word such as `rbind` does much more.
+  void check_tmpfs(const std::string& options) {
+    for (const std::string_view option : split(options, ',')) {
+      if (!option.empty() &&
+          !is_among(split(option, '=').front(), "rw ro exec noexec nosuid nodev size mode uid gid nr_inodes"))
+        refuse("Tmpfs");
+    }
+  }
+
+  void check_capability(const std::string& asked) {
+    const auto grants = [&](const std::string& name) {
+      return is_among(capability_name(name), "all") || capability_name(name) == capability_name(asked);
+    };
+    need(std::ranges::any_of(allowed_.capabilities, grants), "CapAdd", "the capability " + quote(asked),
+         "capabilities");
+  }
+
+  void check_host_field(std::string_view field, Peek value) {
+    if (field == "Privileged") return need(!value.is_true(), field, "privileged mode", "privileged");
+    if (is_among(field, "Devices DeviceRequests DeviceCgroupRules"))
+      return need(value.items().empty() || allowed_.devices, field, "devices", "devices");
+    if (is_among(field, "NetworkMode PidMode IpcMode UTSMode UsernsMode CgroupnsMode")) {
+      const bool is_own =
+          value.text().empty() ||
+          is_among(value.text(), field == "NetworkMode" ? "default bridge none" : "private shareable none");
+      return need(is_own || allowed_.host_namespaces, field, quote(value.text()), "hostNamespaces");
+    }
+    if (field == "LogConfig") {
+      allow_only(field, value, "Type Config");
+      return need(is_among(value["Type"].text(), "json-file local none"), field, "this log driver", "privileged");
+    }
+    if (!is_among(field, "CapAdd Binds Mounts Tmpfs SecurityOpt")) return refuse(field);
+    for (const auto& [path, options] : value.texts()) check_tmpfs(options);
+    for (const Peek item : value.items()) {
+      if (field == "CapAdd") check_capability(item.text());
+      if (field == "Binds") check_bind(item.text());
+      if (field == "Mounts") check_mount(item);
+      if (field == "SecurityOpt" &&
+          !is_among(item.text(), "no-new-privileges no-new-privileges:true no-new-privileges=true"))
+        refuse(field);
+    }
+  }
+
+  const Allowance& allowed_;
+  Faults& faults_;
+};
+
+}  // namespace
+
+void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults) {
+  for (const auto& [field, containers] :
+       {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
+    for (std::size_t i = 0; i < containers->size(); ++i) {
+      const Faults::Inside inside(faults, fmt::format("{}[{}]", field, i));
+      Inspector(allowed, faults).check_container(recipe, (*containers)[i]);
+    }
+  }
+}
+
+void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults& faults) {
+  Inspector inspector(allowed, faults);
+  inspector.need(volume.engine_name.empty() || allowed.engine_volumes, "engineName", "a Docker volume by its name",
+                 "engineVolumes");
+  // The local driver's options can mount any path or device of the host.
+  inspector.need(volume.driver.empty() && volume.options.empty(), volume.driver.empty() ? "options" : "driver",
+                 "a volume driver or its options", "privileged");
+}
+
+}  // namespace drover

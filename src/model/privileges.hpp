@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/quota.hpp"
+#include "model/template.hpp"
+#include "model/volume.hpp"
+
+namespace drover {
+
+/// These add a fault for each thing that reaches beyond an ordinary container and is not allowed.
+/// Of `docker:`, only what is known to be harmless passes, so a field of a newer engine does not.
+void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults);
+void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults& faults);
+
+}  // namespace drover

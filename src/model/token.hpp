@@ -1,0 +1,49 @@
+#pragma once
+
+#include "model/object.hpp"
+
+namespace drover {
+
+enum class Role : std::uint8_t { viewer, project, admin, node };
+constexpr std::array<std::string_view, 4> names_of(Role /*unused*/) { return {"viewer", "project", "admin", "node"}; }
+
+struct TokenSpec {
+  Role role = Role::viewer;
+  std::string ns;
+  Duration lifetime = 0s;
+
+  static void describe(Fields<TokenSpec>& fields);
+};
+
+struct TokenStatus {
+  Time expires;
+  std::string hash;
+  std::string token;
+
+  static void describe(Fields<TokenStatus>& fields);
+};
+
+struct Token : Resource<Token> {
+  TokenSpec spec;
+  TokenStatus status;
+
+  bool has_expired(Time now) const { return status.expires != Time() && status.expires <= now; }
+
+  static const Kind& info();
+  static void describe(Fields<Token>& fields);
+};
+
+/// What the holder of a token has: `drv1.PIN.NAME.SECRET`.
+struct TokenText {
+  /// The fingerprint of the cluster's certificate authority.
+  std::string pin;
+  std::string name;
+  std::string secret;
+
+  /// An error does not repeat the text.
+  static Result<TokenText> parse(std::string_view text);
+  std::string text() const;
+  std::string hash() const;
+};
+
+}  // namespace drover

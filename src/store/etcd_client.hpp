@@ -1,0 +1,56 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "io/http.hpp"
+#include "io/tls.hpp"
+
+namespace drover {
+
+struct EtcdSettings {
+  std::vector<Endpoint> members;
+  std::optional<Tls> tls;
+  /// How often the log is folded into the records, and how much history is kept.
+  Duration fold_period = 2s;
+  Duration history = 30s;
+};
+
+/// Calls to etcd's JSON gateway. It stays with the member that last answered.
+class EtcdClient {
+ public:
+  explicit EtcdClient(EtcdSettings settings) : settings_(std::move(settings)) {}
+
+  const EtcdSettings& settings() const { return settings_; }
+
+  /// Tries the members in turn for as long as `patience` lasts, so the call must be safe to repeat.
+  /// After an `unavailable` error it may or may not have taken effect.
+  Task<Result<json::object>> call(std::string method, json::object body, Duration patience = 5s);
+
+ private:
+  Task<Result<json::object>> call_member(std::size_t member, HttpRequest request);
+
+  EtcdSettings settings_;
+  std::size_t current_ = 0;
+  /// To the current member.
+  std::vector<StreamPtr> idle_;
+};
+
+/// The pieces of etcd's requests. The gateway wants bytes in base64, and writes 64-bit numbers as strings.
+namespace etcd {
+
+json::object put(std::string_view key, std::string_view value, std::int64_t lease = 0);
+/// With an `end`, these are about all keys from `key` up to that.
+json::object get(std::string_view key, std::string_view end = {});
+json::object erase(std::string_view key, std::string_view end = {});
+
+json::object has_value(std::string_view key, std::string_view value);
+/// With 0: the key does not exist.
+json::object was_written_at(std::string_view key, std::int64_t revision);
+
+std::int64_t number(Peek field);
+std::string bytes(Peek field);
+/// The keys that the operation at `index` of a transaction has read.
+std::vector<Peek> found(const json::object& reply, std::size_t index);
+
+}  // namespace etcd
+
+}  // namespace drover
