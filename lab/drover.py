@@ -89,6 +89,10 @@ class Drover(Daemon):
         assert self.engine
         return self.engine.containers(f"drover.dev/node={self.node}", *labels, stopped_too=stopped_too)
 
+    def leads(self) -> bool:
+        """By its own log. It is for servers on etcd."""
+        return [line for line in self.log().splitlines() if "lead" in line][-1].endswith(" leading")
+
     def wait_for_nodes(self, count: int) -> None:
         def ready() -> int:
             return len(self.api("GET", "/apis/drover.dev/v1/nodes?fieldSelector=status.phase=Ready").json()["items"])

@@ -1,4 +1,4 @@
-"""Shows Drover keeping real containers alive: ./dev demo [--keep]."""
+"""Shows Drover keeping real containers alive on three nodes: ./dev demo [--keep]."""
 
 import argparse
 import contextlib
@@ -8,11 +8,10 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-from lab import ROOT, http
+from lab import ROOT
 from lab.drover import BINARY, Drover
-from lab.engine import Engine, PrivateEngine
+from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
 
 IMAGE = "drover-demo:1"
@@ -27,24 +26,21 @@ def show(drover: Drover, *words: str) -> None:
     subprocess.run([BINARY, *words], env=drover.environment, cwd=ROOT, stdin=subprocess.DEVNULL, check=True)
 
 
-def running_engine() -> Engine:
-    host = os.environ.get("DOCKER_HOST", "")
-    return Engine(Path(host.removeprefix("unix://") if host.startswith("unix://") else "/var/run/docker.sock"))
-
-
-def perform(drover: Drover, engine: Engine) -> None:
-    drover.wait_for_nodes(1)
-    narrate("One server, which is also a node.")
+def run_and_scale(drover: Drover) -> None:
+    narrate("A server on n1, which n2 and n3 have joined with a token.")
     show(drover, "get", "nodes")
-    narrate("Three replicas of a web server.")
+    narrate("Three replicas of a web server. Only n1 has the image, so the others copy it from there.")
     show(drover, "apply", "-f", "examples/web.yaml", "--wait")
     show(drover, "exec", "web", "--", "wget", "-qO-", "http://127.0.0.1:8080/")
-    narrate("Up to five, and down to two.")
+    narrate("Up to five, and down to three.")
     show(drover, "scale", "web", "--to", "5", "--wait")
-    show(drover, "scale", "web", "--to", "2", "--wait")
+    show(drover, "scale", "web", "--to", "3", "--wait")
     show(drover, "get", "replicas")
 
-    victim = drover.containers()[0]
+
+def kill_a_container(drover: Drover, fleet: Fleet) -> None:
+    engine = fleet.engines["n2"]
+    victim = fleet.containers()["n2"][0]
     name = victim["Labels"]["drover.dev/replica"]
     narrate(f"Kill the container of {name} behind Drover's back.")
     started = engine.inspect(victim["Id"])["State"]["StartedAt"]
@@ -58,15 +54,33 @@ def perform(drover: Drover, engine: Engine) -> None:
         return bool(status["ready"] and status["containers"][0]["restarts"] == 1)
 
     wait_for(is_back, "the replica to be ready again")
+
+
+def lose_a_node(drover: Drover, fleet: Fleet) -> None:
+    def shown_as(*states: str) -> bool:
+        replicas = [replica["status"] for replica in drover.get("replicas")]
+        return sorted("ready" if status["ready"] else status["phase"] for status in replicas) == sorted(states)
+
+    narrate("Pull n3's cable. After 10 s of silence its replica is Lost, and another takes its place.")
+    fleet.engines["n3"].host.cut_off()
+    wait_for(lambda: shown_as("Lost", "ready", "ready", "ready"), "the replacement")
+    show(drover, "get", "replicas")
+    narrate("Plug it in again. It stops what is no longer wanted, and a rebalance gives it work.")
+    fleet.engines["n3"].host.plug_in()
+    wait_for(lambda: shown_as("ready", "ready", "ready"), "n3 to come back")
+    show(drover, "rebalance")
+    wait_for(lambda: "n3" in fleet.containers() and shown_as("ready", "ready", "ready"), "the move")
     show(drover, "get", "replicas")
     show(drover, "events")
 
 
-def keep_running(drover: Drover, engine: Engine, cleanup: contextlib.ExitStack) -> None:
+def keep_running(drover: Drover, fleet: Fleet, cleanup: contextlib.ExitStack) -> None:
     """Leaves a process behind that cleans up when it is ended."""
     sudo = "sudo " if "SUDO_USER" in os.environ else ""
     narrate("It is left running. To talk to it:")
-    print(f"  {sudo}{BINARY} -H unix://{drover.socket} get replicas\n  {sudo}docker -H {engine.url} ps")
+    print(f"  {sudo}{BINARY} -H unix://{drover.socket} get replicas")
+    for node, engine in fleet.engines.items():
+        print(f"  {sudo}docker -H {engine.url} ps    # the engine of {node}")
     print(f"To stop it and remove all that it made:\n  {sudo}kill {os.getpid()}", flush=True)
     os.kill(os.getppid(), signal.SIGUSR1)
     os.setsid()
@@ -80,19 +94,18 @@ def keep_running(drover: Drover, engine: Engine, cleanup: contextlib.ExitStack) 
 def demonstrate(keep: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with contextlib.ExitStack() as cleanup:
-        engine = running_engine()
-        if engine.answers():
-            narrate(f"Using the Docker Engine at {engine.url}.")
-        else:
-            narrate("No Docker Engine is running, so starting a private one.")
-            engine = cleanup.enter_context(PrivateEngine())
-        engine.import_busybox(IMAGE)
-        cleanup.callback(http.request, engine.socket, "DELETE", f"/images/{IMAGE}")
-        drover = cleanup.enter_context(Drover(engine))
-        cleanup.callback(drover.run, "delete", "workloads", "--all")
-        perform(drover, engine)
+        narrate("Starting three private Docker Engines, each in a network namespace of its own.")
+        fleet = cleanup.enter_context(Fleet(cleanup.enter_context(engines_on_a_switch(3))))
+        fleet.engines["n1"].import_busybox(IMAGE)
+        drover = fleet.serve("n1")
+        fleet.join("n2")
+        fleet.join("n3")
+        drover.wait_for_nodes(3)
+        run_and_scale(drover)
+        kill_a_container(drover, fleet)
+        lose_a_node(drover, fleet)
         if keep:
-            keep_running(drover, engine, cleanup.pop_all())
+            keep_running(drover, fleet, cleanup.pop_all())
         narrate("Cleaning up.")
         show(drover, "delete", "-f", "examples/web.yaml")
 
@@ -101,10 +114,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev demo", description="Shows Drover keeping real containers alive.")
     parser.add_argument("--keep", action="store_true", help="leave it running, and say how to talk to it")
     keep = parser.parse_args().keep
-    if os.geteuid() != 0 and not running_engine().answers():
-        print("dev: a Docker Engine needs root, so the demo runs through sudo", file=sys.stderr)
+    if os.geteuid() != 0:
+        print("dev: Docker Engines need root, so the demo runs through sudo", file=sys.stderr)
         os.execvp("sudo", ["sudo", sys.executable, "-B", "-m", "tools.demo", *sys.argv[1:]])
-    # The server and the engine must be children of the process that stays, which tells us when we can go.
+    # The server and the engines must be children of the process that stays, which tells us when we can go.
     if keep:
         signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))
         if child := os.fork():

@@ -1,6 +1,6 @@
 """The commands' output and exit codes, and the server's own."""
 
-import os
+
 import signal
 import sqlite3
 import subprocess
@@ -178,14 +178,8 @@ def test_the_reference_is_what_the_binary_describes():
     assert (ROOT / "docs/reference.md").read_text() == reference.render(), "run ./dev docs"
 
 
-def test_the_demo_runs_to_its_end(engine):
-    done = subprocess.run(
-        ["/usr/bin/python3", "-m", "tools.demo"],
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        env={**os.environ, "DOCKER_HOST": engine.url},
-    )
+def test_the_demo_runs_to_its_end():
+    done = subprocess.run(["/usr/bin/python3", "-m", "tools.demo"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Hello from Drover." in done.stdout and "It runs again" in done.stdout
-    assert engine.containers("drover.dev/container=web", stopped_too=True) == []
+    for words in ("Hello from Drover.", "It runs again", "Lost", "Moving 1 replica", "workload/web deleted"):
+        assert words in done.stdout

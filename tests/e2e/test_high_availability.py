@@ -33,10 +33,6 @@ def servers(fleet, etcd, tmp_path):
     return three
 
 
-def leads(server):
-    return [line for line in server.log().splitlines() if "lead" in line][-1].endswith(" leading")
-
-
 def created(fleet):
     """The containers that any engine has made for this cluster, removed since or not."""
     cluster = fleet.servers[0].api("GET", "/apis/drover.dev/v1/self").json()["cluster"]
@@ -62,7 +58,7 @@ def test_any_server_serves_clients_and_agents(fleet, servers):
     for server in servers:
         assert server.run("logs", "web").stdout.count("hunter2") == 3
         assert shell(server, "web", "echo $password") == "hunter2\n"
-    assert [leads(server) for server in servers] == [True, False, False]
+    assert [server.leads() for server in servers] == [True, False, False]
 
     third.environment.update(DROVER_HOST=fleet.address("n2"), DROVER_TOKEN=leader.token("viewer"))
     assert len(third.get("replicas")) == 3
@@ -104,7 +100,7 @@ def test_a_frozen_leader_that_wakes_changes_nothing(fleet, servers):
     frozen, second, third = servers
     third.apply(workload(replicas=3), flags=WAIT)
     frozen.send(signal.SIGSTOP)
-    wait_for(lambda: leads(second) or leads(third), "a new leader")
+    wait_for(lambda: second.leads() or third.leads(), "a new leader")
     third.run("scale", "web", "--to", "6", "--wait")
     before = fleet.ids(), third.get("workloads,replicas,nodes")
     stale = http.UnixConnection(frozen.socket)
@@ -112,7 +108,7 @@ def test_a_frozen_leader_that_wakes_changes_nothing(fleet, servers):
 
     frozen.send(signal.SIGCONT)
     assert len(json.load(stale.getresponse())["items"]) == 6
-    assert "no longer leading" in frozen.log() and not leads(frozen)
+    assert "no longer leading" in frozen.log() and not frozen.leads()
     frozen.apply(config_map("witness"))
     assert (fleet.ids(), third.get("workloads,replicas,nodes")) == before
 
@@ -122,7 +118,7 @@ def test_a_leader_that_is_cut_off_steps_down_and_follows_on_its_return(fleet, se
     third.apply(workload(replicas=3), flags=WAIT)
     before = fleet.ids()
     cut.host.cut_off()
-    wait_for(lambda: not leads(cut), "it to step down")
+    wait_for(lambda: not cut.leads(), "it to step down")
     assert "nothing was changed" in cut.apply(config_map("refused"), code=1).stderr
     third.apply(workload("later", per="node"), flags=WAIT)
     cut.host.plug_in()
