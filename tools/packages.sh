@@ -9,7 +9,8 @@ build_packages=(
 lab_packages=(python3 busybox-static iproute2 iptables util-linux)
 test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
-  python3-pytest python3-pytest-xdist python3-yaml docker-registry apache2-utils etcd-server etcd-client openssl curl
+  python3-pytest python3-pytest-xdist python3-yaml python3-nacl
+  docker-registry apache2-utils etcd-server etcd-client openssl curl
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 

@@ -21,6 +21,10 @@ Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
     return has_to_compare_ ||
            std::ranges::any_of(runners_, [](const auto& entry) { return entry.second->is_left_over(); });
   };
+  host_.has_news_of = [this](std::string_view uid) {
+    untold_runners_.insert(uid);
+    uplink_.has_news();
+  };
   tasks_.spawn(watch_engine());
   if (host_.settings.notebook == nullptr) return;
   saved_ = std::make_unique<SavedAssignments>(*host_.settings.notebook);
@@ -83,11 +87,7 @@ std::optional<wire::Report> Agent::take_news() {
 
 Runner& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
                           const ReplicaStatus& last) {
-  auto runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, last,
-                                         [this](const Runner& which) {
-                                           untold_runners_.insert(which.uid());
-                                           uplink_.has_news();
-                                         });
+  auto runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, last);
   const std::string_view uid = runner->uid();
   return *runners_.emplace(uid, std::move(runner)).first->second;
 }

@@ -58,6 +58,8 @@ struct Host {
   std::set<std::string> couriers;
   /// Whether containers that the server has written off may still be running, on data or GPUs that it takes to be free.
   std::function<bool()> has_leftovers = [] { return false; };
+  /// Told the uid of a replica whose report has changed. The view lasts as long as its runner.
+  std::function<void(std::string_view)> has_news_of;
   /// An engine makes and removes containers no faster for being asked more than four at a time.
   Semaphore heavy_calls{4};
 };

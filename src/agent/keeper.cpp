@@ -35,11 +35,13 @@ Duration Keeper::stop_timeout(const Errand& errand) const {
 std::optional<Remark> Keeper::remark() const {
   if (status_.ready || (role_ == Role::init && has_succeeded())) return std::nullopt;
   const auto about = [this](std::string_view words) { return fmt::format("the container {} {}", status_.name, words); };
+  const Troubles& troubles = troubles_.or_default();
   if (short_runs_ >= short_runs_in_crash_loop)
-    return Remark{reasons::crash_loop, about("keeps ending; last it " + last_exit_)};
-  if (restart_at_) return Remark{reasons::restarting, about(last_exit_)};
+    return Remark{reasons::crash_loop, about("keeps ending; last it " + troubles.last_exit)};
+  if (restart_at_) return Remark{reasons::restarting, about(troubles.last_exit)};
   if (role_ == Role::init && status_.running) return Remark{reasons::initializing, about("is running")};
-  if (status_.running && !unready_.empty()) return Remark{reasons::not_ready, about("is not ready: " + unready_)};
+  if (status_.running && !troubles.unready.empty())
+    return Remark{reasons::not_ready, about("is not ready: " + troubles.unready)};
   return std::nullopt;
 }
 
@@ -74,12 +76,14 @@ Task<Result<>> Keeper::observe(const Errand& errand) {
 }
 
 void Keeper::note_exit(const Errand& errand) {
-  if (!put_down_for_.empty()) {
-    last_exit_ = "was stopped because " + std::exchange(put_down_for_, {});
+  Troubles& troubles = troubles_.ensure();
+  if (!troubles.put_down_for.empty()) {
+    troubles.last_exit = "was stopped because " + std::exchange(troubles.put_down_for, {});
   } else if (!facts_) {
-    last_exit_ = "was removed";
+    troubles.last_exit = "was removed";
   } else {
-    last_exit_ = facts_->out_of_memory ? "ran out of memory" : fmt::format("exited with code {}", facts_->exit_code);
+    troubles.last_exit =
+        facts_->out_of_memory ? "ran out of memory" : fmt::format("exited with code {}", facts_->exit_code);
   }
   const Time ended = facts_ && facts_->finished > status_.started ? facts_->finished : errand.host.loop.now();
   if (ended - status_.started >= good_run && role_ != Role::init) short_runs_ = 0;
@@ -104,7 +108,7 @@ Task<Result<>> Keeper::put_down_if_unfit(Round& round) {
   if (status_.running) {
     const std::string cause = network_is_gone ? "its network was made anew" : fault(errand);
     if (cause.empty()) co_return {};
-    put_down_for_ = cause;
+    troubles_.ensure().put_down_for = cause;
     status_.ready = false;
     round.owner.announce(
         {reasons::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
@@ -172,14 +176,15 @@ void Keeper::judge(Round& round) {
   const bool is_settling = !is_checked && !status_.ready && age >= 0ms && age < host.settings.settle_time;
   if (is_settling) round.look_again_in(host.settings.settle_time - age);
 
-  unready_ = prober_ ? prober_->unready() : "";
+  std::string unready = prober_ ? prober_->unready() : "";
   if (!is_probed && facts_->health != Health::unchecked && facts_->health != Health::healthy)
-    unready_ = "its health check has not passed";
+    unready = "its health check has not passed";
+  if (unready != troubles_.or_default().unready) troubles_.ensure().unready = unready;
   // One that has been crashing must outlast that before it is trusted again.
   const bool is_on_trial = short_runs_ >= short_runs_in_crash_loop && age >= 0ms && age < good_run;
   if (is_on_trial) round.look_again_in(good_run - age);
   if (age >= good_run) short_runs_ = 0;
-  status_.ready = unready_.empty() && !is_settling && !is_on_trial;
+  status_.ready = unready.empty() && !is_settling && !is_on_trial;
 }
 
 Task<Result<>> Keeper::tend(Round& round) {

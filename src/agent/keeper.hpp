@@ -62,6 +62,12 @@ class Keeper {
   void stop_probing() { prober_.reset(); }
 
  private:
+  struct Troubles {
+    std::string last_exit;
+    std::string unready;
+    std::string put_down_for;
+  };
+
   const Container* spec(const Errand& errand) const;
   std::string fault(const Errand& errand) const;
   void note_exit(const Errand& errand);
@@ -79,9 +85,7 @@ class Keeper {
   std::int64_t short_runs_ = 0;
   /// Set from an exit until the restart: the uptime at which that is due.
   std::optional<Duration> restart_at_;
-  std::string last_exit_;
-  std::string unready_;
-  std::string put_down_for_;
+  Boxed<Troubles> troubles_;
 };
 
 }  // namespace drover

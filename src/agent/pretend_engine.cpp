@@ -20,15 +20,25 @@ Failure runs_nothing() { return fail(Code::conflict, "its node is simulated, and
 
 }  // namespace
 
-PretendEngine::Pretended* PretendEngine::find_by_id(std::string_view id) {
-  Pretended* container = lookup(containers_, id.substr(0, id.rfind('.')));
-  return container != nullptr && container->facts.id == id ? container : nullptr;
+ContainerFacts PretendEngine::facts_of(std::string_view name, const Pretended& container) {
+  return {.id = fmt::format("{}.{}", name, container.number),
+          .uid = container.uid,
+          .state = container.state,
+          .exit_code = container.exit_code,
+          .started = container.started,
+          .finished = container.finished,
+          .network_mode = container.network_mode.or_default()};
 }
 
-void PretendEngine::finish(Pretended& container, std::int64_t code) {
-  container.facts.state = RunState::exited;
-  container.facts.exit_code = code;
-  container.facts.finished = loop_.now();
+PretendEngine::Pretended* PretendEngine::find_by_id(std::string_view id) {
+  Pretended* container = lookup(containers_, id.substr(0, id.rfind('.')));
+  return container != nullptr && parse_integer(id.substr(id.rfind('.') + 1)) == container->number ? container : nullptr;
+}
+
+void PretendEngine::finish(Pretended& container, std::int16_t code) {
+  container.state = RunState::exited;
+  container.exit_code = code;
+  container.finished = loop_.now();
 }
 
 Task<Result<EngineFacts>> PretendEngine::describe() { co_return EngineFacts{"simulated", pretend_capacity}; }
@@ -39,8 +49,7 @@ Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
   const std::string* uid = lookup(having, labels::uid);
   std::vector<ContainerFacts> found;
   for (const auto& [name, container] : containers_) {
-    if (!container.facts.uid.empty() && (uid == nullptr || container.facts.uid == *uid))
-      found.push_back(container.facts);
+    if (!container.uid.empty() && (uid == nullptr || container.uid == *uid)) found.push_back(facts_of(name, container));
   }
   co_return found;
 }
@@ -48,32 +57,32 @@ Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
 Task<Result<std::optional<ContainerFacts>>> PretendEngine::inspect(std::string name) {
   const Pretended* container = lookup(containers_, name);
   if (container == nullptr) co_return std::nullopt;
-  co_return container->facts;
+  co_return facts_of(name, *container);
 }
 
 Task<Result<std::string>> PretendEngine::create(std::string name, json::object body) {
   const auto [entry, fresh] = containers_.try_emplace(name);
   if (!fresh) co_return fail(Code::conflict, "the name {} is in use", name);
   const Peek given(body);
-  entry->second = {{.id = fmt::format("{}.{}", name, ++made_),
-                    .uid = given["Labels"][labels::uid].text(),
-                    .network_mode = given["HostConfig"]["NetworkMode"].text()},
-                   given["Labels"][labels::init].exists()};
-  co_return entry->second.facts.id;
+  entry->second = {
+      .uid = given["Labels"][labels::uid].text(), .number = ++made_, .is_init = given["Labels"][labels::init].exists()};
+  if (const Peek mode = given["HostConfig"]["NetworkMode"]; mode.exists())
+    entry->second.network_mode.emplace(mode.text());
+  co_return facts_of(name, entry->second).id;
 }
 
 Task<Result<>> PretendEngine::start(std::string id) {
   Pretended* container = find_by_id(id);
   if (container == nullptr) co_return fail(Code::not_found, "no such container");
-  if (container->facts.state == RunState::running) co_return {};
-  container->facts.state = RunState::running;
-  container->facts.started = loop_.now();
+  if (container->state == RunState::running) co_return {};
+  container->state = RunState::running;
+  container->started = loop_.now();
   if (container->is_init) finish(*container, 0);
   co_return {};
 }
 
 Task<Result<>> PretendEngine::stop(std::string id, Duration /*timeout*/) {
-  if (Pretended* container = find_by_id(id); container != nullptr && container->facts.state == RunState::running)
+  if (Pretended* container = find_by_id(id); container != nullptr && container->state == RunState::running)
     finish(*container, 0);
   co_return {};
 }

@@ -42,21 +42,30 @@ class PretendEngine : public Engine {
   Task<Result<std::int64_t>> exit_code(std::string execution) override;
 
  protected:
+  /// No more than it has to be, since there may be 100,000.
   struct Pretended {
-    ContainerFacts facts;
+    std::string uid;
+    std::uint32_t number = 0;
+    std::int16_t exit_code = 0;
+    RunState state = RunState::created;
     bool is_init = false;
+    Time started;
+    Time finished;
+    Boxed<std::string> network_mode;
   };
+
+  static ContainerFacts facts_of(std::string_view name, const Pretended& container);
 
   /// An id is the container's name, a dot and a number.
   Pretended* find_by_id(std::string_view id);
-  void finish(Pretended& container, std::int64_t code);
+  void finish(Pretended& container, std::int16_t code);
 
   Loop& loop_;
   NameMap<Pretended> containers_;
   NameMap<Labels> volumes_;
 
  private:
-  std::uint64_t made_ = 0;
+  std::uint32_t made_ = 0;
 };
 
 }  // namespace drover

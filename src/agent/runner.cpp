@@ -35,8 +35,7 @@ Task<> stop_container(Engine& engine, std::string id, Duration timeout, Result<>
 
 }  // namespace
 
-Runner::Runner(Errand errand, const ReplicaStatus& last, std::function<void(const Runner&)> on_news)
-    : errand_(std::move(errand)), on_news_(std::move(on_news)), scope_(errand_.host.loop) {
+Runner::Runner(Errand errand, const ReplicaStatus& last) : errand_(std::move(errand)), scope_(errand_.host.loop) {
   if (errand_.bundle) keepers_ = keepers_for(errand_.recipe(), last);
   poke();
 }
@@ -63,7 +62,7 @@ void Runner::retry_now() {
 
 void Runner::disown() {
   is_disowned_ = true;
-  if (status_.phase == Phase::stopped) return on_news_(*this);
+  if (status_.phase == Phase::stopped) return errand_.host.has_news_of(uid());
   errand_.assignment.terminate = true;
   terminated_.notify();
   retry_now();
@@ -85,7 +84,7 @@ void Runner::compare(std::int64_t running) {
 }
 
 wire::ReplicaReport Runner::report() const {
-  return {errand_.assignment.uid, errand_.assignment.ns, errand_.assignment.name, status_, image_volumes_};
+  return {errand_.assignment.uid, errand_.assignment.ns, errand_.assignment.name, status_, image_volumes_.or_default()};
 }
 
 Result<ContainerFacts> Runner::container(std::string_view name) const {
@@ -118,7 +117,7 @@ ReplicaStatus Runner::present_status() const {
 void Runner::publish(ReplicaStatus status) {
   if (same(status, status_)) return;
   status_ = std::move(status);
-  on_news_(*this);
+  errand_.host.has_news_of(uid());
 }
 
 Task<Result<>> Runner::bring_up(Keeper::Round& round) {
@@ -179,7 +178,9 @@ void Runner::announce(Remark remark) {
 Task<Result<>> Runner::refresh_image_volumes() {
   CO_TRY_LET(found, co_await find_seat_volumes(errand_));
   knows_image_volumes_ = true;
-  if (std::exchange(image_volumes_, found) != found) on_news_(*this);
+  if (found == image_volumes_.or_default()) co_return {};
+  image_volumes_.emplace(std::move(found));
+  errand_.host.has_news_of(uid());
   co_return {};
 }
 
@@ -219,13 +220,14 @@ Task<> Runner::look() {
   }
   timer_.reset();
   if (round.look_again)
-    timer_.emplace(errand.host.loop, *round.look_again - errand.host.loop.uptime(), [this] { poke(); });
+    timer_ = std::make_unique<Loop::Timer>(errand.host.loop, *round.look_again - errand.host.loop.uptime(),
+                                           [this] { poke(); });
 }
 
 Task<> Runner::keep_looking() {
   while (std::exchange(is_poked_, false) && errand_.host.loop.uptime() >= retry_at_) co_await look();
   is_looking_ = false;
-  if (can_be_forgotten()) on_news_(*this);
+  if (can_be_forgotten()) errand_.host.has_news_of(uid());
 }
 
 }  // namespace drover

@@ -8,8 +8,7 @@ namespace drover {
 /// a restart of the agent costs time and nothing else. Between looks it runs no task.
 class Runner final : public Keeper::Owner {
  public:
-  /// `on_news` is called when the report has changed.
-  Runner(Errand errand, const ReplicaStatus& last, std::function<void(const Runner&)> on_news);
+  Runner(Errand errand, const ReplicaStatus& last);
 
   const std::string& uid() const { return errand_.assignment.uid; }
   bool is_ending() const { return errand_.assignment.terminate; }
@@ -45,10 +44,10 @@ class Runner final : public Keeper::Owner {
   void publish(ReplicaStatus status);
 
   Errand errand_;
-  std::function<void(const Runner&)> on_news_;
+
   std::vector<Keeper> keepers_;
   ReplicaStatus status_;
-  NameMap<std::string> image_volumes_;
+  Boxed<NameMap<std::string>> image_volumes_;
   bool knows_image_volumes_ = false;
   bool is_disowned_ = false;
   bool is_poked_ = false;
@@ -57,7 +56,7 @@ class Runner final : public Keeper::Owner {
   /// After a failure, the uptime before which pokes are put off.
   Duration retry_at_{};
   Signal terminated_;
-  std::optional<Loop::Timer> timer_;
+  std::unique_ptr<Loop::Timer> timer_;
   Scope scope_;
 };
 

@@ -31,11 +31,13 @@ std::string to_hex(std::string_view bytes) {
   return text;
 }
 
-std::string short_hash(std::string_view bytes, std::size_t digits) {
+std::string hash_of(std::string_view bytes) {
   std::string hash(crypto_hash_sha256_BYTES, '\0');
   crypto_hash_sha256(writable(hash), as_unsigned(bytes), bytes.size());
-  return to_hex(hash).substr(0, digits);
+  return hash;
 }
+
+std::string short_hash(std::string_view bytes, std::size_t digits) { return to_hex(hash_of(bytes)).substr(0, digits); }
 
 void append_big_endian(std::string& out, std::uint32_t number) {
   for (const unsigned shift : {24U, 16U, 8U, 0U}) out += static_cast<char>(number >> shift);

@@ -16,7 +16,9 @@ std::optional<std::int64_t> yaml_integer(std::string_view text) {
 
 json::value plain_scalar(const std::string& text, Peek schema) {
   const std::string type = schema["type"].text();
-  if (type == "string" || schema["x-kubernetes-int-or-string"].is_true()) return json::string(text);
+  // A quantity such as 0.50 keeps its spelling.
+  if (type == "string" || schema["format"].text() == "quantity") return json::string(text);
+  if (schema["x-kubernetes-int-or-string"].is_true() && !yaml_integer(text)) return json::string(text);
 
   const std::string word = lowercase(text);
   if (word == "true" || (type == "boolean" && (word == "yes" || word == "on"))) return true;

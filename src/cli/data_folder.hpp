@@ -18,8 +18,8 @@ enum class DataFile : std::uint8_t {
   assignments
 };
 constexpr std::array<std::string_view, 9> names_of(DataFile /*unused*/) {
-  return {"drover.db",       "drover.sock",     "lock", "cluster.key", "node-name", "node.key", "node-engine",
-          "membership.json", "assignments.json"};
+  return {"drover.db",   "drover.sock",     "lock",       "cluster.key", "node-name", "node.key",
+          "node-engine", "membership.json", "assignments"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.

@@ -1,6 +1,8 @@
 #include "cli/local_node.hpp"
 
 #include "agent/eviction.hpp"
+#include "base/encoding.hpp"
+#include "base/sealing.hpp"
 #include "io/endpoint.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
@@ -11,14 +13,21 @@ namespace {
 
 constexpr std::int64_t most_gpus = 1024;
 
+/// Assignments hold Secrets, so the file is sealed with a key that follows from the node's own.
 class FileNotebook final : public Notebook {
  public:
-  explicit FileNotebook(std::string path) : path_(std::move(path)) {}
+  FileNotebook(const DataFolder& folder, std::string_view node_key)
+      : path_(folder.path_of(DataFile::assignments)), key_(hash_of(node_key)) {}
 
-  Result<std::string> read() override { return exists(path_) ? read_file(path_, 1U << 30U) : ""; }
-
-  Task<Result<>> write(std::string text) override {
-    return worker_.run<Result<>>([path = path_, text = std::move(text)] {
+  Result<std::string> read() override {
+    if (!exists(path_)) return "";
+    TRY_LET(sealed, read_file(path_, 1U << 30U));
+    std::optional<std::string> text = unseal(key_, name_of(DataFile::assignments), sealed);
+    if (!text) return fail(Code::failed, "{} is damaged, or is not of this node's key", path_);
+    return std::move(*text);
+  }
+  Task<Result<>> write(std::string plain) override {
+    return worker_.run<Result<>>([path = path_, text = seal(key_, name_of(DataFile::assignments), plain)] {
       Result<> written = write_private_file(path, text);
       // Nothing is safer than what is out of date.
       if (!written) (void)remove_file(path);
@@ -28,6 +37,7 @@ class FileNotebook final : public Notebook {
 
  private:
   std::string path_;
+  std::string key_;
   Worker worker_;
 };
 
@@ -100,7 +110,7 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
   TRY(folder.write(DataFile::engine, docker_));
   settings_.node = name;
   key_ = key;
-  notebook_ = std::make_unique<FileNotebook>(folder.path_of(DataFile::assignments));
+  notebook_ = std::make_unique<FileNotebook>(folder, key);
   settings_.notebook = notebook_.get();
   return {};
 }
@@ -108,15 +118,14 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
 Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::string docker) {
   CO_TRY_LET(name, folder.read(DataFile::node_name));
   CO_TRY_LET(last_docker, folder.read(DataFile::engine));
-  CO_TRY_LET(saved, FileNotebook(folder.path_of(DataFile::assignments)).read());
-  if (saved.empty()) co_return 0;
-  const std::string cluster = Peek(parse_json(saved).value_or(nullptr))["cluster"].text();
-  if (cluster.empty())
-    co_return fail(Code::failed, "{} is damaged, so the node's containers cannot be told from others",
-                   folder.path_of(DataFile::assignments));
+  CO_TRY_LET(key, folder.read(DataFile::node_key));
+  const Result<std::string> saved = FileNotebook(folder, key).read();
+  if (!saved) co_return while_doing("cannot tell the node's containers from others", saved.error());
+  if (saved->empty()) co_return 0;
+  CO_TRY_LET(assignments, decode<wire::Assignments>(*saved, "assignments"));
   CO_TRY_LET(socket, socket_path_of(docker.empty() ? last_docker : docker));
   DockerEngine engine(socket);
-  CO_TRY_LET(count, co_await evict_node(engine, cluster, name));
+  CO_TRY_LET(count, co_await evict_node(engine, assignments.cluster, name));
   CO_TRY(remove_file(folder.path_of(DataFile::assignments)));
   co_return count;
 }

@@ -184,8 +184,8 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
   transaction.edit(replica, [&](Replica& stopping) {
     stopping.meta.deleted = transaction.now();
     stopping.spec.state = DesiredState::stopped;
-    stopping.spec.stop = Stop{std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating,
-                              transaction.now() + wait, policy.timeout, successor == Successor::due};
+    stopping.spec.stop.emplace({std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating,
+                                transaction.now() + wait, policy.timeout, successor == Successor::due});
     stopping.status.ready = false;
     if (stopping.is_lost()) return;
     stopping.status.phase = Phase::stopping;

@@ -1,24 +1,8 @@
 #include "cluster/records.hpp"
 
-#include <sodium.h>
-
-#include "base/encoding.hpp"
-#include "base/random.hpp"
 #include "model/config.hpp"
 
 namespace drover {
-namespace {
-
-constexpr std::size_t nonce_size = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
-constexpr std::size_t tag_size = crypto_aead_xchacha20poly1305_ietf_ABYTES;
-static_assert(cluster_key_size == crypto_aead_xchacha20poly1305_ietf_KEYBYTES);
-
-}  // namespace
-
-RecordCodec::RecordCodec(std::string cluster_key) : cluster_key_(std::move(cluster_key)) {
-  ensure(sodium_init() >= 0 && cluster_key_.size() == cluster_key_size);
-}
-
 std::string RecordCodec::key_of(const Object& object) {
   return fmt::format("{}/{}/{}/{}", object.kind().group, object.kind().plural, object.meta.ns, object.meta.name);
 }
@@ -47,25 +31,10 @@ Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kind
   return object;
 }
 
-std::string RecordCodec::seal(std::string_view key, std::string_view plain) const {
-  const std::string nonce = secure_bytes(nonce_size);
-  std::string sealed(plain.size() + tag_size, '\0');
-  crypto_aead_xchacha20poly1305_ietf_encrypt(writable(sealed), nullptr, as_unsigned(plain), plain.size(),
-                                             as_unsigned(key), key.size(), nullptr, as_unsigned(nonce),
-                                             as_unsigned(cluster_key_));
-  return nonce + sealed;
-}
-
 Result<std::string> RecordCodec::unseal(const Record& record) const {
-  if (record.value.size() < nonce_size + tag_size) return fail(Code::failed, "it is cut short");
-  const std::string_view sealed = std::string_view(record.value).substr(nonce_size);
-  std::string plain(sealed.size() - tag_size, '\0');
-  if (crypto_aead_xchacha20poly1305_ietf_decrypt(writable(plain), nullptr, nullptr, as_unsigned(sealed), sealed.size(),
-                                                 as_unsigned(record.key), record.key.size(), as_unsigned(record.value),
-                                                 as_unsigned(cluster_key_)) != 0) {
-    return fail(Code::failed, "it does not open with this cluster key");
-  }
-  return plain;
+  std::optional<std::string> plain = drover::unseal(cluster_key_, record.key, record.value);
+  if (!plain) return fail(Code::failed, "it does not open with this cluster key");
+  return std::move(*plain);
 }
 
 }  // namespace drover

@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "base/sealing.hpp"
 #include "model/kinds.hpp"
 #include "store/store.hpp"
 
 namespace drover {
 
-inline constexpr std::size_t cluster_key_size = 32;
+inline constexpr std::size_t cluster_key_size = sealing_key_size;
 /// Holds the cluster's Identity, sealed, so that a wrong key shows at once and not at the first Secret.
 inline constexpr std::string_view identity_key = "cluster";
 
@@ -15,7 +16,7 @@ inline constexpr std::string_view identity_key = "cluster";
 /// object's JSON. A Secret's is sealed with the cluster key, and bound to its own key.
 class RecordCodec {
  public:
-  explicit RecordCodec(std::string cluster_key);
+  explicit RecordCodec(std::string cluster_key) : cluster_key_(std::move(cluster_key)) {}
   const std::string& cluster_key() const { return cluster_key_; }
 
   static std::string key_of(const Object& object);
@@ -28,7 +29,9 @@ class RecordCodec {
   /// Null if the record is of none of these kinds.
   Result<ObjectPtr> object_of(const Record& record, const Kinds& kinds) const;
 
-  std::string seal(std::string_view key, std::string_view plain) const;
+  std::string seal(std::string_view key, std::string_view plain) const {
+    return drover::seal(cluster_key_, key, plain);
+  }
   Result<std::string> unseal(const Record& record) const;
 
  private:

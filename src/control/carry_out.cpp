@@ -103,14 +103,10 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
       next.spec.cause = {};
     });
   for (const Replica* replica : plan.write_offs) {
-    transaction.edit(*replica, [](Replica& next) {
-      if (next.spec.stop) next.spec.stop->replace = false;
-    });
+    transaction.edit(*replica, [](Replica& next) { next.spec.stop->replace = false; });
   }
   for (const Replica* replica : plan.terminations) {
-    transaction.edit(*replica, [](Replica& next) {
-      if (next.spec.stop) next.spec.stop->step = StopStep::terminating;
-    });
+    transaction.edit(*replica, [](Replica& next) { next.spec.stop->step = StopStep::terminating; });
   }
   for (const Replica* replica : plan.removals) finish_deletion(transaction, *replica);
   for (const auto& [replica, reason, replace] : plan.stops) {

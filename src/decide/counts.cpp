@@ -117,7 +117,7 @@ void shrink(WorkloadPlanning& planning) {
   for (const Replica* victim : in_victim_order(group, workload.status.revision,
                                                [&](const Replica& replica) { return cause_of(replica).has_value(); })) {
     std::int64_t* left = lookup(excess, planning.shares.name_of(*victim));
-    if (left == nullptr || (*left)-- <= 0) continue;
+    if (left == nullptr || !victim->spec.replaces.empty() || (*left)-- <= 0) continue;
     if (std::ssize(plan.stops) == largest_step) return;
     if (victim->is_ready() && ready-- <= workload.spec.floor) {
       plan.obstacles.push_back({"Floor",

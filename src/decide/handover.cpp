@@ -38,8 +38,9 @@ std::string_view reason_to_give_up(const WorkloadPlanning& planning, const Repli
   const Share& share = planning.shares.of(old);
   const NodeView& old_node = *planning.state.node(old.spec.node);
   if (successor.spec.revision != planning.workload.status.revision) return stop_reason(Handover::update);
-  if (share.heads > share.wanted || share.active > planning.workload.spec.at_most.value_or(share.active))
-    return "scaled down";
+  // Just when `shrink` would act, or a successor would be started and given up in turn without end.
+  const bool is_excess = share.incumbents > share.wanted && planning.group.ready > planning.workload.spec.floor;
+  if (is_excess || share.active > planning.workload.spec.at_most.value_or(share.active)) return "scaled down";
   if (const auto cause = cause_to_move(planning, *planning.state.node(successor.spec.node));
       cause && successor.spec.node != old.spec.node)
     return stop_reason(*cause);

@@ -16,7 +16,7 @@ void report_stops(Planning& planning) {
   for (const Replica* replica : planning.group.stopping) {
     replica->is_lost() ? silent.push_back(fmt::format("{} on {}", replica->meta.name, replica->spec.node))
                        : void(++exiting);
-    holds_up = holds_up || (replica->is_lost() && replica->spec.stop.value_or(Stop()).replace);
+    holds_up = holds_up || (replica->is_lost() && replica->spec.stop->replace);
   }
   if (exiting > 0)
     planning.plan.obstacles.push_back(
@@ -34,7 +34,7 @@ void advance_stops(Planning& planning) {
   Plan& plan = planning.plan;
   for (const Replica* replica : planning.group.stopping) {
     if (plan.actions() >= largest_step) return;
-    if (!replica->spec.stop) continue;
+
     const Stop& stop = *replica->spec.stop;
     if (replica->status.phase == Phase::stopped) {
       plan.removals.push_back(replica);

@@ -38,7 +38,7 @@ struct ReplicaSpec {
   DesiredState state = DesiredState::running;
   Handover cause = Handover::update;
   std::string replaces;
-  std::optional<Stop> stop;
+  Boxed<Stop> stop;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };
@@ -94,7 +94,7 @@ struct Replica : Resource<Replica> {
   ReplicaStatus status;
 
   bool is_placed() const { return !spec.node.empty(); }
-  bool is_stopping() const { return spec.stop.has_value(); }
+  bool is_stopping() const { return static_cast<bool>(spec.stop); }
   bool is_terminating() const { return spec.stop && spec.stop->step == StopStep::terminating; }
   bool is_lost() const { return status.phase == Phase::lost; }
   bool is_ready() const { return status.ready && !is_stopping(); }

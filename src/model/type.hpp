@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/boxed.hpp"
 #include "base/json.hpp"
 #include "base/quantity.hpp"
 #include "base/text.hpp"
@@ -105,22 +106,26 @@ bool same(const T& one, const T& other) {
   return type_of<T>().same(&one, &other);
 }
 
-template <class T>
-struct TypeOf<std::optional<T>> final : TypeFor<std::optional<T>, TypeOf<std::optional<T>>> {
+template <class Holder, class T>
+struct MaybeType : TypeFor<Holder, TypeOf<Holder>> {
   void read(const json::value& given, void* value, Faults& faults) const override {
     type_of<T>().read(given, &this->in(value).emplace(), faults);
   }
   void write(const void* value, JsonWriter& out) const override {
-    const std::optional<T>& held = this->in(value);
+    const Holder& held = this->in(value);
     held ? type_of<T>().write(&*held, out) : out.value(nullptr);
   }
   bool same(const void* one, const void* other) const override {
-    const std::optional<T>& left = this->in(one);
-    const std::optional<T>& right = this->in(other);
+    const Holder& left = this->in(one);
+    const Holder& right = this->in(other);
     return left && right ? drover::same(*left, *right) : !left && !right;
   }
   json::object schema() const override { return type_of<T>().schema(); }
 };
+template <class T>
+struct TypeOf<std::optional<T>> final : MaybeType<std::optional<T>, T> {};
+template <class T>
+struct TypeOf<Boxed<T>> final : MaybeType<Boxed<T>, T> {};
 
 template <class T>
 struct TypeOf<std::vector<T>> final : TypeFor<std::vector<T>, TypeOf<std::vector<T>>> {

@@ -69,7 +69,7 @@ TEST(Server, ANodeWhoseAgentDoesNotComeBackIsMarkedAfterTenSeconds) {
   bench.loop.run_for(9s);
   EXPECT_TRUE(bench.state().node("n1")->node->is_ready());
   bench.loop.run_for(2s);
-  EXPECT_EQ(bench.state().node("n1")->node->status.message, "its agent is not connected");
+  EXPECT_EQ(bench.state().node("n1")->node->status.message, "its agent has fallen silent");
 }
 
 }  // namespace drover

@@ -166,4 +166,15 @@ TEST(Quota, SetsTheDefaultPriorityAndHoldsOlderWorkloadsToItsBest) {
   EXPECT_EQ(bench.state().priority_of(bench.workload("plain")), 50);
 }
 
+TEST(Drain, MovesAReplicaThatOnlyTheFloorKeeps) {
+  Workbench bench;
+  bench.nodes(2).apply("web", "replicas: 1");
+  bench.settle("web");
+  bench.apply("web", "replicas: 0, floor: 1");
+
+  bench.patch_node("n1", "{spec: {availability: draining}}").settle("web");
+
+  EXPECT_THAT(bench.spread("web"), ElementsAre(Pair("n2", 1)));
+}
+
 }  // namespace drover

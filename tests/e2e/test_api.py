@@ -164,4 +164,4 @@ def test_discovery_names_each_kind(simulated):
         for path in ("/api/v1", f"/apis/{group}")
         for entry in simulated.api("GET", path).json()["resources"]
     }
-    assert kinds == {"Namespace", "Node", "Workload", "Replica", "Revision", "Secret", "ConfigMap", "Volume", "Event"}
+    assert kinds == set("Namespace Node Workload Replica Revision Secret ConfigMap Volume Event Quota Token".split())

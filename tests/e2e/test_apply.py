@@ -80,7 +80,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (CLEAN.replace("replicas: 2", "replcas:"), 'web.yaml:10:3: unknown field "replcas"'),
         (
             CLEAN.replace("replicas: 2", "replicas: two"),
-            "web.yaml:10:3: Workload.spec.replicas: expected a whole number, not a string",
+            "web.yaml:10:3: Workload.spec.replicas: expected a whole number or auto, not a string",
         ),
         (
             CLEAN.replace('value: "007"', "value: [7]"),

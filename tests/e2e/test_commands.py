@@ -105,7 +105,7 @@ def test_bad_usage_exits_2_and_says_what_to_do(simulated, words, message):
     "flags, message",
     [
         (["--capacity", "cpu=lots"], "not a quantity"),
-        (["--reserve", "disk=1"], "not one of cpu"),
+        (["--reserve", "disk=1"], '--capacity gives no "disk"'),
         (["--label", "zone"], "KEY=VALUE"),
         (["--label", "drover.dev/simulated=true"], "Drover's own"),
         (["--name", "Not_A_Name"], "not a valid name"),

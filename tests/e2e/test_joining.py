@@ -1,7 +1,10 @@
 """Nodes that join, renew their certificates, and leave."""
 
+import hashlib
 import json
 import subprocess
+
+from nacl.secret import Aead
 
 from helpers import WAIT, container, name_of, names, only, shell, wait_for_counts, with_volume, workload
 from lab.drover import BINARY
@@ -10,6 +13,11 @@ from lab.waiting import wait_for
 
 def try_to_join(agent):
     return subprocess.run(agent.inside(*agent.command()), capture_output=True, text=True, timeout=60)
+
+
+def saved_assignments(agent):
+    key = hashlib.sha256((agent.data / "node.key").read_bytes().strip()).digest()
+    return json.loads(Aead(key).decrypt((agent.data / "assignments").read_bytes(), b"assignments"))
 
 
 def certificate_of(agent):
@@ -115,8 +123,7 @@ def test_a_node_is_sent_only_its_own_secrets_and_can_ask_for_nothing_else(fleet,
         reader = container(envFrom=[{"secretRef": {"name": node}}])
         trio.apply(workload(f"on-{node}", [reader], placement={"nodes": [node]}), flags=WAIT)
     agent = fleet.agents["n2"]
-    saved = json.loads((agent.data / "assignments.json").read_text())
-    assert [list(bundle["secrets"]) for bundle in saved["bundles"].values()] == [["n2"]]
+    assert [list(bundle["secrets"]) for bundle in saved_assignments(agent)["bundles"].values()] == [["n2"]]
 
     (agent.folder / "ca.pem").write_text(trio.api("GET", "/apis/drover.dev/v1/self").json()["authority"])
     (agent.folder / "node.pem").write_text(certificate_of(agent))

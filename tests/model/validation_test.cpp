@@ -81,7 +81,7 @@ TEST(Validation, WhatWeStoredOurselvesIsNotHeldToTodaysRules) {
 
 TEST(Fields, DefaultsAreLeftOutAndAllElseIsPrintedAsItWasRead) {
   const json::object given =
-      workload_document("web", "replicas: 0, priority: 5, stop: {timeout: 1m30s}",
+      workload_document("web", "replicas: 0, per: cluster, stop: {timeout: 1m30s}",
                         "readinessProbe: {tcpSocket: {port: 80}}, resources: {limits: {cpu: '0.50'}}");
   EXPECT_EQ(object_json(*must(read_workload(given))).at("spec"),
             yaml(R"({replicas: 0, stop: {timeout: 1m30s}, template: {containers: [

@@ -27,7 +27,7 @@ class FaultyEngine::Feed final : public EventFeed {
 
 FaultyEngine::FaultyEngine(Loop& loop, Random& random, Witness& witness)
     : PretendEngine(loop), random_(random), witness_(witness), calls_(loop) {
-  containers_[stranger] = {{.id = "stranger.0", .state = RunState::running}};
+  containers_[stranger] = {.state = RunState::running};
 }
 
 template <class T>
@@ -81,7 +81,7 @@ Task<Result<>> FaultyEngine::start(std::string id) {
   return slowly<void>(200ms, [this, id]() -> Task<Result<>> {
     if (fails_starts) co_return fail(Code::failed, "this node starts nothing");
     CO_TRY(co_await PretendEngine::start(id));
-    announce(find_by_id(id)->facts.uid);
+    announce(find_by_id(id)->uid);
     co_return {};
   });
 }
@@ -90,7 +90,7 @@ Task<Result<>> FaultyEngine::stop(std::string id, Duration timeout) {
   return slowly<void>(random_.below(4) == 0 ? timeout / 2 : 50ms, [this, id, timeout] {
     if (const Pretended* container = find_by_id(id)) {
       witness_.stopping(bodies_.at(id).at("Labels").as_object());
-      announce(container->facts.uid);
+      announce(container->uid);
     }
     return PretendEngine::stop(id, timeout);
   });
@@ -98,7 +98,7 @@ Task<Result<>> FaultyEngine::stop(std::string id, Duration timeout) {
 
 Task<Result<>> FaultyEngine::remove(std::string id) {
   return slowly<void>(50ms, [this, id] {
-    if (const Pretended* container = find_by_id(id)) announce(container->facts.uid);
+    if (const Pretended* container = find_by_id(id)) announce(container->uid);
     return PretendEngine::remove(id);
   });
 }
@@ -116,20 +116,20 @@ Task<Result<>> FaultyEngine::pull(std::string /*image*/, std::string /*login*/, 
 FaultyEngine::Pretended* FaultyEngine::pick_ours() {
   Pretended& picked =
       std::next(containers_.begin(), static_cast<std::ptrdiff_t>(random_.below(containers_.size())))->second;
-  return picked.facts.uid.empty() ? nullptr : &picked;
+  return picked.uid.empty() ? nullptr : &picked;
 }
 
 void FaultyEngine::kill_one() {
   Pretended* victim = pick_ours();
-  if (victim == nullptr || victim->facts.state != RunState::running) return;
+  if (victim == nullptr || victim->state != RunState::running) return;
   finish(*victim, 137);
-  announce(victim->facts.uid);
+  announce(victim->uid);
 }
 
 void FaultyEngine::remove_one() {
   const Pretended* victim = pick_ours();
   if (victim == nullptr) return;
-  announce(victim->facts.uid);
+  announce(victim->uid);
   std::erase_if(containers_, [&](const auto& entry) { return &entry.second == victim; });
 }
 
@@ -137,16 +137,16 @@ void FaultyEngine::set_down(bool down) {
   is_down_ = down;
   news_.notify();
   for (auto& [name, container] : containers_) {
-    if (down && name != stranger && container.facts.state == RunState::running) finish(container, 255);
+    if (down && name != stranger && container.state == RunState::running) finish(container, 255);
   }
 }
 
 std::vector<FaultyEngine::Sighting> FaultyEngine::containers() const {
   std::vector<Sighting> all;
   for (const auto& [name, container] : containers_) {
-    const json::object* body = lookup(bodies_, container.facts.id);
+    const json::object* body = lookup(bodies_, facts_of(name, container).id);
     if (body == nullptr) continue;
-    all.push_back({container.facts.uid, container.facts.state == RunState::running, {}, Peek(*body)["Labels"].texts()});
+    all.push_back({container.uid, container.state == RunState::running, {}, Peek(*body)["Labels"].texts()});
     for (const Peek mount : Peek(*body)["HostConfig"]["Mounts"].items())
       all.back().sources.push_back(mount["Source"].text());
   }
@@ -155,7 +155,7 @@ std::vector<FaultyEngine::Sighting> FaultyEngine::containers() const {
 
 bool FaultyEngine::stranger_is_untouched() const {
   const Pretended* container = lookup(containers_, stranger);
-  return container != nullptr && container->facts.state == RunState::running && container->facts.started == Time();
+  return container != nullptr && container->state == RunState::running && container->started == Time();
 }
 
 }  // namespace drover::sim

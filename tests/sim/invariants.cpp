@@ -26,7 +26,9 @@ void Invariants::require(bool holds, std::string_view what, std::string_view sub
 void Invariants::changed(const Change& change) {
   const State* state = world_->state();
   const Replica* after = change.after ? change.after->as<Replica>() : nullptr;
-  if (state == nullptr || after == nullptr) return;
+  if (state == nullptr || after == nullptr || !violation_.empty()) return;
+  require(change.before || state->list(Replica::info()).size() < 500, "replicas are not made without end",
+          after->meta.name);
   const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
   require(before == nullptr || !before->is_placed() || before->spec.node == after->spec.node,
           "a replica never changes its node", after->meta.name);

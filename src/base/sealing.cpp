@@ -1,0 +1,40 @@
+#include "base/sealing.hpp"
+
+#include <sodium.h>
+
+#include "base/encoding.hpp"
+#include "base/random.hpp"
+#include "base/result.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t nonce_size = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
+constexpr std::size_t tag_size = crypto_aead_xchacha20poly1305_ietf_ABYTES;
+static_assert(sealing_key_size == crypto_aead_xchacha20poly1305_ietf_KEYBYTES);
+
+}  // namespace
+
+std::string seal(std::string_view key, std::string_view purpose, std::string_view plain) {
+  ensure(sodium_init() >= 0 && key.size() == sealing_key_size);
+  const std::string nonce = secure_bytes(nonce_size);
+  std::string sealed(plain.size() + tag_size, '\0');
+  crypto_aead_xchacha20poly1305_ietf_encrypt(writable(sealed), nullptr, as_unsigned(plain), plain.size(),
+                                             as_unsigned(purpose), purpose.size(), nullptr, as_unsigned(nonce),
+                                             as_unsigned(key));
+  return nonce + sealed;
+}
+
+std::optional<std::string> unseal(std::string_view key, std::string_view purpose, std::string_view sealed) {
+  ensure(sodium_init() >= 0 && key.size() == sealing_key_size);
+  if (sealed.size() < nonce_size + tag_size) return std::nullopt;
+  const std::string_view body = sealed.substr(nonce_size);
+  std::string plain(body.size() - tag_size, '\0');
+  if (crypto_aead_xchacha20poly1305_ietf_decrypt(writable(plain), nullptr, nullptr, as_unsigned(body), body.size(),
+                                                 as_unsigned(purpose), purpose.size(), as_unsigned(sealed),
+                                                 as_unsigned(key)) != 0)
+    return std::nullopt;
+  return plain;
+}
+
+}  // namespace drover

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace drover {
+
+inline constexpr std::size_t sealing_key_size = 32;
+
+/// Encrypts `plain` so that it opens only with this key, and only for the same `purpose`.
+std::string seal(std::string_view key, std::string_view purpose, std::string_view plain);
+/// Nothing if the key or the purpose is another, or the bytes have been changed.
+std::optional<std::string> unseal(std::string_view key, std::string_view purpose, std::string_view sealed);
+
+}  // namespace drover
