@@ -40,7 +40,7 @@ def bare_sqlite_seconds(store: Path) -> float:
     with tempfile.TemporaryDirectory(dir=store.parent) as folder:
         bare = sqlite3.connect(f"{folder}/bare.db")
         bare.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
             "CREATE TABLE records (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL)"
         )
         began = time.monotonic()

@@ -39,7 +39,8 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
   wire::Assignment& assignment = message.replicas.emplace_back(
       wire::Assignment{meta.uid, meta.ns, meta.name, replica.owner() == nullptr ? "" : replica.owner()->name,
                        replica.spec.seat, replica.spec.revision});
-  if (meta.labels != state.revision_of(replica).revision->spec.replica_template.labels) assignment.labels = meta.labels;
+  if (*meta.labels != state.revision_of(replica).revision->spec.replica_template.labels)
+    assignment.labels = *meta.labels;
   assignment.terminate = replica.is_terminating();
   assignment.gpus = replica.spec.gpus;
   assignment.kept_volumes = kept_volumes_of(state, replica);

@@ -11,6 +11,7 @@ namespace {
 
 constexpr Duration time_to_answer = 30s;
 constexpr std::size_t most_image_sources_tried = 3;
+constexpr std::int64_t letters_a_millisecond = 5;
 
 bool runs_image(const State& state, const std::string& node, const std::string& image) {
   const NodeView* view = state.node(node);
@@ -163,7 +164,7 @@ void NodeHub::changed(const Change& change) {
   if (const auto* replica = object.as<Replica>()) {
     const Replica* was = before == nullptr ? nullptr : before->as<Replica>();
     if (was == nullptr || was->spec.node != replica->spec.node || was->is_terminating() != replica->is_terminating() ||
-        was->meta.owners.size() != replica->meta.owners.size())
+        was->meta.owners->size() != replica->meta.owners->size())
       mark(*replica);
   } else if (const auto* volume = object.as<Volume>(); volume != nullptr && before != nullptr) {
     if (volume->meta.is_being_deleted()) mark(volume->status.node);
@@ -214,6 +215,9 @@ Task<> NodeHub::keep_sending() {
     // After a failure the state is loaded anew, which drops every session.
     if (!co_await cluster_.durable()) continue;
     for (auto& [session, letter] : letters) session->channel.send_encoded(std::move(letter));
+    // In a large scale-up, a letter for each replica would cost more than placing it, so news is left to gather.
+    if (const Duration pause = std::ssize(letters) / letters_a_millisecond * 1ms; pause >= 10ms)
+      co_await sleep(std::min<Duration>(pause, 1s));
   }
 }
 

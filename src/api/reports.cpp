@@ -10,8 +10,8 @@ namespace {
 /// What came from flags replaces what came from flags before, and leaves alone what users have set.
 void take_flags(Node& node, const NodeStatus& status) {
   if (status.agent_labels != node.status.agent_labels) {
-    for (const auto& [key, value] : node.status.agent_labels) node.meta.labels.erase(key);
-    for (const auto& [key, value] : status.agent_labels) node.meta.labels[key] = value;
+    for (const auto& [key, value] : node.status.agent_labels) node.meta.labels.edit().erase(key);
+    for (const auto& [key, value] : status.agent_labels) node.meta.labels.edit()[key] = value;
   }
   if (status.agent_groups == node.status.agent_groups) return;
   std::erase_if(node.spec.groups, [&](const std::string& group) {

@@ -25,9 +25,9 @@ Result<> check_readers(const State& state, const Caller& caller, const Object& i
   const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
   for (const ObjectPtr& revision : state.list(Revision::info(), input.meta.ns)) {
     const RevisionView& view = state.revision(input.meta.ns, revision->meta.name);
-    const auto* owner = revision->meta.owners.empty()
+    const auto* owner = revision->meta.owners->empty()
                             ? nullptr
-                            : state.get<Workload>(input.meta.ns, revision->meta.owners.front().name);
+                            : state.get<Workload>(input.meta.ns, revision->meta.owners->front().name);
     const bool is_in_use = view.users > 0 || (owner != nullptr && owner->status.revision == revision->meta.name);
     if (is_in_use && std::ranges::any_of(view.needs.inputs, is_this))
       TRY(check_revision(caller, view, allowed, "write " + input.title()));

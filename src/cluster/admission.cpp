@@ -39,8 +39,8 @@ void check_new_selector(const State& state, const Workload& current, const Label
 bool has_own_status(const Kind& kind) { return kind.make != nullptr && object_json(*kind.make()).contains("status"); }
 
 void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
-  for (std::size_t i = 0; i < object.meta.owners.size(); ++i) {
-    const OwnerReference& reference = object.meta.owners[i];
+  for (std::size_t i = 0; i < object.meta.owners->size(); ++i) {
+    const OwnerReference& reference = object.meta.owners->at(i);
     const auto kind =
         transaction.kinds().of_document({{"apiVersion", reference.api_version}, {"kind", reference.kind}});
     const ObjectPtr owner =
@@ -76,7 +76,7 @@ void check_what_is_fixed(const Object& current, const Object& next, bool body_ch
   if (!is_user_made(current.kind()) || current.as<Token>() != nullptr) {
     if (body_changed && current.as<Node>() == nullptr)
       faults.add("spec", "Drover writes this; you can change only labels and annotations");
-    if (!same(next.meta.owners, current.meta.owners)) faults.add("metadata.ownerReferences", "Drover writes this");
+    if (!same(*next.meta.owners, *current.meta.owners)) faults.add("metadata.ownerReferences", "Drover writes this");
   }
   if (const auto* volume = current.as<Volume>(); volume != nullptr && body_changed && !volume->status.node.empty()) {
     faults.add("spec", fmt::format("it cannot be changed, since the volume is on {} already", volume->status.node));
@@ -168,7 +168,7 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   check_what_is_fixed(current, *next, body_changed, faults);
   if (const auto* workload = current.as<Workload>())
     check_new_selector(transaction.state(), *workload, next->as<Workload>()->spec.selector, faults);
-  if (!same(meta.owners, current.meta.owners)) check_owners(transaction, *next, faults);
+  if (!same(*meta.owners, *current.meta.owners)) check_owners(transaction, *next, faults);
   TRY(check_size(*next, faults));
   if (body_changed) ++meta.generation;
   if (is_being_fenced(current, *next)) forget_replicas_on(transaction, meta.name);

@@ -21,9 +21,10 @@ std::vector<const Object*> disown_dependents(Transaction& transaction, const Obj
   std::vector<const Object*> orphans;
   for (const Object* dependent : snapshot_of(transaction.state().dependents_of(owner))) {
     const Object& edited = transaction.edit(*dependent, [&](Object& copy) {
-      std::erase_if(copy.meta.owners, [&](const OwnerReference& reference) { return reference.uid == owner.meta.uid; });
+      std::erase_if(copy.meta.owners.edit(),
+                    [&](const OwnerReference& reference) { return reference.uid == owner.meta.uid; });
     });
-    if (edited.meta.owners.empty()) orphans.push_back(&edited);
+    if (edited.meta.owners->empty()) orphans.push_back(&edited);
   }
   return orphans;
 }
@@ -63,8 +64,9 @@ Result<> delete_volume(Transaction& transaction, const Volume& volume, DeleteOpt
 
 Result<> delete_revision(Transaction& transaction, const Revision& revision) {
   const State& state = transaction.state();
-  const auto* owner =
-      revision.meta.owners.empty() ? nullptr : state.get<Workload>(revision.meta.ns, revision.meta.owners.front().name);
+  const auto* owner = revision.meta.owners->empty()
+                          ? nullptr
+                          : state.get<Workload>(revision.meta.ns, revision.meta.owners->front().name);
   if (state.revision(revision.meta.ns, revision.meta.name).users > 0 ||
       (owner != nullptr && owner->status.revision == revision.meta.name)) {
     return fail(Code::conflict, "{} is in use", revision.title());
@@ -153,7 +155,7 @@ void finish_deletion(Transaction& transaction, const Object& object) {
   }
   if (const auto* replica = object.as<Replica>()) {
     const RevisionView& view = state.revision_of(*replica);
-    if (view.users == 0 && view.revision->meta.owners.empty()) transaction.erase(*view.revision);
+    if (view.users == 0 && view.revision->meta.owners->empty()) transaction.erase(*view.revision);
   }
 }
 
@@ -195,7 +197,7 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
 
 void release_replica(Transaction& transaction, const Replica& replica) {
   transaction.edit(replica, [](Replica& stray) {
-    stray.meta.owners.clear();
+    stray.meta.owners.edit().clear();
     stray.spec.replaces.clear();
   });
 }

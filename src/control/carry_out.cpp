@@ -62,9 +62,9 @@ std::string free_name(Transaction& transaction, const Workload& workload) {
 void start_replicas(Transaction& transaction, const Plan& plan, const Workload& workload, Summary& summary) {
   Replica pattern;
   pattern.meta.ns = workload.meta.ns;
-  pattern.meta.labels =
+  pattern.meta.labels.edit() =
       transaction.state().revision(workload.meta.ns, workload.status.revision).revision->spec.replica_template.labels;
-  pattern.meta.owners = {workload.as_owner()};
+  pattern.meta.owners.edit() = {workload.as_owner()};
   pattern.spec.revision = workload.status.revision;
   for (const Plan::Start& start : plan.starts) {
     Replica replica = pattern;
@@ -121,7 +121,7 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   }
   if (workload == nullptr) return;
   for (const Replica* replica : plan.adoptions) {
-    transaction.edit(*replica, [&](Replica& next) { next.meta.owners = {workload->as_owner()}; });
+    transaction.edit(*replica, [&](Replica& next) { next.meta.owners.edit() = {workload->as_owner()}; });
     for (const Volume* volume :
          ObjectSet<Volume>(transaction.state().volumes_of_seat(replica->meta.ns, replica->spec.seat))) {
       transaction.edit(*volume, [&](Volume& next) { next.status.workload = workload->meta.name; });

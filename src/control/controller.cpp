@@ -9,6 +9,8 @@ namespace {
 
 /// Deadlines are times of day, and that clock can be set while we sleep.
 constexpr Duration longest_sleep = 1min;
+/// What planning a workload costs even if nothing comes of it, in changes.
+constexpr std::int64_t effort_of_a_look = 40;
 
 }  // namespace
 
@@ -45,12 +47,12 @@ void Controller::changed(const Change& change) {
   if (object.as<Event>() != nullptr) return;
   if (const auto* replica = object.as<Replica>()) {
     mark_owner(*replica);
-    if (change.before && change.after && !same(change.before->meta.owners, replica->meta.owners))
+    if (change.before && change.after && !same(*change.before->meta.owners, *replica->meta.owners))
       mark_owner(*change.before->as<Replica>());
     // One that is placed or relabelled may be the company that another's affinity asks for.
     const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
     const bool is_new_company = replica->is_placed() && (before == nullptr || !before->is_placed() ||
-                                                         before->meta.labels != replica->meta.labels);
+                                                         *before->meta.labels != *replica->meta.labels);
     way_may_be_clear_ |= !change.after || replica->is_stopping() || is_new_company;
   } else if (object.as<Workload>() != nullptr) {
     const bool only_status = change.before && change.after &&
@@ -119,11 +121,18 @@ Task<> Controller::run() {
       co_await (alarms_.empty() ? work_.wait() : work_.wait_for(std::min(alarms_.begin()->first - now, longest_sleep)));
       continue;
     }
+    std::int64_t effort = 0;
     for (const Key& key : take_marked()) {
       co_await cluster_.until_writable();
+      const std::int64_t before = cluster_.revision();
       reconcile_one(key);
+      // Small workloads go several at a time, so that each node gets one message for them all.
+      effort += cluster_.revision() - before + effort_of_a_look;
+      if (effort < largest_step) continue;
+      effort = 0;
       co_await yield();
     }
+    co_await yield();
   }
 }
 

@@ -29,7 +29,7 @@ std::string ensure_revision(Transaction& transaction, const Workload& workload) 
   Revision fresh;
   fresh.meta.ns = workload.meta.ns;
   fresh.meta.name = fmt::format("{}-{}", workload.meta.name, short_hash(encode(wanted), 12));
-  fresh.meta.owners = {workload.as_owner()};
+  fresh.meta.owners.edit() = {workload.as_owner()};
   fresh.spec = {known.empty() ? 1 : known.front()->spec.number + 1, wanted};
   // An earlier workload of this name left it with its orphans.
   if (const auto* left = transaction.state().get<Revision>(fresh.meta.ns, fresh.meta.name)) {

@@ -70,7 +70,7 @@ void collect_by_labels(const Group& group, const Labels& selector, bool wanted, 
   const auto is_sought = [&](const Labels& labels) { return has_labels(labels, selector) == wanted; };
   if (std::ranges::none_of(group.by_labels, [&](const auto& entry) { return is_sought(entry.first); })) return;
   std::ranges::copy_if(group.all, std::back_inserter(found), [&](const Replica* replica) {
-    return !replica->is_stopping() && is_sought(replica->meta.labels);
+    return !replica->is_stopping() && is_sought(*replica->meta.labels);
   });
 }
 

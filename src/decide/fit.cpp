@@ -9,7 +9,7 @@ bool has(const Fit::Gone& gone, const Replica* replica) { return std::ranges::co
 
 Neighbour neighbour_of(const State& state, const Replica& replica) {
   return {replica.meta.name, replica.owner() == nullptr ? replica.meta.name : replica.owner()->name,
-          replica.meta.labels, state.revision_of(replica).revision->spec.replica_template};
+          *replica.meta.labels, state.revision_of(replica).revision->spec.replica_template};
 }
 
 }  // namespace

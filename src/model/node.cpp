@@ -47,7 +47,7 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
 
 std::string_view Node::attribute(std::string_view key) const {
   if (key == "node") return meta.name;
-  const std::string* value = lookup(meta.labels, key);
+  const std::string* value = lookup(*meta.labels, key);
   if (value == nullptr) value = lookup(status.engine_labels, key);
   return value == nullptr ? std::string_view() : *value;
 }

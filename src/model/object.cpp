@@ -74,7 +74,9 @@ void Metadata::describe(Fields<Metadata>& fields) {
   fields.add("generation", &Metadata::generation, "Rises when anything but metadata and status is edited.");
   fields.add("creationTimestamp", &Metadata::created, "Set by the server.");
   fields.add("deletionTimestamp", &Metadata::deleted, "Set while the object waits for its containers or data to go.");
-  fields.add("labels", &Metadata::labels, "For selectors.").check(check_labels);
+  fields.add("labels", &Metadata::labels, "For selectors.").check([](const Shared<Labels>& labels, Faults& faults) {
+    check_labels(*labels, faults);
+  });
   fields.add("annotations", &Metadata::annotations, "Free text for tools.").check(check_annotations);
   fields.add("ownerReferences", &Metadata::owners, "The object is deleted with its last owner.");
 }
@@ -85,7 +87,7 @@ OwnerReference Object::as_owner() const { return {kind_->api_version(), kind_->n
 
 Result<std::string> Object::field(std::string_view path) const {
   constexpr std::string_view prefix = "metadata.";
-  if (path == owner_field) return meta.owners.empty() ? "" : meta.owners.front().name;
+  if (path == owner_field) return meta.owners->empty() ? "" : meta.owners->front().name;
   if (path.starts_with(prefix)) return Fields<Metadata>::type().scalar_at(&meta, path.substr(prefix.size()));
   return body_field(path);
 }

@@ -56,9 +56,9 @@ struct Metadata {
   std::int64_t generation = 0;
   Time created;
   Time deleted;
-  Labels labels;
+  Shared<Labels> labels;
   NameMap<std::string> annotations;
-  std::vector<OwnerReference> owners;
+  Shared<std::vector<OwnerReference>> owners;
 
   bool is_being_deleted() const { return deleted != Time(); }
   static void describe(Fields<Metadata>& fields);

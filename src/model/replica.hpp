@@ -99,7 +99,7 @@ struct Replica : Resource<Replica> {
   bool is_lost() const { return status.phase == Phase::lost; }
   bool is_ready() const { return status.ready && !is_stopping(); }
   /// Its Workload, if it has one.
-  const OwnerReference* owner() const { return meta.owners.empty() ? nullptr : &meta.owners.front(); }
+  const OwnerReference* owner() const { return meta.owners->empty() ? nullptr : &meta.owners->front(); }
 
   static const Kind& info();
   static void describe(Fields<Replica>& fields);

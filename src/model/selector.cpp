@@ -84,7 +84,7 @@ Result<Selector> Selector::parse(const Kind& kind, std::string_view labels, std:
 }
 
 bool Selector::matches(const Object& object) const {
-  const auto by_label = [&](const Term& term) { return term.accepts(lookup(object.meta.labels, term.key)); };
+  const auto by_label = [&](const Term& term) { return term.accepts(lookup(*object.meta.labels, term.key)); };
   const auto by_field = [&](const Term& term) {
     const Result<std::string> value = object.field(term.key);
     return term.accepts(value ? &*value : nullptr);

@@ -10,6 +10,7 @@
 #include "base/boxed.hpp"
 #include "base/json.hpp"
 #include "base/quantity.hpp"
+#include "base/shared.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "model/faults.hpp"
@@ -126,6 +127,18 @@ template <class T>
 struct TypeOf<std::optional<T>> final : MaybeType<std::optional<T>, T> {};
 template <class T>
 struct TypeOf<Boxed<T>> final : MaybeType<Boxed<T>, T> {};
+
+template <class T>
+struct TypeOf<Shared<T>> final : TypeFor<Shared<T>, TypeOf<Shared<T>>> {
+  void read(const json::value& given, void* value, Faults& faults) const override {
+    type_of<T>().read(given, &this->in(value).edit(), faults);
+  }
+  void write(const void* value, JsonWriter& out) const override { type_of<T>().write(&*this->in(value), out); }
+  bool same(const void* one, const void* other) const override {
+    return drover::same(*this->in(one), *this->in(other));
+  }
+  json::object schema() const override { return type_of<T>().schema(); }
+};
 
 template <class T>
 struct TypeOf<std::vector<T>> final : TypeFor<std::vector<T>, TypeOf<std::vector<T>>> {

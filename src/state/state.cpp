@@ -141,7 +141,7 @@ void State::change_node(const std::string& name, Change change) {
 
 void State::index(const Object& object, Sign sign) {
   if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
-  for (const OwnerReference& owner : object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
+  for (const OwnerReference& owner : *object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
 
   if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
   if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);

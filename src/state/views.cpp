@@ -30,7 +30,7 @@ void Group::count(const Replica& replica, Sign sign) {
 
   if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
   add_to_tally(by_revision, replica.spec.revision, sign);
-  add_to_tally(by_labels, replica.meta.labels, sign);
+  add_to_tally(by_labels, *replica.meta.labels, sign);
   if (!replica.is_placed()) return set_membership(pending, &replica, sign);
 
   add_to_tally(by_node, replica.spec.node, sign);

@@ -39,7 +39,7 @@ class Database {
     if (tables > 0 && owner != application_id) return fail(Code::failed, "{} is not a Drover store", path_);
     if (format > store_format) return newer_format(path_, format);
     TRY(
-        execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
+        execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
                 "PRAGMA journal_size_limit = 67108864"));
     if (tables > 0) return {};
     return execute(

@@ -36,7 +36,7 @@ TEST(Transaction, IsOneStepOfTheVersionForEachObjectThatDiffers) {
                   transaction, ConfigMap::info(),
                   yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}").as_object()))
              .object;
-    transaction.edit(kept, [](Object& next) { next.meta.labels["x"] = "y"; });
+    transaction.edit(kept, [](Object& next) { next.meta.labels.edit()["x"] = "y"; });
     ConfigMap passing;
     passing.meta = {"b", "default"};
     transaction.erase(transaction.create(passing));

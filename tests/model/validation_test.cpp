@@ -121,7 +121,7 @@ TEST(Needs, OnlyAWritableUnsharedHostPathIsData) {
 
 TEST(Selector, ReadsKubernetesSyntax) {
   ConfigMap map;
-  map.meta = {.name = "m", .labels = {{"tier", "front"}, {"env", ""}}};
+  map.meta = {.name = "m", .labels = Shared(Labels{{"tier", "front"}, {"env", ""}})};
   const auto matches = [&](std::string_view labels, std::string_view fields = "") {
     return must(Selector::parse(ConfigMap::info(), labels, fields)).matches(map);
   };

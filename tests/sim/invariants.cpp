@@ -72,7 +72,7 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
   const auto clashes = [&](const Replica& other) {
     const auto shuns = [&](const Replica& one, const Replica& two) {
       const Workload* its = state.owner_of(one);
-      return its != nullptr && !its->spec.placement.affinity.empty() && two.meta.labels.at("app") == "plain";
+      return its != nullptr && !its->spec.placement.affinity.empty() && two.meta.labels->at("app") == "plain";
     };
     return other.spec.node == node.meta.name && (shuns(replica, other) || shuns(other, replica));
   };
