@@ -1,7 +1,7 @@
 # Makes the library for one folder of src/. It may include only itself, what it USES, and what those may include.
 function(drover_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;PUBLIC;PRIVATE")
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(drover_${name} STATIC ${sources})
   target_include_directories(drover_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(drover_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
@@ -15,7 +15,7 @@ function(drover_layer name)
   set_target_properties(drover_${name} PROPERTIES DROVER_VISIBLE "${visible}")
 
   # The linker would let a header-only dependency through.
-  file(GLOB files ${name}/*.?pp)
+  file(GLOB_RECURSE files ${name}/*.?pp)
   foreach(file IN LISTS files)
     file(STRINGS ${file} includes REGEX "^#include \"")
     foreach(line IN LISTS includes)

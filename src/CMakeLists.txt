@@ -10,7 +10,7 @@ drover_layer(store USES io PRIVATE SQLite::SQLite3)
 drover_layer(wire USES model)
 drover_layer(cluster USES state store PRIVATE PkgConfig::sodium)
 drover_layer(control USES cluster decide)
-drover_layer(api USES control wire)
+drover_layer(api USES control formats wire)
 drover_layer(agent USES wire io)
 drover_layer(cli USES api agent formats PRIVATE CLI11::CLI11)
 

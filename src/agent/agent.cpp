@@ -1,9 +1,10 @@
 #include "agent/agent.hpp"
 
 #include "agent/attachments.hpp"
-#include "agent/labels.hpp"
 #include "agent/node_status.hpp"
 #include "base/log.hpp"
+#include "model/selector.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -55,6 +56,10 @@ Task<Result<>> Agent::receive(wire::Assignments assignments) {
 }
 
 void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connection) {
+  if (request.purpose == wire::Purpose::refresh) return connection.spawn(refresh(request.uid, std::move(tunnel)));
+  if (request.purpose == wire::Purpose::engine) return connection.spawn(serve_engine(host_.engine, std::move(tunnel)));
+  if (request.purpose == wire::Purpose::network)
+    return connection.spawn(serve_network(host_, request.network.or_default(), std::move(tunnel)));
   if (request.purpose != wire::Purpose::logs && request.purpose != wire::Purpose::exec) {
     // It has to clean up, so it outlives the connection.
     return tasks_.spawn(serve_transfer(host_, request, std::move(tunnel), [this] { look_around(); }));
@@ -66,7 +71,7 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
 }
 
 void Agent::forget_what_was_told() {
-  status_is_untold_ = images_are_untold_ = true;
+  status_is_untold_ = images_are_untold_ = networks_are_untold_ = true;
   for (const auto& [uid, runner] : runners_) untold_runners_.insert(uid);
 }
 
@@ -76,12 +81,14 @@ std::optional<wire::Report> Agent::take_news() {
   wire::Report report{.destroyed = std::exchange(untold_destroyed_, {})};
   if (std::exchange(status_is_untold_, false)) report.node = status_;
   if (std::exchange(images_are_untold_, false)) report.images = images_;
+  if (std::exchange(networks_are_untold_, false)) report.networks = networks_;
   for (const std::string_view uid : std::exchange(untold_runners_, {})) {
     const auto entry = runners_.find(uid);
     if (entry->second->has_report()) report.replicas.push_back(entry->second->report());
     if (entry->second->can_be_forgotten()) runners_.erase(entry);
   }
-  if (!report.node && !report.images && report.replicas.empty() && report.destroyed.empty()) return std::nullopt;
+  if (!report.node && !report.images && !report.networks && report.replicas.empty() && report.destroyed.empty())
+    return std::nullopt;
   return report;
 }
 
@@ -124,10 +131,30 @@ Result<> Agent::take(wire::Assignments assignments) {
   for (const std::string& uid : assignments.withdrawn) {
     if (const auto* runner = lookup(runners_, uid)) (*runner)->disown();
   }
+  for (const auto& [name, uid] : assignments.old_networks) tasks_.spawn(remove_network(name, uid));
   for (const auto& [uid, name] : assignments.destroy) {
     if (being_destroyed_.insert(uid).second) tasks_.spawn(destroy_volume(uid, name));
   }
   return {};
+}
+
+Task<> Agent::refresh(std::string uid, StreamPtr tunnel) {
+  if (uid.empty()) {
+    const std::int64_t awaited = awaited_survey_ = surveys_begun_ + 1;
+    look_around();
+    while (last_survey_ < awaited && status_ && status_->phase == NodePhase::ready) co_await host_.looked.wait_for(1s);
+  } else if (runners_.contains(uid)) {
+    const std::uint32_t awaited = runners_.at(uid)->refresh();
+    for (int tries = 0; tries < 1000 && runners_.contains(uid) && runners_.at(uid)->looks() < awaited; ++tries)
+      co_await host_.looked.wait_for(1s);
+  }
+  uplink_.send_news();
+  (void)co_await wire::answer_attach(*tunnel, {});
+}
+
+Task<> Agent::remove_network(std::string name, std::string uid) {
+  if (const Result<> removed = co_await host_.engine.remove_network(name, std::move(uid)); !removed)
+    log::warning("cannot remove the network {} yet: {}", name, removed.error().message);
 }
 
 Task<> Agent::destroy_volume(std::string uid, std::string name) {
@@ -197,8 +224,12 @@ void Agent::look_around() {
 Task<Result<>> Agent::keep_listing(const EngineFacts& facts) {
   while (true) {
     listing_is_due_ = false;
+    const std::int64_t number = ++surveys_begun_;
     CO_TRY(co_await survey(facts));
+    last_survey_ = number;
+    host_.looked.notify();
     CO_TRY(co_await compare_with_engine());
+    if (awaited_survey_ > last_survey_) continue;
     co_await (listing_is_due_ ? sleep(least_listing_gap) : listing_.wait_for(host_.settings.listing_period));
   }
 }
@@ -209,6 +240,13 @@ Task<Result<>> Agent::survey(const EngineFacts& facts) {
   std::ranges::sort(inventory.images);
   if (std::exchange(images_, std::move(inventory.images)) != images_) {
     images_are_untold_ = true;
+    uplink_.has_news();
+  }
+  NameMap<std::string> networks;
+  for (auto& [name, marks] : inventory.networks)
+    networks[name] = has_labels(marks, host_.marks()) ? marks[labels::network] : "";
+  if (std::exchange(networks_, std::move(networks)) != networks_) {
+    networks_are_untold_ = true;
     uplink_.has_news();
   }
   set_status(status_with_engine(host_, facts, inventory));
@@ -226,7 +264,7 @@ Task<Result<>> Agent::compare_with_engine() {
   }
   for (const auto& [uid, runner] : runners_) {
     const std::int64_t* count = lookup(running, uid);
-    runner->compare(count == nullptr ? 0 : *count);
+    runner->compare(count == nullptr ? std::nullopt : std::optional(*count));
   }
   // Only a server's word, taken in full, says that a container is nobody's.
   for (const auto& [uid, count] : running) {

@@ -30,6 +30,8 @@ class Agent final : Uplink::Owner {
   Result<> take(wire::Assignments assignments);
   Runner& add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
                      const ReplicaStatus& last = {});
+  Task<> refresh(std::string uid, StreamPtr tunnel);
+  Task<> remove_network(std::string name, std::string uid);
   Task<> destroy_volume(std::string uid, std::string name);
 
   Task<> watch_engine();
@@ -48,14 +50,20 @@ class Agent final : Uplink::Owner {
   bool has_heard_server_ = false;
   std::optional<NodeStatus> status_;
   Strings images_;
+  NameMap<std::string> networks_;
   std::set<std::string> being_destroyed_;
   /// What the server has not been told.
   std::set<std::string_view> untold_runners_;
   bool status_is_untold_ = false;
   bool images_are_untold_ = false;
+  bool networks_are_untold_ = false;
   NameMap<std::string> untold_destroyed_;
   bool listing_is_due_ = false;
   bool has_to_compare_ = false;
+  /// How many surveys have begun, which of them ended last, and which one somebody waits for.
+  std::int64_t surveys_begun_ = 0;
+  std::int64_t last_survey_ = 0;
+  std::int64_t awaited_survey_ = 0;
   Signal listing_;
   Uplink uplink_;
   Scope tasks_;

@@ -1,5 +1,6 @@
 #include "agent/attachments.hpp"
 
+#include "base/relay.hpp"
 #include "base/waiting.hpp"
 #include "wire/channel.hpp"
 
@@ -74,6 +75,15 @@ Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, wire::
     if (!co_await wire::answer_attach(*tunnel, verdict_of(log))) co_return;
     co_await first_of(whatever_comes_of(send_log(**log, !container->tty, *tunnel)), drain(*tunnel));
   }
+}
+
+Task<> serve_engine(Engine& engine, StreamPtr tunnel) {
+  const Result<StreamPtr> connection = co_await engine.connect();
+  if (co_await wire::answer_attach(*tunnel, verdict_of(connection))) co_await splice(*tunnel, **connection);
+}
+
+Task<> serve_network(Host& host, wire::NetworkOrders network, StreamPtr tunnel) {
+  (void)co_await wire::answer_attach(*tunnel, co_await host.engine.create_network(std::move(network), host.marks()));
 }
 
 }  // namespace drover

@@ -1,10 +1,15 @@
 #pragma once
 
 #include "agent/engine.hpp"
+#include "agent/host.hpp"
 
 namespace drover {
 
 /// Answers a request for a container's log or for a command in it, and serves the tunnel to its end.
 Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, wire::Attach request, StreamPtr tunnel);
+
+/// Joins the tunnel to the engine's own socket.
+Task<> serve_engine(Engine& engine, StreamPtr tunnel);
+Task<> serve_network(Host& host, wire::NetworkOrders network, StreamPtr tunnel);
 
 }  // namespace drover

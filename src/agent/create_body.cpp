@@ -1,7 +1,7 @@
 #include "agent/create_body.hpp"
 
-#include "agent/labels.hpp"
 #include "model/needs.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -29,7 +29,7 @@ json::object labelled_body(const Errand& errand, std::string_view image, std::st
   all[labels::workload] = replica.workload;
   all[labels::replica] = replica.name;
   all[labels::container] = part;
-  all[labels::name] = errand.engine_name(part);
+  all[labels::name] = replica.manual ? replica.manual->name : errand.engine_name(part);
   json::object body{{"Image", image}};
   body["Labels"] = std::move(all);
   return body;
@@ -127,23 +127,36 @@ Strings gpus_for(const Errand& errand, const Container& container) {
           all.begin() + std::min(taken + requests_of(container)[gpu_resource], std::ssize(all))};
 }
 
-void set_variable(json::object& body, std::string_view name, std::string_view value) {
-  json::array& lines = array_at(body, "Env");
-  for (const auto* line = lines.begin(); line != lines.end();)
-    line = split(Peek(*line).text(), '=').front() == name ? lines.erase(line) : line + 1;
-  lines.emplace_back(fmt::format("{}={}", name, value));
+/// Has the requests that came through `docker:` name the GPUs that were chosen. False if there are none.
+bool pin_gpu_requests(json::object& body, Strings gpus, const Strings& named) {
+  std::erase_if(gpus, [&](const std::string& gpu) { return std::ranges::count(named, gpu) > 0; });
+  bool has_any = false;
+  for (json::value& request : array_at(object_at(body, "HostConfig"), "DeviceRequests")) {
+    const std::optional<GpuRequest> wanted = GpuRequest::of(Peek(request));
+    has_any |= wanted.has_value();
+    if (!wanted || wanted->count == 0 || wanted->count > std::ssize(gpus)) continue;
+    request.as_object()["DeviceIDs"] = string_list({gpus.begin(), gpus.begin() + wanted->count});
+    request.as_object()["Count"] = 0;
+    gpus.erase(gpus.begin(), gpus.begin() + wanted->count);
+  }
+  return has_any;
 }
 
 void add_gpus(const Errand& errand, const Container& container, json::object& body) {
-  const Strings gpus = gpus_for(errand, container);
+  const GpuRequest asked = container.docker.gpus();
+  // Which GPU a UUID stands for shows only once the container holds it.
+  const bool goes_by_uuid = std::ranges::any_of(asked.ids, [](const std::string& id) { return !parse_integer(id); });
+  const Strings gpus = goes_by_uuid      ? Strings()
+                       : asked.wants_all ? errand.assignment.gpus
+                                         : gpus_for(errand, container);
   const Peek passed = container.docker.host_config();
   // Where NVIDIA's runtime is the default, this variable alone hands out GPUs, and CUDA's images set it to all.
   if (errand.host.has_gpus && passed["DeviceRequests"].items().empty() && !passed["Runtime"].exists())
-    set_variable(body, "NVIDIA_VISIBLE_DEVICES", gpus.empty() ? "void" : join(gpus, ","));
-  if (errand.host.has_gpus || !gpus.empty()) set_variable(body, "DROVER_GPUS", join(gpus, ","));
+    set_engine_variable(body, "NVIDIA_VISIBLE_DEVICES", gpus.empty() ? "void" : join(gpus, ","));
+  if (errand.host.has_gpus || !gpus.empty()) set_engine_variable(body, "DROVER_GPUS", join(gpus, ","));
   if (gpus.empty()) return;
   object_at(body, "Labels")[labels::gpus] = join(gpus, ",");
-  if (!errand.host.takes_gpu_requests) return;
+  if (!errand.host.takes_gpu_requests || pin_gpu_requests(body, gpus, asked.ids)) return;
   json::object request{{"DeviceIDs", string_list(gpus)}, {"Driver", ""}};
   array_at(request, "Capabilities").emplace_back(string_list({"gpu"}));
   array_at(object_at(body, "HostConfig"), "DeviceRequests").emplace_back(std::move(request));
@@ -208,6 +221,15 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
     take_network_fields(body);
     object_at(body, "HostConfig")["NetworkMode"] = fmt::format("container:{}", network_holder);
   }
+  return body;
+}
+
+json::object manual_body(const Errand& errand) {
+  const Container& container = errand.recipe().containers.front();
+  json::object body = container.docker.fields;
+  for (const EnvVar& variable : container.env) set_engine_variable(body, variable.name, variable.value);
+  lay_over(body, labelled_body(errand, container.image, container.name));
+  add_gpus(errand, container, body);
   return body;
 }
 

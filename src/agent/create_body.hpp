@@ -12,6 +12,9 @@ inline constexpr std::string_view files_part = "_files";
 Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts,
                                     std::string_view network_holder);
 
+/// For a container from `docker run`: what its client sent, with our labels and its GPUs.
+json::object manual_body(const Errand& errand);
+
 /// For the container that holds the network of a replica of several, with the ports and network settings of them all.
 json::object network_holder_body(const Errand& errand, std::string_view pause_image, json::array mounts);
 

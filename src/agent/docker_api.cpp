@@ -21,10 +21,15 @@ Task<Failure> refusal_of(HttpResponse& response) {
 
 }  // namespace
 
-Task<Result<HttpResponse>> DockerApi::send(HttpRequest request, Stream* upload) {
+Task<Result<StreamPtr>> DockerApi::connect() {
   Result<StreamPtr> connection = co_await connect_unix(socket_path_);
   if (!connection) co_return while_doing("the Docker Engine does not answer", connection.error());
-  CO_TRY_LET(response, co_await send_request(std::move(*connection), std::move(request), upload));
+  co_return connection;
+}
+
+Task<Result<HttpResponse>> DockerApi::send(HttpRequest request) {
+  CO_TRY_LET(connection, co_await connect());
+  CO_TRY_LET(response, co_await send_request(std::move(connection), std::move(request)));
   if (response.status >= 400) co_return co_await refusal_of(response);
   co_return std::move(response);
 }
@@ -36,14 +41,14 @@ Task<Result<>> DockerApi::negotiate() {
   if (minor < oldest_api)
     co_return fail(Code::failed, "the engine's API version is {}, and 1.{} or newer is needed", quote(version),
                    oldest_api);
-  prefix_ = fmt::format("/v1.{}", std::min(minor, newest_api));
+  version_ = std::min(minor, newest_api);
   co_return {};
 }
 
-Task<Result<StreamPtr>> DockerApi::open(HttpRequest request, Stream* upload) {
-  if (prefix_.empty()) CO_TRY(co_await negotiate());
-  request.path.insert(0, prefix_);
-  CO_TRY_LET(response, co_await send(std::move(request), upload));
+Task<Result<StreamPtr>> DockerApi::open(HttpRequest request) {
+  if (version_ == 0) CO_TRY(co_await negotiate());
+  request.path.insert(0, fmt::format("/v1.{}", version_));
+  CO_TRY_LET(response, co_await send(std::move(request)));
   co_return std::move(response.stream);
 }
 

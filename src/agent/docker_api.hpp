@@ -13,17 +13,20 @@ class DockerApi {
 
   /// Call it first, and again whenever the engine may have been replaced.
   Task<Result<>> negotiate();
+  /// The number after "1." in the version that is spoken.
+  std::int64_t version() const { return version_; }
+  Task<Result<StreamPtr>> connect();
   /// Gives the reply as a stream, with no time limit.
-  Task<Result<StreamPtr>> open(HttpRequest request, Stream* upload = nullptr);
+  Task<Result<StreamPtr>> open(HttpRequest request);
   /// Gives the whole reply, which is null if it is empty.
   Task<Result<json::value>> call(HttpRequest request, Duration limit = 2min);
 
  private:
-  Task<Result<HttpResponse>> send(HttpRequest request, Stream* upload = nullptr);
+  Task<Result<HttpResponse>> send(HttpRequest request);
   Task<Result<json::value>> call_without_limit(HttpRequest request);
 
   std::string socket_path_;
-  std::string prefix_;
+  std::int64_t version_ = 0;
 };
 
 HttpRequest json_request(std::string method, std::string path, const json::object& body);

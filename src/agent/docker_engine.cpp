@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "agent/labels.hpp"
 #include "base/waiting.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -24,21 +24,17 @@ Health health_of(std::string_view word) {
   return word == "unhealthy" ? Health::unhealthy : Health::unchecked;
 }
 
-/// The engine writes names with a slash in front.
-std::string uid_if_ours(Peek name, Peek its_labels) {
-  return name.text() == "/" + its_labels[labels::name].text() ? its_labels[labels::uid].text() : "";
-}
-
-ContainerFacts facts_from_inspection(Peek reply) {
+ContainerFacts facts_from_inspection(Peek reply, std::string uid) {
   const Peek state = reply["State"];
   ContainerFacts facts{.id = reply["Id"].text(),
-                       .uid = uid_if_ours(reply["Name"], reply["Config"]["Labels"]),
+                       .uid = std::move(uid),
                        .state = run_state(state["Status"].text()),
                        .health = health_of(state["Health"]["Status"].text()),
                        .out_of_memory = state["OOMKilled"].is_true(),
                        .tty = reply["Config"]["Tty"].is_true(),
                        .exit_code = state["ExitCode"].integer(),
-                       .pid = state["Pid"].integer(),
+                       .pid = static_cast<std::int32_t>(state["Pid"].integer()),
+                       .restarts = static_cast<std::int32_t>(reply["RestartCount"].integer()),
                        .started = parse_time(state["StartedAt"].text()).value_or(Time()),
                        .finished = parse_time(state["FinishedAt"].text()).value_or(Time()),
                        .network_mode = reply["HostConfig"]["NetworkMode"].text()};
@@ -81,15 +77,37 @@ Task<Result<>> DockerEngine::get_rid_of(HttpRequest request, Duration limit) {
   co_return {};
 }
 
+Task<Result<std::string>> DockerEngine::uid_if_ours(std::string name, Peek its_labels, std::string image) {
+  const std::string uid = its_labels[labels::uid].text();
+  if (uid.empty() || name == its_labels[labels::name].text()) co_return uid;
+  if (!inherited_uids_.contains(image)) {
+    const Result<json::value> reply =
+        co_await api_.call({.path = fmt::format("/images/{}/json", escape_segment(image))});
+    if (!reply && reply.error().code != Code::not_found) co_return Failure(reply.error());
+    // With the image gone, nothing says that it is ours.
+    inherited_uids_[image] = reply ? Peek(*reply)["Config"]["Labels"][labels::uid].text() : uid;
+  }
+  co_return inherited_uids_[image] == uid ? "" : uid;
+}
+
+std::string own_name(Peek listed) {
+  // The names that links give it have a second slash.
+  for (const Peek name : listed["Names"].items()) {
+    if (const std::string text = name.text(); text.rfind('/') == 0) return text.substr(1);
+  }
+  return {};
+}
+
 RunState run_state(std::string_view word) {
   if (word == "created") return RunState::created;
   if (word == "running") return RunState::running;
+  if (word == "removing") return RunState::removing;
   return word == "exited" || word == "dead" ? RunState::exited : RunState::busy;
 }
 
 Task<Result<std::unique_ptr<EventFeed>>> DockerEngine::subscribe() {
   json::object filters;
-  array_at(filters, "type") = {"container", "volume", "image"};
+  array_at(filters, "type") = {"container", "volume", "image", "network"};
   array_at(filters, "event") = {"create",        "start", "die",    "destroy", "pause", "unpause",
                                 "health_status", "pull",  "import", "load",    "tag",   "untag"};
   CO_TRY_LET(stream,
@@ -102,20 +120,23 @@ Task<Result<std::vector<ContainerFacts>>> DockerEngine::list(Labels having) {
                                         .query = {{"all", "true"}, {"filters", to_json(label_filter(having))}}}));
   std::vector<ContainerFacts> found;
   for (const Peek container : Peek(reply).items()) {
-    for (const Peek name : container["Names"].items()) {
-      std::string uid = uid_if_ours(name, container["Labels"]);
-      if (!uid.empty()) found.push_back({container["Id"].text(), std::move(uid), run_state(container["State"].text())});
-    }
+    CO_TRY_LET(uid, co_await uid_if_ours(own_name(container), container["Labels"], container["ImageID"].text()));
+    if (!uid.empty()) found.push_back({container["Id"].text(), std::move(uid), run_state(container["State"].text())});
   }
   co_return found;
 }
 
 Task<Result<std::optional<ContainerFacts>>> DockerEngine::inspect(std::string name) {
   const Result<json::value> reply = co_await api_.call({.path = container_path(name, "/json")});
-  if (reply) co_return facts_from_inspection(Peek(*reply));
-  if (reply.error().code == Code::not_found) co_return std::nullopt;
-  co_return Failure(reply.error());
+  if (!reply && reply.error().code == Code::not_found) co_return std::nullopt;
+  if (!reply) co_return Failure(reply.error());
+  const Peek found(*reply);
+  CO_TRY_LET(uid,
+             co_await uid_if_ours(found["Name"].text().erase(0, 1), found["Config"]["Labels"], found["Image"].text()));
+  co_return facts_from_inspection(found, std::move(uid));
 }
+
+Task<Result<StreamPtr>> DockerEngine::connect() { return api_.connect(); }
 
 Task<Result<std::string>> DockerEngine::create(std::string name, json::object body) {
   HttpRequest request = json_request("POST", "/containers/create", body);
@@ -145,7 +166,7 @@ Task<Result<>> DockerEngine::put_files(std::string id, std::string folder, std::
 
 Task<Result<>> DockerEngine::put_files(std::string id, std::string folder, Stream& tar) {
   CO_TRY(co_await api_.open(
-      {"PUT", container_path(id, "/archive"), {{"path", folder}}, {{"content-type", "application/x-tar"}}}, &tar));
+      {"PUT", container_path(id, "/archive"), {{"path", folder}}, {{"content-type", "application/x-tar"}}, {}, &tar}));
   co_return {};
 }
 
@@ -154,6 +175,7 @@ Task<Result<StreamPtr>> DockerEngine::get_files(std::string id, std::string path
 }
 
 Task<Result<std::string>> DockerEngine::create_volume(VolumeSpec spec, Labels labels) {
+  labels.merge(spec.labels);
   const json::object body{{"Name", spec.engine_name},
                           {"Driver", spec.driver},
                           {"DriverOpts", string_map(spec.options)},

@@ -2,11 +2,14 @@
 
 #include "agent/docker_api.hpp"
 #include "agent/engine.hpp"
+#include "base/waiting.hpp"
 
 namespace drover {
 
 /// From the engine's word for it.
 RunState run_state(std::string_view word);
+/// Of an entry in the engine's list of containers.
+std::string own_name(Peek listed);
 
 class DockerEngine final : public Engine {
  public:
@@ -35,6 +38,10 @@ class DockerEngine final : public Engine {
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
   Task<Result<>> remove_volume(std::string name) override;
+  Task<Result<Created>> create_as_given(std::string name, std::string platform, json::object body) override;
+  Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) override;
+  Task<Result<>> remove_network(std::string name, std::string uid) override;
+  Task<Result<StreamPtr>> connect() override;
 
   Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) override;
   Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) override;
@@ -47,9 +54,15 @@ class DockerEngine final : public Engine {
   /// Succeeds too if the engine has no such thing.
   Task<Result<>> get_rid_of(HttpRequest request, Duration limit = 2min);
 
+  /// Its replica's uid, or nothing if it only has our labels from an image that was committed from one of ours.
+  Task<Result<std::string>> uid_if_ours(std::string name, Peek its_labels, std::string image);
+
   DockerApi api_;
   /// By container. They cannot change.
   NameMap<GpuClaim> gpu_claims_;
+  /// By image id: the replica whose labels it carries.
+  NameMap<std::string> inherited_uids_;
+  Semaphore network_changes_{1};
 };
 
 }  // namespace drover

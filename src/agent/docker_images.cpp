@@ -83,8 +83,8 @@ Task<Result<StreamPtr>> DockerEngine::save_image(std::string image) {
 
 Task<Result<>> DockerEngine::load_image(Stream& saved) {
   CO_TRY_LET(reply,
-             co_await api_.open({"POST", "/images/load", {{"quiet", "false"}}, {{"content-type", "application/x-tar"}}},
-                                &saved));
+             co_await api_.open(
+                 {"POST", "/images/load", {{"quiet", "false"}}, {{"content-type", "application/x-tar"}}, {}, &saved}));
   co_return co_await follow_lines(*reply, nullptr);
 }
 

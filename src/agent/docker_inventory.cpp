@@ -17,12 +17,7 @@ Labels labels_of_engine(Peek info) {
 }
 
 Tenant tenant_of(Peek listed) {
-  Tenant tenant{
-      .id = listed["Id"].text(), .labels = listed["Labels"].texts(), .state = run_state(listed["State"].text())};
-  // The names that links give it have a second slash.
-  for (const Peek name : listed["Names"].items()) {
-    if (const std::string text = name.text(); text.rfind('/') == 0) tenant.name = text.substr(1);
-  }
+  Tenant tenant{listed["Id"].text(), own_name(listed), listed["Labels"].texts(), run_state(listed["State"].text())};
   for (const Peek mount : listed["Mounts"].items()) {
     if (mount["Type"].text() == "volume") tenant.volumes.push_back(mount["Name"].text());
   }
@@ -37,25 +32,30 @@ Task<Result<EngineFacts>> DockerEngine::describe() {
   const Peek info(reply);
   // The engine does not say. It looks for this program when it starts.
   const bool takes_gpu_requests = info["Runtimes"]["nvidia"].exists() || has_program("nvidia-container-runtime-hook");
-  co_return EngineFacts{info["ServerVersion"].text(),
-                        {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
-                        labels_of_engine(info),
-                        co_await find_gpus(),
-                        takes_gpu_requests};
+  co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
+                        labels_of_engine(info),       co_await find_gpus(),
+                        takes_gpu_requests,           fmt::format("1.{}", api_.version())};
 }
 
 Task<Result<Inventory>> DockerEngine::take_inventory(bool with_gpu_claims) {
   CO_TRY_LET(volumes, co_await list_volumes({}));
   CO_TRY_LET(images, co_await api_.call({.path = "/images/json"}));
   CO_TRY_LET(containers, co_await api_.call({.path = "/containers/json", .query = {{"all", "true"}}}));
+  CO_TRY_LET(networks, co_await api_.call({.path = "/networks"}));
   Inventory inventory{std::move(volumes)};
+  for (const Peek network : Peek(networks).items())
+    inventory.networks[network["Name"].text()] = network["Labels"].texts();
   for (const Peek image : Peek(images).items()) {
     inventory.images.push_back(image["Id"].text());
-    for (const Peek tag : image["RepoTags"].items()) inventory.images.push_back(tag.text());
+    for (const char* field : {"RepoTags", "RepoDigests"}) {
+      for (const Peek name : image[field].items()) inventory.images.push_back(name.text());
+    }
   }
   NameMap<GpuClaim> known = std::exchange(gpu_claims_, {});
   for (const Peek listed : Peek(containers).items()) {
     Tenant& tenant = inventory.containers.emplace_back(tenant_of(listed));
+    CO_TRY_LET(uid, co_await uid_if_ours(tenant.name, listed["Labels"], listed["ImageID"].text()));
+    tenant.is_replica = !uid.empty();
     if (!with_gpu_claims || tenant.state == RunState::exited) continue;
     if (!known.contains(tenant.id)) {
       const Result<json::value> details =

@@ -20,14 +20,16 @@ struct EngineFacts {
   Labels labels;
   std::vector<Gpu> gpus;
   bool takes_gpu_requests = false;
+  std::string api_version;
 };
 
 enum class RunState : std::uint8_t {
   created,
   running,
   exited,
-  /// Paused, or being restarted or removed by the engine: not ours to act on.
+  /// Paused, or being restarted by the engine: not ours to act on.
   busy,
+  removing,
 };
 
 enum class Health : std::uint8_t { unchecked, starting, healthy, unhealthy };
@@ -41,7 +43,9 @@ struct ContainerFacts {
   bool out_of_memory = false;
   bool tty = false;
   std::int64_t exit_code = 0;
-  std::int64_t pid = 0;
+  std::int32_t pid = 0;
+  /// By the engine's own restart policy.
+  std::int32_t restarts = 0;
   Time started;
   Time finished;
   std::string address;
@@ -67,13 +71,21 @@ struct Tenant {
   RunState state = RunState::created;
   Strings volumes;
   GpuClaim gpus;
+  /// Drover made it for a replica, on this node or another.
+  bool is_replica = false;
 };
 
 struct Inventory {
   std::vector<VolumeFacts> volumes;
   std::vector<Tenant> containers;
-  /// Tags and ids.
+  /// Tags, digests and ids.
   Strings images;
+  NameMap<Labels> networks;
+};
+
+struct Created {
+  std::string id;
+  Strings warnings;
 };
 
 struct Execution {
@@ -107,6 +119,8 @@ class Engine {
   virtual Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) = 0;
   /// Gives the id.
   virtual Task<Result<std::string>> create(std::string name, json::object body) = 0;
+  /// For a body that a client of the Docker API wrote, which may be newer than the engine.
+  virtual Task<Result<Created>> create_as_given(std::string name, std::string platform, json::object body) = 0;
   virtual Task<Result<>> start(std::string id) = 0;
   virtual Task<Result<>> stop(std::string id, Duration timeout) = 0;
   /// Never takes a volume with it.
@@ -127,6 +141,14 @@ class Engine {
   virtual Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) = 0;
   virtual Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) = 0;
   virtual Task<Result<>> remove_volume(std::string name) = 0;
+
+  /// Makes it unless it is there for this Network. One of an earlier Network gives way, and a stranger's is an error.
+  virtual Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) = 0;
+  /// Only if it is that of the Network with this uid.
+  virtual Task<Result<>> remove_network(std::string name, std::string uid) = 0;
+
+  /// A connection on which to speak the Docker API.
+  virtual Task<Result<StreamPtr>> connect() = 0;
 
   /// One try, with no time limit. `network` is the container whose network it is in.
   virtual Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) = 0;

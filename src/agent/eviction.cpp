@@ -1,7 +1,7 @@
 #include "agent/eviction.hpp"
 
-#include "agent/labels.hpp"
 #include "base/waiting.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {

@@ -18,9 +18,7 @@ void add_list(std::string_view list, GpuClaim& claim) {
 }
 
 void add_request(Peek request, GpuClaim& claim) {
-  bool is_for_gpus = request["Driver"].text() == "nvidia";
-  for (const Peek alternative : request["Capabilities"].items())
-    is_for_gpus = is_for_gpus || std::ranges::count(alternative.items(), "gpu", &Peek::text) > 0;
+  const bool is_for_gpus = GpuRequest::of(request).has_value();
   for (const Peek id : request["DeviceIDs"].items()) {
     const std::string text = id.text();
     if (const auto cdi = cut(text, '='); is_for_gpus || (cdi && cdi->first == "nvidia.com/gpu"))

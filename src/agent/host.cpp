@@ -1,19 +1,24 @@
 #include "agent/host.hpp"
 
-#include "agent/labels.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 
 Labels Host::marks() const { return {{labels::cluster, cluster}, {labels::node, settings.node}}; }
 
 std::string Errand::engine_name(std::string_view part) const {
-  return fmt::format("{}_{}_{}", assignment.ns, assignment.name, part);
+  return engine_name_of(assignment.ns, assignment.name, part);
 }
 
 Labels Errand::marks() const {
   Labels all = host.marks();
   all[labels::uid] = assignment.uid;
   return all;
+}
+
+bool Errand::must_wait_for_leftovers() const {
+  return !(bundle->volumes.empty() && assignment.kept_volumes.empty() && assignment.gpus.empty()) &&
+         host.has_leftovers();
 }
 
 }  // namespace drover

@@ -60,6 +60,8 @@ struct Host {
   std::function<bool()> has_leftovers = [] { return false; };
   /// Told the uid of a replica whose report has changed. The view lasts as long as its runner.
   std::function<void(std::string_view)> has_news_of;
+  /// Each time that a replica or the node has been looked at.
+  Signal looked;
   /// An engine makes and removes containers no faster for being asked more than four at a time.
   Semaphore heavy_calls{4};
 };
@@ -75,6 +77,8 @@ struct Errand {
   /// What one of its containers or scratch volumes is called in the engine. For a container the name is also what
   /// makes it safe to create twice.
   std::string engine_name(std::string_view part) const;
+  /// Whether what the server has written off may still be on its data or its GPUs.
+  bool must_wait_for_leftovers() const;
   /// The labels of all that goes with this replica.
   Labels marks() const;
 };

@@ -34,22 +34,30 @@ Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress prog
   }
 }
 
-Task<Result<>> Images::pull_or_copy(std::string image, std::string login, PullPolicy policy,
-                                    Engine::Progress progress) {
-  const Result<> pulled = co_await engine_.pull(image, login, progress);
-  // Always asks for what the registry has now, which no node can vouch for.
-  if (pulled || policy == PullPolicy::always || !fetch_) co_return pulled;
-  const Result<StreamPtr> saved = co_await with_timeout(2min, fetch_(image));
-  if (!saved) co_return pulled;
+Task<Result<>> Images::copy(std::string image, Engine::Progress progress) {
+  const Result<StreamPtr> saved = co_await with_timeout(2min, fetch_(std::move(image)));
+  if (!saved) co_return fail(Code::not_found, "{}", saved.error().message);
   progress("copying it from another node");
-  const Result<> loaded = co_await engine_.load_image(**saved);
-  co_return loaded ? loaded
-                   : fail(Code::failed, "{}; and copying it from another node failed: {}", pulled.error().message,
-                          loaded.error().message);
+  co_return co_await engine_.load_image(**saved);
 }
 
-Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress,
-                                     Task<> interruption) {
+Task<Result<>> Images::pull_or_copy(std::string image, std::string login, PullPolicy policy, Source first,
+                                    Engine::Progress progress) {
+  // Always asks for what the registry has now, which no node can vouch for. A copy loses its digest.
+  const bool may_copy = policy != PullPolicy::always && fetch_ && !cut(image, '@');
+  if (may_copy && first == Source::other_node && co_await copy(image, progress)) co_return {};
+  const Result<> pulled = co_await engine_.pull(image, login, progress);
+  if (pulled || !may_copy || first == Source::other_node) co_return pulled;
+  const Result<> copied = co_await copy(image, progress);
+  if (copied) co_return copied;
+  co_return copied.error().code == Code::not_found
+      ? pulled
+      : fail(Code::failed, "{}; and copying it from another node failed: {}", pulled.error().message,
+             copied.error().message);
+}
+
+Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bundle& bundle, Source first,
+                                     Engine::Progress progress, Task<> interruption) {
   const std::string& image = container.image;
   if (container.pull_policy != PullPolicy::always) {
     CO_TRY_LET(present, co_await engine_.image_volumes(image));
@@ -60,7 +68,7 @@ Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bun
   CO_TRY_LET(login, registry_login(image, bundle));
   // One login's success must not serve another that would have been refused.
   const Begin pull = [&](Engine::Progress told) {
-    return pull_or_copy(image, login, container.pull_policy, std::move(told));
+    return pull_or_copy(image, login, container.pull_policy, first, std::move(told));
   };
   CO_TRY(co_await unless(
       std::move(interruption), {Code::failed, "the replica is being stopped"},

@@ -17,10 +17,12 @@ class Images {
   using Fetch = std::function<Task<Result<StreamPtr>>(std::string image)>;
   void fetch_with(Fetch fetch) { fetch_ = std::move(fetch); }
 
+  enum class Source : std::uint8_t { registry, other_node };
+
   /// The paths that the container's image declares as VOLUME. `progress` is called about once a second during a pull,
   /// which is given up if `interruption` ends first.
-  Task<Result<Strings>> obtain(const Container& container, const wire::Bundle& bundle, Engine::Progress progress,
-                               Task<> interruption);
+  Task<Result<Strings>> obtain(const Container& container, const wire::Bundle& bundle, Source first,
+                               Engine::Progress progress, Task<> interruption);
   /// The name of the image that holds the pause program.
   Task<Result<std::string>> obtain_pause();
 
@@ -29,7 +31,10 @@ class Images {
   using Begin = std::function<Task<Result<>>(Engine::Progress)>;
 
   Task<Result<>> share(std::string key, Begin begin, Engine::Progress progress);
-  Task<Result<>> pull_or_copy(std::string image, std::string login, PullPolicy policy, Engine::Progress progress);
+  Task<Result<>> pull_or_copy(std::string image, std::string login, PullPolicy policy, Source first,
+                              Engine::Progress progress);
+  /// `not_found` if no other node has it.
+  Task<Result<>> copy(std::string image, Engine::Progress progress);
 
   Loop& loop_;
   Engine& engine_;

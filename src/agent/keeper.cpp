@@ -19,6 +19,23 @@ void Keeper::Round::look_again_in(Duration delay) {
   look_again = std::min(look_again.value_or(moment), moment);
 }
 
+Task<Result<Strings>> Keeper::Round::obtain_image(const Container& container) {
+  const auto show_progress = [&](const std::string& progress) {
+    // The failure stays in view until a retry gets somewhere.
+    if (is_retry && progress.empty()) return;
+    owner.announce(
+        {reasons::pulling, fmt::format("pulling {}{}{}", container.image, progress.empty() ? "" : ": ", progress)});
+  };
+  // To Docker's clients the cluster is one engine, so an image that any node has is there.
+  const auto first = errand.assignment.manual ? Images::Source::other_node : Images::Source::registry;
+  // A pull can take long, and is the one step that is safe to leave half done.
+  Result<Strings> paths =
+      co_await errand.host.images.obtain(container, *errand.bundle, first, show_progress, owner.until_terminated());
+  if (paths) co_return paths;
+  failure = reasons::pull_failed;
+  co_return while_doing("cannot pull " + container.image, paths.error());
+}
+
 const Container* Keeper::spec(const Errand& errand) const {
   if (role_ == Role::network) return nullptr;
   return &(role_ == Role::init ? errand.recipe().init_containers : errand.recipe().containers).at(index_);
@@ -128,20 +145,8 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
     CO_TRY_LET(mounts, co_await prepare_holder_mounts(errand));
     co_return network_holder_body(errand, image, std::move(mounts));
   }
-  const auto show_progress = [&](const std::string& progress) {
-    // The failure stays in view until a retry gets somewhere.
-    if (round.is_retry && progress.empty()) return;
-    round.owner.announce(
-        {reasons::pulling, fmt::format("pulling {}{}{}", container->image, progress.empty() ? "" : ": ", progress)});
-  };
-  // A pull can take long, and is the one step that is safe to leave half done.
-  Result<Strings> image_paths =
-      co_await errand.host.images.obtain(*container, *errand.bundle, show_progress, round.owner.until_terminated());
-  if (!image_paths) {
-    round.failure = reasons::pull_failed;
-    co_return while_doing("cannot pull " + container->image, image_paths.error());
-  }
-  CO_TRY_LET(mounts, co_await prepare_mounts(errand, *container, std::move(*image_paths)));
+  CO_TRY_LET(image_paths, co_await round.obtain_image(*container));
+  CO_TRY_LET(mounts, co_await prepare_mounts(errand, *container, std::move(image_paths)));
   co_return container_body(errand, *container, std::move(mounts), round.network == nullptr ? "" : round.network->id);
 }
 
@@ -151,6 +156,7 @@ Task<Result<>> Keeper::launch(Round& round) {
   // What a container is given depends on that. The agent looks again once it knows.
   if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
   CO_TRY(co_await check_kept_volumes(round.errand));
+  CO_TRY(co_await prepare_networks(round.errand));
   CO_TRY_LET(body, co_await prepare(round));
   // Only here: a restart should not queue behind a large scale-up.
   Semaphore::Turn turn(host.heavy_calls);
@@ -187,25 +193,35 @@ void Keeper::judge(Round& round) {
   status_.ready = unready.empty() && !is_settling && !is_on_trial;
 }
 
+Task<Result<>> Keeper::rest(const Errand& errand) {
+  prober_.reset();
+  restart_at_.reset();
+  short_runs_ = 0;
+  is_at_rest_ = true;
+  CO_TRY(co_await observe(errand));
+  if (!facts_ || facts_->state == RunState::exited || facts_->state == RunState::created) co_return {};
+  CO_TRY(co_await errand.host.engine.stop(facts_->id, stop_timeout(errand)));
+  co_return co_await observe(errand);
+}
+
 Task<Result<>> Keeper::tend(Round& round) {
   const Errand& errand = round.errand;
   CO_TRY(co_await put_down_if_unfit(round));
-  if (facts_ && facts_->state == RunState::busy) {
+  if (facts_ && (facts_->state == RunState::busy || facts_->state == RunState::removing)) {
     round.look_again_in(1s);
   } else if (!status_.running) {
     const bool has_run = facts_ ? facts_->state == RunState::exited : status_.started != Time();
-    if (has_run && !restart_at_) note_exit(errand);
+    if (has_run && !restart_at_ && !is_at_rest_) note_exit(errand);
     if (const Duration wait = restart_at_.value_or(0ms) - errand.host.loop.uptime(); restart_at_ && wait > 0ms) {
       round.look_again_in(wait);
       co_return {};
     }
-    const wire::Assignment& own = errand.assignment;
-    if (!facts_ && !(errand.bundle->volumes.empty() && own.kept_volumes.empty() && own.gpus.empty()) &&
-        errand.host.has_leftovers()) {
+    if (!facts_ && errand.must_wait_for_leftovers()) {
       round.look_again_in(100ms);
       co_return {};
     }
     CO_TRY(co_await launch(round));
+    is_at_rest_ = false;
     if (std::exchange(restart_at_, std::nullopt)) ++status_.restarts;
     CO_TRY(co_await observe(errand));
     // It has ended already, which the next look takes from here.

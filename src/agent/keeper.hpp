@@ -43,6 +43,8 @@ class Keeper {
     std::string_view failure = reasons::start_failed;
 
     void look_again_in(Duration delay);
+    /// Gives the paths that it declares as VOLUME.
+    Task<Result<Strings>> obtain_image(const Container& container);
   };
 
   /// `index` is among the template's containers of that role.
@@ -59,6 +61,8 @@ class Keeper {
   Task<Result<>> observe(const Errand& errand);
   /// Acts on what was last observed.
   Task<Result<>> tend(Round& round);
+  /// Stops it so that `tend` starts it again at once, and does not call that a restart.
+  Task<Result<>> rest(const Errand& errand);
   void stop_probing() { prober_.reset(); }
 
  private:
@@ -77,6 +81,7 @@ class Keeper {
   Task<Result<>> launch(Round& round);
 
   Role role_;
+  bool is_at_rest_ = false;
   std::size_t index_;
   ContainerStatus status_;
   std::optional<ContainerFacts> facts_;

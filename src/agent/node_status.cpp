@@ -1,8 +1,8 @@
 #include "agent/node_status.hpp"
 
-#include "agent/labels.hpp"
 #include "base/version.hpp"
 #include "model/selector.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -10,13 +10,14 @@ namespace {
 constexpr std::int64_t usual_replica_limit = 1000;
 
 bool is_ours(const Host& host, const Tenant& container) {
-  return has_labels(container.labels, host.marks()) && has_labels(container.labels, {{labels::name, container.name}});
+  return has_labels(container.labels, host.marks()) && container.is_replica;
 }
 
 Strings gpus_to_hand_out(const Host& host, std::vector<Gpu> gpus, const Inventory& inventory) {
   gpus.erase(gpus.begin(), gpus.begin() + std::min(host.settings.reserve[gpu_resource], std::ssize(gpus)));
   for (const Tenant& container : inventory.containers) {
-    if (container.state == RunState::exited || (is_ours(host, container) && container.labels.contains(labels::gpus)))
+    if (container.state == RunState::exited ||
+        (is_ours(host, container) && (container.labels.contains(labels::gpus) || container.state == RunState::created)))
       continue;
     // Asked for a number of them, the engine gives the first.
     std::erase_if(gpus, [&](const Gpu& gpu) {
@@ -75,7 +76,8 @@ NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const
                     .agent_labels = settings.labels,
                     .agent_groups = settings.groups,
                     .agent_version = std::string(version()),
-                    .engine_version = engine.version};
+                    .engine_version = engine.version,
+                    .engine_api = engine.api_version};
   status.capacity.merge((engine.capacity + Resources{.replicas = usual_replica_limit}).amounts());
   status.allocatable = Resources::most_of(Resources::of(status.capacity) - settings.reserve, {}).amounts();
   if (gpus.empty()) return status;

@@ -1,7 +1,7 @@
 #include "agent/pretend_engine.hpp"
 
-#include "agent/labels.hpp"
 #include "model/selector.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -56,6 +56,7 @@ Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
 
 Task<Result<std::optional<ContainerFacts>>> PretendEngine::inspect(std::string name) {
   const Pretended* container = lookup(containers_, name);
+  if (container == nullptr && (container = find_by_id(name)) != nullptr) name.resize(name.rfind('.'));
   if (container == nullptr) co_return std::nullopt;
   co_return facts_of(name, *container);
 }
@@ -152,5 +153,16 @@ Task<Result<>> PretendEngine::resize(std::string /*execution*/, std::int64_t /*r
 }
 
 Task<Result<std::int64_t>> PretendEngine::exit_code(std::string /*execution*/) { co_return runs_nothing(); }
+
+Task<Result<Created>> PretendEngine::create_as_given(std::string name, std::string /*platform*/, json::object body) {
+  CO_TRY_LET(id, co_await create(std::move(name), std::move(body)));
+  co_return Created{id};
+}
+
+Task<Result<>> PretendEngine::create_network(wire::NetworkOrders /*network*/, Labels /*labels*/) { co_return {}; }
+
+Task<Result<>> PretendEngine::remove_network(std::string /*name*/, std::string /*uid*/) { co_return {}; }
+
+Task<Result<StreamPtr>> PretendEngine::connect() { co_return runs_nothing(); }
 
 }  // namespace drover

@@ -34,6 +34,10 @@ class PretendEngine : public Engine {
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
   Task<Result<>> remove_volume(std::string name) override;
+  Task<Result<Created>> create_as_given(std::string name, std::string platform, json::object body) override;
+  Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) override;
+  Task<Result<>> remove_network(std::string name, std::string uid) override;
+  Task<Result<StreamPtr>> connect() override;
 
   Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) override;
   Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) override;

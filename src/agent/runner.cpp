@@ -29,14 +29,18 @@ std::vector<Keeper> keepers_for(const Template& recipe, const ReplicaStatus& las
   return keepers;
 }
 
-Task<> stop_container(Engine& engine, std::string id, Duration timeout, Result<>& outcome) {
-  if (Result<> stopped = co_await engine.stop(std::move(id), timeout); !stopped) outcome = std::move(stopped);
+Task<> keep_failure(Task<Result<>> task, Result<>& outcome) {
+  if (Result<> done = co_await task; !done) outcome = std::move(done);
 }
 
 }  // namespace
 
 Runner::Runner(Errand errand, const ReplicaStatus& last) : errand_(std::move(errand)), scope_(errand_.host.loop) {
-  if (errand_.bundle) keepers_ = keepers_for(errand_.recipe(), last);
+  if (errand_.assignment.manual) {
+    manual_ = std::make_unique<ManualKeeper>(last);
+  } else if (errand_.bundle) {
+    keepers_ = keepers_for(errand_.recipe(), last);
+  }
   poke();
 }
 
@@ -44,6 +48,10 @@ void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::B
   errand_.assignment.terminate = errand_.assignment.terminate || assignment.terminate;
   errand_.assignment.stop_timeout = assignment.stop_timeout;
   errand_.assignment.kept_volumes = std::move(assignment.kept_volumes);
+  errand_.assignment.rest = assignment.rest;
+  errand_.assignment.manual = std::move(assignment.manual);
+  // The server may have changed the status that it shows, and waits to hear ours.
+  owes_report_ = true;
   errand_.bundle = std::move(bundle);
   terminated_.notify();
   // What it lacked may have come.
@@ -62,7 +70,7 @@ void Runner::retry_now() {
 
 void Runner::disown() {
   is_disowned_ = true;
-  if (status_.phase == Phase::stopped) return errand_.host.has_news_of(uid());
+  if (is_torn_down_) return errand_.host.has_news_of(uid());
   errand_.assignment.terminate = true;
   terminated_.notify();
   retry_now();
@@ -73,12 +81,24 @@ void Runner::poke() {
   if (!std::exchange(is_looking_, true)) scope_.spawn(keep_looking());
 }
 
-void Runner::compare(std::int64_t running) {
+std::uint32_t Runner::refresh() {
+  owes_report_ = true;
+  retry_now();
+  return looks_ + (is_in_look_ ? 2 : 1);
+}
+
+void Runner::compare(std::optional<std::int64_t> running) {
+  if (manual_) {
+    const std::optional<ContainerFacts>& known = manual_->facts();
+    const bool is_as_known =
+        known ? running == (known->state == RunState::running ? 1 : 0) && known->health == Health::unchecked : !running;
+    return is_as_known && !is_ending() ? void() : poke();
+  }
   const auto is_running = [](const Keeper& keeper) { return keeper.status().running; };
   const auto has_health = [](const Keeper& keeper) {
     return keeper.facts() && keeper.facts()->health != Health::unchecked;
   };
-  if (errand_.assignment.terminate || std::ranges::count_if(keepers_, is_running) != running ||
+  if (errand_.assignment.terminate || std::ranges::count_if(keepers_, is_running) != running.value_or(0) ||
       std::ranges::any_of(keepers_, has_health))
     poke();
 }
@@ -88,6 +108,7 @@ wire::ReplicaReport Runner::report() const {
 }
 
 Result<ContainerFacts> Runner::container(std::string_view name) const {
+  if (const std::optional<ContainerFacts> facts = manual_ ? manual_->facts() : std::nullopt) return *facts;
   for (const Keeper& keeper : keepers_) {
     if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && keeper.status().name == name)
       return *facts;
@@ -97,6 +118,7 @@ Result<ContainerFacts> Runner::container(std::string_view name) const {
 }
 
 ReplicaStatus Runner::present_status() const {
+  if (manual_) return manual_->status();
   ReplicaStatus status{Phase::running, true};
   for (const Keeper& keeper : keepers_) {
     const ContainerStatus& container = keeper.status();
@@ -120,7 +142,20 @@ void Runner::publish(ReplicaStatus status) {
   errand_.host.has_news_of(uid());
 }
 
+Task<Result<>> Runner::rest(const Errand& errand) {
+  Result<> outcome;
+  std::vector<Task<>> stops;
+  for (Keeper& keeper : keepers_) {
+    if (keeper.role() != Keeper::Role::network) stops.push_back(keep_failure(keeper.rest(errand), outcome));
+  }
+  co_await all_of(std::move(stops));
+  if (outcome && keepers_.front().role() == Keeper::Role::network) co_return co_await keepers_.front().rest(errand);
+  co_return outcome;
+}
+
 Task<Result<>> Runner::bring_up(Keeper::Round& round) {
+  if (manual_) co_return co_await manual_->tend(round);
+  if (round.errand.assignment.rest) co_return co_await rest(round.errand);
   for (Keeper& keeper : keepers_) CO_TRY(co_await keeper.observe(round.errand));
   const bool is_initialized = std::ranges::any_of(
       keepers_, [](const Keeper& keeper) { return keeper.role() == Keeper::Role::main && keeper.facts(); });
@@ -142,7 +177,7 @@ Task<Result<>> Runner::tear_down() {
   CO_TRY_LET(listed, co_await engine.list(errand_.marks()));
   NameMap<Duration> timeouts;
   for (const ContainerFacts& container : listed) timeouts[container.id] = errand_.assignment.stop_timeout;
-  // One that has been renamed is not listed.
+
   for (const Keeper& keeper : keepers_) {
     if (!keeper.status().id.empty()) timeouts[keeper.status().id] = keeper.stop_timeout(errand_);
   }
@@ -151,7 +186,7 @@ Task<Result<>> Runner::tear_down() {
   Result<> stopped;
   std::vector<Task<>> stops;
   for (const auto& [id, timeout] : timeouts) {
-    if (!holder || id != holder->id) stops.push_back(stop_container(engine, id, timeout, stopped));
+    if (!holder || id != holder->id) stops.push_back(keep_failure(engine.stop(id, timeout), stopped));
   }
   co_await all_of(std::move(stops));
   CO_TRY(stopped);
@@ -206,14 +241,17 @@ Task<> Runner::look() {
   Result<> outcome = co_await (ends ? tear_down() : bring_up(round));
   // No report may say Running or Stopped without them, or the server could move the replica away from its data.
   if (round.made_container || ends) knows_image_volumes_ = false;
-  if (errand.bundle && !knows_image_volumes_) {
+  if (errand.bundle && !manual_ && !knows_image_volumes_) {
     if (Result<> refreshed = co_await refresh_image_volumes(); !refreshed) outcome = std::move(refreshed);
   }
-  if (ends != errand_.assignment.terminate) co_return;
+  if (ends != errand_.assignment.terminate || errand.assignment.rest != errand_.assignment.rest) co_return;
 
   if (outcome) {
     failures_ = 0;
-    publish(ends ? ReplicaStatus{Phase::stopped} : present_status());
+    is_torn_down_ = ends;
+    ReplicaStatus status = ends ? ReplicaStatus{Phase::stopped} : present_status();
+    if (errand.assignment.rest) status.phase = Phase::stopped;
+    publish(std::move(status));
   } else {
     note_failure(ends ? reasons::stop_failed : round.failure, outcome.error());
     round.look_again = retry_at_;
@@ -225,7 +263,15 @@ Task<> Runner::look() {
 }
 
 Task<> Runner::keep_looking() {
-  while (std::exchange(is_poked_, false) && errand_.host.loop.uptime() >= retry_at_) co_await look();
+  while (std::exchange(is_poked_, false) && errand_.host.loop.uptime() >= retry_at_) {
+    const bool reports = std::exchange(owes_report_, false);
+    is_in_look_ = true;
+    co_await look();
+    is_in_look_ = false;
+    ++looks_;
+    if (reports) errand_.host.has_news_of(uid());
+    errand_.host.looked.notify();
+  }
   is_looking_ = false;
   if (can_be_forgotten()) errand_.host.has_news_of(uid());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/keeper.hpp"
+#include "agent/manual_keeper.hpp"
 
 namespace drover {
 
@@ -21,13 +22,16 @@ class Runner final : public Keeper::Owner {
   void lose_sight(std::string_view cause);
   /// The engine is back, so whatever failed is worth trying at once.
   void retry_now();
-  /// Look again unless this many running containers is what it expects.
-  void compare(std::int64_t running);
+  /// Look again unless this many running containers is what it expects. Nothing if the engine has none at all.
+  void compare(std::optional<std::int64_t> running);
+  /// Has it look again and report, whatever it finds. Gives what `looks` will be when it has.
+  std::uint32_t refresh();
+  std::uint32_t looks() const { return looks_; }
 
   wire::ReplicaReport report() const;
   bool has_report() const { return status_.phase != Phase::pending && !is_disowned_; }
-  bool is_left_over() const { return is_disowned_ && status_.phase != Phase::stopped; }
-  bool can_be_forgotten() const { return is_disowned_ && status_.phase == Phase::stopped && !is_looking_; }
+  bool is_left_over() const { return is_disowned_ && !is_torn_down_; }
+  bool can_be_forgotten() const { return is_disowned_ && is_torn_down_ && !is_looking_; }
   /// What the engine last said of a container, or an error for a person if it has not been made.
   Result<ContainerFacts> container(std::string_view name) const;
 
@@ -36,6 +40,7 @@ class Runner final : public Keeper::Owner {
   Task<> look();
   Task<Result<>> bring_up(Keeper::Round& round);
   Task<Result<>> tear_down();
+  Task<Result<>> rest(const Errand& errand);
   Task<Result<>> refresh_image_volumes();
   Task<> until_terminated() override;
   void announce(Remark remark) override;
@@ -46,13 +51,18 @@ class Runner final : public Keeper::Owner {
   Errand errand_;
 
   std::vector<Keeper> keepers_;
+  std::unique_ptr<ManualKeeper> manual_;
   ReplicaStatus status_;
   Boxed<NameMap<std::string>> image_volumes_;
   bool knows_image_volumes_ = false;
   bool is_disowned_ = false;
   bool is_poked_ = false;
   bool is_looking_ = false;
-  std::int64_t failures_ = 0;
+  bool is_torn_down_ = false;
+  bool owes_report_ = false;
+  bool is_in_look_ = false;
+  std::int32_t failures_ = 0;
+  std::uint32_t looks_ = 0;
   /// After a failure, the uptime before which pokes are put off.
   Duration retry_at_{};
   Signal terminated_;

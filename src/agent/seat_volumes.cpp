@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <set>
 
-#include "agent/labels.hpp"
 #include "model/selector.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {

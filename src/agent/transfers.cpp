@@ -1,12 +1,12 @@
 #include "agent/transfers.hpp"
 
-#include "agent/labels.hpp"
 #include "agent/tar.hpp"
 #include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "base/random.hpp"
 #include "model/selector.hpp"
 #include "wire/channel.hpp"
+#include "wire/labels.hpp"
 #include "wire/upload.hpp"
 
 namespace drover {

@@ -63,10 +63,12 @@ Task<Error> Uplink::listen() {
   co_return Error();
 }
 
+void Uplink::send_news() {
+  if (!channel_ || !is_accepted_) return;
+  if (std::optional<wire::Report> report = owner_.take_news(); report && channel_) channel_->send(std::move(*report));
+}
+
 Task<> Uplink::send_reports() {
-  const auto send_news = [this] {
-    if (std::optional<wire::Report> report = owner_.take_news(); report && channel_) channel_->send(std::move(*report));
-  };
   while (true) {
     send_news();
     co_await news_.wait();

@@ -26,6 +26,8 @@ class Uplink {
   Uplink(const Host& host, Owner& owner, Dialer dial);
 
   void has_news() { news_.notify(); }
+  /// At once, so that it goes before whatever is sent next.
+  void send_news();
   bool has_been_assigned() const { return has_been_assigned_; }
   /// The image as another node's engine saves it.
   Task<Result<StreamPtr>> fetch_image(std::string image);

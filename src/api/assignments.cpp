@@ -5,6 +5,24 @@
 namespace drover {
 namespace {
 
+bool is_to_be_removed(const Replica& replica) {
+  return replica.is_terminating() && replica.spec.stop->remains == Remains::removed;
+}
+
+bool is_to_rest(const Replica& replica) {
+  if (replica.is_terminating()) return replica.spec.stop->remains == Remains::kept;
+  // A container from `docker run` starts only on order, or by a restart policy that is not ours to overrule.
+  return !replica.spec.manual && !replica.is_stopping() && (replica.is_idle() || replica.spec.claim);
+}
+
+wire::ManualOrders manual_orders_for(const Replica& replica) {
+  wire::ManualOrders orders{replica.spec.manual->name, replica.spec.manual->platform};
+  if (!replica.status.containers.empty()) orders.id = replica.status.containers.front().id;
+  if (replica.spec.start && !replica.spec.claim && replica.spec.state == DesiredState::running)
+    orders.start = *replica.spec.start;
+  return orders;
+}
+
 Strings kept_volumes_of(const State& state, const Replica& replica) {
   ObjectSet<Volume> volumes = state.volumes_of_seat(replica.meta.ns, replica.spec.seat);
   for (const std::string& name : state.revision_of(replica).needs.volumes) {
@@ -29,10 +47,23 @@ wire::Bundle bundle_of(const State& state, const RevisionView& view) {
   for (const std::string& name : view.needs.volumes) {
     if (const auto* volume = state.get<Volume>(ns, name)) bundle.volumes[name] = volume->on_engine();
   }
+  for (const std::string& name : view.needs.networks) {
+    if (const Network* network = state.network_called(name))
+      bundle.networks.push_back({network->meta.uid, network->spec});
+  }
   return bundle;
 }
 
 }  // namespace
+
+bool is_news_for_node(const Replica& before, const Replica& after) {
+  const auto told = [](const Replica& replica) {
+    return std::tuple(replica.is_assigned(), is_to_be_removed(replica), is_to_rest(replica),
+                      replica.meta.owners->size());
+  };
+  return told(before) != told(after) || before.spec.revision != after.spec.revision ||
+         (after.spec.manual && !same(manual_orders_for(before), manual_orders_for(after)));
+}
 
 void add_assignment(const State& state, const Replica& replica, wire::Assignments& message) {
   const Metadata& meta = replica.meta;
@@ -41,14 +72,14 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
                        replica.spec.seat, replica.spec.revision});
   if (*meta.labels != state.revision_of(replica).revision->spec.replica_template.labels)
     assignment.labels = *meta.labels;
-  assignment.terminate = replica.is_terminating();
+  assignment.terminate = is_to_be_removed(replica);
+  assignment.rest = is_to_rest(replica);
   assignment.gpus = replica.spec.gpus;
   assignment.kept_volumes = kept_volumes_of(state, replica);
-  if (const Workload* owner = state.owner_of(replica)) {
-    assignment.stop_timeout = owner->spec.stop.timeout;
-    assignment.exclusive = owner->spec.at_most.has_value();
-  }
-  if (replica.spec.stop) assignment.stop_timeout = replica.spec.stop->timeout;
+  assignment.stop_timeout =
+      replica.spec.stop ? replica.spec.stop->policy.timeout : state.terms_of(replica).stop.timeout;
+  if (const Workload* owner = state.owner_of(replica)) assignment.exclusive = owner->spec.at_most.has_value();
+  if (replica.spec.manual) assignment.manual.emplace(manual_orders_for(replica));
   if (message.complete && !replica.status.containers.empty()) message.last_statuses[meta.uid] = replica.status;
   if (const auto [entry, fresh] = message.bundles.try_emplace(qualified(meta.ns, replica.spec.revision)); fresh) {
     entry->second = bundle_of(state, state.revision_of(replica));
@@ -67,7 +98,7 @@ std::vector<const Replica*> readers_of(const State& state, const Object& input) 
   if (revisions.empty()) return readers;
   for (const ObjectPtr& object : state.list(Replica::info(), ns)) {
     const auto* replica = object->as<Replica>();
-    if (replica->is_placed() && revisions.contains(replica->spec.revision)) readers.push_back(replica);
+    if (replica->is_assigned() && revisions.contains(replica->spec.revision)) readers.push_back(replica);
   }
   return readers;
 }

@@ -8,6 +8,9 @@ namespace drover {
 /// Adds a replica to a message for its node, with its revision's bundle if the message lacks that.
 void add_assignment(const State& state, const Replica& replica, wire::Assignments& message);
 
+/// Whether the change alters its assignment.
+bool is_news_for_node(const Replica& before, const Replica& after);
+
 /// The placed replicas that read a Secret or a ConfigMap.
 std::vector<const Replica*> readers_of(const State& state, const Object& input);
 

@@ -15,6 +15,13 @@ constexpr Duration agent_patience = 1500ms;
 
 Error leader_changed() { return {Code::unavailable, "the leader changed, so a change may or may not have been made"}; }
 
+Peer peer_with(const std::optional<CertificateFacts>& shown) {
+  if (!shown) return {Peer::Is::stranger};
+  if (shown->name.starts_with(user_name_prefix))
+    return {Peer::Is::user, "", shown->name.substr(user_name_prefix.size())};
+  return {Peer::Is::node, shown->name, shown->key_fingerprint};
+}
+
 HttpRequest for_leader(HttpRequest request, const Peer& peer) {
   std::erase_if(request.headers, [](const auto& header) {
     return header.first == peer_header || header.first == "content-length" || header.first == "transfer-encoding" ||
@@ -29,16 +36,7 @@ HttpRequest for_leader(HttpRequest request, const Peer& peer) {
 
 Task<Result<HttpResponse>> ask_leader(StreamPtr connection, HttpRequest request) {
   CO_TRY_LET(response, co_await send_request(std::move(connection), std::move(request)));
-  if (!response.headers.get("content-length").empty()) {
-    CO_TRY_LET(body, co_await read_to_end(*response.stream, std::numeric_limits<std::uint32_t>::max()));
-    response.body = std::move(body);
-    response.stream.reset();
-  }
-  std::erase_if(response.headers, [&](const auto& header) {
-    return header.first == "content-length" || header.first == "transfer-encoding" ||
-           (header.first == "connection" && response.status != 101);
-  });
-  co_return std::move(response);
+  co_return co_await for_relaying(std::move(response));
 }
 
 }  // namespace
@@ -151,17 +149,30 @@ Task<> Front::serve_local(StreamPtr connection) {
   });
 }
 
+Task<> Front::serve_docker(StreamPtr connection) {
+  return serve_connection(
+      std::move(connection),
+      [this](Result<HttpRequest> request) {
+        if (request) docker::address_to_docker(*request);
+        return answer(std::move(request), Peer(), Hop::first);
+      },
+      docker::has_upload);
+}
+
 Task<> Front::serve_remote(StreamPtr connection) {
   const Result<Tls> context = tls();
   if (!context) co_return;
   Result<Secured> secured = co_await context->accept(std::move(connection));
   if (!secured) co_return;
-  const Result<Peer> peer = secured->peer.map([](const std::optional<CertificateFacts>& shown) {
-    return shown ? Peer{Peer::Is::node, shown->name, shown->key_fingerprint} : Peer{Peer::Is::stranger};
-  });
+  const Result<Peer> peer = secured->peer.map(peer_with);
   const Hop hop = peer && peer->node == server_name ? Hop::relayed : Hop::first;
-  co_await serve_connection(std::move(secured->stream),
-                            [&](Result<HttpRequest> request) { return answer(std::move(request), peer, hop); });
+  co_await serve_connection(
+      std::move(secured->stream),
+      [&](Result<HttpRequest> request) {
+        if (request && peer && peer->is == Peer::Is::user) docker::address_to_docker(*request);
+        return answer(std::move(request), peer, hop);
+      },
+      docker::has_upload);
 }
 
 Task<> Front::serve_own_agent(StreamPtr connection, Peer peer) {

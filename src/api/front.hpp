@@ -29,6 +29,8 @@ class Front {
   void go_leaderless(std::string why);
 
   Task<> serve_local(StreamPtr connection);
+  /// The same for the socket on which all is the Docker API.
+  Task<> serve_docker(StreamPtr connection);
   Task<> serve_remote(StreamPtr connection);
   void accept_own_agent(StreamPtr connection, Peer peer) {
     own_agents_.spawn(serve_own_agent(std::move(connection), std::move(peer)));

@@ -10,12 +10,26 @@ namespace drover {
 namespace {
 
 constexpr Duration time_to_answer = 30s;
+constexpr Duration time_to_refresh = 5s;
 constexpr std::size_t most_image_sources_tried = 3;
 constexpr std::int64_t letters_a_millisecond = 5;
 
+bool is_image_id(std::string_view image) {
+  return image.starts_with("sha256:") ||
+         (image.size() >= 4 && image.find_first_not_of("0123456789abcdef") == image.npos);
+}
+
+/// `images` are in order.
+bool has_image(const Strings& images, std::string_view image) {
+  if (std::ranges::binary_search(images, listed_image_name(image))) return true;
+  const std::string id = fmt::format("{}{}", image.starts_with("sha256:") ? "" : "sha256:", image);
+  const auto next = std::ranges::lower_bound(images, id);
+  return is_image_id(image) && next != images.end() && next->starts_with(id);
+}
+
 bool runs_image(const State& state, const std::string& node, const std::string& image) {
   const NodeView* view = state.node(node);
-  return view != nullptr && std::ranges::any_of(view->replicas, [&](const Replica* replica) {
+  return view != nullptr && std::ranges::any_of(view->members(), [&](const Replica* replica) {
            return std::ranges::count(state.revision_of(*replica).revision->spec.replica_template.all_containers(),
                                      image, &Container::image) > 0;
          });
@@ -92,6 +106,10 @@ Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands)
   const std::string& node = session.peer.node;
   if (auto* report = std::get_if<wire::Report>(&message)) {
     if (report->images) session.images = std::move(*report->images);
+    if (report->networks) session.networks = std::move(*report->networks);
+    if (report->networks && !old_networks_of(session).empty()) mark(node);
+    std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(report->replicas, [this](const wire::ReplicaReport& about) { return holds_.contains(about.uid); });
     if (report->node) {
       session.engine_answers = report->node->phase == NodePhase::ready;
       report->node->identity = {session.peer.key, session.peer.is == Peer::Is::node};
@@ -118,12 +136,10 @@ Task<> NodeHub::listen(Session& session) {
 }
 
 Task<> NodeHub::relay_image(std::string asker, std::string image, StreamPtr tunnel) {
-  Strings holders;
-  const std::string wanted = listed_image_name(image);
-  for (const auto& [node, session] : sessions_) {
-    if (node != asker && session->engine_answers && std::ranges::binary_search(session->images, wanted))
-      holders.push_back(node);
-  }
+  Strings holders = holders_of_image(image);
+  std::erase(holders, asker);
+  // With no tag, the engine would save every tag there is.
+  const std::string wanted = is_image_id(image) ? image : listed_image_name(image);
   // Each asker starts with another, so that the work spreads as the image does.
   if (!holders.empty())
     std::ranges::rotate(
@@ -146,14 +162,14 @@ NodeHub::Session* NodeHub::mark(const std::string& node) {
 }
 
 void NodeHub::mark(const Replica& replica) {
-  if (Session* session = mark(replica.spec.node))
+  if (Session* session = replica.is_assigned() ? mark(replica.spec.node) : nullptr)
     session->untold[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
 }
 
 void NodeHub::mark_users(const Volume& volume) {
   const NodeView* view = cluster_.state().node(volume.status.node);
   if (view == nullptr) return;
-  for (const Replica* replica : view->replicas) {
+  for (const Replica* replica : view->members()) {
     if (cluster_.state().uses(*replica, volume)) mark(*replica);
   }
 }
@@ -163,9 +179,7 @@ void NodeHub::changed(const Change& change) {
   const Object* before = change.after ? change.before.get() : nullptr;
   if (const auto* replica = object.as<Replica>()) {
     const Replica* was = before == nullptr ? nullptr : before->as<Replica>();
-    if (was == nullptr || was->spec.node != replica->spec.node || was->is_terminating() != replica->is_terminating() ||
-        was->meta.owners->size() != replica->meta.owners->size())
-      mark(*replica);
+    if (was == nullptr ? replica->is_assigned() : is_news_for_node(*was, *replica)) mark(*replica);
   } else if (const auto* volume = object.as<Volume>(); volume != nullptr && before != nullptr) {
     if (volume->meta.is_being_deleted()) mark(volume->status.node);
     if (volume->status.seen != before->as<Volume>()->status.seen) mark_users(*volume);
@@ -175,6 +189,8 @@ void NodeHub::changed(const Change& change) {
   } else if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr) {
     changed_inputs_.push_back(change.after ? change.after : change.before);
     news_.notify();
+  } else if (const auto* network = object.as<Network>(); network != nullptr && !change.after) {
+    for (const std::string& node : holders_of_network(network->spec.engine_name)) mark(node);
   } else if (object.as<Node>() != nullptr && !change.after) {
     drop(object.meta.name);
   }
@@ -187,7 +203,9 @@ wire::Assignments NodeHub::news_for(Session& session) const {
   if (message.complete) {
     message.cluster = cluster_.identity().id;
     if (const NodeView* view = state.node(session.peer.node)) {
-      for (const Replica* replica : view->replicas) add_assignment(state, *replica, message);
+      for (const Replica* replica : view->members()) {
+        if (replica->is_assigned()) add_assignment(state, *replica, message);
+      }
     }
   } else {
     for (const auto& [uid, names] : untold) {
@@ -198,6 +216,7 @@ wire::Assignments NodeHub::news_for(Session& session) const {
   }
   for (const Volume* volume : state.volumes_being_destroyed_on(session.peer.node))
     message.destroy[volume->meta.uid] = volume->on_engine().engine_name;
+  message.old_networks = old_networks_of(session);
   return message;
 }
 
@@ -226,6 +245,62 @@ Task<Result<StreamPtr>> NodeHub::attach(std::string node, wire::Attach request) 
   if (found == nullptr) co_return fail(Code::unavailable, "the node {} is not connected", node);
   const SessionPtr session = *found;
   co_return co_await with_timeout(time_to_answer, session->channel.attach(std::move(request)));
+}
+
+Task<> NodeHub::refresh(std::string node, std::string uid) {
+  (void)co_await with_timeout(time_to_refresh,
+                              attach(std::move(node), {.purpose = wire::Purpose::refresh, .uid = std::move(uid)}));
+}
+
+NodeHub::Hold NodeHub::hold(const std::string& uid) {
+  Hold held = holds_[uid].lock();
+  if (!held) holds_[uid] = held = std::make_shared<bool>();
+  return held;
+}
+
+Strings NodeHub::engines_where(const std::function<bool(const Session&)>& holds) const {
+  Strings nodes;
+  for (const auto& [node, session] : sessions_) {
+    const auto* known = cluster_.state().get<Node>("", node);
+    if (session->engine_answers && known != nullptr && !known->is_simulated() && holds(*session)) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+Strings NodeHub::engines() const {
+  return engines_where([](const Session& /*any*/) { return true; });
+}
+
+Strings NodeHub::holders_of_image(std::string_view image) const {
+  return engines_where([image](const Session& session) { return has_image(session.images, image); });
+}
+
+Strings NodeHub::holders_of_network(std::string_view name) const {
+  return engines_where([name](const Session& session) { return session.networks.contains(name); });
+}
+
+NameMap<std::string> NodeHub::old_networks_of(const Session& session) const {
+  NameMap<std::string> old;
+  for (const auto& [name, uid] : session.networks) {
+    const Network* network = cluster_.state().network_called(name);
+    if (!uid.empty() && (network == nullptr || network->meta.uid != uid)) old[name] = uid;
+  }
+  return old;
+}
+
+std::size_t NodeHub::count_images() const {
+  std::set<std::string_view> ids;
+  for (const auto& [node, session] : sessions_)
+    std::ranges::copy_if(session->images, std::inserter(ids, ids.end()),
+                         [](std::string_view image) { return image.starts_with("sha256:"); });
+  return ids.size();
+}
+
+bool NodeHub::has_strange_network(std::string_view name) const {
+  return !engines_where([name](const Session& session) {
+            const std::string* uid = lookup(session.networks, name);
+            return uid != nullptr && uid->empty();
+          }).empty();
 }
 
 }  // namespace drover

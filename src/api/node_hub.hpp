@@ -20,6 +20,23 @@ class NodeHub final : public Observer {
   /// A tunnel to something on a node.
   Task<Result<StreamPtr>> attach(std::string node, wire::Attach request);
 
+  /// Brings the state up to date with the node's engine: for one replica, or with no uid, for the node's volumes,
+  /// images
+  /// and networks. If the node does not answer soon, what it last reported stands.
+  Task<> refresh(std::string node, std::string uid = {});
+
+  /// The connected nodes that have a real engine, in order of name. The others give those that have a thing.
+  Strings engines() const;
+  Strings holders_of_image(std::string_view image) const;
+  Strings holders_of_network(std::string_view name) const;
+  std::size_t count_images() const;
+  /// Whether some engine has a network of this name that no Network has made.
+  bool has_strange_network(std::string_view name) const;
+
+  /// While it lives, what is reported of the replica is passed over, so that a restart does not cost it its room.
+  using Hold = std::shared_ptr<void>;
+  Hold hold(const std::string& uid);
+
   void changed(const Change& change) override;
   void reloaded() override;
 
@@ -38,6 +55,7 @@ class NodeHub final : public Observer {
     /// The replicas that it has not heard the latest of: namespace and name, by uid.
     NameMap<std::pair<std::string, std::string>> untold;
     Strings images;
+    NameMap<std::string> networks;
   };
   using SessionPtr = std::shared_ptr<Session>;
 
@@ -48,6 +66,8 @@ class NodeHub final : public Observer {
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
   Task<> keep_sending();
   wire::Assignments news_for(Session& session) const;
+  Strings engines_where(const std::function<bool(const Session&)>& holds) const;
+  NameMap<std::string> old_networks_of(const Session& session) const;
   Session* mark(const std::string& node);
   void mark(const Replica& replica);
   void mark_users(const Volume& volume);
@@ -58,6 +78,7 @@ class NodeHub final : public Observer {
   NameMap<SessionPtr> sessions_;
   std::set<std::string> marked_nodes_;
   std::vector<ObjectPtr> changed_inputs_;
+  NameMap<std::weak_ptr<void>> holds_;
   Signal news_;
   Scope tasks_;
 };

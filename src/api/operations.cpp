@@ -5,6 +5,7 @@
 #include "cluster/admission.hpp"
 #include "cluster/backup.hpp"
 #include "cluster/rebinding.hpp"
+#include "control/extension.hpp"
 #include "control/reconcile.hpp"
 #include "model/config.hpp"
 #include "wire/upload.hpp"
@@ -59,6 +60,34 @@ Result<HttpResponse> serve_self(const Call& call, const Strings& addresses) {
                                             {"cluster", cluster.id},
                                             {"authority", cluster.authority.certificate},
                                             {"addresses", string_list(addresses)}}));
+}
+
+Result<HttpResponse> serve_certificate(const Call& call) {
+  TRY(authorize(call.caller, Verb::read, Replica::info(), call.caller.ns, ""));
+  TRY(call.allow_only({}));
+  TRY_LET(body, call.body());
+  if (call.caller.token_uid.empty())
+    return fail(Code::bad_request, "a certificate stands for a token, so ask with one");
+  const Credential& authority = call.cluster.identity().authority;
+  // It is good for just as long as its token, which is looked at each time.
+  TRY_LET(certificate, issue_certificate(
+                           authority, {fmt::format("{}{}", user_name_prefix, call.caller.token_uid),
+                                       Peek(body)["publicKey"].text(), call.cluster.loop().now(), authority_lifetime}));
+  return json_response(to_json(json::object{{"certificate", certificate}, {"authority", authority.certificate}}));
+}
+
+Result<HttpResponse> serve_extend(const Call& call) {
+  TRY(call.allow_only({"by"}));
+  TRY_LET(subject, call.target());
+  std::optional<Duration> by;
+  if (const std::string text = call.request.query.get("by"); !text.empty()) {
+    TRY_LET(parsed, parse_duration(text));
+    by = parsed;
+  }
+  Transaction transaction(call.cluster);
+  TRY_LET(ends, extend_slices(transaction, *subject, by));
+  TRY(transaction.commit());
+  return json_response(fmt::format(R"({{"ends":{}}})", encode(ends)));
 }
 
 Result<HttpResponse> serve_rebalance(const Call& call) {

@@ -8,6 +8,12 @@ namespace drover {
 /// The role and the namespace of the caller, and the cluster's id and authority.
 Result<HttpResponse> serve_self(const Call& call, const Strings& addresses);
 
+/// A client certificate that stands for the caller's token, for clients that cannot send that.
+Result<HttpResponse> serve_certificate(const Call& call);
+
+/// Renews time slices.
+Result<HttpResponse> serve_extend(const Call& call);
+
 /// Starts the moves that would even out the nodes.
 Result<HttpResponse> serve_rebalance(const Call& call);
 

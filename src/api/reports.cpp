@@ -65,12 +65,37 @@ void record_news(Transaction& transaction, const Replica& replica, const Replica
   }
   // The node has an event of its own for that.
   if (status.reason == replica.status.reason || status.reason == reasons::node_not_ready) return;
-  if (status.is_troubled() ||
+  if (status.is_troubled() || status.reason == reasons::start_failed ||
       (status.reason == reasons::not_ready && replica.status.ready && status.restarts() == replica.status.restarts())) {
     record_event(transaction, replica, Severity::warning, status.reason, status.message);
   } else if (status.reason == reasons::pulling) {
     record_event(transaction, replica, Severity::normal, status.reason, status.message);
   }
+}
+
+/// A container from `docker run` holds room for as long as it runs, whoever started or stopped it.
+void follow_container(Replica& replica, bool is_gone, Time now) {
+  ReplicaSpec& spec = replica.spec;
+  if (is_gone) {
+    if (!replica.meta.is_being_deleted()) replica.meta.deleted = now;
+    if (!spec.stop)
+      spec.stop.emplace(
+          {.reason = std::string(removed_by_docker), .step = StopStep::terminating, .until = now, .has_exited = true});
+    spec.stop->remains = Remains::removed;
+    spec.state = DesiredState::stopped;
+    spec.start.reset();
+    spec.claim.reset();
+  }
+  if (spec.stop || replica.status.containers.empty()) return;
+  const bool runs = replica.status.containers.front().running;
+  if (spec.start && (replica.status.starts >= spec.start->number || (runs && spec.state == DesiredState::stopped)))
+    spec.start.reset();
+  if (spec.start || spec.claim) {
+    if (spec.state == DesiredState::running && !runs) replica.status.phase = Phase::starting;
+    return;
+  }
+  spec.state = runs ? DesiredState::running : DesiredState::stopped;
+  if (!runs) spec.slice_ends = {};
 }
 
 void record_replica(Transaction& transaction, const Replica& replica, const wire::ReplicaReport& report) {
@@ -82,15 +107,26 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
     transaction.create(std::move(volume));
   }
   ReplicaStatus status = report.status;
+  const bool is_gone =
+      status.phase == Phase::stopped && (status.containers.empty() || status.reason == reasons::removed);
   // The node may have written this before it heard of the stop.
   if (replica.is_stopping()) {
-    if (status.phase != Phase::stopped) status.phase = Phase::stopping;
+    if (!is_gone && (status.phase != Phase::stopped || replica.spec.stop->remains == Remains::removed))
+      status.phase = Phase::stopping;
     status.ready = false;
   }
   if (status.phase != Phase::stopped && transaction.state().node(replica.spec.node)->node->is_lost()) return;
-  if (same(status, replica.status)) return;
-  record_news(transaction, replica, status);
-  transaction.edit(replica, [&](Replica& next) { next.status = std::move(status); });
+  // Its hook is yet to be told which they were, and a container from `docker run` must not be made again.
+  if (status.containers.empty() && (is_gone || replica.spec.manual)) {
+    status.containers = replica.status.containers;
+    for (ContainerStatus& container : status.containers) container.running = container.ready = false;
+  }
+  Replica next = replica;
+  next.status = std::move(status);
+  if (replica.spec.manual) follow_container(next, is_gone, transaction.now());
+  if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;
+  record_news(transaction, replica, next.status);
+  transaction.replace(std::make_shared<Replica>(std::move(next)));
 }
 
 void record_destroyed(Transaction& transaction, const std::string& node, const NameMap<std::string>& outcomes) {
@@ -114,7 +150,7 @@ void record_report(Transaction& transaction, const std::string& node, const wire
   if (report.node) record_node(transaction, node, *report.node);
   for (const wire::ReplicaReport& about : report.replicas) {
     const auto* replica = transaction.state().get<Replica>(about.ns, about.name);
-    if (replica != nullptr && replica->meta.uid == about.uid && replica->spec.node == node)
+    if (replica != nullptr && replica->meta.uid == about.uid && replica->spec.node == node && replica->is_assigned())
       record_replica(transaction, *replica, about);
   }
   if (!report.destroyed.empty()) record_destroyed(transaction, node, report.destroyed);

@@ -39,9 +39,10 @@ Failure refuse_path(const HttpRequest& request) {
 
 /// The one method that a subresource takes, or nothing if the kind has no such thing.
 std::string_view method_of_subresource(const Call& call) {
-  static const NameMap<std::string_view> methods{{"workloads/plan", "GET"},  {"replicas/log", "GET"},
-                                                 {"replicas/exec", "POST"},  {"volumes/export", "GET"},
-                                                 {"volumes/import", "POST"}, {"volumes/rebind", "POST"}};
+  static const NameMap<std::string_view> methods{
+      {"workloads/plan", "GET"},    {"replicas/log", "GET"},    {"replicas/exec", "POST"},
+      {"volumes/export", "GET"},    {"volumes/import", "POST"}, {"volumes/rebind", "POST"},
+      {"workloads/extend", "POST"}, {"batches/extend", "POST"}, {"replicas/extend", "POST"}};
   const std::string_view* method = lookup(methods, qualified(call.kind->plural, call.subresource));
   return method == nullptr || call.kind->group != drover_group ? "" : *method;
 }
@@ -63,6 +64,7 @@ Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, cons
   const std::string header = request.headers.get("authorization");
   if (const auto words = cut(header, ' '); words && lowercase(words->first) == "bearer")
     return authenticate(cluster.state(), words->second, cluster.loop().now());
+  if (peer.is == Peer::Is::user) return holder_of(cluster.state(), peer.key, cluster.loop().now());
   if (header.empty() && peer.is == Peer::Is::local) return Caller();
   if (header.empty() && peer.is != Peer::Is::stranger) return Caller{Role::node, "", peer.node};
   return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");
@@ -87,6 +89,7 @@ std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view nam
   if (name == "join") return by("POST", [&] { return serve_join(call, settings_.certificate_lifetime); });
   if (name == "agent") return by("POST", [&] { return serve_agent(call); });
   if (name == "leave") return by("POST", [&] { return serve_leave(call); });
+  if (name == "certificate") return by("POST", [&] { return serve_certificate(call); });
   if (name == "rebalance") return by("POST", [&] { return serve_rebalance(call); });
   if (name == "backup") return by("GET", [&] { return serve_backup(call); });
   if (name == "restore") return by("POST", [&] { return serve_restore(call, tasks_); });
@@ -99,6 +102,7 @@ Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   if (call.subresource.empty()) co_return serve_object(call);
   const std::string_view method = method_of_subresource(call);
   if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
+  if (call.subresource == "extend") co_return serve_extend(call);
   if (call.kind == &Workload::info()) co_return serve_plan(call);
   co_return co_await (call.kind == &Volume::info() ? serve_volume_data(call, nodes_) : serve_attach(call, nodes_));
 }
@@ -117,6 +121,8 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
   const Strings path = path_segments(request.path);
   if (path == Strings{"healthz"}) co_return HttpResponse{200, {{"content-type", "text/plain"}}, "ok\n"};
   CO_TRY_LET(caller, identify(cluster_, request, peer));
+  if (docker::is_for_docker(request))
+    co_return while_token_lasts(co_await docker_.answer(std::move(request), caller), caller);
   Call call{cluster_, std::move(request), std::move(peer), caller};
   if (path.size() == 4 && path[0] == "apis" && path[1] == drover_group && path[2] == "v1") {
     if (std::optional<Result<HttpResponse>> reply = serve_operation(path[3], call)) co_return std::move(*reply);
@@ -127,21 +133,25 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
     if (call.request.method != "GET") co_return refuse_method(call.request);
     co_return json_response(to_json(*document));
   }
-  CO_TRY_LET(response, co_await serve_resource(call));
-  if (response.stream && !caller.token_uid.empty())
-    response.stream = interruptible(std::move(response.stream), [this, caller] { return until_revoked(caller); },
-                                    {Code::unauthorized, "the token is no longer good"});
-  co_return std::move(response);
+  co_return while_token_lasts(co_await serve_resource(call), caller);
+}
+
+Result<HttpResponse> Server::while_token_lasts(Result<HttpResponse> response, const Caller& caller) {
+  if (response && response->stream && !caller.token_uid.empty())
+    response->stream = interruptible(std::move(response->stream), [this, caller] { return until_revoked(caller); },
+                                     {Code::unauthorized, "the token is no longer good"});
+  return response;
 }
 
 Task<HttpResponse> Server::answer(Result<HttpRequest> request, Peer peer) {
   if (!request) co_return error_response(request.error());
+  const auto refusal = docker::is_for_docker(*request) ? docker::error_reply : error_response;
   Result<HttpResponse> response = co_await route(std::move(*request), std::move(peer));
   Result<> sure = co_await cluster_.durable();
   // A node that hears of its removal takes its containers down, so that must not come from a server that was replaced.
   if (sure && !response && response.error().code == Code::expired) sure = co_await cluster_.confirm();
-  if (!sure) co_return error_response(sure.error());
-  co_return response ? std::move(*response) : error_response(response.error());
+  if (!sure) co_return refusal(sure.error());
+  co_return response ? std::move(*response) : refusal(response.error());
 }
 
 }  // namespace drover

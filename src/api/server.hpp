@@ -1,8 +1,10 @@
 #pragma once
 
 #include "api/call.hpp"
+#include "api/docker/api.hpp"
 #include "api/node_hub.hpp"
 #include "control/controller.hpp"
+#include "control/hooks.hpp"
 
 namespace drover {
 
@@ -10,16 +12,20 @@ struct ServerSettings {
   Duration certificate_lifetime = 90 * 24h;
   /// Where other hosts can reach this server, to tell people.
   Strings addresses;
+  HookSender send_to_hook = post_to_hook;
 };
 
-/// All that runs on an open cluster: the control loop, the agents' end, and the resource API at Kubernetes' paths.
+/// All that runs on an open cluster: the control loop, the agents' end, the resource API at Kubernetes' paths, and the
+/// Docker API.
 class Server {
  public:
   explicit Server(Cluster& cluster, ServerSettings settings = {})
       : cluster_(cluster),
         settings_(std::move(settings)),
         controller_(cluster),
+        hooks_(cluster, settings_.send_to_hook),
         nodes_(cluster),
+        docker_(cluster, nodes_),
         tasks_(cluster.loop()) {}
 
   /// No reply leaves before the state that it was made from is durable.
@@ -36,11 +42,14 @@ class Server {
   std::optional<Result<HttpResponse>> serve_operation(std::string_view name, const Call& call);
   Result<HttpResponse> serve_agent(const Call& call);
   Task<> until_revoked(Caller caller);
+  Result<HttpResponse> while_token_lasts(Result<HttpResponse> response, const Caller& caller);
 
   Cluster& cluster_;
   ServerSettings settings_;
   Controller controller_;
+  Hooks hooks_;
   NodeHub nodes_;
+  docker::Api docker_;
   Scope tasks_;
 };
 

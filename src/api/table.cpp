@@ -1,6 +1,9 @@
 #include "api/table.hpp"
 
+#include <algorithm>
+
 #include "model/config.hpp"
+#include "model/scale_request.hpp"
 #include "model/selector.hpp"
 #include "model/token.hpp"
 
@@ -21,26 +24,63 @@ std::string images_of(const Template& whole) {
   return join(images, ",");
 }
 
+std::string time_left(Time ends, Time now) { return ends == Time() ? "" : format_age(std::max(ends - now, 0ms)); }
+
+/// Of the slice that ends first.
+std::string time_left(const std::vector<Clock>& clocks, Time now) {
+  return time_left(clocks.empty() ? Time() : clocks.front().ends, now);
+}
+
+Time first_end(const State& state, const Workload& workload) {
+  Time first;
+  const auto consider = [&](Time ends) { first = first == Time() || (ends != Time() && ends < first) ? ends : first; };
+  for (const Clock& clock : workload.status.clocks) consider(clock.ends);
+  for (const Batch* batch : state.batches_of(workload)) {
+    for (const Clock& clock : batch->status.clocks) consider(clock.ends);
+  }
+  if (!workload.spec.is_manual()) return first;
+  for (const Replica* replica : state.replicas_of(workload).all) consider(replica->spec.slice_ends);
+  return first;
+}
+
 std::string workload_state(const Workload& workload) {
   if (workload.meta.is_being_deleted()) return "Deleting";
   if (const Condition* stalled = workload.status.holds("Stalled")) return stalled->reason;
   return workload.status.holds("Ready") != nullptr ? "Ready" : "Progressing";
 }
 
-Cells cells_of(const Workload& workload) {
+Cells cells_of(const Workload& workload, const State& state, Time now) {
   return {{"Ready", fmt::format("{}/{}", workload.status.ready, workload.status.desired)},
           {"Updated", std::to_string(workload.status.updated)},
           {"Status", workload_state(workload)},
+          {"Time left", time_left(first_end(state, workload), now)},
+          {"Mode", std::string(name_of(workload.spec.mode)), true},
           {"Images", images_of(workload.spec.replica_template), true},
           {"Selector", format_labels(workload.spec.selector), true}};
 }
 
-Cells cells_of(const Replica& replica) {
+Cells cells_of(const Batch& batch, Time now) {
+  return {{"Workload", batch.spec.workload},
+          {"Replicas", std::to_string(batch.spec.replicas)},
+          {"Time left", time_left(batch.status.clocks, now)},
+          {"Labels", format_labels(batch.spec.labels)}};
+}
+
+Cells cells_of(const ScaleRequest& request) {
+  return {{"Status", std::string(name_of(request.status.phase))},
+          {"Actions", std::to_string(std::ssize(request.status.actions) + request.status.unlisted)},
+          {"Shortfall", join(request.status.shortfalls, " ")}};
+}
+
+Cells cells_of(const Replica& replica, Time now) {
   const ReplicaStatus& status = replica.status;
   return {{"Ready", status.ready ? "yes" : "no"},
-          {"Status", std::string(name_of(status.phase)) + (status.reason.empty() ? "" : ":" + status.reason)},
+          {"Status", std::string(name_of(status.phase)) + (replica.spec.claim      ? ":Seizing"
+                                                           : status.reason.empty() ? ""
+                                                                                   : ":" + status.reason)},
           {"Restarts", std::to_string(status.restarts())},
           {"Node", replica.spec.node},
+          {"Time left", time_left(replica.spec.slice_ends, now)},
           {"Workload", replica.owner() == nullptr ? "" : replica.owner()->name, true},
           {"Revision", replica.spec.revision, true},
           {"Address", status.address, true},
@@ -104,8 +144,11 @@ Cells cells_of(const Token& token, Time now) {
 Cells own_cells(const State& state, const Object& object, Time now) {
   if (const auto* quota = object.as<Quota>()) return cells_of(*quota, state);
   if (const auto* token = object.as<Token>()) return cells_of(*token, now);
-  if (const auto* workload = object.as<Workload>()) return cells_of(*workload);
-  if (const auto* replica = object.as<Replica>()) return cells_of(*replica);
+  if (const auto* workload = object.as<Workload>()) return cells_of(*workload, state, now);
+  if (const auto* replica = object.as<Replica>()) return cells_of(*replica, now);
+  if (const auto* batch = object.as<Batch>()) return cells_of(*batch, now);
+  if (const auto* request = object.as<ScaleRequest>()) return cells_of(*request);
+  if (const auto* network = object.as<Network>()) return {{"Engine name", network->spec.engine_name}};
   if (const auto* node = object.as<Node>()) return cells_of(*node, state);
   if (const auto* volume = object.as<Volume>()) return cells_of(*volume, state);
   if (object.as<Namespace>() != nullptr) return {{"Status", object.meta.is_being_deleted() ? "Deleting" : "Active"}};

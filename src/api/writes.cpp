@@ -6,6 +6,7 @@
 #include "cluster/relations.hpp"
 #include "cluster/tokens.hpp"
 #include "control/reconcile.hpp"
+#include "control/scale_requests.hpp"
 
 namespace drover {
 namespace {
@@ -108,6 +109,11 @@ Result<HttpResponse> serve_write(const Call& call) {
   if (is_new && call.kind == &Token::info()) {
     TRY_LET(issued, issue_token(transaction, *admitted.object->as<Token>(), call.cluster.identity().pin));
     token.emplace(std::move(issued));
+  }
+  if (const auto* request = is_new ? admitted.object->as<ScaleRequest>() : nullptr) {
+    TRY(begin_scale(transaction, *request, call.caller));
+    if (dry_run) rehearse_scale(transaction, *request);
+    admitted.object = transaction.state().get<ScaleRequest>(request->meta.ns, request->meta.name);
   }
   if (!dry_run) TRY(transaction.commit());
   HttpResponse response = json_response(object_text(token ? *token : *admitted.object), is_new ? 201 : 200);

@@ -86,12 +86,16 @@ std::pair<StreamPtr, StreamPtr> make_pipe() {
   return {std::make_unique<PipeEnd>(pipe, 0), std::make_unique<PipeEnd>(pipe, 1)};
 }
 
-Task<Result<>> copy_stream(Stream& from, Stream& to) {
+Task<Result<>> pour(Stream& from, Stream& to) {
   while (true) {
     CO_TRY_LET(bytes, co_await from.read());
-    if (bytes.empty()) break;
+    if (bytes.empty()) co_return {};
     CO_TRY(co_await to.write(bytes));
   }
+}
+
+Task<Result<>> copy_stream(Stream& from, Stream& to) {
+  CO_TRY(co_await pour(from, to));
   to.finish_writing();
   co_return {};
 }

@@ -35,6 +35,8 @@ class Client {
   /// The next request goes to another server, if there is one.
   void move_on();
 
+  const Way& way() const { return way_; }
+  bool has_token() const { return !token_.empty(); }
   const Kinds& kinds() const { return kinds_; }
   std::string ns() const { return ns_.empty() ? usual_ns_ : ns_; }
   bool was_given_namespace() const { return !ns_.empty(); }

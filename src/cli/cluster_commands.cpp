@@ -135,6 +135,13 @@ void add_access(Grammar& grammar) {
   add_text(command, "servers", login.servers, servers_summary)->required();
   add_text(command, "--token", login.token, token_summary);
   add_text(command, "--name", login.name, "For the context. Default: the first address");
+  auto& folder = grammar.keep<std::string>();
+  CLI::App& docker =
+      grammar.add_client_command(add_family(grammar, "config", "Set other clients up"), "docker",
+                                 "Print the variables that point docker here, for: eval \"$(drover config docker)\"",
+                                 [&](Client& client) { return run_config_docker(client, folder); });
+  add_text(docker, "--dir", folder, "Where to keep the certificate for a server on another host");
+
   CLI::App& context = add_family(grammar, "context", "Choose among the clusters that you have logged in to");
   grammar.add_command(context, "list", "List them", run_context_list);
   add_text(grammar.add_command(context, "use", "Make one the current one", [&] { return run_context_use(login.name); }),

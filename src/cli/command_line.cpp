@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/grammar.hpp"
 #include "cli/output.hpp"
+#include "formats/scale_command.hpp"
 #include "io/event_loop.hpp"
 #include "model/workload.hpp"
 
@@ -18,26 +19,27 @@ class CommandLine : Grammar {
     app.footer("Exit codes: 0 done, 1 failed, 2 bad usage or input (nothing changed), 3 done in part.");
     app.require_subcommand(0, 1);
     add_connection(app, "-n,--namespace");
+    add_text(app, "-f,--file", scale_.file, "A scale file, for scale");
     add_apply();
     add_readers();
     add_delete();
     add_edits();
+    add_scaling();
     add_attachments();
     add_cluster_commands(*this);
   }
 
   int run(int argc, char** argv) {
-    // CLI11 reads a word such as [a,b] as a list, so it must never see the command that exec is to run.
-    const Strings words(argv + 1, argv + argc);
-    auto dashes = std::ranges::find(words, "--");
-    if (std::find(words.begin(), dashes, "exec") == dashes) dashes = words.end();
-    if (dashes != words.end()) exec_.command.assign(dashes + 1, words.end());
+    Strings words(argv + 1, argv + argc);
+    if (const Result<> taken = take_own_words(words); !taken) return complain(taken.error());
     try {
-      app.parse(static_cast<int>(dashes - words.begin()) + 1, argv);
+      app.parse(Strings(words.rbegin(), words.rend()));
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app.exit(error);
       return complain({Code::bad_request, explain(error)});
     }
+    if (app.count("--file") > 0 && !app.got_subcommand("scale"))
+      return complain({Code::bad_request, "-f goes after the command, unless that is scale"});
     if (!chosen) {
       fmt::print(stderr, "{}", app.help());
       return exit_code::bad_input;
@@ -48,6 +50,28 @@ class CommandLine : Grammar {
   }
 
  private:
+  /// Takes out the words that CLI11 would misread.
+  Result<> take_own_words(Strings& words) {
+    // Each flag before the command has a value.
+    auto command = words.begin();
+    while (command != words.end() && command->starts_with('-'))
+      command +=
+          (command->size() == 2 || (command->starts_with("--") && !cut(*command, '='))) && command + 1 != words.end()
+              ? 2
+              : 1;
+    if (command == words.end()) return {};
+    if (const auto dashes = std::find(command, words.end(), "--"); *command == "exec" && dashes != words.end()) {
+      exec_.command.assign(dashes + 1, words.end());
+      words.erase(dashes, words.end());
+    } else if (*command == "scale") {
+      TRY_LET(read, read_scale_words({command + 1, words.end()}));
+      scale_.items = std::move(read.items);
+      words.erase(command + 1, words.end());
+      words.insert(words.end(), read.rest.begin(), read.rest.end());
+    }
+    return {};
+  }
+
   static int complain(const Error& error) {
     print_error(error);
     const bool is_input =
@@ -133,18 +157,40 @@ class CommandLine : Grammar {
         ->disable_flag_override()
         ->description("Taken as kubectl spells it; a label is always overwritten");
 
-    CLI::App& scale = add_client_command(app, "scale", "Set a workload's number of replicas",
-                                         [this](Client& client) { return run_scale(client, scale_); });
-    scale.add_option("workload", scale_.workload, "Its name")->required();
-    add_count(scale, "--to", scale_.to, most_replicas, "The number")->required();
-    add_wait(scale, scale_.wait, "Wait until they are ready");
-    add_dry_run(scale, scale_.dry_run, "Print the plan and change nothing")->excludes("--wait");
-
     CLI::App& secret = *app.add_subcommand("secret", "Work with Secrets")->require_subcommand(1);
     CLI::App& set = add_client_command(secret, "set", "Set values of a Secret, making it if need be",
                                        [this](Client& client) { return run_secret_set(client, name_, words_); });
     set.add_option("name", name_, "The Secret")->required();
     set.add_option("entries", words_, "KEY=VALUE, or KEY to read the value from standard input")->required();
+  }
+
+  void add_scaling() {
+    CLI::App& scale = add_client_command(app, "scale", "Add or remove replicas by filter, or set a workload's number",
+                                         [this](Client& client) { return run_scale(client, scale_); });
+    // These four are here for the help alone.
+    scale.add_option("-f,--filter", "KEY==VALUE or KEY!=VALUE, on a label, name or image. All must hold")
+        ->type_name("RULE");
+    scale.add_option("-n,--number", "How many to add to each workload that matches, or below 0, to remove")
+        ->type_name("N");
+    scale.add_option("-e,--env", "A variable, a constraint: or affinity: rule, or a setting, for the new replicas")
+        ->type_name("TEXT");
+    scale.add_option("-l,--label", "KEY=VALUE, for the new replicas")->type_name("TEXT");
+    add_text(scale, "--file", scale_.file, "A scale file, or - for standard input. Default: scale-file.yml");
+    CLI::Option* queue = scale.add_flag("--queue", scale_.queue, "Leave what finds no room waiting for it");
+    scale.add_option("workload", scale_.workload, "Its name, with --to");
+    add_count(scale, "--to", scale_.to, most_replicas, "Its number of replicas")->excludes(queue);
+    scale.add_flag("--wait", scale_.wait.wanted, "Wait until they are ready");
+    add_duration(scale, "--timeout", scale_.wait.timeout, "How long to wait, for each turn. Default: 5m");
+    add_dry_run(scale, scale_.dry_run, "Print the plan and change nothing")->excludes("--wait");
+    scale.footer(
+        "Several items, with ';' between them, take turns: drover scale -f app==new -n 5 ';' -f app==old -n -5");
+
+    CLI::App& extend = add_client_command(app, "extend", "Renew time slices",
+                                          [this](Client& client) { return run_extend(client, name_, extension_); });
+    extend.add_option("name", name_, "A workload, a replica, or batch/NAME")->required();
+    add_duration(extend, "--by", extension_, "Add this much. Default: a whole slice from now")
+        ->check(
+            [](const std::string& word) { return parse_duration(word) == 0ms ? "it must be more than nothing" : ""; });
   }
 
   void add_attachments() {
@@ -167,6 +213,7 @@ class CommandLine : Grammar {
 
   std::string name_;
   Strings words_;
+  Duration extension_{};
   ApplyOptions apply_;
   GetOptions get_;
   RemoveOptions remove_;

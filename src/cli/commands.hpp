@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "io/process.hpp"
 #include "model/node.hpp"
+#include "model/scale_request.hpp"
 
 namespace drover {
 
@@ -146,11 +147,17 @@ Exit run_why(Client& client, std::string target);
 
 struct ScaleOptions {
   std::string workload;
-  std::int64_t to = 0;
+  std::optional<std::int64_t> to;
+  std::vector<ScaleItem> items;
+  std::string file;
+  bool queue = false;
   bool dry_run = false;
   WaitOptions wait;
 };
 Exit run_scale(Client& client, ScaleOptions options);
+Exit run_extend(Client& client, std::string target, Duration by);
+/// `folder` may be empty.
+Exit run_config_docker(Client& client, std::string folder);
 
 struct LogsOptions {
   std::string target;

@@ -6,15 +6,15 @@
 namespace drover {
 namespace {
 
-std::string contexts_folder() {
+std::string contexts_path() { return settings_folder() + "/contexts.json"; }
+
+}  // namespace
+
+std::string settings_folder() {
   if (const auto config = environment_variable("XDG_CONFIG_HOME")) return *config + "/drover";
   const auto home = environment_variable("HOME");
   return home ? *home + "/.config/drover" : "";
 }
-
-std::string contexts_path() { return contexts_folder() + "/contexts.json"; }
-
-}  // namespace
 
 void Context::describe(Fields<Context>& fields) {
   fields.add("servers", &Context::servers);
@@ -29,7 +29,7 @@ void Contexts::describe(Fields<Contexts>& fields) {
 }
 
 Result<Contexts> Contexts::load() {
-  if (contexts_folder().empty() || !exists(contexts_path())) return Contexts();
+  if (settings_folder().empty() || !exists(contexts_path())) return Contexts();
   TRY_LET(text, read_file(contexts_path(), 1U << 20U));
   Result<Contexts> contexts = decode<Contexts>(text, "contexts");
   if (contexts && !contexts->current.empty() && !contexts->all.contains(contexts->current))
@@ -40,9 +40,9 @@ Result<Contexts> Contexts::load() {
 }
 
 Result<> Contexts::save() const {
-  if (contexts_folder().empty())
+  if (settings_folder().empty())
     return fail(Code::failed, "there is nowhere to keep the context; set HOME or XDG_CONFIG_HOME");
-  TRY(make_private_folder(contexts_folder()));
+  TRY(make_private_folder(settings_folder()));
   return write_private_file(contexts_path(), to_indented_json(parse_json(encode(*this)).value()));
 }
 

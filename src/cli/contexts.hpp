@@ -7,6 +7,9 @@ namespace drover {
 /// The name that stands for the server on this host.
 inline constexpr std::string_view local_context = "local";
 
+/// Where this user's settings are kept. Empty if there is no such place.
+std::string settings_folder();
+
 struct Context {
   std::string servers;
   std::string token;

@@ -9,6 +9,7 @@ namespace drover {
 enum class DataFile : std::uint8_t {
   store,
   socket,
+  docker_socket,
   lock,
   cluster_key,
   node_name,
@@ -17,9 +18,9 @@ enum class DataFile : std::uint8_t {
   membership,
   assignments
 };
-constexpr std::array<std::string_view, 9> names_of(DataFile /*unused*/) {
-  return {"drover.db",   "drover.sock",     "lock",       "cluster.key", "node-name", "node.key",
-          "node-engine", "membership.json", "assignments"};
+constexpr std::array<std::string_view, 10> names_of(DataFile /*unused*/) {
+  return {"drover.db", "drover.sock", "docker.sock",     "lock",       "cluster.key", "node-name",
+          "node.key",  "node-engine", "membership.json", "assignments"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.

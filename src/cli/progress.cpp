@@ -21,6 +21,8 @@ std::string replica_standing(const Replica& replica) {
   if (!replica.is_placed()) return name + " has no node yet.";
   if (replica.is_ready()) return fmt::format("{} is ready on {}.", name, replica.spec.node);
   std::string line = fmt::format("{} on {} is {}", name, replica.spec.node, name_of(replica.status.phase));
+  if (replica.spec.claim)
+    line += fmt::format(" (its room is free once {} has exited)", join_some(replica.spec.claim->awaits));
   if (replica.spec.stop) line += fmt::format(" ({})", replica.spec.stop->reason);
   return line + (replica.status.message.empty() ? "." : ": " + replica.status.message);
 }
@@ -100,7 +102,7 @@ void print_plan(const Summary& plan) {
   if (plan.outdated > 0)
     say(fmt::format("{}: replace {}, one at a time", plan.name, counted(plan.outdated, "outdated replica")));
   for (const Obstacle& obstacle : plan.obstacles) {
-    if (obstacle.reason != "Stopping")
+    if (obstacle.reason != "Stopping" && obstacle.reason != "Seizing")
       say(fmt::format("{}: {} of {} placed. {}", plan.name, plan.placed, plan.desired, obstacle.message));
   }
 }

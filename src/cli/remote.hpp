@@ -15,6 +15,7 @@ class Remote {
   Task<Result<StreamPtr>> connect();
   /// The next `connect` begins with another.
   void move_on() { current_ = (current_ + 1) % servers_.size(); }
+  const Endpoint& current() const { return servers_[current_]; }
   std::size_t size() const { return servers_.size(); }
 
  private:

@@ -111,7 +111,10 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
     CO_TRY(co_await lead_alone(post, std::move(store)));
   }
   CO_TRY_LET(socket, Listener::open(loop, folder.path_of(DataFile::socket)));
+  CO_TRY_LET(docker_socket, Listener::open(loop, folder.path_of(DataFile::docker_socket)));
   Scope doors(loop);
+  doors.spawn(
+      docker_socket->serve_each([&](StreamPtr connection) { return front->serve_docker(std::move(connection)); }));
   doors.spawn(socket->serve_each([&](StreamPtr connection) { return front->serve_local(std::move(connection)); }));
   if (reach.listener)
     doors.spawn(

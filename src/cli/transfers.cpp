@@ -15,7 +15,7 @@
 namespace drover {
 namespace {
 
-Task<Result<std::int64_t>> pour(Stream& source, const DraftFile* file) {
+Task<Result<std::int64_t>> save(Stream& source, const DraftFile* file) {
   for (std::int64_t size = 0;;) {
     Result<std::string> bytes = co_await source.read();
     if (!bytes) co_return while_doing("it was cut off", bytes.error());
@@ -33,14 +33,14 @@ Task<Result<std::int64_t>> download(Client& client, HttpRequest request, std::st
     if (is_terminal(STDOUT_FILENO))
       co_return fail(Code::bad_request, "this is not for a terminal; name a file, or redirect the output");
     CO_TRY_LET(reply, co_await client.open(std::move(request)));
-    co_return co_await pour(*reply, nullptr);
+    co_return co_await save(*reply, nullptr);
   }
   // So that the draft is removed.
   Signals ended(co_await CurrentLoop(), {SIGINT, SIGTERM, SIGHUP});
   const Error interrupted{Code::failed, "interrupted"};
   CO_TRY_LET(file, DraftFile::begin(path));
   CO_TRY_LET(reply, co_await unless(ended.next(), interrupted, client.open(std::move(request))));
-  CO_TRY_LET(size, co_await unless(ended.next(), interrupted, pour(*reply, &file)));
+  CO_TRY_LET(size, co_await unless(ended.next(), interrupted, save(*reply, &file)));
   CO_TRY(file.finish());
   co_return size;
 }

@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include <algorithm>
+
 #include "model/config.hpp"
 #include "model/privileges.hpp"
 
@@ -12,10 +14,24 @@ Failure refuse(const Caller& caller, std::string_view action) {
   return fail(Code::forbidden, "the {} token {} may not {}", name_of(caller.role), quote(caller.token), action);
 }
 
-Result<> check_revision(const Caller& caller, const RevisionView& view, const Allowance& allowed,
+Result<Caller> caller_with(const Token& token, Time now) {
+  if (token.has_expired(now))
+    return fail(Code::unauthorized, "the token {} expired at {}", quote(token.meta.name),
+                format_time(token.status.expires));
+  return Caller{token.spec.role, token.spec.ns, token.meta.name, token.meta.uid};
+}
+
+Estate estate_of(const State& state, const std::string& ns) {
+  Estate own{ns};
+  for (const ObjectPtr& network : state.list(Network::info(), ns))
+    own.networks.push_back(network->as<Network>()->spec.engine_name);
+  return own;
+}
+
+Result<> check_revision(const State& state, const Caller& caller, const RevisionView& view, const Allowance& allowed,
                         std::string_view action) {
   Faults faults(view.revision->title(), Source::user);
-  check_privileges(view.revision->spec.replica_template, allowed, faults);
+  check_privileges(view.revision->spec.replica_template, allowed, faults, estate_of(state, view.revision->meta.ns));
   if (const Result<> within = faults.result(); !within)
     return refuse(caller, fmt::format("{}, because of {}", action, within.error().message));
   return {};
@@ -25,12 +41,8 @@ Result<> check_readers(const State& state, const Caller& caller, const Object& i
   const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
   for (const ObjectPtr& revision : state.list(Revision::info(), input.meta.ns)) {
     const RevisionView& view = state.revision(input.meta.ns, revision->meta.name);
-    const auto* owner = revision->meta.owners->empty()
-                            ? nullptr
-                            : state.get<Workload>(input.meta.ns, revision->meta.owners->front().name);
-    const bool is_in_use = view.users > 0 || (owner != nullptr && owner->status.revision == revision->meta.name);
-    if (is_in_use && std::ranges::any_of(view.needs.inputs, is_this))
-      TRY(check_revision(caller, view, allowed, "write " + input.title()));
+    if (state.is_in_use(*view.revision) && std::ranges::any_of(view.needs.inputs, is_this))
+      TRY(check_revision(state, caller, view, allowed, "write " + input.title()));
   }
   return {};
 }
@@ -45,10 +57,14 @@ Result<Caller> authenticate(const State& state, std::string_view token, Time now
   if (known == nullptr || known->status.hash.size() != hash.size() ||
       sodium_memcmp(known->status.hash.data(), hash.data(), hash.size()) != 0)
     return fail(Code::unauthorized, "the token {} has been revoked, or is not one of this cluster", quote(given->name));
-  if (known->has_expired(now))
-    return fail(Code::unauthorized, "the token {} expired at {}", quote(given->name),
-                format_time(known->status.expires));
-  return Caller{known->spec.role, known->spec.ns, known->meta.name, known->meta.uid};
+  return caller_with(*known, now);
+}
+
+Result<Caller> holder_of(const State& state, std::string_view token_uid, Time now) {
+  for (const ObjectPtr& object : state.list(Token::info())) {
+    if (object->meta.uid == token_uid) return caller_with(*object->as<Token>(), now);
+  }
+  return fail(Code::unauthorized, "the token that this certificate was made for has been revoked");
 }
 
 Result<> require_admin(const Caller& caller, std::string_view action) {
@@ -74,12 +90,16 @@ Result<> check_reach(const State& state, const Caller& caller, const Object& obj
   const Quota* quota = state.quota_of(object.meta.ns);
   const Allowance allowed = quota == nullptr ? Allowance() : quota->spec.allow;
   if (const auto* replica = object.as<Replica>())
-    return check_revision(caller, state.revision_of(*replica), allowed, "enter or change " + object.title());
+    return check_revision(state, caller, state.revision_of(*replica), allowed, "enter or change " + object.title());
+  if (object.as<Revision>() != nullptr)
+    return check_revision(state, caller, state.revision(object.meta.ns, object.meta.name), allowed, "run this");
   if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr)
     return check_readers(state, caller, object, allowed);
   Faults faults(object.kind().name, Source::user);
   const Faults::Inside inside(faults, object.as<Workload>() != nullptr ? "spec.template" : "spec");
-  if (const auto* workload = object.as<Workload>()) check_privileges(workload->spec.replica_template, allowed, faults);
+  if (const auto* workload = object.as<Workload>())
+    check_privileges(workload->spec.replica_template, allowed, faults, estate_of(state, object.meta.ns));
+  if (const auto* network = object.as<Network>()) check_privileges(network->spec, allowed, faults);
   if (const auto* volume = object.as<Volume>()) check_privileges(volume->spec, allowed, faults);
   Result<> within = faults.result();
   if (!within) within.error().code = Code::forbidden;

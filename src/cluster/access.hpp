@@ -16,6 +16,8 @@ struct Caller {
 };
 
 Result<Caller> authenticate(const State& state, std::string_view token, Time now);
+/// For one who has shown a certificate that was made for a Token.
+Result<Caller> holder_of(const State& state, std::string_view token_uid, Time now);
 
 enum class Verb : std::uint8_t { read, write };
 

@@ -3,6 +3,7 @@
 #include "base/encoding.hpp"
 #include "cluster/deletion.hpp"
 #include "model/config.hpp"
+#include "model/scale_request.hpp"
 #include "model/selector.hpp"
 #include "model/token.hpp"
 
@@ -33,6 +34,20 @@ void check_new_selector(const State& state, const Workload& current, const Label
                                                    "labels first, and the selector once the update is done",
                                                    counted(count, "running replica"), format_labels(labels)));
   }
+}
+
+void check_mode(const WorkloadSpec& spec, Faults& faults) {
+  if (spec.is_manual()) faults.add("spec.mode", "only docker run makes manual workloads");
+}
+
+void check_new_spec(const State& state, const Workload& current, const WorkloadSpec& spec, Faults& faults) {
+  check_mode(spec, faults);
+  check_new_selector(state, current, spec.selector, faults);
+  const std::vector<const Batch*> batches = state.batches_of(current);
+  if (!batches.empty() && (spec.per != Per::cluster || spec.is_auto()))
+    faults.add(
+        spec.is_auto() ? "spec.replicas" : "spec.per",
+        fmt::format("batches need a number of replicas and per: cluster; first delete {}", batches.front()->title()));
 }
 
 /// Drover writes the status of its own kinds, so a document's is dropped, as `get` may have printed it.
@@ -78,6 +93,8 @@ void check_what_is_fixed(const Object& current, const Object& next, bool body_ch
       faults.add("spec", "Drover writes this; you can change only labels and annotations");
     if (!same(*next.meta.owners, *current.meta.owners)) faults.add("metadata.ownerReferences", "Drover writes this");
   }
+  if (body_changed && (current.as<Network>() != nullptr || current.as<ScaleRequest>() != nullptr))
+    faults.add("spec", "it cannot be changed");
   if (const auto* volume = current.as<Volume>(); volume != nullptr && body_changed && !volume->status.node.empty()) {
     faults.add("spec", fmt::format("it cannot be changed, since the volume is on {} already", volume->status.node));
   }
@@ -105,7 +122,8 @@ Result<> check_size(const Object& object, Faults& faults) {
 }  // namespace
 
 bool is_user_made(const Kind& kind) {
-  return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info();
+  return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info() &&
+         &kind != &Batch::info();
 }
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {
@@ -133,6 +151,7 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   TRY_LET(object, read_given(kind, std::move(document), faults));
   object->meta.resource_version = {};
   object->meta.deleted = {};
+  if (const auto* workload = object->as<Workload>()) check_mode(workload->spec, faults);
   check_namespace(transaction.state(), *object, faults);
   check_owners(transaction, *object, faults);
   TRY(faults.result());
@@ -166,8 +185,13 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   if (body_changed && meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted", current.title());
   if (after == before) return Admitted{&current, Outcome::unchanged, faults.warnings()};
   check_what_is_fixed(current, *next, body_changed, faults);
-  if (const auto* workload = current.as<Workload>())
-    check_new_selector(transaction.state(), *workload, next->as<Workload>()->spec.selector, faults);
+  if (const auto* workload = current.as<Workload>(); workload != nullptr && body_changed) {
+    if (workload->spec.is_manual())
+      return fail(Code::conflict,
+                  "{} holds containers from docker run; choose another name, or scale them with drover scale -f",
+                  current.title());
+    check_new_spec(transaction.state(), *workload, next->as<Workload>()->spec, faults);
+  }
   if (!same(*meta.owners, *current.meta.owners)) check_owners(transaction, *next, faults);
   TRY(check_size(*next, faults));
   if (body_changed) ++meta.generation;

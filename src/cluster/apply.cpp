@@ -4,6 +4,7 @@
 
 #include "cluster/relations.hpp"
 #include "model/config.hpp"
+#include "model/scale_request.hpp"
 
 namespace drover {
 namespace {
@@ -62,6 +63,8 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
                 own_namespace.exists() ? own_namespace.text() : std::string(usual_namespace), ""));
   if (kind == &Token::info())
     return invalid_field(kind->name, "kind", "its secret is shown once, so make it with drover token create");
+  if (kind == &ScaleRequest::info())
+    return invalid_field(kind->name, "kind", "it is an order and not a state, so give it with drover scale");
   TRY(normalize(*kind, document));
   // With no usable metadata, creation says what is wrong.
   if (Peek(document)["metadata"]["name"].text().empty()) return create_object(transaction, *kind, std::move(document));

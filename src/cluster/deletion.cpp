@@ -1,5 +1,7 @@
 #include "cluster/deletion.hpp"
 
+#include <algorithm>
+
 #include "model/config.hpp"
 
 namespace drover {
@@ -39,7 +41,7 @@ Result<> delete_workload(Transaction& transaction, const Workload& workload, Del
     mark_deleted(transaction, workload);
     return {};
   }
-  for (const Replica* replica : snapshot_of(transaction.state().replicas_of(workload).all)) {
+  for (const Replica* replica : transaction.state().replicas_of(workload).members()) {
     options.orphan ? release_replica(transaction, *replica) : finish_deletion(transaction, *replica);
   }
   finish_deletion(transaction, workload);
@@ -64,23 +66,38 @@ Result<> delete_volume(Transaction& transaction, const Volume& volume, DeleteOpt
 
 Result<> delete_revision(Transaction& transaction, const Revision& revision) {
   const State& state = transaction.state();
-  const auto* owner = revision.meta.owners->empty()
-                          ? nullptr
-                          : state.get<Workload>(revision.meta.ns, revision.meta.owners->front().name);
-  if (state.revision(revision.meta.ns, revision.meta.name).users > 0 ||
-      (owner != nullptr && owner->status.revision == revision.meta.name)) {
+  if (state.is_in_use(revision)) {
     return fail(Code::conflict, "{} is in use", revision.title());
   }
   finish_deletion(transaction, revision);
   return {};
 }
 
+Result<> delete_batch(Transaction& transaction, const Batch& batch) {
+  if (batch.meta.owners->empty()) {
+    finish_deletion(transaction, batch);
+  } else {
+    mark_deleted(transaction, transaction.edit(batch, [](Batch& emptied) { emptied.spec.replicas = 0; }));
+  }
+  return {};
+}
+
+Result<> delete_network(Transaction& transaction, const Network& network, DeleteOptions options) {
+  const std::vector<const Replica*> users = transaction.state().users_of(network);
+  if (!users.empty() && !options.force)
+    return fail(Code::conflict, "{} is in use by {}", network.title(), users.front()->title());
+  finish_deletion(transaction, network);
+  return {};
+}
+
 Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions options) {
-  const ReplicaSet& replicas = transaction.state().node(node.meta.name)->replicas;
+  const std::vector<const Replica*> replicas = transaction.state().node(node.meta.name)->members();
   if (!options.force && !replicas.empty()) {
-    return fail(Code::conflict, "{} is {} and has {}; {} it first, or force the removal", node.title(),
+    return fail(Code::conflict, "{} is {} and has {}; {} first, or force the removal", node.title(),
                 name_of(node.status.phase), counted(std::ssize(replicas), "replica"),
-                node.is_ready() ? "drain" : "fence");
+                !node.is_ready()                                   ? "fence it"
+                : std::ranges::all_of(replicas, &Replica::is_idle) ? "they are stopped, so delete them"
+                                                                   : "drain it");
   }
   if (!options.force && node.is_ready() && !node.status.identity.joined)
     return fail(Code::conflict, "{} is a server's own, and would come back; restart that server with --no-node first",
@@ -118,7 +135,7 @@ Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteO
     if (const auto* workload = state.get<Workload>(ns.meta.name, listed->meta.name))
       TRY(delete_workload(transaction, *workload, options));
   }
-  for (const Replica* stray : snapshot_of(state.strays_in(ns.meta.name).all))
+  for (const Replica* stray : state.strays_in(ns.meta.name).members())
     TRY(delete_replica(transaction, *stray, options));
   finish_namespace(transaction, ns.meta.name);
   return {};
@@ -129,16 +146,21 @@ Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteO
 Result<> delete_object(Transaction& transaction, const Object& object, DeleteOptions options) {
   if (options.data && object.as<Volume>() == nullptr)
     return fail(Code::bad_request, "only a volume has data to destroy");
+  if (const auto* workload = object.as<Workload>(); workload != nullptr && workload->spec.is_manual() && options.orphan)
+    return fail(Code::bad_request, "containers from docker run cannot outlive their workload");
   if (options.orphan) {
     for (const Object* orphan : disown_dependents(transaction, object)) {
       // A revision is kept for its workload or its replicas, and for nothing else.
       if (const auto* revision = orphan->as<Revision>()) (void)delete_revision(transaction, *revision);
+      if (orphan->as<Batch>() != nullptr) finish_deletion(transaction, *orphan);
     }
   }
   if (const auto* replica = object.as<Replica>()) return delete_replica(transaction, *replica, options);
   if (const auto* workload = object.as<Workload>()) return delete_workload(transaction, *workload, options);
   if (const auto* volume = object.as<Volume>()) return delete_volume(transaction, *volume, options);
   if (const auto* revision = object.as<Revision>()) return delete_revision(transaction, *revision);
+  if (const auto* batch = object.as<Batch>()) return delete_batch(transaction, *batch);
+  if (const auto* network = object.as<Network>()) return delete_network(transaction, *network, options);
   if (const auto* node = object.as<Node>()) return delete_node(transaction, *node, options);
   if (const auto* ns = object.as<Namespace>()) return delete_namespace(transaction, *ns, options);
   finish_deletion(transaction, object);
@@ -159,9 +181,15 @@ void finish_deletion(Transaction& transaction, const Object& object) {
   }
 }
 
+void forget_container(Transaction& transaction, const Replica& replica) {
+  const Workload* owner = transaction.state().owner_of(replica);
+  finish_deletion(transaction, replica);
+  if (owner != nullptr && owner->spec.is_manual() && transaction.state().replicas_of(*owner).empty())
+    mark_deleted(transaction, *owner);
+}
+
 void forget_replicas_on(Transaction& transaction, std::string_view node) {
-  for (const Replica* replica : snapshot_of(transaction.state().node(node)->replicas))
-    finish_deletion(transaction, *replica);
+  for (const Replica* replica : transaction.state().node(node)->members()) finish_deletion(transaction, *replica);
 }
 
 void finish_namespace(Transaction& transaction, std::string_view name) {
@@ -174,25 +202,6 @@ void finish_namespace(Transaction& transaction, std::string_view name) {
     for (const ObjectPtr& object : state.list(*kind, name)) transaction.erase(*object);
   }
   finish_deletion(transaction, *ns);
-}
-
-void begin_stop(Transaction& transaction, const Replica& replica, std::string_view reason, Successor successor) {
-  if (!replica.is_placed()) return finish_deletion(transaction, replica);
-  if (replica.is_stopping()) return;
-  const Workload* owner = transaction.state().owner_of(replica);
-  const StopPolicy policy = owner == nullptr ? StopPolicy() : owner->spec.stop;
-  // The wait is for those that may be serving someone.
-  const Duration wait = replica.status.phase == Phase::running ? policy.wait : 0s;
-  transaction.edit(replica, [&](Replica& stopping) {
-    stopping.meta.deleted = transaction.now();
-    stopping.spec.state = DesiredState::stopped;
-    stopping.spec.stop.emplace({std::string(reason), wait > 0s ? StopStep::waiting : StopStep::terminating,
-                                transaction.now() + wait, policy.timeout, successor == Successor::due});
-    stopping.status.ready = false;
-    if (stopping.is_lost()) return;
-    stopping.status.phase = Phase::stopping;
-    stopping.status.reason = stopping.status.message = "";
-  });
 }
 
 void release_replica(Transaction& transaction, const Replica& replica) {

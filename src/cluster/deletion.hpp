@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/stopping.hpp"
 #include "cluster/transaction.hpp"
 
 namespace drover {
@@ -19,16 +20,14 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
 /// Erases an object that has nothing left to wait for, and deletes what it alone owned.
 void finish_deletion(Transaction& transaction, const Object& object);
 
+/// For a container that a client of Docker has removed. Its workload goes with its last one.
+void forget_container(Transaction& transaction, const Replica& replica);
+
 /// For a node that is taken to be dead: its replicas go without word that they have exited.
 void forget_replicas_on(Transaction& transaction, std::string_view node);
 /// Finishes with a namespace that is being deleted, if its containers have all gone.
 void finish_namespace(Transaction& transaction, std::string_view name);
 
-enum class Successor : std::uint8_t { none, due };
-
-/// The one way into the stop state machine. A replica that has no node has nothing to stop, and is erased.
-void begin_stop(Transaction& transaction, const Replica& replica, std::string_view reason,
-                Successor successor = Successor::none);
 void release_replica(Transaction& transaction, const Replica& replica);
 
 }  // namespace drover

@@ -45,7 +45,7 @@ void check_data(const State& state, const Caller& caller, const Workload& worklo
   }
   if (workload.spec.has_many_shares() || !state.seat_volumes_of(workload).empty()) return;
   for (const std::string& name : needs.engine_volumes) {
-    const Whereabouts place = locate_engine_volume(state, name, workload.spec.placement);
+    const Whereabouts place = locate_engine_volume(state, workload.meta.ns, name, workload.spec.placement);
     if (!place.objection.empty()) faults.add("spec.template.containers", place.objection);
   }
 }
@@ -68,6 +68,9 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
     if (other.get() != &object)
       faults.add("metadata.name", fmt::format("the namespace has {} already; change that", other->title()));
   }
+  if (const auto* network = object.as<Network>();
+      network != nullptr && state.networks_called(network->spec.engine_name).size() > 1)
+    faults.add("spec.engineName", "another Network has this name already");
   std::ranges::copy(faults.warnings(), std::back_inserter(admitted.warnings));
   return faults.result();
 }

@@ -1,6 +1,5 @@
 #include "cluster/transaction.hpp"
 
-#include <ranges>
 #include <unordered_map>
 
 namespace drover {
@@ -11,10 +10,15 @@ Transaction::Transaction(Cluster& cluster) : cluster_(cluster), now_(cluster.loo
 
 Transaction::~Transaction() {
   if (committed_) return;
-  for (const Step& step : std::views::reverse(steps_)) {
+  roll_back_to(0);
+  cluster_.in_transaction_ = false;
+}
+
+void Transaction::roll_back_to(std::size_t mark) {
+  for (; steps_.size() > mark; steps_.pop_back()) {
+    const Step& step = steps_.back();
     step.before ? cluster_.state_.put(step.before) : cluster_.state_.erase(*step.after);
   }
-  cluster_.in_transaction_ = false;
 }
 
 const Object& Transaction::latest(const Object& object) const {

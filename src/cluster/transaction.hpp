@@ -40,6 +40,10 @@ class Transaction {
   }
   void erase(const Object& object);
 
+  /// A point to go back to. What is made or edited after it dies with the going back.
+  std::size_t mark() const { return steps_.size(); }
+  void roll_back_to(std::size_t mark);
+
   /// Each object that differs becomes one change, however often it was edited. It fails only while the store does.
   Result<> commit();
 

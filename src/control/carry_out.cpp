@@ -1,12 +1,121 @@
 #include "control/carry_out.hpp"
 
+#include <algorithm>
+
 #include "cluster/deletion.hpp"
+#include "cluster/events.hpp"
+#include "decide/seizing.hpp"
 #include "state/whereabouts.hpp"
 
 namespace drover {
 namespace {
 
-/// Records where the replica's data will be, in the same change that sends it there.
+/// Stops the victims among `awaits`, and gives the claim that waits for them all.
+Boxed<Claim> claim_room(Transaction& transaction, const Fit::Gone& awaits, const std::string& claimant,
+                        Summary& summary) {
+  const State& state = transaction.state();
+  Boxed<Claim> claim;
+  for (const Replica* awaited : awaits) {
+    const auto latest = [&] { return state.get<Replica>(awaited->meta.ns, awaited->meta.name); };
+    if (latest() != nullptr && !latest()->is_stopping() && latest()->is_placed() && !latest()->is_idle()) {
+      summary.seizures.push_back(
+          {awaited->meta.ns, awaited->owner() == nullptr ? "" : awaited->owner()->name, awaited->meta.name,
+           awaited->docker_name(state.revision_of(*awaited).revision->spec.replica_template.containers.front().name),
+           awaited->spec.node});
+      seize(transaction, *latest(), awaited->meta.ns == summary.ns ? claimant : qualified(summary.ns, claimant));
+    }
+    if (latest() == nullptr || !latest()->is_stopping()) continue;
+    claim.ensure().awaits.push_back(qualified(awaited->meta.ns, awaited->meta.name));
+    claim->until = std::max(claim->until, latest()->spec.stop->latest_exit() + claim_patience);
+  }
+  return claim;
+}
+
+/// `replica` is not in the state yet, or is a copy of one that is.
+void give_room(const State& state, Replica& replica, const std::string& node, const Boxed<Claim>& claim,
+               Summary& summary) {
+  Fit::Gone leaving;
+  for (const std::string& key : claim.or_default().awaits) {
+    const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
+    leaving.push_back(state.get<Replica>(ns, name));
+  }
+  if (!replica.is_placed()) assign(state, replica, node, leaving);
+  if (replica.spec.manual) order_start(replica);
+  replica.spec.state = DesiredState::running;
+  replica.spec.claim = claim;
+  replica.status.phase = Phase::starting;
+  replica.status.reason = replica.status.message = "";
+  ++summary.starts[node];
+}
+
+void move_stops_along(Transaction& transaction, const Plan& plan) {
+  for (const Replica* replica : plan.write_offs)
+    transaction.edit(*replica, [](Replica& next) { next.spec.stop->replace = false; });
+  for (const auto& [replica, step] : plan.advances) {
+    transaction.edit(*replica, [&](Replica& next) {
+      Stop& stop = *next.spec.stop;
+      stop.step = step;
+      stop.has_exited |= step == StopStep::reporting;
+      stop.replace &= step != StopStep::reporting;
+    });
+  }
+  for (const Replica* replica : plan.rests) transaction.edit(*replica, [](Replica& next) { next.spec.stop.reset(); });
+  for (const Replica* replica : plan.removals) {
+    replica->spec.stop.or_default().reason == removed_by_docker ? forget_container(transaction, *replica)
+                                                                : finish_deletion(transaction, *replica);
+  }
+}
+
+void set_clocks(Transaction& transaction, const Plan& plan, const Workload& workload) {
+  for (const auto& [replica, ends] : plan.timings)
+    transaction.edit(*replica, [&](Replica& next) { next.spec.slice_ends = ends; });
+  for (const Plan::Timekeeping& kept : plan.timekeeping) {
+    const auto set = [&](auto& owner) { owner.status.clocks = kept.clocks; };
+    const Batch* batch = transaction.state().batch_of(workload, kept.share);
+    batch == nullptr ? void(transaction.edit(workload, set)) : void(transaction.edit(*batch, set));
+    if (kept.expired > 0) lower_count(transaction, workload, kept.share, kept.expired);
+  }
+}
+
+std::string free_name(Transaction& transaction, const Workload& workload) {
+  const State& state = transaction.state();
+  while (true) {
+    std::string name = fmt::format("{}-{}", workload.meta.name, transaction.random().name_suffix());
+    if (state.get<Replica>(workload.meta.ns, name) == nullptr && state.volumes_of_seat(workload.meta.ns, name).empty())
+      return name;
+  }
+}
+
+void start_replicas(Transaction& transaction, const Plan& plan, const Workload& workload, Summary& summary) {
+  const State& state = transaction.state();
+  Replica pattern;
+  pattern.meta.ns = workload.meta.ns;
+  pattern.meta.owners.edit() = {workload.as_owner()};
+  for (const Plan::Start& start : plan.starts) {
+    if (const std::string& revision = state.revision_for(workload, start.share); revision != pattern.spec.revision) {
+      pattern.spec.revision = revision;
+      pattern.meta.labels = Shared(state.revision_of(pattern).revision->spec.replica_template.labels);
+    }
+    Replica replica = pattern;
+    replica.meta.name = free_name(transaction, workload);
+    replica.spec.seat = start.seat.empty() ? replica.meta.name : start.seat;
+    replica.spec.share = start.share;
+    replica.spec.replaces = start.replaces;
+    replica.spec.cause = start.cause;
+    if (start.cause != Handover::update)
+      summary.moves.push_back({start.replaces,
+                               transaction.state().get<Replica>(workload.meta.ns, start.replaces)->spec.node,
+                               start.node, start.cause});
+    if (!start.node.empty())
+      give_room(state, replica, start.node, claim_room(transaction, start.awaits, workload.meta.name, summary),
+                summary);
+    const Replica& made = transaction.create(std::move(replica));
+    if (made.is_placed()) bind_data(transaction, made, summary);
+  }
+}
+
+}  // namespace
+
 void bind_data(Transaction& transaction, const Replica& replica, Summary& summary) {
   const State& state = transaction.state();
   const Needs& needs = state.revision_of(replica).needs;
@@ -33,57 +142,40 @@ void bind_data(Transaction& transaction, const Replica& replica, Summary& summar
         bound.status.seen = exists;
       });
   }
-  if (needs.host_data.empty()) return;
+  // A seat is for a successor to take, and a container from `docker run` has none.
+  if (needs.host_data.empty() || replica.spec.manual) return;
   Volume marker = seat_volume(replica, seat_volume_name(replica.spec.seat, join(needs.host_data, "\n")));
   marker.status.host_paths = needs.host_data;
   if (state.get<Volume>(marker.meta.ns, marker.meta.name) == nullptr) transaction.create(std::move(marker));
 }
 
-void assign(const State& state, Replica& replica, const std::string& node, Summary& summary) {
-  if (const std::int64_t gpus = state.revision_of(replica).needs.resources[gpu_resource]; gpus > 0) {
-    const Strings free = state.node(node)->free_gpus();
-    ensure(std::ssize(free) >= gpus);
-    replica.spec.gpus.assign(free.begin(), free.begin() + gpus);
-  }
+void assign(const State& state, Replica& replica, const std::string& node, const Fit::Gone& awaits) {
   replica.spec.node = node;
-  replica.status.phase = Phase::starting;
-  ++summary.starts[node];
+  const Needs& needs = state.revision_of(replica).needs;
+  if (needs.resources[gpu_resource] == 0) return;
+  Strings& own = replica.spec.gpus = needs.gpus;
+  for (const std::string& gpu :
+       needs.wants_all_gpus ? state.node(node)->node->status.gpus : state.node(node)->free_gpus(awaits)) {
+    if ((needs.wants_all_gpus || std::ssize(own) < needs.resources[gpu_resource]) && std::ranges::count(own, gpu) == 0)
+      own.push_back(gpu);
+  }
+  ensure(std::ssize(own) >= needs.resources[gpu_resource]);
 }
 
-std::string free_name(Transaction& transaction, const Workload& workload) {
-  const State& state = transaction.state();
-  while (true) {
-    std::string name = fmt::format("{}-{}", workload.meta.name, transaction.random().name_suffix());
-    if (state.get<Replica>(workload.meta.ns, name) == nullptr && state.volumes_of_seat(workload.meta.ns, name).empty())
-      return name;
+void record_actions(Transaction& transaction, const Workload& workload, const Summary& summary) {
+  for (const auto& [reason, message] : summary.actions())
+    record_event(transaction, workload, Severity::normal, reason, message);
+  std::map<std::pair<std::string, std::string>, Strings> lost;
+  for (const Summary::Seized& one : summary.seizures)
+    lost[{one.ns, one.workload}].push_back(one.name + " on " + one.node);
+  for (const auto& [key, names] : lost) {
+    if (const auto* victim = transaction.state().get<Workload>(key.first, key.second))
+      record_event(
+          transaction, *victim, Severity::warning, "Seized",
+          fmt::format("{} has seized {}", key.first == summary.ns ? summary.name : qualified(summary.ns, summary.name),
+                      join_some(names, 5)));
   }
 }
-
-void start_replicas(Transaction& transaction, const Plan& plan, const Workload& workload, Summary& summary) {
-  Replica pattern;
-  pattern.meta.ns = workload.meta.ns;
-  pattern.meta.labels.edit() =
-      transaction.state().revision(workload.meta.ns, workload.status.revision).revision->spec.replica_template.labels;
-  pattern.meta.owners.edit() = {workload.as_owner()};
-  pattern.spec.revision = workload.status.revision;
-  for (const Plan::Start& start : plan.starts) {
-    Replica replica = pattern;
-    replica.meta.name = free_name(transaction, workload);
-    replica.spec.seat = start.seat.empty() ? replica.meta.name : start.seat;
-    replica.spec.share = start.share;
-    replica.spec.replaces = start.replaces;
-    replica.spec.cause = start.cause;
-    if (start.cause != Handover::update)
-      summary.moves.push_back({start.replaces,
-                               transaction.state().get<Replica>(workload.meta.ns, start.replaces)->spec.node,
-                               start.node, start.cause});
-    if (!start.node.empty()) assign(transaction.state(), replica, start.node, summary);
-    const Replica& made = transaction.create(std::move(replica));
-    if (made.is_placed()) bind_data(transaction, made, summary);
-  }
-}
-
-}  // namespace
 
 Volume seat_volume(const Replica& replica, std::string name) {
   Volume volume;
@@ -102,24 +194,24 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
       next.spec.replaces.clear();
       next.spec.cause = {};
     });
-  for (const Replica* replica : plan.write_offs) {
-    transaction.edit(*replica, [](Replica& next) { next.spec.stop->replace = false; });
-  }
-  for (const Replica* replica : plan.terminations) {
-    transaction.edit(*replica, [](Replica& next) { next.spec.stop->step = StopStep::terminating; });
-  }
-  for (const Replica* replica : plan.removals) finish_deletion(transaction, *replica);
-  for (const auto& [replica, reason, replace] : plan.stops) {
-    begin_stop(transaction, *replica, reason, replace ? Successor::due : Successor::none);
+  move_stops_along(transaction, plan);
+  for (const Replica* replica : plan.arrivals)
+    transaction.edit(*replica, [](Replica& next) { next.spec.claim.reset(); });
+  for (const Replica* replica : plan.retreats) withdraw_claim(transaction, *replica);
+  for (const auto& [replica, reason, replace, remains] : plan.stops) {
+    begin_stop(transaction, *replica, reason, {replace, remains});
     summary.stops.push_back({replica->meta.name, replica->spec.node, reason});
   }
-  for (const Plan::Placement& placement : plan.placements) {
-    bind_data(transaction,
-              transaction.edit(*placement.replica,
-                               [&](Replica& next) { assign(transaction.state(), next, placement.node, summary); }),
-              summary);
+  for (const auto& [replica, node, awaits] : plan.placements) {
+    const Boxed<Claim> claim =
+        claim_room(transaction, awaits, workload == nullptr ? replica->meta.name : workload->meta.name, summary);
+    bind_data(
+        transaction,
+        transaction.edit(*replica, [&](Replica& next) { give_room(transaction.state(), next, node, claim, summary); }),
+        summary);
   }
   if (workload == nullptr) return;
+  set_clocks(transaction, plan, *workload);
   for (const Replica* replica : plan.adoptions) {
     transaction.edit(*replica, [&](Replica& next) { next.meta.owners.edit() = {workload->as_owner()}; });
     for (const Volume* volume :

@@ -2,11 +2,20 @@
 
 #include "cluster/transaction.hpp"
 #include "control/summary.hpp"
+#include "decide/fit.hpp"
 
 namespace drover {
 
 /// Makes the plan's changes, and adds them to `summary`. `workload` is null for a plan about strays.
 void carry_out(Transaction& transaction, const Plan& plan, const Workload* workload, Summary& summary);
+
+/// Adds events for what the summary says was done for the workload, and for those whose room it has seized.
+void record_actions(Transaction& transaction, const Workload& workload, const Summary& summary);
+
+/// Gives a replica its node and its GPUs there, as they are once those that it `awaits` have gone.
+void assign(const State& state, Replica& replica, const std::string& node, const Fit::Gone& awaits);
+/// Records where the replica's data will be, in the same change that sends it there.
+void bind_data(Transaction& transaction, const Replica& replica, Summary& summary);
 
 /// A Volume, yet to be created, for data that belongs to the seat of `replica` and lies on its node.
 Volume seat_volume(const Replica& replica, std::string name);

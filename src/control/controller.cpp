@@ -2,6 +2,7 @@
 
 #include "cluster/events.hpp"
 #include "control/reconcile.hpp"
+#include "control/scale_requests.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -11,6 +12,19 @@ namespace {
 constexpr Duration longest_sleep = 1min;
 /// What planning a workload costs even if nothing comes of it, in changes.
 constexpr std::int64_t effort_of_a_look = 40;
+
+/// The best priority among its replicas that wait for room, which may have terms of their own.
+std::int64_t urgency_of(const State& state, const Workload& workload) {
+  const Group& group = state.replicas_of(workload);
+  std::int64_t best = workload.spec.is_manual() ? worst_priority : state.priority_of(workload);
+  if (!workload.spec.is_manual() && group.in_batches == 0) return best;
+  for (const ReplicaSet* some : {&group.pending, &group.idle}) {
+    for (const Replica* replica : *some) {
+      if (!replica->is_placed() || replica->spec.start) best = std::min(best, state.priority_of(*replica));
+    }
+  }
+  return best;
+}
 
 }  // namespace
 
@@ -25,6 +39,8 @@ void Controller::reloaded() {
   for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) marked_.emplace(ns->meta.name, "");
   for (const ObjectPtr& workload : cluster_.state().list(Workload::info()))
     marked_.emplace(workload->meta.ns, workload->meta.name);
+  for (const ObjectPtr& request : cluster_.state().list(ScaleRequest::info()))
+    marked_.emplace(request->meta.ns, request->title());
   work_.notify();
 }
 
@@ -53,7 +69,16 @@ void Controller::changed(const Change& change) {
     const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
     const bool is_new_company = replica->is_placed() && (before == nullptr || !before->is_placed() ||
                                                          *before->meta.labels != *replica->meta.labels);
-    way_may_be_clear_ |= !change.after || replica->is_stopping() || is_new_company;
+    const bool has_let_go =
+        before != nullptr && (before->is_idle() != replica->is_idle() || before->is_placed() != replica->is_placed());
+    // One that has become ready may have taken its workload above the floor that kept it from being seized.
+    const bool may_be_spared = before != nullptr && before->is_ready() != replica->is_ready() && !waiting_.empty() &&
+                               cluster_.state().owner_of(*replica) != nullptr &&
+                               cluster_.state().floor_of(*cluster_.state().owner_of(*replica)) > 0;
+    way_may_be_clear_ |= !change.after || replica->is_stopping() || is_new_company || has_let_go || may_be_spared;
+    replicas_changed_ = true;
+  } else if (object.as<ScaleRequest>() != nullptr) {
+    marked_.emplace(object.meta.ns, object.title());
   } else if (object.as<Workload>() != nullptr) {
     const bool only_status = change.before && change.after &&
                              change.before->meta.generation == object.meta.generation &&
@@ -62,6 +87,7 @@ void Controller::changed(const Change& change) {
     way_may_be_clear_ |= !only_status;
   } else {
     if (object.as<Node>() != nullptr) mark_for_node(object.meta.name);
+    if (const auto* batch = object.as<Batch>()) marked_.emplace(object.meta.ns, batch->spec.workload);
     way_may_be_clear_ = true;
   }
   // It may have been the last thing that a namespace's deletion waited for.
@@ -87,13 +113,14 @@ void Controller::mark_due(Time now) {
       marked_.emplace(workload->meta.ns, workload->meta.name);
   }
   if (std::exchange(way_may_be_clear_, false)) marked_.insert(waiting_.begin(), waiting_.end());
+  if (std::exchange(replicas_changed_, false)) marked_.insert(scaling_.begin(), scaling_.end());
 }
 
 std::vector<Controller::Key> Controller::take_marked() {
   std::vector<std::pair<std::int64_t, Key>> ranked;
   for (const Key& key : std::exchange(marked_, {})) {
     const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
-    ranked.emplace_back(workload == nullptr ? usual_priority : cluster_.state().priority_of(*workload), key);
+    ranked.emplace_back(workload == nullptr ? usual_priority : urgency_of(cluster_.state(), *workload), key);
   }
   std::ranges::sort(ranked);
   std::vector<Key> keys;
@@ -102,7 +129,19 @@ std::vector<Controller::Key> Controller::take_marked() {
   return keys;
 }
 
+void Controller::advance_request(const Key& key, std::string_view name) {
+  Transaction transaction(cluster_);
+  const auto latest = [&] { return cluster_.state().get<ScaleRequest>(key.first, name); };
+  const std::optional<Time> later = latest() == nullptr ? std::nullopt : advance_scale(transaction, *latest());
+  if (!transaction.commit()) return;
+  marked_.erase(key);
+  set_membership(scaling_, key,
+                 latest() != nullptr && latest()->status.phase == ScalePhase::running ? Sign::in : Sign::out);
+  set_alarm(key, later);
+}
+
 void Controller::reconcile_one(const Key& key) {
+  if (const auto title = cut(key.second, '/')) return advance_request(key, title->second);
   Transaction transaction(cluster_);
   const Reconciled result = reconcile(transaction, key.first, key.second, largest_step);
   // If the store has failed, `reloaded` marks everything again.

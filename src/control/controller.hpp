@@ -18,7 +18,7 @@ class Controller final : public Observer {
   void reloaded() override;
 
  private:
-  /// A namespace, and a workload's name or nothing for its strays.
+  /// A namespace, and a workload's name, `scalerequest/NAME`, or nothing for its strays.
   using Key = std::pair<std::string, std::string>;
 
   void mark_owner(const Replica& replica);
@@ -26,6 +26,7 @@ class Controller final : public Observer {
   void mark_due(Time now);
   std::vector<Key> take_marked();
   void reconcile_one(const Key& key);
+  void advance_request(const Key& key, std::string_view name);
   void set_alarm(const Key& key, std::optional<Time> time);
   Task<> run();
   Task<> expire_events();
@@ -34,6 +35,9 @@ class Controller final : public Observer {
   std::set<Key> marked_;
   /// Those with something in their way, which more room or a new Secret may clear.
   std::set<Key> waiting_;
+  /// The ScaleRequests that wait for replicas.
+  std::set<Key> scaling_;
+  bool replicas_changed_ = false;
   bool way_may_be_clear_ = false;
   bool nodes_changed_ = false;
   std::map<Key, Time> alarm_of_;

@@ -2,10 +2,12 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "control/batches.hpp"
 #include "control/carry_out.hpp"
 #include "control/revisions.hpp"
 #include "control/workload_status.hpp"
 #include "decide/rebalance.hpp"
+#include "decide/shares.hpp"
 
 namespace drover {
 namespace {
@@ -17,8 +19,9 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
   for (std::size_t spent = 0;;) {
     Plan plan = make_plan();
     carry_out(transaction, plan, workload, result.summary);
-    if (workload != nullptr && !same(plan.failures, workload->status.failures)) {
-      transaction.edit(*workload, [&](Workload& next) { next.status.failures = plan.failures; });
+    if (workload != nullptr) {
+      if (!same(plan.failures, workload->status.failures))
+        transaction.edit(*workload, [&](Workload& next) { next.status.failures = plan.failures; });
       workload = transaction.state().get<Workload>(workload->meta.ns, workload->meta.name);
     }
     spent += plan.actions();
@@ -32,7 +35,10 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
 
 void observe_generation(Transaction& transaction, const Workload& workload) {
   if (workload.status.observed_generation == workload.meta.generation) return;
-  const std::string revision = ensure_revision(transaction, workload);
+  const std::string revision = workload.spec.is_manual()
+                                   ? workload.status.revision
+                                   : ensure_revision(transaction, workload, {0, workload.full_template()});
+  for (const Batch* batch : transaction.state().batches_of(workload)) refresh_batch(transaction, workload, *batch);
   transaction.edit(workload, [&](Workload& next) {
     // What failed with another template says little about this one.
     if (revision != next.status.revision) next.status.failures.clear();
@@ -45,9 +51,10 @@ void observe_generation(Transaction& transaction, const Workload& workload) {
 
 void write_status(Transaction& transaction, const Workload& workload, const Plan& plan, Summary& summary) {
   const Group& group = transaction.state().replicas_of(workload);
-  const WorkloadStatus status = status_after(workload, group, plan, transaction.now());
+  const WorkloadStatus status = status_after(transaction.state(), workload, plan, transaction.now());
   summary.desired = status.desired;
-  summary.bounded = workload.spec.is_auto() ? status.desired : workload.spec.desired(status.desired);
+  summary.bounded = workload.spec.has_many_shares() ? workload.spec.desired(status.desired)
+                                                    : Shares(transaction.state(), workload).all().at("").wanted;
   summary.placed = status.placed;
   summary.ready = status.ready;
   summary.outdated = group.active() - status.updated;
@@ -70,8 +77,7 @@ std::vector<Summary> rebalance(Transaction& transaction) {
     const Plan plan = rebalancer.plan(workload, transaction.now());
     Summary summary{.ns = workload.meta.ns, .name = workload.meta.name, .obstacles = plan.obstacles};
     carry_out(transaction, plan, &workload, summary);
-    for (const auto& [reason, message] : summary.actions())
-      record_event(transaction, workload, Severity::normal, reason, message);
+    record_actions(transaction, workload, summary);
     if (!summary.moves.empty() || !summary.obstacles.empty()) summaries.push_back(std::move(summary));
   }
   return summaries;
@@ -92,11 +98,11 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   const Plan last = run_plans(transaction, latest(), budget, result,
                               [&] { return plan_workload(state, *latest(), transaction.now()); });
   const Workload& workload = *latest();
-  for (const auto& [reason, message] : result.summary.actions())
-    record_event(transaction, workload, Severity::normal, reason, message);
-  if (workload.meta.is_being_deleted() && state.replicas_of(workload).all.empty()) {
+  record_actions(transaction, workload, result.summary);
+  if (workload.meta.is_being_deleted() && state.replicas_of(workload).empty()) {
     finish_deletion(transaction, workload);
   } else {
+    prune_batches(transaction, workload);
     prune_revisions(transaction, workload);
     write_status(transaction, workload, last, result.summary);
   }

@@ -19,18 +19,20 @@ std::vector<const Revision*> revisions_of(const State& state, const Workload& wo
 
 }  // namespace
 
-std::string ensure_revision(Transaction& transaction, const Workload& workload) {
-  const Template wanted = workload.full_template();
+std::string ensure_revision(Transaction& transaction, const Workload& workload, RevisionSpec wanted) {
   const std::vector<const Revision*> known = revisions_of(transaction.state(), workload);
   for (const Revision* revision : known) {
-    if (same(revision->spec.replica_template, wanted)) return revision->meta.name;
+    wanted.number = revision->spec.number;
+    if (same(revision->spec, wanted)) return revision->meta.name;
   }
 
+  wanted.number = 0;
   Revision fresh;
   fresh.meta.ns = workload.meta.ns;
   fresh.meta.name = fmt::format("{}-{}", workload.meta.name, short_hash(encode(wanted), 12));
   fresh.meta.owners.edit() = {workload.as_owner()};
-  fresh.spec = {known.empty() ? 1 : known.front()->spec.number + 1, wanted};
+  fresh.spec = std::move(wanted);
+  fresh.spec.number = known.empty() ? 1 : known.front()->spec.number + 1;
   // An earlier workload of this name left it with its orphans.
   if (const auto* left = transaction.state().get<Revision>(fresh.meta.ns, fresh.meta.name)) {
     transaction.edit(*left, [&](Revision& taken) {
@@ -46,10 +48,8 @@ void prune_revisions(Transaction& transaction, const Workload& workload) {
   const State& state = transaction.state();
   std::size_t unused = 0;
   for (const Revision* revision : revisions_of(state, workload)) {
-    if (revision->meta.name == workload.status.revision ||
-        state.revision(workload.meta.ns, revision->meta.name).users > 0)
-      continue;
-    if (++unused > unused_revisions_kept) transaction.erase(*revision);
+    if (!state.is_in_use(*revision) && (++unused > unused_revisions_kept || workload.spec.is_manual()))
+      transaction.erase(*revision);
   }
 }
 

@@ -4,11 +4,11 @@
 
 namespace drover {
 
-/// The name of the Revision that holds the workload's present template, made now if there is none.
+/// The name of the workload's Revision that holds this, made now if there is none.
 /// Going back to an earlier template goes back to its Revision, so replicas that still run it are kept.
-std::string ensure_revision(Transaction& transaction, const Workload& workload);
+std::string ensure_revision(Transaction& transaction, const Workload& workload, RevisionSpec wanted);
 
-/// Erases all but the newest ten of the revisions that nothing uses.
+/// Erases all but the newest ten of the revisions that nothing uses. A manual workload keeps none of those.
 void prune_revisions(Transaction& transaction, const Workload& workload);
 
 }  // namespace drover

@@ -15,6 +15,14 @@ void Summary::Moved::describe(Fields<Moved>& fields) {
   fields.add("cause", &Moved::cause);
 }
 
+void Summary::Seized::describe(Fields<Seized>& fields) {
+  fields.add("namespace", &Seized::ns);
+  fields.add("workload", &Seized::workload);
+  fields.add("name", &Seized::name);
+  fields.add("container", &Seized::container);
+  fields.add("node", &Seized::node);
+}
+
 void Summary::describe(Fields<Summary>& fields) {
   fields.add("namespace", &Summary::ns);
   fields.add("name", &Summary::name);
@@ -26,6 +34,7 @@ void Summary::describe(Fields<Summary>& fields) {
   fields.add("starts", &Summary::starts);
   fields.add("stops", &Summary::stops);
   fields.add("moves", &Summary::moves);
+  fields.add("seizures", &Summary::seizures);
   fields.add("volumes", &Summary::volumes);
   fields.add("adoptions", &Summary::adoptions);
   fields.add("releases", &Summary::releases);
@@ -43,6 +52,12 @@ std::vector<std::pair<std::string_view, std::string>> Summary::actions() const {
   for (const auto& [reason, names] : by_reason)
     lines.emplace_back("Stop", fmt::format("stop {}: {}", join_some(names), reason));
 
+  NameMap<Strings> by_victim;
+  for (const Seized& one : seizures)
+    by_victim[one.ns == ns ? one.workload : qualified(one.ns, one.workload)].push_back(one.name + " on " + one.node);
+  for (const auto& [victim, names] : by_victim)
+    lines.emplace_back("Seize",
+                       fmt::format("seize {} from {}", join_some(names, 5), victim.empty() ? "no workload" : victim));
   std::map<Handover, Strings> by_cause;
   for (const Moved& move : moves)
     by_cause[move.cause].push_back(fmt::format("{} from {} to {}", move.name, move.from, move.to));

@@ -24,6 +24,16 @@ struct Summary {
     static void describe(Fields<Moved>& fields);
   };
 
+  struct Seized {
+    std::string ns;
+    std::string workload;
+    std::string name;
+    std::string container;
+    std::string node;
+
+    static void describe(Fields<Seized>& fields);
+  };
+
   std::string ns;
   std::string name;
   std::int64_t desired = 0;
@@ -37,6 +47,7 @@ struct Summary {
   NameMap<std::int64_t> starts;
   std::vector<Stopped> stops;
   std::vector<Moved> moves;
+  std::vector<Seized> seizures;
   /// What the replicas that start will find in each volume.
   NameMap<std::string> volumes;
   Strings adoptions;

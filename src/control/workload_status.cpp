@@ -1,5 +1,7 @@
 #include "control/workload_status.hpp"
 
+#include "decide/shares.hpp"
+
 namespace drover {
 namespace {
 
@@ -11,13 +13,15 @@ Condition dated(Condition next, const WorkloadStatus& before, Time now) {
 
 }  // namespace
 
-WorkloadStatus status_after(const Workload& workload, const Group& group, const Plan& plan, Time now) {
+WorkloadStatus status_after(const State& state, const Workload& workload, const Plan& plan, Time now) {
+  const Group& group = state.replicas_of(workload);
   WorkloadStatus status = workload.status;
   status.desired = plan.desired;
   status.placed = group.active() - std::ssize(group.pending);
   status.running = group.running;
   status.ready = group.ready;
-  status.updated = tally(group.by_revision, status.revision);
+  status.updated = count_current(state, workload, group.by_revision);
+  status.stopped = std::ranges::count_if(group.idle, [](const Replica* replica) { return !replica->is_stopping(); });
   status.stopping = std::ssize(group.stopping);
   status.failures = plan.failures;
 

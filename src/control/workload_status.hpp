@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// The status of a workload whose replicas are `group`, given the last plan that was made for it.
-WorkloadStatus status_after(const Workload& workload, const Group& group, const Plan& plan, Time now);
+/// The status of a workload, given the last plan that was made for it.
+WorkloadStatus status_after(const State& state, const Workload& workload, const Plan& plan, Time now);
 
 }  // namespace drover

@@ -22,7 +22,9 @@ void fill_vacant_seats(WorkloadPlanning& planning, NameMap<std::int64_t> missing
   if (volumes.empty()) return;
   std::set<std::string_view> taken;
   for (const Group* group : {&planning.group, &planning.state.strays_in(planning.workload.meta.ns)}) {
-    for (const Replica* replica : group->all) taken.insert(replica->spec.seat);
+    for (const Replica* replica : group->members()) {
+      if (!replica->is_idle() || !replica->meta.is_being_deleted()) taken.insert(replica->spec.seat);
+    }
   }
   for (const Volume* volume : volumes) {
     if (volume->meta.is_being_deleted() || !taken.insert(volume->status.seat).second) continue;
@@ -41,10 +43,12 @@ NameMap<std::int64_t> count_missing(WorkloadPlanning& planning) {
   std::int64_t allowed = std::max<std::int64_t>(headroom.replicas - std::ssize(planning.group.pending), 0);
   std::int64_t step = largest_step;
   std::int64_t over_quota = 0;
+  // Batches are under one `atMost` together.
+  std::int64_t made = 0;
   NameMap<std::int64_t> missing;
   for (const auto& [name, share] : planning.shares.all()) {
     const std::int64_t lacking = share.wanted - share.heads;
-    const std::int64_t due = std::min(lacking - share.handing_on_data, planning.shares.room_in(share));
+    const std::int64_t due = std::min(lacking - share.handing_on_data, planning.shares.room_in(share) - made);
     if (lacking > 0 && due < lacking && share.lost > 0) {
       planning.plan.obstacles.push_back({"NodeLost",
                                          fmt::format("Cannot start {}: a lost replica may still be running.",
@@ -57,6 +61,7 @@ NameMap<std::int64_t> count_missing(WorkloadPlanning& planning) {
     const std::int64_t now = std::min({due, allowed, step});
     allowed -= std::min(due, allowed);
     step -= now;
+    if (!planning.workload.spec.has_many_shares()) made += now;
     if (now > 0) missing[name] = now;
   }
   if (over_quota == 0) return missing;
@@ -93,10 +98,13 @@ void sort_out_ownership(WorkloadPlanning& planning) {
 }
 
 void stop_everything(WorkloadPlanning& planning) {
-  if (planning.group.active() == 0) return;
-  for (const Replica* replica : planning.group.all) {
+  if (planning.group.active() == 0 && planning.group.idle.empty() &&
+      std::ranges::all_of(planning.group.stopping,
+                          [](const Replica* replica) { return replica->meta.is_being_deleted(); }))
+    return;
+  for (const Replica* replica : planning.group.members()) {
     if (std::ssize(planning.plan.stops) == largest_step) return;
-    if (!replica->is_stopping()) planning.plan.stops.push_back({replica, "its workload was deleted"});
+    if (!replica->meta.is_being_deleted()) planning.plan.stops.push_back({replica, "its workload was deleted"});
   }
 }
 
@@ -111,18 +119,18 @@ void shrink(WorkloadPlanning& planning) {
   }
   if (excess.empty()) return;
   const auto cause_of = [&](const Replica& replica) {
-    return replica.is_placed() ? cause_to_move(planning, *planning.state.node(replica.spec.node)) : std::nullopt;
+    return replica.is_placed() ? cause_to_move(planning, replica) : std::nullopt;
   };
   std::int64_t ready = group.ready;
-  for (const Replica* victim : in_victim_order(group, workload.status.revision,
+  for (const Replica* victim : in_victim_order(planning.state, workload,
                                                [&](const Replica& replica) { return cause_of(replica).has_value(); })) {
     std::int64_t* left = lookup(excess, planning.shares.name_of(*victim));
     if (left == nullptr || !victim->spec.replaces.empty() || (*left)-- <= 0) continue;
     if (std::ssize(plan.stops) == largest_step) return;
-    if (victim->is_ready() && ready-- <= workload.spec.floor) {
+    if (victim->is_ready() && ready-- <= planning.floor) {
       plan.obstacles.push_back({"Floor",
                                 fmt::format("Keeping {} where {} are wanted: the floor is {}.",
-                                            counted(group.active(), "replica"), plan.desired, workload.spec.floor),
+                                            counted(group.active(), "replica"), plan.desired, planning.floor),
                                 true, "lower the floor"});
       return;
     }
@@ -142,8 +150,7 @@ void grow(WorkloadPlanning& planning) {
   Placer placer = planning.placer();
   for (const auto& [share, count] : missing) {
     Strings nodes;
-    if (!planning.workload.spec.all_or_nothing)
-      nodes = placer.place({planning.revision, count, {}, planning.where(share)}).nodes;
+    if (!planning.workload.spec.all_or_nothing) nodes = placer.place(planning.ask(share, count)).nodes;
     nodes.resize(count);
     for (std::string& node : nodes) plan.starts.push_back({.node = std::move(node), .share = share});
   }

@@ -15,9 +15,9 @@ Time next_move_time(const std::vector<NodeFailure>& failures) {
   return failures.back().last + back_off(first_move_delay, moves - 1, longest_move_delay);
 }
 
-/// Keeps the list in order of time.
-void record_failure(std::vector<NodeFailure>& failures, const Replica& replica, Time now) {
-  NodeFailure failure{replica.spec.node, 1, now, replica.status.message};
+}  // namespace
+
+void record_failure(std::vector<NodeFailure>& failures, NodeFailure failure) {
   if (const auto earlier = std::ranges::find(failures, failure.node, &NodeFailure::node); earlier != failures.end()) {
     failure.count += earlier->count;
     failures.erase(earlier);
@@ -25,8 +25,6 @@ void record_failure(std::vector<NodeFailure>& failures, const Replica& replica, 
   if (failures.size() == most_failures) failures.erase(failures.begin());
   failures.push_back(std::move(failure));
 }
-
-}  // namespace
 
 std::vector<NodeFailure> recent_failures(const Workload& workload, Time now) {
   // They are forgotten together, or the delay would shrink again while the failures go on.
@@ -39,8 +37,7 @@ void move_failed(WorkloadPlanning& planning) {
   Plan& plan = planning.plan;
   std::vector<const Replica*> failed;
   std::ranges::copy_if(planning.group.troubled, std::back_inserter(failed), [&](const Replica* replica) {
-    return replica->status.phase == Phase::failed && !replica->is_stopping() &&
-           replica->spec.revision == workload.status.revision &&
+    return replica->status.phase == Phase::failed && !replica->is_stopping() && !planning.is_outdated(*replica) &&
            planning.state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty();
   });
   if (failed.empty()) return;
@@ -50,12 +47,13 @@ void move_failed(WorkloadPlanning& planning) {
   // One node's replicas at a time: the node is what is being judged.
   std::vector<NodeFailure> failures = plan.failures;
   const Replica& first = *failed.front();
-  record_failure(failures, first, planning.now);
-  std::erase_if(failed, [&](const Replica* replica) { return replica->spec.node != first.spec.node; });
+  record_failure(failures, {first.spec.node, 1, planning.now, first.status.message});
+  std::erase_if(failed, [&](const Replica* replica) {
+    return replica->spec.node != first.spec.node || replica->batch() != first.batch();
+  });
 
   Placer placer(planning.state, planning.group, &workload, failures);
-  const Strings nodes =
-      placer.place({planning.revision, std::ssize(failed), {}, planning.where(planning.shares.name_of(first))}).nodes;
+  const Strings nodes = placer.place(planning.ask(planning.shares.name_of(first), std::ssize(failed))).nodes;
   for (std::size_t i = 0; i < nodes.size() && !placer.ranking().has_failed_on(nodes[i]); ++i) {
     // A successor's place is kept by its predecessor.
     plan.stops.push_back({failed[i], "its node could not start it", failed[i]->spec.replaces.empty()});

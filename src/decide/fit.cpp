@@ -1,5 +1,7 @@
 #include "decide/fit.hpp"
 
+#include "state/docker_view.hpp"
+
 namespace drover {
 namespace {
 
@@ -7,18 +9,13 @@ const Placement anywhere;
 
 bool has(const Fit::Gone& gone, const Replica* replica) { return std::ranges::count(gone, replica) > 0; }
 
-Neighbour neighbour_of(const State& state, const Replica& replica) {
-  return {replica.meta.name, replica.owner() == nullptr ? replica.meta.name : replica.owner()->name,
-          *replica.meta.labels, state.revision_of(replica).revision->spec.replica_template};
-}
-
 }  // namespace
 
 Fit::Fit(const State& state, const Group& group, const Workload* workload)
     : state_(state),
       group_(group),
       workload_(workload),
-      placement_(workload == nullptr ? anywhere : workload->spec.placement) {}
+      placement_(workload == nullptr ? &anywhere : &workload->spec.placement) {}
 
 Neighbour Fit::newcomer() const {
   const Template& recipe = revision_->revision->spec.replica_template;
@@ -26,15 +23,33 @@ Neighbour Fit::newcomer() const {
   return {name, name, recipe.labels, recipe};
 }
 
-void Fit::consider(const RevisionView& revision) {
+void Fit::consider(const RevisionView& revision, const Terms& terms, const Replica* idle) {
+  placement_ = &terms.placement;
+  idle_ = idle;
   if (std::exchange(revision_, &revision) == &revision) return;
   const auto excludes_us = [us = newcomer()](const Rule& rule) {
     return rule.is_negated() && !rule.is_soft() && us.is_meant_by(rule);
   };
   repellers_.clear();
-  std::ranges::copy_if(state_.repelling_workloads(), std::back_inserter(repellers_), [&](const Workload* other) {
-    return other != workload_ && std::ranges::any_of(other->spec.placement.affinity, excludes_us);
+  repelling_terms_.clear();
+  for (const auto& [object, theirs] : state_.repellers()) {
+    if (object == workload_ || std::ranges::none_of(theirs->placement.affinity, excludes_us)) continue;
+    const auto* other = object->as<Workload>();
+    other == nullptr ? void(repelling_terms_.insert(theirs)) : repellers_.push_back(other);
+  }
+}
+
+const Object* Fit::repeller_on(const NodeView& node, const Gone& gone) const {
+  for (const Workload* other : repellers_) {
+    if (count_on(node, state_.replicas_of(*other), gone) > 0) return other;
+  }
+  if (repelling_terms_.empty()) return nullptr;
+  const auto found = std::ranges::find_if(node.replicas, [&](const Replica* replica) {
+    return !has(gone, replica) && repelling_terms_.contains(&state_.terms_of(*replica));
   });
+  if (found == node.replicas.end()) return nullptr;
+  const Workload* owner = state_.owner_of(**found);
+  return owner == nullptr ? static_cast<const Object*>(*found) : owner;
 }
 
 const Resources& Fit::booked_on(const NodeView& node) const {
@@ -52,15 +67,25 @@ void Fit::book(const NodeView& node) {
 
 std::int64_t Fit::free_on(const NodeView& node, std::string_view resource, const Gone& gone) const {
   // One that a replica has may since have been claimed by another container, so GPUs are counted by name.
-  const bool is_gpu = resource == gpu_resource;
-  std::int64_t free = is_gpu ? std::ssize(node.free_gpus()) : node.allocatable[resource] - node.used[resource];
+  if (resource == gpu_resource) return std::ssize(node.free_gpus(gone)) - booked_on(node)[resource];
+  std::int64_t free = node.allocatable[resource] - node.used[resource];
   for (const Replica* replica : gone) {
-    if (replica->spec.node != node.name) continue;
-    const auto is_ours = [&](const std::string& gpu) { return std::ranges::count(node.node->status.gpus, gpu) > 0; };
-    free += is_gpu ? std::ranges::count_if(replica->spec.gpus, is_ours)
-                   : state_.revision_of(*replica).needs.resources[resource];
+    if (replica->spec.node == node.name) free += state_.revision_of(*replica).needs.resources[resource];
   }
   return free - booked_on(node)[resource];
+}
+
+bool Fit::has_its_gpus(const NodeView& node, const Gone& gone) const {
+  const Strings& named = idle_ != nullptr         ? idle_->spec.gpus
+                         : needs().wants_all_gpus ? node.node->status.gpus
+                                                  : needs().gpus;
+  if (named.empty()) return true;
+  // All means those of the host, so none may be reserved or in a stranger's hands.
+  if (needs().wants_all_gpus && Resources::of(node.node->status.capacity)[gpu_resource] != std::ssize(named))
+    return false;
+  const Strings free = node.free_gpus(gone);
+  return booked_on(node)[gpu_resource] == 0 &&
+         std::ranges::all_of(named, [&](const std::string& gpu) { return std::ranges::count(free, gpu) > 0; });
 }
 
 std::int64_t Fit::count_on(const NodeView& node, const Group& group, const Gone& gone) const {
@@ -80,16 +105,20 @@ bool Fit::holds(const Rule& affinity, const NodeView& node, const Gone& gone) co
   const bool is_there = (is_about_us && booked_on(node).replicas > 0) || std::ranges::any_of(node.replicas, is_meant);
   if (affinity.is_negated()) return !is_there;
   // Of replicas that want each other's company, one has to go first.
-  const auto is_leaving = [&](const Replica* replica) { return !replica->is_stopping(); };
+  const auto is_leaving = [&](const Replica* replica) {
+    return !replica->is_stopping() && group_.all.contains(replica);
+  };
   const std::int64_t placed = group_.active() - std::ssize(group_.pending) - std::ranges::count_if(gone, is_leaving);
   return is_there || (is_about_us && placed <= 0 && booked_.empty());
 }
 
 std::optional<Misfit> Fit::judge_node(const Node& node) const {
   using enum Misfit::Rule;
-  if (!placement_.nodes.empty() && std::ranges::count(placement_.nodes, node.meta.name) == 0) return Misfit{not_named};
-  if (!placement_.groups.empty() && placement_.group_of(node) == nullptr) return Misfit{not_in_groups};
-  for (const Rule& rule : placement_.constraints) {
+  if (state_.has_kept_nodes() && !node.is_open_to(revision_->revision->meta.ns)) return Misfit{kept};
+  if (!placement_->nodes.empty() && std::ranges::count(placement_->nodes, node.meta.name) == 0)
+    return Misfit{not_named};
+  if (!placement_->groups.empty() && placement_->group_of(node) == nullptr) return Misfit{not_in_groups};
+  for (const Rule& rule : placement_->constraints) {
     if (!rule.is_soft() && !meets(node, rule)) return Misfit{constraint, rule.text()};
   }
   if (node.spec.availability != Availability::active) return Misfit{not_active, name_of(node.spec.availability)};
@@ -99,16 +128,14 @@ std::optional<Misfit> Fit::judge_node(const Node& node) const {
 
 std::optional<Misfit> Fit::judge_company(const NodeView& node, const Gone& gone, const Replica* succeeds) const {
   using enum Misfit::Rule;
-  if (placement_.slots && count_on(node, group_, gone) >= *placement_.slots) return Misfit{slots};
+  if (placement_->slots && count_on(node, group_, gone) >= *placement_->slots) return Misfit{slots};
   if (workload_ != nullptr && workload_->spec.is_auto() &&
       count_on(node, group_, succeeds == nullptr ? gone : Gone{succeeds}) > 0)
     return Misfit{has_one};
-  for (const Rule& rule : placement_.affinity) {
+  for (const Rule& rule : placement_->affinity) {
     if (!rule.is_soft() && !holds(rule, node, gone)) return Misfit{affinity, rule.text()};
   }
-  for (const Workload* other : repellers_) {
-    if (count_on(node, state_.replicas_of(*other), gone) > 0) return Misfit{repelled, other->meta.name};
-  }
+  if (const Object* other = repeller_on(node, gone)) return Misfit{repelled, other->meta.name};
   return std::nullopt;
 }
 
@@ -121,11 +148,14 @@ std::optional<Misfit> Fit::judge_room(const NodeView& node, const Gone& gone) co
   for (const auto& [name, count] : wanted.counted) {
     if (count > free_on(node, name, gone)) return Misfit{lacks, name};
   }
+  if (!has_its_gpus(node, gone)) return Misfit{gpus_taken};
   if (needs().ports.empty()) return std::nullopt;
   std::vector<HostPort> taken = node.ports;
   for (const Replica* replica : gone) {
     if (replica->spec.node != node.name) continue;
-    for (const HostPort& port : state_.revision_of(*replica).needs.ports) std::erase(taken, port);
+    for (const HostPort& port : state_.revision_of(*replica).needs.ports) {
+      if (const auto held = std::ranges::find(taken, port); held != taken.end()) taken.erase(held);
+    }
   }
   if (const Booking* booking = lookup(booked_, &node))
     taken.insert(taken.end(), booking->ports.begin(), booking->ports.end());
@@ -151,11 +181,11 @@ std::optional<Misfit> Fit::judge_all(const NodeView& node, std::int64_t count) c
 }
 
 std::int64_t Fit::unmet_preferences(const NodeView& node, const Gone& gone) const {
-  return std::ranges::count_if(placement_.constraints,
+  return std::ranges::count_if(placement_->constraints,
                                [&](const Rule& rule) { return rule.is_soft() && !meets(*node.node, rule); }) +
-         std::ranges::count_if(placement_.affinity,
+         std::ranges::count_if(placement_->affinity,
                                [&](const Rule& rule) { return rule.is_soft() && !holds(rule, node, gone); }) +
-         (!placement_.spread.empty() && node.node->attribute(placement_.spread).empty() ? 1 : 0);
+         (!placement_->spread.empty() && node.node->attribute(placement_->spread).empty() ? 1 : 0);
 }
 
 }  // namespace drover

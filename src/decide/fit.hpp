@@ -9,6 +9,7 @@ namespace drover {
 /// The first rule that keeps a replica off a node.
 struct Misfit {
   enum class Rule : std::uint8_t {
+    kept,
     not_named,
     not_in_groups,
     constraint,
@@ -20,12 +21,15 @@ struct Misfit {
     repelled,
     full,
     lacks,
-    port_taken
+    gpus_taken,
+    port_taken,
+    floor
   };
 
   Rule rule;
   /// The constraint, the resource or the like.
   std::string_view detail;
+  std::int64_t number = 0;
 
   auto operator<=>(const Misfit&) const = default;
 };
@@ -38,8 +42,10 @@ class Fit {
   /// `workload` is null for strays.
   Fit(const State& state, const Group& group, const Workload* workload);
 
-  /// Call it before judging replicas of this revision.
-  void consider(const RevisionView& revision);
+  /// Call it before judging replicas of this revision. `idle` is one that is to start again, with the GPUs that it had.
+  void consider(const RevisionView& revision, const Terms& terms, const Replica* idle = nullptr);
+  /// The rules that no replica's leaving can satisfy.
+  std::optional<Misfit> judge_node(const Node& node) const;
 
   /// As if the replicas `gone` had left. `succeeds` is one that stays for now, and that the new one is to replace.
   std::optional<Misfit> judge(const NodeView& node, const Gone& gone = {}, const Replica* succeeds = nullptr) const;
@@ -53,7 +59,7 @@ class Fit {
   const Resources& booked_in_all() const { return booked_in_all_; }
   std::int64_t free_on(const NodeView& node, std::string_view resource, const Gone& gone = {}) const;
 
-  const Placement& placement() const { return placement_; }
+  const Placement& placement() const { return *placement_; }
   const Needs& needs() const { return revision_->needs; }
 
  private:
@@ -62,7 +68,8 @@ class Fit {
     std::vector<HostPort> ports;
   };
 
-  std::optional<Misfit> judge_node(const Node& node) const;
+  const Object* repeller_on(const NodeView& node, const Gone& gone) const;
+  bool has_its_gpus(const NodeView& node, const Gone& gone) const;
   std::optional<Misfit> judge_company(const NodeView& node, const Gone& gone, const Replica* succeeds) const;
   std::optional<Misfit> judge_room(const NodeView& node, const Gone& gone) const;
   bool holds(const Rule& affinity, const NodeView& node, const Gone& gone) const;
@@ -73,10 +80,13 @@ class Fit {
   const State& state_;
   const Group& group_;
   const Workload* workload_;
-  const Placement& placement_;
+  const Placement* placement_;
+  const Replica* idle_ = nullptr;
   const RevisionView* revision_ = nullptr;
   /// The other workloads whose affinity keeps this revision away.
   std::vector<const Workload*> repellers_;
+  /// The same for the terms that only some of a workload's replicas have.
+  std::set<const Terms*> repelling_terms_;
   std::unordered_map<const NodeView*, Booking> booked_;
   Resources booked_in_all_;
 };

@@ -9,6 +9,23 @@ bool is_given_up(const Planning& planning, const Replica& replica) {
           cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == Handover::loss);
 }
 
+void advance_stop(Planning& planning, const Replica& replica) {
+  Plan& plan = planning.plan;
+  const Stop& stop = *replica.spec.stop;
+  const auto finish = [&] { (stop.remains == Remains::kept ? plan.rests : plan.removals).push_back(&replica); };
+  if (stop.step != StopStep::reporting && replica.status.phase == Phase::stopped) {
+    stop.policy.hook.empty() ? finish() : plan.advances.push_back({&replica, StopStep::reporting});
+    if (stop.replace) plan.starts.push_back({.seat = replica.spec.seat, .share = replica.spec.share});
+  } else if (stop.replace && is_given_up(planning, replica)) {
+    plan.write_offs.push_back(&replica);
+  } else if (stop.step == StopStep::reporting && stop.policy.hook.empty()) {
+    finish();
+  } else if (stop.step == StopStep::waiting) {
+    stop.until > planning.now ? plan.look_again_by(stop.until)
+                              : plan.advances.push_back({&replica, StopStep::terminating});
+  }
+}
+
 void report_stops(Planning& planning) {
   Strings silent;
   std::int64_t exiting = 0;
@@ -31,23 +48,37 @@ void report_stops(Planning& planning) {
 }  // namespace
 
 void advance_stops(Planning& planning) {
-  Plan& plan = planning.plan;
-  for (const Replica* replica : planning.group.stopping) {
-    if (plan.actions() >= largest_step) return;
-
-    const Stop& stop = *replica->spec.stop;
-    if (replica->status.phase == Phase::stopped) {
-      plan.removals.push_back(replica);
-      if (stop.replace) plan.starts.push_back({.seat = replica->spec.seat, .share = replica->spec.share});
-    } else if (stop.replace && is_given_up(planning, *replica)) {
-      plan.write_offs.push_back(replica);
-    } else if (stop.step == StopStep::waiting && stop.until <= planning.now) {
-      plan.terminations.push_back(replica);
-    } else if (stop.step == StopStep::waiting) {
-      plan.look_again_by(stop.until);
+  for (const ReplicaSet* some : {&planning.group.stopping, &planning.group.idle}) {
+    for (const Replica* replica : *some) {
+      if (planning.plan.actions() >= largest_step) return;
+      if (replica->is_stopping()) advance_stop(planning, *replica);
     }
   }
   report_stops(planning);
+}
+
+void settle_claims(Planning& planning) {
+  Plan& plan = planning.plan;
+  Strings awaited;
+  for (const Replica* claimant : planning.group.claimants) {
+    const std::size_t before = awaited.size();
+    for (const std::string& key : claimant->spec.claim->awaits) {
+      const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
+      const auto* other = planning.state.get<Replica>(ns, name);
+      if (other != nullptr && other->is_stopping() && !other->is_idle()) awaited.push_back(other->meta.name);
+    }
+    if (awaited.size() == before) {
+      plan.arrivals.push_back(claimant);
+    } else if (claimant->spec.claim->until <= planning.now || claimant->is_lost()) {
+      plan.retreats.push_back(claimant);
+      record_failure(plan.failures, {claimant->spec.node, 1, planning.now, awaited.back() + " did not exit in time"});
+    } else {
+      plan.look_again_by(claimant->spec.claim->until);
+    }
+  }
+  if (!awaited.empty())
+    plan.obstacles.push_back(
+        {"Seizing", fmt::format("Room is reserved, and is free once {} has exited.", join_some(awaited)), false});
 }
 
 void place_pending(Planning& planning) {
@@ -60,9 +91,13 @@ void place_pending(Planning& planning) {
   const auto place = [&](std::span<const Replica* const> alike, std::string_view seat) {
     const Replica& first = *alike.front();
     const std::int64_t count = goes_together ? std::ssize(alike) : std::min(std::ssize(alike), largest_step);
-    Placer::Outcome outcome = placer.place({state.revision_of(first), count, seat, planning.where(first.spec.share)});
+    Placer::Outcome outcome = placer.place({.revision = state.revision_of(first),
+                                            .count = count,
+                                            .seat = seat,
+                                            .share = planning.where(first.spec.share),
+                                            .seizes_at = planning.now});
     for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
-      plan.placements.push_back({alike[i], std::move(outcome.nodes[i])});
+      plan.placements.push_back({alike[i], std::move(outcome.nodes[i]), std::move(outcome.awaited[i])});
     if (!outcome.refusal) return;
     auto& [obstacle, waiting] = refused[outcome.refusal->message];
     obstacle = *outcome.refusal;
@@ -70,10 +105,13 @@ void place_pending(Planning& planning) {
   };
 
   // Those that data ties to a node go first, since the others can go anywhere.
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<const Replica*>> by_kind;
+  std::map<std::tuple<std::int64_t, std::string_view, std::string_view>, std::vector<const Replica*>> by_kind;
+  const bool is_mixed =
+      planning.group.in_batches > 0 || (planning.owner != nullptr && planning.owner->spec.is_manual());
   for (const Replica* const& replica : planning.group.pending) {
     if (state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty()) {
-      by_kind[{replica->spec.revision, replica->spec.share}].push_back(replica);
+      by_kind[{is_mixed ? state.priority_of(*replica) : 0, replica->spec.revision, replica->spec.share}].push_back(
+          replica);
     } else {
       place({&replica, 1}, replica->spec.seat);
     }

@@ -39,7 +39,8 @@ Placer::Placer(const State& state, const Group& group, const Workload* workload,
       workload_(workload),
       fit_(state, group, workload),
       ranking_(state, group, fit_, failures),
-      ties_(state, workload) {}
+      ties_(state, workload),
+      seizer_(state, group, fit_) {}
 
 bool Placer::is_in_share(const NodeView& node, const Ask& ask) const {
   if (per() != Per::group) return per() == Per::cluster || node.name == ask.share;
@@ -103,13 +104,50 @@ void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
   take_best(ask, count, candidates, nodes);
 }
 
+std::optional<std::int64_t> Placer::claim_of(const Ask& ask) const {
+  const std::int64_t priority = state_.priority_of(ask.revision.revision->meta.ns, terms_of(ask));
+  return ask.seizes_at && priority < state_.worst_priority_in_use() ? std::optional(priority) : std::nullopt;
+}
+
+void Placer::seize(const Ask& ask, std::int64_t count, const std::string& only, Outcome& outcome) {
+  const std::optional<std::int64_t> priority = claim_of(ask);
+  if (!priority || !ask.seizes_at || std::ssize(outcome.nodes) >= count) return;
+  using Price = std::tuple<bool, std::int64_t, std::size_t, Rank, std::string_view>;
+  const auto price_of = [&](const NodeView& node, const Seizer::Offer& offer) {
+    return Price{ranking_.has_failed_on(node.name), -offer.dearest, offer.victims.size(), ranking_.of(node), node.name};
+  };
+  std::map<Price, const NodeView*> cheapest_first;
+  const auto consult = [&](const NodeView& node) {
+    const auto offer = is_in_share(node, ask) ? seizer_.offer_on(node, *priority, *ask.seizes_at) : std::nullopt;
+    if (offer) cheapest_first.emplace(price_of(node, *offer), &node);
+  };
+  if (!only.empty()) consult(*state_.node(only));
+  if (only.empty()) {
+    for (const NodeView* node : state_.nodes_by_load()) consult(*node);
+  }
+
+  while (std::ssize(outcome.nodes) < count && !cheapest_first.empty()) {
+    const auto best = cheapest_first.extract(cheapest_first.begin());
+    const NodeView& node = *best.mapped();
+    // What was taken elsewhere may have brought a workload here down to its floor.
+    const std::optional<Seizer::Offer> offer = seizer_.offer_on(node, *priority, *ask.seizes_at);
+    if (offer && price_of(node, *offer) <= best.key()) {
+      outcome.awaited[outcome.nodes.size()] = seizer_.accept(node, *offer);
+      book(ask.revision, node);
+      outcome.nodes.push_back(node.name);
+    }
+    consult(node);
+  }
+}
+
 Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
   Refusal refusal(fit_);
+  const std::optional<std::int64_t> priority = claim_of(ask);
   bool room_is_coming = false;
   const auto look_at = [&](const NodeView& node) {
     const std::optional<Misfit> misfit = judge(node, ask);
     if (!misfit || !is_in_share(node, ask)) return;
-    refusal.add(node, *misfit);
+    refusal.add(node, (priority ? seizer_.floor_in_the_way(node, *priority) : std::nullopt).value_or(*misfit));
     room_is_coming =
         room_is_coming || (!node.stopping.empty() && !fit_.judge(node, {node.stopping.begin(), node.stopping.end()}));
   };
@@ -117,7 +155,8 @@ Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
   if (tie.node.empty()) {
     for (const NodeView* node : state_.nodes_by_load()) look_at(*node);
   }
-  const std::string own_node = per() == Per::node ? "its node" : fmt::format("their node {}", tie.node);
+  const std::string own_node =
+      per() == Per::node ? "its node" : fmt::format("{} node {}", ask.idle == nullptr ? "their" : "its", tie.node);
   const std::string subject =
       tie.volume.empty() ? own_node : fmt::format("the volume {} is on {}, which", quote(tie.volume), tie.node);
   Obstacle obstacle = refusal.obstacle(tie.node.empty() ? "" : subject);
@@ -135,8 +174,8 @@ Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
 }
 
 Placer::Outcome Placer::place(const Ask& ask) {
-  fit_.consider(ask.revision);
-  Tie tie = ties_.of(ask.revision, ask.seat);
+  consider(ask);
+  Tie tie = ask.idle == nullptr ? ties_.of(ask.revision, ask.seat) : Tie{ask.idle->spec.node};
   Outcome outcome{.refusal = tie.refusal ? tie.refusal : missing_input(state_, ask.revision)};
   if (outcome.refusal) return outcome;
   if (per() == Per::one_node && ask.share.empty())
@@ -148,13 +187,17 @@ Placer::Outcome Placer::place(const Ask& ask) {
   if (tie.node.empty() && (per() == Per::node || per() == Per::one_node)) tie.node = ask.share;
   if (tie.node.empty()) {
     // The first replica decides where new volumes are, and the rest follow them.
-    spread(ask, ties_.shares_data(ask.revision) ? std::min<std::int64_t>(count, 1) : count, outcome.nodes);
+    const std::int64_t free_to_choose = ties_.shares_data(ask.revision) ? std::min<std::int64_t>(count, 1) : count;
+    spread(ask, free_to_choose, outcome.nodes);
+    seize(ask, free_to_choose, "", outcome);
     tie = ties_.of(ask.revision, ask.seat);
   }
-  for (const NodeView* node = state_.node(tie.node);
-       node != nullptr && std::ssize(outcome.nodes) < count && fits(*node, ask);) {
-    book(ask.revision, *node);
-    outcome.nodes.push_back(node->name);
+  if (const NodeView* node = state_.node(tie.node)) {
+    while (std::ssize(outcome.nodes) < count && fits(*node, ask)) {
+      book(ask.revision, *node);
+      outcome.nodes.push_back(node->name);
+    }
+    seize(ask, count, tie.node, outcome);
   }
   if (std::ssize(outcome.nodes) < ask.count)
     outcome.refusal = std::ssize(outcome.nodes) == count ? headroom.limit : explain(ask, tie);
@@ -162,7 +205,7 @@ Placer::Outcome Placer::place(const Ask& ask) {
 }
 
 Placer::Outcome Placer::place_together(const RevisionView& revision, std::int64_t count) {
-  fit_.consider(revision);
+  consider({revision});
   const Tie tie = ties_.of(revision, {});
   Refusal refusal(fit_);
   BestFirst fitting;
@@ -184,12 +227,12 @@ Placer::Outcome Placer::place_together(const RevisionView& revision, std::int64_
 }
 
 Rank Placer::rank_in_place(const Ask& ask, const Replica& replica) {
-  fit_.consider(ask.revision);
+  consider(ask);
   return ranking_.of(*state_.node(replica.spec.node), &replica);
 }
 
 const NodeView* Placer::best_node(const Ask& ask, const std::function<void(const NodeView&, Rank&)>& adjust) {
-  fit_.consider(ask.revision);
+  consider(ask);
   if (quota_headroom(state_, ask.revision, fit_.booked_in_all()).replicas < 1 || missing_input(state_, ask.revision))
     return nullptr;
   std::optional<Ranked> best;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decide/ranking.hpp"
+#include "decide/seizing.hpp"
 #include "decide/ties.hpp"
 
 namespace drover {
@@ -19,12 +20,20 @@ class Placer {
     /// The replica that the new one takes over from, and whether that has exited by then.
     const Replica* succeeds = nullptr;
     bool after_its_exit = false;
+    /// The time, if it may seize what it does not find free.
+    std::optional<Time> seizes_at;
+    /// One that is to start again where it is.
+    const Replica* idle = nullptr;
+    /// In place of those of its revision and share.
+    const Terms* terms = nullptr;
   };
 
   struct Outcome {
     Strings nodes;
     /// Why there are fewer nodes than were asked for.
     std::optional<Obstacle> refusal;
+    /// By the place in `nodes`: who must leave first. Those that are not stopping yet are the victims.
+    std::map<std::size_t, Fit::Gone> awaited;
   };
 
   /// `workload` is null for strays.
@@ -52,6 +61,14 @@ class Placer {
   bool fits(const NodeView& node, const Ask& ask) const { return is_in_share(node, ask) && !judge(node, ask); }
   void spread(const Ask& ask, std::int64_t count, Strings& nodes);
   void take_best(const Ask& ask, std::int64_t count, const std::vector<const NodeView*>& candidates, Strings& nodes);
+  const Terms& terms_of(const Ask& ask) const {
+    return ask.terms != nullptr ? *ask.terms : state_.terms_for(workload_, ask.revision, ask.share);
+  }
+  void consider(const Ask& ask) { fit_.consider(ask.revision, terms_of(ask), ask.idle); }
+  /// The priority at which it seizes. Nothing if it may not, or if nothing is less important.
+  std::optional<std::int64_t> claim_of(const Ask& ask) const;
+  /// `only` is a node's name, or empty for any.
+  void seize(const Ask& ask, std::int64_t count, const std::string& only, Outcome& outcome);
   Obstacle explain(const Ask& ask, const Tie& tie) const;
 
   const State& state_;
@@ -60,6 +77,7 @@ class Placer {
   Fit fit_;
   Ranking ranking_;
   Ties ties_;
+  Seizer seizer_;
 };
 
 }  // namespace drover

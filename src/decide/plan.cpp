@@ -12,8 +12,9 @@ void Obstacle::describe(Fields<Obstacle>& fields) {
 }
 
 std::size_t Plan::actions() const {
-  return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + terminations.size() +
-         removals.size() + takeovers.size() + write_offs.size();
+  return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + advances.size() +
+         rests.size() + arrivals.size() + retreats.size() + timekeeping.size() + timings.size() + removals.size() +
+         takeovers.size() + write_offs.size();
 }
 
 void Plan::look_again_by(Time time) { look_again = std::min(look_again.value_or(time), time); }
@@ -26,7 +27,8 @@ WorkloadPlanning::WorkloadPlanning(const State& its_state, const Workload& its_w
                {.failures = recent_failures(its_workload, time)}},
       workload(its_workload),
       revision(state.revision(workload.meta.ns, workload.status.revision)),
-      shares(state, workload) {}
+      shares(state, workload),
+      floor(state.floor_of(workload)) {}
 
 Plan plan_workload(const State& state, const Workload& workload, Time now) {
   WorkloadPlanning planning(state, workload, now);
@@ -39,10 +41,20 @@ Plan plan_workload(const State& state, const Workload& workload, Time now) {
     take(advance_stops);
     // No successor is due any more.
     plan.starts.clear();
+  } else if (workload.spec.is_manual()) {
+    plan.desired = planning.group.active();
+    take(advance_stops);
+    take(settle_claims);
+    take(keep_own_time);
+    take(resume);
+    take(place_pending);
+    take(report_stranded);
   } else {
     plan.desired = planning.shares.wanted();
     take(sort_out_ownership);
     take(advance_stops);
+    take(settle_claims);
+    take(keep_time);
     take(choose_home);
     take(finish_handovers);
     take(shrink);
@@ -63,6 +75,7 @@ Plan plan_strays(const State& state, std::string_view ns, Time now) {
   Planning planning{state, state.strays_in(ns), nullptr, now};
   advance_stops(planning);
   planning.plan.starts.clear();
+  if (planning.plan.actions() == 0) settle_claims(planning);
   if (planning.plan.actions() == 0) place_pending(planning);
   return std::move(planning.plan);
 }

@@ -31,16 +31,31 @@ struct Plan {
     std::string share;
     std::string replaces;
     Handover cause = Handover::update;
+    /// Who must leave the node first. Those that are not stopping yet are seized.
+    std::vector<const Replica*> awaits;
   };
+  /// Room for a replica that waits for it, or for one that is idle and is to start again.
   struct Placement {
     const Replica* replica;
     std::string node;
+    std::vector<const Replica*> awaits;
   };
   struct Stop {
     const Replica* replica;
     std::string reason;
     /// A successor takes its seat once it has exited.
     bool replace = false;
+    Remains remains = Remains::removed;
+  };
+  struct Advance {
+    const Replica* replica;
+    StopStep step;
+  };
+  /// What a share's clocks become, and by how many its count drops.
+  struct Timekeeping {
+    std::string share;
+    std::vector<Clock> clocks;
+    std::int64_t expired = 0;
   };
 
   std::vector<const Replica*> adoptions;
@@ -48,8 +63,16 @@ struct Plan {
   std::vector<Start> starts;
   std::vector<Placement> placements;
   std::vector<Stop> stops;
-  /// Stopping replicas whose wait is over.
-  std::vector<const Replica*> terminations;
+  /// Stopping replicas that go on to another step.
+  std::vector<Advance> advances;
+  /// Those whose stop is over, and whose containers are kept.
+  std::vector<const Replica*> rests;
+  /// Claimants whose room is free now, and those that give up on it.
+  std::vector<const Replica*> arrivals;
+  std::vector<const Replica*> retreats;
+  std::vector<Timekeeping> timekeeping;
+  /// When each one's time slice ends from now on.
+  std::vector<std::pair<const Replica*, Time>> timings;
   /// Replicas with no containers, whose records can go.
   std::vector<const Replica*> removals;
   /// Successors whose predecessors are on their way out.

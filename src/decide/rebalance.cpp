@@ -22,7 +22,8 @@ Rebalancer::Rebalancer(const State& state) : state_(state) {
 
 Plan Rebalancer::plan(const Workload& workload, Time now) {
   const WorkloadSpec& spec = workload.spec;
-  if (spec.per == Per::node || spec.per == Per::one_node || spec.placement.pack || workload.meta.is_being_deleted())
+  if (spec.per == Per::node || spec.per == Per::one_node || spec.placement.pack || spec.is_manual() ||
+      workload.meta.is_being_deleted())
     return {};
   if (workload.status.observed_generation != workload.meta.generation || workload.status.holds("Ready") == nullptr)
     return {.obstacles = {{"Busy", "Not moved: it is not Ready."}}};
@@ -37,10 +38,10 @@ Plan Rebalancer::plan(const Workload& workload, Time now) {
   /// By share: a replica whose node ranks no worse than this has nowhere better to go.
   NameMap<Rank> good_enough;
   NameMap<Strings> kept;
-  for (const Replica* replica : in_victim_order(planning.group, workload.status.revision)) {
+  for (const Replica* replica : in_victim_order(state_, workload)) {
     const std::string share(planning.shares.name_of(*replica));
     const NodeView& from = *state_.node(replica->spec.node);
-    const Placer::Ask ask{planning.revision, 1, {}, share};
+    const Placer::Ask ask = planning.ask(share, 1);
     const NodeView* to = nullptr;
     Rank here = placer.rank_in_place(ask, *replica);
     discount(from, here);
@@ -57,15 +58,15 @@ Plan Rebalancer::plan(const Workload& workload, Time now) {
       settled = std::max(settled, here);
     } else if (is_tied(state_, *replica)) {
       kept["its data is on that node"].push_back(replica->meta.name);
-    } else if (started[share] >= planning.shares.room_in(planning.shares.of(*replica))) {
+    } else if (started[spec.has_many_shares() ? share : ""] >= planning.shares.room_in(planning.shares.of(*replica))) {
       kept["atMost allows no extra replica"].push_back(replica->meta.name);
     } else if (std::ssize(plan.starts) == most_moves) {
       plan.obstacles.push_back({"Busy", "More could move; run it again once these have."});
       break;
     } else {
-      placer.book(planning.revision, *to);
+      placer.book(ask.revision, *to);
       placer.ranking().note_departure(*replica);
-      ++started[share];
+      ++started[spec.has_many_shares() ? share : ""];
       ++moved[from.name];
       plan.starts.push_back({to->name, "", share, replica->meta.name, Handover::rebalance});
     }

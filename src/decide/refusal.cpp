@@ -25,6 +25,13 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
   const std::string_view does = is_one ? "does" : "do";
   switch (misfit.rule) {
     using enum Misfit::Rule;
+    case kept:
+      return fmt::format("{} kept for another namespace", is);
+    case gpus_taken:
+      return fmt::format("{} not have the GPUs free that it needs", does);
+    case floor:
+      return fmt::format("{} {} of {} (floor {})", is_one ? "holds" : "hold",
+                         misfit.number == 1 ? "the last replica" : "the last replicas", misfit.detail, misfit.number);
     case not_named:
       return fmt::format("{} not among placement.nodes", is);
     case not_in_groups:
@@ -59,6 +66,12 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
 std::string Refusal::advice(const Misfit& misfit, const Excluded& excluded) const {
   switch (misfit.rule) {
     using enum Misfit::Rule;
+    case kept:
+      return fmt::format("take the label namespace off {}", excluded.first);
+    case gpus_taken:
+      return "stop what has those GPUs";
+    case floor:
+      return fmt::format("lower the floor of {}", misfit.detail);
     case not_named:
       return fmt::format("name {} in placement.nodes", excluded.first);
     case not_in_groups:

@@ -12,8 +12,9 @@ struct Mover {
 std::vector<const NodeView*> suspect_nodes(const WorkloadPlanning& planning) {
   const WorkloadSpec& spec = planning.workload.spec;
   const ObjectSet<Node>& unsettled = planning.state.lost_or_draining_nodes();
-  const bool has_rules =
-      !spec.placement.admits_any_node() || spec.placement.slots || spec.is_auto() || spec.per == Per::one_node;
+  const bool has_rules = spec.placement.has_node_rules() || planning.group.in_batches > 0 ||
+                         planning.state.has_kept_nodes() || spec.placement.slots || spec.is_auto() ||
+                         spec.per == Per::one_node;
   std::vector<const NodeView*> nodes;
   if (has_rules || planning.group.by_node.size() < unsettled.size()) {
     for (const auto& [name, count] : planning.group.by_node) nodes.push_back(planning.state.node(name));
@@ -34,13 +35,16 @@ std::vector<Mover> find_movers(const WorkloadPlanning& planning) {
   for (const Replica* successor : planning.group.successors) succeeded.insert(successor->spec.replaces);
   std::vector<Mover> movers;
   for (const NodeView* node : suspect_nodes(planning)) {
-    const std::optional<Handover> cause = cause_to_move(planning, *node);
-    if (!cause && (tally(planning.group.by_node, node->name) <= slots || node->node->is_lost())) continue;
+    const bool may_stay =
+        !cause_to_leave(*node->node, planning.workload) && planning.group.in_batches == 0 && spec.per != Per::one_node;
+    if (may_stay && tally(planning.group.by_node, node->name) <= slots) continue;
     for (std::int64_t staying = 0; const Replica* replica : node->replicas) {
       if (!planning.group.all.contains(replica) || replica->is_stopping() || !replica->spec.replaces.empty() ||
           succeeded.contains(replica->meta.name))
         continue;
-      if (cause || ++staying > slots) movers.push_back({replica, cause.value_or(Handover::placement)});
+      const std::optional<Handover> cause = cause_to_move(planning, *replica);
+      if (cause || (replica->batch().empty() && !node->node->is_lost() && ++staying > slots))
+        movers.push_back({replica, cause.value_or(Handover::placement)});
     }
   }
   return movers;
@@ -95,17 +99,23 @@ Obstacle waiting_for_node(const Node& node, const NodeLossPolicy& policy) {
 std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& placer, std::string_view share,
                                         std::span<const Mover> movers, Obstacle& why_not) {
   const std::int64_t room =
-      std::min({planning.shares.room_in(planning.shares.all().find(share)->second), std::ssize(movers), largest_step});
+      std::min({planning.shares.room_in(planning.shares.all().find(share)->second) -
+                    (planning.workload.spec.has_many_shares() ? 0 : std::ssize(planning.plan.starts)),
+                std::ssize(movers), largest_step});
   why_not = {"AtMost", "it counts toward atMost while it may be running", true,
              fmt::format("if its node is dead: drover node fence {}", movers.back().replica->spec.node)};
   if (room <= 0) return movers;
   for (const Mover& mover : movers.first(room)) placer.ranking().note_departure(*mover.replica);
-  Placer::Outcome outcome = placer.place({planning.revision, room, {}, planning.where(share)});
+  Placer::Ask ask = planning.ask(share, room);
+  // One that still runs is no reason to stop anything.
+  if (std::ranges::all_of(movers, [](const Mover& mover) { return mover.cause == Handover::loss; }))
+    ask.seizes_at = planning.now;
+  Placer::Outcome outcome = placer.place(ask);
   if (outcome.refusal) why_not = std::move(*outcome.refusal);
   if (outcome.refusal && planning.workload.spec.all_or_nothing) return movers;
   for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
-    planning.plan.starts.push_back(
-        {std::move(outcome.nodes[i]), "", std::string(share), movers[i].replica->meta.name, movers[i].cause});
+    planning.plan.starts.push_back({std::move(outcome.nodes[i]), "", std::string(share), movers[i].replica->meta.name,
+                                    movers[i].cause, std::move(outcome.awaited[i])});
   return movers.subspan(outcome.nodes.size());
 }
 
@@ -135,8 +145,10 @@ void choose_home(WorkloadPlanning& planning) {
   if (!nodes.empty()) planning.home = nodes.front();
 }
 
-std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const NodeView& node) {
-  const std::optional<Handover> cause = cause_to_leave(*node.node, planning.workload);
+std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const Replica& replica) {
+  const NodeView& node = *planning.state.node(replica.spec.node);
+  const std::optional<Handover> cause =
+      cause_to_leave(*node.node, planning.workload, planning.state.batch_of(planning.workload, replica.spec.share));
   const bool is_apart =
       planning.workload.spec.per == Per::one_node && node.name != planning.home && !node.node->is_lost();
   return !cause && is_apart ? Handover::placement : cause;

@@ -11,8 +11,7 @@ constexpr std::size_t most_victims_tried = 32;
 
 void renew_pending(WorkloadPlanning& planning) {
   for (const Replica* replica : planning.group.pending) {
-    if (replica->spec.revision == planning.workload.status.revision || std::ssize(planning.plan.starts) == largest_step)
-      continue;
+    if (!planning.is_outdated(*replica) || std::ssize(planning.plan.starts) == largest_step) continue;
     planning.plan.removals.push_back(replica);
     planning.plan.starts.push_back({.seat = replica->spec.seat, .share = replica->spec.share});
   }
@@ -20,12 +19,12 @@ void renew_pending(WorkloadPlanning& planning) {
 
 void roll(WorkloadPlanning& planning) {
   const Group& group = planning.group;
-  const std::string& revision = planning.workload.status.revision;
-  if (tally(group.by_revision, revision) == group.active() || !is_calm(planning)) return;
-  std::vector<const Replica*> outdated = in_victim_order(group, revision);
+  if (count_current(planning.state, planning.workload, group.by_revision) == group.active() || !is_calm(planning))
+    return;
+  std::vector<const Replica*> outdated = in_victim_order(planning.state, planning.workload);
   // A lost one has its turn when its node is back.
   std::erase_if(outdated, [&](const Replica* replica) {
-    return replica->spec.revision == revision || replica->is_lost() ||
+    return !planning.is_outdated(*replica) || replica->is_lost() ||
            std::ranges::count(group.successors, replica->meta.name,
                               [](const Replica* next) { return next->spec.replaces; }) > 0;
   });

@@ -2,7 +2,7 @@
 
 namespace drover {
 
-std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload) {
+std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload, const Batch* batch) {
   if (node.is_lost()) {
     const NodeLossPolicy& policy = workload.spec.on_node_loss;
     const bool is_due =
@@ -10,7 +10,17 @@ std::optional<Handover> cause_to_leave(const Node& node, const Workload& workloa
     return is_due ? std::optional(Handover::loss) : std::nullopt;
   }
   if (node.spec.availability == Availability::draining) return Handover::drain;
-  return workload.spec.placement.admits(node) ? std::nullopt : std::optional(Handover::placement);
+  const Placement& placement = batch == nullptr ? workload.spec.placement : batch->status.terms.placement;
+  return placement.admits(node, workload.meta.ns) ? std::nullopt : std::optional(Handover::placement);
+}
+
+std::int64_t count_current(const State& state, const Workload& workload, const NameMap<std::int64_t>& tallies) {
+  std::set<std::string_view> current{workload.status.revision};
+  for (const Batch* batch : state.batches_of(workload)) current.insert(batch->status.revision);
+  std::int64_t sum = 0;
+  for (const auto& [revision, count] : tallies)
+    sum += workload.spec.is_manual() || current.contains(revision) ? count : 0;
+  return sum;
 }
 
 bool is_tied(const State& state, const Replica& replica) {
@@ -31,6 +41,11 @@ Shares::Shares(const State& state, const Workload& workload) : state_(state), wo
     }
     return;
   }
+  if (const std::vector<const Batch*> batches = state.batches_of(workload); !batches.empty() || group.in_batches > 0) {
+    for (const Replica* replica : group.all) count(*replica);
+    want_in_batches(batches);
+    return;
+  }
   Share& only = shares_[""];
   for (const Replica* replica : group.stopping) count(*replica);
   only.active = group.active();
@@ -44,7 +59,8 @@ Shares::Shares(const State& state, const Workload& workload) : state_(state), wo
 
 std::string_view Shares::name_of(const Replica& replica) const {
   const WorkloadSpec& spec = workload_.spec;
-  if (!spec.has_many_shares()) return "";
+  if (!spec.has_many_shares())
+    return state_.batch_of(workload_, replica.spec.share) == nullptr ? "" : std::string_view(replica.spec.share);
   if (!replica.is_placed()) return replica.spec.share;
   if (spec.per == Per::node) return replica.spec.node;
   if (const std::string* group = spec.placement.group_of(*state_.node(replica.spec.node)->node)) return *group;
@@ -73,11 +89,26 @@ void Shares::want_on_nodes() {
   const Group& group = state_.replicas_of(workload_);
   for (const NodeView* view : state_.nodes_by_load()) {
     const Node& node = *view->node;
-    if (node.spec.availability == Availability::draining || !spec.placement.admits(node)) continue;
+    if (node.spec.availability == Availability::draining || !spec.placement.admits(node, workload_.meta.ns)) continue;
     Share& share = shares_[view->name];
     share.wanted = spec.desired(share.heads);
     // A node that takes nothing new keeps what it has, and is not short of more.
     if (!node.takes_replicas()) share.wanted = std::min(share.wanted, tally(group.by_node, view->name));
+  }
+}
+
+void Shares::want_in_batches(const std::vector<const Batch*>& batches) {
+  const WorkloadSpec& spec = workload_.spec;
+  Share& own = shares_[""];
+  const std::int64_t own_count = spec.unbounded(own.heads);
+  std::int64_t all = own_count;
+  for (const Batch* batch : batches) all += batch->spec.replicas;
+  // The newest batches give way to `atMost`, and the workload's own make up for `atLeast`.
+  own.wanted = spec.within_bounds(all);
+  for (const Batch* batch : batches) {
+    const std::int64_t wanted = std::clamp<std::int64_t>(own.wanted - own_count, 0, batch->spec.replicas);
+    shares_[batch->title()].wanted = wanted;
+    own.wanted -= wanted;
   }
 }
 
@@ -92,7 +123,8 @@ std::int64_t Shares::eligible_nodes() const {
       return group.by_node.contains(view->name) && !replica->is_stopping() && group.all.contains(replica) &&
              (!cause_to_leave(*view->node, workload_) || is_tied(state_, *replica));
     });
-    const bool takes_one = view->node->takes_replicas() && workload_.spec.placement.admits(*view->node);
+    const bool takes_one =
+        view->node->takes_replicas() && workload_.spec.placement.admits(*view->node, workload_.meta.ns);
     if ((keeps_one || takes_one) && ++found == 2) break;
   }
   return found;

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// The replicas that one count is about: those of the cluster, of one node, or of one group of nodes.
+/// The replicas that one count is about: those of the cluster, of one node, of one group of nodes, or of one Batch.
 struct Share {
   std::int64_t wanted = 0;
   /// Those that count toward `wanted`. Two in a handover are one, and so is a stopping one with a successor due.
@@ -24,7 +24,7 @@ class Shares {
  public:
   Shares(const State& state, const Workload& workload);
 
-  /// By the name of the node or the group, or by nothing.
+  /// By the name of the node or the group, by `batch/NAME`, or by nothing.
   const NameMap<Share>& all() const { return shares_; }
   std::string_view name_of(const Replica& replica) const;
   const Share& of(const Replica& replica) const { return shares_.find(name_of(replica))->second; }
@@ -33,12 +33,14 @@ class Shares {
   std::int64_t heads() const;
   /// How many more `atMost` allows.
   std::int64_t room_in(const Share& share) const {
-    return workload_.spec.at_most.value_or(2 * most_replicas) - share.all;
+    return workload_.spec.at_most.value_or(2 * most_replicas) -
+           (workload_.spec.has_many_shares() ? share.all : std::ssize(state_.replicas_of(workload_).all));
   }
 
  private:
   void count(const Replica& replica);
   void want_on_nodes();
+  void want_in_batches(const std::vector<const Batch*>& batches);
   std::int64_t eligible_nodes() const;
 
   const State& state_;
@@ -47,7 +49,9 @@ class Shares {
 };
 
 /// Why the workload's replicas have to leave the node, if they do.
-std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload);
+std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload, const Batch* batch = nullptr);
+/// The sum of `tallies` over the revisions that the workload's shares should run.
+std::int64_t count_current(const State& state, const Workload& workload, const NameMap<std::int64_t>& tallies);
 
 /// Whether data on its node holds it there.
 bool is_tied(const State& state, const Replica& replica);

@@ -30,12 +30,36 @@ struct WorkloadPlanning : Planning {
   const Workload& workload;
   const RevisionView& revision;
   Shares shares;
+  std::int64_t floor;
+
+  const RevisionView& revision_for(std::string_view share) const {
+    return share.starts_with(batch_prefix) ? state.revision(workload.meta.ns, state.revision_for(workload, share))
+                                           : revision;
+  }
+  /// For `count` new replicas of a share.
+  Placer::Ask ask(std::string_view share, std::int64_t count) const {
+    return {revision_for(share), count, {}, where(share)};
+  }
+  bool is_outdated(const Replica& replica) const {
+    return replica.spec.revision != state.revision_for(workload, replica.spec.share);
+  }
 };
 
-/// Moves each stopping replica along: to termination when its wait is over, and out when it has exited.
+/// Moves each stopping replica along: to the next step when one is over, and out when it has exited.
 void advance_stops(Planning& planning);
 void place_pending(Planning& planning);
 void report_trouble(Planning& planning);
+/// Lets each claimant start once those that it waits for have exited, or sends it to look elsewhere.
+void settle_claims(Planning& planning);
+
+/// Starts, hands on and ends the time slices of a workload and its batches.
+void keep_time(WorkloadPlanning& planning);
+/// The same for containers from `docker run`, each of which has its own clock.
+void keep_own_time(WorkloadPlanning& planning);
+/// Finds room for such containers that are idle and are to start.
+void resume(WorkloadPlanning& planning);
+/// Tells of those that a lost or draining node holds, since they are never moved.
+void report_stranded(WorkloadPlanning& planning);
 
 /// Adopts and releases by the selector.
 void sort_out_ownership(WorkloadPlanning& planning);
@@ -60,7 +84,7 @@ void roll(WorkloadPlanning& planning);
 /// Sets `home`.
 void choose_home(WorkloadPlanning& planning);
 /// Why a placed replica cannot stay on its node, if it cannot.
-std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const NodeView& node);
+std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const Replica& replica);
 /// Replaces the replicas on nodes that are lost or draining, or that the placement no longer admits.
 void relocate(WorkloadPlanning& planning);
 
@@ -68,5 +92,7 @@ void relocate(WorkloadPlanning& planning);
 void move_failed(WorkloadPlanning& planning);
 /// The workload's failures that are recent enough to count.
 std::vector<NodeFailure> recent_failures(const Workload& workload, Time now);
+/// Keeps the list in order of time.
+void record_failure(std::vector<NodeFailure>& failures, NodeFailure failure);
 
 }  // namespace drover

@@ -5,8 +5,10 @@
 namespace drover {
 
 Strings Ties::engine_volumes(const RevisionView& revision) const {
-  // A count for each node or group asks for a volume on each.
-  return workload_ == nullptr || workload_->spec.has_many_shares() ? Strings() : revision.needs.engine_volumes;
+  // A count for each node or group asks for a volume on each, and `docker run` has a Volume for each name.
+  return workload_ == nullptr || workload_->spec.has_many_shares() || workload_->spec.is_manual()
+             ? Strings()
+             : revision.needs.engine_volumes;
 }
 
 void Ties::note_placed(const RevisionView& revision, const std::string& node) {
@@ -27,7 +29,7 @@ Tie Ties::of(const RevisionView& revision, std::string_view seat) const {
   // A seat that has data says where its copy is.
   if (names.size() == revision.needs.volumes.size()) {
     for (const std::string& name : engine_volumes(revision))
-      places.emplace_back(name, locate_engine_volume(state_, name, workload_->spec.placement));
+      places.emplace_back(name, locate_engine_volume(state_, ns, name, workload_->spec.placement));
   }
   Tie tie;
   for (const auto& [name, place] : places) {

@@ -32,7 +32,7 @@ Result<std::string> head_text(std::string start_line, const Pairs& headers) {
 }
 
 /// Nothing if the client has gone.
-Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader) {
+Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, bool (*is_upload)(const HttpRequest&)) {
   CO_TRY_LET(head, co_await reader.read_head());
   if (!head) co_return std::nullopt;
   const auto url = urls::parse_origin_form(head->target);
@@ -43,8 +43,12 @@ Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader) {
     if (!parameter.key.empty())
       request.query.emplace_back(unescape(parameter.key, true), unescape(parameter.value, true));
   }
+  if (is_upload != nullptr && is_upload(request)) request.upload = &reader;
+  if (request.upload == nullptr && parse_integer(request.headers.get("content-length")) > std::int64_t{largest_request})
+    co_return fail(Code::too_large, "the request is larger than the limit of {} MiB", largest_request >> 20U);
   if (lowercase(request.headers.get("expect")) == "100-continue")
     CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
+  if (request.upload != nullptr) co_return std::move(request);
   CO_TRY_LET(body, co_await read_to_end(reader, largest_request));
   request.body = std::move(body);
   co_return std::move(request);
@@ -62,7 +66,7 @@ Task<Result<>> write_chunks(Stream& source, Stream& to) {
 Task<> send_stream(HttpReader& client, HttpResponse& response) {
   client.leave_http();
   if (response.status == switching_protocols) {
-    co_await splice(*response.stream, client);
+    co_await splice(client, *response.stream);
   } else {
     (void)co_await unless(drain(client), {}, write_chunks(*response.stream, client));
   }
@@ -70,7 +74,8 @@ Task<> send_stream(HttpReader& client, HttpResponse& response) {
 
 Task<Result<>> send_response(HttpReader& client, HttpResponse response) {
   if (!response.stream) {
-    response.headers.emplace_back("content-length", std::to_string(response.body.size()));
+    if (response.status != 204 && response.status != 304)
+      response.headers.emplace_back("content-length", std::to_string(response.body.size()));
   } else if (response.status != switching_protocols) {
     response.headers.insert(response.headers.end(), {{"transfer-encoding", "chunked"}, {"connection", "close"}});
   }
@@ -107,7 +112,8 @@ Strings path_segments(std::string_view path) {
   return segments;
 }
 
-Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request, Stream* upload) {
+Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request) {
+  Stream* upload = request.upload;
   std::string target = request.path;
   for (char before = '?'; const auto& [name, value] : request.query) {
     target += fmt::format("{}{}={}", std::exchange(before, '&'), escape_segment(name), escape_segment(value));
@@ -129,10 +135,23 @@ Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest reques
   co_return HttpResponse{reply->status, std::move(reply->headers), {}, std::move(reader)};
 }
 
-Task<> serve_connection(StreamPtr connection, HttpHandler handler) {
+Task<Result<HttpResponse>> for_relaying(HttpResponse response) {
+  if (!response.headers.get("content-length").empty() || response.status == 204 || response.status == 304) {
+    CO_TRY_LET(body, co_await read_to_end(*response.stream, std::numeric_limits<std::uint32_t>::max()));
+    response.body = std::move(body);
+    response.stream.reset();
+  }
+  std::erase_if(response.headers, [&](const auto& header) {
+    return header.first == "content-length" || header.first == "transfer-encoding" ||
+           (header.first == "connection" && response.status != switching_protocols);
+  });
+  co_return std::move(response);
+}
+
+Task<> serve_connection(StreamPtr connection, HttpHandler handler, bool (*is_upload)(const HttpRequest&)) {
   HttpReader client(std::move(connection), HttpReader::Expecting::requests);
   for (bool again = true; again;) {
-    Result<std::optional<HttpRequest>> request = co_await read_request(client);
+    Result<std::optional<HttpRequest>> request = co_await read_request(client, is_upload);
     if (!request) {
       (void)co_await send_response(client, co_await handler(Failure(request.error())));
       co_return;
@@ -140,9 +159,12 @@ Task<> serve_connection(StreamPtr connection, HttpHandler handler) {
     std::optional<HttpRequest>& asked = *request;
     if (!asked) co_return;
     const bool wants_head_only = asked->method == "HEAD";
+    const bool has_upload = asked->upload != nullptr;
     HttpResponse response = co_await handler(std::move(*asked));
+    // A client that is still sending would miss the answer. One that is not known is not waited for.
+    if (has_upload && response.status != 401) co_await drain(client);
     if (wants_head_only) response = {response.status, response.headers};
-    again = client.may_keep_alive() && !response.stream;
+    again = client.may_keep_alive() && !response.stream && !has_upload;
     if (!co_await send_response(client, std::move(response))) co_return;
   }
 }

@@ -30,6 +30,8 @@ struct HttpRequest {
   /// Names are in lower case.
   Pairs headers;
   std::string body;
+  /// In place of `body`, and of any size. One that a server is given lasts until its handler returns.
+  Stream* upload = nullptr;
 };
 
 struct HttpResponse {
@@ -47,13 +49,15 @@ std::string escape_segment(std::string_view text);
 Strings path_segments(std::string_view path);
 
 /// Sends one request and reads the head of the reply. The connection goes with the reply's stream.
-/// With `upload`, the body is all that can be read from that.
-Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request, Stream* upload = nullptr);
+Task<Result<HttpResponse>> send_request(StreamPtr connection, HttpRequest request);
+/// Makes a reply that was received fit to be sent on.
+Task<Result<HttpResponse>> for_relaying(HttpResponse response);
 
 /// A request that could not be read comes as an error, to be answered before the connection is closed.
 using HttpHandler = std::function<Task<HttpResponse>(Result<HttpRequest>)>;
 
 /// Answers requests until the client closes the connection.
-Task<> serve_connection(StreamPtr connection, HttpHandler handler);
+/// The body of a request for which `is_upload` holds is left for the handler to read.
+Task<> serve_connection(StreamPtr connection, HttpHandler handler, bool (*is_upload)(const HttpRequest&) = nullptr);
 
 }  // namespace drover

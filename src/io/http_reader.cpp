@@ -28,15 +28,12 @@ class HttpReader::BeastParser final : public Parser, private beast::http::basic_
  public:
   BeastParser() {
     this->header_limit(64U << 10U);
-    this->body_limit(IsRequest ? largest_request : std::numeric_limits<std::uint64_t>::max());
+    this->body_limit(std::numeric_limits<std::uint64_t>::max());
   }
 
   Result<std::size_t> take(std::string_view bytes) override {
     ErrorCode error;
     const std::size_t used = this->put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
-    if (error == beast::http::error::body_limit) {
-      return fail(Code::too_large, "the request is larger than the limit of {} MiB", largest_request >> 20U);
-    }
     if (error && error != beast::http::error::need_more)
       return fail(Code::bad_request, "not HTTP: {}", error.message());
     return used;

@@ -150,11 +150,17 @@ Result<Tls> Tls::with(const TlsSettings& settings) {
   return tls;
 }
 
-Task<Result<StreamPtr>> Tls::connect(Endpoint server) const { return connect(context_, std::move(server)); }
+Task<Result<StreamPtr>> Tls::connect(Endpoint server) const { return connect(context_, std::move(server), nullptr); }
+Task<Result<StreamPtr>> Tls::secure(StreamPtr connection, Endpoint server) const {
+  return connect(context_, std::move(server), std::move(connection));
+}
 Task<Result<Secured>> Tls::accept(StreamPtr connection) const { return accept(context_, std::move(connection)); }
 
-Task<Result<StreamPtr>> Tls::connect(std::shared_ptr<Context> context, Endpoint server) {
-  CO_TRY_LET(raw, co_await connect_to(server));
+Task<Result<StreamPtr>> Tls::connect(std::shared_ptr<Context> context, Endpoint server, StreamPtr raw) {
+  if (!raw) {
+    CO_TRY_LET(dialled, co_await connect_to(server));
+    raw = std::move(dialled);
+  }
   auto connection = std::make_unique<Connection>(context, std::move(raw));
   SSL* session = connection->session();
   SSL_set_connect_state(session);

@@ -29,6 +29,8 @@ class Tls {
 
   /// A server that is not to be trusted is a `forbidden` error.
   Task<Result<StreamPtr>> connect(Endpoint server) const;
+  /// The same over a connection that has been made to it already.
+  Task<Result<StreamPtr>> secure(StreamPtr connection, Endpoint server) const;
   /// A client is let in whatever it shows, so that it can be told what is wrong.
   Task<Result<Secured>> accept(StreamPtr connection) const;
 
@@ -36,7 +38,8 @@ class Tls {
   struct Context;
   class Connection;
 
-  static Task<Result<StreamPtr>> connect(std::shared_ptr<Context> context, Endpoint server);
+  /// `raw` may be null.
+  static Task<Result<StreamPtr>> connect(std::shared_ptr<Context> context, Endpoint server, StreamPtr raw);
   static Task<Result<Secured>> accept(std::shared_ptr<Context> context, StreamPtr connection);
 
   std::shared_ptr<Context> context_;

@@ -207,6 +207,13 @@ std::optional<std::int64_t> Container::port_number(const PortReference& port) co
   return named->container_port;
 }
 
+void Container::set_variable(const std::string& variable, const std::string& value) {
+  std::erase_if(env, [&](const EnvVar& other) { return other.name == variable; });
+  // What is under `docker:` is laid over the rest.
+  Peek(docker.fields)["Env"].exists() ? set_engine_variable(docker.fields, variable, value)
+                                      : env.push_back({variable, value});
+}
+
 void Container::describe(Fields<Container>& fields) {
   fields.add("name", &Container::name, "Unique in the replica.").required().check(check_short_name);
   fields.add("image", &Container::image, "As `docker run` names it.").required().check(check_image);

@@ -149,6 +149,8 @@ struct Container {
   DockerBody docker;
 
   std::optional<std::int64_t> port_number(const PortReference& port) const;
+  /// In place of any other value for it, under `env` or `docker:`.
+  void set_variable(const std::string& variable, const std::string& value);
   static void describe(Fields<Container>& fields);
 };
 

@@ -1,6 +1,9 @@
 #include "model/docker_body.hpp"
 
+#include <set>
+
 #include "model/names.hpp"
+#include "model/network.hpp"
 
 namespace drover {
 namespace {
@@ -83,7 +86,8 @@ void check_members(const json::object& given, Peek schema, Faults& faults) {
   for (const auto& member : given) {
     const Peek known = schema["properties"];
     const Peek inner = known.exists() ? known[member.key()] : schema["additionalProperties"];
-    if (known.exists() && !inner.exists()) check_unknown(member.key(), known.members(), faults);
+    if (known.exists() && !inner.exists() && !member.value().is_null())
+      check_unknown(member.key(), known.members(), faults);
     const Faults::Inside inside(faults, member.key());
     if (!member.value().is_null()) check_against(member.value(), inner, faults);
   }
@@ -103,6 +107,25 @@ void check_against(const json::value& given, Peek schema, Faults& faults) {
       check_against(given.get_array()[i], schema["items"], faults);
     }
   }
+}
+
+json::value respell(const json::value& given, Peek schema) {
+  if (given.is_string() && schema["type"].text() == "array") return json::array(1, given);
+  if (const json::array* items = given.if_array()) {
+    json::array all;
+    for (const json::value& item : *items) all.push_back(respell(item, schema["items"]));
+    return all;
+  }
+  if (!given.is_object()) return given;
+  json::object all;
+  const json::object& known = schema["properties"].members();
+  for (const auto& member : given.get_object()) {
+    const auto* field =
+        std::ranges::find(known, lowercase(member.key()), [](const auto& other) { return lowercase(other.key()); });
+    all[field == known.end() ? member.key() : field->key()] =
+        respell(member.value(), field == known.end() ? schema["additionalProperties"] : Peek(field->value()));
+  }
+  return all;
 }
 
 bool is_nameless_bind(Peek bind) { return !cut(bind.text(), ':'); }
@@ -157,6 +180,55 @@ json::object DockerBody::without_nameless_volumes() const {
       item = is_nameless(Peek(*item)) ? list.erase(item) : item + 1;
   }
   return rest;
+}
+
+std::optional<GpuRequest> GpuRequest::of(Peek request) {
+  const auto names_gpu = [](Peek alternative) {
+    return std::ranges::count(alternative.items(), "gpu", &Peek::text) > 0;
+  };
+  if (request["Driver"].text() != "nvidia" && std::ranges::none_of(request["Capabilities"].items(), names_gpu))
+    return std::nullopt;
+  GpuRequest wanted{request["Count"].integer() < 0, std::clamp<std::int64_t>(request["Count"].integer(), 0, 1'000'000)};
+  for (const Peek id : request["DeviceIDs"].items())
+    id.text() == "all" ? void(wanted.wants_all = true) : wanted.ids.push_back(id.text());
+  return wanted;
+}
+
+GpuRequest DockerBody::gpus() const {
+  GpuRequest all;
+  for (const Peek request : host_config()["DeviceRequests"].items()) {
+    const GpuRequest one = GpuRequest::of(request).value_or(GpuRequest());
+    all.wants_all |= one.wants_all;
+    all.count += one.count;
+    all.ids.insert(all.ids.end(), one.ids.begin(), one.ids.end());
+  }
+  return all;
+}
+
+Strings DockerBody::networks() const {
+  std::set<std::string> names{host_config()["NetworkMode"].text()};
+  for (const auto& endpoint : Peek(fields)["NetworkingConfig"]["EndpointsConfig"].members())
+    names.emplace(endpoint.key());
+  std::erase_if(names,
+                [](const std::string& name) { return is_built_in_network(name) || name.starts_with("container:"); });
+  return {names.begin(), names.end()};
+}
+
+json::object DockerBody::respelt(const json::object& body) {
+  return respell(body, Peek(DockerBodyType::known())).as_object();
+}
+
+void set_engine_variable(json::object& body, std::string_view name, std::string_view value) {
+  json::array& lines = array_at(body, "Env");
+  for (const auto* line = lines.begin(); line != lines.end();)
+    line = split(Peek(*line).text(), '=').front() == name ? lines.erase(line) : line + 1;
+  lines.emplace_back(fmt::format("{}={}", name, value));
+}
+
+bool is_blank(const json::value& value) {
+  if (const json::object* members = value.if_object())
+    return std::ranges::all_of(*members, [](const auto& member) { return is_blank(member.value()); });
+  return value.is_null() || value == false || value == 0 || value == "" || value == json::array();
 }
 
 const Type& TypeOf<DockerBody>::get() { return DockerBodyType::get(); }

@@ -1,10 +1,13 @@
 #include "model/kinds.hpp"
 
+#include "model/batch.hpp"
 #include "model/config.hpp"
 #include "model/event.hpp"
+#include "model/network.hpp"
 #include "model/node.hpp"
 #include "model/quota.hpp"
 #include "model/replica.hpp"
+#include "model/scale_request.hpp"
 #include "model/token.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
@@ -12,8 +15,9 @@
 namespace drover {
 
 Kinds::Kinds()
-    : all_{&Namespace::info(), &Node::info(),   &Workload::info(), &Replica::info(), &Revision::info(), &Secret::info(),
-           &ConfigMap::info(), &Volume::info(), &Event::info(),    &Quota::info(),   &Token::info()} {}
+    : all_{&Namespace::info(), &Node::info(),      &Workload::info(),     &Replica::info(), &Revision::info(),
+           &Secret::info(),    &ConfigMap::info(), &Volume::info(),       &Event::info(),   &Quota::info(),
+           &Token::info(),     &Batch::info(),     &ScaleRequest::info(), &Network::info()} {}
 
 Result<const Kind*> Kinds::add(Kind kind) {
   for (const Kind* known : all_) {

@@ -1,5 +1,7 @@
 #include "model/names.hpp"
 
+#include "base/encoding.hpp"
+
 namespace drover {
 namespace {
 
@@ -54,9 +56,29 @@ void check_labels(const Labels& labels, Faults& faults) {
 
 void check_user_labels(const Labels& labels, Faults& faults) {
   check_labels(labels, faults);
+  check_engine_labels(labels, faults);
+}
+
+void check_engine_labels(const Labels& labels, Faults& faults) {
   for (const auto& [key, value] : labels) {
     if (key.starts_with(own_label_prefix)) faults.add(key, "labels under drover.dev/ are Drover's own");
   }
+}
+
+Labels valid_labels_in(Labels labels) {
+  std::erase_if(labels,
+                [](const auto& label) { return check_label_key(label.first) || check_label_value(label.second); });
+  return labels;
+}
+
+std::string short_name_from(std::string_view text) {
+  if (text.size() <= 50 && !check_short_name(text)) return std::string(text);
+  std::string stem;
+  for (const char letter : lowercase(text.substr(0, 42))) {
+    if (is_alphanumeric(letter) || (!stem.empty() && stem.back() != '-'))
+      stem += is_alphanumeric(letter) ? letter : '-';
+  }
+  return fmt::format("{}{}{}", stem, stem.empty() || stem.back() == '-' ? "" : "-", short_hash(text, 6));
 }
 
 Objection check_data_key(std::string_view key) {
@@ -84,6 +106,10 @@ std::string listed_image_name(std::string_view image) {
     if (const auto halves = cut(image, '/'); halves && halves->first == usual) image = halves->second;
   }
   return fmt::format("{}{}", image, cut(split(image, '/').back(), ':') ? "" : ":latest");
+}
+
+std::string engine_name_of(std::string_view ns, std::string_view replica, std::string_view part) {
+  return fmt::format("{}_{}_{}", ns, replica, part);
 }
 
 std::string qualified(std::string_view ns, std::string_view name) {

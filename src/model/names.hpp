@@ -23,6 +23,12 @@ Objection check_label_value(std::string_view value);
 void check_labels(const Labels& labels, Faults& faults);
 /// For labels that go beside Drover's own, on containers and nodes.
 void check_user_labels(const Labels& labels, Faults& faults);
+/// For labels that only an engine sees, which may be any text.
+void check_engine_labels(const Labels& labels, Faults& faults);
+/// Those of an engine's labels that an object can have too.
+Labels valid_labels_in(Labels labels);
+/// `text` if it is a short name of up to 50 characters, and otherwise one that looks like it and is its own.
+std::string short_name_from(std::string_view text);
 /// A key of a Secret or a ConfigMap, which can become a file's name.
 Objection check_data_key(std::string_view key);
 Objection check_absolute_path(std::string_view path);
@@ -33,6 +39,8 @@ Objection check_not_empty(std::string_view text);
 inline constexpr std::string_view default_registry = "docker.io";
 /// An image's name as an engine lists it: with a tag, and without the default registry.
 std::string listed_image_name(std::string_view image);
+/// What a container or a scratch volume of a workload's replica is called in the engine.
+std::string engine_name_of(std::string_view ns, std::string_view replica, std::string_view part);
 
 /// `namespace/name`: how objects of one kind are keyed and ordered.
 std::string qualified(std::string_view ns, std::string_view name);

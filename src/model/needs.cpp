@@ -9,8 +9,8 @@ void add_once(Strings& names, std::string_view name) {
   if (std::ranges::count(names, name) == 0) names.emplace_back(name);
 }
 
-HostPort host_port(std::int64_t number, std::string_view protocol, std::string_view address) {
-  return {number, lowercase(protocol), std::string(address == "0.0.0.0" || address == "::" ? "" : address)};
+HostPort host_port(std::int64_t number, std::string_view protocol, std::string_view address, std::int64_t inner) {
+  return {number, lowercase(protocol), std::string(address == "0.0.0.0" || address == "::" ? "" : address), inner};
 }
 
 void add_environment(const Container& container, Needs& needs) {
@@ -74,13 +74,15 @@ std::vector<HostPort> host_ports_of(const Template& whole, const Container& cont
   const bool on_host_network = whole.network_mode() == "host";
   for (const Port& port : container.ports) {
     const std::int64_t number = on_host_network ? port.container_port : port.host_port;
-    if (number != 0) ports.push_back(host_port(number, name_of(port.protocol), port.host_ip));
+    if (number != 0) ports.push_back(host_port(number, name_of(port.protocol), port.host_ip, port.container_port));
   }
   for (const auto& published : container.docker.host_config()["PortBindings"].members()) {
-    const std::string_view protocol = cut(published.key(), '/').value_or(std::pair("", "tcp")).second;
+    const auto [inner, protocol] =
+        cut(published.key(), '/').value_or(std::pair<std::string_view, std::string_view>(published.key(), "tcp"));
     for (const Peek binding : Peek(published.value()).items()) {
       const std::int64_t number = parse_integer(binding["HostPort"].text()).value_or(0);
-      if (number != 0) ports.push_back(host_port(number, protocol, binding["HostIp"].text()));
+      if (number != 0)
+        ports.push_back(host_port(number, protocol, binding["HostIp"].text(), parse_integer(inner).value_or(0)));
     }
   }
   return ports;
@@ -96,6 +98,12 @@ Resources requests_of(const Container& container) {
   Resources wanted = Resources::of(amounts);
   if (!amounts.contains("cpu")) wanted.cpu_millis = passed("NanoCpus") / 1'000'000;
   if (!amounts.contains("memory")) wanted.memory_bytes = passed("Memory");
+  if (wanted.cpu_millis == 0 && passed("CpuQuota") > 0)
+    wanted.cpu_millis = passed("CpuQuota") * 1000 / (passed("CpuPeriod") > 0 ? passed("CpuPeriod") : 100'000);
+  const GpuRequest gpus = container.docker.gpus();
+  if (const std::int64_t count = std::max<std::int64_t>(gpus.count + std::ssize(gpus.ids), gpus.wants_all ? 1 : 0);
+      count > wanted[gpu_resource])
+    wanted.counted[std::string(gpu_resource)] = count;
   return wanted;
 }
 
@@ -111,6 +119,16 @@ Needs needs_of(const Template& whole) {
     add_environment(*container, needs);
     for (const Mount& mount : container->mounts) add_mount(mount, *whole.find_volume(mount.name), needs);
     add_passed_mounts(container->docker.host_config(), needs);
+    for (const std::string& network : container->docker.networks()) add_once(needs.networks, network);
+    const GpuRequest gpus = container->docker.gpus();
+    needs.wants_all_gpus |= gpus.wants_all;
+    for (const std::string& id : gpus.ids) {
+      if (parse_integer(id)) add_once(needs.gpus, id);
+    }
+  }
+  // `docker run` mounts its Volumes through `docker:`.
+  for (const TemplateVolume& volume : whole.volumes) {
+    if (volume.volume) add_once(needs.volumes, volume.volume->name);
   }
   for (const NameReference& login : whole.pull_secrets)
     needs.inputs.push_back({&Secret::info(), login.name, "", login.optional});

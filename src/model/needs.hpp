@@ -11,6 +11,8 @@ struct HostPort {
   std::string protocol;
   /// Empty for all of the node's addresses.
   std::string address;
+  /// The container's port behind it.
+  std::int64_t inner = 0;
 
   bool clashes_with_any(const std::vector<HostPort>& taken) const;
   bool operator==(const HostPort&) const = default;
@@ -36,6 +38,11 @@ struct Needs {
   Strings host_data;
   /// The Docker volumes that it names through `docker:`.
   Strings engine_volumes;
+  /// The networks that it names through `docker:`.
+  Strings networks;
+  /// It takes all of a node's GPUs, or these among them.
+  bool wants_all_gpus = false;
+  Strings gpus;
 };
 
 std::vector<HostPort> host_ports_of(const Template& whole, const Container& container);

@@ -38,6 +38,8 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields.add("agentGroups", &NodeStatus::agent_groups, "The groups that came from `--group`.");
   fields.add("agentVersion", &NodeStatus::agent_version, "The version of Drover on it.");
   fields.add("engineVersion", &NodeStatus::engine_version, "The version of its Docker Engine.");
+  fields.add("engineApiVersion", &NodeStatus::engine_api,
+             "The newest version of the Docker API that its engine speaks.");
   fields.add("identity", &NodeStatus::identity, "Who may speak for it.");
   fields.add("silence", &NodeStatus::silence,
              "While it is Lost: for how long, at least, a leading server has heard nothing.");

@@ -43,6 +43,7 @@ struct NodeStatus {
   Strings agent_groups;
   std::string agent_version;
   std::string engine_version;
+  std::string engine_api;
   /// The server's own, whatever the agent says.
   NodeIdentity identity;
   Duration silence = 0s;
@@ -60,6 +61,11 @@ struct Node : Resource<Node> {
   bool takes_replicas() const { return is_ready() && spec.availability == Availability::active; }
   bool is_simulated() const { return status.agent_labels.contains(simulated_label); }
 
+  /// One with the label `namespace` is kept for that.
+  bool is_open_to(std::string_view ns) const {
+    const std::string_view kept_for = attribute("namespace");
+    return kept_for.empty() || kept_for == ns;
+  }
   /// What a constraint sees under `key`: its name for `node`, else its label, else its engine's, else nothing.
   std::string_view attribute(std::string_view key) const;
 

@@ -27,8 +27,8 @@ const std::string* Placement::group_of(const Node& node) const {
   return found == groups.end() ? nullptr : &*found;
 }
 
-bool Placement::admits(const Node& node) const {
-  return (nodes.empty() || std::ranges::count(nodes, node.meta.name) > 0) &&
+bool Placement::admits(const Node& node, std::string_view ns) const {
+  return node.is_open_to(ns) && (nodes.empty() || std::ranges::count(nodes, node.meta.name) > 0) &&
          (groups.empty() || group_of(node) != nullptr) &&
          std::ranges::all_of(constraints, [&](const Rule& rule) { return rule.is_soft() || meets(node, rule); });
 }
@@ -60,6 +60,9 @@ bool Neighbour::is_meant_by(const Rule& affinity) const {
     });
   }
   const std::string* value = lookup(labels, affinity.key());
+  // A container can have labels that an object cannot.
+  if (value == nullptr && !recipe.labels.contains(affinity.key()))
+    return affinity.matches(Peek(recipe.containers.front().docker.fields)["Labels"][affinity.key()].text());
   return affinity.matches(value == nullptr ? std::string_view() : *value);
 }
 

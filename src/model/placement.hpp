@@ -18,9 +18,9 @@ struct Placement {
 
   /// The first of `groups` that the node is in, or null.
   const std::string* group_of(const Node& node) const;
-  /// Whether the node is among `nodes` and `groups` and meets the hard constraints.
-  bool admits(const Node& node) const;
-  bool admits_any_node() const { return nodes.empty() && groups.empty() && constraints.empty(); }
+  /// Whether the node is open to the namespace, is among `nodes` and `groups`, and meets the hard constraints.
+  bool admits(const Node& node, std::string_view ns) const;
+  bool has_node_rules() const { return !nodes.empty() || !groups.empty() || !constraints.empty(); }
   /// Whether it has a hard `!=` affinity, which binds those that come later too.
   bool repels() const;
 

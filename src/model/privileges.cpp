@@ -30,7 +30,8 @@ std::string capability_name(std::string_view given) {
 
 class Inspector {
  public:
-  Inspector(const Allowance& allowed, Faults& faults) : allowed_(allowed), faults_(faults) {}
+  Inspector(const Allowance& allowed, Faults& faults, Estate own = {})
+      : allowed_(allowed), faults_(faults), own_(std::move(own)) {}
 
   void need(bool is_allowed, std::string_view field, std::string_view what, std::string_view allowance) {
     if (is_allowed || allowed_.privileged) return;
@@ -47,21 +48,51 @@ class Inspector {
     }
     const Faults::Inside inside(faults_, "docker");
     for (const auto& member : container.docker.fields) {
-      if (member.key() != "HostConfig" && !is_among(member.key(), harmless_body)) refuse(member.key());
+      if (member.key() == "NetworkingConfig") {
+        check_endpoints(Peek(member.value()));
+      } else if (member.key() != "HostConfig" && !is_among(member.key(), harmless_body) && !is_blank(member.value())) {
+        refuse(member.key());
+      }
     }
     const Faults::Inside inside_host_config(faults_, "HostConfig");
     for (const auto& member : container.docker.host_config().members()) {
-      if (!is_among(member.key(), harmless_host_config)) check_host_field(member.key(), Peek(member.value()));
+      // An empty list of these lifts the engine's own.
+      const bool is_given =
+          is_among(member.key(), "MaskedPaths ReadonlyPaths") ? !member.value().is_null() : !is_blank(member.value());
+      if (is_given && !is_among(member.key(), harmless_host_config))
+        check_host_field(member.key(), Peek(member.value()));
+    }
+  }
+
+  void allow_only(std::string_view field, Peek given, std::string_view keys) {
+    for (const auto& member : given.members()) {
+      if (!is_among(member.key(), keys) && !is_blank(member.value())) refuse(fmt::format("{}.{}", field, member.key()));
     }
   }
 
  private:
   void refuse(std::string_view field) { need(false, field, "this", "privileged"); }
 
-  void allow_only(std::string_view field, Peek given, std::string_view keys) {
-    for (const auto& member : given.members()) {
-      if (!is_among(member.key(), keys)) refuse(fmt::format("{}.{}", field, member.key()));
+  bool is_own_network(std::string_view name) const {
+    return name.empty() || is_among(name, "default bridge none") || std::ranges::count(own_.networks, name) > 0;
+  }
+
+  void check_endpoints(Peek networking) {
+    allow_only("NetworkingConfig", networking, "EndpointsConfig");
+    for (const auto& endpoint : networking["EndpointsConfig"].members()) {
+      need(is_own_network(endpoint.key()) || allowed_.host_namespaces, "NetworkingConfig",
+           "the network " + quote(endpoint.key()), "hostNamespaces");
+      allow_only("NetworkingConfig.EndpointsConfig", Peek(endpoint.value()), "Aliases");
     }
+  }
+
+  /// Drover counts these, and chooses which it gets.
+  static bool asks_for_a_number_of_gpus(Peek request) {
+    json::object rest = request.members();
+    const bool is_counted =
+        request["Count"].integer() > 0 && rest["Capabilities"] == json::array(1, string_list({"gpu"}));
+    for (const char* field : {"Count", "Capabilities"}) rest.erase(field);
+    return is_counted && is_blank(rest);
   }
 
   void check_path(std::string_view field, std::string_view path, bool read_only) {
@@ -75,7 +106,8 @@ class Inspector {
   }
 
   void check_engine_volume(std::string_view field, std::string_view name) {
-    need(name.empty() || allowed_.engine_volumes, field, "the Docker volume " + quote(name), "engineVolumes");
+    const bool is_own = !own_.ns.empty() && name.starts_with(default_engine_name(own_.ns, ""));
+    need(name.empty() || is_own || allowed_.engine_volumes, field, "the Docker volume " + quote(name), "engineVolumes");
   }
 
   void check_bind(const std::string& bind) {
@@ -116,17 +148,18 @@ class Inspector {
 
   void check_host_field(std::string_view field, Peek value) {
     if (field == "Privileged") return need(!value.is_true(), field, "privileged mode", "privileged");
+    if (field == "DeviceRequests" && std::ranges::all_of(value.items(), asks_for_a_number_of_gpus)) return;
     if (is_among(field, "Devices DeviceRequests DeviceCgroupRules"))
       return need(value.items().empty() || allowed_.devices, field, "devices", "devices");
     if (is_among(field, "NetworkMode PidMode IpcMode UTSMode UsernsMode CgroupnsMode")) {
       const bool is_own =
-          value.text().empty() ||
-          is_among(value.text(), field == "NetworkMode" ? "default bridge none" : "private shareable none");
+          field == "NetworkMode" ? is_own_network(value.text()) : is_among(value.text(), "private shareable none");
       return need(is_own || allowed_.host_namespaces, field, quote(value.text()), "hostNamespaces");
     }
     if (field == "LogConfig") {
       allow_only(field, value, "Type Config");
-      return need(is_among(value["Type"].text(), "json-file local none"), field, "this log driver", "privileged");
+      return need(value["Type"].text().empty() || is_among(value["Type"].text(), "json-file local none"), field,
+                  "this log driver", "privileged");
     }
     if (!is_among(field, "CapAdd Binds Mounts Tmpfs SecurityOpt")) return refuse(field);
     for (const auto& [path, options] : value.texts()) check_tmpfs(options);
@@ -142,16 +175,17 @@ class Inspector {
 
   const Allowance& allowed_;
   Faults& faults_;
+  Estate own_;
 };
 
 }  // namespace
 
-void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults) {
+void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults, const Estate& own) {
   for (const auto& [field, containers] :
        {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
     for (std::size_t i = 0; i < containers->size(); ++i) {
       const Faults::Inside inside(faults, fmt::format("{}[{}]", field, i));
-      Inspector(allowed, faults).check_container(recipe, (*containers)[i]);
+      Inspector(allowed, faults, own).check_container(recipe, (*containers)[i]);
     }
   }
 }
@@ -163,6 +197,17 @@ void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults
   // The local driver's options can mount any path or device of the host.
   inspector.need(volume.driver.empty() && volume.options.empty(), volume.driver.empty() ? "options" : "driver",
                  "a volume driver or its options", "privileged");
+}
+
+void check_privileges(const NetworkSpec& network, const Allowance& allowed, Faults& faults) {
+  Inspector inspector(allowed, faults);
+  const Peek body(network.docker);
+  // A subnet takes its addresses away from the host's own routes, and an option can name the host's interfaces.
+  inspector.allow_only("docker", body, "Driver IPAM Labels Internal Attachable CheckDuplicate EnableIPv4");
+  inspector.allow_only("docker.IPAM", body["IPAM"], "Driver");
+  for (const auto& [driver, usual] :
+       {std::pair(body["Driver"].text(), "bridge"), std::pair(body["IPAM"]["Driver"].text(), "default")})
+    inspector.need(driver.empty() || driver == usual, "docker.Driver", "the driver " + quote(driver), "privileged");
 }
 
 }  // namespace drover

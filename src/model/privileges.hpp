@@ -1,14 +1,23 @@
 #pragma once
 
+#include "model/network.hpp"
 #include "model/quota.hpp"
 #include "model/template.hpp"
 #include "model/volume.hpp"
 
 namespace drover {
 
+/// What a namespace has of its own on the engines.
+struct Estate {
+  std::string ns;
+  /// The engine's names of its Networks.
+  Strings networks;
+};
+
 /// These add a fault for each thing that reaches beyond an ordinary container and is not allowed.
 /// Of `docker:`, only what is known to be harmless passes, so a field of a newer engine does not.
-void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults);
+void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults, const Estate& own = {});
+void check_privileges(const NetworkSpec& network, const Allowance& allowed, Faults& faults);
 void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults& faults);
 
 }  // namespace drover

@@ -1,25 +1,68 @@
 #include "model/replica.hpp"
 
+#include "base/encoding.hpp"
+#include "model/batch.hpp"
+
 namespace drover {
 
 void Stop::describe(Fields<Stop>& fields) {
   fields.add("reason", &Stop::reason, "Why it stops.");
   fields.add("step", &Stop::step, "How far it has come.").always();
-  fields.add("until", &Stop::until, "When the wait ends.");
-  fields.add("timeout", &Stop::timeout, "From SIGTERM to SIGKILL.").always();
+  fields.add("until", &Stop::until, "When the wait ends. It begins anew when the hook has taken PRE_STOP.");
+  fields.add("policy", &Stop::policy,
+             "As it was when the stop began. The hook is taken out once it has been told all.");
   fields.add("replace", &Stop::replace, "A successor takes its seat once it has exited.");
+  fields.add("remains", &Stop::remains, "Whether its containers are then removed, or kept stopped.");
+  fields.add("hasExited", &Stop::has_exited, "It holds no room any more.");
+}
+
+Time Stop::latest_exit() const { return until + (step == StopStep::announcing ? hook_patience : 0s) + policy.timeout; }
+
+void Manual::describe(Fields<Manual>& fields) {
+  fields.add("name", &Manual::name, "As Docker's clients know it, unique in the cluster.");
+  fields.add("origin", &Manual::origin, "The name of the container that it is a copy of.");
+  fields.add("platform", &Manual::platform, "From `--platform`.");
+}
+
+void Start::describe(Fields<Start>& fields) {
+  fields.add("number", &Start::number, "It is done once `status.starts` has reached this.");
+  fields.add("after", &Start::after, "When the container last started. If it has started since, this is done.");
+}
+
+void Claim::describe(Fields<Claim>& fields) {
+  fields.add("awaits", &Claim::awaits, "The replicas that must exit first, each as namespace/name.");
+  fields.add("until", &Claim::until, "When it gives up on them, and tries another node.");
+}
+
+std::string_view Replica::batch() const {
+  return spec.share.starts_with(batch_prefix) ? std::string_view(spec.share).substr(batch_prefix.size()) : "";
+}
+
+std::string Replica::docker_name(std::string_view container) const {
+  return spec.manual ? spec.manual->name : engine_name_of(meta.ns, meta.name, container);
+}
+
+std::string Replica::docker_id(std::string_view container) const {
+  const auto known = std::ranges::find(status.containers, container, &ContainerStatus::name);
+  return known != status.containers.end() && !known->id.empty() ? known->id
+                                                                : short_hash(qualified(meta.uid, container), 64);
 }
 
 void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("revision", &ReplicaSpec::revision, "The Revision that it runs.").always();
   fields.add("seat", &ReplicaSpec::seat, "What its data is kept under. A successor in the same seat gets that data.");
   fields.add("node", &ReplicaSpec::node, "Empty while it waits for room.");
-  fields.add("share", &ReplicaSpec::share, "The node or the group that it was made for, under such a `per`.");
+  fields.add("share", &ReplicaSpec::share,
+             "The node or the group that it was made for, under such a `per`, or `batch/NAME`.");
   fields.add("gpus", &ReplicaSpec::gpus, "The numbers of the GPUs that are its own.");
-  fields.add("state", &ReplicaSpec::state, "What it should be doing.").always();
+  fields.add("state", &ReplicaSpec::state, "One that is stopped keeps its containers, and holds nothing.").always();
   fields.add("replaces", &ReplicaSpec::replaces, "The replica that stops once this one is ready.");
   fields.add("cause", &ReplicaSpec::cause, "Why it replaces that.");
   fields.add("stop", &ReplicaSpec::stop, "Set once it is on its way out.");
+  fields.add("claim", &ReplicaSpec::claim, "Set while it waits for the room that it has seized.");
+  fields.add("manual", &ReplicaSpec::manual, "Set for a container from `docker run`.");
+  fields.add("start", &ReplicaSpec::start, "Set while such a container is to be started.");
+  fields.add("sliceEnds", &ReplicaSpec::slice_ends, "When its time slice ends.");
 }
 
 void ContainerStatus::describe(Fields<ContainerStatus>& fields) {
@@ -39,8 +82,9 @@ bool ReplicaStatus::is_troubled() const {
 }
 
 ReplicaStatus ReplicaStatus::out_of_sight(std::string_view cause) const {
-  return {phase,   false,     std::string(reasons::node_not_ready), fmt::format("its node is not ready: {}", cause),
-          address, containers};
+  return {
+      phase,      false, std::string(reasons::node_not_ready), fmt::format("its node is not ready: {}", cause), address,
+      containers, starts};
 }
 
 std::int64_t ReplicaStatus::restarts() const {
@@ -55,12 +99,13 @@ void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
            "Failed: its node cannot start it, and goes on trying. Lost: its node is silent, and it may be running.")
       .always();
   fields.add("ready", &ReplicaStatus::ready, "All its containers run and pass their checks.").always();
-  fields.add(
-      "reason", &ReplicaStatus::reason,
-      "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop, NotReady or NodeNotReady.");
+  fields.add("reason", &ReplicaStatus::reason,
+             "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop, NotReady, "
+             "NodeNotReady or Removed.");
   fields.add("message", &ReplicaStatus::message, "The reason, for people.");
   fields.add("address", &ReplicaStatus::address, "Its IP address on its node.");
   fields.add("containers", &ReplicaStatus::containers, "Init containers first.");
+  fields.add("starts", &ReplicaStatus::starts, "The number of the last `spec.start` that its node has dealt with.");
 }
 
 const Kind& Replica::info() {

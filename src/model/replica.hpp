@@ -3,24 +3,62 @@
 #include <array>
 
 #include "model/object.hpp"
+#include "model/terms.hpp"
 
 namespace drover {
 
 enum class DesiredState : std::uint8_t { running, stopped };
 constexpr std::array<std::string_view, 2> names_of(DesiredState /*unused*/) { return {"running", "stopped"}; }
 
-/// The steps that every stop goes through, in order. After the last, the node reports the phase Stopped.
-enum class StopStep : std::uint8_t { waiting, terminating };
-constexpr std::array<std::string_view, 2> names_of(StopStep /*unused*/) { return {"Waiting", "Terminating"}; }
+/// The steps that every stop goes through, in order. The first and the last are for its hook.
+enum class StopStep : std::uint8_t { announcing, waiting, terminating, reporting };
+constexpr std::array<std::string_view, 4> names_of(StopStep /*unused*/) {
+  return {"Announcing", "Waiting", "Terminating", "Reporting"};
+}
+
+/// How long a hook is tried for.
+inline constexpr Duration hook_patience = 4s;
 
 struct Stop {
   std::string reason;
   StopStep step = StopStep::waiting;
   Time until;
-  Duration timeout = 0s;
+  StopPolicy policy;
   bool replace = false;
+  Remains remains = Remains::removed;
+  bool has_exited = false;
 
+  /// By when its containers should have exited.
+  Time latest_exit() const;
   static void describe(Fields<Stop>& fields);
+};
+
+/// The reason of the stop of a container that a client of Docker has removed.
+inline constexpr std::string_view removed_by_docker = "removed through Docker";
+
+/// What only a container from `docker run` has.
+struct Manual {
+  std::string name;
+  std::string origin;
+  std::string platform;
+
+  static void describe(Fields<Manual>& fields);
+};
+
+/// An order to start such a container, once.
+struct Start {
+  std::int64_t number = 0;
+  Time after;
+
+  static void describe(Fields<Start>& fields);
+};
+
+/// Room that is reserved for a replica while others leave it.
+struct Claim {
+  Strings awaits;
+  Time until;
+
+  static void describe(Fields<Claim>& fields);
 };
 
 /// Why one replica takes over from another.
@@ -39,6 +77,10 @@ struct ReplicaSpec {
   Handover cause = Handover::update;
   std::string replaces;
   Boxed<Stop> stop;
+  Boxed<Claim> claim;
+  Boxed<Manual> manual;
+  Boxed<Start> start;
+  Time slice_ends;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };
@@ -71,6 +113,7 @@ inline constexpr std::string_view restarting = "Restarting";
 inline constexpr std::string_view crash_loop = "CrashLoop";
 inline constexpr std::string_view not_ready = "NotReady";
 inline constexpr std::string_view node_not_ready = "NodeNotReady";
+inline constexpr std::string_view removed = "Removed";
 }  // namespace reasons
 
 struct ReplicaStatus {
@@ -80,6 +123,7 @@ struct ReplicaStatus {
   std::string message;
   std::string address;
   std::vector<ContainerStatus> containers;
+  std::int64_t starts = 0;
 
   /// Whether something is wrong that waiting is unlikely to mend.
   bool is_troubled() const;
@@ -89,13 +133,28 @@ struct ReplicaStatus {
   static void describe(Fields<ReplicaStatus>& fields);
 };
 
+/// The name of the one container of a replica from `docker run`.
+inline constexpr const char* manual_container = "main";
+
 struct Replica : Resource<Replica> {
   ReplicaSpec spec;
   ReplicaStatus status;
 
   bool is_placed() const { return !spec.node.empty(); }
   bool is_stopping() const { return static_cast<bool>(spec.stop); }
-  bool is_terminating() const { return spec.stop && spec.stop->step == StopStep::terminating; }
+  bool is_terminating() const { return spec.stop && spec.stop->step >= StopStep::terminating; }
+  /// It is on a node and runs nothing there, so it holds no count, slot, affinity or room.
+  bool is_idle() const {
+    return is_placed() && (spec.stop ? spec.stop->has_exited : spec.state == DesiredState::stopped);
+  }
+  /// Whether its node is to know of it. One that has a claim may yet go to another.
+  bool is_assigned() const { return is_placed() && (!spec.claim || !status.containers.empty()); }
+  /// The Batch that it is of, or nothing.
+  std::string_view batch() const;
+  /// What one of its containers is called in the engine.
+  std::string docker_name(std::string_view container) const;
+  /// The engine's id for one of its containers, or until there is one, a stand-in.
+  std::string docker_id(std::string_view container) const;
   bool is_lost() const { return status.phase == Phase::lost; }
   bool is_ready() const { return status.ready && !is_stopping(); }
   /// Its Workload, if it has one.

@@ -32,6 +32,14 @@ struct BooleanType final : ScalarType<bool, BooleanType> {
   json::object schema() const override { return {{"type", "boolean"}}; }
 };
 
+struct DocumentType final : ScalarType<json::object, DocumentType> {
+  void read(const json::value& given, void* value, Faults& faults) const override {
+    if (expect(given.is_object(), "a mapping", given, faults)) in(value) = given.get_object();
+  }
+  void write(const void* value, JsonWriter& out) const override { out.value(in(value)); }
+  json::object schema() const override { return {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}}; }
+};
+
 /// A value that is written as a string in a notation of its own.
 template <class T, class Self>
 struct NotationType : ScalarType<T, Self> {
@@ -80,6 +88,7 @@ const Type& TypeOf<bool>::get() { return BooleanType::get(); }
 const Type& TypeOf<Duration>::get() { return DurationType::get(); }
 const Type& TypeOf<Time>::get() { return TimeType::get(); }
 const Type& TypeOf<Quantity>::get() { return QuantityType::get(); }
+const Type& TypeOf<json::object>::get() { return DocumentType::get(); }
 const Type& TypeOf<Bytes>::get() { return BytesType::get(); }
 
 bool expect(bool matches, std::string_view expected, const json::value& given, Faults& faults) {

@@ -56,6 +56,7 @@ DROVER_DECLARE_TYPE(Duration);
 DROVER_DECLARE_TYPE(Time);
 DROVER_DECLARE_TYPE(Quantity);
 DROVER_DECLARE_TYPE(Bytes);
+DROVER_DECLARE_TYPE(json::object);
 
 /// Records that `given` is not what was `expected`, unless it `matches`. Returns `matches`.
 bool expect(bool matches, std::string_view expected, const json::value& given, Faults& faults);

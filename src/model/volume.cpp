@@ -9,6 +9,7 @@ void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
       .check(check_data_key);
   fields.add("driver", &VolumeSpec::driver, "The engine's volume driver. Default: local.");
   fields.add("options", &VolumeSpec::options, "The driver's options.");
+  fields.add("labels", &VolumeSpec::labels, "Put on the Docker volume.").check(check_engine_labels);
   fields
       .add("node", &VolumeSpec::node,
            "The node whose copy to use, or on which to make it. Default: the one that has it, else any.")

@@ -9,6 +9,7 @@ struct VolumeSpec {
   std::string driver;
   NameMap<std::string> options;
   std::string node;
+  NameMap<std::string> labels;
 
   static void describe(Fields<VolumeSpec>& fields);
 };

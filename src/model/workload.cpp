@@ -24,6 +24,12 @@ struct CountType final : ScalarType<Count, CountType> {
 
 void check_per(const WorkloadSpec& spec, Faults& faults) {
   if (spec.is_auto() && spec.per != Per::cluster) faults.add("replicas", "auto needs per: cluster");
+  if (spec.per != Per::cluster || spec.is_auto()) {
+    if (spec.on_seize == OnSeize::forget) faults.add("onSeize", "forget needs a number of replicas and per: cluster");
+    if (spec.time_slice > 0s) faults.add("timeSlice", "it needs a number of replicas and per: cluster");
+  }
+  if (spec.time_slice > 0s && spec.at_least > 0)
+    faults.add("timeSlice", "atLeast would start others as soon as these had ended");
   if (spec.per == Per::group && spec.placement.groups.empty()) faults.add("per", "name the groups in placement.groups");
   if ((spec.per == Per::node || spec.per == Per::one_node) && spec.placement.slots &&
       *spec.placement.slots < spec.desired(0))
@@ -57,11 +63,6 @@ void check_workload(const Workload& workload, Faults& faults) {
 
 }  // namespace
 
-void StopPolicy::describe(Fields<StopPolicy>& fields) {
-  fields.add("wait", &StopPolicy::wait, "How long a replica runs on, no longer counted as ready, before SIGTERM.");
-  fields.add("timeout", &StopPolicy::timeout, "From SIGTERM to SIGKILL, rounded up to seconds.");
-}
-
 const Type& TypeOf<Count>::get() { return CountType::get(); }
 
 void NodeLossPolicy::describe(Fields<NodeLossPolicy>& fields) {
@@ -78,9 +79,7 @@ std::int64_t WorkloadSpec::within_bounds(std::int64_t count) const {
   return std::clamp(count, at_least.value_or(0), at_most.value_or(most_replicas));
 }
 
-std::int64_t WorkloadSpec::desired(std::int64_t present) const {
-  return within_bounds(replicas.value_or(Count{at_least || at_most ? present : 1}).number);
-}
+std::int64_t WorkloadSpec::desired(std::int64_t present) const { return within_bounds(unbounded(present)); }
 
 void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.add("replicas", &WorkloadSpec::replicas,
@@ -89,22 +88,15 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.add("atLeast", &WorkloadSpec::at_least, "The count is never set below this.").range(0, most_replicas);
   fields.add("atMost", &WorkloadSpec::at_most, "Never more at once, those starting, stopping and lost included.")
       .range(0, most_replicas);
-  fields
-      .add("floor", &WorkloadSpec::floor,
-           "Ready replicas in all that scaling down, updates and drains must leave. It creates none.")
-      .range(0, most_replicas);
-  fields
-      .add("priority", &WorkloadSpec::priority,
-           "Of the workloads that wait for room, the lowest number is served first. Default: the Quota's, or 5.")
-      .range(0, worst_priority);
   fields.add("allOrNothing", &WorkloadSpec::all_or_nothing, "Place the waiting replicas only when all of them fit.");
   fields.add("onNodeLoss", &WorkloadSpec::on_node_loss, "What becomes of the replicas on a node that falls silent.");
   fields
       .add("selector", &WorkloadSpec::selector,
            "Own replicas by these labels: adopt strays, release what stops matching.")
       .check(check_labels);
-  fields.add("placement", &WorkloadSpec::placement, "Where its replicas go.");
-  fields.add("stop", &WorkloadSpec::stop, "How its replicas are stopped, whatever the reason.");
+  Terms::describe(fields);
+  fields.add("mode", &WorkloadSpec::mode,
+             "Drover makes `manual` ones for `docker run`. It never rolls or replaces their members.");
   fields
       .add("template", &WorkloadSpec::replica_template, "What each replica runs. A change replaces them one at a time.")
       .required();
@@ -142,6 +134,8 @@ void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
   fields.add("ready", &WorkloadStatus::ready, "Of those, the ones whose checks pass.").always();
   fields.add("updated", &WorkloadStatus::updated, "Replicas of the present template.").always();
   fields.add("stopping", &WorkloadStatus::stopping, "Replicas on their way out.").always();
+  fields.add("stopped", &WorkloadStatus::stopped, "Replicas whose containers are kept, and hold nothing.");
+  fields.add("clocks", &WorkloadStatus::clocks, "The time slices that are running. A replacement takes one over.");
   fields.add("conditions", &WorkloadStatus::conditions, "Whether it is done, or stuck.");
   fields.add("failures", &WorkloadStatus::failures,
              "Up to 16 nodes that lately failed to start a replica. They come last.");
@@ -169,6 +163,9 @@ void Workload::describe(Fields<Workload>& fields) {
 void RevisionSpec::describe(Fields<RevisionSpec>& fields) {
   fields.add("number", &RevisionSpec::number, "Counts the workload's templates from 1.").always();
   fields.add("template", &RevisionSpec::replica_template, "As in the Workload.").always();
+  fields.add("terms", &RevisionSpec::terms, "For a container from `docker run`: its own, in place of its workload's.");
+  fields.add("amended", &RevisionSpec::is_amended,
+             "It holds what `scale -e` or `-l` said, so further copies are made from another.");
 }
 
 const Kind& Revision::info() {

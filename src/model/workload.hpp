@@ -3,17 +3,9 @@
 #include "model/object.hpp"
 #include "model/placement.hpp"
 #include "model/template.hpp"
+#include "model/terms.hpp"
 
 namespace drover {
-
-inline constexpr std::int64_t most_replicas = 100'000;
-
-struct StopPolicy {
-  Duration wait = 0s;
-  Duration timeout = 10s;
-
-  static void describe(Fields<StopPolicy>& fields);
-};
 
 /// A number, or `auto`.
 struct Count {
@@ -37,26 +29,33 @@ struct NodeLossPolicy {
   static void describe(Fields<NodeLossPolicy>& fields);
 };
 
-struct WorkloadSpec {
+enum class Mode : std::uint8_t { managed, manual };
+constexpr std::array<std::string_view, 2> names_of(Mode /*unused*/) { return {"managed", "manual"}; }
+
+struct WorkloadSpec : Terms {
+  Mode mode = Mode::managed;
   std::optional<Count> replicas;
   Per per = Per::cluster;
   std::optional<std::int64_t> at_least;
   std::optional<std::int64_t> at_most;
-  std::int64_t floor = 0;
-  std::optional<std::int64_t> priority;
+
   bool all_or_nothing = false;
   NodeLossPolicy on_node_loss;
   Labels selector;
-  Placement placement;
-  StopPolicy stop;
+
   Template replica_template;
 
+  bool is_manual() const { return mode == Mode::manual; }
   bool is_auto() const { return replicas && replicas->is_auto; }
   /// Whether it has a count for each node, or for each group.
   bool has_many_shares() const { return per == Per::node || per == Per::group; }
 
   /// How many replicas one share should have, given how many it has. Not for `auto`.
   std::int64_t desired(std::int64_t present) const;
+  /// The same before the bounds, and before any batches are added.
+  std::int64_t unbounded(std::int64_t present) const {
+    return replicas.value_or(Count{at_least || at_most ? present : 1}).number;
+  }
   std::int64_t within_bounds(std::int64_t count) const;
 
   static void describe(Fields<WorkloadSpec>& fields);
@@ -94,8 +93,10 @@ struct WorkloadStatus {
   std::int64_t ready = 0;
   std::int64_t updated = 0;
   std::int64_t stopping = 0;
+  std::int64_t stopped = 0;
   std::vector<Condition> conditions;
   std::vector<NodeFailure> failures;
+  std::vector<Clock> clocks;
 
   /// The condition of that type, if it is true.
   const Condition* holds(std::string_view type) const;
@@ -116,6 +117,8 @@ struct Workload : Resource<Workload> {
 struct RevisionSpec {
   std::int64_t number = 0;
   Template replica_template;
+  std::optional<Terms> terms;
+  bool is_amended = false;
 
   static void describe(Fields<RevisionSpec>& fields);
 };

@@ -86,11 +86,56 @@ Resources State::used_in(std::string_view ns) const {
   return used == nullptr ? Resources() : *used;
 }
 
-std::int64_t State::priority_of(const Workload& workload) const {
-  const Quota* quota = quota_of(workload.meta.ns);
-  if (quota == nullptr) return workload.spec.priority.value_or(usual_priority);
-  return std::max(workload.spec.priority.value_or(quota->spec.default_priority.value_or(usual_priority)),
+std::int64_t State::priority_of(std::string_view ns, const Terms& terms) const {
+  const Quota* quota = quota_of(ns);
+  if (quota == nullptr) return terms.priority.value_or(usual_priority);
+  return std::max(terms.priority.value_or(quota->spec.default_priority.value_or(usual_priority)),
                   quota->spec.best_priority);
+}
+
+std::int64_t State::worst_priority_in_use() const {
+  return indexes_.priorities.empty() ? usual_priority : std::max(indexes_.priorities.rbegin()->first, usual_priority);
+}
+
+const Terms& State::terms_for(const Workload* workload, const RevisionView& revision, std::string_view share) const {
+  static const Terms usual;
+  if (const std::optional<Terms>& own = revision.revision->spec.terms) return *own;
+  if (workload == nullptr) return usual;
+  const Batch* batch = batch_of(*workload, share);
+  return batch == nullptr ? workload->spec : batch->status.terms;
+}
+
+std::int64_t State::floor_of(const Workload& workload) const {
+  std::int64_t floor = workload.spec.is_manual() ? 0 : workload.spec.floor;
+  for (const Batch* batch : indexes_.batches.at(workload.meta.uid))
+    floor = std::max(floor, batch->spec.replicas > 0 ? batch->spec.terms.floor.value_or(0) : 0);
+  if (!workload.spec.is_manual()) return floor;
+  for (const auto& [name, count] : replicas_of(workload).by_revision)
+    floor = std::max(floor, terms_for(&workload, revision(workload.meta.ns, name), "").floor);
+  return floor;
+}
+
+std::vector<const Batch*> State::batches_of(const Workload& workload) const {
+  const ObjectSet<Batch>& all = indexes_.batches.at(workload.meta.uid);
+  std::vector<const Batch*> batches(all.begin(), all.end());
+  std::ranges::stable_sort(batches, {}, [](const Batch* batch) { return batch->meta.created; });
+  return batches;
+}
+
+const Batch* State::batch_of(const Workload& workload, std::string_view share) const {
+  const Batch* batch =
+      share.starts_with(batch_prefix) ? get<Batch>(workload.meta.ns, share.substr(batch_prefix.size())) : nullptr;
+  return batch != nullptr && batch->spec.workload == workload.meta.name ? batch : nullptr;
+}
+
+const std::string& State::revision_for(const Workload& workload, std::string_view share) const {
+  const Batch* batch = batch_of(workload, share);
+  return batch == nullptr ? workload.status.revision : batch->status.revision;
+}
+
+const Network* State::network_called(std::string_view name) const {
+  const ObjectSet<Network>& found = indexes_.networks.at(name);
+  return found.empty() ? nullptr : *found.begin();
 }
 
 const ObjectSet<Volume>& State::volumes_of_seat(std::string_view ns, std::string_view seat) const {
@@ -107,12 +152,34 @@ bool State::uses(const Replica& replica, const Volume& volume) const {
           std::ranges::count(revision_of(replica).needs.volumes, volume.meta.name) > 0);
 }
 
+bool State::is_in_use(const Revision& which) const {
+  if (revision(which.meta.ns, which.meta.name).users > 0) return true;
+  const Workload* owner =
+      which.meta.owners->empty() ? nullptr : get<Workload>(which.meta.ns, which.meta.owners->front().name);
+  return owner != nullptr &&
+         (owner->status.revision == which.meta.name || std::ranges::any_of(batches_of(*owner), [&](const Batch* batch) {
+            return batch->status.revision == which.meta.name;
+          }));
+}
+
+std::vector<const Replica*> State::users_of(const Network& network) const {
+  std::vector<const Replica*> users;
+  for (const auto& [key, view] : indexes_.revisions) {
+    if (view.users == 0 || std::ranges::count(view.needs.networks, network.spec.engine_name) == 0) continue;
+    const Metadata& meta = view.revision->meta;
+    std::ranges::copy_if(group(meta.owners->empty() ? qualified(meta.ns, "") : meta.owners->front().uid).all,
+                         std::back_inserter(users),
+                         [&](const Replica* replica) { return replica->spec.revision == meta.name; });
+  }
+  return users;
+}
+
 const Replica* State::user_of(const Volume& volume) const {
   const NodeView* view = lookup(indexes_.nodes, volume.status.node);
   if (view == nullptr) return nullptr;
-  const auto user =
-      std::ranges::find_if(view->replicas, [&](const Replica* replica) { return uses(*replica, volume); });
-  return user == view->replicas.end() ? nullptr : *user;
+  const std::vector<const Replica*> members = view->members();
+  const auto user = std::ranges::find_if(members, [&](const Replica* replica) { return uses(*replica, volume); });
+  return user == members.end() ? nullptr : *user;
 }
 
 bool State::holds_data(const Replica& replica) const {
@@ -120,88 +187,6 @@ bool State::holds_data(const Replica& replica) const {
   const auto is_image_volume = [](const Volume* volume) { return !volume->status.image_path.empty(); };
   return needs.writes_volumes || !needs.host_data.empty() ||
          std::ranges::any_of(volumes_of_seat(replica.meta.ns, replica.spec.seat), is_image_volume);
-}
-
-bool State::ByAge::operator()(const Event* one, const Event* other) const {
-  return one->last != other->last ? one->last < other->last : ByName()(one, other);
-}
-
-template <class Change>
-void State::change_node(const std::string& name, Change change) {
-  NodeView& view = indexes_.nodes[name];
-  view.name = name;
-  indexes_.nodes_by_load.erase(&view);
-  change(view);
-  if (view.node != nullptr) {
-    indexes_.nodes_by_load.insert(&view);
-  } else if (view.replicas.empty()) {
-    indexes_.nodes.erase(name);
-  }
-}
-
-void State::index(const Object& object, Sign sign) {
-  if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
-  for (const OwnerReference& owner : *object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
-
-  if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
-  if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);
-  if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
-  if (const auto* workload = object.as<Workload>()) return index_workload(*workload, sign);
-  if (const auto* node = object.as<Node>()) return index_node(*node, sign);
-  if (const auto* quota = object.as<Quota>()) indexes_.quotas.file(object.meta.ns, *quota, sign);
-}
-
-void State::index_workload(const Workload& workload, Sign sign) {
-  const WorkloadSpec& spec = workload.spec;
-  if (!spec.selector.empty()) indexes_.selecting.file(workload.meta.ns, workload, sign);
-  if (spec.placement.repels()) set_membership(indexes_.repelling, &workload, sign);
-  if (spec.per != Per::cluster || spec.is_auto()) set_membership(indexes_.node_following, &workload, sign);
-}
-
-void State::index_node(const Node& node, Sign sign) {
-  change_node(node.meta.name, [&](NodeView& view) {
-    view.node = sign == Sign::in ? &node : nullptr;
-    view.allocatable = Resources::of(node.status.allocatable);
-  });
-  if (node.is_lost() || node.spec.availability == Availability::draining)
-    set_membership(indexes_.unsettled_nodes, &node, sign);
-  for (const auto& [volume, user] : node.status.volumes) indexes_.volume_holders.file(volume, node, sign);
-}
-
-void State::index_replica(const Replica& replica, Sign sign) {
-  const std::string key = replica.owner() == nullptr ? qualified(replica.meta.ns, "") : replica.owner()->uid;
-  Group& members = indexes_.groups[key];
-  members.count(replica, sign);
-  if (members.all.empty()) indexes_.groups.erase(key);
-
-  RevisionView* revision = lookup(indexes_.revisions, qualified(replica.meta.ns, replica.spec.revision));
-  ensure(revision != nullptr);
-  revision->users += static_cast<int>(sign);
-  if (!replica.is_placed()) return;
-  change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
-  Resources& used = indexes_.used[replica.meta.ns];
-  sign == Sign::in ? used += revision->needs.resources : used -= revision->needs.resources;
-  if (used.replicas == 0) indexes_.used.erase(replica.meta.ns);
-}
-
-void State::index_revision(const Revision& revision, Sign sign) {
-  const std::string key = qualified(revision.meta.ns, revision.meta.name);
-  RevisionView& view = indexes_.revisions[key];
-  view.revision = sign == Sign::in ? &revision : nullptr;
-  if (sign == Sign::in) {
-    view.needs = needs_of(revision.spec.replica_template);
-  } else if (view.users == 0) {
-    indexes_.revisions.erase(key);
-  }
-}
-
-void State::index_volume(const Volume& volume, Sign sign) {
-  if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
-  if (!volume.status.seen && !volume.status.node.empty() && volume.status.host_paths.empty())
-    indexes_.unseen.file(volume.status.node, volume, sign);
-  if (volume.status.seat.empty()) return;
-  indexes_.seat_volumes.file(qualified(volume.meta.ns, volume.status.seat), volume, sign);
-  indexes_.workload_volumes.file(qualified(volume.meta.ns, volume.status.workload), volume, sign);
 }
 
 }  // namespace drover

@@ -52,10 +52,40 @@ class State {
   const Quota* quota_of(std::string_view ns) const;
   /// What the namespace's placed replicas request.
   Resources used_in(std::string_view ns) const;
-  /// Its own or the default, and no better than its Quota allows.
-  std::int64_t priority_of(const Workload& workload) const;
+  /// Its own or the default, and no better than the namespace's Quota allows.
+  std::int64_t priority_of(std::string_view ns, const Terms& terms) const;
+  std::int64_t priority_of(const Workload& workload) const { return priority_of(workload.meta.ns, workload.spec); }
+  std::int64_t priority_of(const Replica& replica) const { return priority_of(replica.meta.ns, terms_of(replica)); }
+  /// No replica's priority number is above this.
+  std::int64_t worst_priority_in_use() const;
+  /// For a replica of this revision in this share. `workload` is null for a stray.
+  const Terms& terms_for(const Workload* workload, const RevisionView& revision, std::string_view share) const;
+  const Terms& terms_of(const Replica& replica) const {
+    return terms_for(owner_of(replica), revision_of(replica), replica.spec.share);
+  }
+  /// The largest of its own, its batches' and its members'.
+  std::int64_t floor_of(const Workload& workload) const;
+  /// Oldest first.
+  std::vector<const Batch*> batches_of(const Workload& workload) const;
+  /// Null unless the share is a Batch of the workload.
+  const Batch* batch_of(const Workload& workload, std::string_view share) const;
+  /// The name of the Revision that the replicas of a share should run.
+  const std::string& revision_for(const Workload& workload, std::string_view share) const;
+  /// The Workloads, Batches and Revisions whose terms have a hard `!=` affinity.
+  const std::map<const Object*, const Terms*, ByName>& repellers() const { return indexes_.repellers; }
 
-  const ObjectSet<Workload>& repelling_workloads() const { return indexes_.repelling; }
+  /// The containers from `docker run`, by name and by id.
+  const ReplicaSet& containers_named(std::string_view name) const { return indexes_.container_names.at(name); }
+  const NameMap<const Replica*>& container_ids() const { return indexes_.container_ids; }
+  /// Of those, the ones that are idle and have never run.
+  const ReplicaSet& unstarted_containers() const { return indexes_.unstarted; }
+  /// By the engine's name. Null if there is none.
+  const Network* network_called(std::string_view name) const;
+  const ObjectSet<Network>& networks_called(std::string_view name) const { return indexes_.networks.at(name); }
+  const ObjectSet<Volume>& volumes_called(std::string_view engine_name) const {
+    return indexes_.volume_names.at(engine_name);
+  }
+  bool has_kept_nodes() const { return indexes_.kept_nodes > 0; }
   /// Those whose count, or whose one node, follows from which nodes there are.
   const ObjectSet<Workload>& node_following_workloads() const { return indexes_.node_following; }
 
@@ -69,6 +99,10 @@ class State {
   /// Those that are bound to the node, and that it has not been seen to have.
   const ObjectSet<Volume>& volumes_unseen_on(std::string_view node) const { return indexes_.unseen.at(node); }
   bool uses(const Replica& replica, const Volume& volume) const;
+  /// Whether a replica runs it, or the next one of its workload or of a batch would.
+  bool is_in_use(const Revision& which) const;
+  /// The replicas that were made to join it, and are not idle.
+  std::vector<const Replica*> users_of(const Network& network) const;
   /// A placed replica that mounts it or sits in its seat, or null.
   const Replica* user_of(const Volume& volume) const;
   /// Whether it writes to its node's disk anything that must be kept.
@@ -97,7 +131,15 @@ class State {
     Index<Quota> quotas;
     NameMap<Resources> used;
     ObjectSet<Node> unsettled_nodes;
-    ObjectSet<Workload> repelling;
+    std::map<const Object*, const Terms*, ByName> repellers;
+    std::map<std::int64_t, std::int64_t> priorities;
+    Index<Batch> batches;
+    Index<Replica> container_names;
+    NameMap<const Replica*> container_ids;
+    ReplicaSet unstarted;
+    Index<Network> networks;
+    Index<Volume> volume_names;
+    std::int64_t kept_nodes = 0;
     ObjectSet<Workload> node_following;
     std::set<const Event*, ByAge> events;
   };
@@ -108,6 +150,8 @@ class State {
   void index_revision(const Revision& revision, Sign sign);
   void index_volume(const Volume& volume, Sign sign);
   void index_workload(const Workload& workload, Sign sign);
+  void index_terms(const Object& object, const Terms& terms, Sign sign);
+  void index_container(const Replica& replica, Sign sign);
   void index_node(const Node& node, Sign sign);
   template <class Change>
   void change_node(const std::string& name, Change change);

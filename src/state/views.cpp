@@ -3,11 +3,10 @@
 namespace drover {
 namespace {
 
-template <class Map>
-void add_to_tally(Map& counts, const typename Map::key_type& key, Sign sign) {
-  const auto entry = counts.try_emplace(key).first;
-  entry->second += static_cast<int>(sign);
-  if (entry->second == 0) counts.erase(entry);
+std::vector<const Replica*> joined(const ReplicaSet& some, const ReplicaSet& others) {
+  std::vector<const Replica*> all(some.begin(), some.end());
+  all.insert(all.end(), others.begin(), others.end());
+  return all;
 }
 
 }  // namespace
@@ -23,12 +22,15 @@ bool ByLoad::operator()(const NodeView* one, const NodeView* other) const {
 }
 
 void Group::count(const Replica& replica, Sign sign) {
+  if (replica.is_idle()) return set_membership(idle, &replica, sign);
   set_membership(all, &replica, sign);
+  if (!replica.batch().empty()) in_batches += static_cast<int>(sign);
   if (replica.status.is_troubled()) set_membership(troubled, &replica, sign);
   if (replica.is_lost()) set_membership(lost, &replica, sign);
   if (replica.is_stopping()) return set_membership(stopping, &replica, sign);
 
   if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
+  if (replica.spec.claim) set_membership(claimants, &replica, sign);
   add_to_tally(by_revision, replica.spec.revision, sign);
   add_to_tally(by_labels, *replica.meta.labels, sign);
   if (!replica.is_placed()) return set_membership(pending, &replica, sign);
@@ -42,13 +44,25 @@ void Group::count(const Replica& replica, Sign sign) {
   }
 }
 
-Strings NodeView::free_gpus() const {
+std::vector<const Replica*> Group::members() const { return joined(all, idle); }
+
+std::vector<const Replica*> NodeView::members() const { return joined(replicas, idle); }
+
+Strings NodeView::free_gpus(const std::vector<const Replica*>& gone) const {
+  const auto holders = [this](const auto& some, const std::string& gpu) {
+    return std::ranges::count_if(some, [&](const Replica* replica) {
+      return replica->spec.node == name && std::ranges::count(replica->spec.gpus, gpu) > 0;
+    });
+  };
   Strings free = node->status.gpus;
-  std::erase_if(free, [this](const std::string& gpu) { return std::ranges::count(gpus, gpu) > 0; });
+  std::erase_if(free, [&](const std::string& gpu) { return std::ranges::count(gpus, gpu) > holders(gone, gpu); });
+  if (!idle.empty())
+    std::ranges::stable_partition(free, [&](const std::string& gpu) { return holders(idle, gpu) == 0; });
   return free;
 }
 
 void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
+  if (replica.is_idle()) return set_membership(idle, &replica, sign);
   set_membership(replicas, &replica, sign);
   if (replica.is_stopping()) set_membership(stopping, &replica, sign);
   if (sign == Sign::in) {

@@ -5,7 +5,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "model/batch.hpp"
 #include "model/needs.hpp"
+#include "model/network.hpp"
 #include "model/node.hpp"
 #include "model/replica.hpp"
 #include "model/workload.hpp"
@@ -36,6 +38,8 @@ void set_membership(Set& set, const typename Set::value_type& member, Sign sign)
 /// The replicas of one workload, or the strays of one namespace, with running totals so that planning need not count.
 /// "Active" ones are those that are not stopping.
 struct Group {
+  /// Those that are idle are here and nowhere else.
+  ReplicaSet idle;
   ReplicaSet all;
   ReplicaSet stopping;
   /// Active, with no node.
@@ -44,6 +48,8 @@ struct Group {
   ReplicaSet successors;
   ReplicaSet troubled;
   ReplicaSet lost;
+  /// Active, and waiting for the room that they have seized.
+  ReplicaSet claimants;
 
   /// Counts of the active ones.
   std::unordered_map<std::string, std::int64_t> by_node;
@@ -53,7 +59,11 @@ struct Group {
   std::map<Labels, std::int64_t> by_labels;
   std::int64_t running = 0;
   std::int64_t ready = 0;
+  /// Of all.
+  std::int64_t in_batches = 0;
 
+  bool empty() const { return all.empty() && idle.empty(); }
+  std::vector<const Replica*> members() const;
   std::int64_t active() const { return std::ssize(all) - std::ssize(stopping); }
   void count(const Replica& replica, Sign sign);
 };
@@ -63,6 +73,13 @@ template <class Map, class Key>
 std::int64_t tally(const Map& counts, const Key& key) {
   const std::int64_t* found = lookup(counts, key);
   return found == nullptr ? 0 : *found;
+}
+
+template <class Map>
+void add_to_tally(Map& counts, const typename Map::key_type& key, Sign sign) {
+  const auto entry = counts.try_emplace(key).first;
+  entry->second += static_cast<int>(sign);
+  if (entry->second == 0) counts.erase(entry);
 }
 
 struct RevisionView {
@@ -82,8 +99,12 @@ struct NodeView {
   Strings gpus;
   ReplicaSet replicas;
   ReplicaSet stopping;
+  /// These hold nothing, and are not among `replicas`.
+  ReplicaSet idle;
 
-  Strings free_gpus() const;
+  std::vector<const Replica*> members() const;
+  /// As if the replicas `gone` had left. Those that no idle replica will want again come first.
+  Strings free_gpus(const std::vector<const Replica*>& gone = {}) const;
   void count(const Replica& replica, const Needs& needs, Sign sign);
 };
 

@@ -38,14 +38,15 @@ Whereabouts locate_volume(const State& state, std::string_view ns, const std::st
   return among(state, nodes, engine_name, "in the Volume's spec.node");
 }
 
-Whereabouts locate_engine_volume(const State& state, const std::string& name, const Placement& placement) {
+Whereabouts locate_engine_volume(const State& state, std::string_view ns, const std::string& name,
+                                 const Placement& placement) {
   const ObjectSet<Node>& holders = state.nodes_with_volume(name);
-  const bool is_narrowed = std::ranges::any_of(holders, [&](const Node* node) { return placement.admits(*node); });
+  const bool is_narrowed = std::ranges::any_of(holders, [&](const Node* node) { return placement.admits(*node, ns); });
   Strings nodes;
   for (const Node* node : holders) {
-    if (!is_narrowed || placement.admits(*node)) nodes.push_back(node->meta.name);
+    if (!is_narrowed || placement.admits(*node, ns)) nodes.push_back(node->meta.name);
   }
-  return among(state, nodes, name, "in placement.nodes");
+  return among(state, nodes, name, "in placement.nodes, or by a constraint");
 }
 
 }  // namespace drover

@@ -17,6 +17,7 @@ struct Whereabouts {
 Whereabouts locate_volume(const State& state, std::string_view ns, const std::string& name);
 
 /// For a Docker volume that is named through `docker:`. Of several copies, it takes the one that `placement` admits.
-Whereabouts locate_engine_volume(const State& state, const std::string& name, const Placement& placement);
+Whereabouts locate_engine_volume(const State& state, std::string_view ns, const std::string& name,
+                                 const Placement& placement);
 
 }  // namespace drover

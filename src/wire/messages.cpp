@@ -12,6 +12,18 @@ void Hello::describe(Fields<Hello>& fields) {
 
 void Refusal::describe(Fields<Refusal>& fields) { fields.add("message", &Refusal::message); }
 
+void ManualOrders::describe(Fields<ManualOrders>& fields) {
+  fields.add("name", &ManualOrders::name);
+  fields.add("platform", &ManualOrders::platform);
+  fields.add("id", &ManualOrders::id);
+  fields.add("start", &ManualOrders::start);
+}
+
+void NetworkOrders::describe(Fields<NetworkOrders>& fields) {
+  fields.add("uid", &NetworkOrders::uid);
+  fields.add("spec", &NetworkOrders::spec);
+}
+
 void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("uid", &Assignment::uid);
   fields.add("namespace", &Assignment::ns);
@@ -25,6 +37,8 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("gpus", &Assignment::gpus);
   fields.add("keptVolumes", &Assignment::kept_volumes);
   fields.add("stopTimeout", &Assignment::stop_timeout);
+  fields.add("rest", &Assignment::rest);
+  fields.add("manual", &Assignment::manual);
 }
 
 void Bundle::describe(Fields<Bundle>& fields) {
@@ -32,6 +46,7 @@ void Bundle::describe(Fields<Bundle>& fields) {
   fields.add("secrets", &Bundle::secrets);
   fields.add("configMaps", &Bundle::config_maps);
   fields.add("volumes", &Bundle::volumes);
+  fields.add("networks", &Bundle::networks);
 }
 
 void Assignments::describe(Fields<Assignments>& fields) {
@@ -42,6 +57,7 @@ void Assignments::describe(Fields<Assignments>& fields) {
   fields.add("bundles", &Assignments::bundles);
   fields.add("lastStatuses", &Assignments::last_statuses);
   fields.add("destroy", &Assignments::destroy);
+  fields.add("oldNetworks", &Assignments::old_networks);
 }
 
 void ReplicaReport::describe(Fields<ReplicaReport>& fields) {
@@ -57,6 +73,7 @@ void Report::describe(Fields<Report>& fields) {
   fields.add("replicas", &Report::replicas);
   fields.add("destroyed", &Report::destroyed);
   fields.add("images", &Report::images);
+  fields.add("networks", &Report::networks);
 }
 
 void LogOptions::describe(Fields<LogOptions>& fields) {
@@ -84,6 +101,7 @@ void Attach::describe(Fields<Attach>& fields) {
   fields.add("purpose", &Attach::purpose);
   fields.add("image", &Attach::image);
   fields.add("volume", &Attach::volume);
+  fields.add("network", &Attach::network);
 }
 
 }  // namespace drover::wire

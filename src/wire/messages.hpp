@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "model/network.hpp"
 #include "model/node.hpp"
 #include "model/replica.hpp"
 #include "model/template.hpp"
@@ -39,6 +40,17 @@ struct Heartbeat {
   static void describe(Fields<Heartbeat>& /*fields*/) {}
 };
 
+/// For a container from `docker run`, which is made once and started only on order.
+struct ManualOrders {
+  std::string name;
+  std::string platform;
+  /// Once it has one, it is never made again.
+  std::string id;
+  std::optional<Start> start;
+
+  static void describe(Fields<ManualOrders>& fields);
+};
+
 /// One replica that a node should run or stop.
 struct Assignment {
   std::string uid;
@@ -57,8 +69,18 @@ struct Assignment {
   bool exclusive = false;
   /// From SIGTERM to SIGKILL.
   Duration stop_timeout = 10s;
+  /// Its containers are to be stopped, and kept.
+  bool rest = false;
+  Boxed<ManualOrders> manual;
 
   static void describe(Fields<Assignment>& fields);
+};
+
+struct NetworkOrders {
+  std::string uid;
+  NetworkSpec spec;
+
+  static void describe(Fields<NetworkOrders>& fields);
 };
 
 /// A revision's template, with what it refers to by name. A Secret or a ConfigMap that does not exist is left out.
@@ -67,6 +89,7 @@ struct Bundle {
   NameMap<NameMap<Bytes>> secrets;
   NameMap<NameMap<Bytes>> config_maps;
   NameMap<VolumeSpec> volumes;
+  std::vector<NetworkOrders> networks;
 
   static void describe(Fields<Bundle>& fields);
 };
@@ -85,6 +108,8 @@ struct Assignments {
   Strings withdrawn;
   /// The engine's names of volumes to destroy, by the Volume's uid.
   NameMap<std::string> destroy;
+  /// The engine's networks whose Networks are gone: the uid of each, by its name.
+  NameMap<std::string> old_networks;
 
   static void describe(Fields<Assignments>& fields);
 };
@@ -108,6 +133,8 @@ struct Report {
   NameMap<std::string> destroyed;
   /// The tags and ids of its images, in order.
   std::optional<Strings> images;
+  /// Its networks by name, each with the uid of its Network if it has one.
+  std::optional<NameMap<std::string>> networks;
 
   static void describe(Fields<Report>& fields);
 };
@@ -139,9 +166,21 @@ enum class ExecChannel : std::uint8_t {
 
 std::string exec_frame(ExecChannel channel, std::string_view payload);
 
-enum class Purpose : std::uint8_t { logs, exec, image, export_volume, import_volume };
-constexpr std::array<std::string_view, 5> names_of(Purpose /*unused*/) {
-  return {"logs", "exec", "image", "export", "import"};
+enum class Purpose : std::uint8_t {
+  logs,
+  exec,
+  image,
+  export_volume,
+  import_volume,
+  /// A connection to the engine itself.
+  engine,
+  /// The answer follows a report of what the engine says now: of the replica `uid`, or without one, of the node.
+  refresh,
+  /// Makes the network unless it is there.
+  network,
+};
+constexpr std::array<std::string_view, 8> names_of(Purpose /*unused*/) {
+  return {"logs", "exec", "image", "export", "import", "engine", "refresh", "network"};
 }
 
 /// Asks for a tunnel. An agent asks only for images.
@@ -154,6 +193,7 @@ struct Attach {
   ExecOptions exec;
   std::string image;
   VolumeSpec volume;
+  Boxed<NetworkOrders> network;
 
   static void describe(Fields<Attach>& fields);
 };

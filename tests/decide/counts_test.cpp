@@ -13,14 +13,20 @@ TEST(Counts, DesiredIsReplicasWithinTheBoundsOrWhatThereIsWithinThem) {
 }
 
 TEST(Victims, GoUnplacedUnreadyOutdatedCrowdedNewest) {
-  std::deque<Replica> replicas;
-  Group group;
-  const auto add = [&](const char* name, const char* node, bool ready, const char* revision, int age) {
-    Replica& replica = replicas.emplace_back();
-    replica.meta = {.name = name, .created = Time(1h - std::chrono::seconds(age))};
-    replica.spec = {.revision = revision, .node = node};
+  Workbench bench;
+  bench.apply("web", "replicas: 0", "image: old");
+  const std::string old = bench.workload("web").status.revision;
+  bench.apply("web", "replicas: 0", "image: new");
+  const auto add = [&](const char* name, const char* node, bool ready, std::string_view image, int age) {
+    Replica replica;
+    replica.meta = {name, "default"};
+    replica.meta.owners.edit() = {bench.workload("web").as_owner()};
+    replica.spec = {.revision = image == "old" ? old : bench.workload("web").status.revision, .node = node};
     replica.status.ready = ready;
-    group.count(replica, Sign::in);
+    bench.change([&](Transaction& transaction) {
+      transaction.edit(transaction.create(replica),
+                       [&](Replica& made) { made.meta.created = Time(1h - std::chrono::seconds(age)); });
+    });
   };
   add("last", "n1", true, "new", 9);
   add("alone-and-newest", "n2", true, "new", 1);
@@ -31,7 +37,8 @@ TEST(Victims, GoUnplacedUnreadyOutdatedCrowdedNewest) {
   add("unplaced", "", false, "new", 9);
 
   Strings order;
-  for (const Replica* victim : in_victim_order(group, "new")) order.push_back(victim->meta.name);
+  for (const Replica* victim : in_victim_order(bench.state(), bench.workload("web")))
+    order.push_back(victim->meta.name);
   EXPECT_THAT(order, ElementsAre("unplaced", "unready", "outdated", "crowded-newer", "crowded-older",
                                  "alone-and-newest", "last"));
 }
@@ -79,7 +86,7 @@ TEST(Stops, TheWaitIsAStoredDeadline) {
   bench.reopen();
 
   EXPECT_EQ(plan_workload(bench.state(), bench.workload("web"), stopped_at + 59s).look_again, stopped_at + 60s);
-  EXPECT_THAT(plan_workload(bench.state(), bench.workload("web"), stopped_at + 60s).terminations, SizeIs(1));
+  EXPECT_THAT(plan_workload(bench.state(), bench.workload("web"), stopped_at + 60s).advances, SizeIs(1));
 }
 
 TEST(Failures, ReplicasMoveOffEachFailingNodeEverMoreSlowlyAndTheRecordStaysBounded) {

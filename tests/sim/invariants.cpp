@@ -1,6 +1,6 @@
 #include "sim/invariants.hpp"
 
-#include "agent/labels.hpp"
+#include "wire/labels.hpp"
 
 namespace drover::sim {
 namespace {

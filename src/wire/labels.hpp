@@ -12,12 +12,14 @@ inline constexpr const char* container = "drover.dev/container";
 inline constexpr const char* init = "drover.dev/init";
 /// The replica's uid. A volume has it only if it goes with the replica.
 inline constexpr const char* uid = "drover.dev/uid";
-/// A container's own name. One made from a commit of ours inherits all our labels, and this tells them apart.
+/// A container's own name. One made from a commit of ours inherits all our labels, and has another name.
 inline constexpr const char* name = "drover.dev/name";
 /// The numbers of the GPUs that a container was given.
 inline constexpr const char* gpus = "drover.dev/gpus";
 /// On the container through which a volume is exported or imported.
 inline constexpr const char* transfer = "drover.dev/transfer";
+/// On a network: the uid of its Network.
+inline constexpr const char* network = "drover.dev/network";
 /// On the volume behind an image's VOLUME.
 inline constexpr const char* seat = "drover.dev/seat";
 inline constexpr const char* volume = "drover.dev/volume";

@@ -1,0 +1,78 @@
+#include "agent/docker_engine.hpp"
+#include "wire/labels.hpp"
+
+namespace drover {
+namespace {
+
+/// The first version whose create takes several networks, and a MAC address for each.
+constexpr std::int64_t api_with_many_endpoints = 44;
+
+std::string network_path(std::string_view name) { return "/networks/" + escape_segment(name); }
+
+/// Leaves the one that it is to be made on, and gives the others.
+json::object take_further_endpoints(json::object& body) {
+  json::object others = Peek(body)["NetworkingConfig"]["EndpointsConfig"].members();
+  if (others.empty()) return others;
+  const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text();
+  const std::string first(others.contains(mode) ? std::string_view(mode) : std::string_view(others.begin()->key()));
+  if (const std::string mac = Peek(others)[first]["MacAddress"].text(); !mac.empty()) body["MacAddress"] = mac;
+  json::object& kept = object_at(object_at(body, "NetworkingConfig"), "EndpointsConfig") = {};
+  // Only the newer engines know this as another name for the bridge.
+  if (first != "default") kept[first] = others[first];
+  others.erase(first);
+  return others;
+}
+
+}  // namespace
+
+Task<Result<Created>> DockerEngine::create_as_given(std::string name, std::string platform, json::object body) {
+  const json::object further = api_.version() < api_with_many_endpoints ? take_further_endpoints(body) : json::object();
+  HttpRequest request = json_request("POST", "/containers/create", body);
+  request.query = {{"name", name}, {"platform", platform}};
+  CO_TRY_LET(reply, co_await api_.call(std::move(request)));
+  Created made{Peek(reply)["Id"].text()};
+  for (const Peek warning : Peek(reply)["Warnings"].items()) made.warnings.push_back(warning.text());
+
+  for (const auto& endpoint : further) {
+    const Result<> joined =
+        co_await command(json_request("POST", network_path(endpoint.key()) + "/connect",
+                                      {{"Container", made.id}, {"EndpointConfig", endpoint.value()}}));
+    if (joined) continue;
+    (void)co_await remove(made.id);
+    co_return Failure(joined.error());
+  }
+  co_return made;
+}
+
+Task<Result<>> DockerEngine::create_network(wire::NetworkOrders network, Labels labels) {
+  // An older engine would make two of one name.
+  Semaphore::Turn turn(network_changes_);
+  co_await turn.wait();
+  const std::string& name = network.spec.engine_name;
+  const Result<json::value> present = co_await api_.call({.path = network_path(name)});
+  if (!present && present.error().code != Code::not_found) co_return Failure(present.error());
+  // The engine also finds a network by the start of its id.
+  if (present && Peek(*present)["Name"].text() == name) {
+    const Peek its_labels = Peek(*present)["Labels"];
+    if (its_labels[labels::network].text() == network.uid) co_return {};
+    if (its_labels[labels::cluster].text() != labels[labels::cluster])
+      co_return fail(Code::failed, "the node {} has a network {} that is not Drover's", labels[labels::node],
+                     quote(name));
+    CO_TRY(co_await get_rid_of({"DELETE", network_path(name)}));
+  }
+  json::object body = std::move(network.spec.docker);
+  body["Name"] = name;
+  labels[labels::network] = network.uid;
+  for (const auto& [key, value] : labels) object_at(body, "Labels")[key] = value;
+  co_return co_await command(json_request("POST", "/networks/create", body));
+}
+
+Task<Result<>> DockerEngine::remove_network(std::string name, std::string uid) {
+  Semaphore::Turn turn(network_changes_);
+  co_await turn.wait();
+  const Result<json::value> present = co_await api_.call({.path = network_path(name)});
+  if (!present || Peek(*present)["Labels"][labels::network].text() != uid) co_return {};
+  co_return co_await get_rid_of({"DELETE", network_path(name)});
+}
+
+}  // namespace drover

@@ -1,0 +1,100 @@
+#include "agent/manual_keeper.hpp"
+
+#include "agent/create_body.hpp"
+#include "agent/mounts.hpp"
+
+namespace drover {
+
+ManualKeeper::ManualKeeper(const ReplicaStatus& last) : starts_(last.starts) {
+  if (!last.containers.empty()) container_ = last.containers.front();
+}
+
+ReplicaStatus ManualKeeper::status() const {
+  ReplicaStatus status{.phase = Phase::starting, .starts = starts_};
+  if (container_.id.empty()) return status;
+  status.phase = container_.running ? Phase::running : Phase::stopped;
+  status.ready = container_.ready;
+  status.containers = {container_};
+  if (remark_) std::tie(status.reason, status.message) = std::tie(remark_->reason, remark_->message);
+  if (!facts_) {
+    status.reason = reasons::removed;
+  } else if (container_.running && !container_.ready) {
+    status.reason = facts_->state == RunState::busy ? reasons::restarting : reasons::not_ready;
+    status.message = facts_->state == RunState::busy ? "it is paused, or its engine is restarting it"
+                                                     : "its health check has not passed";
+  } else if (!container_.running && container_.exit_code && status.message.empty()) {
+    status.message = fmt::format("it exited with code {}", *container_.exit_code);
+  }
+  if (facts_) status.address = facts_->address;
+  return status;
+}
+
+Task<Result<>> ManualKeeper::observe(const Errand& errand) {
+  Engine& engine = errand.host.engine;
+  if (container_.id.empty()) container_.id = errand.assignment.manual->id;
+  if (container_.id.empty()) {
+    // It may have been made just before the agent restarted.
+    CO_TRY_LET(listed, co_await engine.list(errand.marks()));
+    if (listed.empty()) co_return {};
+    container_.id = listed.front().id;
+  }
+  CO_TRY_LET(found, co_await engine.inspect(container_.id));
+  facts_ = std::move(found);
+  container_.running = facts_ && (facts_->state == RunState::running || facts_->state == RunState::busy);
+  container_.ready = facts_ && facts_->state == RunState::running &&
+                     (facts_->health == Health::unchecked || facts_->health == Health::healthy);
+  if (!facts_) co_return {};
+  if (std::exchange(container_.started, facts_->started) != facts_->started) remark_.reset();
+  container_.restarts = facts_->restarts;
+  if (facts_->state != RunState::running && facts_->started != Time()) container_.exit_code = facts_->exit_code;
+  co_return {};
+}
+
+Task<Result<>> ManualKeeper::create(Keeper::Round& round) {
+  const Errand& errand = round.errand;
+  Host& host = errand.host;
+  if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
+  CO_TRY(co_await check_kept_volumes(errand));
+  CO_TRY(co_await round.obtain_image(errand.recipe().containers.front()));
+  CO_TRY(co_await prepare_networks(errand));
+  for (const auto& [name, volume] : errand.bundle->volumes)
+    CO_TRY(co_await host.engine.create_volume(volume, host.marks()));
+
+  Semaphore::Turn turn(host.heavy_calls);
+  co_await turn.wait();
+  const wire::ManualOrders& orders = *errand.assignment.manual;
+  CO_TRY_LET(made, co_await host.engine.create_as_given(orders.name, orders.platform, manual_body(errand)));
+  container_.id = made.id;
+  if (!made.warnings.empty()) remark_ = Remark{"", join(made.warnings, "\n")};
+  co_return co_await observe(errand);
+}
+
+Task<Result<>> ManualKeeper::start(const Errand& errand, const Start& order) {
+  // If it has started since the order was given, an earlier run of the agent has carried that out.
+  if (facts_ && !container_.running && facts_->started == order.after) {
+    const Result<> started = co_await errand.host.engine.start(container_.id);
+    if (!started && started.error().code == Code::unavailable) co_return started;
+    remark_ = started ? std::nullopt : std::optional(Remark{reasons::start_failed, started.error().message});
+  }
+  starts_ = order.number;
+  co_return co_await observe(errand);
+}
+
+Task<Result<>> ManualKeeper::tend(Keeper::Round& round) {
+  const Errand& errand = round.errand;
+  CO_TRY(co_await observe(errand));
+  if (container_.id.empty()) CO_TRY(co_await create(round));
+
+  if (const std::optional<Start>& order = errand.assignment.manual->start; order && order->number > starts_) {
+    if (!errand.must_wait_for_leftovers()) co_return co_await start(errand, *order);
+    round.look_again_in(100ms);
+  } else if (errand.assignment.rest && container_.running) {
+    CO_TRY(co_await errand.host.engine.stop(container_.id, errand.assignment.stop_timeout));
+    co_return co_await observe(errand);
+  }
+  // The engine has no event for the end of a pause between restarts that was cut short by a stop.
+  if (facts_ && facts_->state == RunState::busy) round.look_again_in(1s);
+  co_return {};
+}
+
+}  // namespace drover

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "api/node_hub.hpp"
+#include "cluster/access.hpp"
+#include "io/http.hpp"
+
+namespace drover::docker {
+
+/// The version of the Docker API that Drover speaks: the number after "1.".
+inline constexpr std::int64_t api_version = 44;
+
+/// A request to the Docker API.
+struct Call {
+  Cluster& cluster;
+  NodeHub& nodes;
+  Caller caller;
+  HttpRequest request;
+  /// The container, image, volume or network that the path names.
+  std::string subject;
+  /// What follows that in the path.
+  std::string action;
+
+  const State& state() const { return cluster.state(); }
+  /// Where it makes things, unless it says otherwise.
+  std::string usual_namespace() const { return caller.ns.empty() ? std::string(default_namespace) : caller.ns; }
+  bool sees(std::string_view ns) const { return caller.ns.empty() || caller.ns == ns; }
+  /// As the engine reads one.
+  bool flag(std::string_view parameter) const;
+  /// No body counts as an empty one.
+  Result<json::object> body() const;
+};
+
+using Reply = Task<Result<HttpResponse>>;
+
+HttpResponse reply_with(const json::value& body, int status = 200);
+HttpResponse error_reply(const Error& error);
+inline HttpResponse no_content() { return {204}; }
+
+/// Without Drover's own.
+Labels users_labels(Labels all);
+
+}  // namespace drover::docker

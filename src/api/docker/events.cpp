@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "api/docker/engines.hpp"
+#include "api/docker/routes.hpp"
+#include "base/relay.hpp"
+#include "wire/labels.hpp"
+
+namespace drover::docker {
+namespace {
+
+/// The events of all the engines, as they come.
+class Merger {
+ public:
+  Merger(const Call& call, Pairs query)
+      : cluster_(call.cluster),
+        nodes_(call.nodes),
+        ns_(call.caller.ns),
+        query_(std::move(query)),
+        readers_(call.cluster.loop()) {}
+
+  /// An error if an engine refuses the query.
+  Task<Result<>> subscribe_to_all() {
+    std::vector<Task<>> all;
+    for (const std::string& node : nodes_.engines()) {
+      if (followed_.insert(node).second) all.push_back(subscribe(node));
+    }
+    co_await all_of(std::move(all));
+    // A node that comes, or comes back, is not to repeat the past.
+    std::erase_if(query_, [](const auto& parameter) { return parameter.first == "since"; });
+    co_return refusal_;
+  }
+
+  Task<Result<>> send_to(Stream& client) {
+    const bool ends = !query_.get("until").empty();
+    Scope newcomers(cluster_.loop());
+    if (!ends) newcomers.spawn(keep_subscribing());
+    while (!ends || !readers_.empty() || !unsent_.empty()) {
+      if (unsent_.empty()) co_await news_.wait_for(ends ? 50ms : 1h);
+      // Long enough for the nodes' accounts of the past to be put in order together.
+      if (ends && !readers_.empty()) co_await sleep(200ms);
+      std::string text;
+      for (const auto& [time, line] : std::exchange(unsent_, {})) text += line;
+      CO_TRY(co_await client.write(text));
+      room_.notify();
+    }
+    co_return {};
+  }
+
+ private:
+  Task<> keep_subscribing() {
+    while (true) {
+      co_await sleep(1s);
+      (void)co_await subscribe_to_all();
+    }
+  }
+
+  Task<> subscribe(std::string node) {
+    Result<HttpResponse> reply = co_await accepted(
+        co_await with_timeout(10s, pass_to(nodes_, cluster_.state(), node, {"GET", "/events", query_})));
+    if (reply && reply->stream) co_return readers_.spawn(read(std::move(node), std::move(reply->stream)));
+    if (!reply && reply.error().code != Code::unavailable) refusal_ = Failure(reply.error());
+    followed_.erase(node);
+  }
+
+  Task<> read(std::string node, StreamPtr stream) {
+    constexpr std::size_t most_unsent = 10'000;
+    StreamReader lines(*stream);
+    while (const std::optional<std::string> line = (co_await lines.line()).value_or(std::nullopt)) {
+      json::object event = parse_json_object(*line).value_or(json::object());
+      if (!make_public(event, node)) continue;
+      while (unsent_.size() >= most_unsent) co_await room_.wait();
+      unsent_.emplace(Peek(event)["timeNano"].integer(), to_json(event) + '\n');
+      news_.notify();
+    }
+    followed_.erase(node);
+  }
+
+  /// False if it is none of the client's business.
+  bool make_public(json::object& event, const std::string& node) const {
+    Labels marks = Peek(event)["Actor"]["Attributes"].texts();
+    Labels shown = users_labels(marks);
+    if (Peek(event)["Type"].text() == "container") {
+      const bool is_a_replicas = marks[labels::cluster] == cluster_.identity().id && marks.contains(labels::uid) &&
+                                 !marks[labels::container].starts_with('_');
+      if (!is_a_replicas || (!ns_.empty() && marks[labels::ns] != ns_)) return false;
+      for (const char* key : {labels::ns, labels::workload, labels::replica}) shown[key] = marks[key];
+    } else if (!ns_.empty() || event.empty()) {
+      return false;
+    }
+    shown[labels::node] = node;
+    object_at(event, "Actor")["Attributes"] = string_map(shown);
+    return true;
+  }
+
+  Cluster& cluster_;
+  NodeHub& nodes_;
+  std::string ns_;
+  Pairs query_;
+  Result<> refusal_;
+  std::set<std::string> followed_;
+  std::multimap<std::int64_t, std::string> unsent_;
+  Signal news_;
+  Signal room_;
+  Scope readers_;
+};
+
+}  // namespace
+
+Reply follow_events(Call& call) {
+  const auto merger = std::make_shared<Merger>(call, call.request.query);
+  // Clients act as soon as they have the head of the reply, and count on hearing of that.
+  CO_TRY(co_await merger->subscribe_to_all());
+  co_return HttpResponse{
+      200, {{"content-type", "application/json"}}, {}, produced_by(call.cluster.loop(), [merger](Stream& client) {
+        return merger->send_to(client);
+      })};
+}
+
+}  // namespace drover::docker

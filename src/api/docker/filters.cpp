@@ -1,0 +1,67 @@
+#include "api/docker/filters.hpp"
+
+#include <algorithm>
+
+namespace drover::docker {
+namespace {
+
+bool is_among(std::string_view key, std::string_view keys) { return std::ranges::count(split(keys, ' '), key) > 0; }
+
+}  // namespace
+
+Result<Filters> Filters::of(const Call& call, std::string_view keys) {
+  const std::string text = call.request.query.get("filters");
+  TRY_LET(given, text.empty() ? json::object() : parse_json_object(text));
+  Filters filters;
+  for (const auto& member : given) {
+    if (!is_among(member.key(), keys)) return fail(Code::bad_request, "invalid filter '{}'", printable(member.key()));
+    Strings values;
+    for (const Peek value : Peek(member.value()).items()) values.push_back(value.text());
+    for (const auto& value : Peek(member.value()).members()) values.emplace_back(value.key());
+    for (const std::string& value : is_among(member.key(), "name id") ? values : Strings()) {
+      const Result<Rule> pattern = Rule::parse(fmt::format("{}==/{}/", std::string_view(member.key()), value));
+      if (!pattern) return fail(Code::bad_request, "{}", pattern.error().message);
+      filters.patterns_[member.key()].push_back(*pattern);
+    }
+    if (!values.empty()) filters.values_[member.key()] = std::move(values);
+  }
+  return filters;
+}
+
+const Strings& Filters::at(std::string_view key) const {
+  static const Strings none;
+  const Strings* found = lookup(values_, key);
+  return found == nullptr ? none : *found;
+}
+
+Pairs Filters::query_without(std::string_view keys) const {
+  json::object rest;
+  for (const auto& [key, values] : values_) {
+    if (!is_among(key, keys)) rest[key] = string_list(values);
+  }
+  return {{"filters", to_json(rest)}};
+}
+
+bool Filters::has_any_but(std::string_view keys) const {
+  return std::ranges::any_of(values_, [keys](const auto& entry) { return !is_among(entry.first, keys); });
+}
+
+bool Filters::passes_exactly(std::string_view key, std::string_view value) const {
+  return !has(key) || std::ranges::count(at(key), value) > 0;
+}
+
+bool Filters::passes_pattern(std::string_view key, std::string_view value) const {
+  const std::vector<Rule>* patterns = lookup(patterns_, key);
+  return patterns == nullptr ||
+         std::ranges::any_of(*patterns, [value](const Rule& pattern) { return pattern.matches(value); });
+}
+
+bool Filters::passes_labels(const Labels& labels) const {
+  return std::ranges::all_of(at("label"), [&](const std::string& wanted) {
+    const auto halves = cut(wanted, '=');
+    const std::string* value = lookup(labels, halves ? halves->first : wanted);
+    return value != nullptr && (!halves || *value == halves->second);
+  });
+}
+
+}  // namespace drover::docker

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "api/docker/engines.hpp"
+#include "api/docker/routes.hpp"
+#include "base/relay.hpp"
+
+namespace drover::docker {
+namespace {
+
+std::string image_path(std::string_view image, std::string_view action = {}) {
+  return fmt::format("/images/{}{}{}", escape_segment(image), action.empty() ? "" : "/", action);
+}
+
+/// An error if there are none.
+Task<Result<Strings>> holders_of(const Call& call, const std::string& image) {
+  if (call.nodes.holders_of_image(image).empty()) co_await refresh_nodes(call.nodes, call.nodes.engines());
+  Strings holders = call.nodes.holders_of_image(image);
+  if (holders.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
+  co_return holders;
+}
+
+/// The ids by tag.
+Task<Result<Labels>> tags_on(const Call& call, const std::string& node) {
+  CO_TRY_LET(images, co_await ask(call, node, {"GET", "/images/json"}));
+  Labels ids;
+  for (const Peek image : Peek(images).items()) {
+    for (const Peek tag : image["RepoTags"].items()) ids[tag.text()] = image["Id"].text();
+  }
+  ids.erase("<none>:<none>");
+  co_return ids;
+}
+
+Task<Result<>> copy_image(const Call& call, const std::string& tag, const std::string& from, const std::string& to) {
+  CO_TRY_LET(saved, co_await call.nodes.attach(from, {.purpose = wire::Purpose::image, .image = tag}));
+  CO_TRY_LET(reply, co_await accepted(co_await pass_to(
+                        call.nodes, call.state(), to,
+                        {"POST", "/images/load", {}, {{"content-type", "application/x-tar"}}, {}, saved.get()})));
+  if (reply.stream) co_await drain(*reply.stream);
+  co_return {};
+}
+
+/// A tag must mean one image, so every node that has it gets the one that it now means on `source`.
+Task<Result<>> spread_tag(const Call& call, const std::string& tag, const std::string& id, const std::string& source) {
+  const HttpRequest request{"GET", image_path(tag, "json")};
+  for (const auto& [node, answer] : co_await ask_each(call, call.nodes.holders_of_image(tag), request)) {
+    if (!answer || Peek(*answer)["Id"].text() == id) continue;
+    const Result<> copied = co_await copy_image(call, tag, source, node);
+    const Result<json::value> now = co_await ask(call, node, request);
+    if (!now || Peek(*now)["Id"].text() != id)
+      co_return fail(Code::failed, "{} still has an older {}{}{}", node, tag, copied ? "" : ": ",
+                     copied ? "" : copied.error().message);
+    co_await call.nodes.refresh(node);
+  }
+  co_return {};
+}
+
+/// The tag that a pull, an import or a tagging names. Empty for a load.
+std::string tag_named_by(const Pairs& query) {
+  const std::string name = query.get("fromImage").empty() ? query.get("repo") : query.get("fromImage");
+  const std::string tag = query.get("tag");
+  return name.empty()
+             ? ""
+             : listed_image_name(
+                   tag.empty() ? name : fmt::format("{}{}{}", name, tag.starts_with("sha256:") ? '@' : ':', tag));
+}
+
+/// After something has changed the tags on `node`, which were `before`.
+Task<Result<>> spread_changes(const Call& call, const std::string& node, const Labels& before) {
+  co_await call.nodes.refresh(node);
+  CO_TRY_LET(after, co_await tags_on(call, node));
+  for (const auto& [tag, id] : after) {
+    const std::string* was = lookup(before, tag);
+    if (was == nullptr || *was != id || tag == tag_named_by(call.request.query))
+      CO_TRY(co_await spread_tag(call, tag, id, node));
+  }
+  co_return {};
+}
+
+void merge_names(json::object& into, Peek other) {
+  for (const char* field : {"RepoTags", "RepoDigests"}) {
+    std::set<std::string> names;
+    for (const Peek side : {Peek(into), other}) {
+      for (const Peek name : side[field].items()) names.insert(name.text());
+    }
+    if (names.size() > 1) std::erase_if(names, [](const std::string& name) { return name.starts_with("<none>"); });
+    if (!names.empty()) into[field] = string_list({names.begin(), names.end()});
+  }
+}
+
+}  // namespace
+
+Reply list_images(Call& call) {
+  NameMap<json::object> by_id;
+  for (const auto& [node, answer] :
+       co_await ask_each(call, call.nodes.engines(), {"GET", "/images/json", call.request.query})) {
+    if (!answer && answer.error().code != Code::unavailable && answer.error().code != Code::not_found)
+      co_return Failure(answer.error());
+    for (const Peek image : answer ? Peek(*answer).items() : std::vector<Peek>()) {
+      const auto is_pause = [](Peek tag) { return tag.text().starts_with("drover-pause:"); };
+      if (std::ranges::none_of(image["RepoTags"].items(), is_pause))
+        merge_names(by_id.emplace(image["Id"].text(), image.members()).first->second, image);
+    }
+  }
+  json::array all;
+  for (auto& [id, image] : by_id) all.emplace_back(std::move(image));
+  std::ranges::stable_sort(all, std::greater(),
+                           [](const json::value& image) { return Peek(image)["Created"].integer(); });
+  co_return reply_with(all);
+}
+
+Reply inspect_image(Call& call) {
+  CO_TRY_LET(holders, co_await holders_of(call, call.subject));
+  co_return co_await pass_on(call, holders.front(), image_path(call.subject, "json"));
+}
+
+Reply bring_image(Call& call) {
+  const bool pulls = call.action == "create" && !call.request.query.get("fromImage").empty();
+  // Images are the whole cluster's, and a pull can make a tag mean only what its registry says.
+  CO_TRY(pulls ? authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, "")
+               : require_admin(call.caller, "load an image"));
+  const Strings holders = call.nodes.holders_of_image(tag_named_by(call.request.query));
+  CO_TRY_LET(node, holders.empty() ? any_engine(call) : holders.front());
+  CO_TRY_LET(before, co_await tags_on(call, node));
+  CO_TRY_LET(reply, co_await pass_on(call, node, "/images/" + call.action));
+  if (reply.status >= 400) co_return std::move(reply);
+
+  call.request.upload = nullptr;
+  const std::shared_ptr<Stream> progress = std::move(reply.stream);
+  reply.stream = produced_by(
+      call.cluster.loop(),
+      [call, node, before, progress, start = std::exchange(reply.body, {})](Stream& client) -> Task<Result<>> {
+        CO_TRY(progress ? co_await pour(*progress, client) : co_await client.write(start));
+        const Result<> spread = co_await spread_changes(call, node, before);
+        if (spread) co_return {};
+        co_return co_await client.write(
+            to_json(json::object{{"error", spread.error().message},
+                                 {"errorDetail", json::object{{"message", spread.error().message}}}}) +
+            "\r\n");
+      });
+  co_return std::move(reply);
+}
+
+Reply tag_image(Call& call) {
+  CO_TRY(require_admin(call.caller, "tag an image"));
+  CO_TRY_LET(holders, co_await holders_of(call, call.subject));
+  CO_TRY_LET(before, co_await tags_on(call, holders.front()));
+  CO_TRY(co_await ask(call, holders.front(), {"POST", image_path(call.subject, "tag"), call.request.query}));
+  CO_TRY(co_await spread_changes(call, holders.front(), before));
+  co_return HttpResponse{201};
+}
+
+Reply remove_image(Call& call) {
+  CO_TRY(require_admin(call.caller, "remove an image"));
+  co_await refresh_nodes(call.nodes, call.nodes.engines());
+  CO_TRY_LET(holders, co_await holders_of(call, call.subject));
+  const NameMap<Result<json::value>> answers =
+      co_await ask_each(call, holders, {"DELETE", image_path(call.subject), call.request.query});
+  co_await refresh_nodes(call.nodes, holders);
+  json::array deeds;
+  for (const auto& [node, answer] : answers) {
+    if (!answer) co_return holders.size() == 1 ? Failure(answer.error()) : while_doing("on " + node, answer.error());
+    for (const Peek deed : Peek(*answer).items()) {
+      if (std::ranges::count(deeds, json::value(deed.members())) == 0) deeds.emplace_back(deed.members());
+    }
+  }
+  co_return reply_with(deeds);
+}
+
+}  // namespace drover::docker

@@ -1,0 +1,210 @@
+#include <algorithm>
+
+#include "api/docker/engines.hpp"
+#include "api/docker/filters.hpp"
+#include "api/docker/lookup.hpp"
+#include "api/docker/networks.hpp"
+#include "api/docker/routes.hpp"
+#include "state/docker_view.hpp"
+#include "wire/labels.hpp"
+
+namespace drover::docker {
+namespace {
+
+constexpr std::string_view all_keys =
+    "ancestor before exited expose health id is-task isolation label name network node publish since status volume";
+/// Those that are about the cluster's view, which no one engine has.
+constexpr std::string_view own_keys = "before id label name node since";
+
+void make_public(const State& state, const Replica& replica, json::object& description, json::object& config) {
+  config["Labels"] = string_map(live_labels(state, replica, Peek(config)["Labels"].texts()));
+  description["Node"] = node_entry(state, replica);
+  show_network_ids(state, description);
+}
+
+/// Scripts read how it starts, and the health at its end.
+std::string with_node(std::string status, const std::string& node) {
+  const std::size_t place = status.ends_with(')') && status.starts_with("Up") ? status.rfind(" (") : status.size();
+  return node.empty() ? status : status.insert(std::min(place, status.size()), " on " + node);
+}
+
+class Listing {
+ public:
+  Listing(const Call& call, Filters filters)
+      : call_(call),
+        filters_(std::move(filters)),
+        limit_(parse_integer(call.request.query.get("limit")).value_or(0)),
+        shows_all_(call.flag("all") || limit_ > 0 || filters_.has("status")) {}
+
+  Task<Result<json::array>> entries() {
+    for (const auto& [key, bound] : {std::pair("before", &before_), std::pair("since", &since_)}) {
+      for (const std::string& reference : filters_.at(key)) {
+        CO_TRY_LET(found, find_container(call_, reference));
+        *bound = found.replica->meta.created;
+      }
+    }
+    const std::vector<std::shared_ptr<const Replica>> replicas = candidates();
+    CO_TRY(co_await ask_engines(replicas));
+    json::array all;
+    for (const auto& known : replicas) {
+      const Replica* replica = latest(call_.state(), *known);
+      if (replica == nullptr) continue;
+      for (const Container* container :
+           call_.state().revision_of(*replica).revision->spec.replica_template.all_containers()) {
+        if (limit_ > 0 && std::ssize(all) == limit_) co_return all;
+        if (std::optional<json::object> entry = entry_of(*replica, *container); entry && passes(Peek(*entry)))
+          all.emplace_back(std::move(*entry));
+      }
+    }
+    co_return all;
+  }
+
+ private:
+  /// Newest first.
+  std::vector<std::shared_ptr<const Replica>> candidates() const {
+    std::vector<std::shared_ptr<const Replica>> found;
+    for (const ObjectPtr& object : call_.state().list(Replica::info(), call_.caller.ns)) {
+      const auto replica = std::static_pointer_cast<const Replica>(object);
+      const bool is_in_time = replica->meta.created > since_ && replica->meta.created < before_;
+      if (is_present(*replica) && is_in_time && filters_.passes_exactly("node", replica->spec.node))
+        found.push_back(replica);
+    }
+    std::ranges::stable_sort(found, std::greater(), [](const auto& replica) { return replica->meta.created; });
+    return found;
+  }
+
+  Task<Result<>> ask_engines(const std::vector<std::shared_ptr<const Replica>>& replicas) {
+    std::set<std::string_view> used;
+    for (const auto& replica : replicas) used.insert(replica->spec.node);
+    Strings nodes = call_.nodes.engines();
+    std::erase_if(nodes, [&](const std::string& node) { return !used.contains(node); });
+
+    Filters theirs = filters_;
+    theirs.set("label", {fmt::format("{}={}", labels::cluster, call_.cluster.identity().id)});
+    Strings networks = filters_.at("network");
+    for (std::string& name : networks) {
+      if (const Network* network = find_network(call_, name)) name = network->spec.engine_name;
+    }
+    if (!networks.empty()) theirs.set("network", networks);
+    HttpRequest request{"GET", "/containers/json", theirs.query_without("before id name node since")};
+    request.query.insert(request.query.end(),
+                         {{"all", shows_all_ ? "1" : "0"}, {"size", call_.flag("size") ? "1" : "0"}});
+
+    for (auto& [node, answer] : co_await ask_each(call_, nodes, request)) {
+      if (!answer && answer.error().code != Code::unavailable) co_return Failure(answer.error());
+      if (!answer) continue;
+      answered_.insert(node);
+      for (const Peek entry : Peek(*answer).items())
+        from_engines_[{entry["Labels"][labels::uid].text(), entry["Labels"][labels::container].text()}].push_back(
+            entry.members());
+    }
+    co_return {};
+  }
+
+  std::optional<json::object> entry_of(const Replica& replica, const Container& container) {
+    const State& state = call_.state();
+    const Found found{shared(state, replica), container.name};
+    json::object entry;
+    if (std::vector<json::object>* listed = lookup(from_engines_, std::pair(replica.meta.uid, container.name))) {
+      // One made from a commit of it has the same labels.
+      const auto own =
+          std::ranges::find(*listed, found.id(), [](const json::object& one) { return Peek(one)["Id"].text(); });
+      if (own == listed->end() && found.is_made() && replica.spec.manual) return std::nullopt;
+      entry = std::move(own == listed->end() ? listed->front() : *own);
+      make_public(state, replica, entry, entry);
+    } else {
+      if (answered_.contains(replica.spec.node) && (found.is_made() || !replica.spec.manual)) return std::nullopt;
+      entry = list_entry(state, replica, container, call_.cluster.loop().now());
+      const std::string word = Peek(entry)["State"].text();
+      if ((!shows_all_ && word != "running") || !filters_.passes_exactly("status", word) ||
+          filters_.has_any_but(fmt::format("{} status", own_keys)))
+        return std::nullopt;
+    }
+    entry["Status"] = with_node(Peek(entry)["Status"].text(), replica.spec.node);
+    return entry;
+  }
+
+  bool passes(Peek entry) const {
+    const auto is_named = [this](Peek name) {
+      return filters_.passes_pattern("name", name.text()) || filters_.passes_pattern("name", name.text().erase(0, 1));
+    };
+    const auto starts_id = [id = entry["Id"].text()](const std::string& start) { return id.starts_with(start); };
+    return (!filters_.has("name") || std::ranges::any_of(entry["Names"].items(), is_named)) &&
+           (!filters_.has("id") || std::ranges::any_of(filters_.at("id"), starts_id)) &&
+           filters_.passes_labels(entry["Labels"].texts());
+  }
+
+  const Call& call_;
+  Filters filters_;
+  std::int64_t limit_;
+  bool shows_all_;
+  Time since_;
+  Time before_ = Time::max();
+  std::set<std::string> answered_;
+  /// By the replica's uid and the container's name.
+  std::map<std::pair<std::string, std::string>, std::vector<json::object>> from_engines_;
+};
+
+/// For one whose engine cannot be asked.
+json::object description_from_state(const Call& call, const Replica& replica, const std::string& name) {
+  const std::vector<const Container*> all =
+      call.state().revision_of(replica).revision->spec.replica_template.all_containers();
+  const Container& container = **std::ranges::find(all, name, &Container::name);
+  json::object entry = list_entry(call.state(), replica, container, call.cluster.loop().now());
+  const auto known = std::ranges::find(replica.status.containers, name, &ContainerStatus::name);
+  const ContainerStatus status = known == replica.status.containers.end() ? ContainerStatus() : *known;
+
+  json::object config = container.docker.fields;
+  config.erase("HostConfig");
+  config["Image"] = container.image;
+  config["Labels"] = entry["Labels"];
+  return {{"Id", entry["Id"]},
+          {"Name", "/" + replica.docker_name(name)},
+          {"Created", format_time(replica.meta.created)},
+          {"Image", ""},
+          {"State", json::object{{"Status", entry["State"]},
+                                 {"Running", entry["State"] == "running"},
+                                 {"ExitCode", status.exit_code.value_or(0)},
+                                 {"Error", replica.status.message},
+                                 {"StartedAt", format_time(status.started)}}},
+          {"Config", config},
+          {"HostConfig", container.docker.host_config().members()},
+          {"Mounts", json::array()},
+          {"NetworkSettings", entry["NetworkSettings"]}};
+}
+
+/// A viewer sees no Secret, and some of these may have come from one.
+void hide_variables(json::object& config) {
+  for (json::value& line : array_at(config, "Env"))
+    line = fmt::format("{}=(hidden)", split(Peek(line).text(), '=').front());
+}
+
+}  // namespace
+
+Reply list_containers(Call& call) {
+  CO_TRY_LET(filters, Filters::of(call, all_keys));
+  CO_TRY_LET(entries, co_await Listing(call, std::move(filters)).entries());
+  co_return reply_with(entries);
+}
+
+Reply inspect_container(Call& call) {
+  CO_TRY_LET(found, subject_of(call, Access::read));
+  Result<json::value> answer = fail(Code::unavailable, "no engine has it");
+  if (found.is_made())
+    answer =
+        co_await with_timeout(10s, ask(call, found.node(), {"GET", found.engine_path("json"), call.request.query}));
+  const Replica* replica = latest(call.state(), *found.replica);
+  if (replica == nullptr || (!answer && answer.error().code == Code::not_found))
+    co_return fail(Code::not_found, "No such container: {}", call.subject);
+  if (!answer && answer.error().code != Code::unavailable) co_return Failure(answer.error());
+
+  json::object description = answer ? Peek(*answer).members() : description_from_state(call, *replica, found.container);
+  json::object config = Peek(description)["Config"].members();
+  make_public(call.state(), *replica, description, config);
+  if (call.caller.role == Role::viewer && !call.state().revision_of(*replica).needs.inputs.empty())
+    hide_variables(config);
+  description["Config"] = std::move(config);
+  co_return reply_with(description);
+}
+
+}  // namespace drover::docker

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "api/docker/call.hpp"
+
+namespace drover::docker {
+
+Reply ping(Call& call);
+Reply show_version(Call& call);
+Reply show_info(Call& call);
+Reply follow_events(Call& call);
+
+Reply create_container(Call& call);
+Reply list_containers(Call& call);
+Reply inspect_container(Call& call);
+
+Reply start_container(Call& call);
+/// `stop`, `kill` and `restart`.
+Reply signal_container(Call& call);
+Reply wait_for_container(Call& call);
+Reply rename_container(Call& call);
+Reply remove_container(Call& call);
+
+/// `logs` and `stats`.
+Reply watch_container(Call& call);
+Reply attach_to_container(Call& call);
+/// `archive` and `resize`.
+Reply enter_container(Call& call);
+Reply create_exec(Call& call);
+/// `start`, `resize` and `json`.
+Reply use_exec(Call& call);
+
+Reply list_images(Call& call);
+Reply inspect_image(Call& call);
+/// A pull, an import or a load.
+Reply bring_image(Call& call);
+Reply tag_image(Call& call);
+Reply remove_image(Call& call);
+
+Reply list_volumes(Call& call);
+Reply create_volume(Call& call);
+Reply inspect_volume(Call& call);
+Reply remove_volume(Call& call);
+
+Reply list_networks(Call& call);
+Reply create_network(Call& call);
+Reply inspect_network(Call& call);
+Reply remove_network(Call& call);
+/// `connect` and `disconnect`.
+Reply plug_container(Call& call);
+
+/// `POST /scale`, in cattle's form.
+Reply scale(Call& call);
+
+}  // namespace drover::docker

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "api/docker/call.hpp"
+#include "cluster/transaction.hpp"
+
+namespace drover::docker {
+
+/// The Volume in `ns` that stands for the volume of this name, made now if there is none. `wanted` is for that case.
+/// A caller that is held to its namespace gets that namespace's own, whose name in the engine is another.
+Result<const Volume*> volume_for(Transaction& transaction, const Caller& caller, const std::string& ns,
+                                 const std::string& name, VolumeSpec wanted = {});
+
+}  // namespace drover::docker

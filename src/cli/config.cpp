@@ -1,0 +1,51 @@
+#include <filesystem>
+
+#include "base/encoding.hpp"
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/contexts.hpp"
+#include "cli/data_folder.hpp"
+#include "cli/output.hpp"
+#include "io/files.hpp"
+
+namespace drover {
+namespace {
+
+void say_export(std::string_view name, std::string_view value) {
+  Strings pieces;
+  for (const std::string_view piece : split(value, '\'')) pieces.emplace_back(piece);
+  print(fmt::format("export {}='{}'\n", name, join(pieces, R"('\'')")));
+}
+
+}  // namespace
+
+Exit run_config_docker(Client& client, std::string folder) {
+  CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));
+  if (const auto* socket = std::get_if<std::string>(&client.way())) {
+    if (client.has_token() || !folder.empty())
+      co_return fail(Code::bad_request,
+                     "the local socket needs no certificate; for one, run drover login first, or give -H HOST:PORT");
+    say_export(
+        "DOCKER_HOST",
+        "unix://" + (std::filesystem::absolute(*socket).parent_path() / name_of(DataFile::docker_socket)).string());
+    say("unset DOCKER_TLS_VERIFY DOCKER_CERT_PATH");
+    co_return exit_code::done;
+  }
+
+  const std::string key = make_private_key();
+  CO_TRY_LET(reply, co_await client.send("POST", "/apis/drover.dev/v1/certificate",
+                                         {{"publicKey", public_key_of(key).value()}}));
+  if (folder.empty() && settings_folder().empty())
+    co_return fail(Code::bad_request, "say where to keep the certificate, with --dir");
+  if (folder.empty()) folder = fmt::format("{}/docker/{}", settings_folder(), short_hash(to_json(self), 12));
+  CO_TRY(make_private_folder(folder));
+  for (const auto& [file, text] : {std::pair("key.pem", key), std::pair("cert.pem", Peek(reply)["certificate"].text()),
+                                   std::pair("ca.pem", Peek(reply)["authority"].text())})
+    CO_TRY(write_private_file(qualified(folder, file), text));
+  say_export("DOCKER_HOST", "tcp://" + std::get<Remote>(client.way()).current().text());
+  say_export("DOCKER_TLS_VERIFY", "1");
+  say_export("DOCKER_CERT_PATH", std::filesystem::absolute(folder).string());
+  co_return exit_code::done;
+}
+
+}  // namespace drover

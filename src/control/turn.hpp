@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cluster/transaction.hpp"
+#include "control/summary.hpp"
+#include "model/scale_request.hpp"
+
+namespace drover {
+
+/// One change of a count, for one step of a ScaleRequest. What it does is added to the request's status.
+struct Turn {
+  Transaction& transaction;
+  const std::string& ns;
+  const ScaleItem& item;
+  Directives said;
+  bool queues;
+  ScaleStep& step;
+  ScaleStatus& status;
+  /// Why it did less than it was asked to.
+  std::string shortfall;
+
+  const State& state() const { return transaction.state(); }
+  /// Those of the step that are still there.
+  std::vector<const Workload*> workloads() const;
+  void note(Deed deed, const Replica& replica);
+  void note_seizures(const Summary& summary);
+};
+
+/// Each commits only what can be done, and says how much that is, counted as the workload's `per` does.
+std::int64_t scale_up(Turn& turn, std::int64_t count);
+std::int64_t scale_down(Turn& turn, std::int64_t count);
+
+/// The `app` of the workload that the item would start in place of adding to this one. Empty if it starts none.
+std::string new_app(const ScaleItem& item, const Workload& workload);
+
+}  // namespace drover

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "model/workload.hpp"
+
+namespace drover {
+
+struct BatchSpec {
+  std::string workload;
+  std::int64_t replicas = 0;
+  Labels labels;
+  NameMap<std::string> env;
+  Amendments terms;
+
+  /// With this batch's labels, and its variables in every container.
+  Template applied_to(Template recipe) const;
+  static void describe(Fields<BatchSpec>& fields);
+};
+
+struct BatchStatus {
+  std::string revision;
+  Terms terms;
+  std::vector<Clock> clocks;
+
+  static void describe(Fields<BatchStatus>& fields);
+};
+
+struct Batch : Resource<Batch> {
+  BatchSpec spec;
+  BatchStatus status;
+
+  static const Kind& info();
+  static void describe(Fields<Batch>& fields);
+};
+
+/// A replica's `spec.share` is this and a Batch's name, as the command line writes it.
+inline constexpr std::string_view batch_prefix = "batch/";
+
+}  // namespace drover

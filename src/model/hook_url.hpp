@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/result.hpp"
+
+namespace drover {
+
+/// Where a hook is called.
+struct HookUrl {
+  bool uses_tls = false;
+  /// A name or an address, without brackets.
+  std::string host;
+  std::uint16_t port = 0;
+  /// The path and the query, as they are sent.
+  std::string target;
+
+  /// Without a scheme it is http.
+  static Result<HookUrl> parse(std::string_view text);
+};
+
+/// Whether it is an IP address, in any notation, that reaches only the local link: clouds serve credentials there.
+bool is_link_local(const std::string& address);
+
+}  // namespace drover

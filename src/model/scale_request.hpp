@@ -1,0 +1,87 @@
+#pragma once
+
+#include "model/directives.hpp"
+#include "model/object.hpp"
+
+namespace drover {
+
+struct ScaleItem {
+  std::vector<Rule> filters;
+  std::int64_t number = 0;
+  Strings env;
+  Labels labels;
+
+  static void describe(Fields<ScaleItem>& fields);
+};
+
+struct ScaleSpec {
+  std::vector<ScaleItem> items;
+  bool queue = false;
+  bool wait = false;
+  Duration timeout = 5min;
+
+  /// The namespace that a filter `namespace==NAME` names, or `usual`.
+  std::string namespace_or(std::string_view usual) const;
+  static void describe(Fields<ScaleSpec>& fields);
+};
+
+enum class ScalePhase : std::uint8_t { running, done, partial, failed };
+constexpr std::array<std::string_view, 4> names_of(ScalePhase /*unused*/) {
+  return {"Running", "Done", "Partial", "Failed"};
+}
+
+enum class Deed : std::uint8_t { added, started, queued, removed, stopped, seized };
+constexpr std::array<std::string_view, 6> names_of(Deed /*unused*/) {
+  return {"Added", "Started", "Queued", "Removed", "Stopped", "Seized"};
+}
+
+struct ScaleAction {
+  Deed deed = Deed::added;
+  std::string ns;
+  std::string workload;
+  std::string replica;
+  std::string container;
+  std::string node;
+
+  static void describe(Fields<ScaleAction>& fields);
+};
+
+/// What is left to do of one item, for one of the workloads that it matched.
+struct ScaleStep {
+  std::int64_t item = 0;
+  /// Several are containers that stand alone, which count as one.
+  Strings workloads;
+  std::int64_t left = 0;
+  std::string batch;
+  bool is_new = false;
+
+  static void describe(Fields<ScaleStep>& fields);
+};
+
+struct ScaleStatus {
+  /// The most that `actions` lists.
+  static constexpr std::size_t most_listed = 5'000;
+
+  ScalePhase phase = ScalePhase::running;
+  std::vector<ScaleAction> actions;
+  std::int64_t unlisted = 0;
+  Strings shortfalls;
+  std::vector<ScaleStep> steps;
+  Strings arriving;
+  Strings leaving;
+  Time deadline;
+  Time steady;
+  Time finished;
+
+  static void describe(Fields<ScaleStatus>& fields);
+};
+
+struct ScaleRequest : Resource<ScaleRequest> {
+  ScaleSpec spec;
+  ScaleStatus status;
+
+  static const Kind& info();
+  static void describe(Fields<ScaleRequest>& fields);
+};
+
+}  // namespace drover

@@ -1,0 +1,116 @@
+// How a State's indexes follow each change.
+
+#include "state/state.hpp"
+
+namespace drover {
+
+bool State::ByAge::operator()(const Event* one, const Event* other) const {
+  return one->last != other->last ? one->last < other->last : ByName()(one, other);
+}
+
+template <class Change>
+void State::change_node(const std::string& name, Change change) {
+  NodeView& view = indexes_.nodes[name];
+  view.name = name;
+  indexes_.nodes_by_load.erase(&view);
+  change(view);
+  if (view.node != nullptr) {
+    indexes_.nodes_by_load.insert(&view);
+  } else if (view.replicas.empty() && view.idle.empty()) {
+    indexes_.nodes.erase(name);
+  }
+}
+
+void State::index(const Object& object, Sign sign) {
+  if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
+  for (const OwnerReference& owner : *object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
+
+  if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
+  if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);
+  if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
+  if (const auto* workload = object.as<Workload>()) return index_workload(*workload, sign);
+  if (const auto* node = object.as<Node>()) return index_node(*node, sign);
+  if (const auto* network = object.as<Network>())
+    return indexes_.networks.file(network->spec.engine_name, *network, sign);
+  if (const auto* batch = object.as<Batch>()) {
+    for (const OwnerReference& owner : *batch->meta.owners) indexes_.batches.file(owner.uid, *batch, sign);
+    index_terms(object, batch->status.terms, sign);
+  } else if (const auto* quota = object.as<Quota>()) {
+    indexes_.quotas.file(object.meta.ns, *quota, sign);
+    add_to_tally(indexes_.priorities, quota->spec.default_priority.value_or(quota->spec.best_priority), sign);
+  }
+}
+
+void State::index_terms(const Object& object, const Terms& terms, Sign sign) {
+  if (terms.priority) add_to_tally(indexes_.priorities, *terms.priority, sign);
+  if (terms.placement.repels())
+    sign == Sign::in ? void(indexes_.repellers[&object] = &terms) : void(indexes_.repellers.erase(&object));
+}
+
+void State::index_container(const Replica& replica, Sign sign) {
+  indexes_.container_names.file(replica.spec.manual->name, replica, sign);
+  const std::string id = replica.docker_id(manual_container);
+  sign == Sign::in ? void(indexes_.container_ids[id] = &replica) : void(indexes_.container_ids.erase(id));
+  const bool has_run = !replica.status.containers.empty() && replica.status.containers.front().started != Time();
+  if (replica.is_idle() && !has_run && !replica.is_stopping()) set_membership(indexes_.unstarted, &replica, sign);
+}
+
+void State::index_workload(const Workload& workload, Sign sign) {
+  const WorkloadSpec& spec = workload.spec;
+  if (!spec.selector.empty()) indexes_.selecting.file(workload.meta.ns, workload, sign);
+  index_terms(workload, spec, sign);
+  if (spec.per != Per::cluster || spec.is_auto()) set_membership(indexes_.node_following, &workload, sign);
+}
+
+void State::index_node(const Node& node, Sign sign) {
+  change_node(node.meta.name, [&](NodeView& view) {
+    view.node = sign == Sign::in ? &node : nullptr;
+    view.allocatable = Resources::of(node.status.allocatable);
+  });
+  if (node.is_lost() || node.spec.availability == Availability::draining)
+    set_membership(indexes_.unsettled_nodes, &node, sign);
+  if (!node.attribute("namespace").empty()) indexes_.kept_nodes += static_cast<int>(sign);
+  for (const auto& [volume, user] : node.status.volumes) indexes_.volume_holders.file(volume, node, sign);
+}
+
+void State::index_replica(const Replica& replica, Sign sign) {
+  const std::string key = replica.owner() == nullptr ? qualified(replica.meta.ns, "") : replica.owner()->uid;
+  Group& members = indexes_.groups[key];
+  members.count(replica, sign);
+  if (members.empty()) indexes_.groups.erase(key);
+
+  RevisionView* revision = lookup(indexes_.revisions, qualified(replica.meta.ns, replica.spec.revision));
+  ensure(revision != nullptr);
+  revision->users += static_cast<int>(sign);
+  if (replica.spec.manual) index_container(replica, sign);
+  if (!replica.is_placed()) return;
+  change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
+  if (replica.is_idle()) return;
+  Resources& used = indexes_.used[replica.meta.ns];
+  sign == Sign::in ? used += revision->needs.resources : used -= revision->needs.resources;
+  if (used.replicas == 0) indexes_.used.erase(replica.meta.ns);
+}
+
+void State::index_revision(const Revision& revision, Sign sign) {
+  if (revision.spec.terms) index_terms(revision, *revision.spec.terms, sign);
+  const std::string key = qualified(revision.meta.ns, revision.meta.name);
+  RevisionView& view = indexes_.revisions[key];
+  view.revision = sign == Sign::in ? &revision : nullptr;
+  if (sign == Sign::in) {
+    view.needs = needs_of(revision.spec.replica_template);
+  } else if (view.users == 0) {
+    indexes_.revisions.erase(key);
+  }
+}
+
+void State::index_volume(const Volume& volume, Sign sign) {
+  if (volume.status.host_paths.empty()) indexes_.volume_names.file(volume.on_engine().engine_name, volume, sign);
+  if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
+  if (!volume.status.seen && !volume.status.node.empty() && volume.status.host_paths.empty())
+    indexes_.unseen.file(volume.status.node, volume, sign);
+  if (volume.status.seat.empty()) return;
+  indexes_.seat_volumes.file(qualified(volume.meta.ns, volume.status.seat), volume, sign);
+  indexes_.workload_volumes.file(qualified(volume.meta.ns, volume.status.workload), volume, sign);
+}
+
+}  // namespace drover
