@@ -9,6 +9,7 @@ from typing import Any, Optional, Sequence, Union
 
 from lab import ROOT, http
 from lab.daemon import Daemon
+from lab.docker import Docker
 from lab.engine import Engine
 from lab.network import Host
 from lab.waiting import wait_for
@@ -26,6 +27,7 @@ class Drover(Daemon):
         self.engine = engine
         self.flags = list(flags)
         self.socket = self.data / "drover.sock"
+        self.docker_socket = self.data / "docker.sock"
         self.node = node or "node-" + self.folder.name[-8:].replace("_", "0")
         self.environment.pop("DROVER_TOKEN", None)
         self.environment.update(DROVER_HOST=f"unix://{self.socket}", XDG_CONFIG_HOME=str(self.folder))
@@ -72,6 +74,10 @@ class Drover(Daemon):
 
     def apply(self, *documents: Any, flags: Sequence[str] = (), code: int = 0) -> "subprocess.CompletedProcess[str]":
         return self.run("apply", "-f", "-", *flags, stdin="\n---\n".join(map(json.dumps, documents)), code=code)
+
+    @property
+    def docker(self) -> Docker:
+        return Docker(self, f"unix://{self.docker_socket}")
 
     def token(self, role: str, *flags: str) -> str:
         return self.run("token", "create", "--role", role, *flags).stdout.strip()

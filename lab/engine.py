@@ -112,7 +112,7 @@ class PrivateEngine(Engine, Daemon):
         self.remove_folder()
 
     def wipe(self) -> None:
-        """Removes all containers and volumes. Images stay."""
+        """Removes all containers, volumes and networks. Images stay."""
 
         def is_bare() -> bool:
             # A call of an agent that has just been stopped may still be under way.
@@ -124,6 +124,7 @@ class PrivateEngine(Engine, Daemon):
             return not containers and not volumes
 
         wait_for(is_bare, "the engine to be empty")
+        self.call("POST", "/networks/prune")
 
     def start(self) -> None:
         folder = self.folder

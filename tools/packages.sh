@@ -9,7 +9,7 @@ build_packages=(
 lab_packages=(python3 busybox-static iproute2 iptables util-linux)
 test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
-  python3-pytest python3-pytest-xdist python3-yaml python3-nacl
+  python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker
   docker-registry apache2-utils etcd-server etcd-client openssl curl
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
@@ -43,4 +43,17 @@ install_lab() {
   # Debian's package would push out an engine that came from Docker's own packages.
   PATH=$PATH:/usr/sbin command -v dockerd >/dev/null || engine=(docker.io)
   install_packages "${lab_packages[@]}" "${engine[@]}"
+}
+
+# Debian's Compose is the old one in Python, so today's comes from conda-forge.
+install_compose() {
+  local client
+  [[ -x build/compose/bin/docker-compose ]] && return
+  for client in micromamba mamba conda; do
+    command -v $client >/dev/null || continue
+    echo "dev: installing docker-compose from conda-forge" >&2
+    $client create --yes --quiet --prefix "$PWD/build/compose" --override-channels --channel conda-forge docker-compose >/dev/null
+    return
+  done
+  echo "dev: there is no micromamba, mamba or conda to install Compose with, so its tests cannot run" >&2
 }

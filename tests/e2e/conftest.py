@@ -52,3 +52,9 @@ def trio(fleet):
     fleet.join("n3")
     server.wait_for_nodes(3)
     return server
+
+
+@pytest.fixture
+def docker(trio):
+    """The docker command, pointed at that cluster."""
+    return trio.docker

@@ -4,6 +4,7 @@ IMAGE = "busybox:lab"
 WAIT = ["--wait"]
 WORKLOADS = "/apis/drover.dev/v1/namespaces/default/workloads"
 CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
+STAY = [IMAGE, "sh", "-c", 'trap "exit 0" TERM; sleep 100000 & wait']
 
 
 def container(name="main", script="", **fields):
@@ -105,3 +106,24 @@ def run_stranger(engine, name, start=True, **body):
     if start:
         engine.call("POST", f"/containers/{name}/start")
     return made["Id"]
+
+
+def flags(flag, *values):
+    return [word for value in values for word in (flag, value)]
+
+
+def env(*lines):
+    return flags("-e", *lines)
+
+
+def labels(*lines):
+    return flags("-l", *lines)
+
+
+def start(docker, *options):
+    """The id of a new container that stays until SIGTERM."""
+    return docker("run", "-d", *options, *STAY)
+
+
+def messages(drover, subject):
+    return drover.run("events", "--for", subject).stdout

@@ -1,0 +1,27 @@
+"""One script, against a plain engine and against a cluster of three."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from lab.docker import Docker
+
+
+def transcript(docker, folder):
+    folder.mkdir()
+    command = docker.beside.inside("sh", str(Path(__file__).with_name("parity.sh")))
+    done = subprocess.run(
+        command, cwd=folder, env=docker.environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=600
+    )
+    assert done.stderr == b""
+    return re.sub(r"\b[0-9a-f]{64}\b|\b[0-9a-f]{12}\b", "ID", done.stdout.decode()).split("$ docker ")
+
+
+def test_a_script_gets_the_same_output_and_exit_codes_as_from_a_plain_engine(fleet, docker, tmp_path):
+    plain = fleet.engines["n4"]
+    expected = transcript(Docker(plain, plain.url), tmp_path / "plain")
+    assert expected[1].endswith("hello\nexit 0\n") and expected[-1] == "ps -aq\nexit 0\n"
+    got = transcript(docker, tmp_path / "drover")
+    differences = [f"{theirs}-- but Drover:\n{ours}" for theirs, ours in zip(expected, got) if theirs != ours]
+    assert not differences, "\n".join(differences)
+    assert len(got) == len(expected)
