@@ -21,9 +21,11 @@ def narrate(text: str) -> None:
     print(f"\n# {text}", flush=True)
 
 
-def show(drover: Drover, *words: str) -> None:
+def show(drover: Drover, *words: str, code: int = 0) -> None:
     print(f"$ drover {shlex.join(words)}", flush=True)
-    subprocess.run([BINARY, *words], env=drover.environment, cwd=ROOT, stdin=subprocess.DEVNULL, check=True)
+    done = subprocess.run([BINARY, *words], env=drover.environment, cwd=ROOT, stdin=subprocess.DEVNULL)
+    if done.returncode != code:
+        sys.exit(f"demo: that exited with {done.returncode}, not {code}")
 
 
 def run_and_scale(drover: Drover) -> None:
@@ -74,6 +76,23 @@ def lose_a_node(drover: Drover, fleet: Fleet) -> None:
     show(drover, "events")
 
 
+def lend_nodes(drover: Drover, fleet: Fleet) -> None:
+    def runs(crunchers: int, urgent: int) -> bool:
+        ready = [drover.get("workload", name)["status"]["ready"] for name in ("crunch", "urgent")]
+        return ready == [crunchers, urgent] and len(fleet.ids("demo=seize")) == crunchers + urgent
+
+    narrate("Batch work runs on every node. An urgent job, at zero for now, wants nodes to itself.")
+    show(drover, "apply", "-f", "examples/seize.yaml", "--wait")
+    narrate("The urgent job asks for all three for five seconds. It gets two, since the batch work has a floor of one.")
+    show(drover, "scale", "-f", "app==urgent", "-n", "3", "-e", "TIMESLICE=5s", "--wait", code=3)
+    show(drover, "get", "replicas", "-l", "demo=seize")
+    narrate("Its time runs out, and the batch work comes back by itself.")
+    wait_for(lambda: runs(3, 0), "the batch work to come back")
+    show(drover, "get", "replicas", "-l", "demo=seize")
+    show(drover, "events", "--for", "workload/crunch")
+    show(drover, "delete", "-f", "examples/seize.yaml")
+
+
 def keep_running(drover: Drover, fleet: Fleet, cleanup: contextlib.ExitStack) -> None:
     """Leaves a process behind that cleans up when it is ended."""
     sudo = "sudo " if "SUDO_USER" in os.environ else ""
@@ -104,6 +123,7 @@ def demonstrate(keep: bool) -> None:
         run_and_scale(drover)
         kill_a_container(drover, fleet)
         lose_a_node(drover, fleet)
+        lend_nodes(drover, fleet)
         if keep:
             keep_running(drover, fleet, cleanup.pop_all())
         narrate("Cleaning up.")

@@ -79,7 +79,12 @@ Task<Result<>> DockerEngine::get_rid_of(HttpRequest request, Duration limit) {
 
 Task<Result<std::string>> DockerEngine::uid_if_ours(std::string name, Peek its_labels, std::string image) {
   const std::string uid = its_labels[labels::uid].text();
-  if (uid.empty() || name == its_labels[labels::name].text()) co_return uid;
+  const std::string given_name = its_labels[labels::name].text();
+  if (uid.empty() || name == given_name) co_return uid;
+  // Only a container from `docker run` is ever renamed.
+  if (given_name == engine_name_of(its_labels[labels::ns].text(), its_labels[labels::replica].text(),
+                                   its_labels[labels::container].text()))
+    co_return "";
   if (!inherited_uids_.contains(image)) {
     const Result<json::value> reply =
         co_await api_.call({.path = fmt::format("/images/{}/json", escape_segment(image))});

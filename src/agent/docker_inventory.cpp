@@ -30,6 +30,8 @@ Task<Result<EngineFacts>> DockerEngine::describe() {
   CO_TRY(co_await api_.negotiate());
   CO_TRY_LET(reply, co_await api_.call({.path = "/info"}));
   const Peek info(reply);
+  if (info["Driver"].text() == "drover")
+    co_return fail(Code::failed, "that is Drover's own Docker API, and not an engine; name the engine with --docker");
   // The engine does not say. It looks for this program when it starts.
   const bool takes_gpu_requests = info["Runtimes"]["nvidia"].exists() || has_program("nvidia-container-runtime-hook");
   co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},

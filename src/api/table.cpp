@@ -53,7 +53,7 @@ Cells cells_of(const Workload& workload, const State& state, Time now) {
   return {{"Ready", fmt::format("{}/{}", workload.status.ready, workload.status.desired)},
           {"Updated", std::to_string(workload.status.updated)},
           {"Status", workload_state(workload)},
-          {"Time left", time_left(first_end(state, workload), now)},
+          {"Time-Left", time_left(first_end(state, workload), now)},
           {"Mode", std::string(name_of(workload.spec.mode)), true},
           {"Images", images_of(workload.spec.replica_template), true},
           {"Selector", format_labels(workload.spec.selector), true}};
@@ -62,7 +62,7 @@ Cells cells_of(const Workload& workload, const State& state, Time now) {
 Cells cells_of(const Batch& batch, Time now) {
   return {{"Workload", batch.spec.workload},
           {"Replicas", std::to_string(batch.spec.replicas)},
-          {"Time left", time_left(batch.status.clocks, now)},
+          {"Time-Left", time_left(batch.status.clocks, now)},
           {"Labels", format_labels(batch.spec.labels)}};
 }
 
@@ -80,7 +80,7 @@ Cells cells_of(const Replica& replica, Time now) {
                                                                                    : ":" + status.reason)},
           {"Restarts", std::to_string(status.restarts())},
           {"Node", replica.spec.node},
-          {"Time left", time_left(replica.spec.slice_ends, now)},
+          {"Time-Left", time_left(replica.spec.slice_ends, now)},
           {"Workload", replica.owner() == nullptr ? "" : replica.owner()->name, true},
           {"Revision", replica.spec.revision, true},
           {"Address", status.address, true},

@@ -80,6 +80,9 @@ Exit scale_to(Client& client, std::int64_t to, ScaleOptions options) {
   say(fmt::format("{} scaled to {}{}", workload.title(), to, options.dry_run ? " (dry run)" : ""));
   if (plan.bounded != to)
     say(fmt::format("{}: {} holds the count at {}", plan.name, plan.bounded > to ? "atLeast" : "atMost", plan.bounded));
+  if (present->spec.per == Per::cluster && plan.desired > plan.bounded)
+    say(fmt::format("{}: its batches have {} more; drover scale -f takes those first", plan.name,
+                    plan.desired - plan.bounded));
   print_plan(plan);
 
   const bool is_held = plan.placed != plan.desired && std::ranges::any_of(plan.obstacles, [](const Obstacle& obstacle) {

@@ -45,7 +45,9 @@ class WordReader {
                  parts.size() > 1 && field_of(parts.front()) != nullptr) {
         // The whole command in one pair of quotes.
         for (const std::string_view part : std::views::reverse(parts)) {
-          if (!part.empty()) words_.emplace_front(part);
+          if (part.ends_with(';')) words_.emplace_front(";");
+          if (!part.empty() && part != ";")
+            words_.emplace_front(part.substr(0, part.size() - (part.ends_with(';') ? 1 : 0)));
         }
       } else {
         TRY(read_flag(word));
@@ -120,11 +122,12 @@ class WordReader {
 };
 
 /// cattle calls `env` `envs`, and its server reads keys with no regard for case.
-json::object from_cattle(const json::object& given) {
+Result<json::object> from_cattle(const json::object& given) {
   json::object item;
   for (const auto& member : given) {
-    const std::string key = lowercase(member.key());
-    item[key == "envs" ? "env" : key] = key == "labels" ? as_mapping(member.value()) : member.value();
+    const std::string key = lowercase(member.key()) == "envs" ? "env" : lowercase(member.key());
+    if (!item.emplace(key, key == "labels" ? as_mapping(member.value()) : member.value()).second)
+      return fail(Code::invalid, "{} is given twice, in two spellings", quote(key));
   }
   return item;
 }
@@ -169,8 +172,9 @@ Result<std::vector<ScaleItem>> read_scale_file(std::string_view bytes, std::stri
   for (const YamlNode::Member& member : named->members) {
     if (member.value->shape != YamlNode::Shape::mapping)
       return refuse(member.position, "an item is a mapping, with filters and number");
-    const Result<ScaleItem> item =
-        checked_item(from_cattle(yaml_to_json(*member.value, Peek(schema)).as_object()), printable(member.key));
+    const Result<json::object> given = from_cattle(yaml_to_json(*member.value, Peek(schema)).as_object());
+    if (!given) return refuse(member.position, given.error().message);
+    const Result<ScaleItem> item = checked_item(*given, printable(member.key));
     if (item) {
       items.push_back(*item);
       continue;
@@ -183,12 +187,13 @@ Result<std::vector<ScaleItem>> read_scale_file(std::string_view bytes, std::stri
 }
 
 Result<std::vector<ScaleItem>> read_scale_body(const json::object& body) {
-  const json::object whole = from_cattle(body);
+  TRY_LET(whole, from_cattle(body));
   if (whole.size() != 1 || Peek(whole)[items_field].items().empty())
     return fail(Code::bad_request, R"(send {{"Items": [{{"Filters": ["app==web"], "Number": 2}}]}})");
   std::vector<ScaleItem> items;
   for (const Peek given : Peek(whole)[items_field].items()) {
-    TRY_LET(item, checked_item(from_cattle(given.members()), fmt::format("Items[{}]", items.size())));
+    TRY_LET(fields, from_cattle(given.members()));
+    TRY_LET(item, checked_item(fields, fmt::format("Items[{}]", items.size())));
     items.push_back(std::move(item));
   }
   return items;

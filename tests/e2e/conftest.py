@@ -3,6 +3,7 @@ import pytest
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet, engines_on_a_switch
+from lab.hook import Hook
 from helpers import IMAGE
 
 
@@ -58,3 +59,10 @@ def trio(fleet):
 def docker(trio):
     """The docker command, pointed at that cluster."""
     return trio.docker
+
+
+@pytest.fixture
+def hook(fleet):
+    """A stop hook that a server on n1 can reach."""
+    with Hook(fleet.engines["n1"].host) as listening:
+        yield listening

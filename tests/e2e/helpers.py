@@ -1,3 +1,8 @@
+import json
+import shlex
+import time
+
+from lab import http
 from lab.waiting import wait_for
 
 IMAGE = "busybox:lab"
@@ -127,3 +132,19 @@ def start(docker, *options):
 
 def messages(drover, subject):
     return drover.run("events", "--for", subject).stdout
+
+
+def scale(drover, line, code=0):
+    """`drover scale` with the words that a shell would make of the line. Gives all that it prints."""
+    done = drover.run("scale", *shlex.split(line), code=code)
+    return done.stdout + done.stderr
+
+
+def engine_events(engine, container):
+    """What the engine has done to it, as pairs of a time and an action. A signal is named by its number."""
+    reply = http.request(engine.socket, "GET", f"/events?since=1&until={time.time():.6f}")
+    return [
+        (event["timeNano"] / 1e9, event["Actor"]["Attributes"].get("signal", event["Action"]))
+        for event in map(json.loads, reply.body.splitlines())
+        if event["Actor"]["ID"] == container
+    ]

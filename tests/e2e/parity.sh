@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck disable=SC2016 # the containers' shells expand those
 # What a script might ask of Docker. Each step prints its output and its exit code, which test_docker_parity.py compares.
 image=busybox:lab
 stay='trap "exit 0" TERM; echo up; sleep 100000 & wait'
@@ -54,7 +55,8 @@ done
 step ps --format '{{.Names}}'
 step ps -l --format '{{.Names}}'
 step ps -n 2 --format '{{.Names}}'
-step ps --filter colour=red
+# Engines differ in whether this complaint starts with a capital.
+step ps --filter colour=red | tr I i
 step ps --filter status=asleep
 step wait three
 step rename two deux

@@ -23,7 +23,9 @@ def test_get_prints_tables_and_names(simulated):
         "READY": "2/2",
         "UPDATED": "2",
         "STATUS": "Ready",
+        "TIME-LEFT": "-",
         "AGE": "",
+        "MODE": "managed",
         "IMAGES": "busybox:lab",
         "SELECTOR": "-",
     }
@@ -90,7 +92,7 @@ def test_delete_says_how_much_it_did(simulated):
         (["secret", "set", "s", "a=1", "a=2"], "given twice"),
         (["label", "ns/default", "a=b", "--overwrite=false"], "overwrite"),
         (["scale", "web", "--to", "100001"], "from 0 to 100000"),
-        (["scale", "web", "--to", "1", "-n", "x"], "not expected"),
+        (["scale", "web", "--to", "1", "-n", "x"], "here the namespace is --namespace"),
         (["label", "ns/default", "a=b c"], "not a valid label value"),
         (["apply", "-f", "-", "--wait", "--timeout", "soon"], "not a duration"),
         (["exec", "web"], "after --"),
@@ -181,5 +183,12 @@ def test_the_reference_is_what_the_binary_describes():
 def test_the_demo_runs_to_its_end():
     done = subprocess.run(["/usr/bin/python3", "-m", "tools.demo"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    for words in ("Hello from Drover.", "It runs again", "Lost", "Moving 1 replica", "workload/web deleted"):
+    for words in (
+        "Hello from Drover.",
+        "It runs again",
+        "Lost",
+        "Moving 1 replica",
+        "urgent has seized",
+        "workload/web deleted",
+    ):
         assert words in done.stdout

@@ -26,7 +26,7 @@ def client_for(fleet, trio, tmp_path):
 def test_config_docker_sets_a_client_up_until_its_token_is_revoked(trio, client_for):
     assert f"export DOCKER_HOST='unix://{trio.docker_socket}'" in trio.run("config", "docker").stdout
     docker = client_for("admin")
-    assert docker("run", "--rm", "-i", "--privileged", *env("constraint:node==n2"), IMAGE, "cat", stdin=b"hi") == "hi"
+    assert docker("run", "--rm", "-i", *env("constraint:node==n2"), IMAGE, "cat", stdin=b"hi") == "hi"
     admin_token = next(token for token in trio.get("tokens") if token["spec"]["role"] == "admin")
     trio.run("token", "revoke", admin_token["metadata"]["name"])
     assert "revoked" in docker("ps", code=1)
@@ -49,9 +49,9 @@ def test_a_project_sees_and_changes_only_its_namespace(trio, client_for):
     docker = client_for("project", "-n", "lab")
     start(docker, "--name", "ours", "-v", "data:/data")
     assert docker.names() == ["ours"] and docker("exec", "ours", "ls", "/data") == ""
-    assert "No such container" in docker("rm", "-f", trio.docker.inspect("theirs")["Id"], code=0) + docker(
-        "logs", "theirs", code=1
-    )
+    for name in ("theirs", trio.docker.inspect("theirs")["Id"]):
+        assert "No such container" in docker("logs", name, code=1)
+        assert "No such container" in docker("kill", name, code=1)
     assert trio.docker.names() == ["ours", "theirs"]
     assert "may not" in docker("run", *labels("namespace=default"), IMAGE, code=125)
     assert "their-net" in docker("run", "--network", "their-net", *STAY, code=125)

@@ -180,10 +180,10 @@ def test_volumes_and_networks_are_made_on_the_node_that_first_needs_them(fleet, 
     docker("network", "create", "--subnet", "172.30.9.0/24", "lazy")
     assert holders("/volumes") == holders("/networks") == []
     assert docker("volume", "ls", "-q") == "lazy"
-    script = "ip -o address | grep -o 172.30.9.2 >/data/file"
+    script = "ip -o address | grep -o 172.30.9.2/24 >/data/file"
     docker("run", "--rm", "-v", "lazy:/data", "--network", "lazy", *FAR, IMAGE, "sh", "-c", script)
     assert holders("/volumes") == holders("/networks") == ["n3"]
-    assert docker("run", "--rm", "-v", "lazy:/data", IMAGE, "cat", "/data/file") == "172.30.9.2"
+    assert docker("run", "--rm", "-v", "lazy:/data", IMAGE, "cat", "/data/file") == "172.30.9.2/24"
     elsewhere = env("constraint:node==n1")
     assert '"lazy" is on n3' in docker("run", "-v", "lazy:/data", *elsewhere, IMAGE, "true", code=125)
     docker("volume", "rm", "lazy")

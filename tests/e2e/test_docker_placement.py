@@ -3,6 +3,9 @@
 import pytest
 
 from helpers import IMAGE, STAY, WAIT, env, labels, names, only, start, workload
+from lab.drover import Drover
+from lab.engine import Engine
+from lab.waiting import wait_for
 
 
 def refusal(docker, *options):
@@ -48,7 +51,7 @@ def test_gpus_are_counted_and_distinct(fleet):
     server.wait_for_nodes(1)
     docker = server.docker
     made = [docker.inspect(docker("create", "--gpus", count, *STAY)) for count in "21"]
-    assert [one["Config"]["Labels"]["drover.dev/gpus"] for one in made] == ["0,1", "2"]
+    assert "DROVER_GPUS=0,1" in made[0]["Config"]["Env"] and "DROVER_GPUS=2" in made[1]["Config"]["Env"]
     assert only(made[0]["HostConfig"]["DeviceRequests"])["Count"] == 2
     assert "has less than 4 GPUs free" in refusal(docker, "--gpus", "4")
 
@@ -100,3 +103,10 @@ def test_a_bad_value_is_refused_with_the_reason(simulated, line, cause):
     said = simulated.docker("run", "-d", "-e", line, IMAGE, code=125)
     assert line.split("=")[0] in said and cause in said
     assert simulated.get("workloads") == []
+
+
+def test_drovers_own_docker_api_is_no_engine_for_a_node(simulated):
+    with Drover(Engine(simulated.docker_socket)) as mistaken:
+        wait_for(lambda: "not an engine" in mistaken.run("get", "nodes", "-o", "wide").stdout, "the refusal")
+    done = simulated.docker.attempt("run", "-d", *STAY)
+    assert (done.returncode, done.stderr) == (0, b"")

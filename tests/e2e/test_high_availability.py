@@ -8,7 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from helpers import CONFIGMAPS, WAIT, config_map, container, name_of, names, shell, wait_for_counts, workload
+from helpers import (
+    CONFIGMAPS,
+    IMAGE,
+    WAIT,
+    config_map,
+    container,
+    env,
+    name_of,
+    names,
+    shell,
+    start,
+    wait_for_counts,
+    workload,
+)
 from lab import http
 from lab.drover import Drover
 from lab.etcd import Etcd
@@ -63,6 +76,16 @@ def test_any_server_serves_clients_and_agents(fleet, servers):
     third.environment.update(DROVER_HOST=fleet.address("n2"), DROVER_TOKEN=leader.token("viewer"))
     assert len(third.get("replicas")) == 3
     assert "may not read secrets" in third.run("get", "secrets", code=1).stderr
+
+
+def test_a_follower_serves_the_docker_command(servers, tmp_path):
+    docker = servers[2].docker
+    assert docker("run", "--rm", "-i", *env("constraint:node==n4"), IMAGE, "cat", stdin=b"piped") == "piped"
+    start(docker, "--name", "box")
+    (tmp_path / "note").write_text("carried")
+    docker("cp", tmp_path / "note", "box:/tmp/note")
+    assert servers[1].docker("exec", "box", "cat", "/tmp/note") == "carried"
+    assert "added box-" in docker("run", "scale", "-f", "name==box", "-n", "1")
 
 
 @pytest.mark.parametrize("victim", ["the leader", "etcd's leader"])

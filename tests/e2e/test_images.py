@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -127,3 +128,17 @@ def test_a_pull_shows_its_progress_and_does_not_hold_up_a_delete(drover, engine,
     assert "0 of 1 layer done" in waited.stderr and "is not ready after 2s" in waited.stderr
     drover.run("delete", "workload", "web", "--timeout", "1m")
     assert drover.get("replicas") == []
+
+
+def test_docker_pull_and_run_use_the_clients_own_login(drover, engine, registry):
+    docker, image = drover.docker, publish(engine, "pulled", b"one")
+    assert "no basic auth credentials" in docker("pull", image, code=1)
+    auth = base64.b64encode(f"tester:{PASSWORD}".encode()).decode()
+    Path(docker.environment["DOCKER_CONFIG"], "config.json").write_text(
+        json.dumps({"auths": {REGISTRY: {"auth": auth}}})
+    )
+    assert docker("run", "--rm", image, "head", "-c3", "/extra") == "one"
+    publish(engine, "pulled", b"two")
+    assert "Downloaded newer image" in docker("pull", image)
+    assert docker("run", "--rm", image, "head", "-c3", "/extra") == "two"
+    assert "not found" in docker("pull", f"{REGISTRY}/absent", code=1)

@@ -53,7 +53,7 @@ TEST(Privileges, EveryRouteToTheHostIsClosed) {
         "Mounts: [{Type: bind, Source: /, Target: /h}]",
         "Mounts: [{Type: volume, Source: theirs, Target: /h}]",
         "Mounts: [{Type: volume, Target: /h, VolumeOptions: {DriverConfig: {Options: {device: /}}}}]",
-        "Mounts: [{Type: volume, Target: /h, VolumeOptions: {driverconfig: {}}}]",
+        "Mounts: [{Type: volume, Target: /h, VolumeOptions: {driverconfig: {name: nfs}}}]",
         "Tmpfs: {/t: rbind}",
         "SecurityOpt: [seccomp=unconfined]",
         "MaskedPaths: []",

@@ -105,10 +105,10 @@ TEST(Needs, InitContainersCountByTheLargestSinceTheyRunAlone) {
 TEST(Needs, PortsAndDataGivenThroughTheDockerFieldAreCounted) {
   const Needs needs = needs_for(R"(docker: {HostConfig: {PortBindings: {53/udp: [{HostPort: "5353"}]},
       Binds: ["/a:/a", "/b:/b:ro,z"], Mounts: [{Type: volume, Source: v, Target: /v}, {Type: tmpfs, Target: /t}]}})");
-  EXPECT_THAT(needs.ports, ElementsAre(HostPort{5353, "udp"}));
+  EXPECT_THAT(needs.ports, ElementsAre(HostPort{5353, "udp", "", 53}));
   EXPECT_THAT(needs.host_data, ElementsAre("/a", "v"));
   EXPECT_THAT(needs_for("ports: [{containerPort: 80}], docker: {HostConfig: {NetworkMode: host}}").ports,
-              ElementsAre(HostPort{80, "tcp"}));
+              ElementsAre(HostPort{80, "tcp", "", 80}));
 }
 
 TEST(Needs, OnlyAWritableUnsharedHostPathIsData) {

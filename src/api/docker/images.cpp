@@ -109,8 +109,11 @@ Reply list_images(Call& call) {
 }
 
 Reply inspect_image(Call& call) {
-  CO_TRY_LET(holders, co_await holders_of(call, call.subject));
-  co_return co_await pass_on(call, holders.front(), image_path(call.subject, "json"));
+  const Result<Strings> holders = co_await holders_of(call, call.subject);
+  // If none has it, any engine says so in its own words.
+  const Result<std::string> node = holders ? holders->front() : any_engine(call);
+  if (!node) co_return Failure(holders.error());
+  co_return co_await pass_on(call, *node, image_path(call.subject, "json"));
 }
 
 Reply bring_image(Call& call) {
@@ -157,12 +160,20 @@ Reply remove_image(Call& call) {
       co_await ask_each(call, holders, {"DELETE", image_path(call.subject), call.request.query});
   co_await refresh_nodes(call.nodes, holders);
   json::array deeds;
+  bool is_kept = false;
+  const auto is_deletion = [](Peek deed) { return deed["Deleted"].exists(); };
   for (const auto& [node, answer] : answers) {
     if (!answer) co_return holders.size() == 1 ? Failure(answer.error()) : while_doing("on " + node, answer.error());
     for (const Peek deed : Peek(*answer).items()) {
       if (std::ranges::count(deeds, json::value(deed.members())) == 0) deeds.emplace_back(deed.members());
     }
+    is_kept |= std::ranges::none_of(Peek(*answer).items(), is_deletion);
   }
+  // To the client the cluster is one engine, which still has the image if any node has.
+  if (is_kept)
+    deeds.erase(
+        std::remove_if(deeds.begin(), deeds.end(), [&](const json::value& deed) { return is_deletion(Peek(deed)); }),
+        deeds.end());
   co_return reply_with(deeds);
 }
 

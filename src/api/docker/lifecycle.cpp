@@ -76,6 +76,19 @@ Task<> until_started(const Call& call, std::shared_ptr<const Replica> replica, R
   }
 }
 
+HttpResponse wait_on_simulated_node(const Call& call, const Found& found) {
+  const auto wait = [&cluster = call.cluster, found,
+                     has_run = !found.replica->is_idle() ||
+                               call.request.query.get("condition").empty()](Stream& client) mutable -> Task<Result<>> {
+    CO_TRY(co_await follow(cluster, found.replica, [&](const Object& object) {
+      has_run |= !object.as<Replica>()->is_idle();
+      return has_run && object.as<Replica>()->is_idle();
+    }));
+    co_return co_await client.write(R"({"StatusCode":0})");
+  };
+  return {200, {{"content-type", "application/json"}}, {}, produced_by(call.cluster.loop(), wait)};
+}
+
 /// At once, and past any hook, wait or floor.
 Task<Result<>> remove_replica(const Call& call, const Found& found) {
   CO_TRY(change(call, found, [](Transaction& transaction, const Replica& replica) {
@@ -135,7 +148,11 @@ Reply start_container(Call& call) {
 
 Reply signal_container(Call& call) {
   const bool restarts = call.action == "restart";
-  CO_TRY_LET(found, subject_of(call, restarts ? Access::enter : Access::change));
+  const Result<Found> subject = subject_of(call, restarts ? Access::enter : Access::change);
+  if (!subject)
+    co_return call.action == "kill" ? while_doing("Cannot kill container: " + printable(call.subject), subject.error())
+                                    : Failure(subject.error());
+  const Found& found = *subject;
   if (!found.is_made()) co_return not_made(found);
   constexpr std::int64_t api_with_stop_signal = 42;
   if (call.action != "kill" && !call.request.query.get("signal").empty() &&
@@ -145,7 +162,7 @@ Reply signal_container(Call& call) {
   if (!restarts && found.replica->spec.start) CO_TRY(change(call, found, cancel_start));
 
   NodeHub::Hold hold = restarts ? call.nodes.hold(found.replica->meta.uid) : nullptr;
-  Result<HttpResponse> reply = co_await pass_on(call, found.node(), found.engine_path(call.action));
+  Result<HttpResponse> reply = co_await pass_on_to(call, found);
   hold.reset();
   co_await refresh(call, found);
   co_return reply;
@@ -154,6 +171,7 @@ Reply signal_container(Call& call) {
 Reply wait_for_container(Call& call) {
   CO_TRY_LET(found, subject_of(call, Access::read));
   if (!found.is_made()) co_return not_made(found);
+  if (call.state().get<Node>("", found.node())->is_simulated()) co_return wait_on_simulated_node(call, found);
   CO_TRY_LET(reply, co_await pass_on(call, found.node(), found.engine_path("wait")));
   const std::shared_ptr<Stream> answer = std::move(reply.stream);
   if (!answer) co_await refresh(call, found);
@@ -174,7 +192,8 @@ Reply rename_container(Call& call) {
   CO_TRY_LET(found, subject_of(call, Access::change));
   if (!found.replica->spec.manual) co_return fail(Code::conflict, "{} has its name from its workload", found.name());
   if (!found.is_made()) co_return not_made(found);
-  if (name != found.name()) CO_TRY(check_name_is_free(call, name));
+  if (const Result<> is_free = name == found.name() ? Result<>() : check_name_is_free(call, name); !is_free)
+    co_return while_doing("Error when allocating new name", is_free.error());
 
   const auto call_it = [&](const std::string& chosen) {
     return change(call, found, [&](Transaction& transaction, const Replica& replica) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/docker/engines.hpp"
+
 namespace drover::docker {
 namespace {
 
@@ -85,6 +87,19 @@ Result<Found> subject_of(const Call& call, Access access) {
                 ""));
   if (access == Access::enter) TRY(check_reach(call.state(), call.caller, *found.replica));
   return found;
+}
+
+Reply pass_on_to(const Call& call, const Found& found) {
+  CO_TRY_LET(reply, co_await pass_on(call, found.node(), found.engine_path(call.action)));
+  const int status = reply.status;
+  Result<HttpResponse> outcome = co_await accepted(std::move(reply));
+  if (outcome) co_return outcome;
+  std::string& words = outcome.error().message;
+  for (const std::string_view lead : {"container: ", "in container "}) {
+    if (const std::size_t at = words.find(std::string(lead) + found.id()); at != std::string::npos)
+      words.replace(at + lead.size(), found.id().size(), call.subject);
+  }
+  co_return reply_with(json::object{{"message", words}}, status);
 }
 
 Task<> refresh_namesakes(const Call& call, std::string name) {

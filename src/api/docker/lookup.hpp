@@ -31,6 +31,9 @@ enum class Access : std::uint8_t {
 /// The one that the path names, if the caller may do that to it.
 Result<Found> subject_of(const Call& call, Access access);
 
+/// Passes the client's request on to that one's engine, whose refusal then calls it as the client did.
+Reply pass_on_to(const Call& call, const Found& found);
+
 /// The replica as it is now. Null if it has gone.
 const Replica* latest(const State& state, const Replica& replica);
 std::shared_ptr<const Replica> shared(const State& state, const Replica& replica);

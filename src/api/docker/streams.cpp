@@ -14,7 +14,7 @@ Reply pass_to_container(const Call& call, Access access) {
   if (!found.is_made())
     co_return fail(Code::conflict, "the container {} has not been made yet; see drover why {}", found.name(),
                    found.replica->title());
-  co_return co_await pass_on(call, found.node(), found.engine_path(call.action));
+  co_return co_await pass_on_to(call, found);
 }
 
 Result<> check_exec(const Call& call, const Found& found, const json::object& body) {
