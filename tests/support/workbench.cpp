@@ -1,6 +1,7 @@
 #include "support/workbench.hpp"
 
 #include "api/reports.hpp"
+#include "control/scale_requests.hpp"
 
 namespace drover {
 
@@ -85,8 +86,38 @@ void Workbench::report(const Replica& replica, ReplicaStatus status) {
 void Workbench::nodes_comply() {
   for (const ObjectPtr& object : state().list(Replica::info())) {
     const Replica& replica = *object->as<Replica>();
-    if (replica.is_placed() && state().get<Node>("", replica.spec.node)->is_ready())
-      report(replica, replica.is_terminating() ? ReplicaStatus{Phase::stopped} : ReplicaStatus{Phase::running, true});
+    if (!replica.is_placed() || !state().get<Node>("", replica.spec.node)->is_ready()) continue;
+    if (replica.is_terminating()) {
+      report(replica, {Phase::stopped});
+    } else if (!replica.is_idle() && !replica.spec.claim) {
+      ReplicaStatus status{.phase = Phase::running, .ready = true, .containers = replica.status.containers};
+      if (status.containers.empty() || !status.containers.front().running)
+        status.containers = {
+            {.name = "main", .id = replica.meta.uid, .running = true, .ready = true, .started = loop.now()}};
+      report(replica, std::move(status));
+    }
+  }
+}
+
+ScaleStatus Workbench::scale(std::string_view spec) {
+  loop.run_for(1ms);
+  const std::string name = fmt::format("scale-{}", cluster_->revision());
+  const json::value document = yaml(fmt::format(
+      "{{apiVersion: drover.dev/v1, kind: ScaleRequest, metadata: {{name: {}, namespace: default}}, spec: {{{}}}}}",
+      name, spec));
+  change([&](Transaction& transaction) {
+    const Admitted made = must(create_object(transaction, ScaleRequest::info(), document.as_object()));
+    must(begin_scale(transaction, *made.object->as<ScaleRequest>(), {}));
+  });
+  return state().get<ScaleRequest>("default", name)->status;
+}
+
+void Workbench::settle_all() {
+  for (std::int64_t before = -1; std::exchange(before, cluster_->revision()) != cluster_->revision();) {
+    nodes_comply();
+    std::vector<ObjectPtr> all = state().list(Workload::info(), "default");
+    std::ranges::stable_sort(all, {}, [&](const ObjectPtr& one) { return state().priority_of(*one->as<Workload>()); });
+    for (const ObjectPtr& one : all) reconcile(one->meta.name);
   }
 }
 
@@ -110,6 +141,15 @@ NameMap<std::int64_t> Workbench::spread(std::string_view name) const {
     if (!replica->is_stopping()) ++counts[replica->spec.node];
   }
   return counts;
+}
+
+Strings Workbench::events(std::string_view name, std::string_view reason) const {
+  Strings messages;
+  for (const ObjectPtr& object : state().list(Event::info())) {
+    const Event& event = *object->as<Event>();
+    if (event.subject.name == name && event.reason == reason) messages.push_back(event.message);
+  }
+  return messages;
 }
 
 std::string obstacles_of(const Summary& summary) {

@@ -2,6 +2,7 @@
 
 #include "cluster/apply.hpp"
 #include "control/reconcile.hpp"
+#include "model/scale_request.hpp"
 #include "support/expect.hpp"
 #include "support/memory_store.hpp"
 #include "support/simulated_loop.hpp"
@@ -37,10 +38,15 @@ class Workbench {
                 std::string_view volumes = "");
   Summary reconcile(std::string_view name);
 
-  /// Reports each placed replica ready, or stopped if it is terminating, as nodes would.
+  /// Makes a ScaleRequest and takes its first turn. `spec` is YAML members.
+  ScaleStatus scale(std::string_view spec);
+
+  /// Reports each replica that has room ready, or stopped if it is terminating, as nodes would.
   void nodes_comply();
   /// Reconciles and complies until nothing changes.
   Summary settle(std::string_view name);
+  /// The same for all workloads, the most important first.
+  void settle_all();
   void report(const Replica& replica, ReplicaStatus status);
 
   /// A committed transaction.
@@ -55,6 +61,8 @@ class Workbench {
   std::vector<const Replica*> replicas(std::string_view name) const;
   /// How many replicas that are not stopping each node has.
   NameMap<std::int64_t> spread(std::string_view name) const;
+  /// The messages of a workload's events with this reason.
+  Strings events(std::string_view name, std::string_view reason) const;
 
   SimulatedLoop loop;
   MemoryStore store;
