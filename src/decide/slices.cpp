@@ -37,10 +37,11 @@ void keep_time_of(WorkloadPlanning& planning, const std::string& share, const Te
     take(unheld, replica->spec.slice_ends) ? hold(*replica, replica->spec.slice_ends) : without.push_back(replica);
   }
   for (const Replica* replica : without) {
-    const bool has_begun =
-        terms.time_slice > 0s && std::ranges::any_of(replica->status.containers, [](const ContainerStatus& container) {
-          return container.started != Time();
-        });
+    // A claimant's containers are those of an earlier run.
+    const bool has_begun = terms.time_slice > 0s && !replica->spec.claim &&
+                           std::ranges::any_of(replica->status.containers, [](const ContainerStatus& container) {
+                             return container.started != Time();
+                           });
     const Time ends = !unheld.empty() ? unheld.begin()->first : has_begun ? planning.now + terms.time_slice : Time();
     take(unheld, ends);
     hold(*replica, ends);
