@@ -83,11 +83,18 @@ std::optional<Obstacle> begin_handover(WorkloadPlanning& planning, const Replica
 void finish_handovers(WorkloadPlanning& planning) {
   const Group& group = planning.group;
   Plan& plan = planning.plan;
+  const auto predecessor_of = [&](const Replica* successor) {
+    return planning.state.get<Replica>(planning.workload.meta.ns, successor->spec.replaces);
+  };
+  std::ranges::copy_if(group.successors, std::back_inserter(plan.takeovers), [&](const Replica* successor) {
+    const Replica* old = predecessor_of(successor);
+    return old == nullptr || old->is_stopping() || !group.all.contains(old);
+  });
+  // Until they have taken over they are not counted, and the floor would seem lower than it is.
+  if (!plan.takeovers.empty()) return;
   for (const Replica* successor : group.successors) {
-    const auto* old = planning.state.get<Replica>(planning.workload.meta.ns, successor->spec.replaces);
-    if (old == nullptr || old->is_stopping() || !group.all.contains(old)) {
-      plan.takeovers.push_back(successor);
-    } else if (!successor->is_ready()) {
+    const Replica* old = predecessor_of(successor);
+    if (!successor->is_ready()) {
       if (const std::string_view reason = reason_to_give_up(planning, *successor, *old); !reason.empty())
         plan.stops.push_back({successor, std::string(reason)});
     } else if (floor_allows_stopping(planning, *old)) {
