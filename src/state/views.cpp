@@ -54,8 +54,11 @@ Strings NodeView::free_gpus(const std::vector<const Replica*>& gone) const {
       return replica->spec.node == name && std::ranges::count(replica->spec.gpus, gpu) > 0;
     });
   };
+  // One that is idle has let go of its GPUs already, so its going frees none.
+  std::vector<const Replica*> leaving = gone;
+  std::erase_if(leaving, [](const Replica* replica) { return replica->is_idle(); });
   Strings free = node->status.gpus;
-  std::erase_if(free, [&](const std::string& gpu) { return std::ranges::count(gpus, gpu) > holders(gone, gpu); });
+  std::erase_if(free, [&](const std::string& gpu) { return std::ranges::count(gpus, gpu) > holders(leaving, gpu); });
   if (!idle.empty())
     std::ranges::stable_partition(free, [&](const std::string& gpu) { return holders(idle, gpu) == 0; });
   return free;
