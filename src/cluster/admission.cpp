@@ -113,6 +113,14 @@ Result<std::shared_ptr<Object>> read_given(const Kind& kind, json::object docume
   return object;
 }
 
+/// At once, since a batch's replica may be seized or deleted before its workload is next reconciled.
+void pass_terms_to_batches(Transaction& transaction, const Workload& workload) {
+  for (const Batch* batch : transaction.state().batches_of(workload)) {
+    const Terms terms = batch->spec.terms.applied_to(static_cast<const Terms&>(workload.spec));
+    if (!same(terms, batch->status.terms)) transaction.edit(*batch, [&](Batch& next) { next.status.terms = terms; });
+  }
+}
+
 Result<> check_size(const Object& object, Faults& faults) {
   if (object_text(object).size() > largest_object)
     faults.add(fmt::format("larger than the limit of {} MiB", largest_object >> 20U));
@@ -196,6 +204,8 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   TRY(check_size(*next, faults));
   if (body_changed) ++meta.generation;
   if (is_being_fenced(current, *next)) forget_replicas_on(transaction, meta.name);
+  if (const auto* workload = next->as<Workload>(); workload != nullptr && body_changed)
+    pass_terms_to_batches(transaction, *workload);
   return Admitted{&transaction.replace(next), Outcome::configured, faults.warnings()};
 }
 
