@@ -83,7 +83,8 @@ std::vector<Summary> rebalance(Transaction& transaction) {
   return summaries;
 }
 
-Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name, std::size_t budget) {
+Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name, std::size_t budget,
+                     Seizing seizing) {
   const State& state = transaction.state();
   Reconciled result{{ns, name}};
   if (name.empty()) {
@@ -96,7 +97,7 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
 
   observe_generation(transaction, *latest());
   const Plan last = run_plans(transaction, latest(), budget, result,
-                              [&] { return plan_workload(state, *latest(), transaction.now()); });
+                              [&] { return plan_workload(state, *latest(), transaction.now(), seizing); });
   const Workload& workload = *latest();
   record_actions(transaction, workload, result.summary);
   if (workload.meta.is_being_deleted() && state.replicas_of(workload).empty()) {

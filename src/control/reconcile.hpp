@@ -15,10 +15,12 @@ struct Reconciled {
   bool unfinished = false;
 };
 
+inline constexpr std::size_t no_budget = std::numeric_limits<std::size_t>::max();
+
 /// Carries out plans for one workload until one has no actions, or `budget` actions are done, and writes its status.
 /// With no name it does so for the namespace's strays. Left uncommitted, this is the dry run and `why`.
 Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name,
-                     std::size_t budget = std::numeric_limits<std::size_t>::max());
+                     std::size_t budget = no_budget, Seizing seizing = Seizing::allowed);
 
 /// Starts a successor on a better node for each replica that has one. Gives the workloads of which there is something
 /// to say.

@@ -95,7 +95,7 @@ void place_pending(Planning& planning) {
                                             .count = count,
                                             .seat = seat,
                                             .share = planning.where(first.spec.share),
-                                            .seizes_at = planning.now});
+                                            .seizes_at = planning.seizes_at()});
     for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
       plan.placements.push_back({alike[i], std::move(outcome.nodes[i]), std::move(outcome.awaited[i])});
     if (!outcome.refusal) return;

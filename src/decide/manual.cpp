@@ -6,7 +6,7 @@ void resume(WorkloadPlanning& planning) {
   for (const Replica* replica : planning.group.idle) {
     if (!replica->spec.start || replica->is_stopping()) continue;
     Placer::Outcome outcome = planning.placer().place(
-        {.revision = planning.state.revision_of(*replica), .seizes_at = planning.now, .idle = replica});
+        {.revision = planning.state.revision_of(*replica), .seizes_at = planning.seizes_at(), .idle = replica});
     if (!outcome.refusal)
       return planning.plan.placements.push_back({replica, replica->spec.node, std::move(outcome.awaited[0])});
     outcome.refusal->message =

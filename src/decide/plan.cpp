@@ -30,8 +30,9 @@ WorkloadPlanning::WorkloadPlanning(const State& its_state, const Workload& its_w
       shares(state, workload),
       floor(state.floor_of(workload)) {}
 
-Plan plan_workload(const State& state, const Workload& workload, Time now) {
+Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing) {
   WorkloadPlanning planning(state, workload, now);
+  planning.seizing = seizing;
   Plan& plan = planning.plan;
   const auto take = [&](auto step) {
     if (plan.actions() == 0) step(planning);

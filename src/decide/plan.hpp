@@ -94,9 +94,11 @@ struct Plan {
 /// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
 inline constexpr std::int64_t largest_step = 4'000;
 
+enum class Seizing : std::uint8_t { allowed, put_off };
+
 /// Carry it out and ask again, until a plan has no actions. The workload's `status.revision` must exist.
 /// Never takes a ready replica below `floor`, except to delete the workload, and never adds one past `atMost`.
-Plan plan_workload(const State& state, const Workload& workload, Time now);
+Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing = Seizing::allowed);
 
 /// The same for the replicas that have no owner. They are placed and their stops are finished, and no more.
 Plan plan_strays(const State& state, std::string_view ns, Time now);

@@ -109,7 +109,7 @@ std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& plac
   Placer::Ask ask = planning.ask(share, room);
   // One that still runs is no reason to stop anything.
   if (std::ranges::all_of(movers, [](const Mover& mover) { return mover.cause == Handover::loss; }))
-    ask.seizes_at = planning.now;
+    ask.seizes_at = planning.seizes_at();
   Placer::Outcome outcome = placer.place(ask);
   if (outcome.refusal) why_not = std::move(*outcome.refusal);
   if (outcome.refusal && planning.workload.spec.all_or_nothing) return movers;

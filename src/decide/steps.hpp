@@ -16,7 +16,9 @@ struct Planning {
   Plan plan;
   /// Under `per: oneNode`, the node that they are all to be on. Empty if there is none.
   std::string home;
+  Seizing seizing = Seizing::allowed;
 
+  std::optional<Time> seizes_at() const { return seizing == Seizing::allowed ? std::optional(now) : std::nullopt; }
   Placer placer() const { return {state, group, owner, plan.failures}; }
   /// What to tell the placer of a share.
   std::string_view where(std::string_view share) const {
