@@ -113,7 +113,8 @@ std::int64_t take_from_all(Turn& turn, const Workload& workload, std::int64_t co
 }  // namespace
 
 std::int64_t scale_down(Turn& turn, std::int64_t count) {
-  reconcile(turn.transaction, turn.ns, turn.workloads().front()->meta.name);
+  // A replica that waits for room is the first to go, so nothing must be stopped for it.
+  reconcile(turn.transaction, turn.ns, turn.workloads().front()->meta.name, no_budget, Seizing::put_off);
   const Workload& workload = *turn.workloads().front();
   const WorkloadSpec& spec = workload.spec;
   const std::int64_t present = spec.has_many_shares() ? spec.desired(0) : workload.status.desired;

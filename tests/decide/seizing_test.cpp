@@ -224,6 +224,46 @@ TEST(Seize, TwoClaimantsOfABusyNodeGetDistinctGpus) {
   }
 }
 
+TEST(Seize, TakingOverAStoppedReplicasClaimDoesNotFreeTheGpuThatItWaitedFor) {
+  constexpr const char* gpu_and_all_cpus = "resources: {requests: {gpu: 1, cpu: 4}}";
+  Workbench bench;
+  give_two_gpus(bench.nodes(1));
+  run(bench, "first", "", gpu_and_all_cpus);
+  run(bench, "second", "", a_gpu);
+  bench.scale("items: [{filters: ['app==*'], number: -1, env: [TASK_TYPE=stop]}]");
+  bench.settle_all();
+  run(bench, "offline", "priority: 9", a_gpu);
+  bench.scale("items: [{filters: [app==first], number: 1, env: [TASK_TYPE=start]}]");
+  ASSERT_TRUE(bench.replicas("offline")[0]->is_stopping());
+
+  EXPECT_THAT(seized_from(bench.apply("vital", "priority: 0", gpu_and_all_cpus)), ElementsAre("first"));
+  EXPECT_THAT(bench.replicas("offline")[0]->spec.gpus, ElementsAre("0"));
+  EXPECT_THAT(bench.replicas("vital")[0]->spec.gpus, ElementsAre("1"));
+}
+
+TEST(Seize, ScalingDownStopsNothingForTheReplicaThatItRemoves) {
+  Workbench bench;
+  run(bench.nodes(1), "offline", "priority: 9", cpus(4));
+  must(bench.try_apply({workload_document("online", "priority: 1", cpus(4))}));
+
+  bench.scale("items: [{filters: [app==online], number: -1}]");
+
+  EXPECT_THAT(bench.replicas("online"), IsEmpty());
+  EXPECT_TRUE(bench.replicas("offline")[0]->is_ready());
+}
+
+TEST(Seize, ABatchHasItsWorkloadsNewPriorityAtOnce) {
+  Workbench bench;
+  run(bench.nodes(1), "web", "replicas: 0, priority: 9", cpus(4));
+  bench.scale("items: [{filters: [app==web], number: 1, env: [MODE=extra]}]");
+  bench.settle("web");
+  run(bench, "least", "priority: 9");
+
+  must(bench.try_apply({workload_document("web", "replicas: 0, priority: 0", cpus(4))}));
+
+  EXPECT_THAT(bench.apply("online", "priority: 1", cpus(4)).seizures, IsEmpty());
+}
+
 TEST(Seize, AVictimThatReturnsComesBackWhenThereIsRoom) {
   Workbench bench;
   run(bench.nodes(2), "offline", "replicas: 2, priority: 9", cpus(4));
