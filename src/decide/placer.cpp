@@ -178,6 +178,9 @@ Placer::Outcome Placer::place(const Ask& ask) {
   Tie tie = ask.idle == nullptr ? ties_.of(ask.revision, ask.seat) : Tie{ask.idle->spec.node};
   Outcome outcome{.refusal = tie.refusal ? tie.refusal : missing_input(state_, ask.revision)};
   if (outcome.refusal) return outcome;
+  if (ask.idle != nullptr && workload_ != nullptr &&
+      std::ssize(group_.all) >= workload_->spec.at_most.value_or(most_replicas))
+    return {.refusal = Obstacle{"AtMost", "atMost allows no more until those that are stopping have exited", false}};
   if (per() == Per::one_node && ask.share.empty())
     return {.refusal = place_together(ask.revision, workload_->spec.desired(ask.count)).refusal};
   Resources spent = fit_.booked_in_all();
