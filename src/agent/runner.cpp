@@ -49,6 +49,7 @@ void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::B
   errand_.assignment.stop_timeout = assignment.stop_timeout;
   errand_.assignment.kept_volumes = std::move(assignment.kept_volumes);
   errand_.assignment.rest = assignment.rest;
+  errand_.assignment.starts = assignment.starts;
   errand_.assignment.manual = std::move(assignment.manual);
   // The server may have changed the status that it shows, and waits to hear ours.
   owes_report_ = true;
@@ -119,7 +120,7 @@ Result<ContainerFacts> Runner::container(std::string_view name) const {
 
 ReplicaStatus Runner::present_status() const {
   if (manual_) return manual_->status();
-  ReplicaStatus status{Phase::running, true};
+  ReplicaStatus status{.phase = Phase::running, .ready = true, .starts = errand_.assignment.starts};
   for (const Keeper& keeper : keepers_) {
     const ContainerStatus& container = keeper.status();
     if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && status.address.empty())
@@ -244,7 +245,9 @@ Task<> Runner::look() {
   if (errand.bundle && !manual_ && !knows_image_volumes_) {
     if (Result<> refreshed = co_await refresh_image_volumes(); !refreshed) outcome = std::move(refreshed);
   }
-  if (ends != errand_.assignment.terminate || errand.assignment.rest != errand_.assignment.rest) co_return;
+  if (ends != errand_.assignment.terminate || errand.assignment.rest != errand_.assignment.rest ||
+      errand.assignment.starts != errand_.assignment.starts)
+    co_return;
 
   if (outcome) {
     failures_ = 0;

@@ -39,6 +39,7 @@ void give_room(const State& state, Replica& replica, const std::string& node, co
     const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
     leaving.push_back(state.get<Replica>(ns, name));
   }
+  if (replica.is_idle() && !replica.spec.manual) ++replica.status.starts;
   if (!replica.is_placed()) assign(state, replica, node, leaving);
   if (replica.spec.manual) order_start(replica);
   replica.spec.state = DesiredState::running;

@@ -105,7 +105,9 @@ void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
   fields.add("message", &ReplicaStatus::message, "The reason, for people.");
   fields.add("address", &ReplicaStatus::address, "Its IP address on its node.");
   fields.add("containers", &ReplicaStatus::containers, "Init containers first.");
-  fields.add("starts", &ReplicaStatus::starts, "The number of the last `spec.start` that its node has dealt with.");
+  fields.add("starts", &ReplicaStatus::starts,
+             "How often it was started again after a stop. For `docker run`, the last `spec.start` that its node has "
+             "dealt with.");
 }
 
 const Kind& Replica::info() {

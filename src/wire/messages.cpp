@@ -38,6 +38,7 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("keptVolumes", &Assignment::kept_volumes);
   fields.add("stopTimeout", &Assignment::stop_timeout);
   fields.add("rest", &Assignment::rest);
+  fields.add("starts", &Assignment::starts);
   fields.add("manual", &Assignment::manual);
 }
 

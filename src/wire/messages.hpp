@@ -71,6 +71,8 @@ struct Assignment {
   Duration stop_timeout = 10s;
   /// Its containers are to be stopped, and kept.
   bool rest = false;
+  /// How often it was started again after a rest. Reports repeat it, to show which orders they answer.
+  std::int64_t starts = 0;
   Boxed<ManualOrders> manual;
 
   static void describe(Fields<Assignment>& fields);

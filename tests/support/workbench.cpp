@@ -90,7 +90,10 @@ void Workbench::nodes_comply() {
     if (replica.is_terminating()) {
       report(replica, {Phase::stopped});
     } else if (!replica.is_idle() && !replica.spec.claim) {
-      ReplicaStatus status{.phase = Phase::running, .ready = true, .containers = replica.status.containers};
+      ReplicaStatus status{.phase = Phase::running,
+                           .ready = true,
+                           .containers = replica.status.containers,
+                           .starts = replica.status.starts};
       if (status.containers.empty() || !status.containers.front().running)
         status.containers = {
             {.name = "main", .id = replica.meta.uid, .running = true, .ready = true, .started = loop.now()}};
