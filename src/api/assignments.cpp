@@ -62,7 +62,8 @@ bool is_news_for_node(const Replica& before, const Replica& after) {
                       replica.meta.owners->size());
   };
   return told(before) != told(after) || before.spec.revision != after.spec.revision ||
-         (after.spec.manual && !same(manual_orders_for(before), manual_orders_for(after)));
+         (after.spec.manual ? !same(manual_orders_for(before), manual_orders_for(after))
+                            : before.status.starts != after.status.starts);
 }
 
 void add_assignment(const State& state, const Replica& replica, wire::Assignments& message) {
@@ -74,6 +75,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
     assignment.labels = *meta.labels;
   assignment.terminate = is_to_be_removed(replica);
   assignment.rest = is_to_rest(replica);
+  if (!replica.spec.manual) assignment.starts = replica.status.starts;
   assignment.gpus = replica.spec.gpus;
   assignment.kept_volumes = kept_volumes_of(state, replica);
   assignment.stop_timeout =

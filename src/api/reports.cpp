@@ -109,6 +109,8 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
   ReplicaStatus status = report.status;
   const bool is_gone =
       status.phase == Phase::stopped && (status.containers.empty() || status.reason == reasons::removed);
+  // It is about an earlier run: a Stopped from then must not end the stop of this one.
+  if (!replica.spec.manual && !is_gone && status.starts < replica.status.starts) return;
   // The node may have written this before it heard of the stop.
   if (replica.is_stopping()) {
     if (!is_gone && (status.phase != Phase::stopped || replica.spec.stop->remains == Remains::removed))
