@@ -1,5 +1,6 @@
 #include "agent/host.hpp"
 
+#include "model/needs.hpp"
 #include "wire/labels.hpp"
 
 namespace drover {
@@ -17,8 +18,9 @@ Labels Errand::marks() const {
 }
 
 bool Errand::must_wait_for_leftovers() const {
-  return !(bundle->volumes.empty() && assignment.kept_volumes.empty() && assignment.gpus.empty()) &&
-         host.has_leftovers();
+  const bool could_clash = !bundle->volumes.empty() || !assignment.kept_volumes.empty() || !assignment.gpus.empty() ||
+                           !needs_of(recipe()).ports.empty();
+  return could_clash && host.has_leftovers();
 }
 
 }  // namespace drover

@@ -77,7 +77,7 @@ struct Errand {
   /// What one of its containers or scratch volumes is called in the engine. For a container the name is also what
   /// makes it safe to create twice.
   std::string engine_name(std::string_view part) const;
-  /// Whether what the server has written off may still be on its data or its GPUs.
+  /// Whether what the server has written off may still be on its data, its GPUs or its host ports.
   bool must_wait_for_leftovers() const;
   /// The labels of all that goes with this replica.
   Labels marks() const;
