@@ -87,11 +87,10 @@ Task<Result<>> FaultyEngine::start(std::string id) {
 }
 
 Task<Result<>> FaultyEngine::stop(std::string id, Duration timeout) {
+  if (const Pretended* container = find_by_id(id); container != nullptr && container->state == RunState::running)
+    witness_.stopping(bodies_.at(id).at("Labels").as_object());
   return slowly<void>(random_.below(4) == 0 ? timeout / 2 : 50ms, [this, id, timeout] {
-    if (const Pretended* container = find_by_id(id)) {
-      witness_.stopping(bodies_.at(id).at("Labels").as_object());
-      announce(container->uid);
-    }
+    if (const Pretended* container = find_by_id(id)) announce(container->uid);
     return PretendEngine::stop(id, timeout);
   });
 }

@@ -19,6 +19,7 @@ class FaultyEngine final : public PretendEngine {
    public:
     virtual ~Witness() = default;
     virtual void creating(const json::object& labels) = 0;
+    /// A running container gets SIGTERM, which is as the call begins.
     virtual void stopping(const json::object& labels) = 0;
   };
 

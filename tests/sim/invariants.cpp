@@ -15,6 +15,12 @@ std::int64_t count_replicas(const State& state, Wanted wanted) {
                                [&](const ObjectPtr& object) { return wanted(*object->as<Replica>()); });
 }
 
+bool awaits(const Replica& claimant, const Replica& other) {
+  return std::ranges::count(claimant.spec.claim.or_default().awaits, qualified(other.meta.ns, other.meta.name)) > 0;
+}
+
+bool holds_room(const Replica* replica) { return replica != nullptr && replica->is_placed() && !replica->is_idle(); }
+
 }  // namespace
 
 void Invariants::require(bool holds, std::string_view what, std::string_view subject) {
@@ -30,31 +36,51 @@ void Invariants::changed(const Change& change) {
   require(change.before || state->list(Replica::info()).size() < 500, "replicas are not made without end",
           after->meta.name);
   const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
-  require(before == nullptr || !before->is_placed() || before->spec.node == after->spec.node,
-          "a replica never changes its node", after->meta.name);
-  require(before == nullptr || !before->is_stopping() || after->is_stopping(), "a stop is never taken back",
-          after->meta.name);
+  require(before == nullptr || !before->is_placed() || before->spec.node == after->spec.node ||
+              (before->spec.claim && before->status.containers.empty()),
+          "only a claimant that has never run changes its node", after->meta.name);
+  require(before == nullptr || !before->is_stopping() || after->is_stopping() ||
+              (before->spec.stop->remains == Remains::kept && before->status.phase == Phase::stopped),
+          "a stop is never taken back", after->meta.name);
+  needs_.insert_or_assign(after->meta.name,
+                          needs_of(state->get<Revision>(after->meta.ns, after->spec.revision)->spec.replica_template));
+  follow_claim(before, *after);
+  const bool begins_to_stop = before != nullptr && !before->is_stopping() && after->is_stopping();
+  if (begins_to_stop) follow_stop(*state, *before, *after);
 
   const Workload* owner = state->owner_of(*after);
   if (owner == nullptr) return;
-  const auto is_sibling = [&](const Replica& replica) {
-    return replica.owner() != nullptr && replica.owner()->uid == owner->meta.uid;
-  };
-  if (after->is_placed() && (before == nullptr || !before->is_placed())) check_arrival(*state, *owner, *after);
+  if (holds_room(after) && (!holds_room(before) || before->spec.node != after->spec.node))
+    check_arrival(*state, *owner, *after);
   // A successor takes the place of one that goes in the same change, so it adds none.
-  if (before == nullptr && after->spec.seat == after->meta.name) {
-    require(count_replicas(*state, is_sibling) <= owner->spec.at_most.value_or(most_replicas),
-            "none is added past atMost", owner->meta.name);
-  }
-  if (before != nullptr && before->is_ready() && after->spec.stop && !after->spec.stop->reason.ends_with("deleted")) {
-    const auto is_ready_sibling = [&](const Replica& replica) { return is_sibling(replica) && replica.is_ready(); };
-    const auto is_staying = [&](const Replica& replica) { return is_sibling(replica) && !replica.is_stopping(); };
-    const bool has_successor = after->spec.stop->reason != "scaled down" && !after->spec.stop->replace;
-    const std::int64_t floor =
-        has_successor ? std::min(owner->spec.floor, count_replicas(*state, is_staying)) : owner->spec.floor;
-    require(count_replicas(*state, is_ready_sibling) >= floor, "a ready replica is stopped only above the floor",
+  if (before == nullptr ? after->spec.seat == after->meta.name : before->is_idle() && !after->is_idle()) {
+    const auto counts = [&](const Replica& replica) { return state->owner_of(replica) == owner && !replica.is_idle(); };
+    require(count_replicas(*state, counts) <= owner->spec.at_most.value_or(most_replicas), "none is added past atMost",
             owner->meta.name);
   }
+  if (begins_to_stop && before->is_ready()) check_floor(*state, *owner, *after);
+}
+
+void Invariants::check_floor(const State& state, const Workload& owner, const Replica& stopped) {
+  const Stop& stop = *stopped.spec.stop;
+  if (stop.reason.ends_with("deleted") || stop.reason == "its time slice is over") return;
+  const auto is_ready = [&](const Replica& replica) { return state.owner_of(replica) == &owner && replica.is_ready(); };
+  // Two in a handover are one.
+  const auto is_staying = [&](const Replica& replica) {
+    return state.owner_of(replica) == &owner && !replica.is_stopping() && !replica.is_idle() &&
+           replica.spec.replaces.empty();
+  };
+  std::int64_t floor = owner.spec.floor;
+  for (const ObjectPtr& object : state.list(Batch::info())) {
+    const BatchSpec& batch = object->as<Batch>()->spec;
+    if (batch.workload == owner.meta.name && batch.replicas > 0) floor = std::max(floor, batch.terms.floor.value_or(0));
+  }
+  const bool is_seized = stop.reason.starts_with("seized");
+  if (is_seized && floor > 0) ++seen_["seizures above a floor"];
+  const bool has_successor = !is_seized && stop.reason != "scaled down" && !stop.replace;
+  if (has_successor) floor = std::min(floor, count_replicas(state, is_staying));
+  require(count_replicas(state, is_ready) >= floor, "a ready replica is stopped only above the floor",
+          stopped.meta.name);
 }
 
 void Invariants::check_arrival(const State& state, const Workload& owner, const Replica& replica) {
@@ -65,8 +91,14 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
   require(placement.groups.empty() ||
               std::ranges::find_first_of(placement.groups, node.spec.groups) != placement.groups.end(),
           "it is in its groups", replica.meta.name);
+  const auto is_here = [&](const Replica& other) {
+    return other.spec.node == node.meta.name && !other.is_idle() && !awaits(replica, other);
+  };
+  // One that waits for a sibling to exit shares a slot with it.
   const auto is_beside = [&](const Replica& other) {
-    return other.spec.node == node.meta.name && state.owner_of(other) == &owner;
+    const auto is_awaited = [&](const Replica& some) { return awaits(other, some) && state.owner_of(some) == &owner; };
+    return is_here(other) && state.owner_of(other) == &owner &&
+           (&other == &replica || !other.spec.claim || count_replicas(state, is_awaited) == 0);
   };
   require(count_replicas(state, is_beside) <= placement.slots.value_or(most_replicas), "slots hold", replica.meta.name);
   const auto clashes = [&](const Replica& other) {
@@ -74,7 +106,7 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
       const Workload* its = state.owner_of(one);
       return its != nullptr && !its->spec.placement.affinity.empty() && two.meta.labels->at("app") == "plain";
     };
-    return other.spec.node == node.meta.name && (shuns(replica, other) || shuns(other, replica));
+    return is_here(other) && (shuns(replica, other) || shuns(other, replica));
   };
   require(count_replicas(state, clashes) == 0, "a hard exclusion binds both ways", replica.meta.name);
 }
@@ -82,6 +114,7 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
 void Invariants::check_what_runs() {
   std::int64_t unique = 0;
   for (const World::Machine& machine : world_->machines) {
+    check_load(machine);
     std::set<std::string> gpus;
     for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
       if (!container.is_running) continue;
@@ -100,31 +133,25 @@ void Invariants::creating(const json::object& container_labels) {
 
 void Invariants::stopping(const json::object& container_labels) {
   const std::string* record = lookup(world_->store.records, record_key(container_labels));
-  const bool is_wanted = record != nullptr && record->find(R"("step":"Terminating")") == std::string::npos;
+  if (record == nullptr) return;
+  const auto says = [&](std::string_view text) { return record->find(text) != std::string::npos; };
+  if (says(R"("step":"Terminating")")) return check_notice(Peek(container_labels)[labels::replica].text());
+  const bool is_idle = says(R"("hasExited":true)") || (says(R"("state":"stopped")") && !says(R"("step":)"));
   // Those of "pair" share a network, and are also stopped to join a new one.
-  require(!is_wanted || record->find(R"("revision":"pair-)") != std::string::npos,
-          "a container is stopped only by a durable decision", record_key(container_labels));
+  require(is_idle || says(R"("revision":"pair-)"), "a container is stopped only by a durable decision",
+          record_key(container_labels));
 }
 
 void Invariants::check_room(const State& state) {
   NameMap<Resources> used;
-  NameMap<std::vector<HostPort>> ports;
   for (const ObjectPtr& object : state.list(Replica::info())) {
     const Replica& replica = *object->as<Replica>();
     require(replica.owner() == nullptr || state.owner_of(replica) != nullptr, "its owner exists", replica.meta.name);
-    if (!replica.is_placed()) continue;
-    const Needs needs = needs_of(state.get<Revision>(replica.meta.ns, replica.spec.revision)->spec.replica_template);
-    used[replica.spec.node] += needs.resources;
-    for (const HostPort& port : needs.ports) {
-      require(!port.clashes_with_any(ports[replica.spec.node]), "a host port has one user", replica.spec.node);
-      ports[replica.spec.node].push_back(port);
-    }
+    if (holds_room(&replica)) used[replica.spec.node] += needs_.at(replica.meta.name).resources;
   }
-  for (const NodeView* node : state.nodes_by_load()) {
+  for (const NodeView* node : state.nodes_by_load())
     require(node->used == used[node->name], "the index of what is used is right", node->name);
-    require(used[node->name].cpu_millis <= node->allocatable.cpu_millis, "no more CPU is handed out than there is",
-            node->name);
-  }
+  check_reservations(state);
 }
 
 void Invariants::check_data() {
@@ -171,15 +198,17 @@ void Invariants::check_settled() {
       placed.insert(replica->meta.uid);
       require(replica->is_ready(), "each placed replica is ready", replica->meta.name + " " + replica->status.message);
     }
+    std::set<std::string> known = placed;
+    for (const Replica* replica : state.node(machine.name)->idle) known.insert(replica->meta.uid);
     std::set<std::string> running;
     for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
-      require(placed.contains(container.uid), "no container is left over", machine.name);
+      require(known.contains(container.uid), "no container is left over", machine.name);
       if (container.is_running) running.insert(container.uid);
     }
     require(running == placed, "each placed replica runs", machine.name);
     for (const auto& [name, its_labels] : machine.engine.volumes()) {
       const std::string* uid = lookup(its_labels, labels::uid);
-      require(uid == nullptr || placed.contains(*uid), "no scratch volume is left over", name);
+      require(uid == nullptr || known.contains(*uid), "no scratch volume is left over", name);
       const bool is_known = state.get<Volume>("default", std::string_view(name).substr(name.rfind('_') + 1)) != nullptr;
       require(uid != nullptr || is_known || allows_unknown_data_, "the server knows of all data", name);
     }

@@ -6,7 +6,7 @@ namespace drover::sim {
 
 /// What must hold at every instant, whatever is done to the world. It works each thing out afresh from the objects,
 /// the store and the engines, and trusts none of the indexes that the planner uses.
-class Invariants final : public Observer, public FaultyEngine::Witness {
+class Invariants final : public Observer, public World::Witness {
  public:
   void watch(const World& world) { world_ = &world; }
   /// Call it after each step.
@@ -17,18 +17,41 @@ class Invariants final : public Observer, public FaultyEngine::Witness {
   void allow_unknown_data() { allows_unknown_data_ = true; }
   /// The first thing that was found wrong, or nothing.
   const std::string& violation() const { return violation_; }
+  /// How often each thing that the checks are about has happened.
+  const NameMap<std::int64_t>& seen() const { return seen_; }
 
   void changed(const Change& change) override;
   void reloaded() override {}
   void creating(const json::object& labels) override;
   void stopping(const json::object& labels) override;
+  void hook_tried(std::string_view action, const std::string& replica) override;
+  void hook_took(std::string_view action, const std::string& replica) override;
 
  private:
+  /// What is owed to a replica before SIGTERM.
+  struct Notice {
+    bool is_hook_due = false;
+    Duration wait{};
+    /// When the stop began, and when the hook took the latest PRE_STOP, if it did.
+    Time began;
+    Time taken;
+  };
+
   void require(bool holds, std::string_view what, std::string_view subject);
   void check_room(const State& state);
   void check_data();
   void check_what_runs();
   void check_arrival(const State& state, const Workload& owner, const Replica& replica);
+  void check_floor(const State& state, const Workload& owner, const Replica& stopped);
+
+  // These are in giving_way.cpp.
+  void follow_claim(const Replica* before, const Replica& after);
+  void follow_stop(const State& state, const Replica& before, const Replica& after);
+  void check_seizure(const State& state, const Replica& victim, std::string_view claimant);
+  void check_notice(const std::string& replica);
+  void check_reservations(const State& state);
+  void check_load(const World::Machine& machine);
+  void check_fit(const Strings& replicas, const std::string& node, std::string_view what);
 
   const World* world_ = nullptr;
   std::string violation_;
@@ -38,6 +61,11 @@ class Invariants final : public Observer, public FaultyEngine::Witness {
   std::int64_t checked_happenings_ = 0;
   std::set<std::string> ever_stored_;
   NameMap<std::string> volume_homes_;
+  NameMap<std::int64_t> seen_;
+  /// All by the replica's name.
+  NameMap<Needs> needs_;
+  NameMap<Strings> awaited_;
+  NameMap<Notice> notices_;
 };
 
 }  // namespace drover::sim

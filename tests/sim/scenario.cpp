@@ -8,7 +8,11 @@ namespace {
 /// plain: bounds, floor, CPU and ports. picked: owned by labels. pair: a shared network and scratch.
 /// db: one writer of a named volume. kept: data in its image's own VOLUME.
 /// one: never two at once. shaped: each mode of replication, with slots and GPUs.
-const Strings workload_names{"plain", "picked", "pair", "db", "kept", "one", "shaped"};
+/// urgent, middling and filler: rivals for more room than there is.
+const Strings workload_names{"plain", "picked", "pair", "db", "kept", "one", "shaped", "urgent", "middling", "filler"};
+
+/// The world answers for it.
+constexpr std::string_view hook_url = "hook.invalid/stop";
 
 json::object document_for(const std::string& name, std::string spec, std::string container) {
   std::string volumes;
@@ -23,7 +27,9 @@ json::object document_for(const std::string& name, std::string spec, std::string
 
 }  // namespace
 
-Scenario::Scenario(std::uint64_t seed) : world_(seed, invariants_, invariants_) { invariants_.watch(world_); }
+Scenario::Scenario(std::uint64_t seed) : world_(seed, invariants_, invariants_), is_contested_(seed % 2 == 0) {
+  invariants_.watch(world_);
+}
 
 void Scenario::note(std::string_view action) {
   story_ += fmt::format("\n  {}: {}", format_duration(world_.loop.uptime()), action);
@@ -51,7 +57,55 @@ void Scenario::apply(json::object document) {
                  });
 }
 
+std::string Scenario::random_terms() {
+  return one_of<std::string>({"", "", ", stop: {wait: 5s}", fmt::format(", stop: {{hook: {}}}", hook_url),
+                              fmt::format(", stop: {{hook: {}, wait: 3s}}", hook_url)});
+}
+
+void Scenario::apply_rival(const std::string& name) {
+  const int priority = name == "urgent" ? one_of({0, 1, 5}) : name == "middling" ? one_of({3, 5, 7}) : one_of({7, 9});
+  std::string spec = fmt::format("replicas: {}, priority: {}", world_.random.below(name == "filler" ? 9 : 5), priority);
+  spec += random_terms();
+  spec += one_of({"", "", ", floor: 1", ", floor: 2"});
+  spec += one_of({"", "", ", onSeize: forget"});
+  spec += one_of({"", "", "", "", ", timeSlice: 20s", ", timeSlice: 8s, afterSlice: stop"});
+  spec += one_of(
+      {"", "", "", ", allOrNothing: true", ", placement: {slots: 1}", ", placement: {affinity: ['app!=plain']}"});
+  apply(document_for(name, spec,
+                     one_of({"resources: {requests: {cpu: 2}}", "resources: {requests: {cpu: 3}}",
+                             "resources: {requests: {cpu: 5}}", "resources: {requests: {cpu: 2, gpu: 1}}",
+                             "resources: {requests: {gpu: 2}}", "ports: [{containerPort: 1, hostPort: 80}]"})));
+}
+
+std::string Scenario::random_scale_item() {
+  const char* name =
+      one_of({"urgent", "urgent", "middling", "filler", "filler", "plain", "picked", "pair", "kept", "one", "shaped"});
+  const bool goes_up = world_.random.below(2) == 0;
+  const std::uint64_t number = 1 + world_.random.below(3);
+  std::string env = goes_up ? one_of({"", "TASK_TYPE=start, "}) : one_of({"", "TASK_TYPE=stop, ", "TASK_TYPE=stop, "});
+  if (goes_up) {
+    env += one_of({"", "", "PRIORITY=1, ", "PRIORITY=9, ON_SEIZE=forget, "});
+    env += one_of({"", "", "", "TIMESLICE=15s, ", "MODE=extra, ", "MIN_NUMBER=2, "});
+  }
+  if (world_.random.below(5) == 0) env += fmt::format("STOP_HOOK={}, WAIT_TIME=2", hook_url);
+  // Not db, however it is labelled: a second replica would be a second writer that was asked for.
+  return fmt::format("{{filters: [app=={}, name!=db], number: {}{}, env: [{}]}}", name, goes_up ? "" : "-", number,
+                     env);
+}
+
+void Scenario::scale() {
+  std::string items = random_scale_item();
+  if (world_.random.below(5) == 0) items += ", " + random_scale_item();
+  const std::string spec = fmt::format("{{items: [{}], queue: {}, timeout: 30s}}", items, world_.random.below(3) == 0);
+  note("scale " + spec);
+  const std::string document =
+      fmt::format("{{apiVersion: drover.dev/v1, kind: ScaleRequest, metadata: {{name: scale-{}}}, spec: {}}}",
+                  ++scale_requests_, spec);
+  world_.request({"POST", ScaleRequest::info().path("default"), {}, {}, to_json(yaml(document))});
+}
+
 void Scenario::apply_random(const std::string& name) {
+  if (name == "urgent" || name == "middling" || name == "filler") return apply_rival(name);
   const std::uint64_t count = world_.random.below(name == "db" ? 2 : 6);
   std::string spec = fmt::format("replicas: {}", count);
   if (name != "db") {
@@ -67,12 +121,14 @@ void Scenario::apply_random(const std::string& name) {
                                 spec + ", placement: {affinity: ['app!=plain'], groups: [a]}"});
   }
   spec += one_of({"", "", "", ", onNodeLoss: {action: wait}", ", onNodeLoss: {after: 20s}"});
-  spec += one_of({"", "", ", stop: {wait: 5s}"});
+  spec += random_terms();
+  spec += one_of({"", "", "", ", priority: 2", ", priority: 8"});
   const std::string good = fmt::format("{}:{}", name == "kept" ? image_with_volume : "app", world_.random.below(3));
   std::string container = fmt::format("image: '{}'", world_.random.below(10) == 0 ? missing_image : good);
   if (name == "plain")
     container += one_of({"", ", resources: {requests: {cpu: 3}}", ", ports: [{containerPort: 1, hostPort: 80}]"});
   if (name == "shaped") container += one_of({"", ", resources: {requests: {gpu: 1}}"});
+  if (name != "plain" && name != "shaped") container += one_of({"", "", ", resources: {requests: {cpu: 2}}"});
   apply(document_for(name, spec, container));
 }
 
@@ -146,7 +202,11 @@ void Scenario::act() {
       {fmt::format("{} is down: {}", machine.name, on), [&] { machine.engine.set_down(on); }},
       {fmt::format("{} fails starts: {}", machine.name, on), [&] { machine.engine.fails_starts = on; }},
       {fmt::format("{} loses events: {}", machine.name, on), [&] { machine.engine.loses_events = on; }},
+      {fmt::format("the hook takes {}, and refuses: {}", format_duration(downtime), on),
+       [&] { world_.hook = {downtime, on}; }},
   };
+  if (random.below(is_contested_ ? 3 : 8) == 0) return scale();
+  if (random.below(is_contested_ ? 3 : 20) == 0) return apply_rival(one_of({"urgent", "middling", "filler"}));
   if (random.below(3) == 0) return apply_random(workload);
   if (random.below(3) == 0) return act_on_node(machine);
   const auto& [words, action] = actions[random.below(actions.size())];
@@ -177,8 +237,13 @@ void Scenario::expect_calm_to_mend_all() {
     expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr,
            "it hangs with no reason: " + object_text(*object));
   }
+  for (const ObjectPtr& request : state.list(ScaleRequest::info()))
+    expect(request->as<ScaleRequest>()->status.phase != ScalePhase::running, "it never ends: " + object_text(*request));
 
-  for (const Replica* stray : ReplicaSet(state.strays_in("default").all))
+  // A batch outlives `apply`, and its floor could hold an update.
+  for (const ObjectPtr& batch : state.list(Batch::info()))
+    world_.request({"DELETE", qualified(Batch::info().path("default"), batch->meta.name)});
+  for (const Replica* stray : state.strays_in("default").members())
     world_.request({"DELETE", qualified(Replica::info().path("default"), stray->meta.name)});
   for (const std::string& name : workload_names) {
     apply(document_for(name, name == "db" ? "replicas: 1" : "replicas: 2",
@@ -196,13 +261,13 @@ void Scenario::expect_calm_to_mend_all() {
     world_.request({"DELETE", qualified(Workload::info().path("default"), name)});
   pass(1min);
   expect(state.list(Workload::info()).empty() && state.list(Replica::info()).empty() &&
-             state.list(Revision::info()).empty(),
+             state.list(Revision::info()).empty() && state.list(Batch::info()).empty(),
          "something outlived its deletion");
   invariants_.check_settled();
 }
 
 std::string Scenario::run() {
-  for (int i = 0; i < 100 && invariants_.violation().empty(); ++i) {
+  for (int i = 0; i < 130 && invariants_.violation().empty(); ++i) {
     pass(Duration(world_.random.below(one_of({5, 300, 3000, 15'000}))));
     act();
   }

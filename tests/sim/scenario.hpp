@@ -13,12 +13,17 @@ class Scenario {
   std::string run();
   /// All that was stored, to compare two runs by.
   std::string fingerprint() const;
+  const NameMap<std::int64_t>& seen() const { return invariants_.seen(); }
 
  private:
   void act();
   void act_on_node(World::Machine& machine);
   void patch_node(const World::Machine& machine, std::string_view spec);
   void apply_random(const std::string& name);
+  void apply_rival(const std::string& name);
+  std::string random_terms();
+  std::string random_scale_item();
+  void scale();
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);
@@ -34,9 +39,12 @@ class Scenario {
 
   Invariants invariants_;
   World world_;
+  /// It has more fights over room, and so fewer faults.
+  bool is_contested_;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;
   NameMap<std::int64_t> writes_;
+  std::int64_t scale_requests_ = 0;
   std::string story_;
   std::string failure_;
 };

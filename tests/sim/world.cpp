@@ -1,6 +1,7 @@
 #include "sim/world.hpp"
 
 #include "support/workbench.hpp"
+#include "wire/labels.hpp"
 
 namespace drover::sim {
 
@@ -38,8 +39,8 @@ Task<Result<>> World::MemoryNotebook::write(std::string text) {
 World::ServerProcess::ServerProcess(World& world)
     : cluster(world.loop, world.store, test_key, Random(world.random.below(1ULL << 62U))), tasks(world.loop) {}
 
-World::World(std::uint64_t seed, Observer& observer, FaultyEngine::Witness& witness)
-    : random(seed), observer_(observer), boots_(loop) {
+World::World(std::uint64_t seed, Observer& observer, Witness& witness)
+    : random(seed), observer_(observer), witness_(witness), boots_(loop) {
   store.latency = Duration(2 + random.below(200));
   restart_server(0s);
   for (std::uint64_t count = 1 + random.below(4); count > 0; --count)
@@ -56,7 +57,21 @@ Task<> World::boot(ServerProcess& process, Duration delay) {
   for (Result<> opened; !(opened = co_await process.cluster.open()); co_await sleep(1s))
     boot_error = opened.error().message;
   process.cluster.observe(observer_);
-  process.server.emplace(process.cluster);
+  const auto send = [this](const HookUrl& /*url*/, std::string body) { return answer_as_hook(std::move(body)); };
+  process.server.emplace(process.cluster, ServerSettings{.send_to_hook = send});
+}
+
+Task<Result<>> World::answer_as_hook(std::string body) {
+  const json::value notice = must(parse_json(body));
+  const std::string action = Peek(notice)["Action"].text();
+  Strings replicas;
+  for (const Peek container : Peek(notice)["Containers"].items())
+    replicas.push_back(container["Labels"][labels::replica].text());
+  for (const std::string& replica : replicas) witness_.hook_tried(action, replica);
+  co_await sleep(hook.delay);
+  if (hook.refuses) co_return fail(Code::unavailable, "the hook is dead");
+  for (const std::string& replica : replicas) witness_.hook_took(action, replica);
+  co_return {};
 }
 
 void World::restart_agent(Machine& machine, Duration downtime) {
@@ -76,11 +91,12 @@ void World::power_cycle(Machine& machine, Duration downtime) {
 
 Task<> World::boot(Machine& machine, Duration delay) {
   co_await sleep(delay);
-  const AgentSettings settings{.node = machine.name,
-                               .groups = {"a"},
-                               .capacity = {{"cpu", Quantity::of_millis(8000)}, {"gpu", Quantity::of_millis(3000)}},
-                               .sends_heartbeats = true,
-                               .notebook = &machine.notebook};
+  const AgentSettings settings{
+      .node = machine.name,
+      .groups = {"a"},
+      .capacity = {{"cpu", Quantity::of_millis(cpu_millis_each)}, {"gpu", Quantity::of_millis(3000)}},
+      .sends_heartbeats = true,
+      .notebook = &machine.notebook};
   if (!machine.agent) machine.agent.emplace(loop, machine.engine, settings, [this, &machine] { return dial(machine); });
 }
 

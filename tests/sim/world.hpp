@@ -13,6 +13,21 @@ namespace drover::sim {
 /// The real server and agents on a simulated clock, store and engines. All that happens in it follows from the seed.
 class World {
  public:
+  class Witness : public FaultyEngine::Witness {
+   public:
+    /// The hook is sent this about a replica, and later may take it.
+    virtual void hook_tried(std::string_view action, const std::string& replica) = 0;
+    virtual void hook_took(std::string_view action, const std::string& replica) = 0;
+  };
+
+  /// How every stop hook behaves. None is ever dialled.
+  struct Hook {
+    Duration delay = 10ms;
+    bool refuses = false;
+  };
+
+  static constexpr std::int64_t cpu_millis_each = 8000;
+
   class MemoryNotebook final : public Notebook {
    public:
     Result<std::string> read() override { return text_; }
@@ -35,7 +50,7 @@ class World {
   };
 
   /// `observer` is given to each run of the server.
-  World(std::uint64_t seed, Observer& observer, FaultyEngine::Witness& witness);
+  World(std::uint64_t seed, Observer& observer, Witness& witness);
 
   /// Each ends the process as kill -9 would, if it runs, and starts it again after `downtime`.
   void restart_server(Duration downtime);
@@ -53,6 +68,7 @@ class World {
   Random random;
   MemoryStore store;
   std::deque<Machine> machines;
+  Hook hook;
   /// Why the server last failed to start.
   std::string boot_error;
 
@@ -68,8 +84,10 @@ class World {
   Task<> boot(ServerProcess& process, Duration delay);
   Task<> boot(Machine& machine, Duration delay);
   Task<Result<StreamPtr>> dial(Machine& machine);
+  Task<Result<>> answer_as_hook(std::string body);
 
   Observer& observer_;
+  Witness& witness_;
   std::unique_ptr<ServerProcess> process_;
   Scope boots_;
 };

@@ -1,0 +1,152 @@
+// The invariants of seizing, and of the steps of a stop.
+
+#include "sim/invariants.hpp"
+#include "wire/labels.hpp"
+
+namespace drover::sim {
+namespace {
+
+/// From what the user wrote, and not from what the server has worked out of it.
+Terms written_terms(const State& state, const Replica& replica) {
+  const Workload* owner = state.owner_of(replica);
+  if (owner == nullptr) return {};
+  const Terms& terms = owner->spec;
+  const auto* batch = state.get<Batch>(replica.meta.ns, replica.batch());
+  return batch == nullptr || batch->spec.workload != owner->meta.name ? terms : batch->spec.terms.applied_to(terms);
+}
+
+Strings awaited_by(const Replica& replica) {
+  Strings names;
+  for (const std::string& key : replica.spec.claim.or_default().awaits) names.push_back(key.substr(key.find('/') + 1));
+  return names;
+}
+
+std::set<std::string> running_on(const World::Machine& machine) {
+  std::set<std::string> names;
+  for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
+    if (container.is_running) names.insert(container.labels.at(labels::replica));
+  }
+  return names;
+}
+
+}  // namespace
+
+void Invariants::follow_claim(const Replica* before, const Replica& after) {
+  const std::string& name = after.meta.name;
+  const bool had_claim = before != nullptr && before->spec.claim;
+  const bool had_no_room = before == nullptr || !before->is_placed() || before->is_idle();
+  // It may have found free room on the same node.
+  const bool is_out_of_patience = had_claim && before->spec.claim->until <= world_->loop.now();
+  const bool has_moved =
+      had_claim && (before->spec.node != after.spec.node || (after.is_idle() && !after.is_stopping()));
+  if (has_moved) ++seen_["claims given up"];
+  if (after.spec.claim || had_no_room || has_moved || is_out_of_patience) awaited_[name] = awaited_by(after);
+  if (before == nullptr || !before->is_idle() || after.is_idle()) return;
+  ++seen_["stopped replicas started"];
+  // It has room of its own again.
+  for (auto& [claimant, names] : awaited_) std::erase(names, name);
+}
+
+void Invariants::follow_stop(const State& state, const Replica& before, const Replica& after) {
+  const Stop& stop = *after.spec.stop;
+  if (stop.reason == "its time slice is over") ++seen_["slices ended"];
+  // A request to scale down may bring a policy of its own.
+  const StopPolicy policy =
+      stop.reason == "scaled down" && !stop.policy.hook.empty() ? stop.policy : written_terms(state, before).stop;
+  notices_.erase(after.meta.name);
+  if (before.status.phase == Phase::running && !before.is_idle() && !before.spec.claim)
+    notices_[after.meta.name] = {!policy.hook.empty(), policy.wait, world_->loop.now()};
+
+  constexpr std::string_view seized_by = "seized by ";
+  // Nobody has to wait for a victim that was itself still waiting.
+  if (stop.reason.starts_with(seized_by) && !before.spec.claim)
+    check_seizure(state, after, std::string_view(stop.reason).substr(seized_by.size()));
+}
+
+void Invariants::check_seizure(const State& state, const Replica& victim, std::string_view claimant) {
+  ++seen_["seizures"];
+  std::optional<std::int64_t> best;
+  for (const ObjectPtr& object : state.list(Replica::info())) {
+    const Replica& other = *object->as<Replica>();
+    if (other.spec.node != victim.spec.node || std::ranges::count(awaited_by(other), victim.meta.name) == 0 ||
+        (other.owner() == nullptr ? other.meta.name : other.owner()->name) != claimant)
+      continue;
+    best = std::min(best.value_or(worst_priority), written_terms(state, other).priority.value_or(usual_priority));
+  }
+  require(best.has_value(), "a victim's room goes to its claimant in the same change", victim.meta.name);
+  require(best < written_terms(state, victim).priority.value_or(usual_priority),
+          "a victim is less important than its claimant", victim.meta.name);
+}
+
+void Invariants::hook_tried(std::string_view action, const std::string& replica) {
+  if (Notice* notice = lookup(notices_, replica); notice != nullptr && action == "PRE_STOP") {
+    notice->is_hook_due = false;
+    notice->taken = Time::min();
+  }
+  if (action != "POST_STOP") return;
+  for (const World::Machine& machine : world_->machines)
+    require(!running_on(machine).contains(replica), "POST_STOP comes after the exit", replica);
+}
+
+void Invariants::hook_took(std::string_view action, const std::string& replica) {
+  if (Notice* notice = lookup(notices_, replica); notice != nullptr && action == "PRE_STOP")
+    notice->taken = world_->loop.now();
+}
+
+void Invariants::check_notice(const std::string& replica) {
+  const Notice* notice = lookup(notices_, replica);
+  if (notice == nullptr) return;
+  if (notice->taken != Time()) ++seen_[notice->taken > Time() ? "stops after a hook" : "stops after a dead hook"];
+  require(!notice->is_hook_due, "PRE_STOP is tried before SIGTERM", replica);
+  require(world_->loop.now() >= std::max(notice->began, notice->taken) + notice->wait,
+          "the wait is over before SIGTERM", replica);
+}
+
+void Invariants::check_fit(const Strings& replicas, const std::string& node, std::string_view what) {
+  std::int64_t cpu_millis = 0;
+  std::vector<HostPort> ports;
+  for (const std::string& name : replicas) {
+    const Needs& needs = needs_.at(name);
+    // What was written off with a fenced node is not waited for just for its CPU.
+    const auto* replica = world_->state() == nullptr ? nullptr : world_->state()->get<Replica>("default", name);
+    if (replica != nullptr || !allows_unknown_data_) cpu_millis += needs.resources.cpu_millis;
+    for (const HostPort& port : needs.ports) {
+      require(!port.clashes_with_any(ports), fmt::format("a host port has one user among {}", what),
+              fmt::format("{} on {}", join(replicas, ", "), node));
+      ports.push_back(port);
+    }
+  }
+  require(cpu_millis <= World::cpu_millis_each, fmt::format("there is CPU for {}", what), node);
+}
+
+void Invariants::check_reservations(const State& state) {
+  const std::vector<ObjectPtr> all = state.list(Replica::info());
+  for (const World::Machine& machine : world_->machines) {
+    Strings now;
+    Strings later;
+    Strings awaited;
+    for (const ObjectPtr& object : all) {
+      const Replica& replica = *object->as<Replica>();
+      if (replica.spec.node != machine.name || replica.is_idle()) continue;
+      if (!replica.spec.claim) now.push_back(replica.meta.name);
+      later.push_back(replica.meta.name);
+      std::ranges::copy(awaited_by(replica), std::back_inserter(awaited));
+    }
+    std::erase_if(later, [&](const std::string& name) {
+      return std::ranges::count(awaited, name) > 0 && state.get<Replica>("default", name)->is_stopping();
+    });
+    check_fit(now, machine.name, "those that may run");
+    check_fit(later, machine.name, "those that stay when the victims have gone");
+  }
+}
+
+void Invariants::check_load(const World::Machine& machine) {
+  const std::set<std::string> running = running_on(machine);
+  check_fit({running.begin(), running.end()}, machine.name, "those that run");
+  for (const std::string& name : running) {
+    for (const std::string& victim : awaited_[name])
+      require(!running.contains(victim), "a claimant starts only when its victims have exited", name);
+  }
+}
+
+}  // namespace drover::sim
