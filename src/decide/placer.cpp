@@ -105,6 +105,10 @@ void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
 }
 
 std::optional<std::int64_t> Placer::claim_of(const Ask& ask) const {
+  // The rollout replaces an outdated one as soon as it is started, so its victims would be stopped for nothing.
+  if (ask.idle != nullptr && workload_ != nullptr && !workload_->spec.is_manual() &&
+      ask.idle->spec.revision != state_.revision_for(*workload_, ask.share))
+    return std::nullopt;
   const std::int64_t priority = state_.priority_of(ask.revision.revision->meta.ns, terms_of(ask));
   return ask.seizes_at && priority < state_.worst_priority_in_use() ? std::optional(priority) : std::nullopt;
 }

@@ -21,6 +21,22 @@ TEST(StartAgain, NotPastAtMostWhileAnotherIsStopping) {
   EXPECT_EQ(bench.scale(start_one).actions.at(0).deed, Deed::started);
 }
 
+TEST(StartAgain, OneOfAnOlderTemplateSeizesNothing) {
+  Workbench bench;
+  bench.nodes(1).apply("web", "", "resources: {requests: {cpu: 4}}");
+  bench.settle("web");
+  bench.scale(stop_one);
+  bench.settle("web");
+  bench.apply("offline", "priority: 9", "resources: {requests: {cpu: 3}}");
+  bench.settle("offline");
+  bench.apply("web", "replicas: 0", "resources: {requests: {cpu: 1}}");
+
+  const ScaleStatus status = bench.scale(start_one);
+
+  ASSERT_THAT(status.actions, SizeIs(1));
+  EXPECT_EQ(status.actions[0].deed, Deed::added);
+}
+
 TEST(StartAgain, ALateReportOfOneStopDoesNotEndTheNext) {
   Workbench bench;
   bench.nodes(1).apply("web");
