@@ -175,6 +175,7 @@ void Invariants::check_data() {
 }
 
 void Invariants::check() {
+  if (!violation_.empty()) return;
   if (std::exchange(checked_commits_, world_->store.commits) != world_->store.commits) {
     for (const auto& [key, value] : world_->store.records) ever_stored_.insert(key);
   }

@@ -272,7 +272,10 @@ std::string Scenario::run() {
     act();
   }
   heal();
-  pass(3min);
+  pass(2min);
+  // Time slices may be taking turns at one node's room.
+  for (std::int64_t ended = -1; ended != tally(seen(), "slices ended"); pass(1min))
+    ended = tally(seen(), "slices ended");
   expect(world_.state() != nullptr, "the server does not start: " + world_.boot_error);
   if (invariants_.violation().empty() && failure_.empty()) expect_calm_to_mend_all();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();

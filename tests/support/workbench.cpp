@@ -116,7 +116,8 @@ ScaleStatus Workbench::scale(std::string_view spec) {
 }
 
 void Workbench::settle_all() {
-  for (std::int64_t before = -1; std::exchange(before, cluster_->revision()) != cluster_->revision();) {
+  for (std::int64_t before = -1; before != cluster_->revision();) {
+    before = cluster_->revision();
     nodes_comply();
     std::vector<ObjectPtr> all = state().list(Workload::info(), "default");
     std::ranges::stable_sort(all, {}, [&](const ObjectPtr& one) { return state().priority_of(*one->as<Workload>()); });
