@@ -105,6 +105,10 @@ void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
 }
 
 std::optional<std::int64_t> Placer::claim_of(const Ask& ask) const {
+  // The rollout replaces an outdated one as soon as it is started, so its victims would be stopped for nothing.
+  if (ask.idle != nullptr && workload_ != nullptr && !workload_->spec.is_manual() &&
+      ask.idle->spec.revision != state_.revision_for(*workload_, ask.share))
+    return std::nullopt;
   const std::int64_t priority = state_.priority_of(ask.revision.revision->meta.ns, terms_of(ask));
   return ask.seizes_at && priority < state_.worst_priority_in_use() ? std::optional(priority) : std::nullopt;
 }
@@ -178,6 +182,9 @@ Placer::Outcome Placer::place(const Ask& ask) {
   Tie tie = ask.idle == nullptr ? ties_.of(ask.revision, ask.seat) : Tie{ask.idle->spec.node};
   Outcome outcome{.refusal = tie.refusal ? tie.refusal : missing_input(state_, ask.revision)};
   if (outcome.refusal) return outcome;
+  if (ask.idle != nullptr && workload_ != nullptr &&
+      std::ssize(group_.all) >= workload_->spec.at_most.value_or(most_replicas))
+    return {.refusal = Obstacle{"AtMost", "atMost allows no more until those that are stopping have exited", false}};
   if (per() == Per::one_node && ask.share.empty())
     return {.refusal = place_together(ask.revision, workload_->spec.desired(ask.count)).refusal};
   Resources spent = fit_.booked_in_all();
