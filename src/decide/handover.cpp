@@ -91,7 +91,14 @@ void finish_handovers(WorkloadPlanning& planning) {
     return old == nullptr || old->is_stopping() || !group.all.contains(old);
   });
   // Until they have taken over they are not counted, and the floor would seem lower than it is.
-  if (!plan.takeovers.empty()) return;
+  if (!plan.takeovers.empty() || group.successors.empty()) return;
+  // The same holds for those that are yet to be made. What is in their way is told when their own step comes.
+  if (planning.shares.heads() < planning.floor) {
+    const std::vector<Obstacle> told = plan.obstacles;
+    grow(planning);
+    plan.obstacles = told;
+    if (!plan.starts.empty()) return;
+  }
   for (const Replica* successor : group.successors) {
     const Replica* old = predecessor_of(successor);
     if (!successor->is_ready()) {

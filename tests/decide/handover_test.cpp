@@ -1,3 +1,4 @@
+#include "cluster/deletion.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -17,6 +18,22 @@ TEST(Handover, TwoThatEndTogetherLeaveTheFloor) {
 
   EXPECT_THAT(summary.stops, SizeIs(1));  // 2 old and 2 new are ready - a floor of 3
   EXPECT_EQ(summary.ready, 3);
+}
+
+TEST(Handover, OneThatEndsJustAsASiblingVanishesLeavesTheFloor) {
+  Workbench bench;
+  bench.nodes(2).apply("web", "replicas: 2, floor: 2");
+  bench.settle("web");
+  bench.apply("web", "replicas: 2, floor: 2", "image: newer");
+  bench.nodes_comply();
+  const std::string old = (*bench.state().replicas_of(bench.workload("web")).successors.begin())->spec.replaces;
+  for (const Replica* replica : bench.replicas("web")) {
+    if (replica->spec.replaces.empty() && replica->meta.name != old)
+      bench.change([&](Transaction& transaction) { finish_deletion(transaction, *replica); });
+  }
+
+  EXPECT_EQ(bench.reconcile("web").ready, 2);
+  EXPECT_EQ(bench.settle("web").outdated, 0);
 }
 
 }  // namespace drover
