@@ -10,7 +10,7 @@ from lab.engine import PrivateEngine
 
 def one_node(engine: PrivateEngine) -> Figures:
     began = time.monotonic()
-    with Drover(engine) as drover:
+    with Drover(engine, host=engine.host) as drover:
         drover.api("POST", WORKLOADS, workload("first", 0)).checked()
         accepted = time.monotonic() - began
         drover.wait_for_nodes(1)
@@ -18,6 +18,7 @@ def one_node(engine: PrivateEngine) -> Figures:
         engine_idle = megabytes(engine.process, "VmRSS")
         drover.apply(workload("first", 1), flags=["--wait"])
         ours = restart_seconds(engine, drover.containers()[0]["Id"], lambda container: None)
+    engine.host.reset_routing()
     body = {"Image": IMAGE, "Cmd": ["sleep", "3600"]}
     container = engine.call("POST", "/containers/create", body)["Id"]
     engine.call("POST", f"/containers/{container}/start")

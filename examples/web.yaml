@@ -22,3 +22,10 @@ spec:
       volumeMounts: [{name: pages, mountPath: /www}]
     volumes:
     - {name: pages, configMap: {name: pages}}
+---
+apiVersion: drover.dev/v1
+kind: Service
+metadata: {name: web}
+spec:
+  selector: {app: web}
+  ports: [{port: 80, targetPort: 8080}]

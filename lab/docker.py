@@ -8,7 +8,7 @@ from typing import Any, Union
 from lab import ROOT
 from lab.daemon import Daemon
 
-COMPOSE = ROOT / "build/compose/bin/docker-compose"
+COMPOSE = ROOT / "build/conda/bin/docker-compose"
 
 
 class Docker:

@@ -42,6 +42,7 @@ class Drover(Daemon):
         if self.engine and self.engine.answers():
             for container in self.containers(stopped_too=True):
                 self.engine.remove(container["Id"])
+            self.engine.prune_networks(f"drover.dev/node={self.node}")
         self.remove_folder()
         if status not in (0, -signal.SIGKILL):
             raise RuntimeError(f"the server ended with {status}:\n{log}")

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 
 from lab import http
 from lab.daemon import Daemon
+from lab.docker import Docker
 from lab.network import Host
 from lab.waiting import wait_for
 
@@ -74,6 +75,9 @@ class Engine:
     def remove(self, container: str) -> None:
         self.call("DELETE", f"/containers/{container}?force=1")
 
+    def prune_networks(self, *labels: str) -> None:
+        self.call("POST", "/networks/prune?" + urlencode({"filters": json.dumps({"label": labels})}))
+
     def volumes(self) -> set[str]:
         return {volume["Name"] for volume in self.call("GET", "/volumes")["Volumes"] or []}
 
@@ -111,6 +115,10 @@ class PrivateEngine(Engine, Daemon):
                 cgroup.rmdir()
         self.remove_folder()
 
+    @property
+    def docker(self) -> Docker:
+        return Docker(self, self.url)
+
     def wipe(self) -> None:
         """Removes all containers, volumes and networks. Images stay."""
 
@@ -124,7 +132,7 @@ class PrivateEngine(Engine, Daemon):
             return not containers and not volumes
 
         wait_for(is_bare, "the engine to be empty")
-        self.call("POST", "/networks/prune")
+        self.prune_networks()
 
     def start(self) -> None:
         folder = self.folder

@@ -65,13 +65,15 @@ class Fleet:
             if not engine.answers():
                 engine.start()
             engine.wipe()
+            engine.host.reset_routing()
 
     def address(self, node: str) -> str:
         return f"{self.engines[node].host.address}:{PORT}"
 
-    def serve(self, node: str, *flags: str, is_node: bool = True) -> Drover:
+    def serve(self, node: str, *flags: str, is_node: bool = True, **variables: str) -> Drover:
         engine = self.engines[node]
         server = Drover(engine if is_node else None, ["--listen", self.address(node), *flags], engine.host, node)
+        server.environment.update(variables)
         self.servers.append(self.cleanup.enter_context(server))
         return server
 

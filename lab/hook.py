@@ -1,18 +1,13 @@
 """A stop hook that keeps what it is told, on a host of the lab."""
 
-import ctypes
 import json
-import os
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Optional
+from typing import Any
 
 from lab.network import Host
-
-CLONE_NEWNET = 0x40000000
 
 
 @dataclass
@@ -26,19 +21,13 @@ class Notice:
 class Hook:
     """It listens on loopback. /silent never answers, /broken answers 500, and /moved redirects to /followed."""
 
-    def __init__(self, host: Optional[Host] = None) -> None:
+    def __init__(self, host: Host) -> None:
         self.notices: list[Notice] = []
         self.closing = threading.Event()
-        # A socket stays in the network that it was made in, and only that thread enters it.
-        with ThreadPoolExecutor(1) as thread:
-            self.server = thread.submit(self.listen, host).result()
+        self.server = host.call(self.listen)
         self.address = f"127.0.0.1:{self.server.server_port}"
 
-    def listen(self, host: Optional[Host]) -> ThreadingHTTPServer:
-        if host:
-            with open(f"/run/netns/{host.name}") as network:
-                if ctypes.CDLL(None, use_errno=True).setns(network.fileno(), CLONE_NEWNET) != 0:
-                    raise OSError(os.strerror(ctypes.get_errno()))
+    def listen(self) -> ThreadingHTTPServer:
         hook = self
 
         class Handler(BaseHTTPRequestHandler):

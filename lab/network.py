@@ -1,12 +1,35 @@
 """Network namespaces with no way out, so that the machine's routes and firewall stay as they are. They need root."""
 
+import contextlib
+import ctypes
 import os
 import secrets
+import shutil
+import signal
 import subprocess
-from typing import Optional
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Callable, Optional, TypeVar
 
 # Debian keeps dockerd, ip and iptables off an ordinary user's path.
 ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
+
+
+CLONE_NEWNET = 0x40000000
+T = TypeVar("T")
+
+
+def call_in_network(path: str, work: Callable[[], T]) -> T:
+    """Only a thread of its own enters the network. The sockets that it makes stay there."""
+
+    def enter_and_work() -> T:
+        with open(path) as network:
+            if ctypes.CDLL(None, use_errno=True).setns(network.fileno(), CLONE_NEWNET) != 0:
+                raise OSError(os.strerror(ctypes.get_errno()))
+        return work()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(enter_and_work).result()
 
 
 class Namespace:
@@ -23,6 +46,12 @@ class Namespace:
     def inside(self, *command: str) -> list[str]:
         """The command, run in this network. `ip netns exec` would hide the cgroups under /sys."""
         return ["nsenter", f"--net=/run/netns/{self.name}", *command]
+
+    def call(self, work: Callable[[], T]) -> T:
+        return call_in_network(f"/run/netns/{self.name}", work)
+
+    def run(self, *command: str) -> str:
+        return subprocess.check_output(self.inside(*command), env=ENVIRONMENT, text=True)
 
     def ip(self, *words: str) -> None:
         subprocess.run(self.inside("ip", *words), check=True, env=ENVIRONMENT)
@@ -62,7 +91,32 @@ class Host(Namespace):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.reset_routing()
         self.delete()
+
+    @property
+    def run_folder(self) -> Path:
+        """Where an agent on this host keeps the files of dnsmasq and HAProxy."""
+        return Path(f"/run/drover/net-{os.stat(f'/run/netns/{self.name}').st_ino}")
+
+    def daemons(self, name: str = "*") -> list[int]:
+        """The ids of those programs, which outlive the agent."""
+        found = []
+        for file in self.run_folder.glob(f"**/{name}.pid"):
+            with contextlib.suppress(OSError, ValueError):
+                pid = int(file.read_text())
+                found += [pid] if bytes(file) in Path(f"/proc/{pid}/cmdline").read_bytes() else []
+        return found
+
+    def reset_routing(self) -> None:
+        """Takes away what agents have left running and what a reboot would."""
+        if not self.run_folder.exists():
+            return
+        for pid in self.daemons():
+            os.kill(pid, signal.SIGKILL)
+        for command in (["nft", "delete", "table", "ip", "drover"], ["ip", "link", "delete", "drover-vxlan"]):
+            subprocess.run(self.inside(*command), env=ENVIRONMENT, capture_output=True)
+        shutil.rmtree(self.run_folder)
 
     def plug_in(self) -> None:
         assert self.switch

@@ -31,13 +31,21 @@ def show(drover: Drover, *words: str, code: int = 0) -> None:
 def run_and_scale(drover: Drover) -> None:
     narrate("A server on n1, which n2 and n3 have joined with a token.")
     show(drover, "get", "nodes")
-    narrate("Three replicas of a web server. Only n1 has the image, so the others copy it from there.")
+    narrate("Three replicas of a web server, behind one name. Only n1 has the image, so the others copy it from there.")
     show(drover, "apply", "-f", "examples/web.yaml", "--wait")
-    show(drover, "exec", "web", "--", "wget", "-qO-", "http://127.0.0.1:8080/")
+    show(drover, "exec", "web", "--", "wget", "-qO-", "http://web/")
     narrate("Up to five, and down to three.")
     show(drover, "scale", "web", "--to", "5", "--wait")
     show(drover, "scale", "web", "--to", "3", "--wait")
     show(drover, "get", "replicas")
+
+
+def route_from_outside(drover: Drover, fleet: Fleet) -> None:
+    narrate("A route lets the world in, through the proxy on n1.")
+    show(drover, "apply", "-f", "examples/route.yaml")
+    curl = ["curl", "-s", "--noproxy", "*", "--fail", "-H", "Host: shop.example", fleet.engines["n1"].host.address]
+    print(f"$ {shlex.join(curl)}", flush=True)
+    wait_for(lambda: subprocess.run(fleet.engines["n3"].inside(*curl)).returncode == 0, "the proxy")
 
 
 def kill_a_container(drover: Drover, fleet: Fleet) -> None:
@@ -121,6 +129,7 @@ def demonstrate(keep: bool) -> None:
         fleet.join("n3")
         drover.wait_for_nodes(3)
         run_and_scale(drover)
+        route_from_outside(drover, fleet)
         kill_a_container(drover, fleet)
         lose_a_node(drover, fleet)
         lend_nodes(drover, fleet)

@@ -6,11 +6,11 @@ build_packages=(
   libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libabsl-dev libcli11-dev libexpected-dev libfmt-dev
   libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev
 )
-lab_packages=(python3 busybox-static iproute2 iptables util-linux)
+lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl)
 test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker
-  docker-registry apache2-utils etcd-server etcd-client openssl curl
+  docker-registry apache2-utils etcd-server etcd-client openssl lego pebble
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
@@ -45,15 +45,15 @@ install_lab() {
   install_packages "${lab_packages[@]}" "${engine[@]}"
 }
 
-# Debian's Compose is the old one in Python, so today's comes from conda-forge.
-install_compose() {
+# Debian has no Traefik, and its Compose is the old one in Python, so these come from conda-forge.
+install_conda_programs() {
   local client
-  [[ -x build/compose/bin/docker-compose ]] && return
+  [[ -x build/conda/bin/docker-compose && -x build/conda/bin/traefik ]] && return
   for client in micromamba mamba conda; do
     command -v $client >/dev/null || continue
-    echo "dev: installing docker-compose from conda-forge" >&2
-    $client create --yes --quiet --prefix "$PWD/build/compose" --override-channels --channel conda-forge docker-compose >/dev/null
+    echo "dev: installing docker-compose and traefik from conda-forge" >&2
+    $client create --yes --quiet --prefix "$PWD/build/conda" --override-channels --channel conda-forge docker-compose traefik >/dev/null
     return
   done
-  echo "dev: there is no micromamba, mamba or conda to install Compose with, so its tests cannot run" >&2
+  echo "dev: there is no micromamba, mamba or conda to install Compose and Traefik with, so their tests cannot run" >&2
 }

@@ -26,6 +26,9 @@ Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
     untold_runners_.insert(uid);
     uplink_.has_news();
   };
+  if (host_.settings.make_network)
+    network_ = host_.settings.make_network(host_, [this](std::int64_t receipt) { note_network(receipt); });
+  host_.network = network_.get();
   tasks_.spawn(watch_engine());
   if (host_.settings.notebook == nullptr) return;
   saved_ = std::make_unique<SavedAssignments>(*host_.settings.notebook);
@@ -42,6 +45,7 @@ Task<> Agent::start_from_saved() {
                counted(std::ssize(saved.replicas), "replica"),
                held == 0 ? "" : fmt::format("; {} under an atMost must wait", held));
   if (const Result<> taken = take(std::move(saved)); !taken) log::error("{}", taken.error().message);
+  if (network_) network_->start_from_saved();
 }
 
 Task<Result<>> Agent::receive(wire::Assignments assignments) {
@@ -70,6 +74,19 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
   connection.spawn(serve_attachment(host_.engine, container, request, std::move(tunnel)));
 }
 
+void Agent::receive(wire::Directory news) {
+  if (network_) network_->take(std::move(news));
+}
+
+void Agent::note_network(std::int64_t receipt) {
+  if (status_ && status_->phase == NodePhase::ready && !same(status_->network, network_->status())) {
+    status_->network = network_->status();
+    status_is_untold_ = true;
+  }
+  if (receipt != 0) untold_receipt_ = receipt;
+  uplink_.has_news();
+}
+
 void Agent::forget_what_was_told() {
   status_is_untold_ = images_are_untold_ = networks_are_untold_ = true;
   for (const auto& [uid, runner] : runners_) untold_runners_.insert(uid);
@@ -78,7 +95,7 @@ void Agent::forget_what_was_told() {
 std::optional<wire::Report> Agent::take_news() {
   // The server heeds nothing about the replicas of a node that it takes to be lost, so the node's status goes first.
   if (!status_) return std::nullopt;
-  wire::Report report{.destroyed = std::exchange(untold_destroyed_, {})};
+  wire::Report report{.destroyed = std::exchange(untold_destroyed_, {}), .receipt = std::exchange(untold_receipt_, 0)};
   if (std::exchange(status_is_untold_, false)) report.node = status_;
   if (std::exchange(images_are_untold_, false)) report.images = images_;
   if (std::exchange(networks_are_untold_, false)) report.networks = networks_;
@@ -87,7 +104,8 @@ std::optional<wire::Report> Agent::take_news() {
     if (entry->second->has_report()) report.replicas.push_back(entry->second->report());
     if (entry->second->can_be_forgotten()) runners_.erase(entry);
   }
-  if (!report.node && !report.images && !report.networks && report.replicas.empty() && report.destroyed.empty())
+  if (!report.node && !report.images && !report.networks && report.replicas.empty() && report.destroyed.empty() &&
+      report.receipt == 0)
     return std::nullopt;
   return report;
 }
@@ -188,6 +206,7 @@ Task<> Agent::watch_engine() {
     if (facts) {
       host_.has_gpus = !gpus_of(host_.settings, *facts).empty();
       host_.takes_gpu_requests = facts->takes_gpu_requests;
+      if (network_) network_->begin();
       host_.knows_engine = true;
       const Duration since = host_.loop.uptime();
       const Result<> ended = co_await follow_engine(*facts);
@@ -213,6 +232,7 @@ Task<Result<>> Agent::follow_events(EventFeed& feed) {
     CO_TRY_LET(uid, co_await feed.next());
     const auto* runner = lookup(runners_, uid);
     runner == nullptr ? look_around() : (*runner)->poke();
+    if (network_ && runner != nullptr) network_->note_container_event();
   }
 }
 
@@ -243,8 +263,10 @@ Task<Result<>> Agent::survey(const EngineFacts& facts) {
     uplink_.has_news();
   }
   NameMap<std::string> networks;
-  for (auto& [name, marks] : inventory.networks)
-    networks[name] = has_labels(marks, host_.marks()) ? marks[labels::network] : "";
+  for (auto& [name, marks] : inventory.networks) {
+    if (!name.starts_with(own_network_prefix))
+      networks[name] = has_labels(marks, host_.marks()) ? marks[labels::network] : "";
+  }
   if (std::exchange(networks_, std::move(networks)) != networks_) {
     networks_are_untold_ = true;
     uplink_.has_news();

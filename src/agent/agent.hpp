@@ -23,6 +23,7 @@ class Agent final : Uplink::Owner {
  private:
   Task<Result<>> receive(wire::Assignments assignments) override;
   void receive(const wire::Attach& request, StreamPtr tunnel, Scope& connection) override;
+  void receive(wire::Directory news) override;
   std::optional<wire::Report> take_news() override;
   void forget_what_was_told() override;
 
@@ -41,9 +42,11 @@ class Agent final : Uplink::Owner {
   Task<Result<>> compare_with_engine();
   Task<Result<>> survey(const EngineFacts& facts);
   void look_around();
+  void note_network(std::int64_t receipt);
   void set_status(NodeStatus status);
 
   Host host_;
+  std::unique_ptr<HostNetwork> network_;
   /// By uid, which the runner holds.
   std::map<std::string_view, std::unique_ptr<Runner>> runners_;
   std::unique_ptr<SavedAssignments> saved_;
@@ -58,6 +61,7 @@ class Agent final : Uplink::Owner {
   bool images_are_untold_ = false;
   bool networks_are_untold_ = false;
   NameMap<std::string> untold_destroyed_;
+  std::int64_t untold_receipt_ = 0;
   bool listing_is_due_ = false;
   bool has_to_compare_ = false;
   /// How many surveys have begun, which of them ended last, and which one somebody waits for.

@@ -49,6 +49,12 @@ class DockerEngine final : public Engine {
   Task<Result<>> resize(std::string execution, std::int64_t rows, std::int64_t columns) override;
   Task<Result<std::int64_t>> exit_code(std::string execution) override;
 
+  /// The number after "1." in the version that is spoken.
+  std::int64_t api_version() const { return api_.version(); }
+  /// Gives the container with these labels just these aliases in the network, which means leaving that for a moment if
+  /// it has others. False if there is no such container yet.
+  Task<Result<bool>> set_aliases(Labels having, std::string network, Strings aliases);
+
  private:
   Task<Result<>> command(HttpRequest request);
   /// Succeeds too if the engine has no such thing.

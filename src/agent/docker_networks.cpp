@@ -1,3 +1,5 @@
+#include <set>
+
 #include "agent/docker_engine.hpp"
 #include "wire/labels.hpp"
 
@@ -55,7 +57,8 @@ Task<Result<>> DockerEngine::create_network(wire::NetworkOrders network, Labels 
   if (present && Peek(*present)["Name"].text() == name) {
     const Peek its_labels = Peek(*present)["Labels"];
     if (its_labels[labels::network].text() == network.uid) co_return {};
-    if (its_labels[labels::cluster].text() != labels[labels::cluster])
+    // That of a cluster which has gone from this host gives way too, unless containers still run on it.
+    if (its_labels[labels::cluster].text() != labels[labels::cluster] && !name.starts_with(own_network_prefix))
       co_return fail(Code::failed, "the node {} has a network {} that is not Drover's", labels[labels::node],
                      quote(name));
     CO_TRY(co_await get_rid_of({"DELETE", network_path(name)}));
@@ -73,6 +76,32 @@ Task<Result<>> DockerEngine::remove_network(std::string name, std::string uid) {
   const Result<json::value> present = co_await api_.call({.path = network_path(name)});
   if (!present || Peek(*present)["Labels"][labels::network].text() != uid) co_return {};
   co_return co_await get_rid_of({"DELETE", network_path(name)});
+}
+
+Task<Result<bool>> DockerEngine::set_aliases(Labels having, std::string network, Strings aliases) {
+  CO_TRY_LET(containers, co_await list(std::move(having)));
+  for (const ContainerFacts& container : containers) {
+    CO_TRY_LET(reply, co_await api_.call({.path = fmt::format("/containers/{}/json", container.id)}));
+    const Peek endpoint = Peek(reply)["NetworkSettings"]["Networks"][network];
+    if (!endpoint.exists() && Peek(reply)["HostConfig"]["NetworkMode"].text() != network) continue;
+    std::set<std::string> present;
+    std::set<std::string> wanted(aliases.begin(), aliases.end());
+    for (const Peek alias : endpoint["Aliases"].items()) present.insert(alias.text());
+    // The engine adds these itself.
+    for (const std::string& own : {container.id.substr(0, 12), Peek(reply)["Config"]["Hostname"].text()}) {
+      present.erase(own);
+      wanted.erase(own);
+    }
+    if (endpoint.exists() && present == wanted) co_return true;
+    json::object body{{"Container", container.id}};
+    json::object& config = object_at(body, "EndpointConfig");
+    config["Aliases"] = string_list(aliases);
+    for (const Peek link : endpoint["Links"].items()) array_at(config, "Links").emplace_back(link.text());
+    if (endpoint.exists()) CO_TRY(co_await command(json_request("POST", network_path(network) + "/disconnect", body)));
+    CO_TRY(co_await command(json_request("POST", network_path(network) + "/connect", body)));
+    co_return true;
+  }
+  co_return false;
 }
 
 }  // namespace drover

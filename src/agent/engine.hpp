@@ -119,7 +119,7 @@ class Engine {
   virtual Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) = 0;
   /// Gives the id.
   virtual Task<Result<std::string>> create(std::string name, json::object body) = 0;
-  /// For a body that a client of the Docker API wrote, which may be newer than the engine.
+  /// For a body that a user has had a hand in, which may be newer than the engine.
   virtual Task<Result<Created>> create_as_given(std::string name, std::string platform, json::object body) = 0;
   virtual Task<Result<>> start(std::string id) = 0;
   virtual Task<Result<>> stop(std::string id, Duration timeout) = 0;

@@ -1,6 +1,7 @@
 #include "agent/eviction.hpp"
 
 #include "base/waiting.hpp"
+#include "model/selector.hpp"
 #include "wire/labels.hpp"
 
 namespace drover {
@@ -26,6 +27,11 @@ Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::
   CO_TRY_LET(volumes, co_await engine.list_volumes(marks));
   for (const VolumeFacts& volume : volumes) {
     if (volume.labels.contains(labels::uid)) CO_TRY(co_await engine.remove_volume(volume.name));
+  }
+  CO_TRY_LET(inventory, co_await engine.take_inventory(false));
+  for (auto& [name, its_labels] : inventory.networks) {
+    // One that a stranger's container has joined stays for that.
+    if (has_labels(its_labels, marks)) (void)co_await engine.remove_network(name, its_labels[labels::network]);
   }
   co_return std::ssize(containers);
 }

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-/// Stops and removes all the containers that this node has in the engine, with their scratch volumes, and gives their
-/// number. Data stays.
+/// Stops and removes all the containers that this node has in the engine, with their scratch volumes and networks, and
+/// gives their number. Data stays.
 Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node);
 
 }  // namespace drover

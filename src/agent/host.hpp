@@ -4,6 +4,7 @@
 
 #include "agent/bundles.hpp"
 #include "agent/images.hpp"
+#include "agent/network/host_network.hpp"
 
 namespace drover {
 
@@ -28,6 +29,8 @@ struct AgentSettings {
   bool sends_heartbeats = false;
   /// For the assignments. Null if they need not be kept.
   Notebook* notebook = nullptr;
+  /// Empty for a node that is on no network.
+  std::function<std::unique_ptr<HostNetwork>(Host&, HostNetwork::Tell)> make_network;
   /// How long a container with no checks must have run to be ready, so that one that dies at once never is.
   Duration settle_time = 500ms;
   /// Events can be lost, so the containers are also listed this often.
@@ -49,6 +52,8 @@ struct Host {
   /// Empty until the server has been heard.
   std::string cluster;
   Images images;
+  /// Null if the settings make none.
+  HostNetwork* network = nullptr;
   /// Of the engine as it last described itself.
   bool knows_engine = false;
   bool has_gpus = false;
@@ -79,6 +84,10 @@ struct Errand {
   std::string engine_name(std::string_view part) const;
   /// Whether what the server has written off may still be on its data, its GPUs or its host ports.
   bool must_wait_for_leftovers() const;
+  /// As `HostNetwork::join`, if the node is on a network.
+  Result<> join_network(json::object& body) const {
+    return host.network == nullptr ? Result<>() : host.network->join(*this, body);
+  }
   /// The labels of all that goes with this replica.
   Labels marks() const;
 };

@@ -36,6 +36,17 @@ Task<Result<Strings>> Keeper::Round::obtain_image(const Container& container) {
   co_return while_doing("cannot pull " + container.image, paths.error());
 }
 
+Task<Result<>> Keeper::Round::prepare_networks() const {
+  Host& host = errand.host;
+  for (const wire::NetworkOrders& named : errand.bundle->networks) {
+    if (!errand.assignment.address || !named.spec.spans_nodes())
+      CO_TRY(co_await host.engine.create_network(named, host.marks()));
+  }
+  if (host.network == nullptr) co_return {};
+  co_return co_await unless(owner.until_terminated(), {Code::failed, "it is no longer wanted"},
+                            host.network->prepare(errand));
+}
+
 const Container* Keeper::spec(const Errand& errand) const {
   if (role_ == Role::network) return nullptr;
   return &(role_ == Role::init ? errand.recipe().init_containers : errand.recipe().containers).at(index_);
@@ -152,18 +163,23 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
 
 Task<Result<>> Keeper::launch(Round& round) {
   Host& host = round.errand.host;
-  if (facts_) co_return co_await host.engine.start(facts_->id);
+  if (facts_) {
+    // After a reboot its names may be a moment in coming. If they never do, it is still better off running.
+    if (host.network != nullptr) (void)co_await host.network->prepare(round.errand);
+    co_return co_await host.engine.start(facts_->id);
+  }
   // What a container is given depends on that. The agent looks again once it knows.
   if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
   CO_TRY(co_await check_kept_volumes(round.errand));
-  CO_TRY(co_await prepare_networks(round.errand));
   CO_TRY_LET(body, co_await prepare(round));
+  CO_TRY(co_await round.prepare_networks());
+  CO_TRY(round.errand.join_network(body));
   // Only here: a restart should not queue behind a large scale-up.
   Semaphore::Turn turn(host.heavy_calls);
   co_await turn.wait();
   round.made_container = true;
-  CO_TRY_LET(id, co_await host.engine.create(round.errand.engine_name(status_.name), std::move(body)));
-  co_return co_await host.engine.start(id);
+  CO_TRY_LET(made, co_await host.engine.create_as_given(round.errand.engine_name(status_.name), "", std::move(body)));
+  co_return co_await host.engine.start(made.id);
 }
 
 void Keeper::judge(Round& round) {

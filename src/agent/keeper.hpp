@@ -45,6 +45,8 @@ class Keeper {
     void look_again_in(Duration delay);
     /// Gives the paths that it declares as VOLUME.
     Task<Result<Strings>> obtain_image(const Container& container);
+    /// Makes the networks that the engine is to have for it, and waits for its place in the cluster's.
+    Task<Result<>> prepare_networks() const;
   };
 
   /// `index` is among the template's containers of that role.

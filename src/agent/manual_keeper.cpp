@@ -56,14 +56,16 @@ Task<Result<>> ManualKeeper::create(Keeper::Round& round) {
   if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
   CO_TRY(co_await check_kept_volumes(errand));
   CO_TRY(co_await round.obtain_image(errand.recipe().containers.front()));
-  CO_TRY(co_await prepare_networks(errand));
+  CO_TRY(co_await round.prepare_networks());
+  json::object body = manual_body(errand);
+  CO_TRY(errand.join_network(body));
   for (const auto& [name, volume] : errand.bundle->volumes)
     CO_TRY(co_await host.engine.create_volume(volume, host.marks()));
 
   Semaphore::Turn turn(host.heavy_calls);
   co_await turn.wait();
   const wire::ManualOrders& orders = *errand.assignment.manual;
-  CO_TRY_LET(made, co_await host.engine.create_as_given(orders.name, orders.platform, manual_body(errand)));
+  CO_TRY_LET(made, co_await host.engine.create_as_given(orders.name, orders.platform, std::move(body)));
   container_.id = made.id;
   if (!made.warnings.empty()) remark_ = Remark{"", join(made.warnings, "\n")};
   co_return co_await observe(errand);

@@ -116,12 +116,6 @@ Task<Result<>> check_kept_volumes(const Errand& errand) {
   co_return {};
 }
 
-Task<Result<>> prepare_networks(const Errand& errand) {
-  for (const wire::NetworkOrders& network : errand.bundle->networks)
-    CO_TRY(co_await errand.host.engine.create_network(network, errand.host.marks()));
-  co_return {};
-}
-
 Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& container, Strings image_paths) {
   CO_TRY_LET(mounts, co_await prepare_seat_volumes(errand, container, std::move(image_paths)));
   for (const Mount& mount : container.mounts) {

@@ -6,8 +6,6 @@ namespace drover {
 
 /// Fails if a volume that held its data is gone, since the engine would make an empty one in its place.
 Task<Result<>> check_kept_volumes(const Errand& errand);
-/// Makes the Networks that it joins.
-Task<Result<>> prepare_networks(const Errand& errand);
 
 /// Makes all that a container mounts, and gives its `HostConfig.Mounts`. `image_paths` are its image's VOLUMEs.
 Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& container, Strings image_paths);

@@ -49,6 +49,7 @@ void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::B
   errand_.assignment.stop_timeout = assignment.stop_timeout;
   errand_.assignment.kept_volumes = std::move(assignment.kept_volumes);
   errand_.assignment.rest = assignment.rest;
+  errand_.assignment.address = assignment.address;
   errand_.assignment.starts = assignment.starts;
   errand_.assignment.manual = std::move(assignment.manual);
   // The server may have changed the status that it shows, and waits to hear ours.
@@ -138,6 +139,8 @@ ReplicaStatus Runner::present_status() const {
 }
 
 void Runner::publish(ReplicaStatus status) {
+  // It may have others, in networks that only its engine has.
+  if (errand_.assignment.address && !status.address.empty()) status.address = errand_.assignment.address.text();
   if (same(status, status_)) return;
   status_ = std::move(status);
   errand_.host.has_news_of(uid());

@@ -42,6 +42,7 @@ Task<Result<>> Uplink::take(wire::Message& message, Scope& tasks) {
     co_return fail(Code::forbidden, "{}", refusal->message);
   if (const auto* request = std::get_if<wire::Attach>(&message); request != nullptr && channel_)
     owner_.receive(*request, channel_->tunnel_for(*request), tasks);
+  if (auto* directory = std::get_if<wire::Directory>(&message)) owner_.receive(std::move(*directory));
   auto* assignments = std::get_if<wire::Assignments>(&message);
   if (assignments == nullptr) co_return {};
   CO_TRY(co_await owner_.receive(std::move(*assignments)));

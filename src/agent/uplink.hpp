@@ -19,6 +19,7 @@ class Uplink {
     virtual Task<Result<>> receive(wire::Assignments assignments) = 0;
     /// What is spawned in `connection` ends with that.
     virtual void receive(const wire::Attach& request, StreamPtr tunnel, Scope& connection) = 0;
+    virtual void receive(wire::Directory news) = 0;
     virtual std::optional<wire::Report> take_news() = 0;
     virtual void forget_what_was_told() = 0;
   };

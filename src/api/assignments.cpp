@@ -59,7 +59,7 @@ wire::Bundle bundle_of(const State& state, const RevisionView& view) {
 bool is_news_for_node(const Replica& before, const Replica& after) {
   const auto told = [](const Replica& replica) {
     return std::tuple(replica.is_assigned(), is_to_be_removed(replica), is_to_rest(replica),
-                      replica.meta.owners->size());
+                      replica.meta.owners->size(), replica.spec.address);
   };
   return told(before) != told(after) || before.spec.revision != after.spec.revision ||
          (after.spec.manual ? !same(manual_orders_for(before), manual_orders_for(after))
@@ -77,6 +77,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
   assignment.rest = is_to_rest(replica);
   if (!replica.spec.manual) assignment.starts = replica.status.starts;
   assignment.gpus = replica.spec.gpus;
+  assignment.address = replica.spec.address;
   assignment.kept_volumes = kept_volumes_of(state, replica);
   assignment.stop_timeout =
       replica.spec.stop ? replica.spec.stop->policy.timeout : state.terms_of(replica).stop.timeout;

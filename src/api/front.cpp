@@ -110,9 +110,11 @@ Task<Result<HttpResponse>> Front::relay(HttpRequest request, Peer peer, std::str
   CO_TRY_LET(address, Endpoint::parse(leader));
   CO_TRY_LET(connection, co_await unless(until_route_leaves(route), leader_changed(),
                                          with_timeout(2s, relaying_.connect(address))));
+  const bool can_be_repeated = request.method == "GET" || request.method == "HEAD";
   Result<HttpResponse> response =
       co_await unless(until_route_leaves(route), leader_changed(),
                       ask_leader(std::move(connection), for_leader(std::move(request), peer)));
+  if (!response && can_be_repeated) co_return response;
   if (!response)
     co_return error_response(
         {Code::unavailable,

@@ -46,6 +46,7 @@ NodeHub::NodeHub(Cluster& cluster)
                       session != nullptr && (*session)->engine_answers)
                     drop(node);
                 }),
+      directory_(cluster),
       tasks_(cluster.loop()) {
   cluster.observe(*this);
   tasks_.spawn(keep_sending());
@@ -58,6 +59,7 @@ void NodeHub::accept(StreamPtr connection, Peer peer) {
 void NodeHub::drop(const std::string& node) {
   if (const auto entry = sessions_.extract(node)) {
     presence_.tether(entry.key(), false);
+    directory_.unsubscribe(entry.key());
     entry.mapped()->is_dropped = true;
     entry.mapped()->dropped.notify();
   }
@@ -117,6 +119,9 @@ Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands)
     Transaction transaction(cluster_);
     record_report(transaction, node, *report);
     TRY(transaction.commit());
+    if (report->node && report->node->network.mode != NetworkMode::none)
+      directory_.subscribe(node, [&session](std::string letter) { session.channel.send_encoded(std::move(letter)); });
+    if (report->receipt != 0) directory_.take_receipt(node, report->receipt);
   } else if (const auto* request = std::get_if<wire::Attach>(&message)) {
     errands.spawn(relay_image(node, request->image, session.channel.tunnel_for(*request)));
   } else {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/directory_feed.hpp"
 #include "api/peer.hpp"
 #include "api/presence.hpp"
 #include "wire/channel.hpp"
@@ -36,6 +37,8 @@ class NodeHub final : public Observer {
   /// While it lives, what is reported of the replica is passed over, so that a restart does not cost it its room.
   using Hold = std::shared_ptr<void>;
   Hold hold(const std::string& uid);
+
+  DirectoryFeed& directory() { return directory_; }
 
   void changed(const Change& change) override;
   void reloaded() override;
@@ -75,6 +78,7 @@ class NodeHub final : public Observer {
 
   Cluster& cluster_;
   Presence presence_;
+  DirectoryFeed directory_;
   NameMap<SessionPtr> sessions_;
   std::set<std::string> marked_nodes_;
   std::vector<ObjectPtr> changed_inputs_;

@@ -1,5 +1,6 @@
 #include "api/reports.hpp"
 
+#include "cluster/addressing.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "control/carry_out.hpp"
@@ -27,6 +28,16 @@ void note_volumes_seen(Transaction& transaction, const Node& node) {
   }
 }
 
+void record_network_news(Transaction& transaction, const Node& node, const NodeNetwork& network) {
+  const NodeNetwork& before = node.status.network;
+  if (!network.failure.empty() && network.failure != before.failure)
+    record_event(transaction, node, Severity::warning, "NoNetwork", network.failure);
+  for (const std::string& warning : network.mode == NetworkMode::routed ? network.warnings : Strings()) {
+    if (std::ranges::count(before.warnings, warning) == 0)
+      record_event(transaction, node, Severity::warning, "Network", warning);
+  }
+}
+
 void record_node(Transaction& transaction, const std::string& name, NodeStatus status) {
   const auto* node = transaction.state().get<Node>("", name);
   if (node == nullptr) {
@@ -42,7 +53,10 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
         std::tie(status.message, status.identity, status.agent_version);
     status = std::move(known);
   }
+  status.network.subnet = node->status.network.subnet;
+  give_subnet(transaction.state(), status.network);
   if (same(status, node->status)) return;
+  record_network_news(transaction, *node, status.network);
   if (status.phase != node->status.phase && !node->status.capacity.empty()) {
     const bool ready = status.phase == NodePhase::ready;
     record_event(transaction, *node, ready ? Severity::normal : Severity::warning, name_of(status.phase),

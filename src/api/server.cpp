@@ -6,6 +6,7 @@
 #include "api/operations.hpp"
 #include "api/reads.hpp"
 #include "api/status.hpp"
+#include "api/traefik.hpp"
 #include "api/writes.hpp"
 #include "base/relay.hpp"
 
@@ -91,6 +92,7 @@ std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view nam
   if (name == "leave") return by("POST", [&] { return serve_leave(call); });
   if (name == "certificate") return by("POST", [&] { return serve_certificate(call); });
   if (name == "rebalance") return by("POST", [&] { return serve_rebalance(call); });
+  if (name == "traefik") return by("GET", [&] { return serve_traefik(call); });
   if (name == "backup") return by("GET", [&] { return serve_backup(call); });
   if (name == "restore") return by("POST", [&] { return serve_restore(call, tasks_); });
   return std::nullopt;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "api/call.hpp"
+#include "api/departures.hpp"
 #include "api/docker/api.hpp"
 #include "api/node_hub.hpp"
+#include "control/certifier.hpp"
 #include "control/controller.hpp"
 #include "control/hooks.hpp"
 
@@ -25,6 +27,8 @@ class Server {
         controller_(cluster),
         hooks_(cluster, settings_.send_to_hook),
         nodes_(cluster),
+        departures_(cluster, nodes_.directory()),
+        certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
         docker_(cluster, nodes_),
         tasks_(cluster.loop()) {}
 
@@ -49,6 +53,8 @@ class Server {
   Controller controller_;
   Hooks hooks_;
   NodeHub nodes_;
+  Departures departures_;
+  Certifier certifier_;
   docker::Api docker_;
   Scope tasks_;
 };

@@ -6,6 +6,7 @@
 #include "model/scale_request.hpp"
 #include "model/selector.hpp"
 #include "model/token.hpp"
+#include "state/traffic.hpp"
 
 namespace drover {
 namespace {
@@ -93,6 +94,7 @@ Cells cells_of(const Node& node, const State& state) {
   const Resources used = view == nullptr ? Resources() : view->used;
   const Resources all = Resources::of(node.status.allocatable);
   const Availability availability = node.spec.availability;
+  const NodeNetwork& network = node.status.network;
   const std::int64_t gpus = std::ssize(node.status.gpus);
   return {{"Status", fmt::format("{}{}{}", name_of(node.status.phase), availability == Availability::active ? "" : ",",
                                  availability == Availability::active ? "" : name_of(availability))},
@@ -103,9 +105,26 @@ Cells cells_of(const Node& node, const State& state) {
           {"GPUs", gpus == 0 && used[gpu_resource] == 0 ? "" : fmt::format("{}/{}", used[gpu_resource], gpus)},
           {"Groups", join(node.spec.groups, ",")},
           {"Address", node.status.address, true},
+          {"Network", network.subnet && node.is_routed() ? network.subnet.text() : std::string(name_of(network.mode)),
+           true},
           {"Engine", node.status.engine_version, true},
           {"Version", node.status.agent_version, true},
-          {"Message", node.status.message, true}};
+          {"Message", node.status.message.empty() ? network.failure : node.status.message, true}};
+}
+
+Cells cells_of(const Service& service, const State& state) {
+  Strings ports;
+  for (const ServicePort& port : service.spec.ports)
+    ports.push_back(fmt::format("{}{}/{}", port.port, port.publish == 0 ? "" : fmt::format(":{}", port.publish),
+                                name_of(port.protocol)));
+  Strings routes;
+  for (const Route& route : service.spec.routes) routes.push_back(url_of(route, state.network_settings().proxy));
+  return {{"Address", service.status.address.text()},
+          {"Ports", ports.empty() ? "all" : join(ports, ",")},
+          {"Ready", service.meta.ns.empty() ? "" : std::to_string(endpoints_of(state, service).size())},
+          {"Exported", service.spec.exported ? "yes" : "no"},
+          {"Routes", join(routes, ",")},
+          {"Selector", format_labels(service.spec.selector), true}};
 }
 
 Cells cells_of(const Volume& volume, const State& state) {
@@ -149,6 +168,8 @@ Cells own_cells(const State& state, const Object& object, Time now) {
   if (const auto* batch = object.as<Batch>()) return cells_of(*batch, now);
   if (const auto* request = object.as<ScaleRequest>()) return cells_of(*request);
   if (const auto* network = object.as<Network>()) return {{"Engine name", network->spec.engine_name}};
+  if (const auto* service = object.as<Service>()) return cells_of(*service, state);
+  if (const auto* network = object.as<ClusterNetwork>()) return {{"Range", network->spec.range.text()}};
   if (const auto* node = object.as<Node>()) return cells_of(*node, state);
   if (const auto* volume = object.as<Volume>()) return cells_of(*volume, state);
   if (object.as<Namespace>() != nullptr) return {{"Status", object.meta.is_being_deleted() ? "Deleting" : "Active"}};

@@ -68,15 +68,18 @@ Result<DeleteOptions> delete_options(const Call& call, const Object& object) {
   return DeleteOptions{policy == "Orphan", grace.has_value(), data};
 }
 
-json::object result_json(const Admitted& admitted) {
+json::object result_json(const State& state, const Admitted& admitted) {
   const Object& object = *admitted.object;
-  return {{"apiVersion", object.kind().api_version()},
-          {"kind", object.kind().name},
-          {"namespace", object.meta.ns},
-          {"name", object.meta.name},
-          {"generation", object.meta.generation},
-          {"outcome", name_of(admitted.outcome)},
-          {"warnings", causes_json(admitted.warnings)}};
+  const auto* service = object.as<Service>();
+  return {
+      {"apiVersion", object.kind().api_version()},
+      {"kind", object.kind().name},
+      {"namespace", object.meta.ns},
+      {"name", object.meta.name},
+      {"generation", object.meta.generation},
+      {"outcome", name_of(admitted.outcome)},
+      {"addresses", string_list(service == nullptr ? Strings() : service->addresses(state.network_settings().proxy))},
+      {"warnings", causes_json(admitted.warnings)}};
 }
 
 /// In the order in which the control loop would take them.
@@ -153,7 +156,7 @@ Result<HttpResponse> serve_apply(const Call& call) {
   TRY_LET(applied,
           apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns, call.caller));
   json::array results;
-  for (const Admitted& admitted : applied) results.push_back(result_json(admitted));
+  for (const Admitted& admitted : applied) results.push_back(result_json(transaction.state(), admitted));
   const std::vector<Summary> plans = dry_run ? plans_for(transaction, applied) : std::vector<Summary>();
   if (!dry_run) TRY(transaction.commit());
   return json_response(fmt::format(R"({{"results":{},"plans":{}}})", to_json(results), encode(plans)));

@@ -35,6 +35,7 @@ Exit run_apply(Client& client, ApplyOptions options) {
     const std::string name = result["name"].text();
     say(fmt::format("{}/{} {}{}", lowercase(result["kind"].text()), name, result["outcome"].text(),
                     options.dry_run ? " (dry run)" : ""));
+    for (const Peek address : result["addresses"].items()) say("  " + address.text());
     if (client.kinds().of_document(result.members()) == &Workload::info()) {
       workloads.push_back({{&Workload::info(), result["namespace"].text(), name}, result["generation"].integer()});
     }

@@ -16,12 +16,16 @@ std::vector<CLI::Option*> add_node_flags(CLI::App& command, NodeOptions& node) {
   return {add_text(command, "--name", node.name, "This node's name. Default: the host's"),
           add_text(command, "--docker", node.docker,
                    "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket"),
-          add_text(command, "--address", node.address, "The IP address at which other hosts reach this one"),
+          add_text(command, "--address", node.address,
+                   "The IP address at which other nodes reach this one. Default: as it is found"),
           add_repeated(command, "--label", node.labels, "KEY=VALUE, a label for this node"),
           add_repeated(command, "--group", node.groups, "A group for this node to be in"),
           add_repeated(command, "--capacity", node.capacity,
                        "cpu=N, memory=N, replicas=N, gpu=N or any NAME=N, in place of what is found"),
-          add_repeated(command, "--reserve", node.reserve, "NAME=N, not to be handed out")};
+          add_repeated(command, "--reserve", node.reserve, "NAME=N, not to be handed out"),
+          command.add_flag("--no-routing", node.no_routing,
+                           "Leave the host's network alone. Services then have only their names, on this node"),
+          command.add_flag("--no-dns", node.no_dns, "Run no dnsmasq; containers ask the engine's resolvers")};
 }
 
 void add_server(Grammar& grammar) {
@@ -51,7 +55,14 @@ void add_server(Grammar& grammar) {
         return parse_duration(word).value_or(3s) < 3s ? "it must be 3s or more" : "";
       });
   CLI::Option* no_node = command.add_flag("--no-node", options.no_node, "Run no containers on this host");
-  add_count(command, "--simulate", options.simulate, 50'000, "Add this many simulated nodes, which run nothing");
+  add_text(command, "--cluster-range", options.cluster_range,
+           "The addresses of Services and replicas. Default: as it was, and at first 10.208.0.0/12");
+  CLI::Option* simulate =
+      add_count(command, "--simulate", options.simulate, 50'000, "Add this many simulated nodes, which run nothing");
+  command
+      .add_flag("--simulate-network", options.simulates_network,
+                "Give those subnets, and send them all that a real node is sent")
+      ->needs(simulate);
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(no_node);
 }
 

@@ -37,6 +37,8 @@ struct NodeOptions {
   Strings groups;
   Strings capacity;
   Strings reserve;
+  bool no_routing = false;
+  bool no_dns = false;
 };
 
 struct ServerOptions {
@@ -51,6 +53,8 @@ struct ServerOptions {
   Duration certificate_lifetime = 90 * 24h;
   bool no_node = false;
   std::int64_t simulate = 0;
+  bool simulates_network = false;
+  std::string cluster_range;
   NodeOptions node;
 };
 Exit run_server(ServerOptions options);

@@ -55,6 +55,11 @@ Task<Result<DataFolder>> DataFolder::take_from_agent(std::string path) {
   co_return open(path, "drover node leave");
 }
 
+std::string DataFolder::absolute_path() const {
+  std::error_code unreadable;
+  return std::filesystem::canonical(path_, unreadable);
+}
+
 Result<std::string> DataFolder::read(DataFile file) const {
   if (!exists(path_of(file))) return "";
   TRY_LET(text, read_file(path_of(file), longest_setting));

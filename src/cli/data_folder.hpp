@@ -16,11 +16,12 @@ enum class DataFile : std::uint8_t {
   node_key,
   engine,
   membership,
-  assignments
+  assignments,
+  directory
 };
-constexpr std::array<std::string_view, 10> names_of(DataFile /*unused*/) {
-  return {"drover.db", "drover.sock", "docker.sock",     "lock",       "cluster.key", "node-name",
-          "node.key",  "node-engine", "membership.json", "assignments"};
+constexpr std::array<std::string_view, 11> names_of(DataFile /*unused*/) {
+  return {"drover.db", "drover.sock", "docker.sock",     "lock",        "cluster.key", "node-name",
+          "node.key",  "node-engine", "membership.json", "assignments", "directory"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.
@@ -31,6 +32,8 @@ class DataFolder {
   /// The same, after asking a `drover join` that has it to end.
   static Task<Result<DataFolder>> take_from_agent(std::string path);
 
+  /// The same however it was written.
+  std::string absolute_path() const;
   std::string path_of(DataFile file) const { return qualified_path(path_, file); }
   /// Without the space around it. Empty if the file is missing.
   Result<std::string> read(DataFile file) const;

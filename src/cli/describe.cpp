@@ -4,6 +4,8 @@
 #include "cli/targets.hpp"
 #include "cluster/apply.hpp"
 #include "model/config.hpp"
+#include "model/selector.hpp"
+#include "model/service.hpp"
 
 namespace drover {
 namespace {
@@ -21,8 +23,8 @@ json::object for_people(json::object object, const Kind& kind) {
   return object;
 }
 
-Task<Result<>> print_section(Client& client, std::string_view heading, Target list, std::string selector) {
-  CO_TRY_LET(table, co_await client.call({"GET", list.path(), selector_query("", selector), table_headers()}));
+Task<Result<>> print_section(Client& client, std::string_view heading, Target list, Pairs selectors) {
+  CO_TRY_LET(table, co_await client.call({"GET", list.path(), std::move(selectors), table_headers()}));
   const bool is_empty = Peek(table)["rows"].items().empty();
   print(fmt::format("\n{}:{}\n", heading, is_empty ? " none" : ""));
   if (!is_empty) TablePrinter({.namespaces = list.ns.empty(), .indent = "  "}).print(Peek(table));
@@ -40,11 +42,15 @@ Task<Result<>> describe_one(Client& client, const Target& target) {
   if (target.kind == &Workload::info() || target.kind == &Node::info()) {
     const std::string_view field = target.kind == &Node::info() ? "spec.node" : owner_field;
     CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns},
-                                  fmt::format("{}={}", field, target.name)));
+                                  selector_query("", fmt::format("{}={}", field, target.name))));
+  }
+  if (target.kind == &Service::info()) {
+    const std::string selector = format_labels(Peek(object)["spec"]["selector"].texts());
+    CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns}, selector_query(selector, "")));
   }
   const Target events{&Event::info(), target.ns.empty() ? std::string(default_namespace) : target.ns};
   co_return co_await print_section(client, "Events", events,
-                                   "involvedObject.uid=" + Peek(object)["metadata"]["uid"].text());
+                                   selector_query("", "involvedObject.uid=" + Peek(object)["metadata"]["uid"].text()));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "cli/client.hpp"
 #include "cli/local_node.hpp"
 #include "cli/output.hpp"
+#include "io/interfaces.hpp"
 #include "io/process.hpp"
 #include "model/token.hpp"
 
@@ -138,7 +139,7 @@ Exit run_join(JoinOptions options) {
   Loop& loop = co_await CurrentLoop();
   Signals stop = prepare_to_serve(loop);
   CO_TRY_LET(node, LocalNode::from(options.node));
-  CO_TRY(Endpoint::parse_list(options.servers));
+  CO_TRY_LET(servers, Endpoint::parse_list(options.servers));
   CO_TRY_LET(token, token_from(options.token));
   CO_TRY_LET(folder, DataFolder::open(options.data, "agent"));
   CO_TRY_LET(membership, membership_to_use(folder, options.servers, token));
@@ -154,6 +155,7 @@ Exit run_join(JoinOptions options) {
   log::info("this host is the node {} of the cluster at {}", node->name(), options.servers);
   Scope renewal(loop);
   renewal.spawn(credentials.keep_renewing());
+  node->suggest_address(co_await address_toward(servers.front()));
   node->start(loop, [&] { return credentials.dial(); });
   const Result<int> outcome = co_await race(until_stopped(stop), depart(folder, *node));
   node->stop();

@@ -1,9 +1,11 @@
 #include "cli/local_node.hpp"
 
 #include "agent/eviction.hpp"
+#include "agent/network/wiring.hpp"
 #include "base/encoding.hpp"
 #include "base/sealing.hpp"
 #include "io/endpoint.hpp"
+#include "io/interfaces.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
 #include "io/worker.hpp"
@@ -13,21 +15,22 @@ namespace {
 
 constexpr std::int64_t most_gpus = 1024;
 
-/// Assignments hold Secrets, so the file is sealed with a key that follows from the node's own.
+/// Assignments hold Secrets and the directory holds keys, so the file is sealed with a key that follows from the node's
+/// own.
 class FileNotebook final : public Notebook {
  public:
-  FileNotebook(const DataFolder& folder, std::string_view node_key)
-      : path_(folder.path_of(DataFile::assignments)), key_(hash_of(node_key)) {}
+  FileNotebook(const DataFolder& folder, DataFile file, std::string_view node_key)
+      : file_(file), path_(folder.path_of(file)), key_(hash_of(node_key)) {}
 
   Result<std::string> read() override {
     if (!exists(path_)) return "";
     TRY_LET(sealed, read_file(path_, 1U << 30U));
-    std::optional<std::string> text = unseal(key_, name_of(DataFile::assignments), sealed);
+    std::optional<std::string> text = unseal(key_, name_of(file_), sealed);
     if (!text) return fail(Code::failed, "{} is damaged, or is not of this node's key", path_);
     return std::move(*text);
   }
   Task<Result<>> write(std::string plain) override {
-    return worker_.run<Result<>>([path = path_, text = seal(key_, name_of(DataFile::assignments), plain)] {
+    return worker_.run<Result<>>([path = path_, text = seal(key_, name_of(file_), plain)] {
       Result<> written = write_private_file(path, text);
       // Nothing is safer than what is out of date.
       if (!written) (void)remove_file(path);
@@ -36,6 +39,7 @@ class FileNotebook final : public Notebook {
   }
 
  private:
+  DataFile file_;
   std::string path_;
   std::string key_;
   Worker worker_;
@@ -101,7 +105,8 @@ Result<std::unique_ptr<LocalNode>> LocalNode::from(const NodeOptions& options) {
                                  ? environment_variable("DOCKER_HOST").value_or("unix:///var/run/docker.sock")
                                  : options.docker;
   TRY_LET(socket, socket_path_of(docker));
-  return std::make_unique<LocalNode>(docker, socket, std::move(settings));
+  return std::make_unique<LocalNode>(docker, RoutingOptions{!options.no_routing, !options.no_dns, socket},
+                                     std::move(settings));
 }
 
 Result<> LocalNode::settle_in(const DataFolder& folder) {
@@ -110,22 +115,34 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
   TRY(folder.write(DataFile::engine, docker_));
   settings_.node = name;
   key_ = key;
-  notebook_ = std::make_unique<FileNotebook>(folder, key);
+  notebook_ = std::make_unique<FileNotebook>(folder, DataFile::assignments, key);
+  directory_ = std::make_unique<FileNotebook>(folder, DataFile::directory, key);
+  routing_.data_folder = folder.absolute_path();
+  settings_.make_network = [this](Host& host, HostNetwork::Tell tell) {
+    return std::make_unique<Wiring>(host, engine_, routing_, *directory_, std::move(tell));
+  };
   settings_.notebook = notebook_.get();
   return {};
+}
+
+void LocalNode::suggest_address(Ipv4 address) {
+  if (!address || address.bits >> 24U == 127) address = likeliest_address();
+  if (settings_.address.empty() && address) settings_.address = address.text();
 }
 
 Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::string docker) {
   CO_TRY_LET(name, folder.read(DataFile::node_name));
   CO_TRY_LET(last_docker, folder.read(DataFile::engine));
   CO_TRY_LET(key, folder.read(DataFile::node_key));
-  const Result<std::string> saved = FileNotebook(folder, key).read();
+  const Result<std::string> saved = FileNotebook(folder, DataFile::assignments, key).read();
   if (!saved) co_return while_doing("cannot tell the node's containers from others", saved.error());
   if (saved->empty()) co_return 0;
   CO_TRY_LET(assignments, decode<wire::Assignments>(*saved, "assignments"));
   CO_TRY_LET(socket, socket_path_of(docker.empty() ? last_docker : docker));
   DockerEngine engine(socket);
   CO_TRY_LET(count, co_await evict_node(engine, assignments.cluster, name));
+  co_await Router::dismantle(folder.absolute_path());
+  CO_TRY(remove_file(folder.path_of(DataFile::directory)));
   CO_TRY(remove_file(folder.path_of(DataFile::assignments)));
   co_return count;
 }

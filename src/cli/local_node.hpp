@@ -2,6 +2,7 @@
 
 #include "agent/agent.hpp"
 #include "agent/docker_engine.hpp"
+#include "agent/network/router.hpp"
 #include "cli/commands.hpp"
 #include "cli/data_folder.hpp"
 
@@ -16,6 +17,8 @@ class LocalNode {
   /// Takes its name and its key from the folder, or makes them.
   Result<> settle_in(const DataFolder& folder);
 
+  /// It holds unless `--address` was given. With none, the likeliest of this host's does.
+  void suggest_address(Ipv4 address);
   void start(Loop& loop, Agent::Dialer dial) {
     agent_ = std::make_unique<Agent>(loop, engine_, settings_, std::move(dial));
   }
@@ -25,19 +28,25 @@ class LocalNode {
   const std::string& name() const { return settings_.node; }
   const std::string& key() const { return key_; }
 
-  LocalNode(std::string docker, const std::string& socket, AgentSettings settings)
-      : docker_(std::move(docker)), engine_(socket), settings_(std::move(settings)) {}
+  LocalNode(std::string docker, RoutingOptions routing, AgentSettings settings)
+      : docker_(std::move(docker)),
+        engine_(routing.engine_socket),
+        routing_(std::move(routing)),
+        settings_(std::move(settings)) {}
 
  private:
   std::string docker_;
   DockerEngine engine_;
+  RoutingOptions routing_;
   AgentSettings settings_;
   std::string key_;
   std::unique_ptr<Notebook> notebook_;
+  std::unique_ptr<Notebook> directory_;
   std::unique_ptr<Agent> agent_;
 };
 
-/// Removes the containers of the node whose folder this is, and gives their number. `docker` may be empty.
+/// Removes the containers and the network of the node whose folder this is, and gives the number of containers.
+/// `docker` may be empty.
 Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::string docker);
 
 }  // namespace drover

@@ -1,10 +1,12 @@
 #include <csignal>
 
+#include "agent/network/links.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
 #include "cli/leadership.hpp"
 #include "cli/local_node.hpp"
 #include "cli/simulated_nodes.hpp"
+#include "cluster/admission.hpp"
 #include "cluster/deletion.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
@@ -32,6 +34,29 @@ Result<> forget_simulated_nodes(Cluster& cluster, std::int64_t kept) {
       TRY(delete_object(transaction, *node, {.force = true}));
   }
   return transaction.commit();
+}
+
+/// `range` is empty to keep the one that the cluster has.
+Result<> set_cluster_range(Cluster& cluster, const std::string& range) {
+  if (range.empty()) return {};
+  Transaction transaction(cluster);
+  const Kind& kind = ClusterNetwork::info();
+  const json::object document{{"apiVersion", kind.api_version()},
+                              {"kind", kind.name},
+                              {"metadata", json::object{{"name", ClusterNetwork::only_name}}},
+                              {"spec", json::object{{"range", range}}}};
+  const ObjectPtr present = cluster.state().find(kind, "", ClusterNetwork::only_name);
+  const Result<Admitted> done =
+      present ? patch_object(transaction, *present, document) : create_object(transaction, kind, document);
+  return done ? transaction.commit() : fail(Code::bad_request, "--cluster-range: {}", done.error().message);
+}
+
+Result<> check_cluster_range(const ServerOptions& options) {
+  if (options.cluster_range.empty()) return {};
+  const Result<> good = Subnet::parse(options.cluster_range).and_then([&](const Subnet& range) {
+    return options.no_node || options.node.no_routing ? Result<>() : check_no_collision(range);
+  });
+  return good ? good : fail(Code::bad_request, "--cluster-range: {}", good.error().message);
 }
 
 Result<std::string> read_flag_file(std::string_view flag, const std::string& path) {
@@ -104,7 +129,9 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
   std::optional<EtcdClient> etcd(std::move(shared));
   const auto front = std::make_shared<Front>(loop, reach.hosts);
   const Post post{loop, *front, key, {options.certificate_lifetime, reach.addresses}, [&](Cluster& cluster) {
-                    return forget_simulated_nodes(cluster, options.simulate);
+                    return forget_simulated_nodes(cluster, options.simulate).and_then([&] {
+                      return set_cluster_range(cluster, options.cluster_range);
+                    });
                   }};
   if (!etcd) {
     CO_TRY_LET(store, open_sqlite_store(folder.path_of(DataFile::store)));
@@ -127,7 +154,8 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
     node->start(
         loop, dialer({Peer::Is::own_node, node->name(), public_key_of(node->key()).and_then(key_fingerprint).value()}));
   std::optional<SimulatedNodes> simulated;
-  if (options.simulate > 0) simulated.emplace(options.simulate, dialer({Peer::Is::own_node}));
+  if (options.simulate > 0)
+    simulated.emplace(options.simulate, options.simulates_network, dialer({Peer::Is::own_node}));
   log::info("drover {} is serving on unix://{}{}", version(), folder.path_of(DataFile::socket),
             reach.listener ? " and " + reach.addresses.front() : "");
   if (!etcd) co_return co_await until_stopped(stop);
@@ -158,10 +186,14 @@ Exit run_server(ServerOptions options) {
   Loop& loop = co_await CurrentLoop();
   Signals stop = prepare_to_serve(loop);
   CO_TRY_LET(node, options.no_node ? std::unique_ptr<LocalNode>() : LocalNode::from(options.node));
+  CO_TRY(check_cluster_range(options));
   CO_TRY_LET(etcd, etcd_settings(options));
   CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
   CO_TRY_LET(reach, co_await open_listener(loop, options));
   if (node) CO_TRY(node->settle_in(folder));
+  if (node)
+    node->suggest_address(reach.listener ? Ipv4::parse(split(reach.addresses.front(), ':').front()).value_or(Ipv4())
+                                         : Ipv4());
   if (node && node->name().starts_with("sim-") && options.simulate > 0)
     co_return fail(Code::bad_request, "--simulate needs the names that start with sim-");
   if (etcd && exists(folder.path_of(DataFile::store)))

@@ -6,8 +6,8 @@
 
 namespace drover {
 
-SimulatedNodes::SimulatedNodes(std::int64_t count, Agent::Dialer dial)
-    : thread_([this, count, dial = std::move(dial)] { loop_.run(run(count, dial)); }) {}
+SimulatedNodes::SimulatedNodes(std::int64_t count, bool has_network, Agent::Dialer dial)
+    : thread_([this, count, has_network, dial = std::move(dial)] { loop_.run(run(count, has_network, dial)); }) {}
 
 SimulatedNodes::~SimulatedNodes() {
   loop_.post([this] {
@@ -19,16 +19,17 @@ SimulatedNodes::~SimulatedNodes() {
 
 std::string SimulatedNodes::name(std::int64_t number) { return fmt::format("sim-{:04}", number); }
 
-Task<> SimulatedNodes::run(std::int64_t count, Agent::Dialer dial) {
+Task<> SimulatedNodes::run(std::int64_t count, bool has_network, Agent::Dialer dial) {
   std::deque<PretendEngine> engines;
   std::deque<Agent> agents;
   const auto bundles = std::make_shared<Bundles>();
   for (std::int64_t number = 1; number <= count; ++number) {
-    const AgentSettings settings{.node = name(number),
-                                 .labels = {{std::string(simulated_label), "true"}},
-                                 .settle_time = 0s,
-                                 .listing_period = 24h,
-                                 .bundles = bundles};
+    AgentSettings settings{.node = name(number),
+                           .labels = {{std::string(simulated_label), "true"}},
+                           .settle_time = 0s,
+                           .listing_period = 24h,
+                           .bundles = bundles};
+    if (has_network) settings.make_network = PretendNetwork::make;
     agents.emplace_back(loop_, engines.emplace_back(loop_), settings, dial);
   }
   while (!is_stopping_) co_await stopping_.wait();

@@ -12,14 +12,14 @@ namespace drover {
 class SimulatedNodes {
  public:
   /// `dial` is called on that thread.
-  SimulatedNodes(std::int64_t count, Agent::Dialer dial);
+  SimulatedNodes(std::int64_t count, bool has_network, Agent::Dialer dial);
   ~SimulatedNodes();
 
   /// Counted from 1.
   static std::string name(std::int64_t number);
 
  private:
-  Task<> run(std::int64_t count, Agent::Dialer dial);
+  Task<> run(std::int64_t count, bool has_network, Agent::Dialer dial);
 
   EventLoop loop_;
   bool is_stopping_ = false;

@@ -1,6 +1,7 @@
 #include "cluster/admission.hpp"
 
 #include "base/encoding.hpp"
+#include "cluster/addressing.hpp"
 #include "cluster/deletion.hpp"
 #include "model/config.hpp"
 #include "model/scale_request.hpp"
@@ -166,7 +167,13 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   if (transaction.state().find(kind, object->meta.ns, object->meta.name))
     return fail(Code::already_exists, "{} exists already", object->title());
   TRY(check_size(*object, faults));
-  return Admitted{&transaction.create(object), Outcome::created, faults.warnings()};
+  if (const auto service = std::dynamic_pointer_cast<Service>(object)) {
+    TRY_LET(address, free_service_address(transaction.state(), *service));
+    service->status.address = address;
+  }
+  const Object& made = transaction.create(object);
+  if (made.as<ClusterNetwork>() != nullptr) TRY(follow_range(transaction, {}));
+  return Admitted{&made, Outcome::created, faults.warnings()};
 }
 
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document) {
@@ -206,7 +213,9 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   if (is_being_fenced(current, *next)) forget_replicas_on(transaction, meta.name);
   if (const auto* workload = next->as<Workload>(); workload != nullptr && body_changed)
     pass_terms_to_batches(transaction, *workload);
-  return Admitted{&transaction.replace(next), Outcome::configured, faults.warnings()};
+  const Object& changed = transaction.replace(next);
+  if (const auto* network = current.as<ClusterNetwork>()) TRY(follow_range(transaction, network->spec));
+  return Admitted{&changed, Outcome::configured, faults.warnings()};
 }
 
 Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch) {

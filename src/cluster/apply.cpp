@@ -98,8 +98,10 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
                                               std::string_view usual_namespace, const Caller& caller) {
   std::vector<std::size_t> order(documents.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(
-      order, [&](std::size_t i) { return Peek(documents[i])["kind"].text() == Namespace::info().name; });
+  std::ranges::stable_partition(order, [&](std::size_t i) {
+    const std::string kind = Peek(documents[i])["kind"].text();
+    return kind == Namespace::info().name || kind == ClusterNetwork::info().name;
+  });
 
   std::vector<Admitted> results(documents.size());
   std::set<const Object*> applied;

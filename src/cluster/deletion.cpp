@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/addressing.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -86,6 +87,9 @@ Result<> delete_network(Transaction& transaction, const Network& network, Delete
   const std::vector<const Replica*> users = transaction.state().users_of(network);
   if (!users.empty() && !options.force)
     return fail(Code::conflict, "{} is in use by {}", network.title(), users.front()->title());
+  // Or they would be on whichever Network takes that name next.
+  for (const Replica* member : snapshot_of(transaction.state().plugged_into(network.spec.engine_name)))
+    transaction.edit(*member, [&](Replica& next) { next.spec.networks->erase(network.spec.engine_name); });
   finish_deletion(transaction, network);
   return {};
 }
@@ -164,7 +168,8 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
   if (const auto* node = object.as<Node>()) return delete_node(transaction, *node, options);
   if (const auto* ns = object.as<Namespace>()) return delete_namespace(transaction, *ns, options);
   finish_deletion(transaction, object);
-  return {};
+  const auto* settings = object.as<ClusterNetwork>();
+  return settings == nullptr ? Result<>() : follow_range(transaction, settings->spec);
 }
 
 void finish_deletion(Transaction& transaction, const Object& object) {

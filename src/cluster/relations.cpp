@@ -1,5 +1,6 @@
 #include "cluster/relations.hpp"
 
+#include "cluster/routes.hpp"
 #include "model/selector.hpp"
 #include "state/whereabouts.hpp"
 
@@ -71,6 +72,8 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   if (const auto* network = object.as<Network>();
       network != nullptr && state.networks_called(network->spec.engine_name).size() > 1)
     faults.add("spec.engineName", "another Network has this name already");
+  if (const auto* service = object.as<Service>()) check_service(state, *service, faults);
+  if (object.as<ClusterNetwork>() != nullptr) check_proxy_ports(state, faults);
   std::ranges::copy(faults.warnings(), std::back_inserter(admitted.warnings));
   return faults.result();
 }

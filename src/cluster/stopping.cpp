@@ -3,20 +3,21 @@
 #include <algorithm>
 
 #include "cluster/deletion.hpp"
+#include "state/traffic.hpp"
 
 namespace drover {
 namespace {
 
-Stop first_step(const Replica& replica, StopPolicy policy, Time now) {
+Stop first_step(const Replica& replica, StopPolicy policy, bool has_traffic, Time now) {
   const bool has_exited = replica.is_idle() || replica.spec.claim;
   if (has_exited || std::ranges::all_of(replica.status.containers, &std::string::empty, &ContainerStatus::id))
     policy.hook.clear();
   // The wait is for those that may be serving someone.
   if (replica.status.phase != Phase::running) policy.wait = 0s;
-  const StopStep step = !policy.hook.empty() ? StopStep::announcing
-                        : policy.wait > 0s   ? StopStep::waiting
-                                             : StopStep::terminating;
-  return {.step = step, .until = now + policy.wait, .policy = policy, .has_exited = has_exited};
+  Stop stop{.until = now + policy.wait, .policy = policy, .has_exited = has_exited};
+  stop.step = stop.step_after_traffic();
+  if (has_traffic) std::tie(stop.step, stop.until) = std::pair(StopStep::leaving_traffic, now + traffic_patience);
+  return stop;
 }
 
 }  // namespace
@@ -30,9 +31,11 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
   if (is_kept && (replica.is_idle() || replica.spec.claim)) return cancel_start(transaction, replica);
 
   const StopPolicy policy = options.policy.value_or(state.terms_of(replica).stop);
+  const bool has_traffic = reason != removed_by_docker && is_in_traffic(state, replica);
   transaction.edit(replica, [&](Replica& stopping) {
-    Stop& stop = stopping.spec.stop ? *stopping.spec.stop
-                                    : stopping.spec.stop.emplace(first_step(replica, policy, transaction.now()));
+    Stop& stop = stopping.spec.stop
+                     ? *stopping.spec.stop
+                     : stopping.spec.stop.emplace(first_step(replica, policy, has_traffic, transaction.now()));
     stop.reason = reason;
     stop.replace = options.replace;
     stop.remains = options.remains;
@@ -74,6 +77,8 @@ void withdraw_claim(Transaction& transaction, const Replica& claimant) {
       pending.spec.claim.reset();
       pending.spec.node.clear();
       pending.spec.gpus.clear();
+      pending.spec.address = {};
+      pending.spec.networks.reset();
       pending.status = {};
     });
   } else {

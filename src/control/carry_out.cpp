@@ -5,6 +5,7 @@
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "decide/seizing.hpp"
+#include "state/traffic.hpp"
 #include "state/whereabouts.hpp"
 
 namespace drover {
@@ -55,7 +56,8 @@ void move_stops_along(Transaction& transaction, const Plan& plan) {
   for (const auto& [replica, step] : plan.advances) {
     transaction.edit(*replica, [&](Replica& next) {
       Stop& stop = *next.spec.stop;
-      stop.step = step;
+      if (std::exchange(stop.step, step) == StopStep::leaving_traffic)
+        stop.until = transaction.now() + stop.policy.wait;
       stop.has_exited |= step == StopStep::reporting;
       stop.replace &= step != StopStep::reporting;
     });
@@ -152,6 +154,7 @@ void bind_data(Transaction& transaction, const Replica& replica, Summary& summar
 
 void assign(const State& state, Replica& replica, const std::string& node, const Fit::Gone& awaits) {
   replica.spec.node = node;
+  give_address(state, replica);
   const Needs& needs = state.revision_of(replica).needs;
   if (needs.resources[gpu_resource] == 0) return;
   Strings& own = replica.spec.gpus = needs.gpus;

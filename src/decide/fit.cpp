@@ -123,6 +123,7 @@ std::optional<Misfit> Fit::judge_node(const Node& node) const {
   }
   if (node.spec.availability != Availability::active) return Misfit{not_active, name_of(node.spec.availability)};
   if (!node.is_ready()) return Misfit{not_ready};
+  if (!node.status.network.failure.empty()) return Misfit{no_network, node.status.network.failure};
   return std::nullopt;
 }
 
@@ -143,6 +144,11 @@ std::optional<Misfit> Fit::judge_room(const NodeView& node, const Gone& gone) co
   using enum Misfit::Rule;
   const Resources& wanted = needs().resources;
   if (free_on(node, "replicas", gone) < 1) return Misfit{full};
+  // A replica has its address for as long as it exists, so nobody's leaving helps yet.
+  if (const Subnet& subnet = node.node->status.network.subnet;
+      subnet && idle_ == nullptr &&
+      std::ssize(node.replicas) + std::ssize(node.idle) + booked_on(node).replicas >= addresses_in(subnet))
+    return Misfit{no_address};
   if (wanted.cpu_millis > 0 && wanted.cpu_millis > free_on(node, "cpu", gone)) return Misfit{lacks, "cpu"};
   if (wanted.memory_bytes > 0 && wanted.memory_bytes > free_on(node, "memory", gone)) return Misfit{lacks, "memory"};
   for (const auto& [name, count] : wanted.counted) {
@@ -151,6 +157,7 @@ std::optional<Misfit> Fit::judge_room(const NodeView& node, const Gone& gone) co
   if (!has_its_gpus(node, gone)) return Misfit{gpus_taken};
   if (needs().ports.empty()) return std::nullopt;
   std::vector<HostPort> taken = node.ports;
+  if (node.node->is_routed()) std::ranges::copy(state_.published_ports(), std::back_inserter(taken));
   for (const Replica* replica : gone) {
     if (replica->spec.node != node.name) continue;
     for (const HostPort& port : state_.revision_of(*replica).needs.ports) {

@@ -20,9 +20,9 @@ void advance_stop(Planning& planning, const Replica& replica) {
     plan.write_offs.push_back(&replica);
   } else if (stop.step == StopStep::reporting && stop.policy.hook.empty()) {
     finish();
-  } else if (stop.step == StopStep::waiting) {
-    stop.until > planning.now ? plan.look_again_by(stop.until)
-                              : plan.advances.push_back({&replica, StopStep::terminating});
+  } else if (stop.step == StopStep::leaving_traffic || stop.step == StopStep::waiting) {
+    const StopStep next = stop.step == StopStep::waiting ? StopStep::terminating : stop.step_after_traffic();
+    stop.until > planning.now ? plan.look_again_by(stop.until) : plan.advances.push_back({&replica, next});
   }
 }
 
@@ -77,8 +77,10 @@ void settle_claims(Planning& planning) {
     }
   }
   if (!awaited.empty())
-    plan.obstacles.push_back(
-        {"Seizing", fmt::format("Room is reserved, and is free once {} has exited.", join_some(awaited)), false});
+    plan.obstacles.push_back({"Seizing",
+                              fmt::format("Room is reserved, and is free once {} {} exited.", join_some(awaited),
+                                          awaited.size() == 1 ? "has" : "have"),
+                              false});
 }
 
 void place_pending(Planning& planning) {

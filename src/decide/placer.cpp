@@ -228,7 +228,10 @@ Placer::Outcome Placer::place_together(const RevisionView& revision, std::int64_
   }
   if (!fitting.empty()) return {{fitting.top().node->name}};
   Obstacle obstacle = refusal.obstacle();
-  obstacle.message = fmt::format("no node fits all {}{}{}", count, refusal.empty() ? "" : ", since before the last ",
+  obstacle.message = fmt::format("no node fits all {}{}{}", count,
+                                 refusal.empty() ? ""
+                                 : count == 1    ? ": "
+                                                 : ", since before the last ",
                                  obstacle.message);
   return {.refusal = std::move(obstacle)};
 }

@@ -42,6 +42,10 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
       return fmt::format("{} not ready", is);
     case not_active:
       return fmt::format("{} {}", is, misfit.detail);
+    case no_network:
+      return fmt::format("{} no network: {}", has, misfit.detail);
+    case no_address:
+      return fmt::format("{} no address left in the subnet", has);
    case slots:
       return fmt::format("{} no free slot", has);
     case has_one:
@@ -82,8 +86,12 @@ std::string Refusal::advice(const Misfit& misfit, const Excluded& excluded) cons
       return fmt::format("bring {} back", excluded.first);
     case not_active:
       return fmt::format("uncordon {}", excluded.first);
+    case no_network:
+      return fmt::format("mend that on {}", excluded.first);
+    case no_address:
+      return fmt::format("remove stopped containers from {}, or add a node", excluded.first);
    case slots:
-      return "raise placement.slots";
+      return "raise placement.slots (applots)";
     case has_one:
       return "add a node";
     case affinity:

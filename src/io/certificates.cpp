@@ -1,5 +1,6 @@
 #include "io/certificates.hpp"
 
+#include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
@@ -24,11 +25,23 @@ std::string written_by(Write write) {
   return {bytes, static_cast<std::size_t>(size)};
 }
 
-std::string fingerprint_of(std::string_view der) {
+std::string sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(as_unsigned(der), der.size(), writable(digest));
-  return to_hex(digest.substr(0, fingerprint_size));
+  SHA256(as_unsigned(bytes), bytes.size(), writable(digest));
+  return digest;
 }
+
+std::string unpadded_base64(std::string_view bytes) {
+  const std::string text = to_base64(bytes, Base64::url_safe);
+  return text.substr(0, text.find('='));
+}
+
+std::string pem_of(const EVP_PKEY& key) {
+  return written_by(
+      [&](BIO* out) { return PEM_write_bio_PrivateKey(out, &key, nullptr, nullptr, 0, nullptr, nullptr); });
+}
+
+std::string fingerprint_of(std::string_view der) { return to_hex(sha256(der).substr(0, fingerprint_size)); }
 
 std::string fingerprint_of(const EVP_PKEY* key) {
   return key == nullptr ? "" : fingerprint_of(written_by([&](BIO* out) { return i2d_PUBKEY_bio(out, key); }));
@@ -105,6 +118,14 @@ Result<Owned<X509>> parse_certificate(std::string_view pem) {
   return certificate;
 }
 
+std::vector<Owned<X509>> certificates_in(std::string_view pem) {
+  std::vector<Owned<X509>> all;
+  const Owned<BIO> text = reading_from(pem);
+  while (X509* next = PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr)) all.emplace_back(next, X509_free);
+  ERR_clear_error();
+  return all;
+}
+
 Result<Owned<EVP_PKEY>> parse_private_key(std::string_view pem) {
   // Without this, OpenSSL would ask the terminal for a password.
   const auto no_password = [](char* /*into*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; };
@@ -116,15 +137,37 @@ Result<Owned<EVP_PKEY>> parse_private_key(std::string_view pem) {
 CertificateFacts facts_of(X509& certificate) {
   std::array<char, 256> name{};
   X509_NAME_get_text_by_NID(X509_get_subject_name(&certificate), NID_commonName, name.data(), name.size());
-  return {name.data(), fingerprint_of(written_by([&](BIO* out) { return i2d_X509_bio(out, &certificate); })),
-          fingerprint_of(X509_get0_pubkey(&certificate)), time_of(X509_get0_notBefore(&certificate)) + backdating,
-          time_of(X509_get0_notAfter(&certificate))};
+  return {name.data(),
+          fingerprint_of(written_by([&](BIO* out) { return i2d_X509_bio(out, &certificate); })),
+          fingerprint_of(X509_get0_pubkey(&certificate)),
+          time_of(X509_get0_notBefore(&certificate)) + backdating,
+          time_of(X509_get0_notAfter(&certificate)),
+          time_of(X509_get0_notBefore(&certificate))};
 }
 
-std::string make_private_key() {
-  const Owned<EVP_PKEY> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
-  return written_by(
-      [&](BIO* out) { return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr); });
+std::string make_private_key() { return pem_of(*Owned<EVP_PKEY>(EVP_EC_gen("P-256"), EVP_PKEY_free)); }
+
+std::string derive_private_key(std::string_view seed) {
+  std::string scalar(seed);
+  // So that it is below the order of the curve.
+  scalar.front() &= 0x7f;
+  // An ECPrivateKey of RFC 5915 on P-256, without its public half, which OpenSSL works out.
+  const std::string der = "\x30\x31\x02\x01\x01\x04\x20" + scalar + "\xa0\x0a\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07";
+  return fmt::format("-----BEGIN EC PRIVATE KEY-----\n{}\n-----END EC PRIVATE KEY-----\n", to_base64(der));
+}
+
+std::string jwk_thumbprint(std::string_view private_key) {
+  const Owned<EVP_PKEY> key = parse_private_key(private_key).value();
+  const auto coordinate = [&](const char* name) {
+    BIGNUM* found = nullptr;
+    ensure(EVP_PKEY_get_bn_param(key.get(), name, &found) == 1);
+    std::string bytes(32, '\0');
+    BN_bn2binpad(Owned<BIGNUM>(found, BN_free).get(), writable(bytes), 32);
+    return unpadded_base64(bytes);
+  };
+  return unpadded_base64(
+      sha256(fmt::format(R"({{"crv":"P-256","kty":"EC","x":"{}","y":"{}"}})", coordinate(OSSL_PKEY_PARAM_EC_PUB_X),
+                         coordinate(OSSL_PKEY_PARAM_EC_PUB_Y))));
 }
 
 Result<std::string> public_key_of(std::string_view private_key) {
@@ -163,6 +206,17 @@ Result<std::string> issue_certificate(const Credential& authority, const Certifi
 Result<CertificateFacts> read_certificate(std::string_view certificate) {
   TRY_LET(parsed, parse_certificate(certificate));
   return facts_of(*parsed);
+}
+
+Result<Credential> tidied(const Credential& credential) {
+  TRY_LET(leaf, parse_certificate(credential.certificate));
+  TRY_LET(key, parse_private_key(credential.key));
+  if (X509_check_private_key(leaf.get(), key.get()) != 1)
+    return fail(Code::bad_request, "the key is not the certificate's: {}", openssl_complaint());
+  std::string pem;
+  for (const Owned<X509>& link : certificates_in(credential.certificate))
+    pem += written_by([&](BIO* out) { return PEM_write_bio_X509(out, link.get()); });
+  return Credential{pem, pem_of(*key)};
 }
 
 }  // namespace drover

@@ -17,6 +17,14 @@
 namespace drover {
 namespace {
 
+/// A program says last why it gives up.
+std::string last_words(std::string_view output) {
+  constexpr std::size_t longest = 600;
+  std::string words(trim(output));
+  std::ranges::replace(words, '\n', ' ');
+  return words.size() > longest ? "..." + words.substr(words.size() - longest) : words;
+}
+
 class Child {
  public:
   Child() = default;
@@ -78,7 +86,7 @@ Task<Result<std::string>> run_program(Strings words) {
   Child child;
   CO_TRY(child.start(words, std::move(ends.second)));
   CO_TRY_LET(output, co_await read_to_end(*ends.first, 16U << 20U));
-  if (!co_await child.wait()) co_return fail(Code::failed, "{} failed: {}", words[0], quote(trim(output)));
+  if (!co_await child.wait()) co_return fail(Code::failed, "{} failed: {}", words[0], printable(last_words(output)));
   co_return std::move(output);
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -85,6 +86,28 @@ Result<> write_private_file(const std::string& path, std::string_view bytes) {
   return draft.finish();
 }
 
+Result<bool> update_file(const std::string& path, std::string_view bytes, int mode) {
+  if (read_file(path, bytes.size()) == bytes) return false;
+  const std::string draft = path + ".new";
+  const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  if (!file || ::fchmod(file.get(), mode) != 0) return system_failure("cannot write " + path);
+  TRY(write_all(file.get(), path, bytes));
+  if (::rename(draft.c_str(), path.c_str()) != 0) return system_failure("cannot write " + path);
+  return true;
+}
+
+void remove_folder(const std::string& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+Result<TemporaryFolder> TemporaryFolder::make() {
+  std::error_code unusable;
+  std::string path = (fs::temp_directory_path(unusable) / "drover-XXXXXX").native();
+  if (::mkdtemp(path.data()) == nullptr) return system_failure("cannot make " + path);
+  return TemporaryFolder(std::move(path));
+}
+
 Result<> remove_file(const std::string& path) {
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) return system_failure("cannot remove " + path);
   return {};
@@ -95,6 +118,11 @@ Result<> make_private_folder(const std::string& path) {
   if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all, error);
   if (error) return fail(Code::failed, "cannot make the folder {}: {}", path, error.message());
   return {};
+}
+
+Result<> make_public_folder(const std::string& path) {
+  TRY(make_private_folder(path));
+  return ::chmod(path.c_str(), 0755) == 0 ? Result<>() : system_failure("cannot open up the folder " + path);
 }
 
 Result<FileDescriptor> lock_file(const std::string& path, std::string_view holder) {

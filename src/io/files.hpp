@@ -54,11 +54,33 @@ class DraftFile {
   FileDescriptor file_;
 };
 
+/// For a file that need not outlast a crash of the host. Whoever opens it sees all of the old one or all of the new.
+/// Gives whether it differs from what was there.
+Result<bool> update_file(const std::string& path, std::string_view bytes, int mode);
+/// With all that is in it.
+void remove_folder(const std::string& path);
 /// It is no error if there is none.
 Result<> remove_file(const std::string& path);
 
+/// A new folder that only its owner can enter, and that goes with this.
+class TemporaryFolder {
+ public:
+  static Result<TemporaryFolder> make();
+  TemporaryFolder(TemporaryFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~TemporaryFolder() { remove_folder(path_); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
+
+  std::string path_;
+};
+
 /// With its parents. If it is new, only its owner can enter it.
 Result<> make_private_folder(const std::string& path);
+/// The same, but anyone can.
+Result<> make_public_folder(const std::string& path);
 /// Holds the lock for as long as the result lives. It is a conflict if another process has it.
 /// The file then says `holder`.
 Result<FileDescriptor> lock_file(const std::string& path, std::string_view holder);

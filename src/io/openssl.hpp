@@ -14,6 +14,7 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 Owned<BIO> reading_from(std::string_view text);
 Result<Owned<X509>> parse_certificate(std::string_view pem);
+std::vector<Owned<X509>> certificates_in(std::string_view pem);
 Result<Owned<EVP_PKEY>> parse_private_key(std::string_view pem);
 CertificateFacts facts_of(X509& certificate);
 

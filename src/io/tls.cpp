@@ -13,14 +13,6 @@ namespace {
 constexpr Duration time_to_shake_hands = 10s;
 constexpr std::size_t write_size = 64U << 10U;
 
-std::vector<Owned<X509>> certificates_in(std::string_view pem) {
-  std::vector<Owned<X509>> all;
-  const Owned<BIO> text = reading_from(pem);
-  while (X509* next = PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr)) all.emplace_back(next, X509_free);
-  ERR_clear_error();
-  return all;
-}
-
 Result<> use_credential(SSL_CTX& context, const Credential& own) {
   TRY_LET(certificate, parse_certificate(own.certificate));
   TRY_LET(key, parse_private_key(own.key));

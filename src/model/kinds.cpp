@@ -8,6 +8,7 @@
 #include "model/quota.hpp"
 #include "model/replica.hpp"
 #include "model/scale_request.hpp"
+#include "model/service.hpp"
 #include "model/token.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
@@ -15,9 +16,10 @@
 namespace drover {
 
 Kinds::Kinds()
-    : all_{&Namespace::info(), &Node::info(),      &Workload::info(),     &Replica::info(), &Revision::info(),
-           &Secret::info(),    &ConfigMap::info(), &Volume::info(),       &Event::info(),   &Quota::info(),
-           &Token::info(),     &Batch::info(),     &ScaleRequest::info(), &Network::info()} {}
+    : all_{&Namespace::info(),    &Node::info(),    &Workload::info(),  &Replica::info(),
+           &Revision::info(),     &Secret::info(),  &ConfigMap::info(), &Volume::info(),
+           &Event::info(),        &Quota::info(),   &Token::info(),     &Batch::info(),
+           &ScaleRequest::info(), &Network::info(), &Service::info(),   &ClusterNetwork::info()} {}
 
 Result<const Kind*> Kinds::add(Kind kind) {
   for (const Kind* known : all_) {

@@ -45,6 +45,19 @@ void add_mount(const Mount& mount, const TemplateVolume& volume, Needs& needs) {
   }
 }
 
+/// The containers share one network, so any of them may say what that is.
+Plugs plugs_of(const Template& whole) {
+  const Plugs usual{{default_network, {}}};
+  Plugs all;
+  for (const Container* container : whole.all_containers()) {
+    const Plugs own = plugs_in(Peek(container->docker.fields));
+    if (own.empty()) return {};
+    for (const auto& [network, aliases] : own == usual ? Plugs() : own)
+      std::ranges::copy(aliases, std::back_inserter(all[network]));
+  }
+  return all.empty() ? usual : all;
+}
+
 void add_passed_mounts(Peek host_config, Needs& needs) {
   for (const Peek bind : host_config["Binds"].items()) {
     const std::string text = bind.text();
@@ -126,6 +139,7 @@ Needs needs_of(const Template& whole) {
       if (parse_integer(id)) add_once(needs.gpus, id);
     }
   }
+  needs.plugs = plugs_of(whole);
   // `docker run` mounts its Volumes through `docker:`.
   for (const TemplateVolume& volume : whole.volumes) {
     if (volume.volume) add_once(needs.volumes, volume.volume->name);

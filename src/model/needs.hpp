@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/network.hpp"
 #include "model/object.hpp"
 #include "model/resources.hpp"
 #include "model/template.hpp"
@@ -40,6 +41,8 @@ struct Needs {
   Strings engine_volumes;
   /// The networks that it names through `docker:`.
   Strings networks;
+  /// The same with `default_network`, and with its aliases in each.
+  Plugs plugs;
   /// It takes all of a node's GPUs, or these among them.
   bool wants_all_gpus = false;
   Strings gpus;

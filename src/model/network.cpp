@@ -1,6 +1,7 @@
 #include "model/network.hpp"
 
 #include "base/encoding.hpp"
+#include "model/docker_body.hpp"
 
 namespace drover {
 
@@ -8,10 +9,36 @@ bool is_built_in_network(std::string_view name) {
   return name.empty() || name == "default" || name == "bridge" || name == "host" || name == "none";
 }
 
+Plugs plugs_in(Peek body) {
+  const std::string mode = body["HostConfig"]["NetworkMode"].text();
+  if (mode == "host" || mode == "none" || mode.starts_with("container:") || body["NetworkDisabled"].is_true())
+    return {};
+  const auto known_as = [](std::string_view name) {
+    return std::string(is_built_in_network(name) ? default_network : name);
+  };
+  Plugs plugs;
+  for (const auto& endpoint : body["NetworkingConfig"]["EndpointsConfig"].members()) {
+    Strings& aliases = plugs[known_as(endpoint.key())];
+    for (const Peek alias : Peek(endpoint.value())["Aliases"].items()) aliases.push_back(alias.text());
+  }
+  if (plugs.empty() || !is_built_in_network(mode)) plugs.try_emplace(known_as(mode));
+  return plugs;
+}
+
+bool NetworkSpec::spans_nodes() const {
+  json::object rest = docker;
+  for (const char* harmless : {"CheckDuplicate", "Internal", "Attachable", "Labels", "Scope", "EnableIPv4"})
+    rest.erase(harmless);
+  if (rest["Driver"] == "bridge" || rest["Driver"] == "overlay") rest.erase("Driver");
+  if (Peek(rest)["IPAM"]["Driver"].text() == "default") object_at(rest, "IPAM").erase("Driver");
+  return is_blank(rest);
+}
+
 void NetworkSpec::describe(Fields<NetworkSpec>& fields) {
   fields.add("engineName", &NetworkSpec::engine_name, "Its name in `docker network ls`, unique in the cluster.")
       .required()
       .check([](const std::string& name) {
+        if (name.starts_with(own_network_prefix)) return Objection("names that start so are Drover's own");
         return is_built_in_network(name) ? Objection("every engine has that network already") : check_data_key(name);
       });
   fields.add("docker", &NetworkSpec::docker, "The rest of the body of the Engine's `POST /networks/create`.")

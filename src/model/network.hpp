@@ -9,6 +9,10 @@ struct NetworkSpec {
   std::string engine_name;
   json::object docker;
 
+  /// Whether it asks for nothing that only a network in an engine can give: a driver, options or addresses.
+  bool spans_nodes() const;
+  bool is_internal() const { return Peek(docker)["Internal"].is_true(); }
+
   static void describe(Fields<NetworkSpec>& fields);
 };
 
@@ -23,5 +27,17 @@ struct Network : Resource<Network> {
 
 /// Whether every engine has a network of this name, or it is none at all.
 bool is_built_in_network(std::string_view name);
+
+/// What Docker's clients call the network of a container that names none. Here it is that of its namespace.
+inline constexpr const char* default_network = "bridge";
+/// The names of the networks that Drover keeps in an engine for its own use start with this.
+inline constexpr std::string_view own_network_prefix = "drover.";
+
+inline constexpr const char* resolv_conf_path = "/etc/resolv.conf";
+
+/// Networks by the names that Docker's clients know them by, each with a container's aliases there.
+using Plugs = NameMap<Strings>;
+/// Those that a create body asks for. There are none if it takes the host's network, another container's, or none.
+Plugs plugs_in(Peek body);
 
 }  // namespace drover

@@ -19,13 +19,21 @@ void NodeIdentity::describe(Fields<NodeIdentity>& fields) {
   fields.add("joined", &NodeIdentity::joined, "It came by `drover join`, and is not a server's own node.");
 }
 
+void NodeNetwork::describe(Fields<NodeNetwork>& fields) {
+  fields.add("mode", &NodeNetwork::mode, "Routed: all of it works. Local: only names work, among its own containers.");
+  fields.add("subnet", &NodeNetwork::subnet, "Its replicas' addresses.");
+  fields.add("failure", &NodeNetwork::failure, "Why its network cannot be set up. It gets no new replicas meanwhile.");
+  fields.add("warnings", &NodeNetwork::warnings, "What it cannot do, and why.");
+}
+
 void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields
       .add("phase", &NodeStatus::phase,
            "NotReady while its engine does not answer. Lost after 10 s of that, or of silence.")
       .always();
   fields.add("message", &NodeStatus::message, "Why it is not ready.");
-  fields.add("address", &NodeStatus::address, "From `--address`.");
+  fields.add("address", &NodeStatus::address, "Where other nodes reach it: from `--address`, or as it was found.");
+  fields.add("network", &NodeStatus::network, "Its part in the cluster's network.");
   fields.add("capacity", &NodeStatus::capacity, "The `cpu`, `memory`, `replicas` and counted resources that it has.");
   fields.add("allocatable", &NodeStatus::allocatable,
              "The capacity, less `--reserve` and the GPUs that other containers have.");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/address.hpp"
 #include "model/object.hpp"
 #include "model/resources.hpp"
 
@@ -30,10 +31,24 @@ struct NodeIdentity {
   static void describe(Fields<NodeIdentity>& fields);
 };
 
+enum class NetworkMode : std::uint8_t { none, local, routed };
+constexpr std::array<std::string_view, 3> names_of(NetworkMode /*unused*/) { return {"None", "Local", "Routed"}; }
+
+struct NodeNetwork {
+  NetworkMode mode = NetworkMode::none;
+  /// The server's own, whatever the agent says.
+  Subnet subnet;
+  std::string failure;
+  Strings warnings;
+
+  static void describe(Fields<NodeNetwork>& fields);
+};
+
 struct NodeStatus {
   NodePhase phase = NodePhase::not_ready;
   std::string message;
   std::string address;
+  NodeNetwork network;
   NameMap<Quantity> capacity;
   NameMap<Quantity> allocatable;
   Strings gpus;
@@ -61,6 +76,12 @@ struct Node : Resource<Node> {
   bool takes_replicas() const { return is_ready() && spec.availability == Availability::active; }
   bool is_simulated() const { return status.agent_labels.contains(simulated_label); }
 
+  bool is_routed() const { return status.network.mode == NetworkMode::routed; }
+  /// By the label `proxy`, and without that, if it is a server's own.
+  bool is_proxy() const {
+    const std::string* label = lookup(*meta.labels, "proxy");
+    return is_routed() && (label != nullptr ? *label == "true" : !status.identity.joined && !is_simulated());
+  }
   /// One with the label `namespace` is kept for that.
   bool is_open_to(std::string_view ns) const {
     const std::string_view kept_for = attribute("namespace");

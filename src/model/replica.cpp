@@ -16,7 +16,20 @@ void Stop::describe(Fields<Stop>& fields) {
   fields.add("hasExited", &Stop::has_exited, "It holds no room any more.");
 }
 
-Time Stop::latest_exit() const { return until + (step == StopStep::announcing ? hook_patience : 0s) + policy.timeout; }
+Time Stop::latest_exit() const {
+  const bool has_to_announce = step <= StopStep::announcing && !policy.hook.empty();
+  return until + (has_to_announce ? hook_patience : 0s) + (step == StopStep::leaving_traffic ? policy.wait : 0s) +
+         policy.timeout;
+}
+
+StopStep Stop::step_after_traffic() const {
+  return !policy.hook.empty() ? StopStep::announcing : policy.wait > 0s ? StopStep::waiting : StopStep::terminating;
+}
+
+const Plugs& Replica::plugs() const {
+  static const Plugs usual{{default_network, {}}};
+  return spec.networks ? *spec.networks : usual;
+}
 
 void Manual::describe(Fields<Manual>& fields) {
   fields.add("name", &Manual::name, "As Docker's clients know it, unique in the cluster.");
@@ -63,6 +76,10 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("manual", &ReplicaSpec::manual, "Set for a container from `docker run`.");
   fields.add("start", &ReplicaSpec::start, "Set while such a container is to be started.");
   fields.add("sliceEnds", &ReplicaSpec::slice_ends, "When its time slice ends.");
+  fields.add("address", &ReplicaSpec::address, "Its own in the cluster's network, from its node's subnet.");
+  fields.add(
+      "networks", &ReplicaSpec::networks,
+      "The Networks that it is on with that address, and its aliases in each. Default: its namespace's, `bridge`.");
 }
 
 void ContainerStatus::describe(Fields<ContainerStatus>& fields) {

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/address.hpp"
+#include "model/network.hpp"
 #include "model/object.hpp"
 #include "model/terms.hpp"
 
@@ -10,14 +12,16 @@ namespace drover {
 enum class DesiredState : std::uint8_t { running, stopped };
 constexpr std::array<std::string_view, 2> names_of(DesiredState /*unused*/) { return {"running", "stopped"}; }
 
-/// The steps that every stop goes through, in order. The first and the last are for its hook.
-enum class StopStep : std::uint8_t { announcing, waiting, terminating, reporting };
-constexpr std::array<std::string_view, 4> names_of(StopStep /*unused*/) {
-  return {"Announcing", "Waiting", "Terminating", "Reporting"};
+/// The steps that every stop goes through, in order. Announcing and reporting are for its hook.
+enum class StopStep : std::uint8_t { leaving_traffic, announcing, waiting, terminating, reporting };
+constexpr std::array<std::string_view, 5> names_of(StopStep /*unused*/) {
+  return {"LeavingTraffic", "Announcing", "Waiting", "Terminating", "Reporting"};
 }
 
 /// How long a hook is tried for.
 inline constexpr Duration hook_patience = 4s;
+/// How long a stop waits for every node to take its replica out of traffic.
+inline constexpr Duration traffic_patience = 5s;
 
 struct Stop {
   std::string reason;
@@ -30,6 +34,8 @@ struct Stop {
 
   /// By when its containers should have exited.
   Time latest_exit() const;
+  /// The first that its policy calls for.
+  StopStep step_after_traffic() const;
   static void describe(Fields<Stop>& fields);
 };
 
@@ -75,12 +81,14 @@ struct ReplicaSpec {
   Strings gpus;
   DesiredState state = DesiredState::running;
   Handover cause = Handover::update;
+  Ipv4 address;
   std::string replaces;
   Boxed<Stop> stop;
   Boxed<Claim> claim;
   Boxed<Manual> manual;
   Boxed<Start> start;
   Time slice_ends;
+  Boxed<Plugs> networks;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };
@@ -149,6 +157,8 @@ struct Replica : Resource<Replica> {
   }
   /// Whether its node is to know of it. One that has a claim may yet go to another.
   bool is_assigned() const { return is_placed() && (!spec.claim || !status.containers.empty()); }
+  /// For one with an address: the networks that it is on, but for those that only its engine has.
+  const Plugs& plugs() const;
   /// The Batch that it is of, or nothing.
   std::string_view batch() const;
   /// What one of its containers is called in the engine.

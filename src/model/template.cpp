@@ -152,6 +152,16 @@ std::vector<const Container*> Template::all_containers() const {
   return all;
 }
 
+Peek Template::dns_settings() const {
+  for (const Container* container : all_containers()) {
+    const Peek settings = container->docker.host_config();
+    for (const char* field : {"Dns", "DnsSearch", "DnsOptions"}) {
+      if (!settings[field].items().empty()) return settings;
+    }
+  }
+  return {};
+}
+
 std::string Template::network_mode() const {
   for (const Container* container : all_containers()) {
     if (std::string mode = container->docker.host_config()["NetworkMode"].text(); !mode.empty()) return mode;

@@ -77,6 +77,8 @@ struct Template {
   std::vector<const Container*> all_containers() const;
   /// The one that a container asks for through `docker:`, or nothing.
   std::string network_mode() const;
+  /// The `HostConfig` of the first container that says something there of DNS, which then holds for all.
+  Peek dns_settings() const;
   const TemplateVolume* find_volume(std::string_view name) const;
   static void describe(Fields<Template>& fields);
 };

@@ -111,6 +111,8 @@ bool same(const T& one, const T& other) {
 template <class Holder, class T>
 struct MaybeType : TypeFor<Holder, TypeOf<Holder>> {
   void read(const json::value& given, void* value, Faults& faults) const override {
+    // A null among our own entries is one that has gone.
+    if (given.is_null() && !faults.checks_rules()) return;
     type_of<T>().read(given, &this->in(value).emplace(), faults);
   }
   void write(const void* value, JsonWriter& out) const override {

@@ -30,6 +30,7 @@ void State::index(const Object& object, Sign sign) {
   if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
   if (const auto* workload = object.as<Workload>()) return index_workload(*workload, sign);
   if (const auto* node = object.as<Node>()) return index_node(*node, sign);
+  if (const auto* service = object.as<Service>()) return index_service(*service, sign);
   if (const auto* network = object.as<Network>())
     return indexes_.networks.file(network->spec.engine_name, *network, sign);
   if (const auto* batch = object.as<Batch>()) {
@@ -70,7 +71,17 @@ void State::index_node(const Node& node, Sign sign) {
   if (node.is_lost() || node.spec.availability == Availability::draining)
     set_membership(indexes_.unsettled_nodes, &node, sign);
   if (!node.attribute("namespace").empty()) indexes_.kept_nodes += static_cast<int>(sign);
+  if (node.status.network.subnet) set_membership(indexes_.given_out, node.status.network.subnet.first, sign);
   for (const auto& [volume, user] : node.status.volumes) indexes_.volume_holders.file(volume, node, sign);
+}
+
+void State::index_service(const Service& service, Sign sign) {
+  indexes_.services.file(selector_key(service.meta.ns, *service.spec.selector.begin()), service, sign);
+  if (service.status.address) set_membership(indexes_.given_out, service.status.address, sign);
+  for (const HostPort& port : service.spec.published()) {
+    sign == Sign::in ? indexes_.published.push_back(port)
+                     : void(indexes_.published.erase(std::ranges::find(indexes_.published, port)));
+  }
 }
 
 void State::index_replica(const Replica& replica, Sign sign) {
@@ -83,6 +94,8 @@ void State::index_replica(const Replica& replica, Sign sign) {
   ensure(revision != nullptr);
   revision->users += static_cast<int>(sign);
   if (replica.spec.manual) index_container(replica, sign);
+  for (const auto& [network, aliases] : replica.spec.networks.or_default())
+    indexes_.plugged.file(network, replica, sign);
   if (!replica.is_placed()) return;
   change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
   if (replica.is_idle()) return;

@@ -1,5 +1,7 @@
 #include "state/state.hpp"
 
+#include "model/selector.hpp"
+
 namespace drover {
 
 ObjectPtr State::find(const Kind& kind, std::string_view ns, std::string_view name) const {
@@ -162,15 +164,35 @@ bool State::is_in_use(const Revision& which) const {
           }));
 }
 
+const ClusterNetworkSpec& State::network_settings() const {
+  static const ClusterNetworkSpec usual;
+  const auto* given = get<ClusterNetwork>("", ClusterNetwork::only_name);
+  return given == nullptr ? usual : given->spec;
+}
+
+ObjectSet<Service> State::services_selecting(const Replica& replica) const {
+  ObjectSet<Service> found;
+  for (const auto& label : *replica.meta.labels) {
+    for (const Service* service : indexes_.services.at(selector_key(replica.meta.ns, label))) {
+      if (has_labels(*replica.meta.labels, service->spec.selector)) found.insert(service);
+    }
+  }
+  return found;
+}
+
 std::vector<const Replica*> State::users_of(const Network& network) const {
   std::vector<const Replica*> users;
+  const bool spans_nodes = network.spec.spans_nodes();
   for (const auto& [key, view] : indexes_.revisions) {
     if (view.users == 0 || std::ranges::count(view.needs.networks, network.spec.engine_name) == 0) continue;
     const Metadata& meta = view.revision->meta;
     std::ranges::copy_if(group(meta.owners->empty() ? qualified(meta.ns, "") : meta.owners->front().uid).all,
-                         std::back_inserter(users),
-                         [&](const Replica* replica) { return replica->spec.revision == meta.name; });
+                         std::back_inserter(users), [&](const Replica* replica) {
+                           return replica->spec.revision == meta.name && !(replica->spec.address && spans_nodes);
+                         });
   }
+  std::ranges::copy_if(plugged_into(network.spec.engine_name), std::back_inserter(users),
+                       [](const Replica* replica) { return !replica->is_idle(); });
   return users;
 }
 

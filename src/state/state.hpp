@@ -6,6 +6,7 @@
 
 #include "model/event.hpp"
 #include "model/quota.hpp"
+#include "model/service.hpp"
 #include "model/volume.hpp"
 #include "state/views.hpp"
 
@@ -85,6 +86,15 @@ class State {
   const ObjectSet<Volume>& volumes_called(std::string_view engine_name) const {
     return indexes_.volume_names.at(engine_name);
   }
+  const ClusterNetworkSpec& network_settings() const;
+  /// Whether it is a Service's address, or the start of a node's subnet.
+  bool has_given_out(Ipv4 address) const { return indexes_.given_out.contains(address); }
+  /// In order of name.
+  ObjectSet<Service> services_selecting(const Replica& replica) const;
+  const std::vector<HostPort>& published_ports() const { return indexes_.published; }
+  /// The replicas that have an address and are on the Network of this name, idle ones too.
+  const ReplicaSet& plugged_into(std::string_view network) const { return indexes_.plugged.at(network); }
+
   bool has_kept_nodes() const { return indexes_.kept_nodes > 0; }
   /// Those whose count, or whose one node, follows from which nodes there are.
   const ObjectSet<Workload>& node_following_workloads() const { return indexes_.node_following; }
@@ -101,7 +111,7 @@ class State {
   bool uses(const Replica& replica, const Volume& volume) const;
   /// Whether a replica runs it, or the next one of its workload or of a batch would.
   bool is_in_use(const Revision& which) const;
-  /// The replicas that were made to join it, and are not idle.
+  /// The replicas that are on it, and are not idle.
   std::vector<const Replica*> users_of(const Network& network) const;
   /// A placed replica that mounts it or sits in its seat, or null.
   const Replica* user_of(const Volume& volume) const;
@@ -138,6 +148,11 @@ class State {
     NameMap<const Replica*> container_ids;
     ReplicaSet unstarted;
     Index<Network> networks;
+    Index<Replica> plugged;
+    /// By namespace and the first label of the selector.
+    Index<Service> services;
+    std::set<Ipv4> given_out;
+    std::vector<HostPort> published;
     Index<Volume> volume_names;
     std::int64_t kept_nodes = 0;
     ObjectSet<Workload> node_following;
@@ -153,6 +168,10 @@ class State {
   void index_terms(const Object& object, const Terms& terms, Sign sign);
   void index_container(const Replica& replica, Sign sign);
   void index_node(const Node& node, Sign sign);
+  void index_service(const Service& service, Sign sign);
+  static std::string selector_key(std::string_view ns, const Labels::value_type& label) {
+    return fmt::format("{} {}={}", ns, label.first, label.second);
+  }
   template <class Change>
   void change_node(const std::string& name, Change change);
 

@@ -39,6 +39,7 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("stopTimeout", &Assignment::stop_timeout);
   fields.add("rest", &Assignment::rest);
   fields.add("starts", &Assignment::starts);
+  fields.add("address", &Assignment::address);
   fields.add("manual", &Assignment::manual);
 }
 
@@ -75,6 +76,7 @@ void Report::describe(Fields<Report>& fields) {
   fields.add("destroyed", &Report::destroyed);
   fields.add("images", &Report::images);
   fields.add("networks", &Report::networks);
+  fields.add("receipt", &Report::receipt);
 }
 
 void LogOptions::describe(Fields<LogOptions>& fields) {

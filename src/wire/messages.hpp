@@ -7,6 +7,7 @@
 #include "model/replica.hpp"
 #include "model/template.hpp"
 #include "model/volume.hpp"
+#include "wire/directory.hpp"
 
 namespace drover::wire {
 
@@ -73,6 +74,7 @@ struct Assignment {
   bool rest = false;
   /// How often it was started again after a rest. Reports repeat it, to show which orders they answer.
   std::int64_t starts = 0;
+  Ipv4 address;
   Boxed<ManualOrders> manual;
 
   static void describe(Fields<Assignment>& fields);
@@ -137,6 +139,8 @@ struct Report {
   std::optional<Strings> images;
   /// Its networks by name, each with the uid of its Network if it has one.
   std::optional<NameMap<std::string>> networks;
+  /// That of the last Directory that had one, once the node has acted on it.
+  std::int64_t receipt = 0;
 
   static void describe(Fields<Report>& fields);
 };
@@ -201,7 +205,7 @@ struct Attach {
 };
 
 /// A message's place here is its number on the wire, so new ones go last.
-using Message = std::variant<Hello, Assignments, Report, Attach, Heartbeat, Refusal>;
+using Message = std::variant<Hello, Assignments, Report, Attach, Heartbeat, Refusal, Directory>;
 /// Each waiting task would otherwise keep room for several of the largest.
 using MessagePtr = std::unique_ptr<Message>;
 

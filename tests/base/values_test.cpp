@@ -1,5 +1,6 @@
 #include "base/encoding.hpp"
 #include "base/quantity.hpp"
+#include "base/subnet.hpp"
 #include "base/time.hpp"
 #include "support/expect.hpp"
 
@@ -67,6 +68,17 @@ TEST(Json, MergePatchFollowsTheRfc) {
 
 TEST(Json, WritesWholeFractionsPlainlyAndMendsBrokenText) {
   EXPECT_EQ(to_json(json::array{100.0, 0.5, "\"\\\t\xff"}), R"([100,0.5,"\"\\\u0009\ufffd"])");
+}
+
+TEST(Subnet, ReadsOnlyAWholeBlock) {
+  const Subnet range = must(Subnet::parse("10.208.0.0/12"));
+  EXPECT_EQ(range.at(range.size() - 1).text(), "10.223.255.255");
+  EXPECT_FALSE(range.contains(must(Ipv4::parse("10.224.0.0"))) || range.contains(must(Ipv4::parse("10.207.255.255"))));
+  EXPECT_TRUE(range.overlaps(must(Subnet::parse("10.0.0.0/8"))) &&
+              range.overlaps(must(Subnet::parse("10.209.3.0/24"))));
+  EXPECT_THAT(error_of(Subnet::parse("10.209.0.0/12")), HasSubstr("in the middle of 10.208.0.0/12"));
+  for (const char* bad : {"10.208.0.0", "10.208.0/12", "10.208.0.0/33", "fd00::/8", "10.208.0.0/12 "})
+    EXPECT_FALSE(Subnet::parse(bad)) << bad;
 }
 
 }  // namespace drover

@@ -164,5 +164,5 @@ def test_discovery_names_each_kind(simulated):
         for path in ("/api/v1", f"/apis/{group}")
         for entry in simulated.api("GET", path).json()["resources"]
     }
-    ours = "Node Workload Batch Replica Revision ScaleRequest Network Volume Quota Token"
+    ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token"
     assert kinds == {"Namespace", "Secret", "ConfigMap", "Event", *ours.split()}

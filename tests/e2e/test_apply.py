@@ -205,7 +205,8 @@ def test_a_dry_run_prints_the_plan_that_is_then_carried_out(simulated):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
 def test_an_example_applies_cleanly_and_can_be_deleted(simulated, path):
-    assert simulated.run("apply", "-f", str(path), "--wait").stderr == ""
-    assert simulated.get("replicas") != []
+    warnings = simulated.run("apply", "-f", str(path), "--wait").stderr.splitlines()
+    assert all("no node runs Drover's proxy" in line for line in warnings)
+    assert simulated.get("replicas,services") != []
     simulated.run("delete", "-f", str(path))
-    assert simulated.get("workloads,replicas,configmaps,secrets") == []
+    assert simulated.get("workloads,replicas,configmaps,secrets,services") == []

@@ -185,6 +185,7 @@ def test_the_demo_runs_to_its_end():
     assert done.returncode == 0, done.stdout + done.stderr
     for words in (
         "Hello from Drover.",
+        "through the proxy",
         "It runs again",
         "Lost",
         "Moving 1 replica",

@@ -7,8 +7,7 @@ import signal
 
 import docker as docker_py
 
-from helpers import IMAGE, STAY, WAIT, container, env, ids, names, only, start, wait_until_settled, workload
-from lab.docker import Docker
+from helpers import IMAGE, STAY, WAIT, container, env, ids, names, only, resource, start, wait_until_settled, workload
 from lab.waiting import wait_for
 
 FAR = env("constraint:node==n3")
@@ -62,11 +61,14 @@ def test_every_option_reaches_the_engine_unchanged(fleet, docker):
         --stop-timeout 4 --health-cmd true --tmpfs /run -v /etc:/host:ro --pids-limit 50 --group-add 7 -u 3 -w /tmp
         -e A=1 -e PRIORITY=3 --label odd=has:any/text --security-opt no-new-privileges --oom-score-adj 9""".split()
     plain = fleet.engines["n4"]
-    theirs = plain.inspect(Docker(plain, plain.url)("create", *options, *STAY))
-    ours = fleet.engines["n3"].inspect(docker("create", *options, *FAR, *STAY))
+    theirs = plain.inspect(plain.docker("create", *options, *STAY))
+    made = docker("create", *options, *FAR, *STAY)
+    ours = fleet.engines["n3"].inspect(made)
     given = ours["Config"].pop("Labels")
     assert {key: given[key] for key in given if not key.startswith("drover.dev/")} == theirs["Config"].pop("Labels")
-    assert (ours["Config"], ours["HostConfig"]) == (theirs["Config"], theirs["HostConfig"])
+    assert ours["Config"] == theirs["Config"] and docker.inspect(made)["HostConfig"] == theirs["HostConfig"]
+    # The cluster's network stands in for the default one.
+    assert ours["HostConfig"] == {**theirs["HostConfig"], "NetworkMode": "drover.cluster"}
 
 
 def test_ps_shows_nodes_live_labels_and_applied_replicas(trio, docker):
@@ -162,7 +164,7 @@ def test_a_loaded_image_runs_anywhere_and_a_tag_means_one_image(fleet, docker, t
     plain = fleet.engines["n4"]
     for text in ("first", "second"):
         plain.import_busybox("carried:1", extra=text.encode())
-        Docker(plain, plain.url)("save", "-o", tmp_path / "image.tar", "carried:1")
+        plain.docker("save", "-o", tmp_path / "image.tar", "carried:1")
         assert "Loaded image: carried:1" in docker("load", "-i", tmp_path / "image.tar")
         for node in ("n2", "n3"):
             assert docker("run", "--rm", *env(f"constraint:node=={node}"), "carried:1", "cat", "/extra") == text
@@ -218,3 +220,27 @@ def test_a_lost_node_does_not_hang_ps_and_its_container_can_be_removed(fleet, tr
     assert "far" not in docker.names("-a")
     fleet.engines["n3"].host.plug_in()
     wait_for(lambda: not fleet.engines["n3"].containers(stopped_too=True), "n3 to remove it")
+
+
+def test_connect_and_disconnect_take_effect_across_nodes(docker):
+    docker("network", "create", "inner")
+    start(docker, "--name", "near", "--network", "inner", *env("constraint:node==n1"))
+    start(docker, "--name", "far", *FAR)
+    address = docker("inspect", "-f", "{{.NetworkSettings.IPAddress}}", "far")
+    docker("exec", "near", "ping", "-c1", "-W1", address, code=1)
+    docker("network", "connect", "--alias", "other", "inner", "far")
+    assert address in docker("exec", "near", "ping", "-c1", "other")
+    docker("network", "disconnect", "inner", "far")
+    assert "bad address" in docker("exec", "near", "ping", "-c1", "other", code=1)
+    assert "--subnet" in docker("run", "--network", "inner", "--ip", "10.208.64.9", IMAGE, code=125)
+
+
+def test_a_link_and_a_network_of_the_engines_own_go_with_the_clusters(trio, docker):
+    trio.apply(resource("Service", "box", selector={"role": "box"}))
+    docker("network", "create", "--subnet", "172.30.8.0/24", "own")
+    docker("network", "create", "wide")
+    start(docker, "--name", "first", "-l", "role=box", *FAR)
+    assert "1 packets received" in docker("run", "--rm", "--link", "first:alias", IMAGE, "ping", "-c1", "alias")
+    start(docker, "--name", "second", "--network", "own")
+    script = "ping -c1 second && nslookup -type=a box."
+    assert "172.30.8.2" in docker("run", "--rm", "--network", "own", "--network", "wide", IMAGE, "sh", "-c", script)

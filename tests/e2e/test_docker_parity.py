@@ -4,8 +4,6 @@ import re
 import subprocess
 from pathlib import Path
 
-from lab.docker import Docker
-
 
 def transcript(docker, folder):
     folder.mkdir()
@@ -19,7 +17,7 @@ def transcript(docker, folder):
 
 def test_a_script_gets_the_same_output_and_exit_codes_as_from_a_plain_engine(fleet, docker, tmp_path):
     plain = fleet.engines["n4"]
-    expected = transcript(Docker(plain, plain.url), tmp_path / "plain")
+    expected = transcript(plain.docker, tmp_path / "plain")
     assert expected[1].endswith("hello\nexit 0\n") and expected[-1] == "ps -aq\nexit 0\n"
     got = transcript(docker, tmp_path / "drover")
     differences = [f"{theirs}-- but Drover:\n{ours}" for theirs, ours in zip(expected, got) if theirs != ours]

@@ -106,7 +106,9 @@ def test_a_bad_value_is_refused_with_the_reason(simulated, line, cause):
 
 
 def test_drovers_own_docker_api_is_no_engine_for_a_node(simulated):
-    with Drover(Engine(simulated.docker_socket)) as mistaken:
+    mistaken = Drover(Engine(simulated.docker_socket))
+    with mistaken:
         wait_for(lambda: "not an engine" in mistaken.run("get", "nodes", "-o", "wide").stdout, "the refusal")
+        mistaken.engine = None
     done = simulated.docker.attempt("run", "-d", *STAY)
     assert (done.returncode, done.stderr) == (0, b"")

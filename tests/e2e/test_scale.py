@@ -93,6 +93,7 @@ def test_queued_replicas_get_room_in_order_of_priority(simulated):
 def test_bounds_and_quotas_hold(simulated):
     simulated.apply(workload(replicas=2, atLeast=1, atMost=3), namespace("lab"), flags=WAIT)
     assert "1 of 5 added. atMost is 3." in scale(simulated, "-f app==web -n 5", code=3)
+    assert "above the atMost" in scale(simulated, "-f app==web -n 1 -e MIN_NUMBER=4", code=2)
     assert "2 of 5 removed. atLeast is 1." in scale(simulated, "-f app==web -n -5", code=3)
     quota = resource("Quota", "lab", limits={"replicas": 2}, bestPriority=5)
     simulated.apply(quota, workload(), flags=["-n", "lab", *WAIT])

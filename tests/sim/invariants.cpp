@@ -47,6 +47,7 @@ void Invariants::changed(const Change& change) {
   follow_claim(before, *after);
   const bool begins_to_stop = before != nullptr && !before->is_stopping() && after->is_stopping();
   if (begins_to_stop) follow_stop(*state, *before, *after);
+  if (before != nullptr) follow_departure(*before, *after);
 
   const Workload* owner = state->owner_of(*after);
   if (owner == nullptr) return;
@@ -187,13 +188,16 @@ void Invariants::check() {
   }
   require(world_->store.revision < 20'000, "nothing goes round in circles", "the store");
   const State* state = world_->state();
-  if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != world_->revision())
+  if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != world_->revision()) {
     check_room(*state);
+    check_addresses(*state);
+  }
 }
 
 void Invariants::check_settled() {
   const State& state = *world_->state();
   for (const World::Machine& machine : world_->machines) {
+    check_directory(state, machine);
     std::set<std::string> placed;
     for (const Replica* replica : state.node(machine.name)->replicas) {
       placed.insert(replica->meta.uid);

@@ -53,6 +53,11 @@ class Invariants final : public Observer, public World::Witness {
   void check_load(const World::Machine& machine);
   void check_fit(const Strings& replicas, const std::string& node, std::string_view what);
 
+  // These are in traffic.cpp.
+  void check_addresses(const State& state);
+  void check_directory(const State& state, const World::Machine& machine);
+  void follow_departure(const Replica& before, const Replica& after);
+
   const World* world_ = nullptr;
   std::string violation_;
   bool allows_unknown_data_ = false;

@@ -132,6 +132,18 @@ void Scenario::apply_random(const std::string& name) {
   apply(document_for(name, spec, container));
 }
 
+void Scenario::change_service() {
+  const std::string name = one_of({"front", "back"});
+  const std::string app = one_of({"plain", "picked", "filler", "urgent", "shaped", ""});
+  note(fmt::format("the service {} selects {}", name, app));
+  if (app.empty()) return world_.request({"DELETE", qualified(Service::info().path("default"), name)});
+  const std::string document = fmt::format(
+      "{{items: [{{apiVersion: drover.dev/v1, kind: Service, metadata: {{name: {}}}, spec: {{selector: {{app: "
+      "{}}}}}}}]}}",
+      name, app);
+  world_.request({"POST", "/apis/drover.dev/v1/apply", {}, {}, to_json(yaml(document))});
+}
+
 void Scenario::act_on_replica(const std::string& method, std::string_view body) {
   const std::vector<ObjectPtr> all =
       world_.state() == nullptr ? std::vector<ObjectPtr>() : world_.state()->list(Replica::info());
@@ -192,6 +204,8 @@ void Scenario::act() {
          act_on_replica("PATCH", fmt::format(R"({{"metadata":{{"labels":{{"app":"{}"}}}}}})", on ? "picked" : "other"));
        }},
       {fmt::format("delete {} (orphan: {})", workload, on), delete_workload},
+      {"", [&] { change_service(); }},
+      {"", [&] { change_service(); }},
       {"kill a container on " + machine.name, [&] { machine.engine.kill_one(); }},
       {"remove a container on " + machine.name, [&] { machine.engine.remove_one(); }},
       {"crash the server for " + format_duration(downtime), [&] { world_.restart_server(downtime); }},

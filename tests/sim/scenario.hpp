@@ -24,6 +24,7 @@ class Scenario {
   std::string random_terms();
   std::string random_scale_item();
   void scale();
+  void change_service();
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);

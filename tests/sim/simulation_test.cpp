@@ -29,7 +29,7 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
   // A check proves nothing if what it is about never happens.
   EXPECT_GE(seen["seizures"], runs / 20 * 20);
   for (const char* what : {"seizures above a floor", "claims given up", "slices ended", "stopped replicas started",
-                           "stops after a hook", "stops after a dead hook"})
+                           "stops after a hook", "stops after a dead hook", "departures from traffic"})
     EXPECT_GE(seen[what], runs / 20) << what;
   for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }

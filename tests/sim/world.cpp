@@ -7,6 +7,22 @@ namespace drover::sim {
 
 namespace {
 
+class RecordingNetwork final : public HostNetwork {
+ public:
+  RecordingNetwork(wire::Directory& record, Tell tell) : record_(record), tell_(std::move(tell)) {}
+
+  NodeNetwork status() const override { return {NetworkMode::routed}; }
+  void take(wire::Directory news) override {
+    const std::int64_t receipt = news.receipt;
+    record_.take(std::move(news));
+    tell_(receipt);
+  }
+
+ private:
+  wire::Directory& record_;
+  Tell tell_;
+};
+
 class Cable final : public Stream {
  public:
   Cable(StreamPtr inner, const bool& is_cut) : inner_(std::move(inner)), is_cut_(is_cut) {}
@@ -96,7 +112,10 @@ Task<> World::boot(Machine& machine, Duration delay) {
       .groups = {"a"},
       .capacity = {{"cpu", Quantity::of_millis(cpu_millis_each)}, {"gpu", Quantity::of_millis(3000)}},
       .sends_heartbeats = true,
-      .notebook = &machine.notebook};
+      .notebook = &machine.notebook,
+      .make_network = [&machine](Host& /*host*/, HostNetwork::Tell tell) {
+        return std::make_unique<RecordingNetwork>(machine.directory, std::move(tell));
+      }};
   if (!machine.agent) machine.agent.emplace(loop, machine.engine, settings, [this, &machine] { return dial(machine); });
 }
 

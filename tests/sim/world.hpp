@@ -44,6 +44,8 @@ class World {
     std::string name;
     FaultyEngine engine;
     MemoryNotebook notebook;
+    /// As its agent has been told it.
+    wire::Directory directory;
     /// While it is set, nothing gets through, and nobody is told.
     bool is_cut_off = false;
     std::optional<Agent> agent;

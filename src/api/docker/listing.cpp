@@ -3,7 +3,7 @@
 #include "api/docker/engines.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/lookup.hpp"
-#include "api/docker/networks.hpp"
+#include "api/docker/plugs.hpp"
 #include "api/docker/routes.hpp"
 #include "state/docker_view.hpp"
 #include "wire/labels.hpp"
@@ -14,12 +14,13 @@ namespace {
 constexpr std::string_view all_keys =
     "ancestor before exited expose health id is-task isolation label name network node publish since status volume";
 /// Those that are about the cluster's view, which no one engine has.
-constexpr std::string_view own_keys = "before id label name node since";
+constexpr std::string_view own_keys = "before id label name network node since";
 
-void make_public(const State& state, const Replica& replica, json::object& description, json::object& config) {
+void make_public(const State& state, const Found& found, json::object& description, json::object& config) {
+  const Replica& replica = *found.replica;
   config["Labels"] = string_map(live_labels(state, replica, Peek(config)["Labels"].texts()));
   description["Node"] = node_entry(state, replica);
-  show_network_ids(state, description);
+  show_networks(state, found, description);
 }
 
 /// Scripts read how it starts, and the health at its end.
@@ -81,12 +82,7 @@ class Listing {
 
     Filters theirs = filters_;
     theirs.set("label", {fmt::format("{}={}", labels::cluster, call_.cluster.identity().id)});
-    Strings networks = filters_.at("network");
-    for (std::string& name : networks) {
-      if (const Network* network = find_network(call_, name)) name = network->spec.engine_name;
-    }
-    if (!networks.empty()) theirs.set("network", networks);
-    HttpRequest request{"GET", "/containers/json", theirs.query_without("before id name node since")};
+    HttpRequest request{"GET", "/containers/json", theirs.query_without("before id name network node since")};
     request.query.insert(request.query.end(),
                          {{"all", shows_all_ ? "1" : "0"}, {"size", call_.flag("size") ? "1" : "0"}});
 
@@ -111,7 +107,7 @@ class Listing {
           std::ranges::find(*listed, found.id(), [](const json::object& one) { return Peek(one)["Id"].text(); });
       if (own == listed->end() && found.is_made() && replica.spec.manual) return std::nullopt;
       entry = std::move(own == listed->end() ? listed->front() : *own);
-      make_public(state, replica, entry, entry);
+      make_public(state, found, entry, entry);
     } else {
       if (answered_.contains(replica.spec.node) && (found.is_made() || !replica.spec.manual)) return std::nullopt;
       entry = list_entry(state, replica, container, call_.cluster.loop().now());
@@ -129,7 +125,13 @@ class Listing {
       return filters_.passes_pattern("name", name.text()) || filters_.passes_pattern("name", name.text().erase(0, 1));
     };
     const auto starts_id = [id = entry["Id"].text()](const std::string& start) { return id.starts_with(start); };
-    return (!filters_.has("name") || std::ranges::any_of(entry["Names"].items(), is_named)) &&
+    const auto is_joined = [&](const std::string& reference) {
+      return std::ranges::any_of(entry["NetworkSettings"]["Networks"].members(), [&](const auto& endpoint) {
+        return endpoint.key() == reference || Peek(endpoint.value())["NetworkID"].text().starts_with(reference);
+      });
+    };
+    return (!filters_.has("network") || std::ranges::any_of(filters_.at("network"), is_joined)) &&
+           (!filters_.has("name") || std::ranges::any_of(entry["Names"].items(), is_named)) &&
            (!filters_.has("id") || std::ranges::any_of(filters_.at("id"), starts_id)) &&
            filters_.passes_labels(entry["Labels"].texts());
   }
@@ -200,7 +202,7 @@ Reply inspect_container(Call& call) {
 
   json::object description = answer ? Peek(*answer).members() : description_from_state(call, *replica, found.container);
   json::object config = Peek(description)["Config"].members();
-  make_public(call.state(), *replica, description, config);
+  make_public(call.state(), {shared(call.state(), *replica), found.container}, description, config);
   if (call.caller.role == Role::viewer && !call.state().revision_of(*replica).needs.inputs.empty())
     hide_variables(config);
   description["Config"] = std::move(config);

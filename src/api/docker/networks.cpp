@@ -5,6 +5,7 @@
 #include "api/docker/engines.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/lookup.hpp"
+#include "api/docker/plugs.hpp"
 #include "api/docker/routes.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/deletion.hpp"
@@ -47,7 +48,9 @@ Strings nodes_with_stranger(const Call& call) {
 Strings nodes_on(const Call& call, const Network& network) {
   Strings nodes = call.nodes.holders_of_network(network.spec.engine_name);
   for (const Replica* user : call.state().users_of(network)) {
-    if (user->is_placed() && std::ranges::count(nodes, user->spec.node) == 0) nodes.push_back(user->spec.node);
+    if (user->is_placed() && !user->plugs().contains(network.spec.engine_name) &&
+        std::ranges::count(nodes, user->spec.node) == 0)
+      nodes.push_back(user->spec.node);
   }
   return nodes;
 }
@@ -102,14 +105,6 @@ const Network* find_network(const Call& call, std::string_view reference) {
   return found;
 }
 
-void show_network_ids(const State& state, json::object& container) {
-  for (auto& endpoint : object_at(object_at(container, "NetworkSettings"), "Networks")) {
-    const Network* network = state.network_called(endpoint.key());
-    if (network != nullptr && !Peek(endpoint.value())["NetworkID"].text().empty())
-      endpoint.value().as_object()["NetworkID"] = network->docker_id();
-  }
-}
-
 Reply create_network(Call& call) {
   const std::string ns = call.usual_namespace();
   CO_TRY(authorize(call.caller, Verb::write, Network::info(), ns, ""));
@@ -160,10 +155,12 @@ Reply inspect_network(Call& call) {
     co_return whole ? Result<HttpResponse>(reply_with(*whole)) : no_such_network(call.subject);
   }
   const json::object own = entry_of(*network);
+  const json::object plugged = plugged_containers(call, *network);
   const std::string name = network->spec.engine_name;
   json::object entry =
       merged(call, co_await ask_each(call, nodes_on(call, *network), {"GET", network_path(name)})).value_or(own);
   for (const char* field : {"Id", "Created"}) entry[field] = own.at(field);
+  for (const auto& member : plugged) object_at(entry, "Containers")[member.key()] = member.value();
   co_return reply_with(entry);
 }
 
@@ -201,6 +198,13 @@ Reply plug_container(Call& call) {
   const std::string name = std::exchange(call.subject, Peek(given)["Container"].text());
   CO_TRY_LET(found, subject_of(call, Access::enter));
   CO_TRY_LET(body, plug_body(call, found, Peek(given)));
+  const auto* node = call.state().get<Node>("", found.node());
+  const bool is_logical = network == nullptr ? name == default_network : network->spec.spans_nodes();
+  if (is_logical && (found.replica->spec.address || (node != nullptr && node->is_routed() && network != nullptr))) {
+    CO_TRY(co_await replug(call, found, network == nullptr ? name : network->spec.engine_name,
+                           Peek(body)["EndpointConfig"]));
+    co_return HttpResponse{200};
+  }
   const std::string path = network_path(network == nullptr ? name : network->spec.engine_name, call.action);
   if (network != nullptr && call.action == "connect") {
     wire::Attach request{.purpose = wire::Purpose::network};

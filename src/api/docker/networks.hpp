@@ -7,7 +7,4 @@ namespace drover::docker {
 /// By its name, its id or the start of that, among those that the caller sees. Null if it is no Network.
 const Network* find_network(const Call& call, std::string_view reference);
 
-/// Puts the ids that clients know Networks by into a container's description.
-void show_network_ids(const State& state, json::object& container);
-
 }  // namespace drover::docker

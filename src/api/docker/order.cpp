@@ -4,6 +4,7 @@
 
 #include "api/docker/lookup.hpp"
 #include "api/docker/networks.hpp"
+#include "api/docker/plugs.hpp"
 #include "api/docker/volumes.hpp"
 #include "cluster/admission.hpp"
 #include "model/config.hpp"
@@ -71,8 +72,8 @@ Result<> resolve_containers(const Call& call, json::object& host_config, Order& 
   return tie_to_each(call, host_config.if_contains("Links"), order);
 }
 
-/// Containers reach each other over a Docker network only within one node.
-void resolve_networks(const Call& call, json::object& body, Order& order) {
+/// A network that an engine has is one node's, so the containers on it had better be there.
+Result<> resolve_networks(const Call& call, json::object& body, Order& order) {
   const auto name_of = [&](std::string_view reference) {
     const Network* network = find_network(call, reference);
     if (network == nullptr) {
@@ -80,6 +81,7 @@ void resolve_networks(const Call& call, json::object& body, Order& order) {
         std::ranges::copy(call.nodes.holders_of_network(reference), std::back_inserter(order.preferred));
       return std::string(reference);
     }
+    if (reaches_across_nodes(call.state(), *network)) return network->spec.engine_name;
     std::vector<const Replica*> users = call.state().users_of(*network);
     std::ranges::copy_if(call.state().unstarted_containers(), std::back_inserter(users), [&](const Replica* replica) {
       return std::ranges::count(call.state().revision_of(*replica).needs.networks, network->spec.engine_name) > 0;
@@ -90,9 +92,14 @@ void resolve_networks(const Call& call, json::object& body, Order& order) {
   if (const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text(); !mode.empty())
     object_at(body, "HostConfig")["NetworkMode"] = name_of(mode);
   json::object endpoints;
-  for (const auto& endpoint : Peek(body)["NetworkingConfig"]["EndpointsConfig"].members())
+  for (const auto& endpoint : Peek(body)["NetworkingConfig"]["EndpointsConfig"].members()) {
+    const Network* network = find_network(call, endpoint.key());
+    if (network == nullptr ? is_built_in_network(endpoint.key()) : network->spec.spans_nodes())
+      TRY(check_endpoint(endpoint.key(), Peek(endpoint.value())));
     endpoints[name_of(endpoint.key())] = endpoint.value();
+  }
   if (!endpoints.empty()) object_at(body, "NetworkingConfig")["EndpointsConfig"] = std::move(endpoints);
+  return {};
 }
 
 /// Gives the name by which the engine knows it.
@@ -200,7 +207,7 @@ Result<> resolve_order(const Call& call, Transaction& transaction, Order& order)
   TRY(ensure_namespace(transaction, order.ns));
   json::object& body = order.recipe.containers.front().docker.fields;
   TRY(resolve_containers(call, object_at(body, "HostConfig"), order));
-  resolve_networks(call, body, order);
+  TRY(resolve_networks(call, body, order));
   return resolve_volumes(call, transaction, object_at(body, "HostConfig"), order);
 }
 

@@ -1,0 +1,61 @@
+#include "agent/network/aliases.hpp"
+
+#include "agent/network/joining.hpp"
+#include "base/encoding.hpp"
+#include "wire/labels.hpp"
+
+namespace drover {
+namespace {
+
+Strings aliases_of(const wire::Member& member) {
+  Strings all = member.services;
+  for (const std::string& service : member.services) all.push_back(fmt::format("{}.{}", service, member.ns));
+  for (const auto& [scope, names] : member.scopes) all.insert(all.end(), names.begin(), names.end());
+  return all;
+}
+
+}  // namespace
+
+std::string Aliases::network_of(std::string_view ns) const {
+  return fmt::format("{}{}.{}", own_network_prefix, ns, short_hash(host_.cluster + host_.settings.node, 6));
+}
+
+bool Aliases::is_for(const Errand& errand) const {
+  return !errand.assignment.address && needs_of(errand.recipe()).plugs.contains(default_network);
+}
+
+Task<Result<Strings>> Aliases::update(const wire::Directory& directory) {
+  for (const auto& [uid, member] : directory.members) {
+    if (member->node != host_.settings.node || member->address) continue;
+    const std::string name = network_of(member->ns);
+    if (networks_.contains(name)) continue;
+    CO_TRY(co_await engine_.create_network({name, {name}}, host_.marks()));
+    networks_.insert(name);
+  }
+  co_return Strings();
+}
+
+Task<Strings> Aliases::finish(const wire::Directory& directory) {
+  std::erase_if(settled_, [&](const auto& entry) { return !directory.members.contains(entry.first); });
+  has_unsettled_ = false;
+  for (const auto& [uid, member] : directory.members) {
+    if (member->node != host_.settings.node || member->address) continue;
+    const Strings wanted = aliases_of(*member);
+    if (const Strings* known = lookup(settled_, uid); known != nullptr && *known == wanted) continue;
+    Labels marks = host_.marks();
+    marks[labels::uid] = uid;
+    settled_.erase(uid);
+    co_await engine_.set_aliases(std::move(marks), network_of(member->ns), wanted) == true
+        ? void(settled_[uid] = wanted)
+        : void(has_unsettled_ = true);
+  }
+  co_return Strings();
+}
+
+Result<> Aliases::join(const Errand& /*errand*/, const wire::Member& member, json::object& body) {
+  if (!plugs_in(Peek(body)).empty())
+    move_onto(body, network_of(member.ns), {{"Aliases", string_list(aliases_of(member))}}, {default_network});
+  return {};
+}
+
+}  // namespace drover

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "agent/host.hpp"
+
+namespace drover {
+
+/// One of the two ways in which a node can be on the network.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Sets up all that the node's containers need. Gives warnings.
+  virtual Task<Result<Strings>> update(const wire::Directory& directory) = 0;
+  /// What can wait until those have been let start. Gives warnings.
+  virtual Task<Strings> finish(const wire::Directory& /*directory*/) { co_return Strings(); }
+  /// Whether an update is due because a container has started or ended.
+  virtual bool note_container_event() = 0;
+  /// The next update looks at what is really there.
+  virtual void distrust() = 0;
+  /// An update is due when one of these ends.
+  virtual std::vector<int> daemons() const { return {}; }
+
+  /// Whether the replica's containers go through `join`.
+  virtual bool is_for(const Errand& errand) const = 0;
+  virtual Result<> join(const Errand& errand, const wire::Member& member, json::object& body) = 0;
+};
+
+}  // namespace drover

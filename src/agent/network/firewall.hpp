@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "agent/network/rules.hpp"
+#include "base/task.hpp"
+
+namespace drover {
+
+/// Keeps the host's packet filter as a Scene needs it: Drover's own table, and a way through Docker's chains.
+class Firewall {
+ public:
+  /// `folder` is for the scripts.
+  Firewall(Loop& loop, std::string folder) : folder_(std::move(folder)), flushes_(loop) {}
+
+  /// Gives warnings.
+  Task<Result<Strings>> update(const Scene& scene, NameMap<std::int64_t> resolver_ports);
+  /// The next update looks at what is really there, which another program may have flushed.
+  void distrust() { is_trusted_ = false; }
+
+  static Task<> dismantle();
+
+ private:
+  Task<Result<>> load(NftTable table);
+  /// A UDP flow stays with its replica for as long as its client sends, unless the kernel is told to forget it.
+  Strings end_stale_flows(const Scene& scene);
+
+  std::string folder_;
+  std::optional<NftTable> loaded_;
+  std::string fingerprint_;
+  bool is_trusted_ = false;
+  /// Pairs of a Service's address and a replica's.
+  std::set<std::pair<Ipv4, Ipv4>> udp_endpoints_;
+  Scope flushes_;
+};
+
+}  // namespace drover

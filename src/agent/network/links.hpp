@@ -1,0 +1,46 @@
+#pragma once
+
+#include "agent/docker_engine.hpp"
+#include "agent/network/scene.hpp"
+
+namespace drover {
+
+/// The network in the engine that every routed container is on.
+inline constexpr const char* cluster_network_name = "drover.cluster";
+
+/// Keeps the node's bridge, its VXLAN tunnel, and its routes to the other nodes.
+class Links {
+ public:
+  /// `address` is where the others reach this node. `folder` is for the scripts.
+  Links(DockerEngine& engine, Ipv4 address, std::string folder)
+      : engine_(engine), address_(address), folder_(std::move(folder)) {}
+
+  /// Makes the bridge and the tunnel, unless they are there. `marks` are the node's labels. Gives warnings.
+  Task<Result<Strings>> build(const Scene& scene, Labels marks);
+  Task<Result<>> reach_peers(const Scene& scene);
+  /// Lets the bridge send a container's packet back to it, which a Service may need.
+  Task<Result<>> allow_hairpins();
+  /// The next calls look at what is really there.
+  void distrust() { routed_.reset(); }
+
+  static Task<> dismantle();
+
+ private:
+  std::int64_t mtu() const;
+  Task<Result<>> build_bridge(const Scene& scene, Labels marks);
+  Task<Result<>> build_tunnel(const Scene& scene);
+  Task<Result<>> run_batch(std::string program, std::string commands);
+
+  DockerEngine& engine_;
+  Ipv4 address_;
+  std::string folder_;
+  /// All that the bridge and the tunnel were made from, and which they are.
+  std::string built_;
+  /// The address of each peer, by its subnet.
+  std::optional<std::map<Subnet, Ipv4>> routed_;
+};
+
+/// Names a route of this host that the range would take traffic from, or lose its own to.
+Result<> check_no_collision(const Subnet& range);
+
+}  // namespace drover

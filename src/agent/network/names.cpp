@@ -1,0 +1,69 @@
+#include "agent/network/names.hpp"
+
+#include "model/names.hpp"
+
+namespace drover {
+namespace {
+
+using Addresses = NameMap<std::vector<Ipv4>>;
+
+Addresses names_in(const Scene& scene, const std::string& scope) {
+  Addresses all;
+  for (const wire::Member* member : scene.scopes.at(scope)) {
+    for (const std::string& name : member->scopes.at(scope)) {
+      if (!check_data_key(name)) all[lowercase(name)].push_back(member->address);
+    }
+  }
+  return all;
+}
+
+Result<std::string> words_of(Peek list, std::string_view option) {
+  Strings words;
+  for (const Peek item : list.items()) {
+    words.push_back(item.text());
+    if (!std::ranges::all_of(words.back(), [](char letter) { return letter > ' ' && letter < '\x7f'; }))
+      return fail(Code::invalid, "{}: {} is not one word", option, quote(words.back()));
+  }
+  return join(words, " ");
+}
+
+}  // namespace
+
+NameFiles names_for(const Scene& scene, const View& view) {
+  NameFiles files;
+  Addresses all;
+  const std::string own_scope = wire::scope_of_namespace(view.ns);
+  for (const std::string& scope : view.scopes) {
+    if (scope != own_scope) all.merge(names_in(scene, scope));
+  }
+  for (const auto& [key, service] : scene.directory.services) {
+    if (view.is_confined || (service->ns != view.ns && !service->spec.exported)) continue;
+    const std::string full_name = fmt::format("{}.{}", service->name, service->ns);
+    all.emplace(full_name, std::vector{service->address});
+    if (service->ns == view.ns) all.emplace(service->name, std::vector{service->address});
+    // Or a question for its IPv6 address would go upstream.
+    files.servers += fmt::format("server=/{}/\n", full_name);
+  }
+  if (std::ranges::count(view.scopes, own_scope) > 0) all.merge(names_in(scene, own_scope));
+  all.merge(Addresses(scene.settings.dns.hosts));
+  for (const auto& [name, addresses] : all) {
+    for (const Ipv4 address : addresses) files.hosts += fmt::format("{} {}\n", address.text(), name);
+  }
+  for (const Ipv4 upstream : view.is_confined ? std::vector<Ipv4>() : view.upstreams)
+    files.servers += fmt::format("server={}\n", upstream.text());
+  return files;
+}
+
+Result<std::string> resolv_conf(Ipv4 resolver, Peek host_config, std::string_view hosts_own) {
+  TRY_LET(search, words_of(host_config["DnsSearch"], "DnsSearch"));
+  TRY_LET(options, words_of(host_config["DnsOptions"], "DnsOptions"));
+  for (const std::string_view line : split(hosts_own, '\n')) {
+    if (search.empty() && line.starts_with("search") && line.size() > 6) search = trim(line.substr(6));
+  }
+  // A Service's name must be tried as it is, before any domain is put after it. A later option overrules this one.
+  return fmt::format("nameserver {}\n{}options ndots:0{}{}\n", resolver.text(),
+                     search.empty() || search == "." ? "" : "search " + search + "\n", options.empty() ? "" : " ",
+                     options);
+}
+
+}  // namespace drover

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "agent/network/scene.hpp"
+
+namespace drover {
+
+/// What one view's dnsmasq reads again on SIGHUP.
+struct NameFiles {
+  std::string hosts;
+  std::string servers;
+};
+
+/// A name in a Network comes before a Service's, that before a replica's, and that before a fixed one.
+NameFiles names_for(const Scene& scene, const View& view);
+
+/// For a container that asks `resolver`. `host_config` has its own wishes, and `hosts_own` is the host's file.
+Result<std::string> resolv_conf(Ipv4 resolver, Peek host_config, std::string_view hosts_own);
+
+}  // namespace drover

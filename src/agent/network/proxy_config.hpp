@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "wire/directory.hpp"
+
+namespace drover {
+
+/// What the host has to say about HAProxy's configuration.
+struct ProxyHost {
+  std::string control_socket;
+  /// Empty if there are no certificates.
+  std::string certificate_list;
+  std::set<std::string> certified_hosts;
+  std::string thumbprint;
+  /// Ports on which something else listens.
+  std::set<std::int64_t> taken_ports;
+};
+
+/// The ports that the routes need.
+std::set<std::int64_t> proxy_ports(const wire::Directory& directory);
+/// Empty if there is nothing to listen on. Of users' text it holds only hosts and paths, which admission has held to
+/// characters that mean nothing to HAProxy.
+std::string haproxy_config(const wire::Directory& directory, const ProxyHost& host);
+
+}  // namespace drover

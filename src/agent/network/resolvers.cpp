@@ -1,0 +1,92 @@
+#include "agent/network/resolvers.hpp"
+
+#include <csignal>
+
+#include "agent/network/names.hpp"
+#include "io/child.hpp"
+#include "io/files.hpp"
+#include "io/interfaces.hpp"
+
+namespace drover {
+namespace {
+
+/// Above those that the kernel picks for clients.
+constexpr std::int64_t first_resolver_port = 61053;
+
+Result<std::int64_t> free_resolver_port(const NameMap<std::int64_t>& taken) {
+  for (std::int64_t port = first_resolver_port; port <= 65535; ++port) {
+    if (std::ranges::none_of(taken, [port](const auto& entry) { return entry.second == port; }) &&
+        is_port_free("udp", port) && is_port_free("tcp", port))
+      return port;
+  }
+  return fail(Code::failed, "no port from {} up is free for dnsmasq", first_resolver_port);
+}
+
+}  // namespace
+
+NameMap<std::int64_t> Resolvers::known_ports() const {
+  NameMap<std::int64_t> ports;
+  for (const std::string& file : files_under(folder_).value_or(Strings())) {
+    const std::vector<std::string_view> steps = split(file, '/');
+    if (steps.back() == "port")
+      ports[std::string(steps[steps.size() - 2])] = parse_integer(read_file(file, 8).value_or("")).value_or(0);
+  }
+  return ports;
+}
+
+Task<Result<NameMap<std::int64_t>>> Resolvers::update(const Scene& scene) {
+  CO_TRY(make_public_folder(folder_));
+  NameMap<std::int64_t> known = known_ports();
+  NameMap<std::int64_t> ports;
+  for (const auto& [key, view] : scene.views) {
+    // It reads them as nobody.
+    CO_TRY(make_public_folder(path(key, "")));
+    const NameFiles files = names_for(scene, view);
+    CO_TRY_LET(has_new_hosts, update_file(path(key, "hosts"), files.hosts, 0644));
+    CO_TRY_LET(has_new_servers, update_file(path(key, "servers"), files.servers, 0644));
+    const Daemon dnsmasq = daemon_of(key);
+    if (dnsmasq.pid()) {
+      if (has_new_hosts || has_new_servers) dnsmasq.signal(SIGHUP);
+      ports[key] = known[key];
+      continue;
+    }
+    known.erase(key);
+    CO_TRY_LET(port, free_resolver_port(known));
+    CO_TRY(update_file(path(key, "port"), std::to_string(port), 0644));
+    ports[key] = known[key] = port;
+    Strings words{"dnsmasq",
+                  "--conf-file=/dev/null",
+                  "--user=nobody",
+                  "--bind-interfaces",
+                  "--except-interface=lo",
+                  "--no-hosts",
+                  "--domain-needed",
+                  "--dns-forward-max=1000",
+                  "--listen-address=" + scene.gateway().text(),
+                  fmt::format("--port={}", port),
+                  "--pid-file=" + dnsmasq.pid_file(),
+                  "--addn-hosts=" + path(key, "hosts"),
+                  "--servers-file=" + path(key, "servers")};
+    if (view.is_confined || !view.upstreams.empty()) words.emplace_back("--no-resolv");
+    CO_TRY(co_await run_program(std::move(words)));
+  }
+  co_return ports;
+}
+
+void Resolvers::keep_only(const NameMap<std::int64_t>& views) {
+  for (const auto& [view, port] : known_ports()) {
+    if (views.contains(view)) continue;
+    daemon_of(view).signal(SIGTERM);
+    remove_folder(path(view, ""));
+  }
+}
+
+std::vector<int> Resolvers::pids() const {
+  std::vector<int> all;
+  for (const auto& [view, port] : known_ports()) {
+    if (const std::optional<int> pid = daemon_of(view).pid()) all.push_back(*pid);
+  }
+  return all;
+}
+
+}  // namespace drover

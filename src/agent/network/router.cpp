@@ -1,0 +1,137 @@
+#include "agent/network/router.hpp"
+
+#include <unistd.h>
+
+#include "agent/network/joining.hpp"
+#include "agent/network/names.hpp"
+#include "io/child.hpp"
+#include "io/interfaces.hpp"
+
+namespace drover {
+namespace {
+
+constexpr const char* run_root = "/run/drover";
+
+/// For what does not outlast a reboot. There is one for each network namespace, as there is one table and one bridge.
+std::string run_folder() { return fmt::format("{}/net-{}", run_root, network_namespace_id()); }
+std::string run_path(std::string_view name) { return qualified(run_folder(), name); }
+
+/// These outlast one, since the containers that mount them do.
+std::string resolv_folder(const std::string& data_folder) { return data_folder + "/resolvers"; }
+
+Result<> check_means(const RoutingOptions& options) {
+  if (!options.routes) return fail(Code::failed, "it was started with --no-routing");
+  if (::geteuid() != 0) return fail(Code::failed, "its agent is not root");
+  Strings missing{"ip", "bridge", "nft", "iptables"};
+  if (options.serves_dns) missing.emplace_back("dnsmasq");
+  std::erase_if(missing, has_program);
+  if (!missing.empty()) return fail(Code::failed, "it lacks {}", join(missing, ", "));
+  // Any other program may be a proxy for an engine on another host. systemd holds the socket for one that it starts.
+  if (const std::string program = neighbour_behind(options.engine_socket); program != "dockerd" && program != "systemd")
+    return fail(Code::failed, "its engine is not a dockerd in the network namespace of its agent");
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, const RoutingOptions& options) {
+  TRY(check_means(options));
+  TRY(make_public_folder(run_root));
+  TRY(make_public_folder(run_folder()));
+  Result<FileDescriptor> lock = lock_file(run_path("lock"), "");
+  if (!lock) return fail(Code::failed, "another agent routes for its host");
+  TRY(update_file(run_path("owner"), options.data_folder, 0644));
+  TRY(make_private_folder(resolv_folder(options.data_folder)));
+  return std::make_unique<Router>(host, engine, options, std::move(*lock));
+}
+
+Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock)
+    : host_(host),
+      options_(std::move(options)),
+      lock_(std::move(lock)),
+      links_(engine, Ipv4::parse(host.settings.address).value_or(Ipv4()), run_folder()),
+      resolvers_(run_path("dns")),
+      firewall_(host.loop, run_folder()),
+      proxy_(run_path("proxy")) {}
+
+Task<> Router::dismantle(std::string data_folder) {
+  remove_folder(resolv_folder(data_folder));
+  if (read_file(run_path("owner"), data_folder.size()) != data_folder) co_return;
+  Resolvers(run_path("dns")).keep_only({});
+  Proxy(run_path("proxy")).kill();
+  co_await Links::dismantle();
+  co_await Firewall::dismantle();
+  remove_folder(run_folder());
+}
+
+Task<Result<Strings>> Router::update(const wire::Directory& directory) {
+  if (!directory.peers.contains(host_.settings.node)) co_return Strings();
+  const Scene scene(directory, host_.settings.node);
+  gateway_ = scene.gateway();
+  CO_TRY_LET(warnings, co_await links_.build(scene, host_.marks()));
+  const Result<NameMap<std::int64_t>> ports =
+      options_.serves_dns ? co_await resolvers_.update(scene) : NameMap<std::int64_t>();
+  std::vector<Ipv4> serving;
+  for (const wire::Member* member : scene.locals) {
+    if (member->is_ready) serving.push_back(member->address);
+  }
+  if (std::exchange(serving_, serving) != serving || has_new_ports_) {
+    has_new_ports_ = false;
+    CO_TRY(co_await links_.allow_hairpins());
+  }
+  // Whatever has become of DNS, the rules must follow the replicas.
+  CO_TRY_LET(more, co_await firewall_.update(scene, ports.value_or(resolvers_.known_ports())));
+  CO_TRY(co_await links_.reach_peers(scene));
+  if (!ports) co_return Failure(ports.error());
+  resolvers_.keep_only(*ports);
+  warnings.insert(warnings.end(), more.begin(), more.end());
+  co_return warnings;
+}
+
+Task<Strings> Router::finish(const wire::Directory& directory) {
+  const Boxed<wire::Peer>* self = lookup(directory.peers, host_.settings.node);
+  if (self == nullptr || !(*self)->is_proxy) {
+    proxy_.retire();
+    co_return Strings();
+  }
+  const Result<Strings> warnings = co_await proxy_.update(directory);
+  co_return warnings ? *warnings : Strings{"the proxy does not have the latest routes: " + warnings.error().message};
+}
+
+void Router::distrust() {
+  links_.distrust();
+  firewall_.distrust();
+  note_container_event();
+}
+
+std::vector<int> Router::daemons() const {
+  std::vector<int> all = resolvers_.pids();
+  if (const std::optional<int> haproxy = proxy_.pid()) all.push_back(*haproxy);
+  return all;
+}
+
+Result<> Router::join(const Errand& errand, const wire::Member& member, json::object& body) {
+  Strings replaced{default_network};
+  for (const wire::NetworkOrders& network : errand.bundle->networks) {
+    if (network.spec.spans_nodes()) replaced.push_back(network.spec.engine_name);
+  }
+  const bool owns_network = !plugs_in(Peek(body)).empty();
+  json::object endpoint;
+  object_at(endpoint, "IPAMConfig")["IPv4Address"] = member.address.text();
+  if (owns_network) move_onto(body, cluster_network_name, std::move(endpoint), replaced);
+
+  const Peek wishes = errand.recipe().dns_settings();
+  if (!options_.serves_dns || (!wishes["Dns"].items().empty() && member.upstreams.empty())) return {};
+  if (owns_network) object_at(body, "HostConfig")["Dns"] = string_list({gateway_.text()});
+  // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
+  // asked only by those that need what it alone knows.
+  const auto is_replaced = [&](const auto& plug) { return std::ranges::count(replaced, plug.first) > 0; };
+  if (has_own_names(Peek(body)) || !std::ranges::all_of(needs_of(errand.recipe()).plugs, is_replaced)) return {};
+  TRY_LET(text, resolv_conf(gateway_, wishes, read_file(resolv_conf_path, 1U << 16U).value_or("")));
+  const std::string file = qualified(resolv_folder(options_.data_folder), member.address.text());
+  TRY(update_file(file, text, 0644));
+  mount_resolv_conf(body, file);
+  return {};
+}
+
+}  // namespace drover

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "agent/network/backend.hpp"
+#include "agent/network/firewall.hpp"
+#include "agent/network/links.hpp"
+#include "agent/network/proxy.hpp"
+#include "agent/network/resolvers.hpp"
+#include "io/files.hpp"
+
+namespace drover {
+
+struct RoutingOptions {
+  bool routes = true;
+  bool serves_dns = true;
+  std::string engine_socket;
+  /// The node's own, which tells it from another on the same host. It has to be absolute.
+  std::string data_folder;
+};
+
+/// The whole network: routes, Services, DNS and the proxy. One agent on a host can have it.
+class Router final : public Backend {
+ public:
+  /// An error says why this agent cannot route.
+  static Result<std::unique_ptr<Backend>> open(Host& host, DockerEngine& engine, const RoutingOptions& options);
+  /// Takes down all that the agent of this data folder has set up outside the engine. That agent must have ended.
+  static Task<> dismantle(std::string data_folder);
+
+  Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock);
+
+  Task<Result<Strings>> update(const wire::Directory& directory) override;
+  Task<Strings> finish(const wire::Directory& directory) override;
+  bool note_container_event() override { return has_new_ports_ = !serving_.empty(); }
+  void distrust() override;
+  std::vector<int> daemons() const override;
+  bool is_for(const Errand& errand) const override { return static_cast<bool>(errand.assignment.address); }
+  Result<> join(const Errand& errand, const wire::Member& member, json::object& body) override;
+
+ private:
+  Host& host_;
+  RoutingOptions options_;
+  FileDescriptor lock_;
+  Links links_;
+  Resolvers resolvers_;
+  Firewall firewall_;
+  Proxy proxy_;
+  Ipv4 gateway_;
+  /// The node's own replicas that a Service leads to.
+  std::vector<Ipv4> serving_;
+  bool has_new_ports_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,153 @@
+#include "agent/network/rules.hpp"
+
+#include <fmt/args.h>
+
+#include "base/encoding.hpp"
+
+namespace drover {
+namespace {
+
+constexpr const char* address = "ipv4_addr";
+
+std::string set_for(std::string_view kind, std::string_view name) {
+  return fmt::format("{}_{}", kind, short_hash(name, 16));
+}
+
+/// Ahead of Docker's chains at each hook.
+void add_hooks(const Scene& scene, NftTable& table) {
+  fmt::dynamic_format_arg_store<fmt::format_context> facts;
+  const NameMap<std::string> known{{"bridge", quote(bridge_name)},
+                                   {"tunnel", quote(tunnel_name)},
+                                   {"gateway", scene.gateway().text()},
+                                   {"subnet", scene.self.subnet.text()},
+                                   {"range", scene.settings.range.text()},
+                                   {"services", scene.settings.service_range().text()},
+                                   {"vxlan", std::to_string(scene.settings.vxlan_port)}};
+  for (const auto& [name, value] : known) facts.push_back(fmt::arg(name.c_str(), value));
+  const auto add = [&](const char* name, const char* hook, std::initializer_list<std::string_view> rules) {
+    NftTable::Chain& chain = table.chains[name] = {hook};
+    for (const std::string_view rule : rules) chain.rules.push_back(fmt::vformat(rule, facts));
+  };
+  // Loopback is routable on these two so that published ports work from it, which must open nothing else.
+  add("arrival", "filter hook prerouting priority -310",
+      {"iifname {bridge} ip saddr != {subnet} drop", "iifname {tunnel} ip saddr != {range} drop",
+       "iifname {{ {bridge}, {tunnel} }} ip daddr 127.0.0.0/8 drop"});
+  add("prerouting", "nat hook prerouting priority -110",
+      {"iifname {bridge} ip daddr {gateway} meta l4proto {{ tcp, udp }} th dport 53 dnat ip addr . port to ip saddr "
+       "map @resolvers",
+       "iifname {bridge} ip saddr @confined return", "iifname {bridge} jump services", "jump publishing"});
+  add("local", "nat hook output priority -110", {"jump services", "jump publishing"});
+  add("services", "", {"ip daddr . meta l4proto . th dport vmap @service_ports", "ip daddr vmap @whole_services"});
+  add("publishing", "", {"fib daddr type local meta l4proto . th dport vmap @published"});
+  add("refusal", "", {"meta l4proto tcp reject with tcp reset", "reject"});
+  add("output", "filter hook output priority -10", {"ip daddr {services} goto refusal"});
+  add("input", "filter hook input priority -10",
+      {"udp dport {vxlan} ip saddr != @peers drop", "iifname {bridge} udp dport {vxlan} drop", "ct status dnat accept",
+       "ct state established,related accept", "iifname != lo ip daddr {gateway} th dport @resolver_ports drop"});
+  add("forward", "filter hook forward priority -10",
+      {"udp dport {vxlan} ip daddr @peers ip saddr != @peers drop", "ct state established,related accept",
+       "ct status dnat accept", "iifname {bridge} ip daddr {services} goto refusal",
+       "iifname {bridge} ip daddr {range} ip saddr vmap @views", "iifname {bridge} ip saddr @confined drop",
+       "iifname {tunnel} oifname {bridge} accept", "iifname {tunnel} drop", "oifname {{ {bridge}, {tunnel} }} drop"});
+  add("departure", "filter hook postrouting priority -10",
+      {"oifname {tunnel} tcp flags syn tcp option maxseg size set rt mtu"});
+  // The first is for a replica that a Service has led back to itself.
+  add("postrouting", "nat hook postrouting priority 90",
+      {"ip saddr . ip daddr @hairpins snat to {gateway}", "oifname {tunnel} ip saddr != {subnet} snat to {gateway}",
+       "oifname {bridge} ip saddr 127.0.0.0/8 snat to {gateway}",
+       "ip saddr {subnet} ip daddr != {range} oifname != {bridge} masquerade"});
+}
+
+void add_views(const Scene& scene, const HostPorts& ports, NftTable& table) {
+  for (const auto& [scope, members] : scene.scopes) {
+    NftTable::Set& set = table.sets[set_for("scope", scope)] = {address};
+    for (const wire::Member* member : members) set.elements[member->address.text()];
+  }
+  for (const auto& [key, view] : scene.views) {
+    Strings& rules = table.chains["view_" + key].rules;
+    for (const std::string& scope : view.scopes)
+      rules.push_back(fmt::format("ip daddr @{} accept", set_for("scope", scope)));
+    rules.emplace_back("drop");
+    const std::int64_t* port = lookup(ports.resolvers, key);
+    if (port != nullptr) table.sets["resolver_ports"].elements[std::to_string(*port)];
+    for (const Ipv4 client : view.clients) {
+      const std::string text = client.text();
+      table.sets["views"].elements[text] = "goto view_" + key;
+      table.sets["hairpins"].elements[fmt::format("{0} . {0}", text)];
+      table.sets.try_emplace(set_for("namespace", view.ns), NftTable::Set{address}).first->second.elements[text];
+      if (view.is_confined) table.sets["confined"].elements[text];
+      if (port != nullptr)
+        table.sets["resolvers"].elements[text] = fmt::format("{} . {}", scene.gateway().text(), *port);
+    }
+  }
+}
+
+/// `port` is null for a Service that has none. Gives the verdict that leads there, or nothing if no replica is ready.
+std::string add_spread(const Scene& scene, const wire::ServiceEntry& service, const ServicePort* port,
+                       NftTable& table) {
+  Strings choices;
+  for (const wire::Member* member : scene.endpoints_of(service)) {
+    std::string choice = fmt::format("{} : {}", choices.size(), member->address.text());
+    if (port != nullptr) {
+      const std::int64_t* named = lookup(member->ports, port->target.text);
+      const std::optional<std::int64_t> target = named != nullptr            ? *named
+                                                 : port->target.text.empty() ? port->port
+                                                                             : parse_integer(port->target.text);
+      if (!target) continue;
+      choice += fmt::format(" . {}", *target);
+    }
+    choices.push_back(std::move(choice));
+  }
+  if (choices.empty()) return "";
+  const std::string protocol = port == nullptr ? "" : lowercase(name_of(port->protocol));
+  const std::string name =
+      fmt::format("service_{}_{}{}", service.address.text(), protocol, port == nullptr ? 0 : port->port);
+  Strings& rules = table.chains[name].rules;
+  if (!service.spec.exported) {
+    const std::string own = set_for("namespace", service.ns);
+    rules.push_back(fmt::format("iifname {} ip daddr {} {} return", quote(bridge_name), service.address.text(),
+                                table.sets.contains(own) ? "ip saddr != @" + own : ""));
+  }
+  rules.push_back(fmt::format("{} to numgen inc mod {} map {{ {} }}",
+                              port == nullptr ? "dnat" : fmt::format("meta l4proto {} dnat ip addr . port", protocol),
+                              choices.size(), join(choices, ", ")));
+  return "goto " + name;
+}
+
+void add_service(const Scene& scene, const wire::ServiceEntry& service, const HostPorts& ports, NftTable& table) {
+  if (const std::string verdict = service.spec.ports.empty() ? add_spread(scene, service, nullptr, table) : "";
+      !verdict.empty())
+    table.sets["whole_services"].elements[service.address.text()] = verdict;
+  for (const ServicePort& port : service.spec.ports) {
+    const std::string verdict = add_spread(scene, service, &port, table);
+    if (verdict.empty()) continue;
+    const std::string protocol = lowercase(name_of(port.protocol));
+    table.sets["service_ports"].elements[fmt::format("{} . {} . {}", service.address.text(), protocol, port.port)] =
+        verdict;
+    if (port.publish != 0 && !HostPort{port.publish, protocol}.clashes_with_any(ports.taken))
+      table.sets["published"].elements[fmt::format("{} . {}", protocol, port.publish)] = verdict;
+  }
+}
+
+}  // namespace
+
+NftTable rules_for(const Scene& scene, const HostPorts& ports) {
+  NftTable table{{{"peers", {address}},
+                  {"confined", {address}},
+                  {"hairpins", {"ipv4_addr . ipv4_addr"}},
+                  {"views", {"ipv4_addr : verdict"}},
+                  {"resolvers", {"ipv4_addr : ipv4_addr . inet_service"}},
+                  {"resolver_ports", {"inet_service"}},
+                  {"service_ports", {"ipv4_addr . inet_proto . inet_service : verdict"}},
+                  {"whole_services", {"ipv4_addr : verdict"}},
+                  {"published", {"inet_proto . inet_service : verdict"}}}};
+  add_hooks(scene, table);
+  for (const auto& [name, peer] : scene.directory.peers) {
+    if (peer->address) table.sets["peers"].elements[peer->address.text()];
+  }
+  add_views(scene, ports, table);
+  for (const auto& [key, service] : scene.directory.services) add_service(scene, *service, ports, table);
+  return table;
+}
+
+}  // namespace drover

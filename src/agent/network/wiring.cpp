@@ -1,0 +1,137 @@
+#include "agent/network/wiring.hpp"
+
+#include "agent/network/aliases.hpp"
+#include "base/log.hpp"
+
+namespace drover {
+namespace {
+
+constexpr Duration audit_period = 15s;
+constexpr Duration retry_period = 1s;
+constexpr Duration longest_wait_for_a_pass = 20s;
+/// So that a daemon which dies at once is not started in a tight loop.
+constexpr Duration pause_after_a_crash = 100ms;
+
+}  // namespace
+
+void Wiring::begin() {
+  if (backend_) return;
+  Result<std::unique_ptr<Backend>> router = Router::open(host_, engine_, options_);
+  if (!router) {
+    limits_ = {
+        fmt::format("{}, so Services have only their names, within a namespace and on this node: no addresses, port "
+                    "mapping, readiness, published ports or proxy, and no traffic to other nodes",
+                    router.error().message)};
+    log::warning("node {} does not route: {}", host_.settings.node, limits_.front());
+  }
+  status_ = {.mode = router ? NetworkMode::routed : NetworkMode::local, .warnings = limits_};
+  backend_ = router ? std::move(*router) : std::make_unique<Aliases>(host_, engine_);
+  tasks_.spawn(run());
+}
+
+void Wiring::call_for_pass() {
+  is_due_ = true;
+  called_.notify();
+}
+
+void Wiring::take(wire::Directory news) {
+  news_.push_back(std::move(news));
+  call_for_pass();
+}
+
+void Wiring::start_from_saved() {
+  const Result<wire::Directory> saved = notebook_.read().and_then(
+      [](const std::string& text) { return decode<wire::Directory>(text.empty() ? "{}" : text, "directory"); });
+  if (!saved) return log::error("cannot use the saved directory: {}", saved.error().message);
+  if (saved->cluster == host_.cluster && news_.empty() && !directory_.complete) take(*saved);
+}
+
+void Wiring::note_container_event() {
+  if (backend_ && backend_->note_container_event()) call_for_pass();
+}
+
+Task<> Wiring::watch(int pid) {
+  co_await until_exit(pid);
+  co_await sleep(pause_after_a_crash);
+  call_for_pass();
+}
+
+Task<> Wiring::save() {
+  if (const Result<> written = co_await notebook_.write(encode(directory_)); !written)
+    log::error("cannot save the directory: {}", written.error().message);
+}
+
+Task<> Wiring::pass(std::int64_t receipt) {
+  NodeNetwork next{.mode = status_.mode, .warnings = limits_};
+  const Result<Strings> warnings = co_await backend_->update(directory_);
+  if (warnings) {
+    in_place_.clear();
+    for (const auto& [uid, member] : directory_.members) {
+      if (member->node == host_.settings.node) in_place_[uid] = *member;
+    }
+    status_.failure.clear();
+    passed_.notify();
+    for (const Strings& some : {*warnings, co_await backend_->finish(directory_)})
+      next.warnings.insert(next.warnings.end(), some.begin(), some.end());
+  } else {
+    next.failure = warnings.error().message;
+    backend_->distrust();
+  }
+  if (!next.failure.empty() && next.failure != status_.failure)
+    log::error("node {} has no network: {}", host_.settings.node, next.failure);
+  for (const std::string& warning : next.warnings) {
+    if (std::ranges::count(status_.warnings, warning) == 0) log::warning("node {}: {}", host_.settings.node, warning);
+  }
+  status_ = std::move(next);
+  passed_.notify();
+  tell_(receipt);
+  watchers_.cancel();
+  for (const int pid : backend_->daemons()) watchers_.spawn(watch(pid));
+}
+
+Task<> Wiring::run() {
+  for (Duration audit = host_.loop.uptime() + audit_period;;) {
+    if (!is_due_) co_await called_.wait_for(status_.failure.empty() ? audit - host_.loop.uptime() : retry_period);
+    if (host_.loop.uptime() >= audit) {
+      audit = host_.loop.uptime() + audit_period;
+      backend_->distrust();
+    }
+    is_due_ = false;
+    std::int64_t receipt = 0;
+    const bool has_news = !news_.empty();
+    for (wire::Directory& news : std::exchange(news_, {})) {
+      if (news.receipt != 0) receipt = news.receipt;
+      directory_.take(std::move(news));
+    }
+    if (directory_.complete) co_await pass(receipt);
+    if (has_news) co_await save();
+  }
+}
+
+const wire::Member* Wiring::member_for(const Errand& errand) const {
+  const wire::Member* member = lookup(in_place_, errand.assignment.uid);
+  return member != nullptr && member->address == errand.assignment.address ? member : nullptr;
+}
+
+Task<Result<>> Wiring::prepare(const Errand& errand) {
+  if (!backend_) co_return fail(Code::unavailable, "the engine has not described itself yet");
+  if (errand.assignment.address && !limits_.empty())
+    co_return fail(Code::failed, "it has an address, and its node no longer routes: {}", limits_.front());
+  if (!backend_->is_for(errand)) co_return {};
+  for (const Duration deadline = host_.loop.uptime() + longest_wait_for_a_pass; member_for(errand) == nullptr;) {
+    if (!status_.failure.empty()) co_return fail(Code::failed, "its node has no network: {}", status_.failure);
+    if (host_.loop.uptime() >= deadline)
+      co_return fail(Code::failed, "its node has not been told of its place in the network");
+    co_await passed_.wait_for(deadline - host_.loop.uptime());
+  }
+  co_return {};
+}
+
+Result<> Wiring::join(const Errand& errand, json::object& body) {
+  if (!backend_->is_for(errand)) return {};
+  const wire::Member* member = member_for(errand);
+  return member == nullptr ? fail(Code::unavailable, "its place in the network has changed")
+                           : backend_->join(errand, *member, body);
+}
+
+}  // namespace drover

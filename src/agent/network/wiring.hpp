@@ -1,0 +1,61 @@
+#pragma once
+
+#include "agent/network/host_network.hpp"
+#include "agent/network/router.hpp"
+
+namespace drover {
+
+/// The real network of a node. It brings its backend up to date with each change of the directory, one pass at a time,
+/// and now and then looks whether anything has been undone.
+class Wiring final : public HostNetwork {
+ public:
+  /// The directory is kept in `notebook`.
+  Wiring(Host& host, DockerEngine& engine, RoutingOptions options, Notebook& notebook, Tell tell)
+      : host_(host),
+        engine_(engine),
+        options_(std::move(options)),
+        notebook_(notebook),
+        tell_(std::move(tell)),
+        watchers_(host.loop),
+        tasks_(host.loop) {}
+
+  void begin() override;
+  NodeNetwork status() const override { return status_; }
+  void take(wire::Directory news) override;
+  void start_from_saved() override;
+  void note_container_event() override;
+  Task<Result<>> prepare(const Errand& errand) override;
+  Result<> join(const Errand& errand, json::object& body) override;
+
+ private:
+  void call_for_pass();
+  Task<> run();
+  Task<> pass(std::int64_t receipt);
+  Task<> watch(int pid);
+  Task<> save();
+  const wire::Member* member_for(const Errand& errand) const;
+
+  Host& host_;
+  DockerEngine& engine_;
+  RoutingOptions options_;
+  Notebook& notebook_;
+  Tell tell_;
+  /// Null until the engine has answered.
+  std::unique_ptr<Backend> backend_;
+  NodeNetwork status_;
+  /// Why it does not route.
+  Strings limits_;
+
+  /// It changes only between passes.
+  wire::Directory directory_;
+  std::vector<wire::Directory> news_;
+  /// The node's own members as of the last pass that worked, by uid.
+  NameMap<wire::Member> in_place_;
+  bool is_due_ = false;
+  Signal called_;
+  Signal passed_;
+  Scope watchers_;
+  Scope tasks_;
+};
+
+}  // namespace drover

@@ -1,0 +1,107 @@
+#include "api/directory_feed.hpp"
+
+#include "wire/channel.hpp"
+
+namespace drover {
+namespace {
+
+/// After a restart every node wants the whole directory, and all of that must not be in memory at once.
+constexpr std::size_t most_bytes_for_newcomers = 32U << 20U;
+/// What sending is taken to cost. News is left to gather for that long.
+constexpr std::size_t bytes_a_millisecond = 200'000;
+constexpr std::size_t cost_of_a_letter = 10'000;
+
+}  // namespace
+
+DirectoryFeed::DirectoryFeed(Cluster& cluster) : cluster_(cluster), keeper_(cluster), tasks_(cluster.loop()) {
+  cluster.observe(*this);
+  tasks_.spawn(keep_sending());
+}
+
+void DirectoryFeed::call() {
+  is_due_ = true;
+  called_.notify();
+}
+
+void DirectoryFeed::changed(const Change& change) {
+  if (keeper_.note(change)) call();
+}
+
+void DirectoryFeed::reloaded() {
+  subscribers_.clear();
+  receipts_.clear();
+  keeper_.start_over();
+}
+
+void DirectoryFeed::subscribe(const std::string& node, Send send) {
+  if (subscribers_.try_emplace(node, std::make_shared<Subscriber>(Subscriber{std::move(send)})).second) call();
+}
+
+void DirectoryFeed::take_receipt(const std::string& node, std::int64_t receipt) {
+  receipts_[node] = receipt;
+  acknowledged_.notify();
+}
+
+DirectoryFeed::Letters DirectoryFeed::write_letters() {
+  wire::Directory news = keeper_.take_news();
+  if (std::exchange(wants_receipts_, false)) news.receipt = cluster_.revision();
+  const auto seal = [&](wire::Directory directory, std::optional<wire::Certificates> certificates) {
+    if (directory.complete) directory.receipt = cluster_.revision();
+    directory.certificates = std::move(certificates);
+    return std::make_shared<const std::string>(wire::encode_message(std::move(directory)));
+  };
+  // Most nodes are sent the very same bytes.
+  const auto of_news = news.empty() && news.receipt == 0 ? nullptr : seal(news, std::nullopt);
+  std::shared_ptr<const std::string> of_all;
+  std::size_t for_newcomers = 0;
+  Letters letters;
+  for (const auto& [node, subscriber] : subscribers_) {
+    if (subscriber->is_new && for_newcomers > most_bytes_for_newcomers) {
+      is_due_ = true;
+      continue;
+    }
+    const bool is_new = std::exchange(subscriber->is_new, false);
+    const Boxed<wire::Peer>* peer = lookup(keeper_.all().peers, node);
+    const std::int64_t version = peer != nullptr && (*peer)->is_proxy ? keeper_.certificates_version() : 0;
+    if (is_new && !of_all) of_all = seal(keeper_.all(), std::nullopt);
+    auto letter = is_new ? of_all : of_news;
+    if (std::exchange(subscriber->certificates_version, version) != version)
+      letter = seal(is_new ? keeper_.all() : news, version == 0 ? wire::Certificates() : keeper_.certificates());
+    if (is_new) for_newcomers += letter->size();
+    if (letter) letters.emplace_back(subscriber, std::move(letter));
+  }
+  return letters;
+}
+
+Task<> DirectoryFeed::keep_sending() {
+  while (true) {
+    while (!std::exchange(is_due_, false)) co_await called_.wait();
+    const Letters letters = write_letters();
+    // After a failure the state is loaded anew, and every node subscribes again.
+    if (letters.empty() || !co_await cluster_.durable()) continue;
+    std::size_t cost = 0;
+    for (const auto& [addressee, letter] : letters) {
+      if (const SubscriberPtr subscriber = addressee.lock()) subscriber->send(*letter);
+      cost += letter->size() + cost_of_a_letter;
+    }
+    if (cost >= bytes_a_millisecond) co_await sleep(std::min<Duration>(Duration(cost / bytes_a_millisecond), 1s));
+  }
+}
+
+Task<> DirectoryFeed::until_all_have(std::int64_t receipt) {
+  Strings awaited;
+  for (const NodeView* view : cluster_.state().nodes_by_load()) {
+    if (view->node->is_routed() && view->node->is_ready()) awaited.push_back(view->name);
+  }
+  for (const std::string& node : awaited) {
+    while (tally(receipts_, node) < receipt) co_await acknowledged_.wait();
+  }
+}
+
+Task<> DirectoryFeed::until_told() {
+  wants_receipts_ = true;
+  call();
+  co_await first_of(until_all_have(cluster_.revision()), sleep(traffic_patience));
+}
+
+}  // namespace drover

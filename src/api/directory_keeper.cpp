@@ -1,0 +1,150 @@
+#include "api/directory_keeper.hpp"
+
+#include "cluster/routes.hpp"
+#include "control/acme.hpp"
+
+namespace drover {
+namespace {
+
+Boxed<wire::Peer> peer_for(const Node* node) {
+  Boxed<wire::Peer> peer;
+  if (node != nullptr && node->is_routed() && node->status.network.subnet)
+    peer.emplace({Ipv4::parse(node->status.address).value_or(Ipv4()), node->status.network.subnet, node->is_proxy()});
+  return peer;
+}
+
+bool is_on_network(const State& state, const Replica& replica) {
+  if (replica.spec.address) return true;
+  const NodeView* view = state.node(replica.spec.node);
+  return view != nullptr && view->node != nullptr && view->node->status.network.mode == NetworkMode::local;
+}
+
+void add_scopes(const State& state, const Replica& replica, wire::Member& member) {
+  // As with Docker, a name leads only to what runs. Without routing the engine sees to that.
+  const bool has_names = !replica.spec.address || (!replica.is_idle() && !replica.is_lost() && !replica.spec.claim);
+  member.is_confined = true;
+  for (const auto& [name, aliases] : replica.plugs()) {
+    const Network* network = state.network_called(name);
+    member.is_confined &= name != default_network && (network == nullptr || network->spec.is_internal());
+    Strings& names = member.scopes[name == default_network ? wire::scope_of_namespace(replica.meta.ns) : name];
+    if (!has_names) continue;
+    std::set<std::string> all{replica.meta.name};
+    if (replica.spec.manual) all.insert(replica.spec.manual->name);
+    if (!replica.is_stopping()) all.insert(aliases.begin(), aliases.end());
+    names = {all.begin(), all.end()};
+  }
+}
+
+Boxed<wire::Member> member_for(const State& state, const Replica* replica) {
+  Boxed<wire::Member> boxed;
+  if (replica == nullptr || !is_on_network(state, *replica)) return boxed;
+  const RevisionView& revision = state.revision_of(*replica);
+  if (!replica->spec.address && !revision.needs.plugs.contains(default_network)) return boxed;
+  wire::Member& member = boxed.emplace({replica->meta.ns, replica->spec.node, replica->spec.address});
+  add_scopes(state, *replica, member);
+  const Template& recipe = revision.revision->spec.replica_template;
+  member.upstreams = wire::upstreams_in(recipe.dns_settings(), state.network_settings().range);
+  for (const Service* service : state.services_selecting(*replica)) member.services.push_back(service->meta.name);
+  if (member.services.empty()) return boxed;
+  member.is_ready = replica->spec.address && replica->is_ready();
+  for (const Container& container : recipe.containers) {
+    for (const Port& port : container.ports) {
+      if (!port.name.empty()) member.ports[port.name] = port.container_port;
+    }
+  }
+  return boxed;
+}
+
+Boxed<wire::ServiceEntry> entry_for(const Service* service) {
+  Boxed<wire::ServiceEntry> entry;
+  if (service == nullptr) return entry;
+  entry.emplace({service->meta.ns, service->meta.name, service->status.address, service->spec}).spec.selector.clear();
+  return entry;
+}
+
+template <class T>
+void note_if_changed(const NameMap<Boxed<T>>& all, const std::string& key, Boxed<T> now, NameMap<Boxed<T>>& news) {
+  const Boxed<T>* before = lookup(all, key);
+  if (before == nullptr ? static_cast<bool>(now) : !same(*before, now)) news[key] = std::move(now);
+}
+
+}  // namespace
+
+void DirectoryKeeper::start_over() {
+  all_ = {.complete = true, .cluster = cluster_.identity().id};
+  certificates_.thumbprint.clear();
+  has_stale_certificates_ = true;
+  for (const Kind* kind : {&Node::info(), &Service::info()}) {
+    for (const ObjectPtr& object : cluster_.state().list(*kind)) note({nullptr, object});
+  }
+  for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) stale_namespaces_.insert(ns->meta.name);
+}
+
+bool DirectoryKeeper::mark(const Replica& replica) {
+  if (!is_on_network(cluster_.state(), replica) && !all_.members.contains(replica.meta.uid)) return false;
+  stale_members_[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
+  return true;
+}
+
+bool DirectoryKeeper::note(const Change& change) {
+  const Object& object = change.object();
+  if (const auto* replica = object.as<Replica>()) return mark(*replica);
+  if (const auto* node = object.as<Node>()) {
+    if (node->status.network.mode == NetworkMode::none && !all_.peers.contains(node->meta.name)) return false;
+    stale_peers_.insert(node->meta.name);
+    const NodeView* view = cluster_.state().node(node->meta.name);
+    if (view == nullptr || !change.before ||
+        change.before->as<Node>()->status.network.mode == node->status.network.mode)
+      return true;
+    for (const Replica* replica : view->members()) mark(*replica);
+    return true;
+  }
+  if (object.as<Service>() != nullptr) {
+    stale_services_.emplace(object.meta.ns, object.meta.name);
+    stale_namespaces_.insert(object.meta.ns);
+  } else if (object.as<Secret>() == nullptr && object.as<ClusterNetwork>() == nullptr) {
+    return false;
+  }
+  has_stale_certificates_ = true;
+  return true;
+}
+
+void DirectoryKeeper::renew_certificates() {
+  wire::Certificates next{.thumbprint = certificates_.thumbprint};
+  for (const auto& [key, service] : all_.services) {
+    for (const Route& route : service->spec.routes) {
+      if (route.has_auto_tls() && next.thumbprint.empty())
+        next.thumbprint = jwk_thumbprint(acme_account_key(cluster_.identity()));
+      if (!route.tls || next.by_host.contains(route.host)) continue;
+      if (const Result<Credential> credential = credential_for(cluster_.state(), service->ns, route))
+        next.by_host[route.host] = credential->certificate + credential->key;
+    }
+  }
+  if (same(next, certificates_)) return;
+  certificates_ = std::move(next);
+  ++certificates_version_;
+}
+
+wire::Directory DirectoryKeeper::take_news() {
+  const State& state = cluster_.state();
+  wire::Directory news;
+  if (!all_.settings || !same(*all_.settings, state.network_settings())) news.settings = state.network_settings();
+  for (const std::string& name : std::exchange(stale_peers_, {}))
+    note_if_changed(all_.peers, name, peer_for(state.get<Node>("", name)), news.peers);
+  for (const auto& [ns, name] : std::exchange(stale_services_, {}))
+    note_if_changed(all_.services, qualified(ns, name), entry_for(state.get<Service>(ns, name)), news.services);
+  for (const std::string& ns : std::exchange(stale_namespaces_, {})) {
+    for (const ObjectPtr& replica : state.list(Replica::info(), ns)) mark(*replica->as<Replica>());
+  }
+  for (const auto& [uid, key] : std::exchange(stale_members_, {})) {
+    const auto* replica = state.get<Replica>(key.first, key.second);
+    note_if_changed(all_.members, uid,
+                    member_for(state, replica != nullptr && replica->meta.uid == uid ? replica : nullptr),
+                    news.members);
+  }
+  all_.take(news);
+  if (std::exchange(has_stale_certificates_, false)) renew_certificates();
+  return news;
+}
+
+}  // namespace drover

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <set>
+
+#include "cluster/cluster.hpp"
+#include "wire/directory.hpp"
+
+namespace drover {
+
+/// Works out the directory from the state, at a cost that follows what has changed.
+class DirectoryKeeper {
+ public:
+  explicit DirectoryKeeper(const Cluster& cluster) : cluster_(cluster) { start_over(); }
+
+  /// Whether it may bear on the directory.
+  bool note(const Change& change);
+  void start_over();
+  /// What has changed since the last call, but for the certificates.
+  wire::Directory take_news();
+
+  /// These are as of that call.
+  const wire::Directory& all() const { return all_; }
+  const wire::Certificates& certificates() const { return certificates_; }
+  /// It rises whenever those change.
+  std::int64_t certificates_version() const { return certificates_version_; }
+
+ private:
+  using Key = std::pair<std::string, std::string>;
+
+  bool mark(const Replica& replica);
+  void renew_certificates();
+
+  const Cluster& cluster_;
+  wire::Directory all_;
+  wire::Certificates certificates_;
+  std::int64_t certificates_version_ = 0;
+
+  std::set<std::string> stale_peers_;
+  /// The namespace and the name, by uid.
+  NameMap<Key> stale_members_;
+  std::set<Key> stale_services_;
+  /// All of whose replicas may have other Services now.
+  std::set<std::string> stale_namespaces_;
+  bool has_stale_certificates_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "cluster/cluster.hpp"
+
+namespace drover {
+
+/// Keeps a certificate in the Secret of each route with `tls: auto`, and tells a Service when any of its Secrets is of
+/// no use.
+class Certifier final : public Observer {
+ public:
+  /// `until_told` waits until the proxies have the routes as they are now.
+  Certifier(Cluster& cluster, std::function<Task<>()> until_told);
+
+  void changed(const Change& change) override;
+  void reloaded() override;
+
+ private:
+  struct Attempts {
+    std::int64_t failures = 0;
+    Time not_before;
+  };
+
+  Task<> run();
+  /// Gives when to look at it again.
+  Task<Time> tend(std::shared_ptr<const Service> service, const Route& route);
+  Result<> keep(const Service& service, const Route& route, const Credential& credential);
+  void complain(const Service& service, const Route& route, std::string_view why);
+
+  Cluster& cluster_;
+  std::function<Task<>()> until_told_;
+  /// By host.
+  NameMap<Attempts> attempts_;
+  NameMap<std::string> complaints_;
+  bool is_due_ = true;
+  Signal work_;
+  Scope tasks_;
+};
+
+}  // namespace drover

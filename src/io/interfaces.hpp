@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/subnet.hpp"
+#include "base/task.hpp"
+#include "base/text.hpp"
+#include "io/endpoint.hpp"
+
+namespace drover {
+
+/// One IPv4 address of one of this host's interfaces.
+struct Interface {
+  std::string name;
+  Ipv4 address;
+  std::int64_t mtu = 0;
+};
+std::vector<Interface> interfaces();
+/// It is another number each time that one of this name is made. 0 if there is none.
+std::uint32_t interface_number(const std::string& name);
+
+struct HostRoute {
+  /// None for the default route.
+  Subnet destination;
+  std::string interface;
+};
+/// Those of the main table.
+std::vector<HostRoute> host_routes();
+
+/// The address from which this host would reach the server, if that is not on loopback. It sends nothing.
+Task<Ipv4> address_toward(Endpoint server);
+/// That of the interface with the default route, or failing that, of the first that is not for containers.
+Ipv4 likeliest_address();
+
+enum class Sharing : std::uint8_t { alone, with_our_own };
+/// Whether nothing on this host listens on the port. `protocol` is "tcp" or "udp"; any other port counts as free.
+bool is_port_free(std::string_view protocol, std::int64_t port, Sharing sharing = Sharing::alone);
+
+/// Tells the network namespace that we are in from any other on this host.
+std::string network_namespace_id();
+/// The name of the program that listens on a Unix socket, if that is known to be in the same one. Otherwise empty.
+std::string neighbour_behind(const std::string& socket_path);
+
+}  // namespace drover

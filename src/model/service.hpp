@@ -1,0 +1,83 @@
+#pragma once
+
+#include "model/address.hpp"
+#include "model/cluster_network.hpp"
+#include "model/container.hpp"
+#include "model/needs.hpp"
+
+namespace drover {
+
+struct ServicePort {
+  std::string name;
+  std::int64_t port = 0;
+  PortReference target;
+  Protocol protocol = Protocol::tcp;
+  std::int64_t publish = 0;
+
+  static void describe(Fields<ServicePort>& fields);
+};
+
+/// `auto`, or `{secret: NAME}`.
+struct RouteTls {
+  /// Empty for `auto`.
+  std::string secret;
+
+  bool operator==(const RouteTls&) const = default;
+};
+DROVER_DECLARE_TYPE(RouteTls);
+
+struct Route {
+  std::string host;
+  std::string path = "/";
+  std::int64_t port = 0;
+  std::optional<RouteTls> tls;
+  std::int64_t listen = 0;
+  bool proxy_protocol = false;
+
+  bool is_tcp() const { return listen != 0; }
+  bool is_wildcard() const { return host.starts_with('*'); }
+  bool has_auto_tls() const { return tls && tls->secret.empty(); }
+  /// The Secret that its certificate is in. Empty if it has no TLS.
+  std::string secret() const { return has_auto_tls() ? "tls-" + host : tls.value_or(RouteTls()).secret; }
+  /// Without a slash at its end, so that `/` is empty.
+  std::string_view prefix() const {
+    return std::string_view(path).substr(0, path.size() - (path.ends_with('/') ? 1 : 0));
+  }
+
+  static void describe(Fields<Route>& fields);
+};
+
+struct ServiceSpec {
+  Labels selector;
+  std::vector<ServicePort> ports;
+  std::vector<Route> routes;
+  bool exported = false;
+
+  /// The Service's port that the route leads to.
+  std::int64_t port_of(const Route& route) const { return route.port != 0 ? route.port : ports.front().port; }
+  /// Those that it publishes on every node.
+  std::vector<HostPort> published() const;
+
+  static void describe(Fields<ServiceSpec>& fields);
+};
+
+struct ServiceStatus {
+  Ipv4 address;
+
+  static void describe(Fields<ServiceStatus>& fields);
+};
+
+struct Service : Resource<Service> {
+  ServiceSpec spec;
+  ServiceStatus status;
+
+  /// Each way to reach it, in words.
+  Strings addresses(const ProxySettings& proxy) const;
+
+  static const Kind& info();
+  static void describe(Fields<Service>& fields);
+};
+
+std::string url_of(const Route& route, const ProxySettings& proxy);
+
+}  // namespace drover

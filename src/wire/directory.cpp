@@ -1,0 +1,73 @@
+#include "wire/directory.hpp"
+
+namespace drover::wire {
+namespace {
+
+template <class T>
+void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& news) {
+  for (auto& [key, entry] : news) entry ? void(all[key] = std::move(entry)) : void(all.erase(key));
+}
+
+}  // namespace
+
+void Peer::describe(Fields<Peer>& fields) {
+  fields.add("address", &Peer::address);
+  fields.add("subnet", &Peer::subnet);
+  fields.add("proxy", &Peer::is_proxy);
+}
+
+void Member::describe(Fields<Member>& fields) {
+  fields.add("namespace", &Member::ns);
+  fields.add("node", &Member::node);
+  fields.add("address", &Member::address);
+  fields.add("scopes", &Member::scopes);
+  fields.add("confined", &Member::is_confined);
+  fields.add("services", &Member::services);
+  fields.add("ready", &Member::is_ready);
+  fields.add("ports", &Member::ports);
+  fields.add("upstreams", &Member::upstreams);
+}
+
+void ServiceEntry::describe(Fields<ServiceEntry>& fields) {
+  fields.add("namespace", &ServiceEntry::ns);
+  fields.add("name", &ServiceEntry::name);
+  fields.add("address", &ServiceEntry::address);
+  fields.add("spec", &ServiceEntry::spec);
+}
+
+void Certificates::describe(Fields<Certificates>& fields) {
+  fields.add("byHost", &Certificates::by_host);
+  fields.add("thumbprint", &Certificates::thumbprint);
+}
+
+void Directory::describe(Fields<Directory>& fields) {
+  fields.add("complete", &Directory::complete);
+  fields.add("cluster", &Directory::cluster);
+  fields.add("receipt", &Directory::receipt);
+  fields.add("settings", &Directory::settings);
+  fields.add("peers", &Directory::peers);
+  fields.add("members", &Directory::members);
+  fields.add("services", &Directory::services);
+  fields.add("certificates", &Directory::certificates);
+}
+
+void Directory::take(Directory news) {
+  if (news.complete) *this = {.complete = true, .cluster = news.cluster};
+  if (news.settings) settings = std::move(news.settings);
+  if (news.certificates) certificates = std::move(news.certificates);
+  take_entries(peers, news.peers);
+  take_entries(members, news.members);
+  take_entries(services, news.services);
+}
+
+std::vector<Ipv4> upstreams_in(Peek host_config, const Subnet& range) {
+  std::vector<Ipv4> all;
+  for (const Peek given : host_config["Dns"].items()) {
+    const Result<Ipv4> address = Ipv4::parse(given.text());
+    if (!address || address->bits >> 24U == 127 || !*address || range.contains(*address)) return {};
+    all.push_back(*address);
+  }
+  return all;
+}
+
+}  // namespace drover::wire

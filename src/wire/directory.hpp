@@ -1,0 +1,84 @@
+#pragma once
+
+#include "model/service.hpp"
+
+namespace drover::wire {
+
+/// A node that has a subnet.
+struct Peer {
+  /// None if other nodes cannot reach it.
+  Ipv4 address;
+  Subnet subnet;
+  bool is_proxy = false;
+
+  static void describe(Fields<Peer>& fields);
+};
+
+/// A replica on the network.
+struct Member {
+  std::string ns;
+  std::string node;
+  /// None on a node that does not route.
+  Ipv4 address;
+  /// Members that share a scope reach each other. Each scope has the names that this one answers to there.
+  NameMap<Strings> scopes;
+  /// It reaches nothing beyond its scopes.
+  bool is_confined = false;
+  /// The Services of its namespace that select it, and whether they lead to it now.
+  Strings services;
+  bool is_ready = false;
+  /// Those that have names.
+  NameMap<std::int64_t> ports;
+  /// From `--dns`.
+  std::vector<Ipv4> upstreams;
+
+  static void describe(Fields<Member>& fields);
+};
+
+/// The scope of the replicas that name no network. Any other is a Network's name.
+inline std::string scope_of_namespace(std::string_view ns) { return qualified(ns, ""); }
+
+struct ServiceEntry {
+  std::string ns;
+  std::string name;
+  Ipv4 address;
+  ServiceSpec spec;
+
+  static void describe(Fields<ServiceEntry>& fields);
+};
+
+struct Certificates {
+  /// A chain and its key, in PEM.
+  NameMap<std::string> by_host;
+  /// Of the ACME account's key, which is all it takes to answer a challenge.
+  std::string thumbprint;
+
+  static void describe(Fields<Certificates>& fields);
+};
+
+/// All that a node must know of the network, or what has changed in that.
+struct Directory {
+  bool complete = false;
+  std::string cluster;
+  /// If set, the node is to report this number once it has acted on the message.
+  std::int64_t receipt = 0;
+  std::optional<ClusterNetworkSpec> settings;
+  /// By name, by uid, and by `namespace/name`. Null for one that has gone.
+  NameMap<Boxed<Peer>> peers;
+  NameMap<Boxed<Member>> members;
+  NameMap<Boxed<ServiceEntry>> services;
+  /// Only a proxy is sent any.
+  std::optional<Certificates> certificates;
+
+  bool empty() const { return !settings && peers.empty() && members.empty() && services.empty() && !certificates; }
+  /// After this a complete one has no nulls.
+  void take(Directory news);
+
+  static void describe(Fields<Directory>& fields);
+};
+
+/// The addresses that a `--dns` names, or none if the container is to ask those itself: a node cannot ask for it what
+/// is inside it or inside the cluster.
+std::vector<Ipv4> upstreams_in(Peek host_config, const Subnet& range);
+
+}  // namespace drover::wire
