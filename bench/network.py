@@ -37,7 +37,8 @@ def all_have_heard(server: Drover, replica: str) -> bool:
         stop = server.api("GET", f"{REPLICAS}/{replica}").json().get("spec", {}).get("stop", {"step": "gone"})
         return (stop["step"] != "LeavingTraffic" or stop["until"] != deadline) and stop
 
-    return bool(wait_for(next_stop, "the next step", every=0.005)["step"] == "LeavingTraffic")
+    stop: dict[str, str] = wait_for(next_stop, "the next step", every=0.005)
+    return stop["step"] == "LeavingTraffic"
 
 
 def network(engines: Sequence[PrivateEngine], nodes: int, endpoints: int) -> Figures:

@@ -55,6 +55,9 @@ class DockerEngine final : public Engine {
   /// it has others. False if there is no such container yet.
   Task<Result<bool>> set_aliases(Labels having, std::string network, Strings aliases);
 
+  /// Puts a stopped container on those of Drover's own networks that have been made anew. False if there are none.
+  Task<Result<bool>> rejoin_own_networks(std::string id);
+
  private:
   Task<Result<>> command(HttpRequest request);
   /// Succeeds too if the engine has no such thing.

@@ -104,4 +104,21 @@ Task<Result<bool>> DockerEngine::set_aliases(Labels having, std::string network,
   co_return false;
 }
 
+Task<Result<bool>> DockerEngine::rejoin_own_networks(std::string id) {
+  CO_TRY_LET(reply, co_await api_.call({.path = fmt::format("/containers/{}/json", id)}));
+  bool has_any = false;
+  for (const auto& endpoint : Peek(reply)["NetworkSettings"]["Networks"].members()) {
+    if (!endpoint.key().starts_with(own_network_prefix)) continue;
+    json::object body{{"Container", id}};
+    for (const auto& field : Peek(endpoint.value()).members()) {
+      if (field.key() == "IPAMConfig" || field.key() == "Aliases" || field.key() == "Links")
+        object_at(body, "EndpointConfig")[field.key()] = field.value();
+    }
+    CO_TRY(co_await command(json_request("POST", network_path(endpoint.key()) + "/disconnect", body)));
+    CO_TRY(co_await command(json_request("POST", network_path(endpoint.key()) + "/connect", body)));
+    has_any = true;
+  }
+  co_return has_any;
+}
+
 }  // namespace drover

@@ -7,6 +7,12 @@ namespace drover {
 
 Labels Host::marks() const { return {{labels::cluster, cluster}, {labels::node, settings.node}}; }
 
+Task<Result<>> Host::start_again(std::string id) {
+  const Result<> started = co_await engine.start(id);
+  const bool lacks_network = !started && started.error().code == Code::not_found && network != nullptr;
+  co_return lacks_network&& co_await network->mend(id) ? co_await engine.start(id) : started;
+}
+
 std::string Errand::engine_name(std::string_view part) const {
   return engine_name_of(assignment.ns, assignment.name, part);
 }

@@ -46,6 +46,9 @@ struct Host {
   /// The labels of all that this node has made in its engine.
   Labels marks() const;
 
+  /// Starts a container that has been made before.
+  Task<Result<>> start_again(std::string id);
+
   Loop& loop;
   Engine& engine;
   AgentSettings settings;

@@ -166,7 +166,7 @@ Task<Result<>> Keeper::launch(Round& round) {
   if (facts_) {
     // After a reboot its names may be a moment in coming. If they never do, it is still better off running.
     if (host.network != nullptr) (void)co_await host.network->prepare(round.errand);
-    co_return co_await host.engine.start(facts_->id);
+    co_return co_await host.start_again(facts_->id);
   }
   // What a container is given depends on that. The agent looks again once it knows.
   if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");

@@ -74,7 +74,7 @@ Task<Result<>> ManualKeeper::create(Keeper::Round& round) {
 Task<Result<>> ManualKeeper::start(const Errand& errand, const Start& order) {
   // If it has started since the order was given, an earlier run of the agent has carried that out.
   if (facts_ && !container_.running && facts_->started == order.after) {
-    const Result<> started = co_await errand.host.engine.start(container_.id);
+    const Result<> started = co_await errand.host.start_again(container_.id);
     if (!started && started.error().code == Code::unavailable) co_return started;
     remark_ = started ? std::nullopt : std::optional(Remark{reasons::start_failed, started.error().message});
   }

@@ -56,7 +56,10 @@ Task<Result<std::vector<ContainerFacts>>> PretendEngine::list(Labels having) {
 
 Task<Result<std::optional<ContainerFacts>>> PretendEngine::inspect(std::string name) {
   const Pretended* container = lookup(containers_, name);
-  if (container == nullptr && (container = find_by_id(name)) != nullptr) name.resize(name.rfind('.'));
+  if (container == nullptr) {
+    container = find_by_id(name);
+    name = name.substr(0, name.rfind('.'));
+  }
   if (container == nullptr) co_return std::nullopt;
   co_return facts_of(name, *container);
 }

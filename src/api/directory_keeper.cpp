@@ -19,19 +19,48 @@ bool is_on_network(const State& state, const Replica& replica) {
   return view != nullptr && view->node != nullptr && view->node->status.network.mode == NetworkMode::local;
 }
 
+constexpr std::size_t short_id_size = 12;
+
+Strings names_in_network(const Template& recipe, const Replica& replica, std::string_view network,
+                         const Strings& aliases) {
+  std::set<std::string> all{replica.meta.name};
+  if (replica.spec.manual) all.insert(replica.spec.manual->name);
+  if (!replica.is_stopping()) all.insert(aliases.begin(), aliases.end());
+  if (replica.spec.manual && replica.spec.address)
+    all.insert(replica.docker_id(manual_container).substr(0, short_id_size));
+  for (const Container& container : network == default_network ? std::span<const Container>() : recipe.containers) {
+    if (const Peek host_name = Peek(container.docker.fields)["Hostname"]; !host_name.text().empty())
+      all.insert(host_name.text());
+  }
+  return {all.begin(), all.end()};
+}
+
 void add_scopes(const State& state, const Replica& replica, wire::Member& member) {
+  const RevisionView& revision = state.revision_of(replica);
   // As with Docker, a name leads only to what runs. Without routing the engine sees to that.
   const bool has_names = !replica.spec.address || (!replica.is_idle() && !replica.is_lost() && !replica.spec.claim);
-  member.is_confined = true;
+  // The way out of a network in the engine leads through the cluster's.
+  member.is_confined = std::ranges::all_of(revision.needs.networks, [&](const std::string& name) {
+    const Network* network = state.network_called(name);
+    return network != nullptr && (network->spec.spans_nodes() || network->spec.is_internal());
+  });
   for (const auto& [name, aliases] : replica.plugs()) {
     const Network* network = state.network_called(name);
     member.is_confined &= name != default_network && (network == nullptr || network->spec.is_internal());
-    Strings& names = member.scopes[name == default_network ? wire::scope_of_namespace(replica.meta.ns) : name];
-    if (!has_names) continue;
-    std::set<std::string> all{replica.meta.name};
-    if (replica.spec.manual) all.insert(replica.spec.manual->name);
-    if (!replica.is_stopping()) all.insert(aliases.begin(), aliases.end());
-    names = {all.begin(), all.end()};
+    member.scopes[name == default_network ? wire::scope_of_namespace(replica.meta.ns) : name] =
+        has_names ? names_in_network(revision.revision->spec.replica_template, replica, name, aliases) : Strings();
+  }
+}
+
+/// Under the names that the directory has for their targets.
+void add_links(const State& state, const Replica& replica, const Container& container, wire::Member& member) {
+  for (const std::string& link : links_in(Peek(container.docker.fields))) {
+    const std::vector<std::string_view> halves = split(link, ':');
+    std::string_view target = split(halves.front(), '/').back();
+    const std::vector<std::string_view> parts = split(target, '_');
+    if (parts.size() == 3 && state.get<Replica>(replica.meta.ns, parts[1]) != nullptr) target = parts[1];
+    if (state.container_ids().contains(target)) target = target.substr(0, short_id_size);
+    member.links[std::string(split(halves.back(), '/').back())] = target;
   }
 }
 
@@ -44,6 +73,7 @@ Boxed<wire::Member> member_for(const State& state, const Replica* replica) {
   add_scopes(state, *replica, member);
   const Template& recipe = revision.revision->spec.replica_template;
   member.upstreams = wire::upstreams_in(recipe.dns_settings(), state.network_settings().range);
+  for (const Container& container : recipe.containers) add_links(state, *replica, container, member);
   for (const Service* service : state.services_selecting(*replica)) member.services.push_back(service->meta.name);
   if (member.services.empty()) return boxed;
   member.is_ready = replica->spec.address && replica->is_ready();

@@ -157,7 +157,7 @@ std::optional<Misfit> Fit::judge_room(const NodeView& node, const Gone& gone) co
   if (!has_its_gpus(node, gone)) return Misfit{gpus_taken};
   if (needs().ports.empty()) return std::nullopt;
   std::vector<HostPort> taken = node.ports;
-  if (node.node->is_routed()) std::ranges::copy(state_.published_ports(), std::back_inserter(taken));
+  std::ranges::copy(state_.service_ports_on(*node.node), std::back_inserter(taken));
   for (const Replica* replica : gone) {
     if (replica->spec.node != node.name) continue;
     for (const HostPort& port : state_.revision_of(*replica).needs.ports) {

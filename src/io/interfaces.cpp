@@ -99,6 +99,15 @@ bool is_port_free(std::string_view protocol, std::int64_t port, Sharing sharing)
   return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
 }
 
+bool has_tcp_listener(std::int64_t port) {
+  // A listener has no remote address, and the state 0A.
+  const auto lists = [port](const char* table, std::size_t digits) {
+    const std::string sign = fmt::format(":{:04X} {}:0000 0A ", port, std::string(digits, '0'));
+    return read_file(table, 256U << 20U).value_or("").find(sign) != std::string::npos;
+  };
+  return lists("/proc/self/net/tcp", 8) || lists("/proc/self/net/tcp6", 32);
+}
+
 std::string network_namespace_id() { return network_namespace_of_process("self"); }
 
 std::string neighbour_behind(const std::string& socket_path) {

@@ -31,8 +31,10 @@ Task<Ipv4> address_toward(Endpoint server);
 Ipv4 likeliest_address();
 
 enum class Sharing : std::uint8_t { alone, with_our_own };
-/// Whether nothing on this host listens on the port. `protocol` is "tcp" or "udp"; any other port counts as free.
+/// Whether the port could be listened on. `protocol` is "tcp" or "udp"; any other port counts as free.
 bool is_port_free(std::string_view protocol, std::int64_t port, Sharing sharing = Sharing::alone);
+/// It costs a pass over all of the host's connections.
+bool has_tcp_listener(std::int64_t port);
 
 /// Tells the network namespace that we are in from any other on this host.
 std::string network_namespace_id();

@@ -1,5 +1,7 @@
 #include "model/network.hpp"
 
+#include <set>
+
 #include "base/encoding.hpp"
 #include "model/docker_body.hpp"
 
@@ -23,6 +25,15 @@ Plugs plugs_in(Peek body) {
   }
   if (plugs.empty() || !is_built_in_network(mode)) plugs.try_emplace(known_as(mode));
   return plugs;
+}
+
+Strings links_in(Peek body) {
+  std::set<std::string> links;
+  for (const Peek link : body["HostConfig"]["Links"].items()) links.insert(link.text());
+  for (const auto& endpoint : body["NetworkingConfig"]["EndpointsConfig"].members()) {
+    for (const Peek link : Peek(endpoint.value())["Links"].items()) links.insert(link.text());
+  }
+  return {links.begin(), links.end()};
 }
 
 bool NetworkSpec::spans_nodes() const {

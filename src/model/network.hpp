@@ -30,8 +30,9 @@ bool is_built_in_network(std::string_view name);
 
 /// What Docker's clients call the network of a container that names none. Here it is that of its namespace.
 inline constexpr const char* default_network = "bridge";
-/// The names of the networks that Drover keeps in an engine for its own use start with this.
-inline constexpr std::string_view own_network_prefix = "drover.";
+/// The names of the networks that Drover keeps in an engine for its own use start with this. It sorts first, since that
+/// is the network which an engine gives a container's default route.
+inline constexpr std::string_view own_network_prefix = "0.drover.";
 
 inline constexpr const char* resolv_conf_path = "/etc/resolv.conf";
 
@@ -39,5 +40,7 @@ inline constexpr const char* resolv_conf_path = "/etc/resolv.conf";
 using Plugs = NameMap<Strings>;
 /// Those that a create body asks for. There are none if it takes the host's network, another container's, or none.
 Plugs plugs_in(Peek body);
+/// Each as `NAME:ALIAS` or `NAME`, wherever in the body it stands.
+Strings links_in(Peek body);
 
 }  // namespace drover

@@ -9,7 +9,8 @@ constexpr std::int64_t most_units = 1'000'000;
 
 void add_counts(NameMap<std::int64_t>& to, const NameMap<std::int64_t>& more, std::int64_t times) {
   for (const auto& [name, count] : more) {
-    if ((to[name] += count * times) == 0) to.erase(name);
+    to[name] += count * times;
+    if (to[name] == 0) to.erase(name);
   }
 }
 

@@ -78,6 +78,11 @@ void State::index_node(const Node& node, Sign sign) {
 void State::index_service(const Service& service, Sign sign) {
   indexes_.services.file(selector_key(service.meta.ns, *service.spec.selector.begin()), service, sign);
   if (service.status.address) set_membership(indexes_.given_out, service.status.address, sign);
+  for (const Route& route : service.spec.routes) {
+    route.is_tcp() ? add_to_tally(indexes_.listened, route.listen, sign)
+                   : void(indexes_.web_routes += static_cast<int>(sign));
+    if (route.tls) indexes_.tls_routes += static_cast<int>(sign);
+  }
   for (const HostPort& port : service.spec.published()) {
     sign == Sign::in ? indexes_.published.push_back(port)
                      : void(indexes_.published.erase(std::ranges::find(indexes_.published, port)));

@@ -170,6 +170,15 @@ const ClusterNetworkSpec& State::network_settings() const {
   return given == nullptr ? usual : given->spec;
 }
 
+std::vector<HostPort> State::service_ports_on(const Node& node) const {
+  std::vector<HostPort> ports = node.is_routed() ? indexes_.published : std::vector<HostPort>();
+  if (!node.is_proxy()) return ports;
+  for (const auto& [port, routes] : indexes_.listened) ports.push_back({port, "tcp"});
+  if (indexes_.web_routes > 0) ports.push_back({network_settings().proxy.http_port, "tcp"});
+  if (indexes_.tls_routes > 0) ports.push_back({network_settings().proxy.https_port, "tcp"});
+  return ports;
+}
+
 ObjectSet<Service> State::services_selecting(const Replica& replica) const {
   ObjectSet<Service> found;
   for (const auto& label : *replica.meta.labels) {

@@ -91,7 +91,8 @@ class State {
   bool has_given_out(Ipv4 address) const { return indexes_.given_out.contains(address); }
   /// In order of name.
   ObjectSet<Service> services_selecting(const Replica& replica) const;
-  const std::vector<HostPort>& published_ports() const { return indexes_.published; }
+  /// Those that Services have there: published, or the proxy's.
+  std::vector<HostPort> service_ports_on(const Node& node) const;
   /// The replicas that have an address and are on the Network of this name, idle ones too.
   const ReplicaSet& plugged_into(std::string_view network) const { return indexes_.plugged.at(network); }
 
@@ -153,6 +154,10 @@ class State {
     Index<Service> services;
     std::set<Ipv4> given_out;
     std::vector<HostPort> published;
+    /// How many TCP routes listen on each port, and how many routes there are for HTTP, and with TLS.
+    std::map<std::int64_t, std::int64_t> listened;
+    std::int64_t web_routes = 0;
+    std::int64_t tls_routes = 0;
     Index<Volume> volume_names;
     std::int64_t kept_nodes = 0;
     ObjectSet<Workload> node_following;

@@ -26,6 +26,7 @@ void Member::describe(Fields<Member>& fields) {
   fields.add("ready", &Member::is_ready);
   fields.add("ports", &Member::ports);
   fields.add("upstreams", &Member::upstreams);
+  fields.add("links", &Member::links);
 }
 
 void ServiceEntry::describe(Fields<ServiceEntry>& fields) {

@@ -31,6 +31,8 @@ struct Member {
   NameMap<std::int64_t> ports;
   /// From `--dns`.
   std::vector<Ipv4> upstreams;
+  /// From `--link`: the name that each alias stands for.
+  NameMap<std::string> links;
 
   static void describe(Fields<Member>& fields);
 };

@@ -50,7 +50,7 @@ step run -d --name two -l tier=b $image sh -c "$stay"
 until_logged two up
 step run --name three -l tier=a $image sh -c 'exit 4'
 for filter in label=tier label=tier=a name=^t status=exited exited=4 ancestor=$image publish=8080 before=three since=one; do
-  step ps -a --filter $filter --format '{{.Names}} {{.State}} {{.Ports}}'
+  step ps -a --filter "$filter" --format '{{.Names}} {{.State}} {{.Ports}}'
 done
 step ps --format '{{.Names}}'
 step ps -l --format '{{.Names}}'

@@ -4,10 +4,11 @@ import json
 import os
 import pty
 import signal
+from pathlib import Path
 
 import docker as docker_py
 
-from helpers import IMAGE, STAY, WAIT, container, env, ids, names, only, resource, start, wait_until_settled, workload
+from helpers import IMAGE, STAY, WAIT, container, env, ids, names, only, start, wait_until_settled, workload
 from lab.waiting import wait_for
 
 FAR = env("constraint:node==n3")
@@ -68,7 +69,7 @@ def test_every_option_reaches_the_engine_unchanged(fleet, docker):
     assert {key: given[key] for key in given if not key.startswith("drover.dev/")} == theirs["Config"].pop("Labels")
     assert ours["Config"] == theirs["Config"] and docker.inspect(made)["HostConfig"] == theirs["HostConfig"]
     # The cluster's network stands in for the default one.
-    assert ours["HostConfig"] == {**theirs["HostConfig"], "NetworkMode": "drover.cluster"}
+    assert ours["HostConfig"] == {**theirs["HostConfig"], "NetworkMode": "0.drover.cluster"}
 
 
 def test_ps_shows_nodes_live_labels_and_applied_replicas(trio, docker):
@@ -235,12 +236,22 @@ def test_connect_and_disconnect_take_effect_across_nodes(docker):
     assert "--subnet" in docker("run", "--network", "inner", "--ip", "10.208.64.9", IMAGE, code=125)
 
 
-def test_a_link_and_a_network_of_the_engines_own_go_with_the_clusters(trio, docker):
-    trio.apply(resource("Service", "box", selector={"role": "box"}))
-    docker("network", "create", "--subnet", "172.30.8.0/24", "own")
+def test_a_container_has_the_names_that_docker_gives_it_and_a_strangers_do_not_get_in_the_way(docker):
     docker("network", "create", "wide")
-    start(docker, "--name", "first", "-l", "role=box", *FAR)
-    assert "1 packets received" in docker("run", "--rm", "--link", "first:alias", IMAGE, "ping", "-c1", "alias")
-    start(docker, "--name", "second", "--network", "own")
-    script = "ping -c1 second && nslookup -type=a box."
-    assert "172.30.8.2" in docker("run", "--rm", "--network", "own", "--network", "wide", IMAGE, "sh", "-c", script)
+    own = start(docker, "--name", "first", "--hostname", "rabbit", "--network", "wide", "--network-alias", "db", *FAR)
+    start(docker, "--name", "db", *FAR)
+    script = f"for name in alias db rabbit first.wide {own[:12]}; do ping -c1 $name | grep -o '(.*)' | head -1; done"
+    found = docker("run", "--rm", "--network", "wide", "--link", "first:alias", IMAGE, "sh", "-c", script).split()
+    assert found == [f"({docker.inspect(own)['NetworkSettings']['Networks']['wide']['IPAddress']})"] * 5
+    assert "1 packets received" in docker("run", "--rm", "--link", "db:old", IMAGE, "ping", "-c1", "old")
+
+
+def test_a_container_is_on_a_network_of_its_engine_and_on_the_clusters_at_once(fleet, docker):
+    docker("network", "create", "--subnet", "172.30.8.0/24", "aside")
+    docker("network", "create", "wide")
+    start(docker, "--name", "far", "--network", "wide", *env("constraint:node==n1"))
+    start(docker, "--name", "near", "--network", "aside", *FAR)
+    both = ["--network", "aside", "--network", "wide", *FAR]
+    assert "172.30.8.2" in docker("run", "--rm", *both, IMAGE, "sh", "-c", "ping -c1 near && ping -c1 far")
+    on_host = docker("run", "--rm", "--network", "host", "--volumes-from", "far", IMAGE, "cat", "/etc/resolv.conf")
+    assert on_host == Path("/etc/resolv.conf").read_text().strip()

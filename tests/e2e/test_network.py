@@ -5,7 +5,20 @@ import socket
 
 import pytest
 
-from helpers import WAIT, container, messages, namespace, only, shell, wait_for_why, wait_until_settled, workload
+from helpers import (
+    WAIT,
+    container,
+    env,
+    messages,
+    name_of,
+    namespace,
+    only,
+    shell,
+    start,
+    wait_for_why,
+    wait_until_settled,
+    workload,
+)
 from lab.drover import Drover
 from lab.waiting import wait_for
 from traffic import address_of, attempt, cluster_network, connect, echo, fetch, idle, inside, service, wait_for_status
@@ -112,7 +125,8 @@ def test_the_rules_come_back_after_a_flush_and_go_when_the_node_leaves(fleet, tr
     trio.apply(echo(placement={"nodes": ["n1"]}), service(), idle("client", "n2"), flags=WAIT)
     client, address = inside(fleet, "app=client"), address_of(trio)
     wait_for_status(200, client, address)
-    host.run("nft", "delete", "table", "ip", "drover")
+    host.run("nft", "flush", "table", "ip", "drover")
+    host.ip("link", "set", "drover-vxlan", "down")
     wait_for_status(200, client, address)
 
     agent = fleet.agents["n2"]
@@ -149,3 +163,14 @@ def test_the_containers_of_one_replica_share_its_address_and_names(trio):
     trio.apply(echo(), service(), pair, flags=WAIT)
     for name in ("one", "two"):
         assert replica_address(trio, "pair") in shell(trio, "pair", "wget -qO- web", "-c", name)
+
+
+def test_a_stopped_container_starts_again_after_a_prune_on_its_engine(fleet, trio, docker):
+    trio.apply(echo(placement={"nodes": ["n1"]}), service(), flags=WAIT)
+    start(docker, "--name", "box", *env("constraint:node==n2"))
+    docker("stop", "box")
+    assert "drover" in fleet.engines["n2"].docker("network", "prune", "-f")
+    docker("start", "box")
+    assert replica_address(trio, "web") in docker(
+        "exec", "box", "ping", "-c1", name_of(only(trio.get("replicas", "-l", "app=web")))
+    )

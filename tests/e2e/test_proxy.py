@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from helpers import WAIT, messages, names, namespace, only
+from helpers import IMAGE, WAIT, messages, names, namespace, only
 from lab import ROOT
 from lab.daemon import Daemon
 from lab.waiting import wait_for
@@ -91,6 +91,8 @@ def check_routes(trio, front, tmp_path):
 def test_haproxy_routes_by_host_and_path_with_tls_websockets_and_tcp(fleet, trio, front, tmp_path):
     check_routes(trio, front, tmp_path)
     assert [bool(engine.host.daemons("haproxy")) for engine in fleet.engines.values()] == [True, False, False, False]
+    on_the_proxy = ["-p", "80:80", "-e", "constraint:node==n1"]
+    assert "has host port 80 in use" in trio.docker("run", *on_the_proxy, IMAGE, code=125)
     trio.run("label", "node/n3", "proxy=true")
     authority = (tmp_path / "safe.test.crt").read_text()
     wait_for_status(200, front[0], fleet.engines["n3"].host.address, 443, host="safe.test", authority=authority)

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from helpers import (
+    IMAGE,
     WAIT,
     container,
     messages,
@@ -78,15 +79,18 @@ def test_labels_and_selectors_are_live(fleet, trio):
     assert fleet.ids() == running and address_of(trio) == address
 
 
-def test_a_udp_client_that_keeps_its_port_follows_the_service(fleet, trio):
-    trio.apply(echo(replicas=2), service(ports=[{"port": 7000, "protocol": "UDP"}]), idle("client", "n3"), flags=WAIT)
-    sender = inside(fleet, "app=client").call(lambda: socket.socket(type=socket.SOCK_DGRAM))
-    sender.settimeout(0.2)
-    address = address_of(trio)
+@pytest.mark.parametrize("is_published", [False, True])
+def test_a_udp_client_that_keeps_its_port_follows_the_service(fleet, trio, is_published):
+    ports = [{"port": 7000, "protocol": "UDP", "publish": 7001}]
+    trio.apply(echo(replicas=2), service(ports=ports), idle("client", "n3"), flags=WAIT)
+    place = fleet.engines["n4"].host if is_published else inside(fleet, "app=client")
+    target = (fleet.engines["n3"].host.address, 7001) if is_published else (address_of(trio), 7000)
+    sender = place.call(lambda: socket.socket(type=socket.SOCK_DGRAM))
+    sender.settimeout(0.5)
 
     def ask():
         try:
-            sender.sendto(b"?", (address, 7000))
+            sender.sendto(b"?", target)
             return sender.recv(100).decode()
         except OSError:
             return None
@@ -94,7 +98,20 @@ def test_a_udp_client_that_keeps_its_port_follows_the_service(fleet, trio):
     with sender:
         first = wait_for(ask, "an answer")
         trio.run("label", f"replica/{first}", "app=other")
-        wait_for(lambda: ask() not in (first, None), "the other replica to answer")
+        second = wait_for(lambda: (name := ask()) != first and name, "the other replica to answer")
+        trio.run("label", f"replica/{second}", "app=other")
+        wait_for(lambda: [ask(), ask()] == [None, None], "neither to answer")
+        trio.run("label", f"replica/{first}", "app=web")
+        wait_for(lambda: ask() == first, "the first to answer again")
+
+
+def test_a_published_port_serves_the_engines_other_containers_and_outgoing_connections_leave_it(fleet, trio):
+    engine = fleet.engines["n2"]
+    published = service(ports=[{"port": 80, "targetPort": 8080, "publish": 50051}])
+    with engine.host.call(lambda: socket.create_connection(("10.77.0.1", 7443), source_address=("", 50051))):
+        trio.apply(echo(placement={"nodes": ["n2"]}), published, flags=WAIT)
+        wait_for_status(200, fleet.engines["n4"].host, engine.host.address, 50051)
+    assert '"name"' in engine.docker("run", "--rm", IMAGE, "wget", "-qO-", f"{engine.host.address}:50051")
 
 
 def test_a_published_port_is_open_on_every_node_but_takes_nothing_from_the_host(fleet, trio):

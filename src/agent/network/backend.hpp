@@ -23,6 +23,8 @@ class Backend {
   /// Whether the replica's containers go through `join`.
   virtual bool is_for(const Errand& errand) const = 0;
   virtual Result<> join(const Errand& errand, const wire::Member& member, json::object& body) = 0;
+  /// For every container, after that: `--volumes-from` would give it the /etc/resolv.conf that another was given.
+  virtual Result<> keep_own_resolver(json::object& /*body*/) { return {}; }
 };
 
 }  // namespace drover

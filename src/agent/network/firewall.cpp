@@ -13,6 +13,7 @@ std::vector<Strings> openings() {
   return {{"DOCKER-USER", "-o", bridge_name},
           {"DOCKER-USER", "-o", tunnel_name},
           {"DOCKER-USER", "-i", tunnel_name},
+          {"DOCKER-USER", "-i", bridge_name, "-m", "conntrack", "--ctstate", "ESTABLISHED,RELATED"},
           {"INPUT", "-i", bridge_name, "-m", "conntrack", "--ctstate", "DNAT"}};
 }
 
@@ -31,30 +32,35 @@ Task<Result<>> open_dockers_chains() {
   co_return {};
 }
 
-Task<bool> has_chain(std::string name) {
-  co_return (co_await run_program({"nft", "list", "chain", "ip", table_name, std::move(name)})).has_value();
+Task<bool> has_fingerprint(std::string chain) {
+  const Result<std::string> listed = co_await run_program({"nft", "list", "chain", "ip", table_name, std::move(chain)});
+  co_return listed && listed->find("counter") != std::string::npos;
 }
 
-Task<> forget_flows(std::set<Ipv4> replicas) {
-  // It fails when there were none.
-  for (const Ipv4 replica : replicas)
-    (void)co_await run_program({"conntrack", "-D", "-p", "udp", "--dst-nat", "--reply-src", replica.text()});
+/// Each is some of conntrack's words for which.
+Task<> forget_flows(std::set<Strings> kinds) {
+  for (Strings words : kinds) {
+    words.insert(words.begin(), {"conntrack", "-D", "-p", "udp"});
+    // It fails when there were none.
+    (void)co_await run_program(std::move(words));
+  }
 }
 
 }  // namespace
 
-Task<Result<>> Firewall::load(NftTable table) {
-  // An empty chain, named for all the rest, tells a later look whether the table is still as it was left.
+Task<Result<bool>> Firewall::load(NftTable table) {
+  // A chain that nothing leads to, named for all the rest, tells a later look whether the table is still as it was
+  // left.
   const std::string fingerprint = "fingerprint_" + short_hash(script_for(table), 16);
-  table.chains[fingerprint];
+  table.chains[fingerprint].rules = {"counter"};
   if (!is_trusted_) {
     CO_TRY(co_await open_dockers_chains());
     if (!loaded_) std::tie(loaded_, fingerprint_) = std::pair(table, fingerprint);
-    if (!co_await has_chain(fingerprint_)) loaded_.reset();
+    if (!co_await has_fingerprint(fingerprint_)) loaded_.reset();
     is_trusted_ = true;
   }
   const std::string script = loaded_ ? script_between(*loaded_, table) : script_for(table);
-  if (script.empty()) co_return {};
+  if (script.empty()) co_return false;
   const bool was_whole = !std::exchange(loaded_, std::nullopt);
   const std::string path = folder_ + "/rules.nft";
   CO_TRY(update_file(path, script, 0600));
@@ -67,24 +73,35 @@ Task<Result<>> Firewall::load(NftTable table) {
     co_return co_await load(std::move(table));
   }
   std::tie(loaded_, fingerprint_) = std::pair(std::move(table), fingerprint);
-  co_return {};
+  co_return was_whole;
 }
 
-Strings Firewall::end_stale_flows(const Scene& scene) {
-  const auto before = std::exchange(udp_endpoints_, {});
+Strings Firewall::end_stale_flows(const Scene& scene, bool knows_the_past) {
+  const auto endpoints_before = std::exchange(udp_endpoints_, {});
+  const auto ports_before = std::exchange(udp_ports_, std::nullopt);
+  std::set<std::int64_t>& ports = udp_ports_.emplace();
+  std::set<Strings> stale;
   bool names_udp = false;
   for (const auto& [key, service] : scene.directory.services) {
     const bool has_udp = std::ranges::count(service->spec.ports, Protocol::udp, &ServicePort::protocol) > 0;
     names_udp |= has_udp;
     if (!has_udp && !service->spec.ports.empty()) continue;
+    if (!knows_the_past) stale.insert({"--orig-dst", service->address.text()});
     for (const wire::Member* member : scene.endpoints_of(*service))
       udp_endpoints_.emplace(service->address, member->address);
+    for (const HostPort& port :
+         scene.endpoints_of(*service).empty() ? std::vector<HostPort>() : service->spec.published()) {
+      if (port.protocol != "udp") continue;
+      ports.insert(port.number);
+      // What came while it led nowhere went to the host.
+      if (!knows_the_past || (ports_before && !ports_before->contains(port.number)))
+        stale.insert({"--dport", std::to_string(port.number)});
+    }
   }
-  std::set<Ipv4> gone;
-  for (const auto& endpoint : before) {
-    if (!udp_endpoints_.contains(endpoint)) gone.insert(endpoint.second);
+  for (const auto& endpoint : endpoints_before) {
+    if (!udp_endpoints_.contains(endpoint)) stale.insert({"--dst-nat", "--reply-src", endpoint.second.text()});
   }
-  if (!gone.empty()) flushes_.spawn(forget_flows(std::move(gone)));
+  if (!stale.empty()) flushes_.spawn(forget_flows(std::move(stale)));
   return names_udp && !has_program("conntrack")
              ? Strings{"conntrack is not installed, so a UDP client stays with a replica that has gone"}
              : Strings();
@@ -95,14 +112,16 @@ Task<Result<Strings>> Firewall::update(const Scene& scene, NameMap<std::int64_t>
   Strings warnings;
   for (const auto& [key, service] : scene.directory.services) {
     for (const HostPort& port : service->spec.published()) {
-      if (is_port_free(port.protocol, port.number)) continue;
+      // An outgoing connection may happen to have the port.
+      if (is_port_free(port.protocol, port.number) || (port.protocol == "tcp" && !has_tcp_listener(port.number)))
+        continue;
       ports.taken.push_back(port);
       warnings.push_back(fmt::format("the Service {} is not published here: something else listens on port {}/{}", key,
                                      port.number, port.protocol));
     }
   }
-  CO_TRY(co_await load(rules_for(scene, ports)));
-  std::ranges::copy(end_stale_flows(scene), std::back_inserter(warnings));
+  CO_TRY_LET(was_whole, co_await load(rules_for(scene, ports)));
+  std::ranges::copy(end_stale_flows(scene, !was_whole), std::back_inserter(warnings));
   co_return warnings;
 }
 

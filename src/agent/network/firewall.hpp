@@ -21,9 +21,10 @@ class Firewall {
   static Task<> dismantle();
 
  private:
-  Task<Result<>> load(NftTable table);
-  /// A UDP flow stays with its replica for as long as its client sends, unless the kernel is told to forget it.
-  Strings end_stale_flows(const Scene& scene);
+  /// Gives whether it had to be written whole.
+  Task<Result<bool>> load(NftTable table);
+  /// A UDP flow goes where it first went for as long as its client sends, unless the kernel is told to forget it.
+  Strings end_stale_flows(const Scene& scene, bool knows_the_past);
 
   std::string folder_;
   std::optional<NftTable> loaded_;
@@ -31,6 +32,8 @@ class Firewall {
   bool is_trusted_ = false;
   /// Pairs of a Service's address and a replica's.
   std::set<std::pair<Ipv4, Ipv4>> udp_endpoints_;
+  /// The published ones that lead to a replica.
+  std::optional<std::set<std::int64_t>> udp_ports_;
   Scope flushes_;
 };
 

@@ -31,6 +31,8 @@ class HostNetwork {
   virtual Task<Result<>> prepare(const Errand& /*errand*/) { co_return {}; }
   /// Puts a container that is about to be created on the network.
   virtual Result<> join(const Errand& /*errand*/, json::object& /*body*/) { return {}; }
+  /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
+  virtual Task<bool> mend(std::string /*container*/) { co_return false; }
 };
 
 /// That of a simulated node. It is sent all that a real one would be, and sets nothing up.

@@ -1,7 +1,5 @@
 #include "agent/network/joining.hpp"
 
-#include <set>
-
 #include "model/network.hpp"
 
 namespace drover {
@@ -11,38 +9,36 @@ void move_onto(json::object& body, const std::string& network, json::object endp
     return std::ranges::count(replaced, is_built_in_network(name) ? default_network : name) > 0;
   };
   json::object endpoints;
-  std::set<std::string> links;
-  for (const Peek link : Peek(body)["HostConfig"]["Links"].items()) links.insert(link.text());
+  const Strings links = links_in(Peek(body));
   for (const auto& given : Peek(body)["NetworkingConfig"]["EndpointsConfig"].members()) {
     const Peek settings(given.value());
     if (!is_replaced(given.key())) {
       endpoints[given.key()] = given.value();
       continue;
     }
-    for (const Peek link : settings["Links"].items()) links.insert(link.text());
+
     if (!settings["MacAddress"].text().empty()) endpoint["MacAddress"] = settings["MacAddress"].text();
   }
-  if (!links.empty()) endpoint["Links"] = string_list({links.begin(), links.end()});
+  if (!links.empty()) endpoint["Links"] = string_list(links);
   endpoints[network] = std::move(endpoint);
   object_at(body, "NetworkingConfig")["EndpointsConfig"] = std::move(endpoints);
   const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text();
   if (is_replaced(mode) || is_built_in_network(mode)) object_at(body, "HostConfig")["NetworkMode"] = network;
 }
 
-bool has_own_names(Peek body) {
-  const auto has_links = [](const auto& endpoint) { return !Peek(endpoint.value())["Links"].items().empty(); };
+bool mounts_resolv_conf(Peek body) {
   const auto mounts_it = [](Peek mount) { return mount["Target"].text() == resolv_conf_path; };
   const auto binds_it = [](Peek bind) {
     return (bind.text() + ":").find(fmt::format(":{}:", resolv_conf_path)) != std::string::npos;
   };
-  return std::ranges::any_of(body["NetworkingConfig"]["EndpointsConfig"].members(), has_links) ||
-         std::ranges::any_of(body["HostConfig"]["Mounts"].items(), mounts_it) ||
+  return std::ranges::any_of(body["HostConfig"]["Mounts"].items(), mounts_it) ||
          std::ranges::any_of(body["HostConfig"]["Binds"].items(), binds_it);
 }
 
-void mount_resolv_conf(json::object& body, const std::string& file) {
+void mount_resolv_conf(json::object& body, const std::string& file, bool read_only) {
   array_at(object_at(body, "HostConfig"), "Mounts")
-      .emplace_back(json::object{{"Type", "bind"}, {"Source", file}, {"Target", resolv_conf_path}});
+      .emplace_back(
+          json::object{{"Type", "bind"}, {"Source", file}, {"Target", resolv_conf_path}, {"ReadOnly", read_only}});
 }
 
 }  // namespace drover

@@ -8,8 +8,7 @@ namespace drover {
 /// Has a create body join `network`, as `endpoint` says, in place of the networks that are `replaced`.
 void move_onto(json::object& body, const std::string& network, json::object endpoint, const Strings& replaced);
 
-/// Whether it names other containers through links, or mounts its own /etc/resolv.conf.
-bool has_own_names(Peek body);
-void mount_resolv_conf(json::object& body, const std::string& file);
+bool mounts_resolv_conf(Peek body);
+void mount_resolv_conf(json::object& body, const std::string& file, bool read_only);
 
 }  // namespace drover

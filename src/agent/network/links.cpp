@@ -103,8 +103,8 @@ Task<Result<>> Links::build_tunnel(const Scene& scene) {
     if (present) commands += fmt::format("link delete {}\n", tunnel_name);
     commands += fmt::format("link add {} {}\n", tunnel_name, recipe);
   }
-  commands += fmt::format("link set {} alias {} mtu {} up\nlink set {} type bridge nf_call_iptables 1\n", tunnel_name,
-                          mark, mtu(), bridge_name);
+  commands += fmt::format("link set {} alias {} mtu {} up\nlink set {} up type bridge nf_call_iptables 1\n",
+                          tunnel_name, mark, mtu(), bridge_name);
   co_return co_await run_batch("ip", commands);
 }
 
@@ -121,11 +121,12 @@ Task<Result<Strings>> Links::build(const Scene& scene, Labels marks) {
   }
   if (!address_ && scene.directory.peers.size() > 1)
     warnings.emplace_back("it has no IPv4 address for other nodes to reach it at; give --address");
-  if (built_ == what_is_there()) co_return warnings;
-  CO_TRY(co_await build_bridge(scene, std::move(marks)));
-  CO_TRY(co_await build_tunnel(scene));
+  if (built_ != what_is_there()) {
+    CO_TRY(co_await build_bridge(scene, std::move(marks)));
+    distrust();
+  }
+  if (!routed_) CO_TRY(co_await build_tunnel(scene));
   built_ = what_is_there();
-  routed_.reset();
   co_return warnings;
 }
 

@@ -6,7 +6,7 @@
 namespace drover {
 
 /// The network in the engine that every routed container is on.
-inline constexpr const char* cluster_network_name = "drover.cluster";
+inline constexpr const char* cluster_network_name = "0.drover.cluster";
 
 /// Keeps the node's bridge, its VXLAN tunnel, and its routes to the other nodes.
 class Links {

@@ -11,7 +11,9 @@ Addresses names_in(const Scene& scene, const std::string& scope) {
   Addresses all;
   for (const wire::Member* member : scene.scopes.at(scope)) {
     for (const std::string& name : member->scopes.at(scope)) {
-      if (!check_data_key(name)) all[lowercase(name)].push_back(member->address);
+      if (check_data_key(name)) continue;
+      all[lowercase(name)].push_back(member->address);
+      if (!check_data_key(scope)) all[lowercase(fmt::format("{}.{}", name, scope))].push_back(member->address);
     }
   }
   return all;
@@ -46,6 +48,10 @@ NameFiles names_for(const Scene& scene, const View& view) {
   }
   if (std::ranges::count(view.scopes, own_scope) > 0) all.merge(names_in(scene, own_scope));
   all.merge(Addresses(scene.settings.dns.hosts));
+  for (const auto& [alias, name] : view.links) {
+    if (const auto* addresses = lookup(all, lowercase(name)); addresses != nullptr && !check_data_key(alias))
+      all[lowercase(alias)] = *addresses;
+  }
   for (const auto& [name, addresses] : all) {
     for (const Ipv4 address : addresses) files.hosts += fmt::format("{} {}\n", address.text(), name);
   }

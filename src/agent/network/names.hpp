@@ -10,7 +10,8 @@ struct NameFiles {
   std::string servers;
 };
 
-/// A name in a Network comes before a Service's, that before a replica's, and that before a fixed one.
+/// A link comes first. A name in a Network comes before a Service's, that before a replica's, and that before a fixed
+/// one.
 NameFiles names_for(const Scene& scene, const View& view);
 
 /// For a container that asks `resolver`. `host_config` has its own wishes, and `hosts_own` is the host's file.

@@ -126,11 +126,24 @@ Result<> Router::join(const Errand& errand, const wire::Member& member, json::ob
   // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
   // asked only by those that need what it alone knows.
   const auto is_replaced = [&](const auto& plug) { return std::ranges::count(replaced, plug.first) > 0; };
-  if (has_own_names(Peek(body)) || !std::ranges::all_of(needs_of(errand.recipe()).plugs, is_replaced)) return {};
+  if (mounts_resolv_conf(Peek(body)) || !std::ranges::all_of(needs_of(errand.recipe()).plugs, is_replaced)) return {};
   TRY_LET(text, resolv_conf(gateway_, wishes, read_file(resolv_conf_path, 1U << 16U).value_or("")));
   const std::string file = qualified(resolv_folder(options_.data_folder), member.address.text());
   TRY(update_file(file, text, 0644));
-  mount_resolv_conf(body, file);
+  mount_resolv_conf(body, file, false);
+  return {};
+}
+
+Result<> Router::keep_own_resolver(json::object& body) {
+  const Peek host_config = Peek(body)["HostConfig"];
+  if (!options_.serves_dns || host_config["VolumesFrom"].items().empty() || mounts_resolv_conf(Peek(body))) return {};
+  const bool is_on_host = host_config["NetworkMode"].text() == "host";
+  const std::string file = qualified(resolv_folder(options_.data_folder), is_on_host ? "host" : "engine");
+  TRY(update_file(
+      file,
+      is_on_host ? read_file(resolv_conf_path, 1U << 16U).value_or("") : "nameserver 127.0.0.11\noptions ndots:0\n",
+      0644));
+  mount_resolv_conf(body, file, true);
   return {};
 }
 

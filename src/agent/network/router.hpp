@@ -34,6 +34,7 @@ class Router final : public Backend {
   std::vector<int> daemons() const override;
   bool is_for(const Errand& errand) const override { return static_cast<bool>(errand.assignment.address); }
   Result<> join(const Errand& errand, const wire::Member& member, json::object& body) override;
+  Result<> keep_own_resolver(json::object& body) override;
 
  private:
   Host& host_;

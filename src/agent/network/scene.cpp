@@ -11,11 +11,14 @@ Scene::Scene(const wire::Directory& its_directory, const std::string& its_node)
   for (const auto& [uid, member] : directory.members) {
     if (member->node != its_node || !self.subnet.contains(member->address)) continue;
     locals.push_back(&*member);
-    View view{
-        member->ns, {}, member->is_confined, member->upstreams.empty() ? settings.dns.upstreams : member->upstreams};
+    View view{member->ns,
+              {},
+              member->is_confined,
+              member->upstreams.empty() ? settings.dns.upstreams : member->upstreams,
+              member->links};
     for (const auto& [scope, names] : member->scopes) view.scopes.push_back(scopes.try_emplace(scope).first->first);
-    const std::string key = short_hash(fmt::format("{} {} {} {} {}", gateway().text(), view.ns, encode(view.scopes),
-                                                   view.is_confined, encode(view.upstreams)),
+    const std::string key = short_hash(fmt::format("{} {} {} {} {} {}", gateway().text(), view.ns, encode(view.scopes),
+                                                   view.is_confined, encode(view.upstreams), encode(view.links)),
                                        16);
     views.try_emplace(key, std::move(view)).first->second.clients.push_back(member->address);
   }

@@ -14,6 +14,7 @@ struct View {
   bool is_confined = false;
   /// None for the host's own.
   std::vector<Ipv4> upstreams;
+  NameMap<std::string> links;
   std::vector<Ipv4> clients;
 };
 

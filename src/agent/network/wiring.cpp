@@ -83,6 +83,7 @@ Task<> Wiring::pass(std::int64_t receipt) {
     if (std::ranges::count(status_.warnings, warning) == 0) log::warning("node {}: {}", host_.settings.node, warning);
   }
   status_ = std::move(next);
+  ++passes_;
   passed_.notify();
   tell_(receipt);
   watchers_.cancel();
@@ -128,10 +129,22 @@ Task<Result<>> Wiring::prepare(const Errand& errand) {
 }
 
 Result<> Wiring::join(const Errand& errand, json::object& body) {
-  if (!backend_->is_for(errand)) return {};
-  const wire::Member* member = member_for(errand);
-  return member == nullptr ? fail(Code::unavailable, "its place in the network has changed")
-                           : backend_->join(errand, *member, body);
+  if (backend_->is_for(errand)) {
+    const wire::Member* member = member_for(errand);
+    if (member == nullptr) return fail(Code::unavailable, "its place in the network has changed");
+    TRY(backend_->join(errand, *member, body));
+  }
+  return backend_->keep_own_resolver(body);
+}
+
+Task<bool> Wiring::mend(std::string container) {
+  if (!backend_ || !directory_.complete) co_return false;
+  // The pass that is under way may have looked too soon.
+  for (const std::int64_t awaited = passes_ + 2; passes_ < awaited; co_await passed_.wait()) {
+    backend_->distrust();
+    call_for_pass();
+  }
+  co_return co_await engine_.rejoin_own_networks(std::move(container)) == true;
 }
 
 }  // namespace drover

@@ -26,6 +26,7 @@ class Wiring final : public HostNetwork {
   void note_container_event() override;
   Task<Result<>> prepare(const Errand& errand) override;
   Result<> join(const Errand& errand, json::object& body) override;
+  Task<bool> mend(std::string container) override;
 
  private:
   void call_for_pass();
@@ -52,6 +53,7 @@ class Wiring final : public HostNetwork {
   /// The node's own members as of the last pass that worked, by uid.
   NameMap<wire::Member> in_place_;
   bool is_due_ = false;
+  std::int64_t passes_ = 0;
   Signal called_;
   Signal passed_;
   Scope watchers_;

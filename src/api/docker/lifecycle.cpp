@@ -67,8 +67,8 @@ Task<> until_started(const Call& call, std::shared_ptr<const Replica> replica, R
   } else if (const Replica& now = *(*last)->as<Replica>(); now.is_lost()) {
     outcome = fail(Code::unavailable, "the node {} went away, so {} may or may not have started", now.spec.node,
                    now.spec.manual->name);
-  } else if (now.status.starts <= replica->status.starts &&
-             !(now.status.phase == Phase::running || now.status.phase == Phase::stopped)) {
+  } else if (now.status.starts <= replica->status.starts && now.status.phase != Phase::running &&
+             now.status.phase != Phase::stopped) {
     outcome = fail(Code::conflict, "{} was stopped before it started", now.spec.manual->name);
   } else if (now.status.reason == reasons::start_failed ||
              (now.status.reason == reasons::removed && !now.status.message.empty())) {
