@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import statistics
 from typing import Callable
 
@@ -27,6 +28,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a word from the titles of those to run")
     options = parser.parse_args()
     runs = options.runs
+    # So that the engines are taken down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"Medians of {runs} runs, and their range, on {os.cpu_count()} cores.")
     with engines_on_a_switch(3) as engines:
         for engine in engines:
@@ -38,7 +41,7 @@ def main() -> None:
             "One of three real nodes is cut off": lambda: node_loss(engines),
             "Three servers on three etcd members": lambda: failover(engines),
             "A network of 100 nodes and 2,000 endpoints": lambda: network(engines, 100, 2000),
-            "A network of 1,000 nodes and 10,000 endpoints": lambda: network(engines, 1000, 10_000),
+            "A network of 500 nodes and 5,000 endpoints": lambda: network(engines, 500, 5000),
         }
         for title, measure in measurements.items():
             if options.only in title:

@@ -5,8 +5,6 @@
 namespace drover {
 namespace {
 
-/// After a restart every node wants the whole directory, and all of that must not be in memory at once.
-constexpr std::size_t most_bytes_for_newcomers = 32U << 20U;
 /// What sending is taken to cost. News is left to gather for that long.
 constexpr std::size_t bytes_a_millisecond = 200'000;
 constexpr std::size_t cost_of_a_letter = 10'000;
@@ -53,13 +51,9 @@ DirectoryFeed::Letters DirectoryFeed::write_letters() {
   // Most nodes are sent the very same bytes.
   const auto of_news = news.empty() && news.receipt == 0 ? nullptr : seal(news, std::nullopt);
   std::shared_ptr<const std::string> of_all;
-  std::size_t for_newcomers = 0;
+
   Letters letters;
   for (const auto& [node, subscriber] : subscribers_) {
-    if (subscriber->is_new && for_newcomers > most_bytes_for_newcomers) {
-      is_due_ = true;
-      continue;
-    }
     const bool is_new = std::exchange(subscriber->is_new, false);
     const Boxed<wire::Peer>* peer = lookup(keeper_.all().peers, node);
     const std::int64_t version = peer != nullptr && (*peer)->is_proxy ? keeper_.certificates_version() : 0;
@@ -67,7 +61,7 @@ DirectoryFeed::Letters DirectoryFeed::write_letters() {
     auto letter = is_new ? of_all : of_news;
     if (std::exchange(subscriber->certificates_version, version) != version)
       letter = seal(is_new ? keeper_.all() : news, version == 0 ? wire::Certificates() : keeper_.certificates());
-    if (is_new) for_newcomers += letter->size();
+
     if (letter) letters.emplace_back(subscriber, std::move(letter));
   }
   return letters;
@@ -81,7 +75,7 @@ Task<> DirectoryFeed::keep_sending() {
     if (letters.empty() || !co_await cluster_.durable()) continue;
     std::size_t cost = 0;
     for (const auto& [addressee, letter] : letters) {
-      if (const SubscriberPtr subscriber = addressee.lock()) subscriber->send(*letter);
+      if (const SubscriberPtr subscriber = addressee.lock()) subscriber->send(letter);
       cost += letter->size() + cost_of_a_letter;
     }
     if (cost >= bytes_a_millisecond) co_await sleep(std::min<Duration>(Duration(cost / bytes_a_millisecond), 1s));

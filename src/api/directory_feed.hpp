@@ -8,7 +8,7 @@ namespace drover {
 class DirectoryFeed final : public Observer {
  public:
   /// Is given an encoded message.
-  using Send = std::function<void(std::string)>;
+  using Send = std::function<void(std::shared_ptr<const std::string>)>;
 
   explicit DirectoryFeed(Cluster& cluster);
 

@@ -12,7 +12,12 @@ namespace {
 constexpr Duration time_to_answer = 30s;
 constexpr Duration time_to_refresh = 5s;
 constexpr std::size_t most_image_sources_tried = 3;
-constexpr std::int64_t letters_a_millisecond = 5;
+/// So that the letters of a large scale-up are not all in memory at once.
+constexpr std::size_t most_letters_at_once = 250;
+/// News is left to gather for as long as this much comes in each such period.
+constexpr std::int64_t flood_size = 500;
+constexpr Duration flood_period = 20ms;
+constexpr Duration longest_gathering = 4s;
 
 bool is_image_id(std::string_view image) {
   return image.starts_with("sha256:") ||
@@ -120,7 +125,7 @@ Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands)
     record_report(transaction, node, *report);
     TRY(transaction.commit());
     if (report->node && report->node->network.mode != NetworkMode::none)
-      directory_.subscribe(node, [&session](std::string letter) { session.channel.send_encoded(std::move(letter)); });
+      directory_.subscribe(node, [&session](auto letter) { session.channel.send_shared(std::move(letter)); });
     if (report->receipt != 0) directory_.take_receipt(node, report->receipt);
   } else if (const auto* request = std::get_if<wire::Attach>(&message)) {
     errands.spawn(relay_image(node, request->image, session.channel.tunnel_for(*request)));
@@ -162,6 +167,7 @@ NodeHub::Session* NodeHub::mark(const std::string& node) {
   const SessionPtr* session = lookup(sessions_, node);
   if (session == nullptr) return nullptr;
   marked_nodes_.insert(node);
+  ++marks_;
   news_.notify();
   return session->get();
 }
@@ -225,23 +231,40 @@ wire::Assignments NodeHub::news_for(Session& session) const {
   return message;
 }
 
+Task<> NodeHub::let_news_gather() {
+  // In a large scale-up, a letter for each replica would cost more than placing it.
+  const Duration deadline = cluster_.loop().uptime() + longest_gathering;
+  while (std::exchange(marks_, 0) >= flood_size && cluster_.loop().uptime() < deadline) {
+    co_await sleep(flood_period);
+    co_await cluster_.until_writable();
+    co_await yield();
+  }
+}
+
+Task<> NodeHub::send_news_to(std::span<const std::string> nodes) {
+  std::vector<std::pair<SessionPtr, std::string>> letters;
+  for (const std::string& node : nodes) {
+    if (const SessionPtr* session = lookup(sessions_, node))
+      letters.emplace_back(*session, wire::encode_message(news_for(**session)));
+  }
+  // After a failure the state is loaded anew, which drops every session.
+  if (!co_await cluster_.durable()) co_return;
+  for (auto& [session, letter] : letters) session->channel.send_encoded(std::move(letter));
+}
+
 Task<> NodeHub::keep_sending() {
   while (true) {
     while (marked_nodes_.empty() && changed_inputs_.empty()) co_await news_.wait();
+    co_await let_news_gather();
     for (const ObjectPtr& input : std::exchange(changed_inputs_, {})) {
       for (const Replica* reader : readers_of(cluster_.state(), *input)) mark(*reader);
     }
-    std::vector<std::pair<SessionPtr, std::string>> letters;
-    for (const std::string& node : std::exchange(marked_nodes_, {})) {
-      if (const SessionPtr* session = lookup(sessions_, node))
-        letters.emplace_back(*session, wire::encode_message(news_for(**session)));
+    const Strings nodes(marked_nodes_.begin(), marked_nodes_.end());
+    marked_nodes_.clear();
+    for (std::size_t first = 0; first < nodes.size(); first += most_letters_at_once) {
+      if (first > 0) co_await yield();
+      co_await send_news_to(std::span(nodes).subspan(first, std::min(most_letters_at_once, nodes.size() - first)));
     }
-    // After a failure the state is loaded anew, which drops every session.
-    if (!co_await cluster_.durable()) continue;
-    for (auto& [session, letter] : letters) session->channel.send_encoded(std::move(letter));
-    // In a large scale-up, a letter for each replica would cost more than placing it, so news is left to gather.
-    if (const Duration pause = std::ssize(letters) / letters_a_millisecond * 1ms; pause >= 10ms)
-      co_await sleep(std::min<Duration>(pause, 1s));
   }
 }
 

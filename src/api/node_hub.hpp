@@ -68,6 +68,8 @@ class NodeHub final : public Observer {
   Result<> take(Session& session, wire::Message& message, Scope& errands);
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
   Task<> keep_sending();
+  Task<> let_news_gather();
+  Task<> send_news_to(std::span<const std::string> nodes);
   wire::Assignments news_for(Session& session) const;
   Strings engines_where(const std::function<bool(const Session&)>& holds) const;
   NameMap<std::string> old_networks_of(const Session& session) const;
@@ -81,6 +83,8 @@ class NodeHub final : public Observer {
   DirectoryFeed directory_;
   NameMap<SessionPtr> sessions_;
   std::set<std::string> marked_nodes_;
+  /// How often one was marked, since that was last looked at.
+  std::int64_t marks_ = 0;
   std::vector<ObjectPtr> changed_inputs_;
   NameMap<std::weak_ptr<void>> holds_;
   Signal news_;

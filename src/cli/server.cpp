@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 
 #include "agent/network/links.hpp"
@@ -173,6 +175,8 @@ Signals prepare_to_serve(Loop& loop) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   raise_open_file_limit();
+  // What one thread has freed is then there for another, and the few that we have seldom contend.
+  ::mallopt(M_ARENA_MAX, 1);
   return {loop, {SIGINT, SIGTERM}};
 }
 

@@ -32,6 +32,8 @@ Result<MessagePtr> decode_message(const Frame& frame) {
 
 /// What tunnels need, since they may outlive the channel.
 struct Channel::Shared {
+  /// These go first.
+  std::vector<std::shared_ptr<const std::string>> ahead;
   std::string queued;
   Signal has_queued;
   std::map<std::uint32_t, Tunnel*> tunnels;
@@ -121,9 +123,16 @@ Channel::~Channel() {
 
 Task<> Channel::write_queued() {
   while (true) {
-    while (shared_->queued.empty()) co_await shared_->has_queued.wait();
+    while (shared_->queued.empty() && shared_->ahead.empty()) co_await shared_->has_queued.wait();
+    const auto ahead = std::exchange(shared_->ahead, {});
     const std::string bytes = std::exchange(shared_->queued, {});
-    if (!co_await connection_->write(bytes)) co_return;
+    for (const auto& message : ahead) {
+      // In pieces, since a connection may copy what it is given.
+      for (std::size_t at = 0; at < message->size(); at += piece_size) {
+        if (!co_await connection_->write(std::string_view(*message).substr(at, piece_size))) co_return;
+      }
+    }
+    if (!bytes.empty() && !co_await connection_->write(bytes)) co_return;
   }
 }
 
@@ -134,6 +143,13 @@ std::string encode_message(const Message& message) {
 
 void Channel::send_encoded(std::string message) {
   shared_->queued.empty() ? shared_->queued = std::move(message) : shared_->queued += message;
+  shared_->has_queued.notify();
+}
+
+void Channel::send_shared(std::shared_ptr<const std::string> message) {
+  if (!shared_->queued.empty())
+    shared_->ahead.push_back(std::make_shared<const std::string>(std::exchange(shared_->queued, {})));
+  shared_->ahead.push_back(std::move(message));
   shared_->has_queued.notify();
 }
 

@@ -21,6 +21,8 @@ class Channel {
   /// Queues the message. A broken connection shows in `receive`.
   void send(const Message& message) { send_encoded(encode_message(message)); }
   void send_encoded(std::string message);
+  /// For one that many channels send, which is then in memory only once.
+  void send_shared(std::shared_ptr<const std::string> message);
   /// Tunnels flow only while this is being awaited.
   Task<Result<MessagePtr>> receive();
   /// The uptime at which anything last came.

@@ -45,4 +45,22 @@ TEST(Channel, AnUnreadTunnelHoldsUpOnlyItsWriterAndBreaksWithTheChannel) {
   EXPECT_THAT(error_of(loop.run(read_to_end(*tunnel, 1 << 20))), HasSubstr("was closed"));
 }
 
+TEST(Channel, SharedMessagesKeepTheirPlaceAmongTheOthers) {
+  SimulatedLoop loop;
+  auto [near, far] = make_pipe();
+  wire::Channel server(loop, std::move(near), wire::Side::server);
+  wire::Channel agent(loop, std::move(far), wire::Side::agent);
+  Strings hellos;
+  std::size_t sent = 0;
+  Scope listeners(loop);
+  listeners.spawn(listen(agent, hellos, sent));
+
+  const std::string long_name(100'000, 'x');
+  server.send(wire::Hello{1, "first"});
+  server.send_shared(std::make_shared<const std::string>(wire::encode_message(wire::Hello{1, long_name})));
+  server.send(wire::Hello{1, "last"});
+  loop.run_for(1s);
+  EXPECT_THAT(hellos, ElementsAre("first", long_name, "last"));
+}
+
 }  // namespace drover
