@@ -2,6 +2,7 @@
 
 #include "agent/attachments.hpp"
 #include "agent/node_status.hpp"
+#include "agent/usage.hpp"
 #include "base/log.hpp"
 #include "model/selector.hpp"
 #include "wire/labels.hpp"
@@ -64,6 +65,13 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
   if (request.purpose == wire::Purpose::engine) return connection.spawn(serve_engine(host_.engine, std::move(tunnel)));
   if (request.purpose == wire::Purpose::network)
     return connection.spawn(serve_network(host_, request.network.or_default(), std::move(tunnel)));
+  if (request.purpose == wire::Purpose::usage) {
+    Measurable replicas;
+    for (const std::string& uid : request.usage.or_default().uids) {
+      if (const auto* runner = lookup(runners_, uid)) replicas[uid] = (*runner)->running_containers();
+    }
+    return connection.spawn(serve_usage(host_, request.usage.or_default(), std::move(replicas), std::move(tunnel)));
+  }
   if (request.purpose != wire::Purpose::logs && request.purpose != wire::Purpose::exec) {
     // It has to clean up, so it outlives the connection.
     return tasks_.spawn(serve_transfer(host_, request, std::move(tunnel), [this] { look_around(); }));

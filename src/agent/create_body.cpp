@@ -213,6 +213,8 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
   // `mounts` has those, with names.
   lay_over(body, container.docker.without_nameless_volumes());
+  if (errand.assignment.run)
+    set_engine_variable(body, "DROVER_JOB_INDEX", std::to_string(errand.assignment.run->index));
   add_gpus(errand, container, body);
 
   if (network_holder.empty()) {

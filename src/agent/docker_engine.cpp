@@ -206,6 +206,18 @@ Task<Result<>> DockerEngine::remove_volume(std::string name) {
   return get_rid_of({"DELETE", "/volumes/" + escape_segment(name)});
 }
 
+Task<Result<Consumption>> DockerEngine::consumption(std::string id) {
+  CO_TRY_LET(reply, co_await api_.call(
+                        {.path = container_path(id, "/stats"), .query = {{"stream", "false"}, {"one-shot", "true"}}}));
+  const Peek memory = Peek(reply)["memory_stats"];
+  if (!memory["usage"].exists()) co_return fail(Code::failed, "its engine has no figures for it");
+  // The first is of cgroups v1, and the second of v2.
+  const Peek cache =
+      memory["stats"][memory["stats"]["total_inactive_file"].exists() ? "total_inactive_file" : "inactive_file"];
+  co_return Consumption{Duration(Peek(reply)["cpu_stats"]["cpu_usage"]["total_usage"].integer() / 1'000'000),
+                        std::max<std::int64_t>(memory["usage"].integer() - cache.integer(), 0)};
+}
+
 Task<Result<StreamPtr>> DockerEngine::logs(std::string id, wire::LogOptions options) {
   return api_.open({.path = container_path(id, "/logs"),
                     .query = {{"stdout", "true"},

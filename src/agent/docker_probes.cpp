@@ -61,4 +61,13 @@ Task<Result<>> DockerEngine::probe(std::string id, ContainerFacts network, Probe
   co_return outcome;
 }
 
+Task<Result<std::string>> DockerEngine::scrape(ContainerFacts network, std::uint16_t port, std::string path) {
+  constexpr std::size_t largest_page = 8U << 20U;
+  CO_TRY_LET(connection, co_await dial_container(network, port));
+  const Pairs headers{{"accept", "text/plain;version=0.0.4"}, {"connection", "close"}};
+  CO_TRY_LET(response, co_await send_request(std::move(connection), {"GET", path, {}, headers}));
+  if (response.status != 200) co_return fail(Code::failed, "GET {} was answered with {}", path, response.status);
+  co_return co_await read_to_end(*response.stream, largest_page);
+}
+
 }  // namespace drover

@@ -88,6 +88,13 @@ struct Created {
   Strings warnings;
 };
 
+struct Consumption {
+  /// Since it started.
+  Duration cpu{};
+  /// Without the cache of files that could be dropped at once.
+  std::int64_t memory_bytes = 0;
+};
+
 struct Execution {
   std::string id;
   /// Raw with a terminal, and otherwise in frames on the way back.
@@ -152,6 +159,9 @@ class Engine {
 
   /// One try, with no time limit. `network` is the container whose network it is in.
   virtual Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) = 0;
+  virtual Task<Result<Consumption>> consumption(std::string id) = 0;
+  /// The body of a GET to a port of the container whose network it is, with no time limit.
+  virtual Task<Result<std::string>> scrape(ContainerFacts network, std::uint16_t port, std::string path) = 0;
   /// In frames, unless the container has a terminal.
   virtual Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) = 0;
   virtual Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) = 0;

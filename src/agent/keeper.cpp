@@ -103,16 +103,22 @@ Task<Result<>> Keeper::observe(const Errand& errand) {
   co_return {};
 }
 
+std::string Keeper::way_of_ending() const {
+  if (const std::string& cause = troubles_.or_default().put_down_for; !cause.empty())
+    return "was stopped because " + cause;
+  if (!facts_) return "was removed";
+  return facts_->out_of_memory ? "ran out of memory" : fmt::format("exited with code {}", facts_->exit_code);
+}
+
+std::optional<Result<>> Keeper::end_of_run() const {
+  if (!has_run()) return std::nullopt;
+  if (status_.exit_code == 0 && troubles_.or_default().put_down_for.empty()) return Result<>();
+  return fail(Code::failed, "the container {} {}", status_.name, way_of_ending());
+}
+
 void Keeper::note_exit(const Errand& errand) {
-  Troubles& troubles = troubles_.ensure();
-  if (!troubles.put_down_for.empty()) {
-    troubles.last_exit = "was stopped because " + std::exchange(troubles.put_down_for, {});
-  } else if (!facts_) {
-    troubles.last_exit = "was removed";
-  } else {
-    troubles.last_exit =
-        facts_->out_of_memory ? "ran out of memory" : fmt::format("exited with code {}", facts_->exit_code);
-  }
+  troubles_.ensure().last_exit = way_of_ending();
+  troubles_->put_down_for.clear();
   const Time ended = facts_ && facts_->finished > status_.started ? facts_->finished : errand.host.loop.now();
   if (ended - status_.started >= good_run && role_ != Role::init) short_runs_ = 0;
   const Duration delay = short_runs_ == 0 ? 0ms : back_off(first_restart_delay, short_runs_ - 1, longest_restart_delay);
@@ -226,8 +232,8 @@ Task<Result<>> Keeper::tend(Round& round) {
   if (facts_ && (facts_->state == RunState::busy || facts_->state == RunState::removing)) {
     round.look_again_in(1s);
   } else if (!status_.running) {
-    const bool has_run = facts_ ? facts_->state == RunState::exited : status_.started != Time();
-    if (has_run && !restart_at_ && !is_at_rest_) note_exit(errand);
+    if (has_run() && errand.assignment.run && role_ != Role::network) co_return {};
+    if (has_run() && !restart_at_ && !is_at_rest_) note_exit(errand);
     if (const Duration wait = restart_at_.value_or(0ms) - errand.host.loop.uptime(); restart_at_ && wait > 0ms) {
       round.look_again_in(wait);
       co_return {};

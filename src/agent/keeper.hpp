@@ -56,6 +56,8 @@ class Keeper {
   const ContainerStatus& status() const { return status_; }
   const std::optional<ContainerFacts>& facts() const { return facts_; }
   bool has_succeeded() const { return facts_ && facts_->state == RunState::exited && facts_->exit_code == 0; }
+  /// For one that is to run only once: nothing until it has.
+  std::optional<Result<>> end_of_run() const;
   Duration stop_timeout(const Errand& errand) const;
   /// Why it is not ready, if there is something to say.
   std::optional<Remark> remark() const;
@@ -76,6 +78,8 @@ class Keeper {
 
   const Container* spec(const Errand& errand) const;
   std::string fault(const Errand& errand) const;
+  bool has_run() const { return facts_ ? facts_->state == RunState::exited : status_.started != Time(); }
+  std::string way_of_ending() const;
   void note_exit(const Errand& errand);
   void judge(Round& round);
   Task<Result<>> put_down_if_unfit(Round& round);

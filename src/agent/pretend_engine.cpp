@@ -143,6 +143,13 @@ Task<Result<>> PretendEngine::probe(std::string /*id*/, ContainerFacts /*network
   co_return {};
 }
 
+Task<Result<Consumption>> PretendEngine::consumption(std::string /*id*/) { co_return runs_nothing(); }
+
+Task<Result<std::string>> PretendEngine::scrape(ContainerFacts /*network*/, std::uint16_t /*port*/,
+                                                std::string /*path*/) {
+  co_return runs_nothing();
+}
+
 Task<Result<StreamPtr>> PretendEngine::logs(std::string /*id*/, wire::LogOptions /*options*/) {
   co_return runs_nothing();
 }

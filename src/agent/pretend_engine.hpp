@@ -40,6 +40,8 @@ class PretendEngine : public Engine {
   Task<Result<StreamPtr>> connect() override;
 
   Task<Result<>> probe(std::string id, ContainerFacts network, Probe probe, std::uint16_t port) override;
+  Task<Result<Consumption>> consumption(std::string id) override;
+  Task<Result<std::string>> scrape(ContainerFacts network, std::uint16_t port, std::string path) override;
   Task<Result<StreamPtr>> logs(std::string id, wire::LogOptions options) override;
   Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) override;
   Task<Result<>> resize(std::string execution, std::int64_t rows, std::int64_t columns) override;

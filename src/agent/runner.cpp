@@ -119,6 +119,27 @@ Result<ContainerFacts> Runner::container(std::string_view name) const {
               status_.message);
 }
 
+std::vector<ContainerFacts> Runner::running_containers() const {
+  std::vector<ContainerFacts> running;
+  const auto add = [&](const std::optional<ContainerFacts>& facts) {
+    if (facts && facts->state == RunState::running) running.push_back(*facts);
+  };
+  if (manual_) add(manual_->facts());
+  for (const Keeper& keeper : keepers_) add(keeper.facts());
+  return running;
+}
+
+std::optional<Result<>> Runner::end_of_run() const {
+  bool has_all_ended = static_cast<bool>(errand_.assignment.run);
+  for (const Keeper& keeper : keepers_) {
+    if (!errand_.assignment.run || keeper.role() == Keeper::Role::network) continue;
+    std::optional<Result<>> end = keeper.end_of_run();
+    if (end && !*end) return end;
+    has_all_ended &= end.has_value();
+  }
+  return has_all_ended ? std::optional(Result<>()) : std::nullopt;
+}
+
 ReplicaStatus Runner::present_status() const {
   if (manual_) return manual_->status();
   ReplicaStatus status{.phase = Phase::running, .ready = true, .starts = errand_.assignment.starts};
@@ -127,6 +148,7 @@ ReplicaStatus Runner::present_status() const {
     if (const std::optional<ContainerFacts>& facts = keeper.facts(); facts && status.address.empty())
       status.address = facts->address;
     if (keeper.role() != Keeper::Role::network) status.containers.push_back(container);
+    if (errand_.assignment.run && keeper.role() == Keeper::Role::main && keeper.end_of_run()) continue;
     if (keeper.role() != Keeper::Role::init && !container.running) status.phase = Phase::starting;
     if (keeper.role() != Keeper::Role::init && !container.ready) status.ready = false;
     if (std::optional<Remark> remark = keeper.remark();
@@ -134,6 +156,12 @@ ReplicaStatus Runner::present_status() const {
       status.reason = remark->reason;
       status.message = std::move(remark->message);
     }
+  }
+  if (const std::optional<Result<>> end = end_of_run()) {
+    status.phase = *end ? Phase::succeeded : Phase::failed;
+    status.ready = false;
+    status.reason = *end ? "" : reasons::exited;
+    status.message = *end ? "" : end->error().message;
   }
   return status;
 }
@@ -161,6 +189,7 @@ Task<Result<>> Runner::bring_up(Keeper::Round& round) {
   if (manual_) co_return co_await manual_->tend(round);
   if (round.errand.assignment.rest) co_return co_await rest(round.errand);
   for (Keeper& keeper : keepers_) CO_TRY(co_await keeper.observe(round.errand));
+  if (end_of_run()) co_return {};
   const bool is_initialized = std::ranges::any_of(
       keepers_, [](const Keeper& keeper) { return keeper.role() == Keeper::Role::main && keeper.facts(); });
   for (Keeper& keeper : keepers_) {

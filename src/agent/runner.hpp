@@ -34,6 +34,8 @@ class Runner final : public Keeper::Owner {
   bool can_be_forgotten() const { return is_disowned_ && is_torn_down_ && !is_looking_; }
   /// What the engine last said of a container, or an error for a person if it has not been made.
   Result<ContainerFacts> container(std::string_view name) const;
+  /// The one that holds its network comes first.
+  std::vector<ContainerFacts> running_containers() const;
 
  private:
   Task<> keep_looking();
@@ -46,6 +48,8 @@ class Runner final : public Keeper::Owner {
   void announce(Remark remark) override;
   void note_failure(std::string_view reason, const Error& error);
   ReplicaStatus present_status() const;
+  /// For a replica of a Job: nothing until one container has failed, or all have exited 0.
+  std::optional<Result<>> end_of_run() const;
   void publish(ReplicaStatus status);
 
   Errand errand_;

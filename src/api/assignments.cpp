@@ -1,6 +1,7 @@
 #include "api/assignments.hpp"
 
 #include "model/config.hpp"
+#include "state/inputs.hpp"
 
 namespace drover {
 namespace {
@@ -41,8 +42,9 @@ wire::Bundle bundle_of(const State& state, const RevisionView& view) {
   const std::string& ns = view.revision->meta.ns;
   wire::Bundle bundle{view.revision->spec.replica_template};
   for (const Input& input : view.needs.inputs) {
-    const ObjectPtr source = state.find(*input.kind, ns, input.name);
-    if (source) (input.kind == &Secret::info() ? bundle.secrets : bundle.config_maps)[input.name] = values_of(*source);
+    std::optional<NameMap<Bytes>> values = values_for(state, *view.revision, input);
+    // Pinned values come first among the inputs, so they win where a Secret holds a login too.
+    if (values) (input.kind == &Secret::info() ? bundle.secrets : bundle.config_maps)[input.name].merge(*values);
   }
   for (const std::string& name : view.needs.volumes) {
     if (const auto* volume = state.get<Volume>(ns, name)) bundle.volumes[name] = volume->on_engine();
@@ -83,6 +85,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
       replica.spec.stop ? replica.spec.stop->policy.timeout : state.terms_of(replica).stop.timeout;
   if (const Workload* owner = state.owner_of(replica)) assignment.exclusive = owner->spec.at_most.has_value();
   if (replica.spec.manual) assignment.manual.emplace(manual_orders_for(replica));
+  if (replica.spec.run) assignment.run.emplace({replica.spec.run->index});
   if (message.complete && !replica.status.containers.empty()) message.last_statuses[meta.uid] = replica.status;
   if (const auto [entry, fresh] = message.bundles.try_emplace(qualified(meta.ns, replica.spec.revision)); fresh) {
     entry->second = bundle_of(state, state.revision_of(replica));
@@ -93,7 +96,9 @@ std::vector<const Replica*> readers_of(const State& state, const Object& input) 
   const std::string& ns = input.meta.ns;
   std::set<std::string_view> revisions;
   for (const ObjectPtr& revision : state.list(Revision::info(), ns)) {
-    const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
+    const auto is_this = [&](const Input& read) {
+      return read.is_login && read.kind == &input.kind() && read.name == input.meta.name;
+    };
     if (std::ranges::any_of(state.revision(ns, revision->meta.name).needs.inputs, is_this))
       revisions.insert(revision->meta.name);
   }

@@ -11,7 +11,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
 /// Whether the change alters its assignment.
 bool is_news_for_node(const Replica& before, const Replica& after);
 
-/// The placed replicas that read a Secret or a ConfigMap.
+/// The placed replicas that have the Secret as a registry login. All else that they read is pinned.
 std::vector<const Replica*> readers_of(const State& state, const Object& input);
 
 }  // namespace drover

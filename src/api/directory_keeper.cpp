@@ -2,6 +2,7 @@
 
 #include "cluster/routes.hpp"
 #include "control/acme.hpp"
+#include "state/traffic.hpp"
 
 namespace drover {
 namespace {
@@ -25,7 +26,7 @@ Strings names_in_network(const Template& recipe, const Replica& replica, std::st
                          const Strings& aliases) {
   std::set<std::string> all{replica.meta.name};
   if (replica.spec.manual) all.insert(replica.spec.manual->name);
-  if (!replica.is_stopping()) all.insert(aliases.begin(), aliases.end());
+  if (!replica.is_stopping() && !replica.spec.standby) all.insert(aliases.begin(), aliases.end());
   if (replica.spec.manual && replica.spec.address)
     all.insert(replica.docker_id(manual_container).substr(0, short_id_size));
   for (const Container& container : network == default_network ? std::span<const Container>() : recipe.containers) {
@@ -85,10 +86,22 @@ Boxed<wire::Member> member_for(const State& state, const Replica* replica) {
   return boxed;
 }
 
-Boxed<wire::ServiceEntry> entry_for(const Service* service) {
+bool may_be_asleep(const State& state, const Service& service) {
+  if (service.spec.routes.empty()) return false;
+  return std::ranges::any_of(state.list(Autoscaler::info(), service.meta.ns), [&](const ObjectPtr& object) {
+    const AutoscalerSpec& spec = object->as<Autoscaler>()->spec;
+    const auto* workload = state.get<Workload>(service.meta.ns, spec.workload);
+    return spec.min == 0 && workload != nullptr && services_of(state, *workload).contains(&service);
+  });
+}
+
+Boxed<wire::ServiceEntry> entry_for(const State& state, const Service* service) {
   Boxed<wire::ServiceEntry> entry;
   if (service == nullptr) return entry;
-  entry.emplace({service->meta.ns, service->meta.name, service->status.address, service->spec}).spec.selector.clear();
+  entry
+      .emplace({service->meta.ns, service->meta.name, service->status.address, service->spec,
+                may_be_asleep(state, *service)})
+      .spec.selector.clear();
   return entry;
 }
 
@@ -129,6 +142,14 @@ bool DirectoryKeeper::note(const Change& change) {
     for (const Replica* replica : view->members()) mark(*replica);
     return true;
   }
+  if (object.as<Autoscaler>() != nullptr ||
+      (object.as<Workload>() != nullptr &&
+       cluster_.state().autoscaler_of(object.meta.ns, object.meta.name) != nullptr)) {
+    if (change.before && change.after && change.before->meta.generation == object.meta.generation) return false;
+    for (const ObjectPtr& service : cluster_.state().list(Service::info(), object.meta.ns))
+      stale_services_.emplace(object.meta.ns, service->meta.name);
+    return true;
+  }
   if (object.as<Service>() != nullptr) {
     stale_services_.emplace(object.meta.ns, object.meta.name);
     stale_namespaces_.insert(object.meta.ns);
@@ -162,7 +183,7 @@ wire::Directory DirectoryKeeper::take_news() {
   for (const std::string& name : std::exchange(stale_peers_, {}))
     note_if_changed(all_.peers, name, peer_for(state.get<Node>("", name)), news.peers);
   for (const auto& [ns, name] : std::exchange(stale_services_, {}))
-    note_if_changed(all_.services, qualified(ns, name), entry_for(state.get<Service>(ns, name)), news.services);
+    note_if_changed(all_.services, qualified(ns, name), entry_for(state, state.get<Service>(ns, name)), news.services);
   for (const std::string& ns : std::exchange(stale_namespaces_, {})) {
     for (const ObjectPtr& replica : state.list(Replica::info(), ns)) mark(*replica->as<Replica>());
   }

@@ -11,7 +11,7 @@ using KindsByPath = NameMap<std::vector<const Kind*>>;
 /// By `api/v1` or `apis/GROUP/VERSION`.
 KindsByPath by_group_version(const Kinds& kinds) {
   KindsByPath found;
-  for (const Kind* kind : kinds.all())
+  for (const Kind* kind : kinds.served())
     found[qualified(kind->group.empty() ? "api" : "apis", kind->api_version())].push_back(kind);
   return found;
 }

@@ -197,7 +197,7 @@ void NodeHub::changed(const Change& change) {
   } else if (const auto* workload = object.as<Workload>(); workload != nullptr && before != nullptr) {
     if (workload->spec.at_most.has_value() == before->as<Workload>()->spec.at_most.has_value()) return;
     for (const Replica* member : cluster_.state().replicas_of(*workload).all) mark(*member);
-  } else if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr) {
+  } else if (object.as<Secret>() != nullptr) {
     changed_inputs_.push_back(change.after ? change.after : change.before);
     news_.notify();
   } else if (const auto* network = object.as<Network>(); network != nullptr && !change.after) {

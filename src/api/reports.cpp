@@ -139,6 +139,7 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
   }
   Replica next = replica;
   next.status = std::move(status);
+  next.show_outcome();
   if (replica.spec.manual) follow_container(next, is_gone, transaction.now());
   if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;
   record_news(transaction, replica, next.status);

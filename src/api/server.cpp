@@ -6,7 +6,9 @@
 #include "api/operations.hpp"
 #include "api/reads.hpp"
 #include "api/status.hpp"
+#include "api/steering.hpp"
 #include "api/traefik.hpp"
+#include "api/usage.hpp"
 #include "api/writes.hpp"
 #include "base/relay.hpp"
 
@@ -41,9 +43,11 @@ Failure refuse_path(const HttpRequest& request) {
 /// The one method that a subresource takes, or nothing if the kind has no such thing.
 std::string_view method_of_subresource(const Call& call) {
   static const NameMap<std::string_view> methods{
-      {"workloads/plan", "GET"},    {"replicas/log", "GET"},    {"replicas/exec", "POST"},
-      {"volumes/export", "GET"},    {"volumes/import", "POST"}, {"volumes/rebind", "POST"},
-      {"workloads/extend", "POST"}, {"batches/extend", "POST"}, {"replicas/extend", "POST"}};
+      {"workloads/plan", "GET"},     {"replicas/log", "GET"},      {"replicas/exec", "POST"},
+      {"volumes/export", "GET"},     {"volumes/import", "POST"},   {"volumes/rebind", "POST"},
+      {"workloads/extend", "POST"},  {"batches/extend", "POST"},   {"replicas/extend", "POST"},
+      {"workloads/undo", "POST"},    {"workloads/pause", "POST"},  {"workloads/resume", "POST"},
+      {"workloads/promote", "POST"}, {"workloads/remove", "POST"}, {"autoscalers/decision", "GET"}};
   const std::string_view* method = lookup(methods, qualified(call.kind->plural, call.subresource));
   return method == nullptr || call.kind->group != drover_group ? "" : *method;
 }
@@ -81,6 +85,13 @@ Result<HttpResponse> Server::serve_agent(const Call& call) {
   return upgrade_response(wire::agent_protocol, std::move(near));
 }
 
+Result<HttpResponse> Server::serve_decision(const Call& call) const {
+  TRY(call.allow_only({}));
+  TRY_LET(autoscaler, call.target());
+  const Decision* decision = autoscalers_.last_decision(*autoscaler);
+  return json_response(decision == nullptr ? "{}" : encode(*decision));
+}
+
 std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view name, const Call& call) {
   const auto by = [&](std::string_view method, auto serve) {
     return call.request.method == method ? serve() : refuse_method(call.request);
@@ -105,7 +116,8 @@ Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   const std::string_view method = method_of_subresource(call);
   if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
   if (call.subresource == "extend") co_return serve_extend(call);
-  if (call.kind == &Workload::info()) co_return serve_plan(call);
+  if (call.kind == &Workload::info()) co_return call.subresource == "plan" ? serve_plan(call) : serve_steering(call);
+  if (call.kind == &Autoscaler::info()) co_return serve_decision(call);
   co_return co_await (call.kind == &Volume::info() ? serve_volume_data(call, nodes_) : serve_attach(call, nodes_));
 }
 
@@ -127,6 +139,8 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
     co_return while_token_lasts(co_await docker_.answer(std::move(request), caller), caller);
   Call call{cluster_, std::move(request), std::move(peer), caller};
   if (path.size() == 4 && path[0] == "apis" && path[1] == drover_group && path[2] == "v1") {
+    if (path[3] == "usage")
+      co_return call.request.method == "GET" ? co_await serve_usage(call, nodes_) : refuse_method(call.request);
     if (std::optional<Result<HttpResponse>> reply = serve_operation(path[3], call)) co_return std::move(*reply);
   }
   if (!read_path(path, call)) {

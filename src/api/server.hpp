@@ -1,12 +1,15 @@
 #pragma once
 
+#include "api/autoscalers.hpp"
 #include "api/call.hpp"
 #include "api/departures.hpp"
 #include "api/docker/api.hpp"
+#include "api/last_words.hpp"
 #include "api/node_hub.hpp"
 #include "control/certifier.hpp"
 #include "control/controller.hpp"
 #include "control/hooks.hpp"
+#include "control/victim_hooks.hpp"
 
 namespace drover {
 
@@ -26,7 +29,10 @@ class Server {
         settings_(std::move(settings)),
         controller_(cluster),
         hooks_(cluster, settings_.send_to_hook),
+        victim_hooks_(cluster, settings_.send_to_hook),
         nodes_(cluster),
+        last_words_(cluster, nodes_),
+        autoscalers_(cluster, nodes_, settings_.send_to_hook),
         departures_(cluster, nodes_.directory()),
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
         docker_(cluster, nodes_),
@@ -45,6 +51,7 @@ class Server {
   /// Nothing if there is no operation of that name.
   std::optional<Result<HttpResponse>> serve_operation(std::string_view name, const Call& call);
   Result<HttpResponse> serve_agent(const Call& call);
+  Result<HttpResponse> serve_decision(const Call& call) const;
   Task<> until_revoked(Caller caller);
   Result<HttpResponse> while_token_lasts(Result<HttpResponse> response, const Caller& caller);
 
@@ -52,7 +59,10 @@ class Server {
   ServerSettings settings_;
   Controller controller_;
   Hooks hooks_;
+  VictimHooks victim_hooks_;
   NodeHub nodes_;
+  LastWords last_words_;
+  Autoscalers autoscalers_;
   Departures departures_;
   Certifier certifier_;
   docker::Api docker_;

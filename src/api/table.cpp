@@ -47,6 +47,9 @@ Time first_end(const State& state, const Workload& workload) {
 std::string workload_state(const Workload& workload) {
   if (workload.meta.is_being_deleted()) return "Deleting";
   if (const Condition* stalled = workload.status.holds("Stalled")) return stalled->reason;
+  const RolloutStatus& rollout = workload.status.rollout;
+  if (workload.spec.rollout.paused) return "Paused";
+  if (rollout.is_under_way()) return rollout.is_rollback ? "RollingBack" : std::string(name_of(rollout.phase));
   return workload.status.holds("Ready") != nullptr ? "Ready" : "Progressing";
 }
 
@@ -76,8 +79,9 @@ Cells cells_of(const ScaleRequest& request) {
 Cells cells_of(const Replica& replica, Time now) {
   const ReplicaStatus& status = replica.status;
   return {{"Ready", status.ready ? "yes" : "no"},
-          {"Status", std::string(name_of(status.phase)) + (replica.spec.claim      ? ":Seizing"
-                                                           : status.reason.empty() ? ""
+          {"Status", std::string(name_of(status.phase)) + (replica.spec.claim                              ? ":Seizing"
+                                                           : replica.spec.standby && status.reason.empty() ? ":Standby"
+                                                           : status.reason.empty()                         ? ""
                                                                                    : ":" + status.reason)},
           {"Restarts", std::to_string(status.restarts())},
           {"Node", replica.spec.node},
@@ -160,7 +164,36 @@ Cells cells_of(const Token& token, Time now) {
           {"Expires", token.has_expired(now) ? "expired" : expires}};
 }
 
-Cells own_cells(const State& state, const Object& object, Time now) {
+/// By a Job's uid: its place in the queue, from 1.
+using Places = std::unordered_map<std::string_view, std::size_t>;
+
+Cells cells_of(const Job& job, const State& state, const Places& places, Time now) {
+  const JobStatus& status = job.status;
+  const std::size_t* place = lookup(places, job.meta.uid);
+  const Time end = status.has_ended() ? status.finished : now;
+  return {{"Status", job.meta.is_being_deleted() ? "Deleting" : std::string(name_of(status.phase))},
+          {"Place", place == nullptr ? "" : std::to_string(*place)},
+          {"Priority", std::to_string(state.priority_of(job.meta.ns, {.priority = job.spec.priority}))},
+          {"Done", job.spec.schedule ? "" : fmt::format("{}/{}", status.succeeded, job.spec.wanted())},
+          {"Failures", job.spec.schedule ? "" : std::to_string(status.failed)},
+          {"Duration", status.started == Time() ? "" : format_age(end - status.started)},
+          {"Next", time_left(status.next_due, now)},
+          {"Images", images_of(job.spec.replica_template), true},
+          {"Message", status.message, true}};
+}
+
+Cells cells_of(const Autoscaler& autoscaler, const State& state) {
+  const auto* workload = state.get<Workload>(autoscaler.meta.ns, autoscaler.spec.workload);
+  return {{"Workload", autoscaler.spec.workload},
+          {"Min", std::to_string(autoscaler.spec.min)},
+          {"Max", std::to_string(autoscaler.spec.max)},
+          {"Replicas", workload == nullptr ? "" : std::to_string(workload->spec.desired(workload->status.desired))},
+          {"Problem", autoscaler.status.problem}};
+}
+
+Cells own_cells(const State& state, const Object& object, const Places& places, Time now) {
+  if (const auto* job = object.as<Job>()) return cells_of(*job, state, places, now);
+  if (const auto* autoscaler = object.as<Autoscaler>()) return cells_of(*autoscaler, state);
   if (const auto* quota = object.as<Quota>()) return cells_of(*quota, state);
   if (const auto* token = object.as<Token>()) return cells_of(*token, now);
   if (const auto* workload = object.as<Workload>()) return cells_of(*workload, state, now);
@@ -183,9 +216,9 @@ Cells own_cells(const State& state, const Object& object, Time now) {
   return {};
 }
 
-Cells row_of(const State& state, const Object& object, Time now) {
+Cells row_of(const State& state, const Object& object, const Places& places, Time now) {
   if (const auto* event = object.as<Event>()) return cells_of(*event, now);
-  Cells cells = own_cells(state, object, now);
+  Cells cells = own_cells(state, object, places, now);
   cells.insert(std::ranges::find(cells, true, &Cell::wide), {"Age", format_age(now - object.meta.created)});
   cells.insert(cells.begin(), {"Name", object.meta.name});
   return cells;
@@ -211,8 +244,11 @@ void write_row(const Cells& cells, const Object& object, JsonWriter& out) {
 
 void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr> objects, std::int64_t revision,
                  Time now, JsonWriter& out) {
+  Places places;
+  for (const Job* job : &kind == &Job::info() ? state.job_queue() : std::vector<const Job*>())
+    places.emplace(job->meta.uid, places.size() + 1);
   json::array columns;
-  for (const Cell& cell : row_of(state, *make_object(kind), now)) {
+  for (const Cell& cell : row_of(state, *make_object(kind), places, now)) {
     columns.push_back(json::object{{"name", cell.column},
                                    {"type", "string"},
                                    {"format", cell.column == "Name" ? "name" : ""},
@@ -228,7 +264,7 @@ void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr
   out.value(columns);
   out.key("rows");
   out.open('[');
-  for (const ObjectPtr& object : objects) write_row(row_of(state, *object, now), *object, out);
+  for (const ObjectPtr& object : objects) write_row(row_of(state, *object, places, now), *object, out);
   out.close(']');
   out.close('}');
 }

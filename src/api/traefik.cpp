@@ -2,6 +2,7 @@
 
 #include "api/status.hpp"
 #include "cluster/routes.hpp"
+#include "model/config.hpp"
 
 namespace drover {
 namespace {

@@ -6,6 +6,7 @@
 #include "cluster/relations.hpp"
 #include "cluster/tokens.hpp"
 #include "control/reconcile.hpp"
+#include "control/rollouts.hpp"
 #include "control/scale_requests.hpp"
 
 namespace drover {
@@ -80,6 +81,28 @@ json::object result_json(const State& state, const Admitted& admitted) {
       {"outcome", name_of(admitted.outcome)},
       {"addresses", string_list(service == nullptr ? Strings() : service->addresses(state.network_settings().proxy))},
       {"warnings", causes_json(admitted.warnings)}};
+}
+
+/// Begins the rollouts that changed Secrets and ConfigMaps call for, so that whoever waits for them cannot look too
+/// soon. Gives those of their workloads that were not applied themselves.
+std::vector<Admitted> roll_readers(Transaction& transaction, const std::vector<Admitted>& applied) {
+  const State& state = transaction.state();
+  std::set<std::pair<std::string, std::string>> readers;
+  std::set<std::string_view> applied_uids;
+  for (const Admitted& input : applied) {
+    applied_uids.insert(input.object->meta.uid);
+    for (const Workload* reader : state.readers_of(*input.object)) readers.emplace(reader->meta.ns, reader->meta.name);
+  }
+  std::vector<Admitted> others;
+  for (const auto& [ns, name] : readers) {
+    const Workload& before = *state.get<Workload>(ns, name);
+    observe_changes(transaction, before);
+    const auto* after = state.get<Workload>(ns, name);
+    if (after->status.revision != before.status.revision && !after->spec.is_job() &&
+        !applied_uids.contains(after->meta.uid))
+      others.push_back({after, Outcome::configured});
+  }
+  return others;
 }
 
 /// In the order in which the control loop would take them.
@@ -157,9 +180,15 @@ Result<HttpResponse> serve_apply(const Call& call) {
           apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns, call.caller));
   json::array results;
   for (const Admitted& admitted : applied) results.push_back(result_json(transaction.state(), admitted));
+  json::array rollouts;
+  for (const Admitted& reader : roll_readers(transaction, applied)) {
+    rollouts.push_back(result_json(transaction.state(), reader));
+    applied.push_back(reader);
+  }
   const std::vector<Summary> plans = dry_run ? plans_for(transaction, applied) : std::vector<Summary>();
   if (!dry_run) TRY(transaction.commit());
-  return json_response(fmt::format(R"({{"results":{},"plans":{}}})", to_json(results), encode(plans)));
+  return json_response(
+      fmt::format(R"({{"results":{},"rollouts":{},"plans":{}}})", to_json(results), to_json(rollouts), encode(plans)));
 }
 
 Result<HttpResponse> serve_plan(const Call& call) {

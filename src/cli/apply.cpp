@@ -1,7 +1,9 @@
 #include "api/status.hpp"
+#include "cli/awaiting.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"
+#include "model/job.hpp"
 
 namespace drover {
 namespace {
@@ -26,7 +28,7 @@ Exit run_apply(Client& client, ApplyOptions options) {
   Result<json::object> reply = co_await client.send("POST", "/apis/drover.dev/v1/apply", body, query);
   if (!reply) co_return Failure(with_places(reply.error(), documents));
 
-  std::vector<Awaited> workloads;
+  std::vector<Awaited> awaited;
   for (std::size_t i = 0; const Peek result : Peek(*reply)["results"].items()) {
     for (const Cause& warning : causes_from(result["warnings"])) {
       say_to_stderr(fmt::format("{}: warning: {}", documents.at(i).place_of(warning.field), warning.message));
@@ -36,13 +38,18 @@ Exit run_apply(Client& client, ApplyOptions options) {
     say(fmt::format("{}/{} {}{}", lowercase(result["kind"].text()), name, result["outcome"].text(),
                     options.dry_run ? " (dry run)" : ""));
     for (const Peek address : result["addresses"].items()) say("  " + address.text());
-    if (client.kinds().of_document(result.members()) == &Workload::info()) {
-      workloads.push_back({{&Workload::info(), result["namespace"].text(), name}, result["generation"].integer()});
-    }
+    const Kind* kind = client.kinds().of_document(result.members()).value_or(nullptr);
+    if (kind == &Workload::info() || kind == &Job::info())
+      awaited.push_back({{kind, result["namespace"].text(), name}, result["generation"].integer()});
+  }
+  for (const Peek reader : Peek(*reply)["rollouts"].items()) {
+    awaited.push_back(
+        {{&Workload::info(), reader["namespace"].text(), reader["name"].text()}, reader["generation"].integer()});
+    say(fmt::format("{} gets the new values{}", awaited.back().target.title(), options.dry_run ? " (dry run)" : ""));
   }
   CO_TRY_LET(plans, decode<std::vector<Summary>>(to_json((*reply)["plans"]), "plans"));
   for (const Summary& plan : plans) print_plan(plan);
-  if (options.wait.wanted) CO_TRY(co_await wait_until_ready(client, std::move(workloads), options.wait.timeout));
+  if (options.wait.wanted) co_return co_await wait_until_ready(client, std::move(awaited), options.wait.timeout);
   co_return exit_code::done;
 }
 

@@ -12,6 +12,15 @@
 namespace drover {
 namespace {
 
+/// The first word that is neither a flag of `command` nor a flag's value.
+Strings::iterator first_operand(const CLI::App& command, Strings::iterator word, Strings::iterator end) {
+  for (; word != end && word->starts_with('-') && *word != "--"; ++word) {
+    const CLI::Option* flag = command.get_option_no_throw(*word);
+    if (flag != nullptr && flag->get_items_expected_min() > 0 && word + 1 != end) ++word;
+  }
+  return word;
+}
+
 class CommandLine : Grammar {
  public:
   CommandLine() {
@@ -26,6 +35,8 @@ class CommandLine : Grammar {
     add_edits();
     add_scaling();
     add_attachments();
+    run_words_ = &add_run_command(*this);
+    add_rollout_commands(*this);
     add_cluster_commands(*this);
   }
 
@@ -63,6 +74,10 @@ class CommandLine : Grammar {
     if (const auto dashes = std::find(command, words.end(), "--"); *command == "exec" && dashes != words.end()) {
       exec_.command.assign(dashes + 1, words.end());
       words.erase(dashes, words.end());
+    } else if (*command == "run") {
+      const auto image = first_operand(*app.get_subcommand("run"), command + 1, words.end());
+      run_words_->assign(image + (image != words.end() && *image == "--" ? 1 : 0), words.end());
+      words.erase(image, words.end());
     } else if (*command == "scale") {
       TRY_LET(read, read_scale_words({command + 1, words.end()}));
       scale_.items = std::move(read.items);
@@ -126,7 +141,7 @@ class CommandLine : Grammar {
 
     add_client_command(app, "why", "Say why a workload or a replica is not ready",
                        [this](Client& client) { return run_why(client, name_); })
-        .add_option("name", name_, "A workload or a replica")
+        .add_option("name", name_, "A workload, a job or a replica")
         ->required();
   }
 
@@ -177,7 +192,8 @@ class CommandLine : Grammar {
     scale.add_option("-l,--label", "KEY=VALUE, for the new replicas")->type_name("TEXT");
     add_text(scale, "--file", scale_.file, "A scale file, or - for standard input. Default: scale-file.yml");
     CLI::Option* queue = scale.add_flag("--queue", scale_.queue, "Leave what finds no room waiting for it");
-    scale.add_option("workload", scale_.workload, "Its name, with --to");
+    scale.add_option("workload", scale_.workload, "Its name, with --to or --remove");
+    add_repeated(scale, "--remove", scale_.remove, "Stop this replica, and lower the count by one")->excludes(queue);
     add_count(scale, "--to", scale_.to, most_replicas, "Its number of replicas")->excludes(queue);
     scale.add_flag("--wait", scale_.wait.wanted, "Wait until they are ready");
     add_duration(scale, "--timeout", scale_.wait.timeout, "How long to wait, for each turn. Default: 5m");
@@ -196,7 +212,7 @@ class CommandLine : Grammar {
   void add_attachments() {
     CLI::App& logs = add_client_command(app, "logs", "Print what containers have written",
                                         [this](Client& client) { return run_logs(client, logs_); });
-    logs.add_option("name", logs_.target, "A replica, or a workload for all of its replicas")->required();
+    logs.add_option("name", logs_.target, "A replica, or a workload or a job for all of its replicas")->required();
     logs.add_option("-c,--container", logs_.container, "Default: the first");
     logs.add_flag("-f,--follow", logs_.follow, "Go on until the container exits");
     add_count(logs, "--tail", logs_.tail, 1'000'000'000, "Only this many of the last lines");
@@ -211,6 +227,7 @@ class CommandLine : Grammar {
     exec.footer("The command follows --, as in: drover exec -it web -- sh");
   }
 
+  Strings* run_words_ = nullptr;
   std::string name_;
   Strings words_;
   Duration extension_{};

@@ -5,6 +5,7 @@
 
 #include "base/task.hpp"
 #include "base/text.hpp"
+#include "formats/run_flags.hpp"
 #include "io/process.hpp"
 #include "model/node.hpp"
 #include "model/scale_request.hpp"
@@ -152,6 +153,7 @@ Exit run_why(Client& client, std::string target);
 struct ScaleOptions {
   std::string workload;
   std::optional<std::int64_t> to;
+  Strings remove;
   std::vector<ScaleItem> items;
   std::string file;
   bool queue = false;
@@ -162,6 +164,30 @@ Exit run_scale(Client& client, ScaleOptions options);
 Exit run_extend(Client& client, std::string target, Duration by);
 /// `folder` may be empty.
 Exit run_config_docker(Client& client, std::string folder);
+
+Exit run_rollout_status(Client& client, std::string workload, WaitOptions wait);
+Exit run_rollout_history(Client& client, std::string workload);
+struct SteerOptions {
+  /// `undo`, `pause`, `resume` or `promote`.
+  std::string action;
+  std::string workload;
+  std::optional<std::int64_t> to;
+  bool all = false;
+  WaitOptions wait;
+};
+Exit run_rollout_action(Client& client, SteerOptions options);
+
+struct RunOptions {
+  RunFlags flags;
+  Strings env_files;
+  bool detach = false;
+  bool removes = false;
+  bool dry_run = false;
+};
+Exit run_job(Client& client, RunOptions options);
+
+/// `what` is `nodes`, `replicas`, or empty for both.
+Exit run_top(Client& client, std::string what, bool all_namespaces);
 
 struct LogsOptions {
   std::string target;

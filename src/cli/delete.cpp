@@ -3,6 +3,7 @@
 #include "cli/output.hpp"
 #include "cli/targets.hpp"
 #include "model/event.hpp"
+#include "model/job.hpp"
 #include "model/replica.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
@@ -28,7 +29,7 @@ Result<std::vector<Target>> targets_in_files(const Client& client, const Strings
 
 /// What runs goes first, so that volumes are free by their turn, and what holds other things goes last.
 int wave_of(const Target& target) {
-  if (target.kind == &Workload::info() || target.kind == &Replica::info()) return 0;
+  if (target.kind == &Workload::info() || target.kind == &Replica::info() || target.kind == &Job::info()) return 0;
   return target.kind->namespaced ? 1 : 2;
 }
 

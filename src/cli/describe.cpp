@@ -3,7 +3,9 @@
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"
 #include "cluster/apply.hpp"
+#include "model/autoscaler.hpp"
 #include "model/config.hpp"
+#include "model/job.hpp"
 #include "model/selector.hpp"
 #include "model/service.hpp"
 
@@ -43,6 +45,20 @@ Task<Result<>> describe_one(Client& client, const Target& target) {
     const std::string_view field = target.kind == &Node::info() ? "spec.node" : owner_field;
     CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns},
                                   selector_query("", fmt::format("{}={}", field, target.name))));
+  }
+  if (const std::string workload = Peek(object)["status"]["workload"].text();
+      target.kind == &Job::info() && !workload.empty())
+    CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns},
+                                  selector_query("", fmt::format("{}={}", owner_field, workload))));
+  if (target.kind == &Job::info() && Peek(object)["spec"]["schedule"].exists())
+    CO_TRY(co_await print_section(client, "Jobs", {&Job::info(), target.ns},
+                                  selector_query("", fmt::format("{}={}", owner_field, target.name))));
+  if (target.kind == &Autoscaler::info()) {
+    CO_TRY_LET(decision, co_await client.call({"GET", target.path() + "/decision"}));
+    const std::vector<Peek> lines = Peek(decision)["arithmetic"].items();
+    print(lines.empty() ? "\nLast decision: none\n"
+                        : fmt::format("\nLast decision: {}\n", Peek(decision)["replicas"].integer()));
+    for (const Peek line : lines) say("  " + line.text());
   }
   if (target.kind == &Service::info()) {
     const std::string selector = format_labels(Peek(object)["spec"]["selector"].texts());

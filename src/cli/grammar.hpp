@@ -37,6 +37,10 @@ class Grammar {
 
 /// Those that run servers and nodes, give access, and move data.
 void add_cluster_commands(Grammar& grammar);
+/// `rollout` and `top`.
+void add_rollout_commands(Grammar& grammar);
+/// Gives where the image and its command go, which are not for CLI11 to read.
+Strings& add_run_command(Grammar& grammar);
 
 /// An empty word is most often a variable that a script forgot to set, and must not pass for a default.
 std::string check_not_blank(const std::string& word);

@@ -1,3 +1,5 @@
+#include "cli/logs.hpp"
+
 #include "base/waiting.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -9,7 +11,15 @@ namespace {
 
 constexpr std::size_t most_logs_at_once = 100;
 
-/// With a prefix it prints whole lines, so that those of several replicas do not mix.
+Task<> print_one_of_many(Client& client, HttpRequest request, std::string name, std::size_t& failures) {
+  const Result<> printed = co_await print_log(client, std::move(request), fmt::format("[{}] ", name));
+  if (printed) co_return;
+  print_error(while_doing(name, printed.error()).value());
+  ++failures;
+}
+
+}  // namespace
+
 Task<Result<>> print_log(Client& client, HttpRequest request, std::string prefix) {
   CO_TRY_LET(log, co_await client.open(std::move(request)));
   std::string unfinished;
@@ -33,18 +43,14 @@ Task<Result<>> print_log(Client& client, HttpRequest request, std::string prefix
   co_return {};
 }
 
-Task<> print_one_of_many(Client& client, HttpRequest request, std::string name, std::size_t& failures) {
-  const Result<> printed = co_await print_log(client, std::move(request), fmt::format("[{}] ", name));
-  if (printed) co_return;
-  print_error(while_doing(name, printed.error()).value());
-  ++failures;
-}
-
-}  // namespace
-
 Exit run_logs(Client& client, LogsOptions options) {
   CO_TRY_LET(target, co_await find_workload_or_replica(client, options.target));
   CO_TRY_LET(replicas, co_await replicas_of(client, target));
+  // A Job's that waits for room has nothing to say, and that is no fault of the others.
+  std::erase_if(replicas, [&](const json::object& one) {
+    return target.kind == &Workload::info() && Peek(one)["spec"]["run"].exists() &&
+           !Peek(one)["status"]["containers"].exists();
+  });
   if (replicas.empty()) co_return fail(Code::not_found, "{} has no replicas", target.title());
   if (replicas.size() > most_logs_at_once) {
     co_return fail(Code::bad_request, "{} has {} replicas, more than the limit of {} at once; name one", target.title(),

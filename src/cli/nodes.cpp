@@ -26,7 +26,16 @@ Task<Result<json::object>> patch_spec(Client& client, const Target& node, json::
 }
 
 Task<Result<json::object>> replicas_on(Client& client, const Target& node) {
-  return client.get({&Replica::info()}, selector_query("", "spec.node=" + node.name));
+  CO_TRY_LET(list, co_await client.get({&Replica::info()}, selector_query("", "spec.node=" + node.name)));
+  json::array items;
+  for (json::value& item : array_at(list, "items")) {
+    // What a Job keeps for its log holds nothing up.
+    const Peek spec = Peek(item)["spec"];
+    if (!spec["run"].exists() || spec["state"].text() != "stopped" || spec["stop"].exists())
+      items.push_back(std::move(item));
+  }
+  list["items"] = std::move(items);
+  co_return list;
 }
 
 /// Why the replicas stay. Empty if any of them is on its way.

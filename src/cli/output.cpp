@@ -40,6 +40,15 @@ void print_error(const Error& error) {
   for (const Cause& cause : error.causes) say_to_stderr(cause.message);
 }
 
+void print_rows(const std::vector<Strings>& rows) {
+  json::object table;
+  for (const std::string& name : rows.front())
+    array_at(table, "columnDefinitions").emplace_back(string_map({{"name", name}}));
+  for (const Strings& cells : std::span(rows).subspan(1))
+    array_at(table, "rows").emplace_back(json::object()).as_object()["cells"] = string_list(cells);
+  TablePrinter({}).print(Peek(table));
+}
+
 Strings TablePrinter::pick(Peek columns, const Strings& all, std::string ns, std::string labels) const {
   Strings picked;
   if (style_.namespaces) picked.push_back(std::move(ns));

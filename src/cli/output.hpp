@@ -17,6 +17,9 @@ void say_to_stderr(std::string_view line);
 /// An error that has causes is printed as those, one on each line.
 void print_error(const Error& error);
 
+/// In columns. The first row is the heading.
+void print_rows(const std::vector<Strings>& rows);
+
 /// Prints the server's Tables. Columns keep their widths from one to the next, and the heading comes once.
 class TablePrinter {
  public:

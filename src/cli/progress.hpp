@@ -16,12 +16,4 @@ void print_plan(const Summary& plan);
 /// How far a workload or a replica has come, and what holds it back.
 Task<Result<Strings>> explain(Client& client, Target target);
 
-struct Awaited {
-  Target workload;
-  std::int64_t generation = 0;
-};
-
-/// Shows progress until each is ready. It fails with the reason if one stays stuck, or when the time is up.
-Task<Result<>> wait_until_ready(Client& client, std::vector<Awaited> workloads, Duration timeout);
-
 }  // namespace drover

@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "base/yaml.hpp"
+#include "cli/awaiting.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"
@@ -62,12 +63,23 @@ Exit scale_manual(Client& client, const Workload& workload, std::int64_t to, Sca
   co_return co_await scale_by_filter(client, std::move(options));
 }
 
-Exit scale_to(Client& client, std::int64_t to, ScaleOptions options) {
-  CO_TRY_LET(targets, parse_targets(client, cut(options.workload, '/') ? Strings{options.workload}
-                                                                       : Strings{"workload", options.workload}));
-  const Target& workload = targets.front();
-  if (workload.kind != &Workload::info()) co_return fail(Code::bad_request, "only a workload can be scaled");
+Exit remove_named(Client& client, ScaleOptions options) {
+  CO_TRY_LET(workload, workload_called(client, options.workload));
+  Pairs query = options.dry_run ? Pairs{{"dryRun", "All"}} : Pairs();
+  for (std::string& name : options.remove) {
+    if (name.starts_with("replica/")) name.erase(0, name.find('/') + 1);
+    query.emplace_back("replica", name);
+  }
+  CO_TRY_LET(reply, co_await client.send("POST", workload.path() + "/remove", {}, query));
+  for (const std::string& name : options.remove)
+    say(fmt::format("{}: removed {}{}", workload.name, name, options.dry_run ? " (dry run)" : ""));
+  if (!options.wait.wanted) co_return exit_code::done;
+  co_return co_await wait_until_ready(
+      client, {{workload, Peek(reply)["metadata"]["generation"].integer(), Goal::count}}, options.wait.timeout);
+}
 
+Exit scale_to(Client& client, std::int64_t to, ScaleOptions options) {
+  CO_TRY_LET(workload, workload_called(client, options.workload));
   CO_TRY_LET(document, co_await client.get(workload));
   CO_TRY_LET(present, typed<Workload>(std::move(document)));
   if (present->spec.is_manual()) co_return co_await scale_manual(client, *present, to, std::move(options));
@@ -91,13 +103,18 @@ Exit scale_to(Client& client, std::int64_t to, ScaleOptions options) {
                                                     obstacle.reason == "Quota" || obstacle.reason == "NodeLost");
                        });
   if (options.wait.wanted && !is_held)
-    CO_TRY(co_await wait_until_ready(client, {{workload, generation}}, options.wait.timeout));
+    CO_TRY(co_await wait_until_ready(client, {{workload, generation, Goal::count}}, options.wait.timeout));
   co_return is_held || plan.bounded != to ? exit_code::done_in_part : exit_code::done;
 }
 
 }  // namespace
 
 Exit run_scale(Client& client, ScaleOptions options) {
+  if (!options.remove.empty()) {
+    if (options.to || options.workload.empty() || !options.items.empty() || !options.file.empty())
+      co_return fail(Code::bad_request, "write drover scale WORKLOAD --remove REPLICA");
+    co_return co_await remove_named(client, std::move(options));
+  }
   const bool is_by_name = options.to || !options.workload.empty();
   if ((is_by_name ? 1 : 0) + (options.items.empty() ? 0 : 1) + (options.file.empty() ? 0 : 1) > 1)
     co_return fail(Code::bad_request, "give one of: -f FILTER -n NUMBER, WORKLOAD --to N, or a scale file");

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "io/files.hpp"
+#include "model/job.hpp"
 #include "model/replica.hpp"
 #include "model/workload.hpp"
 
@@ -91,13 +92,26 @@ Task<Result<std::vector<Target>>> expand_targets(Client& client, std::vector<Tar
   co_return named;
 }
 
+Result<Target> workload_called(const Client& client, const std::string& word) {
+  TRY_LET(targets, parse_targets(client, cut(word, '/') ? Strings{word} : Strings{"workload", word}));
+  if (targets.front().kind != &Workload::info()) return fail(Code::bad_request, "{} is not a workload", quote(word));
+  return targets.front();
+}
+
 Task<Result<Target>> find_workload_or_replica(Client& client, std::string word) {
   const bool has_kind = cut(word, '/').has_value();
-  CO_TRY_LET(targets, parse_targets(client, has_kind ? Strings{word} : Strings{"workload,replica", word}));
+  CO_TRY_LET(targets, parse_targets(client, has_kind ? Strings{word} : Strings{"workload,replica,job", word}));
   for (const Target& target : targets) {
-    if (target.kind != &Workload::info() && target.kind != &Replica::info())
-      co_return fail(Code::bad_request, "{} is neither a workload nor a replica", quote(word));
+    if (target.kind != &Workload::info() && target.kind != &Replica::info() && target.kind != &Job::info())
+      co_return fail(Code::bad_request, "{} is neither a workload nor a replica nor a job", quote(word));
     const Result<json::object> found = co_await client.get(target);
+    if (found && target.kind == &Job::info()) {
+      const Peek status = Peek(*found)["status"];
+      if (status["lastJob"].exists())
+        co_return co_await find_workload_or_replica(client, "job/" + status["lastJob"].text());
+      if (status["workload"].exists()) co_return client.target(Workload::info(), status["workload"].text());
+      co_return fail(Code::conflict, "{} has run nothing. {}", target.title(), status["message"].text());
+    }
     if (found) co_return target;
     if (has_kind || found.error().code != Code::not_found) co_return Failure(found.error());
   }

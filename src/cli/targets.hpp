@@ -12,7 +12,11 @@ Result<std::vector<Target>> parse_targets(const Client& client, const Strings& w
 Task<Result<std::vector<Target>>> expand_targets(Client& client, std::vector<Target> targets, Pairs query);
 
 /// Reads `NAME`, `workload/NAME` and `replica/NAME`, and checks that there is one. A workload wins over a replica.
+/// A Job, which comes last, stands for its workload, and one with a schedule for the newest that it has made.
 Task<Result<Target>> find_workload_or_replica(Client& client, std::string word);
+
+/// Reads `NAME` and `workload/NAME`.
+Result<Target> workload_called(const Client& client, const std::string& word);
 
 /// The replicas of a workload, or the one replica, the ready ones first.
 Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target target);

@@ -44,6 +44,13 @@ Result<> check_readers(const State& state, const Caller& caller, const Object& i
     if (state.is_in_use(*view.revision) && std::ranges::any_of(view.needs.inputs, is_this))
       TRY(check_revision(state, caller, view, allowed, "write " + input.title()));
   }
+  // A Job that has yet to start has no Revision.
+  for (const ObjectPtr& object : state.list(Job::info(), input.meta.ns)) {
+    const Job& job = *object->as<Job>();
+    if (job.status.has_ended() || std::ranges::none_of(needs_of(job.spec.replica_template).inputs, is_this)) continue;
+    if (!check_reach(state, caller, job))
+      return refuse(caller, fmt::format("write {}, which {} reads", input.title(), job.title()));
+  }
   return {};
 }
 
@@ -96,9 +103,12 @@ Result<> check_reach(const State& state, const Caller& caller, const Object& obj
   if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr)
     return check_readers(state, caller, object, allowed);
   Faults faults(object.kind().name, Source::user);
-  const Faults::Inside inside(faults, object.as<Workload>() != nullptr ? "spec.template" : "spec");
+  const Faults::Inside inside(
+      faults, object.as<Workload>() != nullptr || object.as<Job>() != nullptr ? "spec.template" : "spec");
   if (const auto* workload = object.as<Workload>())
     check_privileges(workload->spec.replica_template, allowed, faults, estate_of(state, object.meta.ns));
+  if (const auto* job = object.as<Job>())
+    check_privileges(job->spec.replica_template, allowed, faults, estate_of(state, object.meta.ns));
   if (const auto* network = object.as<Network>()) check_privileges(network->spec, allowed, faults);
   if (const auto* volume = object.as<Volume>()) check_privileges(volume->spec, allowed, faults);
   Result<> within = faults.result();

@@ -3,6 +3,7 @@
 #include "base/encoding.hpp"
 #include "cluster/addressing.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/fixed_parts.hpp"
 #include "model/config.hpp"
 #include "model/scale_request.hpp"
 #include "model/selector.hpp"
@@ -39,11 +40,13 @@ void check_new_selector(const State& state, const Workload& current, const Label
 
 void check_mode(const WorkloadSpec& spec, Faults& faults) {
   if (spec.is_manual()) faults.add("spec.mode", "only docker run makes manual workloads");
+  if (spec.is_job()) faults.add("spec.mode", "only a Job makes such workloads");
 }
 
 void check_new_spec(const State& state, const Workload& current, const WorkloadSpec& spec, Faults& faults) {
   check_mode(spec, faults);
   check_new_selector(state, current, spec.selector, faults);
+  check_update_can_proceed(current, spec, faults);
   const std::vector<const Batch*> batches = state.batches_of(current);
   if (!batches.empty() && (spec.per != Per::cluster || spec.is_auto()))
     faults.add(
@@ -89,6 +92,9 @@ bool is_being_fenced(const Object& current, const Object& next) {
 void check_what_is_fixed(const Object& current, const Object& next, bool body_changed, Faults& faults) {
   if (next.meta.name != current.meta.name) faults.add("metadata.name", "it cannot be changed");
   if (next.meta.ns != current.meta.ns) faults.add("metadata.namespace", "it cannot be changed");
+  if (const auto* workload = current.as<Workload>();
+      workload != nullptr && workload->spec.is_job() && !same(*next.meta.owners, *current.meta.owners))
+    faults.add("metadata.ownerReferences", "Drover writes this");
   if (!is_user_made(current.kind()) || current.as<Token>() != nullptr) {
     if (body_changed && current.as<Node>() == nullptr)
       faults.add("spec", "Drover writes this; you can change only labels and annotations");
@@ -205,8 +211,10 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
       return fail(Code::conflict,
                   "{} holds containers from docker run; choose another name, or scale them with drover scale -f",
                   current.title());
+    TRY(check_is_own_master(transaction.state(), *workload, next->as<Workload>()->spec));
     check_new_spec(transaction.state(), *workload, next->as<Workload>()->spec, faults);
   }
+  if (const auto* job = current.as<Job>()) check_job_change(*job, next->as<Job>()->spec, faults);
   if (!same(*meta.owners, *current.meta.owners)) check_owners(transaction, *next, faults);
   TRY(check_size(*next, faults));
   if (body_changed) ++meta.generation;

@@ -55,6 +55,20 @@ json::object fields_said_by(const json::object& document) {
   return keys_of(said);
 }
 
+/// Leaves the count to the workload's Autoscaler. Gives a warning if the document has asked for another.
+std::optional<Cause> keep_autoscaled_count(const State& state, const Object* current, const json::object& document,
+                                           json::object& merged) {
+  const Peek metadata = Peek(merged)["metadata"];
+  const Autoscaler* autoscaler = state.autoscaler_of(metadata["namespace"].text(), metadata["name"].text());
+  if (autoscaler == nullptr || !Peek(merged)["spec"].exists() || !merged["spec"].is_object()) return std::nullopt;
+  const std::optional<Count> count = current != nullptr ? current->as<Workload>()->spec.replicas
+                                                        : Count{std::max<std::int64_t>(autoscaler->spec.min, 1)};
+  if (count && count->is_auto) return std::nullopt;
+  object_at(merged, "spec")["replicas"] = count ? json::value(count->number) : json::value();
+  if (!Peek(document)["spec"]["replicas"].exists()) return std::nullopt;
+  return Cause{"spec.replicas", fmt::format("replicas is skipped, since {} sets the count", autoscaler->title())};
+}
+
 Result<Admitted> apply_one(Transaction& transaction, json::object document, std::string_view usual_namespace,
                            const Caller& caller, std::set<const Object*>& applied) {
   TRY_LET(kind, transaction.kinds().of_document(document));
@@ -86,8 +100,12 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
   if (annotations.is_null()) annotations.emplace_object();
   if (annotations.is_object()) annotations.get_object()[applied_fields_annotation] = to_json(fields_said_by(document));
 
+  const std::optional<Cause> skipped = kind == &Workload::info()
+                                           ? keep_autoscaled_count(transaction.state(), current.get(), document, merged)
+                                           : std::nullopt;
   TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged))
                             : create_object(transaction, *kind, std::move(merged)));
+  if (skipped) admitted.warnings.push_back(*skipped);
   applied.insert(admitted.object);
   return admitted;
 }
@@ -100,7 +118,7 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](std::size_t i) {
     const std::string kind = Peek(documents[i])["kind"].text();
-    return kind == Namespace::info().name || kind == ClusterNetwork::info().name;
+    return kind == Namespace::info().name || kind == ClusterNetwork::info().name || kind == Autoscaler::info().name;
   });
 
   std::vector<Admitted> results(documents.size());

@@ -49,6 +49,19 @@ Result<> delete_workload(Transaction& transaction, const Workload& workload, Del
   return {};
 }
 
+/// Its Workload takes the replicas down, and it waits for that, so that its name is not free while they run.
+Result<> delete_job(Transaction& transaction, const Job& job, DeleteOptions options) {
+  if (options.orphan && !job.spec.schedule) return fail(Code::bad_request, "a Job's replicas cannot outlive it");
+  const State& state = transaction.state();
+  mark_deleted(transaction, job);
+  for (const Object* dependent : snapshot_of(state.dependents_of(job))) {
+    if (const auto* run = dependent->as<Job>()) TRY(delete_job(transaction, *run, options));
+    if (const auto* workload = dependent->as<Workload>()) TRY(delete_workload(transaction, *workload, options));
+  }
+  if (!has_work_left(state, job)) finish_deletion(transaction, job);
+  return {};
+}
+
 Result<> delete_volume(Transaction& transaction, const Volume& volume, DeleteOptions options) {
   if (const Replica* user = transaction.state().user_of(volume)) {
     return fail(Code::conflict, "{} is in use by {}; delete that, or its workload, first", volume.title(),
@@ -152,6 +165,10 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
     return fail(Code::bad_request, "only a volume has data to destroy");
   if (const auto* workload = object.as<Workload>(); workload != nullptr && workload->spec.is_manual() && options.orphan)
     return fail(Code::bad_request, "containers from docker run cannot outlive their workload");
+  if (const Job* job = object.as<Workload>() == nullptr ? nullptr : transaction.state().job_of(*object.as<Workload>()))
+    return delete_object(transaction, *job, options);
+  if (const auto* job = object.as<Job>(); job != nullptr && !job->spec.schedule)
+    return delete_job(transaction, *job, options);
   if (options.orphan) {
     for (const Object* orphan : disown_dependents(transaction, object)) {
       // A revision is kept for its workload or its replicas, and for nothing else.
@@ -161,6 +178,7 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
   }
   if (const auto* replica = object.as<Replica>()) return delete_replica(transaction, *replica, options);
   if (const auto* workload = object.as<Workload>()) return delete_workload(transaction, *workload, options);
+  if (const auto* job = object.as<Job>()) return delete_job(transaction, *job, options);
   if (const auto* volume = object.as<Volume>()) return delete_volume(transaction, *volume, options);
   if (const auto* revision = object.as<Revision>()) return delete_revision(transaction, *revision);
   if (const auto* batch = object.as<Batch>()) return delete_batch(transaction, *batch);
@@ -180,10 +198,22 @@ void finish_deletion(Transaction& transaction, const Object& object) {
     if (const ObjectPtr left = state.find(orphan->kind(), orphan->meta.ns, orphan->meta.name))
       (void)delete_object(transaction, *left);
   }
+  if (const auto* workload = object.as<Workload>(); workload != nullptr && workload->spec.is_job()) {
+    // These only said on which node a retry finds its host paths.
+    for (const Volume* volume : snapshot_of(state.seat_volumes_of(*workload))) {
+      if (!volume->status.host_paths.empty()) transaction.erase(*volume);
+    }
+  }
   if (const auto* replica = object.as<Replica>()) {
     const RevisionView& view = state.revision_of(*replica);
-    if (view.users == 0 && view.revision->meta.owners->empty()) transaction.erase(*view.revision);
+    if (view.users == 0 && view.revision->meta.owners->empty()) finish_deletion(transaction, *view.revision);
   }
+}
+
+bool has_work_left(const State& state, const Job& job) {
+  return std::ranges::any_of(state.dependents_of(job), [](const Object* dependent) {
+    return dependent->as<Job>() != nullptr || dependent->as<Workload>() != nullptr;
+  });
 }
 
 void forget_container(Transaction& transaction, const Replica& replica) {
@@ -213,6 +243,7 @@ void release_replica(Transaction& transaction, const Replica& replica) {
   transaction.edit(replica, [](Replica& stray) {
     stray.meta.owners.edit().clear();
     stray.spec.replaces.clear();
+    stray.spec.standby = false;
   });
 }
 

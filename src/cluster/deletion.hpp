@@ -20,6 +20,8 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
 /// Erases an object that has nothing left to wait for, and deletes what it alone owned.
 void finish_deletion(Transaction& transaction, const Object& object);
 
+/// Whether it still has a Workload, or Jobs that its schedule made.
+bool has_work_left(const State& state, const Job& job);
 /// For a container that a client of Docker has removed. Its workload goes with its last one.
 void forget_container(Transaction& transaction, const Replica& replica);
 

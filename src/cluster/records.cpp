@@ -8,7 +8,8 @@ std::string RecordCodec::key_of(const Object& object) {
 }
 
 std::string RecordCodec::value_of(const Object& object) const {
-  return object.as<Secret>() != nullptr ? seal(key_of(object), object_text(object)) : object_text(object);
+  return object.as<Secret>() != nullptr || object.as<Pin>() != nullptr ? seal(key_of(object), object_text(object))
+                                                                       : object_text(object);
 }
 
 std::tuple<const Kind*, std::string_view, std::string_view> RecordCodec::parse_key(std::string_view key,

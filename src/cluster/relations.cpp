@@ -19,9 +19,9 @@ void check_selector(const State& state, const Workload& workload, Faults& faults
   }
 }
 
-void check_quota(const Quota& quota, const Workload& workload, const Needs& needs, Faults& faults) {
-  if (workload.spec.priority && *workload.spec.priority < quota.spec.best_priority)
-    faults.add("spec.priority", fmt::format("{} is better than the {} that {} allows", *workload.spec.priority,
+void check_quota(const Quota& quota, std::optional<std::int64_t> priority, const Needs& needs, Faults& faults) {
+  if (priority && *priority < quota.spec.best_priority)
+    faults.add("spec.priority", fmt::format("{} is better than the {} that {} allows", *priority,
                                             quota.spec.best_priority, quota.title()));
   for (const char* name : {"cpu", "memory"}) {
     if (quota.spec.limits.contains(name) && needs.resources[name] == 0)
@@ -51,6 +51,55 @@ void check_data(const State& state, const Caller& caller, const Workload& worklo
   }
 }
 
+void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std::string_view field, Faults& faults) {
+  const WorkloadSpec& spec = workload.spec;
+  const char* cause = spec.mode != Mode::managed         ? "keeps no count of its own"
+                      : spec.is_auto()                   ? "has replicas: auto"
+                      : spec.on_seize == OnSeize::forget ? "has onSeize: forget, which lowers the count"
+                      : spec.time_slice > 0s             ? "has a timeSlice, which lowers the count"
+                                                         : nullptr;
+  if (cause != nullptr)
+    return faults.add(
+        field, fmt::format("{} cannot set the count of {}, which {}", autoscaler.title(), workload.title(), cause));
+  if (spec.within_bounds(autoscaler.spec.max) < autoscaler.spec.max ||
+      spec.within_bounds(autoscaler.spec.min) > autoscaler.spec.min)
+    faults.warn(field,
+                fmt::format("atLeast and atMost of {} narrow the range of {}", workload.title(), autoscaler.title()));
+}
+
+void check_autoscaler(const State& state, const Autoscaler& autoscaler, Faults& faults) {
+  for (const Autoscaler* other : state.autoscalers_of(autoscaler.meta.ns, autoscaler.spec.workload)) {
+    if (other != &autoscaler) faults.add("spec.workload", fmt::format("it has {} already", other->title()));
+  }
+  const auto* workload = state.get<Workload>(autoscaler.meta.ns, autoscaler.spec.workload);
+  if (workload == nullptr) return faults.warn("spec.workload", "there is no such workload yet");
+  check_scalable(autoscaler, *workload, "spec.workload", faults);
+}
+
+bool comes_after(const State& state, const Job& job, const Job& other, std::set<const Job*>& seen) {
+  return std::ranges::any_of(job.spec.after, [&](const std::string& name) {
+    const auto* earlier = state.get<Job>(job.meta.ns, name);
+    return earlier == &other || (earlier != nullptr && earlier->status.phase == JobPhase::waiting &&
+                                 seen.insert(earlier).second && comes_after(state, *earlier, other, seen));
+  });
+}
+
+void check_job(const State& state, const Job& job, Faults& faults) {
+  if (const Quota* quota = state.quota_of(job.meta.ns))
+    check_quota(*quota, job.spec.priority, needs_of(job.spec.replica_template), faults);
+  if (job.status.phase != JobPhase::waiting) return;
+  if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()))
+    faults.add("metadata.name", fmt::format("it needs the name of {} for its own workload", taken->title()));
+  if (std::set<const Job*> seen; comes_after(state, job, job, seen))
+    faults.add("spec.after", "it would wait for itself");
+  for (const std::string& name : job.spec.after) {
+    const auto* earlier = state.get<Job>(job.meta.ns, name);
+    if (earlier == nullptr) faults.warn("spec.after", fmt::format("there is no job {} yet", quote(name)));
+    if (earlier != nullptr && earlier->spec.schedule)
+      faults.add("spec.after", fmt::format("{} has a schedule, so it never ends", earlier->title()));
+  }
+}
+
 }  // namespace
 
 Result<> check_against_others(const State& state, const Caller& caller, Admitted& admitted) {
@@ -61,7 +110,9 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   if (const auto* workload = object.as<Workload>()) {
     const Needs needs = needs_of(workload->spec.replica_template);
     check_selector(state, *workload, faults);
-    if (quota != nullptr) check_quota(*quota, *workload, needs, faults);
+    if (quota != nullptr) check_quota(*quota, workload->spec.priority, needs, faults);
+    if (const Autoscaler* autoscaler = state.autoscaler_of(object.meta.ns, object.meta.name))
+      check_scalable(*autoscaler, *workload, "spec", faults);
     check_data(state, caller, *workload, needs, faults);
   }
   for (const ObjectPtr& other :
@@ -72,6 +123,8 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   if (const auto* network = object.as<Network>();
       network != nullptr && state.networks_called(network->spec.engine_name).size() > 1)
     faults.add("spec.engineName", "another Network has this name already");
+  if (const auto* autoscaler = object.as<Autoscaler>()) check_autoscaler(state, *autoscaler, faults);
+  if (const auto* job = object.as<Job>()) check_job(state, *job, faults);
   if (const auto* service = object.as<Service>()) check_service(state, *service, faults);
   if (object.as<ClusterNetwork>() != nullptr) check_proxy_ports(state, faults);
   std::ranges::copy(faults.warnings(), std::back_inserter(admitted.warnings));

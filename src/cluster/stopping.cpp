@@ -44,6 +44,8 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
     stopping.spec.claim.reset();
     stopping.spec.start.reset();
     stopping.spec.slice_ends = {};
+    if (stopping.spec.run && stopping.spec.run->message.empty() && stopping.spec.run->outcome == RunOutcome::none)
+      stopping.spec.run->message = reason;
     stopping.status.ready = false;
     if (stopping.is_lost()) return;
     stopping.status.phase = Phase::stopping;
@@ -59,7 +61,7 @@ void seize(Transaction& transaction, const Replica& victim, std::string_view cla
   const bool is_kept = comes_back && victim.spec.manual;
   if (is_kept && !victim.is_assigned()) return withdraw_claim(transaction, victim);
   begin_stop(transaction, victim, fmt::format("seized by {}", claimant),
-             {.remains = is_kept ? Remains::kept : Remains::removed});
+             {.remains = is_kept || victim.spec.run ? Remains::kept : Remains::removed});
   if (is_kept) transaction.edit(victim, order_start);
   if (!comes_back && owner != nullptr && victim.spec.replaces.empty())
     lower_count(transaction, *owner, victim.spec.share, 1);

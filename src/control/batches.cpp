@@ -7,6 +7,22 @@
 
 namespace drover {
 
+namespace {
+
+std::string amended_revision(Transaction& transaction, const Workload& workload, const Batch& batch,
+                             const std::string& name) {
+  const Revision& plain = *transaction.state().revision(workload.meta.ns, name).revision;
+  RevisionSpec wanted{0, batch.spec.applied_to(plain.spec.replica_template)};
+  // Or the workload would let go of each one as soon as it was made.
+  for (const auto& [key, value] : workload.spec.selector) wanted.replica_template.labels[key] = value;
+  wanted.is_amended = !same(wanted.replica_template, plain.spec.replica_template);
+  return wanted.is_amended
+             ? ensure_revision(transaction, workload, std::move(wanted), pinned_values(transaction.state(), plain))
+             : name;
+}
+
+}  // namespace
+
 std::string add_batch(Transaction& transaction, const Workload& workload, BatchSpec spec) {
   Batch batch;
   batch.meta.ns = workload.meta.ns;
@@ -22,13 +38,13 @@ std::string add_batch(Transaction& transaction, const Workload& workload, BatchS
 }
 
 void refresh_batch(Transaction& transaction, const Workload& workload, const Batch& batch) {
-  RevisionSpec wanted{0, batch.spec.applied_to(workload.full_template())};
-  // Or the workload would let go of each one as soon as it was made.
-  for (const auto& [key, value] : workload.spec.selector) wanted.replica_template.labels[key] = value;
-  wanted.is_amended = !same(wanted.replica_template, workload.full_template());
-  const std::string revision = ensure_revision(transaction, workload, std::move(wanted));
+  const RolloutStatus& rollout = workload.status.rollout;
+  const std::string revision = amended_revision(transaction, workload, batch, workload.status.revision);
+  const std::string stable =
+      rollout.is_on_trial() ? amended_revision(transaction, workload, batch, rollout.stable) : "";
   transaction.edit(batch, [&](Batch& next) {
     next.status.revision = revision;
+    next.status.stable = stable;
     next.status.terms = batch.spec.terms.applied_to(static_cast<const Terms&>(workload.spec));
   });
 }

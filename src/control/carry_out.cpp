@@ -4,6 +4,8 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "control/jobs.hpp"
+#include "control/rollouts.hpp"
 #include "decide/seizing.hpp"
 #include "state/traffic.hpp"
 #include "state/whereabouts.hpp"
@@ -62,7 +64,13 @@ void move_stops_along(Transaction& transaction, const Plan& plan) {
       stop.replace &= step != StopStep::reporting;
     });
   }
-  for (const Replica* replica : plan.rests) transaction.edit(*replica, [](Replica& next) { next.spec.stop.reset(); });
+  for (const Replica* replica : plan.rests)
+    transaction.edit(*replica, [](Replica& next) {
+      next.spec.stop.reset();
+      next.show_outcome();
+      // It never runs again.
+      if (next.spec.run) next.spec.address = {};
+    });
   for (const Replica* replica : plan.removals) {
     replica->spec.stop.or_default().reason == removed_by_docker ? forget_container(transaction, *replica)
                                                                 : finish_deletion(transaction, *replica);
@@ -80,6 +88,31 @@ void set_clocks(Transaction& transaction, const Plan& plan, const Workload& work
   }
 }
 
+void switch_traffic(Transaction& transaction, const Plan& plan) {
+  for (const Replica* spare : plan.switches) {
+    transaction.edit(*transaction.state().get<Replica>(spare->meta.ns, spare->spec.replaces), [&](Replica& next) {
+      next.spec.standby = true;
+      next.spec.replaces = spare->meta.name;
+    });
+    transaction.edit(*spare, [](Replica& next) {
+      next.spec.standby = false;
+      next.spec.replaces.clear();
+    });
+  }
+}
+
+void write_progress(Transaction& transaction, const Plan& plan, const Workload& workload) {
+  const State& state = transaction.state();
+  if (plan.victims)
+    transaction.edit(
+        workload, [&](Workload& next) { next.status.victims = plan.victims->count > 0 ? plan.victims : std::nullopt; });
+  if (plan.job) set_job_status(transaction, *state.job_of(workload), *plan.job);
+  if (plan.rollout) set_rollout(transaction, workload, *plan.rollout);
+  if (!plan.rolls_back) return;
+  go_back_to(transaction, workload, *state.revision(workload.meta.ns, workload.status.rollout.stable).revision);
+  transaction.edit(workload, [&](Workload& next) { next.status.rollout.failure = workload.status.rollout.failure; });
+}
+
 std::string free_name(Transaction& transaction, const Workload& workload) {
   const State& state = transaction.state();
   while (true) {
@@ -95,7 +128,9 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
   pattern.meta.ns = workload.meta.ns;
   pattern.meta.owners.edit() = {workload.as_owner()};
   for (const Plan::Start& start : plan.starts) {
-    if (const std::string& revision = state.revision_for(workload, start.share); revision != pattern.spec.revision) {
+    if (const std::string& revision =
+            start.revision.empty() ? state.revision_for(workload, start.share) : start.revision;
+        revision != pattern.spec.revision) {
       pattern.spec.revision = revision;
       pattern.meta.labels = Shared(state.revision_of(pattern).revision->spec.replica_template.labels);
     }
@@ -105,6 +140,8 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
     replica.spec.share = start.share;
     replica.spec.replaces = start.replaces;
     replica.spec.cause = start.cause;
+    replica.spec.standby = start.standby;
+    if (start.index) replica.spec.run.emplace({*start.index});
     if (start.cause != Handover::update)
       summary.moves.push_back({start.replaces,
                                transaction.state().get<Replica>(workload.meta.ns, start.replaces)->spec.node,
@@ -199,6 +236,9 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
       next.spec.cause = {};
     });
   move_stops_along(transaction, plan);
+  switch_traffic(transaction, plan);
+  for (const auto& [replica, run] : plan.verdicts)
+    transaction.edit(*replica, [&](Replica& next) { next.spec.run.emplace(run); });
   for (const Replica* replica : plan.arrivals)
     transaction.edit(*replica, [](Replica& next) { next.spec.claim.reset(); });
   for (const Replica* replica : plan.retreats) withdraw_claim(transaction, *replica);
@@ -225,6 +265,7 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
     summary.adoptions.push_back(replica->meta.name);
   }
   if (!plan.starts.empty()) start_replicas(transaction, plan, *workload, summary);
+  write_progress(transaction, plan, *workload);
 }
 
 }  // namespace drover

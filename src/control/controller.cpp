@@ -1,6 +1,7 @@
 #include "control/controller.hpp"
 
 #include "cluster/events.hpp"
+#include "control/jobs.hpp"
 #include "control/reconcile.hpp"
 #include "control/scale_requests.hpp"
 #include "model/config.hpp"
@@ -12,6 +13,13 @@ namespace {
 constexpr Duration longest_sleep = 1min;
 /// What planning a workload costs even if nothing comes of it, in changes.
 constexpr std::int64_t effort_of_a_look = 40;
+
+/// Whether what its plan waits for from outside has come: the victims' names, or a failed replica's log.
+bool has_answer(const Workload& before, const Workload& after) {
+  return !same(before.status.victims, after.status.victims) ||
+         (after.status.rollout.phase == RolloutPhase::failing &&
+          before.status.rollout.until != after.status.rollout.until);
+}
 
 /// The best priority among its replicas that wait for room, which may have terms of their own.
 std::int64_t urgency_of(const State& state, const Workload& workload) {
@@ -41,6 +49,7 @@ void Controller::reloaded() {
     marked_.emplace(workload->meta.ns, workload->meta.name);
   for (const ObjectPtr& request : cluster_.state().list(ScaleRequest::info()))
     marked_.emplace(request->meta.ns, request->title());
+  for (const ObjectPtr& job : cluster_.state().list(Job::info())) marked_.emplace(job->meta.ns, job->title());
   work_.notify();
 }
 
@@ -58,9 +67,30 @@ void Controller::mark_for_node(const std::string& name) {
   }
 }
 
+void Controller::mark_owning_job(const Object& object) {
+  for (const OwnerReference& owner : *object.meta.owners) {
+    if (owner.kind != Job::info().name) continue;
+    const auto* job = cluster_.state().get<Job>(object.meta.ns, owner.name);
+    if (job == nullptr) continue;
+    marked_.emplace(job->meta.ns, job->title());
+    // Its schedule may be waiting for the last replica to exit.
+    for (const OwnerReference& maker : *job->meta.owners) marked_.emplace(job->meta.ns, qualified("job", maker.name));
+  }
+}
+
+void Controller::mark_for_job(const Job& job) {
+  marked_.emplace(job.meta.ns, job.title());
+  if (!job.status.workload.empty()) marked_.emplace(job.meta.ns, job.status.workload);
+  mark_owning_job(job);
+  for (const Job* later : cluster_.state().jobs_after(job.meta.ns, job.meta.name))
+    marked_.emplace(job.meta.ns, later->title());
+  // It may have been all that kept those from being cleaned up.
+  for (const std::string& name : job.spec.after) marked_.emplace(job.meta.ns, qualified("job", name));
+}
+
 void Controller::changed(const Change& change) {
   const Object& object = change.object();
-  if (object.as<Event>() != nullptr) return;
+  if (object.as<Event>() != nullptr || object.as<Autoscaler>() != nullptr) return;
   if (const auto* replica = object.as<Replica>()) {
     mark_owner(*replica);
     if (change.before && change.after && !same(*change.before->meta.owners, *replica->meta.owners))
@@ -77,16 +107,27 @@ void Controller::changed(const Change& change) {
                                cluster_.state().floor_of(*cluster_.state().owner_of(*replica)) > 0;
     way_may_be_clear_ |= !change.after || replica->is_stopping() || is_new_company || has_let_go || may_be_spared;
     replicas_changed_ = true;
+    room_was_freed_ |=
+        before != nullptr && before->is_placed() && !before->is_idle() && (!change.after || replica->is_idle());
   } else if (object.as<ScaleRequest>() != nullptr) {
     marked_.emplace(object.meta.ns, object.title());
+  } else if (const auto* job = object.as<Job>()) {
+    mark_for_job(*job);
   } else if (object.as<Workload>() != nullptr) {
+    mark_owning_job(object);
+    // A Job may have been waiting for the name.
+    if (!change.after && object.meta.name.starts_with("job-"))
+      marked_.emplace(object.meta.ns, qualified("job", object.meta.name.substr(4)));
     const bool only_status = change.before && change.after &&
                              change.before->meta.generation == object.meta.generation &&
-                             change.before->meta.deleted == object.meta.deleted;
+                             change.before->meta.deleted == object.meta.deleted &&
+                             !has_answer(*change.before->as<Workload>(), *object.as<Workload>());
     if (!only_status) marked_.emplace(object.meta.ns, object.meta.name);
     way_may_be_clear_ |= !only_status;
   } else {
     if (object.as<Node>() != nullptr) mark_for_node(object.meta.name);
+    for (const Workload* reader : cluster_.state().readers_of(object))
+      marked_.emplace(reader->meta.ns, reader->meta.name);
     if (const auto* batch = object.as<Batch>()) marked_.emplace(object.meta.ns, batch->spec.workload);
     way_may_be_clear_ = true;
   }
@@ -117,15 +158,18 @@ void Controller::mark_due(Time now) {
 }
 
 std::vector<Controller::Key> Controller::take_marked() {
-  std::vector<std::pair<std::int64_t, Key>> ranked;
+  room_was_freed_ = false;
+  std::vector<std::tuple<std::int64_t, Time, Key>> ranked;
   for (const Key& key : std::exchange(marked_, {})) {
     const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
-    ranked.emplace_back(workload == nullptr ? usual_priority : urgency_of(cluster_.state(), *workload), key);
+    const Job* job = workload == nullptr ? nullptr : cluster_.state().job_of(*workload);
+    ranked.emplace_back(workload == nullptr ? usual_priority : urgency_of(cluster_.state(), *workload),
+                        job == nullptr ? Time() : job->meta.created, key);
   }
   std::ranges::sort(ranked);
   std::vector<Key> keys;
   keys.reserve(ranked.size());
-  for (auto& [priority, key] : ranked) keys.push_back(std::move(key));
+  for (auto& [priority, age, key] : ranked) keys.push_back(std::move(key));
   return keys;
 }
 
@@ -140,8 +184,23 @@ void Controller::advance_request(const Key& key, std::string_view name) {
   set_alarm(key, later);
 }
 
+void Controller::advance_job(const Key& key, std::string_view name) {
+  Transaction transaction(cluster_);
+  const auto* job = cluster_.state().get<Job>(key.first, name);
+  const std::optional<Time> later = job == nullptr ? std::nullopt : drover::advance_job(transaction, *job);
+  if (transaction.commit()) set_alarm(key, later);
+}
+
 void Controller::reconcile_one(const Key& key) {
-  if (const auto title = cut(key.second, '/')) return advance_request(key, title->second);
+  if (const auto title = cut(key.second, '/'))
+    return title->first == "job" ? advance_job(key, title->second) : advance_request(key, title->second);
+  // Those before it in the queue have yet to be offered that room.
+  if (const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
+      room_was_freed_ && workload != nullptr && workload->spec.is_job() &&
+      !cluster_.state().replicas_of(*workload).pending.empty()) {
+    marked_.insert(key);
+    return;
+  }
   Transaction transaction(cluster_);
   const Reconciled result = reconcile(transaction, key.first, key.second, largest_step);
   // If the store has failed, `reloaded` marks everything again.

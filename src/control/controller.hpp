@@ -18,12 +18,15 @@ class Controller final : public Observer {
   void reloaded() override;
 
  private:
-  /// A namespace, and a workload's name, `scalerequest/NAME`, or nothing for its strays.
+  /// A namespace, and a workload's name, `scalerequest/NAME`, `job/NAME`, or nothing for its strays.
   using Key = std::pair<std::string, std::string>;
 
   void mark_owner(const Replica& replica);
   void mark_for_node(const std::string& name);
+  void mark_for_job(const Job& job);
+  void mark_owning_job(const Object& object);
   void mark_due(Time now);
+  void advance_job(const Key& key, std::string_view name);
   std::vector<Key> take_marked();
   void reconcile_one(const Key& key);
   void advance_request(const Key& key, std::string_view name);
@@ -40,6 +43,8 @@ class Controller final : public Observer {
   bool replicas_changed_ = false;
   bool way_may_be_clear_ = false;
   bool nodes_changed_ = false;
+  /// Since the marked ones were last put in order.
+  bool room_was_freed_ = false;
   std::map<Key, Time> alarm_of_;
   std::set<std::pair<Time, Key>> alarms_;
   Signal work_;

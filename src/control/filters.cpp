@@ -42,7 +42,7 @@ Result<std::vector<Strings>> find_matches(const State& state, const std::string&
     const auto is_match = [&](const Replica* replica) {
       return !replica->meta.is_being_deleted() && matches(state, filters, *replica);
     };
-    if (!workload.meta.is_being_deleted() &&
+    if (!workload.meta.is_being_deleted() && !workload.spec.is_job() &&
         (matches_template(filters, workload) || std::ranges::any_of(state.replicas_of(workload).members(), is_match)))
       found.push_back(&workload);
   }

@@ -12,6 +12,7 @@ namespace drover {
 namespace {
 
 constexpr std::int64_t most_tries = 3;
+constexpr std::size_t largest_answer = 1U << 19U;
 constexpr std::size_t most_in_one_notice = 100;
 
 std::string_view action_at(StopStep step) { return step == StopStep::announcing ? "PRE_STOP" : "POST_STOP"; }
@@ -34,14 +35,23 @@ Task<Result<StreamPtr>> dial_hook(const HookUrl& url) {
 
 }  // namespace
 
-Task<Result<>> post_to_hook(HookUrl url, std::string body) {
+Task<Result<std::string>> post_to_hook(HookUrl url, std::string body, HookReply reply) {
   CO_TRY_LET(connection, co_await dial_hook(url));
   const Pairs headers{
       {"host", Endpoint{url.host, url.port}.text()}, {"content-type", "application/json"}, {"connection", "close"}};
   CO_TRY_LET(response,
              co_await send_request(std::move(connection), {"POST", url.target, {}, headers, std::move(body)}));
   if (response.status / 100 != 2) co_return fail(Code::failed, "it answered {}", response.status);
-  co_return {};
+  if (reply == HookReply::ignored) co_return "";
+  co_return co_await read_to_end(*response.stream, largest_answer);
+}
+
+Task<Result<json::object>> ask_hook(const HookSender& send, std::string url, std::string body, Duration timeout) {
+  CO_TRY_LET(parsed, HookUrl::parse(url));
+  CO_TRY_LET(text, co_await with_timeout(timeout, send(parsed, std::move(body), HookReply::wanted)));
+  Result<json::object> answer = parse_json_object(text);
+  if (!answer) co_return fail(Code::failed, "its answer is not a JSON object");
+  co_return answer;
 }
 
 Hooks::Hooks(Cluster& cluster, HookSender send)
@@ -98,10 +108,11 @@ Task<Result<>> Hooks::send_with_retries(const Notice& notice) {
   for (std::int64_t tries = 1;; ++tries) {
     std::string body = body_of(notice);
     if (body.empty()) co_return {};
-    const Result<> sent = co_await with_timeout(std::min(hook_patience / 2, deadline - cluster_.loop().uptime()),
-                                                send_(url, std::move(body)));
+    const Result<std::string> sent =
+        co_await with_timeout(std::min(hook_patience / 2, deadline - cluster_.loop().uptime()),
+                              send_(url, std::move(body), HookReply::ignored));
     const Duration pause = tries * 200ms;
-    if (sent) co_return sent;
+    if (sent) co_return {};
     // The rest of the URL may hold a key.
     if (tries == most_tries || cluster_.loop().uptime() + pause >= deadline)
       co_return while_doing(fmt::format("the hook at {} did not take {}", url.host, action_at(notice.step)),

@@ -5,11 +5,16 @@
 
 namespace drover {
 
-/// POSTs some JSON. It succeeds on a status from 200 to 299.
-using HookSender = std::function<Task<Result<>>(HookUrl, std::string body)>;
+enum class HookReply : std::uint8_t { ignored, wanted };
+
+/// POSTs some JSON. It succeeds on a status from 200 to 299, and gives the answer if that is wanted.
+using HookSender = std::function<Task<Result<std::string>>(HookUrl, std::string body, HookReply)>;
 
 /// The real one. It follows no redirect, and dials no link-local address, whatever name leads there.
-Task<Result<>> post_to_hook(HookUrl url, std::string body);
+Task<Result<std::string>> post_to_hook(HookUrl url, std::string body, HookReply reply);
+
+/// For a hook that is to answer with a JSON object. An error does not repeat the answer, which may be from anywhere.
+Task<Result<json::object>> ask_hook(const HookSender& send, std::string url, std::string body, Duration timeout);
 
 /// Takes stopping replicas through the steps that call their hooks, each within `hook_patience` whatever the hook does.
 /// A step that a restart cuts off is done again, so a hook may hear a thing twice.

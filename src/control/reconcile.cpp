@@ -5,6 +5,7 @@
 #include "control/batches.hpp"
 #include "control/carry_out.hpp"
 #include "control/revisions.hpp"
+#include "control/rollouts.hpp"
 #include "control/workload_status.hpp"
 #include "decide/rebalance.hpp"
 #include "decide/shares.hpp"
@@ -33,22 +34,6 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
   }
 }
 
-void observe_generation(Transaction& transaction, const Workload& workload) {
-  if (workload.status.observed_generation == workload.meta.generation) return;
-  const std::string revision = workload.spec.is_manual()
-                                   ? workload.status.revision
-                                   : ensure_revision(transaction, workload, {0, workload.full_template()});
-  for (const Batch* batch : transaction.state().batches_of(workload)) refresh_batch(transaction, workload, *batch);
-  transaction.edit(workload, [&](Workload& next) {
-    // What failed with another template says little about this one.
-    if (revision != next.status.revision) next.status.failures.clear();
-    next.status.revision = revision;
-    next.status.observed_generation = next.meta.generation;
-    // Whoever waits for this generation must not be shown how long the last one was stuck.
-    next.status.conditions.clear();
-  });
-}
-
 void write_status(Transaction& transaction, const Workload& workload, const Plan& plan, Summary& summary) {
   const Group& group = transaction.state().replicas_of(workload);
   const WorkloadStatus status = status_after(transaction.state(), workload, plan, transaction.now());
@@ -57,7 +42,7 @@ void write_status(Transaction& transaction, const Workload& workload, const Plan
                                                     : Shares(transaction.state(), workload).all().at("").wanted;
   summary.placed = status.placed;
   summary.ready = status.ready;
-  summary.outdated = group.active() - status.updated;
+  summary.outdated = group.serving() - status.updated;
 
   const Condition* stalled = status.holds("Stalled");
   const Condition* before = workload.status.holds("Stalled");
@@ -95,7 +80,7 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   const auto latest = [&] { return state.get<Workload>(ns, name); };
   if (latest() == nullptr) return result;
 
-  observe_generation(transaction, *latest());
+  observe_changes(transaction, *latest());
   const Plan last = run_plans(transaction, latest(), budget, result,
                               [&] { return plan_workload(state, *latest(), transaction.now(), seizing); });
   const Workload& workload = *latest();

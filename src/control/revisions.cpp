@@ -1,13 +1,16 @@
 #include "control/revisions.hpp"
 
 #include "base/encoding.hpp"
+#include "cluster/deletion.hpp"
+#include "model/config.hpp"
 
 namespace drover {
 namespace {
 
 constexpr std::size_t unused_revisions_kept = 10;
 
-/// Newest first.
+}  // namespace
+
 std::vector<const Revision*> revisions_of(const State& state, const Workload& workload) {
   std::vector<const Revision*> revisions;
   for (const Object* dependent : state.dependents_of(workload)) {
@@ -17,16 +20,18 @@ std::vector<const Revision*> revisions_of(const State& state, const Workload& wo
   return revisions;
 }
 
-}  // namespace
-
-std::string ensure_revision(Transaction& transaction, const Workload& workload, RevisionSpec wanted) {
+std::string ensure_revision(Transaction& transaction, const Workload& workload, RevisionSpec wanted,
+                            const InputValues& inputs) {
   const std::vector<const Revision*> known = revisions_of(transaction.state(), workload);
   for (const Revision* revision : known) {
     wanted.number = revision->spec.number;
-    if (same(revision->spec, wanted)) return revision->meta.name;
+    wanted.inputs = revision->spec.inputs;
+    if (same(revision->spec, wanted) && pinned_values(transaction.state(), *revision).values == inputs.values)
+      return revision->meta.name;
   }
 
   wanted.number = 0;
+  wanted.inputs = inputs.versions;
   Revision fresh;
   fresh.meta.ns = workload.meta.ns;
   fresh.meta.name = fmt::format("{}-{}", workload.meta.name, short_hash(encode(wanted), 12));
@@ -41,7 +46,15 @@ std::string ensure_revision(Transaction& transaction, const Workload& workload, 
     });
     return fresh.meta.name;
   }
-  return transaction.create(std::move(fresh)).meta.name;
+  const Revision& made = transaction.create(std::move(fresh));
+  for (const auto& [title, values] : inputs.values) {
+    Pin pin;
+    pin.meta = {Pin::name_for(made.meta.name, title), made.meta.ns};
+    pin.meta.owners.edit() = {made.as_owner()};
+    pin.data = values;
+    transaction.create(std::move(pin));
+  }
+  return made.meta.name;
 }
 
 void prune_revisions(Transaction& transaction, const Workload& workload) {
@@ -49,7 +62,7 @@ void prune_revisions(Transaction& transaction, const Workload& workload) {
   std::size_t unused = 0;
   for (const Revision* revision : revisions_of(state, workload)) {
     if (!state.is_in_use(*revision) && (++unused > unused_revisions_kept || workload.spec.is_manual()))
-      transaction.erase(*revision);
+      finish_deletion(transaction, *revision);
   }
 }
 

@@ -31,7 +31,11 @@ Replicas candidates_of(const Turn& turn) {
       return rule.is_soft() == soft_ones && (view == nullptr || !meets(*view->node, rule));
     });
   };
-  std::erase_if(all, [&](const Replica* replica) { return !replica->spec.replaces.empty() || fails(replica, false); });
+  std::erase_if(all, [&](const Replica* replica) {
+    const bool is_autoscaled =
+        replica->batch().empty() && state.autoscaler_of(turn.ns, replica->owner()->name) != nullptr;
+    return !replica->spec.replaces.empty() || is_autoscaled || fails(replica, false);
+  });
   std::ranges::stable_partition(all, [&](const Replica* replica) { return !fails(replica, true); });
   std::ranges::stable_partition(all,
                                 [&](const Replica* replica) { return matches(state, turn.item.filters, *replica); });
@@ -65,6 +69,13 @@ Replicas choose(Turn& turn, const Replicas& candidates, std::int64_t count) {
 
 void stop_all(Turn& turn, const Replicas& victims) {
   const bool keeps = turn.said.task_type == TaskType::stop;
+  // Its count drops, and the rest waits for the hook, unless the command itself has a say in which go or how.
+  const Workload& first = *turn.workloads().front();
+  if (!first.spec.victims.hook.empty() && !keeps && turn.said.amendments.empty() &&
+      matches_template(turn.item.filters, first)) {
+    for (std::size_t i = 0; i < victims.size(); ++i) turn.note_lowered(first);
+    return;
+  }
   NameMap<Summary> summaries;
   for (const Replica* victim : victims) {
     turn.note(keeps && victim->is_assigned() ? Deed::stopped : Deed::removed, *victim);

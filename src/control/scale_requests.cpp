@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/deletion.hpp"
+#include "cluster/fixed_parts.hpp"
 #include "control/filters.hpp"
 #include "control/turn.hpp"
 #include "model/selector.hpp"
@@ -14,13 +15,16 @@ constexpr Duration finished_lifetime = 1h;
 /// A container from `docker run` is ready as soon as it runs, so one that dies at once would seem to have worked.
 constexpr Duration time_to_fail = 1s;
 
-Result<> check_fit(const ScaleItem& item, const Directives& said, const Workload& workload) {
+Result<> check_fit(const State& state, const ScaleItem& item, const Directives& said, const Workload& workload) {
   const WorkloadSpec& spec = workload.spec;
   if (!new_app(item, workload).empty()) return {};
   if (spec.is_auto())
     return fail(Code::conflict, "{} has replicas: auto, so its count follows the nodes", workload.title());
   const bool is_batch = item.number > 0 ? !item.labels.empty() || !said.variables.empty() || !said.amendments.empty()
                                         : !said.amendments.constraints.empty() && spec.has_many_shares();
+  // Beside an Autoscaler's count, batches alone can come and go.
+  if (item.number > 0 ? !is_batch || said.task_type == TaskType::start : state.batches_of(workload).empty())
+    TRY(check_count_is_free(state, workload));
   if (spec.per != Per::cluster && (is_batch || said.task_type == TaskType::start || said.task_type == TaskType::stop))
     return fail(Code::conflict, "{} counts per {}, so all its replicas are alike, and these -e and -l cannot apply",
                 workload.title(), name_of(spec.per));
@@ -52,7 +56,7 @@ Result<> add_steps(const State& state, const ScaleRequest& request, const Caller
   for (const Strings& names : entries) {
     for (const std::string& name : names) {
       const Workload& workload = *state.get<Workload>(request.meta.ns, name);
-      TRY(check_fit(item, said, workload));
+      TRY(check_fit(state, item, said, workload));
       if (item.number > 0) TRY(check_access(state, caller, said, workload));
       const std::string app = new_app(item, workload);
       if (app.empty()) continue;
@@ -160,7 +164,8 @@ class Progress {
     std::int64_t done = 0;
     if (turn.workloads().empty()) {
       turn.shortfall = "It has been deleted.";
-    } else if (const Result<> fits = check_fit(item, turn.said, *turn.workloads().front()); !fits && !step.is_new) {
+    } else if (const Result<> fits = check_fit(turn.state(), item, turn.said, *turn.workloads().front());
+               !fits && !step.is_new) {
       turn.shortfall = fits.error().message;
     } else {
       done = item.number > 0 ? scale_up(turn, due) : scale_down(turn, due);

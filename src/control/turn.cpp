@@ -27,6 +27,8 @@ void Turn::note(Deed deed, const Replica& replica) {
   if (awaited.size() < ScaleStatus::most_listed) awaited.push_back(replica.meta.name);
 }
 
+void Turn::note_lowered(const Workload& workload) { list(status, {Deed::lowered, "", workload.meta.name}); }
+
 void Turn::note_seizures(const Summary& summary) {
   for (const Summary::Seized& one : summary.seizures)
     list(status, {Deed::seized, one.ns == ns ? "" : one.ns, one.workload, one.name, one.container, one.node});

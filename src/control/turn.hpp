@@ -22,6 +22,7 @@ struct Turn {
   /// Those of the step that are still there.
   std::vector<const Workload*> workloads() const;
   void note(Deed deed, const Replica& replica);
+  void note_lowered(const Workload& workload);
   void note_seizures(const Summary& summary);
 };
 

@@ -17,7 +17,7 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
   const Group& group = state.replicas_of(workload);
   WorkloadStatus status = workload.status;
   status.desired = plan.desired;
-  status.placed = group.active() - std::ssize(group.pending);
+  status.placed = group.serving() - std::ssize(group.pending);
   status.running = group.running;
   status.ready = group.ready;
   status.updated = count_current(state, workload, group.by_revision);
@@ -27,7 +27,7 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
 
   // One that was lost and has been replaced may never be heard of again.
   const bool is_quiet = std::ranges::all_of(group.stopping, &Replica::is_lost);
-  const bool done = !workload.meta.is_being_deleted() && is_quiet && group.active() == status.desired &&
+  const bool done = !workload.meta.is_being_deleted() && is_quiet && group.serving() == status.desired &&
                     status.ready == status.desired && status.updated == status.desired;
   Condition ready{"Ready", done ? Truth::yes : Truth::no};
   Condition stalled{"Stalled"};

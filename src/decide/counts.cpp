@@ -1,6 +1,5 @@
 #include "decide/quota.hpp"
 #include "decide/steps.hpp"
-#include "decide/victims.hpp"
 #include "model/selector.hpp"
 
 namespace drover {
@@ -15,11 +14,38 @@ std::optional<std::string_view> share_of_data(const WorkloadPlanning& planning, 
   return group == nullptr ? std::nullopt : std::optional<std::string_view>(*group);
 }
 
+/// Says what each of some new replicas runs. While a revision is on trial, only the rollout makes more of it: an old
+/// replica that has gone comes back as it was, and so is any for which a canary or a pause has no place.
+class Allotment {
+ public:
+  Allotment(const WorkloadPlanning& planning, const NameMap<std::int64_t>& missing) : planning_(planning) {
+    const RolloutStatus& rollout = planning.workload.status.rollout;
+    const Course& course = planning.course;
+    std::int64_t all = 0;
+    for (const auto& [share, count] : missing) all += count;
+    if (rollout.is_on_trial())
+      old_ = std::max<std::int64_t>({rollout.outdated - course.stale, all - (course.limit - course.fresh), 0});
+  }
+
+  /// The revision of the next ones in the share, and how many of `count` have it.
+  std::pair<std::string, std::int64_t> take(std::string_view share, std::int64_t count) {
+    if (old_ == 0) return {planning_.state.revision_for(planning_.workload, share), count};
+    count = std::min(count, old_);
+    old_ -= count;
+    return {planning_.state.stable_revision_for(planning_.workload, share), count};
+  }
+
+ private:
+  const WorkloadPlanning& planning_;
+  std::int64_t old_ = 0;
+};
+
 /// Gives new replicas the seats that hold data of this workload and no replica, so that they take up what earlier ones
 /// left. `missing` is by share.
 void fill_vacant_seats(WorkloadPlanning& planning, NameMap<std::int64_t> missing) {
   const ObjectSet<Volume>& volumes = planning.state.seat_volumes_of(planning.workload);
   if (volumes.empty()) return;
+  Allotment allotment(planning, missing);
   std::set<std::string_view> taken;
   for (const Group* group : {&planning.group, &planning.state.strays_in(planning.workload.meta.ns)}) {
     for (const Replica* replica : group->members()) {
@@ -31,7 +57,8 @@ void fill_vacant_seats(WorkloadPlanning& planning, NameMap<std::int64_t> missing
     const std::optional<std::string_view> name = share_of_data(planning, volume->status.node);
     const auto share = name ? missing.find(*name) : missing.begin();
     if (share == missing.end()) continue;
-    planning.plan.starts.push_back({.seat = volume->status.seat, .share = share->first});
+    planning.plan.starts.push_back(
+        {.seat = volume->status.seat, .share = share->first, .revision = allotment.take(share->first, 1).first});
     if (--share->second == 0) missing.erase(share);
   }
 }
@@ -108,37 +135,6 @@ void stop_everything(WorkloadPlanning& planning) {
   }
 }
 
-void shrink(WorkloadPlanning& planning) {
-  const Workload& workload = planning.workload;
-  const Group& group = planning.group;
-  Plan& plan = planning.plan;
-  // A successor that is due is not counted: it will be the first to go, before it has a node.
-  NameMap<std::int64_t> excess;
-  for (const auto& [name, share] : planning.shares.all()) {
-    if (share.incumbents > share.wanted) excess[name] = share.incumbents - share.wanted;
-  }
-  if (excess.empty()) return;
-  const auto cause_of = [&](const Replica& replica) {
-    return replica.is_placed() ? cause_to_move(planning, replica) : std::nullopt;
-  };
-  std::int64_t ready = group.ready;
-  for (const Replica* victim : in_victim_order(planning.state, workload,
-                                               [&](const Replica& replica) { return cause_of(replica).has_value(); })) {
-    std::int64_t* left = lookup(excess, planning.shares.name_of(*victim));
-    if (left == nullptr || !victim->spec.replaces.empty() || (*left)-- <= 0) continue;
-    if (std::ssize(plan.stops) == largest_step) return;
-    if (victim->is_ready() && ready-- <= planning.floor) {
-      plan.obstacles.push_back({"Floor",
-                                fmt::format("Keeping {} where {} are wanted: the floor is {}.",
-                                            counted(group.active(), "replica"), plan.desired, planning.floor),
-                                true, "lower the floor"});
-      return;
-    }
-    const std::optional<Handover> cause = cause_of(*victim);
-    plan.stops.push_back({victim, std::string(cause ? stop_reason(*cause) : "scaled down")});
-  }
-}
-
 void grow(WorkloadPlanning& planning) {
   Plan& plan = planning.plan;
   report_absent_nodes(planning);
@@ -148,11 +144,21 @@ void grow(WorkloadPlanning& planning) {
   // Those are placed by the next plan, before anything can take their room.
   if (!plan.starts.empty()) return;
   Placer placer = planning.placer();
-  for (const auto& [share, count] : missing) {
-    Strings nodes;
-    if (!planning.workload.spec.all_or_nothing) nodes = placer.place(planning.ask(share, count)).nodes;
-    nodes.resize(count);
-    for (std::string& node : nodes) plan.starts.push_back({.node = std::move(node), .share = share});
+  Allotment allotment(planning, missing);
+  for (auto [share, left] : missing) {
+    while (left > 0) {
+      const auto [revision, count] = allotment.take(share, left);
+      left -= count;
+      Strings nodes;
+      if (!planning.workload.spec.all_or_nothing && !planning.holds_back_new)
+        nodes =
+            placer
+                .place({planning.state.revision(planning.workload.meta.ns, revision), count, {}, planning.where(share)})
+                .nodes;
+      nodes.resize(count);
+      for (std::string& node : nodes)
+        plan.starts.push_back({.node = std::move(node), .share = share, .revision = revision});
+    }
   }
 }
 

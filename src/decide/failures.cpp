@@ -37,7 +37,8 @@ void move_failed(WorkloadPlanning& planning) {
   Plan& plan = planning.plan;
   std::vector<const Replica*> failed;
   std::ranges::copy_if(planning.group.troubled, std::back_inserter(failed), [&](const Replica* replica) {
-    return replica->status.phase == Phase::failed && !replica->is_stopping() && !planning.is_outdated(*replica) &&
+    return replica->status.phase == Phase::failed && !replica->is_stopping() &&
+           replica->spec.revision == revision_after(planning.state, workload, *replica) &&
            planning.state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty();
   });
   if (failed.empty()) return;
@@ -49,11 +50,12 @@ void move_failed(WorkloadPlanning& planning) {
   const Replica& first = *failed.front();
   record_failure(failures, {first.spec.node, 1, planning.now, first.status.message});
   std::erase_if(failed, [&](const Replica* replica) {
-    return replica->spec.node != first.spec.node || replica->batch() != first.batch();
+    return replica->spec.node != first.spec.node || replica->batch() != first.batch() ||
+           replica->spec.revision != first.spec.revision;
   });
 
   Placer placer(planning.state, planning.group, &workload, failures);
-  const Strings nodes = placer.place(planning.ask(planning.shares.name_of(first), std::ssize(failed))).nodes;
+  const Strings nodes = placer.place(planning.ask_like(first, std::ssize(failed))).nodes;
   for (std::size_t i = 0; i < nodes.size() && !placer.ranking().has_failed_on(nodes[i]); ++i) {
     // A successor's place is kept by its predecessor.
     plan.stops.push_back({failed[i], "its node could not start it", failed[i]->spec.replaces.empty()});

@@ -147,7 +147,7 @@ std::optional<Misfit> Fit::judge_room(const NodeView& node, const Gone& gone) co
   // A replica has its address for as long as it exists, so nobody's leaving helps yet.
   if (const Subnet& subnet = node.node->status.network.subnet;
       subnet && idle_ == nullptr &&
-      std::ssize(node.replicas) + std::ssize(node.idle) + booked_on(node).replicas >= addresses_in(subnet))
+      std::ssize(node.replicas) + node.idle_with_address + booked_on(node).replicas >= addresses_in(subnet))
     return Misfit{no_address};
   if (wanted.cpu_millis > 0 && wanted.cpu_millis > free_on(node, "cpu", gone)) return Misfit{lacks, "cpu"};
   if (wanted.memory_bytes > 0 && wanted.memory_bytes > free_on(node, "memory", gone)) return Misfit{lacks, "memory"};

@@ -1,4 +1,5 @@
 #include "decide/steps.hpp"
+#include "decide/victims.hpp"
 
 namespace drover {
 namespace {
@@ -9,37 +10,32 @@ bool floor_allows_stopping(const WorkloadPlanning& planning, const Replica& repl
   return !replica.is_ready() || planning.group.ready - std::ssize(planning.plan.stops) > floor;
 }
 
-Obstacle held(Handover cause, Obstacle obstacle) {
-  obstacle.message =
-      fmt::format("The {} is held: {}.", cause == Handover::update ? "update" : "move", obstacle.message);
-  return obstacle;
-}
-
 Obstacle held_by_floor(const WorkloadPlanning& planning, Handover cause, std::string_view because) {
   return held(cause,
               {"Floor", fmt::format("{}stopping a replica would go below the floor of {}", because, planning.floor),
                true, "lower the floor"});
 }
 
-/// Starts a successor beside `old` if it can, and otherwise says why `old` has to stop first.
-std::optional<std::string> start_beside(WorkloadPlanning& planning, const Replica& old, Handover cause) {
-  const std::string_view share = planning.shares.name_of(old);
-  if (planning.state.holds_data(old)) return "its replicas write to disk";
-  if (planning.shares.room_in(planning.shares.of(old)) < 1) return "atMost allows no extra replica";
-  const Placer::Outcome outcome =
-      planning.placer().place({planning.revision_for(share), 1, {}, planning.where(share), &old});
-  if (outcome.refusal) return "there is no room for an extra replica";
-  planning.plan.starts.push_back(
-      {.node = outcome.nodes.front(), .share = std::string(share), .replaces = old.meta.name, .cause = cause});
-  return std::nullopt;
+Placer::Ask ask_for_successor(const WorkloadPlanning& planning, const Replica& old, Handover cause) {
+  Placer::Ask ask =
+      cause == Handover::update ? planning.ask(planning.shares.name_of(old), 1) : planning.ask_like(old, 1);
+  ask.succeeds = &old;
+  return ask;
+}
+
+/// It is of a revision that is no longer wanted, and was not made to stand in for one of that revision.
+bool is_superseded(const WorkloadPlanning& planning, const Replica& successor) {
+  return planning.is_outdated(successor) &&
+         (successor.spec.cause == Handover::update || !planning.workload.status.rollout.is_on_trial());
 }
 
 /// Empty if the successor, which is not ready yet, is still wanted.
 std::string_view reason_to_give_up(const WorkloadPlanning& planning, const Replica& successor, const Replica& old) {
   const Share& share = planning.shares.of(old);
-  if (planning.is_outdated(successor)) return stop_reason(Handover::update);
+  if (is_superseded(planning, successor)) return stop_reason(Handover::update);
   // Just when `shrink` would act, or a successor would be started and given up in turn without end.
-  const bool is_excess = share.incumbents > share.wanted && planning.group.ready > planning.floor;
+  const bool is_excess = share.incumbents > share.wanted && planning.group.ready > planning.floor &&
+                         !awaits_victims_hook(planning.workload);
   if (is_excess || share.active > planning.workload.spec.at_most.value_or(share.active)) return "scaled down";
   if (const auto cause = successor.is_placed() ? cause_to_move(planning, successor) : std::nullopt;
       cause && successor.spec.node != old.spec.node)
@@ -62,19 +58,44 @@ std::string_view stop_reason(Handover cause) {
 bool is_calm(const WorkloadPlanning& planning) {
   const Group& group = planning.group;
   const auto is_lost = [](const Replica* replica) { return replica->is_lost(); };
-  return std::ranges::all_of(group.successors, is_lost) && std::ranges::all_of(group.stopping, is_lost) &&
+  return std::ranges::all_of(group.successors,
+                             [](const Replica* replica) { return replica->is_lost() || replica->spec.standby; }) &&
+         std::ranges::all_of(group.stopping, is_lost) &&
          count_current(planning.state, planning.workload, group.placed_unready_by_revision) == 0;
 }
 
-std::optional<Obstacle> begin_handover(WorkloadPlanning& planning, const Replica& old, Handover cause) {
+Obstacle held(Handover cause, Obstacle obstacle) {
+  obstacle.message =
+      fmt::format("The {} is held: {}.", cause == Handover::update ? "update" : "move", obstacle.message);
+  return obstacle;
+}
+
+std::optional<std::string> start_beside(WorkloadPlanning& planning, Placer& placer, const Replica& old,
+                                        Handover cause) {
+  const std::string_view share = planning.shares.name_of(old);
+  if (planning.state.holds_data(old)) return "its replicas write to disk";
+  if (planning.room_left_in(share) < 1) return "atMost allows no extra replica";
+  const Placer::Ask ask = ask_for_successor(planning, old, cause);
+  const Placer::Outcome outcome = placer.place(ask);
+  if (outcome.refusal)
+    return outcome.refusal->reason == "NoRoom" ? "there is no room for an extra replica" : outcome.refusal->message;
+  planning.plan.starts.push_back({.node = outcome.nodes.front(),
+                                  .share = std::string(share),
+                                  .replaces = old.meta.name,
+                                  .cause = cause,
+                                  .revision = ask.revision.revision->meta.name});
+  return std::nullopt;
+}
+
+std::optional<Obstacle> stop_first(WorkloadPlanning& planning, const Replica& old, Handover cause,
+                                   std::string_view because) {
   if (old.is_ready()) {
-    const std::optional<std::string> must_stop_first = start_beside(planning, old, cause);
-    if (!must_stop_first) return std::nullopt;
-    const std::string_view where = planning.where(planning.shares.name_of(old));
-    if (const auto refusal =
-            planning.placer().place({planning.revision_for(where), 1, old.spec.seat, where, &old, true}).refusal)
-      return held(cause, *refusal);
-    if (!floor_allows_stopping(planning, old)) return held_by_floor(planning, cause, *must_stop_first + ", and ");
+    Placer::Ask ask = ask_for_successor(planning, old, cause);
+    ask.seat = old.spec.seat;
+    ask.after_its_exit = true;
+    if (const auto refusal = planning.placer().place(ask).refusal) return held(cause, *refusal);
+    if (!floor_allows_stopping(planning, old))
+      return held_by_floor(planning, cause, because.empty() ? "" : fmt::format("{}, and ", because));
   }
   planning.plan.stops.push_back({&old, std::string(stop_reason(cause)), true});
   return std::nullopt;
@@ -91,7 +112,7 @@ void finish_handovers(WorkloadPlanning& planning) {
     return old == nullptr || old->is_stopping() || !group.all.contains(old);
   });
   // Until they have taken over they are not counted, and the floor would seem lower than it is.
-  if (!plan.takeovers.empty() || group.successors.empty()) return;
+  if (!plan.takeovers.empty() || group.successors.size() == group.standby.size()) return;
   // The same holds for those that are yet to be made. What is in their way is told when their own step comes.
   if (planning.shares.heads() < planning.floor) {
     const std::vector<Obstacle> told = plan.obstacles;
@@ -101,9 +122,13 @@ void finish_handovers(WorkloadPlanning& planning) {
   }
   for (const Replica* successor : group.successors) {
     const Replica* old = predecessor_of(successor);
+    if (successor->spec.standby) continue;
     if (!successor->is_ready()) {
       if (const std::string_view reason = reason_to_give_up(planning, *successor, *old); !reason.empty())
         plan.stops.push_back({successor, std::string(reason)});
+    } else if (planning.is_outdated(*successor) && successor->spec.cause == Handover::update && old->is_ready() &&
+               floor_allows_stopping(planning, *successor)) {
+      plan.stops.push_back({successor, std::string(stop_reason(Handover::update))});
     } else if (floor_allows_stopping(planning, *old)) {
       plan.stops.push_back({old, std::string(stop_reason(successor->spec.cause))});
     } else {

@@ -15,7 +15,11 @@ void advance_stop(Planning& planning, const Replica& replica) {
   const auto finish = [&] { (stop.remains == Remains::kept ? plan.rests : plan.removals).push_back(&replica); };
   if (stop.step != StopStep::reporting && replica.status.phase == Phase::stopped) {
     stop.policy.hook.empty() ? finish() : plan.advances.push_back({&replica, StopStep::reporting});
-    if (stop.replace) plan.starts.push_back({.seat = replica.spec.seat, .share = replica.spec.share});
+    if (!stop.replace || planning.owner == nullptr) return;
+    const bool is_update = stop.reason == stop_reason(Handover::update);
+    plan.starts.push_back({.seat = replica.spec.seat,
+                           .share = replica.spec.share,
+                           .revision = is_update ? "" : revision_after(planning.state, *planning.owner, replica)});
   } else if (stop.replace && is_given_up(planning, replica)) {
     plan.write_offs.push_back(&replica);
   } else if (stop.step == StopStep::reporting && stop.policy.hook.empty()) {
@@ -111,6 +115,8 @@ void place_pending(Planning& planning) {
   const bool is_mixed =
       planning.group.in_batches > 0 || (planning.owner != nullptr && planning.owner->spec.is_manual());
   for (const Replica* const& replica : planning.group.pending) {
+    if (planning.holds_back_new && replica->spec.revision == state.revision_for(*planning.owner, replica->spec.share))
+      continue;
     if (state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty()) {
       by_kind[{is_mixed ? state.priority_of(*replica) : 0, replica->spec.revision, replica->spec.share}].push_back(
           replica);

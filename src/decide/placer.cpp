@@ -5,6 +5,7 @@
 #include "decide/quota.hpp"
 #include "decide/refusal.hpp"
 #include "model/config.hpp"
+#include "state/inputs.hpp"
 
 namespace drover {
 namespace {
@@ -12,10 +13,8 @@ namespace {
 std::optional<Obstacle> missing_input(const State& state, const RevisionView& revision) {
   for (const Input& input : revision.needs.inputs) {
     if (input.optional) continue;
-    const ObjectPtr source = state.find(*input.kind, revision.revision->meta.ns, input.name);
-    if (source && (input.key.empty() || has_key(*source, input.key))) continue;
-    return Obstacle{"MissingInput", fmt::format("the {} {} {}", input.kind->name, quote(input.name),
-                                                source ? "has no key " + quote(input.key) : "does not exist")};
+    const std::optional<NameMap<Bytes>> values = values_for(state, *revision.revision, input);
+    if (const auto lack = lack_in(values ? &*values : nullptr, input)) return Obstacle{"MissingInput", *lack};
   }
   return std::nullopt;
 }

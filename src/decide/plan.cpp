@@ -14,7 +14,8 @@ void Obstacle::describe(Fields<Obstacle>& fields) {
 std::size_t Plan::actions() const {
   return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + advances.size() +
          rests.size() + arrivals.size() + retreats.size() + timekeeping.size() + timings.size() + removals.size() +
-         takeovers.size() + write_offs.size();
+         takeovers.size() + write_offs.size() + switches.size() + verdicts.size() +
+         std::ranges::count(std::array{rollout.has_value(), victims.has_value(), job.has_value(), rolls_back}, true);
 }
 
 void Plan::look_again_by(Time time) { look_again = std::min(look_again.value_or(time), time); }
@@ -28,11 +29,19 @@ WorkloadPlanning::WorkloadPlanning(const State& its_state, const Workload& its_w
       workload(its_workload),
       revision(state.revision(workload.meta.ns, workload.status.revision)),
       shares(state, workload),
-      floor(state.floor_of(workload)) {}
+      floor(state.floor_of(workload)),
+      course(state, workload, shares) {}
+
+std::int64_t WorkloadPlanning::room_left_in(std::string_view share) const {
+  const bool is_apart = workload.spec.has_many_shares() && workload.spec.at_most;
+  return shares.room_in(shares.all().find(share)->second) -
+         (is_apart ? std::ranges::count(plan.starts, share, &Plan::Start::share) : std::ssize(plan.starts));
+}
 
 Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing) {
   WorkloadPlanning planning(state, workload, now);
   planning.seizing = seizing;
+  planning.holds_back_new = planning.course.holds_back_new;
   Plan& plan = planning.plan;
   const auto take = [&](auto step) {
     if (plan.actions() == 0) step(planning);
@@ -50,6 +59,15 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     take(resume);
     take(place_pending);
     take(report_stranded);
+  } else if (workload.spec.is_job()) {
+    take(advance_stops);
+    take(settle_claims);
+    take(judge_runs);
+    take(drop_old_runs);
+    take(renew_pending);
+    take(start_runs);
+    take(place_pending);
+    take(tell_job);
   } else {
     plan.desired = planning.shares.wanted();
     take(sort_out_ownership);
@@ -57,16 +75,23 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     take(settle_claims);
     take(keep_time);
     take(choose_home);
+    take(count_rollout);
+    take(sort_out_standby);
     take(finish_handovers);
     take(shrink);
-    take(renew_pending);
+    take(stop_all_outdated);
+    // On trial, one that waits is first offered room as it is, since it may be a failed one's replacement.
+    const bool is_on_trial = workload.status.rollout.is_on_trial();
+    if (!is_on_trial) take(renew_pending);
     // Those that go together must all exist before any is placed.
     if (workload.spec.all_or_nothing) take(grow);
     take(place_pending);
     if (!workload.spec.all_or_nothing) take(grow);
+    if (is_on_trial) take(renew_pending);
     take(relocate);
     take(move_failed);
     take(roll);
+    take(steer);
   }
   take(report_trouble);
   return std::move(plan);
@@ -75,7 +100,6 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
 Plan plan_strays(const State& state, std::string_view ns, Time now) {
   Planning planning{state, state.strays_in(ns), nullptr, now};
   advance_stops(planning);
-  planning.plan.starts.clear();
   if (planning.plan.actions() == 0) settle_claims(planning);
   if (planning.plan.actions() == 0) place_pending(planning);
   return std::move(planning.plan);

@@ -22,7 +22,7 @@ struct Obstacle {
 
 /// The next step for one workload. Its pointers are into the state that it was made from.
 struct Plan {
-  /// A new replica of the workload's present revision.
+  /// A new replica.
   struct Start {
     /// Empty if it has to wait for room.
     std::string node;
@@ -33,6 +33,11 @@ struct Plan {
     Handover cause = Handover::update;
     /// Who must leave the node first. Those that are not stopping yet are seized.
     std::vector<const Replica*> awaits;
+    /// Empty for the one that its share should run.
+    std::string revision;
+    bool standby = false;
+    /// For one of a Job.
+    std::optional<std::int64_t> index;
   };
   /// Room for a replica that waits for it, or for one that is idle and is to start again.
   struct Placement {
@@ -79,6 +84,16 @@ struct Plan {
   std::vector<const Replica*> takeovers;
   /// Lost in the middle of a stop, so that their successors can wait for them no longer.
   std::vector<const Replica*> write_offs;
+  /// Those on standby that get the traffic, while the ones that they replace go on standby.
+  std::vector<const Replica*> switches;
+  /// How replicas of a Job have ended.
+  std::vector<std::pair<const Replica*, Run>> verdicts;
+  /// What these parts of the workload's status, and its Job's status, become. A choice of no victims is none.
+  std::optional<RolloutStatus> rollout;
+  std::optional<VictimChoice> victims;
+  std::optional<JobStatus> job;
+  /// The workload goes back to its stable revision.
+  bool rolls_back = false;
 
   std::int64_t desired = 0;
   /// What the workload's `status.failures` becomes.

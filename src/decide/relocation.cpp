@@ -95,18 +95,15 @@ Obstacle waiting_for_node(const Node& node, const NodeLossPolicy& policy) {
           false};
 }
 
-/// Starts successors for movers of one share, and gives those that are left.
+/// Starts successors for movers of one share and revision, and gives those that are left.
 std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& placer, std::string_view share,
                                         std::span<const Mover> movers, Obstacle& why_not) {
-  const std::int64_t room =
-      std::min({planning.shares.room_in(planning.shares.all().find(share)->second) -
-                    (planning.workload.spec.has_many_shares() ? 0 : std::ssize(planning.plan.starts)),
-                std::ssize(movers), largest_step});
+  const std::int64_t room = std::min({planning.room_left_in(share), std::ssize(movers), largest_step});
   why_not = {"AtMost", "it counts toward atMost while it may be running", true,
              fmt::format("if its node is dead: drover node fence {}", movers.back().replica->spec.node)};
   if (room <= 0) return movers;
   for (const Mover& mover : movers.first(room)) placer.ranking().note_departure(*mover.replica);
-  Placer::Ask ask = planning.ask(share, room);
+  Placer::Ask ask = planning.ask_like(*movers.front().replica, room);
   // One that still runs is no reason to stop anything.
   if (std::ranges::all_of(movers, [](const Mover& mover) { return mover.cause == Handover::loss; }))
     ask.seizes_at = planning.seizes_at();
@@ -115,7 +112,7 @@ std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& plac
   if (outcome.refusal && planning.workload.spec.all_or_nothing) return movers;
   for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
     planning.plan.starts.push_back({std::move(outcome.nodes[i]), "", std::string(share), movers[i].replica->meta.name,
-                                    movers[i].cause, std::move(outcome.awaited[i])});
+                                    movers[i].cause, std::move(outcome.awaited[i]), ask.revision.revision->meta.name});
   return movers.subspan(outcome.nodes.size());
 }
 
@@ -138,7 +135,7 @@ void choose_home(WorkloadPlanning& planning) {
   }
   const auto [is_tied_there, may_stay, count] = best;
   const bool is_content = may_stay && count >= planning.plan.desired &&
-                          tally(group.by_revision, planning.workload.status.revision) == group.active();
+                          tally(group.by_revision, planning.workload.status.revision) == group.serving();
   // A node that is merely cordoned or not yet given up is no reason to move them all.
   if (is_tied_there || is_content || (may_stay && !planning.state.node(planning.home)->node->takes_replicas())) return;
   const Strings nodes = planning.placer().place_together(planning.revision, planning.plan.desired).nodes;
@@ -162,7 +159,7 @@ void relocate(WorkloadPlanning& planning) {
     if (!replica->is_stopping() && node.is_lost() && !cause_to_leave(node, planning.workload))
       complaints.add(*replica, waiting_for_node(node, spec.on_node_loss));
   }
-  NameMap<std::vector<Mover>> by_share;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Mover>> alike;
   for (const Mover& mover : find_movers(planning)) {
     if (is_tied(planning.state, *mover.replica)) {
       complaints.add(*mover.replica,
@@ -171,21 +168,26 @@ void relocate(WorkloadPlanning& planning) {
     } else if (spec.per == Per::node) {
       complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
     } else {
-      by_share[std::string(planning.shares.name_of(*mover.replica))].push_back(mover);
+      alike[{planning.shares.name_of(*mover.replica),
+             revision_after(planning.state, planning.workload, *mover.replica)}]
+          .push_back(mover);
     }
   }
   Placer placer = planning.placer();
   std::optional<Mover> to_stop_first;
-  for (const auto& [share, movers] : by_share) {
+  for (const auto& [kind, movers] : alike) {
     Obstacle why_not;
-    for (const Mover& left : start_successors(planning, placer, share, movers, why_not)) {
+    for (const Mover& left : start_successors(planning, placer, kind.first, movers, why_not)) {
       if (left.cause == Handover::loss) complaints.add(*left.replica, stuck(left, why_not));
       if (left.cause != Handover::loss && !to_stop_first) to_stop_first = left;
     }
   }
   complaints.tell(planning.plan);
   if (!to_stop_first || planning.plan.actions() > 0 || !is_calm(planning)) return;
-  if (const auto obstacle = begin_handover(planning, *to_stop_first->replica, to_stop_first->cause))
+  const auto [old, cause] = *to_stop_first;
+  Placer unbooked = planning.placer();
+  const std::optional<std::string> because = old->is_ready() ? start_beside(planning, unbooked, *old, cause) : "";
+  if (const auto obstacle = because ? stop_first(planning, *old, cause, *because) : std::nullopt)
     planning.plan.obstacles.push_back(*obstacle);
 }
 

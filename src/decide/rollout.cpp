@@ -1,3 +1,7 @@
+// The gradual strategies, and `recreate`.
+
+#include <algorithm>
+
 #include "decide/steps.hpp"
 #include "decide/victims.hpp"
 
@@ -7,35 +11,127 @@ namespace {
 // Each costs a pass over the nodes.
 constexpr std::size_t most_victims_tried = 32;
 
+/// The handovers that are under way, whatever their cause. A lost replica may never be heard of again, so it holds
+/// none up.
+struct InFlight {
+  std::int64_t extra = 0;
+  std::int64_t down = 0;
+
+  explicit InFlight(const WorkloadPlanning& planning) {
+    const Group& group = planning.group;
+    down = count_current(planning.state, planning.workload, group.placed_unready_by_revision);
+    for (const Replica* successor : group.successors) {
+      if (successor->is_lost() || successor->spec.standby) continue;
+      ++extra;
+      if (successor->is_placed() && !successor->is_ready() && !planning.is_outdated(*successor)) --down;
+    }
+    for (const Replica* replica : group.stopping) {
+      if (!replica->is_lost()) ++(replica->spec.stop->replace ? down : extra);
+    }
+  }
+
+  std::int64_t all() const { return extra + down; }
+};
+
+/// In the order in which they go. A lost one has its turn when its node is back.
+std::vector<const Replica*> due_for_update(const WorkloadPlanning& planning) {
+  std::set<std::string_view> succeeded;
+  for (const Replica* successor : planning.group.successors) succeeded.insert(successor->spec.replaces);
+  std::vector<const Replica*> due = in_victim_order(planning.state, planning.workload);
+  std::erase_if(due, [&](const Replica* replica) {
+    return !planning.is_outdated(*replica) || !replica->is_assigned() || replica->is_lost() ||
+           !replica->spec.replaces.empty() || succeeded.contains(replica->meta.name);
+  });
+  return due;
+}
+
+/// Gives why the first one that could not have a successor beside it could not.
+std::string surge(WorkloadPlanning& planning, const std::vector<const Replica*>& due, std::int64_t count) {
+  Placer placer = planning.placer();
+  std::string why_not;
+  for (std::size_t refusals = 0; const Replica* old : due) {
+    if (std::ssize(planning.plan.starts) >= count || refusals == most_victims_tried) break;
+    if (const std::optional<std::string> refusal = start_beside(planning, placer, *old, Handover::update);
+        refusal && refusals++ == 0)
+      why_not = *refusal;
+  }
+  return why_not;
+}
+
+void stop_some_first(WorkloadPlanning& planning, const std::vector<const Replica*>& due, std::int64_t count,
+                     std::string_view because) {
+  for (std::size_t refusals = 0; const Replica* old : due) {
+    if (std::ssize(planning.plan.stops) >= count || refusals == most_victims_tried) break;
+    if (std::optional<Obstacle> obstacle = stop_first(planning, *old, Handover::update, because);
+        obstacle && refusals++ == 0)
+      planning.plan.obstacles.push_back(std::move(*obstacle));
+  }
+}
+
 }  // namespace
 
 void renew_pending(WorkloadPlanning& planning) {
-  for (const Replica* replica : planning.group.pending) {
-    if (!planning.is_outdated(*replica) || std::ssize(planning.plan.starts) == largest_step) continue;
-    planning.plan.removals.push_back(replica);
-    planning.plan.starts.push_back({.seat = replica->spec.seat, .share = replica->spec.share});
+  const bool is_on_trial = planning.workload.status.rollout.is_on_trial();
+  const std::int64_t most = is_on_trial ? std::min(planning.course.allowance(), largest_step) : largest_step;
+  for (const ReplicaSet* some : {&planning.group.pending, &planning.group.claimants}) {
+    for (const Replica* replica : *some) {
+      if (!planning.is_outdated(*replica) || replica->is_assigned() || !replica->spec.replaces.empty()) continue;
+      if (std::ssize(planning.plan.starts) == most) return;
+      planning.plan.removals.push_back(replica);
+      planning.plan.starts.push_back({.seat = replica->spec.seat, .share = replica->spec.share});
+      if (replica->spec.run) planning.plan.starts.back().index = replica->spec.run->index;
+    }
   }
 }
 
 void roll(WorkloadPlanning& planning) {
-  const Group& group = planning.group;
-  if (count_current(planning.state, planning.workload, group.by_revision) == group.active() || !is_calm(planning))
-    return;
-  std::vector<const Replica*> outdated = in_victim_order(planning.state, planning.workload);
-  // A lost one has its turn when its node is back.
-  std::erase_if(outdated, [&](const Replica* replica) {
-    return !planning.is_outdated(*replica) || replica->is_lost() ||
-           std::ranges::count(group.successors, replica->meta.name,
-                              [](const Replica* next) { return next->spec.replaces; }) > 0;
+  const Course& course = planning.course;
+  if (course.strategy == Strategy::blue_green) return roll_blue_green(planning);
+  if (course.strategy == Strategy::recreate || course.stale == 0 || course.allowance() == 0) return;
+
+  const RolloutPolicy& policy = planning.workload.spec.rollout;
+  const std::int64_t most_extra = policy.surge.at_least_of(planning.plan.desired);
+  const std::int64_t most_down = policy.unavailable.at_most_of(planning.plan.desired);
+  const InFlight now(planning);
+  const std::int64_t room =
+      std::min({std::max<std::int64_t>(most_extra + most_down, 1) - now.all(), course.allowance(), largest_step});
+  if (room <= 0) return;
+
+  std::vector<const Replica*> due = due_for_update(planning);
+  // Those that are not ready serve nobody, so they need nothing beside them.
+  if (const auto ready = std::ranges::find_if(due, &Replica::is_ready); ready != due.begin())
+    return stop_some_first(planning, {due.begin(), ready}, room, "");
+  const std::string because = surge(planning, due, std::min(room, most_extra - now.extra));
+  // Where there can be no extra one, they go one at a time whatever `unavailable` says.
+  const std::int64_t may_go_down = std::max<std::int64_t>(most_down, now.all() == 0 ? 1 : 0) - now.down;
+  if (planning.plan.starts.empty()) stop_some_first(planning, due, std::min(room, may_go_down), because);
+}
+
+void stop_all_outdated(WorkloadPlanning& planning) {
+  const Course& course = planning.course;
+  if (course.strategy != Strategy::recreate || course.stale == 0 || course.is_halted) return;
+  std::vector<const Replica*> old;
+  std::ranges::copy_if(planning.group.all, std::back_inserter(old), [&](const Replica* replica) {
+    return !replica->is_stopping() && replica->is_assigned() && planning.is_outdated(*replica);
   });
-  outdated.resize(std::min(outdated.size(), most_victims_tried));
-  std::optional<Obstacle> first_obstacle;
-  for (const Replica* old : outdated) {
-    std::optional<Obstacle> obstacle = begin_handover(planning, *old, Handover::update);
-    if (!obstacle) return;
-    if (!first_obstacle) first_obstacle = std::move(obstacle);
+  const auto serves = std::ranges::find_if(old, &Replica::is_ready);
+  if (serves != old.end()) {
+    // A batch may have brought a floor.
+    if (planning.group.ready - std::ranges::count_if(old, &Replica::is_ready) < planning.floor)
+      return planning.plan.obstacles.push_back(
+          held(Handover::update, {"Floor", fmt::format("stopping all would go below the floor of {}", planning.floor),
+                                  true, "lower the floor"}));
+    if (std::optional<Obstacle> obstacle = stop_first(planning, **serves, Handover::update, ""))
+      return planning.plan.obstacles.push_back(std::move(*obstacle));
+    planning.plan.stops.clear();
   }
-  if (first_obstacle) planning.plan.obstacles.push_back(std::move(*first_obstacle));
+  std::set<std::string_view> succeeded;
+  for (const Replica* successor : planning.group.successors) {
+    if (!planning.is_outdated(*successor)) succeeded.insert(successor->spec.replaces);
+  }
+  for (const Replica* replica : old)
+    planning.plan.stops.push_back({replica, std::string(stop_reason(Handover::update)),
+                                   replica->spec.replaces.empty() && !succeeded.contains(replica->meta.name)});
 }
 
 }  // namespace drover

@@ -50,7 +50,7 @@ Seizer::Candidates Seizer::candidates_on(const NodeView& node, std::int64_t prio
       all.push_back({replica, state_.owner_of(*replica), theirs});
   }
   std::ranges::stable_sort(all, std::greater(), [](const Candidate& one) {
-    return std::tuple(one.priority, !one.replica->is_ready(), one.replica->meta.created);
+    return std::tuple(one.priority, !one.replica->is_ready(), !one.replica->is_busy(), one.replica->meta.created);
   });
   return all;
 }

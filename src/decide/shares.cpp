@@ -136,6 +136,14 @@ std::int64_t Shares::wanted() const {
   return sum;
 }
 
+NameMap<std::int64_t> Shares::excess() const {
+  NameMap<std::int64_t> found;
+  for (const auto& [name, share] : shares_) {
+    if (share.incumbents > share.wanted) found[name] = share.incumbents - share.wanted;
+  }
+  return found;
+}
+
 std::int64_t Shares::heads() const {
   std::int64_t sum = 0;
   for (const auto& [name, share] : shares_) sum += share.heads;

@@ -31,6 +31,9 @@ class Shares {
 
   std::int64_t wanted() const;
   std::int64_t heads() const;
+  /// By share, how many too many there are. A successor that is due is not counted: it will be the first to go, before
+  /// it has a node.
+  NameMap<std::int64_t> excess() const;
   /// How many more `atMost` allows.
   std::int64_t room_in(const Share& share) const {
     return workload_.spec.at_most.value_or(2 * most_replicas) -

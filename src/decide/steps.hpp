@@ -1,5 +1,6 @@
 #pragma once
 
+#include "decide/course.hpp"
 #include "decide/placer.hpp"
 #include "decide/plan.hpp"
 #include "decide/shares.hpp"
@@ -17,6 +18,8 @@ struct Planning {
   /// Under `per: oneNode`, the node that they are all to be on. Empty if there is none.
   std::string home;
   Seizing seizing = Seizing::allowed;
+  /// As in `Course`.
+  bool holds_back_new = false;
 
   std::optional<Time> seizes_at() const { return seizing == Seizing::allowed ? std::optional(now) : std::nullopt; }
   Placer placer() const { return {state, group, owner, plan.failures}; }
@@ -33,14 +36,22 @@ struct WorkloadPlanning : Planning {
   const RevisionView& revision;
   Shares shares;
   std::int64_t floor;
+  Course course;
 
   const RevisionView& revision_for(std::string_view share) const {
     return share.starts_with(batch_prefix) ? state.revision(workload.meta.ns, state.revision_for(workload, share))
                                            : revision;
   }
+  /// How many more `atMost` allows in a share, once those of this plan have started.
+  std::int64_t room_left_in(std::string_view share) const;
   /// For `count` new replicas of a share.
   Placer::Ask ask(std::string_view share, std::int64_t count) const {
     return {revision_for(share), count, {}, where(share)};
+  }
+  /// For `count` that take the place of replicas like `old`, for any cause but an update.
+  Placer::Ask ask_like(const Replica& old, std::int64_t count) const {
+    return {
+        state.revision(workload.meta.ns, revision_after(state, workload, old)), count, {}, where(shares.name_of(old))};
   }
   bool is_outdated(const Replica& replica) const {
     return replica.spec.revision != state.revision_for(workload, replica.spec.share);
@@ -71,17 +82,38 @@ void grow(WorkloadPlanning& planning);
 
 /// Stops each predecessor whose successor is ready, and each successor that is no longer wanted.
 void finish_handovers(WorkloadPlanning& planning);
-/// Starts a successor beside `old` if it can, and otherwise stops `old` first if that is safe.
-/// Gives what is in the way if it does neither.
-std::optional<Obstacle> begin_handover(WorkloadPlanning& planning, const Replica& old, Handover cause);
+/// Each begins a handover from `old`, or says why not. The first starts a successor beside it, and books that with
+/// `placer`. The second stops it first, and takes words for why that is, or none.
+std::optional<std::string> start_beside(WorkloadPlanning& planning, Placer& placer, const Replica& old, Handover cause);
+std::optional<Obstacle> stop_first(WorkloadPlanning& planning, const Replica& old, Handover cause,
+                                   std::string_view because);
+Obstacle held(Handover cause, Obstacle obstacle);
 /// Whether the last handover has ended well, so that another replica may be stopped first.
 bool is_calm(const WorkloadPlanning& planning);
 std::string_view stop_reason(Handover cause);
 
 /// Gives waiting replicas the present template, which costs nothing since they have not started.
 void renew_pending(WorkloadPlanning& planning);
-/// Starts to replace one outdated replica, if the last replacement has ended well.
+/// Replaces as many outdated replicas as the strategy allows now.
 void roll(WorkloadPlanning& planning);
+/// Under `recreate`.
+void stop_all_outdated(WorkloadPlanning& planning);
+/// Under `blueGreen`: starts the new set, and gives it the traffic once all of it is ready.
+void roll_blue_green(WorkloadPlanning& planning);
+/// Stops those on standby that are of no more use.
+void sort_out_standby(WorkloadPlanning& planning);
+/// Notes how many replicas the rollout has reached, so that each one that goes is replaced by its like.
+void count_rollout(WorkloadPlanning& planning);
+/// Takes the rollout to its next step or phase, or fails it.
+void steer(WorkloadPlanning& planning);
+
+/// Counts a Job's replicas that have ended, ends the Job, and stops what is no longer to run.
+void judge_runs(WorkloadPlanning& planning);
+void start_runs(WorkloadPlanning& planning);
+/// Removes the oldest of those that are kept for their logs.
+void drop_old_runs(WorkloadPlanning& planning);
+/// Says whether it runs or is queued, and why.
+void tell_job(WorkloadPlanning& planning);
 
 /// Sets `home`.
 void choose_home(WorkloadPlanning& planning);

@@ -6,6 +6,11 @@ Strings ScaleReport::news_in(const ScaleStatus& status) {
   Strings lines;
   for (; told_ < status.actions.size(); ++told_) {
     const ScaleAction& action = status.actions[told_];
+    if (action.deed == Deed::lowered) {
+      lines.push_back(
+          fmt::format("{}: one fewer, which its hook chooses{}", action.workload, is_dry_run_ ? " (dry run)" : ""));
+      continue;
+    }
     // The name in `docker ps` of a workload's replica has that replica's name in it.
     const bool is_applied = action.container.find(engine_name_of("", action.replica, "")) != std::string::npos;
     lines.push_back(fmt::format("{}{}{}: {} {}{}{}{}", action.ns, action.ns.empty() ? "" : "/", action.workload,

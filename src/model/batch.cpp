@@ -25,6 +25,7 @@ void BatchSpec::describe(Fields<BatchSpec>& fields) {
 void BatchStatus::describe(Fields<BatchStatus>& fields) {
   fields.add("revision", &BatchStatus::revision,
              "The Revision of the workload's present template with these labels and variables.");
+  fields.add("stable", &BatchStatus::stable, "The same for the Revision that a rollout is on its way from.");
   fields.add("terms", &BatchStatus::terms, "The workload's, as amended.");
   fields.add("clocks", &BatchStatus::clocks, "The time slices that are running.");
 }

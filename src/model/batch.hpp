@@ -18,6 +18,7 @@ struct BatchSpec {
 
 struct BatchStatus {
   std::string revision;
+  std::string stable;
   Terms terms;
   std::vector<Clock> clocks;
 

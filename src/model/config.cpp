@@ -1,5 +1,7 @@
 #include "model/config.hpp"
 
+#include "base/encoding.hpp"
+
 namespace drover {
 namespace {
 
@@ -64,18 +66,23 @@ void ConfigMap::describe(Fields<ConfigMap>& fields) {
   });
 }
 
+std::string Pin::name_for(std::string_view revision, std::string_view source) {
+  return fmt::format("{}.{}", revision, short_hash(source, 16));
+}
+
+const Kind& Pin::info() {
+  static const Kind kind{"drover.dev", "v1", "Pin", "pins", {}, true, "", make, true};
+  return kind;
+}
+
+void Pin::describe(Fields<Pin>& fields) { fields.add("data", &Pin::data); }
+
 NameMap<Bytes> values_of(const Object& object) {
   if (const auto* secret = object.as<Secret>()) return secret->data;
   const ConfigMap& map = *object.as<ConfigMap>();
   NameMap<Bytes> values = map.binary_data;
   for (const auto& [key, text] : map.data) values[key] = {text};
   return values;
-}
-
-bool has_key(const Object& object, std::string_view key) {
-  if (const auto* secret = object.as<Secret>()) return secret->data.contains(key);
-  const ConfigMap& map = *object.as<ConfigMap>();
-  return map.data.contains(key) || map.binary_data.contains(key);
 }
 
 }  // namespace drover

@@ -27,8 +27,17 @@ struct ConfigMap : Resource<ConfigMap> {
   static void describe(Fields<ConfigMap>& fields);
 };
 
+/// What a Revision reads of one Secret or ConfigMap, as that was when the Revision was made.
+struct Pin : Resource<Pin> {
+  NameMap<Bytes> data;
+
+  /// `source` is the title of the Secret or the ConfigMap.
+  static std::string name_for(std::string_view revision, std::string_view source);
+  static const Kind& info();
+  static void describe(Fields<Pin>& fields);
+};
+
 /// The keys and values of a Secret or a ConfigMap.
 NameMap<Bytes> values_of(const Object& object);
-bool has_key(const Object& object, std::string_view key);
 
 }  // namespace drover

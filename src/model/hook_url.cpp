@@ -17,6 +17,11 @@ bool is_link_local(const std::string& address) {
   return holds_ipv4 ? six[12] == 169 && six[13] == 254 : six[0] == 0xfe && (six[1] & 0xc0U) == 0x80;
 }
 
+Objection check_hook_url(const std::string& url) {
+  const Result<HookUrl> parsed = HookUrl::parse(url);
+  return parsed || url.empty() ? std::nullopt : Objection(parsed.error().message);
+}
+
 Result<HookUrl> HookUrl::parse(std::string_view text) {
   const auto refuse = [text](std::string_view why) {
     return fail(Code::invalid, "{} is not a hook's URL: {}", quote(text), why);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/result.hpp"
+#include "model/fields.hpp"
 
 namespace drover {
 
@@ -19,6 +20,9 @@ struct HookUrl {
   /// Without a scheme it is http.
   static Result<HookUrl> parse(std::string_view text);
 };
+
+/// An empty one passes.
+Objection check_hook_url(const std::string& url);
 
 /// Whether it is an IP address, in any notation, that reaches only the local link: clouds serve credentials there.
 bool is_link_local(const std::string& address);

@@ -20,6 +20,8 @@ class Kinds {
   /// The result stays valid as long as this registry.
   Result<const Kind*> add(Kind kind);
   const std::vector<const Kind*>& all() const { return all_; }
+  /// All but the internal ones. The rest of this class is about these.
+  std::vector<const Kind*> served() const;
 
   /// The kind that a document declares. An error's cause names the field.
   Result<const Kind*> of_document(const json::object& document) const;

@@ -1,5 +1,6 @@
 #include "model/names.hpp"
 
+#include "base/cron.hpp"
 #include "base/encoding.hpp"
 
 namespace drover {
@@ -95,6 +96,11 @@ Objection check_inner_path(std::string_view path) {
   const auto strays = [](std::string_view part) { return part.empty() || part == "." || part == ".."; };
   if (std::ranges::none_of(split(path, '/'), strays)) return std::nullopt;
   return fmt::format("{} must be a relative path with no empty, . or .. part", quote(path));
+}
+
+void check_schedule(std::string_view cron, const std::string& time_zone, Faults& faults) {
+  if (const Result<> known = check_time_zone(time_zone); !known) return faults.add("timeZone", known.error().message);
+  if (const Result<Cron> read = Cron::parse(cron); !read) faults.add("cron", read.error().message);
 }
 
 Objection check_not_empty(std::string_view text) {

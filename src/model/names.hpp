@@ -35,6 +35,8 @@ Objection check_absolute_path(std::string_view path);
 /// A path that stays inside the folder that it starts from.
 Objection check_inner_path(std::string_view path);
 Objection check_not_empty(std::string_view text);
+/// For the fields `cron` and `timeZone`.
+void check_schedule(std::string_view cron, const std::string& time_zone, Faults& faults);
 
 inline constexpr std::string_view default_registry = "docker.io";
 /// An image's name as an engine lists it: with a tag, and without the default registry.

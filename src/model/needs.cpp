@@ -145,7 +145,7 @@ Needs needs_of(const Template& whole) {
     if (volume.volume) add_once(needs.volumes, volume.volume->name);
   }
   for (const NameReference& login : whole.pull_secrets)
-    needs.inputs.push_back({&Secret::info(), login.name, "", login.optional});
+    needs.inputs.push_back({&Secret::info(), login.name, "", login.optional, true});
   return needs;
 }
 

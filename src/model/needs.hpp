@@ -25,6 +25,8 @@ struct Input {
   std::string name;
   std::string key;
   bool optional = false;
+  /// A registry login is no part of what runs, so a Revision does not pin it.
+  bool is_login = false;
 };
 
 /// What a template asks of a node and of its namespace, with the `docker:` fields counted.
@@ -46,6 +48,8 @@ struct Needs {
   /// It takes all of a node's GPUs, or these among them.
   bool wants_all_gpus = false;
   Strings gpus;
+
+  bool writes_data() const { return writes_volumes || !host_data.empty(); }
 };
 
 std::vector<HostPort> host_ports_of(const Template& whole, const Container& container);

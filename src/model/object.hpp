@@ -29,6 +29,8 @@ struct Kind {
   std::string description;
   /// Null for a kind that is not known at compile time.
   std::shared_ptr<Object> (*make)() = nullptr;
+  /// It is stored and backed up, and the API knows nothing of it.
+  bool is_internal = false;
 
   std::string api_version() const { return group.empty() ? version : group + "/" + version; }
   /// The path of the collection, in one namespace or in all.

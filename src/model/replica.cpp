@@ -2,6 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "model/batch.hpp"
+#include "model/rollout.hpp"
 
 namespace drover {
 
@@ -47,6 +48,25 @@ void Claim::describe(Fields<Claim>& fields) {
   fields.add("until", &Claim::until, "When it gives up on them, and tries another node.");
 }
 
+void Run::describe(Fields<Run>& fields) {
+  fields.add("index", &Run::index, "Which of the Job's completions it is for, from 0.").always();
+  fields.add("outcome", &Run::outcome, "Set once the Job has counted it. One that was cut short has none.");
+  fields.add("message", &Run::message, "Why it ended.");
+}
+
+bool Replica::is_busy() const {
+  const std::string* mark = lookup(*meta.labels, busy_label);
+  return mark != nullptr && *mark == "true";
+}
+
+void Replica::show_outcome() {
+  if (!spec.run || !is_idle() || is_stopping()) return;
+  constexpr std::array phases{Phase::stopped, Phase::succeeded, Phase::failed};
+  status.phase = phases.at(static_cast<std::size_t>(spec.run->outcome));
+  status.reason.clear();
+  status.message = spec.run->message;
+}
+
 std::string_view Replica::batch() const {
   return spec.share.starts_with(batch_prefix) ? std::string_view(spec.share).substr(batch_prefix.size()) : "";
 }
@@ -71,6 +91,8 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("state", &ReplicaSpec::state, "One that is stopped keeps its containers, and holds nothing.").always();
   fields.add("replaces", &ReplicaSpec::replaces, "The replica that stops once this one is ready.");
   fields.add("cause", &ReplicaSpec::cause, "Why it replaces that.");
+  fields.add("standby", &ReplicaSpec::standby, "It is of the set that has no traffic in a `blueGreen` rollout.");
+  fields.add("run", &ReplicaSpec::run, "Set for a replica of a Job.");
   fields.add("stop", &ReplicaSpec::stop, "Set once it is on its way out.");
   fields.add("claim", &ReplicaSpec::claim, "Set while it waits for the room that it has seized.");
   fields.add("manual", &ReplicaSpec::manual, "Set for a container from `docker run`.");
@@ -104,6 +126,17 @@ ReplicaStatus ReplicaStatus::out_of_sight(std::string_view cause) const {
       containers, starts};
 }
 
+std::string ReplicaStatus::ailing_container() const {
+  std::string found;
+  for (const ContainerStatus& container : containers) {
+    if (container.id.empty() || container.ready) continue;
+    found = container.name;
+    // One that has exited 0 is most likely an init container.
+    if (container.running || container.exit_code != 0) break;
+  }
+  return found;
+}
+
 std::int64_t ReplicaStatus::restarts() const {
   std::int64_t total = 0;
   for (const ContainerStatus& container : containers) total += container.restarts;
@@ -113,12 +146,13 @@ std::int64_t ReplicaStatus::restarts() const {
 void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
   fields
       .add("phase", &ReplicaStatus::phase,
-           "Failed: its node cannot start it, and goes on trying. Lost: its node is silent, and it may be running.")
+           "Failed: its node cannot start it, and goes on trying, or its run has failed. Lost: its node is silent, and "
+           "it may be running.")
       .always();
   fields.add("ready", &ReplicaStatus::ready, "All its containers run and pass their checks.").always();
   fields.add("reason", &ReplicaStatus::reason,
              "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop, NotReady, "
-             "NodeNotReady or Removed.");
+             "NodeNotReady, Removed or Exited.");
   fields.add("message", &ReplicaStatus::message, "The reason, for people.");
   fields.add("address", &ReplicaStatus::address, "Its IP address on its node.");
   fields.add("containers", &ReplicaStatus::containers, "Init containers first.");

@@ -73,6 +73,18 @@ constexpr std::array<std::string_view, 5> names_of(Handover /*unused*/) {
   return {"Update", "NodeLoss", "Drain", "Placement", "Rebalance"};
 }
 
+enum class RunOutcome : std::uint8_t { none, succeeded, failed };
+constexpr std::array<std::string_view, 3> names_of(RunOutcome /*unused*/) { return {"None", "Succeeded", "Failed"}; }
+
+/// What only a replica of a Job has.
+struct Run {
+  std::int64_t index = 0;
+  RunOutcome outcome = RunOutcome::none;
+  std::string message;
+
+  static void describe(Fields<Run>& fields);
+};
+
 struct ReplicaSpec {
   std::string revision;
   std::string seat;
@@ -81,21 +93,23 @@ struct ReplicaSpec {
   Strings gpus;
   DesiredState state = DesiredState::running;
   Handover cause = Handover::update;
+  bool standby = false;
   Ipv4 address;
   std::string replaces;
   Boxed<Stop> stop;
   Boxed<Claim> claim;
   Boxed<Manual> manual;
   Boxed<Start> start;
+  Boxed<Run> run;
   Time slice_ends;
   Boxed<Plugs> networks;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };
 
-enum class Phase : std::uint8_t { pending, starting, running, stopping, stopped, failed, lost };
-constexpr std::array<std::string_view, 7> names_of(Phase /*unused*/) {
-  return {"Pending", "Starting", "Running", "Stopping", "Stopped", "Failed", "Lost"};
+enum class Phase : std::uint8_t { pending, starting, running, stopping, stopped, failed, lost, succeeded };
+constexpr std::array<std::string_view, 8> names_of(Phase /*unused*/) {
+  return {"Pending", "Starting", "Running", "Stopping", "Stopped", "Failed", "Lost", "Succeeded"};
 }
 
 struct ContainerStatus {
@@ -122,6 +136,7 @@ inline constexpr std::string_view crash_loop = "CrashLoop";
 inline constexpr std::string_view not_ready = "NotReady";
 inline constexpr std::string_view node_not_ready = "NodeNotReady";
 inline constexpr std::string_view removed = "Removed";
+inline constexpr std::string_view exited = "Exited";
 }  // namespace reasons
 
 struct ReplicaStatus {
@@ -136,6 +151,8 @@ struct ReplicaStatus {
   /// Whether something is wrong that waiting is unlikely to mend.
   bool is_troubled() const;
   std::int64_t restarts() const;
+  /// The name of the container whose log best says why it is not ready. Empty if none has been made.
+  std::string ailing_container() const;
   /// The same, but no longer vouched for, because its node cannot see it or cannot be heard.
   ReplicaStatus out_of_sight(std::string_view cause) const;
   static void describe(Fields<ReplicaStatus>& fields);
@@ -166,7 +183,11 @@ struct Replica : Resource<Replica> {
   /// The engine's id for one of its containers, or until there is one, a stand-in.
   std::string docker_id(std::string_view container) const;
   bool is_lost() const { return status.phase == Phase::lost; }
-  bool is_ready() const { return status.ready && !is_stopping(); }
+  /// It serves, and counts toward the floor.
+  bool is_ready() const { return status.ready && !is_stopping() && !spec.standby; }
+  bool is_busy() const;
+  /// For one of a Job that is kept for its log: shows how it ended.
+  void show_outcome();
   /// Its Workload, if it has one.
   const OwnerReference* owner() const { return meta.owners->empty() ? nullptr : &meta.owners->front(); }
 

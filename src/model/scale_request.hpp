@@ -30,9 +30,9 @@ constexpr std::array<std::string_view, 4> names_of(ScalePhase /*unused*/) {
   return {"Running", "Done", "Partial", "Failed"};
 }
 
-enum class Deed : std::uint8_t { added, started, queued, removed, stopped, seized };
-constexpr std::array<std::string_view, 6> names_of(Deed /*unused*/) {
-  return {"Added", "Started", "Queued", "Removed", "Stopped", "Seized"};
+enum class Deed : std::uint8_t { added, started, queued, removed, stopped, seized, lowered };
+constexpr std::array<std::string_view, 7> names_of(Deed /*unused*/) {
+  return {"Added", "Started", "Queued", "Removed", "Stopped", "Seized", "Lowered"};
 }
 
 struct ScaleAction {

@@ -7,11 +7,6 @@
 namespace drover {
 namespace {
 
-Objection check_hook(const std::string& url) {
-  const Result<HookUrl> parsed = HookUrl::parse(url);
-  return parsed || url.empty() ? std::nullopt : Objection(parsed.error().message);
-}
-
 void amend_rules(std::vector<Rule>& rules, const std::vector<Rule>& newer) {
   std::erase_if(rules, [&](const Rule& rule) { return std::ranges::count(newer, rule.key(), &Rule::key) > 0; });
   rules.insert(rules.end(), newer.begin(), newer.end());
@@ -21,7 +16,7 @@ void amend_rules(std::vector<Rule>& rules, const std::vector<Rule>& newer) {
 
 void StopPolicy::describe(Fields<StopPolicy>& fields) {
   fields.add("hook", &StopPolicy::hook, "A URL that is sent PRE_STOP before the wait, and POST_STOP after the exit.")
-      .check(check_hook);
+      .check(check_hook_url);
   fields.add("wait", &StopPolicy::wait, "How long a replica runs on, no longer counted as ready, before SIGTERM.");
   fields.add("timeout", &StopPolicy::timeout, "From SIGTERM to SIGKILL, rounded up to seconds.");
 }
@@ -51,7 +46,7 @@ void Amendments::describe(Fields<Amendments>& fields) {
   fields.add("timeSlice", &Amendments::time_slice, "In place of the workload's.");
   fields.add("afterSlice", &Amendments::after_slice, "In place of the workload's.");
   fields.add("stopHook", &Amendments::stop_hook, "In place of `stop.hook`.")
-      .check([](const std::optional<std::string>& url) { return check_hook(url.value_or("")); });
+      .check([](const std::optional<std::string>& url) { return check_hook_url(url.value_or("")); });
   fields.add("stopWait", &Amendments::stop_wait, "In place of `stop.wait`.");
   fields.add("stopTimeout", &Amendments::stop_timeout, "In place of `stop.timeout`.");
 }

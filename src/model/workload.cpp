@@ -1,5 +1,6 @@
 #include "model/workload.hpp"
 
+#include "model/needs.hpp"
 #include "model/quota.hpp"
 #include "model/selector.hpp"
 
@@ -49,6 +50,25 @@ void check_bounds(const WorkloadSpec& spec, Faults& faults) {
   }
 }
 
+/// A workload that is never updated may be anything, so these are only for what its `rollout` asks for.
+void check_rollout(const WorkloadSpec& spec, Faults& faults) {
+  const auto refuse = [&](std::string_view why) {
+    faults.add("rollout.strategy", fmt::format("{} could never go ahead: {}", name_of(spec.rollout.strategy), why));
+  };
+  if (spec.rollout.strategy == Strategy::recreate && spec.floor > 0)
+    refuse(fmt::format("it stops all at once, and the floor is {}", spec.floor));
+  if (spec.rollout.strategy != Strategy::blue_green) return;
+  const Needs needs = needs_of(spec.replica_template);
+  const std::int64_t count = spec.desired(0);
+  const bool stays_on_node = spec.per == Per::node || spec.per == Per::one_node;
+  if (needs.writes_data()) refuse("its replicas write to disk, so two sets cannot run at once");
+  if (spec.at_most && *spec.at_most < 2 * count)
+    refuse(fmt::format("two sets of {} are more than the atMost of {}", count, *spec.at_most));
+  if (stays_on_node && spec.placement.slots && *spec.placement.slots < 2 * count)
+    refuse(fmt::format("two sets of {} are more than the {} of a node", count, counted(*spec.placement.slots, "slot")));
+  if (stays_on_node && !needs.ports.empty()) refuse("two sets on one node cannot share a host port");
+}
+
 void check_workload(const Workload& workload, Faults& faults) {
   // Replicas take this name and six more characters, and use it as their host name.
   constexpr std::size_t longest_name = 57;
@@ -95,13 +115,15 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
            "Own replicas by these labels: adopt strays, release what stops matching.")
       .check(check_labels);
   Terms::describe(fields);
+  fields.add("rollout", &WorkloadSpec::rollout, "How a changed template, Secret or ConfigMap reaches its replicas.");
+  fields.add("victims", &WorkloadSpec::victims, "Which replicas go when there are too many.");
   fields.add("mode", &WorkloadSpec::mode,
-             "Drover makes `manual` ones for `docker run`. It never rolls or replaces their members.");
-  fields
-      .add("template", &WorkloadSpec::replica_template, "What each replica runs. A change replaces them one at a time.")
+             "Drover makes `manual` ones for `docker run`, and `job` ones for Jobs. It never rolls their members.");
+  fields.add("template", &WorkloadSpec::replica_template, "What each replica runs. A change starts a rollout.")
       .required();
   fields.rule(check_bounds);
   fields.rule(check_per);
+  fields.rule(check_rollout);
 }
 
 void Condition::describe(Fields<Condition>& fields) {
@@ -127,7 +149,10 @@ const Condition* WorkloadStatus::holds(std::string_view type) const {
 
 void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
   fields.add("observedGeneration", &WorkloadStatus::observed_generation, "The generation that this status is about.");
-  fields.add("revision", &WorkloadStatus::revision, "The Revision of the present template.");
+  fields.add("revision", &WorkloadStatus::revision, "The Revision that its replicas should run.");
+  fields.add("inputs", &WorkloadStatus::inputs, "The versions of its Secrets and ConfigMaps that it has last seen.");
+  fields.add("rollout", &WorkloadStatus::rollout, "How far the latest rollout has come.").always();
+  fields.add("victims", &WorkloadStatus::victims, "Set while `victims.hook` has a say in a scale-down.");
   fields.add("desired", &WorkloadStatus::desired, "`replicas` within the bounds, summed over `per`.").always();
   fields.add("placed", &WorkloadStatus::placed, "Replicas that have a node and are not stopping.").always();
   fields.add("running", &WorkloadStatus::running, "Of those, the ones whose containers all run.").always();
@@ -144,6 +169,11 @@ void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
 Template Workload::full_template() const {
   Template full = spec.replica_template;
   full.labels.emplace("app", meta.name);
+  return full;
+}
+
+Template Workload::without_defaults(Template full) const {
+  if (!spec.replica_template.labels.contains("app") && full.labels["app"] == meta.name) full.labels.erase("app");
   return full;
 }
 
@@ -164,19 +194,21 @@ void RevisionSpec::describe(Fields<RevisionSpec>& fields) {
   fields.add("number", &RevisionSpec::number, "Counts the workload's templates from 1.").always();
   fields.add("template", &RevisionSpec::replica_template, "As in the Workload.").always();
   fields.add("terms", &RevisionSpec::terms, "For a container from `docker run`: its own, in place of its workload's.");
+  fields.add("inputs", &RevisionSpec::inputs, "The versions of the Secrets and ConfigMaps whose values it pins.");
   fields.add("amended", &RevisionSpec::is_amended,
              "It holds what `scale -e` or `-l` said, so further copies are made from another.");
 }
 
 const Kind& Revision::info() {
-  static const Kind kind{"drover.dev",
-                         "v1",
-                         "Revision",
-                         "revisions",
-                         {"rev"},
-                         true,
-                         "One template of a workload, which never changes. Ten unused ones are kept.",
-                         make};
+  static const Kind kind{
+      "drover.dev",
+      "v1",
+      "Revision",
+      "revisions",
+      {"rev"},
+      true,
+      "One template of a workload, with the values that it reads. It never changes. Ten unused ones are kept.",
+      make};
   return kind;
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/object.hpp"
 #include "model/placement.hpp"
+#include "model/rollout.hpp"
 #include "model/template.hpp"
 #include "model/terms.hpp"
 
@@ -29,8 +30,8 @@ struct NodeLossPolicy {
   static void describe(Fields<NodeLossPolicy>& fields);
 };
 
-enum class Mode : std::uint8_t { managed, manual };
-constexpr std::array<std::string_view, 2> names_of(Mode /*unused*/) { return {"managed", "manual"}; }
+enum class Mode : std::uint8_t { managed, manual, job };
+constexpr std::array<std::string_view, 3> names_of(Mode /*unused*/) { return {"managed", "manual", "job"}; }
 
 struct WorkloadSpec : Terms {
   Mode mode = Mode::managed;
@@ -41,11 +42,14 @@ struct WorkloadSpec : Terms {
 
   bool all_or_nothing = false;
   NodeLossPolicy on_node_loss;
+  RolloutPolicy rollout;
+  VictimPolicy victims;
   Labels selector;
 
   Template replica_template;
 
   bool is_manual() const { return mode == Mode::manual; }
+  bool is_job() const { return mode == Mode::job; }
   bool is_auto() const { return replicas && replicas->is_auto; }
   /// Whether it has a count for each node, or for each group.
   bool has_many_shares() const { return per == Per::node || per == Per::group; }
@@ -97,6 +101,9 @@ struct WorkloadStatus {
   std::vector<Condition> conditions;
   std::vector<NodeFailure> failures;
   std::vector<Clock> clocks;
+  NameMap<std::string> inputs;
+  RolloutStatus rollout;
+  std::optional<VictimChoice> victims;
 
   /// The condition of that type, if it is true.
   const Condition* holds(std::string_view type) const;
@@ -109,6 +116,8 @@ struct Workload : Resource<Workload> {
 
   /// The template, with the default `app` label.
   Template full_template() const;
+  /// The other way round.
+  Template without_defaults(Template full) const;
 
   static const Kind& info();
   static void describe(Fields<Workload>& fields);
@@ -119,6 +128,7 @@ struct RevisionSpec {
   Template replica_template;
   std::optional<Terms> terms;
   bool is_amended = false;
+  NameMap<std::string> inputs;
 
   static void describe(Fields<RevisionSpec>& fields);
 };

@@ -30,6 +30,9 @@ void State::index(const Object& object, Sign sign) {
   if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
   if (const auto* workload = object.as<Workload>()) return index_workload(*workload, sign);
   if (const auto* node = object.as<Node>()) return index_node(*node, sign);
+  if (const auto* job = object.as<Job>()) return index_job(*job, sign);
+  if (const auto* autoscaler = object.as<Autoscaler>())
+    return indexes_.autoscalers.file(qualified(object.meta.ns, autoscaler->spec.workload), *autoscaler, sign);
   if (const auto* service = object.as<Service>()) return index_service(*service, sign);
   if (const auto* network = object.as<Network>())
     return indexes_.networks.file(network->spec.engine_name, *network, sign);
@@ -60,7 +63,16 @@ void State::index_workload(const Workload& workload, Sign sign) {
   const WorkloadSpec& spec = workload.spec;
   if (!spec.selector.empty()) indexes_.selecting.file(workload.meta.ns, workload, sign);
   index_terms(workload, spec, sign);
+  for (const auto& [title, version] : workload.status.inputs)
+    indexes_.readers.file(qualified(workload.meta.ns, title), workload, sign);
   if (spec.per != Per::cluster || spec.is_auto()) set_membership(indexes_.node_following, &workload, sign);
+}
+
+void State::index_job(const Job& job, Sign sign) {
+  if (job.status.phase == JobPhase::queued && job.status.retry_at == Time())
+    set_membership(indexes_.queued, &job, sign);
+  if (job.status.phase != JobPhase::waiting) return;
+  for (const std::string& name : job.spec.after) indexes_.followers.file(qualified(job.meta.ns, name), job, sign);
 }
 
 void State::index_node(const Node& node, Sign sign) {

@@ -135,6 +135,31 @@ const std::string& State::revision_for(const Workload& workload, std::string_vie
   return batch == nullptr ? workload.status.revision : batch->status.revision;
 }
 
+const std::string& State::stable_revision_for(const Workload& workload, std::string_view share) const {
+  const Batch* batch = batch_of(workload, share);
+  const std::string& stable = batch == nullptr ? workload.status.rollout.stable : batch->status.stable;
+  return stable.empty() ? revision_for(workload, share) : stable;
+}
+
+const Autoscaler* State::autoscaler_of(std::string_view ns, std::string_view workload) const {
+  const ObjectSet<Autoscaler>& found = autoscalers_of(ns, workload);
+  return found.empty() ? nullptr : *found.begin();
+}
+
+const Job* State::job_of(const Workload& workload) const {
+  if (!workload.spec.is_job() || workload.meta.owners->empty()) return nullptr;
+  return get<Job>(workload.meta.ns, workload.meta.owners->front().name);
+}
+
+std::vector<const Job*> State::job_queue() const {
+  std::vector<const Job*> queue(indexes_.queued.begin(), indexes_.queued.end());
+  std::ranges::sort(queue, {}, [this](const Job* job) {
+    return std::tuple(priority_of(job->meta.ns, {.priority = job->spec.priority}), job->meta.created,
+                      std::string_view(job->meta.ns), std::string_view(job->meta.name));
+  });
+  return queue;
+}
+
 const Network* State::network_called(std::string_view name) const {
   const ObjectSet<Network>& found = indexes_.networks.at(name);
   return found.empty() ? nullptr : *found.begin();
@@ -158,10 +183,12 @@ bool State::is_in_use(const Revision& which) const {
   if (revision(which.meta.ns, which.meta.name).users > 0) return true;
   const Workload* owner =
       which.meta.owners->empty() ? nullptr : get<Workload>(which.meta.ns, which.meta.owners->front().name);
-  return owner != nullptr &&
-         (owner->status.revision == which.meta.name || std::ranges::any_of(batches_of(*owner), [&](const Batch* batch) {
-            return batch->status.revision == which.meta.name;
-          }));
+  const std::string& name = which.meta.name;
+  const auto is_due = [&](const Batch* batch) {
+    return batch->status.revision == name || batch->status.stable == name;
+  };
+  return owner != nullptr && (owner->status.revision == name || owner->status.rollout.stable == name ||
+                              std::ranges::any_of(batches_of(*owner), is_due));
 }
 
 const ClusterNetworkSpec& State::network_settings() const {
@@ -216,7 +243,7 @@ const Replica* State::user_of(const Volume& volume) const {
 bool State::holds_data(const Replica& replica) const {
   const Needs& needs = revision_of(replica).needs;
   const auto is_image_volume = [](const Volume* volume) { return !volume->status.image_path.empty(); };
-  return needs.writes_volumes || !needs.host_data.empty() ||
+  return needs.writes_data() ||
          std::ranges::any_of(volumes_of_seat(replica.meta.ns, replica.spec.seat), is_image_volume);
 }
 

@@ -4,7 +4,9 @@
 #include <set>
 #include <vector>
 
+#include "model/autoscaler.hpp"
 #include "model/event.hpp"
+#include "model/job.hpp"
 #include "model/quota.hpp"
 #include "model/service.hpp"
 #include "model/volume.hpp"
@@ -72,6 +74,25 @@ class State {
   const Batch* batch_of(const Workload& workload, std::string_view share) const;
   /// The name of the Revision that the replicas of a share should run.
   const std::string& revision_for(const Workload& workload, std::string_view share) const;
+  /// The same for the Revision that a rollout is on its way from.
+  const std::string& stable_revision_for(const Workload& workload, std::string_view share) const;
+  /// Null if it has none.
+  const Autoscaler* autoscaler_of(std::string_view ns, std::string_view workload) const;
+  const ObjectSet<Autoscaler>& autoscalers_of(std::string_view ns, std::string_view workload) const {
+    return indexes_.autoscalers.at(qualified(ns, workload));
+  }
+  /// Null unless the workload runs a Job's replicas.
+  const Job* job_of(const Workload& workload) const;
+  /// Those that are still waiting, and name this one in `after`.
+  const ObjectSet<Job>& jobs_after(std::string_view ns, std::string_view name) const {
+    return indexes_.followers.at(qualified(ns, name));
+  }
+  /// Of all namespaces, in the order in which they are offered room.
+  std::vector<const Job*> job_queue() const;
+  /// The workloads that have seen a version of a Secret or a ConfigMap, or have seen that there is none.
+  const ObjectSet<Workload>& readers_of(const Object& input) const {
+    return indexes_.readers.at(qualified(input.meta.ns, input.title()));
+  }
   /// The Workloads, Batches and Revisions whose terms have a hard `!=` affinity.
   const std::map<const Object*, const Terms*, ByName>& repellers() const { return indexes_.repellers; }
 
@@ -110,7 +131,7 @@ class State {
   /// Those that are bound to the node, and that it has not been seen to have.
   const ObjectSet<Volume>& volumes_unseen_on(std::string_view node) const { return indexes_.unseen.at(node); }
   bool uses(const Replica& replica, const Volume& volume) const;
-  /// Whether a replica runs it, or the next one of its workload or of a batch would.
+  /// Whether a replica runs it, or the next one of its workload or of a batch might.
   bool is_in_use(const Revision& which) const;
   /// The replicas that are on it, and are not idle.
   std::vector<const Replica*> users_of(const Network& network) const;
@@ -145,6 +166,10 @@ class State {
     std::map<const Object*, const Terms*, ByName> repellers;
     std::map<std::int64_t, std::int64_t> priorities;
     Index<Batch> batches;
+    Index<Autoscaler> autoscalers;
+    Index<Job> followers;
+    ObjectSet<Job> queued;
+    Index<Workload> readers;
     Index<Replica> container_names;
     NameMap<const Replica*> container_ids;
     ReplicaSet unstarted;
@@ -173,6 +198,7 @@ class State {
   void index_terms(const Object& object, const Terms& terms, Sign sign);
   void index_container(const Replica& replica, Sign sign);
   void index_node(const Node& node, Sign sign);
+  void index_job(const Job& job, Sign sign);
   void index_service(const Service& service, Sign sign);
   static std::string selector_key(std::string_view ns, const Labels::value_type& label) {
     return fmt::format("{} {}={}", ns, label.first, label.second);

@@ -15,8 +15,18 @@ std::vector<const Replica*> endpoints_of(const State& state, const Service& serv
   return found;
 }
 
+ObjectSet<Service> services_of(const State& state, const Workload& workload) {
+  Replica like;
+  like.meta.ns = workload.meta.ns;
+  like.meta.labels = Shared(workload.spec.replica_template.labels);
+  like.meta.labels.edit().emplace("app", workload.meta.name);
+  return state.services_selecting(like);
+}
+
 bool is_in_traffic(const State& state, const Replica& replica) {
-  return replica.spec.address && replica.is_ready() && !state.services_selecting(replica).empty();
+  // One on standby may have been in traffic a moment ago.
+  return replica.spec.address && replica.status.ready && !replica.is_stopping() &&
+         !state.services_selecting(replica).empty();
 }
 
 void give_address(const State& state, Replica& replica) {

@@ -6,6 +6,9 @@ namespace drover {
 
 /// The ready ones that have an address, and that it selects.
 std::vector<const Replica*> endpoints_of(const State& state, const Service& service);
+/// Those that select the replicas of its template.
+ObjectSet<Service> services_of(const State& state, const Workload& workload);
+
 /// Whether a Service leads to it.
 bool is_in_traffic(const State& state, const Replica& replica);
 

@@ -31,11 +31,12 @@ void Group::count(const Replica& replica, Sign sign) {
 
   if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
   if (replica.spec.claim) set_membership(claimants, &replica, sign);
-  add_to_tally(by_revision, replica.spec.revision, sign);
+  if (!replica.spec.standby) add_to_tally(by_revision, replica.spec.revision, sign);
   add_to_tally(by_labels, *replica.meta.labels, sign);
   if (!replica.is_placed()) return set_membership(pending, &replica, sign);
 
   add_to_tally(by_node, replica.spec.node, sign);
+  if (replica.spec.standby) return set_membership(standby, &replica, sign);
   if (replica.status.phase == Phase::running) running += static_cast<int>(sign);
   if (replica.is_ready()) {
     ready += static_cast<int>(sign);
@@ -65,6 +66,7 @@ Strings NodeView::free_gpus(const std::vector<const Replica*>& gone) const {
 }
 
 void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
+  if (replica.is_idle() && replica.spec.address) idle_with_address += static_cast<int>(sign);
   if (replica.is_idle()) return set_membership(idle, &replica, sign);
   set_membership(replicas, &replica, sign);
   if (replica.is_stopping()) set_membership(stopping, &replica, sign);

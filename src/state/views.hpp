@@ -51,6 +51,8 @@ struct Group {
   /// Active, and waiting for the room that they have seized.
   ReplicaSet claimants;
 
+  /// Those of the successors that have no traffic. Of the counts, they are only in `by_node` and `by_labels`.
+  ReplicaSet standby;
   /// Counts of the active ones.
   std::unordered_map<std::string, std::int64_t> by_node;
   NameMap<std::int64_t> by_revision;
@@ -65,6 +67,7 @@ struct Group {
   bool empty() const { return all.empty() && idle.empty(); }
   std::vector<const Replica*> members() const;
   std::int64_t active() const { return std::ssize(all) - std::ssize(stopping); }
+  std::int64_t serving() const { return active() - std::ssize(standby); }
   void count(const Replica& replica, Sign sign);
 };
 
@@ -101,6 +104,7 @@ struct NodeView {
   ReplicaSet stopping;
   /// These hold nothing, and are not among `replicas`.
   ReplicaSet idle;
+  std::int64_t idle_with_address = 0;
 
   std::vector<const Replica*> members() const;
   /// As if the replicas `gone` had left. Those that no idle replica will want again come first.

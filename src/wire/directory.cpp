@@ -34,6 +34,7 @@ void ServiceEntry::describe(Fields<ServiceEntry>& fields) {
   fields.add("name", &ServiceEntry::name);
   fields.add("address", &ServiceEntry::address);
   fields.add("spec", &ServiceEntry::spec);
+  fields.add("waits", &ServiceEntry::waits);
 }
 
 void Certificates::describe(Fields<Certificates>& fields) {

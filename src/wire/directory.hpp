@@ -45,6 +45,8 @@ struct ServiceEntry {
   std::string name;
   Ipv4 address;
   ServiceSpec spec;
+  /// A workload behind it may be at 0, so the proxy holds a request until a replica takes it.
+  bool waits = false;
 
   static void describe(Fields<ServiceEntry>& fields);
 };

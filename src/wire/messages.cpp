@@ -41,6 +41,7 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("starts", &Assignment::starts);
   fields.add("address", &Assignment::address);
   fields.add("manual", &Assignment::manual);
+  fields.add("run", &Assignment::run);
 }
 
 void Bundle::describe(Fields<Bundle>& fields) {
@@ -105,6 +106,7 @@ void Attach::describe(Fields<Attach>& fields) {
   fields.add("image", &Attach::image);
   fields.add("volume", &Attach::volume);
   fields.add("network", &Attach::network);
+  fields.add("usage", &Attach::usage);
 }
 
 }  // namespace drover::wire

@@ -8,6 +8,7 @@
 #include "model/template.hpp"
 #include "model/volume.hpp"
 #include "wire/directory.hpp"
+#include "wire/usage.hpp"
 
 namespace drover::wire {
 
@@ -76,6 +77,8 @@ struct Assignment {
   std::int64_t starts = 0;
   Ipv4 address;
   Boxed<ManualOrders> manual;
+  /// Set for a replica of a Job, whose containers run once.
+  Boxed<Run> run;
 
   static void describe(Fields<Assignment>& fields);
 };
@@ -184,9 +187,11 @@ enum class Purpose : std::uint8_t {
   refresh,
   /// Makes the network unless it is there.
   network,
+  /// The tunnel carries one `Usage`.
+  usage,
 };
-constexpr std::array<std::string_view, 8> names_of(Purpose /*unused*/) {
-  return {"logs", "exec", "image", "export", "import", "engine", "refresh", "network"};
+constexpr std::array<std::string_view, 9> names_of(Purpose /*unused*/) {
+  return {"logs", "exec", "image", "export", "import", "engine", "refresh", "network", "usage"};
 }
 
 /// Asks for a tunnel. An agent asks only for images.
@@ -200,6 +205,7 @@ struct Attach {
   std::string image;
   VolumeSpec volume;
   Boxed<NetworkOrders> network;
+  Boxed<UsageQuery> usage;
 
   static void describe(Fields<Attach>& fields);
 };

@@ -69,8 +69,10 @@ TEST(Yaml, AnyStringSurvivesBeingWrittenAndRead) {
 TEST(Yaml, AnyBytesGiveDocumentsOrAnErrorWithAPlace) {
   EXPECT_TRUE(rc::check([](const std::string& bytes) {
     const auto parsed = parse_yaml(bytes, "f");
-    RC_ASSERT(parsed.has_value() ||
-              (parsed.error().message.starts_with("f:") && std::isdigit(parsed.error().message[2]) != 0));
+    // RC_ASSERT works out both sides of || and &&.
+    if (parsed) return;
+    RC_ASSERT(parsed.error().message.starts_with("f:"));
+    RC_ASSERT(std::isdigit(parsed.error().message[2]) != 0);
   }));
 }
 

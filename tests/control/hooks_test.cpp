@@ -16,15 +16,17 @@ class StopHook : public testing::Test {
 
   void start_loops() {
     controller.emplace(bench.cluster());
-    hooks.emplace(bench.cluster(), [this](const HookUrl& /*url*/, std::string body) { return hear(std::move(body)); });
+    hooks.emplace(bench.cluster(), [this](const HookUrl& /*url*/, std::string body, HookReply /*reply*/) {
+      return hear(std::move(body));
+    });
   }
 
-  Task<Result<>> hear(std::string body) {
+  Task<Result<std::string>> hear(std::string body) {
     last_body = must(parse_json(body));
     heard.push_back(Peek(last_body)["Action"].text());
     co_await sleep(delay);
     if (refusals-- > 0) co_return fail(Code::failed, "it answered 503");
-    co_return {};
+    co_return "";
   }
 
   /// Gives the name of its first replica.

@@ -73,11 +73,27 @@ Task<> World::boot(ServerProcess& process, Duration delay) {
   for (Result<> opened; !(opened = co_await process.cluster.open()); co_await sleep(1s))
     boot_error = opened.error().message;
   process.cluster.observe(observer_);
-  const auto send = [this](const HookUrl& /*url*/, std::string body) { return answer_as_hook(std::move(body)); };
+  const auto send = [this](const HookUrl& url, std::string body, HookReply /*reply*/) {
+    return url.target == "/stop" ? answer_as_hook(std::move(body)) : answer_question(std::move(body));
+  };
   process.server.emplace(process.cluster, ServerSettings{.send_to_hook = send});
 }
 
-Task<Result<>> World::answer_as_hook(std::string body) {
+Task<Result<std::string>> World::answer_question(std::string body) {
+  co_await sleep(hook.delay);
+  if (hook.refuses) co_return fail(Code::unavailable, "the hook is dead");
+  const json::value question = must(parse_json(body));
+  Strings victims;
+  for (const Peek candidate : Peek(question)["candidates"].items())
+    victims.push_back(candidate["metadata"]["name"].text());
+  std::ranges::reverse(victims);
+  victims.resize(Peek(question)["count"].integer());
+  // It serves as an Autoscaler's webhook too, which follows the clock so that it comes to rest only when told.
+  const auto replicas = hook.is_steady ? 2 : loop.uptime() / 40s % 7;
+  co_return to_json(json::object{{"victims", string_list(victims)}, {"replicas", replicas}});
+}
+
+Task<Result<std::string>> World::answer_as_hook(std::string body) {
   const json::value notice = must(parse_json(body));
   const std::string action = Peek(notice)["Action"].text();
   Strings replicas;
@@ -87,7 +103,7 @@ Task<Result<>> World::answer_as_hook(std::string body) {
   co_await sleep(hook.delay);
   if (hook.refuses) co_return fail(Code::unavailable, "the hook is dead");
   for (const std::string& replica : replicas) witness_.hook_took(action, replica);
-  co_return {};
+  co_return "";
 }
 
 void World::restart_agent(Machine& machine, Duration downtime) {

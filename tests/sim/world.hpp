@@ -24,6 +24,7 @@ class World {
   struct Hook {
     Duration delay = 10ms;
     bool refuses = false;
+    bool is_steady = false;
   };
 
   static constexpr std::int64_t cpu_millis_each = 8000;
@@ -86,7 +87,8 @@ class World {
   Task<> boot(ServerProcess& process, Duration delay);
   Task<> boot(Machine& machine, Duration delay);
   Task<Result<StreamPtr>> dial(Machine& machine);
-  Task<Result<>> answer_as_hook(std::string body);
+  Task<Result<std::string>> answer_as_hook(std::string body);
+  Task<Result<std::string>> answer_question(std::string body);
 
   Observer& observer_;
   Witness& witness_;

@@ -20,6 +20,7 @@ class Backend {
   /// An update is due when one of these ends.
   virtual std::vector<int> daemons() const { return {}; }
 
+  virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
   /// Whether the replica's containers go through `join`.
   virtual bool is_for(const Errand& errand) const = 0;
   virtual Result<> join(const Errand& errand, const wire::Member& member, json::object& body) = 0;

@@ -11,6 +11,14 @@ namespace drover {
 struct Errand;
 struct Host;
 
+/// What a proxy has counted for the routes of one Service: requests, or for a TCP route, connections.
+struct RouteCounts {
+  std::int64_t total = 0;
+  std::int64_t open = 0;
+};
+/// By `namespace/name`.
+using ProxyCounts = NameMap<RouteCounts>;
+
 /// A node's part in the cluster's network. What it has set up goes on working when it is destroyed.
 class HostNetwork {
  public:
@@ -33,6 +41,7 @@ class HostNetwork {
   virtual Result<> join(const Errand& /*errand*/, json::object& /*body*/) { return {}; }
   /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
   virtual Task<bool> mend(std::string /*container*/) { co_return false; }
+  virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
 };
 
 /// That of a simulated node. It is sent all that a real one would be, and sets nothing up.

@@ -6,6 +6,7 @@
 #include "io/child.hpp"
 #include "io/files.hpp"
 #include "io/interfaces.hpp"
+#include "io/socket.hpp"
 
 namespace drover {
 namespace {
@@ -92,6 +93,18 @@ Task<Result<Strings>> Proxy::update(const wire::Directory& directory) {
       warnings.push_back(fmt::format("HAProxy refuses the certificate for {}", name));
   }
   co_return warnings;
+}
+
+Task<Result<ProxyCounts>> Proxy::count_requests() {
+  const Loop& loop = co_await CurrentLoop();
+  if (loop.uptime() < counts_expire_) co_return counts_;
+  const Result<StreamPtr> control = co_await connect_unix(path("control.sock"));
+  if (!control) co_return fail(Code::failed, "its proxy is not running");
+  // Of every section, the backend's line.
+  CO_TRY(co_await (*control)->write("show stat -1 2 -1\n"));
+  CO_TRY_LET(table, co_await read_to_end(**control, 64U << 20U));
+  counts_expire_ = loop.uptime() + 50ms;
+  co_return counts_ = read_proxy_counts(table);
 }
 
 void Proxy::retire() {

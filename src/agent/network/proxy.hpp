@@ -17,6 +17,8 @@ class Proxy {
   void retire();
   /// At once, with those that a reload has left to finish.
   void kill();
+  /// They start from 0 with each reload.
+  Task<Result<ProxyCounts>> count_requests();
   std::optional<int> pid() const { return haproxy_.pid(); }
 
  private:
@@ -32,6 +34,9 @@ class Proxy {
   std::set<std::string> files_in_use_;
   /// The files of the certificates that HAProxy has refused.
   std::set<std::string> refused_;
+  /// The last counts, and the uptime until which they serve, since many may be waiting for a request.
+  ProxyCounts counts_;
+  Duration counts_expire_{};
 };
 
 }  // namespace drover

@@ -10,7 +10,14 @@ struct Way {
   /// Each request takes a new connection there, so that nftables alone knows the replicas, and no reload is due when
   /// they change.
   std::string server() const {
-    return fmt::format("  server service {}:{}", service->address.text(), service->spec.port_of(*route));
+    // With no replica the connection is refused at once, and HAProxy tries again each second.
+    return fmt::format("{}  server service {}:{}", service->waits ? "  retries 300\n" : "", service->address.text(),
+                       service->spec.port_of(*route));
+  }
+
+  /// It says whose counts the section's are.
+  std::string section(std::string_view kind, std::int64_t number) const {
+    return fmt::format("{}{}:{}:{}", kind, number, service->ns, service->name);
   }
 };
 
@@ -38,8 +45,8 @@ std::string host_condition(const Route& route) {
                              : fmt::format("{{ var(txn.host) -m str {} }}", route.host);
 }
 
-std::string backend_for(const Way& way, std::size_t number, const ProxySettings& settings, const ProxyHost& host) {
-  std::string text = fmt::format("\nbackend route{}\n", number);
+std::string backend_for(const Way& way, const std::string& name, const ProxySettings& settings, const ProxyHost& host) {
+  std::string text = fmt::format("\nbackend {}\n", name);
   if (way.route->tls && !host.certified_hosts.contains(way.route->host)) {
     text +=
         "  http-request return status 503 content-type text/plain string \"This host has no certificate yet.\\n\"\n";
@@ -76,12 +83,13 @@ std::string web_sections(const std::vector<Way>& ways, const ProxySettings& sett
       front += fmt::format(
           "  http-request return status 200 content-type text/plain lf-string %[path,field(-1,/)].{} if challenge {}\n",
           host.thumbprint, host_condition(route));
-    choices += fmt::format("  use_backend route{} if {} {{ var(txn.path) -m beg {}/ }}\n", i, host_condition(route),
+    const std::string name = ways[i].section("route", static_cast<std::int64_t>(i));
+    choices += fmt::format("  use_backend {} if {} {{ var(txn.path) -m beg {}/ }}\n", name, host_condition(route),
                            route.prefix());
     // A host is its namespace's, so its other paths must not fall through to another's route.
     if (i + 1 < ways.size() && ways[i + 1].route->host != route.host)
       choices += fmt::format("  use_backend nowhere if {}\n", host_condition(route));
-    backends += backend_for(ways[i], i, settings, host);
+    backends += backend_for(ways[i], name, settings, host);
   }
   return fmt::format(
       "\nfrontend web\n{}{}  default_backend nowhere\n\nbackend nowhere\n  http-request return status 404 content-type "
@@ -101,14 +109,30 @@ std::set<std::int64_t> proxy_ports(const wire::Directory& directory) {
   return ports;
 }
 
+ProxyCounts read_proxy_counts(std::string_view table) {
+  // HAProxy keeps the order of its columns from one version to the next.
+  constexpr std::size_t open_column = 4;
+  constexpr std::size_t total_column = 7;
+  ProxyCounts counts;
+  for (const std::string_view line : split(table, '\n')) {
+    const std::vector<std::string_view> cells = split(line, ',');
+    const std::vector<std::string_view> name = split(cells.front(), ':');
+    if (cells.size() <= total_column || name.size() != 3) continue;
+    RouteCounts& own = counts[qualified(name[1], name[2])];
+    own.open += parse_integer(cells[open_column]).value_or(0);
+    own.total += parse_integer(cells[total_column]).value_or(0);
+  }
+  return counts;
+}
+
 std::string haproxy_config(const wire::Directory& directory, const ProxyHost& host) {
   std::vector<Way> ways = ways_in(directory);
   std::string sections;
   for (const Way& way : ways) {
     if (!way.route->is_tcp() || host.taken_ports.contains(way.route->listen)) continue;
-    sections +=
-        fmt::format("\nlisten tcp{0}\n  mode tcp\n  bind :{0}\n  timeout client 1h\n  timeout server 1h\n{1}{2}\n",
-                    way.route->listen, way.server(), way.route->proxy_protocol ? " send-proxy" : "");
+    sections += fmt::format("\nlisten {3}\n  mode tcp\n  bind :{0}\n  timeout client 1h\n  timeout server 1h\n{1}{2}\n",
+                            way.route->listen, way.server(), way.route->proxy_protocol ? " send-proxy" : "",
+                            way.section("tcp", way.route->listen));
   }
   std::erase_if(ways, [](const Way& way) { return way.route->is_tcp(); });
   sections += web_sections(ways, settings_in(directory), host);

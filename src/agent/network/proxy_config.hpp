@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "agent/network/host_network.hpp"
 #include "wire/directory.hpp"
 
 namespace drover {
@@ -22,5 +23,8 @@ std::set<std::int64_t> proxy_ports(const wire::Directory& directory);
 /// Empty if there is nothing to listen on. Of users' text it holds only hosts and paths, which admission has held to
 /// characters that mean nothing to HAProxy.
 std::string haproxy_config(const wire::Directory& directory, const ProxyHost& host);
+
+/// From HAProxy's answer to `show stat`, under such a configuration.
+ProxyCounts read_proxy_counts(std::string_view table);
 
 }  // namespace drover

@@ -31,6 +31,7 @@ class Router final : public Backend {
   Task<Strings> finish(const wire::Directory& directory) override;
   bool note_container_event() override { return has_new_ports_ = !serving_.empty(); }
   void distrust() override;
+  Task<Result<ProxyCounts>> count_requests() override { return proxy_.count_requests(); }
   std::vector<int> daemons() const override;
   bool is_for(const Errand& errand) const override { return static_cast<bool>(errand.assignment.address); }
   Result<> join(const Errand& errand, const wire::Member& member, json::object& body) override;

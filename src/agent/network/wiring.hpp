@@ -27,6 +27,9 @@ class Wiring final : public HostNetwork {
   Task<Result<>> prepare(const Errand& errand) override;
   Result<> join(const Errand& errand, json::object& body) override;
   Task<bool> mend(std::string container) override;
+  Task<Result<ProxyCounts>> count_requests() override {
+    return backend_ ? backend_->count_requests() : HostNetwork::count_requests();
+  }
 
  private:
   void call_for_pass();

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "api/survey.hpp"
+#include "control/hooks.hpp"
+
+namespace drover {
+
+/// Runs each Autoscaler: it measures, decides, and sets the workload's count. Only a change reaches the store.
+class Autoscalers final : public Observer {
+ public:
+  Autoscalers(Cluster& cluster, NodeHub& nodes, HookSender send);
+
+  /// Null before its first.
+  const Decision* last_decision(const Object& autoscaler) const;
+
+  void changed(const Change& change) override;
+  void reloaded() override;
+
+ private:
+  /// It lasts for as long as the Autoscaler's spec does.
+  struct Pilot {
+    Pilot(ObjectPtr object, NodeHub& nodes, Loop& loop) : subject(std::move(object)), meter(nodes), scope(loop) {}
+
+    const AutoscalerSpec& spec() const { return subject->as<Autoscaler>()->spec; }
+
+    ObjectPtr subject;
+    Meter meter;
+    Answers answers;
+    std::optional<Decision> decision;
+    Scope scope;
+  };
+
+  const Workload* workload_of(const Pilot& pilot) const;
+  Task<> run(Pilot& pilot);
+  Task<> consult_webhooks(const Pilot& pilot, Evidence& evidence);
+  void act(Pilot& pilot, const Decision& decision, std::int64_t count);
+  /// Ends early when a request comes.
+  Task<> doze(NameMap<wire::UsageQuery> proxies, Duration length);
+
+  Cluster& cluster_;
+  NodeHub& nodes_;
+  HookSender send_;
+  /// By uid.
+  NameMap<Pilot> pilots_;
+};
+
+}  // namespace drover

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "api/node_hub.hpp"
+
+namespace drover {
+
+/// Asks nodes for readings, and turns counters into rates by remembering the last of each.
+class Meter {
+ public:
+  explicit Meter(NodeHub& nodes) : nodes_(nodes) {}
+
+  /// By node. A node that does not answer holds up none of the others for long.
+  Task<> measure(NameMap<wire::UsageQuery> queries);
+
+  /// In cores, bytes or the metric's unit, and for a counter, how much it grows in a second. An error says why there
+  /// is none, of the replica or the proxy.
+  Result<double> value(std::string_view node, std::string_view subject, std::string_view key) const;
+
+ private:
+  NodeHub& nodes_;
+  NameMap<Result<wire::Usage>> latest_;
+  NameMap<Result<wire::Usage>> before_;
+};
+
+Task<Result<wire::Usage>> ask_for_usage(NodeHub& nodes, std::string node, wire::UsageQuery query);
+
+}  // namespace drover

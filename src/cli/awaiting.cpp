@@ -1,0 +1,182 @@
+#include "cli/awaiting.hpp"
+
+#include "cli/output.hpp"
+#include "cli/progress.hpp"
+#include "cli/targets.hpp"
+#include "model/job.hpp"
+#include "model/replica.hpp"
+
+namespace drover {
+namespace {
+
+/// Long enough for a node that is just starting, or a retry that is about to work.
+constexpr Duration patience = 5s;
+
+void print_last_lines(std::string_view replica, std::string_view log) {
+  if (trim(log).empty()) return;
+  say_to_stderr(fmt::format("The last lines of {}:", replica));
+  for (const std::string_view line : split(trim(log), '\n')) say_to_stderr(fmt::format("  {}", line));
+}
+
+Task<> show_ailing_log(Client& client, Target workload) {
+  for (json::object& document : (co_await replicas_of(client, workload)).value_or(std::vector<json::object>())) {
+    const auto replica = typed<Replica>(std::move(document));
+    const std::string container = replica ? (*replica)->status.ailing_container() : "";
+    if (container.empty() || (*replica)->status.phase == Phase::succeeded) continue;
+    const Target one{&Replica::info(), workload.ns, (*replica)->meta.name};
+    const Result<StreamPtr> log =
+        co_await client.open({"GET", one.path() + "/log", {{"container", container}, {"tailLines", "10"}}});
+    if (log) co_return print_last_lines(one.name, (co_await read_to_end(**log, 1U << 16U)).value_or(""));
+  }
+}
+
+bool waits_for_a_person(const Workload& workload) {
+  const RolloutStatus& rollout = workload.status.rollout;
+  if (workload.spec.rollout.paused) return rollout.is_under_way();
+  return rollout.phase == RolloutPhase::waiting && rollout.until == Time();
+}
+
+std::string rollout_in_words(const Workload& workload) {
+  const RolloutPolicy& policy = workload.spec.rollout;
+  const RolloutStatus& rollout = workload.status.rollout;
+  if (policy.paused) return "Paused until: drover rollout resume " + workload.meta.name;
+  if (rollout.is_rollback) return "Rolling back.";
+  if (rollout.phase == RolloutPhase::verifying)
+    return fmt::format("They must stay ready for {}.", format_duration(policy.verify));
+  std::string words = rollout.step < std::ssize(policy.steps)
+                          ? fmt::format("Step {} of {}. ", rollout.step + 1, policy.steps.size())
+                          : "";
+  if (rollout.phase != RolloutPhase::waiting) return words;
+  return words + (rollout.until == Time() ? "It waits for: drover rollout promote " + workload.meta.name
+                                          : fmt::format("It goes on at {}.", format_time(rollout.until)));
+}
+
+/// A pull changes nothing in the workload's status, and may be all that there is to see for minutes.
+Exit show_pulls(Client& client, Target workload) {
+  const std::string selector = fmt::format("{}={},status.reason={}", owner_field, workload.name, reasons::pulling);
+  Follower follower(client, {"GET", Replica::info().path(workload.ns), selector_query("", selector)});
+  for (std::string shown;;) {
+    CO_TRY_LET(news, co_await follower.next());
+    const std::vector<Peek> listed = Peek(news.object)["items"].items();
+    const std::string words = (listed.empty() ? Peek(news.object) : listed.front())["status"]["message"].text();
+    if (news.type != "DELETED" && !words.empty() && std::exchange(shown, words) != words)
+      say(fmt::format("{}: {}", workload.name, words));
+  }
+}
+
+/// Nothing while there is more to wait for.
+std::optional<Result<int>> outcome_of(const Workload& workload, const Awaited& awaited) {
+  const WorkloadStatus& status = workload.status;
+  const RolloutStatus& rollout = status.rollout;
+  const bool is_ready = status.holds("Ready") != nullptr;
+  if (awaited.goal == Goal::count)
+    return is_ready || (rollout.is_under_way() && status.ready == status.desired) ? std::optional(exit_code::done)
+                                                                                  : std::nullopt;
+  if (waits_for_a_person(workload) && !status.conditions.empty()) return exit_code::done_in_part;
+  const bool is_over = is_ready && !rollout.is_under_way();
+  if (rollout.failure && (awaited.goal == Goal::last_rollout || rollout.failure->generation >= awaited.generation) &&
+      (is_over || rollout.phase == RolloutPhase::failed))
+    return failure_of(workload, *rollout.failure);
+  return is_over ? std::optional(exit_code::done) : std::nullopt;
+}
+
+Exit follow_workload(Client& client, const Awaited& awaited) {
+  const Loop& loop = co_await CurrentLoop();
+  ObjectFollower follower(client, awaited.target);
+  std::string shown;
+  Duration quiet_until{};
+  std::optional<Duration> give_up_at;
+  for (std::shared_ptr<const Workload> last;;) {
+    Result<json::object> document =
+        co_await unless(give_up_at ? sleep(*give_up_at - loop.uptime()) : forever(), {Code::expired}, follower.next());
+    if (!document && document.error().code == Code::expired) {
+      const RolloutStatus& rollout = last->status.rollout;
+      if (rollout.failure) print_error(failure_of(*last, *rollout.failure).value());
+      co_await show_ailing_log(client, awaited.target);
+      const bool goes_back = rollout.deadline != Time() && last->spec.rollout.on_failure == OnFailure::rollback;
+      if (goes_back)
+        say_to_stderr(fmt::format("Unless it gets further, it rolls back at {}.", format_time(rollout.deadline)));
+      co_return fail(Code::failed, "{} is stuck: {}", awaited.target.title(), last->status.holds("Stalled")->message);
+    }
+    CO_TRY(document);
+    if (document->empty()) co_return fail(Code::not_found, "{} has been deleted", awaited.target.title());
+    CO_TRY_LET(workload, typed<Workload>(std::move(*document)));
+    if (workload->status.observed_generation < awaited.generation) continue;
+    last = workload;
+
+    const std::string line = progress_of(*workload);
+    const bool is_news = workload->status.holds("Ready") != nullptr ||
+                         workload->status.rollout.phase == RolloutPhase::waiting || waits_for_a_person(*workload);
+    if (line != shown && (is_news || loop.uptime() >= quiet_until)) {
+      say(shown = line);
+      quiet_until = loop.uptime() + 200ms;
+    }
+    if (const std::optional<Result<int>> outcome = outcome_of(*workload, awaited)) co_return *outcome;
+    const bool is_stuck = workload->status.holds("Stalled") != nullptr;
+    give_up_at = is_stuck ? std::optional(give_up_at.value_or(loop.uptime() + patience)) : std::nullopt;
+  }
+}
+
+Exit follow_job(Client& client, Target target) {
+  ObjectFollower follower(client, target);
+  for (std::string shown;;) {
+    CO_TRY_LET(document, co_await follower.next());
+    if (document.empty()) co_return fail(Code::not_found, "{} has been deleted", target.title());
+    CO_TRY_LET(job, typed<Job>(std::move(document)));
+    const JobStatus& status = job->status;
+    if (job->spec.schedule) co_return exit_code::done;
+    if (status.phase == JobPhase::failed) {
+      co_await show_ailing_log(client, {&Workload::info(), target.ns, job->workload_name()});
+      co_return fail(Code::failed, "{} has failed: {}", target.title(), status.message);
+    }
+    const std::string line(trim(fmt::format("{}: {}, {} of {} done. {}", target.name, name_of(status.phase),
+                                            status.succeeded, job->spec.wanted(), status.message)));
+    if (std::exchange(shown, line) != line) say(line);
+    if (status.has_ended()) co_return exit_code::done;
+  }
+}
+
+}  // namespace
+
+std::string progress_of(const Workload& workload) {
+  const WorkloadStatus& status = workload.status;
+  std::string line = fmt::format("{}: {} of {} ready", workload.meta.name, status.ready, status.desired);
+  if (status.updated < status.desired) line += fmt::format(", {} updated", status.updated);
+  if (status.stopping > 0) line += fmt::format(", {} stopping", status.stopping);
+  const Condition* stalled = status.holds("Stalled");
+  const std::string words = stalled != nullptr              ? stalled->message
+                            : status.rollout.is_under_way() ? rollout_in_words(workload)
+                                                            : "";
+  return words.empty() ? line : fmt::format("{}. {}", line, trim(words));
+}
+
+Failure failure_of(const Workload& workload, const RolloutFailure& failure) {
+  print_last_lines(failure.replica, failure.log);
+  return fail(Code::failed, "the rollout of {} failed, and {}: {}", workload.title(),
+              workload.status.rollout.is_rollback ? "was rolled back" : "is held where it was", failure.message);
+}
+
+Exit wait_until_ready(Client& client, std::vector<Awaited> all, Duration timeout) {
+  const Loop& loop = co_await CurrentLoop();
+  const Duration deadline = loop.uptime() + timeout;
+  int code = exit_code::done;
+  for (const Awaited& awaited : all) {
+    const Target& target = awaited.target;
+    const bool is_job = target.kind == &Job::info();
+    const Result<int> outcome = co_await unless(
+        sleep(deadline - loop.uptime()), {Code::expired},
+        is_job ? follow_job(client, target) : race(follow_workload(client, awaited), show_pulls(client, target)));
+    code = std::max(code, outcome.value_or(code));
+    if (outcome) continue;
+    if (outcome.error().code != Code::expired) co_return outcome;
+    if (!is_job) {
+      for (const std::string& line : (co_await explain(client, target)).value_or(Strings())) say_to_stderr(line);
+      co_await show_ailing_log(client, target);
+    }
+    co_return fail(Code::failed, "{} {} after {}", target.title(), is_job ? "has not ended" : "is not ready",
+                   format_duration(timeout));
+  }
+  co_return code;
+}
+
+}  // namespace drover

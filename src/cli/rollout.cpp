@@ -1,0 +1,91 @@
+#include "cli/awaiting.hpp"
+#include "cli/output.hpp"
+#include "cli/targets.hpp"
+#include "model/replica.hpp"
+
+namespace drover {
+namespace {
+
+Task<Result<std::shared_ptr<const Workload>>> fetch_workload(Client& client, const Target& target) {
+  CO_TRY_LET(document, co_await client.get(target));
+  co_return typed<Workload>(std::move(document));
+}
+
+std::string standing_of(const Revision& revision, const WorkloadStatus& status) {
+  const RolloutStatus& rollout = status.rollout;
+  const std::string& name = revision.meta.name;
+  if (rollout.failure && rollout.failure->revision == name) return "failed";
+  if (name == status.revision) return rollout.is_under_way() ? "rolling out" : "current";
+  return name == rollout.stable ? "stable" : name == rollout.previous ? "previous" : "";
+}
+
+/// What sets it apart from the one before.
+std::string change_in(const Revision& revision, const Revision* before) {
+  if (before == nullptr) return "";
+  Strings parts;
+  if (!same(revision.spec.replica_template, before->spec.replica_template)) parts.emplace_back("template");
+  for (const auto& [title, version] : revision.spec.inputs) {
+    if (const std::string* earlier = lookup(before->spec.inputs, title); earlier != nullptr && *earlier != version)
+      parts.push_back(title);
+  }
+  return join(parts, ",");
+}
+
+}  // namespace
+
+Exit run_rollout_status(Client& client, std::string workload, WaitOptions wait) {
+  CO_TRY_LET(target, workload_called(client, workload));
+  CO_TRY_LET(now, co_await fetch_workload(client, target));
+  if (wait.wanted)
+    co_return co_await wait_until_ready(client, {{target, now->meta.generation, Goal::last_rollout}}, wait.timeout);
+  say(progress_of(*now));
+  const RolloutStatus& rollout = now->status.rollout;
+  if (rollout.failure && rollout.phase != RolloutPhase::failing) co_return failure_of(*now, *rollout.failure);
+  co_return rollout.is_under_way() || now->status.holds("Ready") == nullptr ? exit_code::done_in_part : exit_code::done;
+}
+
+Exit run_rollout_history(Client& client, std::string workload) {
+  const Loop& loop = co_await CurrentLoop();
+  CO_TRY_LET(target, workload_called(client, workload));
+  CO_TRY_LET(now, co_await fetch_workload(client, target));
+  CO_TRY_LET(replicas, co_await replicas_of(client, target));
+  CO_TRY_LET(list, co_await client.get({&Revision::info(), target.ns},
+                                       selector_query("", fmt::format("{}={}", owner_field, target.name))));
+  std::map<std::int64_t, std::shared_ptr<const Revision>> revisions;
+  for (const Peek item : Peek(list)["items"].items()) {
+    CO_TRY_LET(revision, typed<Revision>(item.members()));
+    if (!revision->spec.is_amended) revisions[revision->spec.number] = revision;
+  }
+  std::vector<Strings> rows{{"Revision", "Status", "Replicas", "Age", "Changed", "Images"}};
+  for (const Revision* before = nullptr; const auto& [number, revision] : revisions) {
+    Strings images;
+    for (const Container& container : revision->spec.replica_template.containers) images.push_back(container.image);
+    const auto users = std::ranges::count(replicas, revision->meta.name, [](const json::object& replica) {
+      return Peek(replica)["spec"]["revision"].text();
+    });
+    rows.push_back({std::to_string(number), standing_of(*revision, now->status), std::to_string(users),
+                    format_age(loop.now() - revision->meta.created), change_in(*revision, before), join(images, ",")});
+    before = revision.get();
+  }
+  print_rows(rows);
+  co_return exit_code::done;
+}
+
+Exit run_rollout_action(Client& client, SteerOptions options) {
+  CO_TRY_LET(target, workload_called(client, options.workload));
+  Pairs query;
+  if (options.to) query.emplace_back("to", std::to_string(*options.to));
+  if (options.all) query.emplace_back("all", "true");
+  CO_TRY_LET(reply, co_await client.send("POST", qualified(target.path(), options.action), {}, query));
+  if (options.action == "undo") {
+    CO_TRY_LET(revision, co_await client.get({&Revision::info(), target.ns, Peek(reply)["status"]["revision"].text()}));
+    say(fmt::format("{} goes back to revision {}", target.title(), Peek(revision)["spec"]["number"].integer()));
+  } else {
+    say(fmt::format("{} {}d", target.title(), options.action));
+  }
+  if (!options.wait.wanted) co_return exit_code::done;
+  co_return co_await wait_until_ready(client, {{target, Peek(reply)["metadata"]["generation"].integer()}},
+                                      options.wait.timeout);
+}
+
+}  // namespace drover

@@ -1,0 +1,50 @@
+#include "cluster/fixed_parts.hpp"
+
+namespace drover {
+
+Result<> check_count_is_free(const State& state, const Workload& workload) {
+  if (const Job* job = state.job_of(workload))
+    return fail(Code::conflict, "{} belongs to {}; change that", workload.title(), job->title());
+  if (const Autoscaler* autoscaler = state.autoscaler_of(workload.meta.ns, workload.meta.name))
+    return fail(Code::conflict, "{} sets the count of {}; change its min and max, or delete it", autoscaler->title(),
+                workload.title());
+  return {};
+}
+
+Result<> check_is_own_master(const State& state, const Workload& current, const WorkloadSpec& next) {
+  return current.spec.is_job() || (next.replicas != current.spec.replicas && !current.spec.is_auto())
+             ? check_count_is_free(state, current)
+             : Result<>();
+}
+
+void check_update_can_proceed(const Workload& current, const WorkloadSpec& next, Faults& faults) {
+  // With a count for each node or group, the total can change by itself.
+  if (same(next.replica_template, current.spec.replica_template) || next.has_many_shares() || next.is_auto()) return;
+  const std::int64_t count = next.desired(current.status.desired);
+  // Going back from a rollout that is stuck must stay possible.
+  if (next.floor < count || current.status.holds("Ready") == nullptr || current.status.ready != count || count == 0)
+    return;
+  const char* cause = needs_of(current.spec.replica_template).writes_data() ? "its replicas write to disk"
+                      : next.at_most == count                               ? "atMost allows no extra replica"
+                      : next.rollout.surge.number == 0                      ? "surge is 0"
+                                                                            : nullptr;
+  if (cause != nullptr)
+    faults.add("spec.floor",
+               fmt::format("the update could never go ahead: {}, and stopping a replica would go below the floor of {}",
+                           cause, next.floor));
+}
+
+void check_job_change(const Job& current, const JobSpec& next, Faults& faults) {
+  const JobSpec& spec = current.spec;
+  const auto keep = [&](std::string_view field, bool is_kept) {
+    if (!is_kept) faults.add(fmt::format("spec.{}", field), "it cannot be changed; delete the Job and make it again");
+  };
+  keep("schedule", spec.schedule.has_value() == next.schedule.has_value());
+  if (spec.schedule) return;
+  keep("template", same(spec.replica_template, next.replica_template));
+  keep("parallelism", spec.parallelism == next.parallelism);
+  keep("completions", spec.wanted() == next.wanted() || spec.parallelism != next.parallelism);
+  keep("after", spec.after == next.after);
+}
+
+}  // namespace drover

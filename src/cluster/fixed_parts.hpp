@@ -1,0 +1,16 @@
+#pragma once
+
+#include "state/state.hpp"
+
+namespace drover {
+
+/// Refuses a change to what a Job or an Autoscaler writes.
+Result<> check_is_own_master(const State& state, const Workload& current, const WorkloadSpec& next);
+/// The same for any change of the workload's own count.
+Result<> check_count_is_free(const State& state, const Workload& workload);
+
+/// Adds a fault if a new template could never reach the replicas that run.
+void check_update_can_proceed(const Workload& current, const WorkloadSpec& next, Faults& faults);
+void check_job_change(const Job& current, const JobSpec& next, Faults& faults);
+
+}  // namespace drover

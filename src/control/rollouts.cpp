@@ -1,0 +1,205 @@
+#include "control/rollouts.hpp"
+
+#include "cluster/events.hpp"
+#include "control/batches.hpp"
+#include "control/revisions.hpp"
+#include "model/selector.hpp"
+
+namespace drover {
+namespace {
+
+const Workload& latest_of(const Transaction& transaction, const Workload& workload) {
+  return *transaction.state().get<Workload>(workload.meta.ns, workload.meta.name);
+}
+
+std::int64_t number_of(const State& state, const Workload& workload, const std::string& revision) {
+  return state.revision(workload.meta.ns, revision).revision->spec.number;
+}
+
+void refresh_batches(Transaction& transaction, const Workload& workload) {
+  for (const Batch* batch : transaction.state().batches_of(workload))
+    refresh_batch(transaction, latest_of(transaction, workload), *batch);
+}
+
+void aim_at(Transaction& transaction, const Workload& workload, const std::string& revision, bool is_rollback) {
+  const State& state = transaction.state();
+  const Group& group = state.replicas_of(workload);
+  const RolloutStatus& last = workload.status.rollout;
+  RolloutStatus next{.phase = RolloutPhase::progressing,
+                     .stable = last.stable,
+                     .previous = last.previous,
+                     .is_rollback = is_rollback || revision == last.stable};
+  // With nothing running that has ever worked, there is nothing to protect or to go back to.
+  const bool is_blank = group.all.size() == group.pending.size() && !last.is_under_way();
+  if (last.stable.empty() || is_blank) next = {.previous = last.stable.empty() ? last.previous : last.stable};
+  if (next.is_under_way())
+    record_event(transaction, workload, Severity::normal, next.is_rollback ? "RollingBack" : "RollingOut",
+                 fmt::format("from revision {} to {}", number_of(state, workload, workload.status.revision),
+                             number_of(state, workload, revision)));
+  transaction.edit(workload, [&](Workload& changed) {
+    changed.status.revision = revision;
+    changed.status.rollout = std::move(next);
+    // What failed with another template says little about this one.
+    changed.status.failures.clear();
+    changed.status.conditions.clear();
+  });
+}
+
+/// Empty if the replicas should run what they do.
+std::string revision_now_due(Transaction& transaction, const Workload& workload, const Needs& needs,
+                             bool is_new_template) {
+  const InputValues inputs = live_values(transaction.state(), workload.meta.ns, needs);
+  const bool has_replicas = !transaction.state().replicas_of(workload).by_node.empty();
+  for (const Input& input : needs.inputs) {
+    const auto lack = input.is_login ? std::nullopt : lack_in(lookup(inputs.values, title_of(input)), input);
+    if (!lack || is_new_template || !has_replicas) continue;
+    record_event(transaction, workload, Severity::warning, "MissingInput",
+                 *lack + ", so the replicas keep the values that they have");
+    return "";
+  }
+  const std::string revision = ensure_revision(transaction, workload, {0, workload.full_template()}, inputs);
+  return revision == workload.status.revision ? "" : revision;
+}
+
+void edit_spec(Transaction& transaction, const Workload& workload, const std::function<void(Workload&)>& change) {
+  transaction.edit(workload, [&](Workload& next) {
+    change(next);
+    next.status.observed_generation = ++next.meta.generation;
+  });
+}
+
+Result<> check_rolls(const Workload& workload) {
+  if (workload.spec.mode != Mode::managed)
+    return fail(Code::conflict, "{} is of {}, so it has no rollouts", workload.title(),
+                workload.spec.is_job() ? "a Job" : "docker run");
+  if (workload.meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted", workload.title());
+  return {};
+}
+
+Result<const Revision*> revision_to_undo_to(const State& state, const Workload& workload,
+                                            std::optional<std::int64_t> number) {
+  const RolloutStatus& rollout = workload.status.rollout;
+  const bool is_away = !rollout.stable.empty() && rollout.stable != workload.status.revision;
+  for (const Revision* revision : revisions_of(state, workload)) {
+    const bool is_meant =
+        number ? revision->spec.number == number : revision->meta.name == (is_away ? rollout.stable : rollout.previous);
+    if (is_meant && !revision->spec.is_amended) return revision;
+  }
+  if (number)
+    return fail(Code::not_found, "{} has no revision {}; see drover rollout history", workload.title(), *number);
+  return fail(Code::not_found, "{} has no earlier revision that has worked; name one with --to", workload.title());
+}
+
+}  // namespace
+
+void observe_changes(Transaction& transaction, const Workload& workload) {
+  const State& state = transaction.state();
+  const WorkloadStatus& status = workload.status;
+  const bool is_edited = status.observed_generation != workload.meta.generation;
+  const Job* job = state.job_of(workload);
+  // A Job's replicas all read the same values.
+  if (!workload.spec.is_manual() && (job == nullptr || job->status.started == Time())) {
+    const RevisionView* present =
+        status.revision.empty() ? nullptr : &state.revision(workload.meta.ns, status.revision);
+    const bool is_new_template =
+        present == nullptr || (is_edited && !same(present->revision->spec.replica_template, workload.full_template()));
+    if (is_new_template || live_versions(state, workload.meta.ns, present->needs) != status.inputs) {
+      const Needs needs = needs_of(workload.spec.replica_template);
+      if (const std::string due = revision_now_due(transaction, workload, needs, is_new_template); !due.empty())
+        aim_at(transaction, workload, due, false);
+      transaction.edit(workload,
+                       [&](Workload& next) { next.status.inputs = live_versions(state, next.meta.ns, needs); });
+      refresh_batches(transaction, workload);
+    }
+  }
+  if (!is_edited) return;
+  refresh_batches(transaction, workload);
+  transaction.edit(workload, [](Workload& next) {
+    next.status.observed_generation = next.meta.generation;
+    if (!next.status.rollout.is_under_way()) next.status.rollout.failure.reset();
+    // Whoever waits for this generation must not be shown how long the last one was stuck.
+    next.status.conditions.clear();
+  });
+}
+
+void go_back_to(Transaction& transaction, const Workload& workload, const Revision& revision) {
+  const State& state = transaction.state();
+  aim_at(transaction, latest_of(transaction, workload), revision.meta.name, true);
+  edit_spec(transaction, workload, [&](Workload& next) {
+    next.spec.replica_template = next.without_defaults(revision.spec.replica_template);
+    next.spec.rollout.paused = false;
+    // Only a further change of a Secret takes it off the values that the Revision pins.
+    next.status.inputs = live_versions(state, next.meta.ns, state.revision(next.meta.ns, revision.meta.name).needs);
+  });
+  refresh_batches(transaction, workload);
+}
+
+void set_rollout(Transaction& transaction, const Workload& workload, const RolloutStatus& next) {
+  const RolloutStatus& last = workload.status.rollout;
+  const auto tell = [&](Severity severity, std::string_view reason, std::string_view words) {
+    record_event(
+        transaction, workload, severity, reason,
+        fmt::format("revision {} {}", number_of(transaction.state(), workload, workload.status.revision), words));
+  };
+  if (next.phase != last.phase && next.phase == RolloutPhase::failing && next.failure)
+    tell(Severity::warning, "RolloutFailed", "has failed: " + next.failure->message);
+  if (workload.spec.rollout.strategy == Strategy::blue_green && next.step == switched_step && last.step != next.step)
+    tell(Severity::normal, "Switched", "has the traffic");
+  transaction.edit(workload, [&](Workload& changed) { changed.status.rollout = next; });
+  if (!last.is_under_way() || next.is_under_way()) return;
+  tell(Severity::normal, "RolledOut", "runs everywhere");
+  refresh_batches(transaction, workload);
+}
+
+Result<> undo_rollout(Transaction& transaction, const Workload& workload, std::optional<std::int64_t> number) {
+  TRY(check_rolls(workload));
+  TRY_LET(revision, revision_to_undo_to(transaction.state(), workload, number));
+  if (revision->meta.name == workload.status.revision)
+    return fail(Code::conflict, "{} is at revision {} already", workload.title(), revision->spec.number);
+  if (!has_labels(revision->spec.replica_template.labels, workload.spec.selector))
+    return fail(Code::conflict, "the labels of revision {} do not match the selector of {}", revision->spec.number,
+                workload.title());
+  go_back_to(transaction, workload, *revision);
+  return {};
+}
+
+Result<> pause_rollout(Transaction& transaction, const Workload& workload) {
+  TRY(check_rolls(workload));
+  if (!workload.spec.rollout.paused)
+    edit_spec(transaction, workload, [](Workload& next) { next.spec.rollout.paused = true; });
+  return {};
+}
+
+Result<> resume_rollout(Transaction& transaction, const Workload& workload) {
+  TRY(check_rolls(workload));
+  const bool has_failed = workload.status.rollout.phase == RolloutPhase::failed;
+  if (!has_failed && !workload.spec.rollout.paused) return {};
+  edit_spec(transaction, workload, [&](Workload& next) {
+    next.spec.rollout.paused = false;
+    next.status.conditions.clear();
+    if (!has_failed) return;
+    next.status.rollout.phase = RolloutPhase::progressing;
+    next.status.rollout.failure.reset();
+  });
+  return {};
+}
+
+Result<> promote_rollout(Transaction& transaction, const Workload& workload, Promotion how_far) {
+  TRY(check_rolls(workload));
+  const RolloutPolicy& policy = workload.spec.rollout;
+  const RolloutStatus& rollout = workload.status.rollout;
+  const std::int64_t steps = policy.auto_promote ? std::ssize(policy.steps) : promoted_step;
+  if (policy.paused || rollout.phase == RolloutPhase::failed || rollout.phase == RolloutPhase::failing)
+    return fail(Code::conflict, "the rollout of {} {}; resume it first", workload.title(),
+                policy.paused ? "is paused" : "has failed");
+  if (!rollout.is_on_trial() || rollout.step >= steps)
+    return fail(Code::conflict, "{} has no rollout with a step to promote", workload.title());
+  edit_spec(transaction, workload, [&](Workload& next) {
+    next.status.rollout.step = how_far == Promotion::all_steps ? steps : rollout.step + 1;
+    next.status.rollout.phase = RolloutPhase::progressing;
+    next.status.rollout.until = next.status.rollout.deadline = {};
+  });
+  return {};
+}
+
+}  // namespace drover

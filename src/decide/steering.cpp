@@ -1,0 +1,185 @@
+// A rollout's phases: its steps, its end and its failure.
+
+#include <algorithm>
+
+#include "decide/steps.hpp"
+#include "model/selector.hpp"
+
+namespace drover {
+namespace {
+
+/// How long a failure waits for the log of the replica that is to blame.
+constexpr Duration patience_for_log = 3s;
+/// A deadline that is found this long past has passed while no server ran, so the nodes get time to report.
+constexpr Duration sign_of_downtime = 10s;
+constexpr Duration grace_after_downtime = 30s;
+
+/// The replicas that are on no lost node, by what they run.
+struct Census {
+  std::int64_t ready = 0;
+  std::int64_t ready_on_standby = 0;
+  /// New ones that are not ready, and old ones whose successors start after them.
+  std::int64_t coming = 0;
+  std::int64_t old = 0;
+  std::int64_t old_stopping = 0;
+  Time last_exit;
+
+  explicit Census(const WorkloadPlanning& planning) {
+    const Group& group = planning.group;
+    const std::int64_t current = count_current(planning.state, planning.workload, group.by_revision);
+    coming = count_current(planning.state, planning.workload, group.placed_unready_by_revision);
+    ready = current - coming;
+    old = group.serving() - current;
+    for (const Replica* replica : group.pending) ready -= planning.is_outdated(*replica) ? 0 : 1;
+    for (const Replica* replica : group.lost) {
+      if (!replica->is_stopping() && !replica->spec.standby) --(planning.is_outdated(*replica) ? old : ready);
+    }
+    for (const Replica* spare : group.standby)
+      ready_on_standby += spare->status.ready && !planning.is_outdated(*spare) ? 1 : 0;
+    for (const Replica* replica : group.stopping) {
+      if (replica->is_lost() || !planning.is_outdated(*replica)) continue;
+      ++old_stopping;
+      coming += replica->spec.stop->replace ? 1 : 0;
+      last_exit = std::max(last_exit, replica->spec.stop->latest_exit());
+    }
+  }
+
+  std::int64_t progress() const { return ready + ready_on_standby - old - old_stopping; }
+};
+
+const Replica* find_culprit(const WorkloadPlanning& planning, const ReplicaSet& among, std::string_view reason = {}) {
+  const auto found = std::ranges::find_if(among, [&](const Replica* replica) {
+    return !replica->is_stopping() && replica->is_placed() && !replica->status.ready && !replica->is_lost() &&
+           !planning.is_outdated(*replica) && (reason.empty() || replica->status.reason == reason);
+  });
+  return found == among.end() ? nullptr : *found;
+}
+
+void fail_rollout(const WorkloadPlanning& planning, RolloutStatus& next, std::string reason, std::string message,
+                  const Replica* culprit) {
+  RolloutFailure failure{planning.workload.status.revision, planning.workload.meta.generation, std::move(reason),
+                         std::move(message)};
+  if (culprit != nullptr) {
+    failure.replica = culprit->meta.name;
+    failure.message += fmt::format("{} on {}: {}", culprit->meta.name, culprit->spec.node,
+                                   culprit->status.message.empty() ? "it is not ready" : culprit->status.message);
+  }
+  next.phase = RolloutPhase::failing;
+  next.until = planning.now + (culprit == nullptr ? 0s : patience_for_log);
+  next.deadline = {};
+  next.failure = std::move(failure);
+}
+
+void settle_failure(WorkloadPlanning& planning, RolloutStatus& next) {
+  if (next.until > planning.now) return;
+  const WorkloadSpec& spec = planning.workload.spec;
+  const Labels& labels =
+      planning.state.revision(planning.workload.meta.ns, next.stable).revision->spec.replica_template.labels;
+  next.phase = RolloutPhase::failed;
+  next.until = {};
+  planning.plan.rolls_back = spec.rollout.on_failure == OnFailure::rollback && has_labels(labels, spec.selector);
+}
+
+void watch_deadline(WorkloadPlanning& planning, const Census& census, RolloutStatus& next) {
+  const Duration length = planning.workload.spec.rollout.deadline;
+  if (next.deadline == Time() || census.progress() > next.progress) {
+    next.progress = census.progress();
+    next.deadline = planning.now + length;
+  }
+  if (next.phase != RolloutPhase::progressing) return;
+  const Time due = std::max(next.deadline, census.last_exit + claim_patience);
+  if (due > planning.now) return planning.plan.look_again_by(due);
+  if (planning.now - due > sign_of_downtime) {
+    next.deadline = planning.now + grace_after_downtime;
+    return;
+  }
+  std::string message = fmt::format("it made no progress for {}. ", format_duration(length));
+  const Replica* culprit = find_culprit(planning, planning.group.all);
+  if (culprit == nullptr && !planning.plan.obstacles.empty()) message += planning.plan.obstacles.back().message;
+  fail_rollout(planning, next, "Deadline", culprit == nullptr ? std::string(trim(message)) : message, culprit);
+}
+
+/// Enters `phase` while `holds`, and goes back to progressing if it does not. Gives whether it has held for `length`.
+bool has_held(RolloutStatus& next, RolloutPhase phase, bool holds, std::optional<Duration> length, Time now) {
+  if (!holds || next.phase != phase) next.until = holds && length ? now + *length : Time();
+  next.phase = holds ? phase : RolloutPhase::progressing;
+  if (next.until == Time() || next.until > now) return false;
+  next.phase = RolloutPhase::progressing;
+  next.until = {};
+  return true;
+}
+
+void advance_rollout(WorkloadPlanning& planning, const Census& census, RolloutStatus& next) {
+  const RolloutPolicy& policy = planning.workload.spec.rollout;
+  const Course& course = planning.course;
+  const bool is_done = census.old == 0 && census.coming == 0 && (census.ready > 0 || planning.plan.desired == 0);
+  if (course.strategy == Strategy::canary) {
+    const bool is_reached = is_done || (census.ready >= course.limit && census.coming == 0);
+    if (has_held(next, RolloutPhase::waiting, is_reached, policy.steps[next.step].wait, planning.now)) ++next.step;
+  } else if (course.strategy != Strategy::blue_green &&
+             has_held(next, RolloutPhase::verifying, is_done, next.is_rollback ? 0s : policy.verify, planning.now)) {
+    const std::string& revision = planning.workload.status.revision;
+    next = {.stable = revision,
+            .previous = next.stable == revision ? next.previous : next.stable,
+            .is_rollback = next.is_rollback,
+            .keep_until = next.keep_until,
+            .failure = next.failure};
+  }
+}
+
+void tell_of_wait(WorkloadPlanning& planning, const RolloutStatus& next) {
+  const std::string& name = planning.workload.meta.name;
+  std::vector<Obstacle>& obstacles = planning.plan.obstacles;
+  if (next.phase == RolloutPhase::failed && next.failure) {
+    obstacles.insert(obstacles.begin(), {"RolloutFailed", "The rollout has failed: " + next.failure->message, true,
+                                         fmt::format("drover rollout undo {0}, or drover rollout resume {0}", name)});
+  } else if (planning.workload.spec.rollout.paused) {
+    obstacles.push_back({"Paused", "The rollout is paused.", false, "drover rollout resume " + name});
+  } else if (next.phase == RolloutPhase::waiting) {
+    obstacles.push_back({"Waiting",
+                         next.until == Time() ? "The rollout waits to be promoted."
+                                              : fmt::format("The rollout waits until {}.", format_time(next.until)),
+                         false, "drover rollout promote " + name});
+  }
+}
+
+}  // namespace
+
+void count_rollout(WorkloadPlanning& planning) {
+  RolloutStatus next = planning.workload.status.rollout;
+  if (!next.is_on_trial()) return;
+  const Course& course = planning.course;
+  const auto seats_besides = [&](std::int64_t others) {
+    return std::max<std::int64_t>(planning.plan.desired - others, 0);
+  };
+  next.updated = std::min(std::max(next.updated, course.fresh), seats_besides(course.stale));
+  next.outdated = std::min(std::max(next.outdated, course.stale), seats_besides(course.fresh));
+  if (!same(next, planning.workload.status.rollout)) planning.plan.rollout = std::move(next);
+}
+
+void steer(WorkloadPlanning& planning) {
+  const Workload& workload = planning.workload;
+  RolloutStatus next = workload.status.rollout;
+  if (!next.is_under_way()) {
+    if (next.stable.empty() && planning.group.ready > 0 && Census(planning).ready > 0)
+      next.stable = workload.status.revision;
+  } else if (next.phase == RolloutPhase::failing) {
+    settle_failure(planning, next);
+  } else if (planning.course.is_halted) {
+    next.deadline = next.until = {};
+    if (next.phase != RolloutPhase::failed) next.phase = RolloutPhase::progressing;
+  } else if (const Replica* culprit = find_culprit(planning, planning.group.troubled, reasons::crash_loop);
+             culprit != nullptr && next.is_on_trial()) {
+    fail_rollout(planning, next, std::string(reasons::crash_loop), "", culprit);
+  } else {
+    const Census census(planning);
+    advance_rollout(planning, census, next);
+    if (next.phase == RolloutPhase::waiting) next.deadline = {};
+    if (next.phase != RolloutPhase::waiting && next.is_on_trial()) watch_deadline(planning, census, next);
+  }
+  if (next.until != Time()) planning.plan.look_again_by(next.until);
+  if (next.is_under_way()) tell_of_wait(planning, next);
+  if (!same(next, workload.status.rollout)) planning.plan.rollout = std::move(next);
+}
+
+}  // namespace drover

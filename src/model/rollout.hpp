@@ -1,0 +1,105 @@
+#pragma once
+
+#include "model/fields.hpp"
+#include "model/portion.hpp"
+
+namespace drover {
+
+enum class Strategy : std::uint8_t { rolling, recreate, canary, blue_green };
+constexpr std::array<std::string_view, 4> names_of(Strategy /*unused*/) {
+  return {"rolling", "recreate", "canary", "blueGreen"};
+}
+
+enum class OnFailure : std::uint8_t { rollback, pause };
+constexpr std::array<std::string_view, 2> names_of(OnFailure /*unused*/) { return {"rollback", "pause"}; }
+
+struct CanaryStep {
+  Portion replicas;
+  std::optional<Duration> wait;
+
+  static void describe(Fields<CanaryStep>& fields);
+};
+
+struct RolloutPolicy {
+  Strategy strategy = Strategy::rolling;
+  Portion surge{1};
+  Portion unavailable;
+  std::vector<CanaryStep> steps;
+  bool auto_promote = true;
+  Duration keep = 5min;
+  Duration verify = 5s;
+  Duration deadline = 10min;
+  OnFailure on_failure = OnFailure::rollback;
+  bool paused = false;
+
+  static void describe(Fields<RolloutPolicy>& fields);
+};
+
+enum class RolloutPhase : std::uint8_t { complete, progressing, waiting, verifying, failing, failed };
+constexpr std::array<std::string_view, 6> names_of(RolloutPhase /*unused*/) {
+  return {"Complete", "Progressing", "Waiting", "Verifying", "Failing", "Failed"};
+}
+
+struct RolloutFailure {
+  std::string revision;
+  std::int64_t generation = 0;
+  std::string reason;
+  std::string message;
+  std::string replica;
+  std::string log;
+
+  static void describe(Fields<RolloutFailure>& fields);
+};
+
+/// The values of a `blueGreen` rollout's `step`, after 0.
+inline constexpr std::int64_t promoted_step = 1;
+inline constexpr std::int64_t switched_step = 2;
+
+struct RolloutStatus {
+  RolloutPhase phase = RolloutPhase::complete;
+  std::string stable;
+  std::string previous;
+  bool is_rollback = false;
+  std::int64_t step = 0;
+  Time until;
+  Time deadline;
+  Time keep_until;
+  std::int64_t progress = 0;
+  std::int64_t updated = 0;
+  std::int64_t outdated = 0;
+  std::optional<RolloutFailure> failure;
+
+  bool is_under_way() const { return phase != RolloutPhase::complete; }
+  /// It is on its way from a revision that has worked, so it may fail, and it alone brings in the new one.
+  bool is_on_trial() const { return is_under_way() && !is_rollback && !stable.empty(); }
+
+  static void describe(Fields<RolloutStatus>& fields);
+};
+
+enum class VictimOrder : std::uint8_t { usual, oldest, newest, outdated, busiest_node };
+constexpr std::array<std::string_view, 5> names_of(VictimOrder /*unused*/) {
+  return {"default", "oldest", "newest", "outdated", "busiestNode"};
+}
+
+/// With the value `true`, it sends a replica to the back of the line of victims.
+inline constexpr std::string_view busy_label = "drover.dev/busy";
+
+struct VictimPolicy {
+  VictimOrder order = VictimOrder::usual;
+  std::string hook;
+  Duration timeout = 5s;
+
+  static void describe(Fields<VictimPolicy>& fields);
+};
+
+/// A question to the victims' hook, and its answer.
+struct VictimChoice {
+  std::int64_t count = 0;
+  Time asked;
+  bool is_settled = false;
+  Strings names;
+
+  static void describe(Fields<VictimChoice>& fields);
+};
+
+}  // namespace drover
