@@ -97,11 +97,13 @@ void place_pending(Planning& planning) {
   const auto place = [&](std::span<const Replica* const> alike, std::string_view seat) {
     const Replica& first = *alike.front();
     const std::int64_t count = goes_together ? std::ssize(alike) : std::min(std::ssize(alike), largest_step);
+    const bool is_renewed =
+        planning.renews_waiting && first.spec.revision != state.revision_for(*planning.owner, first.spec.share);
     Placer::Outcome outcome = placer.place({.revision = state.revision_of(first),
                                             .count = count,
                                             .seat = seat,
                                             .share = planning.where(first.spec.share),
-                                            .seizes_at = planning.seizes_at()});
+                                            .seizes_at = is_renewed ? std::nullopt : planning.seizes_at()});
     for (std::size_t i = 0; i < outcome.nodes.size(); ++i)
       plan.placements.push_back({alike[i], std::move(outcome.nodes[i]), std::move(outcome.awaited[i])});
     if (!outcome.refusal) return;

@@ -42,6 +42,7 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
   WorkloadPlanning planning(state, workload, now);
   planning.seizing = seizing;
   planning.holds_back_new = planning.course.holds_back_new;
+  planning.renews_waiting = workload.status.rollout.is_on_trial() && planning.course.allowance() > 0;
   Plan& plan = planning.plan;
   const auto take = [&](auto step) {
     if (plan.actions() == 0) step(planning);

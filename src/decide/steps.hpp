@@ -20,6 +20,8 @@ struct Planning {
   Seizing seizing = Seizing::allowed;
   /// As in `Course`.
   bool holds_back_new = false;
+  /// An outdated replica that finds no free room is given the new revision, so it must seize nothing.
+  bool renews_waiting = false;
 
   std::optional<Time> seizes_at() const { return seizing == Seizing::allowed ? std::optional(now) : std::nullopt; }
   Placer placer() const { return {state, group, owner, plan.failures}; }

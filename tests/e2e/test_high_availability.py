@@ -12,6 +12,7 @@ from helpers import (
     CONFIGMAPS,
     IMAGE,
     WAIT,
+    WORKLOADS,
     config_map,
     container,
     env,
@@ -136,7 +137,7 @@ def test_a_frozen_leader_that_wakes_changes_nothing(fleet, servers):
     assert (fleet.ids(), third.get("workloads,replicas,nodes")) == before
 
 
-def test_a_leader_that_is_cut_off_steps_down_and_follows_on_its_return(fleet, servers):
+def test_a_leader_that_is_cut_off_steps_down_and_serves_on_its_return(fleet, servers):
     cut, _, third = servers
     third.apply(workload(replicas=3), flags=WAIT)
     before = fleet.ids()
@@ -145,7 +146,8 @@ def test_a_leader_that_is_cut_off_steps_down_and_follows_on_its_return(fleet, se
     assert "nothing was changed" in cut.apply(config_map("refused"), code=1).stderr
     third.apply(workload("later", per="node"), flags=WAIT)
     cut.host.plug_in()
-    wait_for(lambda: "following" in cut.log(), "it to follow")
+    # Its etcd member may force an election there, after which any of the three can lead.
+    wait_for(lambda: cut.api("GET", WORKLOADS).status == 200, "it to serve again")
     assert names(cut.get("workloads,configmaps")) == {"web", "later"}
     assert fleet.ids("app=web") == before
 

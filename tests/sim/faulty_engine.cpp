@@ -77,11 +77,22 @@ Task<Result<std::string>> FaultyEngine::create(std::string name, json::object bo
   });
 }
 
+Task<> FaultyEngine::exit_later(std::string id, Duration delay, std::int16_t code) {
+  co_await sleep(delay);
+  Pretended* container = find_by_id(id);
+  if (container == nullptr || container->state != RunState::running) co_return;
+  finish(*container, code);
+  announce(container->uid);
+}
+
 Task<Result<>> FaultyEngine::start(std::string id) {
   return slowly<void>(200ms, [this, id]() -> Task<Result<>> {
     if (fails_starts) co_return fail(Code::failed, "this node starts nothing");
     CO_TRY(co_await PretendEngine::start(id));
     announce(find_by_id(id)->uid);
+    const std::string image = Peek(bodies_.at(id))["Image"].text();
+    if (image == crashing_image) calls_.spawn(exit_later(id, 100ms, 1));
+    if (image == finishing_image) calls_.spawn(exit_later(id, Duration(random_.below(30'000)), 0));
     co_return {};
   });
 }

@@ -10,6 +10,9 @@ namespace drover::sim {
 /// Images with a character of their own. Any other one just runs.
 inline constexpr std::string_view missing_image = "missing";
 inline constexpr std::string_view image_with_volume = "with-volume";
+/// These exit by themselves: at once with 1, and after some seconds with 0.
+inline constexpr std::string_view crashing_image = "crashing";
+inline constexpr std::string_view finishing_image = "finishing";
 
 /// A pretend engine whose calls take time and outlive their callers, and to which bad things can be done.
 class FaultyEngine final : public PretendEngine {
@@ -65,6 +68,7 @@ class FaultyEngine final : public PretendEngine {
   /// Runs `effect` after about `delay`, even if the caller has gone by then, and answers a little later.
   template <class T>
   Task<Result<T>> slowly(Duration delay, std::function<Task<Result<T>>()> effect);
+  Task<> exit_later(std::string id, Duration delay, std::int16_t code);
   Pretended* pick_ours();
   void announce(const std::string& uid);
 

@@ -31,6 +31,10 @@ void Invariants::require(bool holds, std::string_view what, std::string_view sub
 
 void Invariants::changed(const Change& change) {
   const State* state = world_->state();
+  if (state != nullptr && change.before && change.after) {
+    if (const auto* workload = change.after->as<Workload>()) follow_rollout(*change.before->as<Workload>(), *workload);
+    if (const auto* job = change.after->as<Job>()) follow_job(*change.before->as<Job>(), *job);
+  }
   const Replica* after = change.after ? change.after->as<Replica>() : nullptr;
   if (state == nullptr || after == nullptr || !violation_.empty()) return;
   require(change.before || state->list(Replica::info()).size() < 500, "replicas are not made without end",
@@ -48,9 +52,11 @@ void Invariants::changed(const Change& change) {
   const bool begins_to_stop = before != nullptr && !before->is_stopping() && after->is_stopping();
   if (begins_to_stop) follow_stop(*state, *before, *after);
   if (before != nullptr) follow_departure(*before, *after);
+  if (before != nullptr) follow_run(*before, *after);
 
   const Workload* owner = state->owner_of(*after);
   if (owner == nullptr) return;
+  if (before == nullptr) check_new_replica(*state, *owner, *after);
   if (holds_room(after) && (!holds_room(before) || before->spec.node != after->spec.node))
     check_arrival(*state, *owner, *after);
   // A successor takes the place of one that goes in the same change, so it adds none.
@@ -87,6 +93,7 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
 void Invariants::check_arrival(const State& state, const Workload& owner, const Replica& replica) {
   const Node& node = *state.get<Node>("", replica.spec.node);
   const Placement& placement = owner.spec.placement;
+  check_company(state, owner, replica);
   require(node.is_ready() && node.spec.availability == Availability::active, "only a ready, active node gets a replica",
           node.meta.name);
   require(placement.groups.empty() ||

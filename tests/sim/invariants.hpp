@@ -53,6 +53,13 @@ class Invariants final : public Observer, public World::Witness {
   void check_load(const World::Machine& machine);
   void check_fit(const Strings& replicas, const std::string& node, std::string_view what);
 
+  // These are in rollouts.cpp.
+  void follow_rollout(const Workload& before, const Workload& after);
+  void check_new_replica(const State& state, const Workload& owner, const Replica& replica);
+  void check_company(const State& state, const Workload& owner, const Replica& arrived);
+  void follow_job(const Job& before, const Job& after);
+  void follow_run(const Replica& before, const Replica& after);
+
   // These are in traffic.cpp.
   void check_addresses(const State& state);
   void check_directory(const State& state, const World::Machine& machine);

@@ -27,7 +27,8 @@ json::object document_for(const std::string& name, std::string spec, std::string
 
 }  // namespace
 
-Scenario::Scenario(std::uint64_t seed) : world_(seed, invariants_, invariants_), is_contested_(seed % 2 == 0) {
+Scenario::Scenario(std::uint64_t seed)
+    : world_(seed, invariants_, invariants_), is_contested_(seed % 3 == 0), is_steered_(seed % 3 == 1) {
   invariants_.watch(world_);
 }
 
@@ -123,8 +124,10 @@ void Scenario::apply_random(const std::string& name) {
   spec += one_of({"", "", "", ", onNodeLoss: {action: wait}", ", onNodeLoss: {after: 20s}"});
   spec += random_terms();
   spec += one_of({"", "", "", ", priority: 2", ", priority: 8"});
+  if (is_steered_) spec += random_rollout();
   const std::string good = fmt::format("{}:{}", name == "kept" ? image_with_volume : "app", world_.random.below(3));
-  std::string container = fmt::format("image: '{}'", world_.random.below(10) == 0 ? missing_image : good);
+  std::string container = fmt::format(
+      "image: '{}'", world_.random.below(is_steered_ ? 5 : 10) == 0 ? one_of({missing_image, crashing_image}) : good);
   if (name == "plain")
     container += one_of({"", ", resources: {requests: {cpu: 3}}", ", ports: [{containerPort: 1, hostPort: 80}]"});
   if (name == "shaped") container += one_of({"", ", resources: {requests: {gpu: 1}}"});
@@ -219,6 +222,7 @@ void Scenario::act() {
       {fmt::format("the hook takes {}, and refuses: {}", format_duration(downtime), on),
        [&] { world_.hook = {downtime, on}; }},
   };
+  if (is_steered_ && random.below(2) == 0) return steer();
   if (random.below(is_contested_ ? 3 : 8) == 0) return scale();
   if (random.below(is_contested_ ? 3 : 20) == 0) return apply_rival(one_of({"urgent", "middling", "filler"}));
   if (random.below(3) == 0) return apply_random(workload);
@@ -231,6 +235,7 @@ void Scenario::act() {
 void Scenario::heal() {
   note("heal");
   world_.store.next_fault = MemoryStore::Fault::none;
+  world_.hook.is_steady = true;
   for (World::Machine& machine : world_.machines) {
     machine.engine.set_down(false);
     machine.engine.fails_starts = machine.engine.loses_events = machine.is_cut_off = false;
@@ -243,17 +248,22 @@ void Scenario::expect_calm_to_mend_all() {
   const State& state = *world_.state();
   for (const auto& [name, image] : promised_) {
     const auto* workload = state.get<Workload>("default", name);
+    // A rollback rightly takes back what was acknowledged.
+    if (workload != nullptr && workload->status.rollout.is_rollback) continue;
     expect(workload != nullptr && image == workload->spec.replica_template.containers[0].image.c_str(),
            "an acknowledged write was lost: " + name);
   }
   for (const ObjectPtr& object : state.list(Workload::info())) {
     const WorkloadStatus& status = object->as<Workload>()->status;
-    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr,
+    const WorkloadSpec& spec = object->as<Workload>()->spec;
+    const bool is_left_to_people = spec.rollout.paused || status.rollout.phase == RolloutPhase::waiting;
+    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr || is_left_to_people || spec.is_job(),
            "it hangs with no reason: " + object_text(*object));
   }
   for (const ObjectPtr& request : state.list(ScaleRequest::info()))
     expect(request->as<ScaleRequest>()->status.phase != ScalePhase::running, "it never ends: " + object_text(*request));
 
+  end_steering();
   // A batch outlives `apply`, and its floor could hold an update.
   for (const ObjectPtr& batch : state.list(Batch::info()))
     world_.request({"DELETE", qualified(Batch::info().path("default"), batch->meta.name)});
@@ -266,8 +276,9 @@ void Scenario::expect_calm_to_mend_all() {
   pass(3min);
   for (const std::string& name : workload_names) {
     const auto* workload = state.get<Workload>("default", name);
-    expect(workload != nullptr && workload->status.holds("Ready") != nullptr,
-           "it never became ready: " + (workload == nullptr ? name : object_text(*workload)));
+    expect(
+        workload != nullptr && workload->status.holds("Ready") != nullptr && !workload->status.rollout.is_under_way(),
+        "it never became ready: " + (workload == nullptr ? name : object_text(*workload)));
   }
   invariants_.check_settled();
 
@@ -275,7 +286,8 @@ void Scenario::expect_calm_to_mend_all() {
     world_.request({"DELETE", qualified(Workload::info().path("default"), name)});
   pass(1min);
   expect(state.list(Workload::info()).empty() && state.list(Replica::info()).empty() &&
-             state.list(Revision::info()).empty() && state.list(Batch::info()).empty(),
+             state.list(Revision::info()).empty() && state.list(Batch::info()).empty() &&
+             state.list(Job::info()).empty(),
          "something outlived its deletion");
   invariants_.check_settled();
 }

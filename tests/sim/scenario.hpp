@@ -25,6 +25,13 @@ class Scenario {
   std::string random_scale_item();
   void scale();
   void change_service();
+  // These are in steering.cpp.
+  void steer();
+  std::string random_rollout();
+  void submit_job();
+  void post(const std::string& path, const std::string& document);
+  void end_steering();
+
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);
@@ -42,6 +49,8 @@ class Scenario {
   World world_;
   /// It has more fights over room, and so fewer faults.
   bool is_contested_;
+  /// It has many rollouts, of every strategy, and autoscalers and jobs.
+  bool is_steered_;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;
   NameMap<std::int64_t> writes_;

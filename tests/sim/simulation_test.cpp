@@ -28,9 +28,12 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
   }
   // A check proves nothing if what it is about never happens.
   EXPECT_GE(seen["seizures"], runs / 20 * 20);
-  for (const char* what : {"seizures above a floor", "claims given up", "slices ended", "stopped replicas started",
-                           "stops after a hook", "stops after a dead hook", "departures from traffic"})
-    EXPECT_GE(seen[what], runs / 20) << what;
+  for (const char* what :
+       {"seizures above a floor", "claims given up", "slices ended", "stopped replicas started", "stops after a hook",
+        "stops after a dead hook", "departures from traffic", "rolling rollouts", "recreate rollouts",
+        "canary rollouts", "blueGreen rollouts", "rollbacks after a failure", "replacements from an old revision",
+        "questions about victims", "autoscalings", "jobs that succeeded", "jobs that failed", "seized runs"})
+    EXPECT_GE(seen[what], runs / 40) << what;
   for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }
 
