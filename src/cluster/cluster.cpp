@@ -28,12 +28,16 @@ Task<Result<>> Cluster::open() {
     CO_TRY(take_identity(record));
   }
   writer_.spawn(keep_writing());
-  if (state_.get<Namespace>("", default_namespace) != nullptr) co_return {};
+  co_return ensure_default_namespace();
+}
+
+Result<> Cluster::ensure_default_namespace() {
+  if (state_.get<Namespace>("", default_namespace) != nullptr) return {};
   Transaction transaction(*this);
   Namespace first;
   first.meta.name = default_namespace;
   transaction.create(std::move(first));
-  co_return transaction.commit();
+  return transaction.commit();
 }
 
 void Cluster::suspend(Error why) {
@@ -92,6 +96,8 @@ Task<> Cluster::reload() {
   }
   health_ = {};
   for (Observer* observer : observers_) observer->reloaded();
+  // The write that was lost may have been the very first.
+  (void)ensure_default_namespace();
 }
 
 Task<> Cluster::write_replacement() {

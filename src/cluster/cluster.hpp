@@ -73,6 +73,7 @@ class Cluster {
     std::optional<Result<>> outcome;
   };
 
+  Result<> ensure_default_namespace();
   Result<> install(Snapshot snapshot);
   Result<> take_identity(const Record& record);
   Record identity_record(const Identity& identity) const;

@@ -31,7 +31,8 @@ void aim_at(Transaction& transaction, const Workload& workload, const std::strin
                      .is_rollback = is_rollback || revision == last.stable};
   // With nothing running that has ever worked, there is nothing to protect or to go back to.
   const bool is_blank = group.all.size() == group.pending.size() && !last.is_under_way();
-  if (last.stable.empty() || is_blank) next = {.previous = last.stable.empty() ? last.previous : last.stable};
+  if (last.stable.empty() || is_blank)
+    next = {.previous = last.stable.empty() ? last.previous : last.stable, .is_rollback = is_rollback};
   if (next.is_under_way())
     record_event(transaction, workload, Severity::normal, next.is_rollback ? "RollingBack" : "RollingOut",
                  fmt::format("from revision {} to {}", number_of(state, workload, workload.status.revision),

@@ -23,7 +23,8 @@ class Allotment {
     const Course& course = planning.course;
     std::int64_t all = 0;
     for (const auto& [share, count] : missing) all += count;
-    if (rollout.is_on_trial())
+    // Under `recreate` an old one would be stopped at once.
+    if (rollout.is_on_trial() && (course.strategy != Strategy::recreate || course.is_halted || course.stale > 0))
       old_ = std::max<std::int64_t>({rollout.outdated - course.stale, all - (course.limit - course.fresh), 0});
   }
 

@@ -41,7 +41,8 @@ std::string_view reason_to_give_up(const WorkloadPlanning& planning, const Repli
       cause && successor.spec.node != old.spec.node)
     return stop_reason(*cause);
   const bool was_for_its_node = successor.spec.cause == Handover::loss || successor.spec.cause == Handover::drain;
-  return was_for_its_node && old.is_ready() && !cause_to_move(planning, old)
+  return was_for_its_node && (old.is_ready() || (planning.is_outdated(successor) && !old.is_lost())) &&
+                 !cause_to_move(planning, old)
              ? "the replica that it was to replace can stay"
              : "";
 }

@@ -11,6 +11,11 @@ namespace {
 // Each costs a pass over the nodes.
 constexpr std::size_t most_victims_tried = 32;
 
+/// It replaces an old replica from that one's revision, and has yet to show that this still works.
+bool is_unproven_stand_in(const WorkloadPlanning& planning, const Replica& successor) {
+  return !successor.spec.standby && !successor.is_ready() && planning.is_outdated(successor);
+}
+
 /// The handovers that are under way, whatever their cause. A lost replica may never be heard of again, so it holds
 /// none up.
 struct InFlight {
@@ -21,7 +26,7 @@ struct InFlight {
     const Group& group = planning.group;
     down = count_current(planning.state, planning.workload, group.placed_unready_by_revision);
     for (const Replica* successor : group.successors) {
-      if (successor->is_lost() || successor->spec.standby) continue;
+      if (successor->is_lost() || successor->spec.standby || is_unproven_stand_in(planning, *successor)) continue;
       ++extra;
       if (successor->is_placed() && !successor->is_ready() && !planning.is_outdated(*successor)) --down;
     }
@@ -56,6 +61,18 @@ std::string surge(WorkloadPlanning& planning, const std::vector<const Replica*>&
       why_not = *refusal;
   }
   return why_not;
+}
+
+/// The new revision may be the very cure for why these do not come up.
+void update_stand_ins(WorkloadPlanning& planning, std::int64_t count) {
+  Placer placer = planning.placer();
+  for (const Replica* successor : planning.group.successors) {
+    if (std::ssize(planning.plan.starts) >= count) return;
+    if (!is_unproven_stand_in(planning, *successor) || successor->spec.claim) continue;
+    const Replica& old = *planning.state.get<Replica>(successor->meta.ns, successor->spec.replaces);
+    if (!start_beside(planning, placer, old, Handover::update))
+      planning.plan.stops.push_back({successor, std::string(stop_reason(Handover::update))});
+  }
 }
 
 void stop_some_first(WorkloadPlanning& planning, const std::vector<const Replica*>& due, std::int64_t count,
@@ -97,6 +114,8 @@ void roll(WorkloadPlanning& planning) {
       std::min({std::max<std::int64_t>(most_extra + most_down, 1) - now.all(), course.allowance(), largest_step});
   if (room <= 0) return;
 
+  update_stand_ins(planning, std::min(room, most_extra - now.extra));
+  if (planning.plan.actions() > 0) return;
   std::vector<const Replica*> due = due_for_update(planning);
   // Those that are not ready serve nobody, so they need nothing beside them.
   if (const auto ready = std::ranges::find_if(due, &Replica::is_ready); ready != due.begin())

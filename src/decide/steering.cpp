@@ -116,8 +116,10 @@ void advance_rollout(WorkloadPlanning& planning, const Census& census, RolloutSt
   if (course.strategy == Strategy::canary) {
     const bool is_reached = is_done || (census.ready >= course.limit && census.coming == 0);
     if (has_held(next, RolloutPhase::waiting, is_reached, policy.steps[next.step].wait, planning.now)) ++next.step;
-  } else if (course.strategy != Strategy::blue_green &&
-             has_held(next, RolloutPhase::verifying, is_done, next.is_rollback ? 0s : policy.verify, planning.now)) {
+  } else if (course.strategy == Strategy::blue_green) {
+    // Its own waits have no end in time. The strategy may have been another a moment ago.
+    if (std::exchange(next.until, {}) != Time()) next.phase = RolloutPhase::progressing;
+  } else if (has_held(next, RolloutPhase::verifying, is_done, next.is_rollback ? 0s : policy.verify, planning.now)) {
     const std::string& revision = planning.workload.status.revision;
     next = {.stable = revision,
             .previous = next.stable == revision ? next.previous : next.stable,

@@ -176,4 +176,15 @@ TEST(Deletion, AStraysRevisionOutlivesTheWorkloadAndGoesWithTheStray) {
   EXPECT_THAT(bench.state().list(Revision::info()), IsEmpty());
 }
 
+TEST(Cluster, HasItsDefaultNamespaceEvenIfTheWriteOfThatWasLost) {
+  SimulatedLoop loop;
+  MemoryStore store;
+  Cluster cluster(loop, store, test_key, Random(1));
+  must(loop.run(cluster.open()));
+  store.next_fault = MemoryStore::Fault::lose_write;
+  EXPECT_FALSE(loop.run(cluster.durable()));
+  loop.run_for(5s);
+  EXPECT_NE(cluster.state().get<Namespace>("", "default"), nullptr);
+}
+
 }  // namespace drover

@@ -4,6 +4,7 @@ from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet, engines_on_a_switch
 from lab.hook import Hook
+from lab.oracle import Oracle
 from helpers import IMAGE
 
 
@@ -66,3 +67,16 @@ def hook(fleet):
     """A stop hook that a server on n1 can reach."""
     with Hook(fleet.engines["n1"].host) as listening:
         yield listening
+
+
+@pytest.fixture
+def oracle(fleet):
+    """A hook with answers, which a server on n1 can reach."""
+    with Oracle(fleet.engines["n1"].host) as listening:
+        yield listening
+
+
+@pytest.fixture
+def front(fleet):
+    """Who asks, from outside the cluster, and where."""
+    return fleet.engines["n4"].host, fleet.engines["n1"].host.address

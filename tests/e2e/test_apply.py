@@ -203,7 +203,11 @@ def test_a_dry_run_prints_the_plan_that_is_then_carried_out(simulated):
     assert f"web: stop {only(list(present - names(simulated.get('replicas'))))} on sim-0001: scaled down" in planned
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
+# The one left out needs GPUs and a job that ends. It has a test of its own.
+EXAMPLES = sorted(set((ROOT / "examples").glob("*.yaml")) - {ROOT / "examples/shared-gpus.yaml"})
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_applies_cleanly_and_can_be_deleted(simulated, path):
     warnings = simulated.run("apply", "-f", str(path), "--wait").stderr.splitlines()
     assert all("no node runs Drover's proxy" in line for line in warnings)

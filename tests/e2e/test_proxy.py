@@ -30,12 +30,6 @@ FAR = {"placement": {"nodes": ["n2", "n3"]}}
 TCP_PORT = {"ports": [{"port": 7000}], "selector": {"app": "web"}}
 
 
-@pytest.fixture
-def front(fleet):
-    """Who asks, from outside the cluster, and where."""
-    return fleet.engines["n4"].host, fleet.engines["n1"].host.address
-
-
 def run_beside(fleet, node, command, is_up, **variables):
     daemon = Daemon(fleet.engines[node].host)
     daemon.environment.update(variables)

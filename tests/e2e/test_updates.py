@@ -1,42 +1,9 @@
 """A changed template, and the data that must survive it."""
 
-import json
-from datetime import datetime
-from urllib.parse import urlencode
-
 import pytest
 
 from helpers import IMAGE, WAIT, container, ids, name_of, names, only, shell, workload
-from lab import http
-
-
-def versioned(version, **fields):
-    return container(env=[{"name": "VERSION", "value": version}], **fields)
-
-
-class RunningCount:
-    """Replays the engine's own record of starts and exits."""
-
-    def __init__(self, drover):
-        self.drover = drover
-        self.count, self.since = len(drover.containers()), self.now()
-
-    def now(self):
-        return self.drover.engine.call("GET", "/info")["SystemTime"]
-
-    def history(self):
-        filters = {"label": [f"drover.dev/node={self.drover.node}"], "event": ["start", "die"]}
-        query = urlencode(
-            {"since": as_seconds(self.since), "until": as_seconds(self.now()), "filters": json.dumps(filters)}
-        )
-        counts = [self.count]
-        for line in http.request(self.drover.engine.socket, "GET", f"/events?{query}").checked().body.splitlines():
-            counts.append(counts[-1] + (1 if json.loads(line)["Action"] == "start" else -1))
-        return counts
-
-
-def as_seconds(moment):
-    return f"{datetime.fromisoformat(moment).timestamp():.6f}"
+from versions import RunningCount, versioned
 
 
 def test_replicas_are_replaced_one_at_a_time_and_each_successor_starts_first(drover):

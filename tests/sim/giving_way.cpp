@@ -52,7 +52,7 @@ void Invariants::follow_stop(const State& state, const Replica& before, const Re
   if (stop.reason == "its time slice is over") ++seen_["slices ended"];
   // A request to scale down may bring a policy of its own.
   const StopPolicy policy =
-      stop.reason == "scaled down" && !stop.policy.hook.empty() ? stop.policy : written_terms(state, before).stop;
+      stop.reason == "scaled down" && !stop.policy.hook.empty() ? stop.policy : written_terms(state, after).stop;
   notices_.erase(after.meta.name);
   if (before.status.phase == Phase::running && !before.is_idle() && !before.spec.claim)
     notices_[after.meta.name] = {!policy.hook.empty(), policy.wait, world_->loop.now()};
