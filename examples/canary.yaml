@@ -15,7 +15,7 @@ spec:
   template:
     containers:
     - name: api
-      image: busybox:lab
+      image: drover-demo:1
       command: [sh, -c, 'trap "exit 0" TERM; echo "$VERSION" >/tmp/index.html; httpd -p 8080 -h /tmp; sleep 1000000 & wait']
       env: [{name: VERSION, value: "1"}]
       readinessProbe: {httpGet: {path: /, port: 8080}}

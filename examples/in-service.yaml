@@ -17,7 +17,7 @@ spec:
     labels: {app: site, in_service: "true"}
     containers:
     - name: web
-      image: busybox:lab
+      image: drover-demo:1
       command: [sh, -c, 'trap "exit 0" TERM; echo blue >/tmp/index.html; httpd -p 8080 -h /tmp; sleep 1000000 & wait']
       readinessProbe: {httpGet: {path: /, port: 8080}}
 ---
@@ -30,6 +30,6 @@ spec:
     labels: {app: site, in_service: "false"}
     containers:
     - name: web
-      image: busybox:lab
+      image: drover-demo:1
       command: [sh, -c, 'trap "exit 0" TERM; echo green >/tmp/index.html; httpd -p 8080 -h /tmp; sleep 1000000 & wait']
       readinessProbe: {httpGet: {path: /, port: 8080}}

@@ -9,7 +9,7 @@ spec:
   template:
     containers:
     - name: model
-      image: busybox:lab
+      image: drover-demo:1
       # It stands in for a model server, which would report its own queue.
       command: [sh, -c, 'trap "exit 0" TERM; echo "requests_waiting 0" >/tmp/metrics; httpd -p 8000 -h /tmp; sleep 1000000 & wait']
       resources: {requests: {gpu: 1}}
@@ -37,6 +37,6 @@ spec:
   template:
     containers:
     - name: train
-      image: busybox:lab
+      image: drover-demo:1
       command: [sh, -c, 'trap "exit 1" TERM; echo "training on GPU $DROVER_GPUS"; until [ -e /tmp/done ]; do sleep 0.1; done']
       resources: {requests: {gpu: 1}}

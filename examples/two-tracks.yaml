@@ -16,7 +16,7 @@ spec:
     labels: {app: store, track: old}
     containers:
     - name: web
-      image: busybox:lab
+      image: drover-demo:1
       command: [sh, -c, 'trap "exit 0" TERM; echo old >/tmp/index.html; httpd -p 8080 -h /tmp; sleep 1000000 & wait']
       readinessProbe: {httpGet: {path: /, port: 8080}}
 ---
@@ -29,6 +29,6 @@ spec:
     labels: {app: store, track: new}
     containers:
     - name: web
-      image: busybox:lab
+      image: drover-demo:1
       command: [sh, -c, 'trap "exit 0" TERM; echo new >/tmp/index.html; httpd -p 8080 -h /tmp; sleep 1000000 & wait']
       readinessProbe: {httpGet: {path: /, port: 8080}}

@@ -73,7 +73,9 @@ class Engine:
         wait_for(lambda: bool(self.inspect(container)["State"]["StartedAt"] != started), "the restart", every=0.005)
 
     def remove(self, container: str) -> None:
-        self.call("DELETE", f"/containers/{container}?force=1")
+        """A removal that a stopped server had asked for may still be under way."""
+        path = f"/containers/{container}?force=1"
+        wait_for(lambda: http.request(self.socket, "DELETE", path).status in (204, 404), f"{container} to be removed")
 
     def prune_networks(self, *labels: str) -> None:
         self.call("POST", "/networks/prune?" + urlencode({"filters": json.dumps({"label": labels})}))

@@ -6,9 +6,9 @@ build_packages=(
   libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libabsl-dev libcli11-dev libexpected-dev libfmt-dev
   libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev
 )
-lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl)
+lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata)
 test_packages=(
-  libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
+  libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev tzdata
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble
 )

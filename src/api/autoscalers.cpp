@@ -136,8 +136,11 @@ Task<> Autoscalers::run(Pilot& pilot) {
     co_await cluster_.until_writable();
     const Duration due = cluster_.loop().uptime() + spec.interval;
     if (workload_of(pilot) == nullptr) {
-      const bool is_coming = state.get<Workload>(pilot.subject->meta.ns, spec.workload) != nullptr;
-      act(pilot, {.problem = is_coming ? "" : "there is no workload " + spec.workload}, 0);
+      const auto* named = state.get<Workload>(pilot.subject->meta.ns, spec.workload);
+      const char* trouble = named == nullptr                    ? "does not exist"
+                            : named->spec.mode != Mode::managed ? "keeps no count of its own"
+                                                                : nullptr;
+      act(pilot, {.problem = trouble == nullptr ? "" : fmt::format("workload/{} {}", spec.workload, trouble)}, 0);
       co_await sleep(std::min<Duration>(spec.interval, 1s));
       continue;
     }

@@ -1,6 +1,7 @@
 #include "api/steering.hpp"
 
 #include "api/status.hpp"
+#include "cluster/relations.hpp"
 #include "control/removal.hpp"
 #include "control/rollouts.hpp"
 
@@ -37,6 +38,8 @@ Result<HttpResponse> serve_steering(const Call& call) {
   const auto latest = [&]() -> const Workload& { return *transaction.state().get<Workload>(call.ns, call.name); };
   observe_changes(transaction, latest());
   TRY(steer_as_asked(transaction, call, latest()));
+  Admitted changed{&latest()};
+  if (call.subresource == "undo") TRY(check_against_others(transaction.state(), call.caller, changed));
   if (call.subresource != "remove") TRY(check_reach(transaction.state(), call.caller, latest()));
   if (!dry_run) TRY(transaction.commit());
   return json_response(object_text(latest()));

@@ -96,7 +96,7 @@ std::vector<Admitted> roll_readers(Transaction& transaction, const std::vector<A
   std::vector<Admitted> others;
   for (const auto& [ns, name] : readers) {
     const Workload& before = *state.get<Workload>(ns, name);
-    observe_changes(transaction, before);
+    take_up_live_values(transaction, before);
     const auto* after = state.get<Workload>(ns, name);
     if (after->status.revision != before.status.revision && !after->spec.is_job() &&
         !applied_uids.contains(after->meta.uid))

@@ -102,6 +102,10 @@ Exit follow_workload(Client& client, const Awaited& awaited) {
     if (document->empty()) co_return fail(Code::not_found, "{} has been deleted", awaited.target.title());
     CO_TRY_LET(workload, typed<Workload>(std::move(*document)));
     if (workload->status.observed_generation < awaited.generation) continue;
+    const RolloutStatus& rollout = workload->status.rollout;
+    if (last && last->status.revision != workload->status.revision && rollout.is_rollback && !rollout.failure &&
+        awaited.goal != Goal::count)
+      co_return fail(Code::failed, "the rollout of {} has been undone", awaited.target.title());
     last = workload;
 
     const std::string line = progress_of(*workload);

@@ -98,6 +98,18 @@ Result<> check_reach(const State& state, const Caller& caller, const Object& obj
   const Allowance allowed = quota == nullptr ? Allowance() : quota->spec.allow;
   if (const auto* replica = object.as<Replica>())
     return check_revision(state, caller, state.revision_of(*replica), allowed, "enter or change " + object.title());
+  if (const auto* autoscaler = object.as<Autoscaler>()) {
+    const auto* workload = state.get<Workload>(object.meta.ns, autoscaler->spec.workload);
+    if (workload != nullptr && !check_reach(state, caller, *workload))
+      return refuse(caller, fmt::format("scale {}, which reaches beyond an ordinary container", workload->title()));
+  }
+  if (const auto* workload = object.as<Workload>(); workload != nullptr && !workload->spec.is_manual()) {
+    // Until a rollout is complete, it may make more replicas of these, or go back to them.
+    for (const std::string& name : {workload->status.revision, workload->status.rollout.stable}) {
+      if (!name.empty())
+        TRY(check_revision(state, caller, state.revision(object.meta.ns, name), allowed, "change " + object.title()));
+    }
+  }
   if (object.as<Revision>() != nullptr)
     return check_revision(state, caller, state.revision(object.meta.ns, object.meta.name), allowed, "run this");
   if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr)

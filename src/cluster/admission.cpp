@@ -64,6 +64,11 @@ void check_owners(const Transaction& transaction, const Object& object, Faults& 
         transaction.kinds().of_document({{"apiVersion", reference.api_version}, {"kind", reference.kind}});
     const ObjectPtr owner =
         kind ? transaction.state().find(**kind, (*kind)->namespaced ? object.meta.ns : "", reference.name) : nullptr;
+    if (owner && owner->as<Job>() != nullptr && (object.as<Job>() != nullptr || object.as<Workload>() != nullptr)) {
+      faults.add(fmt::format("metadata.ownerReferences[{}]", i),
+                 "a Job owns only the Jobs and the Workload that it makes");
+      continue;
+    }
     if (owner && owner->meta.uid == reference.uid && owner->as<Event>() == nullptr) continue;
     faults.add(fmt::format("metadata.ownerReferences[{}]", i), "nothing that can own it has this kind, name and uid");
   }

@@ -34,6 +34,14 @@ void check_update_can_proceed(const Workload& current, const WorkloadSpec& next,
                            cause, next.floor));
 }
 
+Result<> check_own_rules(const Workload& workload) {
+  json::object document = object_json(workload);
+  document.erase("status");
+  Faults faults(Workload::info().name, Source::user);
+  read_object(Workload::info(), std::move(document), faults);
+  return faults.result();
+}
+
 void check_job_change(const Job& current, const JobSpec& next, Faults& faults) {
   const JobSpec& spec = current.spec;
   const auto keep = [&](std::string_view field, bool is_kept) {

@@ -1,5 +1,6 @@
 #include "cluster/relations.hpp"
 
+#include "cluster/fixed_parts.hpp"
 #include "cluster/routes.hpp"
 #include "model/selector.hpp"
 #include "state/whereabouts.hpp"
@@ -61,6 +62,11 @@ void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std:
   if (cause != nullptr)
     return faults.add(
         field, fmt::format("{} cannot set the count of {}, which {}", autoscaler.title(), workload.title(), cause));
+  Workload at_its_largest = workload;
+  at_its_largest.spec.replicas = Count{spec.within_bounds(autoscaler.spec.max)};
+  if (const Result<> fits = check_own_rules(at_its_largest); !fits)
+    return faults.add(field, fmt::format("{} could not have the max of {}: {}", workload.title(), autoscaler.title(),
+                                         fits.error().message));
   if (spec.within_bounds(autoscaler.spec.max) < autoscaler.spec.max ||
       spec.within_bounds(autoscaler.spec.min) > autoscaler.spec.min)
     faults.warn(field,
@@ -87,8 +93,8 @@ bool comes_after(const State& state, const Job& job, const Job& other, std::set<
 void check_job(const State& state, const Job& job, Faults& faults) {
   if (const Quota* quota = state.quota_of(job.meta.ns))
     check_quota(*quota, job.spec.priority, needs_of(job.spec.replica_template), faults);
-  if (job.status.phase != JobPhase::waiting) return;
-  if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()))
+  if (job.status.phase != JobPhase::waiting && !job.spec.schedule) return;
+  if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()); taken != nullptr && !job.spec.schedule)
     faults.add("metadata.name", fmt::format("it needs the name of {} for its own workload", taken->title()));
   if (std::set<const Job*> seen; comes_after(state, job, job, seen))
     faults.add("spec.after", "it would wait for itself");

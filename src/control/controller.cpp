@@ -14,9 +14,9 @@ constexpr Duration longest_sleep = 1min;
 /// What planning a workload costs even if nothing comes of it, in changes.
 constexpr std::int64_t effort_of_a_look = 40;
 
-/// Whether what its plan waits for from outside has come: the victims' names, or a failed replica's log.
+/// Whether its status has news from outside the plan: other values, the victims' names, or a failed replica's log.
 bool has_answer(const Workload& before, const Workload& after) {
-  return !same(before.status.victims, after.status.victims) ||
+  return before.status.revision != after.status.revision || !same(before.status.victims, after.status.victims) ||
          (after.status.rollout.phase == RolloutPhase::failing &&
           before.status.rollout.until != after.status.rollout.until);
 }
@@ -207,7 +207,11 @@ void Controller::reconcile_one(const Key& key) {
   if (!transaction.commit()) return;
   // Its own changes have marked it, and it has seen those.
   set_membership(marked_, key, result.unfinished ? Sign::in : Sign::out);
-  set_membership(waiting_, key, result.summary.obstacles.empty() ? Sign::out : Sign::in);
+  set_membership(
+      waiting_, key,
+      std::ranges::all_of(result.summary.obstacles, [](const Obstacle& one) { return one.reason == "Ended"; })
+          ? Sign::out
+          : Sign::in);
   set_alarm(key, result.look_again);
 }
 

@@ -13,10 +13,13 @@ std::string wait_for_others(const State& state, const Job& job, JobStatus& next,
   Strings awaited;
   for (const std::string& name : job.spec.after) {
     const auto* earlier = state.get<Job>(job.meta.ns, name);
-    if (earlier == nullptr || earlier->status.phase != JobPhase::succeeded)
-      awaited.push_back(earlier == nullptr ? name + " (which does not exist)" : name);
-    if (earlier != nullptr && earlier->status.phase == JobPhase::failed)
-      next.end(JobPhase::failed, "Dependency", earlier->title() + " has failed", now);
+    if (earlier != nullptr) next.after[name] = earlier->status.phase;
+    const JobPhase* seen = lookup(next.after, name);
+    if (seen != nullptr && *seen == JobPhase::succeeded) continue;
+    awaited.push_back(seen == nullptr ? name + " (which does not exist)" : name);
+    if (seen != nullptr && (earlier == nullptr || *seen == JobPhase::failed))
+      next.end(JobPhase::failed, "Dependency",
+               fmt::format("job/{} {}", name, earlier == nullptr ? "was deleted" : "has failed"), now);
   }
   if (next.has_ended()) return next.message;
   if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()))

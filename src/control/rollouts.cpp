@@ -1,6 +1,7 @@
 #include "control/rollouts.hpp"
 
 #include "cluster/events.hpp"
+#include "cluster/fixed_parts.hpp"
 #include "control/batches.hpp"
 #include "control/revisions.hpp"
 #include "model/selector.hpp"
@@ -28,7 +29,8 @@ void aim_at(Transaction& transaction, const Workload& workload, const std::strin
   RolloutStatus next{.phase = RolloutPhase::progressing,
                      .stable = last.stable,
                      .previous = last.previous,
-                     .is_rollback = is_rollback || revision == last.stable};
+                     .is_rollback = is_rollback || revision == last.stable,
+                     .served = std::max(group.ready, last.served)};
   // With nothing running that has ever worked, there is nothing to protect or to go back to.
   const bool is_blank = group.all.size() == group.pending.size() && !last.is_under_way();
   if (last.stable.empty() || is_blank)
@@ -123,6 +125,12 @@ void observe_changes(Transaction& transaction, const Workload& workload) {
   });
 }
 
+void take_up_live_values(Transaction& transaction, const Workload& workload) {
+  const bool may_lag = workload.spec.mode == Mode::managed && workload.status.rollout.is_rollback;
+  observe_changes(transaction,
+                  may_lag ? transaction.edit(workload, [](Workload& next) { next.status.inputs.clear(); }) : workload);
+}
+
 void go_back_to(Transaction& transaction, const Workload& workload, const Revision& revision) {
   const State& state = transaction.state();
   aim_at(transaction, latest_of(transaction, workload), revision.meta.name, true);
@@ -161,6 +169,9 @@ Result<> undo_rollout(Transaction& transaction, const Workload& workload, std::o
     return fail(Code::conflict, "the labels of revision {} do not match the selector of {}", revision->spec.number,
                 workload.title());
   go_back_to(transaction, workload, *revision);
+  if (const Result<> fits = check_own_rules(latest_of(transaction, workload)); !fits)
+    return fail(Code::conflict, "revision {} does not go with the rest of {}: {}", revision->spec.number,
+                workload.title(), fits.error().message);
   return {};
 }
 
@@ -174,7 +185,10 @@ Result<> pause_rollout(Transaction& transaction, const Workload& workload) {
 Result<> resume_rollout(Transaction& transaction, const Workload& workload) {
   TRY(check_rolls(workload));
   const bool has_failed = workload.status.rollout.phase == RolloutPhase::failed;
-  if (!has_failed && !workload.spec.rollout.paused) return {};
+  if (!has_failed && !workload.spec.rollout.paused) {
+    take_up_live_values(transaction, workload);
+    return {};
+  }
   edit_spec(transaction, workload, [&](Workload& next) {
     next.spec.rollout.paused = false;
     next.status.conditions.clear();

@@ -7,6 +7,9 @@ namespace drover {
 /// Takes in a changed spec, Secret or ConfigMap. If the replicas should now run another Revision, a rollout begins.
 void observe_changes(Transaction& transaction, const Workload& workload);
 
+/// The same, but values that a rollback has left behind count as a change too.
+void take_up_live_values(Transaction& transaction, const Workload& workload);
+
 /// Gives the workload the template and the values of one of its Revisions, which its replicas then go back to.
 void go_back_to(Transaction& transaction, const Workload& workload, const Revision& revision);
 

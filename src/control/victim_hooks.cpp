@@ -14,26 +14,20 @@ VictimChoice choice_of(const Object* object) {
 
 bool is_open(const VictimChoice& choice) { return choice.count > 0 && !choice.is_settled; }
 
-/// In the order in which they would go otherwise.
-std::vector<const Replica*> candidates_among(const State& state, const Workload& workload) {
-  const Shares shares(state, workload);
-  const NameMap<std::int64_t> excess = shares.excess();
-  std::vector<const Replica*> candidates = in_victim_order(state, workload);
-  std::erase_if(candidates, [&](const Replica* replica) {
-    return !replica->spec.replaces.empty() || !excess.contains(shares.name_of(*replica));
-  });
-  return candidates;
-}
-
-Result<Strings> read_victims(const json::object& answer, std::set<std::string> candidates, std::int64_t count) {
+/// `candidates` has the share of each, and `excess` how many each share has too many.
+Result<Strings> read_victims(const json::object& answer, NameMap<std::string> candidates, NameMap<std::int64_t> excess,
+                             std::int64_t count) {
+  const std::vector<Peek> given = Peek(answer)["victims"].items();
+  if (std::ssize(given) != count)
+    return fail(Code::failed, "it named {} and not {}", counted(std::ssize(given), "victim"), count);
   Strings names;
-  for (const Peek name : Peek(answer)["victims"].items()) {
-    if (candidates.erase(name.text()) == 0)
-      return fail(Code::failed, "victims[{}] is not a candidate, or is there twice", names.size());
+  for (const Peek name : given) {
+    const auto candidate = candidates.extract(name.text());
+    if (!candidate) return fail(Code::failed, "victims[{}] is not a candidate, or is there twice", names.size());
+    if (--excess[candidate.mapped()] < 0)
+      return fail(Code::failed, "victims[{}] is one too many from its node, group or batch", names.size());
     names.push_back(name.text());
   }
-  if (std::ssize(names) != count)
-    return fail(Code::failed, "it named {} and not {}", counted(std::ssize(names), "victim"), count);
   return names;
 }
 
@@ -64,17 +58,22 @@ Task<> VictimHooks::ask(ObjectPtr object) {
   const Workload& asker = *object->as<Workload>();
   if (!co_await cluster_.durable() || still_asking(asker) == nullptr) co_return;
   const std::int64_t count = choice_of(&asker).count;
-  std::set<std::string> candidates;
+  const Workload& latest = *still_asking(asker);
+  const Shares shares(cluster_.state(), latest);
+  const NameMap<std::int64_t> excess = shares.excess();
+  NameMap<std::string> candidates;
   Strings documents;
-  for (const Replica* replica : candidates_among(cluster_.state(), *still_asking(asker))) {
-    candidates.insert(replica->meta.name);
+  for (const Replica* replica : in_victim_order(cluster_.state(), latest)) {
+    if (!replica->spec.replaces.empty() || !excess.contains(shares.name_of(*replica))) continue;
+    candidates[replica->meta.name] = shares.name_of(*replica);
     documents.push_back(object_text(*replica));
   }
   const VictimPolicy& policy = asker.spec.victims;
   const Result<json::object> answer = co_await ask_hook(
       send_, policy.hook, fmt::format(R"({{"count":{},"candidates":[{}]}})", count, join(documents, ",")),
       policy.timeout);
-  const Result<Strings> names = answer ? read_victims(*answer, std::move(candidates), count) : Failure(answer.error());
+  const Result<Strings> names =
+      answer ? read_victims(*answer, std::move(candidates), excess, count) : Failure(answer.error());
 
   co_await cluster_.until_writable();
   if (still_asking(asker) == nullptr) co_return;

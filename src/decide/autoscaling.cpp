@@ -9,6 +9,8 @@
 namespace drover {
 namespace {
 
+constexpr double idle_cores = 0.1;
+
 struct Answer {
   std::int64_t count = 0;
   std::string words;
@@ -35,7 +37,7 @@ class Judge {
     // Only the proxy can say that nobody wants it, and only the proxy can wake it.
     const Readings* requests = lookup(evidence_.readings, metrics::requests);
     const bool is_unwanted = requests != nullptr && requests->missing == 0 && !evidence_.has_visitors;
-    if (spec_.min == 0 && is_unwanted && found.count == 1 && !found.needs_mending && is_known(*metric))
+    if (spec_.min == 0 && is_unwanted && found.count == 1 && !found.needs_mending && is_idle(*metric))
       return {0, found.words + "; no request has come, so 0"};
     if (spec_.min == 0 && requests == nullptr && found.count == 0)
       return {1, found.words + "; no route could wake it, so 1", found.needs_mending};
@@ -49,8 +51,11 @@ class Judge {
     return found == nullptr ? none : *found;
   }
 
-  bool is_known(const Metric& metric) const {
-    return readings_of(metric).measured > 0 && readings_of(metric).missing == 0;
+  /// Whether it shows no work from elsewhere than the proxy.
+  bool is_idle(const Metric& metric) const {
+    const Readings& readings = readings_of(metric);
+    if (readings.measured == 0 || readings.missing > 0) return false;
+    return metric.scrape ? readings.sum <= 0 : !metric.is(metrics::cpu) || readings.sum < idle_cores;
   }
 
   Answer hold(std::string why, bool needs_mending = false) const {
@@ -75,6 +80,7 @@ class Judge {
     const Readings& readings = readings_of(metric);
     if (metric.is(metrics::requests) && !evidence_.readings.contains(metrics::requests))
       return hold("no proxy has a route to the workload", true);
+    if (evidence_.units == 0) return hold("no node is eligible");
     if (evidence_.total() == 0 && !metric.is(metrics::requests)) return {0, "nothing runs, so 0"};
     if (readings.measured == 0) return hold(readings.missing > 0 ? readings.trouble : "no replica is ready and warm");
     const bool is_relative = policy.target
@@ -126,7 +132,12 @@ class Judge {
       if (distance(rule) > 0 && (nearest == nullptr || distance(rule) < distance(*nearest))) nearest = &rule;
     }
     if (nearest == nullptr) return hold(words + ", for which there is no rule");
-    if (nearest->add > 0 && evidence_.warming > 0) return hold(words + ", while others warm up");
+    // One that is not ready may be slow to start, and will take its part.
+    const double among_all =
+        readings_of(policy).sum / static_cast<double>(readings_of(policy).measured + readings_of(policy).missing);
+    const bool may_pass =
+        nearest->above && !policy.is(metrics::requests) && among_all <= amount_at(policy, nearest->level());
+    if (nearest->add > 0 && (evidence_.warming > 0 || may_pass)) return hold(words + ", while others warm up");
     const std::int64_t count = std::max<std::int64_t>(evidence_.count + nearest->add, 0);
     return {count, fmt::format("{} is {} {}, so {} {:+} = {}", words, nearest->above ? "above" : "below",
                                nearest->level().text(), evidence_.count, nearest->add, count)};

@@ -72,7 +72,7 @@ void roll_blue_green(WorkloadPlanning& planning) {
     next.phase = RolloutPhase::progressing;
   } else if (!is_whole) {
     return;
-  } else if (policy.auto_promote || next.is_rollback || next.step == promoted_step || group.standby.empty()) {
+  } else if (policy.auto_promote || next.is_rollback || next.step == promoted_step || plan.desired == 0) {
     plan.switches.assign(group.standby.begin(), group.standby.end());
     next.phase = RolloutPhase::progressing;
     next.step = switched_step;

@@ -33,6 +33,10 @@ Course::Course(const State& state, const Workload& workload, const Shares& share
   }
   stale = std::max<std::int64_t>(shares.heads() - fresh, 0);
 
+  if (rollout.is_on_trial())
+    displaced = std::max<std::int64_t>(
+        std::min(rollout.served, shares.wanted()) - (shares.wanted() - std::ssize(group.pending)), 0);
+
   is_halted = policy.paused || rollout.phase == RolloutPhase::failing || rollout.phase == RolloutPhase::failed;
   if (policy.strategy == Strategy::recreate) {
     strategy = Strategy::recreate;

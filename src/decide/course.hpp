@@ -15,6 +15,8 @@ struct Course {
   std::int64_t stale = 0;
   /// How many may be fresh for now.
   std::int64_t limit = std::numeric_limits<std::int32_t>::max();
+  /// How many fewer have a node than served when a rollout on trial began.
+  std::int64_t displaced = 0;
   /// It is paused, or has failed.
   bool is_halted = false;
   /// No replica of the new revision is placed, since old ones that must not run beside it are still there.

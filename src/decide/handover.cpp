@@ -94,7 +94,10 @@ std::optional<Obstacle> stop_first(WorkloadPlanning& planning, const Replica& ol
     Placer::Ask ask = ask_for_successor(planning, old, cause);
     ask.seat = old.spec.seat;
     ask.after_its_exit = true;
-    if (const auto refusal = planning.placer().place(ask).refusal) return held(cause, *refusal);
+    if (auto refusal = planning.placer().place(ask).refusal) {
+      if (planning.workload.spec.per == Per::node) refusal->message += fmt::format(" ({})", old.spec.node);
+      return held(cause, *refusal);
+    }
     if (!floor_allows_stopping(planning, old))
       return held_by_floor(planning, cause, because.empty() ? "" : fmt::format("{}, and ", because));
   }

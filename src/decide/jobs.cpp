@@ -140,7 +140,12 @@ void drop_old_runs(WorkloadPlanning& planning) {
 void tell_job(WorkloadPlanning& planning) {
   const Job& job = *planning.state.job_of(planning.workload);
   JobStatus next = job.status;
-  if (next.has_ended()) return;
+  if (next.has_ended())
+    return planning.plan.obstacles.push_back({"Ended",
+                                              next.phase == JobPhase::succeeded
+                                                  ? "Its Job has succeeded."
+                                                  : fmt::format("Its Job has failed: {}.", next.message),
+                                              false});
   const Group& group = planning.group;
   const bool runs = group.active() > std::ssize(group.pending);
   const bool is_between_runs = group.active() == 0 && !group.stopping.empty() && next.retry_at == Time();

@@ -142,10 +142,20 @@ void place_pending(Planning& planning) {
 void report_trouble(Planning& planning) {
   const ReplicaSet& troubled = planning.group.troubled;
   if (troubled.empty()) return;
-  const Replica& first = **troubled.begin();
+  // What ails an old replica may be just what the update is for.
+  const auto stays = [&](const Replica* replica) {
+    const Workload* owner = planning.owner;
+    return owner == nullptr || owner->spec.mode != Mode::managed || owner->spec.rollout.paused ||
+           replica->is_stopping() || replica->status.reason == reasons::node_not_ready ||
+           replica->spec.revision == planning.state.revision_for(*owner, replica->spec.share);
+  };
+  const auto lasting = std::ranges::find_if(troubled, stays);
+  const Replica& first = **(lasting == troubled.end() ? troubled.begin() : lasting);
   const std::string others = troubled.size() > 1 ? fmt::format(" (and {} more)", troubled.size() - 1) : "";
-  planning.plan.obstacles.push_back({first.status.reason, fmt::format("{} on {}{}: {}", first.meta.name,
-                                                                      first.spec.node, others, first.status.message)});
+  planning.plan.obstacles.push_back(
+      {first.status.reason,
+       fmt::format("{} on {}{}: {}", first.meta.name, first.spec.node, others, first.status.message),
+       lasting != troubled.end()});
 }
 
 }  // namespace drover

@@ -24,7 +24,8 @@ struct InFlight {
 
   explicit InFlight(const WorkloadPlanning& planning) {
     const Group& group = planning.group;
-    down = count_current(planning.state, planning.workload, group.placed_unready_by_revision);
+    down =
+        count_current(planning.state, planning.workload, group.placed_unready_by_revision) + planning.course.displaced;
     for (const Replica* successor : group.successors) {
       if (successor->is_lost() || successor->spec.standby || is_unproven_stand_in(planning, *successor)) continue;
       ++extra;
@@ -133,6 +134,13 @@ void stop_all_outdated(WorkloadPlanning& planning) {
   std::ranges::copy_if(planning.group.all, std::back_inserter(old), [&](const Replica* replica) {
     return !replica->is_stopping() && replica->is_assigned() && planning.is_outdated(*replica);
   });
+  // Nothing new could start while it may be running.
+  for (const Replica* replica : old) {
+    if (!replica->is_lost() || cause_to_move(planning, *replica) == Handover::loss) continue;
+    return planning.plan.obstacles.push_back(
+        held(Handover::update, {"NodeLost", replica->meta.name + " is lost, and may be running", true,
+                                "if its node is dead: drover node fence " + replica->spec.node}));
+  }
   const auto serves = std::ranges::find_if(old, &Replica::is_ready);
   if (serves != old.end()) {
     // A batch may have brought a floor.

@@ -14,7 +14,8 @@ constexpr Duration patience_for_log = 3s;
 constexpr Duration sign_of_downtime = 10s;
 constexpr Duration grace_after_downtime = 30s;
 
-/// The replicas that are on no lost node, by what they run.
+/// The replicas by what they run. Those on a lost node are left out, and so are old ones that count for a cordoned
+/// node: they have their turn later, and are no fault of the new revision.
 struct Census {
   std::int64_t ready = 0;
   std::int64_t ready_on_standby = 0;
@@ -25,6 +26,7 @@ struct Census {
   Time last_exit;
 
   explicit Census(const WorkloadPlanning& planning) {
+    static const ReplicaSet none;
     const Group& group = planning.group;
     const std::int64_t current = count_current(planning.state, planning.workload, group.by_revision);
     coming = count_current(planning.state, planning.workload, group.placed_unready_by_revision);
@@ -33,6 +35,14 @@ struct Census {
     for (const Replica* replica : group.pending) ready -= planning.is_outdated(*replica) ? 0 : 1;
     for (const Replica* replica : group.lost) {
       if (!replica->is_stopping() && !replica->spec.standby) --(planning.is_outdated(*replica) ? old : ready);
+    }
+    for (const Replica* replica : planning.workload.spec.per == Per::node ? group.all : none) {
+      const bool is_shut_in =
+          replica->is_placed() &&
+          planning.state.node(replica->spec.node)->node->spec.availability == Availability::cordoned;
+      if (is_shut_in && !replica->is_stopping() && !replica->is_lost() && !replica->spec.standby &&
+          planning.is_outdated(*replica))
+        --old;
     }
     for (const Replica* spare : group.standby)
       ready_on_standby += spare->status.ready && !planning.is_outdated(*spare) ? 1 : 0;
@@ -82,9 +92,11 @@ void settle_failure(WorkloadPlanning& planning, RolloutStatus& next) {
 
 void watch_deadline(WorkloadPlanning& planning, const Census& census, RolloutStatus& next) {
   const Duration length = planning.workload.spec.rollout.deadline;
+  // A timed step has its wait on top, and no more however often its replicas stumble.
+  const Duration wait = next.phase == RolloutPhase::waiting ? next.until - planning.now : 0s;
   if (next.deadline == Time() || census.progress() > next.progress) {
     next.progress = census.progress();
-    next.deadline = planning.now + length;
+    next.deadline = planning.now + wait + length;
   }
   if (next.phase != RolloutPhase::progressing) return;
   const Time due = std::max(next.deadline, census.last_exit + claim_patience);
@@ -112,10 +124,14 @@ bool has_held(RolloutStatus& next, RolloutPhase phase, bool holds, std::optional
 void advance_rollout(WorkloadPlanning& planning, const Census& census, RolloutStatus& next) {
   const RolloutPolicy& policy = planning.workload.spec.rollout;
   const Course& course = planning.course;
-  const bool is_done = census.old == 0 && census.coming == 0 && (census.ready > 0 || planning.plan.desired == 0);
+  const bool is_done = census.old == 0 && census.coming == 0 && course.displaced == 0 &&
+                       (census.ready > 0 || planning.plan.desired == 0);
   if (course.strategy == Strategy::canary) {
     const bool is_reached = is_done || (census.ready >= course.limit && census.coming == 0);
-    if (has_held(next, RolloutPhase::waiting, is_reached, policy.steps[next.step].wait, planning.now)) ++next.step;
+    if (has_held(next, RolloutPhase::waiting, is_reached, policy.steps[next.step].wait, planning.now)) {
+      ++next.step;
+      next.deadline = {};
+    }
   } else if (course.strategy == Strategy::blue_green) {
     // Its own waits have no end in time. The strategy may have been another a moment ago.
     if (std::exchange(next.until, {}) != Time()) next.phase = RolloutPhase::progressing;
@@ -176,8 +192,10 @@ void steer(WorkloadPlanning& planning) {
   } else {
     const Census census(planning);
     advance_rollout(planning, census, next);
-    if (next.phase == RolloutPhase::waiting) next.deadline = {};
-    if (next.phase != RolloutPhase::waiting && next.is_on_trial()) watch_deadline(planning, census, next);
+    const bool awaits_person = next.phase == RolloutPhase::waiting && next.until == Time();
+    if (awaits_person) next.deadline = {};
+    if (!awaits_person && next.is_on_trial() && next.step == workload.status.rollout.step)
+      watch_deadline(planning, census, next);
   }
   if (next.until != Time()) planning.plan.look_again_by(next.until);
   if (next.is_under_way()) tell_of_wait(planning, next);

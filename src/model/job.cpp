@@ -60,9 +60,9 @@ void JobSpec::describe(Fields<JobSpec>& fields) {
       .range(0, most_replicas);
   fields.add("deadline", &JobSpec::deadline, "It fails this long after its first replica was given a node.");
   fields.add("deleteAfter", &JobSpec::delete_after, "It is deleted, with its logs, this long after it has ended.");
-  fields.add("after", &JobSpec::after, "Jobs that must succeed first. If one fails, so does this.");
+  fields.add("after", &JobSpec::after, "Jobs that must succeed first. If one fails or is deleted, this fails.");
   fields.add("allOrNothing", &JobSpec::all_or_nothing, "Place the waiting replicas only when all of them fit.");
-  fields.add("priority", &JobSpec::priority, "As a Workload's. Of equals, the older Job is served first.")
+  fields.add("priority", &JobSpec::priority, "As a Workload's. Of equals, the older Job is offered room first.")
       .range(0, worst_priority);
   fields.add("placement", &JobSpec::placement, "Where its replicas go.");
   fields.add("stop", &JobSpec::stop, "How its replicas are stopped, whatever the reason.");
@@ -86,6 +86,7 @@ void JobStatus::describe(Fields<JobStatus>& fields) {
              "Why it failed: Exited, Deadline, Dependency, or why a replica never started.");
   fields.add("message", &JobStatus::message, "Why it waits, or why it failed.");
   fields.add("workload", &JobStatus::workload, "The Workload that runs its replicas.");
+  fields.add("after", &JobStatus::after, "The phases in which it last saw the Jobs that it comes after.");
   fields.add("succeeded", &JobStatus::succeeded, "How many replicas have.").always();
   fields.add("failed", &JobStatus::failed, "How many replicas have.").always();
   fields.add("exitCode", &JobStatus::exit_code, "Of the last replica that failed, until the Job succeeds.");

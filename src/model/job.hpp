@@ -49,6 +49,7 @@ struct JobStatus {
   std::string reason;
   std::string message;
   std::string workload;
+  NameMap<JobPhase> after;
   std::int64_t succeeded = 0;
   std::int64_t failed = 0;
   std::optional<std::int64_t> exit_code;

@@ -77,6 +77,7 @@ void RolloutStatus::describe(Fields<RolloutStatus>& fields) {
   fields.add("until", &RolloutStatus::until, "When the phase ends by itself.");
   fields.add("deadline", &RolloutStatus::deadline, "When it fails, unless it makes progress.");
   fields.add("keepUntil", &RolloutStatus::keep_until, "When the old set of a `blueGreen` goes.");
+  fields.add("served", &RolloutStatus::served, "How many were ready when it began. It is not complete with fewer.");
   fields.add("progress", &RolloutStatus::progress, "The most new replicas that have been ready, less the old ones.");
   fields.add("updated", &RolloutStatus::updated, "How many replicas it has given the new revision.");
   fields.add("outdated", &RolloutStatus::outdated, "How many it has not. One that goes is made again from the old.");

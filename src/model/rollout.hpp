@@ -64,6 +64,7 @@ struct RolloutStatus {
   Time until;
   Time deadline;
   Time keep_until;
+  std::int64_t served = 0;
   std::int64_t progress = 0;
   std::int64_t updated = 0;
   std::int64_t outdated = 0;

@@ -162,5 +162,7 @@ def test_only_the_autoscaler_writes_the_count(simulated):
     for line in ("web --to 1", "-f app==web -n -1", "-f app==web -n 1"):
         assert "autoscaler/web sets the count" in scale(simulated, line, code=1)
     assert "has onSeize: forget" in simulated.apply(workload(onSeize="forget"), code=2).stderr
+    cramped = workload(per="node", placement={"slots": 5})
+    assert "could not have the max of autoscaler/web" in simulated.apply(cramped, code=2).stderr
     simulated.run("delete", "autoscaler", "web")
     scale(simulated, "web --to 1")

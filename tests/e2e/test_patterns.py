@@ -3,15 +3,16 @@
 import subprocess
 import sys
 
-from helpers import WAIT, name_of, only, scale, shell, wait_until_settled, workload
+from helpers import IMAGE, WAIT, name_of, only, scale, shell, wait_until_settled, workload
 from lab import ROOT
 from lab.drover import Drover
 from lab.waiting import wait_for
 from traffic import Load, address_of, attempt, fetch
 
 
-def apply_example(drover, name):
-    drover.run("apply", "-f", f"{ROOT}/examples/{name}.yaml", "--wait")
+def apply_example(drover, name, flags=WAIT):
+    text = (ROOT / f"examples/{name}.yaml").read_text().replace("drover-demo:1", IMAGE)
+    drover.run("apply", "-f", "-", *flags, stdin=text)
 
 
 def wait_for_words(wanted, *place):
@@ -43,7 +44,7 @@ def test_a_label_puts_replicas_in_service_and_takes_them_out(trio, fleet):
 def test_an_inference_service_takes_a_gpu_from_a_job_and_gives_it_back(engine):
     with Drover(engine, ["--capacity", "gpu=2"]) as drover:
         drover.wait_for_nodes(1)
-        drover.run("apply", "-f", f"{ROOT}/examples/shared-gpus.yaml")
+        apply_example(drover, "shared-gpus", flags=[])
         wait_until_settled(drover, "inference", 1)
         wait_for(lambda: drover.containers("app=job-train"), "the job to run")
         first = name_of(only(drover.get("replicas", "-l", "app=inference")))

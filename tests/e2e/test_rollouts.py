@@ -5,7 +5,19 @@ from collections import Counter
 
 import pytest
 
-from helpers import WAIT, config_map, container, ids, messages, name_of, only, shell, wait_until_settled, workload
+from helpers import (
+    WAIT,
+    config_map,
+    container,
+    ids,
+    messages,
+    name_of,
+    only,
+    resource,
+    shell,
+    wait_until_settled,
+    workload,
+)
 from lab.waiting import wait_for
 from traffic import Load, echo, fetch, service, wait_for_status
 from versions import RunningCount, versioned
@@ -220,3 +232,28 @@ def test_two_replicas_with_one_slot_each_on_two_nodes_complete(trio, fleet):
     assert len(fleet.ids("v=2")) == 2
     said = trio.apply(release("3", floor=2, atMost=2, **spec), code=2).stderr
     assert "could never go ahead: atMost allows no extra replica" in said
+
+
+def test_values_that_were_rolled_back_are_tried_again_when_applied_again(simulated):
+    user = workload(containers=[container(envFrom=[{"configMapRef": {"name": "c"}}])], rollout=QUICK)
+    for mode in "ab":
+        simulated.apply(config_map("c", MODE=mode), user, flags=WAIT)
+    newer = simulated.get("workload", "web")["status"]["revision"]
+    rollout(simulated, "undo", "--wait")
+    simulated.apply(config_map("c", MODE="b"), flags=WAIT)
+    assert only(simulated.get("replicas"))["spec"]["revision"] == newer
+
+
+def test_an_undo_is_held_to_the_rules_of_an_apply(simulated):
+    simulated.apply(workload(containers=[container(docker={"HostConfig": {"Binds": ["/a:/a"]}})]), flags=WAIT)
+    simulated.apply(release("2"), flags=WAIT)
+    simulated.apply(release("2", {"strategy": "blueGreen"}))
+    assert "its replicas write to disk" in rollout(simulated, "undo", code=1)
+
+
+def test_a_project_token_makes_no_replicas_of_a_revision_that_it_could_not_have_written(simulated):
+    simulated.apply(workload(containers=[container(docker={"HostConfig": {"Privileged": True}})]), flags=WAIT)
+    simulated.environment["DROVER_TOKEN"] = simulated.token("project", "--namespace", "default")
+    assert "Privileged" in simulated.apply(release("2", {"paused": True}), code=1).stderr
+    policy = resource("Autoscaler", "web", workload="web", max=9, policies=[{"target": {"metric": "cpu", "value": 1}}])
+    assert "may not scale workload/web" in simulated.apply(policy, code=1).stderr

@@ -110,6 +110,8 @@ Reply start_container(Call& call) {
   CO_TRY_LET(body, call.body());
   if (!body.empty()) co_return fail(Code::bad_request, "settings go with create, and not with start");
   if (!found.is_made()) co_return not_made(found);
+  if (found.replica->spec.run && found.replica->is_idle())
+    co_return fail(Code::conflict, "{} is of a Job, and runs only once", found.name());
   if (!found.replica->spec.manual && found.replica->is_idle())
     co_return fail(Code::conflict,
                    "{} is of a workload that keeps its own count; start it with drover scale -e TASK_TYPE=start",
