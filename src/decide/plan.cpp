@@ -42,7 +42,11 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
   WorkloadPlanning planning(state, workload, now);
   planning.seizing = seizing;
   planning.holds_back_new = planning.course.holds_back_new;
-  planning.renews_waiting = workload.status.rollout.is_on_trial() && planning.course.allowance() > 0;
+  // With nothing placed, a `blueGreen` has nothing to wait for before its switch.
+  planning.renews_waiting = workload.status.rollout.is_on_trial() &&
+                            (planning.course.allowance() > 0 ||
+                             (planning.course.strategy == Strategy::blue_green && workload.spec.rollout.auto_promote &&
+                              !planning.course.is_halted && planning.group.by_node.empty()));
   Plan& plan = planning.plan;
   const auto take = [&](auto step) {
     if (plan.actions() == 0) step(planning);

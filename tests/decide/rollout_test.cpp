@@ -50,9 +50,15 @@ TEST(Rollout, AWriterIsStoppedFirstAndItsSuccessorStaysOnItsNode) {
   EXPECT_THAT(bench.spread("web"), ElementsAre(Pair("n1", 1)));
 }
 
-TEST(Rollout, IsHeldWithTheReasonWhenItWouldBreakTheFloor) {
+TEST(Rollout, IsRefusedOrHeldWithTheReasonWhenItWouldBreakTheFloor) {
   Workbench bench;
-  EXPECT_THAT(steps_of_update(bench.nodes(2), "replicas: 2, atMost: 2, floor: 2"), Each("2/2"));
+  bench.nodes(2).apply("web", "replicas: 2, atMost: 2, floor: 2");
+  bench.settle("web");
+  EXPECT_THAT(error_of(bench.try_apply({workload_document("web", "replicas: 2, atMost: 2, floor: 2", "image: v2")})),
+              HasSubstr("could never go ahead: atMost allows no extra replica"));
+
+  // Another node would let this one go ahead.
+  EXPECT_THAT(steps_of_update(bench, "per: node, atMost: 1, floor: 2"), Each("2/2"));
   EXPECT_EQ(
       obstacles_of(bench.reconcile("web")),
       "The update is held: atMost allows no extra replica, and stopping a replica would go below the floor of 2.");

@@ -255,15 +255,14 @@ void Scenario::expect_calm_to_mend_all() {
   }
   for (const ObjectPtr& object : state.list(Workload::info())) {
     const WorkloadStatus& status = object->as<Workload>()->status;
-    const WorkloadSpec& spec = object->as<Workload>()->spec;
-    const bool is_left_to_people = spec.rollout.paused || status.rollout.phase == RolloutPhase::waiting;
-    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr || is_left_to_people || spec.is_job(),
+
+    const bool is_left_to_people = status.rollout.phase == RolloutPhase::waiting;
+    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr || is_left_to_people,
            "it hangs with no reason: " + object_text(*object));
   }
   for (const ObjectPtr& request : state.list(ScaleRequest::info()))
     expect(request->as<ScaleRequest>()->status.phase != ScalePhase::running, "it never ends: " + object_text(*request));
 
-  end_steering();
   // A batch outlives `apply`, and its floor could hold an update.
   for (const ObjectPtr& batch : state.list(Batch::info()))
     world_.request({"DELETE", qualified(Batch::info().path("default"), batch->meta.name)});
@@ -299,6 +298,7 @@ std::string Scenario::run() {
   }
   heal();
   pass(2min);
+  if (world_.state() != nullptr) end_steering();
   // Time slices may be taking turns at one node's room.
   for (std::int64_t ended = -1; ended != tally(seen(), "slices ended"); pass(1min))
     ended = tally(seen(), "slices ended");

@@ -72,7 +72,7 @@ void Scenario::end_steering() {
   }
   for (const ObjectPtr& workload : world_.state()->list(Workload::info()))
     world_.request({"POST", fmt::format("{}/{}/resume", Workload::info().path("default"), workload->meta.name)});
-  pass(1s);
+  pass(2min);
 }
 
 }  // namespace drover::sim
