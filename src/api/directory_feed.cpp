@@ -83,12 +83,16 @@ Task<> DirectoryFeed::keep_sending() {
 }
 
 Task<> DirectoryFeed::until_all_have(std::int64_t receipt) {
-  Strings awaited;
-  for (const NodeView* view : cluster_.state().nodes_by_load()) {
-    if (view->node->is_routed() && view->node->is_ready()) awaited.push_back(view->name);
-  }
-  for (const std::string& node : awaited) {
-    while (tally(receipts_, node) < receipt) co_await acknowledged_.wait();
+  // A node may become ready while the others are waited for.
+  for (Strings awaited;; awaited.clear()) {
+    for (const NodeView* view : cluster_.state().nodes_by_load()) {
+      if (view->node->is_routed() && view->node->is_ready() && tally(receipts_, view->name) < receipt)
+        awaited.push_back(view->name);
+    }
+    if (awaited.empty()) co_return;
+    for (const std::string& node : awaited) {
+      while (tally(receipts_, node) < receipt) co_await acknowledged_.wait();
+    }
   }
 }
 

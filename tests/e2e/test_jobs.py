@@ -45,7 +45,7 @@ def places(drover):
 
 
 def test_each_completion_runs_once_a_few_at_a_time_and_the_logs_outlast_them(drover, tmp_path):
-    script = "mkdir /out/$DROVER_JOB_INDEX.on; echo part $DROVER_JOB_INDEX among $(ls /out | wc -l); sleep 1; rmdir /out/$DROVER_JOB_INDEX.on"
+    script = "i=$DROVER_JOB_INDEX; mkdir /out/$i; echo part $i among $(ls /out | wc -l); sleep 1; rmdir /out/$i"
     work = job(script=script, parallelism=2, completions=5)
     work["spec"]["template"]["volumes"] = [{"name": "out", "hostPath": {"path": str(tmp_path)}}]
     work["spec"]["template"]["containers"][0]["volumeMounts"] = [{"name": "out", "mountPath": "/out"}]

@@ -79,7 +79,7 @@ Task<> World::boot(ServerProcess& process, Duration delay) {
   process.server.emplace(process.cluster, ServerSettings{.send_to_hook = send});
 }
 
-Task<Result<std::string>> World::answer_question(std::string body) {
+Task<Result<std::string>> World::answer_question(std::string body) const {
   co_await sleep(hook.delay);
   if (hook.refuses) co_return fail(Code::unavailable, "the hook is dead");
   const json::value question = must(parse_json(body));

@@ -88,7 +88,7 @@ class World {
   Task<> boot(Machine& machine, Duration delay);
   Task<Result<StreamPtr>> dial(Machine& machine);
   Task<Result<std::string>> answer_as_hook(std::string body);
-  Task<Result<std::string>> answer_question(std::string body);
+  Task<Result<std::string>> answer_question(std::string body) const;
 
   Observer& observer_;
   Witness& witness_;
