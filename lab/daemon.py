@@ -44,8 +44,10 @@ class Daemon:
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         if not self.process:
             return 0
+        # Not afterwards: that would cancel the stop with which LeakSanitizer ends a process, and leave it hanging.
+        if how != signal.SIGKILL:
+            self.process.send_signal(signal.SIGCONT)
         self.process.send_signal(how)
-        self.process.send_signal(signal.SIGCONT)
         return self.process.wait()
 
     def log(self) -> str:
