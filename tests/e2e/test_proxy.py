@@ -92,7 +92,7 @@ def test_haproxy_routes_by_host_and_path_with_tls_websockets_and_tcp(fleet, trio
     wait_for_status(200, front[0], fleet.engines["n3"].host.address, 443, host="safe.test", authority=authority)
     trio.run("label", "node/n1", "proxy=false")
     wait_for(lambda: attempt(*front, host="shop.test") == {}, "n1's proxy to end")
-    assert not (fleet.engines["n1"].host.run_folder / "proxy").exists()
+    wait_for(lambda: not (fleet.engines["n1"].host.run_folder / "proxy").exists(), "its files to go")
 
 
 @pytest.mark.skipif(not TRAEFIK.exists() and not os.environ.get("CI"), reason="no conda client to install Traefik with")

@@ -94,7 +94,8 @@ def test_a_canary_waits_for_promote_and_a_replica_that_goes_comes_back_as_it_was
     policy = {**QUICK, "strategy": "canary", "steps": [{"replicas": 1}, {"replicas": "50%"}]}
     drover.apply(release("1", policy, replicas=4), flags=WAIT)
     assert "drover rollout promote web" in drover.apply(release("2", policy, replicas=4), flags=WAIT, code=3).stdout
-    wait_for(lambda: running(drover) == {"1": 3, "2": 1}, "one canary")
+    wait_for(lambda: len(drover.get("replicas")) == 4, "the replica that the canary replaced to go")
+    assert running(drover) == {"1": 3, "2": 1}
     for version in "12":
         drover.run("delete", "replica", name_of(drover.get("replicas", "-l", f"v={version}")[0]))
         drover.run("scale", "web", "--to", "4", "--wait")
