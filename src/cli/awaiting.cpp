@@ -99,8 +99,7 @@ Exit follow_workload(Client& client, const Awaited& awaited) {
       co_return fail(Code::failed, "{} is stuck: {}", awaited.target.title(), last->status.holds("Stalled")->message);
     }
     CO_TRY(document);
-    if (document->empty()) co_return fail(Code::not_found, "{} has been deleted", awaited.target.title());
-    CO_TRY_LET(workload, typed<Workload>(std::move(*document)));
+    CO_TRY_LET(workload, typed_unless_deleted<Workload>(awaited.target, std::move(*document)));
     if (workload->status.observed_generation < awaited.generation) continue;
     const RolloutStatus& rollout = workload->status.rollout;
     if (last && last->status.revision != workload->status.revision && rollout.is_rollback && !rollout.failure &&
@@ -125,8 +124,7 @@ Exit follow_job(Client& client, Target target) {
   ObjectFollower follower(client, target);
   for (std::string shown;;) {
     CO_TRY_LET(document, co_await follower.next());
-    if (document.empty()) co_return fail(Code::not_found, "{} has been deleted", target.title());
-    CO_TRY_LET(job, typed<Job>(std::move(document)));
+    CO_TRY_LET(job, typed_unless_deleted<Job>(target, std::move(document)));
     const JobStatus& status = job->status;
     if (job->spec.schedule) co_return exit_code::done;
     if (status.phase == JobPhase::failed) {

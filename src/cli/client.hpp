@@ -105,4 +105,11 @@ Result<std::shared_ptr<const T>> typed(json::object document) {
   return std::static_pointer_cast<const T>(object);
 }
 
+/// Reads what an ObjectFollower gave, for a command that cannot go on without the object.
+template <class T>
+Result<std::shared_ptr<const T>> typed_unless_deleted(const Target& target, json::object document) {
+  if (document.empty()) return fail(Code::not_found, "{} has been deleted", target.title());
+  return typed<T>(std::move(document));
+}
+
 }  // namespace drover

@@ -109,8 +109,7 @@ Exit until_ended(Client& client, Target target, std::string& failure) {
   ObjectFollower follower(client, target);
   for (std::string shown;;) {
     CO_TRY_LET(document, co_await follower.next());
-    if (document.empty()) co_return fail(Code::not_found, "{} has been deleted", target.title());
-    CO_TRY_LET(job, typed<Job>(std::move(document)));
+    CO_TRY_LET(job, typed_unless_deleted<Job>(target, std::move(document)));
     const JobStatus& status = job->status;
     if (status.has_ended()) {
       failure = status.message;
