@@ -56,6 +56,12 @@ def shell(drover, target, script, *flags, code=0):
     return drover.run("exec", target, *flags, "--", "sh", "-c", script, code=code).stdout
 
 
+def touch_done(engine, container):
+    """Detached, because the container may end before the command does."""
+    made = engine.call("POST", f"/containers/{container}/exec", {"Cmd": ["touch", "/tmp/done"]})
+    engine.call("POST", f"/exec/{made['Id']}/start", {"Detach": True})
+
+
 def wait_for_replica(drover, what, condition):
     """The first replica whose status meets the condition."""
     return wait_for(lambda: next((r for r in drover.get("replicas") if condition(r["status"])), None), what)

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from helpers import IMAGE, WAIT, container, messages, name_of, names, only, resource, shell, workload
+from helpers import IMAGE, WAIT, container, messages, name_of, names, only, resource, shell, touch_done, workload
 from lab.waiting import wait_for
 
 UNTIL_TOLD = 'trap "exit 0" TERM; echo begun; until [ -e /tmp/done ]; do sleep 0.1; done'
@@ -30,13 +30,8 @@ def runs(drover, name="work", phase="Running"):
 
 def finish(drover, name):
     replica = name_of(wait_for(lambda: runs(drover, name), f"{name} to run")[0])
-    drover.engine.call("POST", f"/exec/{touch_done(drover, replica)}/start", {"Detach": True})
+    touch_done(drover.engine, f"default_{replica}_main")
     wait_for_phase(drover, name, "Succeeded")
-
-
-def touch_done(drover, replica):
-    made = drover.engine.call("POST", f"/containers/default_{replica}_main/exec", {"Cmd": ["touch", "/tmp/done"]})
-    return made["Id"]
 
 
 def places(drover):
@@ -76,7 +71,7 @@ def test_a_job_waits_for_others_which_are_then_cleaned_up(drover):
     drover.apply(job("second", after=["first"]), job("first", UNTIL_TOLD, deleteAfter="0s"))
     wait_for(lambda: status_of(drover, "second").get("message") == "It waits for first.", "the reason")
     replica = name_of(only(wait_for(lambda: runs(drover, "first"), "the first to run")))
-    drover.engine.call("POST", f"/exec/{touch_done(drover, replica)}/start", {"Detach": True})
+    touch_done(drover.engine, f"default_{replica}_main")
     wait_for_phase(drover, "second", "Succeeded")
     wait_for(lambda: names(drover.get("jobs")) == {"second"}, "the first to be deleted")
     assert "it would wait for itself" in drover.apply(job("a", after=["b"]), job("b", after=["a"]), code=2).stderr

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from helpers import IMAGE, WAIT, name_of, only, scale, shell, wait_until_settled, workload
+from helpers import IMAGE, WAIT, name_of, only, scale, shell, touch_done, wait_until_settled, workload
 from lab import ROOT
 from lab.drover import Drover
 from lab.waiting import wait_for
@@ -55,8 +55,7 @@ def test_an_inference_service_takes_a_gpu_from_a_job_and_gives_it_back(engine):
 
         shell(drover, first, "echo requests_waiting 0 >/tmp/new; mv /tmp/new /tmp/metrics")
         again = only(wait_for(lambda: drover.containers("app=job-train"), "the job to run again"))
-        made = engine.call("POST", f"/containers/{again['Id']}/exec", {"Cmd": ["touch", "/tmp/done"]})
-        engine.call("POST", f"/exec/{made['Id']}/start", {"Detach": True})
+        touch_done(engine, again["Id"])
         wait_for(lambda: drover.get("job", "train")["status"]["phase"] == "Succeeded", "it to succeed")
         assert drover.get("job", "train")["status"]["failed"] == 0
 
