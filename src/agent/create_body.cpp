@@ -44,15 +44,19 @@ json::object pause_body(const Errand& errand, std::string_view image, std::strin
 
 class Environment {
  public:
-  explicit Environment(const wire::Bundle& bundle) : bundle_(bundle) {}
+  explicit Environment(const Errand& errand) : errand_(errand), bundle_(*errand.bundle) {}
 
   Result<json::array> of(const Container& container) {
+    if (container.expands && errand_.assignment.run)
+      variables_["DROVER_JOB_INDEX"] = std::to_string(errand_.assignment.run->index);
     for (const EnvFrom& from : container.env_from) {
       if (from.secret) TRY(add_all("Secret", bundle_.secrets, *from.secret, from.prefix));
       if (from.config_map) TRY(add_all("ConfigMap", bundle_.config_maps, *from.config_map, from.prefix));
     }
     for (const EnvVar& variable : container.env) {
-      if (!variable.from) variables_[variable.name] = variable.value;
+      if (!variable.from)
+        variables_[variable.name] = container.expands ? expand_references(variable.value, variables_) : variable.value;
+      if (variable.from && variable.from->field) variables_[variable.name] = own(variable.from->field->field);
       if (variable.from && variable.from->secret)
         TRY(add_one("Secret", bundle_.secrets, *variable.from->secret, variable.name));
       if (variable.from && variable.from->config_map)
@@ -69,8 +73,24 @@ class Environment {
     return lines;
   }
 
+  json::array words_of(const Container& container, Strings words) const {
+    for (std::string& word : words) word = container.expands ? expand_references(word, variables_) : word;
+    return string_list(words);
+  }
+
  private:
   using Sources = NameMap<NameMap<Bytes>>;
+
+  std::string own(OwnField field) const {
+    const wire::Assignment& replica = errand_.assignment;
+    const AgentSettings& node = errand_.host.settings;
+    // Without routing, the engine chooses the address only when the container starts.
+    const std::string address = replica.address                             ? replica.address.text()
+                                : errand_.recipe().network_mode() == "host" ? node.address
+                                                                            : "";
+    return std::array{replica.name, replica.ns, replica.uid, node.node, address, node.address}.at(
+        static_cast<std::size_t>(field));
+  }
 
   Result<> add_all(std::string_view kind, const Sources& sources, const NameReference& reference,
                    const std::string& prefix) {
@@ -91,6 +111,7 @@ class Environment {
     return fail(Code::not_found, "the {} {} has no key {}", kind, quote(reference.name), quote(reference.key));
   }
 
+  const Errand& errand_;
   const wire::Bundle& bundle_;
   NameMap<std::string> variables_;
 };
@@ -201,16 +222,19 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   json::object body = labelled_body(errand, container.image, container.name);
   if (std::ranges::count(errand.recipe().init_containers, container.name, &Container::name) > 0)
     object_at(body, "Labels")[labels::init] = "true";
-  TRY_LET(environment, Environment(*errand.bundle).of(container));
-  body["Env"] = std::move(environment);
-  if (!container.command.empty()) body["Entrypoint"] = string_list(container.command);
-  if (!container.args.empty()) body["Cmd"] = string_list(container.args);
+  Environment environment(errand);
+  TRY_LET(lines, environment.of(container));
+  body["Env"] = std::move(lines);
+  if (!container.command.empty()) body["Entrypoint"] = environment.words_of(container, container.command);
+  if (!container.args.empty()) body["Cmd"] = environment.words_of(container, container.args);
   if (!container.working_dir.empty()) body["WorkingDir"] = container.working_dir;
   if (container.stdin_open) body["OpenStdin"] = true;
   if (container.tty) body["Tty"] = true;
   add_ports(container, body);
   add_resources(container, object_at(body, "HostConfig"));
   object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
+  if (const std::optional<std::int64_t> group = errand.recipe().volume_group)
+    object_at(body, "HostConfig")["GroupAdd"] = string_list({std::to_string(*group)});
   // `mounts` has those, with names.
   lay_over(body, container.docker.without_nameless_volumes());
   if (errand.assignment.run)

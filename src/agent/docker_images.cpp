@@ -69,6 +69,11 @@ Task<Result<std::optional<Strings>>> DockerEngine::image_volumes(std::string ima
   co_return paths;
 }
 
+Task<Result<std::string>> DockerEngine::image_user(std::string image) {
+  CO_TRY_LET(reply, co_await api_.call({.path = fmt::format("/images/{}/json", escape_segment(image))}));
+  co_return Peek(reply)["Config"]["User"].text();
+}
+
 Task<Result<>> DockerEngine::pull(std::string image, std::string login, Progress progress) {
   // With no tag, the engine would pull every tag there is.
   if (split(image, '/').back().find(':') == std::string_view::npos) image += ":latest";

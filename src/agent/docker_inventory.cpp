@@ -8,7 +8,8 @@ namespace {
 Labels labels_of_engine(Peek info) {
   Labels all{{"storagedriver", info["Driver"].text()},
              {"kernelversion", info["KernelVersion"].text()},
-             {"operatingsystem", info["OperatingSystem"].text()}};
+             {"operatingsystem", info["OperatingSystem"].text()},
+             {"architecture", info["Architecture"].text()}};
   for (const Peek label : info["Labels"].items()) {
     const std::string text = label.text();
     if (const auto halves = cut(text, '=')) all.emplace(halves->first, halves->second);

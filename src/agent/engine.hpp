@@ -138,6 +138,8 @@ class Engine {
 
   /// The paths that an image declares as VOLUME, or nothing if the engine lacks the image.
   virtual Task<Result<std::optional<Strings>>> image_volumes(std::string image) = 0;
+  /// Its USER, or nothing.
+  virtual Task<Result<std::string>> image_user(std::string image) = 0;
   /// `login` is the value of X-Registry-Auth, or empty.
   virtual Task<Result<>> pull(std::string image, std::string login, Progress progress) = 0;
   virtual Task<Result<>> import(std::string image, std::string tar) = 0;

@@ -43,6 +43,7 @@ Task<Result<>> Images::copy(std::string image, Engine::Progress progress) {
 
 Task<Result<>> Images::pull_or_copy(std::string image, std::string login, PullPolicy policy, Source first,
                                     Engine::Progress progress) {
+  if (fetch_ && split(image, ':').back().starts_with(built_tag_prefix)) co_return co_await copy(image, progress);
   // Always asks for what the registry has now, which no node can vouch for. A copy loses its digest.
   const bool may_copy = policy != PullPolicy::always && fetch_ && !cut(image, '@');
   if (may_copy && first == Source::other_node && co_await copy(image, progress)) co_return {};

@@ -12,6 +12,18 @@ constexpr Duration first_restart_delay = 100ms;
 constexpr Duration longest_restart_delay = 1min;
 constexpr std::int64_t short_runs_in_crash_loop = 4;
 
+Task<Result<>> check_not_root(Engine& engine, const Container& container) {
+  std::string user = Peek(container.docker.fields)["User"].text();
+  if (user.empty()) {
+    CO_TRY_LET(of_image, co_await engine.image_user(container.image));
+    user = std::move(of_image);
+  }
+  // A name could stand for 0.
+  if (parse_integer(split(user, ':').front()) > 0) co_return {};
+  co_return fail(Code::invalid, "the container {} has runAsNonRoot, and its user is {}; give a number other than 0",
+                 container.name, user.empty() ? "root" : quote(user));
+}
+
 }  // namespace
 
 void Keeper::Round::look_again_in(Duration delay) {
@@ -31,6 +43,7 @@ Task<Result<Strings>> Keeper::Round::obtain_image(const Container& container) {
   // A pull can take long, and is the one step that is safe to leave half done.
   Result<Strings> paths =
       co_await errand.host.images.obtain(container, *errand.bundle, first, show_progress, owner.until_terminated());
+  if (paths && container.is_never_root) CO_TRY(co_await check_not_root(errand.host.engine, container));
   if (paths) co_return paths;
   failure = reasons::pull_failed;
   co_return while_doing("cannot pull " + container.image, paths.error());

@@ -27,10 +27,14 @@ Result<std::vector<ArchivedFile>> files_of(const wire::Bundle& bundle, const Tem
   std::vector<ArchivedFile> files;
   if (values == nullptr && !wanted.optional) return fail(Code::not_found, "{} does not exist", source);
   if (values == nullptr) return files;
+  for (const FilePlace& folder : wanted.folders)
+    files.push_back(
+        {folder.path.empty() ? "" : folder.path + "/", folder.mode.value_or(0755), {}, folder.user, folder.group});
   for (const KeyToPath& item : wanted.items) {
     const Bytes* value = lookup(*values, item.key);
     if (value == nullptr && !wanted.optional) return fail(Code::not_found, "{} has no key {}", source, quote(item.key));
-    if (value != nullptr) files.push_back({item.path, item.mode.value_or(wanted.default_mode), value->raw});
+    if (value != nullptr)
+      files.push_back({item.path, item.mode.value_or(wanted.default_mode), value->raw, item.user, item.group});
   }
   if (!wanted.items.empty()) return files;
   for (const auto& [key, value] : *values) files.push_back({key, wanted.default_mode, value.raw});
@@ -59,6 +63,9 @@ Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, co
                                                         const TemplateVolume& volume) {
   const std::string name = errand.engine_name(volume.name);
   CO_TRY_LET(files, files_of(*errand.bundle, volume));
+  if (const std::optional<std::int64_t> group = errand.recipe().volume_group) {
+    for (ArchivedFile& file : files) std::tie(file.group, file.mode) = std::pair(*group, file.mode | 0440);
+  }
   CO_TRY_LET(folder, co_await errand.host.engine.create_volume({name}, errand.marks()));
   CO_TRY(co_await deliver_files(errand, name, files));
   if (!mount.sub_path.empty()) {
@@ -80,6 +87,22 @@ Task<Result<json::object>> prepare_scratch(const Errand& errand, const TemplateV
   co_return bare_volume(spec.engine_name, mount.path, mount.read_only);
 }
 
+/// One that is there already keeps its owner and its mode, which a database may insist on.
+Task<Result<json::object>> prepare_data(const Errand& errand, const VolumeSpec& spec, Labels marks,
+                                        const Mount& mount) {
+  const std::optional<std::int64_t> group = errand.recipe().volume_group;
+  bool is_for_group = group && spec.driver.empty() && spec.options.empty();
+  if (is_for_group) {
+    CO_TRY_LET(present, co_await errand.host.engine.list_volumes({}));
+    is_for_group = std::ranges::count(present, spec.engine_name, &VolumeFacts::name) == 0;
+  }
+  CO_TRY(co_await errand.host.engine.create_volume(spec, std::move(marks)));
+  if (is_for_group) CO_TRY(co_await deliver_files(errand, spec.engine_name, {{"", 02775, {}, 0, *group}}));
+  // The engine would give it the owner of the image's folder.
+  co_return group ? bare_volume(spec.engine_name, mount.path, mount.read_only)
+                  : mount_of("volume", spec.engine_name, mount.path, mount.read_only);
+}
+
 Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, const Mount& mount) {
   const TemplateVolume& volume = *errand.recipe().find_volume(mount.name);
   if (volume.files() != nullptr) co_return co_await prepare_files(errand, mount, volume);
@@ -88,12 +111,16 @@ Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, co
     co_return mount_of("bind", mount.sub_path.empty() ? path : qualified(path, mount.sub_path), mount.path,
                        mount.read_only);
   }
+  if (volume.per_replica) {
+    const std::string own = fmt::format("{}-{}", volume.name, errand.assignment.seat);
+    co_return co_await prepare_data(errand, {default_engine_name(errand.assignment.ns, own)},
+                                    seat_volume_marks(errand, own, mount.path), mount);
+  }
   const std::optional<std::string> name = volume.volume_name();
   if (!name) co_return co_await prepare_scratch(errand, volume, mount);
   const VolumeSpec* spec = lookup(errand.bundle->volumes, *name);
   if (spec == nullptr) co_return fail(Code::not_found, "the Volume {} does not exist", quote(*name));
-  CO_TRY(co_await errand.host.engine.create_volume(*spec, errand.host.marks()));
-  co_return mount_of("volume", spec->engine_name, mount.path, mount.read_only);
+  co_return co_await prepare_data(errand, *spec, errand.host.marks(), mount);
 }
 
 }  // namespace

@@ -114,6 +114,8 @@ Task<Result<Inventory>> PretendEngine::take_inventory(bool /*with_gpu_claims*/) 
 
 Task<Result<std::optional<Strings>>> PretendEngine::image_volumes(std::string /*image*/) { co_return Strings(); }
 
+Task<Result<std::string>> PretendEngine::image_user(std::string /*image*/) { co_return "1000"; }
+
 Task<Result<>> PretendEngine::pull(std::string /*image*/, std::string /*login*/, Progress /*progress*/) {
   co_return {};
 }

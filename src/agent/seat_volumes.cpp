@@ -57,6 +57,13 @@ Labels marks_for(const Errand& errand, const Container& container, const std::st
 
 }  // namespace
 
+Labels seat_volume_marks(const Errand& errand, const std::string& name, const std::string& path) {
+  Labels marks = seat_marks(errand);
+  marks[labels::volume] = name;
+  marks[labels::path] = path;
+  return marks;
+}
+
 Task<Result<json::array>> prepare_seat_volumes(const Errand& errand, const Container& container, Strings image_paths) {
   std::vector<json::object> wanted = container.docker.nameless_volumes();
   for (const auto& passed : Peek(container.docker.fields)["Volumes"].members()) image_paths.emplace_back(passed.key());

@@ -59,8 +59,13 @@ DirectoryFeed::Letters DirectoryFeed::write_letters() {
     const std::int64_t version = peer != nullptr && (*peer)->is_proxy ? keeper_.certificates_version() : 0;
     if (is_new && !of_all) of_all = seal(keeper_.all(), std::nullopt);
     auto letter = is_new ? of_all : of_news;
+    std::optional<wire::Certificates> certificates;
     if (std::exchange(subscriber->certificates_version, version) != version)
-      letter = seal(is_new ? keeper_.all() : news, version == 0 ? wire::Certificates() : keeper_.certificates());
+      certificates = version == 0 ? wire::Certificates() : keeper_.certificates();
+    const wire::Directory& contents = is_new ? keeper_.all() : news;
+    const auto* known = cluster_.state().get<Node>("", node);
+    const bool is_old = known != nullptr && known->status.has_old_agent;
+    if (certificates || (letter && is_old)) letter = seal(is_old ? contents.for_old_agent() : contents, certificates);
 
     if (letter) letters.emplace_back(subscriber, std::move(letter));
   }

@@ -78,6 +78,8 @@ Boxed<wire::Member> member_for(const State& state, const Replica* replica) {
   for (const Service* service : state.services_selecting(*replica)) member.services.push_back(service->meta.name);
   if (member.services.empty()) return boxed;
   member.is_ready = replica->spec.address && replica->is_ready();
+  if (const Workload* owner = state.owner_of(*replica); owner != nullptr && owner->spec.is_ordinal())
+    member.host = replica->meta.name;
   for (const Container& container : recipe.containers) {
     for (const Port& port : container.ports) {
       if (!port.name.empty()) member.ports[port.name] = port.container_port;

@@ -146,9 +146,10 @@ Task<HttpResponse> Front::answer(Result<HttpRequest> request, Result<Peer> peer,
 }
 
 Task<> Front::serve_local(StreamPtr connection) {
-  return serve_connection(std::move(connection), [this](Result<HttpRequest> request) {
-    return answer(std::move(request), Peer(), Hop::first);
-  });
+  return serve_connection(
+      std::move(connection),
+      [this](Result<HttpRequest> request) { return answer(std::move(request), Peer(), Hop::first); },
+      docker::has_upload);
 }
 
 Task<> Front::serve_docker(StreamPtr connection) {

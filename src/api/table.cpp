@@ -191,9 +191,31 @@ Cells cells_of(const Autoscaler& autoscaler, const State& state) {
           {"Problem", autoscaler.status.problem}};
 }
 
+Cells cells_of(const Stack& stack, const State& state) {
+  std::int64_t ready = 0;
+  std::int64_t desired = 0;
+  std::string standing = "Ready";
+  for (const Object* member : state.members_of(stack)) {
+    const auto* workload = member->as<Workload>();
+    const auto* job = member->as<Job>();
+    ready += workload == nullptr ? 0 : workload->status.ready;
+    desired += workload == nullptr ? 0 : workload->status.desired;
+    const std::string own = workload != nullptr                                       ? workload_state(*workload)
+                            : job != nullptr && job->status.phase == JobPhase::failed ? "Failed"
+                                                                                      : "Ready";
+    if (own != "Ready" && (standing == "Ready" || standing == "Progressing")) standing = own;
+  }
+  return {{"Format", std::string(name_of(stack.spec.format))},
+          {"Ready", fmt::format("{}/{}", ready, desired)},
+          {"Status", stack.meta.is_being_deleted() ? "Deleting" : standing},
+          {"Members", std::to_string(state.members_of(stack).size())},
+          {"Source", stack.spec.source, true}};
+}
+
 Cells own_cells(const State& state, const Object& object, const Places& places, Time now) {
   if (const auto* job = object.as<Job>()) return cells_of(*job, state, places, now);
   if (const auto* autoscaler = object.as<Autoscaler>()) return cells_of(*autoscaler, state);
+  if (const auto* stack = object.as<Stack>()) return cells_of(*stack, state);
   if (const auto* quota = object.as<Quota>()) return cells_of(*quota, state);
   if (const auto* token = object.as<Token>()) return cells_of(*token, now);
   if (const auto* workload = object.as<Workload>()) return cells_of(*workload, state, now);

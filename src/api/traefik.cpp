@@ -25,9 +25,19 @@ std::size_t priority_of(const Route& route) {
          route.path.size();
 }
 
+/// The middlewares that keep out the clients that the route does not allow.
+json::array guards_for(const std::string& name, const Route& route, json::object& section) {
+  for (const Subnet& range : route.allowed)
+    array_at(object_at(object_at(object_at(section, "middlewares"), name), "ipAllowList"), "sourceRange")
+        .emplace_back(range.text());
+  return string_list(route.allowed.empty() ? Strings() : Strings{name});
+}
+
 void add_tcp_route(const std::string& name, const Route& route, const std::string& target, json::object& tcp) {
-  object_at(tcp, "routers")[name] = json::object{
+  json::object router{
       {"entryPoints", string_list({fmt::format("tcp{}", route.listen)})}, {"rule", "HostSNI(`*`)"}, {"service", name}};
+  if (json::array guards = guards_for(name, route, tcp); !guards.empty()) router["middlewares"] = std::move(guards);
+  object_at(tcp, "routers")[name] = std::move(router);
   json::object& balancer = object_at(object_at(object_at(tcp, "services"), name), "loadBalancer");
   array_at(balancer, "servers").emplace_back(json::object{{"address", target}});
   if (route.proxy_protocol) object_at(balancer, "proxyProtocol")["version"] = 1;
@@ -35,6 +45,7 @@ void add_tcp_route(const std::string& name, const Route& route, const std::strin
 
 void add_web_route(const std::string& name, const Route& route, const std::string& target, json::object& http) {
   json::object router{{"rule", rule_of(route)}, {"priority", priority_of(route)}, {"service", name}};
+  if (json::array guards = guards_for(name, route, http); !guards.empty()) router["middlewares"] = std::move(guards);
   json::object plain = router;
   plain["entryPoints"] = string_list({"web"});
   if (route.tls) {

@@ -4,6 +4,7 @@
 #include "cluster/apply.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/relations.hpp"
+#include "cluster/stacks.hpp"
 #include "cluster/tokens.hpp"
 #include "control/reconcile.hpp"
 #include "control/rollouts.hpp"
@@ -81,6 +82,26 @@ json::object result_json(const State& state, const Admitted& admitted) {
       {"outcome", name_of(admitted.outcome)},
       {"addresses", string_list(service == nullptr ? Strings() : service->addresses(state.network_settings().proxy))},
       {"warnings", causes_json(admitted.warnings)}};
+}
+
+json::array members_json(const std::vector<const Object*>& members) {
+  json::array all;
+  for (const Object* member : members) {
+    json::object one{{"kind", member->kind().name}, {"namespace", member->meta.ns}, {"name", member->meta.name}};
+    if (const auto* volume = member->as<Volume>(); volume != nullptr && !volume->status.node.empty())
+      one["dataOn"] = volume->status.node;
+    all.emplace_back(std::move(one));
+  }
+  return all;
+}
+
+Result<std::vector<StackClaim>> take_claims(json::object& body) {
+  std::vector<StackClaim> claims;
+  Faults faults("stacks", Source::user);
+  if (Peek(body)["stacks"].exists()) type_of<std::vector<StackClaim>>().read(body["stacks"], &claims, faults);
+  body.erase("stacks");
+  if (const Result<> good = faults.result(); !good) return fail(Code::bad_request, "{}", good.error().message);
+  return claims;
 }
 
 /// Begins the rollouts that changed Secrets and ConfigMaps call for, so that whoever waits for them cannot look too
@@ -162,9 +183,11 @@ Result<HttpResponse> serve_delete(const Call& given) {
 
 Result<HttpResponse> serve_apply(const Call& call) {
   TRY(authorize(call.caller, Verb::write, Workload::info(), call.caller.ns, ""));
-  TRY(call.allow_only({"dryRun", "namespace"}));
+  TRY(call.allow_only({"dryRun", "namespace", "prune"}));
   TRY_LET(dry_run, call.is_dry_run());
   TRY_LET(body, call.body());
+  TRY_LET(prunes, call.flag("prune"));
+  TRY_LET(claims, take_claims(body));
   if (body.size() != 1 || !body["items"].is_array())
     return fail(Code::bad_request, R"(send {{"items": [DOCUMENT, ...]}})");
   std::vector<json::object> documents;
@@ -178,6 +201,7 @@ Result<HttpResponse> serve_apply(const Call& call) {
   const std::string ns = call.request.query.get("namespace");
   TRY_LET(applied,
           apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns, call.caller));
+  TRY_LET(stacked, form_stacks(transaction, claims, applied, prunes ? Pruning::on : Pruning::off, call.caller));
   json::array results;
   for (const Admitted& admitted : applied) results.push_back(result_json(transaction.state(), admitted));
   json::array rollouts;
@@ -187,8 +211,11 @@ Result<HttpResponse> serve_apply(const Call& call) {
   }
   const std::vector<Summary> plans = dry_run ? plans_for(transaction, applied) : std::vector<Summary>();
   if (!dry_run) TRY(transaction.commit());
-  return json_response(
-      fmt::format(R"({{"results":{},"rollouts":{},"plans":{}}})", to_json(results), to_json(rollouts), encode(plans)));
+  json::array stacks;
+  for (const Admitted& stack : stacked.stacks) stacks.push_back(result_json(transaction.state(), stack));
+  return json_response(fmt::format(R"({{"results":{},"rollouts":{},"plans":{},"stacks":{},"pruned":{},"left":{}}})",
+                                   to_json(results), to_json(rollouts), encode(plans), to_json(stacks),
+                                   to_json(members_json(stacked.pruned)), to_json(members_json(stacked.left))));
 }
 
 Result<HttpResponse> serve_plan(const Call& call) {

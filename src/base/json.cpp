@@ -109,6 +109,21 @@ json::object& object_at(json::object& parent, std::string_view key) {
   return value.is_object() ? value.get_object() : value.emplace_object();
 }
 
+json::value& slot_at(json::object& root, std::string_view path) {
+  const auto halves = cut(path, '.');
+  return halves ? slot_at(object_at(root, halves->first), halves->second) : root[path];
+}
+
+void append_at(json::object& root, std::string_view path, json::value item) {
+  json::value& slot = slot_at(root, path);
+  (slot.is_array() ? slot.get_array() : slot.emplace_array()).push_back(std::move(item));
+}
+
+json::object& object_in(json::object& root, std::string_view path) {
+  json::value& slot = slot_at(root, path);
+  return slot.is_object() ? slot.get_object() : slot.emplace_object();
+}
+
 json::array& array_at(json::object& parent, std::string_view key) {
   json::value& value = parent[key];
   return value.is_array() ? value.get_array() : value.emplace_array();

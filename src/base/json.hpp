@@ -35,6 +35,12 @@ json::array string_list(const Strings& list);
 json::object& object_at(json::object& parent, std::string_view key);
 json::array& array_at(json::object& parent, std::string_view key);
 
+/// The place at a path with dots in it, such as `HostConfig.Init`, with the objects on the way to it made.
+json::value& slot_at(json::object& root, std::string_view path);
+/// Adds to the list there, made anew if need be.
+void append_at(json::object& root, std::string_view path, json::value item);
+json::object& object_in(json::object& root, std::string_view path);
+
 /// Reads a document whose shape is not ours to enforce: what is missing, or of another type, reads as empty.
 /// It refers to the document, which must outlive it.
 class Peek {

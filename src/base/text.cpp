@@ -40,6 +40,8 @@ std::optional<std::pair<std::string_view, std::string_view>> cut(std::string_vie
   return std::pair(text.substr(0, at), text.substr(at + 1));
 }
 
+bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
+
 std::string join(const Strings& parts, std::string_view separator) {
   return fmt::to_string(fmt::join(parts, separator));
 }

@@ -25,6 +25,8 @@ auto* lookup(Map& map, const Key& key) {
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// What stands before and after the first `separator`, or nothing if there is none.
 std::optional<std::pair<std::string_view, std::string_view>> cut(std::string_view text, char separator);
+/// `words` has spaces between them.
+bool is_among(std::string_view word, std::string_view words);
 std::string join(const Strings& parts, std::string_view separator);
 /// "a, b, c and 7 more".
 std::string join_some(const Strings& parts, std::size_t shown = 3);

@@ -65,6 +65,14 @@ Result<std::string> decode_text(std::string_view bytes) {
   return text;
 }
 
+std::string with_plain_line_ends(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.substr(i, 2) != "\r\n") plain += text[i] == '\r' ? '\n' : text[i];
+  }
+  return plain;
+}
+
 std::string join_surrogate_escapes(std::string_view json_text) {
   const auto escape_at = [&](std::size_t at) -> std::int64_t {
     if (json_text.size() < at + 6 || json_text.substr(at, 2) != "\\u") return 0;

@@ -32,7 +32,12 @@ struct YamlNode {
     Ptr value;
   };
 
+  /// Compose's tags, which say how a value is merged with an earlier file's.
+  enum class Merging : std::uint8_t { usual, reset, replace };
+
   Shape shape = Shape::scalar;
+  Merging merging = Merging::usual;
+  std::shared_ptr<const std::string> file;
   Position position;
   std::string text;
   /// Written without quotes.
@@ -41,18 +46,27 @@ struct YamlNode {
   std::vector<Member> members;
 
   bool is_null() const;
+  /// `file:line:column`.
+  std::string place(Position at) const;
   const YamlNode* find(std::string_view key) const;
+  /// The text at a path of keys, or nothing.
+  std::string text_at(std::initializer_list<std::string_view> keys) const;
   /// Where a path such as `spec.containers[0].image` stands, or the nearest enclosing place if it is absent.
   Position locate(std::string_view path) const;
 };
 
+enum class YamlTags : std::uint8_t { standard, compose };
+
 /// The documents of a YAML or JSON file in UTF-8 or UTF-16, without the empty ones.
 /// An error's message starts with `file:line:column:`.
-Result<std::vector<YamlNode::Ptr>> parse_yaml(std::string_view bytes, std::string_view file);
+Result<std::vector<YamlNode::Ptr>> parse_yaml(std::string_view bytes, std::string_view file,
+                                              YamlTags tags = YamlTags::standard);
 
 /// Gives each plain scalar the type that the OpenAPI `schema` asks for, and YAML 1.2's type where it is silent.
 json::value yaml_to_json(const YamlNode& node, Peek schema = {});
 
-std::string to_yaml(const json::value& value);
+/// `compact` puts each short list or mapping on one line.
+enum class YamlStyle : std::uint8_t { block, compact };
+std::string to_yaml(const json::value& value, YamlStyle style = YamlStyle::block);
 
 }  // namespace drover

@@ -47,9 +47,17 @@ const YamlNode::Member* leading_member(const YamlNode& node, std::string_view pa
 
 bool YamlNode::is_null() const { return plain && (text.empty() || text == "~" || lowercase(text) == "null"); }
 
+std::string YamlNode::place(Position at) const { return fmt::format("{}:{}:{}", *file, at.line, at.column); }
+
 const YamlNode* YamlNode::find(std::string_view key) const {
   const auto found = std::ranges::find(members, key, &Member::key);
   return found == members.end() ? nullptr : found->value.get();
+}
+
+std::string YamlNode::text_at(std::initializer_list<std::string_view> keys) const {
+  const YamlNode* node = this;
+  for (const std::string_view key : keys) node = node == nullptr ? nullptr : node->find(key);
+  return node == nullptr || node->is_null() ? "" : node->text;
 }
 
 Position YamlNode::locate(std::string_view path) const {

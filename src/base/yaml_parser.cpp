@@ -33,7 +33,8 @@ Position position_of(const yaml_mark_t& mark) { return {mark.line + 1, mark.colu
 
 class YamlParser {
  public:
-  YamlParser(std::string_view text, std::string_view file) : text_(text), file_(file) {
+  YamlParser(std::string_view text, std::string_view file, YamlTags tags)
+      : text_(text), file_(std::make_shared<const std::string>(file)), tags_(tags) {
     ensure(yaml_parser_initialize(&parser_) != 0);
     yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&parser_, as_unsigned(text), text.size());
@@ -60,7 +61,7 @@ class YamlParser {
 
  private:
   Failure fault(Position at, std::string_view message) const {
-    return fail(Code::bad_request, "{}:{}:{}: {}", file_, at.line, at.column, message);
+    return fail(Code::bad_request, "{}:{}:{}: {}", *file_, at.line, at.column, message);
   }
 
   Result<> advance() {
@@ -89,15 +90,19 @@ class YamlParser {
     const std::string tag(from_libyaml(event_.data.scalar.tag));
     static const std::set<std::string_view> known_tags{
         "", "!", YAML_STR_TAG, YAML_INT_TAG, YAML_MAP_TAG, YAML_SEQ_TAG, YAML_BOOL_TAG, YAML_NULL_TAG, YAML_FLOAT_TAG};
-    if (!known_tags.contains(tag)) return fault(at, fmt::format("the tag {} is not supported", quote(tag)));
+    const bool is_for_merging = tags_ == YamlTags::compose && (tag == "!reset" || tag == "!override");
+    if (!known_tags.contains(tag) && !is_for_merging)
+      return fault(at, fmt::format("the tag {} is not supported", quote(tag)));
 
     auto node = std::make_shared<YamlNode>();
     node->position = at;
+    node->file = file_;
+    if (is_for_merging) node->merging = tag == "!reset" ? YamlNode::Merging::reset : YamlNode::Merging::replace;
     Weighed weighed{node};
     if (event_.type == YAML_SCALAR_EVENT) {
       node->text.assign(reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length);
-      node->plain =
-          tag.empty() ? event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE : tag != YAML_STR_TAG && tag != "!";
+      node->plain = tag.empty() || is_for_merging ? event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE
+                                                  : tag != YAML_STR_TAG && tag != "!";
       weighed.bytes = node->text.size();
     } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
       TRY(list(*node, weighed, depth));
@@ -177,7 +182,8 @@ class YamlParser {
   }
 
   std::string_view text_;
-  std::string_view file_;
+  std::shared_ptr<const std::string> file_;
+  YamlTags tags_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   NameMap<Weighed> anchors_;
@@ -186,7 +192,7 @@ class YamlParser {
 
 }  // namespace
 
-Result<std::vector<YamlNode::Ptr>> parse_yaml(std::string_view bytes, std::string_view file) {
+Result<std::vector<YamlNode::Ptr>> parse_yaml(std::string_view bytes, std::string_view file, YamlTags tags) {
   if (bytes.size() > largest_yaml_file) {
     return fail(Code::too_large, "{}:1:1: the file is larger than the limit of {} MiB", file, largest_yaml_file >> 20U);
   }
@@ -194,7 +200,7 @@ Result<std::vector<YamlNode::Ptr>> parse_yaml(std::string_view bytes, std::strin
   if (!text) return fail(Code::bad_request, "{}:{}", file, text.error().message);
   // JSON writes an emoji as two escapes, which YAML does not allow.
   if (trim(*text).starts_with('{') && parse_json(*text)) *text = join_surrogate_escapes(*text);
-  return YamlParser(*text, file).documents();
+  return YamlParser(*text, file, tags).documents();
 }
 
 }  // namespace drover

@@ -21,7 +21,7 @@ bool reads_as_other_type(std::string_view text) {
 
 class YamlEmitter {
  public:
-  explicit YamlEmitter(std::string& out) {
+  YamlEmitter(std::string& out, YamlStyle style) : style_(style) {
     ensure(yaml_emitter_initialize(&emitter_) != 0);
     const auto append = [](void* target, unsigned char* bytes, std::size_t size) {
       static_cast<std::string*>(target)->append(reinterpret_cast<char*>(bytes), size);
@@ -56,16 +56,25 @@ class YamlEmitter {
     scalar(text, text.find('\n') == text.npos ? YAML_ANY_SCALAR_STYLE : YAML_LITERAL_SCALAR_STYLE);
   }
 
+  bool fits_a_line(const json::value& any) const {
+    constexpr std::size_t longest = 72;
+    if (style_ == YamlStyle::block || Peek(any)["apiVersion"].exists()) return false;
+    const std::string text = to_json(any);
+    return text.size() <= longest && text.find("\\n") == text.npos;
+  }
+
   void value(const json::value& any) {
     if (any.is_object()) {
-      emit(yaml_mapping_start_event_initialize(&event_, nullptr, nullptr, 1, YAML_BLOCK_MAPPING_STYLE));
+      emit(yaml_mapping_start_event_initialize(&event_, nullptr, nullptr, 1,
+                                               fits_a_line(any) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE));
       for (const auto& member : any.get_object()) {
         string(member.key());
         value(member.value());
       }
       emit(yaml_mapping_end_event_initialize(&event_));
     } else if (any.is_array()) {
-      emit(yaml_sequence_start_event_initialize(&event_, nullptr, nullptr, 1, YAML_BLOCK_SEQUENCE_STYLE));
+      emit(yaml_sequence_start_event_initialize(
+          &event_, nullptr, nullptr, 1, fits_a_line(any) ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE));
       for (const json::value& item : any.get_array()) value(item);
       emit(yaml_sequence_end_event_initialize(&event_));
     } else if (any.is_string()) {
@@ -75,15 +84,16 @@ class YamlEmitter {
     }
   }
 
+  YamlStyle style_;
   yaml_emitter_t emitter_{};
   yaml_event_t event_{};
 };
 
 }  // namespace
 
-std::string to_yaml(const json::value& value) {
+std::string to_yaml(const json::value& value, YamlStyle style) {
   std::string text;
-  YamlEmitter(text).document(value);
+  YamlEmitter(text, style).document(value);
   return text;
 }
 

@@ -30,6 +30,7 @@ class CommandLine : Grammar {
     add_connection(app, "-n,--namespace");
     add_text(app, "-f,--file", scale_.file, "A scale file, for scale");
     add_apply();
+    add_convert();
     add_readers();
     add_delete();
     add_edits();
@@ -107,9 +108,21 @@ class CommandLine : Grammar {
   void add_apply() {
     CLI::App& command = add_client_command(app, "apply", "Make the cluster match some files, all at once or not at all",
                                            [this](Client& client) { return run_apply(client, apply_); });
-    add_repeated(command, "-f,--filename", apply_.files, "A file, a folder, or - for standard input")->required();
+    add_files(command, apply_.input)->required();
+    command.add_flag("--prune", apply_.prunes,
+                     "Delete what the Stack has and the files no longer have, but never a volume's data");
+    command.add_flag("--strict", apply_.is_strict, "Take every warning for an error");
     add_wait(command, apply_.wait, "Wait until the workloads are ready, and fail with the reason if they are stuck");
     add_dry_run(command, apply_.dry_run, "Print the plan and change nothing")->excludes("--wait");
+  }
+
+  void add_convert() {
+    CLI::App& command = add_command(app, "convert", "Print files of any format as Drover's, or as Kubernetes manifests",
+                                    [this] { return run_convert(apply_.input, name_, apply_.is_strict); });
+    add_files(command, apply_.input)->required();
+    command.add_option("--to", name_, "The format to print. Default: drover")
+        ->check(CLI::IsMember({"drover", "kubernetes"}));
+    command.add_flag("--strict", apply_.is_strict, "Take every warning for an error");
   }
 
   void add_listing(CLI::App& command) {
@@ -149,8 +162,7 @@ class CommandLine : Grammar {
     CLI::App& command = add_client_command(app, "delete", "Delete objects and what they own",
                                            [this](Client& client) { return run_delete(client, remove_); });
     CLI::Option* what = command.add_option("what", remove_.words, "KIND NAME... or KIND/NAME...");
-    CLI::Option* files =
-        add_repeated(command, "-f,--filename", remove_.files, "Those in this file or folder")->excludes(what);
+    CLI::Option* files = add_files(command, remove_.input)->excludes(what);
     command.add_option("-l,--selector", remove_.selector, "Those of KIND with these labels")
         ->check(check_not_blank)
         ->excludes(files);

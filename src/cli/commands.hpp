@@ -110,8 +110,21 @@ Exit run_volume_rebind(Client& client, VolumeOptions options);
 Exit run_backup(Client& client, std::string file);
 Exit run_restore(Client& client, std::string file, bool force);
 
-struct ApplyOptions {
+struct FileOptions {
   Strings files;
+  std::string name;
+  Strings profiles;
+  Strings env_files;
+  /// Each as NAME=VALUE.
+  Strings settings;
+};
+
+Exit run_convert(FileOptions options, std::string target, bool is_strict);
+
+struct ApplyOptions {
+  FileOptions input;
+  bool is_strict = false;
+  bool prunes = false;
   bool dry_run = false;
   WaitOptions wait;
 };
@@ -134,7 +147,7 @@ Exit run_describe(Client& client, GetOptions options);
 
 struct RemoveOptions {
   Strings words;
-  Strings files;
+  FileOptions input;
   std::string selector;
   std::string cascade;
   bool all = false;

@@ -1,6 +1,7 @@
 #include "base/waiting.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/sources.hpp"
 #include "cli/targets.hpp"
 #include "model/event.hpp"
 #include "model/job.hpp"
@@ -11,10 +12,14 @@
 namespace drover {
 namespace {
 
-Result<std::vector<Target>> targets_in_files(const Client& client, const Strings& files) {
-  TRY_LET(documents, read_documents(client, files));
+Result<std::vector<Target>> targets_in(const Client& client, const Sources& sources) {
   std::vector<Target> targets;
-  for (const Document& document : documents) {
+  // As `docker compose down` does, it takes all that the project has ever had, and leaves its data.
+  for (const StackClaim& claim : sources.claims) {
+    if (claim.format == Format::compose) targets.push_back(client.target(Stack::info(), claim.name));
+  }
+  for (const Document& document : sources.conversion->documents) {
+    if (only_adds(document.body) || sources.claims.at(document.source).format == Format::compose) continue;
     const Result<const Kind*> kind = client.kinds().of_document(document.body);
     if (!kind)
       return fail(Code::invalid, "{}: {}", document.place_of(kind.error().causes.front().field), kind.error().message);
@@ -25,6 +30,24 @@ Result<std::vector<Target>> targets_in_files(const Client& client, const Strings
     if ((*kind)->namespaced && metadata["namespace"].exists()) targets.back().ns = metadata["namespace"].text();
   }
   return targets;
+}
+
+Task<Result<std::vector<Target>>> targets_in_files(Client& client, FileOptions files) {
+  CO_TRY_LET(sources, co_await read_files(&client, client.kinds(), std::move(files)));
+  co_return targets_in(client, sources);
+}
+
+/// Adds the Stacks that the same files have made in other namespaces.
+Task<> add_other_parts(Client& client, std::vector<Target>& targets) {
+  for (const Target& target : std::vector(targets)) {
+    if (target.kind != &Stack::info()) continue;
+    const json::object stack = (co_await client.get(target)).value_or(json::object());
+    for (const Peek ns : Peek(stack)["spec"]["otherNamespaces"].items()) {
+      const Target other{target.kind, ns.text(), target.name};
+      if (std::ranges::count(targets, other.path(), &Target::path) == 0 && co_await client.get(other))
+        targets.push_back(other);
+    }
+  }
 }
 
 /// What runs goes first, so that volumes are free by their turn, and what holds other things goes last.
@@ -44,6 +67,7 @@ class Deletion {
       std::vector<std::pair<Target, json::object>> going;
       for (const Target& target : targets) {
         if (wave_of(target) != wave) continue;
+        if (target.kind == &Stack::info()) co_await note_data_of(target);
         Result<json::object> reply = co_await client_.call({"DELETE", target.path(), query()});
         reply ? void(going.emplace_back(target, std::move(*reply))) : note(Failure(reply.error()));
       }
@@ -78,6 +102,16 @@ class Deletion {
       failures_.push_back(outcome.error());
   }
 
+  Task<> note_data_of(const Target& stack) {
+    const Result<json::object> list = co_await client_.get(
+        {&Volume::info(), stack.ns}, selector_query(fmt::format("{}={}", stack_label, stack.name)));
+    for (const Peek volume : list ? Peek(*list)["items"].items() : std::vector<Peek>()) {
+      if (volume["status"]["node"].exists())
+        kept_[stack.path()].push_back(fmt::format("volume/{} is kept, with its data on {}",
+                                                  volume["metadata"]["name"].text(), volume["status"]["node"].text()));
+    }
+  }
+
   Task<Result<>> until_gone(const Target& target, std::string uid) {
     ObjectFollower follower(client_, target);
     while (true) {
@@ -107,20 +141,23 @@ class Deletion {
       if (options_.data && status.node.empty()) line += "; it was on no node, so no data was destroyed";
     }
     say(line + (options_.dry_run ? " (dry run)" : ""));
+    for (const std::string& volume : kept_[target.path()]) say(volume);
     co_return {};
   }
 
   Client& client_;
   RemoveOptions options_;
   std::vector<Error> failures_;
+  /// By the path of each Stack.
+  NameMap<Strings> kept_;
   bool any_done_ = false;
 };
 
 }  // namespace
 
 Exit run_delete(Client& client, RemoveOptions options) {
-  CO_TRY_LET(given,
-             options.files.empty() ? parse_targets(client, options.words) : targets_in_files(client, options.files));
+  CO_TRY_LET(given, options.input.files.empty() ? parse_targets(client, options.words)
+                                                : co_await targets_in_files(client, options.input));
   const bool takes_many = options.all || !options.selector.empty();
   for (const Target& target : given) {
     if (target.name.empty() != takes_many)
@@ -130,6 +167,7 @@ Exit run_delete(Client& client, RemoveOptions options) {
   }
   CO_TRY_LET(targets, co_await expand_targets(client, given, selector_query(options.selector)));
   if (targets.empty()) say_to_stderr("Nothing found.");
+  co_await add_other_parts(client, targets);
   co_return co_await Deletion(client, std::move(options)).run(targets);
 }
 

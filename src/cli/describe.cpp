@@ -6,8 +6,11 @@
 #include "model/autoscaler.hpp"
 #include "model/config.hpp"
 #include "model/job.hpp"
+#include "model/network.hpp"
 #include "model/selector.hpp"
 #include "model/service.hpp"
+#include "model/stack.hpp"
+#include "model/volume.hpp"
 
 namespace drover {
 namespace {
@@ -33,6 +36,16 @@ Task<Result<>> print_section(Client& client, std::string_view heading, Target li
   co_return {};
 }
 
+Task<Result<>> print_members(Client& client, const Target& stack) {
+  for (const Kind* kind : {&Workload::info(), &Job::info(), &Service::info(), &Autoscaler::info(), &Volume::info(),
+                           &Network::info(), &Secret::info(), &ConfigMap::info()}) {
+    const Result<> printed = co_await print_section(client, kind->name + "s", {kind, stack.ns},
+                                                    selector_query(fmt::format("{}={}", stack_label, stack.name)));
+    if (!printed && printed.error().code != Code::forbidden) co_return printed;
+  }
+  co_return {};
+}
+
 Task<Result<>> describe_one(Client& client, const Target& target) {
   CO_TRY_LET(object, co_await client.get(target));
   print(to_yaml(for_people(object, *target.kind)));
@@ -53,6 +66,7 @@ Task<Result<>> describe_one(Client& client, const Target& target) {
   if (target.kind == &Job::info() && Peek(object)["spec"]["schedule"].exists())
     CO_TRY(co_await print_section(client, "Jobs", {&Job::info(), target.ns},
                                   selector_query("", fmt::format("{}={}", owner_field, target.name))));
+  if (target.kind == &Stack::info()) CO_TRY(co_await print_members(client, target));
   if (target.kind == &Autoscaler::info()) {
     CO_TRY_LET(decision, co_await client.call({"GET", target.path() + "/decision"}));
     const std::vector<Peek> lines = Peek(decision)["arithmetic"].items();

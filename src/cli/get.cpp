@@ -1,3 +1,4 @@
+#include "base/yaml.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"

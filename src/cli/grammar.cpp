@@ -26,6 +26,19 @@ CLI::Option* add_dry_run(CLI::App& command, bool& dry_run, const std::string& su
   return command.add_flag("--dry-run", dry_run, summary)->transform(accept);
 }
 
+CLI::Option* add_files(CLI::App& command, FileOptions& options) {
+  CLI::Option* files =
+      add_repeated(command, "-f,--filename", options.files,
+                   "A file, a folder, or - for standard input: Drover's, Compose, Kubernetes or Nanocl");
+  add_text(command, "-p,--project-name,--stack", options.name,
+           "The name of the Compose project, or of the Stack. Default: from the files")
+      ->needs(files);
+  add_repeated(command, "--profile", options.profiles, "A Compose profile to turn on")->needs(files);
+  add_repeated(command, "--env-file", options.env_files, "Compose's variables, in place of .env")->needs(files);
+  add_repeated(command, "--set", options.settings, "NAME=VALUE, for a Statefile's Args")->needs(files);
+  return files;
+}
+
 void add_wait(CLI::App& command, WaitOptions& wait, const std::string& summary) {
   command.add_flag("--wait", wait.wanted, summary);
   CLI::Option* timeout = add_duration(command, "--timeout", wait.timeout, "How long to wait. Default: 5m");

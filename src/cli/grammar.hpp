@@ -50,6 +50,8 @@ CLI::Option* add_repeated(CLI::App& command, const std::string& flags, Strings& 
 CLI::Option* add_duration(CLI::App& command, const std::string& flag, Duration& duration, const std::string& summary);
 /// It takes kubectl's values too. The check is always the server's.
 CLI::Option* add_dry_run(CLI::App& command, bool& dry_run, const std::string& summary);
+/// `-f`, which it gives, and the flags that say how to read the files.
+CLI::Option* add_files(CLI::App& command, FileOptions& options);
 void add_wait(CLI::App& command, WaitOptions& wait, const std::string& summary);
 
 /// In decimal. CLI11 would read nothing as 0, and 010 as 8.

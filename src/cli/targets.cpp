@@ -1,8 +1,5 @@
 #include "cli/targets.hpp"
 
-#include <unistd.h>
-
-#include "io/files.hpp"
 #include "model/job.hpp"
 #include "model/replica.hpp"
 #include "model/workload.hpp"
@@ -14,35 +11,6 @@ Result<Target> named_target(const Client& client, std::string_view kind_word, st
   TRY_LET(kind, client.kinds().called(kind_word));
   if (const Objection objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
   return client.target(*kind, std::string(name));
-}
-
-Result<Strings> manifest_files(const std::string& path) {
-  if (path == "-" || !is_folder(path)) return Strings{path};
-  TRY_LET(files, files_under(path));
-  std::erase_if(files, [](const std::string& file) {
-    const std::string lower = lowercase(file);
-    return !lower.ends_with(".yaml") && !lower.ends_with(".yml") && !lower.ends_with(".json");
-  });
-  if (files.empty()) return fail(Code::bad_request, "the folder {} has no .yaml, .yml or .json file", path);
-  return files;
-}
-
-Result<> read_file_into(const Client& client, const std::string& file, std::vector<Document>& documents) {
-  const std::string name = file == "-" ? "<stdin>" : file;
-  const Result<std::string> bytes =
-      file == "-" ? read_all(STDIN_FILENO, name, largest_yaml_file) : read_file(file, largest_yaml_file);
-  if (!bytes) return fail(Code::bad_request, "{}", bytes.error().message);
-  Result<std::vector<Document>> found = read_manifest(*bytes, name, client.kinds());
-  if (!found) return Failure(Error{found.error().code, found.error().message, {{"", found.error().message}}});
-  for (Document& document : *found) {
-    const std::string ns = Peek(document.body)["metadata"]["namespace"].text();
-    if (client.was_given_namespace() && !ns.empty() && ns != client.ns()) {
-      return fail(Code::invalid, "{}: the namespace is {}, but --namespace says {}",
-                  document.place_of("metadata.namespace"), quote(ns), quote(client.ns()));
-    }
-    documents.push_back(std::move(document));
-  }
-  return {};
 }
 
 }  // namespace
@@ -128,16 +96,6 @@ Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target targe
   std::ranges::stable_partition(replicas,
                                 [](const json::object& replica) { return Peek(replica)["status"]["ready"].is_true(); });
   co_return replicas;
-}
-
-Result<std::vector<Document>> read_documents(const Client& client, const Strings& paths) {
-  std::vector<Document> documents;
-  for (const std::string& path : paths) {
-    TRY_LET(files, manifest_files(path));
-    for (const std::string& file : files) TRY(read_file_into(client, file, documents));
-  }
-  if (documents.empty()) return fail(Code::bad_request, "there are no documents in {}", join(paths, ", "));
-  return documents;
 }
 
 }  // namespace drover

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cli/client.hpp"
-#include "formats/manifest.hpp"
 
 namespace drover {
 
@@ -23,8 +22,5 @@ Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target targe
 
 /// The selectors that are not empty, as query parameters.
 Pairs selector_query(const std::string& labels, const std::string& fields = {});
-
-/// All the documents in some files and folders, where `-` is standard input. It is an error if there are none.
-Result<std::vector<Document>> read_documents(const Client& client, const Strings& paths);
 
 }  // namespace drover

@@ -46,6 +46,8 @@ void check_mode(const WorkloadSpec& spec, Faults& faults) {
 void check_new_spec(const State& state, const Workload& current, const WorkloadSpec& spec, Faults& faults) {
   check_mode(spec, faults);
   check_new_selector(state, current, spec.selector, faults);
+  if (spec.identity != current.spec.identity)
+    faults.add("spec.identity", "it cannot be changed; delete the workload first");
   check_update_can_proceed(current, spec, faults);
   const std::vector<const Batch*> batches = state.batches_of(current);
   if (!batches.empty() && (spec.per != Per::cluster || spec.is_auto()))
@@ -143,7 +145,7 @@ Result<> check_size(const Object& object, Faults& faults) {
 
 bool is_user_made(const Kind& kind) {
   return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info() &&
-         &kind != &Batch::info();
+         &kind != &Stack::info() && &kind != &Batch::info();
 }
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {
@@ -227,6 +229,8 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   if (const auto* workload = next->as<Workload>(); workload != nullptr && body_changed)
     pass_terms_to_batches(transaction, *workload);
   const Object& changed = transaction.replace(next);
+  if (const auto* job = current.as<Job>(); job != nullptr && calls_for_another_run(*job, changed.as<Job>()->spec))
+    return Admitted{&run_again(transaction, *changed.as<Job>()), Outcome::configured, faults.warnings()};
   if (const auto* network = current.as<ClusterNetwork>()) TRY(follow_range(transaction, network->spec));
   return Admitted{&changed, Outcome::configured, faults.warnings()};
 }

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cluster/fixed_parts.hpp"
 #include "cluster/relations.hpp"
 #include "model/config.hpp"
 #include "model/scale_request.hpp"
@@ -55,6 +56,23 @@ json::object fields_said_by(const json::object& document) {
   return keys_of(said);
 }
 
+json::object merged_with(const Object* current, json::object document) {
+  json::object merged = current != nullptr ? object_json(*current) : json::object();
+  if (only_adds(document)) {
+    json::object& metadata = object_at(document, "metadata");
+    object_at(metadata, "annotations").erase(merge_annotation);
+    merge_three_way(merged, document, {});
+    return merged;
+  }
+  const Result<json::value> said_before =
+      parse_json(Peek(merged)["metadata"]["annotations"][applied_fields_annotation].text());
+  merge_three_way(merged, document, said_before ? Peek(*said_before) : Peek());
+  json::value& annotations = object_at(merged, "metadata")["annotations"];
+  if (annotations.is_null()) annotations.emplace_object();
+  if (annotations.is_object()) annotations.get_object()[applied_fields_annotation] = to_json(fields_said_by(document));
+  return merged;
+}
+
 /// Leaves the count to the workload's Autoscaler. Gives a warning if the document has asked for another.
 std::optional<Cause> keep_autoscaled_count(const State& state, const Object* current, const json::object& document,
                                            json::object& merged) {
@@ -87,26 +105,22 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
 
   const ObjectPtr current =
       transaction.state().find(*kind, Peek(metadata)["namespace"].text(), Peek(metadata)["name"].text());
-  if (applied.contains(current.get()))
+  if (applied.contains(current.get()) && !only_adds(document))
     return invalid_field(kind->name, "metadata.name", "an earlier document is about the same object");
   if (current && current->meta.is_being_deleted())
     return fail(Code::conflict, "{} is being deleted; apply it again once it has gone", current->title());
 
-  json::object merged = current ? object_json(*current) : json::object();
-  const Result<json::value> said_before =
-      parse_json(Peek(merged)["metadata"]["annotations"][applied_fields_annotation].text());
-  merge_three_way(merged, document, said_before ? Peek(*said_before) : Peek());
-  json::value& annotations = object_at(merged, "metadata")["annotations"];
-  if (annotations.is_null()) annotations.emplace_object();
-  if (annotations.is_object()) annotations.get_object()[applied_fields_annotation] = to_json(fields_said_by(document));
-
+  json::object merged = merged_with(current.get(), document);
   const std::optional<Cause> skipped = kind == &Workload::info()
                                            ? keep_autoscaled_count(transaction.state(), current.get(), document, merged)
                                            : std::nullopt;
   TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged))
                             : create_object(transaction, *kind, std::move(merged)));
   if (skipped) admitted.warnings.push_back(*skipped);
-  applied.insert(admitted.object);
+  if (const auto* job = admitted.object->as<Job>();
+      job != nullptr && job->spec.reruns && job->status.phase == JobPhase::failed)
+    admitted = {&run_again(transaction, *job), Outcome::configured, admitted.warnings};
+  if (!only_adds(document)) applied.insert(admitted.object);
   return admitted;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/addressing.hpp"
+#include "cluster/stacks.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -169,6 +170,11 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
     return delete_object(transaction, *job, options);
   if (const auto* job = object.as<Job>(); job != nullptr && !job->spec.schedule)
     return delete_job(transaction, *job, options);
+  if (const auto* stack = object.as<Stack>()) {
+    mark_deleted(transaction, *stack);
+    clear_out(transaction, *transaction.state().get<Stack>(stack->meta.ns, stack->meta.name), options);
+    return {};
+  }
   if (options.orphan) {
     for (const Object* orphan : disown_dependents(transaction, object)) {
       // A revision is kept for its workload or its replicas, and for nothing else.

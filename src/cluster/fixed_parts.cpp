@@ -25,6 +25,7 @@ void check_update_can_proceed(const Workload& current, const WorkloadSpec& next,
   if (next.floor < count || current.status.holds("Ready") == nullptr || current.status.ready != count || count == 0)
     return;
   const char* cause = needs_of(current.spec.replica_template).writes_data() ? "its replicas write to disk"
+                      : next.is_ordinal()                                   ? "its replicas keep their names"
                       : next.at_most == count                               ? "atMost allows no extra replica"
                       : next.rollout.surge.number == 0                      ? "surge is 0"
                                                                             : nullptr;
@@ -42,13 +43,26 @@ Result<> check_own_rules(const Workload& workload) {
   return faults.result();
 }
 
+bool calls_for_another_run(const Job& current, const JobSpec& next) {
+  const JobSpec& spec = current.spec;
+  return next.reruns && !next.schedule &&
+         (!same(spec.replica_template, next.replica_template) || spec.parallelism != next.parallelism ||
+          spec.wanted() != next.wanted() || spec.after != next.after);
+}
+
+const Job& run_again(Transaction& transaction, const Job& job) {
+  if (const auto* last = transaction.state().get<Workload>(job.meta.ns, job.status.workload))
+    transaction.edit(*last, [&](Workload& next) { next.meta.deleted = transaction.now(); });
+  return transaction.edit(job, [](Job& next) { next.status = {}; });
+}
+
 void check_job_change(const Job& current, const JobSpec& next, Faults& faults) {
   const JobSpec& spec = current.spec;
   const auto keep = [&](std::string_view field, bool is_kept) {
     if (!is_kept) faults.add(fmt::format("spec.{}", field), "it cannot be changed; delete the Job and make it again");
   };
   keep("schedule", spec.schedule.has_value() == next.schedule.has_value());
-  if (spec.schedule) return;
+  if (spec.schedule || next.reruns) return;
   keep("template", same(spec.replica_template, next.replica_template));
   keep("parallelism", spec.parallelism == next.parallelism);
   keep("completions", spec.wanted() == next.wanted() || spec.parallelism != next.parallelism);

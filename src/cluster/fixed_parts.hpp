@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/transaction.hpp"
 #include "state/state.hpp"
 
 namespace drover {
@@ -14,5 +15,10 @@ void check_update_can_proceed(const Workload& current, const WorkloadSpec& next,
 /// Holds a workload that Drover has changed, or may, to the rules for a user's.
 Result<> check_own_rules(const Workload& workload);
 void check_job_change(const Job& current, const JobSpec& next, Faults& faults);
+
+/// For a Job with `rerun`.
+bool calls_for_another_run(const Job& current, const JobSpec& next);
+/// It waits again, and starts once its last run has gone.
+const Job& run_again(Transaction& transaction, const Job& job);
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include "cluster/fixed_parts.hpp"
 #include "cluster/routes.hpp"
 #include "model/selector.hpp"
+#include "state/dependencies.hpp"
 #include "state/whereabouts.hpp"
 
 namespace drover {
@@ -90,11 +91,31 @@ bool comes_after(const State& state, const Job& job, const Job& other, std::set<
   });
 }
 
+bool depends_on(const State& state, const Object& object, const Object& other, std::set<const Object*>& seen) {
+  return std::ranges::any_of(*dependencies_of(object), [&](const Dependency& dependency) {
+    const Object* earlier = target_of(state, object.meta.ns, dependency).get();
+    return earlier == &other ||
+           (earlier != nullptr && seen.insert(earlier).second && depends_on(state, *earlier, other, seen));
+  });
+}
+
+void check_dependencies(const State& state, const Object& object, Faults& faults) {
+  if (std::set<const Object*> seen; depends_on(state, object, object, seen))
+    faults.add("spec.dependsOn", "it would wait for itself");
+  for (const Dependency& dependency : *dependencies_of(object)) {
+    const ObjectPtr target = target_of(state, object.meta.ns, dependency);
+    if (!target) faults.warn("spec.dependsOn", fmt::format("there is no {} yet", dependency.title()));
+    if (target && dependency.is_on_job() && target->as<Job>()->spec.schedule)
+      faults.add("spec.dependsOn", fmt::format("{} has a schedule, so it never ends", target->title()));
+  }
+}
+
 void check_job(const State& state, const Job& job, Faults& faults) {
   if (const Quota* quota = state.quota_of(job.meta.ns))
     check_quota(*quota, job.spec.priority, needs_of(job.spec.replica_template), faults);
   if (job.status.phase != JobPhase::waiting && !job.spec.schedule) return;
-  if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()); taken != nullptr && !job.spec.schedule)
+  if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name());
+      taken != nullptr && !job.spec.schedule && state.job_of(*taken) != &job)
     faults.add("metadata.name", fmt::format("it needs the name of {} for its own workload", taken->title()));
   if (std::set<const Job*> seen; comes_after(state, job, job, seen))
     faults.add("spec.after", "it would wait for itself");
@@ -131,6 +152,7 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
     faults.add("spec.engineName", "another Network has this name already");
   if (const auto* autoscaler = object.as<Autoscaler>()) check_autoscaler(state, *autoscaler, faults);
   if (const auto* job = object.as<Job>()) check_job(state, *job, faults);
+  if (dependencies_of(object) != nullptr) check_dependencies(state, object, faults);
   if (const auto* service = object.as<Service>()) check_service(state, *service, faults);
   if (object.as<ClusterNetwork>() != nullptr) check_proxy_ports(state, faults);
   std::ranges::copy(faults.warnings(), std::back_inserter(admitted.warnings));

@@ -135,7 +135,7 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
       pattern.meta.labels = Shared(state.revision_of(pattern).revision->spec.replica_template.labels);
     }
     Replica replica = pattern;
-    replica.meta.name = free_name(transaction, workload);
+    replica.meta.name = workload.spec.is_ordinal() ? start.seat : free_name(transaction, workload);
     replica.spec.seat = start.seat.empty() ? replica.meta.name : start.seat;
     replica.spec.share = start.share;
     replica.spec.replaces = start.replaces;

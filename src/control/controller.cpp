@@ -1,6 +1,7 @@
 #include "control/controller.hpp"
 
 #include "cluster/events.hpp"
+#include "cluster/stacks.hpp"
 #include "control/jobs.hpp"
 #include "control/reconcile.hpp"
 #include "control/scale_requests.hpp"
@@ -50,6 +51,7 @@ void Controller::reloaded() {
   for (const ObjectPtr& request : cluster_.state().list(ScaleRequest::info()))
     marked_.emplace(request->meta.ns, request->title());
   for (const ObjectPtr& job : cluster_.state().list(Job::info())) marked_.emplace(job->meta.ns, job->title());
+  for (const ObjectPtr& stack : cluster_.state().list(Stack::info())) marked_.emplace(stack->meta.ns, stack->title());
   work_.notify();
 }
 
@@ -88,9 +90,21 @@ void Controller::mark_for_job(const Job& job) {
   for (const std::string& name : job.spec.after) marked_.emplace(job.meta.ns, qualified("job", name));
 }
 
+void Controller::mark_related(const Change& change) {
+  const Object& object = change.object();
+  if (object.as<Replica>() != nullptr) return;
+  for (const Object* awaiter : cluster_.state().awaiters_of(object))
+    marked_.emplace(object.meta.ns, awaiter->as<Job>() == nullptr ? awaiter->meta.name : awaiter->title());
+  if (object.as<Stack>() != nullptr) marked_.emplace(object.meta.ns, object.title());
+  const std::string_view left = change.before ? stack_of(*change.before) : "";
+  if (!left.empty() && (!change.after || stack_of(*change.after) != left))
+    marked_.emplace(object.meta.ns, qualified("stack", left));
+}
+
 void Controller::changed(const Change& change) {
   const Object& object = change.object();
   if (object.as<Event>() != nullptr || object.as<Autoscaler>() != nullptr) return;
+  mark_related(change);
   if (const auto* replica = object.as<Replica>()) {
     mark_owner(*replica);
     if (change.before && change.after && !same(*change.before->meta.owners, *replica->meta.owners))
@@ -191,7 +205,15 @@ void Controller::advance_job(const Key& key, std::string_view name) {
   if (transaction.commit()) set_alarm(key, later);
 }
 
+void Controller::advance_stack(const Key& key, std::string_view name) {
+  Transaction transaction(cluster_);
+  const auto* stack = cluster_.state().get<Stack>(key.first, name);
+  const bool waits = stack != nullptr && clear_out(transaction, *stack);
+  if (transaction.commit()) set_membership(scaling_, key, waits ? Sign::in : Sign::out);
+}
+
 void Controller::reconcile_one(const Key& key) {
+  if (key.second.starts_with("stack/")) return advance_stack(key, split(key.second, '/').back());
   if (const auto title = cut(key.second, '/'))
     return title->first == "job" ? advance_job(key, title->second) : advance_request(key, title->second);
   // Those before it in the queue have yet to be offered that room.

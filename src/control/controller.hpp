@@ -18,14 +18,16 @@ class Controller final : public Observer {
   void reloaded() override;
 
  private:
-  /// A namespace, and a workload's name, `scalerequest/NAME`, `job/NAME`, or nothing for its strays.
+  /// A namespace, and a workload's name, `scalerequest/NAME`, `job/NAME`, `stack/NAME`, or nothing for its strays.
   using Key = std::pair<std::string, std::string>;
 
   void mark_owner(const Replica& replica);
   void mark_for_node(const std::string& name);
   void mark_for_job(const Job& job);
   void mark_owning_job(const Object& object);
+  void mark_related(const Change& change);
   void mark_due(Time now);
+  void advance_stack(const Key& key, std::string_view name);
   void advance_job(const Key& key, std::string_view name);
   std::vector<Key> take_marked();
   void reconcile_one(const Key& key);
@@ -38,7 +40,7 @@ class Controller final : public Observer {
   std::set<Key> marked_;
   /// Those with something in their way, which more room or a new Secret may clear.
   std::set<Key> waiting_;
-  /// The ScaleRequests that wait for replicas.
+  /// The ScaleRequests and Stacks that wait for replicas.
   std::set<Key> scaling_;
   bool replicas_changed_ = false;
   bool way_may_be_clear_ = false;

@@ -4,6 +4,7 @@
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "model/config.hpp"
+#include "state/dependencies.hpp"
 
 namespace drover {
 namespace {
@@ -23,7 +24,10 @@ std::string wait_for_others(const State& state, const Job& job, JobStatus& next,
   }
   if (next.has_ended()) return next.message;
   if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()))
-    return fmt::format("It needs the name of {}.", taken->title());
+    return state.job_of(*taken) == &job ? "Its last run is being removed."
+                                        : fmt::format("It needs the name of {}.", taken->title());
+  if (const std::optional<Holdup> holdup = holdup_among(state, job.meta.ns, job.spec.dependencies))
+    return holdup->words;
   return awaited.empty() ? "" : fmt::format("It waits for {}.", join_some(awaited));
 }
 

@@ -15,6 +15,9 @@ Result<> remove_one(Transaction& transaction, const Workload& workload, const st
   if (replica == nullptr || !group.all.contains(replica))
     return fail(Code::not_found, "{} has no running replica {}", workload.title(), quote(name));
   if (replica->is_stopping()) return fail(Code::conflict, "{} is stopping already", replica->title());
+  if (workload.spec.is_ordinal())
+    return fail(Code::conflict, "the replicas of {} are numbered, and the highest goes first; use --to",
+                workload.title());
   if (!replica->spec.replaces.empty())
     return fail(Code::conflict, "{} counts as one with {}; name that", replica->title(), replica->spec.replaces);
   if (const std::int64_t floor = state.floor_of(workload); replica->is_ready() && group.ready <= floor)

@@ -28,6 +28,9 @@ Result<> check_fit(const State& state, const ScaleItem& item, const Directives& 
   if (spec.per != Per::cluster && (is_batch || said.task_type == TaskType::start || said.task_type == TaskType::stop))
     return fail(Code::conflict, "{} counts per {}, so all its replicas are alike, and these -e and -l cannot apply",
                 workload.title(), name_of(spec.per));
+  if (spec.is_ordinal() && (is_batch || said.task_type == TaskType::start || said.task_type == TaskType::stop))
+    return fail(Code::conflict, "the replicas of {} are numbered and all alike, so these -e and -l cannot apply",
+                workload.title());
   if (const std::int64_t floor = said.amendments.floor.value_or(0);
       item.number > 0 && floor > spec.at_most.value_or(floor))
     return fail(Code::invalid, "MIN_NUMBER={} is above the atMost of {}", floor, workload.title());

@@ -141,6 +141,12 @@ void grow(WorkloadPlanning& planning) {
   report_absent_nodes(planning);
   const NameMap<std::int64_t> missing = count_missing(planning);
   if (missing.empty()) return;
+  if (planning.workload.spec.is_ordinal()) {
+    grow_ordinals(planning, missing.begin()->second);
+    Allotment allotment(planning, missing);
+    for (Plan::Start& start : plan.starts) start.revision = allotment.take("", 1).first;
+    return;
+  }
   fill_vacant_seats(planning, missing);
   // Those are placed by the next plan, before anything can take their room.
   if (!plan.starts.empty()) return;

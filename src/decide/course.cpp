@@ -48,6 +48,11 @@ Course::Course(const State& state, const Workload& workload, const Shares& share
     strategy = Strategy::canary;
     limit = policy.steps[rollout.step].replicas.at_least_of(shares.wanted());
   }
+  const auto is_under_way = [&](const Replica* replica) { return replica->is_placed() && is_current(replica); };
+  // Going back is to what has worked already.
+  if (!workload.spec.dependencies.empty() && !rollout.is_rollback && std::ranges::none_of(group.all, is_under_way))
+    holdup = holdup_among(state, workload.meta.ns, workload.spec.dependencies);
+  if (holdup) is_halted = holds_back_new = true;
   if (is_halted) limit = std::min(limit, rollout.updated);
 }
 

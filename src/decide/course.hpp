@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decide/shares.hpp"
+#include "state/dependencies.hpp"
 
 namespace drover {
 
@@ -17,7 +18,9 @@ struct Course {
   std::int64_t limit = std::numeric_limits<std::int32_t>::max();
   /// How many fewer have a node than served when a rollout on trial began.
   std::int64_t displaced = 0;
-  /// It is paused, or has failed.
+  /// What the first replica of the new revision waits for.
+  std::optional<Holdup> holdup;
+  /// It is paused, has failed, or is held up.
   bool is_halted = false;
   /// No replica of the new revision is placed, since old ones that must not run beside it are still there.
   bool holds_back_new = false;

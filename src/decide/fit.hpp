@@ -16,6 +16,7 @@ struct Misfit {
     not_ready,
     not_active,
     no_network,
+    old_agent,
     slots,
     has_one,
     affinity,

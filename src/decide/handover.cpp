@@ -75,6 +75,7 @@ std::optional<std::string> start_beside(WorkloadPlanning& planning, Placer& plac
                                         Handover cause) {
   const std::string_view share = planning.shares.name_of(old);
   if (planning.state.holds_data(old)) return "its replicas write to disk";
+  if (planning.workload.spec.is_ordinal()) return "its replicas keep their names";
   if (planning.room_left_in(share) < 1) return "atMost allows no extra replica";
   const Placer::Ask ask = ask_for_successor(planning, old, cause);
   const Placer::Outcome outcome = placer.place(ask);

@@ -16,6 +16,8 @@ void advance_stop(Planning& planning, const Replica& replica) {
   if (stop.step != StopStep::reporting && replica.status.phase == Phase::stopped) {
     stop.policy.hook.empty() ? finish() : plan.advances.push_back({&replica, StopStep::reporting});
     if (!stop.replace || planning.owner == nullptr) return;
+    // Its name is not free until its hook has been told.
+    if (planning.owner->spec.is_ordinal() && !stop.policy.hook.empty()) return;
     const bool is_update = stop.reason == stop_reason(Handover::update);
     plan.starts.push_back({.seat = replica.spec.seat,
                            .share = replica.spec.share,

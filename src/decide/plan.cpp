@@ -83,7 +83,7 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     take(count_rollout);
     take(sort_out_standby);
     take(finish_handovers);
-    take(shrink);
+    take(workload.spec.is_ordinal() ? shrink_ordinals : shrink);
     take(stop_all_outdated);
     // On trial, one that waits is first offered room as it is, since it may be a failed one's replacement.
     const bool is_on_trial = workload.status.rollout.is_on_trial();
@@ -97,6 +97,8 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     take(move_failed);
     take(roll);
     take(steer);
+    if (const std::optional<Holdup>& holdup = planning.course.holdup; holdup && plan.desired > 0)
+      plan.obstacles.push_back({"DependsOn", holdup->words, holdup->is_stuck});
   }
   take(report_trouble);
   return std::move(plan);

@@ -22,8 +22,8 @@ Rebalancer::Rebalancer(const State& state) : state_(state) {
 
 Plan Rebalancer::plan(const Workload& workload, Time now) {
   const WorkloadSpec& spec = workload.spec;
-  if (spec.per == Per::node || spec.per == Per::one_node || spec.placement.pack || spec.mode != Mode::managed ||
-      workload.meta.is_being_deleted())
+  if (spec.per == Per::node || spec.per == Per::one_node || spec.placement.pack || spec.is_ordinal() ||
+      spec.mode != Mode::managed || workload.meta.is_being_deleted())
     return {};
   if (workload.status.observed_generation != workload.meta.generation || workload.status.holds("Ready") == nullptr ||
       !state_.replicas_of(workload).standby.empty())

@@ -44,6 +44,8 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
       return fmt::format("{} {}", is, misfit.detail);
     case no_network:
       return fmt::format("{} no network: {}", has, misfit.detail);
+    case old_agent:
+      return fmt::format("{} an agent that is too old for this template", has);
     case no_address:
       return fmt::format("{} no address left in the subnet", has);
    case slots:
@@ -72,6 +74,8 @@ std::string Refusal::advice(const Misfit& misfit, const Excluded& excluded) cons
     using enum Misfit::Rule;
     case kept:
       return fmt::format("take the label namespace off {}", excluded.first);
+    case old_agent:
+      return fmt::format("upgrade Drover on {}", excluded.first);
     case gpus_taken:
       return "stop what has those GPUs";
     case floor:

@@ -101,7 +101,8 @@ std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& plac
   const std::int64_t room = std::min({planning.room_left_in(share), std::ssize(movers), largest_step});
   why_not = {"AtMost", "it counts toward atMost while it may be running", true,
              fmt::format("if its node is dead: drover node fence {}", movers.back().replica->spec.node)};
-  if (room <= 0) return movers;
+  if (planning.workload.spec.is_ordinal()) why_not.message = "no other may have its name while it may be running";
+  if (room <= 0 || planning.workload.spec.is_ordinal()) return movers;
   for (const Mover& mover : movers.first(room)) placer.ranking().note_departure(*mover.replica);
   Placer::Ask ask = planning.ask_like(*movers.front().replica, room);
   // One that still runs is no reason to stop anything.

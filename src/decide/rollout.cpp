@@ -108,8 +108,10 @@ void roll(WorkloadPlanning& planning) {
   if (course.strategy == Strategy::recreate || course.stale == 0 || course.allowance() == 0) return;
 
   const RolloutPolicy& policy = planning.workload.spec.rollout;
-  const std::int64_t most_extra = policy.surge.at_least_of(planning.plan.desired);
-  const std::int64_t most_down = policy.unavailable.at_most_of(planning.plan.desired);
+  const RollbackPace forward{policy.surge, policy.unavailable};
+  const RollbackPace pace = planning.workload.status.rollout.is_rollback ? policy.rollback.value_or(forward) : forward;
+  const std::int64_t most_extra = pace.surge.at_least_of(planning.plan.desired);
+  const std::int64_t most_down = pace.unavailable.at_most_of(planning.plan.desired);
   const InFlight now(planning);
   const std::int64_t room =
       std::min({std::max<std::int64_t>(most_extra + most_down, 1) - now.all(), course.allowance(), largest_step});

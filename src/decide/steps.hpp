@@ -82,6 +82,10 @@ void stop_everything(WorkloadPlanning& planning);
 void shrink(WorkloadPlanning& planning);
 void grow(WorkloadPlanning& planning);
 
+/// For `identity: ordinal`: stops the highest of those that are beyond the count, and makes up to `count` that lack.
+void shrink_ordinals(WorkloadPlanning& planning);
+void grow_ordinals(WorkloadPlanning& planning, std::int64_t count);
+
 /// Stops each predecessor whose successor is ready, and each successor that is no longer wanted.
 void finish_handovers(WorkloadPlanning& planning);
 /// Each begins a handover from `old`, or says why not. The first starts a successor beside it, and books that with

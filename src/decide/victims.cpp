@@ -50,8 +50,9 @@ std::vector<const Replica*> in_victim_order(const State& state, const Workload& 
                       (must_move && must_move(*replica) ? 0 : 2) + (replica->is_busy() ? 1 : 0);
     const bool is_current =
         workload.spec.is_manual() || replica->spec.revision == state.revision_for(workload, replica->spec.share);
-    candidates.push_back({worth, standing_by(order, state, *replica, is_current), is_current, 0, replica,
-                          batch_time(state, workload, *replica)});
+    const std::int64_t standing =
+        workload.spec.is_ordinal() ? -replica->ordinal() : standing_by(order, state, *replica, is_current);
+    candidates.push_back({worth, standing, is_current, 0, replica, batch_time(state, workload, *replica)});
   }
 
   // The first sort gives the order within each node, and with it the crowd that each victim leaves.

@@ -1,25 +1,21 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "base/yaml.hpp"
-#include "model/kinds.hpp"
+#include "formats/conversion.hpp"
 
 namespace drover {
 
-/// One resource of a file, with what it takes to say where a field of it was written.
-struct Document {
-  json::object body;
-  std::string file;
-  YamlNode::Ptr source;
+/// The documents of a file that has `apiVersion` and `kind`, with the items of each `List` in its place.
+std::vector<YamlNode::Ptr> manifests_in(const std::vector<YamlNode::Ptr>& documents, Findings& findings);
 
-  /// `file:line:column`.
-  std::string place_of(std::string_view field) const;
+/// Turns Drover's own documents into JSON. Only their shape is checked here; the server checks the resources.
+class OwnReader {
+ public:
+  explicit OwnReader(Conversion& conversion) : conversion_(conversion) {}
+  void add(const YamlNode::Ptr& node);
+
+ private:
+  Conversion& conversion_;
+  std::map<const Kind*, json::object> schemas_;
 };
-
-/// The resources in a file of Drover's own YAML or JSON. The items of a `List` count as documents.
-/// Only the shape of the file is checked here; the server checks the resources.
-Result<std::vector<Document>> read_manifest(std::string_view bytes, const std::string& file, const Kinds& kinds);
 
 }  // namespace drover

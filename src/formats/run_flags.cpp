@@ -2,21 +2,14 @@
 
 #include "base/quantity.hpp"
 #include "base/unicode.hpp"
+#include "formats/conversion.hpp"
 #include "model/names.hpp"
 
 namespace drover {
 namespace {
 
-/// To Docker, `512m` is 512 MiB.
-Result<Quantity> docker_size(std::string_view flag, std::string_view text) {
-  std::string size = lowercase(text);
-  for (const char ending : {'b', 'i'}) {
-    if (size.ends_with(ending)) size.pop_back();
-  }
-  if (const std::size_t unit = size.empty() ? size.npos : std::string_view("kmgt").find(size.back()); unit != size.npos)
-    size.replace(size.size() - 1, 1, {"KMGT"[unit], 'i'});
-  Result<Quantity> amount = Quantity::parse(size);
-  if (amount) return amount;
+Result<Quantity> size_in(std::string_view flag, std::string_view text) {
+  if (const std::optional<Quantity> amount = docker_size(text)) return *amount;
   return fail(Code::bad_request, "{}: {} is not a size; write one like 512m or 2g", flag, quote(text));
 }
 
@@ -56,7 +49,7 @@ Result<json::object> host_config_of(const RunFlags& flags) {
     array_at(config, "DeviceRequests").emplace_back(std::move(request));
   }
   if (!flags.shm_size.empty()) {
-    TRY_LET(size, docker_size("--shm-size", flags.shm_size));
+    TRY_LET(size, size_in("--shm-size", flags.shm_size));
     config["ShmSize"] = size.whole();
   }
   for (const std::string& limit : flags.ulimits) {
@@ -75,7 +68,7 @@ Result<json::object> limits_of(const RunFlags& flags) {
   json::object limits;
   if (!flags.cpus.empty()) limits["cpu"] = flags.cpus;
   if (!flags.memory.empty()) {
-    TRY_LET(size, docker_size("--memory", flags.memory));
+    TRY_LET(size, size_in("--memory", flags.memory));
     limits["memory"] = size.text();
   }
   if (flags.gpus.empty() || flags.gpus == "all") return limits;
@@ -144,13 +137,10 @@ Result<Strings> read_env_file(std::string_view bytes, std::string_view file) {
   const auto text = decode_text(bytes);
   if (!text) return fail(Code::bad_request, "{}:{}", file, text.error().message);
   Strings variables;
-  std::string plain = *text;
-  for (std::size_t i = 0; i < plain.size(); ++i) {
-    if (plain[i] == '\r' && plain[i + 1] != '\n') plain[i] = '\n';
-  }
+  const std::string plain = with_plain_line_ends(*text);
   for (std::size_t number = 0; std::string_view line : split(plain, '\n')) {
     ++number;
-    if (line.ends_with('\r')) line.remove_suffix(1);
+
     line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
     if (line.empty() || line.starts_with('#')) continue;
     const std::string_view name = split(line, '=').front();

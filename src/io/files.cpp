@@ -168,4 +168,14 @@ Result<Strings> files_under(const std::string& folder) {
   return paths;
 }
 
+Result<Strings> names_in_folder(const std::string& folder) {
+  Strings names;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error); !error && at != fs::end(at); at.increment(error))
+    names.push_back(at->path().filename());
+  if (error) return fail(Code::failed, "cannot read the folder {}: {}", folder, error.message());
+  std::ranges::sort(names);
+  return names;
+}
+
 }  // namespace drover

@@ -91,5 +91,7 @@ bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 /// The paths of the files in a folder and below it, in order. Hidden ones are left out.
 Result<Strings> files_under(const std::string& folder);
+/// In order.
+Result<Strings> names_in_folder(const std::string& folder);
 
 }  // namespace drover

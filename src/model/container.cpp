@@ -86,17 +86,41 @@ void KeyReference::describe(Fields<KeyReference>& fields) {
   fields.add("optional", &KeyReference::optional, "Leave the variable out if the value is missing, and do not wait.");
 }
 
+std::string expand_references(std::string_view text, const NameMap<std::string>& variables) {
+  std::string expanded;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view rest = text.substr(at);
+    const std::size_t end = rest.starts_with("$(") ? rest.find(')') : rest.npos;
+    if (end == rest.npos) {
+      expanded += rest.front();
+      at += rest.starts_with("$$") ? 2 : 1;
+      continue;
+    }
+    const std::string* value = lookup(variables, rest.substr(2, end - 2));
+    expanded += value == nullptr ? rest.substr(0, end + 1) : *value;
+    at += end + 1;
+  }
+  return expanded;
+}
+
+void FieldReference::describe(Fields<FieldReference>& fields) {
+  fields.add("fieldPath", &FieldReference::field, "Its name, namespace, uid, node, address or node's address.")
+      .required();
+}
+
 void EnvSource::describe(Fields<EnvSource>& fields) {
   fields.add("secretKeyRef", &EnvSource::secret, "A value of a Secret.");
   fields.add("configMapKeyRef", &EnvSource::config_map, "A value of a ConfigMap.");
+  fields.add("fieldRef", &EnvSource::field, "A fact about the replica.");
   fields.rule([](const EnvSource& source, Faults& faults) {
-    require_one({source.secret.has_value(), source.config_map.has_value()}, "secretKeyRef and configMapKeyRef", faults);
+    require_one({source.secret.has_value(), source.config_map.has_value(), source.field.has_value()},
+                "secretKeyRef, configMapKeyRef and fieldRef", faults);
   });
 }
 
 void EnvVar::describe(Fields<EnvVar>& fields) {
   fields.add("name", &EnvVar::name, "The variable.").required().check(check_env_name);
-  fields.add("value", &EnvVar::value, "Passed as it is written; nothing in it is expanded.");
+  fields.add("value", &EnvVar::value, "Passed as it is written, unless the container says `expand`.");
   fields.add("valueFrom", &EnvVar::from, "In place of `value`.");
   fields.rule([](const EnvVar& variable, Faults& faults) {
     if (variable.from && !variable.value.empty()) faults.add("give value or valueFrom, not both");
@@ -231,6 +255,9 @@ void Container::describe(Fields<Container>& fields) {
   fields.add("startupProbe", &Container::startup, "Holds the other probes back until it passes; restarts if it fails.");
   fields.add("stdin", &Container::stdin_open, "Keeps standard input open.");
   fields.add("tty", &Container::tty, "Gives it a terminal.");
+  fields.add("expand", &Container::expands,
+             "In `command`, `args` and `env`, `$(NAME)` is an earlier variable's value, and `$$` is `$`.");
+  fields.add("runAsNonRoot", &Container::is_never_root, "It is not started unless its user is a number other than 0.");
   fields.add("docker", &Container::docker, "Any part of the Engine's create body, laid over what Drover sends.");
   fields.rule(check_container);
 }

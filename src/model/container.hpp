@@ -17,9 +17,22 @@ struct KeyReference {
   static void describe(Fields<KeyReference>& fields);
 };
 
+/// Something that a replica knows of itself.
+enum class OwnField : std::uint8_t { name, ns, uid, node, address, node_address };
+constexpr std::array<std::string_view, 6> names_of(OwnField /*unused*/) {
+  return {"metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "status.podIP", "status.hostIP"};
+}
+
+struct FieldReference {
+  OwnField field = OwnField::name;
+
+  static void describe(Fields<FieldReference>& fields);
+};
+
 struct EnvSource {
   std::optional<KeyReference> secret;
   std::optional<KeyReference> config_map;
+  std::optional<FieldReference> field;
 
   static void describe(Fields<EnvSource>& fields);
 };
@@ -146,6 +159,8 @@ struct Container {
   std::optional<Probe> startup;
   bool stdin_open = false;
   bool tty = false;
+  bool expands = false;
+  bool is_never_root = false;
   DockerBody docker;
 
   std::optional<std::int64_t> port_number(const PortReference& port) const;
@@ -153,6 +168,9 @@ struct Container {
   void set_variable(const std::string& variable, const std::string& value);
   static void describe(Fields<Container>& fields);
 };
+
+/// Replaces each `$(NAME)` that is among the variables, and each `$$` with `$`.
+std::string expand_references(std::string_view text, const NameMap<std::string>& variables);
 
 /// A fault unless exactly one of the alternatives, whose `names` are for the message, was given.
 void require_one(std::initializer_list<bool> given, std::string_view names, Faults& faults);

@@ -61,6 +61,9 @@ void JobSpec::describe(Fields<JobSpec>& fields) {
   fields.add("deadline", &JobSpec::deadline, "It fails this long after its first replica was given a node.");
   fields.add("deleteAfter", &JobSpec::delete_after, "It is deleted, with its logs, this long after it has ended.");
   fields.add("after", &JobSpec::after, "Jobs that must succeed first. If one fails or is deleted, this fails.");
+  fields.add("dependsOn", &JobSpec::dependencies, "It waits for these, for as long as it takes.");
+  fields.add("rerun", &JobSpec::reruns,
+             "It runs again when its template is changed, or when it is applied after a failure.");
   fields.add("allOrNothing", &JobSpec::all_or_nothing, "Place the waiting replicas only when all of them fit.");
   fields.add("priority", &JobSpec::priority, "As a Workload's. Of equals, the older Job is offered room first.")
       .range(0, worst_priority);

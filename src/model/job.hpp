@@ -24,6 +24,8 @@ struct JobSpec {
   std::optional<Duration> deadline;
   std::optional<Duration> delete_after;
   Strings after;
+  std::vector<Dependency> dependencies;
+  bool reruns = false;
   bool all_or_nothing = false;
   std::optional<std::int64_t> priority;
   Placement placement;

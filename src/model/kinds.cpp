@@ -11,6 +11,7 @@
 #include "model/replica.hpp"
 #include "model/scale_request.hpp"
 #include "model/service.hpp"
+#include "model/stack.hpp"
 #include "model/token.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
@@ -21,7 +22,7 @@ Kinds::Kinds()
     : all_{&Namespace::info(),      &Node::info(),       &Workload::info(),     &Replica::info(), &Revision::info(),
            &Secret::info(),         &ConfigMap::info(),  &Volume::info(),       &Event::info(),   &Quota::info(),
            &Token::info(),          &Batch::info(),      &ScaleRequest::info(), &Network::info(), &Service::info(),
-           &ClusterNetwork::info(), &Autoscaler::info(), &Job::info(),          &Pin::info()} {}
+           &ClusterNetwork::info(), &Autoscaler::info(), &Job::info(),          &Stack::info(),   &Pin::info()} {}
 
 Result<const Kind*> Kinds::add(Kind kind) {
   for (const Kind* known : all_) {

@@ -41,6 +41,8 @@ void check_schedule(std::string_view cron, const std::string& time_zone, Faults&
 inline constexpr std::string_view default_registry = "docker.io";
 /// An image's name as an engine lists it: with a tag, and without the default registry.
 std::string listed_image_name(std::string_view image);
+/// The start of the tag of an image that `apply` has built. No registry is asked for such a one.
+inline constexpr std::string_view built_tag_prefix = "drover-build-";
 /// What a container or a scratch volume of a workload's replica is called in the engine.
 std::string engine_name_of(std::string_view ns, std::string_view replica, std::string_view part);
 

@@ -40,6 +40,8 @@ void add_mount(const Mount& mount, const TemplateVolume& volume, Needs& needs) {
     // The engine would answer a subPath that is no key with a puzzling error.
     needs.inputs.push_back({kind, files->name, files->items.empty() ? mount.sub_path : "", files->optional});
     for (const KeyToPath& item : files->items) needs.inputs.push_back({kind, files->name, item.key, files->optional});
+  } else if (volume.per_replica) {
+    needs.writes_volumes = true;
   } else if (volume.host_path && !volume.host_path->shared && !mount.read_only) {
     add_once(needs.host_data, volume.host_path->path);
   }
@@ -56,6 +58,22 @@ Plugs plugs_of(const Template& whole) {
       std::ranges::copy(aliases, std::back_inserter(all[network]));
   }
   return all.empty() ? usual : all;
+}
+
+bool has_second_protocol_fields(const Template& whole) {
+  const auto has_own_field = [](const EnvVar& variable) { return variable.from && variable.from->field; };
+  const auto is_owned = [](const KeyToPath& item) { return item.user != 0 || item.group != 0; };
+  return whole.volume_group ||
+         std::ranges::any_of(whole.all_containers(),
+                             [&](const Container* container) {
+                               return container->expands || container->is_never_root ||
+                                      std::ranges::any_of(container->env, has_own_field);
+                             }) ||
+         std::ranges::any_of(whole.volumes, [&](const TemplateVolume& volume) {
+           const Files* files = volume.files();
+           return volume.per_replica ||
+                  (files != nullptr && (!files->folders.empty() || std::ranges::any_of(files->items, is_owned)));
+         });
 }
 
 void add_passed_mounts(Peek host_config, Needs& needs) {
@@ -140,6 +158,7 @@ Needs needs_of(const Template& whole) {
     }
   }
   needs.plugs = plugs_of(whole);
+  needs.needs_new_agent = has_second_protocol_fields(whole);
   // `docker run` mounts its Volumes through `docker:`.
   for (const TemplateVolume& volume : whole.volumes) {
     if (volume.volume) add_once(needs.volumes, volume.volume->name);

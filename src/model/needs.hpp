@@ -48,6 +48,8 @@ struct Needs {
   /// It takes all of a node's GPUs, or these among them.
   bool wants_all_gpus = false;
   Strings gpus;
+  /// It has fields that an agent of the first release cannot read.
+  bool needs_new_agent = false;
 
   bool writes_data() const { return writes_volumes || !host_data.empty(); }
 };

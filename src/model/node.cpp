@@ -41,7 +41,7 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields.add("volumes", &NodeStatus::volumes,
              "Its engine's named volumes, each with a running container that uses it and is not Drover's.");
   fields.add("engineLabels", &NodeStatus::engine_labels,
-             "Its engine's labels, with `storagedriver`, `kernelversion` and `operatingsystem`.");
+             "Its engine's labels, with `storagedriver`, `kernelversion`, `operatingsystem` and `architecture`.");
   fields.add("agentLabels", &NodeStatus::agent_labels, "The labels that came from `--label`.");
   fields.add("agentGroups", &NodeStatus::agent_groups, "The groups that came from `--group`.");
   fields.add("agentVersion", &NodeStatus::agent_version, "The version of Drover on it.");
@@ -53,6 +53,8 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
              "While it is Lost: for how long, at least, a leading server has heard nothing.");
   fields.add("replacementPaused", &NodeStatus::replacement_paused,
              "It was lost together with most nodes, so its replicas are not replaced.");
+  fields.add("oldAgent", &NodeStatus::has_old_agent,
+             "Its agent is of an earlier release, and gets only what that can run.");
 }
 
 std::string_view Node::attribute(std::string_view key) const {

@@ -63,6 +63,7 @@ struct NodeStatus {
   NodeIdentity identity;
   Duration silence = 0s;
   bool replacement_paused = false;
+  bool has_old_agent = false;
 
   static void describe(Fields<NodeStatus>& fields);
 };

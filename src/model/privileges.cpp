@@ -11,8 +11,6 @@ constexpr std::string_view harmless_host_config =
     "ShmSize Init AutoRemove PublishAllPorts ReadonlyRootfs CapDrop Dns DnsOptions DnsSearch ExtraHosts GroupAdd "
     "Sysctls ConsoleSize RestartPolicy PortBindings";
 
-bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
-
 /// Nothing if the path steps up, which could lead anywhere through a link.
 std::optional<Strings> steps_of(std::string_view path) {
   Strings steps;

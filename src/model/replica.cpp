@@ -59,6 +59,8 @@ bool Replica::is_busy() const {
   return mark != nullptr && *mark == "true";
 }
 
+std::int64_t Replica::ordinal() const { return parse_integer(split(meta.name, '-').back()).value_or(0); }
+
 void Replica::show_outcome() {
   if (!spec.run || !is_idle() || is_stopping()) return;
   constexpr std::array phases{Phase::stopped, Phase::succeeded, Phase::failed};

@@ -186,6 +186,8 @@ struct Replica : Resource<Replica> {
   /// It serves, and counts toward the floor.
   bool is_ready() const { return status.ready && !is_stopping() && !spec.standby; }
   bool is_busy() const;
+  /// The number that its name ends in, under `identity: ordinal`.
+  std::int64_t ordinal() const;
   /// For one of a Job that is kept for its log: shows how it ended.
   void show_outcome();
   /// Its Workload, if it has one.

@@ -13,6 +13,7 @@ void check_strategy(const RolloutPolicy& policy, Faults& faults) {
   const bool is_gradual = policy.strategy == Strategy::rolling || policy.strategy == Strategy::canary;
   only_for(is_gradual, "surge", policy.surge != usual.surge);
   only_for(is_gradual, "unavailable", policy.unavailable != usual.unavailable);
+  only_for(is_gradual, "rollback", policy.rollback.has_value());
   only_for(policy.strategy == Strategy::canary, "steps", !policy.steps.empty());
   only_for(policy.strategy == Strategy::blue_green, "autoPromote", !policy.auto_promote);
   only_for(policy.strategy == Strategy::blue_green, "keep", policy.keep != usual.keep);
@@ -42,6 +43,11 @@ void CanaryStep::describe(Fields<CanaryStep>& fields) {
   fields.add("wait", &CanaryStep::wait, "How long they must stay ready. Default: until `drover rollout promote`.");
 }
 
+void RollbackPace::describe(Fields<RollbackPace>& fields) {
+  fields.add("surge", &RollbackPace::surge, "In place of the rollout's.");
+  fields.add("unavailable", &RollbackPace::unavailable, "In place of the rollout's.");
+}
+
 void RolloutPolicy::describe(Fields<RolloutPolicy>& fields) {
   fields.add("strategy", &RolloutPolicy::strategy, "How a new revision takes over.");
   fields.add("surge", &RolloutPolicy::surge, "How many extra replicas there may be at once. It is rounded up.");
@@ -55,6 +61,7 @@ void RolloutPolicy::describe(Fields<RolloutPolicy>& fields) {
   fields.add("deadline", &RolloutPolicy::deadline, "It fails after this long without progress.");
   fields.add("onFailure", &RolloutPolicy::on_failure, "Go back to the last revision that worked, or stay as it is.");
   fields.add("paused", &RolloutPolicy::paused, "No further replica is given the new revision.");
+  fields.add("rollback", &RolloutPolicy::rollback, "How fast it goes back. Default: as it goes forward.");
   fields.rule(check_strategy);
 }
 

@@ -20,6 +20,13 @@ struct CanaryStep {
   static void describe(Fields<CanaryStep>& fields);
 };
 
+struct RollbackPace {
+  Portion surge{1};
+  Portion unavailable;
+
+  static void describe(Fields<RollbackPace>& fields);
+};
+
 struct RolloutPolicy {
   Strategy strategy = Strategy::rolling;
   Portion surge{1};
@@ -31,6 +38,7 @@ struct RolloutPolicy {
   Duration deadline = 10min;
   OnFailure on_failure = OnFailure::rollback;
   bool paused = false;
+  std::optional<RollbackPace> rollback;
 
   static void describe(Fields<RolloutPolicy>& fields);
 };

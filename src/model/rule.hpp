@@ -13,6 +13,7 @@ class Rule {
 
   const std::string& text() const { return text_; }
   const std::string& key() const { return key_; }
+  const std::string& value() const { return value_; }
   bool is_negated() const { return is_negated_; }
   bool is_soft() const { return is_soft_; }
 

@@ -101,6 +101,7 @@ void Route::describe(Fields<Route>& fields) {
   fields.add("listen", &Route::listen, "Makes it a TCP route, on this port of the proxy.").range(1, 65535);
   fields.add("proxyProtocol", &Route::proxy_protocol,
              "For a TCP route: send the client's address first, in the PROXY protocol's version 1.");
+  fields.add("allow", &Route::allowed, "Only clients in these ranges of addresses. Default: all.");
   fields.rule(check_route);
 }
 
@@ -124,6 +125,13 @@ void ServiceSpec::describe(Fields<ServiceSpec>& fields) {
   fields.add("ports", &ServiceSpec::ports, "With none, every port leads to the same one of a replica.");
   fields.add("routes", &ServiceSpec::routes, "What the proxy sends here.");
   fields.add("exported", &ServiceSpec::exported, "Other namespaces can reach it, as `NAME.NAMESPACE`.");
+  fields.add("resolvesTo", &ServiceSpec::answer, "Its own address, or its replicas', as a headless Service does.");
+  fields.add("aliases", &ServiceSpec::aliases, "Further names for it, inside its namespace.")
+      .check([](const Strings& names, Faults& faults) {
+        for (const std::string& name : names) {
+          if (check_data_key(name)) faults.add(quote(name) + " is not a name: use letters, digits and - _ .");
+        }
+      });
   fields.rule(check_service_ports);
 }
 

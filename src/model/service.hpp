@@ -33,6 +33,7 @@ struct Route {
   std::optional<RouteTls> tls;
   std::int64_t listen = 0;
   bool proxy_protocol = false;
+  std::vector<Subnet> allowed;
 
   bool is_tcp() const { return listen != 0; }
   bool is_wildcard() const { return host.starts_with('*'); }
@@ -47,11 +48,19 @@ struct Route {
   static void describe(Fields<Route>& fields);
 };
 
+/// What a Service's name is answered with.
+enum class Resolution : std::uint8_t { address, ready_replicas, all_replicas };
+constexpr std::array<std::string_view, 3> names_of(Resolution /*unused*/) {
+  return {"address", "readyReplicas", "allReplicas"};
+}
+
 struct ServiceSpec {
   Labels selector;
   std::vector<ServicePort> ports;
   std::vector<Route> routes;
   bool exported = false;
+  Resolution answer = Resolution::address;
+  Strings aliases;
 
   /// The Service's port that the route leads to.
   std::int64_t port_of(const Route& route) const { return route.port != 0 ? route.port : ports.front().port; }

@@ -8,11 +8,21 @@ namespace drover {
 namespace {
 
 constexpr std::size_t most_containers = 64;
+constexpr std::int64_t highest_id = (std::int64_t{1} << 31) - 1;
+
+template <class T>
+void describe_place(Fields<T>& fields, std::string_view usual_mode) {
+  fields.template add<std::optional<std::int64_t>>("mode", &T::mode, usual_mode).range(0, 0777).format("file-mode");
+  fields.template add<std::int64_t>("user", &T::user, "The number of its owner.").range(0, highest_id);
+  fields.template add<std::int64_t>("group", &T::group, "The number of its group.").range(0, highest_id);
+}
 
 template <class T>
 void describe_files(Fields<T>& fields, std::string_view name_field) {
   fields.template add<std::string>(name_field, &T::name, "In the same namespace.").required().check(check_name);
   fields.template add<std::vector<KeyToPath>>("items", &T::items, "Only these keys. Default: a file for each key.");
+  fields.template add<std::vector<FilePlace>>("folders", &T::folders,
+                                              "Those that are empty, or have a mode or an owner.");
   fields.template add<std::int64_t>("defaultMode", &T::default_mode, "The files' permissions; 420 is `0644`.")
       .range(0, 0777)
       .format("file-mode");
@@ -109,8 +119,13 @@ void EmptyDir::describe(Fields<EmptyDir>& fields) { fields.add("medium", &EmptyD
 
 void KeyToPath::describe(Fields<KeyToPath>& fields) {
   fields.add("key", &KeyToPath::key, "Which value.").required().check(check_data_key);
-  fields.add("path", &KeyToPath::path, "The file, inside the volume.").required().check(check_inner_path);
-  fields.add("mode", &KeyToPath::mode, "In place of `defaultMode`.").range(0, 0777).format("file-mode");
+  fields.add<std::string>("path", &KeyToPath::path, "The file, inside the volume.").required().check(check_inner_path);
+  describe_place(fields, "In place of `defaultMode`.");
+}
+
+void FilePlace::describe(Fields<FilePlace>& fields) {
+  fields.add("path", &FilePlace::path, "Inside the volume. Default: its top.").check(check_inner_path);
+  describe_place(fields, "Default: 493, which is `0755`.");
 }
 
 void SecretFiles::describe(Fields<SecretFiles>& fields) { describe_files(fields, "secretName"); }
@@ -118,7 +133,7 @@ void SecretFiles::describe(Fields<SecretFiles>& fields) { describe_files(fields,
 void ConfigMapFiles::describe(Fields<ConfigMapFiles>& fields) { describe_files(fields, "name"); }
 
 std::optional<std::string> TemplateVolume::volume_name() const {
-  if (host_path || empty_dir || files() != nullptr) return std::nullopt;
+  if (host_path || empty_dir || per_replica || files() != nullptr) return std::nullopt;
   return volume ? volume->name : name;
 }
 
@@ -137,10 +152,11 @@ void TemplateVolume::describe(Fields<TemplateVolume>& fields) {
              "A folder that goes with the replica. Write `{}` for the default.");
   fields.add("secret", &TemplateVolume::secret, "A Secret's values as files.");
   fields.add("configMap", &TemplateVolume::config_map, "A ConfigMap's values as files.");
+  fields.add("perReplica", &TemplateVolume::per_replica, "A Volume for each seat, named NAME-SEAT. Write `{}`.");
   fields.rule([](const TemplateVolume& given, Faults& faults) {
     require_one({given.volume || given.volume_name(), given.host_path.has_value(), given.empty_dir.has_value(),
-                 given.secret.has_value(), given.config_map.has_value()},
-                "volume, hostPath, emptyDir, secret and configMap", faults);
+                 given.secret.has_value(), given.config_map.has_value(), given.per_replica.has_value()},
+                "volume, hostPath, emptyDir, secret, configMap and perReplica", faults);
   });
 }
 
@@ -183,6 +199,10 @@ void Template::describe(Fields<Template>& fields) {
       .required();
   fields.add("volumes", &Template::volumes, "What the containers can mount.");
   fields.add("imagePullSecrets", &Template::pull_secrets, "Secrets that hold registry logins.");
+  fields
+      .add("fsGroup", &Template::volume_group,
+           "The containers are in this group, which may write to new volumes and read mounted values.")
+      .range(0, highest_id);
   fields.rule(check_containers);
   fields.rule(check_volumes);
 }

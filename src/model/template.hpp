@@ -26,10 +26,22 @@ struct EmptyDir {
   static void describe(Fields<EmptyDir>& fields);
 };
 
-struct KeyToPath {
-  std::string key;
+struct PerReplica {
+  static void describe(Fields<PerReplica>& /*fields*/) {}
+};
+
+/// A file or a folder inside a volume.
+struct FilePlace {
   std::string path;
   std::optional<std::int64_t> mode;
+  std::int64_t user = 0;
+  std::int64_t group = 0;
+
+  static void describe(Fields<FilePlace>& fields);
+};
+
+struct KeyToPath : FilePlace {
+  std::string key;
 
   static void describe(Fields<KeyToPath>& fields);
 };
@@ -38,6 +50,7 @@ struct KeyToPath {
 struct Files {
   std::string name;
   std::vector<KeyToPath> items;
+  std::vector<FilePlace> folders;
   std::int64_t default_mode = 0644;
   bool optional = false;
 };
@@ -57,6 +70,7 @@ struct TemplateVolume {
   std::optional<EmptyDir> empty_dir;
   std::optional<SecretFiles> secret;
   std::optional<ConfigMapFiles> config_map;
+  std::optional<PerReplica> per_replica;
 
   /// The Volume that it stands for, if it is one.
   std::optional<std::string> volume_name() const;
@@ -72,6 +86,7 @@ struct Template {
   std::vector<Container> containers;
   std::vector<TemplateVolume> volumes;
   std::vector<NameReference> pull_secrets;
+  std::optional<std::int64_t> volume_group;
 
   /// The init containers, then the others.
   std::vector<const Container*> all_containers() const;

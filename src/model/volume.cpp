@@ -10,6 +10,7 @@ void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
   fields.add("driver", &VolumeSpec::driver, "The engine's volume driver. Default: local.");
   fields.add("options", &VolumeSpec::options, "The driver's options.");
   fields.add("labels", &VolumeSpec::labels, "Put on the Docker volume.").check(check_engine_labels);
+  fields.add("external", &VolumeSpec::is_external, "A node must have it already. It is never made empty.");
   fields
       .add("node", &VolumeSpec::node,
            "The node whose copy to use, or on which to make it. Default: the one that has it, else any.")
@@ -45,6 +46,8 @@ void Volume::describe(Fields<Volume>& fields) {
 
 VolumeSpec Volume::on_engine() const {
   VolumeSpec filled = spec;
+  // Only placement asks that.
+  filled.is_external = false;
   if (filled.engine_name.empty()) filled.engine_name = default_engine_name(meta.ns, meta.name);
   return filled;
 }

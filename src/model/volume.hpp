@@ -10,6 +10,7 @@ struct VolumeSpec {
   NameMap<std::string> options;
   std::string node;
   NameMap<std::string> labels;
+  bool is_external = false;
 
   static void describe(Fields<VolumeSpec>& fields);
 };

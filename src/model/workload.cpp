@@ -69,6 +69,23 @@ void check_rollout(const WorkloadSpec& spec, Faults& faults) {
   if (stays_on_node && !needs.ports.empty()) refuse("two sets on one node cannot share a host port");
 }
 
+void check_identity(const WorkloadSpec& spec, Faults& faults) {
+  if (spec.starts_in_order && (!spec.is_ordinal() || spec.all_or_nothing))
+    faults.add("inOrder", "it needs identity: ordinal, and no allOrNothing");
+  if (!spec.is_ordinal()) return;
+  const auto refuse = [&](bool is_given, std::string_view field) {
+    if (is_given)
+      faults.add(field, "it cannot go with identity: ordinal, whose replicas are numbered from 0 with no gaps");
+  };
+  refuse(spec.per != Per::cluster, "per");
+  refuse(spec.is_auto(), "replicas");
+  refuse(!spec.selector.empty(), "selector");
+  refuse(spec.time_slice > 0s, "timeSlice");
+  refuse(spec.on_seize == OnSeize::forget, "onSeize");
+  refuse(spec.rollout.strategy == Strategy::blue_green, "rollout.strategy");
+  refuse(!same(spec.victims, VictimPolicy()), "victims");
+}
+
 void check_workload(const Workload& workload, Faults& faults) {
   // Replicas take this name and six more characters, and use it as their host name.
   constexpr std::size_t longest_name = 57;
@@ -115,6 +132,10 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
            "Own replicas by these labels: adopt strays, release what stops matching.")
       .check(check_labels);
   Terms::describe(fields);
+  fields.add("identity", &WorkloadSpec::identity,
+             "With `ordinal`, replicas are NAME-0, NAME-1 and so on, and keep those names.");
+  fields.add("inOrder", &WorkloadSpec::starts_in_order, "With `ordinal`: each is made once those before it are ready.");
+  fields.add("dependsOn", &WorkloadSpec::dependencies, "The first replica of each revision waits for these.");
   fields.add("rollout", &WorkloadSpec::rollout, "How a changed template, Secret or ConfigMap reaches its replicas.");
   fields.add("victims", &WorkloadSpec::victims, "Which replicas go when there are too many.");
   fields.add("mode", &WorkloadSpec::mode,
@@ -124,6 +145,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.rule(check_bounds);
   fields.rule(check_per);
   fields.rule(check_rollout);
+  fields.rule(check_identity);
 }
 
 void Condition::describe(Fields<Condition>& fields) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/dependency.hpp"
 #include "model/object.hpp"
 #include "model/placement.hpp"
 #include "model/rollout.hpp"
@@ -33,6 +34,9 @@ struct NodeLossPolicy {
 enum class Mode : std::uint8_t { managed, manual, job };
 constexpr std::array<std::string_view, 3> names_of(Mode /*unused*/) { return {"managed", "manual", "job"}; }
 
+enum class Naming : std::uint8_t { random, ordinal };
+constexpr std::array<std::string_view, 2> names_of(Naming /*unused*/) { return {"random", "ordinal"}; }
+
 struct WorkloadSpec : Terms {
   Mode mode = Mode::managed;
   std::optional<Count> replicas;
@@ -45,11 +49,15 @@ struct WorkloadSpec : Terms {
   RolloutPolicy rollout;
   VictimPolicy victims;
   Labels selector;
+  Naming identity = Naming::random;
+  bool starts_in_order = false;
+  std::vector<Dependency> dependencies;
 
   Template replica_template;
 
   bool is_manual() const { return mode == Mode::manual; }
   bool is_job() const { return mode == Mode::job; }
+  bool is_ordinal() const { return identity == Naming::ordinal; }
   bool is_auto() const { return replicas && replicas->is_auto; }
   /// Whether it has a count for each node, or for each group.
   bool has_many_shares() const { return per == Per::node || per == Per::group; }

@@ -1,5 +1,6 @@
 // How a State's indexes follow each change.
 
+#include "state/dependencies.hpp"
 #include "state/state.hpp"
 
 namespace drover {
@@ -24,6 +25,12 @@ void State::change_node(const std::string& name, Change change) {
 void State::index(const Object& object, Sign sign) {
   if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
   for (const OwnerReference& owner : *object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
+  if (const std::string_view stack = stack_of(object); !stack.empty())
+    indexes_.stacked.file(qualified(object.meta.ns, stack), object, sign);
+  if (const std::vector<Dependency>* dependencies = dependencies_of(object)) {
+    for (const Dependency& one : *dependencies)
+      indexes_.awaiters.file(qualified(object.meta.ns, one.title()), object, sign);
+  }
 
   if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
   if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);

@@ -9,6 +9,7 @@
 #include "model/job.hpp"
 #include "model/quota.hpp"
 #include "model/service.hpp"
+#include "model/stack.hpp"
 #include "model/volume.hpp"
 #include "state/views.hpp"
 
@@ -86,6 +87,13 @@ class State {
   /// Those that are still waiting, and name this one in `after`.
   const ObjectSet<Job>& jobs_after(std::string_view ns, std::string_view name) const {
     return indexes_.followers.at(qualified(ns, name));
+  }
+  /// The Workloads and Jobs that name it in `dependsOn`.
+  const ObjectSet<Object>& awaiters_of(const Object& object) const {
+    return indexes_.awaiters.at(qualified(object.meta.ns, object.title()));
+  }
+  const ObjectSet<Object>& members_of(const Stack& stack) const {
+    return indexes_.stacked.at(qualified(stack.meta.ns, stack.meta.name));
   }
   /// Of all namespaces, in the order in which they are offered room.
   std::vector<const Job*> job_queue() const;
@@ -168,6 +176,8 @@ class State {
     Index<Batch> batches;
     Index<Autoscaler> autoscalers;
     Index<Job> followers;
+    Index<Object> awaiters;
+    Index<Object> stacked;
     ObjectSet<Job> queued;
     Index<Workload> readers;
     Index<Replica> container_names;

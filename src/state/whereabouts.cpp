@@ -35,6 +35,8 @@ Whereabouts locate_volume(const State& state, std::string_view ns, const std::st
   }
   Strings nodes;
   for (const Node* node : state.nodes_with_volume(engine_name)) nodes.push_back(node->meta.name);
+  if (nodes.empty() && volume != nullptr && volume->spec.is_external)
+    return {.objection = fmt::format("no node has the external Docker volume {}", quote(engine_name))};
   return among(state, nodes, engine_name, "in the Volume's spec.node");
 }
 

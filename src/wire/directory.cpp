@@ -10,6 +10,13 @@ void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& news) {
 
 }  // namespace
 
+Strings names_of_service(std::string_view ns, const std::string& name, std::string_view askers_ns) {
+  const std::string full = fmt::format("{}.{}", name, ns);
+  Strings names{full, full + ".svc", full + ".svc.cluster.local"};
+  if (ns == askers_ns) names.push_back(name);
+  return names;
+}
+
 void Peer::describe(Fields<Peer>& fields) {
   fields.add("address", &Peer::address);
   fields.add("subnet", &Peer::subnet);
@@ -27,6 +34,7 @@ void Member::describe(Fields<Member>& fields) {
   fields.add("ports", &Member::ports);
   fields.add("upstreams", &Member::upstreams);
   fields.add("links", &Member::links);
+  fields.add("host", &Member::host);
 }
 
 void ServiceEntry::describe(Fields<ServiceEntry>& fields) {
@@ -60,6 +68,22 @@ void Directory::take(Directory news) {
   take_entries(peers, news.peers);
   take_entries(members, news.members);
   take_entries(services, news.services);
+}
+
+Directory Directory::for_old_agent() const {
+  Directory plain = *this;
+  for (auto& [uid, member] : plain.members) {
+    if (member) member->host.clear();
+  }
+  for (auto& [key, service] : plain.services) {
+    if (!service) continue;
+    ServiceSpec& spec = service->spec;
+    // All go, or a path that is guarded would fall through to one that is not.
+    if (std::ranges::any_of(spec.routes, [](const Route& route) { return !route.allowed.empty(); }))
+      spec.routes.clear();
+    spec = {{}, spec.ports, spec.routes, spec.exported};
+  }
+  return plain;
 }
 
 std::vector<Ipv4> upstreams_in(Peek host_config, const Subnet& range) {

@@ -33,12 +33,17 @@ struct Member {
   std::vector<Ipv4> upstreams;
   /// From `--link`: the name that each alias stands for.
   NameMap<std::string> links;
+  /// Its name below its Services', if it has a stable one.
+  std::string host;
 
   static void describe(Fields<Member>& fields);
 };
 
 /// The scope of the replicas that name no network. Any other is a Network's name.
 inline std::string scope_of_namespace(std::string_view ns) { return qualified(ns, ""); }
+
+/// Those that it has for a container of `askers_ns`. The longer ones are as Kubernetes spells them.
+Strings names_of_service(std::string_view ns, const std::string& name, std::string_view askers_ns);
 
 struct ServiceEntry {
   std::string ns;
@@ -77,6 +82,8 @@ struct Directory {
   bool empty() const { return !settings && peers.empty() && members.empty() && services.empty() && !certificates; }
   /// After this a complete one has no nulls.
   void take(Directory news);
+  /// Without what an agent of the first release cannot read. A route that is not for everyone is left out.
+  Directory for_old_agent() const;
 
   static void describe(Fields<Directory>& fields);
 };

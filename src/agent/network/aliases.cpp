@@ -7,9 +7,16 @@
 namespace drover {
 namespace {
 
-Strings aliases_of(const wire::Member& member) {
-  Strings all = member.services;
-  for (const std::string& service : member.services) all.push_back(fmt::format("{}.{}", service, member.ns));
+Strings aliases_of(const wire::Member& member, const wire::Directory& directory = {}) {
+  Strings all;
+  for (const std::string& service : member.services) {
+    for (const std::string& name : wire::names_of_service(member.ns, service, member.ns)) {
+      all.push_back(name);
+      if (!member.host.empty()) all.push_back(fmt::format("{}.{}", member.host, name));
+    }
+    if (const Boxed<wire::ServiceEntry>* entry = lookup(directory.services, qualified(member.ns, service)))
+      std::ranges::copy((*entry)->spec.aliases, std::back_inserter(all));
+  }
   for (const auto& [scope, names] : member.scopes) all.insert(all.end(), names.begin(), names.end());
   return all;
 }
@@ -40,7 +47,7 @@ Task<Strings> Aliases::finish(const wire::Directory& directory) {
   has_unsettled_ = false;
   for (const auto& [uid, member] : directory.members) {
     if (member->node != host_.settings.node || member->address) continue;
-    const Strings wanted = aliases_of(*member);
+    const Strings wanted = aliases_of(*member, directory);
     if (const Strings* known = lookup(settled_, uid); known != nullptr && *known == wanted) continue;
     Labels marks = host_.marks();
     marks[labels::uid] = uid;

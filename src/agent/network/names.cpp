@@ -19,6 +19,25 @@ Addresses names_in(const Scene& scene, const std::string& scope) {
   return all;
 }
 
+void add_service(const Scene& scene, const wire::ServiceEntry& service, const View& view, Addresses& all) {
+  static const Scene::Members none;
+  const Scene::Members* found = lookup(scene.selected, qualified(service.ns, service.name));
+  const Scene::Members& selected = found == nullptr ? none : *found;
+  std::vector<Ipv4> answer;
+  if (service.spec.answer == Resolution::address) answer.push_back(service.address);
+  for (const wire::Member* member : service.spec.answer == Resolution::address ? none : selected) {
+    if (member->is_ready || service.spec.answer == Resolution::all_replicas) answer.push_back(member->address);
+  }
+  for (const std::string& name : wire::names_of_service(service.ns, service.name, view.ns)) {
+    all.emplace(name, answer);
+    for (const wire::Member* member : selected) {
+      if (!member->host.empty()) all.emplace(fmt::format("{}.{}", member->host, name), std::vector{member->address});
+    }
+  }
+  for (const std::string& alias : service.ns == view.ns ? service.spec.aliases : Strings())
+    all.emplace(lowercase(alias), answer);
+}
+
 Result<std::string> words_of(Peek list, std::string_view option) {
   Strings words;
   for (const Peek item : list.items()) {
@@ -40,11 +59,10 @@ NameFiles names_for(const Scene& scene, const View& view) {
   }
   for (const auto& [key, service] : scene.directory.services) {
     if (view.is_confined || (service->ns != view.ns && !service->spec.exported)) continue;
-    const std::string full_name = fmt::format("{}.{}", service->name, service->ns);
-    all.emplace(full_name, std::vector{service->address});
-    if (service->ns == view.ns) all.emplace(service->name, std::vector{service->address});
+    add_service(scene, *service, view, all);
     // Or a question for its IPv6 address would go upstream.
-    files.servers += fmt::format("server=/{}/\n", full_name);
+    files.servers +=
+        fmt::format("server=/{0}.{1}/{0}.{1}.svc/{0}.{1}.svc.cluster.local/\n", service->name, service->ns);
   }
   if (std::ranges::count(view.scopes, own_scope) > 0) all.merge(names_in(scene, own_scope));
   all.merge(Addresses(scene.settings.dns.hosts));

@@ -15,6 +15,13 @@ struct Way {
                        service->spec.port_of(*route));
   }
 
+  /// `refusal` is the start of a rule.
+  std::string guard(std::string_view refusal) const {
+    std::string rules;
+    for (const Subnet& range : route->allowed) rules += fmt::format("  acl allowed src {}\n", range.text());
+    return rules.empty() ? rules : fmt::format("{}  {} unless allowed\n", rules, refusal);
+  }
+
   /// It says whose counts the section's are.
   std::string section(std::string_view kind, std::int64_t number) const {
     return fmt::format("{}{}:{}:{}", kind, number, service->ns, service->name);
@@ -46,7 +53,7 @@ std::string host_condition(const Route& route) {
 }
 
 std::string backend_for(const Way& way, const std::string& name, const ProxySettings& settings, const ProxyHost& host) {
-  std::string text = fmt::format("\nbackend {}\n", name);
+  std::string text = fmt::format("\nbackend {}\n{}", name, way.guard("http-request deny"));
   if (way.route->tls && !host.certified_hosts.contains(way.route->host)) {
     text +=
         "  http-request return status 503 content-type text/plain string \"This host has no certificate yet.\\n\"\n";
@@ -131,8 +138,8 @@ std::string haproxy_config(const wire::Directory& directory, const ProxyHost& ho
   for (const Way& way : ways) {
     if (!way.route->is_tcp() || host.taken_ports.contains(way.route->listen)) continue;
     sections += fmt::format("\nlisten {3}\n  mode tcp\n  bind :{0}\n  timeout client 1h\n  timeout server 1h\n{1}{2}\n",
-                            way.route->listen, way.server(), way.route->proxy_protocol ? " send-proxy" : "",
-                            way.section("tcp", way.route->listen));
+                            way.route->listen, way.guard("tcp-request connection reject") + way.server(),
+                            way.route->proxy_protocol ? " send-proxy" : "", way.section("tcp", way.route->listen));
   }
   std::erase_if(ways, [](const Way& way) { return way.route->is_tcp(); });
   sections += web_sections(ways, settings_in(directory), host);

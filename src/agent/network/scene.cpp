@@ -27,8 +27,10 @@ Scene::Scene(const wire::Directory& its_directory, const std::string& its_node)
     for (const auto& [scope, names] : member->scopes) {
       if (Members* fellows = lookup(scopes, scope)) fellows->push_back(&*member);
     }
-    if (!member->is_ready) continue;
-    for (const std::string& service : member->services) endpoints[qualified(member->ns, service)].push_back(&*member);
+    for (const std::string& service : member->services) {
+      selected[qualified(member->ns, service)].push_back(&*member);
+      if (member->is_ready) endpoints[qualified(member->ns, service)].push_back(&*member);
+    }
   }
   for (auto& [service, members] : endpoints) std::ranges::sort(members, {}, &wire::Member::address);
 }

@@ -37,6 +37,8 @@ struct Scene {
   /// Only the scopes of those views.
   NameMap<Members> scopes;
   NameMap<Members> endpoints;
+  /// The same, with those that are not ready.
+  NameMap<Members> selected;
 };
 
 }  // namespace drover

@@ -42,6 +42,7 @@ constexpr std::array routes{
     Route{"GET", "images/json", list_images},
     Route{"POST", "images/create", bring_image},
     Route{"POST", "images/load", bring_image},
+    Route{"POST", "build", bring_image},
     Route{"GET", "images/*/json", inspect_image},
     Route{"POST", "images/*/tag", tag_image},
     Route{"DELETE", "images/*", remove_image},

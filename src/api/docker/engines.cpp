@@ -54,7 +54,7 @@ Reply pass_to(NodeHub& nodes, const State& state, std::string node, HttpRequest 
 Reply pass_on(const Call& call, std::string node, std::string path) {
   HttpRequest request{call.request.method, std::move(path),    call.request.query, {},
                       call.request.body,   call.request.upload};
-  for (const char* name : {"content-type", "upgrade", "x-registry-auth", "accept"}) {
+  for (const char* name : {"content-type", "upgrade", "x-registry-auth", "x-registry-config", "accept"}) {
     if (const std::string value = call.request.headers.get(name); !value.empty())
       request.headers.emplace_back(name, value);
   }

@@ -120,11 +120,11 @@ Reply bring_image(Call& call) {
   const bool pulls = call.action == "create" && !call.request.query.get("fromImage").empty();
   // Images are the whole cluster's, and a pull can make a tag mean only what its registry says.
   CO_TRY(pulls ? authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, "")
-               : require_admin(call.caller, "load an image"));
+               : require_admin(call.caller, call.action == "build" ? "build an image" : "load an image"));
   const Strings holders = call.nodes.holders_of_image(tag_named_by(call.request.query));
   CO_TRY_LET(node, holders.empty() ? any_engine(call) : holders.front());
   CO_TRY_LET(before, co_await tags_on(call, node));
-  CO_TRY_LET(reply, co_await pass_on(call, node, "/images/" + call.action));
+  CO_TRY_LET(reply, co_await pass_on(call, node, call.action == "build" ? "/build" : "/images/" + call.action));
   if (reply.status >= 400) co_return std::move(reply);
 
   call.request.upload = nullptr;

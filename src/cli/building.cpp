@@ -1,0 +1,128 @@
+#include "cli/building.hpp"
+
+#include <filesystem>
+
+#include "agent/tar.hpp"
+#include "base/relay.hpp"
+#include "cli/output.hpp"
+#include "formats/ignore_file.hpp"
+#include "io/files.hpp"
+
+namespace drover {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t largest_file = 4ULL << 30U;
+/// The Dockerfile is sent under this name, wherever it is and whatever is ignored.
+constexpr const char* sent_dockerfile = ".drover.Dockerfile";
+
+std::string dockerfile_path(const Build& build) { return fs::path(build.context) / build.dockerfile; }
+
+Task<Result<>> send_entry(Stream& engine, const ArchivedFile& file) {
+  std::string entry;
+  append_to_tar(entry, file);
+  co_return co_await engine.write(entry);
+}
+
+Task<Result<>> send_folder(Stream& engine, const std::string& root, const std::string& inner,
+                           const IgnoreFile& ignored) {
+  CO_TRY_LET(names, names_in_folder(qualified(root, inner)));
+  for (const std::string& name : names) {
+    const std::string path = inner + name;
+    const std::string whole = qualified(root, path);
+    std::error_code error;
+    const fs::file_status status = fs::symlink_status(whole, error);
+    const auto mode = static_cast<std::int64_t>(status.permissions() & fs::perms::mask);
+    const bool is_ignored = ignored.matches(path);
+    if (fs::is_directory(status)) {
+      if (!is_ignored) CO_TRY(co_await send_entry(engine, {path + "/", mode}));
+      if (!is_ignored || ignored.has_exceptions()) CO_TRY(co_await send_folder(engine, root, path + "/", ignored));
+    } else if (!is_ignored && fs::is_symlink(status)) {
+      CO_TRY(co_await send_entry(engine, {.path = path, .mode = mode, .link = fs::read_symlink(whole, error)}));
+    } else if (!is_ignored && fs::is_regular_file(status)) {
+      CO_TRY_LET(bytes, read_file(whole, largest_file));
+      if (bytes.size() > largest_file) co_return fail(Code::too_large, "{} is larger than the limit of 4 GiB", whole);
+      CO_TRY(co_await send_entry(engine, {path, mode, bytes}));
+    }
+  }
+  co_return {};
+}
+
+Task<Result<>> send_context(const Build& build, Stream& engine) {
+  constexpr std::size_t largest_text = 1U << 20U;
+  CO_TRY_LET(dockerfile,
+             build.dockerfile_text.empty() ? read_file(dockerfile_path(build), largest_text) : build.dockerfile_text);
+  const std::string own_rules = dockerfile_path(build) + ".dockerignore";
+  const std::string rules = exists(own_rules) ? own_rules : qualified(build.context, ".dockerignore");
+  CO_TRY_LET(text, exists(rules) ? read_file(rules, largest_text) : "");
+  CO_TRY_LET(ignored, IgnoreFile::parse(text + "\n.dockerignore\n", rules));
+  CO_TRY(co_await send_folder(engine, build.context, "", ignored));
+  CO_TRY(co_await send_entry(engine, {sent_dockerfile, 0644, dockerfile}));
+  // The engine drops these two before a COPY can see them.
+  CO_TRY(co_await send_entry(engine, {".dockerignore", 0644, fmt::format("{}\n.dockerignore\n", sent_dockerfile)}));
+  co_return co_await engine.write(make_tar({}));
+}
+
+/// Gives the image's id.
+Task<Result<std::string>> follow_build(Stream& progress, std::string_view name) {
+  StreamReader reader(progress);
+  for (std::string id;;) {
+    CO_TRY_LET(line, co_await reader.line());
+    if (!line) co_return id.empty() ? fail(Code::failed, "the engine gave no image") : Result<std::string>(id);
+    CO_TRY_LET(message, parse_json(*line));
+    if (Peek(message)["error"].exists()) co_return fail(Code::failed, "{}", Peek(message)["error"].text());
+    if (Peek(message)["aux"]["ID"].exists()) id = Peek(message)["aux"]["ID"].text();
+    const std::string text = Peek(message)["stream"].text();
+    for (const std::string_view part : split(text, '\n')) {
+      if (!trim(part).empty()) say_to_stderr(fmt::format("{}: {}", name, trim(part)));
+    }
+  }
+}
+
+Task<Result<std::string>> build_and_tag(Client& client, const Build& build) {
+  HttpRequest request{"POST",
+                      "/v1.44/build",
+                      {{"forcerm", "1"}, {"dockerfile", build.is_remote() ? build.dockerfile : sent_dockerfile}},
+                      {{"content-type", "application/x-tar"}}};
+  request.query.insert(request.query.end(), build.parameters.begin(), build.parameters.end());
+  if (build.is_remote()) request.query.emplace_back("remote", build.context);
+  Result<> sent;
+  const StreamPtr context = produced_by(co_await CurrentLoop(), [&](Stream& engine) -> Task<Result<>> {
+    if (!build.is_remote()) sent = co_await send_context(build, engine);
+    co_return sent;
+  });
+  request.upload = context.get();
+  const Result<StreamPtr> progress = co_await client.open(std::move(request));
+  // It says more than that the connection broke.
+  if (!progress && !sent && sent.error().code != Code::unavailable) co_return Failure(sent.error());
+  if (!progress) co_return Failure(progress.error());
+  CO_TRY_LET(id, co_await follow_build(**progress, build.image));
+
+  // A tag of its own makes a changed image a changed template, and lets a rollout go back.
+  const std::string repository = build.image.substr(0, build.image.find_first_of(":@", build.image.rfind('/') + 1));
+  const std::string tag = fmt::format("{}{:.12}", built_tag_prefix, split(id, ':').back());
+  CO_TRY(co_await client.open(
+      {"POST", fmt::format("/v1.44/images/{}/tag", escape_segment(id)), {{"repo", repository}, {"tag", tag}}}));
+  co_return fmt::format("{}:{}", repository, tag);
+}
+
+}  // namespace
+
+Result<> check_build(const Build& build) {
+  if (build.is_remote()) return {};
+  if (!is_folder(build.context))
+    return fail(Code::invalid, "{} cannot be built: there is no folder {}", build.image, build.context);
+  if (build.dockerfile_text.empty() && !exists(dockerfile_path(build)))
+    return fail(Code::invalid, "{} cannot be built: there is no {}", build.image, dockerfile_path(build));
+  return {};
+}
+
+Task<Result<std::string>> build_image(Client& client, const Build& build) {
+  Result<std::string> image = co_await build_and_tag(client, build);
+  co_return image ? image
+                  : fail(Code::failed, "{}: {} cannot be built, so nothing was applied: {}", build.place, build.image,
+                         image.error().message);
+}
+
+}  // namespace drover

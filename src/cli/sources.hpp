@@ -1,0 +1,50 @@
+#pragma once
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "formats/sources.hpp"
+
+namespace drover {
+
+/// This machine, and the cluster behind a client if there is one.
+class Machine final : public Surroundings {
+ public:
+  explicit Machine(Client* client);
+
+  Result<std::string> read(const std::string& path, std::size_t limit) override;
+  FileFacts look_at(const std::string& path) override;
+  Result<Strings> entries(const std::string& folder) override;
+  std::optional<std::string> variable(const std::string& name) override;
+
+  /// Readers cannot wait, so these three answer from what has been fetched, and note what has not.
+  std::vector<Peek> objects(const Kind& kind, const std::string& in_namespace) override;
+  std::string own_node() override;
+  bool is_confined() override;
+  /// Gives whether anything was noted, so that the files must be read again.
+  Task<Result<bool>> fetch_wanted();
+
+ private:
+  Peek answer_to(const std::string& path);
+
+  Client* client_;
+  /// By their paths in the API. Null until fetched.
+  NameMap<json::value> answers_;
+  /// What can be read only once, such as standard input.
+  NameMap<std::string> streams_;
+};
+
+/// Some files, as Drover's documents.
+struct Sources {
+  std::unique_ptr<Machine> machine;
+  std::unique_ptr<Conversion> conversion;
+  /// By a document's `source`.
+  std::vector<StackClaim> claims;
+};
+
+/// Without a client, nothing is known of the cluster.
+Task<Result<Sources>> read_files(Client* client, const Kinds& kinds, FileOptions options);
+
+/// To standard error. If `is_strict`, any warning is an error.
+Result<> tell_findings(const Strings& warnings, const Strings& notes, bool is_strict);
+
+}  // namespace drover

@@ -1,0 +1,42 @@
+// Workloads whose replicas are NAME-0, NAME-1 and so on. Each is named for its seat, so no two of a name ever run.
+
+#include "decide/steps.hpp"
+
+namespace drover {
+
+void shrink_ordinals(WorkloadPlanning& planning) {
+  std::vector<const Replica*> beyond;
+  std::ranges::copy_if(planning.group.all, std::back_inserter(beyond), [&](const Replica* replica) {
+    return !replica->is_stopping() && replica->ordinal() >= planning.plan.desired;
+  });
+  std::ranges::sort(beyond, std::greater(), &Replica::ordinal);
+  const bool takes_turns = planning.workload.spec.starts_in_order;
+  if (takes_turns && !std::ranges::all_of(planning.group.stopping, &Replica::is_lost)) return;
+  for (std::int64_t ready = planning.group.ready; const Replica* victim : beyond) {
+    if (victim->is_ready() && ready-- <= planning.floor)
+      return planning.plan.obstacles.push_back(
+          {"Floor", fmt::format("Keeping {}: the floor is {}.", victim->meta.name, planning.floor), true,
+           "lower the floor"});
+    planning.plan.stops.push_back({victim, "scaled down"});
+    if (takes_turns || std::ssize(planning.plan.stops) == largest_step) return;
+  }
+}
+
+void grow_ordinals(WorkloadPlanning& planning, std::int64_t count) {
+  const Workload& workload = planning.workload;
+  Plan& plan = planning.plan;
+  for (std::int64_t ordinal = 0; ordinal < plan.desired && std::ssize(plan.starts) < count; ++ordinal) {
+    const std::string name = fmt::format("{}-{}", workload.meta.name, ordinal);
+    const auto* holder = planning.state.get<Replica>(workload.meta.ns, name);
+    if (holder == nullptr) {
+      plan.starts.push_back({.seat = name});
+    } else if (planning.state.owner_of(*holder) != &workload) {
+      plan.obstacles.push_back(
+          {"NameTaken", fmt::format("{} is not this workload's.", holder->title()), true, "delete that replica"});
+    }
+    if (workload.spec.starts_in_order && (holder == nullptr || !holder->is_ready()))
+      return plan.obstacles.push_back({"InOrder", fmt::format("The rest start once {} is ready.", name), false});
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,205 @@
+#include "formats/compose/parts.hpp"
+#include "model/service.hpp"
+
+namespace drover::compose {
+namespace {
+
+constexpr std::int64_t widest_range = 1024;
+
+struct PortRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+
+  std::int64_t size() const { return last - first + 1; }
+};
+
+/// An item of `ports`, whichever its form.
+struct Published {
+  std::string address;
+  std::string outer;
+  std::string inner;
+  std::string protocol = "tcp";
+  bool is_on_own_node = false;
+};
+
+std::optional<PortRange> range_in(std::string_view text) {
+  const auto [first, last] = cut(text, '-').value_or(std::pair(text, text));
+  const PortRange range{parse_integer(first).value_or(0), parse_integer(last).value_or(0)};
+  return range.first >= 1 && range.first <= range.last && range.last <= 65535 ? std::optional(range) : std::nullopt;
+}
+
+Published short_port(std::string text) {
+  Published port;
+  const auto take_after = [&text](char separator) {
+    const std::size_t at = text.rfind(separator);
+    std::string last = text.substr(at + 1);
+    text.erase(at == text.npos ? 0 : at);
+    return last;
+  };
+  if (cut(text, '/')) port.protocol = lowercase(take_after('/'));
+  port.inner = take_after(':');
+  port.outer = take_after(':');
+  std::erase_if(text, [](char letter) { return letter == '[' || letter == ']'; });
+  port.address = text;
+  return port;
+}
+
+Published long_port(const Given& given) {
+  // These only describe it.
+  given.pass_over("name app_protocol");
+  return {given["host_ip"].text(), given["published"].text(), given["target"].text(),
+          lowercase(given["protocol"].text("tcp")), given["mode"].choice("host ingress") == "host"};
+}
+
+json::object port_json(std::string_view field, std::int64_t number, const Published& port) {
+  json::object made{{field, number}};
+  if (port.protocol != "tcp") made["protocol"] = port.protocol == "udp" ? "UDP" : "SCTP";
+  return made;
+}
+
+void add_once(json::array& list, json::object item) {
+  if (std::ranges::count(list, json::value(item)) == 0) list.emplace_back(std::move(item));
+}
+
+void publish(Part& part, const Given& given, const Published& port, json::array& spread) {
+  const std::optional<PortRange> inner = range_in(port.inner);
+  const std::optional<PortRange> outer = range_in(port.outer);
+  const bool is_chosen_by_engine = port.outer.empty() || port.outer == "0";
+  if (!inner || (!outer && !is_chosen_by_engine) ||
+      (port.protocol != "tcp" && port.protocol != "udp" && port.protocol != "sctp"))
+    return given.refuse("write [[ADDRESS:]PORT:]PORT[/PROTOCOL], with ports or ranges from 1 to 65535");
+  if (outer && inner->size() > 1 && outer->size() != inner->size())
+    return given.refuse("the two ranges differ in size");
+  if (inner->size() > widest_range)
+    return given.refuse(fmt::format("it is wider than the limit of {} ports; use network_mode: host", widest_range));
+  const bool is_on_all_addresses = port.address.empty() || port.address == "0.0.0.0" || port.address == "::";
+  for (std::int64_t i = 0; i < inner->size(); ++i) {
+    if (!outer || outer->size() != inner->size()) {
+      const std::string key = fmt::format("{}/{}", inner->first + i, port.protocol);
+      object_at(object_in(part.container, "docker.ExposedPorts"), key);
+      add_once(array_at(object_in(part.container, "docker.HostConfig.PortBindings"), key),
+               {{"HostIp", port.address}, {"HostPort", outer ? port.outer : ""}});
+    } else if (port.is_on_own_node || !is_on_all_addresses || part.is_job()) {
+      json::object own = port_json("containerPort", inner->first + i, port);
+      own["hostPort"] = outer->first + i;
+      if (!is_on_all_addresses) own["hostIP"] = port.address;
+      add_once(array_at(part.container, "ports"), std::move(own));
+    } else {
+      json::object everywhere = port_json("port", outer->first + i, port);
+      if (outer->first != inner->first) everywhere["targetPort"] = inner->first + i;
+      everywhere["publish"] = outer->first + i;
+      add_once(spread, std::move(everywhere));
+    }
+  }
+  if (!is_on_all_addresses)
+    part.conversion.findings.notes.push_back(
+        fmt::format("{}: note: it is open on {} of the node that runs {}, and on no other", given.place(), port.address,
+                    part.owner.name()));
+}
+
+/// Those that it has on each of its networks.
+Strings known_names(const Part& part) {
+  Strings names{part.key};
+  if (part.service["container_name"]) names.push_back(part.service["container_name"].text());
+  for (const auto& [key, other] : part.services.members()) {
+    const YamlNode* links = other.node()->find("links");
+    for (const YamlNode::Ptr& link : links == nullptr ? std::vector<YamlNode::Ptr>() : links->items) {
+      if (const auto halves = cut(link->text, ':'); halves && halves->first == part.key)
+        names.emplace_back(halves->second);
+    }
+  }
+  return names;
+}
+
+void keep_on_one_node(Part& part, const Given& plug) {
+  const std::string node = part.conversion.surroundings.own_node();
+  if (!node.empty() && !Peek(part.owner.body)["spec"]["placement"].exists() &&
+      !Peek(part.owner.body)["spec"]["per"].exists()) {
+    slot_at(part.owner.body, "spec.placement.nodes") = string_list({node});
+    plug.warn(fmt::format("a network with fixed addresses or a driver does not span nodes, so {} is pinned to {}",
+                          part.owner.name(), node));
+  } else {
+    plug.warn(
+        "a network with fixed addresses or a driver does not span nodes, so only containers on one node reach each "
+        "other there");
+  }
+}
+
+void join_network(Part& part, const std::string& key, const Given& plug) {
+  const std::optional<Shelf::Network> network = part.shelf.network(key, plug);
+  json::object endpoint;
+  Strings names = known_names(part);
+  std::ranges::copy(plug["aliases"].texts(), std::back_inserter(names));
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
+  endpoint["Aliases"] = string_list(names);
+  for (const auto& [theirs, engines] :
+       {std::pair("ipv4_address", "IPAMConfig.IPv4Address"), std::pair("ipv6_address", "IPAMConfig.IPv6Address"),
+        std::pair("mac_address", "MacAddress")}) {
+    if (plug[theirs]) slot_at(endpoint, engines) = plug[theirs].text();
+  }
+  plug.drop_each("link_local_ips driver_opts priority gw_priority interface_name",
+                 "a container has one interface for all the networks that span nodes");
+  if (!network) return;
+  if (!network->spans_nodes) keep_on_one_node(part, plug);
+  // Its successor needs the address.
+  if (endpoint.contains("IPAMConfig") && !part.is_job())
+    object_in(part.owner.body, "spec.rollout") = {{"surge", 0}, {"unavailable", 1}};
+  object_in(part.container, "docker.HostConfig").emplace("NetworkMode", network->engine_name);
+  object_in(part.container, "docker.NetworkingConfig.EndpointsConfig")[network->engine_name] = std::move(endpoint);
+}
+
+}  // namespace
+
+void read_ports(Part& part) {
+  const Given ports = part.service["ports"];
+  const Given routes = part.service["x-drover"]["routes"];
+  json::array spread;
+  if (part.service["network_mode"].text() == "host") {
+    ports.drop("on the host's network nothing is mapped");
+  } else {
+    for (const Given& given : ports.items())
+      publish(part, given, given.is_mapping() ? long_port(given) : short_port(given.text()), spread);
+  }
+  for (const Given& given : part.service["expose"].items()) {
+    const Published port = short_port(given.text());
+    const std::optional<PortRange> range = range_in(port.inner);
+    if (!range) given.refuse("write a port or a range, perhaps with /PROTOCOL");
+    // Every port is open inside a network, so a range needs no listing.
+    if (range && range->size() == 1 && part.service["network_mode"].text() != "host")
+      add_once(array_at(part.container, "ports"), port_json("containerPort", range->first, port));
+  }
+  const json::object schema = Service::info().schema();
+  const json::value ways = routes.json(Peek(schema)["properties"]["spec"]["properties"]["routes"]);
+  if (spread.empty() && !routes) return;
+  Document& service = part.conversion.emit(Service::info(), part.service_name, "", ports ? ports : routes);
+  slot_at(service.body, "spec.selector.app") = part.owner.name();
+  for (const Peek route : spread.empty() ? std::vector<Peek>() : Peek(ways).items()) {
+    const auto is_its_port = [&](const json::value& port) {
+      return Peek(port)["port"].integer() == route["port"].integer();
+    };
+    if (route["port"].exists() && std::ranges::none_of(spread, is_its_port))
+      spread.push_back(json::object{{"port", route["port"].integer()}});
+  }
+  if (!spread.empty()) service.spec()["ports"] = std::move(spread);
+  if (!routes) return;
+  service.spec()["routes"] = ways;
+  service.origins["spec.routes"] = routes.node();
+}
+
+void read_networks(Part& part) {
+  const Given mode = part.service["network_mode"];
+  const Given networks = part.service["networks"];
+  part.service.pass_over("container_name");
+  part.service["external_links"].drop("containers outside the project are reached by a network that both are on");
+  if (mode && !networks.is_blank()) return mode.refuse("it cannot go with networks");
+  if (mode.text().starts_with("container:"))
+    return mode.refuse("only a service's network can be shared; write service:NAME");
+  if (mode.text() == "host" || mode.text() == "none")
+    slot_at(part.container, "docker.HostConfig.NetworkMode") = mode.text();
+  if (mode) return void(cut(mode.text(), ':') ? "" : mode.choice("host none bridge default"));
+  for (const auto& [key, plug] : networks.members()) join_network(part, key, plug);
+  if (networks.is_blank()) join_network(part, "default", networks["default"]);
+}
+
+}  // namespace drover::compose

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "formats/binds.hpp"
+#include "formats/compose/project.hpp"
+
+namespace drover::compose {
+
+/// The project's volumes, networks, secrets and configs. Each becomes a document when a service first uses it.
+class Shelf {
+ public:
+  Shelf(Conversion& conversion, const Project& project, const Given& root)
+      : conversion_(conversion), project_(project), root_(root) {}
+
+  struct Volume {
+    std::string name;
+    std::string engine_name;
+  };
+  struct Network {
+    std::string engine_name;
+    bool spans_nodes = true;
+  };
+  /// A key of a Secret or a ConfigMap.
+  struct Value {
+    std::string holder;
+    std::string key;
+  };
+  /// Nothing if the project does not declare it, which is told at `use`.
+  std::optional<Volume> volume(const std::string& key, const Given& use);
+  std::optional<Network> network(const std::string& key, const Given& use);
+  /// `section` is `secrets` or `configs`.
+  std::optional<Value> value(const std::string& section, const std::string& key, const Given& use);
+
+  /// The names of what all its entries become, used or not.
+  Strings all_names();
+
+ private:
+  std::optional<Given> entry(std::string_view section, const std::string& key, const Given& use) const;
+  std::string engine_name_of(const std::string& key, const Given& entry) const;
+  std::string object_name(std::string_view section, const std::string& key);
+  std::string known_as(const Kind& kind, const std::string& engine_name);
+  bool has_fixed_addresses(const std::string& network) const;
+  std::string contents_of(const Given& entry);
+
+  Conversion& conversion_;
+  const Project& project_;
+  Given root_;
+  NameMap<Namer> namers_;
+  NameMap<Volume> volumes_;
+  NameMap<Network> networks_;
+  NameMap<Value> values_;
+};
+
+/// One service on its way to being a container of a Workload or a Job.
+struct Part {
+  Conversion& conversion;
+  const Project& project;
+  Shelf& shelf;
+  Mounter& mounter;
+  /// All of them.
+  const Given& services;
+  std::string key;
+  Given service;
+  Document& owner;
+  /// For the Service that publishes its ports.
+  std::string service_name;
+  json::object container;
+
+  bool is_job() const { return owner.kind() == "Job"; }
+  /// As the file that says it means it.
+  std::string path_in(const Given& value, std::string_view path) const {
+    return conversion.surroundings.resolve(project.setting_of(value).folder, path);
+  }
+};
+
+/// Its image, command, environment, health check and limits, and what only the engine needs to know.
+void read_container(Part& part);
+void read_mounts(Part& part);
+void read_ports(Part& part);
+void read_networks(Part& part);
+/// Its count, placement and rollout.
+void read_deploy(Part& part);
+void read_resources(Part& part);
+/// `x-drover`, which has the last word.
+void read_extension(Part& part);
+
+std::optional<Quantity> size_in(const Given& given);
+/// As the engine takes them.
+Strings extra_hosts_in(const Given& list);
+
+}  // namespace drover::compose

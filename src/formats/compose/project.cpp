@@ -1,0 +1,245 @@
+#include "formats/compose/project.hpp"
+
+#include "formats/compose/merging.hpp"
+
+namespace drover::compose {
+namespace {
+
+using Ptr = YamlNode::Ptr;
+
+/// Files that include or extend each other can multiply.
+constexpr std::size_t most_files = 500;
+constexpr std::size_t longest_chain = 32;
+
+std::string project_name_from(std::string_view text) {
+  std::string name = lowercase(text);
+  std::erase_if(name, [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '_' && letter != '-';
+  });
+  return name.erase(0, name.find_first_not_of("_-"));
+}
+
+std::string unset_in_words(std::string_view name) {
+  return fmt::format("the variable {} is not set, so it is empty", name);
+}
+
+class Loader {
+ public:
+  explicit Loader(Conversion& conversion)
+      : conversion_(conversion), surroundings_(conversion.surroundings), findings_(conversion.findings) {}
+
+  std::optional<Project> load(const std::vector<File>& files) {
+    const Given top(findings_, files.front().documents.front(), "");
+    const Lookup of_process = [&surroundings = surroundings_](const std::string& name) {
+      return surroundings.variable(name);
+    };
+    Strings env_files;
+    for (const std::string& path : conversion_.options.env_files)
+      env_files.push_back(surroundings_.resolve(surroundings_.working_folder, path));
+    Setting setting = setting_for(files.front().folder, env_files, of_process, top);
+    choose_name(files, setting, top);
+    setting.variable = [name = project_.name, rest = setting.variable](const std::string& key) {
+      return key == "COMPOSE_PROJECT_NAME" ? name : rest(key);
+    };
+
+    project_.profiles = conversion_.options.profiles;
+    const std::string listed = project_.profiles.empty() ? setting.variable("COMPOSE_PROFILES").value_or("") : "";
+    for (const std::string_view profile : split(listed, ',')) project_.profiles.emplace_back(trim(profile));
+    for (const File& file : files) project_.root = laid_over(project_.root, file.documents, setting);
+    return findings_.result() && project_.root ? std::optional(std::move(project_)) : std::nullopt;
+  }
+
+ private:
+  Setting setting_for(const std::string& folder, Strings env_files, const Lookup& outer, const Given& naming) {
+    if (env_files.empty() && surroundings_.look_at(qualified(folder, ".env")).sort == FileFacts::Sort::file)
+      env_files.push_back(surroundings_.resolve(folder, ".env"));
+    const auto values = std::make_shared<NameMap<std::string>>();
+    const Lookup all = [outer, values](const std::string& name) {
+      const std::optional<std::string> value = outer(name);
+      const std::string* own = lookup(*values, name);
+      return value || own == nullptr ? value : *own;
+    };
+    for (const std::string& path : env_files) {
+      for (auto& [name, value] : values_in(conversion_, path, naming, all)) (*values)[name] = std::move(value);
+    }
+    return {folder, all};
+  }
+
+  void choose_name(const std::vector<File>& files, const Setting& setting, const Given& top) {
+    std::string& name = project_.name;
+    name = conversion_.options.name.empty() ? setting.variable("COMPOSE_PROJECT_NAME").value_or("")
+                                            : conversion_.options.name;
+    if (name != project_name_from(name))
+      return top.refuse(
+          quote(name) +
+          " is not a project's name: use lower-case letters, digits, - and _, and start with a letter or digit");
+    for (const File& file : name.empty() ? files : std::vector<File>()) {
+      for (const Ptr& document : file.documents) {
+        if (const Ptr written = member_of(document, "name"))
+          name = project_name_from(interpolated(written, setting)->text);
+      }
+    }
+    if (name.empty()) name = project_name_from(last_part_of(setting.folder));
+    if (name.empty()) top.refuse("the folder gives the project no name; give one with -p");
+  }
+
+  Ptr interpolated(const Ptr& node, const Setting& setting) {
+    if (node->shape == YamlNode::Shape::scalar && !cut(node->text, '$')) return node;
+    const auto copy = std::make_shared<YamlNode>(*node);
+    for (Ptr& item : copy->items) item = interpolated(item, setting);
+    for (YamlNode::Member& member : copy->members) member.value = interpolated(member.value, setting);
+    Strings unset;
+    const Result<std::string> text = interpolate(node->text, setting.variable, unset);
+    if (!text) Given(findings_, node, "").refuse(text.error().message);
+    for (const std::string& name : unset) Given(findings_, node, "").warn(unset_in_words(name));
+    copy->text = text.value_or("");
+    copy->plain = copy->plain && !copy->is_null();
+    return copy;
+  }
+
+  Ptr prepared(const Ptr& document, const Setting& setting) {
+    project_.settings[document->file.get()] = setting;
+    if (document->shape != YamlNode::Shape::mapping)
+      Given(findings_, document, "").refuse("expected a mapping with services");
+    return normalized(interpolated(document, setting));
+  }
+
+  std::vector<Ptr> parse(const std::string& path, const Given& naming) {
+    if (++files_read_ > most_files)
+      naming.refuse(fmt::format("more than the limit of {} files are read; do they name each other?", most_files));
+    const std::optional<std::string> bytes = files_read_ > most_files ? std::nullopt : conversion_.read(path, naming);
+    const auto documents = parse_yaml(bytes.value_or(""), surroundings_.shown(path), YamlTags::compose);
+    if (!documents) findings_.refuse(documents.error().message);
+    return documents.value_or(std::vector<Ptr>());
+  }
+
+  /// Marks a step that is under way, so that coming to it again is known for a cycle.
+  bool enter(const std::string& step, const Given& naming) {
+    const bool is_cycle = std::ranges::count(chain_, step) > 0;
+    if (is_cycle) naming.refuse(fmt::format("it leads back to itself: {} -> {}", join(chain_, " -> "), step));
+    if (chain_.size() == longest_chain)
+      naming.refuse(fmt::format("it goes deeper than the limit of {} steps", longest_chain));
+    if (is_cycle || chain_.size() == longest_chain) return false;
+    chain_.push_back(step);
+    return true;
+  }
+
+  Ptr extended(const Ptr& document, const std::string& name, const Setting& setting) {
+    const Ptr service = member_of(member_of(document, "services"), name);
+    const Ptr reference = member_of(service, "extends");
+    if (!reference) return service;
+    const Given extends(findings_, reference, fmt::format("services.{}.extends", name));
+    if (!enter(fmt::format("{} in {}", name, *document->file), extends)) return nullptr;
+    const std::string other_name = extends["service"].text();
+    Ptr other = document;
+    Setting its_setting = setting;
+    if (const Given file = extends["file"]) {
+      const std::string path = surroundings_.resolve(setting.folder, file.text());
+      its_setting.folder = folder_of(path);
+      const std::vector<Ptr> documents = parse(path, file);
+      other = documents.empty() ? nullptr : prepared(documents.front(), its_setting);
+    }
+    if (other && !member_of(member_of(other, "services"), other_name))
+      extends["service"].refuse(fmt::format("{} has no service {}", *other->file, quote(other_name)));
+    const Ptr base = other ? extended(other, other_name, its_setting) : nullptr;
+    chain_.pop_back();
+    return merged(base, with_member(service, "extends", nullptr));
+  }
+
+  Ptr included(const Given& entry, const Setting& outer) {
+    const std::vector<Given> paths = (entry.is_mapping() ? entry["path"] : entry).one_or_more();
+    if (paths.empty()) entry.refuse("give a path");
+    const auto whole = [&](const Given& path) { return surroundings_.resolve(outer.folder, path.text()); };
+    if (paths.empty() || !enter(surroundings_.shown(whole(paths.front())), entry)) return nullptr;
+    std::string folder = folder_of(whole(paths.front()));
+    Strings env_files;
+    if (entry.is_mapping()) {
+      if (entry["project_directory"]) folder = whole(entry["project_directory"]);
+      for (const Given& path : entry["env_file"].one_or_more()) env_files.push_back(whole(path));
+    }
+    const Setting setting = setting_for(folder, env_files, outer.variable, entry);
+    Ptr all;
+    for (const Given& path : paths) {
+      const bool is_remote = path.text().find("://") != std::string::npos || path.text().starts_with("git@");
+      is_remote ? path.refuse("nothing is fetched; save the file, and include that")
+                : void(all = laid_over(all, parse(whole(path), path), setting));
+    }
+    chain_.pop_back();
+    return all ? with_member(all, "name", nullptr) : nullptr;
+  }
+
+  Ptr laid_over(Ptr earlier, const std::vector<Ptr>& documents, const Setting& setting) {
+    for (const Ptr& written : documents) {
+      Ptr document = prepared(written, setting);
+      Ptr imports;
+      if (const Ptr list = member_of(document, "include")) {
+        for (const Given& entry : Given(findings_, list, "include").items())
+          imports = merged(imports, included(entry, setting));
+      }
+      if (const Ptr services = member_of(document, "services")) {
+        // A service may extend one that is included.
+        const Ptr whole =
+            imports ? with_member(document, "services", merged(member_of(imports, "services"), services)) : document;
+        const auto resolved = std::make_shared<YamlNode>(*services);
+        for (YamlNode::Member& service : resolved->members) {
+          if (const Ptr own =
+                  service.value->find("extends") == nullptr ? nullptr : extended(whole, service.key, setting))
+            service.value = own;
+        }
+        document = with_member(document, "services", resolved);
+      }
+      earlier = merged(merged(earlier, imports), with_member(document, "include", nullptr));
+    }
+    return earlier;
+  }
+
+  Conversion& conversion_;
+  Surroundings& surroundings_;
+  Findings& findings_;
+  Project project_;
+  Strings chain_;
+  std::size_t files_read_ = 0;
+};
+
+}  // namespace
+
+bool is_compose(const YamlNode& document) {
+  const auto has = [&](const char* key) { return document.find(key) != nullptr; };
+  return !has("kind") && !has("apiVersion") &&
+         std::ranges::any_of(std::array{"services", "include", "volumes", "networks", "secrets", "configs", "version"},
+                             has);
+}
+
+Strings usual_files_in(Surroundings& surroundings, const std::string& folder) {
+  const auto first_of = [&](std::string_view infix) {
+    for (const std::string_view stem : {"compose", "docker-compose"}) {
+      for (const std::string_view ending : {"yaml", "yml"}) {
+        std::string path = qualified(folder, fmt::format("{}{}.{}", stem, infix, ending));
+        if (surroundings.look_at(path).sort == FileFacts::Sort::file) return Strings{std::move(path)};
+      }
+    }
+    return Strings();
+  };
+  Strings files = first_of("");
+  if (!files.empty()) std::ranges::copy(first_of(".override"), std::back_inserter(files));
+  return files;
+}
+
+std::optional<Project> load_project(Conversion& conversion, const std::vector<File>& files) {
+  return Loader(conversion).load(files);
+}
+
+NameMap<std::string> values_in(Conversion& conversion, const std::string& path, const Given& naming,
+                               const Lookup& outer, Quoting quoting) {
+  const std::string file = conversion.surroundings.shown(path);
+  Result<Dotenv> read = read_dotenv(conversion.read(path, naming).value_or(""), outer, quoting);
+  if (!read) {
+    conversion.findings.refuse(fmt::format("{}:{}", file, read.error().message));
+    return {};
+  }
+  for (const auto& [line, name] : read->unset)
+    conversion.findings.warn(fmt::format("{}:{}", file, line), unset_in_words(name));
+  return std::move(read->values);
+}
+
+}  // namespace drover::compose

@@ -1,0 +1,187 @@
+#include "formats/compose/parts.hpp"
+#include "model/config.hpp"
+#include "model/network.hpp"
+#include "model/volume.hpp"
+
+namespace drover::compose {
+namespace {
+
+bool is_external(const Given& entry) { return entry["external"].is_mapping() || entry["external"].is_true(); }
+
+json::object ipam_of(const Given& ipam) {
+  json::object made;
+  if (ipam["driver"]) made["Driver"] = ipam["driver"].text();
+  if (ipam["options"]) made["Options"] = string_map(ipam["options"].text_map());
+  for (const Given& pool : ipam["config"].items()) {
+    json::object one;
+    for (const auto& [theirs, engines] :
+         {std::pair("subnet", "Subnet"), std::pair("ip_range", "IPRange"), std::pair("gateway", "Gateway")}) {
+      if (pool[theirs]) one[engines] = pool[theirs].text();
+    }
+    if (pool["aux_addresses"]) one["AuxiliaryAddresses"] = string_map(pool["aux_addresses"].text_map());
+    append_at(made, "Config", std::move(one));
+  }
+  return made;
+}
+
+json::object network_body(const Given& entry, bool spans_nodes) {
+  json::object body;
+  if (entry["internal"].is_true()) body["Internal"] = true;
+  if (!entry["labels"].is_blank()) body["Labels"] = string_map(entry["labels"].text_map());
+  // Any container may join a network here.
+  entry.pass_over("attachable enable_ipv4");
+  if (spans_nodes) {
+    for (const auto& [option, value] : entry["driver_opts"].members()) {
+      if (option == "encrypted" && value.text() != "false")
+        value.refuse("traffic between nodes is not encrypted; join them by a VPN, and remove this");
+      if (option.ends_with(".enable_icc") && !value.is_true())
+        value.refuse("the containers on a network always reach each other");
+    }
+    entry.drop_each("driver_opts ipam enable_ipv6",
+                    "the network spans the nodes, with IPv4 addresses from the cluster's range");
+    return body;
+  }
+  if (entry["driver"]) body["Driver"] = entry["driver"].text() == "overlay" ? "bridge" : entry["driver"].text();
+  if (entry["driver_opts"]) body["Options"] = string_map(entry["driver_opts"].text_map());
+  if (entry["enable_ipv6"].is_true()) body["EnableIPv6"] = true;
+  if (entry["ipam"]) body["IPAM"] = ipam_of(entry["ipam"]);
+  return body;
+}
+
+}  // namespace
+
+std::optional<Given> Shelf::entry(std::string_view section, const std::string& key, const Given& use) const {
+  const Given entries = root_[section];
+  const bool is_declared = entries.is_mapping() && entries.node()->find(key) != nullptr;
+  if (is_declared || (section == "networks" && key == "default")) return entries[key];
+  use.refuse(fmt::format("{} is not among the project's {}", quote(key), section));
+  return std::nullopt;
+}
+
+std::string Shelf::engine_name_of(const std::string& key, const Given& entry) const {
+  const std::string usual = is_external(entry) ? key : fmt::format("{}_{}", project_.name, key);
+  return entry["name"].text(entry["external"].is_mapping() ? entry["external"]["name"].text(usual) : usual);
+}
+
+std::string Shelf::object_name(std::string_view section, const std::string& key) {
+  return namers_[std::string(section)](fmt::format("{}-{}", project_.name, key));
+}
+
+std::string Shelf::known_as(const Kind& kind, const std::string& engine_name) {
+  for (const Peek known : conversion_.surroundings.objects(kind, conversion_.surroundings.ns)) {
+    if (known["spec"]["engineName"].text() == engine_name) return known["metadata"]["name"].text();
+  }
+  return "";
+}
+
+Strings Shelf::all_names() {
+  Strings names;
+  for (const char* section : {"volumes", "networks", "secrets", "configs"}) {
+    for (const auto& [key, entry] : root_[section].members()) names.push_back(object_name(section, key));
+  }
+  return names;
+}
+
+std::optional<Shelf::Volume> Shelf::volume(const std::string& key, const Given& use) {
+  if (const Volume* made = lookup(volumes_, key)) return *made;
+  const std::optional<Given> found = entry("volumes", key, use);
+  if (!found) return std::nullopt;
+  const Given& given = *found;
+  Volume volume{object_name("volumes", key), engine_name_of(key, given)};
+  json::object spec;
+  // A project token has no Docker volumes but its namespace's own.
+  if (!conversion_.surroundings.is_confined() || is_external(given)) spec["engineName"] = volume.engine_name;
+  if (given["driver"].text("local") != "local") spec["driver"] = given["driver"].text();
+  NameMap<std::string> options = given["driver_opts"].text_map();
+  if (options.contains("device") && options["device"].starts_with('.'))
+    options["device"] = conversion_.surroundings.resolve(project_.setting_of(given).folder, options["device"]);
+  if (options.contains("o") && options["o"].find("bind") != std::string::npos &&
+      !conversion_.surroundings.own_node().empty())
+    spec["node"] = conversion_.surroundings.own_node();
+  if (!options.empty()) spec["options"] = string_map(options);
+  if (!given["labels"].is_blank()) spec["labels"] = string_map(given["labels"].text_map());
+  if (is_external(given)) spec["external"] = true;
+
+  // Another project may have it too, or `docker compose` may have made it through Drover.
+  const std::string known = known_as(drover::Volume::info(), volume.engine_name);
+  if (!known.empty() && (known != volume.name || is_external(given))) {
+    volume.name = known;
+  } else {
+    conversion_.emit(drover::Volume::info(), volume.name, "", given ? given : use).spec() = std::move(spec);
+  }
+  return volumes_[key] = volume;
+}
+
+bool Shelf::has_fixed_addresses(const std::string& network) const {
+  return std::ranges::any_of(root_["services"].members(), [&](const auto& service) {
+    const YamlNode* networks = service.second.node()->find("networks");
+    const YamlNode* plug = networks == nullptr ? nullptr : networks->find(network);
+    return plug != nullptr && (plug->find("ipv4_address") != nullptr || plug->find("ipv6_address") != nullptr);
+  });
+}
+
+std::optional<Shelf::Network> Shelf::network(const std::string& key, const Given& use) {
+  if (const Network* made = lookup(networks_, key)) return *made;
+  const std::optional<Given> found = entry("networks", key, use);
+  if (!found) return std::nullopt;
+  const Given& given = *found;
+  const std::string driver = given["driver"].text("bridge");
+  const Network network{engine_name_of(key, given),
+                        (driver == "bridge" || driver == "overlay") && !has_fixed_addresses(key)};
+  json::object spec{{"engineName", network.engine_name}};
+  if (json::object body = network_body(given, network.spans_nodes); !body.empty()) spec["docker"] = std::move(body);
+  const std::string name = object_name("networks", key);
+  const std::string known = known_as(drover::Network::info(), network.engine_name);
+  if (is_external(given) && known.empty() && !is_built_in_network(network.engine_name)) {
+    given["external"].warn(
+        "the cluster has no such Network, so one is made, and containers that are not Drover's are not on it");
+    conversion_.amend(drover::Network::info(), tidy_name(network.engine_name), "", given).spec() = std::move(spec);
+  } else if (!is_external(given) && (known.empty() || known == name)) {
+    conversion_.emit(drover::Network::info(), name, "", given ? given : use).spec() = std::move(spec);
+  }
+  return networks_[key] = network;
+}
+
+std::string Shelf::contents_of(const Given& entry) {
+  const Given file = entry["file"];
+  const Given variable = entry["environment"];
+  if (const Given content = entry["content"]) return content.text();
+  if (file)
+    return conversion_
+        .read(conversion_.surroundings.resolve(project_.setting_of(file).folder, file.text()), file, 700U << 10U)
+        .value_or("");
+  const std::optional<std::string> value =
+      variable ? project_.setting_of(variable).variable(variable.text()) : std::nullopt;
+  if (!value)
+    variable.refuse(variable ? fmt::format("the variable {} is not set", quote(variable.text()))
+                             : "give one of file, environment, content and external");
+  return value.value_or("");
+}
+
+std::optional<Shelf::Value> Shelf::value(const std::string& section, const std::string& key, const Given& use) {
+  if (const Value* made = lookup(values_, qualified(section, key))) return *made;
+  const std::optional<Given> found = entry(section, key, use);
+  if (!found) return std::nullopt;
+  const Given& given = *found;
+  const Kind& kind = section == "secrets" ? Secret::info() : ConfigMap::info();
+  const std::string engine_name = engine_name_of(key, given);
+  given["driver"].forbid("there are no secret drivers; give its value by file, environment or an external Secret");
+  given.drop_each("driver_opts template_driver", "the value is taken as it is");
+  Value value{object_name(section, key), key};
+  if (is_external(given)) {
+    value = {tidy_name(engine_name), engine_name};
+    const json::object& keys =
+        conversion_.surroundings.object(kind, conversion_.surroundings.ns, value.holder)["data"].members();
+    if (keys.size() == 1) value.key = keys.begin()->key();
+    if (keys.empty())
+      given["external"].warn(fmt::format("its users wait for the {} {} with the key {}", kind.name, quote(value.holder),
+                                         quote(value.key)));
+  } else {
+    Document& holder = conversion_.emit(kind, value.holder, "", given);
+    put_labels(given["labels"].text_map(), holder.body, "metadata.labels", holder.body, "metadata.annotations");
+    put_value(holder, key, contents_of(given));
+  }
+  return values_[qualified(section, key)] = value;
+}
+
+}  // namespace drover::compose

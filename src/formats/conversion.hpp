@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+
+#include "formats/document.hpp"
+#include "formats/given.hpp"
+#include "formats/surroundings.hpp"
+#include "model/kinds.hpp"
+#include "model/stack.hpp"
+
+namespace drover {
+
+/// What the command line says of how to read the files.
+struct ReadOptions {
+  /// The Compose project, or the Stack.
+  std::string name;
+  Strings profiles;
+  Strings env_files;
+  /// For Statefiles.
+  NameMap<std::string> arguments;
+};
+
+/// An image that must be built before the documents that name it are applied.
+struct Build {
+  std::string place;
+  std::string image;
+  /// A folder, or a URL for the engine to fetch.
+  std::string context;
+  std::string dockerfile;
+  /// In place of that file.
+  std::string dockerfile_text;
+  /// For the Engine's `POST /build`.
+  NameMap<std::string> parameters;
+
+  bool is_remote() const { return !context.starts_with('/'); }
+};
+
+/// What the readers share while they turn files into Drover's documents.
+struct Conversion {
+  Conversion(Surroundings& its_surroundings, const Kinds& its_kinds, ReadOptions its_options)
+      : surroundings(its_surroundings), kinds(its_kinds), options(std::move(its_options)) {}
+
+  /// With no namespace it is for the usual one. The result stays where it is.
+  Document& emit(const Kind& kind, const std::string& name, const std::string& ns, const Given& origin);
+  /// One that only adds to an object which is not the files' own. There is one for each object.
+  Document& amend(const Kind& kind, const std::string& name, const std::string& ns, const Given& origin);
+  /// Has it made, unless a document does that or the cluster has it.
+  void need_namespace(const std::string& ns, const Given& origin);
+  /// A file that another names. If it cannot be read, that is told at `naming`.
+  std::optional<std::string> read(const std::string& path, const Given& naming, std::size_t limit = largest_yaml_file);
+
+  Surroundings& surroundings;
+  const Kinds& kinds;
+  const ReadOptions options;
+  Findings findings;
+  std::deque<Document> documents;
+  std::vector<Build> builds;
+  /// That of the documents that are emitted from now on.
+  std::size_t source = 0;
+  /// The `--set` names that some file has asked for.
+  std::set<std::string> used_arguments;
+};
+
+/// The nearest name that an object can have: lower case, with dashes, and with a hash if it had to be cut short.
+std::string tidy_name(std::string_view text, std::size_t longest = 53);
+
+/// Gives each text a tidy name of its own.
+class Namer {
+ public:
+  explicit Namer(std::size_t longest = 53) : longest_(longest) {}
+  const std::string& operator()(const std::string& text);
+
+ private:
+  std::size_t longest_;
+  NameMap<std::string> given_;
+  std::set<std::string> taken_;
+};
+
+/// A placement rule: the key has one of the values, or with `!=` none. `sign` may end in `~`.
+std::string rule_for(std::string_view key, std::string_view sign, const Strings& values);
+/// As an engine calls it: `x86_64` for `amd64`.
+std::string engine_architecture(const std::string& name);
+/// Puts bytes into a Secret's or a ConfigMap's document, as text if they are that.
+void put_value(Document& holder, const std::string& key, std::string_view bytes);
+/// Those that an object can have go into `labels` at `labels_path`, and the rest into `others_path`.
+void put_labels(const NameMap<std::string>& all, json::object& holder, std::string_view labels_path,
+                json::object& other_holder, std::string_view others_path);
+/// To Docker, `512m` is 512 MiB.
+std::optional<Quantity> docker_size(std::string_view text);
+
+}  // namespace drover

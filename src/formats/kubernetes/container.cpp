@@ -1,0 +1,192 @@
+#include "model/container.hpp"
+
+#include "formats/kubernetes/parts.hpp"
+
+namespace drover::kubernetes {
+namespace {
+
+/// For the fields that Drover spells as Kubernetes does.
+Peek schema_of(std::string_view field) {
+  static const json::object schema = type_of<Container>().schema();
+  return Peek(schema)["properties"][field];
+}
+
+/// Nothing for one that is known only when it runs.
+std::optional<std::string> fixed_field(const Pod& pod, const Given& path) {
+  const std::string text = path.text();
+  for (const auto& [prefix, values] : {std::pair(std::string_view("metadata.labels['"), &pod.labels),
+                                       std::pair(std::string_view("metadata.annotations['"), &pod.annotations)}) {
+    if (!text.starts_with(prefix)) continue;
+    const std::string key = text.substr(prefix.size(), text.rfind('\'') - prefix.size());
+    const std::string* value = lookup(*values, key);
+    if (value == nullptr) path.warn("the template has no such value, so it is empty");
+    return value == nullptr ? "" : *value;
+  }
+  if (text == "spec.serviceAccountName") return pod.spec["serviceAccountName"].text("default");
+  return std::nullopt;
+}
+
+std::optional<std::string> resource_field(const Given& container, const Given& reference) {
+  const std::string resource = reference["resource"].text();
+  const auto [side, name] = cut(resource, '.').value_or(std::pair("", ""));
+  const Result<Quantity> amount = Quantity::parse(container["resources"][side][name].text());
+  const std::int64_t divisor = Quantity::parse(reference["divisor"].text("1")).value_or(Quantity()).millis();
+  const bool is_own = reference["containerName"].text(container["name"].text()) == container["name"].text();
+  if (amount && is_own)
+    return std::to_string((amount->millis() - 1) / (divisor > 0 ? divisor : 1000) + (amount->millis() > 0 ? 1 : 0));
+  reference.warn("the container has no such amount of its own, so the variable is not set");
+  return std::nullopt;
+}
+
+void read_variable(const Pod& pod, const Given& container, const Given& given, json::object& made) {
+  json::object variable{{"name", given["name"].text()}};
+  if (!given["value"].text().empty()) variable["value"] = given["value"].text();
+  const Given from = given["valueFrom"];
+  for (const char* key : {"secretKeyRef", "configMapKeyRef"}) {
+    if (from[key])
+      object_at(variable, "valueFrom")[key] =
+          from[key].json(schema_of("env")["items"]["properties"]["valueFrom"]["properties"][key]);
+  }
+  if (const Given reference = from["fieldRef"]) {
+    reference.pass_over("apiVersion");
+    std::string path = reference["fieldPath"].text();
+    if (path.ends_with("IPs")) path.pop_back();
+    const std::optional<std::string> fixed = fixed_field(pod, reference["fieldPath"]);
+    fixed ? void(variable["value"] = *fixed) : void(slot_at(variable, "valueFrom.fieldRef.fieldPath") = path);
+  }
+  if (const Given reference = from["resourceFieldRef"]) {
+    const std::optional<std::string> amount = resource_field(container, reference);
+    if (!amount) return;
+    variable["value"] = *amount;
+  }
+  from["fileKeyRef"].forbid("a variable cannot come from a file in a volume");
+  append_at(made, "env", std::move(variable));
+}
+
+/// Whether Kubernetes would replace anything. `$(date)` in a script is left as it is.
+bool has_references(Peek container) {
+  NameMap<std::string> known;
+  Strings texts;
+  for (const Peek variable : container["env"].items()) {
+    known[variable["name"].text()] = "";
+    texts.push_back(variable["value"].text());
+  }
+  for (const char* key : {"command", "args"}) {
+    for (const Peek word : container[key].items()) texts.push_back(word.text());
+  }
+  return std::ranges::any_of(texts, [&](const std::string& text) {
+    return expand_references(text, known) != text || (container["envFrom"].exists() && text.find("$(") != text.npos);
+  });
+}
+
+void read_ports(const Pod& pod, const Given& given, json::object& made) {
+  for (const Given& port : given["ports"].items()) {
+    json::object one;
+    if (!port["name"].is_blank()) one["name"] = port["name"].text();
+    one["containerPort"] = port["containerPort"].integer().value_or(0);
+    const bool is_mapped = port["hostPort"].integer() > 0 && !pod.spec["hostNetwork"].is_true();
+    if (is_mapped) one["hostPort"] = port["hostPort"].integer().value_or(0);
+    if (!port["hostIP"].is_blank() && is_mapped) one["hostIP"] = port["hostIP"].text();
+    if (port["protocol"].text("TCP") != "TCP") one["protocol"] = port["protocol"].text();
+    append_at(made, "ports", std::move(one));
+  }
+}
+
+void read_resources(const Given& resources, json::object& made) {
+  for (const char* side : {"requests", "limits"}) {
+    for (const auto& [name, amount] : resources[side].members()) {
+      if (name == "ephemeral-storage" || name.starts_with("hugepages-")) {
+        amount.drop("nodes do not count it");
+      } else if (amount) {
+        object_at(object_at(made, "resources"), side)[name == "nvidia.com/gpu" ? "gpu" : name] = amount.text();
+      }
+    }
+  }
+  resources["claims"].drop("ask for nvidia.com/gpu, or another counted resource");
+}
+
+json::value port_in(const Given& port) {
+  return parse_integer(port.text()) ? json::value(port.integer().value_or(0)) : json::value(port.text());
+}
+
+void read_http_check(const Given& http, json::object& probe) {
+  const std::string path = http["path"].text();
+  const json::value headers =
+      http["httpHeaders"].json(schema_of("livenessProbe")["properties"]["httpGet"]["properties"]["httpHeaders"]);
+  if (http["scheme"].choice("HTTP HTTPS") == "HTTPS") {
+    http["scheme"].warn("the probe only checks that the port takes a connection");
+    slot_at(probe, "tcpSocket.port") = port_in(http["port"]);
+    return;
+  }
+  if (!path.empty()) slot_at(probe, "httpGet.path") = path.starts_with('/') ? path : "/" + path;
+  slot_at(probe, "httpGet.port") = port_in(http["port"]);
+  if (!headers.is_null()) slot_at(probe, "httpGet.httpHeaders") = headers;
+}
+
+json::object probe_in(const Given& given) {
+  json::object probe;
+  if (const Given http = given["httpGet"]) read_http_check(http, probe);
+  if (const Given tcp = given["tcpSocket"]) slot_at(probe, "tcpSocket.port") = port_in(tcp["port"]);
+  for (const char* key : {"httpGet", "tcpSocket"}) given[key]["host"].drop("the replica's own address is dialled");
+  if (const Given grpc = given["grpc"]) {
+    grpc.pass_over("service");
+    grpc.warn("the probe only checks that the port takes a connection");
+    slot_at(probe, "tcpSocket.port") = port_in(grpc["port"]);
+  }
+  if (const Given exec = given["exec"]) slot_at(probe, "exec.command") = string_list(exec["command"].texts());
+  // To Kubernetes, 0 asks for the default.
+  for (const char* key :
+       {"initialDelaySeconds", "periodSeconds", "timeoutSeconds", "successThreshold", "failureThreshold"}) {
+    if (const std::int64_t count = given[key].integer().value_or(0); count != 0) probe[key] = count;
+  }
+  given["terminationGracePeriodSeconds"].drop("the pod's own holds");
+  return probe;
+}
+
+void read_lifecycle(Pod& pod, const Given& lifecycle, json::object& made) {
+  if (lifecycle["stopSignal"]) slot_at(made, "docker.StopSignal") = lifecycle["stopSignal"].text();
+  lifecycle["postStart"].drop("it is not run");
+  const Given hook = lifecycle["preStop"];
+  // Most such hooks only wait for traffic to leave.
+  const json::value said = hook.json();
+  std::string line;
+  for (const Peek word : Peek(said)["exec"]["command"].items())
+    line = line.ends_with("sleep")
+               ? fmt::format("sleep {}{}", word.text(), word.text().empty() ? std::to_string(word.integer()) : "")
+               : word.text();
+  const std::optional<std::int64_t> wait = Peek(said)["sleep"].exists() ? Peek(said)["sleep"]["seconds"].integer()
+                                           : line.starts_with("sleep ") ? parse_integer(line.substr(6))
+                                                                        : std::nullopt;
+  wait ? void(slot_at(pod.owner.body, "spec.stop.wait") = fmt::format("{}s", *wait))
+       : hook.drop("it is not run, and the container gets its stop signal");
+}
+
+}  // namespace
+
+json::object read_container(Pod& pod, const Given& given, PodVolumes& volumes) {
+  json::object made{{"name", given["name"].text()}, {"image", given["image"].text()}};
+  for (const char* key : {"imagePullPolicy", "command", "args", "workingDir", "envFrom", "stdin", "tty"}) {
+    if (!given[key].is_blank() && given[key].node()->text != "IfNotPresent")
+      made[key] = given[key].json(schema_of(key));
+  }
+  if (pod.is_indexed)
+    append_at(made, "env", json::object{{"name", "JOB_COMPLETION_INDEX"}, {"value", "$(DROVER_JOB_INDEX)"}});
+  for (const Given& variable : given["env"].items()) read_variable(pod, given, variable, made);
+  if (pod.is_indexed || has_references(Peek(made))) made["expand"] = true;
+  read_ports(pod, given, made);
+  read_resources(given["resources"], made);
+  for (const char* key : {"readinessProbe", "livenessProbe", "startupProbe"}) {
+    if (!given[key].is_blank()) made[key] = probe_in(given[key]);
+  }
+  volumes.mount_in(made, given["volumeMounts"]);
+  read_lifecycle(pod, given["lifecycle"], made);
+  read_security(pod, given, made);
+  if (given["stdinOnce"].is_true()) slot_at(made, "docker.StdinOnce") = true;
+  given["volumeDevices"].forbid("a volume is a folder, and cannot be a block device");
+  // The first two are in all that `kubectl get` prints, and a change of resources is always a rollout.
+  given.pass_over("terminationMessagePath terminationMessagePolicy resizePolicy");
+  given["restartPolicyRules"].drop("a container is restarted whatever its exit code");
+  return made;
+}
+
+}  // namespace drover::kubernetes

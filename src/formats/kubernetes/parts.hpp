@@ -1,0 +1,108 @@
+#pragma once
+
+#include "formats/binds.hpp"
+#include "formats/kubernetes/reader.hpp"
+
+namespace drover::kubernetes {
+
+/// One object of the files.
+struct Manifest {
+  Given whole;
+  std::string kind;
+  std::string name;
+  /// As it is written, so perhaps empty.
+  std::string ns;
+  std::size_t source = 0;
+  /// What it has become.
+  Document* made = nullptr;
+
+  Given spec() const { return whole["spec"]; }
+};
+
+/// All the objects that are read together, since they refer to each other.
+struct Bundle {
+  Conversion& conversion;
+  std::vector<Manifest> manifests;
+  /// The ports of the nodes that its Services have taken.
+  std::set<std::int64_t> published;
+
+  std::string namespace_of(const Manifest& manifest) const {
+    return manifest.ns.empty() ? conversion.surroundings.ns : manifest.ns;
+  }
+  /// In the namespace of `beside`, or null.
+  const Manifest* find(std::string_view kind, std::string_view name, const Manifest& beside) const;
+  /// A document for it, with its metadata. A name that is too long, or has dots, is changed with a warning.
+  Document& emit(Manifest& manifest, const Kind& kind, std::size_t longest_name = 0);
+};
+
+inline constexpr std::size_t longest_workload_name = 57;
+
+/// A pod's spec on its way to being the template of a Workload or a Job.
+struct Pod {
+  Bundle& bundle;
+  const Manifest& manifest;
+  Document& owner;
+  Given spec;
+  Labels labels;
+  NameMap<std::string> annotations;
+  bool is_indexed = false;
+
+  bool is_job() const { return owner.kind() == "Job"; }
+};
+
+/// A pod's volumes, and their mounting in its containers.
+class PodVolumes {
+ public:
+  explicit PodVolumes(Pod& pod);
+  void mount_in(json::object& container, const Given& mounts);
+
+ private:
+  struct Source {
+    /// The template's volume, without its name. Empty if there is none to be had.
+    json::object volume;
+    /// For a projected one.
+    std::vector<json::object> parts;
+    /// For a host path that is made if it is missing.
+    std::string made_path;
+    bool is_read_only = false;
+    /// The subPaths that are mounted of it.
+    std::set<std::string> pieces;
+  };
+
+  Source source_of(const Given& volume);
+  std::vector<json::object> projected(const Given& given);
+  void mount_data(json::object& container, const std::string& name, const Source& source, const std::string& piece,
+                  json::object how);
+
+  Pod& pod_;
+  Mounter mounter_;
+  NameMap<Source> sources_;
+};
+
+void read_pod(Pod& pod);
+json::object read_container(Pod& pod, const Given& given, PodVolumes& volumes);
+void read_security(const Pod& pod, const Given& given, json::object& container);
+/// Its selectors, affinities and priority.
+void read_scheduling(Pod& pod);
+/// Whether a `LabelSelector` picks these.
+bool selects(const Given& selector, const Labels& labels);
+
+/// Each reads the manifests of some kinds.
+void read_controller(Bundle& bundle, Manifest& manifest);
+void read_job(Bundle& bundle, Manifest& manifest);
+void read_bare_pod(Bundle& bundle, Manifest& manifest);
+void read_service(Bundle& bundle, Manifest& manifest);
+void read_claim(Bundle& bundle, Manifest& manifest);
+void read_priority_class(Bundle& bundle, Manifest& manifest);
+/// These change what those have made.
+void read_ingress(Bundle& bundle, Manifest& manifest);
+void read_autoscaler(Bundle& bundle, Manifest& manifest);
+void read_budget(Bundle& bundle, Manifest& manifest);
+void check_volume_is_claimed(Bundle& bundle, Manifest& manifest);
+
+/// The spec of a claim, or of a template for claims: what is not honoured is told.
+void check_claim_spec(const Given& spec);
+/// A number, or a percentage as its text.
+json::value portion_in(const Given& given, json::value usual);
+
+}  // namespace drover::kubernetes

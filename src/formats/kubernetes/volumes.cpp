@@ -1,0 +1,252 @@
+#include "formats/kubernetes/parts.hpp"
+#include "model/volume.hpp"
+
+namespace drover::kubernetes {
+namespace {
+
+/// A `secret` or a `configMap` of a template's volume.
+json::object files_volume(const char* sort, const Given& given, const Given& name, const Given& usual_mode) {
+  json::object volume;
+  json::object& files = object_at(volume, sort);
+  files[sort == std::string_view("secret") ? "secretName" : "name"] = name.text();
+  for (const Given& item : given["items"].items()) {
+    json::object one{{"key", item["key"].text()}, {"path", item["path"].text()}};
+    if (const std::optional<std::int64_t> mode = item["mode"].mode()) one["mode"] = *mode;
+    append_at(files, "items", std::move(one));
+  }
+  if (const std::optional<std::int64_t> mode = usual_mode.mode(); mode && mode != 0644) files["defaultMode"] = *mode;
+  if (given["optional"].is_true()) files["optional"] = true;
+  return volume;
+}
+
+json::object only(std::string_view path, json::value value) {
+  json::object volume;
+  slot_at(volume, path) = std::move(value);
+  return volume;
+}
+
+/// For the engine's local driver.
+json::object nfs_options(const Given& nfs, const Strings& more) {
+  Strings options{"addr=" + nfs["server"].text()};
+  if (nfs["readOnly"].is_true()) options.emplace_back("ro");
+  options.insert(options.end(), more.begin(), more.end());
+  return string_map({{"type", "nfs"}, {"o", join(options, ",")}, {"device", ":" + nfs["path"].text()}});
+}
+
+bool is_bound_to(const Manifest& claim, const Manifest& volume) {
+  const Given wanted = claim.spec();
+  if (volume.kind != "PersistentVolume") return false;
+  if (!wanted["volumeName"].is_blank()) return wanted["volumeName"].text() == volume.name;
+  if (const std::string kept_for = volume.whole.node()->text_at({"spec", "claimRef", "name"}); !kept_for.empty())
+    return kept_for == claim.name;
+  return volume.made == nullptr && wanted["storageClassName"].text() == volume.spec()["storageClassName"].text() &&
+         (!wanted["selector"] || selects(wanted["selector"], volume.whole["metadata"]["labels"].text_map()));
+}
+
+void bind_to(const Given& volume, json::object& spec) {
+  const Given path = volume["local"] ? volume["local"]["path"] : volume["hostPath"]["path"];
+  volume["hostPath"].pass_over("type");
+  if (volume["nfs"]) {
+    spec["options"] = nfs_options(volume["nfs"], volume["mountOptions"].texts());
+  } else if (path) {
+    spec["options"] = string_map({{"type", "none"}, {"o", "bind"}, {"device", path.text()}});
+  } else {
+    volume.refuse("only a hostPath, local or nfs volume can be had, and leaving it out would lose sight of its data");
+  }
+  for (const Given& term : volume["nodeAffinity"]["required"]["nodeSelectorTerms"].items()) {
+    for (const Given& rule : term["matchExpressions"].items()) {
+      const Strings values = rule["values"].texts();
+      const bool names_node =
+          rule["key"].text() == "kubernetes.io/hostname" && rule["operator"].text() == "In" && values.size() == 1;
+      names_node ? void(spec["node"] = values.front())
+                 : rule.refuse("say which one node has the data, by kubernetes.io/hostname");
+    }
+  }
+  if (volume["persistentVolumeReclaimPolicy"].text("Retain") != "Retain")
+    volume["persistentVolumeReclaimPolicy"].drop("the data is kept");
+  volume.pass_over("capacity accessModes volumeMode claimRef mountOptions storageClassName");
+}
+
+}  // namespace
+
+void check_claim_spec(const Given& spec) {
+  spec["resources"].drop("a volume may take all the room on its node's disk");
+  spec.drop_each("storageClassName volumeAttributesClassName", "the volume is on its node's own disk");
+  if (const Given modes = spec["accessModes"];
+      std::ranges::any_of(modes.texts(), [](const std::string& mode) { return mode.ends_with("Many"); }))
+    modes.warn("all that mount the volume run on one node");
+  if (spec["volumeMode"].text() == "Block")
+    spec["volumeMode"].refuse("a volume is a folder, and cannot be a block device");
+  for (const char* key : {"dataSource", "dataSourceRef", "volumeName", "selector"})
+    spec[key].forbid(
+        "the volume would start empty; give the PersistentVolume along with it, or use drover volume import");
+}
+
+void read_claim(Bundle& bundle, Manifest& manifest) {
+  Document& volume = bundle.emit(manifest, Volume::info());
+  const auto bound =
+      std::ranges::find_if(bundle.manifests, [&](const Manifest& other) { return is_bound_to(manifest, other); });
+  if (bound == bundle.manifests.end()) return check_claim_spec(manifest.spec());
+  bound->made = &volume;
+  bind_to(bound->spec(), volume.spec());
+  manifest.spec().pass_over("resources accessModes volumeMode storageClassName selector");
+}
+
+void check_volume_is_claimed(Bundle& /*bundle*/, Manifest& manifest) {
+  if (manifest.made != nullptr) return;
+  manifest.whole.refuse("no claim in these files is for it, and a later one would start empty; give the two together");
+  (void)manifest.spec().members();
+}
+
+std::vector<json::object> PodVolumes::projected(const Given& given) {
+  std::vector<json::object> parts;
+  for (const Given& source : given["sources"].items()) {
+    for (const char* sort : {"secret", "configMap"}) {
+      if (!source[sort]) continue;
+      json::object& files = object_at(
+          parts.emplace_back(files_volume(sort, source[sort], source[sort]["name"], given["defaultMode"])), sort);
+      if (files.contains("items") || given["sources"].items().size() == 1) continue;
+      const Manifest* holder =
+          pod_.bundle.find(sort[0] == 's' ? "Secret" : "ConfigMap", source[sort]["name"].text(), pod_.manifest);
+      if (holder == nullptr)
+        source[sort].refuse("its files are mounted one by one, so list its items, or give it along with this");
+      for (const char* field : {"data", "stringData", "binaryData"}) {
+        const YamlNode* values = holder == nullptr ? nullptr : holder->whole.node()->find(field);
+        for (std::size_t i = 0; values != nullptr && i < values->members.size(); ++i)
+          append_at(files, "items", json::object{{"key", values->members[i].key}, {"path", values->members[i].key}});
+      }
+    }
+    source.drop_each("serviceAccountToken downwardAPI clusterTrustBundle podCertificate", "its files are missing");
+  }
+  given.pass_over("defaultMode");
+  return parts;
+}
+
+PodVolumes::Source PodVolumes::source_of(const Given& volume) {
+  volume.guarded();
+  if (const Given secret = volume["secret"])
+    return {files_volume("secret", secret, secret["secretName"], secret["defaultMode"])};
+  if (const Given map = volume["configMap"]) return {files_volume("configMap", map, map["name"], map["defaultMode"])};
+  if (const Given claim = volume["persistentVolumeClaim"])
+    return {.volume = only("volume.name", json::string(claim["claimName"].text())),
+            .is_read_only = claim["readOnly"].is_true()};
+  if (const Given host = volume["hostPath"]) {
+    const std::string path = host["path"].text();
+    return {.volume = only("hostPath.path", json::string(path)),
+            .made_path = host["type"].text() == "DirectoryOrCreate" ? path : ""};
+  }
+  if (const Given nfs = volume["nfs"]) {
+    Document& shared = pod_.bundle.conversion.emit(
+        Volume::info(), fmt::format("{}.{}", pod_.owner.name(), volume["name"].text()), pod_.manifest.ns, nfs);
+    shared.spec()["options"] = nfs_options(nfs, {});
+    nfs.warn("all the replicas that mount it run on one node");
+    return {only("volume.name", json::string(shared.name()))};
+  }
+  if (const Given all = volume["projected"]) {
+    std::vector<json::object> parts = projected(all);
+    return parts.size() == 1 ? Source{parts.front()} : Source{.parts = std::move(parts)};
+  }
+  if (volume["downwardAPI"]) {
+    volume["downwardAPI"].drop("its files are missing; use env with fieldRef");
+    return {};
+  }
+  const Given scratch = volume["emptyDir"];
+  scratch["sizeLimit"].drop("it may take all the room that there is");
+  volume["ephemeral"].drop("it is an emptyDir");
+  for (const auto& [sort, rest] : volume.members()) {
+    if (rest && !is_among(sort, "name emptyDir ephemeral"))
+      rest.refuse("Drover cannot mount such a volume, and an empty folder in its place would lose data");
+  }
+  return {scratch["medium"].text() == "Memory" ? only("emptyDir.medium", "Memory") : only("emptyDir", json::object())};
+}
+
+PodVolumes::PodVolumes(Pod& pod) : pod_(pod), mounter_(pod.bundle.conversion, pod.owner) {
+  for (const Given& volume : pod.spec["volumes"].items()) sources_[volume["name"].text()] = source_of(volume);
+  for (const Given& claim : pod.manifest.kind == "StatefulSet" ? pod.manifest.spec()["volumeClaimTemplates"].items()
+                                                               : std::vector<Given>()) {
+    claim.pass_over("apiVersion kind status");
+    claim["metadata"].pass_over("creationTimestamp namespace");
+    claim["metadata"].drop_each("labels annotations", "a replica's own Volume has none");
+    check_claim_spec(claim["spec"]);
+    sources_[claim["metadata"]["name"].text()] = {only("perReplica", json::object())};
+  }
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Given& container : pod.spec[list].items()) {
+      for (const Given& mount : container["volumeMounts"].items()) {
+        if (Source* source = lookup(sources_, mount["name"].text()); source != nullptr && !mount["subPath"].is_blank())
+          source->pieces.insert(mount["subPath"].text());
+      }
+    }
+  }
+}
+
+/// An engine cannot safely mount a part of a volume, so each part is a volume of its own, inside whatever holds it.
+void PodVolumes::mount_data(json::object& container, const std::string& name, const Source& source,
+                            const std::string& piece, json::object how) {
+  const std::string target = Peek(how)["mountPath"].text();
+  const auto mount = [&](const std::string& part, const std::string& path) {
+    json::object volume = source.volume;
+    if (volume.contains("volume") && !part.empty())
+      slot_at(volume, "volume.name") =
+          fmt::format("{}.{}", Peek(source.volume)["volume"]["name"].text(), tidy_name(part));
+    how["mountPath"] = path;
+    mounter_.mount(container, part.empty() ? name : qualified(name, part), std::move(volume), how);
+  };
+  mount(piece, target);
+  for (const std::string& inner : source.pieces) {
+    if (inner != piece && (piece.empty() || is_within(inner, piece)))
+      mount(inner, qualified(target, inner.substr(piece.empty() ? 0 : piece.size() + 1)));
+  }
+}
+
+void PodVolumes::mount_in(json::object& container, const Given& mounts) {
+  for (const Given& mount : mounts.items()) {
+    const std::string name = mount["name"].text();
+    const std::string piece = mount["subPath"].text();
+    const std::string path = mount["mountPath"].text();
+    json::object how{{"mountPath", path.starts_with('/') ? path : "/" + path}};
+    const Source* source = lookup(sources_, name);
+    if (mount["readOnly"].is_true() || (source != nullptr && source->is_read_only)) how["readOnly"] = true;
+    if (mount["mountPropagation"].text("None") != "None")
+      mount["mountPropagation"].drop("later mounts below it are not shared");
+    if (mount["recursiveReadOnly"].text() == "Enabled")
+      mount["recursiveReadOnly"].refuse("an older engine leaves the mounts below it writable");
+    mount["subPathExpr"].forbid("all replicas would share one folder; use a StatefulSet's volumeClaimTemplates");
+    if (source == nullptr) {
+      mount["name"].refuse("the pod has no such volume");
+    } else if (!source->made_path.empty()) {
+      append_at(
+          container, "docker.HostConfig.Binds",
+          json::string(fmt::format("{}:{}{}", piece.empty() ? source->made_path : qualified(source->made_path, piece),
+                                   Peek(how)["mountPath"].text(), how.contains("readOnly") ? ":ro" : "")));
+    } else if (source->volume.contains("secret") || source->volume.contains("configMap") ||
+               source->volume.contains("hostPath")) {
+      if (!piece.empty()) how["subPath"] = piece;
+      mounter_.mount(container, name, source->volume, std::move(how));
+    } else if (!source->volume.empty()) {
+      const bool is_claim = source->volume.contains("volume");
+      const Manifest* claim = is_claim ? pod_.bundle.find("PersistentVolumeClaim",
+                                                          Peek(source->volume)["volume"]["name"].text(), pod_.manifest)
+                                       : nullptr;
+      if (!piece.empty() && claim != nullptr && std::ranges::any_of(pod_.bundle.manifests, [&](const Manifest& other) {
+            return other.kind == "PersistentVolume" &&
+                   (other.made == claim->made ? other.made != nullptr : is_bound_to(*claim, other));
+          }))
+        mount["subPath"].refuse("it would be an empty volume, and not that part of the PersistentVolume");
+      if (!piece.empty() && (is_claim || cut(piece, '.')))
+        mount["subPath"].warn(
+            "it is a folder and a volume of its own, which only this pod's mounts of the whole have in them");
+      mount_data(container, name, *source, piece, std::move(how));
+    }
+    for (const json::object& part : source == nullptr ? std::vector<json::object>() : source->parts) {
+      for (const Peek item : Peek(part.begin()->value())["items"].items()) {
+        const std::string file = item["path"].text();
+        if (piece.empty() || piece == file)
+          mounter_.mount(container, name, part,
+                         {{"mountPath", piece.empty() ? qualified(path, file) : path}, {"subPath", file}});
+      }
+    }
+  }
+}
+
+}  // namespace drover::kubernetes

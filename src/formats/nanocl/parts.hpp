@@ -1,0 +1,37 @@
+#pragma once
+
+#include "formats/conversion.hpp"
+
+namespace drover::nanocl {
+
+/// Nanocl's default namespace, which stands for the usual one here.
+inline constexpr std::string_view global_namespace = "global";
+
+/// One Statefile, filled in.
+struct Statefile {
+  Given whole;
+  std::string folder;
+  /// As Nanocl calls it.
+  std::string ns;
+  std::size_t source = 0;
+};
+
+/// Empty for the usual one.
+inline std::string namespace_for(std::string_view theirs) {
+  return theirs == global_namespace ? "" : tidy_name(theirs, 63);
+}
+inline std::string object_name(const std::string& theirs) { return check_name(theirs) ? tidy_name(theirs) : theirs; }
+
+/// Each cargo's Service, by Nanocl's namespace and name.
+using Cargoes = std::map<std::pair<std::string, std::string>, Document*>;
+
+void read_secret(Conversion& conversion, const Statefile& file, const Given& secret);
+void read_cargo(Conversion& conversion, const Statefile& file, const Given& cargo, Cargoes& cargoes);
+void read_job(Conversion& conversion, const Statefile& file, const Given& job);
+void read_resource(Conversion& conversion, const Statefile& file, const Given& resource, Cargoes& cargoes);
+
+/// A document in the file's namespace, with the object's `Metadata` as its annotations.
+Document& emit(Conversion& conversion, const Statefile& file, const Kind& kind, const std::string& name,
+               const Given& object);
+
+}  // namespace drover::nanocl

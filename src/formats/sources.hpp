@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/conversion.hpp"
+
+namespace drover {
+
+/// Reads files and folders of any format into the Conversion, where `-` is standard input.
+/// Gives a claim for each path, by a document's `source`. One with no name is to be no Stack.
+/// An error has a cause for each fault, which starts with its place.
+Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strings& paths);
+
+/// Does without a server what can be: checks each document by itself, and tells the Findings.
+void check_documents(Conversion& conversion);
+
+}  // namespace drover

@@ -1,0 +1,35 @@
+#include "formats/surroundings.hpp"
+
+#include <filesystem>
+
+namespace drover {
+
+Peek Surroundings::object(const Kind& kind, const std::string& in_namespace, std::string_view name) {
+  for (const Peek one : objects(kind, in_namespace)) {
+    if (one["metadata"]["name"].text() == name) return one;
+  }
+  return {};
+}
+
+std::string Surroundings::resolve(std::string_view folder, std::string_view path) {
+  std::string given(path);
+  if (path == "~" || path.starts_with("~/")) given.replace(0, 1, variable("HOME").value_or("/"));
+  return (std::filesystem::path(folder) / given / "").lexically_normal().parent_path();
+}
+
+std::string Surroundings::shown(const std::string& path) const {
+  return path != working_folder && working_folder != "/" && is_within(path, working_folder)
+             ? path.substr(working_folder.size() + 1)
+             : path;
+}
+
+std::string folder_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }
+
+std::string last_part_of(const std::string& path) { return std::filesystem::path(path).filename(); }
+
+bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+}  // namespace drover

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "formats/conversion.hpp"
+
+namespace drover::to_kubernetes {
+
+/// The manifests so far.
+class Output {
+ public:
+  /// In the namespace of `of`, which is one of Drover's documents. The result stays where it is.
+  json::object& add(std::string_view api_version, std::string_view kind, const std::string& name, const Given& of);
+  /// The same, with its name, labels and annotations.
+  json::object& add_like(std::string_view api_version, std::string_view kind, const Given& of);
+  bool has(std::string_view kind, const std::string& name, const Given& of) const;
+  /// A PersistentVolumeClaim, unless there is one.
+  void need_claim(const std::string& name, const Given& of, const Given& use);
+
+  std::deque<json::object> manifests;
+};
+
+json::object claim_spec(const Given& use);
+/// The `template` of a Workload or a Job, with its placement, priority and stop.
+json::object pod_template(Output& output, const Given& owner);
+/// What Kubernetes can do of a container's `docker`. It may add to the pod's spec.
+void write_engine_fields(Output& output, const Given& owner, const Given& docker, json::object& container,
+                         json::object& pod);
+void write_placement(const Given& placement, const json::object& labels, json::object& pod);
+
+void write_workload(Output& output, const Given& workload);
+void write_job(Output& output, const Given& job);
+void write_service(Output& output, const Given& service);
+
+/// Rounded up.
+std::int64_t seconds_in(const Given& duration);
+
+}  // namespace drover::to_kubernetes

@@ -1,0 +1,46 @@
+#include "state/dependencies.hpp"
+
+namespace drover {
+namespace {
+
+bool has_reached(const State& state, const Workload& workload, Milestone milestone) {
+  const WorkloadStatus& status = workload.status;
+  if (status.observed_generation != workload.meta.generation) return false;
+  if (status.holds("Ready") != nullptr) return true;
+  return milestone == Milestone::started &&
+         std::ranges::any_of(state.replicas_of(workload).all, [&](const Replica* replica) {
+           return replica->spec.revision == status.revision &&
+                  (replica->status.phase == Phase::running || replica->status.restarts() > 0);
+         });
+}
+
+}  // namespace
+
+const std::vector<Dependency>* dependencies_of(const Object& object) {
+  if (const auto* workload = object.as<Workload>()) return &workload->spec.dependencies;
+  return object.as<Job>() == nullptr ? nullptr : &object.as<Job>()->spec.dependencies;
+}
+
+ObjectPtr target_of(const State& state, std::string_view ns, const Dependency& dependency) {
+  return state.find(dependency.is_on_job() ? Job::info() : Workload::info(), ns, dependency.name);
+}
+
+std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
+                                   const std::vector<Dependency>& dependencies) {
+  for (const Dependency& dependency : dependencies) {
+    const ObjectPtr target = target_of(state, ns, dependency);
+    const auto waits = [&](std::string_view rest, bool is_stuck) {
+      return Holdup{fmt::format("It waits for {}{}.", dependency.title(), rest), is_stuck};
+    };
+    if (!target) return waits(", which does not exist", true);
+    if (const auto* job = target->as<Job>()) {
+      if (job->status.phase == JobPhase::failed) return waits(", which has failed", true);
+      if (job->status.phase != JobPhase::succeeded) return waits(" to succeed", false);
+    } else if (!has_reached(state, *target->as<Workload>(), dependency.condition)) {
+      return waits(dependency.condition == Milestone::ready ? " to be ready" : " to start", false);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace drover

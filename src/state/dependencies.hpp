@@ -1,0 +1,22 @@
+#pragma once
+
+#include "state/state.hpp"
+
+namespace drover {
+
+/// The first of some dependencies that is not met.
+struct Holdup {
+  /// "It waits for workload/db to be ready."
+  std::string words;
+  /// It will not pass by itself.
+  bool is_stuck = false;
+};
+std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
+                                   const std::vector<Dependency>& dependencies);
+
+/// Null unless it is a Workload or a Job.
+const std::vector<Dependency>* dependencies_of(const Object& object);
+/// Null if there is no such thing.
+ObjectPtr target_of(const State& state, std::string_view ns, const Dependency& dependency);
+
+}  // namespace drover
