@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 from typing import Any, Union
 
-from lab import ROOT
+from lab import CONDA
 from lab.daemon import Daemon
 
-COMPOSE = ROOT / "build/conda/bin/docker-compose"
+COMPOSE = CONDA / "docker-compose"
 
 
 class Docker:

@@ -54,8 +54,7 @@ class Drover(Daemon):
     def start(self, prefix: Sequence[str] = ()) -> None:
         self.launch([*prefix, *self.server_command()], lambda: http.answers(self.socket, "/healthz"))
 
-    def run(self, *words: str, stdin: Union[str, bytes] = b"", code: int = 0) -> "subprocess.CompletedProcess[str]":
-        """Runs a command, which must exit with `code`."""
+    def attempt(self, *words: str, stdin: Union[str, bytes] = b"") -> "subprocess.CompletedProcess[str]":
         raw = subprocess.run(
             self.inside(str(BINARY), *words),
             input=stdin.encode() if isinstance(stdin, str) else stdin,
@@ -63,9 +62,13 @@ class Drover(Daemon):
             env=self.environment,
             timeout=300,
         )
-        done = subprocess.CompletedProcess(
+        return subprocess.CompletedProcess(
             raw.args, raw.returncode, raw.stdout.decode(errors="surrogateescape"), raw.stderr.decode()
         )
+
+    def run(self, *words: str, stdin: Union[str, bytes] = b"", code: int = 0) -> "subprocess.CompletedProcess[str]":
+        """Runs a command, which must exit with `code`."""
+        done = self.attempt(*words, stdin=stdin)
         if done.returncode != code:
             raise AssertionError(
                 f"drover {' '.join(words)} exited with {done.returncode}, not {code}:\n"

@@ -18,8 +18,13 @@ from lab.waiting import wait_for
 BUSYBOX = Path("/bin/busybox")
 
 
-def busybox_archive(extra: bytes = b"") -> bytes:
-    """A root file system of busybox-static. `extra` becomes the file /extra."""
+def with_libraries(*programs: Path) -> list[Path]:
+    listed = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
+    return [*programs, *{Path(word) for word in listed.split() if word.startswith("/") and not word.endswith(":")}]
+
+
+def busybox_archive(extra: bytes = b"", paths: Sequence[Path] = ()) -> bytes:
+    """A root file system of busybox-static and some of this host's paths. `extra` becomes the file /extra."""
     names = subprocess.run([BUSYBOX, "--list"], check=True, capture_output=True, text=True).stdout.split()
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", dereference=True) as archive:
@@ -28,6 +33,8 @@ def busybox_archive(extra: bytes = b"") -> bytes:
             link = tarfile.TarInfo(f"bin/{name}")
             link.type, link.linkname = tarfile.SYMTYPE, "busybox"
             archive.addfile(link)
+        for path in paths:
+            archive.add(path)
         scratch = tarfile.TarInfo("tmp")
         scratch.type, scratch.mode = tarfile.DIRTYPE, 0o1777
         archive.addfile(scratch)
@@ -52,10 +59,10 @@ class Engine:
         reply = http.request(self.socket, method, target, body).checked()
         return reply.json() if reply.body else None
 
-    def import_busybox(self, image: str, changes: Sequence[str] = (), extra: bytes = b"") -> None:
+    def import_busybox(self, image: str, changes: Sequence[str] = (), extra: bytes = b"", paths: Sequence[Path] = ()) -> None:
         """`changes` are lines of a Dockerfile."""
         query = urlencode({"fromSrc": "-", "repo": image, "changes": ["ENV PATH=/bin", *changes]}, doseq=True)
-        reply = http.request(self.socket, "POST", f"/images/create?{query}", busybox_archive(extra)).checked()
+        reply = http.request(self.socket, "POST", f"/images/create?{query}", busybox_archive(extra, paths)).checked()
         if b'"error"' in reply.body:
             raise RuntimeError(reply.body.decode())
 

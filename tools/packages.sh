@@ -10,7 +10,7 @@ lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables connt
 test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev tzdata
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker
-  docker-registry apache2-utils etcd-server etcd-client openssl lego pebble
+  docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
@@ -45,15 +45,19 @@ install_lab() {
   install_packages "${lab_packages[@]}" "${engine[@]}"
 }
 
-# Debian has no Traefik, and its Compose is the old one in Python, so these come from conda-forge.
+# Debian has no Traefik, Helm or kube-apiserver, and its Compose is the old one in Python.
 install_conda_programs() {
-  local client
-  [[ -x build/conda/bin/docker-compose && -x build/conda/bin/traefik ]] && return
+  local client program missing=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm)
+  for program in docker-compose traefik kubectl kube-apiserver helm; do
+    [[ -x build/conda/bin/$program ]] || missing=1
+  done
+  ((missing)) || return 0
   for client in micromamba mamba conda; do
     command -v $client >/dev/null || continue
-    echo "dev: installing docker-compose and traefik from conda-forge" >&2
-    $client create --yes --quiet --prefix "$PWD/build/conda" --override-channels --channel conda-forge docker-compose traefik >/dev/null
+    echo "dev: installing ${packages[*]} from conda-forge" >&2
+    rm -rf build/conda
+    $client create --yes --quiet --prefix "$PWD/build/conda" --override-channels --channel conda-forge "${packages[@]}" >/dev/null
     return
   done
-  echo "dev: there is no micromamba, mamba or conda to install Compose and Traefik with, so their tests cannot run" >&2
+  echo "dev: there is no micromamba, mamba or conda to install ${packages[*]} with, so their tests cannot run" >&2
 }

@@ -44,7 +44,8 @@ json::object pause_body(const Errand& errand, std::string_view image, std::strin
 
 class Environment {
  public:
-  explicit Environment(const Errand& errand) : errand_(errand), bundle_(*errand.bundle) {}
+  Environment(const Errand& errand, std::string_view holders_address)
+      : errand_(errand), bundle_(*errand.bundle), holders_address_(holders_address) {}
 
   Result<json::array> of(const Container& container) {
     if (container.expands && errand_.assignment.run)
@@ -84,10 +85,10 @@ class Environment {
   std::string own(OwnField field) const {
     const wire::Assignment& replica = errand_.assignment;
     const AgentSettings& node = errand_.host.settings;
-    // Without routing, the engine chooses the address only when the container starts.
+
     const std::string address = replica.address                             ? replica.address.text()
                                 : errand_.recipe().network_mode() == "host" ? node.address
-                                                                            : "";
+                                                                            : holders_address_;
     return std::array{replica.name, replica.ns, replica.uid, node.node, address, node.address}.at(
         static_cast<std::size_t>(field));
   }
@@ -113,6 +114,7 @@ class Environment {
 
   const Errand& errand_;
   const wire::Bundle& bundle_;
+  std::string holders_address_;
   NameMap<std::string> variables_;
 };
 
@@ -218,11 +220,11 @@ void add_host_name(const Errand& errand, json::object& body) {
 }  // namespace
 
 Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts,
-                                    std::string_view network_holder) {
+                                    std::string_view network_holder, std::string_view holders_address) {
   json::object body = labelled_body(errand, container.image, container.name);
   if (std::ranges::count(errand.recipe().init_containers, container.name, &Container::name) > 0)
     object_at(body, "Labels")[labels::init] = "true";
-  Environment environment(errand);
+  Environment environment(errand, holders_address);
   TRY_LET(lines, environment.of(container));
   body["Env"] = std::move(lines);
   if (!container.command.empty()) body["Entrypoint"] = environment.words_of(container, container.command);

@@ -10,7 +10,7 @@ inline constexpr std::string_view files_part = "_files";
 
 /// The engine's create body for a container of the template. With `network_holder`, an id, it joins that one's network.
 Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts,
-                                    std::string_view network_holder);
+                                    std::string_view network_holder, std::string_view holders_address = {});
 
 /// For a container from `docker run`: what its client sent, with our labels and its GPUs.
 json::object manual_body(const Errand& errand);

@@ -177,7 +177,8 @@ Task<Result<json::object>> Keeper::prepare(Round& round) {
   }
   CO_TRY_LET(image_paths, co_await round.obtain_image(*container));
   CO_TRY_LET(mounts, co_await prepare_mounts(errand, *container, std::move(image_paths)));
-  co_return container_body(errand, *container, std::move(mounts), round.network == nullptr ? "" : round.network->id);
+  const ContainerFacts holder = round.network == nullptr ? ContainerFacts() : *round.network;
+  co_return container_body(errand, *container, std::move(mounts), holder.id, holder.address);
 }
 
 Task<Result<>> Keeper::launch(Round& round) {

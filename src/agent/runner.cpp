@@ -9,7 +9,14 @@ namespace {
 constexpr Duration first_retry_delay = 500ms;
 constexpr Duration longest_retry_delay = 1min;
 
-std::vector<Keeper> keepers_for(const Template& recipe, const ReplicaStatus& last) {
+bool asks_own_address(const Container& container) {
+  return std::ranges::any_of(container.env, [](const EnvVar& variable) {
+    return variable.from && variable.from->field && variable.from->field->field == OwnField::address;
+  });
+}
+
+std::vector<Keeper> keepers_for(const Errand& errand, const ReplicaStatus& last) {
+  const Template& recipe = errand.recipe();
   std::vector<Keeper> keepers;
   const auto add = [&](Keeper::Role role, std::size_t index, std::string_view name) {
     ContainerStatus status{std::string(name)};
@@ -19,8 +26,10 @@ std::vector<Keeper> keepers_for(const Template& recipe, const ReplicaStatus& las
     keepers.emplace_back(role, index, std::move(status));
   };
   // A lone container is its own network's holder, which halves the cost of the usual replica. But the engine empties
-  // a volume in memory whenever nothing running has it mounted.
-  if (recipe.all_containers().size() > 1 || std::ranges::any_of(recipe.volumes, &TemplateVolume::is_in_memory)) {
+  // a volume in memory whenever nothing running has it mounted, and without routing it chooses an address only at a
+  // start.
+  if (recipe.all_containers().size() > 1 || std::ranges::any_of(recipe.volumes, &TemplateVolume::is_in_memory) ||
+      (!errand.assignment.address && asks_own_address(recipe.containers.front()))) {
     add(Keeper::Role::network, 0, network_part);
   }
   for (std::size_t i = 0; i < recipe.init_containers.size(); ++i)
@@ -39,7 +48,7 @@ Runner::Runner(Errand errand, const ReplicaStatus& last) : errand_(std::move(err
   if (errand_.assignment.manual) {
     manual_ = std::make_unique<ManualKeeper>(last);
   } else if (errand_.bundle) {
-    keepers_ = keepers_for(errand_.recipe(), last);
+    keepers_ = keepers_for(errand_, last);
   }
   poke();
 }

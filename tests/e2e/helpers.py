@@ -1,8 +1,15 @@
 import json
+import os
 import shlex
+import subprocess
 import time
+from pathlib import Path
 
-from lab import http
+import pytest
+import yaml
+
+from lab import CONDA, ROOT, http
+from lab.drover import BINARY
 from lab.waiting import wait_for
 
 IMAGE = "busybox:lab"
@@ -10,6 +17,13 @@ WAIT = ["--wait"]
 WORKLOADS = "/apis/drover.dev/v1/namespaces/default/workloads"
 CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
 STAY = [IMAGE, "sh", "-c", 'trap "exit 0" TERM; sleep 100000 & wait']
+APPS = Path(__file__).parent / "apps"
+CORPUS = ROOT.parent / "shared/corpus"
+
+needs_conda = pytest.mark.skipif(
+    not CONDA.exists() and not os.environ.get("CI"), reason="there is no conda client to install its programs with"
+)
+needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus beside the checkout")
 
 
 def container(name="main", script="", **fields):
@@ -154,3 +168,23 @@ def engine_events(engine, container):
         for event in map(json.loads, reply.body.splitlines())
         if event["Actor"]["ID"] == container
     ]
+
+
+def converted(*words, stdin=b"", **variables):
+    """What `drover convert` prints, by `Kind/name`."""
+    done = convert(*words, stdin=stdin, **variables)
+    assert done.returncode == 0, done.stderr.decode()
+    return {f"{one['kind']}/{name_of(one)}": one for one in yaml.safe_load_all(done.stdout)}
+
+
+def convert(*words, stdin=b"", **variables):
+    command = [BINARY, "convert", *words]
+    return subprocess.run(command, input=stdin, capture_output=True, env={"HOME": "/home/nobody", **variables})
+
+
+def write_files(folder, files):
+    """A text stands as it is, and anything else as JSON. Gives the first."""
+    for name, contents in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(contents if isinstance(contents, str) else json.dumps(contents))
+    return str(folder / next(iter(files)))

@@ -1,16 +1,12 @@
 """The real Docker Compose."""
 
 import json
-import os
 
 import pytest
 
-from helpers import IMAGE
-from lab.docker import COMPOSE
+from helpers import IMAGE, needs_conda
 
-pytestmark = pytest.mark.skipif(
-    not COMPOSE.exists() and not os.environ.get("CI"), reason="there is no conda client to install Compose with"
-)
+pytestmark = needs_conda
 
 
 def project(greeting):

@@ -37,7 +37,7 @@ Mounted long_mount(const Given& given) {
                 given["target"].text(), given["read_only"].is_true(), !given["volume"]["nocopy"].is_true()};
   if (!given["type"]) given.refuse("give its type");
   const Given bind = given["bind"];
-  mount.may_be_made = bind["create_host_path"].is_true();
+  mount.may_be_made = bind["create_host_path"].flag() != false;
   for (const char* key : {"propagation", "selinux"}) {
     if (bind[key]) mount.options.push_back(bind[key].text());
   }

@@ -178,8 +178,12 @@ class Loader {
       }
       if (const Ptr services = member_of(document, "services")) {
         // A service may extend one that is included.
-        const Ptr whole =
-            imports ? with_member(document, "services", merged(member_of(imports, "services"), services)) : document;
+        Ptr known = services;
+        if (const Ptr others = member_of(imports, "services")) {
+          for (const YamlNode::Member& other : others->members)
+            known = member_of(known, other.key) ? known : with_member(known, other.key, other.value);
+        }
+        const Ptr whole = with_member(document, "services", known);
         const auto resolved = std::make_shared<YamlNode>(*services);
         for (YamlNode::Member& service : resolved->members) {
           if (const Ptr own =

@@ -127,9 +127,16 @@ PodVolumes::Source PodVolumes::source_of(const Given& volume) {
   if (const Given secret = volume["secret"])
     return {files_volume("secret", secret, secret["secretName"], secret["defaultMode"])};
   if (const Given map = volume["configMap"]) return {files_volume("configMap", map, map["name"], map["defaultMode"])};
-  if (const Given claim = volume["persistentVolumeClaim"])
-    return {.volume = only("volume.name", json::string(claim["claimName"].text())),
-            .is_read_only = claim["readOnly"].is_true()};
+  if (const Given claim = volume["persistentVolumeClaim"]) {
+    const std::string name = claim["claimName"].text();
+    const bool is_known =
+        pod_.bundle.find("PersistentVolumeClaim", name, pod_.manifest) != nullptr ||
+        sources_.contains(volume["name"].text()) ||
+        pod_.bundle.conversion.surroundings.object(Volume::info(), pod_.bundle.namespace_of(pod_.manifest), name)
+            .exists();
+    if (!is_known) claim["claimName"].warn("no such claim is known, so an empty volume is made for it");
+    return {.volume = only("volume.name", json::string(name)), .is_read_only = claim["readOnly"].is_true()};
+  }
   if (const Given host = volume["hostPath"]) {
     const std::string path = host["path"].text();
     return {.volume = only("hostPath.path", json::string(path)),
@@ -161,7 +168,6 @@ PodVolumes::Source PodVolumes::source_of(const Given& volume) {
 }
 
 PodVolumes::PodVolumes(Pod& pod) : pod_(pod), mounter_(pod.bundle.conversion, pod.owner) {
-  for (const Given& volume : pod.spec["volumes"].items()) sources_[volume["name"].text()] = source_of(volume);
   for (const Given& claim : pod.manifest.kind == "StatefulSet" ? pod.manifest.spec()["volumeClaimTemplates"].items()
                                                                : std::vector<Given>()) {
     claim.pass_over("apiVersion kind status");
@@ -170,6 +176,8 @@ PodVolumes::PodVolumes(Pod& pod) : pod_(pod), mounter_(pod.bundle.conversion, po
     check_claim_spec(claim["spec"]);
     sources_[claim["metadata"]["name"].text()] = {only("perReplica", json::object())};
   }
+  // A claim's template takes the place of a volume of its name.
+  for (const Given& volume : pod.spec["volumes"].items()) sources_.emplace(volume["name"].text(), source_of(volume));
   for (const char* list : {"initContainers", "containers"}) {
     for (const Given& container : pod.spec[list].items()) {
       for (const Given& mount : container["volumeMounts"].items()) {

@@ -21,6 +21,10 @@ void write_strategy(const Given& rollout, std::string_view kind, json::object& s
   const std::string strategy = rollout["strategy"].text("rolling");
   if (strategy != "rolling" && (strategy != "recreate" || kind != "Deployment"))
     rollout["strategy"].drop("Kubernetes rolls it");
+  if (kind == "DaemonSet" && rollout["unavailable"]) {
+    slot_at(spec, "updateStrategy.rollingUpdate.maxUnavailable") = rollout["unavailable"].json();
+    if (rollout["surge"].text() != "0") rollout["surge"].drop("a DaemonSet either surges or stops first");
+  }
   if (kind != "Deployment") return;
   if (rollout["paused"].is_true()) spec["paused"] = true;
   if (rollout["deadline"]) spec["progressDeadlineSeconds"] = std::max<std::int64_t>(seconds_in(rollout["deadline"]), 1);

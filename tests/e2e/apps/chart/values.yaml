@@ -1,0 +1,3 @@
+shelves: 3
+word: first
+desk: true

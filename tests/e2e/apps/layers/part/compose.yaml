@@ -1,0 +1,4 @@
+services:
+  cache:
+    image: cache:${CACHE_TAG}-${TAG}
+    env_file: .env
