@@ -59,7 +59,9 @@ class Engine:
         reply = http.request(self.socket, method, target, body).checked()
         return reply.json() if reply.body else None
 
-    def import_busybox(self, image: str, changes: Sequence[str] = (), extra: bytes = b"", paths: Sequence[Path] = ()) -> None:
+    def import_busybox(
+        self, image: str, changes: Sequence[str] = (), extra: bytes = b"", paths: Sequence[Path] = ()
+    ) -> None:
         """`changes` are lines of a Dockerfile."""
         query = urlencode({"fromSrc": "-", "repo": image, "changes": ["ENV PATH=/bin", *changes]}, doseq=True)
         reply = http.request(self.socket, "POST", f"/images/create?{query}", busybox_archive(extra, paths)).checked()

@@ -14,6 +14,7 @@ constexpr std::size_t most_carried_files = 256;
 /// What every host has of its own.
 bool is_of_the_system(std::string_view path) {
   const auto is_below = [path](std::string_view folder) { return is_within(path, folder); };
+  if (is_within(path, "/run/media")) return false;
   return path == "/" ||
          std::ranges::any_of(split("/dev /proc /sys /run /var/run /var/log /var/lib/docker /lib/modules /usr/src "
                                    "/etc/localtime /etc/timezone /etc/machine-id /etc/os-release /etc/hostname "
@@ -58,7 +59,7 @@ class Gatherer {
     if (facts.sort == Sort::file) return add_contents(path);
     TRY_LET(names, surroundings_.entries(path));
     for (const std::string& name : names) TRY(add(inner.empty() ? name : qualified(inner, name)));
-    if (inner.empty() && may_be_written() && bytes_ == 0) return fail(Code::invalid, "it is writable, and empty");
+    if (inner.empty() && may_be_written() && !has_contents_) return fail(Code::invalid, "it is writable, and empty");
     return {};
   }
 
@@ -73,6 +74,7 @@ class Gatherer {
     if (bytes_ > most_carried_bytes) return fail(Code::invalid, "it is larger than {} KiB", most_carried_bytes >> 10U);
     if (may_be_written() && (bytes.starts_with("SQLite format 3") || (bytes.empty() && path == bind_.source)))
       return fail(Code::invalid, "it is writable, and looks like data");
+    has_contents_ |= !bytes.empty() && !last_part_of(path).starts_with(".git");
     entries.back().bytes = std::move(bytes);
     return {};
   }
@@ -80,6 +82,8 @@ class Gatherer {
   Surroundings& surroundings_;
   const Bind& bind_;
   std::size_t bytes_ = 0;
+  /// Beyond what keeps an empty folder in git.
+  bool has_contents_ = false;
 };
 
 json::object place_json(const std::string& path, const FileFacts& facts, std::int64_t usual_mode) {
@@ -183,11 +187,19 @@ bool Mounter::carry(json::object& container, const Bind& bind, std::string& why_
     append_at(files, "items", std::move(item));
     if (entry.path.empty()) how["subPath"] = key;
   }
-  if (!how.contains("subPath")) carried_.push_back({bind.target, names_(label), &secret});
+  const bool is_folder = !how.contains("subPath");
+  if (is_folder) carried_.push_back({bind.target, names_(label), &secret});
   json::object source;
   source["secret"] = std::move(files);
   mount(container, label, std::move(source), std::move(how));
-  note(bind, bind.is_read_only ? "is carried along" : "is carried along, as a copy that cannot be written to");
+  if (is_folder && !bind.is_read_only && bind.wish != Bind::Wish::carry) {
+    bind.origin.warn(
+        fmt::format("{} is carried along, as a copy that cannot be written to; add :ro, or say pin in x-drover.binds "
+                    "if it is written to",
+                    conversion_.surroundings.shown(bind.source)));
+  } else {
+    note(bind, bind.is_read_only ? "is carried along" : "is carried along, as a copy that cannot be written to");
+  }
   return true;
 }
 

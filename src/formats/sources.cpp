@@ -23,6 +23,19 @@ std::string stack_name_for(const std::string& path, Sort sort) {
   return tidy_name(is_generic && folder_of(path) != "/" ? last_part_of(folder_of(path)) : stem);
 }
 
+/// The name of the Helm release that all the workloads are labelled with. Other kinds may point at another's.
+std::string release_of(const std::vector<YamlNode::Ptr>& manifests) {
+  std::set<std::string> releases;
+  for (const YamlNode::Ptr& one : manifests) {
+    if (!is_among(one->text_at({"kind"}), "Deployment StatefulSet DaemonSet")) continue;
+    const std::string instance = one->text_at({"metadata", "labels", "app.kubernetes.io/instance"});
+    const bool is_old_helms = !one->text_at({"metadata", "labels", "heritage"}).empty();
+    releases.insert(instance.empty() && is_old_helms ? one->text_at({"metadata", "labels", "release"}) : instance);
+  }
+  releases.erase("");
+  return releases.size() == 1 ? tidy_name(*releases.begin()) : "";
+}
+
 class SourceReader {
  public:
   explicit SourceReader(Conversion& conversion)
@@ -147,12 +160,8 @@ class SourceReader {
     for (const YamlNode::Ptr& one : manifests) {
       has_foreign && (kubernetes::is_shared(*one) || is_foreign(one)) ? foreign_.push_back({one, conversion_.source})
                                                                       : own_.add(one);
-      // What Helm prints has its release's name.
-      for (const char* label : {"app.kubernetes.io/instance", "release"}) {
-        const std::string release = one->text_at({"metadata", "labels", label});
-        if (has_foreign && claim.name.empty() && !release.empty()) claim.name = tidy_name(release);
-      }
     }
+    if (has_foreign && claim.name.empty()) claim.name = release_of(manifests);
   }
 
   Conversion& conversion_;

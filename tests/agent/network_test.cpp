@@ -33,9 +33,11 @@ TEST(Names, AViewHasItsOwnScopesAndServicesAndWhatIsExported) {
   const Scene scene(directory, "n1");
   ASSERT_THAT(scene.views, SizeIs(1));
   const std::string hosts = names_for(scene, scene.views.begin()->second).hosts;
-  EXPECT_THAT(split(trim(hosts), '\n'), ElementsAre("10.208.64.5 client", "10.208.64.5 client.back", "10.208.68.6 db",
-                                                    "10.208.68.6 db.back", "192.0.2.2 nas", "10.208.0.2 open.lab",
-                                                    "10.208.0.1 web", "10.208.68.5 web-1", "10.208.0.1 web.shop"));
+  EXPECT_THAT(split(trim(hosts), '\n'),
+              ElementsAre("10.208.64.5 client", "10.208.64.5 client.back", "10.208.68.6 db", "10.208.68.6 db.back",
+                          "192.0.2.2 nas", "10.208.0.2 open.lab", "10.208.0.2 open.lab.svc",
+                          "10.208.0.2 open.lab.svc.cluster.local", "10.208.0.1 web", "10.208.68.5 web-1",
+                          "10.208.0.1 web.shop", "10.208.0.1 web.shop.svc", "10.208.0.1 web.shop.svc.cluster.local"));
 }
 
 TEST(Names, ResolvConfKeepsTheHostsSearchUnlessTheContainerHasItsOwn) {

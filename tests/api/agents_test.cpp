@@ -61,6 +61,22 @@ TEST(Agents, OneThatSpeaksProtocolOneIsServed) {
   EXPECT_EQ(bench.workload("web").status.ready, 1);
 }
 
+TEST(Agents, OneOfProtocolOneIsSentNothingThatItCannotRead) {
+  Workbench bench;
+  Server server(bench.cluster());
+  Puppet agent(bench, server, R"({"protocol":1,"node":"n1","sendsHeartbeats":true})");
+  agent.send(2, ready_node);
+  bench.loop.run_for(1s);
+  EXPECT_THAT(obstacles_of(bench.apply("web", "", "expand: true")), HasSubstr("an agent that is too old"));
+
+  wire::Directory directory;
+  directory.members["uid"].emplace({.host = "db-0"});
+  directory.services["a/b"].emplace({.spec = {.routes = {{.allowed = {must(Subnet::parse("10.0.0.0/8"))}}},
+                                              .answer = Resolution::all_replicas,
+                                              .aliases = {"c"}}});
+  EXPECT_EQ(encode(directory.for_old_agent()), R"({"members":{"uid":{}},"services":{"a/b":{}}})");
+}
+
 TEST(Agents, OneThatIsNewerIsToldWhatToDo) {
   Workbench bench;
   Server server(bench.cluster());

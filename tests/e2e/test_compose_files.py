@@ -79,7 +79,9 @@ def test_the_data_that_compose_left_is_found_on_its_node(fleet, trio, tmp_path):
     programs = [POSTGRES / name for name in ("bin/postgres", "bin/initdb", "bin/psql", "lib/plpgsql.so")]
     files = [*with_libraries(*programs, POSTGRES / "lib/dict_snowball.so"), Path("/usr/share/postgresql/15")]
     files += [Path("/etc/passwd"), Path("/usr/share/zoneinfo")]
-    engine.import_busybox("postgres:lab", [f"ENV PATH={POSTGRES}/bin:/bin PGHOST=/tmp PGDATABASE=postgres"], paths=files)
+    engine.import_busybox(
+        "postgres:lab", [f"ENV PATH={POSTGRES}/bin:/bin PGHOST=/tmp PGDATABASE=postgres"], paths=files
+    )
     start = "[ -d /data/pg ] || initdb --no-sync -D /data/pg; exec postgres -D /data/pg -k /tmp"
     db = {
         "image": "postgres:lab",

@@ -52,7 +52,9 @@ def assert_read_as_by_compose(folder, *flags):
 
     # That leaves what both readings would get wrong alike.
     model = json.loads(resolved.read_text().replace("$$", "$"))
-    containers = {c["name"]: c for o in ours.values() for c in o.get("spec", {}).get("template", {}).get("containers", [])}
+    containers = {
+        c["name"]: c for o in ours.values() for c in o.get("spec", {}).get("template", {}).get("containers", [])
+    }
     for name, service in model["services"].items():
         container = containers[re.sub("[_.]", "-", name.lower())]
         environment = {key: value for key, value in service.get("environment", {}).items() if value is not None}

@@ -47,7 +47,11 @@ def test_every_kind_is_accepted_and_says_the_same(server):
     pod = stored["Deployment/web"]["spec"]["template"]["spec"]
     main = pod["containers"][0]
     assert main["args"] == ["echo $$(HOME) $$$$"] and main["resources"]["limits"]["nvidia.com/gpu"] == "1"
-    assert main["securityContext"] == {"runAsUser": 7, "capabilities": {"drop": ["ALL"]}, "readOnlyRootFilesystem": True}
+    assert main["securityContext"] == {
+        "runAsUser": 7,
+        "capabilities": {"drop": ["ALL"]},
+        "readOnlyRootFilesystem": True,
+    }
     assert stored[f"PriorityClass/{pod['priorityClassName']}"]["value"] == 100_000
 
     # And back again.

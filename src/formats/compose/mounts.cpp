@@ -68,12 +68,17 @@ void mount_volume(Part& part, const Given& given, const Mounted& mount) {
       mount.source.empty() ? Shelf::Volume() : part.shelf.volume(mount.source, given);
   if (!volume) return;
   // A service on every node has a volume on each.
-  if (mount.source.empty() || !mount.copies || Peek(part.owner.body)["spec"]["per"].text() == "node") {
+  const bool is_on_each_node = Peek(part.owner.body)["spec"]["per"].text() == "node";
+  if (volume->is_external && is_on_each_node) given.warn("a node that lacks the external volume makes it empty");
+  if (volume->is_external && !is_on_each_node && !mount.copies)
+    given.warn("nocopy is left out: if the volume is empty, it gets the image's files");
+  if (mount.source.empty() || (!mount.copies && !volume->is_external) || is_on_each_node) {
     json::object passed{{"Type", "volume"},
                         {"Source", volume->engine_name},
                         {"Target", mount.target},
                         {"ReadOnly", mount.is_read_only}};
     if (!mount.copies) slot_at(passed, "VolumeOptions.NoCopy") = true;
+    if (!volume->driver.empty()) slot_at(passed, "VolumeOptions.DriverConfig") = volume->driver;
     return append_at(part.container, "docker.HostConfig.Mounts", std::move(passed));
   }
   json::object source;

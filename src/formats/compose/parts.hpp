@@ -14,6 +14,9 @@ class Shelf {
   struct Volume {
     std::string name;
     std::string engine_name;
+    /// For an engine that makes it by itself.
+    json::object driver;
+    bool is_external = false;
   };
   struct Network {
     std::string engine_name;

@@ -215,6 +215,17 @@ bool is_compose(const YamlNode& document) {
 }
 
 Strings usual_files_in(Surroundings& surroundings, const std::string& folder) {
+  const Lookup of_process = [&](const std::string& name) { return surroundings.variable(name); };
+  Dotenv settings = read_dotenv(surroundings.read(qualified(folder, ".env"), largest_yaml_file).value_or(""),
+                                of_process, Quoting::as_in_a_shell)
+                        .value_or(Dotenv());
+  if (const std::string listed = of_process("COMPOSE_FILE").value_or(settings.values["COMPOSE_FILE"]);
+      !listed.empty()) {
+    Strings named;
+    for (const std::string_view file : split(listed, ':'))
+      named.push_back(file.starts_with('/') ? std::string(file) : qualified(folder, file));
+    if (surroundings.look_at(named.front()).sort == FileFacts::Sort::file) return named;
+  }
   const auto first_of = [&](std::string_view infix) {
     for (const std::string_view stem : {"compose", "docker-compose"}) {
       for (const std::string_view ending : {"yaml", "yml"}) {

@@ -30,7 +30,8 @@ struct Project {
 
 /// Whether a document has the look of a Compose file.
 bool is_compose(const YamlNode& document);
-/// The file that Compose would take in a folder, and then its override. None if there is none.
+/// The files that Compose would take in a folder: those of COMPOSE_FILE, or the usual one and its override.
+/// None if there is none.
 Strings usual_files_in(Surroundings& surroundings, const std::string& folder);
 
 /// Nothing if the Findings have an error that makes it pointless to go on.

@@ -101,6 +101,9 @@ std::optional<Shelf::Volume> Shelf::volume(const std::string& key, const Given& 
   if (!options.empty()) spec["options"] = string_map(options);
   if (!given["labels"].is_blank()) spec["labels"] = string_map(given["labels"].text_map());
   if (is_external(given)) spec["external"] = true;
+  volume.is_external = is_external(given);
+  if (spec.contains("driver") || !options.empty())
+    volume.driver = {{"Name", given["driver"].text("local")}, {"Options", string_map(options)}};
 
   // Another project may have it too, or `docker compose` may have made it through Drover.
   const std::string known = known_as(drover::Volume::info(), volume.engine_name);

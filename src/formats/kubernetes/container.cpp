@@ -51,7 +51,9 @@ void read_variable(const Pod& pod, const Given& container, const Given& given, j
     reference.pass_over("apiVersion");
     std::string path = reference["fieldPath"].text();
     if (path.ends_with("IPs")) path.pop_back();
-    const std::optional<std::string> fixed = fixed_field(pod, reference["fieldPath"]);
+    const bool is_own_name = path.ends_with("/pod-name']");
+    if (is_own_name) path = "metadata.name";
+    const std::optional<std::string> fixed = is_own_name ? std::nullopt : fixed_field(pod, reference["fieldPath"]);
     fixed ? void(variable["value"] = *fixed) : void(slot_at(variable, "valueFrom.fieldRef.fieldPath") = path);
   }
   if (const Given reference = from["resourceFieldRef"]) {
@@ -97,6 +99,10 @@ void read_resources(const Given& resources, json::object& made) {
     for (const auto& [name, amount] : resources[side].members()) {
       if (name == "ephemeral-storage" || name.starts_with("hugepages-")) {
         amount.drop("nodes do not count it");
+      } else if (const Result<Quantity> size = Quantity::parse(amount.text());
+                 size && name == "memory" && amount.text().ends_with('m') && size->whole() > (1 << 20)) {
+        // That is how a server prints 0.1Gi.
+        object_at(object_at(made, "resources"), side)[name] = Quantity::of_bytes(size->whole()).text();
       } else if (amount) {
         object_at(object_at(made, "resources"), side)[name == "nvidia.com/gpu" ? "gpu" : name] = amount.text();
       }
@@ -151,7 +157,7 @@ void read_lifecycle(Pod& pod, const Given& lifecycle, json::object& made) {
   const json::value said = hook.json();
   std::string line;
   for (const Peek word : Peek(said)["exec"]["command"].items())
-    line = line.ends_with("sleep")
+    line = last_part_of(line) == "sleep" && !cut(line, ' ')
                ? fmt::format("sleep {}{}", word.text(), word.text().empty() ? std::to_string(word.integer()) : "")
                : word.text();
   const std::optional<std::int64_t> wait = Peek(said)["sleep"].exists() ? Peek(said)["sleep"]["seconds"].integer()

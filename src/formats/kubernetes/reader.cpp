@@ -97,6 +97,19 @@ bool is_for_another_occasion(const Manifest& manifest) {
   return !hook.empty() && hook.find("install") == hook.npos && hook.find("upgrade") == hook.npos;
 }
 
+/// As in what `kubectl get all` prints.
+bool is_made_by_another(const YamlNode& document, const std::vector<Written>& all) {
+  const YamlNode* metadata = document.find("metadata");
+  const YamlNode* owners = metadata == nullptr ? nullptr : metadata->find("ownerReferences");
+  return owners != nullptr && is_among(document.text_at({"kind"}), "Pod ReplicaSet Job") &&
+         std::ranges::any_of(owners->items, [&](const YamlNode::Ptr& owner) {
+           return std::ranges::any_of(all, [&](const Written& other) {
+             return other.document->text_at({"kind"}) == owner->text_at({"kind"}) &&
+                    other.document->text_at({"metadata", "name"}) == owner->text_at({"name"});
+           });
+         });
+}
+
 Manifest manifest_of(Findings& findings, const Written& written) {
   const std::string kind = written.document->text_at({"kind"});
   const auto said = [&](std::string_view key) { return written.document->text_at({"metadata", key}); };
@@ -170,6 +183,8 @@ void convert(Conversion& conversion, const std::vector<Written>& all) {
     Manifest manifest = manifest_of(conversion.findings, written);
     if (is_for_another_occasion(manifest)) {
       leave_out(manifest, "it is a Helm hook for a test, a rollback or a deletion");
+    } else if (is_made_by_another(*written.document, all)) {
+      leave_out(manifest, "its owner makes its like");
     } else if (reader_for(manifest) == nullptr) {
       tell_of_other_kind(manifest);
     } else {

@@ -64,6 +64,24 @@ void read_service_ports(Bundle& bundle, const Manifest& manifest, json::object& 
   }
 }
 
+bool mentions(std::string_view text, std::string_view words) {
+  return std::ranges::any_of(split(words, ' '), [text](std::string_view word) { return text.find(word) != text.npos; });
+}
+
+bool is_for_a_proxy(std::string_view annotation) {
+  return mentions(split(annotation, '/').front(),
+                  "ingress nginx haproxy konghq traefik contour apisix skipper zalando pomerium");
+}
+
+/// Whether an Ingress's annotation keeps some callers out.
+bool guards(std::string_view name, std::string_view value) {
+  return mentions(name,
+                  "auth deny security jwt oidc waf middlewares plugins polic cidrs owasp blacklist whitelist allowlist "
+                  "blocklist") ||
+         (name == "scheme" && value == "internal") ||
+         (mentions(name, "snippet") && mentions(value, "deny auth allow 401 403"));
+}
+
 class IngressReader {
  public:
   IngressReader(Bundle& bundle, const Manifest& ingress) : bundle_(bundle), ingress_(ingress) {}
@@ -92,18 +110,15 @@ class IngressReader {
   void read_annotations() {
     for (const auto& [key, value] : ingress_.whole["metadata"]["annotations"].members()) {
       const std::string_view name = split(key, '/').back();
-      const bool guards =
-          name.starts_with("auth") || name.find("deny") != name.npos || name.find("security") != name.npos ||
-          is_among(name, "router.middlewares inbound-cidrs enable-owasp-core-rules blacklist-source-range");
       if (is_among(key, "cert-manager.io/issuer cert-manager.io/cluster-issuer kubernetes.io/tls-acme")) {
         is_automatic_ = !value.is_blank();
-      } else if (is_among(name, "whitelist-source-range allowlist-source-range")) {
+      } else if (is_among(name, "whitelist-source-range allowlist-source-range allow-list")) {
         const std::string ranges = value.text();
         for (const std::string_view range : split(ranges, ','))
-          allowed_.push_back(fmt::format("{}{}", trim(range), cut(range, '/') ? "" : "/32"));
-      } else if (guards && key.find("ingress") != key.npos) {
+          allowed_.push_back(fmt::format("{}{}", trim(range), cut(range, '/') || cut(range, ':') ? "" : "/32"));
+      } else if (is_for_a_proxy(key) && guards(name, value.text())) {
         value.forbid("the proxy cannot do that, and leaving it out would let in what it keeps out");
-      } else if (key.find("ingress") != key.npos && key != "kubernetes.io/ingress.class") {
+      } else if (is_for_a_proxy(key) && key != "kubernetes.io/ingress.class") {
         value.warn("the proxy does not read it, and passes requests on as they come");
       }
     }
@@ -172,7 +187,13 @@ class IngressReader {
     if (!host.is_blank()) route["host"] = host.text();
     if (prefix != "/") route["path"] = prefix;
     add_tls(host, route);
-    if (carrier == nullptr || !places_.insert(place).second) return;
+    if (carrier == nullptr) return;
+    if (const auto [first, is_first] = places_.emplace(place, carrier); !is_first) {
+      if (first->second != carrier && backend.node() != ingress_.spec()["defaultBackend"].node() &&
+          backend.node() != ingress_.spec()["backend"].node())
+        name.warn(fmt::format("it gets no route, since {} has that host and path", first->second->name()));
+      return;
+    }
     std::optional<std::int64_t> number = parse_integer(port.text());
     for (const Peek known : Peek(carrier->body)["spec"]["ports"].items()) {
       if (known["name"].text() == port.text()) number = known["port"].integer();
@@ -190,7 +211,7 @@ class IngressReader {
   /// By host, or `*` for all.
   NameMap<std::string> secrets_;
   NameMap<Document*> carriers_;
-  std::set<std::string> places_;
+  NameMap<const Document*> places_;
   Strings allowed_;
   bool is_automatic_ = false;
 };
@@ -229,8 +250,14 @@ void read_service(Bundle& bundle, Manifest& manifest) {
     if (given[key].text() == "Local") given[key].drop("a connection may go to a replica on any node");
   }
   if (std::ranges::count(given["ipFamilies"].texts(), "IPv6") > 0) given["ipFamilies"].drop("it has an IPv4 address");
-  given["loadBalancerSourceRanges"].forbid(
-      "a published port is open to all; use a route with allow, or the nodes' firewall");
+  Given::Members ranges = manifest.whole["metadata"]["annotations"].members();
+  ranges.emplace_back("source-ranges", given["loadBalancerSourceRanges"]);
+  for (const auto& [key, value] : ranges) {
+    if (key.ends_with("source-ranges"))
+      value.forbid("a published port is open to all; use a route with allow, or the nodes' firewall");
+  }
+  given["selector"]["statefulset.kubernetes.io/pod-name"].drop(
+      "no replica has that label, so it leads nowhere; dial REPLICA.SERVICE of the headless Service");
   given.drop_each("trafficDistribution loadBalancerClass healthCheckNodePort",
                   "every node takes all the replicas in turn");
   given.pass_over(

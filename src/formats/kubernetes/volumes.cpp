@@ -1,8 +1,15 @@
+#include "base/encoding.hpp"
 #include "formats/kubernetes/parts.hpp"
 #include "model/volume.hpp"
 
 namespace drover::kubernetes {
 namespace {
+
+/// Without a `./` before it.
+std::string inner_path(const Given& given) {
+  const std::string path = given.text();
+  return path.substr(path.starts_with("./") ? 2 : 0);
+}
 
 /// A `secret` or a `configMap` of a template's volume.
 json::object files_volume(const char* sort, const Given& given, const Given& name, const Given& usual_mode) {
@@ -10,7 +17,7 @@ json::object files_volume(const char* sort, const Given& given, const Given& nam
   json::object& files = object_at(volume, sort);
   files[sort == std::string_view("secret") ? "secretName" : "name"] = name.text();
   for (const Given& item : given["items"].items()) {
-    json::object one{{"key", item["key"].text()}, {"path", item["path"].text()}};
+    json::object one{{"key", item["key"].text()}, {"path", inner_path(item["path"])}};
     if (const std::optional<std::int64_t> mode = item["mode"].mode()) one["mode"] = *mode;
     append_at(files, "items", std::move(one));
   }
@@ -182,7 +189,7 @@ PodVolumes::PodVolumes(Pod& pod) : pod_(pod), mounter_(pod.bundle.conversion, po
     for (const Given& container : pod.spec[list].items()) {
       for (const Given& mount : container["volumeMounts"].items()) {
         if (Source* source = lookup(sources_, mount["name"].text()); source != nullptr && !mount["subPath"].is_blank())
-          source->pieces.insert(mount["subPath"].text());
+          source->pieces.insert(inner_path(mount["subPath"]));
       }
     }
   }
@@ -196,7 +203,8 @@ void PodVolumes::mount_data(json::object& container, const std::string& name, co
     json::object volume = source.volume;
     if (volume.contains("volume") && !part.empty())
       slot_at(volume, "volume.name") =
-          fmt::format("{}.{}", Peek(source.volume)["volume"]["name"].text(), tidy_name(part));
+          fmt::format("{}.{}", Peek(source.volume)["volume"]["name"].text(),
+                      tidy_name(part) == part ? part : fmt::format("{}-{}", tidy_name(part), short_hash(part, 6)));
     how["mountPath"] = path;
     mounter_.mount(container, part.empty() ? name : qualified(name, part), std::move(volume), how);
   };
@@ -210,7 +218,7 @@ void PodVolumes::mount_data(json::object& container, const std::string& name, co
 void PodVolumes::mount_in(json::object& container, const Given& mounts) {
   for (const Given& mount : mounts.items()) {
     const std::string name = mount["name"].text();
-    const std::string piece = mount["subPath"].text();
+    const std::string piece = inner_path(mount["subPath"]);
     const std::string path = mount["mountPath"].text();
     json::object how{{"mountPath", path.starts_with('/') ? path : "/" + path}};
     const Source* source = lookup(sources_, name);
@@ -241,7 +249,7 @@ void PodVolumes::mount_in(json::object& container, const Given& mounts) {
                    (other.made == claim->made ? other.made != nullptr : is_bound_to(*claim, other));
           }))
         mount["subPath"].refuse("it would be an empty volume, and not that part of the PersistentVolume");
-      if (!piece.empty() && (is_claim || cut(piece, '.')))
+      if (!piece.empty() && (is_claim || cut(piece, '.') || piece == last_part_of(path)))
         mount["subPath"].warn(
             "it is a folder and a volume of its own, which only this pod's mounts of the whole have in them");
       mount_data(container, name, *source, piece, std::move(how));

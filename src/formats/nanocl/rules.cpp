@@ -167,7 +167,9 @@ void read_names(Conversion& conversion, const Given& data) {
 }  // namespace
 
 void read_resource(Conversion& conversion, const Statefile& file, const Given& resource, Cargoes& cargoes) {
-  const std::string kind = resource["Kind"].text();
+  // It may end in a version.
+  const std::string given = resource["Kind"].text();
+  const std::string kind = given.substr(0, given.find("/v"));
   resource.pass_over("Name Data Version");
   resource["Metadata"].drop("nothing here reads it");
   if (kind == "ncproxy.io/rule") {

@@ -138,6 +138,9 @@ json::object pod_template(Output& output, const Given& owner) {
     login.pass_over("optional");
     append_at(pod, "imagePullSecrets", json::object{{"name", login["name"].text()}});
   }
+  // These two are what an engine gives a container.
+  pod["automountServiceAccountToken"] = false;
+  slot_at(pod, "securityContext.seccompProfile.type") = "RuntimeDefault";
   if (given["fsGroup"]) slot_at(pod, "securityContext.fsGroup") = given["fsGroup"].json();
   write_placement(owner["spec"]["placement"], string_map(labels), pod);
   write_priority(output, owner, pod);

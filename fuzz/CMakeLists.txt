@@ -1,0 +1,17 @@
+# The optimized build has them only so that they are linted.
+if(CMAKE_BUILD_TYPE STREQUAL "Debug")
+  target_compile_options(drover_formats PRIVATE -fsanitize=fuzzer-no-link)
+  set(readers compose kubernetes nanocl dotenv dockerignore)
+else()
+  set(readers compose)
+endif()
+
+add_custom_target(fuzzers)
+foreach(reader IN LISTS readers)
+  add_executable(fuzz_${reader} EXCLUDE_FROM_ALL reader.cpp)
+  target_include_directories(fuzz_${reader} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(fuzz_${reader} PRIVATE DROVER_READER="${reader}")
+  target_link_libraries(fuzz_${reader} PRIVATE drover_formats)
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${reader})
+endforeach()

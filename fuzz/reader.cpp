@@ -1,0 +1,49 @@
+// One libFuzzer target for each reader, chosen by DROVER_READER. Zero bytes part the input into several files.
+
+#include "formats/compose/variables.hpp"
+#include "formats/ignore_file.hpp"
+#include "formats/sources.hpp"
+#include "formats/to_kubernetes/writer.hpp"
+#include "support/pretend_machine.hpp"
+
+namespace drover {
+namespace {
+
+/// `start` keeps the input to one format, and is left out for Kubernetes' and Drover's own.
+void read_files(std::string_view start, std::string_view input) {
+  constexpr std::array names{"f.yaml", ".env", "other.yaml", "site/file"};
+  NameMap<std::string> files;
+  for (std::size_t i = 0; const std::string_view part : split(input, '\0')) files[names.at(i++ % names.size())] = part;
+  if (files["f.yaml"].find(split(start, ':').front()) == std::string::npos) files["f.yaml"].insert(0, start);
+  PretendMachine machine(std::move(files));
+  machine.node = input.size() % 2 == 0 ? "" : "n1";
+  static const Kinds kinds;
+  Conversion conversion(machine, kinds, {});
+  if (!read_sources(conversion, {"f.yaml"})) return;
+  check_documents(conversion);
+  if (!conversion.findings.result()) return;
+  // What is printed must read back as it was.
+  for (const Document& document : conversion.documents) {
+    const auto again = parse_yaml(to_yaml(document.body, YamlStyle::compact), "printed");
+    ensure(again && to_json(yaml_to_json(*again->front())) == to_json(document.body));
+  }
+  for (const json::object& manifest : to_kubernetes::write(conversion)) (void)to_yaml(manifest);
+}
+
+void read(std::string_view reader, std::string_view input) {
+  if (reader == "compose") read_files("services:\n", input);
+  if (reader == "kubernetes") read_files("", input);
+  if (reader == "nanocl") read_files("ApiVersion: v0.14\n", input);
+  if (reader == "dotenv") (void)compose::read_dotenv(input, [](const std::string&) { return std::nullopt; });
+  if (reader == "dockerignore")
+    (void)IgnoreFile::parse(input, "f").map([&](const IgnoreFile& rules) { return rules.matches(input); });
+}
+
+}  // namespace
+}  // namespace drover
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  drover::read(DROVER_READER, {bytes, size});
+  return 0;
+}
