@@ -1,10 +1,13 @@
 // One libFuzzer target for each reader, chosen by DROVER_READER. Zero bytes part the input into several files.
 
+#include "catalog/index.hpp"
+#include "catalog/minisign.hpp"
+#include "catalog/vetting.hpp"
 #include "formats/compose/variables.hpp"
+#include "formats/files_in_memory.hpp"
 #include "formats/ignore_file.hpp"
 #include "formats/sources.hpp"
 #include "formats/to_kubernetes/writer.hpp"
-#include "support/pretend_machine.hpp"
 
 namespace drover {
 namespace {
@@ -15,7 +18,7 @@ void read_files(std::string_view start, std::string_view input) {
   NameMap<std::string> files;
   for (std::size_t i = 0; const std::string_view part : split(input, '\0')) files[names.at(i++ % names.size())] = part;
   if (files["f.yaml"].find(split(start, ':').front()) == std::string::npos) files["f.yaml"].insert(0, start);
-  PretendMachine machine(std::move(files));
+  FilesInMemory machine(std::move(files), "/p");
   machine.node = input.size() % 2 == 0 ? "" : "n1";
   static const Kinds kinds;
   Conversion conversion(machine, kinds, {});
@@ -30,10 +33,21 @@ void read_files(std::string_view start, std::string_view input) {
   for (const json::object& manifest : to_kubernetes::write(conversion)) (void)to_yaml(manifest);
 }
 
+void read_catalog(std::string_view input) {
+  constexpr std::array names{"a.yaml", "b.yaml", "index.json", "index.json.minisig"};
+  catalog::Fetched fetched;
+  for (std::size_t i = 0; const std::string_view part : split(input, '\0'))
+    fetched.files[names.at(i++ % names.size())] = part;
+  (void)catalog::vet(Catalog(), fetched, {});
+  (void)catalog::Index::parse(input);
+  (void)catalog::verify(input, input, {});
+}
+
 void read(std::string_view reader, std::string_view input) {
   if (reader == "compose") read_files("services:\n", input);
   if (reader == "kubernetes") read_files("", input);
   if (reader == "nanocl") read_files("ApiVersion: v0.14\n", input);
+  if (reader == "catalog") read_catalog(input);
   if (reader == "dotenv") (void)compose::read_dotenv(input, [](const std::string&) { return std::nullopt; });
   if (reader == "dockerignore")
     (void)IgnoreFile::parse(input, "f").map([&](const IgnoreFile& rules) { return rules.matches(input); });

@@ -10,9 +10,21 @@ drover_layer(store USES io PRIVATE SQLite::SQLite3)
 drover_layer(wire USES model)
 drover_layer(cluster USES state store PRIVATE PkgConfig::sodium)
 drover_layer(control USES cluster decide)
-drover_layer(api USES control formats wire)
+drover_layer(catalog USES cluster formats PRIVATE PkgConfig::sodium)
+drover_layer(api USES control catalog wire)
 drover_layer(agent USES wire io)
 drover_layer(cli USES api agent formats PRIVATE CLI11::CLI11)
+
+# The starter catalog's files, as the items of a map.
+file(GLOB starter CONFIGURE_DEPENDS catalog/starter/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${starter})
+foreach(file IN LISTS starter)
+  file(READ ${file} text)
+  cmake_path(GET file FILENAME name)
+  string(APPEND starter_items "{\"${name}\", R\"yaml(${text})yaml\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/starter_files.inc CONTENT "@starter_items@" @ONLY)
+target_include_directories(drover_catalog PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # It runs in an image with nothing else in it, so it is static and takes none of the build's flags.
 set(pause ${CMAKE_CURRENT_BINARY_DIR}/pause)

@@ -2,6 +2,7 @@
 
 #include "cluster/events.hpp"
 #include "cluster/stopping.hpp"
+#include "state/dependencies.hpp"
 
 namespace drover {
 namespace {
@@ -75,7 +76,7 @@ const Decision* Autoscalers::last_decision(const Object& autoscaler) const {
 const Workload* Autoscalers::workload_of(const Pilot& pilot) const {
   const auto* workload = cluster_.state().get<Workload>(pilot.subject->meta.ns, pilot.spec().workload);
   return workload != nullptr && workload->spec.mode == Mode::managed && !workload->meta.is_being_deleted() &&
-                 !workload->status.revision.empty()
+                 !is_stopped(cluster_.state(), *workload) && !workload->status.revision.empty()
              ? workload
              : nullptr;
 }

@@ -1,6 +1,7 @@
 #include "api/server.hpp"
 
 #include "api/attach.hpp"
+#include "api/catalogs.hpp"
 #include "api/discovery.hpp"
 #include "api/membership.hpp"
 #include "api/operations.hpp"
@@ -47,7 +48,9 @@ std::string_view method_of_subresource(const Call& call) {
       {"volumes/export", "GET"},     {"volumes/import", "POST"},   {"volumes/rebind", "POST"},
       {"workloads/extend", "POST"},  {"batches/extend", "POST"},   {"replicas/extend", "POST"},
       {"workloads/undo", "POST"},    {"workloads/pause", "POST"},  {"workloads/resume", "POST"},
-      {"workloads/promote", "POST"}, {"workloads/remove", "POST"}, {"autoscalers/decision", "GET"}};
+      {"workloads/promote", "POST"}, {"workloads/remove", "POST"}, {"autoscalers/decision", "GET"},
+      {"catalogs/refresh", "POST"},  {"stacks/install", "POST"},   {"stacks/reconfigure", "POST"},
+      {"stacks/upgrade", "POST"},    {"stacks/stop", "POST"},      {"stacks/start", "POST"}};
   const std::string_view* method = lookup(methods, qualified(call.kind->plural, call.subresource));
   return method == nullptr || call.kind->group != drover_group ? "" : *method;
 }
@@ -103,6 +106,7 @@ std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view nam
   if (name == "leave") return by("POST", [&] { return serve_leave(call); });
   if (name == "certificate") return by("POST", [&] { return serve_certificate(call); });
   if (name == "rebalance") return by("POST", [&] { return serve_rebalance(call); });
+  if (name == "offers") return by("GET", [&] { return serve_offers(call); });
   if (name == "traefik") return by("GET", [&] { return serve_traefik(call); });
   if (name == "backup") return by("GET", [&] { return serve_backup(call); });
   if (name == "restore") return by("POST", [&] { return serve_restore(call, tasks_); });
@@ -112,11 +116,17 @@ std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view nam
 Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   CO_TRY(
       authorize(call.caller, call.request.method == "GET" ? Verb::read : Verb::write, *call.kind, call.ns, call.name));
+  if (const ObjectPtr current =
+          call.request.method == "GET" ? nullptr : cluster_.state().find(*call.kind, call.ns, call.name))
+    CO_TRY(check_may_change(call.caller, *current));
   if (call.subresource.empty()) co_return serve_object(call);
   const std::string_view method = method_of_subresource(call);
   if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
   if (call.subresource == "extend") co_return serve_extend(call);
   if (call.kind == &Workload::info()) co_return call.subresource == "plan" ? serve_plan(call) : serve_steering(call);
+  if (call.kind == &Catalog::info()) co_return co_await serve_refresh(call, catalogs_);
+  if (is_among(call.subresource, "stop start")) co_return serve_stop_or_start(call);
+  if (call.kind == &Stack::info()) co_return co_await serve_install(call, nodes_);
   if (call.kind == &Autoscaler::info()) co_return serve_decision(call);
   co_return co_await (call.kind == &Volume::info() ? serve_volume_data(call, nodes_) : serve_attach(call, nodes_));
 }

@@ -6,6 +6,7 @@
 #include "api/docker/api.hpp"
 #include "api/last_words.hpp"
 #include "api/node_hub.hpp"
+#include "catalog/refresher.hpp"
 #include "control/certifier.hpp"
 #include "control/controller.hpp"
 #include "control/hooks.hpp"
@@ -35,6 +36,7 @@ class Server {
         autoscalers_(cluster, nodes_, settings_.send_to_hook),
         departures_(cluster, nodes_.directory()),
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
+        catalogs_(cluster),
         docker_(cluster, nodes_),
         tasks_(cluster.loop()) {}
 
@@ -65,6 +67,7 @@ class Server {
   Autoscalers autoscalers_;
   Departures departures_;
   Certifier certifier_;
+  catalog::Refresher catalogs_;
   docker::Api docker_;
   Scope tasks_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/scale_request.hpp"
 #include "model/selector.hpp"
@@ -195,9 +196,16 @@ Cells cells_of(const Stack& stack, const State& state) {
   std::int64_t ready = 0;
   std::int64_t desired = 0;
   std::string standing = "Ready";
+  Strings upgrades;
+  for (const auto& [entry, version] : stack.status.upgrades)
+    upgrades.push_back(entry == stack.spec.entry ? version : fmt::format("{}:{}", split(entry, '/').back(), version));
+  Strings addresses;
   for (const Object* member : state.members_of(stack)) {
     const auto* workload = member->as<Workload>();
     const auto* job = member->as<Job>();
+    for (const Route& route :
+         member->as<Service>() == nullptr ? std::vector<Route>() : member->as<Service>()->spec.routes)
+      addresses.push_back(url_of(route, state.network_settings().proxy));
     ready += workload == nullptr ? 0 : workload->status.ready;
     desired += workload == nullptr ? 0 : workload->status.desired;
     const std::string own = workload != nullptr                                       ? workload_state(*workload)
@@ -207,15 +215,34 @@ Cells cells_of(const Stack& stack, const State& state) {
   }
   return {{"Format", std::string(name_of(stack.spec.format))},
           {"Ready", fmt::format("{}/{}", ready, desired)},
-          {"Status", stack.meta.is_being_deleted() ? "Deleting" : standing},
+          {"Status", stack.meta.is_being_deleted() ? "Deleting"
+                     : stack.spec.is_stopped       ? "Stopped"
+                                                   : standing},
           {"Members", std::to_string(state.members_of(stack).size())},
+          {"Version", stack.spec.version},
+          {"Upgrades", join(upgrades, ",")},
+          {"Addresses", join(addresses, ",")},
           {"Source", stack.spec.source, true}};
+}
+
+Cells cells_of(const Catalog& catalog) {
+  return {{"Shared", catalog.spec.is_shared ? "yes" : "no"},
+          {"Entries", std::to_string(catalog.status.entries)},
+          {"Signed", catalog.spec.keys.empty() ? "no" : "yes"},
+          {"Status", catalog.standing()},
+          {"Source", catalog.spec.source},
+          {"Message", catalog.status.failure, true}};
 }
 
 Cells own_cells(const State& state, const Object& object, const Places& places, Time now) {
   if (const auto* job = object.as<Job>()) return cells_of(*job, state, places, now);
   if (const auto* autoscaler = object.as<Autoscaler>()) return cells_of(*autoscaler, state);
   if (const auto* stack = object.as<Stack>()) return cells_of(*stack, state);
+  if (const auto* catalog = object.as<Catalog>()) return cells_of(*catalog);
+  if (const auto* entry = object.as<CatalogEntry>())
+    return {{"Version", entry->spec.version},
+            {"Signed by", entry->spec.signed_by},
+            {"Description", entry->spec.description}};
   if (const auto* quota = object.as<Quota>()) return cells_of(*quota, state);
   if (const auto* token = object.as<Token>()) return cells_of(*token, now);
   if (const auto* workload = object.as<Workload>()) return cells_of(*workload, state, now);

@@ -202,20 +202,27 @@ Result<HttpResponse> serve_apply(const Call& call) {
   TRY_LET(applied,
           apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns, call.caller));
   TRY_LET(stacked, form_stacks(transaction, claims, applied, prunes ? Pruning::on : Pruning::off, call.caller));
-  json::array results;
-  for (const Admitted& admitted : applied) results.push_back(result_json(transaction.state(), admitted));
-  json::array rollouts;
-  for (const Admitted& reader : roll_readers(transaction, applied)) {
-    rollouts.push_back(result_json(transaction.state(), reader));
-    applied.push_back(reader);
-  }
-  const std::vector<Summary> plans = dry_run ? plans_for(transaction, applied) : std::vector<Summary>();
+  const json::object reply = finish_applying(transaction, std::move(applied), stacked, dry_run);
   if (!dry_run) TRY(transaction.commit());
-  json::array stacks;
-  for (const Admitted& stack : stacked.stacks) stacks.push_back(result_json(transaction.state(), stack));
-  return json_response(fmt::format(R"({{"results":{},"rollouts":{},"plans":{},"stacks":{},"pruned":{},"left":{}}})",
-                                   to_json(results), to_json(rollouts), encode(plans), to_json(stacks),
-                                   to_json(members_json(stacked.pruned)), to_json(members_json(stacked.left))));
+  return json_response(to_json(reply));
+}
+
+json::object finish_applying(Transaction& transaction, std::vector<Admitted> applied, const Stacked& stacked,
+                             bool dry_run) {
+  const auto results_of = [&](const std::vector<Admitted>& all) {
+    json::array results;
+    for (const Admitted& admitted : all) results.push_back(result_json(transaction.state(), admitted));
+    return results;
+  };
+  json::object reply{{"results", results_of(applied)}};
+  const std::vector<Admitted> readers = roll_readers(transaction, applied);
+  reply["rollouts"] = results_of(readers);
+  std::ranges::copy(readers, std::back_inserter(applied));
+  reply["plans"] = parse_json(encode(dry_run ? plans_for(transaction, applied) : std::vector<Summary>())).value();
+  reply["stacks"] = results_of(stacked.stacks);
+  reply["pruned"] = members_json(stacked.pruned);
+  reply["left"] = members_json(stacked.left);
+  return reply;
 }
 
 Result<HttpResponse> serve_plan(const Call& call) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/call.hpp"
+#include "cluster/stacks.hpp"
 
 namespace drover {
 
@@ -11,5 +12,9 @@ Result<HttpResponse> serve_delete(const Call& given);
 Result<HttpResponse> serve_apply(const Call& call);
 /// What a workload is about to do, and what is in its way; with `replicas`, if it were scaled to that.
 Result<HttpResponse> serve_plan(const Call& call);
+
+/// Begins the rollouts that are due, and gives the reply to an apply.
+json::object finish_applying(Transaction& transaction, std::vector<Admitted> applied, const Stacked& stacked,
+                             bool dry_run);
 
 }  // namespace drover

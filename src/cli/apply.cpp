@@ -1,5 +1,5 @@
 #include "api/status.hpp"
-#include "cli/awaiting.hpp"
+#include "cli/applied.hpp"
 #include "cli/building.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
@@ -47,7 +47,8 @@ class Application {
     for (const Build& build : builds) CO_TRY(co_await make(build));
     CO_TRY_LET(reply, co_await send(options_.dry_run));
     CO_TRY(tell_findings(warnings_in(Peek(reply)), {}, options_.is_strict && options_.dry_run));
-    std::vector<Awaited> awaited = report(Peek(reply));
+    std::vector<Awaited> awaited =
+        in_order_of_starting(report_applied(client_, Peek(reply), options_.dry_run, stack_news()));
     CO_TRY_LET(plans, decode<std::vector<Summary>>(to_json(reply["plans"]), "plans"));
     for (const Summary& plan : plans) print_plan(plan);
     if (options_.wait.wanted) co_return co_await wait_until_ready(client_, std::move(awaited), options_.wait.timeout);
@@ -118,45 +119,11 @@ class Application {
     return lines;
   }
 
-  static std::string title_in(Peek entry) { return qualified(lowercase(entry["kind"].text()), entry["name"].text()); }
-  void tell(Peek entry, std::string_view words) const {
-    say(fmt::format("{} {}{}", title_in(entry), words, options_.dry_run ? " (dry run)" : ""));
-  }
-
-  void report_stacks(Peek reply) const {
-    // A file of Drover's own says what it holds, and its Stack is not among that.
-    const bool is_news =
-        !options_.input.name.empty() ||
-        std::ranges::any_of(sources_.claims, [](const StackClaim& claim) { return claim.format != Format::drover; });
-    for (const Peek stack : is_news ? reply["stacks"].items() : std::vector<Peek>())
-      tell(stack, stack["outcome"].text());
-    for (const Peek member : reply["pruned"].items())
-      tell(member,
-           member["dataOn"].exists()
-               ? fmt::format("is kept, with its data on {}, and is no longer in the Stack", member["dataOn"].text())
-               : "pruned");
-    Strings left;
-    for (const Peek member : is_news ? reply["left"].items() : std::vector<Peek>()) left.push_back(title_in(member));
-    if (!left.empty())
-      say_to_stderr(fmt::format("note: the files no longer have {}; --prune removes that", join_some(left)));
-  }
-
-  std::vector<Awaited> report(Peek reply) const {
-    std::vector<Awaited> awaited;
-    for (const Peek result : reply["results"].items()) {
-      tell(result, result["outcome"].text());
-      for (const Peek address : result["addresses"].items()) say("  " + address.text());
-      const Kind* kind = client_.kinds().of_document(result.members()).value_or(nullptr);
-      if (kind == &Workload::info() || kind == &Job::info())
-        awaited.push_back({{kind, result["namespace"].text(), result["name"].text()}, result["generation"].integer()});
-    }
-    for (const Peek reader : reply["rollouts"].items()) {
-      awaited.push_back(
-          {{&Workload::info(), reader["namespace"].text(), reader["name"].text()}, reader["generation"].integer()});
-      tell(reader, "gets the new values");
-    }
-    report_stacks(reply);
-    return in_order_of_starting(std::move(awaited));
+  /// A file of Drover's own says what it holds, and its Stack is not among that.
+  StackNews stack_news() const {
+    const auto is_foreign = [](const StackClaim& claim) { return claim.format != Format::drover; };
+    return !options_.input.name.empty() || std::ranges::any_of(sources_.claims, is_foreign) ? StackNews::all
+                                                                                            : StackNews::pruning;
   }
 
   /// So that what fails is told of, and not what waits for it.

@@ -38,6 +38,7 @@ class CommandLine : Grammar {
     add_attachments();
     run_words_ = &add_run_command(*this);
     add_rollout_commands(*this);
+    add_catalog_commands(*this);
     add_cluster_commands(*this);
   }
 

@@ -155,6 +155,8 @@ struct RemoveOptions {
   bool data = false;
   bool dry_run = false;
   bool ignore_not_found = false;
+  /// Say which of a Stack's Volumes are kept.
+  bool tells_of_data = true;
   WaitOptions wait{true};
 };
 Exit run_delete(Client& client, RemoveOptions options);

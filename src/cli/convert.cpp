@@ -4,14 +4,8 @@
 
 namespace drover {
 
-Exit run_convert(FileOptions options, std::string target, bool is_strict) {
-  const Kinds kinds;
-  CO_TRY_LET(sources, co_await read_files(nullptr, kinds, std::move(options)));
-  Conversion& conversion = *sources.conversion;
+Result<> print_converted(Conversion& conversion, std::string_view target, bool is_strict) {
   Findings& findings = conversion.findings;
-  for (const Build& build : conversion.builds)
-    findings.notes.push_back(
-        fmt::format("{}: note: {} is not built here; apply builds it from the Compose file", build.place, build.image));
   check_documents(conversion);
   std::vector<json::object> documents;
   if (target != "kubernetes") {
@@ -20,10 +14,20 @@ Exit run_convert(FileOptions options, std::string target, bool is_strict) {
     documents = to_kubernetes::write(conversion);
   }
   const Result<> told = tell_findings(findings.warnings(), findings.notes, is_strict);
-  CO_TRY(findings.result());
-  CO_TRY(told);
+  TRY(findings.result());
+  TRY(told);
   for (const json::object& document : documents)
     print(fmt::format("{}{}", &document == &documents.front() ? "" : "---\n", to_yaml(document, YamlStyle::compact)));
+  return {};
+}
+
+Exit run_convert(FileOptions options, std::string target, bool is_strict) {
+  const Kinds kinds;
+  CO_TRY_LET(sources, co_await read_files(nullptr, kinds, std::move(options)));
+  for (const Build& build : sources.conversion->builds)
+    sources.conversion->findings.notes.push_back(
+        fmt::format("{}: note: {} is not built here; apply builds it from the Compose file", build.place, build.image));
+  CO_TRY(print_converted(*sources.conversion, target, is_strict));
   co_return exit_code::done;
 }
 

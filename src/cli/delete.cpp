@@ -67,7 +67,7 @@ class Deletion {
       std::vector<std::pair<Target, json::object>> going;
       for (const Target& target : targets) {
         if (wave_of(target) != wave) continue;
-        if (target.kind == &Stack::info()) co_await note_data_of(target);
+        if (target.kind == &Stack::info() && options_.tells_of_data) co_await note_data_of(target);
         Result<json::object> reply = co_await client_.call({"DELETE", target.path(), query()});
         reply ? void(going.emplace_back(target, std::move(*reply))) : note(Failure(reply.error()));
       }

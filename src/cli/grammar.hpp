@@ -37,6 +37,8 @@ class Grammar {
 
 /// Those that run servers and nodes, give access, and move data.
 void add_cluster_commands(Grammar& grammar);
+/// `catalog`, `install`, and those that manage a Stack.
+void add_catalog_commands(Grammar& grammar);
 /// `rollout` and `top`.
 void add_rollout_commands(Grammar& grammar);
 /// Gives where the image and its command go, which are not for CLI11 to read.

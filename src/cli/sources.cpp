@@ -84,14 +84,19 @@ Task<Result<bool>> Machine::fetch_wanted() {
   co_return has_news;
 }
 
-Task<Result<Sources>> read_files(Client* client, const Kinds& kinds, FileOptions options) {
-  ReadOptions how{options.name, options.profiles, options.env_files};
-  for (const std::string& setting : options.settings) {
+Result<> take_settings(const Strings& settings, NameMap<std::string>& values) {
+  for (const std::string& setting : settings) {
     const auto halves = cut(setting, '=');
     if (!halves || !is_utf8(setting))
-      co_return fail(Code::bad_request, "--set {}: write NAME=VALUE, in UTF-8", quote(setting));
-    how.arguments[std::string(halves->first)] = halves->second;
+      return fail(Code::bad_request, "--set {}: write NAME=VALUE, in UTF-8", quote(halves ? halves->first : setting));
+    values[std::string(halves->first)] = halves->second;
   }
+  return {};
+}
+
+Task<Result<Sources>> read_files(Client* client, const Kinds& kinds, FileOptions options) {
+  ReadOptions how{options.name, options.profiles, options.env_files};
+  CO_TRY(take_settings(options.settings, how.arguments));
   Sources sources{std::make_unique<Machine>(client)};
   while (true) {
     sources.conversion = std::make_unique<Conversion>(*sources.machine, kinds, how);

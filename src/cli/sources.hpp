@@ -44,6 +44,12 @@ struct Sources {
 /// Without a client, nothing is known of the cluster.
 Task<Result<Sources>> read_files(Client* client, const Kinds& kinds, FileOptions options);
 
+/// Each is NAME=VALUE, as `--set` takes it.
+Result<> take_settings(const Strings& settings, NameMap<std::string>& values);
+
+/// Checks the documents and prints them, as Kubernetes' if that is the `target`.
+Result<> print_converted(Conversion& conversion, std::string_view target, bool is_strict);
+
 /// To standard error. If `is_strict`, any warning is an error.
 Result<> tell_findings(const Strings& warnings, const Strings& notes, bool is_strict);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/privileges.hpp"
 
@@ -21,11 +22,9 @@ Result<Caller> caller_with(const Token& token, Time now) {
   return Caller{token.spec.role, token.spec.ns, token.meta.name, token.meta.uid};
 }
 
-Estate estate_of(const State& state, const std::string& ns) {
-  Estate own{ns};
-  for (const ObjectPtr& network : state.list(Network::info(), ns))
-    own.networks.push_back(network->as<Network>()->spec.engine_name);
-  return own;
+Result<> check_catalog(const Caller& caller, const Catalog& catalog) {
+  if (catalog.spec.is_shared) return refuse(caller, "change a catalog that is everyone's");
+  return catalog.spec.is_on_web() ? Result<>() : refuse(caller, "have a catalog that is not reached by http or https");
 }
 
 Result<> check_revision(const State& state, const Caller& caller, const RevisionView& view, const Allowance& allowed,
@@ -56,6 +55,18 @@ Result<> check_readers(const State& state, const Caller& caller, const Object& i
 
 }  // namespace
 
+Estate estate_of(const State& state, const std::string& ns) {
+  Estate own{ns};
+  for (const ObjectPtr& network : state.list(Network::info(), ns))
+    own.networks.push_back(network->as<Network>()->spec.engine_name);
+  return own;
+}
+
+Result<> check_may_change(const Caller& caller, const Object& current) {
+  return caller.role == Role::admin || current.as<Catalog>() == nullptr ? Result<>()
+                                                                        : check_catalog(caller, *current.as<Catalog>());
+}
+
 Result<Caller> authenticate(const State& state, std::string_view token, Time now) {
   const Result<TokenText> given = TokenText::parse(token);
   if (!given) return fail(Code::unauthorized, "{}", given.error().message);
@@ -85,7 +96,8 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
   const std::string action = fmt::format("{} {}", writes ? "change" : "read", kind.plural);
   if (&kind == &Token::info()) return refuse(caller, action);
   if (caller.role == Role::viewer && (writes || &kind == &Secret::info())) return refuse(caller, action);
-  if (writes && (!kind.namespaced || &kind == &Quota::info())) return refuse(caller, action);
+  if (writes && (!kind.namespaced || &kind == &Quota::info() || &kind == &CatalogEntry::info()))
+    return refuse(caller, action);
   const std::string_view place = &kind == &Namespace::info() ? name : kind.namespaced ? ns : "";
   if (!caller.ns.empty() && place != caller.ns)
     return refuse(caller, fmt::format("{} outside the namespace {}", action, caller.ns));
@@ -94,6 +106,7 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
 
 Result<> check_reach(const State& state, const Caller& caller, const Object& object) {
   if (caller.role == Role::admin) return {};
+  TRY(check_may_change(caller, object));
   const Quota* quota = state.quota_of(object.meta.ns);
   const Allowance allowed = quota == nullptr ? Allowance() : quota->spec.allow;
   if (const auto* replica = object.as<Replica>())

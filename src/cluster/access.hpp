@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/privileges.hpp"
 #include "model/token.hpp"
 #include "state/state.hpp"
 
@@ -24,6 +25,10 @@ enum class Verb : std::uint8_t { read, write };
 /// With no `ns`, it is about all namespaces, and with no `name`, about all objects.
 Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::string_view ns, std::string_view name);
 Result<> require_admin(const Caller& caller, std::string_view action);
+
+/// For an object as it is before a change or a deletion: some are an admin's, whatever namespace they are in.
+Result<> check_may_change(const Caller& caller, const Object& current);
+Estate estate_of(const State& state, const std::string& ns);
 
 /// Refuses a project token what would let it reach a host: writing such a workload or volume, entering such a
 /// replica, or writing what such a replica reads.

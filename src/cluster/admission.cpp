@@ -4,6 +4,7 @@
 #include "cluster/addressing.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/fixed_parts.hpp"
+#include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/scale_request.hpp"
 #include "model/selector.hpp"
@@ -60,6 +61,9 @@ void check_new_spec(const State& state, const Workload& current, const WorkloadS
 bool has_own_status(const Kind& kind) { return kind.make != nullptr && object_json(*kind.make()).contains("status"); }
 
 void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
+  // Or whoever may delete the owner could delete it.
+  if (object.as<Catalog>() != nullptr && !object.meta.owners->empty())
+    return faults.add("metadata.ownerReferences", "a Catalog has no owner");
   for (std::size_t i = 0; i < object.meta.owners->size(); ++i) {
     const OwnerReference& reference = object.meta.owners->at(i);
     const auto kind =
@@ -145,7 +149,7 @@ Result<> check_size(const Object& object, Faults& faults) {
 
 bool is_user_made(const Kind& kind) {
   return &kind != &Replica::info() && &kind != &Revision::info() && &kind != &Node::info() && &kind != &Event::info() &&
-         &kind != &Stack::info() && &kind != &Batch::info();
+         &kind != &Stack::info() && &kind != &Batch::info() && &kind != &CatalogEntry::info();
 }
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include "cluster/addressing.hpp"
 #include "cluster/stacks.hpp"
+#include "model/catalog.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -170,6 +171,10 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
     return delete_object(transaction, *job, options);
   if (const auto* job = object.as<Job>(); job != nullptr && !job->spec.schedule)
     return delete_job(transaction, *job, options);
+  if (object.as<CatalogEntry>() != nullptr && !object.meta.owners->empty())
+    return fail(Code::not_allowed, "an entry goes when its catalog no longer has it, or is removed");
+  if (object.as<Catalog>() != nullptr && options.orphan)
+    return fail(Code::bad_request, "a catalog's entries cannot outlive it");
   if (const auto* stack = object.as<Stack>()) {
     mark_deleted(transaction, *stack);
     clear_out(transaction, *transaction.state().get<Stack>(stack->meta.ns, stack->meta.name), options);

@@ -2,6 +2,7 @@
 
 #include "cluster/fixed_parts.hpp"
 #include "cluster/routes.hpp"
+#include "model/catalog.hpp"
 #include "model/selector.hpp"
 #include "state/dependencies.hpp"
 #include "state/whereabouts.hpp"
@@ -110,6 +111,13 @@ void check_dependencies(const State& state, const Object& object, Faults& faults
   }
 }
 
+void check_catalog(const State& state, const Catalog& catalog, Faults& faults) {
+  for (const ObjectPtr& other : catalog.spec.is_shared ? state.list(Catalog::info()) : std::vector<ObjectPtr>()) {
+    if (other.get() != &catalog && other->meta.name == catalog.meta.name && other->as<Catalog>()->spec.is_shared)
+      faults.add("metadata.name", fmt::format("a shared catalog in the namespace {} has this name", other->meta.ns));
+  }
+}
+
 void check_job(const State& state, const Job& job, Faults& faults) {
   if (const Quota* quota = state.quota_of(job.meta.ns))
     check_quota(*quota, job.spec.priority, needs_of(job.spec.replica_template), faults);
@@ -152,6 +160,7 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
     faults.add("spec.engineName", "another Network has this name already");
   if (const auto* autoscaler = object.as<Autoscaler>()) check_autoscaler(state, *autoscaler, faults);
   if (const auto* job = object.as<Job>()) check_job(state, *job, faults);
+  if (const auto* catalog = object.as<Catalog>()) check_catalog(state, *catalog, faults);
   if (dependencies_of(object) != nullptr) check_dependencies(state, object, faults);
   if (const auto* service = object.as<Service>()) check_service(state, *service, faults);
   if (object.as<ClusterNetwork>() != nullptr) check_proxy_ports(state, faults);

@@ -20,6 +20,18 @@ bool has_data(const Object& member) {
   return member.as<Volume>() != nullptr && !member.as<Volume>()->status.node.empty();
 }
 
+void keep_what_data_needs(Transaction& transaction, const Stack& stack) {
+  const State& state = transaction.state();
+  const Members members = members_now(state, stack);
+  const auto leaves_data = [&](const Object* member) {
+    return has_data(*member) ||
+           (member->as<Workload>() != nullptr && !state.seat_volumes_of(*member->as<Workload>()).empty());
+  };
+  for (const Object* member : std::ranges::any_of(members, leaves_data) ? members : Members()) {
+    if (member->meta.annotations.contains(kept_with_data_annotation)) release(transaction, *member);
+  }
+}
+
 /// False if it is in use.
 bool dismiss(Transaction& transaction, const Object& member, DeleteOptions options) {
   const ObjectPtr latest = transaction.state().find(member.kind(), member.meta.ns, member.meta.name);
@@ -77,7 +89,7 @@ class Stacker {
       const auto* stack = state_.get<Stack>(ns, name_);
       if (stack == nullptr) continue;
       const auto is_in_it = [this](const Admitted* member) { return stack_of(*member->object) == name_; };
-      if (stack->spec.format != Format::compose &&
+      if (stack->spec.format != Format::compose && stack->spec.format != Format::catalog &&
           (stack->spec.source == claim_.source || std::ranges::any_of(members, is_in_it)))
         return false;
       is_taken = true;
@@ -96,7 +108,9 @@ class Stacker {
     }
     visited_.insert(others.begin(), others.end());
     others.erase(ns);
-    fresh.spec = {claim_.format, claim_.source, {others.begin(), others.end()}};
+    if (known != nullptr) fresh.spec = known->spec;
+    std::tie(fresh.spec.format, fresh.spec.source, fresh.spec.namespaces) =
+        std::tuple(claim_.format, claim_.source, Strings(others.begin(), others.end()));
     if (known == nullptr) {
       result_.stacks.push_back({&transaction_.create(std::move(fresh)), Outcome::created});
       return {};
@@ -107,6 +121,8 @@ class Stacker {
         known->spec.source != claim_.source)
       return fail(Code::conflict, "{} is the project {}; choose another name with -p", known->title(),
                   quote(known->spec.source));
+    if (known->spec.format == Format::catalog && claim_.format != Format::catalog)
+      return fail(Code::conflict, "{} was installed from a catalog; choose another name with --stack", known->title());
     const bool is_same = same(known->spec, fresh.spec);
     if (!is_same)
       known = &transaction_.edit(*known, [&](Stack& next) {
@@ -122,6 +138,12 @@ class Stacker {
     if (stack_of(object) == name_) return {};
     if (const auto* other = state_.get<Stack>(object.meta.ns, stack_of(object));
         other != nullptr && member.outcome != Outcome::created) {
+      if (other->spec.format == Format::catalog) {
+        member.warnings.push_back(
+            {"metadata.name", fmt::format("{} stays in {}, whose next upgrade or reconfigure may undo this",
+                                          object.title(), other->title())});
+        return {};
+      }
       if (other->spec.format == Format::compose && claim_.format == Format::compose && object.as<Workload>() != nullptr)
         return fail(Code::conflict, "{} is of the project {}; choose another name with -p", object.title(),
                     quote(other->spec.source));
@@ -160,6 +182,7 @@ Result<Stacked> form_stacks(Transaction& transaction, const std::vector<StackCla
 bool clear_out(Transaction& transaction, const Stack& stack, DeleteOptions options) {
   const State& state = transaction.state();
   const bool ends = stack.meta.is_being_deleted();
+  if (ends) keep_what_data_needs(transaction, stack);
   Members in_use;
   for (const Object* member : ends || !stack.status.leaving.empty() ? members_now(state, stack) : Members()) {
     if ((ends || std::ranges::count(stack.status.leaving, member->title()) > 0) &&

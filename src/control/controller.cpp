@@ -90,12 +90,21 @@ void Controller::mark_for_job(const Job& job) {
   for (const std::string& name : job.spec.after) marked_.emplace(job.meta.ns, qualified("job", name));
 }
 
+void Controller::mark_work(const Object& object) {
+  if (object.as<Workload>() != nullptr) marked_.emplace(object.meta.ns, object.meta.name);
+  if (object.as<Job>() != nullptr) marked_.emplace(object.meta.ns, object.title());
+}
+
 void Controller::mark_related(const Change& change) {
   const Object& object = change.object();
   if (object.as<Replica>() != nullptr) return;
-  for (const Object* awaiter : cluster_.state().awaiters_of(object))
-    marked_.emplace(object.meta.ns, awaiter->as<Job>() == nullptr ? awaiter->meta.name : awaiter->title());
-  if (object.as<Stack>() != nullptr) marked_.emplace(object.meta.ns, object.title());
+  for (const Object* awaiter : cluster_.state().awaiters_of(object)) mark_work(*awaiter);
+  if (const auto* stack = object.as<Stack>()) {
+    marked_.emplace(object.meta.ns, object.title());
+    if (change.before && change.before->as<Stack>()->spec.is_stopped != stack->spec.is_stopped) {
+      for (const Object* member : cluster_.state().members_of(*stack)) mark_work(*member);
+    }
+  }
   const std::string_view left = change.before ? stack_of(*change.before) : "";
   if (!left.empty() && (!change.after || stack_of(*change.after) != left))
     marked_.emplace(object.meta.ns, qualified("stack", left));

@@ -25,6 +25,7 @@ class Controller final : public Observer {
   void mark_for_node(const std::string& name);
   void mark_for_job(const Job& job);
   void mark_owning_job(const Object& object);
+  void mark_work(const Object& object);
   void mark_related(const Change& change);
   void mark_due(Time now);
   void advance_stack(const Key& key, std::string_view name);

@@ -1,11 +1,10 @@
 #include "control/hooks.hpp"
 
 #include "cluster/events.hpp"
+#include "cluster/outbound.hpp"
 #include "cluster/transaction.hpp"
 #include "io/endpoint.hpp"
 #include "io/http.hpp"
-#include "io/socket.hpp"
-#include "io/tls.hpp"
 #include "state/docker_view.hpp"
 
 namespace drover {
@@ -22,21 +21,10 @@ bool awaits_hook(const Replica& replica) {
   return !stop.policy.hook.empty() && (stop.step == StopStep::announcing || stop.step == StopStep::reporting);
 }
 
-Task<Result<StreamPtr>> dial_hook(const HookUrl& url) {
-  CO_TRY_LET(addresses, co_await resolve(url.host));
-  Result<StreamPtr> connection = fail(Code::forbidden, "its address is link-local, and those are refused");
-  for (const std::string& address : addresses) {
-    if (!connection && !is_link_local(address)) connection = co_await connect_tcp(address, url.port);
-  }
-  if (!connection || !url.uses_tls) co_return connection;
-  CO_TRY_LET(tls, Tls::with({}));
-  co_return co_await tls.secure(std::move(*connection), {url.host, url.port});
-}
-
 }  // namespace
 
 Task<Result<std::string>> post_to_hook(HookUrl url, std::string body, HookReply reply) {
-  CO_TRY_LET(connection, co_await dial_hook(url));
+  CO_TRY_LET(connection, co_await dial(url));
   const Pairs headers{
       {"host", Endpoint{url.host, url.port}.text()}, {"content-type", "application/json"}, {"connection", "close"}};
   CO_TRY_LET(response,

@@ -102,7 +102,10 @@ std::optional<Time> follow_schedule(Transaction& transaction, const Job& job, co
   JobStatus next = job.status;
   next.phase = JobPhase::scheduled;
   const Result<Cron> cron = Cron::parse(schedule.cron, schedule.time_zone);
-  next.message = !cron ? cron.error().message : schedule.paused ? "It is paused." : "";
+  next.message = !cron                                  ? cron.error().message
+                 : schedule.paused                      ? "It is paused."
+                 : is_stopped(transaction.state(), job) ? "Its Stack is stopped."
+                                                        : "";
   // A schedule that is new, changed or resumed begins now.
   if (std::exchange(next.observed_generation, job.meta.generation) != job.meta.generation)
     next.last_due = std::max(next.last_due, now);

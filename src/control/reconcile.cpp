@@ -46,7 +46,7 @@ void write_status(Transaction& transaction, const Workload& workload, const Plan
 
   const Condition* stalled = status.holds("Stalled");
   const Condition* before = workload.status.holds("Stalled");
-  if (stalled != nullptr && (before == nullptr || before->reason != stalled->reason)) {
+  if (stalled != nullptr && stalled->reason != "Stopped" && (before == nullptr || before->reason != stalled->reason)) {
     record_event(transaction, workload, Severity::warning, stalled->reason, stalled->message);
   }
   if (!same(status, workload.status)) transaction.edit(workload, [&](Workload& next) { next.status = status; });

@@ -1,6 +1,7 @@
 #include "control/workload_status.hpp"
 
 #include "decide/shares.hpp"
+#include "state/dependencies.hpp"
 
 namespace drover {
 namespace {
@@ -27,8 +28,9 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
 
   // One that was lost and has been replaced may never be heard of again.
   const bool is_quiet = std::ranges::all_of(group.stopping, &Replica::is_lost);
-  const bool done = !workload.meta.is_being_deleted() && is_quiet && group.serving() == status.desired &&
-                    status.ready == status.desired && status.updated == status.desired;
+  const bool done = !workload.meta.is_being_deleted() && !is_stopped(state, workload) && is_quiet &&
+                    group.serving() == status.desired && status.ready == status.desired &&
+                    status.updated == status.desired;
   Condition ready{"Ready", done ? Truth::yes : Truth::no};
   Condition stalled{"Stalled"};
   if (const auto obstacle = std::ranges::find(plan.obstacles, true, &Obstacle::stalls);

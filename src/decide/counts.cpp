@@ -132,7 +132,9 @@ void stop_everything(WorkloadPlanning& planning) {
     return;
   for (const Replica* replica : planning.group.members()) {
     if (std::ssize(planning.plan.stops) == largest_step) return;
-    if (!replica->meta.is_being_deleted()) planning.plan.stops.push_back({replica, "its workload was deleted"});
+    if (!replica->meta.is_being_deleted())
+      planning.plan.stops.push_back(
+          {replica, planning.workload.meta.is_being_deleted() ? "its workload was deleted" : "its Stack was stopped"});
   }
 }
 

@@ -1,6 +1,7 @@
 #include "decide/plan.hpp"
 
 #include "decide/steps.hpp"
+#include "state/dependencies.hpp"
 
 namespace drover {
 
@@ -56,6 +57,12 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     take(advance_stops);
     // No successor is due any more.
     plan.starts.clear();
+  } else if (is_stopped(state, workload)) {
+    if (!is_still_needed(state, workload)) take(stop_everything);
+    take(advance_stops);
+    plan.starts.clear();
+    plan.obstacles.insert(plan.obstacles.begin(), {"Stopped", "Its Stack is stopped.", true,
+                                                   fmt::format("drover start {}", stack_of(workload))});
   } else if (workload.spec.is_manual()) {
     plan.desired = planning.group.active();
     take(advance_stops);

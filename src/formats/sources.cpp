@@ -36,6 +36,17 @@ std::string release_of(const std::vector<YamlNode::Ptr>& manifests) {
   return releases.size() == 1 ? tidy_name(*releases.begin()) : "";
 }
 
+/// Gives whether any is Kubernetes'. Beside such a one, the kinds that both have are too.
+bool sort_manifests(const Conversion& conversion, const std::vector<YamlNode::Ptr>& manifests, OwnReader& own,
+                    std::vector<kubernetes::Written>& foreign) {
+  const auto is_foreign = [&](const YamlNode::Ptr& one) { return kubernetes::is_foreign(*one, conversion.kinds); };
+  const bool has_foreign = std::ranges::any_of(manifests, is_foreign);
+  for (const YamlNode::Ptr& one : manifests)
+    has_foreign && (kubernetes::is_shared(*one) || is_foreign(one)) ? foreign.push_back({one, conversion.source})
+                                                                    : own.add(one);
+  return has_foreign;
+}
+
 class SourceReader {
  public:
   explicit SourceReader(Conversion& conversion)
@@ -152,16 +163,9 @@ class SourceReader {
   }
 
   void add_manifests(const std::vector<YamlNode::Ptr>& manifests, StackClaim& claim) {
-    const auto is_foreign = [this](const YamlNode::Ptr& one) {
-      return kubernetes::is_foreign(*one, conversion_.kinds);
-    };
-    const bool has_foreign = std::ranges::any_of(manifests, is_foreign);
-    if (has_foreign) claim.format = Format::kubernetes;
-    for (const YamlNode::Ptr& one : manifests) {
-      has_foreign && (kubernetes::is_shared(*one) || is_foreign(one)) ? foreign_.push_back({one, conversion_.source})
-                                                                      : own_.add(one);
-    }
-    if (has_foreign && claim.name.empty()) claim.name = release_of(manifests);
+    if (!sort_manifests(conversion_, manifests, own_, foreign_)) return;
+    claim.format = Format::kubernetes;
+    if (claim.name.empty()) claim.name = release_of(manifests);
   }
 
   Conversion& conversion_;
@@ -184,6 +188,13 @@ Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strin
     ++item;
   }
   return std::move(claims);
+}
+
+void read_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& documents) {
+  OwnReader own(conversion);
+  std::vector<kubernetes::Written> foreign;
+  sort_manifests(conversion, manifests_in(documents, conversion.findings), own, foreign);
+  kubernetes::convert(conversion, foreign);
 }
 
 void check_documents(Conversion& conversion) {

@@ -9,6 +9,9 @@ namespace drover {
 /// An error has a cause for each fault, which starts with its place.
 Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strings& paths);
 
+/// For documents of Drover and Kubernetes that have been parsed.
+void read_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& documents);
+
 /// Does without a server what can be: checks each document by itself, and tells the Findings.
 void check_documents(Conversion& conversion);
 

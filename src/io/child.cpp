@@ -25,6 +25,22 @@ std::string last_words(std::string_view output) {
   return words.size() > longest ? "..." + words.substr(words.size() - longest) : words;
 }
 
+Strings environment_with(const NameMap<std::string>& variables) {
+  Strings all;
+  for (const auto& [name, value] : variables) all.push_back(fmt::format("{}={}", name, value));
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!variables.contains(split(*entry, '=').front())) all.emplace_back(*entry);
+  }
+  return all;
+}
+
+/// With a null after them.
+std::vector<char*> pointers_to(Strings& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
 class Child {
  public:
   Child() = default;
@@ -37,9 +53,8 @@ class Child {
     std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
   }
 
-  Result<> start(Strings words, FileDescriptor output) {
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  Result<> start(Strings words, Strings environment, FileDescriptor output) {
+    const std::vector<char*> arguments = pointers_to(words);
     ::fcntl(output.get(), F_SETFL, 0);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -51,7 +66,8 @@ class Child {
     sigemptyset(&none);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int error = ::posix_spawnp(&pid_, arguments[0], &files, &attributes, arguments.data(), environ);
+    const int error =
+        ::posix_spawnp(&pid_, arguments[0], &files, &attributes, arguments.data(), pointers_to(environment).data());
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     if (error == 0) return {};
@@ -81,10 +97,10 @@ bool has_program(std::string_view name) {
   });
 }
 
-Task<Result<std::string>> run_program(Strings words) {
+Task<Result<std::string>> run_program(Strings words, NameMap<std::string> variables) {
   CO_TRY_LET(ends, socket_pair(co_await CurrentLoop()));
   Child child;
-  CO_TRY(child.start(words, std::move(ends.second)));
+  CO_TRY(child.start(words, environment_with(variables), std::move(ends.second)));
   CO_TRY_LET(output, co_await read_to_end(*ends.first, 16U << 20U));
   if (!co_await child.wait()) co_return fail(Code::failed, "{} failed: {}", words[0], printable(last_words(output)));
   co_return std::move(output);

@@ -10,7 +10,7 @@ namespace drover {
 bool has_program(std::string_view name);
 
 /// Runs a program, with no shell, and gives what it printed. It is an error unless it exits 0.
-/// Cancelling the task kills it.
-Task<Result<std::string>> run_program(Strings words);
+/// It has our environment, and `variables` over that. Cancelling the task kills it.
+Task<Result<std::string>> run_program(Strings words, NameMap<std::string> variables = {});
 
 }  // namespace drover

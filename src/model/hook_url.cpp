@@ -22,9 +22,9 @@ Objection check_hook_url(const std::string& url) {
   return parsed || url.empty() ? std::nullopt : Objection(parsed.error().message);
 }
 
-Result<HookUrl> HookUrl::parse(std::string_view text) {
-  const auto refuse = [text](std::string_view why) {
-    return fail(Code::invalid, "{} is not a hook's URL: {}", quote(text), why);
+Result<HookUrl> HookUrl::parse(std::string_view text, std::string_view what) {
+  const auto refuse = [text, what](std::string_view why) {
+    return fail(Code::invalid, "{} is not {}: {}", quote(text), what, why);
   };
   if (!std::ranges::all_of(text, [](char letter) { return letter > ' ' && letter < '\x7f' && letter != '#'; }))
     return refuse("write spaces and other such characters as %20 does");

@@ -18,7 +18,7 @@ struct HookUrl {
   std::string target;
 
   /// Without a scheme it is http.
-  static Result<HookUrl> parse(std::string_view text);
+  static Result<HookUrl> parse(std::string_view text, std::string_view what = "a hook's URL");
 };
 
 /// An empty one passes.

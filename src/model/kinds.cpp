@@ -2,6 +2,7 @@
 
 #include "model/autoscaler.hpp"
 #include "model/batch.hpp"
+#include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/event.hpp"
 #include "model/job.hpp"
@@ -22,7 +23,8 @@ Kinds::Kinds()
     : all_{&Namespace::info(),      &Node::info(),       &Workload::info(),     &Replica::info(), &Revision::info(),
            &Secret::info(),         &ConfigMap::info(),  &Volume::info(),       &Event::info(),   &Quota::info(),
            &Token::info(),          &Batch::info(),      &ScaleRequest::info(), &Network::info(), &Service::info(),
-           &ClusterNetwork::info(), &Autoscaler::info(), &Job::info(),          &Stack::info(),   &Pin::info()} {}
+           &ClusterNetwork::info(), &Autoscaler::info(), &Job::info(),          &Stack::info(),   &Catalog::info(),
+           &CatalogEntry::info(),   &Pin::info()} {}
 
 Result<const Kind*> Kinds::add(Kind kind) {
   for (const Kind* known : all_) {

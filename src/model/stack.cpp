@@ -1,40 +1,62 @@
 #include "model/stack.hpp"
 
+#include "model/catalog.hpp"
 #include "model/quota.hpp"
 
 namespace drover {
+
+void InstalledEntry::describe(Fields<InstalledEntry>& fields) {
+  fields.add("name", &InstalledEntry::name, "That of its Workload and its Service.");
+  fields.add("entry", &InstalledEntry::entry, "CATALOG/ENTRY.");
+  fields.add("version", &InstalledEntry::version, "As installed.");
+  fields.add("digest", &InstalledEntry::digest, "Of the copy that was installed.");
+  fields.add("signedBy", &InstalledEntry::signed_by, "The id of the key that had signed that.");
+}
 
 void StackSpec::describe(Fields<StackSpec>& fields) {
   fields.add("format", &StackSpec::format, "That of its files.").always();
   fields.add("source", &StackSpec::source, "The file or folder that it was last applied from, or the Compose project.");
   fields.add("otherNamespaces", &StackSpec::namespaces, "Where the same files have further Stacks of this name.");
+  fields.add("stopped", &StackSpec::is_stopped, "Its workloads keep no replicas, and its schedules are paused.");
+  fields.add("entry", &StackSpec::entry, "The CATALOG/ENTRY that it was installed from.");
+  fields.add("version", &StackSpec::version, "That entry's.");
+  fields.add("answers", &StackSpec::answers,
+             "Those that were given, but for passwords, which are in the Secret NAME.passwords.");
+  fields.add("with", &StackSpec::with, "The optional dependencies that were chosen.");
+  fields.add("pullSecret", &StackSpec::pull_secret, "A Secret with a registry login for its images.");
+  fields.add("parts", &StackSpec::parts, "The entry and its dependencies, in the order in which they start.");
 }
 
 void StackStatus::describe(Fields<StackStatus>& fields) {
   fields.add("leaving", &StackStatus::leaving, "Members that were pruned, and go once nothing uses them.");
+  fields.add("upgrades", &StackStatus::upgrades,
+             "For each of its entries that has changed in its catalog, the version there.");
+  fields.add("notes", &StackStatus::notes, "What its entries tell their user.");
 }
 
 const Kind& Stack::info() {
-  static const Kind kind{
-      "drover.dev",
-      "v1",
-      "Stack",
-      "stacks",
-      {},
-      true,
-      "What was applied together from one file or project. Deleting it deletes those, but for Volumes that have data.",
-      make};
+  static const Kind kind{"drover.dev",
+                         "v1",
+                         "Stack",
+                         "stacks",
+                         {},
+                         true,
+                         "What was applied together from one file or project, or installed from one entry. Deleting it "
+                         "deletes those, but for Volumes that have data.",
+                         make};
   return kind;
 }
 
 void Stack::describe(Fields<Stack>& fields) {
-  fields.add("spec", &Stack::spec, "Written by `apply`.").always();
+  fields.add("spec", &Stack::spec, "Written by `apply`, `install`, `stop` and their like.").always();
   fields.add("status", &Stack::status, "Written by Drover.").always();
 }
 
 void StackClaim::describe(Fields<StackClaim>& fields) {
   fields.add("name", &StackClaim::name).required().check(check_short_name);
-  fields.add("format", &StackClaim::format);
+  fields.add("format", &StackClaim::format).check([](Format format) {
+    return format == Format::catalog ? Objection("only an install makes such a Stack") : std::nullopt;
+  });
   fields.add("source", &StackClaim::source).check([](const std::string& path) {
     return path.size() > 4096 ? Objection("it is longer than a path can be") : std::nullopt;
   });
@@ -45,7 +67,7 @@ void StackClaim::describe(Fields<StackClaim>& fields) {
 
 bool can_be_stacked(const Object& object) {
   return object.kind().namespaced && object.meta.owners->empty() && object.as<Quota>() == nullptr &&
-         object.as<Stack>() == nullptr;
+         object.as<Stack>() == nullptr && object.as<Catalog>() == nullptr;
 }
 
 std::string_view stack_of(const Object& object) {

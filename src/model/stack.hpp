@@ -9,25 +9,47 @@ inline constexpr const char* stack_label = "drover.dev/stack";
 /// A document with this annotation only adds to its object: `apply` takes nothing away, and remembers nothing of it.
 inline constexpr const char* merge_annotation = "drover.dev/merge";
 
+/// A member with this annotation outlives its Stack if any of the Stack's data does, since that data needs it.
+inline constexpr const char* kept_with_data_annotation = "drover.dev/kept-with-data";
+
 inline bool only_adds(const json::object& document) {
   return Peek(document)["metadata"]["annotations"][merge_annotation].text() == "true";
 }
 
-enum class Format : std::uint8_t { drover, compose, kubernetes, nanocl };
-constexpr std::array<std::string_view, 4> names_of(Format /*unused*/) {
-  return {"drover", "compose", "kubernetes", "nanocl"};
+enum class Format : std::uint8_t { drover, compose, kubernetes, nanocl, catalog };
+constexpr std::array<std::string_view, 5> names_of(Format /*unused*/) {
+  return {"drover", "compose", "kubernetes", "nanocl", "catalog"};
 }
+
+struct InstalledEntry {
+  std::string name;
+  std::string entry;
+  std::string version;
+  std::string digest;
+  std::string signed_by;
+
+  static void describe(Fields<InstalledEntry>& fields);
+};
 
 struct StackSpec {
   Format format = Format::drover;
   std::string source;
   Strings namespaces;
+  bool is_stopped = false;
+  std::string entry;
+  std::string version;
+  NameMap<std::string> answers;
+  Strings with;
+  std::string pull_secret;
+  std::vector<InstalledEntry> parts;
 
   static void describe(Fields<StackSpec>& fields);
 };
 
 struct StackStatus {
   Strings leaving;
+  NameMap<std::string> upgrades;
+  Strings notes;
 
   static void describe(Fields<StackStatus>& fields);
 };

@@ -21,6 +21,19 @@ const std::vector<Dependency>* dependencies_of(const Object& object) {
   return object.as<Job>() == nullptr ? nullptr : &object.as<Job>()->spec.dependencies;
 }
 
+bool is_stopped(const State& state, const Object& object) {
+  const Stack* stack = stack_of(object).empty() ? nullptr : state.get<Stack>(object.meta.ns, stack_of(object));
+  return stack != nullptr && stack->spec.is_stopped;
+}
+
+bool is_still_needed(const State& state, const Workload& workload) {
+  return std::ranges::any_of(state.awaiters_of(workload), [&](const Object* awaiter) {
+    const auto* other = awaiter->as<Workload>();
+    return other != nullptr && is_stopped(state, *other) &&
+           !std::ranges::all_of(state.replicas_of(*other).all, &Replica::is_lost);
+  });
+}
+
 ObjectPtr target_of(const State& state, std::string_view ns, const Dependency& dependency) {
   return state.find(dependency.is_on_job() ? Job::info() : Workload::info(), ns, dependency.name);
 }

@@ -14,6 +14,11 @@ struct Holdup {
 std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
                                    const std::vector<Dependency>& dependencies);
 
+/// Whether it is a member of a Stack that is stopped.
+bool is_stopped(const State& state, const Object& object);
+/// Whether a stopped workload that depends on it still has replicas, which are to go first.
+bool is_still_needed(const State& state, const Workload& workload);
+
 /// Null unless it is a Workload or a Job.
 const std::vector<Dependency>* dependencies_of(const Object& object);
 /// Null if there is no such thing.

@@ -165,4 +165,15 @@ def test_discovery_names_each_kind(simulated):
         for entry in simulated.api("GET", path).json()["resources"]
     }
     ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token"
-    assert kinds == {"Namespace", "Secret", "ConfigMap", "Event", "Job", "Autoscaler", "Stack", *ours.split()}
+    assert kinds == {
+        "Namespace",
+        "Secret",
+        "ConfigMap",
+        "Event",
+        "Job",
+        "Autoscaler",
+        "Stack",
+        "Catalog",
+        "CatalogEntry",
+        *ours.split(),
+    }

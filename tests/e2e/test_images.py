@@ -8,44 +8,33 @@ from pathlib import Path
 
 import pytest
 
-from helpers import WAIT, container, only, shell, wait_for_replica, wait_until_settled, workload
-from lab import http
+from catalogs import add_catalog, main_of, offers, rendered
+from helpers import WAIT, container, only, shell, wait_for_replica, wait_until_settled, web_container, workload
+from lab import http, publishing
+from lab.drover import Drover
 from lab.network import ENVIRONMENT
+from lab.publishing import REGISTRY, Key
 from lab.waiting import wait_for
 
 pytestmark = pytest.mark.xdist_group("registry")
-REGISTRY = "127.0.0.1:5000"
+
 PASSWORD = "open:sesame?>"
 
 
 @pytest.fixture(scope="module")
 def registry(engine, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("registry")
-    subprocess.run(["htpasswd", "-cbB", folder / "users", "tester", PASSWORD], check=True, capture_output=True)
-    (folder / "config.yml").write_text(
-        json.dumps(
-            {
-                "version": "0.1",
-                "http": {"addr": REGISTRY},
-                "storage": {"filesystem": {"rootdirectory": str(folder / "data")}},
-                "auth": {"htpasswd": {"realm": "lab", "path": str(folder / "users")}},
-            }
-        )
-    )
-    with open(folder / "log", "w") as log:
-        process = subprocess.Popen(
-            engine.inside("docker-registry", "serve", str(folder / "config.yml")), stdout=log, stderr=log
-        )
-    wait_for(lambda: "listening on" in (folder / "log").read_text(), "the registry to listen")
-    yield process
-    process.kill()
-    process.wait()
+    with publishing.registry(engine.inside, tmp_path_factory.mktemp("registry"), "tester", PASSWORD):
+        yield
 
 
-def publish(engine, name, contents=b""):
+def publish(engine, name, contents=b"", changes=()):
     """Leaves the image in the registry and not on the engine."""
     image = f"{REGISTRY}/{name}"
-    engine.import_busybox(image, extra=contents + os.urandom(8).hex().encode())
+    engine.import_busybox(image, changes, extra=contents + os.urandom(8).hex().encode())
+    return push_and_remove(engine, image)
+
+
+def push_and_remove(engine, image):
     login = base64.urlsafe_b64encode(json.dumps({"username": "tester", "password": PASSWORD}).encode()).decode()
     pushed = http.request(engine.socket, "POST", f"/images/{image}/push", headers={"X-Registry-Auth": login}).checked()
     assert b'"error"' not in pushed.body
@@ -142,3 +131,46 @@ def test_docker_pull_and_run_use_the_clients_own_login(drover, engine, registry)
     assert "Downloaded newer image" in docker("pull", image)
     assert docker("run", "--rm", image, "head", "-c3", "/extra") == "two"
     assert "not found" in docker("pull", f"{REGISTRY}/absent", code=1)
+
+
+@pytest.fixture
+def beside(engine, registry):
+    """A server that is on the engine's own network, and so reaches the registry."""
+    with Drover(engine, host=engine.host) as server:
+        server.wait_for_nodes(1)
+        set_login(server)
+        yield server
+
+
+def test_an_entry_is_completed_from_the_registry_without_a_pull(beside, engine, tmp_path):
+    image = publish(engine, "gleaned:1", changes=["EXPOSE 8080", "VOLUME /data"])
+    add_catalog(beside, tmp_path, a={"version": 1, "image": image})
+    assert "it needs a login" in beside.run("install", "a", "--dry-run").stderr
+    made = rendered(beside, "a", "--pull-secret", "login")
+    assert main_of(made["Workload/a"])["readinessProbe"] == {"tcpSocket": {"port": 8080}} and "Volume/a-data" in made
+    assert http.request(engine.socket, "GET", f"/images/{image}/json").status == 404
+
+
+def test_a_catalog_is_read_from_the_labels_in_a_registry(beside, engine, tmp_path):
+    key, file = Key(tmp_path), tmp_path / "entry.yaml"
+
+    def push(name, version, signs=True):
+        command = json.dumps(web_container()["command"])
+        file.write_text(f"name: {name}\nversion: {version}\ncommand: {command}\n")
+        key.sign(file)
+        engine.import_busybox("base:1", ["EXPOSE 8080"], extra=os.urandom(8))
+        labels = [f"--label=dev.drover.entry={file.read_text().strip()}"]
+        labels += [f"--label=dev.drover.signature={Path(f'{file}.minisig').read_text()}"] * signs
+        image = f"{REGISTRY}/apps/{name}:{version}"
+        engine.docker("create", "--name=labelled", *labels, "base:1", "true")
+        engine.docker("commit", "labelled", image)
+        engine.docker("rm", "labelled")
+        push_and_remove(engine, image)
+
+    for name, version, signs in (("web", "1.9", True), ("web", "1.10", True), ("other", "1.0", False)):
+        push(name, version, signs)
+    said = beside.run("catalog", "add", "oci", f"oci://{REGISTRY}/apps", "--secret", "login", "--key", key.public)
+    assert offers(beside) == {"web": "1.10"} and "apps/other.yaml: it is unsigned" in said.stderr
+    beside.run("install", "web", "--pull-secret", "login", *WAIT)
+    assert shell(beside, "web", "wget -qO- 127.0.0.1:8080") == "hello\n"
+    assert main_of(beside.get("workload", "web"))["ports"] == [{"containerPort": 8080}]

@@ -5,7 +5,8 @@ import json
 import pytest
 import yaml
 
-from helpers import APPS, convert, converted, needs_conda, needs_corpus
+from catalogs import offers
+from helpers import APPS, CORPUS, convert, converted, needs_conda, needs_corpus
 from lab import ROOT
 from lab.kubernetes import ApiServer
 from test_corpus import REFUSED, VARIABLES, files_of, with_side_files
@@ -79,3 +80,19 @@ def test_the_corpus_is_accepted(server, tmp_path):
     for file in named_user:
         assert b"takes only numbers" in convert("--to", "kubernetes", "-f", file).stderr
     assert sum(len(accepted(server, "-f", file)) for file in files if file not in named_user) > 200
+
+
+def test_what_an_install_would_make_is_accepted(server, island):
+    for words in (["nextcloud", "--set", "host=files.test"], ["gitea", "--with", "redis"], ["miniflux"]):
+        printed = island.run("install", *words, "--dry-run", "-o", "kubernetes").stdout
+        stored = server.kubectl("apply", "-f-", "--dry-run=server", "--validate=strict", stdin=printed)
+        assert f"deployment.apps/{words[0]}-postgres created" in stored and f"secret/{words[0]}.passwords" in stored
+
+
+@needs_corpus
+def test_every_nds_spec_is_accepted(server, island):
+    island.run("catalog", "add", "nds", str(CORPUS / "nds"))
+    keys = offers(island)
+    printed = [island.run("install", key, "--name", f"{key}-s", "--dry-run", "-okubernetes").stdout for key in keys]
+    stored = server.kubectl("create", "-f-", "--dry-run=server", "--validate=strict", stdin="---\n".join(printed))
+    assert len(keys) > 60 and all(f"deployment.apps/{key}-s created" in stored for key in keys)

@@ -142,7 +142,7 @@ TEST(Compose, AVolumeKeepsItsDriverUnderNocopy) {
 }
 
 TEST(Compose, AFolderMayNameItsFiles) {
-  PretendMachine machine({{".env", "COMPOSE_FILE=a.yaml:b.yaml"}, {"a.yaml", ""}, {"compose.yaml", ""}});
+  FilesInMemory machine({{".env", "COMPOSE_FILE=a.yaml:b.yaml"}, {"a.yaml", ""}, {"compose.yaml", ""}}, "/p");
   EXPECT_THAT(compose::usual_files_in(machine, "/p"), ElementsAre("/p/a.yaml", "/p/b.yaml"));
 }
 

@@ -5,7 +5,7 @@ namespace drover {
 Reading::Reading(const std::string& text, NameMap<std::string> others, const std::string& own_node,
                  ReadOptions options) {
   others["f.yaml"] = text;
-  PretendMachine machine(std::move(others));
+  FilesInMemory machine(std::move(others), "/p");
   machine.node = own_node;
   const Kinds kinds;
   Conversion conversion(machine, kinds, std::move(options));

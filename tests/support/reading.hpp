@@ -1,8 +1,8 @@
 #pragma once
 
+#include "formats/files_in_memory.hpp"
 #include "formats/sources.hpp"
 #include "support/expect.hpp"
-#include "support/pretend_machine.hpp"
 
 namespace drover {
 

@@ -1,0 +1,187 @@
+#include "api/catalogs.hpp"
+
+#include "api/docker/engines.hpp"
+#include "api/status.hpp"
+#include "api/writes.hpp"
+#include "base/difference.hpp"
+#include "base/encoding.hpp"
+#include "catalog/installer.hpp"
+#include "catalog/offers.hpp"
+#include "cluster/apply.hpp"
+#include "control/reconcile.hpp"
+#include "model/config.hpp"
+
+namespace drover {
+namespace {
+
+template <class T>
+json::object as_json(const T& value) {
+  return parse_json_object(encode(value)).value();
+}
+
+json::object offer_json(EntrySpec spec) {
+  static const NameMap<std::string> types{
+      {"png", "png"}, {"svg", "svg+xml"}, {"jpg", "jpeg"}, {"jpeg", "jpeg"}, {"webp", "webp"}};
+  const std::string* type = lookup(types, lowercase(split(spec.logo, '.').back()));
+  if (const Bytes* logo = lookup(spec.files, spec.logo); logo != nullptr && type != nullptr)
+    spec.logo = fmt::format("data:image/{};base64,{}", *type, to_base64(logo->raw));
+  spec.files.clear();
+  return as_json(spec);
+}
+
+Task<Result<json::object>> config_on(NodeHub& nodes, const State& state, std::string node, std::string image) {
+  CO_TRY_LET(reply, co_await docker::accepted(co_await docker::pass_to(
+                        nodes, state, node, {"GET", fmt::format("/images/{}/json", escape_segment(image))})));
+  CO_TRY_LET(text, reply.stream ? co_await read_to_end(*reply.stream, largest_object) : reply.body);
+  CO_TRY_LET(whole, parse_json_object(text));
+  // It says that the image is there, even if it has nothing more to say.
+  co_return Peek(whole)["Config"].members().empty() ? json::object{{"Volumes", nullptr}}
+                                                    : Peek(whole)["Config"].members();
+}
+
+Task<json::object> ask_nodes(NodeHub& nodes, const State& state, std::string image) {
+  const Strings holders = nodes.holders_of_image(listed_image_name(image));
+  for (const std::string& node : std::span(holders).first(std::min<std::size_t>(holders.size(), 3))) {
+    if (Result<json::object> config = co_await with_timeout(5s, config_on(nodes, state, node, image)))
+      co_return std::move(*config);
+  }
+  co_return json::object();
+}
+
+json::array questions_json(const State& state, const std::string& ns, const catalog::Rendering& rendering) {
+  json::array all;
+  for (const catalog::Question& question : rendering.questions) {
+    json::object one = as_json(question.option);
+    if (question.value) one["value"] = *question.value;
+    if (!question.problem.empty()) one["problem"] = question.problem;
+    const Kind* kind = question.option.kind();
+    for (const ObjectPtr& object : kind == nullptr ? std::vector<ObjectPtr>() : state.list(*kind, ns))
+      append_at(one, "existing", json::string(object->meta.name));
+    all.emplace_back(std::move(one));
+  }
+  return all;
+}
+
+/// What a user has said of it.
+json::object comparable(const Object& object) {
+  json::object whole = object_json(object);
+  for (const char* key : {"apiVersion", "kind", "metadata", "status"}) whole.stable_erase(key);
+  return whole;
+}
+
+json::array changes_json(const NameMap<ObjectPtr>& before, const std::vector<Admitted>& applied) {
+  json::array all;
+  for (const Admitted& one : applied) {
+    const ObjectPtr* earlier = lookup(before, one.object->title());
+    for (Difference& difference :
+         earlier == nullptr ? std::vector<Difference>() : differences(comparable(**earlier), comparable(*one.object))) {
+      for (json::value* side : {&difference.before, &difference.after}) {
+        if (one.object->as<Secret>() != nullptr && !side->is_null()) *side = "(hidden)";
+      }
+      all.push_back(json::object{{"object", one.object->title()},
+                                 {"field", difference.path},
+                                 {"from", difference.before},
+                                 {"to", difference.after}});
+    }
+  }
+  return all;
+}
+
+Result<HttpResponse> carry_out(const Call& call, catalog::Installer& installer, const catalog::Rendering& rendering,
+                               bool dry_run) {
+  Transaction transaction(call.cluster);
+  const State& state = transaction.state();
+  NameMap<ObjectPtr> before;
+  if (const auto* stack = state.get<Stack>(call.ns, call.name)) {
+    for (const Object* member : state.members_of(*stack))
+      before[member->title()] = state.find(member->kind(), call.ns, member->meta.name);
+  }
+  TRY_LET(installed, installer.carry_out(transaction, rendering, call.caller));
+  json::array changes = changes_json(before, installed.applied);
+  json::object reply = finish_applying(transaction, installed.applied, installed.stacked, dry_run);
+  reply["stack"] = object_json(*state.get<Stack>(call.ns, call.name));
+  reply["changes"] = std::move(changes);
+  reply["warnings"] = string_list(installed.warnings);
+  reply["digest"] = catalog::digest_of(rendering);
+  for (const Document& document : dry_run ? rendering.documents : std::deque<Document>())
+    append_at(reply, "documents", document.body);
+  if (!dry_run) TRY(transaction.commit());
+  return json_response(to_json(reply));
+}
+
+}  // namespace
+
+Result<HttpResponse> serve_offers(const Call& call) {
+  TRY(call.allow_only({"namespace", "entry"}));
+  const std::string given = call.request.query.get("namespace");
+  const std::string ns = !given.empty()           ? given
+                         : call.caller.ns.empty() ? std::string(default_namespace)
+                                                  : call.caller.ns;
+  TRY(authorize(call.caller, Verb::read, Catalog::info(), ns, ""));
+  const State& state = call.cluster.state();
+  if (const std::string wanted = call.request.query.get("entry"); !wanted.empty()) {
+    TRY_LET(spec, catalog::find_offer(state, ns, wanted));
+    return json_response(to_json(offer_json(spec)));
+  }
+  json::object reply{{"catalogs", json::array()}};
+  for (const Catalog* catalog : catalog::catalogs_for(state, ns)) append_at(reply, "catalogs", object_json(*catalog));
+  for (const EntrySpec* offer : catalog::offers_for(state, ns)) append_at(reply, "entries", offer_json(*offer));
+  return json_response(to_json(reply));
+}
+
+Task<Result<HttpResponse>> serve_refresh(const Call& call, catalog::Refresher& refresher) {
+  CO_TRY(call.allow_only({}));
+  CO_TRY_LET(before, call.target());
+  co_await refresher.refresh(*before->as<Catalog>());
+  CO_TRY_LET(after, call.target());
+  co_return json_response(object_text(*after));
+}
+
+Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes) {
+  CO_TRY(call.allow_only({"dryRun", "questions"}));
+  CO_TRY_LET(dry_run, call.is_dry_run());
+  CO_TRY_LET(only_asks, call.flag("questions"));
+  CO_TRY_LET(body, call.request.body.empty() ? json::object() : call.body());
+  catalog::Order order;
+  Faults faults("the request", Source::user);
+  type_of<catalog::Order>().read(body, &order, faults);
+  CO_TRY(faults.result());
+  const auto occasions = names_of(catalog::Occasion());
+  const auto occasion =
+      static_cast<catalog::Occasion>(std::ranges::find(occasions, call.subresource) - occasions.begin());
+  const State& state = call.cluster.state();
+  catalog::Installer installer(state, occasion, call.ns, call.name, std::move(order));
+  if (!only_asks)
+    co_await installer.glean([&](std::string image) { return ask_nodes(nodes, state, std::move(image)); });
+  CO_TRY_LET(rendering, installer.render());
+  if (!only_asks) co_return carry_out(call, installer, rendering, dry_run);
+  co_return json_response(to_json(json::object{{"questions", questions_json(state, call.ns, rendering)},
+                                               {"optional", string_list(rendering.optional)}}));
+}
+
+Result<HttpResponse> serve_stop_or_start(const Call& call) {
+  TRY(call.allow_only({"dryRun"}));
+  TRY_LET(dry_run, call.is_dry_run());
+  TRY_LET(target, call.target());
+  Transaction transaction(call.cluster);
+  const State& state = transaction.state();
+  const Stack* stack = target->as<Stack>();
+  const bool stops = call.subresource == "stop";
+  Strings workloads;
+  for (const Object* member : state.members_of(*stack)) {
+    if (!stops && is_among(member->kind().name, "Workload Job")) TRY(check_reach(state, call.caller, *member));
+    if (member->as<Workload>() != nullptr) workloads.push_back(member->meta.name);
+  }
+  if (stack->spec.is_stopped != stops)
+    stack = &transaction.edit(*stack, [&](Stack& next) {
+      next.spec.is_stopped = stops;
+      ++next.meta.generation;
+    });
+  // At once, so that whoever waits for them does not read how they were before.
+  for (const std::string& name : workloads) reconcile(transaction, call.ns, name, largest_step);
+  const std::string reply = object_text(*stack);
+  if (!dry_run) TRY(transaction.commit());
+  return json_response(reply);
+}
+
+}  // namespace drover

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "api/call.hpp"
+#include "api/node_hub.hpp"
+#include "catalog/refresher.hpp"
+
+namespace drover {
+
+/// The catalogs and entries that a namespace can install from, the shared and the built-in ones included.
+Result<HttpResponse> serve_offers(const Call& call);
+Task<Result<HttpResponse>> serve_refresh(const Call& call, catalog::Refresher& refresher);
+/// A Stack's `install`, `reconfigure` and `upgrade`.
+Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes);
+/// Its `stop` and `start`.
+Result<HttpResponse> serve_stop_or_start(const Call& call);
+
+}  // namespace drover

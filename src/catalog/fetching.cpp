@@ -1,0 +1,167 @@
+#include "catalog/fetching.hpp"
+
+#include <filesystem>
+
+#include "base/encoding.hpp"
+#include "base/waiting.hpp"
+#include "catalog/index.hpp"
+#include "catalog/minisign.hpp"
+#include "catalog/registry.hpp"
+#include "catalog/web.hpp"
+#include "formats/catalog/entry.hpp"
+#include "io/files.hpp"
+
+namespace drover::catalog {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string value_in(const NameMap<std::string>& login, std::string_view key) {
+  const std::string* value = lookup(login, key);
+  return value == nullptr ? "" : std::string(trim(*value));
+}
+
+Result<> add_file(FileSet& files, std::size_t& size, const std::string& name, std::string bytes) {
+  size += bytes.size();
+  files[name] = std::move(bytes);
+  if (files.size() <= most_catalog_files && size <= most_catalog_bytes) return {};
+  return fail(Code::too_large,
+              "it has more than the limit of {} files or {} MiB; keep the entries in a folder of their own",
+              most_catalog_files, most_catalog_bytes >> 20U);
+}
+
+std::string revision_of(const Fetched& fetched) {
+  std::string all;
+  for (const auto& [name, bytes] : fetched.files) all += hash_of(name) + hash_of(bytes);
+  for (const auto& [name, labelled] : fetched.images) all += labelled.image + to_json(labelled.config);
+  return short_hash(all + encode(fetched.problems), 32);
+}
+
+Task<Result<Fetched>> fetch_from_folder(const Fetch& what) {
+  CO_TRY_LET(files, co_await what.worker.run<Result<FileSet>>(
+                        [folder = what.spec.url().substr(7)] { return read_folder(folder); }));
+  co_return Fetched{std::move(files)};
+}
+
+Task<Result<std::string>> download(const Fetch& what, std::string url, std::size_t limit) {
+  const std::string authorization = what.authorization();
+  Result<WebReply> reply =
+      co_await get_from_web(url, authorization.empty() ? Pairs() : Pairs{{"authorization", authorization}}, limit);
+  Result<std::string> body = reply ? std::move(*reply).accepted() : Failure(reply.error());
+  co_return body ? std::move(body) : while_doing("cannot fetch " + url, body.error());
+}
+
+Task<Result<Fetched>> fetch_from_index(const Fetch& what) {
+  std::string url = what.spec.url();
+  if (!url.ends_with(".json")) url += fmt::format("{}{}", url.ends_with('/') ? "" : "/", index_file);
+  CO_TRY_LET(text, co_await download(what, url, largest_object));
+  CO_TRY_LET(index, Index::parse(text));
+  Fetched fetched{{{index_file, text}}};
+  const Result<std::string> signature = what.spec.keys.empty()
+                                            ? fail(Code::not_found, "")
+                                            : co_await download(what, url + signature_ending, largest_entry);
+  if (!signature && signature.error().code != Code::not_found) co_return Failure(signature.error());
+  if (signature) fetched.files[std::string(index_file) + signature_ending] = *signature;
+  fetched.revision = revision_of(fetched);
+  if (fetched.revision == what.known_revision) co_return fetched;
+  for (std::size_t size = 0; const auto& [name, hash] : index.files) {
+    Strings segments;
+    for (const std::string_view segment : split(name, '/')) segments.push_back(escape_segment(segment));
+    CO_TRY_LET(bytes, co_await download(what, url.substr(0, url.rfind('/') + 1) + join(segments, "/"), largest_entry));
+    if (sha256_of(bytes) != hash)
+      co_return fail(Code::forbidden, "{} is not as {} lists it, so it was altered or is half published", name,
+                     index_file);
+    CO_TRY(add_file(fetched.files, size, name, std::move(bytes)));
+  }
+  co_return fetched;
+}
+
+/// The highest of those that are releases, or else `latest`.
+std::string newest_tag(Strings tags) {
+  const bool has_latest = std::ranges::count(tags, "latest") > 0;
+  std::erase_if(tags, [](std::string_view tag) {
+    return std::ranges::any_of(split(tag.substr(tag.starts_with('v') ? 1 : 0), '.'),
+                               [](std::string_view part) { return !parse_integer(part); });
+  });
+  return !tags.empty() ? *std::ranges::max_element(tags, is_earlier_version) : has_latest ? "latest" : "";
+}
+
+Task<Result<>> add_labelled(Fetched& fetched, Registry& registry, std::string host, std::string repository,
+                            std::string tag) {
+  if (tag.empty()) {
+    CO_TRY_LET(tags, co_await registry.tags_of(repository));
+    tag = newest_tag(std::move(tags));
+  }
+  if (tag.empty()) co_return {};
+  CO_TRY_LET(config, co_await registry.config_of(repository, tag));
+  NameMap<std::string> labels = Peek(config)["Labels"].texts();
+  if (!labels.contains(entry_label)) co_return {};
+  const std::string file = repository + ".yaml";
+  // A shell's $(cat FILE) takes the last line's end off what was signed.
+  fetched.files[file] = labels[entry_label] + (labels[entry_label].ends_with('\n') ? "" : "\n");
+  if (labels.contains(signature_label)) fetched.files[file + signature_ending] = labels[signature_label];
+  fetched.images[file] = {fmt::format("{}/{}:{}", host, repository, tag), gleanings_of(Peek(config))};
+  co_return {};
+}
+
+Task<Result<Fetched>> fetch_from_registry(const Fetch& what) {
+  const std::string url = what.spec.url();
+  const std::string_view rest = std::string_view(url).substr(url.find("://") + 3);
+  const auto [host, named] = cut(rest, '/').value_or(std::pair(rest, std::string_view()));
+  auto [path, tag] = cut(named, ':').value_or(std::pair(named, std::string_view()));
+  if (path.ends_with('/')) path.remove_suffix(1);
+  Registry registry(std::string(host), value_in(what.login, "username"), value_in(what.login, "password"));
+  registry.is_plain = url.starts_with("http:");
+  // Many registries list their repositories to nobody, and the path is then taken for one.
+  Result<Strings> all = tag.empty() ? co_await registry.repositories() : Strings{std::string(path)};
+  if (!all && path.empty()) co_return while_doing("cannot list its repositories", all.error());
+  Fetched fetched;
+  for (const std::string& repository : all.value_or(Strings{std::string(path)})) {
+    if (!path.empty() && !is_within(repository, path)) continue;
+    const Result<> added = co_await add_labelled(fetched, registry, std::string(host), repository, std::string(tag));
+    if (!added && (!all || !tag.empty())) co_return while_doing("cannot read " + repository, added.error());
+    if (!added)
+      fetched.problems.push_back(
+          {repository + ".yaml", fmt::format("cannot read {}: {}", repository, added.error().message)});
+  }
+  co_return fetched;
+}
+
+}  // namespace
+
+std::string Fetch::authorization() const {
+  if (login.contains("password")) return basic_authorization(value_in(login, "username"), value_in(login, "password"));
+  if (!login.contains("token")) return "";
+  // The hosts of git take a token as a password.
+  return spec.sort() == CatalogType::git ? basic_authorization("drover", value_in(login, "token"))
+                                         : "Bearer " + value_in(login, "token");
+}
+
+Task<Result<Fetched>> fetch(const Fetch& what) {
+  constexpr std::array ways{fetch_from_folder, fetch_from_git, fetch_from_index, fetch_from_registry};
+  CO_TRY_LET(fetched, co_await with_timeout(5min, ways.at(static_cast<std::size_t>(what.spec.sort()))(what)));
+  if (fetched.revision.empty()) fetched.revision = revision_of(fetched);
+  co_return std::move(fetched);
+}
+
+Result<FileSet> read_folder(const std::string& folder) {
+  FileSet files;
+  std::size_t size = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator at(folder, error); !error && at != fs::recursive_directory_iterator();
+       at.increment(error)) {
+    const std::string own_name = at->path().filename();
+    const bool is_hidden = own_name.starts_with('.') && own_name != ".env";
+    if (is_hidden || own_name == "node_modules") at.disable_recursion_pending();
+    const std::string name = at->path().lexically_relative(folder);
+    if (is_hidden || !fs::is_regular_file(at->symlink_status(error)) || !is_utf8(name)) continue;
+    TRY_LET(bytes, read_file(at->path(), largest_entry));
+    if (bytes.size() <= largest_entry || name == index_file)
+      TRY(add_file(files, size, name,
+                   name == index_file ? read_file(at->path(), largest_object).value_or("") : std::move(bytes)));
+  }
+  if (error) return fail(Code::failed, "cannot read {}: {}", folder, error.message());
+  return files;
+}
+
+}  // namespace drover::catalog

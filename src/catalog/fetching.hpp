@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/task.hpp"
+#include "formats/files_in_memory.hpp"
+#include "io/worker.hpp"
+#include "model/catalog.hpp"
+
+namespace drover::catalog {
+
+/// The labels of an image that carries its own entry.
+inline constexpr const char* entry_label = "dev.drover.entry";
+inline constexpr const char* signature_label = "dev.drover.signature";
+
+struct LabelledImage {
+  std::string image;
+  json::object config;
+};
+
+/// What a source holds. None of it has been checked.
+struct Fetched {
+  FileSet files;
+  /// By the file that stands for its label.
+  NameMap<LabelledImage> images;
+  /// Files that are there and could not be had.
+  std::vector<CatalogProblem> problems;
+  /// It is the same for as long as the rest is.
+  std::string revision;
+};
+
+struct Fetch {
+  CatalogSpec spec;
+  /// The values of its Secret.
+  NameMap<std::string> login;
+  /// If the source still has this revision, the result may have nothing else.
+  std::string known_revision;
+  Worker& worker;
+
+  /// The value of an HTTP header, or nothing.
+  std::string authorization() const;
+};
+
+Task<Result<Fetched>> fetch(const Fetch& what);
+Task<Result<Fetched>> fetch_from_git(const Fetch& what);
+
+/// Hidden files but `.env`, links, and files too large for an entry are left out.
+Result<FileSet> read_folder(const std::string& folder);
+
+}  // namespace drover::catalog

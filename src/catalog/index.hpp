@@ -1,0 +1,22 @@
+#pragma once
+
+#include "formats/files_in_memory.hpp"
+
+namespace drover::catalog {
+
+inline constexpr const char* index_file = "index.json";
+inline constexpr std::size_t most_catalog_files = 5000;
+inline constexpr std::size_t most_catalog_bytes = 32U << 20U;
+
+/// Lists a catalog's files, so that they can be fetched by HTTP, and so that one signature covers them all.
+struct Index {
+  /// It rises with each publication.
+  std::int64_t serial = 0;
+  /// The SHA-256 of each.
+  NameMap<std::string> files;
+
+  static Result<Index> parse(std::string_view text);
+  std::string text() const;
+};
+
+}  // namespace drover::catalog

@@ -1,0 +1,266 @@
+#include "catalog/installer.hpp"
+
+#include "base/encoding.hpp"
+#include "base/waiting.hpp"
+#include "catalog/offers.hpp"
+#include "catalog/registry.hpp"
+#include "cluster/apply.hpp"
+#include "cluster/events.hpp"
+#include "model/config.hpp"
+#include "model/privileges.hpp"
+#include "model/registry_login.hpp"
+
+namespace drover::catalog {
+namespace {
+
+constexpr std::size_t longest_stack_name = 40;
+
+std::string memory_of(std::string_view stack) { return fmt::format("stack.{}", stack); }
+
+/// Letters and digits, so that it can stand in a URL.
+std::string new_password() {
+  std::string password = to_base64(secure_bytes(96));
+  std::erase_if(password, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return password.substr(0, 24);
+}
+
+Failure placed(Error error, const std::deque<Document>& documents) {
+  for (Cause& cause : error.causes) {
+    cause.message = fmt::format("{}: {}", documents.at(cause.document).place_of(cause.field), cause.message);
+    cause.field.clear();
+  }
+  if (!error.causes.empty()) error.message = error.causes.front().message;
+  return Failure(std::move(error));
+}
+
+/// An admin is allowed anything, and must not learn only later what an entry has asked for.
+void warn_of_privileges(const State& state, const Object& object, Strings& warnings) {
+  const Template* recipe = object.as<Workload>() != nullptr ? &object.as<Workload>()->spec.replica_template
+                           : object.as<Job>() != nullptr    ? &object.as<Job>()->spec.replica_template
+                                                            : nullptr;
+  Faults faults(object.title(), Source::user);
+  if (recipe != nullptr) check_privileges(*recipe, {}, faults, estate_of(state, object.meta.ns));
+  if (const auto* volume = object.as<Volume>()) check_privileges(volume->spec, {}, faults);
+  const Result<> ordinary = faults.result();
+  for (const Cause& cause : ordinary ? std::vector<Cause>() : ordinary.error().causes)
+    warnings.push_back(
+        fmt::format("warning: {} reaches beyond an ordinary container, by {}", object.title(), cause.field));
+}
+
+}  // namespace
+
+void Order::describe(Fields<Order>& fields) {
+  fields.add("entry", &Order::entry);
+  fields.add("set", &Order::answers);
+  fields.add("unset", &Order::unset);
+  fields.add("with", &Order::with);
+  fields.add("without", &Order::without);
+  fields.add("pullSecret", &Order::pull_secret);
+  fields.add("digest", &Order::digest);
+}
+
+void Installer::Memory::describe(Fields<Memory>& fields) {
+  fields.add("entries", &Memory::entries);
+  fields.add("images", &Memory::images);
+}
+
+Result<Wishes> Installer::wishes_for(const Stack* stack) const {
+  if (const auto* ns = state_.get<Namespace>("", ns_); ns == nullptr) return not_found(Namespace::info(), "", ns_);
+  if (const Objection objection = check_short_name(name_))
+    return fail(Code::bad_request, "the Stack's name: {}", *objection);
+  if (name_.size() > longest_stack_name)
+    return fail(Code::bad_request, "the Stack's name is longer than the limit of {} characters", longest_stack_name);
+  if (stack != nullptr && stack->meta.is_being_deleted())
+    return fail(Code::conflict, "{} is being deleted", stack->title());
+  if (occasion_ == Occasion::install && stack != nullptr)
+    return fail(Code::already_exists, "{} exists already; choose another name with --name, or reconfigure it",
+                stack->title());
+  if (occasion_ != Occasion::install && stack == nullptr) return not_found(Stack::info(), ns_, name_);
+  if (stack != nullptr && stack->spec.format != Format::catalog)
+    return fail(Code::conflict, "{} was applied from files, and not installed; apply them again", stack->title());
+  if (order_.entry.empty() == (occasion_ == Occasion::install))
+    return fail(Code::bad_request, "name an entry for an install, and only for that");
+
+  const StackSpec spec = stack == nullptr ? StackSpec() : stack->spec;
+  Wishes wishes{name_, ns_, order_.answers, spec.answers, {}, spec.with, order_.pull_secret.value_or(spec.pull_secret)};
+  if (const auto* secret = state_.get<Secret>(ns_, passwords_of(name_))) {
+    for (const auto& [key, bytes] : secret->data) wishes.passwords[key] = bytes.raw;
+  }
+  for (const std::string& field : order_.unset) {
+    if (!wishes.recorded.contains(field) && !wishes.passwords.contains(field))
+      return fail(Code::invalid, "{} has no answer to take back", quote(field));
+    wishes.unset.insert(field);
+  }
+  for (const std::string& key : order_.without) {
+    if (std::erase(wishes.with, key) == 0)
+      return fail(Code::invalid, "{} is not among the optional dependencies that were chosen", quote(key));
+  }
+  for (const std::string& key : order_.with) {
+    if (std::ranges::count(wishes.with, key) == 0) wishes.with.push_back(key);
+  }
+  return wishes;
+}
+
+Result<EntrySpec> Installer::entry_called(const std::string& id) {
+  const EntrySpec* kept = occasion_ == Occasion::reconfigure ? lookup(before_.entries, id) : nullptr;
+  TRY_LET(spec, kept != nullptr ? *kept : find_offer(state_, ns_, id));
+  if (!spec.labelled_image.empty()) gleaned_.emplace(spec.labelled_image, spec.image_config);
+  return after_.entries[id] = spec;
+}
+
+json::object Installer::image_config(const std::string& part, const std::string& image) {
+  if (after_.images.contains(part)) return Peek(after_.images[part])["config"].members();
+  const json::object earlier = before_.images.contains(part) ? before_.images[part] : json::object();
+  json::object& now = after_.images[part] = earlier;
+  const Result<json::object>* found = lookup(gleaned_, image);
+  if (Peek(earlier)["image"].text() == image) return object_at(now, "config");
+  if (found == nullptr) {
+    wanted_images_.insert(image);
+  } else if (*found) {
+    now["image"] = image;
+    now["config"] = **found;
+  } else {
+    warnings_.push_back(
+        fmt::format("warning: the ports, volumes and health check of {} are {}, since no node has it and its registry "
+                    "cannot be read: {}",
+                    image, earlier.contains("image") ? "taken to be as before" : "not known", found->error().message));
+    if (!earlier.contains("image")) now["keepsVolumes"] = true;
+  }
+  // Its replicas have that data in volumes of their own by now, which a new one would hide.
+  if (now.contains("keepsVolumes")) object_at(now, "config").erase("Volumes");
+  return object_at(now, "config");
+}
+
+Result<Rendering> Installer::render() {
+  const auto* stack = state_.get<Stack>(ns_, name_);
+  TRY_LET(wishes, wishes_for(stack));
+  wishes_ = wishes;
+  before_ = after_ = {};
+  warnings_.clear();
+  if (const auto* pin = stack == nullptr ? nullptr : state_.get<Pin>(ns_, memory_of(name_))) {
+    TRY_LET(memory, decode<Memory>(pin->data.at("memory").raw, stack->title()));
+    before_ = std::move(memory);
+  }
+  TRY_LET(id, stack != nullptr ? stack->spec.entry : find_offer(state_, ns_, order_.entry).map(&EntrySpec::id));
+  const auto holder = [this](const Kind& kind, const std::string& name) {
+    const ObjectPtr object = state_.find(kind, ns_, name);
+    return !object ? Holder::nobody : stack_of(*object) == name_ ? Holder::this_stack : Holder::another;
+  };
+  Rendering rendering = catalog::render(id, wishes_,
+                                        {std::bind_front(&Installer::entry_called, this),
+                                         std::bind_front(&Installer::image_config, this), holder, new_password});
+  if (rendering.parts.empty()) return Failure(rendering.verdict.error());
+  for (const std::string& key : order_.with) {
+    if (std::ranges::count(rendering.optional, key) == 0)
+      return fail(Code::invalid, "{} has no optional dependency {}{}", id, quote(key),
+                  rendering.optional.empty() ? "" : "; it has " + join(rendering.optional, ", "));
+  }
+  std::erase_if(wishes_.with, [&](const std::string& key) { return std::ranges::count(rendering.optional, key) == 0; });
+  std::ranges::copy(warnings_, std::back_inserter(rendering.warnings));
+  return rendering;
+}
+
+Task<Result<json::object>> Installer::look_up(std::string image, const AskNodes& ask_nodes) {
+  if (json::object config = co_await ask_nodes(image); !config.empty()) co_return gleanings_of(Peek(config));
+  const auto* secret = state_.get<Secret>(ns_, wishes_.pull_secret);
+  CO_TRY_LET(found, secret == nullptr ? std::nullopt : login_for(image, secret->meta.name, secret->data));
+  const RegistryLogin login = found.value_or(RegistryLogin());
+  Registry registry(registry_of(image), login.username, login.password);
+  const auto [repository, reference] = repository_and_reference(image);
+  CO_TRY_LET(config, co_await with_timeout(10s, registry.config_of(repository, reference)));
+  co_return gleanings_of(Peek(config));
+}
+
+Task<> Installer::glean(AskNodes ask_nodes) {
+  if (!render()) co_return;
+  for (const std::string& image : std::exchange(wanted_images_, {}))
+    gleaned_.emplace(image, co_await look_up(image, ask_nodes));
+}
+
+Result<> Installer::check_names_are_free(const Rendering& rendering, Strings& warnings) const {
+  static const Kinds kinds;
+  for (const Document& document : rendering.documents) {
+    TRY_LET(kind, kinds.of_document(document.body));
+    const ObjectPtr other = state_.find(*kind, ns_, document.name());
+    if (!other || stack_of(*other) == name_) continue;
+    const bool was_left = stack_of(*other).empty() && (other->as<Volume>() != nullptr ||
+                                                       other->meta.annotations.contains(kept_with_data_annotation));
+    if (!was_left)
+      return fail(Code::conflict, "{} exists already, and is not of this Stack; choose another name with --name",
+                  other->title());
+    warnings.push_back(fmt::format("note: {} is there from before, and is used as it is", other->title()));
+  }
+  return {};
+}
+
+Result<> Installer::remember(Transaction& transaction, const Rendering& rendering) {
+  const auto* known = state_.get<Stack>(ns_, name_);
+  if (known == nullptr) return fail(Code::invalid, "these answers leave nothing to install");
+  const EntrySpec& root = rendering.parts.back().second;
+  StackSpec spec = known->spec;
+  std::tie(spec.entry, spec.version, spec.answers, spec.with, spec.pull_secret) =
+      std::tuple(root.id(), root.version, rendering.answers, wishes_.with, wishes_.pull_secret);
+  spec.parts.clear();
+  for (const auto& [name, part] : rendering.parts)
+    spec.parts.push_back({name, part.id(), part.version, part.digest, part.signed_by});
+  const bool is_news = !same(spec, known->spec);
+  const Stack& stack =
+      !is_news && known->status.notes == rendering.notes ? *known : transaction.edit(*known, [&](Stack& next) {
+        next.meta.generation += is_news && occasion_ != Occasion::install ? 1 : 0;
+        next.spec = spec;
+        next.status.notes = rendering.notes;
+      });
+  constexpr std::array reasons{"Installed", "Reconfigured", "Upgraded"};
+  if (is_news)
+    record_event(transaction, stack, Severity::normal, reasons.at(static_cast<std::size_t>(occasion_)),
+                 fmt::format("{} {}", root.id(), root.version));
+
+  Pin fresh;
+  fresh.meta = {memory_of(name_), ns_};
+  fresh.meta.owners.edit() = {stack.as_owner()};
+  fresh.data["memory"] = {encode(after_)};
+  if (object_text(fresh).size() > largest_object)
+    return fail(Code::too_large, "its entries together are larger than a Stack can record");
+  const auto* pin = state_.get<Pin>(ns_, fresh.meta.name);
+  if (pin == nullptr) {
+    transaction.create(std::move(fresh));
+  } else if (pin->data != fresh.data) {
+    transaction.edit(*pin, [&](Pin& next) { next.data = fresh.data; });
+  }
+  note_upgrades(transaction);
+  return {};
+}
+
+Result<Installed> Installer::carry_out(Transaction& transaction, const Rendering& rendering, const Caller& caller) {
+  TRY(Result<>(rendering.verdict));
+  if (!order_.digest.empty() && order_.digest != digest_of(rendering))
+    return fail(Code::conflict, "the catalog has changed since the difference was shown; nothing was done");
+  Installed result{.warnings = rendering.warnings};
+  TRY(check_names_are_free(rendering, result.warnings));
+  std::vector<json::object> documents;
+  StackClaim claim{name_, Format::catalog, rendering.parts.back().second.id()};
+  for (const Document& document : rendering.documents) {
+    claim.items.push_back(std::ssize(documents));
+    documents.push_back(document.body);
+  }
+  Result<std::vector<Admitted>> applied = apply_documents(transaction, std::move(documents), ns_, caller);
+  if (!applied) return placed(applied.error(), rendering.documents);
+  result.applied = std::move(*applied);
+  TRY_LET(stacked, form_stacks(transaction, {claim}, result.applied, Pruning::on, caller));
+  result.stacked = std::move(stacked);
+  TRY(remember(transaction, rendering));
+  for (const Admitted& one : result.applied) {
+    for (const Cause& cause : one.warnings)
+      result.warnings.push_back(fmt::format("warning: {}: {}", one.object->title(), cause.message));
+    if (one.outcome != Outcome::unchanged) warn_of_privileges(state_, *one.object, result.warnings);
+  }
+  return result;
+}
+
+std::string digest_of(const Rendering& rendering) {
+  std::string all;
+  for (const auto& [name, part] : rendering.parts) all += part.digest;
+  return short_hash(all, 16);
+}
+
+}  // namespace drover::catalog

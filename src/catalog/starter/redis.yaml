@@ -1,0 +1,29 @@
+version: 1.0.0
+title: Redis
+description: A key-value store in memory, as one server that may keep its data on one node
+tags: [database, cache]
+image: ${{ image }}
+options:
+  image: redis:7
+  password: {type: password, pattern: "[A-Za-z0-9._~-]+"}
+  persistent: {type: boolean, default: yes, description: Keep the data over a restart}
+  volume: {type: volume, when: {persistent: yes}, description: Where the data is kept}
+  maxmemory: {default: 0, pattern: "0|[0-9]+[kmg]b", description: "Above this, such as 256mb, the least used keys go"}
+args:
+- redis-server
+- --requirepass
+- ${{ password }}
+- --dir
+- /data
+- --appendonly
+- {when: {persistent: yes}, then: "yes", else: "no"}
+- --maxmemory
+- ${{ maxmemory }}
+- --maxmemory-policy
+- allkeys-lru
+ports: [6379]
+volumes:
+  /data: ${{ volume }}
+provides:
+  password: ${{ password }}
+  url: redis://:${{ password }}@${{ self.host }}:6379

@@ -1,0 +1,234 @@
+#include "catalog/vetting.hpp"
+
+#include <filesystem>
+
+#include "catalog/index.hpp"
+#include "catalog/minisign.hpp"
+#include "formats/catalog/rendering.hpp"
+
+namespace drover::catalog {
+namespace {
+
+bool may_be_entry(const std::string& name) {
+  return name != index_file && is_among(std::filesystem::path(name).extension().string(), ".yaml .yml .json");
+}
+
+std::string all_in_words(const Error& error) {
+  Strings lines;
+  for (const Cause& cause : error.causes) lines.push_back(cause.message);
+  return lines.empty() ? error.message : join_some(lines, 5);
+}
+
+class Vetter {
+ public:
+  Vetter(const Catalog& catalog, const Fetched& fetched, const Entries& last_good)
+      : catalog_(catalog),
+        fetched_(fetched),
+        last_good_(last_good),
+        files_(fetched.files),
+        result_{{}, catalog.status} {
+    result_.status.problems.clear();
+  }
+
+  Result<Vetted> run() {
+    if (!catalog_.spec.keys.empty()) TRY(check_index());
+    read_entries();
+    for (const CatalogProblem& problem : fetched_.problems) set_aside(problem.file, problem.message);
+    // Putting an earlier copy back may break what depends on it.
+    const std::size_t from_reading = result_.warnings.size();
+    while (!try_out_all()) result_.warnings.resize(from_reading);
+    std::ranges::stable_sort(result_.status.problems, {}, &CatalogProblem::file);
+    return std::move(result_);
+  }
+
+ private:
+  Result<> check_index() {
+    CatalogStatus& status = result_.status;
+    const std::string* text = lookup(fetched_.files, index_file);
+    const std::string* signature = lookup(fetched_.files, std::string(index_file) + signature_ending);
+    if (text == nullptr || signature == nullptr) {
+      const auto is_signature = [](const auto& file) { return file.first.ends_with(signature_ending); };
+      if (status.serial == 0 && std::ranges::any_of(files_, is_signature)) return {};
+      return fail(Code::forbidden, "it is unsigned: there is no {}{}", index_file,
+                  text == nullptr ? "" : signature_ending);
+    }
+    const Result<Signed> proof = verify(*text, *signature, catalog_.spec.keys);
+    if (!proof) return while_doing(index_file, proof.error());
+    TRY_LET(index, Index::parse(*text));
+    const std::string digest = sha256_of(*text);
+    if (index.serial < status.serial || (index.serial == status.serial && digest != status.index_digest))
+      return fail(Code::forbidden, "it was rolled back: its serial is {}, and {} has been seen", index.serial,
+                  status.serial);
+    for (const auto& [name, hash] : index.files) {
+      const std::string* bytes = lookup(files_, name);
+      if (bytes == nullptr || sha256_of(*bytes) != hash)
+        return fail(Code::forbidden, "{} was {} after {} was signed", name, bytes == nullptr ? "removed" : "altered",
+                    index_file);
+    }
+    std::erase_if(files_, [&](const auto& file) { return !index.files.contains(file.first); });
+    std::tie(status.serial, status.index_digest, signer_) = std::tie(index.serial, digest, proof->key_id);
+    return {};
+  }
+
+  Result<> check_own_signatures(Entry& entry) {
+    EntrySpec& spec = entry.spec;
+    NameMap<std::int64_t> times;
+    for (const auto& [name, bytes] : spec.files) {
+      const std::string* signature = lookup(files_, name + signature_ending);
+      if (signature == nullptr) return fail(Code::forbidden, "{}: it is unsigned", name);
+      const Result<Signed> proof = verify(bytes.raw, *signature, catalog_.spec.keys);
+      if (!proof) return while_doing(name, proof.error());
+      // By the entry's name, since whoever rolls it back can move it too.
+      const std::string mark = qualified(
+          spec.name,
+          name == spec.file ? "" : std::filesystem::path(name).lexically_relative(folder_of(spec.file)).string());
+      if (const std::int64_t* latest = lookup(result_.status.signed_at, mark);
+          latest != nullptr && proof->time < *latest)
+        return fail(Code::forbidden, "{}: it was rolled back: a later signature has been seen", name);
+      times[mark] = proof->time;
+      if (name == spec.file) spec.signed_by = proof->key_id;
+    }
+    if (!entry.names_itself)
+      return fail(Code::forbidden, "{}: an entry that is signed by itself must say its name and version", spec.file);
+    if (const EntrySpec* last = lookup(last_good_, spec.name);
+        last != nullptr && is_earlier_version(spec.version, last->version))
+      return fail(Code::forbidden, "{}: it was rolled back from {} to {}", spec.file, last->version, spec.version);
+    for (const auto& [mark, time] : times) result_.status.signed_at[mark] = time;
+    return {};
+  }
+
+  Result<> take(Entry entry) {
+    EntrySpec& spec = entry.spec;
+    spec.catalog = catalog_.meta.name;
+    spec.signed_by = signer_;
+    if (const LabelledImage* labelled = lookup(fetched_.images, spec.file)) spec.image_config = labelled->config;
+    if (!catalog_.spec.keys.empty() && signer_.empty()) TRY(check_own_signatures(entry));
+    if (const EntrySpec* namesake = lookup(result_.entries, spec.name))
+      return fail(Code::invalid, "{}: {} is called {} too", spec.file, namesake->file, spec.name);
+    std::ranges::copy(entry.warnings, std::back_inserter(result_.warnings));
+    fresh_.insert(spec.name);
+    result_.entries[spec.name] = std::move(spec);
+    return {};
+  }
+
+  void read_entries() {
+    NameMap<Result<Entry>> read;
+    std::set<std::string> named;
+    for (const auto& [name, bytes] : fetched_.files) {
+      if (!may_be_entry(name)) continue;
+      const LabelledImage* labelled = lookup(fetched_.images, name);
+      const auto documents = parse_yaml(bytes, name, YamlTags::compose);
+      const bool was_one = std::ranges::any_of(last_good_, [&](const auto& last) { return last.second.file == name; });
+      if (labelled == nullptr && !was_one && documents &&
+          (documents->empty() || !looks_like_entry(*documents->front()))) {
+        result_.passed_over.push_back(name);
+        continue;
+      }
+      const Result<Entry>& entry =
+          read.emplace(name, files_.contains(name)
+                                 ? read_entry(name, files_, labelled == nullptr ? "" : labelled->image)
+                                 : fail(Code::forbidden, "{}: it is unsigned: {} does not list it", name, index_file))
+              .first->second;
+      for (const auto& [other, content] : entry ? entry->spec.files : NameMap<Bytes>()) {
+        if (other != name) named.insert(other);
+      }
+    }
+    std::erase_if(result_.passed_over, [&](const std::string& name) { return named.contains(name); });
+    NameMap<std::string> refused;
+    for (auto& [name, entry] : read) {
+      if (named.contains(name)) continue;
+      if (const Result<> taken = entry ? take(std::move(*entry)) : Failure(entry.error()); !taken)
+        refused[name] = all_in_words(taken.error());
+    }
+    for (const auto& [name, why] : refused) set_aside(name, why);
+  }
+
+  void set_aside(const std::string& file, const std::string& why) {
+    result_.status.problems.push_back({file, why.starts_with(file) ? why : fmt::format("{}: {}", file, why)});
+    for (const auto& [name, last] : last_good_) {
+      if (last.file == file) result_.entries.emplace(name, last);
+    }
+  }
+
+  /// With all its optional dependencies or none, and with made-up answers where it must have some.
+  Result<> try_out(const EntrySpec& spec, bool has_all) {
+    bool is_doubtful = false;
+    const auto find = [&](const std::string& id) -> Result<EntrySpec> {
+      const auto [from, name] = cut(id, '/').value_or(std::pair("", ""));
+      const bool is_own = from == catalog_.meta.name;
+      is_doubtful |= !is_own && from != starter_catalog;
+      const EntrySpec* found = is_own                    ? lookup(result_.entries, name)
+                               : from == starter_catalog ? lookup(starter_entries(), name)
+                                                         : nullptr;
+      return found == nullptr ? fail(Code::not_found, "there is no such entry, or it is broken")
+                              : Result<EntrySpec>(*found);
+    };
+    const auto unknown_image = [&](const std::string& /*part*/, const std::string& /*image*/) {
+      is_doubtful = true;
+      return json::object();
+    };
+    Wishes wishes{.stack = spec.name, .ns = std::string(default_namespace), .makes_up_answers = true};
+    for (const EntryDependency& dependency : has_all ? spec.dependencies : std::vector<EntryDependency>())
+      wishes.with.push_back(dependency.name);
+    const Rendering trial =
+        render(spec.id(), wishes,
+               {find, unknown_image, [](const Kind&, const std::string&) { return Holder::this_stack; },
+                [] { return "Tr1a1Passw0rd0f24Letters"; }});
+    if (trial.verdict || !(is_doubtful || trial.has_made_up_answers || has_all)) return trial.verdict;
+    result_.warnings.push_back(fmt::format("{}: warning: it failed a trial with {}: {}", spec.file,
+                                           has_all ? "all its dependencies" : "guesses for what is not known here",
+                                           all_in_words(trial.verdict.error())));
+    return {};
+  }
+
+  /// False if any was set aside.
+  bool try_out_all() {
+    NameMap<std::string> failed;
+    for (const std::string& name : fresh_) {
+      const EntrySpec& spec = result_.entries.at(name);
+      Result<> verdict = try_out(spec, false);
+      if (verdict && std::ranges::any_of(spec.dependencies, &EntryDependency::is_optional))
+        verdict = try_out(spec, true);
+      if (!verdict) failed[name] = all_in_words(verdict.error());
+    }
+    for (const auto& [name, why] : failed) {
+      fresh_.erase(name);
+      set_aside(result_.entries.extract(name).mapped().file, why);
+    }
+    return failed.empty();
+  }
+
+  const Catalog& catalog_;
+  const Fetched& fetched_;
+  const Entries& last_good_;
+  /// Under a signed index, only those that it lists.
+  FileSet files_;
+  std::string signer_;
+  /// The entries that are not earlier copies.
+  std::set<std::string> fresh_;
+  Vetted result_;
+};
+
+}  // namespace
+
+Result<Vetted> vet(const Catalog& catalog, const Fetched& fetched, const Entries& last_good) {
+  return Vetter(catalog, fetched, last_good).run();
+}
+
+const Entries& starter_entries() {
+  static const Entries all = [] {
+    const FileSet files{
+#include <starter_files.inc>
+    };
+    Entries read;
+    for (const auto& [name, text] : files) {
+      EntrySpec spec = read_entry(name, files).value().spec;
+      spec.catalog = starter_catalog;
+      read[spec.name] = spec;
+    }
+    return read;
+  }();
+  return all;
+}
+
+}  // namespace drover::catalog

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "catalog/fetching.hpp"
+
+namespace drover::catalog {
+
+/// What a catalog has, by the entries' names.
+using Entries = NameMap<EntrySpec>;
+
+struct Vetted {
+  Entries entries;
+  /// The earlier one, with its problems and its marks against rollback brought up to date.
+  CatalogStatus status;
+  /// For an author.
+  Strings warnings;
+  Strings passed_over;
+};
+
+/// Checks the signatures, reads each entry and tries it out. One that fails is a problem, and keeps the copy that it
+/// has in `last_good`. An error means that none of it can be trusted.
+Result<Vetted> vet(const Catalog& catalog, const Fetched& fetched, const Entries& last_good);
+
+/// Those of the catalog that is built in.
+const Entries& starter_entries();
+
+}  // namespace drover::catalog

@@ -1,0 +1,41 @@
+#include "cli/applied.hpp"
+
+#include "cli/output.hpp"
+#include "model/job.hpp"
+
+namespace drover {
+
+std::string title_in(Peek entry) { return qualified(lowercase(entry["kind"].text()), entry["name"].text()); }
+
+std::vector<Awaited> report_applied(const Client& client, Peek reply, bool dry_run, StackNews news) {
+  const auto tell = [dry_run](Peek entry, std::string_view words) {
+    say(fmt::format("{} {}{}", title_in(entry), words, dry_run ? " (dry run)" : ""));
+  };
+  std::vector<Awaited> awaited;
+  for (const Peek result : reply["results"].items()) {
+    tell(result, result["outcome"].text());
+    for (const Peek address : result["addresses"].items()) say("  " + address.text());
+    const Kind* kind = client.kinds().of_document(result.members()).value_or(nullptr);
+    if (kind == &Workload::info() || kind == &Job::info())
+      awaited.push_back({{kind, result["namespace"].text(), result["name"].text()}, result["generation"].integer()});
+  }
+  for (const Peek reader : reply["rollouts"].items()) {
+    awaited.push_back(
+        {{&Workload::info(), reader["namespace"].text(), reader["name"].text()}, reader["generation"].integer()});
+    tell(reader, "gets the new values");
+  }
+  for (const Peek stack : news == StackNews::all ? reply["stacks"].items() : std::vector<Peek>())
+    tell(stack, stack["outcome"].text());
+  for (const Peek member : reply["pruned"].items())
+    tell(member, member["dataOn"].exists() ? fmt::format("is kept, with its data on {}, and is no longer in the Stack",
+                                                         member["dataOn"].text())
+                                           : "pruned");
+  Strings left;
+  for (const Peek member : news == StackNews::all ? reply["left"].items() : std::vector<Peek>())
+    left.push_back(title_in(member));
+  if (!left.empty())
+    say_to_stderr(fmt::format("note: the files no longer have {}; --prune removes that", join_some(left)));
+  return awaited;
+}
+
+}  // namespace drover

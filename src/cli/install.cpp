@@ -1,0 +1,231 @@
+#include <unistd.h>
+
+#include "base/waiting.hpp"
+#include "cli/answers.hpp"
+#include "cli/applied.hpp"
+#include "cli/output.hpp"
+#include "cli/sources.hpp"
+#include "cli/targets.hpp"
+#include "formats/files_in_memory.hpp"
+#include "formats/manifest.hpp"
+#include "formats/to_kubernetes/writer.hpp"
+#include "io/terminal.hpp"
+#include "model/config.hpp"
+#include "model/volume.hpp"
+
+namespace drover {
+namespace {
+
+Result<Target> stack_called(const Client& client, std::string_view word) {
+  if (word.starts_with("stack/")) word.remove_prefix(6);
+  if (const Objection objection = check_short_name(word))
+    return fail(Code::bad_request, "the Stack's name: {}", *objection);
+  return client.target(Stack::info(), std::string(word));
+}
+
+Task<Result<json::object>> members_of(Client& client, const Target& stack, const Kind& kind) {
+  co_return co_await client.get({&kind, stack.ns}, selector_query(fmt::format("{}={}", stack_label, stack.name)));
+}
+
+Result<> print_documents(const Client& client, json::array documents, const std::string& output) {
+  for (json::value& document : documents) {
+    if (client.was_given_namespace()) slot_at(document.as_object(), "metadata.namespace") = client.ns();
+  }
+  if (output == "json") {
+    print(to_indented_json(json::object{{"apiVersion", "v1"}, {"kind", "List"}, {"items", documents}}));
+    return {};
+  }
+  FilesInMemory nothing({}, "/");
+  Conversion conversion(nothing, client.kinds(), {});
+  OwnReader reader(conversion);
+  for (const json::value& document : documents) {
+    TRY_LET(read, parse_yaml(to_yaml(document), qualified(lowercase(Peek(document)["kind"].text()),
+                                                          Peek(document)["metadata"]["name"].text())));
+    reader.add(read.front());
+  }
+  return print_converted(conversion, output, false);
+}
+
+void print_changes(Peek before, Peek reply) {
+  const Peek after = reply["stack"]["spec"];
+  for (const Peek part : after["parts"].items()) {
+    for (const Peek old : before["spec"]["parts"].items()) {
+      if (old["name"].text() == part["name"].text() && old["digest"].text() != part["digest"].text())
+        say(fmt::format("{}: {} -> {}", part["entry"].text(), old["version"].text(), part["version"].text()));
+    }
+  }
+  std::string last;
+  for (const Peek change : reply["changes"].items()) {
+    if (std::exchange(last, change["object"].text()) != change["object"].text()) say("~ " + last);
+    say("    " + change["field"].text());
+    for (const auto& [side, sign] : {std::pair("from", '-'), std::pair("to", '+')}) {
+      if (change[side].exists()) say(fmt::format("    {} {}", sign, to_json(change.members().at(side))));
+    }
+  }
+  for (const Peek result : reply["results"].items()) {
+    if (result["outcome"].text() == "created") say("+ " + title_in(result));
+  }
+  for (const Peek member : reply["pruned"].items()) say("- " + title_in(member));
+}
+
+class Installation {
+ public:
+  Installation(Client& client, InstallOptions options, Target stack, catalog::Order order)
+      : client_(client),
+        options_(std::move(options)),
+        stack_(std::move(stack)),
+        path_(qualified(stack_.path(), options_.occasion)),
+        order_(std::move(order)),
+        may_ask_(!options_.never_asks && is_terminal(STDIN_FILENO) && is_terminal(STDERR_FILENO)) {}
+
+  Exit run() {
+    const bool is_bare = encode(order_) == "{}";
+    if (options_.occasion == "reconfigure" && is_bare && !may_ask_ && !options_.dry_run)
+      co_return fail(Code::bad_request, "say what is to change, with --set, --unset, --with or --without");
+    const bool asks_all = options_.occasion == "install" || (options_.occasion == "reconfigure" && is_bare);
+    if (may_ask_)
+      CO_TRY(co_await ask_questions(client_, path_, order_, asks_all ? Asking::everything : Asking::what_is_amiss));
+    if (options_.occasion == "upgrade" && options_.output.empty()) {
+      CO_TRY_LET(goes_on, co_await preview());
+      if (!goes_on) co_return exit_code::done;
+    }
+    CO_TRY_LET(reply, co_await send(options_.dry_run));
+    if (!options_.output.empty())
+      co_return print_documents(client_, array_at(reply, "documents"), options_.output).map([] {
+        return exit_code::done;
+      });
+    if (options_.dry_run && options_.occasion == "reconfigure") print_changes({}, Peek(reply));
+    std::vector<Awaited> awaited = report_applied(client_, Peek(reply), options_.dry_run, StackNews::pruning);
+    summarize(Peek(reply));
+    if (options_.wait.wanted && !options_.dry_run)
+      co_return co_await wait_until_ready(client_, std::move(awaited), options_.wait.timeout);
+    co_return exit_code::done;
+  }
+
+ private:
+  Task<Result<json::object>> send(bool is_trial) {
+    CO_TRY_LET(reply, co_await client_.send("POST", path_, parse_json_object(encode(order_)).value(),
+                                            is_trial ? Pairs{{"dryRun", "All"}} : Pairs()));
+    for (const Peek warning : Peek(reply)["warnings"].items()) {
+      if (told_.insert(warning.text()).second) say_to_stderr(warning.text());
+    }
+    co_return std::move(reply);
+  }
+
+  /// Gives whether to go on.
+  Task<Result<bool>> preview() {
+    CO_TRY_LET(before, co_await client_.get(stack_));
+    CO_TRY_LET(reply, co_await send(true));
+    const std::vector<Peek> results = Peek(reply)["results"].items();
+    if (Peek(reply)["stack"]["spec"].members() == Peek(before)["spec"].members() &&
+        std::ranges::all_of(results, [](Peek result) { return result["outcome"].text() == "unchanged"; })) {
+      say(fmt::format("{} is up to date, at {}", stack_.title(), Peek(before)["spec"]["version"].text()));
+      co_return false;
+    }
+    print_changes(Peek(before), Peek(reply));
+    order_.digest = Peek(reply)["digest"].text();
+    if (options_.dry_run) co_return false;
+    CO_TRY_LET(is_agreed, may_ask_ ? ask_yes_or_no("Upgrade?", false) : true);
+    co_return is_agreed ? Result<bool>(true) : fail(Code::failed, "nothing was changed");
+  }
+
+  void summarize(Peek reply) const {
+    const Peek spec = reply["stack"]["spec"];
+    say(fmt::format("{} {}{}: {} {}{}", stack_.title(), options_.occasion, options_.occasion == "install" ? "ed" : "d",
+                    spec["entry"].text(), spec["version"].text(), options_.dry_run ? " (dry run)" : ""));
+    for (const Peek note : reply["stack"]["status"]["notes"].items()) {
+      const std::string text = note.text();
+      for (const std::string_view line : split(text, '\n')) say(line);
+    }
+    for (const Peek result : reply["results"].items()) {
+      if (result["name"].text() == catalog::passwords_of(stack_.name) && result["outcome"].text() == "created" &&
+          !options_.dry_run)
+        say(fmt::format("Its passwords are in {}.", title_in(result)));
+    }
+  }
+
+  Client& client_;
+  InstallOptions options_;
+  Target stack_;
+  std::string path_;
+  catalog::Order order_;
+  bool may_ask_;
+  std::set<std::string> told_;
+};
+
+Task<Result<>> until_stopped(Client& client, Target workload) {
+  ObjectFollower follower(client, workload);
+  while (true) {
+    CO_TRY_LET(now, co_await follower.next());
+    if (Peek(now)["status"]["placed"].integer() + Peek(now)["status"]["stopping"].integer() == 0) co_return {};
+  }
+}
+
+}  // namespace
+
+Exit run_install(Client& client, InstallOptions options) {
+  CO_TRY_LET(stack, stack_called(client, options.name.empty() ? split(options.entry, '/').back() : options.name));
+  CO_TRY_LET(order, order_from(options));
+  co_return co_await Installation(client, std::move(options), stack, std::move(order)).run();
+}
+
+Exit run_uninstall(Client& client, std::string stack, bool destroys_data, bool dry_run, WaitOptions wait) {
+  CO_TRY_LET(target, stack_called(client, stack));
+  if (destroys_data && !wait.wanted) co_return fail(Code::bad_request, "--data must wait until the replicas have gone");
+  CO_TRY_LET(workloads, co_await members_of(client, target, Workload::info()));
+  CO_TRY_LET(volumes, co_await client.get({&Volume::info(), target.ns}));
+  RemoveOptions data{.words = {"volume"}, .data = true, .ignore_not_found = true, .wait = wait};
+  for (const Peek volume : Peek(volumes)["items"].items()) {
+    const auto is_its_seat = [&](Peek workload) {
+      return workload["metadata"]["name"].text() == volume["status"]["workload"].text();
+    };
+    const bool is_own = volume["metadata"]["labels"][stack_label].text() == target.name ||
+                        std::ranges::any_of(Peek(workloads)["items"].items(), is_its_seat);
+    if (is_own && volume["status"]["node"].exists() && !volume["status"]["hostPaths"].exists() &&
+        !volume["spec"]["external"].is_true())
+      data.words.push_back(volume["metadata"]["name"].text());
+  }
+  CO_TRY_LET(code, co_await run_delete(
+                       client,
+                       {.words = {target.title()}, .dry_run = dry_run, .tells_of_data = !destroys_data, .wait = wait}));
+  if (!destroys_data || data.words.size() == 1) co_return code;
+  for (const std::string& name : dry_run ? std::span(data.words).subspan(1) : std::span<std::string>())
+    say(fmt::format("volume/{} deleted, with its data (dry run)", name));
+  if (dry_run) co_return code;
+  CO_TRY_LET(data_code, co_await run_delete(client, data));
+  if (data_code != exit_code::done) co_return data_code;
+  co_return co_await run_delete(client,
+                                {.words = {"secret", catalog::passwords_of(target.name)}, .ignore_not_found = true});
+}
+
+Exit run_stop(Client& client, std::string stack, WaitOptions wait) {
+  CO_TRY_LET(target, stack_called(client, stack));
+  CO_TRY(co_await client.call({"POST", target.path() + "/stop"}));
+  CO_TRY_LET(workloads, co_await members_of(client, target, Workload::info()));
+  const Loop& loop = co_await CurrentLoop();
+  const Duration deadline = loop.uptime() + wait.timeout;
+  for (const Peek workload : wait.wanted ? Peek(workloads)["items"].items() : std::vector<Peek>()) {
+    const Target one{&Workload::info(), target.ns, workload["metadata"]["name"].text()};
+    const Error late{Code::failed, fmt::format("{} is still stopping after {}; see drover why", one.title(),
+                                               format_duration(wait.timeout))};
+    CO_TRY(co_await unless(sleep(deadline - loop.uptime()), late, until_stopped(client, one)));
+  }
+  say(target.title() + (wait.wanted ? " stopped" : " is stopping"));
+  co_return exit_code::done;
+}
+
+Exit run_start(Client& client, std::string stack, WaitOptions wait) {
+  CO_TRY_LET(target, stack_called(client, stack));
+  CO_TRY(co_await client.call({"POST", target.path() + "/start"}));
+  say(target.title() + " started");
+  if (!wait.wanted) co_return exit_code::done;
+  CO_TRY_LET(workloads, co_await members_of(client, target, Workload::info()));
+  std::vector<Awaited> awaited;
+  for (const Peek workload : Peek(workloads)["items"].items())
+    awaited.push_back({{&Workload::info(), target.ns, workload["metadata"]["name"].text()},
+                       workload["metadata"]["generation"].integer(),
+                       Goal::count});
+  co_return co_await wait_until_ready(client, std::move(awaited), wait.timeout);
+}
+
+}  // namespace drover

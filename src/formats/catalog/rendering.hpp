@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <set>
+
+#include "formats/catalog/entry.hpp"
+#include "formats/document.hpp"
+
+namespace drover::catalog {
+
+/// What a user asks for. Answers are by `option`, or by `dependency.option`.
+struct Wishes {
+  std::string stack;
+  std::string ns;
+  /// Those that are given now, and those that the Stack has recorded.
+  NameMap<std::string> answers;
+  NameMap<std::string> recorded;
+  /// What the Stack's Secret holds.
+  NameMap<std::string> passwords;
+  /// The optional dependencies that are wanted.
+  Strings with;
+  std::string pull_secret;
+  /// For a trial: what is required and has no value gets a made-up one.
+  bool makes_up_answers = false;
+  /// Options that go back to their defaults.
+  std::set<std::string> unset;
+};
+
+enum class Holder : std::uint8_t { nobody, this_stack, another };
+
+/// What rendering needs of the world.
+struct Supplies {
+  /// By `catalog/name`.
+  std::function<Result<EntrySpec>(const std::string& id)> entry;
+  /// The image's config, which is empty if it cannot be had. `part` is the name of what runs it.
+  std::function<json::object(const std::string& part, const std::string& image)> image_config;
+  /// Who has the object of this name in the namespace.
+  std::function<Holder(const Kind& kind, const std::string& name)> holder;
+  std::function<std::string()> new_password;
+};
+
+/// An option that exists under the answers so far, and that a user may set.
+struct Question {
+  /// Its name is as `--set` takes it, and its default is worked out.
+  EntryOption option;
+  /// What it has now. Never a password.
+  std::optional<std::string> value;
+  std::string problem;
+};
+
+struct Rendering {
+  /// Each after those that it depends on, so the entry that was asked for is last. `first` is its objects' name.
+  std::vector<std::pair<std::string, EntrySpec>> parts;
+  /// The optional dependencies that could be chosen.
+  Strings optional;
+  std::vector<Question> questions;
+  /// For the Stack to record.
+  NameMap<std::string> answers;
+  std::deque<Document> documents;
+  Strings notes;
+  Strings warnings;
+  bool has_made_up_answers = false;
+  /// A fault in an answer has the option's name as its field. After an error only the questions are of use.
+  Result<> verdict;
+};
+
+Rendering render(const std::string& id, const Wishes& wishes, const Supplies& supplies);
+
+/// The Secret that has a Stack's passwords, by their options' names.
+std::string passwords_of(std::string_view stack);
+
+}  // namespace drover::catalog
