@@ -1,5 +1,8 @@
 // One libFuzzer target for each reader, chosen by DROVER_READER. Zero bytes part the input into several files.
 
+#include "api/protobuf.hpp"
+#include "base/json_patch.hpp"
+#include "base/json_path.hpp"
 #include "catalog/index.hpp"
 #include "catalog/minisign.hpp"
 #include "catalog/vetting.hpp"
@@ -8,6 +11,7 @@
 #include "formats/ignore_file.hpp"
 #include "formats/sources.hpp"
 #include "formats/to_kubernetes/writer.hpp"
+#include "model/schema.hpp"
 
 namespace drover {
 namespace {
@@ -20,8 +24,7 @@ void read_files(std::string_view start, std::string_view input) {
   if (files["f.yaml"].find(split(start, ':').front()) == std::string::npos) files["f.yaml"].insert(0, start);
   FilesInMemory machine(std::move(files), "/p");
   machine.node = input.size() % 2 == 0 ? "" : "n1";
-  static const Kinds kinds;
-  Conversion conversion(machine, kinds, {});
+  Conversion conversion(machine, {});
   if (!read_sources(conversion, {"f.yaml"})) return;
   check_documents(conversion);
   if (!conversion.findings.result()) return;
@@ -43,11 +46,29 @@ void read_catalog(std::string_view input) {
   (void)catalog::verify(input, input, {});
 }
 
+/// A schema, a document and a patch, each as YAML.
+void read_custom(std::string_view input) {
+  const auto documents = parse_yaml(input, "f");
+  if (!documents || documents->size() < 3) return (void)document_from_protobuf(input);
+  const json::value schema = yaml_to_json(*documents->at(0));
+  json::value document = yaml_to_json(*documents->at(1));
+  const json::value patch = yaml_to_json(*documents->at(2));
+  Faults faults("", Source::user);
+  check_schema(Peek(schema).members(), faults);
+  strategic_patch(document, Peek(patch).members());
+  if (!json_patch(document, patch)) return;
+  (void)value_at(document, Peek(schema)["description"].text());
+  (void)prune_to(Peek(schema), document);
+  fill_defaults(Peek(schema), document);
+  check_against(Peek(schema), document, nullptr, faults);
+}
+
 void read(std::string_view reader, std::string_view input) {
   if (reader == "compose") read_files("services:\n", input);
   if (reader == "kubernetes") read_files("", input);
   if (reader == "nanocl") read_files("ApiVersion: v0.14\n", input);
   if (reader == "catalog") read_catalog(input);
+  if (reader == "custom") read_custom(input);
   if (reader == "dotenv") (void)compose::read_dotenv(input, [](const std::string&) { return std::nullopt; });
   if (reader == "dockerignore")
     (void)IgnoreFile::parse(input, "f").map([&](const IgnoreFile& rules) { return rules.matches(input); });

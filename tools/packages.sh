@@ -9,7 +9,7 @@ build_packages=(
 lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata)
 test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev tzdata
-  python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker
+  python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign redis-tools
 )

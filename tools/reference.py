@@ -56,13 +56,17 @@ def section(title: str, lead: str, table: list[str]) -> str:
 def render() -> str:
     with Drover() as drover:
         paths = drover.api("GET", "/openapi/v3").json()["paths"]
-        kinds = [
-            (path.split("/", 1)[1], name, schema)
-            for path in sorted(paths, reverse=True)
+        found = {
+            # A kind may be served under several versions, of which the last is its own.
+            name: (path.split("/", 1)[1], name, schema)
+            for path in sorted(
+                paths, key=lambda path: (path.endswith("alpha2"), "oam" in path, "drover" not in path, path)
+            )
             for name, schema in drover.api("GET", paths[path]["serverRelativeURL"])
             .json()["components"]["schemas"]
             .items()
-        ]
+        }
+    kinds = list(found.values())
     shown: dict[str, str] = {}
     metadata = rows(kinds[0][2]["properties"]["metadata"], "metadata.", shown, "")
     return (

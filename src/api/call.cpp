@@ -1,6 +1,7 @@
 #include "api/call.hpp"
 
 #include "cluster/admission.hpp"
+#include "model/definition.hpp"
 
 namespace drover {
 
@@ -41,10 +42,14 @@ Result<> Call::expect_upgrade(std::string_view protocol) const {
   return fail(Code::bad_request, "{} needs the header Upgrade: {}", quote(request.path), protocol);
 }
 
-Result<json::object> Call::body() const {
+std::string Call::media_type() const {
   const std::string header = request.headers.get("content-type");
-  const std::string type = lowercase(trim(split(header, ';').front()));
-  const std::string_view expected = request.method == "PATCH" ? "application/merge-patch+json" : "application/json";
+  return lowercase(trim(split(header, ';').front()));
+}
+
+Result<json::object> Call::body() const {
+  const std::string type = media_type();
+  const std::string_view expected = "application/json";
   if (!type.empty() && type != expected) return fail(Code::unsupported_media, "send {}, not {}", expected, quote(type));
   return parse_json_object(request.body);
 }
@@ -53,6 +58,11 @@ bool Call::wants_table() const { return request.headers.get("accept").find("as=T
 
 Result<ObjectPtr> Call::target() const {
   if (ObjectPtr found = cluster.state().find(*kind, ns, name)) return found;
+  for (const ObjectPtr& built_in : kind == &Definition::info() ? built_in_definitions() : std::vector<ObjectPtr>()) {
+    if (built_in->meta.name == name)
+      return request.method == "GET" ? Result<ObjectPtr>(built_in)
+                                     : fail(Code::forbidden, "{} is built in", built_in->title());
+  }
   return not_found(*kind, ns, name);
 }
 

@@ -19,6 +19,7 @@ struct Call {
   std::string ns;
   std::string name;
   std::string subresource;
+  std::string api_version;
 
   /// Refuses any other query parameter, so that a misspelt `dryRun` does no harm.
   Result<> allow_only(std::initializer_list<std::string_view> parameters) const;
@@ -26,6 +27,8 @@ struct Call {
   Result<std::optional<std::int64_t>> count(std::string_view parameter) const;
   Result<bool> is_dry_run() const;
   Result<> expect_upgrade(std::string_view protocol) const;
+  /// The body's, in lower case.
+  std::string media_type() const;
   Result<json::object> body() const;
   bool wants_table() const;
 

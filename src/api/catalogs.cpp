@@ -111,6 +111,10 @@ Result<HttpResponse> carry_out(const Call& call, catalog::Installer& installer, 
 
 }  // namespace
 
+catalog::Installer::AskNodes images_on(NodeHub& nodes, const State& state) {
+  return [&nodes, &state](std::string image) { return ask_nodes(nodes, state, std::move(image)); };
+}
+
 Result<HttpResponse> serve_offers(const Call& call) {
   TRY(call.allow_only({"namespace", "entry"}));
   const std::string given = call.request.query.get("namespace");
@@ -151,8 +155,7 @@ Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes) {
       static_cast<catalog::Occasion>(std::ranges::find(occasions, call.subresource) - occasions.begin());
   const State& state = call.cluster.state();
   catalog::Installer installer(state, occasion, call.ns, call.name, std::move(order));
-  if (!only_asks)
-    co_await installer.glean([&](std::string image) { return ask_nodes(nodes, state, std::move(image)); });
+  if (!only_asks) co_await installer.glean(images_on(nodes, state));
   CO_TRY_LET(rendering, installer.render());
   if (!only_asks) co_return carry_out(call, installer, rendering, dry_run);
   co_return json_response(to_json(json::object{{"questions", questions_json(state, call.ns, rendering)},

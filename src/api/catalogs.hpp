@@ -2,9 +2,12 @@
 
 #include "api/call.hpp"
 #include "api/node_hub.hpp"
+#include "catalog/installer.hpp"
 #include "catalog/refresher.hpp"
 
 namespace drover {
+
+catalog::Installer::AskNodes images_on(NodeHub& nodes, const State& state);
 
 /// The catalogs and entries that a namespace can install from, the shared and the built-in ones included.
 Result<HttpResponse> serve_offers(const Call& call);

@@ -1,13 +1,19 @@
 #include "api/reads.hpp"
 
 #include "api/status.hpp"
+#include "api/submissions.hpp"
 #include "api/table.hpp"
+#include "model/definition.hpp"
 #include "model/selector.hpp"
 
 namespace drover {
 namespace {
 
 constexpr std::size_t changes_per_read = 1000;
+
+TableStyle style_for(const Call& call) {
+  return {call.api_version, call.request.query.get("includeObject") == "Object"};
+}
 
 /// Which objects a list or a watch is about, and how they are shown.
 struct Query {
@@ -16,6 +22,7 @@ struct Query {
   std::string ns;
   Selector selector;
   bool as_table = false;
+  TableStyle style;
 
   bool covers(const ObjectPtr& object) const {
     return object && &object->kind() == &kind && (ns.empty() || object->meta.ns == ns) && selector.matches(*object);
@@ -23,6 +30,7 @@ struct Query {
 
   std::vector<ObjectPtr> objects() const {
     std::vector<ObjectPtr> found = cluster.state().list(kind, ns);
+    if (&kind == &Definition::info()) std::ranges::copy(built_in_definitions(), std::back_inserter(found));
     std::erase_if(found, [this](const ObjectPtr& object) { return !covers(object); });
     if (&kind == &Event::info())
       std::ranges::stable_sort(found, {}, [](const ObjectPtr& event) { return event->as<Event>()->last; });
@@ -30,26 +38,26 @@ struct Query {
   }
 
   void write_one(const ObjectPtr& object, JsonWriter& out) const {
-    if (!as_table) return write_object(*object, out);
+    if (!as_table) return write_object(*object, out, style.api_version);
     write_table(cluster.state(), kind, {&object, 1}, parse_integer(object->meta.resource_version).value_or(0),
-                cluster.loop().now(), out);
+                cluster.loop().now(), style, out);
   }
 
   std::string list() const {
     std::string text;
     JsonWriter out(text);
     if (as_table) {
-      write_table(cluster.state(), kind, objects(), cluster.revision(), cluster.loop().now(), out);
+      write_table(cluster.state(), kind, objects(), cluster.revision(), cluster.loop().now(), style, out);
       return text;
     }
     out.open('{');
-    out.member("apiVersion", kind.api_version());
-    out.member("kind", kind.name + "List");
+    out.member("apiVersion", style.api_version);
+    out.member("kind", kind.definition ? kind.definition->spec.names.list_kind : kind.name + "List");
     out.key("metadata");
     out.value(json::object{{"resourceVersion", std::to_string(cluster.revision())}});
     out.key("items");
     out.open('[');
-    for (const ObjectPtr& object : objects()) write_object(*object, out);
+    for (const ObjectPtr& object : objects()) write_object(*object, out, style.api_version);
     out.close(']');
     out.close('}');
     return text;
@@ -122,22 +130,24 @@ class Watch final : public Stream {
 }  // namespace
 
 Result<HttpResponse> serve_get(const Call& call) {
-  TRY(call.allow_only({}));
+  TRY(call.allow_only({"includeObject", "resourceVersion"}));
   TRY_LET(object, call.target());
+  if (call.subresource == "scale") return json_response(to_json(view_of(call, *object)));
   std::string text;
   JsonWriter out(text);
-  Query{call.cluster, *call.kind, call.ns, {}, call.wants_table()}.write_one(object, out);
+  Query{call.cluster, *call.kind, call.ns, {}, call.wants_table(), style_for(call)}.write_one(object, out);
   return json_response(std::move(text));
 }
 
 Result<HttpResponse> serve_list(const Call& call) {
-  TRY(call.allow_only({"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds"}));
+  TRY(call.allow_only(
+      {"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds", "includeObject"}));
   TRY_LET(selector, Selector::parse(*call.kind, call.request.query.get("labelSelector"),
                                     call.request.query.get("fieldSelector")));
   TRY_LET(watch, call.flag("watch"));
   TRY_LET(from, call.count("resourceVersion"));
   TRY_LET(seconds, call.count("timeoutSeconds"));
-  Query query{call.cluster, *call.kind, call.ns, std::move(selector), call.wants_table()};
+  Query query{call.cluster, *call.kind, call.ns, std::move(selector), call.wants_table(), style_for(call)};
   if (!watch) return json_response(query.list());
 
   std::optional<Duration> limit;

@@ -12,6 +12,7 @@
 #include "api/usage.hpp"
 #include "api/writes.hpp"
 #include "base/relay.hpp"
+#include "model/definition.hpp"
 
 namespace drover {
 namespace {
@@ -27,6 +28,7 @@ bool read_path(std::span<const std::string> path, Call& call) {
     path = path.subspan(2);
   }
   call.kind = call.cluster.kinds().at_path(api_version, path[0]);
+  call.api_version = api_version;
   if (path.size() > 1) call.name = path[1];
   if (path.size() > 2) call.subresource = path[2];
   if (call.kind == nullptr || path.size() > 3 || (!call.ns.empty() && check_short_name(call.ns))) return false;
@@ -55,17 +57,35 @@ std::string_view method_of_subresource(const Call& call) {
   return method == nullptr || call.kind->group != drover_group ? "" : *method;
 }
 
-Result<HttpResponse> serve_object(const Call& call) {
+/// Whether the subresource is a part of the object, which is read and written as that is.
+bool is_view(const Call& call) {
+  const KindVersion* version = custom_version(*call.kind, call.api_version);
+  return call.subresource == "scale"
+             ? scale_paths_of(*call.kind, call.api_version) != nullptr
+             : call.subresource == "status" && version != nullptr && version->subresources.status;
+}
+
+Result<HttpResponse> serve_by_method(const Call& call) {
   const std::string& method = call.request.method;
   if (call.name.empty()) {
     if (method == "GET") return serve_list(call);
     if (method == "POST" && call.kind->namespaced != call.ns.empty()) return serve_write(call);
+    if (method == "DELETE" && call.kind->namespaced != call.ns.empty() && call.kind->definition)
+      return serve_delete_all(call);
   } else {
     if (method == "GET") return serve_get(call);
     if (method == "PUT" || method == "PATCH") return serve_write(call);
-    if (method == "DELETE") return serve_delete(call);
+    if (method == "DELETE" && call.subresource.empty()) return serve_delete(call);
   }
   return refuse_method(call.request);
+}
+
+HttpResponse serve_object(const Call& call) {
+  Result<HttpResponse> response = serve_by_method(call);
+  if (response) return std::move(*response);
+  const json::object body = call.name.empty() ? call.body().value_or(json::object()) : json::object();
+  return refusal_about(*call.kind, call.name.empty() ? Peek(body)["metadata"]["name"].text() : call.name,
+                       response.error());
 }
 
 Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer) {
@@ -119,7 +139,7 @@ Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   if (const ObjectPtr current =
           call.request.method == "GET" ? nullptr : cluster_.state().find(*call.kind, call.ns, call.name))
     CO_TRY(check_may_change(call.caller, *current));
-  if (call.subresource.empty()) co_return serve_object(call);
+  if (call.subresource.empty() || is_view(call)) co_return serve_object(call);
   const std::string_view method = method_of_subresource(call);
   if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
   if (call.subresource == "extend") co_return serve_extend(call);
@@ -153,6 +173,8 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
       co_return call.request.method == "GET" ? co_await serve_usage(call, nodes_) : refuse_method(call.request);
     if (std::optional<Result<HttpResponse>> reply = serve_operation(path[3], call)) co_return std::move(*reply);
   }
+  // kubectl asks for this before it applies a List, and is content with nothing.
+  if (path == Strings{"openapi", "v2"}) co_return HttpResponse{200, {{"content-type", "application/octet-stream"}}};
   if (!read_path(path, call)) {
     const std::optional<json::object> document = discover(cluster_.kinds(), path);
     if (!document) co_return refuse_path(call.request);

@@ -2,15 +2,16 @@
 
 #include "api/autoscalers.hpp"
 #include "api/call.hpp"
+#include "api/catalogs.hpp"
 #include "api/departures.hpp"
 #include "api/docker/api.hpp"
 #include "api/last_words.hpp"
 #include "api/node_hub.hpp"
-#include "catalog/refresher.hpp"
 #include "control/certifier.hpp"
 #include "control/controller.hpp"
 #include "control/hooks.hpp"
 #include "control/victim_hooks.hpp"
+#include "oam/runtime.hpp"
 
 namespace drover {
 
@@ -37,6 +38,7 @@ class Server {
         departures_(cluster, nodes_.directory()),
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
         catalogs_(cluster),
+        applications_(cluster, images_on(nodes_, cluster.state())),
         docker_(cluster, nodes_),
         tasks_(cluster.loop()) {}
 
@@ -68,6 +70,7 @@ class Server {
   Departures departures_;
   Certifier certifier_;
   catalog::Refresher catalogs_;
+  oam::Runtime applications_;
   docker::Api docker_;
   Scope tasks_;
 };

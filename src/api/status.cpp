@@ -28,6 +28,9 @@ constexpr std::array meanings{
     Meaning{Code::unavailable, 503, "ServiceUnavailable"},
 };
 
+constexpr std::array flaws{"Invalid",   "Required", "TypeInvalid", "NotSupported",
+                           "Duplicate", "TooLong",  "TooMany",     "Forbidden"};
+
 const Meaning& meaning_of(Code code) { return *std::ranges::find(meanings, code, &Meaning::code); }
 
 }  // namespace
@@ -35,7 +38,11 @@ const Meaning& meaning_of(Code code) { return *std::ranges::find(meanings, code,
 json::array causes_json(const std::vector<Cause>& causes) {
   json::array all;
   for (const Cause& cause : causes)
-    all.push_back(json::object{{"field", cause.field}, {"message", cause.message}, {"document", cause.document}});
+    all.push_back(
+        json::object{{"field", cause.field},
+                     {"message", cause.message},
+                     {"document", cause.document},
+                     {"reason", fmt::format("FieldValue{}", flaws.at(static_cast<std::size_t>(cause.flaw)))}});
   return all;
 }
 
@@ -74,6 +81,13 @@ Pairs upgrade_headers(std::string_view protocol) {
 
 HttpResponse upgrade_response(std::string_view protocol, StreamPtr stream) {
   return {101, upgrade_headers(protocol), {}, std::move(stream)};
+}
+
+HttpResponse refusal_about(const Kind& kind, const std::string& name, const Error& error) {
+  json::object status = status_json(error);
+  object_at(status, "details")
+      .insert({{"name", name}, {"group", kind.group}, {"kind", error.code == Code::invalid ? kind.name : kind.plural}});
+  return json_response(to_json(status), meaning_of(error.code).http_status);
 }
 
 HttpResponse error_response(const Error& error) {

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "io/http.hpp"
+#include "model/object.hpp"
 
 namespace drover {
 
@@ -11,6 +12,8 @@ Error error_from_status(const json::object& status);
 
 HttpResponse json_response(std::string body, int status = 200);
 HttpResponse error_response(const Error& error);
+/// With the details by which kubectl says what it was about.
+HttpResponse refusal_about(const Kind& kind, const std::string& name, const Error& error);
 Pairs upgrade_headers(std::string_view protocol);
 HttpResponse upgrade_response(std::string_view protocol, StreamPtr stream);
 

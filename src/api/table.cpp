@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/json_path.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
+#include "model/definition.hpp"
 #include "model/scale_request.hpp"
 #include "model/selector.hpp"
 #include "model/token.hpp"
@@ -17,6 +19,9 @@ struct Cell {
   std::string text;
   /// Shown only by `-o wide`.
   bool wide = false;
+  /// For a custom column: its type, and a value that is not text.
+  std::string_view type = "string";
+  std::optional<json::value> value;
 };
 using Cells = std::vector<Cell>;
 
@@ -238,6 +243,10 @@ Cells own_cells(const State& state, const Object& object, const Places& places, 
   if (const auto* job = object.as<Job>()) return cells_of(*job, state, places, now);
   if (const auto* autoscaler = object.as<Autoscaler>()) return cells_of(*autoscaler, state);
   if (const auto* stack = object.as<Stack>()) return cells_of(*stack, state);
+  if (const auto* definition = object.as<Definition>()) {
+    const std::string* part = lookup(*object.meta.labels, part_of_label);
+    return {{"Kind", definition->spec.names.kind}, {"Part of", part == nullptr ? "" : *part}};
+  }
   if (const auto* catalog = object.as<Catalog>()) return cells_of(*catalog);
   if (const auto* entry = object.as<CatalogEntry>())
     return {{"Version", entry->spec.version},
@@ -265,6 +274,23 @@ Cells own_cells(const State& state, const Object& object, const Places& places, 
   return {};
 }
 
+Cells custom_row(const Object& object, const std::vector<PrinterColumn>& columns, Time now) {
+  const json::value whole = object_json(object);
+  Cells cells{{"Name", object.meta.name}};
+  for (const PrinterColumn& column : columns) {
+    const json::value* found = value_at(whole, column.path);
+    Cell& cell = cells.emplace_back(Cell{column.name, "", column.priority > 0, column.type});
+    if (found == nullptr || found->is_null() || !is_among(column.type, "string date")) {
+      cell.value.emplace(found == nullptr ? json::value() : *found);
+    } else {
+      cell.text = found->is_string() ? Peek(*found).text() : to_json(*found);
+    }
+    if (const Result<Time> then = parse_time(cell.text); then && column.type == "date")
+      cell.text = format_age(now - *then);
+  }
+  return cells;
+}
+
 Cells row_of(const State& state, const Object& object, const Places& places, Time now) {
   if (const auto* event = object.as<Event>()) return cells_of(*event, now);
   Cells cells = own_cells(state, object, places, now);
@@ -273,13 +299,17 @@ Cells row_of(const State& state, const Object& object, const Places& places, Tim
   return cells;
 }
 
-void write_row(const Cells& cells, const Object& object, JsonWriter& out) {
+void write_row(const Cells& cells, const Object& object, const TableStyle& style, JsonWriter& out) {
   out.open('{');
   out.key("cells");
   out.open('[');
-  for (const Cell& cell : cells) out.string(cell.text);
+  for (const Cell& cell : cells) cell.value ? out.value(*cell.value) : out.string(cell.text);
   out.close(']');
   out.key("object");
+  if (style.has_objects) {
+    write_object(object, out, style.api_version);
+    return out.close('}');
+  }
   out.open('{');
   out.member("apiVersion", "meta.k8s.io/v1");
   out.member("kind", "PartialObjectMetadata");
@@ -292,14 +322,18 @@ void write_row(const Cells& cells, const Object& object, JsonWriter& out) {
 }  // namespace
 
 void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr> objects, std::int64_t revision,
-                 Time now, JsonWriter& out) {
+                 Time now, const TableStyle& style, JsonWriter& out) {
   Places places;
   for (const Job* job : &kind == &Job::info() ? state.job_queue() : std::vector<const Job*>())
     places.emplace(job->meta.uid, places.size() + 1);
+  const std::vector<PrinterColumn> custom = printer_columns_of(kind, style.api_version);
+  const auto row_for = [&](const Object& object) {
+    return custom.empty() ? row_of(state, object, places, now) : custom_row(object, custom, now);
+  };
   json::array columns;
-  for (const Cell& cell : row_of(state, *make_object(kind), places, now)) {
+  for (const Cell& cell : row_for(*make_object(kind))) {
     columns.push_back(json::object{{"name", cell.column},
-                                   {"type", "string"},
+                                   {"type", cell.type},
                                    {"format", cell.column == "Name" ? "name" : ""},
                                    {"description", ""},
                                    {"priority", cell.wide ? 1 : 0}});
@@ -313,7 +347,7 @@ void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr
   out.value(columns);
   out.key("rows");
   out.open('[');
-  for (const ObjectPtr& object : objects) write_row(row_of(state, *object, places, now), *object, out);
+  for (const ObjectPtr& object : objects) write_row(row_for(*object), *object, style, out);
   out.close(']');
   out.close('}');
 }

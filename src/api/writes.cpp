@@ -1,6 +1,7 @@
 #include "api/writes.hpp"
 
 #include "api/status.hpp"
+#include "api/submissions.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/relations.hpp"
@@ -9,25 +10,11 @@
 #include "control/reconcile.hpp"
 #include "control/rollouts.hpp"
 #include "control/scale_requests.hpp"
+#include "model/selector.hpp"
+#include "oam/runtime.hpp"
 
 namespace drover {
 namespace {
-
-Result<Admitted> admit(Transaction& transaction, const Call& call, json::object document) {
-  if (call.request.method == "PATCH") {
-    TRY_LET(current, call.target());
-    return patch_object(transaction, *current, std::move(document));
-  }
-  if (json::value* metadata = document.if_contains("metadata");
-      metadata != nullptr && metadata->is_object() && !call.ns.empty()) {
-    const json::value& ns = metadata->get_object().emplace("namespace", call.ns).first->value();
-    if (Peek(ns).text() != call.ns)
-      return fail(Code::bad_request, "the document's namespace is not {}, as the path says", quote(call.ns));
-  }
-  if (call.request.method == "POST") return create_object(transaction, *call.kind, std::move(document));
-  TRY_LET(current, call.target());
-  return update_object(transaction, *current, std::move(document));
-}
 
 /// Kubernetes' clients send these in the body, and people in the query.
 Result<Call> with_delete_body(const Call& call) {
@@ -147,10 +134,10 @@ std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admit
 Result<HttpResponse> serve_write(const Call& call) {
   TRY(call.allow_only({"dryRun"}));
   TRY_LET(dry_run, call.is_dry_run());
-  TRY_LET(document, call.body());
   Transaction transaction(call.cluster);
-  TRY_LET(admitted, admit(transaction, call, std::move(document)));
+  TRY_LET(admitted, take_submission(transaction, call));
   TRY(check_against_others(transaction.state(), call.caller, admitted));
+  TRY(oam::admit(transaction, {&admitted, 1}));
   const bool is_new = admitted.outcome == Outcome::created;
   std::optional<Token> token;
   if (is_new && call.kind == &Token::info()) {
@@ -163,7 +150,7 @@ Result<HttpResponse> serve_write(const Call& call) {
     admitted.object = transaction.state().get<ScaleRequest>(request->meta.ns, request->meta.name);
   }
   if (!dry_run) TRY(transaction.commit());
-  HttpResponse response = json_response(object_text(token ? *token : *admitted.object), is_new ? 201 : 200);
+  HttpResponse response = json_response(to_json(view_of(call, token ? *token : *admitted.object)), is_new ? 201 : 200);
   for (const Cause& warning : admitted.warnings)
     response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
   return response;
@@ -178,7 +165,34 @@ Result<HttpResponse> serve_delete(const Call& given) {
   TRY(delete_object(transaction, *object, options));
   if (!dry_run) TRY(transaction.commit());
   const Result<ObjectPtr> remains = call.target();
-  return json_response(object_text(*remains.value_or(object)), remains ? 202 : 200);
+  if (!call.kind->definition) return json_response(object_text(*remains.value_or(object)), remains ? 202 : 200);
+  if (remains) return json_response(to_json(view_of(call, **remains)));
+  json::object status{{"apiVersion", "v1"}, {"kind", "Status"}, {"metadata", json::object()}, {"status", "Success"}};
+  status["details"] = string_map(
+      {{"name", call.name}, {"group", call.kind->group}, {"kind", call.kind->plural}, {"uid", object->meta.uid}});
+  return json_response(to_json(status));
+}
+
+Result<HttpResponse> serve_delete_all(const Call& given) {
+  TRY_LET(call, with_delete_body(given));
+  TRY(call.allow_only({"dryRun", "labelSelector", "fieldSelector"}));
+  TRY_LET(selector, Selector::parse(*call.kind, call.request.query.get("labelSelector"),
+                                    call.request.query.get("fieldSelector")));
+  TRY_LET(dry_run, call.is_dry_run());
+  Transaction transaction(call.cluster);
+  json::object list{{"apiVersion", call.api_version},
+                    {"kind", call.kind->name + "List"},
+                    {"metadata", json::object()},
+                    {"items", json::array()}};
+  for (const ObjectPtr& listed : transaction.state().list(*call.kind, call.ns)) {
+    const ObjectPtr object = transaction.state().find(*call.kind, call.ns, listed->meta.name);
+    if (!object || !selector.matches(*object)) continue;
+    append_at(list, "items", view_of(call, *object));
+    TRY(delete_object(transaction, *object));
+  }
+  if (!dry_run) TRY(transaction.commit());
+  slot_at(list, "metadata.resourceVersion") = std::to_string(call.cluster.revision());
+  return json_response(to_json(list));
 }
 
 Result<HttpResponse> serve_apply(const Call& call) {
@@ -201,6 +215,7 @@ Result<HttpResponse> serve_apply(const Call& call) {
   const std::string ns = call.request.query.get("namespace");
   TRY_LET(applied,
           apply_documents(transaction, std::move(documents), ns.empty() ? default_namespace : ns, call.caller));
+  TRY(oam::admit(transaction, applied));
   TRY_LET(stacked, form_stacks(transaction, claims, applied, prunes ? Pruning::on : Pruning::off, call.caller));
   const json::object reply = finish_applying(transaction, std::move(applied), stacked, dry_run);
   if (!dry_run) TRY(transaction.commit());

@@ -28,12 +28,16 @@ enum class Code : std::uint8_t {
   failed,
 };
 
+/// What sort of fault a Cause is, for programs.
+enum class Flaw : std::uint8_t { invalid, required, wrong_type, unsupported, duplicate, too_long, too_many, forbidden };
+
 /// One fault in a document. `field` is a path such as `spec.template.containers[0].image`.
 struct Cause {
   std::string field;
   std::string message;
   /// Which of several documents that were sent together.
   std::size_t document = 0;
+  Flaw flaw = Flaw::invalid;
 };
 
 struct Error {

@@ -67,11 +67,20 @@ Task<Result<Fetched>> fetch_from_index(const Fetch& what) {
   for (std::size_t size = 0; const auto& [name, hash] : index.files) {
     Strings segments;
     for (const std::string_view segment : split(name, '/')) segments.push_back(escape_segment(segment));
-    CO_TRY_LET(bytes, co_await download(what, url.substr(0, url.rfind('/') + 1) + join(segments, "/"), largest_entry));
-    if (sha256_of(bytes) != hash)
-      co_return fail(Code::forbidden, "{} is not as {} lists it, so it was altered or is half published", name,
-                     index_file);
-    CO_TRY(add_file(fetched.files, size, name, std::move(bytes)));
+    Result<std::string> bytes =
+        co_await download(what, url.substr(0, url.rfind('/') + 1) + join(segments, "/"), largest_entry);
+    if (bytes && sha256_of(*bytes) != hash)
+      bytes =
+          fail(Code::forbidden, "{} is not as {} lists it, so it was altered or is half published", name, index_file);
+    if (!bytes && (!what.spec.keys.empty() || bytes.error().code == Code::unavailable))
+      co_return Failure(bytes.error());
+    if (bytes) {
+      CO_TRY(add_file(fetched.files, size, name, std::move(*bytes)));
+    } else {
+      fetched.problems.push_back({name, bytes.error().message});
+      // So that it is tried again.
+      fetched.revision.clear();
+    }
   }
   co_return fetched;
 }
@@ -155,10 +164,8 @@ Result<FileSet> read_folder(const std::string& folder) {
     if (is_hidden || own_name == "node_modules") at.disable_recursion_pending();
     const std::string name = at->path().lexically_relative(folder);
     if (is_hidden || !fs::is_regular_file(at->symlink_status(error)) || !is_utf8(name)) continue;
-    TRY_LET(bytes, read_file(at->path(), largest_entry));
-    if (bytes.size() <= largest_entry || name == index_file)
-      TRY(add_file(files, size, name,
-                   name == index_file ? read_file(at->path(), largest_object).value_or("") : std::move(bytes)));
+    TRY_LET(bytes, read_file(at->path(), name == index_file ? largest_object : largest_entry));
+    TRY(add_file(files, size, name, std::move(bytes)));
   }
   if (error) return fail(Code::failed, "cannot read {}: {}", folder, error.message());
   return files;

@@ -42,7 +42,7 @@ struct Fetch {
 Task<Result<Fetched>> fetch(const Fetch& what);
 Task<Result<Fetched>> fetch_from_git(const Fetch& what);
 
-/// Hidden files but `.env`, links, and files too large for an entry are left out.
+/// Links, and hidden files but `.env`, are left out. A file too large for an entry is cut off just past that size.
 Result<FileSet> read_folder(const std::string& folder);
 
 }  // namespace drover::catalog

@@ -51,7 +51,13 @@ Task<Result<>> check_host(const CatalogSpec& spec) {
 }
 
 Task<Result<>> clone(const CatalogSpec& spec, const std::string& folder, const NameMap<std::string>& environment) {
-  Strings words{"git", "clone", "--depth=1", "--quiet", "--no-tags", "--single-branch", "--template="};
+  Strings words{"git",
+                "clone",
+                "--depth=1",
+                "--quiet",
+                "--no-tags",
+                "--single-branch",
+                "--template=" + folder_of(folder) + "/template"};
   if (!spec.ref.empty()) words.push_back("--branch=" + spec.ref);
   words.insert(words.end(), {"--", spec.url(), folder});
   Result<std::string> said = co_await run_program(words, environment);
@@ -80,6 +86,10 @@ Task<Result<Fetched>> fetch_from_git(const Fetch& what) {
                                     : "branch or tag " + quote(spec.ref));
   if (heads == what.known_revision) co_return Fetched{.revision = heads};
   const std::string copy = qualified(scratch.path(), "copy");
+  // Files must come out as they were signed, whatever the repository's own attributes say.
+  CO_TRY(make_private_folder(scratch.path() + "/template/info"));
+  CO_TRY(write_private_file(scratch.path() + "/template/info/attributes",
+                            "* -text -eol -filter -ident -working-tree-encoding\n"));
   CO_TRY(co_await clone(spec, copy, environment));
   if (!is_folder(qualified(copy, spec.path)))
     co_return fail(Code::failed, "the repository has no folder {}", quote(spec.path));

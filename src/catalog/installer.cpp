@@ -57,6 +57,7 @@ void Order::describe(Fields<Order>& fields) {
   fields.add("without", &Order::without);
   fields.add("pullSecret", &Order::pull_secret);
   fields.add("digest", &Order::digest);
+  fields.add("constraints", &Order::constraints);
 }
 
 void Installer::Memory::describe(Fields<Memory>& fields) {
@@ -83,6 +84,7 @@ Result<Wishes> Installer::wishes_for(const Stack* stack) const {
 
   const StackSpec spec = stack == nullptr ? StackSpec() : stack->spec;
   Wishes wishes{name_, ns_, order_.answers, spec.answers, {}, spec.with, order_.pull_secret.value_or(spec.pull_secret)};
+  wishes.constraints = order_.constraints.value_or(spec.constraints);
   if (const auto* secret = state_.get<Secret>(ns_, passwords_of(name_))) {
     for (const auto& [key, bytes] : secret->data) wishes.passwords[key] = bytes.raw;
   }
@@ -188,6 +190,10 @@ Result<> Installer::check_names_are_free(const Rendering& rendering, Strings& wa
     if (!was_left)
       return fail(Code::conflict, "{} exists already, and is not of this Stack; choose another name with --name",
                   other->title());
+    if (const std::string* maker = lookup(other->meta.annotations, kept_with_data_annotation);
+        maker != nullptr && *maker != rendering.parts.back().second.name)
+      return fail(Code::conflict, "{} was left by the entry {}, with its data; choose another name with --name",
+                  other->title(), quote(*maker));
     warnings.push_back(fmt::format("note: {} is there from before, and is used as it is", other->title()));
   }
   return {};
@@ -200,6 +206,7 @@ Result<> Installer::remember(Transaction& transaction, const Rendering& renderin
   StackSpec spec = known->spec;
   std::tie(spec.entry, spec.version, spec.answers, spec.with, spec.pull_secret) =
       std::tuple(root.id(), root.version, rendering.answers, wishes_.with, wishes_.pull_secret);
+  spec.constraints = wishes_.constraints;
   spec.parts.clear();
   for (const auto& [name, part] : rendering.parts)
     spec.parts.push_back({name, part.id(), part.version, part.digest, part.signed_by});

@@ -20,6 +20,7 @@ struct Order {
   std::optional<std::string> pull_secret;
   /// That of an earlier dry run, if it is to go ahead only with the entries that were shown then.
   std::string digest;
+  std::optional<Strings> constraints;
 
   static void describe(Fields<Order>& fields);
 };

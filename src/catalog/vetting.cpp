@@ -10,7 +10,8 @@ namespace drover::catalog {
 namespace {
 
 bool may_be_entry(const std::string& name) {
-  return name != index_file && is_among(std::filesystem::path(name).extension().string(), ".yaml .yml .json");
+  return name != index_file &&
+         is_among(lowercase(std::filesystem::path(name).extension().string()), ".yaml .yml .json");
 }
 
 std::string all_in_words(const Error& error) {
@@ -70,30 +71,27 @@ class Vetter {
     return {};
   }
 
-  Result<> check_own_signatures(Entry& entry) {
+  Result<> check_own_signature(Entry& entry) {
     EntrySpec& spec = entry.spec;
-    NameMap<std::int64_t> times;
-    for (const auto& [name, bytes] : spec.files) {
-      const std::string* signature = lookup(files_, name + signature_ending);
-      if (signature == nullptr) return fail(Code::forbidden, "{}: it is unsigned", name);
-      const Result<Signed> proof = verify(bytes.raw, *signature, catalog_.spec.keys);
-      if (!proof) return while_doing(name, proof.error());
-      // By the entry's name, since whoever rolls it back can move it too.
-      const std::string mark = qualified(
-          spec.name,
-          name == spec.file ? "" : std::filesystem::path(name).lexically_relative(folder_of(spec.file)).string());
-      if (const std::int64_t* latest = lookup(result_.status.signed_at, mark);
-          latest != nullptr && proof->time < *latest)
-        return fail(Code::forbidden, "{}: it was rolled back: a later signature has been seen", name);
-      times[mark] = proof->time;
-      if (name == spec.file) spec.signed_by = proof->key_id;
-    }
+    const std::string* signature = lookup(files_, spec.file + signature_ending);
+    if (signature == nullptr) return fail(Code::forbidden, "it is unsigned");
+    TRY_LET(proof, verify(files_.at(spec.file), *signature, catalog_.spec.keys));
     if (!entry.names_itself)
-      return fail(Code::forbidden, "{}: an entry that is signed by itself must say its name and version", spec.file);
-    if (const EntrySpec* last = lookup(last_good_, spec.name);
-        last != nullptr && is_earlier_version(spec.version, last->version))
-      return fail(Code::forbidden, "{}: it was rolled back from {} to {}", spec.file, last->version, spec.version);
-    for (const auto& [mark, time] : times) result_.status.signed_at[mark] = time;
+      return fail(Code::forbidden, "an entry that is signed by itself must say its name and version");
+    for (const auto& [name, bytes] : spec.files) {
+      const std::string own_name = (std::filesystem::path("/") / name).lexically_relative("/" + folder_of(spec.file));
+      const std::string promised = entry.root->text_at({"sha256", own_name});
+      if (name != spec.file && promised != sha256_of(bytes.raw))
+        return fail(Code::forbidden, "{} {}", own_name,
+                    promised.empty() ? "is unsigned: give its checksum under sha256" : "was altered");
+    }
+    // By the entry's name, since whoever rolls it back can move it, or withhold it for a while.
+    SignedEntry& latest = result_.status.signed_entries[spec.name];
+    if (proof.time < latest.time) return fail(Code::forbidden, "it was rolled back: a later signature has been seen");
+    if (!latest.version.empty() && is_earlier_version(spec.version, latest.version))
+      return fail(Code::forbidden, "it was rolled back from {} to {}", latest.version, spec.version);
+    latest = {spec.version, proof.time};
+    spec.signed_by = proof.key_id;
     return {};
   }
 
@@ -102,7 +100,7 @@ class Vetter {
     spec.catalog = catalog_.meta.name;
     spec.signed_by = signer_;
     if (const LabelledImage* labelled = lookup(fetched_.images, spec.file)) spec.image_config = labelled->config;
-    if (!catalog_.spec.keys.empty() && signer_.empty()) TRY(check_own_signatures(entry));
+    if (!catalog_.spec.keys.empty() && signer_.empty()) TRY(check_own_signature(entry));
     if (const EntrySpec* namesake = lookup(result_.entries, spec.name))
       return fail(Code::invalid, "{}: {} is called {} too", spec.file, namesake->file, spec.name);
     std::ranges::copy(entry.warnings, std::back_inserter(result_.warnings));
@@ -112,35 +110,35 @@ class Vetter {
   }
 
   void read_entries() {
-    NameMap<Result<Entry>> read;
-    std::set<std::string> named;
+    NameMap<std::string> refused;
     for (const auto& [name, bytes] : fetched_.files) {
       if (!may_be_entry(name)) continue;
       const LabelledImage* labelled = lookup(fetched_.images, name);
       const auto documents = parse_yaml(bytes, name, YamlTags::compose);
-      const bool was_one = std::ranges::any_of(last_good_, [&](const auto& last) { return last.second.file == name; });
-      if (labelled == nullptr && !was_one && documents &&
-          (documents->empty() || !looks_like_entry(*documents->front()))) {
+      const bool is_something_else =
+          bytes.size() > largest_entry || (documents && (documents->empty() || !looks_like_entry(*documents->front())));
+      if (labelled == nullptr && !was_entry(name) && is_something_else) {
         result_.passed_over.push_back(name);
         continue;
       }
-      const Result<Entry>& entry =
-          read.emplace(name, files_.contains(name)
-                                 ? read_entry(name, files_, labelled == nullptr ? "" : labelled->image)
-                                 : fail(Code::forbidden, "{}: it is unsigned: {} does not list it", name, index_file))
-              .first->second;
-      for (const auto& [other, content] : entry ? entry->spec.files : NameMap<Bytes>()) {
-        if (other != name) named.insert(other);
-      }
-    }
-    std::erase_if(result_.passed_over, [&](const std::string& name) { return named.contains(name); });
-    NameMap<std::string> refused;
-    for (auto& [name, entry] : read) {
-      if (named.contains(name)) continue;
+      Result<Entry> entry = files_.contains(name)
+                                ? read_entry(name, files_, labelled == nullptr ? "" : labelled->image)
+                                : fail(Code::forbidden, "it is unsigned: {} does not list it", index_file);
       if (const Result<> taken = entry ? take(std::move(*entry)) : Failure(entry.error()); !taken)
         refused[name] = all_in_words(taken.error());
     }
-    for (const auto& [name, why] : refused) set_aside(name, why);
+    const auto belongs_to_an_entry = [&](const std::string& name) {
+      return std::ranges::any_of(
+          fresh_, [&](const std::string& entry) { return result_.entries.at(entry).files.contains(name); });
+    };
+    std::erase_if(result_.passed_over, belongs_to_an_entry);
+    for (const auto& [name, why] : refused) {
+      if (was_entry(name) || !belongs_to_an_entry(name)) set_aside(name, why);
+    }
+  }
+
+  bool was_entry(const std::string& file) const {
+    return std::ranges::any_of(last_good_, [&](const auto& last) { return last.second.file == file; });
   }
 
   void set_aside(const std::string& file, const std::string& why) {
@@ -163,9 +161,10 @@ class Vetter {
       return found == nullptr ? fail(Code::not_found, "there is no such entry, or it is broken")
                               : Result<EntrySpec>(*found);
     };
-    const auto unknown_image = [&](const std::string& /*part*/, const std::string& /*image*/) {
-      is_doubtful = true;
-      return json::object();
+    const auto unknown_image = [](const std::string& /*part*/, const std::string& /*image*/) {
+      json::object config;
+      object_in(config, "ExposedPorts.80/tcp");
+      return config;
     };
     Wishes wishes{.stack = spec.name, .ns = std::string(default_namespace), .makes_up_answers = true};
     for (const EntryDependency& dependency : has_all ? spec.dependencies : std::vector<EntryDependency>())

@@ -2,6 +2,7 @@
 
 #include "cli/output.hpp"
 #include "model/job.hpp"
+#include "model/oam/application.hpp"
 
 namespace drover {
 
@@ -16,7 +17,8 @@ std::vector<Awaited> report_applied(const Client& client, Peek reply, bool dry_r
     tell(result, result["outcome"].text());
     for (const Peek address : result["addresses"].items()) say("  " + address.text());
     const Kind* kind = client.kinds().of_document(result.members()).value_or(nullptr);
-    if (kind == &Workload::info() || kind == &Job::info())
+    if (kind == &Workload::info() || kind == &Job::info() || kind == &oam::Application::info() ||
+        (kind != nullptr && kind->oam_part == "workload"))
       awaited.push_back({{kind, result["namespace"].text(), result["name"].text()}, result["generation"].integer()});
   }
   for (const Peek reader : reply["rollouts"].items()) {

@@ -155,7 +155,7 @@ class Application {
 }  // namespace
 
 Exit run_apply(Client& client, ApplyOptions options) {
-  CO_TRY_LET(sources, co_await read_files(&client, client.kinds(), options.input));
+  CO_TRY_LET(sources, co_await read_files(&client, options.input));
   co_return co_await Application(client, std::move(options), std::move(sources)).run();
 }
 

@@ -120,6 +120,24 @@ Exit follow_workload(Client& client, const Awaited& awaited) {
   }
 }
 
+/// For one of OAM's kinds, whose `Ready` condition says all.
+Exit follow_condition(Client& client, Awaited awaited) {
+  ObjectFollower follower(client, awaited.target);
+  for (std::string shown;;) {
+    CO_TRY_LET(document, co_await follower.next());
+    if (document.empty()) co_return fail(Code::not_found, "{} has been deleted", awaited.target.title());
+    const Peek status = Peek(document)["status"];
+    const std::vector<Peek> conditions = status["conditions"].items();
+    if (status["observedGeneration"].integer() < awaited.generation || conditions.empty()) continue;
+    const bool is_ready = conditions.back()["status"].text() == "True";
+    const std::string line =
+        fmt::format("{}: {}", awaited.target.name, is_ready ? "ready" : conditions.back()["message"].text());
+    if (is_among(conditions.back()["reason"].text(), "Invalid Failed")) co_return fail(Code::failed, "{}", line);
+    if (std::exchange(shown, line) != line) say(line);
+    if (is_ready) co_return exit_code::done;
+  }
+}
+
 Exit follow_job(Client& client, Target target) {
   ObjectFollower follower(client, target);
   for (std::string shown;;) {
@@ -167,11 +185,13 @@ Exit wait_until_ready(Client& client, std::vector<Awaited> all, Duration timeout
     const bool is_job = target.kind == &Job::info();
     const Result<int> outcome = co_await unless(
         sleep(deadline - loop.uptime()), {Code::expired},
-        is_job ? follow_job(client, target) : race(follow_workload(client, awaited), show_pulls(client, target)));
+        is_job                     ? follow_job(client, target)
+        : target.kind->is_of_oam() ? follow_condition(client, awaited)
+                                   : race(follow_workload(client, awaited), show_pulls(client, target)));
     code = std::max(code, outcome.value_or(code));
     if (outcome) continue;
     if (outcome.error().code != Code::expired) co_return outcome;
-    if (!is_job) {
+    if (target.kind == &Workload::info()) {
       for (const std::string& line : (co_await explain(client, target)).value_or(Strings())) say_to_stderr(line);
       co_await show_ailing_log(client, target);
     }

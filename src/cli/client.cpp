@@ -8,6 +8,7 @@
 #include "io/files.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
+#include "model/definition.hpp"
 #include "model/token.hpp"
 
 namespace drover {
@@ -102,6 +103,15 @@ Task<Result<StreamPtr>> Client::open(HttpRequest request) {
 Task<Result<json::object>> Client::call(HttpRequest request) {
   CO_TRY_LET(reply, co_await open(std::move(request)));
   co_return co_await read_object_reply(*reply);
+}
+
+Task<Result<>> Client::learn_kinds() {
+  CO_TRY_LET(list, co_await get({&Definition::info()}, {{"labelSelector", fmt::format("!{}", built_in_label)}}));
+  for (const Peek item : Peek(list)["items"].items()) {
+    CO_TRY_LET(definition, typed<Definition>(item.members()));
+    kinds_.define(definition);
+  }
+  co_return {};
 }
 
 Task<Result<json::object>> Client::get(const Target& target, Pairs query) {

@@ -36,8 +36,11 @@ class Client {
   void move_on();
 
   const Way& way() const { return way_; }
+  const std::string& token() const { return token_; }
   bool has_token() const { return !token_.empty(); }
+  /// The cluster's custom ones are among them after `learn_kinds`.
   const Kinds& kinds() const { return kinds_; }
+  Task<Result<>> learn_kinds();
   std::string ns() const { return ns_.empty() ? usual_ns_ : ns_; }
   bool was_given_namespace() const { return !ns_.empty(); }
   Target target(const Kind& kind, std::string name = {}) const {

@@ -147,10 +147,11 @@ void add_access(Grammar& grammar) {
   add_text(command, "--token", login.token, token_summary);
   add_text(command, "--name", login.name, "For the context. Default: the first address");
   auto& folder = grammar.keep<std::string>();
-  CLI::App& docker =
-      grammar.add_client_command(add_family(grammar, "config", "Set other clients up"), "docker",
-                                 "Print the variables that point docker here, for: eval \"$(drover config docker)\"",
-                                 [&](Client& client) { return run_config_docker(client, folder); });
+  CLI::App& config = add_family(grammar, "config", "Set other clients up");
+  grammar.add_client_command(config, "kubeconfig", "Print a file that points kubectl here", run_config_kubeconfig);
+  CLI::App& docker = grammar.add_client_command(
+      config, "docker", "Print the variables that point docker here, for: eval \"$(drover config docker)\"",
+      [&](Client& client) { return run_config_docker(client, folder); });
   add_text(docker, "--dir", folder, "Where to keep the certificate for a server on another host");
 
   CLI::App& context = add_family(grammar, "context", "Choose among the clusters that you have logged in to");

@@ -177,6 +177,7 @@ struct ScaleOptions {
 };
 Exit run_scale(Client& client, ScaleOptions options);
 Exit run_extend(Client& client, std::string target, Duration by);
+Exit run_config_kubeconfig(Client& client);
 /// `folder` may be empty.
 Exit run_config_docker(Client& client, std::string folder);
 

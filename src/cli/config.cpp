@@ -1,12 +1,15 @@
 #include <filesystem>
 
 #include "base/encoding.hpp"
+#include "base/random.hpp"
+#include "base/yaml.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/contexts.hpp"
 #include "cli/data_folder.hpp"
 #include "cli/output.hpp"
 #include "io/files.hpp"
+#include "model/token.hpp"
 
 namespace drover {
 namespace {
@@ -18,6 +21,39 @@ void say_export(std::string_view name, std::string_view value) {
 }
 
 }  // namespace
+
+Exit run_config_kubeconfig(Client& client) {
+  CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));
+  const std::vector<Peek> addresses = Peek(self)["addresses"].items();
+  const Remote* servers = std::get_if<Remote>(&client.way());
+  if (servers == nullptr && addresses.empty())
+    co_return fail(Code::bad_request,
+                   "kubectl cannot use a socket; start the server with --listen, which may be on 127.0.0.1");
+  std::string token = client.token();
+  if (token.empty()) {
+    const std::string name = "kubectl-" + Random::from_system().name_suffix();
+    const json::object wanted{{"apiVersion", Token::info().api_version()},
+                              {"kind", "Token"},
+                              {"metadata", json::object{{"name", name}}},
+                              {"spec", string_map({{"role", "admin"}, {"ttl", "90d"}})}};
+    CO_TRY_LET(made, co_await client.send("POST", Token::info().path(), wanted));
+    token = Peek(made)["status"]["token"].text();
+    say_to_stderr(fmt::format("note: it holds a new admin token for 90 days; drover token revoke {} ends that", name));
+  }
+  const std::string own_namespace = Peek(self)["namespace"].text();
+  const std::string name = "drover-" + Peek(self)["cluster"].text().substr(0, 8);
+  json::object config{{"apiVersion", "v1"}, {"kind", "Config"}, {"current-context", name}};
+  const auto add = [&](const std::string& sort, const NameMap<std::string>& values) {
+    append_at(config, sort + "s", json::object{{"name", name}, {sort, string_map(values)}});
+  };
+  add("cluster", {{"server", "https://" + (servers == nullptr ? addresses.front().text() : servers->current().text())},
+                  {"certificate-authority-data", to_base64(Peek(self)["authority"].text())}});
+  add("user", {{"token", token}});
+  add("context",
+      {{"cluster", name}, {"user", name}, {"namespace", own_namespace.empty() ? client.ns() : own_namespace}});
+  print(to_yaml(config));
+  co_return exit_code::done;
+}
 
 Exit run_config_docker(Client& client, std::string folder) {
   CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));

@@ -22,8 +22,7 @@ Result<> print_converted(Conversion& conversion, std::string_view target, bool i
 }
 
 Exit run_convert(FileOptions options, std::string target, bool is_strict) {
-  const Kinds kinds;
-  CO_TRY_LET(sources, co_await read_files(nullptr, kinds, std::move(options)));
+  CO_TRY_LET(sources, co_await read_files(nullptr, std::move(options)));
   for (const Build& build : sources.conversion->builds)
     sources.conversion->findings.notes.push_back(
         fmt::format("{}: note: {} is not built here; apply builds it from the Compose file", build.place, build.image));

@@ -33,7 +33,8 @@ Result<std::vector<Target>> targets_in(const Client& client, const Sources& sour
 }
 
 Task<Result<std::vector<Target>>> targets_in_files(Client& client, FileOptions files) {
-  CO_TRY_LET(sources, co_await read_files(&client, client.kinds(), std::move(files)));
+  CO_TRY(co_await client.learn_kinds());
+  CO_TRY_LET(sources, co_await read_files(&client, std::move(files)));
   co_return targets_in(client, sources);
 }
 
@@ -156,6 +157,7 @@ class Deletion {
 }  // namespace
 
 Exit run_delete(Client& client, RemoveOptions options) {
+  co_await learn_kinds_in(client, options.words);
   CO_TRY_LET(given, options.input.files.empty() ? parse_targets(client, options.words)
                                                 : co_await targets_in_files(client, options.input));
   const bool takes_many = options.all || !options.selector.empty();

@@ -18,7 +18,10 @@ namespace {
 /// Without what only programs care for, and without a Secret's values.
 json::object for_people(json::object object, const Kind& kind) {
   json::object& metadata = object_at(object, "metadata");
-  object_at(metadata, "annotations").erase(applied_fields_annotation);
+  // The second is a copy of the whole, a Secret's values included.
+  for (const std::string_view key : {std::string_view(applied_fields_annotation),
+                                     std::string_view("kubectl.kubernetes.io/last-applied-configuration")})
+    object_at(metadata, "annotations").erase(key);
   if (object_at(metadata, "annotations").empty()) metadata.stable_erase("annotations");
   if (&kind != &Secret::info()) return object;
   for (auto& entry : object_at(object, "data")) {
@@ -86,6 +89,7 @@ Task<Result<>> describe_one(Client& client, const Target& target) {
 }  // namespace
 
 Exit run_describe(Client& client, GetOptions options) {
+  co_await learn_kinds_in(client, options.words);
   CO_TRY_LET(given, parse_targets(client, options.words));
   CO_TRY_LET(targets, co_await expand_targets(client, given, selector_query(options.selector, options.field_selector)));
   if (targets.empty()) say_to_stderr("Nothing found.");

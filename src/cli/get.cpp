@@ -114,6 +114,7 @@ class Listing {
 }  // namespace
 
 Exit run_get(Client& client, GetOptions options) {
+  co_await learn_kinds_in(client, options.words);
   CO_TRY_LET(targets, parse_targets(client, options.words));
   CO_TRY(co_await Listing(client, std::move(options)).show(targets));
   co_return exit_code::done;
@@ -121,6 +122,7 @@ Exit run_get(Client& client, GetOptions options) {
 
 Exit run_events(Client& client, GetOptions options) {
   if (!options.words.empty()) {
+    co_await learn_kinds_in(client, options.words);
     CO_TRY_LET(subjects, parse_targets(client, options.words));
     const Target& subject = subjects.front();
     if (subject.name.empty()) co_return fail(Code::bad_request, "--for takes KIND/NAME");

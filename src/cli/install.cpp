@@ -10,18 +10,9 @@
 #include "formats/manifest.hpp"
 #include "formats/to_kubernetes/writer.hpp"
 #include "io/terminal.hpp"
-#include "model/config.hpp"
-#include "model/volume.hpp"
 
 namespace drover {
 namespace {
-
-Result<Target> stack_called(const Client& client, std::string_view word) {
-  if (word.starts_with("stack/")) word.remove_prefix(6);
-  if (const Objection objection = check_short_name(word))
-    return fail(Code::bad_request, "the Stack's name: {}", *objection);
-  return client.target(Stack::info(), std::string(word));
-}
 
 Task<Result<json::object>> members_of(Client& client, const Target& stack, const Kind& kind) {
   co_return co_await client.get({&kind, stack.ns}, selector_query(fmt::format("{}={}", stack_label, stack.name)));
@@ -36,7 +27,7 @@ Result<> print_documents(const Client& client, json::array documents, const std:
     return {};
   }
   FilesInMemory nothing({}, "/");
-  Conversion conversion(nothing, client.kinds(), {});
+  Conversion conversion(nothing, {});
   OwnReader reader(conversion);
   for (const json::value& document : documents) {
     TRY_LET(read, parse_yaml(to_yaml(document), qualified(lowercase(Peek(document)["kind"].text()),
@@ -97,7 +88,7 @@ class Installation {
     if (options_.dry_run && options_.occasion == "reconfigure") print_changes({}, Peek(reply));
     std::vector<Awaited> awaited = report_applied(client_, Peek(reply), options_.dry_run, StackNews::pruning);
     summarize(Peek(reply));
-    if (options_.wait.wanted && !options_.dry_run)
+    if (options_.wait.wanted && !options_.dry_run && !Peek(reply)["stack"]["spec"]["stopped"].is_true())
       co_return co_await wait_until_ready(client_, std::move(awaited), options_.wait.timeout);
     co_return exit_code::done;
   }
@@ -167,35 +158,6 @@ Exit run_install(Client& client, InstallOptions options) {
   CO_TRY_LET(stack, stack_called(client, options.name.empty() ? split(options.entry, '/').back() : options.name));
   CO_TRY_LET(order, order_from(options));
   co_return co_await Installation(client, std::move(options), stack, std::move(order)).run();
-}
-
-Exit run_uninstall(Client& client, std::string stack, bool destroys_data, bool dry_run, WaitOptions wait) {
-  CO_TRY_LET(target, stack_called(client, stack));
-  if (destroys_data && !wait.wanted) co_return fail(Code::bad_request, "--data must wait until the replicas have gone");
-  CO_TRY_LET(workloads, co_await members_of(client, target, Workload::info()));
-  CO_TRY_LET(volumes, co_await client.get({&Volume::info(), target.ns}));
-  RemoveOptions data{.words = {"volume"}, .data = true, .ignore_not_found = true, .wait = wait};
-  for (const Peek volume : Peek(volumes)["items"].items()) {
-    const auto is_its_seat = [&](Peek workload) {
-      return workload["metadata"]["name"].text() == volume["status"]["workload"].text();
-    };
-    const bool is_own = volume["metadata"]["labels"][stack_label].text() == target.name ||
-                        std::ranges::any_of(Peek(workloads)["items"].items(), is_its_seat);
-    if (is_own && volume["status"]["node"].exists() && !volume["status"]["hostPaths"].exists() &&
-        !volume["spec"]["external"].is_true())
-      data.words.push_back(volume["metadata"]["name"].text());
-  }
-  CO_TRY_LET(code, co_await run_delete(
-                       client,
-                       {.words = {target.title()}, .dry_run = dry_run, .tells_of_data = !destroys_data, .wait = wait}));
-  if (!destroys_data || data.words.size() == 1) co_return code;
-  for (const std::string& name : dry_run ? std::span(data.words).subspan(1) : std::span<std::string>())
-    say(fmt::format("volume/{} deleted, with its data (dry run)", name));
-  if (dry_run) co_return code;
-  CO_TRY_LET(data_code, co_await run_delete(client, data));
-  if (data_code != exit_code::done) co_return data_code;
-  co_return co_await run_delete(client,
-                                {.words = {"secret", catalog::passwords_of(target.name)}, .ignore_not_found = true});
 }
 
 Exit run_stop(Client& client, std::string stack, WaitOptions wait) {

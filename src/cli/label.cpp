@@ -16,6 +16,7 @@ Exit run_label(Client& client, Strings words) {
       names.push_back(word);
     }
   }
+  co_await learn_kinds_in(client, names);
   CO_TRY_LET(targets, parse_targets(client, names));
   if (targets.front().name.empty())
     co_return fail(Code::bad_request, "say which {}", lowercase(targets.front().kind->name));

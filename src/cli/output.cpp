@@ -71,7 +71,10 @@ void TablePrinter::print(Peek table, std::string_view last_word) {
   for (const Peek row : table["rows"].items()) {
     const Peek metadata = row["object"]["metadata"];
     Strings cells;
-    for (const Peek cell : row["cells"].items()) cells.push_back(cell.text().empty() ? "-" : printable(cell.text()));
+    for (const json::value& cell : row.members().at("cells").as_array()) {
+      const std::string text = cell.is_string() || cell.is_null() ? Peek(cell).text() : to_json(cell);
+      cells.push_back(text.empty() ? "-" : printable(text));
+    }
     const std::string labels = format_labels(metadata["labels"].texts());
     lines.push_back(pick(columns, cells, metadata["namespace"].text(), labels.empty() ? "-" : labels));
     if (!last_word.empty()) lines.back().emplace_back(last_word);

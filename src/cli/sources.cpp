@@ -94,12 +94,12 @@ Result<> take_settings(const Strings& settings, NameMap<std::string>& values) {
   return {};
 }
 
-Task<Result<Sources>> read_files(Client* client, const Kinds& kinds, FileOptions options) {
+Task<Result<Sources>> read_files(Client* client, FileOptions options) {
   ReadOptions how{options.name, options.profiles, options.env_files};
   CO_TRY(take_settings(options.settings, how.arguments));
   Sources sources{std::make_unique<Machine>(client)};
   while (true) {
-    sources.conversion = std::make_unique<Conversion>(*sources.machine, kinds, how);
+    sources.conversion = std::make_unique<Conversion>(*sources.machine, how);
     Result<std::vector<StackClaim>> claims = read_sources(*sources.conversion, options.files);
     CO_TRY_LET(has_news, co_await sources.machine->fetch_wanted());
     if (has_news) continue;

@@ -42,7 +42,7 @@ struct Sources {
 };
 
 /// Without a client, nothing is known of the cluster.
-Task<Result<Sources>> read_files(Client* client, const Kinds& kinds, FileOptions options);
+Task<Result<Sources>> read_files(Client* client, FileOptions options);
 
 /// Each is NAME=VALUE, as `--set` takes it.
 Result<> take_settings(const Strings& settings, NameMap<std::string>& values);

@@ -2,6 +2,7 @@
 
 #include "model/job.hpp"
 #include "model/replica.hpp"
+#include "model/stack.hpp"
 #include "model/workload.hpp"
 
 namespace drover {
@@ -64,6 +65,18 @@ Result<Target> workload_called(const Client& client, const std::string& word) {
   TRY_LET(targets, parse_targets(client, cut(word, '/') ? Strings{word} : Strings{"workload", word}));
   if (targets.front().kind != &Workload::info()) return fail(Code::bad_request, "{} is not a workload", quote(word));
   return targets.front();
+}
+
+Result<Target> stack_called(const Client& client, std::string_view word) {
+  if (word.starts_with("stack/")) word.remove_prefix(6);
+  if (const Objection objection = check_short_name(word))
+    return fail(Code::bad_request, "the Stack's name: {}", *objection);
+  return client.target(Stack::info(), std::string(word));
+}
+
+Task<> learn_kinds_in(Client& client, const Strings& words) {
+  // Whatever else is wrong with them is told again when they are read.
+  if (!words.empty() && !parse_targets(client, words)) (void)co_await client.learn_kinds();
 }
 
 Task<Result<Target>> find_workload_or_replica(Client& client, std::string word) {

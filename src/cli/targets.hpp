@@ -23,4 +23,9 @@ Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target targe
 /// The selectors that are not empty, as query parameters.
 Pairs selector_query(const std::string& labels, const std::string& fields = {});
 
+Result<Target> stack_called(const Client& client, std::string_view word);
+
+/// Before `parse_targets`, where the words may name a custom kind.
+Task<> learn_kinds_in(Client& client, const Strings& words);
+
 }  // namespace drover

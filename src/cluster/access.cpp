@@ -6,12 +6,14 @@
 
 #include "model/catalog.hpp"
 #include "model/config.hpp"
+#include "model/definition.hpp"
 #include "model/privileges.hpp"
 
 namespace drover {
 namespace {
 
 Failure refuse(const Caller& caller, std::string_view action) {
+  if (caller.token.empty()) return fail(Code::forbidden, "an application or a claim may not {}", action);
   return fail(Code::forbidden, "the {} token {} may not {}", name_of(caller.role), quote(caller.token), action);
 }
 
@@ -98,6 +100,8 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
   if (caller.role == Role::viewer && (writes || &kind == &Secret::info())) return refuse(caller, action);
   if (writes && (!kind.namespaced || &kind == &Quota::info() || &kind == &CatalogEntry::info()))
     return refuse(caller, action);
+  // What these say is for every namespace to go by.
+  if (!writes && (&kind == &Definition::info() || (kind.is_of_oam() && !kind.namespaced))) return {};
   const std::string_view place = &kind == &Namespace::info() ? name : kind.namespaced ? ns : "";
   if (!caller.ns.empty() && place != caller.ns)
     return refuse(caller, fmt::format("{} outside the namespace {}", action, caller.ns));

@@ -2,10 +2,12 @@
 
 #include "base/encoding.hpp"
 #include "cluster/addressing.hpp"
+#include "cluster/custom_kinds.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/fixed_parts.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
+#include "model/oam/containerized.hpp"
 #include "model/scale_request.hpp"
 #include "model/selector.hpp"
 #include "model/token.hpp"
@@ -57,13 +59,31 @@ void check_new_spec(const State& state, const Workload& current, const WorkloadS
         fmt::format("batches need a number of replicas and per: cluster; first delete {}", batches.front()->title()));
 }
 
-/// Drover writes the status of its own kinds, so a document's is dropped, as `get` may have printed it.
-bool has_own_status(const Kind& kind) { return kind.make != nullptr && object_json(*kind.make()).contains("status"); }
+/// Whether it is written apart from the rest. A document's is then dropped, as `get` may have printed it.
+bool has_own_status(const Kind& kind, const json::object& document) {
+  const KindVersion* version = custom_version(kind, Peek(document)["apiVersion"].text());
+  return version != nullptr ? version->subresources.status.has_value() : object_json(*kind.make()).contains("status");
+}
+
+void take_status(json::object& document, const json::object& source) {
+  source.contains("status") ? void(document["status"] = source.at("status")) : void(document.erase("status"));
+}
+
+void check_finalizers(const Object& next, const Object* current, Faults& faults) {
+  const Faults::Inside inside(faults, "metadata.finalizers");
+  if (!next.meta.finalizers->empty() && !takes_finalizers(next.kind()))
+    faults.add(fmt::format("a {} takes none", next.kind().name));
+  if (current == nullptr || !current->meta.is_being_deleted()) return;
+  if (std::ranges::any_of(*next.meta.finalizers, [&](const std::string& name) {
+        return std::ranges::count(*current->meta.finalizers, name) == 0;
+      }))
+    faults.add(Flaw::forbidden, "none can be added once the object is deleted");
+}
 
 void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
   // Or whoever may delete the owner could delete it.
-  if (object.as<Catalog>() != nullptr && !object.meta.owners->empty())
-    return faults.add("metadata.ownerReferences", "a Catalog has no owner");
+  if ((object.as<Catalog>() != nullptr || object.as<Definition>() != nullptr) && !object.meta.owners->empty())
+    return faults.add("metadata.ownerReferences", fmt::format("a {} has no owner", object.kind().name));
   for (std::size_t i = 0; i < object.meta.owners->size(); ++i) {
     const OwnerReference& reference = object.meta.owners->at(i);
     const auto kind =
@@ -120,14 +140,21 @@ void check_what_is_fixed(const Object& current, const Object& next, bool body_ch
     faults.add("spec.availability", "the node is Ready, so it is not dead; drain it, or wait until it is Lost");
 }
 
-Result<std::shared_ptr<Object>> read_given(const Kind& kind, json::object document, Faults& faults) {
+Result<std::shared_ptr<Object>> read_given(const Transaction& transaction, const Kind& kind, json::object document,
+                                           const Object* current, Manner manner, Faults& faults) {
   TRY(normalize(kind, document));
   if (std::ranges::any_of(document, [](const auto& member) { return depth_of(member.value()) >= deepest_nesting; })) {
     faults.add(fmt::format("nests deeper than the limit of {} levels", deepest_nesting));
     return Failure(faults.result().error());
   }
+  if (kind.definition) TRY(conform(kind, document, current, manner.unknown, faults));
   std::shared_ptr<Object> object = read_object(kind, std::move(document), faults);
   TRY(faults.result());
+  check_finalizers(*object, current, faults);
+  if (const auto definition = std::dynamic_pointer_cast<Definition>(object)) {
+    check_definition_fits(transaction, *definition, current == nullptr ? nullptr : current->as<Definition>(), faults);
+    definition->establish(transaction.now());
+  }
   return object;
 }
 
@@ -158,6 +185,16 @@ Failure not_found(const Kind& kind, std::string_view ns, std::string_view name) 
 }
 
 Result<> normalize(const Kind& kind, json::object& document) {
+  // What Kubernetes' clients carry over from its own objects, and that asks for nothing.
+  for (const char* key : {"managedFields", "selfLink", "deletionGracePeriodSeconds"}) {
+    if (Peek(document)["metadata"][key].exists()) object_at(document, "metadata").erase(key);
+  }
+  if (&kind == &Namespace::info()) {
+    document.erase("status");
+    if (Peek(document)["spec"].members().size() == (Peek(document)["spec"]["finalizers"].exists() ? 1 : 0))
+      document.erase("spec");
+  }
+  if (&kind == &oam::Containerized::info()) oam::respell_containers(document);
   if (&kind != &Secret::info() || !Peek(document)["stringData"].exists()) return {};
   // Read by itself first, so that a fault is told at the place where it was written.
   Secret given;
@@ -170,11 +207,18 @@ Result<> normalize(const Kind& kind, json::object& document) {
   return {};
 }
 
-Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document) {
+Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document, Manner manner) {
   if (!is_user_made(kind)) return fail(Code::not_allowed, "Drover makes each {} itself", kind.name);
   Faults faults(kind.name, Source::user);
-  if (has_own_status(kind)) document.erase("status");
-  TRY_LET(object, read_given(kind, std::move(document), faults));
+  if (kind.definition && kind.definition->meta.is_being_deleted())
+    return fail(Code::not_allowed, "{} is being deleted", kind.definition->title());
+  if (has_own_status(kind, document)) document.erase("status");
+  if (const Peek metadata = Peek(document)["metadata"];
+      metadata["name"].text().empty() && !metadata["generateName"].text().empty()) {
+    const std::string name = metadata["generateName"].text() + transaction.random().name_suffix();
+    slot_at(document, "metadata.name") = name;
+  }
+  TRY_LET(object, read_given(transaction, kind, std::move(document), nullptr, manner, faults));
   object->meta.resource_version = {};
   object->meta.deleted = {};
   if (const auto* workload = object->as<Workload>()) check_mode(workload->spec, faults);
@@ -193,12 +237,20 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   return Admitted{&made, Outcome::created, faults.warnings()};
 }
 
-Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document) {
+Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document, Manner manner) {
   const Kind& kind = current.kind();
   const json::object before = object_json(current);
-  if (has_own_status(kind)) document["status"] = before.at("status");
+  const bool has_status_apart = has_own_status(kind, document);
+  if (manner.is_for_status) {
+    const json::object given = std::exchange(document, before);
+    take_status(document, given);
+    document["apiVersion"] = Peek(given)["apiVersion"].text();
+    slot_at(document, "metadata.resourceVersion") = Peek(given)["metadata"]["resourceVersion"].text();
+  } else if (has_status_apart) {
+    take_status(document, before);
+  }
   Faults faults(kind.name, Source::user);
-  TRY_LET(next, read_given(kind, std::move(document), faults));
+  TRY_LET(next, read_given(transaction, kind, std::move(document), &current, manner, faults));
 
   Metadata& meta = next->meta;
   if ((!meta.uid.empty() && meta.uid != current.meta.uid) ||
@@ -213,8 +265,10 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   meta.generation = current.meta.generation;
 
   const json::object after = object_json(*next);
-  const bool body_changed = without(after, {"metadata", "status"}) != without(before, {"metadata", "status"});
-  if (body_changed && meta.is_being_deleted()) return fail(Code::conflict, "{} is being deleted", current.title());
+  const std::string_view status = has_status_apart ? "status" : "metadata";
+  const bool body_changed = without(after, {"metadata", status}) != without(before, {"metadata", status});
+  if (body_changed && meta.is_being_deleted() && !kind.definition)
+    return fail(Code::conflict, "{} is being deleted", current.title());
   if (after == before) return Admitted{&current, Outcome::unchanged, faults.warnings()};
   check_what_is_fixed(current, *next, body_changed, faults);
   if (const auto* workload = current.as<Workload>(); workload != nullptr && body_changed) {
@@ -233,6 +287,9 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   if (const auto* workload = next->as<Workload>(); workload != nullptr && body_changed)
     pass_terms_to_batches(transaction, *workload);
   const Object& changed = transaction.replace(next);
+  if (const auto* definition = changed.as<Definition>()) spread_defaults(transaction, *definition);
+  if (meta.is_being_deleted() && meta.finalizers->empty() && !current.meta.finalizers->empty())
+    finish_deletion(transaction, changed);
   if (const auto* job = current.as<Job>(); job != nullptr && calls_for_another_run(*job, changed.as<Job>()->spec))
     return Admitted{&run_again(transaction, *changed.as<Job>()), Outcome::configured, faults.warnings()};
   if (const auto* network = current.as<ClusterNetwork>()) TRY(follow_range(transaction, network->spec));

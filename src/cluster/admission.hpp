@@ -18,14 +18,24 @@ struct Admitted {
   std::vector<Cause> warnings;
 };
 
+enum class UnknownFields : std::uint8_t { refuse, warn, drop };
+
+/// How a custom kind's document is taken.
+struct Manner {
+  UnknownFields unknown = UnknownFields::refuse;
+  /// Only its status counts.
+  bool is_for_status = false;
+};
+
 /// These check a user's document and put it into the state. What only the server sets (a built-in kind's status, the
 /// uid, times and generation) is not taken from the document. After an error, do not commit.
-Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document);
+Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document, Manner manner = {});
 /// A `uid` or `resourceVersion` in the document must be that of `current`.
-Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document);
+Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document,
+                               Manner manner = {});
 Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch);
 
-/// Moves a Secret's `stringData` into its `data`, so that each value has one place when documents are merged.
+/// Gives each value one place and one spelling before documents are merged: a Secret's `stringData` goes into `data`.
 Result<> normalize(const Kind& kind, json::object& document);
 /// Whether users may make objects of this kind.
 bool is_user_made(const Kind& kind);

@@ -5,6 +5,7 @@
 #include "cluster/fixed_parts.hpp"
 #include "cluster/relations.hpp"
 #include "model/config.hpp"
+#include "model/definition.hpp"
 #include "model/scale_request.hpp"
 
 namespace drover {
@@ -133,7 +134,8 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](std::size_t i) {
     const std::string kind = Peek(documents[i])["kind"].text();
-    return kind == Namespace::info().name || kind == ClusterNetwork::info().name || kind == Autoscaler::info().name;
+    return kind == Definition::info().name || kind == Namespace::info().name || kind == ClusterNetwork::info().name ||
+           kind == Autoscaler::info().name;
   });
 
   std::vector<Admitted> results(documents.size());
@@ -145,7 +147,7 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
                  error.message};
     if (error.causes.empty()) error.causes.push_back({"", error.message});
     for (Cause& cause : error.causes)
-      refusal.causes.push_back({std::move(cause.field), std::move(cause.message), document});
+      refusal.causes.push_back({std::move(cause.field), std::move(cause.message), document, cause.flaw});
   };
   for (const std::size_t i : order) {
     Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, caller, applied);

@@ -48,8 +48,6 @@ class Cluster {
   Loop& loop() const { return loop_; }
   History& history() { return history_; }
 
-  /// Stored objects of the kind, set aside until now, enter the state.
-  Result<const Kind*> add_kind(Kind kind);
   /// It must stay alive for as long as transactions are committed.
   void observe(Observer& observer) { observers_.push_back(&observer); }
 
@@ -79,6 +77,10 @@ class Cluster {
   Record identity_record(const Identity& identity) const;
   Result<> take_in(std::vector<Record> records);
   void take_out(const Strings& keys);
+
+  /// As the State's, with the kinds kept in step with their definitions.
+  ObjectPtr put(ObjectPtr object);
+  ObjectPtr erase(const Object& object);
 
   void commit(std::vector<Change> changes);
   Task<> keep_writing();

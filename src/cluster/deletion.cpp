@@ -6,6 +6,7 @@
 #include "cluster/stacks.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
+#include "model/definition.hpp"
 
 namespace drover {
 namespace {
@@ -18,7 +19,11 @@ std::vector<const T*> snapshot_of(const ObjectSet<T>& objects) {
 
 void mark_deleted(Transaction& transaction, const Object& object) {
   if (object.meta.is_being_deleted()) return;
-  transaction.edit(object, [&](Object& marked) { marked.meta.deleted = transaction.now(); });
+  transaction.edit(object, [&](Object& marked) {
+    marked.meta.deleted = transaction.now();
+    // A controller that heeds only new generations must see this too.
+    if (object.kind().definition) ++marked.meta.generation;
+  });
 }
 
 /// Takes `owner` off what it owns, and returns those that have no owner left.
@@ -126,6 +131,32 @@ Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions o
   return {};
 }
 
+Result<> delete_definition(Transaction& transaction, const Definition& definition) {
+  const Kind* kind = transaction.kinds().defined_by(definition.meta.name);
+  for (const ObjectPtr& listed : transaction.state().list(*kind)) {
+    // One may own another.
+    if (const ObjectPtr object = transaction.state().find(*kind, listed->meta.ns, listed->meta.name))
+      TRY(delete_object(transaction, *object));
+  }
+  if (transaction.kinds().defined_by(definition.meta.name) == nullptr) return {};
+  transaction.state().list(*kind).empty() ? finish_deletion(transaction, definition)
+                                          : mark_deleted(transaction, definition);
+  return {};
+}
+
+/// Marks as deleted those of the namespace's objects that have finalizers, and gives whether there are any.
+bool wait_for_finalizers(Transaction& transaction, std::string_view ns) {
+  bool waits = false;
+  for (const Kind* kind : std::vector(transaction.kinds().all())) {
+    for (const ObjectPtr& object : transaction.state().list(*kind, ns)) {
+      if (object->meta.finalizers->empty()) continue;
+      mark_deleted(transaction, *object);
+      waits = true;
+    }
+  }
+  return waits;
+}
+
 /// Its Volumes that say where some data is, each as "name on node".
 Strings data_in(const State& state, std::string_view ns) {
   Strings places;
@@ -187,6 +218,11 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
       if (orphan->as<Batch>() != nullptr) finish_deletion(transaction, *orphan);
     }
   }
+  if (!object.meta.finalizers->empty()) {
+    mark_deleted(transaction, object);
+    return {};
+  }
+  if (const auto* definition = object.as<Definition>()) return delete_definition(transaction, *definition);
   if (const auto* replica = object.as<Replica>()) return delete_replica(transaction, *replica, options);
   if (const auto* workload = object.as<Workload>()) return delete_workload(transaction, *workload, options);
   if (const auto* job = object.as<Job>()) return delete_job(transaction, *job, options);
@@ -209,6 +245,10 @@ void finish_deletion(Transaction& transaction, const Object& object) {
     if (const ObjectPtr left = state.find(orphan->kind(), orphan->meta.ns, orphan->meta.name))
       (void)delete_object(transaction, *left);
   }
+  if (const std::shared_ptr<const Definition> definition = object.kind().definition;
+      definition && definition->meta.is_being_deleted() && state.list(object.kind()).empty() &&
+      transaction.kinds().defined_by(definition->meta.name) != nullptr)
+    finish_deletion(transaction, *definition);
   if (const auto* workload = object.as<Workload>(); workload != nullptr && workload->spec.is_job()) {
     // These only said on which node a retry finds its host paths.
     for (const Volume* volume : snapshot_of(state.seat_volumes_of(*workload))) {
@@ -243,7 +283,7 @@ void finish_namespace(Transaction& transaction, std::string_view name) {
   const auto* ns = state.get<Namespace>("", name);
   if (ns == nullptr || !ns->meta.is_being_deleted()) return;
   if (state.has_any(Workload::info(), name) || state.has_any(Replica::info(), name)) return;
-  if (!data_in(state, name).empty()) return;
+  if (!data_in(state, name).empty() || wait_for_finalizers(transaction, name)) return;
   for (const Kind* kind : transaction.kinds().all()) {
     for (const ObjectPtr& object : state.list(*kind, name)) transaction.erase(*object);
   }

@@ -1,4 +1,5 @@
 #include "cluster/cluster.hpp"
+#include "model/definition.hpp"
 
 namespace drover {
 
@@ -24,6 +25,7 @@ Result<> Cluster::install(Snapshot snapshot) {
     identity_ = {};
     state_.clear();
     of_unknown_kinds_.clear();
+    kinds_.undefine_all();
   }
   const auto identity = std::ranges::find(snapshot.records, identity_key, &Record::key);
   if (identity != snapshot.records.end()) {
@@ -41,6 +43,16 @@ Result<> Cluster::install(Snapshot snapshot) {
 
 Result<> Cluster::take_in(std::vector<Record> records) {
   std::vector<ObjectPtr> replicas;
+  const auto defines_a_kind = [](const Record& record) {
+    return record.key.starts_with(Definition::info().group + "/");
+  };
+  if (std::ranges::any_of(records, defines_a_kind)) {
+    // What waited for its kind goes before any newer record of it.
+    std::vector<Record> waiting;
+    for (auto& [key, value] : std::exchange(of_unknown_kinds_, {})) waiting.push_back({key, std::move(value)});
+    records.insert(records.begin(), waiting.begin(), waiting.end());
+    std::ranges::stable_partition(records, defines_a_kind);
+  }
   for (Record& next : records) {
     Record record = std::move(next);
     const Result<ObjectPtr> object = codec_.object_of(record, kinds_);
@@ -50,7 +62,7 @@ Result<> Cluster::take_in(std::vector<Record> records) {
     } else if ((*object)->as<Replica>() != nullptr) {
       replicas.push_back(*object);
     } else {
-      state_.put(*object);
+      put(*object);
     }
   }
   for (ObjectPtr& replica : replicas) {
@@ -69,15 +81,17 @@ void Cluster::take_out(const Strings& keys) {
     const ObjectPtr object = kind == nullptr ? nullptr : state_.find(*kind, ns, name);
     if (object) object->as<Replica>() != nullptr ? void(state_.erase(*object)) : others.push_back(object);
   }
-  for (const ObjectPtr& object : others) state_.erase(*object);
+  for (const ObjectPtr& object : others) erase(*object);
 }
 
-Result<const Kind*> Cluster::add_kind(Kind kind) {
-  TRY_LET(added, kinds_.add(std::move(kind)));
-  std::vector<Record> waiting;
-  for (auto& [key, value] : std::exchange(of_unknown_kinds_, {})) waiting.push_back({key, std::move(value)});
-  TRY(take_in(std::move(waiting)));
-  return added;
+ObjectPtr Cluster::put(ObjectPtr object) {
+  if (object->as<Definition>() != nullptr) kinds_.define(std::static_pointer_cast<const Definition>(object));
+  return state_.put(std::move(object));
+}
+
+ObjectPtr Cluster::erase(const Object& object) {
+  if (const auto* definition = object.as<Definition>()) kinds_.undefine(*definition);
+  return state_.erase(object);
 }
 
 std::vector<Record> Cluster::records() const {

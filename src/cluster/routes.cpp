@@ -1,5 +1,7 @@
 #include "cluster/routes.hpp"
 
+#include "model/config.hpp"
+
 namespace drover {
 namespace {
 

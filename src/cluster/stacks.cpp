@@ -13,7 +13,10 @@ Members members_now(const State& state, const Stack& stack) {
 }
 
 void release(Transaction& transaction, const Object& member) {
-  transaction.edit(member, [](Object& next) { next.meta.labels.edit().erase(stack_label); });
+  transaction.edit(member, [&](Object& next) {
+    if (next.as<Volume>() != nullptr) next.meta.annotations[left_by_annotation] = stack_of(member);
+    next.meta.labels.edit().erase(stack_label);
+  });
 }
 
 bool has_data(const Object& member) {
@@ -23,11 +26,20 @@ bool has_data(const Object& member) {
 void keep_what_data_needs(Transaction& transaction, const Stack& stack) {
   const State& state = transaction.state();
   const Members members = members_now(state, stack);
-  const auto leaves_data = [&](const Object* member) {
-    return has_data(*member) ||
-           (member->as<Workload>() != nullptr && !state.seat_volumes_of(*member->as<Workload>()).empty());
+  const auto is_its_data = [&](const ObjectPtr& volume) {
+    const auto uses_it = [&](const Object* member) {
+      const auto* workload = member->as<Workload>();
+      return workload != nullptr &&
+             (volume->as<Volume>()->status.workload == workload->meta.name ||
+              std::ranges::count(needs_of(workload->spec.replica_template).volumes, volume->meta.name) > 0);
+    };
+    const std::string* former = lookup(volume->meta.annotations, left_by_annotation);
+    return has_data(*volume) &&
+           (stack_of(*volume) == stack.meta.name || (former != nullptr && *former == stack.meta.name) ||
+            std::ranges::any_of(members, uses_it));
   };
-  for (const Object* member : std::ranges::any_of(members, leaves_data) ? members : Members()) {
+  for (const Object* member :
+       std::ranges::any_of(state.list(Volume::info(), stack.meta.ns), is_its_data) ? members : Members()) {
     if (member->meta.annotations.contains(kept_with_data_annotation)) release(transaction, *member);
   }
 }

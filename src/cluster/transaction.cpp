@@ -17,7 +17,7 @@ Transaction::~Transaction() {
 void Transaction::roll_back_to(std::size_t mark) {
   for (; steps_.size() > mark; steps_.pop_back()) {
     const Step& step = steps_.back();
-    step.before ? cluster_.state_.put(step.before) : cluster_.state_.erase(*step.after);
+    step.before ? cluster_.put(step.before) : cluster_.erase(*step.after);
   }
 }
 
@@ -31,20 +31,20 @@ const Object& Transaction::create(std::shared_ptr<Object> object) {
   object->meta.uid = random().uuid();
   object->meta.created = now_;
   object->meta.generation = 1;
-  ensure(cluster_.state_.put(object) == nullptr);
+  ensure(cluster_.put(object) == nullptr);
   steps_.push_back({nullptr, std::move(object)});
   return *steps_.back().after;
 }
 
 const Object& Transaction::replace(std::shared_ptr<Object> object) {
-  ObjectPtr before = cluster_.state_.put(object);
+  ObjectPtr before = cluster_.put(object);
   ensure(before && before->meta.uid == object->meta.uid);
   steps_.push_back({std::move(before), std::move(object)});
   return *steps_.back().after;
 }
 
 void Transaction::erase(const Object& object) {
-  if (ObjectPtr before = cluster_.state_.erase(object)) steps_.push_back({std::move(before), nullptr});
+  if (ObjectPtr before = cluster_.erase(object)) steps_.push_back({std::move(before), nullptr});
 }
 
 Result<> Transaction::commit() {

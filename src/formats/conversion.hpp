@@ -37,8 +37,8 @@ struct Build {
 
 /// What the readers share while they turn files into Drover's documents.
 struct Conversion {
-  Conversion(Surroundings& its_surroundings, const Kinds& its_kinds, ReadOptions its_options)
-      : surroundings(its_surroundings), kinds(its_kinds), options(std::move(its_options)) {}
+  Conversion(Surroundings& its_surroundings, ReadOptions its_options)
+      : surroundings(its_surroundings), options(std::move(its_options)) {}
 
   /// With no namespace it is for the usual one. The result stays where it is.
   Document& emit(const Kind& kind, const std::string& name, const std::string& ns, const Given& origin);
@@ -50,7 +50,8 @@ struct Conversion {
   std::optional<std::string> read(const std::string& path, const Given& naming, std::size_t limit = largest_yaml_file);
 
   Surroundings& surroundings;
-  const Kinds& kinds;
+  /// With the custom ones that the files or the cluster define, once a document has called for them.
+  Kinds kinds;
   const ReadOptions options;
   Findings findings;
   std::deque<Document> documents;

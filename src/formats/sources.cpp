@@ -37,8 +37,9 @@ std::string release_of(const std::vector<YamlNode::Ptr>& manifests) {
 }
 
 /// Gives whether any is Kubernetes'. Beside such a one, the kinds that both have are too.
-bool sort_manifests(const Conversion& conversion, const std::vector<YamlNode::Ptr>& manifests, OwnReader& own,
+bool sort_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& manifests, OwnReader& own,
                     std::vector<kubernetes::Written>& foreign) {
+  learn_kinds(conversion, manifests);
   const auto is_foreign = [&](const YamlNode::Ptr& one) { return kubernetes::is_foreign(*one, conversion.kinds); };
   const bool has_foreign = std::ranges::any_of(manifests, is_foreign);
   for (const YamlNode::Ptr& one : manifests)

@@ -114,14 +114,19 @@ void CatalogProblem::describe(Fields<CatalogProblem>& fields) {
   fields.add("message", &CatalogProblem::message, "What is wrong with it.");
 }
 
+void SignedEntry::describe(Fields<SignedEntry>& fields) {
+  fields.add("version", &SignedEntry::version, "A lower one is refused.");
+  fields.add("time", &SignedEntry::time, "An earlier one is refused.");
+}
+
 void CatalogStatus::describe(Fields<CatalogStatus>& fields) {
   fields.add("observedGeneration", &CatalogStatus::observed_generation, "The generation that this status is about.");
   fields.add("updated", &CatalogStatus::updated, "When its entries last changed.");
   fields.add("entries", &CatalogStatus::entries, "How many can be installed.").always();
   fields.add("serial", &CatalogStatus::serial, "That of the latest signed index. A lower one is refused.");
   fields.add("indexDigest", &CatalogStatus::index_digest, "That index's SHA-256.");
-  fields.add("signedAt", &CatalogStatus::signed_at,
-             "For each file that is signed by itself, the time in its latest signature.");
+  fields.add("signedEntries", &CatalogStatus::signed_entries,
+             "For each entry that is signed by itself, the latest `version`, and `time` in a signature.");
   fields.add("failure", &CatalogStatus::failure, "Why the last refresh changed nothing.");
   fields.add("problems", &CatalogStatus::problems,
              "Entries that are broken or refused. The last good copy of each stays.");

@@ -39,13 +39,20 @@ struct CatalogProblem {
   static void describe(Fields<CatalogProblem>& fields);
 };
 
+struct SignedEntry {
+  std::string version;
+  std::int64_t time = 0;
+
+  static void describe(Fields<SignedEntry>& fields);
+};
+
 struct CatalogStatus {
   std::int64_t observed_generation = 0;
   Time updated;
   std::int64_t entries = 0;
   std::int64_t serial = 0;
   std::string index_digest;
-  NameMap<std::int64_t> signed_at;
+  NameMap<SignedEntry> signed_entries;
   std::string failure;
   std::vector<CatalogProblem> problems;
 

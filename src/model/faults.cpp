@@ -16,10 +16,12 @@ Faults::Inside::Inside(Faults& faults, std::string_view field) : faults_(faults)
 
 Faults::Inside::Inside(Faults& faults, std::size_t index) : Inside(faults, fmt::format("[{}]", index)) {}
 
-std::string Faults::place() const { return path_.empty() ? subject_ : subject_ + "." + printable(path_); }
+std::string Faults::place() const {
+  return path_.empty() ? subject_ : (subject_.empty() ? "" : subject_ + ".") + printable(path_);
+}
 
-void Faults::record(std::string message) {
-  if (count_++ < most_causes) causes_.push_back({path_, std::move(message)});
+void Faults::record(std::string message, Flaw flaw) {
+  if (count_++ < most_causes) causes_.push_back({path_, std::move(message), 0, flaw});
 }
 
 void Faults::add(std::string_view message) { record(fmt::format("{}: {}", place(), message)); }
@@ -28,6 +30,8 @@ void Faults::add(std::string_view field, std::string_view message) {
   const Inside inside(*this, field);
   add(message);
 }
+
+void Faults::add(Flaw flaw, std::string_view message) { record(fmt::format("{}: {}", place(), message), flaw); }
 
 void Faults::warn(std::string_view field, std::string_view message) {
   const Inside inside(*this, field);

@@ -34,6 +34,7 @@ class Faults {
 
   void add(std::string_view message);
   void add(std::string_view field, std::string_view message);
+  void add(Flaw flaw, std::string_view message);
   void warn(std::string_view field, std::string_view message);
   void unknown_field(std::string_view field, std::string_view hint);
 
@@ -45,7 +46,7 @@ class Faults {
 
  private:
   std::string place() const;
-  void record(std::string message);
+  void record(std::string message, Flaw flaw = Flaw::invalid);
 
   std::string subject_;
   Source source_;

@@ -53,7 +53,9 @@ void StructType::read(const json::value& given, void* value, Faults& faults) con
   // A field that seems to be missing is most likely the misspelt one.
   if (!faults.checks_rules() || misspelt) return;
   for (const Field& field : fields_) {
-    if (field.required && !Peek(given)[field.name].exists()) faults.add(field.name, "this field is required");
+    if (!field.required || Peek(given)[field.name].exists()) continue;
+    const Faults::Inside inside(faults, field.name);
+    faults.add(Flaw::required, "this field is required");
   }
   if (faults.count() > before) return;
   for (const Rule& rule : rules_) rule(value, faults);

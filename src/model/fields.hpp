@@ -103,10 +103,21 @@ class Fields {
 
   template <class Member>
   FieldOptions<Member> add(std::string_view name, Member T::* member, std::string_view description = {}) {
-    const auto offset =
-        reinterpret_cast<const char*>(&(*defaults_.*member)) - reinterpret_cast<const char*>(&*defaults_);
-    type_.fields_.push_back({name, description, static_cast<std::size_t>(offset), &type_of<Member>()});
+    type_.fields_.push_back({name, description, offset_of(member), &type_of<Member>()});
     return FieldOptions<Member>(type_.fields_.back());
+  }
+
+  /// The fields and rules of a member become this struct's own, but for the field called `except`.
+  template <class Part>
+  void embed(Part T::* member, std::string_view except = {}) {
+    const std::size_t offset = offset_of(member);
+    for (const StructType::Field& field : Fields<Part>::type().fields_) {
+      if (field.name != except) type_.fields_.emplace_back(field).offset += offset;
+    }
+    for (const StructType::Rule& inner : Fields<Part>::type().rules_)
+      type_.rules_.emplace_back([inner, offset](const void* value, Faults& faults) {
+        inner(static_cast<const char*>(value) + offset, faults);
+      });
   }
 
   /// A rule across fields. It runs once each of them is good by itself.
@@ -116,6 +127,11 @@ class Fields {
   }
 
  private:
+  template <class Member>
+  std::size_t offset_of(Member T::* member) const {
+    return reinterpret_cast<const char*>(&(*defaults_.*member)) - reinterpret_cast<const char*>(&*defaults_);
+  }
+
   std::shared_ptr<const T> defaults_ = std::make_shared<const T>();
   StructType type_;
 };

@@ -4,10 +4,12 @@
 #include "model/batch.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
+#include "model/definition.hpp"
 #include "model/event.hpp"
 #include "model/job.hpp"
 #include "model/network.hpp"
 #include "model/node.hpp"
+#include "model/oam/common.hpp"
 #include "model/quota.hpp"
 #include "model/replica.hpp"
 #include "model/scale_request.hpp"
@@ -24,15 +26,33 @@ Kinds::Kinds()
            &Secret::info(),         &ConfigMap::info(),  &Volume::info(),       &Event::info(),   &Quota::info(),
            &Token::info(),          &Batch::info(),      &ScaleRequest::info(), &Network::info(), &Service::info(),
            &ClusterNetwork::info(), &Autoscaler::info(), &Job::info(),          &Stack::info(),   &Catalog::info(),
-           &CatalogEntry::info(),   &Pin::info()} {}
+           &CatalogEntry::info(),   &Pin::info(),        &Definition::info()} {
+  std::ranges::copy(oam::kinds(), std::back_inserter(all_));
+}
 
-Result<const Kind*> Kinds::add(Kind kind) {
-  for (const Kind* known : all_) {
-    if (known->group == kind.group && (known->name == kind.name || known->plural == kind.plural)) {
-      return fail(Code::already_exists, "the kind {} of {} has that name already", known->name, known->api_version());
-    }
+void Kinds::define(std::shared_ptr<const Definition> definition) {
+  const DefinitionSpec& spec = definition->spec;
+  Kind& kind = custom_[definition->meta.name] = {
+      spec.group,        spec.stored_version().name, spec.names.kind,
+      spec.names.plural, spec.names.short_names,     spec.scope == KindScope::namespaced};
+  kind.categories = spec.names.categories;
+  if (const std::string* part = lookup(*definition->meta.labels, part_of_label)) kind.oam_part = *part;
+  for (const KindVersion& version : spec.versions) {
+    if (version.is_served && !version.is_stored) kind.other_versions.push_back(qualified(spec.group, version.name));
   }
-  return all_.emplace_back(&added_.emplace_back(std::move(kind)));
+  kind.definition = std::move(definition);
+  if (std::ranges::count(all_, &kind) == 0) all_.push_back(&kind);
+}
+
+void Kinds::undefine(const Definition& definition) { std::erase(all_, lookup(custom_, definition.meta.name)); }
+
+void Kinds::undefine_all() {
+  std::erase_if(all_, [](const Kind* kind) { return kind->definition != nullptr; });
+}
+
+const Kind* Kinds::defined_by(std::string_view definition) const {
+  const Kind* kind = lookup(custom_, definition);
+  return std::ranges::count(all_, kind) > 0 ? kind : nullptr;
 }
 
 std::vector<const Kind*> Kinds::served() const {
@@ -48,7 +68,7 @@ Result<const Kind*> Kinds::of_document(const json::object& document) const {
   std::vector<std::string_view> names;
   const Kind* namesake = nullptr;
   for (const Kind* kind : served()) {
-    if (kind->name == name && kind->api_version() == api_version) return kind;
+    if (kind->name == name && kind->answers_to(api_version)) return kind;
     if (kind->name == name) namesake = kind;
     names.emplace_back(kind->name);
   }
@@ -58,15 +78,18 @@ Result<const Kind*> Kinds::of_document(const json::object& document) const {
 
 const Kind* Kinds::at_path(std::string_view api_version, std::string_view plural) const {
   const auto found = std::ranges::find_if(all_, [&](const Kind* kind) {
-    return !kind->is_internal && kind->plural == plural && kind->api_version() == api_version;
+    return !kind->is_internal && kind->plural == plural && std::ranges::count(kind->served_versions(), api_version) > 0;
   });
   return found == all_.end() ? nullptr : *found;
 }
 
 Result<const Kind*> Kinds::called(std::string_view word) const {
-  const std::string lower = lowercase(word);
+  const std::string whole = lowercase(word);
+  const auto [first, group] = cut(whole, '.').value_or(std::pair<std::string_view, std::string_view>(whole, ""));
+  const std::string lower(first);
   std::vector<std::string_view> plurals;
   for (const Kind* kind : served()) {
+    if (!group.empty() && group != kind->group) continue;
     if (lower == kind->plural || lower == lowercase(kind->name) || std::ranges::count(kind->short_names, lower) > 0) {
       return kind;
     }

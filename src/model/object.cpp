@@ -1,5 +1,11 @@
 #include "model/object.hpp"
 
+#include <set>
+
+#include "base/json_path.hpp"
+#include "model/definition.hpp"
+#include "model/kinds.hpp"
+
 namespace drover {
 namespace {
 
@@ -16,13 +22,18 @@ class Unstructured final : public Object {
       out.value(member.value());
     }
   }
-  json::object body_schema() const override {
-    return {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}};
-  }
+  json::object body_schema() const override { return custom_version(kind())->schema.root; }
 
  private:
   Result<std::string> body_field(std::string_view path) const override {
-    return fail(Code::bad_request, "{} cannot be selected by {}, only by its metadata", kind().name, quote(path));
+    const auto is_it = [path](const SelectableField& field) { return field.path.substr(1) == path; };
+    if (std::ranges::any_of(custom_version(kind())->selectable, is_it)) {
+      const json::value whole = body_;
+      const json::value* found = value_at(whole, path);
+      return found == nullptr ? "" : found->is_string() ? Peek(*found).text() : to_json(*found);
+    }
+    return fail(Code::bad_request, "{} cannot be selected by {}, only by its metadata and its selectableFields",
+                kind().name, quote(path));
   }
 
   json::object body_;
@@ -46,12 +57,31 @@ std::string Kind::path(std::string_view ns) const {
   return fmt::format("/{}/{}{}/{}", group.empty() ? "api" : "apis", api_version(), scope, plural);
 }
 
-json::object Kind::schema() const {
-  json::object whole = make_object(*this)->body_schema();
+Strings Kind::served_versions() const {
+  Strings all = other_versions;
+  if (!definition || definition->spec.stored_version().is_served) all.push_back(api_version());
+  return all;
+}
+
+bool Kind::answers_to(std::string_view asked) const {
+  return asked == api_version() || std::ranges::count(other_versions, asked) > 0;
+}
+
+Strings Kind::all_categories() const {
+  std::set<std::string> all(categories.begin(), categories.end());
+  // Not `workloads`, which kubectl would take for this and not for the kind.
+  if (oam_part == "workload") all.insert({"oam", "oamworkloads"});
+  if (oam_part == "trait" || oam_part == "scope") all.insert({"oam", oam_part, oam_part + "s"});
+  if (group == drover_group && is_among(name, "Workload Replica Job Service Autoscaler Stack")) all.insert("all");
+  return {all.begin(), all.end()};
+}
+
+json::object Kind::schema(std::string_view asked) const {
+  json::object whole = definition ? custom_version(*this, asked)->schema.root : make_object(*this)->body_schema();
   json::object& properties = object_at(whole, "properties");
   properties["apiVersion"] = properties["kind"] = type_of<std::string>().schema();
   properties["metadata"] = type_of<Metadata>().schema();
-  whole["description"] = description;
+  if (!definition) whole["description"] = description;
   return whole;
 }
 
@@ -73,12 +103,18 @@ void Metadata::describe(Fields<Metadata>& fields) {
              "Changes with every write. An update that carries an older one is a conflict.");
   fields.add("generation", &Metadata::generation, "Rises when anything but metadata and status is edited.");
   fields.add("creationTimestamp", &Metadata::created, "Set by the server.");
-  fields.add("deletionTimestamp", &Metadata::deleted, "Set while the object waits for its containers or data to go.");
+  fields.add("deletionTimestamp", &Metadata::deleted,
+             "Set while the object waits for its containers, its data or its finalizers to go.");
   fields.add("labels", &Metadata::labels, "For selectors.").check([](const Shared<Labels>& labels, Faults& faults) {
     check_labels(*labels, faults);
   });
   fields.add("annotations", &Metadata::annotations, "Free text for tools.").check(check_annotations);
   fields.add("ownerReferences", &Metadata::owners, "The object is deleted with its last owner.");
+  fields.add(
+      "finalizers", &Metadata::finalizers,
+      "A deleted object stays until these are taken off. Only custom kinds, OAM's, Secrets and ConfigMaps take them.");
+  fields.add("generateName", &Metadata::name_prefix,
+             "In place of `name` in a `POST`: five characters are added to it.");
 }
 
 std::string Object::title() const { return qualified(lowercase(kind_->name), meta.name); }
@@ -98,6 +134,9 @@ std::shared_ptr<Object> make_object(const Kind& kind) {
 
 std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Faults& faults) {
   std::shared_ptr<Object> object = make_object(kind);
+  // A custom kind may have been stored as another version.
+  if (kind.answers_to(Peek(document)["apiVersion"].text()) || (kind.definition && !faults.checks_rules()))
+    document["apiVersion"] = kind.api_version();
   take_constant(document, "apiVersion", kind.api_version(), faults);
   take_constant(document, "kind", kind.name, faults);
   {
@@ -109,9 +148,9 @@ std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Fau
   return object;
 }
 
-void write_object(const Object& object, JsonWriter& out) {
+void write_object(const Object& object, JsonWriter& out, std::string_view api_version) {
   out.open('{');
-  out.member("apiVersion", object.kind().api_version());
+  out.member("apiVersion", api_version.empty() ? object.kind().api_version() : api_version);
   out.member("kind", object.kind().name);
   out.key("metadata");
   type_of<Metadata>().write(&object.meta, out);

@@ -10,6 +10,7 @@
 namespace drover {
 
 class Object;
+struct Definition;
 using ObjectPtr = std::shared_ptr<const Object>;
 
 /// How large one object may be, as JSON.
@@ -31,12 +32,25 @@ struct Kind {
   std::shared_ptr<Object> (*make)() = nullptr;
   /// It is stored and backed up, and the API knows nothing of it.
   bool is_internal = false;
+  Strings categories;
+  /// `workload`, `trait` or `scope`, if it is one of those to OAM.
+  std::string oam_part;
+  /// Each a whole `apiVersion` that it is served under too.
+  Strings other_versions;
+  /// Null unless it is a custom kind.
+  std::shared_ptr<const Definition> definition;
 
   std::string api_version() const { return group.empty() ? version : group + "/" + version; }
   /// The path of the collection, in one namespace or in all.
   std::string path(std::string_view ns = {}) const;
+  Strings served_versions() const;
+  bool answers_to(std::string_view api_version) const;
+  /// With those that its `oam_part` puts it in.
+  Strings all_categories() const;
+  /// Whether it is compiled in, and is OAM's or a ResourceClass.
+  bool is_of_oam() const { return make != nullptr && !categories.empty(); }
   /// In OpenAPI 3.
-  json::object schema() const;
+  json::object schema(std::string_view api_version = {}) const;
 };
 
 struct OwnerReference {
@@ -61,6 +75,8 @@ struct Metadata {
   Shared<Labels> labels;
   NameMap<std::string> annotations;
   Shared<std::vector<OwnerReference>> owners;
+  Shared<Strings> finalizers;
+  Shared<std::string> name_prefix;
 
   bool is_being_deleted() const { return deleted != Time(); }
   static void describe(Fields<Metadata>& fields);
@@ -127,7 +143,8 @@ std::shared_ptr<Object> make_object(const Kind& kind);
 
 /// Reads a whole document. What is wrong with it goes to `faults`, and the object is then of no use.
 std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Faults& faults);
-void write_object(const Object& object, JsonWriter& out);
+/// With no `api_version`, as its kind is stored.
+void write_object(const Object& object, JsonWriter& out, std::string_view api_version = {});
 std::string object_text(const Object& object);
 json::object object_json(const Object& object);
 

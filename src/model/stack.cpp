@@ -24,6 +24,8 @@ void StackSpec::describe(Fields<StackSpec>& fields) {
              "Those that were given, but for passwords, which are in the Secret NAME.passwords.");
   fields.add("with", &StackSpec::with, "The optional dependencies that were chosen.");
   fields.add("pullSecret", &StackSpec::pull_secret, "A Secret with a registry login for its images.");
+  fields.add("constraints", &StackSpec::constraints,
+             "Placement rules for all of it, as from a claim's SchedulingScope.");
   fields.add("parts", &StackSpec::parts, "The entry and its dependencies, in the order in which they start.");
 }
 

@@ -12,6 +12,9 @@ inline constexpr const char* merge_annotation = "drover.dev/merge";
 /// A member with this annotation outlives its Stack if any of the Stack's data does, since that data needs it.
 inline constexpr const char* kept_with_data_annotation = "drover.dev/kept-with-data";
 
+/// On a Volume with data: the Stack that it was last a member of.
+inline constexpr const char* left_by_annotation = "drover.dev/left-by";
+
 inline bool only_adds(const json::object& document) {
   return Peek(document)["metadata"]["annotations"][merge_annotation].text() == "true";
 }
@@ -41,6 +44,7 @@ struct StackSpec {
   NameMap<std::string> answers;
   Strings with;
   std::string pull_secret;
+  Strings constraints;
   std::vector<InstalledEntry> parts;
 
   static void describe(Fields<StackSpec>& fields);

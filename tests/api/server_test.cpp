@@ -1,5 +1,6 @@
 #include "api/server.hpp"
 
+#include "model/definition.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -7,7 +8,9 @@ namespace {
 
 constexpr const char* gadgets = "/apis/example.test/v1/namespaces/default/gadgets";
 
-Kind gadget_kind() { return {"example.test", "v1", "Gadget", "gadgets"}; }
+constexpr const char* gadget_definition = R"({apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: gadgets.example.test}, spec: {group: example.test, scope: Namespaced, names: {plural: gadgets, kind: Gadget},
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {x-kubernetes-preserve-unknown-fields: true}}}]}})";
 
 json::value ask(Workbench& bench, Server& server, std::string method, std::string path, std::string_view body = "") {
   const HttpRequest request{std::move(method), std::move(path), {}, {}, body.empty() ? "" : to_json(yaml(body))};
@@ -21,22 +24,20 @@ TEST(Server, ServesAndStoresAKindThatItLearnsWhileRunning) {
   {
     Server server(bench.cluster());
     EXPECT_EQ(ask(bench, server, "GET", gadgets).at("code"), 404);
-    must(bench.cluster().add_kind(gadget_kind()));
+    ask(bench, server, "POST", Definition::info().path(), gadget_definition);
     ask(bench, server, "POST", gadgets,
         "{apiVersion: example.test/v1, kind: Gadget, metadata: {name: g}, spec: {any: [1, {thing: true}]}}");
     ask(bench, server, "PATCH", qualified(gadgets, "g"), "{status: {seen: 1}}");
     EXPECT_EQ(ask(bench, server, "GET", "/apis/example.test/v1").at("resources").at(0).at("kind"), "Gadget");
   }
-  // Its records wait, untouched, through a run that does not know the kind.
-  bench.reopen();
+
   bench.reopen();
   Server server(bench.cluster());
-  must(bench.cluster().add_kind(gadget_kind()));
 
   const json::value gadget = ask(bench, server, "GET", gadgets).at("items").at(0);
   EXPECT_EQ(gadget.at("spec"), yaml("{any: [1, {thing: true}]}"));
   EXPECT_EQ(gadget.at("status"), yaml("{seen: 1}"));
-  EXPECT_EQ(gadget.at("metadata").at("generation"), 1);
+  EXPECT_EQ(gadget.at("metadata").at("generation"), 2);
 }
 
 TEST(Server, AnswersOnlyOnceTheWriteIsDurable) {

@@ -109,6 +109,26 @@ TEST(Entries, ValuesThatDoubleEachOtherHitALimit) {
   EXPECT_THAT(Rendered({{"a", "image: x, options: {" + options + "}"}}).error, HasSubstr("limit"));
 }
 
+TEST(Entries, ManyCopiesOfALargeValueHitALimit) {
+  const Strings words(100, "'${{ t }}'");
+  EXPECT_THAT(Rendered({{"a", "image: x, options: {t: }, args: [" + join(words, ",") + "]"}},
+                       {{"t", std::string(200'000, ' ')}})
+                  .error,
+              HasSubstr("limit of 8 MiB"));
+}
+
+TEST(Entries, APasswordWithADefaultIsKeptAsAnyOther) {
+  const Rendered made({{"a", "image: x, options: {p: {type: password, default: first}}, env: {A: '${{ p }}'}"}});
+  EXPECT_EQ(made.in_container("s", "env/0/value"), nullptr);
+  EXPECT_EQ(made.at("Secret/s.passwords", "/stringData/p"), "first");
+}
+
+TEST(Entries, ADependencyWithABodyHasTheAddressThatItsDependentsGet) {
+  const Rendered made({{"a", "image: x, dependencies: b"}, {"b", "body: b.yml"}}, {},
+                      {{"b.yml", "services: {w: {image: x}}"}});
+  EXPECT_EQ(made.at("Service/s-b", "/spec/selector/app"), "s-b-w");
+}
+
 TEST(Entries, ABodyStaysInItsNamespaceAndOffTheServer) {
   const auto error_for = [](const std::string& body) {
     return Rendered({{"a", "body: b.yml"}}, {}, {{"b.yml", body}}).error;

@@ -4,6 +4,7 @@ from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet, engines_on_a_switch
 from lab.hook import Hook
+from lab.kubectl import Kubectl
 from lab.network import Host
 from lab.oracle import Oracle
 from helpers import IMAGE
@@ -35,9 +36,14 @@ def simulated():
 @pytest.fixture
 def island():
     """Simulated nodes, on a host with no way out, so that no real registry is ever asked."""
-    with Host() as host, Drover(flags=["--simulate", "3"], host=host) as running:
+    with Host() as host, Drover(flags=["--simulate", "3", "--listen", "127.0.0.1:7460"], host=host) as running:
         running.wait_for_nodes(3)
         yield running
+
+
+@pytest.fixture
+def kubectl(island):
+    return Kubectl(island)
 
 
 @pytest.fixture(scope="session")

@@ -175,5 +175,6 @@ def test_discovery_names_each_kind(simulated):
         "Stack",
         "Catalog",
         "CatalogEntry",
+        "ResourceClass",
         *ours.split(),
     }

@@ -77,6 +77,26 @@ def test_a_volume_is_looked_up_or_made(shop):
     assert names(shop.get("volumes")) == {"old"}
 
 
+def test_data_keeps_its_passwords_and_is_destroyed_only_if_it_is_the_stacks_alone(island):
+    for name in "ab":
+        island.run("install", "redis", "--name", name, "--set", "volume=shared", *WAIT)
+    island.run("stop", "b")
+    assert "since workload/b mounts it" in island.run("uninstall", "a", "--data").stdout
+    island.run("uninstall", "b")
+    assert names(island.get("volumes,secrets")) == {"shared", "a.passwords", "b.passwords"}
+    assert "was left by the entry" in island.run("install", "postgres", "--name", "a", code=1).stderr
+    island.run("uninstall", "a", "--data")
+    assert names(island.get("volumes,secrets")) == {"b.passwords"}
+
+
+def test_what_is_set_once_lasts_as_long_as_the_data(island):
+    island.run("install", "postgres", "--set", "user=bob", *WAIT)
+    island.run("uninstall", "postgres")
+    assert "cannot be changed" in island.run("install", "postgres", "--set", "user=eve", code=2).stderr
+    island.run("install", "postgres")
+    assert variables_of(island.get("workload", "postgres"))["POSTGRES_USER"] == "bob"
+
+
 def test_an_upgrade_is_one_change_so_a_killed_client_leaves_nothing_to_repair(shop, tmp_path):
     shop.run("install", "app", *WAIT)
     passwords = shop.get("secret", "app.passwords")["data"]

@@ -1,5 +1,6 @@
 """Where catalogs come from, and which of them are trusted."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -149,6 +150,43 @@ def test_an_entry_is_signed_by_itself(island, tmp_path):
     assert "was altered" in problems() and offers(island) == {"a": "2.0.0"}
     sign("10.0.0", 300)
     assert "a.yaml" not in problems() and offers(island) == {"a": "10.0.0"}
+
+
+def test_an_entry_that_is_signed_by_itself_vouches_for_its_files_and_cannot_come_back_older(island, tmp_path):
+    key, body = Key(tmp_path), "services: {web: {image: x}}"
+
+    def publish(version, checksum):
+        fields = {"name": "a", "version": version, "body": "compose.yaml", "sha256": {"compose.yaml": checksum}}
+        write_files(tmp_path, {"a/entry.yaml": fields, "a/compose.yaml": body})
+        key.sign(tmp_path / "a/entry.yaml", "-t", "no time")
+
+    checksum = hashlib.sha256(body.encode()).hexdigest()
+    publish("2", checksum)
+    add_catalog(island, tmp_path, "--key", key.public, z=entry(files=["a"]))
+    publish("3", "0")
+    assert "compose.yaml was altered" in island.run("catalog", "refresh").stderr and offers(island) == {"a": "2"}
+    (tmp_path / "a/entry.yaml").unlink()
+    island.run("catalog", "refresh")
+    publish("1", checksum)
+    assert "rolled back from 2 to 1" in island.run("catalog", "refresh").stderr and offers(island) == {}
+
+
+def test_a_repositorys_attributes_do_not_alter_what_was_signed(island, tmp_path):
+    key, repository = Key(tmp_path), Repository(tmp_path)
+    write_files(repository.work, {"a.yaml": "version: 1\nimage: x\n", ".gitattributes": "*.yaml text eol=crlf"})
+    island.run("catalog", "publish", str(repository.work), "--key", key.secret)
+    repository.push()
+    assert "1 entry" in island.run("catalog", "add", "demo", str(repository.bare), "--key", key.public).stdout
+
+
+def test_a_file_that_is_missing_or_too_large_is_told_of_and_hides_no_other(island, tmp_path):
+    write_files(tmp_path, {"a.yaml": entry(), "b.yaml": entry()})
+    island.run("catalog", "publish", str(tmp_path))
+    (tmp_path / "a.yaml").unlink()
+    with web_server(island.inside, tmp_path):
+        assert "answered 404" in island.run("catalog", "add", "demo", WEB).stderr and offers(island) == {"b": "1.0.0"}
+    write_files(tmp_path, {"c.yaml": entry(files="site"), "site/big": "x" * 300_000})
+    assert "larger than the limit" in island.run("catalog", "check", str(tmp_path), code=2).stderr
 
 
 def test_setting_a_key_withdraws_what_was_unsigned(island, tmp_path):

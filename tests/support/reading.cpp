@@ -7,8 +7,7 @@ Reading::Reading(const std::string& text, NameMap<std::string> others, const std
   others["f.yaml"] = text;
   FilesInMemory machine(std::move(others), "/p");
   machine.node = own_node;
-  const Kinds kinds;
-  Conversion conversion(machine, kinds, std::move(options));
+  Conversion conversion(machine, std::move(options));
   const auto claims = read_sources(conversion, {"f.yaml"});
   if (claims) check_documents(conversion);
   if (const Result<> verdict = claims ? conversion.findings.result() : Failure(claims.error()); !verdict) {

@@ -73,6 +73,8 @@ class EntryReader {
     spec.labelled_image = labelled_image;
     const std::string* text = lookup(files_, spec.file);
     if (text == nullptr) return fail(Code::not_found, "there is no file {}", quote(spec.file));
+    if (text->size() > largest_entry)
+      return fail(Code::too_large, "{}: it is larger than the limit of {} KiB", spec.file, largest_entry >> 10U);
     spec.files[spec.file] = {*text};
     TRY_LET(documents, parse_yaml(*text, spec.file));
     if (documents.size() != 1) return fail(Code::invalid, "{}: an entry is one document", spec.file);
@@ -83,7 +85,8 @@ class EntryReader {
     read_facts(whole);
     read_choices(whole);
     read_files(whole);
-    whole.pass_over("command args env ports volumes container workload service resources provides notes collocate");
+    whole.pass_over(
+        "command args env ports volumes container workload service resources provides notes collocate sha256");
     findings_.report_unread();
     if (!entry_.is_nds) check_references(whole);
     TRY(findings_.result());
@@ -146,8 +149,7 @@ class EntryReader {
       entry_.spec.files[name] = {bytes};
       taken.push_back(name);
     }
-    if (taken.empty())
-      naming.refuse(fmt::format("the catalog has no file {} of up to {} KiB", quote(path), largest_entry >> 10U));
+    if (taken.empty()) naming.refuse(fmt::format("the catalog has no file {}", quote(path)));
     return taken;
   }
 
@@ -159,7 +161,7 @@ class EntryReader {
     for (const Given& naming : whole["body"].one_or_more()) {
       for (const std::string& name : take_files(naming)) {
         auto documents = parse_yaml(files_.at(name), name, YamlTags::compose);
-        documents ? void(entry_.body.push_back(std::move(*documents))) : findings_.refuse(documents.error().message);
+        documents ? entry_.body.push_back(std::move(*documents)) : findings_.refuse(documents.error().message);
       }
     }
     std::size_t size = 0;

@@ -32,6 +32,8 @@ class Values {
   std::optional<Filling> of_option(const Part& part, const EntryOption& option);
   /// One that the entry has under `provides`, or `name`, `host` or `port`.
   std::optional<std::string> provided(const Part& part, const std::string& key);
+  /// Its `host` and `port`, and what it has under `provides`, or else its passwords.
+  NameMap<std::string> all_provided_by(const Part& part);
   /// Null if it is left out.
   YamlNode::Ptr filled(const Part& part, const YamlNode::Ptr& node, Findings& findings);
   /// Each as `80` or `53/udp`: the entry's own, or its image's.
@@ -54,7 +56,10 @@ class Values {
   std::optional<std::string> text_for(const Part& part, const std::string& text, const std::string& field);
   YamlNode::Ptr member(const Part& part, std::initializer_list<std::string_view> keys);
   std::optional<std::string> set_by_dependents(const Part& part, const EntryOption& option, const std::string& field);
-  std::optional<std::string> answer_to(const EntryOption& option, const std::string& field);
+  std::optional<std::string> answer_to(const EntryOption& option, const std::string& field,
+                                       const std::optional<std::string>& usual);
+  /// What is set once is kept with the passwords, and so lasts as long as the data does.
+  void hold_to_first(const EntryOption& option, const std::string& field, const std::optional<std::string>& value);
   std::optional<std::string> work_out(const Part& part, const EntryOption& option, const std::string& field);
   void vet(const EntryOption& option, const std::string& field, const std::optional<std::string>& value);
   void fault(const std::string& field, std::string_view message);
@@ -72,6 +77,7 @@ class Values {
   NameMap<Question> questions_;
   Strings under_way_;
   std::vector<Cause> faults_;
+  std::size_t bytes_filled_ = 0;
 };
 
 /// Adds the Workload, Service and Volumes of an entry that has an image. `whole` is the entry, filled.

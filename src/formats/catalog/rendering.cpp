@@ -3,6 +3,7 @@
 #include "formats/sources.hpp"
 #include "model/config.hpp"
 #include "model/quota.hpp"
+#include "model/service.hpp"
 #include "model/volume.hpp"
 
 namespace drover::catalog {
@@ -10,11 +11,6 @@ namespace {
 
 /// Where a reader takes a catalog's files to be. No node has it.
 constexpr const char* nowhere = "/drover-catalog";
-
-const Kinds& known_kinds() {
-  static const Kinds kinds;
-  return kinds;
-}
 
 FileSet files_of(const EntrySpec& spec) {
   FileSet files;
@@ -31,8 +27,7 @@ class PartWriter {
         values_(values),
         files_(files_of(part.entry.spec), nowhere),
         // A Compose project's networks are the cluster's, so its name must be too.
-        conversion_(files_, known_kinds(),
-                    {wishes.ns == default_namespace ? part.name : fmt::format("{}-{}", wishes.ns, part.name)}),
+        conversion_(files_, {wishes.ns == default_namespace ? part.name : fmt::format("{}-{}", wishes.ns, part.name)}),
         findings_(conversion_.findings) {
     files_.ns = wishes.ns;
     files_.confines = true;
@@ -45,6 +40,7 @@ class PartWriter {
       whole.refuse("these answers leave it no image");
     write_volume_options(whole, supplies, result);
     write_body(whole);
+    if (!part_.key.empty()) give_an_address(whole);
     const std::string notes = whole["notes"].text();
     if (values_.stash.has_password(notes)) whole["notes"].refuse("it would show a password");
     if (!notes.empty()) result.notes.push_back(values_.stash.reveal(trim(notes)));
@@ -94,8 +90,8 @@ class PartWriter {
     std::vector<compose::File> project;
     for (const Given& resource : whole["resources"].items()) manifests.push_back(resource.node());
     for (const std::vector<YamlNode::Ptr>& documents : part_.entry.body) {
-      std::vector<YamlNode::Ptr> filled;
-      for (const YamlNode::Ptr& document : documents) filled.push_back(values_.filled(part_, document, findings_));
+      std::vector<YamlNode::Ptr> filled = documents;
+      for (YamlNode::Ptr& document : filled) document = values_.filled(part_, document, findings_);
       std::erase(filled, nullptr);
       if (!filled.empty() && compose::is_compose(*filled.front())) {
         project.push_back({folder_of(files_.resolve(nowhere, *filled.front()->file)), filled});
@@ -107,8 +103,24 @@ class PartWriter {
     if (!project.empty()) compose::convert(conversion_, project);
   }
 
+  /// Its dependents are told its name as its host, which a body does not make by itself.
+  void give_an_address(const Given& whole) {
+    std::vector<const Document*> workloads;
+    for (const Document& document : conversion_.documents) {
+      if (document.kind() == "Service" && document.name() == part_.name) return;
+      if (document.kind() == "Workload") workloads.push_back(&document);
+    }
+    if (workloads.empty() || part_.entry.body.empty() || !whole.node()->text_at({"provides", "host"}).empty()) return;
+    if (workloads.size() > 1)
+      return whole.warn(
+          fmt::format("its dependents get the host {}, which no Service has; give one under provides", part_.name));
+    const std::string label = Peek(workloads.front()->body)["spec"]["template"]["labels"]["app"].text();
+    slot_at(conversion_.emit(Service::info(), part_.name, "", whole).spec(), "selector.app") =
+        label.empty() ? workloads.front()->name() : label;
+  }
+
   void confine(Document& document) {
-    const Kind* kind = known_kinds().of_document(document.body).value_or(nullptr);
+    const Kind* kind = conversion_.kinds.of_document(document.body).value_or(nullptr);
     const std::string ns = Peek(document.body)["metadata"]["namespace"].text();
     const auto refuse = [&](std::string_view why) {
       findings_.refuse(fmt::format("{}: {} {}: {}", document.place_of(""), document.kind(), document.name(), why));
@@ -136,6 +148,8 @@ class PartWriter {
     for (const auto& [key, other] : part_.needs) await(document, *other, seen);
     if (!wishes_.pull_secret.empty())
       append_at(document.spec(), "template.imagePullSecrets", string_map({{"name", wishes_.pull_secret}}));
+    for (const std::string& rule : wishes_.constraints)
+      append_at(document.spec(), "placement.constraints", json::string(rule));
     const auto first = std::ranges::find_if(all_, [](const Part& other) { return !other.workloads.empty(); });
     if (first != all_.end() && truth_of(all_.back().entry.root->text_at({"collocate"})) == true)
       append_at(document.spec(), "placement.affinity", json::string("app==" + first->workloads.front()));
@@ -154,7 +168,7 @@ class PartWriter {
 Document secret_with(const NameMap<std::string>& passwords, const Wishes& wishes, const Part& root) {
   Document secret{{{"apiVersion", "v1"}, {"kind", "Secret"}}, {{"", root.entry.root}}};
   slot_at(secret.body, "metadata.name") = passwords_of(wishes.stack);
-  object_in(secret.body, "metadata.annotations")[kept_with_data_annotation] = "true";
+  object_in(secret.body, "metadata.annotations")[kept_with_data_annotation] = root.entry.spec.name;
   secret.body["stringData"] = string_map(passwords);
   return secret;
 }
@@ -169,6 +183,8 @@ Result<> write_all_parts(const std::string& id, const Wishes& wishes, const Supp
     const Result<> written = PartWriter(part, parts, wishes, values).write(supplies, result);
     for (const Cause& cause : written ? std::vector<Cause>() : written.error().causes) faults.push_back(cause);
   }
+  result.provided = values.all_provided_by(parts.back());
+  for (auto& [key, value] : result.provided) value = values.stash.reveal(value);
   if (!values.passwords.empty()) result.documents.push_front(secret_with(values.passwords, wishes, parts.back()));
   // What else is wrong most often comes of those.
   if (std::vector<Cause> in_answers = values.finish(); !in_answers.empty()) faults = std::move(in_answers);

@@ -25,6 +25,8 @@ struct Wishes {
   bool makes_up_answers = false;
   /// Options that go back to their defaults.
   std::set<std::string> unset;
+  /// Placement rules for all of it.
+  Strings constraints;
 };
 
 enum class Holder : std::uint8_t { nobody, this_stack, another };
@@ -58,6 +60,8 @@ struct Rendering {
   /// For the Stack to record.
   NameMap<std::string> answers;
   std::deque<Document> documents;
+  /// What the entry that was asked for would give a dependent, passwords included.
+  NameMap<std::string> provided;
   Strings notes;
   Strings warnings;
   bool has_made_up_answers = false;

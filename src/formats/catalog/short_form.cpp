@@ -72,30 +72,13 @@ class ShortFormWriter {
     variables[start + "_PORT"] = *port;
   }
 
-  void add_provided(NameMap<std::string>& variables, const Part& other) {
-    const auto add = [&](const std::string& key, const std::string& value) {
-      variables[variable_name(other.key + "_" + key)] = value;
-    };
-    Strings keys{"host", "port"};
-    if (const YamlNode* own = other.entry.root->find("provides")) {
-      std::ranges::transform(own->members, std::back_inserter(keys), &YamlNode::Member::key);
-    } else {
-      for (const EntryOption& option : other.entry.spec.options) {
-        if (const std::optional<Filling> value = values_.of_option(other, option);
-            value && option.type == OptionType::password)
-          add(option.name, value->text);
-      }
-    }
-    for (const std::string& key : keys) {
-      if (const std::optional<std::string> value = values_.provided(other, key)) add(key, *value);
-    }
-  }
-
   void write_variables(const std::deque<Part>& all) {
     NameMap<std::string> variables;
     for (const Part& other : all) {
       if (part_.entry.is_nds) add_links(variables, other);
-      if (!part_.entry.is_nds && part_.needs.contains(other.key)) add_provided(variables, other);
+      if (part_.entry.is_nds || !part_.needs.contains(other.key)) continue;
+      for (const auto& [key, value] : values_.all_provided_by(other))
+        variables[variable_name(other.key + "_" + key)] = value;
     }
     for (const auto& [name, value] : whole_["env"].members())
       value ? void(variables[name] = value.text()) : void(variables.erase(name));

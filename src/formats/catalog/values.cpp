@@ -56,7 +56,14 @@ bool Values::enter(const std::string& field) {
 }
 
 Filler Values::filler_for(const Part& part) {
-  return [this, &part](const std::string& reference) { return look_up(part, reference); };
+  return [this, &part](const std::string& reference) -> Result<std::optional<Filling>> {
+    constexpr std::size_t budget = 8U << 20U;
+    if (bytes_filled_ > budget)
+      return fail(Code::invalid, "its placeholders add more than the limit of {} MiB", budget >> 20U);
+    TRY_LET(value, look_up(part, reference));
+    bytes_filled_ += value ? value->text.size() + stash.reveal(value->text).size() : 0;
+    return std::move(value);
+  };
 }
 
 Result<std::optional<Filling>> Values::look_up_in(const Part& other, const std::string& key) {
@@ -161,6 +168,23 @@ std::optional<std::string> Values::provided(const Part& part, const std::string&
   return ports.empty() ? std::nullopt : std::optional(std::string(split(ports.front(), '/').front()));
 }
 
+NameMap<std::string> Values::all_provided_by(const Part& part) {
+  NameMap<std::string> all;
+  Strings keys{"host", "port"};
+  if (const YamlNode* own = part.entry.root->find("provides")) {
+    std::ranges::transform(own->members, std::back_inserter(keys), &YamlNode::Member::key);
+  } else {
+    for (const EntryOption& option : part.entry.spec.options) {
+      if (const std::optional<Filling> value = of_option(part, option); value && option.type == OptionType::password)
+        all[option.name] = value->text;
+    }
+  }
+  for (const std::string& key : keys) {
+    if (const std::optional<std::string> value = provided(part, key)) all[key] = *value;
+  }
+  return all;
+}
+
 std::optional<std::string> Values::set_by_dependents(const Part& part, const EntryOption& option,
                                                      const std::string& field) {
   std::optional<std::string> value;
@@ -177,19 +201,32 @@ std::optional<std::string> Values::set_by_dependents(const Part& part, const Ent
   return value;
 }
 
-std::optional<std::string> Values::answer_to(const EntryOption& option, const std::string& field) {
+std::optional<std::string> Values::answer_to(const EntryOption& option, const std::string& field,
+                                             const std::optional<std::string>& usual) {
   const bool is_password = option.type == OptionType::password;
   const std::string* given = lookup(wishes_.answers, field);
-  const std::string* earlier = lookup(is_password ? wishes_.passwords : wishes_.recorded, field);
+  const std::string* earlier = is_password || option.is_set_once ? lookup(wishes_.passwords, field) : nullptr;
+  if (earlier == nullptr) earlier = lookup(wishes_.recorded, field);
   if (given != nullptr && option.is_fixed) fault(field, "the entry does not let it be set");
   const bool is_unset = wishes_.unset.contains(field);
-  if (earlier != nullptr && option.is_set_once && (is_unset || (given != nullptr && *given != *earlier)))
-    fault(field, "it cannot be changed after the install");
-  const std::string* answer = given != nullptr || is_unset ? given : earlier;
   if (is_unset) passwords.erase(field);
-  if (!is_password) return answer == nullptr ? std::nullopt : std::optional(result_.answers[field] = *answer);
-  if (answer == nullptr && (option.usual || option.is_required)) return std::nullopt;
-  return stash.hide_password(passwords[field] = answer != nullptr ? *answer : supplies_.new_password(), field);
+  const std::string* answer = given != nullptr || is_unset ? given : earlier;
+  if (!is_password) return answer == nullptr ? usual : std::optional(result_.answers[field] = *answer);
+  if (answer == nullptr && (usual ? stash.has_password(*usual) : option.is_required)) return usual;
+  return stash.hide_password(passwords[field] = answer != nullptr ? *answer
+                                                : usual           ? stash.reveal(*usual)
+                                                                  : supplies_.new_password(),
+                             field);
+}
+
+void Values::hold_to_first(const EntryOption& option, const std::string& field,
+                           const std::optional<std::string>& value) {
+  if (!option.is_set_once || !value) return;
+  const std::string* first = lookup(wishes_.passwords, field);
+  if (first != nullptr && *first != stash.reveal(*value))
+    return fault(field, fmt::format("it cannot be changed, since the data was made with the value that secret/{} keeps",
+                                    passwords_of(wishes_.stack)));
+  passwords[field] = stash.reveal(*value);
 }
 
 void Values::vet(const EntryOption& option, const std::string& field, const std::optional<std::string>& value) {
@@ -216,6 +253,7 @@ std::optional<std::string> Values::work_out(const Part& part, const EntryOption&
   }
   if (std::optional<std::string> set = set_by_dependents(part, option, field)) {
     vet(option, field, set);
+    hold_to_first(option, field, set);
     return set;
   }
   std::optional<std::string> usual = option.usual ? text_for(part, *option.usual, field) : std::nullopt;
@@ -228,16 +266,13 @@ std::optional<std::string> Values::work_out(const Part& part, const EntryOption&
   Question& question = (option.is_fixed ? unasked : questions_[field]) = {option};
   question.option.name = field;
   question.option.usual = shown(usual);
-  std::optional<std::string> value = answer_to(option, field);
-  if (!value) value = usual;
+  std::optional<std::string> value = answer_to(option, field, usual);
   if (!value && option.is_required && wishes_.makes_up_answers) {
     result_.has_made_up_answers = true;
     return made_up_value(option);
   }
   question.value = shown(value);
-  // A later version's default must not change it.
-  if (option.is_set_once && question.value && option.type != OptionType::password)
-    result_.answers[field] = *question.value;
+  hold_to_first(option, field, value);
   vet(option, field, value);
   return value;
 }
@@ -264,7 +299,7 @@ std::vector<Cause> Values::finish() {
     if (!known_.contains(field)) fault(field, "there is no such option" + suggestion(field, names));
   }
   for (const auto& [field, answer] : wishes_.recorded) {
-    if (!result_.answers.contains(field) && !wishes_.unset.contains(field))
+    if (!result_.answers.contains(field) && !passwords.contains(field) && !wishes_.unset.contains(field))
       result_.warnings.push_back(fmt::format("{}: warning: it no longer applies, so its answer is forgotten", field));
   }
   std::ranges::reverse(all);

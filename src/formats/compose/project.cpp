@@ -125,7 +125,7 @@ class Loader {
   }
 
   Ptr extended(const Ptr& document, const std::string& name, const Setting& setting) {
-    const Ptr service = member_of(member_of(document, "services"), name);
+    Ptr service = member_of(member_of(document, "services"), name);
     const Ptr reference = member_of(service, "extends");
     if (!reference) return service;
     const Given extends(findings_, reference, fmt::format("services.{}.extends", name));

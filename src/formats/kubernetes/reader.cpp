@@ -88,7 +88,8 @@ void tell_of_other_kind(const Manifest& manifest) {
                           ? "containers get no credentials for an API"
                       : kind == "StorageClass"                     ? "every volume is on its node's own disk"
                       : is_among(kind, "ResourceQuota LimitRange") ? "a namespace's limits are said in a Quota"
-                                                                   : "Drover has nothing like it");
+                      : is_core                                    ? "Drover has nothing like it"
+                                                                   : "no CustomResourceDefinition defines its kind");
 }
 
 /// Helm runs these on other occasions than an install or an upgrade.
@@ -142,6 +143,7 @@ bool is_foreign(const YamlNode& document, const Kinds& kinds) {
            (metadata != nullptr && metadata->find("managedFields") != nullptr);
   }
   if (api_version.empty() || kind.empty() || api_version.starts_with("drover") ||
+      api_version.starts_with("core.oam.dev/") || api_version.starts_with("apiextensions.k8s.io/") ||
       kinds.of_document({{"apiVersion", api_version}, {"kind", kind}}))
     return false;
   // One of Drover's kinds with a slip in its version is told of as that.

@@ -45,7 +45,7 @@ class Evaluator {
       const std::string quoted = take(end + 1);
       return quoted.substr(1, quoted.size() - 2);
     }
-    const std::string name = take(rest_.find('|'));
+    std::string name = take(rest_.find('|'));
     if (name.starts_with("Envs.")) return surroundings_.variable(name.substr(5));
     if (name.starts_with("Args."))
       return arguments_.contains(name.substr(5)) ? Value(arguments_.at(name.substr(5))) : std::nullopt;
