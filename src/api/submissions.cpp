@@ -53,7 +53,8 @@ Result<json::object> given_document(const Call& call, const Object* current) {
 /// The object's document, with the count of a Scale.
 Result<json::object> scaled(const Call& call, const Object& current, Peek scale) {
   const Peek count = scale["spec"]["replicas"];
-  if (count.integer() < 0 || (count.exists() && !scale["spec"].members().at("replicas").is_int64()))
+  if (count.integer() < 0 || (scale["spec"].exists() && !scale.members().at("spec").is_object()) ||
+      (count.exists() && !scale["spec"].members().at("replicas").is_int64()))
     return invalid_field("Scale", "spec.replicas", "it must be a whole number from 0 up");
   json::value whole = object_json(current);
   TRY_LET(slot,

@@ -63,8 +63,8 @@ Strings Kind::served_versions() const {
   return all;
 }
 
-bool Kind::answers_to(std::string_view asked) const {
-  return asked == api_version() || std::ranges::count(other_versions, asked) > 0;
+bool Kind::answers_to(std::string_view api_version) const {
+  return api_version == this->api_version() || std::ranges::count(other_versions, api_version) > 0;
 }
 
 Strings Kind::all_categories() const {
@@ -76,8 +76,8 @@ Strings Kind::all_categories() const {
   return {all.begin(), all.end()};
 }
 
-json::object Kind::schema(std::string_view asked) const {
-  json::object whole = definition ? custom_version(*this, asked)->schema.root : make_object(*this)->body_schema();
+json::object Kind::schema(std::string_view api_version) const {
+  json::object whole = definition ? custom_version(*this, api_version)->schema.root : make_object(*this)->body_schema();
   json::object& properties = object_at(whole, "properties");
   properties["apiVersion"] = properties["kind"] = type_of<std::string>().schema();
   properties["metadata"] = type_of<Metadata>().schema();

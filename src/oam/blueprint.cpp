@@ -43,6 +43,10 @@ class Drafter {
       TRY_LET(workload, component != nullptr ? from_component(*component, use, field) : from_inline(use, field));
       planned.workload = std::move(workload);
       TRY(settle_workload(planned.workload, use));
+      if (std::ranges::any_of(result_.components, [&](const PlannedComponent& other) {
+            return other.workload.name() == planned.workload.name();
+          }))
+        return refuse(field, fmt::format("another is called {} too; give each a name", quote(planned.workload.name())));
       TRY(add_scopes(planned, use, field));
       for (std::size_t j = 0; j < use.traits.size(); ++j)
         TRY(add_trait(planned, use.traits[j], fmt::format("{}.traits[{}]", field, j)));
@@ -75,6 +79,14 @@ class Drafter {
     const Result<const Kind*> kind = transaction_.kinds().of_document(document);
     if (!kind) return planned.blame(kind.error());
     planned.kind = *kind;
+    // Before a name and labels are put into it.
+    const json::value metadata =
+        document.contains("metadata") && !document["metadata"].is_null() ? document["metadata"] : json::object();
+    Metadata checked;
+    Faults faults("", Source::ourselves);
+    const Faults::Inside inside(faults, "metadata");
+    type_of<Metadata>().read(metadata, &checked, faults);
+    if (const Result<> good = faults.result(); !good) return planned.blame(good.error());
     return {};
   }
 
@@ -224,7 +236,13 @@ class Drafter {
                       earlier == 0 ? "" : fmt::format("-{}", earlier + 1));
     label(trait, "TRAIT");
     const json::object schema = trait.kind->schema();
-    const bool has_usual_place = Peek(schema)["properties"]["spec"]["properties"]["workloadRef"].exists();
+    const Peek spec = Peek(schema)["properties"]["spec"];
+    const bool has_usual_place =
+        spec["properties"]["workloadRef"].exists() ||
+        (spec.exists() ? spec : Peek(schema))["x-kubernetes-preserve-unknown-fields"].is_true();
+    if (const std::string own = Peek(trait.document)["spec"]["workloadRef"]["name"].text();
+        !own.empty() && own != planned.workload.name())
+      return refuse(trait.field + ".spec.workloadRef", "it names another workload than its component's; leave it out");
     const std::string path =
         definition != nullptr && !definition->spec.workload_path.empty() && !is_built_in_trait(*trait.kind)
             ? definition->spec.workload_path

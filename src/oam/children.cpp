@@ -10,6 +10,17 @@ namespace {
 
 constexpr const char* made_from_annotation = "drover.dev/made-from";
 
+/// Whatever the order of its keys.
+std::string digest_of(const json::value& value) {
+  Strings parts;
+  for (const auto& member : Peek(value).members())
+    parts.push_back(to_json(json::string(member.key())) + digest_of(member.value()));
+  std::ranges::sort(parts);
+  for (std::size_t i = 0; value.is_array() && i < value.get_array().size(); ++i)
+    parts.push_back(digest_of(value.get_array()[i]));
+  return short_hash(parts.empty() ? to_json(value) : join(parts, ","), 16);
+}
+
 bool can_be_ready(const Kind& kind) {
   const KindVersion* version = custom_version(kind);
   return version == nullptr || version->subresources.status ||
@@ -42,15 +53,18 @@ Result<ObjectPtr> Children::put(json::object document) {
   if (!kept_.emplace(kind, name).second)
     return invalid_field(kind->name, "metadata.name",
                          fmt::format("another is called {} too; give each a name", quote(name)));
-  const std::string digest = short_hash(to_json(document), 16);
+  const std::string digest = digest_of(document);
   if (ObjectPtr current = transaction_.state().find(*kind, owner_.meta.ns, name)) {
     if (current->meta.is_being_deleted())
       return fail(Code::unavailable, "An earlier {} is still being deleted.", current->title());
-    if (!is_owned_by(*current, owner_))
+    // A Network that was in use has outlived an earlier scope of this name.
+    const bool was_left = current->as<Network>() != nullptr && current->meta.owners->empty() &&
+                          current->meta.annotations.contains(made_from_annotation);
+    if (!was_left && !is_owned_by(*current, owner_))
       return invalid_field(kind->name, "metadata.name",
                            fmt::format("{} exists already, and is not of {}", current->title(), owner_.title()));
     if (const std::string* last = lookup(current->meta.annotations, made_from_annotation);
-        last != nullptr && *last == digest)
+        last != nullptr && *last == digest && !was_left)
       return current;
   }
   object_in(document, "metadata.annotations")[made_from_annotation] = digest;

@@ -48,10 +48,7 @@ class Binder {
       return fail(Code::unavailable, "An earlier {} is still being deleted.", stack()->title());
     if (stack() != nullptr && !is_owned_by(*stack(), claim_))
       return fail(Code::conflict, "{} exists already, and is not of this claim", stack()->title());
-    for (const ScopeUse& use : scopes_given_to(claim_)) {
-      if (!follow(transaction_, claim_.meta.ns, use.scope))
-        return fail(Code::unavailable, "It waits for {}, which does not exist.", use.scope.title());
-    }
+    TRY(check_scopes_exist(transaction_, claim_));
     const auto labels = labels_asked_by(scopes_of(transaction_, claim_));
     Binding binding{.stack = stack_name_, .secret = spec_["writeConnectionSecretToRef"]["name"].text()};
     TRY_LET(chosen, choose_class({labels.begin(), labels.end()}, binding.class_name));
@@ -68,7 +65,11 @@ class Binder {
   std::string inputs_of(Binding binding) const {
     binding.order.entry.clear();
     const auto* passwords = state_.get<Secret>(claim_.meta.ns, catalog::passwords_of(stack_name_));
-    return short_hash(encode(binding.order) + binding.secret + (stack() == nullptr ? "" : encode(stack()->spec)) +
+    std::string members;
+    for (const Object* member : stack() == nullptr ? ObjectSet<Object>() : state_.members_of(*stack()))
+      members += member->meta.is_being_deleted() ? "" : member->meta.uid;
+    return short_hash(members + encode(binding.order) + binding.secret +
+                          (stack() == nullptr ? "" : encode(stack()->spec)) +
                           (passwords == nullptr ? "" : encode(passwords->data)),
                       16);
   }
@@ -180,7 +181,9 @@ Result<std::optional<Binding>> step(Cluster& cluster, const Object& claim, catal
   if (is_due && installer == nullptr) return *binding;
   Result<> outcome = !binding ? Failure(binding.error()) : is_due ? binder.carry_out(*installer, *binding) : Result<>();
   if (!outcome) transaction.roll_back_to(0);
-  if (!outcome && outcome.error().code == Code::not_found) outcome.error().code = Code::unavailable;
+  if (!outcome && (outcome.error().code == Code::not_found ||
+                   outcome.error().message.find("is being deleted") != std::string::npos))
+    outcome.error().code = Code::unavailable;
   write_verdict(transaction, claim, outcome ? binder.health() : Verdict::of(outcome.error()));
   TRY(transaction.commit());
   TRY(outcome);

@@ -21,10 +21,10 @@ Result<> settle_trait(Transaction& transaction, const Object& trait, std::vector
   const ObjectPtr workload = follow(transaction, trait.meta.ns, target);
   if (workload && workload->as<Containerized>() != nullptr)
     return settle(transaction, *workload->as<Containerized>(), warnings);
-  const Failure failure =
-      target.kind == Containerized::info().name
-          ? fail(Code::unavailable, "It waits for {}, which does not exist.", target.title())
-          : invalid_field(trait.kind().name, "spec.workloadRef.kind", "it applies only to a ContainerizedWorkload");
+  const Failure failure = names_a_containerized(target)
+                              ? fail(Code::unavailable, "It waits for {}, which does not exist.", target.title())
+                              : invalid_field(trait.kind().name, "spec.workloadRef",
+                                              "it applies only to a ContainerizedWorkload of core.oam.dev/v1alpha2");
   write_verdict(transaction, trait, Verdict::of(failure.value()));
   return failure;
 }
@@ -110,12 +110,13 @@ void Runtime::mark_related(const Object& object) {
     for (const OwnerReference& owner : owned == nullptr ? std::vector<OwnerReference>() : *owned->meta.owners)
       mark_reference(owner.api_version, owner.kind, owner.name);
   }
+  if (kind.oam_part == "workload" || kind.definition || object.as<Workload>() != nullptr)
+    mark_all(HealthScope::info(), object.meta.ns);
   if (!kind.is_of_oam() && !kind.definition) return;
   if (!kind.definition || is_claim(state, kind) || is_scope(state, kind)) mark(kind, object.meta.ns, object.meta.name);
   for (const ScopeUse& use : scopes_given_to(object))
     mark_reference(use.scope.api_version, use.scope.kind, use.scope.name);
   if (is_built_in_trait(kind)) mark(Containerized::info(), object.meta.ns, target_of(object).name);
-  if (kind.oam_part == "workload" || kind.definition) mark_all(HealthScope::info(), object.meta.ns);
 }
 
 void Runtime::changed(const Change& change) {

@@ -94,6 +94,14 @@ std::vector<ScopeUse> scopes_given_to(const Object& workload) {
                          : decode<std::vector<ScopeUse>>(*text, "").value_or(std::vector<ScopeUse>());
 }
 
+Result<> check_scopes_exist(const Transaction& transaction, const Object& workload) {
+  for (const ScopeUse& use : scopes_given_to(workload)) {
+    if (is_among(use.scope.kind, "SchedulingScope NetworkScope") && !follow(transaction, workload.meta.ns, use.scope))
+      return fail(Code::unavailable, "It waits for {}, which does not exist.", use.scope.title());
+  }
+  return {};
+}
+
 std::vector<ObjectPtr> scopes_of(const Transaction& transaction, const Object& workload) {
   const auto names_it = [&](const Reference& one) {
     return one.uid.empty() && one.name == workload.meta.name && one.kind == workload.kind().name;

@@ -20,6 +20,8 @@ Result<> settle_scope(Transaction& transaction, const Object& scope);
 std::vector<ObjectPtr> scopes_of(const Transaction& transaction, const Object& workload);
 /// Only the former, which may not exist.
 std::vector<ScopeUse> scopes_given_to(const Object& workload);
+/// An `unavailable` error if one is missing that confines it, since its replicas would be free without that.
+Result<> check_scopes_exist(const Transaction& transaction, const Object& workload);
 /// What its SchedulingScopes ask of a node, each as a label.
 std::vector<std::pair<std::string, std::string>> labels_asked_by(const std::vector<ObjectPtr>& scopes);
 /// The engine's name of a NetworkScope's Network.
@@ -27,5 +29,8 @@ std::string network_of(const Object& scope);
 
 /// The workload that a built-in trait names.
 Reference target_of(const Object& trait);
+inline bool names_a_containerized(const Reference& target) {
+  return target.kind == Containerized::info().name && Containerized::info().answers_to(target.api_version);
+}
 
 }  // namespace drover::oam

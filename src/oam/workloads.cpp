@@ -14,7 +14,7 @@ std::vector<ObjectPtr> traits_of(const Transaction& transaction, const Object& w
     for (const ObjectPtr& trait :
          is_built_in_trait(*kind) ? transaction.state().list(*kind, workload.meta.ns) : std::vector<ObjectPtr>()) {
       const Reference target = target_of(*trait);
-      if (target.name == workload.meta.name && target.kind == workload.kind().name && !trait->meta.is_being_deleted())
+      if (target.name == workload.meta.name && names_a_containerized(target) && !trait->meta.is_being_deleted())
         found.push_back(trait);
     }
   }
@@ -86,11 +86,7 @@ class Compiler {
   }
 
   Result<> take_scopes() {
-    for (const ScopeUse& use : scopes_given_to(workload_)) {
-      // Without it the replicas would be free to go anywhere.
-      if (!follow(transaction_, workload_.meta.ns, use.scope))
-        return fail(Code::unavailable, "It waits for {}, which does not exist.", use.scope.title());
-    }
+    TRY(check_scopes_exist(transaction_, workload_));
     const std::vector<ObjectPtr> scopes = scopes_of(transaction_, workload_);
     std::vector<std::pair<std::string, std::string>> labels = labels_asked_by(scopes);
     if (!given_.architecture.empty())

@@ -141,7 +141,8 @@ def test_validation_pruning_and_defaults(both):
         unknown = custom("Check", name, size=1, extra=1, free={"any": {"thing": 1}, "known": {"not": 1}})
         assert both.ask("POST", path.replace("dryRun=All", f"fieldValidation={mode}"), unknown)[0] == status
     assert both.ask("POST", path, custom("Check", "Bad_Name", size=1))[0] == 422
-    assert both.ask("POST", path, {**custom("Check", size=1), "apiVersion": "example.com/v2"})[0] == 400
+    misdirected = {**custom("Check", size=1), "apiVersion": "example.com/v2"}
+    assert [side.ask("POST", path, misdirected)[0] for side in both.sides] == [400, 400]
     assert both.ask("POST", path.replace("default", "nowhere"), custom("Check", size=1))[0] == 404
 
 

@@ -14,7 +14,7 @@ from lab import http, publishing
 from lab.drover import Drover
 from lab.network import ENVIRONMENT
 from lab.publishing import REGISTRY, Key
-from lab.waiting import wait_for
+
 
 pytestmark = pytest.mark.xdist_group("registry")
 

@@ -80,6 +80,8 @@ def test_the_types_of_workload(island):
         (use(containerized("b"), resource("Quota", "q")), "it is no trait"),
         (use(workload("b")), "a component is a ContainerizedWorkload"),
         (use(containerized("a")), "another is called"),
+        (use({**claim(), "metadata": {"name": "a"}}), "another is called"),
+        (use({**containerized(), "metadata": {"name": 1}}), "components[1].component.metadata.name: expected"),
         (use(containerized("taken")), "workload/taken exists already"),
         ({"revisionName": "a-v1"}, "component revisions are not supported"),
         ({**use(containerized("b")), "dataInputs": [{}]}, "data inputs and outputs are not supported"),
@@ -203,6 +205,30 @@ def test_a_claim_picks_its_class_and_a_custom_kind_can_be_one(island, tmp_path):
     data = island.get("secret", "q-link")["data"]
     assert (
         base64.b64decode(data["endpoint"]) == b"q" and data["key"] == island.get("secret", "q.passwords")["data"]["key"]
+    )
+
+
+def test_what_is_deleted_is_made_again_and_nothing_else_is_written_twice(island):
+    scopes = oam("HealthScope", "all"), oam("NetworkScope", "net")
+    app = application(use(containerized("web"), scopes=scopes), use(claim()))
+    island.apply(*scopes, app, flags=WAIT)
+    island.run("delete", "healthscope/all", "networkscope/net")
+    island.apply(scopes[1])
+    for name in ("web", "cache"):
+        uid = island.get("workload", name)["metadata"]["uid"]
+        island.run("delete", "workload", name)
+        wait_for(
+            lambda: [
+                one
+                for one in island.get("workloads", f"--field-selector=metadata.name={name}")
+                if one["metadata"]["uid"] != uid
+            ],
+            f"another {name}",
+        )
+    target = {"apiVersion": "v1", "kind": "ContainerizedWorkload", "name": "web"}
+    assert (
+        "applies only to"
+        in island.apply(oam("ManualScalerTrait", "t", replicaCount=1, workloadRef=target), code=2).stderr
     )
 
 
