@@ -35,6 +35,16 @@ add_custom_command(OUTPUT ${pause} DEPENDS agent/pause/main.c VERBATIM
 set_source_files_properties(agent/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
                             COMPILE_DEFINITIONS DROVER_PAUSE_PATH="${pause}")
 
+# The console is bundled from web/, and goes into the binary as it is.
+set(web ${PROJECT_SOURCE_DIR}/web)
+set(console ${CMAKE_CURRENT_BINARY_DIR}/console)
+find_program(NPM npm REQUIRED)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS ${web}/src/*)
+add_custom_command(OUTPUT ${console}/main.js DEPENDS ${web_sources} ${web}/package-lock.json WORKING_DIRECTORY ${web}
+                   VERBATIM COMMAND ${NPM} run --silent bundle -- --outdir=${console})
+set_source_files_properties(api/console_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            OBJECT_DEPENDS ${console}/main.js COMPILE_DEFINITIONS DROVER_CONSOLE_FOLDER="${console}")
+
 add_executable(drover main.cpp)
 target_link_libraries(drover PRIVATE drover_cli)
 set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DROVER_BINARY_DIR})

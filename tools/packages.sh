@@ -11,7 +11,7 @@ test_packages=(
   libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev tzdata
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
-  git minisign redis-tools
+  git minisign redis-tools chromium chromium-driver python3-selenium fonts-liberation
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
@@ -37,6 +37,13 @@ install_packages() {
   echo "dev: installing ${missing[*]}" >&2
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build() {
+  local node=()
+  # Debian's would push out a Node.js that came from elsewhere.
+  command -v npm >/dev/null || node=(nodejs npm)
+  install_packages "${build_packages[@]}" "${node[@]}"
 }
 
 install_lab() {

@@ -2,7 +2,9 @@
 
 #include "api/attach.hpp"
 #include "api/catalogs.hpp"
+#include "api/console_files.hpp"
 #include "api/discovery.hpp"
+#include "api/fleet.hpp"
 #include "api/membership.hpp"
 #include "api/operations.hpp"
 #include "api/reads.hpp"
@@ -127,6 +129,9 @@ std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view nam
   if (name == "certificate") return by("POST", [&] { return serve_certificate(call); });
   if (name == "rebalance") return by("POST", [&] { return serve_rebalance(call); });
   if (name == "offers") return by("GET", [&] { return serve_offers(call); });
+  if (name == "fleet") return by("GET", [&] { return serve_fleet(call); });
+  if (name == "signin") return by("POST", [&] { return sign_ins_.serve_link(call); });
+  if (name == "signout") return by("POST", [&] { return serve_sign_out(call); });
   if (name == "traefik") return by("GET", [&] { return serve_traefik(call); });
   if (name == "backup") return by("GET", [&] { return serve_backup(call); });
   if (name == "restore") return by("POST", [&] { return serve_restore(call, tasks_); });
@@ -164,6 +169,10 @@ Task<> Server::until_revoked(Caller caller) {
 Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
   const Strings path = path_segments(request.path);
   if (path == Strings{"healthz"}) co_return HttpResponse{200, {{"content-type", "text/plain"}}, "ok\n"};
+  if (std::optional<HttpResponse> file = serve_console_file(request)) co_return std::move(*file);
+  CO_TRY(check_same_site(request));
+  if (path == Strings{"console", "session"} && request.method == "POST")
+    co_return sign_ins_.serve_session({cluster_, std::move(request)});
   CO_TRY_LET(caller, identify(cluster_, request, peer));
   if (docker::is_for_docker(request))
     co_return while_token_lasts(co_await docker_.answer(std::move(request), caller), caller);

@@ -7,6 +7,7 @@
 #include "api/docker/api.hpp"
 #include "api/last_words.hpp"
 #include "api/node_hub.hpp"
+#include "api/sign_ins.hpp"
 #include "control/certifier.hpp"
 #include "control/controller.hpp"
 #include "control/hooks.hpp"
@@ -71,6 +72,7 @@ class Server {
   Certifier certifier_;
   catalog::Refresher catalogs_;
   oam::Runtime applications_;
+  SignIns sign_ins_;
   docker::Api docker_;
   Scope tasks_;
 };

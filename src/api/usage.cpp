@@ -14,6 +14,24 @@ json::object figures_of(const Resources& amounts) {
   return {{"cpuMillis", amounts.cpu_millis}, {"memoryBytes", amounts.memory_bytes}};
 }
 
+/// What is empty narrows nothing.
+std::vector<ObjectPtr> running_in(const State& state, const std::string& ns, const Strings& nodes,
+                                  const std::string& workload) {
+  std::vector<ObjectPtr> found = nodes.empty() ? state.list(Replica::info(), ns) : std::vector<ObjectPtr>();
+  for (const std::string& name : std::set(nodes.begin(), nodes.end())) {
+    for (const Replica* replica :
+         state.node(name) == nullptr ? std::vector<const Replica*>() : state.node(name)->members())
+      found.push_back(state.find(Replica::info(), replica->meta.ns, replica->meta.name));
+  }
+  std::erase_if(found, [&](const ObjectPtr& one) {
+    const Replica& replica = *one->as<Replica>();
+    const bool is_meant = (ns.empty() || replica.meta.ns == ns) &&
+                          (workload.empty() || (replica.owner() != nullptr && replica.owner()->name == workload));
+    return !is_meant || !replica.is_assigned() || replica.is_idle();
+  });
+  return found;
+}
+
 Result<Resources> used_by(const Meter& meter, const Replica& replica) {
   TRY_LET(cpu, meter.value(replica.spec.node, replica.meta.uid, metrics::cpu));
   TRY_LET(memory, meter.value(replica.spec.node, replica.meta.uid, metrics::memory));
@@ -23,17 +41,12 @@ Result<Resources> used_by(const Meter& meter, const Replica& replica) {
 }  // namespace
 
 Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
-  CO_TRY(call.allow_only({"namespace"}));
+  CO_TRY(call.allow_only({"namespace", "workload", "node"}));
   const std::string ns = call.request.query.get("namespace");
   CO_TRY(authorize(call.caller, Verb::read, Replica::info(), ns, ""));
   const State& state = call.cluster.state();
-  const auto running = [&] {
-    std::vector<ObjectPtr> found = state.list(Replica::info(), ns);
-    std::erase_if(found, [](const ObjectPtr& one) {
-      return !one->as<Replica>()->is_assigned() || one->as<Replica>()->is_idle();
-    });
-    return found;
-  };
+  const Strings only_on = call.request.query.all("node");
+  const auto running = [&] { return running_in(state, ns, only_on, call.request.query.get("workload")); };
   NameMap<wire::UsageQuery> queries;
   for (const ObjectPtr& replica : running())
     queries[replica->as<Replica>()->spec.node].uids.push_back(replica->meta.uid);
@@ -56,6 +69,7 @@ Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
   }
   json::array hosts;
   for (const ObjectPtr& node : ns.empty() ? state.list(Node::info()) : std::vector<ObjectPtr>()) {
+    if (!only_on.empty() && std::ranges::count(only_on, node->meta.name) == 0) continue;
     const NodeView& view = *state.node(node->meta.name);
     json::object entry{{"name", view.name}, {"replicas", view.used.replicas}};
     entry["requested"] = figures_of(view.used);

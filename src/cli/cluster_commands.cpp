@@ -147,6 +147,8 @@ void add_access(Grammar& grammar) {
   add_text(command, "--token", login.token, token_summary);
   add_text(command, "--name", login.name, "For the context. Default: the first address");
   auto& folder = grammar.keep<std::string>();
+  grammar.add_client_command(grammar.app, "console", "Print a link that signs a browser in to the web console",
+                             run_console);
   CLI::App& config = add_family(grammar, "config", "Set other clients up");
   grammar.add_client_command(config, "kubeconfig", "Print a file that points kubectl here", run_config_kubeconfig);
   CLI::App& docker = grammar.add_client_command(

@@ -178,6 +178,7 @@ struct ScaleOptions {
 Exit run_scale(Client& client, ScaleOptions options);
 Exit run_extend(Client& client, std::string target, Duration by);
 Exit run_config_kubeconfig(Client& client);
+Exit run_console(Client& client);
 /// `folder` may be empty.
 Exit run_config_docker(Client& client, std::string folder);
 

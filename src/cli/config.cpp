@@ -14,6 +14,15 @@
 namespace drover {
 namespace {
 
+/// Where the server has a port, for a `program` that needs one.
+Result<std::string> url_of(const Client& client, Peek self, std::string_view program) {
+  if (const Remote* servers = std::get_if<Remote>(&client.way())) return "https://" + servers->current().text();
+  const std::vector<Peek> addresses = self["addresses"].items();
+  if (!addresses.empty()) return "https://" + addresses.front().text();
+  return fail(Code::bad_request, "{} cannot use a socket; start the server with --listen, which may be on 127.0.0.1",
+              program);
+}
+
 void say_export(std::string_view name, std::string_view value) {
   Strings pieces;
   for (const std::string_view piece : split(value, '\'')) pieces.emplace_back(piece);
@@ -22,13 +31,23 @@ void say_export(std::string_view name, std::string_view value) {
 
 }  // namespace
 
+Exit run_console(Client& client) {
+  CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));
+  if (client.was_given_namespace() && client.ns() != Peek(self)["namespace"].text())
+    co_return fail(Code::bad_request, "the link has all your rights; for one namespace, ask with a project token");
+  CO_TRY_LET(url, url_of(client, Peek(self), "a browser"));
+  CO_TRY_LET(link, co_await client.call({"POST", "/apis/drover.dev/v1/signin"}));
+  say(url + Peek(link)["path"].text());
+  say_to_stderr(
+      fmt::format("It signs one browser in as {}, within 5 minutes. The certificate is the cluster's own, so the "
+                  "browser may warn of it.",
+                  Peek(self)["role"].text()));
+  co_return exit_code::done;
+}
+
 Exit run_config_kubeconfig(Client& client) {
   CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));
-  const std::vector<Peek> addresses = Peek(self)["addresses"].items();
-  const Remote* servers = std::get_if<Remote>(&client.way());
-  if (servers == nullptr && addresses.empty())
-    co_return fail(Code::bad_request,
-                   "kubectl cannot use a socket; start the server with --listen, which may be on 127.0.0.1");
+  CO_TRY_LET(url, url_of(client, Peek(self), "kubectl"));
   std::string token = client.token();
   if (token.empty()) {
     const std::string name = "kubectl-" + Random::from_system().name_suffix();
@@ -46,8 +65,7 @@ Exit run_config_kubeconfig(Client& client) {
   const auto add = [&](const std::string& sort, const NameMap<std::string>& values) {
     append_at(config, sort + "s", json::object{{"name", name}, {sort, string_map(values)}});
   };
-  add("cluster", {{"server", "https://" + (servers == nullptr ? addresses.front().text() : servers->current().text())},
-                  {"certificate-authority-data", to_base64(Peek(self)["authority"].text())}});
+  add("cluster", {{"server", url}, {"certificate-authority-data", to_base64(Peek(self)["authority"].text())}});
   add("user", {{"token", token}});
   add("context",
       {{"cluster", name}, {"user", name}, {"namespace", own_namespace.empty() ? client.ns() : own_namespace}});

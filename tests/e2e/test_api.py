@@ -126,14 +126,7 @@ def test_what_is_owned_goes_with_its_last_owner(simulated):
             "as the path says",
         ),
         ("POST", "/apis/drover.dev/v1/namespaces/default/replicas", {}, {}, 405, "Drover makes each Replica itself"),
-        (
-            "PATCH",
-            "/api/v1/namespaces/default",
-            b"[]",
-            {"Content-Type": "application/json-patch+json"},
-            415,
-            "merge-patch",
-        ),
+        ("PATCH", "/api/v1/namespaces/default", b"[]", {"Content-Type": "text/plain"}, 415, "merge-patch"),
         ("PATCH", "/api/v1/namespaces/default", {"metadata": {"name": "other"}}, {}, 422, "cannot be changed"),
         ("DELETE", "/api/v1/namespaces/default", None, {}, 403, "cannot be deleted"),
         ("DELETE", CONFIGMAPS, None, {}, 405, "does not take"),
@@ -163,6 +156,7 @@ def test_discovery_names_each_kind(simulated):
         entry["kind"]
         for path in ("/api/v1", f"/apis/{group}")
         for entry in simulated.api("GET", path).json()["resources"]
+        if "/" not in entry["name"]
     }
     ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token"
     assert kinds == {

@@ -1,0 +1,79 @@
+"""Real Chromium, on a host of the lab."""
+
+import contextlib
+import tempfile
+from typing import Any, Iterator
+
+from selenium import webdriver
+from selenium.webdriver.remote.remote_connection import RemoteConnection
+
+from lab.network import Host
+from lab.publishing import serving
+from lab.waiting import wait_for
+
+# The server's certificate is its own, and the host has no way out.
+FLAGS = [
+    "--headless",
+    "--no-sandbox",
+    "--disable-gpu",
+    "--ignore-certificate-errors",
+    "--disable-background-networking",
+]
+
+
+class Browser:
+    def __init__(self, host: Host, profile: str) -> None:
+        options = webdriver.ChromeOptions()
+        options.binary_location = "/usr/bin/chromium"
+        for flag in (*FLAGS, "--no-proxy-server", "--disable-dev-shm-usage", f"--user-data-dir={profile}"):
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        connection = RemoteConnection("http://127.0.0.1:9515", ignore_proxy=True)
+        send = connection.execute
+        connection.execute = lambda *words: host.call(lambda: send(*words))
+        self.driver = webdriver.Remote(connection, options=options)
+        self.driver.set_window_size(1280, 900)
+
+    def script(self, text: str, *values: Any) -> Any:
+        return self.driver.execute_script(text, *values)
+
+    def go(self, place: str) -> None:
+        self.script("location.hash = arguments[0]", place)
+
+    def text(self, selector: str = "body") -> str:
+        return str(self.script("return document.querySelector(arguments[0])?.innerText ?? ''", selector))
+
+    def wait_for_text(self, words: str, selector: str = "body") -> None:
+        try:
+            wait_for(lambda: words in self.text(selector), f"the page to say {words!r}")
+        except Exception as error:
+            raise AssertionError(f"{words!r} is not in:\n{self.text(selector)}") from error
+
+    def all(self, xpath: str) -> list[Any]:
+        return list(self.driver.find_elements("xpath", xpath))
+
+    def press(self, label: str) -> None:
+        """A button or a link, once it can be pressed."""
+        xpath = f"(//button | //a)[normalize-space()='{label}' and not(@aria-disabled='true')]"
+        wait_for(lambda: self.all(xpath), f"{label!r} to be there")[0].click()
+
+    def field(self, label: str) -> Any:
+        xpath = f"//*[@id=//label[normalize-space(text()[1])='{label}' or normalize-space()='{label}']/@for or @aria-label='{label}']"
+        return wait_for(lambda: self.all(xpath), f"the field {label!r}")[0]
+
+    def complaints(self) -> list[str]:
+        """What scripts and the content security policy have logged."""
+        messages = [line["message"] for line in self.driver.get_log("browser") if line["source"] != "network"]
+        return [message for message in messages if not message.startswith("chrome")]
+
+
+@contextlib.contextmanager
+def browser_on(host: Host) -> Iterator[Browser]:
+    with serving(host.inside, 9515, ["chromedriver", "--port=9515"]), tempfile.TemporaryDirectory(
+        ignore_cleanup_errors=True
+    ) as profile:
+        browser = Browser(host, profile)
+        try:
+            yield browser
+        finally:
+            browser.driver.quit()

@@ -1,0 +1,105 @@
+import { useState } from "preact/hooks";
+
+import { apiPath, call } from "../api";
+import { Plan, Workload } from "../kinds";
+import { useAction, useLive } from "../live";
+import { Awaiting, Heading, Notice, Panel, Rows } from "../parts/basics";
+import { goTo, linkTo, useMayChange, useParameter } from "../place";
+import { counted } from "../words";
+import { Obstacles } from "./workload";
+
+function victimsOf(plan: Plan): string {
+  return JSON.stringify(plan.seizures?.map((one) => `${one.namespace}/${one.workload}`).sort() ?? []);
+}
+
+function PlanPanels({ plan }: { plan: Plan }) {
+  const { seizures = [], stops = [] } = plan;
+  const starts = Object.entries(plan.starts ?? {});
+  return (
+    <div class="columns">
+      <Panel title={stops.length > 0 ? "Which would stop" : "Where they would land"}>
+        {starts.length > 0 && <Rows columns={["Node", "New replicas"]} items={starts} cells={(start) => start} />}
+        {stops.length > 0 && <Rows columns={["Replica", "Node"]} items={stops} cells={(one) => [one.name, one.node]} />}
+        {starts.length + stops.length === 0 && <p class="quiet">No replica would start or stop.</p>}
+      </Panel>
+      <Panel title="Who would be seized">
+        {seizures.length === 0 ? (
+          <p class="quiet">Nobody.</p>
+        ) : (
+          <Rows
+            columns={["Workload", "Replica", "Node"]}
+            items={seizures}
+            cells={(one) => [
+              <a href={linkTo(["workloads", one.namespace, one.workload])}>{one.workload}</a>,
+              one.name,
+              one.node,
+            ]}
+          />
+        )}
+      </Panel>
+    </div>
+  );
+}
+
+export function ScalePage({ namespace, name }: { namespace: string; name: string }) {
+  const live = useLive<Workload>(apiPath(namespace, ["workloads", name]));
+  const [typed, setTyped] = useParameter("to");
+  const [isEmptied, setIsEmptied] = useState(false);
+
+  const { replicas } = live.value?.spec ?? {};
+  const count = Number(typed || (typeof replicas === "number" ? replicas : live.value?.status.desired));
+  const planPath = apiPath(namespace, ["workloads", name, "plan"], { replicas: count });
+  const { value: plan, error } = useLive<Plan>(live.value ? planPath : null, 2000);
+  const { isBusy, failure, run } = useAction();
+  const mayChange = useMayChange();
+  if (!live.value) return <Awaiting live={live} />;
+  const scale = async () => {
+    if (!plan) return;
+    if (victimsOf(await call<Plan>(planPath)) !== victimsOf(plan))
+      throw new Error("Others would be seized now, so nothing was done. Look again.");
+    await call(apiPath(namespace, ["workloads", name]), { method: "PATCH", body: { spec: { replicas: count } } });
+    goTo(["workloads", namespace, name]);
+  };
+  const seized = plan?.seizures?.length ?? 0;
+  return (
+    <>
+      <Heading
+        title={`Scale ${name}`}
+        above={[name, linkTo(["workloads", namespace, name])]}
+        lead={`It has ${counted(live.value.status.desired, "replica")} now. Nothing changes until you confirm.`}
+      />
+      <form class="panel inline" onSubmit={(event) => (event.preventDefault(), mayChange && run(scale))}>
+        <label for="count">Replicas</label>
+        <input
+          id="count"
+          type="number"
+          min={0}
+          max={100000}
+          required
+          value={isEmptied ? "" : typed || count}
+          onInput={({ currentTarget: { value } }) => {
+            setIsEmptied(!value);
+            if (value) setTyped(value);
+          }}
+        />
+        {mayChange && (
+          <button class={seized > 0 ? "danger" : "primary"} aria-disabled={isBusy || !plan}>
+            Scale to {count}
+            {seized > 0 && `, seizing ${seized}`}
+          </button>
+        )}
+        {plan && (
+          <span class="quiet" role="status">
+            {plan.placed} of {plan.desired} would have a node.
+          </span>
+        )}
+      </form>
+      <Notice tone="bad">{failure || error?.message}</Notice>
+      <Notice tone="passing">
+        {plan && plan.bounded !== count && `Its bounds hold the count at ${plan.bounded}.`}
+      </Notice>
+      <Obstacles plan={plan} />
+      {plan && <PlanPanels plan={plan} />}
+    </>
+  );
+}
