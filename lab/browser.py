@@ -1,6 +1,7 @@
 """Real Chromium, on a host of the lab."""
 
 import contextlib
+import functools
 import tempfile
 from typing import Any, Iterator
 
@@ -30,7 +31,11 @@ class Browser:
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         connection = RemoteConnection("http://127.0.0.1:9515", ignore_proxy=True)
         send = connection.execute
-        connection.execute = lambda *words: host.call(lambda: send(*words))
+
+        def send_from_host(*words: Any) -> object:
+            return host.call(functools.partial(send, *words))
+
+        connection.execute = send_from_host
         self.driver = webdriver.Remote(connection, options=options)
         self.driver.set_window_size(1280, 900)
 
@@ -58,7 +63,8 @@ class Browser:
         wait_for(lambda: self.all(xpath), f"{label!r} to be there")[0].click()
 
     def field(self, label: str) -> Any:
-        xpath = f"//*[@id=//label[normalize-space(text()[1])='{label}' or normalize-space()='{label}']/@for or @aria-label='{label}']"
+        named = f"//label[normalize-space(text()[1])='{label}' or normalize-space()='{label}']/@for"
+        xpath = f"//*[@id={named} or @aria-label='{label}']"
         return wait_for(lambda: self.all(xpath), f"the field {label!r}")[0]
 
     def complaints(self) -> list[str]:
@@ -69,9 +75,8 @@ class Browser:
 
 @contextlib.contextmanager
 def browser_on(host: Host) -> Iterator[Browser]:
-    with serving(host.inside, 9515, ["chromedriver", "--port=9515"]), tempfile.TemporaryDirectory(
-        ignore_cleanup_errors=True
-    ) as profile:
+    driver = ["chromedriver", "--port=9515"]
+    with serving(host.inside, 9515, driver), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         browser = Browser(host, profile)
         try:
             yield browser

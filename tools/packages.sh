@@ -55,11 +55,11 @@ install_lab() {
 
 # Debian has no Traefik, Helm or kube-apiserver, and its Compose is the old one in Python.
 install_conda_programs() {
-  local client program missing=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm)
+  local client program lacks_one=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm)
   for program in docker-compose traefik kubectl kube-apiserver helm; do
-    [[ -x build/conda/bin/$program ]] || missing=1
+    [[ -x build/conda/bin/$program ]] || lacks_one=1
   done
-  ((missing)) || return 0
+  ((lacks_one)) || return 0
   for client in micromamba mamba conda; do
     command -v $client >/dev/null || continue
     echo "dev: installing ${packages[*]} from conda-forge" >&2

@@ -174,6 +174,15 @@ def test_a_loaded_image_runs_anywhere_and_a_tag_means_one_image(fleet, docker, t
     assert docker("images", "-q", "carried") == ""
 
 
+def test_a_built_image_runs_on_another_node(docker, tmp_path):
+    (tmp_path / "Dockerfile").write_text(f"FROM {IMAGE}\nCOPY note /note\n")
+    (tmp_path / "note").write_text("built")
+    docker.environment["DOCKER_BUILDKIT"] = "0"
+    docker("build", "-t", "noted:1", tmp_path)
+    for node in ("n2", "n3"):
+        assert docker("run", "--rm", *env(f"constraint:node=={node}"), "noted:1", "cat", "/note") == "built"
+
+
 def test_volumes_and_networks_are_made_on_the_node_that_first_needs_them(fleet, docker):
     def holders(path):
         listed = {node: json.dumps(engine.call("GET", path)) for node, engine in fleet.engines.items()}
