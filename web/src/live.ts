@@ -30,7 +30,7 @@ export function useRepeated<Value>(
         if (!document.hidden || value === undefined) value = await read(attempt.signal, value);
         if (!isOver) setState((old) => (old.key === key && old.value === value && !old.error ? old : { key, value }));
       } catch (error) {
-        const isRefused = error instanceof Refusal && error.status > 0 && error.status < 500;
+        const isRefused = error instanceof Refusal && error.status > 0 && error.status !== 503;
         if (!isOver && isRefused) setState({ key, error });
       }
       clearTimeout(watchdog);
