@@ -44,7 +44,7 @@ Task<> Agent::start_from_saved() {
       std::erase_if(saved.replicas, [](const wire::Assignment& one) { return one.exclusive && !one.terminate; });
   log::warning("no server has answered, so node {} keeps {} as they were saved{}", host_.settings.node,
                counted(std::ssize(saved.replicas), "replica"),
-               held == 0 ? "" : fmt::format("; {} under an atMost must wait", held));
+               held == 0 ? "" : fmt::format("; {} under an atMost or with a stable name must wait", held));
   if (const Result<> taken = take(std::move(saved)); !taken) log::error("{}", taken.error().message);
   if (network_) network_->start_from_saved();
 }

@@ -83,7 +83,8 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
   assignment.kept_volumes = kept_volumes_of(state, replica);
   assignment.stop_timeout =
       replica.spec.stop ? replica.spec.stop->policy.timeout : state.terms_of(replica).stop.timeout;
-  if (const Workload* owner = state.owner_of(replica)) assignment.exclusive = owner->spec.at_most.has_value();
+  if (const Workload* owner = state.owner_of(replica))
+    assignment.exclusive = owner->spec.at_most.has_value() || owner->spec.is_ordinal();
   if (replica.spec.manual) assignment.manual.emplace(manual_orders_for(replica));
   if (replica.spec.run) assignment.run.emplace({replica.spec.run->index});
   if (message.complete && !replica.status.containers.empty()) message.last_statuses[meta.uid] = replica.status;

@@ -32,6 +32,9 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
                     group.serving() == status.desired && status.ready == status.desired &&
                     status.updated == status.desired;
   Condition ready{"Ready", done ? Truth::yes : Truth::no};
+  if (const auto awaited = std::ranges::find(plan.obstacles, "DependsOn", &Obstacle::reason);
+      !done && awaited != plan.obstacles.end())
+    ready = {"Ready", Truth::no, awaited->reason, awaited->message};
   Condition stalled{"Stalled"};
   if (const auto obstacle = std::ranges::find(plan.obstacles, true, &Obstacle::stalls);
       obstacle != plan.obstacles.end()) {

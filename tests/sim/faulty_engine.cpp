@@ -1,5 +1,7 @@
 #include "sim/faulty_engine.hpp"
 
+#include "wire/labels.hpp"
+
 namespace drover::sim {
 namespace {
 
@@ -39,7 +41,7 @@ Task<Result<T>> FaultyEngine::slowly(Duration delay, std::function<Task<Result<T
     co_await sleep(Duration(engine.random_.below(5)));
     wake();
   };
-  const Duration wait(random_.below(2 * delay.count()));
+  const Duration wait(random_.below(2 * delay.count() + 1));
   co_await Suspend([&](const Waker& wake) { calls_.spawn(call(*this, wait, std::move(effect), outcome, wake)); });
   co_return std::move(*outcome);
 }
@@ -123,6 +125,34 @@ Task<Result<>> FaultyEngine::pull(std::string /*image*/, std::string /*login*/, 
   return slowly<void>(1s, []() -> Task<Result<>> { co_return fail(Code::not_found, "no such image"); });
 }
 
+Task<Result<Inventory>> FaultyEngine::take_inventory(bool with_gpu_claims) {
+  CO_TRY_LET(inventory, co_await PretendEngine::take_inventory(with_gpu_claims));
+  inventory.images = {"app:latest"};
+  co_return inventory;
+}
+
+Task<HttpResponse> FaultyEngine::answer(Result<HttpRequest> request) {
+  if (!request) co_return HttpResponse{400};
+  const Strings path = path_segments(request->path);
+  const std::string id = *(std::ranges::find(path, "containers") + 1);
+  co_await sleep(Duration(random_.below(100)));
+  Pretended* container = find_by_id(id);
+  if (is_down_ || container == nullptr) co_return HttpResponse{is_down_ ? 500 : 404, {}, R"({"message":"no"})"};
+  if (path.back() == "start") co_return HttpResponse{304};
+  announce(container->uid);
+  if (container->state == RunState::running) finish(*container, 137);
+  if (request->method == "DELETE") (void)co_await PretendEngine::remove(id);
+  co_return HttpResponse{204};
+}
+
+Task<Result<StreamPtr>> FaultyEngine::connect() {
+  if (is_down_) co_return no_answer();
+  auto [near, far] = make_pipe();
+  calls_.spawn(
+      serve_connection(std::move(far), [this](Result<HttpRequest> request) { return answer(std::move(request)); }));
+  co_return std::move(near);
+}
+
 FaultyEngine::Pretended* FaultyEngine::pick_ours() {
   Pretended& picked =
       std::next(containers_.begin(), static_cast<std::ptrdiff_t>(random_.below(containers_.size())))->second;
@@ -151,16 +181,25 @@ void FaultyEngine::set_down(bool down) {
   }
 }
 
-std::vector<FaultyEngine::Sighting> FaultyEngine::containers() const {
-  std::vector<Sighting> all;
+const std::vector<FaultyEngine::Sighting>& FaultyEngine::containers() const {
+  // Both are in order of name.
+  auto at = sightings_.begin();
   for (const auto& [name, container] : containers_) {
-    const json::object* body = lookup(bodies_, facts_of(name, container).id);
-    if (body == nullptr) continue;
-    all.push_back({container.uid, container.state == RunState::running, {}, Peek(*body)["Labels"].texts()});
-    for (const Peek mount : Peek(*body)["HostConfig"]["Mounts"].items())
-      all.back().sources.push_back(mount["Source"].text());
+    if (container.uid.empty()) continue;
+    while (at != sightings_.end() && at->number != container.number && at->name <= name) at = sightings_.erase(at);
+    if (at == sightings_.end() || at->number != container.number) {
+      const Peek body(bodies_.at(facts_of(name, container).id));
+      at = sightings_.insert(at, {.uid = container.uid,
+                                  .replica = body["Labels"][labels::replica].text(),
+                                  .labels = body["Labels"].texts(),
+                                  .name = name,
+                                  .number = container.number});
+      for (const Peek mount : body["HostConfig"]["Mounts"].items()) at->sources.push_back(mount["Source"].text());
+    }
+    (at++)->is_running = container.state == RunState::running;
   }
-  return all;
+  sightings_.erase(at, sightings_.end());
+  return sightings_;
 }
 
 bool FaultyEngine::stranger_is_untouched() const {

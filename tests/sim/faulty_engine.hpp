@@ -4,6 +4,7 @@
 
 #include "agent/pretend_engine.hpp"
 #include "base/random.hpp"
+#include "io/http.hpp"
 
 namespace drover::sim {
 
@@ -28,10 +29,13 @@ class FaultyEngine final : public PretendEngine {
 
   struct Sighting {
     std::string uid;
+    std::string replica;
     bool is_running = false;
     /// The volumes and host paths that it has mounted.
     Strings sources;
     Labels labels;
+    std::string name;
+    std::uint32_t number = 0;
   };
 
   FaultyEngine(Loop& loop, Random& random, Witness& witness);
@@ -47,13 +51,17 @@ class FaultyEngine final : public PretendEngine {
   Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
   Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
 
+  Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
+  /// It answers what the Docker API passes on of `stop`, `kill` and `rm`.
+  Task<Result<StreamPtr>> connect() override;
+
   void kill_one();
   void remove_one();
   /// While it is down nothing answers, and going down kills every container.
   void set_down(bool down);
   bool is_down() const { return is_down_; }
 
-  std::vector<Sighting> containers() const;
+  const std::vector<Sighting>& containers() const;
   const NameMap<Labels>& volumes() const { return volumes_; }
   bool stranger_is_untouched() const;
   /// How many containers have started, stopped or gone.
@@ -69,6 +77,7 @@ class FaultyEngine final : public PretendEngine {
   template <class T>
   Task<Result<T>> slowly(Duration delay, std::function<Task<Result<T>>()> effect);
   Task<> exit_later(std::string id, Duration delay, std::int16_t code);
+  Task<HttpResponse> answer(Result<HttpRequest> request);
   Pretended* pick_ours();
   void announce(const std::string& uid);
 
@@ -77,6 +86,8 @@ class FaultyEngine final : public PretendEngine {
   bool is_down_ = false;
   std::int64_t happenings_ = 0;
   NameMap<json::object> bodies_;
+  /// By the container's name. It is brought up to date when it is asked for.
+  mutable std::vector<Sighting> sightings_;
   std::deque<std::string> events_;
   Signal news_;
   Scope calls_;

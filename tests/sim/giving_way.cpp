@@ -8,11 +8,23 @@ namespace {
 
 /// From what the user wrote, and not from what the server has worked out of it.
 Terms written_terms(const State& state, const Replica& replica) {
+  if (replica.spec.manual) return *state.get<Revision>(replica.meta.ns, replica.spec.revision)->spec.terms;
   const Workload* owner = state.owner_of(replica);
   if (owner == nullptr) return {};
   const Terms& terms = owner->spec;
   const auto* batch = state.get<Batch>(replica.meta.ns, replica.batch());
   return batch == nullptr || batch->spec.workload != owner->meta.name ? terms : batch->spec.terms.applied_to(terms);
+}
+
+std::int64_t written_priority(const State& state, const Replica& replica) {
+  const auto* quota = state.get<Quota>(replica.meta.ns, "share");
+  return std::max(written_terms(state, replica).priority.value_or(usual_priority),
+                  quota == nullptr ? 0 : quota->spec.best_priority);
+}
+
+/// No name is used in both namespaces.
+const Replica* replica_called(const State& state, const std::string& name) {
+  return state.get<Replica>(name.starts_with("guest") ? "team" : "default", name);
 }
 
 Strings awaited_by(const Replica& replica) {
@@ -24,7 +36,7 @@ Strings awaited_by(const Replica& replica) {
 std::set<std::string> running_on(const World::Machine& machine) {
   std::set<std::string> names;
   for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
-    if (container.is_running) names.insert(container.labels.at(labels::replica));
+    if (container.is_running) names.insert(container.replica);
   }
   return names;
 }
@@ -41,9 +53,10 @@ void Invariants::follow_claim(const Replica* before, const Replica& after) {
       had_claim && (before->spec.node != after.spec.node || (after.is_idle() && !after.is_stopping()));
   if (has_moved) ++seen_["claims given up"];
   if (after.spec.claim || had_no_room || has_moved || is_out_of_patience) awaited_[name] = awaited_by(after);
-  if (before == nullptr || !before->is_idle() || after.is_idle()) return;
-  ++seen_["stopped replicas started"];
-  // It has room of its own again.
+  if (before != nullptr && (!before->is_idle() || after.is_idle())) return;
+  if (before != nullptr) ++seen_["stopped replicas started"];
+  // It has room of its own again, or is another one of a stable name.
+  if (before == nullptr) notices_.erase(name);
   for (auto& [claimant, names] : awaited_) std::erase(names, name);
 }
 
@@ -60,7 +73,7 @@ void Invariants::follow_stop(const State& state, const Replica& before, const Re
   constexpr std::string_view seized_by = "seized by ";
   // Nobody has to wait for a victim that was itself still waiting.
   if (stop.reason.starts_with(seized_by) && !before.spec.claim)
-    check_seizure(state, after, std::string_view(stop.reason).substr(seized_by.size()));
+    check_seizure(state, after, split(std::string_view(stop.reason).substr(seized_by.size()), '/').back());
 }
 
 void Invariants::check_seizure(const State& state, const Replica& victim, std::string_view claimant) {
@@ -71,11 +84,10 @@ void Invariants::check_seizure(const State& state, const Replica& victim, std::s
     if (other.spec.node != victim.spec.node || std::ranges::count(awaited_by(other), victim.meta.name) == 0 ||
         (other.owner() == nullptr ? other.meta.name : other.owner()->name) != claimant)
       continue;
-    best = std::min(best.value_or(worst_priority), written_terms(state, other).priority.value_or(usual_priority));
+    best = std::min(best.value_or(worst_priority), written_priority(state, other));
   }
   require(best.has_value(), "a victim's room goes to its claimant in the same change", victim.meta.name);
-  require(best < written_terms(state, victim).priority.value_or(usual_priority),
-          "a victim is less important than its claimant", victim.meta.name);
+  require(best < written_priority(state, victim), "a victim is less important than its claimant", victim.meta.name);
 }
 
 void Invariants::hook_tried(std::string_view action, const std::string& replica) {
@@ -108,19 +120,19 @@ void Invariants::check_fit(const Strings& replicas, const std::string& node, std
   for (const std::string& name : replicas) {
     const Needs& needs = needs_.at(name);
     // What was written off with a fenced node is not waited for just for its CPU.
-    const auto* replica = world_->state() == nullptr ? nullptr : world_->state()->get<Replica>("default", name);
+    const auto* replica = world_->state() == nullptr ? nullptr : replica_called(*world_->state(), name);
     if (replica != nullptr || !allows_unknown_data_) cpu_millis += needs.resources.cpu_millis;
     for (const HostPort& port : needs.ports) {
-      require(!port.clashes_with_any(ports), fmt::format("a host port has one user among {}", what),
-              fmt::format("{} on {}", join(replicas, ", "), node));
+      if (port.clashes_with_any(ports))
+        require(false, fmt::format("a host port has one user among {}", what),
+                fmt::format("{} on {}", join(replicas, ", "), node));
       ports.push_back(port);
     }
   }
-  require(cpu_millis <= World::cpu_millis_each, fmt::format("there is CPU for {}", what), node);
+  if (cpu_millis > World::cpu_millis_each) require(false, fmt::format("there is CPU for {}", what), node);
 }
 
-void Invariants::check_reservations(const State& state) {
-  const std::vector<ObjectPtr> all = state.list(Replica::info());
+void Invariants::check_reservations(const State& state, const Objects& all) {
   for (const World::Machine& machine : world_->machines) {
     Strings now;
     Strings later;
@@ -133,7 +145,7 @@ void Invariants::check_reservations(const State& state) {
       std::ranges::copy(awaited_by(replica), std::back_inserter(awaited));
     }
     std::erase_if(later, [&](const std::string& name) {
-      return std::ranges::count(awaited, name) > 0 && state.get<Replica>("default", name)->is_stopping();
+      return std::ranges::count(awaited, name) > 0 && replica_called(state, name)->is_stopping();
     });
     check_fit(now, machine.name, "those that may run");
     check_fit(later, machine.name, "those that stay when the victims have gone");

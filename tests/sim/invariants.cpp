@@ -6,7 +6,8 @@ namespace drover::sim {
 namespace {
 
 std::string record_key(const json::object& container_labels) {
-  return "drover.dev/replicas/default/" + Peek(container_labels)[labels::replica].text();
+  const Peek given(container_labels);
+  return fmt::format("drover.dev/replicas/{}/{}", given[labels::ns].text(), given[labels::replica].text());
 }
 
 template <class Wanted>
@@ -30,11 +31,14 @@ void Invariants::require(bool holds, std::string_view what, std::string_view sub
 }
 
 void Invariants::changed(const Change& change) {
+  if (on_change) on_change(change);
   const State* state = world_->state();
   if (state != nullptr && change.before && change.after) {
     if (const auto* workload = change.after->as<Workload>()) follow_rollout(*change.before->as<Workload>(), *workload);
     if (const auto* job = change.after->as<Job>()) follow_job(*change.before->as<Job>(), *job);
   }
+  if (const auto* volume = change.object().as<Volume>(); volume != nullptr && volume->meta.is_being_deleted())
+    doomed_volumes_.insert(volume->on_engine().engine_name);
   const Replica* after = change.after ? change.after->as<Replica>() : nullptr;
   if (state == nullptr || after == nullptr || !violation_.empty()) return;
   require(change.before || state->list(Replica::info()).size() < 500, "replicas are not made without end",
@@ -57,6 +61,7 @@ void Invariants::changed(const Change& change) {
   const Workload* owner = state->owner_of(*after);
   if (owner == nullptr) return;
   if (before == nullptr) check_new_replica(*state, *owner, *after);
+  if (after->is_ready() && !before->is_ready()) note_ready(*owner, *after);
   if (holds_room(after) && (!holds_room(before) || before->spec.node != after->spec.node))
     check_arrival(*state, *owner, *after);
   // A successor takes the place of one that goes in the same change, so it adds none.
@@ -68,9 +73,16 @@ void Invariants::changed(const Change& change) {
   if (begins_to_stop && before->is_ready()) check_floor(*state, *owner, *after);
 }
 
+void Invariants::note_ready(const Workload& owner, const Replica& replica) {
+  if (replica.spec.manual) ++seen_["ready containers from docker run"];
+  if (owner.meta.name.starts_with("shop")) ++seen_["ready replicas of an application"];
+  if (is_among(owner.meta.name, "guest ranked later")) ++seen_["ready replicas of " + owner.meta.name];
+}
+
 void Invariants::check_floor(const State& state, const Workload& owner, const Replica& stopped) {
   const Stop& stop = *stopped.spec.stop;
-  if (stop.reason.ends_with("deleted") || stop.reason == "its time slice is over") return;
+  if (stop.reason.ends_with("deleted") || stop.reason == removed_by_docker || stop.reason == "its time slice is over")
+    return;
   const auto is_ready = [&](const Replica& replica) { return state.owner_of(replica) == &owner && replica.is_ready(); };
   // Two in a handover are one.
   const auto is_staying = [&](const Replica& replica) {
@@ -121,12 +133,15 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
 
 void Invariants::check_what_runs() {
   std::int64_t unique = 0;
+  std::set<std::string_view> ranks;
   for (const World::Machine& machine : world_->machines) {
     check_load(machine);
     std::set<std::string> gpus;
     for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
       if (!container.is_running) continue;
       unique += container.labels.at(labels::workload) == "one" ? 1 : 0;
+      if (container.replica.starts_with("ranked-"))
+        require(ranks.insert(container.replica).second, "no two of a stable name run", container.replica);
       if (const std::string* gpu = lookup(container.labels, labels::gpus))
         require(gpus.insert(*gpu).second, "no GPU is shared", machine.name);
     }
@@ -135,7 +150,7 @@ void Invariants::check_what_runs() {
 }
 
 void Invariants::creating(const json::object& container_labels) {
-  require(ever_stored_.contains(record_key(container_labels)), "a node is sent only what is durable",
+  require(world_->store.ever_stored.contains(record_key(container_labels)), "a node is sent only what is durable",
           record_key(container_labels));
 }
 
@@ -143,6 +158,7 @@ void Invariants::stopping(const json::object& container_labels) {
   const std::string* record = lookup(world_->store.records, record_key(container_labels));
   if (record == nullptr) return;
   const auto says = [&](std::string_view text) { return record->find(text) != std::string::npos; };
+  if (!says(Peek(container_labels)[labels::uid].text())) return;
   if (says(R"("step":"Terminating")")) return check_notice(Peek(container_labels)[labels::replica].text());
   const bool is_idle = says(R"("hasExited":true)") || (says(R"("state":"stopped")") && !says(R"("step":)"));
   // Those of "pair" share a network, and are also stopped to join a new one.
@@ -150,28 +166,29 @@ void Invariants::stopping(const json::object& container_labels) {
           record_key(container_labels));
 }
 
-void Invariants::check_room(const State& state) {
+void Invariants::check_room(const State& state, const Objects& all) {
   NameMap<Resources> used;
-  for (const ObjectPtr& object : state.list(Replica::info())) {
+  for (const ObjectPtr& object : all) {
     const Replica& replica = *object->as<Replica>();
     require(replica.owner() == nullptr || state.owner_of(replica) != nullptr, "its owner exists", replica.meta.name);
     if (holds_room(&replica)) used[replica.spec.node] += needs_.at(replica.meta.name).resources;
   }
   for (const NodeView* node : state.nodes_by_load())
     require(node->used == used[node->name], "the index of what is used is right", node->name);
-  check_reservations(state);
+  check_reservations(state, all);
 }
 
 void Invariants::check_data() {
   for (const World::Machine& machine : world_->machines) {
     require(machine.engine.stranger_is_untouched(), "a container that is not ours is never touched", machine.name);
     for (const auto& [name, its_labels] : machine.engine.volumes()) {
-      if (!its_labels.contains(labels::uid))
+      if (!its_labels.contains(labels::uid) && !doomed_volumes_.contains(name))
         require(volume_homes_.emplace(name, machine.name).first->second == machine.name, "a volume is on one node",
                 name);
     }
     for (const auto& [name, home] : volume_homes_)
-      require(home != machine.name || machine.engine.volumes().contains(name), "data is never destroyed", name);
+      require(home != machine.name || machine.engine.volumes().contains(name) || doomed_volumes_.contains(name),
+              "data is never destroyed", name);
     NameMap<std::string> writers;
     for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
       for (const std::string& source : container.is_running ? container.sources : Strings()) {
@@ -182,11 +199,23 @@ void Invariants::check_data() {
   }
 }
 
+void Invariants::acknowledged(std::int64_t entry) {
+  ++seen_["acknowledged entries"];
+  acknowledged_ = std::max(acknowledged_, entry);
+  check_ledger();
+}
+
+void Invariants::check_ledger() {
+  if (acknowledged_ == 0) return;
+  const std::string* record = lookup(world_->store.records, "/configmaps/default/ledger");
+  const auto entry = record == nullptr ? std::nullopt : cut(*record, '#');
+  require(entry && parse_integer(split(entry->second, '"').front()) >= acknowledged_, "no acknowledged write is lost",
+          "the ledger");
+}
+
 void Invariants::check() {
   if (!violation_.empty()) return;
-  if (std::exchange(checked_commits_, world_->store.commits) != world_->store.commits) {
-    for (const auto& [key, value] : world_->store.records) ever_stored_.insert(key);
-  }
+  if (std::exchange(checked_commits_, world_->store.commits) != world_->store.commits) check_ledger();
   std::int64_t happenings = 0;
   for (const World::Machine& machine : world_->machines) happenings += machine.engine.happenings();
   if (std::exchange(checked_happenings_, happenings) != happenings) {
@@ -196,8 +225,9 @@ void Invariants::check() {
   require(world_->store.revision < 20'000, "nothing goes round in circles", "the store");
   const State* state = world_->state();
   if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != world_->revision()) {
-    check_room(*state);
-    check_addresses(*state);
+    const Objects all = state->list(Replica::info());
+    check_room(*state, all);
+    check_addresses(*state, all);
   }
 }
 

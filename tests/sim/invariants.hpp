@@ -15,10 +15,16 @@ class Invariants final : public Observer, public World::Witness {
   void check_settled();
   /// A node that is fenced may have made data of which it never told.
   void allow_unknown_data() { allows_unknown_data_ = true; }
+  /// The server has said that it took this entry of the ledger, a ConfigMap whose entries only rise.
+  void acknowledged(std::int64_t entry);
+  /// Since this was last asked about it.
+  bool was_rolled_back(const std::string& workload) { return rolled_back_.erase(workload) > 0; }
   /// The first thing that was found wrong, or nothing.
   const std::string& violation() const { return violation_; }
   /// How often each thing that the checks are about has happened.
   const NameMap<std::int64_t>& seen() const { return seen_; }
+
+  std::function<void(const Change&)> on_change;
 
   void changed(const Change& change) override;
   void reloaded() override {}
@@ -28,6 +34,8 @@ class Invariants final : public Observer, public World::Witness {
   void hook_took(std::string_view action, const std::string& replica) override;
 
  private:
+  using Objects = std::vector<ObjectPtr>;
+
   /// What is owed to a replica before SIGTERM.
   struct Notice {
     bool is_hook_due = false;
@@ -38,8 +46,10 @@ class Invariants final : public Observer, public World::Witness {
   };
 
   void require(bool holds, std::string_view what, std::string_view subject);
-  void check_room(const State& state);
+  void check_room(const State& state, const Objects& all);
+  void note_ready(const Workload& owner, const Replica& replica);
   void check_data();
+  void check_ledger();
   void check_what_runs();
   void check_arrival(const State& state, const Workload& owner, const Replica& replica);
   void check_floor(const State& state, const Workload& owner, const Replica& stopped);
@@ -49,7 +59,7 @@ class Invariants final : public Observer, public World::Witness {
   void follow_stop(const State& state, const Replica& before, const Replica& after);
   void check_seizure(const State& state, const Replica& victim, std::string_view claimant);
   void check_notice(const std::string& replica);
-  void check_reservations(const State& state);
+  void check_reservations(const State& state, const Objects& all);
   void check_load(const World::Machine& machine);
   void check_fit(const Strings& replicas, const std::string& node, std::string_view what);
 
@@ -61,7 +71,7 @@ class Invariants final : public Observer, public World::Witness {
   void follow_run(const Replica& before, const Replica& after);
 
   // These are in traffic.cpp.
-  void check_addresses(const State& state);
+  void check_addresses(const State& state, const Objects& all);
   void check_directory(const State& state, const World::Machine& machine);
   void follow_departure(const Replica& before, const Replica& after);
 
@@ -71,7 +81,9 @@ class Invariants final : public Observer, public World::Witness {
   std::int64_t checked_revision_ = 0;
   std::int64_t checked_commits_ = 0;
   std::int64_t checked_happenings_ = 0;
-  std::set<std::string> ever_stored_;
+  std::int64_t acknowledged_ = 0;
+  std::set<std::string> doomed_volumes_;
+  std::set<std::string> rolled_back_;
   NameMap<std::string> volume_homes_;
   NameMap<std::int64_t> seen_;
   /// All by the replica's name.

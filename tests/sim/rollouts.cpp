@@ -25,6 +25,7 @@ void Invariants::follow_rollout(const Workload& before, const Workload& after) {
   const RolloutStatus& next = after.status.rollout;
   if (last.is_on_trial() && !next.is_under_way())
     ++seen_[fmt::format("{} rollouts", name_of(after.spec.rollout.strategy))];
+  if (next.is_rollback) rolled_back_.insert(after.meta.name);
   if (!last.is_rollback && next.is_rollback && next.failure) ++seen_["rollbacks after a failure"];
   if (!before.status.victims && after.status.victims) ++seen_["questions about victims"];
   const Autoscaler* autoscaler = world_->state()->autoscaler_of(after.meta.ns, after.meta.name);

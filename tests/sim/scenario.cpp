@@ -28,12 +28,29 @@ json::object document_for(const std::string& name, std::string spec, std::string
 }  // namespace
 
 Scenario::Scenario(std::uint64_t seed)
-    : world_(seed, invariants_, invariants_), is_contested_(seed % 3 == 0), is_steered_(seed % 3 == 1) {
+    : world_(seed, invariants_, invariants_),
+      is_contested_(seed % 3 == 0),
+      is_steered_(seed % 3 == 1),
+      is_varied_(seed % 2 == 0) {
   invariants_.watch(world_);
 }
 
 void Scenario::note(std::string_view action) {
-  story_ += fmt::format("\n  {}: {}", format_duration(world_.loop.uptime()), action);
+  if (invariants_.violation().empty() && failure_.empty())
+    story_ += fmt::format("\n  {}: {}", format_duration(world_.loop.uptime()), action);
+}
+
+void Scenario::trace() {
+  invariants_.on_change = [this](const Change& change) {
+    if (change.object().as<Event>() != nullptr) return;
+    const json::object shown = must(parse_json_object(object_text(change.object())));
+    const auto part = [&](const char* key) {
+      return change.after && shown.contains(key) ? to_json(shown.at(key)) : "";
+    };
+    const bool is_long = change.object().as<Workload>() != nullptr;
+    note(fmt::format("    {} {} {}", change.object().title(), is_long ? "" : part("spec"),
+                     change.after ? part("status") : "is gone"));
+  };
 }
 
 void Scenario::expect(bool holds, std::string_view what) {
@@ -49,6 +66,7 @@ void Scenario::apply(json::object document) {
   const std::string name = Peek(document)["metadata"]["name"].text();
   note("apply " + name + " " + to_json(document.at("spec")));
   promised_.erase(name);
+  invariants_.was_rolled_back(name);
   json::object body;
   array_at(body, "items").emplace_back(document);
   world_.request({"POST", "/apis/drover.dev/v1/apply", {}, {}, to_json(body)},
@@ -125,12 +143,15 @@ void Scenario::apply_random(const std::string& name) {
   spec += random_terms();
   spec += one_of({"", "", "", ", priority: 2", ", priority: 8"});
   if (is_steered_) spec += random_rollout();
+  if (is_varied_ && name == "picked") spec += one_of({"", ", dependsOn: [{name: plain}]"});
   const std::string good = fmt::format("{}:{}", name == "kept" ? image_with_volume : "app", world_.random.below(3));
   std::string container = fmt::format(
       "image: '{}'", world_.random.below(is_steered_ ? 5 : 10) == 0 ? one_of({missing_image, crashing_image}) : good);
   if (name == "plain")
     container += one_of({"", ", resources: {requests: {cpu: 3}}", ", ports: [{containerPort: 1, hostPort: 80}]"});
   if (name == "shaped") container += one_of({"", ", resources: {requests: {gpu: 1}}"});
+  if (name == "pair" && is_varied_)
+    container += ", env: [{name: KEY, valueFrom: {secretKeyRef: {name: keys, key: one}}}]";
   if (name != "plain" && name != "shaped") container += one_of({"", "", ", resources: {requests: {cpu: 2}}"});
   apply(document_for(name, spec, container));
 }
@@ -147,11 +168,15 @@ void Scenario::change_service() {
   world_.request({"POST", "/apis/drover.dev/v1/apply", {}, {}, to_json(yaml(document))});
 }
 
-void Scenario::act_on_replica(const std::string& method, std::string_view body) {
+std::string Scenario::any_replica() {
   const std::vector<ObjectPtr> all =
-      world_.state() == nullptr ? std::vector<ObjectPtr>() : world_.state()->list(Replica::info());
-  if (all.empty()) return;
-  const std::string name = all[world_.random.below(all.size())]->meta.name;
+      world_.state() == nullptr ? std::vector<ObjectPtr>() : world_.state()->list(Replica::info(), "default");
+  return all.empty() ? "" : all[world_.random.below(all.size())]->meta.name;
+}
+
+void Scenario::act_on_replica(const std::string& method, std::string_view body) {
+  const std::string name = any_replica();
+  if (name.empty()) return;
   note(fmt::format("{} {} {}", method, name, body));
   world_.request({method, qualified(Replica::info().path("default"), name), {}, {}, std::string(body)});
 }
@@ -222,6 +247,8 @@ void Scenario::act() {
       {fmt::format("the hook takes {}, and refuses: {}", format_duration(downtime), on),
        [&] { world_.hook = {downtime, on}; }},
   };
+  if (random.below(5) == 0) write_ledger();
+  if (is_varied_ && random.below(4) == 0) return run_errand();
   if (is_steered_ && random.below(2) == 0) return steer();
   if (random.below(is_contested_ ? 3 : 8) == 0) return scale();
   if (random.below(is_contested_ ? 3 : 20) == 0) return apply_rival(one_of({"urgent", "middling", "filler"}));
@@ -249,15 +276,16 @@ void Scenario::expect_calm_to_mend_all() {
   for (const auto& [name, image] : promised_) {
     const auto* workload = state.get<Workload>("default", name);
     // A rollback rightly takes back what was acknowledged.
-    if (workload != nullptr && workload->status.rollout.is_rollback) continue;
+    if (invariants_.was_rolled_back(name) || (workload != nullptr && workload->status.rollout.is_rollback)) continue;
     expect(workload != nullptr && image == workload->spec.replica_template.containers[0].image.c_str(),
            "an acknowledged write was lost: " + name);
   }
   for (const ObjectPtr& object : state.list(Workload::info())) {
     const WorkloadStatus& status = object->as<Workload>()->status;
 
-    const bool is_left_to_people = status.rollout.phase == RolloutPhase::waiting;
-    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr || is_left_to_people,
+    const bool says_why =
+        status.rollout.phase == RolloutPhase::waiting || status.conditions.at(0).reason == "DependsOn";
+    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr || says_why,
            "it hangs with no reason: " + object_text(*object));
   }
   for (const ObjectPtr& request : state.list(ScaleRequest::info()))
@@ -299,23 +327,20 @@ std::string Scenario::run() {
   heal();
   pass(2min);
   if (world_.state() != nullptr) end_steering();
+  if (world_.state() != nullptr && is_varied_) end_errands();
   // Time slices may be taking turns at one node's room.
   for (std::int64_t ended = -1; ended != tally(seen(), "slices ended"); pass(1min))
     ended = tally(seen(), "slices ended");
   expect(world_.state() != nullptr, "the server does not start: " + world_.boot_error);
   if (invariants_.violation().empty() && failure_.empty()) expect_calm_to_mend_all();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
-  if (fault.empty()) return "";
-  for (const ObjectPtr& replica :
-       world_.state() == nullptr ? std::vector<ObjectPtr>() : world_.state()->list(Replica::info()))
-    note(object_text(*replica));
-  return fault + story_;
+  return fault.empty() ? "" : fault + story_;
 }
 
 std::string Scenario::fingerprint() const {
   std::string all = story_ + std::to_string(world_.store.revision);
-  // The cluster's own record is sealed with a fresh nonce.
-  for (const auto& [key, value] : world_.store.records) all += key == "cluster" ? "" : value;
+  // What is sealed has a fresh nonce.
+  for (const auto& [key, value] : world_.store.records) all += RecordCodec::is_sealed(key) ? key : value;
   return all;
 }
 

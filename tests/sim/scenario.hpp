@@ -9,6 +9,8 @@ class Scenario {
  public:
   explicit Scenario(std::uint64_t seed);
 
+  /// Puts each change of a workload or a replica into the story too.
+  void trace();
   /// What went wrong, with the actions that led there. Empty if nothing did.
   std::string run();
   /// All that was stored, to compare two runs by.
@@ -32,6 +34,19 @@ class Scenario {
   void post(const std::string& path, const std::string& document);
   void end_steering();
 
+  // These are in errands.cpp.
+  void run_errand();
+  void write_ledger();
+  void use_docker();
+  void act_as_guest();
+  void act_on_stack();
+  void act_on_application();
+  void apply_documents(std::string_view documents, std::string_view rest = "");
+  void remove(const Kind& kind, std::string_view ns, std::string_view name, Pairs query = {});
+  /// Empty if there is none.
+  std::string any_replica();
+  void end_errands();
+
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);
@@ -51,6 +66,9 @@ class Scenario {
   bool is_contested_;
   /// It has many rollouts, of every strategy, and autoscalers and jobs.
   bool is_steered_;
+  /// It also has `docker run`, Secrets, Stacks, OAM and a second namespace.
+  bool is_varied_;
+  std::int64_t ledger_ = 0;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;
   NameMap<std::int64_t> writes_;

@@ -5,9 +5,9 @@
 
 namespace drover::sim {
 
-void Invariants::check_addresses(const State& state) {
+void Invariants::check_addresses(const State& state, const Objects& all) {
   std::set<Ipv4> taken;
-  for (const ObjectPtr& object : state.list(Replica::info())) {
+  for (const ObjectPtr& object : all) {
     const Replica& replica = *object->as<Replica>();
     if (!replica.is_placed() || (replica.spec.run && replica.is_idle())) continue;
     require(state.get<Node>("", replica.spec.node)->status.network.subnet.contains(replica.spec.address),
@@ -21,7 +21,8 @@ void Invariants::check_directory(const State& state, const World::Machine& machi
   for (const ObjectPtr& service : state.list(Service::info())) {
     for (const ObjectPtr& object : state.list(Replica::info())) {
       const Replica& replica = *object->as<Replica>();
-      if (replica.is_ready() && has_labels(*replica.meta.labels, service->as<Service>()->spec.selector))
+      if (replica.is_ready() && replica.meta.ns == service->meta.ns &&
+          has_labels(*replica.meta.labels, service->as<Service>()->spec.selector))
         wanted.emplace(service->meta.name, replica.spec.address);
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "base/text.hpp"
 #include "base/waiting.hpp"
 #include "store/store.hpp"
@@ -27,6 +29,7 @@ class MemoryStore final : public Store {
     for (Write& write : writes) {
       records.erase(write.key);
       if (write.value) records[write.key] = std::move(*write.value);
+      ever_stored.insert(std::move(write.key));
     }
     co_await sleep(latency / 2);
     if (fault == Fault::lose_answer) co_return fail(Code::unavailable, "the answer was lost");
@@ -34,6 +37,7 @@ class MemoryStore final : public Store {
   }
 
   NameMap<std::string> records;
+  std::unordered_set<std::string> ever_stored;
   std::int64_t revision = 0;
   std::int64_t commits = 0;
   Duration latency = 4ms;
