@@ -12,7 +12,7 @@ drover_layer(cluster USES state store PRIVATE PkgConfig::sodium)
 drover_layer(control USES cluster decide)
 drover_layer(catalog USES cluster formats PRIVATE PkgConfig::sodium)
 drover_layer(oam USES catalog)
-drover_layer(api USES control oam wire)
+drover_layer(api USES control oam wire PRIVATE PkgConfig::prometheus)
 drover_layer(agent USES wire io)
 drover_layer(cli USES api agent formats PRIVATE CLI11::CLI11)
 

@@ -4,7 +4,7 @@
 build_packages=(
   clang-19 cmake ninja-build ccache mold pkg-config libc6-dev libstdc++-12-dev
   libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libabsl-dev libcli11-dev libexpected-dev libfmt-dev
-  libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev
+  libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev prometheus-cpp-dev
 )
 lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata)
 test_packages=(
@@ -12,6 +12,7 @@ test_packages=(
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign redis-tools chromium chromium-driver python3-selenium fonts-liberation
+  prometheus systemd-container dpkg-dev file man-db zsh fish
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
@@ -53,10 +54,10 @@ install_lab() {
   install_packages "${lab_packages[@]}" "${engine[@]}"
 }
 
-# Debian has no Traefik, Helm or kube-apiserver, and its Compose is the old one in Python.
+# Debian has no Traefik, Helm or kube-apiserver, and its Compose is the old one in Python. The arguments are more programs.
 install_conda_programs() {
-  local client program lacks_one=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm)
-  for program in docker-compose traefik kubectl kube-apiserver helm; do
+  local client program lacks_one=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm "$@")
+  for program in docker-compose traefik kubectl kube-apiserver helm "$@"; do
     [[ -x build/conda/bin/$program ]] || lacks_one=1
   done
   ((lacks_one)) || return 0

@@ -5,6 +5,16 @@
 
 namespace drover {
 
+Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer) {
+  const std::string header = request.headers.get("authorization");
+  if (const auto words = cut(header, ' '); words && lowercase(words->first) == "bearer")
+    return authenticate(cluster.state(), words->second, cluster.loop().now());
+  if (peer.is == Peer::Is::user) return holder_of(cluster.state(), peer.key, cluster.loop().now());
+  if (header.empty() && peer.is == Peer::Is::local) return Caller();
+  if (header.empty() && peer.is != Peer::Is::stranger) return Caller{Role::node, "", peer.node};
+  return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");
+}
+
 Result<> Call::allow_only(std::initializer_list<std::string_view> parameters) const {
   // Kubernetes' clients send these as hints, and allow a server to pass over them.
   static constexpr std::array<std::string_view, 6> hints{"pretty",       "timeout",         "limit",

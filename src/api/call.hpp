@@ -9,6 +9,9 @@
 
 namespace drover {
 
+/// By the token, or failing that, by the connection.
+Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer);
+
 /// A request, with what its path names. Parts that the path leaves out are empty.
 struct Call {
   Cluster& cluster;

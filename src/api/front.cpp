@@ -1,6 +1,7 @@
 #include "api/front.hpp"
 
 #include "api/status.hpp"
+#include "base/log.hpp"
 #include "base/relay.hpp"
 
 namespace drover {
@@ -123,8 +124,39 @@ Task<Result<HttpResponse>> Front::relay(HttpRequest request, Peer peer, std::str
   co_return response;
 }
 
+Result<HttpResponse> Front::serve_metrics(const HttpRequest& request, const Peer& peer) const {
+  if (!term_) return fail(Code::unavailable, "{}", why_leaderless_);
+  TRY_LET(caller, identify(*term_->cluster, request, peer));
+  TRY(authorize(caller, Verb::read, Workload::info(), "", ""));
+  if (request.method != "GET") return fail(Code::not_allowed, "/metrics takes only GET");
+  return metrics_.page(*term_->cluster, leads() ? &term_->server->journal() : nullptr);
+}
+
 Task<HttpResponse> Front::answer(Result<HttpRequest> request, Result<Peer> peer, Hop hop) {
+  const auto began = std::chrono::steady_clock::now();
+  const std::string_view api = request && docker::is_for_docker(*request) ? "docker" : "resources";
+  const std::string method = request ? request->method : "";
+  const std::string path = request ? request->path : "";
+  HttpResponse response = co_await dispatch(std::move(request), std::move(peer), hop);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
+  if (hop == Hop::first) metrics_.count_request(api, method, response.status, taken);
+  if (log::shows(log::Level::debug))
+    log::write(log::Level::debug, "answered",
+               {{"method", method},
+                {"path", path},
+                {"status", std::to_string(response.status)},
+                {"seconds", fmt::format("{:.4f}", taken.count())}});
+  co_return std::move(response);
+}
+
+Task<HttpResponse> Front::dispatch(Result<HttpRequest> request, Result<Peer> peer, Hop hop) {
   if (!request || !peer) co_return error_response(request ? peer.error() : request.error());
+  // These are about this server, whoever leads.
+  if (request->path == "/livez") co_return all_is_well();
+  if (request->path == "/metrics") {
+    Result<HttpResponse> page = serve_metrics(*request, *peer);
+    co_return page ? std::move(*page) : error_response(page.error());
+  }
   if (hop == Hop::relayed) peer = Peer::parse(request->headers.get(peer_header));
   const Duration deadline =
       loop_.uptime() + (request->headers.get("upgrade") == wire::agent_protocol ? agent_patience : client_patience);
@@ -149,17 +181,16 @@ Task<> Front::serve_local(StreamPtr connection) {
   return serve_connection(
       std::move(connection),
       [this](Result<HttpRequest> request) { return answer(std::move(request), Peer(), Hop::first); },
-      docker::has_upload);
+      {docker::has_upload});
 }
 
 Task<> Front::serve_docker(StreamPtr connection) {
-  return serve_connection(
-      std::move(connection),
-      [this](Result<HttpRequest> request) {
-        if (request) docker::address_to_docker(*request);
-        return answer(std::move(request), Peer(), Hop::first);
-      },
-      docker::has_upload);
+  return serve_connection(std::move(connection),
+                          [this](Result<HttpRequest> request) {
+                            if (request) docker::address_to_docker(*request);
+                            return answer(std::move(request), Peer(), Hop::first);
+                          },
+                          {docker::has_upload});
 }
 
 Task<> Front::serve_remote(StreamPtr connection) {
@@ -169,13 +200,17 @@ Task<> Front::serve_remote(StreamPtr connection) {
   if (!secured) co_return;
   const Result<Peer> peer = secured->peer.map(peer_with);
   const Hop hop = peer && peer->node == server_name ? Hop::relayed : Hop::first;
-  co_await serve_connection(
-      std::move(secured->stream),
-      [&](Result<HttpRequest> request) {
-        if (request && peer && peer->is == Peer::Is::user) docker::address_to_docker(*request);
-        return answer(std::move(request), peer, hop);
-      },
-      docker::has_upload);
+  co_await serve_connection(std::move(secured->stream),
+                            [&](Result<HttpRequest> request) {
+                              if (request && peer && peer->is == Peer::Is::user) docker::address_to_docker(*request);
+                              return answer(std::move(request), peer, hop);
+                            },
+                            {docker::has_upload, [&](const HttpRequest& request) -> Result<> {
+                               TRY(peer);
+                               if (hop == Hop::relayed || !term_) return {};
+                               TRY(identify(*term_->cluster, request, *peer));
+                               return {};
+                             }});
 }
 
 Task<> Front::serve_own_agent(StreamPtr connection, Peer peer) {

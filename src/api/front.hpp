@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/metrics.hpp"
 #include "api/server.hpp"
 #include "io/tls.hpp"
 #include "store/election.hpp"
@@ -40,6 +41,8 @@ class Front {
   enum class Hop : std::uint8_t { first, relayed };
 
   Task<HttpResponse> answer(Result<HttpRequest> request, Result<Peer> peer, Hop hop);
+  Task<HttpResponse> dispatch(Result<HttpRequest> request, Result<Peer> peer, Hop hop);
+  Result<HttpResponse> serve_metrics(const HttpRequest& request, const Peer& peer) const;
   Task<HttpResponse> answer_here(HttpRequest request, Peer peer);
   /// An error means that the leader was not reached, and so nothing was done.
   Task<Result<HttpResponse>> relay(HttpRequest request, Peer peer, std::string leader);
@@ -62,6 +65,7 @@ class Front {
   std::string pin_;
   Tls serving_;
   Tls relaying_;
+  Metrics metrics_;
   Scope own_agents_;
 };
 

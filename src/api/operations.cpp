@@ -2,6 +2,7 @@
 
 #include "api/status.hpp"
 #include "base/log.hpp"
+#include "base/version.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/backup.hpp"
 #include "cluster/rebinding.hpp"
@@ -59,7 +60,9 @@ Result<HttpResponse> serve_self(const Call& call, const Strings& addresses) {
                                             {"namespace", call.caller.ns},
                                             {"cluster", cluster.id},
                                             {"authority", cluster.authority.certificate},
-                                            {"addresses", string_list(addresses)}}));
+                                            {"addresses", string_list(addresses)},
+                                            {"version", version()},
+                                            {"time", format_time(call.cluster.loop().now())}}));
 }
 
 Result<HttpResponse> serve_certificate(const Call& call) {

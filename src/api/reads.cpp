@@ -10,6 +10,7 @@ namespace drover {
 namespace {
 
 constexpr std::size_t changes_per_read = 1000;
+constexpr std::size_t bytes_per_read = 256U << 10U;
 
 TableStyle style_for(const Call& call) {
   return {call.api_version, call.request.query.get("includeObject") == "Object"};
@@ -71,11 +72,15 @@ class Watch final : public Stream {
   Watch(Query query, std::int64_t from, std::optional<Duration> limit) : query_(std::move(query)), seen_(from) {
     if (limit) deadline_ = query_.cluster.loop().uptime() + *limit;
     if (from != 0) return;
-    for (const ObjectPtr& object : query_.objects()) add_line("ADDED", object);
+    unlisted_ = query_.objects();
+    std::ranges::reverse(unlisted_);
     seen_ = query_.cluster.revision();
   }
 
   Task<Result<std::string>> read() override {
+    for (; !unlisted_.empty() && lines_.size() < bytes_per_read; unlisted_.pop_back())
+      add_line("ADDED", unlisted_.back());
+    if (unlisted_.empty()) unlisted_.shrink_to_fit();
     History& history = query_.cluster.history();
     while (lines_.empty() && !expired_) {
       const Duration left = deadline_ ? *deadline_ - query_.cluster.loop().uptime() : 1h;
@@ -98,6 +103,7 @@ class Watch final : public Stream {
       return;
     }
     for (const Change& change : *changes) {
+      if (lines_.size() >= bytes_per_read) return;
       seen_ = change.revision;
       if (query_.covers(change.after)) {
         add_line(query_.covers(change.before) ? "MODIFIED" : "ADDED", change.after);
@@ -123,6 +129,8 @@ class Watch final : public Stream {
   Query query_;
   std::int64_t seen_;
   std::optional<Duration> deadline_;
+  /// What there was at the start and has not been sent, the last first.
+  std::vector<ObjectPtr> unlisted_;
   std::string lines_;
   bool expired_ = false;
 };

@@ -90,16 +90,6 @@ HttpResponse serve_object(const Call& call) {
                        response.error());
 }
 
-Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer) {
-  const std::string header = request.headers.get("authorization");
-  if (const auto words = cut(header, ' '); words && lowercase(words->first) == "bearer")
-    return authenticate(cluster.state(), words->second, cluster.loop().now());
-  if (peer.is == Peer::Is::user) return holder_of(cluster.state(), peer.key, cluster.loop().now());
-  if (header.empty() && peer.is == Peer::Is::local) return Caller();
-  if (header.empty() && peer.is != Peer::Is::stranger) return Caller{Role::node, "", peer.node};
-  return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");
-}
-
 }  // namespace
 
 Result<HttpResponse> Server::serve_agent(const Call& call) {
@@ -168,7 +158,8 @@ Task<> Server::until_revoked(Caller caller) {
 
 Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
   const Strings path = path_segments(request.path);
-  if (path == Strings{"healthz"}) co_return HttpResponse{200, {{"content-type", "text/plain"}}, "ok\n"};
+  if (path == Strings{"healthz"}) co_return all_is_well();
+  if (path == Strings{"readyz"}) co_return cluster_.check_store().map(all_is_well);
   if (std::optional<HttpResponse> file = serve_console_file(request)) co_return std::move(*file);
   CO_TRY(check_same_site(request));
   if (path == Strings{"console", "session"} && request.method == "POST")

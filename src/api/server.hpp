@@ -5,6 +5,7 @@
 #include "api/catalogs.hpp"
 #include "api/departures.hpp"
 #include "api/docker/api.hpp"
+#include "api/journal.hpp"
 #include "api/last_words.hpp"
 #include "api/node_hub.hpp"
 #include "api/sign_ins.hpp"
@@ -30,6 +31,7 @@ class Server {
   explicit Server(Cluster& cluster, ServerSettings settings = {})
       : cluster_(cluster),
         settings_(std::move(settings)),
+        journal_(cluster),
         controller_(cluster),
         hooks_(cluster, settings_.send_to_hook),
         victim_hooks_(cluster, settings_.send_to_hook),
@@ -45,6 +47,8 @@ class Server {
 
   /// No reply leaves before the state that it was made from is durable.
   Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
+
+  const Journal& journal() const { return journal_; }
 
   void accept_agent(StreamPtr connection, Peer peer = {Peer::Is::own_node}) {
     nodes_.accept(std::move(connection), std::move(peer));
@@ -62,6 +66,7 @@ class Server {
 
   Cluster& cluster_;
   ServerSettings settings_;
+  Journal journal_;
   Controller controller_;
   Hooks hooks_;
   VictimHooks victim_hooks_;

@@ -11,6 +11,7 @@ json::object status_json(const Error& error);
 Error error_from_status(const json::object& status);
 
 HttpResponse json_response(std::string body, int status = 200);
+inline HttpResponse all_is_well() { return {200, {{"content-type", "text/plain"}}, "ok\n"}; }
 HttpResponse error_response(const Error& error);
 /// With the details by which kubectl says what it was about.
 HttpResponse refusal_about(const Kind& kind, const std::string& name, const Error& error);

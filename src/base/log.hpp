@@ -3,15 +3,23 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
+#include <utility>
 
 namespace drover::log {
 
-enum class Level : std::uint8_t { info, warning, error, off };
+enum class Level : std::uint8_t { debug, info, warning, error, off };
+enum class Format : std::uint8_t { text, json };
+using Details = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 /// Lines go to standard error, from this level up.
 void set_level(Level level);
-void write(Level level, std::string_view line);
+bool shows(Level level);
+/// Call it before any thread is made.
+void set_format(Format format);
+/// Empty details are left out.
+void write(Level level, std::string_view line, Details details = {});
 
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {

@@ -28,11 +28,49 @@ std::vector<CLI::Option*> add_node_flags(CLI::App& command, NodeOptions& node) {
           command.add_flag("--no-dns", node.no_dns, "Run no dnsmasq; containers ask the engine's resolvers")};
 }
 
+void add_service_flags(CLI::App& command, ServiceOptions& options) {
+  command.add_option("--log-level", options.log_level, "debug adds each request and every event. Default: info")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+  command.add_option("--log-format", options.log_format, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  command.add_flag("--install", options.installs,
+                   "Run as a systemd service, now and after each boot, with these flags");
+  // The words are put in its place before they are read, so this is for the help.
+  command.add_option("--flags-from", "A file with more flags, one on each line")->type_name("FILE");
+}
+
+ServiceOptions with_flags_of(const CLI::App& command, ServiceOptions options) {
+  for (const CLI::Option* flag : command.get_options()) {
+    if (is_among(flag->get_name(), "--install --token")) continue;
+    for (const std::string& value : flag->results()) {
+      const bool takes_value = flag->get_items_expected_min() > 0;
+      options.flags.push_back(flag->get_positional()            ? value
+                              : !takes_value && value == "true" ? flag->get_name()
+                                                                : fmt::format("{}={}", flag->get_name(), value));
+    }
+  }
+  return options;
+}
+
+void add_doctor(Grammar& grammar) {
+  auto& options = grammar.keep<ServerOptions>();
+  auto& output = grammar.keep<std::string>();
+  CLI::App& command = grammar.add_client_command(
+      grammar.app, "doctor", "Check this host's engine, kernel, ports and clock, and say how to mend each",
+      [&](Client& client) { return run_doctor(client, options, !output.empty()); });
+  add_text(command, "--data", options.data, data_summary);
+  add_text(command, "--docker", options.node.docker,
+           "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket");
+  add_text(command, "--listen", options.listen, "HOST:PORT, on which a server is to listen");
+  command.add_option("-o,--output", output, "The form of the output")->check(CLI::IsMember({"json"}));
+}
+
 void add_server(Grammar& grammar) {
   auto& options = grammar.keep<ServerOptions>();
   CLI::App& command =
-      grammar.add_command(grammar.app, "server", "Run a server, with an agent for the local Docker Engine",
-                          [&] { return run_server(options); });
+      grammar.add_command(grammar.app, "server", "Run a server, with an agent for the local Docker Engine", [&] {
+        options.service = with_flags_of(*grammar.app.get_subcommand("server"), options.service);
+        return run_server(options);
+      });
   add_text(command, "--data", options.data, data_summary);
   CLI::Option* listen = add_text(command, "--listen", options.listen,
                                  "HOST:PORT, for other nodes and for users, over TLS. Default: none");
@@ -64,16 +102,20 @@ void add_server(Grammar& grammar) {
                 "Give those subnets, and send them all that a real node is sent")
       ->needs(simulate);
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(no_node);
+  add_service_flags(command, options.service);
 }
 
 void add_join(Grammar& grammar) {
   auto& options = grammar.keep<JoinOptions>();
-  CLI::App& command = grammar.add_command(grammar.app, "join", "Run this host as a node of a cluster",
-                                          [&] { return run_join(options); });
+  CLI::App& command = grammar.add_command(grammar.app, "join", "Run this host as a node of a cluster", [&] {
+    options.service = with_flags_of(*grammar.app.get_subcommand("join"), options.service);
+    return run_join(options);
+  });
   add_text(command, "servers", options.servers, servers_summary)->required();
   add_text(command, "--token", options.token, std::string(token_summary) + ". It is needed only the first time");
   add_text(command, "--data", options.data, data_summary);
   add_node_flags(command, options.node);
+  add_service_flags(command, options.service);
 }
 
 void add_nodes(Grammar& grammar) {
@@ -151,6 +193,8 @@ void add_access(Grammar& grammar) {
                              run_console);
   CLI::App& config = add_family(grammar, "config", "Set other clients up");
   grammar.add_client_command(config, "kubeconfig", "Print a file that points kubectl here", run_config_kubeconfig);
+  grammar.add_client_command(config, "ca", "Print the certificate by which curl or Prometheus can trust the servers",
+                             run_config_ca);
   CLI::App& docker = grammar.add_client_command(
       config, "docker", "Print the variables that point docker here, for: eval \"$(drover config docker)\"",
       [&](Client& client) { return run_config_docker(client, folder); });
@@ -206,6 +250,7 @@ void add_cluster_commands(Grammar& grammar) {
   add_nodes(grammar);
   add_access(grammar);
   add_data(grammar);
+  add_doctor(grammar);
 }
 
 }  // namespace drover

@@ -3,8 +3,10 @@
 #include "base/version.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
 #include "cli/grammar.hpp"
 #include "cli/output.hpp"
+#include "cli/service.hpp"
 #include "formats/scale_command.hpp"
 #include "io/event_loop.hpp"
 #include "model/workload.hpp"
@@ -40,10 +42,12 @@ class CommandLine : Grammar {
     add_rollout_commands(*this);
     add_catalog_commands(*this);
     add_cluster_commands(*this);
+    add_help_commands(*this);
   }
 
   int run(int argc, char** argv) {
     Strings words(argv + 1, argv + argc);
+    if (!words.empty() && words.front() == completer) return print_completions(app, std::span(words).subspan(1));
     if (const Result<> taken = take_own_words(words); !taken) return complain(taken.error());
     try {
       app.parse(Strings(words.rbegin(), words.rend()));
@@ -76,6 +80,8 @@ class CommandLine : Grammar {
     if (const auto dashes = std::find(command, words.end(), "--"); *command == "exec" && dashes != words.end()) {
       exec_.command.assign(dashes + 1, words.end());
       words.erase(dashes, words.end());
+    } else if (is_among(*command, "server join")) {
+      return expand_flag_files(words);
     } else if (*command == "run") {
       const auto image = first_operand(*app.get_subcommand("run"), command + 1, words.end());
       run_words_->assign(image + (image != words.end() && *image == "--" ? 1 : 0), words.end());

@@ -42,6 +42,15 @@ struct NodeOptions {
   bool no_dns = false;
 };
 
+/// For the commands that stay.
+struct ServiceOptions {
+  std::string log_level = "info";
+  std::string log_format = "text";
+  bool installs = false;
+  /// The flags as they were given, one word each, for the service to run with.
+  Strings flags;
+};
+
 struct ServerOptions {
   std::string data;
   std::string listen;
@@ -57,11 +66,12 @@ struct ServerOptions {
   bool simulates_network = false;
   std::string cluster_range;
   NodeOptions node;
+  ServiceOptions service;
 };
 Exit run_server(ServerOptions options);
 
 /// For the commands that stay: gives the signals that end them. Call it before any thread is made.
-Signals prepare_to_serve(Loop& loop);
+Signals prepare_to_serve(Loop& loop, const ServiceOptions& options);
 Exit until_stopped(Signals& stop);
 
 struct JoinOptions {
@@ -69,8 +79,11 @@ struct JoinOptions {
   std::string token;
   std::string data;
   NodeOptions node;
+  ServiceOptions service;
 };
 Exit run_join(JoinOptions options);
+/// `options.data`, `options.listen` and `options.node` are as a server or an agent would be given them.
+Exit run_doctor(Client& client, ServerOptions options, bool as_json);
 Exit run_node_leave(std::string data, std::string docker);
 Exit run_node_availability(Client& client, std::string name, Availability availability, WaitOptions wait);
 Exit run_node_group(Client& client, std::string name, Strings words);
@@ -178,6 +191,7 @@ struct ScaleOptions {
 Exit run_scale(Client& client, ScaleOptions options);
 Exit run_extend(Client& client, std::string target, Duration by);
 Exit run_config_kubeconfig(Client& client);
+Exit run_config_ca(Client& client);
 Exit run_console(Client& client);
 /// `folder` may be empty.
 Exit run_config_docker(Client& client, std::string folder);

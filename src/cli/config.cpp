@@ -73,6 +73,12 @@ Exit run_config_kubeconfig(Client& client) {
   co_return exit_code::done;
 }
 
+Exit run_config_ca(Client& client) {
+  CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));
+  print(Peek(self)["authority"].text());
+  co_return exit_code::done;
+}
+
 Exit run_config_docker(Client& client, std::string folder) {
   CO_TRY_LET(self, co_await client.call({"GET", "/apis/drover.dev/v1/self"}));
   if (const auto* socket = std::get_if<std::string>(&client.way())) {
@@ -91,7 +97,10 @@ Exit run_config_docker(Client& client, std::string folder) {
                                          {{"publicKey", public_key_of(key).value()}}));
   if (folder.empty() && settings_folder().empty())
     co_return fail(Code::bad_request, "say where to keep the certificate, with --dir");
-  if (folder.empty()) folder = fmt::format("{}/docker/{}", settings_folder(), short_hash(to_json(self), 12));
+  if (folder.empty())
+    folder = fmt::format(
+        "{}/docker/{}", settings_folder(),
+        short_hash(Peek(self)["cluster"].text() + Peek(self)["role"].text() + Peek(self)["namespace"].text(), 12));
   CO_TRY(make_private_folder(folder));
   for (const auto& [file, text] : {std::pair("key.pem", key), std::pair("cert.pem", Peek(reply)["certificate"].text()),
                                    std::pair("ca.pem", Peek(reply)["authority"].text())})

@@ -39,6 +39,8 @@ class Grammar {
 void add_cluster_commands(Grammar& grammar);
 /// `catalog`, `install`, and those that manage a Stack.
 void add_catalog_commands(Grammar& grammar);
+/// `completion` and `manual`.
+void add_help_commands(Grammar& grammar);
 /// `rollout` and `top`.
 void add_rollout_commands(Grammar& grammar);
 /// Gives where the image and its command go, which are not for CLI11 to read.

@@ -3,6 +3,7 @@
 #include "cli/client.hpp"
 #include "cli/local_node.hpp"
 #include "cli/output.hpp"
+#include "cli/service.hpp"
 #include "io/interfaces.hpp"
 #include "io/process.hpp"
 #include "model/token.hpp"
@@ -133,11 +134,10 @@ Exit depart(const DataFolder& folder, LocalNode& node) {
                  removal.message, counted(count, "container"));
 }
 
-}  // namespace
-
-Exit run_join(JoinOptions options) {
+/// With `--install`, it ends once it has joined.
+Exit be_node(JoinOptions options) {
   Loop& loop = co_await CurrentLoop();
-  Signals stop = prepare_to_serve(loop);
+  Signals stop = prepare_to_serve(loop, options.service);
   CO_TRY_LET(node, LocalNode::from(options.node));
   CO_TRY_LET(servers, Endpoint::parse_list(options.servers));
   CO_TRY_LET(token, token_from(options.token));
@@ -153,6 +153,8 @@ Exit run_join(JoinOptions options) {
     co_return while_doing("cannot join", prepared.error());
   }
   log::info("this host is the node {} of the cluster at {}", node->name(), options.servers);
+  if (options.service.installs) co_return exit_code::done;
+  announce_readiness();
   Scope renewal(loop);
   renewal.spawn(credentials.keep_renewing());
   node->suggest_address(co_await address_toward(servers.front()));
@@ -160,6 +162,16 @@ Exit run_join(JoinOptions options) {
   const Result<int> outcome = co_await race(until_stopped(stop), depart(folder, *node));
   node->stop();
   co_return outcome;
+}
+
+}  // namespace
+
+Exit run_join(JoinOptions options) {
+  if (!options.service.installs) co_return co_await be_node(std::move(options));
+  CO_TRY(check_installable(options.service.flags));
+  // The service then needs no token.
+  if (!(co_await is_service_running("agent"))) CO_TRY(co_await be_node(options));
+  co_return co_await install_service("agent", options.service.flags);
 }
 
 Exit run_node_leave(std::string data, std::string docker) {

@@ -7,6 +7,7 @@
 #include "base/version.hpp"
 #include "cli/leadership.hpp"
 #include "cli/local_node.hpp"
+#include "cli/service.hpp"
 #include "cli/simulated_nodes.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/deletion.hpp"
@@ -160,6 +161,7 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
     simulated.emplace(options.simulate, options.simulates_network, dialer({Peer::Is::own_node}));
   log::info("drover {} is serving on unix://{}{}", version(), folder.path_of(DataFile::socket),
             reach.listener ? " and " + reach.addresses.front() : "");
+  announce_readiness();
   if (!etcd) co_return co_await until_stopped(stop);
 
   Contender contender(post, *etcd, reach.listener ? reach.addresses.front() : "");
@@ -170,7 +172,13 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
 
 }  // namespace
 
-Signals prepare_to_serve(Loop& loop) {
+Signals prepare_to_serve(Loop& loop, const ServiceOptions& options) {
+  static const NameMap<log::Level> levels{{"debug", log::Level::debug},
+                                          {"info", log::Level::info},
+                                          {"warning", log::Level::warning},
+                                          {"error", log::Level::error}};
+  log::set_level(levels.at(options.log_level));
+  log::set_format(options.log_format == "json" ? log::Format::json : log::Format::text);
   // The log may be a pipe whose reader has gone, and a file may reach its size limit. Neither should end the process.
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
@@ -188,10 +196,14 @@ Exit until_stopped(Signals& stop) {
 
 Exit run_server(ServerOptions options) {
   Loop& loop = co_await CurrentLoop();
-  Signals stop = prepare_to_serve(loop);
+  Signals stop = prepare_to_serve(loop, options.service);
   CO_TRY_LET(node, options.no_node ? std::unique_ptr<LocalNode>() : LocalNode::from(options.node));
   CO_TRY(check_cluster_range(options));
   CO_TRY_LET(etcd, etcd_settings(options));
+  if (options.service.installs) {
+    CO_TRY(check_installable(options.service.flags));
+    co_return co_await install_service("server", options.service.flags);
+  }
   CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
   CO_TRY_LET(reach, co_await open_listener(loop, options));
   if (node) CO_TRY(node->settle_in(folder));

@@ -69,7 +69,11 @@ Task<> Cluster::write_batch(std::vector<Change> batch) {
     writes.push_back({RecordCodec::key_of(change.object())});
     if (change.after) writes.back().value = codec_.value_of(*change.after);
   }
+  const Duration began = loop_.uptime();
   const Result<> written = co_await store_.commit(batch.back().revision, std::move(writes));
+  ++(written ? writes_.commits : writes_.failures);
+  writes_.spent += loop_.uptime() - began;
+  suspect_until_ = written ? 0s : loop_.uptime() + 30s;
   if (written) co_return history_.append(std::move(batch));
   suspend({Code::unavailable, "the store failed, so the latest changes may be lost: " + written.error().message});
   log::error("{}", last_failure_.message);
@@ -132,6 +136,8 @@ Task<Result<>> Cluster::durable() {
   if (failures_ != failures_before) co_return Failure(last_failure_);
   co_return {};
 }
+
+Result<> Cluster::check_store() const { return loop_.uptime() < suspect_until_ ? Failure(last_failure_) : health_; }
 
 Task<> Cluster::until_writable() {
   while (!health_ || revision_ - history_.latest() > largest_backlog) co_await settled_.wait();

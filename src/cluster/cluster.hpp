@@ -27,6 +27,13 @@ struct Identity {
   std::string pin;
 };
 
+/// Of the groups of changes that have gone to the store.
+struct WriteTally {
+  std::int64_t commits = 0;
+  std::int64_t failures = 0;
+  Duration spent{};
+};
+
 /// The single writer. Transactions change the state at once, and are made durable in groups. So what is read from the
 /// state must be held back, from clients and from nodes, until `durable` has returned.
 class Cluster {
@@ -47,6 +54,9 @@ class Cluster {
   std::int64_t revision() const { return revision_; }
   Loop& loop() const { return loop_; }
   History& history() { return history_; }
+  const WriteTally& writes() const { return writes_; }
+  /// Fails while the state cannot be trusted, and for a while after a write has failed, unless another has succeeded.
+  Result<> check_store() const;
 
   /// It must stay alive for as long as transactions are committed.
   void observe(Observer& observer) { observers_.push_back(&observer); }
@@ -107,6 +117,8 @@ class Cluster {
   Result<> health_;
   Error last_failure_;
   std::int64_t failures_ = 0;
+  WriteTally writes_;
+  Duration suspect_until_{};
   Signal committed_;
   Signal settled_;
   std::vector<Observer*> observers_;

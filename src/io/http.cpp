@@ -14,11 +14,23 @@ namespace {
 namespace urls = boost::urls;
 
 constexpr int switching_protocols = 101;
+/// Longer than clients keep an idle connection, so that they are the ones to close it.
+constexpr Duration longest_idleness = 2min;
+constexpr Duration time_for_head = 10s;
+/// A body, in either direction, has this long for each piece.
+constexpr Duration time_for_piece = 20s;
+constexpr std::size_t piece_size = 256U << 10U;
+/// A body up to this size is read from anyone.
+constexpr std::int64_t harmless_size = 1U << 20U;
 
 std::string unescape(urls::pct_string_view text, bool plus_is_space) {
   urls::encoding_opts options;
   options.space_as_plus = plus_is_space;
   return text.decode(options);
+}
+
+Failure too_large() {
+  return fail(Code::too_large, "the request is larger than the limit of {} MiB", largest_request >> 20U);
 }
 
 Result<std::string> head_text(std::string start_line, const Pairs& headers) {
@@ -31,9 +43,25 @@ Result<std::string> head_text(std::string start_line, const Pairs& headers) {
   return start_line + "\r\n\r\n";
 }
 
-/// Nothing if the client has gone.
-Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, bool (*is_upload)(const HttpRequest&)) {
-  CO_TRY_LET(head, co_await reader.read_head());
+Task<Result<std::string>> read_body(HttpReader& reader) {
+  Loop& loop = co_await CurrentLoop();
+  std::string body;
+  for (Duration deadline = loop.uptime() + time_for_piece;;) {
+    CO_TRY_LET(bytes, co_await unless(sleep(deadline - loop.uptime()),
+                                      {Code::bad_request, "the request's body came too slowly"}, reader.read()));
+    if (bytes.empty()) co_return body;
+    if (body.size() / piece_size != (body.size() + bytes.size()) / piece_size)
+      deadline = loop.uptime() + time_for_piece;
+    body += bytes;
+    if (body.size() > largest_request) co_return too_large();
+  }
+}
+
+/// Nothing if the client has gone, or has long been silent.
+Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const HttpDoor& door, Duration patience) {
+  if (co_await with_timeout(patience, reader.has_more()) != true) co_return std::nullopt;
+  CO_TRY_LET(head, co_await unless(sleep(time_for_head), {Code::bad_request, "the request's head came too slowly"},
+                                   reader.read_head()));
   if (!head) co_return std::nullopt;
   const auto url = urls::parse_origin_form(head->target);
   if (!url) co_return fail(Code::bad_request, "{} is not a valid path", quote(head->target));
@@ -43,13 +71,17 @@ Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, bool (
     if (!parameter.key.empty())
       request.query.emplace_back(unescape(parameter.key, true), unescape(parameter.value, true));
   }
-  if (is_upload != nullptr && is_upload(request)) request.upload = &reader;
-  if (request.upload == nullptr && parse_integer(request.headers.get("content-length")) > std::int64_t{largest_request})
-    co_return fail(Code::too_large, "the request is larger than the limit of {} MiB", largest_request >> 20U);
+  if (door.is_upload != nullptr && door.is_upload(request)) request.upload = &reader;
+  const std::int64_t length = parse_integer(request.headers.get("content-length")).value_or(0);
+  if (request.upload == nullptr) {
+    if (length > std::int64_t{largest_request}) co_return too_large();
+    if (door.screen && (length > harmless_size || !request.headers.get("transfer-encoding").empty()))
+      CO_TRY(door.screen(request));
+  }
   if (lowercase(request.headers.get("expect")) == "100-continue")
     CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
   if (request.upload != nullptr) co_return std::move(request);
-  CO_TRY_LET(body, co_await read_to_end(reader, largest_request));
+  CO_TRY_LET(body, co_await read_body(reader));
   request.body = std::move(body);
   co_return std::move(request);
 }
@@ -81,9 +113,14 @@ Task<Result<>> send_response(HttpReader& client, HttpResponse response) {
   }
   const std::string_view reason = obsolete_reason(boost::beast::http::int_to_status(response.status));
   CO_TRY_LET(head, head_text(fmt::format("HTTP/1.1 {} {}", response.status, reason), response.headers));
-  CO_TRY(co_await client.write(head));
+  // A small reply is one write, and so one packet.
+  if (response.body.size() < piece_size) head += std::exchange(response.body, {});
+  CO_TRY(co_await with_timeout(time_for_piece, client.write(head)));
   if (response.stream) co_await send_stream(client, response);
-  co_return co_await client.write(response.body);
+  for (std::size_t sent = 0; sent < response.body.size(); sent += piece_size)
+    CO_TRY(
+        co_await with_timeout(time_for_piece, client.write(std::string_view(response.body).substr(sent, piece_size))));
+  co_return {};
 }
 
 }  // namespace
@@ -148,10 +185,11 @@ Task<Result<HttpResponse>> for_relaying(HttpResponse response) {
   co_return std::move(response);
 }
 
-Task<> serve_connection(StreamPtr connection, HttpHandler handler, bool (*is_upload)(const HttpRequest&)) {
+Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door) {
   HttpReader client(std::move(connection), HttpReader::Expecting::requests);
-  for (bool again = true; again;) {
-    Result<std::optional<HttpRequest>> request = co_await read_request(client, is_upload);
+  Duration patience = door.screen ? time_for_head : longest_idleness;
+  for (bool again = true; again; patience = longest_idleness) {
+    Result<std::optional<HttpRequest>> request = co_await read_request(client, door, patience);
     if (!request) {
       (void)co_await send_response(client, co_await handler(Failure(request.error())));
       co_return;

@@ -56,8 +56,15 @@ Task<Result<HttpResponse>> for_relaying(HttpResponse response);
 /// A request that could not be read comes as an error, to be answered before the connection is closed.
 using HttpHandler = std::function<Task<HttpResponse>(Result<HttpRequest>)>;
 
-/// Answers requests until the client closes the connection.
-/// The body of a request for which `is_upload` holds is left for the handler to read.
-Task<> serve_connection(StreamPtr connection, HttpHandler handler, bool (*is_upload)(const HttpRequest&) = nullptr);
+struct HttpDoor {
+  /// The body of a request for which it holds is left for the handler to read.
+  bool (*is_upload)(const HttpRequest&) = nullptr;
+  /// Where strangers can connect: asked, with the head alone, before a large body is taken into memory.
+  std::function<Result<>(const HttpRequest&)> screen;
+};
+
+/// Answers requests until the client closes the connection, or is too slow in sending one or in taking a whole reply.
+/// Uploads and streams have no time limit.
+Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door = {});
 
 }  // namespace drover

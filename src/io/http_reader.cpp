@@ -97,6 +97,14 @@ Task<Result<bool>> HttpReader::advance() {
   co_return !bytes.empty();
 }
 
+Task<Result<bool>> HttpReader::has_more() {
+  if (unparsed_.empty()) {
+    CO_TRY_LET(bytes, co_await connection_->read());
+    unparsed_ = std::move(bytes);
+  }
+  co_return !unparsed_.empty();
+}
+
 Task<Result<std::optional<HttpHead>>> HttpReader::read_head() {
   if (expecting_ == Expecting::requests) {
     parser_ = std::make_unique<BeastParser<true>>();

@@ -26,6 +26,8 @@ class HttpReader final : public Stream {
 
   /// Begins the next message. Gives nothing if the connection ends cleanly before it.
   Task<Result<std::optional<HttpHead>>> read_head();
+  /// Between messages: waits for the first byte of the next. False if the other side has finished.
+  Task<Result<bool>> has_more();
   bool may_keep_alive() const;
   /// From here on, `read` gives the bytes as they come.
   void leave_http();

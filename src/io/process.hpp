@@ -24,6 +24,16 @@ void block_all_signals();
 /// Nothing if it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 std::string host_name();
+
+struct OwnUsage {
+  double cpu_seconds = 0;
+  std::int64_t resident_bytes = 0;
+  std::int64_t open_files = 0;
+};
+OwnUsage own_usage();
+
+/// Tells systemd, if that started us, that we are serving.
+void announce_readiness();
 /// Each container, probe and client takes a descriptor, and the usual soft limit is only 1,024.
 void raise_open_file_limit();
 

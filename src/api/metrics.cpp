@@ -1,0 +1,137 @@
+#include "api/metrics.hpp"
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include "base/version.hpp"
+#include "io/process.hpp"
+
+namespace drover {
+namespace {
+
+using prometheus::MetricType;
+
+/// Samples that are worked out for one scrape.
+class Samples {
+ public:
+  explicit Samples(std::vector<prometheus::MetricFamily> first) : families_(std::move(first)) {}
+
+  /// Those that are added next are of it.
+  Samples& family(const std::string& name, const std::string& help) {
+    families_.push_back({name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
+    return *this;
+  }
+
+  template <class Number>
+  void add(Number value, std::vector<prometheus::ClientMetric::Label> labels = {}) {
+    families_.back().metric.push_back({std::move(labels), {static_cast<double>(value)}, {static_cast<double>(value)}});
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void add_process(Samples& samples) {
+  const OwnUsage usage = own_usage();
+  samples.family("drover_build_info", "Always 1.").add(1, {{"version", std::string(version())}});
+  samples.family("process_cpu_seconds_total", "CPU time used.").add(usage.cpu_seconds);
+  samples.family("process_resident_memory_bytes", "Resident memory.").add(usage.resident_bytes);
+  samples.family("process_open_fds", "Open file descriptors.").add(usage.open_files);
+}
+
+void add_store(Samples& samples, const Cluster& cluster) {
+  const WriteTally& writes = cluster.writes();
+  samples.family("drover_store_commits_total", "Groups of changes that were made durable.").add(writes.commits);
+  samples.family("drover_store_failures_total", "Writes to the store that failed.").add(writes.failures);
+  samples.family("drover_store_write_seconds_total", "Time spent waiting for the store.")
+      .add(std::chrono::duration<double>(writes.spent).count());
+  samples.family("drover_changes_total", "The latest resourceVersion.").add(cluster.revision());
+}
+
+void add_nodes(Samples& samples, const State& state) {
+  std::map<NodePhase, std::int64_t> counts;
+  Resources allocatable;
+  Resources requested;
+  for (const NodeView* view : state.nodes_by_load()) {
+    ++counts[view->node->status.phase];
+    if (!view->node->is_ready()) continue;
+    allocatable += view->allocatable;
+    requested += view->used;
+  }
+  samples.family("drover_nodes", "Nodes, by phase.");
+  for (const NodePhase phase : {NodePhase::ready, NodePhase::not_ready, NodePhase::lost})
+    samples.add(counts[phase], {{"phase", std::string(name_of(phase))}});
+  const auto add = [&](const Resources& amounts) {
+    samples.add(static_cast<double>(amounts.cpu_millis) / 1000, {{"resource", "cpu"}});
+    samples.add(amounts.memory_bytes, {{"resource", "memory"}});
+    samples.add(amounts.replicas, {{"resource", "replicas"}});
+    for (const auto& [name, all] : allocatable.counted) samples.add(amounts[name], {{"resource", name}});
+  };
+  samples.family("drover_allocatable", "What the ready nodes can hand out, in cores, bytes or units.");
+  add(allocatable);
+  samples.family("drover_requested", "What is handed out of that.");
+  add(requested);
+}
+
+void add_workloads(Samples& samples, const State& state) {
+  const std::vector<ObjectPtr> workloads = state.list(Workload::info());
+  samples.family("drover_workload_replicas", "The counts in a workload's status.");
+  for (const ObjectPtr& object : workloads) {
+    const WorkloadStatus& status = object->as<Workload>()->status;
+    for (const auto& [name, count] : {std::pair("desired", status.desired), std::pair("placed", status.placed),
+                                      std::pair("ready", status.ready), std::pair("updated", status.updated)})
+      samples.add(count, {{"namespace", object->meta.ns}, {"workload", object->meta.name}, {"state", name}});
+  }
+  samples.family("drover_workload_stalled", "1 for each workload that is stuck, with the reason.");
+  for (const ObjectPtr& object : workloads) {
+    if (const Condition* stalled = object->as<Workload>()->status.holds("Stalled"))
+      samples.add(1, {{"namespace", object->meta.ns}, {"workload", object->meta.name}, {"reason", stalled->reason}});
+  }
+}
+
+}  // namespace
+
+struct Metrics::Requests {
+  prometheus::Registry registry;
+  prometheus::Family<prometheus::Counter>& counts = prometheus::BuildCounter()
+                                                        .Name("drover_requests_total")
+                                                        .Help("Requests that this server answered.")
+                                                        .Register(registry);
+  prometheus::Family<prometheus::Histogram>& times = prometheus::BuildHistogram()
+                                                         .Name("drover_request_duration_seconds")
+                                                         .Help("Until the head of the reply.")
+                                                         .Register(registry);
+};
+
+Metrics::Metrics() : requests_(std::make_unique<Requests>()) {}
+Metrics::~Metrics() = default;
+
+void Metrics::count_request(std::string_view api, std::string_view method, int status,
+                            std::chrono::duration<double> taken) {
+  static const prometheus::Histogram::BucketBoundaries bounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10};
+  // A stranger must not be able to make series without end.
+  const std::string known(is_among(method, "GET HEAD POST PUT PATCH DELETE") ? method : "other");
+  requests_->counts.Add({{"api", std::string(api)}, {"method", known}, {"code", std::to_string(status)}}).Increment();
+  requests_->times.Add({{"api", std::string(api)}}, bounds).Observe(taken.count());
+}
+
+HttpResponse Metrics::page(const Cluster& cluster, const Journal* journal) const {
+  Samples samples(requests_->registry.Collect());
+  add_process(samples);
+  samples.family("drover_leader", "1 if this server leads.").add(journal == nullptr ? 0 : 1);
+  if (journal != nullptr) {
+    add_store(samples, cluster);
+    add_nodes(samples, cluster.state());
+    add_workloads(samples, cluster.state());
+    samples.family("drover_events_total", "Events since this server began to lead.");
+    for (const auto& [sort, count] : journal->counts_by_reason())
+      samples.add(count, {{"type", std::string(name_of(sort.first))}, {"reason", sort.second}});
+  }
+  return {200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, samples.text()};
+}
+
+}  // namespace drover

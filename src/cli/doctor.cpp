@@ -1,0 +1,255 @@
+#include <sys/timex.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "agent/docker_api.hpp"
+#include "agent/network/links.hpp"
+#include "cli/client.hpp"
+#include "cli/output.hpp"
+#include "io/child.hpp"
+#include "io/interfaces.hpp"
+#include "io/socket.hpp"
+
+namespace drover {
+namespace {
+
+/// A warning costs a feature, and a failure keeps the host from running containers.
+enum class Grade : std::uint8_t { ok, warning, failed };
+constexpr std::array<std::string_view, 3> names_of(Grade /*unused*/) { return {"ok", "warning", "failed"}; }
+
+struct Diagnosis {
+  std::string subject;
+  Grade grade = Grade::ok;
+  std::string finding;
+  std::string remedy;
+};
+
+/// It changes nothing on the host: the kernel is tried in a network namespace that ends with the try.
+class Doctor {
+ public:
+  Doctor(Client& client, ServerOptions options) : client_(client), options_(std::move(options)) {
+    if (options_.data.empty()) options_.data = usual_data_folder();
+  }
+
+  Task<std::vector<Diagnosis>> examine() {
+    co_await check_engine();
+    check_programs();
+    co_await check_kernel();
+    check_disk();
+    co_await check_server();
+    check_ports();
+    check_clock();
+    co_return std::move(found_);
+  }
+
+ private:
+  void pass(std::string subject, std::string finding) {
+    found_.push_back({std::move(subject), Grade::ok, std::move(finding)});
+  }
+  void flag(std::string subject, Grade grade, std::string finding, std::string remedy) {
+    found_.push_back({std::move(subject), grade, std::move(finding), std::move(remedy)});
+  }
+
+  Task<> check_engine() {
+    const std::string url = options_.node.docker.empty()
+                                ? environment_variable("DOCKER_HOST").value_or("unix:///var/run/docker.sock")
+                                : options_.node.docker;
+    const Result<std::string> socket = socket_path_of(url);
+    if (!socket)
+      co_return flag("engine", Grade::failed, socket.error().message, "name the engine's socket with --docker");
+    DockerApi engine(*socket);
+    const Result<json::value> reply = co_await engine.call({.path = "/info"}, 15s);
+    if (!reply) {
+      const char* remedy = "start it with systemctl start docker, or upgrade it to 20.10 or newer";
+      if (!exists(*socket)) remedy = "install Docker Engine and start it, or name its socket with --docker";
+      if (exists(*socket) && ::access(socket->c_str(), W_OK) != 0) remedy = "run as root, or join the group docker";
+      co_return flag("engine", Grade::failed, reply.error().message, remedy);
+    }
+    const Peek facts(*reply);
+    pass("engine", fmt::format("Docker {} answers, with {}", facts["ServerVersion"].text(),
+                               counted(facts["NCPU"].integer(), "CPU")));
+    if (!facts["MemoryLimit"].is_true() || !facts["CpuCfsQuota"].is_true())
+      flag("engine", Grade::warning, "it cannot limit memory or CPU",
+           "turn the cpu and memory cgroups on, as with cgroup_enable=memory on the kernel's command line");
+    if (has_program("nvidia-smi") && !has_program("nvidia-container-runtime-hook"))
+      flag("engine", Grade::warning, "containers cannot get this host's GPUs",
+           "install the NVIDIA Container Toolkit, and restart the engine");
+  }
+
+  void check_programs() {
+    constexpr std::array<std::array<const char*, 3>, 8> wanted{{{"ip", "iproute2", "the network"},
+                                                                {"nft", "nftables", "the network"},
+                                                                {"iptables", "iptables", "the network"},
+                                                                {"dnsmasq", "dnsmasq-base", "the network"},
+                                                                {"conntrack", "conntrack", "UDP Services"},
+                                                                {"haproxy", "haproxy", "routes"},
+                                                                {"lego", "lego", "tls: auto"},
+                                                                {"git", "git", "catalogs in git"}}};
+    Strings present;
+    for (const auto& [program, package, use] : wanted) {
+      if (has_program(program)) {
+        present.emplace_back(program);
+      } else {
+        flag("programs", Grade::warning, fmt::format("{}, for {}, is not on the PATH", program, use),
+             fmt::format("apt-get install {}", package));
+      }
+    }
+    if (!present.empty()) pass("programs", join(present, ", "));
+  }
+
+  Task<> check_kernel() {
+    if (::geteuid() != 0)
+      co_return flag("kernel", Grade::warning, "only root can try it, or join nodes into one network", "run as root");
+    const std::vector<std::tuple<std::string, std::string, Strings>> trials{
+        {"bridges", "bridge", {"ip", "link", "add", "trial", "type", "bridge"}},
+        {"VXLAN", "vxlan", {"ip", "link", "add", "trial", "type", "vxlan", "id", "1", "dstport", "7444"}},
+        {"NAT in nftables",
+         "nft_nat nft_numgen",
+         {"nft",
+          "table ip trial { chain out { type nat hook output priority 0; dnat to numgen inc mod 1 map { 0: 127.0.0.1 "
+          "}; }; }"}}};
+    Strings working;
+    for (auto [feature, modules, command] : trials) {
+      if (!has_program(command.front())) continue;
+      command.insert(command.begin(), {"unshare", "--net"});
+      if (const Result<std::string> tried = co_await run_program(command)) {
+        working.push_back(feature);
+      } else {
+        flag("kernel", Grade::warning, fmt::format("it does not give {}: {}", feature, tried.error().message),
+             fmt::format("modprobe -a {}, or run the node with --no-routing", modules));
+      }
+    }
+    if (!working.empty()) pass("kernel", "it has " + join(working, ", "));
+    if (trim(read_file("/proc/sys/net/ipv4/ip_forward", 8).value_or("")) != "1")
+      flag("kernel", Grade::warning, "it does not forward IPv4", "sysctl -w net.ipv4.ip_forward=1");
+    if (!exists("/proc/sys/net/bridge/bridge-nf-call-iptables"))
+      flag("kernel", Grade::warning, "it does not filter bridged packets", "modprobe br_netfilter");
+  }
+
+  void check_disk() {
+    std::filesystem::path folder = std::filesystem::absolute(options_.data);
+    while (!exists(folder)) folder = folder.parent_path();
+    std::error_code error;
+    const std::uintmax_t mebibytes = std::filesystem::space(folder, error).available >> 20U;
+    if (error || ::access(folder.c_str(), W_OK) != 0)
+      return flag("disk", Grade::failed, fmt::format("{} cannot be written", folder.string()),
+                  "run as its owner, or name another with --data");
+    const std::string finding = fmt::format("{} MiB are free for {}", mebibytes, options_.data);
+    if (mebibytes >= 512) return pass("disk", finding);
+    flag("disk", mebibytes < 16 ? Grade::failed : Grade::warning, finding,
+         "make room; while it is full, no change is accepted");
+  }
+
+  Task<> check_server() {
+    const Result<json::object> self = co_await with_timeout(15s, client_.call({"GET", "/apis/drover.dev/v1/self"}));
+    if (!self) {
+      const auto* socket = std::get_if<std::string>(&client_.way());
+      if (socket != nullptr && !exists(*socket))
+        co_return pass("server", "none runs here; name one with -H to compare clocks");
+      co_return flag("server", Grade::failed, self.error().message,
+                     "see that it runs, that its port is open, and that the token is good");
+    }
+    if (const Result<Time> its_time = parse_time(Peek(*self)["time"].text()))
+      skew_ = (co_await CurrentLoop()).now() - *its_time;
+    if (const Result<StreamPtr> ready = co_await client_.open({"GET", "/readyz"})) {
+      pass("server", fmt::format("drover {} is ready", Peek(*self)["version"].text()));
+    } else {
+      flag("server", Grade::failed, ready.error().message, "look at its disk or its etcd");
+    }
+    const auto settings =
+        (co_await client_.get(client_.target(ClusterNetwork::info(), std::string(ClusterNetwork::only_name))))
+            .and_then(typed<ClusterNetwork>);
+    if (settings) network_ = (*settings)->spec;
+    const json::object nodes = (co_await client_.get(client_.target(Node::info()))).value_or(json::object());
+    Strings ailing;
+    for (const Peek node : Peek(nodes)["items"].items()) {
+      const Peek status = node["status"];
+      if (status["phase"].text() != "Ready" || status["network"]["failure"].exists() ||
+          !status["network"]["warnings"].items().empty())
+        ailing.push_back(node["metadata"]["name"].text());
+    }
+    if (!ailing.empty())
+      flag("nodes", Grade::warning, "not ready, or with a fault in the network: " + join_some(ailing),
+           "drover describe node NAME says why");
+  }
+
+  void check_ports() {
+    struct Use {
+      std::string protocol;
+      std::int64_t port;
+      std::string purpose;
+      std::string setting;
+      Sharing sharing = Sharing::alone;
+    };
+    std::vector<Use> uses{
+        {"tcp", network_.proxy.http_port, "routes", "proxy.httpPort of the ClusterNetwork", Sharing::with_our_own},
+        {"tcp", network_.proxy.https_port, "routes with TLS", "proxy.httpsPort of the ClusterNetwork",
+         Sharing::with_our_own}};
+    if (::geteuid() != 0) uses.clear();
+    if (interface_number(tunnel_name) == 0)
+      uses.push_back({"udp", network_.vxlan_port, "the network", "vxlanPort of the ClusterNetwork"});
+    if (!options_.listen.empty() && !lock_holder(fmt::format("{}/{}", options_.data, name_of(DataFile::lock))))
+      uses.push_back(
+          {"tcp", Endpoint::parse("host:" + std::string(split(options_.listen, ':').back())).value_or(Endpoint()).port,
+           "the server", "--listen"});
+    Strings usable;
+    for (const Use& use : uses) {
+      const std::string name = fmt::format("{}/{}", use.port, use.protocol);
+      if (is_port_free(use.protocol, use.port, use.sharing)) {
+        usable.push_back(name);
+      } else {
+        flag("ports", use.setting == "--listen" ? Grade::failed : Grade::warning,
+             fmt::format("{}, for {}, is in use", name, use.purpose),
+             fmt::format("stop what ss -tulpn shows on it, or change {}", use.setting));
+      }
+    }
+    if (!usable.empty()) pass("ports", join(usable, ", ") + " can be used");
+    if (const Result<> clear = check_no_collision(network_.range); !clear)
+      flag("routes", Grade::warning, clear.error().message, "change the range before nodes join");
+  }
+
+  void check_clock() {
+    constexpr const char* remedy =
+        "timedatectl set-ntp true, on every host; certificates, slices and schedules go by the clock";
+    timex state{};
+    if (const Duration off = std::chrono::abs(skew_); off > 5s) {
+      flag("clock", off > 5min ? Grade::failed : Grade::warning,
+           fmt::format("it is {} {} the server's", format_age(off), skew_ > 0s ? "ahead of" : "behind"), remedy);
+    } else if (::adjtimex(&state) == TIME_ERROR) {
+      flag("clock", Grade::warning, "nothing keeps it in step", remedy);
+    } else {
+      pass("clock", "it is kept in step");
+    }
+  }
+
+  Client& client_;
+  ServerOptions options_;
+  ClusterNetworkSpec network_;
+  Duration skew_{};
+  std::vector<Diagnosis> found_;
+};
+
+}  // namespace
+
+Exit run_doctor(Client& client, ServerOptions options, bool as_json) {
+  if (!options.listen.empty()) {
+    const Result<Endpoint> asked =
+        Endpoint::parse(options.listen.starts_with(':') ? "0.0.0.0" + options.listen : options.listen);
+    if (!asked) co_return while_doing("--listen", asked.error());
+  }
+  Doctor doctor(client, std::move(options));
+  const std::vector<Diagnosis> found = co_await doctor.examine();
+  json::array checks;
+  for (const auto& [subject, grade, finding, remedy] : found) {
+    checks.emplace_back(
+        json::object{{"subject", subject}, {"result", name_of(grade)}, {"finding", finding}, {"remedy", remedy}});
+    if (as_json) continue;
+    say(fmt::format("{:<8} {:<9} {}", name_of(grade), subject, finding));
+    if (!remedy.empty()) say(fmt::format("{:<18} to mend: {}", "", remedy));
+  }
+  if (as_json) print(to_indented_json(json::object{{"checks", checks}}) + "\n");
+  co_return std::ranges::count(found, Grade::failed, &Diagnosis::grade) > 0 ? exit_code::failed : exit_code::done;
+}
+
+}  // namespace drover
