@@ -1,51 +1,97 @@
-"""Measures what the design promises of speed and memory: ./dev bench. The method is in docs/performance.md."""
+"""Drover beside its peers, on the same work in one run: ./dev bench. The method is in docs/performance.md."""
 
 import argparse
 import os
 import signal
 import statistics
+import sys
+from collections import defaultdict
+from functools import partial
 from typing import Callable
 
+from bench import orchestrators, placement, planes, real_work
 from bench.common import IMAGE, Figures
 from bench.network import network
-from bench.one_node import one_node
-from bench.placement import placement
-from bench.recovery import failover, node_loss
+from bench.recovery import failover
+from lab import http
+from lab.engine import PrivateEngine
 from lab.fleet import engines_on_a_switch
 
+Contenders = dict[str, Callable[[], Figures]]
 
-def report(title: str, runs: int, measure: Callable[[], Figures]) -> None:
-    results = [measure() for _ in range(runs)]
+
+def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
+    track = real_work.Track(engines)
+    return {
+        "Placing, on simulated nodes": {
+            "Drover": partial(planes.race_of_planes, planes.drover_plane),
+            "Drover on etcd": partial(planes.race_of_planes, partial(planes.drover_plane, on_etcd=True)),
+            "Kubernetes": partial(planes.race_of_planes, planes.kubernetes_plane),
+        },
+        "Running, on real engines": {
+            "Drover": partial(track.course, orchestrators.drover),
+            "Engine API": partial(track.sprint, orchestrators.engine_api),
+            "Swarm": partial(track.course, orchestrators.swarm),
+            "Nomad": partial(track.course, orchestrators.nomad),
+        },
+        "At rest": {
+            "Drover": partial(real_work.drover_at_rest, engines[0]),
+            "Nomad": partial(real_work.nomad_at_rest, engines[0]),
+            "Kubernetes": planes.kubernetes_at_rest,
+        },
+        "Growth, on simulated nodes": {"Drover": placement.growth},
+        "1,000 workloads of 100 on 5,000 simulated nodes": {"Drover": placement.large_cluster},
+        "10,000 different workloads on 1,000 simulated nodes": {"Drover": placement.different_workloads},
+        "5,000 replicas on 1,000 simulated nodes with real connections": {"Drover": placement.real_connections},
+        "Failover of three servers on three etcd members": {"Drover": partial(failover, engines)},
+        "A network of 100 nodes and 2,000 endpoints": {"Drover": partial(network, engines, 100, 2000)},
+        "A network of 500 nodes and 5,000 endpoints": {"Drover": partial(network, engines, 500, 5000)},
+    }
+
+
+def report(title: str, runs: int, contenders: Contenders) -> None:
+    results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    # They take turns, so that a slow spell of the machine falls on all.
+    for _ in range(runs):
+        for contender, measure in contenders.items():
+            print(f"{title}: {contender}...", file=sys.stderr, flush=True)
+            for work, value in measure().items():
+                results[work][contender].append(value)
     print(f"\n{title}")
-    for name in results[0]:
-        values = [result[name] for result in results]
-        print(f"  {name:44}{statistics.median(values):10.2f}   ({min(values):.2f} to {max(values):.2f})", flush=True)
+    for work, by_contender in results.items():
+        medians = {contender: statistics.median(values) for contender, values in by_contender.items()}
+        ours = {contender: median for contender, median in medians.items() if contender.startswith("Drover")}
+        for row, (contender, values) in enumerate(by_contender.items()):
+            ratios = [
+                f"{medians[contender] / median:.2f} x {name}" for name, median in ours.items() if contender not in ours
+            ]
+            spread = f"({min(values):.3f} to {max(values):.3f})"
+            line = f"  {'' if row else work:56}{contender:15}{medians[contender]:9.3f}  {spread:22}"
+            print((line + ", ".join(ratios)).rstrip(), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench")
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", default="", help="a word from the titles of those to run")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", action="append", help="a word from the titles of those to run")
+    parser.add_argument("--without", action="append", default=[], help="a contender to leave out")
     options = parser.parse_args()
-    runs = options.runs
     # So that the engines are taken down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print(f"Medians of {runs} runs, and their range, on {os.cpu_count()} cores.")
+    print(
+        f"Medians of {options.runs} runs, their range, and a peer's as a multiple of ours, on {os.cpu_count()} cores."
+    )
     with engines_on_a_switch(3) as engines:
-        for engine in engines:
-            engine.import_busybox(IMAGE)
-        measurements: dict[str, Callable[[], Figures]] = {
-            "100,000 replicas of one workload on 5,000 simulated nodes": lambda: placement(5000, 1, 100_000),
-            "100 replicas each of 1,000 workloads on 5,000 simulated nodes": lambda: placement(5000, 1000, 100),
-            "One node with a real Docker Engine": lambda: one_node(engines[0]),
-            "One of three real nodes is cut off": lambda: node_loss(engines),
-            "Three servers on three etcd members": lambda: failover(engines),
-            "A network of 100 nodes and 2,000 endpoints": lambda: network(engines, 100, 2000),
-            "A network of 500 nodes and 5,000 endpoints": lambda: network(engines, 500, 5000),
-        }
-        for title, measure in measurements.items():
-            if options.only in title:
-                report(title, runs, measure)
+        # It must have the same id on each.
+        engines[0].import_busybox(IMAGE)
+        saved = http.request(engines[0].socket, "GET", f"/images/{IMAGE}/get").checked().body
+        for engine in engines[1:]:
+            http.request(engine.socket, "POST", "/images/load", saved).checked()
+        for title, contenders in races(engines).items():
+            if any(word in title for word in options.only or [""]):
+                report(
+                    title, options.runs, {name: one for name, one in contenders.items() if name not in options.without}
+                )
 
 
 main()

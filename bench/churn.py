@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from bench.common import IMAGE, WORKLOADS, megabytes, workload
+from bench.common import IMAGE, WORKLOADS, mebibytes, workload
 from lab import http
 from lab.drover import Drover
 from lab.fleet import Fleet, engines_on_a_switch
@@ -27,7 +27,12 @@ def documents(number: int, version: int) -> list[dict[str, Any]]:
     web["spec"]["template"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "keys"}}]
     inside = [
         {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"KEY": f"v{version}"}},
-        {"apiVersion": "drover.dev/v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"selector": {"app": "web"}}},
+        {
+            "apiVersion": "drover.dev/v1",
+            "kind": "Service",
+            "metadata": {"name": "web"},
+            "spec": {"selector": {"app": "web"}},
+        },
         {"apiVersion": "drover.dev/v1", "kind": "Job", "metadata": {"name": "once"}, "spec": job},
         web,
     ]
@@ -66,13 +71,16 @@ def main() -> None:
                 play_round(server, next(rounds))
                 time.sleep(ROUND_SECONDS)
             for name, daemon in daemons.items():
-                samples[name].append(megabytes(daemon.process, "VmRSS"))
+                samples[name].append(mebibytes(daemon.process, "VmRSS"))
             changes = server.api("GET", WORKLOADS).json()["metadata"]["resourceVersion"]
-            sizes = ", ".join(f"{name} {values[-1]:.1f} MB" for name, values in samples.items())
+            sizes = ", ".join(f"{name} {values[-1]:.1f} MiB" for name, values in samples.items())
             print(f"minute {minute}: {changes} changes, {sizes}", flush=True)
     # In the first sixth, the history and the events fill up to their limits.
     sixth = max(minutes // 6, 1)
-    growth = {name: statistics.mean(values[-sixth:]) / statistics.mean(values[sixth : 2 * sixth] or values) for name, values in samples.items()}
+    growth = {
+        name: statistics.mean(values[-sixth:]) / statistics.mean(values[sixth : 2 * sixth] or values)
+        for name, values in samples.items()
+    }
     print("The last sixth against the second: " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in growth.items()))
     sys.exit(max(growth.values()) > MOST_GROWTH)
 

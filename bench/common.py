@@ -2,8 +2,9 @@
 
 import re
 import subprocess
+import time
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Callable, Union
 
 WORKLOADS = "/apis/drover.dev/v1/namespaces/default/workloads"
 IMAGE = "drover-bench:1"
@@ -25,7 +26,13 @@ def workload(name: str, replicas: int) -> dict[str, Any]:
     }
 
 
-def megabytes(process: "Optional[subprocess.Popen[bytes]]", field: str) -> float:
+def mebibytes(process: "Union[subprocess.Popen[bytes], int, None]", field: str = "VmRSS") -> float:
     assert process
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+    status = Path(f"/proc/{process if isinstance(process, int) else process.pid}/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) / 1024
+
+
+def seconds(action: Callable[..., object], *arguments: object) -> float:
+    began = time.monotonic()
+    action(*arguments)
+    return time.monotonic() - began

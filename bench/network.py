@@ -5,7 +5,7 @@ import socket
 import time
 from typing import Any, Callable, Sequence
 
-from bench.common import WORKLOADS, Figures, megabytes, workload
+from bench.common import WORKLOADS, Figures, mebibytes, workload
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet
@@ -69,7 +69,7 @@ def network(engines: Sequence[PrivateEngine], nodes: int, endpoints: int) -> Fig
         in_kernel = seconds_until(lambda: not answers(), "the label to take effect")
         time.sleep(3)
         everywhere = seconds_until(lambda: all_have_heard(server, next(spare)), "every node to hear")
-        peaks = [megabytes(daemon.process, "VmHWM") for daemon in (agent, server)]
+        peaks = [mebibytes(daemon.process, "VmHWM") for daemon in (agent, server)]
         server.stop()
         server.start()
         return {
@@ -78,6 +78,6 @@ def network(engines: Sequence[PrivateEngine], nodes: int, endpoints: int) -> Fig
             "the same after the server restarts, s": seconds_until(
                 lambda: all_have_heard(server, next(spare)), "every node to have the directory"
             ),
-            "the real agent's peak memory, MB": peaks[0],
-            "the server's, with the simulated nodes, MB": peaks[1],
+            "the real agent's peak memory, MiB": peaks[0],
+            "the server's, with the simulated nodes, MiB": peaks[1],
         }

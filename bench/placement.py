@@ -1,14 +1,17 @@
-"""Placing many replicas on simulated nodes."""
+"""Drover alone, at sizes that the peers do not reach here. All nodes are simulated."""
 
 import json
-import sqlite3
-import tempfile
+import os
+import statistics
 import time
 from pathlib import Path
+from typing import Any
 
-from bench.common import WORKLOADS, Figures, megabytes, workload
+from bench.common import WORKLOADS, Figures, mebibytes, seconds, workload
 from lab import http
-from lab.drover import Drover
+from lab.daemon import Daemon
+from lab.drover import BINARY, Drover
+from lab.network import Host
 
 
 def follow(drover: Drover, fields: list[str], total: int) -> list[float]:
@@ -32,41 +35,90 @@ def follow(drover: Drover, fields: list[str], total: int) -> list[float]:
                         return moments
 
 
-def bare_sqlite_seconds(store: Path) -> float:
-    """The peer: SQLite alone, writing the replicas' records with the same settings, 10,000 to a transaction."""
-    source = sqlite3.connect(store)
-    rows = source.execute("SELECT key, value FROM records WHERE key LIKE 'drover.dev/replicas/%'").fetchall()
-    source.close()
-    with tempfile.TemporaryDirectory(dir=store.parent) as folder:
-        bare = sqlite3.connect(f"{folder}/bare.db")
-        bare.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
-            "CREATE TABLE records (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL)"
-        )
-        began = time.monotonic()
-        for first in range(0, len(rows), 10_000):
-            with bare:
-                bare.executemany("INSERT INTO records VALUES (?, ?)", rows[first : first + 10_000])
-        seconds = time.monotonic() - began
-        bare.close()
-    return seconds
-
-
-def placement(nodes: int, workloads: int, replicas: int) -> Figures:
-    total = workloads * replicas
-    text = "\n---\n".join(json.dumps(workload(f"w{number}", replicas)) for number in range(workloads))
-    with Drover(flags=["--simulate", str(nodes)]) as drover:
-        drover.wait_for_nodes(nodes)
-        began = time.monotonic()
-        drover.run("apply", "-f", "-", stdin=text)
-        placed, ready = (moment - began for moment in follow(drover, ["placed", "ready"], total))
-        peak = megabytes(drover.process, "VmHWM")
-        drover.stop()
-        bare = bare_sqlite_seconds(drover.data / "drover.db")
+def place(drover: Drover, documents: list[dict[str, Any]]) -> Figures:
+    body = json.dumps({"items": documents}).encode()
+    total = sum(document["spec"]["replicas"] for document in documents)
+    began = time.monotonic()
+    drover.api("POST", "/apis/drover.dev/v1/apply", body, {"Content-Type": "application/json"}).checked()
+    placed, ready = (moment - began for moment in follow(drover, ["placed", "ready"], total))
     return {
         "placed and durable, s": placed,
-        "replicas a second": total / placed,
-        "times as long as SQLite alone": placed / bare,
         "reported ready, s": ready,
-        "peak memory, MB": peak,
+        "peak memory, MiB": mebibytes(drover.process, "VmHWM"),
     }
+
+
+def alike(count: int, replicas: int) -> list[dict[str, Any]]:
+    return [workload(f"w{number}", replicas) for number in range(count)]
+
+
+def percent_of_a_core(daemon: Daemon) -> float:
+    """Over ten seconds in which nothing is asked of it."""
+
+    def ticks() -> int:
+        assert daemon.process
+        return sum(map(int, Path(f"/proc/{daemon.process.pid}/stat").read_text().split()[13:15]))
+
+    time.sleep(5)
+    before = ticks()
+    time.sleep(10)
+    return (ticks() - before) / os.sysconf("SC_CLK_TCK") * 10
+
+
+def on_simulated_nodes(nodes: int, documents: list[dict[str, Any]]) -> Figures:
+    with Drover(flags=["--simulate", str(nodes)]) as drover:
+        drover.wait_for_nodes(nodes)
+        return place(drover, documents)
+
+
+def growth() -> Figures:
+    """Of one workload."""
+    base = on_simulated_nodes(500, alike(1, 10_000))
+    figures = {f"500 nodes and 10,000 replicas: {name}": value for name, value in base.items()}
+    for what, nodes, replicas in (("nodes", 5000, 10_000), ("replicas", 500, 100_000), ("of both", 5000, 100_000)):
+        larger = on_simulated_nodes(nodes, alike(1, replicas))
+        for cost, name in (("time", "placed and durable, s"), ("memory", "peak memory, MiB")):
+            figures[f"ten times the {what}: times the {cost}".replace("the of", "of")] = larger[name] / base[name]
+    return figures
+
+
+def large_cluster() -> Figures:
+    with Drover(flags=["--simulate", "5000"]) as drover:
+        drover.wait_for_nodes(5000)
+        figures = place(drover, alike(1000, 100))
+        figures["idle, % of a core"] = percent_of_a_core(drover)
+        waits = []
+        for number in range(1000):
+            change = {"spec": {"replicas": 101 if number % 2 else 99}}
+            waits.append(seconds(lambda: drover.api("PATCH", f"{WORKLOADS}/w{number}", change).checked()) * 1000)
+            time.sleep(0.01)
+        figures["scaling one workload, median, ms"] = statistics.median(waits)
+        figures["the same, 99th percentile, ms"] = statistics.quantiles(waits, n=100)[-1]
+        return figures
+
+
+def different_workloads() -> Figures:
+    documents = [workload(f"w{number}", 1 + number % 5) for number in range(10_000)]
+    rules: list[dict[str, Any]] = [{}, {"slots": 1}, {"constraints": ["node!=sim-00*"]}, {"affinity": ["tier!=~t0"]}]
+    for number, document in enumerate(documents):
+        document["spec"].update(priority=number % 10, placement=rules[number % len(rules)])
+        document["spec"]["template"]["labels"] = {"tier": f"t{number % 7}"}
+        requests = {"cpu": f"{10 + number % 997}m", "memory": f"{8 + number % 2039}Mi"}
+        document["spec"]["template"]["containers"][0].update(image=f"app{number}:1", resources={"requests": requests})
+    return on_simulated_nodes(1000, documents)
+
+
+def real_connections() -> Figures:
+    """The agents are in a second process. Each has its own certificate, TLS connection and heartbeat."""
+    with Host() as host, Drover(flags=["--listen", "127.0.0.1:7443"], host=host) as drover:
+        agents = Daemon(host)
+        try:
+            command = [str(BINARY), "join", "127.0.0.1:7443", "--token", drover.token("node"), "--simulate", "1000"]
+            began = time.monotonic()
+            agents.launch(command, lambda: "have joined" in agents.log())
+            drover.wait_for_nodes(1000)
+            figures = {"all have joined, s": time.monotonic() - began, **place(drover, alike(50, 100))}
+            return {**figures, "idle, % of a core": percent_of_a_core(drover)}
+        finally:
+            agents.stop()
+            agents.remove_folder()

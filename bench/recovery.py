@@ -1,4 +1,4 @@
-"""How long a cluster of real engines takes to get over a lost node and a lost leader."""
+"""How long a cluster of real engines takes to get over a lost leader."""
 
 import signal
 import tempfile
@@ -10,19 +10,6 @@ from lab.engine import PrivateEngine
 from lab.etcd import Etcd
 from lab.fleet import Fleet
 from lab.waiting import wait_for
-
-
-def node_loss(engines: Sequence[PrivateEngine]) -> Figures:
-    with Fleet(engines) as fleet:
-        server = fleet.serve("n1")
-        fleet.join("n2")
-        fleet.join("n3")
-        server.wait_for_nodes(3)
-        server.apply(workload("web", 3), flags=["--wait"])
-        began = time.monotonic()
-        fleet.engines["n3"].host.cut_off()
-        wait_for(lambda: len(fleet.ids()) == 4, "the successor")
-        return {"its replica runs elsewhere, s": time.monotonic() - began}
 
 
 def failover(engines: Sequence[PrivateEngine]) -> Figures:

@@ -69,7 +69,11 @@ class Browser:
 
     def complaints(self) -> list[str]:
         """What scripts and the content security policy have logged."""
-        messages = [line["message"] for line in self.driver.get_log("browser") if line["source"] not in ("network", "recommendation")]
+        messages = [
+            line["message"]
+            for line in self.driver.get_log("browser")
+            if line["source"] not in ("network", "recommendation")
+        ]
         return [message for message in messages if not message.startswith("chrome")]
 
 

@@ -147,6 +147,10 @@ class PrivateEngine(Engine, Daemon):
 
     def start(self) -> None:
         folder = self.folder
+        # After a kill its containerd ends too, and until that is reaped a new engine would take it for its own.
+        with contextlib.suppress(FileNotFoundError):
+            containerd = Path("/proc", (folder / "run/containerd/containerd.pid").read_text().strip())
+            wait_for(lambda: not containerd.exists(), "the last containerd to end")
         command = [
             *("unshare", "--uts", "--mount", "dockerd"),
             f"--config-file={folder}/daemon.json",

@@ -9,13 +9,14 @@ from typing import Any, Optional
 
 
 class UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience: Optional[float]) -> None:
         super().__init__("localhost")
+        self.patience = patience
         self.path = path
 
     def connect(self) -> None:
         self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.settimeout(120)
+        self.sock.settimeout(self.patience)
         self.sock.connect(str(self.path))
 
 
@@ -35,7 +36,12 @@ class Reply:
 
 
 def send(
-    path: Path, method: str, target: str, body: Any = None, headers: Optional[dict[str, str]] = None
+    path: Path,
+    method: str,
+    target: str,
+    body: Any = None,
+    headers: Optional[dict[str, str]] = None,
+    timeout: Optional[float] = 120,
 ) -> http.client.HTTPResponse:
     """Gives the reply unread. A body that is not bytes goes as JSON."""
     if body is not None and not isinstance(body, bytes):
@@ -44,7 +50,7 @@ def send(
             "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
             **(headers or {}),
         }
-    connection = UnixConnection(path)
+    connection = UnixConnection(path, timeout)
     connection.request(method, target, body, headers or {})
     return connection.getresponse()
 

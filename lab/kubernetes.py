@@ -3,9 +3,11 @@
 import contextlib
 import signal
 import subprocess
-from typing import Any
+import time
+from typing import Any, Sequence
 
 from lab import CONDA
+from lab.client import Client
 from lab.daemon import Daemon
 from lab.etcd import Etcd
 from lab.network import Host, Switch
@@ -17,15 +19,16 @@ TOKEN = "lab"
 class ApiServer(Daemon):
     """No scheduler or controller runs, so what it accepts is only stored."""
 
-    def __init__(self) -> None:
+    def __init__(self, flags: Sequence[str] = ()) -> None:
         super().__init__()
+        self.flags = flags
         self.cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> "ApiServer":
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self.remove_folder)
             self.host = cleanup.enter_context(Host(cleanup.enter_context(Switch())))
-            cleanup.enter_context(Etcd([self.host]))
+            self.etcd = cleanup.enter_context(Etcd([self.host]))
             cleanup.callback(self.stop, signal.SIGKILL)
             self.start(self.host)
             self.cleanup = cleanup.pop_all()
@@ -51,9 +54,12 @@ class ApiServer(Daemon):
             f"--advertise-address={host.address}",
             "--endpoint-reconciler-type=none",
             "--allow-privileged",
+            *self.flags,
         ]
+        self.client = Client(host, "127.0.0.1:6443", TOKEN)
+        self.launched = time.monotonic()
         self.launch(command, lambda: True)
-        wait_for(lambda: self.attempt("get", "namespace", "default").returncode == 0, "kube-apiserver", every=0.5)
+        wait_for(lambda: self.client.answers("/api/v1/namespaces/default"), "kube-apiserver")
 
     def attempt(self, *words: str, stdin: str = "") -> "subprocess.CompletedProcess[Any]":
         flags = ["--server=https://127.0.0.1:6443", f"--token={TOKEN}", "--insecure-skip-tls-verify"]

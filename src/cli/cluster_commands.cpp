@@ -109,13 +109,15 @@ void add_join(Grammar& grammar) {
   auto& options = grammar.keep<JoinOptions>();
   CLI::App& command = grammar.add_command(grammar.app, "join", "Run this host as a node of a cluster", [&] {
     options.service = with_flags_of(*grammar.app.get_subcommand("join"), options.service);
-    return run_join(options);
+    return options.simulate > 0 ? run_simulated_join(options) : run_join(options);
   });
   add_text(command, "servers", options.servers, servers_summary)->required();
   add_text(command, "--token", options.token, std::string(token_summary) + ". It is needed only the first time");
-  add_text(command, "--data", options.data, data_summary);
-  add_node_flags(command, options.node);
   add_service_flags(command, options.service);
+  CLI::Option* simulate = add_count(command, "--simulate", options.simulate, 50'000,
+                                    "In place of this host, join this many simulated nodes, which leave at the end");
+  simulate->excludes(add_text(command, "--data", options.data, data_summary))->excludes("--install");
+  for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(simulate);
 }
 
 void add_nodes(Grammar& grammar) {

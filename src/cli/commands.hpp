@@ -78,10 +78,12 @@ struct JoinOptions {
   std::string servers;
   std::string token;
   std::string data;
+  std::int64_t simulate = 0;
   NodeOptions node;
   ServiceOptions service;
 };
 Exit run_join(JoinOptions options);
+Exit run_simulated_join(JoinOptions options);
 /// `options.data`, `options.listen` and `options.node` are as a server or an agent would be given them.
 Exit run_doctor(Client& client, ServerOptions options, bool as_json);
 Exit run_node_leave(std::string data, std::string docker);

@@ -70,7 +70,8 @@ void Invariants::changed(const Change& change) {
     require(count_replicas(*state, counts) <= owner->spec.at_most.value_or(most_replicas), "none is added past atMost",
             owner->meta.name);
   }
-  if (begins_to_stop && before->is_ready()) check_floor(*state, *owner, *after);
+  // One that went on standby in the same change has left its place to a ready one.
+  if (begins_to_stop && before->is_ready() && !after->spec.standby) check_floor(*state, *owner, *after);
 }
 
 void Invariants::note_ready(const Workload& owner, const Replica& replica) {

@@ -70,7 +70,8 @@ void Invariants::check_new_replica(const State& state, const Workload& owner, co
 void Invariants::check_company(const State& state, const Workload& owner, const Replica& arrived) {
   for (const Replica* other : members_of(state, owner)) {
     if (other == &arrived || other->is_lost() || !other->is_placed()) continue;
-    if (arrived.spec.run)
+    // One that was given up while its node was lost may come back beside its successor.
+    if (arrived.spec.run && (!other->is_stopping() || other->spec.stop->reason != "its node was lost"))
       require(other->spec.run->index != arrived.spec.run->index, "a completion has one replica at a time",
               arrived.meta.name);
     if (owner.spec.rollout.strategy == Strategy::recreate && is_new(state, owner, arrived) &&

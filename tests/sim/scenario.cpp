@@ -280,14 +280,15 @@ void Scenario::expect_calm_to_mend_all() {
     expect(workload != nullptr && image == workload->spec.replica_template.containers[0].image.c_str(),
            "an acknowledged write was lost: " + name);
   }
-  for (const ObjectPtr& object : state.list(Workload::info())) {
+  const auto hangs = [](const ObjectPtr& object) {
     const WorkloadStatus& status = object->as<Workload>()->status;
-
-    const bool says_why =
-        status.rollout.phase == RolloutPhase::waiting || status.conditions.at(0).reason == "DependsOn";
-    expect(status.holds("Ready") != nullptr || status.holds("Stalled") != nullptr || says_why,
-           "it hangs with no reason: " + object_text(*object));
-  }
+    return status.holds("Ready") == nullptr && status.holds("Stalled") == nullptr &&
+           status.rollout.phase != RolloutPhase::waiting && status.conditions.at(0).reason != "DependsOn";
+  };
+  // A long deadline may have fallen due just now.
+  if (std::ranges::any_of(state.list(Workload::info()), hangs)) pass(45s);
+  for (const ObjectPtr& object : state.list(Workload::info()))
+    expect(!hangs(object), "it hangs with no reason: " + object_text(*object));
   for (const ObjectPtr& request : state.list(ScaleRequest::info()))
     expect(request->as<ScaleRequest>()->status.phase != ScalePhase::running, "it never ends: " + object_text(*request));
 

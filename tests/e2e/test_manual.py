@@ -1,0 +1,115 @@
+"""The manual's examples work, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import subprocess
+
+import pytest
+import yaml
+
+from lab import ROOT
+from lab.drover import BINARY
+from tools.mutants import MUTANTS
+from helpers import WAIT, container, namespace, resource, workload
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def blocks(text, language):
+    return [body for kind, body in re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S) if kind == language]
+
+
+def run_script(server, script, folder):
+    environment = {**server.environment, "PATH": f"{BINARY.parent}:{os.environ['PATH']}", "no_proxy": "*"}
+    done = subprocess.run(
+        server.inside("bash", "-euc", script), cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_getting_started_as_it_is_written(fleet, tmp_path):
+    fleet.engines["n1"].import_busybox("busybox:1.37")
+    server = fleet.serve("n1")
+    text = (ROOT / "docs/getting-started.md").read_text()
+    script = "".join(blocks(text[text.index("## Run something") : text.index("## Add a host")], "sh"))
+    said = run_script(server, script, tmp_path)
+    assert re.search(r"^Hello$.*^Howdy$.*3 ready.*^a job$.*busybox:1.37.*^https://", said, re.M | re.S), said
+    assert fleet.containers() == {}
+
+
+def test_leaving_as_it_is_written(simulated, tmp_path):
+    simulated.apply(workload(replicas=2), flags=WAIT)
+    lines = blocks((ROOT / "docs/operations.md").read_text(), "sh")[-1].splitlines()
+    assert "kind: Deployment" in run_script(simulated, "\n".join(lines[:2]), tmp_path)
+
+
+def as_document(example):
+    """Puts a fragment where it belongs. None if it is of another program, or of a catalog entry."""
+    key = next(iter(example))
+    if key in ("apiVersion", "services"):
+        return example
+    if key in ("placement", "rollout", "dependsOn", "stop", "template"):
+        return {**workload(), "spec": {**workload()["spec"], **example}}
+    if key in ("docker", "resources"):
+        return workload(containers=[container(**example)])
+    if key == "schedule":
+        return resource("Job", "nightly", **workload()["spec"], **example)
+    if key == "routes":
+        return resource("Service", "web", selector={"app": "web"}, ports=[{"port": 80}], **example)
+    if key in ("proxy", "dns"):
+        return resource("ClusterNetwork", "default", **example)
+    assert key in ("version", "options", "dependencies", "provides", "entryPoints", "scrape_configs")
+    return None
+
+
+def test_each_document_is_accepted(island):
+    island.apply(namespace("shop"), workload())
+    examples = [as_document(yaml.safe_load(block)) for page in PAGES for block in blocks(page.read_text(), "yaml")]
+    documents = list(filter(None, examples))
+    assert len(documents) > 15
+    for document in documents:
+        for service in document.get("services", {}).values():
+            service.update(image="a", volumes=["/srv/media:/media"])
+        island.apply(document, flags=["--dry-run"])
+
+
+def commands_in(text):
+    lines = "".join(blocks(text, "sh") + blocks(text, "")).replace("\\\n", " ").splitlines()
+    for line in lines:
+        if found := re.match(r"(?:\$ |.*\| )?(?:build/)?drover (.*)", line):
+            words = shlex.split(re.split(r" [>|]|\$\(", found[1])[0], comments=True)
+            yield words
+
+
+@each_page
+def test_its_commands_flags_and_links_exist(page):
+    text = page.read_text()
+    reference = (ROOT / "docs/flags.md").read_text()
+    sections = {part.split("\n")[0]: part for part in reference.split("\n## drover ")[1:]}
+    for words in commands_in(text):
+        section = sections.get(" ".join(words[:2])) or sections[words[0]]
+        for flag in (
+            word for word in words if re.fullmatch("--?[a-zA-Z-]+", word) and word not in ("--namespace", "-n")
+        ):
+            assert re.search(rf"[` ]{flag}[` ,]", section), words
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        headings = re.findall("^#+ (.*)", linked.read_text(), re.M) if anchor else []
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+        ], (target, anchor)
+
+
+def test_the_reference_of_commands_is_up_to_date():
+    assert (
+        subprocess.check_output([BINARY, "manual"], text=True) == (ROOT / "docs/flags.md").read_text()
+    ), "run ./dev docs"
+
+
+def test_the_mutants_still_fit_the_source():
+    for mutant in MUTANTS:
+        assert (ROOT / "src" / mutant.file).read_text().count(mutant.right) == 1, mutant

@@ -1,0 +1,59 @@
+"""What an earlier release stored opens whole. Never change a folder of stores/; a new format adds one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lab.drover import Drover
+from lab.network import Host
+from tools.keep_store import NODES, everything
+from helpers import names, wait_until_settled
+
+STORES = sorted((Path(__file__).parent / "stores").iterdir())
+
+
+def assert_within(old, new, path):
+    """A later release may add fields."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert key in new, f"{path}.{key}"
+            assert_within(value, new[key], f"{path}.{key}")
+    elif isinstance(old, list):
+        assert len(old) == len(new), path
+        for one, other in zip(old, new):
+            assert_within(one, other, path + "[]")
+    else:
+        assert old == new, path
+
+
+@pytest.mark.parametrize("source", ["data", "backup"])
+@pytest.mark.parametrize("store", STORES, ids=lambda store: store.name)
+def test_it_opens_whole_replaces_no_replica_and_works_on(store, source):
+    kept = dict(map(json.loads, (store / "objects.jsonl").read_text().splitlines()))
+    with Host() as host:
+        server = Drover(flags=NODES, host=host)
+        if source == "data":
+            shutil.copytree(store / "data", server.data)
+        with server:
+            if source == "backup":
+                server.run("restore", str(store / "backup"))
+            server.wait_for_nodes(3)
+            # A change, so that the workloads are planned by today's code.
+            for name, count in (("web", 4), ("db", 2)):
+                server.api(
+                    "PATCH",
+                    f"/apis/drover.dev/v1/namespaces/default/workloads/{name}",
+                    {"spec": {"victims": {"policy": "oldest"}}},
+                ).checked()
+                wait_until_settled(server, name, count)
+            now = everything(server)
+            for path, old in kept.items():
+                old.pop("status", None)
+                for counter in ("resourceVersion", "generation"):
+                    old["metadata"].pop(counter, None)
+                assert_within(old, now.get(path, {}), path)
+            assert {path for path in now if "/replicas/" in path} == {path for path in kept if "/replicas/" in path}
+            server.environment["DROVER_TOKEN"] = (store / "viewer-token").read_text()
+            assert {"web", "db", "byhand"} <= names(server.get("workloads"))

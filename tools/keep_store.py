@@ -1,0 +1,100 @@
+"""Keeps a data folder and a backup, for later releases to open: python3 -m tools.keep_store FOLDER."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from lab import ROOT
+from lab.drover import Drover
+from lab.network import Host
+from lab.waiting import wait_for
+
+NODES = ["--simulate", "3"]
+# These come and go by the clock, or are made anew.
+FLEETING = ("events", "scalerequests")
+MORE = """
+{apiVersion: v1, kind: Namespace, metadata: {name: team}}
+---
+{apiVersion: drover.dev/v1, kind: Quota, metadata: {name: team, namespace: team}, spec: {limits: {cpu: 4}}}
+---
+{apiVersion: drover.dev/v1, kind: ClusterNetwork, metadata: {name: default}, spec: {vxlanPort: 7500}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {word: "é 007"}}
+---
+apiVersion: drover.dev/v1
+kind: Workload
+metadata: {name: db}
+spec:
+  replicas: 2
+  identity: ordinal
+  floor: 1
+  stop: {wait: 1s}
+  template:
+    containers:
+    - {name: main, image: "db:1", envFrom: [{secretRef: {name: keys}}], volumeMounts: [{name: data, mountPath: /d}]}
+    volumes: [{name: data}]
+---
+apiVersion: drover.dev/v1
+kind: Autoscaler
+metadata: {name: db}
+spec: {workload: db, min: 2, max: 2, policies: [{target: {metric: memory, value: 1Gi}}]}
+---
+apiVersion: drover.dev/v1
+kind: Job
+metadata: {name: long}
+spec: {template: {containers: [{name: main, image: "job:1"}]}}
+---
+apiVersion: drover.dev/v1
+kind: ResourceClass
+metadata: {name: small}
+spec: {claimKind: RedisCluster, entry: starter/redis}
+"""
+
+
+def everything(server: Drover) -> dict[str, Any]:
+    """Each stored object, by its path."""
+    groups = server.api("GET", "/apis").json()["groups"]
+    found = {}
+    for root in ["/api/v1", *(f"/apis/{group['preferredVersion']['groupVersion']}" for group in groups)]:
+        for kind in server.api("GET", root).json()["resources"]:
+            if "/" in kind["name"] or kind["name"] in FLEETING:
+                continue
+            for one in server.api("GET", f"{root}/{kind['name']}").checked().json()["items"]:
+                place = f"/namespaces/{one['metadata']['namespace']}" if kind["namespaced"] else ""
+                if one["metadata"].get("uid"):
+                    found[f"{root}{place}/{kind['name']}/{one['metadata']['name']}"] = one
+    return found
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True)
+    with Host() as host, Drover(flags=NODES, host=host) as server:
+        server.wait_for_nodes(3)
+        server.run("label", "node/sim-0001", "tier=front")
+        server.run("apply", "-f", "-", stdin=MORE)
+        for example in ("web.yaml", "oam/banner-trait.yaml", "oam/application.yaml"):
+            server.run("apply", "-f", "-", "-p", Path(example).stem, stdin=(ROOT / "examples" / example).read_text())
+        server.run("scale", "-f", "name==web", "-n", "1", "-e", "EXTRA=1")
+        server.docker("network", "create", "side")
+        server.docker("run", "-d", "--name", "byhand", "--network", "side", "tool:1")
+        token = server.token("viewer", "--ttl", "never")
+        wait_for(
+            lambda: all(one["status"]["ready"] == one["status"]["desired"] > 0 for one in server.get("workloads")),
+            "all",
+        )
+        wait_for(lambda: "True" in server.run("get", "appconfigs").stdout, "the application")
+        server.run("backup", str(folder / "backup"))
+        lines = [json.dumps([path, one], ensure_ascii=False) for path, one in everything(server).items()]
+        (folder / "objects.jsonl").write_text("\n".join(lines) + "\n")
+        (folder / "viewer-token").write_text(token)
+        server.stop()
+        (folder / "data").mkdir()
+        for name in ("drover.db", "cluster.key"):
+            shutil.copy(server.data / name, folder / "data")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Breaks each rule on purpose, in a copy of the source, and sees that the simulator finds it: ./dev mutate."""
+
+import shutil
+import subprocess
+import sys
+from typing import NamedTuple
+
+from lab import ROOT
+
+COPY = ROOT / "build/mutants"
+SEEDS_AT_A_TIME = 20
+SEEDS_OF_CI = 200
+
+
+class Mutant(NamedTuple):
+    rule: str
+    file: str
+    right: str
+    wrong: str
+    # Some words of the check that must fail.
+    finding: str
+
+
+MUTANTS = [
+    Mutant(
+        "capacity",
+        "decide/fit.cpp",
+        "wanted.cpu_millis > free_on(",
+        "wanted.cpu_millis - 2000 > free_on(",
+        "there is CPU for",
+    ),
+    Mutant("slots", "decide/fit.cpp", "gone) >= *placement_->slots", "gone) > *placement_->slots", "slots hold"),
+    Mutant(
+        "a GPU has one user",
+        "state/views.cpp",
+        "gpu) > holders(leaving, gpu)",
+        "gpu) > holders(leaving, gpu) + 1",
+        "no GPU is shared",
+    ),
+    Mutant(
+        "atMost",
+        "decide/handover.cpp",
+        "planning.room_left_in(share) < 1",
+        "planning.room_left_in(share) < 0",
+        "past atMost",
+    ),
+    Mutant(
+        "the floor, in scaling down",
+        "decide/shrinking.cpp",
+        "ready-- <= planning.floor",
+        "ready-- < planning.floor",
+        "above the floor",
+    ),
+    Mutant(
+        "the floor, in seizing",
+        "decide/seizing.cpp",
+        "return spare_[next.owner] > ",
+        "return spare_[next.owner] >= ",
+        "above the floor",
+    ),
+    Mutant(
+        "only the lesser is seized",
+        "decide/seizing.cpp",
+        "theirs > priority",
+        "theirs >= priority",
+        "less important than its claimant",
+    ),
+    Mutant(
+        "no acknowledged write is lost",
+        "api/server.cpp",
+        "sure = co_await cluster_.durable();",
+        "sure;",
+        "no acknowledged write is lost",
+    ),
+    Mutant(
+        "no orphans",
+        "agent/agent.cpp",
+        "uplink_.has_been_assigned() && !runners_",
+        "uplink_.has_been_assigned() && count < 0 && !runners_",
+        "left over",
+    ),
+    Mutant(
+        "it converges",
+        "control/controller.cpp",
+        "marked_.insert(waiting_.begin(), waiting_.end());",
+        "waiting_.clear();",
+        "never became ready",
+    ),
+]
+
+
+def copy_source() -> None:
+    listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
+    for name in listed.splitlines():
+        if (ROOT / name).exists() and not (
+            (COPY / name).exists() and (COPY / name).read_bytes() == (ROOT / name).read_bytes()
+        ):
+            (COPY / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, COPY / name)
+    subprocess.run(["cmake", "--preset", "release", "-DDROVER_TESTS=ON"], cwd=COPY, check=True, capture_output=True)
+
+
+def first_finding(mutant: Mutant) -> str:
+    """Empty if none of CI's seeds gives it."""
+    file = COPY / "src" / mutant.file
+    text = file.read_text()
+    try:
+        file.write_text(text.replace(mutant.right, mutant.wrong))
+        subprocess.run(
+            ["cmake", "--build", "build/release", "--target", "simulate"],
+            cwd=COPY,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+    finally:
+        file.write_text(text)
+    for first in range(1, SEEDS_OF_CI, SEEDS_AT_A_TIME):
+        seeds = f"{first}-{first + SEEDS_AT_A_TIME - 1}"
+        said = subprocess.run([COPY / "build/release/tests/simulate", seeds], capture_output=True, text=True).stdout
+        if found := [line for line in said.splitlines() if mutant.finding in line]:
+            return found[0][:150]
+    return ""
+
+
+def main() -> None:
+    copy_source()
+    missed = 0
+    for mutant in MUTANTS:
+        if sys.argv[1:] and not any(word in mutant.rule for word in sys.argv[1:]):
+            continue
+        finding = first_finding(mutant)
+        missed += not finding
+        print(f"{mutant.rule:32}{'seed ' + finding if finding else 'NOT FOUND'}", flush=True)
+    sys.exit(missed > 0)
+
+
+if __name__ == "__main__":
+    main()
