@@ -31,6 +31,7 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "Running, on real engines": {
             "Drover": partial(track.course, orchestrators.drover),
             "Engine API": partial(track.sprint, orchestrators.engine_api),
+            "API, a network": partial(track.sprint, partial(orchestrators.engine_api, network="own")),
             "Swarm": partial(track.course, orchestrators.swarm),
             "Nomad": partial(track.course, orchestrators.nomad),
         },

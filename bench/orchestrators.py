@@ -22,12 +22,17 @@ Deploy = Callable[[int, str], object]
 
 
 @contextlib.contextmanager
-def engine_api(engines: Sequence[PrivateEngine]) -> Iterator[Deploy]:
+def engine_api(engines: Sequence[PrivateEngine], network: str = "bridge") -> Iterator[Deploy]:
+    """On any network but its default one, as on Drover's, an engine sets up a resolver in each container."""
+
     def run(engine: PrivateEngine, version: str) -> None:
-        made = engine.call("POST", "/containers/create", {"Image": IMAGE, "Cmd": COMMAND, "Labels": {LABEL: version}})
+        body = {"Image": IMAGE, "Cmd": COMMAND, "Labels": {LABEL: version}, "HostConfig": {"NetworkMode": network}}
+        made = engine.call("POST", "/containers/create", body)
         engine.call("POST", f"/containers/{made['Id']}/start")
 
     with Fleet(engines) as fleet:
+        for engine in engines if network != "bridge" else []:
+            engine.call("POST", "/networks/create", {"Name": network})
         pools = [(fleet.cleanup.enter_context(ThreadPoolExecutor(AT_A_TIME)), engine) for engine in engines]
         yield lambda count, version: [
             pool.submit(run, engine, version) for pool, engine in pools * (count // len(pools))
