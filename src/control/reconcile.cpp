@@ -34,6 +34,19 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
   }
 }
 
+/// Whether a later step did away with a replica for which an earlier one had seized.
+bool has_seized_in_vain(const State& state, const Workload& workload, const Summary& summary) {
+  if (summary.seizures.empty()) return false;
+  std::set<std::string_view> awaited;
+  for (const Replica* claimant : state.replicas_of(workload).claimants)
+    awaited.insert(claimant->spec.claim->awaits.begin(), claimant->spec.claim->awaits.end());
+  return std::ranges::any_of(summary.seizures, [&](const Summary::Seized& seized) {
+    const auto* victim = state.get<Replica>(seized.ns, seized.name);
+    return victim != nullptr && victim->is_stopping() && !victim->is_idle() &&
+           !awaited.contains(qualified(seized.ns, seized.name));
+  });
+}
+
 void write_status(Transaction& transaction, const Workload& workload, const Plan& plan, Summary& summary) {
   const Group& group = transaction.state().replicas_of(workload);
   const WorkloadStatus status = status_after(transaction.state(), workload, plan, transaction.now());
@@ -81,8 +94,18 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   if (latest() == nullptr) return result;
 
   observe_changes(transaction, *latest());
-  const Plan last = run_plans(transaction, latest(), budget, result,
-                              [&] { return plan_workload(state, *latest(), transaction.now(), seizing); });
+  const auto run = [&](Seizing how) {
+    return run_plans(transaction, latest(), budget, result,
+                     [&] { return plan_workload(state, *latest(), transaction.now(), how); });
+  };
+  const std::size_t mark = transaction.mark();
+  Plan last = run(seizing);
+  if (has_seized_in_vain(state, *latest(), result.summary)) {
+    transaction.roll_back_to(mark);
+    result = {{ns, name}};
+    run(Seizing::put_off);
+    last = run(seizing);
+  }
   const Workload& workload = *latest();
   record_actions(transaction, workload, result.summary);
   if (workload.meta.is_being_deleted() && state.replicas_of(workload).empty()) {

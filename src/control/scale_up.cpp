@@ -216,7 +216,9 @@ std::int64_t raise_count(Turn& turn, const std::string& name, std::int64_t count
   };
   const BatchSpec overlay = overlay_of(turn);
   const std::int64_t allowed = std::min(count, room);
-  std::int64_t done = start_stopped(turn, allowed, [&](const Replica& idle) -> const Replica& {
+  // While the floor holds up more than the count, one that is started would be stopped again at once.
+  const bool is_over = Shares(turn.state(), workload()).excess().contains("");
+  std::int64_t done = start_stopped(turn, is_over ? 0 : allowed, [&](const Replica& idle) -> const Replica& {
     const std::string share = add(overlay.labels.empty() && overlay.env.empty() ? overlay : BatchSpec(), 1);
     return transaction.edit(idle, [&](Replica& next) { next.spec.share = share; });
   });

@@ -23,8 +23,10 @@ class Allotment {
     const Course& course = planning.course;
     std::int64_t all = 0;
     for (const auto& [share, count] : missing) all += count;
-    // Under `recreate` an old one would be stopped at once.
-    if (rollout.is_on_trial() && (course.strategy != Strategy::recreate || course.is_halted || course.stale > 0))
+    const auto is_new = [&](const Replica* replica) { return replica->is_placed() && !planning.is_outdated(*replica); };
+    // Under `recreate` an old one would be stopped at once, or if that is halted, would run beside the new ones.
+    if (rollout.is_on_trial() && (course.strategy != Strategy::recreate || course.stale > 0 ||
+                                  (course.is_halted && std::ranges::none_of(planning.group.all, is_new))))
       old_ = std::max<std::int64_t>({rollout.outdated - course.stale, all - (course.limit - course.fresh), 0});
   }
 

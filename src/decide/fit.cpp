@@ -100,7 +100,7 @@ bool Fit::holds(const Rule& affinity, const NodeView& node, const Gone& gone) co
   const bool is_about_us = newcomer().is_meant_by(affinity);
   const auto is_meant = [&](const Replica* replica) {
     return (affinity.is_negated() || !replica->is_stopping()) && !has(gone, replica) &&
-           neighbour_of(state_, *replica).is_meant_by(affinity);
+           is_meant_by(state_, *replica, affinity);
   };
   const bool is_there = (is_about_us && booked_on(node).replicas > 0) || std::ranges::any_of(node.replicas, is_meant);
   if (affinity.is_negated()) return !is_there;

@@ -112,6 +112,12 @@ void start_runs(WorkloadPlanning& planning) {
   for (const Replica* replica : planning.group.all) {
     if (!replica->is_stopping() || !replica->is_lost()) held.insert(replica->spec.run->index);
   }
+  // Its node is back before its successor found room.
+  for (const Replica* old : planning.group.stopping) {
+    if (old->is_lost()) continue;
+    std::ranges::copy_if(planning.group.pending, std::back_inserter(planning.plan.removals),
+                         [&](const Replica* waiting) { return waiting->spec.run->index == old->spec.run->index; });
+  }
   const std::int64_t finishing =
       std::ranges::count_if(held, [&](std::int64_t index) { return !std::ranges::binary_search(next.open, index); });
   while (std::ssize(next.open) + finishing < job.spec.parallelism && next.begun < job.spec.wanted())

@@ -87,8 +87,8 @@ void Placer::take_best(const Ask& ask, std::int64_t count, const std::vector<con
 }
 
 void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
-  // The nodes come least loaded first, so one with none of the group cannot be beaten: a small workload is placed
-  // without a look at the rest of a large cluster.
+  // The nodes come least loaded first, so one that it likes and that has none of the group cannot be beaten: a small
+  // workload is placed without a look at the rest of a large cluster.
   const bool is_plain = ranking_.is_plain();
   std::vector<const NodeView*> candidates;
   for (const NodeView* node : state_.nodes_by_load()) {
@@ -96,7 +96,8 @@ void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
     if (!fits(*node, ask)) continue;
     candidates.push_back(node);
     if (!is_plain) continue;
-    if (const Rank rank = ranking_.of(*node); rank.failed || rank.first_load > 0) continue;
+    if (const Rank rank = ranking_.of(*node); rank.failed || rank.unmet_preferences > 0 || rank.first_load > 0)
+      continue;
     book(ask.revision, *node);
     nodes.push_back(node->name);
   }

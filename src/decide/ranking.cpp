@@ -23,11 +23,7 @@ Ranking::Ranking(const State& state, const Group& group, const Fit& fit, const s
   for (const auto& [node, count] : group.by_node) in_domain_[std::string(domain_of(*state.node(node)))] += count;
 }
 
-bool Ranking::is_plain() const {
-  const Placement& placement = fit_.placement();
-  return !placement.pack && placement.spread.empty() && std::ranges::none_of(placement.constraints, &Rule::is_soft) &&
-         std::ranges::none_of(placement.affinity, &Rule::is_soft);
-}
+bool Ranking::is_plain() const { return !fit_.placement().pack && fit_.placement().spread.empty(); }
 
 bool Ranking::has_failed_on(std::string_view node) const {
   return std::ranges::count(failures_, node, &NodeFailure::node) > 0;

@@ -21,7 +21,7 @@ class Ranking {
  public:
   Ranking(const State& state, const Group& group, const Fit& fit, const std::vector<NodeFailure>& failures);
 
-  /// It has no preferences, so among nodes that have none of the group the least loaded is the best.
+  /// Of the nodes that meet its preferences and have none of the group, the least loaded is the best.
   bool is_plain() const;
   bool has_failed_on(std::string_view node) const;
   std::string_view domain_of(const NodeView& node) const;

@@ -40,6 +40,11 @@ Neighbour neighbour_of(const State& state, const Replica& replica) {
           state.revision_of(replica).revision->spec.replica_template};
 }
 
+bool is_meant_by(const State& state, const Replica& replica, const Rule& affinity) {
+  const std::string* label = affinity.is_about_label() ? lookup(*replica.meta.labels, affinity.key()) : nullptr;
+  return label != nullptr ? affinity.matches(*label) : neighbour_of(state, replica).is_meant_by(affinity);
+}
+
 Labels live_labels(const State& state, const Replica& replica, Labels as_made) {
   const Labels& first = state.revision_of(replica).revision->spec.replica_template.labels;
   std::erase_if(as_made, [&](const auto& label) {

@@ -6,6 +6,8 @@ namespace drover {
 
 /// A replica as affinity and filters see it.
 Neighbour neighbour_of(const State& state, const Replica& replica);
+/// As `Neighbour::is_meant_by`. Placing asks it of every replica on every node, so it looks up no more than it must.
+bool is_meant_by(const State& state, const Replica& replica, const Rule& affinity);
 
 /// The labels that a container was made with, brought up to date with its replica's, and with Drover's public ones.
 Labels live_labels(const State& state, const Replica& replica, Labels as_made);

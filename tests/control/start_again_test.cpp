@@ -21,6 +21,17 @@ TEST(StartAgain, NotPastAtMostWhileAnotherIsStopping) {
   EXPECT_EQ(bench.scale(start_one).actions.at(0).deed, Deed::started);
 }
 
+TEST(StartAgain, NotWhileTheFloorHoldsUpMoreThanTheCount) {
+  Workbench bench;
+  bench.nodes(1).apply("web", "replicas: 2");
+  bench.settle("web");
+  bench.scale(stop_one);
+  bench.settle("web");
+  bench.apply("web", "replicas: 0, floor: 1");
+
+  EXPECT_THAT(bench.scale(start_one).actions, IsEmpty());
+}
+
 TEST(StartAgain, OneOfAnOlderTemplateSeizesNothing) {
   Workbench bench;
   bench.nodes(1).apply("web", "", "resources: {requests: {cpu: 4}}");

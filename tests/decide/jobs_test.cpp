@@ -49,6 +49,20 @@ TEST_F(Jobs, ASilentNodeIsGivenFiveMinutesAndCostsNoRetry) {
   EXPECT_EQ(status().failed, 0);
 }
 
+TEST_F(Jobs, ASuccessorWaitsForARunWhoseNodeHasComeBack) {
+  bench.nodes(1);
+  submit("work");
+  const std::string first = runs().at(0)->meta.name;
+  bench.lose("n1", 300s).loop.run_for(10ms);
+  bench.report_node("n1", [](NodeStatus&) {});
+  bench.report(*bench.state().get<Replica>("default", first), {Phase::running});
+  bench.loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), IsEmpty());
+  bench.nodes_comply();
+  bench.loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), ElementsAre(Pair("n1", 1)));
+}
+
 TEST_F(Jobs, OneThatCannotStartIsTriedOnThreeNodesBeforeThatIsAFailure) {
   bench.nodes(4);
   submit("work");

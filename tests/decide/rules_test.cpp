@@ -63,6 +63,7 @@ TEST(Rules, AffinitySeesLabelsNamesImagesAndTheReplicasOfTheSamePlan) {
   EXPECT_THAT(bench.apply("apart", "replicas: 4, placement: {affinity: ['app!=apart']}").starts,
               Each(Pair(testing::_, 1)));
   EXPECT_THAT(bench.apply("close", "replicas: 3, placement: {affinity: ['app==close']}").starts, SizeIs(1));
+  EXPECT_THAT(bench.apply("fond", "replicas: 3, placement: {affinity: ['app==~fond']}").starts, SizeIs(1));
 }
 
 TEST(Spread, EvensOutTheValuesOfALabelThenTheNodesWithin) {

@@ -168,7 +168,7 @@ void Invariants::stopping(const json::object& container_labels) {
 }
 
 void Invariants::check_room(const State& state, const Objects& all) {
-  NameMap<Resources> used;
+  std::map<std::string_view, Resources> used;
   for (const ObjectPtr& object : all) {
     const Replica& replica = *object->as<Replica>();
     require(replica.owner() == nullptr || state.owner_of(replica) != nullptr, "its owner exists", replica.meta.name);

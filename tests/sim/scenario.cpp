@@ -36,7 +36,8 @@ Scenario::Scenario(std::uint64_t seed)
 }
 
 void Scenario::note(std::string_view action) {
-  if (invariants_.violation().empty() && failure_.empty())
+  // The rest of the change that broke a rule belongs to the story.
+  if (failure_.empty() && !has_stopped_)
     story_ += fmt::format("\n  {}: {}", format_duration(world_.loop.uptime()), action);
 }
 
@@ -60,6 +61,7 @@ void Scenario::expect(bool holds, std::string_view what) {
 void Scenario::pass(Duration length) {
   for (const Duration end = world_.loop.uptime() + length; invariants_.violation().empty() && world_.loop.step(end);)
     invariants_.check();
+  has_stopped_ = !invariants_.violation().empty();
 }
 
 void Scenario::apply(json::object document) {

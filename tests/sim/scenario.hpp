@@ -73,6 +73,7 @@ class Scenario {
   NameMap<json::value> promised_;
   NameMap<std::int64_t> writes_;
   std::int64_t scale_requests_ = 0;
+  bool has_stopped_ = false;
   std::string story_;
   std::string failure_;
 };

@@ -52,6 +52,12 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
   for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }
 
+// Each has a case that only one run in thousands comes upon. A change to the scenario gives the seeds other stories.
+TEST(Simulation, RareCasesHold) {
+  log::set_level(log::Level::off);
+  for (const std::uint64_t seed : {9577, 13483}) EXPECT_EQ(Scenario(seed).run(), "") << "./dev simulate " << seed;
+}
+
 TEST(Simulation, ARunRepeatsFromItsSeed) {
   log::set_level(log::Level::off);
   const auto fingerprint = [](std::uint64_t seed) {

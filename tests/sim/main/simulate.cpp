@@ -28,6 +28,8 @@ pid_t start_run(std::int64_t seed, Telling telling) {
 }
 
 std::int64_t count_failures(std::int64_t first, std::int64_t last) {
+  // So that what a process sets up once is not set up again for each seed.
+  if (last - first >= 100) Scenario(first).run();
   std::map<pid_t, std::int64_t> running;
   std::int64_t failures = 0;
   for (std::int64_t next = first; next <= last || !running.empty();) {
