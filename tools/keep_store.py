@@ -8,7 +8,7 @@ from typing import Any
 
 from lab import ROOT
 from lab.drover import Drover
-from lab.network import Host
+from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
 
 NODES = ["--simulate", "3"]
@@ -44,7 +44,7 @@ spec: {workload: db, min: 2, max: 2, policies: [{target: {metric: memory, value:
 apiVersion: drover.dev/v1
 kind: Job
 metadata: {name: long}
-spec: {template: {containers: [{name: main, image: "job:1"}]}}
+spec: {placement: {nodes: [n2]}, template: {containers: [{name: main, image: "tool:1", command: [sleep, "1000"]}]}}
 ---
 apiVersion: drover.dev/v1
 kind: ResourceClass
@@ -71,21 +71,26 @@ def everything(server: Drover) -> dict[str, Any]:
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True)
-    with Host() as host, Drover(flags=NODES, host=host) as server:
+    with engines_on_a_switch(2) as engines, Fleet(engines) as fleet:
+        server = fleet.serve("n1", *NODES, is_node=False)
         server.wait_for_nodes(3)
         server.run("label", "node/sim-0001", "tier=front")
         server.run("apply", "-f", "-", stdin=MORE)
         for example in ("web.yaml", "oam/banner-trait.yaml", "oam/application.yaml"):
             server.run("apply", "-f", "-", "-p", Path(example).stem, stdin=(ROOT / "examples" / example).read_text())
         server.run("scale", "-f", "name==web", "-n", "1", "-e", "EXTRA=1")
+        # This and the Job are on a real node: a simulated one comes back empty, which rightly ends what ran once.
+        engines[1].import_busybox("tool:1")
+        wait_for(lambda: "True" in server.run("get", "appconfigs").stdout, "the application")
+        fleet.join("n2")
         server.docker("network", "create", "side")
-        server.docker("run", "-d", "--name", "byhand", "--network", "side", "tool:1")
+        server.docker(*"run -d --name byhand --network side -e constraint:node==n2 tool:1 sleep 1000".split())
         token = server.token("viewer", "--ttl", "never")
         wait_for(
             lambda: all(one["status"]["ready"] == one["status"]["desired"] > 0 for one in server.get("workloads")),
             "all",
         )
-        wait_for(lambda: "True" in server.run("get", "appconfigs").stdout, "the application")
+        server.run("node", "cordon", "n2")
         server.run("backup", str(folder / "backup"))
         lines = [json.dumps([path, one], ensure_ascii=False) for path, one in everything(server).items()]
         (folder / "objects.jsonl").write_text("\n".join(lines) + "\n")

@@ -19,14 +19,6 @@ std::optional<Obstacle> missing_input(const State& state, const RevisionView& re
   return std::nullopt;
 }
 
-struct Ranked {
-  Rank rank;
-  const NodeView* node;
-
-  bool operator>(const Ranked& other) const {
-    return std::tie(rank, node->name) > std::tie(other.rank, other.node->name);
-  }
-};
 using BestFirst = std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>>;
 
 }  // namespace
@@ -57,16 +49,14 @@ void Placer::book(const RevisionView& revision, const NodeView& node) {
   ties_.note_placed(revision, node.name);
 }
 
-void Placer::take_best(const Ask& ask, std::int64_t count, const std::vector<const NodeView*>& candidates,
-                       Strings& nodes) {
+void Placer::take_best(const Ask& ask, std::int64_t count, const std::vector<Ranked>& candidates, Strings& nodes) {
   // A replica changes the rank of every node in its domain alike, so each domain keeps its own order.
-  const auto within_domain = [&](const NodeView* node) {
-    Ranked ranked{ranking_.of(*node), node};
+  const auto within_domain = [](Ranked ranked) {
     ranked.rank.in_domain = 0;
     return ranked;
   };
   std::map<std::string_view, BestFirst> domains;
-  for (const NodeView* node : candidates) domains[ranking_.domain_of(*node)].push(within_domain(node));
+  for (const Ranked& one : candidates) domains[ranking_.domain_of(*one.node)].push(within_domain(one));
   BestFirst leaders;
   const auto nominate = [&](const BestFirst& domain) {
     if (!domain.empty()) leaders.push({ranking_.of(*domain.top().node), domain.top().node});
@@ -80,7 +70,7 @@ void Placer::take_best(const Ask& ask, std::int64_t count, const std::vector<con
     if (fits(*node, ask)) {
       book(ask.revision, *node);
       nodes.push_back(node->name);
-      domain.push(within_domain(node));
+      domain.push(within_domain({ranking_.of(*node), node}));
     }
     nominate(domain);
   }
@@ -90,16 +80,15 @@ void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
   // The nodes come least loaded first, so one that it likes and that has none of the group cannot be beaten: a small
   // workload is placed without a look at the rest of a large cluster.
   const bool is_plain = ranking_.is_plain();
-  std::vector<const NodeView*> candidates;
+  std::vector<Ranked> candidates;
   for (const NodeView* node : state_.nodes_by_load()) {
     if (std::ssize(nodes) == count) return;
     if (!fits(*node, ask)) continue;
-    candidates.push_back(node);
-    if (!is_plain) continue;
-    if (const Rank rank = ranking_.of(*node); rank.failed || rank.unmet_preferences > 0 || rank.first_load > 0)
-      continue;
+    Rank& rank = candidates.emplace_back(Ranked{ranking_.of(*node), node}).rank;
+    if (!is_plain || rank.failed || rank.unmet_preferences > 0 || rank.first_load > 0) continue;
     book(ask.revision, *node);
     nodes.push_back(node->name);
+    rank = ranking_.of(*node);
   }
   take_best(ask, count, candidates, nodes);
 }

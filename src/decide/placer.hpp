@@ -60,7 +60,7 @@ class Placer {
   std::optional<Misfit> judge(const NodeView& node, const Ask& ask) const;
   bool fits(const NodeView& node, const Ask& ask) const { return is_in_share(node, ask) && !judge(node, ask); }
   void spread(const Ask& ask, std::int64_t count, Strings& nodes);
-  void take_best(const Ask& ask, std::int64_t count, const std::vector<const NodeView*>& candidates, Strings& nodes);
+  void take_best(const Ask& ask, std::int64_t count, const std::vector<Ranked>& candidates, Strings& nodes);
   const Terms& terms_of(const Ask& ask) const {
     return ask.terms != nullptr ? *ask.terms : state_.terms_for(workload_, ask.revision, ask.share);
   }

@@ -17,6 +17,15 @@ struct Rank {
   auto operator<=>(const Rank&) const = default;
 };
 
+struct Ranked {
+  Rank rank;
+  const NodeView* node;
+
+  bool operator>(const Ranked& other) const {
+    return std::tie(rank, node->name) > std::tie(other.rank, other.node->name);
+  }
+};
+
 class Ranking {
  public:
   Ranking(const State& state, const Group& group, const Fit& fit, const std::vector<NodeFailure>& failures);

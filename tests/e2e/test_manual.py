@@ -58,7 +58,7 @@ def as_document(example):
     if key == "schedule":
         return resource("Job", "nightly", **workload()["spec"], **example)
     if key == "routes":
-        return resource("Service", "web", selector={"app": "web"}, ports=[{"port": 80}], **example)
+        return resource("Service", "web", selector={"app": "web"}, ports=[{"port": 80}, {"port": 5432}], **example)
     if key in ("proxy", "dns"):
         return resource("ClusterNetwork", "default", **example)
     assert key in ("version", "options", "dependencies", "provides", "entryPoints", "scrape_configs")
@@ -71,8 +71,6 @@ def test_each_document_is_accepted(island):
     documents = list(filter(None, examples))
     assert len(documents) > 15
     for document in documents:
-        for service in document.get("services", {}).values():
-            service.update(image="a", volumes=["/srv/media:/media"])
         island.apply(document, flags=["--dry-run"])
 
 

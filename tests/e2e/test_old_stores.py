@@ -8,8 +8,9 @@ import pytest
 
 from lab.drover import Drover
 from lab.network import Host
+from lab.waiting import wait_for
 from tools.keep_store import NODES, everything
-from helpers import names, wait_until_settled
+from helpers import WAIT, names, wait_until_settled, workload
 
 STORES = sorted((Path(__file__).parent / "stores").iterdir())
 
@@ -39,15 +40,12 @@ def test_it_opens_whole_replaces_no_replica_and_works_on(store, source):
         with server:
             if source == "backup":
                 server.run("restore", str(store / "backup"))
-            server.wait_for_nodes(3)
-            # A change, so that the workloads are planned by today's code.
+            wait_for(lambda: server.run("get", "nodes", "-l", "drover.dev/simulated").stdout.count(" Ready") == 3, "nodes")
+            # By now, today's code has planned the others too.
+            server.apply(workload("fresh", placement={"nodes": ["sim-0001"]}), flags=WAIT)
             for name, count in (("web", 4), ("db", 2)):
-                server.api(
-                    "PATCH",
-                    f"/apis/drover.dev/v1/namespaces/default/workloads/{name}",
-                    {"spec": {"victims": {"policy": "oldest"}}},
-                ).checked()
                 wait_until_settled(server, name, count)
+            server.run("delete", "workload", "fresh")
             now = everything(server)
             for path, old in kept.items():
                 old.pop("status", None)
@@ -56,4 +54,4 @@ def test_it_opens_whole_replaces_no_replica_and_works_on(store, source):
                 assert_within(old, now.get(path, {}), path)
             assert {path for path in now if "/replicas/" in path} == {path for path in kept if "/replicas/" in path}
             server.environment["DROVER_TOKEN"] = (store / "viewer-token").read_text()
-            assert {"web", "db", "byhand"} <= names(server.get("workloads"))
+            assert {"web", "db", "job-long"} <= names(server.get("workloads"))
