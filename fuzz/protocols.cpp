@@ -19,7 +19,8 @@ namespace {
 
 void read_value(std::string_view text) {
   // What is printed must read back as it was.
-  if (const Result<Duration> duration = parse_duration(text)) ensure(parse_duration(format_duration(*duration)) == *duration);
+  if (const Result<Duration> duration = parse_duration(text))
+    ensure(parse_duration(format_duration(*duration)) == *duration);
   if (const Result<Subnet> subnet = Subnet::parse(text)) ensure(Subnet::parse(subnet->text()) == *subnet);
   (void)parse_time(text).map(format_time);
   (void)Quantity::parse(text);

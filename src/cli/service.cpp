@@ -35,7 +35,7 @@ std::string unit_text(const std::string& role) {
 Result<Strings> read_flags(const std::string& path) {
   TRY_LET(bytes, read_file(path, largest_flag_file));
   if (bytes.size() > largest_flag_file) return fail(Code::too_large, "{} is larger than 1 MiB", path);
-  TRY_LET(text, decode_text(bytes));
+  TRY_LET(text, decode_text(bytes).map(with_plain_line_ends));
   Strings flags;
   for (std::int64_t number = 0; const std::string_view written : split(text, '\n')) {
     ++number;

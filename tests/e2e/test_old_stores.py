@@ -40,7 +40,9 @@ def test_it_opens_whole_replaces_no_replica_and_works_on(store, source):
         with server:
             if source == "backup":
                 server.run("restore", str(store / "backup"))
-            wait_for(lambda: server.run("get", "nodes", "-l", "drover.dev/simulated").stdout.count(" Ready") == 3, "nodes")
+            wait_for(
+                lambda: server.run("get", "nodes", "-l", "drover.dev/simulated").stdout.count(" Ready") == 3, "nodes"
+            )
             # By now, today's code has planned the others too.
             server.apply(workload("fresh", placement={"nodes": ["sim-0001"]}), flags=WAIT)
             for name, count in (("web", 4), ("db", 2)):

@@ -109,7 +109,7 @@ def test_json_logs_have_events_and_requests_as_fields():
 
 
 def test_flags_come_from_a_file_as_people_save_it(tmp_path):
-    (tmp_path / "flags").write_bytes("# mine\r\n\r\n--simulate=2 \r\n--log-level=error".encode("utf-16"))
+    (tmp_path / "flags").write_bytes("# mine\r--simulate=2 \r\n\r\n--log-level=error".encode("utf-16"))
     with Drover(flags=["--flags-from", str(tmp_path / "flags")]) as server:
         server.wait_for_nodes(2)
         assert server.log() == ""
