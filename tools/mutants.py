@@ -84,7 +84,7 @@ MUTANTS = [
         "control/controller.cpp",
         "marked_.insert(waiting_.begin(), waiting_.end());",
         "waiting_.clear();",
-        "never became ready",
+        "it hangs with no reason",
     ),
 ]
 

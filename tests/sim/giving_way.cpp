@@ -1,6 +1,7 @@
 // The invariants of seizing, and of the steps of a stop.
 
 #include "sim/invariants.hpp"
+#include "support/expect.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::sim {
@@ -8,7 +9,7 @@ namespace {
 
 /// From what the user wrote, and not from what the server has worked out of it.
 Terms written_terms(const State& state, const Replica& replica) {
-  if (replica.spec.manual) return *state.get<Revision>(replica.meta.ns, replica.spec.revision)->spec.terms;
+  if (replica.spec.manual) return must(state.get<Revision>(replica.meta.ns, replica.spec.revision)->spec.terms);
   const Workload* owner = state.owner_of(replica);
   if (owner == nullptr) return {};
   const Terms& terms = owner->spec;
