@@ -20,6 +20,15 @@ bool awaits(const Replica& claimant, const Replica& other) {
   return std::ranges::count(claimant.spec.claim.or_default().awaits, qualified(other.meta.ns, other.meta.name)) > 0;
 }
 
+/// A request first lets the workload settle and then adds, all in one change.
+bool is_just_asked_for(const State& state, const Replica& replica, Time now) {
+  return replica.meta.created == now &&
+         std::ranges::any_of(state.list(ScaleRequest::info()), [&](const ObjectPtr& one) {
+           return std::ranges::count(one->as<ScaleRequest>()->status.actions, replica.meta.name,
+                                     &ScaleAction::replica) > 0;
+         });
+}
+
 bool holds_room(const Replica* replica) { return replica != nullptr && replica->is_placed() && !replica->is_idle(); }
 
 }  // namespace
@@ -88,7 +97,7 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
   // Two in a handover are one.
   const auto is_staying = [&](const Replica& replica) {
     return state.owner_of(replica) == &owner && !replica.is_stopping() && !replica.is_idle() &&
-           replica.spec.replaces.empty();
+           replica.spec.replaces.empty() && !is_just_asked_for(state, replica, world_->loop.now());
   };
   std::int64_t floor = owner.spec.floor;
   for (const ObjectPtr& object : state.list(Batch::info())) {
