@@ -52,6 +52,12 @@ void give_room(const State& state, Replica& replica, const std::string& node, co
   ++summary.starts[node];
 }
 
+void end_claim(Replica& replica) {
+  // While it waited, its node said that it was stopped. The node must say so anew if a stop follows at once.
+  if (replica.is_assigned() && !replica.spec.manual) ++replica.status.starts;
+  replica.spec.claim.reset();
+}
+
 void move_stops_along(Transaction& transaction, const Plan& plan) {
   for (const Replica* replica : plan.write_offs)
     transaction.edit(*replica, [](Replica& next) { next.spec.stop->replace = false; });
@@ -239,8 +245,7 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   switch_traffic(transaction, plan);
   for (const auto& [replica, run] : plan.verdicts)
     transaction.edit(*replica, [&](Replica& next) { next.spec.run.emplace(run); });
-  for (const Replica* replica : plan.arrivals)
-    transaction.edit(*replica, [](Replica& next) { next.spec.claim.reset(); });
+  for (const Replica* replica : plan.arrivals) transaction.edit(*replica, end_claim);
   for (const Replica* replica : plan.retreats) withdraw_claim(transaction, *replica);
   for (const auto& [replica, reason, replace, remains] : plan.stops) {
     begin_stop(transaction, *replica, reason, {replace, remains});

@@ -159,8 +159,8 @@ void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
   fields.add("address", &ReplicaStatus::address, "Its IP address on its node.");
   fields.add("containers", &ReplicaStatus::containers, "Init containers first.");
   fields.add("starts", &ReplicaStatus::starts,
-             "How often it was started again after a stop. For `docker run`, the last `spec.start` that its node has "
-             "dealt with.");
+             "It rises when it is started again after a stop. For `docker run`, the last `spec.start` that its node "
+             "has dealt with.");
 }
 
 const Kind& Replica::info() {
