@@ -4,12 +4,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/text.hpp"
 
 namespace drover {
 namespace {
+
+/// Whether a byte stands in a JSON string as it is.
+constexpr auto is_plain = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = 0x20; byte < 0x80; ++byte) table[byte] = byte != '"' && byte != '\\';
+  return table;
+}();
 
 void write_indented(const json::value& value, std::size_t depth, std::string& out) {
   const auto new_line = [&out](std::size_t level) { out.append("\n").append(level * 2, ' '); };
@@ -185,10 +193,10 @@ void JsonWriter::string(std::string_view text) {
   separate();
   out_ += '"';
   while (true) {
-    const auto* special = std::ranges::find_if(
-        text, [](unsigned char byte) { return byte < 0x20 || byte >= 0x80 || byte == '"' || byte == '\\'; });
-    out_.append(text.begin(), special);
-    text = {special, text.end()};
+    const std::size_t plain =
+        std::ranges::find_if_not(text, [](unsigned char byte) { return is_plain[byte]; }) - text.begin();
+    out_.append(text.data(), plain);
+    text.remove_prefix(plain);
     if (text.empty()) break;
     const std::size_t length = utf8_length(text);
     if (length != 1) {
