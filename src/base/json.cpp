@@ -195,7 +195,7 @@ void JsonWriter::string(std::string_view text) {
   while (true) {
     const std::size_t plain =
         std::ranges::find_if_not(text, [](unsigned char byte) { return is_plain[byte]; }) - text.begin();
-    out_.append(text.data(), plain);
+    out_ += text.substr(0, plain);
     text.remove_prefix(plain);
     if (text.empty()) break;
     const std::size_t length = utf8_length(text);
