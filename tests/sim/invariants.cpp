@@ -20,13 +20,15 @@ bool awaits(const Replica& claimant, const Replica& other) {
   return std::ranges::count(claimant.spec.claim.or_default().awaits, qualified(other.meta.ns, other.meta.name)) > 0;
 }
 
+bool is_named_by_a_request(const State& state, const Replica& replica) {
+  return std::ranges::any_of(state.list(ScaleRequest::info()), [&](const ObjectPtr& one) {
+    return std::ranges::count(one->as<ScaleRequest>()->status.actions, replica.meta.name, &ScaleAction::replica) > 0;
+  });
+}
+
 /// A request first lets the workload settle and then adds, all in one change.
 bool is_just_asked_for(const State& state, const Replica& replica, Time now) {
-  return replica.meta.created == now &&
-         std::ranges::any_of(state.list(ScaleRequest::info()), [&](const ObjectPtr& one) {
-           return std::ranges::count(one->as<ScaleRequest>()->status.actions, replica.meta.name,
-                                     &ScaleAction::replica) > 0;
-         });
+  return replica.meta.created == now && is_named_by_a_request(state, replica);
 }
 
 bool holds_room(const Replica* replica) { return replica != nullptr && replica->is_placed() && !replica->is_idle(); }
@@ -99,12 +101,15 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
     return state.owner_of(replica) == &owner && !replica.is_stopping() && !replica.is_idle() &&
            replica.spec.replaces.empty() && !is_just_asked_for(state, replica, world_->loop.now());
   };
+  const bool is_seized = stop.reason.starts_with("seized");
+  // A request may seize from a workload, and then come to that workload and give it a floor, all in one change.
+  const bool is_seized_by_request = is_seized && is_named_by_a_request(state, stopped);
   std::int64_t floor = owner.spec.floor;
   for (const ObjectPtr& object : state.list(Batch::info())) {
+    if (is_seized_by_request && object->meta.created == world_->loop.now()) continue;
     const BatchSpec& batch = object->as<Batch>()->spec;
     if (batch.workload == owner.meta.name && batch.replicas > 0) floor = std::max(floor, batch.terms.floor.value_or(0));
   }
-  const bool is_seized = stop.reason.starts_with("seized");
   if (is_seized && floor > 0) ++seen_["seizures above a floor"];
   const bool has_successor = !is_seized && stop.reason != "scaled down" && !stop.replace;
   if (has_successor) floor = std::min(floor, count_replicas(state, is_staying));
