@@ -127,7 +127,7 @@ def test_a_frozen_leader_that_wakes_changes_nothing(fleet, servers):
     wait_for(lambda: second.leads() or third.leads(), "a new leader")
     third.run("scale", "web", "--to", "6", "--wait")
     before = fleet.ids(), third.get("workloads,replicas,nodes")
-    stale = http.UnixConnection(frozen.socket)
+    stale = http.UnixConnection(frozen.socket, patience=60)
     stale.request("GET", "/apis/drover.dev/v1/replicas")
 
     frozen.send(signal.SIGCONT)

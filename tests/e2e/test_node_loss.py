@@ -115,7 +115,7 @@ def test_after_a_reboot_with_no_server_all_starts_but_what_is_under_an_at_most(f
     agent.engine.remove(agent.engine.containers("app=free", stopped_too=True)[0]["Id"])
 
     wait_for(lambda: fleet.counts("free") == {"n2": 2}, "the saved replicas to run")
-    assert "1 under an atMost must wait" in agent.log()
+    assert "1 under an atMost or with a stable name must wait" in agent.log()
     assert (fleet.counts("unique"), fleet.counts("gone")) == ({}, {})
     server.start()
     wait_for_counts(fleet, "unique", {"n2": 1})
