@@ -79,7 +79,8 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
   const std::unique_ptr<Runner>* runner = lookup(runners_, request.uid);
   const Result<ContainerFacts> container = runner == nullptr ? fail(Code::conflict, "its node has not begun on it yet")
                                                              : (*runner)->container(request.container);
-  connection.spawn(serve_attachment(host_.engine, container, request, std::move(tunnel)));
+  const std::string last_id = runner == nullptr ? "" : (*runner)->last_id_of(request.container);
+  connection.spawn(serve_attachment(host_.engine, container, last_id, request, std::move(tunnel)));
 }
 
 void Agent::receive(wire::Directory news) {

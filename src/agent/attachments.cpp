@@ -62,7 +62,13 @@ Result<> verdict_of(const Result<T>& opened) {
 
 }  // namespace
 
-Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, wire::Attach request, StreamPtr tunnel) {
+Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, std::string last_id, wire::Attach request,
+                        StreamPtr tunnel) {
+  if (!container && !last_id.empty()) {
+    Result<std::optional<ContainerFacts>> found = co_await engine.inspect(std::move(last_id));
+    if (!found) container = Failure(found.error());
+    if (std::optional<ContainerFacts> facts = found.value_or(std::nullopt)) container = std::move(*facts);
+  }
   if (!container) {
     (void)co_await wire::answer_attach(*tunnel, verdict_of(container));
   } else if (request.purpose == wire::Purpose::exec) {

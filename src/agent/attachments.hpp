@@ -5,8 +5,10 @@
 
 namespace drover {
 
-/// Answers a request for a container's log or for a command in it, and serves the tunnel to its end.
-Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, wire::Attach request, StreamPtr tunnel);
+/// Answers a request for a container's log or for a command in it, and serves the tunnel to its end. Of a
+/// container that the agent has not looked at since it started, only `last_id` is known.
+Task<> serve_attachment(Engine& engine, Result<ContainerFacts> container, std::string last_id, wire::Attach request,
+                        StreamPtr tunnel);
 
 /// Joins the tunnel to the engine's own socket.
 Task<> serve_engine(Engine& engine, StreamPtr tunnel);

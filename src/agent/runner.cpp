@@ -128,6 +128,13 @@ Result<ContainerFacts> Runner::container(std::string_view name) const {
               status_.message);
 }
 
+std::string Runner::last_id_of(std::string_view name) const {
+  for (const ContainerStatus& container : present_status().containers) {
+    if (manual_ || container.name == name) return container.id;
+  }
+  return "";
+}
+
 std::vector<ContainerFacts> Runner::running_containers() const {
   std::vector<ContainerFacts> running;
   const auto add = [&](const std::optional<ContainerFacts>& facts) {

@@ -34,6 +34,8 @@ class Runner final : public Keeper::Owner {
   bool can_be_forgotten() const { return is_disowned_ && is_torn_down_ && !is_looking_; }
   /// What the engine last said of a container, or an error for a person if it has not been made.
   Result<ContainerFacts> container(std::string_view name) const;
+  /// Also of one that was made before the agent started. Empty if there is none.
+  std::string last_id_of(std::string_view name) const;
   /// The one that holds its network comes first.
   std::vector<ContainerFacts> running_containers() const;
 

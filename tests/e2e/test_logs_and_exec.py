@@ -1,11 +1,12 @@
 import fcntl
 import os
 import pty
+import signal
 import struct
 import subprocess
 import termios
 
-from helpers import WAIT, container, name_of, names, only, shell, workload
+from helpers import WAIT, container, name_of, names, only, shell, touch_done, workload
 from lab.drover import BINARY
 from lab.waiting import wait_for
 
@@ -31,6 +32,23 @@ def test_logs_of_a_workload_name_each_replica(drover):
     expected = {f"[{name}] {name}" for name in names(drover.get("replicas"))}
     wait_for(lambda: set(drover.run("logs", "web").stdout.splitlines()) == expected, "a line from each")
     assert 'has no container "side"; it has main' in drover.run("logs", "web", "-c", "side", code=1).stderr
+
+
+def test_a_restarted_agent_reaches_a_container_that_it_has_not_looked_at(drover):
+    script = 'trap "echo asked" TERM; echo begun; until [ -e /tmp/done ]; do sleep 0.1; done'
+    slow = [container(command=["sh", "-c", script], docker={"StopTimeout": 600})]
+    drover.apply(workload(containers=slow), flags=WAIT)
+    replica = name_of(only(drover.get("replicas")))
+    wait_for(lambda: "begun" in drover.run("logs", replica).stdout, "its trap")
+    drover.apply(workload(containers=slow, replicas=0))
+    wait_for(lambda: "asked" in drover.run("logs", replica).stdout, "its SIGTERM")
+    drover.stop(signal.SIGKILL)
+    drover.start()
+
+    assert drover.run("logs", replica).stdout.startswith("begun\nasked\n")
+    assert shell(drover, replica, "echo inside") == "inside\n"
+    touch_done(drover.engine, f"default_{replica}_main")
+    wait_for(lambda: drover.get("replicas") == [], "it to go")
 
 
 def test_exec_keeps_words_streams_and_the_exit_code_apart(drover):
