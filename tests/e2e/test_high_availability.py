@@ -167,9 +167,11 @@ def test_without_a_quorum_writes_fail_clearly_and_containers_run_on(fleet, etcd,
     for member in etcd.members[:2]:
         member.start()
     wait_for(lambda: http.answers(servers[2].socket, "/healthz"), "a leader")
-    witness = json.dumps(workload("witness", per="node"))
+    witness = workload("witness", per="node")
     # A follower hears of a new term a moment after it begins, and then gives up what it is relaying.
-    wait_for(lambda: servers[2].attempt("apply", "-f", "-", "--wait", stdin=witness).returncode == 0, "a sure change")
+    first = servers[2].attempt("apply", "-f", "-", "--wait", stdin=json.dumps(witness))
+    assert first.returncode == 0 or "the leader changed" in first.stderr, first.stderr
+    servers[2].apply(witness, flags=WAIT)
     assert fleet.ids("app=web") == before
     assert "Lost" not in [event["reason"] for event in servers[2].get("events")]
 
