@@ -53,11 +53,13 @@ void Invariants::follow_claim(const Replica* before, const Replica& after) {
   const bool has_moved =
       had_claim && (before->spec.node != after.spec.node || (after.is_idle() && !after.is_stopping()));
   if (has_moved) ++seen_["claims given up"];
-  // Victims that were added by a write that was then lost are no victims.
-  if (had_claim)
-    std::erase_if(awaited_[name],
-                  [&](const std::string& one) { return std::ranges::count(awaited_by(*before), one) == 0; });
-  if (after.spec.claim || had_no_room || has_moved || is_out_of_patience) awaited_[name] = awaited_by(after);
+  if (after.spec.claim || had_no_room || has_moved || is_out_of_patience) {
+    awaited_[name] = awaited_by(after);
+  } else if (had_claim) {
+    // Victims that were added by a write that was then lost are no victims.
+    const Strings stored = awaited_by(*before);
+    std::erase_if(awaited_[name], [&](const std::string& one) { return std::ranges::count(stored, one) == 0; });
+  }
   if (before != nullptr && (!before->is_idle() || after.is_idle())) return;
   if (before != nullptr) ++seen_["stopped replicas started"];
   // It has room of its own again, or is another one of a stable name.
