@@ -67,6 +67,8 @@ def test_every_option_reaches_the_engine_unchanged(fleet, docker):
     ours = fleet.engines["n3"].inspect(made)
     given = ours["Config"].pop("Labels")
     assert {key: given[key] for key in given if not key.startswith("drover.dev/")} == theirs["Config"].pop("Labels")
+    # The docker command itself shuffles the variables of -e.
+    assert sorted(ours["Config"].pop("Env")) == sorted(theirs["Config"].pop("Env"))
     assert ours["Config"] == theirs["Config"] and docker.inspect(made)["HostConfig"] == theirs["HostConfig"]
     # The cluster's network stands in for the default one.
     assert ours["HostConfig"] == {**theirs["HostConfig"], "NetworkMode": "0.drover.cluster"}
@@ -217,6 +219,12 @@ def test_docker_py_runs_execs_and_lists(fleet, trio):
     assert box.wait()["StatusCode"] == 0
     box.remove()
     assert client.containers.list(all=True) == []
+
+
+def test_variables_reach_the_engine_in_the_order_sent(fleet, trio):
+    client = docker_py.DockerClient(f"unix://{trio.docker_socket}", version="auto")
+    box = client.containers.create(IMAGE, STAY[1:], environment=["M=1", "constraint:node==n2", "Z=2", "A=3"])
+    assert fleet.engines["n2"].inspect(box.id)["Config"]["Env"] == ["M=1", "Z=2", "A=3", "PATH=/bin"]
 
 
 def test_a_lost_node_does_not_hang_ps_and_its_container_can_be_removed(fleet, trio, docker):
