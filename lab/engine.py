@@ -3,6 +3,8 @@
 import contextlib
 import io
 import json
+import os
+import signal
 import subprocess
 import tarfile
 from pathlib import Path
@@ -118,6 +120,7 @@ class PrivateEngine(Engine, Daemon):
         if self.answers():
             self.wipe()
         self.stop()
+        self.end_shims()
         if self.owns_host:
             self.host.__exit__()
         cgroups = Path("/sys/fs/cgroup")
@@ -144,6 +147,14 @@ class PrivateEngine(Engine, Daemon):
 
         wait_for(is_bare, "the engine to be empty")
         self.prune_networks()
+
+    def end_shims(self) -> None:
+        """A shim can outlive its container and the engine. Ours name this engine's own containerd."""
+        ours = b"\0-address\0" + bytes(self.folder / "run/containerd/containerd.sock") + b"\0"
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if ours in Path("/proc", pid, "cmdline").read_bytes():
+                    os.kill(int(pid), signal.SIGKILL)
 
     def start(self) -> None:
         folder = self.folder
