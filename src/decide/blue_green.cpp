@@ -22,6 +22,7 @@ std::string_view reason_to_drop(WorkloadPlanning& planning, const Replica& spare
     const bool is_due = planning.course.strategy == Strategy::blue_green && planning.is_outdated(*live);
     return is_due ? "" : "the rollout has no use for it";
   }
+  if (planning.course.strategy == Strategy::recreate) return stop_reason(Handover::update);
   const RolloutStatus& rollout = planning.workload.status.rollout;
   if (rollout.keep_until > planning.now) planning.plan.look_again_by(rollout.keep_until);
   const bool is_kept = rollout.keep_until > planning.now || (rollout.keep_until != Time() && rollout.is_under_way());

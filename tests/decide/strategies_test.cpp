@@ -109,6 +109,18 @@ TEST_F(Strategies, BlueGreenKeepsTheOldSetForItsTimeAndThenDropsIt) {
   EXPECT_THAT(images(), ElementsAre(Pair("v2", 2)));
 }
 
+TEST_F(Strategies, RecreateEndsAKeptSetBeforeItStartsMore) {
+  begin("replicas: 1, rollout: {strategy: blueGreen, keep: 1m}");
+  bench.settle("web");
+  ASSERT_TRUE(one_of("v1").spec.standby);
+  bench.apply("web", "replicas: 3, rollout: {strategy: recreate}", "image: v2");
+  EXPECT_THAT(images(), ElementsAre(Pair("v2", 3)));
+  EXPECT_EQ(bench.workload("web").status.stopping, 1);
+  EXPECT_EQ(bench.workload("web").status.placed, 1);
+  bench.settle("web");
+  EXPECT_EQ(bench.workload("web").status.ready, 3);
+}
+
 TEST_F(Strategies, ADeadlineThatPassedWhileNoServerRanGetsMoreTime) {
   begin("replicas: 1, rollout: {deadline: 1m}");
   bench.loop.run_for(1h);

@@ -74,9 +74,7 @@ void Invariants::check_company(const State& state, const Workload& owner, const 
     if (arrived.spec.run && (!other->is_stopping() || other->spec.stop->reason != "its node was lost"))
       require(other->spec.run->index != arrived.spec.run->index, "a completion has one replica at a time",
               arrived.meta.name);
-    // A `blueGreen` that is over may still keep its old set.
-    const bool is_kept = other->spec.standby && !owner.status.rollout.is_on_trial();
-    if (owner.spec.rollout.strategy == Strategy::recreate && !is_kept && is_new(state, owner, arrived) &&
+    if (owner.spec.rollout.strategy == Strategy::recreate && is_new(state, owner, arrived) &&
         arrived.spec.cause == Handover::update && arrived.status.starts == 0)
       require(is_new(state, owner, *other), "recreate starts none before the old ones have exited", arrived.meta.name);
   }
