@@ -168,6 +168,10 @@ void relocate(WorkloadPlanning& planning) {
                                    "scale it to 0, and move the data with drover volume import or rebind"}));
     } else if (spec.per == Per::node) {
       complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
+    } else if (planning.holds_back_new &&
+               revision_after(planning.state, planning.workload, *mover.replica) != mover.replica->spec.revision) {
+      complaints.add(*mover.replica,
+                     stuck(mover, {"Update", "its successor has a newer template, which may not start yet", false}));
     } else {
       alike[{planning.shares.name_of(*mover.replica),
              revision_after(planning.state, planning.workload, *mover.replica)}]

@@ -68,6 +68,22 @@ TEST(DependsOn, HoldsTheFirstReplicaOfEachRevisionAndNoOther) {
   EXPECT_EQ(bench.workload("web").status.updated, 2);
 }
 
+TEST(DependsOn, AMoveDoesNotStartTheNewRevisionEarly) {
+  Workbench bench;
+  bench.nodes(2).apply("db");
+  // It is never ready, so there is no stable revision to stand in for it.
+  bench.apply("web");
+  bench.apply("web", "dependsOn: [{name: db}], rollout: {strategy: recreate}", "image: newer");
+  const std::string node = bench.replicas("web").front()->spec.node;
+  const Summary held = bench.patch_node(node, "spec: {availability: draining}").reconcile("web");
+  EXPECT_THAT(held.starts, IsEmpty());
+  EXPECT_THAT(obstacles_of(held),
+              HasSubstr("cannot move: its successor has a newer template, which may not start yet"));
+  bench.settle_all();
+  EXPECT_EQ(bench.workload("web").status.updated, 1);
+  EXPECT_NE(bench.replicas("web").front()->spec.node, node);
+}
+
 TEST(DependsOn, ACycleIsRefused) {
   Workbench bench;
   EXPECT_THAT(error_of(bench.try_apply({workload_document("a", "dependsOn: [{name: b}]"),
