@@ -124,6 +124,8 @@ Reply start_container(Call& call) {
     co_return fail(Code::not_found, "No such container: {}", call.subject);
   if (replica->is_stopping())
     co_return fail(Code::conflict, "{} is stopping: {}", found.name(), replica->spec.stop->reason);
+  // The write that told of it may have been lost meanwhile.
+  if (replica->status.containers.empty()) co_return not_made(found);
   if (replica->status.containers.front().running)
     co_return has_engine(call.state(), found) ? co_await pass_on(call, found.node(), found.engine_path("start"))
                                               : HttpResponse{304};
