@@ -169,9 +169,10 @@ void relocate(WorkloadPlanning& planning) {
     } else if (spec.per == Per::node) {
       complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
     } else if (planning.holds_back_new &&
-               revision_after(planning.state, planning.workload, *mover.replica) != mover.replica->spec.revision) {
+               revision_after(planning.state, planning.workload, *mover.replica) ==
+                   planning.state.revision_for(planning.workload, mover.replica->spec.share)) {
       complaints.add(*mover.replica,
-                     stuck(mover, {"Update", "its successor has a newer template, which may not start yet", false}));
+                     stuck(mover, {"Update", "its successor has the new template, which may not start yet", false}));
     } else {
       alike[{planning.shares.name_of(*mover.replica),
              revision_after(planning.state, planning.workload, *mover.replica)}]

@@ -78,7 +78,7 @@ TEST(DependsOn, AMoveDoesNotStartTheNewRevisionEarly) {
   const Summary held = bench.patch_node(node, "spec: {availability: draining}").reconcile("web");
   EXPECT_THAT(held.starts, IsEmpty());
   EXPECT_THAT(obstacles_of(held),
-              HasSubstr("cannot move: its successor has a newer template, which may not start yet"));
+              HasSubstr("cannot move: its successor has the new template, which may not start yet"));
   bench.settle_all();
   EXPECT_EQ(bench.workload("web").status.updated, 1);
   EXPECT_NE(bench.replicas("web").front()->spec.node, node);

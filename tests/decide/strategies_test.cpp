@@ -121,6 +121,25 @@ TEST_F(Strategies, RecreateEndsAKeptSetBeforeItStartsMore) {
   EXPECT_EQ(bench.workload("web").status.ready, 3);
 }
 
+TEST_F(Strategies, RecreateMovesNoNewReplicaWhileAnOldOneIsBack) {
+  bench.nodes(3).apply("web", "rollout: {strategy: recreate}", "image: v1");
+  bench.settle("web");
+  const Replica& old = one_of("v1");
+  const std::string name = old.meta.name;
+  const std::string node = old.spec.node;
+  bench.lose(node).apply("web", "rollout: {strategy: recreate}", "image: v2");
+  bench.settle("web");
+  const std::string drained = one_of("v2").spec.node;
+  bench.report_node(node, [](NodeStatus&) {});
+  bench.report(*bench.state().get<Replica>("default", name), {Phase::stopping, false});
+  const Summary held = bench.patch_node(drained, "spec: {availability: draining}").reconcile("web");
+  EXPECT_THAT(held.starts, IsEmpty());
+  EXPECT_THAT(obstacles_of(held), HasSubstr("cannot move: its successor has the new template"));
+  bench.settle("web");
+  EXPECT_EQ(bench.workload("web").status.ready, 1);
+  EXPECT_NE(one_of("v2").spec.node, drained);
+}
+
 TEST_F(Strategies, ADeadlineThatPassedWhileNoServerRanGetsMoreTime) {
   begin("replicas: 1, rollout: {deadline: 1m}");
   bench.loop.run_for(1h);

@@ -75,7 +75,7 @@ void Invariants::check_company(const State& state, const Workload& owner, const 
       require(other->spec.run->index != arrived.spec.run->index, "a completion has one replica at a time",
               arrived.meta.name);
     if (owner.spec.rollout.strategy == Strategy::recreate && is_new(state, owner, arrived) &&
-        arrived.spec.cause == Handover::update && arrived.status.starts == 0)
+        arrived.status.starts == 0)
       require(is_new(state, owner, *other), "recreate starts none before the old ones have exited", arrived.meta.name);
   }
 }
