@@ -44,7 +44,7 @@ std::set<std::string> running_on(const World::Machine& machine) {
 
 }  // namespace
 
-void Invariants::follow_claim(const Replica* before, const Replica& after) {
+void Invariants::follow_claim(const State& state, const Replica* before, const Replica& after) {
   const std::string& name = after.meta.name;
   const bool had_claim = before != nullptr && before->spec.claim;
   const bool had_no_room = before == nullptr || !before->is_placed() || before->is_idle();
@@ -55,6 +55,11 @@ void Invariants::follow_claim(const Replica* before, const Replica& after) {
   if (has_moved) ++seen_["claims given up"];
   if (after.spec.claim || had_no_room || has_moved || is_out_of_patience) {
     awaited_[name] = awaited_by(after);
+    // A claim that is written again may still name a victim whose stable name has since gone to another.
+    std::erase_if(awaited_[name], [&](const std::string& one) {
+      const Replica* bearer = replica_called(state, one);
+      return had_claim && bearer != nullptr && !bearer->is_stopping();
+    });
   } else if (had_claim) {
     // Victims that were added by a write that was then lost are no victims.
     const Strings stored = awaited_by(*before);

@@ -63,7 +63,7 @@ void Invariants::changed(const Change& change) {
           "a stop is never taken back", after->meta.name);
   needs_.insert_or_assign(after->meta.name,
                           needs_of(state->get<Revision>(after->meta.ns, after->spec.revision)->spec.replica_template));
-  follow_claim(before, *after);
+  follow_claim(*state, before, *after);
   const bool begins_to_stop = before != nullptr && !before->is_stopping() && after->is_stopping();
   if (begins_to_stop) follow_stop(*state, *before, *after);
   if (before != nullptr) follow_departure(*before, *after);

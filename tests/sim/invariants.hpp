@@ -55,7 +55,7 @@ class Invariants final : public Observer, public World::Witness {
   void check_floor(const State& state, const Workload& owner, const Replica& stopped);
 
   // These are in giving_way.cpp.
-  void follow_claim(const Replica* before, const Replica& after);
+  void follow_claim(const State& state, const Replica* before, const Replica& after);
   void follow_stop(const State& state, const Replica& before, const Replica& after);
   void check_seizure(const State& state, const Replica& victim, std::string_view claimant);
   void check_notice(const std::string& replica);

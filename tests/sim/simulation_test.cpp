@@ -55,7 +55,7 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
 // Each has a case that only one run in thousands comes upon. A change to the scenario gives the seeds other stories.
 TEST(Simulation, RareCasesHold) {
   log::set_level(log::Level::off);
-  for (const std::uint64_t seed : {9577, 13483, 17118, 30305, 33854, 46843, 54994, 65750, 72052})
+  for (const std::uint64_t seed : {9577, 13483, 17118, 30305, 33854, 46843, 54994, 65750, 72052, 78412})
     EXPECT_EQ(Scenario(seed).run(), "") << "./dev simulate " << seed;
 }
 
