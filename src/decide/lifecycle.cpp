@@ -119,8 +119,7 @@ void place_pending(Planning& planning) {
   const bool is_mixed =
       planning.group.in_batches > 0 || (planning.owner != nullptr && planning.owner->spec.is_manual());
   for (const Replica* const& replica : planning.group.pending) {
-    if (planning.holds_back_new && replica->spec.revision == state.revision_for(*planning.owner, replica->spec.share))
-      continue;
+    if (planning.holds_back(replica->spec.revision, replica->spec.share)) continue;
     if (state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty()) {
       by_kind[{is_mixed ? state.priority_of(*replica) : 0, replica->spec.revision, replica->spec.share}].push_back(
           replica);

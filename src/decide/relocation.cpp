@@ -162,21 +162,18 @@ void relocate(WorkloadPlanning& planning) {
   }
   std::map<std::pair<std::string_view, std::string_view>, std::vector<Mover>> alike;
   for (const Mover& mover : find_movers(planning)) {
+    const std::string& revision = revision_after(planning.state, planning.workload, *mover.replica);
     if (is_tied(planning.state, *mover.replica)) {
       complaints.add(*mover.replica,
                      stuck(mover, {"Data", "its data is on that node", true,
                                    "scale it to 0, and move the data with drover volume import or rebind"}));
     } else if (spec.per == Per::node) {
       complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
-    } else if (planning.holds_back_new &&
-               revision_after(planning.state, planning.workload, *mover.replica) ==
-                   planning.state.revision_for(planning.workload, mover.replica->spec.share)) {
+    } else if (planning.holds_back(revision, mover.replica->spec.share)) {
       complaints.add(*mover.replica,
                      stuck(mover, {"Update", "its successor has the new template, which may not start yet", false}));
     } else {
-      alike[{planning.shares.name_of(*mover.replica),
-             revision_after(planning.state, planning.workload, *mover.replica)}]
-          .push_back(mover);
+      alike[{planning.shares.name_of(*mover.replica), revision}].push_back(mover);
     }
   }
   Placer placer = planning.placer();

@@ -24,6 +24,10 @@ struct Planning {
   bool renews_waiting = false;
 
   std::optional<Time> seizes_at() const { return seizing == Seizing::allowed ? std::optional(now) : std::nullopt; }
+  /// Whether a replica of this revision and share must wait to be placed.
+  bool holds_back(std::string_view its_revision, std::string_view share) const {
+    return holds_back_new && its_revision == state.revision_for(*owner, share);
+  }
   Placer placer() const { return {state, group, owner, plan.failures}; }
   /// What to tell the placer of a share.
   std::string_view where(std::string_view share) const {
