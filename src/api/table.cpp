@@ -177,7 +177,7 @@ Cells cells_of(const Quota& quota, const State& state) {
   Strings amounts;
   for (const auto& [name, limit] : quota.spec.limits)
     amounts.push_back(fmt::format("{}={}/{}", name, quantity_of(name, used[name]).text(), limit.text()));
-  return {{"Used", join(amounts, ",")}, {"Best priority", std::to_string(quota.spec.best_priority)}};
+  return {{"Used", join(amounts, ",")}, {"Best priority", std::to_string(best_priority_for(&quota.spec))}};
 }
 
 Cells cells_of(const Token& token, Time now) {

@@ -14,6 +14,11 @@ struct Caller {
   /// The name and the uid of its Token, if it has one.
   std::string token;
   std::string token_uid;
+  /// It makes something for an admin's application: it has a project's privileges, and an admin's say over others.
+  bool speaks_for_admin = false;
+
+  /// Whether what it writes is to bind only its own namespace.
+  bool is_project() const { return role != Role::admin && !speaks_for_admin; }
 };
 
 Result<Caller> authenticate(const State& state, std::string_view token, Time now);

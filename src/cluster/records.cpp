@@ -8,8 +8,10 @@ std::string RecordCodec::key_of(const Object& object) {
 }
 
 std::string RecordCodec::value_of(const Object& object) const {
-  return object.as<Secret>() != nullptr || object.as<Pin>() != nullptr ? seal(key_of(object), object_text(object))
-                                                                       : object_text(object);
+  std::string text = object_text(object);
+  object.note_stored_size(text.size());
+  if (object.as<Secret>() != nullptr || object.as<Pin>() != nullptr) return seal(key_of(object), text);
+  return text;
 }
 
 std::tuple<const Kind*, std::string_view, std::string_view> RecordCodec::parse_key(std::string_view key,
@@ -29,6 +31,7 @@ Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kind
   Faults faults(kind->name, Source::ourselves);
   ObjectPtr object = read_object(*kind, std::move(document), faults);
   TRY(faults.result());
+  object->note_stored_size(record.value.size());
   return object;
 }
 

@@ -25,9 +25,9 @@ void check_selector(const State& state, const Workload& workload, Faults& faults
 }
 
 void check_quota(const Quota& quota, std::optional<std::int64_t> priority, const Needs& needs, Faults& faults) {
-  if (priority && *priority < quota.spec.best_priority)
+  if (priority && *priority < quota.spec.best_priority.value_or(0))
     faults.add("spec.priority", fmt::format("{} is better than the {} that {} allows", *priority,
-                                            quota.spec.best_priority, quota.title()));
+                                            best_priority_for(&quota.spec), quota.title()));
   for (const char* name : {"cpu", "memory"}) {
     if (quota.spec.limits.contains(name) && needs.resources[name] == 0)
       faults.warn("spec.template.containers",

@@ -43,9 +43,9 @@ Result<> check_fit(const State& state, const ScaleItem& item, const Directives& 
 Result<> check_access(const State& state, const Caller& caller, const Directives& said, const Workload& workload) {
   const Quota* quota = state.quota_of(workload.meta.ns);
   if (const std::optional<std::int64_t>& priority = said.amendments.priority;
-      priority && quota != nullptr && *priority < quota->spec.best_priority)
+      priority && quota != nullptr && *priority < quota->spec.best_priority.value_or(0))
     return fail(Code::forbidden, "the priority {} is better than the {} that {} allows", *priority,
-                quota->spec.best_priority, quota->title());
+                best_priority_for(&quota->spec), quota->title());
   if (!workload.spec.is_manual()) return check_reach(state, caller, workload);
   for (const Object* revision : state.dependents_of(workload)) TRY(check_reach(state, caller, *revision));
   return {};

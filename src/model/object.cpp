@@ -115,9 +115,16 @@ void Metadata::describe(Fields<Metadata>& fields) {
       "A deleted object stays until these are taken off. Only custom kinds, OAM's, Secrets and ConfigMaps take them.");
   fields.add("generateName", &Metadata::name_prefix,
              "In place of `name` in a `POST`: five characters are added to it.");
+  fields.add("byProject", &Metadata::by_project,
+             "Set by the server once a project token has changed it, and until an admin applies it whole.");
 }
 
 std::string Object::title() const { return qualified(lowercase(kind_->name), meta.name); }
+
+std::size_t Object::stored_size() const {
+  if (size_.bytes == 0) size_.bytes = object_text(*this).size();
+  return size_.bytes;
+}
 
 OwnerReference Object::as_owner() const { return {kind_->api_version(), kind_->name, meta.name, meta.uid, true}; }
 

@@ -77,6 +77,8 @@ struct Metadata {
   Shared<std::vector<OwnerReference>> owners;
   Shared<Strings> finalizers;
   Shared<std::string> name_prefix;
+  /// A project token has changed the object, or what it was made from. Its terms then bind only its own namespace.
+  bool by_project = false;
 
   bool is_being_deleted() const { return deleted != Time(); }
   static void describe(Fields<Metadata>& fields);
@@ -93,6 +95,12 @@ class Object {
   OwnerReference as_owner() const;
   /// The text of the scalar at a dotted path, for field selectors.
   Result<std::string> field(std::string_view path) const;
+
+  /// The length of its JSON. It is measured once, so ask only when the object will not change again, and only on the
+  /// writer's thread.
+  std::size_t stored_size() const;
+  /// Spares `stored_size` its work, where the JSON is at hand anyway.
+  void note_stored_size(std::size_t bytes) const { size_.bytes = bytes; }
 
   /// Null if it is of another kind.
   template <class T>
@@ -115,7 +123,15 @@ class Object {
   virtual Result<std::string> body_field(std::string_view path) const = 0;
 
  private:
+  /// A copy starts unmeasured, since copies are made to be edited.
+  struct MeasuredSize {
+    MeasuredSize() = default;
+    MeasuredSize(const MeasuredSize& /*unused*/) {}
+    std::size_t bytes = 0;
+  };
+
   const Kind* kind_;
+  mutable MeasuredSize size_;
 };
 
 /// The base of each built-in kind T, which has `static const Kind& info()` and describes its body.

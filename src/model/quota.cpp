@@ -17,6 +17,12 @@ void Allowance::describe(Fields<Allowance>& fields) {
              "The network, process, IPC and other namespaces of the host or of another container.");
   fields.add("engineVolumes", &Allowance::engine_volumes, "Docker volumes by their own names, whoever made them.");
   fields.add("hostPaths", &Allowance::host_paths, "The host paths that may be mounted.");
+  fields.add("floors", &Allowance::floors, "Its floors hold against better work of other namespaces too.");
+  fields.add("affinity", &Allowance::affinity, "Its affinity sees, and keeps away, other namespaces' replicas too.");
+  fields.add("hostAddresses", &Allowance::host_addresses,
+             "Its hooks, webhooks and catalogs may be at a server's loopback, or at a server's or a node's address.");
+  fields.add("processes", &Allowance::processes, "The highest `PidsLimit`, where that is above the usual one.")
+      .range(0, 4'194'304);
 }
 
 void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
@@ -25,14 +31,31 @@ void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
            "On what its placed replicas request in all: `cpu`, `memory`, `gpu`, `replicas` or any counted resource.")
       .check(check_amounts);
   fields.add("defaultPriority", &QuotaSpec::default_priority, "For workloads that give none.").range(0, worst_priority);
-  fields.add("bestPriority", &QuotaSpec::best_priority, "The lowest number that a workload may have.")
+  fields
+      .add("bestPriority", &QuotaSpec::best_priority,
+           "The lowest number that a workload may have. Without it, a project token's is the default priority.")
       .range(0, worst_priority);
-  fields.add("allow", &QuotaSpec::allow, "What project tokens may ask of a host.");
+  fields.add("maxStopTime", &QuotaSpec::max_stop_time,
+             "The longest that `stop.wait` and `stop.timeout` of a project's replica may be together.");
+  fields.add(
+      "defaultMemory", &QuotaSpec::default_memory,
+      "Under a limit on `memory`, the charge and the limit of a container that states neither request nor limit.");
+  fields.add("maxObjects", &QuotaSpec::max_objects, "How many objects a project may keep in the store, replicas too.")
+      .range(0, 100'000'000);
+  fields.add("maxBytes", &QuotaSpec::max_bytes, "How large those may be in all, as JSON.");
+  fields.add("allow", &QuotaSpec::allow, "What project tokens may ask of a host, and of other namespaces.");
   fields.rule([](const QuotaSpec& spec, Faults& faults) {
-    if (spec.default_priority && *spec.default_priority < spec.best_priority)
+    if (spec.default_priority && spec.best_priority && *spec.default_priority < *spec.best_priority)
       faults.add("defaultPriority", fmt::format("{} is better than bestPriority, which is {}", *spec.default_priority,
-                                                spec.best_priority));
+                                                *spec.best_priority));
+    if (spec.default_memory.whole() < least_memory_limit)
+      faults.add("defaultMemory", "the engine starts no container with less than 6Mi");
   });
+}
+
+std::int64_t best_priority_for(const QuotaSpec* quota) {
+  if (quota == nullptr) return usual_priority;
+  return quota->best_priority.value_or(quota->default_priority.value_or(usual_priority));
 }
 
 const Kind& Quota::info() {

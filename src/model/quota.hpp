@@ -7,6 +7,8 @@ namespace drover {
 
 inline constexpr std::int64_t usual_priority = 5;
 inline constexpr std::int64_t worst_priority = 1000;
+/// In bytes. The engine refuses a container whose limit is lower.
+inline constexpr std::int64_t least_memory_limit = std::int64_t{6} << 20U;
 
 struct AllowedPath {
   std::string path;
@@ -16,7 +18,7 @@ struct AllowedPath {
   static void describe(Fields<AllowedPath>& fields);
 };
 
-/// What a project token may ask of a host, beyond an ordinary container.
+/// What a project token may ask beyond an ordinary container whose terms bind only its own namespace.
 struct Allowance {
   bool privileged = false;
   Strings capabilities;
@@ -24,18 +26,30 @@ struct Allowance {
   bool host_namespaces = false;
   bool engine_volumes = false;
   std::vector<AllowedPath> host_paths;
+  bool floors = false;
+  bool affinity = false;
+  bool host_addresses = false;
+  std::int64_t processes = 0;
 
   static void describe(Fields<Allowance>& fields);
 };
 
+/// A namespace that has no Quota is under these defaults.
 struct QuotaSpec {
   Amounts limits;
   std::optional<std::int64_t> default_priority;
-  std::int64_t best_priority = 0;
+  std::optional<std::int64_t> best_priority;
+  Duration max_stop_time = 2min;
+  Quantity default_memory = Quantity::of_bytes(std::int64_t{256} << 20U);
+  std::int64_t max_objects = 20'000;
+  Quantity max_bytes = Quantity::of_bytes(std::int64_t{64} << 20U);
   Allowance allow;
 
   static void describe(Fields<QuotaSpec>& fields);
 };
+
+/// The lowest priority number that a project token may give. `quota` is null for a namespace that has none.
+std::int64_t best_priority_for(const QuotaSpec* quota);
 
 struct Quota : Resource<Quota> {
   QuotaSpec spec;

@@ -96,6 +96,9 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("share", &ReplicaSpec::share,
              "The node or the group that it was made for, under such a `per`, or `batch/NAME`.");
   fields.add("gpus", &ReplicaSpec::gpus, "The numbers of the GPUs that are its own.");
+  fields.add(
+      "memoryCap", &ReplicaSpec::memory_cap,
+      "Set under a Quota on `memory`. A container with no limit is held to its request, or else to these bytes.");
   fields.add("state", &ReplicaSpec::state, "One that is stopped keeps its containers, and holds nothing.").always();
   fields.add("replaces", &ReplicaSpec::replaces, "The replica that stops once this one is ready.");
   fields.add("cause", &ReplicaSpec::cause, "Why it replaces that.");

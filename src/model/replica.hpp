@@ -105,6 +105,7 @@ struct ReplicaSpec {
   Boxed<Plugs> networks;
   bool is_done = false;
   std::int64_t number = 0;
+  std::int64_t memory_cap = 0;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };

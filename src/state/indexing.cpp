@@ -48,7 +48,8 @@ void State::index(const Object& object, Sign sign) {
     index_terms(object, batch->status.terms, sign);
   } else if (const auto* quota = object.as<Quota>()) {
     indexes_.quotas.file(object.meta.ns, *quota, sign);
-    add_to_tally(indexes_.priorities, quota->spec.default_priority.value_or(quota->spec.best_priority), sign);
+    add_to_tally(indexes_.priorities, quota->spec.default_priority.value_or(quota->spec.best_priority.value_or(0)),
+                 sign);
   }
 }
 

@@ -83,16 +83,34 @@ const Quota* State::quota_of(std::string_view ns) const {
   return quotas.empty() ? nullptr : *quotas.begin();
 }
 
+const QuotaSpec& State::limits_of(std::string_view ns) const {
+  static const QuotaSpec defaults;
+  const Quota* quota = quota_of(ns);
+  return quota == nullptr ? defaults : quota->spec;
+}
+
+Footprint State::footprint_of(std::string_view ns) const {
+  Footprint footprint;
+  const std::string prefix = qualified(ns, "");
+  for (const auto& [kind, table] : objects_) {
+    if (kind == &Event::info()) continue;
+    for (auto at = table.lower_bound(prefix); at != table.end() && at->first.starts_with(prefix); ++at) {
+      ++footprint.objects;
+      footprint.bytes += static_cast<std::int64_t>(at->second->stored_size());
+    }
+  }
+  return footprint;
+}
+
 Resources State::used_in(std::string_view ns) const {
   const Resources* used = lookup(indexes_.used, ns);
   return used == nullptr ? Resources() : *used;
 }
 
 std::int64_t State::priority_of(std::string_view ns, const Terms& terms) const {
-  const Quota* quota = quota_of(ns);
-  if (quota == nullptr) return terms.priority.value_or(usual_priority);
-  return std::max(terms.priority.value_or(quota->spec.default_priority.value_or(usual_priority)),
-                  quota->spec.best_priority);
+  const QuotaSpec& limits = limits_of(ns);
+  return std::max(terms.priority.value_or(limits.default_priority.value_or(usual_priority)),
+                  limits.best_priority.value_or(0));
 }
 
 std::int64_t State::worst_priority_in_use() const {

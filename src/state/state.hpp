@@ -15,6 +15,12 @@
 
 namespace drover {
 
+/// How much of the store some objects take.
+struct Footprint {
+  std::int64_t objects = 0;
+  std::int64_t bytes = 0;
+};
+
 /// The cluster as objects in memory, with indexes that follow each change at a cost that does not grow with its size.
 /// A pointer or a reference from here is good until the next change.
 /// A replica's Revision must be here before it comes and until it has gone.
@@ -54,7 +60,11 @@ class State {
 
   /// Null if the namespace has none.
   const Quota* quota_of(std::string_view ns) const;
-  /// What the namespace's placed replicas request.
+  /// Those of its Quota, or the defaults.
+  const QuotaSpec& limits_of(std::string_view ns) const;
+  /// Of all but its Events, which have a bound of their own. It passes over the namespace.
+  Footprint footprint_of(std::string_view ns) const;
+  /// What the namespace's placed replicas are charged.
   Resources used_in(std::string_view ns) const;
   /// Its own or the default, and no better than the namespace's Quota allows.
   std::int64_t priority_of(std::string_view ns, const Terms& terms) const;

@@ -20,7 +20,7 @@ Terms written_terms(const State& state, const Replica& replica) {
 std::int64_t written_priority(const State& state, const Replica& replica) {
   const auto* quota = state.get<Quota>(replica.meta.ns, "share");
   return std::max(written_terms(state, replica).priority.value_or(usual_priority),
-                  quota == nullptr ? 0 : quota->spec.best_priority);
+                  quota == nullptr ? 0 : quota->spec.best_priority.value_or(0));
 }
 
 /// No name is used in both namespaces.

@@ -164,9 +164,9 @@ Result<> check_quota(const State& state, const Order& order) {
   const Quota* quota = state.quota_of(order.ns);
   if (quota == nullptr) return {};
   if (const std::optional<std::int64_t>& priority = order.terms.priority;
-      priority && *priority < quota->spec.best_priority)
+      priority && *priority < quota->spec.best_priority.value_or(0))
     return fail(Code::forbidden, "the priority {} is better than the {} that {} allows", *priority,
-                quota->spec.best_priority, quota->title());
+                best_priority_for(&quota->spec), quota->title());
   if (order.recipe.containers.front().docker.gpus().wants_all && quota->spec.limits.contains(gpu_resource))
     return fail(Code::forbidden, "{} limits GPUs, so give --gpus a number", quota->title());
   return {};
