@@ -15,6 +15,11 @@ struct GpuRequest {
   static std::optional<GpuRequest> of(Peek request);
 };
 
+/// What a container gets if neither its author nor its engine's configuration says. Threads count as processes.
+inline constexpr std::int64_t default_process_limit = 4096;
+inline constexpr std::int64_t default_log_file_megabytes = 10;
+inline constexpr std::int64_t default_log_files = 5;
+
 /// Part of the body of the Engine's `POST /containers/create`. Fields that we know are checked for type and spelling.
 /// Others get a warning and go through, since a newer engine may know them.
 struct DockerBody {

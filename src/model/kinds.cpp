@@ -23,13 +23,13 @@
 namespace drover {
 
 Kinds::Kinds()
-    : all_{&Namespace::info(),    &Node::info(),    &Workload::info(),     &Replica::info(),
-           &Revision::info(),     &Secret::info(),  &ConfigMap::info(),    &Volume::info(),
-           &Event::info(),        &Quota::info(),   &Token::info(),        &Batch::info(),
-           &ScaleRequest::info(), &Network::info(), &Service::info(),      &ClusterNetwork::info(),
-           &Autoscaler::info(),   &Job::info(),     &Stack::info(),        &Catalog::info(),
-           &CatalogEntry::info(), &Pin::info(),     &PrivateImage::info(), &Definition::info(),
-           &NetworkPolicy::info()} {
+    : all_{&Namespace::info(),     &Node::info(),       &Workload::info(),     &Replica::info(),
+           &Revision::info(),      &Secret::info(),     &ConfigMap::info(),    &Volume::info(),
+           &Event::info(),         &Quota::info(),      &Token::info(),        &Batch::info(),
+           &ScaleRequest::info(),  &Network::info(),    &Service::info(),      &ClusterNetwork::info(),
+           &Autoscaler::info(),    &Job::info(),        &Stack::info(),        &Catalog::info(),
+           &CatalogEntry::info(),  &Pin::info(),        &PrivateImage::info(), &Definition::info(),
+           &NetworkPolicy::info(), &StaleCopies::info()} {
   std::ranges::copy(oam::kinds(), std::back_inserter(all_));
 }
 

@@ -112,6 +112,30 @@ bool HostPort::clashes_with_any(const std::vector<HostPort>& taken) const {
   });
 }
 
+std::vector<HostBind> host_binds_of(const Template& whole, const Container& container) {
+  std::vector<HostBind> binds;
+  for (const Mount& mount : container.mounts) {
+    if (const std::optional<HostPath>& host = whole.find_volume(mount.name)->host_path)
+      binds.push_back({mount.sub_path.empty() ? host->path : qualified(host->path, mount.sub_path), mount.read_only});
+  }
+  for (const Peek bind : container.docker.host_config()["Binds"].items()) {
+    const std::string text = bind.text();
+    const std::vector<std::string_view> parts = split(text, ':');
+    if (parts.size() > 1 && parts[0].starts_with('/'))
+      binds.push_back(
+          {std::string(parts[0]), parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0, true});
+  }
+  for (const Peek mount : container.docker.host_config()["Mounts"].items()) {
+    if (mount["Type"].text() == "bind") binds.push_back({mount["Source"].text(), mount["ReadOnly"].is_true()});
+  }
+  return binds;
+}
+
+bool mounts_host_paths(const Template& whole) {
+  return std::ranges::any_of(whole.all_containers(),
+                             [&](const Container* container) { return !host_binds_of(whole, *container).empty(); });
+}
+
 std::vector<HostPort> host_ports_of(const Template& whole, const Container& container) {
   std::vector<HostPort> ports;
   const bool on_host_network = whole.network_mode() == "host";

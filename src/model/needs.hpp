@@ -54,6 +54,16 @@ struct Needs {
   bool writes_data() const { return writes_volumes || !host_data.empty(); }
 };
 
+/// A path of the host that a container mounts, through a `hostPath` or through `docker:`.
+struct HostBind {
+  std::string path;
+  bool read_only = false;
+  /// It is from `Binds`, for which the engine makes a folder that is missing.
+  bool creates = false;
+};
+
+std::vector<HostBind> host_binds_of(const Template& whole, const Container& container);
+bool mounts_host_paths(const Template& whole);
 std::vector<HostPort> host_ports_of(const Template& whole, const Container& container);
 /// What placement sets aside.
 Resources requests_of(const Container& container);

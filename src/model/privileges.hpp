@@ -20,4 +20,7 @@ void check_privileges(const Template& recipe, const Allowance& allowed, Faults& 
 void check_privileges(const NetworkSpec& network, const Allowance& allowed, Faults& faults);
 void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults& faults);
 
+/// Adds a fault for each container that would have more processes than are allowed, or logs that could fill a disk.
+void check_container_limits(const Template& recipe, const Allowance& allowed, Faults& faults);
+
 }  // namespace drover

@@ -6,7 +6,7 @@ void AllowedPath::describe(Fields<AllowedPath>& fields) {
   fields.add("path", &AllowedPath::path, "A file or folder of the nodes.").required().check(check_absolute_path);
   fields.add("readOnly", &AllowedPath::read_only, "It may be mounted only for reading.");
   fields.add("below", &AllowedPath::below,
-             "What lies below it too. The engine follows links, so whoever can write there can reach any path.");
+             "What lies below it too. A link that leads out of the allowed paths is refused.");
 }
 
 void Allowance::describe(Fields<Allowance>& fields) {

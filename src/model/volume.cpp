@@ -25,6 +25,8 @@ void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
   fields.add("hostPaths", &VolumeStatus::host_paths,
              "The host paths, and volumes given through `docker:`, that it stands for.");
   fields.add("seen", &VolumeStatus::seen, "Its node has had it, so it is never made there anew and empty.");
+  fields.add("provisional", &VolumeStatus::is_provisional,
+             "Placement chose its node, which is not known to have made it. It is freed if the node never does.");
 }
 
 const Kind& Volume::info() {
@@ -50,6 +52,19 @@ VolumeSpec Volume::on_engine() const {
   filled.is_external = false;
   if (filled.engine_name.empty()) filled.engine_name = default_engine_name(meta.ns, meta.name);
   return filled;
+}
+
+std::string StaleCopies::name_for(std::string_view engine_name) { return short_hash(engine_name, 32); }
+
+const Kind& StaleCopies::info() {
+  static const Kind kind{"drover.dev", "v1", "StaleCopies", "stalecopies", {}, false, "", make, true};
+  return kind;
+}
+
+void StaleCopies::describe(Fields<StaleCopies>& fields) {
+  fields.add("engineName", &StaleCopies::engine_name);
+  fields.add("seat", &StaleCopies::seat);
+  fields.add("nodes", &StaleCopies::nodes);
 }
 
 std::string default_engine_name(std::string_view ns, std::string_view volume) {

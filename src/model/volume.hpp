@@ -22,6 +22,7 @@ struct VolumeStatus {
   std::string image_path;
   Strings host_paths;
   bool seen = false;
+  bool is_provisional = false;
 
   static void describe(Fields<VolumeStatus>& fields);
 };
@@ -35,6 +36,19 @@ struct Volume : Resource<Volume> {
 
   static const Kind& info();
   static void describe(Fields<Volume>& fields);
+};
+
+/// The nodes whose copy of one Docker volume has been superseded. It outlives the Volume and the Nodes, as the copies
+/// do.
+struct StaleCopies : Resource<StaleCopies> {
+  std::string engine_name;
+  /// `namespace/seat`, if the volume is one replica's own.
+  std::string seat;
+  Strings nodes;
+
+  static std::string name_for(std::string_view engine_name);
+  static const Kind& info();
+  static void describe(Fields<StaleCopies>& fields);
 };
 
 /// The prefix keeps it apart from Compose's PROJECT_NAME, which holds data that is not ours.

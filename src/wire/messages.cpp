@@ -24,6 +24,11 @@ void NetworkOrders::describe(Fields<NetworkOrders>& fields) {
   fields.add("spec", &NetworkOrders::spec);
 }
 
+void HostPathRules::describe(Fields<HostPathRules>& fields) {
+  fields.add("allowed", &HostPathRules::allowed).always();
+  fields.add("writable", &HostPathRules::writable);
+}
+
 void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("uid", &Assignment::uid);
   fields.add("namespace", &Assignment::ns);
@@ -45,6 +50,8 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("ended", &Assignment::ended);
   fields.add("aliases", &Assignment::aliases);
   fields.add("awaitedPorts", &Assignment::awaited_ports);
+  fields.add("memoryCap", &Assignment::memory_cap);
+  fields.add("hostPaths", &Assignment::host_paths);
 }
 
 void ImageOrders::describe(Fields<ImageOrders>& fields) {
@@ -78,12 +85,23 @@ void Assignments::describe(Fields<Assignments>& fields) {
   fields.add("oldNetworks", &Assignments::old_networks);
 }
 
+void Traces::describe(Fields<Traces>& fields) {
+  fields.add("hadContainers", &Traces::had_containers).always();
+  fields.add("volumes", &Traces::volumes);
+}
+
 void ReplicaReport::describe(Fields<ReplicaReport>& fields) {
   fields.add("uid", &ReplicaReport::uid);
   fields.add("namespace", &ReplicaReport::ns);
   fields.add("name", &ReplicaReport::name);
   fields.add("status", &ReplicaReport::status);
   fields.add("imageVolumes", &ReplicaReport::image_volumes);
+  fields.add("traces", &ReplicaReport::traces);
+}
+
+void CollectableImages::describe(Fields<CollectableImages>& fields) {
+  fields.add("names", &CollectableImages::names).always();
+  fields.add("shortOfDisk", &CollectableImages::is_short_of_disk);
 }
 
 void Report::describe(Fields<Report>& fields) {
@@ -93,6 +111,7 @@ void Report::describe(Fields<Report>& fields) {
   fields.add("images", &Report::images);
   fields.add("networks", &Report::networks);
   fields.add("receipt", &Report::receipt);
+  fields.add("collectable", &Report::collectable);
 }
 
 void LogOptions::describe(Fields<LogOptions>& fields) {

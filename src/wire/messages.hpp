@@ -5,6 +5,7 @@
 #include "model/image.hpp"
 #include "model/network.hpp"
 #include "model/node.hpp"
+#include "model/quota.hpp"
 #include "model/replica.hpp"
 #include "model/template.hpp"
 #include "model/volume.hpp"
@@ -55,6 +56,16 @@ struct ManualOrders {
   static void describe(Fields<ManualOrders>& fields);
 };
 
+/// Where the links in a replica's host paths may lead.
+struct HostPathRules {
+  /// Those of its namespace's Quota.
+  std::vector<AllowedPath> allowed;
+  /// The paths that any project may write to. A link below one of them may be a project's.
+  Strings writable;
+
+  static void describe(Fields<HostPathRules>& fields);
+};
+
 /// One replica that a node should run or stop.
 struct Assignment {
   std::string uid;
@@ -88,6 +99,10 @@ struct Assignment {
   /// Set if its containers that have no checks are to report the ports that they listen on. They are not ready before
   /// they listen on these, as the replicas beside them do.
   std::optional<std::vector<std::int64_t>> awaited_ports;
+  /// As `ReplicaSpec::memory_cap`.
+  std::int64_t memory_cap = 0;
+  /// Set if a project wrote it and it mounts host paths.
+  Boxed<HostPathRules> host_paths;
 
   static void describe(Fields<Assignment>& fields);
 };
@@ -163,6 +178,15 @@ struct Assignments {
   static void describe(Fields<Assignments>& fields);
 };
 
+/// What a replica that has been removed may have left on its node.
+struct Traces {
+  bool had_containers = false;
+  /// The engine's names of those of its Volumes that the engine has.
+  Strings volumes;
+
+  static void describe(Fields<Traces>& fields);
+};
+
 struct ReplicaReport {
   std::string uid;
   std::string ns;
@@ -170,8 +194,19 @@ struct ReplicaReport {
   ReplicaStatus status;
   /// The names of the volumes made for its images' own VOLUMEs, and their paths.
   NameMap<std::string> image_volumes;
+  /// Set once the node has removed it.
+  Boxed<Traces> traces;
 
   static void describe(Fields<ReplicaReport>& fields);
+};
+
+/// What a node could remove to free its disk.
+struct CollectableImages {
+  /// The names that Drover gave to images, and those of the images that it brought. The oldest come first.
+  Strings names;
+  bool is_short_of_disk = false;
+
+  static void describe(Fields<CollectableImages>& fields);
 };
 
 /// What has changed on a node. The first on a connection tells everything.
@@ -186,6 +221,7 @@ struct Report {
   std::optional<NameMap<std::string>> networks;
   /// That of the last Directory that had one, once the node has acted on it.
   std::int64_t receipt = 0;
+  std::optional<CollectableImages> collectable;
 
   static void describe(Fields<Report>& fields);
 };
@@ -247,10 +283,14 @@ enum class Purpose : std::uint8_t {
   update_volume,
   /// Removes `paths` in their order, but no folder that has something left in it.
   erase_from_volume,
+  /// The server has pulled or built `image` through the node's engine, so it is Drover's to collect.
+  own_image,
+  /// Removes the name `image`, and with its last name an image that Drover brought.
+  collect_image,
 };
-constexpr std::array<std::string_view, 15> names_of(Purpose /*unused*/) {
-  return {"logs",  "exec",         "image",       "export",  "import", "engine", "refresh", "network",
-          "usage", "listKeptLogs", "readKeptLog", "forward", "survey", "update", "erase"};
+constexpr std::array<std::string_view, 17> names_of(Purpose /*unused*/) {
+  return {"logs",         "exec",        "image",   "export", "import", "engine", "refresh",  "network",     "usage",
+          "listKeptLogs", "readKeptLog", "forward", "survey", "update", "erase",  "ownImage", "collectImage"};
 }
 
 /// Asks for a tunnel. An agent asks only for images.
