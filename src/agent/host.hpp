@@ -23,6 +23,8 @@ class Notebook {
 struct AgentSettings {
   std::string node;
   std::string address;
+  /// Of all the host's interfaces but its loopback.
+  Strings other_addresses;
   Labels labels;
   Strings groups;
   /// These replace what is found.

@@ -78,6 +78,7 @@ NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const
   const std::vector<Gpu> gpus = gpus_of(settings, engine);
   NodeStatus status{.phase = NodePhase::ready,
                     .address = settings.address,
+                    .other_addresses = settings.other_addresses,
                     .network = host.network == nullptr ? NodeNetwork() : host.network->status(),
                     .capacity = settings.capacity,
                     .gpus = gpus_to_hand_out(host, gpus, inventory),

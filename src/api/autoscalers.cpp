@@ -1,5 +1,6 @@
 #include "api/autoscalers.hpp"
 
+#include "cluster/authorship.hpp"
 #include "cluster/events.hpp"
 #include "cluster/stopping.hpp"
 #include "state/dependencies.hpp"
@@ -26,8 +27,10 @@ std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload,
   return to_json(body);
 }
 
-Task<> ask_webhook(const HookSender& send, WebhookPolicy policy, std::string body, Result<std::int64_t>& count) {
-  const Result<json::object> answer = co_await ask_hook(send, policy.url, std::move(body), policy.timeout);
+Task<> ask_webhook(const HookSender& send, WebhookPolicy policy, AddressGuard guard, std::string body,
+                   Result<std::int64_t>& count) {
+  const Result<json::object> answer =
+      co_await ask_hook(send, policy.url, std::move(guard), std::move(body), policy.timeout);
   const json::value* given = answer ? answer->if_contains("replicas") : nullptr;
   if (given != nullptr && given->is_int64() && given->get_int64() >= 0) {
     count = given->get_int64();
@@ -82,10 +85,13 @@ const Workload* Autoscalers::workload_of(const Pilot& pilot) const {
 }
 
 Task<> Autoscalers::consult_webhooks(const Pilot& pilot, Evidence& evidence) {
+  const State& state = cluster_.state();
+  const auto* latest = state.get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
+  const AddressGuard guard = AddressGuard::of(state, *latest);
   std::vector<Task<>> questions;
   for (std::size_t i = 0; i < pilot.spec().policies.size(); ++i) {
     if (const std::optional<WebhookPolicy>& webhook = pilot.spec().policies[i].webhook)
-      questions.push_back(ask_webhook(send_, *webhook,
+      questions.push_back(ask_webhook(send_, *webhook, guard,
                                       webhook_body(*pilot.subject->as<Autoscaler>(), *workload_of(pilot), evidence),
                                       evidence.webhook_answers[i]));
   }
@@ -104,6 +110,7 @@ void Autoscalers::act(Pilot& pilot, const Decision& decision, std::int64_t count
     record_event(transaction, autoscaler, Severity::warning, "NoAnswer", decision.problem);
   if (next != count) {
     set_count(transaction, *workload, "", next);
+    note_change_by(transaction, author_of(autoscaler), *workload);
     record_event(transaction, autoscaler, Severity::normal, "Scaled", fmt::format("from {} to {}", count, next));
   }
   transaction.edit(autoscaler, [&](Autoscaler& changed) {

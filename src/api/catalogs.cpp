@@ -144,7 +144,9 @@ Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes) {
       static_cast<catalog::Occasion>(std::ranges::find(occasions, call.subresource) - occasions.begin());
   const State& state = call.cluster.state();
   catalog::Installer installer(state, occasion, call.ns, call.name, std::move(order));
-  if (!only_asks) co_await installer.glean(images_on(nodes, state));
+  if (!only_asks)
+    co_await installer.glean(images_on(nodes, state),
+                             call.caller.is_project() ? AddressGuard(state, call.ns) : AddressGuard());
   CO_TRY_LET(rendering, installer.render());
   if (!only_asks) co_return carry_out(call, installer, rendering, dry_run);
   co_return json_response(to_json(json::object{{"questions", questions_json(state, call.ns, rendering)},

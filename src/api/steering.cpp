@@ -1,6 +1,7 @@
 #include "api/steering.hpp"
 
 #include "api/status.hpp"
+#include "cluster/footprint.hpp"
 #include "cluster/relations.hpp"
 #include "control/removal.hpp"
 #include "control/restarts.hpp"
@@ -42,7 +43,7 @@ Result<HttpResponse> serve_steering(const Call& call) {
   observe_changes(transaction, latest());
   TRY(steer_as_asked(transaction, call, latest()));
   Admitted changed{&latest()};
-  if (call.subresource == "undo") TRY(check_against_others(transaction.state(), call.caller, changed));
+  if (call.subresource == "undo") TRY(accept_change(transaction, call.caller, changed));
   if (call.subresource != "remove") TRY(check_reach(transaction.state(), call.caller, latest()));
   if (!dry_run) TRY(transaction.commit());
   return json_response(object_text(latest()));
@@ -62,6 +63,7 @@ Result<HttpResponse> serve_restart(const Call& call) {
     TRY(restart_workload(transaction, *target->as<Workload>()));
   }
   for (const std::string& name : names) TRY(check_reach(state, call.caller, *state.get<Workload>(call.ns, name)));
+  TRY(check_footprint(transaction, call.caller));
   json::array restarted;
   for (const std::string& name : with_restarting_dependents(state, call.ns, std::move(names)))
     restarted.push_back(

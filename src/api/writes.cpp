@@ -4,6 +4,7 @@
 #include "api/submissions.hpp"
 #include "api/volume_data.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/footprint.hpp"
 #include "cluster/relations.hpp"
 #include "cluster/stacks.hpp"
 #include "cluster/tokens.hpp"
@@ -127,7 +128,9 @@ Result<HttpResponse> serve_write(const Call& call) {
   TRY_LET(dry_run, call.is_dry_run());
   Transaction transaction(call.cluster);
   TRY_LET(admitted, take_submission(transaction, call));
-  TRY(check_against_others(transaction.state(), call.caller, admitted));
+  // Whoever writes an object's status has no say in its terms.
+  TRY(call.subresource == "status" ? check_footprint(transaction, call.caller)
+                                   : accept_change(transaction, call.caller, admitted));
   TRY(oam::admit(transaction, {&admitted, 1}));
   const bool is_new = admitted.outcome == Outcome::created;
   std::optional<Token> token;

@@ -45,8 +45,8 @@ Task<Result<Fetched>> fetch_from_folder(const Fetch& what) {
 
 Task<Result<std::string>> download(const Fetch& what, std::string url, std::size_t limit) {
   const std::string authorization = what.authorization();
-  Result<WebReply> reply =
-      co_await get_from_web(url, authorization.empty() ? Pairs() : Pairs{{"authorization", authorization}}, limit);
+  Result<WebReply> reply = co_await get_from_web(
+      url, what.guard, authorization.empty() ? Pairs() : Pairs{{"authorization", authorization}}, limit);
   Result<std::string> body = reply ? std::move(*reply).accepted() : Failure(reply.error());
   co_return body ? std::move(body) : while_doing("cannot fetch " + url, body.error());
 }
@@ -119,7 +119,7 @@ Task<Result<Fetched>> fetch_from_registry(const Fetch& what) {
   const auto [host, named] = cut(rest, '/').value_or(std::pair(rest, std::string_view()));
   auto [path, tag] = cut(named, ':').value_or(std::pair(named, std::string_view()));
   if (path.ends_with('/')) path.remove_suffix(1);
-  Registry registry(std::string(host), value_in(what.login, "username"), value_in(what.login, "password"));
+  Registry registry(std::string(host), value_in(what.login, "username"), value_in(what.login, "password"), what.guard);
   registry.is_plain = url.starts_with("http:");
   // Many registries list their repositories to nobody, and the path is then taken for one.
   Result<Strings> all = tag.empty() ? co_await registry.repositories() : Strings{std::string(path)};

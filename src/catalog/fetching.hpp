@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/task.hpp"
+#include "cluster/outbound.hpp"
 #include "formats/files_in_memory.hpp"
 #include "io/worker.hpp"
 #include "model/catalog.hpp"
@@ -34,6 +35,7 @@ struct Fetch {
   /// If the source still has this revision, the result may have nothing else.
   std::string known_revision;
   Worker& worker;
+  AddressGuard guard;
 
   /// The value of an HTTP header, or nothing.
   std::string authorization() const;

@@ -4,19 +4,20 @@
 #include "io/child.hpp"
 #include "io/endpoint.hpp"
 #include "io/files.hpp"
-#include "model/hook_url.hpp"
 
 namespace drover::catalog {
 namespace {
 
 /// Git's settings go by its environment, where other users of the host cannot read a login.
-Result<NameMap<std::string>> environment_for(const Fetch& what, const std::string& scratch) {
+Result<NameMap<std::string>> environment_for(const Fetch& what, const std::string& scratch,
+                                             const std::string& pinned_host) {
   NameMap<std::string> settings{{"core.hooksPath", "/dev/null"},
                                 {"core.symlinks", "false"},
                                 {"core.autocrlf", "false"},
                                 {"credential.helper", ""}};
   // It would send the login on, and go where no check has been.
   if (what.spec.is_on_web()) settings["http.followRedirects"] = "false";
+  if (!pinned_host.empty()) settings["http.curloptResolve"] = pinned_host;
   if (const std::string value = what.authorization(); !value.empty())
     settings["http.extraHeader"] = "Authorization: " + value;
   NameMap<std::string> variables{{"GIT_ALLOW_PROTOCOL", what.spec.is_on_web() ? "http:https" : "file:git:ssh"},
@@ -41,13 +42,18 @@ Result<NameMap<std::string>> environment_for(const Fetch& what, const std::strin
   return variables;
 }
 
-Task<Result<>> check_host(const CatalogSpec& spec) {
-  if (!spec.is_on_web()) co_return {};
-  CO_TRY_LET(url, HookUrl::parse(spec.url()));
-  CO_TRY_LET(addresses, co_await resolve(url.host));
-  if (std::ranges::any_of(addresses, is_link_local))
-    co_return fail(Code::forbidden, "its address is link-local, and those are refused");
-  co_return {};
+/// `HOST:PORT:ADDRESSES`, by which git goes to the addresses that were checked, and does not look the name up again.
+/// Empty if there is no name to look up.
+Task<Result<std::string>> pin_host(const Fetch& what) {
+  if (!what.spec.is_on_web()) co_return "";
+  CO_TRY_LET(url, HookUrl::parse(what.spec.url()));
+  const Destination destination{url, what.guard};
+  CO_TRY_LET(addresses, co_await open_addresses_of(destination));
+  if (is_ip_address(url.host)) co_return "";
+  for (std::string& address : addresses) {
+    if (cut(address, ':')) address = fmt::format("[{}]", address);
+  }
+  co_return fmt::format("{}:{}:{}", url.host, url.port, join(addresses, ","));
 }
 
 Task<Result<>> clone(const CatalogSpec& spec, const std::string& folder, const NameMap<std::string>& environment) {
@@ -74,9 +80,9 @@ Task<Result<>> clone(const CatalogSpec& spec, const std::string& folder, const N
 Task<Result<Fetched>> fetch_from_git(const Fetch& what) {
   const CatalogSpec& spec = what.spec;
   if (!has_program("git")) co_return fail(Code::failed, "git is not installed on the server");
-  CO_TRY(co_await check_host(spec));
+  CO_TRY_LET(pinned_host, co_await pin_host(what));
   CO_TRY_LET(scratch, TemporaryFolder::make());
-  CO_TRY_LET(environment, environment_for(what, scratch.path()));
+  CO_TRY_LET(environment, environment_for(what, scratch.path(), pinned_host));
   CO_TRY_LET(heads, co_await run_program({"git", "-C", scratch.path(), "ls-remote", "--", spec.url(),
                                           spec.ref.empty() ? "HEAD" : spec.ref},
                                          environment));

@@ -162,21 +162,21 @@ Result<Rendering> Installer::render() {
   return rendering;
 }
 
-Task<Result<json::object>> Installer::look_up(std::string image, const AskNodes& ask_nodes) {
+Task<Result<json::object>> Installer::look_up(std::string image, const AskNodes& ask_nodes, const AddressGuard& guard) {
   if (json::object config = co_await ask_nodes(image); !config.empty()) co_return gleanings_of(Peek(config));
   const auto* secret = state_.get<Secret>(ns_, wishes_.pull_secret);
   CO_TRY_LET(found, secret == nullptr ? std::nullopt : login_for(image, secret->meta.name, secret->data));
   const RegistryLogin login = found.value_or(RegistryLogin());
-  Registry registry(registry_of(image), login.username, login.password);
+  Registry registry(registry_of(image), login.username, login.password, guard);
   const auto [repository, reference] = repository_and_reference(image);
   CO_TRY_LET(config, co_await with_timeout(10s, registry.config_of(repository, reference)));
   co_return gleanings_of(Peek(config));
 }
 
-Task<> Installer::glean(AskNodes ask_nodes) {
+Task<> Installer::glean(AskNodes ask_nodes, AddressGuard guard) {
   if (!render()) co_return;
   for (const std::string& image : std::exchange(wanted_images_, {}))
-    gleaned_.emplace(image, co_await look_up(image, ask_nodes));
+    gleaned_.emplace(image, co_await look_up(image, ask_nodes, guard));
 }
 
 Result<> Installer::check_names_are_free(const Rendering& rendering, Strings& warnings) const {

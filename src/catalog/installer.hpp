@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/outbound.hpp"
 #include "cluster/stacks.hpp"
 #include "formats/catalog/rendering.hpp"
 
@@ -42,7 +43,7 @@ class Installer {
       : state_(state), occasion_(occasion), ns_(std::move(ns)), name_(std::move(stack)), order_(std::move(order)) {}
 
   /// Looks up the images that the entries leave something to. It changes nothing.
-  Task<> glean(AskNodes ask_nodes);
+  Task<> glean(AskNodes ask_nodes, AddressGuard guard);
   /// From the state as it is now. An error is about the order as a whole; the Rendering has its own verdict.
   Result<Rendering> render();
   /// For what `render` has just given.
@@ -61,7 +62,7 @@ class Installer {
   Result<Wishes> wishes_for(const Stack* stack) const;
   Result<EntrySpec> entry_called(const std::string& id);
   json::object image_config(const std::string& part, const std::string& image);
-  Task<Result<json::object>> look_up(std::string image, const AskNodes& ask_nodes);
+  Task<Result<json::object>> look_up(std::string image, const AskNodes& ask_nodes, const AddressGuard& guard);
   Result<> check_names_are_free(const Rendering& rendering, Strings& warnings) const;
   Result<> remember(Transaction& transaction, const Rendering& rendering);
 

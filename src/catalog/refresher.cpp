@@ -2,6 +2,7 @@
 
 #include "catalog/offers.hpp"
 #include "cluster/events.hpp"
+#include "cluster/footprint.hpp"
 #include "model/config.hpp"
 
 namespace drover::catalog {
@@ -51,6 +52,17 @@ bool store_entries(Transaction& transaction, const Catalog& catalog, Entries ent
   return transaction.mark() != before;
 }
 
+/// A project's catalog keeps the entries that it has, if the new ones are more than its namespace may store.
+Result<Vetted> if_it_fits(Transaction& transaction, const Catalog& catalog, Vetted vetted) {
+  if (!catalog.meta.by_project) return vetted;
+  const std::size_t before = transaction.mark();
+  store_entries(transaction, catalog, vetted.entries);
+  const Result<> fits = check_footprint(transaction, {Role::project, catalog.meta.ns});
+  transaction.roll_back_to(before);
+  if (!fits) return Failure(fits.error());
+  return vetted;
+}
+
 }  // namespace
 
 Refresher::Refresher(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loop()) {
@@ -89,7 +101,7 @@ Task<Result<Vetted>> Refresher::fetch_and_vet(Watch& watch, std::shared_ptr<cons
   watch.revision.clear();
   CO_TRY_LET(login, login_for(cluster_.state(), *catalog));
   Worker& worker = worker_ ? *worker_ : worker_.emplace();
-  const Fetch what{catalog->spec, std::move(login), known, worker};
+  const Fetch what{catalog->spec, std::move(login), known, worker, AddressGuard::of(cluster_.state(), *catalog)};
   CO_TRY_LET(fetched, co_await fetch(what));
   Entries last_good = last_good_of(cluster_.state(), *catalog);
   const std::string revision = fetched.revision;
@@ -102,8 +114,9 @@ Task<Result<Vetted>> Refresher::fetch_and_vet(Watch& watch, std::shared_ptr<cons
   co_return vetted;
 }
 
-Result<> Refresher::keep(const Catalog& catalog, const Result<Vetted>& vetted) {
+Result<> Refresher::keep(const Catalog& catalog, const Result<Vetted>& fetched) {
   Transaction transaction(cluster_);
+  const Result<Vetted> vetted = fetched ? if_it_fits(transaction, catalog, *fetched) : fetched;
   CatalogStatus status = vetted ? vetted->status : catalog.status;
   if (store_entries(transaction, catalog, vetted ? vetted->entries : last_good_of(transaction.state(), catalog))) {
     status.updated = transaction.now();
@@ -118,7 +131,9 @@ Result<> Refresher::keep(const Catalog& catalog, const Result<Vetted>& vetted) {
     record_event(transaction, catalog, Severity::warning,
                  vetted.error().code == Code::forbidden ? "Refused" : "RefreshFailed", status.failure);
   if (!same(status, catalog.status)) transaction.edit(catalog, [&](Catalog& next) { next.status = status; });
-  return transaction.commit();
+  TRY(transaction.commit());
+  // So that what did not fit is fetched anew.
+  return vetted || !fetched ? Result<>() : Failure(vetted.error());
 }
 
 Task<> Refresher::refresh_once(Watch& watch, std::shared_ptr<const Catalog> catalog) {

@@ -39,10 +39,11 @@ std::string escape_reference(std::string_view reference) {
 
 }  // namespace
 
-Registry::Registry(std::string host, std::string username, std::string password)
+Registry::Registry(std::string host, std::string username, std::string password, AddressGuard guard)
     : host_(host == default_registry ? "registry-1." + host : std::move(host)),
       username_(std::move(username)),
-      password_(std::move(password)) {}
+      password_(std::move(password)),
+      guard_(std::move(guard)) {}
 
 Task<Result<>> Registry::sign_in(std::string challenge) {
   const std::string basic = username_.empty() ? "" : basic_authorization(username_, password_);
@@ -56,8 +57,8 @@ Task<Result<>> Registry::sign_in(std::string challenge) {
   const std::string url =
       fmt::format("{}{}service={}&scope={}", realm, cut(realm, '?') ? "&" : "?",
                   escape_segment(parameter_in(challenge, "service")), escape_segment(parameter_in(challenge, "scope")));
-  CO_TRY_LET(reply,
-             co_await get_from_web(url, basic.empty() ? Pairs() : Pairs{{"authorization", basic}}, largest_reply));
+  CO_TRY_LET(reply, co_await get_from_web(url, guard_, basic.empty() ? Pairs() : Pairs{{"authorization", basic}},
+                                          largest_reply));
   CO_TRY_LET(grant, std::move(reply).accepted().and_then(parse_json_object));
   authorization_ = "Bearer " + Peek(grant)[grant.contains("token") ? "token" : "access_token"].text();
   co_return {};
@@ -67,8 +68,8 @@ Task<Result<json::object>> Registry::get(std::string path) {
   const auto ask = [&] {
     Pairs headers{{"accept", manifest_types}};
     if (!authorization_.empty()) headers.emplace_back("authorization", authorization_);
-    return get_from_web(fmt::format("{}://{}/v2/{}", is_plain ? "http" : "https", host_, path), std::move(headers),
-                        largest_reply);
+    return get_from_web(fmt::format("{}://{}/v2/{}", is_plain ? "http" : "https", host_, path), guard_,
+                        std::move(headers), largest_reply);
   };
   Result<WebReply> reply = co_await ask();
   const std::string_view name = split(host_, ':').front();

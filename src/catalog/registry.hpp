@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/task.hpp"
+#include "cluster/outbound.hpp"
 
 namespace drover::catalog {
 
@@ -9,7 +10,7 @@ namespace drover::catalog {
 class Registry {
  public:
   /// `host` may have a port. One on the loopback that has no TLS is spoken to in plain, as an engine does.
-  Registry(std::string host, std::string username, std::string password);
+  Registry(std::string host, std::string username, std::string password, AddressGuard guard);
 
   /// The `config` of the image's configuration: its labels, ports, volumes and health check.
   Task<Result<json::object>> config_of(std::string repository, std::string reference);
@@ -26,6 +27,7 @@ class Registry {
   std::string host_;
   std::string username_;
   std::string password_;
+  AddressGuard guard_;
   std::string authorization_;
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/encoding.hpp"
 #include "base/waiting.hpp"
-#include "cluster/outbound.hpp"
 #include "io/endpoint.hpp"
 
 namespace drover::catalog {
@@ -16,7 +15,7 @@ std::string authority_of(const HookUrl& url) {
   return url.port == (url.uses_tls ? 443 : 80) ? whole.substr(0, whole.rfind(':')) : whole;
 }
 
-Task<Result<WebReply>> get_once(HookUrl url, Pairs headers, std::size_t limit) {
+Task<Result<WebReply>> get_once(Destination url, Pairs headers, std::size_t limit) {
   CO_TRY_LET(connection, co_await dial(url));
   headers.insert(headers.end(), {{"host", authority_of(url)}, {"user-agent", "drover"}, {"connection", "close"}});
   CO_TRY_LET(response, co_await send_request(std::move(connection), {"GET", url.target, {}, std::move(headers)}));
@@ -46,10 +45,10 @@ Result<std::string> WebReply::accepted() && {
               "it answered {}{}", status, is_refusal ? "; it needs a login, or another one" : "");
 }
 
-Task<Result<WebReply>> get_from_web(std::string url, Pairs headers, std::size_t limit) {
+Task<Result<WebReply>> get_from_web(std::string url, AddressGuard guard, Pairs headers, std::size_t limit) {
   CO_TRY_LET(place, HookUrl::parse(url, "a URL to fetch"));
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
-    CO_TRY_LET(reply, co_await with_timeout(patience, get_once(place, headers, limit)));
+    CO_TRY_LET(reply, co_await with_timeout(patience, get_once({place, guard}, headers, limit)));
     if (reply.status / 100 != 3 || reply.headers.get("location").empty()) co_return std::move(reply);
     CO_TRY_LET(next, redirected(place, reply.headers.get("location")));
     if (authority_of(next) != authority_of(place))

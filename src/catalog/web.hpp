@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cluster/outbound.hpp"
 #include "io/http.hpp"
-#include "model/hook_url.hpp"
 
 namespace drover::catalog {
 
@@ -15,7 +15,7 @@ struct WebReply {
 };
 
 /// Follows redirects, but never from https to http. An `authorization` goes only to the host that was named.
-Task<Result<WebReply>> get_from_web(std::string url, Pairs headers, std::size_t limit);
+Task<Result<WebReply>> get_from_web(std::string url, AddressGuard guard, Pairs headers, std::size_t limit);
 
 std::string basic_authorization(std::string_view username, std::string_view password);
 

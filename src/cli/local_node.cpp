@@ -9,6 +9,7 @@
 #include "io/process.hpp"
 #include "io/socket.hpp"
 #include "io/worker.hpp"
+#include "model/hook_url.hpp"
 
 namespace drover {
 namespace {
@@ -72,6 +73,14 @@ Result<Amounts> parse_amounts(std::string_view flag, const Strings& given) {
   return amounts;
 }
 
+Strings outward_addresses() {
+  Strings outward;
+  for (const std::string& address : local_addresses()) {
+    if (!is_loopback(address) && !is_link_local(address)) outward.push_back(usual_spelling(address));
+  }
+  return outward;
+}
+
 Result<AgentSettings> node_settings(const NodeOptions& options) {
   TRY_LET(labels, parse_pairs("--label", options.labels));
   Faults faults("--label", Source::user);
@@ -90,6 +99,7 @@ Result<AgentSettings> node_settings(const NodeOptions& options) {
     return fail(Code::bad_request, "--address: {} is not an IP address", quote(options.address));
   return AgentSettings{.node = options.name,
                        .address = options.address,
+                       .other_addresses = outward_addresses(),
                        .labels = labels,
                        .groups = options.groups,
                        .capacity = capacity,

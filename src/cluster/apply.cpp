@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include "cluster/authorship.hpp"
 #include "cluster/fixed_parts.hpp"
+#include "cluster/footprint.hpp"
 #include "cluster/relations.hpp"
 #include "cluster/stopping.hpp"
 #include "model/config.hpp"
@@ -50,8 +52,8 @@ json::object fields_said_by(const json::object& document) {
   json::object said = keys_of(document);
   for (const char* key : {"apiVersion", "kind", "status"}) said.erase(key);
   json::object& metadata = object_at(said, "metadata");
-  for (const char* key :
-       {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"})
+  for (const char* key : {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp",
+                          "deletionTimestamp", "byProject"})
     metadata.erase(key);
   if (json::value* annotations = metadata.if_contains("annotations"))
     annotations->get_object().erase(applied_fields_annotation);
@@ -101,7 +103,11 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
     return invalid_field(kind->name, "kind", "it is an order and not a state, so give it with drover scale");
   TRY(normalize(*kind, document));
   // With no usable metadata, creation says what is wrong.
-  if (Peek(document)["metadata"]["name"].text().empty()) return create_object(transaction, *kind, std::move(document));
+  if (Peek(document)["metadata"]["name"].text().empty()) {
+    TRY_LET(generated, create_object(transaction, *kind, document));
+    note_applied_by(transaction, author_of(caller), document, generated);
+    return generated;
+  }
   json::object& metadata = object_at(document, "metadata");
   if (kind->namespaced && !Peek(metadata)["namespace"].exists()) metadata["namespace"] = usual_namespace;
 
@@ -120,6 +126,7 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
   TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged))
                             : create_object(transaction, *kind, std::move(merged)));
   if (skipped) admitted.warnings.push_back(*skipped);
+  note_applied_by(transaction, author_of(caller), document, admitted);
   if (const auto* job = admitted.object->as<Job>();
       job != nullptr && job->spec.reruns && job->status.phase == JobPhase::failed)
     admitted = {&run_again(transaction, *job), Outcome::configured, admitted.warnings};
@@ -163,6 +170,7 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
       refuse(i, fits.error());
   }
   if (!refusal.causes.empty()) return Failure(std::move(refusal));
+  TRY(check_footprint(transaction, caller, results));
   return results;
 }
 

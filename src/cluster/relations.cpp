@@ -1,11 +1,15 @@
 #include "cluster/relations.hpp"
 
+#include "cluster/authorship.hpp"
 #include "cluster/fixed_parts.hpp"
+#include "cluster/footprint.hpp"
 #include "cluster/network_policies.hpp"
 #include "cluster/routes.hpp"
+#include "cluster/tenant_terms.hpp"
 #include "model/catalog.hpp"
 #include "model/selector.hpp"
 #include "state/dependencies.hpp"
+#include "state/tenancy.hpp"
 #include "state/volume_groups.hpp"
 #include "state/whereabouts.hpp"
 
@@ -24,14 +28,19 @@ void check_selector(const State& state, const Workload& workload, Faults& faults
   }
 }
 
-void check_quota(const Quota& quota, std::optional<std::int64_t> priority, const Needs& needs, Faults& faults) {
-  if (priority && *priority < quota.spec.best_priority.value_or(0))
-    faults.add("spec.priority", fmt::format("{} is better than the {} that {} allows", *priority,
-                                            best_priority_for(&quota.spec), quota.title()));
-  for (const char* name : {"cpu", "memory"}) {
-    if (quota.spec.limits.contains(name) && needs.resources[name] == 0)
+/// Tells what the author of a template that says nothing of CPU or memory would not expect of the Quota.
+void warn_of_charges(const State& state, const Object& object, const Template& pod, Faults& faults) {
+  const Quota* quota = state.quota_of(object.meta.ns);
+  if (quota == nullptr) return;
+  if (quota->spec.limits.contains("cpu") && needs_of(pod).resources.cpu_millis == 0)
+    faults.warn("spec.template.containers",
+                fmt::format("they request no cpu, so the limit in {} does not count them", quota->title()));
+  if (memory_cap_in(state, object.meta.ns) == 0) return;
+  for (const Container* container : pod.all_containers()) {
+    if (requests_of(*container).memory_bytes == 0)
       faults.warn("spec.template.containers",
-                  fmt::format("they request no {}, so the limit in {} does not count them", name, quota.title()));
+                  fmt::format("{} requests no memory, so {} charges it {} and holds it to that", quote(container->name),
+                              quota->title(), quota->spec.default_memory.text()));
   }
 }
 
@@ -132,8 +141,7 @@ void check_catalog(const State& state, const Catalog& catalog, Faults& faults) {
 }
 
 void check_job(const State& state, const Job& job, Faults& faults) {
-  if (const Quota* quota = state.quota_of(job.meta.ns))
-    check_quota(*quota, job.spec.priority, needs_of(job.spec.replica_template), faults);
+  warn_of_charges(state, job, job.spec.replica_template, faults);
   if (job.status.phase != JobPhase::waiting && !job.spec.schedule) return;
   check_volume_group(state, job, needs_of(job.spec.replica_template), faults);
   if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name());
@@ -156,11 +164,11 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   // A Volume that an admin has put into the namespace may be named again as it is, whatever it is backed by.
   if (object.as<Volume>() == nullptr || admitted.outcome != Outcome::unchanged) TRY(check_reach(state, caller, object));
   Faults faults(object.kind().name, Source::user);
-  const Quota* quota = state.quota_of(object.meta.ns);
+  check_terms(state, caller, object, faults);
   if (const auto* workload = object.as<Workload>()) {
     const Needs needs = needs_of(workload->spec.replica_template);
     check_selector(state, *workload, faults);
-    if (quota != nullptr) check_quota(*quota, workload->spec.priority, needs, faults);
+    warn_of_charges(state, object, workload->spec.replica_template, faults);
     if (const Autoscaler* autoscaler = state.autoscaler_of(object.meta.ns, object.meta.name))
       check_scalable(*autoscaler, *workload, "spec", faults);
     check_data(state, caller, *workload, needs, faults);
@@ -183,6 +191,13 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   if (object.as<ClusterNetwork>() != nullptr) check_proxy_ports(state, faults);
   std::ranges::copy(faults.warnings(), std::back_inserter(admitted.warnings));
   return faults.result();
+}
+
+Result<> accept_change(Transaction& transaction, const Caller& caller, Admitted& admitted) {
+  if (admitted.outcome != Outcome::unchanged)
+    admitted.object = &note_change_by(transaction, author_of(caller), *admitted.object);
+  TRY(check_against_others(transaction.state(), caller, admitted));
+  return check_footprint(transaction, caller, {&admitted, 1});
 }
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/deletion.hpp"
+#include "state/tenancy.hpp"
 #include "state/traffic.hpp"
 
 namespace drover {
@@ -30,7 +31,7 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
   if (replica.meta.is_being_deleted() || (is_kept && replica.is_stopping())) return;
   if (is_kept && (replica.is_idle() || replica.spec.claim)) return cancel_start(transaction, replica);
 
-  const StopPolicy policy = options.policy.value_or(state.terms_of(replica).stop);
+  const StopPolicy policy = within_stop_time(state, replica, options.policy.value_or(state.terms_of(replica).stop));
   const bool has_traffic = reason != removed_by_docker && is_in_traffic(state, replica);
   transaction.edit(replica, [&](Replica& stopping) {
     Stop& stop = stopping.spec.stop

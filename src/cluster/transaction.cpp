@@ -47,6 +47,24 @@ void Transaction::erase(const Object& object) {
   if (ObjectPtr before = cluster_.erase(object)) steps_.push_back({std::move(before), nullptr});
 }
 
+Footprint Transaction::growth() const {
+  Ledger added;
+  Ledger removed;
+  std::unordered_set<const Object*> made;
+  for (const Step& step : steps_) {
+    if ((step.before ? *step.before : *step.after).as<Event>() != nullptr) continue;
+    if (made.erase(step.before.get()) > 0) {
+      added.remove(*step.before);
+    } else if (step.before) {
+      removed.add(*step.before);
+    }
+    if (!step.after) continue;
+    made.insert(step.after.get());
+    added.add(*step.after);
+  }
+  return {added.total().objects - removed.total().objects, added.total().bytes - removed.total().bytes};
+}
+
 Result<> Transaction::commit() {
   ensure(!committed_);
   TRY(cluster_.health_);

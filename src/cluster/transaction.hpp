@@ -40,6 +40,9 @@ class Transaction {
   }
   void erase(const Object& object);
 
+  /// How much more of the store is taken than before the transaction, Events aside.
+  Footprint growth() const;
+
   /// A point to go back to. What is made or edited after it dies with the going back.
   std::size_t mark() const { return steps_.size(); }
   void roll_back_to(std::size_t mark);

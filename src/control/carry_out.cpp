@@ -7,6 +7,7 @@
 #include "control/jobs.hpp"
 #include "control/rollouts.hpp"
 #include "decide/seizing.hpp"
+#include "state/tenancy.hpp"
 #include "state/traffic.hpp"
 #include "state/whereabouts.hpp"
 
@@ -142,6 +143,7 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
   Replica pattern;
   pattern.meta.ns = workload.meta.ns;
   pattern.meta.owners.edit() = {workload.as_owner()};
+  pattern.meta.by_project = workload.meta.by_project;
   ContainerNumbers numbers(state, workload);
   for (const Plan::Start& start : plan.starts) {
     if (const std::string& revision =
@@ -211,6 +213,7 @@ void bind_data(Transaction& transaction, const Replica& replica, Summary& summar
 
 void assign(const State& state, Replica& replica, const std::string& node, const Fit::Gone& awaits) {
   replica.spec.node = node;
+  replica.spec.memory_cap = memory_cap_in(state, replica.meta.ns);
   give_address(state, replica);
   const Needs& needs = state.revision_of(replica).needs;
   if (needs.resources[gpu_resource] == 0) return;

@@ -4,6 +4,7 @@
 #include "control/carry_out.hpp"
 #include "control/revisions.hpp"
 #include "decide/placer.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -73,8 +74,9 @@ std::string free_container_name(Transaction& transaction, std::string_view stem)
 }
 
 Result<const Revision*> enrol_recipe(Transaction& transaction, const std::string& ns, const std::string& name,
-                                     RevisionSpec recipe) {
+                                     RevisionSpec recipe, Author author) {
   TRY_LET(workload, workload_for(transaction, ns, name, recipe.replica_template));
+  workload = note_change_by(transaction, author, *workload).as<Workload>();
   const std::string revision = ensure_revision(transaction, *workload, recipe);
   transaction.edit(*workload, [&](Workload& next) {
     next.meta.annotations[name_annotation] = name;
@@ -92,6 +94,7 @@ Replica new_container(Transaction& transaction, const Revision& revision, Manual
     replica.meta.name = fmt::format("{}-{}", stem, transaction.random().name_suffix());
   replica.meta.labels = Shared(revision.spec.replica_template.labels);
   replica.meta.owners = revision.meta.owners;
+  replica.meta.by_project = is_by_project(transaction.state(), revision);
   replica.spec.revision = revision.meta.name;
   // Unlike any that data is kept under.
   replica.spec.seat = qualified("docker", replica.meta.name);

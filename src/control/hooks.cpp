@@ -1,11 +1,11 @@
 #include "control/hooks.hpp"
 
 #include "cluster/events.hpp"
-#include "cluster/outbound.hpp"
 #include "cluster/transaction.hpp"
 #include "io/endpoint.hpp"
 #include "io/http.hpp"
 #include "state/docker_view.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -23,7 +23,7 @@ bool awaits_hook(const Replica& replica) {
 
 }  // namespace
 
-Task<Result<std::string>> post_to_hook(HookUrl url, std::string body, HookReply reply) {
+Task<Result<std::string>> post_to_hook(Destination url, std::string body, HookReply reply) {
   CO_TRY_LET(connection, co_await dial(url));
   const Pairs headers{
       {"host", Endpoint{url.host, url.port}.text()}, {"content-type", "application/json"}, {"connection", "close"}};
@@ -34,9 +34,11 @@ Task<Result<std::string>> post_to_hook(HookUrl url, std::string body, HookReply 
   co_return co_await read_to_end(*response.stream, largest_answer);
 }
 
-Task<Result<json::object>> ask_hook(const HookSender& send, std::string url, std::string body, Duration timeout) {
+Task<Result<json::object>> ask_hook(const HookSender& send, std::string url, AddressGuard guard, std::string body,
+                                    Duration timeout) {
   CO_TRY_LET(parsed, HookUrl::parse(url));
-  CO_TRY_LET(text, co_await with_timeout(timeout, send(parsed, std::move(body), HookReply::wanted)));
+  CO_TRY_LET(text,
+             co_await with_timeout(timeout, send({parsed, std::move(guard)}, std::move(body), HookReply::wanted)));
   Result<json::object> answer = parse_json_object(text);
   if (!answer) co_return fail(Code::failed, "its answer is not a JSON object");
   co_return answer;
@@ -98,7 +100,7 @@ Task<Result<>> Hooks::send_with_retries(const Notice& notice) {
     if (body.empty()) co_return {};
     const Result<std::string> sent =
         co_await with_timeout(std::min(hook_patience / 2, deadline - cluster_.loop().uptime()),
-                              send_(url, std::move(body), HookReply::ignored));
+                              send_({url, notice.guard}, std::move(body), HookReply::ignored));
     const Duration pause = tries * 200ms;
     if (sent) co_return {};
     // The rest of the URL may hold a key.
@@ -136,14 +138,16 @@ Task<> Hooks::run() {
     const std::vector<ObjectPtr> due = std::exchange(due_, {});
     // A stop that is lost with the store must not have been announced.
     if (!co_await cluster_.durable()) continue;
-    std::map<std::tuple<std::string, std::string, StopStep>, Notice> notices;
+    std::map<std::tuple<std::string, bool, std::string, StopStep>, Notice> notices;
+    const State& state = cluster_.state();
     for (const ObjectPtr& object : due) {
       const Stop& stop = *object->as<Replica>()->spec.stop;
-      Notice& notice =
-          notices.try_emplace({object->meta.ns, stop.policy.hook, stop.step}, Notice{stop.policy.hook, stop.step})
-              .first->second;
+      Notice& notice = notices
+                           .try_emplace({object->meta.ns, is_by_project(state, *object), stop.policy.hook, stop.step},
+                                        Notice{stop.policy.hook, stop.step, AddressGuard::of(state, *object)})
+                           .first->second;
       if (notice.replicas.size() == most_in_one_notice)
-        deliveries_.spawn(deliver({notice.url, notice.step, std::exchange(notice.replicas, {})}));
+        deliveries_.spawn(deliver({notice.url, notice.step, notice.guard, std::exchange(notice.replicas, {})}));
       notice.replicas.push_back(object);
     }
     for (auto& [key, notice] : notices) deliveries_.spawn(deliver(std::move(notice)));

@@ -1,20 +1,21 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
-#include "model/hook_url.hpp"
+#include "cluster/outbound.hpp"
 
 namespace drover {
 
 enum class HookReply : std::uint8_t { ignored, wanted };
 
 /// POSTs some JSON. It succeeds on a status from 200 to 299, and gives the answer if that is wanted.
-using HookSender = std::function<Task<Result<std::string>>(HookUrl, std::string body, HookReply)>;
+using HookSender = std::function<Task<Result<std::string>>(Destination, std::string body, HookReply)>;
 
-/// The real one. It follows no redirect, and dials no link-local address, whatever name leads there.
-Task<Result<std::string>> post_to_hook(HookUrl url, std::string body, HookReply reply);
+/// The real one. It follows no redirect, and dials only what the guard lets through.
+Task<Result<std::string>> post_to_hook(Destination url, std::string body, HookReply reply);
 
 /// For a hook that is to answer with a JSON object. An error does not repeat the answer, which may be from anywhere.
-Task<Result<json::object>> ask_hook(const HookSender& send, std::string url, std::string body, Duration timeout);
+Task<Result<json::object>> ask_hook(const HookSender& send, std::string url, AddressGuard guard, std::string body,
+                                    Duration timeout);
 
 /// Takes stopping replicas through the steps that call their hooks, each within `hook_patience` whatever the hook does.
 /// A step that a restart cuts off is done again, so a hook may hear a thing twice.
@@ -30,6 +31,7 @@ class Hooks final : public Observer {
   struct Notice {
     std::string url;
     StopStep step;
+    AddressGuard guard;
     std::vector<ObjectPtr> replicas;
   };
 

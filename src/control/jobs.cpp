@@ -3,8 +3,10 @@
 #include "base/cron.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "control/rollouts.hpp"
 #include "model/config.hpp"
 #include "state/dependencies.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -28,7 +30,9 @@ std::string wait_for_others(const State& state, const Job& job, JobStatus& next,
                                         : fmt::format("It needs the name of {}.", taken->title());
   if (const std::optional<Holdup> holdup = holdup_among(state, job.meta.ns, job.spec.dependencies))
     return holdup->words;
-  return awaited.empty() ? "" : fmt::format("It waits for {}.", join_some(awaited));
+  if (!awaited.empty()) return fmt::format("It waits for {}.", join_some(awaited));
+  const std::optional<StoreLimit> limit = store_limit_reached(state, job);
+  return limit ? fmt::format("It waits, since {}.", words_for(state, job.meta.ns, *limit)) : "";
 }
 
 void begin_job(Transaction& transaction, const Job& job) {
@@ -38,8 +42,12 @@ void begin_job(Transaction& transaction, const Job& job) {
     Workload workload;
     workload.meta = {job.workload_name(), job.meta.ns};
     workload.meta.owners.edit() = {job.as_owner()};
+    workload.meta.by_project = job.meta.by_project;
     workload.spec = job.spec.workload_spec();
-    next.workload = transaction.create(std::move(workload)).meta.name;
+    const Workload& made = transaction.create(std::move(workload));
+    // Its Revision is made at once, so that the next Job finds that much less room in the store.
+    if (made.meta.by_project) observe_changes(transaction, made);
+    next.workload = made.meta.name;
     next.phase = JobPhase::queued;
   }
   set_job_status(transaction, job, next);
@@ -47,8 +55,11 @@ void begin_job(Transaction& transaction, const Job& job) {
 
 void pass_spec_on(Transaction& transaction, const Job& job) {
   const auto* workload = transaction.state().get<Workload>(job.meta.ns, job.status.workload);
-  if (workload == nullptr || same(workload->spec, job.spec.workload_spec())) return;
+  if (workload == nullptr ||
+      (workload->meta.by_project == job.meta.by_project && same(workload->spec, job.spec.workload_spec())))
+    return;
   transaction.edit(*workload, [&](Workload& next) {
+    next.meta.by_project = job.meta.by_project;
     next.spec = job.spec.workload_spec();
     ++next.meta.generation;
   });
@@ -83,9 +94,14 @@ std::vector<const Job*> prune_runs(Transaction& transaction, const Job& job, std
 }
 
 std::string make_run(Transaction& transaction, const Job& job, Time due) {
+  if (const std::optional<StoreLimit> limit = store_limit_reached(transaction.state(), job)) {
+    record_event(transaction, job, Severity::warning, "Skipped", words_for(transaction.state(), job.meta.ns, *limit));
+    return job.status.last_job;
+  }
   Job run;
   run.meta = {fmt::format("{}-{}", job.meta.name, due.time_since_epoch() / 1s), job.meta.ns};
   run.meta.labels = job.meta.labels;
+  run.meta.by_project = job.meta.by_project;
   run.meta.owners.edit() = {job.as_owner()};
   run.spec = job.spec;
   run.spec.schedule.reset();
@@ -157,6 +173,8 @@ std::optional<Time> advance_job(Transaction& transaction, const Job& job) {
   job.status.phase == JobPhase::waiting ? begin_job(transaction, job) : pass_spec_on(transaction, job);
 
   const JobStatus& status = state.get<Job>(job.meta.ns, job.meta.name)->status;
+  if (status.phase == JobPhase::waiting && store_limit_reached(state, job))
+    return transaction.now() + store_room_interval;
   // Those that come after it have yet to see how it ended.
   if (!status.has_ended() || !job.spec.delete_after || !state.jobs_after(job.meta.ns, job.meta.name).empty())
     return std::nullopt;

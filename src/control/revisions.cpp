@@ -63,6 +63,7 @@ std::string ensure_revision(Transaction& transaction, const Workload& workload, 
   fresh.meta.ns = workload.meta.ns;
   fresh.meta.name = name_now();
   fresh.meta.owners.edit() = {workload.as_owner()};
+  fresh.meta.by_project = workload.meta.by_project;
   fresh.spec = std::move(wanted);
   fresh.spec.number = number;
   // An earlier workload of this name left it with its orphans.

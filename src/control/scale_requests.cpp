@@ -4,6 +4,7 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/fixed_parts.hpp"
+#include "cluster/tenant_terms.hpp"
 #include "control/filters.hpp"
 #include "control/turn.hpp"
 #include "model/selector.hpp"
@@ -41,14 +42,26 @@ Result<> check_fit(const State& state, const ScaleItem& item, const Directives& 
 }
 
 Result<> check_access(const State& state, const Caller& caller, const Directives& said, const Workload& workload) {
-  const Quota* quota = state.quota_of(workload.meta.ns);
-  if (const std::optional<std::int64_t>& priority = said.amendments.priority;
-      priority && quota != nullptr && *priority < quota->spec.best_priority.value_or(0))
-    return fail(Code::forbidden, "the priority {} is better than the {} that {} allows", *priority,
-                best_priority_for(&quota->spec), quota->title());
-  if (!workload.spec.is_manual()) return check_reach(state, caller, workload);
-  for (const Object* revision : state.dependents_of(workload)) TRY(check_reach(state, caller, *revision));
+  // An admin's may keep a priority that a Quota has since ruled out, which then holds it down.
+  const auto check_copies_of = [&](const Terms& terms, const Template& pod) {
+    return check_terms(state, caller, workload.meta.ns,
+                       said.amendments.applied_to(caller.is_project() ? terms : Terms()), pod);
+  };
+  if (!workload.spec.is_manual()) {
+    TRY(check_copies_of(workload.spec, workload.spec.replica_template));
+    return check_reach(state, caller, workload);
+  }
+  for (const Object* dependent : state.dependents_of(workload)) {
+    if (const auto* revision = dependent->as<Revision>())
+      TRY(check_copies_of(revision->spec.terms.value_or(Terms()), revision->spec.replica_template));
+    TRY(check_reach(state, caller, *dependent));
+  }
   return {};
+}
+
+/// Of what `-e` says, only how to stop counts for replicas that are removed.
+Result<> check_stop_terms(const State& state, const Caller& caller, const Directives& said, const Workload& workload) {
+  return check_terms(state, caller, workload.meta.ns, {.stop = said.amendments.applied_to(Terms()).stop}, {});
 }
 
 Result<> add_steps(const State& state, const ScaleRequest& request, const Caller& caller, std::int64_t index,
@@ -61,6 +74,7 @@ Result<> add_steps(const State& state, const ScaleRequest& request, const Caller
       const Workload& workload = *state.get<Workload>(request.meta.ns, name);
       TRY(check_fit(state, item, said, workload));
       if (item.number > 0) TRY(check_access(state, caller, said, workload));
+      if (item.number < 0) TRY(check_stop_terms(state, caller, said, workload));
       const std::string app = new_app(item, workload);
       if (app.empty()) continue;
       if (entries.size() > 1)
@@ -73,6 +87,14 @@ Result<> add_steps(const State& state, const ScaleRequest& request, const Caller
     steps.push_back({index, names, std::abs(item.number)});
   }
   return {};
+}
+
+/// A workload is a project's from when that adds to it, or tells its replicas how to stop.
+void note_author(const Turn& turn) {
+  for (const Workload* workload : turn.workloads()) {
+    if (turn.item.number > 0 ? new_app(turn.item, *workload).empty() : !turn.said.amendments.empty())
+      note_change_by(turn.transaction, turn.author, *workload);
+  }
 }
 
 class Progress {
@@ -160,9 +182,14 @@ class Progress {
   /// Whether it did all that was due.
   bool take_step(ScaleStep& step) {
     const ScaleItem& item = request_.spec.items[step.item];
-    Turn turn{
-        transaction_, request_.meta.ns, item, Directives::parse(item.env).value_or(Directives()), request_.spec.queue,
-        step,         status_};
+    Turn turn{transaction_,
+              request_.meta.ns,
+              item,
+              Directives::parse(item.env).value_or(Directives()),
+              request_.spec.queue,
+              step,
+              status_,
+              author_of(request_)};
     const std::int64_t due = alternates() ? 1 : step.left;
     std::int64_t done = 0;
     if (turn.workloads().empty()) {
@@ -171,6 +198,7 @@ class Progress {
                !fits && !step.is_new) {
       turn.shortfall = fits.error().message;
     } else {
+      note_author(turn);
       done = item.number > 0 ? scale_up(turn, due) : scale_down(turn, due);
     }
     step.left -= done;

@@ -134,6 +134,11 @@ RevisionSpec amended(RevisionSpec spec, const BatchSpec& overlay) {
   return spec;
 }
 
+/// A new workload has the terms of its source, so it is a project's if that is.
+Author author_of_copy(const Turn& turn, const Workload& source) {
+  return source.meta.by_project ? Author::project : turn.author;
+}
+
 std::int64_t copy_containers(Turn& turn, std::int64_t count) {
   Transaction& transaction = turn.transaction;
   const BatchSpec overlay = overlay_of(turn);
@@ -155,10 +160,12 @@ std::int64_t copy_containers(Turn& turn, std::int64_t count) {
   if (!app.empty()) std::tie(spec.is_amended, original.identity.origin) = std::pair(false, short_name_from(app));
   const Result<const Revision*> revision =
       app.empty() ? turn.state().get<Revision>(turn.ns, ensure_revision(transaction, source, spec))
-                  : enrol_recipe(transaction, turn.ns, original.identity.origin, spec);
+                  : enrol_recipe(transaction, turn.ns, original.identity.origin, spec, author_of_copy(turn, source));
   std::int64_t made = 0;
   if (revision) {
-    const Headroom headroom = quota_headroom(turn.state(), turn.state().revision(turn.ns, (*revision)->meta.name), {});
+    const RevisionView& view = turn.state().revision(turn.ns, (*revision)->meta.name);
+    const Headroom headroom =
+        Headroom::lesser(quota_headroom(turn.state(), view, {}), store_headroom(turn.state(), view));
     made = add_what_fits(turn, (*revision)->meta.owners->front().name, std::min(count - started, headroom.replicas),
                          [&](std::int64_t copies) {
                            for (; copies > 0; --copies) {
@@ -179,6 +186,7 @@ const Workload& start_workload(Turn& turn, const Workload& source, const std::st
   const BatchSpec overlay = overlay_of(turn);
   Workload fresh;
   fresh.meta = {short_name_from(app), turn.ns};
+  fresh.meta.by_project = author_of_copy(turn, source) == Author::project;
   static_cast<Terms&>(fresh.spec) = overlay.terms.applied_to(static_cast<const Terms&>(source.spec));
   fresh.spec.replicas = Count{0};
   fresh.spec.floor = overlay.terms.floor.value_or(0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/transaction.hpp"
+#include "cluster/authorship.hpp"
 #include "control/summary.hpp"
 #include "model/scale_request.hpp"
 
@@ -15,6 +15,7 @@ struct Turn {
   bool queues;
   ScaleStep& step;
   ScaleStatus& status;
+  Author author;
   /// Why it did less than it was asked to.
   std::string shortfall;
 

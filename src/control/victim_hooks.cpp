@@ -70,8 +70,8 @@ Task<> VictimHooks::ask(ObjectPtr object) {
   }
   const VictimPolicy& policy = asker.spec.victims;
   const Result<json::object> answer = co_await ask_hook(
-      send_, policy.hook, fmt::format(R"({{"count":{},"candidates":[{}]}})", count, join(documents, ",")),
-      policy.timeout);
+      send_, policy.hook, AddressGuard::of(cluster_.state(), latest),
+      fmt::format(R"({{"count":{},"candidates":[{}]}})", count, join(documents, ",")), policy.timeout);
   const Result<Strings> names =
       answer ? read_victims(*answer, std::move(candidates), excess, count) : Failure(answer.error());
 

@@ -1,6 +1,7 @@
 #include "decide/quota.hpp"
 #include "decide/steps.hpp"
 #include "model/selector.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -68,9 +69,13 @@ void fill_vacant_seats(WorkloadPlanning& planning, NameMap<std::int64_t> missing
 
 /// By share, how many may be made now.
 NameMap<std::int64_t> count_missing(WorkloadPlanning& planning) {
-  const Headroom headroom = quota_headroom(planning.state, planning.revision, {});
+  Headroom headroom = quota_headroom(planning.state, planning.revision, {});
   // Waiting replicas are not charged to the Quota, but no more are made than it could hold.
-  std::int64_t allowed = std::max<std::int64_t>(headroom.replicas - std::ssize(planning.group.pending), 0);
+  headroom.replicas = std::max<std::int64_t>(headroom.replicas - std::ssize(planning.group.pending), 0);
+  const Headroom in_store = store_headroom(planning.state, planning.revision);
+  const bool store_is_tighter = in_store.replicas < headroom.replicas;
+  if (store_is_tighter) headroom = in_store;
+  std::int64_t allowed = headroom.replicas;
   std::int64_t step = largest_step;
   std::int64_t over_quota = 0;
   // Batches are under one `atMost` together.
@@ -95,6 +100,7 @@ NameMap<std::int64_t> count_missing(WorkloadPlanning& planning) {
     if (now > 0) missing[name] = now;
   }
   if (over_quota == 0) return missing;
+  if (store_is_tighter) planning.plan.look_again_by(planning.now + store_room_interval);
   planning.plan.obstacles.push_back(headroom.limit);
   planning.plan.obstacles.back().message = fmt::format("Cannot place {}: {}.", over_quota, headroom.limit.message);
   return planning.workload.spec.all_or_nothing ? NameMap<std::int64_t>() : missing;

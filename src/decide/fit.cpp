@@ -2,6 +2,7 @@
 
 #include "state/docker_view.hpp"
 #include "state/policies.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -29,6 +30,7 @@ void Fit::consider(const RevisionView& revision, const Terms& terms, const Repli
   idle_ = idle;
   if (std::exchange(revision_, &revision) == &revision) return;
   policy_ = policy_for_new_replicas(state_, workload_, revision);
+  charge_ = charge_for(revision, memory_cap_in(state_, ns()));
   const auto excludes_us = [us = newcomer()](const Rule& rule) {
     return rule.is_negated() && !rule.is_soft() && us.is_meant_by(rule);
   };
@@ -36,6 +38,7 @@ void Fit::consider(const RevisionView& revision, const Terms& terms, const Repli
   repelling_terms_.clear();
   for (const auto& [object, theirs] : state_.repellers()) {
     if (object == workload_ || std::ranges::none_of(theirs->placement.affinity, excludes_us)) continue;
+    if (!affinity_reaches(state_, *object, ns())) continue;
     const auto* other = object->as<Workload>();
     other == nullptr ? void(repelling_terms_.insert(theirs)) : repellers_.push_back(other);
   }
@@ -64,7 +67,7 @@ void Fit::book(const NodeView& node) {
   Booking& booking = booked_[&node];
   booking.used += needs().resources;
   booking.ports.insert(booking.ports.end(), needs().ports.begin(), needs().ports.end());
-  booked_in_all_ += needs().resources;
+  booked_in_all_ += charge_;
 }
 
 std::int64_t Fit::free_on(const NodeView& node, std::string_view resource, const Gone& gone) const {
@@ -102,7 +105,7 @@ bool Fit::holds(const Rule& affinity, const NodeView& node, const Gone& gone) co
   const bool is_about_us = newcomer().is_meant_by(affinity);
   const auto is_meant = [&](const Replica* replica) {
     return (affinity.is_negated() || !replica->is_stopping()) && !has(gone, replica) &&
-           is_meant_by(state_, *replica, affinity);
+           is_meant_by(state_, *replica, affinity) && affinity_reaches(state_, *revision_->revision, replica->meta.ns);
   };
   const bool is_there = (is_about_us && booked_on(node).replicas > 0) || std::ranges::any_of(node.replicas, is_meant);
   if (affinity.is_negated()) return !is_there;

@@ -61,10 +61,12 @@ class Fit {
 
   void book(const NodeView& node);
   const Resources& booked_on(const NodeView& node) const;
+  /// What the Quota would be charged for all that it has booked.
   const Resources& booked_in_all() const { return booked_in_all_; }
   std::int64_t free_on(const NodeView& node, std::string_view resource, const Gone& gone = {}) const;
 
   const Placement& placement() const { return *placement_; }
+  const std::string& ns() const { return revision_->revision->meta.ns; }
   const Needs& needs() const { return revision_->needs; }
 
  private:
@@ -95,6 +97,8 @@ class Fit {
   /// The same for the terms that only some of a workload's replicas have.
   std::set<const Terms*> repelling_terms_;
   std::unordered_map<const NodeView*, Booking> booked_;
+  /// To the Quota, for one replica of this revision.
+  Resources charge_;
   Resources booked_in_all_;
 };
 

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "decide/quota.hpp"
 #include "decide/steps.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -131,10 +133,16 @@ void start_runs(WorkloadPlanning& planning) {
       std::ranges::count_if(held, [&](std::int64_t index) { return !std::ranges::binary_search(next.open, index); });
   while (std::ssize(next.open) + finishing < job.spec.parallelism && next.begun < job.spec.wanted())
     next.open.push_back(next.begun++);
+  const Headroom in_store = store_headroom(planning.state, planning.revision);
   for (const std::int64_t index : next.open) {
-    if (!held.contains(index))
-      planning.plan.starts.push_back(
-          {.seat = fmt::format("{}-{}", planning.workload.meta.name, index), .index = index});
+    if (held.contains(index)) continue;
+    if (std::ssize(planning.plan.starts) >= in_store.replicas) {
+      planning.plan.obstacles.push_back(in_store.limit);
+      planning.plan.obstacles.back().message = fmt::format("Cannot start more: {}.", in_store.limit.message);
+      planning.plan.look_again_by(planning.now + store_room_interval);
+      break;
+    }
+    planning.plan.starts.push_back({.seat = fmt::format("{}-{}", planning.workload.meta.name, index), .index = index});
   }
   set_job(planning, job, std::move(next));
 }

@@ -6,6 +6,7 @@
 #include "decide/refusal.hpp"
 #include "model/config.hpp"
 #include "state/inputs.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 namespace {
@@ -178,7 +179,7 @@ Placer::Outcome Placer::place(const Ask& ask) {
   if (per() == Per::one_node && ask.share.empty())
     return {.refusal = place_together(ask.revision, workload_->spec.desired(ask.count)).refusal};
   Resources spent = fit_.booked_in_all();
-  if (ask.after_its_exit) spent -= state_.revision_of(*ask.succeeds).needs.resources;
+  if (ask.after_its_exit) spent -= charge_for(state_.revision_of(*ask.succeeds), ask.succeeds->spec.memory_cap);
   const Headroom headroom = quota_headroom(state_, ask.revision, spent);
   const std::int64_t count = std::min(ask.count, headroom.replicas);
   if (tie.node.empty() && (per() == Per::node || per() == Per::one_node)) tie.node = ask.share;

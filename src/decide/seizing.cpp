@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "state/tenancy.hpp"
+
 namespace drover {
 
 /// Looks for a set of one size, trying only the first of candidates that are alike. It gives up on a crowded node.
@@ -62,7 +64,8 @@ bool Seizer::fits_without(const NodeView& node, const Candidates& victims) const
 }
 
 bool Seizer::may_add(const Candidates& victims, const Candidate& next) const {
-  if (next.owner == nullptr || !next.replica->is_ready()) return true;
+  if (next.owner == nullptr || !next.replica->is_ready() || !floor_holds_against(state_, *next.owner, fit_.ns()))
+    return true;
   if (!spare_.contains(next.owner))
     spare_[next.owner] = state_.replicas_of(*next.owner).ready - state_.floor_of(*next.owner);
   return spare_[next.owner] > std::ranges::count_if(victims, [&](const Candidate& one) {

@@ -8,7 +8,8 @@ namespace drover {
 inline constexpr Duration claim_patience = 15s;
 
 /// Works out whose room a replica may take, remembering what it has taken for others.
-/// It never takes a workload below its floor, nor takes anything that would not make the replica fit.
+/// It never takes a workload below a floor that holds against the replica, nor takes anything that would not make the
+/// replica fit.
 class Seizer {
  public:
   struct Offer {

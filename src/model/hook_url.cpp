@@ -17,6 +17,21 @@ bool is_link_local(const std::string& address) {
   return holds_ipv4 ? six[12] == 169 && six[13] == 254 : six[0] == 0xfe && (six[1] & 0xc0U) == 0x80;
 }
 
+std::string usual_spelling(const std::string& address) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (in_addr four{}; inet_aton(address.c_str(), &four) != 0)
+    return inet_ntop(AF_INET, &four, text.data(), text.size());
+  in6_addr six{};
+  if (inet_pton(AF_INET6, address.substr(0, address.find('%')).c_str(), &six) != 1) return "";
+  if (IN6_IS_ADDR_V4MAPPED(&six)) return inet_ntop(AF_INET, &six.s6_addr[12], text.data(), text.size());
+  return inet_ntop(AF_INET6, &six, text.data(), text.size());
+}
+
+bool is_loopback(const std::string& address) {
+  const std::string plain = usual_spelling(address);
+  return plain.starts_with("127.") || plain.starts_with("0.") || plain == "::1" || plain == "::";
+}
+
 Objection check_hook_url(const std::string& url) {
   const Result<HookUrl> parsed = HookUrl::parse(url);
   return parsed || url.empty() ? std::nullopt : Objection(parsed.error().message);

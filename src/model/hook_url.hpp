@@ -27,4 +27,10 @@ Objection check_hook_url(const std::string& url);
 /// Whether it is an IP address, in any notation, that reaches only the local link: clouds serve credentials there.
 bool is_link_local(const std::string& address);
 
+/// One text for each IP address, whatever its notation: an IPv4 address inside an IPv6 one comes out as IPv4, and a
+/// scope is dropped. Empty if it is no IP address.
+std::string usual_spelling(const std::string& address);
+/// Whether a connection to it, in any notation, stays on this host's loopback. So does one to 0.0.0.0 or to `::`.
+bool is_loopback(const std::string& address);
+
 }  // namespace drover

@@ -33,6 +33,8 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
       .always();
   fields.add("message", &NodeStatus::message, "Why it is not ready.");
   fields.add("address", &NodeStatus::address, "Where other nodes reach it: from `--address`, or as it was found.");
+  fields.add("otherAddresses", &NodeStatus::other_addresses,
+             "Those that its interfaces had when its agent started. A project's hooks cannot be at any.");
   fields.add("network", &NodeStatus::network, "Its part in the cluster's network.");
   fields.add("capacity", &NodeStatus::capacity, "The `cpu`, `memory`, `replicas` and counted resources that it has.");
   fields.add("allocatable", &NodeStatus::allocatable,

@@ -48,6 +48,7 @@ struct NodeStatus {
   NodePhase phase = NodePhase::not_ready;
   std::string message;
   std::string address;
+  Strings other_addresses;
   NodeNetwork network;
   NameMap<Quantity> capacity;
   NameMap<Quantity> allocatable;

@@ -100,7 +100,9 @@ class Object {
   /// writer's thread.
   std::size_t stored_size() const;
   /// Spares `stored_size` its work, where the JSON is at hand anyway.
-  void note_stored_size(std::size_t bytes) const { size_.bytes = bytes; }
+  void note_stored_size(std::size_t bytes) const {
+    if (size_.bytes == 0) size_.bytes = bytes;
+  }
 
   /// Null if it is of another kind.
   template <class T>

@@ -18,6 +18,10 @@ class Builder {
         pass_(pass) {}
 
   Result<> build() {
+    for (const PlannedComponent& planned : blueprint_.components) {
+      if (const auto* component = transaction_.state().get<Component>(ns_, planned.component))
+        children_.note_source(*component);
+    }
     for (const PlannedComponent& component : blueprint_.components) {
       TRY(put(component.workload));
       standings.push_back({component.component, component.workload.reference(), false, "", {}, component.scopes});

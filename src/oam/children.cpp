@@ -29,7 +29,9 @@ bool can_be_ready(const Kind& kind) {
 
 }  // namespace
 
-Caller maker_in(const std::string& ns) { return {Role::project, ns}; }
+Caller maker_in(const std::string& ns, Author author) {
+  return {.role = Role::project, .ns = ns, .speaks_for_admin = author == Author::admin};
+}
 
 ObjectPtr follow(const Transaction& transaction, std::string_view ns, const Reference& reference) {
   const Kind* kind = transaction.kinds()
@@ -53,7 +55,7 @@ Result<ObjectPtr> Children::put(json::object document) {
   if (!kept_.emplace(kind, name).second)
     return invalid_field(kind->name, "metadata.name",
                          fmt::format("another is called {} too; give each a name", quote(name)));
-  const std::string digest = digest_of(document);
+  const std::string digest = digest_of(document) + (author_ == Author::project ? "-project" : "");
   if (ObjectPtr current = transaction_.state().find(*kind, owner_.meta.ns, name)) {
     if (current->meta.is_being_deleted())
       return fail(Code::unavailable, "An earlier {} is still being deleted.", current->title());
@@ -69,7 +71,8 @@ Result<ObjectPtr> Children::put(json::object document) {
   }
   object_in(document, "metadata.annotations")[made_from_annotation] = digest;
   slot_at(document, "metadata.ownerReferences") = parse_json(encode(std::vector{owner_.as_owner()})).value();
-  TRY_LET(applied, apply_documents(transaction_, {std::move(document)}, owner_.meta.ns, maker_in(owner_.meta.ns)));
+  TRY_LET(applied,
+          apply_documents(transaction_, {std::move(document)}, owner_.meta.ns, maker_in(owner_.meta.ns, author_)));
   std::ranges::copy(applied.front().warnings, std::back_inserter(warnings));
   return transaction_.state().find(*kind, owner_.meta.ns, name);
 }

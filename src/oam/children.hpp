@@ -1,13 +1,13 @@
 #pragma once
 
-#include "cluster/access.hpp"
-#include "cluster/transaction.hpp"
+#include "cluster/authorship.hpp"
 #include "model/oam/common.hpp"
 
 namespace drover::oam {
 
-/// Whoever wrote an application, what is made for it is held to what a project token of its namespace may do.
-Caller maker_in(const std::string& ns);
+/// Whoever wrote an application, what is made for it gets no more of a host than a project token of its namespace
+/// would. Its terms bind other namespaces only if the author is an admin.
+Caller maker_in(const std::string& ns, Author author);
 
 /// Null if there is no such kind or object.
 ObjectPtr follow(const Transaction& transaction, std::string_view ns, const Reference& reference);
@@ -16,7 +16,13 @@ json::object reference_json(const Reference& reference);
 /// Makes what an object should own, and deletes what it no longer should.
 class Children {
  public:
-  Children(Transaction& transaction, const Object& owner) : transaction_(transaction), owner_(owner) {}
+  Children(Transaction& transaction, const Object& owner)
+      : transaction_(transaction), owner_(owner), author_(author_of(owner)) {}
+
+  /// For each Component or trait that the documents are made from. If one is a project's, so are the children.
+  void note_source(const Object& source) {
+    if (source.meta.by_project) author_ = Author::project;
+  }
 
   /// A document is applied only when it differs from the last time, so that a rollback or a count set by hand stands.
   /// An `unavailable` error passes by itself.
@@ -30,6 +36,7 @@ class Children {
  private:
   Transaction& transaction_;
   const Object& owner_;
+  Author author_;
   std::set<std::pair<const Kind*, std::string>> kept_;
 };
 

@@ -81,7 +81,7 @@ class Binder {
 
   Result<> carry_out(catalog::Installer& installer, const Binding& binding) {
     TRY_LET(rendering, installer.render());
-    TRY_LET(installed, installer.carry_out(transaction_, rendering, maker_in(claim_.meta.ns)));
+    TRY_LET(installed, installer.carry_out(transaction_, rendering, maker_in(claim_.meta.ns, author_of(claim_))));
     Children children(transaction_, claim_);
     NameMap<std::string> details = rendering.provided;
     for (const auto& [theirs, ours] : {std::pair("endpoint", "host"), std::pair("username", "user")}) {
@@ -203,7 +203,7 @@ Task<Result<>> settle_claim(Cluster& cluster, ObjectPtr claim, catalog::Installe
   if (!due) co_return {};
   catalog::Installer installer(cluster.state(), due->occasion, claim->meta.ns, due->stack, due->order);
   const std::int64_t planned_at = cluster.revision();
-  co_await installer.glean(std::move(ask_nodes));
+  co_await installer.glean(std::move(ask_nodes), AddressGuard::of(cluster.state(), *claim));
   if (cluster.revision() != planned_at) {
     if (cluster.state().find(claim->kind(), claim->meta.ns, claim->meta.name) != claim) co_return {};
     CO_TRY_LET(still, step(cluster, *claim, nullptr));

@@ -107,6 +107,7 @@ class Compiler {
   }
 
   Result<> take(const Object& trait) {
+    children_.note_source(trait);
     json::object whole = object_json(trait);
     json::object& settings = object_at(whole, "spec");
     settings.stable_erase("workloadRef");

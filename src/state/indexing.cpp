@@ -2,6 +2,7 @@
 
 #include "state/dependencies.hpp"
 #include "state/state.hpp"
+#include "state/tenancy.hpp"
 
 namespace drover {
 
@@ -22,7 +23,16 @@ void State::change_node(const std::string& name, Change change) {
   }
 }
 
+void State::index_footprint(const Object& object, Sign sign) {
+  Ledger* ledger = lookup(indexes_.ledgers, object.meta.ns);
+  if (ledger == nullptr || object.as<Event>() != nullptr) return;
+  if (sign == Sign::in) return ledger->add(object);
+  ledger->remove(object);
+  if (ledger->empty()) indexes_.ledgers.erase(object.meta.ns);
+}
+
 void State::index(const Object& object, Sign sign) {
+  index_footprint(object, sign);
   if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
   for (const OwnerReference& owner : *object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
   if (const std::string_view stack = stack_of(object); !stack.empty())
@@ -133,7 +143,8 @@ void State::index_replica(const Replica& replica, Sign sign) {
   change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
   if (replica.is_idle()) return;
   Resources& used = indexes_.used[replica.meta.ns];
-  sign == Sign::in ? used += revision->needs.resources : used -= revision->needs.resources;
+  const Resources charge = charge_for(*revision, replica.spec.memory_cap);
+  sign == Sign::in ? used += charge : used -= charge;
   if (used.replicas == 0) indexes_.used.erase(replica.meta.ns);
 }
 

@@ -90,16 +90,16 @@ const QuotaSpec& State::limits_of(std::string_view ns) const {
 }
 
 Footprint State::footprint_of(std::string_view ns) const {
-  Footprint footprint;
+  if (Ledger* known = lookup(indexes_.ledgers, ns)) return known->total();
+  Ledger ledger;
   const std::string prefix = qualified(ns, "");
   for (const auto& [kind, table] : objects_) {
     if (kind == &Event::info()) continue;
-    for (auto at = table.lower_bound(prefix); at != table.end() && at->first.starts_with(prefix); ++at) {
-      ++footprint.objects;
-      footprint.bytes += static_cast<std::int64_t>(at->second->stored_size());
-    }
+    for (auto at = table.lower_bound(prefix); at != table.end() && at->first.starts_with(prefix); ++at)
+      ledger.add(*at->second);
   }
-  return footprint;
+  if (ledger.empty()) return {};
+  return indexes_.ledgers.emplace(ns, std::move(ledger)).first->second.total();
 }
 
 Resources State::used_in(std::string_view ns) const {

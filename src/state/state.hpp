@@ -11,15 +11,10 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/volume.hpp"
+#include "state/ledger.hpp"
 #include "state/views.hpp"
 
 namespace drover {
-
-/// How much of the store some objects take.
-struct Footprint {
-  std::int64_t objects = 0;
-  std::int64_t bytes = 0;
-};
 
 /// The cluster as objects in memory, with indexes that follow each change at a cost that does not grow with its size.
 /// A pointer or a reference from here is good until the next change.
@@ -62,7 +57,7 @@ class State {
   const Quota* quota_of(std::string_view ns) const;
   /// Those of its Quota, or the defaults.
   const QuotaSpec& limits_of(std::string_view ns) const;
-  /// Of all but its Events, which have a bound of their own. It passes over the namespace.
+  /// Of all but its Events, which have a bound of their own. Only the first call passes over the namespace.
   Footprint footprint_of(std::string_view ns) const;
   /// What the namespace's placed replicas are charged.
   Resources used_in(std::string_view ns) const;
@@ -185,6 +180,8 @@ class State {
     Index<Node> volume_holders;
     Index<Quota> quotas;
     NameMap<Resources> used;
+    /// Only of the namespaces whose Footprint has been asked for.
+    mutable NameMap<Ledger> ledgers;
     ObjectSet<Node> unsettled_nodes;
     std::map<const Object*, const Terms*, ByName> repellers;
     std::map<std::int64_t, std::int64_t> priorities;
@@ -216,6 +213,7 @@ class State {
 
   const Group& group(std::string_view key) const;
   void index(const Object& object, Sign sign);
+  void index_footprint(const Object& object, Sign sign);
   void index_replica(const Replica& replica, Sign sign);
   void index_revision(const Revision& revision, Sign sign);
   void index_volume(const Volume& volume, Sign sign);

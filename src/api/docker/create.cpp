@@ -7,6 +7,7 @@
 #include "api/docker/routes.hpp"
 #include "api/following.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/footprint.hpp"
 #include "control/carry_out.hpp"
 #include "control/containers.hpp"
 #include "decide/placer.hpp"
@@ -129,7 +130,8 @@ Result<Made> enter(const Call& call, Order& order) {
   if (order.name.empty()) order.name = free_container_name(transaction, stem_for(order.recipe));
   TRY(check_name_is_free(call, order.name));
   TRY(resolve_order(call, transaction, order));
-  TRY_LET(revision, enrol_recipe(transaction, order.ns, order.name, {0, order.recipe, order.terms}));
+  TRY_LET(revision,
+          enrol_recipe(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
   TRY(check_reach(call.state(), call.caller, *revision));
   TRY_LET(spots, Scout(transaction, *revision, order).find());
 
@@ -149,6 +151,7 @@ Result<Made> enter(const Call& call, Order& order) {
     bind_data(transaction, created, unused);
     made.push_back(shared(call.state(), created));
   }
+  TRY(check_footprint(transaction, call.caller));
   TRY(transaction.commit());
   return made;
 }

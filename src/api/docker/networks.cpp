@@ -124,7 +124,7 @@ Reply create_network(Call& call) {
                                       {"kind", "Network"},
                                       {"metadata", json::object{{"name", own_name}, {"namespace", ns}}},
                                       {"spec", json::object{{"engineName", name}, {"docker", body}}}}));
-  CO_TRY(check_against_others(call.state(), call.caller, admitted));
+  CO_TRY(accept_change(transaction, call.caller, admitted));
   CO_TRY(transaction.commit());
   co_return reply_with(json::object{{"Id", admitted.object->as<Network>()->docker_id()}, {"Warning", ""}}, 201);
 }

@@ -7,6 +7,7 @@
 #include "api/docker/plugs.hpp"
 #include "api/docker/volumes.hpp"
 #include "cluster/admission.hpp"
+#include "cluster/tenant_terms.hpp"
 #include "model/config.hpp"
 #include "model/directives.hpp"
 #include "state/whereabouts.hpp"
@@ -163,10 +164,6 @@ Result<> ensure_namespace(Transaction& transaction, const std::string& name) {
 Result<> check_quota(const State& state, const Order& order) {
   const Quota* quota = state.quota_of(order.ns);
   if (quota == nullptr) return {};
-  if (const std::optional<std::int64_t>& priority = order.terms.priority;
-      priority && *priority < quota->spec.best_priority.value_or(0))
-    return fail(Code::forbidden, "the priority {} is better than the {} that {} allows", *priority,
-                best_priority_for(&quota->spec), quota->title());
   if (order.recipe.containers.front().docker.gpus().wants_all && quota->spec.limits.contains(gpu_resource))
     return fail(Code::forbidden, "{} limits GPUs, so give --gpus a number", quota->title());
   return {};
@@ -197,6 +194,7 @@ Result<Order> read_order(const Call& call) {
   if (const Objection objection = check_short_name(order.ns))
     return fail(Code::invalid, "-l namespace: {}", *objection);
   TRY(authorize(call.caller, Verb::write, Replica::info(), order.ns, ""));
+  TRY(check_terms(call.state(), call.caller, order.ns, order.terms, order.recipe));
   TRY(check_quota(call.state(), order));
   if (encode(order.recipe).size() > largest_object / 2)
     return fail(Code::too_large, "the container's settings are larger than the limit of {} KiB", largest_object >> 11U);

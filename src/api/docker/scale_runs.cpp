@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/relay.hpp"
 #include "cluster/admission.hpp"
+#include "cluster/relations.hpp"
 #include "control/scale_requests.hpp"
 #include "formats/scale_command.hpp"
 #include "formats/scale_report.hpp"
@@ -31,6 +32,7 @@ Result<ObjectPtr> submit(Cluster& cluster, const Command& command) {
   const std::string name =
       fmt::format("scale-{}{}", transaction.random().name_suffix(), transaction.random().name_suffix());
   TRY_LET(admitted, create_object(transaction, ScaleRequest::info(), scale_document(name, command.ns, command.spec)));
+  TRY(accept_change(transaction, command.caller, admitted));
   TRY(begin_scale(transaction, *admitted.object->as<ScaleRequest>(), command.caller));
   if (command.is_dry_run) rehearse_scale(transaction, *admitted.object->as<ScaleRequest>());
   if (!command.is_dry_run) TRY(transaction.commit());

@@ -8,6 +8,7 @@
 #include "api/docker/routes.hpp"
 #include "base/encoding.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/footprint.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::docker {
@@ -128,7 +129,9 @@ Result<const Volume*> volume_for(Transaction& transaction, const Caller& caller,
   check_engine_labels(fresh.spec.labels, faults);
   TRY(faults.result());
   TRY(check_reach(state, caller, fresh));
-  return &transaction.create(std::move(fresh));
+  const Volume& made = transaction.create(std::move(fresh));
+  TRY(check_footprint(transaction, caller));
+  return &made;
 }
 
 Reply create_volume(Call& call) {

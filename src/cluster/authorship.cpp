@@ -1,0 +1,50 @@
+#include "cluster/authorship.hpp"
+
+#include "model/catalog.hpp"
+#include "model/scale_request.hpp"
+
+namespace drover {
+namespace {
+
+/// The kinds that have terms or URLs, and those from which such objects are made.
+bool carries_author(const Object& object) {
+  return object.as<Workload>() != nullptr || object.as<Job>() != nullptr || object.as<Autoscaler>() != nullptr ||
+         object.as<Catalog>() != nullptr || object.as<ScaleRequest>() != nullptr || object.kind().is_of_oam() ||
+         object.kind().definition;
+}
+
+json::object spec_without_count(const Object& object) {
+  const json::object whole = object_json(object);
+  return without(Peek(whole)["spec"].members(), {"replicas"});
+}
+
+bool says_all_of(const State& state, const json::object& document, const Object& object) {
+  if (const auto* workload = object.as<Workload>(); workload != nullptr && !state.batches_of(*workload).empty())
+    return false;
+  Faults faults(object.kind().name, Source::user);
+  return spec_without_count(*read_object(object.kind(), document, faults)) == spec_without_count(object);
+}
+
+}  // namespace
+
+const Object& note_change_by(Transaction& transaction, Author author, const Object& object) {
+  if (author == Author::admin || !carries_author(object)) return object;
+  // It is gone if the change took its last finalizer off.
+  const ObjectPtr latest = transaction.state().find(object.kind(), object.meta.ns, object.meta.name);
+  if (!latest) return object;
+  if (latest->meta.by_project) return *latest;
+  return transaction.edit(*latest, [](Object& next) { next.meta.by_project = true; });
+}
+
+void note_applied_by(Transaction& transaction, Author author, const json::object& document, Admitted& admitted) {
+  const Object& object = *admitted.object;
+  if (author == Author::project) {
+    if (admitted.outcome != Outcome::unchanged) admitted.object = &note_change_by(transaction, author, object);
+    return;
+  }
+  if (!object.meta.by_project || !says_all_of(transaction.state(), document, object)) return;
+  admitted.object = &transaction.edit(object, [](Object& next) { next.meta.by_project = false; });
+  admitted.outcome = Outcome::configured;
+}
+
+}  // namespace drover

@@ -1,0 +1,121 @@
+#include "cluster/tenant_terms.hpp"
+
+#include "cluster/outbound.hpp"
+#include "model/catalog.hpp"
+#include "state/tenancy.hpp"
+
+namespace drover {
+namespace {
+
+/// The longest time from SIGTERM to SIGKILL that the author has asked for. The default is cut down without a word.
+Duration longest_timeout(const StopPolicy& stop, const Template& pod, Duration allowed) {
+  constexpr std::int64_t seconds_a_year = std::int64_t{365} * 86400;
+  Duration longest = stop.timeout == StopPolicy().timeout ? std::min(stop.timeout, allowed) : stop.timeout;
+  for (const Container* container : pod.all_containers()) {
+    // To the engine a negative one means for ever.
+    const std::int64_t own = Peek(container->docker.fields)["StopTimeout"].integer();
+    longest =
+        std::max<Duration>(longest, std::chrono::seconds(own < 0 ? seconds_a_year : std::min(own, seconds_a_year)));
+  }
+  return longest;
+}
+
+Objection check_stop_time(const State& state, std::string_view ns, const StopPolicy& stop, const Template& pod) {
+  const Duration allowed = state.limits_of(ns).max_stop_time;
+  const Duration asked = stop.wait + longest_timeout(stop, pod, allowed);
+  if (asked <= allowed) return std::nullopt;
+  return fmt::format(
+      "the wait and the timeout of a stop come to {}, and a project's may take {}; an admin can raise "
+      "maxStopTime in the namespace's Quota",
+      format_duration(asked), format_duration(allowed));
+}
+
+/// Only an address can be judged now. A name is judged each time that it is looked up.
+Objection check_destination(const State& state, std::string_view ns, const std::string& url) {
+  const Result<HookUrl> parsed = HookUrl::parse(url);
+  if (!parsed) return std::nullopt;
+  const Result<> open =
+      AddressGuard(state, ns).check(parsed->host == "localhost" ? "127.0.0.1" : parsed->host, parsed->port);
+  return open ? std::nullopt : Objection(open.error().message);
+}
+
+/// An admin may write into a project's object what its project could not. That has no effect, so the admin is told.
+void object_to(const Caller& caller, std::string_view field, const Objection& objection, Faults& faults) {
+  if (!objection) return;
+  if (caller.is_project()) return faults.add(field, *objection);
+  faults.warn(field, fmt::format("{}; or apply the whole object, so that it is no longer a project's", *objection));
+}
+
+void check_own_terms(const State& state, const Caller& caller, const Object& object, const StopPolicy& stop,
+                     const Template& pod, Faults& faults) {
+  object_to(caller, "spec.stop", check_stop_time(state, object.meta.ns, stop, pod), faults);
+  object_to(caller, "spec.stop.hook", check_destination(state, object.meta.ns, stop.hook), faults);
+}
+
+void check_autoscaler_terms(const State& state, const Caller& caller, const Autoscaler& autoscaler, Faults& faults) {
+  const std::string& ns = autoscaler.meta.ns;
+  const auto* workload = state.get<Workload>(ns, autoscaler.spec.workload);
+  if (workload != nullptr && caller.is_project()) {
+    if (const Objection objection = check_priority(state, caller, ns, state.priority_of(*workload)))
+      faults.add("spec.workload", fmt::format("its priority {}", *objection));
+  }
+  for (std::size_t i = 0; i < autoscaler.spec.policies.size(); ++i) {
+    if (const std::optional<WebhookPolicy>& webhook = autoscaler.spec.policies[i].webhook)
+      object_to(caller, fmt::format("spec.policies[{}].webhook.url", i), check_destination(state, ns, webhook->url),
+                faults);
+  }
+}
+
+}  // namespace
+
+Objection check_priority(const State& state, const Caller& caller, std::string_view ns,
+                         std::optional<std::int64_t> priority) {
+  if (!priority) return std::nullopt;
+  const Quota* quota = state.quota_of(ns);
+  const std::int64_t best = best_priority_for(&state.limits_of(ns));
+  if (*priority >= best) return std::nullopt;
+  if (quota != nullptr && quota->spec.best_priority)
+    return fmt::format("{} is better than the {} that {} allows", *priority, best, quota->title());
+  if (!caller.is_project()) return std::nullopt;
+  return fmt::format(
+      "{} is better than the {} that a project token may give; an admin can allow more with "
+      "bestPriority in the namespace's Quota",
+      *priority, best);
+}
+
+Result<> check_terms(const State& state, const Caller& caller, std::string_view ns, const Terms& terms,
+                     const Template& pod) {
+  if (const Objection objection = check_priority(state, caller, ns, terms.priority))
+    return fail(Code::forbidden, "the priority {}", *objection);
+  if (!caller.is_project()) return {};
+  if (const Objection objection = check_stop_time(state, ns, terms.stop, pod))
+    return fail(Code::forbidden, "{}", *objection);
+  if (const Objection objection = check_destination(state, ns, terms.stop.hook))
+    return fail(Code::forbidden, "the stop hook cannot be called: {}", *objection);
+  return {};
+}
+
+void check_terms(const State& state, const Caller& caller, const Object& object, Faults& faults) {
+  const std::string& ns = object.meta.ns;
+  const auto* workload = object.as<Workload>();
+  const auto* job = object.as<Job>();
+  if (workload != nullptr || job != nullptr) {
+    if (const Objection objection =
+            check_priority(state, caller, ns, workload != nullptr ? workload->spec.priority : job->spec.priority))
+      faults.add("spec.priority", *objection);
+  }
+  if (!object.meta.by_project) return;
+  if (job != nullptr) check_own_terms(state, caller, object, job->spec.stop, job->spec.replica_template, faults);
+  if (const auto* autoscaler = object.as<Autoscaler>()) check_autoscaler_terms(state, caller, *autoscaler, faults);
+  if (const auto* catalog = object.as<Catalog>(); catalog != nullptr && catalog->spec.is_on_web())
+    object_to(caller, "spec.source", check_destination(state, ns, catalog->spec.url()), faults);
+  if (workload == nullptr || workload->spec.is_manual()) return;
+  check_own_terms(state, caller, object, workload->spec.stop, workload->spec.replica_template, faults);
+  object_to(caller, "spec.victims.hook", check_destination(state, ns, workload->spec.victims.hook), faults);
+  if (workload->spec.floor > 0 && !floor_holds_against(state, *workload, ""))
+    faults.warn("spec.floor",
+                "a project's floor does not keep better work of other namespaces from seizing, unless its Quota has "
+                "allow.floors");
+}
+
+}  // namespace drover
