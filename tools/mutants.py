@@ -80,6 +80,9 @@ MUTANTS = [
         "left over",
     ),
     Mutant(
+        "a frozen engine is noticed", "agent/agent.cpp", "waited += 1s)", "waited += 1ms)", "whose engine is frozen"
+    ),
+    Mutant(
         "it converges",
         "control/controller.cpp",
         "marked_.insert(waiting_.begin(), waiting_.end());",

@@ -1,6 +1,7 @@
 #include "agent/agent.hpp"
 
 #include "agent/attachments.hpp"
+#include "agent/eviction.hpp"
 #include "agent/log_keeping.hpp"
 #include "agent/node_status.hpp"
 #include "agent/usage.hpp"
@@ -14,11 +15,31 @@ namespace {
 /// A server that can be reached knows better than what was saved.
 constexpr Duration wait_for_server = 2s;
 constexpr Duration least_listing_gap = 200ms;
+constexpr Duration engine_ping_period = 2s;
+constexpr std::chrono::seconds longest_engine_silence = 5s;
+
+/// It counts in steps, so that time in which this process was frozen itself does not count against the engine.
+Task<bool> run_out_of_patience() {
+  for (Duration waited{}; waited < longest_engine_silence; waited += 1s) co_await sleep(1s);
+  co_return false;
+}
+
+/// An engine that is down refuses the connection, which the other calls notice by themselves.
+Task<bool> answers_or_refuses(Engine& engine) {
+  (void)co_await engine.ping();
+  co_return true;
+}
+
+Task<> until_frozen(Engine& engine) {
+  while (co_await race(answers_or_refuses(engine), run_out_of_patience())) co_await sleep(engine_ping_period);
+}
 
 }  // namespace
 
-Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
-    : host_(loop, engine, std::move(settings)), uplink_(host_, *this, std::move(dial)), tasks_(loop) {
+Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial, Provenance provenance)
+    : host_(loop, engine, std::move(settings)),
+      uplink_(host_, *this, std::move(dial), std::move(provenance)),
+      tasks_(loop) {
   host_.images.fetch_with([this](std::string image) { return uplink_.fetch_image(std::move(image)); });
   host_.has_leftovers = [this] {
     return has_to_compare_ ||
@@ -31,7 +52,7 @@ Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
   if (host_.settings.make_network)
     network_ = host_.settings.make_network(host_, [this](std::int64_t receipt) { note_network(receipt); });
   host_.network = network_.get();
-  tasks_.spawn(watch_engine());
+  tasks_.spawn(host_.settings.sends_heartbeats ? watch_engine_for_freezes() : watch_engine());
   if (host_.settings.logs != nullptr) tasks_.spawn(expire_kept_logs(host_));
   if (host_.settings.notebook == nullptr) return;
   saved_ = std::make_unique<SavedAssignments>(*host_.settings.notebook);
@@ -40,7 +61,11 @@ Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial)
 
 Task<> Agent::start_from_saved() {
   co_await sleep(wait_for_server);
-  if (has_heard_server_ || saved_->empty()) co_return;
+  // A node with no replica still has a directory, by which it passes on what comes to its published ports.
+  if (has_heard_server_ || saved_->cluster().empty()) co_return;
+  if (uplink_.is_copy())
+    co_return log::warning("the data folder of node {} is from another machine, so nothing starts without a server",
+                           host_.settings.node);
   wire::Assignments saved = saved_->all();
   const std::size_t held =
       std::erase_if(saved.replicas, [](const wire::Assignment& one) { return one.exclusive && !one.terminate; });
@@ -49,6 +74,15 @@ Task<> Agent::start_from_saved() {
                held == 0 ? "" : fmt::format("; {} under an atMost or with a stable name must wait", held));
   if (const Result<> taken = take(std::move(saved)); !taken) log::error("{}", taken.error().message);
   if (network_) network_->start_from_saved();
+}
+
+Task<> Agent::stand_down() {
+  const std::string cluster = saved_ ? saved_->cluster() : host_.cluster;
+  tasks_.cancel();
+  untold_runners_.clear();
+  runners_.clear();
+  if (const Result<> stopped = co_await stop_containers_of_node(host_.engine, cluster, host_.settings.node); !stopped)
+    log::error("cannot stop the copies of the node's containers: {}", stopped.error().message);
 }
 
 Task<Result<>> Agent::receive(wire::Assignments assignments) {
@@ -219,6 +253,16 @@ void Agent::set_status(NodeStatus status) {
   uplink_.has_news();
 }
 
+Task<> Agent::watch_engine_for_freezes() {
+  const Error frozen{Code::unavailable,
+                     fmt::format("the Docker Engine has not answered for {}, though its socket is open",
+                                 format_duration(longest_engine_silence))};
+  while (true) {
+    co_await first_of(watch_engine(), until_frozen(host_.engine));
+    set_status(status_without_engine(frozen));
+  }
+}
+
 Task<> Agent::watch_engine() {
   for (std::int64_t failures = 0;; ++failures) {
     const Result<EngineFacts> facts = co_await host_.engine.describe();
@@ -264,7 +308,11 @@ Task<Result<>> Agent::keep_listing(const EngineFacts& facts) {
   while (true) {
     listing_is_due_ = false;
     const std::int64_t number = ++surveys_begun_;
-    CO_TRY(co_await survey(facts));
+    const Result<> surveyed = co_await survey(facts);
+    // An engine in a deadlock may answer pings and describe itself, and never list its containers.
+    if (!surveyed && surveyed.error().code == Code::unavailable)
+      set_status(status_without_engine(while_doing("cannot list what the engine has", surveyed.error()).value()));
+    CO_TRY(surveyed);
     last_survey_ = number;
     host_.looked.notify();
     CO_TRY(co_await compare_with_engine());

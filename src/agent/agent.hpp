@@ -15,10 +15,11 @@ class Agent final : Uplink::Owner {
  public:
   using Dialer = Uplink::Dialer;
 
-  Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial);
+  Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial, Provenance provenance = {});
 
-  /// Ends once a server has said that the node is no longer in the cluster, with its words.
-  Task<Error> until_removed() { return uplink_.until_removed(); }
+  /// Ends with a server's words once it has said that the node is no longer in the cluster (`expired`), or that
+  /// another machine is the node (`conflict`).
+  Task<Error> until_dismissed() { return uplink_.until_dismissed(); }
 
  private:
   Task<Result<>> receive(wire::Assignments assignments) override;
@@ -26,6 +27,7 @@ class Agent final : Uplink::Owner {
   void receive(wire::Directory news) override;
   std::optional<wire::Report> take_news() override;
   void forget_what_was_told() override;
+  Task<> stand_down() override;
 
   Task<> start_from_saved();
   Result<> take(wire::Assignments assignments);
@@ -35,6 +37,7 @@ class Agent final : Uplink::Owner {
   Task<> remove_network(std::string name, std::string uid);
   Task<> destroy_volume(std::string uid, std::string name);
 
+  Task<> watch_engine_for_freezes();
   Task<> watch_engine();
   Task<Result<>> follow_engine(const EngineFacts& facts);
   Task<Result<>> follow_events(EventFeed& feed);

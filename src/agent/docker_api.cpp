@@ -47,6 +47,11 @@ Task<Result<>> DockerApi::negotiate() {
   co_return {};
 }
 
+Task<Result<>> DockerApi::ping() {
+  CO_TRY(co_await send({.path = "/_ping"}));
+  co_return {};
+}
+
 Task<Result<StreamPtr>> DockerApi::open(HttpRequest request) {
   if (version_ == 0) CO_TRY(co_await negotiate());
   request.path.insert(0, fmt::format("/v1.{}", version_));

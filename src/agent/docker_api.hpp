@@ -17,6 +17,8 @@ class DockerApi {
 
   /// Call it first, and again whenever the engine may have been replaced.
   Task<Result<>> negotiate();
+  /// It has no time limit.
+  Task<Result<>> ping();
   /// The number after "1." in the version that is spoken.
   std::int64_t version() const { return version_; }
   Task<Result<StreamPtr>> connect();

@@ -15,6 +15,7 @@ class DockerEngine final : public Engine {
  public:
   explicit DockerEngine(std::string socket_path) : socket_path_(std::move(socket_path)), api_(socket_path_) {}
 
+  Task<Result<>> ping() override { return api_.ping(); }
   Task<Result<EngineFacts>> describe() override;
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;

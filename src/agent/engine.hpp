@@ -129,6 +129,8 @@ class Engine {
 
   virtual ~Engine() = default;
 
+  /// The cheapest call there is, with no time limit. A busy engine answers it at once, and a frozen one does not.
+  virtual Task<Result<>> ping() = 0;
   virtual Task<Result<EngineFacts>> describe() = 0;
   virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe() = 0;
   virtual Task<Result<Inventory>> take_inventory(bool with_gpu_claims) = 0;

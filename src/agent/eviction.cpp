@@ -13,7 +13,21 @@ Task<> put_away(Engine& engine, std::string id, Result<>& outcome) {
   if (!done) outcome = std::move(done);
 }
 
+Task<> stop_only(Engine& engine, std::string id, Result<>& outcome) {
+  if (Result<> done = co_await engine.stop(std::move(id), 10s); !done) outcome = std::move(done);
+}
+
 }  // namespace
+
+Task<Result<>> stop_containers_of_node(Engine& engine, std::string cluster, std::string node) {
+  CO_TRY_LET(containers, co_await engine.list({{labels::cluster, cluster}, {labels::node, node}}));
+  Result<> outcome;
+  std::vector<Task<>> stops;
+  stops.reserve(containers.size());
+  for (const ContainerFacts& container : containers) stops.push_back(stop_only(engine, container.id, outcome));
+  co_await all_of(std::move(stops));
+  co_return outcome;
+}
 
 Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node) {
   const Labels marks{{labels::cluster, cluster}, {labels::node, node}};

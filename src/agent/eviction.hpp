@@ -8,4 +8,7 @@ namespace drover {
 /// gives their number. Data stays.
 Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node);
 
+/// Stops the node's containers, and leaves them and all else in the engine.
+Task<Result<>> stop_containers_of_node(Engine& engine, std::string cluster, std::string node);
+
 }  // namespace drover

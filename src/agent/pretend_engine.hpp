@@ -11,6 +11,7 @@ class PretendEngine : public Engine {
  public:
   explicit PretendEngine(Loop& loop) : loop_(loop) {}
 
+  Task<Result<>> ping() override { co_return {}; }
   Task<Result<EngineFacts>> describe() override;
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;

@@ -9,6 +9,14 @@ std::uint16_t port_of(const Probe& probe, const Container& container) {
   return static_cast<std::uint16_t>(container.port_number(probe.port()).value_or(0));
 }
 
+/// A command runs through the engine, so a frozen engine makes it time out however well its container is. This waits
+/// for such an engine to thaw.
+Task<bool> was_engine_frozen(Engine& engine) {
+  if (co_await with_timeout(1s, engine.ping())) co_return false;
+  (void)co_await engine.ping();
+  co_return true;
+}
+
 }  // namespace
 
 Task<Result<>> run_hooks(Engine& engine, const Container& container, const std::vector<LifecycleHook>& hooks,
@@ -47,7 +55,7 @@ Task<Result<>> Prober::verdict(const Probe& probe, const Container& container, b
     if (tried) {
       failures = 0;
       if (++passes == probe.success_threshold) co_return {};
-    } else if (tried.error().code != Code::unavailable) {
+    } else if (tried.error().code != Code::unavailable && !(probe.exec && co_await was_engine_frozen(host_.engine))) {
       passes = 0;
       if (eager) set(unready_, "its probe fails: " + tried.error().message);
       if (host_.loop.uptime() >= next_counted) {

@@ -11,7 +11,8 @@ constexpr Duration longest_server_silence = 5s;
 
 }  // namespace
 
-Uplink::Uplink(const Host& host, Owner& owner, Dialer dial) : host_(host), owner_(owner), tasks_(host.loop) {
+Uplink::Uplink(const Host& host, Owner& owner, Dialer dial, Provenance provenance)
+    : host_(host), owner_(owner), provenance_(std::move(provenance)), tasks_(host.loop) {
   tasks_.spawn(stay_connected(std::move(dial)));
 }
 
@@ -19,11 +20,18 @@ Task<> Uplink::stay_connected(Dialer dial) {
   for (std::int64_t failures = 0;; ++failures) {
     Result<StreamPtr> connection = co_await dial();
     if (!connection && connection.error().code == Code::expired) {
-      removal_ = connection.error();
+      dismissal_ = connection.error();
       co_return news_.notify();
     }
     const Error end = connection ? co_await converse(std::move(*connection)) : connection.error();
     channel_.reset();
+    if (is_refused_as_copy_) {
+      log::error("{}", end.message);
+      provenance_.note_verdict(true);
+      co_await owner_.stand_down();
+      dismissal_ = Error{Code::conflict, end.message};
+      co_return news_.notify();
+    }
     if (std::exchange(is_accepted_, false)) failures = 0;
     if (host_.settings.sends_heartbeats && std::exchange(trouble_, end.message) != end.message)
       log::warning("node {} has no server: {}", host_.settings.node, end.message);
@@ -33,13 +41,15 @@ Task<> Uplink::stay_connected(Dialer dial) {
 
 Task<Error> Uplink::converse(StreamPtr connection) {
   channel_.emplace(host_.loop, std::move(connection), wire::Side::agent)
-      .send(wire::Hello{wire::protocol_version, host_.settings.node, host_.settings.sends_heartbeats});
+      .send(wire::Hello{wire::protocol_version, host_.settings.node, host_.settings.sends_heartbeats, is_copy()});
   return host_.settings.sends_heartbeats ? race(listen(), beat()) : listen();
 }
 
 Task<Result<>> Uplink::take(wire::Message& message, Scope& tasks) {
-  if (const auto* refusal = std::get_if<wire::Refusal>(&message))
+  if (const auto* refusal = std::get_if<wire::Refusal>(&message)) {
+    is_refused_as_copy_ = refusal->is_copy;
     co_return fail(Code::forbidden, "{}", refusal->message);
+  }
   if (const auto* request = std::get_if<wire::Attach>(&message); request != nullptr && channel_)
     owner_.receive(*request, channel_->tunnel_for(*request), tasks);
   if (auto* directory = std::get_if<wire::Directory>(&message)) owner_.receive(std::move(*directory));
@@ -47,7 +57,7 @@ Task<Result<>> Uplink::take(wire::Message& message, Scope& tasks) {
   if (assignments == nullptr) co_return {};
   CO_TRY(co_await owner_.receive(std::move(*assignments)));
   if (std::exchange(is_accepted_, true)) co_return {};
-  has_been_assigned_ = true;
+  if (!std::exchange(has_been_assigned_, true)) provenance_.note_verdict(false);
   if (!std::exchange(trouble_, {}).empty()) log::info("node {} is connected", host_.settings.node);
   owner_.forget_what_was_told();
   tasks.spawn(send_reports());
@@ -95,9 +105,9 @@ Task<Result<StreamPtr>> Uplink::fetch_image(std::string image) {
   co_return co_await channel_->attach({.purpose = wire::Purpose::image, .image = std::move(image)});
 }
 
-Task<Error> Uplink::until_removed() {
+Task<Error> Uplink::until_dismissed() {
   for (;; co_await news_.wait()) {
-    if (removal_) co_return *removal_;
+    if (dismissal_) co_return *dismissal_;
   }
 }
 

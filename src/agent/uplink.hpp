@@ -5,6 +5,14 @@
 
 namespace drover {
 
+/// Whether an agent's data folder is its node's own, or a copy as on a cloned machine.
+struct Provenance {
+  /// As `wire::Hello::is_copy`. Such an agent starts nothing before a server has accepted it.
+  bool is_copy = false;
+  /// Told whether a server has refused the agent as a copy, or has accepted it.
+  std::function<void(bool is_copy)> note_verdict = [](bool /*is_copy*/) {};
+};
+
 /// Keeps an agent connected to a server: it dials, sends heartbeats and reports, and gives up on a server that has
 /// gone quiet.
 class Uplink {
@@ -22,17 +30,21 @@ class Uplink {
     virtual void receive(wire::Directory news) = 0;
     virtual std::optional<wire::Report> take_news() = 0;
     virtual void forget_what_was_told() = 0;
+    /// Another machine is the node. No server is dialled after this.
+    virtual Task<> stand_down() = 0;
   };
 
-  Uplink(const Host& host, Owner& owner, Dialer dial);
+  Uplink(const Host& host, Owner& owner, Dialer dial, Provenance provenance);
 
   void has_news() { news_.notify(); }
   /// At once, so that it goes before whatever is sent next.
   void send_news();
   bool has_been_assigned() const { return has_been_assigned_; }
+  bool is_copy() const { return provenance_.is_copy && !has_been_assigned_; }
   /// The image as another node's engine saves it.
   Task<Result<StreamPtr>> fetch_image(std::string image);
-  Task<Error> until_removed();
+  /// An `expired` error if the node has been removed, and a `conflict` if this agent was refused as a copy.
+  Task<Error> until_dismissed();
 
  private:
   Task<> stay_connected(Dialer dial);
@@ -44,12 +56,14 @@ class Uplink {
 
   const Host& host_;
   Owner& owner_;
+  Provenance provenance_;
   std::optional<wire::Channel> channel_;
   bool is_accepted_ = false;
   bool has_been_assigned_ = false;
   /// The last that was logged.
   std::string trouble_;
-  std::optional<Error> removal_;
+  bool is_refused_as_copy_ = false;
+  std::optional<Error> dismissal_;
   Signal news_;
   Scope tasks_;
 };

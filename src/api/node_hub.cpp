@@ -6,6 +6,7 @@
 #include "api/membership.hpp"
 #include "api/reports.hpp"
 #include "base/log.hpp"
+#include "cluster/events.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -13,6 +14,10 @@ namespace {
 
 constexpr Duration time_to_answer = 30s;
 constexpr Duration time_to_refresh = 5s;
+/// An agent that has a connection says something every 2 s, and gives the connection up after this long a silence.
+constexpr Duration silence_of_dead_connection = 5s;
+/// Less than a newcomer waits for its first message.
+constexpr Duration time_to_prove_life = 3s;
 constexpr std::size_t most_image_sources_tried = 3;
 /// So that the letters of a large scale-up are not all in memory at once.
 constexpr std::size_t most_letters_at_once = 250;
@@ -103,15 +108,71 @@ Task<Result<>> NodeHub::greet(Session& session) {
   if (check_name(hello->node) || hello->node != session.peer.node)
     co_return fail(Code::forbidden, "its certificate is not for the node {}", quote(hello->node));
   session.sends_heartbeats = hello->sends_heartbeats;
+  session.is_copy = hello->is_copy;
   session.protocol = hello->protocol;
   // A server that was frozen may have been replaced, and must not tell a node to go back to what it last knew.
   if (hello->sends_heartbeats) CO_TRY(co_await cluster_.confirm());
   co_return check_agent(cluster_.state(), session.peer);
 }
 
+Task<Result<bool>> NodeHub::has_live_agent(std::string node) {
+  const SessionPtr* found = lookup(sessions_, node);
+  if (found == nullptr || !(*found)->sends_heartbeats) co_return false;
+  const SessionPtr session = *found;
+  const auto time_left = [&] {
+    return session->channel.last_heard() + silence_of_dead_connection - cluster_.loop().uptime();
+  };
+  if (time_left() <= 0s) co_return false;
+  // An agent of any release answers at once about a replica that it does not have.
+  const bool has_answered =
+      (co_await unless(session->dropped.wait_for(std::min(time_left(), time_to_prove_life)), {},
+                       session->channel.attach({.purpose = wire::Purpose::refresh, .uid = "none"})))
+          .has_value();
+  if (has_answered) co_return true;
+  if (session->is_dropped ? !sessions_.contains(node) : time_left() <= 0s) co_return false;
+  co_return fail(Code::unavailable, "the node {} has another connection, which may still be in use", node);
+}
+
+wire::Refusal NodeHub::refuse_copy(const Session& session, std::string_view cause) {
+  const std::string& name = session.peer.node;
+  const SessionPtr* original = lookup(sessions_, name);
+  const auto* node = cluster_.state().get<Node>("", name);
+  if (node != nullptr && (original == nullptr || !std::exchange((*original)->has_met_copy, true))) {
+    Transaction transaction(cluster_);
+    record_event(transaction, *node, Severity::warning, "CopyRefused",
+                 "refused an agent with a copy of this node's data folder, as from a cloned machine");
+    // The refusal holds whether or not the event is stored.
+    (void)transaction.commit();
+  }
+  return {fmt::format("this host is refused as the node {}: {}. To make this host a new node, run drover node leave "
+                      "here, and then drover join with a token and another --name",
+                      name, cause),
+          session.protocol >= 3};
+}
+
+Task<std::optional<wire::Refusal>> NodeHub::admit(Session& session) {
+  if (const Result<> greeted = co_await with_timeout(time_to_answer, greet(session)); !greeted)
+    co_return wire::Refusal{greeted.error().message};
+  const Result<bool> is_taken = co_await has_live_agent(session.peer.node);
+  if (!is_taken) co_return wire::Refusal{is_taken.error().message};
+  if (*is_taken) {
+    co_await cluster_.until_writable();
+    co_return refuse_copy(session, "another agent is connected with the same key, as after a machine is cloned");
+  }
+  // The original may only be cut off or restarting, with its containers running. Fencing is the word that it is not.
+  const auto* node = cluster_.state().get<Node>("", session.peer.node);
+  if (!session.is_copy || node == nullptr || node->status.capacity.empty() ||
+      node->spec.availability == Availability::fenced)
+    co_return std::nullopt;
+  co_await cluster_.until_writable();
+  co_return refuse_copy(session, fmt::format("its data folder is from another machine, which may still be running. If "
+                                             "that one is gone for good, run drover node fence {} and start this again",
+                                             session.peer.node));
+}
+
 Task<> NodeHub::serve(SessionPtr session) {
-  if (const Result<> greeted = co_await with_timeout(time_to_answer, greet(*session)); !greeted) {
-    session->channel.send(wire::Refusal{greeted.error().message});
+  if (const std::optional<wire::Refusal> refusal = co_await admit(*session)) {
+    session->channel.send(*refusal);
     (void)co_await with_timeout(time_to_answer, session->channel.receive());
     co_return;
   }

@@ -26,6 +26,10 @@ class NodeHub final : public Observer {
   /// and networks. If the node does not answer soon, what it last reported stands.
   Task<> refresh(std::string node, std::string uid = {});
 
+  /// Whether an agent of the node is connected, and proves it by answering now. A connection can outlast its agent, as
+  /// when the host has rebooted or changed its address. It is an error if that cannot be told yet.
+  Task<Result<bool>> has_live_agent(std::string node);
+
   /// The connected nodes that have a real engine, in order of name. The others give those that have a thing.
   Strings engines() const;
   Strings holders_of_image(std::string_view image) const;
@@ -55,6 +59,9 @@ class NodeHub final : public Observer {
     bool is_new = true;
     bool is_dropped = false;
     bool sends_heartbeats = false;
+    bool is_copy = false;
+    /// An event has told of a second agent with this one's key. An agent of an older release tries again each second.
+    bool has_met_copy = false;
     std::int64_t protocol = 0;
     bool engine_answers = false;
     Signal dropped;
@@ -67,6 +74,8 @@ class NodeHub final : public Observer {
 
   Task<> serve(SessionPtr session);
   Task<Result<>> greet(Session& session);
+  Task<std::optional<wire::Refusal>> admit(Session& session);
+  wire::Refusal refuse_copy(const Session& session, std::string_view cause);
   Task<> listen(Session& session);
   Result<> take(Session& session, wire::Message& message, Scope& errands);
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);

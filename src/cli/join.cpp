@@ -126,8 +126,11 @@ Result<Membership> membership_to_use(const DataFolder& folder, const std::string
 }
 
 Exit depart(const DataFolder& folder, LocalNode& node) {
-  const Error removal = co_await node.until_removed();
+  const Error removal = co_await node.until_dismissed();
   node.stop();
+  // The exit code of a bad request keeps systemd from starting a refused copy again and again.
+  if (removal.code == Code::conflict)
+    co_return fail(Code::bad_request, "this host is a copy of the node {}, and runs none of its replicas", node.name());
   CO_TRY_LET(count, co_await evict_local_node(folder, ""));
   CO_TRY(forget_node(folder));
   co_return fail(Code::failed, "{}, so its {} went too; its volumes are kept, and it can join again with a token",

@@ -15,16 +15,18 @@ class LocalNode {
   /// Checks the flags, and touches nothing.
   static Result<std::unique_ptr<LocalNode>> from(const NodeOptions& options);
 
-  /// Takes its name and its key from the folder, or makes them.
+  /// Takes its name and its key from the folder, or makes them. The folder must outlive the agent.
   Result<> settle_in(const DataFolder& folder);
+  /// For a server with the store in its folder: a copy of that is a cluster of its own, and no rival of the original.
+  void accept_copied_folder() { provenance_.is_copy = false; }
 
   /// It holds unless `--address` was given. With none, the likeliest of this host's does.
   void suggest_address(Ipv4 address);
   void start(Loop& loop, Agent::Dialer dial) {
-    agent_ = std::make_unique<Agent>(loop, engine_, settings_, std::move(dial));
+    agent_ = std::make_unique<Agent>(loop, engine_, settings_, std::move(dial), provenance_);
   }
   void stop() { agent_.reset(); }
-  Task<Error> until_removed() { return agent_->until_removed(); }
+  Task<Error> until_dismissed() { return agent_->until_dismissed(); }
 
   const std::string& name() const { return settings_.node; }
   const std::string& key() const { return key_; }
@@ -41,6 +43,7 @@ class LocalNode {
   DockerEngine engine_;
   RoutingOptions routing_;
   AgentSettings settings_;
+  Provenance provenance_;
   std::int64_t log_limit_;
   std::string key_;
   std::unique_ptr<LogArchive> logs_;

@@ -8,9 +8,13 @@ void Hello::describe(Fields<Hello>& fields) {
   fields.add("protocol", &Hello::protocol);
   fields.add("node", &Hello::node);
   fields.add("sendsHeartbeats", &Hello::sends_heartbeats);
+  fields.add("isCopy", &Hello::is_copy);
 }
 
-void Refusal::describe(Fields<Refusal>& fields) { fields.add("message", &Refusal::message); }
+void Refusal::describe(Fields<Refusal>& fields) {
+  fields.add("message", &Refusal::message);
+  fields.add("isCopy", &Refusal::is_copy);
+}
 
 void ManualOrders::describe(Fields<ManualOrders>& fields) {
   fields.add("name", &ManualOrders::name);

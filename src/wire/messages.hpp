@@ -29,6 +29,8 @@ struct Hello {
 
   /// Otherwise it is there for as long as its connection is.
   bool sends_heartbeats = false;
+  /// The agent's data folder was copied or moved from another machine, where the node may still be running.
+  bool is_copy = false;
 
   static void describe(Fields<Hello>& fields);
 };
@@ -36,6 +38,8 @@ struct Hello {
 /// The server's last message to an agent that it will not have.
 struct Refusal {
   std::string message;
+  /// Another machine is the node, so this one must run none of its replicas. Only protocol 3 knows this.
+  bool is_copy = false;
 
   static void describe(Fields<Refusal>& fields);
 };

@@ -27,6 +27,7 @@ class FaultyEngine::Feed final : public EventFeed {
 
   Task<Result<std::string>> next() override {
     while (engine_.events_.empty() && !engine_.is_down_) co_await engine_.news_.wait();
+    co_await engine_.until_thawed();
     if (engine_.is_down_) co_return no_answer();
     std::string uid = std::move(engine_.events_.front());
     engine_.events_.pop_front();
@@ -47,6 +48,7 @@ Task<Result<T>> FaultyEngine::slowly(Duration delay, std::function<Task<Result<T
   const auto outcome = std::make_shared<Result<T>>(no_answer());
   const auto call = [](FaultyEngine& engine, Duration wait, auto act, auto result, Waker wake) -> Task<> {
     co_await sleep(wait);
+    co_await engine.until_thawed();
     if (!engine.is_down_) *result = co_await act();
     co_await sleep(Duration(engine.random_.below(5)));
     wake();
@@ -63,12 +65,22 @@ void FaultyEngine::announce(const std::string& uid) {
   news_.notify();
 }
 
+Task<> FaultyEngine::until_thawed() {
+  while (frozen_since_) co_await thawed_.wait();
+}
+
+Task<Result<>> FaultyEngine::ping() {
+  co_await until_thawed();
+  if (is_down_) co_return no_answer();
+  co_return {};
+}
+
 Task<Result<EngineFacts>> FaultyEngine::describe() {
   return slowly<EngineFacts>(5ms, [this] { return PretendEngine::describe(); });
 }
 
 Task<Result<std::unique_ptr<EventFeed>>> FaultyEngine::subscribe() {
-  if (is_down_) co_return no_answer();
+  CO_TRY(co_await ping());
   co_return std::make_unique<Feed>(*this);
 }
 
@@ -133,7 +145,7 @@ Task<Result<>> FaultyEngine::remove(std::string id) {
 }
 
 Task<Result<std::optional<Strings>>> FaultyEngine::image_volumes(std::string image) {
-  if (is_down_) co_return no_answer();
+  CO_TRY(co_await ping());
   if (image == missing_image) co_return std::nullopt;
   co_return image.starts_with(image_with_volume) ? Strings{"/data"} : Strings();
 }
@@ -143,6 +155,7 @@ Task<Result<>> FaultyEngine::pull(std::string /*image*/, std::string /*login*/, 
 }
 
 Task<Result<Inventory>> FaultyEngine::take_inventory(bool with_gpu_claims) {
+  co_await until_thawed();
   CO_TRY_LET(inventory, co_await PretendEngine::take_inventory(with_gpu_claims));
   inventory.images = {"app:latest"};
   co_return inventory;
@@ -150,6 +163,7 @@ Task<Result<Inventory>> FaultyEngine::take_inventory(bool with_gpu_claims) {
 
 Task<HttpResponse> FaultyEngine::answer(Result<HttpRequest> request) {
   if (!request) co_return HttpResponse{400};
+  co_await until_thawed();
   const Strings path = path_segments(request->path);
   if (std::ranges::count(path, "containers") == 0) co_return is_down_ ? HttpResponse{500} : answer_about_image(path);
   const std::string id = *(std::ranges::find(path, "containers") + 1);
@@ -193,8 +207,20 @@ void FaultyEngine::remove_one() {
   std::erase_if(containers_, [&](const auto& entry) { return &entry.second == victim; });
 }
 
+void FaultyEngine::freeze(Duration length) {
+  if (is_down_ || frozen_since_) return;
+  frozen_since_ = loop_.uptime();
+  thaw_.emplace(loop_, length, [this] { thaw(); });
+}
+
+void FaultyEngine::thaw() {
+  frozen_since_.reset();
+  thawed_.notify();
+}
+
 void FaultyEngine::set_down(bool down) {
   is_down_ = down;
+  if (down) thaw();
   if (down) own_exits_.clear();
   news_.notify();
   for (auto& [name, container] : containers_) {

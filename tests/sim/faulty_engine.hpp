@@ -43,6 +43,7 @@ class FaultyEngine final : public PretendEngine {
 
   FaultyEngine(Loop& loop, Random& random, Witness& witness);
 
+  Task<Result<>> ping() override;
   Task<Result<EngineFacts>> describe() override;
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
@@ -64,6 +65,11 @@ class FaultyEngine final : public PretendEngine {
   /// While it is down nothing answers, and going down kills every container.
   void set_down(bool down);
   bool is_down() const { return is_down_; }
+  /// As SIGSTOP does: its containers run on, and its calls neither end nor take effect until it thaws or goes down.
+  void freeze(Duration length);
+  void thaw();
+  /// The uptime at which it froze, while it is frozen.
+  std::optional<Duration> frozen_since() const { return frozen_since_; }
 
   const std::vector<Sighting>& containers() const;
   const NameMap<Labels>& volumes() const { return volumes_; }
@@ -82,6 +88,7 @@ class FaultyEngine final : public PretendEngine {
   /// Runs `effect` after about `delay`, even if the caller has gone by then, and answers a little later.
   template <class T>
   Task<Result<T>> slowly(Duration delay, std::function<Task<Result<T>>()> effect);
+  Task<> until_thawed();
   Task<> exit_later(std::string id, Duration delay, std::int16_t code);
   Task<HttpResponse> answer(Result<HttpRequest> request);
   Pretended* pick_ours();
@@ -90,6 +97,9 @@ class FaultyEngine final : public PretendEngine {
   Random& random_;
   Witness& witness_;
   bool is_down_ = false;
+  std::optional<Duration> frozen_since_;
+  std::optional<Loop::Timer> thaw_;
+  Signal thawed_;
   std::int64_t happenings_ = 0;
   NameMap<json::object> bodies_;
   /// The ids of those whose last run has ended by itself since the engine came up.

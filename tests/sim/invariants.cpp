@@ -228,8 +228,27 @@ void Invariants::check_ledger() {
           "the ledger");
 }
 
+void Invariants::check_frozen_engines() {
+  // The agent notices within 7 s. If it is cut off or dies before it can tell, 10 s of silence make the node Lost.
+  constexpr Duration time_to_notice = 20s;
+  const Duration now = world_->loop.uptime();
+  const State* state = world_->state();
+  if (state == nullptr) {
+    server_steady_since_ = now;
+    return;
+  }
+  for (const World::Machine& machine : world_->machines) {
+    const std::optional<Duration> since = machine.engine.frozen_since();
+    if (!since || now - std::max(*since, server_steady_since_) < time_to_notice) continue;
+    if (std::exchange(checked_freezes_[machine.name], *since) != *since) ++seen_["long freezes of an engine"];
+    const auto* node = state->get<Node>("", machine.name);
+    require(node == nullptr || !node->is_ready(), "a node whose engine is frozen is not Ready", machine.name);
+  }
+}
+
 void Invariants::check() {
   if (!violation_.empty()) return;
+  check_frozen_engines();
   if (std::exchange(checked_commits_, world_->store.commits) != world_->store.commits) check_ledger();
   std::int64_t happenings = 0;
   for (const World::Machine& machine : world_->machines) happenings += machine.engine.happenings();
@@ -249,6 +268,7 @@ void Invariants::check() {
 void Invariants::check_settled() {
   const State& state = *world_->state();
   for (const World::Machine& machine : world_->machines) {
+    require(state.get<Node>("", machine.name)->is_ready(), "a node whose engine answers is Ready", machine.name);
     check_directory(state, machine);
     std::set<std::string> placed;
     for (const Replica* replica : state.node(machine.name)->replicas) {

@@ -27,7 +27,7 @@ class Invariants final : public Observer, public World::Witness {
   std::function<void(const Change&)> on_change;
 
   void changed(const Change& change) override;
-  void reloaded() override {}
+  void reloaded() override { server_steady_since_ = world_->loop.uptime(); }
   void creating(const json::object& labels) override;
   void stopping(const json::object& labels) override;
   void hook_tried(std::string_view action, const std::string& replica) override;
@@ -50,6 +50,7 @@ class Invariants final : public Observer, public World::Witness {
   void note_ready(const Workload& owner, const Replica& replica);
   void check_data();
   void check_ledger();
+  void check_frozen_engines();
   void check_what_runs();
   void check_arrival(const State& state, const Workload& owner, const Replica& replica);
   void check_floor(const State& state, const Workload& owner, const Replica& stopped);
@@ -78,6 +79,10 @@ class Invariants final : public Observer, public World::Witness {
   const World* world_ = nullptr;
   std::string violation_;
   bool allows_unknown_data_ = false;
+  /// The uptime since which the server has run without reading its state anew.
+  Duration server_steady_since_{};
+  /// By node: the start of the last freeze that was long enough to be checked.
+  NameMap<Duration> checked_freezes_;
   std::int64_t checked_revision_ = 0;
   std::int64_t checked_commits_ = 0;
   std::int64_t checked_happenings_ = 0;

@@ -32,7 +32,8 @@ Scenario::Scenario(std::uint64_t seed)
       is_contested_(seed % 3 == 0),
       is_steered_(seed % 3 == 1),
       is_varied_(seed % 2 == 0),
-      has_one_shots_(seed % 7 == 0) {
+      has_one_shots_(seed % 7 == 0),
+      has_freezes_(seed % 5 == 1) {
   invariants_.watch(world_);
 }
 
@@ -220,6 +221,12 @@ void Scenario::act_on_node(World::Machine& machine) {
   }
 }
 
+void Scenario::freeze_engine(World::Machine& machine) {
+  const auto length = one_of<Duration>({2s, 9s, 30s, 1min});
+  note(fmt::format("freeze the engine of {} for {}", machine.name, format_duration(length)));
+  machine.engine.freeze(length);
+}
+
 void Scenario::act() {
   Random& random = world_.random;
   World::Machine& machine = world_.machines[random.below(world_.machines.size())];
@@ -256,6 +263,7 @@ void Scenario::act() {
        [&] { world_.hook = {downtime, on}; }},
   };
   if (random.below(5) == 0) write_ledger();
+  if (has_freezes_ && random.below(15) == 0) return freeze_engine(machine);
   if (is_varied_ && random.below(4) == 0) return run_errand();
   if (is_steered_ && random.below(2) == 0) return steer();
   if (random.below(is_contested_ ? 3 : 8) == 0) return scale();
@@ -273,6 +281,7 @@ void Scenario::heal() {
   world_.hook.is_steady = true;
   for (World::Machine& machine : world_.machines) {
     machine.engine.set_down(false);
+    machine.engine.thaw();
     machine.engine.fails_starts = machine.engine.loses_events = machine.is_cut_off = false;
     machine.engine.ends_short_lives = false;
   }

@@ -20,6 +20,7 @@ class Scenario {
  private:
   void act();
   void act_on_node(World::Machine& machine);
+  void freeze_engine(World::Machine& machine);
   void patch_node(const World::Machine& machine, std::string_view spec);
   void apply_random(const std::string& name);
   void apply_rival(const std::string& name);
@@ -70,6 +71,8 @@ class Scenario {
   bool is_varied_;
   /// Its workloads are not restarted, and many of them exit by themselves.
   bool has_one_shots_;
+  /// Its engines also freeze, for a moment or for long enough that their nodes are lost.
+  bool has_freezes_;
   std::int64_t ledger_ = 0;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;

@@ -45,6 +45,7 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
                            "seized runs",
                            "replicas that are done",
                            "acknowledged entries",
+                           "long freezes of an engine",
                            "ready containers from docker run",
                            "ready replicas of an application",
                            "ready replicas of guest",
