@@ -20,8 +20,8 @@ class Notice:
 class Hook(Listener):
     """/silent never answers, /broken answers 500, and /moved redirects to /followed."""
 
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
+    def __init__(self, host: Host, ip: str = "127.0.0.1") -> None:
+        super().__init__(host, ip)
         self.notices: list[Notice] = []
 
     def reply(self, request: BaseHTTPRequestHandler, body: Any) -> None:

@@ -1,4 +1,4 @@
-"""A server of JSON posts on the loopback of a host of the lab."""
+"""A server of JSON posts on a host of the lab, by default on its loopback."""
 
 import json
 import threading
@@ -12,16 +12,16 @@ from lab.network import Host
 class Listener(ABC):
     """It serves inside a `with`. A reply that is never to come waits for `closing`."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, ip: str = "127.0.0.1") -> None:
         self.closing = threading.Event()
-        self.server = host.call(self.listen)
-        self.address = f"127.0.0.1:{self.server.server_port}"
+        self.server = host.call(lambda: self.listen(ip))
+        self.address = f"{ip}:{self.server.server_port}"
 
     @abstractmethod
     def reply(self, request: BaseHTTPRequestHandler, body: Any) -> None:
         """Runs on a thread of the request's own."""
 
-    def listen(self) -> ThreadingHTTPServer:
+    def listen(self, ip: str) -> ThreadingHTTPServer:
         listener = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -31,7 +31,7 @@ class Listener(ABC):
             def log_message(self, format: str, *args: Any) -> None:
                 pass
 
-        return ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        return ThreadingHTTPServer((ip, 0), Handler)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.server.serve_forever, args=[0.05]).start()

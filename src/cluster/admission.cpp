@@ -179,6 +179,10 @@ void add_policy_types(json::object& policy) {
 }
 
 Result<> check_size(const Object& object, Faults& faults) {
+  // Events count for no namespace's bytes, so labels must not make them large.
+  constexpr std::size_t largest_event = 8U << 10U;
+  if (object.as<Event>() != nullptr && object_text(object).size() > largest_event)
+    faults.add(fmt::format("larger than the limit of {} KiB", largest_event >> 10U));
   if (object_text(object).size() > largest_object)
     faults.add(fmt::format("larger than the limit of {} MiB", largest_object >> 20U));
   return faults.result();

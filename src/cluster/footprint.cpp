@@ -14,7 +14,8 @@ void add_revision_of(const State& state, const Workload& workload, Footprint& fo
   }
   footprint.objects += 1 + std::ssize(inputs);
   footprint.bytes += static_cast<std::int64_t>(workload.stored_size());
-  for (const ObjectPtr& input : inputs) footprint.bytes += static_cast<std::int64_t>(input->stored_size());
+  // The copy is in base64.
+  for (const ObjectPtr& input : inputs) footprint.bytes += static_cast<std::int64_t>(input->stored_size() * 4 / 3);
 }
 
 bool has_new_template(const State& state, const Workload& workload) {
