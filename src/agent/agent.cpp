@@ -52,6 +52,7 @@ Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial, Pr
   if (host_.settings.make_network)
     network_ = host_.settings.make_network(host_, [this](std::int64_t receipt) { note_network(receipt); });
   host_.network = network_.get();
+  if (host_.settings.image_notebook != nullptr) host_.images.ledger().keep_in(*host_.settings.image_notebook);
   tasks_.spawn(host_.settings.sends_heartbeats ? watch_engine_for_freezes() : watch_engine());
   if (host_.settings.logs != nullptr) tasks_.spawn(expire_kept_logs(host_));
   if (host_.settings.notebook == nullptr) return;
@@ -150,7 +151,10 @@ std::optional<wire::Report> Agent::take_news() {
   if (!status_) return std::nullopt;
   wire::Report report{.destroyed = std::exchange(untold_destroyed_, {}), .receipt = std::exchange(untold_receipt_, 0)};
   if (std::exchange(status_is_untold_, false)) report.node = status_;
-  if (std::exchange(images_are_untold_, false)) report.images = images_;
+  if (std::exchange(images_are_untold_, false)) {
+    report.images = images_;
+    report.collectable = collectable_;
+  }
   if (std::exchange(networks_are_untold_, false)) report.networks = networks_;
   for (const std::string_view uid : std::exchange(untold_runners_, {})) {
     const auto entry = runners_.find(uid);
@@ -321,14 +325,25 @@ Task<Result<>> Agent::keep_listing(const EngineFacts& facts) {
   }
 }
 
+Task<> Agent::survey_images(const Inventory& inventory, Time listed) {
+  ImageLedger& ledger = host_.images.ledger();
+  co_await ledger.keep_only(inventory.named_images, listed);
+  wire::CollectableImages collectable{ledger.collectable_names(inventory.named_images),
+                                      inventory.is_short_of_disk || host_.images.has_run_out_of_space()};
+  Strings images = inventory.images;
+  std::ranges::sort(images);
+  if (images == images_ && same(collectable, collectable_)) co_return;
+  images_ = std::move(images);
+  collectable_ = std::move(collectable);
+  images_are_untold_ = true;
+  uplink_.has_news();
+}
+
 Task<Result<>> Agent::survey(const EngineFacts& facts) {
+  const Time began = host_.loop.now();
   CO_TRY_LET(inventory, co_await host_.engine.take_inventory(host_.has_gpus));
   co_await clear_abandoned_transfers(host_, inventory);
-  std::ranges::sort(inventory.images);
-  if (std::exchange(images_, std::move(inventory.images)) != images_) {
-    images_are_untold_ = true;
-    uplink_.has_news();
-  }
+  co_await survey_images(inventory, began);
   NameMap<std::string> networks;
   for (auto& [name, marks] : inventory.networks) {
     if (!name.starts_with(own_network_prefix))

@@ -44,6 +44,7 @@ class Agent final : Uplink::Owner {
   Task<Result<>> keep_listing(const EngineFacts& facts);
   Task<Result<>> compare_with_engine();
   Task<Result<>> survey(const EngineFacts& facts);
+  Task<> survey_images(const Inventory& inventory, Time listed);
   void look_around();
   void note_network(std::int64_t receipt);
   void set_status(NodeStatus status);
@@ -56,6 +57,7 @@ class Agent final : Uplink::Owner {
   bool has_heard_server_ = false;
   std::optional<NodeStatus> status_;
   Strings images_;
+  wire::CollectableImages collectable_;
   NameMap<std::string> networks_;
   std::set<std::string> being_destroyed_;
   /// What the server has not been told.

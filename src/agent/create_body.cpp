@@ -1,5 +1,6 @@
 #include "agent/create_body.hpp"
 
+#include "agent/container_limits.hpp"
 #include "agent/log_keeping.hpp"
 #include "model/needs.hpp"
 #include "wire/labels.hpp"
@@ -245,6 +246,7 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   if (errand.assignment.run)
     set_engine_variable(body, "DROVER_JOB_INDEX", std::to_string(errand.assignment.run->index));
   add_gpus(errand, container, body);
+  hold_to_memory_charge(container, errand.assignment.memory_cap, body);
 
   if (network_holder.empty()) {
     add_host_name(errand, body);
@@ -261,6 +263,7 @@ json::object manual_body(const Errand& errand) {
   for (const EnvVar& variable : container.env) set_engine_variable(body, variable.name, variable.value);
   lay_over(body, labelled_body(errand, container.image, container.name));
   add_gpus(errand, container, body);
+  hold_to_memory_charge(container, errand.assignment.memory_cap, body);
   return body;
 }
 

@@ -3,6 +3,7 @@
 #include "agent/docker_api.hpp"
 #include "agent/engine.hpp"
 #include "base/waiting.hpp"
+#include "io/worker.hpp"
 
 namespace drover {
 
@@ -10,6 +11,8 @@ namespace drover {
 RunState run_state(std::string_view word);
 /// Of an entry in the engine's list of containers.
 std::string own_name(Peek listed);
+/// Where a replica's confined host paths are mounted for the engine to take them from.
+std::string host_path_staging_folder(std::string_view uid);
 
 class DockerEngine final : public Engine {
  public:
@@ -19,6 +22,7 @@ class DockerEngine final : public Engine {
   Task<Result<EngineFacts>> describe() override;
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
+  Task<Result<EngineDefaults>> defaults(std::string probe_name, ImageSource probe_image) override;
 
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
   Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
@@ -40,12 +44,16 @@ class DockerEngine final : public Engine {
   Task<Result<>> import(std::string image, std::string tar) override;
   Task<Result<StreamPtr>> save_image(std::string image) override;
   Task<Result<>> load_image(Stream& saved) override;
+  Task<Result<Strings>> image_ids() override;
+  Task<Result<>> remove_image(std::string name) override;
 
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
   Task<Result<>> remove_volume(std::string name) override;
   Task<Result<json::object>> mount_sub_path(SubPath part) override;
   Task<Result<>> restore_sub_path(std::string id, SubPath part) override;
+  Task<Result<Strings>> confine_host_paths(ConfinedPaths paths) override;
+  Task<Result<bool>> restore_host_paths(std::string id, ConfinedPaths paths) override;
   Result<> release_sub_paths(std::string_view uid) override;
   Task<Result<Created>> create_as_given(std::string name, std::string platform, json::object body) override;
   Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) override;
@@ -87,6 +95,14 @@ class DockerEngine final : public Engine {
   /// By image id: the replica whose labels it carries.
   NameMap<std::string> inherited_uids_;
   Semaphore network_changes_{1};
+  /// The folders in which the engine keeps images.
+  Strings image_folders_;
+  bool can_limit_processes_ = true;
+  /// Forgotten by `describe`, since the engine may have been restarted with another configuration.
+  std::optional<EngineDefaults> defaults_;
+  Semaphore probing_defaults_{1};
+  /// A host path may be on a network file system that hangs. Null until one is confined.
+  std::unique_ptr<Worker> host_path_worker_;
 };
 
 }  // namespace drover

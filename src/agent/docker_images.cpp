@@ -106,6 +106,17 @@ Task<Result<>> DockerEngine::load_image(Stream& saved) {
   co_return co_await follow_lines(*reply, nullptr);
 }
 
+Task<Result<Strings>> DockerEngine::image_ids() {
+  CO_TRY_LET(images, co_await api_.call({.path = "/images/json", .query = {{"all", "true"}}}));
+  Strings ids;
+  for (const Peek image : Peek(images).items()) ids.push_back(image["Id"].text());
+  co_return ids;
+}
+
+Task<Result<>> DockerEngine::remove_image(std::string name) {
+  return get_rid_of({"DELETE", "/images/" + escape_segment(name)});
+}
+
 Task<Result<>> DockerEngine::import(std::string image, std::string tar) {
   return follow_transfer(api_,
                          {"POST",

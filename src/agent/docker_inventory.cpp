@@ -1,3 +1,5 @@
+#include <sys/statvfs.h>
+
 #include "agent/docker_engine.hpp"
 #include "agent/gpus.hpp"
 #include "io/child.hpp"
@@ -25,7 +27,54 @@ Tenant tenant_of(Peek listed) {
   return tenant;
 }
 
+Strings image_folders_of(Peek info) {
+  Strings folders{info["DockerRootDir"].text()};
+  // The engine does not say where containerd's image store is, so this is its default.
+  if (info["Driver"].text() == "overlayfs") folders.emplace_back("/var/lib/containerd");
+  return folders;
+}
+
+/// Less than a fifth of its space or of its inodes is free. False if the agent cannot see the folder.
+bool is_filling_up(const std::string& folder) {
+  struct statvfs disk{};
+  return ::statvfs(folder.c_str(), &disk) == 0 &&
+         (disk.f_bavail < disk.f_blocks / 5 || disk.f_favail < disk.f_files / 5);
+}
+
+ImageFacts names_of_image(Peek listed) {
+  ImageFacts image{.id = listed["Id"].text()};
+  for (const auto& [field, names] : {std::pair("RepoTags", &image.tags), std::pair("RepoDigests", &image.digests)}) {
+    for (const Peek name : listed[field].items()) {
+      if (!name.text().starts_with("<none>")) names->push_back(name.text());
+    }
+  }
+  return image;
+}
+
 }  // namespace
+
+Task<Result<EngineDefaults>> DockerEngine::defaults(std::string probe_name, ImageSource probe_image) {
+  Semaphore::Turn turn(probing_defaults_);
+  co_await turn.wait();
+  if (defaults_) co_return *defaults_;
+  CO_TRY_LET(image, co_await probe_image());
+  // An agent that was killed here may have left one.
+  CO_TRY(co_await remove(probe_name));
+  json::object body{{"Image", image}, {"NetworkDisabled", true}};
+  array_at(body, "Entrypoint").emplace_back("/pause");
+  CO_TRY_LET(id, co_await create(probe_name, std::move(body)));
+  const Result<json::value> probe = co_await api_.call({.path = fmt::format("/containers/{}/json", id)});
+  CO_TRY(co_await remove(id));
+  if (!probe) co_return Failure(probe.error());
+
+  const Peek given = Peek(*probe)["HostConfig"];
+  EngineDefaults found{given["LogConfig"]["Type"].text(), given["LogConfig"]["Config"].texts(), 0,
+                       can_limit_processes_};
+  for (const Peek limit : given["Ulimits"].items()) {
+    if (limit["Name"].text() == "nproc") found.processes = limit["Hard"].integer();
+  }
+  co_return defaults_.emplace(std::move(found));
+}
 
 Task<Result<EngineFacts>> DockerEngine::describe() {
   CO_TRY(co_await api_.negotiate());
@@ -33,6 +82,9 @@ Task<Result<EngineFacts>> DockerEngine::describe() {
   const Peek info(reply);
   if (info["Driver"].text() == "drover")
     co_return fail(Code::failed, "that is Drover's own Docker API, and not an engine; name the engine with --docker");
+  defaults_.reset();
+  can_limit_processes_ = info["PidsLimit"].is_true();
+  image_folders_ = image_folders_of(info);
   // The engine does not say. It looks for this program when it starts.
   const bool takes_gpu_requests = info["Runtimes"]["nvidia"].exists() || has_program("nvidia-container-runtime-hook");
   co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
@@ -46,9 +98,11 @@ Task<Result<Inventory>> DockerEngine::take_inventory(bool with_gpu_claims) {
   CO_TRY_LET(containers, co_await api_.call({.path = "/containers/json", .query = {{"all", "true"}}}));
   CO_TRY_LET(networks, co_await api_.call({.path = "/networks"}));
   Inventory inventory{std::move(volumes)};
+  inventory.is_short_of_disk = std::ranges::any_of(image_folders_, is_filling_up);
   for (const Peek network : Peek(networks).items())
     inventory.networks[network["Name"].text()] = network["Labels"].texts();
   for (const Peek image : Peek(images).items()) {
+    inventory.named_images.push_back(names_of_image(image));
     inventory.images.push_back(image["Id"].text());
     for (const char* field : {"RepoTags", "RepoDigests"}) {
       for (const Peek name : image[field].items()) inventory.images.push_back(name.text());

@@ -82,7 +82,10 @@ Task<Result<>> DockerEngine::restore_sub_path(std::string id, SubPath part) {
 }
 
 Result<> DockerEngine::release_sub_paths(std::string_view uid) {
-  return is_folder(staging_folder(uid)) ? unbind_all_in(socket_path_, staging_folder(uid)) : Result<>();
+  for (const std::string& folder : {staging_folder(uid), host_path_staging_folder(uid)}) {
+    if (is_folder(folder)) TRY(unbind_all_in(socket_path_, folder));
+  }
+  return {};
 }
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/stream.hpp"
+#include "model/needs.hpp"
 #include "model/resources.hpp"
 #include "wire/messages.hpp"
 
@@ -21,6 +22,16 @@ struct EngineFacts {
   std::vector<Gpu> gpus;
   bool takes_gpu_requests = false;
   std::string api_version;
+};
+
+/// What an engine's own configuration gives to a container that says nothing.
+struct EngineDefaults {
+  std::string log_driver;
+  NameMap<std::string> log_options;
+  /// Its `nproc` ulimit. 0 if it sets none, and negative for no limit.
+  std::int64_t processes = 0;
+  /// False on a kernel without the pids cgroup.
+  bool can_limit_processes = true;
 };
 
 enum class RunState : std::uint8_t {
@@ -81,6 +92,19 @@ struct Inventory {
   /// Tags, digests and ids.
   Strings images;
   NameMap<Labels> networks;
+  /// The same images, each with only its id, tags and digests.
+  std::vector<ImageFacts> named_images;
+  /// Whether the disk that holds its images is filling up.
+  bool is_short_of_disk = false;
+};
+
+/// The host paths of one container of a replica that a project wrote.
+struct ConfinedPaths {
+  std::string uid;
+  std::string container;
+  std::vector<HostBind> binds;
+  /// Nothing if the replica has since become an admin's.
+  std::optional<wire::HostPathRules> rules;
 };
 
 /// A file or a folder inside a Docker volume, as one container of a replica mounts it.
@@ -134,6 +158,9 @@ class Engine {
   virtual Task<Result<EngineFacts>> describe() = 0;
   virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe() = 0;
   virtual Task<Result<Inventory>> take_inventory(bool with_gpu_claims) = 0;
+  using ImageSource = std::function<Task<Result<std::string>>()>;
+  /// The engine shows these only in a container, so after each `describe` it makes one of this name and removes it.
+  virtual Task<Result<EngineDefaults>> defaults(std::string probe_name, ImageSource probe_image) = 0;
 
   /// Those that Drover made, with only `id`, `uid` and whether they are running.
   virtual Task<Result<std::vector<ContainerFacts>>> list(Labels having) = 0;
@@ -167,6 +194,10 @@ class Engine {
   virtual Task<Result<>> import(std::string image, std::string tar) = 0;
   virtual Task<Result<StreamPtr>> save_image(std::string image) = 0;
   virtual Task<Result<>> load_image(Stream& saved) = 0;
+  /// Of all its images, with the steps of builds.
+  virtual Task<Result<Strings>> image_ids() = 0;
+  /// Removes a name, and with its last name the image. It fails if that would take the image from a container.
+  virtual Task<Result<>> remove_image(std::string name) = 0;
 
   /// Makes it unless it exists. Gives its folder on the host.
   virtual Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) = 0;
@@ -178,7 +209,13 @@ class Engine {
   virtual Task<Result<json::object>> mount_sub_path(SubPath part) = 0;
   /// Makes that entry good again for the container that was made with it, as after a reboot.
   virtual Task<Result<>> restore_sub_path(std::string id, SubPath part) = 0;
-  /// Call it once the replica's containers are gone.
+  /// Gives the source to mount for each of `binds`. Whatever links are made, then or later, a source stays what the
+  /// rules allow.
+  virtual Task<Result<Strings>> confine_host_paths(ConfinedPaths paths) = 0;
+  /// Checks the paths anew for a container that is not running, and makes its sources good again, as after a reboot.
+  /// Gives whether the engine's own restart policy has failed for lack of them.
+  virtual Task<Result<bool>> restore_host_paths(std::string id, ConfinedPaths paths) = 0;
+  /// Lets go of sub-paths and of confined host paths. Call it once the replica's containers are gone.
   virtual Result<> release_sub_paths(std::string_view uid) = 0;
 
   /// Makes it unless it is there for this Network. One of an earlier Network gives way, and a stranger's is an error.

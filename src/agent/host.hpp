@@ -33,6 +33,8 @@ struct AgentSettings {
   bool sends_heartbeats = false;
   /// For the assignments. Null if they need not be kept.
   Notebook* notebook = nullptr;
+  /// For the record of the images that Drover brought. Null if that need not be kept.
+  Notebook* image_notebook = nullptr;
   /// Null if the logs of removed containers are not kept.
   LogArchive* logs = nullptr;
   /// Empty for a node that is on no network.

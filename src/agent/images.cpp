@@ -46,6 +46,37 @@ Task<Result<>> Images::share(std::string key, Begin begin, Engine::Progress prog
   }
 }
 
+Task<Result<>> Images::bring(std::string image, Task<Result<>> transfer) {
+  CO_TRY_LET(before, co_await engine_.image_ids());
+  const Result<> outcome = co_await transfer;
+  if (!outcome && outcome.error().message.find("no space left on device") != std::string::npos)
+    short_of_space_until_ = loop_.uptime() + 1min;
+  CO_TRY(outcome);
+  CO_TRY_LET(found, co_await engine_.inspect_image(image));
+  if (found && (ledger_.has(found->id) || std::ranges::count(before, found->id) == 0))
+    co_await ledger_.add(found->id, Strings(1, listed_image_name(image)), loop_.now());
+  co_return {};
+}
+
+Task<Result<>> Images::own(std::string image) {
+  CO_TRY_LET(found, co_await engine_.inspect_image(image));
+  if (found) co_await ledger_.add(found->id, found->tags, loop_.now());
+  co_return {};
+}
+
+Task<Result<>> Images::collect(std::string name) {
+  CO_TRY_LET(found, co_await engine_.inspect_image(name));
+  if (!found) co_return {};
+  if (std::ranges::count(ledger_.collectable_names_of(*found), name) == 0)
+    co_return fail(Code::conflict, "{} is not Drover's to remove", name);
+  if (!ledger_.has(found->id) && found->tags.size() == 1) {
+    // The engine has no call that takes the last tag and leaves the image, but it does so when the tag moves.
+    CO_TRY_LET(pause, co_await obtain_pause());
+    CO_TRY(co_await engine_.tag_image(pause, name));
+  }
+  co_return co_await engine_.remove_image(name);
+}
+
 Task<Result<>> Images::copy(std::string image, Engine::Progress progress) {
   const Result<StreamPtr> saved = co_await with_timeout(2min, fetch_(std::move(image)));
   if (!saved) co_return fail(Code::not_found, "{}", saved.error().message);
@@ -98,8 +129,8 @@ Task<Result<Strings>> Images::obtain(const Container& container, const wire::Bun
   }
   CO_TRY_LET(login, registry_login(container.image, bundle));
   const Begin fetch = [&](Engine::Progress told) {
-    return is_pinned ? get_pinned(container.image, *orders, login, policy, std::move(told))
-                     : pull_or_copy(image, login, policy, first, std::move(told));
+    return bring(image, is_pinned ? get_pinned(container.image, *orders, login, policy, std::move(told))
+                                  : pull_or_copy(image, login, policy, first, std::move(told)));
   };
   // One login's success must not serve another that would have been refused.
   CO_TRY(co_await unless(std::move(interruption), {Code::failed, "the replica is being stopped"},

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/engine.hpp"
+#include "agent/image_ledger.hpp"
 #include "base/waiting.hpp"
 
 namespace drover {
@@ -26,11 +27,21 @@ class Images {
   /// The name of the image that holds the pause program.
   Task<Result<std::string>> obtain_pause();
 
+  ImageLedger& ledger() { return ledger_; }
+  /// Whether a transfer has lately failed for lack of space, which one large image can do on a disk that has plenty.
+  bool has_run_out_of_space() const { return loop_.uptime() < short_of_space_until_; }
+  /// Records that Drover brought the image, under the names that it has now.
+  Task<Result<>> own(std::string image);
+  /// Removes one of the ledger's collectable names. The image goes with its last name only if Drover brought it.
+  Task<Result<>> collect(std::string name);
+
  private:
   struct Transfer;
   using Begin = std::function<Task<Result<>>(Engine::Progress)>;
 
   Task<Result<>> share(std::string key, Begin begin, Engine::Progress progress);
+  /// Runs `transfer`, and records `image` as Drover's unless the engine had it before.
+  Task<Result<>> bring(std::string image, Task<Result<>> transfer);
   Task<Result<>> pull_or_copy(std::string image, std::string login, PullPolicy policy, Source first,
                               Engine::Progress progress);
   Task<Result<>> get_pinned(std::string image, wire::ImageOrders orders, std::string login, PullPolicy policy,
@@ -41,6 +52,9 @@ class Images {
   Loop& loop_;
   Engine& engine_;
   Fetch fetch_;
+  ImageLedger ledger_;
+  /// An uptime.
+  Duration short_of_space_until_{};
   NameMap<std::weak_ptr<Transfer>> transfers_;
 };
 

@@ -1,6 +1,8 @@
 #include "agent/keeper.hpp"
 
+#include "agent/container_limits.hpp"
 #include "agent/create_body.hpp"
+#include "agent/host_paths.hpp"
 #include "agent/listening.hpp"
 #include "agent/log_keeping.hpp"
 #include "agent/mounts.hpp"
@@ -155,6 +157,10 @@ std::optional<Result<>> Keeper::end_of_run() const {
   return fail(Code::failed, "the container {} {}", status_.name, way_of_ending());
 }
 
+bool Keeper::has_run_in(const ContainerFacts& sandbox) const {
+  return facts_ && facts_->network_mode == "container:" + sandbox.id && facts_->started >= sandbox.started;
+}
+
 bool Keeper::has_reached(Milestone milestone) const {
   if (milestone == Milestone::started) return status_.started != Time();
   return (status_.has_ended && !status_.has_failed()) || (milestone == Milestone::ready && status_.ready);
@@ -218,6 +224,16 @@ Task<Result<>> Keeper::put_down_if_unfit(Round& round) {
   co_return co_await observe(errand);
 }
 
+Task<Result<>> Keeper::prepare_rerun(const Errand& errand) {
+  // A new container, since its program may expect the files of its image as they were.
+  if (facts_) CO_TRY(co_await keep_log_and_remove(errand, facts_->id));
+  facts_.reset();
+  status_ = {.name = status_.name, .restarts = status_.restarts};
+  restart_at_.reset();
+  short_runs_ = 0;
+  co_return {};
+}
+
 Task<Result<json::object>> Keeper::prepare(Round& round) const {
   const Errand& errand = round.errand;
   const Container* container = spec(errand);
@@ -229,7 +245,9 @@ Task<Result<json::object>> Keeper::prepare(Round& round) const {
   CO_TRY_LET(image_paths, co_await round.obtain_image(*container));
   CO_TRY_LET(mounts, co_await prepare_mounts(errand, *container, std::move(image_paths)));
   const ContainerFacts holder = round.network == nullptr ? ContainerFacts() : *round.network;
-  co_return container_body(errand, *container, std::move(mounts), holder.id, holder.address);
+  CO_TRY_LET(body, container_body(errand, *container, std::move(mounts), holder.id, holder.address));
+  CO_TRY(co_await confine_host_paths(errand, *container, body));
+  co_return std::move(body);
 }
 
 Task<Result<>> Keeper::launch(Round& round) {
@@ -237,14 +255,18 @@ Task<Result<>> Keeper::launch(Round& round) {
   if (facts_) {
     // After a reboot its names may be a moment in coming. If they never do, it is still better off running.
     if (host.network != nullptr) (void)co_await host.network->prepare(round.errand);
-    if (const Container* container = spec(round.errand))
-      CO_TRY(co_await restore_sub_paths(round.errand, *container, facts_->id));
-    co_return co_await host.start_again(facts_->id);
+    const std::string id = status_.id;
+    if (const Container* container = spec(round.errand)) {
+      CO_TRY(co_await restore_sub_paths(round.errand, *container, id));
+      CO_TRY(co_await restore_host_paths(round.errand, *container, id));
+    }
+    co_return co_await host.start_again(id);
   }
   // What a container is given depends on that. The agent looks again once it knows.
   if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
   CO_TRY(co_await check_kept_volumes(round.errand));
   CO_TRY_LET(body, co_await prepare(round));
+  CO_TRY(co_await add_default_limits(host, body));
   CO_TRY(co_await round.prepare_networks());
   CO_TRY(round.errand.join_network(body));
   // Only here: a restart should not queue behind a large scale-up.

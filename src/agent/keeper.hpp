@@ -56,6 +56,8 @@ class Keeper {
   const ContainerStatus& status() const { return status_; }
   const std::optional<ContainerFacts>& facts() const { return facts_; }
   bool has_succeeded() const { return facts_ && facts_->state == RunState::exited && facts_->exit_code == 0; }
+  /// Whether it has been started since the sandbox last was, and in that sandbox.
+  bool has_run_in(const ContainerFacts& sandbox) const;
   /// For one that is to run only once: nothing until it has.
   std::optional<Result<>> end_of_run() const;
   /// Whether it has come as far as another container of the replica waits for.
@@ -69,6 +71,10 @@ class Keeper {
   Task<Result<>> observe(const Errand& errand);
   /// Acts on what was last observed.
   Task<Result<>> tend(Round& round);
+  /// Stops it if it has failed its checks, or if its sandbox has been made anew.
+  Task<Result<>> put_down_if_unfit(Round& round);
+  /// For an init container that has succeeded: has `tend` run it again, and not call that a restart.
+  Task<Result<>> prepare_rerun(const Errand& errand);
   /// Stops it so that `tend` starts it again at once, and does not call that a restart.
   Task<Result<>> rest(const Errand& errand);
   /// Runs its `preStop` hooks if it is running, and then stops it, all within its timeout.
@@ -92,7 +98,6 @@ class Keeper {
   /// For a container with no checks. Gives why it is not ready yet, or nothing.
   std::string watch_ports(Round& round, const ContainerFacts& facts, Duration age);
   void judge(Round& round);
-  Task<Result<>> put_down_if_unfit(Round& round);
   Task<Result<json::object>> prepare(Round& round) const;
   Task<Result<>> launch(Round& round);
 

@@ -1,6 +1,8 @@
 #include "agent/manual_keeper.hpp"
 
+#include "agent/container_limits.hpp"
 #include "agent/create_body.hpp"
+#include "agent/host_paths.hpp"
 #include "agent/mounts.hpp"
 
 namespace drover {
@@ -58,6 +60,8 @@ Task<Result<>> ManualKeeper::create(Keeper::Round& round) {
   CO_TRY(co_await round.obtain_image(errand.recipe().containers.front()));
   CO_TRY(co_await round.prepare_networks());
   json::object body = manual_body(errand);
+  CO_TRY(co_await add_default_limits(host, body));
+  CO_TRY(co_await confine_host_paths(errand, errand.recipe().containers.front(), body));
   CO_TRY(errand.join_network(body));
   for (const auto& [name, volume] : errand.bundle->volumes)
     CO_TRY(co_await host.engine.create_volume(volume, host.marks()));
@@ -74,12 +78,24 @@ Task<Result<>> ManualKeeper::create(Keeper::Round& round) {
 Task<Result<>> ManualKeeper::start(const Errand& errand, const Start& order) {
   // If it has started since the order was given, an earlier run of the agent has carried that out.
   if (facts_ && !container_.running && facts_->started == order.after) {
-    const Result<> started = co_await errand.host.start_again(container_.id);
+    const Result<bool> restored =
+        co_await restore_host_paths(errand, errand.recipe().containers.front(), container_.id);
+    Result<> started = restored ? Result<>() : Failure(restored.error());
+    if (started) started = co_await errand.host.start_again(container_.id);
     if (!started && started.error().code == Code::unavailable) co_return started;
     remark_ = started ? std::nullopt : std::optional(Remark{reasons::start_failed, started.error().message});
   }
   starts_ = order.number;
   co_return co_await observe(errand);
+}
+
+Task<Result<>> ManualKeeper::resume_after_reboot(const Errand& errand) {
+  const Result<bool> is_due = co_await restore_host_paths(errand, errand.recipe().containers.front(), container_.id);
+  Result<> outcome = is_due ? Result<>() : Failure(is_due.error());
+  if (is_due.value_or(false)) outcome = co_await errand.host.start_again(container_.id);
+  if (!outcome && outcome.error().code == Code::unavailable) co_return outcome;
+  if (!outcome) remark_ = Remark{reasons::start_failed, outcome.error().message};
+  co_return is_due.value_or(false) ? co_await observe(errand) : Result<>();
 }
 
 Task<Result<>> ManualKeeper::tend(Keeper::Round& round) {
@@ -93,6 +109,8 @@ Task<Result<>> ManualKeeper::tend(Keeper::Round& round) {
   } else if (errand.assignment.rest && container_.running) {
     CO_TRY(co_await errand.host.engine.stop(container_.id, errand.assignment.stop_timeout));
     co_return co_await observe(errand);
+  } else if (!errand.assignment.rest && facts_ && facts_->state == RunState::exited) {
+    CO_TRY(co_await resume_after_reboot(errand));
   }
   // The engine has no event for the end of a pause between restarts that was cut short by a stop.
   if (facts_ && facts_->state == RunState::busy) round.look_again_in(1s);

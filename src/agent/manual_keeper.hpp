@@ -18,6 +18,8 @@ class ManualKeeper {
   Task<Result<>> observe(const Errand& errand);
   Task<Result<>> create(Keeper::Round& round);
   Task<Result<>> start(const Errand& errand, const Start& order);
+  /// After a reboot, the engine's restart policy fails on confined host paths until they are mounted again.
+  Task<Result<>> resume_after_reboot(const Errand& errand);
 
   ContainerStatus container_{manual_container};
   std::optional<ContainerFacts> facts_;

@@ -146,6 +146,12 @@ Task<Result<>> PretendEngine::remove_volume(std::string name) {
   co_return {};
 }
 
+Task<Result<Strings>> PretendEngine::confine_host_paths(ConfinedPaths paths) {
+  Strings sources;
+  std::ranges::transform(paths.binds, std::back_inserter(sources), &HostBind::path);
+  co_return sources;
+}
+
 Task<Result<>> PretendEngine::probe(std::string /*id*/, ContainerFacts /*network*/, Probe /*probe*/,
                                     std::uint16_t /*port*/) {
   co_return {};

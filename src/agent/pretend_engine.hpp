@@ -15,6 +15,9 @@ class PretendEngine : public Engine {
   Task<Result<EngineFacts>> describe() override;
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
+  Task<Result<EngineDefaults>> defaults(std::string /*probe_name*/, ImageSource /*probe_image*/) override {
+    co_return EngineDefaults();
+  }
 
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
   Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
@@ -36,6 +39,8 @@ class PretendEngine : public Engine {
   Task<Result<>> import(std::string image, std::string tar) override;
   Task<Result<StreamPtr>> save_image(std::string image) override;
   Task<Result<>> load_image(Stream& saved) override;
+  Task<Result<Strings>> image_ids() override { co_return Strings(); }
+  Task<Result<>> remove_image(std::string /*name*/) override { co_return {}; }
 
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
@@ -44,6 +49,8 @@ class PretendEngine : public Engine {
     co_return json::object{{"Type", "volume"}, {"Source", part.volume}};
   }
   Task<Result<>> restore_sub_path(std::string /*id*/, SubPath /*part*/) override { co_return {}; }
+  Task<Result<Strings>> confine_host_paths(ConfinedPaths paths) override;
+  Task<Result<bool>> restore_host_paths(std::string /*id*/, ConfinedPaths /*paths*/) override { co_return false; }
   Result<> release_sub_paths(std::string_view /*uid*/) override { return {}; }
   Task<Result<Created>> create_as_given(std::string name, std::string platform, json::object body) override;
   Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) override;

@@ -65,6 +65,8 @@ void Runner::reassign(wire::Assignment assignment, std::shared_ptr<const wire::B
   errand_.assignment.rest = assignment.rest;
   errand_.assignment.address = assignment.address;
   errand_.assignment.starts = assignment.starts;
+  errand_.assignment.memory_cap = assignment.memory_cap;
+  errand_.assignment.host_paths = std::move(assignment.host_paths);
   errand_.assignment.manual = std::move(assignment.manual);
   // The server may have changed the status that it shows, and waits to hear ours.
   owes_report_ = true;
@@ -120,7 +122,10 @@ void Runner::compare(std::optional<std::int64_t> running) {
 }
 
 wire::ReplicaReport Runner::report() const {
-  return {errand_.assignment.uid, errand_.assignment.ns, errand_.assignment.name, status_, image_volumes_.or_default()};
+  wire::ReplicaReport report{errand_.assignment.uid, errand_.assignment.ns, errand_.assignment.name, status_,
+                             image_volumes_.or_default()};
+  if (is_torn_down_ || (errand_.assignment.run && !is_ending())) report.traces = traces_;
+  return report;
 }
 
 Result<ContainerFacts> Runner::container(std::string_view name) const {
@@ -264,23 +269,44 @@ Task<Result<>> Runner::tend_main_containers(Keeper::Round& round) {
   co_return {};
 }
 
+Task<Result<bool>> Runner::initialize(Keeper::Round& round, const ContainerFacts& sandbox) {
+  const auto has_begun = [&](const Keeper& keeper) {
+    return keeper.role() == Keeper::Role::main && keeper.has_run_in(sandbox);
+  };
+  if (round.errand.recipe().init_containers.empty() || std::ranges::any_of(keepers_, has_begun)) co_return true;
+  // What is left of the last sandbox must not run beside them.
+  for (Keeper& keeper : keepers_) {
+    if (keeper.role() != Keeper::Role::network && keeper.status().running)
+      CO_TRY(co_await keeper.put_down_if_unfit(round));
+  }
+  // That has ended the run of a Job's replica, which is not started twice.
+  if (end_of_run()) co_return false;
+  for (Keeper& keeper : keepers_) {
+    if (keeper.role() != Keeper::Role::init) continue;
+    if (keeper.has_succeeded() && !keeper.has_run_in(sandbox)) CO_TRY(co_await keeper.prepare_rerun(round.errand));
+    if (!keeper.has_succeeded()) CO_TRY(co_await keeper.tend(round));
+    if (!keeper.has_succeeded()) co_return false;
+  }
+  co_return true;
+}
+
 Task<Result<>> Runner::bring_up(Keeper::Round& round) {
   if (manual_) co_return co_await manual_->tend(round);
-  if (round.errand.assignment.rest) co_return co_await rest(round.errand);
+  if (round.errand.assignment.rest) {
+    CO_TRY(co_await rest(round.errand));
+    // A Job's replica rests for good.
+    co_return round.errand.assignment.run ? co_await find_traces() : Result<>();
+  }
   for (Keeper& keeper : keepers_) CO_TRY(co_await keeper.observe(round.errand));
   if (end_of_run()) co_return {};
   if (has_ended()) co_return co_await rest(round.errand);
-  const bool is_initialized = std::ranges::any_of(
-      keepers_, [](const Keeper& keeper) { return keeper.role() == Keeper::Role::main && keeper.facts(); });
-  for (Keeper& keeper : keepers_) {
-    if (keeper.role() == Keeper::Role::main) break;
-    if (keeper.role() == Keeper::Role::init && (is_initialized || keeper.has_succeeded())) continue;
-    CO_TRY(co_await keeper.tend(round));
-    if (keeper.role() == Keeper::Role::init && !keeper.has_succeeded()) co_return {};
-    if (keeper.role() != Keeper::Role::network) continue;
-    const std::optional<ContainerFacts>& holder = keeper.facts();
-    if (!holder || !keeper.status().running) co_return {};
-    round.network = &*holder;
+  if (Keeper& holder = keepers_.front(); holder.role() == Keeper::Role::network) {
+    CO_TRY(co_await holder.tend(round));
+    const std::optional<ContainerFacts>& sandbox = holder.facts();
+    if (!sandbox || !holder.status().running) co_return {};
+    round.network = &*sandbox;
+    CO_TRY_LET(is_initialized, co_await initialize(round, *round.network));
+    if (!is_initialized) co_return {};
   }
   CO_TRY(co_await tend_main_containers(round));
   // The network's holder must let go of the host ports before the server hears that they are free.
@@ -292,6 +318,7 @@ Task<Result<>> Runner::tear_down() {
   Engine& engine = errand_.host.engine;
   for (Keeper& keeper : keepers_) keeper.stop_probing();
   CO_TRY_LET(listed, co_await engine.list(errand_.marks()));
+  traces_.ensure().had_containers |= !listed.empty();
   NameMap<Duration> timeouts;
   for (const ContainerFacts& container : listed) timeouts[container.id] = errand_.assignment.stop_timeout;
 
@@ -321,6 +348,20 @@ Task<Result<>> Runner::tear_down() {
   CO_TRY(engine.release_sub_paths(uid()));
   CO_TRY_LET(scratch, co_await engine.list_volumes(errand_.marks()));
   for (const VolumeFacts& volume : scratch) CO_TRY(co_await engine.remove_volume(volume.name));
+  co_return co_await find_traces();
+}
+
+Task<Result<>> Runner::find_traces() {
+  const std::shared_ptr<const wire::Bundle> bundle = errand_.bundle;
+  if (!bundle || bundle->volumes.empty()) {
+    traces_.ensure();
+    co_return {};
+  }
+  CO_TRY_LET(present, co_await errand_.host.engine.list_volumes({}));
+  Strings& found = traces_.ensure().volumes = {};
+  for (const auto& [name, spec] : bundle->volumes) {
+    if (std::ranges::count(present, spec.engine_name, &VolumeFacts::name) > 0) found.push_back(spec.engine_name);
+  }
   co_return {};
 }
 

@@ -43,6 +43,8 @@ class Runner final : public Keeper::Owner {
   Task<> keep_looking();
   Task<> look();
   Task<Result<>> bring_up(Keeper::Round& round);
+  /// Runs the init containers, one after another, in each run of the sandbox. Gives whether all have succeeded.
+  Task<Result<bool>> initialize(Keeper::Round& round, const ContainerFacts& sandbox);
   /// Tends each of the main containers, but for those that have yet to be made and wait for another.
   Task<Result<>> tend_main_containers(Keeper::Round& round);
   /// The first of its `dependsOn` that keeps a container from being made, or null.
@@ -50,6 +52,8 @@ class Runner final : public Keeper::Owner {
   /// Applies `stop` to each container but the network's holder, after those that depend on it.
   Task<Result<>> stop_in_order(const Errand& errand, std::function<Task<Result<>>(Keeper&, const Errand&)> stop);
   Task<Result<>> tear_down();
+  /// Notes which of its Volumes the engine has, once nothing of the replica can make one any more.
+  Task<Result<>> find_traces();
   Task<Result<>> rest(const Errand& errand);
   Task<Result<>> refresh_image_volumes();
   Task<> until_terminated() override;
@@ -68,6 +72,8 @@ class Runner final : public Keeper::Owner {
   std::unique_ptr<ManualKeeper> manual_;
   ReplicaStatus status_;
   Boxed<NameMap<std::string>> image_volumes_;
+  /// Set from the start of its removal, or once a Job's replica rests.
+  Boxed<wire::Traces> traces_;
   bool knows_image_volumes_ = false;
   bool is_disowned_ = false;
   bool is_poked_ = false;

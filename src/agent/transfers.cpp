@@ -191,6 +191,10 @@ Task<Result<>> import_volume(Host& host, const wire::Attach& request, Stream& tu
 Task<> serve_transfer(Host& host, wire::Attach request, StreamPtr tunnel, std::function<void()> on_imported) {
   if (request.purpose == wire::Purpose::image) {
     (void)co_await send_all(co_await host.engine.save_image(request.image), *tunnel);
+  } else if (request.purpose == wire::Purpose::own_image) {
+    (void)co_await wire::answer_attach(*tunnel, co_await host.images.own(request.image));
+  } else if (request.purpose == wire::Purpose::collect_image) {
+    (void)co_await wire::answer_attach(*tunnel, co_await host.images.collect(request.image));
   } else if (request.purpose != wire::Purpose::import_volume) {
     co_await serve_existing_volume(host, request, *tunnel);
   } else if (wire::Upload upload(*tunnel); co_await import_volume(host, request, *tunnel, upload)) {

@@ -4,7 +4,9 @@
 #include "model/config.hpp"
 #include "state/inputs.hpp"
 #include "state/stacks.hpp"
+#include "state/tenancy.hpp"
 #include "state/traffic.hpp"
+#include "state/whereabouts.hpp"
 
 namespace drover {
 namespace {
@@ -36,12 +38,8 @@ NameMap<std::int64_t> ended_containers_of(const Replica& replica) {
 }
 
 Strings kept_volumes_of(const State& state, const Replica& replica) {
-  ObjectSet<Volume> volumes = state.volumes_of_seat(replica.meta.ns, replica.spec.seat);
-  for (const std::string& name : state.revision_of(replica).needs.volumes) {
-    if (const auto* volume = state.get<Volume>(replica.meta.ns, name)) volumes.insert(volume);
-  }
   Strings names;
-  for (const Volume* volume : volumes) {
+  for (const Volume* volume : volumes_of(state, replica)) {
     // A simulated node forgets its volumes when it restarts.
     if (volume->status.seen && !state.node(replica.spec.node)->node->is_simulated())
       names.push_back(volume->on_engine().engine_name);
@@ -72,6 +70,16 @@ void add_service_orders(const State& state, const Replica& replica, wire::Assign
     assignment.awaited_ports = ports_of_ready_sibling(state, replica);
 }
 
+wire::HostPathRules host_path_rules_in(const State& state, std::string_view ns) {
+  wire::HostPathRules rules{state.limits_of(ns).allow.host_paths};
+  for (const ObjectPtr& quota : state.list(Quota::info())) {
+    for (const AllowedPath& entry : quota->as<Quota>()->spec.allow.host_paths) {
+      if (!entry.read_only && std::ranges::count(rules.writable, entry.path) == 0) rules.writable.push_back(entry.path);
+    }
+  }
+  return rules;
+}
+
 wire::Bundle bundle_of(const State& state, const RevisionView& view) {
   const std::string& ns = view.revision->meta.ns;
   wire::Bundle bundle{view.revision->spec.replica_template};
@@ -93,10 +101,16 @@ wire::Bundle bundle_of(const State& state, const RevisionView& view) {
 
 }  // namespace
 
+bool has_confined_host_paths(const State& state, const Replica& replica) {
+  return is_by_project(state, replica) && !state.limits_of(replica.meta.ns).allow.privileged &&
+         mounts_host_paths(state.revision_of(replica).revision->spec.replica_template);
+}
+
 bool is_news_for_node(const Replica& before, const Replica& after) {
   const auto told = [](const Replica& replica) {
     return std::tuple(replica.is_assigned(), is_to_be_removed(replica), is_to_rest(replica),
-                      ended_containers_of(replica), replica.meta.owners->size(), replica.spec.address);
+                      ended_containers_of(replica), replica.meta.owners->size(), replica.spec.address,
+                      replica.spec.memory_cap);
   };
   return told(before) != told(after) || before.spec.revision != after.spec.revision ||
          (after.spec.manual ? !same(manual_orders_for(before), manual_orders_for(after))
@@ -115,6 +129,8 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
   if (!replica.spec.manual) assignment.starts = replica.status.starts;
   assignment.gpus = replica.spec.gpus;
   assignment.address = replica.spec.address;
+  assignment.memory_cap = replica.spec.memory_cap;
+  if (has_confined_host_paths(state, replica)) assignment.host_paths.emplace(host_path_rules_in(state, meta.ns));
   assignment.kept_volumes = kept_volumes_of(state, replica);
   assignment.stop_timeout =
       replica.spec.stop ? replica.spec.stop->policy.timeout : state.terms_of(replica).stop.timeout;

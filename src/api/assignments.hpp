@@ -8,6 +8,9 @@ namespace drover {
 /// Adds a replica to a message for its node, with its revision's bundle if the message lacks that.
 void add_assignment(const State& state, const Replica& replica, wire::Assignments& message);
 
+/// Whether its assignment has the rules for links in host paths, which follow the Quotas.
+bool has_confined_host_paths(const State& state, const Replica& replica);
+
 /// Whether the change alters its assignment.
 bool is_news_for_node(const Replica& before, const Replica& after);
 

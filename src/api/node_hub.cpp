@@ -52,6 +52,14 @@ void leave_out_service_fields(wire::Assignments& message) {
   }
 }
 
+/// An agent that does not hold projects to their Quota refuses a message with these fields.
+void leave_out_quota_fields(wire::Assignments& message) {
+  for (wire::Assignment& assignment : message.replicas) {
+    assignment.memory_cap = 0;
+    assignment.host_paths.reset();
+  }
+}
+
 /// An agent that keeps no logs refuses a message with these fields.
 void leave_out_log_fields(wire::Assignments& message) {
   for (auto& [key, bundle] : message.bundles) bundle.namespace_uid = bundle.stack = "";
@@ -190,6 +198,7 @@ Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands)
   const std::string& node = session.peer.node;
   if (auto* report = std::get_if<wire::Report>(&message)) {
     if (report->images) session.images = std::move(*report->images);
+    if (report->collectable) session.collectable = std::move(report->collectable);
     if (report->networks) session.networks = std::move(*report->networks);
     if (report->networks && !old_networks_of(session).empty()) mark(node);
     std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
@@ -268,8 +277,26 @@ void NodeHub::mark_users(const Volume& volume) {
   }
 }
 
+void NodeHub::mark_users(const Quota* before, const Quota* after) {
+  const auto paths_of = [](const Quota* quota) {
+    return quota == nullptr ? std::vector<AllowedPath>() : quota->spec.allow.host_paths;
+  };
+  if (same(paths_of(before), paths_of(after))) return;
+  // Where one project may write bears on the links that any other's replica may follow.
+  const State& state = cluster_.state();
+  for (const ObjectPtr& quota : state.list(Quota::info())) {
+    if (paths_of(quota->as<Quota>()).empty()) continue;
+    for (const ObjectPtr& replica : state.list(Replica::info(), quota->meta.ns)) {
+      if (has_confined_host_paths(state, *replica->as<Replica>())) mark(*replica->as<Replica>());
+    }
+  }
+}
+
 void NodeHub::changed(const Change& change) {
   const Object& object = change.object();
+  if (object.as<Quota>() != nullptr)
+    return mark_users(change.before ? change.before->as<Quota>() : nullptr,
+                      change.after ? object.as<Quota>() : nullptr);
   const Object* before = change.after ? change.before.get() : nullptr;
   if (const auto* replica = object.as<Replica>()) {
     const Replica* was = before == nullptr ? nullptr : before->as<Replica>();
@@ -315,6 +342,7 @@ wire::Assignments NodeHub::news_for(Session& session) const {
   message.old_networks = old_networks_of(session);
   if (session.protocol < wire::log_keeping_protocol) leave_out_log_fields(message);
   if (session.protocol < 3) leave_out_service_fields(message);
+  if (session.protocol < 3) leave_out_quota_fields(message);
   return message;
 }
 
@@ -394,6 +422,13 @@ Strings NodeHub::holders_of_image(std::string_view image) const {
 Strings NodeHub::images_on(std::string_view node) const {
   const SessionPtr* session = lookup(sessions_, node);
   return session == nullptr ? Strings() : (*session)->images;
+}
+
+const wire::CollectableImages* NodeHub::collectable_images_on(std::string_view node) const {
+  const SessionPtr* session = lookup(sessions_, node);
+  if (session == nullptr) return nullptr;
+  const std::optional<wire::CollectableImages>& collectable = (*session)->collectable;
+  return collectable ? &*collectable : nullptr;
 }
 
 Strings NodeHub::holders_of_network(std::string_view name) const {

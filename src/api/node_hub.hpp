@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/directory_feed.hpp"
+#include "api/images/leases.hpp"
 #include "api/peer.hpp"
 #include "api/presence.hpp"
 #include "wire/channel.hpp"
@@ -36,6 +37,9 @@ class NodeHub final : public Observer {
   Strings holders_of_network(std::string_view name) const;
   /// The tags, digests and ids that the node last reported. Empty if it is not connected.
   Strings images_on(std::string_view node) const;
+  /// Null if the node is not connected, or its agent is too old to collect images. Good until the next `co_await`.
+  const wire::CollectableImages* collectable_images_on(std::string_view node) const;
+  ImageLeases& image_leases() { return image_leases_; }
   std::size_t count_images() const;
   /// Whether some engine has a network of this name that no Network has made.
   bool has_strange_network(std::string_view name) const;
@@ -68,6 +72,7 @@ class NodeHub final : public Observer {
     /// The replicas that it has not heard the latest of: namespace and name, by uid.
     NameMap<std::pair<std::string, std::string>> untold;
     Strings images;
+    std::optional<wire::CollectableImages> collectable;
     NameMap<std::string> networks;
   };
   using SessionPtr = std::shared_ptr<Session>;
@@ -88,6 +93,7 @@ class NodeHub final : public Observer {
   Session* mark(const std::string& node);
   void mark(const Replica& replica);
   void mark_users(const Volume& volume);
+  void mark_users(const Quota* before, const Quota* after);
   void drop(const std::string& node);
 
   Cluster& cluster_;
@@ -99,6 +105,7 @@ class NodeHub final : public Observer {
   std::int64_t marks_ = 0;
   std::vector<ObjectPtr> changed_inputs_;
   NameMap<std::weak_ptr<void>> holds_;
+  ImageLeases image_leases_;
   Signal news_;
   Scope tasks_;
 };

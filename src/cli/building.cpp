@@ -101,10 +101,11 @@ Task<Result<std::string>> follow_build(Stream& progress, std::string_view name) 
 }
 
 Task<Result<std::string>> build_and_tag(Client& client, const Build& build, const NameMap<std::string>& built) {
-  HttpRequest request{"POST",
-                      "/v1.44/build",
-                      {{"forcerm", "1"}, {"dockerfile", build.is_remote() ? build.dockerfile : sent_dockerfile}},
-                      {{"content-type", "application/x-tar"}}};
+  HttpRequest request{
+      "POST",
+      "/v1.44/build",
+      {{"forcerm", "1"}, {"collect", "true"}, {"dockerfile", build.is_remote() ? build.dockerfile : sent_dockerfile}},
+      {{"content-type", "application/x-tar"}}};
   request.query.insert(request.query.end(), build.parameters.begin(), build.parameters.end());
   if (build.is_remote()) request.query.emplace_back("remote", build.context);
   const auto choose = [&](const std::string& base) {

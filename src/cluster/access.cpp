@@ -108,6 +108,21 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
   return {};
 }
 
+Result<> check_container_limits(const State& state, const Caller& caller, const Object& object) {
+  if (caller.role == Role::admin) return {};
+  const Allowance& allowed = state.limits_of(object.meta.ns).allow;
+  Faults faults(object.kind().name, Source::user);
+  const Faults::Inside inside(faults, "spec.template");
+  if (const auto* workload = object.as<Workload>())
+    check_container_limits(workload->spec.replica_template, allowed, faults);
+  if (const auto* job = object.as<Job>()) check_container_limits(job->spec.replica_template, allowed, faults);
+  if (const auto* revision = object.as<Revision>())
+    check_container_limits(revision->spec.replica_template, allowed, faults);
+  Result<> within = faults.result();
+  if (!within) within.error().code = Code::forbidden;
+  return within;
+}
+
 Result<> check_reach(const State& state, const Caller& caller, const Object& object) {
   if (caller.role == Role::admin) return {};
   TRY(check_may_change(caller, object));

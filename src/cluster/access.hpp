@@ -39,4 +39,8 @@ Estate estate_of(const State& state, const std::string& ns);
 /// replica, or writing what such a replica reads.
 Result<> check_reach(const State& state, const Caller& caller, const Object& object);
 
+/// For a Workload, a Job or a Revision that is being written: whether its containers keep to the limits on processes
+/// and logs. Unlike `check_reach`, it does not bar a project from what runs already.
+Result<> check_container_limits(const State& state, const Caller& caller, const Object& object);
+
 }  // namespace drover

@@ -163,6 +163,7 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   const Object& object = *admitted.object;
   // A Volume that an admin has put into the namespace may be named again as it is, whatever it is backed by.
   if (object.as<Volume>() == nullptr || admitted.outcome != Outcome::unchanged) TRY(check_reach(state, caller, object));
+  if (admitted.outcome != Outcome::unchanged) TRY(check_container_limits(state, caller, object));
   Faults faults(object.kind().name, Source::user);
   check_terms(state, caller, object, faults);
   if (const auto* workload = object.as<Workload>()) {

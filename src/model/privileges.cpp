@@ -1,5 +1,7 @@
 #include "model/privileges.hpp"
 
+#include <cmath>
+
 namespace drover {
 namespace {
 
@@ -24,6 +26,60 @@ std::optional<Strings> steps_of(std::string_view path) {
 std::string capability_name(std::string_view given) {
   std::string name = lowercase(given);
   return name.starts_with("cap_") ? name.substr(4) : name;
+}
+
+/// The bytes of a log option such as `10m` or `1.5 GiB`, rounded up. Nothing unless it is a size above 0.
+std::optional<double> size_in_log_option(const std::string& text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double number = std::strtod(text.substr(0, digits).c_str(), nullptr);
+  const std::string unit = lowercase(trim(std::string_view(text).substr(digits)));
+  if (number <= 0) return std::nullopt;
+  if (unit.empty() || unit == "b") return number >= 1 ? std::optional(number) : std::nullopt;
+  const std::size_t power = std::string_view("kmgtp").find(unit.front());
+  if (power == std::string_view::npos || !(unit.size() == 1 || is_among(unit.substr(1), "b ib"))) return std::nullopt;
+  // The engine reads less than a byte as no limit.
+  const double bytes = number * std::pow(1024, power + 1);
+  return bytes >= 1024 ? std::optional(bytes) : std::nullopt;
+}
+
+void check_log_options(NameMap<std::string> options, Faults& faults) {
+  constexpr double most_log_bytes = 1U << 30U;
+  constexpr double most_buffer_bytes = 16U << 20U;
+  constexpr std::int64_t most_log_files = 1000;
+  const auto refuse = [&](std::string_view option, std::string_view rule) {
+    faults.add("LogConfig.Config",
+               fmt::format(
+                   "for a project token, {}, unless the namespace's Quota says otherwise in allow.privileged; {} is {}",
+                   rule, option, quote(options[std::string(option)])));
+  };
+  options.try_emplace("max-size", fmt::format("{}m", default_log_file_megabytes));
+  options.try_emplace("max-file", std::to_string(default_log_files));
+  const std::optional<double> size = size_in_log_option(options["max-size"]);
+  const std::int64_t files = parse_integer(options["max-file"]).value_or(0);
+  if (!size) {
+    refuse("max-size", "logs must be rotated at a size such as 10m");
+  } else if (files < 1 || files > most_log_files) {
+    refuse("max-file", fmt::format("a log must have 1 to {} files", most_log_files));
+  } else if (*size * static_cast<double>(files) > most_log_bytes) {
+    refuse("max-size", fmt::format("a log's {} must not hold more than 1g in all", counted(files, "file")));
+  }
+  // That buffer is in the engine's own memory.
+  if (options.contains("max-buffer-size") &&
+      size_in_log_option(options["max-buffer-size"]).value_or(HUGE_VAL) > most_buffer_bytes)
+    refuse("max-buffer-size", "a log's buffer must be a size of at most 16m");
+}
+
+void check_limits_of(const Container& container, const Allowance& allowed, Faults& faults) {
+  const Faults::Inside inside(faults, "docker.HostConfig");
+  const Peek host_config = container.docker.host_config();
+  const std::int64_t most = std::max(default_process_limit, allowed.processes);
+  if (const std::int64_t asked = host_config["PidsLimit"].integer(); asked < 0 || asked > most) {
+    faults.add("PidsLimit", fmt::format("a project token cannot have more than {} processes unless the namespace's "
+                                        "Quota says so in allow.processes",
+                                        most));
+  }
+  if (host_config["LogConfig"]["Type"].text() != "none")
+    check_log_options(host_config["LogConfig"]["Config"].texts(), faults);
 }
 
 class Inspector {
@@ -186,6 +242,17 @@ void check_privileges(const Template& recipe, const Allowance& allowed, Faults& 
     for (std::size_t i = 0; i < containers->size(); ++i) {
       const Faults::Inside inside(faults, fmt::format("{}[{}]", field, i));
       Inspector(allowed, faults, own).check_container(recipe, (*containers)[i]);
+    }
+  }
+}
+
+void check_container_limits(const Template& recipe, const Allowance& allowed, Faults& faults) {
+  if (allowed.privileged) return;
+  for (const auto& [field, containers] :
+       {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
+    for (std::size_t i = 0; i < containers->size(); ++i) {
+      const Faults::Inside inside(faults, fmt::format("{}[{}]", field, i));
+      check_limits_of((*containers)[i], allowed, faults);
     }
   }
 }

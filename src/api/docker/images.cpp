@@ -2,6 +2,7 @@
 
 #include "api/docker/engines.hpp"
 #include "api/docker/image_access.hpp"
+#include "api/docker/image_arrivals.hpp"
 #include "api/docker/routes.hpp"
 #include "api/images/access.hpp"
 #include "base/relay.hpp"
@@ -62,6 +63,7 @@ Task<Result<>> spread_tag(const Call& call, const std::string& tag, const std::s
 Task<Result<>> bring_base_images(const Call& call, const std::string& builder) {
   for (const std::string& image : call.request.query.all("baseImage")) {
     const Strings holders = (co_await holders_of(call, image)).value_or(Strings());
+    EngineImages(call.cluster, call.nodes).lease(listed_image_name(image), ImageLeases::until_applied);
     if (!holders.empty() && std::ranges::count(holders, builder) == 0)
       CO_TRY(co_await copy_image(call, image, holders.front(), builder));
   }
@@ -87,6 +89,19 @@ Task<Result<>> spread_changes(const Call& call, const std::string& node, const L
     if (was == nullptr || *was != id || tag == tag_named_by(call.request.query))
       CO_TRY(co_await spread_tag(call, tag, id, node));
   }
+  co_return {};
+}
+
+/// Passes on the progress of a pull, a build or a load. What an admin builds or loads with `docker` may be the only
+/// copy, so it is never collected. `apply` marks its builds with `collect`.
+Task<Result<>> follow_arrival(const Call& call, bool pulls, ImageArrivals arrivals, Stream& progress, Stream& client) {
+  if (call.action == "build" && call.request.query.get("collect") == "true") {
+    Result<> followed = co_await arrivals.follow_build(progress, client);
+    co_await arrivals.own_built();
+    co_return followed;
+  }
+  CO_TRY(co_await pour(progress, client));
+  if (pulls) co_await arrivals.own_pulled(tag_named_by(call.request.query));
   co_return {};
 }
 
@@ -141,6 +156,7 @@ Reply bring_image(Call& call) {
   const Strings holders = call.nodes.holders_of_image(tag_named_by(call.request.query));
   CO_TRY_LET(node, holders.empty() ? any_engine(call) : holders.front());
   if (pulls) CO_TRY(co_await prepare_pull(call, node, tag_named_by(call.request.query)));
+  CO_TRY_LET(arrivals, co_await ImageArrivals::watch({call.cluster, call.nodes}, node));
   if (call.action == "build") CO_TRY(co_await bring_base_images(call, node));
   CO_TRY_LET(before, co_await tags_on(call, node));
   CO_TRY_LET(reply, co_await pass_on(call, node, call.action == "build" ? "/build" : "/images/" + call.action));
@@ -148,18 +164,20 @@ Reply bring_image(Call& call) {
 
   call.request.upload = nullptr;
   const std::shared_ptr<Stream> progress = std::move(reply.stream);
-  reply.stream = produced_by(
-      call.cluster.loop(),
-      [call, node, pulls, before, progress, start = std::exchange(reply.body, {})](Stream& client) -> Task<Result<>> {
-        CO_TRY(progress ? co_await pour(*progress, client) : co_await client.write(start));
-        if (pulls) CO_TRY(co_await finish_pull(call, node, tag_named_by(call.request.query)));
-        const Result<> spread = co_await spread_changes(call, node, before);
-        if (spread) co_return {};
-        co_return co_await client.write(
-            to_json(json::object{{"error", spread.error().message},
-                                 {"errorDetail", json::object{{"message", spread.error().message}}}}) +
-            "\r\n");
-      });
+  reply.stream =
+      produced_by(call.cluster.loop(),
+                  [call, node, pulls, before, arrivals, progress,
+                   start = std::exchange(reply.body, {})](Stream& client) -> Task<Result<>> {
+                    CO_TRY(progress ? co_await follow_arrival(call, pulls, arrivals, *progress, client)
+                                    : co_await client.write(start));
+                    if (pulls) CO_TRY(co_await finish_pull(call, node, tag_named_by(call.request.query)));
+                    const Result<> spread = co_await spread_changes(call, node, before);
+                    if (spread) co_return {};
+                    co_return co_await client.write(
+                        to_json(json::object{{"error", spread.error().message},
+                                             {"errorDetail", json::object{{"message", spread.error().message}}}}) +
+                        "\r\n");
+                  });
   co_return std::move(reply);
 }
 
@@ -168,8 +186,10 @@ Reply tag_image(Call& call) {
   CO_TRY_LET(holders, co_await holders_of(call, call.subject));
   // This is how `apply` says which namespace it has built an image for.
   if (const std::string ns = call.request.query.get("namespace"), tag = tag_named_by(call.request.query);
-      !ns.empty() && is_built_image(tag))
+      !ns.empty() && is_built_image(tag)) {
+    EngineImages(call.cluster, call.nodes).lease(tag, ImageLeases::until_applied);
     CO_TRY(co_await grant_image(call.cluster, ns, tag));
+  }
   CO_TRY_LET(before, co_await tags_on(call, holders.front()));
   CO_TRY(co_await ask(call, holders.front(), {"POST", image_path(call.subject, "tag"), call.request.query}));
   CO_TRY(co_await spread_changes(call, holders.front(), before));

@@ -95,6 +95,7 @@ Task<Result<std::string>> EngineImages::ask_registry(Strings nodes, std::string 
 }
 
 Task<> EngineImages::add_tag(NodeImage image, std::string tag) const {
+  lease(tag, ImageLeases::until_applied);
   if (std::ranges::count(image.facts.tags, tag) > 0) co_return;
   const HttpRequest request{"POST",
                             fmt::format("/images/{}/tag", escape_segment(image.facts.id)),
@@ -104,9 +105,21 @@ Task<> EngineImages::add_tag(NodeImage image, std::string tag) const {
     co_await nodes().refresh(image.node);
 }
 
-Task<> EngineImages::remove_tag(std::string node, std::string tag) const {
-  // The engine refuses while a container uses the image, and the next sweep tries again.
-  (void)co_await with_timeout(1min, docker::ask(call_, node, {"DELETE", "/images/" + escape_segment(tag)}));
+void EngineImages::lease(const std::string& name, Duration term) const {
+  nodes().image_leases().take(name, cluster().loop().uptime() + term);
+}
+
+Task<Result<std::set<std::string>>> EngineImages::ids_on(std::string node) const {
+  CO_TRY_LET(images, co_await docker::ask(call_, std::move(node), {"GET", "/images/json", {{"all", "true"}}}));
+  std::set<std::string> ids;
+  for (const Peek image : Peek(images).items()) ids.insert(image["Id"].text());
+  co_return ids;
+}
+
+Task<> EngineImages::own(std::string node, std::string image) const {
+  // If this fails, the image is taken for someone else's, and stays.
+  if (nodes().collectable_images_on(node) != nullptr)
+    (void)co_await nodes().attach(std::move(node), {.purpose = wire::Purpose::own_image, .image = std::move(image)});
 }
 
 }  // namespace drover

@@ -45,7 +45,12 @@ class EngineImages {
 
   /// Afterwards the server knows that the node has the tag, so that other nodes can copy it.
   Task<> add_tag(NodeImage image, std::string tag) const;
-  Task<> remove_tag(std::string node, std::string tag) const;
+  /// Keeps the name from being collected for that long, or until a Revision has it.
+  void lease(const std::string& name, Duration term) const;
+  /// The ids of all of the node's images, with the steps of builds.
+  Task<Result<std::set<std::string>>> ids_on(std::string node) const;
+  /// Tells the node that Drover has brought the image, so that it may be collected.
+  Task<> own(std::string node, std::string image) const;
 
  private:
   Task<Result<std::string>> ask_registry_from(std::string node, std::string image, std::string login) const;

@@ -1,7 +1,6 @@
 #include "api/images/pinner.hpp"
 
 #include "api/images/access.hpp"
-#include "api/images/sweeping.hpp"
 #include "control/image_pins.hpp"
 #include "control/revisions.hpp"
 #include "model/config.hpp"
@@ -32,10 +31,10 @@ void record_answer(Transaction& transaction, const Revision& revision, const std
 
 }  // namespace
 
-ImagePinner::ImagePinner(Cluster& cluster, NodeHub& nodes) : cluster_(cluster), nodes_(nodes), tasks_(cluster.loop()) {
+ImagePinner::ImagePinner(Cluster& cluster, NodeHub& nodes)
+    : cluster_(cluster), nodes_(nodes), collector_({cluster, nodes}), tasks_(cluster.loop()) {
   cluster.observe(*this);
   reloaded();
-  tasks_.spawn(keep_sweeping_images({cluster, nodes}));
 }
 
 void ImagePinner::reloaded() {

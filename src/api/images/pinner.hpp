@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/images/collector.hpp"
 #include "api/images/resolver.hpp"
 
 namespace drover {
@@ -32,6 +33,7 @@ class ImagePinner final : public Observer {
 
   Cluster& cluster_;
   NodeHub& nodes_;
+  ImageCollector collector_;
   /// By namespace and name.
   NameMap<Pending> pending_;
   /// After an upgrade every Revision is to be read from its containers at once.
