@@ -83,6 +83,34 @@ MUTANTS = [
         "a frozen engine is noticed", "agent/agent.cpp", "waited += 1s)", "waited += 1ms)", "whose engine is frozen"
     ),
     Mutant(
+        "a project's priority",
+        "cluster/tenant_terms.cpp",
+        "if (*priority >= best) return",
+        "if (*priority >= best - 5) return",
+        "a project seizes nothing",
+    ),
+    Mutant(
+        "a project's floor",
+        "state/tenancy.cpp",
+        "return allowed.floors ||",
+        "return !allowed.floors ||",
+        "holds its room against better work",
+    ),
+    Mutant(
+        "a project's affinity",
+        "state/tenancy.cpp",
+        "return allowed.affinity ||",
+        "return !allowed.affinity ||",
+        "keeps another namespace's work away",
+    ),
+    Mutant(
+        "a project's stop time",
+        "state/tenancy.cpp",
+        "std::min(policy.wait, longest - policy.timeout)",
+        "std::min(policy.wait, longest)",
+        "within maxStopTime",
+    ),
+    Mutant(
         "it converges",
         "control/controller.cpp",
         "marked_.insert(waiting_.begin(), waiting_.end());",

@@ -23,8 +23,9 @@ std::int64_t written_priority(const State& state, const Replica& replica) {
                   quota == nullptr ? 0 : quota->spec.best_priority.value_or(0));
 }
 
-/// No name is used in both namespaces.
+/// No name is used in two namespaces.
 const Replica* replica_called(const State& state, const std::string& name) {
+  if (name.starts_with(World::tenant)) return state.get<Replica>(World::tenant, name);
   return state.get<Replica>(name.starts_with("guest") ? "team" : "default", name);
 }
 
@@ -75,9 +76,12 @@ void Invariants::follow_claim(const State& state, const Replica* before, const R
 void Invariants::follow_stop(const State& state, const Replica& before, const Replica& after) {
   const Stop& stop = *after.spec.stop;
   if (stop.reason == "its time slice is over") ++seen_["slices ended"];
-  // A request to scale down may bring a policy of its own.
-  const StopPolicy policy =
-      stop.reason == "scaled down" && !stop.policy.hook.empty() ? stop.policy : written_terms(state, after).stop;
+  const bool is_tenants = after.meta.ns == World::tenant;
+  if (is_tenants) check_tenants_stop(state, after);
+  // A request to scale down may bring a policy of its own, and a project's is cut down to its Quota.
+  const StopPolicy policy = is_tenants || (stop.reason == "scaled down" && !stop.policy.hook.empty())
+                                ? stop.policy
+                                : written_terms(state, after).stop;
   notices_.erase(after.meta.name);
   if (before.status.phase == Phase::running && !before.is_idle() && !before.spec.claim)
     notices_[after.meta.name] = {!policy.hook.empty(), policy.wait, world_->loop.now()};
@@ -99,6 +103,8 @@ void Invariants::check_seizure(const State& state, const Replica& victim, std::s
     best = std::min(best.value_or(worst_priority), written_priority(state, other));
   }
   require(best.has_value(), "a victim's room goes to its claimant in the same change", victim.meta.name);
+  require(!claimant.starts_with(World::tenant) || written_priority(state, victim) > usual_priority,
+          "a project seizes nothing of the default priority or a better one", victim.meta.name);
   require(best < written_priority(state, victim), "a victim is less important than its claimant", victim.meta.name);
 }
 

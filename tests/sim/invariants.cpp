@@ -102,6 +102,11 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
            replica.spec.replaces.empty() && !is_just_asked_for(state, replica, world_->loop.now());
   };
   const bool is_seized = stop.reason.starts_with("seized");
+  // A claimant of another namespace is named with that.
+  if (is_seized && owner.meta.ns == World::tenant && cut(stop.reason, '/')) {
+    if (owner.spec.floor > 0) ++seen_["seizures through a project's floor"];
+    return;
+  }
   // A request may seize from a workload, and then come to that workload and give it a floor, all in one change.
   const bool is_seized_by_request = is_seized && is_named_by_a_request(state, stopped);
   std::int64_t floor = owner.spec.floor;
@@ -139,7 +144,8 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
   const auto clashes = [&](const Replica& other) {
     const auto shuns = [&](const Replica& one, const Replica& two) {
       const Workload* its = state.owner_of(one);
-      return its != nullptr && !its->spec.placement.affinity.empty() && two.meta.labels->at("app") == "plain";
+      return its != nullptr && its->meta.ns != World::tenant && !its->spec.placement.affinity.empty() &&
+             two.meta.labels->at("app") == "plain";
     };
     return is_here(other) && (shuns(replica, other) || shuns(other, replica));
   };
@@ -261,6 +267,7 @@ void Invariants::check() {
   if (state != nullptr && std::exchange(checked_revision_, world_->revision()) != world_->revision()) {
     const Objects all = state->list(Replica::info());
     check_room(*state, all);
+    check_tenant(*state);
     check_addresses(*state, all);
   }
 }

@@ -64,6 +64,10 @@ class Invariants final : public Observer, public World::Witness {
   void check_load(const World::Machine& machine);
   void check_fit(const Strings& replicas, const std::string& node, std::string_view what);
 
+  // These are in hostile_tenant.cpp.
+  void check_tenant(const State& state);
+  void check_tenants_stop(const State& state, const Replica& replica);
+
   // These are in rollouts.cpp.
   void follow_rollout(const Workload& before, const Workload& after);
   void check_new_replica(const State& state, const Workload& owner, const Replica& replica);

@@ -33,7 +33,8 @@ Scenario::Scenario(std::uint64_t seed)
       is_steered_(seed % 3 == 1),
       is_varied_(seed % 2 == 0),
       has_one_shots_(seed % 7 == 0),
-      has_freezes_(seed % 5 == 1) {
+      has_freezes_(seed % 5 == 1),
+      has_tenant_(seed % 11 == 1 || seed % 11 == 6) {
   invariants_.watch(world_);
 }
 
@@ -264,6 +265,7 @@ void Scenario::act() {
   };
   if (random.below(5) == 0) write_ledger();
   if (has_freezes_ && random.below(15) == 0) return freeze_engine(machine);
+  if (has_tenant_ && random.below(4) == 0) return act_as_tenant();
   if (is_varied_ && random.below(4) == 0) return run_errand();
   if (is_steered_ && random.below(2) == 0) return steer();
   if (random.below(is_contested_ ? 3 : 8) == 0) return scale();
@@ -345,6 +347,7 @@ std::string Scenario::run() {
   }
   heal();
   pass(2min);
+  if (world_.state() != nullptr && has_tenant_) expel_tenant();
   if (world_.state() != nullptr) end_steering();
   if (world_.state() != nullptr && is_varied_) end_errands();
   // Time slices may be taking turns at one node's room.
@@ -352,6 +355,7 @@ std::string Scenario::run() {
     ended = tally(seen(), "slices ended");
   expect(world_.state() != nullptr, "the server does not start: " + world_.boot_error);
   if (invariants_.violation().empty() && failure_.empty()) expect_calm_to_mend_all();
+  if (invariants_.violation().empty() && failure_.empty() && has_tenant_) expect_tenant_to_give_way();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
   return fault.empty() ? "" : fault + story_;
 }

@@ -48,6 +48,14 @@ class Scenario {
   std::string any_replica();
   void end_errands();
 
+  // These are in hostile_tenant.cpp.
+  void admit_tenant(std::string_view max_stop_time);
+  void apply_as_tenant(const std::string& name, const std::string& spec, std::int64_t cpu);
+  void act_as_tenant();
+  void expel_tenant();
+  /// On an empty cluster, the tenant takes every node, and must not keep an admin's work off any.
+  void expect_tenant_to_give_way();
+
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);
@@ -73,6 +81,8 @@ class Scenario {
   bool has_one_shots_;
   /// Its engines also freeze, for a moment or for long enough that their nodes are lost.
   bool has_freezes_;
+  /// A project token tries to take and hold all that it can.
+  bool has_tenant_;
   std::int64_t ledger_ = 0;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;

@@ -46,6 +46,8 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
                            "replicas that are done",
                            "acknowledged entries",
                            "long freezes of an engine",
+                           "seizures through a project's floor",
+                           "changes while the tenant is at its limit",
                            "ready containers from docker run",
                            "ready replicas of an application",
                            "ready replicas of guest",

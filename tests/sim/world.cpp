@@ -1,5 +1,6 @@
 #include "sim/world.hpp"
 
+#include "cluster/transaction.hpp"
 #include "support/workbench.hpp"
 #include "wire/labels.hpp"
 
@@ -73,7 +74,8 @@ Task<> World::boot(ServerProcess& process, Duration delay) {
   for (Result<> opened; !(opened = co_await process.cluster.open()); co_await sleep(1s))
     boot_error = opened.error().message;
   process.cluster.observe(observer_);
-  const auto send = [this](const HookUrl& url, std::string body, HookReply /*reply*/) {
+  const auto send = [this](const Destination& url, std::string body, HookReply /*reply*/) {
+    if (url.host.starts_with(tenant) && url.guard.check("127.0.0.1", url.port)) tenant_could_reach_loopback = true;
     return url.target == "/stop" ? answer_as_hook(std::move(body)) : answer_question(std::move(body));
   };
   process.server.emplace(process.cluster, ServerSettings{.send_to_hook = send});
@@ -150,6 +152,26 @@ void World::request(HttpRequest request, std::function<void(int)> on_answer) {
   };
   if (std::optional<Server>& server = process_->server)
     process_->tasks.spawn(send(*server, std::move(request), std::move(on_answer)));
+}
+
+void World::request_as_tenant(HttpRequest request) {
+  std::optional<Server>& server = process_->server;
+  if (!server) return;
+  const State& objects = process_->cluster.state();
+  // It is made here, since the API would give it a secret that differs from run to run.
+  if (objects.get<Token>("", tenant) == nullptr) {
+    Transaction transaction(process_->cluster);
+    Token token;
+    token.meta.name = tenant;
+    token.spec = {Role::project, tenant};
+    transaction.create(std::move(token));
+    if (!transaction.commit()) return;
+  }
+  const auto send = [](Server& to, HttpRequest sent, Peer peer) -> Task<> {
+    co_await to.answer(std::move(sent), std::move(peer));
+  };
+  process_->tasks.spawn(
+      send(*server, std::move(request), {Peer::Is::user, "", objects.get<Token>("", tenant)->meta.uid}));
 }
 
 }  // namespace drover::sim

@@ -28,6 +28,8 @@ class World {
   };
 
   static constexpr std::int64_t cpu_millis_each = 8000;
+  /// The namespace of the one project token. The names of its workloads start with this too.
+  static constexpr const char* tenant = "tenant";
 
   class MemoryNotebook final : public Notebook {
    public:
@@ -63,8 +65,10 @@ class World {
 
   /// Sends a request. `on_answer` gets the status, unless the server dies first.
   void request(HttpRequest request, std::function<void(int)> on_answer = nullptr);
+  void request_as_tenant(HttpRequest request);
   /// Null while the server is down.
   const State* state() const { return process_ && process_->server ? &process_->cluster.state() : nullptr; }
+  const Kinds& kinds() const { return process_->cluster.kinds(); }
   std::int64_t revision() const { return process_ ? process_->cluster.revision() : 0; }
 
   SimulatedLoop loop;
@@ -72,6 +76,8 @@ class World {
   MemoryStore store;
   std::deque<Machine> machines;
   Hook hook;
+  /// A hook of the tenant's was called with a guard that would have let it reach the server's loopback.
+  bool tenant_could_reach_loopback = false;
   /// Why the server last failed to start.
   std::string boot_error;
 
