@@ -15,6 +15,11 @@ Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, cons
   return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");
 }
 
+Result<> expect_small_body(const HttpRequest& request) {
+  if (request.body.size() <= largest_object) return {};
+  return fail(Code::too_large, "the body of this request is larger than the limit of {} MiB", largest_object >> 20U);
+}
+
 Result<> Call::allow_only(std::initializer_list<std::string_view> parameters) const {
   // Kubernetes' clients send these as hints, and allow a server to pass over them.
   static constexpr std::array<std::string_view, 6> hints{"pretty",       "timeout",         "limit",

@@ -9,6 +9,9 @@
 
 namespace drover {
 
+/// For a request whose body is parsed on the writer. Only documents may be larger, and go to a snapshot.
+Result<> expect_small_body(const HttpRequest& request);
+
 /// By the token, or failing that, by the connection.
 Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer);
 

@@ -3,6 +3,7 @@
 #include "api/status.hpp"
 #include "base/log.hpp"
 #include "base/relay.hpp"
+#include "io/turn_meter.hpp"
 
 namespace drover {
 namespace {
@@ -124,12 +125,17 @@ Task<Result<HttpResponse>> Front::relay(HttpRequest request, Peer peer, std::str
   co_return response;
 }
 
-Result<HttpResponse> Front::serve_metrics(const HttpRequest& request, const Peer& peer) const {
-  if (!term_) return fail(Code::unavailable, "{}", why_leaderless_);
-  TRY_LET(caller, identify(*term_->cluster, request, peer));
-  TRY(authorize(caller, Verb::read, Workload::info(), "", ""));
-  if (request.method != "GET") return fail(Code::not_allowed, "/metrics takes only GET");
-  return metrics_.page(*term_->cluster, leads() ? &term_->server->journal() : nullptr);
+Task<Result<HttpResponse>> Front::serve_metrics(const HttpRequest& request, const Peer& peer) const {
+  const std::shared_ptr<Term> term = term_;
+  if (!term) co_return fail(Code::unavailable, "{}", why_leaderless_);
+  CO_TRY_LET(caller, identify(*term->cluster, request, peer));
+  CO_TRY(authorize(caller, Verb::read, Workload::info(), "", ""));
+  if (request.method != "GET") co_return fail(Code::not_allowed, "/metrics takes only GET");
+  const std::string asked = request.query.get("window");
+  const Duration window = asked.empty() ? 1min : parse_duration(asked).value_or(0s);
+  if (window <= 0s || window > TurnMeter::memory)
+    co_return fail(Code::bad_request, "window must be a duration of up to 1h, not {}", quote(asked));
+  co_return co_await metrics_.page(*term->cluster, caller, leads() ? &term->server->journal() : nullptr, window);
 }
 
 Task<HttpResponse> Front::answer(Result<HttpRequest> request, Result<Peer> peer, Hop hop) {
@@ -154,7 +160,7 @@ Task<HttpResponse> Front::dispatch(Result<HttpRequest> request, Result<Peer> pee
   // These are about this server, whoever leads.
   if (request->path == "/livez") co_return all_is_well();
   if (request->path == "/metrics") {
-    Result<HttpResponse> page = serve_metrics(*request, *peer);
+    Result<HttpResponse> page = co_await serve_metrics(*request, *peer);
     co_return page ? std::move(*page) : error_response(page.error());
   }
   if (hop == Hop::relayed) peer = Peer::parse(request->headers.get(peer_header));
@@ -181,7 +187,7 @@ Task<> Front::serve_local(StreamPtr connection) {
   return serve_connection(
       std::move(connection),
       [this](Result<HttpRequest> request) { return answer(std::move(request), Peer(), Hop::first); },
-      {docker::has_upload});
+      {docker::has_upload, {}, &transfers_});
 }
 
 Task<> Front::serve_docker(StreamPtr connection) {
@@ -190,7 +196,7 @@ Task<> Front::serve_docker(StreamPtr connection) {
                             if (request) docker::address_to_docker(*request);
                             return answer(std::move(request), Peer(), Hop::first);
                           },
-                          {docker::has_upload});
+                          {docker::has_upload, {}, &transfers_});
 }
 
 Task<> Front::serve_remote(StreamPtr connection) {
@@ -205,12 +211,14 @@ Task<> Front::serve_remote(StreamPtr connection) {
                               if (request && peer && peer->is == Peer::Is::user) docker::address_to_docker(*request);
                               return answer(std::move(request), peer, hop);
                             },
-                            {docker::has_upload, [&](const HttpRequest& request) -> Result<> {
+                            {docker::has_upload,
+                             [&](const HttpRequest& request) -> Result<> {
                                TRY(peer);
                                if (hop == Hop::relayed || !term_) return {};
                                TRY(identify(*term_->cluster, request, *peer));
                                return {};
-                             }});
+                             },
+                             &transfers_});
 }
 
 Task<> Front::serve_own_agent(StreamPtr connection, Peer peer) {

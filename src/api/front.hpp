@@ -3,6 +3,7 @@
 #include "api/metrics.hpp"
 #include "api/server.hpp"
 #include "io/tls.hpp"
+#include "io/transfer_budget.hpp"
 #include "store/election.hpp"
 
 namespace drover {
@@ -42,7 +43,7 @@ class Front {
 
   Task<HttpResponse> answer(Result<HttpRequest> request, Result<Peer> peer, Hop hop);
   Task<HttpResponse> dispatch(Result<HttpRequest> request, Result<Peer> peer, Hop hop);
-  Result<HttpResponse> serve_metrics(const HttpRequest& request, const Peer& peer) const;
+  Task<Result<HttpResponse>> serve_metrics(const HttpRequest& request, const Peer& peer) const;
   Task<HttpResponse> answer_here(HttpRequest request, Peer peer);
   /// An error means that the leader was not reached, and so nothing was done.
   Task<Result<HttpResponse>> relay(HttpRequest request, Peer peer, std::string leader);
@@ -66,6 +67,7 @@ class Front {
   Tls serving_;
   Tls relaying_;
   Metrics metrics_;
+  TransferBudget transfers_{256U << 20U};
   Scope own_agents_;
 };
 

@@ -5,8 +5,10 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include "api/snapshots.hpp"
 #include "base/version.hpp"
 #include "io/process.hpp"
+#include "io/turn_meter.hpp"
 
 namespace drover {
 namespace {
@@ -41,6 +43,13 @@ void add_process(Samples& samples) {
   samples.family("process_cpu_seconds_total", "CPU time used.").add(usage.cpu_seconds);
   samples.family("process_resident_memory_bytes", "Resident memory.").add(usage.resident_bytes);
   samples.family("process_open_fds", "Open file descriptors.").add(usage.open_files);
+}
+
+void add_turns(Samples& samples, Duration window) {
+  const TurnMeter& meter = TurnMeter::of_this_thread();
+  samples.family("drover_writer_longest_turn_seconds", "The most CPU time that one task has lately taken at a stretch.")
+      .add(std::chrono::duration<double>(meter.longest_within(window)).count());
+  samples.family("drover_writer_stalls_total", "Turns that took more than 50 ms.").add(meter.stalls());
 }
 
 void add_store(Samples& samples, const Cluster& cluster) {
@@ -119,19 +128,24 @@ void Metrics::count_request(std::string_view api, std::string_view method, int s
   requests_->times.Add({{"api", std::string(api)}}, bounds).Observe(taken.count());
 }
 
-HttpResponse Metrics::page(const Cluster& cluster, const Journal* journal) const {
+Task<Result<HttpResponse>> Metrics::page(Cluster& cluster, const Caller& caller, const Journal* journal,
+                                         Duration window) const {
   Samples samples(requests_->registry.Collect());
   add_process(samples);
+  add_turns(samples, window);
   samples.family("drover_leader", "1 if this server leads.").add(journal == nullptr ? 0 : 1);
   if (journal != nullptr) {
     add_store(samples, cluster);
     add_nodes(samples, cluster.state());
-    add_workloads(samples, cluster.state());
     samples.family("drover_events_total", "Events since this server began to lead.");
     for (const auto& [sort, count] : journal->counts_by_reason())
       samples.add(count, {{"type", std::string(name_of(sort.first))}, {"reason", sort.second}});
   }
-  return {200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, samples.text()};
+  const std::size_t series = journal == nullptr ? 0 : 4 * cluster.state().count(Workload::info());
+  co_return co_await report_on(cluster, caller, series, [&] {
+    if (journal != nullptr) add_workloads(samples, cluster.state());
+    return HttpResponse{200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, samples.text()};
+  });
 }
 
 }  // namespace drover

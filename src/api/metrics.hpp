@@ -15,7 +15,9 @@ class Metrics {
   void count_request(std::string_view api, std::string_view method, int status, std::chrono::duration<double> taken);
 
   /// Only a leader has a `journal`. The others tell only of themselves, so that sums over the servers are right.
-  HttpResponse page(const Cluster& cluster, const Journal* journal) const;
+  /// The writer's longest turn is that of the last `window`.
+  Task<Result<HttpResponse>> page(Cluster& cluster, const Caller& caller, const Journal* journal,
+                                  Duration window) const;
 
  private:
   struct Requests;

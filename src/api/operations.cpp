@@ -1,12 +1,15 @@
 #include "api/operations.hpp"
 
+#include "api/snapshots.hpp"
 #include "api/status.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
+#include "base/yielder.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/backup.hpp"
 #include "control/extension.hpp"
 #include "control/reconcile.hpp"
+#include "decide/rebalance.hpp"
 #include "model/config.hpp"
 #include "wire/upload.hpp"
 
@@ -37,6 +40,10 @@ Task<Result<>> restore_from(Cluster& cluster, Stream& upload, bool force) {
 Task<> take_backup(Cluster& cluster, StreamPtr connection, bool force) {
   wire::Upload upload(*connection);
   co_await upload.answer(co_await restore_from(cluster, upload, force));
+}
+
+HttpResponse rebalance_reply(const std::vector<Summary>& plans) {
+  return json_response(fmt::format(R"({{"plans":{}}})", encode(plans)));
 }
 
 }  // namespace
@@ -81,20 +88,38 @@ Result<HttpResponse> serve_extend(const Call& call) {
   return json_response(fmt::format(R"({{"ends":{}}})", encode(ends)));
 }
 
-Result<HttpResponse> serve_rebalance(const Call& call) {
-  TRY(require_admin(call.caller, "rebalance"));
-  TRY(call.allow_only({"dryRun"}));
-  TRY_LET(dry_run, call.is_dry_run());
-  Transaction transaction(call.cluster);
-  const std::vector<Summary> plans = rebalance(transaction);
-  if (!dry_run) TRY(transaction.commit());
-  return json_response(fmt::format(R"({{"plans":{}}})", encode(plans)));
+Task<Result<HttpResponse>> serve_rebalance(const Call& call) {
+  CO_TRY(require_admin(call.caller, "rebalance"));
+  CO_TRY(call.allow_only({"dryRun"}));
+  CO_TRY_LET(dry_run, call.is_dry_run());
+  Cluster& cluster = call.cluster;
+  if (dry_run) {
+    co_return co_await read_on_snapshot(cluster, call.caller, 0, [&] {
+      Transaction never_committed(cluster);
+      return rebalance_reply(rebalance(never_committed));
+    });
+  }
+
+  // Each workload's moves are good by themselves, so each has a transaction of its own.
+  Rebalancer rebalancer(cluster.state());
+  std::vector<Summary> plans;
+  Yielder yielder(cluster.loop());
+  for (const ObjectPtr& listed : cluster.state().list(Workload::info())) {
+    if (yielder.is_due()) co_await yielder.rest();
+    const auto* workload = cluster.state().get<Workload>(listed->meta.ns, listed->meta.name);
+    if (workload == nullptr) continue;
+    Transaction transaction(cluster);
+    rebalance_workload(transaction, rebalancer, *workload, plans);
+    CO_TRY(transaction.commit());
+  }
+  co_return rebalance_reply(plans);
 }
 
-Result<HttpResponse> serve_backup(const Call& call) {
-  TRY(require_admin(call.caller, "take a backup"));
-  TRY(call.allow_only({}));
-  return HttpResponse{200, {{"content-type", "application/x-ndjson"}}, write_backup(call.cluster)};
+Task<Result<HttpResponse>> serve_backup(const Call& call) {
+  CO_TRY(require_admin(call.caller, "take a backup"));
+  CO_TRY(call.allow_only({}));
+  CO_TRY_LET(text, co_await open_backup(call.cluster));
+  co_return HttpResponse{200, {{"content-type", "application/x-ndjson"}}, {}, std::move(text)};
 }
 
 Result<HttpResponse> serve_restore(const Call& call, Scope& scope) {

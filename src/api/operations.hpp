@@ -15,9 +15,9 @@ Result<HttpResponse> serve_certificate(const Call& call);
 Result<HttpResponse> serve_extend(const Call& call);
 
 /// Starts the moves that would even out the nodes.
-Result<HttpResponse> serve_rebalance(const Call& call);
+Task<Result<HttpResponse>> serve_rebalance(const Call& call);
 
-Result<HttpResponse> serve_backup(const Call& call);
+Task<Result<HttpResponse>> serve_backup(const Call& call);
 /// The backup comes as an upload, which a task in `scope` takes.
 Result<HttpResponse> serve_restore(const Call& call, Scope& scope);
 

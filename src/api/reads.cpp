@@ -1,92 +1,143 @@
 #include "api/reads.hpp"
 
+#include "api/paging.hpp"
 #include "api/status.hpp"
 #include "api/submissions.hpp"
 #include "api/table.hpp"
+#include "base/yielder.hpp"
+#include "cluster/object_queue.hpp"
 #include "model/definition.hpp"
-#include "model/selector.hpp"
 
 namespace drover {
 namespace {
 
 constexpr std::size_t changes_per_read = 1000;
 constexpr std::size_t bytes_per_read = 256U << 10U;
+/// A longer list is sent in pieces, as the client takes them.
+constexpr std::size_t largest_whole_list = 1U << 20U;
 
-TableStyle style_for(const Call& call) {
-  return {call.api_version, call.request.query.get("includeObject") == "Object"};
-}
+/// Writes objects of one kind as the call has asked for them: whole, or as the rows of a Table.
+class Printer {
+ public:
+  explicit Printer(const Call& call)
+      : cluster_(call.cluster),
+        kind_(*call.kind),
+        style_{call.api_version, call.request.query.get("includeObject") == "Object"},
+        as_table_(call.wants_table()) {}
 
-/// Which objects a list or a watch is about, and how they are shown.
-struct Query {
-  Cluster& cluster;
-  const Kind& kind;
-  std::string ns;
-  Selector selector;
-  bool as_table = false;
-  TableStyle style;
-
-  bool covers(const ObjectPtr& object) const {
-    return object && &object->kind() == &kind && (ns.empty() || object->meta.ns == ns) && selector.matches(*object);
-  }
-
-  std::vector<ObjectPtr> objects() const {
-    std::vector<ObjectPtr> found = cluster.state().list(kind, ns);
-    if (&kind == &Definition::info()) std::ranges::copy(built_in_definitions(), std::back_inserter(found));
-    std::erase_if(found, [this](const ObjectPtr& object) { return !covers(object); });
-    if (&kind == &Event::info())
-      std::ranges::stable_sort(found, {}, [](const ObjectPtr& event) { return event->as<Event>()->last; });
-    return found;
-  }
-
-  void write_one(const ObjectPtr& object, JsonWriter& out) const {
-    if (!as_table) return write_object(*object, out, style.api_version);
-    write_table(cluster.state(), kind, {&object, 1}, parse_integer(object->meta.resource_version).value_or(0),
-                cluster.loop().now(), style, out);
-  }
-
-  std::string list() const {
-    std::string text;
-    JsonWriter out(text);
-    if (as_table) {
-      write_table(cluster.state(), kind, objects(), cluster.revision(), cluster.loop().now(), style, out);
-      return text;
-    }
+  /// A list is its head, any number of items, and its end.
+  void begin_list(const json::object& metadata, JsonWriter& out) {
+    if (as_table_) return table().begin(metadata, out);
     out.open('{');
-    out.member("apiVersion", style.api_version);
-    out.member("kind", kind.definition ? kind.definition->spec.names.list_kind : kind.name + "List");
+    out.member("apiVersion", style_.api_version);
+    out.member("kind", kind_.definition ? kind_.definition->spec.names.list_kind : kind_.name + "List");
     out.key("metadata");
-    out.value(json::object{{"resourceVersion", std::to_string(cluster.revision())}});
+    out.value(metadata);
     out.key("items");
     out.open('[');
-    for (const ObjectPtr& object : objects()) write_object(*object, out, style.api_version);
+  }
+
+  Task<> write_item(const Object& object, JsonWriter& out) {
+    if (as_table_) co_return co_await table().write_row(object, out);
+    write_object(object, out, style_.api_version);
+  }
+
+  static void end_list(JsonWriter& out) {
     out.close(']');
     out.close('}');
-    return text;
   }
+
+  /// An object by itself, which in a Table is the only row.
+  Task<> write_one(const Object& object, JsonWriter& out) {
+    const std::string& version = object.meta.resource_version;
+    if (as_table_) begin_list({{"resourceVersion", version.empty() ? "0" : version}}, out);
+    co_await write_item(object, out);
+    if (as_table_) end_list(out);
+  }
+
+  /// Later rows are to show the cluster as it is by then.
+  void forget_tallies() { table_.reset(); }
+
+ private:
+  TableWriter& table() { return table_ ? *table_ : table_.emplace(cluster_.state(), kind_, cluster_.loop(), style_); }
+
+  Cluster& cluster_;
+  const Kind& kind_;
+  TableStyle style_;
+  bool as_table_;
+  std::optional<TableWriter> table_;
+};
+
+/// The text of a list, made as it is read.
+class ListBody final : public Stream {
+ public:
+  ListBody(const Call& call, Page page)
+      : cluster_(call.cluster), printer_(call), objects_(call.cluster, std::move(page.objects)) {
+    json::object metadata{{"resourceVersion", std::to_string(page.revision)}};
+    if (page.next) metadata["continue"] = page.next->token();
+    printer_.begin_list(metadata, out_);
+  }
+
+  /// Makes text until `size` bytes are unread, or the list has ended.
+  Task<Result<>> fill(std::size_t size) {
+    Yielder yielder(cluster_.loop());
+    while (text_.size() < size && !objects_.is_finished()) {
+      CO_TRY_LET(object, objects_.take());
+      co_await printer_.write_item(*object, out_);
+      if (yielder.is_due()) co_await yielder.rest();
+    }
+    if (objects_.is_finished() && !std::exchange(has_ended_, true)) {
+      Printer::end_list(out_);
+      text_ += '\n';
+    }
+    co_return {};
+  }
+
+  bool has_ended() const { return has_ended_; }
+  std::string take_text() { return std::exchange(text_, {}); }
+
+  Task<Result<std::string>> read() override {
+    // A client that keeps up never makes its connection wait.
+    co_await yield();
+    CO_TRY(co_await fill(bytes_per_read));
+    co_return take_text();
+  }
+
+  Task<Result<>> write(std::string_view /*bytes*/) override { co_return fail(Code::not_allowed, "a list only sends"); }
+  void finish_writing() override {}
+
+ private:
+  Cluster& cluster_;
+  Printer printer_;
+  ObjectQueue objects_;
+  std::string text_;
+  JsonWriter out_{text_};
+  bool has_ended_ = false;
 };
 
 /// Reads as one line of JSON for each change. It holds only a place in the shared history, so a slow client costs
 /// nothing until it falls off the end.
 class Watch final : public Stream {
  public:
-  Watch(Query query, std::int64_t from, std::optional<Duration> limit) : query_(std::move(query)), seen_(from) {
-    if (limit) deadline_ = query_.cluster.loop().uptime() + *limit;
-    if (from != 0) return;
-    unlisted_ = query_.objects();
-    std::ranges::reverse(unlisted_);
-    seen_ = query_.cluster.revision();
+  /// It sends the objects of `start`, and then the changes that follow its revision.
+  Watch(const Call& call, Collection collection, Page start, std::optional<Duration> limit)
+      : cluster_(call.cluster),
+        collection_(std::move(collection)),
+        printer_(call),
+        seen_(start.revision),
+        unlisted_(call.cluster, std::move(start.objects)) {
+    if (limit) deadline_ = cluster_.loop().uptime() + *limit;
   }
 
   Task<Result<std::string>> read() override {
-    for (; !unlisted_.empty() && lines_.size() < bytes_per_read; unlisted_.pop_back())
-      add_line("ADDED", unlisted_.back());
-    if (unlisted_.empty()) unlisted_.shrink_to_fit();
-    History& history = query_.cluster.history();
+    if (!unlisted_.is_finished() && !expired_) co_await list_some();
+    History& history = cluster_.history();
     while (lines_.empty() && !expired_) {
-      const Duration left = deadline_ ? *deadline_ - query_.cluster.loop().uptime() : 1h;
+      const Duration left = deadline_ ? *deadline_ - cluster_.loop().uptime() : 1h;
       if (left <= 0s) break;
+      printer_.forget_tallies();
       co_await (seen_ == history.latest() ? history.wait_for(left) : yield());
-      catch_up(history);
+      co_await catch_up(history);
     }
     co_return std::exchange(lines_, {});
   }
@@ -95,75 +146,130 @@ class Watch final : public Stream {
   void finish_writing() override {}
 
  private:
-  void catch_up(const History& history) {
-    const Result<std::vector<Change>> changes = history.after(seen_, changes_per_read);
-    if (!changes) {
-      lines_ += to_json(json::object{{"type", "ERROR"}, {"object", status_json(changes.error())}}) + '\n';
-      expired_ = true;
-      return;
-    }
-    for (const Change& change : *changes) {
-      if (lines_.size() >= bytes_per_read) return;
-      seen_ = change.revision;
-      if (query_.covers(change.after)) {
-        add_line(query_.covers(change.before) ? "MODIFIED" : "ADDED", change.after);
-      } else if (query_.covers(change.before)) {
-        // A client resumes from the version in the last line that it saw.
-        const std::shared_ptr<Object> last = change.before->clone();
-        last->meta.resource_version = std::to_string(change.revision);
-        add_line("DELETED", last);
-      }
+  Task<> list_some() {
+    co_await yield();
+    const Yielder yielder(cluster_.loop());
+    while (!unlisted_.is_finished() && lines_.size() < bytes_per_read && (lines_.empty() || !yielder.is_due())) {
+      const Result<ObjectPtr> object = unlisted_.take();
+      if (!object) co_return expire(object.error());
+      co_await add_line("ADDED", **object);
     }
   }
 
-  void add_line(std::string_view type, const ObjectPtr& object) {
+  Task<> catch_up(const History& history) {
+    const Result<std::vector<Change>> changes = history.after(seen_, changes_per_read);
+    if (!changes) co_return expire(changes.error());
+    const Yielder yielder(cluster_.loop());
+    for (const Change& change : *changes) {
+      seen_ = change.revision;
+      if (collection_.covers(change.after)) {
+        co_await add_line(collection_.covers(change.before) ? "MODIFIED" : "ADDED", *change.after);
+      } else if (collection_.covers(change.before)) {
+        // A client resumes from the version in the last line that it saw.
+        const std::shared_ptr<Object> last = change.before->clone();
+        last->meta.resource_version = std::to_string(change.revision);
+        co_await add_line("DELETED", *last);
+      }
+      if (lines_.size() >= bytes_per_read || yielder.is_due()) break;
+    }
+  }
+
+  void expire(const Error& why) {
+    lines_ += to_json(json::object{{"type", "ERROR"}, {"object", status_json(why)}}) + '\n';
+    expired_ = true;
+  }
+
+  Task<> add_line(std::string_view type, const Object& object) {
     JsonWriter out(lines_);
     out.open('{');
     out.member("type", type);
     out.key("object");
-    query_.write_one(object, out);
+    co_await printer_.write_one(object, out);
     out.close('}');
     lines_ += '\n';
   }
 
-  Query query_;
+  Cluster& cluster_;
+  Collection collection_;
+  Printer printer_;
   std::int64_t seen_;
   std::optional<Duration> deadline_;
-  /// What there was at the start and has not been sent, the last first.
-  std::vector<ObjectPtr> unlisted_;
+  /// What there was at the start and has not been sent.
+  ObjectQueue unlisted_;
   std::string lines_;
   bool expired_ = false;
 };
 
-}  // namespace
-
-Result<HttpResponse> serve_get(const Call& call) {
-  TRY(call.allow_only({"includeObject", "resourceVersion"}));
-  TRY_LET(object, call.target());
-  if (call.subresource == "scale") return json_response(to_json(view_of(call, *object)));
-  std::string text;
-  JsonWriter out(text);
-  Query{call.cluster, *call.kind, call.ns, {}, call.wants_table(), style_for(call)}.write_one(object, out);
-  return json_response(std::move(text));
+/// As in Kubernetes, it carries a token with which a client that needs no consistency can go on.
+HttpResponse refuse_stale_cursor(const Cursor& cursor) {
+  json::object status = status_json(
+      {Code::expired,
+       "the continue token is too old to give a consistent list; list again without it, or go on with the token in "
+       "this reply, and see the rest as it is now"});
+  slot_at(status, "metadata.continue") = Cursor{0, cursor.after}.token();
+  return json_response(to_json(status), 410);
 }
 
-Result<HttpResponse> serve_list(const Call& call) {
-  TRY(call.allow_only(
-      {"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds", "includeObject"}));
-  TRY_LET(selector, Selector::parse(*call.kind, call.request.query.get("labelSelector"),
-                                    call.request.query.get("fieldSelector")));
-  TRY_LET(watch, call.flag("watch"));
-  TRY_LET(from, call.count("resourceVersion"));
-  TRY_LET(seconds, call.count("timeoutSeconds"));
-  Query query{call.cluster, *call.kind, call.ns, std::move(selector), call.wants_table(), style_for(call)};
-  if (!watch) return json_response(query.list());
+Task<Result<HttpResponse>> serve_page(const Call& call, const Collection& collection, const Cursor& from) {
+  CO_TRY_LET(limit, call.count("limit"));
+  Result<Page> page = co_await read_page(call.cluster, collection, from, limit.value_or(0));
+  if (!page && page.error().code == Code::expired) co_return refuse_stale_cursor(from);
+  if (!page) co_return Failure(page.error());
 
+  auto body = std::make_unique<ListBody>(call, std::move(*page));
+  CO_TRY(co_await body->fill(largest_whole_list));
+  HttpResponse response{200, {{"content-type", "application/json"}}};
+  if (body->has_ended()) {
+    response.body = body->take_text();
+  } else {
+    response.stream = std::move(body);
+  }
+  co_return std::move(response);
+}
+
+Task<Result<HttpResponse>> serve_watch(const Call& call, Collection collection, std::int64_t from,
+                                       std::int64_t seconds) {
   std::optional<Duration> limit;
-  if (seconds && *seconds > 0) limit = std::chrono::seconds(std::min<std::int64_t>(*seconds, 1'000'000'000));
-  return HttpResponse{200,
-                      {{"content-type", "application/json"}},
-                      {},
-                      std::make_unique<Watch>(std::move(query), from.value_or(0), limit)};
+  if (seconds > 0) limit = std::chrono::seconds(std::min<std::int64_t>(seconds, 1'000'000'000));
+  Page start{.revision = from};
+  if (from == 0) {
+    CO_TRY_LET(present, co_await read_page(call.cluster, collection));
+    start = std::move(present);
+  }
+  co_return HttpResponse{200,
+                         {{"content-type", "application/json"}},
+                         {},
+                         std::make_unique<Watch>(call, std::move(collection), std::move(start), limit)};
+}
+
+}  // namespace
+
+Task<Result<HttpResponse>> serve_get(const Call& call) {
+  CO_TRY(call.allow_only({"includeObject", "resourceVersion"}));
+  CO_TRY_LET(object, call.target());
+  if (call.subresource == "scale") co_return json_response(to_json(view_of(call, *object)));
+  std::string text;
+  JsonWriter out(text);
+  Printer printer(call);
+  co_await printer.write_one(*object, out);
+  co_return json_response(std::move(text));
+}
+
+Task<Result<HttpResponse>> serve_list(const Call& call) {
+  CO_TRY(call.allow_only(
+      {"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds", "includeObject", "continue"}));
+  const Pairs& query = call.request.query;
+  CO_TRY_LET(selector, Selector::parse(*call.kind, query.get("labelSelector"), query.get("fieldSelector")));
+  CO_TRY_LET(watch, call.flag("watch"));
+  CO_TRY_LET(version, call.count("resourceVersion"));
+  CO_TRY_LET(seconds, call.count("timeoutSeconds"));
+  CO_TRY_LET(cursor, Cursor::parse(query.get("continue")));
+  if (!cursor.after.empty() && (watch || version > 0))
+    co_return fail(Code::bad_request, "continue cannot be used with {}", watch ? "watch" : "resourceVersion");
+
+  Collection collection{*call.kind, call.ns, std::move(selector)};
+  if (watch) co_return co_await serve_watch(call, std::move(collection), version.value_or(0), seconds.value_or(0));
+  co_return co_await serve_page(call, collection, cursor);
 }
 
 }  // namespace drover

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-Result<HttpResponse> serve_get(const Call& call);
-/// With `watch=true`, the reply is a stream of changes.
-Result<HttpResponse> serve_list(const Call& call);
+Task<Result<HttpResponse>> serve_get(const Call& call);
+/// With `limit`, it gives one page. With `watch=true`, the reply is a stream of changes.
+Task<Result<HttpResponse>> serve_list(const Call& call);
 
 }  // namespace drover

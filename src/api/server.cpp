@@ -3,6 +3,7 @@
 #include "api/applying.hpp"
 #include "api/attach.hpp"
 #include "api/catalogs.hpp"
+#include "api/changing.hpp"
 #include "api/console_files.hpp"
 #include "api/discovery.hpp"
 #include "api/fleet.hpp"
@@ -10,6 +11,7 @@
 #include "api/membership.hpp"
 #include "api/operations.hpp"
 #include "api/reads.hpp"
+#include "api/snapshots.hpp"
 #include "api/status.hpp"
 #include "api/steering.hpp"
 #include "api/takeover.hpp"
@@ -84,27 +86,40 @@ bool is_view(const Call& call) {
              : call.subresource == "status" && version != nullptr && version->subresources.status;
 }
 
-Result<HttpResponse> serve_by_method(const Call& call) {
+bool is_change(const Call& call) {
   const std::string& method = call.request.method;
-  if (call.name.empty()) {
-    if (method == "GET") return serve_list(call);
-    if (method == "POST" && call.kind->namespaced != call.ns.empty()) return serve_write(call);
-    if (method == "DELETE" && call.kind->namespaced != call.ns.empty() && call.kind->definition)
-      return serve_delete_all(call);
-  } else {
-    if (method == "GET") return serve_get(call);
-    if (method == "PUT" || method == "PATCH") return serve_write(call);
-    if (method == "DELETE" && call.subresource.empty()) return serve_delete(call);
-  }
-  return refuse_method(call.request);
+  if (!call.name.empty()) return is_among(method, "PUT PATCH") || (method == "DELETE" && call.subresource.empty());
+  return call.kind->namespaced != call.ns.empty() &&
+         (method == "POST" || (method == "DELETE" && call.kind->definition));
 }
 
-HttpResponse serve_object(const Call& call) {
-  Result<HttpResponse> response = serve_by_method(call);
-  if (response) return std::move(*response);
-  const json::object body = call.name.empty() ? call.body().value_or(json::object()) : json::object();
-  return refusal_about(*call.kind, call.name.empty() ? Peek(body)["metadata"]["name"].text() : call.name,
-                       response.error());
+Task<HttpResponse> serve_object(const Call& call) {
+  Result<HttpResponse> response = refuse_method(call.request);
+  if (call.request.method == "GET") response = co_await (call.name.empty() ? serve_list(call) : serve_get(call));
+  if (is_change(call)) response = co_await serve_change(call);
+  co_return response ? std::move(*response) : refusal_about(*call.kind, call.name, response.error());
+}
+
+Task<Result<HttpResponse>> serve_workload_action(const Call& call) {
+  if (call.subresource != "plan" && !call.is_dry_run().value_or(false)) co_return serve_steering(call);
+  co_return co_await read_on_snapshot(call.cluster, call.caller, call.request.body.size(), [&] {
+    return call.subresource == "plan" ? serve_plan(call) : serve_steering(call);
+  });
+}
+
+/// The console asks again and again, and mostly to hear that nothing has changed.
+Task<Result<HttpResponse>> report_fleet(const Call& call) {
+  const State& state = call.cluster.state();
+  const bool is_unchanged = call.request.query.get("resourceVersion") == std::to_string(call.cluster.revision());
+  const std::size_t objects = state.count(Replica::info()) + state.count(Node::info()) + state.count(Workload::info());
+  return report_on(call.cluster, call.caller, is_unchanged ? 0 : objects, [&] { return serve_fleet(call); });
+}
+
+Task<Result<HttpResponse>> report_traefik(const Call& call) {
+  // A route with a certificate costs as much as this many other objects.
+  constexpr std::size_t cost_of_a_service = 50;
+  return report_on(call.cluster, call.caller, call.cluster.state().count(Service::info()) * cost_of_a_service,
+                   [&] { return serve_traefik(call); });
 }
 
 }  // namespace
@@ -124,22 +139,32 @@ Result<HttpResponse> Server::serve_decision(const Call& call) const {
   return json_response(decision == nullptr ? "{}" : encode(*decision));
 }
 
+Task<std::optional<Result<HttpResponse>>> Server::serve_long_operation(std::string_view name, const Call& call) {
+  const bool writes = is_among(name, "apply rebalance");
+  if (!writes && !is_among(name, "usage fleet traefik offers backup")) co_return std::nullopt;
+  if (call.request.method != (writes ? "POST" : "GET")) co_return refuse_method(call.request);
+  if (name == "apply") co_return co_await serve_apply(call, nodes_);
+  if (name == "rebalance") co_return co_await serve_rebalance(call);
+  if (name == "usage") co_return co_await serve_usage(call, nodes_);
+  if (name == "fleet") co_return co_await report_fleet(call);
+  if (name == "traefik") co_return co_await report_traefik(call);
+  if (name == "backup") co_return co_await serve_backup(call);
+  co_return co_await report_on(cluster_, call.caller, cluster_.state().count(CatalogEntry::info()),
+                               [&] { return serve_offers(call); });
+}
+
 std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view name, const Call& call) {
   const auto by = [&](std::string_view method, auto serve) {
-    return call.request.method == method ? serve() : refuse_method(call.request);
+    return call.request.method == method ? expect_small_body(call.request).and_then(serve)
+                                         : refuse_method(call.request);
   };
   if (name == "self") return by("GET", [&] { return serve_self(call, settings_.addresses); });
   if (name == "join") return by("POST", [&] { return serve_join(call, settings_.certificate_lifetime); });
   if (name == "agent") return by("POST", [&] { return serve_agent(call); });
   if (name == "leave") return by("POST", [&] { return serve_leave(call); });
   if (name == "certificate") return by("POST", [&] { return serve_certificate(call); });
-  if (name == "rebalance") return by("POST", [&] { return serve_rebalance(call); });
-  if (name == "offers") return by("GET", [&] { return serve_offers(call); });
-  if (name == "fleet") return by("GET", [&] { return serve_fleet(call); });
   if (name == "signin") return by("POST", [&] { return sign_ins_.serve_link(call); });
   if (name == "signout") return by("POST", [&] { return serve_sign_out(call); });
-  if (name == "traefik") return by("GET", [&] { return serve_traefik(call); });
-  if (name == "backup") return by("GET", [&] { return serve_backup(call); });
   if (name == "restore") return by("POST", [&] { return serve_restore(call, tasks_); });
   return std::nullopt;
 }
@@ -150,12 +175,13 @@ Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   if (const ObjectPtr current =
           call.request.method == "GET" ? nullptr : cluster_.state().find(*call.kind, call.ns, call.name))
     CO_TRY(check_may_change(call.caller, *current));
-  if (call.subresource.empty() || is_view(call)) co_return serve_object(call);
+  if (call.subresource.empty() || is_view(call)) co_return co_await serve_object(call);
   const std::string_view method = method_of_subresource(call);
   if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
+  CO_TRY(expect_small_body(call.request));
   if (call.subresource == "restart") co_return serve_restart(call);
   if (call.subresource == "extend") co_return serve_extend(call);
-  if (call.kind == &Workload::info()) co_return call.subresource == "plan" ? serve_plan(call) : serve_steering(call);
+  if (call.kind == &Workload::info()) co_return co_await serve_workload_action(call);
   if (call.kind == &Catalog::info()) co_return co_await serve_refresh(call, catalogs_);
   if (is_among(call.subresource, "stop start")) co_return serve_stop_or_start(call);
   if (call.kind == &Stack::info()) co_return co_await serve_install(call, nodes_);
@@ -180,17 +206,15 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
   if (path == Strings{"readyz"}) co_return cluster_.check_store().map(all_is_well);
   if (std::optional<HttpResponse> file = serve_console_file(request)) co_return std::move(*file);
   CO_TRY(check_same_site(request));
-  if (path == Strings{"console", "session"} && request.method == "POST")
-    co_return sign_ins_.serve_session({cluster_, std::move(request)});
+  const bool opens_session = path == Strings{"console", "session"} && request.method == "POST";
+  if (opens_session || docker::is_for_docker(request)) CO_TRY(expect_small_body(request));
+  if (opens_session) co_return sign_ins_.serve_session({cluster_, std::move(request)});
   CO_TRY_LET(caller, identify(cluster_, request, peer));
   if (docker::is_for_docker(request))
     co_return while_token_lasts(co_await docker_.answer(std::move(request), caller), caller);
   Call call{cluster_, std::move(request), std::move(peer), caller};
   if (path.size() == 4 && path[0] == "apis" && path[1] == drover_group && path[2] == "v1") {
-    if (path[3] == "apply")
-      co_return call.request.method == "POST" ? co_await serve_apply(call, nodes_) : refuse_method(call.request);
-    if (path[3] == "usage")
-      co_return call.request.method == "GET" ? co_await serve_usage(call, nodes_) : refuse_method(call.request);
+    if (auto reply = co_await serve_long_operation(path[3], call)) co_return std::move(*reply);
     if (std::optional<Result<HttpResponse>> reply = serve_operation(path[3], call)) co_return std::move(*reply);
   }
   if (read_kept_log_path(path, call)) {

@@ -61,6 +61,8 @@ class Server {
   Task<Result<HttpResponse>> serve_resource(const Call& call);
   /// Nothing if there is no operation of that name.
   std::optional<Result<HttpResponse>> serve_operation(std::string_view name, const Call& call);
+  /// The same for those that may pass over the whole cluster.
+  Task<std::optional<Result<HttpResponse>>> serve_long_operation(std::string_view name, const Call& call);
   Result<HttpResponse> serve_agent(const Call& call);
   Result<HttpResponse> serve_decision(const Call& call) const;
   Task<> until_revoked(Caller caller);

@@ -101,6 +101,14 @@ json::object view_of(const Call& call, const Object& object) {
   return scale;
 }
 
+std::string text_of_view(const Call& call, const Object& object) {
+  if (call.subresource == "scale") return to_json(view_of(call, object));
+  std::string text;
+  JsonWriter out(text);
+  write_object(object, out, call.api_version);
+  return text;
+}
+
 Result<Admitted> take_submission(Transaction& transaction, const Call& call) {
   TRY_LET(manner, manner_of(call));
   if (call.request.method == "POST") {

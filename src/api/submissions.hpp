@@ -10,5 +10,6 @@ Result<Admitted> take_submission(Transaction& transaction, const Call& call);
 
 /// What the path shows of the object: itself in the path's version, or its Scale.
 json::object view_of(const Call& call, const Object& object);
+std::string text_of_view(const Call& call, const Object& object);
 
 }  // namespace drover

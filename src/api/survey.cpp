@@ -1,6 +1,7 @@
 #include "api/survey.hpp"
 
 #include "decide/shares.hpp"
+#include "model/selector.hpp"
 #include "state/traffic.hpp"
 
 namespace drover {
@@ -47,11 +48,11 @@ void Survey::add_replicas(const State& state, const AutoscalerSpec& spec, const 
 void Survey::add_routes(const State& state, const Workload& workload) {
   for (const Service* service : services_of(state, workload)) {
     if (service->spec.routes.empty()) continue;
-    const std::vector<const Replica*> endpoints = endpoints_of(state, *service);
-    const auto own = std::ranges::count_if(
-        endpoints, [&](const Replica* replica) { return state.replicas_of(workload).all.contains(replica); });
+    const auto own = std::ranges::count_if(state.replicas_of(workload).all, [&](const Replica* replica) {
+      return replica->spec.address && replica->is_ready() && has_labels(*replica->meta.labels, service->spec.selector);
+    });
     services_[qualified(service->meta.ns, service->meta.name)] =
-        own == 0 ? 1 : static_cast<double>(own) / static_cast<double>(endpoints.size());
+        own == 0 ? 1 : static_cast<double>(own) / static_cast<double>(state.count_endpoints(*service));
   }
   if (services_.empty()) return;
   for (const NodeView* view : state.nodes_by_load()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json_path.hpp"
+#include "base/yielder.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
@@ -133,25 +134,27 @@ Cells cells_of(const Service& service, const State& state) {
   for (const Route& route : service.spec.routes) routes.push_back(url_of(route, state.network_settings().proxy));
   return {{"Address", service.status.address.text()},
           {"Ports", ports.empty() ? "all" : join(ports, ",")},
-          {"Ready", service.meta.ns.empty() ? "" : std::to_string(endpoints_of(state, service).size())},
+          {"Ready", std::to_string(state.count_endpoints(service))},
           {"Exported", service.spec.exported ? "yes" : "no"},
           {"Routes", join(routes, ",")},
           {"Selector", format_labels(service.spec.selector), true}};
 }
 
-Cells cells_of(const NetworkPolicy& policy, const State& state) {
+Cells cells_of(const NetworkPolicy& policy, const TableTallies& tallies) {
   Strings directions;
   for (const PolicyType direction : {PolicyType::ingress, PolicyType::egress}) {
     if (policy.spec.isolates(direction)) directions.emplace_back(name_of(direction));
   }
   const std::string selector = policy.spec.selector.text();
-  // A table with no rows asks an empty object for the names of the columns.
-  const bool is_real = !policy.meta.ns.empty();
-  const std::size_t selected = is_real ? replicas_under(state, policy).size() : 0;
-  const std::size_t unenforced = is_real ? gaps_in(state, policy).size() : 0;
+  TableTallies::Coverage sum;
+  if (const auto* by_labels = lookup(tallies.coverage, policy.meta.ns)) {
+    for (const auto& [labels, some] : *by_labels) {
+      if (policy.spec.selector.matches(labels)) sum = {sum.replicas + some.replicas, sum.enforced + some.enforced};
+    }
+  }
   return {{"Selector", selector.empty() ? "all" : selector},
           {"Isolates", join(directions, ",")},
-          {"Enforced", fmt::format("{}/{}", selected - unenforced, selected)}};
+          {"Enforced", fmt::format("{}/{}", sum.enforced, sum.replicas)}};
 }
 
 Cells cells_of(const Volume& volume, const State& state) {
@@ -187,12 +190,9 @@ Cells cells_of(const Token& token, Time now) {
           {"Expires", token.has_expired(now) ? "expired" : expires}};
 }
 
-/// By a Job's uid: its place in the queue, from 1.
-using Places = std::unordered_map<std::string_view, std::size_t>;
-
-Cells cells_of(const Job& job, const State& state, const Places& places, Time now) {
+Cells cells_of(const Job& job, const State& state, const TableTallies& tallies, Time now) {
   const JobStatus& status = job.status;
-  const std::size_t* place = lookup(places, job.meta.uid);
+  const std::size_t* place = lookup(tallies.places, job.meta.uid);
   const Time end = status.has_ended() ? status.finished : now;
   return {{"Status", job.meta.is_being_deleted() ? "Deleting" : std::string(name_of(status.phase))},
           {"Place", place == nullptr ? "" : std::to_string(*place)},
@@ -256,8 +256,8 @@ Cells cells_of(const Catalog& catalog) {
           {"Message", catalog.status.failure, true}};
 }
 
-Cells own_cells(const State& state, const Object& object, const Places& places, Time now) {
-  if (const auto* job = object.as<Job>()) return cells_of(*job, state, places, now);
+Cells own_cells(const State& state, const Object& object, const TableTallies& tallies, Time now) {
+  if (const auto* job = object.as<Job>()) return cells_of(*job, state, tallies, now);
   if (const auto* autoscaler = object.as<Autoscaler>()) return cells_of(*autoscaler, state);
   if (const auto* stack = object.as<Stack>()) return cells_of(*stack, state);
   if (const auto* definition = object.as<Definition>()) {
@@ -277,7 +277,7 @@ Cells own_cells(const State& state, const Object& object, const Places& places, 
   if (const auto* request = object.as<ScaleRequest>()) return cells_of(*request);
   if (const auto* network = object.as<Network>()) return {{"Engine name", network->spec.engine_name}};
   if (const auto* service = object.as<Service>()) return cells_of(*service, state);
-  if (const auto* policy = object.as<NetworkPolicy>()) return cells_of(*policy, state);
+  if (const auto* policy = object.as<NetworkPolicy>()) return cells_of(*policy, tallies);
   if (const auto* network = object.as<ClusterNetwork>()) return {{"Range", network->spec.range.text()}};
   if (const auto* node = object.as<Node>()) return cells_of(*node, state);
   if (const auto* volume = object.as<Volume>()) return cells_of(*volume, state);
@@ -309,15 +309,15 @@ Cells custom_row(const Object& object, const std::vector<PrinterColumn>& columns
   return cells;
 }
 
-Cells row_of(const State& state, const Object& object, const Places& places, Time now) {
+Cells row_of(const State& state, const Object& object, const TableTallies& tallies, Time now) {
   if (const auto* event = object.as<Event>()) return cells_of(*event, now);
-  Cells cells = own_cells(state, object, places, now);
+  Cells cells = own_cells(state, object, tallies, now);
   cells.insert(std::ranges::find(cells, true, &Cell::wide), {"Age", format_age(now - object.meta.created)});
   cells.insert(cells.begin(), {"Name", object.meta.name});
   return cells;
 }
 
-void write_row(const Cells& cells, const Object& object, const TableStyle& style, JsonWriter& out) {
+void write_cells(const Cells& cells, const Object& object, const TableStyle& style, JsonWriter& out) {
   out.open('{');
   out.key("cells");
   out.open('[');
@@ -339,35 +339,62 @@ void write_row(const Cells& cells, const Object& object, const TableStyle& style
 
 }  // namespace
 
-void write_table(const State& state, const Kind& kind, std::span<const ObjectPtr> objects, std::int64_t revision,
-                 Time now, const TableStyle& style, JsonWriter& out) {
-  Places places;
-  for (const Job* job : &kind == &Job::info() ? state.job_queue() : std::vector<const Job*>())
-    places.emplace(job->meta.uid, places.size() + 1);
-  const std::vector<PrinterColumn> custom = printer_columns_of(kind, style.api_version);
-  const auto row_for = [&](const Object& object) {
-    return custom.empty() ? row_of(state, object, places, now) : custom_row(object, custom, now);
-  };
+TableWriter::TableWriter(const State& state, const Kind& kind, Loop& loop, TableStyle style)
+    : state_(state),
+      kind_(kind),
+      loop_(loop),
+      style_(std::move(style)),
+      custom_(printer_columns_of(kind, style_.api_version)) {
+  if (&kind != &Job::info()) return;
+  for (const Job* job : state.job_queue()) tallies_.places.emplace(job->meta.uid, tallies_.places.size() + 1);
+}
+
+void TableWriter::begin(const json::object& metadata, JsonWriter& out) const {
+  // An empty object gives the names of the columns.
+  const ObjectPtr blank = make_object(kind_);
+  const Time now = loop_.now();
   json::array columns;
-  for (const Cell& cell : row_for(*make_object(kind))) {
+  for (const Cell& cell : custom_.empty() ? row_of(state_, *blank, tallies_, now) : custom_row(*blank, custom_, now)) {
     columns.push_back(json::object{{"name", cell.column},
                                    {"type", cell.type},
                                    {"format", cell.column == "Name" ? "name" : ""},
                                    {"description", ""},
                                    {"priority", cell.wide ? 1 : 0}});
   }
+
   out.open('{');
   out.member("apiVersion", "meta.k8s.io/v1");
   out.member("kind", "Table");
   out.key("metadata");
-  out.value(json::object{{"resourceVersion", std::to_string(revision)}});
+  out.value(metadata);
   out.key("columnDefinitions");
   out.value(columns);
   out.key("rows");
   out.open('[');
-  for (const ObjectPtr& object : objects) write_row(row_for(*object), *object, style, out);
-  out.close(']');
-  out.close('}');
+}
+
+Task<> TableWriter::tally_coverage(const std::string& ns) {
+  std::map<Labels, TableTallies::Coverage> by_labels;
+  Yielder yielder(loop_);
+  for (const ObjectPtr& listed : state_.list(Replica::info(), ns)) {
+    if (yielder.is_due()) co_await yielder.rest();
+    const auto* replica = state_.get<Replica>(ns, listed->meta.name);
+    if (replica == nullptr || !is_subject_to_policies(state_, *replica)) continue;
+    TableTallies::Coverage& coverage = by_labels[policy_labels_of(state_, *replica)];
+    ++coverage.replicas;
+    if (!policy_gap_of(state_, *replica)) ++coverage.enforced;
+  }
+  // Rows come in order of namespace, so the earlier ones are done with.
+  tallies_.coverage.clear();
+  tallies_.coverage.emplace(ns, std::move(by_labels));
+}
+
+Task<> TableWriter::write_row(const Object& object, JsonWriter& out) {
+  if (&kind_ == &NetworkPolicy::info() && !tallies_.coverage.contains(object.meta.ns))
+    co_await tally_coverage(object.meta.ns);
+  const Time now = loop_.now();
+  write_cells(custom_.empty() ? row_of(state_, object, tallies_, now) : custom_row(object, custom_, now), object,
+              style_, out);
 }
 
 }  // namespace drover

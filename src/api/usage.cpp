@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "api/meter.hpp"
+#include "api/snapshots.hpp"
 #include "api/status.hpp"
+#include "base/yielder.hpp"
 
 namespace drover {
 namespace {
@@ -38,27 +40,18 @@ Result<Resources> used_by(const Meter& meter, const Replica& replica) {
   return Resources{std::llround(cpu * 1000), std::llround(memory)};
 }
 
-}  // namespace
+std::vector<ObjectPtr> replicas_asked_about(const Call& call) {
+  const Pairs& query = call.request.query;
+  return running_in(call.cluster.state(), query.get("namespace"), query.all("node"), query.get("workload"));
+}
 
-Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
-  CO_TRY(call.allow_only({"namespace", "workload", "node"}));
-  const std::string ns = call.request.query.get("namespace");
-  CO_TRY(authorize(call.caller, Verb::read, Replica::info(), ns, ""));
+HttpResponse usage_reply(const Call& call, const Meter& meter) {
   const State& state = call.cluster.state();
+  const std::string ns = call.request.query.get("namespace");
   const Strings only_on = call.request.query.all("node");
-  const auto running = [&] { return running_in(state, ns, only_on, call.request.query.get("workload")); };
-  NameMap<wire::UsageQuery> queries;
-  for (const ObjectPtr& replica : running())
-    queries[replica->as<Replica>()->spec.node].uids.push_back(replica->meta.uid);
-  for (auto& [node, query] : queries) query.metrics = {{std::string(metrics::cpu)}};
-  Meter meter(nodes);
-  co_await meter.measure(queries);
-  co_await sleep(between_readings);
-  co_await meter.measure(queries);
-
   json::array replicas;
   NameMap<Resources> sums;
-  for (const ObjectPtr& object : running()) {
+  for (const ObjectPtr& object : replicas_asked_about(call)) {
     const Replica& replica = *object->as<Replica>();
     json::object entry{{"namespace", replica.meta.ns}, {"name", replica.meta.name}, {"node", replica.spec.node}};
     entry["requested"] = figures_of(state.revision_of(replica).needs.resources);
@@ -80,7 +73,30 @@ Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
   json::object body;
   body["nodes"] = std::move(hosts);
   body["replicas"] = std::move(replicas);
-  co_return json_response(to_json(body));
+  return json_response(to_json(body));
+}
+
+}  // namespace
+
+Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
+  CO_TRY(call.allow_only({"namespace", "workload", "node"}));
+  CO_TRY(authorize(call.caller, Verb::read, Replica::info(), call.request.query.get("namespace"), ""));
+
+  NameMap<wire::UsageQuery> queries;
+  std::size_t objects = call.cluster.state().count(Node::info());
+  Yielder yielder(call.cluster.loop());
+  for (ObjectPtr& listed : replicas_asked_about(call)) {
+    if (yielder.is_due()) co_await yielder.rest();
+    const ObjectPtr replica = std::move(listed);
+    queries[replica->as<Replica>()->spec.node].uids.push_back(replica->meta.uid);
+    ++objects;
+  }
+  for (auto& [node, query] : queries) query.metrics = {{std::string(metrics::cpu)}};
+  Meter meter(nodes);
+  co_await meter.measure(queries);
+  co_await sleep(between_readings);
+  co_await meter.measure(std::move(queries));
+  co_return co_await report_on(call.cluster, call.caller, objects, [&] { return usage_reply(call, meter); });
 }
 
 }  // namespace drover

@@ -1,6 +1,10 @@
 #include "cluster/backup.hpp"
 
+#include <sodium.h>
+
 #include "base/encoding.hpp"
+#include "base/yielder.hpp"
+#include "cluster/object_queue.hpp"
 
 namespace drover {
 namespace {
@@ -8,9 +12,72 @@ namespace {
 constexpr std::string_view backup_type = "drover-backup";
 constexpr std::size_t checksum_digits = 32;
 
-std::string last_line_for(std::string_view all_before) {
-  return to_json(json::object{{"checksum", short_hash(all_before, checksum_digits)}}) + '\n';
+std::string checksum_line(std::string_view hash) {
+  return to_json(json::object{{"checksum", to_hex(hash).substr(0, checksum_digits)}}) + '\n';
 }
+
+std::string last_line_for(std::string_view all_before) { return checksum_line(hash_of(all_before)); }
+
+std::vector<ObjectPtr> all_objects_of(const Cluster& cluster) {
+  std::vector<ObjectPtr> all;
+  for (const Kind* kind : cluster.kinds().all())
+    std::ranges::move(cluster.state().list(*kind), std::back_inserter(all));
+  return all;
+}
+
+class BackupText final : public Stream {
+ public:
+  explicit BackupText(Cluster& cluster) : cluster_(cluster), objects_(cluster, all_objects_of(cluster)) {
+    crypto_hash_sha256_init(&hash_);
+    unread_ = to_json(json::object{{"type", backup_type},
+                                   {"storeFormat", store_format},
+                                   {"taken", format_time(cluster.loop().now())},
+                                   {"revision", cluster.revision()},
+                                   {"clusterKey", to_base64(cluster.codec().cluster_key())}}) +
+              '\n';
+    for (const Record& record : cluster.other_records()) add_line(record);
+  }
+
+  Task<Result<std::string>> read() override {
+    constexpr std::size_t piece_size = 256U << 10U;
+    if (has_ended_) co_return std::string();
+    co_await yield();
+    Yielder yielder(cluster_.loop());
+    while (!objects_.is_finished() && unread_.size() < piece_size) {
+      CO_TRY_LET(object, objects_.take());
+      add_line({RecordCodec::key_of(*object), cluster_.codec().value_of(*object)});
+      if (yielder.is_due()) co_await yielder.rest();
+    }
+    crypto_hash_sha256_update(&hash_, as_unsigned(unread_), unread_.size());
+    has_ended_ = objects_.is_finished();
+    if (has_ended_) {
+      std::string hash(crypto_hash_sha256_BYTES, '\0');
+      crypto_hash_sha256_final(&hash_, writable(hash));
+      unread_ += checksum_line(hash);
+    }
+    co_return std::exchange(unread_, {});
+  }
+
+  Task<Result<>> write(std::string_view /*bytes*/) override { co_return fail(Code::not_allowed, "it only sends"); }
+  void finish_writing() override {}
+
+ private:
+  void add_line(const Record& record) {
+    const bool is_sealed = RecordCodec::is_sealed(record.key);
+    JsonWriter out(unread_);
+    out.open('{');
+    out.member("key", record.key);
+    out.member(is_sealed ? "sealed" : "value", is_sealed ? to_base64(record.value) : record.value);
+    out.close('}');
+    unread_ += '\n';
+  }
+
+  Cluster& cluster_;
+  ObjectQueue objects_;
+  crypto_hash_sha256_state hash_{};
+  std::string unread_;
+  bool has_ended_ = false;
+};
 
 /// The host of a server's own node may be gone, so its name is left for the next agent that asks.
 Result<> free_own_node(Record& record, const Cluster& cluster) {
@@ -25,23 +92,10 @@ Result<> free_own_node(Record& record, const Cluster& cluster) {
 
 }  // namespace
 
-std::string write_backup(const Cluster& cluster) {
-  std::string text = to_json(json::object{{"type", backup_type},
-                                          {"storeFormat", store_format},
-                                          {"taken", format_time(cluster.loop().now())},
-                                          {"revision", cluster.revision()},
-                                          {"clusterKey", to_base64(cluster.codec().cluster_key())}}) +
-                     '\n';
-  for (const Record& record : cluster.records()) {
-    const bool is_sealed = RecordCodec::is_sealed(record.key);
-    JsonWriter out(text);
-    out.open('{');
-    out.member("key", record.key);
-    out.member(is_sealed ? "sealed" : "value", is_sealed ? to_base64(record.value) : record.value);
-    out.close('}');
-    text += '\n';
-  }
-  return text + last_line_for(text);
+Task<Result<StreamPtr>> open_backup(Cluster& cluster) {
+  StreamPtr text = std::make_unique<BackupText>(cluster);
+  CO_TRY(co_await cluster.durable());
+  co_return std::move(text);
 }
 
 Result<Snapshot> read_backup(std::string_view text, const Cluster& cluster) {

@@ -1,6 +1,7 @@
 #include "cluster/cluster.hpp"
 
 #include "base/log.hpp"
+#include "base/yielder.hpp"
 #include "cluster/transaction.hpp"
 #include "model/config.hpp"
 
@@ -55,6 +56,10 @@ void Cluster::close(Error why) {
 }
 
 void Cluster::commit(std::vector<Change> changes) {
+  if (diverted_ != nullptr) {
+    std::ranges::move(changes, std::back_inserter(*diverted_));
+    return;
+  }
   for (const Change& change : changes) {
     for (Observer* observer : observers_) observer->changed(change);
   }
@@ -62,15 +67,19 @@ void Cluster::commit(std::vector<Change> changes) {
   committed_.notify();
 }
 
-Task<> Cluster::write_batch(std::vector<Change> batch) {
+Task<> Cluster::write_batch() {
+  writing_ = std::exchange(unwritten_, {});
   std::vector<Write> writes;
-  writes.reserve(batch.size());
-  for (const Change& change : batch) {
+  writes.reserve(writing_.size());
+  Yielder yielder(loop_);
+  for (const Change& change : writing_) {
+    if (yielder.is_due()) co_await yielder.rest();
     writes.push_back({RecordCodec::key_of(change.object())});
     if (change.after) writes.back().value = codec_.value_of(*change.after);
   }
   const Duration began = loop_.uptime();
-  const Result<> written = co_await store_.commit(batch.back().revision, std::move(writes));
+  const Result<> written = co_await store_.commit(writing_.back().revision, std::move(writes));
+  std::vector<Change> batch = std::exchange(writing_, {});
   ++(written ? writes_.commits : writes_.failures);
   writes_.spent += loop_.uptime() - began;
   suspect_until_ = written ? 0s : loop_.uptime() + 30s;
@@ -85,7 +94,7 @@ Task<> Cluster::write_batch(std::vector<Change> batch) {
 Task<> Cluster::keep_writing() {
   while (true) {
     while (unwritten_.empty() && !replacement_) co_await committed_.wait();
-    co_await (unwritten_.empty() ? write_replacement() : write_batch(std::exchange(unwritten_, {})));
+    co_await (unwritten_.empty() ? write_replacement() : write_batch());
     settled_.notify();
   }
 }
@@ -135,6 +144,34 @@ Task<Result<>> Cluster::durable() {
   while (history_.latest() < wanted && failures_ == failures_before) co_await settled_.wait();
   if (failures_ != failures_before) co_return Failure(last_failure_);
   co_return {};
+}
+
+Result<> Cluster::visit_changes_after(std::int64_t revision, const std::function<void(const Change&)>& visit) const {
+  TRY(health_);
+  if (revision > revision_) return fail(Code::expired, "resourceVersion {} has not been reached", revision);
+  TRY_LET(durable, history_.after(std::min(revision, history_.latest()), std::numeric_limits<std::int64_t>::max()));
+  for (const std::vector<Change>* changes : {&std::as_const(durable), &writing_, &unwritten_}) {
+    for (const Change& change : *changes) {
+      if (change.revision > revision) visit(change);
+    }
+  }
+  return {};
+}
+
+Cluster::Reservation Cluster::reserve(const std::string& ns) {
+  std::erase_if(reservations_, [](const auto& entry) { return entry.second.expired(); });
+  Reservation held = reservations_[ns].lock();
+  if (!held) reservations_[ns] = held = std::make_shared<bool>();
+  return held;
+}
+
+bool Cluster::is_reserved(std::string_view ns) const {
+  const std::weak_ptr<void>* reservation = lookup(reservations_, ns);
+  return reservation != nullptr && !reservation->expired();
+}
+
+Task<> Cluster::until_unreserved(std::string ns) const {
+  while (is_reserved(ns)) co_await sleep(10ms);
 }
 
 Result<> Cluster::check_store() const { return loop_.uptime() < suspect_until_ ? Failure(last_failure_) : health_; }

@@ -4,6 +4,7 @@
 
 #include "base/random.hpp"
 #include "cluster/history.hpp"
+#include "cluster/lanes.hpp"
 #include "cluster/records.hpp"
 #include "io/certificates.hpp"
 #include "state/state.hpp"
@@ -54,22 +55,38 @@ class Cluster {
   std::int64_t revision() const { return revision_; }
   Loop& loop() const { return loop_; }
   History& history() { return history_; }
+  /// Calls `visit` for each change that follows `revision`, in order, whether it is durable yet or not. It gives an
+  /// `expired` error if the history has dropped some of them.
+  Result<> visit_changes_after(std::int64_t revision, const std::function<void(const Change&)>& visit) const;
   const WriteTally& writes() const { return writes_; }
   /// Fails while the state cannot be trusted, and for a while after a write has failed, unless another has succeeded.
   Result<> check_store() const;
 
   /// It must stay alive for as long as transactions are committed.
   void observe(Observer& observer) { observers_.push_back(&observer); }
+  void stop_observing(Observer& observer) { std::erase(observers_, &observer); }
+  /// For a forked copy of the server: from now on commits go to `sink`, and neither to observers nor to the store.
+  void divert_commits(std::vector<Change>& sink) { diverted_ = &sink; }
+  Lanes& lanes() { return lanes_; }
 
   /// Waits until all that is committed now is durable. After an error it may or may not be.
   Task<Result<>> durable();
   /// Waits while the store is far behind or has failed.
   Task<> until_writable();
+
+  /// While it lives, the control loop and the resource API leave the namespace alone, so that a large change that is
+  /// being prepared for it is not overtaken.
+  using Reservation = std::shared_ptr<void>;
+  Reservation reserve(const std::string& ns);
+  bool is_reserved(std::string_view ns) const;
+  Task<> until_unreserved(std::string ns) const;
   /// Succeeds only if no other server had taken over when it was called.
   Task<Result<>> confirm() { return store_.confirm(); }
 
   /// The state, as a store holds it.
   std::vector<Record> records() const;
+  /// Of those, the ones that are no object: the identity, and the records of kinds that this release does not know.
+  std::vector<Record> other_records() const;
   /// Puts other records in place of all there are, the cluster's identity too, in one commit.
   Task<Result<>> replace_all(Snapshot snapshot);
 
@@ -94,7 +111,7 @@ class Cluster {
 
   void commit(std::vector<Change> changes);
   Task<> keep_writing();
-  Task<> write_batch(std::vector<Change> batch);
+  Task<> write_batch();
   Task<> write_replacement();
   void suspend(Error why);
   Task<> reload();
@@ -110,7 +127,12 @@ class Cluster {
   std::int64_t revision_ = 0;
   bool in_transaction_ = false;
 
+  /// The changes that are on their way to the store, and those that wait for them.
+  std::vector<Change> writing_;
   std::vector<Change> unwritten_;
+  std::vector<Change>* diverted_ = nullptr;
+  NameMap<std::weak_ptr<void>> reservations_;
+  Lanes lanes_;
   std::shared_ptr<Replacement> replacement_;
   History history_;
   /// Fails while the state cannot be trusted.

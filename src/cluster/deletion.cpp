@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/addressing.hpp"
+#include "cluster/custom_kinds.hpp"
 #include "cluster/stacks.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
@@ -50,6 +51,11 @@ Result<> delete_workload(Transaction& transaction, const Workload& workload, Del
     return {};
   }
   for (const Replica* replica : transaction.state().replicas_of(workload).members()) {
+    // Orphans must all go at once, or the workload would stop the rest.
+    if (!options.orphan && transaction.mark() >= options.budget) {
+      mark_deleted(transaction, workload);
+      return {};
+    }
     options.orphan ? release_replica(transaction, *replica) : finish_deletion(transaction, *replica);
   }
   finish_deletion(transaction, workload);
@@ -132,25 +138,28 @@ Result<> delete_node(Transaction& transaction, const Node& node, DeleteOptions o
   return {};
 }
 
-Result<> delete_definition(Transaction& transaction, const Definition& definition) {
+Result<> delete_definition(Transaction& transaction, const Definition& definition, std::size_t budget) {
   const Kind* kind = transaction.kinds().defined_by(definition.meta.name);
   for (const ObjectPtr& listed : transaction.state().list(*kind)) {
+    if (transaction.mark() >= budget) break;
     // One may own another.
     if (const ObjectPtr object = transaction.state().find(*kind, listed->meta.ns, listed->meta.name))
       TRY(delete_object(transaction, *object));
   }
   if (transaction.kinds().defined_by(definition.meta.name) == nullptr) return {};
-  transaction.state().list(*kind).empty() ? finish_deletion(transaction, definition)
-                                          : mark_deleted(transaction, definition);
+  transaction.state().count(*kind) == 0 ? finish_deletion(transaction, definition)
+                                        : mark_deleted(transaction, definition);
   return {};
 }
 
 /// Marks as deleted those of the namespace's objects that have finalizers, and gives whether there are any.
-bool wait_for_finalizers(Transaction& transaction, std::string_view ns) {
+bool wait_for_finalizers(Transaction& transaction, std::string_view ns, std::size_t budget) {
   bool waits = false;
   for (const Kind* kind : std::vector(transaction.kinds().all())) {
+    if (!takes_finalizers(*kind)) continue;
     for (const ObjectPtr& object : transaction.state().list(*kind, ns)) {
       if (object->meta.finalizers->empty()) continue;
+      if (transaction.mark() >= budget) return true;
       mark_deleted(transaction, *object);
       waits = true;
     }
@@ -168,6 +177,22 @@ Strings data_in(const State& state, std::string_view ns) {
   return places;
 }
 
+Result<> delete_work_in(Transaction& transaction, std::string_view ns, DeleteOptions options) {
+  const State& state = transaction.state();
+  for (const ObjectPtr& listed : state.list(Workload::info(), ns)) {
+    if (transaction.mark() >= options.budget) return {};
+    if (!options.force && listed->meta.is_being_deleted()) continue;
+    // One workload may own another.
+    if (const auto* workload = state.get<Workload>(ns, listed->meta.name))
+      TRY(delete_workload(transaction, *workload, options));
+  }
+  for (const Replica* stray : state.strays_in(ns).members()) {
+    if (transaction.mark() >= options.budget) return {};
+    if (options.force || !stray->meta.is_being_deleted()) TRY(delete_replica(transaction, *stray, options));
+  }
+  return {};
+}
+
 Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteOptions options) {
   if (ns.meta.name == default_namespace) return fail(Code::forbidden, "the default namespace cannot be deleted");
   if (options.orphan) return fail(Code::bad_request, "nothing in a namespace can outlive it");
@@ -181,14 +206,8 @@ Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteO
   mark_deleted(transaction, ns);
   for (const ObjectPtr& volume : options.force ? state.list(Volume::info(), ns.meta.name) : std::vector<ObjectPtr>())
     transaction.erase(*volume);
-  for (const ObjectPtr& listed : state.list(Workload::info(), ns.meta.name)) {
-    // One workload may own another.
-    if (const auto* workload = state.get<Workload>(ns.meta.name, listed->meta.name))
-      TRY(delete_workload(transaction, *workload, options));
-  }
-  for (const Replica* stray : state.strays_in(ns.meta.name).members())
-    TRY(delete_replica(transaction, *stray, options));
-  finish_namespace(transaction, ns.meta.name);
+  TRY(delete_work_in(transaction, ns.meta.name, options));
+  finish_namespace(transaction, ns.meta.name, options.budget);
   return {};
 }
 
@@ -223,7 +242,8 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
     mark_deleted(transaction, object);
     return {};
   }
-  if (const auto* definition = object.as<Definition>()) return delete_definition(transaction, *definition);
+  if (const auto* definition = object.as<Definition>())
+    return delete_definition(transaction, *definition, options.budget);
   if (const auto* replica = object.as<Replica>()) return delete_replica(transaction, *replica, options);
   if (const auto* workload = object.as<Workload>()) return delete_workload(transaction, *workload, options);
   if (const auto* job = object.as<Job>()) return delete_job(transaction, *job, options);
@@ -247,7 +267,7 @@ void finish_deletion(Transaction& transaction, const Object& object) {
       (void)delete_object(transaction, *left);
   }
   if (const std::shared_ptr<const Definition> definition = object.kind().definition;
-      definition && definition->meta.is_being_deleted() && state.list(object.kind()).empty() &&
+      definition && definition->meta.is_being_deleted() && state.count(object.kind()) == 0 &&
       transaction.kinds().defined_by(definition->meta.name) != nullptr)
     finish_deletion(transaction, *definition);
   if (const auto* workload = object.as<Workload>(); workload != nullptr && workload->spec.is_job()) {
@@ -290,16 +310,24 @@ void forget_replicas_on(Transaction& transaction, std::string_view node) {
   }
 }
 
-void finish_namespace(Transaction& transaction, std::string_view name) {
+bool finish_namespace(Transaction& transaction, std::string_view name, std::size_t budget) {
   const State& state = transaction.state();
   const auto* ns = state.get<Namespace>("", name);
-  if (ns == nullptr || !ns->meta.is_being_deleted()) return;
-  if (state.has_any(Workload::info(), name) || state.has_any(Replica::info(), name)) return;
-  if (!data_in(state, name).empty() || wait_for_finalizers(transaction, name)) return;
+  if (ns == nullptr || !ns->meta.is_being_deleted()) return false;
+  const auto is_spent = [&] { return transaction.mark() >= budget; };
+  // The request that deleted it may have been cut short.
+  (void)delete_work_in(transaction, name, {.budget = budget});
+  if (state.has_any(Workload::info(), name) || state.has_any(Replica::info(), name)) return is_spent();
+  if (!data_in(state, name).empty() || wait_for_finalizers(transaction, name, budget)) return is_spent();
   for (const Kind* kind : transaction.kinds().all()) {
-    for (const ObjectPtr& object : state.list(*kind, name)) transaction.erase(*object);
+    for (const ObjectPtr& object : state.list_after(*kind, name, "", budget)) {
+      if (is_spent()) return true;
+      transaction.erase(*object);
+    }
   }
+  if (is_spent()) return true;
   finish_deletion(transaction, *ns);
+  return false;
 }
 
 void release_replica(Transaction& transaction, const Replica& replica) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "cluster/stopping.hpp"
 #include "cluster/transaction.hpp"
 
@@ -12,6 +14,9 @@ struct DeleteOptions {
   bool force = false;
   /// Destroy a Volume's data too.
   bool data = false;
+  /// Once the transaction has this many steps, a deletion that takes much else with it stops, and leaves its object
+  /// marked. Deleting that again goes on from there.
+  std::size_t budget = std::numeric_limits<std::size_t>::max();
 };
 
 /// Deletes an object and what it owns. One that has containers or data to wait for is marked, and goes later.
@@ -27,8 +32,9 @@ void forget_container(Transaction& transaction, const Replica& replica);
 
 /// For a node that is taken to be dead: its replicas go without word that they have exited.
 void forget_replicas_on(Transaction& transaction, std::string_view node);
-/// Finishes with a namespace that is being deleted, if its containers have all gone.
-void finish_namespace(Transaction& transaction, std::string_view name);
+/// Goes on with a namespace that is being deleted, and finishes with it if its containers have all gone. Gives whether
+/// it stopped because the transaction had `budget` steps.
+bool finish_namespace(Transaction& transaction, std::string_view name, std::size_t budget);
 
 void release_replica(Transaction& transaction, const Replica& replica);
 

@@ -94,13 +94,18 @@ ObjectPtr Cluster::erase(const Object& object) {
   return state_.erase(object);
 }
 
-std::vector<Record> Cluster::records() const {
+std::vector<Record> Cluster::other_records() const {
   std::vector<Record> all{identity_record(identity_)};
+  for (const auto& [key, value] : of_unknown_kinds_) all.push_back({key, value});
+  return all;
+}
+
+std::vector<Record> Cluster::records() const {
+  std::vector<Record> all = other_records();
   for (const Kind* kind : kinds_.all()) {
     for (const ObjectPtr& object : state_.list(*kind))
       all.push_back({RecordCodec::key_of(*object), codec_.value_of(*object)});
   }
-  for (const auto& [key, value] : of_unknown_kinds_) all.push_back({key, value});
   return all;
 }
 

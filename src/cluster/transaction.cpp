@@ -31,6 +31,10 @@ const Object& Transaction::create(std::shared_ptr<Object> object) {
   object->meta.uid = random().uuid();
   object->meta.created = now_;
   object->meta.generation = 1;
+  return insert(std::move(object));
+}
+
+const Object& Transaction::insert(std::shared_ptr<Object> object) {
   ensure(cluster_.put(object) == nullptr);
   steps_.push_back({nullptr, std::move(object)});
   return *steps_.back().after;

@@ -29,6 +29,8 @@ class Transaction {
     return static_cast<const T&>(create(std::make_shared<T>(std::move(object))));
   }
 
+  /// For an object that a transaction on a snapshot has created, and so has all of those already.
+  const Object& insert(std::shared_ptr<Object> object);
   /// Takes the place of the object with the same uid.
   const Object& replace(std::shared_ptr<Object> object);
   /// Changes a copy of the latest version of `object`, and returns that.

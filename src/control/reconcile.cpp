@@ -67,17 +67,20 @@ void write_status(Transaction& transaction, const Workload& workload, const Plan
 
 }  // namespace
 
+void rebalance_workload(Transaction& transaction, Rebalancer& rebalancer, const Workload& workload,
+                        std::vector<Summary>& summaries) {
+  const Plan plan = rebalancer.plan(workload, transaction.now());
+  Summary summary{.ns = workload.meta.ns, .name = workload.meta.name, .obstacles = plan.obstacles};
+  carry_out(transaction, plan, &workload, summary);
+  record_actions(transaction, workload, summary);
+  if (!summary.moves.empty() || !summary.obstacles.empty()) summaries.push_back(std::move(summary));
+}
+
 std::vector<Summary> rebalance(Transaction& transaction) {
   Rebalancer rebalancer(transaction.state());
   std::vector<Summary> summaries;
-  for (const ObjectPtr& object : transaction.state().list(Workload::info())) {
-    const Workload& workload = *object->as<Workload>();
-    const Plan plan = rebalancer.plan(workload, transaction.now());
-    Summary summary{.ns = workload.meta.ns, .name = workload.meta.name, .obstacles = plan.obstacles};
-    carry_out(transaction, plan, &workload, summary);
-    record_actions(transaction, workload, summary);
-    if (!summary.moves.empty() || !summary.obstacles.empty()) summaries.push_back(std::move(summary));
-  }
+  for (const ObjectPtr& workload : transaction.state().list(Workload::info()))
+    rebalance_workload(transaction, rebalancer, *workload->as<Workload>(), summaries);
   return summaries;
 }
 
@@ -87,7 +90,7 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   Reconciled result{{ns, name}};
   if (name.empty()) {
     run_plans(transaction, nullptr, budget, result, [&] { return plan_strays(state, ns, transaction.now()); });
-    finish_namespace(transaction, ns);
+    result.unfinished |= finish_namespace(transaction, ns, budget);
     return result;
   }
   const auto latest = [&] { return state.get<Workload>(ns, name); };

@@ -8,6 +8,8 @@
 
 namespace drover {
 
+class Rebalancer;
+
 struct Reconciled {
   Summary summary;
   std::optional<Time> look_again;
@@ -25,5 +27,8 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
 /// Starts a successor on a better node for each replica that has one. Gives the workloads of which there is something
 /// to say.
 std::vector<Summary> rebalance(Transaction& transaction);
+/// One workload's part of that. If there is something to say, it is added to `summaries`.
+void rebalance_workload(Transaction& transaction, Rebalancer& rebalancer, const Workload& workload,
+                        std::vector<Summary>& summaries);
 
 }  // namespace drover

@@ -5,6 +5,8 @@
 #include <boost/asio/posix/basic_stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 
+#include "io/turn_meter.hpp"
+
 namespace drover {
 
 namespace asio = boost::asio;
@@ -29,12 +31,15 @@ void EventLoop::post(Action action) { asio::post(context_->io, std::move(action)
 void EventLoop::run(Task<> task) {
   Scope scope(*this);
   scope.spawn(std::move(task));
+  TurnMeter& meter = TurnMeter::of_this_thread();
+  meter.start();
   while (!scope.empty()) {
     if (context_->io.poll_one() == 0) {
       const std::optional<Duration> due = next_timer();
       due ? context_->io.run_one_for(*due - uptime()) : context_->io.run_one();
     }
     fire_due_timers();
+    meter.end_turn();
   }
 }
 

@@ -6,7 +6,9 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "base/relay.hpp"
+#include "base/waiting.hpp"
 #include "io/http_reader.hpp"
+#include "io/transfer_budget.hpp"
 
 namespace drover {
 namespace {
@@ -22,6 +24,12 @@ constexpr Duration time_for_piece = 20s;
 constexpr std::size_t piece_size = 256U << 10U;
 /// A body up to this size is read from anyone.
 constexpr std::int64_t harmless_size = 1U << 20U;
+/// A body up to this size takes no more memory than a connection does anyway, so no budget holds it up.
+constexpr std::size_t uncharged_size = 16U << 10U;
+
+Error out_of_room() {
+  return {Code::unavailable, "the server holds too many large requests and replies at once; try again"};
+}
 
 std::string unescape(urls::pct_string_view text, bool plus_is_space) {
   urls::encoding_opts options;
@@ -43,7 +51,7 @@ Result<std::string> head_text(std::string start_line, const Pairs& headers) {
   return start_line + "\r\n\r\n";
 }
 
-Task<Result<std::string>> read_body(HttpReader& reader) {
+Task<Result<std::string>> read_body(HttpReader& reader, TransferBudget::Share& share) {
   Loop& loop = co_await CurrentLoop();
   std::string body;
   for (Duration deadline = loop.uptime() + time_for_piece;;) {
@@ -54,11 +62,13 @@ Task<Result<std::string>> read_body(HttpReader& reader) {
       deadline = loop.uptime() + time_for_piece;
     body += bytes;
     if (body.size() > largest_request) co_return too_large();
+    if (body.size() > uncharged_size && !share.hold(body.size())) co_return Failure(out_of_room());
   }
 }
 
 /// Nothing if the client has gone, or has long been silent.
-Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const HttpDoor& door, Duration patience) {
+Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const HttpDoor& door, Duration patience,
+                                                      TransferBudget::Share& share) {
   if (co_await with_timeout(patience, reader.has_more()) != true) co_return std::nullopt;
   CO_TRY_LET(head, co_await unless(sleep(time_for_head), {Code::bad_request, "the request's head came too slowly"},
                                    reader.read_head()));
@@ -81,30 +91,45 @@ Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const 
   if (lowercase(request.headers.get("expect")) == "100-continue")
     CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
   if (request.upload != nullptr) co_return std::move(request);
-  CO_TRY_LET(body, co_await read_body(reader));
+  const bool may_be_charged =
+      length > std::int64_t{uncharged_size} || !request.headers.get("transfer-encoding").empty();
+  CO_TRY_LET(body, co_await (may_be_charged ? unless(share.until_evicted(), out_of_room(), read_body(reader, share))
+                                            : read_body(reader, share)));
+  share.settle();
   request.body = std::move(body);
   co_return std::move(request);
 }
 
+/// Waits for `sending`, which holds `bytes` in memory, unless newer transfers need that room first.
+Task<Result<>> within_budget(TransferBudget* budget, std::size_t bytes, Task<Result<>> sending) {
+  if (budget == nullptr || bytes <= uncharged_size) co_return co_await sending;
+  TransferBudget::Share share(budget);
+  // A reply is in memory already, and sending it is the way to free that.
+  share.hold(bytes);
+  co_return co_await unless(share.until_evicted(), out_of_room(), std::move(sending));
+}
+
 /// A source that fails leaves the last chunk out, which is how the client knows.
-Task<Result<>> write_chunks(Stream& source, Stream& to) {
+Task<Result<>> write_chunks(Stream& source, Stream& to, TransferBudget* budget = nullptr) {
   while (true) {
     CO_TRY_LET(bytes, co_await source.read());
-    CO_TRY(co_await to.write(fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes)));
-    if (bytes.empty()) co_return {};
+    const bool is_last = bytes.empty();
+    bytes.insert(0, fmt::format("{:x}\r\n", bytes.size())).append("\r\n");
+    CO_TRY(co_await within_budget(budget, bytes.size(), to.write(bytes)));
+    if (is_last) co_return {};
   }
 }
 
-Task<> send_stream(HttpReader& client, HttpResponse& response) {
+Task<> send_stream(HttpReader& client, HttpResponse& response, TransferBudget* budget) {
   client.leave_http();
   if (response.status == switching_protocols) {
     co_await splice(client, *response.stream);
   } else {
-    (void)co_await unless(drain(client), {}, write_chunks(*response.stream, client));
+    (void)co_await unless(drain(client), {}, write_chunks(*response.stream, client, budget));
   }
 }
 
-Task<Result<>> send_response(HttpReader& client, HttpResponse response) {
+Task<Result<>> send_response(HttpReader& client, HttpResponse response, TransferBudget* budget = nullptr) {
   if (!response.stream) {
     if (response.status != 204 && response.status != 304)
       response.headers.emplace_back("content-length", std::to_string(response.body.size()));
@@ -116,7 +141,7 @@ Task<Result<>> send_response(HttpReader& client, HttpResponse response) {
   // A small reply is one write, and so one packet.
   if (response.body.size() < piece_size) head += std::exchange(response.body, {});
   CO_TRY(co_await with_timeout(time_for_piece, client.write(head)));
-  if (response.stream) co_await send_stream(client, response);
+  if (response.stream) co_await send_stream(client, response, budget);
   for (std::size_t sent = 0; sent < response.body.size(); sent += piece_size)
     CO_TRY(
         co_await with_timeout(time_for_piece, client.write(std::string_view(response.body).substr(sent, piece_size))));
@@ -189,7 +214,8 @@ Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door
   HttpReader client(std::move(connection), HttpReader::Expecting::requests);
   Duration patience = door.screen ? time_for_head : longest_idleness;
   for (bool again = true; again; patience = longest_idleness) {
-    Result<std::optional<HttpRequest>> request = co_await read_request(client, door, patience);
+    auto share = std::make_unique<TransferBudget::Share>(door.budget);
+    Result<std::optional<HttpRequest>> request = co_await read_request(client, door, patience, *share);
     if (!request) {
       (void)co_await send_response(client, co_await handler(Failure(request.error())));
       co_return;
@@ -203,7 +229,9 @@ Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door
     if (has_upload && response.status != 401) co_await drain(client);
     if (wants_head_only) response = {response.status, response.headers};
     again = client.may_keep_alive() && !response.stream && !has_upload;
-    if (!co_await send_response(client, std::move(response))) co_return;
+    share.reset();
+    const std::size_t size = response.body.size();
+    if (!co_await within_budget(door.budget, size, send_response(client, std::move(response), door.budget))) co_return;
   }
 }
 

@@ -10,6 +10,8 @@
 
 namespace drover {
 
+class TransferBudget;
+
 inline constexpr std::size_t largest_request = 32U << 20U;
 
 /// Names and values in order. A name may repeat.
@@ -61,6 +63,8 @@ struct HttpDoor {
   bool (*is_upload)(const HttpRequest&) = nullptr;
   /// Where strangers can connect: asked, with the head alone, before a large body is taken into memory.
   std::function<Result<>(const HttpRequest&)> screen;
+  /// What the bodies of its requests and replies are charged to, if anything.
+  TransferBudget* budget = nullptr;
 };
 
 /// Answers requests until the client closes the connection, or is too slow in sending one or in taking a whole reply.

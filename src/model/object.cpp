@@ -17,7 +17,7 @@ class Unstructured final : public Object {
   std::shared_ptr<Object> clone() const override { return std::make_shared<Unstructured>(*this); }
   void read_body(const json::value& given, Faults& /*faults*/) override { body_ = given.get_object(); }
   void write_body(JsonWriter& out) const override {
-    for (const auto& member : body_) {
+    for (const auto& member : body_.get_object()) {
       out.key(member.key());
       out.value(member.value());
     }
@@ -28,15 +28,14 @@ class Unstructured final : public Object {
   Result<std::string> body_field(std::string_view path) const override {
     const auto is_it = [path](const SelectableField& field) { return field.path.substr(1) == path; };
     if (std::ranges::any_of(custom_version(kind())->selectable, is_it)) {
-      const json::value whole = body_;
-      const json::value* found = value_at(whole, path);
+      const json::value* found = value_at(body_, path);
       return found == nullptr ? "" : found->is_string() ? Peek(*found).text() : to_json(*found);
     }
     return fail(Code::bad_request, "{} cannot be selected by {}, only by its metadata and its selectableFields",
                 kind().name, quote(path));
   }
 
-  json::object body_;
+  json::value body_ = json::object();
 };
 
 void check_annotations(const NameMap<std::string>& annotations, Faults& faults) {

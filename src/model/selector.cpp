@@ -80,13 +80,18 @@ Result<Selector> Selector::parse(const Kind& kind, std::string_view labels, std:
     }
     selector.fields_.push_back(std::move(term));
   }
+  std::ranges::stable_sort(selector.fields_, {}, &Term::key);
   return selector;
 }
 
 bool Selector::matches(const Object& object) const {
   const auto by_label = [&](const Term& term) { return term.accepts(lookup(*object.meta.labels, term.key)); };
+  // A field can be large, so it is read once for all the terms about it.
+  const std::string* key = nullptr;
+  Result<std::string> value;
   const auto by_field = [&](const Term& term) {
-    const Result<std::string> value = object.field(term.key);
+    if (key == nullptr || *key != term.key) value = object.field(term.key);
+    key = &term.key;
     return term.accepts(value ? &*value : nullptr);
   };
   return std::ranges::all_of(labels_, by_label) && std::ranges::all_of(fields_, by_field);

@@ -15,6 +15,7 @@ std::string format_labels(const Labels& labels);
 class Selector {
  public:
   static Result<Selector> parse(const Kind& kind, std::string_view labels, std::string_view fields);
+  bool empty() const { return labels_.empty() && fields_.empty(); }
   bool matches(const Object& object) const;
 
  private:

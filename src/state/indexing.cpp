@@ -139,6 +139,11 @@ void State::index_replica(const Replica& replica, Sign sign) {
   if (replica.spec.manual) index_container(replica, sign);
   for (const auto& [network, aliases] : replica.spec.networks.or_default())
     indexes_.plugged.file(network, replica, sign);
+  if (replica.spec.address && replica.is_ready()) {
+    LabelCensus& endpoints = indexes_.endpoints[replica.meta.ns];
+    endpoints.count(*replica.meta.labels, sign);
+    if (endpoints.empty()) indexes_.endpoints.erase(replica.meta.ns);
+  }
   if (!replica.is_placed()) return;
   change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
   if (replica.is_idle()) return;

@@ -64,12 +64,15 @@ const NetworkPolicy* policy_for_new_replicas(const State& state, const Workload*
   return nullptr;
 }
 
+bool is_subject_to_policies(const State& state, const Replica& replica) {
+  return replica.is_placed() && !replica.is_idle() && !state.revision_of(replica).needs.plugs.empty();
+}
+
 std::vector<const Replica*> replicas_under(const State& state, const NetworkPolicy& policy) {
   std::vector<const Replica*> replicas;
   for (const ObjectPtr& object : state.list(Replica::info(), policy.meta.ns)) {
     const Replica& replica = *object->as<Replica>();
-    if (replica.is_placed() && !replica.is_idle() && !state.revision_of(replica).needs.plugs.empty() &&
-        policy.spec.selector.matches(policy_labels_of(state, replica)))
+    if (is_subject_to_policies(state, replica) && policy.spec.selector.matches(policy_labels_of(state, replica)))
       replicas.push_back(&replica);
   }
   return replicas;

@@ -16,7 +16,9 @@ const NetworkPolicy* policy_selecting(const State& state, std::string_view ns, c
 /// The same for the replicas that are yet to be made of a revision. `workload` is null for those that have no owner.
 const NetworkPolicy* policy_for_new_replicas(const State& state, const Workload* workload,
                                              const RevisionView& revision);
-/// The placed replicas that the policy is for, and that are on some network but the host's.
+/// Whether the replica is placed, and is on some network but the host's.
+bool is_subject_to_policies(const State& state, const Replica& replica);
+/// Of those replicas, the ones that the policy is for.
 std::vector<const Replica*> replicas_under(const State& state, const NetworkPolicy& policy);
 
 bool enforces_policies(const Node& node);

@@ -11,14 +11,25 @@ ObjectPtr State::find(const Kind& kind, std::string_view ns, std::string_view na
 }
 
 std::vector<ObjectPtr> State::list(const Kind& kind, std::string_view ns) const {
+  return list_after(kind, ns, "", count(kind));
+}
+
+std::vector<ObjectPtr> State::list_after(const Kind& kind, std::string_view ns, std::string_view key,
+                                         std::size_t most) const {
   std::vector<ObjectPtr> found;
   const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
   if (table == nullptr) return found;
   const std::string prefix = ns.empty() ? "" : qualified(ns, "");
-  for (auto at = table->lower_bound(prefix); at != table->end() && at->first.starts_with(prefix); ++at) {
+  for (auto at = table->upper_bound(std::max<std::string_view>(prefix, key));
+       at != table->end() && found.size() < most && at->first.starts_with(prefix); ++at) {
     found.push_back(at->second);
   }
   return found;
+}
+
+std::size_t State::count(const Kind& kind) const {
+  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
+  return table == nullptr ? 0 : table->size();
 }
 
 bool State::has_any(const Kind& kind, std::string_view ns) const {
@@ -233,6 +244,11 @@ ObjectSet<Service> State::services_selecting(const Replica& replica) const {
     }
   }
   return found;
+}
+
+std::int64_t State::count_endpoints(const Service& service) const {
+  const LabelCensus* census = lookup(indexes_.endpoints, service.meta.ns);
+  return census == nullptr ? 0 : census->count_matching(service.spec.selector);
 }
 
 std::vector<const Replica*> State::users_of(const Network& network) const {

@@ -11,6 +11,7 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/volume.hpp"
+#include "state/label_census.hpp"
 #include "state/ledger.hpp"
 #include "state/views.hpp"
 
@@ -32,6 +33,11 @@ class State {
   }
   /// In order of namespace and name. With no namespace, in all.
   std::vector<ObjectPtr> list(const Kind& kind, std::string_view ns = {}) const;
+  /// Of those, the first `most` whose `namespace/name` comes after `key`.
+  std::vector<ObjectPtr> list_after(const Kind& kind, std::string_view ns, std::string_view key,
+                                    std::size_t most) const;
+  /// In all namespaces.
+  std::size_t count(const Kind& kind) const;
   bool has_any(const Kind& kind, std::string_view ns) const;
 
   /// Each returns what was there before, or null.
@@ -125,6 +131,8 @@ class State {
   bool has_given_out(Ipv4 address) const { return indexes_.given_out.contains(address); }
   /// In order of name.
   ObjectSet<Service> services_selecting(const Replica& replica) const;
+  /// How many ready replicas with an address it selects.
+  std::int64_t count_endpoints(const Service& service) const;
   /// Those that Services have there: published, or the proxy's.
   std::vector<HostPort> service_ports_on(const Node& node) const;
   /// The replicas that have an address and are on the Network of this name, idle ones too.
@@ -199,6 +207,8 @@ class State {
     Index<Replica> plugged;
     /// By namespace and the first label of the selector.
     Index<Service> services;
+    /// The ready replicas that have an address, by namespace.
+    NameMap<LabelCensus> endpoints;
     std::set<Ipv4> given_out;
     std::vector<HostPort> published;
     /// How many TCP routes listen on each port, and how many routes there are for HTTP, and with TLS.

@@ -1,0 +1,151 @@
+#include "cluster/prepared_change.hpp"
+
+#include "cluster/relations.hpp"
+#include "model/catalog.hpp"
+#include "model/config.hpp"
+#include "model/definition.hpp"
+
+namespace drover {
+namespace {
+
+/// Checking one passes over its kind.
+constexpr std::size_t most_rivals = 10;
+
+Failure overtaken() {
+  return fail(Code::conflict, "what this change is about has kept changing while it was prepared; try again");
+}
+
+/// An Autoscaler does this all the time, and no check of another object depends on it.
+bool is_only_rescaled(const Object& before, const Object& after) {
+  if (before.as<Workload>() == nullptr) return false;
+  WorkloadSpec spec = after.as<Workload>()->spec;
+  spec.replicas = before.as<Workload>()->spec.replicas;
+  return same(spec, before.as<Workload>()->spec);
+}
+
+/// Whether the checks of other objects could now come out otherwise.
+bool bears_on_checks(const Change& change) {
+  if (!change.before || !change.after || change.after->as<Volume>() != nullptr) return true;
+  const Metadata& before = change.before->meta;
+  const Metadata& after = change.after->meta;
+  return before.deleted != after.deleted || *before.labels != *after.labels ||
+         (before.generation != after.generation && !is_only_rescaled(*change.before, *change.after));
+}
+
+bool claims_across_namespaces(const Object& object) {
+  if (const auto* service = object.as<Service>())
+    return !service->spec.routes.empty() || !service->spec.published().empty();
+  return object.as<Network>() != nullptr || (object.as<Catalog>() != nullptr && object.as<Catalog>()->spec.is_shared);
+}
+
+/// An Event is never a reason to refuse a change.
+void take_event_step(Transaction& transaction, const ObjectPtr& present, std::shared_ptr<Object> after) {
+  if (present) transaction.erase(*present);
+  if (after) transaction.insert(std::move(after));
+}
+
+}  // namespace
+
+PreparedChange::PreparedChange(Cluster& cluster) : cluster_(cluster) { cluster.observe(*this); }
+
+PreparedChange::~PreparedChange() { cluster_.stop_observing(*this); }
+
+std::string PreparedChange::encode_step(const Cluster& snapshot, const Change& change) {
+  return fmt::format("{}\n{}\n{}", RecordCodec::key_of(change.object()),
+                     change.before ? change.before->meta.resource_version : "",
+                     change.after ? snapshot.codec().value_of(*change.after) : "");
+}
+
+Result<> PreparedChange::add(std::string_view encoded) {
+  const auto [key, rest] = cut(encoded, '\n').value_or(std::pair("", ""));
+  const auto [replaces, value] = cut(rest, '\n').value_or(std::pair("", ""));
+  Step& step = steps_.emplace_back(Step{{std::string(key), std::string(value)}, std::string(replaces)});
+  const auto [kind, ns, name] = RecordCodec::parse_key(key, cluster_.kinds());
+  if (kind != &Event::info()) namespaces_.emplace(kind == &Namespace::info() ? name : split(key, '/').at(2));
+  kinds_.insert(kind);
+  bears_on_replicas_ |= kind == &Replica::info() || kind == &Volume::info() || value.empty();
+
+  // A kind that this change defines is known only once its definition has been taken.
+  if (value.empty() || kind == nullptr) return {};
+  TRY_LET(object, cluster_.codec().object_of(step.record, cluster_.kinds()));
+  step.after = std::move(object);
+  std::string().swap(step.record.value);
+  return {};
+}
+
+void PreparedChange::changed(const Change& change) {
+  const Object& object = change.object();
+  if (object.as<Replica>() != nullptr) {
+    if (!change.before || !change.after) scaled_namespaces_.insert(object.meta.ns);
+    return;
+  }
+  if (object.as<Event>() != nullptr || !bears_on_checks(change)) return;
+  if (object.kind().namespaced) edited_namespaces_.insert(object.meta.ns);
+  if (object.as<Namespace>() != nullptr) edited_namespaces_.insert(object.meta.name);
+  is_all_stale_ |= object.as<Definition>() != nullptr || object.as<ClusterNetwork>() != nullptr ||
+                   (object.kind().is_of_oam() && !object.kind().namespaced);
+  if (claims_across_namespaces(object)) rivals_[&object.kind()].emplace(object.meta.ns, object.meta.name);
+}
+
+bool PreparedChange::is_overtaken() const {
+  if (kinds_.contains(&ClusterNetwork::info()) && !(edited_namespaces_.empty() && scaled_namespaces_.empty()))
+    return true;
+  return is_all_stale_ || std::ranges::any_of(namespaces_, [this](const std::string& ns) {
+           return edited_namespaces_.contains(ns) || (bears_on_replicas_ && scaled_namespaces_.contains(ns));
+         });
+}
+
+Result<> PreparedChange::take_step(Transaction& transaction, Step& step) const {
+  if (!step.record.value.empty()) {
+    TRY_LET(object, cluster_.codec().object_of(step.record, cluster_.kinds()));
+    step.after = std::move(object);
+  }
+  const auto [kind, ns, name] = RecordCodec::parse_key(step.record.key, cluster_.kinds());
+  if (kind == nullptr) return overtaken();
+  const State& state = transaction.state();
+  const ObjectPtr present = state.find(*kind, ns, name);
+  std::shared_ptr<Object> after = std::const_pointer_cast<Object>(step.after);
+
+  if ((present ? present->meta.resource_version : "") != step.replaces) {
+    if (kind != &Event::info()) return overtaken();
+    take_event_step(transaction, present, std::move(after));
+  } else if (!after) {
+    transaction.erase(*present);
+  } else if (present) {
+    transaction.replace(std::move(after));
+  } else {
+    const auto* service = after->as<Service>();
+    if (service != nullptr && state.has_given_out(service->status.address)) return overtaken();
+    transaction.insert(std::move(after));
+  }
+  return {};
+}
+
+Result<> PreparedChange::check_rivals(const State& state) const {
+  for (const auto& [kind, names] : rivals_) {
+    if (!kinds_.contains(kind)) continue;
+    if (names.size() > most_rivals) return overtaken();
+    for (const auto& [ns, name] : names) {
+      Admitted rival{state.find(*kind, ns, name).get(), Outcome::unchanged};
+      if (rival.object != nullptr && !check_against_others(state, Caller(), rival)) return overtaken();
+    }
+  }
+  return {};
+}
+
+Result<std::vector<ObjectPtr>> PreparedChange::commit() {
+  std::vector<ObjectPtr> written;
+  if (steps_.empty()) return written;
+  if (is_overtaken()) return overtaken();
+  cluster_.stop_observing(*this);
+  Transaction transaction(cluster_);
+  for (Step& step : steps_) {
+    TRY(take_step(transaction, step));
+    if (step.after) written.push_back(step.after);
+  }
+  TRY(check_rivals(transaction.state()));
+  TRY(transaction.commit());
+  return written;
+}
+
+}  // namespace drover
