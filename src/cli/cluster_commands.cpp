@@ -106,6 +106,9 @@ void add_server(Grammar& grammar) {
       ->needs(simulate);
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(no_node);
   add_service_flags(command, options.service);
+  add_text(command, "--restore", options.restore, "If the store is missing or empty, begin with this backup")
+      ->type_name("FILE")
+      ->excludes("--install");
 }
 
 void add_join(Grammar& grammar) {

@@ -58,6 +58,8 @@ struct ServerOptions {
   std::string advertise;
   std::string store;
   std::string cluster_key;
+  /// A backup for a store that is empty to begin with.
+  std::string restore;
   std::string etcd_ca;
   std::string etcd_certificate;
   std::string etcd_key;
@@ -179,6 +181,8 @@ Exit run_delete(Client& client, RemoveOptions options);
 Exit run_create_namespace(Client& client, std::string name, bool dry_run);
 Exit run_version(Client& client, bool client_only);
 Exit run_label(Client& client, Strings words);
+/// `patch` is a JSON merge patch, or with `is_list` a JSON patch.
+Exit run_patch(Client& client, Strings words, std::string patch, bool is_list, bool dry_run);
 Exit run_secret_set(Client& client, std::string name, Strings entries);
 Exit run_why(Client& client, std::string target);
 
@@ -209,6 +213,9 @@ struct SteerOptions {
   std::optional<std::int64_t> to;
   bool all = false;
   bool brings_back_secrets = false;
+  /// The number of the revision that the author saw as the current one.
+  std::optional<std::int64_t> revision;
+  bool never_asks = false;
   WaitOptions wait;
 };
 Exit run_rollout_action(Client& client, SteerOptions options);

@@ -8,6 +8,7 @@ namespace drover {
 
 enum class DataFile : std::uint8_t {
   store,
+  store_kind,
   socket,
   docker_socket,
   lock,
@@ -20,9 +21,9 @@ enum class DataFile : std::uint8_t {
   directory,
   logs
 };
-constexpr std::array<std::string_view, 12> names_of(DataFile /*unused*/) {
-  return {"drover.db", "drover.sock", "docker.sock",     "lock",        "cluster.key", "node-name",
-          "node.key",  "node-engine", "membership.json", "assignments", "directory",   "logs"};
+constexpr std::array<std::string_view, 13> names_of(DataFile /*unused*/) {
+  return {"drover.db", "store-kind",  "drover.sock",     "docker.sock", "lock",      "cluster.key", "node-name",
+          "node.key",  "node-engine", "membership.json", "assignments", "directory", "logs"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.

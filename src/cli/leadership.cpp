@@ -9,7 +9,8 @@ namespace {
 constexpr Duration follow_period = 200ms;
 
 Task<Result<>> take_lead(const Post& post, const std::shared_ptr<Term>& term) {
-  CO_TRY(co_await term->cluster->open());
+  CO_TRY(co_await term->cluster->open([&] { return post.guard.first_contents(*term->cluster); }));
+  post.guard.note_store();
   CO_TRY(post.prepare(*term->cluster));
   term->server = std::make_unique<Server>(*term->cluster, post.settings);
   post.front.lead(term);
@@ -40,6 +41,11 @@ void Contender::announce(std::string standing) {
 Task<Result<bool>> Contender::follow_once() {
   // First, so that a server that cannot read the store never stands.
   CO_TRY(co_await term_->cluster->catch_up());
+  if (term_->cluster->identity().id.empty()) {
+    CO_TRY(post_.guard.check_may_be_empty());
+  } else {
+    post_.guard.note_store();
+  }
   CO_TRY_LET(leader, co_await term_->election->campaign());
   if (!leader) co_return true;
   // One that names this server is a term of its own that has not run out yet.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/front.hpp"
+#include "cli/store_guard.hpp"
 #include "store/etcd_client.hpp"
 
 namespace drover {
@@ -8,6 +9,7 @@ namespace drover {
 struct Post {
   Loop& loop;
   Front& front;
+  StoreGuard& guard;
   std::string cluster_key;
   ServerSettings settings;
   /// Run on taking the lead, before anything is served.
@@ -24,7 +26,7 @@ class Contender {
   Contender(const Post& post, EtcdClient& etcd, std::string address)
       : post_(post), etcd_(etcd), address_(std::move(address)) {}
 
-  /// It ends only if the store can never be used: it is damaged, newer, or sealed with another key.
+  /// It ends only if the store can never be used: it is damaged, emptied, newer, or sealed with another key.
   Task<Result<int>> run();
   /// After `run` is cancelled: lets another take over at once.
   Task<> step_down(std::string why);

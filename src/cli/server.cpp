@@ -128,10 +128,11 @@ Result<std::string> cluster_key_for(const ServerOptions& options, const DataFold
 Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* node, std::optional<EtcdSettings> shared,
            Reach reach, Signals& stop) {
   Loop& loop = co_await CurrentLoop();
+  CO_TRY_LET(guard, StoreGuard::inspect(folder, options));
   CO_TRY_LET(key, cluster_key_for(options, folder));
   std::optional<EtcdClient> etcd(std::move(shared));
   const auto front = std::make_shared<Front>(loop, reach.hosts);
-  const Post post{loop, *front, key, {options.certificate_lifetime, reach.addresses}, [&](Cluster& cluster) {
+  const Post post{loop, *front, guard, key, {options.certificate_lifetime, reach.addresses}, [&](Cluster& cluster) {
                     return forget_simulated_nodes(cluster, options.simulate).and_then([&] {
                       return set_cluster_range(cluster, options.cluster_range);
                     });

@@ -20,8 +20,21 @@ Task<Result<>> Cluster::catch_up() {
   co_return install(std::move(snapshot));
 }
 
-Task<Result<>> Cluster::open() {
+Task<Result<>> Cluster::fill_from(Snapshot backup) {
+  std::vector<Write> writes;
+  writes.reserve(backup.records.size());
+  for (const Record& record : backup.records) writes.push_back({record.key, record.value});
+  const std::int64_t revision = ++backup.revision;
+  CO_TRY(install(std::move(backup)));
+  co_return co_await store_.commit(revision, std::move(writes));
+}
+
+Task<Result<>> Cluster::open(FirstContents first_contents) {
   CO_TRY(co_await catch_up());
+  if (identity_.id.empty() && first_contents) {
+    CO_TRY_LET(contents, first_contents());
+    if (!contents.records.empty()) CO_TRY(co_await fill_from(std::move(contents)));
+  }
   if (identity_.id.empty()) {
     const std::string id = random_.uuid();
     const Record record = identity_record({id, make_authority("Drover cluster " + id, loop_.now())});
@@ -102,6 +115,8 @@ Task<> Cluster::keep_writing() {
 Task<> Cluster::reload() {
   while (true) {
     Result<Snapshot> snapshot = co_await store_.load();
+    // Serving that would tell every node to remove its containers.
+    if (snapshot && snapshot->records.empty()) snapshot = fail(Code::failed, "it has been emptied");
     const Result<> loaded = snapshot ? install(std::move(*snapshot)) : Failure(snapshot.error());
     if (loaded) break;
     log::error("cannot read the store again: {}", loaded.error().message);

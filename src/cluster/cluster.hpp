@@ -41,8 +41,10 @@ class Cluster {
  public:
   Cluster(Loop& loop, Store& store, std::string cluster_key, Random random);
 
-  /// Reads the store, and founds a cluster if it is empty.
-  Task<Result<>> open();
+  /// Says what an empty store begins with: a backup's records, or none for a new cluster. It may refuse.
+  using FirstContents = std::function<Result<Snapshot>()>;
+  /// Reads the store, and fills it if it is empty.
+  Task<Result<>> open(FirstContents first_contents = {});
   /// Before `open`: takes in what another server has written, so that there is little left to read on taking over.
   Task<Result<>> catch_up();
   /// For good. What waits to be durable, and every later transaction, fails with `why`.
@@ -98,6 +100,8 @@ class Cluster {
     std::optional<Result<>> outcome;
   };
 
+  /// Writes a backup's records to a store that is empty, in one commit.
+  Task<Result<>> fill_from(Snapshot backup);
   Result<> ensure_default_namespace();
   Result<> install(Snapshot snapshot);
   Result<> take_identity(const Record& record);
