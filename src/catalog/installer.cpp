@@ -6,6 +6,7 @@
 #include "catalog/registry.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/events.hpp"
+#include "cluster/left_answers.hpp"
 #include "model/config.hpp"
 #include "model/privileges.hpp"
 #include "model/registry_login.hpp"
@@ -45,6 +46,25 @@ void warn_of_privileges(const State& state, const Object& object, Strings& warni
   for (const Cause& cause : ordinary ? std::vector<Cause>() : ordinary.error().causes)
     warnings.push_back(
         fmt::format("warning: {} reaches beyond an ordinary container, by {}", object.title(), cause.field));
+}
+
+/// The names of the Volumes that its documents make or mount.
+std::set<std::string> volumes_in(const Rendering& rendering) {
+  std::set<std::string> names;
+  for (const Document& document : rendering.documents) {
+    if (document.kind() == Volume::info().name) names.insert(document.name());
+    const Result<Template> pod =
+        decode<Template>(to_json(Peek(document.body)["spec"]["template"].members()), "template");
+    if (!pod) continue;
+    const Strings mounted = needs_of(*pod).volumes;
+    names.insert(mounted.begin(), mounted.end());
+  }
+  return names;
+}
+
+bool was_left_by(const Object& object, std::string_view stack) {
+  const std::string* former = lookup(object.meta.annotations, left_by_annotation);
+  return stack_of(object).empty() && former != nullptr && *former == stack;
 }
 
 }  // namespace
@@ -133,24 +153,58 @@ json::object Installer::image_config(const std::string& part, const std::string&
   return object_at(now, "config");
 }
 
+Rendering Installer::render_wishes(const std::string& id) {
+  after_ = {};
+  warnings_.clear();
+  const auto holder = [this](const Kind& kind, const std::string& name) {
+    const ObjectPtr object = state_.find(kind, ns_, name);
+    if (!object) return Holder::nobody;
+    return stack_of(*object) == name_ || was_left_by(*object, name_) ? Holder::this_stack : Holder::another;
+  };
+  return catalog::render(id, wishes_,
+                         {std::bind_front(&Installer::entry_called, this),
+                          std::bind_front(&Installer::image_config, this), holder, new_password});
+}
+
+Rendering Installer::render_with_left_data(const std::string& id) {
+  const LeftData left = data_left_by(state_, ns_, name_, id);
+  const auto count_found = [&] {
+    return std::ranges::count_if(volumes_in(render_wishes(id)),
+                                 [&](const std::string& name) { return left.volumes.contains(name); });
+  };
+  if (!left.answers.empty()) {
+    // Any option may be part of a name, so each answer is kept only if less of the data is found without it.
+    wishes_.recorded = left.answers;
+    const std::ptrdiff_t most = count_found();
+    for (const auto& [field, answer] : left.answers) {
+      wishes_.recorded.erase(field);
+      if (count_found() < most) wishes_.recorded[field] = answer;
+    }
+  }
+  Rendering rendering = render_wishes(id);
+  for (const auto& [field, answer] : wishes_.recorded)
+    rendering.warnings.push_back(
+        fmt::format("note: {} is {} as in the last install, which finds its data again", field, quote(answer)));
+  const std::set<std::string> used = volumes_in(rendering);
+  for (const ObjectPtr& volume : state_.list(Volume::info(), ns_)) {
+    if (was_left_by(*volume, name_) && !used.contains(volume->meta.name))
+      rendering.warnings.push_back(
+          fmt::format("warning: {} has data of an earlier install, and these answers do not use it", volume->title()));
+  }
+  return rendering;
+}
+
 Result<Rendering> Installer::render() {
   const auto* stack = state_.get<Stack>(ns_, name_);
   TRY_LET(wishes, wishes_for(stack));
   wishes_ = wishes;
-  before_ = after_ = {};
-  warnings_.clear();
+  before_ = {};
   if (const auto* pin = stack == nullptr ? nullptr : state_.get<Pin>(ns_, memory_of(name_))) {
     TRY_LET(memory, decode<Memory>(pin->data.at("memory").raw, stack->title()));
     before_ = std::move(memory);
   }
   TRY_LET(id, stack != nullptr ? stack->spec.entry : find_offer(state_, ns_, order_.entry).map(&EntrySpec::id));
-  const auto holder = [this](const Kind& kind, const std::string& name) {
-    const ObjectPtr object = state_.find(kind, ns_, name);
-    return !object ? Holder::nobody : stack_of(*object) == name_ ? Holder::this_stack : Holder::another;
-  };
-  Rendering rendering = catalog::render(id, wishes_,
-                                        {std::bind_front(&Installer::entry_called, this),
-                                         std::bind_front(&Installer::image_config, this), holder, new_password});
+  Rendering rendering = stack == nullptr ? render_with_left_data(id) : render_wishes(id);
   if (rendering.parts.empty()) return Failure(rendering.verdict.error());
   for (const std::string& key : order_.with) {
     if (std::ranges::count(rendering.optional, key) == 0)

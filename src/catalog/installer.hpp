@@ -60,6 +60,9 @@ class Installer {
   };
 
   Result<Wishes> wishes_for(const Stack* stack) const;
+  Rendering render_wishes(const std::string& id);
+  /// For an install: renders with those answers of an uninstalled namesake that lead to the data that it has left.
+  Rendering render_with_left_data(const std::string& id);
   Result<EntrySpec> entry_called(const std::string& id);
   json::object image_config(const std::string& part, const std::string& image);
   Task<Result<json::object>> look_up(std::string image, const AskNodes& ask_nodes, const AddressGuard& guard);

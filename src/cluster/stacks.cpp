@@ -1,6 +1,7 @@
 #include "cluster/stacks.hpp"
 
 #include "base/encoding.hpp"
+#include "cluster/left_answers.hpp"
 
 namespace drover {
 namespace {
@@ -26,7 +27,9 @@ bool has_data(const Object& member) {
 void keep_what_data_needs(Transaction& transaction, const Stack& stack) {
   const State& state = transaction.state();
   const Members members = members_now(state, stack);
-  const auto is_its_data = [&](const ObjectPtr& volume) {
+  bool has_any_data = false;
+  for (const ObjectPtr& volume : state.list(Volume::info(), stack.meta.ns)) {
+    if (!has_data(*volume)) continue;
     const auto uses_it = [&](const Object* member) {
       const auto* workload = member->as<Workload>();
       return workload != nullptr &&
@@ -34,12 +37,11 @@ void keep_what_data_needs(Transaction& transaction, const Stack& stack) {
               std::ranges::count(needs_of(workload->spec.replica_template).volumes, volume->meta.name) > 0);
     };
     const std::string* former = lookup(volume->meta.annotations, left_by_annotation);
-    return has_data(*volume) &&
-           (stack_of(*volume) == stack.meta.name || (former != nullptr && *former == stack.meta.name) ||
-            std::ranges::any_of(members, uses_it));
-  };
-  for (const Object* member :
-       std::ranges::any_of(state.list(Volume::info(), stack.meta.ns), is_its_data) ? members : Members()) {
+    const bool is_in_use = stack_of(*volume) == stack.meta.name || std::ranges::any_of(members, uses_it);
+    has_any_data |= is_in_use || (former != nullptr && *former == stack.meta.name);
+    if (is_in_use) leave_answers(transaction, stack, *volume->as<Volume>());
+  }
+  for (const Object* member : has_any_data ? members : Members()) {
     if (member->meta.annotations.contains(kept_with_data_annotation)) release(transaction, *member);
   }
 }
