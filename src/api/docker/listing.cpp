@@ -120,6 +120,8 @@ class Listing {
           std::ranges::find(*listed, found.id(), [](const json::object& one) { return Peek(one)["Id"].text(); });
       if (own == listed->end() && found.is_made() && replica.spec.manual) return std::nullopt;
       entry = std::move(own == listed->end() ? listed->front() : *own);
+      // Its node has yet to report the engine's id, so no later request could find it by that.
+      if (!found.is_made() && !replica.spec.manual) entry["Id"] = found.id();
       make_public(state, found, entry, entry);
     } else {
       if (answered_.contains(replica.spec.node) && (found.is_made() || !replica.spec.manual)) return std::nullopt;

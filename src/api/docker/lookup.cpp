@@ -13,6 +13,12 @@ void add_if_seen(const Call& call, const Replica& replica, const std::string& co
   if (call.sees(replica.meta.ns) && is_present(replica)) matches.push_back({shared(call.state(), replica), container});
 }
 
+std::string stand_in_id(const Replica& replica, std::string_view container) {
+  Replica unmade;
+  unmade.meta.uid = replica.meta.uid;
+  return unmade.docker_id(container);
+}
+
 Matches by_name(const Call& call, std::string_view name) {
   const State& state = call.state();
   Matches matches;
@@ -29,6 +35,21 @@ Matches by_name(const Call& call, std::string_view name) {
   return matches;
 }
 
+/// A container that no engine has made yet is listed under a stand-in id. That id stays good for a while after the
+/// container has started, since a client may have listed it just before.
+void add_by_stand_in_id(const Call& call, const Replica& replica, std::string_view start, Matches& matches) {
+  constexpr Duration grace = 1min;
+  const Time long_ago = call.cluster.loop().now() - grace;
+  const auto is_settled = [&](const ContainerStatus& status) {
+    return status.started != Time() && status.started < long_ago;
+  };
+  if (!replica.status.containers.empty() && std::ranges::all_of(replica.status.containers, is_settled)) return;
+  for (const Container* container :
+       call.state().revision_of(replica).revision->spec.replica_template.all_containers()) {
+    if (stand_in_id(replica, container->name).starts_with(start)) add_if_seen(call, replica, container->name, matches);
+  }
+}
+
 Matches by_id(const Call& call, std::string_view start) {
   Matches matches;
   const NameMap<const Replica*>& ids = call.state().container_ids();
@@ -36,12 +57,15 @@ Matches by_id(const Call& call, std::string_view start) {
     add_if_seen(call, *at->second, manual_container, matches);
   // So long a start is nobody else's, and the others have no index.
   if (!matches.empty() && start.size() >= 12) return matches;
-  for (const ObjectPtr& object : call.state().list(Replica::info(), call.caller.ns)) {
+  const std::vector<ObjectPtr> replicas = call.state().list(Replica::info(), call.caller.ns);
+  for (const ObjectPtr& object : replicas) {
     const Replica& replica = *object->as<Replica>();
     for (const ContainerStatus& container : replica.status.containers) {
       if (!replica.spec.manual && container.id.starts_with(start)) add_if_seen(call, replica, container.name, matches);
     }
   }
+  if (!matches.empty() || start.find_first_not_of("0123456789abcdef") != std::string_view::npos) return matches;
+  for (const ObjectPtr& object : replicas) add_by_stand_in_id(call, *object->as<Replica>(), start, matches);
   return matches;
 }
 
