@@ -153,7 +153,7 @@ Result<HttpResponse> apply_resolved(const Call& call, ApplyRequest request, cons
     images.hand_over(transaction, applied);
     TRY_LET(stacked, form_stacks(transaction, request.claims, applied, request.pruning, call.caller));
     json::array restarts = restart_dependents_of(transaction, applied);
-    reply = finish_applying(transaction, applied, stacked, request.is_dry_run);
+    reply = finish_applying(transaction, applied, stacked, call.caller, request.is_dry_run);
     reply["restarts"] = std::move(restarts);
     images.report(reply);
     for (const Admitted& one : applied) {

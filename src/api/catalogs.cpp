@@ -10,6 +10,7 @@
 #include "cluster/apply.hpp"
 #include "control/reconcile.hpp"
 #include "model/config.hpp"
+#include "state/stacks.hpp"
 
 namespace drover {
 namespace {
@@ -87,7 +88,7 @@ Result<HttpResponse> carry_out(const Call& call, catalog::Installer& installer, 
   }
   TRY_LET(installed, installer.carry_out(transaction, rendering, call.caller));
   json::array changes = changes_json(before, installed.applied);
-  json::object reply = finish_applying(transaction, installed.applied, installed.stacked, dry_run);
+  json::object reply = finish_applying(transaction, installed.applied, installed.stacked, call.caller, dry_run);
   reply["stack"] = object_json(*state.get<Stack>(call.ns, call.name));
   reply["changes"] = std::move(changes);
   reply["warnings"] = string_list(installed.warnings);
@@ -162,20 +163,23 @@ Result<HttpResponse> serve_stop_or_start(const Call& call) {
   const Stack* stack = target->as<Stack>();
   const bool stops = call.subresource == "stop";
   Strings workloads;
-  for (const Object* member : state.members_of(*stack)) {
-    if (!stops && is_among(member->kind().name, "Workload Job")) TRY(check_reach(state, call.caller, *member));
-    if (member->as<Workload>() != nullptr) workloads.push_back(member->meta.name);
+  for (const Object* work : work_of(state, *stack)) {
+    if (!stops) TRY(check_reach(state, call.caller, *work));
+    if (work->as<Workload>() != nullptr) workloads.push_back(work->meta.name);
   }
-  if (stack->spec.is_stopped != stops)
+  if (stack->spec.is_stopped != stops || stack->meta.annotations.contains(stops_owned_annotation) != stops)
     stack = &transaction.edit(*stack, [&](Stack& next) {
       next.spec.is_stopped = stops;
+      next.meta.annotations.erase(stops_owned_annotation);
+      if (stops) next.meta.annotations[stops_owned_annotation] = "true";
       ++next.meta.generation;
     });
   // At once, so that whoever waits for them does not read how they were before.
   for (const std::string& name : workloads) reconcile(transaction, call.ns, name, largest_step);
-  const std::string reply = object_text(*stack);
+  json::object reply = object_json(*stack);
+  reply["workloads"] = string_list(workloads);
   if (!dry_run) TRY(transaction.commit());
-  return json_response(reply);
+  return json_response(to_json(reply));
 }
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "cluster/network_policies.hpp"
+#include "cluster/stopping.hpp"
 #include "control/carry_out.hpp"
 #include "state/policies.hpp"
 
@@ -145,6 +146,8 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
   }
   Replica next = replica;
   next.status = std::move(status);
+  // A node that has been told to stop the containers reports Stopped, so this exit is no answer to a signal.
+  if (replica.is_stopping() && report.status.phase == Phase::succeeded) note_success(next);
   next.show_outcome();
   if (replica.spec.manual) follow_container(next, is_gone, transaction.now());
   if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;

@@ -10,16 +10,31 @@
 namespace drover {
 namespace {
 
+/// `revision` and `step` say how the rollout stood when the request's author last saw it.
+Result<> check_is_as_seen(const State& state, const Call& call, const Workload& workload) {
+  const Strings seen = call.request.query.all("revision");
+  TRY_LET(step, call.count("step"));
+  if (const auto* present = state.get<Revision>(workload.meta.ns, workload.status.revision);
+      present != nullptr && !seen.empty() && seen.front() != present->meta.name) {
+    return fail(Code::conflict, "{} has changed since you saw it, and is at revision {} now; nothing was done",
+                workload.title(), present->spec.number);
+  }
+  if (step && *step != workload.status.rollout.step)
+    return fail(Code::conflict, "the rollout of {} has left the step that you saw; nothing was done", workload.title());
+  return {};
+}
+
 Result<> steer_as_asked(Transaction& transaction, const Call& call, const Workload& workload) {
+  TRY(check_is_as_seen(transaction.state(), call, workload));
   if (call.subresource == "undo") {
-    TRY(call.allow_only({"dryRun", "to", "secrets"}));
+    TRY(call.allow_only({"dryRun", "revision", "to", "secrets"}));
     TRY_LET(brings_back_secrets, call.flag("secrets"));
     TRY_LET(number, call.count("to"));
     return undo_rollout(transaction, workload, number,
                         brings_back_secrets ? UndoSecrets::bring_back : UndoSecrets::keep_todays);
   }
   if (call.subresource == "promote") {
-    TRY(call.allow_only({"dryRun", "all"}));
+    TRY(call.allow_only({"dryRun", "revision", "step", "all"}));
     TRY_LET(all, call.flag("all"));
     return promote_rollout(transaction, workload, all ? Promotion::all_steps : Promotion::one_step);
   }
@@ -29,7 +44,7 @@ Result<> steer_as_asked(Transaction& transaction, const Call& call, const Worklo
     if (names.empty()) return fail(Code::bad_request, "name each replica in a `replica` parameter");
     return remove_replicas(transaction, workload, names);
   }
-  TRY(call.allow_only({"dryRun"}));
+  TRY(call.allow_only({"dryRun", "revision"}));
   return call.subresource == "pause" ? pause_rollout(transaction, workload) : resume_rollout(transaction, workload);
 }
 

@@ -11,6 +11,7 @@
 #include "model/selector.hpp"
 #include "model/token.hpp"
 #include "state/policies.hpp"
+#include "state/stacks.hpp"
 #include "state/traffic.hpp"
 
 namespace drover {
@@ -58,6 +59,9 @@ std::string workload_state(const Workload& workload) {
   const RolloutStatus& rollout = workload.status.rollout;
   if (workload.spec.rollout.paused) return "Paused";
   if (rollout.is_under_way()) return rollout.is_rollback ? "RollingBack" : std::string(name_of(rollout.phase));
+  const auto ready = std::ranges::find(workload.status.conditions, "Ready", &Condition::type);
+  if (workload.spec.is_job() && ready != workload.status.conditions.end() && !ready->reason.empty())
+    return ready->reason;
   if (workload.status.holds("Ready") == nullptr) return "Progressing";
   return workload.status.done > 0 && workload.status.desired == 0 ? "Done" : "Ready";
 }
@@ -223,11 +227,13 @@ Cells cells_of(const Stack& stack, const State& state) {
     upgrades.push_back(entry == stack.spec.entry ? version : fmt::format("{}:{}", split(entry, '/').back(), version));
   Strings addresses;
   for (const Object* member : state.members_of(stack)) {
-    const auto* workload = member->as<Workload>();
-    const auto* job = member->as<Job>();
     for (const Route& route :
          member->as<Service>() == nullptr ? std::vector<Route>() : member->as<Service>()->spec.routes)
       addresses.push_back(url_of(route, state.network_settings().proxy));
+  }
+  for (const Object* work : work_of(state, stack)) {
+    const auto* workload = work->as<Workload>();
+    const auto* job = work->as<Job>();
     ready += workload == nullptr ? 0 : workload->status.ready;
     desired += workload == nullptr ? 0 : workload->status.desired;
     const std::string own = workload != nullptr                                       ? workload_state(*workload)

@@ -1,5 +1,6 @@
 #include "api/writes.hpp"
 
+#include "api/help.hpp"
 #include "api/status.hpp"
 #include "api/submissions.hpp"
 #include "api/volume_data.hpp"
@@ -8,6 +9,7 @@
 #include "cluster/relations.hpp"
 #include "cluster/stacks.hpp"
 #include "cluster/tokens.hpp"
+#include "control/foresight.hpp"
 #include "control/reconcile.hpp"
 #include "control/rollouts.hpp"
 #include "control/scale_requests.hpp"
@@ -106,7 +108,7 @@ std::vector<Admitted> roll_readers(Transaction& transaction, const std::vector<A
 }
 
 /// In the order in which the control loop would take them.
-std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admitted>& applied) {
+std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admitted>& applied, const Caller& reader) {
   std::vector<const Workload*> workloads;
   for (const Admitted& admitted : applied) {
     if (const auto* workload = admitted.object->as<Workload>()) workloads.push_back(workload);
@@ -118,13 +120,34 @@ std::vector<Summary> plans_for(Transaction& transaction, const std::vector<Admit
   plans.reserve(workloads.size());
   for (const Workload* workload : workloads)
     plans.push_back(reconcile(transaction, workload->meta.ns, workload->meta.name).summary);
+  add_later_seizures(transaction, plans);
+  for (Summary& plan : plans) add_help(transaction, reader, plan);
   return plans;
+}
+
+Result<> check_expected_plan(Transaction& transaction, const Call& call, const Object& changed) {
+  const Strings digests = call.request.query.all("ifPlan");
+  if (digests.empty()) return {};
+  if (changed.as<Workload>() == nullptr || call.name.empty() || digests.front().empty())
+    return fail(Code::bad_request, "ifPlan takes the digest of a workload's plan, for a change to that workload");
+  return check_plan_holds(transaction, *changed.as<Workload>(), digests.front());
+}
+
+/// Changes the count as the caller's own request would, since who wrote a workload bears on its plan.
+Result<> suppose_count(Transaction& transaction, const Call& call, const Object& workload, std::int64_t count) {
+  TRY_LET(admitted, patch_object(transaction, workload, {{"spec", json::object{{"replicas", count}}}}));
+  const std::size_t mark = transaction.mark();
+  // One who may not make the change may still ask what it would do.
+  if (!authorize(call.caller, Verb::write, Workload::info(), call.ns, call.name) ||
+      !accept_change(transaction, call.caller, admitted))
+    transaction.roll_back_to(mark);
+  return {};
 }
 
 }  // namespace
 
 Result<HttpResponse> serve_write(const Call& call) {
-  TRY(call.allow_only({"dryRun"}));
+  TRY(call.allow_only({"dryRun", "ifPlan"}));
   TRY_LET(dry_run, call.is_dry_run());
   Transaction transaction(call.cluster);
   TRY_LET(admitted, take_submission(transaction, call));
@@ -132,6 +155,7 @@ Result<HttpResponse> serve_write(const Call& call) {
   TRY(call.subresource == "status" ? check_footprint(transaction, call.caller)
                                    : accept_change(transaction, call.caller, admitted));
   TRY(oam::admit(transaction, {&admitted, 1}));
+  TRY(check_expected_plan(transaction, call, *admitted.object));
   const bool is_new = admitted.outcome == Outcome::created;
   std::optional<Token> token;
   if (is_new && call.kind == &Token::info()) {
@@ -190,7 +214,7 @@ Result<HttpResponse> serve_delete_all(const Call& given) {
 }
 
 json::object finish_applying(Transaction& transaction, std::vector<Admitted> applied, const Stacked& stacked,
-                             bool dry_run) {
+                             const Caller& caller, bool dry_run) {
   const auto results_of = [&](const std::vector<Admitted>& all) {
     json::array results;
     for (const Admitted& admitted : all) results.push_back(result_json(transaction.state(), admitted));
@@ -200,7 +224,8 @@ json::object finish_applying(Transaction& transaction, std::vector<Admitted> app
   const std::vector<Admitted> readers = roll_readers(transaction, applied);
   reply["rollouts"] = results_of(readers);
   std::ranges::copy(readers, std::back_inserter(applied));
-  reply["plans"] = parse_json(encode(dry_run ? plans_for(transaction, applied) : std::vector<Summary>())).value();
+  reply["plans"] =
+      parse_json(encode(dry_run ? plans_for(transaction, applied, caller) : std::vector<Summary>())).value();
   if (dry_run) reply["volumes"] = volume_places(transaction.state(), applied);
   reply["stacks"] = results_of(stacked.stacks);
   reply["pruned"] = members_json(stacked.pruned);
@@ -213,8 +238,10 @@ Result<HttpResponse> serve_plan(const Call& call) {
   TRY_LET(replicas, call.count("replicas"));
   TRY_LET(workload, call.target());
   Transaction never_committed(call.cluster);
-  if (replicas) TRY(patch_object(never_committed, *workload, {{"spec", json::object{{"replicas", *replicas}}}}));
-  return json_response(encode(reconcile(never_committed, call.ns, call.name).summary));
+  if (replicas) TRY(suppose_count(never_committed, call, *workload, *replicas));
+  Summary plan = foresee(never_committed, call.ns, call.name);
+  add_help(never_committed, call.caller, plan);
+  return json_response(encode(plan));
 }
 
 }  // namespace drover

@@ -15,6 +15,6 @@ Result<HttpResponse> serve_plan(const Call& call);
 
 /// Begins the rollouts that are due, and gives the reply to an apply.
 json::object finish_applying(Transaction& transaction, std::vector<Admitted> applied, const Stacked& stacked,
-                             bool dry_run);
+                             const Caller& caller, bool dry_run);
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"
+#include "formats/shell_words.hpp"
 #include "model/job.hpp"
 #include "model/replica.hpp"
 
@@ -36,10 +37,21 @@ bool waits_for_a_person(const Workload& workload) {
   return rollout.phase == RolloutPhase::waiting && rollout.until == Time();
 }
 
-std::string rollout_in_words(const Workload& workload) {
+/// The flags that make a suggested command act on just the rollout that is shown with it.
+Task<std::string> flags_for_rollout(Client& client, const Workload& workload) {
+  const Target target{&Revision::info(), workload.meta.ns, workload.status.revision};
+  const Result<json::object> revision = co_await client.get(target);
+  Strings flags{"--namespace", workload.meta.ns};
+  if (revision)
+    flags.insert(flags.begin(), {"--revision", std::to_string(Peek(*revision)["spec"]["number"].integer())});
+  if (!client.given_host().empty()) flags.insert(flags.end(), {"-H", client.given_host()});
+  co_return shell_words(flags);
+}
+
+std::string rollout_in_words(const Workload& workload, std::string_view flags) {
   const RolloutPolicy& policy = workload.spec.rollout;
   const RolloutStatus& rollout = workload.status.rollout;
-  if (policy.paused) return "Paused until: drover rollout resume " + workload.meta.name;
+  if (policy.paused) return fmt::format("Paused until: drover rollout resume {} {}", workload.meta.name, flags);
   if (rollout.is_rollback) return "Rolling back.";
   if (rollout.phase == RolloutPhase::verifying)
     return fmt::format("They must stay ready for {}.", format_duration(policy.verify));
@@ -47,8 +59,9 @@ std::string rollout_in_words(const Workload& workload) {
                           ? fmt::format("Step {} of {}. ", rollout.step + 1, policy.steps.size())
                           : "";
   if (rollout.phase != RolloutPhase::waiting) return words;
-  return words + (rollout.until == Time() ? "It waits for: drover rollout promote " + workload.meta.name
-                                          : fmt::format("It goes on at {}.", format_time(rollout.until)));
+  return words + (rollout.until == Time()
+                      ? fmt::format("It waits for: drover rollout promote {} {}", workload.meta.name, flags)
+                      : fmt::format("It goes on at {}.", format_time(rollout.until)));
 }
 
 /// A pull changes nothing in the workload's status, and may be all that there is to see for minutes.
@@ -109,7 +122,7 @@ Exit follow_workload(Client& client, const Awaited& awaited) {
       co_return fail(Code::failed, "the rollout of {} has been undone", awaited.target.title());
     last = workload;
 
-    const std::string line = progress_of(*workload);
+    const std::string line = co_await progress_of(client, *workload);
     const bool is_news = workload->status.holds("Ready") != nullptr ||
                          workload->status.rollout.phase == RolloutPhase::waiting || waits_for_a_person(*workload);
     if (line != shown && (is_news || loop.uptime() >= quiet_until)) {
@@ -175,18 +188,21 @@ Exit check_none_has_exited(Client& client, const std::vector<Awaited>& all) {
 
 }  // namespace
 
-std::string progress_of(const Workload& workload) {
+Task<std::string> progress_of(Client& client, const Workload& workload) {
   const WorkloadStatus& status = workload.status;
-  if (status.done > 0 && status.desired == 0 && status.holds("Ready") != nullptr) return workload.meta.name + ": done";
+  if (status.done > 0 && status.desired == 0 && status.holds("Ready") != nullptr)
+    co_return workload.meta.name + ": done";
   std::string line = fmt::format("{}: {} of {} ready", workload.meta.name, status.ready, status.desired);
   if (status.done > 0) line += fmt::format(", {} done", status.done);
   if (status.updated < status.desired) line += fmt::format(", {} updated", status.updated);
   if (status.stopping > 0) line += fmt::format(", {} stopping", status.stopping);
   const Condition* stalled = status.holds("Stalled");
+  std::string flags;
+  if (waits_for_a_person(workload)) flags = co_await flags_for_rollout(client, workload);
   const std::string words = stalled != nullptr              ? stalled->message
-                            : status.rollout.is_under_way() ? rollout_in_words(workload)
+                            : status.rollout.is_under_way() ? rollout_in_words(workload, flags)
                                                             : "";
-  return words.empty() ? line : fmt::format("{}. {}", line, trim(words));
+  co_return words.empty() ? line : fmt::format("{}. {}", line, trim(words));
 }
 
 Failure failure_of(const Workload& workload, const RolloutFailure& failure) {

@@ -27,7 +27,7 @@ struct Awaited {
 Exit wait_until_ready(Client& client, std::vector<Awaited> all, Duration timeout);
 
 /// One line on its counts and its rollout.
-std::string progress_of(const Workload& workload);
+Task<std::string> progress_of(Client& client, const Workload& workload);
 /// Prints the log in the failure of its rollout, and gives that as an error.
 Failure failure_of(const Workload& workload, const RolloutFailure& failure);
 

@@ -39,6 +39,9 @@ class Client {
   void move_on();
 
   const Way& way() const { return way_; }
+  /// What `-H` said, for the commands that this one suggests. Empty if it was not given.
+  const std::string& given_host() const { return given_host_; }
+  void set_given_host(std::string host) { given_host_ = std::move(host); }
   const std::string& token() const { return token_; }
   bool has_token() const { return !token_.empty(); }
   /// The cluster's custom ones are among them after `learn_kinds`.
@@ -66,6 +69,7 @@ class Client {
   Way way_;
   std::string token_;
   std::string ns_;
+  std::string given_host_;
   std::string usual_ns_{default_namespace};
   bool has_token_of_context_ = false;
   Kinds kinds_;

@@ -208,6 +208,15 @@ class CommandLine : Grammar {
         ->disable_flag_override()
         ->description("Taken as kubectl spells it; a label is always overwritten");
 
+    CLI::App& patch = add_client_command(app, "patch", "Change some fields of an object", [this](Client& client) {
+      return run_patch(client, words_, patch_, name_ == "json", apply_.dry_run);
+    });
+    patch.add_option("what", words_, "KIND/NAME or KIND NAME")->required();
+    add_text(patch, "-p,--patch", patch_, R"(The change as JSON, such as {"spec":{"floor":1}})")->required();
+    patch.add_option("--type", name_, "A merge patch, or a JSON patch. Default: merge")
+        ->check(CLI::IsMember({"merge", "json"}));
+    add_dry_run(patch, apply_.dry_run, "Check, and change nothing");
+
     CLI::App& create = *app.add_subcommand("create", "Create an object that needs no file")->require_subcommand(1);
     CLI::App& ns = add_client_command(create, "namespace", "Create a namespace", [this](Client& client) {
       return run_create_namespace(client, name_, apply_.dry_run);
@@ -271,6 +280,7 @@ class CommandLine : Grammar {
   Strings* run_words_ = nullptr;
   std::string name_;
   Strings words_;
+  std::string patch_;
   Duration extension_{};
   bool is_about_client_ = false;
   ApplyOptions apply_;

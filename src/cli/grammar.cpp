@@ -53,6 +53,7 @@ void Grammar::add_connection(CLI::App& command, const std::string& namespace_fla
 
 Exit Grammar::with_client(std::function<Exit(Client&)> action) {
   CO_TRY_LET(client, Client::locate(host_, namespace_));
+  client->set_given_host(host_);
   co_await client->adopt_token_namespace();
   co_return co_await action(*client);
 }

@@ -14,10 +14,6 @@
 namespace drover {
 namespace {
 
-Task<Result<json::object>> members_of(Client& client, const Target& stack, const Kind& kind) {
-  co_return co_await client.get({&kind, stack.ns}, selector_query(fmt::format("{}={}", stack_label, stack.name)));
-}
-
 Result<> print_documents(const Client& client, json::array documents, const std::string& output) {
   for (json::value& document : documents) {
     if (client.was_given_namespace()) slot_at(document.as_object(), "metadata.namespace") = client.ns();
@@ -162,12 +158,11 @@ Exit run_install(Client& client, InstallOptions options) {
 
 Exit run_stop(Client& client, std::string stack, WaitOptions wait) {
   CO_TRY_LET(target, stack_called(client, stack));
-  CO_TRY(co_await client.call({"POST", target.path() + "/stop"}));
-  CO_TRY_LET(workloads, co_await members_of(client, target, Workload::info()));
+  CO_TRY_LET(reply, co_await client.call({"POST", target.path() + "/stop"}));
   const Loop& loop = co_await CurrentLoop();
   const Duration deadline = loop.uptime() + wait.timeout;
-  for (const Peek workload : wait.wanted ? Peek(workloads)["items"].items() : std::vector<Peek>()) {
-    const Target one{&Workload::info(), target.ns, workload["metadata"]["name"].text()};
+  for (const Peek workload : wait.wanted ? Peek(reply)["workloads"].items() : std::vector<Peek>()) {
+    const Target one{&Workload::info(), target.ns, workload.text()};
     const Error late{Code::failed, fmt::format("{} is still stopping after {}; see drover why", one.title(),
                                                format_duration(wait.timeout))};
     CO_TRY(co_await unless(sleep(deadline - loop.uptime()), late, until_stopped(client, one)));
@@ -178,15 +173,13 @@ Exit run_stop(Client& client, std::string stack, WaitOptions wait) {
 
 Exit run_start(Client& client, std::string stack, WaitOptions wait) {
   CO_TRY_LET(target, stack_called(client, stack));
-  CO_TRY(co_await client.call({"POST", target.path() + "/start"}));
+  CO_TRY_LET(reply, co_await client.call({"POST", target.path() + "/start"}));
   say(target.title() + " started");
   if (!wait.wanted) co_return exit_code::done;
-  CO_TRY_LET(workloads, co_await members_of(client, target, Workload::info()));
   std::vector<Awaited> awaited;
-  for (const Peek workload : Peek(workloads)["items"].items())
-    awaited.push_back({{&Workload::info(), target.ns, workload["metadata"]["name"].text()},
-                       workload["metadata"]["generation"].integer(),
-                       Goal::count});
+  // The server has written their statuses with the start, so any generation will do.
+  for (const Peek workload : Peek(reply)["workloads"].items())
+    awaited.push_back({{&Workload::info(), target.ns, workload.text()}, 0, Goal::count});
   co_return co_await wait_until_ready(client, std::move(awaited), wait.timeout);
 }
 

@@ -52,7 +52,7 @@ Task<Result<Strings>> what_holds(Client& client, Peek replicas) {
     } else if (asked.emplace(ns, owners.front()["name"].text()).second) {
       const Result<Summary> plan = co_await fetch_plan(client, {&Workload::info(), ns, owners.front()["name"].text()});
       if (!plan || std::ranges::none_of(plan->obstacles, &Obstacle::stalls)) co_return Strings();
-      std::ranges::copy(standing_of(*plan), std::back_inserter(lines));
+      std::ranges::copy(standing_of(client, *plan), std::back_inserter(lines));
     }
   }
   co_return lines;

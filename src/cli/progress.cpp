@@ -3,15 +3,21 @@
 #include "base/waiting.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"
+#include "formats/shell_words.hpp"
 
 namespace drover {
 namespace {
 
 constexpr std::size_t replicas_explained = 5;
 
-void add_advice(const Obstacle& obstacle, Strings& lines) {
-  const std::string line = fmt::format("  What would help: {}.", obstacle.advice);
-  if (!obstacle.advice.empty() && std::ranges::count(lines, line) == 0) lines.push_back(line);
+/// Each way's commands have one line to themselves, so that it can be pasted whole.
+void add_advice(const Client& client, const Obstacle& obstacle, Strings& lines) {
+  const std::string host = client.given_host().empty() ? "" : " " + shell_words({"-H", client.given_host()});
+  for (std::string_view lead = "What would help"; const Help& help : obstacle.help) {
+    lines.push_back(
+        fmt::format("  {}: {}{}", std::exchange(lead, "Or"), help.words, help.commands.empty() ? '.' : ':'));
+    if (!help.commands.empty()) lines.push_back(fmt::format("    {}{}", join(help.commands, host + " && "), host));
+  }
 }
 
 std::string replica_standing(const Replica& replica) {
@@ -35,12 +41,12 @@ Task<Result<Summary>> fetch_plan(Client& client, Target workload, std::optional<
   co_return decode<Summary>(to_json(reply), "plan");
 }
 
-Strings standing_of(const Summary& plan) {
+Strings standing_of(const Client& client, const Summary& plan) {
   Strings lines{fmt::format("{}: {} of {} placed, {} ready{}.", plan.name, plan.placed, plan.desired, plan.ready,
                             plan.outdated > 0 ? fmt::format(", {} outdated", plan.outdated) : "")};
-  for (const Obstacle& obstacle : plan.obstacles) {
+  for (std::set<std::string_view> advised; const Obstacle& obstacle : plan.obstacles) {
     lines.front() += ' ' + obstacle.message;
-    add_advice(obstacle, lines);
+    if (advised.insert(obstacle.advice).second) add_advice(client, obstacle, lines);
   }
   return lines;
 }
@@ -73,7 +79,7 @@ Task<Result<Strings>> explain(Client& client, Target target) {
   }
   if (workload.kind == nullptr) co_return lines;
   CO_TRY_LET(plan, co_await fetch_plan(client, workload));
-  std::ranges::copy(standing_of(plan), std::inserter(lines, is_workload ? lines.begin() : lines.end()));
+  std::ranges::copy(standing_of(client, plan), std::inserter(lines, is_workload ? lines.begin() : lines.end()));
   co_return lines;
 }
 

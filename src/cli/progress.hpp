@@ -9,7 +9,7 @@ namespace drover {
 /// What the workload is about to do; with `replicas`, if it were scaled to that.
 Task<Result<Summary>> fetch_plan(Client& client, Target workload, std::optional<std::int64_t> replicas = {});
 /// Its counts and what is in its way, then what would help.
-Strings standing_of(const Summary& plan);
+Strings standing_of(const Client& client, const Summary& plan);
 
 /// A line for each kind of action, and one for what is then in the way.
 void print_plan(const Summary& plan);

@@ -1,6 +1,10 @@
+#include <unistd.h>
+
+#include "cli/answers.hpp"
 #include "cli/awaiting.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"
+#include "io/terminal.hpp"
 #include "model/replica.hpp"
 
 namespace drover {
@@ -57,6 +61,35 @@ std::string change_in(const Revision& revision, const Revision* before) {
   return join(parts, ",");
 }
 
+/// On a terminal, shows which revision an undo or a promote is about, and asks whether to go on.
+Result<> confirm_steering(const SteerOptions& options, const Workload& workload, const Revision& present) {
+  if (options.revision || options.never_asks || !is_among(options.action, "undo promote") ||
+      !is_terminal(STDIN_FILENO) || !is_terminal(STDERR_FILENO))
+    return {};
+  Strings images;
+  for (const Container& container : present.spec.replica_template.containers) images.push_back(container.image);
+  say_to_stderr(
+      fmt::format("{} is at revision {}, with {}.", workload.title(), present.spec.number, join(images, ", ")));
+  TRY_LET(is_agreed, ask_yes_or_no(options.action == "undo" ? "Undo it?" : "Promote it?", false));
+  return is_agreed ? Result<>() : fail(Code::failed, "nothing was changed");
+}
+
+/// The preconditions under which the server is to act: that the rollout still stands as its author saw it.
+Result<Pairs> as_seen(const SteerOptions& options, const Workload& workload, const Revisions& revisions) {
+  const auto seen = std::ranges::find_if(revisions, [&](const auto& entry) {
+    return options.revision ? entry.first == *options.revision : entry.second->meta.name == workload.status.revision;
+  });
+  if (seen == revisions.end() && options.revision)
+    return fail(Code::conflict, "{} has no revision {}; see drover rollout history", workload.title(),
+                options.revision.value_or(0));
+  if (seen == revisions.end() || (!options.revision && is_among(options.action, "pause resume"))) return Pairs();
+  TRY(confirm_steering(options, workload, *seen->second));
+  Pairs query{{"revision", seen->second->meta.name}};
+  if (options.action == "promote" && !options.all)
+    query.emplace_back("step", std::to_string(workload.status.rollout.step));
+  return query;
+}
+
 }  // namespace
 
 Exit run_rollout_status(Client& client, std::string workload, WaitOptions wait) {
@@ -64,7 +97,7 @@ Exit run_rollout_status(Client& client, std::string workload, WaitOptions wait) 
   CO_TRY_LET(now, co_await fetch_workload(client, target));
   if (wait.wanted)
     co_return co_await wait_until_ready(client, {{target, now->meta.generation, Goal::last_rollout}}, wait.timeout);
-  say(progress_of(*now));
+  say(co_await progress_of(client, *now));
   const RolloutStatus& rollout = now->status.rollout;
   if (rollout.failure && rollout.phase != RolloutPhase::failing) co_return failure_of(*now, *rollout.failure);
   co_return rollout.is_under_way() || now->status.holds("Ready") == nullptr ? exit_code::done_in_part : exit_code::done;
@@ -96,11 +129,12 @@ Exit run_rollout_history(Client& client, std::string workload) {
 
 Exit run_rollout_action(Client& client, SteerOptions options) {
   CO_TRY_LET(target, workload_called(client, options.workload));
-  Pairs query;
+  CO_TRY_LET(now, co_await fetch_workload(client, target));
+  CO_TRY_LET(before, co_await fetch_revisions(client, target));
+  CO_TRY_LET(query, as_seen(options, *now, before));
   if (options.to) query.emplace_back("to", std::to_string(*options.to));
   if (options.brings_back_secrets) query.emplace_back("secrets", "true");
   if (options.all) query.emplace_back("all", "true");
-  CO_TRY_LET(before, co_await fetch_revisions(client, target));
   CO_TRY_LET(reply, co_await client.send("POST", qualified(target.path(), options.action), {}, query));
   if (options.action == "undo") {
     CO_TRY_LET(revision, co_await client.get({&Revision::info(), target.ns, Peek(reply)["status"]["revision"].text()}));

@@ -85,6 +85,10 @@ void add_rollout_commands(Grammar& grammar) {
       options.action = name;
       return run_rollout_action(client, options);
     });
+    add_count(command, "--revision", options.revision, 1'000'000'000,
+              "Refuse unless this is still the current revision. Default: the one that is found");
+    if (is_among(name, "undo promote"))
+      command.add_flag("-y,--yes", options.never_asks, "Ask nothing, even on a terminal");
     if (name != "pause") add_wait(command, options.wait, "Follow the rollout, as status does");
     return command;
   };

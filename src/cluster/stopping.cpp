@@ -45,6 +45,7 @@ void begin_stop(Transaction& transaction, const Replica& replica, std::string_vi
     stopping.spec.claim.reset();
     stopping.spec.start.reset();
     stopping.spec.slice_ends = {};
+    if (stopping.status.phase == Phase::succeeded) note_success(stopping);
     if (stopping.spec.run && stopping.spec.run->message.empty() && stopping.spec.run->outcome == RunOutcome::none)
       stopping.spec.run->message = reason;
     stopping.status.ready = false;
@@ -98,6 +99,11 @@ void withdraw_claim(Transaction& transaction, const Replica& claimant) {
   } else {
     finish_deletion(transaction, claimant);
   }
+}
+
+void note_success(Replica& replica) {
+  if (replica.spec.run && replica.spec.run->outcome == RunOutcome::none)
+    replica.spec.run.emplace({replica.spec.run->index, RunOutcome::succeeded});
 }
 
 void order_start(Replica& replica) {

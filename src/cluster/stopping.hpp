@@ -35,4 +35,7 @@ void lower_count(Transaction& transaction, const Workload& workload, std::string
 /// there were any.
 bool replace_failed_replicas(Transaction& transaction, const Workload& workload);
 
+/// For a Job's replica whose containers have all exited 0 by themselves: keeps that outcome through its stop.
+void note_success(Replica& replica);
+
 }  // namespace drover

@@ -6,6 +6,7 @@
 #include "control/reconcile.hpp"
 #include "control/scale_requests.hpp"
 #include "model/config.hpp"
+#include "state/stacks.hpp"
 
 namespace drover {
 namespace {
@@ -101,8 +102,8 @@ void Controller::mark_related(const Change& change) {
   for (const Object* awaiter : cluster_.state().awaiters_of(object)) mark_work(*awaiter);
   if (const auto* stack = object.as<Stack>()) {
     marked_.emplace(object.meta.ns, object.title());
-    if (change.before && change.before->as<Stack>()->spec.is_stopped != stack->spec.is_stopped) {
-      for (const Object* member : cluster_.state().members_of(*stack)) mark_work(*member);
+    if (change.before && (change.before->as<Stack>()->spec.is_stopped || stack->spec.is_stopped)) {
+      for (const Object* work : work_of(cluster_.state(), *stack)) mark_work(*work);
     }
   }
   const std::string_view left = change.before ? stack_of(*change.before) : "";

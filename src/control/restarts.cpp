@@ -6,6 +6,7 @@
 #include "control/revisions.hpp"
 #include "control/rollouts.hpp"
 #include "state/dependencies.hpp"
+#include "state/stacks.hpp"
 
 namespace drover {
 namespace {
@@ -38,8 +39,8 @@ void roll_to_copy(Transaction& transaction, const Workload& workload, const std:
 
 Result<> check_can_restart(const State& state, const Workload& workload) {
   TRY(check_rolls(workload));
-  if (is_stopped(state, workload))
-    return fail(Code::conflict, "{} is stopped; start it with: drover start {}", workload.title(), stack_of(workload));
+  if (const Stack* stack = stopped_stack_of(state, workload))
+    return fail(Code::conflict, "{} is stopped; start it with: drover start {}", workload.title(), stack->meta.name);
   if (const std::optional<std::string> obstacle = why_update_cannot_proceed(workload, workload.spec))
     return fail(Code::conflict, "the restart of {} could never go ahead: {}", workload.title(), *obstacle);
   return {};
@@ -93,8 +94,8 @@ Result<> restart_workload(Transaction& transaction, const Workload& workload) {
 Result<Strings> restart_stack(Transaction& transaction, const Stack& stack) {
   const State& state = transaction.state();
   Strings names;
-  for (const Object* member : state.members_of(stack)) {
-    if (const auto* workload = member->as<Workload>()) add_after_dependencies(state, *workload, names);
+  for (const Object* work : work_of(state, stack)) {
+    if (const auto* workload = work->as<Workload>()) add_after_dependencies(state, *workload, names);
   }
   if (names.empty()) return fail(Code::conflict, "{} has no workload to restart", stack.title());
   // Dependents go first, so that their dependencies' restarts find them restarting already.

@@ -6,6 +6,7 @@
 #include "cluster/fixed_parts.hpp"
 #include "cluster/tenant_terms.hpp"
 #include "control/filters.hpp"
+#include "control/foresight.hpp"
 #include "control/turn.hpp"
 #include "model/selector.hpp"
 
@@ -229,6 +230,25 @@ class Progress {
   ScaleStatus status_;
 };
 
+/// Adds to a dry run's actions the replicas that its victims would seize in turn.
+void list_later_seizures(Transaction& transaction, const std::string& ns, ScaleStatus& status) {
+  Summary all{.ns = ns};
+  for (const ScaleAction& action : status.actions) {
+    if (action.deed == Deed::seized)
+      all.seizures.push_back({action.ns.empty() ? ns : action.ns, action.workload, action.replica});
+  }
+  const std::size_t known = all.seizures.size();
+  add_later_seizures(transaction, {&all, 1});
+  for (const Summary::Seized& one : std::span(all.seizures).subspan(known)) {
+    if (status.actions.size() == ScaleStatus::most_listed) {
+      ++status.unlisted;
+      continue;
+    }
+    status.actions.push_back(
+        {Deed::seized, one.ns == ns ? "" : one.ns, one.workload, one.name, one.container, one.node});
+  }
+}
+
 }  // namespace
 
 Result<> begin_scale(Transaction& transaction, const ScaleRequest& request, const Caller& caller) {
@@ -267,6 +287,7 @@ void rehearse_scale(Transaction& transaction, const ScaleRequest& request) {
         transaction.edit(*added, [](Replica& next) { next.status = {Phase::running, true}; });
     }
   }
+  list_later_seizures(transaction, request.meta.ns, progress.status());
   progress.save();
 }
 

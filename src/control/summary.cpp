@@ -21,6 +21,7 @@ void Summary::Seized::describe(Fields<Seized>& fields) {
   fields.add("name", &Seized::name);
   fields.add("container", &Seized::container);
   fields.add("node", &Seized::node);
+  fields.add("by", &Seized::by);
 }
 
 void Summary::describe(Fields<Summary>& fields) {
@@ -39,6 +40,8 @@ void Summary::describe(Fields<Summary>& fields) {
   fields.add("adoptions", &Summary::adoptions);
   fields.add("releases", &Summary::releases);
   fields.add("obstacles", &Summary::obstacles);
+  fields.add("partial", &Summary::is_partial);
+  fields.add("digest", &Summary::digest);
 }
 
 std::vector<std::pair<std::string_view, std::string>> Summary::actions() const {
@@ -52,12 +55,19 @@ std::vector<std::pair<std::string_view, std::string>> Summary::actions() const {
   for (const auto& [reason, names] : by_reason)
     lines.emplace_back("Stop", fmt::format("stop {}: {}", join_some(names), reason));
 
-  NameMap<Strings> by_victim;
-  for (const Seized& one : seizures)
-    by_victim[one.ns == ns ? one.workload : qualified(one.ns, one.workload)].push_back(one.name + " on " + one.node);
-  for (const auto& [victim, names] : by_victim)
-    lines.emplace_back("Seize",
-                       fmt::format("seize {} from {}", join_some(names, 5), victim.empty() ? "no workload" : victim));
+  // By who seizes, and from whom.
+  std::map<std::pair<std::string, std::string>, Strings> taken;
+  for (const Seized& one : seizures) {
+    const std::string taker = one.by.starts_with(ns + '/') ? one.by.substr(ns.size() + 1) : one.by;
+    taken[{taker, one.ns == ns ? one.workload : qualified(one.ns, one.workload)}].push_back(one.name + " on " +
+                                                                                            one.node);
+  }
+  for (const auto& [parties, names] : taken) {
+    const auto& [taker, victim] = parties;
+    lines.emplace_back("Seize", fmt::format("{} {} from {}", taker.empty() ? "seize" : taker + " then seizes",
+                                            join_some(names, 5), victim.empty() ? "no workload" : victim));
+  }
+  if (is_partial) lines.emplace_back("Seize", "perhaps seize more than a plan can foresee");
   std::map<Handover, Strings> by_cause;
   for (const Moved& move : moves)
     by_cause[move.cause].push_back(fmt::format("{} from {} to {}", move.name, move.from, move.to));

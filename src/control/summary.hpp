@@ -30,6 +30,8 @@ struct Summary {
     std::string name;
     std::string container;
     std::string node;
+    /// `NAMESPACE/NAME` of an earlier victim that takes its room in turn. Empty if the plan's own workload does.
+    std::string by;
 
     static void describe(Fields<Seized>& fields);
   };
@@ -53,6 +55,10 @@ struct Summary {
   Strings adoptions;
   Strings releases;
   std::vector<Obstacle> obstacles;
+  /// Its consequences were too many to follow to their end, so there may be more seizures.
+  bool is_partial = false;
+  /// Stands for the count and the actions, for a change that is to go ahead only if they are still the same.
+  std::string digest;
 
   /// Each kind of action as a word for programs and a phrase for people: "Start", "start 3 replicas on n1 (2), n2".
   std::vector<std::pair<std::string_view, std::string>> actions() const;

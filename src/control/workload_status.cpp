@@ -37,6 +37,12 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
   if (const auto awaited = std::ranges::find(plan.obstacles, "DependsOn", &Obstacle::reason);
       !done && awaited != plan.obstacles.end())
     ready = {"Ready", Truth::no, awaited->reason, awaited->message};
+  // With no replicas wanted, the counts alone would call these Ready.
+  if (const Job* job = state.job_of(workload);
+      job != nullptr && (job->status.has_ended() || job->status.phase == JobPhase::suspended)) {
+    ready = {"Ready", done && job->status.phase == JobPhase::succeeded ? Truth::yes : Truth::no,
+             std::string(name_of(job->status.phase)), job->status.message};
+  }
   Condition stalled{"Stalled"};
   if (const auto obstacle = std::ranges::find(plan.obstacles, true, &Obstacle::stalls);
       obstacle != plan.obstacles.end()) {

@@ -58,8 +58,10 @@ void roll_blue_green(WorkloadPlanning& planning) {
     if (refusal) {
       // Room that is being freed, as by the set before, comes by itself.
       plan.obstacles.push_back(
-          held(Handover::update, {"NoRoom", "blueGreen needs a whole second set, and " + *refusal,
-                                  group.stopping.empty(), "make room, or choose another strategy"}));
+          held(Handover::update, {"NoRoom",
+                                  "blueGreen needs a whole second set, and " + *refusal,
+                                  group.stopping.empty(),
+                                  {Remedy::for_admin("make room for it"), {Remedy::Action::roll_gradually}}}));
       break;
     }
     plan.starts.back().standby = true;

@@ -22,7 +22,8 @@ void complete_successor(WorkloadPlanning& planning, const Replica& successor, co
         held(successor.spec.cause, {"Floor",
                                     fmt::format("{} has exited, and stopping {} would go below the floor of {}",
                                                 successor.meta.name, old.meta.name, planning.floor),
-                                    true, "lower the floor"}));
+                                    true,
+                                    {Remedy::floor_of(std::min(planning.floor, planning.group.ready) - 1)}}));
   }
   plan.completions.push_back(&successor);
   plan.stops.push_back({&old, std::string(stop_reason(successor.spec.cause))});

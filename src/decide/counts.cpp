@@ -88,8 +88,7 @@ NameMap<std::int64_t> count_missing(WorkloadPlanning& planning) {
       planning.plan.obstacles.push_back({"NodeLost",
                                          fmt::format("Cannot start {}: a lost replica may still be running.",
                                                      lacking - std::max<std::int64_t>(due, 0)),
-                                         true,
-                                         "bring its node back, or if that is dead, fence it with drover node fence"});
+                                         true, Remedy::for_lost((*planning.group.lost.begin())->spec.node)});
     }
     if (due <= 0) continue;
     over_quota += std::max<std::int64_t>(due - allowed, 0);

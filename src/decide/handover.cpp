@@ -11,9 +11,10 @@ bool floor_allows_stopping(const WorkloadPlanning& planning, const Replica& repl
 }
 
 Obstacle held_by_floor(const WorkloadPlanning& planning, Handover cause, std::string_view because) {
-  return held(cause,
-              {"Floor", fmt::format("{}stopping a replica would go below the floor of {}", because, planning.floor),
-               true, "lower the floor"});
+  return held(cause, {"Floor",
+                      fmt::format("{}stopping a replica would go below the floor of {}", because, planning.floor),
+                      true,
+                      {Remedy::floor_of(std::min(planning.floor, planning.group.ready) - 1)}});
 }
 
 Placer::Ask ask_for_successor(const WorkloadPlanning& planning, const Replica& old, Handover cause) {
@@ -131,6 +132,8 @@ void finish_handovers(WorkloadPlanning& planning) {
     if (!successor->is_ready()) {
       if (const std::string_view reason = reason_to_give_up(planning, *successor, *old); !reason.empty())
         plan.stops.push_back({successor, std::string(reason)});
+      else if (const auto cause = is_ailing(*old) ? cause_to_move(planning, *old) : std::nullopt)
+        plan.stops.push_back({old, std::string(stop_reason(*cause))});
     } else if (planning.is_outdated(*successor) && successor->spec.cause == Handover::update && old->is_ready() &&
                floor_allows_stopping(planning, *successor)) {
       plan.stops.push_back({successor, std::string(stop_reason(Handover::update))});

@@ -43,14 +43,20 @@ void count_failure(WorkloadPlanning& planning, const Job& job, const Replica& re
            fmt::format("{} on {}: {}", replica.meta.name, replica.spec.node, replica.status.message), planning.now);
 }
 
+/// A completion counts once, though it may have run twice, as on a silent node and in its place.
+void count_success(const Job& job, const Replica& replica, JobStatus& next, Time now) {
+  if (std::erase(next.open, replica.spec.run->index) == 0 || ++next.succeeded < job.spec.wanted()) return;
+  next.exit_code = 0;
+  next.end(JobPhase::succeeded, "", "", now);
+}
+
 void judge_run(WorkloadPlanning& planning, const Job& job, const Replica& replica, JobStatus& next) {
   Plan& plan = planning.plan;
   if (replica.status.phase == Phase::succeeded) {
     give_verdict(plan, replica, RunOutcome::succeeded);
-    std::erase(next.open, replica.spec.run->index);
-    if (++next.succeeded < job.spec.wanted()) return;
-    next.exit_code = 0;
-    next.end(JobPhase::succeeded, "", "", planning.now);
+    count_success(job, replica, next, planning.now);
+  } else if (!std::ranges::binary_search(next.open, replica.spec.run->index)) {
+    cut_short(plan, replica, "an earlier run of its completion has succeeded");
   } else if (replica.status.phase == Phase::failed) {
     if (replica.status.reason == reasons::exited || !can_try_elsewhere(planning, replica))
       return count_failure(planning, job, replica, next);
@@ -81,6 +87,16 @@ std::string why_it_waits(WorkloadPlanning& planning, const Job& job) {
 }
 
 }  // namespace
+
+void count_late_successes(WorkloadPlanning& planning) {
+  const Job& job = *planning.state.job_of(planning.workload);
+  if (job.status.has_ended() || planning.group.stopping.empty()) return;
+  JobStatus next = job.status;
+  for (const Replica* replica : planning.group.stopping) {
+    if (replica->spec.run->outcome == RunOutcome::succeeded) count_success(job, *replica, next, planning.now);
+  }
+  set_job(planning, job, std::move(next));
+}
 
 void judge_runs(WorkloadPlanning& planning) {
   const Job& job = *planning.state.job_of(planning.workload);
@@ -170,7 +186,7 @@ void tell_job(WorkloadPlanning& planning) {
                                                   : fmt::format("Its Job has failed: {}.", next.message),
                                               false});
   if (job.spec.is_suspended) {
-    planning.plan.obstacles.push_back({"Suspended", "Its Job is suspended.", false, "apply it with suspend: false"});
+    planning.plan.obstacles.push_back({"Suspended", "Its Job is suspended.", false, {{Remedy::Action::unsuspend_job}}});
     next.phase = JobPhase::suspended;
     next.message.clear();
     return set_job(planning, job, std::move(next));

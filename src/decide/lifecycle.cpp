@@ -28,17 +28,23 @@ void advance_stop(Planning& planning, const Replica& replica) {
     finish();
   } else if (stop.step == StopStep::leaving_traffic || stop.step == StopStep::waiting) {
     const StopStep next = stop.step == StopStep::waiting ? StopStep::terminating : stop.step_after_traffic();
-    stop.until > planning.now ? plan.look_again_by(stop.until) : plan.advances.push_back({&replica, next});
+    // The wait is time to finish in, which a Job's replica that has succeeded has no more use for.
+    const bool has_finished =
+        stop.step == StopStep::waiting && replica.spec.run.or_default().outcome == RunOutcome::succeeded;
+    if (stop.until > planning.now && !has_finished) return plan.look_again_by(stop.until);
+    plan.advances.push_back({&replica, next});
   }
 }
 
 void report_stops(Planning& planning) {
   Strings silent;
+  std::string silent_node;
   std::int64_t exiting = 0;
   bool holds_up = planning.owner != nullptr && planning.owner->meta.is_being_deleted();
   for (const Replica* replica : planning.group.stopping) {
     replica->is_lost() ? silent.push_back(fmt::format("{} on {}", replica->meta.name, replica->spec.node))
                        : void(++exiting);
+    if (replica->is_lost() && (silent_node.empty() || replica->spec.stop->replace)) silent_node = replica->spec.node;
     holds_up = holds_up || (replica->is_lost() && replica->spec.stop->replace);
   }
   if (exiting > 0)
@@ -48,7 +54,7 @@ void report_stops(Planning& planning) {
   planning.plan.obstacles.push_back(
       {holds_up ? "NodeLost" : "Stopping",
        fmt::format("Lost, and to be stopped when the node is back: {}.", join_some(silent)), holds_up,
-       holds_up ? "if the node is dead, fence it with drover node fence" : ""});
+       holds_up ? Remedy::for_lost(silent_node) : std::vector<Remedy>()});
 }
 
 }  // namespace

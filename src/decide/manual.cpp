@@ -23,7 +23,8 @@ void report_stranded(WorkloadPlanning& planning) {
         {node->is_lost() ? "NodeLost" : "Manual",
          fmt::format("{} is {}, and what comes from docker run is never moved: it has {}.", node->meta.name,
                      node->is_lost() ? "lost" : "draining", counted(count, "container")),
-         true, "start others with drover scale, and remove these with docker rm -f"});
+         true,
+         {{Remedy::Action::delete_containers, node->meta.name}}});
   }
 }
 

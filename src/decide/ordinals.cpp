@@ -15,8 +15,10 @@ void shrink_ordinals(WorkloadPlanning& planning) {
   for (std::int64_t ready = planning.group.ready; const Replica* victim : beyond) {
     if (victim->is_ready() && ready-- <= planning.floor)
       return planning.plan.obstacles.push_back(
-          {"Floor", fmt::format("Keeping {}: the floor is {}.", victim->meta.name, planning.floor), true,
-           "lower the floor"});
+          {"Floor",
+           fmt::format("Keeping {}: the floor is {}.", victim->meta.name, planning.floor),
+           true,
+           {Remedy::floor_of(std::min(planning.floor - 1, planning.plan.desired))}});
     planning.plan.stops.push_back({victim, "scaled down"});
     if (takes_turns || std::ssize(planning.plan.stops) == largest_step) return;
   }
@@ -32,8 +34,10 @@ void grow_ordinals(WorkloadPlanning& planning, std::int64_t count) {
     if (holder == nullptr) {
       plan.starts.push_back({.seat = name});
     } else if (planning.state.owner_of(*holder) != &workload) {
-      plan.obstacles.push_back(
-          {"NameTaken", fmt::format("{} is not this workload's.", holder->title()), true, "delete that replica"});
+      plan.obstacles.push_back({"NameTaken",
+                                fmt::format("{} is not this workload's.", holder->title()),
+                                true,
+                                {{Remedy::Action::delete_replica, "", name}}});
     }
     if (workload.spec.starts_in_order && (holder == nullptr || (!holder->is_ready() && !holder->is_done())))
       return plan.obstacles.push_back({"InOrder", fmt::format("The rest start once {} is ready.", name), false});

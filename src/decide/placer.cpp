@@ -162,9 +162,7 @@ Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
     obstacle.message =
         subject + (state_.node(tie.node) == nullptr ? " is not in the cluster" : " is not where this replica counts");
   if (per() == Per::group) obstacle.message = fmt::format("in the group {}, {}", ask.share, obstacle.message);
-  if (!tie.volume.empty())
-    obstacle.advice +=
-        fmt::format("{}move the data with drover volume import or rebind", obstacle.advice.empty() ? "" : "; or ");
+  if (!tie.volume.empty()) obstacle.remedies.push_back({Remedy::Action::move_data, tie.node});
   return obstacle;
 }
 

@@ -5,10 +5,16 @@
 
 namespace drover {
 
+void Help::describe(Fields<Help>& fields) {
+  fields.add("words", &Help::words);
+  fields.add("commands", &Help::commands);
+}
+
 void Obstacle::describe(Fields<Obstacle>& fields) {
   fields.add("reason", &Obstacle::reason);
   fields.add("message", &Obstacle::message);
   fields.add("stalls", &Obstacle::stalls).always();
+  fields.add("help", &Obstacle::help);
   fields.add("advice", &Obstacle::advice);
 }
 
@@ -101,8 +107,8 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     if (!is_still_needed(state, workload)) take(stop_everything);
     take(advance_stops);
     plan.starts.clear();
-    plan.obstacles.insert(plan.obstacles.begin(), {"Stopped", "Its Stack is stopped.", true,
-                                                   fmt::format("drover start {}", stack_of(workload))});
+    plan.obstacles.insert(plan.obstacles.begin(),
+                          {"Stopped", "Its Stack is stopped.", true, {{Remedy::Action::start_stack}}});
   } else if (workload.spec.is_manual()) {
     plan.desired = planning.group.active();
     take(advance_stops);
@@ -112,6 +118,7 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
     take(place_pending);
     take(report_stranded);
   } else if (workload.spec.is_job()) {
+    take(count_late_successes);
     take(advance_stops);
     take(settle_claims);
     take(judge_runs);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "decide/remedy.hpp"
 #include "state/state.hpp"
 
 namespace drover {
@@ -14,7 +15,10 @@ struct Obstacle {
   std::string message;
   /// It is not known to pass by itself.
   bool stalls = true;
-  /// What would help, if something is known to.
+  /// What would help, the nearest first.
+  std::vector<Remedy> remedies;
+  /// The same for one reader, and its words as one sentence. Only the API fills these in.
+  std::vector<Help> help;
   std::string advice;
 
   static void describe(Fields<Obstacle>& fields);

@@ -14,9 +14,12 @@ Headroom quota_headroom(const State& state, const RevisionView& revision, const 
   for (const auto& [name, limit] : quota->spec.limits) {
     const std::int64_t each = charge[name];
     if (each <= 0 || std::max<std::int64_t>(left[name], 0) / each >= headroom.replicas) continue;
-    headroom = {std::max<std::int64_t>(left[name], 0) / each,
-                {"Quota", fmt::format("the Quota of the namespace {} limits {} to {}", ns, name, limit.text()), true,
-                 fmt::format("raise limits.{} in {}, or stop other work there", name, quota->title())}};
+    headroom = {
+        std::max<std::int64_t>(left[name], 0) / each,
+        {"Quota",
+         fmt::format("the Quota of the namespace {} limits {} to {}", ns, name, limit.text()),
+         true,
+         {{Remedy::Action::raise_quota, "", name, each}, Remedy::for_author("stop other work in the namespace")}}};
   }
   return headroom;
 }
@@ -34,7 +37,11 @@ Headroom store_headroom(const State& state, const RevisionView& revision) {
   const StoreRoom room = store_room_in(state, ns);
   const StoreLimit limit = room.objects <= room.bytes / each ? StoreLimit::objects : StoreLimit::bytes;
   return {std::max<std::int64_t>(std::min(room.objects, room.bytes / each), 0),
-          {"Quota", words_for(state, ns, limit), true, advice_for(limit)}};
+          {"Quota",
+           words_for(state, ns, limit),
+           true,
+           {Remedy::for_author("delete what is not needed there"),
+            Remedy::for_admin(fmt::format("raise {} in its Quota", name_of(limit)))}}};
 }
 
 }  // namespace drover

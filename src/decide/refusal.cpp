@@ -1,7 +1,6 @@
 #include "decide/refusal.hpp"
 
 namespace drover {
-namespace {
 
 std::string amount_in_words(std::string_view resource, std::int64_t amount) {
   const std::string number = quantity_of(resource, amount).text();
@@ -9,8 +8,6 @@ std::string amount_in_words(std::string_view resource, std::int64_t amount) {
   if (resource == gpu_resource) return counted(amount, "GPU");
   return fmt::format("{} of {}", number, resource);
 }
-
-}  // namespace
 
 void Refusal::add(const NodeView& node, const Misfit& misfit) {
   Excluded& excluded = excluded_[misfit];
@@ -73,66 +70,70 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
   return fmt::format("{} host port {} in use", has, join(ports, " or "));
 }
 
-std::string Refusal::advice(const Misfit& misfit, const Excluded& excluded) const {
+std::vector<Remedy> Refusal::remedies(const Misfit& misfit, const Excluded& excluded) const {
+  using Action = Remedy::Action;
+  const std::string& node = excluded.first;
+  const std::string detail(misfit.detail);
   switch (misfit.rule) {
     using enum Misfit::Rule;
     case kept:
-      return fmt::format("take the label namespace off {}", excluded.first);
+      return {{Action::open_node, node}};
     case old_agent:
-      return fmt::format("upgrade Drover on {}", excluded.first);
+      return {Remedy::for_admin("upgrade Drover on " + node)};
     case no_policies:
-      return fmt::format("give {} routing and this release's agent", excluded.first);
+      return {Remedy::for_admin(fmt::format("give {} routing and this release's agent", node))};
     case unchecked_network:
-      return "use a network without a driver or fixed addresses";
+      return {Remedy::for_author("use a network without a driver or fixed addresses")};
     case gpus_taken:
-      return "stop what has those GPUs";
+      return {Remedy::for_admin("stop what has those GPUs")};
     case floor:
-      return fmt::format("lower the floor of {}", misfit.detail);
+      return {{Action::lower_others_floor, node, detail}};
     case not_named:
-      return fmt::format("name {} in placement.nodes", excluded.first);
+      return {{Action::allow_node, node}};
     case not_in_groups:
-      return fmt::format("put {} in the group {}", excluded.first, fit_.placement().groups.front());
+      return {{Action::join_group, node, fit_.placement().groups.front()}};
     case constraint:
-      return fmt::format("label a node to meet {}, or make that a preference with ~", misfit.detail);
+      return {{Action::label_node, node, detail}, {Action::soften_constraint, "", detail}};
     case not_ready:
-      return fmt::format("bring {} back", excluded.first);
+      return {Remedy::for_admin(fmt::format("bring {} back", node))};
     case not_active:
-      return fmt::format("uncordon {}", excluded.first);
+      return {{Action::uncordon, node}};
     case no_network:
-      return fmt::format("mend that on {}", excluded.first);
+      return {Remedy::for_admin("mend that on " + node)};
     case no_address:
-      return fmt::format("remove stopped containers from {}, or add a node", excluded.first);
+      return {Remedy::for_admin(fmt::format("remove stopped containers from {}, or add a node", node))};
    case slots:
-      return "raise placement.slots (applots)";
+      return {{Action::raise_slots, "", "", excluded.nodes}};
     case has_one:
-      return "add a node";
+      return {Remedy::for_admin("add a node")};
     case affinity:
-      return fmt::format("make {} a preference with ~", misfit.detail);
+      return {{Action::soften_affinity, "", detail}};
     case repelled:
-      return fmt::format("loosen the affinity of {}", misfit.detail);
+      return {{Action::loosen_others_affinity, node, detail}};
     case full:
-      return fmt::format("raise --capacity replicas on {}", excluded.first);
+      return {Remedy::for_admin("raise --capacity replicas on " + node)};
     case lacks:
       break;
     case port_taken:
-      return "use another host port";
+      return {Remedy::for_author("use another host port")};
   }
-  const std::int64_t wanted = fit_.needs().resources[misfit.detail];
+  const std::int64_t wanted = fit_.needs().resources[detail];
   if (excluded.most_free > 0 && excluded.most_free < wanted)
-    return "request at most " + amount_in_words(misfit.detail, excluded.most_free);
-  return fmt::format("free up, or add a node with, {}", amount_in_words(misfit.detail, wanted));
+    return {{Action::lower_request, "", detail, excluded.most_free}};
+  return {Remedy::for_admin(fmt::format("free up, or add a node with, {}", amount_in_words(detail, wanted)))};
 }
 
 Obstacle Refusal::obstacle(std::string_view subject) const {
   Strings parts;
-  Strings ways;
+  std::vector<Remedy> ways;
   for (const auto& [misfit, excluded] : excluded_) {
     parts.push_back(fmt::format("{} {}", subject.empty() ? counted(excluded.nodes, "node") : subject,
                                 predicate(misfit, excluded.nodes == 1)));
     // The nodes that got furthest are the nearest to fitting.
-    ways.insert(ways.begin(), advice(misfit, excluded));
+    const std::vector<Remedy> own = remedies(misfit, excluded);
+    ways.insert(ways.begin(), own.begin(), own.end());
   }
-  return {"NoRoom", join(parts, "; "), true, join(ways, "; or ")};
+  return {"NoRoom", join(parts, "; "), true, std::move(ways)};
 }
 
 }  // namespace drover

@@ -5,6 +5,9 @@
 
 namespace drover {
 
+/// "2 CPU", "1 GPU" or "4Gi of memory". `amount` is in the units of `Resources::operator[]`.
+std::string amount_in_words(std::string_view resource, std::int64_t amount);
+
 /// Counts the nodes that each rule excludes, and puts that into words.
 class Refusal {
  public:
@@ -24,7 +27,7 @@ class Refusal {
   };
 
   std::string predicate(const Misfit& misfit, bool is_one) const;
-  std::string advice(const Misfit& misfit, const Excluded& excluded) const;
+  std::vector<Remedy> remedies(const Misfit& misfit, const Excluded& excluded) const;
 
   const Fit& fit_;
   std::map<Misfit, Excluded> excluded_;

@@ -85,11 +85,11 @@ Obstacle stuck(const Mover& mover, Obstacle why) {
 
 /// Why a lost replica is not due for replacement.
 Obstacle waiting_for_node(const Node& node, const NodeLossPolicy& policy) {
-  const std::string advice = fmt::format("bring the node back, or if it is dead: drover node fence {}", node.meta.name);
+  const std::vector<Remedy> remedies = Remedy::for_lost(node.meta.name);
   if (policy.action == LossAction::wait)
-    return {"NodeLost", "is lost, and waits for its node, as onNodeLoss says", true, advice};
+    return {"NodeLost", "is lost, and waits for its node, as onNodeLoss says", true, remedies};
   if (node.status.replacement_paused)
-    return {"NodeLost", "is lost, and is not replaced: most nodes were lost at once", true, advice};
+    return {"NodeLost", "is lost, and is not replaced: most nodes were lost at once", true, remedies};
   return {"NodeLost",
           fmt::format("is lost, and is replaced once its node has been silent for {}", format_duration(policy.after)),
           false};
@@ -100,7 +100,7 @@ std::span<const Mover> start_successors(WorkloadPlanning& planning, Placer& plac
                                         std::span<const Mover> movers, Obstacle& why_not) {
   const std::int64_t room = std::min({planning.room_left_in(share), std::ssize(movers), largest_step});
   why_not = {"AtMost", "it counts toward atMost while it may be running", true,
-             fmt::format("if its node is dead: drover node fence {}", movers.back().replica->spec.node)};
+             Remedy::for_lost(movers.back().replica->spec.node)};
   if (planning.workload.spec.is_ordinal()) why_not.message = "no other may have its name while it may be running";
   if (room <= 0 || planning.workload.spec.is_ordinal()) return movers;
   for (const Mover& mover : movers.first(room)) placer.ranking().note_departure(*mover.replica);
@@ -152,6 +152,12 @@ std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const Re
   return !cause && is_apart ? Handover::placement : cause;
 }
 
+bool is_ailing(const Replica& replica) {
+  const ReplicaStatus& status = replica.status;
+  return replica.is_placed() && !status.ready && !replica.is_lost() && !status.reason.empty() &&
+         status.reason != reasons::node_not_ready;
+}
+
 void relocate(WorkloadPlanning& planning) {
   const WorkloadSpec& spec = planning.workload.spec;
   Complaints complaints;
@@ -164,11 +170,15 @@ void relocate(WorkloadPlanning& planning) {
   for (const Mover& mover : find_movers(planning)) {
     const std::string& revision = revision_after(planning.state, planning.workload, *mover.replica);
     if (is_tied(planning.state, *mover.replica)) {
-      complaints.add(*mover.replica,
-                     stuck(mover, {"Data", "its data is on that node", true,
-                                   "scale it to 0, and move the data with drover volume import or rebind"}));
+      complaints.add(
+          *mover.replica,
+          stuck(mover,
+                {"Data", "its data is on that node", true, {{Remedy::Action::move_data, mover.replica->spec.node}}}));
     } else if (spec.per == Per::node) {
       complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
+    } else if (is_ailing(*mover.replica)) {
+      planning.plan.stops.push_back({mover.replica, std::string(stop_reason(mover.cause)), true});
+      if (std::ssize(planning.plan.stops) == largest_step) break;
     } else if (planning.holds_back(revision, mover.replica->spec.share)) {
       complaints.add(*mover.replica,
                      stuck(mover, {"Update", "its successor has the new template, which may not start yet", false}));
@@ -176,6 +186,8 @@ void relocate(WorkloadPlanning& planning) {
       alike[{planning.shares.name_of(*mover.replica), revision}].push_back(mover);
     }
   }
+  // The rest are planned for once these stops are in the state.
+  if (!planning.plan.stops.empty()) return;
   Placer placer = planning.placer();
   std::optional<Mover> to_stop_first;
   for (const auto& [kind, movers] : alike) {

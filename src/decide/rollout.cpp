@@ -139,17 +139,19 @@ void stop_all_outdated(WorkloadPlanning& planning) {
   // Nothing new could start while it may be running.
   for (const Replica* replica : old) {
     if (!replica->is_lost() || cause_to_move(planning, *replica) == Handover::loss) continue;
-    return planning.plan.obstacles.push_back(
-        held(Handover::update, {"NodeLost", replica->meta.name + " is lost, and may be running", true,
-                                "if its node is dead: drover node fence " + replica->spec.node}));
+    return planning.plan.obstacles.push_back(held(
+        Handover::update,
+        {"NodeLost", replica->meta.name + " is lost, and may be running", true, Remedy::for_lost(replica->spec.node)}));
   }
   const auto serves = std::ranges::find_if(old, &Replica::is_ready);
   if (serves != old.end()) {
     // A batch may have brought a floor.
     if (planning.group.ready - std::ranges::count_if(old, &Replica::is_ready) < planning.floor)
       return planning.plan.obstacles.push_back(
-          held(Handover::update, {"Floor", fmt::format("stopping all would go below the floor of {}", planning.floor),
-                                  true, "lower the floor"}));
+          held(Handover::update, {"Floor",
+                                  fmt::format("stopping all would go below the floor of {}", planning.floor),
+                                  true,
+                                  {Remedy::floor_of(0)}}));
     if (std::optional<Obstacle> obstacle = stop_first(planning, **serves, Handover::update, ""))
       return planning.plan.obstacles.push_back(std::move(*obstacle));
     planning.plan.stops.clear();

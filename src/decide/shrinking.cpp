@@ -79,7 +79,8 @@ void shrink(WorkloadPlanning& planning) {
     plan.obstacles.push_back({"Floor",
                               fmt::format("Keeping {} where {} are wanted: the floor is {}.",
                                           counted(planning.group.serving(), "replica"), plan.desired, planning.floor),
-                              true, "lower the floor"});
+                              true,
+                              {Remedy::floor_of(std::min(planning.floor - 1, plan.desired))}});
 }
 
 }  // namespace drover

@@ -165,18 +165,20 @@ void watch_complete_rollout(WorkloadPlanning& planning, RolloutStatus& next) {
 }
 
 void tell_of_wait(WorkloadPlanning& planning, const RolloutStatus& next) {
-  const std::string& name = planning.workload.meta.name;
   std::vector<Obstacle>& obstacles = planning.plan.obstacles;
   if (next.phase == RolloutPhase::failed && next.failure) {
-    obstacles.insert(obstacles.begin(), {"RolloutFailed", "The rollout has failed: " + next.failure->message, true,
-                                         fmt::format("drover rollout undo {0}, or drover rollout resume {0}", name)});
+    obstacles.insert(obstacles.begin(), {"RolloutFailed",
+                                         "The rollout has failed: " + next.failure->message,
+                                         true,
+                                         {{Remedy::Action::undo}, {Remedy::Action::resume}}});
   } else if (planning.workload.spec.rollout.paused) {
-    obstacles.push_back({"Paused", "The rollout is paused.", false, "drover rollout resume " + name});
+    obstacles.push_back({"Paused", "The rollout is paused.", false, {{Remedy::Action::resume}}});
   } else if (next.phase == RolloutPhase::waiting) {
     obstacles.push_back({"Waiting",
                          next.until == Time() ? "The rollout waits to be promoted."
                                               : fmt::format("The rollout waits until {}.", format_time(next.until)),
-                         false, "drover rollout promote " + name});
+                         false,
+                         {{Remedy::Action::promote}}});
   }
 }
 

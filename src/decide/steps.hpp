@@ -122,6 +122,8 @@ void count_rollout(WorkloadPlanning& planning);
 /// Takes the rollout to its next step or phase, or fails it.
 void steer(WorkloadPlanning& planning);
 
+/// Counts a Job's replicas that have succeeded while they were stopping, so that their completions are not run again.
+void count_late_successes(WorkloadPlanning& planning);
 /// Counts a Job's replicas that have ended, ends the Job, and stops what is no longer to run.
 void judge_runs(WorkloadPlanning& planning);
 void start_runs(WorkloadPlanning& planning);
@@ -134,6 +136,9 @@ void tell_job(WorkloadPlanning& planning);
 void choose_home(WorkloadPlanning& planning);
 /// Why a placed replica cannot stay on its node, if it cannot.
 std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const Replica& replica);
+/// Whether its node has reported why it is not ready, as in a crash loop. Such a replica serves nobody, so it need not
+/// wait for a successor, which may well fail in the same way.
+bool is_ailing(const Replica& replica);
 /// Replaces the replicas on nodes that are lost or draining, or that the placement no longer admits.
 void relocate(WorkloadPlanning& planning);
 

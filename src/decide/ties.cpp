@@ -54,7 +54,8 @@ Tie Ties::of(const RevisionView& revision, std::string_view seat) const {
       return {.refusal = Obstacle{"Data",
                                   fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume), tie.node,
                                               quote(name), *node),
-                                  true, "bring them together with drover volume export and import"}};
+                                  true,
+                                  {Remedy::for_author("move those volumes to one node")}}};
     }
     tie = {*node, name};
   }

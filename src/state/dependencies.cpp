@@ -1,5 +1,7 @@
 #include "state/dependencies.hpp"
 
+#include "state/stacks.hpp"
+
 namespace drover {
 namespace {
 
@@ -22,10 +24,7 @@ const std::vector<Dependency>* dependencies_of(const Object& object) {
   return object.as<Job>() == nullptr ? nullptr : &object.as<Job>()->spec.dependencies;
 }
 
-bool is_stopped(const State& state, const Object& object) {
-  const Stack* stack = stack_of(object).empty() ? nullptr : state.get<Stack>(object.meta.ns, stack_of(object));
-  return stack != nullptr && stack->spec.is_stopped;
-}
+bool is_stopped(const State& state, const Object& object) { return stopped_stack_of(state, object) != nullptr; }
 
 bool is_still_needed(const State& state, const Workload& workload) {
   return std::ranges::any_of(state.awaiters_of(workload), [&](const Object* awaiter) {

@@ -14,7 +14,7 @@ struct Holdup {
 std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
                                    const std::vector<Dependency>& dependencies);
 
-/// Whether it is a member of a Stack that is stopped.
+/// Whether a Workload or a Job is the work of a Stack that is stopped.
 bool is_stopped(const State& state, const Object& object);
 /// Whether a stopped workload that depends on it still has replicas, which are to go first.
 bool is_still_needed(const State& state, const Workload& workload);

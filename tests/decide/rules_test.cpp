@@ -85,7 +85,10 @@ TEST(Counted, AnyNameIsCountedAndASlipInAUsualOneIsRefused) {
   bench.nodes(2).report_node("n2", [](NodeStatus& status) { status.allocatable["fpga"] = Quantity::of_millis(3000); });
   const Summary plan = bench.apply("web", "replicas: 2", "resources: {limits: {fpga: 2}}");
   EXPECT_EQ(obstacles_of(plan), "No room for 1: 2 nodes have less than 2 of fpga free.");
-  EXPECT_EQ(plan.obstacles.at(0).advice, "request at most 1 of fpga");
+  const Remedy& remedy = plan.obstacles.at(0).remedies.at(0);
+  EXPECT_EQ(remedy.action, Remedy::Action::lower_request);
+  EXPECT_EQ(remedy.detail, "fpga");
+  EXPECT_EQ(remedy.amount, 1);
   EXPECT_THAT(error_of(bench.try_apply({workload_document("x", "", "resources: {requests: {memroy: 1}}")})),
               HasSubstr("did you mean \"memory\""));
   EXPECT_THAT(error_of(bench.try_apply({workload_document("x", "", "resources: {requests: {gpu: 0.5}}")})),

@@ -28,7 +28,7 @@ def test_constraints_follow_labels_and_why_counts_the_nodes(fleet, trio):
     trio.apply(workload(replicas=2, placement={"constraints": rules, "slots": 1}))
     said = wait_for_why(trio, "web", "1 ready")
     assert "No room for 1: 2 nodes do not meet the constraint disk==ssd; 1 node has no free slot." in said
-    assert "What would help: raise placement.slots (applots); or label a node to meet disk==ssd" in said
+    assert "What would help: raise placement.slots (applots)" in said and "Or: label a node to meet disk==ssd" in said
     trio.run("label", "node/n3", "disk=ssd")
     wait_for_counts(fleet, "web", {"n2": 1, "n3": 1})
 

@@ -38,6 +38,23 @@ export function keepToken(text: string | null): void {
   token.set(text);
 }
 
+// A sign-out in one tab holds for all.
+addEventListener("storage", () => token.set(localStorage.getItem(TOKEN)));
+
+/** True from a sign-out until the server has confirmed that the token is revoked. */
+export const isSignOutUnconfirmed = new Store(false);
+
+/** The browser forgets its token at once, whatever becomes of the request that revokes it. */
+export function signOut(): void {
+  const revoking = open(apiPath("", ["signout"]), { method: "POST" });
+  keepToken(null);
+  isSignOutUnconfirmed.set(true);
+  revoking.then(
+    () => isSignOutUnconfirmed.set(false),
+    (error: Refusal) => isSignOutUnconfirmed.set(error.status !== 401),
+  );
+}
+
 export interface Request {
   method?: string;
   body?: unknown;

@@ -89,8 +89,10 @@ export interface Plan {
   placed: number;
   starts?: Record<string, number>;
   stops?: { name: string; node?: string }[];
-  seizures?: { namespace: string; workload: string; name: string; node: string }[];
-  obstacles?: { reason: string; message: string; advice?: string }[];
+  seizures?: { namespace: string; workload: string; name: string; node: string; by?: string }[];
+  obstacles?: { reason: string; message: string; help?: { words: string; commands?: string[] }[] }[];
+  partial?: boolean;
+  digest: string;
 }
 
 export interface Amounts {

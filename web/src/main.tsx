@@ -1,7 +1,7 @@
 import { render } from "preact";
 import { useEffect } from "preact/hooks";
 
-import { call, keepToken, token } from "./api";
+import { call, isSignOutUnconfirmed, keepToken, token } from "./api";
 import { useAction } from "./live";
 import { Empty, Notice } from "./parts/basics";
 import { place, replaceAddress } from "./place";
@@ -10,6 +10,7 @@ import { Shell } from "./shell";
 function Console() {
   const [section, code] = place.use().segments;
   const isSignedIn = token.use() !== null;
+  const mayLiveOn = isSignOutUnconfirmed.use();
   const { isBusy, failure, run } = useAction();
   useEffect(() => {
     if (section !== "signin") return;
@@ -26,6 +27,10 @@ function Console() {
       <Empty title="Sign in to Drover" command="drover console">
         Run this, and open the link that it prints.
       </Empty>
+      <Notice tone="passing">
+        {mayLiveOn &&
+          "This browser has forgotten its token. The server has not confirmed that it is revoked, so it may last there for up to 12 hours."}
+      </Notice>
       <Notice tone="bad">{failure}</Notice>
     </main>
   );

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { apiPath, call, isConnected, keepToken } from "./api";
+import { apiPath, isConnected, signOut } from "./api";
 import { List, Resource, Self } from "./kinds";
 import { useLive } from "./live";
 import { ApplicationsPage } from "./pages/applications";
@@ -59,11 +59,15 @@ function ThemePicker() {
   );
 }
 
+function SignOut() {
+  return (
+    <a href="#" onClick={(event) => (event.preventDefault(), signOut())}>
+      Sign out
+    </a>
+  );
+}
+
 function Sidebar({ self, section }: { self: Self; section: string }) {
-  const signOut = (event: Event) => {
-    event.preventDefault();
-    void call(apiPath("", ["signout"]), { method: "POST" }).then(() => keepToken(null));
-  };
   return (
     <aside>
       <a class="brand" href={linkTo([])}>
@@ -81,10 +85,7 @@ function Sidebar({ self, section }: { self: Self; section: string }) {
         <ThemePicker />
         <p class="quiet">
           {self.role}
-          {self.namespace && ` of ${self.namespace}`} ·{" "}
-          <a href="#" onClick={signOut}>
-            Sign out
-          </a>
+          {self.namespace && ` of ${self.namespace}`} · <SignOut />
         </p>
       </div>
     </aside>
@@ -102,7 +103,7 @@ export function Shell() {
   }, [path]);
   const lost = !isConnected.use() && (
     <div class="lost" role="alert">
-      The connection to the server is lost, so this may be out of date. Trying again…
+      The connection to the server is lost, so this may be out of date. Trying again… {!live.value && <SignOut />}
     </div>
   );
   if (!live.value)

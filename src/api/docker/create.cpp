@@ -6,6 +6,7 @@
 #include "api/docker/order.hpp"
 #include "api/docker/routes.hpp"
 #include "api/following.hpp"
+#include "api/help.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/footprint.hpp"
 #include "control/carry_out.hpp"
@@ -27,8 +28,8 @@ class Scout {
     std::vector<ObjectPtr> awaits;
   };
 
-  Scout(Transaction& transaction, const Revision& revision, const Order& order)
-      : transaction_(transaction), revision_(revision), order_(order), terms_(order.terms) {
+  Scout(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order)
+      : transaction_(transaction), caller_(caller), revision_(revision), order_(order), terms_(order.terms) {
     for (const Replica* replica : state().replicas_of(workload()).all) {
       if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.claim)
         predecessors_.push_back(shared(state(), *replica));
@@ -90,7 +91,8 @@ class Scout {
     }
     transaction_.roll_back_to(mark);
     if (!outcome.refusal) return spots;
-    const Obstacle& why = *outcome.refusal;
+    Obstacle& why = *outcome.refusal;
+    add_help(transaction_, caller_, workload(), order_.replicas - std::ssize(spots), why);
     return fail(why.reason == "Quota" ? Code::forbidden : Code::conflict, "{} {}: {}{}{}",
                 why.reason == "NoRoom" ? "no room for" : "cannot place",
                 order_.replicas == 1 ? "the container"
@@ -99,6 +101,7 @@ class Scout {
   }
 
   Transaction& transaction_;
+  const Caller& caller_;
   const Revision& revision_;
   const Order& order_;
   Terms terms_;
@@ -133,7 +136,7 @@ Result<Made> enter(const Call& call, Order& order) {
   TRY_LET(revision,
           enrol_recipe(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
   TRY(check_reach(call.state(), call.caller, *revision));
-  TRY_LET(spots, Scout(transaction, *revision, order).find());
+  TRY_LET(spots, Scout(transaction, call.caller, *revision, order).find());
 
   Made made;
   for (const Scout::Spot& spot : spots) {

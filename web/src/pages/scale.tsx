@@ -8,11 +8,7 @@ import { goTo, linkTo, useMayChange, useParameter } from "../place";
 import { counted } from "../words";
 import { Obstacles } from "./workload";
 
-function victimsOf(plan: Plan): string {
-  return JSON.stringify(plan.seizures?.map((one) => `${one.namespace}/${one.workload}`).sort() ?? []);
-}
-
-function PlanPanels({ plan }: { plan: Plan }) {
+function PlanPanels({ plan, name }: { plan: Plan; name: string }) {
   const { seizures = [], stops = [] } = plan;
   const starts = Object.entries(plan.starts ?? {});
   return (
@@ -27,15 +23,17 @@ function PlanPanels({ plan }: { plan: Plan }) {
           <p class="quiet">Nobody.</p>
         ) : (
           <Rows
-            columns={["Workload", "Replica", "Node"]}
+            columns={["Workload", "Replica", "Node", "To make room for"]}
             items={seizures}
             cells={(one) => [
               <a href={linkTo(["workloads", one.namespace, one.workload])}>{one.workload}</a>,
               one.name,
               one.node,
+              one.by?.split("/")[1] ?? name,
             ]}
           />
         )}
+        {plan.partial && <p class="quiet">More may follow than a plan can foresee.</p>}
       </Panel>
     </div>
   );
@@ -55,9 +53,10 @@ export function ScalePage({ namespace, name }: { namespace: string; name: string
   if (!live.value) return <Awaiting live={live} />;
   const scale = async () => {
     if (!plan) return;
-    if (victimsOf(await call<Plan>(planPath)) !== victimsOf(plan))
-      throw new Error("Others would be seized now, so nothing was done. Look again.");
-    await call(apiPath(namespace, ["workloads", name]), { method: "PATCH", body: { spec: { replicas: count } } });
+    await call(apiPath(namespace, ["workloads", name], { ifPlan: plan.digest }), {
+      method: "PATCH",
+      body: { spec: { replicas: count } },
+    });
     goTo(["workloads", namespace, name]);
   };
   const seized = plan?.seizures?.length ?? 0;
@@ -99,7 +98,7 @@ export function ScalePage({ namespace, name }: { namespace: string; name: string
         {plan && plan.bounded !== count && `Its bounds hold the count at ${plan.bounded}.`}
       </Notice>
       <Obstacles plan={plan} />
-      {plan && <PlanPanels plan={plan} />}
+      {plan && <PlanPanels plan={plan} name={name} />}
     </>
   );
 }

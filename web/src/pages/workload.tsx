@@ -15,8 +15,10 @@ import { age, cpus, mebibytes, span } from "../words";
 const MOST_REPLICAS = 1000;
 const MOST_SAMPLES = 900;
 
-function standingOf({ metadata, status }: Workload): string {
+function standingOf({ metadata, spec, status }: Workload): string {
   if (metadata.deletionTimestamp) return "Deleting";
+  const outcome = spec.mode === "job" && status.conditions?.find((one) => one.type === "Ready")?.reason;
+  if (outcome) return outcome;
   const phase = status.rollout.phase ?? "Complete";
   return (
     holds(status.conditions, "Stalled")?.reason ??
@@ -110,10 +112,24 @@ function Replicas({ replicas }: { replicas: Replica[] }) {
 }
 
 export function Obstacles({ plan }: { plan?: Plan }) {
-  const lines = plan?.obstacles
-    ?.filter((one) => !["Stopping", "Seizing"].includes(one.reason))
-    .map((one) => one.message + (one.advice ? ` What would help: ${one.advice}.` : ""));
-  return <Notice tone="passing">{lines?.join("\n")}</Notice>;
+  const shown = plan?.obstacles?.filter((one) => !["Stopping", "Seizing"].includes(one.reason)) ?? [];
+  if (shown.length === 0) return null;
+  return (
+    <Notice tone="passing">
+      {shown.map(({ message, help = [] }) => (
+        <div>
+          {message}
+          {help.map(({ words, commands }, index) => (
+            <div>
+              {index === 0 ? "What would help" : "Or"}: {words}
+              {commands ? ":" : "."}
+              {commands && <code class="command">{commands.join(" && ")}</code>}
+            </div>
+          ))}
+        </div>
+      ))}
+    </Notice>
+  );
 }
 
 export function WorkloadPage({ namespace, name }: { namespace: string; name: string }) {

@@ -1,4 +1,4 @@
-import { apiPath, call } from "../api";
+import { Query, apiPath, call } from "../api";
 import { List, Revision, Workload } from "../kinds";
 import { useAction, useLive } from "../live";
 import { useMayChange } from "../place";
@@ -18,6 +18,12 @@ export function RolloutPanel({ workload: { metadata, spec, status } }: { workloa
     isHeld ? "Resume" : phase !== "Complete" && "Pause",
     (phase === "Complete" ? rollout.previous : rollout.stable) && "Undo",
   ].filter((one) => typeof one === "string");
+  // The server refuses these if the rollout no longer stands as this page shows it.
+  const seen: Record<string, Query> = {
+    Undo: { revision: status.revision },
+    Promote: { revision: status.revision, step: rollout.step ?? 0 },
+    Resume: { revision: status.revision },
+  };
   const buttons = actions.map((action) => (
     <button
       key={action}
@@ -25,7 +31,9 @@ export function RolloutPanel({ workload: { metadata, spec, status } }: { workloa
       aria-disabled={isBusy}
       onClick={() =>
         run(() =>
-          call(apiPath(metadata.namespace, ["workloads", metadata.name, action.toLowerCase()]), { method: "POST" }),
+          call(apiPath(metadata.namespace, ["workloads", metadata.name, action.toLowerCase()], seen[action]), {
+            method: "POST",
+          }),
         )
       }
     >
