@@ -1,5 +1,6 @@
 #include "api/reads.hpp"
 
+#include "api/hidden_variables.hpp"
 #include "api/paging.hpp"
 #include "api/status.hpp"
 #include "api/submissions.hpp"
@@ -23,7 +24,8 @@ class Printer {
       : cluster_(call.cluster),
         kind_(*call.kind),
         style_{call.api_version, call.request.query.get("includeObject") == "Object"},
-        as_table_(call.wants_table()) {}
+        as_table_(call.wants_table()),
+        hides_variables_(call.caller.role == Role::viewer) {}
 
   /// A list is its head, any number of items, and its end.
   void begin_list(const json::object& metadata, JsonWriter& out) {
@@ -37,7 +39,9 @@ class Printer {
     out.open('[');
   }
 
-  Task<> write_item(const Object& object, JsonWriter& out) {
+  Task<> write_item(const Object& stored, JsonWriter& out) {
+    const ObjectPtr hidden = hides_variables_ ? with_variables_hidden(stored) : nullptr;
+    const Object& object = hidden ? *hidden : stored;
     if (as_table_) co_return co_await table().write_row(object, out);
     write_object(object, out, style_.api_version);
   }
@@ -65,6 +69,7 @@ class Printer {
   const Kind& kind_;
   TableStyle style_;
   bool as_table_;
+  bool hides_variables_;
   std::optional<TableWriter> table_;
 };
 
@@ -259,6 +264,7 @@ Task<Result<HttpResponse>> serve_list(const Call& call) {
   CO_TRY(call.allow_only(
       {"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds", "includeObject", "continue"}));
   const Pairs& query = call.request.query;
+  if (call.caller.role == Role::viewer) CO_TRY(check_selects_nothing_hidden(query.get("fieldSelector")));
   CO_TRY_LET(selector, Selector::parse(*call.kind, query.get("labelSelector"), query.get("fieldSelector")));
   CO_TRY_LET(watch, call.flag("watch"));
   CO_TRY_LET(version, call.count("resourceVersion"));

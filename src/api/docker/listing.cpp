@@ -6,6 +6,7 @@
 #include "api/docker/lookup.hpp"
 #include "api/docker/plugs.hpp"
 #include "api/docker/routes.hpp"
+#include "api/hidden_variables.hpp"
 #include "state/docker_view.hpp"
 #include "wire/labels.hpp"
 
@@ -194,10 +195,8 @@ json::object description_from_state(const Call& call, const Replica& replica, co
           {"NetworkSettings", entry["NetworkSettings"]}};
 }
 
-/// A viewer sees no Secret, and some of these may have come from one.
 void hide_variables(json::object& config) {
-  for (json::value& line : array_at(config, "Env"))
-    line = fmt::format("{}=(hidden)", split(Peek(line).text(), '=').front());
+  for (json::value& line : array_at(config, "Env")) line = with_value_hidden(Peek(line).text());
 }
 
 }  // namespace
@@ -225,8 +224,7 @@ Reply inspect_container(Call& call) {
   make_public(call.state(), found, description, config);
   ComposeView compose(call.state(), call.caller.ns);
   add_compose_labels(compose, found, config);
-  if (call.caller.role == Role::viewer && !call.state().revision_of(*replica).needs.inputs.empty())
-    hide_variables(config);
+  if (call.caller.role == Role::viewer) hide_variables(config);
   description["Config"] = std::move(config);
   co_return reply_with(description);
 }
