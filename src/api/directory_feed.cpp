@@ -8,6 +8,9 @@ namespace {
 /// What sending is taken to cost. News is left to gather for that long.
 constexpr std::size_t bytes_a_millisecond = 200'000;
 constexpr std::size_t cost_of_a_letter = 10'000;
+constexpr std::size_t members_in_a_slice = 500;
+/// So that news goes out though changes come as fast as they are worked out.
+constexpr int most_slices_of_news = 400;
 
 }  // namespace
 
@@ -84,6 +87,8 @@ DirectoryFeed::Letters DirectoryFeed::write_letters() {
 Task<> DirectoryFeed::keep_sending() {
   while (true) {
     while (!std::exchange(is_due_, false)) co_await called_.wait();
+    for (int slice = 0; slice < most_slices_of_news && !keeper_.gather_news(members_in_a_slice); ++slice)
+      co_await yield();
     const Letters letters = write_letters();
     // After a failure the state is loaded anew, and every node subscribes again.
     if (letters.empty() || !co_await cluster_.durable()) continue;

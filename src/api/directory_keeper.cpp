@@ -126,13 +126,20 @@ Boxed<wire::ServiceEntry> entry_for(const State& state, const Service* service) 
 template <class T>
 void note_if_changed(const NameMap<Boxed<T>>& all, const std::string& key, Boxed<T> now, NameMap<Boxed<T>>& news) {
   const Boxed<T>* before = lookup(all, key);
-  if (before == nullptr ? static_cast<bool>(now) : !same(*before, now)) news[key] = std::move(now);
+  if (before == nullptr ? static_cast<bool>(now) : !same(*before, now)) {
+    news[key] = std::move(now);
+  } else {
+    // It may have changed, and changed back, since the news was last taken.
+    news.erase(key);
+  }
 }
 
 }  // namespace
 
 void DirectoryKeeper::start_over() {
   all_ = {.complete = true, .cluster = cluster_.identity().id};
+  news_ = {};
+  checked_secrets_.clear();
   certificates_.thumbprint.clear();
   has_stale_certificates_ = true;
   policies_ = {};
@@ -143,7 +150,9 @@ void DirectoryKeeper::start_over() {
 }
 
 bool DirectoryKeeper::mark(const Replica& replica) {
-  if (!is_on_network(cluster_.state(), replica) && !all_.members.contains(replica.meta.uid)) return false;
+  if (!is_on_network(cluster_.state(), replica) && !all_.members.contains(replica.meta.uid) &&
+      !news_.members.contains(replica.meta.uid))
+    return false;
   stale_members_[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
   return true;
 }
@@ -154,7 +163,7 @@ bool DirectoryKeeper::note_for_policies(const Change& change) {
     stale_policies_.emplace(object.meta.ns, object.meta.name);
     return true;
   }
-  if (object.as<Namespace>() == nullptr || all_.policies.empty()) return false;
+  if (object.as<Namespace>() == nullptr || (all_.policies.empty() && news_.policies.empty())) return false;
   stale_namespaces_.insert(object.meta.name);
   return true;
 }
@@ -164,7 +173,9 @@ bool DirectoryKeeper::note(const Change& change) {
   if (const auto* replica = object.as<Replica>()) return mark(*replica);
   if (note_for_policies(change)) return true;
   if (const auto* node = object.as<Node>()) {
-    if (node->status.network.mode == NetworkMode::none && !all_.peers.contains(node->meta.name)) return false;
+    if (node->status.network.mode == NetworkMode::none && !all_.peers.contains(node->meta.name) &&
+        !news_.peers.contains(node->meta.name))
+      return false;
     stale_peers_.insert(node->meta.name);
     const NodeView* view = cluster_.state().node(node->meta.name);
     if (view == nullptr || !change.before ||
@@ -206,14 +217,28 @@ void DirectoryKeeper::renew_policies(wire::Directory& news) {
 }
 
 void DirectoryKeeper::renew_certificates() {
+  const State& state = cluster_.state();
+  NameMap<std::string> known = std::exchange(checked_secrets_, {});
+  const auto contents_for = [&](const std::string& ns, const Route& route) -> std::string {
+    const auto* secret = state.get<Secret>(ns, route.secret());
+    if (secret == nullptr) return "";
+    const std::string& version = secret->meta.resource_version;
+    checked_secrets_.insert(known.extract(version));
+    const auto [entry, is_new] = checked_secrets_.try_emplace(version);
+    if (!is_new) return entry->second;
+    if (const Result<Credential> credential = credential_for(state, ns, route))
+      entry->second = credential->certificate + credential->key;
+    return entry->second;
+  };
+
   wire::Certificates next{.thumbprint = certificates_.thumbprint};
   for (const auto& [key, service] : all_.services) {
     for (const Route& route : service->spec.routes) {
       if (route.has_auto_tls() && next.thumbprint.empty())
         next.thumbprint = jwk_thumbprint(acme_account_key(cluster_.identity()));
       if (!route.tls || next.by_host.contains(route.host)) continue;
-      if (const Result<Credential> credential = credential_for(cluster_.state(), service->ns, route))
-        next.by_host[route.host] = credential->certificate + credential->key;
+      if (std::string contents = contents_for(service->ns, route); !contents.empty())
+        next.by_host[route.host] = std::move(contents);
     }
   }
   if (same(next, certificates_)) return;
@@ -221,24 +246,33 @@ void DirectoryKeeper::renew_certificates() {
   ++certificates_version_;
 }
 
-wire::Directory DirectoryKeeper::take_news() {
+bool DirectoryKeeper::gather_news(std::size_t most_members) {
   const State& state = cluster_.state();
-  wire::Directory news;
-  if (!all_.settings || !same(*all_.settings, state.network_settings())) news.settings = state.network_settings();
   for (const std::string& name : std::exchange(stale_peers_, {}))
-    note_if_changed(all_.peers, name, peer_for(state.get<Node>("", name)), news.peers);
+    note_if_changed(all_.peers, name, peer_for(state.get<Node>("", name)), news_.peers);
   for (const auto& [ns, name] : std::exchange(stale_services_, {}))
-    note_if_changed(all_.services, qualified(ns, name), entry_for(state, state.get<Service>(ns, name)), news.services);
-  renew_policies(news);
+    note_if_changed(all_.services, qualified(ns, name), entry_for(state, state.get<Service>(ns, name)), news_.services);
+  renew_policies(news_);
+
   for (const std::string& ns : std::exchange(stale_namespaces_, {})) {
     for (const ObjectPtr& replica : state.list(Replica::info(), ns)) mark(*replica->as<Replica>());
   }
-  for (const auto& [uid, key] : std::exchange(stale_members_, {})) {
-    const auto* replica = state.get<Replica>(key.first, key.second);
+  for (; most_members > 0 && !stale_members_.empty(); --most_members) {
+    const auto stale = stale_members_.extract(stale_members_.begin());
+    const std::string& uid = stale.key();
+    const auto* replica = state.get<Replica>(stale.mapped().first, stale.mapped().second);
     note_if_changed(all_.members, uid,
                     member_for(state, policies_, replica != nullptr && replica->meta.uid == uid ? replica : nullptr),
-                    news.members);
+                    news_.members);
   }
+  return stale_members_.empty();
+}
+
+wire::Directory DirectoryKeeper::take_news() {
+  gather_news(std::numeric_limits<std::size_t>::max());
+  wire::Directory news = std::exchange(news_, {});
+  const ClusterNetworkSpec& settings = cluster_.state().network_settings();
+  if (!all_.settings || !same(*all_.settings, settings)) news.settings = settings;
   all_.take(news);
   if (std::exchange(has_stale_certificates_, false)) renew_certificates();
   return news;

@@ -16,6 +16,8 @@ class DirectoryKeeper {
   /// Whether it may bear on the directory.
   bool note(const Change& change);
   void start_over();
+  /// Works out part of the news, with at most so many members. Gives whether that was all.
+  bool gather_news(std::size_t most_members);
   /// What has changed since the last call, but for the certificates.
   wire::Directory take_news();
 
@@ -35,9 +37,13 @@ class DirectoryKeeper {
 
   const Cluster& cluster_;
   wire::Directory all_;
+  /// What has been gathered, and is not in `all_` yet.
+  wire::Directory news_;
   PolicyIndex policies_;
   wire::Certificates certificates_;
   std::int64_t certificates_version_ = 0;
+  /// What the Secrets in use hold for the proxy, or nothing if that is unfit, by resourceVersion. Checking one is slow.
+  NameMap<std::string> checked_secrets_;
 
   std::set<std::string> stale_peers_;
   /// The namespace and the name, by uid.

@@ -6,6 +6,7 @@
 #include "api/membership.hpp"
 #include "api/reports.hpp"
 #include "base/log.hpp"
+#include "base/yielder.hpp"
 #include "cluster/events.hpp"
 #include "model/config.hpp"
 
@@ -20,7 +21,7 @@ constexpr Duration silence_of_dead_connection = 5s;
 constexpr Duration time_to_prove_life = 3s;
 constexpr std::size_t most_image_sources_tried = 3;
 /// So that the letters of a large scale-up are not all in memory at once.
-constexpr std::size_t most_letters_at_once = 250;
+constexpr std::size_t most_letter_bytes_at_once = 1U << 20U;
 /// News is left to gather for as long as this much comes in each such period.
 constexpr std::int64_t flood_size = 500;
 constexpr Duration flood_period = 20ms;
@@ -357,30 +358,34 @@ Task<> NodeHub::let_news_gather() {
 }
 
 Task<> NodeHub::send_news_to(std::span<const std::string> nodes) {
-  std::vector<std::pair<SessionPtr, std::string>> letters;
-  for (const std::string& node : nodes) {
-    if (const SessionPtr* session = lookup(sessions_, node))
-      letters.emplace_back(*session, wire::encode_message(news_for(**session)));
+  Yielder yielder(cluster_.loop());
+  while (!nodes.empty()) {
+    std::vector<std::pair<SessionPtr, std::string>> letters;
+    for (std::size_t bytes = 0; !nodes.empty() && bytes < most_letter_bytes_at_once; nodes = nodes.subspan(1)) {
+      if (yielder.is_due()) co_await yielder.rest();
+      if (const SessionPtr* session = lookup(sessions_, nodes.front()))
+        bytes += letters.emplace_back(*session, wire::encode_message(news_for(**session))).second.size();
+    }
+    // After a failure the state is loaded anew, which drops every session.
+    if (!co_await cluster_.durable()) co_return;
+    for (auto& [session, letter] : letters) session->channel.send_encoded(std::move(letter));
+    if (!nodes.empty()) co_await yielder.rest();
   }
-  // After a failure the state is loaded anew, which drops every session.
-  if (!co_await cluster_.durable()) co_return;
-  for (auto& [session, letter] : letters) session->channel.send_encoded(std::move(letter));
 }
 
 Task<> NodeHub::keep_sending() {
   while (true) {
     while (marked_nodes_.empty() && changed_inputs_.empty()) co_await news_.wait();
     co_await let_news_gather();
+    Yielder yielder(cluster_.loop());
     for (const ObjectPtr& input : std::exchange(changed_inputs_, {})) {
+      if (yielder.is_due()) co_await yielder.rest();
       for (const Replica* reader : readers_of(cluster_.state(), *input)) mark(*reader);
       for (const Replica* user : replicas_affected_by(cluster_.state(), *input)) mark(*user);
     }
     const Strings nodes(marked_nodes_.begin(), marked_nodes_.end());
     marked_nodes_.clear();
-    for (std::size_t first = 0; first < nodes.size(); first += most_letters_at_once) {
-      if (first > 0) co_await yield();
-      co_await send_news_to(std::span(nodes).subspan(first, std::min(most_letters_at_once, nodes.size() - first)));
-    }
+    co_await send_news_to(nodes);
   }
 }
 

@@ -11,11 +11,34 @@ namespace {
 constexpr Duration link_lifetime = 5min;
 constexpr Duration session_lifetime = 12h;
 constexpr std::size_t most_links_each = 100;
+constexpr std::size_t most_sessions_each = 100;
 constexpr const char* session_label = "drover.dev/console";
 
 const Token* token_of(const State& state, const Caller& caller) {
   const auto* token = state.get<Token>("", caller.token);
   return token != nullptr && token->meta.uid == caller.token_uid ? token : nullptr;
+}
+
+/// A session can ask for a link too, so they form a tree.
+std::size_t count_sessions_under(const State& state, const Object& token) {
+  std::size_t count = 0;
+  for (const Object* session : state.dependents_of(token)) {
+    if (session->meta.labels->contains(session_label)) count += 1 + count_sessions_under(state, *session);
+  }
+  return count;
+}
+
+Result<> check_room_for_session(const State& state, const Token& parent) {
+  const Token* first = &parent;
+  for (std::size_t depth = 0; depth < most_sessions_each && first->meta.labels->contains(session_label); ++depth) {
+    const auto* owner = first->meta.owners->empty() ? nullptr : state.get<Token>("", first->meta.owners->front().name);
+    if (owner == nullptr) break;
+    first = owner;
+  }
+  if (count_sessions_under(state, *first) < most_sessions_each) return {};
+  return fail(Code::conflict,
+              "{} browsers are signed in with this token; sign out of one, or wait until one ends after {}",
+              most_sessions_each, format_duration(session_lifetime));
 }
 
 }  // namespace
@@ -45,6 +68,11 @@ Result<HttpResponse> SignIns::serve_session(const Call& call) {
   const Token* parent = token_of(transaction.state(), asker);
   if (!asker.token_uid.empty() && (parent == nullptr || parent->has_expired(transaction.now()))) return spent;
 
+  for (const ObjectPtr& old : transaction.state().list(Token::info())) {
+    if (old->meta.labels->contains(session_label) && old->as<Token>()->has_expired(transaction.now()))
+      transaction.erase(*old);
+  }
+  if (parent != nullptr) TRY(check_room_for_session(transaction.state(), *parent));
   Token fresh;
   fresh.meta.name = "console-" + to_hex(secure_bytes(6));
   fresh.meta.labels.edit()[session_label] = "true";
@@ -53,10 +81,6 @@ Result<HttpResponse> SignIns::serve_session(const Call& call) {
     fresh.spec.lifetime = std::min<Duration>(session_lifetime, parent->status.expires - transaction.now());
   TRY_LET(issued, issue_token(transaction, transaction.create(std::move(fresh)), call.cluster.identity().pin));
   if (parent != nullptr) transaction.edit(issued, [&](Token& next) { next.meta.owners.edit() = {parent->as_owner()}; });
-  for (const ObjectPtr& old : transaction.state().list(Token::info())) {
-    if (old->meta.labels->contains(session_label) && old->as<Token>()->has_expired(transaction.now()))
-      transaction.erase(*old);
-  }
   TRY(transaction.commit());
   return json_response(to_json(json::object{{"token", issued.status.token}}));
 }

@@ -49,8 +49,9 @@ Objection clash_between(const Service& service, const Route& route, const Servic
 }
 
 void check_against(const Service& service, const Service& other, Faults& faults) {
-  for (const HeldPort& ours : ports_held_by(service.spec)) {
-    for (const HeldPort& theirs : ports_held_by(other.spec)) {
+  const std::vector<HeldPort> held_by_other = ports_held_by(other.spec);
+  for (const HeldPort& ours : held_by_other.empty() ? std::vector<HeldPort>() : ports_held_by(service.spec)) {
+    for (const HeldPort& theirs : held_by_other) {
       if (ours.port == theirs.port && (&other != &service || ours.field > theirs.field))
         faults.add(ours.field,
                    fmt::format("{} has port {} already", holder_in_words(other, service), ours.port.number));

@@ -1,5 +1,6 @@
 #include "control/certifier.hpp"
 
+#include "base/yielder.hpp"
 #include "cluster/events.hpp"
 #include "cluster/routes.hpp"
 #include "control/acme.hpp"
@@ -104,7 +105,9 @@ Task<> Certifier::run() {
     co_await cluster_.until_writable();
     is_due_ = false;
     Time next = cluster_.loop().now() + longest_rest;
+    Yielder yielder(cluster_.loop());
     for (const ObjectPtr& object : cluster_.state().list(Service::info())) {
+      if (yielder.is_due()) co_await yielder.rest();
       const auto service = std::static_pointer_cast<const Service>(object);
       for (const Route& route : service->spec.routes) {
         if (route.tls) next = std::min(next, co_await tend(service, route));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "cluster/stopping.hpp"
 #include "control/batches.hpp"
@@ -39,7 +40,8 @@ std::int64_t add_what_fits(Turn& turn, const std::string& name, std::int64_t cou
                            const std::function<void(std::int64_t)>& add) {
   const auto workload = [&]() -> const Workload& { return *turn.state().get<Workload>(turn.ns, name); };
   const ReplicaSet& present = turn.state().replicas_of(workload()).all;
-  std::set<std::string> before;
+  // A transaction keeps what it replaces alive, and so these views good.
+  std::unordered_set<std::string_view> before(present.size());
   for (const Replica* replica : present) before.insert(replica->meta.uid);
   const std::int64_t desired_before = workload().spec.is_manual() ? turn.state().replicas_of(workload()).active()
                                                                   : Shares(turn.state(), workload()).wanted();

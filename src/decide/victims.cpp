@@ -16,6 +16,8 @@ struct Candidate {
   const Replica* replica = nullptr;
   /// When its batch was made, if it is of one.
   Time batch;
+  /// A copy, so that sorting many does not have to visit each replica.
+  Time created;
 };
 
 Time batch_time(const State& state, const Workload& workload, const Replica& replica) {
@@ -33,8 +35,8 @@ std::int64_t standing_by(VictimOrder order, const State& state, const Replica& r
 }
 
 bool goes_before(const Candidate& one, const Candidate& other) {
-  return std::tie(one.worth, one.standing, one.is_current, other.batch, other.crowd, other.replica->meta.created) <
-         std::tie(other.worth, other.standing, other.is_current, one.batch, one.crowd, one.replica->meta.created);
+  return std::tie(one.worth, one.standing, one.is_current, other.batch, other.crowd, other.created) <
+         std::tie(other.worth, other.standing, other.is_current, one.batch, one.crowd, one.created);
 }
 
 }  // namespace
@@ -52,7 +54,8 @@ std::vector<const Replica*> in_victim_order(const State& state, const Workload& 
         workload.spec.is_manual() || replica->spec.revision == state.revision_for(workload, replica->spec.share);
     const std::int64_t standing =
         workload.spec.is_ordinal() ? -replica->ordinal() : standing_by(order, state, *replica, is_current);
-    candidates.push_back({worth, standing, is_current, 0, replica, batch_time(state, workload, *replica)});
+    candidates.push_back(
+        {worth, standing, is_current, 0, replica, batch_time(state, workload, *replica), replica->meta.created});
   }
 
   // The first sort gives the order within each node, and with it the crowd that each victim leaves.

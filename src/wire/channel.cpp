@@ -16,6 +16,8 @@ constexpr std::size_t window = 16;
 constexpr std::size_t piece_size = 32U << 10U;
 
 constexpr std::string_view accepted = "+";
+/// A side that leaves this much unread has stopped reading. Once it connects again it is told everything anew.
+constexpr std::size_t most_unsent_bytes = 64U << 20U;
 
 template <std::size_t Number = 0>
 Result<MessagePtr> decode_message(const Frame& frame) {
@@ -37,6 +39,16 @@ struct Channel::Shared {
   std::string queued;
   Signal has_queued;
   std::map<std::uint32_t, Tunnel*> tunnels;
+  /// Of the messages that wait. Tunnels have their windows.
+  std::size_t unsent_bytes = 0;
+  bool has_overflowed = false;
+
+  /// Whether a message of this size may be queued. After the first that may not, none may.
+  bool admit(std::size_t size) {
+    has_overflowed |= unsent_bytes > most_unsent_bytes;
+    unsent_bytes += size;
+    return !has_overflowed;
+  }
 };
 
 class Channel::Tunnel final : public Stream {
@@ -124,6 +136,7 @@ Channel::~Channel() {
 Task<> Channel::write_queued() {
   while (true) {
     while (shared_->queued.empty() && shared_->ahead.empty()) co_await shared_->has_queued.wait();
+    shared_->unsent_bytes = 0;
     const auto ahead = std::exchange(shared_->ahead, {});
     const std::string bytes = std::exchange(shared_->queued, {});
     for (const auto& message : ahead) {
@@ -142,11 +155,13 @@ std::string encode_message(const Message& message) {
 }
 
 void Channel::send_encoded(std::string message) {
+  if (!shared_->admit(message.size())) return;
   shared_->queued.empty() ? shared_->queued = std::move(message) : shared_->queued += message;
   shared_->has_queued.notify();
 }
 
 void Channel::send_shared(std::shared_ptr<const std::string> message) {
+  if (!shared_->admit(message->size())) return;
   if (!shared_->queued.empty())
     shared_->ahead.push_back(std::make_shared<const std::string>(std::exchange(shared_->queued, {})));
   shared_->ahead.push_back(std::move(message));
@@ -157,6 +172,7 @@ Task<Result<MessagePtr>> Channel::receive() {
   while (true) {
     CO_TRY_LET(frame, co_await reader_.frame());
     if (!frame) co_return fail(Code::unavailable, "the connection was closed");
+    if (shared_->has_overflowed) co_return fail(Code::unavailable, "the other side does not read what it is sent");
     last_heard_ = loop_.uptime();
     if (frame->channel < static_cast<std::uint8_t>(TunnelFrame::data)) co_return decode_message(*frame);
     if (frame->payload.size() < 4) co_return fail(Code::bad_request, "a tunnel's frame has no number");

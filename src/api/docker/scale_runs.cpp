@@ -4,6 +4,7 @@
 
 #include "api/docker/routes.hpp"
 #include "api/following.hpp"
+#include "api/snapshots.hpp"
 #include "api/status.hpp"
 #include "base/encoding.hpp"
 #include "base/relay.hpp"
@@ -39,15 +40,29 @@ Result<ObjectPtr> submit(Cluster& cluster, const Command& command) {
   return cluster.state().find(ScaleRequest::info(), command.ns, name);
 }
 
+Task<Result<ScaleStatus>> rehearse_command(Cluster& cluster, const Command& command) {
+  CO_TRY_LET(reply, co_await read_on_snapshot(cluster, command.caller, 0, [&]() -> Result<HttpResponse> {
+               TRY_LET(request, submit(cluster, command));
+               return json_response(encode(request->as<ScaleRequest>()->status));
+             }));
+  CO_TRY_LET(text, body_or_error(std::move(reply)));
+  co_return decode<ScaleStatus>(text, "status");
+}
+
 /// `tell` is given each status, the last one too.
 Task<Result<ScaleStatus>> run_to_end(Cluster& cluster, const Command& command,
                                      std::function<void(const ScaleStatus&)> tell) {
+  if (command.is_dry_run) {
+    CO_TRY_LET(status, co_await rehearse_command(cluster, command));
+    tell(status);
+    co_return std::move(status);
+  }
   CO_TRY_LET(request, submit(cluster, command));
   const auto has_ended = [&](const Object& object) {
     tell(object.as<ScaleRequest>()->status);
     return object.as<ScaleRequest>()->status.phase != ScalePhase::running;
   };
-  CO_TRY_LET(last, command.is_dry_run ? request : co_await follow(cluster, request, has_ended));
+  CO_TRY_LET(last, co_await follow(cluster, request, has_ended));
   if (!has_ended(*last)) co_return fail(Code::failed, "{} was deleted, which halted it", last->title());
   co_return last->as<ScaleRequest>()->status;
 }
