@@ -98,6 +98,8 @@ class Proposer {
         return deletion(fmt::format("delete those on {}, once you have started others", name), containers_on_node());
       case move_data:
         return moved_data();
+      case discard_copy:
+        return discarded_copy();
       default:
         return about_neighbour();
     }
@@ -301,13 +303,30 @@ class Proposer {
     return here;
   }
 
-  const NodeView* node_for_data() const {
+  const NodeView* node_for_data(const std::vector<const Volume*>& volumes) const {
     Fit fit(state_, state_.replicas_of(workload_), &workload_);
     fit.consider(state_.revision(workload_.meta.ns, workload_.status.revision), workload_.spec);
     for (const NodeView* other : state_.nodes_by_load()) {
-      if (other != node_ && !other->node->is_simulated() && !fit.judge(*other)) return other;
+      // An import overwrites nothing, not even a stale copy.
+      const bool has_a_copy = std::ranges::any_of(volumes, [&](const Volume* volume) {
+        return other->node->status.volumes.contains(volume->on_engine().engine_name);
+      });
+      if (other != node_ && !other->node->is_simulated() && !has_a_copy && !fit.judge(*other)) return other;
     }
     return nullptr;
+  }
+
+  Proposal discarded_copy() const {
+    const std::string& ns = workload_.meta.ns;
+    const auto trial = [&state = state_, ns, name = remedy_.detail](const Caller& caller) -> Result<> {
+      TRY(authorize(caller, Verb::write, Volume::info(), ns, name));
+      const auto* volume = state.get<Volume>(ns, name);
+      return volume == nullptr ? Result<>() : check_reach(state, caller, *volume);
+    };
+    return {fmt::format("destroy the stale copy on {}, unless you want it back by drover volume rebind", remedy_.node),
+            ByHand::admin,
+            {command_line_of({"volume", "discard", remedy_.detail, "--node", remedy_.node}, ns)},
+            trial};
   }
 
   Proposal moved_data() const {
@@ -316,7 +335,7 @@ class Proposer {
                            spec.desired(0) > 0 && spec.within_bounds(0) == 0 && state_.floor_of(workload_) == 0 &&
                            state_.batches_of(workload_).empty();
     const std::vector<const Volume*> volumes = movable_volumes();
-    const NodeView* to = node_for_data();
+    const NodeView* to = node_for_data(volumes);
     if (!can_pause || volumes.empty() || to == nullptr || !node_->node->is_ready())
       return {"move its data to another node"};
     const std::string& ns = workload_.meta.ns;

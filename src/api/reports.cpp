@@ -4,9 +4,12 @@
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "cluster/network_policies.hpp"
+#include "cluster/provisional_volumes.hpp"
+#include "cluster/stale_copies.hpp"
 #include "cluster/stopping.hpp"
 #include "control/carry_out.hpp"
 #include "state/policies.hpp"
+#include "state/whereabouts.hpp"
 
 namespace drover {
 namespace {
@@ -27,7 +30,10 @@ void take_flags(Node& node, const NodeStatus& status) {
 void note_volumes_seen(Transaction& transaction, const Node& node) {
   for (const Volume* volume : ObjectSet<Volume>(transaction.state().volumes_unseen_on(node.meta.name))) {
     if (node.status.volumes.contains(volume->on_engine().engine_name))
-      transaction.edit(*volume, [](Volume& next) { next.status.seen = true; });
+      transaction.edit(*volume, [](Volume& next) {
+        next.status.seen = true;
+        next.status.is_provisional = false;
+      });
   }
 }
 
@@ -72,6 +78,7 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
     next.status = std::move(status);
   });
   note_volumes_seen(transaction, changed);
+  review_copies_on(transaction, changed);
   if (enforced_policies && !enforces_policies(changed)) warn_of_lapsed_policies(transaction, changed);
 }
 
@@ -119,9 +126,21 @@ void follow_container(Replica& replica, bool is_gone, Time now) {
   if (!runs) spec.slice_ends = {};
 }
 
+/// `replica` has the status that was reported.
+void record_traces(Transaction& transaction, const Replica& replica, const Boxed<wire::Traces>& traces) {
+  const auto was_made = [](const ContainerStatus& container) { return !container.id.empty(); };
+  if (std::ranges::any_of(replica.status.containers, was_made) || (traces && traces->had_containers))
+    confirm_host_paths(transaction, replica);
+  if (!has_left_its_node(replica)) return;
+  if (!traces) return confirm_volumes(transaction, replica);
+  release_volumes(transaction, replica, traces->volumes);
+}
+
 void record_replica(Transaction& transaction, const Replica& replica, const wire::ReplicaReport& report) {
   for (const auto& [name, path] : report.image_volumes) {
     if (check_name(name) || transaction.state().get<Volume>(replica.meta.ns, name) != nullptr) continue;
+    // A node lists all that it has for the seat, which may be more than the template mounts.
+    if (has_stale_copy(transaction.state(), default_engine_name(replica.meta.ns, name), replica.spec.node)) continue;
     Volume volume = seat_volume(replica, name);
     volume.status.image_path = path;
     volume.status.seen = true;
@@ -152,6 +171,7 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
   if (replica.spec.manual) follow_container(next, is_gone, transaction.now());
   if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;
   record_news(transaction, replica, next.status);
+  record_traces(transaction, next, report.traces);
   transaction.replace(std::make_shared<Replica>(std::move(next)));
 }
 

@@ -73,7 +73,7 @@ std::string_view method_of_subresource(const Call& call) {
       {"stacks/install", "POST"},   {"stacks/reconfigure", "POST"},  {"stacks/upgrade", "POST"},
       {"stacks/stop", "POST"},      {"stacks/start", "POST"},        {"replicas/portforward", "POST"},
       {"volumes/survey", "POST"},   {"volumes/update", "POST"},      {"volumes/erase", "POST"},
-      {"nodes/engine", "POST"}};
+      {"volumes/discard", "POST"},  {"nodes/engine", "POST"}};
   const std::string_view* method = lookup(methods, qualified(call.kind->plural, call.subresource));
   return method == nullptr || call.kind->group != drover_group ? "" : *method;
 }

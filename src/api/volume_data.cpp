@@ -1,7 +1,9 @@
 #include "api/volume_data.hpp"
 
+#include "api/docker/engines.hpp"
 #include "api/status.hpp"
 #include "cluster/rebinding.hpp"
+#include "cluster/stale_copies.hpp"
 #include "state/volume_groups.hpp"
 #include "state/whereabouts.hpp"
 #include "wire/upload.hpp"
@@ -17,11 +19,39 @@ Result<HttpResponse> serve_rebind(const Call& call, const Volume& volume) {
   TRY(call.allow_only({"node", "empty", "dryRun"}));
   TRY_LET(may_be_empty, call.flag("empty"));
   TRY_LET(dry_run, call.is_dry_run());
+  const std::string node = call.request.query.get("node");
+  const bool was_stale = !may_be_empty && has_stale_copy(call.cluster.state(), volume.on_engine().engine_name, node);
   Transaction transaction(call.cluster);
-  TRY(rebind_volume(transaction, volume, call.request.query.get("node"),
-                    may_be_empty ? Contents::may_be_empty : Contents::must_be_there));
+  TRY(rebind_volume(transaction, volume, node, may_be_empty ? Contents::may_be_empty : Contents::must_be_there));
   if (!dry_run) TRY(transaction.commit());
-  return json_response(object_text(*call.target().value()));
+  HttpResponse reply = json_response(object_text(*call.target().value()));
+  if (was_stale)
+    reply.headers.emplace_back(
+        "warning",
+        fmt::format(R"(299 - "the copy on {} was stale: it lacks what was written since the volume left it")", node));
+  return reply;
+}
+
+/// The node is known to have no such Docker volume, so whatever it has next is no stale copy.
+Task<Result<>> note_copy_is_gone(Cluster& cluster, std::string engine_name, std::string node) {
+  co_await cluster.until_writable();
+  Transaction transaction(cluster);
+  forget_stale_copy(transaction, engine_name, node);
+  co_return transaction.commit();
+}
+
+Task<Result<HttpResponse>> serve_discard(const Call& call, NodeHub& nodes, const Volume& volume, std::string node) {
+  const std::string engine_name = volume.on_engine().engine_name;
+  if (const Strings& stale = stale_copies_of(call.cluster.state(), engine_name); std::ranges::count(stale, node) == 0)
+    co_return fail(Code::conflict, "{} has no stale copy of {}{}", node, volume.title(),
+                   stale.empty() ? "" : "; there is one on " + join_some(stale));
+  const docker::Call engines{call.cluster, nodes};
+  const Result<json::value> removed =
+      co_await docker::ask(engines, node, {"DELETE", "/volumes/" + escape_segment(engine_name)});
+  if (!removed && removed.error().code != Code::not_found) co_return Failure(removed.error());
+  co_await nodes.refresh(node);
+  CO_TRY(co_await note_copy_is_gone(call.cluster, engine_name, node));
+  co_return json_response("{}");
 }
 
 Result<Strings> paths_in(const Call& call) {
@@ -79,10 +109,13 @@ Task<Result<HttpResponse>> serve_volume_data(const Call& call, NodeHub& nodes) {
   if (name.empty()) co_return fail(Code::bad_request, "{} is on no node yet; name one with --node", volume.title());
   const auto* node = call.cluster.state().get<Node>("", name);
   if (node == nullptr) co_return not_found(Node::info(), "", name);
+  if (call.subresource == "discard") co_return co_await serve_discard(call, nodes, volume, name);
   const bool is_upload = is_among(call.subresource, "import update");
   if (is_upload) CO_TRY(call.expect_upgrade(wire::upload_protocol));
   CO_TRY_LET(request, request_for(call, volume, *node));
   CO_TRY_LET(tunnel, co_await nodes.attach(name, std::move(request)));
+  if (call.subresource == "import")
+    CO_TRY(co_await note_copy_is_gone(call.cluster, volume.on_engine().engine_name, name));
   if (is_upload) co_return upgrade_response(wire::upload_protocol, std::move(tunnel));
   if (call.subresource == "survey") co_return co_await read_survey(*tunnel);
   if (call.subresource == "erase") co_return json_response("{}");

@@ -237,6 +237,8 @@ void add_data(Grammar& grammar) {
   CLI::App& rebind = add("rebind", "Use the copy on another node from now on", run_volume_rebind);
   add_text(rebind, "--node", options.node, "That node")->required();
   rebind.add_flag("--empty", options.empty, "If it has no copy, start without the data");
+  CLI::App& discard = add("discard", "Destroy a stale copy that a node has", run_volume_discard);
+  add_text(discard, "--node", options.node, "That node")->required();
 
   auto& force = grammar.keep<bool>();
   CLI::App& backup =

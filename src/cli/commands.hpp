@@ -124,6 +124,7 @@ struct VolumeOptions {
 Exit run_volume_export(Client& client, VolumeOptions options);
 Exit run_volume_import(Client& client, VolumeOptions options);
 Exit run_volume_rebind(Client& client, VolumeOptions options);
+Exit run_volume_discard(Client& client, VolumeOptions options);
 
 Exit run_backup(Client& client, std::string file);
 Exit run_restore(Client& client, std::string file, bool force);

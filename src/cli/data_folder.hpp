@@ -19,11 +19,12 @@ enum class DataFile : std::uint8_t {
   membership,
   assignments,
   directory,
+  images,
   logs
 };
-constexpr std::array<std::string_view, 13> names_of(DataFile /*unused*/) {
+constexpr std::array<std::string_view, 14> names_of(DataFile /*unused*/) {
   return {"drover.db", "store-kind",  "drover.sock",     "docker.sock", "lock",      "cluster.key", "node-name",
-          "node.key",  "node-engine", "membership.json", "assignments", "directory", "logs"};
+          "node.key",  "node-engine", "membership.json", "assignments", "directory", "images",      "logs"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.

@@ -143,6 +143,8 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
     return std::make_unique<Wiring>(host, engine_, routing_, *directory_, std::move(tell));
   };
   settings_.notebook = notebook_.get();
+  images_ = std::make_unique<FileNotebook>(folder, DataFile::images, key);
+  settings_.image_notebook = images_.get();
   TRY_LET(logs, LogArchive::open(folder.path_of(DataFile::logs), log_limit_));
   logs_ = std::move(logs);
   settings_.logs = logs_.get();
@@ -168,6 +170,7 @@ Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::strin
   co_await Router::dismantle(folder.absolute_path());
   remove_folder(folder.path_of(DataFile::logs));
   CO_TRY(remove_file(folder.path_of(DataFile::directory)));
+  CO_TRY(remove_file(folder.path_of(DataFile::images)));
   CO_TRY(remove_file(folder.path_of(DataFile::assignments)));
   co_return count;
 }

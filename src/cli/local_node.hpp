@@ -49,6 +49,7 @@ class LocalNode {
   std::unique_ptr<LogArchive> logs_;
   std::unique_ptr<Notebook> notebook_;
   std::unique_ptr<Notebook> directory_;
+  std::unique_ptr<Notebook> images_;
   std::unique_ptr<Agent> agent_;
 };
 

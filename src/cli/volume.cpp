@@ -18,13 +18,19 @@ Task<Result<std::shared_ptr<const Volume>>> fetch_volume(Client& client, const T
   co_return typed<Volume>(std::move(document));
 }
 
-Task<Result<>> rebind(Client& client, const Target& target, const Volume& before, const VolumeOptions& options) {
-  CO_TRY(co_await client.send("POST", target.path() + "/rebind", {},
-                              {{"node", options.node}, {"empty", options.empty ? "true" : ""}}));
-  const std::string& old_node = before.status.node;
-  say(fmt::format(
-      "{} is on {}{}", target.title(), options.node,
-      old_node.empty() || old_node == options.node ? "" : fmt::format("; the copy on {} is left as it is", old_node)));
+Task<Result<>> rebind(Client& client, const Target& target, const VolumeOptions& options) {
+  CO_TRY_LET(before, co_await fetch_volume(client, target));
+  CO_TRY_LET(reply, co_await client.exchange({"POST",
+                                              target.path() + "/rebind",
+                                              {{"node", options.node}, {"empty", options.empty ? "true" : ""}}}));
+  const std::string warning = reply.headers.get("warning");
+  if (const auto halves = cut(warning, '"'))
+    say_to_stderr(fmt::format("warning: {}", split(halves->second, '"').front()));
+  const std::string& old_node = before->status.node;
+  say(fmt::format("{} is on {}{}", target.title(), options.node,
+                  old_node.empty() || old_node == options.node
+                      ? ""
+                      : fmt::format("; the copy on {} is left as it is, and is stale", old_node)));
   co_return {};
 }
 
@@ -38,7 +44,32 @@ Task<Result<>> import_into(Client& client, const Target& target, VolumeOptions o
   if (!sent) co_return while_doing("cannot import " + options.file, sent.error());
   // The node may not have reported it yet.
   options.empty = true;
-  co_return co_await rebind(client, target, *volume, options);
+  co_return co_await rebind(client, target, options);
+}
+
+Task<Result<>> discard_copy(Client& client, const Target& target, const std::string& node) {
+  CO_TRY(co_await client.send("POST", target.path() + "/discard", {}, {{"node", node}}));
+  say(fmt::format("the stale copy of {} on {} is destroyed", target.title(), node));
+  co_return {};
+}
+
+enum class Made : std::uint8_t { is_kept, is_deleted };
+
+/// Makes the Volume if there is none, since data may outlive it, and then runs `work`. One that was made for work that
+/// fails is deleted again.
+Task<Result<>> with_volume_made(Client& client, const Target& target, Made fate, Task<Result<>> work) {
+  Result<json::object> made = fail(Code::already_exists, "it exists");
+  if (!co_await client.get(target))
+    made = co_await client.send("POST", Volume::info().path(target.ns),
+                                {{"apiVersion", Volume::info().api_version()},
+                                 {"kind", "Volume"},
+                                 {"metadata", json::object{{"name", target.name}}}});
+  if (!made && made.error().code != Code::already_exists) co_return Failure(made.error());
+  Result<> outcome = co_await work;
+  if (made && (!outcome || fate == Made::is_deleted))
+    (void)co_await client.call(
+        {"DELETE", target.path(), {{"resourceVersion", Peek(*made)["metadata"]["resourceVersion"].text()}}});
+  co_return outcome;
 }
 
 }  // namespace
@@ -60,23 +91,21 @@ Exit run_volume_export(Client& client, VolumeOptions options) {
 Exit run_volume_import(Client& client, VolumeOptions options) {
   CO_TRY_LET(target, volume_called(client, options.name));
   CO_TRY_LET(input, open_input(options.file));
-  const Result<json::object> made = co_await client.send("POST", Volume::info().path(target.ns),
-                                                         {{"apiVersion", Volume::info().api_version()},
-                                                          {"kind", "Volume"},
-                                                          {"metadata", json::object{{"name", target.name}}}});
-  if (!made && made.error().code != Code::already_exists) co_return Failure(made.error());
-  const Result<> imported = co_await import_into(client, target, options, input);
-  if (!imported && made)
-    (void)co_await client.call(
-        {"DELETE", target.path(), {{"resourceVersion", Peek(*made)["metadata"]["resourceVersion"].text()}}});
-  CO_TRY(imported);
+  CO_TRY(co_await with_volume_made(client, target, Made::is_kept, import_into(client, target, options, input)));
   co_return exit_code::done;
 }
 
 Exit run_volume_rebind(Client& client, VolumeOptions options) {
   CO_TRY_LET(target, volume_called(client, options.name));
-  CO_TRY_LET(volume, co_await fetch_volume(client, target));
-  CO_TRY(co_await rebind(client, target, *volume, options));
+  // A mistyped name must not make an empty volume.
+  if (options.empty) CO_TRY(co_await fetch_volume(client, target));
+  CO_TRY(co_await with_volume_made(client, target, Made::is_kept, rebind(client, target, options)));
+  co_return exit_code::done;
+}
+
+Exit run_volume_discard(Client& client, VolumeOptions options) {
+  CO_TRY_LET(target, volume_called(client, options.name));
+  CO_TRY(co_await with_volume_made(client, target, Made::is_deleted, discard_copy(client, target, options.node)));
   co_return exit_code::done;
 }
 

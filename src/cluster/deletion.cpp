@@ -4,7 +4,9 @@
 
 #include "cluster/addressing.hpp"
 #include "cluster/custom_kinds.hpp"
+#include "cluster/provisional_volumes.hpp"
 #include "cluster/stacks.hpp"
+#include "cluster/stale_copies.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
@@ -204,8 +206,10 @@ Result<> delete_namespace(Transaction& transaction, const Namespace& ns, DeleteO
                 ns.title(), join_some(data));
   }
   mark_deleted(transaction, ns);
-  for (const ObjectPtr& volume : options.force ? state.list(Volume::info(), ns.meta.name) : std::vector<ObjectPtr>())
+  for (const ObjectPtr& volume : options.force ? state.list(Volume::info(), ns.meta.name) : std::vector<ObjectPtr>()) {
+    if (volume->as<Volume>()->status.seen) supersede_copies(transaction, *volume->as<Volume>());
     transaction.erase(*volume);
+  }
   TRY(delete_work_in(transaction, ns.meta.name, options));
   finish_namespace(transaction, ns.meta.name, options.budget);
   return {};
@@ -260,6 +264,9 @@ Result<> delete_object(Transaction& transaction, const Object& object, DeleteOpt
 
 void finish_deletion(Transaction& transaction, const Object& object) {
   const State& state = transaction.state();
+  if (const auto* replica = object.as<Replica>()) give_up_volumes(transaction, *replica);
+  if (const auto* volume = object.as<Volume>(); volume != nullptr && volume->status.seen)
+    supersede_copies(transaction, *volume);
   transaction.erase(object);
   for (const Object* orphan : disown_dependents(transaction, object)) {
     // An earlier orphan may have taken this one with it. One that is still in use stays, unowned.

@@ -2,6 +2,8 @@
 
 #include "cluster/admission.hpp"
 #include "cluster/events.hpp"
+#include "cluster/stale_copies.hpp"
+#include "state/whereabouts.hpp"
 
 namespace drover {
 
@@ -20,12 +22,32 @@ Result<> rebind_volume(Transaction& transaction, const Volume& volume, const std
   if (!is_there && contents == Contents::must_be_there && volume.status.host_paths.empty())
     return fail(Code::conflict, "{} has no Docker volume {}; import the data there, or add --empty to start without it",
                 node, quote(engine_name));
-  transaction.edit(volume, [&](Volume& next) {
+  const bool is_stale = is_there && has_stale_copy(state, engine_name, node);
+  if (is_stale && contents == Contents::may_be_empty)
+    return fail(Code::conflict,
+                "{0} has a stale copy of {1}; remove it with drover volume discard {2} --node {0} -n {3}, or go back "
+                "to it with "
+                "drover volume rebind {2} --node {0} -n {3}",
+                node, volume.title(), volume.meta.name, volume.meta.ns);
+  const auto* former = state.get<Node>("", volume.status.node);
+  const bool leaves_a_copy = former == nullptr || !former->is_ready() || former->status.volumes.contains(engine_name);
+  const std::string former_node = leaves_a_copy ? volume.status.node : "";
+  const auto* record = state.get<StaleCopies>("", StaleCopies::name_for(engine_name));
+  const Volume& rebound = transaction.edit(volume, [&](Volume& next) {
     next.status.node = node;
     next.status.seen = is_there;
+    next.status.is_provisional = false;
     if (!next.spec.node.empty()) next.spec.node = node;
+    // The Volume of a seat's data may have been made anew by hand, and must tie that seat as the first one did.
+    if (record != nullptr && next.status.seat.empty() && record->seat.starts_with(qualified(next.meta.ns, ""))) {
+      next.status.seat = split(record->seat, '/').back();
+      next.status.workload = next.status.seat.substr(0, next.status.seat.rfind('-'));
+    }
   });
-  record_event(transaction, volume, Severity::normal, "Rebound", fmt::format("its data is now that on {}", node));
+  forget_stale_copy(transaction, engine_name, node);
+  record_event(transaction, rebound, is_stale ? Severity::warning : Severity::normal, "Rebound",
+               fmt::format("its data is now {} on {}", is_stale ? "the older copy" : "that", node));
+  supersede_copies(transaction, rebound, former_node);
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/deletion.hpp"
+#include "cluster/provisional_volumes.hpp"
 #include "state/tenancy.hpp"
 #include "state/traffic.hpp"
 
@@ -88,6 +89,7 @@ void withdraw_claim(Transaction& transaction, const Replica& claimant) {
       idle.status.phase = Phase::stopped;
     });
   } else if (claimant.spec.replaces.empty()) {
+    give_up_volumes(transaction, claimant);
     transaction.edit(claimant, [](Replica& pending) {
       pending.spec.claim.reset();
       pending.spec.node.clear();

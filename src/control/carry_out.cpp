@@ -4,6 +4,7 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "cluster/stale_copies.hpp"
 #include "control/jobs.hpp"
 #include "control/rollouts.hpp"
 #include "decide/seizing.hpp"
@@ -202,12 +203,18 @@ void bind_data(Transaction& transaction, const Replica& replica, Summary& summar
       transaction.edit(*volume, [&](Volume& bound) {
         bound.status.node = replica.spec.node;
         bound.status.seen = exists;
+        bound.status.is_provisional = !exists && bound.spec.node.empty();
       });
   }
+  for (const Volume* volume : volumes_of(state, replica)) supersede_copies(transaction, *volume);
   // A seat is for a successor to take, and a container from `docker run` has none.
   if (needs.host_data.empty() || replica.spec.manual) return;
   Volume marker = seat_volume(replica, seat_volume_name(replica.spec.seat, join(needs.host_data, "\n")));
   marker.status.host_paths = needs.host_data;
+  // A Docker volume that the node has already is data, whether or not the replica ever starts.
+  marker.status.is_provisional = std::ranges::none_of(needs.engine_volumes, [&](const std::string& name) {
+    return state.node(replica.spec.node)->node->status.volumes.contains(name);
+  });
   if (state.get<Volume>(marker.meta.ns, marker.meta.name) == nullptr) transaction.create(std::move(marker));
 }
 

@@ -1,4 +1,5 @@
 #include "decide/steps.hpp"
+#include "state/whereabouts.hpp"
 
 namespace drover {
 namespace {
@@ -13,6 +14,29 @@ Time next_move_time(const std::vector<NodeFailure>& failures) {
   std::int64_t moves = 0;
   for (const NodeFailure& failure : failures) moves += failure.count;
   return failures.back().last + back_off(first_move_delay, moves - 1, longest_move_delay);
+}
+
+bool could_not_start(const Replica& replica) {
+  return replica.status.phase == Phase::failed && !replica.status.has_failed_container() && !replica.is_stopping();
+}
+
+bool has_own_data(const State& state, const Replica& replica) {
+  return !std::ranges::all_of(state.volumes_of_seat(replica.meta.ns, replica.spec.seat),
+                              [&](const Volume* volume) { return is_unmade(state, *volume); });
+}
+
+/// Other workloads' replicas that could not start either, and would keep the replica's unmade volumes on its node.
+std::vector<const Replica*> failed_sharers_of(const State& state, const Replica& replica) {
+  std::vector<const Replica*> sharers;
+  for (const Volume* volume : volumes_of(state, replica)) {
+    if (!is_unmade(state, *volume)) continue;
+    std::ranges::copy_if(live_users_of(state, *volume), std::back_inserter(sharers), [&](const Replica* user) {
+      const Workload* owner = state.owner_of(*user);
+      return owner != nullptr && owner != state.owner_of(replica) && owner->spec.mode == Mode::managed &&
+             could_not_start(*user) && !has_own_data(state, *user) && std::ranges::count(sharers, user) == 0;
+    });
+  }
+  return sharers;
 }
 
 }  // namespace
@@ -37,9 +61,8 @@ void move_failed(WorkloadPlanning& planning) {
   Plan& plan = planning.plan;
   std::vector<const Replica*> failed;
   std::ranges::copy_if(planning.group.troubled, std::back_inserter(failed), [&](const Replica* replica) {
-    return replica->status.phase == Phase::failed && !replica->status.has_failed_container() &&
-           !replica->is_stopping() && replica->spec.revision == revision_after(planning.state, workload, *replica) &&
-           planning.state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty();
+    return could_not_start(*replica) && replica->spec.revision == revision_after(planning.state, workload, *replica) &&
+           !has_own_data(planning.state, *replica);
   });
   if (failed.empty()) return;
   if (const Time due = next_move_time(plan.failures); due > planning.now) return plan.look_again_by(due);
@@ -55,12 +78,21 @@ void move_failed(WorkloadPlanning& planning) {
   });
 
   Placer placer(planning.state, planning.group, &workload, failures);
-  const Strings nodes = placer.place(planning.ask_like(first, std::ssize(failed))).nodes;
+  const std::vector<const Replica*> sharers = failed_sharers_of(planning.state, first);
+  Placer::Ask ask = planning.ask_like(first, std::ssize(failed));
+  ask.leaving = failed;
+  ask.leaving.insert(ask.leaving.end(), sharers.begin(), sharers.end());
+  Strings nodes = placer.place(ask).nodes;
+  // One that stayed would keep the volume that they share where it is.
+  if (nodes.size() < failed.size() && !planning.state.revision_of(first).needs.volumes.empty()) nodes.clear();
   for (std::size_t i = 0; i < nodes.size() && !placer.ranking().has_failed_on(nodes[i]); ++i) {
     // A successor's place is kept by its predecessor.
     plan.stops.push_back({failed[i], "its node could not start it", failed[i]->spec.replaces.empty()});
   }
-  if (!plan.stops.empty()) plan.failures = std::move(failures);
+  if (plan.stops.empty()) return;
+  for (const Replica* sharer : sharers)
+    plan.stops.push_back({sharer, "its node could not start it", sharer->spec.replaces.empty()});
+  plan.failures = std::move(failures);
 }
 
 }  // namespace drover

@@ -129,6 +129,10 @@ std::optional<Misfit> Fit::judge_node(const Node& node) const {
   if (node.spec.availability != Availability::active) return Misfit{not_active, name_of(node.spec.availability)};
   if (!node.is_ready()) return Misfit{not_ready};
   if (node.status.protocol() < needs().least_protocol) return Misfit{old_agent};
+  // An older agent lets the engine follow links in a host path.
+  if (node.status.protocol() < 3 && workload_ != nullptr && workload_->meta.by_project &&
+      mounts_host_paths(revision_->revision->spec.replica_template))
+    return Misfit{old_agent};
   if (policy_ != nullptr && !enforces_policies(node)) return Misfit{no_policies, policy_->meta.name};
   if (policy_ != nullptr && !engine_network_of(state_, needs()).empty())
     return Misfit{unchecked_network, policy_->meta.name};

@@ -19,6 +19,8 @@ struct Misfit {
     old_agent,
     no_policies,
     unchecked_network,
+    stale_volume,
+    stale_engine_volume,
     slots,
     has_one,
     affinity,

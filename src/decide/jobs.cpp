@@ -27,7 +27,10 @@ bool can_try_elsewhere(WorkloadPlanning& planning, const Replica& replica) {
   record_failure(failures, {replica.spec.node, 1, planning.now, replica.status.message});
   if (failures.size() >= most_nodes_tried || is_tied(planning.state, replica)) return false;
   Placer placer = planning.placer();
-  const Strings nodes = placer.place(planning.ask("", 1)).nodes;
+  Placer::Ask ask = planning.ask("", 1);
+  std::ranges::copy_if(planning.group.troubled, std::back_inserter(ask.leaving),
+                       [](const Replica* other) { return other->status.phase == Phase::failed; });
+  const Strings nodes = placer.place(ask).nodes;
   return !nodes.empty() && !placer.ranking().has_failed_on(nodes.front());
 }
 

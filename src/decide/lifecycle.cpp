@@ -1,4 +1,5 @@
 #include "decide/steps.hpp"
+#include "state/whereabouts.hpp"
 
 namespace drover {
 namespace {
@@ -7,6 +8,13 @@ bool is_given_up(const Planning& planning, const Replica& replica) {
   return replica.is_lost() &&
          (planning.owner == nullptr ||
           cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == Handover::loss);
+}
+
+/// Whether some node has data of its seat, which is then where it must go, or if that is stale, must not.
+bool has_seat_on_disk(const Planning& planning, const Replica& replica) {
+  return !planning.state.volumes_of_seat(replica.meta.ns, replica.spec.seat).empty() ||
+         (planning.owner != nullptr && planning.owner->spec.is_ordinal() &&
+          !stale_copies_of_seat(planning.state, replica.meta.ns, replica.spec.seat).empty());
 }
 
 void advance_stop(Planning& planning, const Replica& replica) {
@@ -126,7 +134,7 @@ void place_pending(Planning& planning) {
       planning.group.in_batches > 0 || (planning.owner != nullptr && planning.owner->spec.is_manual());
   for (const Replica* const& replica : planning.group.pending) {
     if (planning.holds_back(replica->spec.revision, replica->spec.share)) continue;
-    if (state.volumes_of_seat(replica->meta.ns, replica->spec.seat).empty()) {
+    if (!has_seat_on_disk(planning, *replica)) {
       by_kind[{is_mixed ? state.priority_of(*replica) : 0, replica->spec.revision, replica->spec.share}].push_back(
           replica);
     } else {

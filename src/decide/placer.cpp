@@ -41,7 +41,16 @@ bool Placer::is_in_share(const NodeView& node, const Ask& ask) const {
   return group != nullptr && *group == ask.share;
 }
 
+std::optional<Misfit> Placer::judge_copies(const NodeView& node) const {
+  const std::string* volume = lookup(stale_copies_, node.name);
+  if (volume == nullptr) return std::nullopt;
+  const bool is_passed = std::ranges::count(fit_.needs().engine_volumes, *volume) > 0 &&
+                         std::ranges::count(fit_.needs().volumes, *volume) == 0;
+  return Misfit{is_passed ? Misfit::Rule::stale_engine_volume : Misfit::Rule::stale_volume, *volume};
+}
+
 std::optional<Misfit> Placer::judge(const NodeView& node, const Ask& ask) const {
+  if (const std::optional<Misfit> misfit = judge_copies(node)) return misfit;
   return ask.after_its_exit ? fit_.judge(node, {ask.succeeds}) : fit_.judge(node, {}, ask.succeeds);
 }
 
@@ -113,7 +122,8 @@ void Placer::seize(const Ask& ask, std::int64_t count, const std::string& only, 
   };
   std::map<Price, const NodeView*> cheapest_first;
   const auto consult = [&](const NodeView& node) {
-    const auto offer = is_in_share(node, ask) ? seizer_.offer_on(node, *priority, *ask.seizes_at) : std::nullopt;
+    const auto offer = is_in_share(node, ask) && !judge_copies(node) ? seizer_.offer_on(node, *priority, *ask.seizes_at)
+                                                                     : std::nullopt;
     if (offer) cheapest_first.emplace(price_of(node, *offer), &node);
   };
   if (!only.empty()) consult(*state_.node(only));
@@ -142,7 +152,9 @@ Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
   const auto look_at = [&](const NodeView& node) {
     const std::optional<Misfit> misfit = judge(node, ask);
     if (!misfit || !is_in_share(node, ask)) return;
-    refusal.add(node, (priority ? seizer_.floor_in_the_way(node, *priority) : std::nullopt).value_or(*misfit));
+    refusal.add(
+        node,
+        (priority && !judge_copies(node) ? seizer_.floor_in_the_way(node, *priority) : std::nullopt).value_or(*misfit));
     room_is_coming =
         room_is_coming || (!node.stopping.empty() && !fit_.judge(node, {node.stopping.begin(), node.stopping.end()}));
   };
@@ -168,7 +180,7 @@ Obstacle Placer::explain(const Ask& ask, const Tie& tie) const {
 
 Placer::Outcome Placer::place(const Ask& ask) {
   consider(ask);
-  Tie tie = ask.idle == nullptr ? ties_.of(ask.revision, ask.seat) : Tie{ask.idle->spec.node};
+  Tie tie = ask.idle == nullptr ? ties_.of(ask.revision, ask.seat, ask.leaving) : Tie{ask.idle->spec.node};
   Outcome outcome{.refusal = tie.refusal ? tie.refusal : missing_input(state_, ask.revision)};
   if (outcome.refusal) return outcome;
   if (ask.idle != nullptr && workload_ != nullptr &&
@@ -191,7 +203,7 @@ Placer::Outcome Placer::place(const Ask& ask) {
     candidates_ = tie.allowed;
     spread(ask, free_to_choose, outcome.nodes);
     seize(ask, free_to_choose, "", outcome);
-    tie = ties_.of(ask.revision, ask.seat);
+    tie = ties_.of(ask.revision, ask.seat, ask.leaving);
   }
   if (const NodeView* node = state_.node(tie.node)) {
     while (std::ssize(outcome.nodes) < count && fits(*node, ask)) {
@@ -213,7 +225,9 @@ Placer::Outcome Placer::place_together(const RevisionView& revision, std::int64_
   for (const NodeView* node : state_.nodes_by_load()) {
     if (!tie.node.empty() && tie.node != node->name) continue;
     if (!tie.allowed.empty() && !tie.allowed.contains(node)) continue;
-    if (const std::optional<Misfit> misfit = fit_.judge_all(*node, count)) {
+    std::optional<Misfit> misfit = judge_copies(*node);
+    if (!misfit) misfit = fit_.judge_all(*node, count);
+    if (misfit) {
       refusal.add(*node, *misfit);
       continue;
     }

@@ -26,6 +26,8 @@ class Placer {
     const Replica* idle = nullptr;
     /// In place of those of its revision and share.
     const Terms* terms = nullptr;
+    /// For a trial only: replicas that would be stopped first, which frees the volumes that they never made.
+    std::vector<const Replica*> leaving;
   };
 
   struct Outcome {
@@ -58,6 +60,7 @@ class Placer {
   Per per() const { return workload_ == nullptr ? Per::cluster : workload_->spec.per; }
   bool is_in_share(const NodeView& node, const Ask& ask) const;
   std::optional<Misfit> judge(const NodeView& node, const Ask& ask) const;
+  std::optional<Misfit> judge_copies(const NodeView& node) const;
   bool fits(const NodeView& node, const Ask& ask) const { return is_in_share(node, ask) && !judge(node, ask); }
   void spread(const Ask& ask, std::int64_t count, Strings& nodes);
   void take_best(const Ask& ask, std::int64_t count, const std::vector<Ranked>& candidates, Strings& nodes);
@@ -67,6 +70,7 @@ class Placer {
   void consider(const Ask& ask) {
     fit_.consider(ask.revision, terms_of(ask), ask.idle);
     candidates_.clear();
+    stale_copies_ = ask.idle == nullptr ? ties_.stale_copies(ask.revision, ask.seat) : NameMap<std::string>();
   }
   /// The priority at which it seizes. Nothing if it may not, or if nothing is less important.
   std::optional<std::int64_t> claim_of(const Ask& ask) const;
@@ -83,6 +87,8 @@ class Placer {
   Seizer seizer_;
   /// Unless it is empty, only these nodes are looked at.
   std::set<const NodeView*> candidates_;
+  /// As `Ties::stale_copies`, for what is being placed.
+  NameMap<std::string> stale_copies_;
 };
 
 }  // namespace drover

@@ -51,6 +51,9 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
       return fmt::format("{} no address left in the subnet", has);
    case slots:
       return fmt::format("{} no free slot", has);
+    case stale_volume:
+    case stale_engine_volume:
+      return fmt::format("{} a stale copy of the volume {}", has, quote(misfit.detail));
     case has_one:
       return fmt::format("{} a replica already", has);
     case affinity:
@@ -104,6 +107,10 @@ std::vector<Remedy> Refusal::remedies(const Misfit& misfit, const Excluded& excl
       return {Remedy::for_admin(fmt::format("remove stopped containers from {}, or add a node", node))};
    case slots:
       return {{Action::raise_slots, "", "", excluded.nodes}};
+    case stale_volume:
+      return {{Action::discard_copy, node, detail}};
+    case stale_engine_volume:
+      return {Remedy::for_admin(fmt::format("remove the Docker volume {} from {}", detail, node))};
     case has_one:
       return {Remedy::for_admin("add a node")};
     case affinity:

@@ -18,6 +18,8 @@ struct Remedy {
     allow_node,
     delete_containers,
     move_data,
+    /// `detail` is the name of the Volume of which it has a stale copy.
+    discard_copy,
     /// `detail` is the group.
     join_group,
     /// `detail` is the constraint.

@@ -1,5 +1,7 @@
 #include "decide/shares.hpp"
 
+#include "state/whereabouts.hpp"
+
 namespace drover {
 
 std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload, const Batch* batch) {
@@ -25,8 +27,9 @@ std::int64_t count_current(const State& state, const Workload& workload, const N
 
 bool is_tied(const State& state, const Replica& replica) {
   const Needs& needs = state.revision_of(replica).needs;
-  return !needs.volumes.empty() || !needs.host_data.empty() ||
-         !state.volumes_of_seat(replica.meta.ns, replica.spec.seat).empty();
+  const std::vector<const Volume*> volumes = volumes_of(state, replica);
+  if (volumes.empty()) return !needs.volumes.empty() || !needs.host_data.empty();
+  return !std::ranges::all_of(volumes, [&](const Volume* volume) { return is_unmade(state, *volume); });
 }
 
 Shares::Shares(const State& state, const Workload& workload) : state_(state), workload_(workload) {

@@ -4,6 +4,36 @@
 #include "state/whereabouts.hpp"
 
 namespace drover {
+namespace {
+
+/// Whether the Volume will be on no node once `leaving`, and the replicas that are stopping now, have gone.
+bool is_about_to_be_freed(const State& state, const Volume& volume, const std::vector<const Replica*>& leaving) {
+  if (!is_unmade(state, volume)) return false;
+  const std::vector<const Replica*> users = live_users_of(state, volume);
+  return !users.empty() && std::ranges::all_of(users, [&](const Replica* user) {
+    return (user->is_stopping() && !user->spec.manual) || std::ranges::count(leaving, user) > 0;
+  });
+}
+
+Tie tie_to_all(const std::vector<std::pair<std::string, Whereabouts>>& places, const NameMap<std::string>& planned) {
+  Tie tie;
+  for (const auto& [name, place] : places) {
+    if (!place.objection.empty()) return {.refusal = Obstacle{"Data", place.objection}};
+    const std::string* node = place.node.empty() ? lookup(planned, name) : &place.node;
+    if (node == nullptr) continue;
+    if (!tie.node.empty() && tie.node != *node) {
+      return {.refusal = Obstacle{"Data",
+                                  fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume), tie.node,
+                                              quote(name), *node),
+                                  true,
+                                  {Remedy::for_author("move those volumes to one node")}}};
+    }
+    tie = {*node, name};
+  }
+  return tie;
+}
+
+}  // namespace
 
 Strings Ties::engine_volumes(const RevisionView& revision) const {
   // A count for each node or group asks for a volume on each, and `docker run` has a Volume for each name.
@@ -17,8 +47,8 @@ void Ties::note_placed(const RevisionView& revision, const std::string& node) {
   for (const std::string& volume : engine_volumes(revision)) planned_.emplace(volume, node);
 }
 
-Tie Ties::of_group(const RevisionView& revision) const {
-  const VolumeGroup group(state_, revision.revision->meta.ns, revision.needs.volumes);
+Tie Ties::of_group(const RevisionView& revision, const Strings& freed) const {
+  const VolumeGroup group(state_, revision.revision->meta.ns, revision.needs.volumes, freed);
   // Where the group cannot all run anyway, this replica at least should.
   if (!group.is_shared() || group.conflict()) return {};
   if (!group.data_by_node().empty()) return {group.data_by_node().begin()->first, group.data_by_node().begin()->second};
@@ -30,36 +60,57 @@ Tie Ties::of_group(const RevisionView& revision) const {
   return tie;
 }
 
-Tie Ties::of(const RevisionView& revision, std::string_view seat) const {
+NameMap<std::string> Ties::stale_copies(const RevisionView& revision, std::string_view seat) const {
+  const std::string& ns = revision.revision->meta.ns;
+  NameMap<std::string> found;
+  const auto add = [&](const std::string& engine_name, std::string_view name) {
+    for (const std::string& node : stale_copies_of(state_, engine_name)) found.emplace(node, name);
+  };
+  for (const std::string& name : revision.needs.volumes) {
+    const auto* volume = state_.get<Volume>(ns, name);
+    add(volume == nullptr ? default_engine_name(ns, name) : volume->on_engine().engine_name, name);
+  }
+  // A seat that has data says where its copy is.
+  for (const std::string& name : state_.volumes_of_seat(ns, seat).empty() ? engine_volumes(revision) : Strings())
+    add(name, name);
+  // Only a seat with a stable name comes back after its Volumes are gone.
+  if (workload_ == nullptr || !workload_->spec.is_ordinal()) return found;
+  const std::size_t prefix = default_engine_name(ns, "").size();
+  for (const StaleCopies* record : stale_copies_of_seat(state_, ns, seat))
+    add(record->engine_name, std::string_view(record->engine_name).substr(prefix));
+  return found;
+}
+
+Tie Ties::of(const RevisionView& revision, std::string_view seat, const std::vector<const Replica*>& leaving) const {
   const std::string& ns = revision.revision->meta.ns;
   Strings names = revision.needs.volumes;
   for (const Volume* volume : state_.volumes_of_seat(ns, seat)) names.push_back(volume->meta.name);
   std::vector<std::pair<std::string, Whereabouts>> places;
+  Strings freed;
   for (const std::string& name : names) {
-    if (const auto* volume = state_.get<Volume>(ns, name); volume != nullptr && volume->meta.is_being_deleted())
+    const auto* volume = state_.get<Volume>(ns, name);
+    if (volume != nullptr && volume->meta.is_being_deleted())
       return {.refusal = Obstacle{"Data", fmt::format("the volume {} is being destroyed", quote(name)), false}};
-    places.emplace_back(name, locate_volume(state_, ns, name));
+    if (volume == nullptr || !is_about_to_be_freed(state_, *volume, leaving)) {
+      places.emplace_back(name, locate_volume(state_, ns, name));
+    } else if (leaving.empty()) {
+      return {.refusal = Obstacle{
+                  "Data",
+                  fmt::format("{} has yet to say whether it has made the volume {}", volume->status.node, quote(name)),
+                  false}};
+    } else {
+      freed.push_back(name);
+      places.emplace_back(name, Whereabouts());
+    }
   }
   // A seat that has data says where its copy is.
   if (names.size() == revision.needs.volumes.size()) {
     for (const std::string& name : engine_volumes(revision))
       places.emplace_back(name, locate_engine_volume(state_, ns, name, workload_->spec.placement));
   }
-  Tie tie;
-  for (const auto& [name, place] : places) {
-    if (!place.objection.empty()) return {.refusal = Obstacle{"Data", place.objection}};
-    const std::string* node = place.node.empty() ? lookup(planned_, name) : &place.node;
-    if (node == nullptr) continue;
-    if (!tie.node.empty() && tie.node != *node) {
-      return {.refusal = Obstacle{"Data",
-                                  fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume), tie.node,
-                                              quote(name), *node),
-                                  true,
-                                  {Remedy::for_author("move those volumes to one node")}}};
-    }
-    tie = {*node, name};
-  }
-  return tie.node.empty() && !revision.needs.volumes.empty() ? of_group(revision) : tie;
+  Tie tie = tie_to_all(places, planned_);
+  if (tie.node.empty() && !tie.refusal && !revision.needs.volumes.empty()) return of_group(revision, freed);
+  return tie;
 }
 
 }  // namespace drover

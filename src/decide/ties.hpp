@@ -22,7 +22,10 @@ class Ties {
   /// `workload` is null for strays.
   Ties(const State& state, const Workload* workload) : state_(state), workload_(workload) {}
 
-  Tie of(const RevisionView& revision, std::string_view seat) const;
+  /// `leaving` are supposed to be gone, and with them the ties of the volumes that they never made.
+  Tie of(const RevisionView& revision, std::string_view seat, const std::vector<const Replica*>& leaving = {}) const;
+  /// The nodes on which it would mount a stale copy, each with the name of the Volume, or else of the Docker volume.
+  NameMap<std::string> stale_copies(const RevisionView& revision, std::string_view seat) const;
 
   /// Whether the first replica's node decides for the others.
   bool shares_data(const RevisionView& revision) const {
@@ -32,7 +35,7 @@ class Ties {
 
  private:
   Strings engine_volumes(const RevisionView& revision) const;
-  Tie of_group(const RevisionView& revision) const;
+  Tie of_group(const RevisionView& revision, const Strings& freed) const;
 
   const State& state_;
   const Workload* workload_;

@@ -11,7 +11,8 @@ bool is_covered(const Resources& wanted, const Resources& available) {
 
 }  // namespace
 
-VolumeGroup::VolumeGroup(const State& state, std::string_view ns, const Strings& volumes) : state_(state), ns_(ns) {
+VolumeGroup::VolumeGroup(const State& state, std::string_view ns, const Strings& volumes, Strings freed)
+    : state_(state), ns_(ns), freed_(std::move(freed)) {
   std::set<std::string> visited;
   Strings unvisited = volumes;
   while (!unvisited.empty()) {
@@ -22,7 +23,15 @@ VolumeGroup::VolumeGroup(const State& state, std::string_view ns, const Strings&
 }
 
 void VolumeGroup::add_volume(const std::string& name, Strings& unvisited) {
-  if (const std::string node = locate_volume(state_, ns_, name).node; !node.empty()) data_by_node_.emplace(node, name);
+  const std::string node = std::ranges::count(freed_, name) > 0 ? "" : locate_volume(state_, ns_, name).node;
+  if (node.empty()) {
+    const auto* volume = state_.get<Volume>(ns_, name);
+    const Strings& stale =
+        stale_copies_of(state_, volume == nullptr ? default_engine_name(ns_, name) : volume->on_engine().engine_name);
+    stale_nodes_.insert(stale.begin(), stale.end());
+  } else {
+    data_by_node_.emplace(node, name);
+  }
   for (const Object* object : state_.mounters_of(ns_, name)) {
     if (std::ranges::count(users_, object, &User::object) == 0) add_user(*object, unvisited);
   }
@@ -39,8 +48,9 @@ void VolumeGroup::add_user(const Object& object, Strings& unvisited) {
   users_.push_back({&object, &workload->spec.placement, needs.resources, count});
   // The replicas' own data, such as that of an image's VOLUME, holds the group too if it is all on one node.
   NameMap<std::string> own_data;
-  for (const Volume* volume : state_.seat_volumes_of(*workload))
-    own_data.emplace(volume->status.node, volume->meta.name);
+  for (const Volume* volume : state_.seat_volumes_of(*workload)) {
+    if (std::ranges::count(freed_, volume->meta.name) == 0) own_data.emplace(volume->status.node, volume->meta.name);
+  }
   if (own_data.size() == 1) data_by_node_.merge(own_data);
 }
 
@@ -79,7 +89,8 @@ const NodeView* VolumeGroup::best_node() const {
   std::vector<const NodeView*> nodes = allowed_nodes();
   std::erase_if(nodes, [this](const NodeView* view) {
     const Node& node = *view->node;
-    return !node.is_ready() || node.spec.availability != Availability::active || !node.is_open_to(ns_);
+    return !node.is_ready() || node.spec.availability != Availability::active || !node.is_open_to(ns_) ||
+           stale_nodes_.contains(node.meta.name);
   });
   const auto shortfall = [this](const NodeView* node) {
     const auto is_too_large = [&](const User& user) { return !is_covered(user.one_replica, node->allocatable); };

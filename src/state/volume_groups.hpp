@@ -8,8 +8,8 @@ namespace drover {
 /// is whatever mounts it, so a workload that mounts two volumes joins the users of both.
 class VolumeGroup {
  public:
-  /// Finds all that is joined to these volumes of the namespace.
-  VolumeGroup(const State& state, std::string_view ns, const Strings& volumes);
+  /// Finds all that is joined to these volumes of the namespace. Those among `freed` count as on no node.
+  VolumeGroup(const State& state, std::string_view ns, const Strings& volumes, Strings freed = {});
 
   bool is_shared() const { return users_.size() > 1; }
   /// By node, one of the group's volumes that is there. More than one node means that the group cannot all run.
@@ -40,6 +40,9 @@ class VolumeGroup {
 
   const State& state_;
   std::string ns_;
+  Strings freed_;
+  /// The nodes with a stale copy of one of its volumes that is on no node yet.
+  std::set<std::string> stale_nodes_;
   std::vector<User> users_;
   NameMap<std::string> data_by_node_;
 };

@@ -136,6 +136,7 @@ Result<Made> enter(const Call& call, Order& order) {
   TRY_LET(revision,
           enrol_recipe(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
   TRY(check_reach(call.state(), call.caller, *revision));
+  TRY(check_container_limits(call.state(), call.caller, *revision));
   TRY_LET(spots, Scout(transaction, call.caller, *revision, order).find());
 
   Made made;
