@@ -114,7 +114,8 @@ class Host(Namespace):
             return
         for pid in self.daemons():
             os.kill(pid, signal.SIGKILL)
-        for command in (["nft", "delete", "table", "ip", "drover"], ["ip", "link", "delete", "drover-vxlan"]):
+        tables = [["nft", "delete", "table", family, "drover"] for family in ("ip", "bridge")]
+        for command in (*tables, ["ip", "link", "delete", "drover-vxlan"]):
             subprocess.run(self.inside(*command), env=ENVIRONMENT, capture_output=True)
         shutil.rmtree(self.run_folder)
 

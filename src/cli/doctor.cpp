@@ -106,6 +106,9 @@ class Doctor {
     const std::vector<std::tuple<std::string, std::string, Strings>> trials{
         {"bridges", "bridge", {"ip", "link", "add", "trial", "type", "bridge"}},
         {"VXLAN", "vxlan", {"ip", "link", "add", "trial", "type", "vxlan", "id", "1", "dstport", "7444"}},
+        {"nftables on bridges",
+         "nf_tables",
+         {"nft", "table bridge trial { chain in { type filter hook prerouting priority 0; }; }"}},
         {"NAT in nftables",
          "nft_nat nft_numgen",
          {"nft",

@@ -16,13 +16,6 @@ constexpr std::int64_t usual_mtu = 1500;
 /// From this version an engine drops what is routed to its containers, unless it is told otherwise.
 constexpr std::int64_t api_with_guarded_bridges = 48;
 
-/// It follows from the subnet, so that nodes need not tell each other.
-std::string tunnel_mac(const Subnet& subnet) {
-  const std::uint32_t bits = subnet.first.bits;
-  return fmt::format("02:d7:{:02x}:{:02x}:{:02x}:{:02x}", bits >> 24U, (bits >> 16U) & 255U, (bits >> 8U) & 255U,
-                     bits & 255U);
-}
-
 std::optional<Interface> interface_with(Ipv4 address) {
   const std::vector<Interface> all = interfaces();
   const auto found = std::ranges::find(all, address, &Interface::address);
@@ -40,6 +33,11 @@ Result<> route_loopback_on(std::string_view interface) {
 }
 
 }  // namespace
+
+MacAddress tunnel_mac(const Subnet& subnet) {
+  const auto byte_from = [&](unsigned bit) { return static_cast<std::uint8_t>(subnet.first.bits >> bit); };
+  return {{0x02, 0xd7, byte_from(24), byte_from(16), byte_from(8), byte_from(0)}};
+}
 
 Result<> check_no_collision(const Subnet& range) {
   for (const auto& [destination, interface] : host_routes()) {
@@ -95,7 +93,7 @@ Task<Result<>> Links::build_bridge(const Scene& scene, Labels marks) {
 Task<Result<>> Links::build_tunnel(const Scene& scene) {
   const std::string source = interface_with(address_) ? "local " + address_.text() : "";
   const std::string recipe = fmt::format("address {} type vxlan id 1 dstport {} nolearning {}",
-                                         tunnel_mac(scene.self.subnet), scene.settings.vxlan_port, source);
+                                         tunnel_mac(scene.self.subnet).text(), scene.settings.vxlan_port, source);
   const std::string mark = short_hash(recipe + scene.settings.range.text(), 16);
   const Result<std::string> present = co_await run_program({"ip", "link", "show", tunnel_name});
   std::string commands;
@@ -103,8 +101,10 @@ Task<Result<>> Links::build_tunnel(const Scene& scene) {
     if (present) commands += fmt::format("link delete {}\n", tunnel_name);
     commands += fmt::format("link add {} {}\n", tunnel_name, recipe);
   }
-  commands += fmt::format("link set {} alias {} mtu {} up\nlink set {} up type bridge nf_call_iptables 1\n",
-                          tunnel_name, mark, mtu(), bridge_name);
+  // The mask makes LLDP frames ordinary ones. The bridge would otherwise learn their senders past every filter.
+  commands += fmt::format(
+      "link set {} alias {} mtu {} up\nlink set {} up type bridge nf_call_iptables 1 group_fwd_mask 0x4000\n",
+      tunnel_name, mark, mtu(), bridge_name);
   co_return co_await run_batch("ip", commands);
 }
 
@@ -147,11 +147,11 @@ Task<Result<>> Links::reach_peers(const Scene& scene) {
   }
   for (const auto& [subnet, address] : wanted) {
     if (const Ipv4* was = lookup(known, subnet); was != nullptr && *was == address) continue;
-    forwarding +=
-        fmt::format("fdb replace {} dev {} dst {} self permanent\n", tunnel_mac(subnet), tunnel_name, address.text());
+    forwarding += fmt::format("fdb replace {} dev {} dst {} self permanent\n", tunnel_mac(subnet).text(), tunnel_name,
+                              address.text());
     routes +=
         fmt::format("neighbour replace {0} lladdr {1} dev {2} nud permanent\nroute replace {3} via {0} {4} onlink\n",
-                    subnet.first.text(), tunnel_mac(subnet), tunnel_name, subnet.text(), own);
+                    subnet.first.text(), tunnel_mac(subnet).text(), tunnel_name, subnet.text(), own);
   }
   CO_TRY(co_await run_batch("bridge", forwarding));
   CO_TRY(co_await run_batch("ip", routes));

@@ -2,6 +2,7 @@
 
 #include "agent/docker_engine.hpp"
 #include "agent/network/scene.hpp"
+#include "io/mac_address.hpp"
 
 namespace drover {
 
@@ -39,6 +40,9 @@ class Links {
   /// The address of each peer, by its subnet.
   std::optional<std::map<Subnet, Ipv4>> routed_;
 };
+
+/// The address of the tunnel of the node with this subnet. It follows from that, so nodes need not tell each other.
+MacAddress tunnel_mac(const Subnet& subnet);
 
 /// Names a route of this host that the range would take traffic from, or lose its own to.
 Result<> check_no_collision(const Subnet& range);

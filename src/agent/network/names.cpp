@@ -28,6 +28,10 @@ class ScopeNames {
         if (!behind_services_.contains({member, lowercase(name)})) add(name, {member->address});
       }
     }
+    const auto is_silent = [&](Ipv4 address) { return scene.is_on_silent_node(address); };
+    for (auto& [name, addresses] : all) {
+      if (!std::ranges::all_of(addresses, is_silent)) std::erase_if(addresses, is_silent);
+    }
   }
 
   Addresses all;

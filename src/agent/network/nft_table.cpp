@@ -9,7 +9,7 @@ class Script {
  public:
   /// `subject` is such as "add rule".
   void say(std::string_view subject, std::string_view name, std::string_view rest = {}) {
-    text += fmt::format("{} ip {} {} {}\n", subject, table_name, name, rest);
+    text += fmt::format("{} {} {} {} {}\n", subject, family, table_name, name, rest);
   }
 
   /// Those of `set` that are not the same in `other`.
@@ -24,6 +24,7 @@ class Script {
     if (!items.empty()) say(fmt::format("{} element", verb), name, fmt::format("{{ {} }}", join(items, ", ")));
   }
 
+  std::string family;
   std::string text;
 };
 
@@ -33,7 +34,7 @@ std::string_view kind_of(const NftTable::Set& set) { return cut(set.type, ':') ?
 
 std::string script_between(const NftTable& before, const NftTable& after) {
   // Nothing may be named before it is made, nor deleted while something names it.
-  Script script;
+  Script script{after.family};
   for (const auto& [name, set] : after.sets) {
     if (!before.sets.contains(name))
       script.say(fmt::format("add {}", kind_of(set)), name, fmt::format("{{ type {}; }}", set.type));
@@ -69,7 +70,7 @@ std::string script_between(const NftTable& before, const NftTable& after) {
 }
 
 std::string script_for(const NftTable& table) {
-  return fmt::format("add table ip {0}\ndelete table ip {0}\nadd table ip {0}\n{1}", table_name,
+  return fmt::format("add table {0} {1}\ndelete table {0} {1}\nadd table {0} {1}\n{2}", table.family, table_name,
                      script_between({}, table));
 }
 

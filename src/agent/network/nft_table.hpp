@@ -6,7 +6,7 @@ namespace drover {
 
 inline constexpr const char* table_name = "drover";
 
-/// The contents of Drover's table of nftables, as a value.
+/// The contents of one of Drover's tables of nftables, as a value.
 struct NftTable {
   struct Set {
     /// As after `type`. A map's has a colon in it.
@@ -22,6 +22,7 @@ struct NftTable {
 
   NameMap<Set> sets;
   NameMap<Chain> chains;
+  std::string family = "ip";
 };
 
 /// For `nft -f`, which makes it one transaction. Empty if they do not differ.

@@ -34,7 +34,8 @@ Result<> check_means(const RoutingOptions& options) {
 
 }  // namespace
 
-Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, const RoutingOptions& options) {
+Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, const RoutingOptions& options,
+                                              std::function<void()> ask_for_update) {
   TRY(check_means(options));
   TRY(make_public_folder(run_root));
   TRY(make_public_folder(run_folder()));
@@ -42,16 +43,19 @@ Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, 
   if (!lock) return fail(Code::failed, "another agent routes for its host");
   TRY(update_file(run_path("owner"), options.data_folder, 0644));
   TRY(make_private_folder(resolv_folder(options.data_folder)));
-  return std::make_unique<Router>(host, engine, options, std::move(*lock));
+  return std::make_unique<Router>(host, engine, options, std::move(*lock), std::move(ask_for_update));
 }
 
-Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock)
+Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock,
+               std::function<void()> ask_for_update)
     : host_(host),
       options_(std::move(options)),
       lock_(std::move(lock)),
       links_(engine, Ipv4::parse(host.settings.address).value_or(Ipv4()), run_folder()),
       resolvers_(run_path("dns")),
       firewall_(host.loop, run_folder()),
+      source_guard_(host.loop, run_folder()),
+      peers_(host.loop, run_path("silent-peers"), std::move(ask_for_update)),
       proxy_(run_path("proxy")) {}
 
 Task<> Router::dismantle(std::string data_folder) {
@@ -61,14 +65,16 @@ Task<> Router::dismantle(std::string data_folder) {
   Proxy(run_path("proxy")).kill();
   co_await Links::dismantle();
   co_await Firewall::dismantle();
+  co_await SourceGuard::dismantle();
   remove_folder(run_folder());
 }
 
 Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   if (!directory.peers.contains(host_.settings.node)) co_return Strings();
-  const Scene scene(directory, host_.settings.node);
+  const Scene scene(directory, host_.settings.node, peers_.silent());
   gateway_ = scene.gateway();
   CO_TRY_LET(warnings, co_await links_.build(scene, host_.marks()));
+  std::ranges::copy(co_await source_guard_.update(scene.self.subnet), std::back_inserter(warnings));
   const Result<NameMap<std::int64_t>> ports =
       options_.serves_dns ? co_await resolvers_.update(scene) : NameMap<std::int64_t>();
   std::vector<Ipv4> serving;
@@ -82,6 +88,7 @@ Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   // Whatever has become of DNS, the rules must follow the replicas.
   CO_TRY_LET(more, co_await firewall_.update(scene, ports.value_or(resolvers_.known_ports())));
   CO_TRY(co_await links_.reach_peers(scene));
+  std::ranges::copy(peers_.watch(directory, host_.settings.node), std::back_inserter(warnings));
   if (!ports) co_return Failure(ports.error());
   resolvers_.keep_only(*ports);
   warnings.insert(warnings.end(), more.begin(), more.end());
@@ -101,6 +108,7 @@ Task<Strings> Router::finish(const wire::Directory& directory) {
 void Router::distrust() {
   links_.distrust();
   firewall_.distrust();
+  source_guard_.distrust();
   note_container_event();
 }
 

@@ -3,8 +3,10 @@
 #include "agent/network/backend.hpp"
 #include "agent/network/firewall.hpp"
 #include "agent/network/links.hpp"
+#include "agent/network/peer_monitor.hpp"
 #include "agent/network/proxy.hpp"
 #include "agent/network/resolvers.hpp"
+#include "agent/network/source_guard.hpp"
 #include "io/files.hpp"
 
 namespace drover {
@@ -20,12 +22,14 @@ struct RoutingOptions {
 /// The whole network: routes, Services, DNS and the proxy. One agent on a host can have it.
 class Router final : public Backend {
  public:
-  /// An error says why this agent cannot route.
-  static Result<std::unique_ptr<Backend>> open(Host& host, DockerEngine& engine, const RoutingOptions& options);
+  /// An error says why this agent cannot route. `ask_for_update` is called when a peer has died or returned.
+  static Result<std::unique_ptr<Backend>> open(Host& host, DockerEngine& engine, const RoutingOptions& options,
+                                               std::function<void()> ask_for_update);
   /// Takes down all that the agent of this data folder has set up outside the engine. That agent must have ended.
   static Task<> dismantle(std::string data_folder);
 
-  Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock);
+  Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock,
+         std::function<void()> ask_for_update);
 
   Task<Result<Strings>> update(const wire::Directory& directory) override;
   Task<Strings> finish(const wire::Directory& directory) override;
@@ -44,6 +48,8 @@ class Router final : public Backend {
   Links links_;
   Resolvers resolvers_;
   Firewall firewall_;
+  SourceGuard source_guard_;
+  PeerMonitor peers_;
   Proxy proxy_;
   Ipv4 gateway_;
   /// The node's own replicas that a Service leads to.

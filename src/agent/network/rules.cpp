@@ -32,7 +32,16 @@ void add_hooks(const Scene& scene, NftTable& table) {
   // Loopback is routable on these two so that published ports work from it, which must open nothing else.
   add("arrival", "filter hook prerouting priority -310",
       {"iifname {bridge} ip saddr != {subnet} drop", "iifname {tunnel} ip saddr != {range} drop",
-       "iifname {{ {bridge}, {tunnel} }} ip daddr 127.0.0.0/8 drop"});
+       "iifname {{ {bridge}, {tunnel} }} ip daddr 127.0.0.0/8 drop",
+       // Neither an outside host nor a container on another Docker network may pass for a replica or a node.
+       "iifname != {{ {bridge}, {tunnel} }} ip saddr {range} fib saddr . iif oif missing drop",
+       "udp dport {vxlan} jump engine_bridges"});
+  // Nor may such a container come to a published port as an outside client whom a policy admits.
+  add("translated", "filter hook prerouting priority -90",
+      {"ct status dnat ct direction original ip daddr {range} jump engine_bridges"});
+  // Only the engine's bridges are held to their return path, since a host's uplinks may be routed unevenly.
+  add("engine_bridges", "",
+      {R"(iifname "docker0" fib saddr . iif oif missing drop)", R"(iifname "br-*" fib saddr . iif oif missing drop)"});
   constexpr std::string_view to_own_resolver =
       "iifname {bridge} ip daddr {gateway} meta l4proto {{ tcp, udp }} th dport 53 dnat ip addr . port to ip saddr "
       "map @resolvers";
@@ -45,10 +54,12 @@ void add_hooks(const Scene& scene, NftTable& table) {
   add("refusal", "", {"meta l4proto tcp reject with tcp reset", "reject"});
   add("output", "filter hook output priority -10", {"ip daddr {services} goto refusal"});
   add("input", "filter hook input priority -10",
-      {"udp dport {vxlan} ip saddr != @peers drop", "iifname {bridge} udp dport {vxlan} drop", "ct status dnat accept",
-       "ct state established,related accept", "iifname != lo ip daddr {gateway} th dport @resolver_ports drop"});
+      {"udp dport {vxlan} ip saddr != @peers drop", "udp dport {vxlan} meta pkttype != host drop",
+       "iifname {bridge} udp dport {vxlan} drop", "ct status dnat accept", "ct state established,related accept",
+       "iifname != lo ip daddr {gateway} th dport @resolver_ports drop"});
   add("forward", "filter hook forward priority -10",
-      {"udp dport {vxlan} ip daddr @peers ip saddr != @peers drop", "ct state established,related accept",
+      {"udp dport {vxlan} ip daddr @peers ip saddr != @peers drop",
+       "udp sport {vxlan} ip daddr @peers ip saddr != @peers drop", "ct state established,related accept",
        "ct status dnat accept", "iifname {bridge} ip daddr {services} goto refusal",
        "iifname {bridge} ip daddr {range} ip saddr vmap @views", "iifname {bridge} ip saddr @confined drop",
        "iifname {tunnel} oifname {bridge} accept", "iifname {tunnel} drop", "oifname {{ {bridge}, {tunnel} }} drop"});
@@ -59,6 +70,10 @@ void add_hooks(const Scene& scene, NftTable& table) {
       {"ip saddr . ip daddr @hairpins snat to {gateway}", "oifname {tunnel} ip saddr != {subnet} snat to {gateway}",
        "oifname {bridge} ip saddr 127.0.0.0/8 snat to {gateway}",
        "ip saddr {subnet} ip daddr != {range} oifname != {bridge} masquerade"});
+  // A container's packet has this node's address by now, and a peer's tunnel listens on every address of its host, also
+  // on those that the directory does not name. The number is the tunnel's VXLAN id.
+  add("masqueraded", "filter hook postrouting priority 110",
+      {R"(udp dport {vxlan} @th,96,24 1 meta iifkind "bridge" ct status snat,dnat drop)"});
 }
 
 void add_views(const Scene& scene, const HostPorts& ports, NftTable& table) {

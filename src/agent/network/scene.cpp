@@ -4,10 +4,11 @@
 
 namespace drover {
 
-Scene::Scene(const wire::Directory& its_directory, const std::string& its_node)
+Scene::Scene(const wire::Directory& its_directory, const std::string& its_node, std::set<Subnet> silent)
     : directory(its_directory),
       settings(directory.settings.value_or(ClusterNetworkSpec())),
-      self(*directory.peers.at(its_node)) {
+      self(*directory.peers.at(its_node)),
+      silent_(std::move(silent)) {
   for (const auto& [uid, member] : directory.members) {
     if (!member->address) continue;
     for (const std::string& service : member->services) selected_[qualified(member->ns, service)].push_back(&*member);
@@ -75,7 +76,16 @@ Scene::Members Scene::endpoints_of(const wire::ServiceEntry& service, std::strin
     if (member->is_ready) ready.push_back(member);
     if (member->is_fallback && service.spec.falls_back_to_unready) fallbacks.push_back(member);
   }
+  for (Members answering : {ready, fallbacks}) {
+    std::erase_if(answering, [this](const wire::Member* member) { return is_on_silent_node(member->address); });
+    if (!answering.empty()) return answering;
+  }
   return ready.empty() ? fallbacks : ready;
+}
+
+bool Scene::is_on_silent_node(Ipv4 address) const {
+  const auto after = silent_.upper_bound({address, 32});
+  return after != silent_.begin() && std::prev(after)->contains(address);
 }
 
 }  // namespace drover

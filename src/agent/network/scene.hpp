@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "wire/directory.hpp"
 
 namespace drover {
@@ -28,14 +30,17 @@ struct View {
 struct Scene {
   using Members = std::vector<const wire::Member*>;
 
-  Scene(const wire::Directory& its_directory, const std::string& its_node);
+  /// `silent` has the subnets of the nodes that do not answer.
+  Scene(const wire::Directory& its_directory, const std::string& its_node, std::set<Subnet> silent = {});
 
   Ipv4 gateway() const { return gateway_of(self.subnet); }
   /// The replicas that the Service selects, in order of address.
   const Members& selected_by(const wire::ServiceEntry& service) const;
   /// Of those, the ones that it leads to: the ready ones, or failing that its fallbacks. With a scope, only the
-  /// replicas on that network count.
+  /// replicas on that network count. Those on silent nodes are left out unless there are no others, since it may be
+  /// the question that was lost.
   Members endpoints_of(const wire::ServiceEntry& service, std::string_view scope = {}) const;
+  bool is_on_silent_node(Ipv4 address) const;
 
   const wire::Directory& directory;
   ClusterNetworkSpec settings;
@@ -52,6 +57,7 @@ struct Scene {
   void add_local(const wire::Member& member);
   void place_services();
 
+  std::set<Subnet> silent_;
   /// By the Service's `namespace/name`.
   NameMap<Members> selected_;
 };

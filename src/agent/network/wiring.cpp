@@ -17,7 +17,7 @@ constexpr Duration pause_after_a_crash = 100ms;
 
 void Wiring::begin() {
   if (backend_) return;
-  Result<std::unique_ptr<Backend>> router = Router::open(host_, engine_, options_);
+  Result<std::unique_ptr<Backend>> router = Router::open(host_, engine_, options_, [this] { call_for_pass(); });
   if (!router) {
     limits_ = {
         fmt::format("{}, so Services have only their names, within a namespace and on this node: no addresses, port "

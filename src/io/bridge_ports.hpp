@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "base/subnet.hpp"
+#include "io/event_loop.hpp"
+#include "io/mac_address.hpp"
+
+namespace drover {
+
+/// The addresses of the container's end of a veth pair.
+struct PortOwner {
+  MacAddress mac;
+  Ipv4 address;
+};
+/// By the interface number of the host's end.
+using BridgePorts = std::map<std::uint32_t, PortOwner>;
+
+/// The ports of a bridge whose other end is in another network namespace and has an address. It asks the kernel, so it
+/// knows a container before that has started, and needs no engine. Ports in `known` keep their owners from there. It
+/// takes root, and may block for a moment.
+Result<BridgePorts> read_bridge_ports(const std::string& bridge, const BridgePorts& known);
+
+/// Tells when an interface or an address has changed, on this host or in one of its containers.
+class LinkChanges {
+ public:
+  static Result<std::unique_ptr<LinkChanges>> open(Loop& loop);
+  LinkChanges(Loop& loop, int fd) : socket_(loop, fd) {}
+
+  /// Ends once there has been a change since it last ended.
+  Task<> next();
+
+ private:
+  Pollable socket_;
+};
+
+}  // namespace drover

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/subnet.hpp"
+#include "io/files.hpp"
+#include "io/mac_address.hpp"
+
+namespace drover {
+
+/// Asks the kernels of other hosts whether they are there, over one interface. No program has to listen on them. It
+/// takes root, and never waits. A question that cannot be sent is just not answered.
+class Pinger {
+ public:
+  /// `own` is the address of the interface with the number `interface`.
+  static Result<Pinger> open(std::uint32_t interface, MacAddress own);
+
+  std::uint32_t interface() const { return interface_; }
+  /// A host's firewall does not see this question, but a host with `arp_ignore` set does not answer it.
+  void ask_by_arp(Ipv4 address, MacAddress host) const;
+  void ask_by_icmp(Ipv4 address) const;
+  /// The addresses that have answered either question since the last call.
+  std::vector<Ipv4> take_answers() const;
+
+ private:
+  Pinger(std::uint32_t interface, MacAddress own, FileDescriptor arp, FileDescriptor icmp)
+      : interface_(interface), own_(own), arp_(std::move(arp)), icmp_(std::move(icmp)) {}
+
+  std::uint32_t interface_;
+  MacAddress own_;
+  FileDescriptor arp_;
+  FileDescriptor icmp_;
+};
+
+}  // namespace drover
