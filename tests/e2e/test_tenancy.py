@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from helpers import STAY, WAIT, config_map, container, env, names, namespace, only, resource, shell, wait_for_why
+from helpers import WAIT, config_map, container, env, names, namespace, only, resource, shell, wait_for_why
 from helpers import wait_until_settled, workload
 from lab.drover import BINARY, Drover
 from lab.hook import Hook
@@ -258,7 +258,7 @@ def test_a_projects_urls_reach_no_port_of_the_server_or_of_a_node(fleet, hook):
 def test_under_a_limit_on_memory_a_container_is_held_to_what_it_is_charged(drover):
     def limits():
         found = (drover.engine.call("GET", f"/containers/{listed['Id']}/json") for listed in drover.containers())
-        return sorted(one["HostConfig"]["Memory"] >> 20 for one in found if one["Config"]["Image"] == STAY[0])
+        return sorted(one["HostConfig"]["Memory"] >> 20 for one in found)
 
     drover.apply(resource("Quota", "own", limits={"memory": "700Mi"}))
     burst = {"requests": {"memory": "10Mi"}, "limits": {"memory": "100Mi"}}
