@@ -29,6 +29,16 @@ TEST(HookUrls, AnErrorSaysWhatIsWrong) {
     EXPECT_THAT(error_of(HookUrl::parse(text)), HasSubstr(why)) << text;
 }
 
+TEST(HookUrls, TheLoopbackIsKnownInEveryNotation) {
+  for (const char* address :
+       {"127.0.0.1", "127.9.9.9", "127.1", "0x7f000001", "2130706433", "0.0.0.0", "0", "::", "0:0::1", "::ffff:7f00:1"})
+    EXPECT_TRUE(is_loopback(address)) << address;
+  for (const char* address : {"10.0.0.1", "128.0.0.1", "::2", "::ffff:10.0.0.1", "127.example.org", ""})
+    EXPECT_FALSE(is_loopback(address)) << address;
+  EXPECT_EQ(usual_spelling("::FFFF:a00:1"), "10.0.0.1");
+  EXPECT_EQ(usual_spelling("FD00:0::01%eth0"), "fd00::1");
+}
+
 TEST(HookUrls, LinkLocalAddressesAreKnownInEveryNotation) {
   for (const char* address :
        {"169.254.0.0", "169.254.255.255", "0xa9fe0707", "2851997447", "0251.0376.7.7", "169.254.1799", "fe80::1",
