@@ -2,13 +2,16 @@
 
 #include "api/differences.hpp"
 #include "api/images/applying.hpp"
+#include "api/snapshots.hpp"
 #include "api/status.hpp"
 #include "api/takeover.hpp"
 #include "api/writes.hpp"
 #include "cluster/apply.hpp"
 #include "control/restarts.hpp"
 #include "control/rollouts.hpp"
+#include "model/network_policy.hpp"
 #include "oam/runtime.hpp"
+#include "state/stacks.hpp"
 
 namespace drover {
 namespace {
@@ -45,8 +48,6 @@ Result<NameMap<RunningContainer>> take_running_images(const Call& call, json::ob
 }
 
 Result<ApplyRequest> read_apply_request(const Call& call) {
-  TRY(authorize(call.caller, Verb::write, Workload::info(), call.caller.ns, ""));
-  TRY(call.allow_only({"dryRun", "namespace", "prune", "pull", "changes", "takeOver", "stopping"}));
   TRY_LET(dry_run, call.is_dry_run());
   TRY_LET(body, call.body());
   TRY_LET(prunes, call.flag("prune"));
@@ -71,13 +72,48 @@ Result<ApplyRequest> read_apply_request(const Call& call) {
   return request;
 }
 
-Result<> collect_images_in_trial(const Call& call, const ApplyRequest& request, AppliedImages& images) {
+/// What the documents of an apply are about.
+struct ApplyScope {
+  bool is_large = true;
+  /// Not known of a large one.
+  std::set<std::string> namespaces;
+};
+
+Result<ApplyScope> scope_of_apply(const Call& call) {
+  // Rolling a workload that reads an applied Secret, or pruning a Stack's member, costs as much as this many bytes do.
+  constexpr std::size_t bytes_for_a_dependent = 256;
+  constexpr std::size_t bytes_for_a_selected_replica = 64;
+  const State& state = call.cluster.state();
+  if (is_large_change(state, call.request.body.size(), 0)) return ApplyScope();
+  TRY_LET(request, read_apply_request(call));
+  ApplyScope scope;
+  std::size_t stored = 0;
+  std::set<const Stack*> stacks;
+  for (const json::object& document : request.documents) {
+    const Kind* kind = call.cluster.kinds().of_document(document).value_or(nullptr);
+    if (kind == nullptr) continue;
+    const Peek metadata = Peek(document)["metadata"];
+    std::string ns = metadata["namespace"].exists() ? metadata["namespace"].text() : request.ns;
+    if (const ObjectPtr current = state.find(*kind, kind->namespaced ? ns : "", metadata["name"].text())) {
+      stored += current->stored_size() + state.readers_of(*current).size() * bytes_for_a_dependent;
+      if (const auto* stack = state.get<Stack>(ns, stack_of(*current))) stacks.insert(stack);
+    }
+    if (kind == &NetworkPolicy::info()) stored += state.count(Replica::info()) * bytes_for_a_selected_replica;
+    scope.namespaces.insert(std::move(ns));
+  }
+  for (const Stack* stack : stacks) stored += state.members_of(*stack).size() * bytes_for_a_dependent;
+  scope.is_large = is_large_change(state, call.request.body.size(), stored);
+  return scope;
+}
+
+/// The body of the reply is for `AppliedImages::take_uses`.
+Result<HttpResponse> find_images_in_trial(const Call& call) {
+  TRY_LET(request, read_apply_request(call));
   Transaction never_committed(call.cluster);
   TRY(suppose_taken_over(never_committed, call));
   for (const StackClaim& claim : request.claims) TRY(check_not_run_by_compose(never_committed.state(), claim));
-  TRY_LET(applied, apply_documents(never_committed, request.documents, request.ns, call.caller));
-  images.collect(never_committed.state(), applied, request.running_images);
-  return {};
+  TRY_LET(applied, apply_documents(never_committed, std::move(request.documents), request.ns, call.caller));
+  return HttpResponse{200, {}, AppliedImages::describe_uses(never_committed.state(), applied, request.running_images)};
 }
 
 ObjectPtr same_object_in(const State& state, const Object& object) {
@@ -142,7 +178,8 @@ json::array changes_against(const State& state, const std::vector<ObjectPtr>& wo
   return all;
 }
 
-Result<HttpResponse> apply_resolved(const Call& call, ApplyRequest request, const AppliedImages& images) {
+Result<HttpResponse> apply_resolved(const Call& call, const AppliedImages& images) {
+  TRY_LET(request, read_apply_request(call));
   json::object reply;
   std::vector<ObjectPtr> would_be;
   {
@@ -169,14 +206,30 @@ Result<HttpResponse> apply_resolved(const Call& call, ApplyRequest request, cons
 }  // namespace
 
 Task<Result<HttpResponse>> serve_apply(const Call& call, NodeHub& nodes) {
-  CO_TRY_LET(request, read_apply_request(call));
+  CO_TRY(authorize(call.caller, Verb::write, Workload::info(), call.caller.ns, ""));
+  CO_TRY(call.allow_only({"dryRun", "namespace", "prune", "pull", "changes", "takeOver", "stopping"}));
+  CO_TRY_LET(is_dry_run, call.is_dry_run());
+  CO_TRY_LET(scope, scope_of_apply(call));
   CO_TRY_LET(images, AppliedImages::with_policy(call.request.query.get("pull")));
+  const std::size_t size = call.request.body.size();
+
   // Simulated nodes have no images. With no node at all, images are resolved when the first replica gets one.
   if (!nodes.engines().empty()) {
-    CO_TRY(collect_images_in_trial(call, request, images));
-    CO_TRY(co_await images.resolve(call.cluster, nodes, request.is_dry_run));
+    const SnapshotJob trial = [&] { return find_images_in_trial(call); };
+    CO_TRY_LET(found, scope.is_large ? co_await read_on_snapshot(call.cluster, call.caller, size, trial) : trial());
+    if (found.status != 200) co_return std::move(found);
+    CO_TRY(co_await images.take_uses(found.body));
+    CO_TRY(co_await images.resolve(call.cluster, nodes, is_dry_run));
   }
-  co_return apply_resolved(call, std::move(request), images);
+
+  const SnapshotJob job = [&] { return apply_resolved(call, images); };
+  if (is_dry_run) co_return co_await read_on_snapshot(call.cluster, call.caller, size, job);
+  if (scope.is_large) {
+    CO_TRY_LET(outcome, co_await write_on_snapshot(call.cluster, call.caller, size, job));
+    co_return std::move(outcome.response);
+  }
+  for (const std::string& ns : scope.namespaces) co_await call.cluster.until_unreserved(ns);
+  co_return job();
 }
 
 }  // namespace drover

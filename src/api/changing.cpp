@@ -1,5 +1,6 @@
 #include "api/changing.hpp"
 
+#include "api/deletes.hpp"
 #include "api/snapshots.hpp"
 #include "api/status.hpp"
 #include "api/submissions.hpp"
@@ -57,16 +58,13 @@ Task<Result<HttpResponse>> serve_change(const Call& call) {
   const bool deletes = call.request.method == "DELETE";
   const std::size_t size = call.request.body.size();
   if (deletes || must_be_made_in_place(call)) CO_TRY(expect_small_body(call.request));
-  const SnapshotJob job = [&] {
-    return or_refusal(call, !deletes            ? serve_write(call)
-                            : call.name.empty() ? serve_delete_all(call)
-                                                : serve_delete(call));
-  };
-  if (call.is_dry_run().value_or(false)) co_return co_await read_on_snapshot(call.cluster, call.caller, size, job);
+  const SnapshotJob job = [&] { return or_refusal(call, deletes ? rehearse_deletion(call) : serve_write(call)); };
+  if (deletes ? is_dry_deletion(call) : call.is_dry_run().value_or(false))
+    co_return co_await read_on_snapshot(call.cluster, call.caller, size, job);
   if (!deletes && !must_be_made_in_place(call) && is_large_write(call)) co_return co_await write_aside(call, job);
 
   if (!call.ns.empty()) co_await call.cluster.until_unreserved(call.ns);
-  co_return job();
+  co_return or_refusal(call, deletes ? co_await serve_deletion(call) : serve_write(call));
 }
 
 }  // namespace drover

@@ -1,5 +1,7 @@
 #include "api/last_words.hpp"
 
+#include "cluster/transaction.hpp"
+
 namespace drover {
 namespace {
 

@@ -32,7 +32,7 @@ void send_outcome(Cluster& snapshot, const SnapshotJob& job, const SendToParent&
     send(encode_frame(static_cast<std::uint8_t>(part), payload));
   };
   std::vector<Change> changes;
-  snapshot.divert_commits(changes);
+  snapshot.become_snapshot(changes);
   const HttpResponse response = reply_of(job);
   for (const Change& change : changes) send_part(SnapshotPart::change, PreparedChange::encode_step(snapshot, change));
   for (std::size_t at = 0; at < response.body.size(); at += snapshot_piece_size)

@@ -4,7 +4,6 @@
 #include "api/status.hpp"
 #include "api/submissions.hpp"
 #include "api/volume_data.hpp"
-#include "cluster/deletion.hpp"
 #include "cluster/footprint.hpp"
 #include "cluster/relations.hpp"
 #include "cluster/stacks.hpp"
@@ -13,52 +12,10 @@
 #include "control/reconcile.hpp"
 #include "control/rollouts.hpp"
 #include "control/scale_requests.hpp"
-#include "model/selector.hpp"
 #include "oam/runtime.hpp"
 
 namespace drover {
 namespace {
-
-/// Kubernetes' clients send these in the body, and people in the query.
-Result<Call> with_delete_body(const Call& call) {
-  Call merged{call};
-  if (call.request.body.empty()) return merged;
-  TRY_LET(body, call.body());
-  for (const auto& member : body) {
-    const Peek value(member.value());
-    if (member.key() == "apiVersion" || member.key() == "kind" || !value.exists()) continue;
-    if (member.key() == "preconditions") {
-      for (const auto& inner : value.members())
-        merged.request.query.emplace_back(inner.key(), Peek(inner.value()).text());
-    } else if (member.value().is_array()) {
-      for (const Peek item : value.items()) merged.request.query.emplace_back(member.key(), item.text());
-    } else {
-      merged.request.query.emplace_back(member.key(),
-                                        member.value().is_string() ? value.text() : to_json(member.value()));
-    }
-  }
-  return merged;
-}
-
-Result<DeleteOptions> delete_options(const Call& call, const Object& object) {
-  TRY(call.allow_only({"dryRun", "propagationPolicy", "gracePeriodSeconds", "data", "uid", "resourceVersion"}));
-  const Pairs& query = call.request.query;
-  for (const auto& [name, actual] :
-       {std::pair("uid", object.meta.uid), std::pair("resourceVersion", object.meta.resource_version)}) {
-    if (!query.get(name).empty() && query.get(name) != actual)
-      return fail(Code::conflict, "{} has another {} now", object.title(), name);
-  }
-  const std::string policy = query.get("propagationPolicy");
-  if (!policy.empty() && policy != "Orphan" && policy != "Background" && policy != "Foreground") {
-    return fail(Code::bad_request, "propagationPolicy must be Orphan, Background or Foreground, not {}", quote(policy));
-  }
-  TRY_LET(grace, call.count("gracePeriodSeconds"));
-  if (grace > 0)
-    return fail(Code::bad_request,
-                "gracePeriodSeconds can only be 0, to force; a workload's stop.timeout sets the time");
-  TRY_LET(data, call.flag("data"));
-  return DeleteOptions{policy == "Orphan", grace.has_value(), data};
-}
 
 json::object result_json(const State& state, const Admitted& admitted) {
   const Object& object = *admitted.object;
@@ -168,49 +125,10 @@ Result<HttpResponse> serve_write(const Call& call) {
     admitted.object = transaction.state().get<ScaleRequest>(request->meta.ns, request->meta.name);
   }
   if (!dry_run) TRY(transaction.commit());
-  HttpResponse response = json_response(to_json(view_of(call, token ? *token : *admitted.object)), is_new ? 201 : 200);
+  HttpResponse response = json_response(text_of_view(call, token ? *token : *admitted.object), is_new ? 201 : 200);
   for (const Cause& warning : admitted.warnings)
     response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
   return response;
-}
-
-Result<HttpResponse> serve_delete(const Call& given) {
-  TRY_LET(call, with_delete_body(given));
-  TRY_LET(object, call.target());
-  TRY_LET(options, delete_options(call, *object));
-  TRY_LET(dry_run, call.is_dry_run());
-  Transaction transaction(call.cluster);
-  TRY(delete_object(transaction, *object, options));
-  if (!dry_run) TRY(transaction.commit());
-  const Result<ObjectPtr> remains = call.target();
-  if (!call.kind->definition) return json_response(object_text(*remains.value_or(object)), remains ? 202 : 200);
-  if (remains) return json_response(to_json(view_of(call, **remains)));
-  json::object status{{"apiVersion", "v1"}, {"kind", "Status"}, {"metadata", json::object()}, {"status", "Success"}};
-  status["details"] = string_map(
-      {{"name", call.name}, {"group", call.kind->group}, {"kind", call.kind->plural}, {"uid", object->meta.uid}});
-  return json_response(to_json(status));
-}
-
-Result<HttpResponse> serve_delete_all(const Call& given) {
-  TRY_LET(call, with_delete_body(given));
-  TRY(call.allow_only({"dryRun", "labelSelector", "fieldSelector"}));
-  TRY_LET(selector, Selector::parse(*call.kind, call.request.query.get("labelSelector"),
-                                    call.request.query.get("fieldSelector")));
-  TRY_LET(dry_run, call.is_dry_run());
-  Transaction transaction(call.cluster);
-  json::object list{{"apiVersion", call.api_version},
-                    {"kind", call.kind->name + "List"},
-                    {"metadata", json::object()},
-                    {"items", json::array()}};
-  for (const ObjectPtr& listed : transaction.state().list(*call.kind, call.ns)) {
-    const ObjectPtr object = transaction.state().find(*call.kind, call.ns, listed->meta.name);
-    if (!object || !selector.matches(*object)) continue;
-    append_at(list, "items", view_of(call, *object));
-    TRY(delete_object(transaction, *object));
-  }
-  if (!dry_run) TRY(transaction.commit());
-  slot_at(list, "metadata.resourceVersion") = std::to_string(call.cluster.revision());
-  return json_response(to_json(list));
 }
 
 json::object finish_applying(Transaction& transaction, std::vector<Admitted> applied, const Stacked& stacked,

@@ -7,9 +7,7 @@ namespace drover {
 
 /// POST, PUT and PATCH.
 Result<HttpResponse> serve_write(const Call& call);
-Result<HttpResponse> serve_delete(const Call& given);
-/// Of a custom kind's objects in one namespace, those that the selectors match.
-Result<HttpResponse> serve_delete_all(const Call& given);
+
 /// What a workload is about to do, and what is in its way; with `replicas`, if it were scaled to that.
 Result<HttpResponse> serve_plan(const Call& call);
 

@@ -68,6 +68,12 @@ void Cluster::close(Error why) {
   if (replacement_) replacement_->outcome = health_;
 }
 
+void Cluster::become_snapshot(std::vector<Change>& sink) {
+  diverted_ = &sink;
+  // Or it would draw the very uids that the original is about to.
+  random_ = Random::from_system();
+}
+
 void Cluster::commit(std::vector<Change> changes) {
   if (diverted_ != nullptr) {
     std::ranges::move(changes, std::back_inserter(*diverted_));

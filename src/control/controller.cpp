@@ -1,5 +1,6 @@
 #include "control/controller.hpp"
 
+#include "base/yielder.hpp"
 #include "cluster/events.hpp"
 #include "cluster/stacks.hpp"
 #include "control/jobs.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 /// Deadlines are times of day, and that clock can be set while we sleep.
 constexpr Duration longest_sleep = 1min;
+constexpr Duration reservation_pause = 100ms;
 /// What planning a workload costs even if nothing comes of it, in changes.
 constexpr std::int64_t effort_of_a_look = 40;
 
@@ -223,6 +225,7 @@ void Controller::advance_stack(const Key& key, std::string_view name) {
 }
 
 void Controller::reconcile_one(const Key& key) {
+  if (cluster_.is_reserved(key.first)) return set_alarm(key, cluster_.loop().now() + reservation_pause);
   if (key.second.starts_with("stack/")) return advance_stack(key, split(key.second, '/').back());
   if (const auto title = cut(key.second, '/'))
     return title->first == "job" ? advance_job(key, title->second) : advance_request(key, title->second);
@@ -256,15 +259,16 @@ Task<> Controller::run() {
       continue;
     }
     std::int64_t effort = 0;
+    Yielder yielder(cluster_.loop());
     for (const Key& key : take_marked()) {
       co_await cluster_.until_writable();
       const std::int64_t before = cluster_.revision();
       reconcile_one(key);
       // Small workloads go several at a time, so that each node gets one message for them all.
       effort += cluster_.revision() - before + effort_of_a_look;
-      if (effort < largest_step) continue;
+      if (effort < largest_step && !yielder.is_due()) continue;
       effort = 0;
-      co_await yield();
+      co_await yielder.rest();
     }
     co_await yield();
   }

@@ -7,7 +7,9 @@
 #include "cluster/tenant_terms.hpp"
 #include "control/filters.hpp"
 #include "control/foresight.hpp"
+#include "control/reconcile.hpp"
 #include "control/turn.hpp"
+#include "decide/shares.hpp"
 #include "model/selector.hpp"
 
 namespace drover {
@@ -106,11 +108,14 @@ class Progress {
   ScaleStatus& status() { return status_; }
 
   std::optional<Time> advance() {
+    const std::size_t budget = transaction_.mark() + largest_step;
     while (status_.phase == ScalePhase::running) {
       if (const std::optional<Time> later = waits() ? check_last_turn() : std::nullopt) return later;
       status_.arriving.clear();
       status_.leaving.clear();
       status_.steady = {};
+      if (!status_.steps.empty() && (transaction_.mark() >= budget || is_catching_up(status_.steps.front())))
+        return transaction_.now();
       status_.steps.empty() ? finish() : take_turn();
     }
     return status_.finished + finished_lifetime;
@@ -180,6 +185,23 @@ class Progress {
     return std::nullopt;
   }
 
+  /// A step first brings its workload to the count that it has. If that is far off, this does one slice of it.
+  bool is_catching_up(const ScaleStep& step) {
+    const State& state = transaction_.state();
+    const auto* workload = state.get<Workload>(request_.meta.ns, step.workloads.front());
+    if (workload == nullptr || workload->spec.is_manual() ||
+        std::abs(Shares(state, *workload).wanted() - state.replicas_of(*workload).active()) <= largest_step)
+      return false;
+    return reconcile(transaction_, request_.meta.ns, step.workloads.front(), largest_step, Seizing::put_off).unfinished;
+  }
+
+  /// How many of the step's replicas its next turn is about.
+  std::int64_t due_in(const Turn& turn) const {
+    if (alternates()) return 1;
+    const bool goes_together = !turn.workloads().empty() && turn.workloads().front()->spec.all_or_nothing;
+    return goes_together ? turn.step.left : std::min(turn.step.left, largest_step);
+  }
+
   /// Whether it did all that was due.
   bool take_step(ScaleStep& step) {
     const ScaleItem& item = request_.spec.items[step.item];
@@ -191,7 +213,7 @@ class Progress {
               step,
               status_,
               author_of(request_)};
-    const std::int64_t due = alternates() ? 1 : step.left;
+    const std::int64_t due = due_in(turn);
     std::int64_t done = 0;
     if (turn.workloads().empty()) {
       turn.shortfall = "It has been deleted.";

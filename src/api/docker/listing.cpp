@@ -7,6 +7,8 @@
 #include "api/docker/plugs.hpp"
 #include "api/docker/routes.hpp"
 #include "api/hidden_variables.hpp"
+#include "api/snapshots.hpp"
+#include "base/yielder.hpp"
 #include "state/docker_view.hpp"
 #include "wire/labels.hpp"
 
@@ -51,48 +53,54 @@ class Listing {
         limit_(parse_integer(call.request.query.get("limit")).value_or(0)),
         shows_all_(call.flag("all") || limit_ > 0 || filters_.has("status")) {}
 
-  Task<Result<json::array>> entries() {
+  Reply answer() {
     for (const auto& [key, bound] : {std::pair("before", &before_), std::pair("since", &since_)}) {
       for (const std::string& reference : filters_.at(key)) {
         CO_TRY_LET(found, find_container(call_, reference));
         *bound = found.replica->meta.created;
       }
     }
-    const std::vector<std::shared_ptr<const Replica>> replicas = candidates();
-    CO_TRY(co_await ask_engines(replicas));
+    CO_TRY(co_await ask_engines());
+    // An entry costs as much as a few objects do in other reports.
+    const std::size_t cost = 4 * call_.state().count(Replica::info());
+    co_return co_await report_on(call_.cluster, call_.caller, cost, [this] { return reply_with(entries()); });
+  }
+
+ private:
+  json::array entries() {
     json::array all;
-    for (const auto& known : replicas) {
-      const Replica* replica = latest(call_.state(), *known);
-      if (replica == nullptr) continue;
+    for (const Replica* replica : candidates()) {
       for (const Container* container :
            call_.state().revision_of(*replica).revision->spec.replica_template.all_containers()) {
-        if (limit_ > 0 && std::ssize(all) == limit_) co_return all;
+        if (limit_ > 0 && std::ssize(all) == limit_) return all;
         if (std::optional<json::object> entry = entry_of(*replica, *container); entry && passes(Peek(*entry)))
           all.emplace_back(std::move(*entry));
       }
     }
-    co_return all;
+    return all;
   }
 
- private:
+  bool is_candidate(const Replica& replica) const {
+    return call_.sees(replica.meta.ns) && is_present(replica) && replica.meta.created > since_ &&
+           replica.meta.created < before_ && filters_.passes_exactly("node", replica.spec.node);
+  }
+
   /// Newest first.
-  std::vector<std::shared_ptr<const Replica>> candidates() const {
-    std::vector<std::shared_ptr<const Replica>> found;
+  std::vector<const Replica*> candidates() const {
+    std::vector<const Replica*> found;
     for (const ObjectPtr& object : call_.state().list(Replica::info(), call_.caller.ns)) {
-      const auto replica = std::static_pointer_cast<const Replica>(object);
-      const bool is_in_time = replica->meta.created > since_ && replica->meta.created < before_;
-      if (is_present(*replica) && is_in_time && filters_.passes_exactly("node", replica->spec.node))
-        found.push_back(replica);
+      if (const auto* replica = object->as<Replica>(); is_candidate(*replica)) found.push_back(replica);
     }
-    std::ranges::stable_sort(found, std::greater(), [](const auto& replica) { return replica->meta.created; });
+    std::ranges::stable_sort(found, std::greater(), [](const Replica* replica) { return replica->meta.created; });
     return found;
   }
 
-  Task<Result<>> ask_engines(const std::vector<std::shared_ptr<const Replica>>& replicas) {
-    std::set<std::string_view> used;
-    for (const auto& replica : replicas) used.insert(replica->spec.node);
+  Task<Result<>> ask_engines() {
     Strings nodes = call_.nodes.engines();
-    std::erase_if(nodes, [&](const std::string& node) { return !used.contains(node); });
+    std::erase_if(nodes, [this](const std::string& node) {
+      return std::ranges::none_of(call_.state().node(node)->members(),
+                                  [this](const Replica* replica) { return is_candidate(*replica); });
+    });
 
     Filters theirs = filters_;
     theirs.set("label", {fmt::format("{}={}", labels::cluster, call_.cluster.identity().id)});
@@ -100,7 +108,9 @@ class Listing {
     request.query.insert(request.query.end(),
                          {{"all", shows_all_ ? "1" : "0"}, {"size", call_.flag("size") ? "1" : "0"}});
 
+    Yielder yielder(call_.cluster.loop());
     for (auto& [node, answer] : co_await ask_each(call_, nodes, request)) {
+      if (yielder.is_due()) co_await yielder.rest();
       if (!answer && answer.error().code != Code::unavailable) co_return Failure(answer.error());
       if (!answer) continue;
       answered_.insert(node);
@@ -203,8 +213,7 @@ void hide_variables(json::object& config) {
 
 Reply list_containers(Call& call) {
   CO_TRY_LET(filters, Filters::of(call, all_keys));
-  CO_TRY_LET(entries, co_await Listing(call, std::move(filters)).entries());
-  co_return reply_with(entries);
+  co_return co_await Listing(call, std::move(filters)).answer();
 }
 
 Reply inspect_container(Call& call) {

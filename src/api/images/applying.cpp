@@ -1,5 +1,6 @@
 #include "api/images/applying.hpp"
 
+#include "base/yielder.hpp"
 #include "control/image_pins.hpp"
 
 namespace drover {
@@ -27,8 +28,9 @@ Result<AppliedImages> AppliedImages::with_policy(std::string_view pull) {
   return images;
 }
 
-void AppliedImages::collect(const State& trial, const std::vector<Admitted>& applied,
-                            const NameMap<RunningContainer>& taken_over) {
+std::string AppliedImages::describe_uses(const State& trial, const std::vector<Admitted>& applied,
+                                         const NameMap<RunningContainer>& taken_over) {
+  std::string lines;
   for (std::size_t i = 0; i < applied.size(); ++i) {
     const Object& object = *applied[i].object;
     const std::optional<Template> whole = template_run_by(object);
@@ -36,16 +38,51 @@ void AppliedImages::collect(const State& trial, const std::vector<Admitted>& app
     const bool is_past_changing =
         job != nullptr && job->status.phase != JobPhase::waiting && !job->spec.schedule && !job->spec.reruns;
     if (!whole || is_past_changing) continue;
+    json::object line{{"document", i},
+                      {"isJob", job != nullptr},
+                      {"namespace", object.meta.ns},
+                      {"name", object.meta.name},
+                      {"template", encode(*whole)}};
     std::set<std::string_view> seen;
     for (const Container* container : whole->all_containers()) {
       if (!seen.insert(container->image).second) continue;
-      ImageQuestion question = question_about(trial, object.meta.ns, *whole, *container);
-      if (question.asks == AskRegistry::if_missing) question.asks = AskRegistry::unless_local;
-      question.asks = override_.value_or(question.asks);
-      uses_.push_back({i, &object.kind(), object.meta.name, *whole, std::move(question)});
-      if (const RunningContainer* running = lookup(taken_over, container->image)) uses_.back().taken_over = *running;
+      const ImageQuestion question = question_about(trial, object.meta.ns, *whole, *container);
+      json::object use{{"image", question.image}, {"login", question.login}, {"asks", static_cast<int>(question.asks)}};
+      if (const RunningContainer* running = lookup(taken_over, container->image))
+        use["takenOver"] = json::object{{"node", running->node}, {"id", running->id}};
+      append_at(line, "uses", std::move(use));
     }
+    lines += to_json(line) + '\n';
   }
+  return lines;
+}
+
+Result<> AppliedImages::take_document(std::string_view line) {
+  TRY_LET(parsed, parse_json(line));
+  const Peek document(parsed);
+  TRY_LET(decoded, decode<Template>(document["template"].text(), "template"));
+  const auto given = std::make_shared<const Template>(std::move(decoded));
+  for (const Peek use : document["uses"].items()) {
+    const auto asks = static_cast<AskRegistry>(use["asks"].integer());
+    uses_.push_back({static_cast<std::size_t>(document["document"].integer()),
+                     document["isJob"].is_true() ? &Job::info() : &Workload::info(),
+                     document["name"].text(),
+                     given,
+                     {document["namespace"].text(), use["image"].text(), use["login"].text(),
+                      override_.value_or(asks == AskRegistry::if_missing ? AskRegistry::unless_local : asks)}});
+    if (const Peek running = use["takenOver"]; running.exists())
+      uses_.back().taken_over = {running["node"].text(), running["id"].text()};
+  }
+  return {};
+}
+
+Task<Result<>> AppliedImages::take_uses(std::string_view described) {
+  Yielder yielder(co_await CurrentLoop());
+  for (const std::string_view line : split(described, '\n')) {
+    if (!line.empty()) CO_TRY(take_document(line));
+    if (yielder.is_due()) co_await yielder.rest();
+  }
+  co_return {};
 }
 
 Task<Result<>> AppliedImages::take_over(ImageResolver& resolver, Use& use, RunningContainer container) {
@@ -64,7 +101,7 @@ Task<Result<>> AppliedImages::resolve_one(ImageResolver& resolver, const State& 
   const std::string& image = question.image;
   const ObjectPtr current = state.find(*use.kind, question.ns, use.name);
   const Revision* present = current ? present_revision_of(state, *current) : nullptr;
-  const bool is_unchanged = current && same(template_run_by(*current), std::optional(use.given));
+  const bool is_unchanged = current && same(template_run_by(*current), std::optional(*use.given));
   const ImagePins pins = current ? present_pins_of(state, *current) : ImagePins();
   if (const ImagePin* pin = lookup(pins, image)) use.before = *pin;
   std::vector<RunningContainer> running;
@@ -115,7 +152,9 @@ Task<Result<>> AppliedImages::resolve(Cluster& cluster, NodeHub& nodes, bool is_
   const auto resolve_in_turn = [&](const std::vector<Use*>& uses) -> Task<> {
     Semaphore::Turn turn(turns);
     co_await turn.wait();
+    Yielder yielder(cluster.loop());
     for (Use* use : uses) {
+      if (yielder.is_due()) co_await yielder.rest();
       if (!outcome) break;
       if (Result<> resolved = co_await resolve_one(resolver, cluster.state(), *use); !resolved)
         outcome = std::move(resolved);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "api/images/resolver.hpp"
 #include "cluster/admission.hpp"
 
@@ -12,9 +14,11 @@ class AppliedImages {
   /// `pull` is the value of `--pull`, or empty.
   static Result<AppliedImages> with_policy(std::string_view pull);
 
-  /// Takes the images of the trial's Workloads and Jobs, with the logins as the documents leave them. An image
-  /// that is among `taken_over` is not resolved, but read from that container.
-  void collect(const State& trial, const std::vector<Admitted>& applied, const NameMap<RunningContainer>& taken_over);
+  /// The images of the trial's Workloads and Jobs, with the logins as the documents leave them. An image that is among
+  /// `taken_over` is not resolved, but read from that container. It is text, since the trial may be on a snapshot.
+  static std::string describe_uses(const State& trial, const std::vector<Admitted>& applied,
+                                   const NameMap<RunningContainer>& taken_over);
+  Task<Result<>> take_uses(std::string_view described);
   /// Call it once the trial is undone. It fails if `--pull` asks for what cannot be had.
   Task<Result<>> resolve(Cluster& cluster, NodeHub& nodes, bool is_dry_run);
   /// `applied` is in the order of the trial's.
@@ -27,7 +31,7 @@ class AppliedImages {
     std::size_t document = 0;
     const Kind* kind = nullptr;
     std::string name;
-    Template given;
+    std::shared_ptr<const Template> given;
     ImageQuestion question;
     std::optional<RunningContainer> taken_over;
     /// What this Workload or Job was pinned to, and what it is to be.
@@ -37,11 +41,12 @@ class AppliedImages {
     std::optional<ImagePin> adopted;
   };
 
+  Result<> take_document(std::string_view line);
   static Task<Result<>> take_over(ImageResolver& resolver, Use& use, RunningContainer container);
   Task<Result<>> resolve_one(ImageResolver& resolver, const State& state, Use& use);
 
   std::optional<AskRegistry> override_;
-  std::vector<Use> uses_;
+  std::deque<Use> uses_;
   std::set<std::string> notes_;
 };
 
