@@ -1,5 +1,6 @@
 #include "api/membership.hpp"
 
+#include "api/node_hub.hpp"
 #include "api/status.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
@@ -66,13 +67,17 @@ Result<HttpResponse> serve_join(const Call& call, Duration lifetime) {
   return json_response(to_json(json::object{{"certificate", certificate}}));
 }
 
-Result<HttpResponse> serve_leave(const Call& call) {
-  TRY(check_agent(call.cluster.state(), call.peer));
+Task<Result<HttpResponse>> serve_leave(const Call& call, NodeHub& nodes) {
+  CO_TRY(check_agent(call.cluster.state(), call.peer));
+  CO_TRY_LET(is_taken, co_await nodes.has_live_agent(call.peer.node));
+  if (is_taken) co_return fail(Code::conflict, "another machine is connected as the node {}", call.peer.node);
+  co_await call.cluster.until_writable();
+  CO_TRY(check_agent(call.cluster.state(), call.peer));
   Transaction transaction(call.cluster);
   if (const auto* node = transaction.state().get<Node>("", call.peer.node))
-    TRY(delete_object(transaction, *node, {.force = true}));
-  TRY(transaction.commit());
-  return json_response("{}");
+    CO_TRY(delete_object(transaction, *node, {.force = true}));
+  CO_TRY(transaction.commit());
+  co_return json_response("{}");
 }
 
 }  // namespace drover

@@ -140,10 +140,11 @@ Result<HttpResponse> Server::serve_decision(const Call& call) const {
 }
 
 Task<std::optional<Result<HttpResponse>>> Server::serve_long_operation(std::string_view name, const Call& call) {
-  const bool writes = is_among(name, "apply rebalance");
+  const bool writes = is_among(name, "apply leave rebalance");
   if (!writes && !is_among(name, "usage fleet traefik offers backup")) co_return std::nullopt;
   if (call.request.method != (writes ? "POST" : "GET")) co_return refuse_method(call.request);
   if (name == "apply") co_return co_await serve_apply(call, nodes_);
+  if (name == "leave") co_return co_await serve_leave(call, nodes_);
   if (name == "rebalance") co_return co_await serve_rebalance(call);
   if (name == "usage") co_return co_await serve_usage(call, nodes_);
   if (name == "fleet") co_return co_await report_fleet(call);
@@ -161,7 +162,6 @@ std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view nam
   if (name == "self") return by("GET", [&] { return serve_self(call, settings_.addresses); });
   if (name == "join") return by("POST", [&] { return serve_join(call, settings_.certificate_lifetime); });
   if (name == "agent") return by("POST", [&] { return serve_agent(call); });
-  if (name == "leave") return by("POST", [&] { return serve_leave(call); });
   if (name == "certificate") return by("POST", [&] { return serve_certificate(call); });
   if (name == "signin") return by("POST", [&] { return sign_ins_.serve_link(call); });
   if (name == "signout") return by("POST", [&] { return serve_sign_out(call); });

@@ -16,15 +16,17 @@ enum class DataFile : std::uint8_t {
   node_name,
   node_key,
   engine,
+  machine,
   membership,
   assignments,
   directory,
   images,
   logs
 };
-constexpr std::array<std::string_view, 14> names_of(DataFile /*unused*/) {
-  return {"drover.db", "store-kind",  "drover.sock",     "docker.sock", "lock",      "cluster.key", "node-name",
-          "node.key",  "node-engine", "membership.json", "assignments", "directory", "images",      "logs"};
+constexpr std::array<std::string_view, 15> names_of(DataFile /*unused*/) {
+  return {"drover.db",       "store-kind",  "drover.sock", "docker.sock", "lock",
+          "cluster.key",     "node-name",   "node.key",    "node-engine", "node-machine",
+          "membership.json", "assignments", "directory",   "images",      "logs"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.
@@ -38,6 +40,9 @@ class DataFolder {
   /// The same however it was written.
   std::string absolute_path() const;
   std::string path_of(DataFile file) const { return qualified_path(path_, file); }
+  static std::string qualified_path(std::string_view folder, DataFile file) {
+    return fmt::format("{}/{}", folder, name_of(file));
+  }
   /// Without the space around it. Empty if the file is missing.
   Result<std::string> read(DataFile file) const;
   Result<> write(DataFile file, std::string_view line) const;
@@ -48,9 +53,6 @@ class DataFolder {
 
  private:
   DataFolder(std::string path, FileDescriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
-  static std::string qualified_path(std::string_view folder, DataFile file) {
-    return fmt::format("{}/{}", folder, name_of(file));
-  }
 
   std::string path_;
   FileDescriptor lock_;

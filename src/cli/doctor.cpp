@@ -106,14 +106,14 @@ class Doctor {
     const std::vector<std::tuple<std::string, std::string, Strings>> trials{
         {"bridges", "bridge", {"ip", "link", "add", "trial", "type", "bridge"}},
         {"VXLAN", "vxlan", {"ip", "link", "add", "trial", "type", "vxlan", "id", "1", "dstport", "7444"}},
-        {"nftables on bridges",
-         "nf_tables",
-         {"nft", "table bridge trial { chain in { type filter hook prerouting priority 0; }; }"}},
         {"NAT in nftables",
          "nft_nat nft_numgen",
          {"nft",
           "table ip trial { chain out { type nat hook output priority 0; dnat to numgen inc mod 1 map { 0: 127.0.0.1 "
-          "}; }; }"}}};
+          "}; }; }"}},
+        {"nftables for bridges",
+         "nf_tables",
+         {"nft", "table bridge trial { chain frames { type filter hook prerouting priority 0; }; }"}}};
     Strings working;
     for (auto [feature, modules, command] : trials) {
       if (!has_program(command.front())) continue;

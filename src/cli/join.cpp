@@ -2,6 +2,7 @@
 #include "base/log.hpp"
 #include "cli/client.hpp"
 #include "cli/local_node.hpp"
+#include "cli/machine_record.hpp"
 #include "cli/output.hpp"
 #include "cli/service.hpp"
 #include "io/interfaces.hpp"
@@ -106,7 +107,8 @@ class Credentials {
 };
 
 Result<> forget_node(const DataFolder& folder) {
-  for (const DataFile file : {DataFile::membership, DataFile::node_key, DataFile::engine, DataFile::node_name})
+  for (const DataFile file : {DataFile::membership, DataFile::assignments, DataFile::directory, DataFile::node_key,
+                              DataFile::machine, DataFile::engine, DataFile::node_name})
     TRY(remove_file(folder.path_of(file)));
   return {};
 }
@@ -167,6 +169,13 @@ Exit be_node(JoinOptions options) {
   co_return outcome;
 }
 
+Task<Result<json::object>> tell_server_of_leaving(const DataFolder& folder, std::string key) {
+  const Membership membership = membership_in(folder).value_or(Membership());
+  if (membership.certificate.empty()) co_return fail(Code::unavailable, "it is a server's own node");
+  CO_TRY_LET(client, client_of(membership, key));
+  co_return co_await with_timeout(15s, client->send("POST", std::string(group_path) + "leave", {}));
+}
+
 }  // namespace
 
 Exit run_join(JoinOptions options) {
@@ -181,15 +190,20 @@ Exit run_node_leave(std::string data, std::string docker) {
   CO_TRY_LET(folder, co_await DataFolder::take_from_agent(data));
   CO_TRY_LET(name, folder.read(DataFile::node_name));
   CO_TRY_LET(key, folder.read(DataFile::node_key));
+  CO_TRY_LET(last_docker, folder.read(DataFile::engine));
+  CO_TRY_LET(machine, MachineRecord::read(folder));
+  const bool is_beside_original = machine.shares_engine_with_original(folder, docker.empty() ? last_docker : docker);
   // The containers go first: the server starts others as soon as it is told.
-  CO_TRY_LET(count, co_await evict_local_node(folder, docker));
-  Result<json::object> told = fail(Code::unavailable, "it is a server's own node");
-  if (const Membership membership = membership_in(folder).value_or(Membership()); !membership.certificate.empty()) {
-    const auto client = client_of(membership, key);
-    told = client ? co_await with_timeout(15s, (*client)->send("POST", std::string(group_path) + "leave", {}))
-                  : Failure(client.error());
-  }
+  CO_TRY_LET(count, is_beside_original ? Result<std::int64_t>(0) : co_await evict_local_node(folder, docker));
+  // A copy must not take the original out of the cluster.
+  Result<json::object> told = fail(Code::conflict, "another machine is the node");
+  if (!is_beside_original && !machine.is_copy(folder)) told = co_await tell_server_of_leaving(folder, key);
   CO_TRY(forget_node(folder));
+  if (!told && told.error().code == Code::conflict) {
+    say(fmt::format("This was a copy of {0}, and {0} stays in the cluster. Removed {1} here; volumes are kept.", name,
+                    counted(count, "container")));
+    co_return exit_code::done;
+  }
   say(fmt::format("{} has left. Removed {}; volumes are kept.", name, counted(count, "container")));
   if (!told && told.error().code != Code::expired)
     say_to_stderr(fmt::format("warning: no server was told ({}); on one, run: drover node remove {} --force",

@@ -3,7 +3,9 @@
 #include "agent/eviction.hpp"
 #include "agent/network/wiring.hpp"
 #include "base/encoding.hpp"
+#include "base/log.hpp"
 #include "base/sealing.hpp"
+#include "cli/machine_record.hpp"
 #include "io/endpoint.hpp"
 #include "io/interfaces.hpp"
 #include "io/process.hpp"
@@ -133,7 +135,16 @@ Result<std::unique_ptr<LocalNode>> LocalNode::from(const NodeOptions& options) {
 Result<> LocalNode::settle_in(const DataFolder& folder) {
   TRY_LET(name, folder.node_name(settings_.node));
   TRY_LET(key, folder.node_key());
+  TRY_LET(machine, MachineRecord::read(folder));
+  if (machine.shares_engine_with_original(folder, docker_))
+    return fail(Code::bad_request, "{} is a copy of the folder of the node {}, whose agent is running on this host",
+                folder.absolute_path(), name);
   TRY(folder.write(DataFile::engine, docker_));
+  provenance_.is_copy = machine.is_copy(folder);
+  provenance_.note_verdict = [this, &folder](bool is_copy) {
+    if (const Result<> written = MachineRecord::write(folder, settings_.address, is_copy); !written)
+      log::error("cannot record which machine the node is: {}", written.error().message);
+  };
   settings_.node = name;
   key_ = key;
   notebook_ = std::make_unique<FileNotebook>(folder, DataFile::assignments, key);

@@ -208,6 +208,7 @@ Exit run_server(ServerOptions options) {
   CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
   CO_TRY_LET(reach, co_await open_listener(loop, options));
   if (node) CO_TRY(node->settle_in(folder));
+  if (node && !etcd) node->accept_copied_folder();
   if (node)
     node->suggest_address(reach.listener ? Ipv4::parse(split(reach.addresses.front(), ':').front()).value_or(Ipv4())
                                          : Ipv4());
