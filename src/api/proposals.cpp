@@ -334,10 +334,11 @@ class Proposer {
     const bool can_pause = spec.mode == Mode::managed && spec.per == Per::cluster && !spec.is_auto() &&
                            spec.desired(0) > 0 && spec.within_bounds(0) == 0 && state_.floor_of(workload_) == 0 &&
                            state_.batches_of(workload_).empty();
+    constexpr const char* without_commands = "move its data to another node";
+    if (!can_pause || !node_->node->is_ready()) return {without_commands};
     const std::vector<const Volume*> volumes = movable_volumes();
     const NodeView* to = node_for_data(volumes);
-    if (!can_pause || volumes.empty() || to == nullptr || !node_->node->is_ready())
-      return {"move its data to another node"};
+    if (volumes.empty() || to == nullptr) return {without_commands};
     const std::string& ns = workload_.meta.ns;
     Strings commands{command_line_of({"scale", workload_.meta.name, "--to", "0", "--wait"}, ns)};
     for (const Volume* volume : volumes) {

@@ -40,7 +40,8 @@ void roll_to_copy(Transaction& transaction, const Workload& workload, const std:
 Result<> check_can_restart(const State& state, const Workload& workload) {
   TRY(check_rolls(workload));
   if (const Stack* stack = stopped_stack_of(state, workload))
-    return fail(Code::conflict, "{} is stopped; start it with: drover start {}", workload.title(), stack->meta.name);
+    return fail(Code::conflict, "{} is stopped; start it with: drover start {} --namespace {}", workload.title(),
+                stack->meta.name, stack->meta.ns);
   if (const std::optional<std::string> obstacle = why_update_cannot_proceed(workload, workload.spec))
     return fail(Code::conflict, "the restart of {} could never go ahead: {}", workload.title(), *obstacle);
   return {};

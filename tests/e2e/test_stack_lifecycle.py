@@ -31,16 +31,18 @@ def test_stop_and_start_reach_an_application_and_its_claims(island):
 def test_an_install_finds_the_data_that_an_answer_named(drover, tmp_path):
     options = {"data": {"type": "volume"}, "site": "main", "greeting": "hello"}
     volumes = {"/data": "${{ data }}", "/site": "site-${{ site }}"}
-    notes = entry(options=options, volumes=volumes, command=container()["command"], env={"G": "${{ greeting }}"})
+    notes = entry(
+        ports=[], options=options, volumes=volumes, command=container()["command"], env={"G": "${{ greeting }}"}
+    )
     add_catalog(drover, tmp_path, notes=notes)
     drover.run("install", "notes", "--set", "data=mine", "--set", "site=blog", "--set", "greeting=hi", *WAIT)
     shell(drover, "notes", "echo one >/data/file; echo two >/site/file")
-    left = names(drover.get("volumes"))
     drover.run("uninstall", "notes")
 
     drover.run("install", "notes", *WAIT)
     assert shell(drover, "notes", "cat /data/file /site/file; echo $G").split() == ["one", "two", "hello"]
-    assert names(drover.get("volumes", "-l", "drover.dev/stack=notes")) == left == names(drover.get("volumes"))
+    assert names(drover.get("volumes")) == {"mine", "site-blog"}
+    assert names(drover.get("volumes", "-l", "drover.dev/stack=notes")) == {"mine"}
     drover.run("uninstall", "notes")
 
     # A new answer wins, and is the one that the next install goes by.

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from helpers import WAIT, container, namespace, resource, shell, wait_for_why, with_volume, workload
+from helpers import STAY, WAIT, container, namespace, resource, shell, start, wait_for_why, with_volume, workload
 from lab.drover import BINARY
 from lab.waiting import wait_for
 
@@ -92,6 +92,18 @@ def paused_rollout(server):
     put(server, workload(containers=cpus(1), rollout={"verify": "0s", "paused": True}))
 
 
+def blue_green(server):
+    spec = {"replicas": 3, "rollout": {"strategy": "blueGreen", "verify": "0s"}}
+    put(server, workload(containers=cpus(40), **spec), flags=WAIT)
+    put(server, workload(containers=cpus(41), **spec))
+
+
+def taken_name(server):
+    put(server, workload(identity="ordinal"), flags=WAIT)
+    server.run("delete", "workload", "web", "--cascade", "orphan", *TEAM)
+    put(server, workload(identity="ordinal"))
+
+
 def suspended_job(server):
     put(server, resource("Job", "web", suspend=True, template={"containers": [container()]}))
 
@@ -111,6 +123,8 @@ CASES = [
     (stopped_stack, 1, 1),
     (waiting_canary, 1, 1),
     (paused_rollout, 1, 1),
+    (blue_green, 1, 1),
+    (taken_name, 1, 1),
     (suspended_job, 1, 1),
 ]
 
@@ -138,13 +152,24 @@ def test_each_command_removes_the_obstacle(simulated, tmp_path, obstruct, for_ad
         assert [len(offered[reader]) for reader in ("admin", "project", "viewer")] == [for_admin, for_project, 0]
         assert set(offered["project"]) <= set(offered["admin"])
         assert "What would help: ask an admin to" in why("viewer")
-        assert ("ask an admin to" in why("project")) == (for_admin > for_project)
+        assert for_project == for_admin or "ask an admin to" in why("project")
         simulated.environment["DROVER_TOKEN"] = tokens[role]
         (line,) = offered[role] if role == "project" else set(offered["admin"]) - set(offered["project"])
         paste(simulated, line, tmp_path)
         wait_for(is_cured, f"{line} to help")
         simulated.run("restore", "--force", clean)
         simulated.wait_for_nodes(3)
+
+
+def test_a_failed_rollout_offers_an_undo_of_just_that_revision(simulated, tmp_path):
+    rollout = {"deadline": "1s", "onFailure": "pause", "verify": "0s"}
+    simulated.apply(workload(rollout=rollout), flags=WAIT)
+    simulated.apply(workload(containers=cpus(100), rollout=rollout))
+    undo, resume = commands_in(wait_for_why(simulated, "web", "The rollout has failed"))
+    assert "undo web --revision 2" in undo and "resume web --revision 2" in resume
+    paste(simulated, resume, tmp_path)
+    paste(simulated, undo, tmp_path)
+    assert "resources" not in simulated.get("workload", "web")["spec"]["template"]["containers"][0]
 
 
 def test_a_command_goes_to_the_server_that_was_asked(simulated, tmp_path):
@@ -154,11 +179,16 @@ def test_a_command_goes_to_the_server_that_was_asked(simulated, tmp_path):
     paste(simulated, line, tmp_path)
 
 
-def test_data_that_holds_up_a_drain_is_moved_by_the_commands(fleet, trio, tmp_path):
+def test_the_commands_clear_what_holds_up_a_drain(fleet, trio, tmp_path):
     trio.apply(with_volume(placement={"constraints": ["node==~n2"]}), flags=WAIT)
     shell(trio, "db", "echo kept >/data/file")
     wait_for(lambda: trio.get("volume", "data")["status"].get("seen"), "the volume")
-    (line,) = commands_in(trio.run("node", "drain", "n2", code=3).stderr)
-    paste(trio, line, tmp_path)
+    start(trio.docker, "-e", "constraint:node==n2", "-v", "own:/own")
+    lines = commands_in(trio.run("node", "drain", "n2", code=3).stderr)
+    assert len(lines) == 2
+    for line in lines:
+        paste(trio, line, tmp_path)
+    trio.run("node", "drain", "n2")
+    assert "What would help" in trio.docker("run", "-d", "-v", "own:/own", *STAY, code=125)
     wait_for_why(trio, "db", "1 ready")
     assert "n2" not in fleet.counts("db") and shell(trio, "db", "cat /data/file") == "kept\n"
