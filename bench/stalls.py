@@ -7,6 +7,7 @@ import argparse
 import json
 import re
 import resource
+import sys
 import time
 from functools import partial
 from typing import Any, Callable, Iterator, Optional
@@ -144,6 +145,7 @@ def stalls(shrink: int = 1) -> Figures:
         probe = Probe(server)
         for work in (large_workload, large_cluster):
             for name, action in work(probe, shrink):
+                print(f"  {name}...", file=sys.stderr, flush=True)
                 figures[f"{name}, ms"] = probe.longest_turn(action)
         return {
             **figures,

@@ -27,12 +27,12 @@ HttpResponse reply_of(const SnapshotJob& job) {
 }
 
 /// This runs in the copy.
-void send_outcome(Cluster& snapshot, const SnapshotJob& job, const SendToParent& send) {
+void send_outcome(Cluster& snapshot, Random random, const SnapshotJob& job, const SendToParent& send) {
   const auto send_part = [&](SnapshotPart part, std::string_view payload) {
     send(encode_frame(static_cast<std::uint8_t>(part), payload));
   };
   std::vector<Change> changes;
-  snapshot.become_snapshot(changes);
+  snapshot.become_snapshot(changes, random);
   const HttpResponse response = reply_of(job);
   for (const Change& change : changes) send_part(SnapshotPart::change, PreparedChange::encode_step(snapshot, change));
   for (std::size_t at = 0; at < response.body.size(); at += snapshot_piece_size)
@@ -71,8 +71,10 @@ Task<Result<HttpResponse>> receive_outcome(Stream& output, PreparedChange* chang
 }
 
 Task<Result<HttpResponse>> run_on_snapshot(Cluster& cluster, const SnapshotJob& job, PreparedChange* change) {
-  const Result<StreamPtr> output =
-      run_forked(cluster.loop(), snapshot_limits, [&](const SendToParent& send) { send_outcome(cluster, job, send); });
+  // Seeding takes a lock, which another thread might hold at the moment of the fork.
+  const Random random = Random::from_system();
+  const Result<StreamPtr> output = run_forked(
+      cluster.loop(), snapshot_limits, [&](const SendToParent& send) { send_outcome(cluster, random, job, send); });
   if (!output) co_return fail(Code::unavailable, "the server has no room for this now: {}", output.error().message);
   // The snapshot may hold changes that are yet to be stored.
   CO_TRY(co_await cluster.durable());

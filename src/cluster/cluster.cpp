@@ -68,10 +68,9 @@ void Cluster::close(Error why) {
   if (replacement_) replacement_->outcome = health_;
 }
 
-void Cluster::become_snapshot(std::vector<Change>& sink) {
+void Cluster::become_snapshot(std::vector<Change>& sink, Random random) {
   diverted_ = &sink;
-  // Or it would draw the very uids that the original is about to.
-  random_ = Random::from_system();
+  random_ = random;
 }
 
 void Cluster::commit(std::vector<Change> changes) {

@@ -68,7 +68,8 @@ class Cluster {
   void observe(Observer& observer) { observers_.push_back(&observer); }
   void stop_observing(Observer& observer) { std::erase(observers_, &observer); }
   /// For a forked copy of the server: from now on commits go to `sink`, and neither to observers nor to the store.
-  void become_snapshot(std::vector<Change>& sink);
+  /// With the original's own `random`, both would draw the same uids.
+  void become_snapshot(std::vector<Change>& sink, Random random);
   Lanes& lanes() { return lanes_; }
 
   /// Waits until all that is committed now is durable. After an error it may or may not be.

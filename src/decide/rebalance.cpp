@@ -6,8 +6,8 @@
 namespace drover {
 namespace {
 
-// Each costs a pass over the nodes.
-constexpr std::int64_t most_moves = 1000;
+/// For one workload. Each move costs a pass over the nodes, and one turn of the writer pays for all.
+std::int64_t most_moves_among(std::int64_t nodes) { return std::clamp<std::int64_t>(100'000 / nodes, 20, 1000); }
 
 }  // namespace
 
@@ -61,7 +61,7 @@ Plan Rebalancer::plan(const Workload& workload, Time now) {
       kept["its data is on that node"].push_back(replica->meta.name);
     } else if (started[spec.has_many_shares() ? share : ""] >= planning.shares.room_in(planning.shares.of(*replica))) {
       kept["atMost allows no extra replica"].push_back(replica->meta.name);
-    } else if (std::ssize(plan.starts) == most_moves) {
+    } else if (std::ssize(plan.starts) == most_moves_among(std::ssize(state_.nodes_by_load()))) {
       plan.obstacles.push_back({"Busy", "More could move; run it again once these have."});
       break;
     } else {
