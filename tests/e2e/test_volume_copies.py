@@ -2,7 +2,18 @@
 
 import signal
 
-from helpers import WAIT, container, only, resource, shell, wait_for_counts, wait_for_why, with_volume, workload
+from helpers import (
+    WAIT,
+    container,
+    messages,
+    only,
+    resource,
+    shell,
+    wait_for_counts,
+    wait_for_why,
+    with_volume,
+    workload,
+)
 from lab.waiting import wait_for
 
 ABSENT = "127.0.0.1:1/absent:1"
@@ -37,6 +48,13 @@ def test_replicas_leave_a_node_that_cannot_start_them_with_their_unmade_volumes(
     trio.apply(workload("site", [container(volumeMounts=mounts)], {"volumes": volumes}, placement=prefers("n2")))
     wait_for_counts(fleet, "site", {"n3": 1})
     assert only(trio.get("volumes"))["status"]["node"] == "n3"
+
+    job = resource("Job", "once", placement=prefers("n2"), template=with_volume(volume="results")["spec"]["template"])
+    job["spec"]["template"]["containers"][0]["image"] = ABSENT
+    trio.apply(job)
+    wait_for(lambda: trio.get("job", "once")["status"]["phase"] == "Failed", "the Job to give up")
+    assert "never made on n2" in messages(trio, "volume/results")
+    wait_for(lambda: "node" not in trio.get("volume", "results")["status"], "its last replica to let go too")
 
     # Neither of two workloads keeps the other on the node.
     sharers = [with_volume(name, "shared", placement=prefers("n2")) for name in ("one", "two")]
