@@ -33,7 +33,8 @@ void Scenario::write_ledger() {
 }
 
 void Scenario::use_docker() {
-  const std::string name = fmt::format("c{}", world_.random.below(3));
+  // A name in hexadecimal would, once its container is gone, be taken for the start of another's id.
+  const std::string name = fmt::format("box{}", world_.random.below(3));
   const std::string path = "/v1.41/containers/" + name;
   const std::string action = one_of({"run", "run", "run", "start", "stop", "kill", "rm"});
   if (action != "run") {
@@ -123,7 +124,7 @@ void Scenario::end_errands() {
   remove(Namespace::info(), "", "team");
   remove(Stack::info(), "default", "suite");
   world_.request({"DELETE", qualified(applications_path, "shop")});
-  for (const char* name : {"c0", "c1", "c2"})
+  for (const char* name : {"box0", "box1", "box2"})
     world_.request({"DELETE", qualified("/v1.41/containers", name), {{"force", "1"}}});
   // Scaling by filter may have made copies.
   remove(Workload::info(), "default", "byhand");
