@@ -2,9 +2,11 @@
 
 #include "api/differences.hpp"
 #include "api/docker/engines.hpp"
+#include "api/snapshots.hpp"
 #include "api/status.hpp"
 #include "api/writes.hpp"
 #include "base/encoding.hpp"
+#include "base/yielder.hpp"
 #include "catalog/installer.hpp"
 #include "catalog/offers.hpp"
 #include "cluster/apply.hpp"
@@ -99,6 +101,21 @@ Result<HttpResponse> carry_out(const Call& call, catalog::Installer& installer, 
   return json_response(to_json(reply));
 }
 
+/// Gives the Stack as it then is.
+Result<json::object> set_stopped(Cluster& cluster, const Stack& stack, bool stops, bool dry_run) {
+  if (stack.spec.is_stopped == stops && stack.meta.annotations.contains(stops_owned_annotation) == stops)
+    return object_json(stack);
+  Transaction transaction(cluster);
+  json::object changed = object_json(transaction.edit(stack, [&](Stack& next) {
+    next.spec.is_stopped = stops;
+    next.meta.annotations.erase(stops_owned_annotation);
+    if (stops) next.meta.annotations[stops_owned_annotation] = "true";
+    ++next.meta.generation;
+  }));
+  if (!dry_run) TRY(transaction.commit());
+  return changed;
+}
+
 }  // namespace
 
 catalog::Installer::AskNodes images_on(NodeHub& nodes, const State& state) {
@@ -149,37 +166,36 @@ Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes) {
     co_await installer.glean(images_on(nodes, state),
                              call.caller.is_project() ? AddressGuard(state, call.ns) : AddressGuard());
   CO_TRY_LET(rendering, installer.render());
-  if (!only_asks) co_return carry_out(call, installer, rendering, dry_run);
+  const SnapshotJob job = [&] { return carry_out(call, installer, rendering, dry_run); };
+  if (!only_asks)
+    co_return dry_run ? co_await read_on_snapshot(call.cluster, call.caller, call.request.body.size(), job) : job();
   co_return json_response(to_json(json::object{{"questions", questions_json(state, call.ns, rendering)},
                                                {"optional", string_list(rendering.optional)}}));
 }
 
-Result<HttpResponse> serve_stop_or_start(const Call& call) {
-  TRY(call.allow_only({"dryRun"}));
-  TRY_LET(dry_run, call.is_dry_run());
-  TRY_LET(target, call.target());
-  Transaction transaction(call.cluster);
-  const State& state = transaction.state();
+Task<Result<HttpResponse>> serve_stop_or_start(const Call& call) {
+  CO_TRY(call.allow_only({"dryRun"}));
+  CO_TRY_LET(dry_run, call.is_dry_run());
+  CO_TRY_LET(target, call.target());
+  const State& state = call.cluster.state();
   const Stack* stack = target->as<Stack>();
   const bool stops = call.subresource == "stop";
   Strings workloads;
   for (const Object* work : work_of(state, *stack)) {
-    if (!stops) TRY(check_reach(state, call.caller, *work));
+    if (!stops) CO_TRY(check_reach(state, call.caller, *work));
     if (work->as<Workload>() != nullptr) workloads.push_back(work->meta.name);
   }
-  if (stack->spec.is_stopped != stops || stack->meta.annotations.contains(stops_owned_annotation) != stops)
-    stack = &transaction.edit(*stack, [&](Stack& next) {
-      next.spec.is_stopped = stops;
-      next.meta.annotations.erase(stops_owned_annotation);
-      if (stops) next.meta.annotations[stops_owned_annotation] = "true";
-      ++next.meta.generation;
-    });
-  // At once, so that whoever waits for them does not read how they were before.
-  for (const std::string& name : workloads) reconcile(transaction, call.ns, name, largest_step);
-  json::object reply = object_json(*stack);
+  CO_TRY_LET(reply, set_stopped(call.cluster, *stack, stops, dry_run));
   reply["workloads"] = string_list(workloads);
-  if (!dry_run) TRY(transaction.commit());
-  return json_response(to_json(reply));
+  // Before the reply, so that whoever waits for them does not read how they were before.
+  Yielder yielder(call.cluster.loop());
+  for (const std::string& name : dry_run ? Strings() : workloads) {
+    if (yielder.is_due()) co_await yielder.rest();
+    Transaction transaction(call.cluster);
+    reconcile(transaction, call.ns, name, largest_step);
+    CO_TRY(transaction.commit());
+  }
+  co_return json_response(to_json(reply));
 }
 
 }  // namespace drover

@@ -15,6 +15,6 @@ Task<Result<HttpResponse>> serve_refresh(const Call& call, catalog::Refresher& r
 /// A Stack's `install`, `reconfigure` and `upgrade`.
 Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes);
 /// Its `stop` and `start`.
-Result<HttpResponse> serve_stop_or_start(const Call& call);
+Task<Result<HttpResponse>> serve_stop_or_start(const Call& call);
 
 }  // namespace drover

@@ -156,8 +156,7 @@ Task<std::optional<Result<HttpResponse>>> Server::serve_long_operation(std::stri
 
 std::optional<Result<HttpResponse>> Server::serve_operation(std::string_view name, const Call& call) {
   const auto by = [&](std::string_view method, auto serve) {
-    return call.request.method == method ? expect_small_body(call.request).and_then(serve)
-                                         : refuse_method(call.request);
+    return call.request.method == method ? serve() : refuse_method(call.request);
   };
   if (name == "self") return by("GET", [&] { return serve_self(call, settings_.addresses); });
   if (name == "join") return by("POST", [&] { return serve_join(call, settings_.certificate_lifetime); });
@@ -183,7 +182,7 @@ Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   if (call.subresource == "extend") co_return serve_extend(call);
   if (call.kind == &Workload::info()) co_return co_await serve_workload_action(call);
   if (call.kind == &Catalog::info()) co_return co_await serve_refresh(call, catalogs_);
-  if (is_among(call.subresource, "stop start")) co_return serve_stop_or_start(call);
+  if (is_among(call.subresource, "stop start")) co_return co_await serve_stop_or_start(call);
   if (call.kind == &Stack::info()) co_return co_await serve_install(call, nodes_);
   if (call.kind == &Autoscaler::info()) co_return serve_decision(call);
   if (call.kind == &Node::info()) co_return co_await serve_node_engine(call, nodes_);
@@ -214,6 +213,7 @@ Task<Result<HttpResponse>> Server::route(HttpRequest request, Peer peer) {
     co_return while_token_lasts(co_await docker_.answer(std::move(request), caller), caller);
   Call call{cluster_, std::move(request), std::move(peer), caller};
   if (path.size() == 4 && path[0] == "apis" && path[1] == drover_group && path[2] == "v1") {
+    if (path[3] != "apply") CO_TRY(expect_small_body(call.request));
     if (auto reply = co_await serve_long_operation(path[3], call)) co_return std::move(*reply);
     if (std::optional<Result<HttpResponse>> reply = serve_operation(path[3], call)) co_return std::move(*reply);
   }

@@ -92,6 +92,16 @@ TEST(History, DropsOldChangesAndSaysSo) {
   EXPECT_EQ(history.after(15'001, 1).error().code, Code::expired);
 }
 
+TEST(History, KeepsNoMoreBytesThanItsCapacity) {
+  const auto large = std::make_shared<ConfigMap>();
+  large->note_stored_size(History::capacity / 4);
+  History history;
+  for (std::int64_t revision = 1; revision <= 10; ++revision) history.append({{large, large, revision}});
+
+  EXPECT_THAT(must(history.after(5, 10)), SizeIs(5));  // The last batch, and four before it.
+  EXPECT_EQ(history.after(4, 10).error().code, Code::expired);
+}
+
 TEST(Events, RepeatsAreCountedAndTheRestAreBoundedInNumberAndAge) {
   Workbench bench;
   const Object& subject = *bench.state().get<Namespace>("", "default");

@@ -10,7 +10,18 @@ from urllib.parse import quote
 import pytest
 
 from bench.common import mebibytes
-from helpers import CONFIGMAPS, WORKLOADS, config_map, name_of, namespace, needs_conda, wait_until_settled, workload
+from helpers import (
+    CONFIGMAPS,
+    IMAGE,
+    WORKLOADS,
+    config_map,
+    name_of,
+    namespace,
+    needs_conda,
+    only,
+    wait_until_settled,
+    workload,
+)
 from kinds import custom, definition
 from lab import http
 from lab.drover import BINARY, Drover
@@ -146,6 +157,29 @@ def test_large_changes_are_whole_and_lose_no_other_change(simulated):
     for count in (1, 2, 3):
         apply(simulated, [workload(f"w{number}", replicas=count) for number in range(150)]).checked()
     wait_for(lambda: sum(one["status"]["ready"] for one in simulated.get("workloads")) == 450, "all to be ready")
+
+
+def test_of_two_large_applies_that_want_one_port_only_one_gets_it(simulated):
+    apply(simulated, [namespace("a"), namespace("b")]).checked()
+    wish = {**service(), "spec": {"selector": {"app": "web"}, "ports": [{"port": 80, "publish": 8080}]}}
+    documents = [wish, *(config_map(f"c{number}") for number in range(1000))]
+
+    with ThreadPoolExecutor(2) as pool:
+        replies = list(pool.map(lambda name: apply(simulated, documents, f"?namespace={name}"), "ab"))
+
+    assert sorted(reply.status for reply in replies) == [200, 422]
+    assert len(simulated.get("services", "-A")) == 1 and len(simulated.get("configmaps", "-A")) == 1000
+
+
+def test_a_large_apply_pins_its_images_too(drover):
+    drover.apply(config_map("large", text=MEGABYTE[:100_000]), workload(), flags=["--wait"])
+
+    again = apply(drover, [config_map("larger", text=MEGABYTE), workload()], "?pull=never").checked().json()
+
+    assert [result["outcome"] for result in again["results"]] == ["created", "unchanged"]
+    assert list(only(drover.get("revisions"))["spec"]["images"]) == [IMAGE]
+    absent = workload("absent", [{"name": "main", "image": "absent:1"}])
+    assert "absent:1" in apply(drover, [config_map("other", text=MEGABYTE), absent], "?pull=never").json()["message"]
 
 
 @pytest.mark.parametrize("query", ["", "?gracePeriodSeconds=0"])
