@@ -1,5 +1,6 @@
 #include "agent/create_body.hpp"
 
+#include "agent/container_limits.hpp"
 #include "agent/pretend_engine.hpp"
 #include "base/encoding.hpp"
 #include "support/expect.hpp"
@@ -49,6 +50,25 @@ TEST_F(CreateBody, ASecretThatIsNotTextIsRefusedAsAVariableWithoutBeingShown) {
       errand_for("{template: {containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}, secrets: {s: {KEY: /w==}}}");
   EXPECT_EQ(error_of(container_body(errand, errand.recipe().containers[0], {}, "")),
             "the value for KEY is not text, so it cannot be a variable; mount it as a file");
+}
+
+TEST(DefaultLimits, GiveWayToTheAuthorAndThenToTheEngine) {
+  const auto limited = [](const EngineDefaults& engine, std::string_view host_config) {
+    json::object body{{"HostConfig", yaml(host_config)}};
+    add_default_limits(engine, body);
+    return json::value(body.at("HostConfig"));
+  };
+  const EngineDefaults plain{"json-file"};
+  const EngineDefaults journald{"journald", {{"tag", "x"}}, -1};
+
+  EXPECT_EQ(limited(plain, "{PidsLimit: 0, LogConfig: {Type: '', Config: {max-file: '2'}}}"),
+            yaml("{PidsLimit: 4096, LogConfig: {Type: json-file, Config: {max-file: '2', max-size: 10m}}}"));
+  EXPECT_EQ(limited(plain, "{PidsLimit: -1, LogConfig: {Type: none}}"),
+            yaml("{PidsLimit: -1, LogConfig: {Type: none}}"));
+  EXPECT_EQ(limited(journald, "{}"), yaml("{}"));
+  // The engine's options are for its own driver alone.
+  EXPECT_EQ(limited(journald, "{LogConfig: {Type: json-file}}"),
+            yaml("{LogConfig: {Type: json-file, Config: {max-file: '5', max-size: 10m}}}"));
 }
 
 TEST(RegistryLogin, GoesOnlyToTheRegistryThatItIsFor) {

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from lab import CONDA, ROOT, http
+from lab.docker import Docker
 from lab.drover import BINARY
 from lab.engine import with_libraries
 from lab.waiting import wait_for
@@ -157,6 +158,13 @@ def labels(*lines):
 def start(docker, *options):
     """The id of a new container that stays until SIGTERM."""
     return docker("run", "-d", *options, *STAY)
+
+
+def docker_as(fleet, client, folder):
+    """The docker command on n4, with the role of a command line that is logged in there."""
+    script = client.run("config", "docker", "--dir", str(folder / "docker")).stdout
+    variables = dict(shlex.split(line)[1].split("=", 1) for line in script.splitlines())
+    return Docker(fleet.engines["n4"], variables.pop("DOCKER_HOST"), **variables)
 
 
 def messages(drover, subject):

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from helpers import IMAGE, STAY, WAIT, container, namespace, only, resource, shell, workload
+from helpers import IMAGE, STAY, WAIT, container, docker_as, namespace, only, resource, shell, workload
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.waiting import wait_for
@@ -60,7 +60,7 @@ def test_the_engines_configuration_comes_before_the_defaults():
         assert limits(server, "PidsLimit", "LogConfig")["after"] == (6000, as_configured)
 
 
-def test_a_project_cannot_lift_them_and_is_held_to_the_memory_that_it_is_charged(fleet):
+def test_a_project_cannot_lift_them_and_is_held_to_the_memory_that_it_is_charged(fleet, tmp_path):
     server = fleet.serve("n1")
     server.apply(namespace("lab"))
     project = fleet.client("n4", server.token("project", "-n", "lab"))
@@ -73,6 +73,8 @@ def test_a_project_cannot_lift_them_and_is_held_to_the_memory_that_it_is_charged
         ({"LogConfig": {"Config": {"mode": "non-blocking", "max-buffer-size": "9g"}}}, "at most 16m"),
     ):
         assert words in project.apply(workload(containers=[with_host_config("main", **fields)]), code=1).stderr
+    docker = docker_as(fleet, project, tmp_path)
+    assert "allow.processes" in docker("run", "--pids-limit", "-1", IMAGE, "true", code=125)
 
     quota = resource("Quota", "quota", limits={"memory": "1Gi"}, defaultMemory="32Mi", allow={"processes": 5000})
     server.apply(quota, flags=["-n", "lab"])
@@ -91,3 +93,5 @@ def test_a_project_cannot_lift_them_and_is_held_to_the_memory_that_it_is_charged
         "exec", "web", "-c", "silent", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1", code=137
     )
     assert only(project.get("replicas"))["spec"]["memoryCap"] == 32 * MIB
+    docker("run", "-d", *STAY)
+    assert limits(server, "Memory", "MemorySwap")["main"] == (32 * MIB, 32 * MIB)

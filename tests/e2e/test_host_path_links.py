@@ -1,11 +1,8 @@
 """Links in the host paths that a Quota allows to a project."""
 
-import shlex
-
 import pytest
 
-from helpers import STAY, WAIT, container, namespace, only, resource, shell, wait_for_replica, workload
-from lab.docker import Docker
+from helpers import STAY, WAIT, container, docker_as, namespace, only, resource, shell, wait_for_replica, workload
 from lab.waiting import wait_for
 
 LEADS_OUT = "a link leads it out of the paths that the Quota allows"
@@ -80,9 +77,7 @@ def test_a_link_is_followed_only_as_far_as_the_quota_allows(fleet, server, proje
 
 def test_a_link_that_is_made_later_changes_no_mount(fleet, server, project, tmp_path):
     engine = fleet.engines["n1"]
-    script = project.run("config", "docker", "--dir", str(tmp_path / "docker")).stdout
-    variables = dict(shlex.split(line)[1].split("=", 1) for line in script.splitlines())
-    docker = Docker(fleet.engines["n4"], variables.pop("DOCKER_HOST"), **variables)
+    docker = docker_as(fleet, project, tmp_path)
     project.apply(mounting("web", "/srv/lab", subPath="own"), flags=WAIT)
     docker("run", "-d", "--name", "box", "--restart", "always", "-v", "/srv/lab/own:/host", *STAY)
 
