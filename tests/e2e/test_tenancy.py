@@ -18,14 +18,15 @@ ADDRESS = "127.0.0.1:7460"
 class Holder:
     """The command line of someone who has a token, on the server's host."""
 
-    def __init__(self, server, role, *flags, address=ADDRESS):
+    def __init__(self, server, role, ns=None, address=ADDRESS):
         self.server = server
-        self.token = server.token(role, *flags)
+        self.flags = ["--namespace", ns] if ns else []
+        self.token = server.token(role, *self.flags)
         self.environment = {**server.environment, "DROVER_HOST": address, "DROVER_TOKEN": self.token}
 
     def run(self, *words, stdin="", code=0):
         """With no `code`, it must fail in any way."""
-        command = self.server.inside(str(BINARY), *words)
+        command = self.server.inside(str(BINARY), *words, *self.flags)
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=self.environment, timeout=120)
         assert done.returncode == code or (code is None and done.returncode != 0), done.stdout + done.stderr
         return done
@@ -48,7 +49,7 @@ def server():
 
 @pytest.fixture
 def project(server):
-    return Holder(server, "project", "-n", "shop")
+    return Holder(server, "project", "shop")
 
 
 def set_quota(server, **spec):
@@ -218,7 +219,7 @@ def test_a_projects_urls_reach_no_port_of_the_server_or_of_a_node(fleet, hook):
     fleet.join("n2")
     server.wait_for_nodes(2)
     server.apply(namespace("shop"))
-    project = Holder(server, "project", "-n", "shop", address=fleet.address("n1"))
+    project = Holder(server, "project", "shop", address=fleet.address("n1"))
     node, outsider = (fleet.engines[name].host for name in ("n2", "n4"))
     closed = "which a project cannot reach"
 
