@@ -1,12 +1,14 @@
 #include "control/controller.hpp"
 
 #include "base/yielder.hpp"
+#include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "cluster/stacks.hpp"
 #include "control/jobs.hpp"
 #include "control/reconcile.hpp"
 #include "control/scale_requests.hpp"
 #include "model/config.hpp"
+#include "model/definition.hpp"
 #include "state/stacks.hpp"
 
 namespace drover {
@@ -55,6 +57,10 @@ void Controller::reloaded() {
     marked_.emplace(request->meta.ns, request->title());
   for (const ObjectPtr& job : cluster_.state().list(Job::info())) marked_.emplace(job->meta.ns, job->title());
   for (const ObjectPtr& stack : cluster_.state().list(Stack::info())) marked_.emplace(stack->meta.ns, stack->title());
+  // The request that deleted one goes through its objects in slices, and may have been cut short.
+  for (const ObjectPtr& definition : cluster_.state().list(Definition::info())) {
+    if (definition->meta.is_being_deleted()) marked_.emplace("", qualified("definition", definition->meta.name));
+  }
   work_.notify();
 }
 
@@ -224,8 +230,18 @@ void Controller::advance_stack(const Key& key, std::string_view name) {
   if (transaction.commit()) set_membership(scaling_, key, waits ? Sign::in : Sign::out);
 }
 
+void Controller::advance_definition(const Key& key, std::string_view name) {
+  const auto* definition = cluster_.state().get<Definition>("", name);
+  if (definition == nullptr || !definition->meta.is_being_deleted()) return;
+  Transaction transaction(cluster_);
+  if (!delete_object(transaction, *definition, {.budget = largest_step})) return;
+  const bool has_more = transaction.mark() >= largest_step;
+  if (transaction.commit() && has_more) marked_.insert(key);
+}
+
 void Controller::reconcile_one(const Key& key) {
   if (cluster_.is_reserved(key.first)) return set_alarm(key, cluster_.loop().now() + reservation_pause);
+  if (key.second.starts_with("definition/")) return advance_definition(key, split(key.second, '/').back());
   if (key.second.starts_with("stack/")) return advance_stack(key, split(key.second, '/').back());
   if (const auto title = cut(key.second, '/'))
     return title->first == "job" ? advance_job(key, title->second) : advance_request(key, title->second);

@@ -19,6 +19,7 @@ class Controller final : public Observer {
 
  private:
   /// A namespace, and a workload's name, `scalerequest/NAME`, `job/NAME`, `stack/NAME`, or nothing for its strays.
+  /// With no namespace, `definition/NAME`.
   using Key = std::pair<std::string, std::string>;
 
   void mark_owner(const Replica& replica);
@@ -29,6 +30,7 @@ class Controller final : public Observer {
   void mark_related(const Change& change);
   void mark_due(Time now);
   void advance_stack(const Key& key, std::string_view name);
+  void advance_definition(const Key& key, std::string_view name);
   void advance_job(const Key& key, std::string_view name);
   std::vector<Key> take_marked();
   void reconcile_one(const Key& key);

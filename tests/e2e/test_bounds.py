@@ -4,7 +4,9 @@ import contextlib
 import json
 import resource
 import select
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from http.client import IncompleteRead
 from urllib.parse import quote
 
 import pytest
@@ -55,12 +57,16 @@ def page(server, path, after=None):
 def test_relabelling_a_large_object_does_not_fill_the_memory(simulated):
     apply(simulated, [config_map("large", text=MEGABYTE), config_map("other")]).checked()
     first = page(simulated, f"{CONFIGMAPS}?limit=1").json()
+    apply(simulated, [namespace("more"), *(config_map(name, text=MEGABYTE) for name in "abcdef")], "?namespace=more")
+    unread = http.send(simulated.socket, "GET", "/api/v1/configmaps")
     cap_memory(simulated, 150)
 
     for number in range(200):
         latest = relabel(simulated, "large", turn=str(number))
 
     assert latest == simulated.get("configmap", "large")
+    with unread, pytest.raises(IncompleteRead):
+        unread.read()
     watch = f"{CONFIGMAPS}?watch=true&resourceVersion={first['metadata']['resourceVersion']}"
     assert json.loads(simulated.api("GET", watch).body)["object"]["code"] == 410
     expired = page(simulated, f"{CONFIGMAPS}?limit=1", first)
@@ -196,6 +202,19 @@ def test_a_large_namespace_is_deleted_in_slices(simulated, query):
     wait_for(lambda: simulated.api("GET", "/api/v1/namespaces/large").status == 404, "the namespace to go")
     assert simulated.get("configmaps", "-A") == []
     assert commits() > before + 1
+
+
+def test_the_deletion_of_a_large_kind_goes_on_after_a_crash(simulated):
+    apply(simulated, [definition(), *(custom(name=f"w{number}") for number in range(9000))]).checked()
+    path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com"
+
+    with contextlib.closing(http.UnixConnection(simulated.socket, 60)) as deleter:
+        deleter.request("DELETE", path)
+        wait_for(lambda: simulated.api("GET", "/apis/example.com/v1/namespaces/default/widgets/w0").status == 404, "w0")
+        simulated.stop(signal.SIGKILL)
+    simulated.start()
+
+    wait_for(lambda: simulated.api("GET", path).status == 404, "the definition to go")
 
 
 def test_the_table_of_services_counts_their_ready_replicas():
