@@ -38,6 +38,7 @@ Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::
   for (const ContainerFacts& container : containers) stops.push_back(put_away(engine, container.id, outcome));
   co_await all_of(std::move(stops));
   CO_TRY(outcome);
+  for (const ContainerFacts& container : containers) CO_TRY(engine.release_sub_paths(container.uid));
   CO_TRY_LET(volumes, co_await engine.list_volumes(marks));
   for (const VolumeFacts& volume : volumes) {
     if (volume.labels.contains(labels::uid)) CO_TRY(co_await engine.remove_volume(volume.name));
