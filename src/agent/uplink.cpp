@@ -27,7 +27,8 @@ Task<> Uplink::stay_connected(Dialer dial) {
     channel_.reset();
     if (is_refused_as_copy_) {
       log::error("{}", end.message);
-      provenance_.note_verdict(true);
+      // One that knows it by its machine is judged by that again, which may have changed by its next start.
+      if (!is_copy()) provenance_.note_verdict(true);
       co_await owner_.stand_down();
       dismissal_ = Error{Code::conflict, end.message};
       co_return news_.notify();

@@ -8,7 +8,8 @@ namespace drover {
 /// Whether an agent's data folder is its node's own, or a copy as on a cloned machine.
 struct Provenance {
   /// As `wire::Hello::is_copy`. Such an agent starts nothing before a server has accepted it.
-  bool is_copy = false;
+  /// It is asked anew for each connection, since the machine may get its address after the agent has started.
+  std::function<bool()> is_copy = [] { return false; };
   /// Told whether a server has refused the agent as a copy, or has accepted it.
   std::function<void(bool is_copy)> note_verdict = [](bool /*is_copy*/) {};
 };
@@ -40,7 +41,7 @@ class Uplink {
   /// At once, so that it goes before whatever is sent next.
   void send_news();
   bool has_been_assigned() const { return has_been_assigned_; }
-  bool is_copy() const { return provenance_.is_copy && !has_been_assigned_; }
+  bool is_copy() const { return !has_been_assigned_ && provenance_.is_copy(); }
   /// The image as another node's engine saves it.
   Task<Result<StreamPtr>> fetch_image(std::string image);
   /// An `expired` error if the node has been removed, and a `conflict` if this agent was refused as a copy.

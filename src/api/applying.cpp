@@ -228,7 +228,7 @@ Task<Result<HttpResponse>> serve_apply(const Call& call, NodeHub& nodes) {
     CO_TRY_LET(outcome, co_await write_on_snapshot(call.cluster, call.caller, size, job));
     co_return std::move(outcome.response);
   }
-  for (const std::string& ns : scope.namespaces) co_await call.cluster.until_unreserved(ns);
+  for (const std::string& ns : scope.namespaces) CO_TRY(co_await until_free_to_write(call.cluster, call.caller, ns));
   co_return job();
 }
 

@@ -63,7 +63,7 @@ Task<Result<HttpResponse>> serve_change(const Call& call) {
     co_return co_await read_on_snapshot(call.cluster, call.caller, size, job);
   if (!deletes && !must_be_made_in_place(call) && is_large_write(call)) co_return co_await write_aside(call, job);
 
-  if (!call.ns.empty()) co_await call.cluster.until_unreserved(call.ns);
+  if (!call.ns.empty()) CO_TRY(co_await until_free_to_write(call.cluster, call.caller, call.ns));
   co_return or_refusal(call, deletes ? co_await serve_deletion(call) : serve_write(call));
 }
 

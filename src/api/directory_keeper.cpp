@@ -1,5 +1,6 @@
 #include "api/directory_keeper.hpp"
 
+#include "cluster/listing.hpp"
 #include "cluster/routes.hpp"
 #include "control/acme.hpp"
 #include "state/policies.hpp"
@@ -146,7 +147,7 @@ void DirectoryKeeper::start_over() {
   for (const Kind* kind : {&Node::info(), &Service::info(), &NetworkPolicy::info()}) {
     for (const ObjectPtr& object : cluster_.state().list(*kind)) note({nullptr, object});
   }
-  for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) stale_namespaces_.insert(ns->meta.name);
+  for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) mark_namespace(ns->meta.name);
 }
 
 bool DirectoryKeeper::mark(const Replica& replica) {
@@ -164,7 +165,7 @@ bool DirectoryKeeper::note_for_policies(const Change& change) {
     return true;
   }
   if (object.as<Namespace>() == nullptr || (all_.policies.empty() && news_.policies.empty())) return false;
-  stale_namespaces_.insert(object.meta.name);
+  mark_namespace(object.meta.name);
   return true;
 }
 
@@ -194,7 +195,7 @@ bool DirectoryKeeper::note(const Change& change) {
   }
   if (object.as<Service>() != nullptr) {
     stale_services_.emplace(object.meta.ns, object.meta.name);
-    stale_namespaces_.insert(object.meta.ns);
+    mark_namespace(object.meta.ns);
   } else if (object.as<Secret>() == nullptr && object.as<ClusterNetwork>() == nullptr) {
     return false;
   }
@@ -209,11 +210,11 @@ void DirectoryKeeper::renew_policies(wire::Directory& news) {
     Boxed<wire::PolicyEntry> entry;
     if (const auto* policy = state.get<NetworkPolicy>(ns, name)) entry.emplace(policy_entry_for(*policy));
     note_if_changed(all_.policies, qualified(ns, name), std::move(entry), news.policies);
-    stale_namespaces_.insert(ns);
+    mark_namespace(ns);
   }
   const PolicyIndex before = std::exchange(policies_, PolicyIndex(state));
   if (before.is_same_across_namespaces(policies_)) return;
-  for (const ObjectPtr& ns : state.list(Namespace::info())) stale_namespaces_.insert(ns->meta.name);
+  for (const ObjectPtr& ns : state.list(Namespace::info())) mark_namespace(ns->meta.name);
 }
 
 void DirectoryKeeper::renew_certificates() {
@@ -246,6 +247,20 @@ void DirectoryKeeper::renew_certificates() {
   ++certificates_version_;
 }
 
+void DirectoryKeeper::mark_stale_namespaces(std::size_t most_replicas_marked) {
+  for (std::size_t left = most_replicas_marked; left > 0 && !stale_namespaces_.empty();) {
+    auto& [ns, last_marked] = *stale_namespaces_.begin();
+    const std::vector<ObjectPtr> replicas = cluster_.state().list_after(Replica::info(), ns, last_marked, left);
+    for (const ObjectPtr& replica : replicas) mark(*replica->as<Replica>());
+    left -= replicas.size();
+    if (left == 0) {
+      last_marked = state_key_of(*replicas.back());
+    } else {
+      stale_namespaces_.erase(stale_namespaces_.begin());
+    }
+  }
+}
+
 bool DirectoryKeeper::gather_news(std::size_t most_members) {
   const State& state = cluster_.state();
   for (const std::string& name : std::exchange(stale_peers_, {}))
@@ -254,9 +269,7 @@ bool DirectoryKeeper::gather_news(std::size_t most_members) {
     note_if_changed(all_.services, qualified(ns, name), entry_for(state, state.get<Service>(ns, name)), news_.services);
   renew_policies(news_);
 
-  for (const std::string& ns : std::exchange(stale_namespaces_, {})) {
-    for (const ObjectPtr& replica : state.list(Replica::info(), ns)) mark(*replica->as<Replica>());
-  }
+  mark_stale_namespaces(most_members);
   for (; most_members > 0 && !stale_members_.empty(); --most_members) {
     const auto stale = stale_members_.extract(stale_members_.begin());
     const std::string& uid = stale.key();
@@ -265,7 +278,7 @@ bool DirectoryKeeper::gather_news(std::size_t most_members) {
                     member_for(state, policies_, replica != nullptr && replica->meta.uid == uid ? replica : nullptr),
                     news_.members);
   }
-  return stale_members_.empty();
+  return stale_members_.empty() && stale_namespaces_.empty();
 }
 
 wire::Directory DirectoryKeeper::take_news() {

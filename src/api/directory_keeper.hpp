@@ -31,6 +31,8 @@ class DirectoryKeeper {
   using Key = std::pair<std::string, std::string>;
 
   bool mark(const Replica& replica);
+  void mark_namespace(const std::string& ns) { stale_namespaces_[ns].clear(); }
+  void mark_stale_namespaces(std::size_t most_replicas_marked);
   bool note_for_policies(const Change& change);
   void renew_policies(wire::Directory& news);
   void renew_certificates();
@@ -50,8 +52,9 @@ class DirectoryKeeper {
   NameMap<Key> stale_members_;
   std::set<Key> stale_services_;
   std::set<Key> stale_policies_;
-  /// All of whose replicas may have other Services or NetworkPolicies now.
-  std::set<std::string> stale_namespaces_;
+  /// All of whose replicas may have other Services or NetworkPolicies now, each with the key of the last that is
+  /// marked.
+  NameMap<std::string> stale_namespaces_;
   bool has_stale_certificates_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "api/hidden_variables.hpp"
 
+#include "cluster/left_answers.hpp"
 #include "model/batch.hpp"
 #include "model/directives.hpp"
 #include "model/job.hpp"
@@ -52,6 +53,15 @@ ObjectPtr hide_in_request(const ScaleRequest& request) {
   return shown;
 }
 
+/// A Volume keeps the options of the Stacks that have used it.
+ObjectPtr hide_in_volume(const Volume& volume) {
+  auto shown = std::make_shared<Volume>(volume);
+  for (auto& [key, value] : shown->meta.annotations) {
+    if (key.starts_with(answers_annotations)) value = hidden_value;
+  }
+  return shown;
+}
+
 bool may_have_variables(const Object& object) {
   return object.as<Workload>() != nullptr || object.as<Job>() != nullptr || object.as<Revision>() != nullptr ||
          object.as<Batch>() != nullptr || object.as<Stack>() != nullptr || object.kind().is_of_oam() ||
@@ -67,6 +77,7 @@ std::string with_value_hidden(std::string_view line) {
 
 ObjectPtr with_variables_hidden(const Object& object) {
   if (const auto* request = object.as<ScaleRequest>()) return hide_in_request(*request);
+  if (const auto* volume = object.as<Volume>()) return hide_in_volume(*volume);
   if (!may_have_variables(object)) return nullptr;
   const json::object whole = object_json(object);
   json::value shown = whole;

@@ -32,13 +32,18 @@ Task<Result<wire::Usage>> ask_for_usage(NodeHub& nodes, std::string node, wire::
   return with_timeout(limit, fetch_usage(nodes, std::move(node), std::move(query)));
 }
 
-Task<> Meter::measure(NameMap<wire::UsageQuery> queries) {
-  const auto ask = [](NodeHub& nodes, std::string node, wire::UsageQuery query, Result<wire::Usage>& answer) -> Task<> {
-    answer = co_await ask_for_usage(nodes, std::move(node), std::move(query));
+Task<> Meter::measure(const NameMap<wire::UsageQuery>& queries) {
+  // Thousands of nodes are asked a slice at a time, so that no turn has all the questions or all the answers.
+  constexpr std::int64_t nodes_in_a_slice = 50;
+  const auto ask = [](NodeHub& nodes, std::string node, const wire::UsageQuery& query, Duration delay,
+                      Result<wire::Usage>& answer) -> Task<> {
+    if (delay > 0s) co_await sleep(delay);
+    answer = co_await ask_for_usage(nodes, std::move(node), query);
   };
   NameMap<Result<wire::Usage>> answers;
   std::vector<Task<>> questions;
-  for (auto& [node, query] : queries) questions.push_back(ask(nodes_, node, std::move(query), answers[node]));
+  for (const auto& [node, query] : queries)
+    questions.push_back(ask(nodes_, node, query, std::ssize(questions) / nodes_in_a_slice * 2ms, answers[node]));
   co_await all_of(std::move(questions));
   before_ = std::exchange(latest_, std::move(answers));
 }

@@ -10,7 +10,7 @@ class Meter {
   explicit Meter(NodeHub& nodes) : nodes_(nodes) {}
 
   /// By node. A node that does not answer holds up none of the others for long.
-  Task<> measure(NameMap<wire::UsageQuery> queries);
+  Task<> measure(const NameMap<wire::UsageQuery>& queries);
 
   /// In cores, bytes or the metric's unit, and for a counter, how much it grows in a second. An error says why there
   /// is none, of the replica or the proxy.

@@ -177,7 +177,9 @@ Task<Result<HttpResponse>> Server::serve_resource(const Call& call) {
   if (call.subresource.empty() || is_view(call)) co_return co_await serve_object(call);
   const std::string_view method = method_of_subresource(call);
   if (method != call.request.method) co_return method.empty() ? refuse_path(call.request) : refuse_method(call.request);
-  CO_TRY(expect_small_body(call.request));
+  // These name each file of a seeded folder, and the number of those has a limit of its own.
+  const bool names_files = call.kind == &Volume::info() && call.request.body.size() <= 4 * largest_object;
+  if (!names_files) CO_TRY(expect_small_body(call.request));
   if (call.subresource == "restart") co_return serve_restart(call);
   if (call.subresource == "extend") co_return serve_extend(call);
   if (call.kind == &Workload::info()) co_return co_await serve_workload_action(call);

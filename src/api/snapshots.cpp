@@ -81,6 +81,13 @@ Task<Result<HttpResponse>> run_on_snapshot(Cluster& cluster, const SnapshotJob& 
   co_return co_await with_timeout(snapshot_patience, receive_outcome(**output, change));
 }
 
+/// A request may wait long after its token was checked.
+Result<> check_token_stands(const Cluster& cluster, const Caller& caller) {
+  const auto* token = cluster.state().get<Token>("", caller.token);
+  if (caller.token_uid.empty() || (token != nullptr && token->meta.uid == caller.token_uid)) return {};
+  return fail(Code::unauthorized, "the token {} has been revoked", quote(caller.token));
+}
+
 using Reservations = NameMap<Cluster::Reservation>;
 
 bool is_reserved_by_another(const Cluster& cluster, const std::set<std::string>& namespaces, const Reservations& own) {
@@ -118,8 +125,10 @@ Task<Result<SnapshotWrite>> write_on_snapshot(Cluster& cluster, const Caller& ca
   CO_TRY(co_await place.wait());
   Reservations reservations;
   for (int attempt = 1;; ++attempt) {
+    CO_TRY(check_token_stands(cluster, caller));
     PreparedChange change(cluster);
     CO_TRY_LET(response, co_await run_on_snapshot(cluster, job, &change));
+    CO_TRY(check_token_stands(cluster, caller));
     const bool is_last = attempt == most_snapshot_attempts;
     if (is_last || !is_reserved_by_another(cluster, change.namespaces(), reservations)) {
       Result<std::vector<ObjectPtr>> written = change.commit();
@@ -130,6 +139,11 @@ Task<Result<SnapshotWrite>> write_on_snapshot(Cluster& cluster, const Caller& ca
     }
     co_await reserve_all(cluster, change.namespaces(), reservations);
   }
+}
+
+Task<Result<>> until_free_to_write(const Cluster& cluster, const Caller& caller, std::string ns) {
+  co_await cluster.until_unreserved(std::move(ns));
+  co_return check_token_stands(cluster, caller);
 }
 
 bool is_large_change(const State& state, std::size_t request_size, std::size_t stored_size) {

@@ -28,6 +28,10 @@ struct SnapshotWrite {
 Task<Result<SnapshotWrite>> write_on_snapshot(Cluster& cluster, const Caller& caller, std::size_t request_size,
                                               SnapshotJob job);
 
+/// For a write in place: waits while a large change has reserved the namespace. It fails if the caller's token has been
+/// revoked meanwhile.
+Task<Result<>> until_free_to_write(const Cluster& cluster, const Caller& caller, std::string ns);
+
 /// Whether documents of this size, about stored objects of that size, are too much to be checked on the writer.
 bool is_large_change(const State& state, std::size_t request_size, std::size_t stored_size);
 

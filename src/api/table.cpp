@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/json_path.hpp"
-#include "base/yielder.hpp"
+#include "cluster/listing.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
@@ -381,15 +381,13 @@ void TableWriter::begin(const json::object& metadata, JsonWriter& out) const {
 
 Task<> TableWriter::tally_coverage(const std::string& ns) {
   std::map<Labels, TableTallies::Coverage> by_labels;
-  Yielder yielder(loop_);
-  for (const ObjectPtr& listed : state_.list(Replica::info(), ns)) {
-    if (yielder.is_due()) co_await yielder.rest();
-    const auto* replica = state_.get<Replica>(ns, listed->meta.name);
-    if (replica == nullptr || !is_subject_to_policies(state_, *replica)) continue;
+  co_await visit_in_slices(state_, Replica::info(), ns, [&](const Object& object) {
+    const auto* replica = object.as<Replica>();
+    if (!is_subject_to_policies(state_, *replica)) return;
     TableTallies::Coverage& coverage = by_labels[policy_labels_of(state_, *replica)];
     ++coverage.replicas;
     if (!policy_gap_of(state_, *replica)) ++coverage.enforced;
-  }
+  });
   // Rows come in order of namespace, so the earlier ones are done with.
   tallies_.coverage.clear();
   tallies_.coverage.emplace(ns, std::move(by_labels));

@@ -5,7 +5,7 @@
 #include "api/meter.hpp"
 #include "api/snapshots.hpp"
 #include "api/status.hpp"
-#include "base/yielder.hpp"
+#include "cluster/listing.hpp"
 
 namespace drover {
 namespace {
@@ -16,21 +16,26 @@ json::object figures_of(const Resources& amounts) {
   return {{"cpuMillis", amounts.cpu_millis}, {"memoryBytes", amounts.memory_bytes}};
 }
 
-/// What is empty narrows nothing.
-std::vector<ObjectPtr> running_in(const State& state, const std::string& ns, const Strings& nodes,
-                                  const std::string& workload) {
-  std::vector<ObjectPtr> found = nodes.empty() ? state.list(Replica::info(), ns) : std::vector<ObjectPtr>();
+/// Whether it runs, and is in the namespace and of the workload that the query names, if it names any.
+bool is_asked_about(const Pairs& query, const Replica& replica) {
+  const std::string ns = query.get("namespace");
+  const std::string workload = query.get("workload");
+  return replica.is_assigned() && !replica.is_idle() && (ns.empty() || replica.meta.ns == ns) &&
+         (workload.empty() || (replica.owner() != nullptr && replica.owner()->name == workload));
+}
+
+std::vector<ObjectPtr> replicas_asked_about(const Call& call) {
+  const State& state = call.cluster.state();
+  const Pairs& query = call.request.query;
+  const Strings nodes = query.all("node");
+  std::vector<ObjectPtr> found =
+      nodes.empty() ? state.list(Replica::info(), query.get("namespace")) : std::vector<ObjectPtr>();
   for (const std::string& name : std::set(nodes.begin(), nodes.end())) {
     for (const Replica* replica :
          state.node(name) == nullptr ? std::vector<const Replica*>() : state.node(name)->members())
       found.push_back(state.find(Replica::info(), replica->meta.ns, replica->meta.name));
   }
-  std::erase_if(found, [&](const ObjectPtr& one) {
-    const Replica& replica = *one->as<Replica>();
-    const bool is_meant = (ns.empty() || replica.meta.ns == ns) &&
-                          (workload.empty() || (replica.owner() != nullptr && replica.owner()->name == workload));
-    return !is_meant || !replica.is_assigned() || replica.is_idle();
-  });
+  std::erase_if(found, [&](const ObjectPtr& one) { return !is_asked_about(query, *one->as<Replica>()); });
   return found;
 }
 
@@ -38,11 +43,6 @@ Result<Resources> used_by(const Meter& meter, const Replica& replica) {
   TRY_LET(cpu, meter.value(replica.spec.node, replica.meta.uid, metrics::cpu));
   TRY_LET(memory, meter.value(replica.spec.node, replica.meta.uid, metrics::memory));
   return Resources{std::llround(cpu * 1000), std::llround(memory)};
-}
-
-std::vector<ObjectPtr> replicas_asked_about(const Call& call) {
-  const Pairs& query = call.request.query;
-  return running_in(call.cluster.state(), query.get("namespace"), query.all("node"), query.get("workload"));
 }
 
 HttpResponse usage_reply(const Call& call, const Meter& meter) {
@@ -84,18 +84,21 @@ Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
 
   NameMap<wire::UsageQuery> queries;
   std::size_t objects = call.cluster.state().count(Node::info());
-  Yielder yielder(call.cluster.loop());
-  for (ObjectPtr& listed : replicas_asked_about(call)) {
-    if (yielder.is_due()) co_await yielder.rest();
-    const ObjectPtr replica = std::move(listed);
-    queries[replica->as<Replica>()->spec.node].uids.push_back(replica->meta.uid);
+  const auto add = [&](const Object& object) {
+    if (!is_asked_about(call.request.query, *object.as<Replica>())) return;
+    queries[object.as<Replica>()->spec.node].uids.push_back(object.meta.uid);
     ++objects;
+  };
+  if (call.request.query.all("node").empty()) {
+    co_await visit_in_slices(call.cluster.state(), Replica::info(), call.request.query.get("namespace"), add);
+  } else {
+    for (const ObjectPtr& replica : replicas_asked_about(call)) add(*replica);
   }
   for (auto& [node, query] : queries) query.metrics = {{std::string(metrics::cpu)}};
   Meter meter(nodes);
   co_await meter.measure(queries);
   co_await sleep(between_readings);
-  co_await meter.measure(std::move(queries));
+  co_await meter.measure(queries);
   co_return co_await report_on(call.cluster, call.caller, objects, [&] { return usage_reply(call, meter); });
 }
 

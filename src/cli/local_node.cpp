@@ -140,7 +140,7 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
     return fail(Code::bad_request, "{} is a copy of the folder of the node {}, whose agent is running on this host",
                 folder.absolute_path(), name);
   TRY(folder.write(DataFile::engine, docker_));
-  provenance_.is_copy = machine.is_copy(folder);
+  provenance_.is_copy = [machine, &folder] { return machine.is_copy(folder); };
   provenance_.note_verdict = [this, &folder](bool is_copy) {
     if (const Result<> written = MachineRecord::write(folder, settings_.address, is_copy); !written)
       log::error("cannot record which machine the node is: {}", written.error().message);

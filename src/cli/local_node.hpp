@@ -18,7 +18,9 @@ class LocalNode {
   /// Takes its name and its key from the folder, or makes them. The folder must outlive the agent.
   Result<> settle_in(const DataFolder& folder);
   /// For a server with the store in its folder: a copy of that is a cluster of its own, and no rival of the original.
-  void accept_copied_folder() { provenance_.is_copy = false; }
+  void accept_copied_folder() {
+    provenance_.is_copy = [] { return false; };
+  }
 
   /// It holds unless `--address` was given. With none, the likeliest of this host's does.
   void suggest_address(Ipv4 address);

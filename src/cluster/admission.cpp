@@ -238,7 +238,6 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   TRY_LET(object, read_given(transaction, kind, std::move(document), nullptr, manner, faults));
   object->meta.resource_version = {};
   object->meta.deleted = {};
-  object->meta.by_project = false;
   if (const auto* workload = object->as<Workload>()) check_mode(workload->spec, faults);
   check_namespace(transaction.state(), *object, faults);
   check_owners(transaction, *object, faults);
@@ -281,7 +280,7 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   meta.created = current.meta.created;
   meta.deleted = current.meta.deleted;
   meta.generation = current.meta.generation;
-  meta.by_project = current.meta.by_project;
+  meta.by_project |= current.meta.by_project;
 
   const json::object after = object_json(*next);
   const std::string_view status = has_status_apart ? "status" : "metadata";

@@ -42,7 +42,9 @@ void note_applied_by(Transaction& transaction, Author author, const json::object
     if (admitted.outcome != Outcome::unchanged) admitted.object = &note_change_by(transaction, author, object);
     return;
   }
-  if (!object.meta.by_project || !says_all_of(transaction.state(), document, object)) return;
+  if (!object.meta.by_project || Peek(document)["metadata"]["byProject"].is_true() ||
+      !says_all_of(transaction.state(), document, object))
+    return;
   admitted.object = &transaction.edit(object, [](Object& next) { next.meta.by_project = false; });
   admitted.outcome = Outcome::configured;
 }

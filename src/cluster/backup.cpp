@@ -4,6 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "base/yielder.hpp"
+#include "cluster/listing.hpp"
 #include "cluster/object_queue.hpp"
 
 namespace drover {
@@ -18,21 +19,31 @@ std::string checksum_line(std::string_view hash) {
 
 std::string last_line_for(std::string_view all_before) { return checksum_line(hash_of(all_before)); }
 
-std::vector<ObjectPtr> all_objects_of(const Cluster& cluster) {
+/// As they are when it begins. Only replicas are so many that they are gathered in slices.
+Task<Result<std::vector<ObjectPtr>>> all_objects_of(const Cluster& cluster) {
   std::vector<ObjectPtr> all;
-  for (const Kind* kind : cluster.kinds().all())
-    std::ranges::move(cluster.state().list(*kind), std::back_inserter(all));
-  return all;
+  std::ptrdiff_t place_of_replicas = 0;
+  for (const Kind* kind : cluster.kinds().all()) {
+    if (kind == &Replica::info()) {
+      place_of_replicas = std::ssize(all);
+    } else {
+      std::ranges::move(cluster.state().list(*kind), std::back_inserter(all));
+    }
+  }
+  CO_TRY_LET(replicas, co_await list_as_of(cluster, {Replica::info()}, cluster.revision()));
+  all.insert(all.begin() + place_of_replicas, std::move_iterator(replicas.begin()), std::move_iterator(replicas.end()));
+  co_return std::move(all);
 }
 
 class BackupText final : public Stream {
  public:
-  explicit BackupText(Cluster& cluster) : cluster_(cluster), objects_(cluster, all_objects_of(cluster)) {
+  BackupText(Cluster& cluster, std::int64_t revision, std::vector<ObjectPtr> objects)
+      : cluster_(cluster), objects_(cluster, std::move(objects)) {
     crypto_hash_sha256_init(&hash_);
     unread_ = to_json(json::object{{"type", backup_type},
                                    {"storeFormat", store_format},
                                    {"taken", format_time(cluster.loop().now())},
-                                   {"revision", cluster.revision()},
+                                   {"revision", revision},
                                    {"clusterKey", to_base64(cluster.codec().cluster_key())}}) +
               '\n';
     for (const Record& record : cluster.other_records()) add_line(record);
@@ -93,7 +104,9 @@ Result<> free_own_node(Record& record, const Cluster& cluster) {
 }  // namespace
 
 Task<Result<StreamPtr>> open_backup(Cluster& cluster) {
-  StreamPtr text = std::make_unique<BackupText>(cluster);
+  const std::int64_t revision = cluster.revision();
+  CO_TRY_LET(objects, co_await all_objects_of(cluster));
+  StreamPtr text = std::make_unique<BackupText>(cluster, revision, std::move(objects));
   CO_TRY(co_await cluster.durable());
   co_return std::move(text);
 }

@@ -52,7 +52,12 @@ Result<> delete_workload(Transaction& transaction, const Workload& workload, Del
     mark_deleted(transaction, workload);
     return {};
   }
-  for (const Replica* replica : transaction.state().replicas_of(workload).members()) {
+  // A copy of all would take longer than the slice that is deleted now.
+  const auto next_member = [&] {
+    const Group& group = transaction.state().replicas_of(workload);
+    return group.empty() ? nullptr : *(group.all.empty() ? group.idle : group.all).begin();
+  };
+  while (const Replica* replica = next_member()) {
     // Orphans must all go at once, or the workload would stop the rest.
     if (!options.orphan && transaction.mark() >= options.budget) {
       mark_deleted(transaction, workload);

@@ -7,7 +7,7 @@ namespace {
 constexpr std::size_t longest_naming_answer = 253;
 
 /// A Volume may be shared by several Stacks, so each has its own.
-std::string answers_annotation(std::string_view stack) { return fmt::format("drover.dev/answers.{}", stack); }
+std::string answers_annotation(std::string_view stack) { return fmt::format("{}{}", answers_annotations, stack); }
 
 }  // namespace
 

@@ -7,6 +7,9 @@ namespace drover {
 // An installed Stack's answers may have named its Volumes, and go with the Stack. So they are noted on its data, for
 // the next install under the same name.
 
+/// The start of those annotations' keys.
+inline constexpr std::string_view answers_annotations = "drover.dev/answers.";
+
 /// Notes the answers of a Stack that is being deleted on a Volume that it uses.
 void leave_answers(Transaction& transaction, const Stack& stack, const Volume& volume);
 

@@ -68,6 +68,7 @@ Result<> PreparedChange::add(std::string_view encoded) {
   // A kind that this change defines is known only once its definition has been taken.
   if (value.empty() || kind == nullptr) return {};
   TRY_LET(object, cluster_.codec().object_of(step.record, cluster_.kinds()));
+  if (claims_across_namespaces(*object)) claimants_[kind].emplace(object->meta.ns, object->meta.name);
   step.after = std::move(object);
   std::string().swap(step.record.value);
   return {};
@@ -84,7 +85,10 @@ void PreparedChange::changed(const Change& change) {
   if (object.as<Namespace>() != nullptr) edited_namespaces_.insert(object.meta.name);
   is_all_stale_ |= object.as<Definition>() != nullptr || object.as<ClusterNetwork>() != nullptr ||
                    (object.kind().is_of_oam() && !object.kind().namespaced);
-  if (claims_across_namespaces(object)) rivals_[&object.kind()].emplace(object.meta.ns, object.meta.name);
+  const bool has_new_spec =
+      change.after && (!change.before || change.before->meta.generation != object.meta.generation);
+  if (has_new_spec && claims_across_namespaces(object))
+    rivals_[&object.kind()].emplace(object.meta.ns, object.meta.name);
 }
 
 bool PreparedChange::is_overtaken() const {
@@ -122,8 +126,11 @@ Result<> PreparedChange::take_step(Transaction& transaction, Step& step) const {
 }
 
 Result<> PreparedChange::check_rivals(const State& state) const {
-  for (const auto& [kind, names] : rivals_) {
-    if (!kinds_.contains(kind)) continue;
+  for (const auto& [kind, rivals] : rivals_) {
+    const auto* own = lookup(claimants_, kind);
+    if (own == nullptr) continue;
+    // A clash shows from either side.
+    const auto& names = own->size() < rivals.size() ? *own : rivals;
     if (names.size() > most_rivals) return overtaken();
     for (const auto& [ns, name] : names) {
       Admitted rival{state.find(*kind, ns, name).get(), Outcome::unchanged};

@@ -37,6 +37,9 @@ class PreparedChange final : public Observer {
     ObjectPtr after;
   };
 
+  /// By kind, and then by namespace and name.
+  using Claimants = std::map<const Kind*, std::set<std::pair<std::string, std::string>>>;
+
   bool is_overtaken() const;
   Result<> take_step(Transaction& transaction, Step& step) const;
   Result<> check_rivals(const State& state) const;
@@ -46,13 +49,14 @@ class PreparedChange final : public Observer {
   std::set<std::string> namespaces_;
   std::set<const Kind*> kinds_;
   bool bears_on_replicas_ = false;
+  /// Its objects with a claim on the whole cluster, such as a port.
+  Claimants claimants_;
 
   /// What others have done since the snapshot.
   bool is_all_stale_ = false;
   std::set<std::string> edited_namespaces_;
   std::set<std::string> scaled_namespaces_;
-  /// Objects with a claim on the whole cluster, such as a port, by kind and then by namespace and name.
-  std::map<const Kind*, std::set<std::pair<std::string, std::string>>> rivals_;
+  Claimants rivals_;
 };
 
 }  // namespace drover

@@ -40,6 +40,13 @@ std::int64_t urgency_of(const State& state, const Workload& workload) {
   return best;
 }
 
+/// With no `name`, among the strays.
+bool has_stopping_replicas(const State& state, const std::string& ns, const std::string& name) {
+  if (name.empty()) return !state.strays_in(ns).stopping.empty();
+  const auto* workload = state.get<Workload>(ns, name);
+  return workload != nullptr && !state.replicas_of(*workload).stopping.empty();
+}
+
 }  // namespace
 
 Controller::Controller(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loop()) {
@@ -240,7 +247,9 @@ void Controller::advance_definition(const Key& key, std::string_view name) {
 }
 
 void Controller::reconcile_one(const Key& key) {
-  if (cluster_.is_reserved(key.first)) return set_alarm(key, cluster_.loop().now() + reservation_pause);
+  // Other namespaces may be waiting for the room of what is stopping.
+  if (cluster_.is_reserved(key.first) && !has_stopping_replicas(cluster_.state(), key.first, key.second))
+    return set_alarm(key, cluster_.loop().now() + reservation_pause);
   if (key.second.starts_with("definition/")) return advance_definition(key, split(key.second, '/').back());
   if (key.second.starts_with("stack/")) return advance_stack(key, split(key.second, '/').back());
   if (const auto title = cut(key.second, '/'))

@@ -125,13 +125,29 @@ Result<BridgePorts> read_bridge_ports(const std::string& bridge, const BridgePor
   const FileDescriptor socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
   // Without this the kernel ignores which interface and namespace a list is asked for.
   if (!turn_on_netlink_option(socket, NETLINK_GET_STRICT_CHK)) return system_failure("cannot open netlink");
-  TRY_LET(links, ask_netlink(socket.get(), NetlinkQuestion(RTM_GETLINK, NLM_F_DUMP, ifinfomsg{}, IFLA_MASTER, master)));
+  TRY_LET(links, ask_netlink(socket.get(), NetlinkQuestion(RTM_GETLINK, NLM_F_DUMP, ifinfomsg{}, IFLA_EXT_MASK,
+                                                           RTEXT_FILTER_SKIP_STATS)));
+  const auto number_of = [](const std::string& link) {
+    return static_cast<std::uint32_t>(struct_at<ifinfomsg>(link).ifi_index);
+  };
+  const auto is_on_bridge = [master](const std::string& link) {
+    return struct_at<std::uint32_t>(netlink_attribute<ifinfomsg>(link, IFLA_MASTER)) == master;
+  };
+  std::map<std::string_view, std::vector<std::uint32_t>> elsewhere_by_container;
   for (const std::string& link : links) {
-    const auto number = static_cast<std::uint32_t>(struct_at<ifinfomsg>(link).ifi_index);
-    const PortOwner* before = lookup(known, number);
-    const Result<PortOwner> owner = before != nullptr ? *before : owner_of_port(socket.get(), link);
+    if (!is_on_bridge(link))
+      elsewhere_by_container[netlink_attribute<ifinfomsg>(link, IFLA_LINK_NETNSID)].push_back(number_of(link));
+  }
+  // Those are the host's own.
+  elsewhere_by_container.erase("");
+  for (const std::string& link : links) {
+    if (!is_on_bridge(link)) continue;
+    const PortOwner* before = lookup(known, number_of(link));
+    Result<PortOwner> owner = before != nullptr ? *before : owner_of_port(socket.get(), link);
     if (!owner && owner.error().code != Code::not_found) return Failure(owner.error());
-    if (owner) ports[number] = *owner;
+    if (!owner) continue;
+    owner->other_ports = elsewhere_by_container[netlink_attribute<ifinfomsg>(link, IFLA_LINK_NETNSID)];
+    ports[number_of(link)] = std::move(*owner);
   }
   return ports;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "base/subnet.hpp"
 #include "io/event_loop.hpp"
@@ -12,6 +13,8 @@ namespace drover {
 struct PortOwner {
   MacAddress mac;
   Ipv4 address;
+  /// The host's ends of the container's other interfaces. It may answer from `address` through one of those.
+  std::vector<std::uint32_t> other_ports;
 };
 /// By the interface number of the host's end.
 using BridgePorts = std::map<std::uint32_t, PortOwner>;

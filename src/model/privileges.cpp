@@ -36,7 +36,7 @@ std::optional<double> size_in_log_option(const std::string& text) {
   if (number <= 0) return std::nullopt;
   if (unit.empty() || unit == "b") return number >= 1 ? std::optional(number) : std::nullopt;
   const std::size_t power = std::string_view("kmgtp").find(unit.front());
-  if (power == std::string_view::npos || !(unit.size() == 1 || is_among(unit.substr(1), "b ib"))) return std::nullopt;
+  if (power == std::string_view::npos || (unit.size() > 1 && !is_among(unit.substr(1), "b ib"))) return std::nullopt;
   // The engine reads less than a byte as no limit.
   const double bytes = number * std::pow(1024, power + 1);
   return bytes >= 1024 ? std::optional(bytes) : std::nullopt;

@@ -15,7 +15,9 @@ std::int64_t memory_held_to(const Container& container, std::int64_t memory_cap)
 }  // namespace
 
 bool is_by_project(const State& state, const Object& object) {
-  if (object.as<Workload>() != nullptr) return object.meta.by_project;
+  // Only of these does Drover write the owners. A project could name an admin's Workload as the owner of another.
+  if (object.as<Replica>() == nullptr && object.as<Revision>() == nullptr && object.as<Batch>() == nullptr)
+    return object.meta.by_project;
   for (const OwnerReference& reference : *object.meta.owners) {
     const auto* owner = state.get<Workload>(object.meta.ns, reference.name);
     if (owner != nullptr && owner->meta.uid == reference.uid) return owner->meta.by_project;

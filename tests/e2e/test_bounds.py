@@ -1,11 +1,12 @@
 """No request holds up the others, and none can fill the server's memory."""
 
 import contextlib
+import itertools
 import json
 import resource
 import select
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from http.client import IncompleteRead
 from urllib.parse import quote
 
@@ -113,6 +114,23 @@ def test_all_pages_of_a_list_show_one_moment(simulated):
 
 
 @needs_conda
+def test_a_long_list_shows_one_moment_while_its_objects_change(simulated):
+    """Each change moves a mark from one end of the list to the other, so one moment has just one."""
+
+    def move_mark(to, away):
+        apply(simulated, [config_map(to, mark="yes"), config_map(away)]).checked()
+
+    apply(simulated, [config_map(f"m{number}") for number in range(9000)]).checked()
+    move_mark("a", "z")
+    with ThreadPoolExecutor(1) as pool:
+        lists = pool.submit(lambda: [simulated.api("GET", CONFIGMAPS).json()["items"] for _ in range(5)])
+        while not lists.done():
+            move_mark("z", "a")
+            move_mark("a", "z")
+    for items in lists.result():
+        assert len(items) == 9002 and sum("mark" in one.get("data", {}) for one in items) == 1
+
+
 def test_kubectl_reads_lists_in_chunks(kubectl):
     kubectl.apply(*(workload(f"w{number}") for number in range(5)))
     for number in range(5):
@@ -175,6 +193,39 @@ def test_of_two_large_applies_that_want_one_port_only_one_gets_it(simulated):
 
     assert sorted(reply.status for reply in replies) == [200, 422]
     assert len(simulated.get("services", "-A")) == 1 and len(simulated.get("configmaps", "-A")) == 1000
+
+
+def test_a_neighbour_that_keeps_changing_its_routes_does_not_fail_a_large_apply(simulated):
+    def routed(turn):
+        for number in range(12):
+            spec = {"selector": {"app": "web"}, "routes": [{"host": f"h{number}-{turn}.example.org", "port": 80}]}
+            yield {**service(), "metadata": {"name": f"s{number}"}, "spec": spec}
+
+    apply(simulated, [namespace("neighbour")]).checked()
+    own = {**service(), "spec": {"selector": {"app": "web"}, "ports": [{"port": 80, "publish": 8080}]}}
+    with ThreadPoolExecutor(1) as pool:
+        large = pool.submit(apply, simulated, [own, *(workload(f"w{number}", replicas=0) for number in range(1000))])
+        for turn in itertools.takewhile(lambda _: not large.done(), itertools.count()):
+            apply(simulated, list(routed(turn)), "?namespace=neighbour").checked()
+        large.result().checked()
+
+
+def test_what_a_token_has_queued_is_not_written_once_it_is_revoked(simulated):
+    headers = {"Authorization": "Bearer " + simulated.token("project", "-n", "default", "--name", "leaving")}
+
+    def send(batch):
+        documents = [config_map(f"c{batch}-{number}") for number in range(1500)]
+        return simulated.api("POST", APPLY, {"items": documents}, headers).status
+
+    def stored():
+        return len(simulated.api("GET", CONFIGMAPS).json()["items"])
+
+    with ThreadPoolExecutor(6) as pool:
+        statuses = [pool.submit(send, batch) for batch in range(6)]
+        next(as_completed(statuses))
+        simulated.run("token", "revoke", "leaving")
+        at_revocation = stored()
+    assert stored() == at_revocation == 1500 * [status.result() for status in statuses].count(200)
 
 
 def test_a_large_apply_pins_its_images_too(drover):

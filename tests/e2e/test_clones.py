@@ -110,3 +110,22 @@ def test_a_node_that_reboots_with_a_new_address_or_moves_after_a_fence_is_no_clo
     moved.stop()
     moved.start()
     server.apply(workload(replicas=2), flags=WAIT)
+
+
+def test_a_restored_folder_is_no_clone_though_its_agent_starts_before_the_machine_has_its_address(fleet):
+    server = fleet.serve("n1", is_node=False)
+    agent = fleet.join("n2")
+    server.apply(workload(), flags=WAIT)
+    running = fleet.ids("app=web")
+    agent.stop()
+    aside = agent.data.rename(agent.folder / "aside")
+    shutil.copytree(aside, agent.data)
+
+    agent.host.ip("address", "delete", f"{agent.host.address}/24", "dev", "eth0")
+    try:
+        earlier = agent.log()
+        agent.launch(agent.command(), lambda: "has no server" in agent.log().removeprefix(earlier))
+    finally:
+        agent.host.ip("address", "add", f"{agent.host.address}/24", "dev", "eth0")
+    wait_for(lambda: "n2 is connected" in agent.log().removeprefix(earlier), "the agent to be accepted")
+    assert "CopyRefused" not in messages(server, "node/n2") and fleet.ids("app=web") == running

@@ -6,7 +6,7 @@ import socket
 import struct
 from types import SimpleNamespace
 
-from helpers import WAIT, only, run_stranger
+from helpers import IMAGE, WAIT, only, run_stranger
 from lab.network import call_in_network
 from lab.waiting import wait_for
 from traffic import idle, service
@@ -173,3 +173,17 @@ def test_a_policy_holds_against_forged_addresses(fleet, trio):
     wait_for(lambda: "table bridge drover" in host.run("nft", "list", "tables"), "the rules to come back")
     assert at_friend.before_word_from(forger) == forge_on_the_bridge(forger) == set()
     assert starts == {one: engine.inspect(one)["State"]["StartedAt"] for one in starts}
+
+
+def test_a_container_whose_default_route_is_on_another_network_still_answers_from_its_address(trio, docker):
+    serve = "echo hello >/tmp/index.html; exec httpd -f -p 80 -h /tmp"
+    docker("run", "-d", "--name", "dual", "-e", "constraint:node==n2", IMAGE, "sh", "-c", serve)
+    # The engine prefers a network with IPv6 for the default route.
+    docker("network", "create", "--ipv6", "--subnet", "fd00:21::/64", "six")
+    docker("network", "connect", "six", "dual")
+    assert "dev eth0" not in only(
+        [line for line in docker("exec", "dual", "ip", "route").splitlines() if "default" in line]
+    )
+    address = trio.get("replica", "dual")["spec"]["address"]
+    fetch = ["timeout", "20", "wget", "-qO-", f"http://{address}/"]
+    assert docker("run", "--rm", "-e", "constraint:node==n3", IMAGE, *fetch) == "hello"

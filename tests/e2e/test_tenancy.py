@@ -121,6 +121,10 @@ def test_an_admin_takes_a_projects_workload_over_only_by_applying_all_of_it(serv
     server.apply(filling(server, "production"))
     wait_for_why(server, "production", "floor")
 
+    # So is one handed over that a project wrote under an earlier release.
+    server.run("patch", "workload", "held", "-n", "shop", "-p", '{"metadata": {"byProject": true}}')
+    wait_until_settled(server, "production", 1)
+
 
 def test_a_projects_affinity_binds_only_its_own_namespace(server, project):
     project.apply(workload("loner", placement={"affinity": ["app!=*"]}), flags=WAIT)
@@ -190,11 +194,13 @@ def test_a_viewer_sees_the_names_of_variables_and_not_their_values(server):
         "metadata": {"name": "app"},
         "spec": {"containers": [{"name": "main", "image": "app", "env": [{"name": "KEY", "value": "hunter3"}]}]},
     }
-    server.apply(web, containerized, resource("Job", "once", template={"containers": [secretive]}))
+    left = resource("Volume", "data")
+    left["metadata"]["annotations"] = {"drover.dev/answers.notes": json.dumps({"answers": {"key": "hunter5"}})}
+    server.apply(web, left, containerized, resource("Job", "once", template={"containers": [secretive]}))
     server.run("scale", "-f", "app==web", *env("EXTRA=hunter4", "PRIORITY=7"), "-n", "1")
     viewer = Holder(server, "viewer")
 
-    for kind in ("workloads", "jobs", "revisions", "batches", "scalerequests", "containerizedworkloads"):
+    for kind in ("workloads", "jobs", "revisions", "batches", "scalerequests", "containerizedworkloads", "volumes"):
         assert "hunter" in server.run("get", kind, "-o", "json").stdout
         shown = viewer.run("get", kind, "-o", "json").stdout
         assert "hunter" not in shown and "(hidden)" in shown, kind
@@ -247,6 +253,17 @@ def test_a_projects_urls_reach_no_port_of_the_server_or_of_a_node(fleet, hook):
         project.apply(resource("Catalog", name, source=by_name.replace("http", scheme, 1) + "/x"))
         status = lambda: server.get("catalog", name, "-n", "shop")["status"]  # noqa: E731
         assert closed in wait_for(lambda: status().get("failure"), f"the {name} to be refused")
+
+    # An admin's workload as its owner does not make it an admin's.
+    server.apply(workload("theirs"), flags=["-n", "shop"])
+    uid = server.get("workload", "theirs", "-n", "shop")["metadata"]["uid"]
+    owned = resource("Autoscaler", "owned", workload="theirs", max=2, policies=[{"webhook": {"url": by_name}}])
+    owned["metadata"]["ownerReferences"] = [
+        {"apiVersion": "drover.dev/v1", "kind": "Workload", "name": "theirs", "uid": uid}
+    ]
+    project.apply(owned)
+    assert closed in wait_for(lambda: warnings_of(server, "NoAnswer"), "the webhook to be refused")[0]
+    server.run("delete", "workload", "theirs", "-n", "shop")
 
     with Hook(outsider, outsider.address) as elsewhere:
         stop_with(elsewhere.address)

@@ -34,8 +34,9 @@ void add_hooks(const Scene& scene, NftTable& table) {
       {"iifname {bridge} ip saddr != {subnet} drop", "iifname {tunnel} ip saddr != {range} drop",
        "iifname {{ {bridge}, {tunnel} }} ip daddr 127.0.0.0/8 drop",
        // Neither an outside host nor a container on another Docker network may pass for a replica or a node.
-       "iifname != {{ {bridge}, {tunnel} }} ip saddr {range} fib saddr . iif oif missing drop",
-       "udp dport {vxlan} jump engine_bridges"});
+       "iifname != {{ {bridge}, {tunnel} }} ip saddr {range} jump strangers", "udp dport {vxlan} jump engine_bridges"});
+  // Of the node's own subnet, `SourceGuard` lets through an engine's bridge only a container's own address.
+  add("strangers", "", {R"(iifname "br-*" ip saddr {subnet} return)", "fib saddr . iif oif missing drop"});
   // Nor may such a container come to a published port as an outside client whom a policy admits.
   add("translated", "filter hook prerouting priority -90",
       {"ct status dnat ct direction original ip daddr {range} jump engine_bridges"});

@@ -14,7 +14,10 @@ NftTable source_rules_for(const Subnet& subnet, const BridgePorts& ports) {
   NftTable::Set& senders = table.sets["senders"] = {"iface_index . ether_addr . ipv4_addr"};
   NftTable::Set& known = table.sets["ports"] = {"iface_index"};
   NftTable::Set& macs = table.sets["macs"] = {"ether_addr"};
+  NftTable::Set& elsewhere = table.sets["senders_elsewhere"] = {"iface_index . ipv4_addr"};
   for (const auto& [number, owner] : ports) {
+    for (const std::uint32_t other : owner.other_ports)
+      elsewhere.elements[fmt::format("{} . {}", other, owner.address.text())];
     senders.elements[fmt::format("{} . {} . {}", number, owner.mac.text(), owner.address.text())];
     known.elements[std::to_string(number)];
     macs.elements[owner.mac.text()];
@@ -23,7 +26,10 @@ NftTable source_rules_for(const Subnet& subnet, const BridgePorts& ports) {
   table.chains["sources"].rules = {
       "ether type ip iif . ether saddr . ip saddr @senders accept",
       fmt::format("ether type arp iif . ether saddr . arp saddr ip @senders {} accept", arp_has_own_mac),
-      "iif @ports drop", "ether saddr @macs drop", fmt::format("meta protocol ip ip saddr {} drop", subnet.text()),
+      // The engine may give a container's default route to another of its networks, and its replies then leave there.
+      "ether type ip iif . ip saddr @senders_elsewhere accept",
+      "ether type arp iif . arp saddr ip @senders_elsewhere accept", "iif @ports drop", "ether saddr @macs drop",
+      fmt::format("meta protocol ip ip saddr {} drop", subnet.text()),
       fmt::format("meta protocol arp arp saddr ip {} drop", subnet.text()),
       // A second VLAN tag would hide the packet from those two, and its receiver strips any number of tags with the id
       // 0.

@@ -2,6 +2,7 @@
 
 #include "api/docker/routes.hpp"
 #include "base/version.hpp"
+#include "cluster/listing.hpp"
 
 namespace drover::docker {
 namespace {
@@ -75,12 +76,12 @@ Reply show_version(Call& /*call*/) {
 Reply show_info(Call& call) {
   std::int64_t all = 0;
   std::int64_t running = 0;
-  for (const ObjectPtr& replica : call.state().list(Replica::info(), call.caller.ns)) {
-    for (const ContainerStatus& container : replica->as<Replica>()->status.containers) {
+  co_await visit_in_slices(call.state(), Replica::info(), call.caller.ns, [&](const Object& replica) {
+    for (const ContainerStatus& container : replica.as<Replica>()->status.containers) {
       ++all;
       running += container.running ? 1 : 0;
     }
-  }
+  });
   json::object info{{"ID", call.cluster.identity().id},
                     {"Name", "drover"},
                     {"ServerVersion", version()},
