@@ -206,6 +206,7 @@ def test_a_project_has_the_shared_catalogs_and_its_own_from_the_web(island, tmp_
     assert "reaches beyond an ordinary container" in island.run("install", "root").stderr
 
     lab, default = (island.token("project", "-n", name) for name in ("lab", "default"))
+    island.apply(resource("Quota", "lab", allow={"hostAddresses": True}), flags=["-n", "lab"])
     island.environment["DROVER_TOKEN"] = lab
     with web_server(island.inside, tmp_path):
         assert "for the namespace lab" in island.run("catalog", "add", "own", f"{WEB}/own", "-n", "lab").stdout
