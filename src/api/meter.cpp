@@ -1,5 +1,7 @@
 #include "api/meter.hpp"
 
+#include "base/yielder.hpp"
+
 namespace drover {
 namespace {
 
@@ -46,6 +48,16 @@ Task<> Meter::measure(const NameMap<wire::UsageQuery>& queries) {
     questions.push_back(ask(nodes_, node, query, std::ssize(questions) / nodes_in_a_slice * 2ms, answers[node]));
   co_await all_of(std::move(questions));
   before_ = std::exchange(latest_, std::move(answers));
+}
+
+Task<> Meter::forget() {
+  Yielder yielder(co_await CurrentLoop());
+  for (NameMap<Result<wire::Usage>>* answers : {&before_, &latest_}) {
+    while (!answers->empty()) {
+      answers->erase(answers->begin());
+      if (yielder.is_due()) co_await yielder.rest();
+    }
+  }
 }
 
 Result<double> Meter::value(std::string_view node, std::string_view subject, std::string_view key) const {

@@ -11,6 +11,8 @@ class Meter {
 
   /// By node. A node that does not answer holds up none of the others for long.
   Task<> measure(const NameMap<wire::UsageQuery>& queries);
+  /// Lets go of the readings in slices. Those of a large cluster take too long to free in one turn.
+  Task<> forget();
 
   /// In cores, bytes or the metric's unit, and for a counter, how much it grows in a second. An error says why there
   /// is none, of the replica or the proxy.

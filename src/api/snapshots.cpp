@@ -88,6 +88,13 @@ Result<> check_token_stands(const Cluster& cluster, const Caller& caller) {
   return fail(Code::unauthorized, "the token {} has been revoked", quote(caller.token));
 }
 
+/// Forking a large server takes tens of milliseconds, so it gets a turn of its own.
+Task<Result<>> wait_for_fork(Lanes::Place& place) {
+  CO_TRY(co_await place.wait());
+  co_await yield();
+  co_return {};
+}
+
 using Reservations = NameMap<Cluster::Reservation>;
 
 bool is_reserved_by_another(const Cluster& cluster, const std::set<std::string>& namespaces, const Reservations& own) {
@@ -108,7 +115,7 @@ Task<Result<HttpResponse>> read_on_snapshot(Cluster& cluster, const Caller& call
                                             SnapshotJob job) {
   if (!can_fork(cluster)) co_return reply_of(job);
   Lanes::Place place(cluster.lanes(), caller, request_size);
-  CO_TRY(co_await place.wait());
+  CO_TRY(co_await wait_for_fork(place));
   co_return co_await run_on_snapshot(cluster, job, nullptr);
 }
 
@@ -122,7 +129,7 @@ Task<Result<SnapshotWrite>> write_on_snapshot(Cluster& cluster, const Caller& ca
                                               SnapshotJob job) {
   if (!can_fork(cluster)) co_return SnapshotWrite{reply_of(job)};
   Lanes::Place place(cluster.lanes(), caller, request_size);
-  CO_TRY(co_await place.wait());
+  CO_TRY(co_await wait_for_fork(place));
   Reservations reservations;
   for (int attempt = 1;; ++attempt) {
     CO_TRY(check_token_stands(cluster, caller));

@@ -99,7 +99,10 @@ Task<Result<HttpResponse>> serve_usage(const Call& call, NodeHub& nodes) {
   co_await meter.measure(queries);
   co_await sleep(between_readings);
   co_await meter.measure(queries);
-  co_return co_await report_on(call.cluster, call.caller, objects, [&] { return usage_reply(call, meter); });
+  Result<HttpResponse> reply =
+      co_await report_on(call.cluster, call.caller, objects, [&] { return usage_reply(call, meter); });
+  co_await meter.forget();
+  co_return std::move(reply);
 }
 
 }  // namespace drover

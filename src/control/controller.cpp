@@ -160,6 +160,7 @@ void Controller::changed(const Change& change) {
     const bool only_status = change.before && change.after &&
                              change.before->meta.generation == object.meta.generation &&
                              change.before->meta.deleted == object.meta.deleted &&
+                             change.before->meta.by_project == object.meta.by_project &&
                              !has_answer(*change.before->as<Workload>(), *object.as<Workload>());
     if (!only_status) marked_.emplace(object.meta.ns, object.meta.name);
     way_may_be_clear_ |= !only_status;

@@ -137,11 +137,12 @@ void stop_everything(WorkloadPlanning& planning) {
       std::ranges::all_of(planning.group.stopping,
                           [](const Replica* replica) { return replica->meta.is_being_deleted(); }))
     return;
-  for (const Replica* replica : planning.group.members()) {
-    if (std::ssize(planning.plan.stops) == largest_step) return;
-    if (!replica->meta.is_being_deleted())
-      planning.plan.stops.push_back(
-          {replica, planning.workload.meta.is_being_deleted() ? "its workload was deleted" : "its Stack was stopped"});
+  const char* reason = planning.workload.meta.is_being_deleted() ? "its workload was deleted" : "its Stack was stopped";
+  for (const ReplicaSet* some : {&planning.group.all, &planning.group.idle}) {
+    for (const Replica* replica : *some) {
+      if (std::ssize(planning.plan.stops) == largest_step) return;
+      if (!replica->meta.is_being_deleted()) planning.plan.stops.push_back({replica, reason});
+    }
   }
 }
 

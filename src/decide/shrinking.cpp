@@ -43,8 +43,13 @@ void keep_canary_small(const WorkloadPlanning& planning, std::vector<const Repli
 }
 
 std::vector<const Replica*> in_order_of_going(const WorkloadPlanning& planning) {
+  // Outside batches it follows from the node alone, and a large workload has many replicas on each.
+  std::unordered_map<std::string_view, bool> must_leave;
   std::vector<const Replica*> victims = in_victim_order(planning.state, planning.workload, [&](const Replica& replica) {
-    return cause_of(planning, replica).has_value();
+    if (!replica.batch().empty()) return cause_of(planning, replica).has_value();
+    const auto [known, is_new] = must_leave.try_emplace(replica.spec.node);
+    if (is_new) known->second = cause_of(planning, replica).has_value();
+    return known->second;
   });
   keep_canary_small(planning, victims);
   if (const std::optional<VictimChoice>& choice = planning.workload.status.victims) {

@@ -102,7 +102,8 @@ void Invariants::follow_run(const Replica& before, const Replica& after) {
   require(!before.is_idle() || after.is_idle(), "a job's replica runs once", after.meta.name);
   if (!after.is_stopping() || !after.spec.stop->reason.starts_with("seized")) return;
   if (!before.is_stopping()) ++seen_["seized runs"];
-  require(after.spec.run->outcome == RunOutcome::none, "a seized run spends no retry", after.meta.name);
+  // It may still succeed, by ending before the signal comes.
+  require(after.spec.run->outcome != RunOutcome::failed, "a seized run spends no retry", after.meta.name);
 }
 
 }  // namespace drover::sim
