@@ -96,6 +96,9 @@ def reads(probe: Probe) -> Work:
         yield route, partial(probe.ask, "GET", f"{API}/{route}")
     yield "docker ps", partial(probe.ask, "GET", "/v1.44/containers/json")
     yield "docker info", partial(probe.ask, "GET", "/v1.44/info")
+    yield "docker inspect, by an id that none has", partial(
+        probe.server.api, "GET", "/v1.44/containers/0123456789ab/json"
+    )
     yield "why", partial(probe.ask, "GET", f"{WORKLOADS}/w0/plan")
 
 

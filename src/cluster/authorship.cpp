@@ -27,19 +27,19 @@ bool says_all_of(const State& state, const json::object& document, const Object&
 
 }  // namespace
 
-const Object& note_change_by(Transaction& transaction, Author author, const Object& object) {
-  if (author == Author::admin || !carries_author(object)) return object;
+const Object* note_change_by(Transaction& transaction, Author author, const Object& object) {
+  if (author == Author::admin || !carries_author(object)) return &object;
   // It is gone if the change took its last finalizer off.
   const ObjectPtr latest = transaction.state().find(object.kind(), object.meta.ns, object.meta.name);
-  if (!latest) return object;
-  if (latest->meta.by_project) return *latest;
-  return transaction.edit(*latest, [](Object& next) { next.meta.by_project = true; });
+  if (!latest) return &object;
+  if (latest->meta.by_project) return latest.get();
+  return &transaction.edit(*latest, [](Object& next) { next.meta.by_project = true; });
 }
 
 void note_applied_by(Transaction& transaction, Author author, const json::object& document, Admitted& admitted) {
   const Object& object = *admitted.object;
   if (author == Author::project) {
-    if (admitted.outcome != Outcome::unchanged) admitted.object = &note_change_by(transaction, author, object);
+    if (admitted.outcome != Outcome::unchanged) admitted.object = note_change_by(transaction, author, object);
     return;
   }
   if (!object.meta.by_project || Peek(document)["metadata"]["byProject"].is_true() ||

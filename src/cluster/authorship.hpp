@@ -15,7 +15,7 @@ inline Author author_of(const Caller& caller) { return caller.is_project() ? Aut
 
 /// For a change to a part of the object. An admin's leaves the mark as it is, since the rest may be a project's.
 /// Gives the object as it is now.
-const Object& note_change_by(Transaction& transaction, Author author, const Object& object);
+const Object* note_change_by(Transaction& transaction, Author author, const Object& object);
 
 /// For an object that `document` has just been applied to. An admin takes a project's object over if nothing but the
 /// count is left of what the project wrote.

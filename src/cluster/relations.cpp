@@ -196,7 +196,7 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
 
 Result<> accept_change(Transaction& transaction, const Caller& caller, Admitted& admitted) {
   if (admitted.outcome != Outcome::unchanged)
-    admitted.object = &note_change_by(transaction, author_of(caller), *admitted.object);
+    admitted.object = note_change_by(transaction, author_of(caller), *admitted.object);
   TRY(check_against_others(transaction.state(), caller, admitted));
   return check_footprint(transaction, caller, {&admitted, 1});
 }

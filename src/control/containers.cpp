@@ -76,7 +76,7 @@ std::string free_container_name(Transaction& transaction, std::string_view stem)
 Result<const Revision*> enrol_recipe(Transaction& transaction, const std::string& ns, const std::string& name,
                                      RevisionSpec recipe, Author author) {
   TRY_LET(workload, workload_for(transaction, ns, name, recipe.replica_template));
-  workload = note_change_by(transaction, author, *workload).as<Workload>();
+  workload = note_change_by(transaction, author, *workload)->as<Workload>();
   const std::string revision = ensure_revision(transaction, *workload, recipe);
   transaction.edit(*workload, [&](Workload& next) {
     next.meta.annotations[name_annotation] = name;

@@ -4,7 +4,8 @@
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
-#include <cstring>
+#include <array>
+#include <bit>
 
 #include "io/files.hpp"
 #include "io/interfaces.hpp"
@@ -17,9 +18,9 @@ constexpr std::size_t netlink_aligned(std::size_t size) { return (size + 3) / 4 
 /// Zeros stand for the bytes that are missing.
 template <class T>
 T struct_at(std::string_view bytes) {
-  T value{};
-  if (!bytes.empty()) std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof(value)));
-  return value;
+  std::array<char, sizeof(T)> value{};
+  bytes.copy(value.data(), value.size());
+  return std::bit_cast<T>(value);
 }
 
 /// What follows the first `size` bytes and their padding.

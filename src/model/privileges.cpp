@@ -63,6 +63,11 @@ void check_log_options(NameMap<std::string> options, Faults& faults) {
   } else if (*size * static_cast<double>(files) > most_log_bytes) {
     refuse("max-size", fmt::format("a log's {} must not hold more than 1g in all", counted(files, "file")));
   }
+  // The engine's default driver may be one whose other options name an address or a file of the host.
+  for (const auto& [option, value] : NameMap<std::string>(options)) {
+    if (!is_among(option, "max-size max-file compress mode max-buffer-size tag labels labels-regex env env-regex"))
+      refuse(option, "a log may have only the options of the json-file driver");
+  }
   // That buffer is in the engine's own memory.
   if (options.contains("max-buffer-size") &&
       size_in_log_option(options["max-buffer-size"]).value_or(HUGE_VAL) > most_buffer_bytes)

@@ -5,16 +5,6 @@
 
 namespace drover {
 
-std::vector<const Replica*> endpoints_of(const State& state, const Service& service) {
-  std::vector<const Replica*> found;
-  for (const ObjectPtr& object : state.list(Replica::info(), service.meta.ns)) {
-    const auto* replica = object->as<Replica>();
-    if (replica->spec.address && replica->is_ready() && has_labels(*replica->meta.labels, service.spec.selector))
-      found.push_back(replica);
-  }
-  return found;
-}
-
 ObjectSet<Service> services_of(const State& state, const Workload& workload) {
   Replica like;
   like.meta.ns = workload.meta.ns;

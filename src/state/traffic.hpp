@@ -4,8 +4,6 @@
 
 namespace drover {
 
-/// The ready ones that have an address, and that it selects.
-std::vector<const Replica*> endpoints_of(const State& state, const Service& service);
 /// Those that select the replicas of its template.
 ObjectSet<Service> services_of(const State& state, const Workload& workload);
 

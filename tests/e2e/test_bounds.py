@@ -131,6 +131,17 @@ def test_a_long_list_shows_one_moment_while_its_objects_change(simulated):
         assert len(items) == 9002 and sum("mark" in one.get("data", {}) for one in items) == 1
 
 
+def test_docker_finds_a_container_by_its_id_among_many(simulated):
+    def inspect(reference):
+        return simulated.api("GET", f"/v1.44/containers/{reference}/json")
+
+    apply(simulated, [workload(replicas=4500, placement={"nodes": ["absent"]})]).checked()
+    wait_for(lambda: simulated.get("workload", "web")["status"].get("replicas") == 4500, "all replicas to be made")
+    last = inspect(name_of(simulated.get("replicas")[-1])).checked().json()
+    assert inspect(last["Id"][:12]).checked().json()["Name"] == last["Name"]
+    assert inspect("0" * 64).status == 404
+
+
 def test_kubectl_reads_lists_in_chunks(kubectl):
     kubectl.apply(*(workload(f"w{number}") for number in range(5)))
     for number in range(5):

@@ -71,6 +71,7 @@ def test_a_project_cannot_lift_them_and_is_held_to_the_memory_that_it_is_charged
         ({"LogConfig": {"Type": "local", "Config": {"max-size": "1t"}}}, "more than 1g"),
         ({"LogConfig": {"Config": {"max-file": "999"}}}, "more than 1g"),
         ({"LogConfig": {"Config": {"mode": "non-blocking", "max-buffer-size": "9g"}}}, "at most 16m"),
+        ({"LogConfig": {"Config": {"syslog-address": "tcp://127.0.0.1:9"}}}, "only the options of the json-file"),
     ):
         assert words in project.apply(workload(containers=[with_host_config("main", **fields)]), code=1).stderr
     docker = docker_as(fleet, project, tmp_path)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/docker/compose_guard.hpp"
+#include "api/docker/lookup.hpp"
 #include "api/docker/routes.hpp"
 
 namespace drover::docker {
@@ -106,6 +107,7 @@ Reply Api::answer(HttpRequest request, Caller caller) {
     co_return fail(Code::not_allowed, "{} /{} is not supported by Drover; send it to a node's own engine",
                    printable(call.request.method), printable(path));
   if (path.starts_with("containers/") && scale_runs_.is_meant_by(call)) co_return co_await scale_runs_.answer(call);
+  if (path.starts_with("containers/")) co_await narrow_down_subject(call);
   CO_TRY(guard_applied_projects(call, route->path));
   co_return co_await route->serve(call);
 }

@@ -19,6 +19,8 @@ struct Call {
   std::string subject;
   /// What follows that in the path.
   std::string action;
+  /// The replicas that may have a container whose id starts with `subject`, once `narrow_down_subject` has looked.
+  std::optional<std::vector<ObjectPtr>> possible_subjects;
 
   const State& state() const { return cluster.state(); }
   /// Where it makes things, unless it says otherwise.

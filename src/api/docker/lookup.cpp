@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/docker/engines.hpp"
+#include "cluster/listing.hpp"
 
 namespace drover::docker {
 namespace {
@@ -50,6 +51,25 @@ void add_by_stand_in_id(const Call& call, const Replica& replica, std::string_vi
   }
 }
 
+/// For a container that Drover keeps running. Those from `docker run` are in an index.
+void add_by_engine_id(const Call& call, const Replica& replica, std::string_view start, Matches& matches) {
+  for (const ContainerStatus& container : replica.status.containers) {
+    if (!replica.spec.manual && container.id.starts_with(start)) add_if_seen(call, replica, container.name, matches);
+  }
+}
+
+bool is_hexadecimal(std::string_view text) { return text.find_first_not_of("0123456789abcdef") == text.npos; }
+
+std::vector<ObjectPtr> replicas_to_search(const Call& call, std::string_view start) {
+  if (!call.possible_subjects || start != call.subject) return call.state().list(Replica::info(), call.caller.ns);
+  std::vector<ObjectPtr> present;
+  for (const ObjectPtr& seen : *call.possible_subjects) {
+    if (const Replica* replica = latest(call.state(), *seen->as<Replica>()))
+      present.push_back(shared(call.state(), *replica));
+  }
+  return present;
+}
+
 Matches by_id(const Call& call, std::string_view start) {
   Matches matches;
   const NameMap<const Replica*>& ids = call.state().container_ids();
@@ -57,14 +77,9 @@ Matches by_id(const Call& call, std::string_view start) {
     add_if_seen(call, *at->second, manual_container, matches);
   // So long a start is nobody else's, and the others have no index.
   if (!matches.empty() && start.size() >= 12) return matches;
-  const std::vector<ObjectPtr> replicas = call.state().list(Replica::info(), call.caller.ns);
-  for (const ObjectPtr& object : replicas) {
-    const Replica& replica = *object->as<Replica>();
-    for (const ContainerStatus& container : replica.status.containers) {
-      if (!replica.spec.manual && container.id.starts_with(start)) add_if_seen(call, replica, container.name, matches);
-    }
-  }
-  if (!matches.empty() || start.find_first_not_of("0123456789abcdef") != std::string_view::npos) return matches;
+  const std::vector<ObjectPtr> replicas = replicas_to_search(call, start);
+  for (const ObjectPtr& object : replicas) add_by_engine_id(call, *object->as<Replica>(), start, matches);
+  if (!matches.empty() || !is_hexadecimal(start)) return matches;
   for (const ObjectPtr& object : replicas) add_by_stand_in_id(call, *object->as<Replica>(), start, matches);
   return matches;
 }
@@ -103,6 +118,22 @@ Result<Found> find_container(const Call& call, std::string_view reference) {
   if (matches.size() > 1)
     return fail(Code::bad_request, "the ids of {} containers start with {}", matches.size(), quote(name));
   return matches.front();
+}
+
+Task<> narrow_down_subject(Call& call) {
+  constexpr std::size_t most_replicas_in_one_turn = 4000;
+  const State& state = call.state();
+  if (state.count(Replica::info()) <= most_replicas_in_one_turn || call.subject.empty() ||
+      state.container_ids().contains(call.subject) || !by_name(call, call.subject).empty())
+    co_return;
+  std::vector<ObjectPtr> possible;
+  co_await visit_in_slices(state, Replica::info(), call.caller.ns, [&](const Object& object) {
+    Matches matches;
+    add_by_engine_id(call, *object.as<Replica>(), call.subject, matches);
+    if (is_hexadecimal(call.subject)) add_by_stand_in_id(call, *object.as<Replica>(), call.subject, matches);
+    if (!matches.empty()) possible.push_back(matches.front().replica);
+  });
+  call.possible_subjects = std::move(possible);
 }
 
 Result<Found> subject_of(const Call& call, Access access) {

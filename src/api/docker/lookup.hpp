@@ -22,6 +22,10 @@ struct Found {
 /// By its name, its id or the start of that, or its replica's name. Only among those that the caller sees.
 Result<Found> find_container(const Call& call, std::string_view reference);
 
+/// Most ids have no index. In a large cluster this passes over the replicas in slices, so that `find_container` need
+/// not do so in one turn.
+Task<> narrow_down_subject(Call& call);
+
 enum class Access : std::uint8_t {
   read,
   change,

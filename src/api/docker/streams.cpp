@@ -56,6 +56,7 @@ Reply use_exec(Call& call) {
   const Failure unknown = fail(Code::not_found, "No such exec instance: {}", printable(id));
   if (id.size() != 2 * engine_id_size) co_return unknown;
   call.subject = id.substr(engine_id_size);
+  co_await narrow_down_subject(call);
   CO_TRY_LET(found, subject_of(call, Access::enter));
   const std::string path = "/exec/" + escape_segment(id.substr(0, engine_id_size));
   CO_TRY_LET(details, co_await ask(call, found.node(), {"GET", path + "/json"}));
