@@ -15,7 +15,7 @@ bool is_accepted(Transaction& transaction, const Proposal::Trial& trial, const C
 /// Nothing if nobody could do it.
 std::optional<Help> help_for(Transaction& transaction, const Caller& reader, const Workload& workload,
                              Proposal proposal) {
-  const Help referral{"ask an admin to " + proposal.words};
+  Help referral{"ask an admin to " + proposal.words};
   if (proposal.trial) {
     if (is_accepted(transaction, proposal.trial, reader))
       return Help{std::move(proposal.words), std::move(proposal.commands)};

@@ -33,7 +33,7 @@ class Refresher final : public Observer {
   Task<> keep_fresh(Watch& watch, std::string ns, std::string name);
   Task<> refresh_once(Watch& watch, std::shared_ptr<const Catalog> catalog);
   Task<Result<Vetted>> fetch_and_vet(Watch& watch, std::shared_ptr<const Catalog> catalog);
-  Result<> keep(const Catalog& catalog, const Result<Vetted>& vetted);
+  Result<> keep(const Catalog& catalog, const Result<Vetted>& fetched);
 
   Cluster& cluster_;
   /// Made when it is first needed, since most servers have no catalog.

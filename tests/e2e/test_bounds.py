@@ -31,6 +31,7 @@ from lab.drover import BINARY, Drover
 from lab.waiting import wait_for
 from traffic import service
 
+REPLICAS = "/apis/drover.dev/v1/replicas"
 APPLY = "/apis/drover.dev/v1/apply"
 MEGABYTE = "x" * 1_000_000
 
@@ -136,8 +137,8 @@ def test_docker_finds_a_container_by_its_id_among_many(simulated):
         return simulated.api("GET", f"/v1.44/containers/{reference}/json")
 
     apply(simulated, [workload(replicas=4500, placement={"nodes": ["absent"]})]).checked()
-    wait_for(lambda: simulated.get("workload", "web")["status"].get("replicas") == 4500, "all replicas to be made")
-    last = inspect(name_of(simulated.get("replicas")[-1])).checked().json()
+    wait_for(lambda: len(simulated.api("GET", REPLICAS).json()["items"]) == 4500, "all replicas to be made")
+    last = inspect(name_of(simulated.api("GET", REPLICAS).json()["items"][-1])).checked().json()
     assert inspect(last["Id"][:12]).checked().json()["Name"] == last["Name"]
     assert inspect("0" * 64).status == 404
 

@@ -46,7 +46,8 @@ ImageCollector::ImageCollector(EngineImages engines) : engines_(std::move(engine
 
 void ImageCollector::count_names_of(const Object& object, std::int64_t step) {
   for (const std::string& name : image_names_of(object)) {
-    if ((needed_[name] += step) > 0) continue;
+    needed_[name] += step;
+    if (needed_[name] > 0) continue;
     needed_.erase(name);
     // Whatever took the lease has come and gone.
     engines_.nodes().image_leases().give_back(name);
