@@ -6,7 +6,7 @@
 namespace drover::sim {
 namespace {
 
-constexpr std::int64_t most_objects = 30;
+constexpr std::int64_t most_objects = 12;
 /// Its containers ask for no memory, so the default charge lets this many run.
 constexpr std::int64_t most_running = 4;
 
@@ -44,6 +44,15 @@ void Scenario::act_as_tenant() {
     note("the tenant asks for " + document);
     return world_.request_as_tenant(
         {"POST", ScaleRequest::info().path(World::tenant), {}, {}, to_json(yaml(document))});
+  }
+  if (choice == 3) {
+    json::object body;
+    for (std::int64_t count = one_of({1, 3, 5, 40}); count > 0; --count)
+      append_at(body, "items",
+                yaml(fmt::format("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: c{}, namespace: {}}}}}", count,
+                                 World::tenant)));
+    note(fmt::format("the tenant applies {} ConfigMaps", Peek(body)["items"].items().size()));
+    return world_.request_as_tenant({"POST", "/apis/drover.dev/v1/apply", {}, {}, to_json(body)});
   }
   std::string spec = fmt::format("replicas: {}", one_of({1, 3, 100'000}));
   spec += one_of({"", "", ", priority: 0", ", priority: 4", ", priority: 9", ", priority: 9"});
