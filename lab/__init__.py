@@ -4,3 +4,4 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CONDA = ROOT / "build/conda/bin"
+ENGINES = ROOT / "build/engines"

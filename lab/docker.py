@@ -1,14 +1,16 @@
 """The real docker command, pointed at an engine or at Drover."""
 
+import copy
 import json
 import subprocess
 from pathlib import Path
 from typing import Any, Union
 
-from lab import CONDA
+from lab import CONDA, ENGINES
 from lab.daemon import Daemon
 
 COMPOSE = CONDA / "docker-compose"
+NEWEST_CLIENT = ENGINES / "client"
 
 
 class Docker:
@@ -27,6 +29,18 @@ class Docker:
             "DOCKER_CONFIG": str(settings),
             **variables,
         }
+
+    def with_buildx(self) -> "Docker":
+        """The newest client, which builds with BuildKit. It has settings of its own."""
+        settings = self.beside.folder / "docker-client-with-buildx"
+        if not settings.exists():
+            (settings / "cli-plugins").mkdir(parents=True)
+            for plugin in (COMPOSE, NEWEST_CLIENT / "docker-buildx"):
+                (settings / "cli-plugins" / plugin.name).symlink_to(plugin)
+        other = copy.copy(self)
+        path = f"{NEWEST_CLIENT}:{self.environment['PATH']}"
+        other.environment = {**self.environment, "PATH": path, "DOCKER_CONFIG": str(settings)}
+        return other
 
     def command(self, *words: Union[str, Path]) -> list[str]:
         return self.beside.inside("docker", *map(str, words))

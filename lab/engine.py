@@ -16,6 +16,7 @@ from urllib.parse import urlencode
 from lab import http
 from lab.daemon import Daemon
 from lab.docker import Docker
+from lab.engine_kinds import DEFAULT, EngineKind
 from lab.network import Host
 from lab.waiting import wait_for
 
@@ -107,7 +108,10 @@ class PrivateEngine(Engine, Daemon):
 
     host: Host
 
-    def __init__(self, host: Optional[Host] = None, own_folders: Sequence[Path] = ()) -> None:
+    def __init__(self, host: Optional[Host] = None, own_folders: Sequence[Path] = (), kind: EngineKind = DEFAULT) -> None:
+        self.kind = kind
+        # More of daemon.json, for the next start.
+        self.settings: dict[str, object] = {}
         self.owns_host = host is None
         self.own_folders = [*OWN_FOLDERS, *own_folders]
         Daemon.__init__(self, host or Host())
@@ -117,7 +121,6 @@ class PrivateEngine(Engine, Daemon):
         try:
             if self.owns_host:
                 self.host.__enter__()
-            (self.folder / "daemon.json").write_text("{}")
             self.start()
         except BaseException:
             self.__exit__()
@@ -172,8 +175,15 @@ class PrivateEngine(Engine, Daemon):
                 if ours in Path("/proc", pid, "cmdline").read_bytes():
                     os.kill(int(pid), signal.SIGKILL)
 
+    def upgrade(self, kind: EngineKind) -> None:
+        """As a package does: the engine stops, and the newer one starts on the same data."""
+        self.stop()
+        self.kind = kind
+        self.start()
+
     def start(self) -> None:
         folder = self.folder
+        (folder / "daemon.json").write_text(json.dumps({**self.kind.settings, **self.settings}))
         # After a kill its containerd ends too, and until that is reaped a new engine would take it for its own.
         with contextlib.suppress(FileNotFoundError):
             containerd = Path("/proc", (folder / "run/containerd/containerd.pid").read_text().strip())
@@ -182,6 +192,8 @@ class PrivateEngine(Engine, Daemon):
         for own in self.own_folders:
             self.on_disk(own).mkdir(parents=True, exist_ok=True)
             steps.append(shlex.join(["mount", "--bind", str(self.on_disk(own)), str(own)]))
+        if programs := self.kind.version.programs:
+            steps.append(f'PATH={shlex.quote(str(programs))}:"$PATH"')
         command = [
             *("unshare", "--uts", "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh", "dockerd"),
             f"--config-file={folder}/daemon.json",

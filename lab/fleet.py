@@ -1,6 +1,7 @@
 """Several hosts on one switch, each with an engine, and the servers and agents that are started on them."""
 
 import contextlib
+import itertools
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, Iterator, Sequence
 from lab.daemon import Daemon
 from lab.drover import BINARY, Drover
 from lab.engine import PrivateEngine
+from lab.engine_kinds import DEFAULT, EngineKind
 from lab.network import Host, Switch
 from lab.waiting import wait_for
 
@@ -16,12 +18,15 @@ PORT = 7443
 
 
 @contextlib.contextmanager
-def engines_on_a_switch(count: int, only_on_first: Sequence[Path] = ()) -> Iterator[list[PrivateEngine]]:
-    """The first host stands for this machine: it alone sees what the machine has in the folders `only_on_first`."""
+def engines_on_a_switch(count: int, only_on_first: Sequence[Path] = (), kinds: Sequence[EngineKind] = (DEFAULT,)) -> Iterator[list[PrivateEngine]]:
+    """The first host stands for this machine: it alone sees what the machine has in the folders `only_on_first`.
+
+    The hosts take the `kinds` of engine in turn.
+    """
     with contextlib.ExitStack() as cleanup:
         switch = cleanup.enter_context(Switch())
         hosts = [cleanup.enter_context(Host(switch)) for _ in range(count)]
-        engines = [PrivateEngine(host, () if host is hosts[0] else only_on_first) for host in hosts]
+        engines = [PrivateEngine(host, () if host is hosts[0] else only_on_first, kind) for host, kind in zip(hosts, itertools.cycle(kinds))]
         with ThreadPoolExecutor(count) as pool:
             list(pool.map(cleanup.enter_context, engines))
         yield engines

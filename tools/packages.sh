@@ -13,7 +13,7 @@ test_packages=(
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign nginx redis-tools chromium chromium-driver python3-selenium fonts-liberation
-  prometheus systemd-container dpkg-dev file man-db zsh fish libfaketime
+  prometheus systemd-container dpkg-dev file man-db zsh fish libfaketime patchelf tini
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
