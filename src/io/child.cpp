@@ -17,12 +17,14 @@
 namespace drover {
 namespace {
 
+constexpr std::size_t largest_program_output = 16U << 20U;
+
 /// A program says last why it gives up.
-std::string last_words(std::string_view output) {
+std::string last_words_of(std::string_view output) {
   constexpr std::size_t longest = 600;
   std::string words(trim(output));
   std::ranges::replace(words, '\n', ' ');
-  return words.size() > longest ? "..." + words.substr(words.size() - longest) : words;
+  return printable(words.size() > longest ? "..." + words.substr(words.size() - longest) : words);
 }
 
 Strings environment_with(const NameMap<std::string>& variables) {
@@ -53,13 +55,19 @@ class Child {
     std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
   }
 
-  Result<> start(Strings words, Strings environment, FileDescriptor output) {
+  /// `end` becomes its standard output, and its standard input too if it `takes_input`.
+  Result<> start(Strings words, Strings environment, FileDescriptor end, bool takes_input, int errors) {
     const std::vector<char*> arguments = pointers_to(words);
-    ::fcntl(output.get(), F_SETFL, 0);
+    ::fcntl(end.get(), F_SETFL, 0);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_adddup2(&files, output.get(), fd);
+    if (takes_input) {
+      posix_spawn_file_actions_adddup2(&files, end.get(), STDIN_FILENO);
+    } else {
+      posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    }
+    posix_spawn_file_actions_adddup2(&files, end.get(), STDOUT_FILENO);
+    if (errors != STDERR_FILENO) posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t none;
@@ -75,18 +83,48 @@ class Child {
     return system_failure("cannot run " + words[0]);
   }
 
-  /// Whether it exited 0.
-  Task<bool> wait() {
+  /// Gives its exit code.
+  Task<int> wait() {
     int status = 0;
     for (std::int64_t tries = 0; ::waitpid(pid_, &status, WNOHANG) == 0; ++tries)
       co_await sleep(back_off(1ms, tries, 1s));
     pid_ = 0;
-    co_return status == 0;
+    co_return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
  private:
   pid_t pid_ = 0;
 };
+
+class ProgramStream final : public Stream {
+ public:
+  explicit ProgramStream(StreamPtr end) : end_(std::move(end)) {}
+
+  Task<Result<std::string>> read() override { return end_->read(); }
+  Task<Result<>> write(std::string_view bytes) override { return end_->write(bytes); }
+  void finish_writing() override { end_->finish_writing(); }
+  Child& child() { return child_; }
+
+ private:
+  StreamPtr end_;
+  Child child_;
+};
+
+Task<> feed_program(Stream& program, std::string_view input) {
+  // A program may end without reading all of it, and its exit code says more than the failed write.
+  if (!input.empty()) (void)co_await program.write(input);
+  program.finish_writing();
+}
+
+/// Keeps what came before an error: a program that ends with input unread resets the connection.
+Task<> collect_output(Stream& program, std::string& output) {
+  while (true) {
+    const Result<std::string> bytes = co_await program.read();
+    if (!bytes || bytes->empty()) co_return;
+    output += *bytes;
+    if (output.size() > largest_program_output) output.erase(0, largest_program_output / 2);
+  }
+}
 
 }  // namespace
 
@@ -100,10 +138,40 @@ bool has_program(std::string_view name) {
 Task<Result<std::string>> run_program(Strings words, NameMap<std::string> variables) {
   CO_TRY_LET(ends, socket_pair(co_await CurrentLoop()));
   Child child;
-  CO_TRY(child.start(words, environment_with(variables), std::move(ends.second)));
-  CO_TRY_LET(output, co_await read_to_end(*ends.first, 16U << 20U));
-  if (!co_await child.wait()) co_return fail(Code::failed, "{} failed: {}", words[0], printable(last_words(output)));
+  const int errors = ends.second.get();
+  CO_TRY(child.start(words, environment_with(variables), std::move(ends.second), false, errors));
+  CO_TRY_LET(output, co_await read_to_end(*ends.first, largest_program_output));
+  if (co_await child.wait() != 0) co_return fail(Code::failed, "{} failed: {}", words[0], last_words_of(output));
   co_return std::move(output);
+}
+
+std::string ProgramOutcome::last_words() const { return last_words_of(trim(errors).empty() ? output : errors); }
+
+Task<Result<ProgramOutcome>> run_with_input(Strings words, std::string_view input) {
+  Loop& loop = co_await CurrentLoop();
+  CO_TRY_LET(ends, socket_pair(loop));
+  CO_TRY_LET(error_ends, socket_pair(loop));
+  Child child;
+  {
+    const FileDescriptor errors = std::move(error_ends.second);
+    ::fcntl(errors.get(), F_SETFL, 0);
+    CO_TRY(child.start(std::move(words), environment_with({}), std::move(ends.second), true, errors.get()));
+  }
+  ProgramOutcome outcome;
+  std::vector<Task<>> transfers;
+  transfers.push_back(feed_program(*ends.first, input));
+  transfers.push_back(collect_output(*ends.first, outcome.output));
+  transfers.push_back(collect_output(*error_ends.first, outcome.errors));
+  co_await all_of(std::move(transfers));
+  outcome.exit_code = co_await child.wait();
+  co_return outcome;
+}
+
+Result<StreamPtr> start_program(Loop& loop, Strings words, const NameMap<std::string>& variables) {
+  TRY_LET(ends, socket_pair(loop));
+  auto program = std::make_unique<ProgramStream>(std::move(ends.first));
+  TRY(program->child().start(std::move(words), environment_with(variables), std::move(ends.second), true, STDERR_FILENO));
+  return program;
 }
 
 }  // namespace drover
