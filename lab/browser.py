@@ -6,6 +6,7 @@ import tempfile
 from typing import Any, Iterator
 
 from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.remote.remote_connection import RemoteConnection
 
 from lab.network import Host
@@ -60,11 +61,21 @@ class Browser:
     def press(self, label: str) -> None:
         """A button or a link, once it can be pressed."""
         xpath = f"(//button | //a)[normalize-space()='{label}' and not(@aria-disabled='true')]"
-        wait_for(lambda: self.all(xpath), f"{label!r} to be there")[0].click()
+
+        def click() -> bool:
+            # The page may have drawn it anew since it was found.
+            with contextlib.suppress(StaleElementReferenceException):
+                for found in self.all(xpath)[:1]:
+                    found.click()
+                    return True
+            return False
+
+        wait_for(click, f"{label!r} to be there")
 
     def field(self, label: str) -> Any:
         named = f"//label[normalize-space(text()[1])='{label}' or normalize-space()='{label}']/@for"
-        xpath = f"//*[@id={named} or @aria-label='{label}']"
+        # A panel may have the same label, on the page that is just being left.
+        xpath = f"(//input | //select | //textarea)[@id={named} or @aria-label='{label}']"
         return wait_for(lambda: self.all(xpath), f"the field {label!r}")[0]
 
     def complaints(self) -> list[str]:
