@@ -66,10 +66,10 @@ class Engine:
         return reply.json() if reply.body else None
 
     def import_busybox(
-        self, image: str, changes: Sequence[str] = (), extra: bytes = b"", paths: Sequence[Path] = ()
+        self, image: str, changes: Sequence[str] = (), extra: bytes = b"", paths: Sequence[Path] = (), platform: str = ""
     ) -> None:
-        """`changes` are lines of a Dockerfile."""
-        query = urlencode({"fromSrc": "-", "repo": image, "changes": ["ENV PATH=/bin", *changes]}, doseq=True)
+        """`changes` are lines of a Dockerfile. A `platform` only labels the image."""
+        query = urlencode({"fromSrc": "-", "repo": image, "platform": platform, "changes": ["ENV PATH=/bin", *changes]}, doseq=True)
         reply = http.request(self.socket, "POST", f"/images/create?{query}", busybox_archive(extra, paths)).checked()
         if b'"error"' in reply.body:
             raise RuntimeError(reply.body.decode())
@@ -112,6 +112,8 @@ class PrivateEngine(Engine, Daemon):
         self.kind = kind
         # More of daemon.json, for the next start.
         self.settings: dict[str, object] = {}
+        # A command that runs dockerd, such as `setarch`.
+        self.wrapper: list[str] = []
         self.owns_host = host is None
         self.own_folders = [*OWN_FOLDERS, *own_folders]
         Daemon.__init__(self, host or Host())
@@ -175,11 +177,14 @@ class PrivateEngine(Engine, Daemon):
                 if ours in Path("/proc", pid, "cmdline").read_bytes():
                     os.kill(int(pid), signal.SIGKILL)
 
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
     def upgrade(self, kind: EngineKind) -> None:
         """As a package does: the engine stops, and the newer one starts on the same data."""
-        self.stop()
         self.kind = kind
-        self.start()
+        self.restart()
 
     def start(self) -> None:
         folder = self.folder
@@ -195,7 +200,8 @@ class PrivateEngine(Engine, Daemon):
         if programs := self.kind.version.programs:
             steps.append(f'PATH={shlex.quote(str(programs))}:"$PATH"')
         command = [
-            *("unshare", "--uts", "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh", "dockerd"),
+            *("unshare", "--uts", "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh"),
+            *(*self.wrapper, "dockerd"),
             f"--config-file={folder}/daemon.json",
             f"--data-root={self.data}",
             f"--exec-root={folder}/run",

@@ -1,6 +1,5 @@
 """What every container is held to: a number of processes, rotated logs, and under a Quota, its memory."""
 
-import json
 from pathlib import Path
 
 from helpers import IMAGE, STAY, WAIT, container, docker_as, namespace, only, resource, shell, workload
@@ -49,11 +48,9 @@ def test_the_engines_configuration_comes_before_the_defaults():
         server.apply(workload(containers=[container("before")]), flags=WAIT)
         assert limits(server, "PidsLimit", "LogConfig") == {"before": (4096, ROTATED)}
 
-        engine.stop()
         nproc = {"nproc": {"Name": "nproc", "Soft": 6000, "Hard": 6000}}
-        configuration = {"log-opts": {"max-size": "77m"}, "default-ulimits": nproc}
-        (engine.folder / "daemon.json").write_text(json.dumps(configuration))
-        engine.start()
+        engine.settings = {"log-opts": {"max-size": "77m"}, "default-ulimits": nproc}
+        engine.restart()
         wait_for(server.containers, "the agent to start the container again")
         server.apply(workload(containers=[container("after")]), flags=WAIT)
         as_configured = {"Type": "json-file", "Config": {"max-size": "77m"}}

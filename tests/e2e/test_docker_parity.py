@@ -4,6 +4,13 @@ import re
 import subprocess
 from pathlib import Path
 
+# What engines word differently from one version to the next.
+WORDINGS = {
+    "Cannot kill": "cannot kill",
+    r"( id ID)? has active endpoints( \(.*\))?": " has active endpoints",
+    r'cannot remove container "[^"]*"': "cannot remove container",
+}
+
 
 def transcript(docker, folder):
     folder.mkdir()
@@ -12,7 +19,10 @@ def transcript(docker, folder):
         command, cwd=folder, env=docker.environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=600
     )
     assert done.stderr == b""
-    return re.sub(r"\b[0-9a-f]{64}\b|\b[0-9a-f]{12}\b", "ID", done.stdout.decode()).split("$ docker ")
+    said = re.sub(r"\b[0-9a-f]{64}\b|\b[0-9a-f]{12}\b", "ID", done.stdout.decode())
+    for wording, common in WORDINGS.items():
+        said = re.sub(wording, common, said)
+    return said.split("$ docker ")
 
 
 def test_a_script_gets_the_same_output_and_exit_codes_as_from_a_plain_engine(fleet, docker, tmp_path):

@@ -57,7 +57,9 @@ def test_exec_keeps_words_streams_and_the_exit_code_apart(drover):
     assert drover.run("exec", "web", "--", "printf", "%s|", *words).stdout == "|".join(words) + "|"
     done = drover.run("exec", "web", "--", "sh", "-c", "echo out; echo err >&2; exit 42", code=42)
     assert (done.stdout, done.stderr) == ("out\n", "err\n")
-    assert "executable file not found" in drover.run("exec", "web", "--", "no-such-program", code=126).stdout
+    missing = drover.attempt("exec", "web", "--", "no-such-program")
+    # The code is the engine's own: 126 from older ones, and 127 from newer.
+    assert "executable file not found" in missing.stdout and missing.returncode in (126, 127)
 
 
 def test_exec_passes_much_binary_input_through_and_its_end(drover):

@@ -57,7 +57,9 @@ def test_a_link_cannot_lead_it_out_of_the_volume(drover):
     assert b"of-the-host" not in copied
     drover.engine.kill(made)
     failed = wait_for_replica(drover, "the restart to fail", lambda status: status["phase"] == "Failed")
-    assert 'cannot mount the subPath "part" of data' in failed["status"]["message"]
+    # From Engine 26 on the engine mounts it, and refuses in its own words.
+    refusals = ('cannot mount the subPath "part" of data', "escapes the base directory")
+    assert any(refusal in failed["status"]["message"] for refusal in refusals)
 
 
 def test_it_comes_back_after_a_reboot(fleet):
