@@ -1,5 +1,6 @@
 #include "agent/docker_engine.hpp"
 
+#include "agent/interface_sysctls.hpp"
 #include <fmt/format.h>
 
 #include "base/waiting.hpp"
@@ -149,6 +150,7 @@ Task<Result<Labels>> DockerEngine::labels_of(std::string id) {
 Task<Result<StreamPtr>> DockerEngine::connect() { return api_.connect(); }
 
 Task<Result<std::string>> DockerEngine::create(std::string name, json::object body) {
+  place_interface_sysctls(body, api_.version());
   HttpRequest request = json_request("POST", "/containers/create", body);
   request.query = {{"name", name}};
   CO_TRY_LET(reply, co_await api_.call(std::move(request)));

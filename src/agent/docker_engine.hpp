@@ -14,6 +14,14 @@ std::string own_name(Peek listed);
 /// Where a replica's confined host paths are mounted for the engine to take them from.
 std::string host_path_staging_folder(std::string_view uid);
 
+/// How an engine is installed and configured, as far as the node's network depends on that.
+struct EngineSetup {
+  /// Its rules are in nftables tables of its own, so there is no DOCKER-USER chain in which to overrule them.
+  bool uses_nftables = false;
+  /// The data root of an engine that is a snap, which sees little else of the host. Empty for any other.
+  std::string snap_folder;
+};
+
 class DockerEngine final : public Engine {
  public:
   explicit DockerEngine(std::string socket_path) : socket_path_(std::move(socket_path)), api_(socket_path_) {}
@@ -71,6 +79,11 @@ class DockerEngine final : public Engine {
 
   /// The number after "1." in the version that is spoken.
   std::int64_t api_version() const { return api_.version(); }
+  /// As of the last `describe`.
+  const EngineSetup& setup() const { return setup_; }
+  /// Like `create_network`, but if the engine's network of that name has `former_uid`, its running containers move to
+  /// the new one with their addresses.
+  Task<Result<>> replace_network(std::string former_uid, wire::NetworkOrders network, Labels labels);
   /// Gives the container with these labels just these aliases in the network, which means leaving that for a moment if
   /// it has others. False if there is no such container yet.
   Task<Result<bool>> set_aliases(Labels having, std::string network, Strings aliases);
@@ -90,6 +103,7 @@ class DockerEngine final : public Engine {
 
   std::string socket_path_;
   DockerApi api_;
+  EngineSetup setup_;
   /// By container. They cannot change.
   NameMap<GpuClaim> gpu_claims_;
   /// By image id: the replica whose labels it carries.

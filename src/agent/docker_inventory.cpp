@@ -34,6 +34,14 @@ Strings image_folders_of(Peek info) {
   return folders;
 }
 
+EngineSetup setup_of(Peek info) {
+  // A snap's engine reports the system that the snap is built on, whatever the host runs.
+  const bool is_snap =
+      info["OperatingSystem"].text().starts_with("Ubuntu Core") || info["DockerRootDir"].text().starts_with("/var/snap/");
+  return {.uses_nftables = info["FirewallBackend"]["Driver"].text().starts_with("nftables"),
+          .snap_folder = is_snap ? info["DockerRootDir"].text() : ""};
+}
+
 /// Less than a fifth of its space or of its inodes is free. False if the agent cannot see the folder.
 bool is_filling_up(const std::string& folder) {
   struct statvfs disk{};
@@ -85,6 +93,7 @@ Task<Result<EngineFacts>> DockerEngine::describe() {
   defaults_.reset();
   can_limit_processes_ = info["PidsLimit"].is_true();
   image_folders_ = image_folders_of(info);
+  setup_ = setup_of(info);
   // The engine does not say. It looks for this program when it starts.
   const bool takes_gpu_requests = info["Runtimes"]["nvidia"].exists() || has_program("nvidia-container-runtime-hook");
   co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "agent/docker_engine.hpp"
+#include "agent/interface_sysctls.hpp"
 #include "wire/labels.hpp"
 
 namespace drover {
@@ -25,9 +26,20 @@ json::object take_further_endpoints(json::object& body) {
   return others;
 }
 
+/// The body of a connect that gives a container its place in a network again.
+json::object reconnection(const std::string& container, Peek endpoint) {
+  json::object body{{"Container", container}};
+  for (const auto& field : endpoint.members()) {
+    if (is_among(field.key(), "IPAMConfig Aliases Links DriverOpts"))
+      object_at(body, "EndpointConfig")[field.key()] = field.value();
+  }
+  return body;
+}
+
 }  // namespace
 
 Task<Result<Created>> DockerEngine::create_as_given(std::string name, std::string platform, json::object body) {
+  place_interface_sysctls(body, api_.version());
   const json::object further = api_.version() < api_with_many_endpoints ? take_further_endpoints(body) : json::object();
   HttpRequest request = json_request("POST", "/containers/create", body);
   request.query = {{"name", name}, {"platform", platform}};
@@ -70,6 +82,29 @@ Task<Result<>> DockerEngine::create_network(wire::NetworkOrders network, Labels 
   co_return co_await command(json_request("POST", "/networks/create", body));
 }
 
+Task<Result<>> DockerEngine::replace_network(std::string former_uid, wire::NetworkOrders network, Labels labels) {
+  const std::string name = network.spec.engine_name;
+  const json::value present = (co_await api_.call({.path = network_path(name)})).value_or(json::value());
+  std::vector<json::object> moved;
+  if (Peek(present)["Labels"][labels::network].text() == former_uid) {
+    for (const auto& member : Peek(present)["Containers"].members()) {
+      const std::string id = member.key();
+      const Result<json::value> container = co_await api_.call({.path = fmt::format("/containers/{}/json", id)});
+      if (!container) continue;
+      json::object body = reconnection(id, Peek(*container)["NetworkSettings"]["Networks"][name]);
+      // One that stays makes the removal fail, and all is tried again.
+      if (co_await command(json_request("POST", network_path(name) + "/disconnect", body)))
+        moved.push_back(std::move(body));
+    }
+  }
+  Result<> outcome = co_await create_network(std::move(network), std::move(labels));
+  for (const json::object& body : moved) {
+    Result<> connected = co_await command(json_request("POST", network_path(name) + "/connect", body));
+    if (outcome) outcome = std::move(connected);
+  }
+  co_return outcome;
+}
+
 Task<Result<>> DockerEngine::remove_network(std::string name, std::string uid) {
   Semaphore::Turn turn(network_changes_);
   co_await turn.wait();
@@ -109,11 +144,7 @@ Task<Result<bool>> DockerEngine::rejoin_own_networks(std::string id) {
   bool has_any = false;
   for (const auto& endpoint : Peek(reply)["NetworkSettings"]["Networks"].members()) {
     if (!endpoint.key().starts_with(own_network_prefix)) continue;
-    json::object body{{"Container", id}};
-    for (const auto& field : Peek(endpoint.value()).members()) {
-      if (field.key() == "IPAMConfig" || field.key() == "Aliases" || field.key() == "Links")
-        object_at(body, "EndpointConfig")[field.key()] = field.value();
-    }
+    const json::object body = reconnection(id, Peek(endpoint.value()));
     CO_TRY(co_await command(json_request("POST", network_path(endpoint.key()) + "/disconnect", body)));
     CO_TRY(co_await command(json_request("POST", network_path(endpoint.key()) + "/connect", body)));
     has_any = true;

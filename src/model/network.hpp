@@ -35,6 +35,8 @@ inline constexpr const char* default_network = "bridge";
 inline constexpr std::string_view own_network_prefix = "0.drover.";
 
 inline constexpr const char* resolv_conf_path = "/etc/resolv.conf";
+/// The key in an endpoint's `DriverOpts` that holds the sysctls of its interface.
+inline constexpr const char* endpoint_sysctls_option = "com.docker.network.endpoint.sysctls";
 
 /// Networks by the names that Docker's clients know them by, each with a container's aliases there.
 using Plugs = NameMap<Strings>;

@@ -1,5 +1,6 @@
 #include "agent/network/firewall.hpp"
 
+#include "agent/network/docker_chains.hpp"
 #include "base/encoding.hpp"
 #include "io/child.hpp"
 #include "io/files.hpp"
@@ -7,30 +8,6 @@
 
 namespace drover {
 namespace {
-
-/// A packet must be accepted by every table, and Docker's drops what it does not know. Ours has judged these already.
-std::vector<Strings> openings() {
-  return {{"DOCKER-USER", "-o", bridge_name},
-          {"DOCKER-USER", "-o", tunnel_name},
-          {"DOCKER-USER", "-i", tunnel_name},
-          {"DOCKER-USER", "-i", bridge_name, "-m", "conntrack", "--ctstate", "ESTABLISHED,RELATED"},
-          {"INPUT", "-i", bridge_name, "-m", "conntrack", "--ctstate", "DNAT"}};
-}
-
-Task<Result<std::string>> iptables(const char* verb, Strings rule) {
-  rule.insert(rule.begin(), {"iptables", "--wait", "5", verb});
-  rule.insert(rule.end(), {"-m", "comment", "--comment", table_name, "-j", "ACCEPT"});
-  return run_program(std::move(rule));
-}
-
-Task<Result<>> open_dockers_chains() {
-  for (const Strings& rule : openings()) {
-    if (co_await iptables("-C", rule)) continue;
-    // An engine that keeps no rules with iptables has no such chain, and drops nothing there.
-    if (co_await run_program({"iptables", "--wait", "5", "-S", rule.front()})) CO_TRY(co_await iptables("-I", rule));
-  }
-  co_return {};
-}
 
 Task<bool> has_fingerprint(std::string chain) {
   const Result<std::string> listed = co_await run_program({"nft", "list", "chain", "ip", table_name, std::move(chain)});
@@ -54,7 +31,7 @@ Task<Result<bool>> Firewall::load(NftTable table) {
   const std::string fingerprint = "fingerprint_" + short_hash(script_for(table), 16);
   table.chains[fingerprint].rules = {"counter"};
   if (!is_trusted_) {
-    CO_TRY(co_await open_dockers_chains());
+    CO_TRY(co_await open_dockers_chains(folder_));
     if (!loaded_) std::tie(loaded_, fingerprint_) = std::pair(table, fingerprint);
     if (!co_await has_fingerprint(fingerprint_)) loaded_.reset();
     is_trusted_ = true;
@@ -125,8 +102,8 @@ Task<Result<Strings>> Firewall::update(const Scene& scene, NameMap<std::int64_t>
   co_return warnings;
 }
 
-Task<> Firewall::dismantle() {
-  for (const Strings& rule : openings()) (void)co_await iptables("-D", rule);
+Task<> Firewall::dismantle(std::string folder) {
+  co_await close_dockers_chains(std::move(folder));
   (void)co_await run_program({"nft", "delete", "table", "ip", table_name});
 }
 

@@ -18,7 +18,7 @@ class Firewall {
   /// The next update looks at what is really there, which another program may have flushed.
   void distrust() { is_trusted_ = false; }
 
-  static Task<> dismantle();
+  static Task<> dismantle(std::string folder);
 
  private:
   /// Gives whether it had to be written whole.

@@ -16,6 +16,8 @@ void move_onto(json::object& body, const std::string& network, json::object endp
     }
 
     if (!settings["MacAddress"].text().empty()) endpoint["MacAddress"] = settings["MacAddress"].text();
+    if (const std::string sysctls = settings["DriverOpts"][endpoint_sysctls_option].text(); !sysctls.empty())
+      object_at(endpoint, "DriverOpts")[endpoint_sysctls_option] = sysctls;
   }
   if (!links.empty()) endpoint["Links"] = string_list(links);
   endpoints[network] = std::move(endpoint);

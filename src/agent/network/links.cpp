@@ -32,6 +32,14 @@ Result<> route_loopback_on(std::string_view interface) {
   return file ? write_all(file.get(), path, "1") : system_failure("cannot write " + path);
 }
 
+/// The engine loads this module only for a bridge whose containers it keeps apart itself.
+Task<Result<>> load_bridge_filter() {
+  if (exists("/proc/sys/net/bridge/bridge-nf-call-iptables")) co_return {};
+  const Result<std::string> loaded = co_await run_program({"modprobe", "br_netfilter"});
+  if (!loaded) co_return while_doing("cannot load the kernel's br_netfilter", loaded.error());
+  co_return {};
+}
+
 }  // namespace
 
 MacAddress tunnel_mac(const Subnet& subnet) {
@@ -69,8 +77,11 @@ Task<Result<>> Links::run_batch(std::string program, std::string commands) {
 
 Task<Result<>> Links::build_bridge(const Scene& scene, Labels marks) {
   // Without inter-container traffic the engine has bridged packets filtered too, and drops them if our rules are gone.
+  // Under its nftables backend nothing can overrule that drop, so there our rules alone do the filtering.
+  const bool allows_icc = engine_.setup().uses_nftables;
+  if (allows_icc) CO_TRY(co_await load_bridge_filter());
   NameMap<std::string> options{{"com.docker.network.bridge.name", bridge_name},
-                               {"com.docker.network.bridge.enable_icc", "false"},
+                               {"com.docker.network.bridge.enable_icc", allows_icc ? "true" : "false"},
                                {"com.docker.network.bridge.enable_ip_masquerade", "false"},
                                {"com.docker.network.driver.mtu", std::to_string(mtu())}};
   if (engine_.api_version() >= api_with_guarded_bridges)
@@ -81,8 +92,10 @@ Task<Result<>> Links::build_bridge(const Scene& scene, Labels marks) {
       {"Subnet", subnet.text()}, {"Gateway", scene.gateway().text()}, {"IPRange", Subnet{subnet.first, 30}.text()}};
   json::object body{{"Options", string_map(options)}};
   array_at(object_at(body, "IPAM"), "Config").emplace_back(block);
-  const std::string uid = short_hash(marks[labels::cluster] + marks[labels::node] + subnet.text(), 32);
-  const Result<> made = co_await engine_.create_network({uid, {cluster_network_name, body}}, std::move(marks));
+  const std::string owner = marks[labels::cluster] + marks[labels::node] + subnet.text();
+  const auto uid_with = [&](bool icc) { return short_hash(icc ? owner + " icc" : owner, 32); };
+  const Result<> made = co_await engine_.replace_network(
+      uid_with(!allows_icc), {uid_with(allows_icc), {cluster_network_name, body}}, std::move(marks));
   if (!made)
     co_return while_doing(fmt::format("cannot make the Docker network {}", cluster_network_name), made.error());
   if (!has_bridge(scene))
@@ -110,7 +123,7 @@ Task<Result<>> Links::build_tunnel(const Scene& scene) {
 
 Task<Result<Strings>> Links::build(const Scene& scene, Labels marks) {
   const auto what_is_there = [&] {
-    return fmt::format("{} {} {} {} {}", interface_number(bridge_name), interface_number(tunnel_name),
+    return fmt::format("{} {} {} {} {} {}", engine_.setup().uses_nftables, interface_number(bridge_name), interface_number(tunnel_name),
                        scene.self.subnet.text(), scene.settings.range.text(), scene.settings.vxlan_port);
   };
   Strings warnings;

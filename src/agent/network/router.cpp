@@ -16,9 +16,6 @@ constexpr const char* run_root = "/run/drover";
 std::string run_folder() { return fmt::format("{}/net-{}", run_root, network_namespace_id()); }
 std::string run_path(std::string_view name) { return qualified(run_folder(), name); }
 
-/// These outlast one, since the containers that mount them do.
-std::string resolv_folder(const std::string& data_folder) { return data_folder + "/resolvers"; }
-
 Result<> check_means(const RoutingOptions& options) {
   if (!options.routes) return fail(Code::failed, "it was started with --no-routing");
   if (::geteuid() != 0) return fail(Code::failed, "its agent is not root");
@@ -42,15 +39,16 @@ Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, 
   Result<FileDescriptor> lock = lock_file(run_path("lock"), "");
   if (!lock) return fail(Code::failed, "another agent routes for its host");
   TRY(update_file(run_path("owner"), options.data_folder, 0644));
-  TRY(make_private_folder(resolv_folder(options.data_folder)));
-  return std::make_unique<Router>(host, engine, options, std::move(*lock), std::move(ask_for_update));
+  TRY_LET(resolv_files, ResolvFiles::open(options.data_folder, engine.setup().snap_folder));
+  return std::make_unique<Router>(host, engine, options, std::move(*lock), std::move(resolv_files), std::move(ask_for_update));
 }
 
-Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock,
+Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
                std::function<void()> ask_for_update)
     : host_(host),
       options_(std::move(options)),
       lock_(std::move(lock)),
+      resolv_files_(std::move(resolv_files)),
       links_(engine, Ipv4::parse(host.settings.address).value_or(Ipv4()), run_folder()),
       resolvers_(run_path("dns")),
       firewall_(host.loop, run_folder()),
@@ -59,12 +57,12 @@ Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDes
       proxy_(run_path("proxy")) {}
 
 Task<> Router::dismantle(std::string data_folder) {
-  remove_folder(resolv_folder(data_folder));
+  ResolvFiles::remove_all(data_folder);
   if (read_file(run_path("owner"), data_folder.size()) != data_folder) co_return;
   Resolvers(run_path("dns")).keep_only({});
   Proxy(run_path("proxy")).kill();
   co_await Links::dismantle();
-  co_await Firewall::dismantle();
+  co_await Firewall::dismantle(run_folder());
   co_await SourceGuard::dismantle();
   remove_folder(run_folder());
 }
@@ -136,8 +134,7 @@ Result<> Router::join(const Errand& errand, const wire::Member& member, json::ob
   const auto is_replaced = [&](const auto& plug) { return std::ranges::count(replaced, plug.first) > 0; };
   if (mounts_resolv_conf(Peek(body)) || !std::ranges::all_of(needs_of(errand.recipe()).plugs, is_replaced)) return {};
   TRY_LET(text, resolv_conf(gateway_, wishes, read_file(resolv_conf_path, 1U << 16U).value_or("")));
-  const std::string file = qualified(resolv_folder(options_.data_folder), member.address.text());
-  TRY(update_file(file, text, 0644));
+  TRY_LET(file, resolv_files_.write(member.address.text(), text));
   mount_resolv_conf(body, file, false);
   return {};
 }
@@ -146,11 +143,8 @@ Result<> Router::keep_own_resolver(json::object& body) {
   const Peek host_config = Peek(body)["HostConfig"];
   if (!options_.serves_dns || host_config["VolumesFrom"].items().empty() || mounts_resolv_conf(Peek(body))) return {};
   const bool is_on_host = host_config["NetworkMode"].text() == "host";
-  const std::string file = qualified(resolv_folder(options_.data_folder), is_on_host ? "host" : "engine");
-  TRY(update_file(
-      file,
-      is_on_host ? read_file(resolv_conf_path, 1U << 16U).value_or("") : "nameserver 127.0.0.11\noptions ndots:0\n",
-      0644));
+  TRY_LET(file, is_on_host ? resolv_files_.write("host", read_file(resolv_conf_path, 1U << 16U).value_or(""))
+                           : resolv_files_.write("engine", "nameserver 127.0.0.11\noptions ndots:0\n"));
   mount_resolv_conf(body, file, true);
   return {};
 }

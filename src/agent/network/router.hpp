@@ -5,6 +5,7 @@
 #include "agent/network/links.hpp"
 #include "agent/network/peer_monitor.hpp"
 #include "agent/network/proxy.hpp"
+#include "agent/network/resolv_files.hpp"
 #include "agent/network/resolvers.hpp"
 #include "agent/network/source_guard.hpp"
 #include "io/files.hpp"
@@ -28,7 +29,7 @@ class Router final : public Backend {
   /// Takes down all that the agent of this data folder has set up outside the engine. That agent must have ended.
   static Task<> dismantle(std::string data_folder);
 
-  Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock,
+  Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
          std::function<void()> ask_for_update);
 
   Task<Result<Strings>> update(const wire::Directory& directory) override;
@@ -45,6 +46,7 @@ class Router final : public Backend {
   Host& host_;
   RoutingOptions options_;
   FileDescriptor lock_;
+  ResolvFiles resolv_files_;
   Links links_;
   Resolvers resolvers_;
   Firewall firewall_;

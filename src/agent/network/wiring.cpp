@@ -16,7 +16,12 @@ constexpr Duration pause_after_a_crash = 100ms;
 }  // namespace
 
 void Wiring::begin() {
-  if (backend_) return;
+  if (backend_) {
+    // An engine that has restarted has written its rules anew, and may be another version.
+    backend_->distrust();
+    call_for_pass();
+    return;
+  }
   Result<std::unique_ptr<Backend>> router = Router::open(host_, engine_, options_, [this] { call_for_pass(); });
   if (!router) {
     limits_ = {

@@ -1,9 +1,13 @@
 #include "api/docker/plugs.hpp"
 
+#include "api/docker/engines.hpp"
 #include "cluster/transaction.hpp"
 
 namespace drover::docker {
 namespace {
+
+/// From this version an engine shows the network mode `default` as `bridge`.
+constexpr std::int64_t api_that_names_the_bridge = 45;
 
 void drop_own_resolv_conf(json::object& holder, std::string_view target_field) {
   json::value* mounts = holder.if_contains("Mounts");
@@ -17,10 +21,14 @@ void drop_own_resolv_conf(json::object& holder, std::string_view target_field) {
             all.end());
 }
 
-void restore_host_config(Peek given, json::object& container) {
+void restore_host_config(Peek given, const std::string& default_mode, json::object& container) {
   json::object& shown = object_at(container, "HostConfig");
-  if (Peek(shown)["NetworkMode"].text().starts_with(own_network_prefix))
-    shown["NetworkMode"] = given["NetworkMode"].text().empty() ? "default" : given["NetworkMode"].text();
+  if (Peek(shown)["NetworkMode"].text().starts_with(own_network_prefix)) {
+    const std::string mode = given["NetworkMode"].text();
+    shown["NetworkMode"] = mode.empty() || mode == "default" ? default_mode : mode;
+  }
+  // Those of the interface may have gone to its endpoint.
+  if (!given["Sysctls"].members().empty() && shown.contains("Sysctls")) shown["Sysctls"] = given["Sysctls"].members();
   const json::value* dns = given.members().if_contains("Dns");
   if (shown.contains("Dns")) shown["Dns"] = dns == nullptr ? json::value() : *dns;
   drop_own_resolv_conf(shown, "Target");
@@ -53,7 +61,8 @@ void show_networks(const State& state, const Found& found, json::object& contain
       }
     }
     const auto all = state.revision_of(replica).revision->spec.replica_template.all_containers();
-    restore_host_config((*std::ranges::find(all, found.container, &Container::name))->docker.host_config(), container);
+    restore_host_config((*std::ranges::find(all, found.container, &Container::name))->docker.host_config(),
+                        version_with(state, replica.spec.node) >= api_that_names_the_bridge ? "bridge" : "default", container);
   }
   for (auto& endpoint : shown) {
     const Network* network = state.network_called(endpoint.key());
@@ -82,7 +91,9 @@ json::object plugged_containers(const Call& call, const Network& network) {
 
 Result<> check_endpoint(std::string_view network, Peek endpoint) {
   for (const char* field : {"IPAMConfig", "DriverOpts"}) {
-    if (!is_blank(endpoint[field].members()))
+    json::object given = endpoint[field].members();
+    given.erase(endpoint_sysctls_option);
+    if (!is_blank(given))
       return fail(
           Code::bad_request,
           "the network {} spans the nodes, so an endpoint there takes no {}; that needs a network with a --subnet",
@@ -110,6 +121,10 @@ Task<Result<>> replug(const Call& call, const Found& found, std::string network,
   CO_TRY(check_endpoint(network, endpoint));
   if (!endpoint["Links"].items().empty())
     co_return fail(Code::not_allowed, "a link after create is not supported by Drover; use an alias");
+  if (!is_blank(endpoint["DriverOpts"].members()))
+    co_return fail(Code::not_allowed,
+                   "the network {} shares the container's one interface, whose sysctls can be given only at create",
+                   quote(network));
   Plugs plugs = replica.plugs();
   if (connects) plugs[network];
   for (const Peek alias : endpoint["Aliases"].items()) plugs[network].push_back(alias.text());

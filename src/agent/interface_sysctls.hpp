@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/json.hpp"
+
+namespace drover {
+
+/// Puts the sysctls of a container's first interface where an engine of this API version takes them: in
+/// `HostConfig.Sysctls` under the name eth0 before 1.46, and in its endpoint's `DriverOpts` from then on.
+void place_interface_sysctls(json::object& body, std::int64_t api_version);
+
+}  // namespace drover

@@ -1,0 +1,113 @@
+"""Engines that are upgraded in place or set up otherwise, and hosts whose admin has firewall rules."""
+
+import contextlib
+import os
+
+from helpers import IMAGE, WAIT, only, shell, start, wait_until_settled
+from lab.drover import Drover
+from lab.engine_kinds import DEBIAN_13, NEWEST, SYSTEM
+from lab.fleet import Fleet, engines_on_a_switch
+from lab.waiting import wait_for
+from traffic import address_of, attempt, echo, idle, inside, service, wait_for_status
+
+
+@contextlib.contextmanager
+def hosts_with(*kinds):
+    with engines_on_a_switch(len(kinds), kinds=kinds) as engines, Fleet(engines) as fleet:
+        for engine in engines:
+            engine.import_busybox(IMAGE)
+        yield fleet
+
+
+def runs_on(engine):
+    """When each running container started, by its id."""
+    return {one["Id"]: engine.inspect(one["Id"])["State"]["StartedAt"] for one in engine.containers()}
+
+
+def test_traffic_comes_back_by_itself_after_engines_are_upgraded_in_place():
+    with hosts_with(DEBIAN_13, SYSTEM) as fleet:
+        server = fleet.serve("n1")
+        fleet.join("n2")
+        nodes = ("n1", "n2")
+        for node in nodes:
+            server.apply(echo(f"web-{node}", placement={"nodes": [node]}), service(f"web-{node}"))
+            server.apply(idle(f"client-{node}", node))
+
+        def wait_for_traffic():
+            wait_for(lambda: len(fleet.ids()) == 4, "all four containers to run")
+            for client in nodes:
+                for target in nodes:
+                    wait_for_status(200, inside(fleet, f"app=client-{client}"), address_of(server, f"web-{target}"))
+
+        wait_for_traffic()
+        containers = fleet.ids()
+        for upgraded, other in (nodes, reversed(nodes)):
+            untouched = runs_on(fleet.engines[other])
+            fleet.engines[upgraded].upgrade(NEWEST)
+            wait_for_traffic()
+            assert "! -i drover0 -j DROP" in fleet.engines[upgraded].host.run("iptables", "-t", "raw", "-S")
+            assert runs_on(fleet.engines[other]) == untouched and fleet.ids() == containers
+
+
+def test_the_admins_rules_in_docker_user_come_first(fleet, front):
+    host, outsider = fleet.engines["n1"].host, front[0].address
+
+    def admin(*rule):
+        host.run("iptables", *rule)
+
+    def listed():
+        return host.run("iptables", "-S", "DOCKER-USER").splitlines()
+
+    drop = ["DOCKER-USER", "-s", outsider, "-j", "DROP"]
+    trust = ["DOCKER-USER", "-s", "10.208.0.0/12", "-j", "RETURN"]
+    with contextlib.ExitStack() as undo:
+        for rule in (drop, trust):
+            admin("-I", *rule)
+            undo.callback(admin, "-D", *rule)
+        # As the last release left it.
+        admin("-I", "DOCKER-USER", "-o", "drover0", "-m", "comment", "--comment", "drover", "-j", "ACCEPT")
+        server = fleet.serve("n1")
+        fleet.join("n2")
+        published = service(ports=[{"port": 80, "targetPort": 8080, "publish": 8088}])
+        server.apply(echo(placement={"nodes": ["n1"]}), published, idle("near", "n1"), idle("far", "n2"), flags=WAIT)
+        # What the admin lets pass with a RETURN skips Drover's rules in that chain, and must arrive all the same.
+        for client in ("near", "far"):
+            wait_for_status(200, inside(fleet, f"app={client}"), address_of(server))
+        wait_for_status(200, fleet.engines["n3"].host, host.address, 8088)
+        assert attempt(*front, 8088) == {}
+        assert ["drover" in rule for rule in listed()[1:4]] == [False, False, True]
+    wait_for_status(200, *front, 8088)
+
+
+def test_containers_get_a_resolv_conf_that_a_snaps_engine_sees_and_selinux_allows(tmp_path):
+    with hosts_with(NEWEST, NEWEST) as fleet:
+        server, engine = fleet.serve("n1"), fleet.engines["n2"]
+        agent = fleet.prepare_agent("n2", "--token", server.token("node"))
+        # A snap has a root of its own, without the agent's data folder.
+        (tmp_path / "os-release").write_text('PRETTY_NAME="Ubuntu Core 22"\n')
+        confine = 'mount --bind "$0" /etc/os-release && mount -t tmpfs none "$1" && shift && exec "$@"'
+        engine.wrapper = ["sh", "-c", confine, str(tmp_path / "os-release"), str(agent.folder)]
+        engine.restart()
+        agent.start()
+        fleet.wait_for_phase("n2", "Ready")
+        server.apply(echo(placement={"nodes": ["n1"]}), service(), idle("client", "n2"))
+        for name in ("web", "client"):
+            wait_until_settled(server, name, 1)
+        assert '"name"' in shell(server, "client", "wget -qO- web")
+        start(server.docker, "--name", "box", "-e", "constraint:node==n2")
+        assert server.docker.inspect("box")["Mounts"] == []
+
+        files = [
+            mount["Source"]
+            for found in fleet.containers().values()
+            for listed in found
+            for mount in listed["Mounts"]
+            if mount["Destination"] == "/etc/resolv.conf"
+        ]
+        assert len(files) == 3
+        assert {os.getxattr(file, "security.selinux") for file in files} == {b"system_u:object_r:container_file_t:s0\0"}
+        leaver = Drover(host=engine.host)
+        leaver.run("node", "leave", "--data", str(agent.data))
+        leaver.remove_folder()
+        assert [file for file in files if os.path.exists(file)] == [only(list(server.data.glob("**/resolvers/*")))
+                                                                     .as_posix()]
