@@ -79,19 +79,27 @@ Task<Result<>> Images::collect(std::string name) {
 
 Task<Result<>> Images::copy(std::string image, Engine::Progress progress) {
   const Result<StreamPtr> saved = co_await with_timeout(2min, fetch_(std::move(image)));
-  if (!saved) co_return fail(Code::not_found, "{}", saved.error().message);
+  if (!saved) {
+    const bool is_refused = saved.error().code == Code::conflict && saved.error().message != no_node_has_image;
+    co_return fail(is_refused ? Code::failed : Code::not_found, "{}", saved.error().message);
+  }
   progress("copying it from another node");
   co_return co_await engine_.load_image(**saved);
 }
 
 Task<Result<>> Images::pull_or_copy(std::string image, std::string login, PullPolicy policy, Source first,
                                     Engine::Progress progress) {
-  if (fetch_ && is_built_image(image)) co_return co_await copy(image, progress);
+  if (fetch_ && !can_be_pulled(image)) co_return co_await copy(image, progress);
   // Always asks for what the registry has now, which no node can vouch for. A copy loses its digest.
   const bool may_copy = policy != PullPolicy::always && fetch_ && !cut(image, '@');
-  if (may_copy && first == Source::other_node && co_await copy(image, progress)) co_return {};
+  if (may_copy && first == Source::other_node) {
+    const Result<> copied = co_await copy(image, progress);
+    if (copied) co_return {};
+    const Result<> pulled = co_await engine_.pull(image, login, progress);
+    co_return pulled ? pulled : outcome_of_fallback(pulled.error(), copied);
+  }
   const Result<> pulled = co_await engine_.pull(image, login, progress);
-  if (pulled || !may_copy || first == Source::other_node) co_return pulled;
+  if (pulled || !may_copy) co_return pulled;
   co_return outcome_of_fallback(pulled.error(), co_await copy(image, progress));
 }
 

@@ -235,20 +235,17 @@ Task<> NodeHub::listen(Session& session) {
 }
 
 Task<> NodeHub::relay_image(std::string asker, std::string image, StreamPtr tunnel) {
-  Strings holders = holders_of_image(image);
-  std::erase_if(holders, [&](const std::string& holder) {
-    // One digest stands for an image of each architecture, and all have the same pinned name.
-    return holder == asker || (is_pinned_name(image) &&
-                               architecture_of(cluster_.state(), holder) != architecture_of(cluster_.state(), asker));
-  });
+  Result<Strings> sources = fail(Code::not_found, "{}", no_node_has_image);
+  if (runs_image(cluster_.state(), asker, image)) sources = co_await EngineImages(cluster_, *this).sources_for(asker, image);
+  Strings holders = sources.value_or(Strings());
   // With no tag, the engine would save every tag there is.
   const std::string wanted = looks_like_image_id(image) ? image : listed_image_name(image);
   // Each asker starts with another, so that the work spreads as the image does.
   if (!holders.empty())
     std::ranges::rotate(
         holders, holders.begin() + static_cast<std::ptrdiff_t>(std::hash<std::string>()(asker) % holders.size()));
-  holders.resize(runs_image(cluster_.state(), asker, image) ? std::min(holders.size(), most_image_sources_tried) : 0);
-  Result<StreamPtr> source = fail(Code::not_found, "no other node has it");
+  holders.resize(std::min(holders.size(), most_image_sources_tried));
+  Result<StreamPtr> source = sources ? fail(Code::not_found, "{}", no_node_has_image) : Failure(sources.error());
   for (const std::string& holder : holders) {
     if (!source) source = co_await attach(holder, {.purpose = wire::Purpose::image, .image = wanted});
   }

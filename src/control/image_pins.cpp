@@ -80,7 +80,11 @@ bool is_fully_pinned(const Revision& revision) {
 void add_pins(Transaction& transaction, const Revision& revision, const ImagePins& pins) {
   const Revision& latest = *transaction.state().get<Revision>(revision.meta.ns, revision.meta.name);
   ImagePins merged = latest.spec.images;
-  for (const auto& [image, pin] : pins) merged.try_emplace(image, pin).first->second.is_inherited &= pin.is_inherited;
+  for (const auto& [image, pin] : pins) {
+    ImagePin& kept = merged.try_emplace(image, pin).first->second;
+    kept.is_inherited &= pin.is_inherited;
+    if (kept.is_same_image(pin)) kept.learn_from(pin);
+  }
   if (same(merged, latest.spec.images)) return;
   transaction.edit(latest, [&](Revision& next) {
     std::erase_if(next.status.unresolved, [&](const auto& entry) { return merged.contains(entry.first); });

@@ -29,6 +29,7 @@ void Fit::consider(const RevisionView& revision, const Terms& terms, const Repli
   placement_ = &terms.placement;
   idle_ = idle;
   if (std::exchange(revision_, &revision) == &revision) return;
+  images_ = ImageFit(state_, *revision.revision);
   policy_ = policy_for_new_replicas(state_, workload_, revision);
   charge_ = charge_for(revision, memory_cap_in(state_, ns()));
   const auto excludes_us = [us = newcomer()](const Rule& rule) {
@@ -126,6 +127,7 @@ std::optional<Misfit> Fit::judge_node(const Node& node) const {
   for (const Rule& rule : placement_->constraints) {
     if (!rule.is_soft() && !meets(node, rule)) return Misfit{constraint, rule.text()};
   }
+  if (const std::string* image = images_.foreign_to(node)) return Misfit{architecture, *image};
   if (node.spec.availability != Availability::active) return Misfit{not_active, name_of(node.spec.availability)};
   if (!node.is_ready()) return Misfit{not_ready};
   if (node.status.protocol() < needs().least_protocol) return Misfit{old_agent};

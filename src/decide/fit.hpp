@@ -2,6 +2,7 @@
 
 #include <compare>
 
+#include "state/architectures.hpp"
 #include "state/state.hpp"
 
 namespace drover {
@@ -13,6 +14,7 @@ struct Misfit {
     not_named,
     not_in_groups,
     constraint,
+    architecture,
     not_ready,
     not_active,
     no_network,
@@ -92,6 +94,7 @@ class Fit {
   const Placement* placement_;
   const Replica* idle_ = nullptr;
   const RevisionView* revision_ = nullptr;
+  ImageFit images_;
   /// A NetworkPolicy that selects this revision's replicas, or null.
   const Object* policy_ = nullptr;
   /// The other workloads whose affinity keeps this revision away.

@@ -35,6 +35,8 @@ std::string Refusal::predicate(const Misfit& misfit, bool is_one) const {
       return fmt::format("{} not in the group {}", is, join(fit_.placement().groups, " or "));
     case constraint:
       return fmt::format("{} not meet the constraint {}", does, misfit.detail);
+    case architecture:
+      return fmt::format("{} another architecture than the image {}", has, misfit.detail);
     case not_ready:
       return fmt::format("{} not ready", is);
     case not_active:
@@ -97,6 +99,8 @@ std::vector<Remedy> Refusal::remedies(const Misfit& misfit, const Excluded& excl
       return {{Action::join_group, node, fit_.placement().groups.front()}};
     case constraint:
       return {{Action::label_node, node, detail}, {Action::soften_constraint, "", detail}};
+    case architecture:
+      return {Remedy::for_author(fmt::format("build {} for the architecture of {} too, and apply again", detail, node))};
     case not_ready:
       return {Remedy::for_admin(fmt::format("bring {} back", node))};
     case not_active:

@@ -8,13 +8,21 @@ struct Mover {
   Handover cause;
 };
 
+/// An image that no apply has resolved is pinned only after its first replicas have their nodes, which may turn out to
+/// have another architecture. Such a replica never gets ready.
+ImageFit fit_of_unready(const WorkloadPlanning& planning) {
+  const Revision& revision = *planning.revision.revision;
+  const bool is_any_unready = tally(planning.group.placed_unready_by_revision, revision.meta.name) > 0;
+  return is_any_unready ? ImageFit(planning.state, revision) : ImageFit();
+}
+
 /// The nodes that may hold a replica which cannot stay, in order of name.
 std::vector<const NodeView*> suspect_nodes(const WorkloadPlanning& planning) {
   const WorkloadSpec& spec = planning.workload.spec;
   const ObjectSet<Node>& unsettled = planning.state.lost_or_draining_nodes();
   const bool has_rules = spec.placement.has_node_rules() || planning.group.in_batches > 0 ||
                          planning.state.has_kept_nodes() || spec.placement.slots || spec.is_auto() ||
-                         spec.per == Per::one_node;
+                         spec.per == Per::one_node || fit_of_unready(planning).may_exclude_nodes();
   std::vector<const NodeView*> nodes;
   if (has_rules || planning.group.by_node.size() < unsettled.size()) {
     for (const auto& [name, count] : planning.group.by_node) nodes.push_back(planning.state.node(name));
@@ -33,9 +41,11 @@ std::vector<Mover> find_movers(const WorkloadPlanning& planning) {
   const std::int64_t slots = spec.is_auto() ? 1 : spec.placement.slots.value_or(most_replicas);
   std::set<std::string_view> succeeded;
   for (const Replica* successor : planning.group.successors) succeeded.insert(successor->spec.replaces);
+  const ImageFit images = fit_of_unready(planning);
   std::vector<Mover> movers;
   for (const NodeView* node : suspect_nodes(planning)) {
-    const bool may_stay =
+    const bool is_foreign = images.foreign_to(*node->node) != nullptr;
+    const bool may_stay = !is_foreign &&
         !cause_to_leave(*node->node, planning.workload) && planning.group.in_batches == 0 && spec.per != Per::one_node;
     if (may_stay && tally(planning.group.by_node, node->name) <= slots) continue;
     for (std::int64_t staying = 0; const Replica* replica : node->replicas) {
@@ -43,7 +53,9 @@ std::vector<Mover> find_movers(const WorkloadPlanning& planning) {
           succeeded.contains(replica->meta.name))
         continue;
       const std::optional<Handover> cause = cause_to_move(planning, *replica);
-      if (cause || (replica->batch().empty() && !node->node->is_lost() && ++staying > slots))
+      const bool cannot_run =
+          is_foreign && is_ailing(*replica) && replica->spec.revision == planning.revision.revision->meta.name;
+      if (cause || cannot_run || (replica->batch().empty() && !node->node->is_lost() && ++staying > slots))
         movers.push_back({replica, cause.value_or(Handover::placement)});
     }
   }

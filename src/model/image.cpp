@@ -38,6 +38,19 @@ bool ImagePin::is_same_image(const ImagePin& other) const {
   return has_common_architecture;
 }
 
+void ImagePin::learn_from(const ImagePin& later) {
+  if (digest.empty()) contents.insert(later.contents.begin(), later.contents.end());
+  for (const std::string& architecture : later.architectures) {
+    if (std::ranges::count(architectures, architecture) == 0) architectures.push_back(architecture);
+  }
+}
+
+bool ImagePin::runs_on(std::string_view node_architecture) const {
+  return architectures.empty() || std::ranges::any_of(architectures, [&](const std::string& architecture) {
+           return runs_natively(node_architecture, architecture);
+         });
+}
+
 std::string ImagePin::in_short() const {
   if (!digest.empty()) return fmt::format("{:.19}", digest);
   return fmt::format("local:{:.12}", contents.empty() ? "" : contents.begin()->second);
@@ -46,6 +59,7 @@ std::string ImagePin::in_short() const {
 void ImagePin::describe(Fields<ImagePin>& fields) {
   fields.add("digest", &ImagePin::digest, "In its registry. An image that exists only on nodes has none.");
   fields.add("contents", &ImagePin::contents, "A hash of its layers and settings, for each architecture that had it.");
+  fields.add("architectures", &ImagePin::architectures, "Those that it can be had for, if that is known.");
   fields.add("node", &ImagePin::node, "The node whose tag was read, unless the registry was asked.");
   fields.add("newerThan", &ImagePin::newer_than, "Another node's tag counts as moved only if it was built after this.");
   fields.add("inherited", &ImagePin::is_inherited, "It was read from containers that an earlier release started.");
@@ -81,7 +95,8 @@ ImageFacts ImageFacts::of(Peek inspected) {
 
   ImageFacts facts{.id = inspected["Id"].text(),
                    .contents = short_hash(to_json(parts), 32),
-                   .built = parse_time(inspected["Created"].text()).value_or(Time())};
+                   .built = parse_time(inspected["Created"].text()).value_or(Time()),
+ .architecture = inspected["Architecture"].text()};
   for (const Peek tag : inspected["RepoTags"].items()) facts.tags.push_back(tag.text());
   for (const Peek digest : inspected["RepoDigests"].items()) facts.digests.push_back(digest.text());
   return facts;
@@ -90,6 +105,14 @@ ImageFacts ImageFacts::of(Peek inspected) {
 std::string ImageFacts::digest_in(std::string_view image) const {
   const auto found = std::ranges::find(digests, repository_of(image), repository_of);
   return found == digests.end() ? "" : digest_named_by(*found);
+}
+
+bool runs_natively(std::string_view node_architecture, std::string_view image_architecture) {
+  static const NameMap<std::string> runnable{{"x86_64", "amd64 386"}, {"i686", "386"},   {"i386", "386"},
+      {"aarch64", "arm64 arm"}, {"armv8l", "arm"}, {"armv7l", "arm"}, {"armv6l", "arm"}, {"loongarch64", "loong64"}};
+  if (node_architecture.empty() || image_architecture.empty() || node_architecture == image_architecture) return true;
+  const std::string* names = lookup(runnable, node_architecture);
+  return names != nullptr && is_among(image_architecture, *names);
 }
 
 std::string repository_of(std::string_view image) {

@@ -10,6 +10,8 @@ struct ImagePin {
   std::string digest;
   /// `ImageFacts::contents` by the architecture of the node that had it.
   NameMap<std::string> contents;
+  /// Those that it can be had for, as images name them. Empty if that is not known.
+  Strings architectures;
   /// The node whose tag was read. Empty if the registry was asked.
   std::string node;
   /// Another node's tag takes over only if its image was built after this.
@@ -19,6 +21,10 @@ struct ImagePin {
 
   /// Whether both are known to be the same image.
   bool is_same_image(const ImagePin& other) const;
+  /// Takes in what a later look at the same image has found of its architectures.
+  void learn_from(const ImagePin& later);
+  /// True too if its architectures are not known.
+  bool runs_on(std::string_view node_architecture) const;
   /// `sha256:` and twelve digits, or `local:` and twelve for one that has no digest.
   std::string in_short() const;
   static void describe(Fields<ImagePin>& fields);
@@ -58,12 +64,21 @@ struct ImageFacts {
   /// Each as REPOSITORY@DIGEST.
   Strings digests;
   Time built;
+  /// Such as `amd64`.
+  std::string architecture;
 
   /// Reads the engine's reply to `GET /images/NAME/json`.
   static ImageFacts of(Peek inspected);
   /// Its digest in the repository of `image`, or nothing if it did not come from there.
   std::string digest_in(std::string_view image) const;
 };
+
+/// Whether a node runs the image with no emulator. An engine gives the kernel's name for its architecture, such as
+/// `x86_64`, and an image has Go's, such as `amd64`. True if either is empty.
+bool runs_natively(std::string_view node_architecture, std::string_view image_architecture);
+
+/// The server's answer to a node that asks for an image which no other node has.
+inline constexpr std::string_view no_node_has_image = "no other node has it";
 
 /// Without its tag and its digest, as an engine lists it.
 std::string repository_of(std::string_view image);

@@ -28,12 +28,13 @@ class Scout {
     std::vector<ObjectPtr> awaits;
   };
 
-  Scout(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order)
+  Scout(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order, const std::vector<Rule>& preferences)
       : transaction_(transaction), caller_(caller), revision_(revision), order_(order), terms_(order.terms) {
     for (const Replica* replica : state().replicas_of(workload()).all) {
       if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.claim)
         predecessors_.push_back(shared(state(), *replica));
     }
+    std::ranges::copy(preferences, std::back_inserter(terms_.placement.constraints));
     const std::set<std::string> nodes(order.preferred.begin(), order.preferred.end());
     if (nodes.empty()) return;
     // Names are made of nothing that a pattern would misread, but for dots.
@@ -119,6 +120,26 @@ Task<Result<>> check_image(const Call& call, const std::string& image) {
   co_return {};
 }
 
+/// Soft rules for nodes that are like those which have the image: another architecture may have none to pull, and
+/// another image store does not know its id.
+std::vector<Rule> rules_for_image(const Call& call, const std::string& image) {
+  Strings keys{"architecture"};
+  if (looks_like_image_id(image)) keys.emplace_back("storagedriver");
+  std::vector<Rule> rules;
+  for (const std::string& key : keys) {
+    const auto values_on = [&](const Strings& nodes) {
+      std::set<std::string> values;
+      for (const std::string& node : nodes) values.emplace(call.state().get<Node>("", node)->attribute(key));
+      return values;
+    };
+    const std::set<std::string> wanted = values_on(call.nodes.holders_of_image(image));
+    if (wanted.empty() || wanted == values_on(call.nodes.engines())) continue;
+    if (Result<Rule> rule = Rule::parse(fmt::format("{}==~/^({})$/", key, join({wanted.begin(), wanted.end()}, "|"))))
+      rules.push_back(std::move(*rule));
+  }
+  return rules;
+}
+
 std::string stem_for(const Template& recipe) {
   const std::string* app = lookup(recipe.labels, "app");
   return short_name_from(
@@ -137,7 +158,8 @@ Result<Made> enter(const Call& call, Order& order) {
           enrol_recipe(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
   TRY(check_reach(call.state(), call.caller, *revision));
   TRY(check_container_limits(call.state(), call.caller, *revision));
-  TRY_LET(spots, Scout(transaction, call.caller, *revision, order).find());
+  const std::vector<Rule> preferences = rules_for_image(call, order.recipe.containers.front().image);
+  TRY_LET(spots, Scout(transaction, call.caller, *revision, order, preferences).find());
 
   Made made;
   for (const Scout::Spot& spot : spots) {

@@ -3,94 +3,13 @@
 #include "api/docker/engines.hpp"
 #include "api/docker/image_access.hpp"
 #include "api/docker/image_arrivals.hpp"
+#include "api/docker/image_spreading.hpp"
 #include "api/docker/routes.hpp"
 #include "api/images/access.hpp"
 #include "base/relay.hpp"
 
 namespace drover::docker {
 namespace {
-
-std::string image_path(std::string_view image, std::string_view action = {}) {
-  return fmt::format("/images/{}{}{}", escape_segment(image), action.empty() ? "" : "/", action);
-}
-
-/// An error if there are none.
-Task<Result<Strings>> holders_of(const Call& call, const std::string& image) {
-  if (call.nodes.holders_of_image(image).empty()) co_await refresh_nodes(call.nodes, call.nodes.engines());
-  Strings holders = call.nodes.holders_of_image(image);
-  if (holders.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
-  co_return holders;
-}
-
-/// The ids by tag.
-Task<Result<Labels>> tags_on(const Call& call, const std::string& node) {
-  CO_TRY_LET(images, co_await ask(call, node, {"GET", "/images/json"}));
-  Labels ids;
-  for (const Peek image : Peek(images).items()) {
-    for (const Peek tag : image["RepoTags"].items()) ids[tag.text()] = image["Id"].text();
-  }
-  std::erase_if(ids, [](const auto& entry) { return entry.first == "<none>:<none>" || is_pinned_name(entry.first); });
-  co_return ids;
-}
-
-Task<Result<>> copy_image(const Call& call, const std::string& tag, const std::string& from, const std::string& to) {
-  CO_TRY_LET(saved, co_await call.nodes.attach(from, {.purpose = wire::Purpose::image, .image = tag}));
-  CO_TRY_LET(reply, co_await accepted(co_await pass_to(
-                        call.nodes, call.state(), to,
-                        {"POST", "/images/load", {}, {{"content-type", "application/x-tar"}}, {}, saved.get()})));
-  if (reply.stream) co_await drain(*reply.stream);
-  co_return {};
-}
-
-/// A tag must mean one image, so every node that has it gets the one that it now means on `source`.
-Task<Result<>> spread_tag(const Call& call, const std::string& tag, const std::string& id, const std::string& source) {
-  const HttpRequest request{"GET", image_path(tag, "json")};
-  for (const auto& [node, answer] : co_await ask_each(call, call.nodes.holders_of_image(tag), request)) {
-    if (!answer || Peek(*answer)["Id"].text() == id) continue;
-    CO_TRY_LET(wanted, co_await ask(call, source, request));
-    const Result<> copied = co_await copy_image(call, tag, source, node);
-    const Result<json::value> now = co_await ask(call, node, request);
-    // The copy has another id if the two engines have different image stores.
-    if (!now || ImageFacts::of(Peek(*now)).contents != ImageFacts::of(Peek(wanted)).contents)
-      co_return fail(Code::failed, "{} still has an older {}{}{}", node, tag, copied ? "" : ": ",
-                     copied ? "" : copied.error().message);
-    co_await call.nodes.refresh(node);
-  }
-  co_return {};
-}
-
-/// To a build the cluster is one engine too, so the node that builds gets the base images that only others have.
-Task<Result<>> bring_base_images(const Call& call, const std::string& builder) {
-  for (const std::string& image : call.request.query.all("baseImage")) {
-    const Strings holders = (co_await holders_of(call, image)).value_or(Strings());
-    EngineImages(call.cluster, call.nodes).lease(listed_image_name(image), ImageLeases::until_applied);
-    if (!holders.empty() && std::ranges::count(holders, builder) == 0)
-      CO_TRY(co_await copy_image(call, image, holders.front(), builder));
-  }
-  co_return {};
-}
-
-/// The tag that a pull, an import or a tagging names. Empty for a load.
-std::string tag_named_by(const Pairs& query) {
-  const std::string name = query.get("fromImage").empty() ? query.get("repo") : query.get("fromImage");
-  const std::string tag = query.get("tag");
-  return name.empty()
-             ? ""
-             : listed_image_name(
-                   tag.empty() ? name : fmt::format("{}{}{}", name, tag.starts_with("sha256:") ? '@' : ':', tag));
-}
-
-/// After something has changed the tags on `node`, which were `before`.
-Task<Result<>> spread_changes(const Call& call, const std::string& node, const Labels& before) {
-  co_await call.nodes.refresh(node);
-  CO_TRY_LET(after, co_await tags_on(call, node));
-  for (const auto& [tag, id] : after) {
-    const std::string* was = lookup(before, tag);
-    if (was == nullptr || *was != id || tag == tag_named_by(call.request.query))
-      CO_TRY(co_await spread_tag(call, tag, id, node));
-  }
-  co_return {};
-}
 
 /// Passes on the progress of a pull, a build or a load. What an admin builds or loads with `docker` may be the only
 /// copy, so it is never collected. `apply` marks its builds with `collect`.
@@ -105,21 +24,10 @@ Task<Result<>> follow_arrival(const Call& call, bool pulls, ImageArrivals arriva
   co_return {};
 }
 
-void merge_names(json::object& into, Peek other) {
-  for (const char* field : {"RepoTags", "RepoDigests"}) {
-    std::set<std::string> names;
-    for (const Peek side : {Peek(into), other}) {
-      for (const Peek name : side[field].items()) names.insert(name.text());
-    }
-    if (names.size() > 1) std::erase_if(names, [](const std::string& name) { return name.starts_with("<none>"); });
-    if (!names.empty()) into[field] = string_list({names.begin(), names.end()});
-  }
-}
-
 }  // namespace
 
 Reply list_images(Call& call) {
-  NameMap<json::object> by_id;
+  MergedImages merged;
   for (const auto& [node, answer] :
        co_await ask_each(call, call.nodes.engines(), {"GET", "/images/json", call.request.query})) {
     if (!answer && answer.error().code != Code::unavailable && answer.error().code != Code::not_found)
@@ -128,14 +36,10 @@ Reply list_images(Call& call) {
       const auto is_pause = [](Peek tag) { return tag.text().starts_with("drover-pause:"); };
       if (std::ranges::any_of(image["RepoTags"].items(), is_pause)) continue;
       if (const std::optional<json::object> shown = as_shown_to_caller(call, image))
-        merge_names(by_id.emplace(image["Id"].text(), *shown).first->second, Peek(*shown));
+        merged.add(*shown, uses_containerd_store(call.state(), node));
     }
   }
-  json::array all;
-  for (auto& [id, image] : by_id) all.emplace_back(std::move(image));
-  std::ranges::stable_sort(all, std::greater(),
-                           [](const json::value& image) { return Peek(image)["Created"].integer(); });
-  co_return reply_with(all);
+  co_return reply_with(merged.list());
 }
 
 Reply inspect_image(Call& call) {
@@ -200,8 +104,15 @@ Reply remove_image(Call& call) {
   CO_TRY(require_admin(call.caller, "remove an image"));
   co_await refresh_nodes(call.nodes, call.nodes.engines());
   CO_TRY_LET(holders, co_await holders_of(call, call.subject));
-  const NameMap<Result<json::value>> answers =
+  NameMap<std::string> other_ids;
+  if (looks_like_image_id(call.subject)) other_ids = co_await other_ids_of(call, holders.front(), call.subject);
+  NameMap<Result<json::value>> answers =
       co_await ask_each(call, holders, {"DELETE", image_path(call.subject), call.request.query});
+  for (const auto& [node, id] : other_ids) {
+    if (answers.contains(node)) continue;
+    answers.merge(co_await ask_each(call, Strings(1, node), {"DELETE", image_path(id), call.request.query}));
+    holders.push_back(node);
+  }
   co_await refresh_nodes(call.nodes, holders);
   json::array deeds;
   bool is_kept = false;

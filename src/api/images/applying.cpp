@@ -132,6 +132,9 @@ Task<Result<>> AppliedImages::resolve_one(ImageResolver& resolver, const State& 
                               image, answer.pin->node));
 
   ImagePin pin = *answer.pin;
+  if (!pin.architectures.empty() && !runs_on_some_node(state, pin))
+    notes_.insert(fmt::format("{} is only for {}, which no node is, so it runs only under an emulator", image,
+                              join(pin.architectures, ", ")));
   const std::optional<ImagePin> before = use.before;
   if (before && before->is_inherited && is_unchanged && !override_ && !pin.is_same_image(*before)) {
     notes_.insert(

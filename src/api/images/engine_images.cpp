@@ -1,6 +1,7 @@
 #include "api/images/engine_images.hpp"
 
 #include "api/docker/engines.hpp"
+#include "model/names.hpp"
 
 namespace drover {
 namespace {
@@ -13,6 +14,8 @@ constexpr std::size_t most_holders_searched = 64;
 /// Nodes report their images a moment late, so this many are asked whatever they have reported.
 constexpr std::size_t others_searched = 16;
 constexpr std::size_t most_registry_tries = 3;
+constexpr std::size_t most_architectures = 32;
+constexpr std::size_t most_foreign_holders_asked = 3;
 
 Strings first_nodes(Strings nodes, std::size_t count) {
   nodes.resize(std::min(nodes.size(), count));
@@ -21,10 +24,11 @@ Strings first_nodes(Strings nodes, std::size_t count) {
 
 }  // namespace
 
-std::string architecture_of(const State& state, std::string_view node) {
+bool uses_containerd_store(const State& state, std::string_view node) {
   const auto* known = state.get<Node>("", node);
-  const std::string* architecture = known == nullptr ? nullptr : lookup(known->status.engine_labels, "architecture");
-  return architecture == nullptr ? "" : *architecture;
+  const std::string* driver = known == nullptr ? nullptr : lookup(known->status.engine_labels, "storagedriver");
+  // The engine gives its snapshotter's name there. Those for btrfs and zfs have the names of the classic drivers.
+  return driver != nullptr && is_among(*driver, "overlayfs native stargz nydus erofs");
 }
 
 Task<Result<NodeImage>> EngineImages::inspect(std::string node, std::string image) const {
@@ -63,6 +67,33 @@ Task<EngineImages::Search> EngineImages::search(std::string image, std::string a
   co_return search;
 }
 
+Task<Result<Strings>> EngineImages::sources_for(std::string node, std::string image) const {
+  Strings holders = nodes().holders_of_image(image);
+  std::erase(holders, node);
+  if (holders.empty()) co_return fail(Code::not_found, "{}", no_node_has_image);
+  if (!can_be_pulled(image) && looks_like_image_id(image)) {
+    const bool own_store = uses_containerd_store(state(), node);
+    std::erase_if(holders, [&](const std::string& one) { return uses_containerd_store(state(), one) != own_store; });
+    if (holders.empty())
+      co_return fail(Code::failed, "{} has another image store, where the image has another id; name it by a tag", node);
+  }
+  const std::string architecture = architecture_of(state(), node);
+  Strings sources;
+  std::ranges::copy_if(holders, std::back_inserter(sources),
+                       [&](const std::string& one) { return architecture_of(state(), one) == architecture; });
+  if (!sources.empty()) co_return sources;
+  // A node may hold an image that was built for another.
+  Failure refusal = fail(Code::not_found, "{}", no_node_has_image);
+  for (const std::string& holder : first_nodes(holders, most_foreign_holders_asked)) {
+    const Result<NodeImage> held = co_await inspect(holder, image);
+    if (!held) continue;
+    if (runs_natively(architecture, held->facts.architecture)) co_return Strings(1, holder);
+    refusal = fail(Code::failed, "other nodes have it only for {}, which {} cannot run: it is {}",
+                   printable(held->facts.architecture), node, architecture);
+  }
+  co_return refusal;
+}
+
 Strings EngineImages::nodes_for(std::string_view ns, const Strings& preferred) const {
   Strings all = nodes().engines();
   std::erase_if(all, [&](const std::string& name) { return !state().get<Node>("", name)->is_open_to(ns); });
@@ -70,11 +101,28 @@ Strings EngineImages::nodes_for(std::string_view ns, const Strings& preferred) c
   return all;
 }
 
-Task<Result<std::string>> EngineImages::ask_registry_from(std::string node, std::string image,
-                                                          std::string login) const {
+Task<Result<json::value>> EngineImages::distribution_of(std::string node, std::string image, std::string login) const {
   HttpRequest request{"GET", fmt::format("/distribution/{}/json", escape_segment(image))};
   if (!login.empty()) request.headers.emplace_back("x-registry-auth", login);
-  CO_TRY_LET(reply, co_await with_timeout(patience_with_registry, docker::ask(call_, node, std::move(request))));
+  co_return co_await with_timeout(patience_with_registry, docker::ask(call_, node, std::move(request)));
+}
+
+Task<Result<Strings>> EngineImages::architectures_in_registry(std::string node, std::string image,
+                                                              std::string login) const {
+  CO_TRY_LET(reply, co_await distribution_of(std::move(node), std::move(image), std::move(login)));
+  std::set<std::string> found;
+  for (const Peek platform : Peek(reply)["Platforms"].items()) {
+    const std::string architecture = platform["architecture"].text();
+    // The registry chooses these, and they are stored.
+    if (platform["os"].text() == "linux" && !check_name(architecture) && found.size() < most_architectures)
+      found.insert(architecture);
+  }
+  co_return Strings(found.begin(), found.end());
+}
+
+Task<Result<std::string>> EngineImages::ask_registry_from(std::string node, std::string image,
+                                                          std::string login) const {
+  CO_TRY_LET(reply, co_await distribution_of(node, std::move(image), std::move(login)));
   std::string digest = Peek(reply)["Descriptor"]["digest"].text();
   if (digest.empty()) co_return fail(Code::failed, "the engine of {} gave no digest", node);
   co_return digest;

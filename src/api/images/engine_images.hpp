@@ -2,6 +2,7 @@
 
 #include "api/docker/call.hpp"
 #include "model/image.hpp"
+#include "state/architectures.hpp"
 
 namespace drover {
 
@@ -12,8 +13,8 @@ struct NodeImage {
   ImageFacts facts;
 };
 
-/// As its engine names it. Empty if the node is not known.
-std::string architecture_of(const State& state, std::string_view node);
+/// Ids differ between Docker's classic image store and containerd's, so only nodes that agree in this share them.
+bool uses_containerd_store(const State& state, std::string_view node);
 
 /// Asks the nodes' engines about images. A registry is asked through an engine too, because only that has the
 /// certificates, mirrors, proxies and routes with which the image will be pulled.
@@ -37,11 +38,17 @@ class EngineImages {
   /// What the name means on the nodes. `also_on` is asked even in a cluster that is too large to ask all.
   Task<Search> search(std::string image, std::string also_on = {}) const;
 
+  /// The other nodes from which `node` can copy the image and then run it. An error says why there are none.
+  Task<Result<Strings>> sources_for(std::string node, std::string image) const;
+
   /// The connected nodes that may be given the namespace's logins, those among `preferred` first.
   Strings nodes_for(std::string_view ns, const Strings& preferred = {}) const;
   /// The digest that the image's registry gives for it. `login` is the value of X-Registry-Auth, or empty. Further
   /// nodes are tried if the first fails, since not every node need reach every registry.
   Task<Result<std::string>> ask_registry(Strings nodes, std::string image, std::string login) const;
+
+  /// The architectures that the registry has the image for, as `node` hears from it.
+  Task<Result<Strings>> architectures_in_registry(std::string node, std::string image, std::string login) const;
 
   /// Afterwards the server knows that the node has the tag, so that other nodes can copy it.
   Task<> add_tag(NodeImage image, std::string tag) const;
@@ -53,6 +60,7 @@ class EngineImages {
   Task<> own(std::string node, std::string image) const;
 
  private:
+  Task<Result<json::value>> distribution_of(std::string node, std::string image, std::string login) const;
   Task<Result<std::string>> ask_registry_from(std::string node, std::string image, std::string login) const;
 
   docker::Call call_;

@@ -52,14 +52,20 @@ void add_image_orders(const State& state, const Node& node, std::int64_t protoco
     const std::string key = qualified(assignment.ns, assignment.revision);
     if (!done.insert(key).second) continue;
     const Revision& revision = *state.revision(assignment.ns, assignment.revision).revision;
+    const std::string* foreign = ImageFit(state, revision).foreign_to(node);
     wire::Bundle& bundle = message.bundles.at(key);
     for (const Container* container : revision.spec.replica_template.all_containers()) {
       if (const auto* login = state.get<Secret>(assignment.ns, login_secret_name(registry_of(container->image))))
         bundle.secrets[login->meta.name].insert(login->data.begin(), login->data.end());
       // A container from `docker run` had its image checked when it was created, and runs it by name, as under Docker.
       if (assignment.manual) continue;
-      if (std::optional<wire::ImageOrders> orders = orders_for_image(revision, container->image, architecture))
+      if (foreign != nullptr && *foreign == container->image) {
+        bundle.images[*foreign] = {.step = wire::ImageStep::refuse,
+                                   .message = fmt::format("it is only for {}, and this node is {}",
+                                                          join(revision.spec.images.at(*foreign).architectures, ", "), architecture)};
+      } else if (std::optional<wire::ImageOrders> orders = orders_for_image(revision, container->image, architecture)) {
         bundle.images[container->image] = std::move(*orders);
+}
     }
     if (protocol < protocol_with_image_orders)
       write_orders_into(bundle.replica_template, std::exchange(bundle.images, {}));

@@ -171,6 +171,26 @@ Task<bool> ImageResolver::was_never_pushed(const ImageQuestion& question, ImageP
                                             question.login);
 }
 
+Task<Strings> ImageResolver::architectures_of(const ImageQuestion& question, ImagePin pin,
+                                              const std::vector<NodeImage>& found) {
+  std::set<std::string> cached;
+  for (const NodeImage& one : found) {
+    if (is_pinned_image(pin, one, question.image) && !one.facts.architecture.empty()) cached.insert(one.facts.architecture);
+  }
+  const Strings on_nodes(cached.begin(), cached.end());
+  if (pin.digest.empty() || !can_be_pulled(question.image) || question.asks == AskRegistry::never) co_return on_nodes;
+  // The question counts against a registry's limit, so it is asked only where the answer can rule a node out.
+  const Strings nodes = engines_.nodes_for(question.ns, question.nodes);
+  if (nodes.empty() || architectures_in(engines_.state()).size() < 2) co_return Strings();
+  const std::string by_digest = fmt::format("{}@{}", repository_of(question.image), pin.digest);
+  const std::string key = fmt::format("{} {} {}", question.ns, by_digest, question.login);
+  if (!architectures_.contains(key)) {
+    Result<Strings> answer = co_await engines_.architectures_in_registry(nodes.front(), by_digest, question.login);
+    architectures_.emplace(key, std::move(answer));
+  }
+  co_return architectures_.at(key).value_or(on_nodes);
+}
+
 Task<> ImageResolver::keep_on_nodes(const std::string& image, const ImagePin& pin,
                                     const std::vector<NodeImage>& found) const {
   std::vector<Task<>> taggings;
@@ -205,8 +225,13 @@ Task<Result<ImageAnswer>> ImageResolver::resolve(ImageQuestion question) {
       answer = {.pin = in_cluster, .shadows_registry = true};
     }
   }
-  if (answer.pin && question.known && answer.pin->is_same_image(*question.known)) answer.pin = question.known;
-  if (const std::optional<ImagePin> pin = answer.pin) {
+  if (std::optional<ImagePin> pin = answer.pin) {
+    pin->architectures = co_await architectures_of(question, *pin, search.found);
+    if (std::optional<ImagePin> known = question.known; known && pin->is_same_image(*known)) {
+      known->learn_from(*pin);
+      pin = std::move(known);
+    }
+    answer.pin = pin;
     co_await keep_on_nodes(image, *pin, search.found);
   } else if (!answer.registry_failed) {
     answer.trouble = searches_.at(image).found.empty()

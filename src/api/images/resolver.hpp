@@ -72,6 +72,8 @@ class ImageResolver {
   Task<EngineImages::Search> usable_on_nodes(const ImageQuestion& question);
   Task<Result<ImageAnswer>> from_registry(const ImageQuestion& question, const std::vector<NodeImage>& found);
   Task<bool> was_never_pushed(const ImageQuestion& question, ImagePin pin, const std::vector<NodeImage>& found) const;
+  /// Empty if they are not known.
+  Task<Strings> architectures_of(const ImageQuestion& question, ImagePin pin, const std::vector<NodeImage>& found);
   Task<> keep_on_nodes(const std::string& image, const ImagePin& pin, const std::vector<NodeImage>& found) const;
   Task<Result<>> protect_adopted(const ImageQuestion& question, const ImagePin& pin) const;
 
@@ -81,6 +83,7 @@ class ImageResolver {
   NameMap<EngineImages::Search> searches_;
   /// By namespace, image and login.
   NameMap<Result<std::string>> digests_;
+  NameMap<Result<Strings>> architectures_;
 };
 
 }  // namespace drover
