@@ -272,12 +272,13 @@ Task<> Agent::watch_engine() {
     const Result<EngineFacts> facts = co_await host_.engine.describe();
     if (facts) {
       host_.has_gpus = !gpus_of(host_.settings, *facts).empty();
-      host_.takes_gpu_requests = facts->takes_gpu_requests;
+      host_.gpus = facts->gpus;
       if (network_) network_->begin();
       host_.knows_engine = true;
       const Duration since = host_.loop.uptime();
-      const Result<> ended = co_await follow_engine(*facts);
-      log::warning("node {} lost track of its engine: {}", host_.settings.node, ended.error().message);
+      std::optional<Result<>> ended;
+      co_await first_of(keep_result(follow_engine(*facts), ended), host_.engine.until_gpus_appear());
+      if (ended) log::warning("node {} lost track of its engine: {}", host_.settings.node, ended->error().message);
       if (host_.loop.uptime() - since > 2s) failures = 0;
     } else {
       set_status(status_without_engine(facts.error()));

@@ -169,6 +169,34 @@ bool pin_gpu_requests(json::object& body, Strings gpus, const Strings& named) {
   return has_any;
 }
 
+json::object device_request_for(GpuDelivery delivery, Strings gpus) {
+  if (delivery == GpuDelivery::cdi) {
+    for (std::string& gpu : gpus) gpu.insert(0, "nvidia.com/gpu=");
+    return {{"DeviceIDs", string_list(gpus)}, {"Driver", "cdi"}};
+  }
+  json::object request{{"DeviceIDs", string_list(gpus)}, {"Driver", ""}};
+  array_at(request, "Capabilities").emplace_back(string_list({"gpu"}));
+  return request;
+}
+
+/// NVIDIA's hook opens the devices' cgroup behind the engine's back, so `systemctl daemon-reload` or an update of the
+/// container closes it again. Devices that the engine was told of stay open.
+void add_gpu_devices(const GpuFacts& facts, const Strings& ids, json::object& body) {
+  Strings paths;
+  for (const Gpu& gpu : facts.found) {
+    if (!gpu.device.empty() && std::ranges::any_of(ids, [&](const std::string& id) { return gpu.is_called(id); }))
+      paths.push_back(gpu.device);
+  }
+  if (paths.empty()) return;
+  paths.insert(paths.end(), facts.control_devices.begin(), facts.control_devices.end());
+  json::array& devices = array_at(object_at(body, "HostConfig"), "Devices");
+  for (const std::string& path : paths) {
+    const auto is_this = [&](const json::value& device) { return Peek(device)["PathInContainer"].text() == path; };
+    if (std::ranges::none_of(devices, is_this))
+      devices.emplace_back(json::object{{"PathOnHost", path}, {"PathInContainer", path}, {"CgroupPermissions", "rw"}});
+  }
+}
+
 void add_gpus(const Errand& errand, const Container& container, json::object& body) {
   const GpuRequest asked = container.docker.gpus();
   // Which GPU a UUID stands for shows only once the container holds it.
@@ -181,12 +209,12 @@ void add_gpus(const Errand& errand, const Container& container, json::object& bo
   if (errand.host.has_gpus && passed["DeviceRequests"].items().empty() && !passed["Runtime"].exists())
     set_engine_variable(body, "NVIDIA_VISIBLE_DEVICES", gpus.empty() ? "void" : join(gpus, ","));
   if (errand.host.has_gpus || !gpus.empty()) set_engine_variable(body, "DROVER_GPUS", join(gpus, ","));
+  const GpuDelivery delivery = errand.host.gpus.delivery;
+  if (delivery == GpuDelivery::hook) add_gpu_devices(errand.host.gpus, goes_by_uuid ? asked.ids : gpus, body);
   if (gpus.empty()) return;
   object_at(body, "Labels")[labels::gpus] = join(gpus, ",");
-  if (!errand.host.takes_gpu_requests || pin_gpu_requests(body, gpus, asked.ids)) return;
-  json::object request{{"DeviceIDs", string_list(gpus)}, {"Driver", ""}};
-  array_at(request, "Capabilities").emplace_back(string_list({"gpu"}));
-  array_at(object_at(body, "HostConfig"), "DeviceRequests").emplace_back(std::move(request));
+  if (delivery == GpuDelivery::none || pin_gpu_requests(body, gpus, asked.ids)) return;
+  array_at(object_at(body, "HostConfig"), "DeviceRequests").emplace_back(device_request_for(delivery, gpus));
 }
 
 void move_fields(json::object& from, json::object& to, std::initializer_list<std::string_view> keys) {

@@ -2,6 +2,7 @@
 
 #include "agent/docker_api.hpp"
 #include "agent/engine.hpp"
+#include "agent/gpus.hpp"
 #include "base/waiting.hpp"
 #include "io/worker.hpp"
 
@@ -28,6 +29,7 @@ class DockerEngine final : public Engine {
 
   Task<Result<>> ping() override { return api_.ping(); }
   Task<Result<EngineFacts>> describe() override;
+  Task<> until_gpus_appear() override { return gpus_.until_found(); }
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
   Task<Result<EngineDefaults>> defaults(std::string probe_name, ImageSource probe_image) override;
@@ -104,6 +106,7 @@ class DockerEngine final : public Engine {
   std::string socket_path_;
   DockerApi api_;
   EngineSetup setup_;
+  GpuFinder gpus_;
   /// By container. They cannot change.
   NameMap<GpuClaim> gpu_claims_;
   /// By image id: the replica whose labels it carries.

@@ -2,7 +2,6 @@
 
 #include "agent/docker_engine.hpp"
 #include "agent/gpus.hpp"
-#include "io/child.hpp"
 
 namespace drover {
 namespace {
@@ -94,11 +93,8 @@ Task<Result<EngineFacts>> DockerEngine::describe() {
   can_limit_processes_ = info["PidsLimit"].is_true();
   image_folders_ = image_folders_of(info);
   setup_ = setup_of(info);
-  // The engine does not say. It looks for this program when it starts.
-  const bool takes_gpu_requests = info["Runtimes"]["nvidia"].exists() || has_program("nvidia-container-runtime-hook");
   co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
-                        labels_of_engine(info),       co_await find_gpus(),
-                        takes_gpu_requests,           fmt::format("1.{}", api_.version())};
+                        labels_of_engine(info),       co_await gpus_.find(gpu_delivery_of(info)),         fmt::format("1.{}", api_.version())};
 }
 
 Task<Result<Inventory>> DockerEngine::take_inventory(bool with_gpu_claims) {

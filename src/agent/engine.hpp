@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/stream.hpp"
+#include "base/waiting.hpp"
 #include "model/needs.hpp"
 #include "model/resources.hpp"
 #include "wire/messages.hpp"
@@ -13,14 +14,29 @@ namespace drover {
 struct Gpu {
   std::string index;
   std::string uuid;
+  /// Its device file. The number in that is the driver's minor number, which need not be its index.
+  std::string device;
+
+  /// `id` is an index, a UUID or the start of one, or a device file.
+  bool is_called(std::string_view id) const;
+  bool operator==(const Gpu&) const = default;
+};
+
+/// How an engine gives a container its GPUs.
+enum class GpuDelivery : std::uint8_t { none, hook, cdi };
+
+struct GpuFacts {
+  std::vector<Gpu> found;
+  /// The driver's device files that a container needs with any GPU.
+  Strings control_devices;
+  GpuDelivery delivery = GpuDelivery::none;
 };
 
 struct EngineFacts {
   std::string version;
   Resources capacity;
   Labels labels;
-  std::vector<Gpu> gpus;
-  bool takes_gpu_requests = false;
+  GpuFacts gpus;
   std::string api_version;
 };
 
@@ -68,7 +84,7 @@ struct VolumeFacts {
   Labels labels;
 };
 
-/// The first `count` GPUs, and those with these numbers or UUIDs.
+/// The first `count` GPUs, and those with these numbers, UUIDs or device files.
 struct GpuClaim {
   std::int64_t count = 0;
   Strings ids;
@@ -156,6 +172,8 @@ class Engine {
   /// The cheapest call there is, with no time limit. A busy engine answers it at once, and a frozen one does not.
   virtual Task<Result<>> ping() = 0;
   virtual Task<Result<EngineFacts>> describe() = 0;
+  /// Ends once `describe` would tell of GPUs that it could not find before.
+  virtual Task<> until_gpus_appear() { return forever(); }
   virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe() = 0;
   virtual Task<Result<Inventory>> take_inventory(bool with_gpu_claims) = 0;
   using ImageSource = std::function<Task<Result<std::string>>()>;

@@ -3,11 +3,16 @@
 #include "base/log.hpp"
 #include "base/waiting.hpp"
 #include "io/child.hpp"
+#include "io/files.hpp"
 
 namespace drover {
 namespace {
 
 constexpr std::int64_t all_gpus = std::numeric_limits<std::int64_t>::max();
+constexpr std::string_view gpu_device_prefix = "/dev/nvidia";
+/// The node is not Ready during the first try. Without persistence mode, a host with many GPUs takes far longer.
+constexpr Duration first_patience = 20s;
+constexpr Duration later_patience = 5min;
 
 void add_list(std::string_view list, GpuClaim& claim) {
   for (const std::string_view id : split(list, ',')) {
@@ -17,45 +22,109 @@ void add_list(std::string_view list, GpuClaim& claim) {
   }
 }
 
-void add_request(Peek request, GpuClaim& claim) {
-  const bool is_for_gpus = GpuRequest::of(request).has_value();
-  for (const Peek id : request["DeviceIDs"].items()) {
-    const std::string text = id.text();
-    if (const auto cdi = cut(text, '='); is_for_gpus || (cdi && cdi->first == "nvidia.com/gpu"))
-      add_list(cdi ? cdi->second : text, claim);
+void add_request(const GpuRequest& request, GpuClaim& claim) {
+  for (const std::string& id : request.ids) add_list(id, claim);
+  claim.count = std::max(claim.count, request.wants_all ? all_gpus : request.count);
+}
+
+/// By UUID. Under WSL the minor number is N/A.
+NameMap<std::string> device_files_in(std::string_view report) {
+  NameMap<std::string> devices;
+  std::string uuid;
+  for (const std::string_view line : split(report, '\n')) {
+    const auto [name, value] = cut(line, ':').value_or(std::pair("", ""));
+    if (trim(name) == "GPU UUID") uuid = trim(value);
+    if (trim(name) == "Minor Number" && parse_integer(trim(value)))
+      devices[uuid] = fmt::format("{}{}", gpu_device_prefix, trim(value));
   }
-  if (is_for_gpus)
-    claim.count = std::max(claim.count, request["Count"].integer() < 0 ? all_gpus : request["Count"].integer());
+  return devices;
+}
+
+Task<Result<std::vector<Gpu>>> ask_nvidia_smi() {
+  CO_TRY_LET(list, co_await run_program({"nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader"}));
+  // Only the long report has the minor numbers.
+  CO_TRY_LET(report, co_await run_program({"nvidia-smi", "-q"}));
+  co_return parse_gpus(list, report);
+}
+
+Task<Strings> find_control_devices() {
+  // After a boot some of the files are missing until the hook first runs. This makes them as the hook would.
+  if (has_program("nvidia-container-cli"))
+    (void)co_await with_timeout(first_patience, run_program({"nvidia-container-cli", "--load-kmods", "info"}));
+  Strings devices{"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/nvidia-modeset"};
+  std::erase_if(devices, [](const std::string& path) { return !exists(path); });
+  co_return devices;
 }
 
 }  // namespace
 
-std::vector<Gpu> parse_gpu_list(std::string_view text) {
+bool Gpu::is_called(std::string_view id) const {
+  if (id.starts_with("GPU-")) return uuid.starts_with(id);
+  // Of a GPU that only --capacity tells of, nothing but the index is known.
+  if (id.starts_with(gpu_device_prefix))
+    return device.empty() ? id.substr(gpu_device_prefix.size()) == index : id == device;
+  return id == index;
+}
+
+std::vector<Gpu> parse_gpus(std::string_view list, std::string_view report) {
+  NameMap<std::string> devices = device_files_in(report);
   std::vector<Gpu> gpus;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : split(list, '\n')) {
     const auto fields = cut(line, ',');
-    if (fields && parse_integer(trim(fields->first)))
-      gpus.push_back({std::string(trim(fields->first)), std::string(trim(fields->second))});
+    if (!fields || !parse_integer(trim(fields->first))) continue;
+    const std::string uuid(trim(fields->second));
+    gpus.push_back({std::string(trim(fields->first)), uuid, devices[uuid]});
   }
   return gpus;
 }
 
-Task<std::vector<Gpu>> find_gpus() {
-  if (!has_program("nvidia-smi")) co_return std::vector<Gpu>();
-  const Result<std::string> listed =
-      co_await with_timeout(20s, run_program({"nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader"}));
-  if (!listed) log::warning("cannot list the GPUs, so there are only those of --capacity: {}", listed.error().message);
-  co_return parse_gpu_list(listed.value_or(""));
+GpuDelivery gpu_delivery_of(Peek info) {
+  if (has_program("nvidia-container-runtime-hook")) return GpuDelivery::hook;
+  const auto is_gpu = [](Peek device) { return device["ID"].text().starts_with("nvidia.com/gpu="); };
+  // Engines before 28.2 list no devices, and the toolkit may write its specification after the engine has started.
+  const bool will_have_specification = !info["CDISpecDirs"].items().empty() && has_program("nvidia-cdi-hook");
+  if (will_have_specification || std::ranges::any_of(info["DiscoveredDevices"].items(), is_gpu))
+    return GpuDelivery::cdi;
+  return info["Runtimes"]["nvidia"].exists() ? GpuDelivery::hook : GpuDelivery::none;
+}
+
+Task<> GpuFinder::look(Duration patience) {
+  has_answer_ = false;
+  if (!has_program("nvidia-smi")) co_return;
+  const Result<std::vector<Gpu>> found = co_await with_timeout(patience, ask_nvidia_smi());
+  if (!found && std::exchange(last_complaint_, found.error().message) != last_complaint_)
+    log::warning("cannot list the GPUs, and will ask nvidia-smi again: {}", last_complaint_);
+  if (!found || found->empty()) co_return;
+  facts_.control_devices = co_await find_control_devices();
+  facts_.found = *found;
+  has_answer_ = true;
+}
+
+Task<GpuFacts> GpuFinder::find(GpuDelivery delivery) {
+  if (!std::exchange(is_fresh_, false)) co_await look(first_patience);
+  facts_.delivery = delivery;
+  if (delivery == GpuDelivery::none && !facts_.found.empty())
+    log::warning("the engine cannot give containers this host's GPUs; install the NVIDIA Container Toolkit and restart it");
+  co_return facts_;
+}
+
+Task<> GpuFinder::until_found() {
+  if (has_answer_) co_await forever();
+  for (std::int64_t tries = 0; !has_answer_; ++tries) {
+    co_await sleep(back_off(1s, tries, 1min));
+    co_await look(later_patience);
+  }
+  is_fresh_ = true;
 }
 
 GpuClaim gpu_claim_of(Peek inspection) {
   GpuClaim claim;
   const Peek host_config = inspection["HostConfig"];
-  for (const Peek request : host_config["DeviceRequests"].items()) add_request(request, claim);
+  for (const Peek request : host_config["DeviceRequests"].items())
+    add_request(GpuRequest::of(request).value_or(GpuRequest()), claim);
   for (const Peek device : host_config["Devices"].items()) {
-    constexpr std::string_view prefix = "/dev/nvidia";
-    if (const std::string path = device["PathOnHost"].text(); path.starts_with(prefix))
-      claim.ids.push_back(path.substr(prefix.size()));
+    if (const std::string path = device["PathOnHost"].text(); path.starts_with(gpu_device_prefix))
+      claim.ids.push_back(path);
   }
   for (const Peek line : inspection["Config"]["Env"].items()) {
     const std::string text = line.text();

@@ -4,11 +4,29 @@
 
 namespace drover {
 
-/// From what `nvidia-smi --query-gpu=index,uuid --format=csv,noheader` prints.
-std::vector<Gpu> parse_gpu_list(std::string_view text);
+/// From what `nvidia-smi --query-gpu=index,uuid --format=csv,noheader` and `nvidia-smi -q` print.
+std::vector<Gpu> parse_gpus(std::string_view list, std::string_view report);
 
-/// This host's NVIDIA GPUs. With no nvidia-smi there are none, and one that fails is logged.
-Task<std::vector<Gpu>> find_gpus();
+/// From the engine's `/info`, and from the programs that the engine looks for when it starts.
+GpuDelivery gpu_delivery_of(Peek info);
+
+/// Finds this host's NVIDIA GPUs. Their driver may be slow, or may be loaded or installed after the agent has started.
+class GpuFinder {
+ public:
+  /// Asks once, and not for long. If that fails it gives what it last found.
+  Task<GpuFacts> find(GpuDelivery delivery);
+  /// Asks again for as long as the last try found nothing, and ends when one does.
+  Task<> until_found();
+
+ private:
+  Task<> look(Duration patience);
+
+  GpuFacts facts_;
+  bool has_answer_ = false;
+  /// `until_found` has just looked, so `find` need not.
+  bool is_fresh_ = false;
+  std::string last_complaint_;
+};
 
 /// What a container has asked for, by any of the ways there are, from the engine's description of it.
 GpuClaim gpu_claim_of(Peek inspection);

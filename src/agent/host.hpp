@@ -68,7 +68,7 @@ struct Host {
   /// Of the engine as it last described itself.
   bool knows_engine = false;
   bool has_gpus = false;
-  bool takes_gpu_requests = false;
+  GpuFacts gpus;
   /// The volumes that are being imported, and the containers of the transfers under way.
   std::set<std::string> importing;
   std::set<std::string> couriers;

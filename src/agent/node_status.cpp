@@ -21,9 +21,7 @@ Strings gpus_to_hand_out(const Host& host, std::vector<Gpu> gpus, const Inventor
       continue;
     // Asked for a number of them, the engine gives the first.
     std::erase_if(gpus, [&](const Gpu& gpu) {
-      const auto is_this = [&](const std::string& id) {
-        return id == gpu.index || (id.starts_with("GPU-") && gpu.uuid.starts_with(id));
-      };
+      const auto is_this = [&](const std::string& id) { return gpu.is_called(id); };
       return parse_integer(gpu.index).value_or(0) < container.gpus.count ||
              std::ranges::any_of(container.gpus.ids, is_this);
     });
@@ -65,8 +63,10 @@ Strings compose_projects_in(const Inventory& inventory) {
 }  // namespace
 
 std::vector<Gpu> gpus_of(const AgentSettings& settings, const EngineFacts& engine) {
-  std::vector<Gpu> gpus = engine.gpus;
+  std::vector<Gpu> gpus = engine.gpus.found;
   const Quantity* given = lookup(settings.capacity, gpu_resource);
+  // A replica would be charged a GPU, and start without it.
+  if (given == nullptr && engine.gpus.delivery == GpuDelivery::none) return {};
   if (given == nullptr) return gpus;
   while (std::ssize(gpus) < given->whole()) gpus.push_back({std::to_string(gpus.size())});
   gpus.resize(given->whole());

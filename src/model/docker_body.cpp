@@ -186,11 +186,27 @@ std::optional<GpuRequest> GpuRequest::of(Peek request) {
   const auto names_gpu = [](Peek alternative) {
     return std::ranges::count(alternative.items(), "gpu", &Peek::text) > 0;
   };
-  if (request["Driver"].text() != "nvidia" && std::ranges::none_of(request["Capabilities"].items(), names_gpu))
-    return std::nullopt;
-  GpuRequest wanted{request["Count"].integer() < 0, std::clamp<std::int64_t>(request["Count"].integer(), 0, 1'000'000)};
-  for (const Peek id : request["DeviceIDs"].items())
-    id.text() == "all" ? void(wanted.wants_all = true) : wanted.ids.push_back(id.text());
+  // A CDI request needs no capabilities, and only the names of its devices say which of them are GPUs.
+  constexpr std::string_view cdi_prefix = "nvidia.com/gpu=";
+  const bool is_only_for_gpus =
+      request["Driver"].text().starts_with("nvidia") || std::ranges::any_of(request["Capabilities"].items(), names_gpu);
+  GpuRequest wanted;
+  for (const Peek device : request["DeviceIDs"].items()) {
+    std::string id = device.text();
+    if (id.starts_with(cdi_prefix)) {
+      id.erase(0, cdi_prefix.size());
+    } else if (!is_only_for_gpus) {
+      continue;
+    }
+    if (id == "all") {
+      wanted.wants_all = true;
+    } else {
+      wanted.ids.push_back(std::move(id));
+    }
+  }
+  if (!is_only_for_gpus) return wanted.wants_all || !wanted.ids.empty() ? std::optional(wanted) : std::nullopt;
+  wanted.wants_all |= request["Count"].integer() < 0;
+  wanted.count = std::clamp<std::int64_t>(request["Count"].integer(), 0, 1'000'000);
   return wanted;
 }
 

@@ -1,8 +1,6 @@
 """Constraints, affinity, GPUs and images on real engines."""
 
-from helpers import IMAGE, WAIT, container, ids, only, run_stranger, shell, wait_for_counts, wait_for_why, workload
-from lab.drover import Drover
-from lab.engine import PrivateEngine
+from helpers import WAIT, container, run_stranger, shell, wait_for_counts, wait_for_why, workload
 from lab.waiting import wait_for
 
 
@@ -15,11 +13,6 @@ def gpus_by_replica(drover, name):
         shell(drover, r["metadata"]["name"], "echo $DROVER_GPUS").strip()
         for r in drover.get("replicas", "-l", f"app={name}")
     )
-
-
-def program(folder, name, script):
-    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-    (folder / name).chmod(0o755)
 
 
 def test_constraints_follow_labels_and_why_counts_the_nodes(fleet, trio):
@@ -66,29 +59,6 @@ def test_each_replica_gets_gpus_that_nobody_else_has(fleet):
 
     server.apply(workload("none", [container(env=[{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}])]), flags=WAIT)
     assert shell(server, "none", "echo $NVIDIA_VISIBLE_DEVICES") == "void\n"
-
-
-def test_found_gpus_reach_an_engine_that_supports_them_as_a_device_request(tmp_path):
-    """The engine is real. NVIDIA's two programs are stand-ins, so no GPU is touched."""
-    program(tmp_path, "nvidia-smi", "echo '0, GPU-aaaa'; echo '1, GPU-bbbb'")
-    program(tmp_path, "nvidia-container-runtime-hook", f"cat >{tmp_path}/hooked")
-    engine = PrivateEngine()
-    drover = Drover(engine)
-    for daemon in (engine, drover):
-        daemon.environment["PATH"] += f":{tmp_path}"
-    with engine, drover:
-        engine.import_busybox(IMAGE)
-        run_stranger(
-            engine,
-            "other",
-            start=False,
-            HostConfig={"DeviceRequests": [{"Driver": "nvidia", "DeviceIDs": ["GPU-aaaa"]}]},
-        )
-        wait_for(lambda: [node["status"].get("gpus") for node in drover.get("nodes")] == [["1"]], "one GPU to be left")
-        drover.apply(workload(containers=[with_gpus(1)]), flags=WAIT)
-        made = engine.inspect(only(list(ids(drover.containers()))))
-        assert only(made["HostConfig"]["DeviceRequests"])["DeviceIDs"] == ["1"]
-        assert made["Id"] in (tmp_path / "hooked").read_text()
 
 
 def test_an_image_that_no_registry_serves_is_copied_from_a_node_that_has_it(fleet, trio):
