@@ -95,22 +95,62 @@ std::string newest_tag(Strings tags) {
   return !tags.empty() ? *std::ranges::max_element(tags, is_earlier_version) : has_latest ? "latest" : "";
 }
 
-Task<Result<>> add_labelled(Fetched& fetched, Registry& registry, std::string host, std::string repository,
-                            std::string tag) {
+/// Brings `image` up to date with a tag of the repository, or with its newest. Gives that tag, or none if it has none.
+Task<Result<std::string>> look_at_image(Registry& registry, std::string repository, std::string tag,
+                                        RegistryMemory::Image& image) {
   if (tag.empty()) {
     CO_TRY_LET(tags, co_await registry.tags_of(repository));
     tag = newest_tag(std::move(tags));
   }
-  if (tag.empty()) co_return {};
-  CO_TRY_LET(config, co_await registry.config_of(repository, tag));
-  NameMap<std::string> labels = Peek(config)["Labels"].texts();
-  if (!labels.contains(entry_label)) co_return {};
-  const std::string file = repository + ".yaml";
-  // A shell's $(cat FILE) takes the last line's end off what was signed.
-  fetched.files[file] = labels[entry_label] + (labels[entry_label].ends_with('\n') ? "" : "\n");
-  if (labels.contains(signature_label)) fetched.files[file + signature_ending] = labels[signature_label];
-  fetched.images[file] = {fmt::format("{}/{}:{}", host, repository, tag), gleanings_of(Peek(config))};
-  co_return {};
+  if (tag.empty()) co_return tag;
+  CO_TRY_LET(digest, co_await registry.digest_of(repository, tag));
+  if (!digest.empty() && digest == image.digest) co_return tag;
+  CO_TRY_LET(config, co_await registry.config_of(repository, digest.empty() ? tag : digest));
+  const NameMap<std::string> labels = Peek(config)["Labels"].texts();
+  image = {digest};
+  if (const std::string* entry = lookup(labels, entry_label)) {
+    // A shell's $(cat FILE) takes the last line's end off what was signed.
+    image.entry = *entry + (entry->ends_with('\n') ? "" : "\n");
+    image.gleanings = gleanings_of(Peek(config));
+    if (const std::string* signature = lookup(labels, signature_label)) image.signature = *signature;
+  }
+  co_return tag;
+}
+
+Result<> add_labelled(Fetched& fetched, std::size_t& size, const std::string& file, std::string name,
+                      const RegistryMemory::Image& image) {
+  if (!image.entry) return {};
+  TRY(add_file(fetched.files, size, file, *image.entry));
+  if (image.signature) TRY(add_file(fetched.files, size, file + signature_ending, *image.signature));
+  fetched.images[file] = {std::move(name), image.gleanings};
+  return {};
+}
+
+/// `path` and `tag` may be empty.
+Task<Result<Fetched>> read_registry(Registry& registry, RegistryMemory& memory, std::string host, std::string path,
+                                    std::string tag) {
+  // Many registries list their repositories to nobody, and the path is then taken for one.
+  const Result<Strings> listed = tag.empty() ? co_await registry.repositories() : Strings{path};
+  if (!listed && (path.empty() || registry.throttled_for()))
+    co_return while_doing("cannot list its repositories", listed.error());
+  const Strings repositories = listed.value_or(Strings{path});
+  const std::set<std::string_view> present(repositories.begin(), repositories.end());
+  std::erase_if(memory.images, [&](const auto& known) { return !present.contains(known.first); });
+  Fetched fetched;
+  for (std::size_t size = 0; const std::string& repository : repositories) {
+    if (!path.empty() && !is_within(repository, path)) continue;
+    const std::string file = repository + ".yaml";
+    RegistryMemory::Image& image = memory.images[repository];
+    const Result<std::string> found = co_await look_at_image(registry, repository, tag, image);
+    if (!found && (!listed || !tag.empty() || registry.throttled_for()))
+      co_return while_doing("cannot read " + repository, found.error());
+    if (!found) {
+      fetched.problems.push_back({file, fmt::format("cannot read {}: {}", repository, found.error().message)});
+    } else if (!found->empty()) {
+      CO_TRY(add_labelled(fetched, size, file, fmt::format("{}/{}:{}", host, repository, *found), image));
+    }
+  }
+  co_return fetched;
 }
 
 Task<Result<Fetched>> fetch_from_registry(const Fetch& what) {
@@ -121,18 +161,9 @@ Task<Result<Fetched>> fetch_from_registry(const Fetch& what) {
   if (path.ends_with('/')) path.remove_suffix(1);
   Registry registry(std::string(host), value_in(what.login, "username"), value_in(what.login, "password"), what.guard);
   registry.is_plain = url.starts_with("http:");
-  // Many registries list their repositories to nobody, and the path is then taken for one.
-  Result<Strings> all = tag.empty() ? co_await registry.repositories() : Strings{std::string(path)};
-  if (!all && path.empty()) co_return while_doing("cannot list its repositories", all.error());
-  Fetched fetched;
-  for (const std::string& repository : all.value_or(Strings{std::string(path)})) {
-    if (!path.empty() && !is_within(repository, path)) continue;
-    const Result<> added = co_await add_labelled(fetched, registry, std::string(host), repository, std::string(tag));
-    if (!added && (!all || !tag.empty())) co_return while_doing("cannot read " + repository, added.error());
-    if (!added)
-      fetched.problems.push_back(
-          {repository + ".yaml", fmt::format("cannot read {}: {}", repository, added.error().message)});
-  }
+  Result<Fetched> fetched =
+      co_await read_registry(registry, what.memory, std::string(host), std::string(path), std::string(tag));
+  what.memory.throttled_for = registry.throttled_for().value_or(0s);
   co_return fetched;
 }
 

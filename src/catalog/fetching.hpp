@@ -28,6 +28,22 @@ struct Fetched {
   std::string revision;
 };
 
+/// What one refresh of a registry leaves for the next, so that a manifest is fetched only when its tag has moved.
+struct RegistryMemory {
+  struct Image {
+    std::string digest;
+    /// Its two labels.
+    std::optional<std::string> entry;
+    std::optional<std::string> signature;
+    json::object gleanings;
+  };
+
+  /// By repository.
+  NameMap<Image> images;
+  /// How long the registry asked to be left alone at the end of the last refresh.
+  Duration throttled_for{};
+};
+
 struct Fetch {
   CatalogSpec spec;
   /// The values of its Secret.
@@ -36,6 +52,7 @@ struct Fetch {
   std::string known_revision;
   Worker& worker;
   AddressGuard guard;
+  RegistryMemory& memory;
 
   /// The value of an HTTP header, or nothing.
   std::string authorization() const;

@@ -96,12 +96,13 @@ Task<> Refresher::refresh(const Catalog& catalog) {
 }
 
 Task<Result<Vetted>> Refresher::fetch_and_vet(Watch& watch, std::shared_ptr<const Catalog> catalog) {
-  const std::string known =
-      std::exchange(watch.generation, catalog->meta.generation) == catalog->meta.generation ? watch.revision : "";
+  const bool has_same_spec = std::exchange(watch.generation, catalog->meta.generation) == catalog->meta.generation;
+  const std::string known = has_same_spec ? watch.revision : "";
+  if (!has_same_spec) watch.memory = {};
   watch.revision.clear();
   CO_TRY_LET(login, login_for(cluster_.state(), *catalog));
   Worker& worker = worker_ ? *worker_ : worker_.emplace();
-  const Fetch what{catalog->spec, std::move(login), known, worker, AddressGuard::of(cluster_.state(), *catalog)};
+  const Fetch what{catalog->spec, std::move(login), known, worker, AddressGuard::of(cluster_.state(), *catalog), watch.memory};
   CO_TRY_LET(fetched, co_await fetch(what));
   Entries last_good = last_good_of(cluster_.state(), *catalog);
   const std::string revision = fetched.revision;
@@ -152,7 +153,8 @@ Task<> Refresher::keep_fresh(Watch& watch, std::string ns, std::string name) {
     co_await refresh_once(watch, catalog);
     watch.answered = turn;
     answered_.notify();
-    if (watch.asked == turn) co_await watch.wanted.wait_for(catalog->spec.usual_interval());
+    const Duration rest = std::max(catalog->spec.usual_interval(), std::exchange(watch.memory.throttled_for, 0s));
+    if (watch.asked == turn) co_await watch.wanted.wait_for(rest);
   }
 }
 

@@ -22,6 +22,7 @@ class Refresher final : public Observer {
 
     std::string revision;
     std::int64_t generation = 0;
+    RegistryMemory memory;
     /// Refreshes that were asked for, and how many of those are answered.
     std::int64_t asked = 0;
     std::int64_t answered = 0;

@@ -1,6 +1,6 @@
 #include "catalog/registry.hpp"
 
-#include "catalog/web.hpp"
+#include "base/waiting.hpp"
 #include "model/names.hpp"
 #include "model/registry_login.hpp"
 
@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::size_t largest_reply = 4U << 20U;
 constexpr std::size_t longest_list = 20'000;
+constexpr std::size_t most_pages = 2'000;
+constexpr int too_many_requests = 429;
+constexpr int most_waits = 3;
+constexpr Duration longest_wait = 5s;
 constexpr const char* manifest_types =
     "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "
     "application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json, "
@@ -45,6 +49,21 @@ Registry::Registry(std::string host, std::string username, std::string password,
       password_(std::move(password)),
       guard_(std::move(guard)) {}
 
+Task<Result<WebReply>> Registry::send(std::string method, std::string url, Pairs headers) {
+  const Loop& loop = co_await CurrentLoop();
+  for (int waits = 0;; ++waits) {
+    CO_TRY_LET(reply, co_await get_from_web(url, guard_, headers, largest_reply, method));
+    if (reply.status != too_many_requests) co_return std::move(reply);
+    const std::optional<Duration> asked = reply.retry_after(loop.now());
+    if (!asked || *asked > longest_wait || waits == most_waits) {
+      throttled_for_ = asked.value_or(0s);
+      co_return fail(Code::unavailable, "it answered 429, too many requests{}",
+                     asked ? ", and asks to wait " + format_age(*asked) : "");
+    }
+    co_await sleep(*asked);
+  }
+}
+
 Task<Result<>> Registry::sign_in(std::string challenge) {
   const std::string basic = username_.empty() ? "" : basic_authorization(username_, password_);
   if (!lowercase(challenge).starts_with("bearer")) {
@@ -57,32 +76,39 @@ Task<Result<>> Registry::sign_in(std::string challenge) {
   const std::string url =
       fmt::format("{}{}service={}&scope={}", realm, cut(realm, '?') ? "&" : "?",
                   escape_segment(parameter_in(challenge, "service")), escape_segment(parameter_in(challenge, "scope")));
-  CO_TRY_LET(reply, co_await get_from_web(url, guard_, basic.empty() ? Pairs() : Pairs{{"authorization", basic}},
-                                          largest_reply));
+  CO_TRY_LET(reply, co_await send("GET", url, basic.empty() ? Pairs() : Pairs{{"authorization", basic}}));
   CO_TRY_LET(grant, std::move(reply).accepted().and_then(parse_json_object));
   authorization_ = "Bearer " + Peek(grant)[grant.contains("token") ? "token" : "access_token"].text();
   co_return {};
 }
 
-Task<Result<json::object>> Registry::get(std::string path) {
-  const auto ask = [&] {
+Task<Result<WebReply>> Registry::ask(std::string method, std::string target) {
+  const auto attempt = [&] {
     Pairs headers{{"accept", manifest_types}};
     if (!authorization_.empty()) headers.emplace_back("authorization", authorization_);
-    return get_from_web(fmt::format("{}://{}/v2/{}", is_plain ? "http" : "https", host_, path), guard_,
-                        std::move(headers), largest_reply);
+    return send(method, fmt::format("{}://{}{}", is_plain ? "http" : "https", host_, target), std::move(headers));
   };
-  Result<WebReply> reply = co_await ask();
+  Result<WebReply> reply = co_await attempt();
   const std::string_view name = split(host_, ':').front();
-  if (!reply && !is_plain && (name == "localhost" || name == "127.0.0.1")) {
+  if (!reply && !throttled_for_ && !is_plain && (name == "localhost" || name == "127.0.0.1")) {
     is_plain = true;
-    reply = co_await ask();
+    reply = co_await attempt();
   }
   if (reply && reply->status == 401) {
     CO_TRY(co_await sign_in(reply->headers.get("www-authenticate")));
-    reply = co_await ask();
+    reply = co_await attempt();
   }
-  if (!reply) co_return Failure(reply.error());
-  co_return std::move(*reply).accepted().and_then(parse_json_object);
+  co_return reply;
+}
+
+Task<Result<json::object>> Registry::get(std::string path) {
+  CO_TRY_LET(reply, co_await ask("GET", "/v2/" + path));
+  co_return std::move(reply).accepted().and_then(parse_json_object);
+}
+
+Task<Result<std::string>> Registry::digest_of(std::string repository, std::string tag) {
+  CO_TRY_LET(reply, co_await ask("HEAD", fmt::format("/v2/{}/manifests/{}", repository, escape_reference(tag))));
+  co_return reply.status == 200 ? reply.headers.get("docker-content-digest") : "";
 }
 
 Task<Result<json::object>> Registry::config_of(std::string repository, std::string reference) {
@@ -99,18 +125,25 @@ Task<Result<json::object>> Registry::config_of(std::string repository, std::stri
 }
 
 Task<Result<Strings>> Registry::list(std::string path, std::string field) {
-  constexpr std::size_t page = 100;
+  constexpr std::size_t page_size = 100;
+  const std::string first_page = fmt::format("/v2/{}?n={}", path, page_size);
+  std::string target = first_page;
   Strings all;
-  while (all.size() < longest_list) {
-    CO_TRY_LET(reply, co_await get(fmt::format("{}?n={}{}", path, page,
-                                               all.empty() ? "" : "&last=" + escape_segment(all.back()))));
-    const std::vector<Peek> items = Peek(reply)[field].items();
+  for (std::size_t pages = 0; pages < most_pages && all.size() < longest_list; ++pages) {
+    CO_TRY_LET(reply, co_await ask("GET", target));
+    const std::string linked = reply.next_page(target);
+    CO_TRY_LET(page, std::move(reply).accepted().and_then(parse_json_object));
+    const std::vector<Peek> items = Peek(page)[field].items();
     // Some registries give all of it whatever is asked.
     if (!all.empty() && !items.empty() && items.front().text() == all.front()) co_return all;
     for (const Peek item : items) all.push_back(item.text());
-    if (items.size() != page) co_return all;
+    // A registry need not send a Link. Then a full page is followed by its last item.
+    const bool may_have_more = items.size() == page_size && target.starts_with(first_page);
+    if (linked.empty() && !may_have_more) co_return all;
+    target = linked.empty() ? fmt::format("{}&last={}", first_page, escape_segment(all.back())) : linked;
   }
-  co_return fail(Code::too_large, "it has more than the limit of {} {}", longest_list, field);
+  co_return fail(Code::too_large, "it has more than the limit of {} {}, or of {} pages", longest_list, field,
+                 most_pages);
 }
 
 Task<Result<Strings>> Registry::repositories() { return list("_catalog", "repositories"); }

@@ -1,5 +1,7 @@
 #include "catalog/web.hpp"
 
+#include <ctime>
+
 #include "base/encoding.hpp"
 #include "base/waiting.hpp"
 #include "io/endpoint.hpp"
@@ -15,21 +17,37 @@ std::string authority_of(const HookUrl& url) {
   return url.port == (url.uses_tls ? 443 : 80) ? whole.substr(0, whole.rfind(':')) : whole;
 }
 
-Task<Result<WebReply>> get_once(Destination url, Pairs headers, std::size_t limit) {
+Task<Result<WebReply>> get_once(std::string method, Destination url, Pairs headers, std::size_t limit) {
   CO_TRY_LET(connection, co_await dial(url));
   headers.insert(headers.end(), {{"host", authority_of(url)}, {"user-agent", "drover"}, {"connection", "close"}});
-  CO_TRY_LET(response, co_await send_request(std::move(connection), {"GET", url.target, {}, std::move(headers)}));
-  CO_TRY_LET(body, response.status == 200 ? co_await read_to_end(*response.stream, limit) : "");
+  CO_TRY_LET(response, co_await send_request(std::move(connection), {method, url.target, {}, std::move(headers)}));
+  CO_TRY_LET(body, response.status == 200 && method != "HEAD" ? co_await read_to_end(*response.stream, limit) : "");
   co_return WebReply{response.status, std::move(response.headers), std::move(body)};
+}
+
+/// What `reference` stands for on the page at `target`. It names no scheme and no host.
+std::string resolve_against(std::string_view target, std::string_view reference) {
+  if (reference.starts_with('/')) return std::string(reference);
+  const std::string_view path = split(target, '?').front();
+  return fmt::format("{}{}", reference.starts_with('?') ? path : path.substr(0, path.rfind('/') + 1), reference);
+}
+
+bool names_a_host(std::string_view reference) { return reference.find("://") < reference.find('?'); }
+
+/// `parameters` is what follows one URL of a Link header.
+bool has_relation_next(std::string_view parameters) {
+  return std::ranges::any_of(split(parameters, ';'), [](std::string_view parameter) {
+    const auto [name, value] = cut(parameter, '=').value_or(std::pair("", ""));
+    std::string relations = lowercase(value);
+    std::erase_if(relations, [](char letter) { return letter == '"' || letter == ','; });
+    return lowercase(trim(name)) == "rel" && is_among("next", trim(relations));
+  });
 }
 
 Result<HookUrl> redirected(const HookUrl& from, const std::string& location) {
   const std::string origin = fmt::format("{}://{}", from.uses_tls ? "https" : "http", authority_of(from));
-  const std::string_view path = split(from.target, '?').front();
-  const std::string start = location.find("://") < location.find('?') ? ""
-                            : location.starts_with('/')               ? origin
-                                                        : origin + std::string(path.substr(0, path.rfind('/') + 1));
-  TRY_LET(to, HookUrl::parse(start + location, "a URL to be sent on to"));
+  const std::string url = names_a_host(location) ? location : origin + resolve_against(from.target, location);
+  TRY_LET(to, HookUrl::parse(url, "a URL to be sent on to"));
   if (from.uses_tls && !to.uses_tls) return fail(Code::forbidden, "it redirects from https to http");
   return to;
 }
@@ -45,10 +63,35 @@ Result<std::string> WebReply::accepted() && {
               "it answered {}{}", status, is_refusal ? "; it needs a login, or another one" : "");
 }
 
-Task<Result<WebReply>> get_from_web(std::string url, AddressGuard guard, Pairs headers, std::size_t limit) {
+std::optional<Duration> WebReply::retry_after(Time now) const {
+  constexpr std::int64_t a_day = 86'400;
+  const std::string value = headers.get("retry-after");
+  std::optional<std::int64_t> seconds = parse_integer(value);
+  if (std::tm date{}; ::strptime(value.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &date) != nullptr)
+    seconds = ::timegm(&date) - now.time_since_epoch() / 1s;
+  if (!seconds) return std::nullopt;
+  return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, a_day));
+}
+
+std::string WebReply::next_page(std::string_view target) const {
+  for (const std::string& header : headers.all("link")) {
+    for (const std::string_view link : split(header, '<')) {
+      const auto halves = cut(link, '>');
+      if (!halves || !has_relation_next(halves->second)) continue;
+      std::string_view reference = halves->first;
+      if (names_a_host(reference))
+        reference.remove_prefix(std::min(reference.find_first_of("/?", reference.find("://") + 3), reference.size()));
+      return resolve_against(target, reference);
+    }
+  }
+  return "";
+}
+
+Task<Result<WebReply>> get_from_web(std::string url, AddressGuard guard, Pairs headers, std::size_t limit,
+                                    std::string method) {
   CO_TRY_LET(place, HookUrl::parse(url, "a URL to fetch"));
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
-    CO_TRY_LET(reply, co_await with_timeout(patience, get_once({place, guard}, headers, limit)));
+    CO_TRY_LET(reply, co_await with_timeout(patience, get_once(method, {place, guard}, headers, limit)));
     if (reply.status / 100 != 3 || reply.headers.get("location").empty()) co_return std::move(reply);
     CO_TRY_LET(next, redirected(place, reply.headers.get("location")));
     if (authority_of(next) != authority_of(place))
