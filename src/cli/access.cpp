@@ -28,6 +28,15 @@ Result<std::string> token_from(const std::string& flag) {
   return std::string(trim(text));
 }
 
+Task<Result<std::string>> create_token(Client& client, std::string name, json::object spec) {
+  CO_TRY_LET(token, co_await client.send("POST", Token::info().path(),
+                                         {{"apiVersion", Token::info().api_version()},
+                                          {"kind", "Token"},
+                                          {"metadata", json::object{{"name", name}}},
+                                          {"spec", spec}}));
+  co_return Peek(token)["status"]["token"].text();
+}
+
 Exit run_token_create(Client& client, TokenOptions options) {
   json::object spec{{"role", options.role}};
   if (client.was_given_namespace()) spec["namespace"] = client.ns();
@@ -43,12 +52,8 @@ Exit run_token_create(Client& client, TokenOptions options) {
   const std::string name =
       options.name.empty() ? fmt::format("{}-{}", options.role, Random::from_system().name_suffix()) : options.name;
   CO_TRY_LET(self, co_await client.call({"GET", self_path}));
-  CO_TRY_LET(token, co_await client.send("POST", Token::info().path(),
-                                         {{"apiVersion", Token::info().api_version()},
-                                          {"kind", "Token"},
-                                          {"metadata", json::object{{"name", name}}},
-                                          {"spec", spec}}));
-  say(Peek(token)["status"]["token"].text());
+  CO_TRY_LET(token, co_await create_token(client, name, std::move(spec)));
+  say(token);
   const std::vector<Peek> addresses = Peek(self)["addresses"].items();
   if (addresses.empty()) {
     say_to_stderr("warning: the server was started without --listen, so no other host can reach it");

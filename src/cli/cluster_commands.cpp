@@ -1,4 +1,5 @@
 #include "cli/grammar.hpp"
+#include "cli/host_commands.hpp"
 
 namespace drover {
 namespace {
@@ -41,15 +42,19 @@ void add_service_flags(CLI::App& command, ServiceOptions& options) {
   command.add_option("--flags-from", "A file with more flags, one on each line")->type_name("FILE");
 }
 
+/// Adds the flag as it was given, one word each time.
+void add_words_of(const CLI::Option& flag, Strings& words) {
+  for (const std::string& value : flag.results()) {
+    const bool takes_value = flag.get_items_expected_min() > 0;
+    words.push_back(flag.get_positional()             ? value
+                    : !takes_value && value == "true" ? flag.get_name()
+                                                      : fmt::format("{}={}", flag.get_name(), value));
+  }
+}
+
 ServiceOptions with_flags_of(const CLI::App& command, ServiceOptions options) {
   for (const CLI::Option* flag : command.get_options()) {
-    if (is_among(flag->get_name(), "--install --token")) continue;
-    for (const std::string& value : flag->results()) {
-      const bool takes_value = flag->get_items_expected_min() > 0;
-      options.flags.push_back(flag->get_positional()            ? value
-                              : !takes_value && value == "true" ? flag->get_name()
-                                                                : fmt::format("{}={}", flag->get_name(), value));
-    }
+    if (!is_among(flag->get_name(), "--install --token")) add_words_of(*flag, options.flags);
   }
   return options;
 }
@@ -90,6 +95,9 @@ void add_server(Grammar& grammar) {
       add_text(command, "--etcd-cert", options.etcd_certificate, "The PEM file of a client certificate for etcd")
           ->needs(store);
   certificate->needs(add_text(command, "--etcd-key", options.etcd_key, "The PEM file of its key")->needs(certificate));
+  add_text(command, "--etcd-login", options.etcd_login, "A file that holds USER:PASSWORD, for an etcd with auth on")
+      ->type_name("FILE")
+      ->needs(store);
   add_duration(command, "--certificate-lifetime", options.certificate_lifetime,
                "Of a node's certificate, which is renewed after a third of it. Default: 90d")
       ->check([](const std::string& word) {
@@ -126,8 +134,46 @@ void add_join(Grammar& grammar) {
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(simulate);
 }
 
+void add_host_flags(CLI::App& command, HostOptions& options) {
+  CLI::Option* yes = command.add_flag("-y,--yes", options.installs_unasked, "Install the packages that a host lacks");
+  command.add_flag("--no-packages", options.installs_nothing, "Go on without those packages")->excludes(yes);
+  add_repeated(command, "--binary", options.binaries,
+               "The drover to copy to hosts of its architecture. Default: this one")
+      ->type_name("FILE");
+  add_text(command, "--ssh-config", options.ssh_config, "A configuration for ssh, in place of your own")
+      ->type_name("FILE");
+  add_duration(command, "--timeout", options.timeout, "How long a node may take to be ready for traffic. Default: 1m");
+}
+
+void add_ssh_commands(Grammar& grammar, CLI::App& node) {
+  auto& adding = grammar.keep<NodeAddOptions>();
+  auto& join_flags = grammar.keep<std::vector<CLI::Option*>>();
+  CLI::App& add =
+      grammar.add_client_command(node, "add", "Make a host a node, over ssh: check it, install, and join", [&](Client& client) {
+        for (const CLI::Option* flag : join_flags) add_words_of(*flag, adding.join_flags);
+        return run_node_add(client, adding);
+      });
+  add_text(add, "target", adding.address, "USER@HOST, ssh://USER@HOST:PORT, or a Host of your ssh configuration")
+      ->required();
+  add_host_flags(add, adding.host);
+  add_text(add, "--servers", adding.servers,
+           "Where the host reaches the servers: HOST:PORT, or several with commas between. Default: the leader's");
+  join_flags = add_node_flags(add, adding.node);
+  join_flags.push_back(add_text(add, "--data", adding.data, "Where the host keeps its state. Default: /var/lib/drover"));
+
+  auto& upgrading = grammar.keep<NodeUpgradeOptions>();
+  CLI::App& upgrade =
+      grammar.add_client_command(node, "upgrade", "Give agents this program, over ssh. No container restarts",
+                                 [&](Client& client) { return run_node_upgrade(client, upgrading); });
+  upgrade.add_option("nodes", upgrading.nodes, "NAME, or NAME=USER@HOST to give its ssh address. Default: all")
+      ->check(check_not_blank);
+  add_count(upgrade, "--parallel", upgrading.parallel, 100, "How many at a time, after the first. Default: 3");
+  add_host_flags(upgrade, upgrading.host);
+}
+
 void add_nodes(Grammar& grammar) {
-  CLI::App& node = add_family(grammar, "node", "Take nodes in and out of use");
+  CLI::App& node = add_family(grammar, "node", "Add and upgrade nodes, and take them in and out of use");
+  add_ssh_commands(grammar, node);
   auto& name = grammar.keep<std::string>();
   auto& wait = grammar.keep(WaitOptions{true});
   const auto add = [&](const std::string& verb, const std::string& summary,

@@ -63,6 +63,7 @@ struct ServerOptions {
   std::string etcd_ca;
   std::string etcd_certificate;
   std::string etcd_key;
+  std::string etcd_login;
   Duration certificate_lifetime = 90 * 24h;
   bool no_node = false;
   std::int64_t simulate = 0;
@@ -102,6 +103,8 @@ struct TokenOptions {
   std::string name;
   std::string ttl;
 };
+/// Gives the token's text.
+Task<Result<std::string>> create_token(Client& client, std::string name, json::object spec);
 Exit run_token_create(Client& client, TokenOptions options);
 Exit run_token_revoke(Client& client, Strings names);
 

@@ -16,7 +16,6 @@ namespace drover {
 namespace {
 
 constexpr std::size_t longest_setting = 1U << 16U;
-constexpr const char* system_data_folder = "/var/lib/drover";
 
 }  // namespace
 

@@ -6,6 +6,9 @@
 
 namespace drover {
 
+/// Root's usual data folder.
+inline constexpr const char* system_data_folder = "/var/lib/drover";
+
 enum class DataFile : std::uint8_t {
   store,
   store_kind,

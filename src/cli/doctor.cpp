@@ -4,9 +4,11 @@
 #include <filesystem>
 
 #include "agent/docker_api.hpp"
+#include "agent/gpus.hpp"
 #include "agent/network/links.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/host_packages.hpp"
 #include "cli/output.hpp"
 #include "io/child.hpp"
 #include "io/interfaces.hpp"
@@ -20,11 +22,18 @@ namespace {
 enum class Grade : std::uint8_t { ok, warning, failed };
 constexpr std::array<std::string_view, 3> names_of(Grade /*unused*/) { return {"ok", "warning", "failed"}; }
 
+/// What a lacking program holds up: any node, a node's network, or only a server.
+enum class NeededBy : std::uint8_t { node, network, server };
+constexpr std::array<std::string_view, 3> names_of(NeededBy /*unused*/) { return {"node", "network", "server"}; }
+
 struct Diagnosis {
   std::string subject;
   Grade grade = Grade::ok;
   std::string finding;
   std::string remedy;
+  /// The package that would mend it, if one would. `node add` installs it.
+  std::string package;
+  NeededBy needed_by = NeededBy::node;
 };
 
 /// It changes nothing on the host: the kernel is tried in a network namespace that ends with the try.
@@ -53,6 +62,12 @@ class Doctor {
     found_.push_back({std::move(subject), grade, std::move(finding), std::move(remedy)});
   }
 
+  void flag_lacking(std::string_view program, std::string_view use, NeededBy needed_by) {
+    const std::string package = package_of(program, package_manager_);
+    found_.push_back({"programs", Grade::warning, fmt::format("{}, for {}, is not on the PATH", program, use),
+                      install_advice(package, package_manager_), package, needed_by});
+  }
+
   Task<> check_engine() {
     const std::string url = options_.node.docker.empty()
                                 ? environment_variable("DOCKER_HOST").value_or("unix:///var/run/docker.sock")
@@ -66,7 +81,10 @@ class Doctor {
       const char* remedy = "start it with systemctl start docker, or upgrade it to 20.10 or newer";
       if (!exists(*socket)) remedy = "install Docker Engine and start it, or name its socket with --docker";
       if (exists(*socket) && ::access(socket->c_str(), W_OK) != 0) remedy = "run as root, or join the group docker";
-      co_return flag("engine", Grade::failed, reply.error().message, remedy);
+      flag("engine", Grade::failed, reply.error().message, remedy);
+      if (!exists(*socket) && !has_program("dockerd") && !has_program("docker") && options_.node.docker.empty())
+        found_.back().package = package_of("dockerd", package_manager_);
+      co_return;
     }
     const Peek facts(*reply);
     pass("engine", fmt::format("Docker {} answers, with {}", facts["ServerVersion"].text(),
@@ -74,27 +92,23 @@ class Doctor {
     if (!facts["MemoryLimit"].is_true() || !facts["CpuCfsQuota"].is_true())
       flag("engine", Grade::warning, "it cannot limit memory or CPU",
            "turn the cpu and memory cgroups on, as with cgroup_enable=memory on the kernel's command line");
-    if (has_program("nvidia-smi") && !has_program("nvidia-container-runtime-hook"))
+    if (has_program("nvidia-smi") && gpu_delivery_of(facts) == GpuDelivery::none)
       flag("engine", Grade::warning, "containers cannot get this host's GPUs",
            "install the NVIDIA Container Toolkit, and restart the engine");
   }
 
   void check_programs() {
-    constexpr std::array<std::array<const char*, 3>, 8> wanted{{{"ip", "iproute2", "the network"},
-                                                                {"nft", "nftables", "the network"},
-                                                                {"iptables", "iptables", "the network"},
-                                                                {"dnsmasq", "dnsmasq-base", "the network"},
-                                                                {"conntrack", "conntrack", "UDP Services"},
-                                                                {"haproxy", "haproxy", "routes"},
-                                                                {"lego", "lego", "tls: auto"},
-                                                                {"git", "git", "catalogs in git"}}};
+    const std::vector<std::tuple<const char*, const char*, NeededBy>> wanted{
+        {"ip", "the network", NeededBy::network},         {"nft", "the network", NeededBy::network},
+        {"iptables", "the network", NeededBy::network},   {"dnsmasq", "the network", NeededBy::network},
+        {"conntrack", "UDP Services", NeededBy::network}, {"haproxy", "routes", NeededBy::network},
+        {"lego", "tls: auto", NeededBy::server},          {"git", "catalogs in git", NeededBy::server}};
     Strings present;
-    for (const auto& [program, package, use] : wanted) {
+    for (const auto& [program, use, needed_by] : wanted) {
       if (has_program(program)) {
         present.emplace_back(program);
       } else {
-        flag("programs", Grade::warning, fmt::format("{}, for {}, is not on the PATH", program, use),
-             fmt::format("apt-get install {}", package));
+        flag_lacking(program, use, needed_by);
       }
     }
     if (!present.empty()) pass("programs", join(present, ", "));
@@ -230,6 +244,7 @@ class Doctor {
 
   Client& client_;
   ServerOptions options_;
+  PackageManager package_manager_ = find_package_manager();
   ClusterNetworkSpec network_;
   Duration skew_{};
   std::vector<Diagnosis> found_;
@@ -246,14 +261,15 @@ Exit run_doctor(Client& client, ServerOptions options, bool as_json) {
   Doctor doctor(client, std::move(options));
   const std::vector<Diagnosis> found = co_await doctor.examine();
   json::array checks;
-  for (const auto& [subject, grade, finding, remedy] : found) {
-    checks.emplace_back(
-        json::object{{"subject", subject}, {"result", name_of(grade)}, {"finding", finding}, {"remedy", remedy}});
+  for (const auto& [subject, grade, finding, remedy, package, needed_by] : found) {
+    json::object check{{"subject", subject}, {"result", name_of(grade)}, {"finding", finding}, {"remedy", remedy}};
+    if (!package.empty()) check.insert({{"package", package}, {"neededBy", name_of(needed_by)}});
+    checks.emplace_back(std::move(check));
     if (as_json) continue;
     say(fmt::format("{:<8} {:<9} {}", name_of(grade), subject, finding));
     if (!remedy.empty()) say(fmt::format("{:<18} to mend: {}", "", remedy));
   }
-  if (as_json) print(to_indented_json(json::object{{"checks", checks}}) + "\n");
+  if (as_json) print(to_indented_json(json::object{{"checks", checks}, {"packageManager", name_of(find_package_manager())}}) + "\n");
   co_return std::ranges::count(found, Grade::failed, &Diagnosis::grade) > 0 ? exit_code::failed : exit_code::done;
 }
 

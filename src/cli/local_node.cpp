@@ -121,6 +121,13 @@ Result<std::int64_t> log_limit_of(const NodeOptions& options) {
 
 }  // namespace
 
+Result<> check_node_options(const NodeOptions& options) {
+  TRY(node_settings(options));
+  TRY(log_limit_of(options));
+  if (!options.docker.empty()) TRY(socket_path_of(options.docker));
+  return {};
+}
+
 Result<std::unique_ptr<LocalNode>> LocalNode::from(const NodeOptions& options) {
   TRY_LET(settings, node_settings(options));
   TRY_LET(log_limit, log_limit_of(options));

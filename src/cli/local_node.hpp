@@ -59,4 +59,7 @@ class LocalNode {
 /// `docker` may be empty.
 Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::string docker);
 
+/// For a node on another host: whether `LocalNode::from` would take them there.
+Result<> check_node_options(const NodeOptions& options);
+
 }  // namespace drover

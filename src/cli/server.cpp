@@ -4,6 +4,7 @@
 
 #include "agent/network/links.hpp"
 #include "base/log.hpp"
+#include "base/unicode.hpp"
 #include "base/version.hpp"
 #include "cli/leadership.hpp"
 #include "cli/local_node.hpp"
@@ -68,6 +69,19 @@ Result<std::string> read_flag_file(std::string_view flag, const std::string& pat
   return text ? text : fail(Code::bad_request, "{}: {}", flag, text.error().message);
 }
 
+/// An error does not repeat what the file holds.
+Result<std::optional<EtcdLogin>> read_etcd_login(const std::string& path) {
+  if (path.empty()) return std::nullopt;
+  TRY_LET(bytes, read_flag_file("--etcd-login", path));
+  const std::string text = decode_text(bytes).map(with_plain_line_ends).value_or("");
+  std::vector<std::string_view> lines = split(text, '\n');
+  std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
+  const auto halves = lines.size() == 1 ? cut(lines.front(), ':') : std::nullopt;
+  if (!halves || trim(halves->first).empty() || halves->second.empty())
+    return fail(Code::bad_request, "--etcd-login: {} must hold one line of text, USER:PASSWORD", path);
+  return EtcdLogin{std::string(trim(halves->first)), std::string(halves->second)};
+}
+
 /// Nothing for the embedded store.
 Result<std::optional<EtcdSettings>> etcd_settings(const ServerOptions& options) {
   if (options.store.empty()) return std::nullopt;
@@ -76,13 +90,15 @@ Result<std::optional<EtcdSettings>> etcd_settings(const ServerOptions& options) 
     return fail(Code::bad_request, "--store: write etcd://HOST:PORT,... or, for TLS, etcds://HOST:PORT,...");
   const Result<std::vector<Endpoint>> members = Endpoint::parse_list(rest.substr(2));
   if (!members) return while_doing("--store", members.error());
-  if (scheme == "etcd" && (options.etcd_ca + options.etcd_certificate).empty()) return EtcdSettings{*members};
+  TRY_LET(login, read_etcd_login(options.etcd_login));
+  if (scheme == "etcd" && (options.etcd_ca + options.etcd_certificate).empty())
+    return EtcdSettings{.members = *members, .login = login};
   TRY_LET(authorities, read_flag_file("--etcd-ca", options.etcd_ca));
   TRY_LET(certificate, read_flag_file("--etcd-cert", options.etcd_certificate));
   TRY_LET(key, read_flag_file("--etcd-key", options.etcd_key));
   const Result<Tls> tls = Tls::with({{certificate, key}, authorities});
   if (!tls) return while_doing("--etcd-ca, --etcd-cert or --etcd-key", tls.error());
-  return EtcdSettings{*members, *tls};
+  return EtcdSettings{.members = *members, .tls = *tls, .login = login};
 }
 
 /// The TCP side of a server.

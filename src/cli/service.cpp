@@ -49,16 +49,17 @@ Result<Strings> read_flags(const std::string& path) {
   return flags;
 }
 
-/// A package's unit is left to do its work, so that an upgrade can change it.
-Result<> write_unit(const std::string& role) {
+/// A package's unit is left to do its work, so that an upgrade can change it. Gives whether the unit has changed.
+Result<bool> write_unit(const std::string& role) {
   const std::string text = unit_text(role);
   const std::string own = "/etc/systemd/system/" + unit_of(role);
   for (const char* folder : {"/usr/local/lib", "/lib"}) {
-    if (read_file(fmt::format("{}/systemd/system/{}", folder, unit_of(role)), text.size()) == text)
-      return remove_file(own);
+    if (read_file(fmt::format("{}/systemd/system/{}", folder, unit_of(role)), text.size()) != text) continue;
+    const bool had_own = exists(own);
+    TRY(remove_file(own));
+    return had_own;
   }
-  TRY(update_file(own, text, 0644));
-  return {};
+  return update_file(own, text, 0644);
 }
 
 }  // namespace
@@ -79,14 +80,19 @@ Result<> expand_flag_files(Strings& words) {
   return {};
 }
 
-Result<> check_installable(const Strings& flags) {
+Result<> check_savable(const Strings& flags) {
   for (const std::string& flag : flags) {
     const auto [name, value] = cut(flag, '=').value_or(std::pair("", ""));
     if (flag.find_first_of("\r\n") != std::string::npos || trim(flag) != flag)
-      return fail(Code::bad_request, "--install: {} would not stay as it is on a line of a file", quote(flag));
-    if (is_among(name, "--data --cluster-key --etcd-ca --etcd-cert --etcd-key") && !value.starts_with('/'))
-      return fail(Code::bad_request, "--install: give {} as a whole path, from /", name);
+      return fail(Code::bad_request, "{} would not stay as it is on a line of a file", quote(flag));
+    if (is_among(name, "--data --cluster-key --etcd-ca --etcd-cert --etcd-key --etcd-login") && !value.starts_with('/'))
+      return fail(Code::bad_request, "give {} as a whole path, from /", name);
   }
+  return {};
+}
+
+Result<> check_installable(const Strings& flags) {
+  if (const Result<> savable = check_savable(flags); !savable) return while_doing("--install", savable.error());
   if (own_program().find_first_of(" \t\r\n%$\"'\\") != std::string::npos)
     return fail(Code::failed, "--install: systemd would misread the path {}; copy the program to /usr/local/bin",
                 quote(own_program()));
@@ -112,9 +118,11 @@ Exit install_service(std::string role, Strings flags) {
   CO_TRY(make_public_folder(settings_place));
   CO_TRY(write_private_file(
       path, fmt::format("# One flag on a line. After a change: systemctl restart {}\n{}\n", unit, join(flags, "\n"))));
-  CO_TRY(write_unit(role));
-  CO_TRY(co_await run_program({"systemctl", "daemon-reload"}));
-  CO_TRY(co_await run_program({"systemctl", "enable", unit}));
+  // A reload, which enabling does too, takes the GPUs from containers that have them by NVIDIA's hook alone.
+  CO_TRY_LET(has_changed, write_unit(role));
+  if (has_changed) CO_TRY(co_await run_program({"systemctl", "daemon-reload"}));
+  if (co_await run_program({"systemctl", "is-enabled", unit}) != "enabled\n")
+    CO_TRY(co_await run_program({"systemctl", "enable", unit}));
   if (!co_await run_program({"systemctl", "restart", unit}))
     co_return fail(Code::failed,
                    "{} is installed, and did not start; journalctl -u {} says why, and its flags are in {}", unit, unit,

@@ -7,6 +7,8 @@ namespace drover {
 /// Puts the lines of each `--flags-from FILE` in its place.
 Result<> expand_flag_files(Strings& words);
 
+/// Whether these flags would mean the same in a file that a service reads.
+Result<> check_savable(const Strings& flags);
 /// Whether this host and these flags will do for `--install`. It changes nothing.
 Result<> check_installable(const Strings& flags);
 /// `role` is `server` or `agent`.

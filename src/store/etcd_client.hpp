@@ -6,12 +6,19 @@
 
 namespace drover {
 
+struct EtcdLogin {
+  std::string user;
+  std::string password;
+};
+
 struct EtcdSettings {
   std::vector<Endpoint> members;
   std::optional<Tls> tls;
   /// How often the log is folded into the records, and how much history is kept.
   Duration fold_period = 2s;
   Duration history = 30s;
+  /// Used once etcd asks for a user, so its auth can be turned on while servers run.
+  std::optional<EtcdLogin> login;
 };
 
 /// Calls to etcd's JSON gateway. It stays with the member that last answered.
@@ -22,13 +29,17 @@ class EtcdClient {
   const EtcdSettings& settings() const { return settings_; }
 
   /// Tries the members in turn for as long as `patience` lasts, so the call must be safe to repeat.
-  /// After an `unavailable` error it may or may not have taken effect.
+  /// After an `unavailable` error it may or may not have taken effect. `unauthorized` means that etcd refuses this
+  /// server's login or certificate, which no further try will mend.
   Task<Result<json::object>> call(std::string method, json::object body, Duration patience = 5s);
 
  private:
+  /// Logs in and repeats the request if etcd asks for a token, or for a newer one.
+  Task<Result<json::object>> call_logged_in(std::size_t member, HttpRequest request);
   Task<Result<json::object>> call_member(std::size_t member, HttpRequest request);
 
   EtcdSettings settings_;
+  std::string token_;
   std::size_t current_ = 0;
   /// To the current member.
   std::vector<StreamPtr> idle_;

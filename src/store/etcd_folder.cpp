@@ -63,6 +63,7 @@ Task<> EtcdFolder::run() {
 }
 
 Task<> EtcdFolder::keep_compacting() {
+  bool has_warned = false;
   for (std::int64_t compacted = 0;;) {
     const std::int64_t old = stepped_at_;
     co_await sleep(etcd_.settings().history);
@@ -70,6 +71,10 @@ Task<> EtcdFolder::keep_compacting() {
     const Result<json::object> reply = co_await etcd_.call("kv/compaction", {{"revision", std::to_string(old)}});
     // A refusal means that someone else has compacted further.
     if (reply || reply.error().code == Code::conflict) compacted = old;
+    if (!reply && reply.error().code == Code::unauthorized && !std::exchange(has_warned, true))
+      log::warning(
+          "etcd does not let the user in --etcd-login compact its history, which grows until etcd is full; give that "
+          "user the role root, or start etcd with --auto-compaction-retention=5m");
   }
 }
 
