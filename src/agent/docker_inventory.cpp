@@ -35,8 +35,8 @@ Strings image_folders_of(Peek info) {
 
 EngineSetup setup_of(Peek info) {
   // A snap's engine reports the system that the snap is built on, whatever the host runs.
-  const bool is_snap =
-      info["OperatingSystem"].text().starts_with("Ubuntu Core") || info["DockerRootDir"].text().starts_with("/var/snap/");
+  const bool is_snap = info["OperatingSystem"].text().starts_with("Ubuntu Core") ||
+                       info["DockerRootDir"].text().starts_with("/var/snap/");
   return {.uses_nftables = info["FirewallBackend"]["Driver"].text().starts_with("nftables"),
           .snap_folder = is_snap ? info["DockerRootDir"].text() : ""};
 }
@@ -93,8 +93,11 @@ Task<Result<EngineFacts>> DockerEngine::describe() {
   can_limit_processes_ = info["PidsLimit"].is_true();
   image_folders_ = image_folders_of(info);
   setup_ = setup_of(info);
-  co_return EngineFacts{info["ServerVersion"].text(), {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
-                        labels_of_engine(info),       co_await gpus_.find(gpu_delivery_of(info)),         fmt::format("1.{}", api_.version())};
+  co_return EngineFacts{info["ServerVersion"].text(),
+                        {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
+                        labels_of_engine(info),
+                        co_await gpus_.find(gpu_delivery_of(info)),
+                        fmt::format("1.{}", api_.version())};
 }
 
 Task<Result<Inventory>> DockerEngine::take_inventory(bool with_gpu_claims) {

@@ -104,7 +104,8 @@ Task<GpuFacts> GpuFinder::find(GpuDelivery delivery) {
   if (!std::exchange(is_fresh_, false)) co_await look(first_patience);
   facts_.delivery = delivery;
   if (delivery == GpuDelivery::none && !facts_.found.empty())
-    log::warning("the engine cannot give containers this host's GPUs; install the NVIDIA Container Toolkit and restart it");
+    log::warning(
+        "the engine cannot give containers this host's GPUs; install the NVIDIA Container Toolkit and restart it");
   co_return facts_;
 }
 

@@ -102,7 +102,8 @@ Task<Result<Vetted>> Refresher::fetch_and_vet(Watch& watch, std::shared_ptr<cons
   watch.revision.clear();
   CO_TRY_LET(login, login_for(cluster_.state(), *catalog));
   Worker& worker = worker_ ? *worker_ : worker_.emplace();
-  const Fetch what{catalog->spec, std::move(login), known, worker, AddressGuard::of(cluster_.state(), *catalog), watch.memory};
+  const Fetch what{catalog->spec, std::move(login), known, worker, AddressGuard::of(cluster_.state(), *catalog),
+                   watch.memory};
   CO_TRY_LET(fetched, co_await fetch(what));
   Entries last_good = last_good_of(cluster_.state(), *catalog);
   const std::string revision = fetched.revision;

@@ -148,18 +148,20 @@ void add_host_flags(CLI::App& command, HostOptions& options) {
 void add_ssh_commands(Grammar& grammar, CLI::App& node) {
   auto& adding = grammar.keep<NodeAddOptions>();
   auto& join_flags = grammar.keep<std::vector<CLI::Option*>>();
-  CLI::App& add =
-      grammar.add_client_command(node, "add", "Make a host a node, over ssh: check it, install, and join", [&](Client& client) {
-        for (const CLI::Option* flag : join_flags) add_words_of(*flag, adding.join_flags);
-        return run_node_add(client, adding);
-      });
+  CLI::App& add = grammar.add_client_command(node, "add", "Make a host a node, over ssh: check it, install, and join",
+                                             [&](Client& client) {
+                                               for (const CLI::Option* flag : join_flags)
+                                                 add_words_of(*flag, adding.join_flags);
+                                               return run_node_add(client, adding);
+                                             });
   add_text(add, "target", adding.address, "USER@HOST, ssh://USER@HOST:PORT, or a Host of your ssh configuration")
       ->required();
   add_host_flags(add, adding.host);
   add_text(add, "--servers", adding.servers,
            "Where the host reaches the servers: HOST:PORT, or several with commas between. Default: the leader's");
   join_flags = add_node_flags(add, adding.node);
-  join_flags.push_back(add_text(add, "--data", adding.data, "Where the host keeps its state. Default: /var/lib/drover"));
+  join_flags.push_back(
+      add_text(add, "--data", adding.data, "Where the host keeps its state. Default: /var/lib/drover"));
 
   auto& upgrading = grammar.keep<NodeUpgradeOptions>();
   CLI::App& upgrade =

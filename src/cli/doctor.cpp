@@ -269,7 +269,9 @@ Exit run_doctor(Client& client, ServerOptions options, bool as_json) {
     say(fmt::format("{:<8} {:<9} {}", name_of(grade), subject, finding));
     if (!remedy.empty()) say(fmt::format("{:<18} to mend: {}", "", remedy));
   }
-  if (as_json) print(to_indented_json(json::object{{"checks", checks}, {"packageManager", name_of(find_package_manager())}}) + "\n");
+  if (as_json)
+    print(to_indented_json(json::object{{"checks", checks}, {"packageManager", name_of(find_package_manager())}}) +
+          "\n");
   co_return std::ranges::count(found, Grade::failed, &Diagnosis::grade) > 0 ? exit_code::failed : exit_code::done;
 }
 

@@ -44,7 +44,8 @@ Result<Binary> read_binary(const std::string& path) {
   const bool is_elf = bytes.starts_with("\177ELF") && bytes.size() > machine_field && bytes.size() <= largest_binary;
   const std::string* machine = is_elf ? lookup(machines, bytes.substr(machine_field, 2)) : nullptr;
   if (machine == nullptr)
-    return fail(Code::bad_request, "{} is not a Linux program for x86-64 or arm64; a tarball has it in bin/drover", path);
+    return fail(Code::bad_request, "{} is not a Linux program for x86-64 or arm64; a tarball has it in bin/drover",
+                path);
   std::string hash = catalog::sha256_of(bytes);
   return Binary{std::move(bytes), *machine, std::move(hash)};
 }
@@ -141,8 +142,9 @@ void HostSetup::merge_flags(const Strings& saved, Strings given) {
     }
   }
   survey_.flags = saved_flags;
-  std::erase_if(survey_.flags,
-                [&](const std::string& flag) { return std::ranges::count(given, flag_name_of(flag), flag_name_of) > 0; });
+  std::erase_if(survey_.flags, [&](const std::string& flag) {
+    return std::ranges::count(given, flag_name_of(flag), flag_name_of) > 0;
+  });
   std::ranges::move(given, std::back_inserter(survey_.flags));
   survey_.has_same_flags = std::ranges::is_permutation(survey_.flags, saved_flags);
 }
@@ -150,9 +152,10 @@ void HostSetup::merge_flags(const Strings& saved, Strings given) {
 Result<> HostSetup::choose_binary(const std::string& machine) {
   const auto found = std::ranges::find(plan_.binaries, machine, &Binary::machine);
   if (found == plan_.binaries.end())
-    return fail(Code::failed,
-                "it is {0}, and this program is for {1}; unpack the tarball for {0}, and name its bin/drover with --binary",
-                machine, plan_.binaries.back().machine);
+    return fail(
+        Code::failed,
+        "it is {0}, and this program is for {1}; unpack the tarball for {0}, and name its bin/drover with --binary",
+        machine, plan_.binaries.back().machine);
   binary_ = &*found;
   return {};
 }

@@ -12,8 +12,8 @@ namespace {
 /// An agent that starts and then fails usually does so within this time.
 constexpr Duration agent_trial_time = 5s;
 
-/// Both scripts take the program, the new binary, where to keep the old one, and whether that is of an earlier protocol.
-/// Such an agent does not know the bridge's table, which would cut its new containers off.
+/// Both scripts take the program, the new binary, where to keep the old one, and whether that is of an earlier
+/// protocol. Such an agent does not know the bridge's table, which would cut its new containers off.
 constexpr std::string_view restore_script = R"sh(
   if [ -f "$3" ]; then
     mv -f "$3" "$1"; systemctl stop drover-agent;
@@ -93,10 +93,11 @@ class NodeUpgrade {
       co_return {};
     }
     const Result<std::string> restored = co_await host_.run("go back", std::string(restore_script), places);
-    host_.note_change(restored ? "its old program, whose agent runs again; journalctl -u drover-agent tells of the new one"
-                               : fmt::format("an agent that may not run ({}); if {} is there, move it to {}, and restart "
-                                             "drover-agent",
-                                             restored.error().message, old_program, program));
+    host_.note_change(restored
+                          ? "its old program, whose agent runs again; journalctl -u drover-agent tells of the new one"
+                          : fmt::format("an agent that may not run ({}); if {} is there, move it to {}, and restart "
+                                        "drover-agent",
+                                        restored.error().message, old_program, program));
     co_return outcome;
   }
 
@@ -126,7 +127,8 @@ Task<Result<std::vector<UpgradeTarget>>> find_upgrade_targets(Client& client, St
       co_return fail(Code::bad_request, "{} is a server's own node, or is simulated", node->meta.name);
     if (!has_own_agent || (!words.empty() && named.empty())) continue;
     const bool is_given = !named.empty() && !named.mapped().empty();
-    targets.push_back({node, is_given ? named.mapped() : item["metadata"]["annotations"][ssh_address_annotation].text()});
+    targets.push_back(
+        {node, is_given ? named.mapped() : item["metadata"]["annotations"][ssh_address_annotation].text()});
   }
   if (!given.empty()) co_return fail(Code::not_found, "there is no node {}", quote(given.begin()->first));
   co_return targets;
@@ -150,7 +152,7 @@ Result<> check_upgrade_addresses(const std::vector<UpgradeTarget>& targets) {
 
 /// Takes nodes from the front of `waiting` until `count` need a new agent, and upgrades those side by side.
 Task<Result<>> upgrade_some(Client& client, const SetupPlan& plan, std::list<UpgradeTarget>& waiting,
-                                        std::int64_t count) {
+                            std::int64_t count) {
   std::list<NodeUpgrade> batch;
   auto next = waiting.begin();
   while (next != waiting.end() && std::ssize(batch) < count) {

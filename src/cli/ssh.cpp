@@ -17,11 +17,10 @@ constexpr int command_not_found = 127;
 
 Strings in_remote_shell(std::string script, const Strings& arguments) {
   std::ranges::replace(script, '\n', ' ');
-  Strings words{
-      "sh", "-ec",
-      fmt::format(R"(export PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin"; echo; echo {}; {})",
-                  output_mark, script),
-      "sh"};
+  Strings words{"sh", "-ec",
+                fmt::format(R"(export PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin"; echo; echo {}; {})",
+                            output_mark, script),
+                "sh"};
   words.insert(words.end(), arguments.begin(), arguments.end());
   return words;
 }

@@ -20,7 +20,8 @@ GPU 00000000:42:00.0
   const std::vector<Gpu> gpus =
       parse_gpus("WARNING: infoROM is corrupted, sorry\r\n0, GPU-a\r\n1, GPU-b\n2, GPU-c\n\n", report);
 
-  ASSERT_THAT(gpus, ElementsAre(Gpu{"0", "GPU-a", "/dev/nvidia1"}, Gpu{"1", "GPU-b", "/dev/nvidia0"}, Gpu{"2", "GPU-c"}));
+  ASSERT_THAT(gpus,
+              ElementsAre(Gpu{"0", "GPU-a", "/dev/nvidia1"}, Gpu{"1", "GPU-b", "/dev/nvidia0"}, Gpu{"2", "GPU-c"}));
   EXPECT_TRUE(gpus[0].is_called("/dev/nvidia1"));
   EXPECT_FALSE(gpus[0].is_called("/dev/nvidia0"));
 }

@@ -137,7 +137,7 @@ def hinder_new_program(machine, hindrance, relief="true"):
     """Makes the unit run one command before any other program than today's, and another before today's."""
     script = f"if cmp -s {PROGRAM} /run/today; then {relief}; else {hindrance}; fi"
     folder = "/run/systemd/system/drover-agent.service.d"
-    write = f"mkdir -p {folder}; cp {PROGRAM} /run/today; echo \"$0\" >{folder}/lab.conf; systemctl daemon-reload"
+    write = f'mkdir -p {folder}; cp {PROGRAM} /run/today; echo "$0" >{folder}/lab.conf; systemctl daemon-reload'
     machine("sh", "-ec", write, f"[Service]\nExecStartPre=/bin/sh -c '{script}'")
 
 

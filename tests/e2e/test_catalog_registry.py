@@ -33,7 +33,9 @@ def push(host, repository, tag, version):
     assert ask_registry(host, "PUT", f"{place}&digest={digest}", config)[0] == 201
     described = {"mediaType": "application/vnd.oci.image.config.v1+json", "digest": digest, "size": len(config)}
     manifest = json.dumps({"schemaVersion": 2, "mediaType": MANIFEST, "config": described, "layers": []})
-    assert ask_registry(host, "PUT", f"/v2/{repository}/manifests/{tag}", manifest, {"Content-Type": MANIFEST})[0] == 201
+    assert (
+        ask_registry(host, "PUT", f"/v2/{repository}/manifests/{tag}", manifest, {"Content-Type": MANIFEST})[0] == 201
+    )
 
 
 class Gateway(BaseHTTPRequestHandler):

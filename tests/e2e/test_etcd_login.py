@@ -54,7 +54,9 @@ def test_a_server_logs_in_renews_its_token_and_says_why_etcd_refuses_it(etcd, tm
 
     def logins():
         metrics = Client(member.host, "127.0.0.1:2379").request("GET", "/metrics").body.decode()
-        return int(re.search(r'grpc_server_handled_total{grpc_code="OK",grpc_method="Authenticate".* (\d+)', metrics)[1])
+        return int(
+            re.search(r'grpc_server_handled_total{grpc_code="OK",grpc_method="Authenticate".* (\d+)', metrics)[1]
+        )
 
     for user in ("root:root", f"drover:{PASSWORD}", "idle:idle"):
         name, password = user.split(":", 1)

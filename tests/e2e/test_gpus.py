@@ -25,15 +25,11 @@ def program(folder, name, script):
     (folder / name).chmod(0o755)
 
 
-def in_own_dev(folder, name, devices):
-    """Has the real program of that name run with a /dev of its own, in which these are copies of /dev/zero."""
-    program(
-        folder,
-        name,
-        f"""exec unshare --mount sh -ec 'mount -t tmpfs tmpfs /dev; cd /dev; mkdir shm; mknod -m 666 null c 1 3
-        mknod urandom c 1 9; for name in zero {devices}; do mknod $name c 1 5; done; cd /
-        PATH=${{PATH#*:}}:{folder}; exec "$@"' sh {"" if name == "enter" else name} "$@" """,
-    )
+def with_own_dev(devices):
+    """Put before a command, it gives that a /dev of its own, in which these are copies of /dev/zero."""
+    script = f"""mount -t tmpfs tmpfs /dev; mkdir /dev/shm; mknod -m 666 /dev/null c 1 3; mknod /dev/urandom c 1 9
+        for name in zero {devices}; do mknod /dev/$name c 1 5; done; exec "$@" """
+    return ["unshare", "--mount", "sh", "-ec", script, "sh"]
 
 
 def wait_for_gpus(drover, expected):
@@ -48,11 +44,10 @@ def test_a_late_driver_is_found_and_the_hook_gets_the_devices_named(tmp_path):
     program(tmp_path, "nvidia-container-runtime-hook", f"cat >{tmp_path}/hooked")
     # As the real one, it makes a file that is missing after a boot.
     program(tmp_path, "nvidia-container-cli", '[ "$1" = --load-kmods ] && mknod /dev/nvidia-uvm c 1 5')
-    in_own_dev(tmp_path, "enter", "nvidiactl")
-    in_own_dev(tmp_path, "dockerd", "nvidia0 nvidia1 nvidia2 nvidiactl nvidia-uvm")
     engine = PrivateEngine()
+    engine.wrapper = with_own_dev("nvidia0 nvidia1 nvidia2 nvidiactl nvidia-uvm")
     drover = Drover(engine, host=engine.host)
-    drover.server_command = lambda usual=drover.server_command: ["enter", *usual()]
+    drover.server_command = lambda usual=drover.server_command: [*with_own_dev("nvidiactl"), *usual()]
     for daemon in (engine, drover):
         daemon.environment["PATH"] = f"{tmp_path}:{daemon.environment['PATH']}"
     with engine, drover:
@@ -89,8 +84,7 @@ def test_cdi_alone_is_enough_and_its_devices_count_as_gpus(tmp_path):
         devices = [{"name": index, "containerEdits": {"env": [f"GIVEN_{index}=yes"]}} for index in "012"]
         specification = {"cdiVersion": "0.5.0", "kind": "nvidia.com/gpu", "devices": devices}
         (tmp_path / "cdi/nvidia.json").write_text(json.dumps(specification))
-        engine.stop()
-        engine.start()
+        engine.restart()
         wait_for_gpus(drover, ["0", "1", "2"])
 
         def by_name(name, index):
@@ -101,6 +95,9 @@ def test_cdi_alone_is_enough_and_its_devices_count_as_gpus(tmp_path):
         drover.apply(by_name("rival", 0))
         wait_for_why(drover, "rival", "does not have the GPUs free that it needs")
         drover.apply(workload(containers=[ONE_GPU]), flags=WAIT)
-        assert [shell(drover, name, "grep -ao GIVEN_.=yes /proc/1/environ") for name in ("named", "web")] == ["GIVEN_0=yes\n", "GIVEN_1=yes\n"]
+        assert [shell(drover, name, "grep -ao GIVEN_.=yes /proc/1/environ") for name in ("named", "web")] == [
+            "GIVEN_0=yes\n",
+            "GIVEN_1=yes\n",
+        ]
         drover.apply(by_name("third", 2))
         wait_for_why(drover, "third", "limits gpu to 2")
