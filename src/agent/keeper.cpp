@@ -308,8 +308,10 @@ void Keeper::judge(Round& round) {
   const bool is_checked =
       is_probed || container == nullptr || container->startup || facts_->health != Health::unchecked;
   const Duration age = host.loop.now() - facts_->started;
-  const bool is_settling = !is_checked && !status_.ready && age >= 0ms && age < host.settings.settle_time;
-  if (is_settling) round.look_again_in(host.settings.settle_time - age);
+  // A newer engine dates a start from before it sets the container up, which can take longer than settling does.
+  const Duration run_time = host.loop.now() - std::max(facts_->started, launched_);
+  const bool is_settling = !is_checked && !status_.ready && run_time >= 0ms && run_time < host.settings.settle_time;
+  if (is_settling) round.look_again_in(host.settings.settle_time - run_time);
 
   std::string unready = prober_ ? prober_->unready() : "";
   if (!is_probed && facts_->health != Health::unchecked && facts_->health != Health::healthy)
@@ -375,6 +377,7 @@ Task<Result<>> Keeper::tend(Round& round) {
       co_return {};
     }
     CO_TRY(co_await launch(round));
+    launched_ = errand.host.loop.now();
     is_at_rest_ = false;
     if (std::exchange(restart_at_, std::nullopt)) ++status_.restarts;
     CO_TRY(co_await observe(errand));

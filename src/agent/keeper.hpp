@@ -113,6 +113,8 @@ class Keeper {
   std::optional<Duration> restart_at_;
   /// When the container was last seen to have exited. Unset while it runs.
   Time seen_exited_;
+  /// When the engine last answered a start.
+  Time launched_;
   Boxed<Troubles> troubles_;
 };
 
