@@ -79,6 +79,49 @@ def test_the_admins_rules_in_docker_user_come_first(fleet, front):
     wait_for_status(200, *front, 8088)
 
 
+def test_an_engine_that_changes_to_its_nftables_backend_keeps_its_containers_in_touch():
+    with hosts_with(NEWEST, NEWEST) as fleet:
+        engine = fleet.engines["n2"]
+        server = fleet.serve("n1")
+        fleet.join("n2")
+        server.apply(echo(placement={"nodes": ["n2"]}), service(), idle("near", "n2"), idle("far", "n1"), flags=WAIT)
+        server.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "other"}})
+        server.apply(idle("stranger", "n2"), flags=["-n", "other", *WAIT])
+        containers = list(runs_on(engine))
+
+        fleet.agents["n2"].stop()
+        if engine.call("GET", "/version")["Version"].startswith("28."):
+            # This version can only report the backend, and then writes no rules at all.
+            engine.wrapper = ["env", "DOCKER_FIREWALL_BACKEND=nftables"]
+            engine.settings.update(iptables=False, ip6tables=False)
+        else:
+            engine.settings["firewall-backend"] = "nftables"
+        engine.stop()
+        # Docker's guide has the admin do this, since the engine no longer minds these chains.
+        engine.host.run("iptables", "-P", "FORWARD", "ACCEPT")
+        for table in ("filter", "nat", "raw"):
+            engine.host.run("iptables", "-t", table, "-F")
+        engine.start()
+        assert engine.call("GET", "/info")["FirewallBackend"]["Driver"] == "nftables"
+        # The engine restarts some containers itself, on the old bridge, before the agent can replace that.
+        engine.docker("start", *containers)
+        running = runs_on(engine)
+        fleet.agents["n2"].start()
+
+        def bridge_is_made_anew():
+            listed = [one for one in engine.call("GET", "/networks") if one["Name"] == "0.drover.cluster"]
+            return any(one["Options"]["com.docker.network.bridge.enable_icc"] == "true" for one in listed)
+
+        wait_for(bridge_is_made_anew, "a bridge on which the engine drops nothing")
+        for client in ("near", "far"):
+            wait_for_status(200, inside(fleet, f"app={client}"), address_of(server))
+        assert runs_on(engine) == running
+        replica = only(server.get("replicas", "-l", "app=web"))["status"]["address"]
+        wait_for_status(200, inside(fleet, "app=near"), replica, 8080)
+        assert attempt(inside(fleet, "app=stranger"), replica, 8080) == {}
+        assert '"name"' in shell(server, "near", "wget -qO- web")
+
+
 def test_containers_get_a_resolv_conf_that_a_snaps_engine_sees_and_selinux_allows(tmp_path):
     with hosts_with(NEWEST, NEWEST) as fleet:
         server, engine = fleet.serve("n1"), fleet.engines["n2"]
