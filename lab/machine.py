@@ -86,7 +86,7 @@ class Machine(Daemon):
 
 
 class MachineEngine(PrivateEngine):
-    """An engine among the processes of a Machine, where an agent must find its engine to route. It ends the machine too."""
+    """A Machine with an engine among its processes, where an agent must find its engine if it is to route."""
 
     def __init__(self, host: Host, shared: Sequence[Path]) -> None:
         super().__init__(host)

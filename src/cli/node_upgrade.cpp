@@ -15,6 +15,7 @@ constexpr Duration agent_trial_time = 5s;
 /// Both scripts take the program, the new binary, where to keep the old one, and whether that is of an earlier
 /// protocol. Such an agent does not know the bridge's table, which would cut its new containers off.
 constexpr std::string_view restore_script = R"sh(
+  rm -f "$3.part";
   if [ -f "$3" ]; then
     mv -f "$3" "$1"; systemctl stop drover-agent;
     if [ "$4" = earlier ]; then nft delete table bridge drover 2>/dev/null || true; fi;

@@ -76,7 +76,7 @@ Result<std::optional<EtcdLogin>> read_etcd_login(const std::string& path) {
   const std::string text = decode_text(bytes).map(with_plain_line_ends).value_or("");
   std::vector<std::string_view> lines = split(text, '\n');
   std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
-  const auto halves = lines.size() == 1 ? cut(lines.front(), ':') : std::nullopt;
+  const auto halves = lines.size() == 1 ? cut(trim(lines.front()), ':') : std::nullopt;
   if (!halves || trim(halves->first).empty() || halves->second.empty())
     return fail(Code::bad_request, "--etcd-login: {} must hold one line of text, USER:PASSWORD", path);
   return EtcdLogin{std::string(trim(halves->first)), std::string(halves->second)};

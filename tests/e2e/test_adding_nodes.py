@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import pty
 import select
@@ -175,6 +176,7 @@ def test_hosts_are_added_and_their_agents_upgraded_with_no_container_restarted(h
     for machine in (b, c):
         hinder_new_program(machine, "true")
     server.run(*hosts.adding("c"))
+    server.wait_for_nodes(3)
     newer.write_bytes(BINARY.read_bytes() + b"a third build")
     assert hosts.upgrade("--binary", newer, "--timeout=3m").count("upgraded to") == 3
     assert hosts.builds() == [hashlib.sha256(newer.read_bytes()).hexdigest()[:8]] * 3
@@ -197,3 +199,16 @@ def test_bad_input_is_refused_before_ssh_runs(island, tmp_path):
     island.apply(namespace("lab"))
     island.environment.update(DROVER_HOST="127.0.0.1:7460", DROVER_TOKEN=island.token("project", "-n", "lab"))
     assert "only an admin" in refusal("add", "host", code=1)
+
+
+@pytest.mark.parametrize("manager, package", [("dnf", "iproute"), ("zypper", "iproute2")])
+def test_doctor_names_the_packages_of_the_hosts_own_manager(island, tmp_path, manager, package):
+    (tmp_path / manager).symlink_to("/bin/false")
+    doctor = [str(BINARY), "doctor", "-ojson", f"--docker=unix://{tmp_path}/none", f"--data={tmp_path}"]
+    done = subprocess.run(
+        island.inside("env", f"PATH={tmp_path}", *doctor), env=island.environment, capture_output=True
+    )
+    report = json.loads(done.stdout)
+    remedies = {check["package"]: check["remedy"] for check in report["checks"] if "package" in check}
+    assert report["packageManager"] == manager and "conntrack-tools" in remedies
+    assert remedies[package] == f"{manager} install {package}"

@@ -10,6 +10,7 @@ import pytest
 from helpers import IMAGE, WAIT, messages, names, namespace, only
 from lab import ROOT
 from lab.daemon import Daemon
+from lab.network import ENVIRONMENT
 from lab.waiting import wait_for
 from traffic import (
     Load,
@@ -167,7 +168,8 @@ def test_one_namespaces_bad_certificate_or_busy_port_holds_up_nobody_else(fleet,
     )
 
 
-def test_tls_auto_gets_and_renews_a_certificate_through_any_proxy(fleet, front, tmp_path):
+@pytest.mark.parametrize("lego", ["installed", "lego-5"])
+def test_tls_auto_gets_and_renews_a_certificate_through_any_proxy(fleet, front, tmp_path, lego):
     """The authority is pebble, beside the server. It is sent to n2's proxy, where no ACME client runs."""
     certificate, key = make_certificate(tmp_path, "localhost")
     ours = {"listenAddress": "127.0.0.1:14000", "managementListenAddress": "127.0.0.1:15000"}
@@ -182,7 +184,11 @@ def test_tls_auto_gets_and_renews_a_certificate_through_any_proxy(fleet, front, 
     trusting = {"host": "localhost", "authority": certificate.read_text()}
     root = wait_for_status(200, fleet.engines["n1"].host, "127.0.0.1", 15000, "/roots/0", **trusting)["text"]
 
-    server = fleet.serve("n1", is_node=False, LEGO_CA_CERTIFICATES=str(certificate))
+    variables = {"LEGO_CA_CERTIFICATES": str(certificate)}
+    if lego == "lego-5":
+        variables["PATH"] = f"{ROOT}/tests/e2e/apps/lego-5:{ENVIRONMENT['PATH']}"
+        variables["LEGO_ACCOUNTS"] = str(tmp_path / "accounts")
+    server = fleet.serve("n1", is_node=False, **variables)
     fleet.join("n2", "--label", "proxy=true")
     said = server.apply(echo(), service(routes=[{"host": "shop.test", "tls": "auto"}]), flags=WAIT).stderr
     assert "spec.proxy.acme.email" in said
