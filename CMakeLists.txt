@@ -11,11 +11,16 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(DROVER_BINARY_DIR "${CMAKE_BINARY_DIR}" CACHE PATH "Where the drover binary is left")
 option(DROVER_TESTS "Build the tests" OFF)
+option(DROVER_STATIC "Link every library in, so that the binary runs on any Linux" ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     -Wnon-virtual-dtor -Wimplicit-fallthrough -Werror -ffunction-sections -fdata-sections)
 # libstdc++ 12's std::stable_sort calls a function that it deprecates itself, and clang 19 blames the caller.
 add_compile_options(-Wno-deprecated-declarations)
+# On Arm a plain char is unsigned. The nodes of one cluster must sort and read bytes alike.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fsigned-char)
+endif()
 add_link_options(-Wl,--gc-sections)
 
 find_program(CCACHE ccache)
@@ -28,26 +33,7 @@ if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.81 REQUIRED COMPONENTS json url)
-find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(tl-expected REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-# Only its tar code is linked in. The shared library would bring ICU and libxml2 into every start of the binary.
-find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
-# Its code that writes to disk refers to this one.
-pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
-
+include(cmake/libraries.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(src)
 add_subdirectory(packaging)

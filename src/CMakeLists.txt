@@ -1,18 +1,19 @@
-drover_layer(base PUBLIC Boost::json fmt::fmt tl::expected Threads::Threads
-                  PRIVATE spdlog::spdlog PkgConfig::yaml PkgConfig::sodium absl::time)
+drover_layer(base PUBLIC Boost::json Library::fmt tl::expected Threads::Threads
+                  PRIVATE Library::spdlog Library::yaml Library::sodium absl::time)
 target_compile_definitions(drover_base PRIVATE DROVER_VERSION="${PROJECT_VERSION}")
-drover_layer(model USES base PRIVATE PkgConfig::re2)
+set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+drover_layer(model USES base PRIVATE Library::re2)
 drover_layer(state USES model PUBLIC absl::btree)
 drover_layer(decide USES state PRIVATE absl::flat_hash_map)
 drover_layer(formats USES model)
-drover_layer(io USES base PRIVATE Boost::url OpenSSL::SSL ${ARCHIVE_LIBRARY} PkgConfig::acl)
-drover_layer(store USES io PRIVATE SQLite::SQLite3)
+drover_layer(io USES base PRIVATE Boost::url Library::openssl ${ARCHIVE_LIBRARY} Library::acl)
+drover_layer(store USES io PRIVATE Library::sqlite)
 drover_layer(wire USES model)
-drover_layer(cluster USES state store PRIVATE PkgConfig::sodium)
+drover_layer(cluster USES state store PRIVATE Library::sodium)
 drover_layer(control USES cluster decide)
-drover_layer(catalog USES cluster formats PRIVATE PkgConfig::sodium)
+drover_layer(catalog USES cluster formats PRIVATE Library::sodium)
 drover_layer(oam USES catalog)
-drover_layer(api USES control oam wire PRIVATE PkgConfig::prometheus)
+drover_layer(api USES control oam wire)
 drover_layer(agent USES wire io)
 drover_layer(cli USES api agent formats PRIVATE CLI11::CLI11)
 
@@ -29,9 +30,12 @@ target_include_directories(drover_catalog PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ge
 
 # It runs in an image with nothing else in it, so it is static and takes none of the build's flags.
 set(pause ${CMAKE_CURRENT_BINARY_DIR}/pause)
+if(CMAKE_CROSSCOMPILING)
+  set(pause_target --target=${CMAKE_CXX_COMPILER_TARGET} --sysroot=${CMAKE_SYSROOT} -fuse-ld=mold)
+endif()
 add_custom_command(OUTPUT ${pause} DEPENDS agent/pause/main.c VERBATIM
-                   COMMAND ${CMAKE_CXX_COMPILER} -x c -Os -Wall -Wextra -Werror -static -s -o ${pause}
-                           ${CMAKE_CURRENT_SOURCE_DIR}/agent/pause/main.c)
+                   COMMAND ${CMAKE_CXX_COMPILER} -x c -Os -Wall -Wextra -Werror -static -s ${pause_target}
+                           -o ${pause} ${CMAKE_CURRENT_SOURCE_DIR}/agent/pause/main.c)
 set_source_files_properties(agent/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
                             COMPILE_DEFINITIONS DROVER_PAUSE_PATH="${pause}")
 

@@ -1,3 +1,7 @@
 #include "cli/command_line.hpp"
+#include "io/host_plugins.hpp"
 
-int main(int argc, char** argv) { return drover::run_command_line(argc, argv); }
+int main(int argc, char** argv) {
+  drover::ignore_host_plugins();
+  return drover::run_command_line(argc, argv);
+}

@@ -1,19 +1,30 @@
 # shellcheck shell=bash disable=SC2034 # ./dev reads the lists
 # The Debian packages behind each ./dev command, and how they get installed.
 
-build_packages=(
-  clang-19 cmake ninja-build ccache mold pkg-config libc6-dev libstdc++-12-dev
-  libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libabsl-dev libcli11-dev libexpected-dev libfmt-dev
-  libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev prometheus-cpp-dev libarchive-dev
-  libacl1-dev
+release_name=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+# Debian 12's usual Boost is too old.
+boost=libboost
+[[ $release_name != bookworm ]] || boost=libboost1.81
+
+libraries=(
+  "$boost-dev" "${boost/boost/boost-json}-dev" "${boost/boost/boost-url}-dev" libc6-dev libabsl-dev libcli11-dev
+  libexpected-dev libfmt-dev libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev libarchive-dev
+  libacl1-dev zlib1g-dev libzstd-dev
 )
-lab_packages=(python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata)
+test_libraries=(libgtest-dev libgmock-dev librapidcheck-dev)
+build_packages=(clang-19 cmake ninja-build ccache mold pkg-config "${libraries[@]}")
+packaging_packages=(llvm-19 file rpm)
+platform_packages=(mmdebstrap qemu-system-x86 qemu-user e2fsprogs)
+lab_packages=(
+  python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata
+  wireguard-tools wireguard-go
+)
 test_packages=(
-  libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev tzdata
+  "${test_libraries[@]}" "${packaging_packages[@]}" libclang-rt-19-dev tzdata
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign nginx redis-tools chromium chromium-driver python3-selenium fonts-liberation
-  prometheus systemd-container dpkg-dev file man-db zsh fish libfaketime patchelf tini
+  openssh-server sudo prometheus systemd-container man-db zsh fish patchelf tini
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
@@ -41,8 +52,23 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+name_build_needs() {
+  cat >&2 <<'TEXT'
+dev: this system has no apt, so install these yourself if the build misses one:
+  programs   clang 19, CMake 3.25, Ninja, pkg-config, Node.js 18 and npm, or newer ones
+  libraries  Boost 1.81 or newer with the static archives of JSON and URL, OpenSSL 3, Abseil, CLI11, fmt, spdlog,
+             tl-expected, RE2, SQLite, libsodium, libyaml, libarchive and libacl, each with its headers
+  If clang has another name, or the libraries have no static archives, give
+    DROVER_CMAKE_FLAGS='-DCMAKE_CXX_COMPILER=clang++ -DDROVER_STATIC=OFF'
+TEXT
+}
+
 install_build() {
   local node=()
+  if ! command -v dpkg-query >/dev/null; then
+    name_build_needs
+    return
+  fi
   # Debian's would push out a Node.js that came from elsewhere.
   command -v npm >/dev/null || node=(nodejs npm)
   install_packages "${build_packages[@]}" "${node[@]}"
@@ -70,4 +96,16 @@ install_conda_programs() {
     return
   done
   echo "dev: there is no micromamba, mamba or conda to install ${packages[*]} with, so their tests cannot run" >&2
+}
+
+# Prints the address and the suite of each of apt's sources for this release, its updates and its security fixes.
+release_sources() {
+  # shellcheck disable=SC2016 # apt expands it
+  apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+    grep -E " $release_name(-updates|-security)?\$" | sort -u
+}
+
+# Prints the address of the Debian mirror that apt is configured with.
+debian_mirror() {
+  release_sources | awk -v suite="$release_name" '$2 == suite && !found++ { print $1 }'
 }

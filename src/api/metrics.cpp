@@ -1,9 +1,8 @@
 #include "api/metrics.hpp"
 
-#include <prometheus/counter.h>
-#include <prometheus/histogram.h>
-#include <prometheus/registry.h>
-#include <prometheus/text_serializer.h>
+#include <array>
+#include <map>
+#include <tuple>
 
 #include "api/snapshots.hpp"
 #include "base/version.hpp"
@@ -13,28 +12,76 @@
 namespace drover {
 namespace {
 
-using prometheus::MetricType;
-
-/// Samples that are worked out for one scrape.
+/// One scrape's page, in Prometheus' text format.
 class Samples {
  public:
-  explicit Samples(std::vector<prometheus::MetricFamily> first) : families_(std::move(first)) {}
+  using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
-  /// Those that are added next are of it.
-  Samples& family(const std::string& name, const std::string& help) {
-    families_.push_back({name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
+  /// The samples that are added next belong to this family.
+  Samples& family(std::string_view name, std::string_view help) {
+    return family(name, help, name.ends_with("_total") ? "counter" : "gauge");
+  }
+
+  Samples& family(std::string_view name, std::string_view help, std::string_view type) {
+    family_ = name;
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
     return *this;
   }
 
+  /// A histogram's samples have a `suffix` after the family's name.
   template <class Number>
-  void add(Number value, std::vector<prometheus::ClientMetric::Label> labels = {}) {
-    families_.back().metric.push_back({std::move(labels), {static_cast<double>(value)}, {static_cast<double>(value)}});
+  void add(Number value, Labels labels = {}, std::string_view suffix = "") {
+    text_.append(family_).append(suffix);
+    append_labels(labels);
+    text_ += fmt::format(" {}\n", static_cast<double>(value));
   }
 
-  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+  const std::string& text() const { return text_; }
 
  private:
-  std::vector<prometheus::MetricFamily> families_;
+  void append_labels(Labels labels) {
+    char separator = '{';
+    for (const auto& [name, value] : labels) {
+      text_ += std::exchange(separator, ',');
+      text_.append(name).append("=\"");
+      for (const char letter : value) {
+        if (letter == '\\' || letter == '"' || letter == '\n') text_ += '\\';
+        text_ += letter == '\n' ? 'n' : letter;
+      }
+      text_ += '"';
+    }
+    if (separator == ',') text_ += '}';
+  }
+
+  std::string family_;
+  std::string text_;
+};
+
+/// How long requests took.
+class Durations {
+ public:
+  void observe(double seconds) {
+    for (std::size_t bucket = 0; bucket < bounds.size(); ++bucket) {
+      if (seconds <= bounds.at(bucket)) ++within_.at(bucket);
+    }
+    ++count_;
+    sum_ += seconds;
+  }
+
+  void add_to(Samples& samples, std::string_view api) const {
+    samples.add(count_, {{"api", api}}, "_count");
+    samples.add(sum_, {{"api", api}}, "_sum");
+    for (std::size_t bucket = 0; bucket < bounds.size(); ++bucket)
+      samples.add(within_.at(bucket), {{"api", api}, {"le", fmt::to_string(bounds.at(bucket))}}, "_bucket");
+    samples.add(count_, {{"api", api}, {"le", "+Inf"}}, "_bucket");
+  }
+
+ private:
+  static constexpr std::array<double, 10> bounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10};
+
+  std::array<std::int64_t, bounds.size()> within_{};
+  std::int64_t count_ = 0;
+  double sum_ = 0;
 };
 
 void add_process(Samples& samples) {
@@ -105,15 +152,20 @@ void add_workloads(Samples& samples, const State& state) {
 }  // namespace
 
 struct Metrics::Requests {
-  prometheus::Registry registry;
-  prometheus::Family<prometheus::Counter>& counts = prometheus::BuildCounter()
-                                                        .Name("drover_requests_total")
-                                                        .Help("Requests that this server answered.")
-                                                        .Register(registry);
-  prometheus::Family<prometheus::Histogram>& times = prometheus::BuildHistogram()
-                                                         .Name("drover_request_duration_seconds")
-                                                         .Help("Until the head of the reply.")
-                                                         .Register(registry);
+  /// By API, method and status.
+  std::map<std::tuple<std::string, std::string, int>, std::int64_t> counts;
+  /// By API.
+  std::map<std::string, Durations> times;
+
+  void add_to(Samples& samples) const {
+    samples.family("drover_requests_total", "Requests that this server answered.");
+    for (const auto& [key, count] : counts) {
+      const auto& [api, method, status] = key;
+      samples.add(count, {{"api", api}, {"code", std::to_string(status)}, {"method", method}});
+    }
+    samples.family("drover_request_duration_seconds", "Until the head of the reply.", "histogram");
+    for (const auto& [api, durations] : times) durations.add_to(samples, api);
+  }
 };
 
 Metrics::Metrics() : requests_(std::make_unique<Requests>()) {}
@@ -121,16 +173,16 @@ Metrics::~Metrics() = default;
 
 void Metrics::count_request(std::string_view api, std::string_view method, int status,
                             std::chrono::duration<double> taken) {
-  static const prometheus::Histogram::BucketBoundaries bounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10};
   // A stranger must not be able to make series without end.
   const std::string known(is_among(method, "GET HEAD POST PUT PATCH DELETE") ? method : "other");
-  requests_->counts.Add({{"api", std::string(api)}, {"method", known}, {"code", std::to_string(status)}}).Increment();
-  requests_->times.Add({{"api", std::string(api)}}, bounds).Observe(taken.count());
+  ++requests_->counts[{std::string(api), known, status}];
+  requests_->times[std::string(api)].observe(taken.count());
 }
 
 Task<Result<HttpResponse>> Metrics::page(Cluster& cluster, const Caller& caller, const Journal* journal,
                                          Duration window) const {
-  Samples samples(requests_->registry.Collect());
+  Samples samples;
+  requests_->add_to(samples);
   add_process(samples);
   add_turns(samples, window);
   samples.family("drover_leader", "1 if this server leads.").add(journal == nullptr ? 0 : 1);

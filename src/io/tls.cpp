@@ -5,7 +5,9 @@
 #include <openssl/x509v3.h>
 
 #include "base/waiting.hpp"
+#include "io/files.hpp"
 #include "io/openssl.hpp"
+#include "io/process.hpp"
 
 namespace drover {
 namespace {
@@ -21,6 +23,19 @@ Result<> use_credential(SSL_CTX& context, const Credential& own) {
   const std::vector<Owned<X509>> chain = certificates_in(own.certificate);
   for (const Owned<X509>& link : std::span(chain).subspan(1)) SSL_CTX_add1_chain_cert(&context, link.get());
   return {};
+}
+
+/// The OpenSSL that is linked in knows only where the system that built it keeps the trusted authorities.
+void trust_hosts_authorities(SSL_CTX& context) {
+  SSL_CTX_set_default_verify_paths(&context);
+  const bool is_chosen = environment_variable("SSL_CERT_FILE") || environment_variable("SSL_CERT_DIR");
+  if (is_chosen || exists(X509_get_default_cert_file())) return;
+  constexpr std::array bundles{"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Alpine and Arch
+                               "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // RHEL and Fedora
+                               "/etc/ssl/ca-bundle.pem"};                            // SUSE
+  for (const char* bundle : bundles) {
+    if (exists(bundle) && SSL_CTX_load_verify_file(&context, bundle) == 1) return;
+  }
 }
 
 /// OpenSSL's own check of the chain, with the pinned certificate as the only one that is trusted.
@@ -135,7 +150,7 @@ Result<Tls> Tls::with(const TlsSettings& settings) {
     tls.context_->pin = settings.pin;
     SSL_CTX_set_cert_verify_callback(context, verify_by_pin, &tls.context_->pin);
   } else if (settings.authorities.empty()) {
-    SSL_CTX_set_default_verify_paths(context);
+    trust_hosts_authorities(*context);
   } else {
     TRY(parse_certificate(settings.authorities));
     for (const Owned<X509>& authority : certificates_in(settings.authorities))

@@ -1,50 +1,74 @@
-"""The package and `cmake --install`, under a real systemd."""
+"""The packages and `cmake --install`, under a real systemd."""
 
 import shutil
 import subprocess
+import tarfile
 
 import pytest
 
-from lab import ROOT
-from lab.machine import Machine
 from lab.waiting import wait_for
-from helpers import ids, only
+from helpers import ids
+from installing import BUILD, machine_beside, make_packages, run_readme_workload
 
-BUILD = ROOT / "build/release"
-# The two write the same files of the build.
+# Packaging and `cmake --install` write the same files of the build.
 pytestmark = pytest.mark.xdist_group("installing")
+
+# How to install, upgrade and remove. rpm cannot check dependencies here: it knows nothing of dpkg's packages.
+MANAGERS = {
+    "deb": ("dpkg --path-include=* -i", "dpkg -i", "dpkg --purge"),
+    "rpm": ("rpm --install --nodeps", "rpm --reinstall --nodeps", "rpm --erase"),
+}
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    return make_packages(BUILD, tmp_path_factory.mktemp("packages"))
 
 
 @pytest.fixture
 def machine(fleet, tmp_path):
-    engine = fleet.engines["n2"]
-    engine.import_busybox("drover-demo:1")
-    with Machine(engine.host, [engine.folder, tmp_path]) as booted:
-        # Nothing of the checkout is there.
-        booted("mount", "-t", "tmpfs", "tmpfs", ROOT)
+    with machine_beside(fleet.engines["n2"], tmp_path) as booted:
         yield booted
 
 
-def test_the_package_runs_the_example_and_an_upgrade_restarts_no_container(machine, fleet, tmp_path):
+def test_the_packages_require_no_library_and_recommend_what_a_node_runs(packages):
+    def ask(*command):
+        return subprocess.check_output(command, text=True)
+
+    assert ask("dpkg-deb", "--field", packages["deb"], "Depends") == "tzdata\n"
+    required = ask("rpm", "--query", "--requires", packages["rpm"]).splitlines()
+    assert {name for name in required if not name.startswith("rpmlib")} == {"(tzdata or timezone)", "/bin/sh"}
+    for name in ("docker-ce", "nftables", "wireguard-tools", "dnsmasq", "haproxy"):
+        assert name in ask("dpkg-deb", "--field", packages["deb"], "Recommends")
+        assert name in ask("rpm", "--query", "--recommends", packages["rpm"])
+
+
+def test_the_tarball_runs_the_readmes_workload(packages, machine, fleet, tmp_path):
+    with tarfile.open(packages["gz"]) as archive:
+        assert {(entry.uid, entry.gid, entry.mode & 0o022) for entry in archive} == {(0, 0, 0)}
+    machine("tar", "-xf", shutil.copy(packages["gz"], tmp_path), "-C", "/usr/local", "--strip-components=1")
+    run_readme_workload(machine, fleet.engines["n2"], tmp_path / "data", "/usr/local/bin/drover")
+    assert "ExecStart=/usr/local/bin/drover server" in machine("systemctl", "cat", "drover-server")
+    assert "Lesser General Public" in machine("cat", "/usr/local/share/doc/drover/licenses/libc6")
+
+
+@pytest.mark.parametrize("kind", MANAGERS)
+def test_a_package_runs_the_readmes_workload_and_an_upgrade_restarts_no_container(
+    packages, machine, fleet, tmp_path, kind
+):
     engine = fleet.engines["n2"]
-    subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path], check=True, capture_output=True)
-    package = only(list(tmp_path.glob("*.deb")))
-    assert "libsqlite3-0" in machine("dpkg-deb", "--field", package, "Depends")
-    machine("dpkg", "--path-include=*", "-i", package)
+    install, upgrade, remove = (command.split() for command in MANAGERS[kind])
+    package = shutil.copy(packages[kind], tmp_path)
+    machine(*install, package)
     assert machine("systemd-analyze", "verify", "drover-server.service", "drover-agent.service") == ""
     assert "drover rollout undo" in machine("man", "--warnings", "drover")
     assert "warning" not in machine("sh", "-c", "man --warnings drover >/dev/null")
     assert "_drover" in machine("cat", "/usr/share/bash-completion/completions/drover")
 
     assert "whole path" in machine("drover", "server", "--install", "--data", "here", code=2)
-    # The engine is outside, and must find the node's files at the same path.
     data = tmp_path / "data"
-    flags = ["--docker", engine.url, "--data", data, "--name", "boxed", "--label", "tier=front", "--no-routing"]
-    assert "drover-server.service is running" in machine("drover", "server", "--install", *flags)
+    drover = run_readme_workload(machine, engine, data)
     machine("test", "!", "-e", "/etc/systemd/system/drover-server.service")
-    drover = ["drover", "-H", f"unix://{data}/drover.sock"]
-    machine(*drover, "apply", "-f", "/usr/share/doc/drover/examples/web.yaml", "--wait")
-    assert "Hello from Drover" in machine(*drover, "exec", "web", "--", "wget", "-qO-", "127.0.0.1:8080")
     assert "boxed" in machine(*drover, "get", "nodes", "-l", "tier=front")
     running = ids(engine.containers())
 
@@ -52,17 +76,19 @@ def test_the_package_runs_the_example_and_an_upgrade_restarts_no_container(machi
         return machine("systemctl", "show", "--value", "-p", "MainPID", "drover-server").strip()
 
     first = main_process()
-    machine("dpkg", "-i", package)
+    machine(*upgrade, package)
     second = main_process()
+    assert machine("systemctl", "show", "--value", "-p", "NeedDaemonReload", "drover-server") == "no\n"
     machine("systemctl", "kill", "--signal=KILL", "--kill-who=main", "drover-server")
     wait_for(lambda: len({"0", first, second, main_process()}) == 4, "systemd to start it again")
     wait_for(lambda: "3/3" in machine.attempt(*drover, "get", "workloads").stdout, "it to serve")
-    machine("dpkg", "--purge", "drover")
+    machine(*remove, "drover")
     assert main_process() == "0"
     assert ids(engine.containers()) == running and (data / "drover.db").exists()
 
 
 def test_an_installed_program_joins_as_a_service_and_keeps_no_token(machine, fleet, tmp_path):
+    fleet.engines["n2"].import_busybox("drover-demo:1")
     server = fleet.serve("n1", is_node=False)
     subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path / "prefix"], check=True, capture_output=True)
     program = shutil.which("drover", path=tmp_path / "prefix/bin")
@@ -85,6 +111,7 @@ def test_an_installed_program_joins_as_a_service_and_keeps_no_token(machine, fle
     assert token not in machine("cat", "/etc/drover/agent.flags")
     assert machine("systemctl", "is-enabled", "drover-agent") == "enabled\n"
     server.run("apply", "-f", str(tmp_path / "prefix/share/doc/drover/examples/web.yaml"), "--wait")
+    assert "Hello from Drover" in server.run("exec", "web", "--", "wget", "-qO-", "127.0.0.1:8080").stdout
     # Again, with other flags, while it runs.
     machine(*join, "--capacity", "gadget=2")
     wait_for(lambda: "gadget" in server.get("node", "n2")["status"]["capacity"], "the new flags")

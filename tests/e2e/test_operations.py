@@ -5,7 +5,10 @@ import os
 import signal
 import socket
 import subprocess
-from pathlib import Path
+import threading
+from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingUnixStreamServer
 from urllib.parse import quote
 
 import pytest
@@ -169,14 +172,28 @@ def test_doctor_says_how_to_mend_each_fault(island):
 
 
 def test_doctor_finds_a_clock_that_is_off(island):
-    island.environment.update(
-        LD_PRELOAD=str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))),
-        FAKETIME="+90m",
-        DONT_FAKE_MONOTONIC="1",
-    )
-    assert "failed clock: it is 1h ahead of the server's; timedatectl" in diagnose(
-        island, "--docker", "unix:///none", code=1
-    ).replace("90m", "1h")
+    class Behind(BaseHTTPRequestHandler):
+        """Relays to the real server, and puts its time back."""
+
+        def do_GET(self):
+            reply = island.api("GET", self.path)
+            body = reply.body
+            if self.path.endswith("/self"):
+                earlier = datetime.fromisoformat(reply.json()["time"]) - timedelta(minutes=90)
+                body = json.dumps({**reply.json(), "time": f"{earlier:%FT%TZ}"}).encode()
+            self.send_response_only(reply.status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    path = island.folder / "behind.sock"
+    with ThreadingUnixStreamServer(str(path), Behind) as relay:
+        threading.Thread(target=relay.serve_forever, args=[0.05]).start()
+        try:
+            said = diagnose(island, "-H", f"unix://{path}", "--docker", "unix:///none", code=1)
+        finally:
+            relay.shutdown()
+    assert "failed clock: it is 1h ahead of the server's; timedatectl" in said.replace("90m", "1h")
 
 
 @pytest.mark.parametrize(
