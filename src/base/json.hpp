@@ -87,3 +87,18 @@ class JsonWriter {
 };
 
 }  // namespace drover
+
+// From version 10 on, fmt does not format a type just because it converts to a string_view.
+#if FMT_VERSION >= 100000
+#include <fmt/format.h>
+
+template <>
+struct fmt::formatter<boost::json::string_view> : fmt::formatter<fmt::string_view> {
+  auto format(boost::json::string_view text, fmt::format_context& context) const {
+    return fmt::formatter<fmt::string_view>::format({text.data(), text.size()}, context);
+  }
+};
+
+template <>
+struct fmt::formatter<boost::json::string> : fmt::formatter<boost::json::string_view> {};
+#endif
