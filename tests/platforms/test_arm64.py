@@ -20,7 +20,8 @@ def packages(tmp_path_factory):
 
 
 def test_the_program_and_the_pause_program_inside_it_are_for_arm64():
-    headers = re.findall(rb"\x7fELF\x02\x01\x01.{11}(..)", (BUILD / "drover").read_bytes(), re.S)
+    # The header of an executable or of a position-independent one, up to the field that names the machine.
+    headers = re.findall(rb"\x7fELF\x02\x01\x01.{9}[\x02\x03]\x00(..)", (BUILD / "drover").read_bytes(), re.S)
     assert [struct.unpack("<H", machine)[0] for machine in headers] == [ELF_FOR_ARM64, ELF_FOR_ARM64]
 
 
