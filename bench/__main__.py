@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import partial
 from typing import Callable
 
-from bench import orchestrators, placement, planes, real_work, stalls
+from bench import orchestrators, placement, planes, real_work, stalls, tunnels
 from bench.common import IMAGE, Figures
 from bench.network import network
 from bench.recovery import failover
@@ -47,6 +47,11 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
         "Listing Services as a table": {"Drover": stalls.growth_of_services},
         "Failover of three servers on three etcd members": {"Drover": partial(failover, engines)},
+        "Traffic between two hosts": {
+            "Drover": partial(tunnels.between_replicas, engines, "wireguard"),
+            "Drover, clear": partial(tunnels.between_replicas, engines, "none"),
+            "WireGuard": tunnels.plain_wireguard,
+        },
         "A network of 100 nodes and 2,000 endpoints": {"Drover": partial(network, engines, 100, 2000)},
         "A network of 500 nodes and 5,000 endpoints": {"Drover": partial(network, engines, 500, 5000)},
     }

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Optional, TypeVar
 
+from lab.waiting import wait_for
+
 # Debian keeps dockerd, ip and iptables off an ordinary user's path.
 ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
 
@@ -99,6 +101,20 @@ class Host(Namespace):
         """Where an agent on this host keeps the files of dnsmasq and HAProxy."""
         return Path(f"/run/drover/net-{os.stat(f'/run/netns/{self.name}').st_ino}")
 
+    @property
+    def wireguard(self) -> str:
+        """The name that an agent on this host gives its WireGuard interface."""
+        return f"drover-wg{os.stat(f'/run/netns/{self.name}').st_ino % 0x1000000:06x}"
+
+    def wireguard_go(self) -> list[int]:
+        """The ids of the processes behind that interface. There are none where the kernel has WireGuard."""
+        found = []
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if Path("/proc", pid, "cmdline").read_bytes() == f"wireguard-go\0{self.wireguard}\0".encode():
+                    found.append(int(pid))
+        return found
+
     def daemons(self, name: str = "*") -> list[int]:
         """The ids of those programs, which outlive the agent."""
         found = []
@@ -115,8 +131,10 @@ class Host(Namespace):
         for pid in self.daemons():
             os.kill(pid, signal.SIGKILL)
         tables = [["nft", "delete", "table", family, "drover"] for family in ("ip", "bridge")]
-        for command in (*tables, ["ip", "link", "delete", "drover-vxlan"]):
+        links = [["ip", "link", "delete", name] for name in ("drover-vxlan", self.wireguard)]
+        for command in (*tables, *links):
             subprocess.run(self.inside(*command), env=ENVIRONMENT, capture_output=True)
+        wait_for(lambda: not self.wireguard_go(), "wireguard-go to end with its interface", every=0.005)
         shutil.rmtree(self.run_folder)
 
     def plug_in(self) -> None:

@@ -9,11 +9,17 @@
 namespace drover {
 namespace {
 
+wire::PeerHealth peer_health_of(const Node& node) {
+  if (node.is_lost() || !node.status.network.failure.empty()) return wire::PeerHealth::down;
+  return node.status.network.traffic == Traffic::blocked ? wire::PeerHealth::blocked : wire::PeerHealth::well;
+}
+
 Boxed<wire::Peer> peer_for(const Node* node) {
   Boxed<wire::Peer> peer;
   if (node != nullptr && node->is_routed() && node->status.network.subnet)
     peer.emplace({Ipv4::parse(node->status.address).value_or(Ipv4()), node->status.network.subnet, node->is_proxy(),
-                  !enforces_policies(*node)});
+                  !enforces_policies(*node), node->status.network.public_key, node->status.network.is_encrypted,
+                  peer_health_of(*node)});
   return peer;
 }
 

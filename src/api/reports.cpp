@@ -2,6 +2,7 @@
 
 #include "cluster/addressing.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/encryption.hpp"
 #include "cluster/events.hpp"
 #include "cluster/network_policies.hpp"
 #include "cluster/provisional_volumes.hpp"
@@ -41,6 +42,8 @@ void record_network_news(Transaction& transaction, const Node& node, const NodeN
   const NodeNetwork& before = node.status.network;
   if (!network.failure.empty() && network.failure != before.failure)
     record_event(transaction, node, Severity::warning, "NoNetwork", network.failure);
+  if (!network.traffic_message.empty() && network.traffic_message != before.traffic_message)
+    record_event(transaction, node, Severity::warning, "NoTraffic", network.traffic_message);
   for (const std::string& warning : network.mode == NetworkMode::routed ? network.warnings : Strings()) {
     if (std::ranges::count(before.warnings, warning) == 0)
       record_event(transaction, node, Severity::warning, "Network", warning);
@@ -63,6 +66,7 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
     std::tie(known.has_old_agent, known.agent_protocol) = std::tie(status.has_old_agent, status.agent_protocol);
     status = std::move(known);
   }
+  settle_encryption(transaction.state(), *node, status);
   status.network.subnet = node->status.network.subnet;
   give_subnet(transaction.state(), status.network);
   if (same(status, node->status)) return;

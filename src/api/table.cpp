@@ -106,15 +106,26 @@ Cells cells_of(const Replica& replica, Time now) {
           {"Message", status.message, true}};
 }
 
+std::string node_status_text(const Node& node) {
+  std::string text(name_of(node.status.phase));
+  if (node.spec.availability != Availability::active) text += fmt::format(",{}", name_of(node.spec.availability));
+  if (node.is_ready() && node.status.network.traffic == Traffic::partial) text += ",PartialTraffic";
+  if (node.is_ready() && node.status.network.traffic == Traffic::blocked) text += ",NoTraffic";
+  return text;
+}
+
+std::string node_message(const NodeStatus& status) {
+  if (!status.message.empty()) return status.message;
+  return status.network.failure.empty() ? status.network.traffic_message : status.network.failure;
+}
+
 Cells cells_of(const Node& node, const State& state) {
   const NodeView* view = state.node(node.meta.name);
   const Resources used = view == nullptr ? Resources() : view->used;
   const Resources all = Resources::of(node.status.allocatable);
-  const Availability availability = node.spec.availability;
   const NodeNetwork& network = node.status.network;
   const std::int64_t gpus = std::ssize(node.status.gpus);
-  return {{"Status", fmt::format("{}{}{}", name_of(node.status.phase), availability == Availability::active ? "" : ",",
-                                 availability == Availability::active ? "" : name_of(availability))},
+  return {{"Status", node_status_text(node)},
           {"Replicas", std::to_string(used.replicas)},
           {"CPU", fmt::format("{}/{}", Quantity::of_millis(used.cpu_millis).text(),
                               Quantity::of_millis(all.cpu_millis).text())},
@@ -124,9 +135,10 @@ Cells cells_of(const Node& node, const State& state) {
           {"Address", node.status.address, true},
           {"Network", network.subnet && node.is_routed() ? network.subnet.text() : std::string(name_of(network.mode)),
            true},
+          {"Encrypted", network.is_encrypted ? "yes" : "no", true},
           {"Engine", node.status.engine_version, true},
           {"Version", node.status.agent_version, true},
-          {"Message", node.status.message.empty() ? network.failure : node.status.message, true}};
+          {"Message", node_message(node.status), true}};
 }
 
 Cells cells_of(const Service& service, const State& state) {

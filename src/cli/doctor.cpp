@@ -5,11 +5,12 @@
 
 #include "agent/docker_api.hpp"
 #include "agent/gpus.hpp"
-#include "agent/network/links.hpp"
+#include "agent/network/router.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/host_packages.hpp"
 #include "cli/output.hpp"
+#include "cli/traffic_faults.hpp"
 #include "io/child.hpp"
 #include "io/interfaces.hpp"
 #include "io/process.hpp"
@@ -49,6 +50,7 @@ class Doctor {
     co_await check_kernel();
     check_disk();
     co_await check_server();
+    check_traffic();
     check_ports();
     check_clock();
     co_return std::move(found_);
@@ -99,10 +101,15 @@ class Doctor {
 
   void check_programs() {
     const std::vector<std::tuple<const char*, const char*, NeededBy>> wanted{
-        {"ip", "the network", NeededBy::network},         {"nft", "the network", NeededBy::network},
-        {"iptables", "the network", NeededBy::network},   {"dnsmasq", "the network", NeededBy::network},
-        {"conntrack", "UDP Services", NeededBy::network}, {"haproxy", "routes", NeededBy::network},
-        {"lego", "tls: auto", NeededBy::server},          {"git", "catalogs in git", NeededBy::server}};
+        {"ip", "the network", NeededBy::network},
+        {"nft", "the network", NeededBy::network},
+        {"iptables", "the network", NeededBy::network},
+        {"dnsmasq", "the network", NeededBy::network},
+        {"conntrack", "UDP Services", NeededBy::network},
+        {"haproxy", "routes", NeededBy::network},
+        {"lego", "tls: auto", NeededBy::server},
+        {"git", "catalogs in git", NeededBy::server},
+        {"wg", "encrypting traffic between nodes", NeededBy::network}};
     Strings present;
     for (const auto& [program, use, needed_by] : wanted) {
       if (has_program(program)) {
@@ -138,6 +145,11 @@ class Doctor {
         flag("kernel", Grade::warning, fmt::format("it does not give {}: {}", feature, tried.error().message),
              fmt::format("modprobe -a {}, or run the node with --no-routing", modules));
       }
+    }
+    if (co_await run_program({"unshare", "--net", "ip", "link", "add", "trial", "type", "wireguard"})) {
+      working.emplace_back("WireGuard");
+    } else if (has_program("ip") && !has_program("wireguard-go")) {
+      flag_lacking("wireguard-go", "a kernel without WireGuard", NeededBy::network);
     }
     if (!working.empty()) pass("kernel", "it has " + join(working, ", "));
     if (trim(read_file("/proc/sys/net/ipv4/ip_forward", 8).value_or("")) != "1")
@@ -181,6 +193,7 @@ class Doctor {
             .and_then(typed<ClusterNetwork>);
     if (settings) network_ = (*settings)->spec;
     const json::object nodes = (co_await client_.get(client_.target(Node::info()))).value_or(json::object());
+    traffic_faults_ = traffic_faults_in(Peek(nodes));
     Strings ailing;
     for (const Peek node : Peek(nodes)["items"].items()) {
       const Peek status = node["status"];
@@ -191,6 +204,18 @@ class Doctor {
     if (!ailing.empty())
       flag("nodes", Grade::warning, "not ready, or with a fault in the network: " + join_some(ailing),
            "drover describe node NAME says why");
+  }
+
+  /// The agents probe each other through the tunnels. This host's own needs no server to be heard.
+  void check_traffic() {
+    Strings faults = first_traffic_faults(traffic_faults_);
+    if (std::string own = Router::traffic_fault_on_this_host(); !own.empty() && std::ranges::count(faults, own) == 0)
+      faults.insert(faults.begin(), std::move(own));
+    for (const std::string& fault : faults) {
+      const std::size_t end = fault.find("; ");
+      flag("traffic", Grade::failed, fault.substr(0, end),
+           end == std::string::npos ? "look at that agent's log" : fault.substr(end + 2));
+    }
   }
 
   void check_ports() {
@@ -208,6 +233,8 @@ class Doctor {
     if (::geteuid() != 0) uses.clear();
     if (interface_number(tunnel_name) == 0)
       uses.push_back({"udp", network_.vxlan_port, "the network", "vxlanPort of the ClusterNetwork"});
+    if (network_.encrypts() && interface_number(wireguard_name()) == 0)
+      uses.push_back({"udp", network_.wireguard_port, "WireGuard", "wireguardPort of the ClusterNetwork"});
     if (!options_.listen.empty() && !lock_holder(fmt::format("{}/{}", options_.data, name_of(DataFile::lock))))
       uses.push_back(
           {"tcp", Endpoint::parse("host:" + std::string(split(options_.listen, ':').back())).value_or(Endpoint()).port,
@@ -246,6 +273,7 @@ class Doctor {
   ServerOptions options_;
   PackageManager package_manager_ = find_package_manager();
   ClusterNetworkSpec network_;
+  NameMap<std::string> traffic_faults_;
   Duration skew_{};
   std::vector<Diagnosis> found_;
 };

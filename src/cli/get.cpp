@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"
+#include "cli/traffic_faults.hpp"
 #include "model/event.hpp"
 
 namespace drover {
@@ -61,6 +62,10 @@ class Listing {
     for (const auto& [kind, table] : tables) {
       if (&table != &tables.front().second) print("\n");
       printer_for(*kind).print(Peek(table));
+      // The wide table has a column for these.
+      if (kind != &Node::info() || options_.output == "wide") continue;
+      for (const std::string& line : first_traffic_faults(traffic_faults_in_table(Peek(table))))
+        say_to_stderr("warning: " + line);
     }
     co_return {};
   }

@@ -24,7 +24,10 @@ std::string traffic_fault_of(const Node& node) {
   const NodeNetwork& network = node.status.network;
   if (!network.failure.empty()) return network.failure;
   if (!node.is_routed()) return network.warnings.empty() ? "its network is not set up" : join(network.warnings, "; ");
-  return "";
+  if (!network.traffic_message.empty()) return network.traffic_message;
+  // An older agent does not probe its peers.
+  const bool is_probing = network.traffic == Traffic::unknown && node.status.protocol() >= 3;
+  return is_probing ? "the other nodes have not answered it yet" : "";
 }
 
 Task<Result<>> until_node_is_ready(Client& client, std::string name, ReadinessGoal goal) {

@@ -3,6 +3,7 @@
 #include "base/waiting.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"
+#include "cli/traffic_faults.hpp"
 #include "formats/shell_words.hpp"
 
 namespace drover {
@@ -30,6 +31,17 @@ std::string replica_standing(const Replica& replica) {
     line += fmt::format(" (its room is free once {} has exited)", join_some(replica.spec.claim->awaits));
   if (replica.spec.stop) line += fmt::format(" ({})", replica.spec.stop->reason);
   return line + (replica.status.message.empty() ? "." : ": " + replica.status.message);
+}
+
+/// A replica can be ready on a node that others cannot reach. A reader who may not list nodes is told nothing.
+Task<Strings> traffic_faults_of(Client& client, Target target) {
+  const json::object nodes = (co_await client.get({&Node::info()})).value_or(json::object());
+  NameMap<std::string> everywhere = traffic_faults_in(Peek(nodes));
+  if (everywhere.empty()) co_return Strings();
+  NameMap<std::string> faults;
+  for (const json::object& replica : (co_await replicas_of(client, target)).value_or(std::vector<json::object>()))
+    faults.insert(everywhere.extract(Peek(replica)["spec"]["node"].text()));
+  co_return first_traffic_faults(faults);
 }
 
 }  // namespace
@@ -87,6 +99,7 @@ Exit run_why(Client& client, std::string target) {
   CO_TRY_LET(found, co_await find_workload_or_replica(client, std::move(target)));
   CO_TRY_LET(lines, co_await explain(client, found));
   for (const std::string& line : lines) say(line);
+  for (const std::string& line : co_await traffic_faults_of(client, found)) say("  But " + line);
   co_return exit_code::done;
 }
 

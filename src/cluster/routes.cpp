@@ -69,6 +69,7 @@ void check_against(const Service& service, const Service& other, Faults& faults)
 std::vector<HostPort> kept_ports(const State& state, const std::vector<ObjectPtr>& services) {
   const ClusterNetworkSpec& settings = state.network_settings();
   std::vector<HostPort> kept{{settings.vxlan_port, "udp"}};
+  if (settings.encrypts()) kept.push_back({settings.wireguard_port, "udp"});
   const auto has_web_routes = [](const ObjectPtr& service) {
     return !std::ranges::all_of(service->as<Service>()->spec.routes, &Route::is_tcp);
   };

@@ -139,6 +139,7 @@ std::optional<Misfit> Fit::judge_node(const Node& node) const {
   if (policy_ != nullptr && !engine_network_of(state_, needs()).empty())
     return Misfit{unchecked_network, policy_->meta.name};
   if (!node.status.network.failure.empty()) return Misfit{no_network, node.status.network.failure};
+  if (node.status.network.traffic == Traffic::blocked) return Misfit{no_network, node.status.network.traffic_message};
   return std::nullopt;
 }
 

@@ -71,7 +71,15 @@ void Pinger::ask_by_icmp(Ipv4 address) const {
            sizeof(to));
 }
 
-std::vector<Ipv4> Pinger::take_answers() const {
+void Pinger::ask_by_tcp(Ipv4 address) {
+  FileDescriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const sockaddr_in to{AF_INET, 0, {htonl(address.bits)}};
+  if (socket && set_ping_option(socket, SOL_SOCKET, SO_BINDTOIFINDEX, interface_) &&
+      ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&to), sizeof(to)) != 0 && errno == EINPROGRESS)
+    connections_.emplace_back(address, std::move(socket));
+}
+
+std::vector<Ipv4> Pinger::take_answers() {
   // A flood of replies must not keep the caller here.
   constexpr int most_packets = 20'000;
   std::vector<Ipv4> answers;
@@ -84,6 +92,12 @@ std::vector<Ipv4> Pinger::take_answers() const {
   iphdr header{};
   for (int count = 0; count < most_packets && ::recv(icmp_.get(), &header, sizeof(header), 0) > 0; ++count)
     answers.push_back({ntohl(header.saddr)});
+  for (const auto& [address, socket] : std::exchange(connections_, {})) {
+    int error = 0;
+    socklen_t size = sizeof(error);
+    if (::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == ECONNREFUSED)
+      answers.push_back(address);
+  }
   return answers;
 }
 

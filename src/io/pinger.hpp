@@ -17,8 +17,10 @@ class Pinger {
   /// A host's firewall does not see this question, but a host with `arp_ignore` set does not answer it.
   void ask_by_arp(Ipv4 address, MacAddress host) const;
   void ask_by_icmp(Ipv4 address) const;
-  /// The addresses that have answered either question since the last call.
-  std::vector<Ipv4> take_answers() const;
+  /// For an interface without ARP. It connects to port 0, where nothing can listen, and a refusal is the answer.
+  void ask_by_tcp(Ipv4 address);
+  /// The addresses that have answered any question since the last call.
+  std::vector<Ipv4> take_answers();
 
  private:
   Pinger(std::uint32_t interface, MacAddress own, FileDescriptor arp, FileDescriptor icmp)
@@ -28,6 +30,7 @@ class Pinger {
   MacAddress own_;
   FileDescriptor arp_;
   FileDescriptor icmp_;
+  std::vector<std::pair<Ipv4, FileDescriptor>> connections_;
 };
 
 }  // namespace drover

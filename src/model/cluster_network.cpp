@@ -71,13 +71,20 @@ void ClusterNetworkSpec::describe(Fields<ClusterNetworkSpec>& fields) {
   fields.add("nodePrefix", &ClusterNetworkSpec::node_prefix, "The size of each node's subnet. The same holds for it.")
       .always()
       .range(16, 28);
-  fields.add("vxlanPort", &ClusterNetworkSpec::vxlan_port, "The UDP port between the nodes.").range(1, 65535);
+  fields.add("encryption", &ClusterNetworkSpec::encryption,
+             "Of the traffic between nodes. `none` sends it in clear, over VXLAN, for a trusted fast network.");
+  fields.add("wireguardPort", &ClusterNetworkSpec::wireguard_port, "The UDP port for encrypted traffic between nodes.")
+      .range(1, 65535);
+  fields.add("vxlanPort", &ClusterNetworkSpec::vxlan_port, "The UDP port for clear traffic between nodes.")
+      .range(1, 65535);
   fields.add("dns", &ClusterNetworkSpec::dns, "What containers can look up beside Services and each other.");
   fields.add("proxy", &ClusterNetworkSpec::proxy, "For the routes of Services.");
   fields.rule([](const ClusterNetworkSpec& spec, Faults& faults) {
     if (spec.range.prefix >= spec.node_prefix)
       faults.add("range", fmt::format("it has no room for Services and a node's /{}; widen it, or raise nodePrefix",
                                       spec.node_prefix));
+    if (spec.encrypts() && spec.wireguard_port == spec.vxlan_port)
+      faults.add("wireguardPort", "it is the same as vxlanPort");
   });
 }
 

@@ -27,13 +27,19 @@ struct ProxySettings {
   static void describe(Fields<ProxySettings>& fields);
 };
 
+enum class Encryption : std::uint8_t { wireguard, none };
+constexpr std::array<std::string_view, 2> names_of(Encryption /*unused*/) { return {"wireguard", "none"}; }
+
 struct ClusterNetworkSpec {
   Subnet range{{0x0ad00000}, 12};
   std::int64_t node_prefix = 22;
   std::int64_t vxlan_port = 7444;
   DnsSettings dns;
   ProxySettings proxy;
+  Encryption encryption = Encryption::wireguard;
+  std::int64_t wireguard_port = 7445;
 
+  bool encrypts() const { return encryption != Encryption::none; }
   /// The start of the range, which no node gets.
   Subnet service_range() const {
     return {range.first, std::min(range.prefix + 6, static_cast<std::int32_t>(node_prefix))};

@@ -24,6 +24,12 @@ void NodeNetwork::describe(Fields<NodeNetwork>& fields) {
   fields.add("subnet", &NodeNetwork::subnet, "Its replicas' addresses.");
   fields.add("failure", &NodeNetwork::failure, "Why its network cannot be set up. It gets no new replicas meanwhile.");
   fields.add("warnings", &NodeNetwork::warnings, "What it cannot do, and why.");
+  fields.add("traffic", &NodeNetwork::traffic,
+             "Whether packets pass to the other live nodes. While it is Blocked, the node gets no new replicas.");
+  fields.add("trafficMessage", &NodeNetwork::traffic_message, "Where packets do not pass, and how to mend that.");
+  fields.add("publicKey", &NodeNetwork::public_key, "Its WireGuard key. It has none if it lacks WireGuard.");
+  fields.add("encrypted", &NodeNetwork::is_encrypted,
+             "It neither sends nor accepts clear text, except with nodes for which this is false.");
 }
 
 void NodeStatus::describe(Fields<NodeStatus>& fields) {

@@ -34,12 +34,24 @@ struct NodeIdentity {
 enum class NetworkMode : std::uint8_t { none, local, routed };
 constexpr std::array<std::string_view, 3> names_of(NetworkMode /*unused*/) { return {"None", "Local", "Routed"}; }
 
+/// Whether packets pass between a node and the other live nodes.
+enum class Traffic : std::uint8_t { unknown, flowing, partial, blocked };
+constexpr std::array<std::string_view, 4> names_of(Traffic /*unused*/) {
+  return {"Unknown", "Flowing", "Partial", "Blocked"};
+}
+
 struct NodeNetwork {
   NetworkMode mode = NetworkMode::none;
   /// The server's own, whatever the agent says.
   Subnet subnet;
   std::string failure;
   Strings warnings;
+  Traffic traffic = Traffic::unknown;
+  std::string traffic_message;
+  std::string public_key;
+  /// Between two nodes that have this, there is WireGuard or no traffic. A node that joins an encrypted cluster has it
+  /// from the start. One that ran without encryption gets it once WireGuard has reached all of its peers.
+  bool is_encrypted = false;
 
   static void describe(Fields<NodeNetwork>& fields);
 };

@@ -11,7 +11,12 @@ void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& news) {
 void remove_third_protocol_fields(Directory& directory) {
   directory.policies.clear();
   for (auto& [name, peer] : directory.peers) {
-    if (peer) peer->ignores_policies = false;
+    if (peer) *peer = {peer->address, peer->subnet, peer->is_proxy};
+  }
+  if (directory.settings) {
+    const ClusterNetworkSpec defaults;
+    directory.settings->encryption = defaults.encryption;
+    directory.settings->wireguard_port = defaults.wireguard_port;
   }
   for (auto& [uid, member] : directory.members) {
     if (!member) continue;
@@ -44,6 +49,9 @@ void Peer::describe(Fields<Peer>& fields) {
   fields.add("subnet", &Peer::subnet);
   fields.add("proxy", &Peer::is_proxy);
   fields.add("ignoresPolicies", &Peer::ignores_policies);
+  fields.add("publicKey", &Peer::public_key);
+  fields.add("encrypted", &Peer::is_encrypted);
+  fields.add("health", &Peer::health);
 }
 
 void Member::describe(Fields<Member>& fields) {

@@ -5,6 +5,10 @@
 
 namespace drover::wire {
 
+/// What the server knows that would explain why a node does not answer another.
+enum class PeerHealth : std::uint8_t { well, blocked, down };
+constexpr std::array<std::string_view, 3> names_of(PeerHealth /*unused*/) { return {"well", "blocked", "down"}; }
+
 /// A node that has a subnet.
 struct Peer {
   /// None if other nodes cannot reach it.
@@ -13,6 +17,13 @@ struct Peer {
   bool is_proxy = false;
   /// Its agent knows no NetworkPolicies, so it has not checked what it passes on from its host or a published port.
   bool ignores_policies = false;
+  /// These two are as in its `NodeNetwork`.
+  std::string public_key;
+  bool is_encrypted = false;
+  PeerHealth health = PeerHealth::well;
+
+  /// False for a simulated node, and for any other that no tunnel could lead to.
+  bool is_addressable() const { return address || !public_key.empty(); }
 
   static void describe(Fields<Peer>& fields);
 };

@@ -2,13 +2,17 @@
 
 import re
 
+import pytest
+
 from helpers import WAIT, name_of, only
 from lab.waiting import wait_for
-from traffic import address_of, echo, idle, inside, service, wait_for_answerers
+from traffic import address_of, cluster_network, echo, idle, inside, service, wait_for_answerers
 
 
-def test_with_no_server_a_dead_peer_is_avoided_until_it_returns(fleet):
+@pytest.mark.parametrize("encryption", ["wireguard", "none"])
+def test_with_no_server_a_dead_peer_is_avoided_until_it_returns(fleet, encryption):
     server = fleet.serve("n1", is_node=False)
+    server.apply(cluster_network(encryption=encryption))
     fleet.join("n1", "--label", "proxy=true")
     fleet.join("n2")
     fleet.join("n3")

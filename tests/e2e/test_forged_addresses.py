@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from helpers import IMAGE, WAIT, only, run_stranger
 from lab.network import call_in_network
 from lab.waiting import wait_for
-from traffic import idle, service
+from traffic import cluster_network, idle, service
 
 PORT, TUNNEL_PORT = 9000, 7444
 IP, ARP, EMPTY_TAG = b"\x08\x00", b"\x08\x06", b"\x81\x00\x00\x00"
@@ -143,7 +143,11 @@ def test_a_policy_holds_against_forged_addresses(fleet, trio):
         frame = mac_of(far_host, "drover-vxlan") + mac_of(host, "drover-vxlan") + IP
         return struct.pack("!II", 0x08000000, 1 << 8) + frame + datagram(friend.address, far.address, name)
 
-    # So is this packet, which a node itself may send.
+    # An encrypted node takes no VXLAN, even from another node.
+    send(host, far_host.address, through_tunnel(b"clear text"), TUNNEL_PORT)
+    assert at_far.before_word_from(friend) == set()
+    # The packet is well made: without encryption, a node itself may send it.
+    trio.apply(cluster_network(encryption="none"))
     assert at_far.before(lambda marker: send(host, far_host.address, through_tunnel(marker), TUNNEL_PORT)) == set()
     second_address = str(ipaddress.ip_address(far_host.address) + 100)
     far_host.ip("address", "add", f"{second_address}/24", "dev", "eth0")
@@ -157,7 +161,7 @@ def test_a_policy_holds_against_forged_addresses(fleet, trio):
     send_frame(outside, mac_of(host, "eth0"), mac_of(outside, "eth0"), IP + as_friend)
     assert worked | at_near.before_word_from(friend) | at_far.before_word_from(friend) == set()
 
-    trio.apply(only_friend)
+    trio.apply(only_friend, cluster_network())
     wait_for(lambda: "policy_ingress" in host.run("nft", "list", "ruleset"), "the policy to be enforced")
     send(forger, near.address, b"under its own address")
     assert forge_on_the_bridge(forger) == set()

@@ -47,7 +47,7 @@ def test_ten_megabytes_cross_between_nodes_whose_links_are_narrow(fleet):
     assert not first.overlaps(second) and second.subnet_of(ipaddress.ip_network("10.99.0.0/16"))
     address = replica_address(server, "source")
     assert ipaddress.ip_address(address) in first
-    assert shell(server, "sink", "cat /sys/class/net/eth0/mtu") == "1330\n"
+    assert shell(server, "sink", "cat /sys/class/net/eth0/mtu") == "1320\n"
     assert shell(server, "sink", f"wget -qO- {address}/big | md5sum") == shell(server, "source", "md5sum </tmp/big")
     assert "1 packets received" in shell(server, "sink", f"ping -c 1 -s 9000 {address}")
 
@@ -126,7 +126,8 @@ def test_the_rules_come_back_after_a_flush_and_go_when_the_node_leaves(fleet, tr
     client, address = inside(fleet, "app=client"), address_of(trio)
     wait_for_status(200, client, address)
     host.run("nft", "flush", "table", "ip", "drover")
-    host.ip("link", "set", "drover-vxlan", "down")
+    for tunnel in ("drover-vxlan", host.wireguard):
+        host.ip("link", "set", tunnel, "down")
     wait_for_status(200, client, address)
 
     agent = fleet.agents["n2"]
@@ -138,6 +139,8 @@ def test_the_rules_come_back_after_a_flush_and_go_when_the_node_leaves(fleet, tr
     for command in (["nft", "list", "ruleset"], ["ip", "link"], ["ip", "route"]):
         assert "drover" not in host.run(*command).replace("drover-lab", "")
     assert not host.run_folder.exists() and "DOCKER" in host.run("iptables", "-S")
+    assert not (agent.data / "wireguard.key").exists()
+    wait_for(lambda: not host.wireguard_go(), "wireguard-go to end")
     wait_for(lambda: subnet not in fleet.engines["n1"].host.run("ip", "route"), "n1 to forget the route")
 
 

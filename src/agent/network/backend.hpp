@@ -17,6 +17,8 @@ class Backend {
   virtual bool note_container_event() = 0;
   /// The next update looks at what is really there.
   virtual void distrust() = 0;
+  /// Adds what it knows of the traffic to other nodes.
+  virtual void describe_traffic(NodeNetwork& /*status*/) const {}
   /// An update is due when one of these ends.
   virtual std::vector<int> daemons() const { return {}; }
 

@@ -30,8 +30,12 @@ struct Opening {
 };
 
 std::vector<Opening> openings() {
-  const Strings forwarded{fmt::format("-o {}", bridge_name), fmt::format("-o {}", tunnel_name),
+  const std::string from_wireguard = fmt::format("-i {}+", wireguard_prefix);
+  const Strings forwarded{fmt::format("-o {}", bridge_name),
+                          fmt::format("-o {}", tunnel_name),
                           fmt::format("-i {}", tunnel_name),
+                          fmt::format("-o {}+", wireguard_prefix),
+                          from_wireguard,
                           fmt::format("-i {} -m conntrack --ctstate RELATED,ESTABLISHED", bridge_name)};
   return {{"filter", "DOCKER-USER", Slot::before_return, forwarded},
           // For packets that the admin's rules let pass with a RETURN. These alone would not do, since the engine puts
@@ -39,7 +43,7 @@ std::vector<Opening> openings() {
           {"filter", "FORWARD", Slot::after_docker_user, forwarded},
           {"filter", "INPUT", Slot::anywhere, {fmt::format("-i {} -m conntrack --ctstate DNAT", bridge_name)}},
           // A bridge that an engine before 28 made is not nat-unprotected, and its options cannot be changed.
-          {"raw", "PREROUTING", Slot::before_container_guards, {fmt::format("-i {}", tunnel_name)}}};
+          {"raw", "PREROUTING", Slot::before_container_guards, {fmt::format("-i {}", tunnel_name), from_wireguard}}};
 }
 
 std::string marked_accept() { return fmt::format(" -m comment --comment {} -j ACCEPT", table_name); }

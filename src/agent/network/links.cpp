@@ -12,6 +12,7 @@ namespace drover {
 namespace {
 
 constexpr std::int64_t vxlan_overhead = 50;
+constexpr std::int64_t wireguard_overhead = 60;
 constexpr std::int64_t usual_mtu = 1500;
 /// From this version an engine drops what is routed to its containers, unless it is told otherwise.
 constexpr std::int64_t api_with_guarded_bridges = 48;
@@ -26,10 +27,10 @@ bool has_bridge(const Scene& scene) {
   return interface_with(scene.gateway()).value_or(Interface()).name == bridge_name;
 }
 
-Result<> route_loopback_on(std::string_view interface) {
-  const std::string path = fmt::format("/proc/sys/net/ipv4/conf/{}/route_localnet", interface);
+Result<> set_interface_option(std::string_view interface, std::string_view option, std::string_view value) {
+  const std::string path = fmt::format("/proc/sys/net/ipv4/conf/{}/{}", interface, option);
   const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  return file ? write_all(file.get(), path, "1") : system_failure("cannot write " + path);
+  return file ? write_all(file.get(), path, value) : system_failure("cannot write " + path);
 }
 
 /// The engine loads this module only for a bridge whose containers it keeps apart itself.
@@ -47,10 +48,17 @@ MacAddress tunnel_mac(const Subnet& subnet) {
   return {{0x02, 0xd7, byte_from(24), byte_from(16), byte_from(8), byte_from(0)}};
 }
 
+Result<> prepare_tunnel(std::string_view interface) {
+  // While a pair of nodes changes tunnels, a reply may come through the other one, which a strict filter would drop.
+  TRY(set_interface_option(interface, "rp_filter", "2"));
+  return set_interface_option(interface, "route_localnet", "1");
+}
+
 Result<> check_no_collision(const Subnet& range) {
   for (const auto& [destination, interface] : host_routes()) {
+    if (interface == bridge_name || interface == tunnel_name || interface.starts_with(wireguard_prefix)) continue;
     // A VPN may cover everything with two halves, in place of a default route.
-    if (destination.prefix > 1 && destination.overlaps(range) && interface != bridge_name && interface != tunnel_name)
+    if (destination.prefix > 1 && destination.overlaps(range))
       return fail(Code::invalid,
                   "the cluster's range {} collides with this host's route to {} on {}; choose another with drover "
                   "server --cluster-range",
@@ -59,17 +67,19 @@ Result<> check_no_collision(const Subnet& range) {
   return {};
 }
 
-std::int64_t Links::mtu() const {
+std::int64_t Links::outer_mtu() const {
   // An address that is not this host's own is a NAT's.
   const std::optional<Interface> own = interface_with(address_);
   const std::int64_t outer =
       (own ? own : interface_with(likeliest_address())).value_or(Interface{.mtu = usual_mtu}).mtu;
-  return std::min<std::int64_t>(outer, 9000) - vxlan_overhead;
+  return std::min<std::int64_t>(outer, 9000);
 }
 
-Task<Result<>> Links::run_batch(std::string program, std::string commands) {
+std::int64_t Links::inner_mtu() const { return outer_mtu() - wireguard_overhead; }
+
+Task<Result<>> run_batch(std::string folder, std::string program, std::string commands) {
   if (commands.empty()) co_return {};
-  const std::string path = fmt::format("{}/{}.batch", folder_, program);
+  const std::string path = fmt::format("{}/{}.batch", folder, program);
   CO_TRY(update_file(path, commands, 0600));
   CO_TRY(co_await run_program({program, "-batch", path}));
   co_return {};
@@ -83,7 +93,7 @@ Task<Result<>> Links::build_bridge(const Scene& scene, Labels marks) {
   NameMap<std::string> options{{"com.docker.network.bridge.name", bridge_name},
                                {"com.docker.network.bridge.enable_icc", allows_icc ? "true" : "false"},
                                {"com.docker.network.bridge.enable_ip_masquerade", "false"},
-                               {"com.docker.network.driver.mtu", std::to_string(mtu())}};
+                               {"com.docker.network.driver.mtu", std::to_string(inner_mtu())}};
   if (engine_.api_version() >= api_with_guarded_bridges)
     options["com.docker.network.bridge.gateway_mode_ipv4"] = "nat-unprotected";
   const Subnet& subnet = scene.self.subnet;
@@ -117,14 +127,15 @@ Task<Result<>> Links::build_tunnel(const Scene& scene) {
   // The mask makes LLDP frames ordinary ones. The bridge would otherwise learn their senders past every filter.
   commands += fmt::format(
       "link set {} alias {} mtu {} up\nlink set {} up type bridge nf_call_iptables 1 group_fwd_mask 0x4000\n",
-      tunnel_name, mark, mtu(), bridge_name);
-  co_return co_await run_batch("ip", commands);
+      tunnel_name, mark, outer_mtu() - vxlan_overhead, bridge_name);
+  co_return co_await run_batch(folder_, "ip", commands);
 }
 
 Task<Result<Strings>> Links::build(const Scene& scene, Labels marks) {
   const auto what_is_there = [&] {
-    return fmt::format("{} {} {} {} {} {}", engine_.setup().uses_nftables, interface_number(bridge_name), interface_number(tunnel_name),
-                       scene.self.subnet.text(), scene.settings.range.text(), scene.settings.vxlan_port);
+    return fmt::format("{} {} {} {} {} {}", engine_.setup().uses_nftables, interface_number(bridge_name),
+                       interface_number(tunnel_name), scene.self.subnet.text(), scene.settings.range.text(),
+                       scene.settings.vxlan_port);
   };
   Strings warnings;
   if (const Result<> clear = check_no_collision(scene.settings.range); !clear) {
@@ -146,7 +157,7 @@ Task<Result<Strings>> Links::build(const Scene& scene, Labels marks) {
 Task<Result<>> Links::reach_peers(const Scene& scene) {
   std::map<Subnet, Ipv4> wanted;
   for (const auto& [name, peer] : scene.directory.peers) {
-    if (peer->address && peer->subnet != scene.self.subnet) wanted[peer->subnet] = peer->address;
+    if (scene.tunnel_to(*peer) == Tunnel::vxlan) wanted[peer->subnet] = peer->address;
   }
   if (routed_ == wanted) co_return {};
   const std::map<Subnet, Ipv4> known = std::exchange(routed_, std::nullopt).value_or(std::map<Subnet, Ipv4>());
@@ -166,10 +177,10 @@ Task<Result<>> Links::reach_peers(const Scene& scene) {
         fmt::format("neighbour replace {0} lladdr {1} dev {2} nud permanent\nroute replace {3} via {0} {4} onlink\n",
                     subnet.first.text(), tunnel_mac(subnet).text(), tunnel_name, subnet.text(), own);
   }
-  CO_TRY(co_await run_batch("bridge", forwarding));
-  CO_TRY(co_await run_batch("ip", routes));
-  CO_TRY(route_loopback_on(bridge_name));
-  CO_TRY(route_loopback_on(tunnel_name));
+  CO_TRY(co_await run_batch(folder_, "bridge", forwarding));
+  CO_TRY(co_await run_batch(folder_, "ip", routes));
+  CO_TRY(set_interface_option(bridge_name, "route_localnet", "1"));
+  CO_TRY(prepare_tunnel(tunnel_name));
   routed_ = std::move(wanted);
   co_return {};
 }

@@ -9,7 +9,7 @@ namespace drover {
 /// The network in the engine that every routed container is on.
 inline constexpr const char* cluster_network_name = "0.drover.cluster";
 
-/// Keeps the node's bridge, its VXLAN tunnel, and its routes to the other nodes.
+/// Keeps the node's bridge, its VXLAN tunnel, and its routes to the nodes that it reaches through that.
 class Links {
  public:
   /// `address` is where the others reach this node. `folder` is for the scripts.
@@ -21,16 +21,17 @@ class Links {
   Task<Result<>> reach_peers(const Scene& scene);
   /// Lets the bridge send a container's packet back to it, which a Service may need.
   Task<Result<>> allow_hairpins();
+  /// The MTU of the WireGuard interface. New containers get it too, so that their packets fit either tunnel.
+  std::int64_t inner_mtu() const;
   /// The next calls look at what is really there.
   void distrust() { routed_.reset(); }
 
   static Task<> dismantle();
 
  private:
-  std::int64_t mtu() const;
+  std::int64_t outer_mtu() const;
   Task<Result<>> build_bridge(const Scene& scene, Labels marks);
   Task<Result<>> build_tunnel(const Scene& scene);
-  Task<Result<>> run_batch(std::string program, std::string commands);
 
   DockerEngine& engine_;
   Ipv4 address_;
@@ -43,6 +44,11 @@ class Links {
 
 /// The address of the tunnel of the node with this subnet. It follows from that, so nodes need not tell each other.
 MacAddress tunnel_mac(const Subnet& subnet);
+
+/// Runs lines of commands for `ip` or `bridge`, from a script that it leaves in `folder`.
+Task<Result<>> run_batch(std::string folder, std::string program, std::string commands);
+/// Gives a tunnel's interface the kernel's options that it needs.
+Result<> prepare_tunnel(std::string_view interface);
 
 /// Names a route of this host that the range would take traffic from, or lose its own to.
 Result<> check_no_collision(const Subnet& range);

@@ -1,6 +1,7 @@
 #include "agent/network/peer_monitor.hpp"
 
 #include "agent/network/links.hpp"
+#include "agent/network/wireguard_device.hpp"
 #include "base/log.hpp"
 #include "io/interfaces.hpp"
 
@@ -12,8 +13,8 @@ constexpr Duration round_length = 500ms;
 constexpr std::int64_t rounds_until_asked = 2;
 /// By then five questions have gone unanswered, and 3.5 s have passed since the last one that was answered.
 constexpr std::int64_t rounds_until_silent = 7;
-/// A server has given a dead node up long before this, so one that it takes to be well is cut off from this node only.
-constexpr std::int64_t rounds_until_warning = 60;
+/// A peer without replicas is asked only every 3 s, since no traffic waits on its answer.
+constexpr std::int64_t rounds_of_rest = 4;
 
 }  // namespace
 
@@ -25,47 +26,87 @@ PeerMonitor::PeerMonitor(Loop& loop, std::string file, std::function<void()> on_
   }
 }
 
-Strings PeerMonitor::watch(const wire::Directory& directory, const std::string& node) {
-  std::map<std::string_view, bool> has_ready_replica;
-  for (const auto& [uid, member] : directory.members) {
-    if (member->address) has_ready_replica[member->node] |= member->is_ready;
+Strings PeerMonitor::watch(const Scene& scene) {
+  std::set<std::string_view> with_replicas;
+  for (const auto& [uid, member] : scene.directory.members) {
+    if (member->address) with_replicas.insert(member->node);
   }
+  own_subnet_ = scene.self.subnet;
   const std::map<Subnet, Peer> before = std::exchange(peers_, {});
-  Strings cut_off;
-  for (const auto& [name, peer] : directory.peers) {
-    if (name == node) own_subnet_ = peer->subnet;
-    const bool* serves = lookup(has_ready_replica, name);
-    if (name == node || serves == nullptr) continue;
-    std::int64_t unheard_rounds = silent_.contains(peer->subnet) ? rounds_until_silent : 0;
-    if (const Peer* known = lookup(before, peer->subnet)) unheard_rounds = known->unheard_rounds;
-    peers_[peer->subnet] = {name, unheard_rounds};
-    if (*serves && unheard_rounds >= rounds_until_warning) cut_off.push_back(name);
+  for (const auto& [name, entry] : scene.directory.peers) {
+    const bool has_replicas = with_replicas.contains(name);
+    if (name == scene.node || (!has_replicas && !scene.is_remote(*entry))) continue;
+    Peer peer{.unheard_rounds = silent_.contains(entry->subnet) ? rounds_until_silent : 0};
+    if (const Peer* known = lookup(before, entry->subnet); known != nullptr && known->name == name) peer = *known;
+    const Tunnel tunnel = scene.tunnel_to(*entry);
+    const bool is_down = entry->health == wire::PeerHealth::down;
+    // A new tunnel, and a node that has come back, get the whole time to answer.
+    if (tunnel != peer.tunnel || is_down != peer.is_down) {
+      peer.contact = {};
+      peer.resting_rounds = 0;
+    }
+    if (has_replicas) peer.resting_rounds = 0;
+    std::tie(peer.name, peer.tunnel, peer.has_replicas, peer.is_down) = std::tie(name, tunnel, has_replicas, is_down);
+    peers_[entry->subnet] = std::move(peer);
   }
   if (tasks_.empty()) tasks_.spawn(run());
   if (!last_round_) return {"it cannot notice dead nodes by itself: " + last_round_.error().message};
-  if (cut_off.empty()) return {};
-  return {fmt::format("it gets no answer from {} over UDP port {}, so it prefers the replicas on other nodes",
-                      join_some(cut_off), directory.settings.value_or(ClusterNetworkSpec()).vxlan_port)};
+  return {};
 }
 
-Result<> PeerMonitor::ask_round() {
-  if (peers_.empty()) return {};
-  const std::uint32_t tunnel = interface_number(tunnel_name);
-  // The next audit makes it anew.
-  if (tunnel == 0) return {};
-  if (!pinger_ || pinger_->interface() != tunnel) {
-    TRY_LET(opened, Pinger::open(tunnel, tunnel_mac(own_subnet_)));
-    pinger_.emplace(std::move(opened));
-  }
-  std::vector<Ipv4> answers = pinger_->take_answers();
-  std::ranges::sort(answers);
-  for (auto& [subnet, peer] : peers_) {
-    const Ipv4 gateway = gateway_of(subnet);
-    peer.unheard_rounds = std::ranges::binary_search(answers, gateway) ? 1 : peer.unheard_rounds + 1;
-    if (peer.unheard_rounds >= rounds_until_asked) pinger_->ask_by_arp(gateway, tunnel_mac(subnet));
-    if (peer.unheard_rounds > rounds_until_asked) pinger_->ask_by_icmp(gateway);
+Contacts PeerMonitor::contacts() const {
+  Contacts all;
+  for (const auto& [subnet, peer] : peers_) all[peer.name] = peer.contact;
+  return all;
+}
+
+Result<> PeerMonitor::open_pingers() {
+  for (const Tunnel tunnel : {Tunnel::vxlan, Tunnel::wireguard}) {
+    const std::uint32_t number = interface_number(tunnel == Tunnel::vxlan ? tunnel_name : wireguard_name());
+    if (const Pinger* pinger = lookup(pingers_, tunnel); pinger != nullptr && pinger->interface() == number) continue;
+    pingers_.erase(tunnel);
+    if (number == 0) continue;
+    TRY_LET(opened, Pinger::open(number, tunnel_mac(own_subnet_)));
+    pingers_.emplace(tunnel, std::move(opened));
   }
   return {};
+}
+
+bool PeerMonitor::take_answers() {
+  // While a pair changes over, the answer may come through the other tunnel.
+  std::set<Ipv4> answers;
+  for (auto& [tunnel, pinger] : pingers_)
+    std::ranges::copy(pinger.take_answers(), std::inserter(answers, answers.end()));
+  bool has_news = false;
+  for (auto& [subnet, peer] : peers_) {
+    Contact& contact = peer.contact;
+    if (answers.contains(gateway_of(subnet))) {
+      has_news |= !contact.has_answered || contact.silence >= silence_until_blocked;
+      contact = {.has_answered = true};
+      peer.unheard_rounds = 1;
+      peer.resting_rounds = peer.has_replicas ? 0 : rounds_of_rest;
+      continue;
+    }
+    contact.silence += round_length;
+    for (const Duration mark : {silence_until_blocked, silence_until_first_node_is_blocked, silence_until_partial})
+      has_news |= contact.silence == mark && !peer.is_down;
+    if (peer.resting_rounds > 0) {
+      --peer.resting_rounds;
+    } else {
+      ++peer.unheard_rounds;
+    }
+  }
+  return has_news;
+}
+
+void PeerMonitor::ask(const Subnet& subnet, const Peer& peer) {
+  Pinger* pinger = lookup(pingers_, peer.tunnel);
+  if (pinger == nullptr || peer.unheard_rounds < rounds_until_asked) return;
+  const Ipv4 gateway = gateway_of(subnet);
+  const bool has_missed = peer.unheard_rounds > rounds_until_asked;
+  if (peer.tunnel == Tunnel::vxlan) pinger->ask_by_arp(gateway, tunnel_mac(subnet));
+  if (peer.tunnel == Tunnel::wireguard || has_missed) pinger->ask_by_icmp(gateway);
+  if (peer.tunnel == Tunnel::wireguard && has_missed) pinger->ask_by_tcp(gateway);
 }
 
 void PeerMonitor::note_silences() {
@@ -73,7 +114,7 @@ void PeerMonitor::note_silences() {
   std::string lines;
   for (const auto& [subnet, peer] : peers_) {
     // A node that cannot ask knows nothing against any other.
-    const bool is_silent = last_round_ && peer.unheard_rounds >= rounds_until_silent;
+    const bool is_silent = last_round_ && peer.has_replicas && peer.unheard_rounds >= rounds_until_silent;
     if (is_silent && !silent_.contains(subnet)) log::warning("node {} does not answer, so it is avoided", peer.name);
     if (!is_silent && silent_.contains(subnet)) log::info("node {} is used again", peer.name);
     if (!is_silent) continue;
@@ -90,7 +131,12 @@ void PeerMonitor::note_silences() {
 Task<> PeerMonitor::run() {
   while (true) {
     co_await sleep(round_length);
-    last_round_ = ask_round();
+    if (!peers_.empty()) last_round_ = open_pingers();
+    // Without the VXLAN interface the network is being made anew, and no peer is to blame.
+    if (last_round_ && pingers_.contains(Tunnel::vxlan)) {
+      if (take_answers()) on_change_();
+      for (const auto& [subnet, peer] : peers_) ask(subnet, peer);
+    }
     note_silences();
   }
 }

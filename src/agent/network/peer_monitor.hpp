@@ -2,33 +2,44 @@
 
 #include <set>
 
+#include "agent/network/reachability.hpp"
 #include "base/task.hpp"
 #include "io/pinger.hpp"
-#include "wire/directory.hpp"
 
 namespace drover {
 
 /// Finds the nodes that have died or are cut off from this one, with no server's help. It asks their kernels through
-/// the tunnel, so a node whose agent is stopped, and whose containers serve on, still answers.
+/// the tunnels, so a node whose agent is stopped, and whose containers serve on, still answers.
 class PeerMonitor {
  public:
-  /// `file` hands the silent nodes on to the next agent. `on_change` is called when they have changed.
+  /// `file` hands the silent nodes on to the next agent. `on_change` is called when they have changed, or when the
+  /// contacts have changed enough to bear on `judge_reachability`.
   PeerMonitor(Loop& loop, std::string file, std::function<void()> on_change);
 
-  /// Watches the nodes in the directory that have replicas, other than `node`. Gives warnings.
-  Strings watch(const wire::Directory& directory, const std::string& node);
-  /// The subnets of the nodes that do not answer.
+  /// Watches the other nodes of the scene. Gives warnings.
+  Strings watch(const Scene& scene);
+  /// The subnets of the nodes that have replicas and do not answer.
   const std::set<Subnet>& silent() const { return silent_; }
+  Contacts contacts() const;
 
  private:
+  /// Time is counted in rounds, so that time in which this process was frozen counts against no peer.
   struct Peer {
     std::string name;
-    /// It is counted in rounds, so that time in which this process was frozen counts against no peer.
+    Tunnel tunnel = Tunnel::none;
+    bool has_replicas = false;
+    bool is_down = false;
     std::int64_t unheard_rounds = 0;
+    /// Rounds for which it is left in peace after an answer.
+    std::int64_t resting_rounds = 0;
+    Contact contact;
   };
 
   Task<> run();
-  Result<> ask_round();
+  Result<> open_pingers();
+  /// Gives whether a contact has changed enough to be told.
+  bool take_answers();
+  void ask(const Subnet& subnet, const Peer& peer);
   void note_silences();
 
   std::string file_;
@@ -36,7 +47,8 @@ class PeerMonitor {
   Subnet own_subnet_;
   std::map<Subnet, Peer> peers_;
   std::set<Subnet> silent_;
-  std::optional<Pinger> pinger_;
+  /// One for each tunnel that is there.
+  std::map<Tunnel, Pinger> pingers_;
   Result<> last_round_;
   Scope tasks_;
 };

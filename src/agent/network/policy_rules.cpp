@@ -45,12 +45,12 @@ class PolicyWriter {
     const std::string from_bridge = "iifname " + quote(bridge_name);
     const std::string egress = from_bridge + " ip saddr vmap @policy_egress";
     table_.chains["policy_forward_egress"] = {"filter hook forward priority -30", {replies, to_itself, egress}};
-    table_.chains["policy_forward_ingress"] = {
-        "filter hook forward priority -20",
-        {replies, to_itself,
-         // Another node has put its own address in place of the client's, after it checked the client.
-         fmt::format("iifname {} ip saddr @enforcing_gateways accept", quote(tunnel_name)),
-         "ip daddr vmap @policy_ingress"}};
+    Strings ingress{replies, to_itself};
+    // Another node has put its own address in place of the client's, after it checked the client.
+    for (const std::string& tunnel : tunnel_patterns())
+      ingress.push_back(fmt::format("iifname {} ip saddr @enforcing_gateways accept", tunnel));
+    ingress.emplace_back("ip daddr vmap @policy_ingress");
+    table_.chains["policy_forward_ingress"] = {"filter hook forward priority -20", std::move(ingress)};
     table_.chains["policy_input"] = {
         "filter hook input priority -20",
         {replies,

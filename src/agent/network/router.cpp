@@ -40,7 +40,8 @@ Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, 
   if (!lock) return fail(Code::failed, "another agent routes for its host");
   TRY(update_file(run_path("owner"), options.data_folder, 0644));
   TRY_LET(resolv_files, ResolvFiles::open(options.data_folder, engine.setup().snap_folder));
-  return std::make_unique<Router>(host, engine, options, std::move(*lock), std::move(resolv_files), std::move(ask_for_update));
+  return std::make_unique<Router>(host, engine, options, std::move(*lock), std::move(resolv_files),
+                                  std::move(ask_for_update));
 }
 
 Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
@@ -53,23 +54,31 @@ Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDes
       resolvers_(run_path("dns")),
       firewall_(host.loop, run_folder()),
       source_guard_(host.loop, run_folder()),
+      wireguard_(host.loop, options_.data_folder, run_folder(), ask_for_update),
+      traffic_(run_path("traffic-fault")),
       peers_(host.loop, run_path("silent-peers"), std::move(ask_for_update)),
       proxy_(run_path("proxy")) {}
 
 Task<> Router::dismantle(std::string data_folder) {
   ResolvFiles::remove_all(data_folder);
+  WireGuard::forget_keys(data_folder);
   if (read_file(run_path("owner"), data_folder.size()) != data_folder) co_return;
   Resolvers(run_path("dns")).keep_only({});
   Proxy(run_path("proxy")).kill();
+  co_await delete_wireguard_device();
   co_await Links::dismantle();
   co_await Firewall::dismantle(run_folder());
   co_await SourceGuard::dismantle();
   remove_folder(run_folder());
 }
 
+std::string Router::traffic_fault_on_this_host() {
+  return lock_holder(run_path("lock")) ? read_file(run_path("traffic-fault"), 1U << 16U).value_or("") : "";
+}
+
 Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   if (!directory.peers.contains(host_.settings.node)) co_return Strings();
-  const Scene scene(directory, host_.settings.node, peers_.silent());
+  const Scene scene(directory, host_.settings.node, peers_.silent(), wireguard_.proven_keys());
   gateway_ = scene.gateway();
   CO_TRY_LET(warnings, co_await links_.build(scene, host_.marks()));
   std::ranges::copy(co_await source_guard_.update(scene.self.subnet), std::back_inserter(warnings));
@@ -85,8 +94,10 @@ Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   }
   // Whatever has become of DNS, the rules must follow the replicas.
   CO_TRY_LET(more, co_await firewall_.update(scene, ports.value_or(resolvers_.known_ports())));
+  co_await wireguard_.update(scene, links_.inner_mtu());
   CO_TRY(co_await links_.reach_peers(scene));
-  std::ranges::copy(peers_.watch(directory, host_.settings.node), std::back_inserter(warnings));
+  std::ranges::copy(peers_.watch(scene), std::back_inserter(warnings));
+  std::ranges::copy(co_await traffic_.update(scene, peers_.contacts(), wireguard_), std::back_inserter(warnings));
   if (!ports) co_return Failure(ports.error());
   resolvers_.keep_only(*ports);
   warnings.insert(warnings.end(), more.begin(), more.end());
@@ -107,7 +118,14 @@ void Router::distrust() {
   links_.distrust();
   firewall_.distrust();
   source_guard_.distrust();
+  wireguard_.distrust();
+  traffic_.distrust();
   note_container_event();
+}
+
+void Router::describe_traffic(NodeNetwork& status) const {
+  status.public_key = wireguard_.key_to_report();
+  traffic_.fill_in(status);
 }
 
 std::vector<int> Router::daemons() const {

@@ -8,6 +8,7 @@
 #include "agent/network/resolv_files.hpp"
 #include "agent/network/resolvers.hpp"
 #include "agent/network/source_guard.hpp"
+#include "agent/network/traffic_report.hpp"
 #include "io/files.hpp"
 
 namespace drover {
@@ -28,6 +29,8 @@ class Router final : public Backend {
                                                std::function<void()> ask_for_update);
   /// Takes down all that the agent of this data folder has set up outside the engine. That agent must have ended.
   static Task<> dismantle(std::string data_folder);
+  /// The `trafficMessage` of the agent that routes for this host. Empty if it has none, or if no agent runs.
+  static std::string traffic_fault_on_this_host();
 
   Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
          std::function<void()> ask_for_update);
@@ -36,6 +39,7 @@ class Router final : public Backend {
   Task<Strings> finish(const wire::Directory& directory) override;
   bool note_container_event() override { return has_new_ports_ = !serving_.empty(); }
   void distrust() override;
+  void describe_traffic(NodeNetwork& status) const override;
   Task<Result<ProxyCounts>> count_requests() override { return proxy_.count_requests(); }
   std::vector<int> daemons() const override;
   bool is_for(const Errand& errand) const override { return static_cast<bool>(errand.assignment.address); }
@@ -51,6 +55,8 @@ class Router final : public Backend {
   Resolvers resolvers_;
   Firewall firewall_;
   SourceGuard source_guard_;
+  WireGuard wireguard_;
+  TrafficReport traffic_;
   PeerMonitor peers_;
   Proxy proxy_;
   Ipv4 gateway_;

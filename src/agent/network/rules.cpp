@@ -14,27 +14,43 @@ std::string set_for(std::string_view kind, std::string_view name) {
   return fmt::format("{}_{}", kind, short_hash(name, 16));
 }
 
-/// Ahead of Docker's chains at each hook.
-void add_hooks(const Scene& scene, NftTable& table) {
-  fmt::dynamic_format_arg_store<fmt::format_context> facts;
+/// Fills in the names in braces. A pattern with `{tunnel}` gives a rule for each of the two tunnels, since older
+/// versions of nft take no wildcard in a set.
+Strings rules_from(const Scene& scene, std::initializer_list<std::string_view> patterns) {
   const NameMap<std::string> known{{"bridge", quote(bridge_name)},
-                                   {"tunnel", quote(tunnel_name)},
+                                   {"clear_tunnel", tunnel_patterns().front()},
+                                   {"wireguard", tunnel_patterns().back()},
                                    {"gateway", scene.gateway().text()},
                                    {"subnet", scene.self.subnet.text()},
                                    {"range", scene.settings.range.text()},
                                    {"services", scene.settings.service_range().text()},
                                    {"vxlan", std::to_string(scene.settings.vxlan_port)}};
-  for (const auto& [name, value] : known) facts.push_back(fmt::arg(name.c_str(), value));
-  const auto add = [&](const char* name, const char* hook, std::initializer_list<std::string_view> rules) {
-    NftTable::Chain& chain = table.chains[name] = {hook};
-    for (const std::string_view rule : rules) chain.rules.push_back(fmt::vformat(rule, facts));
+  Strings rules;
+  for (const std::string_view pattern : patterns) {
+    for (const std::string& tunnel : tunnel_patterns()) {
+      fmt::dynamic_format_arg_store<fmt::format_context> facts;
+      for (const auto& [name, value] : known) facts.push_back(fmt::arg(name.c_str(), value));
+      facts.push_back(fmt::arg("tunnel", tunnel));
+      rules.push_back(fmt::vformat(pattern, facts));
+      if (pattern.find("{tunnel}") == std::string_view::npos) break;
+    }
+  }
+  return rules;
+}
+
+/// Ahead of Docker's chains at each hook.
+void add_hooks(const Scene& scene, NftTable& table) {
+  const auto add = [&](const char* name, const char* hook, std::initializer_list<std::string_view> patterns) {
+    table.chains[name] = {hook, rules_from(scene, patterns)};
   };
-  // Loopback is routable on these two so that published ports work from it, which must open nothing else.
+  // Loopback is routable on the bridge and the tunnels so that published ports work from it, which must open nothing
+  // else.
   add("arrival", "filter hook prerouting priority -310",
       {"iifname {bridge} ip saddr != {subnet} drop", "iifname {tunnel} ip saddr != {range} drop",
-       "iifname {{ {bridge}, {tunnel} }} ip daddr 127.0.0.0/8 drop",
+       "iifname {bridge} ip daddr 127.0.0.0/8 drop", "iifname {tunnel} ip daddr 127.0.0.0/8 drop",
        // Neither an outside host nor a container on another Docker network may pass for a replica or a node.
-       "iifname != {{ {bridge}, {tunnel} }} ip saddr {range} jump strangers", "udp dport {vxlan} jump engine_bridges"});
+       "iifname != {{ {bridge}, {clear_tunnel} }} iifname != {wireguard} ip saddr {range} jump strangers",
+       "udp dport {vxlan} jump engine_bridges"});
   // Of the node's own subnet, `SourceGuard` lets through an engine's bridge only a container's own address.
   add("strangers", "", {R"(iifname "br-*" ip saddr {subnet} return)", "fib saddr . iif oif missing drop"});
   // Nor may such a container come to a published port as an outside client whom a policy admits.
@@ -55,15 +71,18 @@ void add_hooks(const Scene& scene, NftTable& table) {
   add("refusal", "", {"meta l4proto tcp reject with tcp reset", "reject"});
   add("output", "filter hook output priority -10", {"ip daddr {services} goto refusal"});
   add("input", "filter hook input priority -10",
-      {"udp dport {vxlan} ip saddr != @peers drop", "udp dport {vxlan} meta pkttype != host drop",
-       "iifname {bridge} udp dport {vxlan} drop", "ct status dnat accept", "ct state established,related accept",
-       "iifname != lo ip daddr {gateway} th dport @resolver_ports drop"});
+      {"udp dport {vxlan} ip saddr != @clear_peers drop", "udp dport {vxlan} meta pkttype != host drop",
+       "iifname {bridge} udp dport {vxlan} drop",
+       // This answers `Pinger::ask_by_tcp` before the host's own firewall can drop the question.
+       "iifname {wireguard} tcp dport 0 reject with tcp reset", "ct status dnat accept",
+       "ct state established,related accept", "iifname != lo ip daddr {gateway} th dport @resolver_ports drop"});
   add("forward", "filter hook forward priority -10",
       {"udp dport {vxlan} ip daddr @peers ip saddr != @peers drop",
        "udp sport {vxlan} ip daddr @peers ip saddr != @peers drop", "ct state established,related accept",
        "ct status dnat accept", "iifname {bridge} ip daddr {services} goto refusal",
        "iifname {bridge} ip daddr {range} ip saddr vmap @views", "iifname {bridge} ip saddr @confined drop",
-       "iifname {tunnel} oifname {bridge} accept", "iifname {tunnel} drop", "oifname {{ {bridge}, {tunnel} }} drop"});
+       "iifname {tunnel} oifname {bridge} accept", "iifname {tunnel} drop", "oifname {bridge} drop",
+       "oifname {tunnel} drop"});
   add("departure", "filter hook postrouting priority -10",
       {"oifname {tunnel} tcp flags syn tcp option maxseg size set rt mtu"});
   // The first is for a replica that a Service has led back to itself.
@@ -177,6 +196,7 @@ void add_network_services(const Scene& scene, NftTable& table) {
 
 NftTable rules_for(const Scene& scene, const HostPorts& ports) {
   NftTable table{{{"peers", {address_type}},
+                  {"clear_peers", {address_type}},
                   {"confined", {address_type}},
                   {"hairpins", {"ipv4_addr . ipv4_addr"}},
                   {"views", {"ipv4_addr : verdict"}},
@@ -188,7 +208,10 @@ NftTable rules_for(const Scene& scene, const HostPorts& ports) {
                   {"published", {"inet_proto . inet_service : verdict"}}}};
   add_hooks(scene, table);
   for (const auto& [name, peer] : scene.directory.peers) {
-    if (peer->address) table.sets["peers"].elements[peer->address.text()];
+    if (!peer->address) continue;
+    table.sets["peers"].elements[peer->address.text()];
+    if (scene.is_remote(*peer) && scene.allows_clear_text(*peer))
+      table.sets["clear_peers"].elements[peer->address.text()];
   }
   add_views(scene, ports, table);
   for (const auto& [key, service] : scene.directory.services) add_service(scene, *service, ports, table);

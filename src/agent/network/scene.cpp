@@ -4,11 +4,14 @@
 
 namespace drover {
 
-Scene::Scene(const wire::Directory& its_directory, const std::string& its_node, std::set<Subnet> silent)
+Scene::Scene(const wire::Directory& its_directory, const std::string& its_node, std::set<Subnet> silent,
+             std::set<std::string> proven_keys)
     : directory(its_directory),
+      node(its_node),
       settings(directory.settings.value_or(ClusterNetworkSpec())),
       self(*directory.peers.at(its_node)),
-      silent_(std::move(silent)) {
+      silent_(std::move(silent)),
+      proven_keys_(std::move(proven_keys)) {
   for (const auto& [uid, member] : directory.members) {
     if (!member->address) continue;
     for (const std::string& service : member->services) selected_[qualified(member->ns, service)].push_back(&*member);
@@ -86,6 +89,18 @@ Scene::Members Scene::endpoints_of(const wire::ServiceEntry& service, std::strin
 bool Scene::is_on_silent_node(Ipv4 address) const {
   const auto after = silent_.upper_bound({address, 32});
   return after != silent_.begin() && std::prev(after)->contains(address);
+}
+
+bool Scene::allows_clear_text(const wire::Peer& peer) const {
+  return !settings.encrypts() || !self.is_encrypted || !peer.is_encrypted;
+}
+
+Tunnel Scene::tunnel_to(const wire::Peer& peer) const {
+  if (!is_remote(peer)) return Tunnel::none;
+  const bool have_keys = settings.encrypts() && !self.public_key.empty() && !peer.public_key.empty();
+  if (!allows_clear_text(peer)) return have_keys ? Tunnel::wireguard : Tunnel::none;
+  if (have_keys && proven_keys_.contains(peer.public_key)) return Tunnel::wireguard;
+  return peer.address ? Tunnel::vxlan : Tunnel::none;
 }
 
 }  // namespace drover

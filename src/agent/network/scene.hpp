@@ -8,6 +8,14 @@ namespace drover {
 
 inline constexpr const char* bridge_name = "drover0";
 inline constexpr const char* tunnel_name = "drover-vxlan";
+/// The start of the name of the WireGuard interface. See `wireguard_name`.
+inline constexpr const char* wireguard_prefix = "drover-wg";
+
+/// The VXLAN interface and the WireGuard interface, as a rule of nftables matches them.
+inline Strings tunnel_patterns() { return {quote(tunnel_name), quote(fmt::format("{}*", wireguard_prefix))}; }
+
+/// What carries the traffic to another node.
+enum class Tunnel : std::uint8_t { none, vxlan, wireguard };
 
 /// The containers of one node that see the same names and reach the same addresses.
 struct View {
@@ -30,8 +38,9 @@ struct View {
 struct Scene {
   using Members = std::vector<const wire::Member*>;
 
-  /// `silent` has the subnets of the nodes that do not answer.
-  Scene(const wire::Directory& its_directory, const std::string& its_node, std::set<Subnet> silent = {});
+  /// `silent` has the subnets of the nodes that do not answer. `proven_keys` is as in `WireGuard`.
+  Scene(const wire::Directory& its_directory, const std::string& its_node, std::set<Subnet> silent = {},
+        std::set<std::string> proven_keys = {});
 
   Ipv4 gateway() const { return gateway_of(self.subnet); }
   /// The replicas that the Service selects, in order of address.
@@ -42,7 +51,15 @@ struct Scene {
   Members endpoints_of(const wire::ServiceEntry& service, std::string_view scope = {}) const;
   bool is_on_silent_node(Ipv4 address) const;
 
+  /// Whether the peer is another node that a tunnel could lead to.
+  bool is_remote(const wire::Peer& peer) const { return peer.subnet != self.subnet && peer.is_addressable(); }
+  /// Whether VXLAN is accepted from the peer: the cluster is not encrypted, or one of the two is still changing over.
+  bool allows_clear_text(const wire::Peer& peer) const;
+  /// A pair that is changing over stays on VXLAN until a handshake has shown that WireGuard passes between them.
+  Tunnel tunnel_to(const wire::Peer& peer) const;
+
   const wire::Directory& directory;
+  std::string node;
   ClusterNetworkSpec settings;
   wire::Peer self;
   Members locals;
@@ -58,6 +75,7 @@ struct Scene {
   void place_services();
 
   std::set<Subnet> silent_;
+  std::set<std::string> proven_keys_;
   /// By the Service's `namespace/name`.
   NameMap<Members> selected_;
 };

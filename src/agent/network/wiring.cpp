@@ -32,6 +32,7 @@ void Wiring::begin() {
   }
   status_ = {.mode = router ? NetworkMode::routed : NetworkMode::local, .warnings = limits_};
   backend_ = router ? std::move(*router) : std::make_unique<Aliases>(host_, engine_);
+  backend_->describe_traffic(status_);
   tasks_.spawn(run());
 }
 
@@ -83,6 +84,9 @@ Task<> Wiring::pass(std::int64_t receipt) {
     next.failure = warnings.error().message;
     backend_->distrust();
   }
+  backend_->describe_traffic(next);
+  if (!next.traffic_message.empty() && next.traffic_message != status_.traffic_message)
+    log::error("{}", next.traffic_message);
   if (!next.failure.empty() && next.failure != status_.failure)
     log::error("node {} has no network: {}", host_.settings.node, next.failure);
   for (const std::string& warning : next.warnings) {
@@ -127,6 +131,8 @@ Task<Result<>> Wiring::prepare(const Errand& errand) {
   if (!backend_->is_for(errand)) co_return {};
   for (const Duration deadline = host_.loop.uptime() + longest_wait_for_a_pass; member_for(errand) == nullptr;) {
     if (!status_.failure.empty()) co_return fail(Code::failed, "its node has no network: {}", status_.failure);
+    if (host_.loop.uptime() >= deadline && directory_.members.contains(errand.assignment.uid))
+      co_return fail(Code::failed, "its node is still setting up its network");
     if (host_.loop.uptime() >= deadline)
       co_return fail(Code::failed, "its node has not been told of its place in the network");
     co_await passed_.wait_for(deadline - host_.loop.uptime());

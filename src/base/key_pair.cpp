@@ -1,0 +1,26 @@
+#include "base/key_pair.hpp"
+
+#include <sodium.h>
+
+#include "base/encoding.hpp"
+#include "base/random.hpp"
+#include "base/result.hpp"
+
+namespace drover {
+
+std::string make_curve25519_key() { return to_base64(secure_bytes(crypto_scalarmult_curve25519_SCALARBYTES)); }
+
+bool is_curve25519_key(std::string_view text) {
+  const std::string bytes = from_base64(text).value_or("");
+  return bytes.size() == crypto_scalarmult_curve25519_BYTES && to_base64(bytes) == text;
+}
+
+std::string curve25519_public_key(std::string_view private_key) {
+  ensure(sodium_init() >= 0 && is_curve25519_key(private_key));
+  const std::string scalar = from_base64(private_key).value_or("");
+  std::string point(crypto_scalarmult_curve25519_BYTES, '\0');
+  crypto_scalarmult_curve25519_base(writable(point), as_unsigned(scalar));
+  return to_base64(point);
+}
+
+}  // namespace drover

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace drover {
+
+// Keys for Curve25519, written in base64 as WireGuard writes them.
+
+std::string make_curve25519_key();
+/// Whether the text is a key in its one proper spelling. Private and public keys look alike.
+bool is_curve25519_key(std::string_view text);
+/// `private_key` must pass `is_curve25519_key`.
+std::string curve25519_public_key(std::string_view private_key);
+
+}  // namespace drover
