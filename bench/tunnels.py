@@ -80,7 +80,11 @@ def between_replicas(engines: Sequence[PrivateEngine], encryption: str) -> Figur
             engine = fleet.engines[node]
             pid = engine.inspect(engine.containers(f"app={node}")[0]["Id"])["State"]["Pid"]
             networks.append(f"/proc/{pid}/ns/net")
-        wait_for(lambda: server.get("node", "n2")["status"]["network"].get("traffic") == "Flowing", "traffic to flow")
+
+        def traffic_flows() -> bool:
+            return bool(server.get("node", "n2")["status"]["network"].get("traffic") == "Flowing")
+
+        wait_for(traffic_flows, "traffic to flow")
         return measure(networks[0], networks[1], server.get("replicas", "-l", "app=n2")[0]["spec"]["address"])
 
 
