@@ -1,5 +1,8 @@
 #include "agent/interface_sysctls.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "model/network.hpp"
 
 namespace drover {
@@ -54,6 +57,10 @@ void place_interface_sysctls(json::object& body, std::int64_t api_version) {
   } else {
     move_to_host_config(body, given);
   }
+}
+
+bool is_refusal_of_interface_sysctl(std::string_view message) {
+  return std::ranges::all_of(std::array{"sys/net/", "/eth0/", "no such file"}, [&](const char* words) { return message.find(words) != std::string_view::npos; });
 }
 
 }  // namespace drover

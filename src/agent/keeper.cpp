@@ -4,6 +4,7 @@
 #include "agent/create_body.hpp"
 #include "agent/host_paths.hpp"
 #include "agent/listening.hpp"
+#include "agent/interface_sysctls.hpp"
 #include "agent/log_keeping.hpp"
 #include "agent/mounts.hpp"
 #include "agent/sub_paths.hpp"
@@ -260,7 +261,10 @@ Task<Result<>> Keeper::launch(Round& round) {
       CO_TRY(co_await restore_sub_paths(round.errand, *container, id));
       CO_TRY(co_await restore_host_paths(round.errand, *container, id));
     }
-    co_return co_await host.start_again(id);
+    Result<> started = co_await host.start_again(id);
+    if (started || !has_run() || !is_refusal_of_interface_sysctl(started.error().message)) co_return started;
+    CO_TRY(co_await keep_log_and_remove(round.errand, id));
+    facts_.reset();
   }
   // What a container is given depends on that. The agent looks again once it knows.
   if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");

@@ -31,7 +31,9 @@ def test_traffic_comes_back_by_itself_after_engines_are_upgraded_in_place():
         nodes = ("n1", "n2")
         for node in nodes:
             server.apply(echo(f"web-{node}", placement={"nodes": [node]}), service(f"web-{node}"))
-            server.apply(idle(f"client-{node}", node))
+            # Engine 28 cannot start a container that an older one made with this, so those alone are made anew.
+            sysctls = {"HostConfig": {"Sysctls": {"net.ipv4.conf.eth0.log_martians": "1"}}}
+            server.apply(idle(f"client-{node}", node, docker=sysctls))
 
         def wait_for_traffic():
             wait_for(lambda: len(fleet.ids()) == 4, "all four containers to run")
@@ -40,13 +42,15 @@ def test_traffic_comes_back_by_itself_after_engines_are_upgraded_in_place():
                     wait_for_status(200, inside(fleet, f"app=client-{client}"), address_of(server, f"web-{target}"))
 
         wait_for_traffic()
-        containers = fleet.ids()
+        servers = [fleet.ids(f"app=web-{node}") for node in nodes]
         for upgraded, other in (nodes, reversed(nodes)):
             untouched = runs_on(fleet.engines[other])
             fleet.engines[upgraded].upgrade(NEWEST)
             wait_for_traffic()
             assert "! -i drover0 -j DROP" in fleet.engines[upgraded].host.run("iptables", "-t", "raw", "-S")
-            assert runs_on(fleet.engines[other]) == untouched and fleet.ids() == containers
+            assert runs_on(fleet.engines[other]) == untouched
+            assert shell(server, f"client-{upgraded}", "cat /proc/sys/net/ipv4/conf/eth0/log_martians") == "1\n"
+        assert [fleet.ids(f"app=web-{node}") for node in nodes] == servers
 
 
 def test_the_admins_rules_in_docker_user_come_first(fleet, front):

@@ -1,13 +1,15 @@
 #include "api/docker/plugs.hpp"
 
-#include "api/docker/engines.hpp"
 #include "cluster/transaction.hpp"
 
 namespace drover::docker {
 namespace {
 
-/// From this version an engine shows the network mode `default` as `bridge`.
-constexpr std::int64_t api_that_names_the_bridge = 45;
+/// From API 1.45 an engine shows the network mode `default` as `bridge`.
+std::string default_mode_on(const Node* node) {
+  const auto halves = node == nullptr ? std::nullopt : cut(node->status.engine_api, '.');
+  return halves && parse_integer(halves->second).value_or(0) >= 45 ? "bridge" : "default";
+}
 
 void drop_own_resolv_conf(json::object& holder, std::string_view target_field) {
   json::value* mounts = holder.if_contains("Mounts");
@@ -62,7 +64,7 @@ void show_networks(const State& state, const Found& found, json::object& contain
     }
     const auto all = state.revision_of(replica).revision->spec.replica_template.all_containers();
     restore_host_config((*std::ranges::find(all, found.container, &Container::name))->docker.host_config(),
-                        version_with(state, replica.spec.node) >= api_that_names_the_bridge ? "bridge" : "default", container);
+                        default_mode_on(state.get<Node>("", replica.spec.node)), container);
   }
   for (auto& endpoint : shown) {
     const Network* network = state.network_called(endpoint.key());
