@@ -80,6 +80,8 @@ step cp one:/tmp/note back
 cat back
 step cp one:/absent back
 step stats --no-stream --format '{{.Name}}' one
+step top one -o pid,comm | awk '{ print $NF }'
+step top three
 
 step volume create --label kept=yes data
 step run --name writer -v data:/data $image sh -c 'echo saved >/data/file'
@@ -114,11 +116,24 @@ step tag $image parity:2
 step images parity --format '{{.Repository}}:{{.Tag}}'
 step image inspect -f '{{.Config.Env}}' parity:2
 step run --rm parity:2 echo tagged
+step save -o saved.tar parity
+tar -xOf saved.tar manifest.json | grep -o '"RepoTags":[^]]*]'
+step rmi parity:2
+step load -q -i saved.tar
 step rmi parity:2
 step image inspect parity:2
 step tag absent:1 parity:3
 
-for verb in start stop kill restart rm wait logs port inspect; do step $verb absent; done
+step run --name litter -l tier=c $image sh -c 'echo 12345 >/file'
+step container prune -f --filter until=1h
+step container prune -f --filter label=tier=c
+step network create --label tier=c idle
+step network prune -f --filter label=tier --filter label!=tier=c
+step network prune -f --filter label=tier=c
+step image prune -f --filter label=tier=c
+step volume prune -f --filter label=tier=c
+
+for verb in start stop kill restart rm wait logs port inspect top; do step $verb absent; done
 step rm -f absent
 step rm -f one deux three
 step ps -aq

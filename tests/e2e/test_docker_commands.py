@@ -159,7 +159,7 @@ def test_info_and_version_describe_the_cluster_and_other_routes_say_not_supporte
     info = docker("info")
     assert "Nodes: 3" in info and "Running: 1" in info and "n3: Ready, active, 1 replica" in info
     assert docker("version", "-f", "{{.Server.Platform.Name}} {{.Server.APIVersion}}") == "Drover 1.44"
-    for words in (["pause", "box"], ["commit", "box"], ["system", "df"], ["swarm", "init"]):
+    for words in (["pause", "box"], ["commit", "box"], ["swarm", "init"]):
         assert "is not supported by Drover" in docker(*words, code=1)
 
 

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from helpers import IMAGE, STAY, WAIT, container, namespace, only, workload, write_files
+from helpers import IMAGE, STAY, WAIT, container, namespace, only, resource, workload, write_files
 from lab.docker import Docker
 from lab.waiting import wait_for
 from registries import PASSWORD, USER, Registry, contents, docker_login
@@ -23,7 +23,8 @@ def project(fleet, trio):
     """Gives the command line of a project token, on a host that is no node."""
 
     def log_in(name):
-        trio.apply(namespace(name))
+        # The registries are on the nodes' loopback, where a project's login is otherwise not tried.
+        trio.apply(namespace(name), resource("Quota", name, allow={"hostAddresses": True}), flags=["-n", name])
         return fleet.client("n4", trio.token("project", "-n", name))
 
     return log_in

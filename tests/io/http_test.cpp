@@ -1,5 +1,6 @@
 #include "io/http.hpp"
 
+#include "io/http2.hpp"
 #include "support/expect.hpp"
 #include "support/simulated_loop.hpp"
 
@@ -49,6 +50,22 @@ TEST(Http, UsersTextStaysTextInPathsQueriesAndHeaders) {
   EXPECT_EQ(must(loop.run(read_to_end(*response.stream, 100))), fmt::format("{0}|{0}|{0}", text));
   EXPECT_THAT(error_of(loop.run(send_request(make_pipe().first, {.path = "/", .headers = {{"x", text}}}))),
               HasSubstr("line break"));
+}
+
+TEST(Http2, AFrameIsTakenOnlyWhenItIsWhole) {
+  const std::string whole = Http2Frame{Http2Frame::Type::data, Http2Frame::end_stream, 5, "abc"}.encoded();
+  ASSERT_EQ(whole, std::string("\0\0\3\0\1\0\0\0\5abc", 12));
+
+  std::string bytes = whole.substr(0, 11);
+  EXPECT_FALSE(Http2Frame::take_from(bytes));
+  bytes += "cnext";
+  EXPECT_EQ(Http2Frame::take_from(bytes).value_or(Http2Frame()).encoded(), whole);
+  EXPECT_EQ(bytes, "next");
+}
+
+TEST(Http2, ALongHeaderHasItsLengthInGroupsOfSevenBits) {
+  const std::string value(1337, 'v');  // 127 + 58 + 9 * 128
+  EXPECT_EQ(http2_header("a", value), std::string({'\0', '\1', 'a', '\x7f', '\xba', '\x09'}) + value);
 }
 
 }  // namespace drover

@@ -22,6 +22,11 @@ HttpResponse error_reply(const Error& error) {
   return reply_with(json::object{{"message", error.message}}, status);
 }
 
+std::string error_in_progress(const Error& error) {
+  return to_json(json::object{{"error", error.message}, {"errorDetail", json::object{{"message", error.message}}}}) +
+         "\r\n";
+}
+
 Labels users_labels(Labels all) {
   std::erase_if(all, [](const auto& label) { return label.first.starts_with(own_label_prefix); });
   return all;

@@ -36,6 +36,8 @@ using Reply = Task<Result<HttpResponse>>;
 
 HttpResponse reply_with(const json::value& body, int status = 200);
 HttpResponse error_reply(const Error& error);
+/// The line that ends a stream of progress, such as a pull's, when it has failed.
+std::string error_in_progress(const Error& error);
 inline HttpResponse no_content() { return {204}; }
 
 /// Without Drover's own.

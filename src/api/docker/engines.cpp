@@ -8,7 +8,6 @@ namespace drover::docker {
 namespace {
 
 constexpr std::size_t most_asked_at_once = 64;
-constexpr Duration patience_with_each = 10s;
 constexpr std::size_t largest_reply = 256U << 20U;
 
 Task<Result<std::string>> whole_body(HttpResponse& response) {
@@ -58,6 +57,8 @@ Reply pass_on(const Call& call, std::string node, std::string path) {
     if (const std::string value = call.request.headers.get(name); !value.empty())
       request.headers.emplace_back(name, value);
   }
+  std::ranges::copy_if(call.request.headers, std::back_inserter(request.headers),
+                       [](const auto& header) { return header.first.starts_with("x-docker-expose-session-"); });
   if (!request.headers.get("upgrade").empty()) request.headers.emplace_back("connection", "Upgrade");
   if (request.method == "GET") request.body.clear();
   return pass_to(call.nodes, call.state(), std::move(node), std::move(request));
@@ -81,12 +82,18 @@ Task<Result<json::value>> ask(const Call& call, std::string node, HttpRequest re
   co_return trim(text).empty() ? json::value() : parse_json(text);
 }
 
-Task<NameMap<Result<json::value>>> ask_each(const Call& call, Strings nodes, HttpRequest request) {
+Task<NameMap<Result<json::value>>> ask_each(const Call& call, Strings nodes, HttpRequest request, Duration patience) {
   NameMap<Result<json::value>> answers;
   co_await for_each_node(nodes, [&](const std::string& node) -> Task<> {
-    answers.emplace(node, co_await with_timeout(patience_with_each, ask(call, node, request)));
+    answers.emplace(node, co_await with_timeout(patience, ask(call, node, request)));
   });
   co_return answers;
+}
+
+Strings ready_engines(const Call& call) {
+  Strings nodes = call.nodes.engines();
+  std::erase_if(nodes, [&](const std::string& node) { return !call.state().get<Node>("", node)->is_ready(); });
+  return nodes;
 }
 
 Task<> refresh_nodes(NodeHub& nodes, Strings which) {

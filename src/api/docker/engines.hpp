@@ -16,8 +16,13 @@ Reply pass_on(const Call& call, std::string node, std::string path);
 Task<Result<HttpResponse>> accepted(Result<HttpResponse> reply);
 /// The whole reply, which is null if it is empty.
 Task<Result<json::value>> ask(const Call& call, std::string node, HttpRequest request);
-/// Asks several at once, and waits only briefly for each. The answers are by node.
-Task<NameMap<Result<json::value>>> ask_each(const Call& call, Strings nodes, HttpRequest request);
+/// Asks several at once, and waits no longer than `patience` for each. The answers are by node.
+Task<NameMap<Result<json::value>>> ask_each(const Call& call, Strings nodes, HttpRequest request,
+                                            Duration patience = 10s);
+/// For an engine that has to walk its disk.
+inline constexpr Duration patience_with_disk = 5min;
+/// The connected nodes whose engines answer.
+Strings ready_engines(const Call& call);
 
 /// Has all the nodes report their volumes, images and networks as they are now.
 Task<> refresh_nodes(NodeHub& nodes, Strings which);

@@ -7,6 +7,22 @@ namespace {
 
 bool is_among(std::string_view key, std::string_view keys) { return std::ranges::count(split(keys, ' '), key) > 0; }
 
+/// A duration before now, seconds since 1970, a date, or a time. One with no zone is in UTC.
+Result<Time> time_of_until(const Strings& values, Time now) {
+  if (values.size() > 1) return fail(Code::bad_request, "more than one until filter specified");
+  const std::string& text = values.front();
+  constexpr std::int64_t year_9999 = 253'370'764'800;
+  if (const Result<Duration> length = parse_duration(text); length && text != "0") return now - *length;
+  if (const auto seconds = parse_integer(split(text, '.').front());
+      seconds && *seconds < year_9999 && text.find_first_not_of("0123456789.") == std::string::npos)
+    return Time(std::chrono::seconds(*seconds));
+  for (const char* rest : {"", "Z", ":00Z", "T00:00:00Z"}) {
+    if (const Result<Time> time = parse_time(text + rest)) return *time;
+  }
+  return fail(Code::bad_request, "the filter until takes a duration such as 24h, a date or a time, not {}",
+              quote(text));
+}
+
 }  // namespace
 
 Result<Filters> Filters::of(const Call& call, std::string_view keys) {
@@ -25,7 +41,18 @@ Result<Filters> Filters::of(const Call& call, std::string_view keys) {
     }
     if (!values.empty()) filters.values_[member.key()] = std::move(values);
   }
+  if (filters.has("until")) {
+    TRY_LET(until, time_of_until(filters.at("until"), call.cluster.loop().now()));
+    filters.until_ = until;
+  }
   return filters;
+}
+
+Result<bool> Filters::flag(std::string_view key, bool usual) const {
+  if (!has(key)) return usual;
+  if (at(key).size() > 1 || !is_among(at(key).front(), "true 1 false 0"))
+    return fail(Code::bad_request, "invalid filter '{}=[{}]'", key, printable(join(at(key), " ")));
+  return is_among(at(key).front(), "true 1");
 }
 
 const Strings& Filters::at(std::string_view key) const {
@@ -57,11 +84,12 @@ bool Filters::passes_pattern(std::string_view key, std::string_view value) const
 }
 
 bool Filters::passes_labels(const Labels& labels) const {
-  return std::ranges::all_of(at("label"), [&](const std::string& wanted) {
+  const auto is_there = [&](const std::string& wanted) {
     const auto halves = cut(wanted, '=');
     const std::string* value = lookup(labels, halves ? halves->first : wanted);
     return value != nullptr && (!halves || *value == halves->second);
-  });
+  };
+  return std::ranges::all_of(at("label"), is_there) && std::ranges::none_of(at("label!"), is_there);
 }
 
 }  // namespace drover::docker

@@ -20,11 +20,16 @@ class Filters {
   bool passes_exactly(std::string_view key, std::string_view value) const;
   /// The values are regular expressions.
   bool passes_pattern(std::string_view key, std::string_view value) const;
+  /// It has every `label`, and no `label!`.
   bool passes_labels(const Labels& labels) const;
+  bool passes_until(Time created) const { return created < until_; }
+  /// The value of a key that is true or false.
+  Result<bool> flag(std::string_view key, bool usual) const;
 
  private:
   NameMap<Strings> values_;
   NameMap<std::vector<Rule>> patterns_;
+  Time until_ = Time::max();
 };
 
 }  // namespace drover::docker

@@ -24,10 +24,12 @@ Task<Result<>> ImageArrivals::follow_build(Stream& progress, Stream& client) {
     const std::string text(trim(Peek(message)["stream"].text()));
     if (text.starts_with(arrow) && text.size() == arrow.size() + short_id_digits)
       told_.insert(text.substr(arrow.size()));
-    if (Peek(message)["aux"]["ID"].exists()) told_.insert(short_id_of(Peek(message)["aux"]["ID"].text()));
+    if (Peek(message)["aux"]["ID"].exists()) note_built(Peek(message)["aux"]["ID"].text());
     CO_TRY(co_await client.write(*line + "\n"));
   }
 }
+
+void ImageArrivals::note_built(std::string_view id) { told_.insert(short_id_of(id)); }
 
 Task<> ImageArrivals::own_built() const {
   for (const std::string& id : (co_await engines_.ids_on(node_)).value_or(std::set<std::string>())) {

@@ -12,6 +12,8 @@ class ImageArrivals {
 
   /// Passes a build's progress on, and notes the images that it tells of: its bases, its stages and its result.
   Task<Result<>> follow_build(Stream& progress, Stream& client);
+  /// For a build whose progress goes past this class.
+  void note_built(std::string_view id);
   /// Those that the build told of and that the node did not have are Drover's. Call it also if the build has failed.
   Task<> own_built() const;
   /// The same for an image that was pulled.

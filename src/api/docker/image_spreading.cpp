@@ -135,11 +135,12 @@ Task<NameMap<std::string>> other_ids_of(const Call& call, std::string node, std:
   co_return ids;
 }
 
-void MergedImages::add(const json::object& image, bool is_in_containerd_store) {
+std::string MergedImages::add(const json::object& image, bool is_in_containerd_store) {
   const Peek given(image);
   Strings builds;
   for (const Peek tag : given["RepoTags"].items()) {
-    if (!tag.text().starts_with("<none>")) builds.push_back(fmt::format("{} {}", tag.text(), given["Created"].integer()));
+    if (!tag.text().starts_with("<none>"))
+      builds.push_back(fmt::format("{} {}", tag.text(), given["Created"].integer()));
   }
   const std::string id = given["Id"].text();
   const std::string* shown = lookup(shown_ids_, id);
@@ -148,10 +149,11 @@ void MergedImages::add(const json::object& image, bool is_in_containerd_store) {
     if (shown == nullptr && twin != nullptr && entries_.at(*twin).is_in_containerd_store != is_in_containerd_store)
       shown = twin;
   }
-  const std::string key = shown == nullptr ? id : *shown;
+  std::string key = shown == nullptr ? id : *shown;
   shown_ids_.emplace(id, key);
   for (const std::string& build : builds) shown_ids_.emplace(build, key);
   merge_names(entries_.try_emplace(key, Entry{image, is_in_containerd_store}).first->second.image, given);
+  return key;
 }
 
 json::array MergedImages::list() const {

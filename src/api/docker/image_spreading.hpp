@@ -26,8 +26,8 @@ Task<NameMap<std::string>> other_ids_of(const Call& call, std::string node, std:
 /// Makes one list of the nodes' lists of images. An image with an id for each store is shown under the first.
 class MergedImages {
  public:
-  /// `image` is an entry of an engine's list.
-  void add(const json::object& image, bool is_in_containerd_store);
+  /// `image` is an entry of an engine's list. Gives the id under which it is shown.
+  std::string add(const json::object& image, bool is_in_containerd_store);
   /// The newest first.
   json::array list() const;
 

@@ -33,8 +33,7 @@ Reply list_images(Call& call) {
     if (!answer && answer.error().code != Code::unavailable && answer.error().code != Code::not_found)
       co_return Failure(answer.error());
     for (const Peek image : answer ? Peek(*answer).items() : std::vector<Peek>()) {
-      const auto is_pause = [](Peek tag) { return tag.text().starts_with("drover-pause:"); };
-      if (std::ranges::any_of(image["RepoTags"].items(), is_pause)) continue;
+      if (is_pause_image(image)) continue;
       if (const std::optional<json::object> shown = as_shown_to_caller(call, image))
         merged.add(*shown, uses_containerd_store(call.state(), node));
     }
@@ -61,27 +60,22 @@ Reply bring_image(Call& call) {
   CO_TRY_LET(node, holders.empty() ? any_engine(call) : holders.front());
   if (pulls) CO_TRY(co_await prepare_pull(call, node, tag_named_by(call.request.query)));
   CO_TRY_LET(arrivals, co_await ImageArrivals::watch({call.cluster, call.nodes}, node));
-  if (call.action == "build") CO_TRY(co_await bring_base_images(call, node));
   CO_TRY_LET(before, co_await tags_on(call, node));
   CO_TRY_LET(reply, co_await pass_on(call, node, call.action == "build" ? "/build" : "/images/" + call.action));
   if (reply.status >= 400) co_return std::move(reply);
 
   call.request.upload = nullptr;
   const std::shared_ptr<Stream> progress = std::move(reply.stream);
-  reply.stream =
-      produced_by(call.cluster.loop(),
-                  [call, node, pulls, before, arrivals, progress,
-                   start = std::exchange(reply.body, {})](Stream& client) -> Task<Result<>> {
-                    CO_TRY(progress ? co_await follow_arrival(call, pulls, arrivals, *progress, client)
-                                    : co_await client.write(start));
-                    if (pulls) CO_TRY(co_await finish_pull(call, node, tag_named_by(call.request.query)));
-                    const Result<> spread = co_await spread_changes(call, node, before);
-                    if (spread) co_return {};
-                    co_return co_await client.write(
-                        to_json(json::object{{"error", spread.error().message},
-                                             {"errorDetail", json::object{{"message", spread.error().message}}}}) +
-                        "\r\n");
-                  });
+  reply.stream = produced_by(call.cluster.loop(),
+                             [call, node, pulls, before, arrivals, progress,
+                              start = std::exchange(reply.body, {})](Stream& client) -> Task<Result<>> {
+                               CO_TRY(progress ? co_await follow_arrival(call, pulls, arrivals, *progress, client)
+                                               : co_await client.write(start));
+                               if (pulls) CO_TRY(co_await finish_pull(call, node, tag_named_by(call.request.query)));
+                               const Result<> spread = co_await spread_changes(call, node, before);
+                               if (spread) co_return {};
+                               co_return co_await client.write(error_in_progress(spread.error()));
+                             });
   co_return std::move(reply);
 }
 

@@ -8,6 +8,7 @@ Reply ping(Call& call);
 Reply show_version(Call& call);
 Reply show_info(Call& call);
 Reply follow_events(Call& call);
+Reply show_disk_usage(Call& call);
 
 Reply create_container(Call& call);
 Reply list_containers(Call& call);
@@ -22,6 +23,8 @@ Reply remove_container(Call& call);
 
 /// `logs` and `stats`.
 Reply watch_container(Call& call);
+/// `top`.
+Reply list_processes(Call& call);
 Reply attach_to_container(Call& call);
 /// `archive` and `resize`.
 Reply enter_container(Call& call);
@@ -37,6 +40,17 @@ Reply tag_image(Call& call);
 Reply remove_image(Call& call);
 /// `POST /auth`: has a node's engine try a registry login. Nothing is stored.
 Reply check_registry_login(Call& call);
+Reply push_image(Call& call);
+Reply save_images(Call& call);
+
+/// `POST /grpc`: BuildKit's control API, through which buildx builds.
+Reply connect_to_buildkit(Call& call);
+/// `POST /session`, on which BuildKit asks the client for files, secrets and logins, and `POST /build/cancel`.
+Reply pass_to_builder(Call& call);
+/// Asks the image's registry, as `docker build --push` does at its end.
+Reply inspect_pushed_image(Call& call);
+/// `POST /build/bases`, which is Drover's own: copies each `baseImage` to the node that builds.
+Reply prepare_build(Call& call);
 
 Reply list_volumes(Call& call);
 Reply create_volume(Call& call);
@@ -49,6 +63,12 @@ Reply inspect_network(Call& call);
 Reply remove_network(Call& call);
 /// `connect` and `disconnect`.
 Reply plug_container(Call& call);
+
+Reply prune_containers(Call& call);
+Reply prune_images(Call& call);
+Reply prune_volumes(Call& call);
+Reply prune_networks(Call& call);
+Reply prune_build_cache(Call& call);
 
 /// `POST /scale`, in cattle's form.
 Reply scale(Call& call);

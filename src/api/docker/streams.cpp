@@ -36,6 +36,14 @@ Result<> check_exec(const Call& call, const Found& found, const json::object& bo
 
 Reply watch_container(Call& call) { return pass_to_container(call, Access::read); }
 
+Reply list_processes(Call& call) {
+  // The engine runs `ps` on the host with these options. Others could show variables, or the host's own processes.
+  const std::string options = call.request.query.get("ps_args");
+  if (!options.empty() && !is_among(options, "-e -ef ax aux -aux auxww waux"))
+    CO_TRY(require_admin(call.caller, "give ps other options than -ef or aux"));
+  co_return co_await pass_to_container(call, Access::read);
+}
+
 Reply attach_to_container(Call& call) {
   return pass_to_container(call, call.flag("stdin") ? Access::enter : Access::read);
 }

@@ -55,7 +55,7 @@ Reply ping(Call& /*call*/) {
                           {"api-version", spoken_version()},
                           {"ostype", "linux"},
                           {"docker-experimental", "false"},
-                          {"builder-version", "1"},
+                          {"builder-version", "2"},
                           {"swarm", "inactive"}},
                          "OK"};
 }

@@ -7,6 +7,7 @@
 #include "api/docker/lookup.hpp"
 #include "api/docker/routes.hpp"
 #include "base/encoding.hpp"
+#include "base/yielder.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/footprint.hpp"
 #include "wire/labels.hpp"
@@ -132,6 +133,39 @@ Result<const Volume*> volume_for(Transaction& transaction, const Caller& caller,
   const Volume& made = transaction.create(std::move(fresh));
   TRY(check_footprint(transaction, caller));
   return &made;
+}
+
+Task<std::vector<MeasuredVolume>> measured_volumes(const Call& call, const NameMap<json::value>& disks) {
+  const auto known = known_volumes(call);
+  // By NODE/ENGINE_NAME.
+  NameMap<std::string> public_names;
+  for (const auto& [name, volume] : known)
+    public_names[qualified(volume->status.node, volume->on_engine().engine_name)] = name;
+
+  std::vector<MeasuredVolume> all;
+  std::set<std::string> on_engines;
+  Yielder yielder(call.cluster.loop());
+  for (const auto& [node, disk] : disks) {
+    if (yielder.is_due()) co_await yielder.rest();
+    for (const Peek copy : Peek(disk)["Volumes"].items()) {
+      const std::string engine_name = copy["Name"].text();
+      const std::string* name = lookup(public_names, qualified(node, engine_name));
+      if (copy["Labels"][labels::uid].exists() || (name == nullptr && !call.caller.ns.empty())) continue;
+      all.push_back({engine_name, node, from_engine(copy.members(), node)});
+      if (name != nullptr) all.back().entry["Name"] = *name;
+      on_engines.insert(engine_name);
+    }
+  }
+  for (const auto& [name, volume] : known) {
+    if (yielder.is_due()) co_await yielder.rest();
+    if (!on_engines.insert(volume->on_engine().engine_name).second) continue;
+    // To Docker's clients, -1 is a size that is not known.
+    const bool is_out_of_sight = volume->status.seen && !disks.contains(volume->status.node);
+    all.push_back({volume->on_engine().engine_name, "", entry_of(name, *volume)});
+    all.back().entry["UsageData"] = json::object{{"Size", is_out_of_sight ? -1 : 0},
+                                                 {"RefCount", call.state().user_of(*volume) == nullptr ? 0 : 1}};
+  }
+  co_return all;
 }
 
 Reply create_volume(Call& call) {

@@ -10,4 +10,16 @@ namespace drover::docker {
 Result<const Volume*> volume_for(Transaction& transaction, const Caller& caller, const std::string& ns,
                                  const std::string& name, VolumeSpec wanted = {});
 
+/// One copy of a volume.
+struct MeasuredVolume {
+  std::string engine_name;
+  /// Empty if no engine was seen to have it.
+  std::string node;
+  /// As `GET /system/df` lists it, under the name that the caller knows.
+  json::object entry;
+};
+
+/// The volumes that the caller sees. `disks` is from `measure_disks`.
+Task<std::vector<MeasuredVolume>> measured_volumes(const Call& call, const NameMap<json::value>& disks);
+
 }  // namespace drover::docker

@@ -1,5 +1,6 @@
 #include "api/images/collector.hpp"
 
+#include "api/docker/engines.hpp"
 #include "cluster/events.hpp"
 #include "cluster/transaction.hpp"
 
@@ -18,7 +19,8 @@ void add_listed_names(const std::string& image, Strings& names) {
   names.push_back(digest.empty() ? listed_image_name(image) : fmt::format("{}@{}", repository_of(image), digest));
 }
 
-/// The names of all that the object may run or go back to, for every architecture.
+}  // namespace
+
 Strings image_names_of(const Object& object) {
   Strings names;
   const auto add = [&](const Template& pod, const ImagePins& pins) {
@@ -35,7 +37,13 @@ Strings image_names_of(const Object& object) {
   return names;
 }
 
-}  // namespace
+bool is_named_in(const NameMap<std::int64_t>& names, const std::string& name) {
+  // A template may give only the start of an id.
+  for (std::string_view id = name; id.starts_with("sha256:"); id.remove_suffix(1)) {
+    if (names.contains(id)) return true;
+  }
+  return names.contains(name);
+}
 
 ImageCollector::ImageCollector(EngineImages engines) : engines_(std::move(engines)), tasks_(engines_.cluster().loop()) {
   engines_.cluster().observe(*this);
@@ -71,12 +79,7 @@ void ImageCollector::reloaded() {
 }
 
 bool ImageCollector::is_needed(const std::string& name) const {
-  if (needed_.contains(name) || engines_.nodes().image_leases().holds(name)) return true;
-  // A template may give only the start of an id.
-  for (std::string_view id = name; id.starts_with("sha256:"); id.remove_suffix(1)) {
-    if (needed_.contains(id)) return true;
-  }
-  return false;
+  return is_named_in(needed_, name) || engines_.nodes().image_leases().holds(name);
 }
 
 Strings ImageCollector::unneeded_on(const std::string& node) const {
@@ -94,6 +97,14 @@ Task<bool> ImageCollector::collect(std::string node, std::string name) const {
   co_return done.has_value();
 }
 
+/// BuildKit's cache holds on to the layers of an image that it built, so removing the image alone frees nothing. The
+/// cache of the images that stay is left.
+Task<> ImageCollector::prune_build_cache_of(std::string node) const {
+  const docker::Call call{engines_.cluster(), engines_.nodes()};
+  if (docker::any_engine(call) != node) co_return;
+  (void)co_await with_timeout(docker::patience_with_disk, docker::ask(call, std::move(node), {"POST", "/build/prune"}));
+}
+
 Task<> ImageCollector::free_disk_of(std::string node) {
   Strings collected;
   bool was_refused = false;
@@ -105,6 +116,7 @@ Task<> ImageCollector::free_disk_of(std::string node) {
       continue;
     }
     collected.push_back(name);
+    if (is_built_image(name)) co_await prune_build_cache_of(node);
     co_await engines_.nodes().refresh(node);
   }
   co_await engines_.cluster().until_writable();
