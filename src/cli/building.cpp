@@ -4,6 +4,7 @@
 
 #include "agent/tar.hpp"
 #include "base/relay.hpp"
+#include "cli/buildx.hpp"
 #include "cli/output.hpp"
 #include "formats/dockerfile.hpp"
 #include "formats/ignore_file.hpp"
@@ -18,6 +19,8 @@ constexpr std::size_t largest_file = 4ULL << 30U;
 constexpr std::size_t largest_text = 1U << 20U;
 /// The Dockerfile is sent under this name, wherever it is and whatever is ignored.
 constexpr const char* sent_dockerfile = ".drover.Dockerfile";
+constexpr std::string_view how_to_get_buildkit =
+    "for BuildKit, install docker with its buildx plug-in on this machine, and leave DOCKER_BUILDKIT unset";
 
 std::string dockerfile_path(const Build& build) { return fs::path(build.context) / build.dockerfile; }
 
@@ -51,19 +54,28 @@ Task<Result<>> send_folder(Stream& engine, const std::string& root, const std::s
   co_return {};
 }
 
-/// With the image that `choose` gives in the place of each base image. It is empty for a remote context.
-Result<std::string> dockerfile_of(const Build& build, const std::function<std::string(const std::string&)>& choose) {
-  if (build.is_remote()) return "";
+/// The build with its Dockerfile's text, in which the image that `choose` gives stands for each base image. A further
+/// context that is an image is put in the same way, which works with any builder. A remote build stays as it is.
+Result<Build> with_bases_chosen(Build build, const std::function<std::string(const std::string&)>& choose) {
+  if (build.is_remote()) return build;
   TRY_LET(text,
           build.dockerfile_text.empty() ? read_file(dockerfile_path(build), largest_text) : build.dockerfile_text);
   TRY_LET(arguments, parse_json(build.parameters.at("buildargs")));
-  return replace_base_images(text, Peek(arguments).texts(), choose);
+  const NameMap<std::string> contexts = build.contexts;
+  build.dockerfile_text = replace_base_images(text, Peek(arguments).texts(), [&](const std::string& base) {
+    const std::string* context = lookup(contexts, base);
+    if (context == nullptr) return choose(base);
+    if (!context->starts_with(Build::image_scheme)) return base;
+    build.contexts.erase(base);
+    return choose(context->substr(Build::image_scheme.size()));
+  });
+  return build;
 }
 
 void add_after_its_bases(const Build& build, const std::vector<Build>& all, std::set<const Build*>& seen,
                          std::vector<const Build*>& order) {
   if (!seen.insert(&build).second) return;
-  (void)dockerfile_of(build, [&](const std::string& base) {
+  (void)with_bases_chosen(build, [&](const std::string& base) {
     for (const Build& other : all) {
       if (listed_image_name(other.image) == listed_image_name(base)) add_after_its_bases(other, all, seen, order);
     }
@@ -72,13 +84,21 @@ void add_after_its_bases(const Build& build, const std::vector<Build>& all, std:
   order.push_back(&build);
 }
 
-Task<Result<>> send_context(const Build& build, const std::string& dockerfile, Stream& engine) {
+std::string ignore_file_path(const Build& build) {
   const std::string own_rules = dockerfile_path(build) + ".dockerignore";
-  const std::string rules = exists(own_rules) ? own_rules : qualified(build.context, ".dockerignore");
-  CO_TRY_LET(text, exists(rules) ? read_file(rules, largest_text) : "");
-  CO_TRY_LET(ignored, IgnoreFile::parse(text + "\n.dockerignore\n", rules));
+  return exists(own_rules) ? own_rules : qualified(build.context, ".dockerignore");
+}
+
+Result<std::string> ignore_rules_of(const Build& build) {
+  const std::string path = ignore_file_path(build);
+  return !build.is_remote() && exists(path) ? read_file(path, largest_text) : "";
+}
+
+Task<Result<>> send_context(const Build& build, Stream& engine) {
+  CO_TRY_LET(text, ignore_rules_of(build));
+  CO_TRY_LET(ignored, IgnoreFile::parse(text + "\n.dockerignore\n", ignore_file_path(build)));
   CO_TRY(co_await send_folder(engine, build.context, "", ignored));
-  CO_TRY(co_await send_entry(engine, {sent_dockerfile, 0644, dockerfile}));
+  CO_TRY(co_await send_entry(engine, {sent_dockerfile, 0644, build.dockerfile_text}));
   // The engine drops these two before a COPY can see them.
   CO_TRY(co_await send_entry(engine, {".dockerignore", 0644, fmt::format("{}\n.dockerignore\n", sent_dockerfile)}));
   co_return co_await engine.write(make_tar({}));
@@ -100,7 +120,12 @@ Task<Result<std::string>> follow_build(Stream& progress, std::string_view name) 
   }
 }
 
-Task<Result<std::string>> build_and_tag(Client& client, const Build& build, const NameMap<std::string>& built) {
+/// Gives the image's id.
+Task<Result<std::string>> build_with_classic_builder(Client& client, const Build& build) {
+  if (!build.secrets.empty() || !build.ssh.empty() || !build.contexts.empty() || !build.entitlements.empty())
+    say_to_stderr(
+        fmt::format("{}: warning: the classic builder gets no secrets, ssh, additional_contexts or entitlements; {}",
+                    build.place, how_to_get_buildkit));
   HttpRequest request{
       "POST",
       "/v1.44/build",
@@ -108,14 +133,9 @@ Task<Result<std::string>> build_and_tag(Client& client, const Build& build, cons
       {{"content-type", "application/x-tar"}}};
   request.query.insert(request.query.end(), build.parameters.begin(), build.parameters.end());
   if (build.is_remote()) request.query.emplace_back("remote", build.context);
-  const auto choose = [&](const std::string& base) {
-    const std::string* own = lookup(built, listed_image_name(base));
-    return request.query.emplace_back("baseImage", own == nullptr ? base : *own).second;
-  };
-  CO_TRY_LET(dockerfile, dockerfile_of(build, choose));
   Result<> sent;
   const StreamPtr context = produced_by(co_await CurrentLoop(), [&](Stream& engine) -> Task<Result<>> {
-    if (!build.is_remote()) sent = co_await send_context(build, dockerfile, engine);
+    if (!build.is_remote()) sent = co_await send_context(build, engine);
     co_return sent;
   });
   request.upload = context.get();
@@ -123,7 +143,36 @@ Task<Result<std::string>> build_and_tag(Client& client, const Build& build, cons
   // It says more than that the connection broke.
   if (!progress && !sent && sent.error().code != Code::unavailable) co_return Failure(sent.error());
   if (!progress) co_return Failure(progress.error());
-  CO_TRY_LET(id, co_await follow_build(**progress, build.image));
+  co_return co_await follow_build(**progress, build.image);
+}
+
+/// BuildKit cannot run a build on a network of Docker's.
+bool needs_classic_builder(const Build& build) {
+  const std::string* network = lookup(build.parameters, "networkmode");
+  return network != nullptr && !is_among(*network, "default host none");
+}
+
+Task<Result<std::string>> build_with_either(Client& client, const Build& build) {
+  if (needs_classic_builder(build)) co_return co_await build_with_classic_builder(client, build);
+  if (co_await has_buildx()) {
+    say_to_stderr("building " + build.image);
+    CO_TRY_LET(rules, ignore_rules_of(build));
+    co_return co_await build_with_buildx(client, build, std::move(rules));
+  }
+  Result<std::string> id = co_await build_with_classic_builder(client, build);
+  if (!id) say_to_stderr(fmt::format("note: that was the classic builder; {}", how_to_get_buildkit));
+  co_return id;
+}
+
+Task<Result<std::string>> build_and_tag(Client& client, const Build& given, const NameMap<std::string>& built) {
+  HttpRequest bases{"POST", "/v1.44/build/bases"};
+  const auto choose = [&](const std::string& base) {
+    const std::string* own = lookup(built, listed_image_name(base));
+    return bases.query.emplace_back("baseImage", own == nullptr ? base : *own).second;
+  };
+  CO_TRY_LET(build, with_bases_chosen(given, choose));
+  CO_TRY(co_await client.open(std::move(bases)));
+  CO_TRY_LET(id, co_await build_with_either(client, build));
   CO_TRY(co_await tag_as_built(client, build, id));
   co_return built_name_of(build, id);
 }

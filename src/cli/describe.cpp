@@ -1,4 +1,5 @@
 #include "base/encoding.hpp"
+#include "base/yaml.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"

@@ -61,6 +61,14 @@ struct Seed {
   std::vector<Mount> mounts;
 };
 
+/// What `RUN --mount=type=secret` finds under an id.
+struct BuildSecret {
+  std::string id;
+  /// Its path on this machine. If it is empty, the secret is `value`.
+  std::string file;
+  std::string value;
+};
+
 /// An image that must be built before the documents that name it are applied.
 struct Build {
   std::string place;
@@ -72,6 +80,14 @@ struct Build {
   std::string dockerfile_text;
   /// For the Engine's `POST /build`.
   NameMap<std::string> parameters;
+  /// Further contexts by name: each a folder, a URL, or `docker-image://NAME`.
+  NameMap<std::string> contexts;
+  std::vector<BuildSecret> secrets;
+  /// The path of a key or of an agent's socket, by id. An empty path stands for the user's own agent.
+  NameMap<std::string> ssh;
+  Strings entitlements;
+
+  static constexpr std::string_view image_scheme = "docker-image://";
 
   bool is_remote() const { return !context.starts_with('/'); }
 };

@@ -4,11 +4,12 @@ import os
 import shutil
 import subprocess
 
-from helpers import IMAGE, STAY, WAIT, container, workload
+from helpers import IMAGE, STAY, WAIT, container, only, workload
 from lab import http, publishing
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.waiting import wait_for
+from test_buildkit import give_buildx
 
 REGISTRY = "127.0.0.1:5000"
 
@@ -32,6 +33,9 @@ class EngineOnSmallDisk(PrivateEngine):
 
     def images(self):
         return {image["Id"] for image in self.call("GET", "/images/json?all=1")}
+
+    def build_cache(self):
+        return str(self.call("GET", "/system/df")["BuildCache"])
 
     def make_image(self, name):
         self.import_busybox(name, extra=os.urandom(8))
@@ -73,6 +77,11 @@ def test_a_filling_disk_loses_what_drover_brought_and_no_revision_needs(tmp_path
         server.apply(running("web", name["current"]), flags=WAIT)
         server.run("apply", "-f", str(compose), "--wait")
         image["built"] = server.containers("drover.dev/workload=project-app")[0]["ImageID"]
+        give_buildx(server)
+        (project / "Dockerfile").write_text(f"FROM {IMAGE}\nRUN --mount=type=tmpfs,target=/t touch /by-buildkit\n")
+        server.run("apply", "-f", str(compose), "--wait")
+        image["by-buildkit"] = only(server.containers("drover.dev/workload=project-app"))["ImageID"]
+        assert "by-buildkit" in engine.build_cache()
         server.docker("run", "-d", "--name", "box", name["for-run"], *STAY[1:])
         # Its owner moves the tag, which leaves the image with only the name that Drover gave it.
         image["reimported"] = engine.make_image("imported:1")
@@ -89,8 +98,9 @@ def test_a_filling_disk_loses_what_drover_brought_and_no_revision_needs(tmp_path
         engine.fill_disk()
         # Any event of the engine makes the agent look.
         engine.call("POST", "/volumes/create", {})
-        collected = {image[key] for key in ("pulled", "for-run", "built")}
+        collected = {image[key] for key in ("pulled", "for-run", "built", "by-buildkit")}
         wait_for(lambda: not collected & engine.images(), "the images to be collected")
         wait_for(lambda: "ImagesCollected" in server.run("describe", "node", server.node).stdout, "the end of that")
         assert set(image.values()) - engine.images() == collected
+        assert "by-buildkit" not in engine.build_cache()
         assert not engine.call("GET", f"/images/{image['imported']}/json")["RepoTags"]

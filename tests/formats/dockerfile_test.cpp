@@ -17,4 +17,19 @@ TEST(Dockerfile, NamesItsImagesAndNotItsStages) {
   EXPECT_EQ(replaced, std::string(text).replace(text.find("${BASE}"), 7, "own:1"));
 }
 
+TEST(Dockerfile, NamesTheImagesOfMountsAndLeavesHereDocumentsAlone) {
+  const auto choose = [](const std::string& image) { return image == "app" ? "app:1" : image; };
+  const auto with = [](const char* image) {
+    return fmt::format(
+        "FROM \\\n  {0} \\\n  AS one\n"
+        "RUN --mount=from=apple,dst=/a --mount=from={0},dst=/b \\\n  --mount=type=bind,from={0} python <<-'EOF' \\\n  "
+        "-u\n"
+        "from app import main\n\tEOF\n"
+        "RUN echo \"<<NEVER\" \\\n  from app\nCOPY --from={0} /a /a\n",
+        image);
+  };
+
+  EXPECT_EQ(replace_base_images(with("app"), {}, choose), with("app:1"));
+}
+
 }  // namespace drover

@@ -179,38 +179,11 @@ void read_health(Part& part) {
   part.container["readinessProbe"] = std::move(probe);
 }
 
-void read_build(Part& part, const Given& given) {
-  const Given context = given["context"];
-  const std::string where = context.text(".");
-  const bool is_remote =
-      where.find("://") != where.npos || where.starts_with("git@") || where.starts_with("github.com/");
-  Build build{given.place(), Peek(part.container)["image"].text(), is_remote ? where : part.path_in(context, where),
-              given["dockerfile"].text("Dockerfile"), given["dockerfile_inline"].text()};
-  NameMap<std::string> arguments;
-  for (const auto& [name, value] : given["args"].members()) {
-    if (const auto text = value ? value.text() : part.project.setting_of(value).variable(name)) arguments[name] = *text;
-  }
-  build.parameters = {{"buildargs", to_json(string_map(arguments))},
-                      {"labels", to_json(string_map(given["labels"].text_map()))}};
-  for (const auto& [key, parameter] : {std::pair("target", "target"), std::pair("network", "networkmode")}) {
-    if (given[key]) build.parameters[parameter] = given[key].text();
-  }
-  if (given["no_cache"].is_true()) build.parameters["nocache"] = "1";
-  if (given["pull"].is_true()) build.parameters["pull"] = "1";
-  if (const std::optional<Quantity> size = size_in(given["shm_size"]))
-    build.parameters["shmsize"] = std::to_string(size->whole());
-  given.drop_each("secrets ssh additional_contexts entitlements privileged",
-                  "the engine's classic builder is used, so a Dockerfile that needs it fails");
-  given.drop_each("cache_from cache_to no_cache_filter extra_hosts platforms tags provenance sbom isolation ulimits",
-                  "the image is built once, as that engine builds by default, for the cluster alone");
-  part.conversion.builds.push_back(std::move(build));
-}
-
 void read_image(Part& part) {
   const Given image = part.service["image"];
   const Given build = part.service["build"];
   if (!image && !build) part.service.refuse("give an image or a build");
-  part.container["image"] = image.text(lowercase(fmt::format("{}-{}", part.project.name, part.key)));
+  part.container["image"] = image_of_service(part.project, part.key, part.service);
   const Given policy = part.service["pull_policy"];
   const std::string when = policy.text("missing");
   // With both, Compose pulls if it is told to.

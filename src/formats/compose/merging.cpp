@@ -77,8 +77,9 @@ Ptr with_each(const Ptr& mapping, const std::function<Ptr(const std::string&, co
 
 /// For a field of a service, a network or a volume, or of what is nested in those.
 Ptr in_one_form(const std::string& key, const Ptr& value) {
-  static const std::set<std::string_view> mappings{"environment", "labels",     "annotations", "sysctls",
-                                                   "args",        "depends_on", "networks"};
+  static const std::set<std::string_view> mappings{"environment", "labels", "annotations",
+                                                   "sysctls",     "args",   "depends_on",
+                                                   "networks",    "ssh",    "additional_contexts"};
   static const std::set<std::string_view> lists{"env_file", "label_file", "dns", "dns_search", "tmpfs"};
   if (mappings.contains(key)) return as_mapping(value);
   if (lists.contains(key)) return as_list(value);

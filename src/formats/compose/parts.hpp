@@ -39,6 +39,9 @@ class Shelf {
   /// `section` is `secrets` or `configs`.
   std::optional<Value> value(const std::string& section, const std::string& key, const Given& use);
 
+  /// A secret for a build alone, which is not stored in the cluster. Nothing if it has no value.
+  std::optional<BuildSecret> build_secret(const std::string& key, const Given& use) const;
+
   /// The names of what all its entries become, used or not.
   Strings all_names();
 
@@ -86,6 +89,10 @@ struct Part {
 
 /// Its image, command, environment, health check and limits, and what only the engine needs to know.
 void read_container(Part& part);
+/// Its `build`. Call it once the container has its image.
+void read_build(Part& part, const Given& given);
+/// The service's `image`, or the name that Compose gives to what it builds for it.
+std::string image_of_service(const Project& project, const std::string& key, const Given& service);
 /// `restart` and `deploy.restart_policy`.
 void read_restarts(Part& part);
 void read_mounts(Part& part);

@@ -205,6 +205,29 @@ std::string Shelf::contents_of(const Given& entry) {
   return value.value_or("");
 }
 
+std::optional<BuildSecret> Shelf::build_secret(const std::string& key, const Given& use) const {
+  const std::optional<Given> found = entry("secrets", key, use);
+  if (!found) return std::nullopt;
+  const Given& given = *found;
+  given.pass_over("name labels");
+  if (is_external(given)) {
+    use.warn("a build takes a secret only from a file or a variable, so it does not get this one");
+    return std::nullopt;
+  }
+  if (const Given content = given["content"]) return BuildSecret{key, "", content.text()};
+  if (const Given file = given["file"])
+    return BuildSecret{key, conversion_.surroundings.resolve(project_.setting_of(file).folder, file.text())};
+  const Given variable = given["environment"];
+  if (!variable) {
+    variable.refuse("give one of file, environment and content");
+    return std::nullopt;
+  }
+  if (const auto value = project_.setting_of(variable).variable(variable.text())) return BuildSecret{key, "", *value};
+  variable.warn(
+      fmt::format("the variable {} is not set, so the build does not get this secret", quote(variable.text())));
+  return std::nullopt;
+}
+
 std::optional<Shelf::Value> Shelf::value(const std::string& section, const std::string& key, const Given& use) {
   if (const Value* made = lookup(values_, qualified(section, key))) return *made;
   const std::optional<Given> found = entry(section, key, use);
