@@ -11,6 +11,7 @@ import time
 
 from lab import ROOT
 from lab.drover import BINARY, Drover
+from lab.engine_kinds import SYSTEM
 from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
 
@@ -122,7 +123,7 @@ def demonstrate(keep: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with contextlib.ExitStack() as cleanup:
         narrate("Starting three private Docker Engines, each in a network namespace of its own.")
-        fleet = cleanup.enter_context(Fleet(cleanup.enter_context(engines_on_a_switch(3))))
+        fleet = cleanup.enter_context(Fleet(cleanup.enter_context(engines_on_a_switch(3, kinds=[SYSTEM]))))
         fleet.engines["n1"].import_busybox(IMAGE)
         drover = fleet.serve("n1")
         fleet.join("n2")

@@ -8,6 +8,7 @@ from typing import Any
 
 from lab import ROOT
 from lab.drover import Drover
+from lab.engine_kinds import SYSTEM
 from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
 
@@ -76,7 +77,7 @@ def everything(server: Drover) -> dict[str, Any]:
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True)
-    with engines_on_a_switch(2) as engines, Fleet(engines) as fleet:
+    with engines_on_a_switch(2, kinds=[SYSTEM]) as engines, Fleet(engines) as fleet:
         server = fleet.serve("n1", *NODES, is_node=False)
         server.wait_for_nodes(3)
         server.run("label", "node/sim-0001", "tier=front")
