@@ -7,11 +7,12 @@ import subprocess
 import pytest
 
 from lab.engine import busybox_archive
-from lab.fleet import engines_on_a_switch
+from lab.fleet import Fleet, engines_on_a_switch
 from lab.guest import PATIENCE, Guest
 from lab.waiting import wait_for
 from helpers import IMAGE, container, only, resource, workload
 from installing import BUILD, README_IMAGE, SERVES_A_PAGE, make_packages, readme_workload
+from traffic import idle
 
 WAIT = ["--wait", "--timeout", f"{PATIENCE}s"]
 
@@ -34,6 +35,8 @@ def guest(neighbour, tmp_path_factory):
         booted("docker", "import", "-c", "ENV PATH=/bin", "-c", SERVES_A_PAGE, "/root/busybox.tar", README_IMAGE)
         booted("docker", "tag", README_IMAGE, IMAGE)
         booted("drover", "server", "--install", "--listen", f"{booted.address}:7443")
+        # Loading the kernel's modules under emulation takes longer than a replica waits for its network.
+        eventually(lambda: booted.attempt("nft", "list", "table", "ip", "drover").returncode == 0, "the network")
         booted("sh", "-c", readme_workload("drover"))
         routes = [{"host": "web.example"}]
         apply(booted, resource("Service", "web", selector={"app": "web"}, ports=[{"port": 80}], routes=routes))
@@ -108,3 +111,25 @@ def test_a_route_serves_on_while_the_unit_restarts(guest, neighbour):
     assert guest("drover", "exec", "web", "--", "wget", "-qO-", "web").startswith("web-")
     assert through_the_route(neighbour, guest).startswith("web-")
     assert containers() == before
+
+
+def test_the_kernels_wireguard_carries_traffic_to_a_node_with_another(guest, neighbour):
+    neighbour.import_busybox(IMAGE)
+    token = guest("drover", "token", "create", "--role", "node").strip()
+    with Fleet([neighbour]) as fleet:
+        fleet.prepare_agent("n1", "--token", token, servers=f"{guest.address}:7443").start()
+
+        def networks():
+            return [node["status"].get("network", {}) for node in get(guest, "nodes")["items"]]
+
+        def is_flowing():
+            return [(one.get("traffic"), one.get("encrypted")) for one in networks()] == [("Flowing", True)] * 2
+
+        eventually(is_flowing, "encrypted traffic between the two")
+        # `type wireguard` lists only the kernel's, since wireguard-go makes a tun device.
+        link = only(guest("ip", "-brief", "link", "show", "type", "wireguard").splitlines()).split()[0]
+        assert f"dev {link}" in guest("ip", "route", "show", get(guest, "node", "n1")["status"]["network"]["subnet"])
+
+        apply(guest, idle("caller", "n1"))
+        caller = only(neighbour.containers("drover.dev/workload=caller"))["Id"]
+        assert neighbour.docker("exec", caller, "wget", "-qO-", "web").startswith("web-")
