@@ -3,6 +3,8 @@
 # and buildx. They come from the mirror that apt is configured with, and nothing is installed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=tools/packages.sh
+source tools/packages.sh
 
 suites=(trixie forky)
 target=$(realpath -m build/engines)
@@ -42,9 +44,7 @@ take() {
   done
 }
 
-# shellcheck disable=SC2016 # apt expands it
-mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
-  awk -v release="$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" '$2 == release && !found++ { print $1 }')
+mirror=$(debian_mirror)
 if [[ -z $mirror ]]; then
   echo "dev: apt has no source for this release of Debian, so the tests' newer engines cannot be fetched" >&2
   exit 1
