@@ -61,6 +61,8 @@ std::vector<Peek> node_findings(Peek report, bool routes) {
   std::vector<Peek> findings = report["checks"].items();
   std::erase_if(findings, [&](Peek check) {
     const std::string needed_by = check["neededBy"].text();
+    // A fault in the traffic may be another node's, or be what this run mends. The wait at the end judges that.
+    if (check["subject"].text() == "traffic") return true;
     return check["result"].text() == "ok" || needed_by == "server" || (needed_by == "network" && !routes);
   });
   return findings;

@@ -13,12 +13,16 @@ namespace {
 constexpr Duration agent_trial_time = 5s;
 
 /// Both scripts take the program, the new binary, where to keep the old one, and whether that is of an earlier
-/// protocol. Such an agent does not know the bridge's table, which would cut its new containers off.
+/// protocol. Such an agent knows neither the WireGuard device nor the bridge's table, which would cut its containers
+/// off.
 constexpr std::string_view restore_script = R"sh(
   rm -f "$3.part";
   if [ -f "$3" ]; then
     mv -f "$3" "$1"; systemctl stop drover-agent;
-    if [ "$4" = earlier ]; then nft delete table bridge drover 2>/dev/null || true; fi;
+    if [ "$4" = earlier ]; then
+      nft delete table bridge drover 2>/dev/null || true;
+      for link in $(ip -o link show | grep -o " drover-wg[^:]*"); do ip link delete "$link" || true; done;
+    fi;
   fi;
   systemctl reset-failed drover-agent || true; systemctl start drover-agent;)sh";
 
