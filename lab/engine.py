@@ -66,10 +66,17 @@ class Engine:
         return reply.json() if reply.body else None
 
     def import_busybox(
-        self, image: str, changes: Sequence[str] = (), extra: bytes = b"", paths: Sequence[Path] = (), platform: str = ""
+        self,
+        image: str,
+        changes: Sequence[str] = (),
+        extra: bytes = b"",
+        paths: Sequence[Path] = (),
+        platform: str = "",
     ) -> None:
         """`changes` are lines of a Dockerfile. A `platform` only labels the image."""
-        query = urlencode({"fromSrc": "-", "repo": image, "platform": platform, "changes": ["ENV PATH=/bin", *changes]}, doseq=True)
+        query = urlencode(
+            {"fromSrc": "-", "repo": image, "platform": platform, "changes": ["ENV PATH=/bin", *changes]}, doseq=True
+        )
         reply = http.request(self.socket, "POST", f"/images/create?{query}", busybox_archive(extra, paths)).checked()
         if b'"error"' in reply.body:
             raise RuntimeError(reply.body.decode())
@@ -108,7 +115,9 @@ class PrivateEngine(Engine, Daemon):
 
     host: Host
 
-    def __init__(self, host: Optional[Host] = None, own_folders: Sequence[Path] = (), kind: EngineKind = DEFAULT) -> None:
+    def __init__(
+        self, host: Optional[Host] = None, own_folders: Sequence[Path] = (), kind: EngineKind = DEFAULT
+    ) -> None:
         self.kind = kind
         # More of daemon.json, for the next start.
         self.settings: dict[str, object] = {}

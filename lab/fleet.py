@@ -18,7 +18,9 @@ PORT = 7443
 
 
 @contextlib.contextmanager
-def engines_on_a_switch(count: int, only_on_first: Sequence[Path] = (), kinds: Sequence[EngineKind] = (DEFAULT,)) -> Iterator[list[PrivateEngine]]:
+def engines_on_a_switch(
+    count: int, only_on_first: Sequence[Path] = (), kinds: Sequence[EngineKind] = (DEFAULT,)
+) -> Iterator[list[PrivateEngine]]:
     """The first host stands for this machine: it alone sees what the machine has in the folders `only_on_first`.
 
     The hosts take the `kinds` of engine in turn.
@@ -26,7 +28,10 @@ def engines_on_a_switch(count: int, only_on_first: Sequence[Path] = (), kinds: S
     with contextlib.ExitStack() as cleanup:
         switch = cleanup.enter_context(Switch())
         hosts = [cleanup.enter_context(Host(switch)) for _ in range(count)]
-        engines = [PrivateEngine(host, () if host is hosts[0] else only_on_first, kind) for host, kind in zip(hosts, itertools.cycle(kinds))]
+        engines = [
+            PrivateEngine(host, () if host is hosts[0] else only_on_first, kind)
+            for host, kind in zip(hosts, itertools.cycle(kinds))
+        ]
         with ThreadPoolExecutor(count) as pool:
             list(pool.map(cleanup.enter_context, engines))
         yield engines

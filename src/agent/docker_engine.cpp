@@ -1,8 +1,8 @@
 #include "agent/docker_engine.hpp"
 
-#include "agent/interface_sysctls.hpp"
 #include <fmt/format.h>
 
+#include "agent/interface_sysctls.hpp"
 #include "base/waiting.hpp"
 #include "wire/labels.hpp"
 

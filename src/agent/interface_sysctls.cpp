@@ -60,7 +60,8 @@ void place_interface_sysctls(json::object& body, std::int64_t api_version) {
 }
 
 bool is_refusal_of_interface_sysctl(std::string_view message) {
-  return std::ranges::all_of(std::array{"sys/net/", "/eth0/", "no such file"}, [&](const char* words) { return message.find(words) != std::string_view::npos; });
+  return std::ranges::all_of(std::array{"sys/net/", "/eth0/", "no such file"},
+                             [&](const char* words) { return message.find(words) != std::string_view::npos; });
 }
 
 }  // namespace drover

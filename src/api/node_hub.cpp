@@ -236,7 +236,8 @@ Task<> NodeHub::listen(Session& session) {
 
 Task<> NodeHub::relay_image(std::string asker, std::string image, StreamPtr tunnel) {
   Result<Strings> sources = fail(Code::not_found, "{}", no_node_has_image);
-  if (runs_image(cluster_.state(), asker, image)) sources = co_await EngineImages(cluster_, *this).sources_for(asker, image);
+  if (runs_image(cluster_.state(), asker, image))
+    sources = co_await EngineImages(cluster_, *this).sources_for(asker, image);
   Strings holders = sources.value_or(Strings());
   // With no tag, the engine would save every tag there is.
   const std::string wanted = looks_like_image_id(image) ? image : listed_image_name(image);

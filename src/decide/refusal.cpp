@@ -100,7 +100,8 @@ std::vector<Remedy> Refusal::remedies(const Misfit& misfit, const Excluded& excl
     case constraint:
       return {{Action::label_node, node, detail}, {Action::soften_constraint, "", detail}};
     case architecture:
-      return {Remedy::for_author(fmt::format("build {} for the architecture of {} too, and apply again", detail, node))};
+      return {
+          Remedy::for_author(fmt::format("build {} for the architecture of {} too, and apply again", detail, node))};
     case not_ready:
       return {Remedy::for_admin(fmt::format("bring {} back", node))};
     case not_active:

@@ -45,8 +45,8 @@ std::vector<Mover> find_movers(const WorkloadPlanning& planning) {
   std::vector<Mover> movers;
   for (const NodeView* node : suspect_nodes(planning)) {
     const bool is_foreign = images.foreign_to(*node->node) != nullptr;
-    const bool may_stay = !is_foreign &&
-        !cause_to_leave(*node->node, planning.workload) && planning.group.in_batches == 0 && spec.per != Per::one_node;
+    const bool may_stay = !is_foreign && !cause_to_leave(*node->node, planning.workload) &&
+                          planning.group.in_batches == 0 && spec.per != Per::one_node;
     if (may_stay && tally(planning.group.by_node, node->name) <= slots) continue;
     for (std::int64_t staying = 0; const Replica* replica : node->replicas) {
       if (!planning.group.all.contains(replica) || replica->is_stopping() || !replica->spec.replaces.empty() ||

@@ -96,7 +96,7 @@ ImageFacts ImageFacts::of(Peek inspected) {
   ImageFacts facts{.id = inspected["Id"].text(),
                    .contents = short_hash(to_json(parts), 32),
                    .built = parse_time(inspected["Created"].text()).value_or(Time()),
- .architecture = inspected["Architecture"].text()};
+                   .architecture = inspected["Architecture"].text()};
   for (const Peek tag : inspected["RepoTags"].items()) facts.tags.push_back(tag.text());
   for (const Peek digest : inspected["RepoDigests"].items()) facts.digests.push_back(digest.text());
   return facts;
@@ -108,8 +108,9 @@ std::string ImageFacts::digest_in(std::string_view image) const {
 }
 
 bool runs_natively(std::string_view node_architecture, std::string_view image_architecture) {
-  static const NameMap<std::string> runnable{{"x86_64", "amd64 386"}, {"i686", "386"},   {"i386", "386"},
-      {"aarch64", "arm64 arm"}, {"armv8l", "arm"}, {"armv7l", "arm"}, {"armv6l", "arm"}, {"loongarch64", "loong64"}};
+  static const NameMap<std::string> runnable{{"x86_64", "amd64 386"},  {"i686", "386"},           {"i386", "386"},
+                                             {"aarch64", "arm64 arm"}, {"armv8l", "arm"},         {"armv7l", "arm"},
+                                             {"armv6l", "arm"},        {"loongarch64", "loong64"}};
   if (node_architecture.empty() || image_architecture.empty() || node_architecture == image_architecture) return true;
   const std::string* names = lookup(runnable, node_architecture);
   return names != nullptr && is_among(image_architecture, *names);

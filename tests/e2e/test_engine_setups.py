@@ -156,5 +156,6 @@ def test_containers_get_a_resolv_conf_that_a_snaps_engine_sees_and_selinux_allow
         leaver = Drover(host=engine.host)
         leaver.run("node", "leave", "--data", str(agent.data))
         leaver.remove_folder()
-        assert [file for file in files if os.path.exists(file)] == [only(list(server.data.glob("**/resolvers/*")))
-                                                                     .as_posix()]
+        assert [file for file in files if os.path.exists(file)] == [
+            only(list(server.data.glob("**/resolvers/*"))).as_posix()
+        ]

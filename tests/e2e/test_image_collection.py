@@ -32,7 +32,12 @@ class EngineOnSmallDisk(PrivateEngine):
         return self.call("GET", f"/images/{image}/json")["Id"]
 
     def images(self):
-        return {image["Id"] for image in self.call("GET", "/images/json?all=1")}
+        # containerd's store fails a listing during which an image is removed.
+        def listing():
+            reply = http.request(self.socket, "GET", "/images/json?all=1")
+            return reply.status == 200 and reply
+
+        return {image["Id"] for image in wait_for(listing, "the list of images").json()}
 
     def build_cache(self):
         return str(self.call("GET", "/system/df")["BuildCache"])

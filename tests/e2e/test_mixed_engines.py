@@ -9,7 +9,18 @@ import test_compose
 import test_lasting_logs
 import test_pinned_images
 import test_port_forward_and_cp
-from helpers import IMAGE, WAIT, container, env, needs_conda, phases, wait_for_counts, wait_for_why, workload, write_files
+from helpers import (
+    IMAGE,
+    WAIT,
+    container,
+    env,
+    needs_conda,
+    phases,
+    wait_for_counts,
+    wait_for_why,
+    workload,
+    write_files,
+)
 from lab.engine_kinds import DEBIAN_13, NEWEST, NEWEST_ON_CONTAINERD, SYSTEM
 from lab.fleet import engines_on_a_switch
 from lab.waiting import wait_for
@@ -75,7 +86,9 @@ def test_a_tag_means_one_image_in_both_stores(fleet, four, tmp_path):
     docker, tag = four.docker, unique("app")
 
     def held():
-        return [engine.docker("run", "--rm", "--network=none", tag, "cat", "/extra") for engine in fleet.engines.values()]
+        return [
+            engine.docker("run", "--rm", "--network=none", tag, "cat", "/extra") for engine in fleet.engines.values()
+        ]
 
     for engine in fleet.engines.values():
         engine.import_busybox(tag, extra=b"old")
@@ -107,14 +120,16 @@ def test_a_tag_means_one_image_in_both_stores(fleet, four, tmp_path):
 @pytest.mark.parametrize("source", ["n1", "n2"])
 def test_an_image_of_one_node_is_pinned_for_both_stores(fleet, four, source):
     tag = "127.0.0.1:1/" + unique("local")
-    app = workload(containers=[container(image=tag)], replicas=4, placement={"slots": 1})
+    app = workload(containers=[container(image=tag)], replicas=4, placement={"slots": 1}, rollout={"verify": "0s"})
     for text in ("first", "second"):
         fleet.engines[source].import_busybox(tag, extra=text.encode())
         four.apply(app, flags=WAIT)
-        wait_for(lambda: contents(fleet, "web") == [text] * 4, f"all to run the {text}")
+        wait_for_counts(fleet, "web", dict.fromkeys(NODES, 1))
+        assert contents(fleet, "web") == [text] * 4
     assert "unchanged" in four.apply(app).stdout
-    four.run("rollout", "undo", "web")
-    wait_for(lambda: contents(fleet, "web") == ["first"] * 4, "all to run the first again")
+    four.run("rollout", "undo", "web", *WAIT)
+    wait_for_counts(fleet, "web", dict.fromkeys(NODES, 1))
+    assert contents(fleet, "web") == ["first"] * 4
 
 
 @contextlib.contextmanager

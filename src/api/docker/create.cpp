@@ -28,7 +28,8 @@ class Scout {
     std::vector<ObjectPtr> awaits;
   };
 
-  Scout(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order, const std::vector<Rule>& preferences)
+  Scout(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order,
+        const std::vector<Rule>& preferences)
       : transaction_(transaction), caller_(caller), revision_(revision), order_(order), terms_(order.terms) {
     for (const Replica* replica : state().replicas_of(workload()).all) {
       if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.claim)

@@ -75,7 +75,8 @@ Task<Result<Strings>> EngineImages::sources_for(std::string node, std::string im
     const bool own_store = uses_containerd_store(state(), node);
     std::erase_if(holders, [&](const std::string& one) { return uses_containerd_store(state(), one) != own_store; });
     if (holders.empty())
-      co_return fail(Code::failed, "{} has another image store, where the image has another id; name it by a tag", node);
+      co_return fail(Code::failed, "{} has another image store, where the image has another id; name it by a tag",
+                     node);
   }
   const std::string architecture = architecture_of(state(), node);
   Strings sources;

@@ -60,12 +60,13 @@ void add_image_orders(const State& state, const Node& node, std::int64_t protoco
       // A container from `docker run` had its image checked when it was created, and runs it by name, as under Docker.
       if (assignment.manual) continue;
       if (foreign != nullptr && *foreign == container->image) {
-        bundle.images[*foreign] = {.step = wire::ImageStep::refuse,
-                                   .message = fmt::format("it is only for {}, and this node is {}",
-                                                          join(revision.spec.images.at(*foreign).architectures, ", "), architecture)};
+        bundle.images[*foreign] = {
+            .step = wire::ImageStep::refuse,
+            .message = fmt::format("it is only for {}, and this node is {}",
+                                   join(revision.spec.images.at(*foreign).architectures, ", "), architecture)};
       } else if (std::optional<wire::ImageOrders> orders = orders_for_image(revision, container->image, architecture)) {
         bundle.images[container->image] = std::move(*orders);
-}
+      }
     }
     if (protocol < protocol_with_image_orders)
       write_orders_into(bundle.replica_template, std::exchange(bundle.images, {}));

@@ -175,7 +175,8 @@ Task<Strings> ImageResolver::architectures_of(const ImageQuestion& question, Ima
                                               const std::vector<NodeImage>& found) {
   std::set<std::string> cached;
   for (const NodeImage& one : found) {
-    if (is_pinned_image(pin, one, question.image) && !one.facts.architecture.empty()) cached.insert(one.facts.architecture);
+    if (is_pinned_image(pin, one, question.image) && !one.facts.architecture.empty())
+      cached.insert(one.facts.architecture);
   }
   const Strings on_nodes(cached.begin(), cached.end());
   if (pin.digest.empty() || !can_be_pulled(question.image) || question.asks == AskRegistry::never) co_return on_nodes;
@@ -188,7 +189,11 @@ Task<Strings> ImageResolver::architectures_of(const ImageQuestion& question, Ima
     Result<Strings> answer = co_await engines_.architectures_in_registry(nodes.front(), by_digest, question.login);
     architectures_.emplace(key, std::move(answer));
   }
-  co_return architectures_.at(key).value_or(on_nodes);
+  // A registry that does not answer rules nothing out. But in containerd's store an image that was never pushed has a
+  // digest too, its id, and then only the nodes can supply it.
+  const bool may_be_local =
+      !pin.node.empty() && std::ranges::any_of(found, [&](const NodeImage& one) { return one.facts.id == pin.digest; });
+  co_return architectures_.at(key).value_or(may_be_local ? on_nodes : Strings());
 }
 
 Task<> ImageResolver::keep_on_nodes(const std::string& image, const ImagePin& pin,
