@@ -50,6 +50,16 @@ void record_network_news(Transaction& transaction, const Node& node, const NodeN
   }
 }
 
+/// An agent takes the node with the first subnet for the oldest, but a newcomer may have been given a freed subnet. The
+/// oldest node is blocked only while traffic flows among others.
+bool is_spared_from_blocking(const State& state, const Node& node) {
+  return std::ranges::none_of(state.nodes_by_load(), [&](const NodeView* view) {
+    const Node& other = *view->node;
+    return other.meta.name != node.meta.name && other.is_routed() && other.is_ready() &&
+           (other.meta.created <= node.meta.created || other.status.network.traffic == Traffic::flowing);
+  });
+}
+
 void record_node(Transaction& transaction, const std::string& name, NodeStatus status) {
   const auto* node = transaction.state().get<Node>("", name);
   if (node == nullptr) {
@@ -66,6 +76,8 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
     std::tie(known.has_old_agent, known.agent_protocol) = std::tie(status.has_old_agent, status.agent_protocol);
     status = std::move(known);
   }
+  if (status.network.traffic == Traffic::blocked && is_spared_from_blocking(transaction.state(), *node))
+    status.network.traffic = Traffic::partial;
   settle_encryption(transaction.state(), *node, status);
   status.network.subnet = node->status.network.subnet;
   give_subnet(transaction.state(), status.network);

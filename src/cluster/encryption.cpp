@@ -24,8 +24,13 @@ void settle_encryption(const State& state, const Node& node, NodeStatus& reporte
     network.failure =
         "its WireGuard key is malformed or another node's; delete wireguard.key in its data folder, and restart it";
   }
-  const bool can_encrypt = state.network_settings().encrypts() && network.mode == NetworkMode::routed &&
-                           reported.protocol() >= first_protocol_with_wireguard;
+  const bool must_encrypt = state.network_settings().encrypts() && network.mode == NetworkMode::routed;
+  const bool can_encrypt = must_encrypt && reported.protocol() >= first_protocol_with_wireguard;
+  // Giving it a subnet would open every node to clear text.
+  if (must_encrypt && !can_encrypt && !before.subnet) {
+    network.mode = NetworkMode::none;
+    network.failure = "its agent is too old for an encrypted cluster; upgrade Drover there";
+  }
   const bool is_new_to_network = !before.subnet || before.mode != NetworkMode::routed;
   network.is_encrypted = can_encrypt && (network.is_encrypted || before.is_encrypted || is_new_to_network);
 }

@@ -53,6 +53,8 @@ TEST(NetworkPolicies, DnsIsAllowedByTheRulesThatMeanIt) {
 TEST(NetworkPolicies, AnAgentOfTheLastReleaseRunsNothingUnderOneAndIsToldOfNone) {
   Workbench bench;
   bench.nodes(2);
+  // Only a node that is on the network already may have an older agent.
+  make_route(bench, "n1", 3);
   make_route(bench, "n1", 2);
   make_route(bench, "n2", 3);
   bench.apply("old", "placement: {nodes: [n1]}");

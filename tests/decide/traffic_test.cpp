@@ -5,7 +5,10 @@ namespace drover {
 namespace {
 
 void route(Workbench& bench, const std::string& node) {
-  bench.report_node(node, [](NodeStatus& status) { status.network.mode = NetworkMode::routed; });
+  bench.report_node(node, [](NodeStatus& status) {
+    status.network.mode = NetworkMode::routed;
+    status.agent_protocol = 3;
+  });
 }
 
 void serve(Workbench& bench, std::string_view app) {

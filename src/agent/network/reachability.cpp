@@ -63,6 +63,8 @@ Reachability judge_reachability(const Scene& scene, const Contacts& contacts, Tr
 bool has_changed_over(const Scene& scene, bool has_wireguard) {
   if (!scene.settings.encrypts()) return false;
   if (scene.self.is_encrypted) return true;
+  // A directory that the last release saved has no keys at all, so it says nothing of the peers.
+  if (scene.self.public_key.empty()) return false;
   return has_wireguard && std::ranges::all_of(scene.directory.peers, [&](const auto& entry) {
            const wire::Peer& peer = *entry.second;
            if (!scene.is_remote(peer) || scene.tunnel_to(peer) == Tunnel::wireguard) return true;
