@@ -52,10 +52,14 @@ std::string_view install_script(PackageManager manager) {
   switch (manager) {
     case PackageManager::apt:
       // needrestart would restart the engine. One broken source fails the update, and may not matter. A new host is
-      // often busy with its own upgrades.
+      // often busy with its own upgrades. wireguard-tools recommends a kernel, so nothing recommended is installed,
+      // except what the engine is of little use without.
       return R"(export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l;
                 apt-get update -qq || true;
-                apt-get install -y -qq --no-remove -o DPkg::Lock::Timeout=300 "$@")";
+                case " $* " in *" docker.io "*)
+                  set -- "$@" apparmor ca-certificates $(apt-cache pkgnames docker-cli | grep -x docker-cli);;
+                esac;
+                apt-get install -y -qq --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 "$@")";
     case PackageManager::dnf:
       return R"(dnf install -y -q "$@")";
     case PackageManager::zypper:

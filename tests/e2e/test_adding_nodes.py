@@ -17,12 +17,15 @@ from lab.network import Host, Switch
 from lab.ssh import SUDO_PASSWORD, SshAccess
 
 PROGRAM = "/usr/local/bin/drover"
-# Takes conntrack off the machine, and leaves apt one source, a folder that has it.
+# Takes conntrack off the machine, and leaves apt one source: a folder with it, and with a package that it recommends.
 WITHOUT_CONNTRACK = """
-    mkdir -p /srv/packages /run/made/DEBIAN /run/made/usr/sbin; cp /usr/sbin/conntrack /run/made/usr/sbin
-    printf 'Package: conntrack\\nVersion: 9\\nArchitecture: all\\nMaintainer: lab\\nDescription: a copy\\n' \
-        >/run/made/DEBIAN/control
-    cd /srv/packages; dpkg-deb --build /run/made .; dpkg-scanpackages . >Packages
+    mkdir -p /srv/packages /run/made/DEBIAN /run/made/usr/sbin; cd /srv/packages
+    pack() {
+        printf '%s\\n' "Package: $1" 'Version: 9' 'Architecture: all' 'Maintainer: lab' 'Description: for a test' \
+            'Recommends: unwanted' >/run/made/DEBIAN/control
+        dpkg-deb --build /run/made .
+    }
+    pack unwanted; cp /usr/sbin/conntrack /run/made/usr/sbin; pack conntrack; dpkg-scanpackages . >Packages
     dpkg --no-triggers --remove conntrack; rm -rf /etc/apt/sources.list.d/* /usr/share/man
     echo 'deb [trusted=yes] file:/srv/packages ./' >/etc/apt/sources.list"""
 
@@ -106,6 +109,7 @@ def add_three_hosts(hosts):
     assert "node/a is ready for traffic" in server.run(*hosts.adding("a"), "--yes", "--label", "disk=ssd").stdout
     assert hosts.ssh.logins(a) == 2 and a("systemctl", "is-enabled", "drover-agent") == "enabled\n"
     a("conntrack", "--version")
+    a("dpkg", "--status", "unwanted", code=1)
     agent = hosts.agent("a")
     again = server.run(*hosts.adding("a")[:5]).stdout
     assert "it is the node a already" in again and "copying" not in again and hosts.agent("a") == agent
