@@ -1,6 +1,7 @@
 """BuildKit, through `docker build`, `docker compose build` and `drover apply`."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -45,7 +46,8 @@ def test_docker_builds_with_mounts_and_every_node_has_the_result_at_once(fleet, 
     (app / "note").write_text("second\n")
     docker("build", *flags, app)
     assert fleet.engines["n3"].docker("run", "--rm", name, "cat", "/made") == "second sesame 2"
-    assert "secret word: not found" in docker("build", "--no-cache", "--ssh", f"default={app}/key.pem", app, code=1)
+    refusal = docker("build", "--no-cache", "--ssh", f"default={app}/key.pem", app, code=1)
+    assert re.search("secret word:? not found", refusal)
 
     # Engine 20.10 has no here-documents of its own.
     script = "RUN echo composed >/made" if DEFAULT == SYSTEM else "RUN <<EOF\necho composed >/made\nEOF"
@@ -107,9 +109,9 @@ def test_apply_builds_with_buildx_from_any_machine(fleet, trio, laptop, tmp_path
     assert "workload/p-app unchanged" in laptop.run("apply", "-f", file).stdout
 
     running = fleet.ids()
-    (tmp_path / "app/Dockerfile").write_text(f"FROM {IMAGE}\nRUN --mount=type=cache,target=/c echo bro''ken; false\n")
+    (tmp_path / "app/Dockerfile").write_text("FROM common\nRUN --mount=type=cache,target=/c exit 7\n")
     refusal = laptop.run("apply", "-f", file, code=1).stderr
-    assert "broken" in refusal and "nothing was applied" in refusal
+    assert "exit code: 7" in refusal and "nothing was applied" in refusal
     laptop.environment["DOCKER_BUILDKIT"] = "0"
     assert "install docker with its buildx plug-in" in laptop.run("apply", "-f", file, code=1).stderr
     assert fleet.ids() == running

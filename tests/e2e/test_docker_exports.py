@@ -34,6 +34,8 @@ def saved_tags(docker, file, *names):
 
 def test_images_are_pushed_and_saved_from_whichever_nodes_have_them(fleet, trio, docker, registry, tmp_path):
     app = registry.name("app").removesuffix(":latest")
+    # n1 is left with an older image under one tag, as a node is that was away when the tag moved.
+    fleet.engines["n1"].import_busybox(f"{app}:three", extra=b"older")
     for node, tag in (("n2", "two"), ("n3", "three")):
         fleet.engines[node].import_busybox(f"{app}:{tag}", extra=tag.encode())
     # This gives the image a further tag, which is Drover's own business.

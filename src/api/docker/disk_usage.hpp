@@ -4,8 +4,8 @@
 
 namespace drover::docker {
 
-/// What the engines say to `GET /system/df`, by node. `type` is `image` or `volume`, or empty for all. It is an error
-/// if one of them cannot say.
-Task<Result<NameMap<json::value>>> measure_disks(const Call& call, Strings nodes, std::string type);
+/// What the engines say to `GET /system/df`, by node. `types` are such as `image` and `volume`; an engine before API
+/// 1.42 measures all. It is an error if one of them cannot say.
+Task<Result<NameMap<json::value>>> measure_disks(const Call& call, Strings nodes, Strings types);
 
 }  // namespace drover::docker

@@ -52,23 +52,65 @@ Task<Result<std::string>> id_meant_by(const Call& call, std::string name) {
   co_return facts.id;
 }
 
+/// The nodes that have an image's name, by what it means on them.
+struct Copies {
+  /// They have the image that was built last, which is the one that the name stands for.
+  Strings latest;
+  /// They have an older image, or one for another architecture.
+  Strings others;
+};
+
+/// It is an error if a node cannot say, since that node may have the latest.
+Task<Result<Copies>> copies_of(const Call& call, std::string image) {
+  CO_TRY_LET(holders, co_await holders_of(call, image));
+  NameMap<ImageFacts> held;
+  for (const auto& [node, answer] : co_await ask_each(call, holders, {"GET", image_path(image, "json")})) {
+    if (answer) held.emplace(node, ImageFacts::of(Peek(*answer)));
+    if (!answer && answer.error().code != Code::not_found)
+      co_return while_doing(fmt::format("reading {} on {}", image, node), answer.error());
+  }
+  if (held.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
+  const auto newest = std::ranges::max_element(held, {}, [](const auto& entry) { return entry.second.built; });
+  Copies copies;
+  for (const auto& [node, facts] : held) {
+    Strings& group = facts.contents == newest->second.contents ? copies.latest : copies.others;
+    group.push_back(node);
+  }
+  co_return copies;
+}
+
+/// Whether the name means the right image on the node, or will after a copy.
+bool can_export_from(const State& state, const std::string& node, const std::string& image, const Copies& copies) {
+  if (std::ranges::count(copies.others, node) > 0) return false;
+  // A copy into the other image store gets another id.
+  return !image.starts_with("sha256:") ||
+         uses_containerd_store(state, node) == uses_containerd_store(state, copies.latest.front());
+}
+
 /// Brings the images together on the node that lacks the fewest, and gives that node.
 Task<Result<std::string>> gather_images(const Call& call, Strings images) {
   const EngineImages engines(call.cluster, call.nodes);
-  const Strings nodes = call.caller.ns.empty() ? call.nodes.engines() : engines.nodes_for(call.caller.ns);
+  Strings nodes = call.caller.ns.empty() ? call.nodes.engines() : engines.nodes_for(call.caller.ns);
   if (nodes.empty()) co_return fail(Code::unavailable, "no node with a real engine is connected");
+  NameMap<Strings> sources;
   NameMap<std::int64_t> held;
-  Yielder yielder(call.cluster.loop());
   for (const std::string& image : images) {
-    if (yielder.is_due()) co_await yielder.rest();
-    for (const std::string& holder : call.nodes.holders_of_image(image)) ++held[holder];
+    if (sources.contains(image)) continue;
+    CO_TRY_LET(copies, co_await copies_of(call, image));
+    std::erase_if(nodes, [&](const std::string& one) { return !can_export_from(call.state(), one, image, copies); });
+    if (nodes.empty())
+      co_return fail(Code::conflict,
+                     "no node can take {}: each has another image under one of the names, or another image store; "
+                     "name images by their tags, and one at a time",
+                     image);
+    for (const std::string& holder : copies.latest) ++held[holder];
+    sources[image] = std::move(copies.latest);
   }
   std::string node = *std::ranges::max_element(nodes, {}, [&](const std::string& one) { return held[one]; });
-  if (held[node] == std::ssize(images)) co_return node;
+  if (held[node] == std::ssize(sources)) co_return node;
 
   CO_TRY_LET(arrivals, co_await ImageArrivals::watch(engines, node));
-  for (const std::string& image : images) {
-    CO_TRY_LET(holders, co_await holders_of(call, image));
+  for (const auto& [image, holders] : sources) {
     if (std::ranges::count(holders, node) > 0) continue;
     CO_TRY(co_await copy_image(call, image, holders.front(), node));
     co_await arrivals.own_pulled(image);

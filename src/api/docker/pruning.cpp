@@ -115,7 +115,7 @@ struct ImagePrune {
   }
 
   Task<Result<std::int64_t>> bytes_of_layers(std::string node) const {
-    CO_TRY_LET(disks, co_await measure_disks(call, Strings(1, node), "image"));
+    CO_TRY_LET(disks, co_await measure_disks(call, Strings(1, node), Strings(1, "image")));
     co_return Peek(disks.at(node))["LayersSize"].integer();
   }
 
@@ -169,7 +169,7 @@ Reply prune_volumes(Call& call) {
   CO_TRY(authorize(call.caller, Verb::write, Volume::info(), call.usual_namespace(), ""));
   CO_TRY_LET(filters, Filters::of(call, "all label label!"));
   CO_TRY_LET(takes_named, filters.flag("all", prunes_named_volumes_by_default(call.request)));
-  CO_TRY_LET(disks, co_await measure_disks(call, ready_engines(call), "volume"));
+  CO_TRY_LET(disks, co_await measure_disks(call, ready_engines(call), Strings(1, "volume")));
   const Kept kept = co_await Kept::survey(call);
 
   PruneReport report("VolumesDeleted");
