@@ -24,7 +24,7 @@ test_packages=(
   python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign nginx redis-tools chromium chromium-driver python3-selenium fonts-liberation
-  openssh-server sudo prometheus systemd-container man-db zsh fish patchelf tini
+  openssh-server sudo dpkg-dev prometheus systemd-container man-db zsh fish patchelf tini
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
