@@ -124,6 +124,9 @@ def large_workload(probe: Probe, shrink: int) -> Work:
     yield "plan one workload of 100,000", partial(probe.ask, "GET", f"{path}/plan?replicas={count}")
     yield "scale it to that", partial(probe.ask, "PATCH", path, {"spec": {"replicas": count}})
     yield "scale it down by a tenth", partial(probe.ask, "PATCH", path, {"spec": {"replicas": count * 9 // 10}})
+    for number, rollout in enumerate(({"surge": "1%"}, {"strategy": "recreate"})):
+        change = {"rollout": {"surge": None, "verify": "0s", **rollout}, "template": {"labels": {"turn": str(number)}}}
+        yield f"roll it out: {json.dumps(rollout)}", partial(probe.ask, "PATCH", path, {"spec": change})
     yield "delete it by force", partial(probe.ask, "DELETE", f"{path}?gracePeriodSeconds=0")
 
 

@@ -54,7 +54,7 @@ Task<Result<HttpResponse>> receive_outcome(Stream& output, PreparedChange* chang
     received += frame->payload.size();
     const auto part = static_cast<SnapshotPart>(frame->channel);
     if (part == SnapshotPart::body) response.body += frame->payload;
-    if (part == SnapshotPart::change && change != nullptr) CO_TRY(change->add(frame->payload));
+    if (part == SnapshotPart::change && change != nullptr) CO_TRY(co_await change->add(frame->payload));
     if (part != SnapshotPart::head) continue;
 
     CO_TRY_LET(head, parse_json(frame->payload));

@@ -10,6 +10,8 @@ namespace {
 
 /// Checking one passes over its kind.
 constexpr std::size_t most_rivals = 10;
+/// A larger one may have tens of thousands of parts, and just after a fork each part's memory costs a page fault.
+constexpr std::size_t largest_record_in_place = 64U << 10U;
 
 Failure overtaken() {
   return fail(Code::conflict, "what this change is about has kept changing while it was prepared; try again");
@@ -56,7 +58,16 @@ std::string PreparedChange::encode_step(const Cluster& snapshot, const Change& c
                      change.after ? snapshot.codec().value_of(*change.after) : "");
 }
 
-Result<> PreparedChange::add(std::string_view encoded) {
+Task<Result<ObjectPtr>> PreparedChange::decode(const Kind& kind, Record record) {
+  // A custom kind's definition may change meanwhile, so only the writer may read it.
+  if (record.value.size() <= largest_record_in_place || kind.definition)
+    co_return cluster_.codec().object_of(record, cluster_.kinds());
+  if (!decoder_) decoder_ = std::make_unique<Worker>();
+  co_return co_await decoder_->run<Result<ObjectPtr>>(
+      [codec = cluster_.codec(), record = std::move(record)] { return codec.object_of(record, Kinds()); });
+}
+
+Task<Result<>> PreparedChange::add(std::string encoded) {
   const auto [key, rest] = cut(encoded, '\n').value_or(std::pair("", ""));
   const auto [replaces, value] = cut(rest, '\n').value_or(std::pair("", ""));
   Step& step = steps_.emplace_back(Step{{std::string(key), std::string(value)}, std::string(replaces)});
@@ -66,12 +77,12 @@ Result<> PreparedChange::add(std::string_view encoded) {
   bears_on_replicas_ |= kind == &Replica::info() || kind == &Volume::info() || value.empty();
 
   // A kind that this change defines is known only once its definition has been taken.
-  if (value.empty() || kind == nullptr) return {};
-  TRY_LET(object, cluster_.codec().object_of(step.record, cluster_.kinds()));
+  if (value.empty() || kind == nullptr) co_return {};
+  CO_TRY_LET(object, co_await decode(*kind, step.record));
   if (claims_across_namespaces(*object)) claimants_[kind].emplace(object->meta.ns, object->meta.name);
   step.after = std::move(object);
   std::string().swap(step.record.value);
-  return {};
+  co_return {};
 }
 
 void PreparedChange::changed(const Change& change) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cluster/transaction.hpp"
+#include "io/worker.hpp"
 
 namespace drover {
 
@@ -18,7 +19,7 @@ class PreparedChange final : public Observer {
 
   /// One change of the snapshot, as `add` takes it.
   static std::string encode_step(const Cluster& snapshot, const Change& change);
-  Result<> add(std::string_view encoded);
+  Task<Result<>> add(std::string encoded);
 
   /// Those that it changes.
   const std::set<std::string>& namespaces() const { return namespaces_; }
@@ -40,12 +41,15 @@ class PreparedChange final : public Observer {
   /// By kind, and then by namespace and name.
   using Claimants = std::map<const Kind*, std::set<std::pair<std::string, std::string>>>;
 
+  Task<Result<ObjectPtr>> decode(const Kind& kind, Record record);
   bool is_overtaken() const;
   Result<> take_step(Transaction& transaction, Step& step) const;
   Result<> check_rivals(const State& state) const;
 
   Cluster& cluster_;
   std::deque<Step> steps_;
+  /// Made for the first large object.
+  std::unique_ptr<Worker> decoder_;
   std::set<std::string> namespaces_;
   std::set<const Kind*> kinds_;
   bool bears_on_replicas_ = false;

@@ -29,10 +29,34 @@ std::string_view reason_to_drop(WorkloadPlanning& planning, const Replica& spare
   return is_kept ? "" : stop_reason(Handover::update);
 }
 
+/// Starts successors for the first of `olds`, or says why the very first can have none.
+void start_on_standby(WorkloadPlanning& planning, const std::vector<const Replica*>& olds) {
+  Plan& plan = planning.plan;
+  Placer placer = planning.placer();
+  const auto leaves =
+      std::ranges::find_if(olds, [&](const Replica* old) { return cause_to_move(planning, *old).has_value(); });
+  update_beside(planning, placer, {olds.begin(), leaves});
+  std::optional<std::string> refusal;
+  if (leaves == olds.begin()) {
+    refusal = olds.front()->meta.name + " has to leave its node first";
+  } else if (plan.starts.empty()) {
+    refusal = start_beside(planning, placer, *olds.front(), Handover::update);
+  }
+  for (Plan::Start& start : plan.starts) start.standby = true;
+  if (!refusal) return;
+  // Room that is being freed, as by the set before, comes by itself.
+  plan.obstacles.push_back(
+      held(Handover::update, {"NoRoom",
+                              "blueGreen needs a whole second set, and " + *refusal,
+                              planning.group.stopping.empty(),
+                              {Remedy::for_admin("make room for it"), {Remedy::Action::roll_gradually}}}));
+}
+
 }  // namespace
 
 void sort_out_standby(WorkloadPlanning& planning) {
   for (const Replica* spare : planning.group.standby) {
+    if (std::ssize(planning.plan.stops) == largest_step) return;
     if (const std::string_view reason = reason_to_drop(planning, *spare); !reason.empty())
       planning.plan.stops.push_back({spare, std::string(reason)});
   }
@@ -45,28 +69,16 @@ void roll_blue_green(WorkloadPlanning& planning) {
   std::set<std::string_view> succeeded;
   for (const Replica* successor : group.successors) succeeded.insert(successor->spec.replaces);
 
-  Placer placer = planning.placer();
-  bool is_whole = group.successors.size() == group.standby.size();
+  std::vector<const Replica*> olds;
   for (const Replica* old : group.all) {
     if (old->is_stopping() || !old->spec.replaces.empty() || !planning.is_outdated(*old) || !old->is_assigned() ||
         old->is_lost() || succeeded.contains(old->meta.name))
       continue;
-    is_whole = false;
-    const std::optional<std::string> refusal = cause_to_move(planning, *old)
-                                                   ? old->meta.name + " has to leave its node first"
-                                                   : start_beside(planning, placer, *old, Handover::update);
-    if (refusal) {
-      // Room that is being freed, as by the set before, comes by itself.
-      plan.obstacles.push_back(
-          held(Handover::update, {"NoRoom",
-                                  "blueGreen needs a whole second set, and " + *refusal,
-                                  group.stopping.empty(),
-                                  {Remedy::for_admin("make room for it"), {Remedy::Action::roll_gradually}}}));
-      break;
-    }
-    plan.starts.back().standby = true;
-    if (std::ssize(plan.starts) == largest_step) break;
+    olds.push_back(old);
+    if (std::ssize(olds) == largest_step) break;
   }
+  bool is_whole = olds.empty() && group.successors.size() == group.standby.size();
+  if (!olds.empty()) start_on_standby(planning, olds);
 
   RolloutStatus next = planning.workload.status.rollout;
   const RolloutPolicy& policy = planning.workload.spec.rollout;

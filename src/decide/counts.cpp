@@ -133,10 +133,7 @@ void sort_out_ownership(WorkloadPlanning& planning) {
 }
 
 void stop_everything(WorkloadPlanning& planning) {
-  if (planning.group.active() == 0 && planning.group.idle.empty() &&
-      std::ranges::all_of(planning.group.stopping,
-                          [](const Replica* replica) { return replica->meta.is_being_deleted(); }))
-    return;
+  if (planning.group.being_deleted == std::ssize(planning.group.all) && planning.group.idle.empty()) return;
   const char* reason = planning.workload.meta.is_being_deleted() ? "its workload was deleted" : "its Stack was stopped";
   for (const ReplicaSet* some : {&planning.group.all, &planning.group.idle}) {
     for (const Replica* replica : *some) {

@@ -26,10 +26,10 @@ Course::Course(const State& state, const Workload& workload, const Shares& share
         is_current(state.get<Replica>(workload.meta.ns, successor->spec.replaces)))
       --fresh;
   }
-  for (const Replica* replica : group.stopping) {
-    const Stop& stop = *replica->spec.stop;
-    if (stop.replace && (is_current(replica) || stop.reason == stop_reason(Handover::update))) ++fresh;
-    has_old |= !is_current(replica) && (stop.replace || !replica->is_lost());
+  for (const auto& [stop, count] : group.stopping_by_kind) {
+    const bool is_old = stop.revision != state.revision_for(workload, stop.share);
+    if (stop.replace && (!is_old || stop.reason == stop_reason(Handover::update))) fresh += count;
+    has_old |= is_old && (stop.replace || !stop.is_lost);
   }
   stale = std::max<std::int64_t>(shares.heads() - fresh, 0);
 

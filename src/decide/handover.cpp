@@ -24,6 +24,21 @@ Placer::Ask ask_for_successor(const WorkloadPlanning& planning, const Replica& o
   return ask;
 }
 
+std::optional<std::string> why_never_beside(const WorkloadPlanning& planning, const Replica& old) {
+  if (planning.state.holds_data(old)) return "its replicas write to disk";
+  if (planning.workload.spec.is_ordinal()) return "its replicas keep their names";
+  return std::nullopt;
+}
+
+void add_successor(WorkloadPlanning& planning, const Placer::Ask& ask, const Replica& old, std::string node,
+                   Handover cause) {
+  planning.plan.starts.push_back({.node = std::move(node),
+                                  .share = std::string(planning.shares.name_of(old)),
+                                  .replaces = old.meta.name,
+                                  .cause = cause,
+                                  .revision = ask.revision.revision->meta.name});
+}
+
 /// It is of a revision that is no longer wanted, and was not made to stand in for one of that revision.
 bool is_superseded(const WorkloadPlanning& planning, const Replica& successor) {
   return planning.is_outdated(successor) &&
@@ -74,29 +89,41 @@ Obstacle held(Handover cause, Obstacle obstacle) {
 
 std::optional<std::string> start_beside(WorkloadPlanning& planning, Placer& placer, const Replica& old,
                                         Handover cause) {
-  const std::string_view share = planning.shares.name_of(old);
-  if (planning.state.holds_data(old)) return "its replicas write to disk";
-  if (planning.workload.spec.is_ordinal()) return "its replicas keep their names";
-  if (planning.room_left_in(share) < 1) return "atMost allows no extra replica";
+  if (std::optional<std::string> why = why_never_beside(planning, old)) return why;
+  if (planning.room_left_in(planning.shares.name_of(old)) < 1) return "atMost allows no extra replica";
   const Placer::Ask ask = ask_for_successor(planning, old, cause);
   const Placer::Outcome outcome = placer.place(ask);
   if (outcome.refusal)
     return outcome.refusal->reason == "NoRoom" ? "there is no room for an extra replica" : outcome.refusal->message;
-  planning.plan.starts.push_back({.node = outcome.nodes.front(),
-                                  .share = std::string(share),
-                                  .replaces = old.meta.name,
-                                  .cause = cause,
-                                  .revision = ask.revision.revision->meta.name});
+  add_successor(planning, ask, old, outcome.nodes.front(), cause);
   return std::nullopt;
 }
 
-std::optional<Obstacle> stop_first(WorkloadPlanning& planning, const Replica& old, Handover cause,
+void update_beside(WorkloadPlanning& planning, Placer& placer, std::span<const Replica* const> olds) {
+  std::map<std::string_view, std::vector<const Replica*>> by_share;
+  for (const Replica* old : olds) {
+    if (planning.workload.spec.is_auto()) {
+      // Which nodes fit depends on the predecessor, and there are two at most.
+      start_beside(planning, placer, *old, Handover::update);
+    } else if (!why_never_beside(planning, *old)) {
+      by_share[planning.shares.name_of(*old)].push_back(old);
+    }
+  }
+  for (const auto& [share, alike] : by_share) {
+    const Placer::Ask ask = planning.ask(share, std::min(std::ssize(alike), planning.room_left_in(share)));
+    if (ask.count < 1) continue;
+    for (std::size_t at = 0; std::string & node : placer.place(ask).nodes)
+      add_successor(planning, ask, *alike[at++], std::move(node), Handover::update);
+  }
+}
+
+std::optional<Obstacle> stop_first(WorkloadPlanning& planning, Placer& placer, const Replica& old, Handover cause,
                                    std::string_view because) {
   if (old.is_ready()) {
     Placer::Ask ask = ask_for_successor(planning, old, cause);
     ask.seat = old.spec.seat;
     ask.after_its_exit = true;
-    if (auto refusal = planning.placer().place(ask).refusal) {
+    if (auto refusal = placer.place(ask).refusal) {
       if (planning.workload.spec.per == Per::node) refusal->message += fmt::format(" ({})", old.spec.node);
       return held(cause, *refusal);
     }

@@ -155,6 +155,7 @@ void start_runs(WorkloadPlanning& planning) {
   const Headroom in_store = store_headroom(planning.state, planning.revision);
   for (const std::int64_t index : next.open) {
     if (held.contains(index)) continue;
+    if (std::ssize(planning.plan.starts) == largest_step) break;
     if (std::ssize(planning.plan.starts) >= in_store.replicas) {
       planning.plan.obstacles.push_back(in_store.limit);
       planning.plan.obstacles.back().message = fmt::format("Cannot start more: {}.", in_store.limit.message);

@@ -47,15 +47,14 @@ void advance_stop(Planning& planning, const Replica& replica) {
 void report_stops(Planning& planning) {
   Strings silent;
   std::string silent_node;
-  std::int64_t exiting = 0;
   bool holds_up = planning.owner != nullptr && planning.owner->meta.is_being_deleted();
-  for (const Replica* replica : planning.group.stopping) {
-    replica->is_lost() ? silent.push_back(fmt::format("{} on {}", replica->meta.name, replica->spec.node))
-                       : void(++exiting);
-    if (replica->is_lost() && (silent_node.empty() || replica->spec.stop->replace)) silent_node = replica->spec.node;
-    holds_up = holds_up || (replica->is_lost() && replica->spec.stop->replace);
+  for (const Replica* replica : planning.group.lost) {
+    if (!replica->is_stopping()) continue;
+    silent.push_back(fmt::format("{} on {}", replica->meta.name, replica->spec.node));
+    if (silent_node.empty() || replica->spec.stop->replace) silent_node = replica->spec.node;
+    holds_up = holds_up || replica->spec.stop->replace;
   }
-  if (exiting > 0)
+  if (const std::int64_t exiting = std::ssize(planning.group.stopping) - std::ssize(silent); exiting > 0)
     planning.plan.obstacles.push_back(
         {"Stopping", fmt::format("Waiting for {} to exit.", counted(exiting, "replica")), false});
   if (silent.empty()) return;
@@ -134,6 +133,7 @@ void place_pending(Planning& planning) {
       planning.group.in_batches > 0 || (planning.owner != nullptr && planning.owner->spec.is_manual());
   for (const Replica* const& replica : planning.group.pending) {
     if (planning.holds_back(replica->spec.revision, replica->spec.share)) continue;
+    if (!goes_together && std::ssize(plan.placements) == largest_step) return;
     if (!has_seat_on_disk(planning, *replica)) {
       by_kind[{is_mixed ? state.priority_of(*replica) : 0, replica->spec.revision, replica->spec.share}].push_back(
           replica);

@@ -87,7 +87,20 @@ void Placer::take_best(const Ask& ask, std::int64_t count, const std::vector<Ran
   }
 }
 
+const NodeView* Placer::any_fitting(const Ask& ask) const {
+  const NodeView* own = state_.node(ask.succeeds->spec.node);
+  if (own != nullptr && fits(*own, ask)) return own;
+  const auto& all = state_.nodes_by_load();
+  const auto found = std::ranges::find_if(all, [&](const NodeView* node) { return fits(*node, ask); });
+  return found == all.end() ? nullptr : *found;
+}
+
 void Placer::spread(const Ask& ask, std::int64_t count, Strings& nodes) {
+  if (ask.after_its_exit) {
+    const NodeView* node = std::ssize(nodes) < count ? any_fitting(ask) : nullptr;
+    if (node != nullptr) nodes.push_back(node->name);
+    return;
+  }
   // The nodes come least loaded first, so one that it likes and that has none of the group cannot be beaten: a small
   // workload is placed without a look at the rest of a large cluster.
   const bool is_plain = ranking_.is_plain();
@@ -207,7 +220,7 @@ Placer::Outcome Placer::place(const Ask& ask) {
   }
   if (const NodeView* node = state_.node(tie.node)) {
     while (std::ssize(outcome.nodes) < count && fits(*node, ask)) {
-      book(ask.revision, *node);
+      if (!ask.after_its_exit) book(ask.revision, *node);
       outcome.nodes.push_back(node->name);
     }
     seize(ask, count, tie.node, outcome);

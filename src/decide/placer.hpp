@@ -17,8 +17,9 @@ class Placer {
     std::string_view seat;
     /// The node or the group that they count for, or under `per: oneNode` their node.
     std::string_view share;
-    /// The replica that the new one takes over from, and whether that has exited by then.
+    /// The replica that the new one takes over from.
     const Replica* succeeds = nullptr;
+    /// Only asks whether some node will fit once `succeeds` has exited, and books nothing.
     bool after_its_exit = false;
     /// The time, if it may seize what it does not find free.
     std::optional<Time> seizes_at;
@@ -62,6 +63,7 @@ class Placer {
   std::optional<Misfit> judge(const NodeView& node, const Ask& ask) const;
   std::optional<Misfit> judge_copies(const NodeView& node) const;
   bool fits(const NodeView& node, const Ask& ask) const { return is_in_share(node, ask) && !judge(node, ask); }
+  const NodeView* any_fitting(const Ask& ask) const;
   void spread(const Ask& ask, std::int64_t count, Strings& nodes);
   void take_best(const Ask& ask, std::int64_t count, const std::vector<Ranked>& candidates, Strings& nodes);
   const Terms& terms_of(const Ask& ask) const {

@@ -113,7 +113,7 @@ struct Plan {
 };
 
 /// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
-inline constexpr std::int64_t largest_step = 2'000;
+inline constexpr std::int64_t largest_step = 1'000;
 
 enum class Seizing : std::uint8_t { allowed, put_off };
 

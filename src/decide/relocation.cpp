@@ -16,15 +16,19 @@ ImageFit fit_of_unready(const WorkloadPlanning& planning) {
   return is_any_unready ? ImageFit(planning.state, revision) : ImageFit();
 }
 
+/// Whether a replica may have to leave a node that is in good order.
+bool has_rules_for_nodes(const WorkloadPlanning& planning) {
+  const WorkloadSpec& spec = planning.workload.spec;
+  return spec.placement.has_node_rules() || planning.group.in_batches > 0 || planning.state.has_kept_nodes() ||
+         spec.placement.slots || spec.is_auto() || spec.per == Per::one_node ||
+         fit_of_unready(planning).may_exclude_nodes();
+}
+
 /// The nodes that may hold a replica which cannot stay, in order of name.
 std::vector<const NodeView*> suspect_nodes(const WorkloadPlanning& planning) {
-  const WorkloadSpec& spec = planning.workload.spec;
   const ObjectSet<Node>& unsettled = planning.state.lost_or_draining_nodes();
-  const bool has_rules = spec.placement.has_node_rules() || planning.group.in_batches > 0 ||
-                         planning.state.has_kept_nodes() || spec.placement.slots || spec.is_auto() ||
-                         spec.per == Per::one_node || fit_of_unready(planning).may_exclude_nodes();
   std::vector<const NodeView*> nodes;
-  if (has_rules || planning.group.by_node.size() < unsettled.size()) {
+  if (has_rules_for_nodes(planning) || planning.group.by_node.size() < unsettled.size()) {
     for (const auto& [name, count] : planning.group.by_node) nodes.push_back(planning.state.node(name));
     std::ranges::sort(nodes, {}, &NodeView::name);
     return nodes;
@@ -155,6 +159,10 @@ void choose_home(WorkloadPlanning& planning) {
   if (!nodes.empty()) planning.home = nodes.front();
 }
 
+bool may_have_to_move(const WorkloadPlanning& planning) {
+  return has_rules_for_nodes(planning) || !planning.state.lost_or_draining_nodes().empty();
+}
+
 std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const Replica& replica) {
   const NodeView& node = *planning.state.node(replica.spec.node);
   const std::optional<Handover> cause =
@@ -214,7 +222,7 @@ void relocate(WorkloadPlanning& planning) {
   const auto [old, cause] = *to_stop_first;
   Placer unbooked = planning.placer();
   const std::optional<std::string> because = old->is_ready() ? start_beside(planning, unbooked, *old, cause) : "";
-  if (const auto obstacle = because ? stop_first(planning, *old, cause, *because) : std::nullopt)
+  if (const auto obstacle = because ? stop_first(planning, unbooked, *old, cause, *because) : std::nullopt)
     planning.plan.obstacles.push_back(*obstacle);
 }
 

@@ -1,6 +1,7 @@
 // The gradual strategies, and `recreate`.
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "decide/steps.hpp"
 #include "decide/victims.hpp"
@@ -8,8 +9,13 @@
 namespace drover {
 namespace {
 
-// Each costs a pass over the nodes.
 constexpr std::size_t most_victims_tried = 32;
+
+/// Each refusal costs a pass over the nodes, unless each replica has but one node to go to.
+std::size_t most_refusals(const WorkloadPlanning& planning) {
+  if (planning.workload.spec.per == Per::node) return most_victims_tried;
+  return std::clamp<std::size_t>(20'000 / (planning.state.nodes_by_load().size() + 1), 2, most_victims_tried);
+}
 
 /// It replaces an old replica from that one's revision, and has yet to show that this still works.
 bool is_unproven_stand_in(const WorkloadPlanning& planning, const Replica& successor) {
@@ -31,32 +37,36 @@ struct InFlight {
       ++extra;
       if (successor->is_placed() && !successor->is_ready() && !planning.is_outdated(*successor)) --down;
     }
-    for (const Replica* replica : group.stopping) {
-      if (!replica->is_lost()) ++(replica->spec.stop->replace ? down : extra);
+    for (const auto& [stop, count] : group.stopping_by_kind) {
+      if (!stop.is_lost) (stop.replace ? down : extra) += count;
     }
   }
 
   std::int64_t all() const { return extra + down; }
 };
 
-/// In the order in which they go. A lost one has its turn when its node is back.
-std::vector<const Replica*> due_for_update(const WorkloadPlanning& planning) {
-  std::set<std::string_view> succeeded;
+/// Enough to replace `count` of them, in the order in which they go. A lost one has its turn when its node is back.
+std::vector<const Replica*> due_for_update(const WorkloadPlanning& planning, std::int64_t count) {
+  const auto is_due = [&](const Replica& replica) {
+    return planning.is_outdated(replica) && replica.is_assigned() && !replica.is_lost() &&
+           replica.spec.replaces.empty();
+  };
+  std::unordered_set<std::string_view> succeeded;
   for (const Replica* successor : planning.group.successors) succeeded.insert(successor->spec.replaces);
-  std::vector<const Replica*> due = in_victim_order(planning.state, planning.workload);
-  std::erase_if(due, [&](const Replica* replica) {
-    return !planning.is_outdated(*replica) || !replica->is_assigned() || replica->is_lost() ||
-           !replica->spec.replaces.empty() || succeeded.contains(replica->meta.name);
-  });
+  std::vector<const Replica*> due = in_victim_order(
+      planning.state, planning.workload, {.among = is_due, .most = count + most_victims_tried + succeeded.size()});
+  std::erase_if(due, [&](const Replica* replica) { return succeeded.contains(replica->meta.name); });
   return due;
 }
 
 /// Gives why the first one that could not have a successor beside it could not.
 std::string surge(WorkloadPlanning& planning, const std::vector<const Replica*>& due, std::int64_t count) {
   Placer placer = planning.placer();
+  update_beside(planning, placer, std::span(due).first(std::clamp<std::int64_t>(count, 0, std::ssize(due))));
+  if (!planning.plan.starts.empty()) return "";
   std::string why_not;
   for (std::size_t refusals = 0; const Replica* old : due) {
-    if (std::ssize(planning.plan.starts) >= count || refusals == most_victims_tried) break;
+    if (std::ssize(planning.plan.starts) >= count || refusals == most_refusals(planning)) break;
     if (const std::optional<std::string> refusal = start_beside(planning, placer, *old, Handover::update);
         refusal && refusals++ == 0)
       why_not = *refusal;
@@ -78,9 +88,10 @@ void update_stand_ins(WorkloadPlanning& planning, std::int64_t count) {
 
 void stop_some_first(WorkloadPlanning& planning, const std::vector<const Replica*>& due, std::int64_t count,
                      std::string_view because) {
+  Placer placer = planning.placer();
   for (std::size_t refusals = 0; const Replica* old : due) {
-    if (std::ssize(planning.plan.stops) >= count || refusals == most_victims_tried) break;
-    if (std::optional<Obstacle> obstacle = stop_first(planning, *old, Handover::update, because);
+    if (std::ssize(planning.plan.stops) >= count || refusals == most_refusals(planning)) break;
+    if (std::optional<Obstacle> obstacle = stop_first(planning, placer, *old, Handover::update, because);
         obstacle && refusals++ == 0)
       planning.plan.obstacles.push_back(std::move(*obstacle));
   }
@@ -119,7 +130,7 @@ void roll(WorkloadPlanning& planning) {
 
   update_stand_ins(planning, std::min(room, most_extra - now.extra));
   if (planning.plan.actions() > 0) return;
-  std::vector<const Replica*> due = due_for_update(planning);
+  std::vector<const Replica*> due = due_for_update(planning, room);
   // Those that are not ready serve nobody, so they need nothing beside them.
   if (const auto ready = std::ranges::find_if(due, &Replica::is_ready); ready != due.begin())
     return stop_some_first(planning, {due.begin(), ready}, room, "");
@@ -152,7 +163,8 @@ void stop_all_outdated(WorkloadPlanning& planning) {
                                   fmt::format("stopping all would go below the floor of {}", planning.floor),
                                   true,
                                   {Remedy::floor_of(0)}}));
-    if (std::optional<Obstacle> obstacle = stop_first(planning, **serves, Handover::update, ""))
+    Placer placer = planning.placer();
+    if (std::optional<Obstacle> obstacle = stop_first(planning, placer, **serves, Handover::update, ""))
       return planning.plan.obstacles.push_back(std::move(*obstacle));
     planning.plan.stops.clear();
   }
@@ -160,6 +172,7 @@ void stop_all_outdated(WorkloadPlanning& planning) {
   for (const Replica* successor : planning.group.successors) {
     if (!planning.is_outdated(*successor)) succeeded.insert(successor->spec.replaces);
   }
+  if (std::ssize(old) > largest_step) old.resize(largest_step);
   for (const Replica* replica : old)
     planning.plan.stops.push_back({replica, std::string(stop_reason(Handover::update)),
                                    replica->spec.replaces.empty() && !succeeded.contains(replica->meta.name)});

@@ -3,6 +3,16 @@
 #include "state/whereabouts.hpp"
 
 namespace drover {
+namespace {
+
+bool may_be_stopping_with_data(const State& state, const Workload& workload) {
+  return !state.seat_volumes_of(workload).empty() ||
+         std::ranges::any_of(state.replicas_of(workload).stopping_by_kind, [&](const auto& entry) {
+           return state.revision(workload.meta.ns, entry.first.revision).needs.writes_data();
+         });
+}
+
+}  // namespace
 
 std::optional<Handover> cause_to_leave(const Node& node, const Workload& workload, const Batch* batch) {
   if (node.is_lost()) {
@@ -32,7 +42,8 @@ bool is_tied(const State& state, const Replica& replica) {
   return !std::ranges::all_of(volumes, [&](const Volume* volume) { return is_unmade(state, *volume); });
 }
 
-Shares::Shares(const State& state, const Workload& workload) : state_(state), workload_(workload) {
+Shares::Shares(const State& state, const Workload& workload)
+    : state_(state), workload_(workload), may_hand_on_data_(may_be_stopping_with_data(state, workload)) {
   const WorkloadSpec& spec = workload.spec;
   if (spec.mode == Mode::managed) {
     for (const Replica* replica : state.replicas_of(workload).idle) {
@@ -69,7 +80,11 @@ void Shares::count_and_want() {
     return;
   }
   Share& only = shares_[""];
-  for (const Replica* replica : group.stopping) count(*replica);
+  if (may_hand_on_data_) {
+    for (const Replica* replica : group.stopping) count(*replica);
+  } else {
+    for (const auto& [stop, count] : group.stopping_by_kind) only.heads += stop.replace ? count : 0;
+  }
   only.active = group.active();
   only.incumbents = group.active() - std::ssize(group.successors);
   only.heads += only.incumbents;
@@ -91,7 +106,9 @@ std::string_view Shares::name_of(const Replica& replica) const {
 }
 
 void Shares::count(const Replica& replica) {
-  Share& share = shares_[std::string(name_of(replica))];
+  const std::string_view name = name_of(replica);
+  Share* known = lookup(shares_, name);
+  Share& share = known == nullptr ? shares_[std::string(name)] : *known;
   ++share.all;
   if (replica.is_lost()) ++share.lost;
   if (!replica.spec.stop) {
@@ -101,7 +118,7 @@ void Shares::count(const Replica& replica) {
     ++share.heads;
   } else if (replica.spec.stop->replace) {
     ++share.heads;
-  } else if (state_.holds_data(replica)) {
+  } else if (may_hand_on_data_ && state_.holds_data(replica)) {
     ++share.handing_on_data;
   }
 }

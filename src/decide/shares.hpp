@@ -54,6 +54,8 @@ class Shares {
 
   const State& state_;
   const Workload& workload_;
+  /// If false, no stopping replica need be asked whether it holds data.
+  bool may_hand_on_data_;
   NameMap<Share> shares_;
 };
 

@@ -1,3 +1,5 @@
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "decide/steps.hpp"
@@ -44,13 +46,19 @@ void keep_canary_small(const WorkloadPlanning& planning, std::vector<const Repli
 
 std::vector<const Replica*> in_order_of_going(const WorkloadPlanning& planning) {
   // Outside batches it follows from the node alone, and a large workload has many replicas on each.
-  std::unordered_map<std::string_view, bool> must_leave;
-  std::vector<const Replica*> victims = in_victim_order(planning.state, planning.workload, [&](const Replica& replica) {
+  absl::flat_hash_map<std::string, bool> must_leave;
+  VictimQuery query{.must_move = [&](const Replica& replica) {
     if (!replica.batch().empty()) return cause_of(planning, replica).has_value();
     const auto [known, is_new] = must_leave.try_emplace(replica.spec.node);
     if (is_new) known->second = cause_of(planning, replica).has_value();
     return known->second;
-  });
+  }};
+  if (!may_have_to_move(planning)) query.must_move = nullptr;
+  // The first few will do, unless some are moved to the front below, or are passed over for their share.
+  if (planning.shares.all().size() == 1 && planning.course.strategy != Strategy::canary &&
+      !planning.workload.status.victims)
+    query.most = largest_step + planning.group.successors.size();
+  std::vector<const Replica*> victims = in_victim_order(planning.state, planning.workload, query);
   keep_canary_small(planning, victims);
   if (const std::optional<VictimChoice>& choice = planning.workload.status.victims) {
     const std::set<std::string_view> chosen(choice->names.begin(), choice->names.end());

@@ -34,9 +34,16 @@ void keep_time_of(WorkloadPlanning& planning, const std::string& share, const Te
   for (const Replica* replica : planning.group.all) {
     if (replica->is_stopping() || !replica->spec.replaces.empty() || planning.shares.name_of(*replica) != share)
       continue;
-    take(unheld, replica->spec.slice_ends) ? hold(*replica, replica->spec.slice_ends) : without.push_back(replica);
+    // The clocks stay as they are until the last of those whose time is over has been stopped.
+    if (std::ssize(plan.stops) >= largest_step) return;
+    if (take(unheld, replica->spec.slice_ends)) {
+      hold(*replica, replica->spec.slice_ends);
+    } else {
+      without.push_back(replica);
+    }
   }
   for (const Replica* replica : without) {
+    if (unheld.empty() && std::ssize(plan.timings) >= largest_step) break;
     // A claimant's containers are those of an earlier run.
     const bool has_begun = terms.time_slice > 0s && !replica->spec.claim &&
                            std::ranges::any_of(replica->status.containers, [](const ContainerStatus& container) {

@@ -98,10 +98,12 @@ void grow_ordinals(WorkloadPlanning& planning, std::int64_t count);
 /// Stops each predecessor whose successor is ready, and each successor that is no longer wanted.
 void finish_handovers(WorkloadPlanning& planning);
 /// Each begins a handover from `old`, or says why not. The first starts a successor beside it, and books that with
-/// `placer`. The second stops it first, and takes words for why that is, or none.
+/// `placer`. The second stops it first, books nothing, and takes words for why that is, or none.
 std::optional<std::string> start_beside(WorkloadPlanning& planning, Placer& placer, const Replica& old, Handover cause);
-std::optional<Obstacle> stop_first(WorkloadPlanning& planning, const Replica& old, Handover cause,
+std::optional<Obstacle> stop_first(WorkloadPlanning& planning, Placer& placer, const Replica& old, Handover cause,
                                    std::string_view because);
+/// Starts an updated successor beside each of `olds` that can have one, in one pass over the nodes for each share.
+void update_beside(WorkloadPlanning& planning, Placer& placer, std::span<const Replica* const> olds);
 Obstacle held(Handover cause, Obstacle obstacle);
 /// Whether the last handover has ended well, so that another replica may be stopped first.
 bool is_calm(const WorkloadPlanning& planning);
@@ -134,6 +136,8 @@ void tell_job(WorkloadPlanning& planning);
 
 /// Sets `home`.
 void choose_home(WorkloadPlanning& planning);
+/// False if `cause_to_move` would find nothing for any replica. It costs no pass.
+bool may_have_to_move(const WorkloadPlanning& planning);
 /// Why a placed replica cannot stay on its node, if it cannot.
 std::optional<Handover> cause_to_move(const WorkloadPlanning& planning, const Replica& replica);
 /// Whether its node has reported why it is not ready, as in a crash loop. Such a replica serves nobody, so it need not

@@ -5,9 +5,9 @@
 namespace drover {
 
 ObjectPtr State::find(const Kind& kind, std::string_view ns, std::string_view name) const {
-  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
-  const ObjectPtr* found = table == nullptr ? nullptr : lookup(*table, qualified(ns, name));
-  return found == nullptr ? nullptr : *found;
+  const Table* table = lookup(objects_, &kind);
+  ObjectPtr* const* found = table == nullptr ? nullptr : lookup(table->hashed, qualified(ns, name));
+  return found == nullptr ? nullptr : **found;
 }
 
 std::vector<ObjectPtr> State::list(const Kind& kind, std::string_view ns) const {
@@ -17,38 +17,47 @@ std::vector<ObjectPtr> State::list(const Kind& kind, std::string_view ns) const 
 std::vector<ObjectPtr> State::list_after(const Kind& kind, std::string_view ns, std::string_view key,
                                          std::size_t most) const {
   std::vector<ObjectPtr> found;
-  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
+  const Table* table = lookup(objects_, &kind);
   if (table == nullptr) return found;
   const std::string prefix = ns.empty() ? "" : qualified(ns, "");
-  for (auto at = table->upper_bound(std::max<std::string_view>(prefix, key));
-       at != table->end() && found.size() < most && at->first.starts_with(prefix); ++at) {
+  for (auto at = table->in_order.upper_bound(std::max<std::string_view>(prefix, key));
+       at != table->in_order.end() && found.size() < most && at->first.starts_with(prefix); ++at) {
     found.push_back(at->second);
   }
   return found;
 }
 
 std::size_t State::count(const Kind& kind) const {
-  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
-  return table == nullptr ? 0 : table->size();
+  const Table* table = lookup(objects_, &kind);
+  return table == nullptr ? 0 : table->in_order.size();
 }
 
 bool State::has_any(const Kind& kind, std::string_view ns) const {
-  const NameMap<ObjectPtr>* table = lookup(objects_, &kind);
+  const Table* table = lookup(objects_, &kind);
   if (table == nullptr) return false;
-  const auto first = table->lower_bound(qualified(ns, ""));
-  return first != table->end() && first->second->meta.ns == ns;
+  const auto first = table->in_order.lower_bound(qualified(ns, ""));
+  return first != table->in_order.end() && first->second->meta.ns == ns;
 }
 
 ObjectPtr State::put(ObjectPtr object) {
-  ObjectPtr& slot = objects_[&object->kind()][qualified(object->meta.ns, object->meta.name)];
+  Table& table = objects_[&object->kind()];
+  std::string key = qualified(object->meta.ns, object->meta.name);
+  auto known = table.hashed.find(key);
+  if (known == table.hashed.end()) {
+    auto& [kept_key, empty] = *table.in_order.try_emplace(std::move(key)).first;
+    known = table.hashed.emplace(kept_key, &empty).first;
+  }
+  ObjectPtr& slot = *known->second;
   if (slot) index(*slot, Sign::out);
   index(*object, Sign::in);
   return std::exchange(slot, std::move(object));
 }
 
 ObjectPtr State::erase(const Object& object) {
-  const auto entry = objects_[&object.kind()].extract(qualified(object.meta.ns, object.meta.name));
+  Table& table = objects_[&object.kind()];
+  const auto entry = table.in_order.extract(qualified(object.meta.ns, object.meta.name));
   if (entry.empty()) return nullptr;
+  table.hashed.erase(entry.key());
   index(*entry.mapped(), Sign::out);
   return entry.mapped();
 }
@@ -106,7 +115,8 @@ Footprint State::footprint_of(std::string_view ns) const {
   const std::string prefix = qualified(ns, "");
   for (const auto& [kind, table] : objects_) {
     if (kind == &Event::info()) continue;
-    for (auto at = table.lower_bound(prefix); at != table.end() && at->first.starts_with(prefix); ++at)
+    for (auto at = table.in_order.lower_bound(prefix); at != table.in_order.end() && at->first.starts_with(prefix);
+         ++at)
       ledger.add(*at->second);
   }
   if (ledger.empty()) return {};

@@ -116,7 +116,7 @@ class State {
   const std::map<const Object*, const Terms*, ByName>& repellers() const { return indexes_.repellers; }
 
   /// The containers from `docker run`, by name and by id.
-  const ReplicaSet& containers_named(std::string_view name) const { return indexes_.container_names.at(name); }
+  const ObjectSet<Replica>& containers_named(std::string_view name) const { return indexes_.container_names.at(name); }
   const NameMap<const Replica*>& container_ids() const { return indexes_.container_ids; }
   /// Of those, the ones that are idle and have never run.
   const ReplicaSet& unstarted_containers() const { return indexes_.unstarted; }
@@ -136,7 +136,7 @@ class State {
   /// Those that Services have there: published, or the proxy's.
   std::vector<HostPort> service_ports_on(const Node& node) const;
   /// The replicas that have an address and are on the Network of this name, idle ones too.
-  const ReplicaSet& plugged_into(std::string_view network) const { return indexes_.plugged.at(network); }
+  const ObjectSet<Replica>& plugged_into(std::string_view network) const { return indexes_.plugged.at(network); }
 
   bool has_kept_nodes() const { return indexes_.kept_nodes > 0; }
   /// Those whose count, or whose one node, follows from which nodes there are.
@@ -240,7 +240,14 @@ class State {
   template <class Change>
   void change_node(const std::string& name, Change change);
 
-  std::map<const Kind*, NameMap<ObjectPtr>> objects_;
+  /// One kind's objects, by `NAMESPACE/NAME`.
+  struct Table {
+    NameMap<ObjectPtr> in_order;
+    /// Points into `in_order`, whose search among 100,000 waits for memory some thirty times.
+    std::unordered_map<std::string_view, ObjectPtr*> hashed;
+  };
+
+  std::map<const Kind*, Table> objects_;
   Indexes indexes_;
 };
 

@@ -27,7 +27,13 @@ void Group::count(const Replica& replica, Sign sign) {
   if (!replica.batch().empty()) in_batches += static_cast<int>(sign);
   if (replica.status.is_troubled()) set_membership(troubled, &replica, sign);
   if (replica.is_lost()) set_membership(lost, &replica, sign);
-  if (replica.is_stopping()) return set_membership(stopping, &replica, sign);
+  if (replica.meta.is_being_deleted()) being_deleted += static_cast<int>(sign);
+  if (replica.is_stopping()) {
+    const ReplicaSpec& spec = replica.spec;
+    add_to_tally(stopping_by_kind,
+                 {spec.revision, spec.share, spec.stop->reason, spec.stop->replace, replica.is_lost()}, sign);
+    return set_membership(stopping, &replica, sign);
+  }
 
   if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
   if (replica.status.phase == Phase::succeeded) set_membership(succeeded, &replica, sign);

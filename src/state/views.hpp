@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <map>
 #include <set>
 #include <string>
@@ -21,7 +23,9 @@ struct ByName {
 
 template <class T>
 using ObjectSet = std::set<const T*, ByName>;
-using ReplicaSet = ObjectSet<Replica>;
+/// A B-tree keeps its members side by side, so a pass over 100,000 replicas waits for many of them from memory at
+/// once, not for one after another. Any change to the set ends a pass: copy it first if the pass edits replicas.
+using ReplicaSet = absl::btree_set<const Replica*, ByName>;
 
 /// Whether an object is entering an index or leaving it. It is the number to add to a tally.
 enum class Sign : std::int8_t { out = -1, in = 1 };
@@ -35,6 +39,17 @@ void set_membership(Set& set, const typename Set::value_type& member, Sign sign)
   }
 }
 
+/// All that counting asks of a stopping replica, so that like ones are counted at once.
+struct StopKind {
+  std::string revision;
+  std::string share;
+  std::string reason;
+  bool replace = false;
+  bool is_lost = false;
+
+  auto operator<=>(const StopKind&) const = default;
+};
+
 /// The replicas of one workload, or the strays of one namespace, with running totals so that planning need not count.
 /// "Active" ones are those that are not stopping.
 struct Group {
@@ -42,6 +57,7 @@ struct Group {
   ReplicaSet idle;
   ReplicaSet all;
   ReplicaSet stopping;
+  std::map<StopKind, std::int64_t> stopping_by_kind;
   /// Active, with no node.
   ReplicaSet pending;
   /// Active, each started to take over from another.
@@ -65,6 +81,7 @@ struct Group {
   std::int64_t ready = 0;
   /// Of all.
   std::int64_t in_batches = 0;
+  std::int64_t being_deleted = 0;
 
   bool empty() const { return all.empty() && idle.empty(); }
   std::vector<const Replica*> members() const;

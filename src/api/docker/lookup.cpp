@@ -158,7 +158,7 @@ Reply pass_on_to(const Call& call, const Found& found) {
 }
 
 Task<> refresh_namesakes(const Call& call, std::string name) {
-  const ReplicaSet& namesakes = call.state().containers_named(name);
+  const ObjectSet<Replica>& namesakes = call.state().containers_named(name);
   if (!namesakes.empty()) co_await call.nodes.refresh((*namesakes.begin())->spec.node, (*namesakes.begin())->meta.uid);
 }
 
