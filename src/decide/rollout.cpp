@@ -11,9 +11,9 @@ namespace {
 
 constexpr std::size_t most_victims_tried = 32;
 
-/// Each refusal costs a pass over the nodes, unless each replica has but one node to go to.
+/// Each refusal costs a pass over the nodes. Where all replicas may go to the same nodes, more tries seldom help.
 std::size_t most_refusals(const WorkloadPlanning& planning) {
-  if (planning.workload.spec.per == Per::node) return most_victims_tried;
+  if (planning.shares.all().size() > 1 || planning.revision.needs.writes_data()) return most_victims_tried;
   return std::clamp<std::size_t>(20'000 / (planning.state.nodes_by_load().size() + 1), 2, most_victims_tried);
 }
 

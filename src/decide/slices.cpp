@@ -34,8 +34,14 @@ void keep_time_of(WorkloadPlanning& planning, const std::string& share, const Te
   for (const Replica* replica : planning.group.all) {
     if (replica->is_stopping() || !replica->spec.replaces.empty() || planning.shares.name_of(*replica) != share)
       continue;
-    // The clocks stay as they are until the last of those whose time is over has been stopped.
-    if (std::ssize(plan.stops) >= largest_step) return;
+    if (std::ssize(plan.stops) >= largest_step) {
+      // Only the clocks of those that this step stops go. The next step sees to the rest.
+      Plan::Timekeeping part{share};
+      for (const auto& [ends, count] : running) (ends <= planning.now ? part.expired : unheld[ends]) += count;
+      for (const auto& [ends, count] : unheld) part.clocks.push_back({ends, count});
+      if (part.expired > 0) plan.timekeeping.push_back(std::move(part));
+      return;
+    }
     if (take(unheld, replica->spec.slice_ends)) {
       hold(*replica, replica->spec.slice_ends);
     } else {

@@ -49,11 +49,16 @@ TEST(LargeSteps, TimeSlicesBeginAndEndInSteps) {
   bench.settle("web");
   EXPECT_EQ(count_with_slices(bench), step_and_a_half);
 
+  // One more has yet to start, so it has no clock.
+  bench.apply("web", fmt::format("replicas: {}, timeSlice: 1h", step_and_a_half + 1));
+  const std::vector<const Replica*> all = bench.replicas("web");
+  const std::string latecomer = (*std::ranges::find(all, false, &Replica::is_ready))->meta.name;
   bench.loop.run_for(1h);
   EXPECT_THAT(one_turn(bench).stops, SizeIs(largest_step));
-  EXPECT_THAT(bench.settle("web").starts, IsEmpty());
-  EXPECT_THAT(bench.replicas("web"), IsEmpty());
-  EXPECT_EQ(bench.workload("web").spec.replicas, Count{0});
+  bench.settle("web");
+  ASSERT_THAT(bench.replicas("web"), SizeIs(1));
+  EXPECT_EQ(bench.replicas("web")[0]->meta.name, latecomer);
+  EXPECT_EQ(bench.workload("web").spec.replicas, Count{1});
 }
 
 TEST(LargeSteps, SuccessorsThatArePlacedTogetherAreSpread) {
