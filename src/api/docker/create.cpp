@@ -69,7 +69,9 @@ class Scout {
       transaction_.edit(*replica, [wanted](Replica& next) { next.spec.state = wanted; });
     };
     for (const ObjectPtr& replica : predecessors_) set(replica->as<Replica>(), DesiredState::stopped);
-    for (const Replica* replica : others == Others::about_to_start ? state().unstarted_containers() : ReplicaSet()) {
+    if (others != Others::about_to_start) return;
+    // A copy, since each edit changes the set.
+    for (const Replica* replica : ReplicaSet(state().unstarted_containers())) {
       if (replica->meta.created + time_to_start <= transaction_.now()) continue;
       expected_.insert(replica->meta.uid);
       set(replica, DesiredState::running);
