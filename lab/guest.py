@@ -98,7 +98,7 @@ class Guest(Daemon):
     def __call__(self, *words: Union[str, Path], code: int = 0) -> str:
         done = self.attempt(*words)
         if done.returncode != code:
-            journal = self.attempt("journalctl", "--no-pager", "-n", "40").stdout
+            journal = self.attempt("journalctl", "--no-pager", "-n", "40", "-u", "drover-*", "-u", "docker").stdout
             raise AssertionError(
                 f"{words} exited with {done.returncode}, not {code}: {done.stdout}{done.stderr}\n{journal}"
             )

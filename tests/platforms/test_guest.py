@@ -76,9 +76,11 @@ def test_limits_hold_and_top_shows_what_is_used(guest):
     resources = {"requests": {"cpu": "50m", "memory": "16Mi"}, "limits": {"cpu": "100m", "memory": "32Mi"}}
     script = "head -c 8m /dev/zero >/dev/shm/held; while :; do :; done &"
     apply(guest, workload("limited", [container(script=script, resources=resources)]))
+    limited = guest("docker", "ps", "-q", "-f", "label=drover.dev/workload=limited").strip()
 
     def inside(script, code=0):
-        return guest("drover", "exec", "limited", "--", "sh", "-c", script, code=code)
+        # Not through the server: running out of memory can stall an emulated machine for longer than its agent waits.
+        return guest("docker", "exec", limited, "sh", "-c", script, code=code)
 
     limits = inside("cd /sys/fs/cgroup; cat memory.max cpu.max pids.max").splitlines()
     assert limits == [str(32 << 20), "10000 100000", "4096"]
