@@ -72,7 +72,7 @@ class Durations {
     samples.add(count_, {{"api", api}}, "_count");
     samples.add(sum_, {{"api", api}}, "_sum");
     for (std::size_t bucket = 0; bucket < bounds.size(); ++bucket)
-      samples.add(within_.at(bucket), {{"api", api}, {"le", fmt::to_string(bounds.at(bucket))}}, "_bucket");
+      samples.add(within_.at(bucket), {{"api", api}, {"le", fmt::format("{}", bounds.at(bucket))}}, "_bucket");
     samples.add(count_, {{"api", api}, {"le", "+Inf"}}, "_bucket");
   }
 
