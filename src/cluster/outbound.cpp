@@ -3,6 +3,7 @@
 #include "io/endpoint.hpp"
 #include "io/socket.hpp"
 #include "io/tls.hpp"
+#include "io/worker.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -81,7 +82,8 @@ Task<Result<StreamPtr>> dial(const Destination& destination) {
     if (!connection) connection = co_await connect_tcp(address, destination.port);
   }
   if (!connection || !destination.uses_tls) co_return connection;
-  CO_TRY_LET(tls, Tls::with({}));
+  // Parsing all of the system's authorities would be a long turn for the writer.
+  CO_TRY_LET(tls, co_await Worker().run<Result<Tls>>([] { return Tls::with({}); }));
   co_return co_await tls.secure(std::move(*connection), {destination.host, destination.port});
 }
 
