@@ -40,8 +40,8 @@ MUTANTS = [
     Mutant(
         "atMost",
         "decide/handover.cpp",
-        "planning.room_left_in(share) < 1",
-        "planning.room_left_in(share) < 0",
+        "std::min(std::ssize(alike), planning.room_left_in(share))",
+        "std::min(std::ssize(alike), planning.room_left_in(share) + 1)",
         "past atMost",
     ),
     Mutant(

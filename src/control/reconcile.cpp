@@ -13,6 +13,9 @@
 namespace drover {
 namespace {
 
+/// A plan may pass over all of its workload's replicas, and so many of them cost about as much as one action.
+constexpr std::size_t replicas_per_action = 50;
+
 /// Returns the last plan. Unless the budget ran out, it has no actions.
 template <class MakePlan>
 Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t budget, Reconciled& result,
@@ -26,7 +29,8 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
       workload = transaction.state().get<Workload>(workload->meta.ns, workload->meta.name);
     }
     spent += plan.actions();
-    result.unfinished = spent >= budget;
+    if (workload != nullptr) spent += transaction.state().replicas_of(*workload).all.size() / replicas_per_action;
+    result.unfinished = plan.actions() > 0 && spent >= budget;
     if (plan.actions() > 0 && !result.unfinished) continue;
     result.look_again = plan.look_again;
     result.summary.obstacles = plan.obstacles;

@@ -17,6 +17,12 @@ bool has_seat_on_disk(const Planning& planning, const Replica& replica) {
           !stale_copies_of_seat(planning.state, replica.meta.ns, replica.spec.seat).empty());
 }
 
+/// False only if that holds for none of those that wait. It costs no pass.
+bool may_have_seats_on_disk(const Planning& planning) {
+  const Workload* owner = planning.owner;
+  return owner == nullptr || owner->spec.is_ordinal() || planning.state.has_any(Volume::info(), owner->meta.ns);
+}
+
 void advance_stop(Planning& planning, const Replica& replica) {
   Plan& plan = planning.plan;
   const Stop& stop = *replica.spec.stop;
@@ -131,10 +137,11 @@ void place_pending(Planning& planning) {
   std::map<std::tuple<std::int64_t, std::string_view, std::string_view>, std::vector<const Replica*>> by_kind;
   const bool is_mixed =
       planning.group.in_batches > 0 || (planning.owner != nullptr && planning.owner->spec.is_manual());
+  const bool may_have_data = may_have_seats_on_disk(planning);
   for (const Replica* const& replica : planning.group.pending) {
     if (planning.holds_back(replica->spec.revision, replica->spec.share)) continue;
     if (!goes_together && std::ssize(plan.placements) == largest_step) return;
-    if (!has_seat_on_disk(planning, *replica)) {
+    if (!may_have_data || !has_seat_on_disk(planning, *replica)) {
       by_kind[{is_mixed ? state.priority_of(*replica) : 0, replica->spec.revision, replica->spec.share}].push_back(
           replica);
     } else {

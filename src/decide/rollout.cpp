@@ -100,6 +100,7 @@ void stop_some_first(WorkloadPlanning& planning, const std::vector<const Replica
 }  // namespace
 
 void renew_pending(WorkloadPlanning& planning) {
+  if (!planning.has_outdated()) return;
   const bool is_on_trial = planning.workload.status.rollout.is_on_trial();
   const std::int64_t most = is_on_trial ? std::min(planning.course.allowance(), largest_step) : largest_step;
   for (const ReplicaSet* some : {&planning.group.pending, &planning.group.claimants}) {
@@ -143,21 +144,23 @@ void roll(WorkloadPlanning& planning) {
 void stop_all_outdated(WorkloadPlanning& planning) {
   const Course& course = planning.course;
   if (course.strategy != Strategy::recreate || course.stale == 0 || course.is_halted) return;
-  std::vector<const Replica*> old;
-  std::ranges::copy_if(planning.group.all, std::back_inserter(old), [&](const Replica* replica) {
+  const Group& group = planning.group;
+  if (!planning.has_outdated()) return;
+  const auto is_old = [&](const Replica* replica) {
     return !replica->is_stopping() && replica->is_assigned() && planning.is_outdated(*replica);
-  });
+  };
+  const auto is_old_and_ready = [&](const Replica* replica) { return replica->is_ready() && is_old(replica); };
   // Nothing new could start while it may be running.
-  for (const Replica* replica : old) {
-    if (!replica->is_lost() || cause_to_move(planning, *replica) == Handover::loss) continue;
+  for (const Replica* replica : group.lost) {
+    if (!is_old(replica) || cause_to_move(planning, *replica) == Handover::loss) continue;
     return planning.plan.obstacles.push_back(held(
         Handover::update,
         {"NodeLost", replica->meta.name + " is lost, and may be running", true, Remedy::for_lost(replica->spec.node)}));
   }
-  const auto serves = std::ranges::find_if(old, &Replica::is_ready);
-  if (serves != old.end()) {
+  const auto serves = std::ranges::find_if(group.all, is_old_and_ready);
+  if (serves != group.all.end()) {
     // A batch may have brought a floor.
-    if (planning.group.ready - std::ranges::count_if(old, &Replica::is_ready) < planning.floor)
+    if (planning.floor > 0 && group.ready - std::ranges::count_if(group.all, is_old_and_ready) < planning.floor)
       return planning.plan.obstacles.push_back(
           held(Handover::update, {"Floor",
                                   fmt::format("stopping all would go below the floor of {}", planning.floor),
@@ -172,10 +175,12 @@ void stop_all_outdated(WorkloadPlanning& planning) {
   for (const Replica* successor : planning.group.successors) {
     if (!planning.is_outdated(*successor)) succeeded.insert(successor->spec.replaces);
   }
-  if (std::ssize(old) > largest_step) old.resize(largest_step);
-  for (const Replica* replica : old)
+  for (const Replica* replica : group.all) {
+    if (!is_old(replica)) continue;
     planning.plan.stops.push_back({replica, std::string(stop_reason(Handover::update)),
                                    replica->spec.replaces.empty() && !succeeded.contains(replica->meta.name)});
+    if (std::ssize(planning.plan.stops) == largest_step) return;
+  }
 }
 
 }  // namespace drover

@@ -33,7 +33,8 @@ struct Census {
     coming = count_current(planning.state, planning.workload, group.placed_unready_by_revision);
     ready = current - coming;
     old = group.serving() - current;
-    for (const Replica* replica : group.pending) ready -= planning.is_outdated(*replica) ? 0 : 1;
+    const auto is_current = [&](const Replica* replica) { return !planning.is_outdated(*replica); };
+    ready -= planning.has_outdated() ? std::ranges::count_if(group.pending, is_current) : std::ssize(group.pending);
     for (const Replica* replica : group.lost) {
       if (!replica->is_stopping() && !replica->spec.standby) --(planning.is_outdated(*replica) ? old : ready);
     }

@@ -59,6 +59,10 @@ struct WorkloadPlanning : Planning {
     return {
         state.revision(workload.meta.ns, revision_after(state, workload, old)), count, {}, where(shares.name_of(old))};
   }
+  /// False only if no active replica is outdated. It costs no pass.
+  bool has_outdated() const {
+    return group.in_batches > 0 || tally(group.by_revision, workload.status.revision) < group.active();
+  }
   bool is_outdated(const Replica& replica) const {
     return replica.spec.revision != state.revision_for(workload, replica.spec.share);
   }
