@@ -170,7 +170,8 @@ Task<Result<ProgramOutcome>> run_with_input(Strings words, std::string_view inpu
 Result<StreamPtr> start_program(Loop& loop, Strings words, const NameMap<std::string>& variables) {
   TRY_LET(ends, socket_pair(loop));
   auto program = std::make_unique<ProgramStream>(std::move(ends.first));
-  TRY(program->child().start(std::move(words), environment_with(variables), std::move(ends.second), true, STDERR_FILENO));
+  TRY(program->child().start(std::move(words), environment_with(variables), std::move(ends.second), true,
+                             STDERR_FILENO));
   return program;
 }
 
