@@ -53,7 +53,7 @@ void read_custom(std::string_view input) {
   const json::value schema = yaml_to_json(*documents->at(0));
   json::value document = yaml_to_json(*documents->at(1));
   const json::value patch = yaml_to_json(*documents->at(2));
-  Faults faults("", Source::user);
+  ValidationErrors faults("", Source::user);
   check_schema(Peek(schema).members(), faults);
   strategic_patch(document, Peek(patch).members());
   if (!json_patch(document, patch)) return;

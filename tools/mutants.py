@@ -24,12 +24,12 @@ class Mutant(NamedTuple):
 MUTANTS = [
     Mutant(
         "capacity",
-        "decide/fit.cpp",
+        "scheduler/filter.cpp",
         "wanted.cpu_millis > free_on(",
         "wanted.cpu_millis - 2000 > free_on(",
         "there is CPU for",
     ),
-    Mutant("slots", "decide/fit.cpp", "gone) >= *placement_->slots", "gone) > *placement_->slots", "slots hold"),
+    Mutant("slots", "scheduler/filter.cpp", "gone) >= *placement_->slots", "gone) > *placement_->slots", "slots hold"),
     Mutant(
         "a GPU has one user",
         "state/views.cpp",
@@ -39,28 +39,28 @@ MUTANTS = [
     ),
     Mutant(
         "atMost",
-        "decide/handover.cpp",
+        "reconcile/replacement.cpp",
         "std::min(std::ssize(alike), planning.room_left_in(share))",
         "std::min(std::ssize(alike), planning.room_left_in(share) + 1)",
         "past atMost",
     ),
     Mutant(
         "the floor, in scaling down",
-        "decide/shrinking.cpp",
+        "reconcile/shrinking.cpp",
         "ready-- <= planning.floor",
         "ready-- < planning.floor",
         "above the floor",
     ),
     Mutant(
         "the floor, in seizing",
-        "decide/seizing.cpp",
+        "scheduler/preempt.cpp",
         "return spare_[next.owner] > ",
         "return spare_[next.owner] >= ",
         "above the floor",
     ),
     Mutant(
         "only the lesser is seized",
-        "decide/seizing.cpp",
+        "scheduler/preempt.cpp",
         "theirs > priority",
         "theirs >= priority",
         "less important than its claimant",
@@ -112,7 +112,7 @@ MUTANTS = [
     ),
     Mutant(
         "it converges",
-        "control/controller.cpp",
+        "controllers/controller.cpp",
         "marked_.insert(waiting_.begin(), waiting_.end());",
         "waiting_.clear();",
         "it hangs with no reason",

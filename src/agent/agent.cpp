@@ -52,11 +52,11 @@ Agent::Agent(Loop& loop, Engine& engine, AgentSettings settings, Dialer dial, Pr
   if (host_.settings.make_network)
     network_ = host_.settings.make_network(host_, [this](std::int64_t receipt) { note_network(receipt); });
   host_.network = network_.get();
-  if (host_.settings.image_notebook != nullptr) host_.images.ledger().keep_in(*host_.settings.image_notebook);
+  if (host_.settings.image_checkpoint != nullptr) host_.images.ledger().keep_in(*host_.settings.image_checkpoint);
   tasks_.spawn(host_.settings.sends_heartbeats ? watch_engine_for_freezes() : watch_engine());
   if (host_.settings.logs != nullptr) tasks_.spawn(expire_kept_logs(host_));
-  if (host_.settings.notebook == nullptr) return;
-  saved_ = std::make_unique<SavedAssignments>(*host_.settings.notebook);
+  if (host_.settings.checkpoint == nullptr) return;
+  saved_ = std::make_unique<SavedAssignments>(*host_.settings.checkpoint);
   tasks_.spawn(start_from_saved());
 }
 
@@ -121,7 +121,7 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
     // It has to clean up, so it outlives the connection.
     return tasks_.spawn(serve_transfer(host_, request, std::move(tunnel), [this] { look_around(); }));
   }
-  const std::unique_ptr<Runner>* runner = lookup(runners_, request.uid);
+  const std::unique_ptr<ReplicaWorker>* runner = lookup(runners_, request.uid);
   const Result<ContainerFacts> container = runner == nullptr ? fail(Code::conflict, "its node has not begun on it yet")
                                                              : (*runner)->container(request.container);
   const std::string last_id = runner == nullptr ? "" : (*runner)->last_id_of(request.container);
@@ -167,9 +167,10 @@ std::optional<wire::Report> Agent::take_news() {
   return report;
 }
 
-Runner& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
-                          const ReplicaStatus& last) {
-  auto runner = std::make_unique<Runner>(Errand{host_, std::move(assignment), std::move(bundle)}, last);
+ReplicaWorker& Agent::add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
+                                 const ReplicaStatus& last) {
+  auto runner =
+      std::make_unique<ReplicaWorker>(AssignmentContext{host_, std::move(assignment), std::move(bundle)}, last);
   const std::string_view uid = runner->uid();
   return *runners_.emplace(uid, std::move(runner)).first->second;
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "agent/runner.hpp"
+#include "agent/replica_worker.hpp"
 #include "agent/saved_assignments.hpp"
 #include "agent/transfers.hpp"
 #include "agent/uplink.hpp"
@@ -31,8 +31,8 @@ class Agent final : Uplink::Owner {
 
   Task<> start_from_saved();
   Result<> take(wire::Assignments assignments);
-  Runner& add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
-                     const ReplicaStatus& last = {});
+  ReplicaWorker& add_runner(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
+                            const ReplicaStatus& last = {});
   Task<> refresh(std::string uid, StreamPtr tunnel);
   Task<> remove_network(std::string name, std::string uid);
   Task<> destroy_volume(std::string uid, std::string name);
@@ -52,7 +52,7 @@ class Agent final : Uplink::Owner {
   Host host_;
   std::unique_ptr<HostNetwork> network_;
   /// By uid, which the runner holds.
-  std::map<std::string_view, std::unique_ptr<Runner>> runners_;
+  std::map<std::string_view, std::unique_ptr<ReplicaWorker>> runners_;
   std::unique_ptr<SavedAssignments> saved_;
   bool has_heard_server_ = false;
   std::optional<NodeStatus> status_;

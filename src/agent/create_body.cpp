@@ -23,23 +23,24 @@ void lay_over(json::object& base, const json::object& top) {
   }
 }
 
-json::object labelled_body(const Errand& errand, std::string_view image, std::string_view part) {
-  const wire::Assignment& replica = errand.assignment;
-  json::object all = string_map(replica.labels.empty() ? errand.recipe().labels : replica.labels);
-  for (const auto& [key, value] : errand.marks()) all[key] = value;
-  for (const auto& [key, value] : log_owner_labels(errand)) all[key] = value;
+json::object labelled_body(const AssignmentContext& context, std::string_view image, std::string_view part) {
+  const wire::Assignment& replica = context.assignment;
+  json::object all = string_map(replica.labels.empty() ? context.recipe().labels : replica.labels);
+  for (const auto& [key, value] : context.marks()) all[key] = value;
+  for (const auto& [key, value] : log_owner_labels(context)) all[key] = value;
   all[labels::ns] = replica.ns;
   all[labels::workload] = replica.workload;
   all[labels::replica] = replica.name;
   all[labels::container] = part;
-  all[labels::name] = replica.manual ? replica.manual->name : errand.engine_name(part);
+  all[labels::name] = replica.manual ? replica.manual->name : context.engine_name(part);
   json::object body{{"Image", image}};
   body["Labels"] = std::move(all);
   return body;
 }
 
-json::object pause_body(const Errand& errand, std::string_view image, std::string_view part, json::array mounts) {
-  json::object body = labelled_body(errand, image, part);
+json::object pause_body(const AssignmentContext& context, std::string_view image, std::string_view part,
+                        json::array mounts) {
+  json::object body = labelled_body(context, image, part);
   array_at(body, "Entrypoint").emplace_back("/pause");
   object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
   return body;
@@ -47,12 +48,12 @@ json::object pause_body(const Errand& errand, std::string_view image, std::strin
 
 class Environment {
  public:
-  Environment(const Errand& errand, std::string_view holders_address)
-      : errand_(errand), bundle_(*errand.bundle), holders_address_(holders_address) {}
+  Environment(const AssignmentContext& context, std::string_view holders_address)
+      : context_(context), bundle_(*context.bundle), holders_address_(holders_address) {}
 
   Result<json::array> of(const Container& container) {
-    if (container.expands && errand_.assignment.run)
-      variables_["DROVER_JOB_INDEX"] = std::to_string(errand_.assignment.run->index);
+    if (container.expands && context_.assignment.run)
+      variables_["DROVER_JOB_INDEX"] = std::to_string(context_.assignment.run->index);
     variables_.insert(bundle_.service_variables.begin(), bundle_.service_variables.end());
     for (const EnvFrom& from : container.env_from) {
       if (from.secret) TRY(add_all("Secret", bundle_.secrets, *from.secret, from.prefix));
@@ -87,12 +88,12 @@ class Environment {
   using Sources = NameMap<NameMap<Bytes>>;
 
   std::string own(OwnField field) const {
-    const wire::Assignment& replica = errand_.assignment;
-    const AgentSettings& node = errand_.host.settings;
+    const wire::Assignment& replica = context_.assignment;
+    const AgentSettings& node = context_.host.settings;
 
-    const std::string address = replica.address                             ? replica.address.text()
-                                : errand_.recipe().network_mode() == "host" ? node.address
-                                                                            : holders_address_;
+    const std::string address = replica.address                              ? replica.address.text()
+                                : context_.recipe().network_mode() == "host" ? node.address
+                                                                             : holders_address_;
     return std::array{replica.name, replica.ns, replica.uid, node.node, address, node.address}.at(
         static_cast<std::size_t>(field));
   }
@@ -116,7 +117,7 @@ class Environment {
     return fail(Code::not_found, "the {} {} has no key {}", kind, quote(reference.name), quote(reference.key));
   }
 
-  const Errand& errand_;
+  const AssignmentContext& context_;
   const wire::Bundle& bundle_;
   std::string holders_address_;
   NameMap<std::string> variables_;
@@ -143,13 +144,13 @@ void add_resources(const Container& container, json::object& host_config) {
 }
 
 /// The containers share out the replica's GPUs in order. An init container runs alone, and takes the first.
-Strings gpus_for(const Errand& errand, const Container& container) {
-  const std::vector<Container>& mains = errand.recipe().containers;
+Strings gpus_for(const AssignmentContext& context, const Container& container) {
+  const std::vector<Container>& mains = context.recipe().containers;
   const auto own = std::ranges::find(mains, container.name, &Container::name);
   std::int64_t taken = 0;
   for (auto earlier = mains.begin(); own != mains.end() && earlier != own; ++earlier)
     taken += requests_of(*earlier)[gpu_resource];
-  const Strings& all = errand.assignment.gpus;
+  const Strings& all = context.assignment.gpus;
   return {all.begin() + std::min(taken, std::ssize(all)),
           all.begin() + std::min(taken + requests_of(container)[gpu_resource], std::ssize(all))};
 }
@@ -197,20 +198,20 @@ void add_gpu_devices(const GpuFacts& facts, const Strings& ids, json::object& bo
   }
 }
 
-void add_gpus(const Errand& errand, const Container& container, json::object& body) {
+void add_gpus(const AssignmentContext& context, const Container& container, json::object& body) {
   const GpuRequest asked = container.docker.gpus();
   // Which GPU a UUID stands for shows only once the container holds it.
   const bool goes_by_uuid = std::ranges::any_of(asked.ids, [](const std::string& id) { return !parse_integer(id); });
   const Strings gpus = goes_by_uuid      ? Strings()
-                       : asked.wants_all ? errand.assignment.gpus
-                                         : gpus_for(errand, container);
+                       : asked.wants_all ? context.assignment.gpus
+                                         : gpus_for(context, container);
   const Peek passed = container.docker.host_config();
   // Where NVIDIA's runtime is the default, this variable alone hands out GPUs, and CUDA's images set it to all.
-  if (errand.host.has_gpus && passed["DeviceRequests"].items().empty() && !passed["Runtime"].exists())
+  if (context.host.has_gpus && passed["DeviceRequests"].items().empty() && !passed["Runtime"].exists())
     set_engine_variable(body, "NVIDIA_VISIBLE_DEVICES", gpus.empty() ? "void" : join(gpus, ","));
-  if (errand.host.has_gpus || !gpus.empty()) set_engine_variable(body, "DROVER_GPUS", join(gpus, ","));
-  const GpuDelivery delivery = errand.host.gpus.delivery;
-  if (delivery == GpuDelivery::hook) add_gpu_devices(errand.host.gpus, goes_by_uuid ? asked.ids : gpus, body);
+  if (context.host.has_gpus || !gpus.empty()) set_engine_variable(body, "DROVER_GPUS", join(gpus, ","));
+  const GpuDelivery delivery = context.host.gpus.delivery;
+  if (delivery == GpuDelivery::hook) add_gpu_devices(context.host.gpus, goes_by_uuid ? asked.ids : gpus, body);
   if (gpus.empty()) return;
   object_at(body, "Labels")[labels::gpus] = join(gpus, ",");
   if (delivery == GpuDelivery::none || pin_gpu_requests(body, gpus, asked.ids)) return;
@@ -242,21 +243,21 @@ json::object take_network_fields(json::object& body) {
   return taken;
 }
 
-void add_host_name(const Errand& errand, json::object& body) {
+void add_host_name(const AssignmentContext& context, json::object& body) {
   const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text();
   const bool borrowed =
       mode == "host" || mode.starts_with("container:") || Peek(body)["HostConfig"]["UTSMode"].text() == "host";
-  if (!borrowed) body.emplace("Hostname", errand.assignment.name);
+  if (!borrowed) body.emplace("Hostname", context.assignment.name);
 }
 
 }  // namespace
 
-Result<json::object> container_body(const Errand& errand, const Container& container, json::array mounts,
+Result<json::object> container_body(const AssignmentContext& context, const Container& container, json::array mounts,
                                     std::string_view network_holder, std::string_view holders_address) {
-  json::object body = labelled_body(errand, image_to_run(container, *errand.bundle), container.name);
-  if (std::ranges::count(errand.recipe().init_containers, container.name, &Container::name) > 0)
+  json::object body = labelled_body(context, image_to_run(container, *context.bundle), container.name);
+  if (std::ranges::count(context.recipe().init_containers, container.name, &Container::name) > 0)
     object_at(body, "Labels")[labels::init] = "true";
-  Environment environment(errand, holders_address);
+  Environment environment(context, holders_address);
   TRY_LET(lines, environment.of(container));
   body["Env"] = std::move(lines);
   if (!container.command.empty()) body["Entrypoint"] = environment.words_of(container, container.command);
@@ -267,17 +268,17 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   add_ports(container, body);
   add_resources(container, object_at(body, "HostConfig"));
   object_at(body, "HostConfig")["Mounts"] = std::move(mounts);
-  if (const std::optional<std::int64_t> group = errand.recipe().volume_group)
+  if (const std::optional<std::int64_t> group = context.recipe().volume_group)
     object_at(body, "HostConfig")["GroupAdd"] = string_list({std::to_string(*group)});
   // `mounts` has those, with names.
   lay_over(body, container.docker.without_nameless_volumes());
-  if (errand.assignment.run)
-    set_engine_variable(body, "DROVER_JOB_INDEX", std::to_string(errand.assignment.run->index));
-  add_gpus(errand, container, body);
-  hold_to_memory_charge(container, errand.assignment.memory_cap, body);
+  if (context.assignment.run)
+    set_engine_variable(body, "DROVER_JOB_INDEX", std::to_string(context.assignment.run->index));
+  add_gpus(context, container, body);
+  hold_to_memory_charge(container, context.assignment.memory_cap, body);
 
   if (network_holder.empty()) {
-    add_host_name(errand, body);
+    add_host_name(context, body);
   } else {
     take_network_fields(body);
     object_at(body, "HostConfig")["NetworkMode"] = fmt::format("container:{}", network_holder);
@@ -285,31 +286,31 @@ Result<json::object> container_body(const Errand& errand, const Container& conta
   return body;
 }
 
-json::object manual_body(const Errand& errand) {
-  const Container& container = errand.recipe().containers.front();
+json::object manual_body(const AssignmentContext& context) {
+  const Container& container = context.recipe().containers.front();
   json::object body = container.docker.fields;
   for (const EnvVar& variable : container.env) set_engine_variable(body, variable.name, variable.value);
-  lay_over(body, labelled_body(errand, container.image, container.name));
-  add_gpus(errand, container, body);
-  hold_to_memory_charge(container, errand.assignment.memory_cap, body);
+  lay_over(body, labelled_body(context, container.image, container.name));
+  add_gpus(context, container, body);
+  hold_to_memory_charge(container, context.assignment.memory_cap, body);
   return body;
 }
 
-json::object network_holder_body(const Errand& errand, std::string_view pause_image, json::array mounts) {
-  json::object body = pause_body(errand, pause_image, network_part, std::move(mounts));
+json::object network_holder_body(const AssignmentContext& context, std::string_view pause_image, json::array mounts) {
+  json::object body = pause_body(context, pause_image, network_part, std::move(mounts));
   body["User"] = "65534:65534";
   array_at(object_at(body, "HostConfig"), "CapDrop").emplace_back("ALL");
-  for (const Container* container : errand.recipe().all_containers()) {
+  for (const Container* container : context.recipe().all_containers()) {
     add_ports(*container, body);
     json::object passed = container->docker.fields;
     lay_over(body, take_network_fields(passed));
   }
-  add_host_name(errand, body);
+  add_host_name(context, body);
   return body;
 }
 
-json::object courier_body(const Errand& errand, std::string_view pause_image, json::array mounts) {
-  return pause_body(errand, pause_image, files_part, std::move(mounts));
+json::object copy_helper_body(const AssignmentContext& context, std::string_view pause_image, json::array mounts) {
+  return pause_body(context, pause_image, files_part, std::move(mounts));
 }
 
 }  // namespace drover

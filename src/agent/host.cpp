@@ -13,17 +13,17 @@ Task<Result<>> Host::start_again(std::string id) {
   co_return lacks_network&& co_await network->mend(id) ? co_await engine.start(id) : started;
 }
 
-std::string Errand::engine_name(std::string_view part) const {
+std::string AssignmentContext::engine_name(std::string_view part) const {
   return engine_name_of(assignment.ns, assignment.name, part);
 }
 
-Labels Errand::marks() const {
+Labels AssignmentContext::marks() const {
   Labels all = host.marks();
   all[labels::uid] = assignment.uid;
   return all;
 }
 
-bool Errand::must_wait_for_leftovers() const {
+bool AssignmentContext::must_wait_for_leftovers() const {
   const bool could_clash = !bundle->volumes.empty() || !assignment.kept_volumes.empty() || !assignment.gpus.empty() ||
                            !needs_of(recipe()).ports.empty();
   return could_clash && host.has_leftovers();

@@ -11,9 +11,9 @@ namespace drover {
 class LogArchive;
 
 /// Some text that outlives the agent.
-class Notebook {
+class Checkpoint {
  public:
-  virtual ~Notebook() = default;
+  virtual ~Checkpoint() = default;
   /// Empty if nothing was written.
   virtual Result<std::string> read() = 0;
   /// Replaces it all. After an error there is nothing.
@@ -32,9 +32,9 @@ struct AgentSettings {
   Resources reserve;
   bool sends_heartbeats = false;
   /// For the assignments. Null if they need not be kept.
-  Notebook* notebook = nullptr;
+  Checkpoint* checkpoint = nullptr;
   /// For the record of the images that Drover brought. Null if that need not be kept.
-  Notebook* image_notebook = nullptr;
+  Checkpoint* image_checkpoint = nullptr;
   /// Null if the logs of removed containers are not kept.
   LogArchive* logs = nullptr;
   /// Empty for a node that is on no network.
@@ -71,7 +71,7 @@ struct Host {
   GpuFacts gpus;
   /// The volumes that are being imported, and the containers of the transfers under way.
   std::set<std::string> importing;
-  std::set<std::string> couriers;
+  std::set<std::string> copy_helpers;
   /// Whether containers that the server has written off may still be running, on data or GPUs that it takes to be free.
   std::function<bool()> has_leftovers = [] { return false; };
   /// Told the uid of a replica whose report has changed. The view lasts as long as its runner.
@@ -83,7 +83,7 @@ struct Host {
 };
 
 /// One replica, as this node is to run it.
-struct Errand {
+struct AssignmentContext {
   Host& host;
   wire::Assignment assignment;
   /// Null for a replica that the server does not know.

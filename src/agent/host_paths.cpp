@@ -3,9 +3,9 @@
 namespace drover {
 namespace {
 
-ConfinedPaths host_paths_of(const Errand& errand, const Container& container) {
-  ConfinedPaths paths{errand.assignment.uid, container.name, host_binds_of(errand.recipe(), container)};
-  if (errand.assignment.host_paths) paths.rules = *errand.assignment.host_paths;
+ConfinedPaths host_paths_of(const AssignmentContext& context, const Container& container) {
+  ConfinedPaths paths{context.assignment.uid, container.name, host_binds_of(context.recipe(), container)};
+  if (context.assignment.host_paths) paths.rules = *context.assignment.host_paths;
   return paths;
 }
 
@@ -34,20 +34,20 @@ void replace_source(json::object& host_config, const HostBind& bind, const std::
 
 }  // namespace
 
-Task<Result<>> confine_host_paths(const Errand& errand, const Container& container, json::object& body) {
-  if (!errand.assignment.host_paths) co_return {};
-  const ConfinedPaths paths = host_paths_of(errand, container);
-  CO_TRY_LET(sources, co_await errand.host.engine.confine_host_paths(paths));
+Task<Result<>> confine_host_paths(const AssignmentContext& context, const Container& container, json::object& body) {
+  if (!context.assignment.host_paths) co_return {};
+  const ConfinedPaths paths = host_paths_of(context, container);
+  CO_TRY_LET(sources, co_await context.host.engine.confine_host_paths(paths));
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (sources[i] != paths.binds[i].path) replace_source(object_at(body, "HostConfig"), paths.binds[i], sources[i]);
   }
   co_return {};
 }
 
-Task<Result<bool>> restore_host_paths(const Errand& errand, const Container& container, std::string id) {
-  ConfinedPaths paths = host_paths_of(errand, container);
+Task<Result<bool>> restore_host_paths(const AssignmentContext& context, const Container& container, std::string id) {
+  ConfinedPaths paths = host_paths_of(context, container);
   if (paths.binds.empty()) co_return false;
-  co_return co_await errand.host.engine.restore_host_paths(std::move(id), std::move(paths));
+  co_return co_await context.host.engine.restore_host_paths(std::move(id), std::move(paths));
 }
 
 }  // namespace drover

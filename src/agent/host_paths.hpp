@@ -6,9 +6,9 @@ namespace drover {
 
 /// For a replica that a project wrote: changes the container's create body so that no link can lead one of its host
 /// paths out of those that are allowed. It fails if a link does so now.
-Task<Result<>> confine_host_paths(const Errand& errand, const Container& container, json::object& body);
+Task<Result<>> confine_host_paths(const AssignmentContext& context, const Container& container, json::object& body);
 
 /// Call it before a container that exists is started again. As `Engine::restore_host_paths`.
-Task<Result<bool>> restore_host_paths(const Errand& errand, const Container& container, std::string id);
+Task<Result<bool>> restore_host_paths(const AssignmentContext& context, const Container& container, std::string id);
 
 }  // namespace drover

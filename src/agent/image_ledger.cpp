@@ -12,9 +12,9 @@ void ImageLedger::Entry::describe(Fields<Entry>& fields) {
 
 void ImageLedger::Record::describe(Fields<Record>& fields) { fields.add("images", &Record::images); }
 
-void ImageLedger::keep_in(Notebook& notebook) {
-  notebook_ = &notebook;
-  const Result<std::string> text = notebook.read();
+void ImageLedger::keep_in(Checkpoint& checkpoint) {
+  checkpoint_ = &checkpoint;
+  const Result<std::string> text = checkpoint.read();
   if (text && text->empty()) return;
   Result<Record> saved = text.and_then([](const std::string& json) { return decode<Record>(json, "images"); });
   if (!saved) {
@@ -25,8 +25,8 @@ void ImageLedger::keep_in(Notebook& notebook) {
 }
 
 Task<> ImageLedger::save() {
-  if (notebook_ == nullptr) co_return;
-  if (const Result<> written = co_await notebook_->write(encode(record_)); !written)
+  if (checkpoint_ == nullptr) co_return;
+  if (const Result<> written = co_await checkpoint_->write(encode(record_)); !written)
     log::error("cannot record which images Drover brought: {}", written.error().message);
 }
 

@@ -4,13 +4,13 @@
 
 namespace drover {
 
-class Notebook;
+class Checkpoint;
 
 /// Remembers which of an engine's images Drover brought there. An image that it has no record of is someone else's.
 class ImageLedger {
  public:
-  /// Reads the record from the notebook, and keeps it there from now on.
-  void keep_in(Notebook& notebook);
+  /// Reads the record from the checkpoint, and keeps it there from now on.
+  void keep_in(Checkpoint& checkpoint);
 
   bool has(std::string_view id) const { return record_.images.contains(id); }
   /// `names` are those that the image came with. A name that anyone gives it later keeps it from being collected.
@@ -40,7 +40,7 @@ class ImageLedger {
   Task<> save();
 
   Record record_;
-  Notebook* notebook_ = nullptr;
+  Checkpoint* checkpoint_ = nullptr;
 };
 
 }  // namespace drover

@@ -54,13 +54,13 @@ Task<Result<>> read_end_of_log(Engine& engine, ContainerFacts container, std::in
   }
 }
 
-Task<Result<>> keep_log(const Errand& errand, LogArchive& archive, std::string id) {
-  Engine& engine = errand.host.engine;
+Task<Result<>> keep_log(const AssignmentContext& context, LogArchive& archive, std::string id) {
+  Engine& engine = context.host.engine;
   CO_TRY_LET(found, co_await engine.inspect(id));
   if (!found || found->started == Time()) co_return {};
   const ContainerFacts container = std::move(*found);
   CO_TRY_LET(own_labels, co_await engine.labels_of(id));
-  Labels marks = log_owner_labels(errand);
+  Labels marks = log_owner_labels(context);
   marks.merge(own_labels);
   const bool is_helper = marks[labels::container].starts_with('_');
   if (is_helper || marks[labels::namespace_uid].empty()) co_return {};
@@ -73,7 +73,7 @@ Task<Result<>> keep_log(const Errand& errand, LogArchive& archive, std::string i
                     .replica = marks[labels::replica],
                     .container = marks[labels::container],
                     .is_init = marks.contains(labels::init),
-                    .removed = errand.host.loop.now()};
+                    .removed = context.host.loop.now()};
   std::string lines;
   Result<> outcome =
       co_await with_timeout(time_to_read_log, read_end_of_log(engine, container, archive.limit_for_one(), log, lines));
@@ -85,19 +85,19 @@ Task<Result<>> keep_log(const Errand& errand, LogArchive& archive, std::string i
 
 }  // namespace
 
-Labels log_owner_labels(const Errand& errand) {
-  if (!errand.bundle || errand.bundle->namespace_uid.empty()) return {};
-  return {{labels::namespace_uid, errand.bundle->namespace_uid},
-          {labels::stack, errand.bundle->stack},
-          {labels::revision, errand.assignment.revision}};
+Labels log_owner_labels(const AssignmentContext& context) {
+  if (!context.bundle || context.bundle->namespace_uid.empty()) return {};
+  return {{labels::namespace_uid, context.bundle->namespace_uid},
+          {labels::stack, context.bundle->stack},
+          {labels::revision, context.assignment.revision}};
 }
 
-Task<Result<>> keep_log_and_remove(const Errand& errand, std::string id) {
-  if (LogArchive* archive = errand.host.settings.logs; archive != nullptr && archive->limit_for_one() > 0) {
-    if (const Result<> kept = co_await keep_log(errand, *archive, id); !kept)
+Task<Result<>> keep_log_and_remove(const AssignmentContext& context, std::string id) {
+  if (LogArchive* archive = context.host.settings.logs; archive != nullptr && archive->limit_for_one() > 0) {
+    if (const Result<> kept = co_await keep_log(context, *archive, id); !kept)
       log::warning("cannot keep the log of the container {:.12}: {}", id, kept.error().message);
   }
-  co_return co_await errand.host.engine.remove(std::move(id));
+  co_return co_await context.host.engine.remove(std::move(id));
 }
 
 Task<> expire_kept_logs(Host& host) {

@@ -1,7 +1,7 @@
 #include "agent/mounts.hpp"
 
 #include "agent/create_body.hpp"
-#include "agent/seat_volumes.hpp"
+#include "agent/identity_volumes.hpp"
 #include "agent/sub_paths.hpp"
 #include "agent/tar.hpp"
 
@@ -43,26 +43,27 @@ Result<std::vector<ArchivedFile>> files_of(const wire::Bundle& bundle, const Tem
 }
 
 /// Through the engine, so that it works wherever the engine keeps its volumes and whoever the agent runs as.
-Task<Result<>> deliver_files(const Errand& errand, const std::string& volume, std::vector<ArchivedFile> files) {
+Task<Result<>> deliver_files(const AssignmentContext& context, const std::string& volume,
+                             std::vector<ArchivedFile> files) {
   // Unpacked from above the volume, so that its own folder can be among the files.
   for (ArchivedFile& file : files) file.path = qualified(delivery_folder.substr(1), file.path);
-  Engine& engine = errand.host.engine;
-  CO_TRY_LET(courier, co_await create_copy_helper(errand, volume, delivery_folder));
-  const Result<> delivered = co_await engine.put_files(courier, "/", make_tar(files));
-  CO_TRY(co_await engine.remove(courier));
+  Engine& engine = context.host.engine;
+  CO_TRY_LET(copy_helper, co_await create_copy_helper(context, volume, delivery_folder));
+  const Result<> delivered = co_await engine.put_files(copy_helper, "/", make_tar(files));
+  CO_TRY(co_await engine.remove(copy_helper));
   co_return delivered;
 }
 
 /// Nothing, for an optional file that is not there.
-Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, const Mount& mount,
+Task<Result<std::optional<json::object>>> prepare_files(const AssignmentContext& context, const Mount& mount,
                                                         const TemplateVolume& volume) {
-  const std::string name = errand.engine_name(volume.name);
-  CO_TRY_LET(files, files_of(*errand.bundle, volume));
-  if (const std::optional<std::int64_t> group = errand.recipe().volume_group) {
+  const std::string name = context.engine_name(volume.name);
+  CO_TRY_LET(files, files_of(*context.bundle, volume));
+  if (const std::optional<std::int64_t> group = context.recipe().volume_group) {
     for (ArchivedFile& file : files) std::tie(file.group, file.mode) = std::pair(*group, file.mode | 0440);
   }
-  CO_TRY_LET(folder, co_await errand.host.engine.create_volume({name}, errand.marks()));
-  CO_TRY(co_await deliver_files(errand, name, files));
+  CO_TRY_LET(folder, co_await context.host.engine.create_volume({name}, context.marks()));
+  CO_TRY(co_await deliver_files(context, name, files));
   if (!mount.sub_path.empty()) {
     const auto is_at_sub_path = [&](const ArchivedFile& file) {
       return (file.path + "/").starts_with(mount.sub_path + "/");
@@ -73,72 +74,74 @@ Task<Result<std::optional<json::object>>> prepare_files(const Errand& errand, co
   co_return bare_volume(name, mount.path, true);
 }
 
-Task<Result<json::object>> prepare_scratch(const Errand& errand, const TemplateVolume& volume, const Mount& mount) {
-  VolumeSpec spec{errand.engine_name(volume.name)};
+Task<Result<json::object>> prepare_scratch(const AssignmentContext& context, const TemplateVolume& volume,
+                                           const Mount& mount) {
+  VolumeSpec spec{context.engine_name(volume.name)};
   if (volume.is_in_memory()) spec.options = {{"type", "tmpfs"}, {"device", "tmpfs"}};
-  CO_TRY(co_await errand.host.engine.create_volume(spec, errand.marks()));
+  CO_TRY(co_await context.host.engine.create_volume(spec, context.marks()));
   // Any user may write there, as in memory.
-  if (!volume.is_in_memory()) CO_TRY(co_await deliver_files(errand, spec.engine_name, {{"", 0777}}));
+  if (!volume.is_in_memory()) CO_TRY(co_await deliver_files(context, spec.engine_name, {{"", 0777}}));
   co_return bare_volume(spec.engine_name, mount.path, mount.read_only);
 }
 
 /// One that is there already keeps its owner and its mode, which a database may insist on.
-Task<Result<json::object>> prepare_data(const Errand& errand, const VolumeSpec& spec, Labels marks,
+Task<Result<json::object>> prepare_data(const AssignmentContext& context, const VolumeSpec& spec, Labels marks,
                                         const Mount& mount) {
-  const std::optional<std::int64_t> group = errand.recipe().volume_group;
+  const std::optional<std::int64_t> group = context.recipe().volume_group;
   bool is_for_group = group && spec.driver.empty() && spec.options.empty();
   if (is_for_group) {
-    CO_TRY_LET(present, co_await errand.host.engine.list_volumes({}));
+    CO_TRY_LET(present, co_await context.host.engine.list_volumes({}));
     is_for_group = std::ranges::count(present, spec.engine_name, &VolumeFacts::name) == 0;
   }
-  CO_TRY(co_await errand.host.engine.create_volume(spec, std::move(marks)));
-  if (is_for_group) CO_TRY(co_await deliver_files(errand, spec.engine_name, {{"", 02775, {}, 0, *group}}));
+  CO_TRY(co_await context.host.engine.create_volume(spec, std::move(marks)));
+  if (is_for_group) CO_TRY(co_await deliver_files(context, spec.engine_name, {{"", 02775, {}, 0, *group}}));
   // The engine would give it the owner of the image's folder.
   co_return group || mount.no_copy ? bare_volume(spec.engine_name, mount.path, mount.read_only)
                                    : mount_of("volume", spec.engine_name, mount.path, mount.read_only);
 }
 
-Task<Result<std::optional<json::object>>> prepare_mount(const Errand& errand, const Mount& mount) {
-  const TemplateVolume& volume = *errand.recipe().find_volume(mount.name);
-  if (volume.files() != nullptr) co_return co_await prepare_files(errand, mount, volume);
+Task<Result<std::optional<json::object>>> prepare_mount(const AssignmentContext& context, const Mount& mount) {
+  const TemplateVolume& volume = *context.recipe().find_volume(mount.name);
+  if (volume.files() != nullptr) co_return co_await prepare_files(context, mount, volume);
   if (volume.host_path) {
     const std::string& path = volume.host_path->path;
     co_return mount_of("bind", mount.sub_path.empty() ? path : qualified(path, mount.sub_path), mount.path,
                        mount.read_only);
   }
   if (volume.per_replica) {
-    const std::string own = fmt::format("{}-{}", volume.name, errand.assignment.seat);
-    co_return co_await prepare_data(errand, {default_engine_name(errand.assignment.ns, own)},
-                                    seat_volume_marks(errand, own, mount.path), mount);
+    const std::string own = fmt::format("{}-{}", volume.name, context.assignment.identity_slot);
+    co_return co_await prepare_data(context, {default_engine_name(context.assignment.ns, own)},
+                                    identity_volume_marks(context, own, mount.path), mount);
   }
   const std::optional<std::string> name = volume.volume_name();
-  if (!name) co_return co_await prepare_scratch(errand, volume, mount);
-  const VolumeSpec* spec = lookup(errand.bundle->volumes, *name);
+  if (!name) co_return co_await prepare_scratch(context, volume, mount);
+  const VolumeSpec* spec = lookup(context.bundle->volumes, *name);
   if (spec == nullptr) co_return fail(Code::not_found, "the Volume {} does not exist", quote(*name));
-  co_return co_await prepare_data(errand, *spec, errand.host.marks(), mount);
+  co_return co_await prepare_data(context, *spec, context.host.marks(), mount);
 }
 
 }  // namespace
 
-Task<Result<std::string>> create_copy_helper(const Errand& errand, std::string volume, std::string_view folder) {
-  Engine& engine = errand.host.engine;
-  const std::string name = errand.engine_name(files_part);
-  CO_TRY_LET(image, co_await errand.host.images.obtain_pause());
+Task<Result<std::string>> create_copy_helper(const AssignmentContext& context, std::string volume,
+                                             std::string_view folder) {
+  Engine& engine = context.host.engine;
+  const std::string name = context.engine_name(files_part);
+  CO_TRY_LET(image, co_await context.host.images.obtain_pause());
   CO_TRY_LET(left_over, co_await engine.inspect(name));
-  if (left_over && left_over->uid == errand.assignment.uid) CO_TRY(co_await engine.remove(left_over->id));
+  if (left_over && left_over->uid == context.assignment.uid) CO_TRY(co_await engine.remove(left_over->id));
   co_return co_await engine.create(
-      name, courier_body(errand, image, json::array(1, mount_of("volume", volume, folder, false))));
+      name, copy_helper_body(context, image, json::array(1, mount_of("volume", volume, folder, false))));
 }
 
-Task<Result<>> check_kept_volumes(const Errand& errand) {
-  const Host& host = errand.host;
-  for (const auto& [name, spec] : errand.bundle->volumes) {
+Task<Result<>> check_kept_volumes(const AssignmentContext& context) {
+  const Host& host = context.host;
+  for (const auto& [name, spec] : context.bundle->volumes) {
     if (host.importing.contains(spec.engine_name))
       co_return fail(Code::failed, "the volume {} is being imported", quote(name));
   }
-  if (errand.assignment.kept_volumes.empty()) co_return {};
+  if (context.assignment.kept_volumes.empty()) co_return {};
   CO_TRY_LET(present, co_await host.engine.list_volumes({}));
-  for (const std::string& name : errand.assignment.kept_volumes) {
+  for (const std::string& name : context.assignment.kept_volumes) {
     if (std::ranges::count(present, name, &VolumeFacts::name) > 0 && !host.importing.contains(name)) continue;
     co_return fail(Code::not_found,
                    "the Docker volume {} is no longer on {}; put it back with drover volume import, or start without "
@@ -148,12 +151,13 @@ Task<Result<>> check_kept_volumes(const Errand& errand) {
   co_return {};
 }
 
-Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& container, Strings image_paths) {
-  CO_TRY_LET(mounts, co_await prepare_seat_volumes(errand, container, std::move(image_paths)));
+Task<Result<json::array>> prepare_mounts(const AssignmentContext& context, const Container& container,
+                                         Strings image_paths) {
+  CO_TRY_LET(mounts, co_await prepare_identity_volumes(context, container, std::move(image_paths)));
   for (const Mount& mount : container.mounts) {
-    CO_TRY_LET(prepared, co_await prepare_mount(errand, mount));
-    if (is_sub_path_of_data(errand, mount)) {
-      CO_TRY_LET(part, co_await prepare_sub_path(errand, container, mount));
+    CO_TRY_LET(prepared, co_await prepare_mount(context, mount));
+    if (is_sub_path_of_data(context, mount)) {
+      CO_TRY_LET(part, co_await prepare_sub_path(context, container, mount));
       prepared = std::move(part);
     }
     if (prepared) mounts.push_back(std::move(*prepared));
@@ -161,11 +165,11 @@ Task<Result<json::array>> prepare_mounts(const Errand& errand, const Container& 
   co_return std::move(mounts);
 }
 
-Task<Result<json::array>> prepare_holder_mounts(const Errand& errand) {
+Task<Result<json::array>> prepare_holder_mounts(const AssignmentContext& context) {
   json::array mounts;
-  for (const TemplateVolume& volume : errand.recipe().volumes) {
+  for (const TemplateVolume& volume : context.recipe().volumes) {
     if (!volume.is_in_memory()) continue;
-    CO_TRY_LET(mount, co_await prepare_scratch(errand, volume, {.path = "/held/" + volume.name}));
+    CO_TRY_LET(mount, co_await prepare_scratch(context, volume, {.path = "/held/" + volume.name}));
     mounts.push_back(std::move(mount));
   }
   co_return mounts;

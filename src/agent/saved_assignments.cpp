@@ -6,8 +6,8 @@
 
 namespace drover {
 
-SavedAssignments::SavedAssignments(Notebook& notebook) : notebook_(notebook) {
-  const Result<std::string> text = notebook.read();
+SavedAssignments::SavedAssignments(Checkpoint& checkpoint) : checkpoint_(checkpoint) {
+  const Result<std::string> text = checkpoint.read();
   if (text && text->empty()) return;
   Result<wire::Assignments> saved =
       text.and_then([](const std::string& json) { return decode<wire::Assignments>(json, "assignments"); });
@@ -33,7 +33,7 @@ Task<> SavedAssignments::note(const wire::Assignments& news) {
   if (text == written_) co_return;
   // If this is cancelled, nobody knows what is there.
   written_.clear();
-  const Result<> outcome = co_await notebook_.write(text);
+  const Result<> outcome = co_await checkpoint_.write(text);
   outcome ? void(written_ = std::move(text)) : log::error("cannot save the assignments: {}", outcome.error().message);
 }
 

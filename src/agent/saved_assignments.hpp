@@ -8,7 +8,7 @@ namespace drover {
 class SavedAssignments {
  public:
   /// What cannot be read counts as nothing, with an error in the log: a server can say it all again.
-  explicit SavedAssignments(Notebook& notebook);
+  explicit SavedAssignments(Checkpoint& checkpoint);
 
   bool empty() const { return all_.replicas.empty(); }
   const std::string& cluster() const { return all_.cluster; }
@@ -17,7 +17,7 @@ class SavedAssignments {
   Task<> note(const wire::Assignments& news);
 
  private:
-  Notebook& notebook_;
+  Checkpoint& checkpoint_;
   wire::Assignments all_{.complete = true};
   std::string written_;
 };

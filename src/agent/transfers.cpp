@@ -55,10 +55,10 @@ class Eavesdropper final : public Stream {
   Stream& source_;
 };
 
-std::string courier_name() { return "drover_transfer_" + to_hex(secure_bytes(6)); }
+std::string copy_helper_name() { return "drover_transfer_" + to_hex(secure_bytes(6)); }
 
 /// A container through which the engine reads and writes the volume. It is started only to remove `request.paths`.
-Task<Result<std::string>> make_courier(Host& host, const std::string& name, const wire::Attach& request) {
+Task<Result<std::string>> make_copy_helper(Host& host, const std::string& name, const wire::Attach& request) {
   CO_TRY_LET(image, co_await host.images.obtain_pause());
   Labels marks = host.marks();
   marks[labels::name] = name;
@@ -85,17 +85,19 @@ Task<Result<>> send_all(Result<StreamPtr> source, Stream& tunnel) {
   co_return co_await copy_stream(**source, tunnel);
 }
 
-Task<Result<std::string>> make_courier_of_existing(Host& host, const std::string& name, const wire::Attach& request) {
+Task<Result<std::string>> make_copy_helper_of_existing(Host& host, const std::string& name,
+                                                       const wire::Attach& request) {
   CO_TRY_LET(exists, co_await has_volume(host, request.volume.engine_name));
   if (!exists || host.importing.contains(request.volume.engine_name))
     co_return fail(Code::not_found, "{} has no Docker volume {}", host.settings.node,
                    quote(request.volume.engine_name));
-  co_return co_await make_courier(host, name, request);
+  co_return co_await make_copy_helper(host, name, request);
 }
 
-Task<Result<>> send_fingerprints(Engine& engine, const std::string& courier, const Strings& paths, Stream& tunnel) {
+Task<Result<>> send_fingerprints(Engine& engine, const std::string& copy_helper, const Strings& paths, Stream& tunnel) {
   CO_TRY(co_await wire::answer_attach(tunnel, {}));
-  const Result<NameMap<std::string>> found = co_await fingerprints_in(engine, courier, std::string(mount_point), paths);
+  const Result<NameMap<std::string>> found =
+      co_await fingerprints_in(engine, copy_helper, std::string(mount_point), paths);
   const json::object reply =
       found ? json::object{{"fingerprints", string_map(*found)}} : json::object{{"error", found.error().message}};
   CO_TRY(co_await tunnel.write(to_json(reply)));
@@ -103,18 +105,18 @@ Task<Result<>> send_fingerprints(Engine& engine, const std::string& courier, con
   co_return {};
 }
 
-Task<Result<>> take_update(Engine& engine, const std::string& courier, Stream& tunnel) {
+Task<Result<>> take_update(Engine& engine, const std::string& copy_helper, Stream& tunnel) {
   CO_TRY(co_await wire::answer_attach(tunnel, {}));
   wire::Upload upload(tunnel);
-  const Result<> outcome = co_await engine.put_files(courier, std::string(mount_point), upload);
+  const Result<> outcome = co_await engine.put_files(copy_helper, std::string(mount_point), upload);
   co_await upload.answer(outcome);
   co_return outcome;
 }
 
-Task<Result<>> run_to_its_end(Engine& engine, const std::string& courier) {
-  CO_TRY(co_await engine.start(courier));
+Task<Result<>> run_to_its_end(Engine& engine, const std::string& copy_helper) {
+  CO_TRY(co_await engine.start(copy_helper));
   for (std::int64_t looks = 0;; ++looks) {
-    CO_TRY_LET(found, co_await engine.inspect(courier));
+    CO_TRY_LET(found, co_await engine.inspect(copy_helper));
     const ContainerFacts facts = found.value_or(ContainerFacts{.state = RunState::exited, .exit_code = EINTR});
     if (facts.state == RunState::exited && facts.exit_code == 0) co_return {};
     if (facts.state == RunState::exited)
@@ -127,29 +129,29 @@ Task<Result<>> run_to_its_end(Engine& engine, const std::string& courier) {
 /// Exports, surveys, updates or erases from a volume that the node has.
 Task<> serve_existing_volume(Host& host, const wire::Attach& request, Stream& tunnel) {
   Engine& engine = host.engine;
-  const Claim name(host.couriers, courier_name());
-  const Result<std::string> courier = co_await make_courier_of_existing(host, name.name(), request);
-  if (!courier) {
-    (void)co_await wire::answer_attach(tunnel, Failure(courier.error()));
+  const Claim name(host.copy_helpers, copy_helper_name());
+  const Result<std::string> copy_helper = co_await make_copy_helper_of_existing(host, name.name(), request);
+  if (!copy_helper) {
+    (void)co_await wire::answer_attach(tunnel, Failure(copy_helper.error()));
     co_return;
   }
   if (request.purpose == wire::Purpose::export_volume) {
-    (void)co_await send_all(co_await engine.get_files(*courier, qualified(mount_point, ".")), tunnel);
+    (void)co_await send_all(co_await engine.get_files(*copy_helper, qualified(mount_point, ".")), tunnel);
   } else if (request.purpose == wire::Purpose::survey_volume) {
-    (void)co_await send_fingerprints(engine, *courier, request.paths, tunnel);
+    (void)co_await send_fingerprints(engine, *copy_helper, request.paths, tunnel);
   } else if (request.purpose == wire::Purpose::update_volume) {
-    (void)co_await take_update(engine, *courier, tunnel);
+    (void)co_await take_update(engine, *copy_helper, tunnel);
   } else {
-    (void)co_await wire::answer_attach(tunnel, co_await run_to_its_end(engine, *courier));
+    (void)co_await wire::answer_attach(tunnel, co_await run_to_its_end(engine, *copy_helper));
   }
-  (void)co_await engine.remove(*courier);
+  (void)co_await engine.remove(*copy_helper);
 }
 
 Task<Result<>> fill_volume(Host& host, const std::string& name, const wire::Attach& request, Stream& upload,
-                           std::string& courier) {
+                           std::string& copy_helper) {
   CO_TRY(co_await host.engine.create_volume(request.volume, host.marks()));
-  CO_TRY_LET(id, co_await make_courier(host, name, request));
-  courier = id;
+  CO_TRY_LET(id, co_await make_copy_helper(host, name, request));
+  copy_helper = id;
   Eavesdropper archive(upload);
   CO_TRY(co_await host.engine.put_files(id, std::string(mount_point), archive));
   // The engine may stop at the archive's end mark, before the sender has said that it is whole.
@@ -175,11 +177,11 @@ Task<Result<>> import_volume(Host& host, const wire::Attach& request, Stream& tu
   const Claim claim(host.importing, volume);
   CO_TRY(co_await wire::answer_attach(
       tunnel, claim.is_ours() ? Result<>() : fail(Code::conflict, "it is being imported already")));
-  const Claim name(host.couriers, courier_name());
-  std::string courier;
-  Result<> outcome = co_await fill_volume(host, name.name(), request, upload, courier);
-  // Until its courier has gone, the volume counts as unfinished.
-  if (Result<> removed = courier.empty() ? Result<>() : co_await host.engine.remove(courier); outcome)
+  const Claim name(host.copy_helpers, copy_helper_name());
+  std::string copy_helper;
+  Result<> outcome = co_await fill_volume(host, name.name(), request, upload, copy_helper);
+  // Until its copy helper has gone, the volume counts as unfinished.
+  if (Result<> removed = copy_helper.empty() ? Result<>() : co_await host.engine.remove(copy_helper); outcome)
     outcome = std::move(removed);
   if (!outcome) (void)co_await host.engine.remove_volume(volume);
   co_await upload.answer(outcome);
@@ -205,7 +207,7 @@ Task<> serve_transfer(Host& host, wire::Attach request, StreamPtr tunnel, std::f
 Task<> clear_abandoned_transfers(Host& host, Inventory& inventory) {
   for (const Tenant& container : inventory.containers) {
     const std::string* purpose = lookup(container.labels, labels::transfer);
-    if (purpose == nullptr || !has_labels(container.labels, host.marks()) || host.couriers.contains(container.name))
+    if (purpose == nullptr || !has_labels(container.labels, host.marks()) || host.copy_helpers.contains(container.name))
       continue;
     // The inventory may be from before a transfer ended well.
     if (!(co_await host.engine.inspect(container.id)).value_or(std::nullopt) ||

@@ -7,8 +7,8 @@
 #include "api/takeover.hpp"
 #include "api/writes.hpp"
 #include "cluster/apply.hpp"
-#include "control/restarts.hpp"
-#include "control/rollouts.hpp"
+#include "controllers/restarts.hpp"
+#include "controllers/rollouts.hpp"
 #include "model/network_policy.hpp"
 #include "oam/runtime.hpp"
 #include "state/stacks.hpp"
@@ -29,7 +29,7 @@ struct ApplyRequest {
 
 Result<std::vector<StackClaim>> take_claims(json::object& body) {
   std::vector<StackClaim> claims;
-  Faults faults("stacks", Source::user);
+  ValidationErrors faults("stacks", Source::user);
   if (Peek(body)["stacks"].exists()) type_of<std::vector<StackClaim>>().read(body["stacks"], &claims, faults);
   body.erase("stacks");
   if (const Result<> good = faults.result(); !good) return fail(Code::bad_request, "{}", good.error().message);

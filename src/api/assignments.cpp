@@ -6,7 +6,7 @@
 #include "state/stacks.hpp"
 #include "state/tenancy.hpp"
 #include "state/traffic.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -121,7 +121,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
   const Metadata& meta = replica.meta;
   wire::Assignment& assignment = message.replicas.emplace_back(
       wire::Assignment{meta.uid, meta.ns, meta.name, replica.owner() == nullptr ? "" : replica.owner()->name,
-                       replica.spec.seat, replica.spec.revision});
+                       replica.spec.identity_slot, replica.spec.revision});
   if (*meta.labels != state.revision_of(replica).revision->spec.replica_template.labels)
     assignment.labels = *meta.labels;
   assignment.terminate = is_to_be_removed(replica);

@@ -12,7 +12,7 @@ constexpr std::size_t changes_shown = 5;
 /// So that a request which nothing answers does not have it look without a pause.
 constexpr Duration shortest_doze = 100ms;
 
-std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload, const Evidence& evidence) {
+std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload, const AutoscalerInput& evidence) {
   json::object body{{"namespace", workload.meta.ns}, {"workload", workload.meta.name}, {"replicas", evidence.count},
                     {"desired", evidence.total()},   {"ready", workload.status.ready}, {"min", autoscaler.spec.min},
                     {"max", autoscaler.spec.max}};
@@ -62,7 +62,7 @@ void Autoscalers::changed(const Change& change) {
   if (change.before && change.after && change.before->meta.generation == object.meta.generation) return;
   pilots_.erase(object.meta.uid);
   if (!change.after) return;
-  Pilot& pilot = pilots_.try_emplace(object.meta.uid, change.after, nodes_, cluster_.loop()).first->second;
+  AutoscalerLoop& pilot = pilots_.try_emplace(object.meta.uid, change.after, nodes_, cluster_.loop()).first->second;
   pilot.scope.spawn(run(pilot));
 }
 
@@ -72,11 +72,11 @@ void Autoscalers::reloaded() {
 }
 
 const Decision* Autoscalers::last_decision(const Object& autoscaler) const {
-  const Pilot* pilot = lookup(pilots_, autoscaler.meta.uid);
+  const AutoscalerLoop* pilot = lookup(pilots_, autoscaler.meta.uid);
   return pilot == nullptr || !pilot->decision ? nullptr : &*pilot->decision;
 }
 
-const Workload* Autoscalers::workload_of(const Pilot& pilot) const {
+const Workload* Autoscalers::workload_of(const AutoscalerLoop& pilot) const {
   const auto* workload = cluster_.state().get<Workload>(pilot.subject->meta.ns, pilot.spec().workload);
   return workload != nullptr && workload->spec.mode == Mode::managed && !workload->meta.is_being_deleted() &&
                  !is_stopped(cluster_.state(), *workload) && !workload->status.revision.empty()
@@ -84,7 +84,7 @@ const Workload* Autoscalers::workload_of(const Pilot& pilot) const {
              : nullptr;
 }
 
-Task<> Autoscalers::consult_webhooks(const Pilot& pilot, Evidence& evidence) {
+Task<> Autoscalers::consult_webhooks(const AutoscalerLoop& pilot, AutoscalerInput& evidence) {
   const State& state = cluster_.state();
   const auto* latest = state.get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
   const AddressGuard guard = AddressGuard::of(state, *latest);
@@ -98,7 +98,7 @@ Task<> Autoscalers::consult_webhooks(const Pilot& pilot, Evidence& evidence) {
   co_await all_of(std::move(questions));
 }
 
-void Autoscalers::act(Pilot& pilot, const Decision& decision, std::int64_t count) {
+void Autoscalers::act(AutoscalerLoop& pilot, const Decision& decision, std::int64_t count) {
   pilot.decision = decision;
   const Autoscaler& autoscaler = *cluster_.state().get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
   const Workload* workload = workload_of(pilot);
@@ -136,7 +136,7 @@ Task<> Autoscalers::doze(NameMap<wire::UsageQuery> proxies, Duration length) {
   co_await woken.wait_for(length);
 }
 
-Task<> Autoscalers::run(Pilot& pilot) {
+Task<> Autoscalers::run(AutoscalerLoop& pilot) {
   const AutoscalerSpec& spec = pilot.spec();
   const State& state = cluster_.state();
   // Its workload may have come in the same change, and have no Revision yet.
@@ -158,7 +158,7 @@ Task<> Autoscalers::run(Pilot& pilot) {
     };
     const Survey survey(state, spec, *workload_of(pilot), cluster_.loop().now());
     co_await pilot.meter.measure(survey.queries());
-    Evidence evidence = survey.evidence(pilot.meter);
+    AutoscalerInput evidence = survey.evidence(pilot.meter);
     if (is_unchanged()) co_await consult_webhooks(pilot, evidence);
     co_await cluster_.until_writable();
     if (is_unchanged())

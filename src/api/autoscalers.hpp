@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/survey.hpp"
-#include "control/hooks.hpp"
+#include "controllers/hooks.hpp"
 
 namespace drover {
 
@@ -18,8 +18,9 @@ class Autoscalers final : public Observer {
 
  private:
   /// It lasts for as long as the Autoscaler's spec does.
-  struct Pilot {
-    Pilot(ObjectPtr object, NodeHub& nodes, Loop& loop) : subject(std::move(object)), meter(nodes), scope(loop) {}
+  struct AutoscalerLoop {
+    AutoscalerLoop(ObjectPtr object, NodeHub& nodes, Loop& loop)
+        : subject(std::move(object)), meter(nodes), scope(loop) {}
 
     const AutoscalerSpec& spec() const { return subject->as<Autoscaler>()->spec; }
 
@@ -30,10 +31,10 @@ class Autoscalers final : public Observer {
     Scope scope;
   };
 
-  const Workload* workload_of(const Pilot& pilot) const;
-  Task<> run(Pilot& pilot);
-  Task<> consult_webhooks(const Pilot& pilot, Evidence& evidence);
-  void act(Pilot& pilot, const Decision& decision, std::int64_t count);
+  const Workload* workload_of(const AutoscalerLoop& pilot) const;
+  Task<> run(AutoscalerLoop& pilot);
+  Task<> consult_webhooks(const AutoscalerLoop& pilot, AutoscalerInput& evidence);
+  void act(AutoscalerLoop& pilot, const Decision& decision, std::int64_t count);
   /// Ends early when a request comes.
   Task<> doze(NameMap<wire::UsageQuery> proxies, Duration length);
 
@@ -41,7 +42,7 @@ class Autoscalers final : public Observer {
   NodeHub& nodes_;
   HookSender send_;
   /// By uid.
-  NameMap<Pilot> pilots_;
+  NameMap<AutoscalerLoop> pilots_;
 };
 
 }  // namespace drover

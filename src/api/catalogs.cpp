@@ -10,7 +10,7 @@
 #include "catalog/installer.hpp"
 #include "catalog/offers.hpp"
 #include "cluster/apply.hpp"
-#include "control/reconcile.hpp"
+#include "controllers/reconcile.hpp"
 #include "model/config.hpp"
 #include "state/stacks.hpp"
 
@@ -154,12 +154,12 @@ Task<Result<HttpResponse>> serve_install(const Call& call, NodeHub& nodes) {
   CO_TRY_LET(only_asks, call.flag("questions"));
   CO_TRY_LET(body, call.request.body.empty() ? json::object() : call.body());
   catalog::Order order;
-  Faults faults("the request", Source::user);
+  ValidationErrors faults("the request", Source::user);
   type_of<catalog::Order>().read(body, &order, faults);
   CO_TRY(faults.result());
-  const auto occasions = names_of(catalog::Occasion());
+  const auto occasions = names_of(catalog::InstallAction());
   const auto occasion =
-      static_cast<catalog::Occasion>(std::ranges::find(occasions, call.subresource) - occasions.begin());
+      static_cast<catalog::InstallAction>(std::ranges::find(occasions, call.subresource) - occasions.begin());
   const State& state = call.cluster.state();
   catalog::Installer installer(state, occasion, call.ns, call.name, std::move(order));
   if (!only_asks)

@@ -5,9 +5,9 @@
 #include "api/submissions.hpp"
 #include "base/yielder.hpp"
 #include "cluster/deletion.hpp"
-#include "decide/plan.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
+#include "plan/plan.hpp"
 
 namespace drover {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/directory_keeper.hpp"
+#include "api/directory_builder.hpp"
 
 namespace drover {
 
@@ -38,7 +38,7 @@ class DirectoryFeed final : public Observer {
   Task<> until_all_have(std::int64_t receipt);
 
   Cluster& cluster_;
-  DirectoryKeeper keeper_;
+  DirectoryBuilder keeper_;
   NameMap<SubscriberPtr> subscribers_;
   NameMap<std::int64_t> receipts_;
   bool wants_receipts_ = false;

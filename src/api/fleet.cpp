@@ -30,7 +30,7 @@ Result<HttpResponse> serve_fleet(const Call& call) {
     index_by_uid[workload->meta.uid] = names.size();
     names.push_back(qualified(workload->meta.ns, workload->meta.name));
   }
-  const std::size_t strays = names.size();
+  const std::size_t orphans = names.size();
   const bool sees_nodes = authorize(call.caller, Verb::read, Node::info(), "", "").has_value();
   json::array nodes;
   for (const ObjectPtr& object : state.list(Node::info())) {
@@ -39,12 +39,12 @@ Result<HttpResponse> serve_fleet(const Call& call) {
     for (const Replica* replica : view.replicas) {
       if (!ns.empty() && replica->meta.ns != ns) continue;
       const std::size_t* index = replica->owner() == nullptr ? nullptr : lookup(index_by_uid, replica->owner()->uid);
-      auto& [all, ready] = counts[index == nullptr ? strays : *index];
+      auto& [all, ready] = counts[index == nullptr ? orphans : *index];
       ++all;
       ready += replica->is_ready() ? 1 : 0;
     }
     if (counts.empty() && !sees_nodes) continue;
-    if (counts.contains(strays) && names.size() == strays) names.emplace_back("no workload");
+    if (counts.contains(orphans) && names.size() == orphans) names.emplace_back("no workload");
     json::object node{{"name", view.name}, {"replicas", json::array()}};
     for (const auto& [index, count] : counts)
       append_at(node, "replicas", json::array{index, count.first, count.second});

@@ -32,24 +32,25 @@ std::optional<Help> help_for(Transaction& transaction, const Caller& reader, con
 }  // namespace
 
 void add_help(Transaction& transaction, const Caller& reader, const Workload& workload, std::int64_t missing,
-              Obstacle& obstacle) {
+              BlockedReason& blocked_reason) {
   // Nodes can differ in many ways, and each has its remedy.
   constexpr std::size_t most_remedies = 8;
   Strings words;
-  for (const Remedy& remedy : std::span(obstacle.remedies).first(std::min(obstacle.remedies.size(), most_remedies))) {
+  for (const Remedy& remedy :
+       std::span(blocked_reason.remedies).first(std::min(blocked_reason.remedies.size(), most_remedies))) {
     std::optional<Help> help = help_for(transaction, reader, workload, propose(transaction, workload, missing, remedy));
     if (!help || std::ranges::count(words, help->words) > 0) continue;
     words.push_back(help->words);
-    obstacle.help.push_back(std::move(*help));
+    blocked_reason.help.push_back(std::move(*help));
   }
-  obstacle.advice = join(words, "; or ");
+  blocked_reason.advice = join(words, "; or ");
 }
 
 void add_help(Transaction& transaction, const Caller& reader, Summary& plan) {
   const auto* workload = transaction.state().get<Workload>(plan.ns, plan.name);
   if (workload == nullptr) return;
-  for (Obstacle& obstacle : plan.obstacles)
-    add_help(transaction, reader, *workload, plan.desired - plan.placed, obstacle);
+  for (BlockedReason& blocked_reason : plan.blocked_reasons)
+    add_help(transaction, reader, *workload, plan.desired - plan.placed, blocked_reason);
 }
 
 }  // namespace drover

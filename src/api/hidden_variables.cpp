@@ -83,7 +83,7 @@ ObjectPtr with_variables_hidden(const Object& object) {
   json::value shown = whole;
   hide_variables_below(shown);
   if (shown == whole && !object.meta.annotations.contains(last_applied_annotation)) return nullptr;
-  Faults faults(object.kind().name, Source::ourselves);
+  ValidationErrors faults(object.kind().name, Source::ourselves);
   const std::shared_ptr<Object> copy = read_object(object.kind(), std::move(shown.get_object()), faults);
   copy->meta.annotations.erase(std::string(last_applied_annotation));
   return copy;

@@ -47,7 +47,7 @@ Result<HttpResponse> serve_join(const Call& call, Duration lifetime) {
   TRY_LET(body, call.body());
   const std::string name = Peek(body)["name"].text();
   const std::string public_key = Peek(body)["publicKey"].text();
-  if (const Objection objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
+  if (const FieldError objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
   TRY_LET(key, key_fingerprint(public_key));
   Transaction transaction(call.cluster);
   if (call.peer.is == Peer::Is::node) {

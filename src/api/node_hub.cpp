@@ -73,13 +73,13 @@ void leave_out_log_fields(wire::Assignments& message) {
 
 NodeHub::NodeHub(Cluster& cluster)
     : cluster_(cluster),
-      presence_(cluster,
-                [this](const std::string& node) {
-                  // If it wakes, it has to connect again, and so tells everything.
-                  if (const SessionPtr* session = lookup(sessions_, node);
-                      session != nullptr && (*session)->engine_answers)
-                    drop(node);
-                }),
+      heartbeats_(cluster,
+                  [this](const std::string& node) {
+                    // If it wakes, it has to connect again, and so tells everything.
+                    if (const SessionPtr* session = lookup(sessions_, node);
+                        session != nullptr && (*session)->engine_answers)
+                      drop(node);
+                  }),
       directory_(cluster),
       tasks_(cluster.loop()) {
   cluster.observe(*this);
@@ -92,7 +92,7 @@ void NodeHub::accept(StreamPtr connection, Peer peer) {
 
 void NodeHub::drop(const std::string& node) {
   if (const auto entry = sessions_.extract(node)) {
-    presence_.tether(entry.key(), false);
+    heartbeats_.tether(entry.key(), false);
     directory_.unsubscribe(entry.key());
     entry.mapped()->is_dropped = true;
     entry.mapped()->dropped.notify();
@@ -195,7 +195,7 @@ Task<> NodeHub::serve(SessionPtr session) {
   if (!session->is_dropped) drop(session->peer.node);
 }
 
-Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands) {
+Result<> NodeHub::take(Session& session, wire::Message& message, Scope& contexts) {
   const std::string& node = session.peer.node;
   if (auto* report = std::get_if<wire::Report>(&message)) {
     if (report->images) session.images = std::move(*report->images);
@@ -217,20 +217,20 @@ Result<> NodeHub::take(Session& session, wire::Message& message, Scope& errands)
       directory_.subscribe(node, [&session](auto letter) { session.channel.send_shared(std::move(letter)); });
     if (report->receipt != 0) directory_.take_receipt(node, report->receipt);
   } else if (const auto* request = std::get_if<wire::Attach>(&message)) {
-    errands.spawn(relay_image(node, request->image, session.channel.tunnel_for(*request)));
+    contexts.spawn(relay_image(node, request->image, session.channel.tunnel_for(*request)));
   } else {
     session.channel.send(wire::Heartbeat{});
   }
-  if (session.engine_answers) presence_.heard(node);
-  presence_.tether(node, session.engine_answers && !session.sends_heartbeats);
+  if (session.engine_answers) heartbeats_.heard(node);
+  heartbeats_.tether(node, session.engine_answers && !session.sends_heartbeats);
   return {};
 }
 
 Task<> NodeHub::listen(Session& session) {
-  Scope errands(cluster_.loop());
+  Scope contexts(cluster_.loop());
   while (const Result<wire::MessagePtr> message = co_await session.channel.receive()) {
     co_await cluster_.until_writable();
-    if (session.is_dropped || !take(session, **message, errands)) co_return;
+    if (session.is_dropped || !take(session, **message, contexts)) co_return;
   }
 }
 

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "api/directory_feed.hpp"
+#include "api/heartbeat_monitor.hpp"
 #include "api/images/leases.hpp"
 #include "api/peer.hpp"
-#include "api/presence.hpp"
 #include "wire/channel.hpp"
 
 namespace drover {
@@ -82,7 +82,7 @@ class NodeHub final : public Observer {
   Task<std::optional<wire::Refusal>> admit(Session& session);
   wire::Refusal refuse_copy(const Session& session, std::string_view cause);
   Task<> listen(Session& session);
-  Result<> take(Session& session, wire::Message& message, Scope& errands);
+  Result<> take(Session& session, wire::Message& message, Scope& contexts);
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
   Task<> keep_sending();
   Task<> let_news_gather();
@@ -97,7 +97,7 @@ class NodeHub final : public Observer {
   void drop(const std::string& node);
 
   Cluster& cluster_;
-  Presence presence_;
+  HeartbeatMonitor heartbeats_;
   DirectoryFeed directory_;
   NameMap<SessionPtr> sessions_;
   std::set<std::string> marked_nodes_;

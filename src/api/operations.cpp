@@ -7,10 +7,10 @@
 #include "base/yielder.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/backup.hpp"
-#include "control/extension.hpp"
-#include "control/reconcile.hpp"
-#include "decide/rebalance.hpp"
+#include "controllers/extension.hpp"
+#include "controllers/reconcile.hpp"
 #include "model/config.hpp"
+#include "reconcile/rebalance.hpp"
 #include "wire/upload.hpp"
 
 namespace drover {

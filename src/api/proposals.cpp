@@ -2,9 +2,9 @@
 
 #include "base/json_patch.hpp"
 #include "cluster/relations.hpp"
-#include "control/rollouts.hpp"
-#include "decide/refusal.hpp"
+#include "controllers/rollouts.hpp"
 #include "formats/shell_words.hpp"
+#include "scheduler/filter_summary.hpp"
 #include "state/stacks.hpp"
 
 namespace drover {
@@ -288,7 +288,7 @@ class Proposer {
   std::vector<const Volume*> movable_volumes() const {
     const std::string& ns = workload_.meta.ns;
     const Needs& needs = state_.revision(ns, workload_.status.revision).needs;
-    ObjectSet<Volume> all = state_.seat_volumes_of(workload_);
+    ObjectSet<Volume> all = state_.identity_volumes_of(workload_);
     for (const std::string& name : needs.volumes) {
       const auto* volume = state_.get<Volume>(ns, name);
       if (volume == nullptr || state_.mounters_of(ns, name).size() > 1) return {};
@@ -304,7 +304,7 @@ class Proposer {
   }
 
   const NodeView* node_for_data(const std::vector<const Volume*>& volumes) const {
-    Fit fit(state_, state_.replicas_of(workload_), &workload_);
+    NodeFilter fit(state_, state_.replicas_of(workload_), &workload_);
     fit.consider(state_.revision(workload_.meta.ns, workload_.status.revision), workload_.spec);
     for (const NodeView* other : state_.nodes_by_load()) {
       // An import overwrites nothing, not even a stale copy.

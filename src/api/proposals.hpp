@@ -2,7 +2,7 @@
 
 #include "cluster/access.hpp"
 #include "cluster/transaction.hpp"
-#include "decide/remedy.hpp"
+#include "plan/remedy.hpp"
 
 namespace drover {
 

@@ -8,9 +8,9 @@
 #include "cluster/provisional_volumes.hpp"
 #include "cluster/stale_copies.hpp"
 #include "cluster/stopping.hpp"
-#include "control/carry_out.hpp"
+#include "controllers/carry_out.hpp"
 #include "state/policies.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -155,9 +155,9 @@ void record_traces(Transaction& transaction, const Replica& replica, const Boxed
 void record_replica(Transaction& transaction, const Replica& replica, const wire::ReplicaReport& report) {
   for (const auto& [name, path] : report.image_volumes) {
     if (check_name(name) || transaction.state().get<Volume>(replica.meta.ns, name) != nullptr) continue;
-    // A node lists all that it has for the seat, which may be more than the template mounts.
+    // A node lists all that it has for the identity slot, which may be more than the template mounts.
     if (has_stale_copy(transaction.state(), default_engine_name(replica.meta.ns, name), replica.spec.node)) continue;
-    Volume volume = seat_volume(replica, name);
+    Volume volume = identity_volume(replica, name);
     volume.status.image_path = path;
     volume.status.seen = true;
     transaction.create(std::move(volume));

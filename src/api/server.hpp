@@ -3,17 +3,17 @@
 #include "api/autoscalers.hpp"
 #include "api/call.hpp"
 #include "api/catalogs.hpp"
-#include "api/departures.hpp"
 #include "api/docker/api.hpp"
+#include "api/endpoint_drain.hpp"
 #include "api/images/pinner.hpp"
 #include "api/journal.hpp"
 #include "api/last_words.hpp"
 #include "api/node_hub.hpp"
 #include "api/sign_ins.hpp"
-#include "control/certifier.hpp"
-#include "control/controller.hpp"
-#include "control/hooks.hpp"
-#include "control/victim_hooks.hpp"
+#include "controllers/certifier.hpp"
+#include "controllers/controller.hpp"
+#include "controllers/hooks.hpp"
+#include "controllers/victim_hooks.hpp"
 #include "oam/runtime.hpp"
 
 namespace drover {
@@ -40,7 +40,7 @@ class Server {
         image_pinner_(cluster, nodes_),
         last_words_(cluster, nodes_),
         autoscalers_(cluster, nodes_, settings_.send_to_hook),
-        departures_(cluster, nodes_.directory()),
+        endpoint_drain_(cluster, nodes_.directory()),
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
         catalogs_(cluster),
         applications_(cluster, images_on(nodes_, cluster.state())),
@@ -78,7 +78,7 @@ class Server {
   ImagePinner image_pinner_;
   LastWords last_words_;
   Autoscalers autoscalers_;
-  Departures departures_;
+  EndpointDrain endpoint_drain_;
   Certifier certifier_;
   catalog::Refresher catalogs_;
   oam::Runtime applications_;

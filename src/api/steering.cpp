@@ -3,9 +3,9 @@
 #include "api/status.hpp"
 #include "cluster/footprint.hpp"
 #include "cluster/relations.hpp"
-#include "control/removal.hpp"
-#include "control/restarts.hpp"
-#include "control/rollouts.hpp"
+#include "controllers/removal.hpp"
+#include "controllers/restarts.hpp"
+#include "controllers/rollouts.hpp"
 
 namespace drover {
 namespace {

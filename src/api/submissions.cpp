@@ -66,14 +66,14 @@ Result<json::object> scaled(const Call& call, const Object& current, Peek scale)
   return std::move(whole.get_object());
 }
 
-Result<Manner> manner_of(const Call& call) {
+Result<AdmissionOptions> manner_of(const Call& call) {
   const std::string asked = call.request.query.get("fieldValidation");
   if (!asked.empty() && !is_among(asked, "Strict Warn Ignore"))
     return fail(Code::bad_request, "fieldValidation must be Strict, Warn or Ignore, not {}", quote(asked));
-  return Manner{asked == "Strict"   ? UnknownFields::refuse
-                : asked == "Ignore" ? UnknownFields::drop
-                                    : UnknownFields::warn,
-                call.subresource == "status"};
+  return AdmissionOptions{asked == "Strict"   ? UnknownFields::refuse
+                          : asked == "Ignore" ? UnknownFields::drop
+                                              : UnknownFields::warn,
+                          call.subresource == "status"};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "api/survey.hpp"
 
-#include "decide/shares.hpp"
 #include "model/selector.hpp"
+#include "plan/shares.hpp"
 #include "state/traffic.hpp"
 
 namespace drover {
@@ -99,7 +99,7 @@ Readings Survey::readings_of(const Metric& metric, const Meter& meter) const {
   return readings;
 }
 
-void Survey::add_requests(const Meter& meter, Evidence& evidence) const {
+void Survey::add_requests(const Meter& meter, AutoscalerInput& evidence) const {
   Readings& readings = evidence.readings[std::string(metrics::requests)];
   for (const std::string& node : proxies_) {
     for (const auto& [service, part] : services_) {
@@ -112,8 +112,8 @@ void Survey::add_requests(const Meter& meter, Evidence& evidence) const {
   }
 }
 
-Evidence Survey::evidence(const Meter& meter) const {
-  Evidence found = counts_;
+AutoscalerInput Survey::evidence(const Meter& meter) const {
+  AutoscalerInput found = counts_;
   for (const auto& [key, metric] : metrics_) found.readings[key] = readings_of(metric, meter);
   if (!services_.empty()) add_requests(meter, found);
   return found;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/meter.hpp"
-#include "decide/autoscaling.hpp"
+#include "reconcile/autoscaling.hpp"
 
 namespace drover {
 
@@ -12,7 +12,7 @@ class Survey {
   Survey(const State& state, const AutoscalerSpec& spec, const Workload& workload, Time now);
 
   NameMap<wire::UsageQuery> queries() const;
-  Evidence evidence(const Meter& meter) const;
+  AutoscalerInput evidence(const Meter& meter) const;
   /// The proxies, each with what to ask it. Empty if no route leads to the workload.
   NameMap<wire::UsageQuery> queries_for_proxies() const;
 
@@ -28,9 +28,9 @@ class Survey {
   void add_replicas(const State& state, const AutoscalerSpec& spec, const Workload& workload);
   void add_routes(const State& state, const Workload& workload);
   Readings readings_of(const Metric& metric, const Meter& meter) const;
-  void add_requests(const Meter& meter, Evidence& evidence) const;
+  void add_requests(const Meter& meter, AutoscalerInput& evidence) const;
 
-  Evidence counts_;
+  AutoscalerInput counts_;
   /// By key. All but `requests`.
   NameMap<Metric> metrics_;
   std::vector<Subject> subjects_;

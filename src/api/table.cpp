@@ -37,16 +37,16 @@ std::string images_of(const Template& whole) {
 std::string time_left(Time ends, Time now) { return ends == Time() ? "" : format_age(std::max(ends - now, 0ms)); }
 
 /// Of the slice that ends first.
-std::string time_left(const std::vector<Clock>& clocks, Time now) {
+std::string time_left(const std::vector<SliceDeadline>& clocks, Time now) {
   return time_left(clocks.empty() ? Time() : clocks.front().ends, now);
 }
 
 Time first_end(const State& state, const Workload& workload) {
   Time first;
   const auto consider = [&](Time ends) { first = first == Time() || (ends != Time() && ends < first) ? ends : first; };
-  for (const Clock& clock : workload.status.clocks) consider(clock.ends);
+  for (const SliceDeadline& clock : workload.status.clocks) consider(clock.ends);
   for (const Batch* batch : state.batches_of(workload)) {
-    for (const Clock& clock : batch->status.clocks) consider(clock.ends);
+    for (const SliceDeadline& clock : batch->status.clocks) consider(clock.ends);
   }
   if (!workload.spec.is_manual()) return first;
   for (const Replica* replica : state.replicas_of(workload).all) consider(replica->spec.slice_ends);

@@ -5,7 +5,7 @@
 #include "cluster/rebinding.hpp"
 #include "cluster/stale_copies.hpp"
 #include "state/volume_groups.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 #include "wire/upload.hpp"
 
 namespace drover {
@@ -61,7 +61,7 @@ Result<Strings> paths_in(const Call& call) {
     return fail(Code::bad_request, R"(send {{"paths": [PATH, ...]}}, with 1 to {} paths)", most_paths);
   Strings paths;
   for (const Peek path : given) {
-    if (const Objection objection = check_inner_path(path.text())) return fail(Code::bad_request, "{}", *objection);
+    if (const FieldError objection = check_inner_path(path.text())) return fail(Code::bad_request, "{}", *objection);
     paths.push_back(path.text());
   }
   return paths;
@@ -127,7 +127,7 @@ json::object volume_places(const State& state, const std::vector<Admitted>& appl
   for (const Admitted& admitted : applied) {
     if (admitted.object->as<Volume>() == nullptr) continue;
     const Metadata& meta = admitted.object->meta;
-    Whereabouts place = locate_volume(state, meta.ns, meta.name);
+    VolumeLocation place = locate_volume(state, meta.ns, meta.name);
     if (place.node.empty() && place.objection.empty()) {
       const NodeView* best = VolumeGroup(state, meta.ns, {meta.name}).best_node();
       if (best != nullptr) place.node = best->name;

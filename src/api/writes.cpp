@@ -8,10 +8,10 @@
 #include "cluster/relations.hpp"
 #include "cluster/stacks.hpp"
 #include "cluster/tokens.hpp"
-#include "control/foresight.hpp"
-#include "control/reconcile.hpp"
-#include "control/rollouts.hpp"
-#include "control/scale_requests.hpp"
+#include "controllers/foresight.hpp"
+#include "controllers/reconcile.hpp"
+#include "controllers/rollouts.hpp"
+#include "controllers/scale_requests.hpp"
 #include "oam/runtime.hpp"
 
 namespace drover {

@@ -39,7 +39,7 @@ void warn_of_privileges(const State& state, const Object& object, Strings& warni
   const Template* recipe = object.as<Workload>() != nullptr ? &object.as<Workload>()->spec.replica_template
                            : object.as<Job>() != nullptr    ? &object.as<Job>()->spec.replica_template
                                                             : nullptr;
-  Faults faults(object.title(), Source::user);
+  ValidationErrors faults(object.title(), Source::user);
   if (recipe != nullptr) check_privileges(*recipe, {}, faults, estate_of(state, object.meta.ns));
   if (const auto* volume = object.as<Volume>()) check_privileges(volume->spec, {}, faults);
   const Result<> ordinary = faults.result();
@@ -87,19 +87,19 @@ void Installer::Memory::describe(Fields<Memory>& fields) {
 
 Result<Wishes> Installer::wishes_for(const Stack* stack) const {
   if (const auto* ns = state_.get<Namespace>("", ns_); ns == nullptr) return not_found(Namespace::info(), "", ns_);
-  if (const Objection objection = check_short_name(name_))
+  if (const FieldError objection = check_short_name(name_))
     return fail(Code::bad_request, "the Stack's name: {}", *objection);
   if (name_.size() > longest_stack_name)
     return fail(Code::bad_request, "the Stack's name is longer than the limit of {} characters", longest_stack_name);
   if (stack != nullptr && stack->meta.is_being_deleted())
     return fail(Code::conflict, "{} is being deleted", stack->title());
-  if (occasion_ == Occasion::install && stack != nullptr)
+  if (occasion_ == InstallAction::install && stack != nullptr)
     return fail(Code::already_exists, "{} exists already; choose another name with --name, or reconfigure it",
                 stack->title());
-  if (occasion_ != Occasion::install && stack == nullptr) return not_found(Stack::info(), ns_, name_);
+  if (occasion_ != InstallAction::install && stack == nullptr) return not_found(Stack::info(), ns_, name_);
   if (stack != nullptr && stack->spec.format != Format::catalog)
     return fail(Code::conflict, "{} was applied from files, and not installed; apply them again", stack->title());
-  if (order_.entry.empty() == (occasion_ == Occasion::install))
+  if (order_.entry.empty() == (occasion_ == InstallAction::install))
     return fail(Code::bad_request, "name an entry for an install, and only for that");
 
   const StackSpec spec = stack == nullptr ? StackSpec() : stack->spec;
@@ -124,7 +124,7 @@ Result<Wishes> Installer::wishes_for(const Stack* stack) const {
 }
 
 Result<EntrySpec> Installer::entry_called(const std::string& id) {
-  const EntrySpec* kept = occasion_ == Occasion::reconfigure ? lookup(before_.entries, id) : nullptr;
+  const EntrySpec* kept = occasion_ == InstallAction::reconfigure ? lookup(before_.entries, id) : nullptr;
   TRY_LET(spec, kept != nullptr ? *kept : find_offer(state_, ns_, id));
   if (!spec.labelled_image.empty()) gleaned_.emplace(spec.labelled_image, spec.image_config);
   return after_.entries[id] = spec;
@@ -267,7 +267,7 @@ Result<> Installer::remember(Transaction& transaction, const Rendering& renderin
   const bool is_news = !same(spec, known->spec);
   const Stack& stack =
       !is_news && known->status.notes == rendering.notes ? *known : transaction.edit(*known, [&](Stack& next) {
-        next.meta.generation += is_news && occasion_ != Occasion::install ? 1 : 0;
+        next.meta.generation += is_news && occasion_ != InstallAction::install ? 1 : 0;
         next.spec = spec;
         next.status.notes = rendering.notes;
       });

@@ -6,8 +6,8 @@
 
 namespace drover::catalog {
 
-enum class Occasion : std::uint8_t { install, reconfigure, upgrade };
-constexpr std::array<std::string_view, 3> names_of(Occasion /*unused*/) {
+enum class InstallAction : std::uint8_t { install, reconfigure, upgrade };
+constexpr std::array<std::string_view, 3> names_of(InstallAction /*unused*/) {
   return {"install", "reconfigure", "upgrade"};
 }
 
@@ -39,7 +39,7 @@ class Installer {
   /// The config of an image that a node has, or nothing.
   using AskNodes = std::function<Task<json::object>(std::string image)>;
 
-  Installer(const State& state, Occasion occasion, std::string ns, std::string stack, Order order)
+  Installer(const State& state, InstallAction occasion, std::string ns, std::string stack, Order order)
       : state_(state), occasion_(occasion), ns_(std::move(ns)), name_(std::move(stack)), order_(std::move(order)) {}
 
   /// Looks up the images that the entries leave something to. It changes nothing.
@@ -70,7 +70,7 @@ class Installer {
   Result<> remember(Transaction& transaction, const Rendering& rendering);
 
   const State& state_;
-  Occasion occasion_;
+  InstallAction occasion_;
   std::string ns_;
   std::string name_;
   Order order_;

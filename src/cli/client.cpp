@@ -39,7 +39,7 @@ std::string cell_of(Peek table, std::string_view column) {
 }
 
 Result<std::unique_ptr<Client>> Client::locate(std::string host, std::string ns) {
-  if (const Objection objection = ns.empty() ? std::nullopt : check_short_name(ns))
+  if (const FieldError objection = ns.empty() ? std::nullopt : check_short_name(ns))
     return fail(Code::bad_request, "--namespace: {}", *objection);
   if (host.empty()) host = environment_variable("DROVER_HOST").value_or("");
   std::string token = environment_variable("DROVER_TOKEN").value_or("");

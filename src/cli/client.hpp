@@ -114,7 +114,7 @@ class ObjectFollower {
 /// Reads what the server sent as its type.
 template <class T>
 Result<std::shared_ptr<const T>> typed(json::object document) {
-  Faults faults(T::info().name, Source::ourselves);
+  ValidationErrors faults(T::info().name, Source::ourselves);
   const std::shared_ptr<Object> object = read_object(T::info(), std::move(document), faults);
   TRY(faults.result());
   return std::static_pointer_cast<const T>(object);

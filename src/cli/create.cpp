@@ -7,7 +7,7 @@ namespace drover {
 
 Exit run_create_namespace(Client& client, std::string name, bool dry_run) {
   const Kind& kind = Namespace::info();
-  if (const Objection objection = check_short_name(name)) co_return fail(Code::bad_request, "{}", *objection);
+  if (const FieldError objection = check_short_name(name)) co_return fail(Code::bad_request, "{}", *objection);
   const json::object document{
       {"apiVersion", kind.api_version()}, {"kind", kind.name}, {"metadata", json::object{{"name", name}}}};
   CO_TRY(co_await client.send("POST", kind.path(), document, dry_run ? Pairs{{"dryRun", "All"}} : Pairs()));

@@ -73,12 +73,12 @@ Result<> DataFolder::write(DataFile file, std::string_view line) const {
 Result<std::string> DataFolder::node_name(const std::string& asked) const {
   if (!exists(path_of(DataFile::node_name))) {
     const std::string name = asked.empty() ? lowercase(host_name()) : asked;
-    if (const Objection objection = check_name(name))
+    if (const FieldError objection = check_name(name))
       return fail(Code::bad_request, "{}; choose one with --name", *objection);
     TRY(write(DataFile::node_name, name));
   }
   TRY_LET(kept, read(DataFile::node_name));
-  if (const Objection objection = check_name(kept))
+  if (const FieldError objection = check_name(kept))
     return fail(Code::failed, "{}: {}", path_of(DataFile::node_name), *objection);
   if (!asked.empty() && asked != kept)
     return fail(Code::bad_request, "--name: the node of {} is called {}, and its containers carry that name", path_,

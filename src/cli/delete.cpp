@@ -24,7 +24,7 @@ Result<std::vector<Target>> targets_in(const Client& client, const Sources& sour
     if (!kind)
       return fail(Code::invalid, "{}: {}", document.place_of(kind.error().causes.front().field), kind.error().message);
     const Peek metadata = Peek(document.body)["metadata"];
-    if (const Objection objection = check_name(metadata["name"].text()))
+    if (const FieldError objection = check_name(metadata["name"].text()))
       return fail(Code::invalid, "{}: {}", document.place_of("metadata.name"), *objection);
     targets.push_back(client.target(**kind, metadata["name"].text()));
     if ((*kind)->namespaced && metadata["namespace"].exists()) targets.back().ns = metadata["namespace"].text();

@@ -20,9 +20,9 @@ constexpr std::int64_t most_gpus = 1024;
 
 /// Assignments hold Secrets and the directory holds keys, so the file is sealed with a key that follows from the node's
 /// own.
-class FileNotebook final : public Notebook {
+class FileCheckpoint final : public Checkpoint {
  public:
-  FileNotebook(const DataFolder& folder, DataFile file, std::string_view node_key)
+  FileCheckpoint(const DataFolder& folder, DataFile file, std::string_view node_key)
       : file_(file), path_(folder.path_of(file)), key_(hash_of(node_key)) {}
 
   Result<std::string> read() override {
@@ -67,7 +67,7 @@ Result<Amounts> parse_amounts(std::string_view flag, const Strings& given) {
     if (!amount) return while_doing(flag, amount.error());
     amounts[name] = *amount;
   }
-  Faults faults(flag, Source::user);
+  ValidationErrors faults(flag, Source::user);
   check_amounts(amounts, faults);
   if (Resources::of(amounts)[gpu_resource] > most_gpus)
     faults.add(gpu_resource, fmt::format("is above the limit of {}", most_gpus));
@@ -85,7 +85,7 @@ Strings outward_addresses() {
 
 Result<AgentSettings> node_settings(const NodeOptions& options) {
   TRY_LET(labels, parse_pairs("--label", options.labels));
-  Faults faults("--label", Source::user);
+  ValidationErrors faults("--label", Source::user);
   check_user_labels(labels, faults);
   TRY(faults.result());
   TRY_LET(capacity, parse_amounts("--capacity", options.capacity));
@@ -95,7 +95,7 @@ Result<AgentSettings> node_settings(const NodeOptions& options) {
       return fail(Code::bad_request, "--reserve: --capacity gives no {}", quote(name));
   }
   for (const std::string& group : options.groups) {
-    if (const Objection objection = check_short_name(group)) return fail(Code::bad_request, "--group: {}", *objection);
+    if (const FieldError objection = check_short_name(group)) return fail(Code::bad_request, "--group: {}", *objection);
   }
   if (!options.address.empty() && !is_ip_address(options.address))
     return fail(Code::bad_request, "--address: {} is not an IP address", quote(options.address));
@@ -154,15 +154,15 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
   };
   settings_.node = name;
   key_ = key;
-  notebook_ = std::make_unique<FileNotebook>(folder, DataFile::assignments, key);
-  directory_ = std::make_unique<FileNotebook>(folder, DataFile::directory, key);
+  checkpoint_ = std::make_unique<FileCheckpoint>(folder, DataFile::assignments, key);
+  directory_ = std::make_unique<FileCheckpoint>(folder, DataFile::directory, key);
   routing_.data_folder = folder.absolute_path();
   settings_.make_network = [this](Host& host, HostNetwork::Tell tell) {
     return std::make_unique<Wiring>(host, engine_, routing_, *directory_, std::move(tell));
   };
-  settings_.notebook = notebook_.get();
-  images_ = std::make_unique<FileNotebook>(folder, DataFile::images, key);
-  settings_.image_notebook = images_.get();
+  settings_.checkpoint = checkpoint_.get();
+  images_ = std::make_unique<FileCheckpoint>(folder, DataFile::images, key);
+  settings_.image_checkpoint = images_.get();
   TRY_LET(logs, LogArchive::open(folder.path_of(DataFile::logs), log_limit_));
   logs_ = std::move(logs);
   settings_.logs = logs_.get();
@@ -178,7 +178,7 @@ Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::strin
   CO_TRY_LET(name, folder.read(DataFile::node_name));
   CO_TRY_LET(last_docker, folder.read(DataFile::engine));
   CO_TRY_LET(key, folder.read(DataFile::node_key));
-  const Result<std::string> saved = FileNotebook(folder, DataFile::assignments, key).read();
+  const Result<std::string> saved = FileCheckpoint(folder, DataFile::assignments, key).read();
   if (!saved) co_return while_doing("cannot tell the node's containers from others", saved.error());
   if (saved->empty()) co_return 0;
   CO_TRY_LET(assignments, decode<wire::Assignments>(*saved, "assignments"));

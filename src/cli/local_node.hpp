@@ -49,9 +49,9 @@ class LocalNode {
   std::int64_t log_limit_;
   std::string key_;
   std::unique_ptr<LogArchive> logs_;
-  std::unique_ptr<Notebook> notebook_;
-  std::unique_ptr<Notebook> directory_;
-  std::unique_ptr<Notebook> images_;
+  std::unique_ptr<Checkpoint> checkpoint_;
+  std::unique_ptr<Checkpoint> directory_;
+  std::unique_ptr<Checkpoint> images_;
   std::unique_ptr<Agent> agent_;
 };
 

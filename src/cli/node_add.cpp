@@ -12,8 +12,8 @@ namespace {
 
 /// All that can be refused without a connection.
 Result<> check_add_options(const NodeAddOptions& options) {
-  if (const Objection objection = check_ssh_address(options.address)) return fail(Code::bad_request, "{}", *objection);
-  if (const Objection objection = options.node.name.empty() ? std::nullopt : check_name(options.node.name))
+  if (const FieldError objection = check_ssh_address(options.address)) return fail(Code::bad_request, "{}", *objection);
+  if (const FieldError objection = options.node.name.empty() ? std::nullopt : check_name(options.node.name))
     return fail(Code::bad_request, "--name: {}", *objection);
   if (!options.servers.empty()) TRY(Endpoint::parse_list(options.servers));
   TRY(check_savable(options.join_flags));

@@ -144,7 +144,7 @@ Result<> check_upgrade_addresses(const std::vector<UpgradeTarget>& targets) {
   for (const auto& [node, address] : targets) {
     if (address.empty()) {
       unknown.push_back(node->meta.name);
-    } else if (const Objection objection = check_ssh_address(address)) {
+    } else if (const FieldError objection = check_ssh_address(address)) {
       return fail(Code::bad_request, "{0}: {1}; give its address as in: drover node upgrade {0}=USER@HOST",
                   node->meta.name, *objection);
     }

@@ -51,7 +51,7 @@ Task<Result<Strings>> what_holds(Client& client, Peek replicas) {
           fmt::format("{} has no workload to replace it; delete it yourself.", replica["metadata"]["name"].text()));
     } else if (asked.emplace(ns, owners.front()["name"].text()).second) {
       const Result<Summary> plan = co_await fetch_plan(client, {&Workload::info(), ns, owners.front()["name"].text()});
-      if (!plan || std::ranges::none_of(plan->obstacles, &Obstacle::stalls)) co_return Strings();
+      if (!plan || std::ranges::none_of(plan->blocked_reasons, &BlockedReason::stalls)) co_return Strings();
       std::ranges::copy(standing_of(client, *plan), std::back_inserter(lines));
     }
   }
@@ -131,7 +131,8 @@ Exit run_rebalance(Client& client, bool dry_run) {
   for (const Summary& plan : plans) {
     const std::string name = plan.ns == client.ns() ? plan.name : qualified(plan.ns, plan.name);
     for (const auto& [reason, words] : plan.actions()) say(fmt::format("{}: {}", name, words));
-    for (const Obstacle& obstacle : plan.obstacles) say(fmt::format("{}: {}", name, obstacle.message));
+    for (const BlockedReason& blocked_reason : plan.blocked_reasons)
+      say(fmt::format("{}: {}", name, blocked_reason.message));
     moves += std::ssize(plan.moves);
   }
   say(moves == 0 ? "Nothing to move."

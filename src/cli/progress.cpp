@@ -12,9 +12,9 @@ namespace {
 constexpr std::size_t replicas_explained = 5;
 
 /// Each way's commands have one line to themselves, so that it can be pasted whole.
-void add_advice(const Client& client, const Obstacle& obstacle, Strings& lines) {
+void add_advice(const Client& client, const BlockedReason& blocked_reason, Strings& lines) {
   const std::string host = client.given_host().empty() ? "" : " " + shell_words({"-H", client.given_host()});
-  for (std::string_view lead = "What would help"; const Help& help : obstacle.help) {
+  for (std::string_view lead = "What would help"; const Help& help : blocked_reason.help) {
     lines.push_back(
         fmt::format("  {}: {}{}", std::exchange(lead, "Or"), help.words, help.commands.empty() ? '.' : ':'));
     if (!help.commands.empty()) lines.push_back(fmt::format("    {}{}", join(help.commands, host + " && "), host));
@@ -56,9 +56,9 @@ Task<Result<Summary>> fetch_plan(Client& client, Target workload, std::optional<
 Strings standing_of(const Client& client, const Summary& plan) {
   Strings lines{fmt::format("{}: {} of {} placed, {} ready{}.", plan.name, plan.placed, plan.desired, plan.ready,
                             plan.outdated > 0 ? fmt::format(", {} outdated", plan.outdated) : "")};
-  for (std::set<std::string_view> advised; const Obstacle& obstacle : plan.obstacles) {
-    lines.front() += ' ' + obstacle.message;
-    if (advised.insert(obstacle.advice).second) add_advice(client, obstacle, lines);
+  for (std::set<std::string_view> advised; const BlockedReason& blocked_reason : plan.blocked_reasons) {
+    lines.front() += ' ' + blocked_reason.message;
+    if (advised.insert(blocked_reason.advice).second) add_advice(client, blocked_reason, lines);
   }
   return lines;
 }
@@ -66,9 +66,9 @@ Strings standing_of(const Client& client, const Summary& plan) {
 void print_plan(const Summary& plan) {
   for (const auto& [reason, words] : plan.actions()) say(fmt::format("{}: {}", plan.name, words));
   if (plan.outdated > 0) say(fmt::format("{}: replace {}", plan.name, counted(plan.outdated, "outdated replica")));
-  for (const Obstacle& obstacle : plan.obstacles) {
-    if (obstacle.reason != "Stopping" && obstacle.reason != "Seizing")
-      say(fmt::format("{}: {} of {} placed. {}", plan.name, plan.placed, plan.desired, obstacle.message));
+  for (const BlockedReason& blocked_reason : plan.blocked_reasons) {
+    if (blocked_reason.reason != "Stopping" && blocked_reason.reason != "Seizing")
+      say(fmt::format("{}: {} of {} placed. {}", plan.name, plan.placed, plan.desired, blocked_reason.message));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
-#include "control/summary.hpp"
+#include "controllers/summary.hpp"
 
 namespace drover {
 

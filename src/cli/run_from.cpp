@@ -46,7 +46,7 @@ Task<Result<OneOffOrigin>> origin_in_workload(Client& client, Target target) {
     origin.images_of = revision->title();
   }
   if (!replicas.empty()) origin.node = replicas.front()->spec.node;
-  if (replicas.size() == 1) origin.seat = replicas.front()->spec.seat;
+  if (replicas.size() == 1) origin.identity_slot = replicas.front()->spec.identity_slot;
   co_return origin;
 }
 

@@ -6,7 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"
-#include "control/filters.hpp"
+#include "controllers/filters.hpp"
 #include "formats/scale_command.hpp"
 #include "formats/scale_report.hpp"
 #include "io/files.hpp"
@@ -97,11 +97,12 @@ Exit scale_to(Client& client, std::int64_t to, ScaleOptions options) {
                     plan.desired - plan.bounded));
   print_plan(plan);
 
-  const bool is_held = plan.placed != plan.desired && std::ranges::any_of(plan.obstacles, [](const Obstacle& obstacle) {
-                         return obstacle.stalls && (obstacle.reason == "Floor" || obstacle.reason == "NoRoom" ||
-                                                    obstacle.reason == "MissingInput" || obstacle.reason == "Data" ||
-                                                    obstacle.reason == "Quota" || obstacle.reason == "NodeLost");
-                       });
+  const bool is_held =
+      plan.placed != plan.desired && std::ranges::any_of(plan.blocked_reasons, [](const BlockedReason& blocked_reason) {
+        return blocked_reason.stalls && (blocked_reason.reason == "Floor" || blocked_reason.reason == "NoRoom" ||
+                                         blocked_reason.reason == "MissingInput" || blocked_reason.reason == "Data" ||
+                                         blocked_reason.reason == "Quota" || blocked_reason.reason == "NodeLost");
+      });
   if (options.wait.wanted && !is_held)
     CO_TRY(co_await wait_until_ready(client, {{workload, generation, Goal::count}}, options.wait.timeout));
   co_return is_held || plan.bounded != to ? exit_code::done_in_part : exit_code::done;

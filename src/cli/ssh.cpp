@@ -33,7 +33,7 @@ bool has_only(std::string_view text, std::string_view punctuation) {
 
 }  // namespace
 
-Objection check_ssh_address(std::string_view address) {
+FieldError check_ssh_address(std::string_view address) {
   constexpr std::string_view scheme = "ssh://";
   const bool is_url = address.starts_with(scheme);
   const std::string_view rest = address.substr(is_url ? scheme.size() : 0);
@@ -51,7 +51,7 @@ Objection check_ssh_address(std::string_view address) {
 }
 
 Task<Result<std::unique_ptr<SshConnection>>> SshConnection::open(std::string address, std::string config) {
-  if (const Objection objection = check_ssh_address(address)) co_return fail(Code::bad_request, "{}", *objection);
+  if (const FieldError objection = check_ssh_address(address)) co_return fail(Code::bad_request, "{}", *objection);
   CO_TRY_LET(folder, TemporaryFolder::make());
   auto connection = std::make_unique<SshConnection>(std::move(address), std::move(folder));
   CO_TRY(co_await connection->log_in(std::move(config)));

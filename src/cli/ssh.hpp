@@ -9,7 +9,7 @@ namespace drover {
 
 /// `[USER@]HOST`, or `ssh://[USER@]HOST[:PORT]`. Nothing that passes can be taken for an option of ssh, or for more
 /// than a word by a ProxyCommand's shell.
-Objection check_ssh_address(std::string_view address);
+FieldError check_ssh_address(std::string_view address);
 
 /// One login by the user's own `ssh`, with their configuration, agent and prompts. It ends when this is destroyed.
 class SshConnection {

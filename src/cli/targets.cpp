@@ -9,7 +9,7 @@ namespace {
 
 Result<Target> named_target(const Client& client, std::string_view kind_word, std::string_view name) {
   TRY_LET(kind, client.kinds().called(kind_word));
-  if (const Objection objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
+  if (const FieldError objection = check_name(name)) return fail(Code::bad_request, "{}", *objection);
   return client.target(*kind, std::string(name));
 }
 
@@ -68,7 +68,7 @@ Result<Target> workload_called(const Client& client, const std::string& word) {
 
 Result<Target> stack_called(const Client& client, std::string_view word) {
   if (word.starts_with("stack/")) word.remove_prefix(6);
-  if (const Objection objection = check_short_name(word))
+  if (const FieldError objection = check_short_name(word))
     return fail(Code::bad_request, "the Stack's name: {}", *objection);
   return client.target(Stack::info(), std::string(word));
 }

@@ -27,7 +27,7 @@ Task<Result<>> add_users(Client& client, const Target& stack, Users& users) {
   for (const Peek item : Peek(list)["items"].items()) {
     CO_TRY_LET(work, typed<Work>(item.members()));
     Strings names = needs_of(work->spec.replica_template).volumes;
-    // It stands for the volumes of its seats.
+    // It stands for the volumes of its identity slots.
     names.push_back(work->title());
     for (const std::string& name : work->meta.owners->empty() ? names : Strings())
       (stack_of(*work) == stack.name ? users[name].first : users[name].second).push_back(work->title());

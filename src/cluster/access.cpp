@@ -31,7 +31,7 @@ Result<> check_catalog(const Caller& caller, const Catalog& catalog) {
 
 Result<> check_revision(const State& state, const Caller& caller, const RevisionView& view, const Allowance& allowed,
                         std::string_view action) {
-  Faults faults(view.revision->title(), Source::user);
+  ValidationErrors faults(view.revision->title(), Source::user);
   check_privileges(view.revision->spec.replica_template, allowed, faults, estate_of(state, view.revision->meta.ns));
   if (const Result<> within = faults.result(); !within)
     return refuse(caller, fmt::format("{}, because of {}", action, within.error().message));
@@ -57,8 +57,8 @@ Result<> check_readers(const State& state, const Caller& caller, const Object& i
 
 }  // namespace
 
-Estate estate_of(const State& state, const std::string& ns) {
-  Estate own{ns};
+NamespaceHoldings estate_of(const State& state, const std::string& ns) {
+  NamespaceHoldings own{ns};
   for (const ObjectPtr& network : state.list(Network::info(), ns))
     own.networks.push_back(network->as<Network>()->spec.engine_name);
   return own;
@@ -111,8 +111,8 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
 Result<> check_container_limits(const State& state, const Caller& caller, const Object& object) {
   if (caller.role == Role::admin) return {};
   const Allowance& allowed = state.limits_of(object.meta.ns).allow;
-  Faults faults(object.kind().name, Source::user);
-  const Faults::Inside inside(faults, "spec.template");
+  ValidationErrors faults(object.kind().name, Source::user);
+  const ValidationErrors::Inside inside(faults, "spec.template");
   if (const auto* workload = object.as<Workload>())
     check_container_limits(workload->spec.replica_template, allowed, faults);
   if (const auto* job = object.as<Job>()) check_container_limits(job->spec.replica_template, allowed, faults);
@@ -146,8 +146,8 @@ Result<> check_reach(const State& state, const Caller& caller, const Object& obj
     return check_revision(state, caller, state.revision(object.meta.ns, object.meta.name), allowed, "run this");
   if (object.as<Secret>() != nullptr || object.as<ConfigMap>() != nullptr)
     return check_readers(state, caller, object, allowed);
-  Faults faults(object.kind().name, Source::user);
-  const Faults::Inside inside(
+  ValidationErrors faults(object.kind().name, Source::user);
+  const ValidationErrors::Inside inside(
       faults, object.as<Workload>() != nullptr || object.as<Job>() != nullptr ? "spec.template" : "spec");
   if (const auto* workload = object.as<Workload>())
     check_privileges(workload->spec.replica_template, allowed, faults, estate_of(state, object.meta.ns));

@@ -33,7 +33,7 @@ Result<> require_admin(const Caller& caller, std::string_view action);
 
 /// For an object as it is before a change or a deletion: some are an admin's, whatever namespace they are in.
 Result<> check_may_change(const Caller& caller, const Object& current);
-Estate estate_of(const State& state, const std::string& ns);
+NamespaceHoldings estate_of(const State& state, const std::string& ns);
 
 /// Refuses a project token what would let it reach a host: writing such a workload or volume, entering such a
 /// replica, or writing what such a replica reads.

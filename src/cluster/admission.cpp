@@ -32,7 +32,7 @@ json::object without(json::object document, std::initializer_list<std::string_vi
 }
 
 /// A selector that lets go of the present replicas would leave them running for ever, beside their replacements.
-void check_new_selector(const State& state, const Workload& current, const Labels& selector, Faults& faults) {
+void check_new_selector(const State& state, const Workload& current, const Labels& selector, ValidationErrors& faults) {
   if (selector == current.spec.selector) return;
   for (const auto& [labels, count] : state.replicas_of(current).by_labels) {
     if (has_labels(labels, selector)) continue;
@@ -42,12 +42,12 @@ void check_new_selector(const State& state, const Workload& current, const Label
   }
 }
 
-void check_mode(const WorkloadSpec& spec, Faults& faults) {
+void check_mode(const WorkloadSpec& spec, ValidationErrors& faults) {
   if (spec.is_manual()) faults.add("spec.mode", "only docker run makes manual workloads");
   if (spec.is_job()) faults.add("spec.mode", "only a Job makes such workloads");
 }
 
-void check_new_spec(const State& state, const Workload& current, const WorkloadSpec& spec, Faults& faults) {
+void check_new_spec(const State& state, const Workload& current, const WorkloadSpec& spec, ValidationErrors& faults) {
   check_mode(spec, faults);
   check_new_selector(state, current, spec.selector, faults);
   if (spec.identity != current.spec.identity)
@@ -70,8 +70,8 @@ void take_status(json::object& document, const json::object& source) {
   source.contains("status") ? void(document["status"] = source.at("status")) : void(document.erase("status"));
 }
 
-void check_finalizers(const Object& next, const Object* current, Faults& faults) {
-  const Faults::Inside inside(faults, "metadata.finalizers");
+void check_finalizers(const Object& next, const Object* current, ValidationErrors& faults) {
+  const ValidationErrors::Inside inside(faults, "metadata.finalizers");
   if (!next.meta.finalizers->empty() && !takes_finalizers(next.kind()))
     faults.add(fmt::format("a {} takes none", next.kind().name));
   if (current == nullptr || !current->meta.is_being_deleted()) return;
@@ -81,7 +81,7 @@ void check_finalizers(const Object& next, const Object* current, Faults& faults)
     faults.add(Flaw::forbidden, "none can be added once the object is deleted");
 }
 
-void check_owners(const Transaction& transaction, const Object& object, Faults& faults) {
+void check_owners(const Transaction& transaction, const Object& object, ValidationErrors& faults) {
   // Or whoever may delete the owner could delete it.
   if ((object.as<Catalog>() != nullptr || object.as<Definition>() != nullptr) && !object.meta.owners->empty())
     return faults.add("metadata.ownerReferences", fmt::format("a {} has no owner", object.kind().name));
@@ -101,7 +101,7 @@ void check_owners(const Transaction& transaction, const Object& object, Faults& 
   }
 }
 
-void check_namespace(const State& state, const Object& object, Faults& faults) {
+void check_namespace(const State& state, const Object& object, ValidationErrors& faults) {
   if (!object.kind().namespaced) {
     if (!object.meta.ns.empty())
       faults.add("metadata.namespace", fmt::format("a {} is in no namespace", object.kind().name));
@@ -121,7 +121,7 @@ bool is_being_fenced(const Object& current, const Object& next) {
   return is_fenced(next.as<Node>()) && !is_fenced(current.as<Node>());
 }
 
-void check_what_is_fixed(const Object& current, const Object& next, bool body_changed, Faults& faults) {
+void check_what_is_fixed(const Object& current, const Object& next, bool body_changed, ValidationErrors& faults) {
   if (next.meta.name != current.meta.name) faults.add("metadata.name", "it cannot be changed");
   if (next.meta.ns != current.meta.ns) faults.add("metadata.namespace", "it cannot be changed");
   if (const auto* workload = current.as<Workload>();
@@ -142,7 +142,7 @@ void check_what_is_fixed(const Object& current, const Object& next, bool body_ch
 }
 
 Result<std::shared_ptr<Object>> read_given(const Transaction& transaction, const Kind& kind, json::object document,
-                                           const Object* current, Manner manner, Faults& faults) {
+                                           const Object* current, AdmissionOptions manner, ValidationErrors& faults) {
   TRY(normalize(kind, document));
   if (std::ranges::any_of(document, [](const auto& member) { return depth_of(member.value()) >= deepest_nesting; })) {
     faults.add(fmt::format("nests deeper than the limit of {} levels", deepest_nesting));
@@ -162,7 +162,7 @@ Result<std::shared_ptr<Object>> read_given(const Transaction& transaction, const
 /// At once, since a batch's replica may be seized or deleted before its workload is next reconciled.
 void pass_terms_to_batches(Transaction& transaction, const Workload& workload) {
   for (const Batch* batch : transaction.state().batches_of(workload)) {
-    const Terms terms = batch->spec.terms.applied_to(static_cast<const Terms&>(workload.spec));
+    const SchedulingTerms terms = batch->spec.terms.applied_to(static_cast<const SchedulingTerms&>(workload.spec));
     if (!same(terms, batch->status.terms)) transaction.edit(*batch, [&](Batch& next) { next.status.terms = terms; });
   }
 }
@@ -178,7 +178,7 @@ void add_policy_types(json::object& policy) {
   slot_at(policy, "spec.policyTypes") = string_list(isolated);
 }
 
-Result<> check_size(const Object& object, Faults& faults) {
+Result<> check_size(const Object& object, ValidationErrors& faults) {
   // Events count for no namespace's bytes, so labels must not make them large.
   constexpr std::size_t largest_event = 8U << 10U;
   if (object.as<Event>() != nullptr && object_text(object).size() > largest_event)
@@ -215,7 +215,7 @@ Result<> normalize(const Kind& kind, json::object& document) {
   if (&kind != &Secret::info() || !Peek(document)["stringData"].exists()) return {};
   // Read by itself first, so that a fault is told at the place where it was written.
   Secret given;
-  Faults faults(kind.name, Source::user);
+  ValidationErrors faults(kind.name, Source::user);
   given.read_body(json::object{{"stringData", document["stringData"]}}, faults);
   if (Peek(document)["data"].exists() && !document["data"].is_object()) faults.add("data", "expected a mapping");
   TRY(faults.result());
@@ -224,9 +224,10 @@ Result<> normalize(const Kind& kind, json::object& document) {
   return {};
 }
 
-Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document, Manner manner) {
+Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document,
+                               AdmissionOptions manner) {
   if (!is_user_made(kind)) return fail(Code::not_allowed, "Drover makes each {} itself", kind.name);
-  Faults faults(kind.name, Source::user);
+  ValidationErrors faults(kind.name, Source::user);
   if (kind.definition && kind.definition->meta.is_being_deleted())
     return fail(Code::not_allowed, "{} is being deleted", kind.definition->title());
   if (has_own_status(kind, document)) document.erase("status");
@@ -254,7 +255,8 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   return Admitted{&made, Outcome::created, faults.warnings()};
 }
 
-Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document, Manner manner) {
+Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document,
+                               AdmissionOptions manner) {
   const Kind& kind = current.kind();
   const json::object before = object_json(current);
   const bool has_status_apart = has_own_status(kind, document);
@@ -266,7 +268,7 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   } else if (has_status_apart) {
     take_status(document, before);
   }
-  Faults faults(kind.name, Source::user);
+  ValidationErrors faults(kind.name, Source::user);
   TRY_LET(next, read_given(transaction, kind, std::move(document), &current, manner, faults));
 
   Metadata& meta = next->meta;

@@ -21,7 +21,7 @@ struct Admitted {
 enum class UnknownFields : std::uint8_t { refuse, warn, drop };
 
 /// How a custom kind's document is taken.
-struct Manner {
+struct AdmissionOptions {
   UnknownFields unknown = UnknownFields::refuse;
   /// Only its status counts.
   bool is_for_status = false;
@@ -29,10 +29,11 @@ struct Manner {
 
 /// These check a user's document and put it into the state. What only the server sets (a built-in kind's status, the
 /// uid, times and generation) is not taken from the document. After an error, do not commit.
-Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document, Manner manner = {});
+Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document,
+                               AdmissionOptions manner = {});
 /// A `uid` or `resourceVersion` in the document must be that of `current`.
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document,
-                               Manner manner = {});
+                               AdmissionOptions manner = {});
 Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch);
 
 /// Gives each value one place and one spelling before documents are merged: a Secret's `stringData` goes into `data`.

@@ -21,7 +21,7 @@ json::object spec_without_count(const Object& object) {
 bool says_all_of(const State& state, const json::object& document, const Object& object) {
   if (const auto* workload = object.as<Workload>(); workload != nullptr && !state.batches_of(*workload).empty())
     return false;
-  Faults faults(object.kind().name, Source::user);
+  ValidationErrors faults(object.kind().name, Source::user);
   return spec_without_count(*read_object(object.kind(), document, faults)) == spec_without_count(object);
 }
 

@@ -6,7 +6,7 @@
 namespace drover {
 
 Result<> conform(const Kind& kind, json::object& document, const Object* current, UnknownFields unknown,
-                 Faults& faults) {
+                 ValidationErrors& faults) {
   const std::string api_version = Peek(document)["apiVersion"].text();
   const KindVersion& version = *custom_version(kind, api_version);
   const Peek schema(version.schema.root);
@@ -14,7 +14,7 @@ Result<> conform(const Kind& kind, json::object& document, const Object* current
   // What an earlier schema let in is no fault of this writer's.
   const Strings stale = prune_to(schema, before);
   json::value whole = std::move(document);
-  Faults strangers(kind.name, Source::user);
+  ValidationErrors strangers(kind.name, Source::user);
   for (const std::string& path : prune_to(schema, whole)) {
     if (std::ranges::count(stale, path) > 0 || unknown == UnknownFields::drop) continue;
     unknown == UnknownFields::warn ? faults.warn(path, "unknown field, which is dropped")
@@ -32,7 +32,7 @@ Result<> conform(const Kind& kind, json::object& document, const Object* current
 }
 
 void check_definition_fits(const Transaction& transaction, const Definition& next, const Definition* current,
-                           Faults& faults) {
+                           ValidationErrors& faults) {
   const KindNames& names = next.spec.names;
   for (const Kind* kind : transaction.kinds().all()) {
     const bool is_in_group =
@@ -56,7 +56,7 @@ void spread_defaults(Transaction& transaction, const Definition& definition) {
     const json::value before = object_json(*object);
     json::value after = before;
     fill_defaults(Peek(definition.spec.stored_version().schema.root), after);
-    Faults faults(kind.name, Source::ourselves);
+    ValidationErrors faults(kind.name, Source::ourselves);
     if (std::shared_ptr<Object> next = read_object(kind, after.get_object(), faults);
         after != before && faults.count() == 0)
       transaction.replace(std::move(next));

@@ -54,7 +54,7 @@ Result<> delete_workload(Transaction& transaction, const Workload& workload, Del
   }
   // A copy of all would take longer than the slice that is deleted now.
   const auto next_member = [&] {
-    const Group& group = transaction.state().replicas_of(workload);
+    const ReplicaGroup& group = transaction.state().replicas_of(workload);
     return group.empty() ? nullptr : *(group.all.empty() ? group.idle : group.all).begin();
   };
   while (const Replica* replica = next_member()) {
@@ -193,9 +193,9 @@ Result<> delete_work_in(Transaction& transaction, std::string_view ns, DeleteOpt
     if (const auto* workload = state.get<Workload>(ns, listed->meta.name))
       TRY(delete_workload(transaction, *workload, options));
   }
-  for (const Replica* stray : state.strays_in(ns).members()) {
+  for (const Replica* orphan : state.orphans_in(ns).members()) {
     if (transaction.mark() >= options.budget) return {};
-    if (options.force || !stray->meta.is_being_deleted()) TRY(delete_replica(transaction, *stray, options));
+    if (options.force || !orphan->meta.is_being_deleted()) TRY(delete_replica(transaction, *orphan, options));
   }
   return {};
 }
@@ -284,7 +284,7 @@ void finish_deletion(Transaction& transaction, const Object& object) {
     finish_deletion(transaction, *definition);
   if (const auto* workload = object.as<Workload>(); workload != nullptr && workload->spec.is_job()) {
     // These only said on which node a retry finds its host paths.
-    for (const Volume* volume : snapshot_of(state.seat_volumes_of(*workload))) {
+    for (const Volume* volume : snapshot_of(state.identity_volumes_of(*workload))) {
       if (!volume->status.host_paths.empty()) transaction.erase(*volume);
     }
   }
@@ -343,10 +343,10 @@ bool finish_namespace(Transaction& transaction, std::string_view name, std::size
 }
 
 void release_replica(Transaction& transaction, const Replica& replica) {
-  transaction.edit(replica, [](Replica& stray) {
-    stray.meta.owners.edit().clear();
-    stray.spec.replaces.clear();
-    stray.spec.standby = false;
+  transaction.edit(replica, [](Replica& orphan) {
+    orphan.meta.owners.edit().clear();
+    orphan.spec.replaces.clear();
+    orphan.spec.standby = false;
   });
 }
 

@@ -33,16 +33,16 @@ std::optional<std::string> why_update_cannot_proceed(const Workload& current, co
   return fmt::format("{}, and stopping a replica would go below the floor of {}", cause, next.floor);
 }
 
-void check_update_can_proceed(const Workload& current, const WorkloadSpec& next, Faults& faults) {
+void check_update_can_proceed(const Workload& current, const WorkloadSpec& next, ValidationErrors& faults) {
   if (same(next.replica_template, current.spec.replica_template)) return;
-  if (const std::optional<std::string> obstacle = why_update_cannot_proceed(current, next))
-    faults.add("spec.floor", "the update could never go ahead: " + *obstacle);
+  if (const std::optional<std::string> blocked_reason = why_update_cannot_proceed(current, next))
+    faults.add("spec.floor", "the update could never go ahead: " + *blocked_reason);
 }
 
 Result<> check_own_rules(const Workload& workload) {
   json::object document = object_json(workload);
   document.erase("status");
-  Faults faults(Workload::info().name, Source::user);
+  ValidationErrors faults(Workload::info().name, Source::user);
   read_object(Workload::info(), std::move(document), faults);
   return faults.result();
 }
@@ -60,7 +60,7 @@ const Job& run_again(Transaction& transaction, const Job& job) {
   return transaction.edit(job, [](Job& next) { next.status = {}; });
 }
 
-void check_job_change(const Job& current, const JobSpec& next, Faults& faults) {
+void check_job_change(const Job& current, const JobSpec& next, ValidationErrors& faults) {
   const JobSpec& spec = current.spec;
   const auto keep = [&](std::string_view field, bool is_kept) {
     if (!is_kept) faults.add(fmt::format("spec.{}", field), "it cannot be changed; delete the Job and make it again");

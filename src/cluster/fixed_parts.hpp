@@ -11,10 +11,10 @@ Result<> check_is_own_master(const State& state, const Workload& current, const 
 Result<> check_count_is_free(const State& state, const Workload& workload);
 
 /// Adds a fault if a new template could never reach the replicas that run.
-void check_update_can_proceed(const Workload& current, const WorkloadSpec& next, Faults& faults);
+void check_update_can_proceed(const Workload& current, const WorkloadSpec& next, ValidationErrors& faults);
 /// Holds a workload that Drover has changed, or may, to the rules for a user's.
 Result<> check_own_rules(const Workload& workload);
-void check_job_change(const Job& current, const JobSpec& next, Faults& faults);
+void check_job_change(const Job& current, const JobSpec& next, ValidationErrors& faults);
 
 /// For a Job with `rerun`.
 bool calls_for_another_run(const Job& current, const JobSpec& next);

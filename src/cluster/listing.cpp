@@ -23,7 +23,7 @@ void add_as_they_were(std::vector<ObjectPtr> present, EarlierVersions& earlier, 
 
 }  // namespace
 
-Task<Result<std::vector<ObjectPtr>>> list_as_of(const Cluster& cluster, Stretch stretch, std::int64_t revision) {
+Task<Result<std::vector<ObjectPtr>>> list_as_of(const Cluster& cluster, ListChunk stretch, std::int64_t revision) {
   const std::size_t slice = std::min(stretch.most, objects_in_a_slice);
   std::vector<ObjectPtr> found;
   EarlierVersions earlier;

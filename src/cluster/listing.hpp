@@ -7,7 +7,7 @@
 namespace drover {
 
 /// Some objects of a kind, in order of namespace and name.
-struct Stretch {
+struct ListChunk {
   const Kind& kind;
   /// Empty for all.
   std::string ns;
@@ -17,7 +17,7 @@ struct Stretch {
 };
 
 /// As they were at `revision`. It fails as `expired` if the history no longer reaches back to that.
-Task<Result<std::vector<ObjectPtr>>> list_as_of(const Cluster& cluster, Stretch stretch, std::int64_t revision);
+Task<Result<std::vector<ObjectPtr>>> list_as_of(const Cluster& cluster, ListChunk stretch, std::int64_t revision);
 
 /// Each is seen as it is when its turn comes. `visit` must not change the state.
 Task<> visit_in_slices(const State& state, const Kind& kind, std::string ns, std::function<void(const Object&)> visit);

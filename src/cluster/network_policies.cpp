@@ -33,7 +33,7 @@ std::string gap_in_words(const State& state, const Replica& replica, PolicyGap g
   return "was placed before its node could route; delete it, so that it is replaced";
 }
 
-void check_policy_limits(const State& state, const NetworkPolicy& policy, Faults& faults) {
+void check_policy_limits(const State& state, const NetworkPolicy& policy, ValidationErrors& faults) {
   std::size_t terms = 0;
   std::set<std::string> namespace_selectors;
   for (const ObjectPtr& other : state.list(NetworkPolicy::info(), policy.meta.ns)) {
@@ -70,7 +70,7 @@ std::optional<Template> labelled_template_of(const Object& object) {
   return std::nullopt;
 }
 
-void check_selected_templates(const State& state, const NetworkPolicy& policy, Faults& faults) {
+void check_selected_templates(const State& state, const NetworkPolicy& policy, ValidationErrors& faults) {
   for (const Kind* kind : {&Workload::info(), &Job::info()}) {
     for (const ObjectPtr& owner : state.list(*kind, policy.meta.ns)) {
       const std::optional<Template> whole = labelled_template_of(*owner);
@@ -87,7 +87,7 @@ void check_selected_templates(const State& state, const NetworkPolicy& policy, F
   }
 }
 
-void check_policy(const State& state, const NetworkPolicy& policy, Faults& faults) {
+void check_policy(const State& state, const NetworkPolicy& policy, ValidationErrors& faults) {
   check_policy_limits(state, policy, faults);
   if (faults.count() > 0) return;
   if (const auto gaps = gaps_in(state, policy); !gaps.empty()) {
@@ -104,7 +104,7 @@ void check_policy(const State& state, const NetworkPolicy& policy, Faults& fault
   check_selected_templates(state, policy, faults);
 }
 
-void check_replica_labels(const State& state, const Replica& replica, Faults& faults) {
+void check_replica_labels(const State& state, const Replica& replica, ValidationErrors& faults) {
   const NetworkPolicy* policy = policy_selecting(state, replica.meta.ns, policy_labels_of(state, replica));
   if (policy == nullptr || !replica.is_placed()) return;
   if (const std::optional<PolicyGap> gap = policy_gap_of(state, replica))
@@ -114,7 +114,7 @@ void check_replica_labels(const State& state, const Replica& replica, Faults& fa
 
 }  // namespace
 
-void check_policies_hold(const State& state, const Object& object, Faults& faults) {
+void check_policies_hold(const State& state, const Object& object, ValidationErrors& faults) {
   if (object.meta.ns.empty() || !state.has_any(NetworkPolicy::info(), object.meta.ns)) return;
   if (const auto* policy = object.as<NetworkPolicy>()) return check_policy(state, *policy, faults);
   if (const auto* replica = object.as<Replica>()) return check_replica_labels(state, *replica, faults);

@@ -1,7 +1,7 @@
 #include "cluster/provisional_volumes.hpp"
 
 #include "cluster/events.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -40,7 +40,7 @@ void release_volumes(Transaction& transaction, const Replica& replica, const Str
       continue;
     }
     if (volume->meta.is_being_deleted() || std::ranges::any_of(live_users_of(state, *volume), is_another)) continue;
-    if (!volume->status.seat.empty()) {
+    if (!volume->status.identity_slot.empty()) {
       transaction.erase(*volume);
       continue;
     }

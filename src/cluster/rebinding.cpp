@@ -3,7 +3,7 @@
 #include "cluster/admission.hpp"
 #include "cluster/events.hpp"
 #include "cluster/stale_copies.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 
@@ -38,10 +38,12 @@ Result<> rebind_volume(Transaction& transaction, const Volume& volume, const std
     next.status.seen = is_there;
     next.status.is_provisional = false;
     if (!next.spec.node.empty()) next.spec.node = node;
-    // The Volume of a seat's data may have been made anew by hand, and must tie that seat as the first one did.
-    if (record != nullptr && next.status.seat.empty() && record->seat.starts_with(qualified(next.meta.ns, ""))) {
-      next.status.seat = split(record->seat, '/').back();
-      next.status.workload = next.status.seat.substr(0, next.status.seat.rfind('-'));
+    // The Volume of an identity slot's data may have been made anew by hand, and must tie that identity slot as the
+    // first one did.
+    if (record != nullptr && next.status.identity_slot.empty() &&
+        record->identity_slot.starts_with(qualified(next.meta.ns, ""))) {
+      next.status.identity_slot = split(record->identity_slot, '/').back();
+      next.status.workload = next.status.identity_slot.substr(0, next.status.identity_slot.rfind('-'));
     }
   });
   forget_stale_copy(transaction, engine_name, node);

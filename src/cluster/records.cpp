@@ -28,7 +28,7 @@ Result<ObjectPtr> RecordCodec::object_of(const Record& record, const Kinds& kind
   if (kind == nullptr) return nullptr;
   TRY_LET(document,
           is_sealed(record.key) ? unseal(record).and_then(parse_json_object) : parse_json_object(record.value));
-  Faults faults(kind->name, Source::ourselves);
+  ValidationErrors faults(kind->name, Source::ourselves);
   ObjectPtr object = read_object(*kind, std::move(document), faults);
   TRY(faults.result());
   object->note_stored_size(record.value.size());

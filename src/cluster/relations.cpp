@@ -11,12 +11,12 @@
 #include "state/dependencies.hpp"
 #include "state/tenancy.hpp"
 #include "state/volume_groups.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
 
-void check_selector(const State& state, const Workload& workload, Faults& faults) {
+void check_selector(const State& state, const Workload& workload, ValidationErrors& faults) {
   if (workload.spec.selector.empty()) return;
   for (const Workload* other : state.workloads_with_selector(workload.meta.ns)) {
     if (other == &workload || !could_overlap(workload.spec.selector, other->spec.selector)) continue;
@@ -29,7 +29,7 @@ void check_selector(const State& state, const Workload& workload, Faults& faults
 }
 
 /// Tells what the author of a template that says nothing of CPU or memory would not expect of the Quota.
-void warn_of_charges(const State& state, const Object& object, const Template& pod, Faults& faults) {
+void warn_of_charges(const State& state, const Object& object, const Template& pod, ValidationErrors& faults) {
   const Quota* quota = state.quota_of(object.meta.ns);
   if (quota == nullptr) return;
   if (quota->spec.limits.contains("cpu") && needs_of(pod).resources.cpu_millis == 0)
@@ -46,11 +46,11 @@ void warn_of_charges(const State& state, const Object& object, const Template& p
 
 /// Only for data that no replica has yet: what runs already must stay free to be scaled and updated.
 void check_data(const State& state, const Caller& caller, const Workload& workload, const Needs& needs,
-                Faults& faults) {
+                ValidationErrors& faults) {
   for (const std::string& name : needs.volumes) {
     const auto* volume = state.get<Volume>(workload.meta.ns, name);
     if (volume != nullptr && !volume->status.node.empty()) continue;
-    const Whereabouts place = locate_volume(state, workload.meta.ns, name);
+    const VolumeLocation place = locate_volume(state, workload.meta.ns, name);
     if (!place.objection.empty()) faults.add("spec.template.volumes", place.objection);
     const ObjectSet<Node>& namesakes = state.nodes_with_volume(name);
     if (place.exists || namesakes.empty() || caller.role != Role::admin) continue;
@@ -58,15 +58,15 @@ void check_data(const State& state, const Caller& caller, const Workload& worklo
                                                      "on {}, apply a Volume with spec.engineName: {}",
                                                      quote(name), (*namesakes.begin())->meta.name, name));
   }
-  if (workload.spec.has_many_shares() || !state.seat_volumes_of(workload).empty()) return;
+  if (workload.spec.has_many_shares() || !state.identity_volumes_of(workload).empty()) return;
   for (const std::string& name : needs.engine_volumes) {
-    const Whereabouts place = locate_engine_volume(state, workload.meta.ns, name, workload.spec.placement);
+    const VolumeLocation place = locate_engine_volume(state, workload.meta.ns, name, workload.spec.placement);
     if (!place.objection.empty()) faults.add("spec.template.containers", place.objection);
   }
 }
 
 /// A workload that mounts what it did before is let through, so that what runs stays free to be scaled and updated.
-void check_volume_group(const State& state, const Object& user, const Needs& needs, Faults& faults) {
+void check_volume_group(const State& state, const Object& user, const Needs& needs, ValidationErrors& faults) {
   const auto* workload = user.as<Workload>();
   if (needs.volumes.empty() || (workload != nullptr && workload->spec.mode != Mode::managed)) return;
   if (workload != nullptr && !workload->status.revision.empty() &&
@@ -76,7 +76,8 @@ void check_volume_group(const State& state, const Object& user, const Needs& nee
     faults.add("spec.template.volumes", *conflict);
 }
 
-void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std::string_view field, Faults& faults) {
+void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std::string_view field,
+                    ValidationErrors& faults) {
   const WorkloadSpec& spec = workload.spec;
   const char* cause = spec.mode != Mode::managed         ? "keeps no count of its own"
                       : spec.is_auto()                   ? "has replicas: auto"
@@ -97,7 +98,7 @@ void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std:
                 fmt::format("atLeast and atMost of {} narrow the range of {}", workload.title(), autoscaler.title()));
 }
 
-void check_autoscaler(const State& state, const Autoscaler& autoscaler, Faults& faults) {
+void check_autoscaler(const State& state, const Autoscaler& autoscaler, ValidationErrors& faults) {
   for (const Autoscaler* other : state.autoscalers_of(autoscaler.meta.ns, autoscaler.spec.workload)) {
     if (other != &autoscaler) faults.add("spec.workload", fmt::format("it has {} already", other->title()));
   }
@@ -122,7 +123,7 @@ bool depends_on(const State& state, const Object& object, const Object& other, s
   });
 }
 
-void check_dependencies(const State& state, const Object& object, Faults& faults) {
+void check_dependencies(const State& state, const Object& object, ValidationErrors& faults) {
   if (std::set<const Object*> seen; depends_on(state, object, object, seen))
     faults.add("spec.dependsOn", "it would wait for itself");
   for (const Dependency& dependency : *dependencies_of(object)) {
@@ -133,14 +134,14 @@ void check_dependencies(const State& state, const Object& object, Faults& faults
   }
 }
 
-void check_catalog(const State& state, const Catalog& catalog, Faults& faults) {
+void check_catalog(const State& state, const Catalog& catalog, ValidationErrors& faults) {
   for (const ObjectPtr& other : catalog.spec.is_shared ? state.list(Catalog::info()) : std::vector<ObjectPtr>()) {
     if (other.get() != &catalog && other->meta.name == catalog.meta.name && other->as<Catalog>()->spec.is_shared)
       faults.add("metadata.name", fmt::format("a shared catalog in the namespace {} has this name", other->meta.ns));
   }
 }
 
-void check_job(const State& state, const Job& job, Faults& faults) {
+void check_job(const State& state, const Job& job, ValidationErrors& faults) {
   warn_of_charges(state, job, job.spec.replica_template, faults);
   if (job.status.phase != JobPhase::waiting && !job.spec.schedule) return;
   check_volume_group(state, job, needs_of(job.spec.replica_template), faults);
@@ -164,7 +165,7 @@ Result<> check_against_others(const State& state, const Caller& caller, Admitted
   // A Volume that an admin has put into the namespace may be named again as it is, whatever it is backed by.
   if (object.as<Volume>() == nullptr || admitted.outcome != Outcome::unchanged) TRY(check_reach(state, caller, object));
   if (admitted.outcome != Outcome::unchanged) TRY(check_container_limits(state, caller, object));
-  Faults faults(object.kind().name, Source::user);
+  ValidationErrors faults(object.kind().name, Source::user);
   check_terms(state, caller, object, faults);
   if (const auto* workload = object.as<Workload>()) {
     const Needs needs = needs_of(workload->spec.replica_template);

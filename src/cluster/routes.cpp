@@ -34,7 +34,7 @@ std::string holder_in_words(const Service& other, const Service& asker) {
   return other.meta.ns == asker.meta.ns ? other.title() : "a Service of another namespace";
 }
 
-Objection clash_between(const Service& service, const Route& route, const Service& other, const Route& theirs) {
+FieldError clash_between(const Service& service, const Route& route, const Service& other, const Route& theirs) {
   if (route.is_tcp() || theirs.is_tcp() || &route == &theirs) return std::nullopt;
   const std::string holder = holder_in_words(other, service);
   const bool is_same_host = route.host == theirs.host;
@@ -48,7 +48,7 @@ Objection clash_between(const Service& service, const Route& route, const Servic
   return std::nullopt;
 }
 
-void check_against(const Service& service, const Service& other, Faults& faults) {
+void check_against(const Service& service, const Service& other, ValidationErrors& faults) {
   const std::vector<HeldPort> held_by_other = ports_held_by(other.spec);
   for (const HeldPort& ours : held_by_other.empty() ? std::vector<HeldPort>() : ports_held_by(service.spec)) {
     for (const HeldPort& theirs : held_by_other) {
@@ -59,7 +59,7 @@ void check_against(const Service& service, const Service& other, Faults& faults)
   }
   for (std::size_t i = 0; i < service.spec.routes.size(); ++i) {
     for (const Route& theirs : other.spec.routes) {
-      if (const Objection objection = clash_between(service, service.spec.routes[i], other, theirs))
+      if (const FieldError objection = clash_between(service, service.spec.routes[i], other, theirs))
         faults.add(fmt::format("spec.routes[{}]", i), *objection);
     }
   }
@@ -78,7 +78,7 @@ std::vector<HostPort> kept_ports(const State& state, const std::vector<ObjectPtr
   return kept;
 }
 
-void warn_of_nodes(const State& state, const Service& service, Faults& faults) {
+void warn_of_nodes(const State& state, const Service& service, ValidationErrors& faults) {
   const Node* local = nullptr;
   const Node* outdated = nullptr;
   bool has_proxy = false;
@@ -118,7 +118,7 @@ Result<Credential> credential_for(const State& state, std::string_view ns, const
   return tidy ? tidy : while_doing(secret->title(), tidy.error());
 }
 
-void check_service(const State& state, const Service& service, Faults& faults) {
+void check_service(const State& state, const Service& service, ValidationErrors& faults) {
   warn_of_nodes(state, service, faults);
   if (service.spec.routes.empty() && service.spec.published().empty()) return;
   const std::vector<ObjectPtr> all = state.list(Service::info());
@@ -136,7 +136,7 @@ void check_service(const State& state, const Service& service, Faults& faults) {
   }
 }
 
-void check_proxy_ports(const State& state, Faults& faults) {
+void check_proxy_ports(const State& state, ValidationErrors& faults) {
   const std::vector<ObjectPtr> all = state.list(Service::info());
   const std::vector<HostPort> kept = kept_ports(state, all);
   for (const ObjectPtr& service : all) {

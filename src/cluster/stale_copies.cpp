@@ -1,7 +1,7 @@
 #include "cluster/stale_copies.hpp"
 
 #include "cluster/events.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -24,7 +24,8 @@ void add_stale_copy(Transaction& transaction, const Volume& volume, const std::s
     StaleCopies fresh;
     fresh.meta.name = StaleCopies::name_for(engine_name);
     fresh.engine_name = engine_name;
-    if (!volume.status.seat.empty()) fresh.seat = qualified(volume.meta.ns, volume.status.seat);
+    if (!volume.status.identity_slot.empty())
+      fresh.identity_slot = qualified(volume.meta.ns, volume.status.identity_slot);
     record = &transaction.create(std::move(fresh));
   }
   transaction.edit(*record, [&](StaleCopies& next) { next.nodes.push_back(node); });

@@ -5,7 +5,7 @@
 namespace drover {
 
 struct StopOptions {
-  /// A successor takes its seat once it has exited.
+  /// A successor takes its identity slot once it has exited.
   bool replace = false;
   Remains remains = Remains::removed;
   /// In place of its own.

@@ -20,7 +20,7 @@ Duration longest_timeout(const StopPolicy& stop, const Template& pod, Duration a
   return longest;
 }
 
-Objection check_stop_time(const State& state, std::string_view ns, const StopPolicy& stop, const Template& pod) {
+FieldError check_stop_time(const State& state, std::string_view ns, const StopPolicy& stop, const Template& pod) {
   const Duration allowed = state.limits_of(ns).max_stop_time;
   const Duration asked = stop.wait + longest_timeout(stop, pod, allowed);
   if (asked <= allowed) return std::nullopt;
@@ -31,32 +31,33 @@ Objection check_stop_time(const State& state, std::string_view ns, const StopPol
 }
 
 /// Only an address can be judged now. A name is judged each time that it is looked up.
-Objection check_destination(const State& state, std::string_view ns, const std::string& url) {
+FieldError check_destination(const State& state, std::string_view ns, const std::string& url) {
   const Result<HookUrl> parsed = HookUrl::parse(url);
   if (!parsed) return std::nullopt;
   const Result<> open =
       AddressGuard(state, ns).check(parsed->host == "localhost" ? "127.0.0.1" : parsed->host, parsed->port);
-  return open ? std::nullopt : Objection(open.error().message);
+  return open ? std::nullopt : FieldError(open.error().message);
 }
 
 /// An admin may write into a project's object what its project could not. That has no effect, so the admin is told.
-void object_to(const Caller& caller, std::string_view field, const Objection& objection, Faults& faults) {
+void object_to(const Caller& caller, std::string_view field, const FieldError& objection, ValidationErrors& faults) {
   if (!objection) return;
   if (caller.is_project()) return faults.add(field, *objection);
   faults.warn(field, fmt::format("{}; or apply the whole object, so that it is no longer a project's", *objection));
 }
 
 void check_own_terms(const State& state, const Caller& caller, const Object& object, const StopPolicy& stop,
-                     const Template& pod, Faults& faults) {
+                     const Template& pod, ValidationErrors& faults) {
   object_to(caller, "spec.stop", check_stop_time(state, object.meta.ns, stop, pod), faults);
   object_to(caller, "spec.stop.hook", check_destination(state, object.meta.ns, stop.hook), faults);
 }
 
-void check_autoscaler_terms(const State& state, const Caller& caller, const Autoscaler& autoscaler, Faults& faults) {
+void check_autoscaler_terms(const State& state, const Caller& caller, const Autoscaler& autoscaler,
+                            ValidationErrors& faults) {
   const std::string& ns = autoscaler.meta.ns;
   const auto* workload = state.get<Workload>(ns, autoscaler.spec.workload);
   if (workload != nullptr && caller.is_project()) {
-    if (const Objection objection = check_priority(state, caller, ns, state.priority_of(*workload)))
+    if (const FieldError objection = check_priority(state, caller, ns, state.priority_of(*workload)))
       faults.add("spec.workload", fmt::format("its priority {}", *objection));
   }
   for (std::size_t i = 0; i < autoscaler.spec.policies.size(); ++i) {
@@ -68,8 +69,8 @@ void check_autoscaler_terms(const State& state, const Caller& caller, const Auto
 
 }  // namespace
 
-Objection check_priority(const State& state, const Caller& caller, std::string_view ns,
-                         std::optional<std::int64_t> priority) {
+FieldError check_priority(const State& state, const Caller& caller, std::string_view ns,
+                          std::optional<std::int64_t> priority) {
   if (!priority) return std::nullopt;
   const Quota* quota = state.quota_of(ns);
   const std::int64_t best = best_priority_for(&state.limits_of(ns));
@@ -83,24 +84,24 @@ Objection check_priority(const State& state, const Caller& caller, std::string_v
       *priority, best);
 }
 
-Result<> check_terms(const State& state, const Caller& caller, std::string_view ns, const Terms& terms,
+Result<> check_terms(const State& state, const Caller& caller, std::string_view ns, const SchedulingTerms& terms,
                      const Template& pod) {
-  if (const Objection objection = check_priority(state, caller, ns, terms.priority))
+  if (const FieldError objection = check_priority(state, caller, ns, terms.priority))
     return fail(Code::forbidden, "the priority {}", *objection);
   if (!caller.is_project()) return {};
-  if (const Objection objection = check_stop_time(state, ns, terms.stop, pod))
+  if (const FieldError objection = check_stop_time(state, ns, terms.stop, pod))
     return fail(Code::forbidden, "{}", *objection);
-  if (const Objection objection = check_destination(state, ns, terms.stop.hook))
+  if (const FieldError objection = check_destination(state, ns, terms.stop.hook))
     return fail(Code::forbidden, "the stop hook cannot be called: {}", *objection);
   return {};
 }
 
-void check_terms(const State& state, const Caller& caller, const Object& object, Faults& faults) {
+void check_terms(const State& state, const Caller& caller, const Object& object, ValidationErrors& faults) {
   const std::string& ns = object.meta.ns;
   const auto* workload = object.as<Workload>();
   const auto* job = object.as<Job>();
   if (workload != nullptr || job != nullptr) {
-    if (const Objection objection =
+    if (const FieldError objection =
             check_priority(state, caller, ns, workload != nullptr ? workload->spec.priority : job->spec.priority))
       faults.add("spec.priority", *objection);
   }

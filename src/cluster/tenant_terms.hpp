@@ -7,14 +7,14 @@
 namespace drover {
 
 /// A Quota's `bestPriority` binds everyone. Without one, a project token gives nothing better than the default.
-Objection check_priority(const State& state, const Caller& caller, std::string_view ns,
-                         std::optional<std::int64_t> priority);
+FieldError check_priority(const State& state, const Caller& caller, std::string_view ns,
+                          std::optional<std::int64_t> priority);
 
 /// For terms that come by `docker run` or `scale -f`, where there is no document whose fields could be named.
-Result<> check_terms(const State& state, const Caller& caller, std::string_view ns, const Terms& terms,
+Result<> check_terms(const State& state, const Caller& caller, std::string_view ns, const SchedulingTerms& terms,
                      const Template& pod);
 
 /// For a Workload, a Job, an Autoscaler or a Catalog that `caller` has just written.
-void check_terms(const State& state, const Caller& caller, const Object& object, Faults& faults);
+void check_terms(const State& state, const Caller& caller, const Object& object, ValidationErrors& faults);
 
 }  // namespace drover

@@ -55,7 +55,7 @@ bool rules_allow(Conversion& conversion, const Document& owner, const std::strin
   Node bare;
   bare.meta.name = name;
   const Peek live = conversion.surroundings.object(Node::info(), "", name);
-  Faults faults(Node::info().name, Source::ourselves);
+  ValidationErrors faults(Node::info().name, Source::ourselves);
   const std::shared_ptr<Object> node = live.exists() ? read_object(Node::info(), live.members(), faults) : nullptr;
   return placement->admits(node ? *node->as<Node>() : bare, namespace_of(conversion, owner));
 }

@@ -32,7 +32,7 @@ json::object body_of(const YamlNode& node, Peek schema) {
 }
 
 void learn(Kinds& kinds, json::object document) {
-  Faults faults("", Source::user);
+  ValidationErrors faults("", Source::user);
   const auto definition =
       std::static_pointer_cast<Definition>(read_object(Definition::info(), std::move(document), faults));
   const auto is_built_in = [&](const Kind* kind) {

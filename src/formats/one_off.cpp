@@ -113,11 +113,11 @@ Result<> settle_volumes(Template& recipe, const OneOffOrigin& origin) {
   });
   for (TemplateVolume& volume : recipe.volumes) {
     if (!volume.per_replica) continue;
-    if (origin.seat.empty())
+    if (origin.identity_slot.empty())
       return fail(Code::bad_request, "each replica of {} has its own volume {}; name one, with --from replica/NAME",
                   origin.workload, quote(volume.name));
     volume.per_replica.reset();
-    volume.volume = NamedVolume{fmt::format("{}-{}", volume.name, origin.seat)};
+    volume.volume = NamedVolume{fmt::format("{}-{}", volume.name, origin.identity_slot)};
   }
   return {};
 }

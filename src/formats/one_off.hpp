@@ -17,8 +17,8 @@ struct OneOffOrigin {
   std::string container;
   /// As with `docker compose run`, a command goes to the entrypoint. Otherwise it replaces the container's `command`.
   bool keeps_entrypoint = false;
-  /// The seat of the replica whose `perReplica` volumes it gets. Empty if there is no one such replica.
-  std::string seat;
+  /// The identity slot of the replica whose `perReplica` volumes it gets. Empty if there is no one such replica.
+  std::string identity_slot;
   /// The node of a replica, whose host paths and host network it gets. Empty if there is none.
   std::string node;
 };

@@ -13,7 +13,7 @@ constexpr const char* items_field = "items";
 
 Result<ScaleItem> checked_item(const json::object& given, std::string_view subject) {
   ScaleItem item;
-  Faults faults(subject, Source::user);
+  ValidationErrors faults(subject, Source::user);
   type_of<ScaleItem>().read(given, &item, faults);
   TRY(faults.result());
   return item;

@@ -6,7 +6,7 @@ Strings ScaleReport::news_in(const ScaleStatus& status) {
   Strings lines;
   for (; told_ < status.actions.size(); ++told_) {
     const ScaleAction& action = status.actions[told_];
-    if (action.deed == Deed::lowered) {
+    if (action.deed == ScaleActionType::lowered) {
       lines.push_back(
           fmt::format("{}: one fewer, which its hook chooses{}", action.workload, is_dry_run_ ? " (dry run)" : ""));
       continue;

@@ -201,7 +201,7 @@ void read_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& do
 void check_documents(Conversion& conversion) {
   for (const Document& document : conversion.documents) {
     const Result<const Kind*> kind = conversion.kinds.of_document(document.body);
-    Faults faults(document.kind(), Source::user);
+    ValidationErrors faults(document.kind(), Source::user);
     // Of one that only adds, the rest is in the cluster.
     if (kind && !only_adds(document.body)) read_object(**kind, document.body, faults);
     const Result<> verdict = kind ? faults.result() : Failure(kind.error());

@@ -5,7 +5,7 @@ namespace {
 
 template <class T>
 struct AddressType final : ScalarType<T, AddressType<T>> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_string(), "a string", given, faults)) return;
     const Result<T> parsed = T::parse(given.get_string());
     parsed ? void(this->in(value) = *parsed) : faults.add(parsed.error().message);

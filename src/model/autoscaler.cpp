@@ -6,12 +6,12 @@
 namespace drover {
 namespace {
 
-void check_level(const Metric& metric, const Level& level, std::string_view field, Faults& faults) {
+void check_level(const Metric& metric, const Level& level, std::string_view field, ValidationErrors& faults) {
   if (level.is_percent && !metric.is(metrics::cpu) && !metric.is(metrics::memory))
     faults.add(field, "a percentage is of what a replica requests, so it is only for cpu and memory");
 }
 
-void check_autoscaler(const AutoscalerSpec& spec, Faults& faults) {
+void check_autoscaler(const AutoscalerSpec& spec, ValidationErrors& faults) {
   if (spec.min > spec.max) faults.add("min", fmt::format("{} is above max, which is {}", spec.min, spec.max));
   if (spec.policies.empty()) faults.add("policies", "give at least one");
   if (spec.interval < 500ms) faults.add("interval", "it must be at least 500ms");
@@ -27,7 +27,7 @@ void check_autoscaler(const AutoscalerSpec& spec, Faults& faults) {
 void TargetPolicy::describe(Fields<TargetPolicy>& fields) {
   Metric::describe(fields);
   fields.add("value", &TargetPolicy::value, "For one replica: an amount, or a percentage of its request.").required();
-  fields.rule([](const TargetPolicy& policy, Faults& faults) {
+  fields.rule([](const TargetPolicy& policy, ValidationErrors& faults) {
     policy.check(faults);
     check_level(policy, policy.value, "value", faults);
     if (policy.value.amount.millis() == 0) faults.add("value", "it must be more than 0");
@@ -40,7 +40,7 @@ void StepRule::describe(Fields<StepRule>& fields) {
   fields.add("add", &StepRule::add, "Replicas to add, or below 0, to remove.")
       .required()
       .range(-most_replicas, most_replicas);
-  fields.rule([](const StepRule& rule, Faults& faults) {
+  fields.rule([](const StepRule& rule, ValidationErrors& faults) {
     require_one({rule.above.has_value(), rule.below.has_value()}, "above and below", faults);
   });
 }
@@ -48,7 +48,7 @@ void StepRule::describe(Fields<StepRule>& fields) {
 void StepsPolicy::describe(Fields<StepsPolicy>& fields) {
   Metric::describe(fields);
   fields.add("rules", &StepsPolicy::rules, "Of those that apply, the one whose level is nearest wins.").required();
-  fields.rule([](const StepsPolicy& policy, Faults& faults) {
+  fields.rule([](const StepsPolicy& policy, ValidationErrors& faults) {
     policy.check(faults);
     if (policy.rules.empty()) faults.add("rules", "give at least one");
     for (std::size_t i = 0; i < policy.rules.size(); ++i)
@@ -63,7 +63,7 @@ void SchedulePolicy::describe(Fields<SchedulePolicy>& fields) {
   fields.add("replicas", &SchedulePolicy::replicas, "Its answer for that long. At other times it is 0.")
       .required()
       .range(0, most_replicas);
-  fields.rule([](const SchedulePolicy& policy, Faults& faults) {
+  fields.rule([](const SchedulePolicy& policy, ValidationErrors& faults) {
     check_schedule(policy.cron, policy.time_zone, faults);
     if (policy.length == 0s) faults.add("for", "it must be more than nothing");
   });
@@ -86,20 +86,21 @@ void ScalingPolicy::describe(Fields<ScalingPolicy>& fields) {
   fields.add("steps", &ScalingPolicy::steps, "So many more or fewer, by where a metric stands.");
   fields.add("schedule", &ScalingPolicy::schedule, "So many at certain times.");
   fields.add("webhook", &ScalingPolicy::webhook, "As many as a URL says.");
-  fields.rule([](const ScalingPolicy& policy, Faults& faults) {
+  fields.rule([](const ScalingPolicy& policy, ValidationErrors& faults) {
     require_one(
         {policy.target.has_value(), policy.steps.has_value(), policy.schedule.has_value(), policy.webhook.has_value()},
         "target, steps, schedule and webhook", faults);
   });
 }
 
-void Pace::describe(Fields<Pace>& fields) {
-  fields.add("stabilization", &Pace::stabilization,
+void ScalingRate::describe(Fields<ScalingRate>& fields) {
+  fields.add("stabilization", &ScalingRate::stabilization,
              "It moves only as far as every answer in this long has asked for. Default: 0s up, 5m down.");
-  fields.add("limit", &Pace::limit, "The most that it moves within `per`. A percentage is rounded up, to 1 at least.");
-  fields.add("per", &Pace::per, "The time that `limit` is for.");
-  fields.rule([](const Pace& pace, Faults& faults) {
-    if (!pace.limit && pace.per != Pace().per) faults.add("per", "it means nothing without a limit");
+  fields.add("limit", &ScalingRate::limit,
+             "The most that it moves within `per`. A percentage is rounded up, to 1 at least.");
+  fields.add("per", &ScalingRate::per, "The time that `limit` is for.");
+  fields.rule([](const ScalingRate& pace, ValidationErrors& faults) {
+    if (!pace.limit && pace.per != ScalingRate().per) faults.add("per", "it means nothing without a limit");
   });
 }
 

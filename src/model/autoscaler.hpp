@@ -57,12 +57,12 @@ struct ScalingPolicy {
 };
 
 /// How fast the count may move in one direction.
-struct Pace {
+struct ScalingRate {
   std::optional<Duration> stabilization;
-  std::optional<Portion> limit;
+  std::optional<CountOrPercent> limit;
   Duration per = 1min;
 
-  static void describe(Fields<Pace>& fields);
+  static void describe(Fields<ScalingRate>& fields);
 };
 
 struct AutoscalerSpec {
@@ -73,8 +73,8 @@ struct AutoscalerSpec {
   std::int64_t tolerance = 10;
   Duration interval = 10s;
   Duration warm_up = 30s;
-  Pace up;
-  Pace down;
+  ScalingRate up;
+  ScalingRate down;
 
   Duration up_window() const { return up.stabilization.value_or(0s); }
   Duration down_window() const { return down.stabilization.value_or(5min); }

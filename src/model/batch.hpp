@@ -19,8 +19,8 @@ struct BatchSpec {
 struct BatchStatus {
   std::string revision;
   std::string stable;
-  Terms terms;
-  std::vector<Clock> clocks;
+  SchedulingTerms terms;
+  std::vector<SliceDeadline> clocks;
 
   static void describe(Fields<BatchStatus>& fields);
 };

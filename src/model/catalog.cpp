@@ -14,14 +14,14 @@ bool starts_with_one_of(std::string_view text, std::string_view starts) {
   return std::ranges::any_of(split(starts, ' '), [text](std::string_view start) { return text.starts_with(start); });
 }
 
-Objection check_source(const CatalogSpec& spec) {
+FieldError check_source(const CatalogSpec& spec) {
   if (printable(spec.source) != spec.source || spec.source.starts_with('-')) return "it is no path and no URL";
   if (spec.is_on_web()) {
     if (spec.source.starts_with("oci") != (spec.sort() == CatalogType::oci) || spec.sort() == CatalogType::folder)
       return "it does not go with the type";
     if (cut(split(spec.source, '/').at(2), '@')) return "it cannot hold a login; put that in a Secret";
     const Result<HookUrl> url = HookUrl::parse(spec.url(), "a catalog's URL");
-    return url ? std::nullopt : Objection(url.error().message);
+    return url ? std::nullopt : FieldError(url.error().message);
   }
   if (spec.is_on_server() ? spec.sort() == CatalogType::folder || spec.sort() == CatalogType::git
                           : spec.sort() == CatalogType::git && cut(spec.source, ':'))
@@ -29,11 +29,11 @@ Objection check_source(const CatalogSpec& spec) {
   return "write an absolute path, a git URL, the http or https URL of an index, or oci://REGISTRY/PATH";
 }
 
-void check_catalog(const Catalog& catalog, Faults& faults) {
+void check_catalog(const Catalog& catalog, ValidationErrors& faults) {
   const CatalogSpec& spec = catalog.spec;
-  if (const Objection objection = check_short_name(catalog.meta.name)) faults.add("metadata.name", *objection);
+  if (const FieldError objection = check_short_name(catalog.meta.name)) faults.add("metadata.name", *objection);
   if (catalog.meta.name == starter_catalog) faults.add("metadata.name", "the built-in catalog has this name");
-  if (const Objection objection = check_source(spec)) faults.add("spec.source", *objection);
+  if (const FieldError objection = check_source(spec)) faults.add("spec.source", *objection);
   if (!spec.ref.empty() && spec.sort() != CatalogType::git) faults.add("spec.ref", "it is only for git");
   if (!spec.path.empty() && spec.sort() != CatalogType::git) faults.add("spec.path", "it is only for git");
   if (!spec.secret.empty() && spec.is_on_server()) faults.add("spec.secret", "a path needs no login");
@@ -42,16 +42,16 @@ void check_catalog(const Catalog& catalog, Faults& faults) {
     faults.warn("spec.secret", "the login is sent unencrypted");
 }
 
-void check_keys(const Strings& keys, Faults& faults) {
+void check_keys(const Strings& keys, ValidationErrors& faults) {
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Faults::Inside inside(faults, i);
+    const ValidationErrors::Inside inside(faults, i);
     const std::string bytes = from_base64(keys[i]).value_or("");
     if (bytes.size() != 42 || !bytes.starts_with("Ed"))
       faults.add("it is not a minisign public key, which is one line that starts with RW");
   }
 }
 
-Objection check_limits(const EntryOption& option, double number) {
+FieldError check_limits(const EntryOption& option, double number) {
   if (option.least && number < static_cast<double>(*option.least))
     return fmt::format("it must be {} or more", *option.least);
   if (option.most && number > static_cast<double>(*option.most))
@@ -92,7 +92,7 @@ void CatalogSpec::describe(Fields<CatalogSpec>& fields) {
   fields.add("type", &CatalogSpec::type, "Default: what the source looks like.");
   fields.add("ref", &CatalogSpec::ref, "A branch or a tag. Default: the repository's own.")
       .check([](const std::string& name) {
-        return name.starts_with('-') || printable(name) != name ? Objection("it is no branch and no tag")
+        return name.starts_with('-') || printable(name) != name ? FieldError("it is no branch and no tag")
                                                                 : std::nullopt;
       });
   fields.add("path", &CatalogSpec::path, "The folder in the repository that has the entries.").check(check_inner_path);
@@ -162,7 +162,7 @@ const Kind* EntryOption::kind() const {
   return type == OptionType::config_map ? &ConfigMap::info() : nullptr;
 }
 
-Objection EntryOption::object_to(const std::string& value) const {
+FieldError EntryOption::object_to(const std::string& value) const {
   const std::string shown = type == OptionType::password ? "it" : quote(value);
   if (!is_utf8(value) || cut(value, '\0')) return "it is not text";
   if (!choices.empty() && std::ranges::count(choices, value) == 0)
@@ -251,9 +251,9 @@ std::optional<bool> truth_of(std::string_view word) {
   return is_among(lower, "false no off n") ? std::optional(false) : std::nullopt;
 }
 
-Objection check_pattern(const std::string& pattern) {
+FieldError check_pattern(const std::string& pattern) {
   const RE2 compiled(pattern, RE2::Quiet);
-  return compiled.ok() ? std::nullopt : Objection(compiled.error());
+  return compiled.ok() ? std::nullopt : FieldError(compiled.error());
 }
 
 bool is_earlier_version(std::string_view one, std::string_view other) {

@@ -95,7 +95,7 @@ struct EntryOption {
   /// The kind that its value names, if it does.
   const Kind* kind() const;
   /// It never repeats a password.
-  Objection object_to(const std::string& value) const;
+  FieldError object_to(const std::string& value) const;
   static void describe(Fields<EntryOption>& fields);
 };
 
@@ -143,7 +143,7 @@ struct CatalogEntry : Resource<CatalogEntry> {
 
 /// For `yes`, `true`, `on` and their opposites, in any case.
 std::optional<bool> truth_of(std::string_view word);
-Objection check_pattern(const std::string& pattern);
+FieldError check_pattern(const std::string& pattern);
 /// Numbers count as numbers, and `1.0-rc1` comes before `1.0`.
 bool is_earlier_version(std::string_view one, std::string_view other);
 

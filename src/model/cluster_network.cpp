@@ -6,7 +6,7 @@
 namespace drover {
 namespace {
 
-Objection check_range(const Subnet& range) {
+FieldError check_range(const Subnet& range) {
   if (range.prefix < 8) return "it can be no larger than a /8";
   const std::uint32_t top = range.first.bits >> 24U;
   if (top == 0 || top == 127 || top >= 224 || range.overlaps({{0xa9fe0000}, 16}))
@@ -14,14 +14,14 @@ Objection check_range(const Subnet& range) {
   return std::nullopt;
 }
 
-void check_fixed_names(const NameMap<std::vector<Ipv4>>& hosts, Faults& faults) {
+void check_fixed_names(const NameMap<std::vector<Ipv4>>& hosts, ValidationErrors& faults) {
   for (const auto& [name, addresses] : hosts) {
-    if (const Objection objection = check_name(name)) faults.add(name, *objection);
+    if (const FieldError objection = check_name(name)) faults.add(name, *objection);
     if (addresses.empty()) faults.add(name, "give at least one address");
   }
 }
 
-Objection check_email(std::string_view email) {
+FieldError check_email(std::string_view email) {
   const auto halves = cut(email, '@');
   const auto is_plain = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || cut(".+-_", letter);
@@ -31,9 +31,9 @@ Objection check_email(std::string_view email) {
   return fmt::format("{} is not an e-mail address", quote(email));
 }
 
-Objection check_acme_server(std::string_view text) {
+FieldError check_acme_server(std::string_view text) {
   const Result<HookUrl> url = HookUrl::parse(text);
-  return url && url->uses_tls ? Objection() : fmt::format("{} is not an https URL", quote(text));
+  return url && url->uses_tls ? FieldError() : fmt::format("{} is not an https URL", quote(text));
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ void ProxySettings::describe(Fields<ProxySettings>& fields) {
   fields.add("httpPort", &ProxySettings::http_port, "Where the proxy takes HTTP.").range(1, 65535);
   fields.add("httpsPort", &ProxySettings::https_port, "Where it takes HTTPS.").range(1, 65535);
   fields.add("acme", &ProxySettings::acme, "Where certificates for `tls: auto` come from.");
-  fields.rule([](const ProxySettings& proxy, Faults& faults) {
+  fields.rule([](const ProxySettings& proxy, ValidationErrors& faults) {
     if (proxy.http_port == proxy.https_port) faults.add("httpsPort", "it is the same as httpPort");
   });
 }
@@ -79,7 +79,7 @@ void ClusterNetworkSpec::describe(Fields<ClusterNetworkSpec>& fields) {
       .range(1, 65535);
   fields.add("dns", &ClusterNetworkSpec::dns, "What containers can look up beside Services and each other.");
   fields.add("proxy", &ClusterNetworkSpec::proxy, "For the routes of Services.");
-  fields.rule([](const ClusterNetworkSpec& spec, Faults& faults) {
+  fields.rule([](const ClusterNetworkSpec& spec, ValidationErrors& faults) {
     if (spec.range.prefix >= spec.node_prefix)
       faults.add("range", fmt::format("it has no room for Services and a node's /{}; widen it, or raise nodePrefix",
                                       spec.node_prefix));
@@ -103,7 +103,7 @@ const Kind& ClusterNetwork::info() {
 
 void ClusterNetwork::describe(Fields<ClusterNetwork>& fields) {
   fields.add("spec", &ClusterNetwork::spec, "What you want.").always();
-  fields.rule([](const ClusterNetwork& network, Faults& faults) {
+  fields.rule([](const ClusterNetwork& network, ValidationErrors& faults) {
     if (network.meta.name != only_name)
       faults.add("metadata.name", fmt::format("there is only one, named {}", only_name));
   });

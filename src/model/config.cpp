@@ -6,9 +6,9 @@ namespace drover {
 namespace {
 
 template <class Value>
-void check_data_keys(const NameMap<Value>& data, Faults& faults) {
+void check_data_keys(const NameMap<Value>& data, ValidationErrors& faults) {
   for (const auto& [key, value] : data) {
-    if (const Objection objection = check_data_key(key)) faults.add(key, *objection);
+    if (const FieldError objection = check_data_key(key)) faults.add(key, *objection);
   }
 }
 
@@ -27,8 +27,8 @@ const Kind& Namespace::info() {
 }
 
 void Namespace::describe(Fields<Namespace>& fields) {
-  fields.rule([](const Namespace& ns, Faults& faults) {
-    if (const Objection objection = check_short_name(ns.meta.name)) faults.add("metadata.name", *objection);
+  fields.rule([](const Namespace& ns, ValidationErrors& faults) {
+    if (const FieldError objection = check_short_name(ns.meta.name)) faults.add("metadata.name", *objection);
   });
 }
 
@@ -59,7 +59,7 @@ const Kind& ConfigMap::info() {
 void ConfigMap::describe(Fields<ConfigMap>& fields) {
   fields.add("data", &ConfigMap::data, "The values, as text.").check(check_data_keys<std::string>);
   fields.add("binaryData", &ConfigMap::binary_data, "Further values, in base64.").check(check_data_keys<Bytes>);
-  fields.rule([](const ConfigMap& map, Faults& faults) {
+  fields.rule([](const ConfigMap& map, ValidationErrors& faults) {
     for (const auto& [key, value] : map.binary_data) {
       if (map.data.contains(key)) faults.add("binaryData." + key, "this key is in data too");
     }

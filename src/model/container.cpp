@@ -13,7 +13,7 @@ constexpr std::int64_t seconds_a_day = 86400;
 constexpr std::size_t longest_grpc_service = 127;
 
 struct PortReferenceType final : ScalarType<PortReference, PortReferenceType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_int64() || given.is_string(), "a port's number or name", given, faults)) return;
     in(value).text = given.is_string() ? std::string(given.get_string()) : to_json(given);
   }
@@ -28,18 +28,18 @@ bool is_visible_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char letter) { return letter > ' ' && letter < '\x7f'; });
 }
 
-Objection check_env_name(std::string_view name) {
+FieldError check_env_name(std::string_view name) {
   if (!name.empty() && name.find('=') == name.npos) return std::nullopt;
   return "a variable's name must not be empty or hold =";
 }
 
-Objection check_image(std::string_view image) {
+FieldError check_image(std::string_view image) {
   const bool odd = image.find_first_of("?#%\\\"$") != image.npos || image.find("..") != image.npos;
   if (!image.empty() && image.size() <= 512 && is_visible_ascii(image) && !odd) return std::nullopt;
   return fmt::format("{} is not an image's name; write one like nginx:1.27", quote(image));
 }
 
-Objection check_address(const std::string& address) {
+FieldError check_address(const std::string& address) {
   in6_addr parsed{};
   if (inet_pton(AF_INET, address.c_str(), &parsed) == 1 || inet_pton(AF_INET6, address.c_str(), &parsed) == 1)
     return {};
@@ -47,7 +47,7 @@ Objection check_address(const std::string& address) {
 }
 
 void check_probe_port(const Container& container, const std::optional<Probe>& probe, std::string_view field,
-                      Faults& faults) {
+                      ValidationErrors& faults) {
   if (!probe || probe->exec) return;
   const PortReference port = probe->port();
   if (container.port_number(port)) return;
@@ -56,7 +56,7 @@ void check_probe_port(const Container& container, const std::optional<Probe>& pr
              fmt::format("{} is neither a number from 1 to 65535 nor the name of one of the ports", quote(port.text)));
 }
 
-void check_container(const Container& container, Faults& faults) {
+void check_container(const Container& container, ValidationErrors& faults) {
   check_probe_port(container, container.readiness, "readinessProbe", faults);
   check_probe_port(container, container.liveness, "livenessProbe", faults);
   check_probe_port(container, container.startup, "startupProbe", faults);
@@ -86,7 +86,7 @@ void check_container(const Container& container, Faults& faults) {
 
 const Type& TypeOf<PortReference>::get() { return PortReferenceType::get(); }
 
-void require_one(std::initializer_list<bool> given, std::string_view names, Faults& faults) {
+void require_one(std::initializer_list<bool> given, std::string_view names, ValidationErrors& faults) {
   if (std::ranges::count(given, true) != 1) faults.add(fmt::format("give exactly one of {}", names));
 }
 
@@ -122,7 +122,7 @@ void EnvSource::describe(Fields<EnvSource>& fields) {
   fields.add("secretKeyRef", &EnvSource::secret, "A value of a Secret.");
   fields.add("configMapKeyRef", &EnvSource::config_map, "A value of a ConfigMap.");
   fields.add("fieldRef", &EnvSource::field, "A fact about the replica.");
-  fields.rule([](const EnvSource& source, Faults& faults) {
+  fields.rule([](const EnvSource& source, ValidationErrors& faults) {
     require_one({source.secret.has_value(), source.config_map.has_value(), source.field.has_value()},
                 "secretKeyRef, configMapKeyRef and fieldRef", faults);
   });
@@ -132,7 +132,7 @@ void EnvVar::describe(Fields<EnvVar>& fields) {
   fields.add("name", &EnvVar::name, "The variable.").required().check(check_env_name);
   fields.add("value", &EnvVar::value, "Passed as it is written, unless the container says `expand`.");
   fields.add("valueFrom", &EnvVar::from, "In place of `value`.");
-  fields.rule([](const EnvVar& variable, Faults& faults) {
+  fields.rule([](const EnvVar& variable, ValidationErrors& faults) {
     if (variable.from && !variable.value.empty()) faults.add("give value or valueFrom, not both");
   });
 }
@@ -146,7 +146,7 @@ void EnvFrom::describe(Fields<EnvFrom>& fields) {
   fields.add("prefix", &EnvFrom::prefix, "Put before each key.").check(check_env_name);
   fields.add("secretRef", &EnvFrom::secret, "All the values of a Secret.");
   fields.add("configMapRef", &EnvFrom::config_map, "All the values of a ConfigMap.");
-  fields.rule([](const EnvFrom& from, Faults& faults) {
+  fields.rule([](const EnvFrom& from, ValidationErrors& faults) {
     require_one({from.secret.has_value(), from.config_map.has_value()}, "secretRef and configMapRef", faults);
   });
 }
@@ -158,7 +158,7 @@ void Port::describe(Fields<Port>& fields) {
       .range(1, highest_port);
   fields.add("hostIP", &Port::host_ip, "The node's address to open it on. Default: all.").check(check_address);
   fields.add("protocol", &Port::protocol, "The transport.");
-  fields.rule([](const Port& port, Faults& faults) {
+  fields.rule([](const Port& port, ValidationErrors& faults) {
     if (!port.host_ip.empty() && port.host_port == 0) faults.add("hostIP", "it means nothing without hostPort");
   });
 }
@@ -170,7 +170,7 @@ void Requirements::describe(Fields<Requirements>& fields) {
       .check(check_amounts);
   fields.add("limits", &Requirements::limits, "The `cpu` and `memory` that the engine holds the container to.")
       .check(check_amounts);
-  fields.rule([](const Requirements& given, Faults& faults) {
+  fields.rule([](const Requirements& given, ValidationErrors& faults) {
     for (const auto& [field, amounts] : {std::pair("requests", &given.requests), std::pair("limits", &given.limits)}) {
       if (amounts->contains("replicas"))
         faults.add(fmt::format("{}.replicas", field), "a container cannot ask for these");
@@ -196,10 +196,10 @@ void Mount::describe(Fields<Mount>& fields) {
 void HttpHeader::describe(Fields<HttpHeader>& fields) {
   fields.add("name", &HttpHeader::name, "The header.").required().check([](std::string_view name) {
     const bool good = !name.empty() && is_visible_ascii(name) && name.find(':') == name.npos;
-    return good ? std::nullopt : Objection(quote(name) + " is not a header's name");
+    return good ? std::nullopt : FieldError(quote(name) + " is not a header's name");
   });
   fields.add("value", &HttpHeader::value, "Its value.").required().check([](std::string_view value) {
-    return printable(value) == value ? std::nullopt : Objection("a header cannot hold control characters");
+    return printable(value) == value ? std::nullopt : FieldError("a header cannot hold control characters");
   });
 }
 
@@ -222,7 +222,7 @@ void GrpcCheck::describe(Fields<GrpcCheck>& fields) {
       .check([](std::string_view name) {
         return name.size() <= longest_grpc_service
                    ? std::nullopt
-                   : Objection(fmt::format("longer than the limit of {} characters", longest_grpc_service));
+                   : FieldError(fmt::format("longer than the limit of {} characters", longest_grpc_service));
       });
 }
 
@@ -249,7 +249,7 @@ void Probe::describe(Fields<Probe>& fields) {
   fields.add("timeoutSeconds", &Probe::timeout_seconds, "For one try.").range(1, seconds_a_day);
   fields.add("successThreshold", &Probe::success_threshold, "Passes in a row that count as good.").range(1, 10'000);
   fields.add("failureThreshold", &Probe::failure_threshold, "Failures in a row that count as bad.").range(1, 10'000);
-  fields.rule([](const Probe& probe, Faults& faults) {
+  fields.rule([](const Probe& probe, ValidationErrors& faults) {
     require_one({probe.http.has_value(), probe.tcp.has_value(), probe.exec.has_value(), probe.grpc.has_value()},
                 "httpGet, tcpSocket, exec and grpc", faults);
   });
@@ -258,7 +258,7 @@ void Probe::describe(Fields<Probe>& fields) {
 void LifecycleHook::describe(Fields<LifecycleHook>& fields) {
   fields.add("httpGet", &LifecycleHook::http, "Succeeds on a status from 200 to 399.");
   fields.add("exec", &LifecycleHook::exec, "Succeeds if the command exits 0.");
-  fields.rule([](const LifecycleHook& hook, Faults& faults) {
+  fields.rule([](const LifecycleHook& hook, ValidationErrors& faults) {
     require_one({hook.http.has_value(), hook.exec.has_value()}, "httpGet and exec", faults);
   });
 }

@@ -215,6 +215,6 @@ struct Container {
 std::string expand_references(std::string_view text, const NameMap<std::string>& variables);
 
 /// A fault unless exactly one of the alternatives, whose `names` are for the message, was given.
-void require_one(std::initializer_list<bool> given, std::string_view names, Faults& faults);
+void require_one(std::initializer_list<bool> given, std::string_view names, ValidationErrors& faults);
 
 }  // namespace drover

@@ -10,19 +10,19 @@
 namespace drover {
 namespace {
 
-Objection check_json_path(const std::string& path) {
+FieldError check_json_path(const std::string& path) {
   if (!path.starts_with('.')) return "it must start with a dot";
   const Result<JsonPath> parsed = JsonPath::parse(path);
-  return parsed ? std::nullopt : Objection(parsed.error().message);
+  return parsed ? std::nullopt : FieldError(parsed.error().message);
 }
 
-void check_each_name(const Strings& names, Faults& faults) {
+void check_each_name(const Strings& names, ValidationErrors& faults) {
   for (const std::string& name : names) {
-    if (const Objection objection = check_short_name(name)) faults.add(*objection);
+    if (const FieldError objection = check_short_name(name)) faults.add(*objection);
   }
 }
 
-void check_definition(const Definition& definition, Faults& faults) {
+void check_definition(const Definition& definition, ValidationErrors& faults) {
   const DefinitionSpec& spec = definition.spec;
   if (const std::string name = fmt::format("{}.{}", spec.names.plural, spec.group); definition.meta.name != name)
     faults.add("metadata.name", fmt::format("it must be {}, from the plural and the group", quote(name)));
@@ -81,14 +81,14 @@ void PrinterColumn::describe(Fields<PrinterColumn>& fields) {
       .check([](const std::string& type) {
         return is_among(type, "string integer number boolean date")
                    ? std::nullopt
-                   : Objection("give one of string, integer, number, boolean and date");
+                   : FieldError("give one of string, integer, number, boolean and date");
       });
   fields.add("jsonPath", &PrinterColumn::path, "Where its value is.").required();
   fields.add("format", &PrinterColumn::format, "For clients.");
   fields.add("description", &PrinterColumn::description, "For clients.");
   fields.add("priority", &PrinterColumn::priority, "Above 0, only `-o wide` shows it.");
-  fields.rule([](const PrinterColumn& column, Faults& faults) {
-    if (const Objection objection = check_json_path(column.path))
+  fields.rule([](const PrinterColumn& column, ValidationErrors& faults) {
+    if (const FieldError objection = check_json_path(column.path))
       faults.warn("jsonPath", *objection + ", so the column stays empty");
   });
 }

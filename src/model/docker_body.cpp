@@ -69,9 +69,9 @@ json::object describe_engine_body() {
   });
 }
 
-void check_against(const json::value& given, Peek schema, Faults& faults);
+void check_against(const json::value& given, Peek schema, ValidationErrors& faults);
 
-void check_unknown(std::string_view key, const json::object& known, Faults& faults) {
+void check_unknown(std::string_view key, const json::object& known, ValidationErrors& faults) {
   std::vector<std::string_view> names;
   for (const auto& member : known) names.emplace_back(member.key());
   // The engine ignores case, so `binds` would act as `Binds` while placement overlooked it.
@@ -82,18 +82,18 @@ void check_unknown(std::string_view key, const json::object& known, Faults& faul
                        suggestion(key, names));
 }
 
-void check_members(const json::object& given, Peek schema, Faults& faults) {
+void check_members(const json::object& given, Peek schema, ValidationErrors& faults) {
   for (const auto& member : given) {
     const Peek known = schema["properties"];
     const Peek inner = known.exists() ? known[member.key()] : schema["additionalProperties"];
     if (known.exists() && !inner.exists() && !member.value().is_null())
       check_unknown(member.key(), known.members(), faults);
-    const Faults::Inside inside(faults, member.key());
+    const ValidationErrors::Inside inside(faults, member.key());
     if (!member.value().is_null()) check_against(member.value(), inner, faults);
   }
 }
 
-void check_against(const json::value& given, Peek schema, Faults& faults) {
+void check_against(const json::value& given, Peek schema, ValidationErrors& faults) {
   const std::string type = schema["type"].text();
   if (type == "string") expect(given.is_string(), "a string", given, faults);
   if (type == "integer") expect(given.is_int64(), "a whole number", given, faults);
@@ -103,7 +103,7 @@ void check_against(const json::value& given, Peek schema, Faults& faults) {
   }
   if (type == "array" && expect(given.is_array(), "a list", given, faults)) {
     for (std::size_t i = 0; i < given.get_array().size(); ++i) {
-      const Faults::Inside inside(faults, i);
+      const ValidationErrors::Inside inside(faults, i);
       check_against(given.get_array()[i], schema["items"], faults);
     }
   }
@@ -137,7 +137,7 @@ struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
     return schema;
   }
 
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_object(), "a mapping", given, faults)) return;
     in(value).fields = given.get_object();
     if (!faults.checks_rules()) return;

@@ -9,42 +9,46 @@ constexpr std::size_t most_causes = 50;
 
 }  // namespace
 
-Faults::Inside::Inside(Faults& faults, std::string_view field) : faults_(faults), length_(faults.path_.size()) {
+ValidationErrors::Inside::Inside(ValidationErrors& faults, std::string_view field)
+    : faults_(faults), length_(faults.path_.size()) {
   if (length_ > 0 && !field.starts_with('[')) faults.path_ += '.';
   faults.path_ += field;
 }
 
-Faults::Inside::Inside(Faults& faults, std::size_t index) : Inside(faults, fmt::format("[{}]", index)) {}
+ValidationErrors::Inside::Inside(ValidationErrors& faults, std::size_t index)
+    : Inside(faults, fmt::format("[{}]", index)) {}
 
-std::string Faults::place() const {
+std::string ValidationErrors::place() const {
   return path_.empty() ? subject_ : (subject_.empty() ? "" : subject_ + ".") + printable(path_);
 }
 
-void Faults::record(std::string message, Flaw flaw) {
+void ValidationErrors::record(std::string message, Flaw flaw) {
   if (count_++ < most_causes) causes_.push_back({path_, std::move(message), 0, flaw});
 }
 
-void Faults::add(std::string_view message) { record(fmt::format("{}: {}", place(), message)); }
+void ValidationErrors::add(std::string_view message) { record(fmt::format("{}: {}", place(), message)); }
 
-void Faults::add(std::string_view field, std::string_view message) {
+void ValidationErrors::add(std::string_view field, std::string_view message) {
   const Inside inside(*this, field);
   add(message);
 }
 
-void Faults::add(Flaw flaw, std::string_view message) { record(fmt::format("{}: {}", place(), message), flaw); }
+void ValidationErrors::add(Flaw flaw, std::string_view message) {
+  record(fmt::format("{}: {}", place(), message), flaw);
+}
 
-void Faults::warn(std::string_view field, std::string_view message) {
+void ValidationErrors::warn(std::string_view field, std::string_view message) {
   const Inside inside(*this, field);
   if (warnings_.size() < most_causes) warnings_.push_back({path_, fmt::format("{}: {}", place(), message)});
 }
 
-void Faults::unknown_field(std::string_view field, std::string_view hint) {
+void ValidationErrors::unknown_field(std::string_view field, std::string_view hint) {
   std::string message = fmt::format("unknown field {} in {}{}", quote(field), place(), hint);
   const Inside inside(*this, field);
   record(std::move(message));
 }
 
-Result<> Faults::result() const {
+Result<> ValidationErrors::result() const {
   if (count_ == 0) return {};
   Error error{Code::invalid, causes_.front().message, causes_};
   if (count_ > 1) error.message += fmt::format(" (and {} more)", count_ - 1);
@@ -52,7 +56,7 @@ Result<> Faults::result() const {
 }
 
 Failure invalid_field(std::string_view subject, std::string_view field, std::string_view message) {
-  Faults faults(subject, Source::user);
+  ValidationErrors faults(subject, Source::user);
   faults.add(field, message);
   return Failure(faults.result().error());
 }

@@ -13,24 +13,24 @@ namespace drover {
 enum class Source : std::uint8_t { user, ourselves };
 
 /// Collects what is wrong with a document, each with the path of the field that is being read.
-class Faults {
+class ValidationErrors {
  public:
   /// Extends the path while it lives.
   class Inside {
    public:
-    Inside(Faults& faults, std::string_view field);
-    Inside(Faults& faults, std::size_t index);
+    Inside(ValidationErrors& faults, std::string_view field);
+    Inside(ValidationErrors& faults, std::size_t index);
     Inside(const Inside&) = delete;
     Inside& operator=(const Inside&) = delete;
     ~Inside() { faults_.path_.resize(length_); }
 
    private:
-    Faults& faults_;
+    ValidationErrors& faults_;
     std::size_t length_;
   };
 
   /// `subject` is what messages call the whole document, such as "Workload".
-  Faults(std::string_view subject, Source source) : subject_(subject), source_(source) {}
+  ValidationErrors(std::string_view subject, Source source) : subject_(subject), source_(source) {}
 
   void add(std::string_view message);
   void add(std::string_view field, std::string_view message);

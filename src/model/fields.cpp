@@ -10,8 +10,8 @@ std::string field_json(const StructType::Field& field, const void* value) {
   return text;
 }
 
-void read_field(const StructType::Field& field, const json::value& given, void* value, Faults& faults) {
-  const Faults::Inside inside(faults, field.name);
+void read_field(const StructType::Field& field, const json::value& given, void* value, ValidationErrors& faults) {
+  const ValidationErrors::Inside inside(faults, field.name);
   const std::size_t before = faults.count();
   void* member = static_cast<char*>(value) + field.offset;
   field.type->read(given, member, faults);
@@ -37,7 +37,7 @@ std::string StructType::hint_for(std::string_view unknown) const {
   return nearest.empty() && !names.empty() ? "; its fields are " + join({names.begin(), names.end()}, ", ") : nearest;
 }
 
-void StructType::read(const json::value& given, void* value, Faults& faults) const {
+void StructType::read(const json::value& given, void* value, ValidationErrors& faults) const {
   if (!expect(given.is_object(), "a mapping", given, faults)) return;
   const std::size_t before = faults.count();
   bool misspelt = false;
@@ -54,7 +54,7 @@ void StructType::read(const json::value& given, void* value, Faults& faults) con
   if (!faults.checks_rules() || misspelt) return;
   for (const Field& field : fields_) {
     if (!field.required || Peek(given)[field.name].exists()) continue;
-    const Faults::Inside inside(faults, field.name);
+    const ValidationErrors::Inside inside(faults, field.name);
     faults.add(Flaw::required, "this field is required");
   }
   if (faults.count() > before) return;

@@ -11,7 +11,7 @@ namespace drover {
 /// The Type of a struct, made from the struct's own list of its fields.
 class StructType final : public Type {
  public:
-  using Rule = std::function<void(const void*, Faults&)>;
+  using Rule = std::function<void(const void*, ValidationErrors&)>;
 
   struct Field {
     std::string_view name;
@@ -28,7 +28,7 @@ class StructType final : public Type {
     const void* of(const void* value) const { return static_cast<const char*>(value) + offset; }
   };
 
-  void read(const json::value& given, void* value, Faults& faults) const override;
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override;
   void write(const void* value, JsonWriter& out) const override;
   bool same(const void* one, const void* other) const override;
   json::object schema() const override;
@@ -51,7 +51,7 @@ class StructType final : public Type {
 };
 
 /// What is wrong with a value, or nothing.
-using Objection = std::optional<std::string>;
+using FieldError = std::optional<std::string>;
 
 template <class Member>
 class FieldOptions {
@@ -63,14 +63,14 @@ class FieldOptions {
   FieldOptions format(std::string_view name) const { return set(field_.format, name); }
   FieldOptions range(std::int64_t least, std::int64_t most) const { return set(field_.range, std::pair(least, most)); }
 
-  /// `object_to` takes the value and returns an Objection, or takes the value and the Faults to add to.
+  /// `object_to` takes the value and returns an FieldError, or takes the value and the Faults to add to.
   template <class Check>
   FieldOptions check(Check object_to) const {
-    return set(field_.check, [object_to](const void* value, Faults& faults) {
+    return set(field_.check, [object_to](const void* value, ValidationErrors& faults) {
       const Member& member = *static_cast<const Member*>(value);
-      if constexpr (std::is_invocable_v<Check, const Member&, Faults&>) {
+      if constexpr (std::is_invocable_v<Check, const Member&, ValidationErrors&>) {
         object_to(member, faults);
-      } else if (const Objection objection = object_to(member)) {
+      } else if (const FieldError objection = object_to(member)) {
         faults.add(*objection);
       }
     });
@@ -115,15 +115,15 @@ class Fields {
       if (field.name != except) type_.fields_.emplace_back(field).offset += offset;
     }
     for (const StructType::Rule& inner : Fields<Part>::type().rules_)
-      type_.rules_.emplace_back([inner, offset](const void* value, Faults& faults) {
+      type_.rules_.emplace_back([inner, offset](const void* value, ValidationErrors& faults) {
         inner(static_cast<const char*>(value) + offset, faults);
       });
   }
 
   /// A rule across fields. It runs once each of them is good by itself.
-  void rule(void (*check)(const T&, Faults&)) {
+  void rule(void (*check)(const T&, ValidationErrors&)) {
     type_.rules_.emplace_back(
-        [check](const void* value, Faults& faults) { check(*static_cast<const T*>(value), faults); });
+        [check](const void* value, ValidationErrors& faults) { check(*static_cast<const T*>(value), faults); });
   }
 
  private:

@@ -32,9 +32,9 @@ bool is_loopback(const std::string& address) {
   return plain.starts_with("127.") || plain.starts_with("0.") || plain == "::1" || plain == "::";
 }
 
-Objection check_hook_url(const std::string& url) {
+FieldError check_hook_url(const std::string& url) {
   const Result<HookUrl> parsed = HookUrl::parse(url);
-  return parsed || url.empty() ? std::nullopt : Objection(parsed.error().message);
+  return parsed || url.empty() ? std::nullopt : FieldError(parsed.error().message);
 }
 
 Result<HookUrl> HookUrl::parse(std::string_view text, std::string_view what) {

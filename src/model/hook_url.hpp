@@ -22,7 +22,7 @@ struct HookUrl {
 };
 
 /// An empty one passes.
-Objection check_hook_url(const std::string& url);
+FieldError check_hook_url(const std::string& url);
 
 /// Whether it is an IP address, in any notation, that reaches only the local link: clouds serve credentials there.
 bool is_link_local(const std::string& address);

@@ -7,15 +7,15 @@ namespace {
 
 constexpr std::int64_t most_at_once = 10'000;
 
-void check_job(const Job& job, Faults& faults) {
+void check_job(const Job& job, ValidationErrors& faults) {
   // Its Workload's name is longer by 4, and the names of a schedule's Jobs by 11.
   const std::size_t longest_name = job.spec.schedule ? 42 : 53;
-  if (const Objection objection = check_short_name(job.meta.name)) return faults.add("metadata.name", *objection);
+  if (const FieldError objection = check_short_name(job.meta.name)) return faults.add("metadata.name", *objection);
   if (job.meta.name.size() > longest_name)
     faults.add("metadata.name", fmt::format("longer than the limit of {} characters", longest_name));
   if (job.spec.deadline == 0s) faults.add("spec.deadline", "it must be more than nothing");
   for (std::size_t i = 0; i < job.spec.after.size(); ++i) {
-    if (const Objection objection = check_short_name(job.spec.after[i]))
+    if (const FieldError objection = check_short_name(job.spec.after[i]))
       faults.add(fmt::format("spec.after[{}]", i), *objection);
   }
   for (std::size_t i = 0; const Container& container : job.spec.replica_template.containers) {
@@ -40,7 +40,8 @@ void JobSchedule::describe(Fields<JobSchedule>& fields) {
   fields.add("keep", &JobSchedule::keep, "How many that succeeded are kept, and how many that failed.").range(0, 1000);
   fields.add("paused", &JobSchedule::paused, "Its times pass unused.");
   fields.add("startWithin", &JobSchedule::start_within, "A time that is longer ago than this is not made up for.");
-  fields.rule([](const JobSchedule& given, Faults& faults) { check_schedule(given.cron, given.time_zone, faults); });
+  fields.rule(
+      [](const JobSchedule& given, ValidationErrors& faults) { check_schedule(given.cron, given.time_zone, faults); });
 }
 
 WorkloadSpec JobSpec::workload_spec() const {

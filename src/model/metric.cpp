@@ -6,7 +6,7 @@ namespace drover {
 namespace {
 
 struct LevelType final : ScalarType<Level, LevelType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     const std::string text = Peek(given).text();
     in(value).is_percent = text.ends_with('%');
     type_of<Quantity>().read(in(value).is_percent ? json::value(text.substr(0, text.size() - 1)) : given,
@@ -29,7 +29,7 @@ void Scrape::describe(Fields<Scrape>& fields) {
   fields.add("port", &Scrape::port, "The replica's own.").required().range(1, 65535);
   fields.add("path", &Scrape::path, "With its query, if it has one.").check([](const std::string& given) {
     const bool is_plain = std::ranges::all_of(given, [](char letter) { return letter > ' ' && letter < '\x7f'; });
-    return is_plain && given.starts_with('/') ? std::nullopt : Objection("it must start with /, and hold no spaces");
+    return is_plain && given.starts_with('/') ? std::nullopt : FieldError("it must start with /, and hold no spaces");
   });
   fields.add("labels", &Scrape::labels, "Only the series with these labels count. They are added up.");
 }
@@ -41,7 +41,7 @@ std::string Metric::title() const {
   return pairs.empty() ? name : fmt::format("{}{{{}}}", name, join(pairs, ","));
 }
 
-void Metric::check(Faults& faults) const {
+void Metric::check(ValidationErrors& faults) const {
   constexpr std::array built_in{metrics::cpu, metrics::memory, metrics::requests};
   if (scrape && !is_metric_name(name)) faults.add("metric", "give the name alone, and labels in scrape.labels");
   if (!scrape && std::ranges::count(built_in, name) == 0)

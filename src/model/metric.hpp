@@ -29,7 +29,7 @@ struct Metric {
   std::string title() const;
   /// What samples of it are filed under.
   std::string key() const { return scrape ? fmt::format("{}:{}{}", title(), scrape->port, scrape->path) : name; }
-  void check(Faults& faults) const;
+  void check(ValidationErrors& faults) const;
 
   /// For Metric, and for what is derived from it.
   template <class T>

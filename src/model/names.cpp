@@ -21,7 +21,7 @@ bool is_word(std::string_view text, std::size_t longest, std::string_view punctu
          is_alphanumeric(text.back());
 }
 
-Objection check_lower_word(std::string_view name, std::size_t longest, std::string_view punctuation) {
+FieldError check_lower_word(std::string_view name, std::size_t longest, std::string_view punctuation) {
   if (is_word(name, longest, punctuation) && lowercase(name) == name) return std::nullopt;
   return fmt::format("{} is not a valid name: use up to {} lower-case letters and digits, with {} between them",
                      quote(name), longest, punctuation.size() == 1 ? "dashes" : "dashes or dots");
@@ -29,11 +29,11 @@ Objection check_lower_word(std::string_view name, std::size_t longest, std::stri
 
 }  // namespace
 
-Objection check_short_name(std::string_view name) { return check_lower_word(name, 63, "-"); }
+FieldError check_short_name(std::string_view name) { return check_lower_word(name, 63, "-"); }
 
-Objection check_name(std::string_view name) { return check_lower_word(name, 253, "-."); }
+FieldError check_name(std::string_view name) { return check_lower_word(name, 253, "-."); }
 
-Objection check_label_key(std::string_view key) {
+FieldError check_label_key(std::string_view key) {
   const auto halves = cut(key, '/');
   if (is_word(halves ? halves->second : key, 63, "-_.") && (!halves || !check_name(halves->first))) return std::nullopt;
   return fmt::format(
@@ -42,25 +42,25 @@ Objection check_label_key(std::string_view key) {
       quote(key));
 }
 
-Objection check_label_value(std::string_view value) {
+FieldError check_label_value(std::string_view value) {
   if (value.empty() || is_word(value, 63, "-_.")) return std::nullopt;
   return fmt::format("{} is not a valid label value: use up to 63 letters and digits with - _ . between them",
                      quote(value));
 }
 
-void check_labels(const Labels& labels, Faults& faults) {
+void check_labels(const Labels& labels, ValidationErrors& faults) {
   for (const auto& [key, value] : labels) {
-    if (const Objection objection = check_label_key(key)) faults.add(key, *objection);
-    if (const Objection objection = check_label_value(value)) faults.add(key, *objection);
+    if (const FieldError objection = check_label_key(key)) faults.add(key, *objection);
+    if (const FieldError objection = check_label_value(value)) faults.add(key, *objection);
   }
 }
 
-void check_user_labels(const Labels& labels, Faults& faults) {
+void check_user_labels(const Labels& labels, ValidationErrors& faults) {
   check_labels(labels, faults);
   check_engine_labels(labels, faults);
 }
 
-void check_engine_labels(const Labels& labels, Faults& faults) {
+void check_engine_labels(const Labels& labels, ValidationErrors& faults) {
   for (const auto& [key, value] : labels) {
     if (key.starts_with(own_label_prefix)) faults.add(key, "labels under drover.dev/ are Drover's own");
   }
@@ -82,29 +82,29 @@ std::string short_name_from(std::string_view text) {
   return fmt::format("{}{}{}", stem, stem.empty() || stem.back() == '-' ? "" : "-", short_hash(text, 6));
 }
 
-Objection check_data_key(std::string_view key) {
+FieldError check_data_key(std::string_view key) {
   if (!key.empty() && key.size() <= 253 && is_made_of(key, "-_.") && key != "." && key != "..") return std::nullopt;
   return fmt::format("{} is not a valid key: use up to 253 letters, digits and - _ .", quote(key));
 }
 
-Objection check_absolute_path(std::string_view path) {
+FieldError check_absolute_path(std::string_view path) {
   if (path.starts_with('/')) return std::nullopt;
   return fmt::format("{} must start with /", quote(path));
 }
 
-Objection check_inner_path(std::string_view path) {
-  const auto strays = [](std::string_view part) { return part.empty() || part == "." || part == ".."; };
-  if (std::ranges::none_of(split(path, '/'), strays)) return std::nullopt;
+FieldError check_inner_path(std::string_view path) {
+  const auto orphans = [](std::string_view part) { return part.empty() || part == "." || part == ".."; };
+  if (std::ranges::none_of(split(path, '/'), orphans)) return std::nullopt;
   return fmt::format("{} must be a relative path with no empty, . or .. part", quote(path));
 }
 
-void check_schedule(std::string_view cron, const std::string& time_zone, Faults& faults) {
+void check_schedule(std::string_view cron, const std::string& time_zone, ValidationErrors& faults) {
   if (const Result<> known = check_time_zone(time_zone); !known) return faults.add("timeZone", known.error().message);
   if (const Result<Cron> read = Cron::parse(cron); !read) faults.add("cron", read.error().message);
 }
 
-Objection check_not_empty(std::string_view text) {
-  return text.empty() ? Objection("must not be empty") : std::nullopt;
+FieldError check_not_empty(std::string_view text) {
+  return text.empty() ? FieldError("must not be empty") : std::nullopt;
 }
 
 std::string listed_image_name(std::string_view image) {

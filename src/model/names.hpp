@@ -15,28 +15,28 @@ inline constexpr std::string_view own_label_prefix = "drover.dev/";
 inline constexpr std::string_view simulated_label = "drover.dev/simulated";
 
 /// Up to 63 lower-case letters, digits and dashes, as in one part of a host name.
-Objection check_short_name(std::string_view name);
+FieldError check_short_name(std::string_view name);
 /// Up to 253, and dots too.
-Objection check_name(std::string_view name);
-Objection check_label_key(std::string_view key);
-Objection check_label_value(std::string_view value);
-void check_labels(const Labels& labels, Faults& faults);
+FieldError check_name(std::string_view name);
+FieldError check_label_key(std::string_view key);
+FieldError check_label_value(std::string_view value);
+void check_labels(const Labels& labels, ValidationErrors& faults);
 /// For labels that go beside Drover's own, on containers and nodes.
-void check_user_labels(const Labels& labels, Faults& faults);
+void check_user_labels(const Labels& labels, ValidationErrors& faults);
 /// For labels that only an engine sees, which may be any text.
-void check_engine_labels(const Labels& labels, Faults& faults);
+void check_engine_labels(const Labels& labels, ValidationErrors& faults);
 /// Those of an engine's labels that an object can have too.
 Labels valid_labels_in(Labels labels);
 /// `text` if it is a short name of up to 50 characters, and otherwise one that looks like it and is its own.
 std::string short_name_from(std::string_view text);
 /// A key of a Secret or a ConfigMap, which can become a file's name.
-Objection check_data_key(std::string_view key);
-Objection check_absolute_path(std::string_view path);
+FieldError check_data_key(std::string_view key);
+FieldError check_absolute_path(std::string_view path);
 /// A path that stays inside the folder that it starts from.
-Objection check_inner_path(std::string_view path);
-Objection check_not_empty(std::string_view text);
+FieldError check_inner_path(std::string_view path);
+FieldError check_not_empty(std::string_view text);
 /// For the fields `cron` and `timeZone`.
-void check_schedule(std::string_view cron, const std::string& time_zone, Faults& faults);
+void check_schedule(std::string_view cron, const std::string& time_zone, ValidationErrors& faults);
 
 inline constexpr std::string_view default_registry = "docker.io";
 /// An image's name as an engine lists it: with a tag, and without the default registry.

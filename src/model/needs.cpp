@@ -49,13 +49,13 @@ void add_mount(const Mount& mount, const TemplateVolume& volume, Needs& needs) {
 }
 
 /// The containers share one network, so any of them may say what that is.
-Plugs plugs_of(const Template& whole) {
-  const Plugs usual{{default_network, {}}};
-  Plugs all;
+NetworkAttachments network_attachments_of(const Template& whole) {
+  const NetworkAttachments usual{{default_network, {}}};
+  NetworkAttachments all;
   for (const Container* container : whole.all_containers()) {
-    const Plugs own = plugs_in(Peek(container->docker.fields));
+    const NetworkAttachments own = network_attachments_in(Peek(container->docker.fields));
     if (own.empty()) return {};
-    for (const auto& [network, aliases] : own == usual ? Plugs() : own)
+    for (const auto& [network, aliases] : own == usual ? NetworkAttachments() : own)
       std::ranges::copy(aliases, std::back_inserter(all[network]));
   }
   return all.empty() ? usual : all;
@@ -193,7 +193,7 @@ Needs needs_of(const Template& whole) {
       if (parse_integer(id)) add_once(needs.gpus, id);
     }
   }
-  needs.plugs = plugs_of(whole);
+  needs.network_attachments = network_attachments_of(whole);
   if (has_second_protocol_fields(whole)) needs.least_protocol = std::max<std::int64_t>(needs.least_protocol, 2);
   for (const auto& [name, path] : whole.shared_on_node) {
     add_once(needs.volumes, name);

@@ -44,7 +44,7 @@ struct Needs {
   /// The networks that it names through `docker:`.
   Strings networks;
   /// The same with `default_network`, and with its aliases in each.
-  Plugs plugs;
+  NetworkAttachments network_attachments;
   /// It takes all of a node's GPUs, or these among them.
   bool wants_all_gpus = false;
   Strings gpus;

@@ -11,20 +11,20 @@ bool is_built_in_network(std::string_view name) {
   return name.empty() || name == "default" || name == "bridge" || name == "host" || name == "none";
 }
 
-Plugs plugs_in(Peek body) {
+NetworkAttachments network_attachments_in(Peek body) {
   const std::string mode = body["HostConfig"]["NetworkMode"].text();
   if (mode == "host" || mode == "none" || mode.starts_with("container:") || body["NetworkDisabled"].is_true())
     return {};
   const auto known_as = [](std::string_view name) {
     return std::string(is_built_in_network(name) ? default_network : name);
   };
-  Plugs plugs;
+  NetworkAttachments network_attachments;
   for (const auto& endpoint : body["NetworkingConfig"]["EndpointsConfig"].members()) {
-    Strings& aliases = plugs[known_as(endpoint.key())];
+    Strings& aliases = network_attachments[known_as(endpoint.key())];
     for (const Peek alias : Peek(endpoint.value())["Aliases"].items()) aliases.push_back(alias.text());
   }
-  if (plugs.empty() || !is_built_in_network(mode)) plugs.try_emplace(known_as(mode));
-  return plugs;
+  if (network_attachments.empty() || !is_built_in_network(mode)) network_attachments.try_emplace(known_as(mode));
+  return network_attachments;
 }
 
 Strings links_in(Peek body) {
@@ -49,11 +49,11 @@ void NetworkSpec::describe(Fields<NetworkSpec>& fields) {
   fields.add("engineName", &NetworkSpec::engine_name, "Its name in `docker network ls`, unique in the cluster.")
       .required()
       .check([](const std::string& name) {
-        if (name.starts_with(own_network_prefix)) return Objection("names that start so are Drover's own");
-        return is_built_in_network(name) ? Objection("every engine has that network already") : check_data_key(name);
+        if (name.starts_with(own_network_prefix)) return FieldError("names that start so are Drover's own");
+        return is_built_in_network(name) ? FieldError("every engine has that network already") : check_data_key(name);
       });
   fields.add("docker", &NetworkSpec::docker, "The rest of the body of the Engine's `POST /networks/create`.")
-      .check([](const json::object& body, Faults& faults) {
+      .check([](const json::object& body, ValidationErrors& faults) {
         for (const auto& member : body) {
           if (lowercase(member.key()) == "name") faults.add(member.key(), "give the name in engineName");
         }

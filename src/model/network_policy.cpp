@@ -41,7 +41,7 @@ std::optional<Cidr> parse_cidr(std::string_view text) {
   return cidr;
 }
 
-void check_ip_block(const IpBlock& block, Faults& faults) {
+void check_ip_block(const IpBlock& block, ValidationErrors& faults) {
   const auto complain = [&](std::string_view field, const std::string& text) {
     faults.add(field, quote(text) + " is not a range of addresses; write one like 192.0.2.0/24");
   };
@@ -58,33 +58,33 @@ void check_ip_block(const IpBlock& block, Faults& faults) {
   }
 }
 
-void check_label_expression(const LabelExpression& expression, Faults& faults) {
+void check_label_expression(const LabelExpression& expression, ValidationErrors& faults) {
   const bool takes_values = expression.relation == LabelOperator::in || expression.relation == LabelOperator::not_in;
   if (takes_values == expression.values.empty())
     faults.add("values",
                fmt::format("{} takes {}", name_of(expression.relation), takes_values ? "one or more" : "none"));
   for (const std::string& value : expression.values) {
-    if (const Objection objection = check_label_value(value)) faults.add("values", *objection);
+    if (const FieldError objection = check_label_value(value)) faults.add("values", *objection);
   }
 }
 
-void check_policy_peer(const PolicyPeer& peer, Faults& faults) {
+void check_policy_peer(const PolicyPeer& peer, ValidationErrors& faults) {
   const bool has_selector = peer.replicas || peer.namespaces;
   if (peer.block && has_selector) faults.add("ipBlock", "it cannot go with a selector; make it an item of its own");
   if (!peer.block && !has_selector) faults.add("give podSelector, namespaceSelector or ipBlock");
 }
 
-void check_policy_port(const PolicyPort& port, Faults& faults) {
+void check_policy_port(const PolicyPort& port, ValidationErrors& faults) {
   const std::optional<std::int64_t> number = parse_integer(port.port.text);
   if (number && (*number < 1 || *number > 65535)) faults.add("port", "it must be from 1 to 65535");
-  if (const Objection objection = port.is_named() ? check_short_name(port.port.text) : Objection())
+  if (const FieldError objection = port.is_named() ? check_short_name(port.port.text) : FieldError())
     faults.add("port", *objection);
   if (port.end_port == 0) return;
   if (!number) return faults.add("endPort", "it needs a port that is a number");
   if (port.end_port < *number) faults.add("endPort", fmt::format("it is below the port {}", *number));
 }
 
-void warn_of_idle_rules(const NetworkPolicySpec& spec, Faults& faults) {
+void warn_of_idle_rules(const NetworkPolicySpec& spec, ValidationErrors& faults) {
   if (!spec.ingress.empty() && !spec.isolates(PolicyType::ingress))
     faults.warn("ingress", "it has no effect, since policyTypes lacks Ingress");
   if (!spec.egress.empty() && !spec.isolates(PolicyType::egress))

@@ -7,11 +7,12 @@ void NodeSpec::describe(Fields<NodeSpec>& fields) {
       .add("availability", &NodeSpec::availability,
            "Only an active node gets new replicas. Draining moves them off; fencing declares them dead.")
       .always();
-  fields.add("groups", &NodeSpec::groups, "The groups that it is in.").check([](const Strings& groups, Faults& faults) {
-    for (const std::string& group : groups) {
-      if (const Objection objection = check_short_name(group)) faults.add(*objection);
-    }
-  });
+  fields.add("groups", &NodeSpec::groups, "The groups that it is in.")
+      .check([](const Strings& groups, ValidationErrors& faults) {
+        for (const std::string& group : groups) {
+          if (const FieldError objection = check_short_name(group)) faults.add(*objection);
+        }
+      });
 }
 
 void NodeIdentity::describe(Fields<NodeIdentity>& fields) {

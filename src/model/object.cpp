@@ -15,7 +15,7 @@ class Unstructured final : public Object {
   explicit Unstructured(const Kind& kind) : Object(kind) {}
 
   std::shared_ptr<Object> clone() const override { return std::make_shared<Unstructured>(*this); }
-  void read_body(const json::value& given, Faults& /*faults*/) override { body_ = given.get_object(); }
+  void read_body(const json::value& given, ValidationErrors& /*faults*/) override { body_ = given.get_object(); }
   void write_body(JsonWriter& out) const override {
     for (const auto& member : body_.get_object()) {
       out.key(member.key());
@@ -38,13 +38,14 @@ class Unstructured final : public Object {
   json::value body_ = json::object();
 };
 
-void check_annotations(const NameMap<std::string>& annotations, Faults& faults) {
+void check_annotations(const NameMap<std::string>& annotations, ValidationErrors& faults) {
   for (const auto& [key, value] : annotations) {
-    if (const Objection objection = check_label_key(key)) faults.add(key, *objection);
+    if (const FieldError objection = check_label_key(key)) faults.add(key, *objection);
   }
 }
 
-void take_constant(json::object& document, std::string_view field, std::string_view expected, Faults& faults) {
+void take_constant(json::object& document, std::string_view field, std::string_view expected,
+                   ValidationErrors& faults) {
   if (Peek(document)[field].text() != expected) faults.add(field, fmt::format("must be {}", quote(expected)));
   document.erase(field);
 }
@@ -104,9 +105,8 @@ void Metadata::describe(Fields<Metadata>& fields) {
   fields.add("creationTimestamp", &Metadata::created, "Set by the server.");
   fields.add("deletionTimestamp", &Metadata::deleted,
              "Set while the object waits for its containers, its data or its finalizers to go.");
-  fields.add("labels", &Metadata::labels, "For selectors.").check([](const Shared<Labels>& labels, Faults& faults) {
-    check_labels(*labels, faults);
-  });
+  fields.add("labels", &Metadata::labels, "For selectors.")
+      .check([](const Shared<Labels>& labels, ValidationErrors& faults) { check_labels(*labels, faults); });
   fields.add("annotations", &Metadata::annotations, "Free text for tools.").check(check_annotations);
   fields.add("ownerReferences", &Metadata::owners, "The object is deleted with its last owner.");
   fields.add(
@@ -138,7 +138,7 @@ std::shared_ptr<Object> make_object(const Kind& kind) {
   return kind.make != nullptr ? kind.make() : std::make_shared<Unstructured>(kind);
 }
 
-std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Faults& faults) {
+std::shared_ptr<Object> read_object(const Kind& kind, json::object document, ValidationErrors& faults) {
   std::shared_ptr<Object> object = make_object(kind);
   // A custom kind may have been stored as another version.
   if (kind.answers_to(Peek(document)["apiVersion"].text()) || (kind.definition && !faults.checks_rules()))
@@ -146,7 +146,7 @@ std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Fau
   take_constant(document, "apiVersion", kind.api_version(), faults);
   take_constant(document, "kind", kind.name, faults);
   {
-    const Faults::Inside inside(faults, "metadata");
+    const ValidationErrors::Inside inside(faults, "metadata");
     type_of<Metadata>().read(document["metadata"], &object->meta, faults);
   }
   document.erase("metadata");

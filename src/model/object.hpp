@@ -112,7 +112,7 @@ class Object {
 
   virtual std::shared_ptr<Object> clone() const = 0;
   /// The body is all but `apiVersion`, `kind` and `metadata`.
-  virtual void read_body(const json::value& given, Faults& faults) = 0;
+  virtual void read_body(const json::value& given, ValidationErrors& faults) = 0;
   virtual void write_body(JsonWriter& out) const = 0;
   virtual json::object body_schema() const = 0;
 
@@ -144,7 +144,7 @@ class Resource : public Object {
   static std::shared_ptr<Object> make() { return std::make_shared<T>(); }
 
   std::shared_ptr<Object> clone() const override { return std::make_shared<T>(self()); }
-  void read_body(const json::value& given, Faults& faults) override {
+  void read_body(const json::value& given, ValidationErrors& faults) override {
     Fields<T>::type().read(given, static_cast<T*>(this), faults);
   }
   void write_body(JsonWriter& out) const override { Fields<T>::type().write_members(&self(), out); }
@@ -160,7 +160,7 @@ class Resource : public Object {
 std::shared_ptr<Object> make_object(const Kind& kind);
 
 /// Reads a whole document. What is wrong with it goes to `faults`, and the object is then of no use.
-std::shared_ptr<Object> read_object(const Kind& kind, json::object document, Faults& faults);
+std::shared_ptr<Object> read_object(const Kind& kind, json::object document, ValidationErrors& faults);
 /// With no `api_version`, as its kind is stored.
 void write_object(const Object& object, JsonWriter& out, std::string_view api_version = {});
 std::string object_text(const Object& object);

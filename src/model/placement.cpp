@@ -5,12 +5,12 @@
 namespace drover {
 namespace {
 
-template <Objection (*Check)(std::string_view)>
-void check_names(const Strings& names, Faults& faults) {
+template <FieldError (*Check)(std::string_view)>
+void check_names(const Strings& names, ValidationErrors& faults) {
   std::set<std::string_view> seen;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const Faults::Inside inside(faults, i);
-    if (const Objection objection = Check(names[i])) faults.add(*objection);
+    const ValidationErrors::Inside inside(faults, i);
+    if (const FieldError objection = Check(names[i])) faults.add(*objection);
     if (!seen.insert(names[i]).second) faults.add(quote(names[i]) + " is named twice");
   }
 }
@@ -33,7 +33,7 @@ bool Placement::admits(const Node& node, std::string_view ns) const {
          std::ranges::all_of(constraints, [&](const Rule& rule) { return rule.is_soft() || meets(node, rule); });
 }
 
-bool Placement::repels() const {
+bool Placement::is_anti_affine_to() const {
   return std::ranges::any_of(affinity, [](const Rule& rule) { return rule.is_negated() && !rule.is_soft(); });
 }
 

@@ -22,7 +22,7 @@ struct Placement {
   bool admits(const Node& node, std::string_view ns) const;
   bool has_node_rules() const { return !nodes.empty() || !groups.empty() || !constraints.empty(); }
   /// Whether it has a hard `!=` affinity, which binds those that come later too.
-  bool repels() const;
+  bool is_anti_affine_to() const;
 
   static void describe(Fields<Placement>& fields);
 };

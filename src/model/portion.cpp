@@ -5,8 +5,8 @@
 namespace drover {
 namespace {
 
-struct PortionType final : ScalarType<Portion, PortionType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+struct PortionType final : ScalarType<CountOrPercent, PortionType> {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     const std::string text = given.is_int64() ? to_json(given) : Peek(given).text();
     const bool is_percent = text.ends_with('%');
     const std::int64_t number = parse_integer(text.substr(0, text.size() - (is_percent ? 1 : 0))).value_or(-1);
@@ -22,6 +22,6 @@ struct PortionType final : ScalarType<Portion, PortionType> {
 
 }  // namespace
 
-const Type& TypeOf<Portion>::get() { return PortionType::get(); }
+const Type& TypeOf<CountOrPercent>::get() { return PortionType::get(); }
 
 }  // namespace drover

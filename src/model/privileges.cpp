@@ -42,7 +42,7 @@ std::optional<double> size_in_log_option(const std::string& text) {
   return bytes >= 1024 ? std::optional(bytes) : std::nullopt;
 }
 
-void check_log_options(NameMap<std::string> options, Faults& faults) {
+void check_log_options(NameMap<std::string> options, ValidationErrors& faults) {
   constexpr double most_log_bytes = 1U << 30U;
   constexpr double most_buffer_bytes = 16U << 20U;
   constexpr std::int64_t most_log_files = 1000;
@@ -74,8 +74,8 @@ void check_log_options(NameMap<std::string> options, Faults& faults) {
     refuse("max-buffer-size", "a log's buffer must be a size of at most 16m");
 }
 
-void check_limits_of(const Container& container, const Allowance& allowed, Faults& faults) {
-  const Faults::Inside inside(faults, "docker.HostConfig");
+void check_limits_of(const Container& container, const Allowance& allowed, ValidationErrors& faults) {
+  const ValidationErrors::Inside inside(faults, "docker.HostConfig");
   const Peek host_config = container.docker.host_config();
   const std::int64_t most = std::max(default_process_limit, allowed.processes);
   if (const std::int64_t asked = host_config["PidsLimit"].integer(); asked < 0 || asked > most) {
@@ -89,7 +89,7 @@ void check_limits_of(const Container& container, const Allowance& allowed, Fault
 
 class Inspector {
  public:
-  Inspector(const Allowance& allowed, Faults& faults, Estate own = {})
+  Inspector(const Allowance& allowed, ValidationErrors& faults, NamespaceHoldings own = {})
       : allowed_(allowed), faults_(faults), own_(std::move(own)) {}
 
   void need(bool is_allowed, std::string_view field, std::string_view what, std::string_view allowance) {
@@ -105,7 +105,7 @@ class Inspector {
         check_path(fmt::format("volumeMounts[{}]", i),
                    mount.sub_path.empty() ? host->path : qualified(host->path, mount.sub_path), mount.read_only);
     }
-    const Faults::Inside inside(faults_, "docker");
+    const ValidationErrors::Inside inside(faults_, "docker");
     for (const auto& member : container.docker.fields) {
       if (member.key() == "NetworkingConfig") {
         check_endpoints(Peek(member.value()));
@@ -113,7 +113,7 @@ class Inspector {
         refuse(member.key());
       }
     }
-    const Faults::Inside inside_host_config(faults_, "HostConfig");
+    const ValidationErrors::Inside inside_host_config(faults_, "HostConfig");
     for (const auto& member : container.docker.host_config().members()) {
       // An empty list of these lifts the engine's own.
       const bool is_given =
@@ -235,34 +235,35 @@ class Inspector {
   }
 
   const Allowance& allowed_;
-  Faults& faults_;
-  Estate own_;
+  ValidationErrors& faults_;
+  NamespaceHoldings own_;
 };
 
 }  // namespace
 
-void check_privileges(const Template& recipe, const Allowance& allowed, Faults& faults, const Estate& own) {
+void check_privileges(const Template& recipe, const Allowance& allowed, ValidationErrors& faults,
+                      const NamespaceHoldings& own) {
   for (const auto& [field, containers] :
        {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
     for (std::size_t i = 0; i < containers->size(); ++i) {
-      const Faults::Inside inside(faults, fmt::format("{}[{}]", field, i));
+      const ValidationErrors::Inside inside(faults, fmt::format("{}[{}]", field, i));
       Inspector(allowed, faults, own).check_container(recipe, (*containers)[i]);
     }
   }
 }
 
-void check_container_limits(const Template& recipe, const Allowance& allowed, Faults& faults) {
+void check_container_limits(const Template& recipe, const Allowance& allowed, ValidationErrors& faults) {
   if (allowed.privileged) return;
   for (const auto& [field, containers] :
        {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
     for (std::size_t i = 0; i < containers->size(); ++i) {
-      const Faults::Inside inside(faults, fmt::format("{}[{}]", field, i));
+      const ValidationErrors::Inside inside(faults, fmt::format("{}[{}]", field, i));
       check_limits_of((*containers)[i], allowed, faults);
     }
   }
 }
 
-void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults& faults) {
+void check_privileges(const VolumeSpec& volume, const Allowance& allowed, ValidationErrors& faults) {
   Inspector inspector(allowed, faults);
   inspector.need(volume.engine_name.empty() || allowed.engine_volumes, "engineName", "a Docker volume by its name",
                  "engineVolumes");
@@ -271,7 +272,7 @@ void check_privileges(const VolumeSpec& volume, const Allowance& allowed, Faults
                  "a volume driver or its options", "privileged");
 }
 
-void check_privileges(const NetworkSpec& network, const Allowance& allowed, Faults& faults) {
+void check_privileges(const NetworkSpec& network, const Allowance& allowed, ValidationErrors& faults) {
   Inspector inspector(allowed, faults);
   const Peek body(network.docker);
   // A subnet takes its addresses away from the host's own routes, and an option can name the host's interfaces.

@@ -44,7 +44,7 @@ void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
       .range(0, 100'000'000);
   fields.add("maxBytes", &QuotaSpec::max_bytes, "How large those may be in all, as JSON.");
   fields.add("allow", &QuotaSpec::allow, "What project tokens may ask of a host, and of other namespaces.");
-  fields.rule([](const QuotaSpec& spec, Faults& faults) {
+  fields.rule([](const QuotaSpec& spec, ValidationErrors& faults) {
     if (spec.default_priority && spec.best_priority && *spec.default_priority < *spec.best_priority)
       faults.add("defaultPriority", fmt::format("{} is better than bestPriority, which is {}", *spec.default_priority,
                                                 *spec.best_priority));

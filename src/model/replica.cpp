@@ -27,8 +27,8 @@ StopStep Stop::step_after_traffic() const {
   return !policy.hook.empty() ? StopStep::announcing : policy.wait > 0s ? StopStep::waiting : StopStep::terminating;
 }
 
-const Plugs& Replica::plugs() const {
-  static const Plugs usual{{default_network, {}}};
+const NetworkAttachments& Replica::network_attachments() const {
+  static const NetworkAttachments usual{{default_network, {}}};
   return spec.networks ? *spec.networks : usual;
 }
 
@@ -91,7 +91,8 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("revision", &ReplicaSpec::revision, "The Revision that it runs.").always();
   fields.add("number", &ReplicaSpec::number,
              "On Docker networks: the number in its name there, as in `shop-web-1`. A successor has the same.");
-  fields.add("seat", &ReplicaSpec::seat, "What its data is kept under. A successor in the same seat gets that data.");
+  fields.add("seat", &ReplicaSpec::identity_slot,
+             "What its data is kept under. A successor in the same seat gets that data.");
   fields.add("node", &ReplicaSpec::node, "Empty while it waits for room.");
   fields.add("share", &ReplicaSpec::share,
              "The node or the group that it was made for, under such a `per`, or `batch/NAME`.");

@@ -68,8 +68,8 @@ struct Claim {
 };
 
 /// Why one replica takes over from another.
-enum class Handover : std::uint8_t { update, loss, drain, placement, rebalance };
-constexpr std::array<std::string_view, 5> names_of(Handover /*unused*/) {
+enum class ReplacementCause : std::uint8_t { update, loss, drain, placement, rebalance };
+constexpr std::array<std::string_view, 5> names_of(ReplacementCause /*unused*/) {
   return {"Update", "NodeLoss", "Drain", "Placement", "Rebalance"};
 }
 
@@ -87,12 +87,12 @@ struct Run {
 
 struct ReplicaSpec {
   std::string revision;
-  std::string seat;
+  std::string identity_slot;
   std::string node;
   std::string share;
   Strings gpus;
   DesiredState state = DesiredState::running;
-  Handover cause = Handover::update;
+  ReplacementCause cause = ReplacementCause::update;
   bool standby = false;
   Ipv4 address;
   std::string replaces;
@@ -102,7 +102,7 @@ struct ReplicaSpec {
   Boxed<Start> start;
   Boxed<Run> run;
   Time slice_ends;
-  Boxed<Plugs> networks;
+  Boxed<NetworkAttachments> networks;
   bool is_done = false;
   std::int64_t number = 0;
   std::int64_t memory_cap = 0;
@@ -190,7 +190,7 @@ struct Replica : Resource<Replica> {
   /// Whether its node is to know of it. One that has a claim may yet go to another.
   bool is_assigned() const { return is_placed() && (!spec.claim || !status.containers.empty()); }
   /// For one with an address: the networks that it is on, but for those that only its engine has.
-  const Plugs& plugs() const;
+  const NetworkAttachments& network_attachments() const;
   /// The Batch that it is of, or nothing.
   std::string_view batch() const;
   /// What one of its containers is called in the engine.

@@ -15,7 +15,7 @@ void add_counts(NameMap<std::int64_t>& to, const NameMap<std::int64_t>& more, st
 }
 
 /// Any name can be counted, so a slip in one of the usual ones would pass for a resource that no node has.
-Objection check_resource_name(const std::string& name) {
+FieldError check_resource_name(const std::string& name) {
   static const NameMap<std::string> slips{{"cpus", "cpu"},   {"cores", "cpu"}, {"mem", "memory"},
                                           {"ram", "memory"}, {"gpus", "gpu"},  {"nvidia.com/gpu", "gpu"},
                                           {"cpu", "cpu"},    {"gpu", "gpu"}};
@@ -89,9 +89,9 @@ Quantity quantity_of(std::string_view resource, std::int64_t amount) {
                               : Quantity::of_millis(resource == "cpu" ? amount : amount * 1000);
 }
 
-void check_amounts(const Amounts& amounts, Faults& faults) {
+void check_amounts(const Amounts& amounts, ValidationErrors& faults) {
   for (const auto& [name, amount] : amounts) {
-    if (const Objection objection = check_resource_name(name)) {
+    if (const FieldError objection = check_resource_name(name)) {
       faults.add(name, *objection);
     } else if (name == "memory") {
       if (amount.text().ends_with('m')) faults.add(name, "m means thousandths of a byte; write Mi or M");

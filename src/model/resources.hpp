@@ -38,6 +38,6 @@ struct Resources {
 /// An amount in the units of `Resources::operator[]`, as a person would write it.
 Quantity quantity_of(std::string_view resource, std::int64_t amount);
 
-void check_amounts(const Amounts& amounts, Faults& faults);
+void check_amounts(const Amounts& amounts, ValidationErrors& faults);
 
 }  // namespace drover

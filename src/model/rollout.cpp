@@ -5,7 +5,7 @@
 namespace drover {
 namespace {
 
-void check_strategy(const RolloutPolicy& policy, Faults& faults) {
+void check_strategy(const RolloutPolicy& policy, ValidationErrors& faults) {
   const RolloutPolicy usual;
   const auto only_for = [&](bool fits, std::string_view field, bool is_given) {
     if (is_given && !fits) faults.add(field, fmt::format("it means nothing with {}", name_of(policy.strategy)));
@@ -23,8 +23,8 @@ void check_strategy(const RolloutPolicy& policy, Faults& faults) {
     faults.add("steps", "a canary needs at least one, such as {replicas: 1}");
   if (policy.deadline <= policy.verify) faults.add("deadline", "it must be longer than verify");
   for (std::size_t i = 1; i < policy.steps.size(); ++i) {
-    const Portion& before = policy.steps[i - 1].replicas;
-    const Portion& next = policy.steps[i].replicas;
+    const CountOrPercent& before = policy.steps[i - 1].replicas;
+    const CountOrPercent& next = policy.steps[i].replicas;
     if (before.is_percent == next.is_percent && next.number < before.number)
       faults.add(fmt::format("steps[{}].replicas", i), "it is below that of the step before");
   }
@@ -35,9 +35,9 @@ void check_strategy(const RolloutPolicy& policy, Faults& faults) {
 void CanaryStep::describe(Fields<CanaryStep>& fields) {
   fields.add("replicas", &CanaryStep::replicas, "How many in all run the new revision by its end. It is rounded up.")
       .required()
-      .check([](const Portion& size) {
+      .check([](const CountOrPercent& size) {
         return size.number == 0 || (size.is_percent && size.number > 100)
-                   ? Objection("it must be at least 1, and at most 100%")
+                   ? FieldError("it must be at least 1, and at most 100%")
                    : std::nullopt;
       });
   fields.add("wait", &CanaryStep::wait, "How long they must stay ready. Default: until `drover rollout promote`.");
@@ -109,7 +109,7 @@ void VictimPolicy::describe(Fields<VictimPolicy>& fields) {
   fields.add("policy", &VictimPolicy::order, "Which go first, among those that are ready and not marked busy.");
   fields.add("hook", &VictimPolicy::hook, "A URL that is asked which go when the count drops.").check(check_hook_url);
   fields.add("timeout", &VictimPolicy::timeout, "How long the hook has to answer.");
-  fields.rule([](const VictimPolicy& policy, Faults& faults) {
+  fields.rule([](const VictimPolicy& policy, ValidationErrors& faults) {
     if (policy.hook.empty() && policy.timeout != VictimPolicy().timeout)
       faults.add("timeout", "it means nothing without a hook");
     if (policy.timeout == 0s) faults.add("timeout", "it must be more than nothing");

@@ -14,23 +14,23 @@ enum class OnFailure : std::uint8_t { rollback, pause };
 constexpr std::array<std::string_view, 2> names_of(OnFailure /*unused*/) { return {"rollback", "pause"}; }
 
 struct CanaryStep {
-  Portion replicas;
+  CountOrPercent replicas;
   std::optional<Duration> wait;
 
   static void describe(Fields<CanaryStep>& fields);
 };
 
 struct RollbackPace {
-  Portion surge{1};
-  Portion unavailable;
+  CountOrPercent surge{1};
+  CountOrPercent unavailable;
 
   static void describe(Fields<RollbackPace>& fields);
 };
 
 struct RolloutPolicy {
   Strategy strategy = Strategy::rolling;
-  Portion surge{1};
-  Portion unavailable;
+  CountOrPercent surge{1};
+  CountOrPercent unavailable;
   std::vector<CanaryStep> steps;
   bool auto_promote = true;
   Duration keep = 5min;

@@ -16,7 +16,7 @@ std::string glob_as_regex(std::string_view glob) {
 }
 
 struct RuleType final : ScalarType<Rule, RuleType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_string(), "a string", given, faults)) return;
     Result<Rule> rule = Rule::parse(given.get_string());
     if (!rule) return faults.add(rule.error().message);
@@ -43,7 +43,7 @@ Result<Rule> Rule::parse(std::string_view text) {
   Rule rule;
   rule.text_ = text;
   rule.key_ = trim(text.substr(0, sign));
-  if (const Objection objection = check_label_key(rule.key_)) return fail(Code::invalid, "{}", *objection);
+  if (const FieldError objection = check_label_key(rule.key_)) return fail(Code::invalid, "{}", *objection);
   rule.is_negated_ = text[sign] == '!';
   std::string_view value = trim(text.substr(sign + 2));
   rule.is_soft_ = value.starts_with('~');

@@ -5,14 +5,14 @@
 namespace drover {
 namespace {
 
-void check_variables(const Strings& lines, Faults& faults) {
+void check_variables(const Strings& lines, ValidationErrors& faults) {
   for (const std::string& line : lines) {
     if (const auto halves = cut(line, '='); !halves || halves->first.empty())
       faults.add("env", fmt::format("write {} as KEY=VALUE", quote(line)));
   }
 }
 
-void check_direction(const ScaleItem& item, const Directives& said, Faults& faults) {
+void check_direction(const ScaleItem& item, const Directives& said, ValidationErrors& faults) {
   const bool goes_up = item.number > 0;
   if (said.task_type && goes_up != (said.task_type == TaskType::create || said.task_type == TaskType::start))
     faults.add("env",
@@ -26,7 +26,7 @@ void check_direction(const ScaleItem& item, const Directives& said, Faults& faul
                "scaling down takes only constraint:, MIN_NUMBER, TASK_TYPE, STOP_HOOK, WAIT_TIME and STOP_TIMEOUT");
 }
 
-void check_item(const ScaleItem& item, Faults& faults) {
+void check_item(const ScaleItem& item, ValidationErrors& faults) {
   if (item.filters.empty()) faults.add("filters", "give at least one");
   if (std::ranges::any_of(item.filters, &Rule::is_soft)) faults.add("filters", "a filter cannot be a preference");
   if (item.number == 0) return faults.add("number", "0 would change nothing");
@@ -65,7 +65,7 @@ void ScaleSpec::describe(Fields<ScaleSpec>& fields) {
   fields.add("items", &ScaleSpec::items, "One is done at once. Several take turns, a replica at a time.")
       .required()
       .check([](const std::vector<ScaleItem>& items) {
-        return items.empty() || items.size() > 100 ? Objection("give from 1 to 100") : std::nullopt;
+        return items.empty() || items.size() > 100 ? FieldError("give from 1 to 100") : std::nullopt;
       });
   fields.add("queue", &ScaleSpec::queue, "Leave what finds no room waiting for it.");
   fields.add("wait", &ScaleSpec::wait,

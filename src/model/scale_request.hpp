@@ -30,13 +30,13 @@ constexpr std::array<std::string_view, 4> names_of(ScalePhase /*unused*/) {
   return {"Running", "Done", "Partial", "Failed"};
 }
 
-enum class Deed : std::uint8_t { added, started, queued, removed, stopped, seized, lowered };
-constexpr std::array<std::string_view, 7> names_of(Deed /*unused*/) {
+enum class ScaleActionType : std::uint8_t { added, started, queued, removed, stopped, seized, lowered };
+constexpr std::array<std::string_view, 7> names_of(ScaleActionType /*unused*/) {
   return {"Added", "Started", "Queued", "Removed", "Stopped", "Seized", "Lowered"};
 }
 
 struct ScaleAction {
-  Deed deed = Deed::added;
+  ScaleActionType deed = ScaleActionType::added;
   std::string ns;
   std::string workload;
   std::string replica;

@@ -81,7 +81,7 @@ bool has_format(const std::string& text, const std::string& format) {
 
 class Validator {
  public:
-  explicit Validator(Faults& faults) : faults_(faults) {}
+  explicit Validator(ValidationErrors& faults) : faults_(faults) {}
 
   void check(Peek schema, const json::value& value, const json::value* before, Level level = Level::inner) {
     if ((before != nullptr && *before == value) || (value.is_null() && schema["nullable"].is_true())) return;
@@ -137,7 +137,7 @@ class Validator {
     const std::string sort = schema["x-kubernetes-list-type"].text();
     std::set<std::string> seen;
     for (std::size_t i = 0; i < items.size(); ++i) {
-      const Faults::Inside inside(faults_, i);
+      const ValidationErrors::Inside inside(faults_, i);
       check(schema["items"], items[i], nullptr);
       std::string identity = sort == "set" ? to_json(items[i]) : "";
       for (const Peek key : schema["x-kubernetes-list-map-keys"].items()) {
@@ -154,11 +154,11 @@ class Validator {
     Strings required = schema["x-kubernetes-embedded-resource"].is_true() ? Strings{"apiVersion", "kind"} : Strings();
     for (const Peek key : schema["required"].items()) required.push_back(key.text());
     for (const std::string& key : required) {
-      const Faults::Inside inside(faults_, key);
+      const ValidationErrors::Inside inside(faults_, key);
       if (!members.contains(key)) faults_.add(Flaw::required, "this field is required");
     }
     for (const auto& member : members) {
-      const Faults::Inside inside(faults_, member.key());
+      const ValidationErrors::Inside inside(faults_, member.key());
       const Peek own = level == Level::resource ? schema["properties"][member.key()] : schema_for(schema, member.key());
       check(own, member.value(), before == nullptr ? nullptr : before->if_contains(member.key()));
     }
@@ -166,7 +166,7 @@ class Validator {
 
   void check_alternatives(Peek schema, const json::value& value) {
     const auto fits = [&](Peek other) {
-      Faults unheard("", Source::user);
+      ValidationErrors unheard("", Source::user);
       Validator(unheard).check(other, value, nullptr);
       return unheard.count() == 0;
     };
@@ -178,10 +178,10 @@ class Validator {
     if (schema["not"].exists() && fits(schema["not"])) faults_.add("it fits what the schema forbids");
   }
 
-  Faults& faults_;
+  ValidationErrors& faults_;
 };
 
-void check_keywords(Peek schema, Faults& faults) {
+void check_keywords(Peek schema, ValidationErrors& faults) {
   constexpr std::string_view known =
       "type description title format default example externalDocs nullable enum maximum minimum exclusiveMaximum "
       "exclusiveMinimum "
@@ -201,25 +201,25 @@ void check_keywords(Peek schema, Faults& faults) {
   if (schema["properties"].exists() && !schema["additionalProperties"].members().empty())
     faults.add("additionalProperties", "it cannot go with properties");
   if (schema["uniqueItems"].is_true()) faults.add("uniqueItems", "write x-kubernetes-list-type: set");
-  if (const Objection objection = check_pattern(schema["pattern"].text())) faults.add("pattern", *objection);
+  if (const FieldError objection = check_pattern(schema["pattern"].text())) faults.add("pattern", *objection);
   if (schema["x-kubernetes-validations"].exists())
     faults.warn("x-kubernetes-validations", "rules in CEL are not checked");
 }
 
-void check_schema_below(Peek schema, Faults& faults) {
+void check_schema_below(Peek schema, ValidationErrors& faults) {
   check_keywords(schema, faults);
   if (const json::value* usual = schema.members().if_contains("default")) {
-    const Faults::Inside inside(faults, "default");
+    const ValidationErrors::Inside inside(faults, "default");
     json::value filled = *usual;
     fill_defaults(schema, filled);
     Validator(faults).check(schema, filled, nullptr);
   }
   for (const auto& property : schema["properties"].members()) {
-    const Faults::Inside inside(faults, fmt::format("properties.{}", std::string_view(property.key())));
+    const ValidationErrors::Inside inside(faults, fmt::format("properties.{}", std::string_view(property.key())));
     check_schema_below(Peek(property.value()), faults);
   }
   for (const char* key : {"items", "additionalProperties"}) {
-    const Faults::Inside inside(faults, key);
+    const ValidationErrors::Inside inside(faults, key);
     if (!schema[key].members().empty()) check_schema_below(schema[key], faults);
   }
 }
@@ -245,11 +245,11 @@ void fill_defaults(Peek schema, json::value& document) {
   for (auto& member : *members) fill_defaults(schema_for(schema, member.key()), member.value());
 }
 
-void check_against(Peek schema, const json::value& document, const json::value* before, Faults& faults) {
+void check_against(Peek schema, const json::value& document, const json::value* before, ValidationErrors& faults) {
   Validator(faults).check(schema, document, before, Level::resource);
 }
 
-void check_schema(const json::object& schema, Faults& faults) {
+void check_schema(const json::object& schema, ValidationErrors& faults) {
   if (Peek(schema)["type"].text() != "object" && !Peek(schema)["x-kubernetes-preserve-unknown-fields"].is_true())
     return faults.add("type", "it must be object");
   check_schema_below(Peek(schema), faults);

@@ -11,9 +11,9 @@ namespace drover {
 Strings prune_to(Peek schema, json::value& document);
 void fill_defaults(Peek schema, json::value& document);
 /// What is as it was `before` passes, so that a stricter schema does not freeze an object.
-void check_against(Peek schema, const json::value& document, const json::value* before, Faults& faults);
+void check_against(Peek schema, const json::value& document, const json::value* before, ValidationErrors& faults);
 
 /// For the schema itself.
-void check_schema(const json::object& schema, Faults& faults);
+void check_schema(const json::object& schema, ValidationErrors& faults);
 
 }  // namespace drover

@@ -67,7 +67,7 @@ Result<Selector> Selector::parse(const Kind& kind, std::string_view labels, std:
   Selector selector;
   for (const std::string_view text : split_terms(labels)) {
     TRY_LET(term, parse_term(text));
-    Objection objection = check_label_key(term.key);
+    FieldError objection = check_label_key(term.key);
     for (const std::string& value : term.values) objection = objection ? objection : check_label_value(value);
     if (objection) return fail(Code::bad_request, "bad selector {}: {}", quote(text), *objection);
     selector.labels_.push_back(std::move(term));

@@ -16,7 +16,7 @@ struct NamedSecret {
 };
 
 struct RouteTlsType final : ScalarType<RouteTls, RouteTlsType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (given == "auto" || !expect(given.is_object(), "auto or {secret: NAME}", given, faults)) return;
     NamedSecret named;
     type_of<NamedSecret>().read(given, &named, faults);
@@ -30,11 +30,11 @@ struct RouteTlsType final : ScalarType<RouteTls, RouteTlsType> {
   }
 };
 
-Objection check_route_host(std::string_view host) {
-  return host.empty() ? Objection() : check_name(host.substr(host.starts_with("*.") ? 2 : 0));
+FieldError check_route_host(std::string_view host) {
+  return host.empty() ? FieldError() : check_name(host.substr(host.starts_with("*.") ? 2 : 0));
 }
 
-Objection check_route_path(std::string_view path) {
+FieldError check_route_path(std::string_view path) {
   const auto is_plain = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || cut("/-._~%@:+=", letter);
   };
@@ -44,7 +44,7 @@ Objection check_route_path(std::string_view path) {
       quote(path));
 }
 
-void check_route(const Route& route, Faults& faults) {
+void check_route(const Route& route, ValidationErrors& faults) {
   if (route.is_tcp() && (!route.host.empty() || route.path != "/" || route.tls || route.strips_path))
     faults.add("listen", "a TCP route passes bytes on, so it has no host, path or tls");
   if (!route.is_tcp() && route.proxy_protocol)
@@ -55,7 +55,7 @@ void check_route(const Route& route, Faults& faults) {
   if (route.has_auto_tls() && route.secret().size() > 253) faults.add("host", "it is too long for tls: auto");
 }
 
-void check_service_ports(const ServiceSpec& spec, Faults& faults) {
+void check_service_ports(const ServiceSpec& spec, ValidationErrors& faults) {
   std::set<std::pair<Protocol, std::int64_t>> seen;
   for (std::size_t i = 0; i < spec.ports.size(); ++i) {
     if (!seen.emplace(spec.ports[i].protocol, spec.ports[i].port).second)
@@ -71,28 +71,28 @@ void check_service_ports(const ServiceSpec& spec, Faults& faults) {
   }
 }
 
-Objection check_target_port(const PortReference& target) {
+FieldError check_target_port(const PortReference& target) {
   const std::optional<std::int64_t> number = parse_integer(target.text);
-  if (number) return *number >= 1 && *number <= 65535 ? Objection() : "it must be from 1 to 65535";
-  return target.text.empty() ? Objection() : check_short_name(target.text);
+  if (number) return *number >= 1 && *number <= 65535 ? FieldError() : "it must be from 1 to 65535";
+  return target.text.empty() ? FieldError() : check_short_name(target.text);
 }
 
-void check_host_names(const Strings& names, Faults& faults) {
+void check_host_names(const Strings& names, ValidationErrors& faults) {
   for (const std::string& name : names) {
     if (check_data_key(name)) faults.add(quote(name) + " is not a name: use letters, digits and - _ .");
   }
 }
 
-void check_service_networks(const Plugs& networks, Faults& faults) {
+void check_service_networks(const NetworkAttachments& networks, ValidationErrors& faults) {
   for (const auto& [network, names] : networks) {
-    const Faults::Inside inside(faults, network);
+    const ValidationErrors::Inside inside(faults, network);
     if (check_data_key(network) || is_built_in_network(network)) faults.add("give the engineName of a Network");
     if (names.empty()) faults.add("give at least one name");
     check_host_names(names, faults);
   }
 }
 
-void check_network_fields(const ServiceSpec& spec, Faults& faults) {
+void check_network_fields(const ServiceSpec& spec, ValidationErrors& faults) {
   if (!spec.numbered_name.empty() && spec.networks.empty()) faults.add("numberedName", "it needs networks");
   if (!spec.is_only_on_networks()) return;
   const char* why = "only a Service's ports are open beyond its networks; list them under ports";
@@ -155,7 +155,7 @@ void ServiceSpec::describe(Fields<ServiceSpec>& fields) {
       .add("selector", &ServiceSpec::selector,
            "It leads to the ready replicas of its namespace that have all these labels.")
       .required()
-      .check([](const Labels& selector, Faults& faults) {
+      .check([](const Labels& selector, ValidationErrors& faults) {
         if (selector.empty()) faults.add("give at least one label");
         check_user_labels(selector, faults);
       });
@@ -221,8 +221,8 @@ const Kind& Service::info() {
 void Service::describe(Fields<Service>& fields) {
   fields.add("spec", &Service::spec, "What you want.").required();
   fields.add("status", &Service::status, "Written by Drover.").always();
-  fields.rule([](const Service& service, Faults& faults) {
-    if (const Objection objection = check_short_name(service.meta.name)) faults.add("metadata.name", *objection);
+  fields.rule([](const Service& service, ValidationErrors& faults) {
+    if (const FieldError objection = check_short_name(service.meta.name)) faults.add("metadata.name", *objection);
   });
 }
 

@@ -63,7 +63,7 @@ struct ServiceSpec {
   Resolution answer = Resolution::address;
   Strings aliases;
   /// The Service's names on each Docker network, by the network's name in the engine.
-  Plugs networks;
+  NetworkAttachments networks;
   std::string numbered_name;
   bool falls_back_to_unready = false;
 

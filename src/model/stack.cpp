@@ -57,10 +57,10 @@ void Stack::describe(Fields<Stack>& fields) {
 void StackClaim::describe(Fields<StackClaim>& fields) {
   fields.add("name", &StackClaim::name).required().check(check_short_name);
   fields.add("format", &StackClaim::format).check([](Format format) {
-    return format == Format::catalog ? Objection("only an install makes such a Stack") : std::nullopt;
+    return format == Format::catalog ? FieldError("only an install makes such a Stack") : std::nullopt;
   });
   fields.add("source", &StackClaim::source).check([](const std::string& path) {
-    return path.size() > 4096 ? Objection("it is longer than a path can be") : std::nullopt;
+    return path.size() > 4096 ? FieldError("it is longer than a path can be") : std::nullopt;
   });
   fields.add("guessed", &StackClaim::is_guess);
   fields.add("items", &StackClaim::items);

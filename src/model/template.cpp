@@ -29,12 +29,12 @@ void describe_files(Fields<T>& fields, std::string_view name_field) {
   fields.template add<bool>("optional", &T::optional, "Leave out what is missing, and do not wait.");
 }
 
-void check_mounts(const Template& whole, const Container& container, Faults& faults) {
+void check_mounts(const Template& whole, const Container& container, ValidationErrors& faults) {
   std::vector<std::string_view> names;
   std::ranges::transform(whole.volumes, std::back_inserter(names), &TemplateVolume::name);
   for (std::size_t i = 0; i < container.mounts.size(); ++i) {
     const Mount& mount = container.mounts[i];
-    const Faults::Inside inside(faults, fmt::format("volumeMounts[{}]", i));
+    const ValidationErrors::Inside inside(faults, fmt::format("volumeMounts[{}]", i));
     if (whole.find_volume(mount.name) == nullptr) {
       faults.add("name",
                  fmt::format("the template has no volume {}{}", quote(mount.name), suggestion(mount.name, names)));
@@ -42,7 +42,7 @@ void check_mounts(const Template& whole, const Container& container, Faults& fau
   }
 }
 
-void check_network(const Template& whole, const Container& container, Faults& faults) {
+void check_network(const Template& whole, const Container& container, ValidationErrors& faults) {
   const std::string own = container.docker.host_config()["NetworkMode"].text();
   if (!own.empty() && own != whole.network_mode()) {
     faults.add("docker.HostConfig.NetworkMode",
@@ -56,7 +56,7 @@ void check_network(const Template& whole, const Container& container, Faults& fa
   }
 }
 
-void check_init_container(const Container& container, Faults& faults) {
+void check_init_container(const Container& container, ValidationErrors& faults) {
   if (container.readiness || container.liveness || container.startup) faults.add("an init container takes no probes");
   if (container.may_end() || !container.dependencies.empty() || !container.post_start.empty() ||
       !container.pre_stop.empty())
@@ -67,7 +67,7 @@ void check_init_container(const Container& container, Faults& faults) {
   }
 }
 
-void check_start_order(const Template& whole, Faults& faults) {
+void check_start_order(const Template& whole, ValidationErrors& faults) {
   // Each pass finds the containers whose dependencies can all start. What is left waits for ever.
   std::set<std::string_view> startable;
   const auto can_start = [&](const Dependency& dependency) { return startable.contains(dependency.name); };
@@ -83,7 +83,7 @@ void check_start_order(const Template& whole, Faults& faults) {
   }
 }
 
-void check_containers(const Template& whole, Faults& faults) {
+void check_containers(const Template& whole, ValidationErrors& faults) {
   if (whole.containers.empty()) return faults.add("containers", "give at least one");
   const std::vector<const Container*> all = whole.all_containers();
   if (all.size() > most_containers) {
@@ -94,7 +94,7 @@ void check_containers(const Template& whole, Faults& faults) {
   std::vector<HostPort> ports;
   const std::size_t inits = whole.init_containers.size();
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const Faults::Inside inside(
+    const ValidationErrors::Inside inside(
         faults, i < inits ? fmt::format("initContainers[{}]", i) : fmt::format("containers[{}]", i - inits));
     if (!names.insert(all[i]->name).second) faults.add("name", "another container has this name");
     if (i < inits) check_init_container(*all[i], faults);
@@ -108,9 +108,9 @@ void check_containers(const Template& whole, Faults& faults) {
   }
 }
 
-void check_volumes(const Template& whole, Faults& faults) {
+void check_volumes(const Template& whole, ValidationErrors& faults) {
   for (const auto& [name, what] : whole.shared_on_node) {
-    if (const Objection objection = check_name(name)) faults.add("sharedOnNode." + name, *objection);
+    if (const FieldError objection = check_name(name)) faults.add("sharedOnNode." + name, *objection);
   }
   std::set<std::string_view> mounted;
   for (const Container* container : whole.all_containers()) {
@@ -173,7 +173,7 @@ void TemplateVolume::describe(Fields<TemplateVolume>& fields) {
   fields.add("secret", &TemplateVolume::secret, "A Secret's values as files.");
   fields.add("configMap", &TemplateVolume::config_map, "A ConfigMap's values as files.");
   fields.add("perReplica", &TemplateVolume::per_replica, "A Volume for each seat, named NAME-SEAT. Write `{}`.");
-  fields.rule([](const TemplateVolume& given, Faults& faults) {
+  fields.rule([](const TemplateVolume& given, ValidationErrors& faults) {
     require_one({given.volume || given.volume_name(), given.host_path.has_value(), given.empty_dir.has_value(),
                  given.secret.has_value(), given.config_map.has_value(), given.per_replica.has_value()},
                 "volume, hostPath, emptyDir, secret, configMap and perReplica", faults);

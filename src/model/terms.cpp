@@ -21,7 +21,7 @@ void StopPolicy::describe(Fields<StopPolicy>& fields) {
   fields.add("timeout", &StopPolicy::timeout, "From SIGTERM to SIGKILL, rounded up to seconds.");
 }
 
-Terms Amendments::applied_to(Terms terms) const {
+SchedulingTerms Amendments::applied_to(SchedulingTerms terms) const {
   amend_rules(terms.placement.constraints, constraints);
   amend_rules(terms.placement.affinity, affinity);
   if (slots) terms.placement.slots = slots;
@@ -51,9 +51,9 @@ void Amendments::describe(Fields<Amendments>& fields) {
   fields.add("stopTimeout", &Amendments::stop_timeout, "In place of `stop.timeout`.");
 }
 
-void Clock::describe(Fields<Clock>& fields) {
-  fields.add("ends", &Clock::ends, "When.").always();
-  fields.add("count", &Clock::count, "For how many replicas.").always();
+void SliceDeadline::describe(Fields<SliceDeadline>& fields) {
+  fields.add("ends", &SliceDeadline::ends, "When.").always();
+  fields.add("count", &SliceDeadline::count, "For how many replicas.").always();
 }
 
 }  // namespace drover

@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 2> names_of(Remains /*unused*/) { return 
 
 /// Where a replica may run, who gives way to whom, and how it stops. They are its Workload's, unless it is of a Batch
 /// or comes from `docker run`.
-struct Terms {
+struct SchedulingTerms {
   std::int64_t floor = 0;
   std::optional<std::int64_t> priority;
   OnSeize on_seize = OnSeize::come_back;
@@ -72,17 +72,17 @@ struct Amendments {
   std::optional<Duration> stop_wait;
   std::optional<Duration> stop_timeout;
 
-  Terms applied_to(Terms terms) const;
+  SchedulingTerms applied_to(SchedulingTerms terms) const;
   bool empty() const { return same(*this, Amendments()); }
   static void describe(Fields<Amendments>& fields);
 };
 
 /// The slices of `count` replicas that end at one time.
-struct Clock {
+struct SliceDeadline {
   Time ends;
   std::int64_t count = 0;
 
-  static void describe(Fields<Clock>& fields);
+  static void describe(Fields<SliceDeadline>& fields);
 };
 
 }  // namespace drover

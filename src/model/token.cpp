@@ -18,7 +18,7 @@ void TokenSpec::describe(Fields<TokenSpec>& fields) {
   fields.add("namespace", &TokenSpec::ns, "The one namespace of a project, or of a viewer that is to see no other.")
       .check(check_short_name);
   fields.add("ttl", &TokenSpec::lifetime, "How long it is good for. Without this, until it is revoked.");
-  fields.rule([](const TokenSpec& spec, Faults& faults) {
+  fields.rule([](const TokenSpec& spec, ValidationErrors& faults) {
     if (spec.role == Role::project && spec.ns.empty()) faults.add("namespace", "a project token needs one");
     if ((spec.role == Role::admin || spec.role == Role::node) && !spec.ns.empty())
       faults.add("namespace", fmt::format("the role {} is not held to one", name_of(spec.role)));
@@ -46,8 +46,8 @@ const Kind& Token::info() {
 void Token::describe(Fields<Token>& fields) {
   fields.add("spec", &Token::spec, "It cannot be changed.").required();
   fields.add("status", &Token::status, "Written by Drover.").always();
-  fields.rule([](const Token& token, Faults& faults) {
-    if (const Objection objection = check_short_name(token.meta.name)) faults.add("metadata.name", *objection);
+  fields.rule([](const Token& token, ValidationErrors& faults) {
+    if (const FieldError objection = check_short_name(token.meta.name)) faults.add("metadata.name", *objection);
   });
 }
 

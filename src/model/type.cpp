@@ -6,7 +6,7 @@ namespace drover {
 namespace {
 
 struct StringType final : ScalarType<std::string, StringType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_string(), "a string", given, faults)) return;
     in(value) = given.get_string();
     if (faults.checks_rules() && in(value).find('\0') != std::string::npos) faults.add("text cannot hold a NUL byte");
@@ -16,7 +16,7 @@ struct StringType final : ScalarType<std::string, StringType> {
 };
 
 struct IntegerType final : ScalarType<std::int64_t, IntegerType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (given.is_uint64()) return faults.add("the number is too large");
     if (expect(given.is_int64(), "a whole number", given, faults)) in(value) = given.get_int64();
   }
@@ -25,7 +25,7 @@ struct IntegerType final : ScalarType<std::int64_t, IntegerType> {
 };
 
 struct BooleanType final : ScalarType<bool, BooleanType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (expect(given.is_bool(), "true or false", given, faults)) in(value) = given.get_bool();
   }
   void write(const void* value, JsonWriter& out) const override { out.boolean(in(value)); }
@@ -33,7 +33,7 @@ struct BooleanType final : ScalarType<bool, BooleanType> {
 };
 
 struct DocumentType final : ScalarType<json::object, DocumentType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (expect(given.is_object(), "a mapping", given, faults)) in(value) = given.get_object();
   }
   void write(const void* value, JsonWriter& out) const override { out.value(in(value)); }
@@ -43,7 +43,7 @@ struct DocumentType final : ScalarType<json::object, DocumentType> {
 /// A value that is written as a string in a notation of its own.
 template <class T, class Self>
 struct NotationType : ScalarType<T, Self> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_string() || given.is_number(), "a string", given, faults)) return;
     Result<T> parsed = Self::parse(given.is_string() ? std::string(given.get_string()) : to_json(given));
     if (!parsed) return faults.add(parsed.error().message);
@@ -91,13 +91,13 @@ const Type& TypeOf<Quantity>::get() { return QuantityType::get(); }
 const Type& TypeOf<json::object>::get() { return DocumentType::get(); }
 const Type& TypeOf<Bytes>::get() { return BytesType::get(); }
 
-bool expect(bool matches, std::string_view expected, const json::value& given, Faults& faults) {
+bool expect(bool matches, std::string_view expected, const json::value& given, ValidationErrors& faults) {
   if (!matches) faults.add(Flaw::wrong_type, fmt::format("expected {}, not {}", expected, type_in_words(given)));
   return matches;
 }
 
 std::optional<std::size_t> read_choice(const json::value& given, std::span<const std::string_view> names,
-                                       Faults& faults) {
+                                       ValidationErrors& faults) {
   if (!expect(given.is_string(), "a string", given, faults)) return std::nullopt;
   const std::string_view word = given.get_string();
   if (const auto found = std::ranges::find(names, word); found != names.end()) return found - names.begin();

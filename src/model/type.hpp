@@ -21,7 +21,7 @@ namespace drover {
 class Type {
  public:
   virtual ~Type() = default;
-  virtual void read(const json::value& given, void* value, Faults& faults) const = 0;
+  virtual void read(const json::value& given, void* value, ValidationErrors& faults) const = 0;
   virtual void write(const void* value, JsonWriter& out) const = 0;
   virtual bool same(const void* one, const void* other) const = 0;
   /// In OpenAPI 3.
@@ -59,10 +59,10 @@ DROVER_DECLARE_TYPE(Bytes);
 DROVER_DECLARE_TYPE(json::object);
 
 /// Records that `given` is not what was `expected`, unless it `matches`. Returns `matches`.
-bool expect(bool matches, std::string_view expected, const json::value& given, Faults& faults);
+bool expect(bool matches, std::string_view expected, const json::value& given, ValidationErrors& faults);
 /// Which of `names` was given.
 std::optional<std::size_t> read_choice(const json::value& given, std::span<const std::string_view> names,
-                                       Faults& faults);
+                                       ValidationErrors& faults);
 json::object choice_schema(std::span<const std::string_view> names);
 
 /// What the Types share: one instance, and the casts.
@@ -96,7 +96,7 @@ std::string_view name_of(E value) {
 template <class E>
   requires std::is_enum_v<E>
 struct TypeOf<E> final : ScalarType<E, TypeOf<E>> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (const auto index = read_choice(given, names_of(E{}), faults)) this->in(value) = static_cast<E>(*index);
   }
   void write(const void* value, JsonWriter& out) const override { out.string(name_of(this->in(value))); }
@@ -110,7 +110,7 @@ bool same(const T& one, const T& other) {
 
 template <class Holder, class T>
 struct MaybeType : TypeFor<Holder, TypeOf<Holder>> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     // A null among our own entries is one that has gone.
     if (given.is_null() && !faults.checks_rules()) return;
     type_of<T>().read(given, &this->in(value).emplace(), faults);
@@ -133,7 +133,7 @@ struct TypeOf<Boxed<T>> final : MaybeType<Boxed<T>, T> {};
 
 template <class T>
 struct TypeOf<Shared<T>> final : TypeFor<Shared<T>, TypeOf<Shared<T>>> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     type_of<T>().read(given, &this->in(value).edit(), faults);
   }
   void write(const void* value, JsonWriter& out) const override { type_of<T>().write(&*this->in(value), out); }
@@ -145,12 +145,12 @@ struct TypeOf<Shared<T>> final : TypeFor<Shared<T>, TypeOf<Shared<T>>> {
 
 template <class T>
 struct TypeOf<std::vector<T>> final : TypeFor<std::vector<T>, TypeOf<std::vector<T>>> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_array(), "a list", given, faults)) return;
     std::vector<T>& items = this->in(value);
     items.resize(given.get_array().size());
     for (std::size_t i = 0; i < items.size(); ++i) {
-      const Faults::Inside inside(faults, i);
+      const ValidationErrors::Inside inside(faults, i);
       type_of<T>().read(given.get_array()[i], &items[i], faults);
     }
   }
@@ -167,10 +167,10 @@ struct TypeOf<std::vector<T>> final : TypeFor<std::vector<T>, TypeOf<std::vector
 
 template <class T>
 struct TypeOf<NameMap<T>> final : TypeFor<NameMap<T>, TypeOf<NameMap<T>>> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_object(), "a mapping", given, faults)) return;
     for (const auto& member : given.get_object()) {
-      const Faults::Inside inside(faults, member.key());
+      const ValidationErrors::Inside inside(faults, member.key());
       type_of<T>().read(member.value(), &this->in(value)[member.key()], faults);
     }
   }
@@ -203,7 +203,7 @@ template <class T>
 Result<T> decode(std::string_view text, std::string_view subject) {
   TRY_LET(given, parse_json(text));
   T value{};
-  Faults faults(subject, Source::ourselves);
+  ValidationErrors faults(subject, Source::ourselves);
   type_of<T>().read(given, &value, faults);
   TRY(faults.result());
   return value;

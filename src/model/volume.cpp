@@ -20,7 +20,7 @@ void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
 void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
   fields.add("node", &VolumeStatus::node, "Where the data is. Whatever uses it runs there.");
   fields.add("workload", &VolumeStatus::workload, "For one replica's own data: the name of its workload.");
-  fields.add("seat", &VolumeStatus::seat, "For one replica's own data: the seat that it belongs to.");
+  fields.add("seat", &VolumeStatus::identity_slot, "For one replica's own data: the seat that it belongs to.");
   fields.add("imagePath", &VolumeStatus::image_path, "The image's own `VOLUME` that it backs.");
   fields.add("hostPaths", &VolumeStatus::host_paths,
              "The host paths, and volumes given through `docker:`, that it stands for.");
@@ -63,7 +63,7 @@ const Kind& StaleCopies::info() {
 
 void StaleCopies::describe(Fields<StaleCopies>& fields) {
   fields.add("engineName", &StaleCopies::engine_name);
-  fields.add("seat", &StaleCopies::seat);
+  fields.add("seat", &StaleCopies::identity_slot);
   fields.add("nodes", &StaleCopies::nodes);
 }
 
@@ -75,8 +75,8 @@ bool is_nameless_volume(std::string_view engine_name) {
   return engine_name.size() == 64 && engine_name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-std::string seat_volume_name(std::string_view seat, std::string_view place) {
-  return fmt::format("{}-{}", seat, short_hash(place, 8));
+std::string identity_volume_name(std::string_view identity_slot, std::string_view place) {
+  return fmt::format("{}-{}", identity_slot, short_hash(place, 8));
 }
 
 }  // namespace drover

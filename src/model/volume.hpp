@@ -18,7 +18,7 @@ struct VolumeSpec {
 struct VolumeStatus {
   std::string node;
   std::string workload;
-  std::string seat;
+  std::string identity_slot;
   std::string image_path;
   Strings host_paths;
   bool seen = false;
@@ -42,8 +42,8 @@ struct Volume : Resource<Volume> {
 /// do.
 struct StaleCopies : Resource<StaleCopies> {
   std::string engine_name;
-  /// `namespace/seat`, if the volume is one replica's own.
-  std::string seat;
+  /// `namespace/identity_slot`, if the volume is one replica's own.
+  std::string identity_slot;
   Strings nodes;
 
   static std::string name_for(std::string_view engine_name);
@@ -55,7 +55,7 @@ struct StaleCopies : Resource<StaleCopies> {
 std::string default_engine_name(std::string_view ns, std::string_view volume);
 /// Whether an engine has made the name up, as it does for an image's VOLUME.
 bool is_nameless_volume(std::string_view engine_name);
-/// The name of the Volume that holds one seat's data at one place.
-std::string seat_volume_name(std::string_view seat, std::string_view place);
+/// The name of the Volume that holds one identity slot's data at one place.
+std::string identity_volume_name(std::string_view identity_slot, std::string_view place);
 
 }  // namespace drover

@@ -8,7 +8,7 @@ namespace drover {
 namespace {
 
 struct CountType final : ScalarType<Count, CountType> {
-  void read(const json::value& given, void* value, Faults& faults) const override {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     in(value) = {.is_auto = given == "auto"};
     if (in(value).is_auto) return;
     if (given.is_uint64()) return faults.add("the number is too large");
@@ -23,7 +23,7 @@ struct CountType final : ScalarType<Count, CountType> {
   json::object schema() const override { return {{"x-kubernetes-int-or-string", true}, {"format", "count"}}; }
 };
 
-void check_per(const WorkloadSpec& spec, Faults& faults) {
+void check_per(const WorkloadSpec& spec, ValidationErrors& faults) {
   if (spec.is_auto() && spec.per != Per::cluster) faults.add("replicas", "auto needs per: cluster");
   if (spec.per != Per::cluster || spec.is_auto()) {
     if (spec.on_seize == OnSeize::forget) faults.add("onSeize", "forget needs a number of replicas and per: cluster");
@@ -38,7 +38,7 @@ void check_per(const WorkloadSpec& spec, Faults& faults) {
                fmt::format("{} is below the {} that one node is to have", *spec.placement.slots, spec.desired(0)));
 }
 
-void check_bounds(const WorkloadSpec& spec, Faults& faults) {
+void check_bounds(const WorkloadSpec& spec, ValidationErrors& faults) {
   if (spec.at_least && spec.at_most && *spec.at_least > *spec.at_most) {
     faults.add("atLeast", fmt::format("{} is above atMost, which is {}", *spec.at_least, *spec.at_most));
   } else if (!spec.has_many_shares() && spec.at_most && spec.floor > *spec.at_most) {
@@ -51,7 +51,7 @@ void check_bounds(const WorkloadSpec& spec, Faults& faults) {
 }
 
 /// A workload that is never updated may be anything, so these are only for what its `rollout` asks for.
-void check_rollout(const WorkloadSpec& spec, Faults& faults) {
+void check_rollout(const WorkloadSpec& spec, ValidationErrors& faults) {
   const auto refuse = [&](std::string_view why) {
     faults.add("rollout.strategy", fmt::format("{} could never go ahead: {}", name_of(spec.rollout.strategy), why));
   };
@@ -69,7 +69,7 @@ void check_rollout(const WorkloadSpec& spec, Faults& faults) {
   if (stays_on_node && !needs.ports.empty()) refuse("two sets on one node cannot share a host port");
 }
 
-void check_identity(const WorkloadSpec& spec, Faults& faults) {
+void check_identity(const WorkloadSpec& spec, ValidationErrors& faults) {
   if (spec.starts_in_order && (!spec.is_ordinal() || spec.all_or_nothing))
     faults.add("inOrder", "it needs identity: ordinal, and no allOrNothing");
   if (!spec.is_ordinal()) return;
@@ -86,10 +86,10 @@ void check_identity(const WorkloadSpec& spec, Faults& faults) {
   refuse(!same(spec.victims, VictimPolicy()), "victims");
 }
 
-void check_workload(const Workload& workload, Faults& faults) {
+void check_workload(const Workload& workload, ValidationErrors& faults) {
   // Replicas take this name and six more characters, and use it as their host name.
   constexpr std::size_t longest_name = 57;
-  if (const Objection objection = check_short_name(workload.meta.name)) return faults.add("metadata.name", *objection);
+  if (const FieldError objection = check_short_name(workload.meta.name)) return faults.add("metadata.name", *objection);
   if (workload.meta.name.size() > longest_name) {
     faults.add("metadata.name", fmt::format("longer than the limit of {} characters", longest_name));
   }
@@ -105,7 +105,7 @@ const Type& TypeOf<Count>::get() { return CountType::get(); }
 void NodeLossPolicy::describe(Fields<NodeLossPolicy>& fields) {
   fields.add("action", &NodeLossPolicy::action, "Start others in place of the lost replicas, or wait for their node.");
   fields.add("after", &NodeLossPolicy::after, "How long the node must have been silent.");
-  fields.rule([](const NodeLossPolicy& policy, Faults& faults) {
+  fields.rule([](const NodeLossPolicy& policy, ValidationErrors& faults) {
     if (policy.action == LossAction::wait && policy.after != longest_silence)
       faults.add("after", "it means nothing with the action wait");
     if (policy.after < longest_silence) faults.warn("after", "a node is not lost before it has been silent for 10s");
@@ -131,7 +131,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
       .add("selector", &WorkloadSpec::selector,
            "Own replicas by these labels: adopt strays, release what stops matching.")
       .check(check_labels);
-  Terms::describe(fields);
+  SchedulingTerms::describe(fields);
   fields.add("identity", &WorkloadSpec::identity,
              "With `ordinal`, replicas are NAME-0, NAME-1 and so on, and keep those names.");
   fields.add("inOrder", &WorkloadSpec::starts_in_order, "With `ordinal`: each is made once those before it are ready.");

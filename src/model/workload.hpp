@@ -38,7 +38,7 @@ constexpr std::array<std::string_view, 3> names_of(Mode /*unused*/) { return {"m
 enum class Naming : std::uint8_t { random, ordinal };
 constexpr std::array<std::string_view, 2> names_of(Naming /*unused*/) { return {"random", "ordinal"}; }
 
-struct WorkloadSpec : Terms {
+struct WorkloadSpec : SchedulingTerms {
   Mode mode = Mode::managed;
   std::optional<Count> replicas;
   Per per = Per::cluster;
@@ -111,7 +111,7 @@ struct WorkloadStatus {
   std::int64_t done = 0;
   std::vector<Condition> conditions;
   std::vector<NodeFailure> failures;
-  std::vector<Clock> clocks;
+  std::vector<SliceDeadline> clocks;
   NameMap<std::string> inputs;
   ImagePins images;
   RolloutStatus rollout;
@@ -138,7 +138,7 @@ struct Workload : Resource<Workload> {
 struct RevisionSpec {
   std::int64_t number = 0;
   Template replica_template;
-  std::optional<Terms> terms;
+  std::optional<SchedulingTerms> terms;
   bool is_amended = false;
   NameMap<std::string> inputs;
   ImagePins images;

@@ -83,8 +83,8 @@ class Drafter {
     const json::value metadata =
         document.contains("metadata") && !document["metadata"].is_null() ? document["metadata"] : json::object();
     Metadata checked;
-    Faults faults("", Source::ourselves);
-    const Faults::Inside inside(faults, "metadata");
+    ValidationErrors faults("", Source::ourselves);
+    const ValidationErrors::Inside inside(faults, "metadata");
     type_of<Metadata>().read(metadata, &checked, faults);
     if (const Result<> good = faults.result(); !good) return planned.blame(good.error());
     return {};

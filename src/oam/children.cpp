@@ -104,7 +104,7 @@ Verdict verdict_on(const Object& object) {
 }
 
 void rewrite(Transaction& transaction, const Object& object, json::object document) {
-  Faults faults(object.kind().name, Source::ourselves);
+  ValidationErrors faults(object.kind().name, Source::ourselves);
   std::shared_ptr<Object> next = read_object(object.kind(), std::move(document), faults);
   if (faults.count() == 0 && object_json(*next) != object_json(object)) transaction.replace(std::move(next));
 }

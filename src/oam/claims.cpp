@@ -27,7 +27,7 @@ struct Binding {
   std::string class_name;
   std::string stack;
   std::string secret;
-  catalog::Occasion occasion = catalog::Occasion::install;
+  catalog::InstallAction occasion = catalog::InstallAction::install;
   catalog::Order order;
   /// Fields of the claim that its class makes no use of.
   Strings unused;
@@ -57,7 +57,7 @@ class Binder {
     binding.order.constraints.emplace();
     for (const auto& [key, value] : labels) binding.order.constraints->push_back(rule_for(key, "==", {value}));
     if (stack() == nullptr) binding.order.entry = chosen.entry;
-    if (stack() != nullptr) binding.occasion = catalog::Occasion::reconfigure;
+    if (stack() != nullptr) binding.occasion = catalog::InstallAction::reconfigure;
     return binding;
   }
 

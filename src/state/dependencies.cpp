@@ -5,11 +5,11 @@
 namespace drover {
 namespace {
 
-bool has_reached(const State& state, const Workload& workload, Milestone milestone) {
+bool has_reached(const State& state, const Workload& workload, DependencyCondition milestone) {
   const WorkloadStatus& status = workload.status;
   if (status.observed_generation != workload.meta.generation) return false;
   if (status.holds("Ready") != nullptr) return true;
-  return milestone == Milestone::started &&
+  return milestone == DependencyCondition::started &&
          std::ranges::any_of(state.replicas_of(workload).all, [&](const Replica* replica) {
            return replica->spec.revision == status.revision &&
                   (replica->status.phase == Phase::running || replica->status.restarts() > 0 ||
@@ -38,12 +38,12 @@ ObjectPtr target_of(const State& state, std::string_view ns, const Dependency& d
   return state.find(dependency.is_on_job() ? Job::info() : Workload::info(), ns, dependency.name);
 }
 
-std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
-                                   const std::vector<Dependency>& dependencies) {
+std::optional<UnmetDependency> first_unmet_among(const State& state, std::string_view ns,
+                                                 const std::vector<Dependency>& dependencies) {
   for (const Dependency& dependency : dependencies) {
     const ObjectPtr target = target_of(state, ns, dependency);
     const auto waits = [&](std::string_view rest, bool is_stuck) {
-      return Holdup{fmt::format("It waits for {}{}.", dependency.title(), rest), is_stuck};
+      return UnmetDependency{fmt::format("It waits for {}{}.", dependency.title(), rest), is_stuck};
     };
     if (!target) return waits(", which does not exist", true);
     if (const auto* job = target->as<Job>()) {
@@ -54,7 +54,7 @@ std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
       // A replica that started sooner could still connect to one that is about to be replaced.
       return waits(" to finish its rollout", false);
     } else if (!has_reached(state, *target->as<Workload>(), dependency.condition)) {
-      return waits(dependency.condition == Milestone::ready ? " to be ready" : " to start", false);
+      return waits(dependency.condition == DependencyCondition::ready ? " to be ready" : " to start", false);
     }
   }
   return std::nullopt;

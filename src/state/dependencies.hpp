@@ -5,14 +5,14 @@
 namespace drover {
 
 /// The first of some dependencies that is not met.
-struct Holdup {
+struct UnmetDependency {
   /// "It waits for workload/db to be ready."
   std::string words;
   /// It will not pass by itself.
   bool is_stuck = false;
 };
-std::optional<Holdup> holdup_among(const State& state, std::string_view ns,
-                                   const std::vector<Dependency>& dependencies);
+std::optional<UnmetDependency> first_unmet_among(const State& state, std::string_view ns,
+                                                 const std::vector<Dependency>& dependencies);
 
 /// Whether a Workload or a Job is the work of a Stack that is stopped.
 bool is_stopped(const State& state, const Object& object);

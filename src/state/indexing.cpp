@@ -63,10 +63,11 @@ void State::index(const Object& object, Sign sign) {
   }
 }
 
-void State::index_terms(const Object& object, const Terms& terms, Sign sign) {
+void State::index_terms(const Object& object, const SchedulingTerms& terms, Sign sign) {
   if (terms.priority) add_to_tally(indexes_.priorities, *terms.priority, sign);
-  if (terms.placement.repels())
-    sign == Sign::in ? void(indexes_.repellers[&object] = &terms) : void(indexes_.repellers.erase(&object));
+  if (terms.placement.is_anti_affine_to())
+    sign == Sign::in ? void(indexes_.anti_affine_workloads[&object] = &terms)
+                     : void(indexes_.anti_affine_workloads.erase(&object));
 }
 
 void State::index_mounts(const Object& object, const Template& pod, Sign sign) {
@@ -129,7 +130,7 @@ void State::index_service(const Service& service, Sign sign) {
 
 void State::index_replica(const Replica& replica, Sign sign) {
   const std::string key = replica.owner() == nullptr ? qualified(replica.meta.ns, "") : replica.owner()->uid;
-  Group& members = indexes_.groups[key];
+  ReplicaGroup& members = indexes_.groups[key];
   members.count(replica, sign);
   if (members.empty()) indexes_.groups.erase(key);
 
@@ -140,7 +141,7 @@ void State::index_replica(const Replica& replica, Sign sign) {
   for (const auto& [network, aliases] : replica.spec.networks.or_default())
     indexes_.plugged.file(network, replica, sign);
   if (replica.spec.address && replica.is_ready()) {
-    LabelCensus& endpoints = indexes_.endpoints[replica.meta.ns];
+    LabelCounts& endpoints = indexes_.endpoints[replica.meta.ns];
     endpoints.count(*replica.meta.labels, sign);
     if (endpoints.empty()) indexes_.endpoints.erase(replica.meta.ns);
   }
@@ -170,8 +171,8 @@ void State::index_volume(const Volume& volume, Sign sign) {
   if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
   if (!volume.status.seen && !volume.status.node.empty() && volume.status.host_paths.empty())
     indexes_.unseen.file(volume.status.node, volume, sign);
-  if (volume.status.seat.empty()) return;
-  indexes_.seat_volumes.file(qualified(volume.meta.ns, volume.status.seat), volume, sign);
+  if (volume.status.identity_slot.empty()) return;
+  indexes_.identity_volumes.file(qualified(volume.meta.ns, volume.status.identity_slot), volume, sign);
   indexes_.workload_volumes.file(qualified(volume.meta.ns, volume.status.workload), volume, sign);
 }
 

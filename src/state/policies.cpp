@@ -50,7 +50,7 @@ const NetworkPolicy* policy_selecting(const State& state, std::string_view ns, c
 const NetworkPolicy* policy_for_new_replicas(const State& state, const Workload* workload,
                                              const RevisionView& revision) {
   const std::string& ns = revision.revision->meta.ns;
-  if (revision.needs.plugs.empty() || !state.has_any(NetworkPolicy::info(), ns)) return nullptr;
+  if (revision.needs.network_attachments.empty() || !state.has_any(NetworkPolicy::info(), ns)) return nullptr;
   Labels labels = revision.revision->spec.replica_template.labels;
   if (workload != nullptr) add_job_labels(state.job_of(*workload), labels);
   if (workload == nullptr || !workload->spec.is_ordinal()) return policy_selecting(state, ns, labels);
@@ -65,7 +65,7 @@ const NetworkPolicy* policy_for_new_replicas(const State& state, const Workload*
 }
 
 bool is_subject_to_policies(const State& state, const Replica& replica) {
-  return replica.is_placed() && !replica.is_idle() && !state.revision_of(replica).needs.plugs.empty();
+  return replica.is_placed() && !replica.is_idle() && !state.revision_of(replica).needs.network_attachments.empty();
 }
 
 std::vector<const Replica*> replicas_under(const State& state, const NetworkPolicy& policy) {
@@ -85,7 +85,7 @@ bool enforces_policies(const Node& node) {
 }
 
 std::string_view engine_network_of(const State& state, const Needs& needs) {
-  for (const auto& [name, aliases] : needs.plugs) {
+  for (const auto& [name, aliases] : needs.network_attachments) {
     const Network* network = state.network_called(name);
     if (name != default_network && (network == nullptr || !network->spec.spans_nodes())) return name;
   }
@@ -95,7 +95,7 @@ std::string_view engine_network_of(const State& state, const Needs& needs) {
 std::optional<PolicyGap> policy_gap_of(const State& state, const Replica& replica) {
   const Needs& needs = state.revision_of(replica).needs;
   const auto* node = state.get<Node>("", replica.spec.node);
-  if (node == nullptr || node->is_simulated() || needs.plugs.empty()) return std::nullopt;
+  if (node == nullptr || node->is_simulated() || needs.network_attachments.empty()) return std::nullopt;
   if (!node->is_routed()) return PolicyGap::node_does_not_route;
   if (!enforces_policies(*node)) return PolicyGap::old_agent;
   if (!engine_network_of(state, needs).empty()) return PolicyGap::engine_network;

@@ -67,15 +67,15 @@ void State::clear() {
   objects_.clear();
 }
 
-const Group& State::group(std::string_view key) const {
-  static const Group none;
-  const Group* found = lookup(indexes_.groups, key);
+const ReplicaGroup& State::group(std::string_view key) const {
+  static const ReplicaGroup none;
+  const ReplicaGroup* found = lookup(indexes_.groups, key);
   return found == nullptr ? none : *found;
 }
 
-const Group& State::replicas_of(const Workload& workload) const { return group(workload.meta.uid); }
+const ReplicaGroup& State::replicas_of(const Workload& workload) const { return group(workload.meta.uid); }
 
-const Group& State::strays_in(std::string_view ns) const { return group(qualified(ns, "")); }
+const ReplicaGroup& State::orphans_in(std::string_view ns) const { return group(qualified(ns, "")); }
 
 const Workload* State::owner_of(const Replica& replica) const {
   const Workload* workload =
@@ -128,7 +128,7 @@ Resources State::used_in(std::string_view ns) const {
   return used == nullptr ? Resources() : *used;
 }
 
-std::int64_t State::priority_of(std::string_view ns, const Terms& terms) const {
+std::int64_t State::priority_of(std::string_view ns, const SchedulingTerms& terms) const {
   const QuotaSpec& limits = limits_of(ns);
   return std::max(terms.priority.value_or(limits.default_priority.value_or(usual_priority)),
                   limits.best_priority.value_or(0));
@@ -138,9 +138,10 @@ std::int64_t State::worst_priority_in_use() const {
   return indexes_.priorities.empty() ? usual_priority : std::max(indexes_.priorities.rbegin()->first, usual_priority);
 }
 
-const Terms& State::terms_for(const Workload* workload, const RevisionView& revision, std::string_view share) const {
-  static const Terms usual;
-  if (const std::optional<Terms>& own = revision.revision->spec.terms) return *own;
+const SchedulingTerms& State::terms_for(const Workload* workload, const RevisionView& revision,
+                                        std::string_view share) const {
+  static const SchedulingTerms usual;
+  if (const std::optional<SchedulingTerms>& own = revision.revision->spec.terms) return *own;
   if (workload == nullptr) return usual;
   const Batch* batch = batch_of(*workload, share);
   return batch == nullptr ? workload->spec : batch->status.terms;
@@ -204,17 +205,17 @@ const Network* State::network_called(std::string_view name) const {
   return found.empty() ? nullptr : *found.begin();
 }
 
-const ObjectSet<Volume>& State::volumes_of_seat(std::string_view ns, std::string_view seat) const {
-  return indexes_.seat_volumes.at(qualified(ns, seat));
+const ObjectSet<Volume>& State::volumes_of_identity(std::string_view ns, std::string_view identity_slot) const {
+  return indexes_.identity_volumes.at(qualified(ns, identity_slot));
 }
 
-const ObjectSet<Volume>& State::seat_volumes_of(const Workload& workload) const {
+const ObjectSet<Volume>& State::identity_volumes_of(const Workload& workload) const {
   return indexes_.workload_volumes.at(qualified(workload.meta.ns, workload.meta.name));
 }
 
 bool State::uses(const Replica& replica, const Volume& volume) const {
   return replica.meta.ns == volume.meta.ns &&
-         (replica.spec.seat == volume.status.seat ||
+         (replica.spec.identity_slot == volume.status.identity_slot ||
           std::ranges::count(revision_of(replica).needs.volumes, volume.meta.name) > 0);
 }
 
@@ -257,8 +258,8 @@ ObjectSet<Service> State::services_selecting(const Replica& replica) const {
 }
 
 std::int64_t State::count_endpoints(const Service& service) const {
-  const LabelCensus* census = lookup(indexes_.endpoints, service.meta.ns);
-  return census == nullptr ? 0 : census->count_matching(service.spec.selector);
+  const LabelCounts* replica_counts = lookup(indexes_.endpoints, service.meta.ns);
+  return replica_counts == nullptr ? 0 : replica_counts->count_matching(service.spec.selector);
 }
 
 std::vector<const Replica*> State::users_of(const Network& network) const {
@@ -290,7 +291,7 @@ bool State::holds_data(const Replica& replica) const {
   const Needs& needs = revision_of(replica).needs;
   const auto is_image_volume = [](const Volume* volume) { return !volume->status.image_path.empty(); };
   return needs.writes_data() ||
-         std::ranges::any_of(volumes_of_seat(replica.meta.ns, replica.spec.seat), is_image_volume);
+         std::ranges::any_of(volumes_of_identity(replica.meta.ns, replica.spec.identity_slot), is_image_volume);
 }
 
 }  // namespace drover

@@ -11,7 +11,7 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/volume.hpp"
-#include "state/label_census.hpp"
+#include "state/label_counts.hpp"
 #include "state/ledger.hpp"
 #include "state/views.hpp"
 
@@ -45,9 +45,9 @@ class State {
   ObjectPtr erase(const Object& object);
   void clear();
 
-  const Group& replicas_of(const Workload& workload) const;
+  const ReplicaGroup& replicas_of(const Workload& workload) const;
   /// The replicas that have no owner.
-  const Group& strays_in(std::string_view ns) const;
+  const ReplicaGroup& orphans_in(std::string_view ns) const;
   const Workload* owner_of(const Replica& replica) const;
   const RevisionView& revision(std::string_view ns, std::string_view name) const;
   const RevisionView& revision_of(const Replica& replica) const;
@@ -68,14 +68,15 @@ class State {
   /// What the namespace's placed replicas are charged.
   Resources used_in(std::string_view ns) const;
   /// Its own or the default, and no better than the namespace's Quota allows.
-  std::int64_t priority_of(std::string_view ns, const Terms& terms) const;
+  std::int64_t priority_of(std::string_view ns, const SchedulingTerms& terms) const;
   std::int64_t priority_of(const Workload& workload) const { return priority_of(workload.meta.ns, workload.spec); }
   std::int64_t priority_of(const Replica& replica) const { return priority_of(replica.meta.ns, terms_of(replica)); }
   /// No replica's priority number is above this.
   std::int64_t worst_priority_in_use() const;
-  /// For a replica of this revision in this share. `workload` is null for a stray.
-  const Terms& terms_for(const Workload* workload, const RevisionView& revision, std::string_view share) const;
-  const Terms& terms_of(const Replica& replica) const {
+  /// For a replica of this revision in this share. `workload` is null for an orphan.
+  const SchedulingTerms& terms_for(const Workload* workload, const RevisionView& revision,
+                                   std::string_view share) const;
+  const SchedulingTerms& terms_of(const Replica& replica) const {
     return terms_for(owner_of(replica), revision_of(replica), replica.spec.share);
   }
   /// The largest of its own, its batches' and its members'.
@@ -113,7 +114,9 @@ class State {
     return indexes_.readers.at(qualified(input.meta.ns, input.title()));
   }
   /// The Workloads, Batches and Revisions whose terms have a hard `!=` affinity.
-  const std::map<const Object*, const Terms*, ByName>& repellers() const { return indexes_.repellers; }
+  const std::map<const Object*, const SchedulingTerms*, ByName>& anti_affine_workloads() const {
+    return indexes_.anti_affine_workloads;
+  }
 
   /// The containers from `docker run`, by name and by id.
   const ObjectSet<Replica>& containers_named(std::string_view name) const { return indexes_.container_names.at(name); }
@@ -145,9 +148,9 @@ class State {
   /// What names `owner` among its owners, except replicas.
   const ObjectSet<Object>& dependents_of(const Object& owner) const { return indexes_.dependents.at(owner.meta.uid); }
   const ObjectSet<Workload>& workloads_with_selector(std::string_view ns) const { return indexes_.selecting.at(ns); }
-  const ObjectSet<Volume>& volumes_of_seat(std::string_view ns, std::string_view seat) const;
-  /// The data of its seats, those that no replica holds now included.
-  const ObjectSet<Volume>& seat_volumes_of(const Workload& workload) const;
+  const ObjectSet<Volume>& volumes_of_identity(std::string_view ns, std::string_view identity_slot) const;
+  /// The data of its identity slots, those that no replica holds now included.
+  const ObjectSet<Volume>& identity_volumes_of(const Workload& workload) const;
   const ObjectSet<Volume>& volumes_being_destroyed_on(std::string_view node) const { return indexes_.doomed.at(node); }
   /// Those that are bound to the node, and that it has not been seen to have.
   const ObjectSet<Volume>& volumes_unseen_on(std::string_view node) const { return indexes_.unseen.at(node); }
@@ -160,7 +163,7 @@ class State {
   bool is_in_use(const Revision& which) const;
   /// The replicas that are on it, and are not idle.
   std::vector<const Replica*> users_of(const Network& network) const;
-  /// A placed replica that mounts it or sits in its seat, or null.
+  /// A placed replica that mounts it or sits in its identity slot, or null.
   const Replica* user_of(const Volume& volume) const;
   /// Whether it writes to its node's disk anything that its successor may get only once it has exited.
   bool holds_data(const Replica& replica) const;
@@ -174,13 +177,13 @@ class State {
   };
 
   struct Indexes {
-    NameMap<Group> groups;
+    NameMap<ReplicaGroup> groups;
     NameMap<RevisionView> revisions;
     NameMap<NodeView> nodes;
     std::set<const NodeView*, ByLoad> nodes_by_load;
     Index<Object> dependents;
     Index<Workload> selecting;
-    Index<Volume> seat_volumes;
+    Index<Volume> identity_volumes;
     Index<Volume> workload_volumes;
     Index<Object> mounters;
     Index<Volume> doomed;
@@ -191,7 +194,7 @@ class State {
     /// Only of the namespaces whose Footprint has been asked for.
     mutable NameMap<Ledger> ledgers;
     ObjectSet<Node> unsettled_nodes;
-    std::map<const Object*, const Terms*, ByName> repellers;
+    std::map<const Object*, const SchedulingTerms*, ByName> anti_affine_workloads;
     std::map<std::int64_t, std::int64_t> priorities;
     Index<Batch> batches;
     Index<Autoscaler> autoscalers;
@@ -208,7 +211,7 @@ class State {
     /// By namespace and the first label of the selector.
     Index<Service> services;
     /// The ready replicas that have an address, by namespace.
-    NameMap<LabelCensus> endpoints;
+    NameMap<LabelCounts> endpoints;
     std::set<Ipv4> given_out;
     std::vector<HostPort> published;
     /// How many TCP routes listen on each port, and how many routes there are for HTTP, and with TLS.
@@ -221,14 +224,14 @@ class State {
     std::set<const Event*, ByAge> events;
   };
 
-  const Group& group(std::string_view key) const;
+  const ReplicaGroup& group(std::string_view key) const;
   void index(const Object& object, Sign sign);
   void index_footprint(const Object& object, Sign sign);
   void index_replica(const Replica& replica, Sign sign);
   void index_revision(const Revision& revision, Sign sign);
   void index_volume(const Volume& volume, Sign sign);
   void index_workload(const Workload& workload, Sign sign);
-  void index_terms(const Object& object, const Terms& terms, Sign sign);
+  void index_terms(const Object& object, const SchedulingTerms& terms, Sign sign);
   void index_mounts(const Object& object, const Template& pod, Sign sign);
   void index_container(const Replica& replica, Sign sign);
   void index_node(const Node& node, Sign sign);

@@ -43,11 +43,11 @@ std::int64_t ContainerNumbers::take_for(const Replica& replica) {
   return lowest_free_++;
 }
 
-Plugs engine_aliases_of(const State& state, const Replica& replica) {
-  Plugs aliases;
+NetworkAttachments engine_aliases_of(const State& state, const Replica& replica) {
+  NetworkAttachments aliases;
   for (const Service* service : state.services_selecting(replica)) {
     for (const auto& [network, names] : service->spec.networks) {
-      if (replica.spec.address && replica.plugs().contains(network)) continue;
+      if (replica.spec.address && replica.network_attachments().contains(network)) continue;
       for (const std::string& name : names) aliases[network].push_back("tasks." + name);
       if (!service->spec.numbered_name.empty())
         aliases[network].push_back(fmt::format("{}-{}", service->spec.numbered_name, container_number(replica)));
@@ -61,13 +61,15 @@ void give_address(const State& state, Replica& replica) {
   const Subnet& subnet = view.node->status.network.subnet;
   replica.spec.address = {};
   if (!view.node->is_routed() || !subnet) return;
-  Plugs plugs = replica.spec.networks ? *replica.spec.networks : state.revision_of(replica).needs.plugs;
-  std::erase_if(plugs, [&](const auto& plug) {
+  NetworkAttachments network_attachments =
+      replica.spec.networks ? *replica.spec.networks : state.revision_of(replica).needs.network_attachments;
+  std::erase_if(network_attachments, [&](const auto& plug) {
     const Network* network = state.network_called(plug.first);
     return plug.first != default_network && (network == nullptr || !network->spec.spans_nodes());
   });
-  if (plugs.empty()) return;
-  if (plugs != replica.plugs()) replica.spec.networks.emplace(std::move(plugs));
+  if (network_attachments.empty()) return;
+  if (network_attachments != replica.network_attachments())
+    replica.spec.networks.emplace(std::move(network_attachments));
   std::set<Ipv4> taken;
   for (const Replica* other : view.members()) taken.insert(other->spec.address);
   // Scattered, so that the address of one that has just gone is seldom the next one's.

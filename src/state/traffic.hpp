@@ -34,7 +34,7 @@ class ContainerNumbers {
 };
 
 /// The further names that Services give the replica on those of its networks that only its engine has.
-Plugs engine_aliases_of(const State& state, const Replica& replica);
+NetworkAttachments engine_aliases_of(const State& state, const Replica& replica);
 
 /// Gives a replica that has just got its node an address there, and its networks, if it is to have any.
 /// The node must have one free.

@@ -21,7 +21,7 @@ bool ByLoad::operator()(const NodeView* one, const NodeView* other) const {
   return std::tie(one->used.replicas, one->name) < std::tie(other->used.replicas, other->name);
 }
 
-void Group::count(const Replica& replica, Sign sign) {
+void ReplicaGroup::count(const Replica& replica, Sign sign) {
   if (replica.is_idle()) return set_membership(idle, &replica, sign);
   set_membership(all, &replica, sign);
   if (!replica.batch().empty()) in_batches += static_cast<int>(sign);
@@ -52,7 +52,7 @@ void Group::count(const Replica& replica, Sign sign) {
   }
 }
 
-std::vector<const Replica*> Group::members() const { return joined(all, idle); }
+std::vector<const Replica*> ReplicaGroup::members() const { return joined(all, idle); }
 
 std::vector<const Replica*> NodeView::members() const { return joined(replicas, idle); }
 

@@ -50,9 +50,9 @@ struct StopKind {
   auto operator<=>(const StopKind&) const = default;
 };
 
-/// The replicas of one workload, or the strays of one namespace, with running totals so that planning need not count.
+/// The replicas of one workload, or the orphans of one namespace, with running totals so that planning need not count.
 /// "Active" ones are those that are not stopping.
-struct Group {
+struct ReplicaGroup {
   /// Those that are idle are here and nowhere else.
   ReplicaSet idle;
   ReplicaSet all;

@@ -24,7 +24,7 @@ inline constexpr const char* transfer = "drover.dev/transfer";
 /// On a network: the uid of its Network.
 inline constexpr const char* network = "drover.dev/network";
 /// On the volume behind an image's VOLUME.
-inline constexpr const char* seat = "drover.dev/seat";
+inline constexpr const char* identity_slot = "drover.dev/seat";
 inline constexpr const char* volume = "drover.dev/volume";
 inline constexpr const char* position = "drover.dev/position";
 inline constexpr const char* path = "drover.dev/path";

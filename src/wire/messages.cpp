@@ -38,7 +38,7 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("namespace", &Assignment::ns);
   fields.add("name", &Assignment::name);
   fields.add("workload", &Assignment::workload);
-  fields.add("seat", &Assignment::seat);
+  fields.add("seat", &Assignment::identity_slot);
   fields.add("revision", &Assignment::revision);
   fields.add("labels", &Assignment::labels);
   fields.add("terminate", &Assignment::terminate);

@@ -76,7 +76,7 @@ struct Assignment {
   std::string ns;
   std::string name;
   std::string workload;
-  std::string seat;
+  std::string identity_slot;
   std::string revision;
   /// Empty if they are the template's.
   Labels labels;
@@ -99,7 +99,7 @@ struct Assignment {
   /// The exit codes of the containers that have ended, so that an agent which starts with no server leaves them so.
   NameMap<std::int64_t> ended;
   /// Further names on the networks that only its engine has.
-  Plugs aliases;
+  NetworkAttachments aliases;
   /// Set if its containers that have no checks are to report the ports that they listen on. They are not ready before
   /// they listen on these, as the replicas beside them do.
   std::optional<std::vector<std::int64_t>> awaited_ports;

@@ -10,7 +10,7 @@ namespace drover {
 
 class CreateBody : public testing::Test {
  protected:
-  Errand errand_for(std::string_view bundle) {
+  AssignmentContext errand_for(std::string_view bundle) {
     return {host,
             {"uid", "team", "web-1"},
             std::make_shared<wire::Bundle>(must(decode<wire::Bundle>(to_json(yaml(bundle)), "bundle")))};
@@ -22,19 +22,20 @@ class CreateBody : public testing::Test {
 };
 
 TEST_F(CreateBody, TheDockerFieldJoinsListsButReplacesTheCommand) {
-  const Errand errand = errand_for(
+  const AssignmentContext context = errand_for(
       "template: {containers: [{name: a, args: [x], env: [{name: A, value: b}], docker: {Cmd: [y], Env: [C=d]}}]}");
-  const json::object body = must(container_body(errand, errand.recipe().containers[0], {}, ""));
+  const json::object body = must(container_body(context, context.recipe().containers[0], {}, ""));
 
   EXPECT_EQ(body.at("Cmd"), yaml("[y]"));
   EXPECT_EQ(body.at("Env"), yaml("[A=b, C=d]"));
 }
 
 TEST_F(CreateBody, NetworkSettingsGoToTheHolderOfASharedNetwork) {
-  const Errand errand = errand_for(R"(template: {containers: [{name: a, ports: [{containerPort: 80, hostPort: 8080}]},
+  const AssignmentContext context =
+      errand_for(R"(template: {containers: [{name: a, ports: [{containerPort: 80, hostPort: 8080}]},
       {name: b, docker: {Hostname: h, HostConfig: {Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9', kernel.msgmax: '8'}}}}]})");
-  const json::object holder = network_holder_body(errand, "pause", {});
-  const json::object member = must(container_body(errand, errand.recipe().containers[1], {}, "holder-id"));
+  const json::object holder = network_holder_body(context, "pause", {});
+  const json::object member = must(container_body(context, context.recipe().containers[1], {}, "holder-id"));
 
   EXPECT_EQ(holder.at("Hostname"), "h");
   EXPECT_EQ(holder.at("HostConfig"),
@@ -46,9 +47,9 @@ TEST_F(CreateBody, NetworkSettingsGoToTheHolderOfASharedNetwork) {
 }
 
 TEST_F(CreateBody, ASecretThatIsNotTextIsRefusedAsAVariableWithoutBeingShown) {
-  const Errand errand =
+  const AssignmentContext context =
       errand_for("{template: {containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}, secrets: {s: {KEY: /w==}}}");
-  EXPECT_EQ(error_of(container_body(errand, errand.recipe().containers[0], {}, "")),
+  EXPECT_EQ(error_of(container_body(context, context.recipe().containers[0], {}, "")),
             "the value for KEY is not text, so it cannot be a variable; mount it as a file");
 }
 

@@ -12,7 +12,7 @@ TEST(Leftovers, AReplicaWithAHostPortWaitsUntilTheyHaveGone) {
   Host host(bench.loop, engine, {});
   const auto waits = [&](std::string_view name) {
     const auto bundle = std::make_shared<wire::Bundle>(wire::Bundle{bench.workload(name).full_template()});
-    return Errand{host, {}, bundle}.must_wait_for_leftovers();
+    return AssignmentContext{host, {}, bundle}.must_wait_for_leftovers();
   };
 
   host.has_leftovers = [] { return true; };

@@ -1,5 +1,5 @@
 #include "agent/network/rules.hpp"
-#include "api/directory_keeper.hpp"
+#include "api/directory_builder.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -64,7 +64,7 @@ TEST(NetworkPolicies, AnAgentOfTheLastReleaseRunsNothingUnderOneAndIsToldOfNone)
   bench.apply("web", "replicas: 2");
   EXPECT_EQ(bench.spread("web"), (NameMap<std::int64_t>{{"n2", 2}}));
 
-  DirectoryKeeper keeper(bench.cluster());
+  DirectoryBuilder keeper(bench.cluster());
   keeper.take_news();
   const NftTable table = rules_for(Scene(keeper.all(), "n2"), {});
   EXPECT_THAT(table.sets.at("policy_ingress").elements, SizeIs(2));
@@ -88,7 +88,7 @@ TEST(NetworkPolicies, ANamespacesRulesAreBounded) {
 TEST(NetworkServices, AnAgentOfTheLastReleaseIsNotToldOfOneThatItWouldOpenToTheNamespace) {
   wire::Directory directory;
   directory.members["uid"].emplace({.is_fallback = true, .number = 1, .is_task = true});
-  const Plugs networks{{"shop_back", {"db"}}};
+  const NetworkAttachments networks{{"shop_back", {"db"}}};
   directory.services["a/db"].emplace({.spec = {.networks = networks}});
   directory.services["a/web"].emplace(
       {.spec = {.ports = {{.port = 80}}, .networks = networks, .numbered_name = "a", .falls_back_to_unready = true}});

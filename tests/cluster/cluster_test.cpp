@@ -180,7 +180,7 @@ TEST(Deletion, AStraysRevisionOutlivesTheWorkloadAndGoesWithTheStray) {
   EXPECT_THAT(bench.state().list(Revision::info()), SizeIs(1));
 
   bench.change([&](Transaction& transaction) {
-    must(delete_object(transaction, **bench.state().strays_in("default").all.begin()));
+    must(delete_object(transaction, **bench.state().orphans_in("default").all.begin()));
   });
   bench.settle("");
   EXPECT_THAT(bench.state().list(Revision::info()), IsEmpty());

@@ -8,7 +8,7 @@ TEST(DirectiveLines, EachSettingAmendsTheTerms) {
   const Directives said = must(
       Directives::parse({"PRIORITY=1", "MIN_NUMBER=2", "ON_SEIZE=forget", "TIMESLICE=2h", "STOP_HOOK=ops.example/stop",
                          "WAIT_TIME=1m", "STOP_TIMEOUT=30", "TASK_TYPE=start", "replica=3"}));
-  const Terms terms = said.amendments.applied_to({});
+  const SchedulingTerms terms = said.amendments.applied_to({});
 
   EXPECT_EQ(terms.priority, 1);
   EXPECT_EQ(terms.floor, 2);
@@ -34,7 +34,7 @@ TEST(DirectiveLines, RulesAreTakenOutAndOtherVariablesAreLeftAlone) {
 }
 
 TEST(DirectiveLines, WhatIsNotSaidStaysAndARuleReplacesThoseOnItsKey) {
-  Terms terms{.floor = 2, .stop = {"ops.example", 5s}};
+  SchedulingTerms terms{.floor = 2, .stop = {"ops.example", 5s}};
   terms.placement.constraints = {must(Rule::parse("zone==a")), must(Rule::parse("GPU==true"))};
 
   terms = must(Directives::parse({"constraint:zone==b", "STOP_HOOK="})).amendments.applied_to(terms);

@@ -11,7 +11,7 @@ T read_as(const std::string& text) {
 }
 
 bool passes(std::string_view docker, const std::string& allowance = "{}") {
-  Faults faults("test", Source::user);
+  ValidationErrors faults("test", Source::user);
   check_privileges(
       read_as<Template>(fmt::format("{{initContainers: [{{name: a, image: b, docker: {{{}}}}}]}}", docker)),
       read_as<Allowance>(allowance), faults);

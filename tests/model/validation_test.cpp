@@ -6,7 +6,7 @@ namespace drover {
 namespace {
 
 Result<std::shared_ptr<Object>> read_workload(json::object document, Source source = Source::user) {
-  Faults faults("Workload", source);
+  ValidationErrors faults("Workload", source);
   std::shared_ptr<Object> object = read_object(Workload::info(), std::move(document), faults);
   TRY(faults.result());
   return object;

@@ -94,7 +94,7 @@ void Scenario::act_on_application() {
 
 void Scenario::run_errand() {
   const std::string workloads = Workload::info().path("default");
-  const std::vector<std::function<void()>> errands{
+  const std::vector<std::function<void()>> contexts{
       [&] { use_docker(); },
       [&] { use_docker(); },
       [&] { use_docker(); },
@@ -117,7 +117,7 @@ void Scenario::run_errand() {
       },
       [&] { remove(Volume::info(), "default", "data", {{"data", "true"}}); },
   };
-  errands[world_.random.below(errands.size())]();
+  contexts[world_.random.below(contexts.size())]();
 }
 
 void Scenario::end_errands() {

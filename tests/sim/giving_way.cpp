@@ -8,11 +8,11 @@ namespace drover::sim {
 namespace {
 
 /// From what the user wrote, and not from what the server has worked out of it.
-Terms written_terms(const State& state, const Replica& replica) {
+SchedulingTerms written_terms(const State& state, const Replica& replica) {
   if (replica.spec.manual) return must(state.get<Revision>(replica.meta.ns, replica.spec.revision)->spec.terms);
   const Workload* owner = state.owner_of(replica);
   if (owner == nullptr) return {};
-  const Terms& terms = owner->spec;
+  const SchedulingTerms& terms = owner->spec;
   const auto* batch = state.get<Batch>(replica.meta.ns, replica.batch());
   return batch == nullptr || batch->spec.workload != owner->meta.name ? terms : batch->spec.terms.applied_to(terms);
 }

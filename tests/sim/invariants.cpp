@@ -76,7 +76,7 @@ void Invariants::changed(const Change& change) {
   if (holds_room(after) && (!holds_room(before) || before->spec.node != after->spec.node))
     check_arrival(*state, *owner, *after);
   // A successor takes the place of one that goes in the same change, so it adds none.
-  if (before == nullptr ? after->spec.seat == after->meta.name : before->is_idle() && !after->is_idle()) {
+  if (before == nullptr ? after->spec.identity_slot == after->meta.name : before->is_idle() && !after->is_idle()) {
     const auto counts = [&](const Replica& replica) { return state->owner_of(replica) == owner && !replica.is_idle(); };
     require(count_replicas(*state, counts) <= owner->spec.at_most.value_or(most_replicas), "none is added past atMost",
             owner->meta.name);
@@ -96,7 +96,7 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
   if (stop.reason.ends_with("deleted") || stop.reason == removed_by_docker || stop.reason == "its time slice is over")
     return;
   const auto is_ready = [&](const Replica& replica) { return state.owner_of(replica) == &owner && replica.is_ready(); };
-  // Two in a handover are one.
+  // Two in a replacement are one.
   const auto is_staying = [&](const Replica& replica) {
     return state.owner_of(replica) == &owner && !replica.is_stopping() && !replica.is_idle() &&
            replica.spec.replaces.empty() && !is_just_asked_for(state, replica, world_->loop.now());

@@ -47,7 +47,7 @@ void Invariants::check_new_replica(const State& state, const Workload& owner, co
   const RolloutStatus& rollout = owner.status.rollout;
   const std::vector<const Replica*> members = members_of(state, owner);
   const auto* old = state.get<Replica>(replica.meta.ns, replica.spec.replaces);
-  const bool is_update = old != nullptr && replica.spec.cause == Handover::update;
+  const bool is_update = old != nullptr && replica.spec.cause == ReplacementCause::update;
   if (rollout.is_on_trial() && old != nullptr && !is_update &&
       !state.revision_of(*old).revision->meta.owners->empty()) {
     if (!is_new(state, owner, *old)) ++seen_["replacements from an old revision"];
@@ -57,7 +57,7 @@ void Invariants::check_new_replica(const State& state, const Workload& owner, co
   if (!is_update || replica.spec.standby) return;
   require(!policy.paused, "a paused rollout starts nothing", owner.meta.name);
   const auto is_extra = [](const Replica* one) {
-    return !one->spec.replaces.empty() && one->spec.cause == Handover::update && !one->is_stopping() &&
+    return !one->spec.replaces.empty() && one->spec.cause == ReplacementCause::update && !one->is_stopping() &&
            !one->is_lost() && !one->spec.standby;
   };
   require(std::ranges::count_if(members, is_extra) <= policy.surge.at_least_of(owner.status.desired), "surge holds",
@@ -65,7 +65,7 @@ void Invariants::check_new_replica(const State& state, const Workload& owner, co
   if (!rollout.is_on_trial() || rollout.step >= std::ssize(policy.steps)) return;
   const auto is_canary = [&](const Replica* one) {
     return is_new(state, owner, *one) && !one->is_stopping() && !one->spec.standby &&
-           (one->spec.replaces.empty() || one->spec.cause == Handover::update);
+           (one->spec.replaces.empty() || one->spec.cause == ReplacementCause::update);
   };
   require(std::ranges::count_if(members, is_canary) <=
               policy.steps[rollout.step].replicas.at_least_of(owner.status.desired),

@@ -315,8 +315,8 @@ void Scenario::expect_calm_to_mend_all() {
   // A batch outlives `apply`, and its floor could hold an update.
   for (const ObjectPtr& batch : state.list(Batch::info()))
     world_.request({"DELETE", qualified(Batch::info().path("default"), batch->meta.name)});
-  for (const Replica* stray : state.strays_in("default").members())
-    world_.request({"DELETE", qualified(Replica::info().path("default"), stray->meta.name)});
+  for (const Replica* orphan : state.orphans_in("default").members())
+    world_.request({"DELETE", qualified(Replica::info().path("default"), orphan->meta.name)});
   for (const std::string& name : workload_names) {
     apply(document_for(name, name == "db" ? "replicas: 1" : "replicas: 2",
                        fmt::format("image: {}", name == "kept" ? image_with_volume : "app")));

@@ -46,7 +46,7 @@ class Cable final : public Stream {
 
 }  // namespace
 
-Task<Result<>> World::MemoryNotebook::write(std::string text) {
+Task<Result<>> World::MemoryCheckpoint::write(std::string text) {
   co_await sleep(1ms);
   text_ = std::move(text);
   co_await sleep(1ms);
@@ -130,7 +130,7 @@ Task<> World::boot(Machine& machine, Duration delay) {
       .groups = {"a"},
       .capacity = {{"cpu", Quantity::of_millis(cpu_millis_each)}, {"gpu", Quantity::of_millis(3000)}},
       .sends_heartbeats = true,
-      .notebook = &machine.notebook,
+      .checkpoint = &machine.checkpoint,
       .make_network = [&machine](Host& /*host*/, HostNetwork::Tell tell) {
         return std::make_unique<RecordingNetwork>(machine.directory, std::move(tell));
       }};

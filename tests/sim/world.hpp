@@ -31,7 +31,7 @@ class World {
   /// The namespace of the one project token. The names of its workloads start with this too.
   static constexpr const char* tenant = "tenant";
 
-  class MemoryNotebook final : public Notebook {
+  class MemoryCheckpoint final : public Checkpoint {
    public:
     Result<std::string> read() override { return text_; }
     Task<Result<>> write(std::string text) override;
@@ -46,7 +46,7 @@ class World {
 
     std::string name;
     FaultyEngine engine;
-    MemoryNotebook notebook;
+    MemoryCheckpoint checkpoint;
     /// As its agent has been told it.
     wire::Directory directory;
     /// While it is set, nothing gets through, and nobody is told.

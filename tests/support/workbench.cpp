@@ -1,7 +1,7 @@
 #include "support/workbench.hpp"
 
 #include "api/reports.hpp"
-#include "control/scale_requests.hpp"
+#include "controllers/scale_requests.hpp"
 
 namespace drover {
 
@@ -159,7 +159,7 @@ Strings Workbench::events(std::string_view name, std::string_view reason) const 
 
 std::string obstacles_of(const Summary& summary) {
   Strings messages;
-  for (const Obstacle& obstacle : summary.obstacles) messages.push_back(obstacle.message);
+  for (const BlockedReason& blocked_reason : summary.blocked_reasons) messages.push_back(blocked_reason.message);
   return join(messages, " ");
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/apply.hpp"
-#include "control/reconcile.hpp"
+#include "controllers/reconcile.hpp"
 #include "model/scale_request.hpp"
 #include "support/expect.hpp"
 #include "support/memory_store.hpp"
@@ -73,7 +73,7 @@ class Workbench {
   std::int64_t nodes_ = 0;
 };
 
-/// The messages of the obstacles, joined.
+/// The messages of the blocked reasons, joined.
 std::string obstacles_of(const Summary& summary);
 
 }  // namespace drover

@@ -27,8 +27,8 @@ std::string Aliases::network_of(std::string_view ns) const {
   return fmt::format("{}{}.{}", own_network_prefix, ns, short_hash(host_.cluster + host_.settings.node, 6));
 }
 
-bool Aliases::is_for(const Errand& errand) const {
-  return !errand.assignment.address && needs_of(errand.recipe()).plugs.contains(default_network);
+bool Aliases::is_for(const AssignmentContext& context) const {
+  return !context.assignment.address && needs_of(context.recipe()).network_attachments.contains(default_network);
 }
 
 Task<Result<Strings>> Aliases::update(const wire::Directory& directory) {
@@ -59,8 +59,8 @@ Task<Strings> Aliases::finish(const wire::Directory& directory) {
   co_return Strings();
 }
 
-Result<> Aliases::join(const Errand& /*errand*/, const wire::Member& member, json::object& body) {
-  if (!plugs_in(Peek(body)).empty())
+Result<> Aliases::join(const AssignmentContext& /*errand*/, const wire::Member& member, json::object& body) {
+  if (!network_attachments_in(Peek(body)).empty())
     move_onto(body, network_of(member.ns), {{"Aliases", string_list(aliases_of(member))}}, {default_network});
   return {};
 }

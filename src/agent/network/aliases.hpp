@@ -15,8 +15,8 @@ class Aliases final : public Backend {
   Task<Strings> finish(const wire::Directory& directory) override;
   bool note_container_event() override { return has_unsettled_; }
   void distrust() override { networks_.clear(); }
-  bool is_for(const Errand& errand) const override;
-  Result<> join(const Errand& errand, const wire::Member& member, json::object& body) override;
+  bool is_for(const AssignmentContext& context) const override;
+  Result<> join(const AssignmentContext& context, const wire::Member& member, json::object& body) override;
 
  private:
   std::string network_of(std::string_view ns) const;

@@ -24,8 +24,8 @@ class Backend {
 
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
   /// Whether the replica's containers go through `join`.
-  virtual bool is_for(const Errand& errand) const = 0;
-  virtual Result<> join(const Errand& errand, const wire::Member& member, json::object& body) = 0;
+  virtual bool is_for(const AssignmentContext& context) const = 0;
+  virtual Result<> join(const AssignmentContext& context, const wire::Member& member, json::object& body) = 0;
   /// For every container, after that: `--volumes-from` would give it the /etc/resolv.conf that another was given.
   virtual Result<> keep_own_resolver(json::object& /*body*/) { return {}; }
 };

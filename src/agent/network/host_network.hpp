@@ -8,7 +8,7 @@
 
 namespace drover {
 
-struct Errand;
+struct AssignmentContext;
 struct Host;
 
 /// What a proxy has counted for the routes of one Service: requests, or for a TCP route, connections.
@@ -36,9 +36,9 @@ class HostNetwork {
   virtual void note_container_event() {}
 
   /// Waits until a container of the replica would find its names and its routes in place.
-  virtual Task<Result<>> prepare(const Errand& /*errand*/) { co_return {}; }
+  virtual Task<Result<>> prepare(const AssignmentContext& /*errand*/) { co_return {}; }
   /// Puts a container that is about to be created on the network.
-  virtual Result<> join(const Errand& /*errand*/, json::object& /*body*/) { return {}; }
+  virtual Result<> join(const AssignmentContext& /*errand*/, json::object& /*body*/) { return {}; }
   /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
   virtual Task<bool> mend(std::string /*container*/) { co_return false; }
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }

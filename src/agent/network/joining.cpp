@@ -26,7 +26,7 @@ void move_onto(json::object& body, const std::string& network, json::object endp
   if (is_replaced(mode) || is_built_in_network(mode)) object_at(body, "HostConfig")["NetworkMode"] = network;
 }
 
-void add_aliases(json::object& body, const Plugs& aliases) {
+void add_aliases(json::object& body, const NetworkAttachments& aliases) {
   for (const auto& [network, names] : aliases) {
     if (!Peek(body)["NetworkingConfig"]["EndpointsConfig"][network].exists()) continue;
     json::object& endpoint = object_at(object_in(body, "NetworkingConfig.EndpointsConfig"), network);

@@ -134,23 +134,25 @@ std::vector<int> Router::daemons() const {
   return all;
 }
 
-Result<> Router::join(const Errand& errand, const wire::Member& member, json::object& body) {
+Result<> Router::join(const AssignmentContext& context, const wire::Member& member, json::object& body) {
   Strings replaced{default_network};
-  for (const wire::NetworkOrders& network : errand.bundle->networks) {
+  for (const wire::NetworkOrders& network : context.bundle->networks) {
     if (network.spec.spans_nodes()) replaced.push_back(network.spec.engine_name);
   }
-  const bool owns_network = !plugs_in(Peek(body)).empty();
+  const bool owns_network = !network_attachments_in(Peek(body)).empty();
   json::object endpoint;
   object_at(endpoint, "IPAMConfig")["IPv4Address"] = member.address.text();
   if (owns_network) move_onto(body, cluster_network_name, std::move(endpoint), replaced);
 
-  const Peek wishes = errand.recipe().dns_settings();
+  const Peek wishes = context.recipe().dns_settings();
   if (!options_.serves_dns || (!wishes["Dns"].items().empty() && member.upstreams.empty())) return {};
   if (owns_network) object_at(body, "HostConfig")["Dns"] = string_list({gateway_.text()});
   // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
   // asked only by those that need what it alone knows.
   const auto is_replaced = [&](const auto& plug) { return std::ranges::count(replaced, plug.first) > 0; };
-  if (mounts_resolv_conf(Peek(body)) || !std::ranges::all_of(needs_of(errand.recipe()).plugs, is_replaced)) return {};
+  if (mounts_resolv_conf(Peek(body)) ||
+      !std::ranges::all_of(needs_of(context.recipe()).network_attachments, is_replaced))
+    return {};
   TRY_LET(text, resolv_conf(gateway_, wishes, read_file(resolv_conf_path, 1U << 16U).value_or("")));
   TRY_LET(file, resolv_files_.write(member.address.text(), text));
   mount_resolv_conf(body, file, false);

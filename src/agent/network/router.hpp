@@ -42,8 +42,8 @@ class Router final : public Backend {
   void describe_traffic(NodeNetwork& status) const override;
   Task<Result<ProxyCounts>> count_requests() override { return proxy_.count_requests(); }
   std::vector<int> daemons() const override;
-  bool is_for(const Errand& errand) const override { return static_cast<bool>(errand.assignment.address); }
-  Result<> join(const Errand& errand, const wire::Member& member, json::object& body) override;
+  bool is_for(const AssignmentContext& context) const override { return static_cast<bool>(context.assignment.address); }
+  Result<> join(const AssignmentContext& context, const wire::Member& member, json::object& body) override;
   Result<> keep_own_resolver(json::object& body) override;
 
  private:

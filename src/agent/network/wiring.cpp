@@ -47,7 +47,7 @@ void Wiring::take(wire::Directory news) {
 }
 
 void Wiring::start_from_saved() {
-  const Result<wire::Directory> saved = notebook_.read().and_then(
+  const Result<wire::Directory> saved = checkpoint_.read().and_then(
       [](const std::string& text) { return decode<wire::Directory>(text.empty() ? "{}" : text, "directory"); });
   if (!saved) return log::error("cannot use the saved directory: {}", saved.error().message);
   if (saved->cluster == host_.cluster && news_.empty() && !directory_.complete) take(*saved);
@@ -64,7 +64,7 @@ Task<> Wiring::watch(int pid) {
 }
 
 Task<> Wiring::save() {
-  if (const Result<> written = co_await notebook_.write(encode(directory_)); !written)
+  if (const Result<> written = co_await checkpoint_.write(encode(directory_)); !written)
     log::error("cannot save the directory: {}", written.error().message);
 }
 
@@ -119,19 +119,19 @@ Task<> Wiring::run() {
   }
 }
 
-const wire::Member* Wiring::member_for(const Errand& errand) const {
-  const wire::Member* member = lookup(in_place_, errand.assignment.uid);
-  return member != nullptr && member->address == errand.assignment.address ? member : nullptr;
+const wire::Member* Wiring::member_for(const AssignmentContext& context) const {
+  const wire::Member* member = lookup(in_place_, context.assignment.uid);
+  return member != nullptr && member->address == context.assignment.address ? member : nullptr;
 }
 
-Task<Result<>> Wiring::prepare(const Errand& errand) {
+Task<Result<>> Wiring::prepare(const AssignmentContext& context) {
   if (!backend_) co_return fail(Code::unavailable, "the engine has not described itself yet");
-  if (errand.assignment.address && !limits_.empty())
+  if (context.assignment.address && !limits_.empty())
     co_return fail(Code::failed, "it has an address, and its node no longer routes: {}", limits_.front());
-  if (!backend_->is_for(errand)) co_return {};
-  for (const Duration deadline = host_.loop.uptime() + longest_wait_for_a_pass; member_for(errand) == nullptr;) {
+  if (!backend_->is_for(context)) co_return {};
+  for (const Duration deadline = host_.loop.uptime() + longest_wait_for_a_pass; member_for(context) == nullptr;) {
     if (!status_.failure.empty()) co_return fail(Code::failed, "its node has no network: {}", status_.failure);
-    if (host_.loop.uptime() >= deadline && directory_.members.contains(errand.assignment.uid))
+    if (host_.loop.uptime() >= deadline && directory_.members.contains(context.assignment.uid))
       co_return fail(Code::failed, "its node is still setting up its network");
     if (host_.loop.uptime() >= deadline)
       co_return fail(Code::failed, "its node has not been told of its place in the network");
@@ -140,12 +140,12 @@ Task<Result<>> Wiring::prepare(const Errand& errand) {
   co_return {};
 }
 
-Result<> Wiring::join(const Errand& errand, json::object& body) {
-  add_aliases(body, errand.assignment.aliases);
-  if (backend_->is_for(errand)) {
-    const wire::Member* member = member_for(errand);
+Result<> Wiring::join(const AssignmentContext& context, json::object& body) {
+  add_aliases(body, context.assignment.aliases);
+  if (backend_->is_for(context)) {
+    const wire::Member* member = member_for(context);
     if (member == nullptr) return fail(Code::unavailable, "its place in the network has changed");
-    TRY(backend_->join(errand, *member, body));
+    TRY(backend_->join(context, *member, body));
   }
   return backend_->keep_own_resolver(body);
 }

@@ -9,12 +9,12 @@ namespace drover {
 /// and now and then looks whether anything has been undone.
 class Wiring final : public HostNetwork {
  public:
-  /// The directory is kept in `notebook`.
-  Wiring(Host& host, DockerEngine& engine, RoutingOptions options, Notebook& notebook, Tell tell)
+  /// The directory is kept in `checkpoint`.
+  Wiring(Host& host, DockerEngine& engine, RoutingOptions options, Checkpoint& checkpoint, Tell tell)
       : host_(host),
         engine_(engine),
         options_(std::move(options)),
-        notebook_(notebook),
+        checkpoint_(checkpoint),
         tell_(std::move(tell)),
         watchers_(host.loop),
         tasks_(host.loop) {}
@@ -24,8 +24,8 @@ class Wiring final : public HostNetwork {
   void take(wire::Directory news) override;
   void start_from_saved() override;
   void note_container_event() override;
-  Task<Result<>> prepare(const Errand& errand) override;
-  Result<> join(const Errand& errand, json::object& body) override;
+  Task<Result<>> prepare(const AssignmentContext& context) override;
+  Result<> join(const AssignmentContext& context, json::object& body) override;
   Task<bool> mend(std::string container) override;
   Task<Result<ProxyCounts>> count_requests() override {
     return backend_ ? backend_->count_requests() : HostNetwork::count_requests();
@@ -37,12 +37,12 @@ class Wiring final : public HostNetwork {
   Task<> pass(std::int64_t receipt);
   Task<> watch(int pid);
   Task<> save();
-  const wire::Member* member_for(const Errand& errand) const;
+  const wire::Member* member_for(const AssignmentContext& context) const;
 
   Host& host_;
   DockerEngine& engine_;
   RoutingOptions options_;
-  Notebook& notebook_;
+  Checkpoint& checkpoint_;
   Tell tell_;
   /// Null until the engine has answered.
   std::unique_ptr<Backend> backend_;

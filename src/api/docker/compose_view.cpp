@@ -1,6 +1,6 @@
 #include "api/docker/compose_view.hpp"
 
-#include "control/containers.hpp"
+#include "controllers/containers.hpp"
 #include "model/annotations.hpp"
 #include "state/stacks.hpp"
 

@@ -9,9 +9,9 @@
 #include "api/help.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/footprint.hpp"
-#include "control/carry_out.hpp"
-#include "control/containers.hpp"
-#include "decide/placer.hpp"
+#include "controllers/carry_out.hpp"
+#include "controllers/containers.hpp"
+#include "scheduler/placer.hpp"
 
 namespace drover::docker {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 constexpr Duration time_to_start = 30s;
 
 /// Chooses nodes for containers that will hold nothing until they start.
-class Scout {
+class TrialPlacement {
  public:
   struct Spot {
     std::string node;
@@ -28,8 +28,8 @@ class Scout {
     std::vector<ObjectPtr> awaits;
   };
 
-  Scout(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order,
-        const std::vector<Rule>& preferences)
+  TrialPlacement(Transaction& transaction, const Caller& caller, const Revision& revision, const Order& order,
+                 const std::vector<Rule>& preferences)
       : transaction_(transaction), caller_(caller), revision_(revision), order_(order), terms_(order.terms) {
     for (const Replica* replica : state().replicas_of(workload()).all) {
       if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.claim)
@@ -95,7 +95,7 @@ class Scout {
     }
     transaction_.roll_back_to(mark);
     if (!outcome.refusal) return spots;
-    Obstacle& why = *outcome.refusal;
+    BlockedReason& why = *outcome.refusal;
     add_help(transaction_, caller_, workload(), order_.replicas - std::ssize(spots), why);
     return fail(why.reason == "Quota" ? Code::forbidden : Code::conflict, "{} {}: {}{}{}",
                 why.reason == "NoRoom" ? "no room for" : "cannot place",
@@ -108,7 +108,7 @@ class Scout {
   const Caller& caller_;
   const Revision& revision_;
   const Order& order_;
-  Terms terms_;
+  SchedulingTerms terms_;
   std::vector<ObjectPtr> predecessors_;
   /// The uids of those that were supposed to run.
   std::set<std::string> expected_;
@@ -162,15 +162,15 @@ Result<Made> enter(const Call& call, Order& order) {
   TRY(check_reach(call.state(), call.caller, *revision));
   TRY(check_container_limits(call.state(), call.caller, *revision));
   const std::vector<Rule> preferences = rules_for_image(call, order.recipe.containers.front().image);
-  TRY_LET(spots, Scout(transaction, call.caller, *revision, order, preferences).find());
+  TRY_LET(spots, TrialPlacement(transaction, call.caller, *revision, order, preferences).find());
 
   Made made;
-  for (const Scout::Spot& spot : spots) {
+  for (const TrialPlacement::Spot& spot : spots) {
     Replica replica =
         new_container(transaction, *revision,
                       made.empty() ? Manual{order.name, "", order.platform}
                                    : Manual{free_container_name(transaction, order.name), order.name, order.platform});
-    Fit::Gone awaits;
+    NodeFilter::Gone awaits;
     for (const ObjectPtr& awaited : spot.awaits) awaits.push_back(awaited->as<Replica>());
     replica.spec.state = DesiredState::stopped;
     replica.status.phase = Phase::starting;

@@ -56,8 +56,8 @@ bool Kept::has_record(const Volume& volume) const {
     return mounter->as<Workload>() == nullptr || !mounter->as<Workload>()->spec.is_manual();
   };
   // Unlike the survey, the index also has what was applied since the prune began.
-  return !call_.sees(volume.meta.ns) || is_declared(volume) || volume.spec.is_external || !volume.status.seat.empty() ||
-         volumes_.contains(qualified(volume.meta.ns, volume.meta.name)) ||
+  return !call_.sees(volume.meta.ns) || is_declared(volume) || volume.spec.is_external ||
+         !volume.status.identity_slot.empty() || volumes_.contains(qualified(volume.meta.ns, volume.meta.name)) ||
          std::ranges::any_of(call_.state().mounters_of(volume.meta.ns, volume.meta.name), is_applied_work);
 }
 

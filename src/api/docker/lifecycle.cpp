@@ -6,8 +6,8 @@
 #include "api/following.hpp"
 #include "base/relay.hpp"
 #include "cluster/deletion.hpp"
-#include "control/carry_out.hpp"
-#include "control/containers.hpp"
+#include "controllers/carry_out.hpp"
+#include "controllers/containers.hpp"
 
 namespace drover::docker {
 namespace {
@@ -50,7 +50,7 @@ Result<> give_room(const Call& call, const std::vector<std::shared_ptr<const Rep
   const Replica& first = *replicas.front();
   Summary summary{first.meta.ns, first.owner()->name};
   for (const auto& replica : replicas) {
-    if (const std::optional<Obstacle> refusal =
+    if (const std::optional<BlockedReason> refusal =
             replica->is_idle() ? wake(transaction, *replica, summary) : std::nullopt)
       return fail(Code::conflict, "cannot start {}: {}", replica->spec.manual->name, refusal->message);
   }

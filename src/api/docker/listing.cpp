@@ -4,7 +4,7 @@
 #include "api/docker/engines.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/lookup.hpp"
-#include "api/docker/plugs.hpp"
+#include "api/docker/network_attachments.hpp"
 #include "api/docker/routes.hpp"
 #include "api/hidden_variables.hpp"
 #include "api/snapshots.hpp"

@@ -5,7 +5,7 @@
 #include "api/docker/engines.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/lookup.hpp"
-#include "api/docker/plugs.hpp"
+#include "api/docker/network_attachments.hpp"
 #include "api/docker/routes.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/deletion.hpp"
@@ -48,7 +48,7 @@ Strings nodes_with_stranger(const Call& call) {
 Strings nodes_on(const Call& call, const Network& network) {
   Strings nodes = call.nodes.holders_of_network(network.spec.engine_name);
   for (const Replica* user : call.state().users_of(network)) {
-    if (user->is_placed() && !user->plugs().contains(network.spec.engine_name) &&
+    if (user->is_placed() && !user->network_attachments().contains(network.spec.engine_name) &&
         std::ranges::count(nodes, user->spec.node) == 0)
       nodes.push_back(user->spec.node);
   }

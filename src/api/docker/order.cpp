@@ -3,21 +3,21 @@
 #include <algorithm>
 
 #include "api/docker/lookup.hpp"
+#include "api/docker/network_attachments.hpp"
 #include "api/docker/networks.hpp"
-#include "api/docker/plugs.hpp"
 #include "api/docker/volumes.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/tenant_terms.hpp"
 #include "model/config.hpp"
 #include "model/directives.hpp"
-#include "state/whereabouts.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover::docker {
 namespace {
 
-Result<Terms> terms_of(const Directives& said, Peek body) {
+Result<SchedulingTerms> terms_of(const Directives& said, Peek body) {
   if (said.task_type) return fail(Code::invalid, "-e TASK_TYPE is for drover scale");
-  Terms usual{.on_seize = OnSeize::forget};
+  SchedulingTerms usual{.on_seize = OnSeize::forget};
   // To the engine a negative one means for ever.
   if (const Peek own = body["StopTimeout"]; own.exists())
     usual.stop.timeout =
@@ -26,7 +26,7 @@ Result<Terms> terms_of(const Directives& said, Peek body) {
 }
 
 Result<> check_recipe(Order& order, json::object body, const std::string& image) {
-  Faults faults("container", Source::user);
+  ValidationErrors faults("container", Source::user);
   Container& container = order.recipe.containers.emplace_back();
   type_of<Container>().read(json::object{{"name", manual_container}, {"image", image}, {"docker", std::move(body)}},
                             &container, faults);
@@ -106,7 +106,7 @@ Result<> resolve_networks(const Call& call, json::object& body, Order& order) {
 /// Gives the name by which the engine knows it.
 Result<std::string> mount_volume(const Call& call, Transaction& transaction, const std::string& name, VolumeSpec wanted,
                                  Order& order) {
-  const Whereabouts place = locate_engine_volume(call.state(), order.ns, name, order.terms.placement);
+  const VolumeLocation place = locate_engine_volume(call.state(), order.ns, name, order.terms.placement);
   if (call.caller.ns.empty()) wanted.node = place.node;
   TRY_LET(volume, volume_for(transaction, call.caller, order.ns, name, std::move(wanted)));
   if (volume->status.node.empty() && volume->spec.node.empty() && volume->spec.engine_name == name &&
@@ -191,7 +191,7 @@ Result<Order> read_order(const Call& call) {
 
   const Peek label = Peek(fields)["Labels"]["namespace"];
   order.ns = label.exists() ? label.text() : call.usual_namespace();
-  if (const Objection objection = check_short_name(order.ns))
+  if (const FieldError objection = check_short_name(order.ns))
     return fail(Code::invalid, "-l namespace: {}", *objection);
   TRY(authorize(call.caller, Verb::write, Replica::info(), order.ns, ""));
   TRY(check_terms(call.state(), call.caller, order.ns, order.terms, order.recipe));

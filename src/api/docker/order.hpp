@@ -13,7 +13,7 @@ struct Order {
   std::string platform;
   std::int64_t replicas = 1;
   Template recipe;
-  Terms terms;
+  SchedulingTerms terms;
   /// Nodes that it had better be on, if they have room.
   Strings preferred;
   Strings warnings;

@@ -10,7 +10,7 @@
 #include "base/relay.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/relations.hpp"
-#include "control/scale_requests.hpp"
+#include "controllers/scale_requests.hpp"
 #include "formats/scale_command.hpp"
 #include "formats/scale_report.hpp"
 
@@ -214,7 +214,7 @@ Reply scale(Call& call) {
 
   json::array names;
   for (const ScaleAction& action : status.actions) {
-    if (action.deed != Deed::seized) names.emplace_back(action.container);
+    if (action.deed != ScaleActionType::seized) names.emplace_back(action.container);
   }
   HttpResponse reply = reply_with(names);
   for (const std::string& line : status.shortfalls)

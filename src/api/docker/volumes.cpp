@@ -126,7 +126,7 @@ Result<const Volume*> volume_for(Transaction& transaction, const Caller& caller,
     while (state.get<Volume>(ns, fresh.meta.name) != nullptr)
       fresh.meta.name = fmt::format("{}-{}", short_name_from(name), transaction.random().name_suffix());
   }
-  Faults faults("volume", Source::user);
+  ValidationErrors faults("volume", Source::user);
   check_engine_labels(fresh.spec.labels, faults);
   TRY(faults.result());
   TRY(check_reach(state, caller, fresh));

@@ -1,7 +1,7 @@
 #include "api/images/applying.hpp"
 
 #include "base/yielder.hpp"
-#include "control/image_pins.hpp"
+#include "controllers/image_pins.hpp"
 
 namespace drover {
 namespace {

@@ -1,8 +1,8 @@
 #include "api/images/pinner.hpp"
 
 #include "api/images/access.hpp"
-#include "control/image_pins.hpp"
-#include "control/revisions.hpp"
+#include "controllers/image_pins.hpp"
+#include "controllers/revisions.hpp"
 #include "model/config.hpp"
 #include "state/private_images.hpp"
 

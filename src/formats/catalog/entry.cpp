@@ -18,7 +18,7 @@ bool is_word(std::string_view name) {
   });
 }
 
-Objection check_entry_name(const std::string& name) {
+FieldError check_entry_name(const std::string& name) {
   if (name.size() > longest_entry_name)
     return fmt::format("it is longer than the limit of {} characters", longest_entry_name);
   return check_short_name(name);
@@ -42,18 +42,18 @@ EntryOption option_in(const std::string& name, const Given& given) {
   option.is_fixed = given["fixed"].is_true();
   option.is_set_once = given["once"].is_true();
   option.when = condition_in(given["when"]);
-  if (const Objection objection = check_pattern(option.pattern)) given["pattern"].refuse(*objection);
+  if (const FieldError objection = check_pattern(option.pattern)) given["pattern"].refuse(*objection);
   if ((option.least || option.most) && !is_among(type, "integer number"))
     given.refuse("min and max need the type integer or number");
   if (option.usual && option.usual->find("${{") == std::string::npos) {
-    if (const Objection objection = option.object_to(*option.usual)) given["default"].refuse(*objection);
+    if (const FieldError objection = option.object_to(*option.usual)) given["default"].refuse(*objection);
   }
   return option;
 }
 
 EntryDependency dependency_in(const std::string& name, const Given& given) {
   EntryDependency dependency{name, name};
-  if (const Objection objection = check_entry_name(name)) given.refuse(*objection);
+  if (const FieldError objection = check_entry_name(name)) given.refuse(*objection);
   if (!given.is_mapping()) {
     dependency.entry = given.text(name);
     return dependency;
@@ -101,7 +101,7 @@ class EntryReader {
     const std::filesystem::path path(spec.file);
     const bool is_named_by_folder = path.stem() == "entry" && path.has_parent_path();
     spec.name = whole["name"].text((is_named_by_folder ? path.parent_path().filename() : path.stem()).string());
-    if (const Objection objection = check_entry_name(spec.name)) whole["name"].refuse(*objection);
+    if (const FieldError objection = check_entry_name(spec.name)) whole["name"].refuse(*objection);
     spec.version = whole["version"].text(spec.labelled_image.substr(spec.labelled_image.rfind(':') + 1));
     if (spec.version.empty() || check_label_value(spec.version)) whole["version"].refuse("give one such as 1.0.0");
     entry_.names_itself = whole["name"] && whole["version"];

@@ -237,7 +237,7 @@ void Values::vet(const EntryOption& option, const std::string& field, const std:
   const std::string text = stash.reveal(*value);
   if (text.size() > longest_value)
     return fault(field, fmt::format("it is longer than the limit of {} KiB", longest_value >> 10U));
-  if (const Objection objection = option.object_to(text))
+  if (const FieldError objection = option.object_to(text))
     return fault(field, stash.has_password(*value) && option.type != OptionType::password
                             ? "a password does not suit it"
                             : *objection);

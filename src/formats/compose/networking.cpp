@@ -63,10 +63,10 @@ void add_once(json::array& list, json::object item) {
 /// The project's networks that it is on. There are none with `network_mode`.
 std::vector<Shelf::Network> networks_of(Part& part) {
   const Given given = part.service["networks"];
-  Given::Members plugs = given.members();
-  if (given.is_blank() && !part.service["network_mode"]) plugs.emplace_back("default", given["default"]);
+  Given::Members network_attachments = given.members();
+  if (given.is_blank() && !part.service["network_mode"]) network_attachments.emplace_back("default", given["default"]);
   std::vector<Shelf::Network> networks;
-  for (const auto& [key, plug] : plugs) {
+  for (const auto& [key, plug] : network_attachments) {
     if (const std::optional<Shelf::Network> network = part.shelf.network(key, plug)) networks.push_back(*network);
   }
   return networks;

@@ -153,8 +153,9 @@ class ProjectReader {
   void order_container(Part& part, const std::string& host, Namer& container_names) const {
     for (const Need& need : needs_in(part.service)) {
       if (need.service == part.key || !active_.contains(need.service) || host_of(need.service) != host) continue;
-      Milestone milestone = need.condition == "service_healthy" ? Milestone::ready : Milestone::started;
-      if (need.condition == until_completed) milestone = Milestone::succeeded;
+      DependencyCondition milestone =
+          need.condition == "service_healthy" ? DependencyCondition::ready : DependencyCondition::started;
+      if (need.condition == until_completed) milestone = DependencyCondition::succeeded;
       append_at(part.container, "dependsOn",
                 json::object{{"name", container_names(need.service)}, {"condition", name_of(milestone)}});
     }

@@ -7,8 +7,8 @@ namespace drover::compose {
 namespace {
 
 /// The service's names on each of its networks, as `read_networks` has given them to the container.
-Plugs names_by_network(const Part& part) {
-  Plugs networks = plugs_in(Peek(part.container)["docker"]);
+NetworkAttachments names_by_network(const Part& part) {
+  NetworkAttachments networks = network_attachments_in(Peek(part.container)["docker"]);
   networks.erase(default_network);
   const std::string host_name = part.service["hostname"].text();
   for (auto& [network, names] : networks) {
@@ -46,7 +46,7 @@ std::string name_for_service(const Part& part, bool has_ports) {
 void add_service(Part& part, json::array ports) {
   const Given routes = part.service["x-drover"]["routes"];
   const bool gives_own_addresses = part.service["deploy"]["endpoint_mode"].choice("vip dnsrr") == "dnsrr";
-  const Plugs networks = names_by_network(part);
+  const NetworkAttachments networks = names_by_network(part);
   const json::object schema = Service::info().schema();
   const json::value route_list = routes.json(Peek(schema)["properties"]["spec"]["properties"]["routes"]);
   add_routed_ports(Peek(route_list), ports);

@@ -148,7 +148,8 @@ NameMap<std::string> Shelf::nameless_volumes(const std::string& service, const G
   }
   NameMap<std::string> names;
   for (auto& [target, spec] : specs) {
-    const std::string name = seat_volume_name(tidy_name(fmt::format("{}-{}", project_.name, service)), owner + target);
+    const std::string name =
+        identity_volume_name(tidy_name(fmt::format("{}-{}", project_.name, service)), owner + target);
     Document& document = conversion_.emit(drover::Volume::info(), name, "", use);
     slot_at(document.body, "metadata.annotations") =
         json::object{{owner_annotation, owner}, {target_annotation, target}};

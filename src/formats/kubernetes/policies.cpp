@@ -69,11 +69,11 @@ json::object pace_in(const Given& given) {
 std::int64_t amount_of(const Given& portion, std::int64_t whole) {
   const json::value given = portion_in(portion, 0);
   const std::string text = Peek(given).text();
-  return text.empty()
-             ? Peek(given).integer()
-             : Portion{std::clamp<std::int64_t>(parse_integer(text.substr(0, text.size() - 1)).value_or(0), 0, 100),
-                       true}
-                   .at_least_of(whole);
+  return text.empty() ? Peek(given).integer()
+                      : CountOrPercent{std::clamp<std::int64_t>(
+                                           parse_integer(text.substr(0, text.size() - 1)).value_or(0), 0, 100),
+                                       true}
+                            .at_least_of(whole);
 }
 
 /// The count that a floor must leave room under.

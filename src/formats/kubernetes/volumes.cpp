@@ -201,10 +201,11 @@ PodVolumes::PodVolumes(Pod& pod) : pod_(pod), mounter_(pod.owner) {
 bool PodVolumes::has_separate_volume(const std::string& name, const Source& source, const std::string& part) const {
   const Peek claim = Peek(source.volume)["volume"];
   if (!claim.exists() && !source.volume.contains("perReplica")) return false;
-  const std::string of_a_seat = fmt::format("{}-{}-", tidy_name(qualified(name, part), 40), pod_.owner.name());
+  const std::string of_an_identity_slot =
+      fmt::format("{}-{}-", tidy_name(qualified(name, part), 40), pod_.owner.name());
   const auto is_it = [&](Peek volume) {
     const std::string known = volume["metadata"]["name"].text();
-    return claim.exists() ? known == separate_volume_name(claim, part) : known.starts_with(of_a_seat);
+    return claim.exists() ? known == separate_volume_name(claim, part) : known.starts_with(of_an_identity_slot);
   };
   return std::ranges::any_of(
       pod_.bundle.conversion.surroundings.objects(Volume::info(), pod_.bundle.namespace_of(pod_.manifest)), is_it);

@@ -5,9 +5,9 @@
 namespace drover::oam {
 namespace {
 
-Objection check_field_path(const std::string& path) {
+FieldError check_field_path(const std::string& path) {
   const Result<JsonPath> parsed = JsonPath::parse(path);
-  return parsed ? std::nullopt : Objection(parsed.error().message);
+  return parsed ? std::nullopt : FieldError(parsed.error().message);
 }
 
 Kind definition_kind(std::string name, std::string description, Maker make) {
@@ -16,7 +16,7 @@ Kind definition_kind(std::string name, std::string description, Maker make) {
   return kind;
 }
 
-void check_use(const ComponentUse& use, Faults& faults) {
+void check_use(const ComponentUse& use, ValidationErrors& faults) {
   if (!use.revision.empty()) return faults.add("revisionName", fmt::format("{}; give componentName", no_revisions));
   if (!use.inputs.empty()) faults.add("dataInputs", no_data_passing);
   if (!use.outputs.empty()) faults.add("dataOutputs", no_data_passing);
@@ -85,9 +85,9 @@ void Parameter::describe(Fields<Parameter>& fields) {
   fields
       .add("fieldPaths", &Parameter::paths, "Where its value goes in the workload, such as `spec.containers[0].image`.")
       .required()
-      .check([](const Strings& paths, Faults& faults) {
+      .check([](const Strings& paths, ValidationErrors& faults) {
         for (const std::string& path : paths) {
-          if (const Objection objection = check_field_path(path)) faults.add(*objection);
+          if (const FieldError objection = check_field_path(path)) faults.add(*objection);
         }
       });
   fields.add("required", &Parameter::is_required, "An application must give it.");
@@ -139,7 +139,7 @@ void TraitDefinitionSpec::describe(Fields<TraitDefinitionSpec>& fields) {
            "Where a trait is told its workload. Default: `spec.workloadRef`, if its schema has that.")
       .check(check_field_path);
   fields.add("revisionEnabled", &TraitDefinitionSpec::has_revisions, "Refused.").check([](bool is_wanted) {
-    return is_wanted ? Objection(no_revisions) : std::nullopt;
+    return is_wanted ? FieldError(no_revisions) : std::nullopt;
   });
 }
 

@@ -37,14 +37,14 @@ void respell(json::object& container) {
   }
 }
 
-Objection check_workload_type(const std::string& type) {
+FieldError check_workload_type(const std::string& type) {
   if (is_among(split(type, '.').back(), "Server Worker Task Singleton SingletonServer SingletonWorker SingletonTask"))
     return std::nullopt;
   return "give Server, Worker or Task, or one of those after Singleton";
 }
 
 template <class T>
-void check_one_source(const T& given, Faults& faults) {
+void check_one_source(const T& given, ValidationErrors& faults) {
   if (given.secret && !given.value.empty()) faults.add("give value or fromSecret, not both");
 }
 
@@ -62,7 +62,7 @@ void NamedNeed::describe(Fields<NamedNeed>& fields) {
 void Disk::describe(Fields<Disk>& fields) {
   fields.add("required", &Disk::size, "It is not held to this.");
   fields.add("ephemeral", &Disk::is_ephemeral, "It goes with its replica.");
-  fields.rule([](const Disk& disk, Faults& faults) {
+  fields.rule([](const Disk& disk, ValidationErrors& faults) {
     if (disk.size) faults.warn("required", "no room is set aside, and a volume may take all of its node's disk");
   });
 }
@@ -137,12 +137,12 @@ void ContainerizedSpec::describe(Fields<ContainerizedSpec>& fields) {
            "most. Default: `Server`.")
       .check(check_workload_type);
   fields.add("osType", &ContainerizedSpec::system, "Only `linux`.").check([](const std::string& system) {
-    return system == "linux" ? std::nullopt : Objection("every node runs linux");
+    return system == "linux" ? std::nullopt : FieldError("every node runs linux");
   });
   fields.add("arch", &ContainerizedSpec::architecture, "It runs only on such nodes.")
       .check([](const std::string& name) {
         return is_among(name, "i386 amd64 arm arm64") ? std::nullopt
-                                                      : Objection("give one of i386, amd64, arm and arm64");
+                                                      : FieldError("give one of i386, amd64, arm and arm64");
       });
   fields.add("containers", &ContainerizedSpec::containers, "Those of each replica.").required();
 }

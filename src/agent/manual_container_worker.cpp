@@ -1,0 +1,120 @@
+#include "agent/manual_container_worker.hpp"
+
+#include "agent/container_limits.hpp"
+#include "agent/create_body.hpp"
+#include "agent/host_paths.hpp"
+#include "agent/mounts.hpp"
+
+namespace drover {
+
+ManualContainerWorker::ManualContainerWorker(const ReplicaStatus& last) : starts_(last.starts) {
+  if (!last.containers.empty()) container_ = last.containers.front();
+}
+
+ReplicaStatus ManualContainerWorker::status() const {
+  ReplicaStatus status{.phase = Phase::starting, .starts = starts_};
+  if (container_.id.empty()) return status;
+  status.phase = container_.running ? Phase::running : Phase::stopped;
+  status.ready = container_.ready;
+  status.containers = {container_};
+  if (remark_) std::tie(status.reason, status.message) = std::tie(remark_->reason, remark_->message);
+  if (!facts_) {
+    status.reason = reasons::removed;
+  } else if (container_.running && !container_.ready) {
+    status.reason = facts_->state == RunState::busy ? reasons::restarting : reasons::not_ready;
+    status.message = facts_->state == RunState::busy ? "it is paused, or its engine is restarting it"
+                                                     : "its health check has not passed";
+  } else if (!container_.running && container_.exit_code && status.message.empty()) {
+    status.message = fmt::format("it exited with code {}", *container_.exit_code);
+  }
+  if (facts_) status.address = facts_->address;
+  return status;
+}
+
+Task<Result<>> ManualContainerWorker::observe(const AssignmentContext& context) {
+  Engine& engine = context.host.engine;
+  if (container_.id.empty()) container_.id = context.assignment.manual->id;
+  if (container_.id.empty()) {
+    // It may have been made just before the agent restarted.
+    CO_TRY_LET(listed, co_await engine.list(context.marks()));
+    if (listed.empty()) co_return {};
+    container_.id = listed.front().id;
+  }
+  CO_TRY_LET(found, co_await engine.inspect(container_.id));
+  facts_ = std::move(found);
+  container_.running = facts_ && (facts_->state == RunState::running || facts_->state == RunState::busy);
+  container_.ready = facts_ && facts_->state == RunState::running &&
+                     (facts_->health == Health::unchecked || facts_->health == Health::healthy);
+  if (!facts_) co_return {};
+  if (std::exchange(container_.started, facts_->started) != facts_->started) remark_.reset();
+  container_.restarts = facts_->restarts;
+  if (facts_->state != RunState::running && facts_->started != Time()) container_.exit_code = facts_->exit_code;
+  co_return {};
+}
+
+Task<Result<>> ManualContainerWorker::create(ContainerWorker::Round& round) {
+  const AssignmentContext& context = round.context;
+  Host& host = context.host;
+  if (!host.knows_engine) co_return fail(Code::unavailable, "the engine has not described itself yet");
+  CO_TRY(co_await check_kept_volumes(context));
+  CO_TRY(co_await round.obtain_image(context.recipe().containers.front()));
+  CO_TRY(co_await round.prepare_networks());
+  json::object body = manual_body(context);
+  CO_TRY(co_await add_default_limits(host, body));
+  CO_TRY(co_await confine_host_paths(context, context.recipe().containers.front(), body));
+  CO_TRY(context.join_network(body));
+  for (const auto& [name, volume] : context.bundle->volumes)
+    CO_TRY(co_await host.engine.create_volume(volume, host.marks()));
+
+  Semaphore::Turn turn(host.heavy_calls);
+  co_await turn.wait();
+  const wire::ManualOrders& orders = *context.assignment.manual;
+  CO_TRY_LET(made, co_await host.engine.create_as_given(orders.name, orders.platform, std::move(body)));
+  container_.id = made.id;
+  if (!made.warnings.empty()) remark_ = StatusReason{"", join(made.warnings, "\n")};
+  co_return co_await observe(context);
+}
+
+Task<Result<>> ManualContainerWorker::start(const AssignmentContext& context, const Start& order) {
+  // If it has started since the order was given, an earlier run of the agent has carried that out.
+  if (facts_ && !container_.running && facts_->started == order.after) {
+    const Result<bool> restored =
+        co_await restore_host_paths(context, context.recipe().containers.front(), container_.id);
+    Result<> started = restored ? Result<>() : Failure(restored.error());
+    if (started) started = co_await context.host.start_again(container_.id);
+    if (!started && started.error().code == Code::unavailable) co_return started;
+    remark_ = started ? std::nullopt : std::optional(StatusReason{reasons::start_failed, started.error().message});
+  }
+  starts_ = order.number;
+  co_return co_await observe(context);
+}
+
+Task<Result<>> ManualContainerWorker::resume_after_reboot(const AssignmentContext& context) {
+  const Result<bool> is_due = co_await restore_host_paths(context, context.recipe().containers.front(), container_.id);
+  Result<> outcome = is_due ? Result<>() : Failure(is_due.error());
+  if (is_due.value_or(false)) outcome = co_await context.host.start_again(container_.id);
+  if (!outcome && outcome.error().code == Code::unavailable) co_return outcome;
+  if (!outcome) remark_ = StatusReason{reasons::start_failed, outcome.error().message};
+  co_return is_due.value_or(false) ? co_await observe(context) : Result<>();
+}
+
+Task<Result<>> ManualContainerWorker::tend(ContainerWorker::Round& round) {
+  const AssignmentContext& context = round.context;
+  CO_TRY(co_await observe(context));
+  if (container_.id.empty()) CO_TRY(co_await create(round));
+
+  if (const std::optional<Start>& order = context.assignment.manual->start; order && order->number > starts_) {
+    if (!context.must_wait_for_leftovers()) co_return co_await start(context, *order);
+    round.look_again_in(100ms);
+  } else if (context.assignment.rest && container_.running) {
+    CO_TRY(co_await context.host.engine.stop(container_.id, context.assignment.stop_timeout));
+    co_return co_await observe(context);
+  } else if (!context.assignment.rest && facts_ && facts_->state == RunState::exited) {
+    CO_TRY(co_await resume_after_reboot(context));
+  }
+  // The engine has no event for the end of a pause between restarts that was cut short by a stop.
+  if (facts_ && facts_->state == RunState::busy) round.look_again_in(1s);
+  co_return {};
+}
+
+}  // namespace drover

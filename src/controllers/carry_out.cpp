@@ -1,0 +1,304 @@
+#include "controllers/carry_out.hpp"
+
+#include <algorithm>
+
+#include "cluster/deletion.hpp"
+#include "cluster/events.hpp"
+#include "cluster/stale_copies.hpp"
+#include "controllers/jobs.hpp"
+#include "controllers/rollouts.hpp"
+#include "scheduler/preempt.hpp"
+#include "state/tenancy.hpp"
+#include "state/traffic.hpp"
+#include "state/volume_location.hpp"
+
+namespace drover {
+namespace {
+
+/// Stops the victims among `awaits`, and gives the claim that waits for them all.
+Boxed<Claim> claim_room(Transaction& transaction, const NodeFilter::Gone& awaits, const std::string& claimant,
+                        Summary& summary) {
+  const State& state = transaction.state();
+  Boxed<Claim> claim;
+  for (const Replica* awaited : awaits) {
+    const auto latest = [&] { return state.get<Replica>(awaited->meta.ns, awaited->meta.name); };
+    if (latest() != nullptr && !latest()->is_stopping() && latest()->is_placed() && !latest()->is_idle()) {
+      summary.seizures.push_back(
+          {awaited->meta.ns, awaited->owner() == nullptr ? "" : awaited->owner()->name, awaited->meta.name,
+           awaited->docker_name(state.revision_of(*awaited).revision->spec.replica_template.containers.front().name),
+           awaited->spec.node});
+      seize(transaction, *latest(), awaited->meta.ns == summary.ns ? claimant : qualified(summary.ns, claimant));
+    }
+    if (latest() == nullptr || !latest()->is_stopping()) continue;
+    claim.ensure().awaits.push_back(qualified(awaited->meta.ns, awaited->meta.name));
+    claim->until = std::max(claim->until, latest()->spec.stop->latest_exit() + claim_patience);
+  }
+  return claim;
+}
+
+/// `replica` is not in the state yet, or is a copy of one that is.
+void give_room(const State& state, Replica& replica, const std::string& node, const Boxed<Claim>& claim,
+               Summary& summary) {
+  NodeFilter::Gone leaving;
+  for (const std::string& key : claim.or_default().awaits) {
+    const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
+    leaving.push_back(state.get<Replica>(ns, name));
+  }
+  if (replica.is_idle() && !replica.spec.manual) ++replica.status.starts;
+  if (!replica.is_placed()) assign(state, replica, node, leaving);
+  if (replica.spec.manual) order_start(replica);
+  replica.spec.state = DesiredState::running;
+  replica.spec.claim = claim;
+  replica.status.phase = Phase::starting;
+  replica.status.reason = replica.status.message = "";
+  ++summary.starts[node];
+}
+
+void end_claim(Replica& replica) {
+  // While it waited, its node said that it was stopped. The node must say so anew if a stop follows at once.
+  if (replica.is_assigned() && !replica.spec.manual) ++replica.status.starts;
+  replica.spec.claim.reset();
+}
+
+void mark_done(Replica& replica) {
+  ReplicaSpec& spec = replica.spec;
+  spec.is_done = true;
+  spec.state = DesiredState::stopped;
+  spec.replaces.clear();
+  spec.cause = {};
+  spec.standby = false;
+  spec.slice_ends = {};
+  spec.address = {};
+}
+
+void move_stops_along(Transaction& transaction, const Plan& plan) {
+  for (const Replica* replica : plan.write_offs)
+    transaction.edit(*replica, [](Replica& next) { next.spec.stop->replace = false; });
+  for (const auto& [replica, step] : plan.advances) {
+    transaction.edit(*replica, [&](Replica& next) {
+      Stop& stop = *next.spec.stop;
+      if (std::exchange(stop.step, step) == StopStep::leaving_traffic)
+        stop.until = transaction.now() + stop.policy.wait;
+      stop.has_exited |= step == StopStep::reporting;
+      stop.replace &= step != StopStep::reporting;
+    });
+  }
+  for (const Replica* replica : plan.rests)
+    transaction.edit(*replica, [](Replica& next) {
+      next.spec.stop.reset();
+      next.show_outcome();
+      // It never runs again.
+      if (next.spec.run) next.spec.address = {};
+    });
+  for (const Replica* replica : plan.removals) {
+    replica->spec.stop.or_default().reason == removed_by_docker ? forget_container(transaction, *replica)
+                                                                : finish_deletion(transaction, *replica);
+  }
+}
+
+void set_clocks(Transaction& transaction, const Plan& plan, const Workload& workload) {
+  for (const auto& [replica, ends] : plan.timings)
+    transaction.edit(*replica, [&](Replica& next) { next.spec.slice_ends = ends; });
+  for (const Plan::Timekeeping& kept : plan.timekeeping) {
+    const auto set = [&](auto& owner) { owner.status.clocks = kept.clocks; };
+    const Batch* batch = transaction.state().batch_of(workload, kept.share);
+    batch == nullptr ? void(transaction.edit(workload, set)) : void(transaction.edit(*batch, set));
+    if (kept.expired > 0) lower_count(transaction, workload, kept.share, kept.expired);
+  }
+}
+
+void switch_traffic(Transaction& transaction, const Plan& plan) {
+  for (const Replica* spare : plan.switches) {
+    transaction.edit(*transaction.state().get<Replica>(spare->meta.ns, spare->spec.replaces), [&](Replica& next) {
+      next.spec.standby = true;
+      next.spec.replaces = spare->meta.name;
+    });
+    transaction.edit(*spare, [](Replica& next) {
+      next.spec.standby = false;
+      next.spec.replaces.clear();
+    });
+  }
+}
+
+void write_progress(Transaction& transaction, const Plan& plan, const Workload& workload) {
+  const State& state = transaction.state();
+  if (plan.victims)
+    transaction.edit(
+        workload, [&](Workload& next) { next.status.victims = plan.victims->count > 0 ? plan.victims : std::nullopt; });
+  if (plan.job) set_job_status(transaction, *state.job_of(workload), *plan.job);
+  if (plan.rollout) set_rollout(transaction, workload, *plan.rollout);
+  if (plan.rolls_back) roll_back(transaction, workload);
+}
+
+std::string free_name(Transaction& transaction, const Workload& workload) {
+  const State& state = transaction.state();
+  while (true) {
+    std::string name = fmt::format("{}-{}", workload.meta.name, transaction.random().name_suffix());
+    if (state.get<Replica>(workload.meta.ns, name) == nullptr &&
+        state.volumes_of_identity(workload.meta.ns, name).empty())
+      return name;
+  }
+}
+
+void start_replicas(Transaction& transaction, const Plan& plan, const Workload& workload, Summary& summary) {
+  const State& state = transaction.state();
+  Replica pattern;
+  pattern.meta.ns = workload.meta.ns;
+  pattern.meta.owners.edit() = {workload.as_owner()};
+  pattern.meta.by_project = workload.meta.by_project;
+  ContainerNumbers numbers(state, workload);
+  for (const Plan::Start& start : plan.starts) {
+    if (const std::string& revision =
+            start.revision.empty() ? state.revision_for(workload, start.share) : start.revision;
+        revision != pattern.spec.revision) {
+      pattern.spec.revision = revision;
+      pattern.meta.labels = Shared(state.revision_of(pattern).revision->spec.replica_template.labels);
+    }
+    Replica replica = pattern;
+    replica.meta.name = workload.spec.is_ordinal() ? start.identity_slot : free_name(transaction, workload);
+    replica.spec.identity_slot = start.identity_slot.empty() ? replica.meta.name : start.identity_slot;
+    replica.spec.share = start.share;
+    replica.spec.replaces = start.replaces;
+    replica.spec.number = numbers.take_for(replica);
+    replica.spec.cause = start.cause;
+    replica.spec.standby = start.standby;
+    if (start.index) replica.spec.run.emplace({*start.index});
+    if (start.cause != ReplacementCause::update)
+      summary.moves.push_back({start.replaces,
+                               transaction.state().get<Replica>(workload.meta.ns, start.replaces)->spec.node,
+                               start.node, start.cause});
+    if (!start.node.empty())
+      give_room(state, replica, start.node, claim_room(transaction, start.awaits, workload.meta.name, summary),
+                summary);
+    const Replica& made = transaction.create(std::move(replica));
+    if (made.is_placed()) bind_data(transaction, made, summary);
+  }
+}
+
+}  // namespace
+
+void bind_data(Transaction& transaction, const Replica& replica, Summary& summary) {
+  const State& state = transaction.state();
+  const Needs& needs = state.revision_of(replica).needs;
+  const auto& shared_on_node = state.revision_of(replica).revision->spec.replica_template.shared_on_node;
+  const auto tell = [&](const std::string& name, bool exists) {
+    summary.volumes.emplace(name, (exists ? "existing on " : "new, empty, on ") + replica.spec.node);
+  };
+  for (const Volume* own : state.volumes_of_identity(replica.meta.ns, replica.spec.identity_slot)) {
+    if (own->status.host_paths.empty()) tell(own->meta.name, locate_volume(state, own->meta.ns, own->meta.name).exists);
+  }
+  for (const std::string& name : needs.engine_volumes)
+    tell(name, state.node(replica.spec.node)->node->status.volumes.contains(name));
+  for (const std::string& name : needs.volumes) {
+    const bool exists = locate_volume(state, replica.meta.ns, name).exists;
+    const std::string* stands_for = lookup(shared_on_node, name);
+    if (stands_for == nullptr) tell(name, exists);
+    const auto* volume = state.get<Volume>(replica.meta.ns, name);
+    if (volume == nullptr) {
+      Volume fresh;
+      fresh.meta = {name, replica.meta.ns};
+      if (stands_for != nullptr) fresh.status.host_paths = {*stands_for};
+      volume = &transaction.create(std::move(fresh));
+    }
+    if (volume->status.node.empty())
+      transaction.edit(*volume, [&](Volume& bound) {
+        bound.status.node = replica.spec.node;
+        bound.status.seen = exists;
+        bound.status.is_provisional = !exists && bound.spec.node.empty();
+      });
+  }
+  for (const Volume* volume : volumes_of(state, replica)) supersede_copies(transaction, *volume);
+  // An identity slot is for a successor to take, and a container from `docker run` has none.
+  if (needs.host_data.empty() || replica.spec.manual) return;
+  Volume marker =
+      identity_volume(replica, identity_volume_name(replica.spec.identity_slot, join(needs.host_data, "\n")));
+  marker.status.host_paths = needs.host_data;
+  // A Docker volume that the node has already is data, whether or not the replica ever starts.
+  marker.status.is_provisional = std::ranges::none_of(needs.engine_volumes, [&](const std::string& name) {
+    return state.node(replica.spec.node)->node->status.volumes.contains(name);
+  });
+  if (state.get<Volume>(marker.meta.ns, marker.meta.name) == nullptr) transaction.create(std::move(marker));
+}
+
+void assign(const State& state, Replica& replica, const std::string& node, const NodeFilter::Gone& awaits) {
+  replica.spec.node = node;
+  replica.spec.memory_cap = memory_cap_in(state, replica.meta.ns);
+  give_address(state, replica);
+  const Needs& needs = state.revision_of(replica).needs;
+  if (needs.resources[gpu_resource] == 0) return;
+  Strings& own = replica.spec.gpus = needs.gpus;
+  for (const std::string& gpu :
+       needs.wants_all_gpus ? state.node(node)->node->status.gpus : state.node(node)->free_gpus(awaits)) {
+    if ((needs.wants_all_gpus || std::ssize(own) < needs.resources[gpu_resource]) && std::ranges::count(own, gpu) == 0)
+      own.push_back(gpu);
+  }
+  ensure(std::ssize(own) >= needs.resources[gpu_resource]);
+}
+
+void record_actions(Transaction& transaction, const Workload& workload, const Summary& summary) {
+  for (const auto& [reason, message] : summary.actions())
+    record_event(transaction, workload, Severity::normal, reason, message);
+  std::map<std::pair<std::string, std::string>, Strings> lost;
+  for (const Summary::Seized& one : summary.seizures)
+    lost[{one.ns, one.workload}].push_back(one.name + " on " + one.node);
+  for (const auto& [key, names] : lost) {
+    if (const auto* victim = transaction.state().get<Workload>(key.first, key.second))
+      record_event(
+          transaction, *victim, Severity::warning, "Seized",
+          fmt::format("{} has seized {}", key.first == summary.ns ? summary.name : qualified(summary.ns, summary.name),
+                      join_some(names, 5)));
+  }
+}
+
+Volume identity_volume(const Replica& replica, std::string name) {
+  Volume volume;
+  volume.meta = {std::move(name), replica.meta.ns};
+  volume.status = {replica.spec.node, replica.owner() == nullptr ? "" : replica.owner()->name,
+                   replica.spec.identity_slot};
+  return volume;
+}
+
+void carry_out(Transaction& transaction, const Plan& plan, const Workload* workload, Summary& summary) {
+  for (const Replica* replica : plan.releases) {
+    release_replica(transaction, *replica);
+    summary.releases.push_back(replica->meta.name);
+  }
+  for (const Replica* replica : plan.takeovers)
+    transaction.edit(*replica, [](Replica& next) {
+      next.spec.replaces.clear();
+      next.spec.cause = {};
+    });
+  move_stops_along(transaction, plan);
+  for (const Replica* replica : plan.completions) transaction.edit(*replica, mark_done);
+  switch_traffic(transaction, plan);
+  for (const auto& [replica, run] : plan.verdicts)
+    transaction.edit(*replica, [&](Replica& next) { next.spec.run.emplace(run); });
+  for (const Replica* replica : plan.arrivals) transaction.edit(*replica, end_claim);
+  for (const Replica* replica : plan.retreats) withdraw_claim(transaction, *replica);
+  for (const auto& [replica, reason, replace, remains] : plan.stops) {
+    begin_stop(transaction, *replica, reason, {replace, remains});
+    summary.stops.push_back({replica->meta.name, replica->spec.node, reason});
+  }
+  for (const auto& [replica, node, awaits] : plan.placements) {
+    const Boxed<Claim> claim =
+        claim_room(transaction, awaits, workload == nullptr ? replica->meta.name : workload->meta.name, summary);
+    bind_data(
+        transaction,
+        transaction.edit(*replica, [&](Replica& next) { give_room(transaction.state(), next, node, claim, summary); }),
+        summary);
+  }
+  if (workload == nullptr) return;
+  set_clocks(transaction, plan, *workload);
+  for (const Replica* replica : plan.adoptions) {
+    transaction.edit(*replica, [&](Replica& next) { next.meta.owners.edit() = {workload->as_owner()}; });
+    for (const Volume* volume :
+         ObjectSet<Volume>(transaction.state().volumes_of_identity(replica->meta.ns, replica->spec.identity_slot))) {
+      transaction.edit(*volume, [&](Volume& next) { next.status.workload = workload->meta.name; });
+    }
+    summary.adoptions.push_back(replica->meta.name);
+  }
+  if (!plan.starts.empty()) start_replicas(transaction, plan, *workload, summary);
+  write_progress(transaction, plan, *workload);
+}
+
+}  // namespace drover

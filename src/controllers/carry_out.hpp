@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cluster/transaction.hpp"
+#include "controllers/summary.hpp"
+#include "scheduler/filter.hpp"
+
+namespace drover {
+
+/// Makes the plan's changes, and adds them to `summary`. `workload` is null for a plan about orphans.
+void carry_out(Transaction& transaction, const Plan& plan, const Workload* workload, Summary& summary);
+
+/// Adds events for what the summary says was done for the workload, and for those whose room it has seized.
+void record_actions(Transaction& transaction, const Workload& workload, const Summary& summary);
+
+/// Gives a replica its node, and its address and GPUs there, as they are once those that it `awaits` have gone.
+void assign(const State& state, Replica& replica, const std::string& node, const NodeFilter::Gone& awaits);
+/// Records where the replica's data will be, in the same change that sends it there.
+void bind_data(Transaction& transaction, const Replica& replica, Summary& summary);
+
+/// A Volume, yet to be created, for data that belongs to the identity slot of `replica` and lies on its node.
+Volume identity_volume(const Replica& replica, std::string name);
+
+}  // namespace drover

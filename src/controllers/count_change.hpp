@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cluster/authorship.hpp"
+#include "controllers/summary.hpp"
+#include "model/scale_request.hpp"
+
+namespace drover {
+
+/// One change of a count, for one step of a ScaleRequest. What it does is added to the request's status.
+struct CountChangeStep {
+  Transaction& transaction;
+  const std::string& ns;
+  const ScaleItem& item;
+  Directives said;
+  bool queues;
+  ScaleStep& step;
+  ScaleStatus& status;
+  Author author;
+  /// Why it did less than it was asked to.
+  std::string shortfall;
+
+  const State& state() const { return transaction.state(); }
+  /// Those of the step that are still there.
+  std::vector<const Workload*> workloads() const;
+  void note(ScaleActionType deed, const Replica& replica);
+  void note_lowered(const Workload& workload);
+  void note_seizures(const Summary& summary);
+};
+
+/// Each commits only what can be done, and says how much that is, counted as the workload's `per` does.
+std::int64_t scale_up(CountChangeStep& turn, std::int64_t count);
+std::int64_t scale_down(CountChangeStep& turn, std::int64_t count);
+
+/// The `app` of the workload that the item would start in place of adding to this one. Empty if it starts none.
+std::string new_app(const ScaleItem& item, const Workload& workload);
+
+}  // namespace drover

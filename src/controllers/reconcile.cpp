@@ -1,0 +1,128 @@
+#include "controllers/reconcile.hpp"
+
+#include "cluster/deletion.hpp"
+#include "cluster/events.hpp"
+#include "controllers/batches.hpp"
+#include "controllers/carry_out.hpp"
+#include "controllers/revisions.hpp"
+#include "controllers/rollouts.hpp"
+#include "controllers/workload_status.hpp"
+#include "plan/shares.hpp"
+#include "reconcile/rebalance.hpp"
+
+namespace drover {
+namespace {
+
+/// A plan may pass over all of its workload's replicas, and so many of them cost about as much as one action.
+constexpr std::size_t replicas_per_action = 50;
+
+/// Returns the last plan. Unless the budget ran out, it has no actions.
+template <class MakePlan>
+Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t budget, Reconciled& result,
+               MakePlan make_plan) {
+  for (std::size_t spent = 0;;) {
+    Plan plan = make_plan();
+    carry_out(transaction, plan, workload, result.summary);
+    if (workload != nullptr) {
+      if (!same(plan.failures, workload->status.failures))
+        transaction.edit(*workload, [&](Workload& next) { next.status.failures = plan.failures; });
+      workload = transaction.state().get<Workload>(workload->meta.ns, workload->meta.name);
+    }
+    spent += plan.actions();
+    if (workload != nullptr) spent += transaction.state().replicas_of(*workload).all.size() / replicas_per_action;
+    result.unfinished = plan.actions() > 0 && spent >= budget;
+    if (plan.actions() > 0 && !result.unfinished) continue;
+    result.look_again = plan.look_again;
+    result.summary.blocked_reasons = plan.blocked_reasons;
+    return plan;
+  }
+}
+
+/// Whether a later step did away with a replica for which an earlier one had seized.
+bool has_seized_in_vain(const State& state, const Workload& workload, const Summary& summary) {
+  if (summary.seizures.empty()) return false;
+  std::set<std::string_view> awaited;
+  for (const Replica* claimant : state.replicas_of(workload).claimants)
+    awaited.insert(claimant->spec.claim->awaits.begin(), claimant->spec.claim->awaits.end());
+  return std::ranges::any_of(summary.seizures, [&](const Summary::Seized& seized) {
+    const auto* victim = state.get<Replica>(seized.ns, seized.name);
+    return victim != nullptr && victim->is_stopping() && !victim->is_idle() &&
+           !awaited.contains(qualified(seized.ns, seized.name));
+  });
+}
+
+void write_status(Transaction& transaction, const Workload& workload, const Plan& plan, Summary& summary) {
+  const ReplicaGroup& group = transaction.state().replicas_of(workload);
+  const WorkloadStatus status = status_after(transaction.state(), workload, plan, transaction.now());
+  summary.desired = status.desired;
+  summary.bounded = workload.spec.has_many_shares() ? workload.spec.desired(status.desired)
+                                                    : Shares(transaction.state(), workload).all().at("").wanted;
+  summary.placed = status.placed;
+  summary.ready = status.ready;
+  summary.outdated = group.serving() - status.updated;
+
+  const Condition* stalled = status.holds("Stalled");
+  const Condition* before = workload.status.holds("Stalled");
+  if (stalled != nullptr && stalled->reason != "Stopped" && (before == nullptr || before->reason != stalled->reason)) {
+    record_event(transaction, workload, Severity::warning, stalled->reason, stalled->message);
+  }
+  if (!same(status, workload.status)) transaction.edit(workload, [&](Workload& next) { next.status = status; });
+}
+
+}  // namespace
+
+void rebalance_workload(Transaction& transaction, Rebalancer& rebalancer, const Workload& workload,
+                        std::vector<Summary>& summaries) {
+  const Plan plan = rebalancer.plan(workload, transaction.now());
+  Summary summary{.ns = workload.meta.ns, .name = workload.meta.name, .blocked_reasons = plan.blocked_reasons};
+  carry_out(transaction, plan, &workload, summary);
+  record_actions(transaction, workload, summary);
+  if (!summary.moves.empty() || !summary.blocked_reasons.empty()) summaries.push_back(std::move(summary));
+}
+
+std::vector<Summary> rebalance(Transaction& transaction) {
+  Rebalancer rebalancer(transaction.state());
+  std::vector<Summary> summaries;
+  for (const ObjectPtr& workload : transaction.state().list(Workload::info()))
+    rebalance_workload(transaction, rebalancer, *workload->as<Workload>(), summaries);
+  return summaries;
+}
+
+Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name, std::size_t budget,
+                     Seizing seizing) {
+  const State& state = transaction.state();
+  Reconciled result{{ns, name}};
+  if (name.empty()) {
+    run_plans(transaction, nullptr, budget, result, [&] { return plan_orphans(state, ns, transaction.now()); });
+    result.unfinished |= finish_namespace(transaction, ns, budget);
+    return result;
+  }
+  const auto latest = [&] { return state.get<Workload>(ns, name); };
+  if (latest() == nullptr) return result;
+
+  observe_changes(transaction, *latest());
+  const auto run = [&](Seizing how) {
+    return run_plans(transaction, latest(), budget, result,
+                     [&] { return plan_workload(state, *latest(), transaction.now(), how); });
+  };
+  const std::size_t mark = transaction.mark();
+  Plan last = run(seizing);
+  if (has_seized_in_vain(state, *latest(), result.summary)) {
+    transaction.roll_back_to(mark);
+    result = {{ns, name}};
+    run(Seizing::put_off);
+    last = run(seizing);
+  }
+  const Workload& workload = *latest();
+  record_actions(transaction, workload, result.summary);
+  if (workload.meta.is_being_deleted() && state.replicas_of(workload).empty()) {
+    finish_deletion(transaction, workload);
+  } else {
+    prune_batches(transaction, workload);
+    prune_revisions(transaction, workload);
+    write_status(transaction, workload, last, result.summary);
+  }
+  return result;
+}
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "cluster/transaction.hpp"
+#include "controllers/summary.hpp"
+
+namespace drover {
+
+class Rebalancer;
+
+struct Reconciled {
+  Summary summary;
+  std::optional<Time> look_again;
+  /// It stopped at its budget, with more to do at once.
+  bool unfinished = false;
+};
+
+inline constexpr std::size_t no_budget = std::numeric_limits<std::size_t>::max();
+
+/// Carries out plans for one workload until one has no actions, or `budget` actions are done, and writes its status.
+/// With no name it does so for the namespace's orphans. Left uncommitted, this is the dry run and `why`.
+Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name,
+                     std::size_t budget = no_budget, Seizing seizing = Seizing::allowed);
+
+/// Starts a successor on a better node for each replica that has one. Gives the workloads of which there is something
+/// to say.
+std::vector<Summary> rebalance(Transaction& transaction);
+/// One workload's part of that. If there is something to say, it is added to `summaries`.
+void rebalance_workload(Transaction& transaction, Rebalancer& rebalancer, const Workload& workload,
+                        std::vector<Summary>& summaries);
+
+}  // namespace drover

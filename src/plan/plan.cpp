@@ -1,0 +1,27 @@
+#include "plan/plan.hpp"
+
+namespace drover {
+
+void Help::describe(Fields<Help>& fields) {
+  fields.add("words", &Help::words);
+  fields.add("commands", &Help::commands);
+}
+
+void BlockedReason::describe(Fields<BlockedReason>& fields) {
+  fields.add("reason", &BlockedReason::reason);
+  fields.add("message", &BlockedReason::message);
+  fields.add("stalls", &BlockedReason::stalls).always();
+  fields.add("help", &BlockedReason::help);
+  fields.add("advice", &BlockedReason::advice);
+}
+
+std::size_t Plan::actions() const {
+  return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + advances.size() +
+         rests.size() + arrivals.size() + retreats.size() + timekeeping.size() + timings.size() + removals.size() +
+         takeovers.size() + write_offs.size() + switches.size() + verdicts.size() + completions.size() +
+         std::ranges::count(std::array{rollout.has_value(), victims.has_value(), job.has_value(), rolls_back}, true);
+}
+
+void Plan::look_again_by(Time time) { look_again = std::min(look_again.value_or(time), time); }
+
+}  // namespace drover

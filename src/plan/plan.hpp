@@ -1,0 +1,127 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/remedy.hpp"
+#include "state/state.hpp"
+
+namespace drover {
+
+/// Why a workload is not yet as its spec says.
+struct BlockedReason {
+  std::string reason;
+  std::string message;
+  /// It is not known to pass by itself.
+  bool stalls = true;
+  /// What would help, the nearest first.
+  std::vector<Remedy> remedies;
+  /// The same for one reader, and its words as one sentence. Only the API fills these in.
+  std::vector<Help> help;
+  std::string advice;
+
+  static void describe(Fields<BlockedReason>& fields);
+};
+
+/// The next step for one workload. Its pointers are into the state that it was made from.
+struct Plan {
+  /// A new replica.
+  struct Start {
+    /// Empty if it has to wait for room.
+    std::string node;
+    /// Empty for a new identity slot.
+    std::string identity_slot;
+    std::string share;
+    std::string replaces;
+    ReplacementCause cause = ReplacementCause::update;
+    /// Who must leave the node first. Those that are not stopping yet are seized.
+    std::vector<const Replica*> awaits;
+    /// Empty for the one that its share should run.
+    std::string revision;
+    bool standby = false;
+    /// For one of a Job.
+    std::optional<std::int64_t> index;
+  };
+  /// Room for a replica that waits for it, or for one that is idle and is to start again.
+  struct Placement {
+    const Replica* replica;
+    std::string node;
+    std::vector<const Replica*> awaits;
+  };
+  struct Stop {
+    const Replica* replica;
+    std::string reason;
+    /// A successor takes its identity slot once it has exited.
+    bool replace = false;
+    Remains remains = Remains::removed;
+  };
+  struct Advance {
+    const Replica* replica;
+    StopStep step;
+  };
+  /// What a share's clocks become, and by how many its count drops.
+  struct Timekeeping {
+    std::string share;
+    std::vector<SliceDeadline> clocks;
+    std::int64_t expired = 0;
+  };
+
+  std::vector<const Replica*> adoptions;
+  std::vector<const Replica*> releases;
+  std::vector<Start> starts;
+  std::vector<Placement> placements;
+  std::vector<Stop> stops;
+  /// Stopping replicas that go on to another step.
+  std::vector<Advance> advances;
+  /// Those whose stop is over, and whose containers are kept.
+  std::vector<const Replica*> rests;
+  /// Those that become done.
+  std::vector<const Replica*> completions;
+  /// Claimants whose room is free now, and those that give up on it.
+  std::vector<const Replica*> arrivals;
+  std::vector<const Replica*> retreats;
+  std::vector<Timekeeping> timekeeping;
+  /// When each one's time slice ends from now on.
+  std::vector<std::pair<const Replica*, Time>> timings;
+  /// Replicas with no containers, whose records can go.
+  std::vector<const Replica*> removals;
+  /// Successors whose predecessors are on their way out.
+  std::vector<const Replica*> takeovers;
+  /// Lost in the middle of a stop, so that their successors can wait for them no longer.
+  std::vector<const Replica*> write_offs;
+  /// Those on standby that get the traffic, while the ones that they replace go on standby.
+  std::vector<const Replica*> switches;
+  /// How replicas of a Job have ended.
+  std::vector<std::pair<const Replica*, Run>> verdicts;
+  /// What these parts of the workload's status, and its Job's status, become. A choice of no victims is none.
+  std::optional<RolloutStatus> rollout;
+  std::optional<VictimChoice> victims;
+  std::optional<JobStatus> job;
+  /// The workload goes back to its stable revision.
+  bool rolls_back = false;
+
+  std::int64_t desired = 0;
+  /// What the workload's `status.failures` becomes.
+  std::vector<NodeFailure> failures;
+  /// These two are complete only in a plan with no actions.
+  std::vector<BlockedReason> blocked_reasons;
+  std::optional<Time> look_again;
+
+  std::size_t actions() const;
+  void look_again_by(Time time);
+};
+
+/// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
+inline constexpr std::int64_t largest_step = 1'000;
+
+enum class Seizing : std::uint8_t { allowed, put_off };
+
+/// Carry it out and ask again, until a plan has no actions. The workload's `status.revision` must exist.
+/// Never takes a ready replica below `floor`, except to delete the workload, and never adds one past `atMost`.
+Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing = Seizing::allowed);
+
+/// The same for the replicas that have no owner. They are placed and their stops are finished, and no more.
+Plan plan_orphans(const State& state, std::string_view ns, Time now);
+
+}  // namespace drover

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "scheduler/filter.hpp"
+
+namespace drover {
+
+/// How long after a replica should have exited a claimant goes on waiting for it.
+inline constexpr Duration claim_patience = 15s;
+
+/// Works out whose room a replica may take, remembering what it has taken for others.
+/// It never takes a workload below a floor that holds against the replica, nor takes anything that would not make the
+/// replica fit.
+class Seizer {
+ public:
+  struct Offer {
+    /// They are running now. Empty if those that are stopping already free enough.
+    NodeFilter::Gone victims;
+    /// The lowest priority number among them.
+    std::int64_t dearest = 0;
+  };
+
+  /// `own` is the group of the replicas that `fit` judges, none of which is ever a victim.
+  Seizer(const State& state, const ReplicaGroup& own, const NodeFilter& fit) : state_(state), own_(own), fit_(fit) {}
+
+  /// The least important victims, then the fewest, whose going lets one more fit. Nothing if no set does.
+  std::optional<Offer> offer_on(const NodeView& node, std::int64_t priority, Time now) const;
+  /// Gives all that must have exited before the replica starts. Call it before booking that.
+  NodeFilter::Gone accept(const NodeView& node, const Offer& offer);
+  /// A workload whose floor is all that stands in the way there.
+  std::optional<FilterFailure> floor_in_the_way(const NodeView& node, std::int64_t priority) const;
+
+ private:
+  struct Candidate {
+    const Replica* replica;
+    const Workload* owner;
+    std::int64_t priority;
+  };
+  using Candidates = std::vector<Candidate>;
+  class Search;
+
+  /// In the order in which they should go.
+  Candidates candidates_on(const NodeView& node, std::int64_t priority) const;
+  /// Those that are on their way out, whose room is nobody else's.
+  NodeFilter::Gone leaving(const NodeView& node) const;
+  bool fits_without(const NodeView& node, const Candidates& victims) const;
+  /// Whether the floor lets `next` go as well as `victims`.
+  bool may_add(const Candidates& victims, const Candidate& next) const;
+
+  const State& state_;
+  const ReplicaGroup& own_;
+  const NodeFilter& fit_;
+  std::unordered_map<const NodeView*, NodeFilter::Gone> taken_;
+  /// How many more ready replicas each can lose.
+  mutable std::unordered_map<const Workload*, std::int64_t> spare_;
+};
+
+}  // namespace drover

@@ -1,0 +1,139 @@
+#include "cluster/deletion.hpp"
+#include "controllers/controller.hpp"
+#include "support/workbench.hpp"
+
+namespace drover {
+namespace {
+
+/// The control loop runs, and the test plays the nodes.
+class Jobs : public testing::Test {
+ protected:
+  void submit(std::string_view name, std::string_view spec = "", int cpus = 1) {
+    json::object document = workload_document(name, spec, fmt::format("resources: {{requests: {{cpu: {}}}}}", cpus));
+    document["kind"] = "Job";
+    must(bench.try_apply({document}));
+    bench.loop.run_for(10ms);
+  }
+
+  const JobStatus& status(std::string_view name = "work") const {
+    return bench.state().get<Job>("default", name)->status;
+  }
+  std::vector<const Replica*> runs(std::string_view name = "work") const {
+    return bench.replicas(fmt::format("job-{}", name));
+  }
+
+  void end(const Replica& replica, Phase phase, std::string_view reason = "") {
+    const std::string name = replica.meta.name;
+    bench.report(replica, {phase, false, std::string(reason), "", "", {{"main", "id"}}});
+    bench.loop.run_for(10ms);
+    const Replica& stopping = *bench.state().get<Replica>("default", name);
+    const bool is_kept = !stopping.meta.is_being_deleted();
+    bench.report(stopping, {.phase = Phase::stopped,
+                            .containers = is_kept ? stopping.status.containers : std::vector<ContainerStatus>()});
+    bench.loop.run_for(10ms);
+  }
+
+  Workbench bench;
+  Controller controller{bench.cluster()};
+};
+
+}  // namespace
+
+TEST_F(Jobs, ASilentNodeIsGivenFiveMinutesAndCostsNoRetry) {
+  bench.nodes(2);
+  submit("work");
+  bench.lose("n1", 299s).loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), ElementsAre(Pair("n1", 1)));
+  bench.lose("n1", 300s).loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), ElementsAre(Pair("n2", 1)));
+  EXPECT_EQ(status().failed, 0);
+}
+
+TEST_F(Jobs, ASuccessorWaitsForARunWhoseNodeHasComeBack) {
+  bench.nodes(1);
+  submit("work");
+  const std::string first = runs().at(0)->meta.name;
+  bench.lose("n1", 300s).loop.run_for(10ms);
+  bench.report_node("n1", [](NodeStatus&) {});
+  bench.report(*bench.state().get<Replica>("default", first), {Phase::running});
+  bench.loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), IsEmpty());
+  bench.nodes_comply();
+  bench.loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), ElementsAre(Pair("n1", 1)));
+}
+
+TEST_F(Jobs, OneThatCannotStartIsTriedOnThreeNodesBeforeThatIsAFailure) {
+  bench.nodes(4);
+  submit("work");
+  Strings tried;
+  while (!status().has_ended()) {
+    tried.push_back(runs().at(0)->spec.node);
+    end(*runs().at(0), Phase::failed, reasons::pull_failed);
+  }
+  EXPECT_THAT(tried, ElementsAre("n1", "n2", "n3"));
+  EXPECT_EQ(status().failed, 1);
+}
+
+TEST_F(Jobs, ARetryIsForTheSameCompletionAndComesAfterAPause) {
+  bench.nodes(1);
+  submit("work", "completions: 3, retries: 1");
+  end(*runs().at(0), Phase::succeeded);
+  end(*runs().at(0), Phase::failed, reasons::exited);
+  EXPECT_THAT(runs(), IsEmpty());
+  bench.loop.run_for(1s);
+  EXPECT_EQ(runs().at(0)->spec.run->index, 1);
+}
+
+TEST_F(Jobs, FiftyAreKeptForTheirLogsAndAFailedOneIsAmongThem) {
+  bench.nodes(1);
+  submit("work", "completions: 60, retries: 1");
+  end(*runs().at(0), Phase::failed, reasons::exited);
+  bench.loop.run_for(1s);
+  while (!status().has_ended()) end(*runs().at(0), Phase::succeeded);
+  std::map<Phase, std::int64_t> kept;
+  for (const Replica* replica : bench.state().replicas_of(bench.workload("job-work")).idle)
+    ++kept[replica->status.phase];
+  EXPECT_EQ(kept[Phase::failed], 1);
+  EXPECT_EQ(kept[Phase::succeeded], 49);
+}
+
+TEST_F(Jobs, OneThatComesAfterOthersRemembersHowTheyEnded) {
+  const auto remove = [&](std::string_view name) {
+    bench.change([&](Transaction& transaction) {
+      must(delete_object(transaction, *bench.state().get<Job>("default", name), {.force = true}));
+    });
+    bench.loop.run_for(10ms);
+  };
+  bench.nodes(1);
+  submit("a");
+  submit("b");
+  submit("work", "after: [a, b]");
+  end(*runs("a").at(0), Phase::succeeded);
+  remove("a");
+  EXPECT_EQ(status().message, "It waits for b.");
+  remove("b");
+  EXPECT_EQ(status().phase, JobPhase::failed);
+  EXPECT_EQ(status().message, "job/b was deleted");
+}
+
+TEST_F(Jobs, NoneCanBeMadeToOwnAJob) {
+  submit("work");
+  const Job& job = *bench.state().get<Job>("default", "work");
+  Transaction transaction(bench.cluster());
+  const std::string patch = fmt::format(R"({{"metadata": {{"ownerReferences": [{}]}}}})", encode(job.as_owner()));
+  EXPECT_THAT(error_of(patch_object(transaction, job, must(parse_json_object(patch)))), HasSubstr("a Job owns only"));
+}
+
+TEST_F(Jobs, AQueuedTimeRunsOnceTheLastHasEndedAndOnlyOnce) {
+  bench.nodes(1);
+  submit("work", "schedule: {cron: '@every 1m', overlap: queue}");
+  bench.loop.run_for(10min);
+  const std::string first = status().last_job;
+  ASSERT_THAT(bench.state().list(Job::info()), SizeIs(2));
+  end(*runs(first).at(0), Phase::succeeded);
+  EXPECT_NE(status().last_job, first);
+  EXPECT_THAT(bench.state().list(Job::info()), SizeIs(3));
+}
+
+}  // namespace drover
