@@ -2,6 +2,7 @@
 
 #include "api/docker/engines.hpp"
 #include "api/docker/image_access.hpp"
+#include "api/docker/image_spreading.hpp"
 #include "api/docker/lookup.hpp"
 #include "api/docker/order.hpp"
 #include "api/docker/routes.hpp"
@@ -115,10 +116,9 @@ class TrialPlacement {
 };
 
 Task<Result<>> check_image(const Call& call, const std::string& image) {
-  const auto is_there = [&] { return !call.nodes.holders_of_image(image).empty() || call.nodes.engines().empty(); };
-  if (!is_there()) co_await refresh_nodes(call.nodes, call.nodes.engines());
-  // On this the client pulls it, with its own login, and asks again.
-  if (!is_there() || !co_await may_caller_use(call, image))
+  const bool is_there = call.nodes.engines().empty() || (co_await holders_of(call, image)).has_value();
+  // On "No such image" the client pulls the image, with its own login, and asks again.
+  if (!is_there || !co_await may_caller_use(call, image))
     co_return fail(Code::not_found, "No such image: {}", listed_image_name(image));
   co_return {};
 }

@@ -42,6 +42,17 @@ Task<Strings> spread_tag(const Call& call, const std::string& tag, const std::st
   co_return complaints;
 }
 
+/// A node's last report may still list an image that was just removed on its engine. Asks the listed nodes in turn,
+/// until one has the image, and has each that lacks it report again.
+Task<> correct_stale_holders(const Call& call, const std::string& image) {
+  const EngineImages engines(call.cluster, call.nodes);
+  for (const std::string& node : call.nodes.holders_of_image(image)) {
+    const Result<NodeImage> held = co_await engines.inspect(node, image);
+    if (held || held.error().code != Code::not_found) co_return;
+    co_await call.nodes.refresh(node);
+  }
+}
+
 void merge_names(json::object& into, Peek other) {
   for (const char* field : {"RepoTags", "RepoDigests"}) {
     std::set<std::string> names;
@@ -60,6 +71,7 @@ std::string image_path(std::string_view image, std::string_view action) {
 }
 
 Task<Result<Strings>> holders_of(const Call& call, const std::string& image) {
+  co_await correct_stale_holders(call, image);
   if (call.nodes.holders_of_image(image).empty()) co_await refresh_nodes(call.nodes, call.nodes.engines());
   Strings holders = call.nodes.holders_of_image(image);
   if (holders.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
