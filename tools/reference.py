@@ -1,4 +1,4 @@
-"""Prints docs/reference.md from the schemas that a server serves: ./dev docs."""
+"""Prints docs/reference/kinds.md from the schemas that a server serves: ./dev docs."""
 
 from typing import Any, Iterator
 

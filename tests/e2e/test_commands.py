@@ -177,7 +177,7 @@ def test_simulated_nodes_that_are_no_longer_asked_for_are_forgotten(simulated):
 
 
 def test_the_reference_is_what_the_binary_describes():
-    assert (ROOT / "docs/reference.md").read_text() == reference.render(), "run ./dev docs"
+    assert (ROOT / "docs/reference/kinds.md").read_text() == reference.render(), "run ./dev docs"
 
 
 def test_the_demo_runs_to_its_end():

@@ -14,7 +14,7 @@ from lab.waiting import wait_for
 from tools.mutants import MUTANTS
 from helpers import WAIT, container, namespace, resource, workload
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -34,7 +34,7 @@ def run_script(server, script, folder):
 def test_getting_started_as_it_is_written(fleet, tmp_path):
     fleet.engines["n1"].import_busybox("busybox:1.37")
     server = fleet.serve("n1")
-    text = (ROOT / "docs/getting-started.md").read_text()
+    text = (ROOT / "docs/tutorial.md").read_text()
     script = "".join(blocks(text[text.index("## Run something") : text.index("## Add a host")], "sh"))
     said = run_script(server, script, tmp_path)
     assert re.search(r"^Hello$.*^Howdy$.*3 ready.*^a job$.*busybox:1.37.*^https://", said, re.M | re.S), said
@@ -45,7 +45,7 @@ def test_leaving_as_it_is_written(simulated, tmp_path):
     simulated.apply(workload(replicas=2), flags=WAIT)
     simulated.apply(resource("Job", "once", **workload()["spec"]))
     wait_for(lambda: len(simulated.get("workloads")) == 2, "the Job's own Workload")
-    lines = blocks((ROOT / "docs/operations.md").read_text(), "sh")[-1].splitlines()
+    lines = blocks((ROOT / "docs/installing.md").read_text(), "sh")[-1].splitlines()
     written = run_script(simulated, "\n".join(lines[:2]), tmp_path)
     assert re.findall(r"^kind: (\w+)", written, re.M) == ["Deployment", "Job"]
 
@@ -89,7 +89,7 @@ def commands_in(text):
 @each_page
 def test_its_commands_flags_and_links_exist(page):
     text = page.read_text()
-    reference = (ROOT / "docs/flags.md").read_text()
+    reference = (ROOT / "docs/reference/flags.md").read_text()
     sections = {part.split("\n")[0]: part for part in reference.split("\n## drover ")[1:]}
     for words in commands_in(text):
         section = sections.get(" ".join(words[:2])) or sections[words[0]]
@@ -108,7 +108,7 @@ def test_its_commands_flags_and_links_exist(page):
 
 def test_the_reference_of_commands_is_up_to_date():
     assert (
-        subprocess.check_output([BINARY, "manual"], text=True) == (ROOT / "docs/flags.md").read_text()
+        subprocess.check_output([BINARY, "manual"], text=True) == (ROOT / "docs/reference/flags.md").read_text()
     ), "run ./dev docs"
 
 
