@@ -25,7 +25,7 @@ constexpr Duration exit_confirmation_delay = 1s;
 constexpr Duration least_time_after_hooks = 2s;
 
 Task<Result<>> check_not_root(Engine& engine, const Container& container, const std::string& image) {
-  std::string user = Peek(container.docker.fields)["User"].text();
+  std::string user = Peek(container.docker.fields())["User"].text();
   if (user.empty()) {
     CO_TRY_LET(of_image, co_await engine.image_user(image));
     user = std::move(of_image);
@@ -79,7 +79,7 @@ const Container* ContainerWorker::spec(const AssignmentContext& context) const {
 }
 
 Duration ContainerWorker::stop_timeout(const AssignmentContext& context) const {
-  const Peek own = role_ == Role::network ? Peek() : Peek(spec(context)->docker.fields)["StopTimeout"];
+  const Peek own = role_ == Role::network ? Peek() : Peek(spec(context)->docker.fields())["StopTimeout"];
   if (!own.exists()) return context.assignment.stop_timeout;
   // To the engine a negative one means for ever.
   constexpr std::int64_t seconds_a_year = 365 * 86400;

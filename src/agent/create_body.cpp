@@ -23,6 +23,19 @@ void lay_over(json::object& base, const json::object& top) {
   }
 }
 
+json::object without_anonymous_volumes(json::object body) {
+  for (const std::string_view key : {"Mounts", "Binds"}) {
+    if (!Peek(body)["HostConfig"][key].exists()) continue;
+    json::array& list = array_at(object_at(body, "HostConfig"), key);
+    for (const json::value& item : std::exchange(list, {})) {
+      const DockerMount mount =
+          key == "Binds" ? DockerMount::from_bind(Peek(item).text()) : DockerMount::from_mount(Peek(item));
+      if (!mount.is_anonymous_volume()) list.push_back(item);
+    }
+  }
+  return body;
+}
+
 json::object labelled_body(const AssignmentContext& context, std::string_view image, std::string_view part) {
   const wire::Assignment& replica = context.assignment;
   json::object all = string_map(replica.labels.empty() ? context.recipe().labels : replica.labels);
@@ -199,7 +212,7 @@ void add_gpu_devices(const GpuFacts& facts, const Strings& ids, json::object& bo
 }
 
 void add_gpus(const AssignmentContext& context, const Container& container, json::object& body) {
-  const GpuRequest asked = container.docker.gpus();
+  const GpuRequest asked = container.docker.options().gpus;
   // Which GPU a UUID stands for shows only once the container holds it.
   const bool goes_by_uuid = std::ranges::any_of(asked.ids, [](const std::string& id) { return !parse_integer(id); });
   const Strings gpus = goes_by_uuid      ? Strings()
@@ -271,7 +284,7 @@ Result<json::object> container_body(const AssignmentContext& context, const Cont
   if (const std::optional<std::int64_t> group = context.recipe().volume_group)
     object_at(body, "HostConfig")["GroupAdd"] = string_list({std::to_string(*group)});
   // `mounts` has those, with names.
-  lay_over(body, container.docker.without_nameless_volumes());
+  lay_over(body, without_anonymous_volumes(container.docker.fields()));
   if (context.assignment.run)
     set_engine_variable(body, "DROVER_JOB_INDEX", std::to_string(context.assignment.run->index));
   add_gpus(context, container, body);
@@ -288,7 +301,7 @@ Result<json::object> container_body(const AssignmentContext& context, const Cont
 
 json::object manual_body(const AssignmentContext& context) {
   const Container& container = context.recipe().containers.front();
-  json::object body = container.docker.fields;
+  json::object body = container.docker.fields();
   for (const EnvVar& variable : container.env) set_engine_variable(body, variable.name, variable.value);
   lay_over(body, labelled_body(context, container.image, container.name));
   add_gpus(context, container, body);
@@ -302,7 +315,7 @@ json::object network_holder_body(const AssignmentContext& context, std::string_v
   array_at(object_at(body, "HostConfig"), "CapDrop").emplace_back("ALL");
   for (const Container* container : context.recipe().all_containers()) {
     add_ports(*container, body);
-    json::object passed = container->docker.fields;
+    json::object passed = container->docker.fields();
     lay_over(body, take_network_fields(passed));
   }
   add_host_name(context, body);

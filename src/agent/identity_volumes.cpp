@@ -22,12 +22,10 @@ Labels identity_marks(const AssignmentContext& context) {
 
 std::set<std::string> covered_paths(const Container& container) {
   std::set<std::string> paths;
-  const json::object passed = container.docker.without_nameless_volumes();
-  const Peek host_config = Peek(passed)["HostConfig"];
   for (const Mount& mount : container.mounts) paths.insert(clean_path(mount.path));
-  for (const Peek mount : host_config["Mounts"].items()) paths.insert(clean_path(mount["Target"].text()));
-  for (const auto& tmpfs : host_config["Tmpfs"].members()) paths.insert(clean_path(tmpfs.key()));
-  for (const Peek bind : host_config["Binds"].items()) paths.insert(clean_path(split(bind.text(), ':').at(1)));
+  for (const DockerMount& mount : container.docker.options().mounts) {
+    if (!mount.is_anonymous_volume()) paths.insert(clean_path(mount.target));
+  }
   return paths;
 }
 
@@ -66,8 +64,13 @@ Labels identity_volume_marks(const AssignmentContext& context, const std::string
 
 Task<Result<json::array>> prepare_identity_volumes(const AssignmentContext& context, const Container& container,
                                                    Strings image_paths) {
-  std::vector<json::object> wanted = container.docker.nameless_volumes();
-  for (const auto& passed : Peek(container.docker.fields)["Volumes"].members()) image_paths.emplace_back(passed.key());
+  std::vector<json::object> wanted;
+  for (const DockerMount& mount : container.docker.options().mounts) {
+    if (mount.is_anonymous_volume())
+      wanted.push_back(mount.given.empty() ? string_map({{"Type", "volume"}, {"Target", mount.target}}) : mount.given);
+  }
+  for (const auto& passed : Peek(container.docker.fields())["Volumes"].members())
+    image_paths.emplace_back(passed.key());
   for (const std::string& path : image_paths) wanted.push_back(string_map({{"Type", "volume"}, {"Target", path}}));
   json::array mounts;
   if (wanted.empty()) co_return mounts;

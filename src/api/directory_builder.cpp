@@ -39,8 +39,7 @@ Strings names_in_network(const Template& recipe, const Replica& replica, std::st
   if (replica.spec.manual && replica.spec.address)
     all.insert(replica.docker_id(manual_container).substr(0, short_id_size));
   for (const Container& container : network == default_network ? std::span<const Container>() : recipe.containers) {
-    if (const Peek host_name = Peek(container.docker.fields)["Hostname"]; !host_name.text().empty())
-      all.insert(host_name.text());
+    if (const std::string& hostname = container.docker.options().hostname; !hostname.empty()) all.insert(hostname);
   }
   return {all.begin(), all.end()};
 }
@@ -64,7 +63,7 @@ void add_scopes(const State& state, const Replica& replica, wire::Member& member
 
 /// Under the names that the directory has for their targets.
 void add_links(const State& state, const Replica& replica, const Container& container, wire::Member& member) {
-  for (const std::string& link : links_in(Peek(container.docker.fields))) {
+  for (const std::string& link : container.docker.options().links) {
     const std::vector<std::string_view> halves = split(link, ':');
     std::string_view target = split(halves.front(), '/').back();
     const std::vector<std::string_view> parts = split(target, '_');

@@ -9,14 +9,9 @@ namespace {
 
 /// The longest time from SIGTERM to SIGKILL that the author has asked for. The default is cut down without a word.
 Duration longest_timeout(const StopPolicy& stop, const Template& pod, Duration allowed) {
-  constexpr std::int64_t seconds_a_year = std::int64_t{365} * 86400;
   Duration longest = stop.timeout == StopPolicy().timeout ? std::min(stop.timeout, allowed) : stop.timeout;
-  for (const Container* container : pod.all_containers()) {
-    // To the engine a negative one means for ever.
-    const std::int64_t own = Peek(container->docker.fields)["StopTimeout"].integer();
-    longest =
-        std::max<Duration>(longest, std::chrono::seconds(own < 0 ? seconds_a_year : std::min(own, seconds_a_year)));
-  }
+  for (const Container* container : pod.all_containers())
+    longest = std::max(longest, container->docker.options().stop_timeout.value_or(0s));
   return longest;
 }
 

@@ -19,7 +19,8 @@ Grouping grouping_of(const Template& recipe) {
   const Container& container = recipe.containers.front();
   const auto label = [&](std::string_view key) {
     const std::string* value = lookup(recipe.labels, key);
-    return value != nullptr ? *value : Peek(container.docker.fields)["Labels"][key].text();
+    if (value == nullptr) value = lookup(container.docker.options().labels, key);
+    return value != nullptr ? *value : std::string();
   };
   const std::string project = label("com.docker.compose.project");
   const std::string service = label("com.docker.compose.service");

@@ -8,20 +8,19 @@ namespace {
 
 /// The containers of a replica share one network, and any of them may describe it.
 void inherit_network(const Template& whole, Container& chosen) {
-  json::object& own = chosen.docker.fields;
+  json::object own = chosen.docker.fields();
   for (const Container& other : whole.containers) {
-    if (const json::value* endpoints = other.docker.fields.if_contains("NetworkingConfig"))
+    if (const json::value* endpoints = other.docker.fields().if_contains("NetworkingConfig"))
       own.emplace("NetworkingConfig", *endpoints);
     for (const char* key : {"NetworkMode", "Dns", "DnsOptions", "DnsSearch", "ExtraHosts", "Links"}) {
       if (const json::value* setting = other.docker.host_config().members().if_contains(key))
         object_at(own, "HostConfig").emplace(key, *setting);
     }
   }
+  chosen.docker = DockerBody(std::move(own));
 }
 
-void remove_identity(Container& container) {
-  container.ports.clear();
-  json::object& body = container.docker.fields;
+void remove_identity_fields(json::object& body) {
   // A proxy that reads Docker's labels would send it traffic, and a host name is a name in the network.
   for (const char* key : {"Labels", "Hostname", "MacAddress"}) body.erase(key);
   for (const char* key : {"PortBindings", "PublishAllPorts", "RestartPolicy", "AutoRemove"})
@@ -33,6 +32,11 @@ void remove_identity(Container& container) {
   }
 }
 
+void remove_identity(Container& container) {
+  container.ports.clear();
+  container.docker.edit(remove_identity_fields);
+}
+
 /// Checks, hooks and restarts are about the workload's server, which a one-off does not run.
 void remove_lifecycle(Container& container) {
   container.restart_policy = Container().restart_policy;
@@ -41,7 +45,7 @@ void remove_lifecycle(Container& container) {
   container.post_start.clear();
   container.pre_stop.clear();
   container.readiness = container.liveness = container.startup = std::nullopt;
-  object_at(container.docker.fields, "Healthcheck") = {{"Test", string_list({"NONE"})}};
+  container.docker.edit([](json::object& body) { object_at(body, "Healthcheck") = {{"Test", string_list({"NONE"})}}; });
 }
 
 /// What the user typed must stay as it is in a container that expands `$(NAME)`.
@@ -52,7 +56,7 @@ std::string as_literal(const Container& container, const std::string& text) {
 
 void set_command(Container& container, const OneOffOrigin& origin, const RunFlags& flags) {
   if (!flags.entrypoint && flags.words.empty()) return;
-  container.docker.fields.erase("Cmd");
+  container.docker.edit([](json::object& body) { body.erase("Cmd"); });
   container.args.clear();
   for (const std::string& word : flags.words) container.args.push_back(as_literal(container, word));
   if (flags.entrypoint) {
@@ -79,7 +83,7 @@ void lay_flags_over(Template& recipe, const Template& given, const RunFlags& fla
   Container& container = recipe.containers.front();
   const Container& asked = given.containers.front();
   // Variables under `docker:` are never expanded.
-  const bool has_engine_variables = container.docker.fields.contains("Env");
+  const bool has_engine_variables = container.docker.options().has_env;
   for (const EnvVar& variable : asked.env)
     container.set_variable(variable.name,
                            has_engine_variables ? variable.value : as_literal(container, variable.value));
@@ -89,8 +93,10 @@ void lay_flags_over(Template& recipe, const Template& given, const RunFlags& fla
     container.resources.limits[resource] = amount;
     container.resources.requests.erase(resource);
   }
-  if (!flags.network.empty()) container.docker.fields.erase("NetworkingConfig");
-  lay_engine_fields_over(container.docker.fields, asked.docker.fields);
+  container.docker.edit([&](json::object& body) {
+    if (!flags.network.empty()) body.erase("NetworkingConfig");
+    lay_engine_fields_over(body, asked.docker.fields());
+  });
   constexpr std::string_view prefix = "one-off-";
   for (Mount mount : asked.mounts) {
     std::erase_if(container.mounts, [&](const Mount& own) { return own.path == mount.path; });

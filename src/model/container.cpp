@@ -68,9 +68,10 @@ void check_container(const Container& container, ValidationErrors& faults) {
   if (container.max_restarts && container.restart_policy == RestartPolicy::never)
     faults.add("maxRestarts", "it means nothing with the restartPolicy Never");
   const Amounts& limits = container.resources.limits;
-  for (const auto& [is_limited, passed] :
-       {std::pair(limits.contains("cpu"), "NanoCpus"), std::pair(limits.contains("memory"), "Memory")}) {
-    if (is_limited && container.docker.host_config()[passed].exists()) {
+  const DockerOptions& docker = container.docker.options();
+  for (const auto& [is_given_twice, passed] : {std::pair(limits.contains("cpu") && docker.nano_cpus, "NanoCpus"),
+                                               std::pair(limits.contains("memory") && docker.memory_bytes, "Memory")}) {
+    if (is_given_twice) {
       faults.add(fmt::format("docker.HostConfig.{}", passed), "resources.limits sets this already; give one of them");
     }
   }
@@ -278,8 +279,11 @@ std::optional<std::int64_t> Container::port_number(const PortReference& port) co
 void Container::set_variable(const std::string& variable, const std::string& value) {
   std::erase_if(env, [&](const EnvVar& other) { return other.name == variable; });
   // What is under `docker:` is laid over the rest.
-  Peek(docker.fields)["Env"].exists() ? set_engine_variable(docker.fields, variable, value)
-                                      : env.push_back({variable, value});
+  if (docker.options().has_env) {
+    docker.edit([&](json::object& body) { set_engine_variable(body, variable, value); });
+  } else {
+    env.push_back({variable, value});
+  }
 }
 
 void Container::describe(Fields<Container>& fields) {

@@ -1,9 +1,8 @@
 #include "model/docker_body.hpp"
 
-#include <set>
+#include <algorithm>
 
 #include "model/names.hpp"
-#include "model/network.hpp"
 
 namespace drover {
 namespace {
@@ -128,9 +127,6 @@ json::value respell(const json::value& given, Peek schema) {
   return all;
 }
 
-bool is_nameless_bind(Peek bind) { return !cut(bind.text(), ':'); }
-bool is_nameless_mount(Peek mount) { return mount["Type"].text() == "volume" && mount["Source"].text().empty(); }
-
 struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
   static const json::object& known() {
     static const json::object schema = describe_engine_body();
@@ -139,7 +135,7 @@ struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
 
   void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_object(), "a mapping", given, faults)) return;
-    in(value).fields = given.get_object();
+    in(value) = DockerBody(given.get_object());
     if (!faults.checks_rules()) return;
     check_members(given.get_object(), Peek(known()), faults);
     for (const auto& member : given.get_object()) {
@@ -149,7 +145,7 @@ struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
       if (label.key().starts_with(own_label_prefix)) faults.add("Labels", "labels under drover.dev/ are Drover's own");
     }
   }
-  void write(const void* value, JsonWriter& out) const override { out.value(in(value).fields); }
+  void write(const void* value, JsonWriter& out) const override { out.value(in(value).fields()); }
   json::object schema() const override {
     json::object whole = known();
     whole["format"] = "engine-body";
@@ -159,75 +155,21 @@ struct DockerBodyType final : ScalarType<DockerBody, DockerBodyType> {
 
 }  // namespace
 
-std::vector<json::object> DockerBody::nameless_volumes() const {
-  std::vector<json::object> mounts;
-  for (const Peek mount : host_config()["Mounts"].items()) {
-    if (is_nameless_mount(mount)) mounts.push_back(mount.members());
-  }
-  for (const Peek bind : host_config()["Binds"].items()) {
-    if (is_nameless_bind(bind)) mounts.push_back(string_map({{"Type", "volume"}, {"Target", bind.text()}}));
-  }
-  return mounts;
+DockerBody::DockerBody(json::object fields) {
+  if (fields.empty()) return;
+  DockerOptions options = DockerOptions::parse(Peek(fields));
+  parsed_ = std::make_shared<const Parsed>(Parsed{std::move(fields), std::move(options)});
 }
 
-json::object DockerBody::without_nameless_volumes() const {
-  json::object rest = fields;
-  for (const auto& [key, is_nameless] :
-       {std::pair("Mounts", &is_nameless_mount), std::pair("Binds", &is_nameless_bind)}) {
-    if (!host_config()[key].exists()) continue;
-    json::array& list = array_at(object_at(rest, "HostConfig"), key);
-    for (const auto* item = list.begin(); item != list.end();)
-      item = is_nameless(Peek(*item)) ? list.erase(item) : item + 1;
-  }
-  return rest;
+const DockerBody::Parsed& DockerBody::parsed() const {
+  static const Parsed nothing{{}, DockerOptions::parse(Peek())};
+  return parsed_ ? *parsed_ : nothing;
 }
 
-std::optional<GpuRequest> GpuRequest::of(Peek request) {
-  const auto names_gpu = [](Peek alternative) {
-    return std::ranges::count(alternative.items(), "gpu", &Peek::text) > 0;
-  };
-  // A CDI request needs no capabilities, and only the names of its devices say which of them are GPUs.
-  constexpr std::string_view cdi_prefix = "nvidia.com/gpu=";
-  const bool is_only_for_gpus =
-      request["Driver"].text().starts_with("nvidia") || std::ranges::any_of(request["Capabilities"].items(), names_gpu);
-  GpuRequest wanted;
-  for (const Peek device : request["DeviceIDs"].items()) {
-    std::string id = device.text();
-    if (id.starts_with(cdi_prefix)) {
-      id.erase(0, cdi_prefix.size());
-    } else if (!is_only_for_gpus) {
-      continue;
-    }
-    if (id == "all") {
-      wanted.wants_all = true;
-    } else {
-      wanted.ids.push_back(std::move(id));
-    }
-  }
-  if (!is_only_for_gpus) return wanted.wants_all || !wanted.ids.empty() ? std::optional(wanted) : std::nullopt;
-  wanted.wants_all |= request["Count"].integer() < 0;
-  wanted.count = std::clamp<std::int64_t>(request["Count"].integer(), 0, 1'000'000);
-  return wanted;
-}
-
-GpuRequest DockerBody::gpus() const {
-  GpuRequest all;
-  for (const Peek request : host_config()["DeviceRequests"].items()) {
-    const GpuRequest one = GpuRequest::of(request).value_or(GpuRequest());
-    all.wants_all |= one.wants_all;
-    all.count += one.count;
-    all.ids.insert(all.ids.end(), one.ids.begin(), one.ids.end());
-  }
-  return all;
-}
-
-Strings DockerBody::networks() const {
-  std::set<std::string> names{host_config()["NetworkMode"].text()};
-  for (const auto& endpoint : Peek(fields)["NetworkingConfig"]["EndpointsConfig"].members())
-    names.emplace(endpoint.key());
-  std::erase_if(names,
-                [](const std::string& name) { return is_built_in_network(name) || name.starts_with("container:"); });
-  return {names.begin(), names.end()};
+void DockerBody::edit(const std::function<void(json::object&)>& change) {
+  json::object changed = fields();
+  change(changed);
+  *this = DockerBody(std::move(changed));
 }
 
 json::object DockerBody::respelt(const json::object& body) {

@@ -19,9 +19,7 @@ void check_job(const Job& job, ValidationErrors& faults) {
       faults.add(fmt::format("spec.after[{}]", i), *objection);
   }
   for (std::size_t i = 0; const Container& container : job.spec.replica_template.containers) {
-    const Peek host_config = container.docker.host_config();
-    const std::string restart = host_config["RestartPolicy"]["Name"].text();
-    if (host_config["AutoRemove"].is_true() || (!restart.empty() && restart != "no"))
+    if (container.docker.options().acts_on_exit())
       faults.add(fmt::format("spec.template.containers[{}].docker.HostConfig", i),
                  "a Job takes no AutoRemove or RestartPolicy; use deleteAfter and retries");
     if (container.may_end())

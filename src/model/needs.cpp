@@ -1,6 +1,7 @@
 #include "model/needs.hpp"
 
 #include "model/config.hpp"
+#include "model/quota.hpp"
 
 namespace drover {
 namespace {
@@ -53,7 +54,7 @@ NetworkAttachments network_attachments_of(const Template& whole) {
   const NetworkAttachments usual{{default_network, {}}};
   NetworkAttachments all;
   for (const Container* container : whole.all_containers()) {
-    const NetworkAttachments own = network_attachments_in(Peek(container->docker.fields));
+    const NetworkAttachments& own = container->docker.options().network_attachments;
     if (own.empty()) return {};
     for (const auto& [network, aliases] : own == usual ? NetworkAttachments() : own)
       std::ranges::copy(aliases, std::back_inserter(all[network]));
@@ -88,18 +89,11 @@ bool has_newer_lifecycle_fields(const Container* container) {
          is_newer(container->liveness) || is_newer(container->startup);
 }
 
-void add_passed_mounts(Peek host_config, Needs& needs) {
-  for (const Peek bind : host_config["Binds"].items()) {
-    const std::string text = bind.text();
-    const std::vector<std::string_view> parts = split(text, ':');
-    const bool read_only = parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0;
-    if (!read_only && parts.size() > 1) add_once(needs.host_data, parts[0]);
-    if (parts.size() > 1 && !cut(parts[0], '/')) add_once(needs.engine_volumes, parts[0]);
-  }
-  for (const Peek mount : host_config["Mounts"].items()) {
-    const std::string source = mount["Source"].text();
-    if (!source.empty() && !mount["ReadOnly"].is_true()) add_once(needs.host_data, source);
-    if (!source.empty() && mount["Type"].text() == "volume") add_once(needs.engine_volumes, source);
+void add_docker_mounts(const DockerOptions& docker, Needs& needs) {
+  for (const DockerMount& mount : docker.mounts) {
+    if (mount.source.empty()) continue;
+    if (!mount.read_only) add_once(needs.host_data, mount.source);
+    if (mount.type == DockerMount::Type::volume) add_once(needs.engine_volumes, mount.source);
   }
 }
 
@@ -118,15 +112,8 @@ std::vector<HostBind> host_binds_of(const Template& whole, const Container& cont
     if (const std::optional<HostPath>& host = whole.find_volume(mount.name)->host_path)
       binds.push_back({mount.sub_path.empty() ? host->path : qualified(host->path, mount.sub_path), mount.read_only});
   }
-  for (const Peek bind : container.docker.host_config()["Binds"].items()) {
-    const std::string text = bind.text();
-    const std::vector<std::string_view> parts = split(text, ':');
-    if (parts.size() > 1 && parts[0].starts_with('/'))
-      binds.push_back(
-          {std::string(parts[0]), parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0, true});
-  }
-  for (const Peek mount : container.docker.host_config()["Mounts"].items()) {
-    if (mount["Type"].text() == "bind") binds.push_back({mount["Source"].text(), mount["ReadOnly"].is_true()});
+  for (const DockerMount& mount : container.docker.options().mounts) {
+    if (mount.type == DockerMount::Type::bind) binds.push_back({mount.source, mount.read_only, mount.creates_source});
   }
   return binds;
 }
@@ -143,35 +130,33 @@ std::vector<HostPort> host_ports_of(const Template& whole, const Container& cont
     const std::int64_t number = on_host_network ? port.container_port : port.host_port;
     if (number != 0) ports.push_back(host_port(number, name_of(port.protocol), port.host_ip, port.container_port));
   }
-  for (const auto& published : container.docker.host_config()["PortBindings"].members()) {
-    const auto [inner, protocol] =
-        cut(published.key(), '/').value_or(std::pair<std::string_view, std::string_view>(published.key(), "tcp"));
-    for (const Peek binding : Peek(published.value()).items()) {
-      const std::int64_t number = parse_integer(binding["HostPort"].text()).value_or(0);
-      if (number != 0)
-        ports.push_back(host_port(number, protocol, binding["HostIp"].text(), parse_integer(inner).value_or(0)));
-    }
-  }
+  for (const DockerPortBinding& binding : container.docker.options().port_bindings)
+    ports.push_back(host_port(binding.host_port, binding.protocol, binding.host_ip, binding.container_port));
   return ports;
 }
 
 Resources requests_of(const Container& container) {
   const auto& [requests, limits] = container.resources;
-  const auto passed = [&](std::string_view field) {
-    return std::clamp<std::int64_t>(container.docker.host_config()[field].integer(), 0, std::int64_t{1} << 50);
-  };
+  const DockerOptions& docker = container.docker.options();
   Amounts amounts = requests;
   amounts.merge(Amounts(limits));
   Resources wanted = Resources::of(amounts);
-  if (!amounts.contains("cpu")) wanted.cpu_millis = passed("NanoCpus") / 1'000'000;
-  if (!amounts.contains("memory")) wanted.memory_bytes = passed("Memory");
-  if (wanted.cpu_millis == 0 && passed("CpuQuota") > 0)
-    wanted.cpu_millis = passed("CpuQuota") * 1000 / (passed("CpuPeriod") > 0 ? passed("CpuPeriod") : 100'000);
-  const GpuRequest gpus = container.docker.gpus();
+  if (!amounts.contains("cpu")) wanted.cpu_millis = docker.nano_cpus.value_or(0) / 1'000'000;
+  if (!amounts.contains("memory")) wanted.memory_bytes = docker.memory_bytes.value_or(0);
+  if (wanted.cpu_millis == 0) wanted.cpu_millis = docker.cpu_quota_millis;
+  const GpuRequest& gpus = docker.gpus;
   if (const std::int64_t count = std::max<std::int64_t>(gpus.count + std::ssize(gpus.ids), gpus.wants_all ? 1 : 0);
       count > wanted[gpu_resource])
     wanted.counted[std::string(gpu_resource)] = count;
   return wanted;
+}
+
+std::int64_t memory_limit_under_quota(const Container& container, std::int64_t default_limit) {
+  const std::int64_t limit = std::max(Resources::of(container.resources.limits).memory_bytes,
+                                      container.docker.options().memory_bytes.value_or(0));
+  if (limit > 0) return limit;
+  const std::int64_t request = requests_of(container).memory_bytes;
+  return std::max(request > 0 ? request : default_limit, least_memory_limit);
 }
 
 Needs needs_of(const Template& whole) {
@@ -185,9 +170,10 @@ Needs needs_of(const Template& whole) {
     std::ranges::copy(host_ports_of(whole, *container), std::back_inserter(needs.ports));
     add_environment(*container, needs);
     for (const Mount& mount : container->mounts) add_mount(mount, *whole.find_volume(mount.name), needs);
-    add_passed_mounts(container->docker.host_config(), needs);
-    for (const std::string& network : container->docker.networks()) add_once(needs.networks, network);
-    const GpuRequest gpus = container->docker.gpus();
+    const DockerOptions& docker = container->docker.options();
+    add_docker_mounts(docker, needs);
+    for (const std::string& network : docker.networks) add_once(needs.networks, network);
+    const GpuRequest& gpus = docker.gpus;
     needs.wants_all_gpus |= gpus.wants_all;
     for (const std::string& id : gpus.ids) {
       if (parse_integer(id)) add_once(needs.gpus, id);

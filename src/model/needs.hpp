@@ -67,6 +67,9 @@ bool mounts_host_paths(const Template& whole);
 std::vector<HostPort> host_ports_of(const Template& whole, const Container& container);
 /// What placement sets aside.
 Resources requests_of(const Container& container);
+/// In a namespace whose Quota limits memory, the bytes that the server charges for a container and that its node holds
+/// it to: its limit, or else its request, or else `default_limit`.
+std::int64_t memory_limit_under_quota(const Container& container, std::int64_t default_limit);
 Needs needs_of(const Template& whole);
 
 }  // namespace drover

@@ -1,7 +1,5 @@
 #include "model/network.hpp"
 
-#include <set>
-
 #include "base/encoding.hpp"
 #include "model/docker_body.hpp"
 
@@ -9,31 +7,6 @@ namespace drover {
 
 bool is_built_in_network(std::string_view name) {
   return name.empty() || name == "default" || name == "bridge" || name == "host" || name == "none";
-}
-
-NetworkAttachments network_attachments_in(Peek body) {
-  const std::string mode = body["HostConfig"]["NetworkMode"].text();
-  if (mode == "host" || mode == "none" || mode.starts_with("container:") || body["NetworkDisabled"].is_true())
-    return {};
-  const auto known_as = [](std::string_view name) {
-    return std::string(is_built_in_network(name) ? default_network : name);
-  };
-  NetworkAttachments network_attachments;
-  for (const auto& endpoint : body["NetworkingConfig"]["EndpointsConfig"].members()) {
-    Strings& aliases = network_attachments[known_as(endpoint.key())];
-    for (const Peek alias : Peek(endpoint.value())["Aliases"].items()) aliases.push_back(alias.text());
-  }
-  if (network_attachments.empty() || !is_built_in_network(mode)) network_attachments.try_emplace(known_as(mode));
-  return network_attachments;
-}
-
-Strings links_in(Peek body) {
-  std::set<std::string> links;
-  for (const Peek link : body["HostConfig"]["Links"].items()) links.insert(link.text());
-  for (const auto& endpoint : body["NetworkingConfig"]["EndpointsConfig"].members()) {
-    for (const Peek link : Peek(endpoint.value())["Links"].items()) links.insert(link.text());
-  }
-  return {links.begin(), links.end()};
 }
 
 bool NetworkSpec::spans_nodes() const {

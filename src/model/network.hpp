@@ -38,11 +38,4 @@ inline constexpr const char* resolv_conf_path = "/etc/resolv.conf";
 /// The key in an endpoint's `DriverOpts` that holds the sysctls of its interface.
 inline constexpr const char* endpoint_sysctls_option = "com.docker.network.endpoint.sysctls";
 
-/// Networks by the names that Docker's clients know them by, each with a container's aliases there.
-using NetworkAttachments = NameMap<Strings>;
-/// Those that a create body asks for. There are none if it takes the host's network, another container's, or none.
-NetworkAttachments network_attachments_in(Peek body);
-/// Each as `NAME:ALIAS` or `NAME`, wherever in the body it stands.
-Strings links_in(Peek body);
-
 }  // namespace drover

@@ -62,7 +62,7 @@ bool Neighbour::is_meant_by(const Rule& affinity) const {
   const std::string* value = lookup(labels, affinity.key());
   // A container can have labels that an object cannot.
   if (value == nullptr && !recipe.labels.contains(affinity.key()))
-    return affinity.matches(Peek(recipe.containers.front().docker.fields)["Labels"][affinity.key()].text());
+    value = lookup(recipe.containers.front().docker.options().labels, affinity.key());
   return affinity.matches(value == nullptr ? std::string_view() : *value);
 }
 

@@ -106,7 +106,7 @@ class Inspector {
                    mount.sub_path.empty() ? host->path : qualified(host->path, mount.sub_path), mount.read_only);
     }
     const ValidationErrors::Inside inside(faults_, "docker");
-    for (const auto& member : container.docker.fields) {
+    for (const auto& member : container.docker.fields()) {
       if (member.key() == "NetworkingConfig") {
         check_endpoints(Peek(member.value()));
       } else if (member.key() != "HostConfig" && !is_among(member.key(), harmless_body) && !is_blank(member.value())) {

@@ -43,7 +43,7 @@ void check_mounts(const Template& whole, const Container& container, ValidationE
 }
 
 void check_network(const Template& whole, const Container& container, ValidationErrors& faults) {
-  const std::string own = container.docker.host_config()["NetworkMode"].text();
+  const std::string& own = container.docker.options().network_mode;
   if (!own.empty() && own != whole.network_mode()) {
     faults.add("docker.HostConfig.NetworkMode",
                "a replica has one network, and another container asks for " + quote(whole.network_mode()));
@@ -61,8 +61,7 @@ void check_init_container(const Container& container, ValidationErrors& faults) 
   if (container.may_end() || !container.dependencies.empty() || !container.post_start.empty() ||
       !container.pre_stop.empty())
     faults.add("an init container takes no restartPolicy, maxRestarts, dependsOn, postStart or preStop");
-  const std::string restart = container.docker.host_config()["RestartPolicy"]["Name"].text();
-  if (container.docker.host_config()["AutoRemove"].is_true() || (!restart.empty() && restart != "no")) {
+  if (container.docker.options().acts_on_exit()) {
     faults.add("docker.HostConfig", "an init container stays as it ended, so it takes no AutoRemove or RestartPolicy");
   }
 }
@@ -188,19 +187,16 @@ std::vector<const Container*> Template::all_containers() const {
   return all;
 }
 
-Peek Template::dns_settings() const {
+ContainerDns Template::dns_settings() const {
   for (const Container* container : all_containers()) {
-    const Peek settings = container->docker.host_config();
-    for (const char* field : {"Dns", "DnsSearch", "DnsOptions"}) {
-      if (!settings[field].items().empty()) return settings;
-    }
+    if (const ContainerDns& settings = container->docker.options().dns; !settings.empty()) return settings;
   }
   return {};
 }
 
 std::string Template::network_mode() const {
   for (const Container* container : all_containers()) {
-    if (std::string mode = container->docker.host_config()["NetworkMode"].text(); !mode.empty()) return mode;
+    if (const std::string& mode = container->docker.options().network_mode; !mode.empty()) return mode;
   }
   return {};
 }

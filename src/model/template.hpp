@@ -96,8 +96,8 @@ struct Template {
   std::vector<const Container*> all_containers() const;
   /// The one that a container asks for through `docker:`, or nothing.
   std::string network_mode() const;
-  /// The `HostConfig` of the first container that says something there of DNS, which then holds for all.
-  Peek dns_settings() const;
+  /// Those of the first container that has any, which then hold for all.
+  ContainerDns dns_settings() const;
   /// The names of the Volumes that tie its replicas to a node, mounted or not.
   Strings volume_names() const;
   const TemplateVolume* find_volume(std::string_view name) const;

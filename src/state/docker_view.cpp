@@ -26,9 +26,8 @@ json::array port_entries(const Template& recipe, const Container& container) {
 std::string command_of(const Container& container) {
   Strings words = container.command;
   words.insert(words.end(), container.args.begin(), container.args.end());
-  for (const char* field : {"Entrypoint", "Cmd"}) {
-    for (const Peek word : Peek(container.docker.fields)[field].items()) words.push_back(word.text());
-  }
+  const Strings& passed = container.docker.options().command_line;
+  words.insert(words.end(), passed.begin(), passed.end());
   return join(words, " ");
 }
 
@@ -78,10 +77,10 @@ json::object list_entry(const State& state, const Replica& replica, const Contai
       {"State", word},
       {"Status", words}};
   entry["Names"] = string_list({"/" + replica.docker_name(container.name)});
-  entry["Labels"] = string_map(live_labels(state, replica, Peek(container.docker.fields)["Labels"].texts()));
+  entry["Labels"] = string_map(live_labels(state, replica, container.docker.options().labels));
   entry["Ports"] = port_entries(state.revision_of(replica).revision->spec.replica_template, container);
   entry["Node"] = node_entry(state, replica);
-  object_at(entry, "HostConfig")["NetworkMode"] = container.docker.host_config()["NetworkMode"].text();
+  object_at(entry, "HostConfig")["NetworkMode"] = container.docker.options().network_mode;
   object_at(object_at(entry, "NetworkSettings"), "Networks");
   array_at(entry, "Mounts");
   return entry;

@@ -1,18 +1,6 @@
 #include "state/tenancy.hpp"
 
 namespace drover {
-namespace {
-
-std::int64_t memory_held_to(const Container& container, std::int64_t memory_cap) {
-  const std::int64_t limit =
-      std::max(Resources::of(container.resources.limits).memory_bytes,
-               std::min(container.docker.host_config()["Memory"].integer(), std::int64_t{1} << 50));
-  if (limit > 0) return limit;
-  const std::int64_t request = requests_of(container).memory_bytes;
-  return std::max(request > 0 ? request : memory_cap, least_memory_limit);
-}
-
-}  // namespace
 
 bool is_by_project(const State& state, const Object& object) {
   // Only of these does Drover write the owners. A project could name an admin's Workload as the owner of another.
@@ -55,9 +43,10 @@ Resources charge_for(const RevisionView& revision, std::int64_t memory_cap) {
   if (memory_cap == 0) return charge;
   const Template& pod = revision.revision->spec.replica_template;
   charge.memory_bytes = 0;
-  for (const Container& container : pod.containers) charge.memory_bytes += memory_held_to(container, memory_cap);
+  for (const Container& container : pod.containers)
+    charge.memory_bytes += memory_limit_under_quota(container, memory_cap);
   for (const Container& container : pod.init_containers)
-    charge.memory_bytes = std::max(charge.memory_bytes, memory_held_to(container, memory_cap));
+    charge.memory_bytes = std::max(charge.memory_bytes, memory_limit_under_quota(container, memory_cap));
   return charge;
 }
 

@@ -125,10 +125,10 @@ Directory Directory::for_old_agent(std::int64_t protocol) const {
   return plain;
 }
 
-std::vector<Ipv4> upstreams_in(Peek host_config, const Subnet& range) {
+std::vector<Ipv4> upstreams_in(const ContainerDns& dns, const Subnet& range) {
   std::vector<Ipv4> all;
-  for (const Peek given : host_config["Dns"].items()) {
-    const Result<Ipv4> address = Ipv4::parse(given.text());
+  for (const std::string& given : dns.servers) {
+    const Result<Ipv4> address = Ipv4::parse(given);
     if (!address || address->bits >> 24U == 127 || !*address || range.contains(*address)) return {};
     all.push_back(*address);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/docker_options.hpp"
 #include "model/service.hpp"
 #include "wire/policy.hpp"
 
@@ -117,6 +118,6 @@ struct Directory {
 
 /// The addresses that a `--dns` names, or none if the container is to ask those itself: a node cannot ask for it what
 /// is inside it or inside the cluster.
-std::vector<Ipv4> upstreams_in(Peek host_config, const Subnet& range);
+std::vector<Ipv4> upstreams_in(const ContainerDns& dns, const Subnet& range);
 
 }  // namespace drover::wire

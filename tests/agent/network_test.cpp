@@ -42,8 +42,8 @@ TEST(Names, AViewHasItsOwnScopesAndServicesAndWhatIsExported) {
 
 TEST(Names, ResolvConfKeepsTheHostsSearchUnlessTheContainerHasItsOwn) {
   const auto text_for = [](std::string_view wishes) {
-    const json::value host_config = yaml(wishes);
-    return resolv_conf({0x0a000001}, Peek(host_config), "nameserver 192.0.2.1\nsearch\tlan corp\n");
+    const DockerBody body(json::object{{"HostConfig", yaml(wishes)}});
+    return resolv_conf({0x0a000001}, body.options().dns, "nameserver 192.0.2.1\nsearch\tlan corp\n");
   };
   EXPECT_EQ(text_for("{}"), "nameserver 10.0.0.1\nsearch lan corp\noptions ndots:0\n");
   EXPECT_EQ(text_for("{DnsSearch: [.], DnsOptions: ['ndots:2']}"), "nameserver 10.0.0.1\noptions ndots:0 ndots:2\n");

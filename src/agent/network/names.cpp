@@ -112,12 +112,10 @@ void add_service(const Scene& scene, const wire::ServiceEntry& service, const Vi
     all.emplace(lowercase(alias), answer);
 }
 
-Result<std::string> words_of(Peek list, std::string_view option) {
-  Strings words;
-  for (const Peek item : list.items()) {
-    words.push_back(item.text());
-    if (!std::ranges::all_of(words.back(), [](char letter) { return letter > ' ' && letter < '\x7f'; }))
-      return fail(Code::invalid, "{}: {} is not one word", option, quote(words.back()));
+Result<std::string> words_of(const Strings& words, std::string_view option) {
+  for (const std::string& word : words) {
+    if (!std::ranges::all_of(word, [](char letter) { return letter > ' ' && letter < '\x7f'; }))
+      return fail(Code::invalid, "{}: {} is not one word", option, quote(word));
   }
   return join(words, " ");
 }
@@ -156,9 +154,9 @@ NameFiles names_for(const Scene& scene, const View& view) {
   return files;
 }
 
-Result<std::string> resolv_conf(Ipv4 resolver, Peek host_config, std::string_view hosts_own) {
-  TRY_LET(search, words_of(host_config["DnsSearch"], "DnsSearch"));
-  TRY_LET(options, words_of(host_config["DnsOptions"], "DnsOptions"));
+Result<std::string> resolv_conf(Ipv4 resolver, const ContainerDns& dns, std::string_view hosts_own) {
+  TRY_LET(search, words_of(dns.search, "DnsSearch"));
+  TRY_LET(options, words_of(dns.options, "DnsOptions"));
   for (const std::string_view line : split(hosts_own, '\n')) {
     if (search.empty() && line.starts_with("search") && line.size() > 6) search = trim(line.substr(6));
   }

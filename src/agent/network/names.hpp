@@ -14,7 +14,7 @@ struct NameFiles {
 /// one.
 NameFiles names_for(const Scene& scene, const View& view);
 
-/// For a container that asks `resolver`. `host_config` has its own wishes, and `hosts_own` is the host's file.
-Result<std::string> resolv_conf(Ipv4 resolver, Peek host_config, std::string_view hosts_own);
+/// For a container that asks `resolver`. `dns` has the container's own settings, and `hosts_own` is the host's file.
+Result<std::string> resolv_conf(Ipv4 resolver, const ContainerDns& dns, std::string_view hosts_own);
 
 }  // namespace drover

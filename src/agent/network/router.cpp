@@ -144,8 +144,8 @@ Result<> Router::join(const AssignmentContext& context, const wire::Member& memb
   object_at(endpoint, "IPAMConfig")["IPv4Address"] = member.address.text();
   if (owns_network) move_onto(body, cluster_network_name, std::move(endpoint), replaced);
 
-  const Peek wishes = context.recipe().dns_settings();
-  if (!options_.serves_dns || (!wishes["Dns"].items().empty() && member.upstreams.empty())) return {};
+  const ContainerDns wishes = context.recipe().dns_settings();
+  if (!options_.serves_dns || (!wishes.servers.empty() && member.upstreams.empty())) return {};
   if (owns_network) object_at(body, "HostConfig")["Dns"] = string_list({gateway_.text()});
   // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
   // asked only by those that need what it alone knows.

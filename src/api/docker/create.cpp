@@ -213,7 +213,7 @@ void take_back(const Call& call, const Made& made) {
 
 /// What the version that we speak has, and an older engine would pass over.
 void warn_of_old_engine(const State& state, const std::string& node, Order& order) {
-  const Peek body(order.recipe.containers.front().docker.fields);
+  const Peek body(order.recipe.containers.front().docker.fields());
   for (const auto& [is_given, option, since] :
        {std::tuple(!body["HostConfig"]["Annotations"].members().empty(), "--annotation", 43),
         std::tuple(body["Healthcheck"]["StartInterval"].integer() != 0, "--health-start-interval", 44)}) {

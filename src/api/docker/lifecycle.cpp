@@ -133,8 +133,8 @@ Reply start_container(Call& call) {
   const bool removes_itself = call.state()
                                   .revision_of(*replica)
                                   .revision->spec.replica_template.containers.front()
-                                  .docker.host_config()["AutoRemove"]
-                                  .is_true();
+                                  .docker.options()
+                                  .auto_remove;
   const auto all = starting_with(call.state(), *replica);
   Result<> outcome = give_room(call, all);
   // The client waits for that, as the engine would have done it.

@@ -186,7 +186,7 @@ json::object description_from_state(const Call& call, const Replica& replica, co
   const auto known = std::ranges::find(replica.status.containers, name, &ContainerStatus::name);
   const ContainerStatus status = known == replica.status.containers.end() ? ContainerStatus() : *known;
 
-  json::object config = container.docker.fields;
+  json::object config = container.docker.fields();
   config.erase("HostConfig");
   config["Image"] = container.image;
   config["Labels"] = entry["Labels"];

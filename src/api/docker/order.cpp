@@ -15,13 +15,10 @@
 namespace drover::docker {
 namespace {
 
-Result<SchedulingTerms> terms_of(const Directives& said, Peek body) {
+Result<SchedulingTerms> terms_of(const Directives& said, const DockerOptions& options) {
   if (said.task_type) return fail(Code::invalid, "-e TASK_TYPE is for drover scale");
   SchedulingTerms usual{.on_seize = OnSeize::forget};
-  // To the engine a negative one means for ever.
-  if (const Peek own = body["StopTimeout"]; own.exists())
-    usual.stop.timeout =
-        own.integer() < 0 ? 365 * 24h : std::min<std::chrono::seconds>(std::chrono::seconds(own.integer()), 365 * 24h);
+  usual.stop.timeout = options.stop_timeout.value_or(usual.stop.timeout);
   return said.amendments.applied_to(usual);
 }
 
@@ -31,7 +28,7 @@ Result<> check_recipe(Order& order, json::object body, const std::string& image)
   type_of<Container>().read(json::object{{"name", manual_container}, {"image", image}, {"docker", std::move(body)}},
                             &container, faults);
   for (const Cause& warning : faults.warnings()) order.warnings.push_back(warning.message);
-  order.recipe.labels = valid_labels_in(Peek(container.docker.fields)["Labels"].texts());
+  order.recipe.labels = valid_labels_in(container.docker.options().labels);
   return faults.result();
 }
 
@@ -123,13 +120,13 @@ Result<> resolve_volumes(const Call& call, Transaction& transaction, json::objec
   bool mounts_host_path = false;
   for (std::size_t i = 0; const Peek bind : Peek(host_config)["Binds"].items()) {
     const std::string text = bind.text();
-    const auto halves = cut(text, ':');
+    const DockerMount mount = DockerMount::from_bind(text);
     json::value& item = array_at(host_config, "Binds")[i++];
-    mounts_host_path |= halves && cut(halves->first, '/');
-    if (!halves || cut(halves->first, '/')) continue;
-    TRY_LET(name, mount_volume(call, transaction, std::string(halves->first),
-                               {.driver = Peek(host_config)["VolumeDriver"].text()}, order));
-    item = fmt::format("{}:{}", name, halves->second);
+    mounts_host_path |= mount.type == DockerMount::Type::bind;
+    if (mount.type != DockerMount::Type::volume || mount.is_anonymous_volume()) continue;
+    TRY_LET(name,
+            mount_volume(call, transaction, mount.source, {.driver = Peek(host_config)["VolumeDriver"].text()}, order));
+    item = name + text.substr(mount.source.size());
   }
   for (std::size_t i = 0; const Peek mount : Peek(host_config)["Mounts"].items()) {
     json::value& item = array_at(host_config, "Mounts")[i++];
@@ -164,7 +161,7 @@ Result<> ensure_namespace(Transaction& transaction, const std::string& name) {
 Result<> check_quota(const State& state, const Order& order) {
   const Quota* quota = state.quota_of(order.ns);
   if (quota == nullptr) return {};
-  if (order.recipe.containers.front().docker.gpus().wants_all && quota->spec.limits.contains(gpu_resource))
+  if (order.recipe.containers.front().docker.options().gpus.wants_all && quota->spec.limits.contains(gpu_resource))
     return fail(Code::forbidden, "{} limits GPUs, so give --gpus a number", quota->title());
   return {};
 }
@@ -180,16 +177,17 @@ Result<Order> read_order(const Call& call) {
   body.erase("Image");
   TRY(check_recipe(order, std::move(body), image));
 
-  json::object& fields = order.recipe.containers.front().docker.fields;
+  DockerBody& passed = order.recipe.containers.front().docker;
   Strings lines;
-  for (const Peek line : Peek(fields)["Env"].items()) lines.push_back(line.text());
+  for (const Peek line : Peek(passed.fields())["Env"].items()) lines.push_back(line.text());
   TRY_LET(said, Directives::parse(lines));
-  TRY_LET(terms, terms_of(said, Peek(fields)));
-  if (said.without_rules != lines) fields["Env"] = string_list(said.without_rules);
+  TRY_LET(terms, terms_of(said, passed.options()));
+  if (said.without_rules != lines)
+    passed.edit([&rest = said.without_rules](json::object& fields) { fields["Env"] = string_list(rest); });
   order.terms = std::move(terms);
   order.replicas = said.replicas.value_or(1);
 
-  const Peek label = Peek(fields)["Labels"]["namespace"];
+  const Peek label = Peek(passed.fields())["Labels"]["namespace"];
   order.ns = label.exists() ? label.text() : call.usual_namespace();
   if (const FieldError objection = check_short_name(order.ns))
     return fail(Code::invalid, "-l namespace: {}", *objection);
@@ -203,10 +201,12 @@ Result<Order> read_order(const Call& call) {
 
 Result<> resolve_order(const Call& call, Transaction& transaction, Order& order) {
   TRY(ensure_namespace(transaction, order.ns));
-  json::object& body = order.recipe.containers.front().docker.fields;
+  json::object body = order.recipe.containers.front().docker.fields();
   TRY(resolve_containers(call, object_at(body, "HostConfig"), order));
   TRY(resolve_networks(call, body, order));
-  return resolve_volumes(call, transaction, object_at(body, "HostConfig"), order);
+  TRY(resolve_volumes(call, transaction, object_at(body, "HostConfig"), order));
+  order.recipe.containers.front().docker = DockerBody(std::move(body));
+  return {};
 }
 
 }  // namespace drover::docker
