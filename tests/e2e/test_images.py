@@ -3,7 +3,9 @@
 import base64
 import json
 import os
+import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -131,6 +133,22 @@ def test_docker_pull_and_run_use_the_clients_own_login(drover, engine, registry)
     assert "Downloaded newer image" in docker("pull", image)
     assert docker("run", "--rm", image, "head", "-c3", "/extra") == "two"
     assert "not found" in docker("pull", f"{REGISTRY}/absent", code=1)
+
+
+def test_an_image_just_removed_on_the_engine_is_left_for_the_client_to_pull(drover, engine):
+    image = f"{REGISTRY}/removed:1"
+    engine.import_busybox(image, extra=b"removed")
+    drover.docker("image", "inspect", image)
+    # The server is paused, so that the request is there before the node can report the removal.
+    with closing(http.UnixConnection(drover.docker_socket, patience=60)) as connection:
+        drover.send(signal.SIGSTOP)
+        try:
+            engine.call("DELETE", f"/images/{image}")
+            connection.request("POST", "/containers/create", json.dumps({"Image": image, "Cmd": ["true"]}))
+        finally:
+            drover.send(signal.SIGCONT)
+        reply = connection.getresponse()
+        assert (reply.status, json.load(reply)["message"]) == (404, f"No such image: {image}")
 
 
 @pytest.fixture
