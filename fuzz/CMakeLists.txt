@@ -2,7 +2,7 @@
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")
   target_compile_options(drover_formats PRIVATE -fsanitize=fuzzer-no-link)
   # Without the tracing of comparisons, which would slow the unit tests.
-  foreach(layer base model io store wire api)
+  foreach(layer base model io store wire dispatcher api_common api_rest api_docker server)
     target_compile_options(drover_${layer} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
   endforeach()
   set(reader compose kubernetes nanocl catalog custom dotenv dockerignore)

@@ -2,7 +2,6 @@
 
 #include "agent/prometheus.hpp"
 #include "agent/tar.hpp"
-#include "api/server.hpp"
 #include "base/cron.hpp"
 #include "base/log.hpp"
 #include "cluster/backup.hpp"
@@ -11,6 +10,7 @@
 #include "io/endpoint.hpp"
 #include "model/directives.hpp"
 #include "model/selector.hpp"
+#include "server/server.hpp"
 #include "store/etcd_layout.hpp"
 #include "support/workbench.hpp"
 

@@ -1,6 +1,6 @@
 // One libFuzzer target for each reader, chosen by DROVER_READER. Zero bytes part the input into several files.
 
-#include "api/protobuf.hpp"
+#include "api/rest/objects/protobuf.hpp"
 #include "base/json_patch.hpp"
 #include "base/json_path.hpp"
 #include "catalog/index.hpp"

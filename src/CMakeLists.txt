@@ -12,12 +12,16 @@ drover_layer(io USES base PRIVATE Boost::url Library::openssl ${ARCHIVE_LIBRARY}
 drover_layer(store USES io PRIVATE Library::sqlite)
 drover_layer(wire USES model)
 drover_layer(cluster USES state store PRIVATE Library::sodium)
-drover_layer(controllers USES cluster reconcile)
 drover_layer(catalog USES cluster formats PRIVATE Library::sodium)
 drover_layer(oam USES catalog)
-drover_layer(api USES controllers oam wire)
+drover_layer(dispatcher USES cluster wire)
+drover_layer(controllers USES dispatcher reconcile oam)
+drover_layer(api/common USES controllers)
+drover_layer(api/rest USES api/common)
+drover_layer(api/docker USES api/common)
+drover_layer(server USES api/rest api/docker)
 drover_layer(agent USES wire io)
-drover_layer(cli USES api agent formats PRIVATE CLI11::CLI11)
+drover_layer(cli USES server agent formats PRIVATE CLI11::CLI11)
 
 # The starter catalog's files, as the items of a map.
 file(GLOB starter CONFIGURE_DEPENDS catalog/starter/*.yaml)
@@ -48,7 +52,7 @@ find_program(NPM npm REQUIRED)
 file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS ${web}/src/*)
 add_custom_command(OUTPUT ${console}/main.js DEPENDS ${web_sources} ${web}/package-lock.json WORKING_DIRECTORY ${web}
                    VERBATIM COMMAND ${NPM} run --silent bundle -- --outdir=${console})
-set_source_files_properties(api/console_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(api/rest/console/files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             OBJECT_DEPENDS ${console}/main.js COMPILE_DEFINITIONS DROVER_CONSOLE_FOLDER="${console}")
 
 add_executable(drover main.cpp)

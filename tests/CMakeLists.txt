@@ -5,7 +5,7 @@ file(GLOB rigs CONFIGURE_DEPENDS sim/*.cpp support/*.cpp)
 list(FILTER rigs EXCLUDE REGEX "_test\\.cpp$")
 add_library(test_rigs STATIC EXCLUDE_FROM_ALL ${rigs})
 target_include_directories(test_rigs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_rigs PUBLIC drover_api drover_agent drover_formats GTest::gmock)
+target_link_libraries(test_rigs PUBLIC drover_server drover_agent drover_formats GTest::gmock)
 
 add_executable(simulate EXCLUDE_FROM_ALL sim/main/simulate.cpp)
 target_link_libraries(simulate PRIVATE test_rigs)

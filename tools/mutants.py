@@ -67,7 +67,7 @@ MUTANTS = [
     ),
     Mutant(
         "no acknowledged write is lost",
-        "api/server.cpp",
+        "server/server.cpp",
         "sure = co_await cluster_.durable();",
         "sure;",
         "no acknowledged write is lost",

@@ -1,6 +1,6 @@
 #include "cli/apply.hpp"
 
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 #include "cli/applied.hpp"
 #include "cli/building.hpp"
 #include "cli/diff.hpp"

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 #include "base/waiting.hpp"
 #include "cli/contexts.hpp"
 #include "io/files.hpp"

@@ -3,10 +3,10 @@
 #include <memory>
 #include <variant>
 
-#include "cli/data_folder.hpp"
 #include "cli/remote.hpp"
 #include "io/http.hpp"
 #include "model/kinds.hpp"
+#include "server/data_folder.hpp"
 
 namespace drover {
 

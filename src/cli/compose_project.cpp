@@ -1,7 +1,7 @@
 #include "cli/compose_project.hpp"
 
-#include "api/status.hpp"
-#include "api/takeover.hpp"
+#include "api/common/status.hpp"
+#include "api/rest/actions/takeover.hpp"
 #include "base/waiting.hpp"
 #include "cli/output.hpp"
 #include "model/network.hpp"

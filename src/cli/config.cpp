@@ -6,10 +6,10 @@
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/contexts.hpp"
-#include "cli/data_folder.hpp"
 #include "cli/output.hpp"
 #include "io/files.hpp"
 #include "model/token.hpp"
+#include "server/data_folder.hpp"
 
 namespace drover {
 namespace {

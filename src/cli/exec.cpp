@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "api/attach.hpp"
+#include "api/rest/actions/attach.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"

@@ -1,4 +1,4 @@
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 #include "base/log.hpp"
 #include "cli/client.hpp"
 #include "cli/local_node.hpp"

@@ -5,7 +5,7 @@
 #include "agent/log_archive.hpp"
 #include "agent/network/router.hpp"
 #include "cli/commands.hpp"
-#include "cli/data_folder.hpp"
+#include "server/data_folder.hpp"
 
 namespace drover {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/data_folder.hpp"
 #include "model/address.hpp"
+#include "server/data_folder.hpp"
 
 namespace drover {
 

@@ -1,7 +1,7 @@
 #include "cli/node_readiness.hpp"
 
-#include "api/status.hpp"
-#include "api/takeover.hpp"
+#include "api/common/status.hpp"
+#include "api/rest/actions/takeover.hpp"
 #include "base/waiting.hpp"
 
 namespace drover {

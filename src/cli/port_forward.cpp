@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "api/attach.hpp"
-#include "api/status.hpp"
+#include "api/common/status.hpp"
+#include "api/rest/actions/attach.hpp"
 #include "base/relay.hpp"
 #include "cli/output.hpp"
 #include "cli/targets.hpp"

@@ -1,6 +1,6 @@
 #include "cli/seeding.hpp"
 
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 #include "base/encoding.hpp"
 #include "cli/output.hpp"
 #include "model/config.hpp"

@@ -6,7 +6,7 @@
 #include "base/log.hpp"
 #include "base/unicode.hpp"
 #include "base/version.hpp"
-#include "cli/leadership.hpp"
+#include "cli/commands.hpp"
 #include "cli/local_node.hpp"
 #include "cli/service.hpp"
 #include "cli/simulated_nodes.hpp"
@@ -14,6 +14,7 @@
 #include "cluster/deletion.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
+#include "server/leadership.hpp"
 #include "store/sqlite_store.hpp"
 
 namespace drover {
@@ -144,7 +145,7 @@ Result<std::string> cluster_key_for(const ServerOptions& options, const DataFold
 Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* node, std::optional<EtcdSettings> shared,
            Reach reach, Signals& stop) {
   Loop& loop = co_await CurrentLoop();
-  CO_TRY_LET(guard, StoreGuard::inspect(folder, options));
+  CO_TRY_LET(guard, StoreGuard::inspect(folder, {options.store, options.cluster_key, options.restore}));
   CO_TRY_LET(key, cluster_key_for(options, folder));
   std::optional<EtcdClient> etcd(std::move(shared));
   const auto front = std::make_shared<Front>(loop, reach.hosts);

@@ -4,7 +4,7 @@
 
 #include "agent/agent.hpp"
 #include "agent/pretend_engine.hpp"
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 #include "base/log.hpp"
 #include "base/random.hpp"
 #include "cli/client.hpp"

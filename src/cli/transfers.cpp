@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 #include "base/waiting.hpp"
 #include "cli/output.hpp"
 #include "io/process.hpp"

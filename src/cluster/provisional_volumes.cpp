@@ -59,4 +59,12 @@ void give_up_volumes(Transaction& transaction, const Replica& replica) {
   release_volumes(transaction, replica, {});
 }
 
+Volume identity_volume(const Replica& replica, std::string name) {
+  Volume volume;
+  volume.meta = {std::move(name), replica.meta.ns};
+  volume.status = {replica.spec.node, replica.owner() == nullptr ? "" : replica.owner()->name,
+                   replica.spec.identity_slot};
+  return volume;
+}
+
 }  // namespace drover

@@ -20,4 +20,7 @@ void release_volumes(Transaction& transaction, const Replica& replica, const Str
 /// For a replica that is taken off its node without that node's word.
 void give_up_volumes(Transaction& transaction, const Replica& replica);
 
+/// A Volume, yet to be created, for data that belongs to the identity slot of `replica` and lies on its node.
+Volume identity_volume(const Replica& replica, std::string name);
+
 }  // namespace drover

@@ -83,10 +83,6 @@ class Lego {
 
 }  // namespace
 
-std::string acme_account_key(const Identity& cluster) {
-  return derive_private_key(hash_of("acme account " + cluster.authority.key));
-}
-
 Task<Result<Credential>> order_certificate(AcmeSettings settings, std::string account_key, std::string host) {
   CO_TRY_LET(scratch, TemporaryFolder::make());
   const Lego lego(std::move(settings), std::move(account_key), scratch.path());

@@ -4,6 +4,7 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "cluster/provisional_volumes.hpp"
 #include "cluster/stale_copies.hpp"
 #include "controllers/jobs.hpp"
 #include "controllers/rollouts.hpp"
@@ -248,14 +249,6 @@ void record_actions(Transaction& transaction, const Workload& workload, const Su
           fmt::format("{} has seized {}", key.first == summary.ns ? summary.name : qualified(summary.ns, summary.name),
                       join_some(names, 5)));
   }
-}
-
-Volume identity_volume(const Replica& replica, std::string name) {
-  Volume volume;
-  volume.meta = {std::move(name), replica.meta.ns};
-  volume.status = {replica.spec.node, replica.owner() == nullptr ? "" : replica.owner()->name,
-                   replica.spec.identity_slot};
-  return volume;
 }
 
 void carry_out(Transaction& transaction, const Plan& plan, const Workload* workload, Summary& summary) {

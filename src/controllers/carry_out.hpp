@@ -17,7 +17,4 @@ void assign(const State& state, Replica& replica, const std::string& node, const
 /// Records where the replica's data will be, in the same change that sends it there.
 void bind_data(Transaction& transaction, const Replica& replica, Summary& summary);
 
-/// A Volume, yet to be created, for data that belongs to the identity slot of `replica` and lies on its node.
-Volume identity_volume(const Replica& replica, std::string name);
-
 }  // namespace drover

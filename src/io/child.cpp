@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t largest_program_output = 16U << 20U;
 
 /// A program says last why it gives up.
-std::string last_words_of(std::string_view output) {
+std::string failure_logs_of(std::string_view output) {
   constexpr std::size_t longest = 600;
   std::string words(trim(output));
   std::ranges::replace(words, '\n', ' ');
@@ -141,11 +141,11 @@ Task<Result<std::string>> run_program(Strings words, NameMap<std::string> variab
   const int errors = ends.second.get();
   CO_TRY(child.start(words, environment_with(variables), std::move(ends.second), false, errors));
   CO_TRY_LET(output, co_await read_to_end(*ends.first, largest_program_output));
-  if (co_await child.wait() != 0) co_return fail(Code::failed, "{} failed: {}", words[0], last_words_of(output));
+  if (co_await child.wait() != 0) co_return fail(Code::failed, "{} failed: {}", words[0], failure_logs_of(output));
   co_return std::move(output);
 }
 
-std::string ProgramOutcome::last_words() const { return last_words_of(trim(errors).empty() ? output : errors); }
+std::string ProgramOutcome::last_words() const { return failure_logs_of(trim(errors).empty() ? output : errors); }
 
 Task<Result<ProgramOutcome>> run_with_input(Strings words, std::string_view input) {
   Loop& loop = co_await CurrentLoop();

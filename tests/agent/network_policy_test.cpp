@@ -1,5 +1,5 @@
 #include "agent/network/rules.hpp"
-#include "api/directory_builder.hpp"
+#include "dispatcher/directory/builder.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {

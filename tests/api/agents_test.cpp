@@ -1,4 +1,4 @@
-#include "api/server.hpp"
+#include "server/server.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "api/server.hpp"
+#include "server/server.hpp"
 
 #include "model/definition.hpp"
 #include "support/workbench.hpp"

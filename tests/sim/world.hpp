@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "agent/agent.hpp"
-#include "api/server.hpp"
+#include "server/server.hpp"
 #include "sim/faulty_engine.hpp"
 #include "support/memory_store.hpp"
 #include "support/simulated_loop.hpp"

@@ -1,7 +1,7 @@
 #include "support/workbench.hpp"
 
-#include "api/reports.hpp"
 #include "controllers/scale_requests.hpp"
+#include "dispatcher/reports.hpp"
 
 namespace drover {
 

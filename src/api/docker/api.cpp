@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/docker/compose_guard.hpp"
-#include "api/docker/lookup.hpp"
+#include "api/docker/containers/compose_guard.hpp"
+#include "api/docker/containers/lookup.hpp"
 #include "api/docker/routes.hpp"
 
 namespace drover::docker {
@@ -116,7 +116,7 @@ bool has_upload(const HttpRequest& request) {
 Reply Api::answer(HttpRequest request, Caller caller) {
   CO_TRY(authorize(caller, Verb::read, Replica::info(), caller.ns, ""));
   const std::string path = bare_path(request);
-  Call call{cluster_, nodes_, std::move(caller), std::move(request)};
+  Call call{{cluster_, nodes_}, std::move(caller), std::move(request)};
   const auto* route = std::ranges::find_if(routes, [&](const Route& one) { return take(one, path, call); });
   if (route == routes.end())
     co_return fail(Code::not_allowed, "{} /{} is not supported by Drover; send it to a node's own engine",

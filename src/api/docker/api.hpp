@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/docker/scale_runs.hpp"
+#include "api/docker/containers/scale_runs.hpp"
 
 namespace drover::docker {
 
@@ -14,13 +14,13 @@ bool has_upload(const HttpRequest& request);
 /// The whole cluster as one Docker Engine. Containers are resources, and what only an engine knows is asked of it.
 class Api {
  public:
-  Api(Cluster& cluster, NodeHub& nodes) : cluster_(cluster), nodes_(nodes), scale_runs_(cluster) {}
+  Api(Cluster& cluster, Dispatcher& nodes) : cluster_(cluster), nodes_(nodes), scale_runs_(cluster) {}
 
   Reply answer(HttpRequest request, Caller caller);
 
  private:
   Cluster& cluster_;
-  NodeHub& nodes_;
+  Dispatcher& nodes_;
   ScaleRuns scale_runs_;
 };
 

@@ -1,6 +1,6 @@
 #include "api/docker/call.hpp"
 
-#include "api/status.hpp"
+#include "api/common/status.hpp"
 
 namespace drover::docker {
 
@@ -11,6 +11,20 @@ bool Call::flag(std::string_view parameter) const {
 
 Result<json::object> Call::body() const {
   return trim(request.body).empty() || trim(request.body) == "null" ? json::object() : parse_json_object(request.body);
+}
+
+Reply pass_on(const Call& call, std::string node, std::string path) {
+  HttpRequest request{call.request.method, std::move(path),    call.request.query, {},
+                      call.request.body,   call.request.upload};
+  for (const char* name : {"content-type", "upgrade", "x-registry-auth", "x-registry-config", "accept"}) {
+    if (const std::string value = call.request.headers.get(name); !value.empty())
+      request.headers.emplace_back(name, value);
+  }
+  std::ranges::copy_if(call.request.headers, std::back_inserter(request.headers),
+                       [](const auto& header) { return header.first.starts_with("x-docker-expose-session-"); });
+  if (!request.headers.get("upgrade").empty()) request.headers.emplace_back("connection", "Upgrade");
+  if (request.method == "GET") request.body.clear();
+  return pass_to(call.nodes, call.state(), std::move(node), std::move(request));
 }
 
 HttpResponse reply_with(const json::value& body, int status) { return json_response(to_json(body), status); }

@@ -1,18 +1,13 @@
 #pragma once
 
-#include "api/node_hub.hpp"
 #include "cluster/access.hpp"
+#include "dispatcher/engines.hpp"
 #include "io/http.hpp"
 
 namespace drover::docker {
 
-/// The version of the Docker API that Drover speaks: the number after "1.".
-inline constexpr std::int64_t api_version = 44;
-
 /// A request to the Docker API.
-struct Call {
-  Cluster& cluster;
-  NodeHub& nodes;
+struct Call : Engines {
   Caller caller;
   HttpRequest request;
   /// The container, image, volume or network that the path names.
@@ -22,7 +17,6 @@ struct Call {
   /// The replicas that may have a container whose id starts with `subject`, once `narrow_down_subject` has looked.
   std::optional<std::vector<ObjectPtr>> possible_subjects;
 
-  const State& state() const { return cluster.state(); }
   /// Where it makes things, unless it says otherwise.
   std::string usual_namespace() const { return caller.ns.empty() ? std::string(default_namespace) : caller.ns; }
   bool sees(std::string_view ns) const { return caller.ns.empty() || caller.ns == ns; }
@@ -32,7 +26,8 @@ struct Call {
   Result<json::object> body() const;
 };
 
-using Reply = Task<Result<HttpResponse>>;
+/// Sends the client's own request to a node's engine, at another path.
+Reply pass_on(const Call& call, std::string node, std::string path);
 
 HttpResponse reply_with(const json::value& body, int status = 200);
 HttpResponse error_reply(const Error& error);

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "api/docker/engines.hpp"
-#include "api/docker/image_access.hpp"
-#include "api/docker/image_spreading.hpp"
+#include "api/docker/images/access.hpp"
+#include "api/docker/images/spreading.hpp"
 #include "api/docker/routes.hpp"
 #include "api/docker/volumes.hpp"
-#include "api/images/engine_images.hpp"
 #include "base/relay.hpp"
 #include "base/yielder.hpp"
+#include "dispatcher/engines.hpp"
+#include "dispatcher/images/engine_images.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::docker {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "api/docker/compose_view.hpp"
-#include "api/docker/engines.hpp"
+#include "api/docker/containers/compose_view.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/routes.hpp"
 #include "base/relay.hpp"
+#include "dispatcher/engines.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::docker {
@@ -120,7 +120,7 @@ class Merger {
   }
 
   Cluster& cluster_;
-  NodeHub& nodes_;
+  Dispatcher& nodes_;
   std::string ns_;
   Pairs query_;
   Filters own_filters_;

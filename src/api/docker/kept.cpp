@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "api/images/collector.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/listing.hpp"
+#include "controllers/images/collector.hpp"
 
 namespace drover::docker {
 namespace {

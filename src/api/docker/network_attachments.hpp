@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/docker/lookup.hpp"
+#include "api/docker/containers/lookup.hpp"
 
 namespace drover::docker {
 

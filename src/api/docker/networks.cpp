@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "api/docker/engines.hpp"
+#include "api/docker/containers/lookup.hpp"
 #include "api/docker/filters.hpp"
-#include "api/docker/lookup.hpp"
 #include "api/docker/network_attachments.hpp"
 #include "api/docker/routes.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/relations.hpp"
+#include "dispatcher/engines.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::docker {

@@ -3,16 +3,16 @@
 
 #include <algorithm>
 
+#include "api/docker/containers/lookup.hpp"
 #include "api/docker/disk_usage.hpp"
-#include "api/docker/engines.hpp"
 #include "api/docker/filters.hpp"
-#include "api/docker/image_access.hpp"
+#include "api/docker/images/access.hpp"
 #include "api/docker/kept.hpp"
-#include "api/docker/lookup.hpp"
 #include "api/docker/routes.hpp"
 #include "api/docker/volumes.hpp"
 #include "base/yielder.hpp"
 #include "cluster/listing.hpp"
+#include "dispatcher/engines.hpp"
 #include "model/image.hpp"
 
 namespace drover::docker {
@@ -54,7 +54,7 @@ class PruneReport {
 
 /// As if the caller had asked for that, without force.
 Reply remove_as_caller(const Call& call, Reply (*remove)(Call&), std::string subject) {
-  Call removal{call.cluster, call.nodes, call.caller, {"DELETE"}, std::move(subject)};
+  Call removal{{call.cluster, call.nodes}, call.caller, {"DELETE"}, std::move(subject)};
   co_return co_await accepted(co_await remove(removal));
 }
 
@@ -149,7 +149,7 @@ Reply prune_containers(Call& call) {
   PruneReport report("ContainersDeleted");
   for (const Found& found : stopped) {
     // Only this has the labels that the container took from its image.
-    Call inspection{call.cluster, call.nodes, call.caller, {"GET", "", {{"size", "1"}}}, found.id()};
+    Call inspection{{call.cluster, call.nodes}, call.caller, {"GET", "", {{"size", "1"}}}, found.id()};
     const Result<HttpResponse> inspected = co_await inspect_container(inspection);
     if (!report.check(inspected, found.name())) continue;
     CO_TRY_LET(details, parse_json(inspected->body));

@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "api/docker/containers/lookup.hpp"
+#include "api/docker/routes.hpp"
+#include "dispatcher/engines.hpp"
+
+namespace drover::docker {
+namespace {
+
+constexpr std::size_t engine_id_size = 64;
+
+Reply pass_to_container(const Call& call, Access access) {
+  CO_TRY_LET(found, subject_of(call, access));
+  if (!found.is_made())
+    co_return fail(Code::conflict, "the container {} has not been made yet; see drover why {}", found.name(),
+                   found.replica->title());
+  co_return co_await pass_on_to(call, found);
+}
+
+Result<> check_exec(const Call& call, const Found& found, const json::object& body) {
+  static constexpr std::array<std::string_view, 12> harmless{
+      "AttachStdin", "AttachStdout", "AttachStderr", "Cmd", "ConsoleSize", "Container",
+      "Detach",      "DetachKeys",   "Env",          "Tty", "User",        "WorkingDir"};
+  const Quota* quota = call.state().quota_of(found.replica->meta.ns);
+  for (const auto& member : body) {
+    if (is_blank(member.value()) || std::ranges::count(harmless, std::string_view(member.key())) > 0 ||
+        (quota != nullptr && quota->spec.allow.privileged))
+      continue;
+    TRY(require_admin(call.caller, fmt::format("exec with {}, unless the namespace's Quota says so in allow.privileged",
+                                               quote(member.key()))));
+  }
+  return {};
+}
+
+}  // namespace
+
+Reply watch_container(Call& call) { return pass_to_container(call, Access::read); }
+
+Reply list_processes(Call& call) {
+  // The engine runs `ps` on the host with these options. Others could show variables, or the host's own processes.
+  const std::string options = call.request.query.get("ps_args");
+  if (!options.empty() && !is_among(options, "-e -ef ax aux -aux auxww waux"))
+    CO_TRY(require_admin(call.caller, "give ps other options than -ef or aux"));
+  co_return co_await pass_to_container(call, Access::read);
+}
+
+Reply attach_to_container(Call& call) {
+  return pass_to_container(call, call.flag("stdin") ? Access::enter : Access::read);
+}
+
+Reply enter_container(Call& call) { return pass_to_container(call, Access::enter); }
+
+Reply create_exec(Call& call) {
+  CO_TRY_LET(found, subject_of(call, Access::enter));
+  CO_TRY_LET(body, call.body());
+  CO_TRY(check_exec(call, found, body));
+  CO_TRY_LET(made, co_await ask(call, found.node(), {"POST", found.engine_path("exec"), {}, {}, to_json(body)}));
+  // With its container's id in it, any server can tell later where it is.
+  co_return reply_with(json::object{{"Id", Peek(made)["Id"].text() + found.id()}}, 201);
+}
+
+Reply use_exec(Call& call) {
+  const std::string id = call.subject;
+  const Failure unknown = fail(Code::not_found, "No such exec instance: {}", printable(id));
+  if (id.size() != 2 * engine_id_size) co_return unknown;
+  call.subject = id.substr(engine_id_size);
+  co_await narrow_down_subject(call);
+  CO_TRY_LET(found, subject_of(call, Access::enter));
+  const std::string path = "/exec/" + escape_segment(id.substr(0, engine_id_size));
+  CO_TRY_LET(details, co_await ask(call, found.node(), {"GET", path + "/json"}));
+  if (Peek(details)["ContainerID"].text() != found.id()) co_return unknown;
+  if (call.action != "json") co_return co_await pass_on(call, found.node(), qualified(path, call.action));
+  details.as_object()["ID"] = id;
+  co_return reply_with(details);
+}
+
+}  // namespace drover::docker

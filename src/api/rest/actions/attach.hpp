@@ -1,0 +1,24 @@
+#pragma once
+
+#include "api/rest/call.hpp"
+#include "dispatcher/dispatcher.hpp"
+
+namespace drover {
+
+/// What a client must ask to upgrade to for `exec`. The frames are those of `wire::ExecChannel`.
+inline constexpr std::string_view exec_protocol = "drover-exec.v1";
+
+/// The same for `portforward`. After the upgrade, the connection carries the bytes of one TCP connection as they are.
+inline constexpr std::string_view port_forward_protocol = "drover-portforward.v1";
+
+/// A replica's `log`, `exec` and `portforward`, passed through to its node.
+Task<Result<HttpResponse>> serve_attach(const Call& call, Dispatcher& nodes);
+
+/// Reads the parameters `follow`, `timestamps`, `tailLines`, `sinceTime` and `untilTime`.
+Result<wire::LogOptions> log_options_of(const Call& call);
+HttpResponse log_response(StreamPtr log);
+
+/// Refuses a request that the node's agent is too old to read. `ability` completes "is too old to".
+Result<> require_upgraded_agent(const State& state, const std::string& node, std::string_view ability);
+
+}  // namespace drover

@@ -1,0 +1,175 @@
+#include "controllers/autoscaling/autoscalers.hpp"
+
+#include "cluster/authorship.hpp"
+#include "cluster/events.hpp"
+#include "cluster/stopping.hpp"
+#include "state/dependencies.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::size_t changes_shown = 5;
+/// So that a request which nothing answers does not have it look without a pause.
+constexpr Duration shortest_doze = 100ms;
+
+std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload, const AutoscalerInput& evidence) {
+  json::object body{{"namespace", workload.meta.ns}, {"workload", workload.meta.name}, {"replicas", evidence.count},
+                    {"desired", evidence.total()},   {"ready", workload.status.ready}, {"min", autoscaler.spec.min},
+                    {"max", autoscaler.spec.max}};
+  json::object& all = object_at(body, "metrics");
+  for (const auto& [key, readings] : evidence.readings) {
+    if (readings.measured == 0) continue;
+    const std::int64_t among =
+        key == metrics::requests ? std::max<std::int64_t>(evidence.total(), 1) : readings.measured;
+    all[key] = json::object{
+        {"sum", readings.sum}, {"mean", readings.sum / static_cast<double>(among)}, {"missing", readings.missing}};
+  }
+  return to_json(body);
+}
+
+Task<> ask_webhook(const HookSender& send, WebhookPolicy policy, AddressGuard guard, std::string body,
+                   Result<std::int64_t>& count) {
+  const Result<json::object> answer =
+      co_await ask_hook(send, policy.url, std::move(guard), std::move(body), policy.timeout);
+  const json::value* given = answer ? answer->if_contains("replicas") : nullptr;
+  if (given != nullptr && given->is_int64() && given->get_int64() >= 0) {
+    count = given->get_int64();
+  } else {
+    count = answer ? fail(Code::failed, "its answer has no whole number of replicas") : Failure(answer.error());
+  }
+}
+
+void note_change(Autoscaler& autoscaler, CountChange change) {
+  std::vector<CountChange>& changes = autoscaler.status.changes;
+  const AutoscalerSpec& spec = autoscaler.spec;
+  const Time needed_after =
+      change.time - std::max(spec.up.limit ? spec.up.per : 0s, spec.down.limit ? spec.down.per : 0s);
+  while (changes.size() >= changes_shown && changes.front().time <= needed_after) changes.erase(changes.begin());
+  changes.push_back(change);
+}
+
+}  // namespace
+
+Autoscalers::Autoscalers(Cluster& cluster, Dispatcher& nodes, HookSender send)
+    : cluster_(cluster), nodes_(nodes), send_(std::move(send)) {
+  cluster.observe(*this);
+  reloaded();
+}
+
+void Autoscalers::changed(const Change& change) {
+  const Object& object = change.object();
+  if (object.as<Autoscaler>() == nullptr) return;
+  if (change.before && change.after && change.before->meta.generation == object.meta.generation) return;
+  pilots_.erase(object.meta.uid);
+  if (!change.after) return;
+  AutoscalerLoop& pilot = pilots_.try_emplace(object.meta.uid, change.after, nodes_, cluster_.loop()).first->second;
+  pilot.scope.spawn(run(pilot));
+}
+
+void Autoscalers::reloaded() {
+  pilots_.clear();
+  for (const ObjectPtr& autoscaler : cluster_.state().list(Autoscaler::info())) changed({nullptr, autoscaler});
+}
+
+const Decision* Autoscalers::last_decision(const Object& autoscaler) const {
+  const AutoscalerLoop* pilot = lookup(pilots_, autoscaler.meta.uid);
+  return pilot == nullptr || !pilot->decision ? nullptr : &*pilot->decision;
+}
+
+const Workload* Autoscalers::workload_of(const AutoscalerLoop& pilot) const {
+  const auto* workload = cluster_.state().get<Workload>(pilot.subject->meta.ns, pilot.spec().workload);
+  return workload != nullptr && workload->spec.mode == Mode::managed && !workload->meta.is_being_deleted() &&
+                 !is_stopped(cluster_.state(), *workload) && !workload->status.revision.empty()
+             ? workload
+             : nullptr;
+}
+
+Task<> Autoscalers::consult_webhooks(const AutoscalerLoop& pilot, AutoscalerInput& evidence) {
+  const State& state = cluster_.state();
+  const auto* latest = state.get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
+  const AddressGuard guard = AddressGuard::of(state, *latest);
+  std::vector<Task<>> questions;
+  for (std::size_t i = 0; i < pilot.spec().policies.size(); ++i) {
+    if (const std::optional<WebhookPolicy>& webhook = pilot.spec().policies[i].webhook)
+      questions.push_back(ask_webhook(send_, *webhook, guard,
+                                      webhook_body(*pilot.subject->as<Autoscaler>(), *workload_of(pilot), evidence),
+                                      evidence.webhook_answers[i]));
+  }
+  co_await all_of(std::move(questions));
+}
+
+void Autoscalers::act(AutoscalerLoop& pilot, const Decision& decision, std::int64_t count) {
+  pilot.decision = decision;
+  const Autoscaler& autoscaler = *cluster_.state().get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
+  const Workload* workload = workload_of(pilot);
+  const std::int64_t next = workload == nullptr ? count : workload->spec.within_bounds(decision.count);
+  if (next == count && decision.problem == autoscaler.status.problem) return;
+
+  Transaction transaction(cluster_);
+  if (!decision.problem.empty() && decision.problem != autoscaler.status.problem)
+    record_event(transaction, autoscaler, Severity::warning, "NoAnswer", decision.problem);
+  if (next != count) {
+    set_count(transaction, *workload, "", next);
+    note_change_by(transaction, author_of(autoscaler), *workload);
+    record_event(transaction, autoscaler, Severity::normal, "Scaled", fmt::format("from {} to {}", count, next));
+  }
+  transaction.edit(autoscaler, [&](Autoscaler& changed) {
+    changed.status.problem = decision.problem;
+    if (next == count) return;
+    note_change(changed, {transaction.now(), count, next});
+    changed.status.arithmetic = decision.arithmetic;
+  });
+  (void)transaction.commit();
+}
+
+Task<> Autoscalers::doze(NameMap<wire::UsageQuery> proxies, Duration length) {
+  Signal woken;
+  const auto watch = [](Dispatcher& nodes, std::string node, wire::UsageQuery query, Signal& signal) -> Task<> {
+    co_await sleep(shortest_doze);
+    if (co_await ask_for_usage(nodes, std::move(node), std::move(query))) signal.notify();
+  };
+  Scope watchers(cluster_.loop());
+  for (auto& [node, query] : proxies) {
+    query.awaits_request = length;
+    watchers.spawn(watch(nodes_, node, std::move(query), woken));
+  }
+  co_await woken.wait_for(length);
+}
+
+Task<> Autoscalers::run(AutoscalerLoop& pilot) {
+  const AutoscalerSpec& spec = pilot.spec();
+  const State& state = cluster_.state();
+  // Its workload may have come in the same change, and have no Revision yet.
+  for (co_await yield();;) {
+    co_await cluster_.until_writable();
+    const Duration due = cluster_.loop().uptime() + spec.interval;
+    if (workload_of(pilot) == nullptr) {
+      const auto* named = state.get<Workload>(pilot.subject->meta.ns, spec.workload);
+      const char* trouble = named == nullptr                    ? "does not exist"
+                            : named->spec.mode != Mode::managed ? "keeps no count of its own"
+                                                                : nullptr;
+      act(pilot, {.problem = trouble == nullptr ? "" : fmt::format("workload/{} {}", spec.workload, trouble)}, 0);
+      co_await sleep(std::min<Duration>(spec.interval, 1s));
+      continue;
+    }
+    const std::int64_t generation = workload_of(pilot)->meta.generation;
+    const auto is_unchanged = [&] {
+      return workload_of(pilot) != nullptr && workload_of(pilot)->meta.generation == generation;
+    };
+    const Survey survey(state, spec, *workload_of(pilot), cluster_.loop().now());
+    co_await pilot.meter.measure(survey.queries());
+    AutoscalerInput evidence = survey.evidence(pilot.meter);
+    if (is_unchanged()) co_await consult_webhooks(pilot, evidence);
+    co_await cluster_.until_writable();
+    if (is_unchanged())
+      act(pilot,
+          decide_count(*state.get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name), evidence,
+                       pilot.answers),
+          evidence.count);
+    const bool is_asleep = pilot.decision && pilot.decision->count == 0;
+    co_await doze(is_asleep ? survey.queries_for_proxies() : NameMap<wire::UsageQuery>(),
+                  std::max(due - cluster_.loop().uptime(), 2 * shortest_doze));
+  }
+}
+
+}  // namespace drover

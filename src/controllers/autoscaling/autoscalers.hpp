@@ -1,0 +1,48 @@
+#pragma once
+
+#include "controllers/autoscaling/survey.hpp"
+#include "controllers/hooks.hpp"
+
+namespace drover {
+
+/// Runs each Autoscaler: it measures, decides, and sets the workload's count. Only a change reaches the store.
+class Autoscalers final : public Observer {
+ public:
+  Autoscalers(Cluster& cluster, Dispatcher& nodes, HookSender send);
+
+  /// Null before its first.
+  const Decision* last_decision(const Object& autoscaler) const;
+
+  void changed(const Change& change) override;
+  void reloaded() override;
+
+ private:
+  /// It lasts for as long as the Autoscaler's spec does.
+  struct AutoscalerLoop {
+    AutoscalerLoop(ObjectPtr object, Dispatcher& nodes, Loop& loop)
+        : subject(std::move(object)), meter(nodes), scope(loop) {}
+
+    const AutoscalerSpec& spec() const { return subject->as<Autoscaler>()->spec; }
+
+    ObjectPtr subject;
+    Meter meter;
+    Answers answers;
+    std::optional<Decision> decision;
+    Scope scope;
+  };
+
+  const Workload* workload_of(const AutoscalerLoop& pilot) const;
+  Task<> run(AutoscalerLoop& pilot);
+  Task<> consult_webhooks(const AutoscalerLoop& pilot, AutoscalerInput& evidence);
+  void act(AutoscalerLoop& pilot, const Decision& decision, std::int64_t count);
+  /// Ends early when a request comes.
+  Task<> doze(NameMap<wire::UsageQuery> proxies, Duration length);
+
+  Cluster& cluster_;
+  Dispatcher& nodes_;
+  HookSender send_;
+  /// By uid.
+  NameMap<AutoscalerLoop> pilots_;
+};
+
+}  // namespace drover

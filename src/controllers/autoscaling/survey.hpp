@@ -1,0 +1,42 @@
+#pragma once
+
+#include "controllers/autoscaling/meter.hpp"
+#include "reconcile/autoscaling.hpp"
+
+namespace drover {
+
+/// One look at a workload for its Autoscaler: what to ask the nodes, and what their answers come to. It copies what it
+/// needs, so the state may change while they are asked.
+class Survey {
+ public:
+  Survey(const State& state, const AutoscalerSpec& spec, const Workload& workload, Time now);
+
+  NameMap<wire::UsageQuery> queries() const;
+  AutoscalerInput evidence(const Meter& meter) const;
+  /// The proxies, each with what to ask it. Empty if no route leads to the workload.
+  NameMap<wire::UsageQuery> queries_for_proxies() const;
+
+ private:
+  struct Subject {
+    std::string name;
+    std::string uid;
+    std::string node;
+    Resources requests;
+    bool is_ready = false;
+  };
+
+  void add_replicas(const State& state, const AutoscalerSpec& spec, const Workload& workload);
+  void add_routes(const State& state, const Workload& workload);
+  Readings readings_of(const Metric& metric, const Meter& meter) const;
+  void add_requests(const Meter& meter, AutoscalerInput& evidence) const;
+
+  AutoscalerInput counts_;
+  /// By key. All but `requests`.
+  NameMap<Metric> metrics_;
+  std::vector<Subject> subjects_;
+  /// By `namespace/name`: the part of the Service's requests that this workload gets.
+  NameMap<double> services_;
+  Strings proxies_;
+};
+
+}  // namespace drover

@@ -1,0 +1,33 @@
+#include "controllers/catalogs/image_configs.hpp"
+
+#include "dispatcher/engines.hpp"
+
+namespace drover {
+namespace {
+
+Task<Result<json::object>> config_on(Dispatcher& nodes, const State& state, std::string node, std::string image) {
+  CO_TRY_LET(reply, co_await docker::accepted(co_await docker::pass_to(
+                        nodes, state, node, {"GET", fmt::format("/images/{}/json", escape_segment(image))})));
+  CO_TRY_LET(text, reply.stream ? co_await read_to_end(*reply.stream, largest_object) : reply.body);
+  CO_TRY_LET(whole, parse_json_object(text));
+  // It says that the image is there, even if it has nothing more to say.
+  co_return Peek(whole)["Config"].members().empty() ? json::object{{"Volumes", nullptr}}
+                                                    : Peek(whole)["Config"].members();
+}
+
+Task<json::object> ask_nodes(Dispatcher& nodes, const State& state, std::string image) {
+  const Strings holders = nodes.holders_of_image(listed_image_name(image));
+  for (const std::string& node : std::span(holders).first(std::min<std::size_t>(holders.size(), 3))) {
+    if (Result<json::object> config = co_await with_timeout(5s, config_on(nodes, state, node, image)))
+      co_return std::move(*config);
+  }
+  co_return json::object();
+}
+
+}  // namespace
+
+catalog::Installer::AskNodes images_on(Dispatcher& nodes, const State& state) {
+  return [&nodes, &state](std::string image) { return ask_nodes(nodes, state, std::move(image)); };
+}
+
+}  // namespace drover

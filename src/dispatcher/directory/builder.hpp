@@ -1,0 +1,61 @@
+#pragma once
+
+#include <set>
+
+#include "cluster/cluster.hpp"
+#include "dispatcher/directory/policy_index.hpp"
+#include "wire/directory.hpp"
+
+namespace drover {
+
+/// Works out the directory from the state, at a cost that follows what has changed.
+class DirectoryBuilder {
+ public:
+  explicit DirectoryBuilder(const Cluster& cluster) : cluster_(cluster) { start_over(); }
+
+  /// Whether it may bear on the directory.
+  bool note(const Change& change);
+  void start_over();
+  /// Works out part of the news, with at most so many members. Gives whether that was all.
+  bool gather_news(std::size_t most_members);
+  /// What has changed since the last call, but for the certificates.
+  wire::Directory take_news();
+
+  /// These are as of that call.
+  const wire::Directory& all() const { return all_; }
+  const wire::Certificates& certificates() const { return certificates_; }
+  /// It rises whenever those change.
+  std::int64_t certificates_version() const { return certificates_version_; }
+
+ private:
+  using Key = std::pair<std::string, std::string>;
+
+  bool mark(const Replica& replica);
+  void mark_namespace(const std::string& ns) { stale_namespaces_[ns].clear(); }
+  void mark_stale_namespaces(std::size_t most_replicas_marked);
+  bool note_for_policies(const Change& change);
+  void renew_policies(wire::Directory& news);
+  void renew_certificates();
+
+  const Cluster& cluster_;
+  wire::Directory all_;
+  /// What has been gathered, and is not in `all_` yet.
+  wire::Directory news_;
+  PolicyIndex policies_;
+  wire::Certificates certificates_;
+  std::int64_t certificates_version_ = 0;
+  /// What the Secrets in use hold for the proxy, or nothing if that is unfit, by resourceVersion. Checking one is slow.
+  NameMap<std::string> checked_secrets_;
+
+  std::set<std::string> stale_peers_;
+  /// The namespace and the name, by uid.
+  NameMap<Key> stale_members_;
+  std::set<Key> stale_services_;
+  std::set<Key> stale_policies_;
+  /// All of whose replicas may have other Services or NetworkPolicies now, each with the key of the last that is
+  /// marked.
+  NameMap<std::string> stale_namespaces_;
+  bool has_stale_certificates_ = false;
+};
+
+}  // namespace drover

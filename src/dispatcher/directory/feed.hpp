@@ -1,0 +1,51 @@
+#pragma once
+
+#include "dispatcher/directory/builder.hpp"
+
+namespace drover {
+
+/// Sends each node that is on the network the directory, and from then on what changes in it, once that is durable.
+class DirectoryFeed final : public Observer {
+ public:
+  /// Is given an encoded message.
+  using Send = std::function<void(std::shared_ptr<const std::string>)>;
+
+  explicit DirectoryFeed(Cluster& cluster);
+
+  void subscribe(const std::string& node, Send send);
+  void unsubscribe(const std::string& node) { subscribers_.erase(node); }
+  void take_receipt(const std::string& node, std::int64_t receipt);
+
+  /// Until every Ready node that routes has acted on the state as it is now, and no longer than `traffic_patience`.
+  Task<> until_told();
+
+  void changed(const Change& change) override;
+  void reloaded() override;
+
+ private:
+  struct Subscriber {
+    Send send;
+    bool is_new = true;
+    /// Of the certificates that it has. 0 for none.
+    std::int64_t certificates_version = 0;
+  };
+  using SubscriberPtr = std::shared_ptr<Subscriber>;
+  using Letters = std::vector<std::pair<std::weak_ptr<Subscriber>, std::shared_ptr<const std::string>>>;
+
+  void call();
+  Letters write_letters();
+  Task<> keep_sending();
+  Task<> until_all_have(std::int64_t receipt);
+
+  Cluster& cluster_;
+  DirectoryBuilder keeper_;
+  NameMap<SubscriberPtr> subscribers_;
+  NameMap<std::int64_t> receipts_;
+  bool wants_receipts_ = false;
+  bool is_due_ = false;
+  Signal called_;
+  Signal acknowledged_;
+  Scope tasks_;
+};
+
+}  // namespace drover

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <set>
+
+#include "dispatcher/directory/feed.hpp"
+#include "dispatcher/heartbeat_monitor.hpp"
+#include "dispatcher/images/leases.hpp"
+#include "dispatcher/peer.hpp"
+#include "wire/channel.hpp"
+
+namespace drover {
+
+/// The server's end of the agents' connections. It sends each node what has changed for it, once that is durable, and
+/// records what the nodes report.
+class Dispatcher final : public Observer {
+ public:
+  explicit Dispatcher(Cluster& cluster);
+
+  /// Takes over a connection from the agent of `peer`. An agent inside the server may leave its name to its hello.
+  void accept(StreamPtr connection, Peer peer);
+
+  /// A tunnel to something on a node.
+  Task<Result<StreamPtr>> attach(std::string node, wire::Attach request);
+
+  /// Brings the state up to date with the node's engine: for one replica, or with no uid, for the node's volumes,
+  /// images
+  /// and networks. If the node does not answer soon, what it last reported stands.
+  Task<> refresh(std::string node, std::string uid = {});
+
+  /// Whether an agent of the node is connected, and proves it by answering now. A connection can outlast its agent, as
+  /// when the host has rebooted or changed its address. It is an error if that cannot be told yet.
+  Task<Result<bool>> has_live_agent(std::string node);
+
+  /// The connected nodes that have a real engine, in order of name. The others give those that have a thing.
+  Strings engines() const;
+  Strings holders_of_image(std::string_view image) const;
+  Strings holders_of_network(std::string_view name) const;
+  /// The tags, digests and ids that the node last reported. Empty if it is not connected.
+  Strings images_on(std::string_view node) const;
+  /// Null if the node is not connected, or its agent is too old to collect images. Good until the next `co_await`.
+  const wire::CollectableImages* collectable_images_on(std::string_view node) const;
+  ImageLeases& image_leases() { return image_leases_; }
+  std::size_t count_images() const;
+  /// Whether some engine has a network of this name that no Network has made.
+  bool has_strange_network(std::string_view name) const;
+
+  /// While it lives, what is reported of the replica is passed over, so that a restart does not cost it its room.
+  using Hold = std::shared_ptr<void>;
+  Hold hold(const std::string& uid);
+
+  DirectoryFeed& directory() { return directory_; }
+
+  void changed(const Change& change) override;
+  void reloaded() override;
+
+ private:
+  struct Session {
+    Session(Loop& loop, StreamPtr connection, Peer its_peer)
+        : channel(loop, std::move(connection), wire::Side::server), peer(std::move(its_peer)) {}
+
+    wire::Channel channel;
+    Peer peer;
+    bool is_new = true;
+    bool is_dropped = false;
+    bool sends_heartbeats = false;
+    bool is_copy = false;
+    /// An event has told of a second agent with this one's key. An agent of an older release tries again each second.
+    bool has_met_copy = false;
+    std::int64_t protocol = 0;
+    bool engine_answers = false;
+    Signal dropped;
+    /// The replicas that it has not heard the latest of: namespace and name, by uid.
+    NameMap<std::pair<std::string, std::string>> untold;
+    Strings images;
+    std::optional<wire::CollectableImages> collectable;
+    NameMap<std::string> networks;
+  };
+  using SessionPtr = std::shared_ptr<Session>;
+
+  Task<> serve(SessionPtr session);
+  Task<Result<>> greet(Session& session);
+  Task<std::optional<wire::Refusal>> admit(Session& session);
+  wire::Refusal refuse_copy(const Session& session, std::string_view cause);
+  Task<> listen(Session& session);
+  Result<> take(Session& session, wire::Message& message, Scope& contexts);
+  Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
+  Task<> keep_sending();
+  Task<> let_news_gather();
+  Task<> send_news_to(std::span<const std::string> nodes);
+  wire::Assignments news_for(Session& session) const;
+  Strings engines_where(const std::function<bool(const Session&)>& holds) const;
+  NameMap<std::string> old_networks_of(const Session& session) const;
+  Session* mark(const std::string& node);
+  void mark(const Replica& replica);
+  void mark_users(const Volume& volume);
+  void mark_users(const Quota* before, const Quota* after);
+  void drop(const std::string& node);
+
+  Cluster& cluster_;
+  HeartbeatMonitor heartbeats_;
+  DirectoryFeed directory_;
+  NameMap<SessionPtr> sessions_;
+  std::set<std::string> marked_nodes_;
+  /// How often one was marked, since that was last looked at.
+  std::int64_t marks_ = 0;
+  std::vector<ObjectPtr> changed_inputs_;
+  NameMap<std::weak_ptr<void>> holds_;
+  ImageLeases image_leases_;
+  Signal news_;
+  Scope tasks_;
+};
+
+}  // namespace drover

@@ -1,0 +1,54 @@
+#include "dispatcher/endpoint_drain.hpp"
+
+#include "cluster/transaction.hpp"
+
+namespace drover {
+namespace {
+
+/// For the connections that were being made just then.
+constexpr Duration time_for_stragglers = 500ms;
+
+bool is_leaving_traffic(const Object* object) {
+  const Replica* replica = object == nullptr ? nullptr : object->as<Replica>();
+  return replica != nullptr && replica->spec.stop && replica->spec.stop->step == StopStep::leaving_traffic;
+}
+
+}  // namespace
+
+EndpointDrain::EndpointDrain(Cluster& cluster, DirectoryFeed& feed)
+    : cluster_(cluster), feed_(feed), tasks_(cluster.loop()) {
+  cluster.observe(*this);
+  reloaded();
+}
+
+void EndpointDrain::enlist(const ObjectPtr& replica) {
+  if (!is_leaving_traffic(replica.get())) return;
+  if (waiting_.empty()) tasks_.spawn(see_off());
+  waiting_.push_back(replica);
+}
+
+void EndpointDrain::changed(const Change& change) {
+  if (!is_leaving_traffic(change.before.get())) enlist(change.after);
+}
+
+void EndpointDrain::reloaded() {
+  tasks_.cancel();
+  waiting_.clear();
+  for (const ObjectPtr& replica : cluster_.state().list(Replica::info())) enlist(replica);
+}
+
+Task<> EndpointDrain::see_off() {
+  const std::vector<ObjectPtr> replicas = std::exchange(waiting_, {});
+  co_await feed_.until_told();
+  co_await cluster_.until_writable();
+  Transaction transaction(cluster_);
+  const Time soon = transaction.now() + time_for_stragglers;
+  for (const ObjectPtr& known : replicas) {
+    const auto* replica = transaction.state().get<Replica>(known->meta.ns, known->meta.name);
+    if (is_leaving_traffic(replica) && replica->meta.uid == known->meta.uid && replica->spec.stop->until > soon)
+      transaction.edit(*replica, [soon](Replica& next) { next.spec.stop->until = soon; });
+  }
+  (void)transaction.commit();
+}
+
+}  // namespace drover

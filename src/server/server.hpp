@@ -1,0 +1,91 @@
+#pragma once
+
+#include "api/docker/api.hpp"
+#include "api/rest/actions/catalogs.hpp"
+#include "api/rest/call.hpp"
+#include "api/rest/console/sign_ins.hpp"
+#include "controllers/autoscaling/autoscalers.hpp"
+#include "controllers/catalogs/applications.hpp"
+#include "controllers/catalogs/image_configs.hpp"
+#include "controllers/certifier.hpp"
+#include "controllers/controller.hpp"
+#include "controllers/failure_logs.hpp"
+#include "controllers/hooks.hpp"
+#include "controllers/images/pinner.hpp"
+#include "controllers/victim_hooks.hpp"
+#include "dispatcher/dispatcher.hpp"
+#include "dispatcher/endpoint_drain.hpp"
+#include "server/journal.hpp"
+
+namespace drover {
+
+struct ServerSettings {
+  Duration certificate_lifetime = 90 * 24h;
+  /// Where other hosts can reach this server, to tell people.
+  Strings addresses;
+  HookSender send_to_hook = post_to_hook;
+};
+
+/// All that runs on an open cluster: the control loop, the agents' end, the resource API at Kubernetes' paths, and the
+/// Docker API.
+class Server {
+ public:
+  explicit Server(Cluster& cluster, ServerSettings settings = {})
+      : cluster_(cluster),
+        settings_(std::move(settings)),
+        journal_(cluster),
+        controller_(cluster),
+        hooks_(cluster, settings_.send_to_hook),
+        victim_hooks_(cluster, settings_.send_to_hook),
+        nodes_(cluster),
+        image_pinner_(cluster, nodes_),
+        failure_logs_(cluster, nodes_),
+        autoscalers_(cluster, nodes_, settings_.send_to_hook),
+        endpoint_drain_(cluster, nodes_.directory()),
+        certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
+        catalogs_(cluster),
+        applications_(cluster, images_on(nodes_, cluster.state())),
+        docker_(cluster, nodes_),
+        tasks_(cluster.loop()) {}
+
+  /// No reply leaves before the state that it was made from is durable.
+  Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
+
+  const Journal& journal() const { return journal_; }
+
+  void accept_agent(StreamPtr connection, Peer peer = {Peer::Is::own_node}) {
+    nodes_.accept(std::move(connection), std::move(peer));
+  }
+
+ private:
+  Task<Result<HttpResponse>> route(HttpRequest request, Peer peer);
+  Task<Result<HttpResponse>> serve_resource(const Call& call);
+  /// Nothing if there is no operation of that name.
+  std::optional<Result<HttpResponse>> serve_operation(std::string_view name, const Call& call);
+  /// The same for those that may pass over the whole cluster.
+  Task<std::optional<Result<HttpResponse>>> serve_long_operation(std::string_view name, const Call& call);
+  Result<HttpResponse> serve_agent(const Call& call);
+  Result<HttpResponse> serve_decision(const Call& call) const;
+  Task<> until_revoked(Caller caller);
+  Result<HttpResponse> while_token_lasts(Result<HttpResponse> response, const Caller& caller);
+
+  Cluster& cluster_;
+  ServerSettings settings_;
+  Journal journal_;
+  Controller controller_;
+  Hooks hooks_;
+  VictimHooks victim_hooks_;
+  Dispatcher nodes_;
+  ImagePinner image_pinner_;
+  FailureLogs failure_logs_;
+  Autoscalers autoscalers_;
+  EndpointDrain endpoint_drain_;
+  Certifier certifier_;
+  catalog::Refresher catalogs_;
+  oam::ApplicationController applications_;
+  SignIns sign_ins_;
+  docker::Api docker_;
+  Scope tasks_;
+};
+
+}  // namespace drover
