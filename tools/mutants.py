@@ -111,6 +111,13 @@ MUTANTS = [
         "within maxStopTime",
     ),
     Mutant(
+        "the lifecycle's edges",
+        "lifecycle/running.cpp",
+        "if (!replica.spec.manual) return;",
+        "if (!replica.spec.manual && is_gone) return;",
+        "is an edge of the lifecycle",
+    ),
+    Mutant(
         "it converges",
         "controllers/controller.cpp",
         "marked_.insert(waiting_.begin(), waiting_.end());",

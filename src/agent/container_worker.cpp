@@ -47,8 +47,8 @@ Task<Result<Strings>> ContainerWorker::Round::obtain_image(const Container& cont
   const auto show_progress = [&](const std::string& progress) {
     // The failure stays in view until a retry gets somewhere.
     if (is_retry && progress.empty()) return;
-    owner.announce(
-        {reasons::pulling, fmt::format("pulling {}{}{}", container.image, progress.empty() ? "" : ": ", progress)});
+    owner.announce({ReplicaReason::pulling,
+                    fmt::format("pulling {}{}{}", container.image, progress.empty() ? "" : ": ", progress)});
   };
   // To Docker's clients the cluster is one engine, so an image that any node has is there.
   const auto first = context.assignment.manual ? Images::Source::other_node : Images::Source::registry;
@@ -58,7 +58,7 @@ Task<Result<Strings>> ContainerWorker::Round::obtain_image(const Container& cont
   if (paths && container.is_never_root)
     CO_TRY(co_await check_not_root(context.host.engine, container, image_to_run(container, *context.bundle)));
   if (paths) co_return paths;
-  failure = reasons::pull_failed;
+  failure = ReplicaReason::pull_failed;
   co_return while_doing("cannot pull " + container.image, paths.error());
 }
 
@@ -90,13 +90,14 @@ std::optional<StatusReason> ContainerWorker::remark() const {
   if (status_.ready || (role_ == Role::init && has_succeeded())) return std::nullopt;
   const auto about = [this](std::string_view words) { return fmt::format("the container {} {}", status_.name, words); };
   const Troubles& troubles = troubles_.or_default();
-  if (status_.has_failed()) return StatusReason{reasons::exited, about(way_of_ending() + ", and is not restarted")};
+  if (status_.has_failed())
+    return StatusReason{ReplicaReason::exited, about(way_of_ending() + ", and is not restarted")};
   if (short_runs_ >= short_runs_in_crash_loop)
-    return StatusReason{reasons::crash_loop, about("keeps ending; last it " + troubles.last_exit)};
-  if (restart_at_) return StatusReason{reasons::restarting, about(troubles.last_exit)};
-  if (role_ == Role::init && status_.running) return StatusReason{reasons::initializing, about("is running")};
+    return StatusReason{ReplicaReason::crash_loop, about("keeps ending; last it " + troubles.last_exit)};
+  if (restart_at_) return StatusReason{ReplicaReason::restarting, about(troubles.last_exit)};
+  if (role_ == Role::init && status_.running) return StatusReason{ReplicaReason::initializing, about("is running")};
   if (status_.running && !troubles.unready.empty())
-    return StatusReason{reasons::not_ready, about("is not ready: " + troubles.unready)};
+    return StatusReason{ReplicaReason::not_ready, about("is not ready: " + troubles.unready)};
   return std::nullopt;
 }
 
@@ -216,7 +217,7 @@ Task<Result<>> ContainerWorker::put_down_if_unfit(Round& round) {
     troubles_.ensure().put_down_for = cause;
     status_.ready = false;
     round.owner.announce(
-        {reasons::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
+        {ReplicaReason::restarting, fmt::format("the container {} is being stopped because {}", status_.name, cause)});
     CO_TRY(co_await stop(context));
   } else if (!holder_is_gone) {
     co_return {};

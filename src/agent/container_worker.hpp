@@ -8,7 +8,7 @@ namespace drover {
 
 /// What a replica's status says besides its phase.
 struct StatusReason {
-  std::string_view reason;
+  ReplicaReason reason = ReplicaReason::none;
   std::string message;
 };
 
@@ -40,7 +40,7 @@ class ContainerWorker {
     std::optional<Duration> look_again;
     bool made_container = false;
     /// What to call it if the round ends in an error.
-    std::string_view failure = reasons::start_failed;
+    ReplicaReason failure = ReplicaReason::start_failed;
 
     void look_again_in(Duration delay);
     /// Gives the paths that it declares as VOLUME.

@@ -19,9 +19,9 @@ ReplicaStatus ManualContainerWorker::status() const {
   status.containers = {container_};
   if (remark_) std::tie(status.reason, status.message) = std::tie(remark_->reason, remark_->message);
   if (!facts_) {
-    status.reason = reasons::removed;
+    status.reason = ReplicaReason::removed;
   } else if (container_.running && !container_.ready) {
-    status.reason = facts_->state == RunState::busy ? reasons::restarting : reasons::not_ready;
+    status.reason = facts_->state == RunState::busy ? ReplicaReason::restarting : ReplicaReason::not_ready;
     status.message = facts_->state == RunState::busy ? "it is paused, or its engine is restarting it"
                                                      : "its health check has not passed";
   } else if (!container_.running && container_.exit_code && status.message.empty()) {
@@ -71,7 +71,7 @@ Task<Result<>> ManualContainerWorker::create(ContainerWorker::Round& round) {
   const wire::ManualOrders& orders = *context.assignment.manual;
   CO_TRY_LET(made, co_await host.engine.create_as_given(orders.name, orders.platform, std::move(body)));
   container_.id = made.id;
-  if (!made.warnings.empty()) remark_ = StatusReason{"", join(made.warnings, "\n")};
+  if (!made.warnings.empty()) remark_ = StatusReason{ReplicaReason::none, join(made.warnings, "\n")};
   co_return co_await observe(context);
 }
 
@@ -83,7 +83,8 @@ Task<Result<>> ManualContainerWorker::start(const AssignmentContext& context, co
     Result<> started = restored ? Result<>() : Failure(restored.error());
     if (started) started = co_await context.host.start_again(container_.id);
     if (!started && started.error().code == Code::unavailable) co_return started;
-    remark_ = started ? std::nullopt : std::optional(StatusReason{reasons::start_failed, started.error().message});
+    remark_ =
+        started ? std::nullopt : std::optional(StatusReason{ReplicaReason::start_failed, started.error().message});
   }
   starts_ = order.number;
   co_return co_await observe(context);
@@ -94,7 +95,7 @@ Task<Result<>> ManualContainerWorker::resume_after_reboot(const AssignmentContex
   Result<> outcome = is_due ? Result<>() : Failure(is_due.error());
   if (is_due.value_or(false)) outcome = co_await context.host.start_again(container_.id);
   if (!outcome && outcome.error().code == Code::unavailable) co_return outcome;
-  if (!outcome) remark_ = StatusReason{reasons::start_failed, outcome.error().message};
+  if (!outcome) remark_ = StatusReason{ReplicaReason::start_failed, outcome.error().message};
   co_return is_due.value_or(false) ? co_await observe(context) : Result<>();
 }
 

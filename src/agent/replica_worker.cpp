@@ -201,8 +201,8 @@ ReplicaStatus ReplicaWorker::present_status() const {
       status.phase = Phase::starting;
     if (keeper.role() != ContainerWorker::Role::init && !container.ready) status.ready = false;
     if (std::optional<StatusReason> remark = keeper.remark();
-        remark &&
-        (status.reason.empty() || remark->reason == reasons::crash_loop || remark->reason == reasons::exited)) {
+        remark && (status.reason == ReplicaReason::none || remark->reason == ReplicaReason::crash_loop ||
+                   remark->reason == ReplicaReason::exited)) {
       status.reason = remark->reason;
       status.message = std::move(remark->message);
     }
@@ -214,7 +214,7 @@ ReplicaStatus ReplicaWorker::present_status() const {
   if (const std::optional<Result<>> end = end_of_run()) {
     status.phase = *end ? Phase::succeeded : Phase::failed;
     status.ready = false;
-    status.reason = *end ? "" : reasons::exited;
+    status.reason = *end ? ReplicaReason::none : ReplicaReason::exited;
     status.message = *end ? "" : end->error().message;
   }
   return status;
@@ -389,7 +389,7 @@ Task<Result<>> ReplicaWorker::refresh_image_volumes() {
   co_return {};
 }
 
-void ReplicaWorker::note_failure(std::string_view reason, const Error& error) {
+void ReplicaWorker::note_failure(ReplicaReason reason, const Error& error) {
   retry_at_ = context_.host.loop.uptime() + back_off(first_retry_delay, failures_++, longest_retry_delay);
   // An engine that cannot be asked says nothing of its containers.
   if (error.code == Code::unavailable) return;
@@ -425,7 +425,7 @@ Task<> ReplicaWorker::look() {
     if (context.assignment.rest) status.phase = Phase::stopped;
     publish(std::move(status));
   } else {
-    note_failure(ends ? reasons::stop_failed : round.failure, outcome.error());
+    note_failure(ends ? ReplicaReason::stop_failed : round.failure, outcome.error());
     round.look_again = retry_at_;
   }
   timer_.reset();

@@ -59,7 +59,7 @@ class ReplicaWorker final : public ContainerWorker::Owner {
   Task<Result<>> refresh_image_volumes();
   Task<> until_terminated() override;
   void announce(StatusReason remark) override;
-  void note_failure(std::string_view reason, const Error& error);
+  void note_failure(ReplicaReason reason, const Error& error);
   ReplicaStatus present_status() const;
   /// For a replica of a Job: nothing until one container has failed, or all have exited 0.
   std::optional<Result<>> end_of_run() const;

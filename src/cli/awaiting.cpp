@@ -66,7 +66,8 @@ std::string rollout_in_words(const Workload& workload, std::string_view flags) {
 
 /// A pull changes nothing in the workload's status, and may be all that there is to see for minutes.
 Exit show_pulls(Client& client, Target workload) {
-  const std::string selector = fmt::format("{}={},status.reason={}", owner_field, workload.name, reasons::pulling);
+  const std::string selector =
+      fmt::format("{}={},status.reason={}", owner_field, workload.name, name_of(ReplicaReason::pulling));
   Follower follower(client, {"GET", Replica::info().path(workload.ns), selector_query("", selector)});
   for (std::string shown;;) {
     CO_TRY_LET(news, co_await follower.next());
@@ -111,7 +112,7 @@ Exit follow_workload(Client& client, const Awaited& awaited) {
         say_to_stderr(fmt::format("Unless it gets further, it rolls back at {}.", format_time(rollout.deadline)));
       const Condition& stalled = *last->status.holds("Stalled");
       co_return fail(Code::failed, "{} {}: {}", awaited.target.title(),
-                     stalled.reason == reasons::exited ? "has failed" : "is stuck", stalled.message);
+                     stalled.reason == name_of(ReplicaReason::exited) ? "has failed" : "is stuck", stalled.message);
     }
     CO_TRY(document);
     CO_TRY_LET(workload, typed_unless_deleted<Workload>(awaited.target, std::move(*document)));
@@ -179,7 +180,7 @@ Exit check_none_has_exited(Client& client, const std::vector<Awaited>& all) {
     CO_TRY_LET(document, co_await client.call({"GET", awaited.target.path()}));
     CO_TRY_LET(workload, typed<Workload>(std::move(document)));
     const Condition* stalled = workload->status.holds("Stalled");
-    if (stalled == nullptr || stalled->reason != reasons::exited) continue;
+    if (stalled == nullptr || stalled->reason != name_of(ReplicaReason::exited)) continue;
     co_await show_ailing_log(client, awaited.target);
     co_return fail(Code::failed, "{} has failed: {}", awaited.target.title(), stalled->message);
   }

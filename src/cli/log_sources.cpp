@@ -165,7 +165,8 @@ Task<Result<Strings>> LogSubject::chosen_containers(const Replica& replica) {
 
 Task<Result<std::vector<LogSource>>> LogSubject::sources_in(const Replica& replica) {
   CO_TRY_LET(names, co_await chosen_containers(replica));
-  const bool restarts = replica.status.reason == reasons::restarting || replica.status.reason == reasons::crash_loop;
+  const bool restarts =
+      replica.status.reason == ReplicaReason::restarting || replica.status.reason == ReplicaReason::crash_loop;
   std::vector<LogSource> sources;
   for (const std::string& name : names) {
     const auto known = std::ranges::find(replica.status.containers, name, &ContainerStatus::name);

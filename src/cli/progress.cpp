@@ -27,9 +27,9 @@ std::string replica_standing(const Replica& replica) {
   if (replica.is_ready()) return fmt::format("{} is ready on {}.", name, replica.spec.node);
   std::string line = fmt::format("{} on {} is {}", name, replica.spec.node, name_of(replica.status.phase));
   if (replica.spec.standby) line += " (on standby)";
-  if (replica.spec.claim)
-    line += fmt::format(" (its room is free once {} has exited)", join_some(replica.spec.claim->awaits));
-  if (replica.spec.stop) line += fmt::format(" ({})", replica.spec.stop->reason);
+  if (replica.spec.reservation)
+    line += fmt::format(" (its room is free once {} has exited)", join_some(replica.spec.reservation->awaits));
+  if (replica.spec.stop) line += fmt::format(" ({})", replica.spec.stop->reason.text());
   return line + (replica.status.message.empty() ? "." : ": " + replica.status.message);
 }
 

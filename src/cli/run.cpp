@@ -91,7 +91,7 @@ class JobLogs {
     const std::string stop = replica["spec"]["stop"]["reason"].text();
     if (stop.starts_with("seized") && told_.insert(name + stop).second)
       say_to_stderr(fmt::format("{} was {}.", name, stop));
-    if (status["reason"].text() == reasons::pulling && told_.insert(name).second)
+    if (status["reason"].text() == name_of(ReplicaReason::pulling) && told_.insert(name).second)
       say_to_stderr(status["message"].text());
     const std::vector<Peek> containers = status["containers"].items();
     if (containers.empty() || !containers.front()["startedAt"].exists() || !followed_.insert(name).second) return;
@@ -128,7 +128,7 @@ Exit until_ended(Client& client, Target target, std::string& failure) {
     const JobStatus& status = job->status;
     if (status.has_ended()) {
       failure = status.message;
-      const bool has_own_code = status.phase == JobPhase::succeeded || status.reason == reasons::exited;
+      const bool has_own_code = status.phase == JobPhase::succeeded || status.reason == name_of(ReplicaReason::exited);
       co_return has_own_code ? static_cast<int>(status.exit_code.value_or(exit_code::failed)) : exit_code::failed;
     }
     if (std::exchange(shown, status.message) == status.message || status.message.empty()) continue;

@@ -16,6 +16,9 @@ class Observer {
  public:
   virtual ~Observer() = default;
   virtual void changed(const Change& change) = 0;
+  /// Told of each single edit of a transaction that commits, where `changed` has only their sum for each object.
+  /// `before` is null for an object that is created, and `after` for one that is erased.
+  virtual void edited(const Object* /*before*/, const Object* /*after*/) {}
   /// The state was read anew from the store, and changes that it was told of may be gone.
   virtual void reloaded() = 0;
 };

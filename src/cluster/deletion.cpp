@@ -43,7 +43,7 @@ std::vector<const Object*> disown_dependents(Transaction& transaction, const Obj
 }
 
 Result<> delete_replica(Transaction& transaction, const Replica& replica, DeleteOptions options) {
-  options.force ? finish_deletion(transaction, replica) : begin_stop(transaction, replica, "deleted");
+  options.force ? finish_deletion(transaction, replica) : begin_stop(transaction, replica, StopCause::deleted);
   return {};
 }
 
@@ -314,11 +314,7 @@ void forget_replicas_on(Transaction& transaction, std::string_view node) {
       continue;
     }
     // Without this record, its workload would run it again.
-    transaction.edit(*replica, [](Replica& next) {
-      next.spec.node.clear();
-      next.spec.gpus.clear();
-      next.spec.networks.reset();
-    });
+    transition(transaction, *replica, lifecycle::NodeRemoved{});
   }
 }
 

@@ -17,7 +17,11 @@ Transaction::~Transaction() {
 void Transaction::roll_back_to(std::size_t mark) {
   for (; steps_.size() > mark; steps_.pop_back()) {
     const Step& step = steps_.back();
-    step.before ? cluster_.put(step.before) : cluster_.erase(*step.after);
+    if (step.before) {
+      cluster_.put(step.before);
+    } else {
+      cluster_.erase(*step.after);
+    }
   }
 }
 
@@ -86,6 +90,11 @@ Result<> Transaction::commit() {
     const std::int64_t revision = ++cluster_.revision_;
     if (step.after) step.after->meta.resource_version = std::to_string(revision);
     changes.push_back({std::move(step.before), std::move(step.after), revision});
+  }
+  if (cluster_.diverted_ == nullptr) {
+    for (Observer* observer : cluster_.observers_) {
+      for (const Step& step : steps_) observer->edited(step.before.get(), step.after.get());
+    }
   }
   cluster_.commit(std::move(changes));
   committed_ = true;

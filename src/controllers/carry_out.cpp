@@ -6,6 +6,7 @@
 #include "cluster/events.hpp"
 #include "cluster/provisional_volumes.hpp"
 #include "cluster/stale_copies.hpp"
+#include "cluster/stopping.hpp"
 #include "controllers/jobs.hpp"
 #include "controllers/rollouts.hpp"
 #include "scheduler/preempt.hpp"
@@ -16,11 +17,11 @@
 namespace drover {
 namespace {
 
-/// Stops the victims among `awaits`, and gives the claim that waits for them all.
-Boxed<Claim> claim_room(Transaction& transaction, const NodeFilter::Gone& awaits, const std::string& claimant,
-                        Summary& summary) {
+/// Stops the victims among `awaits`, and gives the reservation that waits for them all.
+Boxed<Reservation> reserve_room(Transaction& transaction, const NodeFilter::Gone& awaits, const std::string& claimant,
+                                Summary& summary) {
   const State& state = transaction.state();
-  Boxed<Claim> claim;
+  Boxed<Reservation> reservation;
   for (const Replica* awaited : awaits) {
     const auto latest = [&] { return state.get<Replica>(awaited->meta.ns, awaited->meta.name); };
     if (latest() != nullptr && !latest()->is_stopping() && latest()->is_placed() && !latest()->is_idle()) {
@@ -31,70 +32,39 @@ Boxed<Claim> claim_room(Transaction& transaction, const NodeFilter::Gone& awaits
       seize(transaction, *latest(), awaited->meta.ns == summary.ns ? claimant : qualified(summary.ns, claimant));
     }
     if (latest() == nullptr || !latest()->is_stopping()) continue;
-    claim.ensure().awaits.push_back(qualified(awaited->meta.ns, awaited->meta.name));
-    claim->until = std::max(claim->until, latest()->spec.stop->latest_exit() + claim_patience);
+    reservation.ensure().awaits.push_back(qualified(awaited->meta.ns, awaited->meta.name));
+    reservation->until = std::max(reservation->until, latest()->spec.stop->latest_exit() + claim_patience);
   }
-  return claim;
+  return reservation;
 }
 
-/// `replica` is not in the state yet, or is a copy of one that is.
-void give_room(const State& state, Replica& replica, const std::string& node, const Boxed<Claim>& claim,
-               Summary& summary) {
+/// The event that gives a replica room on `node`: a Pending one is placed there, and a Stopped one starts again.
+ReplicaEvent room_for(const State& state, const Replica& replica, const std::string& node,
+                      const Boxed<Reservation>& reservation) {
+  if (replica.is_placed()) return lifecycle::Resume{reservation};
   NodeFilter::Gone leaving;
-  for (const std::string& key : claim.or_default().awaits) {
+  for (const std::string& key : reservation.or_default().awaits) {
     const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
     leaving.push_back(state.get<Replica>(ns, name));
   }
-  if (replica.is_idle() && !replica.spec.manual) ++replica.status.starts;
-  if (!replica.is_placed()) assign(state, replica, node, leaving);
-  if (replica.spec.manual) order_start(replica);
-  replica.spec.state = DesiredState::running;
-  replica.spec.claim = claim;
-  replica.status.phase = Phase::starting;
-  replica.status.reason = replica.status.message = "";
-  ++summary.starts[node];
+  return lifecycle::Place{allocate(state, replica, node, leaving), reservation};
 }
 
-void end_claim(Replica& replica) {
-  // While it waited, its node said that it was stopped. The node must say so anew if a stop follows at once.
-  if (replica.is_assigned() && !replica.spec.manual) ++replica.status.starts;
-  replica.spec.claim.reset();
-}
-
-void mark_done(Replica& replica) {
-  ReplicaSpec& spec = replica.spec;
-  spec.is_done = true;
-  spec.state = DesiredState::stopped;
-  spec.replaces.clear();
-  spec.cause = {};
-  spec.standby = false;
-  spec.slice_ends = {};
-  spec.address = {};
+/// An allocation with only the node, and the address and networks that the replica would have there.
+Allocation address_on(const State& state, const Replica& replica, const std::string& node) {
+  if (!state.node(node)->node->is_routed()) return {.node = node, .networks = replica.spec.networks};
+  Replica placed = replica;
+  placed.spec.node = node;
+  give_address(state, placed);
+  return {.node = node, .address = placed.spec.address, .networks = std::move(placed.spec.networks)};
 }
 
 void move_stops_along(Transaction& transaction, const Plan& plan) {
-  for (const Replica* replica : plan.write_offs)
-    transaction.edit(*replica, [](Replica& next) { next.spec.stop->replace = false; });
-  for (const auto& [replica, step] : plan.advances) {
-    transaction.edit(*replica, [&](Replica& next) {
-      Stop& stop = *next.spec.stop;
-      if (std::exchange(stop.step, step) == StopStep::leaving_traffic)
-        stop.until = transaction.now() + stop.policy.wait;
-      stop.has_exited |= step == StopStep::reporting;
-      stop.replace &= step != StopStep::reporting;
-    });
-  }
-  for (const Replica* replica : plan.rests)
-    transaction.edit(*replica, [](Replica& next) {
-      next.spec.stop.reset();
-      next.show_outcome();
-      // It never runs again.
-      if (next.spec.run) next.spec.address = {};
-    });
-  for (const Replica* replica : plan.removals) {
-    replica->spec.stop.or_default().reason == removed_by_docker ? forget_container(transaction, *replica)
-                                                                : finish_deletion(transaction, *replica);
-  }
+  for (const Replica* replica : plan.write_offs) transition(transaction, *replica, lifecycle::WriteOff{});
+  for (const auto& [replica, step] : plan.advances)
+    transition(transaction, *replica, lifecycle::AdvanceStop{step, transaction.now()});
+  for (const Replica* replica : plan.rests) transition(transaction, *replica, lifecycle::FinishStop{});
+  for (const Replica* replica : plan.removals) erase_replica(transaction, *replica);
 }
 
 void set_clocks(Transaction& transaction, const Plan& plan, const Workload& workload) {
@@ -103,7 +73,11 @@ void set_clocks(Transaction& transaction, const Plan& plan, const Workload& work
   for (const Plan::Timekeeping& kept : plan.timekeeping) {
     const auto set = [&](auto& owner) { owner.status.clocks = kept.clocks; };
     const Batch* batch = transaction.state().batch_of(workload, kept.share);
-    batch == nullptr ? void(transaction.edit(workload, set)) : void(transaction.edit(*batch, set));
+    if (batch == nullptr) {
+      transaction.edit(workload, set);
+    } else {
+      transaction.edit(*batch, set);
+    }
     if (kept.expired > 0) lower_count(transaction, workload, kept.share, kept.expired);
   }
 }
@@ -168,9 +142,11 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
       summary.moves.push_back({start.replaces,
                                transaction.state().get<Replica>(workload.meta.ns, start.replaces)->spec.node,
                                start.node, start.cause});
-    if (!start.node.empty())
-      give_room(state, replica, start.node, claim_room(transaction, start.awaits, workload.meta.name, summary),
-                summary);
+    if (!start.node.empty()) {
+      const Boxed<Reservation> reservation = reserve_room(transaction, start.awaits, workload.meta.name, summary);
+      must_transition(replica, room_for(state, replica, start.node, reservation));
+      ++summary.starts[start.node];
+    }
     const Replica& made = transaction.create(std::move(replica));
     if (made.is_placed()) bind_data(transaction, made, summary);
   }
@@ -221,19 +197,20 @@ void bind_data(Transaction& transaction, const Replica& replica, Summary& summar
   if (state.get<Volume>(marker.meta.ns, marker.meta.name) == nullptr) transaction.create(std::move(marker));
 }
 
-void assign(const State& state, Replica& replica, const std::string& node, const NodeFilter::Gone& awaits) {
-  replica.spec.node = node;
-  replica.spec.memory_cap = memory_cap_in(state, replica.meta.ns);
-  give_address(state, replica);
+Allocation allocate(const State& state, const Replica& replica, const std::string& node,
+                    const NodeFilter::Gone& awaits) {
+  Allocation allocation = address_on(state, replica, node);
+  allocation.memory_cap = memory_cap_in(state, replica.meta.ns);
   const Needs& needs = state.revision_of(replica).needs;
-  if (needs.resources[gpu_resource] == 0) return;
-  Strings& own = replica.spec.gpus = needs.gpus;
+  if (needs.resources[gpu_resource] == 0) return allocation;
+  Strings& own = allocation.gpus = needs.gpus;
   for (const std::string& gpu :
        needs.wants_all_gpus ? state.node(node)->node->status.gpus : state.node(node)->free_gpus(awaits)) {
     if ((needs.wants_all_gpus || std::ssize(own) < needs.resources[gpu_resource]) && std::ranges::count(own, gpu) == 0)
       own.push_back(gpu);
   }
   ensure(std::ssize(own) >= needs.resources[gpu_resource]);
+  return allocation;
 }
 
 void record_actions(Transaction& transaction, const Workload& workload, const Summary& summary) {
@@ -262,23 +239,22 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
       next.spec.cause = {};
     });
   move_stops_along(transaction, plan);
-  for (const Replica* replica : plan.completions) transaction.edit(*replica, mark_done);
+  for (const Replica* replica : plan.completions) transition(transaction, *replica, lifecycle::Complete{});
   switch_traffic(transaction, plan);
   for (const auto& [replica, run] : plan.verdicts)
     transaction.edit(*replica, [&](Replica& next) { next.spec.run.emplace(run); });
-  for (const Replica* replica : plan.arrivals) transaction.edit(*replica, end_claim);
-  for (const Replica* replica : plan.retreats) withdraw_claim(transaction, *replica);
+  for (const Replica* replica : plan.arrivals) transition(transaction, *replica, lifecycle::RoomFreed{});
+  for (const Replica* replica : plan.retreats) cancel_reservation(transaction, *replica);
   for (const auto& [replica, reason, replace, remains] : plan.stops) {
     begin_stop(transaction, *replica, reason, {replace, remains});
-    summary.stops.push_back({replica->meta.name, replica->spec.node, reason});
+    summary.stops.push_back({replica->meta.name, replica->spec.node, reason.text()});
   }
   for (const auto& [replica, node, awaits] : plan.placements) {
-    const Boxed<Claim> claim =
-        claim_room(transaction, awaits, workload == nullptr ? replica->meta.name : workload->meta.name, summary);
-    bind_data(
-        transaction,
-        transaction.edit(*replica, [&](Replica& next) { give_room(transaction.state(), next, node, claim, summary); }),
-        summary);
+    const Boxed<Reservation> reservation =
+        reserve_room(transaction, awaits, workload == nullptr ? replica->meta.name : workload->meta.name, summary);
+    const ReplicaEvent event = room_for(transaction.state(), *replica, node, reservation);
+    bind_data(transaction, transition(transaction, *replica, event), summary);
+    ++summary.starts[node];
   }
   if (workload == nullptr) return;
   set_clocks(transaction, plan, *workload);

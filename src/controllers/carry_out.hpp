@@ -2,6 +2,7 @@
 
 #include "cluster/transaction.hpp"
 #include "controllers/summary.hpp"
+#include "lifecycle/events.hpp"
 #include "scheduler/filter.hpp"
 
 namespace drover {
@@ -12,8 +13,9 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
 /// Adds events for what the summary says was done for the workload, and for those whose room it has seized.
 void record_actions(Transaction& transaction, const Workload& workload, const Summary& summary);
 
-/// Gives a replica its node, and its address and GPUs there, as they are once those that it `awaits` have gone.
-void assign(const State& state, Replica& replica, const std::string& node, const NodeFilter::Gone& awaits);
+/// The address and GPUs that a replica gets on `node`, as they are once the replicas that it `awaits` have gone.
+Allocation allocate(const State& state, const Replica& replica, const std::string& node,
+                    const NodeFilter::Gone& awaits);
 /// Records where the replica's data will be, in the same change that sends it there.
 void bind_data(Transaction& transaction, const Replica& replica, Summary& summary);
 

@@ -2,6 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "controllers/reconcile.hpp"
+#include "lifecycle/what_if.hpp"
 
 namespace drover {
 namespace {
@@ -62,10 +63,7 @@ class Foresight {
     for (const auto& [ns, name] : std::exchange(exiting_, {})) {
       const auto* victim = state_.get<Replica>(ns, name);
       if (victim == nullptr || !victim->is_stopping()) continue;
-      transaction_.edit(*victim, [](Replica& next) {
-        next.status.phase = Phase::stopped;
-        next.spec.stop->policy.hook.clear();
-      });
+      transaction_.edit(*victim, lifecycle::suppose_exited);
     }
     for (const auto& [ns, name] : involved_) {
       const auto* workload = state_.get<Workload>(ns, name);
@@ -82,10 +80,7 @@ class Foresight {
       return replica->is_placed() && !replica->is_stopping() && !replica->is_lost() && !replica->status.ready;
     });
     if (starting == group.all.end()) return false;
-    transaction_.edit(**starting, [](Replica& next) {
-      next.spec.claim.reset();
-      next.status = {Phase::running, true};
-    });
+    transaction_.edit(**starting, lifecycle::suppose_ready);
     return true;
   }
 

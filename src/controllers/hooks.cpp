@@ -1,6 +1,7 @@
 #include "controllers/hooks.hpp"
 
 #include "cluster/events.hpp"
+#include "cluster/replicas.hpp"
 #include "cluster/transaction.hpp"
 #include "io/endpoint.hpp"
 #include "io/http.hpp"
@@ -122,12 +123,7 @@ Task<> Hooks::deliver(Notice notice) {
     if (!sent)
       record_event(transaction, owner == nullptr ? *replica : *owner, Severity::warning, "HookFailed",
                    sent.error().message);
-    transaction.edit(*replica, [&](Replica& next) {
-      Stop& stop = *next.spec.stop;
-      if (stop.step == StopStep::reporting) return stop.policy.hook.clear();
-      stop.step = StopStep::waiting;
-      if (sent) stop.until = transaction.now() + stop.policy.wait;
-    });
+    transition(transaction, *replica, lifecycle::HookCalled{sent.has_value(), transaction.now()});
   }
   (void)transaction.commit();
 }

@@ -43,7 +43,7 @@ bool has_seized_in_vain(const State& state, const Workload& workload, const Summ
   if (summary.seizures.empty()) return false;
   std::set<std::string_view> awaited;
   for (const Replica* claimant : state.replicas_of(workload).claimants)
-    awaited.insert(claimant->spec.claim->awaits.begin(), claimant->spec.claim->awaits.end());
+    awaited.insert(claimant->spec.reservation->awaits.begin(), claimant->spec.reservation->awaits.end());
   return std::ranges::any_of(summary.seizures, [&](const Summary::Seized& seized) {
     const auto* victim = state.get<Replica>(seized.ns, seized.name);
     return victim != nullptr && victim->is_stopping() && !victim->is_idle() &&

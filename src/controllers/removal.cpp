@@ -31,8 +31,8 @@ Result<> remove_one(Transaction& transaction, const Workload& workload, const st
       return fail(Code::conflict, "removing {} would go below the atLeast of {}", replica->title(), least);
     set_count(transaction, workload, share, std::max<std::int64_t>(shares.of(*replica).wanted - 1, 0));
   }
-  summary.stops.push_back({name, replica->spec.node, "scaled down"});
-  begin_stop(transaction, *replica, "scaled down");
+  summary.stops.push_back({name, replica->spec.node, StopReason(StopCause::scaled_down).text()});
+  begin_stop(transaction, *replica, StopCause::scaled_down);
   return {};
 }
 

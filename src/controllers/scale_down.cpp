@@ -79,8 +79,9 @@ void stop_all(CountChangeStep& turn, const Replicas& victims) {
   NameMap<Summary> summaries;
   for (const Replica* victim : victims) {
     turn.note(keeps && victim->is_assigned() ? ScaleActionType::stopped : ScaleActionType::removed, *victim);
-    summaries[victim->owner()->name].stops.push_back({victim->meta.name, victim->spec.node, "scaled down"});
-    begin_stop(turn.transaction, *victim, "scaled down",
+    summaries[victim->owner()->name].stops.push_back(
+        {victim->meta.name, victim->spec.node, StopReason(StopCause::scaled_down).text()});
+    begin_stop(turn.transaction, *victim, StopCause::scaled_down,
                {false, keeps ? Remains::kept : Remains::removed,
                 turn.said.amendments.applied_to(turn.state().terms_of(*victim)).stop});
   }

@@ -9,6 +9,7 @@
 #include "controllers/filters.hpp"
 #include "controllers/foresight.hpp"
 #include "controllers/reconcile.hpp"
+#include "lifecycle/what_if.hpp"
 #include "model/selector.hpp"
 #include "plan/shares.hpp"
 
@@ -154,7 +155,7 @@ class Progress {
     const Replica* added = replica(name);
     if (added == nullptr || added->is_stopping()) return name + " went before it was ready.";
     const ReplicaStatus& status = added->status;
-    const bool has_crashed = added->is_idle() || (!status.ready && status.reason == reasons::restarting);
+    const bool has_crashed = added->is_idle() || (!status.ready && status.reason == ReplicaReason::restarting);
     if (!has_crashed && !status.is_troubled() && !added->is_lost()) return "";
     return fmt::format("{} on {} has failed: {}", name, added->spec.node,
                        status.message.empty() ? name_of(status.phase) : status.message);
@@ -306,7 +307,7 @@ void rehearse_scale(Transaction& transaction, const ScaleRequest& request) {
     }
     for (const std::string& name : std::exchange(status.arriving, {})) {
       if (const Replica* added = progress.replica(name); added != nullptr && added->is_placed())
-        transaction.edit(*added, [](Replica& next) { next.status = {Phase::running, true}; });
+        transaction.edit(*added, lifecycle::suppose_ready);
     }
   }
   list_later_seizures(transaction, request.meta.ns, progress.status());

@@ -18,13 +18,13 @@ bool is_to_be_removed(const Replica& replica) {
 bool is_to_rest(const Replica& replica) {
   if (replica.is_terminating()) return replica.spec.stop->remains == Remains::kept;
   // A container from `docker run` starts only on order, or by a restart policy that is not ours to overrule.
-  return !replica.spec.manual && !replica.is_stopping() && (replica.is_idle() || replica.spec.claim);
+  return !replica.spec.manual && !replica.is_stopping() && (replica.is_idle() || replica.spec.reservation);
 }
 
 wire::ManualOrders manual_orders_for(const Replica& replica) {
   wire::ManualOrders orders{replica.spec.manual->name, replica.spec.manual->platform};
   if (!replica.status.containers.empty()) orders.id = replica.status.containers.front().id;
-  if (replica.spec.start && !replica.spec.claim && replica.spec.state == DesiredState::running)
+  if (replica.spec.start && !replica.spec.reservation && replica.spec.state == DesiredState::running)
     orders.start = *replica.spec.start;
   return orders;
 }

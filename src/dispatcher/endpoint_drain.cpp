@@ -1,5 +1,6 @@
 #include "dispatcher/endpoint_drain.hpp"
 
+#include "cluster/replicas.hpp"
 #include "cluster/transaction.hpp"
 
 namespace drover {
@@ -46,7 +47,7 @@ Task<> EndpointDrain::see_off() {
   for (const ObjectPtr& known : replicas) {
     const auto* replica = transaction.state().get<Replica>(known->meta.ns, known->meta.name);
     if (is_leaving_traffic(replica) && replica->meta.uid == known->meta.uid && replica->spec.stop->until > soon)
-      transaction.edit(*replica, [soon](Replica& next) { next.spec.stop->until = soon; });
+      transition(transaction, *replica, lifecycle::TrafficDrained{soon});
   }
   (void)transaction.commit();
 }

@@ -6,8 +6,8 @@
 #include "cluster/events.hpp"
 #include "cluster/network_policies.hpp"
 #include "cluster/provisional_volumes.hpp"
+#include "cluster/replicas.hpp"
 #include "cluster/stale_copies.hpp"
-#include "cluster/stopping.hpp"
 #include "state/policies.hpp"
 #include "state/volume_location.hpp"
 
@@ -107,38 +107,14 @@ void record_news(Transaction& transaction, const Replica& replica, const Replica
                  fmt::format("restarted the container {}{}", container.name, cause));
   }
   // The node has an event of its own for that.
-  if (status.reason == replica.status.reason || status.reason == reasons::node_not_ready) return;
-  if (status.is_troubled() || status.reason == reasons::start_failed ||
-      (status.reason == reasons::not_ready && replica.status.ready && status.restarts() == replica.status.restarts())) {
-    record_event(transaction, replica, Severity::warning, status.reason, status.message);
-  } else if (status.reason == reasons::pulling) {
-    record_event(transaction, replica, Severity::normal, status.reason, status.message);
+  if (status.reason == replica.status.reason || status.reason == ReplicaReason::node_not_ready) return;
+  if (status.is_troubled() || status.reason == ReplicaReason::start_failed ||
+      (status.reason == ReplicaReason::not_ready && replica.status.ready &&
+       status.restarts() == replica.status.restarts())) {
+    record_event(transaction, replica, Severity::warning, name_of(status.reason), status.message);
+  } else if (status.reason == ReplicaReason::pulling) {
+    record_event(transaction, replica, Severity::normal, name_of(status.reason), status.message);
   }
-}
-
-/// A container from `docker run` holds room for as long as it runs, whoever started or stopped it.
-void follow_container(Replica& replica, bool is_gone, Time now) {
-  ReplicaSpec& spec = replica.spec;
-  if (is_gone) {
-    if (!replica.meta.is_being_deleted()) replica.meta.deleted = now;
-    if (!spec.stop)
-      spec.stop.emplace(
-          {.reason = std::string(removed_by_docker), .step = StopStep::terminating, .until = now, .has_exited = true});
-    spec.stop->remains = Remains::removed;
-    spec.state = DesiredState::stopped;
-    spec.start.reset();
-    spec.claim.reset();
-  }
-  if (spec.stop || replica.status.containers.empty()) return;
-  const bool runs = replica.status.containers.front().running;
-  if (spec.start && (replica.status.starts >= spec.start->number || (runs && spec.state == DesiredState::stopped)))
-    spec.start.reset();
-  if (spec.start || spec.claim) {
-    if (spec.state == DesiredState::running && !runs) replica.status.phase = Phase::starting;
-    return;
-  }
-  spec.state = runs ? DesiredState::running : DesiredState::stopped;
-  if (!runs) spec.slice_ends = {};
 }
 
 /// `replica` has the status that was reported.
@@ -161,29 +137,9 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
     volume.status.seen = true;
     transaction.create(std::move(volume));
   }
-  ReplicaStatus status = report.status;
-  const bool is_gone =
-      status.phase == Phase::stopped && (status.containers.empty() || status.reason == reasons::removed);
-  // It is about an earlier run: a Stopped from then must not end the stop of this one.
-  if (!replica.spec.manual && !is_gone && status.starts < replica.status.starts) return;
-  // The node may have written this before it heard of the stop.
-  if (replica.is_stopping()) {
-    if (!is_gone && (status.phase != Phase::stopped || replica.spec.stop->remains == Remains::removed))
-      status.phase = Phase::stopping;
-    status.ready = false;
-  }
-  if (status.phase != Phase::stopped && transaction.state().node(replica.spec.node)->node->is_lost()) return;
-  // Its hook is yet to be told which they were, and a container from `docker run` must not be made again.
-  if (status.containers.empty() && (is_gone || replica.spec.manual)) {
-    status.containers = replica.status.containers;
-    for (ContainerStatus& container : status.containers) container.running = container.ready = false;
-  }
   Replica next = replica;
-  next.status = std::move(status);
-  // A node that has been told to stop the containers reports Stopped, so this exit is no answer to a signal.
-  if (replica.is_stopping() && report.status.phase == Phase::succeeded) note_success(next);
-  next.show_outcome();
-  if (replica.spec.manual) follow_container(next, is_gone, transaction.now());
+  must_transition(next, lifecycle::Report{&report.status, transaction.state().node(replica.spec.node)->node->is_lost(),
+                                          transaction.now()});
   if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;
   record_news(transaction, replica, next.status);
   record_traces(transaction, next, report.traces);
@@ -229,11 +185,7 @@ void record_silence(Transaction& transaction, const Node& node, Duration silence
   record_event(transaction, node, Severity::warning, "Lost",
                cause + (pauses_replacement ? "; most nodes were lost at once, so its replicas are not replaced" : ""));
   for (const Replica* replica : ReplicaSet(transaction.state().node(node.meta.name)->replicas)) {
-    if (replica->status.phase == Phase::stopped) continue;
-    transaction.edit(*replica, [&](Replica& lost) {
-      lost.status = lost.status.out_of_sight(cause);
-      lost.status.phase = Phase::lost;
-    });
+    if (replica->status.phase != Phase::stopped) transition(transaction, *replica, lifecycle::NodeLost{cause});
   }
 }
 

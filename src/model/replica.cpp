@@ -5,6 +5,29 @@
 #include "model/rollout.hpp"
 
 namespace drover {
+namespace {
+
+struct ReplicaReasonType final : ScalarType<ReplicaReason, ReplicaReasonType> {
+  void read(const json::value& given, void* value, ValidationErrors& faults) const override {
+    std::string word;
+    type_of<std::string>().read(given, &word, faults);
+    constexpr auto names = names_of(ReplicaReason::none);
+    const auto* known = std::ranges::find(names, word);
+    in(value) = known == names.end() ? ReplicaReason::none : static_cast<ReplicaReason>(known - names.begin());
+  }
+  void write(const void* value, JsonWriter& out) const override { out.string(name_of(in(value))); }
+  json::object schema() const override { return type_of<std::string>().schema(); }
+};
+
+}  // namespace
+
+const Type& TypeOf<ReplicaReason>::get() { return ReplicaReasonType::get(); }
+
+StopCause stop_cause(ReplacementCause cause) {
+  constexpr std::array causes{StopCause::update, StopCause::node_lost, StopCause::drain, StopCause::placement,
+                              StopCause::rebalance};
+  return causes.at(static_cast<std::size_t>(cause));
+}
 
 void Stop::describe(Fields<Stop>& fields) {
   fields.add("reason", &Stop::reason, "Why it stops.");
@@ -24,7 +47,8 @@ Time Stop::latest_exit() const {
 }
 
 StopStep Stop::step_after_traffic() const {
-  return !policy.hook.empty() ? StopStep::announcing : policy.wait > 0s ? StopStep::waiting : StopStep::terminating;
+  if (!policy.hook.empty()) return StopStep::announcing;
+  return policy.wait > 0s ? StopStep::waiting : StopStep::terminating;
 }
 
 const NetworkAttachments& Replica::network_attachments() const {
@@ -43,9 +67,9 @@ void Start::describe(Fields<Start>& fields) {
   fields.add("after", &Start::after, "When the container last started. If it has started since, this is done.");
 }
 
-void Claim::describe(Fields<Claim>& fields) {
-  fields.add("awaits", &Claim::awaits, "The replicas that must exit first, each as namespace/name.");
-  fields.add("until", &Claim::until, "When it gives up on them, and tries another node.");
+void Reservation::describe(Fields<Reservation>& fields) {
+  fields.add("awaits", &Reservation::awaits, "The replicas that must exit first, each as namespace/name.");
+  fields.add("until", &Reservation::until, "When it gives up on them, and tries another node.");
 }
 
 void Run::describe(Fields<Run>& fields) {
@@ -60,18 +84,6 @@ bool Replica::is_busy() const {
 }
 
 std::int64_t Replica::ordinal() const { return parse_integer(split(meta.name, '-').back()).value_or(0); }
-
-void Replica::show_outcome() {
-  if (is_done()) {
-    status.phase = Phase::succeeded;
-    status.reason = status.message = "";
-  }
-  if (!spec.run || !is_idle() || is_stopping()) return;
-  constexpr std::array phases{Phase::stopped, Phase::succeeded, Phase::failed};
-  status.phase = phases.at(static_cast<std::size_t>(spec.run->outcome));
-  status.reason.clear();
-  status.message = spec.run->message;
-}
 
 std::string_view Replica::batch() const {
   return spec.share.starts_with(batch_prefix) ? std::string_view(spec.share).substr(batch_prefix.size()) : "";
@@ -107,7 +119,7 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("run", &ReplicaSpec::run, "Set for a replica of a Job.");
   fields.add("done", &ReplicaSpec::is_done, "All its containers have exited 0 by themselves, and it is not replaced.");
   fields.add("stop", &ReplicaSpec::stop, "Set once it is on its way out.");
-  fields.add("claim", &ReplicaSpec::claim, "Set while it waits for the room that it has seized.");
+  fields.add("claim", &ReplicaSpec::reservation, "Set while it waits for the room that it has seized.");
   fields.add("manual", &ReplicaSpec::manual, "Set for a container from `docker run`.");
   fields.add("start", &ReplicaSpec::start, "Set while such a container is to be started.");
   fields.add("sliceEnds", &ReplicaSpec::slice_ends, "When its time slice ends.");
@@ -134,10 +146,15 @@ void ContainerStatus::describe(Fields<ContainerStatus>& fields) {
              "For a Compose service with no health check: its TCP ports, which a new replica must open to be ready.");
 }
 
+void ReplicaStatus::clear_reason() {
+  reason = ReplicaReason::none;
+  message.clear();
+}
+
 bool ReplicaStatus::is_troubled() const {
   if (phase == Phase::lost) return false;
-  return phase == Phase::failed || reason == reasons::crash_loop || reason == reasons::stop_failed ||
-         reason == reasons::node_not_ready || has_failed_container();
+  return phase == Phase::failed || reason == ReplicaReason::crash_loop || reason == ReplicaReason::stop_failed ||
+         reason == ReplicaReason::node_not_ready || has_failed_container();
 }
 
 bool ReplicaStatus::has_failed_container() const {
@@ -145,9 +162,8 @@ bool ReplicaStatus::has_failed_container() const {
 }
 
 ReplicaStatus ReplicaStatus::out_of_sight(std::string_view cause) const {
-  return {
-      phase,      false, std::string(reasons::node_not_ready), fmt::format("its node is not ready: {}", cause), address,
-      containers, starts};
+  return {phase,      false, ReplicaReason::node_not_ready, fmt::format("its node is not ready: {}", cause), address,
+          containers, starts};
 }
 
 std::string ReplicaStatus::ailing_container() const {

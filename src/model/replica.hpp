@@ -5,6 +5,7 @@
 #include "model/address.hpp"
 #include "model/network.hpp"
 #include "model/object.hpp"
+#include "model/stop_reason.hpp"
 #include "model/terms.hpp"
 
 namespace drover {
@@ -24,7 +25,7 @@ inline constexpr Duration hook_patience = 4s;
 inline constexpr Duration traffic_patience = 5s;
 
 struct Stop {
-  std::string reason;
+  StopReason reason;
   StopStep step = StopStep::waiting;
   Time until;
   StopPolicy policy;
@@ -34,13 +35,10 @@ struct Stop {
 
   /// By when its containers should have exited.
   Time latest_exit() const;
-  /// The first that its policy calls for.
+  /// The first step after LeavingTraffic that the policy calls for.
   StopStep step_after_traffic() const;
   static void describe(Fields<Stop>& fields);
 };
-
-/// The reason of the stop of a container that a client of Docker has removed.
-inline constexpr std::string_view removed_by_docker = "removed through Docker";
 
 /// What only a container from `docker run` has.
 struct Manual {
@@ -60,11 +58,11 @@ struct Start {
 };
 
 /// Room that is reserved for a replica while others leave it.
-struct Claim {
+struct Reservation {
   Strings awaits;
   Time until;
 
-  static void describe(Fields<Claim>& fields);
+  static void describe(Fields<Reservation>& fields);
 };
 
 /// Why one replica takes over from another.
@@ -72,6 +70,9 @@ enum class ReplacementCause : std::uint8_t { update, loss, drain, placement, reb
 constexpr std::array<std::string_view, 5> names_of(ReplacementCause /*unused*/) {
   return {"Update", "NodeLoss", "Drain", "Placement", "Rebalance"};
 }
+
+/// The reason for stopping the replica that is replaced.
+StopCause stop_cause(ReplacementCause cause);
 
 enum class RunOutcome : std::uint8_t { none, succeeded, failed };
 constexpr std::array<std::string_view, 3> names_of(RunOutcome /*unused*/) { return {"None", "Succeeded", "Failed"}; }
@@ -97,7 +98,7 @@ struct ReplicaSpec {
   Ipv4 address;
   std::string replaces;
   Boxed<Stop> stop;
-  Boxed<Claim> claim;
+  Boxed<Reservation> reservation;
   Boxed<Manual> manual;
   Boxed<Start> start;
   Boxed<Run> run;
@@ -134,30 +135,39 @@ struct ContainerStatus {
   static void describe(Fields<ContainerStatus>& fields);
 };
 
-/// The values of a replica's `status.reason`.
-namespace reasons {
-inline constexpr std::string_view pulling = "Pulling";
-inline constexpr std::string_view pull_failed = "PullFailed";
-inline constexpr std::string_view start_failed = "StartFailed";
-inline constexpr std::string_view stop_failed = "StopFailed";
-inline constexpr std::string_view initializing = "Initializing";
-inline constexpr std::string_view restarting = "Restarting";
-inline constexpr std::string_view crash_loop = "CrashLoop";
-inline constexpr std::string_view not_ready = "NotReady";
-inline constexpr std::string_view node_not_ready = "NodeNotReady";
-inline constexpr std::string_view removed = "Removed";
-inline constexpr std::string_view exited = "Exited";
-}  // namespace reasons
+/// What a replica's status says besides its phase.
+enum class ReplicaReason : std::uint8_t {
+  none,
+  pulling,
+  pull_failed,
+  start_failed,
+  stop_failed,
+  initializing,
+  restarting,
+  crash_loop,
+  not_ready,
+  node_not_ready,
+  removed,
+  exited,
+};
+constexpr std::array<std::string_view, 12> names_of(ReplicaReason /*unused*/) {
+  return {"",           "Pulling",   "PullFailed", "StartFailed",  "StopFailed", "Initializing",
+          "Restarting", "CrashLoop", "NotReady",   "NodeNotReady", "Removed",    "Exited"};
+}
+/// A word that only a newer agent knows is read as `none`, so that the rest of its report still counts.
+DROVER_DECLARE_TYPE(ReplicaReason);
 
 struct ReplicaStatus {
   Phase phase = Phase::pending;
   bool ready = false;
-  std::string reason;
+  ReplicaReason reason = ReplicaReason::none;
   std::string message;
   std::string address;
   std::vector<ContainerStatus> containers;
   std::int64_t starts = 0;
 
+  /// Clears the message too.
+  void clear_reason();
   /// Whether something is wrong that waiting is unlikely to mend.
   bool is_troubled() const;
   /// Whether a container has exited with a failure, and its restart policy leaves it so.
@@ -173,6 +183,7 @@ struct ReplicaStatus {
 /// The name of the one container of a replica from `docker run`.
 inline constexpr const char* manual_container = "main";
 
+/// lifecycle/state.hpp reads a replica's state from these fields, and only lifecycle/transition.hpp changes it.
 struct Replica : Resource<Replica> {
   ReplicaSpec spec;
   ReplicaStatus status;
@@ -180,15 +191,14 @@ struct Replica : Resource<Replica> {
   bool is_placed() const { return !spec.node.empty(); }
   bool is_stopping() const { return static_cast<bool>(spec.stop); }
   bool is_terminating() const { return spec.stop && spec.stop->step >= StopStep::terminating; }
-  /// It is on a node and runs nothing there, so it holds no slot, affinity or room. One that is done may outlive its
-  /// node.
+  /// True if the replica is Stopped or Done, or is Stopping and has exited. It then holds no slot, affinity or room.
   bool is_idle() const {
     return (is_placed() || spec.is_done) && (spec.stop ? spec.stop->has_exited : spec.state == DesiredState::stopped);
   }
-  /// All its containers have exited 0 by themselves, so it stands for one of its workload's count and runs no more.
+  /// A replica that is done stands for one of its workload's count, runs no more, and may outlive its node.
   bool is_done() const { return spec.is_done && !is_stopping(); }
-  /// Whether its node is to know of it. One that has a claim may yet go to another.
-  bool is_assigned() const { return is_placed() && (!spec.claim || !status.containers.empty()); }
+  /// True if its node is to know of the replica. One that is Reserved and has never run may yet go to another node.
+  bool is_assigned() const { return is_placed() && (!spec.reservation || !status.containers.empty()); }
   /// For one with an address: the networks that it is on, but for those that only its engine has.
   const NetworkAttachments& network_attachments() const;
   /// The Batch that it is of, or nothing.
@@ -197,14 +207,13 @@ struct Replica : Resource<Replica> {
   std::string docker_name(std::string_view container) const;
   /// The engine's id for one of its containers, or until there is one, a stand-in.
   std::string docker_id(std::string_view container) const;
+  /// True while its node is silent, also for a replica that is Reserved or Stopping.
   bool is_lost() const { return status.phase == Phase::lost; }
-  /// It serves, and counts toward the floor.
+  /// A ready replica serves, and counts toward the floor.
   bool is_ready() const { return status.ready && !is_stopping() && !spec.standby; }
   bool is_busy() const;
   /// The number that its name ends in, under `identity: ordinal`.
   std::int64_t ordinal() const;
-  /// For one that is done, or is of a Job and kept for its log: shows how it ended.
-  void show_outcome();
   /// Its Workload, if it has one.
   const OwnerReference* owner() const { return meta.owners->empty() ? nullptr : &meta.owners->front(); }
 

@@ -51,7 +51,7 @@ struct Plan {
   };
   struct Stop {
     const Replica* replica;
-    std::string reason;
+    StopReason reason;
     /// A successor takes its identity slot once it has exited.
     bool replace = false;
     Remains remains = Remains::removed;

@@ -7,26 +7,26 @@ namespace drover {
 namespace {
 
 /// Empty if it is still wanted.
-std::string_view reason_to_drop(WorkloadPlanning& planning, const Replica& spare) {
+std::optional<StopCause> reason_to_drop(WorkloadPlanning& planning, const Replica& spare) {
   const auto* live = planning.state.get<Replica>(spare.meta.ns, spare.spec.replaces);
   if (live == nullptr || live->is_stopping() || !planning.group.all.contains(live) || !live->is_placed() ||
       live->is_lost() || cause_to_move(planning, *live))
-    return "the replica that it stood by for has to go";
-  if (spare.is_lost()) return stop_reason(ReplacementCause::loss);
-  if (const auto cause = cause_to_move(planning, spare)) return stop_reason(*cause);
+    return StopCause::predecessor_leaves;
+  if (spare.is_lost()) return StopCause::node_lost;
+  if (const auto cause = cause_to_move(planning, spare)) return stop_cause(*cause);
   if (planning.shares.room_in(planning.shares.of(spare)) + std::ssize(planning.group.stopping) +
           std::ssize(planning.plan.stops) <
       0)
-    return "scaled down";
+    return StopCause::scaled_down;
   if (!planning.is_outdated(spare)) {
     const bool is_due = planning.rollout_state.strategy == Strategy::blue_green && planning.is_outdated(*live);
-    return is_due ? "" : "the rollout has no use for it";
+    return is_due ? std::nullopt : std::optional(StopCause::standby_unused);
   }
-  if (planning.rollout_state.strategy == Strategy::recreate) return stop_reason(ReplacementCause::update);
+  if (planning.rollout_state.strategy == Strategy::recreate) return StopCause::update;
   const RolloutStatus& rollout = planning.workload.status.rollout;
   if (rollout.keep_until > planning.now) planning.plan.look_again_by(rollout.keep_until);
   const bool is_kept = rollout.keep_until > planning.now || (rollout.keep_until != Time() && rollout.is_under_way());
-  return is_kept ? "" : stop_reason(ReplacementCause::update);
+  return is_kept ? std::nullopt : std::optional(StopCause::update);
 }
 
 /// Starts successors for the first of `olds`, or says why the very first can have none.
@@ -57,8 +57,8 @@ void start_on_standby(WorkloadPlanning& planning, const std::vector<const Replic
 void sort_out_standby(WorkloadPlanning& planning) {
   for (const Replica* spare : planning.group.standby) {
     if (std::ssize(planning.plan.stops) == largest_step) return;
-    if (const std::string_view reason = reason_to_drop(planning, *spare); !reason.empty())
-      planning.plan.stops.push_back({spare, std::string(reason)});
+    if (const std::optional<StopCause> reason = reason_to_drop(planning, *spare))
+      planning.plan.stops.push_back({spare, *reason});
   }
 }
 

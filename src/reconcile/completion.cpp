@@ -16,7 +16,7 @@ void complete_successor(WorkloadPlanning& planning, const Replica& successor, co
   Plan& plan = planning.plan;
   const bool is_superseded =
       planning.is_outdated(successor) && (successor.spec.standby || successor.spec.cause == ReplacementCause::update);
-  if (is_superseded) return plan.stops.push_back({&successor, std::string(stop_reason(ReplacementCause::update))});
+  if (is_superseded) return plan.stops.push_back({&successor, StopCause::update});
   if (old.is_ready() && planning.group.ready - std::ssize(plan.stops) <= planning.floor) {
     return plan.blocked_reasons.push_back(
         held(successor.spec.cause, {"Floor",
@@ -26,7 +26,7 @@ void complete_successor(WorkloadPlanning& planning, const Replica& successor, co
                                     {Remedy::floor_of(std::min(planning.floor, planning.group.ready) - 1)}}));
   }
   plan.completions.push_back(&successor);
-  plan.stops.push_back({&old, std::string(stop_reason(successor.spec.cause))});
+  plan.stops.push_back({&old, stop_cause(successor.spec.cause)});
 }
 
 void complete(WorkloadPlanning& planning, const Replica& replica) {
@@ -34,23 +34,23 @@ void complete(WorkloadPlanning& planning, const Replica& replica) {
   // It was being moved, and its successor would do the same work a second time.
   for (const Replica* successor : planning.group.successors) {
     if (successor->spec.replaces == replica.meta.name && successor->spec.revision == replica.spec.revision)
-      planning.plan.stops.push_back({successor, "the replica that it was to replace is done"});
+      planning.plan.stops.push_back({successor, StopCause::predecessor_done});
   }
 }
 
 /// Why the record of a replica that is done should go. Empty if it should stay. `surplus` is by share.
-std::string_view reason_to_forget(const WorkloadPlanning& planning, const Replica& replica,
-                                  NameMap<std::int64_t>& surplus) {
+std::optional<StopCause> reason_to_forget(const WorkloadPlanning& planning, const Replica& replica,
+                                          NameMap<std::int64_t>& surplus) {
   const WorkloadSpec& spec = planning.workload.spec;
   // During a trial a free place may be filled from the old revision, which would then run again and again.
-  if (planning.is_outdated(replica) && !planning.workload.status.rollout.is_on_trial())
-    return stop_reason(ReplacementCause::update);
-  if (spec.per == Per::node && !replica.is_placed()) return "its node has gone";
+  if (planning.is_outdated(replica) && !planning.workload.status.rollout.is_on_trial()) return StopCause::update;
+  if (spec.per == Per::node && !replica.is_placed()) return StopCause::node_gone;
   const Share& share = planning.shares.of(replica);
-  if (spec.is_ordinal()) return replica.ordinal() >= share.places ? "scaled down" : "";
+  if (spec.is_ordinal())
+    return replica.ordinal() >= share.places ? std::optional(StopCause::scaled_down) : std::nullopt;
   const auto left =
       surplus.try_emplace(std::string(planning.shares.name_of(replica)), share.heads + share.done - share.places);
-  return left.first->second-- > 0 ? "scaled down" : "";
+  return left.first->second-- > 0 ? std::optional(StopCause::scaled_down) : std::nullopt;
 }
 
 }  // namespace
@@ -71,8 +71,8 @@ void forget_done_replicas(WorkloadPlanning& planning) {
   NameMap<std::int64_t> surplus;
   for (const Replica* replica : planning.group.idle) {
     if (!replica->is_done()) continue;
-    if (const std::string_view reason = reason_to_forget(planning, *replica, surplus); !reason.empty())
-      planning.plan.stops.push_back({replica, std::string(reason)});
+    if (const std::optional<StopCause> reason = reason_to_forget(planning, *replica, surplus))
+      planning.plan.stops.push_back({replica, *reason});
     if (std::ssize(planning.plan.stops) == largest_step) return;
   }
 }

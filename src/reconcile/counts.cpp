@@ -139,7 +139,8 @@ void sort_out_ownership(WorkloadPlanning& planning) {
 
 void stop_everything(WorkloadPlanning& planning) {
   if (planning.group.being_deleted == std::ssize(planning.group.all) && planning.group.idle.empty()) return;
-  const char* reason = planning.workload.meta.is_being_deleted() ? "its workload was deleted" : "its Stack was stopped";
+  const StopCause reason =
+      planning.workload.meta.is_being_deleted() ? StopCause::workload_deleted : StopCause::stack_stopped;
   for (const ReplicaSet* some : {&planning.group.all, &planning.group.idle}) {
     for (const Replica* replica : *some) {
       if (std::ssize(planning.plan.stops) == largest_step) return;

@@ -87,11 +87,11 @@ void move_failed(WorkloadPlanning& planning) {
   if (nodes.size() < failed.size() && !planning.state.revision_of(first).needs.volumes.empty()) nodes.clear();
   for (std::size_t i = 0; i < nodes.size() && !placer.ranking().has_failed_on(nodes[i]); ++i) {
     // A successor's place is kept by its predecessor.
-    plan.stops.push_back({failed[i], "its node could not start it", failed[i]->spec.replaces.empty()});
+    plan.stops.push_back({failed[i], StopCause::start_failed, failed[i]->spec.replaces.empty()});
   }
   if (plan.stops.empty()) return;
   for (const Replica* sharer : sharers)
-    plan.stops.push_back({sharer, "its node could not start it", sharer->spec.replaces.empty()});
+    plan.stops.push_back({sharer, StopCause::start_failed, sharer->spec.replaces.empty()});
   plan.failures = std::move(failures);
 }
 

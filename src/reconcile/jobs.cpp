@@ -13,13 +13,13 @@ constexpr Duration longest_retry_pause = 1min;
 constexpr std::size_t most_nodes_tried = 3;
 constexpr std::int64_t most_runs_kept = 50;
 
-void cut_short(Plan& plan, const Replica& replica, std::string reason) {
-  plan.stops.push_back({&replica, std::move(reason), false, Remains::kept});
+void cut_short(Plan& plan, const Replica& replica, StopCause cause) {
+  plan.stops.push_back({&replica, cause, false, Remains::kept});
 }
 
 void give_verdict(Plan& plan, const Replica& replica, RunOutcome outcome) {
   plan.verdicts.emplace_back(&replica, Run{replica.spec.run->index, outcome, replica.status.message});
-  cut_short(plan, replica, outcome == RunOutcome::succeeded ? "it has succeeded" : "it has failed");
+  cut_short(plan, replica, outcome == RunOutcome::succeeded ? StopCause::run_succeeded : StopCause::run_failed);
 }
 
 bool can_try_elsewhere(WorkloadPlanning& planning, const Replica& replica) {
@@ -42,7 +42,7 @@ void count_failure(WorkloadPlanning& planning, const Job& job, const Replica& re
   }
   next.retry_at = planning.now + back_off(first_retry_pause, next.failed, longest_retry_pause);
   if (++next.failed <= job.spec.retries) return;
-  next.end(JobPhase::failed, replica.status.reason,
+  next.end(JobPhase::failed, std::string(name_of(replica.status.reason)),
            fmt::format("{} on {}: {}", replica.meta.name, replica.spec.node, replica.status.message), planning.now);
 }
 
@@ -59,14 +59,14 @@ void judge_run(WorkloadPlanning& planning, const Job& job, const Replica& replic
     give_verdict(plan, replica, RunOutcome::succeeded);
     count_success(job, replica, next, planning.now);
   } else if (!std::ranges::binary_search(next.open, replica.spec.run->index)) {
-    cut_short(plan, replica, "an earlier run of its completion has succeeded");
+    cut_short(plan, replica, StopCause::run_superseded);
   } else if (replica.status.phase == Phase::failed) {
-    if (replica.status.reason == reasons::exited || !can_try_elsewhere(planning, replica))
+    if (replica.status.reason == ReplicaReason::exited || !can_try_elsewhere(planning, replica))
       return count_failure(planning, job, replica, next);
-    plan.stops.push_back({&replica, "its node could not start it"});
+    plan.stops.push_back({&replica, StopCause::start_failed});
   } else if (replica.is_lost() && !is_tied(planning.state, replica) &&
              cause_to_move(planning, replica) == ReplacementCause::loss) {
-    cut_short(plan, replica, std::string(stop_reason(ReplacementCause::loss)));
+    cut_short(plan, replica, StopCause::node_lost);
   }
 }
 
@@ -110,9 +110,9 @@ void judge_runs(WorkloadPlanning& planning) {
     if (replica->is_stopping()) continue;
     const Phase phase = replica->status.phase;
     if (next.has_ended() && phase != Phase::succeeded) {
-      cut_short(planning.plan, *replica, "its job has ended");
+      cut_short(planning.plan, *replica, StopCause::job_ended);
     } else if (job.spec.is_suspended && phase != Phase::succeeded && phase != Phase::failed) {
-      cut_short(planning.plan, *replica, "its job was suspended");
+      cut_short(planning.plan, *replica, StopCause::job_suspended);
     } else {
       judge_run(planning, job, *replica, next);
     }
@@ -180,7 +180,7 @@ void drop_old_runs(WorkloadPlanning& planning) {
     return std::pair(replica->spec.run->outcome == RunOutcome::failed, replica->meta.created);
   });
   for (std::size_t i = most_runs_kept; i < kept.size(); ++i)
-    planning.plan.stops.push_back({kept[i], "its job keeps no more logs"});
+    planning.plan.stops.push_back({kept[i], StopCause::log_expired});
 }
 
 void tell_job(WorkloadPlanning& planning) {

@@ -20,7 +20,7 @@ void shrink_ordinals(WorkloadPlanning& planning) {
            fmt::format("Keeping {}: the floor is {}.", victim->meta.name, planning.floor),
            true,
            {Remedy::floor_of(std::min(planning.floor - 1, planning.plan.desired))}});
-    planning.plan.stops.push_back({victim, "scaled down"});
+    planning.plan.stops.push_back({victim, StopCause::scaled_down});
     if (takes_turns || std::ssize(planning.plan.stops) == largest_step) return;
   }
 }

@@ -174,8 +174,8 @@ std::optional<ReplacementCause> cause_to_move(const WorkloadPlanning& planning, 
 
 bool is_ailing(const Replica& replica) {
   const ReplicaStatus& status = replica.status;
-  return replica.is_placed() && !status.ready && !replica.is_lost() && !status.reason.empty() &&
-         status.reason != reasons::node_not_ready;
+  return replica.is_placed() && !status.ready && !replica.is_lost() && status.reason != ReplicaReason::none &&
+         status.reason != ReplicaReason::node_not_ready;
 }
 
 void relocate(WorkloadPlanning& planning) {
@@ -197,7 +197,7 @@ void relocate(WorkloadPlanning& planning) {
     } else if (spec.per == Per::node) {
       complaints.add(*mover.replica, stuck(mover, {"NoRoom", "it counts for that node alone"}));
     } else if (is_ailing(*mover.replica)) {
-      planning.plan.stops.push_back({mover.replica, std::string(stop_reason(mover.cause)), true});
+      planning.plan.stops.push_back({mover.replica, stop_cause(mover.cause), true});
       if (std::ssize(planning.plan.stops) == largest_step) break;
     } else if (planning.holds_back(revision, mover.replica->spec.share)) {
       complaints.add(*mover.replica,

@@ -46,32 +46,26 @@ bool is_superseded(const WorkloadPlanning& planning, const Replica& successor) {
 }
 
 /// Empty if the successor, which is not ready yet, is still wanted.
-std::string_view reason_to_give_up(const WorkloadPlanning& planning, const Replica& successor, const Replica& old) {
+std::optional<StopCause> reason_to_give_up(const WorkloadPlanning& planning, const Replica& successor,
+                                           const Replica& old) {
   const Share& share = planning.shares.of(old);
-  if (is_superseded(planning, successor)) return stop_reason(ReplacementCause::update);
+  if (is_superseded(planning, successor)) return StopCause::update;
   // Just when `shrink` would act, or a successor would be started and given up in turn without end.
   const bool is_excess = share.incumbents > share.wanted && planning.group.ready > planning.floor &&
                          !awaits_victims_hook(planning.workload);
-  if (is_excess || share.active > planning.workload.spec.at_most.value_or(share.active)) return "scaled down";
+  if (is_excess || share.active > planning.workload.spec.at_most.value_or(share.active)) return StopCause::scaled_down;
   if (const auto cause = successor.is_placed() ? cause_to_move(planning, successor) : std::nullopt;
       cause && successor.spec.node != old.spec.node)
-    return stop_reason(*cause);
+    return stop_cause(*cause);
   const bool was_for_its_node =
       successor.spec.cause == ReplacementCause::loss || successor.spec.cause == ReplacementCause::drain;
   return was_for_its_node && (old.is_ready() || (planning.is_outdated(successor) && !old.is_lost())) &&
                  !cause_to_move(planning, old)
-             ? "the replica that it was to replace can stay"
-             : "";
+             ? std::optional(StopCause::predecessor_stays)
+             : std::nullopt;
 }
 
 }  // namespace
-
-std::string_view stop_reason(ReplacementCause cause) {
-  constexpr std::array<std::string_view, 5> reasons{"replaced by a newer template", "its node was lost",
-                                                    "its node is draining", "its placement no longer allows its node",
-                                                    "moved to even out the nodes"};
-  return reasons.at(static_cast<std::size_t>(cause));
-}
 
 bool is_calm(const WorkloadPlanning& planning) {
   const ReplicaGroup& group = planning.group;
@@ -131,7 +125,7 @@ std::optional<BlockedReason> stop_first(WorkloadPlanning& planning, Placer& plac
     if (!floor_allows_stopping(planning, old))
       return held_by_floor(planning, cause, because.empty() ? "" : fmt::format("{}, and ", because));
   }
-  planning.plan.stops.push_back({&old, std::string(stop_reason(cause)), true});
+  planning.plan.stops.push_back({&old, stop_cause(cause), true});
   return std::nullopt;
 }
 
@@ -158,15 +152,15 @@ void finish_replacements(WorkloadPlanning& planning) {
     const Replica* old = predecessor_of(successor);
     if (successor->spec.standby) continue;
     if (!successor->is_ready()) {
-      if (const std::string_view reason = reason_to_give_up(planning, *successor, *old); !reason.empty())
-        plan.stops.push_back({successor, std::string(reason)});
+      if (const std::optional<StopCause> reason = reason_to_give_up(planning, *successor, *old); reason)
+        plan.stops.push_back({successor, *reason});
       else if (const auto cause = is_ailing(*old) ? cause_to_move(planning, *old) : std::nullopt)
-        plan.stops.push_back({old, std::string(stop_reason(*cause))});
+        plan.stops.push_back({old, stop_cause(*cause)});
     } else if (planning.is_outdated(*successor) && successor->spec.cause == ReplacementCause::update &&
                old->is_ready() && floor_allows_stopping(planning, *successor)) {
-      plan.stops.push_back({successor, std::string(stop_reason(ReplacementCause::update))});
+      plan.stops.push_back({successor, StopCause::update});
     } else if (floor_allows_stopping(planning, *old)) {
-      plan.stops.push_back({old, std::string(stop_reason(successor->spec.cause))});
+      plan.stops.push_back({old, stop_cause(successor->spec.cause)});
     } else {
       plan.blocked_reasons.push_back(held_by_floor(planning, successor->spec.cause, ""));
     }

@@ -79,10 +79,10 @@ void update_stand_ins(WorkloadPlanning& planning, std::int64_t count) {
   Placer placer = planning.placer();
   for (const Replica* successor : planning.group.successors) {
     if (std::ssize(planning.plan.starts) >= count) return;
-    if (!is_unproven_stand_in(planning, *successor) || successor->spec.claim) continue;
+    if (!is_unproven_stand_in(planning, *successor) || successor->spec.reservation) continue;
     const Replica& old = *planning.state.get<Replica>(successor->meta.ns, successor->spec.replaces);
     if (!start_beside(planning, placer, old, ReplacementCause::update))
-      planning.plan.stops.push_back({successor, std::string(stop_reason(ReplacementCause::update))});
+      planning.plan.stops.push_back({successor, StopCause::update});
   }
 }
 
@@ -180,8 +180,8 @@ void stop_all_outdated(WorkloadPlanning& planning) {
   }
   for (const Replica* replica : group.all) {
     if (!is_old(replica)) continue;
-    planning.plan.stops.push_back({replica, std::string(stop_reason(ReplacementCause::update)),
-                                   replica->spec.replaces.empty() && !succeeded.contains(replica->meta.name)});
+    planning.plan.stops.push_back(
+        {replica, StopCause::update, replica->spec.replaces.empty() && !succeeded.contains(replica->meta.name)});
     if (std::ssize(planning.plan.stops) == largest_step) return;
   }
 }

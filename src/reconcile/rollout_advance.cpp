@@ -59,10 +59,11 @@ struct ReplicaCounts {
   std::int64_t progress() const { return ready + ready_on_standby - old - old_stopping; }
 };
 
-const Replica* find_culprit(const WorkloadPlanning& planning, const ReplicaSet& among, std::string_view reason = {}) {
+const Replica* find_culprit(const WorkloadPlanning& planning, const ReplicaSet& among,
+                            ReplicaReason reason = ReplicaReason::none) {
   const auto found = std::ranges::find_if(among, [&](const Replica* replica) {
     return !replica->is_stopping() && replica->is_placed() && !replica->status.ready && !replica->is_lost() &&
-           !planning.is_outdated(*replica) && (reason.empty() || replica->status.reason == reason);
+           !planning.is_outdated(*replica) && (reason == ReplicaReason::none || replica->status.reason == reason);
   });
   return found == among.end() ? nullptr : *found;
 }
@@ -212,12 +213,12 @@ void steer(WorkloadPlanning& planning) {
   } else if (planning.rollout_state.is_halted) {
     next.deadline = next.until = {};
     if (next.phase != RolloutPhase::failed) next.phase = RolloutPhase::progressing;
-  } else if (const Replica* culprit = find_culprit(planning, planning.group.troubled, reasons::crash_loop);
+  } else if (const Replica* culprit = find_culprit(planning, planning.group.troubled, ReplicaReason::crash_loop);
              culprit != nullptr && next.is_on_trial()) {
-    fail_rollout(planning, next, std::string(reasons::crash_loop), "", culprit);
-  } else if (const Replica* exited = find_culprit(planning, planning.group.troubled, reasons::exited);
+    fail_rollout(planning, next, std::string(name_of(ReplicaReason::crash_loop)), "", culprit);
+  } else if (const Replica* exited = find_culprit(planning, planning.group.troubled, ReplicaReason::exited);
              exited != nullptr && next.is_on_trial()) {
-    fail_rollout(planning, next, std::string(reasons::exited), "", exited);
+    fail_rollout(planning, next, std::string(name_of(ReplicaReason::exited)), "", exited);
   } else {
     const ReplicaCounts replica_counts(planning);
     advance_rollout(planning, replica_counts, next);

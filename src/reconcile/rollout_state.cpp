@@ -28,7 +28,7 @@ RolloutState::RolloutState(const State& state, const Workload& workload, const S
   }
   for (const auto& [stop, count] : group.stopping_by_kind) {
     const bool is_old = stop.revision != state.revision_for(workload, stop.share);
-    if (stop.replace && (!is_old || stop.reason == stop_reason(ReplacementCause::update))) fresh += count;
+    if (stop.replace && (!is_old || stop.cause == StopCause::update)) fresh += count;
     has_old |= is_old && (stop.replace || !stop.is_lost);
   }
   stale = std::max<std::int64_t>(shares.heads() - fresh, 0);

@@ -78,7 +78,8 @@ std::optional<LateFailure> check_watched_replicas(WorkloadPlanning& planning, Ro
 
   const auto has_exited = [](const Replica* replica) { return replica->status.has_failed_container(); };
   if (is_half(std::ranges::count_if(watched, has_exited))) {
-    return LateFailure{reasons::exited, fmt::format("its replicas exited {} after it was complete. ", after()),
+    return LateFailure{name_of(ReplicaReason::exited),
+                       fmt::format("its replicas exited {} after it was complete. ", after()),
                        *std::ranges::find_if(watched, has_exited)};
   }
 
@@ -89,13 +90,13 @@ std::optional<LateFailure> check_watched_replicas(WorkloadPlanning& planning, Ro
   std::ranges::copy_if(watched, std::back_inserter(restarted),
                        [&](const Replica* replica) { return has_restarted_since(*replica, watch.since); });
   if (is_half(std::ssize(restarted)) && restarts - watch.restarts >= restarts_that_fail * std::ssize(restarted)) {
-    return LateFailure{reasons::restarting,
+    return LateFailure{name_of(ReplicaReason::restarting),
                        fmt::format("its replicas restarted {} times in the {} after it was complete. ",
                                    restarts - watch.restarts, after()),
                        *std::ranges::min_element(restarted, {}, &Replica::is_ready)};
   }
 
-  const auto fails_checks = [](const Replica* replica) { return replica->status.reason == reasons::not_ready; };
+  const auto fails_checks = [](const Replica* replica) { return replica->status.reason == ReplicaReason::not_ready; };
   if (!is_half(std::ranges::count_if(watched, fails_checks))) {
     watch.unready_since = {};
     return std::nullopt;
@@ -105,7 +106,7 @@ std::optional<LateFailure> check_watched_replicas(WorkloadPlanning& planning, Ro
     planning.plan.look_again_by(due);
     return std::nullopt;
   }
-  return LateFailure{reasons::not_ready,
+  return LateFailure{name_of(ReplicaReason::not_ready),
                      fmt::format("{} after it was complete, its replicas had been unready for {}. ", after(),
                                  format_duration(longest_unreadiness)),
                      *std::ranges::find_if(watched, fails_checks)};

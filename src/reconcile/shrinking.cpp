@@ -86,7 +86,7 @@ void shrink(WorkloadPlanning& planning) {
     }
     --*left;
     const std::optional<ReplacementCause> cause = cause_of(planning, *victim);
-    plan.stops.push_back({victim, std::string(cause ? stop_reason(*cause) : "scaled down")});
+    plan.stops.push_back({victim, cause ? stop_cause(*cause) : StopCause::scaled_down});
   }
   if (is_held)
     plan.blocked_reasons.push_back(

@@ -5,8 +5,6 @@
 namespace drover {
 namespace {
 
-constexpr const char* slice_is_over = "its time slice is over";
-
 using Clocks = std::map<Time, std::int64_t>;
 
 bool take(Clocks& clocks, Time ends) {
@@ -28,7 +26,7 @@ void keep_time_of(WorkloadPlanning& planning, const std::string& share, const Sc
   const auto hold = [&](const Replica& replica, Time ends) {
     if (ends != Time()) ++running[ends];
     if (ends != Time() && ends <= planning.now)
-      return plan.stops.push_back({&replica, slice_is_over, false, terms.after_slice});
+      return plan.stops.push_back({&replica, StopCause::slice_over, false, terms.after_slice});
     if (ends != replica.spec.slice_ends) plan.timings.emplace_back(&replica, ends);
   };
   std::vector<const Replica*> without;
@@ -52,7 +50,7 @@ void keep_time_of(WorkloadPlanning& planning, const std::string& share, const Sc
   for (const Replica* replica : without) {
     if (unheld.empty() && std::ssize(plan.timings) >= largest_step) break;
     // A claimant's containers are those of an earlier run.
-    const bool has_begun = terms.time_slice > 0s && !replica->spec.claim &&
+    const bool has_begun = terms.time_slice > 0s && !replica->spec.reservation &&
                            std::ranges::any_of(replica->status.containers, [](const ContainerStatus& container) {
                              return container.started != Time();
                            });
@@ -93,7 +91,7 @@ void keep_own_time(WorkloadPlanning& planning) {
       if (replica->is_placed() && !replica->spec.start)
         plan.timings.emplace_back(replica, planning.now + terms.time_slice);
     } else if (replica->spec.slice_ends <= planning.now) {
-      plan.stops.push_back({replica, slice_is_over, false, terms.after_slice});
+      plan.stops.push_back({replica, StopCause::slice_over, false, terms.after_slice});
     } else {
       plan.look_again_by(replica->spec.slice_ends);
     }

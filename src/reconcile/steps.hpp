@@ -112,7 +112,6 @@ void update_beside(WorkloadPlanning& planning, Placer& placer, std::span<const R
 BlockedReason held(ReplacementCause cause, BlockedReason blocked_reason);
 /// Whether the last replacement has ended well, so that another replica may be stopped first.
 bool is_calm(const WorkloadPlanning& planning);
-std::string_view stop_reason(ReplacementCause cause);
 
 /// Gives waiting replicas the present template, which costs nothing since they have not started.
 void renew_pending(WorkloadPlanning& planning);

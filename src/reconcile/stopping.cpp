@@ -32,7 +32,7 @@ void advance_stop(Planning& planning, const Replica& replica) {
     if (!stop.replace || planning.owner == nullptr) return;
     // Its name is not free until its hook has been told.
     if (planning.owner->spec.is_ordinal() && !stop.policy.hook.empty()) return;
-    const bool is_update = stop.reason == stop_reason(ReplacementCause::update);
+    const bool is_update = stop.reason.cause == StopCause::update;
     plan.starts.push_back({.identity_slot = replica.spec.identity_slot,
                            .share = replica.spec.share,
                            .revision = is_update ? "" : revision_after(planning.state, *planning.owner, replica)});
@@ -87,18 +87,18 @@ void settle_claims(Planning& planning) {
   Strings awaited;
   for (const Replica* claimant : planning.group.claimants) {
     const std::size_t before = awaited.size();
-    for (const std::string& key : claimant->spec.claim->awaits) {
+    for (const std::string& key : claimant->spec.reservation->awaits) {
       const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
       const auto* other = planning.state.get<Replica>(ns, name);
       if (other != nullptr && other->is_stopping() && !other->is_idle()) awaited.push_back(other->meta.name);
     }
     if (awaited.size() == before) {
       plan.arrivals.push_back(claimant);
-    } else if (claimant->spec.claim->until <= planning.now || claimant->is_lost()) {
+    } else if (claimant->spec.reservation->until <= planning.now || claimant->is_lost()) {
       plan.retreats.push_back(claimant);
       record_failure(plan.failures, {claimant->spec.node, 1, planning.now, awaited.back() + " did not exit in time"});
     } else {
-      plan.look_again_by(claimant->spec.claim->until);
+      plan.look_again_by(claimant->spec.reservation->until);
     }
   }
   if (!awaited.empty())
@@ -169,14 +169,14 @@ void report_trouble(Planning& planning) {
   const auto stays = [&](const Replica* replica) {
     const Workload* owner = planning.owner;
     return owner == nullptr || owner->spec.mode != Mode::managed || owner->spec.rollout.paused ||
-           replica->is_stopping() || replica->status.reason == reasons::node_not_ready ||
+           replica->is_stopping() || replica->status.reason == ReplicaReason::node_not_ready ||
            replica->spec.revision == planning.state.revision_for(*owner, replica->spec.share);
   };
   const auto lasting = std::ranges::find_if(troubled, stays);
   const Replica& first = **(lasting == troubled.end() ? troubled.begin() : lasting);
   const std::string others = troubled.size() > 1 ? fmt::format(" (and {} more)", troubled.size() - 1) : "";
   planning.plan.blocked_reasons.push_back(
-      {first.status.reason,
+      {std::string(name_of(first.status.reason)),
        fmt::format("{} on {}{}: {}", first.meta.name, first.spec.node, others, first.status.message),
        lasting != troubled.end()});
 }

@@ -1,5 +1,7 @@
 #include "state/views.hpp"
 
+#include "lifecycle/state.hpp"
+
 namespace drover {
 namespace {
 
@@ -31,13 +33,13 @@ void ReplicaGroup::count(const Replica& replica, Sign sign) {
   if (replica.is_stopping()) {
     const ReplicaSpec& spec = replica.spec;
     add_to_tally(stopping_by_kind,
-                 {spec.revision, spec.share, spec.stop->reason, spec.stop->replace, replica.is_lost()}, sign);
+                 {spec.revision, spec.share, spec.stop->reason.cause, spec.stop->replace, replica.is_lost()}, sign);
     return set_membership(stopping, &replica, sign);
   }
 
   if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
-  if (replica.status.phase == Phase::succeeded) set_membership(succeeded, &replica, sign);
-  if (replica.spec.claim) set_membership(claimants, &replica, sign);
+  if (is_in<lifecycle::Succeeded>(replica)) set_membership(succeeded, &replica, sign);
+  if (replica.spec.reservation) set_membership(claimants, &replica, sign);
   if (!replica.spec.standby) add_to_tally(by_revision, replica.spec.revision, sign);
   add_to_tally(by_labels, *replica.meta.labels, sign);
   if (!replica.is_placed()) return set_membership(pending, &replica, sign);

@@ -43,7 +43,7 @@ void set_membership(Set& set, const typename Set::value_type& member, Sign sign)
 struct StopKind {
   std::string revision;
   std::string share;
-  std::string reason;
+  StopCause cause = StopCause::other;
   bool replace = false;
   bool is_lost = false;
 

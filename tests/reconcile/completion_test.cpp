@@ -7,7 +7,7 @@ namespace {
 Summary end_one(Workbench& bench, std::int64_t exit_code) {
   const Replica& replica = *bench.replicas("seed").front();
   bench.report(replica, {.phase = exit_code == 0 ? Phase::succeeded : Phase::failed,
-                         .reason = std::string(exit_code == 0 ? "" : reasons::exited),
+                         .reason = exit_code == 0 ? ReplicaReason::none : ReplicaReason::exited,
                          .containers = {{.name = "main", .id = "c", .exit_code = exit_code, .has_ended = true}}});
   return bench.reconcile("seed");
 }

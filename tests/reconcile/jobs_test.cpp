@@ -22,9 +22,9 @@ class Jobs : public testing::Test {
     return bench.replicas(fmt::format("job-{}", name));
   }
 
-  void end(const Replica& replica, Phase phase, std::string_view reason = "") {
+  void end(const Replica& replica, Phase phase, ReplicaReason reason = ReplicaReason::none) {
     const std::string name = replica.meta.name;
-    bench.report(replica, {phase, false, std::string(reason), "", "", {{"main", "id"}}});
+    bench.report(replica, {phase, false, reason, "", "", {{"main", "id"}}});
     bench.loop.run_for(10ms);
     const Replica& stopping = *bench.state().get<Replica>("default", name);
     const bool is_kept = !stopping.meta.is_being_deleted();
@@ -69,7 +69,7 @@ TEST_F(Jobs, OneThatCannotStartIsTriedOnThreeNodesBeforeThatIsAFailure) {
   Strings tried;
   while (!status().has_ended()) {
     tried.push_back(runs().at(0)->spec.node);
-    end(*runs().at(0), Phase::failed, reasons::pull_failed);
+    end(*runs().at(0), Phase::failed, ReplicaReason::pull_failed);
   }
   EXPECT_THAT(tried, ElementsAre("n1", "n2", "n3"));
   EXPECT_EQ(status().failed, 1);
@@ -79,7 +79,7 @@ TEST_F(Jobs, ARetryIsForTheSameCompletionAndComesAfterAPause) {
   bench.nodes(1);
   submit("work", "completions: 3, retries: 1");
   end(*runs().at(0), Phase::succeeded);
-  end(*runs().at(0), Phase::failed, reasons::exited);
+  end(*runs().at(0), Phase::failed, ReplicaReason::exited);
   EXPECT_THAT(runs(), IsEmpty());
   bench.loop.run_for(1s);
   EXPECT_EQ(runs().at(0)->spec.run->index, 1);
@@ -88,7 +88,7 @@ TEST_F(Jobs, ARetryIsForTheSameCompletionAndComesAfterAPause) {
 TEST_F(Jobs, FiftyAreKeptForTheirLogsAndAFailedOneIsAmongThem) {
   bench.nodes(1);
   submit("work", "completions: 60, retries: 1");
-  end(*runs().at(0), Phase::failed, reasons::exited);
+  end(*runs().at(0), Phase::failed, ReplicaReason::exited);
   bench.loop.run_for(1s);
   while (!status().has_ended()) end(*runs().at(0), Phase::succeeded);
   std::map<Phase, std::int64_t> kept;

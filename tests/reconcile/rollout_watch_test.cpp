@@ -17,7 +17,7 @@ class AfterARollout : public testing::Test {
   }
 
   /// The first `count` replicas that have traffic report that they are not ready.
-  void report(std::size_t count, std::string_view reason, const std::function<void(ContainerStatus&)>& change) {
+  void report(std::size_t count, ReplicaReason reason, const std::function<void(ContainerStatus&)>& change) {
     std::vector<const Replica*> replicas = bench.replicas("web");
     std::erase_if(replicas, [](const Replica* replica) { return replica->spec.standby; });
     for (const Replica* replica : std::span(replicas).first(count)) {
@@ -32,7 +32,7 @@ class AfterARollout : public testing::Test {
 
   void restart_after(Duration delay, std::size_t count) {
     bench.loop.run_for(delay);
-    report(count, "", [&](ContainerStatus& container) {
+    report(count, ReplicaReason::none, [&](ContainerStatus& container) {
       ++container.restarts;
       container.started = bench.loop.now();
     });
@@ -78,7 +78,7 @@ TEST_F(AfterARollout, NothingIsRolledBackOnceTheWatchIsOver) {
 TEST_F(AfterARollout, AMinuteOfFailedChecksRollsItBackAndAShorterSpellDoesNot) {
   roll_out();
   const auto fail_checks_for = [&](Duration length) {
-    report(4, reasons::not_ready, [](ContainerStatus& container) { container.ready = false; });
+    report(4, ReplicaReason::not_ready, [](ContainerStatus& container) { container.ready = false; });
     bench.loop.run_for(length);
     bench.reconcile("web");
   };
@@ -92,7 +92,7 @@ TEST_F(AfterARollout, AMinuteOfFailedChecksRollsItBackAndAShorterSpellDoesNot) {
 
 TEST_F(AfterARollout, AnExitThatIsNotRestartedRollsItBackAtOnce) {
   roll_out();
-  report(2, reasons::exited, [](ContainerStatus& container) {
+  report(2, ReplicaReason::exited, [](ContainerStatus& container) {
     container.running = false;
     container.has_ended = true;
     container.exit_code = 1;

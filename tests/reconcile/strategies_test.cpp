@@ -223,7 +223,7 @@ TEST_F(Strategies, ACordonedNodeFailsNoRollout) {
 
 TEST_F(Strategies, AnOldCrashLoopDoesNotStallTheUpdateThatMendsIt) {
   begin("replicas: 2, rollout: {strategy: blueGreen}");
-  bench.report(one_of("v1"), {Phase::starting, false, std::string(reasons::crash_loop)});
+  bench.report(one_of("v1"), {Phase::starting, false, ReplicaReason::crash_loop});
   pass(0s);
   EXPECT_EQ(bench.workload("web").status.holds("Stalled"), nullptr);
 }

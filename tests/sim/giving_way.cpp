@@ -31,7 +31,8 @@ const Replica* replica_called(const State& state, const std::string& name) {
 
 Strings awaited_by(const Replica& replica) {
   Strings names;
-  for (const std::string& key : replica.spec.claim.or_default().awaits) names.push_back(key.substr(key.find('/') + 1));
+  for (const std::string& key : replica.spec.reservation.or_default().awaits)
+    names.push_back(key.substr(key.find('/') + 1));
   return names;
 }
 
@@ -47,14 +48,14 @@ std::set<std::string> running_on(const World::Machine& machine) {
 
 void Invariants::follow_claim(const State& state, const Replica* before, const Replica& after) {
   const std::string& name = after.meta.name;
-  const bool had_claim = before != nullptr && before->spec.claim;
+  const bool had_claim = before != nullptr && before->spec.reservation;
   const bool had_no_room = before == nullptr || !before->is_placed() || before->is_idle();
   // It may have found free room on the same node.
-  const bool is_out_of_patience = had_claim && before->spec.claim->until <= world_->loop.now();
+  const bool is_out_of_patience = had_claim && before->spec.reservation->until <= world_->loop.now();
   const bool has_moved =
       had_claim && (before->spec.node != after.spec.node || (after.is_idle() && !after.is_stopping()));
   if (has_moved) ++seen_["claims given up"];
-  if (after.spec.claim || had_no_room || has_moved || is_out_of_patience) {
+  if (after.spec.reservation || had_no_room || has_moved || is_out_of_patience) {
     awaited_[name] = awaited_by(after);
     // A claim that is written again may still name a victim whose stable name has since gone to another.
     std::erase_if(awaited_[name], [&](const std::string& one) {
@@ -75,21 +76,20 @@ void Invariants::follow_claim(const State& state, const Replica* before, const R
 
 void Invariants::follow_stop(const State& state, const Replica& before, const Replica& after) {
   const Stop& stop = *after.spec.stop;
-  if (stop.reason == "its time slice is over") ++seen_["slices ended"];
+  if (stop.reason.cause == StopCause::slice_over) ++seen_["slices ended"];
   const bool is_tenants = after.meta.ns == World::tenant;
   if (is_tenants) check_tenants_stop(state, after);
   // A request to scale down may bring a policy of its own, and a project's is cut down to its Quota.
-  const StopPolicy policy = is_tenants || (stop.reason == "scaled down" && !stop.policy.hook.empty())
+  const StopPolicy policy = is_tenants || (stop.reason.cause == StopCause::scaled_down && !stop.policy.hook.empty())
                                 ? stop.policy
                                 : written_terms(state, after).stop;
   notices_.erase(after.meta.name);
-  if (before.status.phase == Phase::running && !before.is_idle() && !before.spec.claim)
+  if (before.status.phase == Phase::running && !before.is_idle() && !before.spec.reservation)
     notices_[after.meta.name] = {!policy.hook.empty(), policy.wait, world_->loop.now()};
 
-  constexpr std::string_view seized_by = "seized by ";
   // Nobody has to wait for a victim that was itself still waiting.
-  if (stop.reason.starts_with(seized_by) && !before.spec.claim)
-    check_seizure(state, after, split(std::string_view(stop.reason).substr(seized_by.size()), '/').back());
+  if (stop.reason.cause == StopCause::seized && !before.spec.reservation)
+    check_seizure(state, after, split(stop.reason.detail, '/').back());
 }
 
 void Invariants::check_seizure(const State& state, const Replica& victim, std::string_view claimant) {
@@ -158,7 +158,7 @@ void Invariants::check_reservations(const State& state, const Objects& all) {
     for (const ObjectPtr& object : all) {
       const Replica& replica = *object->as<Replica>();
       if (replica.spec.node != machine.name || replica.is_idle()) continue;
-      if (!replica.spec.claim) now.push_back(replica.meta.name);
+      if (!replica.spec.reservation) now.push_back(replica.meta.name);
       later.push_back(replica.meta.name);
       std::ranges::copy(awaited_by(replica), std::back_inserter(awaited));
     }

@@ -17,7 +17,8 @@ std::int64_t count_replicas(const State& state, Wanted wanted) {
 }
 
 bool awaits(const Replica& claimant, const Replica& other) {
-  return std::ranges::count(claimant.spec.claim.or_default().awaits, qualified(other.meta.ns, other.meta.name)) > 0;
+  return std::ranges::count(claimant.spec.reservation.or_default().awaits, qualified(other.meta.ns, other.meta.name)) >
+         0;
 }
 
 bool is_named_by_a_request(const State& state, const Replica& replica) {
@@ -56,7 +57,8 @@ void Invariants::changed(const Change& change) {
           after->meta.name);
   const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
   require(before == nullptr || !before->is_placed() || before->spec.node == after->spec.node ||
-              (before->spec.claim && before->status.containers.empty()) || (after->is_done() && !after->is_placed()),
+              (before->spec.reservation && before->status.containers.empty()) ||
+              (after->is_done() && !after->is_placed()),
           "only a claimant that has never run changes its node", after->meta.name);
   require(before == nullptr || !before->is_stopping() || after->is_stopping() ||
               (before->spec.stop->remains == Remains::kept && before->status.phase == Phase::stopped),
@@ -93,7 +95,9 @@ void Invariants::note_ready(const Workload& owner, const Replica& replica) {
 
 void Invariants::check_floor(const State& state, const Workload& owner, const Replica& stopped) {
   const Stop& stop = *stopped.spec.stop;
-  if (stop.reason.ends_with("deleted") || stop.reason == removed_by_docker || stop.reason == "its time slice is over")
+  const StopCause cause = stop.reason.cause;
+  if (cause == StopCause::deleted || cause == StopCause::workload_deleted || cause == StopCause::removed_by_docker ||
+      cause == StopCause::slice_over)
     return;
   const auto is_ready = [&](const Replica& replica) { return state.owner_of(replica) == &owner && replica.is_ready(); };
   // Two in a replacement are one.
@@ -101,9 +105,9 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
     return state.owner_of(replica) == &owner && !replica.is_stopping() && !replica.is_idle() &&
            replica.spec.replaces.empty() && !is_just_asked_for(state, replica, world_->loop.now());
   };
-  const bool is_seized = stop.reason.starts_with("seized");
+  const bool is_seized = cause == StopCause::seized;
   // A claimant of another namespace is named with that.
-  if (is_seized && owner.meta.ns == World::tenant && cut(stop.reason, '/')) {
+  if (is_seized && owner.meta.ns == World::tenant && cut(stop.reason.detail, '/')) {
     if (owner.spec.floor > 0) ++seen_["seizures through a project's floor"];
     return;
   }
@@ -116,7 +120,7 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
     if (batch.workload == owner.meta.name && batch.replicas > 0) floor = std::max(floor, batch.terms.floor.value_or(0));
   }
   if (is_seized && floor > 0) ++seen_["seizures above a floor"];
-  const bool has_successor = !is_seized && stop.reason != "scaled down" && !stop.replace;
+  const bool has_successor = !is_seized && cause != StopCause::scaled_down && !stop.replace;
   if (has_successor) floor = std::min(floor, count_replicas(state, is_staying));
   require(count_replicas(state, is_ready) >= floor, "a ready replica is stopped only above the floor",
           stopped.meta.name);
@@ -138,7 +142,7 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
   const auto is_beside = [&](const Replica& other) {
     const auto is_awaited = [&](const Replica& some) { return awaits(other, some) && state.owner_of(some) == &owner; };
     return is_here(other) && state.owner_of(other) == &owner &&
-           (&other == &replica || !other.spec.claim || count_replicas(state, is_awaited) == 0);
+           (&other == &replica || !other.spec.reservation || count_replicas(state, is_awaited) == 0);
   };
   require(count_replicas(state, is_beside) <= placement.slots.value_or(most_replicas), "slots hold", replica.meta.name);
   const auto clashes = [&](const Replica& other) {

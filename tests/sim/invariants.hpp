@@ -27,6 +27,7 @@ class Invariants final : public Observer, public World::Witness {
   std::function<void(const Change&)> on_change;
 
   void changed(const Change& change) override;
+  void edited(const Object* before, const Object* after) override;
   void reloaded() override { server_steady_since_ = world_->loop.uptime(); }
   void creating(const json::object& labels) override;
   void stopping(const json::object& labels) override;
@@ -54,6 +55,9 @@ class Invariants final : public Observer, public World::Witness {
   void check_what_runs();
   void check_arrival(const State& state, const Workload& owner, const Replica& replica);
   void check_floor(const State& state, const Workload& owner, const Replica& stopped);
+
+  // In lifecycle.cpp, with `edited`. `after` is null for a replica that is erased.
+  void check_stop_step(const Replica& before, const Replica* after);
 
   // These are in giving_way.cpp.
   void follow_claim(const State& state, const Replica* before, const Replica& after);

@@ -90,7 +90,7 @@ void Workbench::nodes_comply() {
     if (!replica.is_placed() || !state().get<Node>("", replica.spec.node)->is_ready()) continue;
     if (replica.is_terminating()) {
       report(replica, {Phase::stopped});
-    } else if (!replica.is_idle() && !replica.spec.claim) {
+    } else if (!replica.is_idle() && !replica.spec.reservation) {
       ReplicaStatus status{.phase = Phase::running,
                            .ready = true,
                            .containers = replica.status.containers,

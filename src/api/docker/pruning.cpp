@@ -61,7 +61,7 @@ Reply remove_as_caller(const Call& call, Reply (*remove)(Call&), std::string sub
 /// Whether it is from `docker run`, has stopped, and is not waiting to run again, as one that was seized may be.
 bool is_stopped_for_good(const State& state, const Replica& replica) {
   const auto* node = state.get<Node>("", replica.spec.node);
-  return replica.spec.manual && replica.is_idle() && !replica.spec.start && !replica.spec.claim &&
+  return replica.spec.manual && replica.is_idle() && !replica.spec.start && !replica.spec.reservation &&
          !replica.is_stopping() && is_present(replica) && node != nullptr && node->is_ready();
 }
 

@@ -47,7 +47,8 @@ Strings names_in_network(const Template& recipe, const Replica& replica, std::st
 void add_scopes(const State& state, const Replica& replica, wire::Member& member) {
   const RevisionView& revision = state.revision_of(replica);
   // As with Docker, a name leads only to what runs. Without routing the engine sees to that.
-  const bool has_names = !replica.spec.address || (!replica.is_idle() && !replica.is_lost() && !replica.spec.claim);
+  const bool has_names =
+      !replica.spec.address || (!replica.is_idle() && !replica.is_lost() && !replica.spec.reservation);
   // The way out of a network in the engine leads through the cluster's.
   member.is_confined = std::ranges::all_of(revision.needs.networks, [&](const std::string& name) {
     const Network* network = state.network_called(name);
@@ -74,8 +75,8 @@ void add_links(const State& state, const Replica& replica, const Container& cont
 }
 
 void add_services(const State& state, const Replica& replica, wire::Member& member) {
-  const bool is_serving = replica.spec.address && !replica.is_idle() && !replica.is_lost() && !replica.spec.claim &&
-                          !replica.is_stopping() && !replica.spec.standby;
+  const bool is_serving = replica.spec.address && !replica.is_idle() && !replica.is_lost() &&
+                          !replica.spec.reservation && !replica.is_stopping() && !replica.spec.standby;
   for (const Service* service : state.services_selecting(replica)) {
     member.services.push_back(service->meta.name);
     if (service->spec.falls_back_to_unready)

@@ -9,9 +9,11 @@
 #include "api/docker/routes.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/footprint.hpp"
+#include "cluster/replicas.hpp"
 #include "controllers/carry_out.hpp"
 #include "controllers/containers.hpp"
 #include "dispatcher/engines.hpp"
+#include "lifecycle/what_if.hpp"
 #include "scheduler/placer.hpp"
 
 namespace drover::docker {
@@ -33,7 +35,7 @@ class TrialPlacement {
                  const std::vector<Rule>& preferences)
       : transaction_(transaction), caller_(caller), revision_(revision), order_(order), terms_(order.terms) {
     for (const Replica* replica : state().replicas_of(workload()).all) {
-      if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.claim)
+      if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.reservation)
         predecessors_.push_back(shared(state(), *replica));
     }
     std::ranges::copy(preferences, std::back_inserter(terms_.placement.constraints));
@@ -66,16 +68,14 @@ class TrialPlacement {
   }
 
   void suppose(Others others) {
-    const auto set = [this](const Replica* replica, DesiredState wanted) {
-      transaction_.edit(*replica, [wanted](Replica& next) { next.spec.state = wanted; });
-    };
-    for (const ObjectPtr& replica : predecessors_) set(replica->as<Replica>(), DesiredState::stopped);
+    for (const ObjectPtr& replica : predecessors_)
+      transaction_.edit(*replica->as<Replica>(), lifecycle::suppose_stopped);
     if (others != Others::about_to_start) return;
     // A copy, since each edit changes the set.
     for (const Replica* replica : ReplicaSet(state().unstarted_containers())) {
       if (replica->meta.created + time_to_start <= transaction_.now()) continue;
       expected_.insert(replica->meta.uid);
-      set(replica, DesiredState::running);
+      transaction_.edit(*replica, lifecycle::suppose_started);
     }
   }
 
@@ -172,9 +172,7 @@ Result<Made> enter(const Call& call, Order& order) {
                                    : Manual{free_container_name(transaction, order.name), order.name, order.platform});
     NodeFilter::Gone awaits;
     for (const ObjectPtr& awaited : spot.awaits) awaits.push_back(awaited->as<Replica>());
-    replica.spec.state = DesiredState::stopped;
-    replica.status.phase = Phase::starting;
-    assign(call.state(), replica, spot.node, awaits);
+    must_transition(replica, lifecycle::Create{allocate(call.state(), replica, spot.node, awaits)});
     Summary unused;
     const Replica& created = transaction.create(std::move(replica));
     bind_data(transaction, created, unused);

@@ -70,8 +70,8 @@ Task<> until_started(const Call& call, std::shared_ptr<const Replica> replica, R
   } else if (now.status.starts <= replica->status.starts && now.status.phase != Phase::running &&
              now.status.phase != Phase::stopped) {
     outcome = fail(Code::conflict, "{} was stopped before it started", now.spec.manual->name);
-  } else if (now.status.reason == reasons::start_failed ||
-             (now.status.reason == reasons::removed && !now.status.message.empty())) {
+  } else if (now.status.reason == ReplicaReason::start_failed ||
+             (now.status.reason == ReplicaReason::removed && !now.status.message.empty())) {
     outcome = fail(Code::bad_request, "{}", now.status.message);
   }
 }
@@ -92,7 +92,7 @@ HttpResponse wait_on_simulated_node(const Call& call, const Found& found) {
 /// At once, and past any hook, wait or floor.
 Task<Result<>> remove_replica(const Call& call, const Found& found) {
   CO_TRY(change(call, found, [](Transaction& transaction, const Replica& replica) {
-    begin_stop(transaction, replica, removed_by_docker, {.policy = StopPolicy{.timeout = 0s}});
+    begin_stop(transaction, replica, StopCause::removed_by_docker, {.policy = StopPolicy{.timeout = 0s}});
   }));
   if (!has_engine(call.state(), found)) co_return {};
   // A stop that was under way may be in a long wait.
@@ -123,7 +123,7 @@ Reply start_container(Call& call) {
   if (replica == nullptr || !is_present(*replica))
     co_return fail(Code::not_found, "No such container: {}", call.subject);
   if (replica->is_stopping())
-    co_return fail(Code::conflict, "{} is stopping: {}", found.name(), replica->spec.stop->reason);
+    co_return fail(Code::conflict, "{} is stopping: {}", found.name(), replica->spec.stop->reason.text());
   // The write that told of it may have been lost meanwhile.
   if (replica->status.containers.empty()) co_return not_made(found);
   if (replica->status.containers.front().running)
@@ -162,7 +162,8 @@ Reply signal_container(Call& call) {
   if (call.action != "kill" && !call.request.query.get("signal").empty() &&
       version_with(call.state(), found.node()) < api_with_stop_signal)
     co_return fail(Code::not_allowed, "--signal is not supported by the engine of {}", found.node());
-  if (restarts && (found.replica->is_idle() || found.replica->spec.claim)) co_return co_await start_container(call);
+  if (restarts && (found.replica->is_idle() || found.replica->spec.reservation))
+    co_return co_await start_container(call);
   if (!restarts && found.replica->spec.start) CO_TRY(change(call, found, cancel_start));
 
   Dispatcher::Hold hold = restarts ? call.nodes.hold(found.replica->meta.uid) : nullptr;

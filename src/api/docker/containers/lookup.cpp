@@ -107,7 +107,8 @@ std::shared_ptr<const Replica> shared(const State& state, const Replica& replica
 
 bool is_present(const Replica& replica) {
   return !replica.meta.is_being_deleted() ||
-         (replica.status.phase != Phase::stopped && replica.spec.stop.or_default().reason != removed_by_docker);
+         (replica.status.phase != Phase::stopped &&
+          replica.spec.stop.or_default().reason.cause != StopCause::removed_by_docker);
 }
 
 Result<Found> find_container(const Call& call, std::string_view reference) {

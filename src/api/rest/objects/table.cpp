@@ -92,10 +92,11 @@ Cells cells_of(const ScaleRequest& request) {
 Cells cells_of(const Replica& replica, Time now) {
   const ReplicaStatus& status = replica.status;
   return {{"Ready", status.ready ? "yes" : "no"},
-          {"Status", std::string(name_of(status.phase)) + (replica.spec.claim                              ? ":Seizing"
-                                                           : replica.spec.standby && status.reason.empty() ? ":Standby"
-                                                           : status.reason.empty()                         ? ""
-                                                                                   : ":" + status.reason)},
+          {"Status", std::string(name_of(status.phase)) +
+                         (replica.spec.reservation                                       ? ":Seizing"
+                          : replica.spec.standby && status.reason == ReplicaReason::none ? ":Standby"
+                          : status.reason == ReplicaReason::none                         ? ""
+                                                                 : fmt::format(":{}", name_of(status.reason)))},
           {"Restarts", std::to_string(status.restarts())},
           {"Node", replica.spec.node},
           {"Time-Left", time_left(replica.spec.slice_ends, now)},
