@@ -16,7 +16,8 @@ const Workload& with_changes_observed(Transaction& transaction, const std::strin
   return *transaction.state().get<Workload>(ns, name);
 }
 
-/// If none has, all its replicas are about to be made anew, and a restart would add nothing.
+/// True if a replica of the present revision is placed. If none is, all the workload's replicas are about to be made
+/// anew, and a restart would add nothing.
 bool has_begun_present_revision(const State& state, const Workload& workload) {
   return std::ranges::any_of(state.replicas_of(workload).members(), [&](const Replica* replica) {
     return replica->is_placed() && replica->spec.revision == state.revision_for(workload, replica->spec.share);

@@ -9,6 +9,7 @@
 #include "controllers/filters.hpp"
 #include "controllers/foresight.hpp"
 #include "controllers/reconcile.hpp"
+#include "lifecycle/state.hpp"
 #include "lifecycle/what_if.hpp"
 #include "model/selector.hpp"
 #include "plan/shares.hpp"
@@ -175,8 +176,7 @@ class Progress {
       has_containers |= static_cast<bool>(replica(name)->spec.manual);
     }
     for (const std::string& name : status_.leaving) {
-      if (const Replica* old = replica(name);
-          old != nullptr && old->is_stopping() && !old->is_idle() && !old->is_lost())
+      if (const Replica* old = replica(name); old != nullptr && is_exiting(*old) && !old->is_lost())
         late = name + " had not exited";
     }
     if (late.empty() && has_containers && status_.steady == Time()) status_.steady = now + time_to_fail;

@@ -9,6 +9,7 @@
 #include "controllers/filters.hpp"
 #include "controllers/reconcile.hpp"
 #include "controllers/revisions.hpp"
+#include "lifecycle/state.hpp"
 #include "plan/quota.hpp"
 #include "plan/shares.hpp"
 
@@ -75,7 +76,7 @@ std::vector<const Replica*> stopped_matches(const CountChangeStep& turn) {
   for (const Workload* workload : turn.workloads()) {
     std::ranges::copy_if(turn.state().replicas_of(*workload).idle, std::back_inserter(found),
                          [](const Replica* replica) {
-                           return !replica->is_stopping() && !replica->is_done() && !replica->status.containers.empty();
+                           return is_in<lifecycle::Stopped>(*replica) && !replica->status.containers.empty();
                          });
   }
   std::ranges::stable_partition(

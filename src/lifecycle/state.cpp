@@ -34,4 +34,10 @@ bool is_started(const Replica& replica) {
       replica);
 }
 
+bool is_exiting(const Replica& replica) { return replica.is_stopping() && !replica.spec.stop->has_exited; }
+
+bool may_be_running(const Replica& replica) { return is_started(replica) || is_exiting(replica); }
+
+bool holds_room(const Replica& replica) { return may_be_running(replica) || is_in<lifecycle::Reserved>(replica); }
+
 }  // namespace drover

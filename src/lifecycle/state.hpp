@@ -88,5 +88,11 @@ bool is_in(const Replica& replica) {
 
 /// True if the replica holds room and its node is to run it: it is Starting, Running, Failed, Succeeded or Lost.
 bool is_started(const Replica& replica);
+/// True if the replica is Stopping and still holds its room.
+bool is_exiting(const Replica& replica);
+/// True if the replica is started or exiting. In any other state its node runs nothing of it.
+bool may_be_running(const Replica& replica);
+/// True if the replica may be running or is Reserved, and so counts against its node.
+bool holds_room(const Replica& replica);
 
 }  // namespace drover

@@ -1,5 +1,6 @@
 // How a State's indexes follow each change.
 
+#include "lifecycle/state.hpp"
 #include "state/dependencies.hpp"
 #include "state/state.hpp"
 #include "state/tenancy.hpp"
@@ -80,7 +81,7 @@ void State::index_container(const Replica& replica, Sign sign) {
   const std::string id = replica.docker_id(manual_container);
   sign == Sign::in ? void(indexes_.container_ids[id] = &replica) : void(indexes_.container_ids.erase(id));
   const bool has_run = !replica.status.containers.empty() && replica.status.containers.front().started != Time();
-  if (replica.is_idle() && !has_run && !replica.is_stopping()) set_membership(indexes_.unstarted, &replica, sign);
+  if (is_in<lifecycle::Stopped>(replica) && !has_run) set_membership(indexes_.unstarted, &replica, sign);
 }
 
 void State::index_workload(const Workload& workload, Sign sign) {

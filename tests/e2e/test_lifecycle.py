@@ -7,7 +7,7 @@ from lab import ROOT
 
 def test_the_diagram_is_the_table_that_the_simulator_checks():
     drawn = re.findall(r"^  (\w+) --> (\w+): (.*)$", (ROOT / "docs/lifecycle.md").read_text(), re.M)
-    listed = re.findall(r'^    \{"(\w+)", "(\w+)"(.*)\},$', (ROOT / "tests/sim/diagram.hpp").read_text(), re.M)
+    listed = re.findall(r'\{"(\w+)", "(\w+)"([^}]*)\}', (ROOT / "tests/sim/diagram.hpp").read_text())
 
     assert listed
     assert {(start, end, "(docker run)" in label) for start, end, label in drawn} == {

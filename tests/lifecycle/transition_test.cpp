@@ -182,6 +182,8 @@ TEST(Lifecycle, EachStateTakesItsOwnEventsAndRefusesTheRest) {
   for (const auto& [state, replica, outcomes] : table) {
     EXPECT_EQ(state_name(replica), state);
     EXPECT_EQ(outcomes_for(replica), outcomes) << state;
+    EXPECT_EQ(holds_room(replica), !is_among(state, "Pending Stopped Done")) << state;
+    EXPECT_EQ(may_be_running(replica), !is_among(state, "Pending Reserved Stopped Done")) << state;
   }
 }
 
@@ -239,7 +241,7 @@ TEST(Lifecycle, AStopGoesThroughItsStepsInOrder) {
   EXPECT_FALSE(allows(replica, Erase{}));
 
   put_through(replica, {Report{&says_removed}, AdvanceStop{StopStep::reporting}});
-  EXPECT_TRUE(replica.is_idle());
+  EXPECT_FALSE(holds_room(replica));
   EXPECT_EQ(replica.status.containers.at(0).id, "c1");  // POST_STOP names it.
   EXPECT_FALSE(allows(replica, FinishStop{}));
   EXPECT_TRUE(allows(after(replica, {HookCalled{}}), Erase{}));

@@ -48,28 +48,28 @@ std::set<std::string> running_on(const World::Machine& machine) {
 
 void Invariants::follow_claim(const State& state, const Replica* before, const Replica& after) {
   const std::string& name = after.meta.name;
-  const bool had_claim = before != nullptr && before->spec.reservation;
+  const bool had_reservation = before != nullptr && before->spec.reservation;
   const bool had_no_room = before == nullptr || !before->is_placed() || before->is_idle();
-  // It may have found free room on the same node.
-  const bool is_out_of_patience = had_claim && before->spec.reservation->until <= world_->loop.now();
+  // A replica whose reservation has expired may have found free room on the same node.
+  const bool is_out_of_patience = had_reservation && before->spec.reservation->until <= world_->loop.now();
   const bool has_moved =
-      had_claim && (before->spec.node != after.spec.node || (after.is_idle() && !after.is_stopping()));
-  if (has_moved) ++seen_["claims given up"];
+      had_reservation && (before->spec.node != after.spec.node || (after.is_idle() && !after.is_stopping()));
+  if (has_moved) ++seen_["reservations given up"];
   if (after.spec.reservation || had_no_room || has_moved || is_out_of_patience) {
     awaited_[name] = awaited_by(after);
-    // A claim that is written again may still name a victim whose stable name has since gone to another.
+    // A reservation that is written again may still name a victim whose stable name has since gone to another.
     std::erase_if(awaited_[name], [&](const std::string& one) {
       const Replica* bearer = replica_called(state, one);
-      return had_claim && bearer != nullptr && !bearer->is_stopping();
+      return had_reservation && bearer != nullptr && !bearer->is_stopping();
     });
-  } else if (had_claim) {
+  } else if (had_reservation) {
     // Victims that were added by a write that was then lost are no victims.
     const Strings stored = awaited_by(*before);
     std::erase_if(awaited_[name], [&](const std::string& one) { return std::ranges::count(stored, one) == 0; });
   }
   if (before != nullptr && (!before->is_idle() || after.is_idle())) return;
   if (before != nullptr) ++seen_["stopped replicas started"];
-  // It has room of its own again, or is another one of a stable name.
+  // The replica has room of its own again, or is a new bearer of a stable name.
   if (before == nullptr) notices_.erase(name);
   for (auto& [claimant, names] : awaited_) std::erase(names, name);
 }

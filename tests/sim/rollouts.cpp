@@ -75,7 +75,7 @@ void Invariants::check_new_replica(const State& state, const Workload& owner, co
 void Invariants::check_company(const State& state, const Workload& owner, const Replica& arrived) {
   for (const Replica* other : members_of(state, owner)) {
     if (other == &arrived || other->is_lost() || !other->is_placed()) continue;
-    // One that was given up while its node was lost may come back beside its successor.
+    // A replica that was given up while its node was lost may come back beside its successor.
     if (arrived.spec.run && (!other->is_stopping() || other->spec.stop->reason.cause != StopCause::node_lost))
       require(other->spec.run->index != arrived.spec.run->index, "a completion has one replica at a time",
               arrived.meta.name);
@@ -102,7 +102,7 @@ void Invariants::follow_run(const Replica& before, const Replica& after) {
   require(!before.is_idle() || after.is_idle(), "a job's replica runs once", after.meta.name);
   if (!after.is_stopping() || after.spec.stop->reason.cause != StopCause::seized) return;
   if (!before.is_stopping()) ++seen_["seized runs"];
-  // It may still succeed, by ending before the signal comes.
+  // The run may still succeed, by ending before the signal comes.
   require(after.spec.run->outcome != RunOutcome::failed, "a seized run spends no retry", after.meta.name);
 }
 

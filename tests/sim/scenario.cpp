@@ -30,7 +30,7 @@ json::object document_for(const std::string& name, std::string spec, std::string
 Scenario::Scenario(std::uint64_t seed)
     : world_(seed, invariants_, invariants_),
       is_contested_(seed % 3 == 0),
-      is_steered_(seed % 3 == 1),
+      has_rollouts_(seed % 3 == 1),
       is_varied_(seed % 2 == 0),
       has_one_shots_(seed % 7 == 0),
       has_freezes_(seed % 5 == 1),
@@ -147,10 +147,10 @@ void Scenario::apply_random(const std::string& name) {
   spec += one_of({"", "", "", ", onNodeLoss: {action: wait}", ", onNodeLoss: {after: 20s}"});
   spec += random_terms();
   spec += one_of({"", "", "", ", priority: 2", ", priority: 8"});
-  if (is_steered_) spec += random_rollout();
+  if (has_rollouts_) spec += random_rollout();
   if (is_varied_ && name == "picked") spec += one_of({"", ", dependsOn: [{name: plain}]"});
   const std::string good = fmt::format("{}:{}", name == "kept" ? image_with_volume : "app", world_.random.below(3));
-  std::string container = fmt::format("image: '{}'", world_.random.below(is_steered_ ? 5 : 10) == 0
+  std::string container = fmt::format("image: '{}'", world_.random.below(has_rollouts_ ? 5 : 10) == 0
                                                          ? one_of({missing_image, crashing_image, short_lived_image})
                                                          : good);
   if (has_one_shots_) {
@@ -266,8 +266,8 @@ void Scenario::act() {
   if (random.below(5) == 0) write_ledger();
   if (has_freezes_ && random.below(15) == 0) return freeze_engine(machine);
   if (has_tenant_ && random.below(4) == 0) return act_as_tenant();
-  if (is_varied_ && random.below(4) == 0) return run_errand();
-  if (is_steered_ && random.below(2) == 0) return steer();
+  if (is_varied_ && random.below(4) == 0) return act_as_other_client();
+  if (has_rollouts_ && random.below(2) == 0) return act_on_rollouts();
   if (random.below(is_contested_ ? 3 : 8) == 0) return scale();
   if (random.below(is_contested_ ? 3 : 20) == 0) return apply_rival(one_of({"urgent", "middling", "filler"}));
   if (random.below(3) == 0) return apply_random(workload);
@@ -348,8 +348,8 @@ std::string Scenario::run() {
   heal();
   pass(2min);
   if (world_.state() != nullptr && has_tenant_) expel_tenant();
-  if (world_.state() != nullptr) end_steering();
-  if (world_.state() != nullptr && is_varied_) end_errands();
+  if (world_.state() != nullptr) end_rollout_actions();
+  if (world_.state() != nullptr && is_varied_) end_client_actions();
   // Time slices may be taking turns at one node's room.
   for (std::int64_t ended = -1; ended != tally(seen(), "slices ended"); pass(1min))
     ended = tally(seen(), "slices ended");

@@ -28,15 +28,15 @@ class Scenario {
   std::string random_scale_item();
   void scale();
   void change_service();
-  // These are in steering.cpp.
-  void steer();
+  // These are in rollout_actions.cpp.
+  void act_on_rollouts();
   std::string random_rollout();
   void submit_job();
   void post(const std::string& path, const std::string& document);
-  void end_steering();
+  void end_rollout_actions();
 
-  // These are in errands.cpp.
-  void run_errand();
+  // These are in client_actions.cpp.
+  void act_as_other_client();
   void write_ledger();
   void use_docker();
   void act_as_guest();
@@ -46,7 +46,7 @@ class Scenario {
   void remove(const Kind& kind, std::string_view ns, std::string_view name, Pairs query = {});
   /// Empty if there is none.
   std::string any_replica();
-  void end_errands();
+  void end_client_actions();
 
   // These are in hostile_tenant.cpp.
   void admit_tenant(std::string_view max_stop_time);
@@ -71,15 +71,15 @@ class Scenario {
 
   Invariants invariants_;
   World world_;
-  /// It has more fights over room, and so fewer faults.
+  /// The run has more fights over room, and so fewer faults.
   bool is_contested_;
-  /// It has many rollouts, of every strategy, and autoscalers and jobs.
-  bool is_steered_;
-  /// It also has `docker run`, Secrets, Stacks, OAM and a second namespace.
+  /// The run has many rollouts, of every strategy, and autoscalers and jobs.
+  bool has_rollouts_;
+  /// The run also has `docker run`, Secrets, Stacks, OAM and a second namespace.
   bool is_varied_;
-  /// Its workloads are not restarted, and many of them exit by themselves.
+  /// Workloads are not restarted, and many of them exit by themselves.
   bool has_one_shots_;
-  /// Its engines also freeze, for a moment or for long enough that their nodes are lost.
+  /// Engines also freeze, for a moment or for long enough that their nodes are lost.
   bool has_freezes_;
   /// A project token tries to take and hold all that it can.
   bool has_tenant_;

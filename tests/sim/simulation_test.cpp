@@ -25,7 +25,11 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
   // A check proves nothing if what it is about never happens.
   EXPECT_GE(seen["seizures"], runs / 20 * 20);
   for (const char* what : {"seizures above a floor",
-                           "claims given up",
+                           "reservations given up",
+                           "Reserved to Starting",
+                           "Running to Lost",
+                           "Stopping to Stopped",
+                           "Succeeded to Done",
                            "slices ended",
                            "stopped replicas started",
                            "stops after a hook",

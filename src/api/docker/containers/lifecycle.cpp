@@ -8,6 +8,7 @@
 #include "controllers/carry_out.hpp"
 #include "controllers/containers.hpp"
 #include "dispatcher/engines.hpp"
+#include "lifecycle/state.hpp"
 
 namespace drover::docker {
 namespace {
@@ -162,8 +163,7 @@ Reply signal_container(Call& call) {
   if (call.action != "kill" && !call.request.query.get("signal").empty() &&
       version_with(call.state(), found.node()) < api_with_stop_signal)
     co_return fail(Code::not_allowed, "--signal is not supported by the engine of {}", found.node());
-  if (restarts && (found.replica->is_idle() || found.replica->spec.reservation))
-    co_return co_await start_container(call);
+  if (restarts && !may_be_running(*found.replica)) co_return co_await start_container(call);
   if (!restarts && found.replica->spec.start) CO_TRY(change(call, found, cancel_start));
 
   Dispatcher::Hold hold = restarts ? call.nodes.hold(found.replica->meta.uid) : nullptr;

@@ -1,4 +1,4 @@
-// The actions of a scenario that go through the other doors: the Docker API, Stacks, OAM and a second namespace.
+// The actions of a scenario that other clients take: through the Docker API, Stacks, OAM and a second namespace.
 
 #include "model/config.hpp"
 #include "sim/scenario.hpp"
@@ -92,7 +92,7 @@ void Scenario::act_on_application() {
       world_.random.below(2), world_.random.below(3)));
 }
 
-void Scenario::run_errand() {
+void Scenario::act_as_other_client() {
   const std::string workloads = Workload::info().path("default");
   const std::vector<std::function<void()>> contexts{
       [&] { use_docker(); },
@@ -120,7 +120,7 @@ void Scenario::run_errand() {
   contexts[world_.random.below(contexts.size())]();
 }
 
-void Scenario::end_errands() {
+void Scenario::end_client_actions() {
   remove(Namespace::info(), "", "team");
   remove(Stack::info(), "default", "suite");
   world_.request({"DELETE", qualified(applications_path, "shop")});

@@ -39,7 +39,7 @@ void Scenario::submit_job() {
            name, spec, one_of({finishing_image, finishing_image, finishing_image, crashing_image, missing_image})));
 }
 
-void Scenario::steer() {
+void Scenario::act_on_rollouts() {
   const std::string name = one_of({"plain", "plain", "shaped", "pair", "picked", "kept"});
   const std::uint64_t choice = world_.random.below(12);
   if (choice < 5) return apply_random(name);
@@ -60,7 +60,7 @@ void Scenario::steer() {
   world_.request({"DELETE", qualified(Autoscaler::info().path("default"), name)});
 }
 
-void Scenario::end_steering() {
+void Scenario::end_rollout_actions() {
   for (const Kind* kind : {&Autoscaler::info(), &Job::info()}) {
     for (const ObjectPtr& object : world_.state()->list(*kind)) {
       const Job* job = object->as<Job>();
