@@ -1,4 +1,4 @@
-// `completion`, and `manual`, which tells of every command from the grammar itself.
+// The layout of `drover --help`, and the commands `completion` and `manual`, which are generated from the grammar.
 
 #include "base/version.hpp"
 #include "cli/completion.hpp"
@@ -29,6 +29,32 @@ complete -c drover -n '__drover_candidates | string length -q' -f -a '(__drover_
 )sh"}};
   return scripts;
 }
+
+/// Lists the top-level commands under the task that they serve. A new command must be added to `groups`.
+class GroupedHelp final : public CLI::Formatter {
+ public:
+  std::string make_subcommands(const CLI::App* app, CLI::AppFormatMode /*mode*/) const override {
+    std::string text;
+    for (const auto& [task, commands] : groups) {
+      text += fmt::format("\n{}:\n", task);
+      for (const std::string_view name : split(commands, ' '))
+        text += fmt::format("  {:<14}{}\n", name, app->get_subcommand(std::string(name))->get_description());
+    }
+    return text;
+  }
+
+ private:
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> groups{{
+      {"Deploy", "apply diff rollout restart scale extend run delete convert"},
+      {"Inspect and debug", "get describe why events logs top exec cp port-forward console"},
+      {"Edit objects and data", "create label patch secret registry volume"},
+      {"Install from a catalog", "catalog install reconfigure upgrade uninstall"},
+      {"Pause a Stack", "stop start"},
+      {"Run a cluster", "server join node rebalance doctor backup restore"},
+      {"Connect and give access", "login context token config"},
+      {"About this program", "version completion manual"},
+  }};
+};
 
 struct Topic {
   std::string usage;
@@ -123,6 +149,8 @@ void add_help_commands(Grammar& grammar) {
                    })
       .add_option("-o,--output", choice, "Default: markdown")
       ->check(CLI::IsMember({"markdown", "man"}));
+  // A command copies its parent's formatter when it is added, so this comes after the last one.
+  grammar.app.formatter(std::make_shared<GroupedHelp>());
 }
 
 }  // namespace drover

@@ -1,6 +1,5 @@
 """The manual's examples work, and its links lead somewhere."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -13,25 +12,13 @@ from lab.drover import BINARY
 from lab.waiting import wait_for
 from tools.mutants import MUTANTS
 from helpers import WAIT, container, namespace, resource, workload
+from pages import DOCS, blocks, run_script
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def blocks(text, language):
-    return [body for kind, body in re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S) if kind == language]
-
-
-def run_script(server, script, folder):
-    environment = {**server.environment, "PATH": f"{BINARY.parent}:{os.environ['PATH']}", "no_proxy": "*"}
-    done = subprocess.run(
-        server.inside("bash", "-euc", script), cwd=folder, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def test_getting_started_as_it_is_written(fleet, tmp_path):
+def test_the_tutorial_as_it_is_written(fleet, tmp_path):
     fleet.engines["n1"].import_busybox("busybox:1.37")
     server = fleet.serve("n1")
     text = (ROOT / "docs/tutorial.md").read_text()
@@ -70,7 +57,7 @@ def as_document(example):
 
 
 def test_each_document_is_accepted(island):
-    island.apply(namespace("shop"), workload())
+    island.apply(namespace("shop"), namespace("vision"), workload())
     examples = [as_document(yaml.safe_load(block)) for page in PAGES for block in blocks(page.read_text(), "yaml")]
     documents = list(filter(None, examples))
     assert len(documents) > 15
@@ -82,7 +69,7 @@ def commands_in(text):
     lines = "".join(blocks(text, "sh") + blocks(text, "")).replace("\\\n", " ").splitlines()
     for line in lines:
         if found := re.match(r"(?:\$ |.*\| )?(?:build/)?drover (.*)", line):
-            words = shlex.split(re.split(r" [>|]|\$\(", found[1])[0], comments=True)
+            words = shlex.split(re.split(r" [>|]|\$\(| sh -c ", found[1])[0], comments=True)
             yield words
 
 
@@ -104,6 +91,23 @@ def test_its_commands_flags_and_links_exist(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
         ], (target, anchor)
+
+
+def test_the_index_lists_every_page():
+    listed = set(re.findall(r"\]\(([^)#]+)", (DOCS / "README.md").read_text()))
+    assert {str(page.relative_to(DOCS)) for page in DOCS.rglob("*.md")} - listed == {"README.md"}
+
+
+def test_help_lists_each_command_once_under_its_task():
+    text = subprocess.check_output([BINARY, "--help"], text=True)
+    sections = re.findall(r"^(\w[^\n]*):\n((?:  .*\n)+)", text, re.M)
+    groups = {
+        title: re.findall(r"^  ([a-z-]+) ", lines, re.M) for title, lines in sections if title.lower() != "options"
+    }
+    assert groups["Deploy"][0] == "apply" and "why" in groups["Inspect and debug"] and "node" in groups["Run a cluster"]
+    every_command = subprocess.check_output([BINARY, "__complete", ""], text=True).split()
+    assert sorted(sum(groups.values(), [])) == sorted(every_command)
+    assert "  drain " in subprocess.check_output([BINARY, "node", "--help"], text=True)
 
 
 def test_the_reference_of_commands_is_up_to_date():
