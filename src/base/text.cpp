@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -115,19 +116,10 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
 }
 
 std::size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = 2U + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  std::uint32_t point = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    point = point << 6U | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
-  const bool surrogate = point >= 0xd800 && point <= 0xdfff;
-  return overlong || surrogate || point > 0x10ffff ? 0 : length;
+  namespace utf = boost::locale::utf;
+  std::string_view::iterator end = text.begin();
+  const utf::code_point point = utf::utf_traits<char>::decode(end, text.end());
+  return utf::is_valid_codepoint(point) ? static_cast<std::size_t>(end - text.begin()) : 0;
 }
 
 bool is_utf8(std::string_view text) {

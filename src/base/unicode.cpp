@@ -1,49 +1,39 @@
 #include "base/unicode.hpp"
 
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
+
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace drover {
 namespace {
 
-bool is_high_surrogate(std::int64_t unit) { return unit >= 0xd800 && unit < 0xdc00; }
-bool is_low_surrogate(std::int64_t unit) { return unit >= 0xdc00 && unit < 0xe000; }
-std::int64_t join_surrogates(std::int64_t high, std::int64_t low) {
-  return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
-}
+namespace conv = boost::locale::conv;
 
-void append_utf8(std::string& out, std::int64_t point) {
-  if (point < 0x80) {
-    out += static_cast<char>(point);
-    return;
+/// Converts one line at a time, so that an error can name its line.
+Result<std::string> from_utf16(std::string_view bytes, boost::endian::order order) {
+  std::u16string units;
+  for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
+    units += order == boost::endian::order::big ? boost::endian::load_big_u16(as_unsigned(bytes))
+                                                : boost::endian::load_little_u16(as_unsigned(bytes));
   }
-  int trailing = 1 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
-  out += static_cast<char>((0xff80 >> trailing) | (point >> (6 * trailing)));
-  while (trailing-- > 0) out += static_cast<char>(0x80 | ((point >> (6 * trailing)) & 0x3f));
-}
-
-/// `high_byte` is 0 for big-endian text and 1 for little-endian.
-Result<std::string> from_utf16(std::string_view bytes, std::size_t high_byte) {
-  const auto take = [&]() -> std::int64_t {
-    if (bytes.size() < 2) return -1;
-    const int unit =
-        static_cast<unsigned char>(bytes[high_byte]) << 8 | static_cast<unsigned char>(bytes[1 - high_byte]);
-    bytes.remove_prefix(2);
-    return unit;
-  };
   std::string text;
-  while (!bytes.empty()) {
-    std::int64_t point = take();
-    if (is_high_surrogate(point)) {
-      const std::int64_t low = take();
-      point = is_low_surrogate(low) ? join_surrogates(point, low) : -1;
+  const auto broken = [&text] {
+    return fail(Code::bad_request, "{}:1: not text: broken UTF-16", std::ranges::count(text, '\n') + 1);
+  };
+  try {
+    for (std::u16string_view rest = units; !rest.empty();) {
+      const std::size_t length = std::min(rest.find(u'\n'), rest.size() - 1) + 1;
+      text += conv::utf_to_utf<char>(rest.data(), rest.data() + length, conv::stop);
+      rest.remove_prefix(length);
     }
-    if (point < 0 || is_low_surrogate(point)) {
-      return fail(Code::bad_request, "{}:1: not text: broken UTF-16", std::ranges::count(text, '\n') + 1);
-    }
-    append_utf8(text, point);
+  } catch (const conv::conversion_error&) {
+    return broken();
   }
+  if (!bytes.empty()) return broken();
   return text;
 }
 
@@ -56,9 +46,9 @@ Result<std::string> decode_text(std::string_view bytes) {
   }
   Result<std::string> text = std::string(bytes);
   if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) {
-    text = from_utf16(bytes, 0);
+    text = from_utf16(bytes, boost::endian::order::big);
   } else if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) {
-    text = from_utf16(bytes, 1);
+    text = from_utf16(bytes, boost::endian::order::little);
   }
   constexpr std::string_view mark = "\xef\xbb\xbf";
   if (text && text->starts_with(mark)) text->erase(0, mark.size());
@@ -74,15 +64,17 @@ std::string with_plain_line_ends(std::string_view text) {
 }
 
 std::string join_surrogate_escapes(std::string_view json_text) {
-  const auto escape_at = [&](std::size_t at) -> std::int64_t {
+  const auto escape_at = [&](std::size_t at) -> char16_t {
     if (json_text.size() < at + 6 || json_text.substr(at, 2) != "\\u") return 0;
-    return parse_integer(json_text.substr(at + 2, 4), 16).value_or(0);
+    return static_cast<char16_t>(parse_integer(json_text.substr(at + 2, 4), 16).value_or(0));
   };
   std::string joined;
   while (!json_text.empty()) {
     std::size_t length = std::min<std::size_t>(json_text[0] == '\\' ? 2 : 1, json_text.size());
-    if (is_high_surrogate(escape_at(0)) && is_low_surrogate(escape_at(6))) {
-      joined += fmt::format("\\U{:08x}", join_surrogates(escape_at(0), escape_at(6)));
+    const std::u32string points =
+        escape_at(0) == 0 ? U"" : conv::utf_to_utf<char32_t>(std::u16string{escape_at(0), escape_at(6)});
+    if (points.size() == 1 && points.front() > 0xffff) {
+      joined += fmt::format("\\U{:08x}", static_cast<std::uint32_t>(points.front()));
       length = 12;
     } else {
       joined += json_text.substr(0, length);

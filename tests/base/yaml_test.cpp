@@ -39,6 +39,15 @@ TEST(Yaml, FaultsHaveTheirPlace) {
             "f:2:1: not text: broken UTF-16");
 }
 
+TEST(Yaml, ReadsUtf16InEitherOrderAndRefusesHalfASurrogatePair) {
+  using namespace std::string_literals;
+  EXPECT_EQ(yaml("\xff\xfe-\0 \0\x3d\xd8\x00\xde"s), yaml("[😀]"));
+  EXPECT_EQ(yaml("\xfe\xff\0-\0 \xd8\x3d\xde\x00"s), yaml("[😀]"));
+  EXPECT_EQ(yaml_error("\xff\xfe\n\0\n\0\x3d\xd8\n\0"s), "f:3:1: not text: broken UTF-16");
+  EXPECT_EQ(yaml_error("\xff\xfe\n\0\x00\xde"s), "f:2:1: not text: broken UTF-16");
+  EXPECT_EQ(yaml(R"({"a": "\ud83d\ude00\u00e9"})"), yaml("{a: 😀é}"));
+}
+
 TEST(Yaml, AliasesCannotMakeADocumentTooDeepOrTooLarge) {
   const std::string nest(40, '[');
   const std::string close(40, ']');
