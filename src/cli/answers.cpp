@@ -96,8 +96,7 @@ Task<Result<>> ask_questions(Client& client, std::string path, catalog::Order& o
     });
     if (next == questions.end()) co_return {};
     const std::string name = (*next)["name"].text();
-    if (!asked.insert(name).second)
-      say_to_stderr(fmt::format("{}: {}", name, split((*next)["problem"].text(), ';').front()));
+    if (!asked.insert(name).second) say_to_stderr(fmt::format("{}: {}", name, (*next)["problem"].text()));
     order.answers.erase(name);
     CO_TRY_LET(answer, ask_for(*next));
     if (answer) order.answers[name] = *answer;

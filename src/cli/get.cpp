@@ -64,8 +64,8 @@ class Listing {
       printer_for(*kind).print(Peek(table));
       // The wide table has a column for these.
       if (kind != &Node::info() || options_.output == "wide") continue;
-      for (const std::string& line : first_traffic_faults(traffic_faults_in_table(Peek(table))))
-        say_to_stderr("warning: " + line);
+      const NameMap<std::string> faults = co_await traffic_faults_of_rows(client_, Peek(table));
+      for (const std::string& line : first_traffic_faults(faults)) say_to_stderr("warning: " + line);
     }
     co_return {};
   }

@@ -5,6 +5,7 @@
 #include "cli/output.hpp"
 #include "cli/targets.hpp"
 #include "io/terminal.hpp"
+#include "model/image_list.hpp"
 #include "model/replica.hpp"
 
 namespace drover {
@@ -111,16 +112,12 @@ Exit run_rollout_history(Client& client, std::string workload) {
   CO_TRY_LET(revisions, co_await fetch_revisions(client, target));
   std::vector<Strings> rows{{"Revision", "Status", "Replicas", "Age", "Changed", "Images"}};
   for (const Revision* before = nullptr; const auto& [number, revision] : revisions) {
-    Strings images;
-    for (const Container& container : revision->spec.replica_template.containers) {
-      const ImagePin* pin = lookup(revision->spec.images, container.image);
-      images.push_back(pin == nullptr ? container.image : fmt::format("{} ({})", container.image, pin->in_short()));
-    }
     const auto users = std::ranges::count(replicas, revision->meta.name, [](const json::object& replica) {
       return Peek(replica)["spec"]["revision"].text();
     });
     rows.push_back({std::to_string(number), standing_of(*revision, now->status), std::to_string(users),
-                    format_age(loop.now() - revision->meta.created), change_in(*revision, before), join(images, ",")});
+                    format_age(loop.now() - revision->meta.created), change_in(*revision, before),
+                    image_list(revision->spec.replica_template, revision->spec.images)});
     before = revision.get();
   }
   print_rows(rows);

@@ -1,5 +1,7 @@
 #include "cli/traffic_faults.hpp"
 
+#include "model/node.hpp"
+
 namespace drover {
 namespace {
 
@@ -17,18 +19,17 @@ NameMap<std::string> traffic_faults_in(Peek nodes) {
   return faults;
 }
 
-NameMap<std::string> traffic_faults_in_table(Peek table) {
-  Strings columns;
-  for (const Peek column : table["columnDefinitions"].items()) columns.push_back(column["name"].text());
+Task<NameMap<std::string>> traffic_faults_of_rows(Client& client, Peek table) {
+  const Pairs only_faulty{{"fieldSelector", fmt::format("status.network.traffic!={},status.network.traffic!={}",
+                                                        name_of(Traffic::flowing), name_of(Traffic::unknown))}};
+  const json::object nodes = (co_await client.get(client.target(Node::info()), only_faulty)).value_or(json::object());
+  const NameMap<std::string> all = traffic_faults_in(Peek(nodes));
   NameMap<std::string> faults;
   for (const Peek row : table["rows"].items()) {
-    NameMap<std::string> cells;
-    for (std::size_t i = 0; const Peek cell : row["cells"].items()) {
-      if (i < columns.size()) cells[columns[i++]] = cell.text();
-    }
-    if (cells["Status"].ends_with("Traffic")) faults[cells["Name"]] = cells["Message"];
+    if (const auto fault = all.find(row["object"]["metadata"]["name"].text()); fault != all.end())
+      faults.insert(*fault);
   }
-  return faults;
+  co_return faults;
 }
 
 Strings first_traffic_faults(const NameMap<std::string>& faults) {

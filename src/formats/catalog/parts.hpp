@@ -62,7 +62,8 @@ class Values {
   void hold_to_first(const EntryOption& option, const std::string& field, const std::optional<std::string>& value);
   std::optional<std::string> work_out(const Part& part, const EntryOption& option, const std::string& field);
   void vet(const EntryOption& option, const std::string& field, const std::optional<std::string>& value);
-  void fault(const std::string& field, std::string_view message);
+  /// `flag_advice` goes into the error, but not into the question, whose reader is filling in a prompt or a form.
+  void fault(const std::string& field, std::string_view message, std::string_view flag_advice = {});
   /// False, with a fault, if it is under way already.
   bool enter(const std::string& field);
 

@@ -40,9 +40,9 @@ Values::Values(const std::deque<Part>& parts, const Wishes& wishes, const Suppli
                                {"email", OptionType::string, "The address of whoever runs it", ""}};
 }
 
-void Values::fault(const std::string& field, std::string_view message) {
+void Values::fault(const std::string& field, std::string_view message, std::string_view flag_advice) {
   if (std::ranges::count(faults_, field, &Cause::field) == 0)
-    faults_.push_back({field, fmt::format("{}: {}", field, message)});
+    faults_.push_back({field, fmt::format("{}: {}{}{}", field, message, flag_advice.empty() ? "" : "; ", flag_advice)});
   if (Question* question = lookup(questions_, field); question != nullptr && question->problem.empty())
     question->problem = message;
 }
@@ -230,9 +230,10 @@ void Values::hold_to_first(const EntryOption& option, const std::string& field,
 }
 
 void Values::vet(const EntryOption& option, const std::string& field, const std::optional<std::string>& value) {
-  if (!value)
-    return option.is_required ? fault(field, fmt::format("it is required; give it with --set {}=VALUE", field))
-                              : void();
+  if (!value) {
+    if (option.is_required) fault(field, "it is required", fmt::format("give it with --set {}=VALUE", field));
+    return;
+  }
   constexpr std::size_t longest_value = 256U << 10U;
   const std::string text = stash.reveal(*value);
   if (text.size() > longest_value)

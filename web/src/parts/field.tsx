@@ -73,7 +73,7 @@ export function Field(props: Props) {
       </label>
       <Control {...props} />
       <p id={`option-${question.name}-about`} class={showsProblem ? "problem" : "quiet"}>
-        {showsProblem ? question.problem?.replace(/; give it with --set.*/, "") : hints.filter(Boolean).join(". ")}
+        {showsProblem ? question.problem : hints.filter(Boolean).join(". ")}
       </p>
     </div>
   );
