@@ -13,7 +13,7 @@ drover_layer(io USES base PRIVATE Boost::url Library::openssl ${ARCHIVE_LIBRARY}
 drover_layer(store USES io PRIVATE Library::sqlite)
 drover_layer(wire USES model)
 drover_layer(cluster USES state store PRIVATE Library::sodium)
-drover_layer(catalog USES cluster formats PRIVATE Library::sodium)
+drover_layer(catalog USES cluster formats PRIVATE Boost::url Library::sodium)
 drover_layer(oam USES catalog)
 drover_layer(dispatcher USES cluster wire)
 drover_layer(controllers USES dispatcher reconcile oam)

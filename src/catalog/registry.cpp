@@ -24,7 +24,7 @@ std::string parameter_in(std::string_view challenge, std::string_view name) {
   return start == challenge.npos ? "" : std::string(split(challenge.substr(start + name.size() + 2), '"').front());
 }
 
-/// They differ in their programs, and hardly in what is gleaned.
+/// Any platform will do: an image's platforms differ in their programs, and hardly in their configuration.
 std::string pick_platform(Peek manifests) {
   std::string digest;
   for (const Peek one : manifests.items()) {
@@ -131,7 +131,7 @@ Task<Result<Strings>> Registry::list(std::string path, std::string field) {
   Strings all;
   for (std::size_t pages = 0; pages < most_pages && all.size() < longest_list; ++pages) {
     CO_TRY_LET(reply, co_await ask("GET", target));
-    const std::string linked = reply.next_page(target);
+    CO_TRY_LET(linked, reply.next_page(target));
     CO_TRY_LET(page, std::move(reply).accepted().and_then(parse_json_object));
     const std::vector<Peek> items = Peek(page)[field].items();
     // Some registries give all of it whatever is asked.

@@ -1,5 +1,10 @@
 #include "catalog/web.hpp"
 
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/pchars.hpp>
+#include <boost/url/url.hpp>
+
 #include <ctime>
 
 #include "base/encoding.hpp"
@@ -25,14 +30,28 @@ Task<Result<WebReply>> get_once(std::string method, Destination url, Pairs heade
   co_return WebReply{response.status, std::move(response.headers), std::move(body)};
 }
 
-/// What `reference` stands for on the page at `target`. It names no scheme and no host.
-std::string resolve_against(std::string_view target, std::string_view reference) {
-  if (reference.starts_with('/')) return std::string(reference);
-  const std::string_view path = split(target, '?').front();
-  return fmt::format("{}{}", reference.starts_with('?') ? path : path.substr(0, path.rfind('/') + 1), reference);
+/// Boost.URL refuses characters that servers do send, and as it resolves it decodes escapes such as %2F, which a server
+/// may have signed. So it is given URLs with one more layer of escapes, and `unescaped` takes that off the result.
+std::string escaped(std::string_view url) {
+  using boost::urls::grammar::lut_chars;
+  const bool has_ipv6_host = url.find("//[") != url.npos;
+  return boost::urls::encode(url, boost::urls::pchars + lut_chars(has_ipv6_host ? "/?#[]" : "/?#"));
 }
 
-bool names_a_host(std::string_view reference) { return reference.find("://") < reference.find('?'); }
+std::string unescaped(std::string_view text) { return boost::urls::pct_string_view(text).decode(); }
+
+/// What `reference` stands for on the page at `base`, still escaped.
+Result<boost::urls::url> resolve_reference(std::string_view base, std::string_view reference) {
+  const std::string escaped_base = escaped(base);
+  const std::string escaped_reference = escaped(reference);
+  const auto page = boost::urls::parse_uri(escaped_base);
+  const auto link = boost::urls::parse_uri_reference(escaped_reference);
+  boost::urls::url resolved;
+  if (!page || !link || !boost::urls::resolve(*page, *link, resolved))
+    return fail(Code::failed, "it refers to {}, which is not a URL", quote(reference));
+  resolved.remove_fragment();
+  return resolved;
+}
 
 /// `parameters` is what follows one URL of a Link header.
 bool has_relation_next(std::string_view parameters) {
@@ -45,9 +64,9 @@ bool has_relation_next(std::string_view parameters) {
 }
 
 Result<HookUrl> redirected(const HookUrl& from, const std::string& location) {
-  const std::string origin = fmt::format("{}://{}", from.uses_tls ? "https" : "http", authority_of(from));
-  const std::string url = names_a_host(location) ? location : origin + resolve_against(from.target, location);
-  TRY_LET(to, HookUrl::parse(url, "a URL to be sent on to"));
+  const std::string base = fmt::format("{}://{}{}", from.uses_tls ? "https" : "http", authority_of(from), from.target);
+  TRY_LET(resolved, resolve_reference(base, location));
+  TRY_LET(to, HookUrl::parse(unescaped(resolved.buffer()), "a URL to be sent on to"));
   if (from.uses_tls && !to.uses_tls) return fail(Code::forbidden, "it redirects from https to http");
   return to;
 }
@@ -56,11 +75,9 @@ Result<HookUrl> redirected(const HookUrl& from, const std::string& location) {
 
 Result<std::string> WebReply::accepted() && {
   if (status == 200) return std::move(body);
-  const bool is_refusal = status == 401 || status == 403;
-  return fail(status == 404 ? Code::not_found
-              : is_refusal  ? Code::forbidden
-                            : Code::failed,
-              "it answered {}{}", status, is_refusal ? "; it needs a login, or another one" : "");
+  if (status == 401 || status == 403)
+    return fail(Code::forbidden, "it answered {}; it needs a login, or another one", status);
+  return fail(status == 404 ? Code::not_found : Code::failed, "it answered {}", status);
 }
 
 std::optional<Duration> WebReply::retry_after(Time now) const {
@@ -73,18 +90,16 @@ std::optional<Duration> WebReply::retry_after(Time now) const {
   return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, a_day));
 }
 
-std::string WebReply::next_page(std::string_view target) const {
+Result<std::string> WebReply::next_page(std::string_view target) const {
   for (const std::string& header : headers.all("link")) {
     for (const std::string_view link : split(header, '<')) {
       const auto halves = cut(link, '>');
       if (!halves || !has_relation_next(halves->second)) continue;
-      std::string_view reference = halves->first;
-      if (names_a_host(reference))
-        reference.remove_prefix(std::min(reference.find_first_of("/?", reference.find("://") + 3), reference.size()));
-      return resolve_against(target, reference);
+      TRY_LET(resolved, resolve_reference(fmt::format("http://any{}", target), halves->first));
+      return unescaped(resolved.encoded_target());
     }
   }
-  return "";
+  return std::string();
 }
 
 Task<Result<WebReply>> get_from_web(std::string url, AddressGuard guard, Pairs headers, std::size_t limit,

@@ -10,13 +10,13 @@ struct WebReply {
   Pairs headers;
   std::string body;
 
-  /// Its body, or an error that gives its status.
+  /// The body, or an error that gives the status.
   Result<std::string> accepted() &&;
   /// How long its Retry-After header asks to wait, which it gives in seconds or as a date.
   std::optional<Duration> retry_after(Time now) const;
   /// The path and query of the next page by its Link header, where `target` is that of this page. Empty if there is
   /// none. A host in the link is left out, so that a login never follows it elsewhere.
-  std::string next_page(std::string_view target) const;
+  Result<std::string> next_page(std::string_view target) const;
 };
 
 /// Follows redirects, but never from https to http. An `authorization` goes only to the host that was named.
