@@ -69,21 +69,24 @@ Task<Result<StreamPtr>> open_log(Client& client, LogSource source, LogReading re
   co_return copy ? std::move(copy) : std::move(live);
 }
 
-Task<Result<>> LogSubject::list_stack_members() {
-  const Pairs members = selector_query(fmt::format("{}={}", stack_label, stack_));
-  CO_TRY_LET(workloads, co_await client_.get(client_.target(Workload::info()), members));
-  CO_TRY_LET(jobs, co_await client_.get(client_.target(Job::info()), members));
-  for (const Peek workload : Peek(workloads)["items"].items()) workloads_.insert(workload["metadata"]["name"].text());
-  for (const Peek job : Peek(jobs)["items"].items()) workloads_.insert(workload_of_job(job["metadata"]["name"].text()));
+Task<Result<>> LogSubject::list_stack_work() {
+  for (const Kind* kind : std::array{&Workload::info(), &Job::info()}) {
+    CO_TRY_LET(listed, co_await client_.get(client_.target(*kind)));
+    for (const Peek work : Peek(listed)["items"].items()) {
+      CO_TRY_LET(is_included, co_await stack_->includes(work["metadata"]));
+      const std::string name = work["metadata"]["name"].text();
+      if (is_included) workloads_.insert(kind == &Job::info() ? workload_of_job(name) : name);
+    }
+  }
   co_return {};
 }
 
 Task<Result<>> LogSubject::find_stack(std::string name) {
   CO_TRY_LET(stack, stack_called(client_, name));
-  stack_ = stack.name;
+  stack_ = std::make_unique<StackWork>(client_, stack.name);
   if (const Result<json::object> found = co_await client_.get(stack); !found) co_return Failure(found.error());
   target_ = stack;
-  co_return co_await list_stack_members();
+  co_return co_await list_stack_work();
 }
 
 Task<Result<LogSubject>> LogSubject::find(Client& client, const LogsOptions& options) {
@@ -130,10 +133,12 @@ HttpRequest LogSubject::replica_list() const {
 Task<Result<bool>> LogSubject::includes(const Replica& replica) {
   if (!is_stack()) co_return true;
   const OwnerReference* owner = replica.owner();
-  if (owner == nullptr || outsiders_.contains(owner->uid)) co_return false;
-  // A deploy may have added the workload to the Stack.
-  if (!workloads_.contains(owner->name)) CO_TRY(co_await list_stack_members());
-  if (!workloads_.contains(owner->name)) outsiders_.insert(owner->uid);
+  if (owner == nullptr) co_return false;
+  if (!workloads_.contains(owner->name)) {
+    // A deploy may have added the workload to the Stack.
+    CO_TRY_LET(is_included, co_await stack_->includes(*owner));
+    if (is_included) workloads_.insert(owner->name);
+  }
   co_return workloads_.contains(owner->name);
 }
 
@@ -186,7 +191,7 @@ Task<Result<std::vector<LogSource>>> LogSubject::sources_in(const Replica& repli
 
 Task<Result<std::vector<LogSource>>> LogSubject::kept_sources(const std::vector<LogSource>& live,
                                                               Strings& unreachable) {
-  Pairs query{{"stack", stack_}, {"replica", replica_}};
+  Pairs query{{"stack", is_stack() ? stack_->name() : ""}, {"replica", replica_}};
   for (const std::string& workload : workloads_) query.emplace_back("workload", workload);
   CO_TRY_LET(reply, co_await client_.call({"GET", kept_logs_path(client_.ns()), query}));
   CO_TRY_LET(list, decode<wire::KeptLogList>(to_json(reply), "logs"));

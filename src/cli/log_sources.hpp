@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cli/logs.hpp"
+#include "cli/stack_work.hpp"
 #include "model/replica.hpp"
 
 namespace drover {
@@ -51,7 +52,7 @@ class LogSubject {
 
   /// Nothing if it has been deleted.
   const std::optional<Target>& target() const { return target_; }
-  bool is_stack() const { return !stack_.empty(); }
+  bool is_stack() const { return stack_ != nullptr; }
   /// The error to give if it has no logs at all.
   const Error& absence() const { return absence_; }
 
@@ -69,18 +70,16 @@ class LogSubject {
   LogSubject(Client& client, const LogsOptions& options) : client_(client), options_(options) {}
 
   Task<Result<>> find_stack(std::string name);
-  Task<Result<>> list_stack_members();
+  Task<Result<>> list_stack_work();
   Task<Result<Strings>> chosen_containers(const Replica& replica);
 
   Client& client_;
   const LogsOptions& options_;
   std::optional<Target> target_;
   Error absence_;
-  std::string stack_;
+  std::unique_ptr<StackWork> stack_;
   std::set<std::string> workloads_;
   std::string replica_;
-  /// The uids of the workloads that were found not to be in the Stack.
-  std::set<std::string> outsiders_;
   /// By revision.
   NameMap<Strings> chosen_containers_;
 };

@@ -90,3 +90,14 @@ def test_a_task_runs_to_its_end_and_a_bad_release_stays_rolled_back(drover):
     drover.apply(broken)
     main = drover.get("workload", "web")["spec"]["template"]["containers"][0]
     assert (main["image"], main["command"]) == (IMAGE, container()["command"])
+
+
+def test_the_logs_of_a_stack_include_the_workloads_of_its_application(drover):
+    def saying(word):
+        return use(containerized(word, {"command": ["sh", "-c", f"echo I am {word}; exec sleep 1000"]}))
+
+    drover.apply(application(saying("inside"), name="ours"), flags=["--stack", "shop", *WAIT])
+    drover.apply(application(saying("outside"), name="theirs"), flags=["--stack", "other", *WAIT])
+    wait_for(lambda: "I am outside" in drover.attempt("logs", "stack/other").stdout, "the other Stack's line")
+    lines = wait_for(lambda: drover.attempt("logs", "stack/shop").stdout, "the Stack's line")
+    assert "I am inside" in lines and "I am outside" not in lines
