@@ -24,7 +24,7 @@ struct Fetched {
   NameMap<LabelledImage> images;
   /// Files that are there and could not be had.
   std::vector<CatalogProblem> problems;
-  /// It is the same for as long as the rest is.
+  /// Stays the same for as long as the other members do.
   std::string revision;
 };
 
@@ -32,7 +32,7 @@ struct Fetched {
 struct RegistryMemory {
   struct Image {
     std::string digest;
-    /// Its two labels.
+    /// The image's two labels.
     std::optional<std::string> entry;
     std::optional<std::string> signature;
     json::object gleanings;

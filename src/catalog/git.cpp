@@ -15,7 +15,7 @@ Result<NameMap<std::string>> environment_for(const Fetch& what, const std::strin
                                 {"core.symlinks", "false"},
                                 {"core.autocrlf", "false"},
                                 {"credential.helper", ""}};
-  // It would send the login on, and go where no check has been.
+  // After a redirect, git would send the login on, and go where no check has been.
   if (what.spec.is_on_web()) settings["http.followRedirects"] = "false";
   if (!pinned_host.empty()) settings["http.curloptResolve"] = pinned_host;
   if (const std::string value = what.authorization(); !value.empty())

@@ -10,7 +10,7 @@ inline constexpr std::size_t most_catalog_bytes = 32U << 20U;
 
 /// Lists a catalog's files, so that they can be fetched by HTTP, and so that one signature covers them all.
 struct Index {
-  /// It rises with each publication.
+  /// Rises with each publication.
   std::int64_t serial = 0;
   /// The SHA-256 of each.
   NameMap<std::string> files;

@@ -82,7 +82,7 @@ class Installer {
   Strings warnings_;
 };
 
-/// It stands for the copies of the entries that the Rendering is made from.
+/// A digest of the copies of the entries that the Rendering is made from.
 std::string digest_of(const Rendering& rendering);
 
 }  // namespace drover::catalog

@@ -7,7 +7,7 @@ namespace drover::catalog {
 
 /// The namespace's own and the shared ones, in order of name. One of its own hides a shared one of that name.
 std::vector<const Catalog*> catalogs_for(const State& state, std::string_view ns);
-/// Those that its present keys vouch for.
+/// The entries that the catalog's present keys vouch for.
 std::vector<const EntrySpec*> entries_of(const State& state, const Catalog& catalog);
 /// All that the namespace can install, the starter's last.
 std::vector<const EntrySpec*> offers_for(const State& state, std::string_view ns);

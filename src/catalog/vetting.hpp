@@ -9,7 +9,7 @@ using Entries = NameMap<EntrySpec>;
 
 struct Vetted {
   Entries entries;
-  /// The earlier one, with its problems and its marks against rollback brought up to date.
+  /// The earlier status, with its problems and its guards against rollback brought up to date.
   CatalogStatus status;
   /// For an author.
   Strings warnings;
@@ -20,7 +20,7 @@ struct Vetted {
 /// has in `last_good`. An error means that none of it can be trusted.
 Result<Vetted> vet(const Catalog& catalog, const Fetched& fetched, const Entries& last_good);
 
-/// Those of the catalog that is built in.
+/// The entries of the catalog that is built in.
 const Entries& starter_entries();
 
 }  // namespace drover::catalog

@@ -34,8 +34,8 @@ class Builder {
 
   std::vector<WorkloadStanding> standings;
   std::vector<Cause> warnings;
-  /// The first reason that will not pass by itself.
-  std::string failure;
+  /// Some workload is unready for a reason that will not pass by itself.
+  bool has_failed = false;
 
  private:
   void take_warnings(const Planned& planned, std::vector<Cause> causes) {
@@ -85,7 +85,7 @@ class Builder {
     }
     const Verdict verdict = verdict_on(*latest());
     std::tie(standing.is_ready, standing.message) = std::tie(verdict.is_ready, verdict.message);
-    if (failure.empty() && is_among(verdict.reason, "Invalid Failed")) failure = "Failed";
+    has_failed |= verdict.is_final();
     return {};
   }
 
@@ -107,8 +107,7 @@ Verdict sum_up(const Builder& builder) {
         trait != standing.traits.end())
       wait_for(trait->trait, trait->message);
   }
-  return waits.empty() ? Verdict::ready()
-                       : Verdict{false, builder.failure.empty() ? "Waiting" : builder.failure, join(waits, " ")};
+  return waits.empty() ? Verdict::ready() : Verdict{false, builder.has_failed ? "Failed" : "Waiting", join(waits, " ")};
 }
 
 Result<> build_all(Transaction& transaction, const Application& application, std::vector<Cause>& warnings) {

@@ -45,9 +45,12 @@ bool is_owned_by(const Object& object, const Object& owner);
 /// Whether something is ready, and if not, why.
 struct Verdict {
   bool is_ready = false;
-  /// One word. `Invalid` and `Failed` do not pass by themselves.
+  /// The `reason` of the Ready condition. A custom kind's controller may write any word there.
   std::string reason;
   std::string message;
+
+  /// Whether the object stays unready until a user changes something.
+  bool is_final() const { return reason == "Invalid" || reason == "Failed"; }
 
   static Verdict ready() { return {true, "Ready"}; }
   static Verdict waiting(std::string message) { return {false, "Waiting", std::move(message)}; }

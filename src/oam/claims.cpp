@@ -61,7 +61,7 @@ class Binder {
     return binding;
   }
 
-  /// It changes with whatever the Stack or the Secret is made from.
+  /// A digest of all that the Stack or the Secret is made from.
   std::string inputs_of(Binding binding) const {
     binding.order.entry.clear();
     const auto* passwords = state_.get<Secret>(claim_.meta.ns, catalog::passwords_of(stack_name_));

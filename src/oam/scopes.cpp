@@ -63,9 +63,14 @@ void sum_up_health(Transaction& transaction, const HealthScope& scope) {
   for (const Reference& reference : scope.spec.workloads) {
     const ObjectPtr workload = follow(transaction, scope.meta.ns, reference);
     const Verdict verdict = workload ? verdict_on(*workload) : Verdict::waiting("It does not exist.");
-    ++(verdict.is_ready ? summary.healthy : workload ? summary.unhealthy : summary.unknown);
-    all.push_back({reference, verdict.is_ready ? "HEALTHY" : workload ? "UNHEALTHY" : "UNKNOWN", verdict.message});
-    if (!verdict.is_ready) ailing.push_back(reference.title());
+    if (verdict.is_ready) {
+      ++summary.healthy;
+      all.push_back({reference, "HEALTHY", verdict.message});
+      continue;
+    }
+    ++(workload ? summary.unhealthy : summary.unknown);
+    all.push_back({reference, workload ? "UNHEALTHY" : "UNKNOWN", verdict.message});
+    ailing.push_back(reference.title());
   }
   summary.health = ailing.empty() ? "HEALTHY" : "UNHEALTHY";
   write_verdict(

@@ -16,7 +16,7 @@ Result<> settle(Transaction& transaction, const Containerized& workload, std::ve
 /// For one of any kind.
 Result<> settle_scope(Transaction& transaction, const Object& scope);
 
-/// Those that an application has put it in, and those of the built-in kinds that list it.
+/// The scopes that an application has put the workload in, and those of the built-in kinds that list it.
 std::vector<ObjectPtr> scopes_of(const Transaction& transaction, const Object& workload);
 /// Only the former, which may not exist.
 std::vector<ScopeUse> scopes_given_to(const Object& workload);

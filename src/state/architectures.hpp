@@ -10,7 +10,7 @@ namespace drover {
 std::string_view architecture_of(const Node& node);
 /// The same, and empty if the node is not known.
 std::string architecture_of(const State& state, std::string_view node);
-/// Those of all real nodes.
+/// The architectures of all real nodes.
 std::set<std::string> architectures_in(const State& state);
 
 bool runs_on_some_node(const State& state, const ImagePin& pin);

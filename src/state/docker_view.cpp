@@ -13,9 +13,9 @@ std::pair<std::string_view, std::string> condition_of(const Replica& replica, co
   return {"created", replica.is_placed() ? "Created" : "Waiting for room"};
 }
 
-json::array port_entries(const Template& recipe, const Container& container) {
+json::array port_entries(const Template& pod, const Container& container) {
   json::array ports;
-  for (const HostPort& port : host_ports_of(recipe, container))
+  for (const HostPort& port : host_ports_of(pod, container))
     ports.push_back(json::object{{"IP", port.address.empty() ? "0.0.0.0" : port.address},
                                  {"PrivatePort", port.inner},
                                  {"PublicPort", port.number},

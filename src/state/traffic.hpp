@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// Those that select the replicas of its template.
+/// The Services that select the replicas of the workload's template.
 ObjectSet<Service> services_of(const State& state, const Workload& workload);
 
 /// Whether a Service leads to it.

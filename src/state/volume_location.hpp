@@ -27,7 +27,7 @@ bool has_stale_copy(const State& state, std::string_view engine_name, std::strin
 std::vector<const StaleCopies*> stale_copies_of_identity(const State& state, std::string_view ns,
                                                          std::string_view identity_slot);
 
-/// Its Volumes, by name and by identity slot.
+/// The replica's Volumes, by name and by identity slot.
 std::vector<const Volume*> volumes_of(const State& state, const Replica& replica);
 /// Whether its node has said that it has stopped, and will never start it again.
 bool has_left_its_node(const Replica& replica);
