@@ -6,6 +6,7 @@
 #include "catalog/registry.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/events.hpp"
+#include "cluster/kinds/strategy.hpp"
 #include "cluster/left_answers.hpp"
 #include "model/config.hpp"
 #include "model/privileges.hpp"
@@ -36,11 +37,9 @@ Failure placed(Error error, const std::deque<Document>& documents) {
 
 /// An admin is allowed anything, and must not learn only later what an entry has asked for.
 void warn_of_privileges(const State& state, const Object& object, Strings& warnings) {
-  const Template* recipe = object.as<Workload>() != nullptr ? &object.as<Workload>()->spec.replica_template
-                           : object.as<Job>() != nullptr    ? &object.as<Job>()->spec.replica_template
-                                                            : nullptr;
+  const Template* pod = strategy_of(object).template_of(object);
   ValidationErrors faults(object.title(), Source::user);
-  if (recipe != nullptr) check_privileges(*recipe, {}, faults, estate_of(state, object.meta.ns));
+  if (pod != nullptr) check_privileges(*pod, {}, faults, holdings_of(state, object.meta.ns));
   if (const auto* volume = object.as<Volume>()) check_privileges(volume->spec, {}, faults);
   const Result<> ordinary = faults.result();
   for (const Cause& cause : ordinary ? std::vector<Cause>() : ordinary.error().causes)
@@ -148,7 +147,7 @@ json::object Installer::image_config(const std::string& part, const std::string&
                     image, earlier.contains("image") ? "taken to be as before" : "not known", found->error().message));
     if (!earlier.contains("image")) now["keepsVolumes"] = true;
   }
-  // Its replicas have that data in volumes of their own by now, which a new one would hide.
+  // The part's replicas have that data in volumes of their own by now, which a new one would hide.
   if (now.contains("keepsVolumes")) object_at(now, "config").erase("Volumes");
   return object_at(now, "config");
 }

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// One of the service range that no Service has. It is the same each time for one name, unless another has taken it.
+/// An address in the service range that no Service has. A name gets the same one each time, unless that is taken.
 Result<Ipv4> free_service_address(const State& state, const Service& service);
 /// Gives a routed node that has no subnet one, or says in its status that none is left.
 void give_subnet(const State& state, NodeNetwork& network);

@@ -23,23 +23,24 @@ enum class UnknownFields : std::uint8_t { refuse, warn, drop };
 /// How a custom kind's document is taken.
 struct AdmissionOptions {
   UnknownFields unknown = UnknownFields::refuse;
-  /// Only its status counts.
+  /// Only the document's status counts.
   bool is_for_status = false;
 };
 
 /// These check a user's document and put it into the state. What only the server sets (a built-in kind's status, the
 /// uid, times and generation) is not taken from the document. After an error, do not commit.
 Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document,
-                               AdmissionOptions manner = {});
+                               AdmissionOptions options = {});
 /// A `uid` or `resourceVersion` in the document must be that of `current`.
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document,
-                               AdmissionOptions manner = {});
+                               AdmissionOptions options = {});
 Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch);
 
 /// Gives each value one place and one spelling before documents are merged: a Secret's `stringData` goes into `data`.
 Result<> normalize(const Kind& kind, json::object& document);
-/// Whether users may make objects of this kind.
-bool is_user_made(const Kind& kind);
+
+/// The fault of an owner reference that leads nowhere.
+inline constexpr std::string_view no_such_owner = "nothing that can own it has this kind, name and uid";
 
 Failure not_found(const Kind& kind, std::string_view ns, std::string_view name);
 

@@ -1,17 +1,9 @@
 #include "cluster/authorship.hpp"
 
-#include "model/catalog.hpp"
-#include "model/scale_request.hpp"
+#include "cluster/kinds/strategy.hpp"
 
 namespace drover {
 namespace {
-
-/// The kinds that have terms or URLs, and those from which such objects are made.
-bool carries_author(const Object& object) {
-  return object.as<Workload>() != nullptr || object.as<Job>() != nullptr || object.as<Autoscaler>() != nullptr ||
-         object.as<Catalog>() != nullptr || object.as<ScaleRequest>() != nullptr || object.kind().is_of_oam() ||
-         object.kind().definition;
-}
 
 json::object spec_without_count(const Object& object) {
   const json::object whole = object_json(object);
@@ -28,8 +20,8 @@ bool says_all_of(const State& state, const json::object& document, const Object&
 }  // namespace
 
 const Object* note_change_by(Transaction& transaction, Author author, const Object& object) {
-  if (author == Author::admin || !carries_author(object)) return &object;
-  // It is gone if the change took its last finalizer off.
+  if (author == Author::admin || !traits_of(object.kind()).records_author) return &object;
+  // The object is gone if the change took its last finalizer off.
   const ObjectPtr latest = transaction.state().find(object.kind(), object.meta.ns, object.meta.name);
   if (!latest) return &object;
   if (latest->meta.by_project) return latest.get();

@@ -19,7 +19,7 @@ std::string checksum_line(std::string_view hash) {
 
 std::string last_line_for(std::string_view all_before) { return checksum_line(hash_of(all_before)); }
 
-/// As they are when it begins. Only replicas are so many that they are gathered in slices.
+/// The objects as they are when the call begins. Only replicas are so many that they are gathered in slices.
 Task<Result<std::vector<ObjectPtr>>> all_objects_of(const Cluster& cluster) {
   std::vector<ObjectPtr> all;
   std::ptrdiff_t place_of_replicas = 0;
@@ -56,7 +56,7 @@ class BackupText final : public Stream {
     Yielder yielder(cluster_.loop());
     while (!objects_.is_finished() && unread_.size() < piece_size) {
       CO_TRY_LET(object, objects_.take());
-      add_line({RecordCodec::key_of(*object), cluster_.codec().value_of(*object)});
+      add_line(cluster_.codec().record_of(*object));
       if (yielder.is_due()) co_await yielder.rest();
     }
     crypto_hash_sha256_update(&hash_, as_unsigned(unread_), unread_.size());

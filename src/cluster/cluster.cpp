@@ -92,8 +92,12 @@ Task<> Cluster::write_batch() {
   Yielder yielder(loop_);
   for (const Change& change : writing_) {
     if (yielder.is_due()) co_await yielder.rest();
-    writes.push_back({RecordCodec::key_of(change.object())});
-    if (change.after) writes.back().value = codec_.value_of(*change.after);
+    if (change.after) {
+      Record record = codec_.record_of(*change.after);
+      writes.push_back({std::move(record.key), std::move(record.value)});
+    } else {
+      writes.push_back({RecordCodec::key_of(*change.before)});
+    }
   }
   const Duration began = loop_.uptime();
   const Result<> written = co_await store_.commit(writing_.back().revision, std::move(writes));

@@ -11,7 +11,7 @@ struct ListChunk {
   const Kind& kind;
   /// Empty for all.
   std::string ns;
-  /// It begins after this `NAMESPACE/NAME`.
+  /// The chunk begins after this `NAMESPACE/NAME`.
   std::string after;
   std::size_t most = std::numeric_limits<std::uint32_t>::max();
 };

@@ -79,7 +79,13 @@ void Cluster::take_out(const Strings& keys) {
     of_unknown_kinds_.erase(key);
     const auto [kind, ns, name] = RecordCodec::parse_key(key, kinds_);
     const ObjectPtr object = kind == nullptr ? nullptr : state_.find(*kind, ns, name);
-    if (object) object->as<Replica>() != nullptr ? void(state_.erase(*object)) : others.push_back(object);
+    if (!object) continue;
+    // Replicas go first, since their Revisions must outlast them.
+    if (object->as<Replica>() != nullptr) {
+      state_.erase(*object);
+    } else {
+      others.push_back(object);
+    }
   }
   for (const ObjectPtr& object : others) erase(*object);
 }
@@ -103,8 +109,7 @@ std::vector<Record> Cluster::other_records() const {
 std::vector<Record> Cluster::records() const {
   std::vector<Record> all = other_records();
   for (const Kind* kind : kinds_.all()) {
-    for (const ObjectPtr& object : state_.list(*kind))
-      all.push_back({RecordCodec::key_of(*object), codec_.value_of(*object)});
+    for (const ObjectPtr& object : state_.list(*kind)) all.push_back(codec_.record_of(*object));
   }
   return all;
 }

@@ -55,39 +55,53 @@ void check_policy_limits(const State& state, const NetworkPolicy& policy, Valida
                                    namespace_selectors.size(), most_namespace_selectors));
 }
 
-/// The template of a Workload or a Job with the labels that its replicas get. Nothing for any other kind.
-std::optional<Template> labelled_template_of(const Object& object) {
-  if (const auto* workload = object.as<Workload>(); workload != nullptr && !workload->spec.is_manual()) {
-    Template whole = workload->spec.replica_template;
-    whole.labels.emplace("app", workload->meta.name);
-    return whole;
-  }
-  if (const auto* job = object.as<Job>(); job != nullptr && !job->status.has_ended()) {
-    Template whole = job->spec.replica_template;
-    whole.labels.emplace("app", job->workload_name());
-    return whole;
-  }
-  return std::nullopt;
+/// The template with the labels that its replicas get. Nothing if no more replicas will be made of it.
+std::optional<Template> labelled_template_of(const Workload& workload) {
+  if (workload.spec.is_manual()) return std::nullopt;
+  Template whole = workload.spec.replica_template;
+  whole.labels.emplace("app", workload.meta.name);
+  return whole;
 }
 
+std::optional<Template> labelled_template_of(const Job& job) {
+  if (job.status.has_ended()) return std::nullopt;
+  Template whole = job.spec.replica_template;
+  whole.labels.emplace("app", job.workload_name());
+  return whole;
+}
+
+/// `Work` is Workload or Job.
+template <class Work>
 void check_selected_templates(const State& state, const NetworkPolicy& policy, ValidationErrors& faults) {
-  for (const Kind* kind : {&Workload::info(), &Job::info()}) {
-    for (const ObjectPtr& owner : state.list(*kind, policy.meta.ns)) {
-      const std::optional<Template> whole = labelled_template_of(*owner);
-      if (!whole || !policy.spec.selector.matches(whole->labels)) continue;
-      const Needs needs = needs_of(*whole);
-      if (const std::string_view network = engine_network_of(state, needs); !network.empty())
-        faults.add("spec.podSelector",
-                   fmt::format("it cannot be enforced: {} {}", owner->title(), engine_network_in_words(network)));
-      if (whole->network_mode() == "host")
-        faults.warn(
-            "spec.podSelector",
-            fmt::format("{} is on the host's network, where no policy applies, as in Kubernetes", owner->title()));
-    }
+  for (const ObjectPtr& owner : state.list(Work::info(), policy.meta.ns)) {
+    const std::optional<Template> whole = labelled_template_of(*owner->as<Work>());
+    if (!whole || !policy.spec.selector.matches(whole->labels)) continue;
+    const Needs needs = needs_of(*whole);
+    if (const std::string_view network = engine_network_of(state, needs); !network.empty())
+      faults.add("spec.podSelector",
+                 fmt::format("it cannot be enforced: {} {}", owner->title(), engine_network_in_words(network)));
+    if (whole->network_mode() == "host")
+      faults.warn(
+          "spec.podSelector",
+          fmt::format("{} is on the host's network, where no policy applies, as in Kubernetes", owner->title()));
   }
 }
 
-void check_policy(const State& state, const NetworkPolicy& policy, ValidationErrors& faults) {
+template <class Work>
+void check_template_under_policies(const State& state, const Work& work, ValidationErrors& faults) {
+  if (!state.has_any(NetworkPolicy::info(), work.meta.ns)) return;
+  const std::optional<Template> whole = labelled_template_of(work);
+  if (!whole) return;
+  const NetworkPolicy* policy = policy_selecting(state, work.meta.ns, whole->labels);
+  const Needs needs = needs_of(*whole);
+  if (const std::string_view network = engine_network_of(state, needs); policy != nullptr && !network.empty())
+    faults.add("spec.template", fmt::format("{} selects it, and cannot be enforced: it {}", policy->title(),
+                                            engine_network_in_words(network)));
+}
+
+}  // namespace
+
+void check_policies_hold(const State& state, const NetworkPolicy& policy, ValidationErrors& faults) {
   check_policy_limits(state, policy, faults);
   if (faults.count() > 0) return;
   if (const auto gaps = gaps_in(state, policy); !gaps.empty()) {
@@ -101,10 +115,12 @@ void check_policy(const State& state, const NetworkPolicy& policy, ValidationErr
     return faults.add("spec",
                       "it cannot be enforced: that takes a node that routes and has this release's agent, and there "
                       "is none; drover get nodes -o wide shows their subnets and versions");
-  check_selected_templates(state, policy, faults);
+  check_selected_templates<Workload>(state, policy, faults);
+  check_selected_templates<Job>(state, policy, faults);
 }
 
-void check_replica_labels(const State& state, const Replica& replica, ValidationErrors& faults) {
+void check_policies_hold(const State& state, const Replica& replica, ValidationErrors& faults) {
+  if (!state.has_any(NetworkPolicy::info(), replica.meta.ns)) return;
   const NetworkPolicy* policy = policy_selecting(state, replica.meta.ns, policy_labels_of(state, replica));
   if (policy == nullptr || !replica.is_placed()) return;
   if (const std::optional<PolicyGap> gap = policy_gap_of(state, replica))
@@ -112,19 +128,12 @@ void check_replica_labels(const State& state, const Replica& replica, Validation
                                               policy->title(), gap_in_words(state, replica, *gap)));
 }
 
-}  // namespace
+void check_policies_hold(const State& state, const Workload& workload, ValidationErrors& faults) {
+  check_template_under_policies(state, workload, faults);
+}
 
-void check_policies_hold(const State& state, const Object& object, ValidationErrors& faults) {
-  if (object.meta.ns.empty() || !state.has_any(NetworkPolicy::info(), object.meta.ns)) return;
-  if (const auto* policy = object.as<NetworkPolicy>()) return check_policy(state, *policy, faults);
-  if (const auto* replica = object.as<Replica>()) return check_replica_labels(state, *replica, faults);
-  const std::optional<Template> whole = labelled_template_of(object);
-  if (!whole) return;
-  const NetworkPolicy* policy = policy_selecting(state, object.meta.ns, whole->labels);
-  const Needs needs = needs_of(*whole);
-  if (const std::string_view network = engine_network_of(state, needs); policy != nullptr && !network.empty())
-    faults.add("spec.template", fmt::format("{} selects it, and cannot be enforced: it {}", policy->title(),
-                                            engine_network_in_words(network)));
+void check_policies_hold(const State& state, const Job& job, ValidationErrors& faults) {
+  check_template_under_policies(state, job, faults);
 }
 
 void warn_of_lapsed_policies(Transaction& transaction, const Node& node) {

@@ -1,44 +1,31 @@
 #include "cluster/prepared_change.hpp"
 
+#include "cluster/kinds/strategy.hpp"
 #include "cluster/relations.hpp"
-#include "model/catalog.hpp"
 #include "model/config.hpp"
-#include "model/definition.hpp"
 
 namespace drover {
 namespace {
 
-/// Checking one passes over its kind.
+/// Checking a rival passes over its kind.
 constexpr std::size_t most_rivals = 10;
-/// A larger one may have tens of thousands of parts, and just after a fork each part's memory costs a page fault.
+/// A larger record may have tens of thousands of parts, and just after a fork each part's memory costs a page fault.
 constexpr std::size_t largest_record_in_place = 64U << 10U;
 
 Failure overtaken() {
   return fail(Code::conflict, "what this change is about has kept changing while it was prepared; try again");
 }
 
-/// An Autoscaler does this all the time, and no check of another object depends on it.
-bool is_only_rescaled(const Object& before, const Object& after) {
-  if (before.as<Workload>() == nullptr) return false;
-  WorkloadSpec spec = after.as<Workload>()->spec;
-  spec.replicas = before.as<Workload>()->spec.replicas;
-  return same(spec, before.as<Workload>()->spec);
-}
-
 /// Whether the checks of other objects could now come out otherwise.
 bool bears_on_checks(const Change& change) {
-  if (!change.before || !change.after || change.after->as<Volume>() != nullptr) return true;
+  if (!change.before || !change.after) return true;
   const Metadata& before = change.before->meta;
   const Metadata& after = change.after->meta;
   return before.deleted != after.deleted || *before.labels != *after.labels ||
-         (before.generation != after.generation && !is_only_rescaled(*change.before, *change.after));
+         strategy_of(*change.after).affects_checks(*change.before, *change.after);
 }
 
-bool claims_across_namespaces(const Object& object) {
-  if (const auto* service = object.as<Service>())
-    return !service->spec.routes.empty() || !service->spec.published().empty();
-  return object.as<Network>() != nullptr || (object.as<Catalog>() != nullptr && object.as<Catalog>()->spec.is_shared);
-}
+bool claims_across_namespaces(const Object& object) { return strategy_of(object).claims_across_namespaces(object); }
 
 /// An Event is never a reason to refuse a change.
 void take_event_step(Transaction& transaction, const ObjectPtr& present, std::shared_ptr<Object> after) {
@@ -53,9 +40,9 @@ PreparedChange::PreparedChange(Cluster& cluster) : cluster_(cluster) { cluster.o
 PreparedChange::~PreparedChange() { cluster_.stop_observing(*this); }
 
 std::string PreparedChange::encode_step(const Cluster& snapshot, const Change& change) {
-  return fmt::format("{}\n{}\n{}", RecordCodec::key_of(change.object()),
-                     change.before ? change.before->meta.resource_version : "",
-                     change.after ? snapshot.codec().value_of(*change.after) : "");
+  const Record record =
+      change.after ? snapshot.codec().record_of(*change.after) : Record{RecordCodec::key_of(*change.before)};
+  return fmt::format("{}\n{}\n{}", record.key, change.before ? change.before->meta.resource_version : "", record.value);
 }
 
 Task<Result<ObjectPtr>> PreparedChange::decode(const Kind& kind, Record record) {
@@ -70,18 +57,24 @@ Task<Result<ObjectPtr>> PreparedChange::decode(const Kind& kind, Record record) 
 Task<Result<>> PreparedChange::add(std::string encoded) {
   const auto [key, rest] = cut(encoded, '\n').value_or(std::pair("", ""));
   const auto [replaces, value] = cut(rest, '\n').value_or(std::pair("", ""));
-  Step& step = steps_.emplace_back(Step{{std::string(key), std::string(value)}, std::string(replaces)});
+  Step& step = steps_.emplace_back(Step{{std::string(key)}, std::string(replaces)});
   const auto [kind, ns, name] = RecordCodec::parse_key(key, cluster_.kinds());
   if (kind != &Event::info()) namespaces_.emplace(kind == &Namespace::info() ? name : split(key, '/').at(2));
   kinds_.insert(kind);
   bears_on_replicas_ |= kind == &Replica::info() || kind == &Volume::info() || value.empty();
 
-  // A kind that this change defines is known only once its definition has been taken.
-  if (value.empty() || kind == nullptr) co_return {};
-  CO_TRY_LET(object, co_await decode(*kind, step.record));
+  if (value.empty()) co_return {};
+  // The value may be a megabyte, so it keeps the buffer that it came in.
+  encoded.erase(0, encoded.size() - value.size());
+  if (kind == nullptr) {
+    // A kind that this change defines is known only once its definition has been taken.
+    step.record.value = std::move(encoded);
+    co_return {};
+  }
+  Record record{step.record.key, std::move(encoded)};
+  CO_TRY_LET(object, co_await decode(*kind, std::move(record)));
   if (claims_across_namespaces(*object)) claimants_[kind].emplace(object->meta.ns, object->meta.name);
   step.after = std::move(object);
-  std::string().swap(step.record.value);
   co_return {};
 }
 
@@ -94,8 +87,7 @@ void PreparedChange::changed(const Change& change) {
   if (object.as<Event>() != nullptr || !bears_on_checks(change)) return;
   if (object.kind().namespaced) edited_namespaces_.insert(object.meta.ns);
   if (object.as<Namespace>() != nullptr) edited_namespaces_.insert(object.meta.name);
-  is_all_stale_ |= object.as<Definition>() != nullptr || object.as<ClusterNetwork>() != nullptr ||
-                   (object.kind().is_of_oam() && !object.kind().namespaced);
+  is_all_stale_ |= traits_of(object.kind()).affects_all_namespaces;
   const bool has_new_spec =
       change.after && (!change.before || change.before->meta.generation != object.meta.generation);
   if (has_new_spec && claims_across_namespaces(object))
@@ -129,8 +121,7 @@ Result<> PreparedChange::take_step(Transaction& transaction, Step& step) const {
   } else if (present) {
     transaction.replace(std::move(after));
   } else {
-    const auto* service = after->as<Service>();
-    if (service != nullptr && state.has_given_out(service->status.address)) return overtaken();
+    if (!strategy_of(*kind).is_allocation_free(state, *after)) return overtaken();
     transaction.insert(std::move(after));
   }
   return {};

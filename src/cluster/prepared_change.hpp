@@ -21,7 +21,7 @@ class PreparedChange final : public Observer {
   static std::string encode_step(const Cluster& snapshot, const Change& change);
   Task<Result<>> add(std::string encoded);
 
-  /// Those that it changes.
+  /// The namespaces that the change is about.
   const std::set<std::string>& namespaces() const { return namespaces_; }
   /// Gives the objects that it has created or replaced. The error is a `conflict` if it has been overtaken.
   Result<std::vector<ObjectPtr>> commit();
@@ -31,7 +31,7 @@ class PreparedChange final : public Observer {
 
  private:
   struct Step {
-    /// Its value is empty for a deletion, and once it has been decoded.
+    /// The record's value is empty for a deletion, and once it has been decoded.
     Record record;
     /// The resourceVersion that it replaces, or nothing for a creation.
     std::string replaces;
@@ -53,7 +53,7 @@ class PreparedChange final : public Observer {
   std::set<std::string> namespaces_;
   std::set<const Kind*> kinds_;
   bool bears_on_replicas_ = false;
-  /// Its objects with a claim on the whole cluster, such as a port.
+  /// The change's objects with a claim on the whole cluster, such as a port.
   Claimants claimants_;
 
   /// What others have done since the snapshot.

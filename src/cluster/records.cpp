@@ -1,17 +1,16 @@
 #include "cluster/records.hpp"
 
-#include "model/config.hpp"
-
 namespace drover {
+
 std::string RecordCodec::key_of(const Object& object) {
   return fmt::format("{}/{}/{}/{}", object.kind().group, object.kind().plural, object.meta.ns, object.meta.name);
 }
 
-std::string RecordCodec::value_of(const Object& object) const {
-  std::string text = object_text(object);
-  object.note_stored_size(text.size());
-  if (object.as<Secret>() != nullptr || object.as<Pin>() != nullptr) return seal(key_of(object), text);
-  return text;
+Record RecordCodec::record_of(const Object& object) const {
+  Record record{key_of(object), object_text(object)};
+  object.note_stored_size(record.value.size());
+  if (is_sealed(record.key)) record.value = seal(record.key, record.value);
+  return record;
 }
 
 std::tuple<const Kind*, std::string_view, std::string_view> RecordCodec::parse_key(std::string_view key,

@@ -27,7 +27,7 @@ class RecordCodec {
     return key == identity_key || key.starts_with("/secrets/") || key.starts_with("drover.dev/pins/");
   }
 
-  std::string value_of(const Object& object) const;
+  Record record_of(const Object& object) const;
   /// Null if the record is of none of these kinds.
   Result<ObjectPtr> object_of(const Record& record, const Kinds& kinds) const;
 

@@ -30,21 +30,20 @@ bool covers(const Route& wildcard, const Route& other) {
 }
 
 /// Another namespace's names are its own business.
-std::string holder_in_words(const Service& other, const Service& asker) {
+std::string rival_in_words(const Service& other, const Service& asker) {
   return other.meta.ns == asker.meta.ns ? other.title() : "a Service of another namespace";
 }
 
 FieldError clash_between(const Service& service, const Route& route, const Service& other, const Route& theirs) {
   if (route.is_tcp() || theirs.is_tcp() || &route == &theirs) return std::nullopt;
-  const std::string holder = holder_in_words(other, service);
+  const std::string rival = rival_in_words(other, service);
   const bool is_same_host = route.host == theirs.host;
   if (other.meta.ns != service.meta.ns && (is_same_host || covers(route, theirs) || covers(theirs, route)))
-    return route.host.empty() ? fmt::format("{} has the routes with no host", holder)
-                              : fmt::format("{} has this host", holder);
-  if (is_same_host && route.prefix() == theirs.prefix())
-    return fmt::format("{} has this host and path already", holder);
+    return route.host.empty() ? fmt::format("{} has the routes with no host", rival)
+                              : fmt::format("{} has this host", rival);
+  if (is_same_host && route.prefix() == theirs.prefix()) return fmt::format("{} has this host and path already", rival);
   if (is_same_host && route.tls && theirs.tls && route.tls != theirs.tls)
-    return fmt::format("a host has one certificate, and {} gives this one another", holder);
+    return fmt::format("a host has one certificate, and {} gives this one another", rival);
   return std::nullopt;
 }
 
@@ -53,8 +52,7 @@ void check_against(const Service& service, const Service& other, ValidationError
   for (const HeldPort& ours : held_by_other.empty() ? std::vector<HeldPort>() : ports_held_by(service.spec)) {
     for (const HeldPort& theirs : held_by_other) {
       if (ours.port == theirs.port && (&other != &service || ours.field > theirs.field))
-        faults.add(ours.field,
-                   fmt::format("{} has port {} already", holder_in_words(other, service), ours.port.number));
+        faults.add(ours.field, fmt::format("{} has port {} already", rival_in_words(other, service), ours.port.number));
     }
   }
   for (std::size_t i = 0; i < service.spec.routes.size(); ++i) {

@@ -40,8 +40,8 @@ void supersede_copies(Transaction& transaction, const Volume& volume, const std:
   if (!former_node.empty()) add_stale_copy(transaction, volume, former_node);
   const std::string own_name = default_engine_name(volume.meta.ns, volume.meta.name);
   if (volume.on_engine().engine_name != own_name) return;
-  for (const Node* holder : transaction.state().nodes_with_volume(own_name))
-    add_stale_copy(transaction, volume, holder->meta.name);
+  for (const Node* node : transaction.state().nodes_with_volume(own_name))
+    add_stale_copy(transaction, volume, node->meta.name);
 }
 
 void forget_stale_copy(Transaction& transaction, std::string_view engine_name, std::string_view node) {

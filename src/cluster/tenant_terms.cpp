@@ -1,7 +1,6 @@
 #include "cluster/tenant_terms.hpp"
 
 #include "cluster/outbound.hpp"
-#include "model/catalog.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -41,27 +40,6 @@ void object_to(const Caller& caller, std::string_view field, const FieldError& o
   faults.warn(field, fmt::format("{}; or apply the whole object, so that it is no longer a project's", *objection));
 }
 
-void check_own_terms(const State& state, const Caller& caller, const Object& object, const StopPolicy& stop,
-                     const Template& pod, ValidationErrors& faults) {
-  object_to(caller, "spec.stop", check_stop_time(state, object.meta.ns, stop, pod), faults);
-  object_to(caller, "spec.stop.hook", check_destination(state, object.meta.ns, stop.hook), faults);
-}
-
-void check_autoscaler_terms(const State& state, const Caller& caller, const Autoscaler& autoscaler,
-                            ValidationErrors& faults) {
-  const std::string& ns = autoscaler.meta.ns;
-  const auto* workload = state.get<Workload>(ns, autoscaler.spec.workload);
-  if (workload != nullptr && caller.is_project()) {
-    if (const FieldError objection = check_priority(state, caller, ns, state.priority_of(*workload)))
-      faults.add("spec.workload", fmt::format("its priority {}", *objection));
-  }
-  for (std::size_t i = 0; i < autoscaler.spec.policies.size(); ++i) {
-    if (const std::optional<WebhookPolicy>& webhook = autoscaler.spec.policies[i].webhook)
-      object_to(caller, fmt::format("spec.policies[{}].webhook.url", i), check_destination(state, ns, webhook->url),
-                faults);
-  }
-}
-
 }  // namespace
 
 FieldError check_priority(const State& state, const Caller& caller, std::string_view ns,
@@ -91,27 +69,15 @@ Result<> check_terms(const State& state, const Caller& caller, std::string_view 
   return {};
 }
 
-void check_terms(const State& state, const Caller& caller, const Object& object, ValidationErrors& faults) {
-  const std::string& ns = object.meta.ns;
-  const auto* workload = object.as<Workload>();
-  const auto* job = object.as<Job>();
-  if (workload != nullptr || job != nullptr) {
-    if (const FieldError objection =
-            check_priority(state, caller, ns, workload != nullptr ? workload->spec.priority : job->spec.priority))
-      faults.add("spec.priority", *objection);
-  }
-  if (!object.meta.by_project) return;
-  if (job != nullptr) check_own_terms(state, caller, object, job->spec.stop, job->spec.replica_template, faults);
-  if (const auto* autoscaler = object.as<Autoscaler>()) check_autoscaler_terms(state, caller, *autoscaler, faults);
-  if (const auto* catalog = object.as<Catalog>(); catalog != nullptr && catalog->spec.is_on_web())
-    object_to(caller, "spec.source", check_destination(state, ns, catalog->spec.url()), faults);
-  if (workload == nullptr || workload->spec.is_manual()) return;
-  check_own_terms(state, caller, object, workload->spec.stop, workload->spec.replica_template, faults);
-  object_to(caller, "spec.victims.hook", check_destination(state, ns, workload->spec.victims.hook), faults);
-  if (workload->spec.floor > 0 && !floor_holds_against(state, *workload, ""))
-    faults.warn("spec.floor",
-                "a project's floor does not keep better work of other namespaces from seizing, unless its Quota has "
-                "allow.floors");
+void check_stop_terms(const State& state, const Caller& caller, const Object& object, const StopPolicy& stop,
+                      const Template& pod, ValidationErrors& faults) {
+  object_to(caller, "spec.stop", check_stop_time(state, object.meta.ns, stop, pod), faults);
+  check_project_url(state, caller, object, "spec.stop.hook", stop.hook, faults);
+}
+
+void check_project_url(const State& state, const Caller& caller, const Object& object, std::string_view field,
+                       const std::string& url, ValidationErrors& faults) {
+  object_to(caller, field, check_destination(state, object.meta.ns, url), faults);
 }
 
 }  // namespace drover

@@ -14,7 +14,11 @@ FieldError check_priority(const State& state, const Caller& caller, std::string_
 Result<> check_terms(const State& state, const Caller& caller, std::string_view ns, const SchedulingTerms& terms,
                      const Template& pod);
 
-/// For a Workload, a Job, an Autoscaler or a Catalog that `caller` has just written.
-void check_terms(const State& state, const Caller& caller, const Object& object, ValidationErrors& faults);
+/// These are for a project's object that `caller` has just written. What the project may not ask for is a fault if the
+/// project wrote it, and a warning if an admin did.
+void check_stop_terms(const State& state, const Caller& caller, const Object& object, const StopPolicy& stop,
+                      const Template& pod, ValidationErrors& faults);
+void check_project_url(const State& state, const Caller& caller, const Object& object, std::string_view field,
+                       const std::string& url, ValidationErrors& faults);
 
 }  // namespace drover

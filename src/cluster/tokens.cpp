@@ -12,7 +12,7 @@ Result<Token> issue_token(Transaction& transaction, const Token& token, std::str
                          fmt::format("the namespace {} does not exist", quote(token.spec.ns)));
   const TokenText text{std::string(pin), token.meta.name, to_hex(secure_bytes(16))};
   Token shown = transaction.edit(token, [&](Token& stored) {
-    // It must not open a later namespace of the same name.
+    // The token must not open a later namespace of the same name.
     if (ns != nullptr) stored.meta.owners.edit() = {ns->as_owner()};
     if (token.spec.lifetime > 0s) stored.status.expires = transaction.now() + token.spec.lifetime;
     stored.status.hash = text.hash();

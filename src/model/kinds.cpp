@@ -1,35 +1,14 @@
 #include "model/kinds.hpp"
 
-#include "model/autoscaler.hpp"
-#include "model/batch.hpp"
-#include "model/catalog.hpp"
-#include "model/config.hpp"
-#include "model/definition.hpp"
-#include "model/event.hpp"
-#include "model/job.hpp"
-#include "model/network.hpp"
-#include "model/network_policy.hpp"
-#include "model/node.hpp"
+#include "model/built_in_kinds.hpp"
 #include "model/oam/common.hpp"
-#include "model/quota.hpp"
-#include "model/replica.hpp"
-#include "model/scale_request.hpp"
-#include "model/service.hpp"
-#include "model/stack.hpp"
-#include "model/token.hpp"
-#include "model/volume.hpp"
-#include "model/workload.hpp"
 
 namespace drover {
 
-Kinds::Kinds()
-    : all_{&Namespace::info(),     &Node::info(),       &Workload::info(),     &Replica::info(),
-           &Revision::info(),      &Secret::info(),     &ConfigMap::info(),    &Volume::info(),
-           &Event::info(),         &Quota::info(),      &Token::info(),        &Batch::info(),
-           &ScaleRequest::info(),  &Network::info(),    &Service::info(),      &ClusterNetwork::info(),
-           &Autoscaler::info(),    &Job::info(),        &Stack::info(),        &Catalog::info(),
-           &CatalogEntry::info(),  &Pin::info(),        &PrivateImage::info(), &Definition::info(),
-           &NetworkPolicy::info(), &StaleCopies::info()} {
+Kinds::Kinds() {
+#define DROVER_KIND_INFO(T) &T::info(),
+  all_ = {DROVER_BUILT_IN_KINDS(DROVER_KIND_INFO)};
+#undef DROVER_KIND_INFO
   std::ranges::copy(oam::kinds(), std::back_inserter(all_));
 }
 
@@ -68,10 +47,12 @@ Result<const Kind*> Kinds::of_document(const json::object& document) const {
   const std::string name = Peek(document)["kind"].text();
   const std::string api_version = Peek(document)["apiVersion"].text();
   if (name.empty()) return invalid_field("document", "kind", "this field is required");
+  for (const Kind* kind : all_) {
+    if (kind->name == name && !kind->is_internal && kind->answers_to(api_version)) return kind;
+  }
   std::vector<std::string_view> names;
   const Kind* namesake = nullptr;
   for (const Kind* kind : served()) {
-    if (kind->name == name && kind->answers_to(api_version)) return kind;
     if (kind->name == name) namesake = kind;
     names.emplace_back(kind->name);
   }

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "api/common/hidden_variables.hpp"
 #include "api/common/snapshots.hpp"
 #include "api/docker/containers/compose_view.hpp"
 #include "api/docker/containers/lookup.hpp"
@@ -8,6 +7,7 @@
 #include "api/docker/network_attachments.hpp"
 #include "api/docker/routes.hpp"
 #include "base/yielder.hpp"
+#include "cluster/hidden_variables.hpp"
 #include "dispatcher/engines.hpp"
 #include "state/docker_view.hpp"
 #include "wire/labels.hpp"

@@ -5,9 +5,7 @@
 #include "api/rest/objects/deletes.hpp"
 #include "api/rest/objects/submissions.hpp"
 #include "api/rest/objects/writes.hpp"
-#include "model/definition.hpp"
-#include "model/network_policy.hpp"
-#include "model/scale_request.hpp"
+#include "cluster/kinds/strategy.hpp"
 
 namespace drover {
 namespace {
@@ -27,19 +25,15 @@ bool is_large_write(const Call& call) {
   const ObjectPtr current = state.find(*call.kind, call.ns, call.name);
   const std::size_t given = call.request.body.size();
   const std::size_t stored = current ? current->stored_size() : 0;
-  const Kind* defined = call.kind == &Definition::info() ? call.cluster.kinds().defined_by(call.name) : nullptr;
-  const std::size_t checked = defined != nullptr                    ? state.count(*defined)
-                              : call.kind == &NetworkPolicy::info() ? state.count(Replica::info())
-                                                                    : 0;
+  const std::size_t checked = strategy_of(*call.kind).objects_to_check(call.cluster, call.name);
   // Each operation of a patch may pass over the whole object.
   return is_large_change(state, given, stored) || checked > most_objects_checked_in_place ||
          (call.request.method == "PATCH" && given * (given + stored) > most_patch_work_in_place) ||
          !call.request.query.get("ifPlan").empty();
 }
 
-/// The reply to a new Token has a secret that is not stored, and a ScaleRequest acts on replicas as they are just then.
 bool must_be_made_in_place(const Call& call) {
-  return call.request.method == "POST" && (call.kind == &Token::info() || call.kind == &ScaleRequest::info());
+  return call.request.method == "POST" && traits_of(*call.kind).is_created_in_place;
 }
 
 Task<Result<HttpResponse>> write_aside(const Call& call, const SnapshotJob& job) {

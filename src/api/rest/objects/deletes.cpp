@@ -5,7 +5,7 @@
 #include "api/rest/objects/submissions.hpp"
 #include "base/yielder.hpp"
 #include "cluster/deletion.hpp"
-#include "model/config.hpp"
+#include "cluster/kinds/strategy.hpp"
 #include "model/definition.hpp"
 #include "plan/plan.hpp"
 
@@ -73,7 +73,7 @@ Result<bool> delete_slice(Cluster& cluster, const Object& object, DeleteOptions 
   const bool is_spent = transaction.mark() >= options.budget;
   TRY(transaction.commit());
   // For the other kinds, a large deletion is whole, or the control loop goes on with it.
-  return is_spent && (options.force || object.as<Namespace>() != nullptr || object.as<Definition>() != nullptr);
+  return is_spent && (options.force || traits_of(object.kind()).is_deleted_in_slices);
 }
 
 Task<Result<HttpResponse>> delete_in_slices(const Call& call) {

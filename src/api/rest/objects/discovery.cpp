@@ -1,7 +1,7 @@
 #include "api/rest/objects/discovery.hpp"
 
 #include "base/version.hpp"
-#include "cluster/admission.hpp"
+#include "cluster/kinds/strategy.hpp"
 #include "model/definition.hpp"
 
 namespace drover {
@@ -60,7 +60,7 @@ json::object resource_list(const std::string& api_version, const std::vector<con
                      {"kind", kind->name},
                      {"namespaced", kind->namespaced},
                      {"verbs", string_list({"get", "list", "watch", "update", "patch", "delete"})}};
-    if (is_user_made(*kind)) append_at(one, "verbs", "create");
+    if (traits_of(*kind).is_user_made) append_at(one, "verbs", "create");
     if (kind->definition) append_at(one, "verbs", "deletecollection");
     // Or it would be listed twice.
     const bool is_at_home = kind->group.empty() || api_version.starts_with(kind->group + "/");

@@ -1,11 +1,11 @@
 #include "api/rest/objects/reads.hpp"
 
-#include "api/common/hidden_variables.hpp"
 #include "api/common/status.hpp"
 #include "api/rest/objects/paging.hpp"
 #include "api/rest/objects/submissions.hpp"
 #include "api/rest/objects/table.hpp"
 #include "base/yielder.hpp"
+#include "cluster/hidden_variables.hpp"
 #include "cluster/object_queue.hpp"
 #include "model/definition.hpp"
 
@@ -40,7 +40,7 @@ class Printer {
   }
 
   Task<> write_item(const Object& stored, JsonWriter& out) {
-    const ObjectPtr hidden = hides_variables_ ? with_variables_hidden(stored) : nullptr;
+    const ObjectPtr hidden = hides_variables_ ? strategy_of(stored).redacted(stored) : nullptr;
     const Object& object = hidden ? *hidden : stored;
     if (as_table_) co_return co_await table().write_row(object, out);
     write_object(object, out, style_.api_version);

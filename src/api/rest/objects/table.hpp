@@ -1,10 +1,10 @@
 #pragma once
 
-#include <unordered_map>
+#include <any>
 
 #include "base/task.hpp"
+#include "cluster/kinds/strategy.hpp"
 #include "model/definition.hpp"
-#include "state/state.hpp"
 
 namespace drover {
 
@@ -12,19 +12,6 @@ struct TableStyle {
   std::string api_version;
   /// Each row has its whole object, and not only that one's metadata.
   bool has_objects = false;
-};
-
-/// What many rows of a table need, and is worked out once for them all.
-struct TableTallies {
-  struct Coverage {
-    std::int64_t replicas = 0;
-    std::int64_t enforced = 0;
-  };
-
-  /// By a Job's uid: its place in the queue, from 1.
-  std::unordered_map<std::string, std::size_t> places;
-  /// The replicas that a NetworkPolicy could be for, by their namespace and the labels that it would see.
-  NameMap<std::map<Labels, Coverage>> coverage;
 };
 
 /// Objects of one kind as a `meta.k8s.io/v1` Table, which is what `get` prints.
@@ -37,14 +24,16 @@ class TableWriter {
   Task<> write_row(const Object& object, JsonWriter& out);
 
  private:
-  Task<> tally_coverage(const std::string& ns);
+  Cells row_of(const Object& object) const;
 
   const State& state_;
   const Kind& kind_;
+  const KindStrategy& strategy_;
   Loop& loop_;
   TableStyle style_;
   std::vector<PrinterColumn> custom_;
-  TableTallies tallies_;
+  std::any tallies_;
+  std::optional<std::string> tallied_namespace_;
 };
 
 }  // namespace drover

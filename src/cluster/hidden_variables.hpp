@@ -6,8 +6,12 @@
 
 namespace drover {
 
+inline constexpr std::string_view hidden_value = "(hidden)";
+/// kubectl keeps the whole document there.
+inline constexpr std::string_view last_applied_annotation = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// A copy with `(hidden)` for each value of a variable, and of an option or a parameter that may become one. Null if
-/// the object has none, and can be shown as it is.
+/// the object has none, and can be shown as it is. Most kinds' `redacted` is this.
 ObjectPtr with_variables_hidden(const Object& object);
 
 /// For a line such as `NAME=value`.

@@ -1,20 +1,12 @@
-#include "api/common/hidden_variables.hpp"
+#include "cluster/hidden_variables.hpp"
 
-#include "cluster/left_answers.hpp"
-#include "model/batch.hpp"
-#include "model/directives.hpp"
-#include "model/job.hpp"
-#include "model/scale_request.hpp"
-#include "model/stack.hpp"
+#include <algorithm>
 
 namespace drover {
 namespace {
 
-constexpr std::string_view hidden_value = "(hidden)";
 /// The fields that hold variables: in a template, under `docker:`, in a Stack, and in an OAM application.
 constexpr std::string_view fields_of_variables = "env Env answers parameterValues";
-/// kubectl keeps the whole document there.
-constexpr std::string_view last_applied_annotation = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Variables are a mapping, or a list of lines or of `{name, value}`. A text is a label that has the field's name.
 void hide_values(json::value& variables) {
@@ -40,34 +32,6 @@ void hide_variables_below(json::value& value) {
   }
 }
 
-/// Its `env` also has the lines that tell Drover what to do, and those are shown.
-ObjectPtr hide_in_request(const ScaleRequest& request) {
-  auto shown = std::make_shared<ScaleRequest>(request);
-  shown->meta.annotations.erase(std::string(last_applied_annotation));
-  for (ScaleItem& item : shown->spec.items) {
-    const Strings variables = Directives::parse(item.env).value_or(Directives()).variables;
-    for (std::string& line : item.env) {
-      if (std::ranges::count(variables, line) > 0) line = with_value_hidden(line);
-    }
-  }
-  return shown;
-}
-
-/// A Volume keeps the options of the Stacks that have used it.
-ObjectPtr hide_in_volume(const Volume& volume) {
-  auto shown = std::make_shared<Volume>(volume);
-  for (auto& [key, value] : shown->meta.annotations) {
-    if (key.starts_with(answers_annotations)) value = hidden_value;
-  }
-  return shown;
-}
-
-bool may_have_variables(const Object& object) {
-  return object.as<Workload>() != nullptr || object.as<Job>() != nullptr || object.as<Revision>() != nullptr ||
-         object.as<Batch>() != nullptr || object.as<Stack>() != nullptr || object.kind().is_of_oam() ||
-         object.kind().definition;
-}
-
 }  // namespace
 
 std::string with_value_hidden(std::string_view line) {
@@ -76,9 +40,6 @@ std::string with_value_hidden(std::string_view line) {
 }
 
 ObjectPtr with_variables_hidden(const Object& object) {
-  if (const auto* request = object.as<ScaleRequest>()) return hide_in_request(*request);
-  if (const auto* volume = object.as<Volume>()) return hide_in_volume(*volume);
-  if (!may_have_variables(object)) return nullptr;
   const json::object whole = object_json(object);
   json::value shown = whole;
   hide_variables_below(shown);

@@ -1,0 +1,48 @@
+#include "cluster/reach.hpp"
+
+#include <algorithm>
+
+namespace drover {
+
+Result<> forbid_if_any(const ValidationErrors& faults) {
+  Result<> within = faults.result();
+  if (!within) within.error().code = Code::forbidden;
+  return within;
+}
+
+Result<> check_template_reach(const State& state, const Object& object, const Template& pod) {
+  ValidationErrors faults(object.kind().name, Source::user);
+  const ValidationErrors::Inside inside(faults, "spec.template");
+  check_privileges(pod, state.limits_of(object.meta.ns).allow, faults, holdings_of(state, object.meta.ns));
+  return forbid_if_any(faults);
+}
+
+Result<> check_revision_reach(const State& state, const Caller& caller, const RevisionView& view,
+                              std::string_view action) {
+  const Revision& revision = *view.revision;
+  const std::string& ns = revision.meta.ns;
+  ValidationErrors faults(revision.title(), Source::user);
+  check_privileges(revision.spec.replica_template, state.limits_of(ns).allow, faults, holdings_of(state, ns));
+  if (const Result<> within = faults.result(); !within)
+    return forbid(caller, fmt::format("{}, because of {}", action, within.error().message));
+  return {};
+}
+
+Result<> check_readers_reach(const State& state, const Caller& caller, const Object& input) {
+  const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
+  for (const ObjectPtr& revision : state.list(Revision::info(), input.meta.ns)) {
+    const RevisionView& view = state.revision(input.meta.ns, revision->meta.name);
+    if (state.is_in_use(*view.revision) && std::ranges::any_of(view.needs.inputs, is_this))
+      TRY(check_revision_reach(state, caller, view, "write " + input.title()));
+  }
+  // A Job that has yet to start has no Revision.
+  for (const ObjectPtr& object : state.list(Job::info(), input.meta.ns)) {
+    const Job& job = *object->as<Job>();
+    if (job.status.has_ended() || std::ranges::none_of(needs_of(job.spec.replica_template).inputs, is_this)) continue;
+    if (!check_reach(state, caller, job))
+      return forbid(caller, fmt::format("write {}, which {} reads", input.title(), job.title()));
+  }
+  return {};
+}
+
+}  // namespace drover
