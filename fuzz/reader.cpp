@@ -27,7 +27,7 @@ void read_files(std::string_view start, std::string_view input) {
   Conversion conversion(machine, {});
   if (!read_sources(conversion, {"f.yaml"})) return;
   check_documents(conversion);
-  if (!conversion.findings.result()) return;
+  if (!conversion.diagnostics.result()) return;
   // What is printed must read back as it was.
   for (const Document& document : conversion.documents) {
     const auto again = parse_yaml(to_yaml(document.body, YamlStyle::compact), "printed");

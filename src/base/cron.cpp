@@ -142,7 +142,11 @@ std::optional<Time> Cron::latest_in(Time since, Time now) const {
   // There may be very many, so the stretch is halved until only the last is in it.
   for (Time none_after = now; none_after - since > 1s;) {
     const Time middle = since + (none_after - since) / 2;
-    (next_after(middle) <= now ? since : none_after) = middle;
+    if (next_after(middle) <= now) {
+      since = middle;
+    } else {
+      none_after = middle;
+    }
   }
   return next_after(since);
 }

@@ -124,7 +124,8 @@ json::value& slot_at(json::object& root, std::string_view path) {
 
 void append_at(json::object& root, std::string_view path, json::value item) {
   json::value& slot = slot_at(root, path);
-  (slot.is_array() ? slot.get_array() : slot.emplace_array()).push_back(std::move(item));
+  if (!slot.is_array()) slot.emplace_array();
+  slot.get_array().push_back(std::move(item));
 }
 
 json::object& object_in(json::object& root, std::string_view path) {

@@ -7,17 +7,17 @@ namespace {
 
 /// The mapping or the list that holds what a pointer names, and the last key.
 struct Slot {
-  json::value* holder = nullptr;
+  json::value* parent = nullptr;
   std::string key;
 
   std::optional<std::size_t> index() const {
     const auto number =
-        static_cast<std::size_t>(key == "-" ? std::ssize(holder->get_array()) : parse_integer(key).value_or(-1));
-    return number <= holder->get_array().size() ? std::optional(number) : std::nullopt;
+        static_cast<std::size_t>(key == "-" ? std::ssize(parent->get_array()) : parse_integer(key).value_or(-1));
+    return number <= parent->get_array().size() ? std::optional(number) : std::nullopt;
   }
   json::value* value() const {
-    if (holder->is_object()) return holder->get_object().if_contains(key);
-    return holder->is_array() ? holder->get_array().if_contains(index().value_or(SIZE_MAX)) : nullptr;
+    if (parent->is_object()) return parent->get_object().if_contains(key);
+    return parent->is_array() ? parent->get_array().if_contains(index().value_or(SIZE_MAX)) : nullptr;
   }
 };
 
@@ -25,8 +25,8 @@ Result<Slot> slot_for(json::value& root, const std::string& pointer) {
   if (!pointer.starts_with('/')) return fail(Code::invalid, "the path {} does not start with /", quote(pointer));
   Slot slot;
   for (const std::string_view token : split(std::string_view(pointer).substr(1), '/')) {
-    slot.holder = slot.holder == nullptr ? &root : slot.value();
-    if (slot.holder == nullptr || !slot.holder->is_structured())
+    slot.parent = slot.parent == nullptr ? &root : slot.value();
+    if (slot.parent == nullptr || !slot.parent->is_structured())
       return fail(Code::invalid, "nothing holds {}", quote(pointer));
     slot.key.clear();
     for (std::size_t i = 0; i < token.size(); ++i)
@@ -42,21 +42,25 @@ Result<json::value> take(json::value& root, const std::string& pointer, Taking t
   const json::value* found = slot.value();
   if (found == nullptr) return fail(Code::invalid, "there is nothing at {}", quote(pointer));
   json::value taken = *found;
-  if (taking == Taking::remove)
-    slot.holder->is_object() ? void(slot.holder->get_object().stable_erase(slot.key))
-                             : void(slot.holder->get_array().erase(found));
+  if (taking == Taking::remove) {
+    if (slot.parent->is_object()) {
+      slot.parent->get_object().stable_erase(slot.key);
+    } else {
+      slot.parent->get_array().erase(found);
+    }
+  }
   return taken;
 }
 
 Result<> add_at(json::value& root, const std::string& pointer, json::value value) {
   TRY_LET(slot, slot_for(root, pointer));
-  if (slot.holder->is_object()) {
-    slot.holder->get_object()[slot.key] = std::move(value);
+  if (slot.parent->is_object()) {
+    slot.parent->get_object()[slot.key] = std::move(value);
     return {};
   }
   const std::optional<std::size_t> index = slot.index();
   if (!index) return fail(Code::invalid, "the list has no place {}", quote(pointer));
-  slot.holder->get_array().emplace(slot.holder->get_array().begin() + *index, std::move(value));
+  slot.parent->get_array().emplace(slot.parent->get_array().begin() + *index, std::move(value));
   return {};
 }
 

@@ -11,7 +11,11 @@ Task<> pass_input(Stream& client, Stream& service, bool& has_ended) {
     const Result<std::string> bytes = co_await client.read();
     if (!bytes) co_return;
     has_ended = bytes->empty();
-    has_ended ? service.finish_writing() : void(co_await service.write(*bytes));
+    if (has_ended) {
+      service.finish_writing();
+    } else {
+      co_await service.write(*bytes);
+    }
   }
   co_await forever();
 }

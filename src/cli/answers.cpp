@@ -54,15 +54,15 @@ Result<std::optional<std::string>> ask_for(Peek question) {
 Result<catalog::Order> order_from(const InstallOptions& options) {
   catalog::Order order{options.entry, {}, options.unset, options.with, options.without, options.pull_secret};
   Machine machine(nullptr);
-  Findings findings;
+  Diagnostics diagnostics;
   for (const std::string& file : options.value_files) {
     const auto documents =
         machine.read(file, largest_yaml_file).and_then([&](const std::string& text) { return parse_yaml(text, file); });
     if (!documents) return fail(Code::bad_request, "{}", documents.error().message);
     for (const YamlNode::Ptr& document : *documents)
-      take_values(Given(findings, document, "values"), "", order.answers);
+      take_values(Given(diagnostics, document, "values"), "", order.answers);
   }
-  TRY(findings.result());
+  TRY(diagnostics.result());
   TRY(take_settings(options.settings, order.answers));
   return order;
 }

@@ -62,8 +62,8 @@ class Application {
     if (images_.sends_logins) CO_TRY(co_await add_dockers_logins(documents_, client_.ns()));
     if (!conversion.builds.empty()) CO_TRY(co_await keep_built_images());
     for (const Build& build : conversion.builds) check(build);
-    CO_TRY(tell_findings(conversion.findings.warnings(), conversion.findings.notes, options_.is_strict));
-    CO_TRY(conversion.findings.result());
+    CO_TRY(tell_findings(conversion.diagnostics.warnings(), conversion.diagnostics.notes, options_.is_strict));
+    CO_TRY(conversion.diagnostics.result());
     // The server's objections must come before anything is built, copied or stopped, and under --strict its warnings.
     const bool is_costly = options_.is_strict || !conversion.builds.empty() || old_ != nullptr;
     if ((is_costly && !options_.dry_run) || !conversion.seeds.empty()) {
@@ -114,16 +114,16 @@ class Application {
 
   void check(const Build& build) {
     if (!old_image_for(build).empty()) return;
-    Findings& findings = sources_.conversion->findings;
+    Diagnostics& diagnostics = sources_.conversion->diagnostics;
     if (images_.skips_builds) {
       const auto has_run = [&](json::object* container) { return Peek(*container)["image"].text() != build.image; };
       const auto running = std::ranges::find_if(users_[build.image], has_run);
       if (running == users_[build.image].end())
-        return findings.refuse(fmt::format("{}: --no-build, and no build of {} runs yet", build.place, build.image));
+        return diagnostics.refuse(fmt::format("{}: --no-build, and no build of {} runs yet", build.place, build.image));
       use_image(build, Peek(**running)["image"].text());
     } else if (const Result<> possible = check_build(build); !possible) {
-      options_.dry_run ? findings.warn(build.place, possible.error().message)
-                       : findings.refuse(fmt::format("{}: {}", build.place, possible.error().message));
+      options_.dry_run ? diagnostics.warn(build.place, possible.error().message)
+                       : diagnostics.refuse(fmt::format("{}: {}", build.place, possible.error().message));
     }
   }
 

@@ -5,16 +5,16 @@
 namespace drover {
 
 Result<> print_converted(Conversion& conversion, std::string_view target, bool is_strict) {
-  Findings& findings = conversion.findings;
+  Diagnostics& diagnostics = conversion.diagnostics;
   check_documents(conversion);
   std::vector<json::object> documents;
   if (target != "kubernetes") {
     for (const Document& document : conversion.documents) documents.push_back(document.body);
-  } else if (findings.result()) {
+  } else if (diagnostics.result()) {
     documents = to_kubernetes::write(conversion);
   }
-  const Result<> told = tell_findings(findings.warnings(), findings.notes, is_strict);
-  TRY(findings.result());
+  const Result<> told = tell_findings(diagnostics.warnings(), diagnostics.notes, is_strict);
+  TRY(diagnostics.result());
   TRY(told);
   for (const json::object& document : documents)
     print(fmt::format("{}{}", &document == &documents.front() ? "" : "---\n", to_yaml(document, YamlStyle::compact)));
@@ -24,7 +24,7 @@ Result<> print_converted(Conversion& conversion, std::string_view target, bool i
 Exit run_convert(FileOptions options, std::string target, bool is_strict) {
   CO_TRY_LET(sources, co_await read_files(nullptr, std::move(options)));
   for (const Build& build : sources.conversion->builds)
-    sources.conversion->findings.notes.push_back(
+    sources.conversion->diagnostics.notes.push_back(
         fmt::format("{}: note: {} is not built here; apply builds it from the Compose file", build.place, build.image));
   CO_TRY(print_converted(*sources.conversion, target, is_strict));
   co_return exit_code::done;

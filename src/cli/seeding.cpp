@@ -49,7 +49,7 @@ Result<> Seeder::plan_whole_update(Step& step, LocalTree now) const {
   if (seed.is_writable && choice_ == OnConflict::refuse)
     return refuse_conflict(seed,
                            fmt::format("{} may differ from its Volume, and they cannot be compared file by file",
-                                       conversion_.surroundings.shown(seed.source)),
+                                       conversion_.environment.shown(seed.source)),
                            "copy all the files over it");
   if (!seed.is_writable || choice_ == OnConflict::overwrite) step.copied = std::move(now.entries);
   step.record = std::move(now.record);
@@ -64,7 +64,7 @@ Task<Result<>> Seeder::plan_update(Step& step, const SeedRecord& before, LocalTr
   CO_TRY_LET(survey, co_await client_.send("POST", step.target().path() + "/survey", {{"paths", string_list(paths)}},
                                            {{"node", step.node}}));
   SeedChanges changes = sort_changes(before, now, Peek(survey)["fingerprints"].texts(), seed.is_writable);
-  const std::string source = conversion_.surroundings.shown(seed.source);
+  const std::string source = conversion_.environment.shown(seed.source);
   if (choice_ == OnConflict::refuse && !changes.clashing.empty())
     co_return refuse_conflict(
         seed, fmt::format("{} has changed both here and in its Volume, at {}", source, quoted_list(changes.clashing)),
@@ -149,7 +149,7 @@ std::string Seeder::summary_of(const Step& step, bool is_dry_run) const {
   if (!step.copied.empty()) {
     parts.push_back(fmt::format("{} {} from {}", is_dry_run ? "would get" : "gets",
                                 counted(std::ranges::count_if(step.copied, is_file), "file"),
-                                conversion_.surroundings.shown(step.seed->source)));
+                                conversion_.environment.shown(step.seed->source)));
   }
   if (!step.erased.empty())
     parts.push_back(fmt::format("{} {}", is_dry_run ? "would lose" : "loses", quoted_list(step.erased)));
@@ -220,7 +220,7 @@ Task<Result<>> Seeder::carry_out() {
     if (done) done = co_await store_record(step);
     if (!done)
       co_return while_doing(fmt::format("{}: cannot copy {} into its Volume, so nothing was applied", step.seed->place,
-                                        conversion_.surroundings.shown(step.seed->source)),
+                                        conversion_.environment.shown(step.seed->source)),
                             done.error());
   }
   co_return {};

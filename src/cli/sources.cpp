@@ -20,14 +20,14 @@ Machine::Machine(Client* client) : client_(client) {
 
 Result<std::string> Machine::read(const std::string& path, std::size_t limit) {
   if (const std::string* kept = lookup(streams_, path)) return *kept;
-  const bool is_stream = path == "-" || look_at(path).sort == FileFacts::Sort::other;
+  const bool is_stream = path == "-" || look_at(path).sort == FileInfo::Sort::other;
   Result<std::string> bytes = path == "-" ? read_all(STDIN_FILENO, "<stdin>", limit) : read_file(path, limit);
   if (bytes && is_stream) streams_[path] = *bytes;
   return bytes;
 }
 
-FileFacts Machine::look_at(const std::string& path) {
-  using enum FileFacts::Sort;
+FileInfo Machine::look_at(const std::string& path) {
+  using enum FileInfo::Sort;
   struct stat found{};
   if (::lstat(path.c_str(), &found) != 0) return {errno == ENOENT || errno == ENOTDIR ? missing : other};
   const bool is_link = S_ISLNK(found.st_mode);
@@ -101,7 +101,7 @@ Task<Result<>> read_again(Sources& sources, const Strings& files, ReadOptions ho
     CO_TRY_LET(has_news, co_await sources.machine->fetch_wanted());
     if (has_news) continue;
     // An unset variable is often why.
-    if (!claims) (void)tell_findings(sources.conversion->findings.warnings(), {}, false);
+    if (!claims) (void)tell_findings(sources.conversion->diagnostics.warnings(), {}, false);
     CO_TRY(claims);
     sources.claims = std::move(*claims);
     co_return {};

@@ -7,12 +7,12 @@
 namespace drover {
 
 /// This machine, and the cluster behind a client if there is one.
-class Machine final : public Surroundings {
+class Machine final : public ReaderEnvironment {
  public:
   explicit Machine(Client* client);
 
   Result<std::string> read(const std::string& path, std::size_t limit) override;
-  FileFacts look_at(const std::string& path) override;
+  FileInfo look_at(const std::string& path) override;
   Result<Strings> entries(const std::string& folder) override;
   std::optional<std::string> variable(const std::string& name) override;
 

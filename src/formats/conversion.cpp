@@ -26,13 +26,13 @@ Document& Conversion::amend(const Kind& kind, const std::string& name, const std
 }
 
 void Conversion::need_namespace(const std::string& ns, const Given& origin) {
-  if (!ns.empty() && ns != default_namespace && !surroundings.is_confined() &&
-      !surroundings.object(Namespace::info(), "", ns).exists())
+  if (!ns.empty() && ns != default_namespace && !environment.is_confined() &&
+      !environment.object(Namespace::info(), "", ns).exists())
     amend(Namespace::info(), ns, "", origin);
 }
 
 std::optional<std::string> Conversion::read(const std::string& path, const Given& naming, std::size_t limit) {
-  Result<std::string> bytes = surroundings.read(path, limit);
+  Result<std::string> bytes = environment.read(path, limit);
   if (bytes && bytes->size() <= limit) return std::move(*bytes);
   naming.refuse(bytes ? fmt::format("{} is larger than the limit of {} KiB", path, limit >> 10U)
                       : bytes.error().message);
@@ -50,7 +50,7 @@ std::string tidy_name(std::string_view text, std::size_t longest) {
   return name.size() <= longest ? name : fmt::format("{}-{}", name.substr(0, longest - 7), short_hash(text, 6));
 }
 
-const std::string& Namer::operator()(const std::string& text) {
+const std::string& UniqueNames::operator()(const std::string& text) {
   const auto [entry, fresh] = given_.try_emplace(text, tidy_name(text, longest_));
   if (fresh && !taken_.insert(entry->second).second) {
     entry->second = fmt::format("{}-{}", entry->second.substr(0, longest_ - 7), short_hash(text, 6));
@@ -91,20 +91,24 @@ std::string engine_architecture(const std::string& name) {
   return known == nullptr ? name : *known;
 }
 
-void put_value(Document& holder, const std::string& key, std::string_view bytes) {
-  const bool is_secret = holder.kind() == Secret::info().name;
+void put_value(Document& target, const std::string& key, std::string_view bytes) {
+  const bool is_secret = target.kind() == Secret::info().name;
   if (is_utf8(bytes) && !cut(bytes, '\0')) {
-    object_at(holder.body, is_secret ? "stringData" : "data")[key] = bytes;
+    object_at(target.body, is_secret ? "stringData" : "data")[key] = bytes;
   } else {
-    object_at(holder.body, is_secret ? "data" : "binaryData")[key] = to_base64(bytes);
+    object_at(target.body, is_secret ? "data" : "binaryData")[key] = to_base64(bytes);
   }
 }
 
-void put_labels(const NameMap<std::string>& all, json::object& holder, std::string_view labels_path,
-                json::object& other_holder, std::string_view others_path) {
+void put_labels(const NameMap<std::string>& all, json::object& target, std::string_view labels_path,
+                json::object& other_target, std::string_view others_path) {
   const Labels valid = valid_labels_in(all);
   for (const auto& [key, value] : all)
-    (valid.contains(key) ? object_in(holder, labels_path) : object_in(other_holder, others_path))[key] = value;
+    if (valid.contains(key)) {
+      object_in(target, labels_path)[key] = value;
+    } else {
+      object_in(other_target, others_path)[key] = value;
+    }
 }
 
 std::optional<Quantity> docker_size(std::string_view text) {

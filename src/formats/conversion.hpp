@@ -4,7 +4,7 @@
 
 #include "formats/document.hpp"
 #include "formats/given.hpp"
-#include "formats/surroundings.hpp"
+#include "formats/reader_environment.hpp"
 #include "model/kinds.hpp"
 #include "model/stack.hpp"
 
@@ -64,7 +64,7 @@ struct Seed {
 /// What `RUN --mount=type=secret` finds under an id.
 struct BuildSecret {
   std::string id;
-  /// Its path on this machine. If it is empty, the secret is `value`.
+  /// The secret's file on this machine. If this is empty, the secret is `value`.
   std::string file;
   std::string value;
 };
@@ -76,7 +76,7 @@ struct Build {
   /// A folder, or a URL for the engine to fetch.
   std::string context;
   std::string dockerfile;
-  /// In place of that file.
+  /// The Dockerfile's text, if it takes the place of the file `dockerfile`.
   std::string dockerfile_text;
   /// For the Engine's `POST /build`.
   NameMap<std::string> parameters;
@@ -94,29 +94,29 @@ struct Build {
 
 /// What the readers share while they turn files into Drover's documents.
 struct Conversion {
-  Conversion(Surroundings& its_surroundings, ReadOptions its_options)
-      : surroundings(its_surroundings), options(std::move(its_options)) {}
+  Conversion(ReaderEnvironment& its_environment, ReadOptions its_options)
+      : environment(its_environment), options(std::move(its_options)) {}
 
-  /// With no namespace it is for the usual one. The result stays where it is.
+  /// Adds a document. An empty `ns` means the default namespace. The returned reference stays valid.
   Document& emit(const Kind& kind, const std::string& name, const std::string& ns, const Given& origin);
-  /// One that only adds to an object which is not the files' own. There is one for each object.
+  /// Adds, or finds, the one document that only merges fields into an object which the files do not own.
   Document& amend(const Kind& kind, const std::string& name, const std::string& ns, const Given& origin);
-  /// Has it made, unless a document does that or the cluster has it.
+  /// Creates the namespace, unless a document does that or the cluster has it.
   void need_namespace(const std::string& ns, const Given& origin);
-  /// A file that another names. If it cannot be read, that is told at `naming`.
+  /// Reads a file that another file names. A failure is reported at `naming`.
   std::optional<std::string> read(const std::string& path, const Given& naming, std::size_t limit = largest_yaml_file);
 
-  Surroundings& surroundings;
-  /// With the custom ones that the files or the cluster define, once a document has called for them.
+  ReaderEnvironment& environment;
+  /// The built-in kinds, and the custom kinds of the files or the cluster once a document needs them.
   Kinds kinds;
   const ReadOptions options;
-  Findings findings;
+  Diagnostics diagnostics;
   std::deque<Document> documents;
   std::vector<Build> builds;
   std::deque<Seed> seeds;
   /// By the name of a Compose service, the Workload or Job that it has become, and its container there.
   NameMap<std::pair<Document*, std::string>> services;
-  /// That of the documents that are emitted from now on.
+  /// The `source` of the documents that are emitted from now on.
   std::size_t source = 0;
   /// The `--set` names that some file has asked for.
   std::set<std::string> used_arguments;
@@ -126,9 +126,9 @@ struct Conversion {
 std::string tidy_name(std::string_view text, std::size_t longest = 53);
 
 /// Gives each text a tidy name of its own.
-class Namer {
+class UniqueNames {
  public:
-  explicit Namer(std::size_t longest = 53) : longest_(longest) {}
+  explicit UniqueNames(std::size_t longest = 53) : longest_(longest) {}
   const std::string& operator()(const std::string& text);
 
  private:
@@ -143,14 +143,14 @@ json::object& container_in(Document& owner, std::string_view name);
 bool is_placeholder_file(const std::string& path);
 /// A placement rule: the key has one of the values, or with `!=` none. `sign` may end in `~`.
 std::string rule_for(std::string_view key, std::string_view sign, const Strings& values);
-/// As an engine calls it: `x86_64` for `amd64`.
+/// An architecture as an engine names it: `x86_64` for `amd64`.
 std::string engine_architecture(const std::string& name);
 /// Puts bytes into a Secret's or a ConfigMap's document, as text if they are that.
-void put_value(Document& holder, const std::string& key, std::string_view bytes);
-/// Those that an object can have go into `labels` at `labels_path`, and the rest into `others_path`.
-void put_labels(const NameMap<std::string>& all, json::object& holder, std::string_view labels_path,
-                json::object& other_holder, std::string_view others_path);
-/// To Docker, `512m` is 512 MiB.
+void put_value(Document& target, const std::string& key, std::string_view bytes);
+/// Puts the labels that are valid on an object at `labels_path`, and the rest at `others_path`.
+void put_labels(const NameMap<std::string>& all, json::object& target, std::string_view labels_path,
+                json::object& other_target, std::string_view others_path);
+/// Parses a size as Docker does, where `512m` is 512 MiB.
 std::optional<Quantity> docker_size(std::string_view text);
 
 }  // namespace drover

@@ -7,7 +7,7 @@ namespace drover {
 /// One resource, with what it takes to say where in a file each part of it came from.
 struct Document {
   json::object body;
-  /// By the path of a field of the body. The empty one is always there.
+  /// The YAML node that each field of the body came from, by path. The empty path is always present.
   NameMap<YamlNode::Ptr> origins;
   /// Which of the sources that were read together it is from.
   std::size_t source = 0;

@@ -11,11 +11,11 @@ Result<std::string> FilesInMemory::read(const std::string& path, std::size_t lim
   return bytes->substr(0, limit + 1);
 }
 
-FileFacts FilesInMemory::look_at(const std::string& path) {
+FileInfo FilesInMemory::look_at(const std::string& path) {
   // Modes do not travel with the files, so a script is known by its start.
   if (const Result<std::string> start = read(path, 1))
-    return {FileFacts::Sort::file, false, *start == "#!" ? 0755 : 0644};
-  return {entries(path).value_or(Strings()).empty() ? FileFacts::Sort::missing : FileFacts::Sort::folder, false, 0755};
+    return {FileInfo::Sort::file, false, *start == "#!" ? 0755 : 0644};
+  return {entries(path).value_or(Strings()).empty() ? FileInfo::Sort::missing : FileInfo::Sort::folder, false, 0755};
 }
 
 Result<Strings> FilesInMemory::entries(const std::string& folder) {

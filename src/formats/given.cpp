@@ -4,11 +4,11 @@
 
 namespace drover {
 
-Given::Given(Findings& findings, YamlNode::Ptr node, std::string path)
-    : findings_(&findings), node_(std::move(node)), position_(node_->position), path_(std::move(path)) {}
+Given::Given(Diagnostics& diagnostics, YamlNode::Ptr node, std::string path)
+    : diagnostics_(&diagnostics), node_(std::move(node)), position_(node_->position), path_(std::move(path)) {}
 
 Given Given::child(YamlNode::Ptr node, Position position, std::string path) const {
-  Given inner(*findings_, std::move(node), std::move(path));
+  Given inner(*diagnostics_, std::move(node), std::move(path));
   inner.position_ = position;
   return inner;
 }
@@ -27,7 +27,7 @@ bool Given::is_blank() const {
 Given Given::operator[](std::string_view key) const {
   std::string path = path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key);
   if (expect(is_mapping(), "a mapping")) {
-    findings_->open(*this).asked.emplace(key);
+    diagnostics_->open(*this).asked.emplace(key);
     const auto found = std::ranges::find(node_->members, key, &YamlNode::Member::key);
     if (found != node_->members.end()) return child(found->value, found->position, std::move(path));
   }
@@ -40,7 +40,7 @@ Given::Members Given::members() const {
   Members all;
   if (!expect(is_mapping(), "a mapping")) return all;
   for (const YamlNode::Member& member : node_->members) {
-    findings_->open(*this).asked.insert(member.key);
+    diagnostics_->open(*this).asked.insert(member.key);
     all.emplace_back(member.key,
                      child(member.value, member.position, fmt::format("{}.{}", path_, printable(member.key))));
   }
@@ -112,15 +112,15 @@ std::string Given::choice(std::string_view words) const {
 json::value Given::json(Peek schema) const { return *this ? yaml_to_json(*node_, schema) : json::value(); }
 
 void Given::refuse(std::string_view why) const {
-  findings_->refuse(fmt::format("{}: {}{}{}", place(), path_, path_.empty() ? "" : ": ", why));
+  diagnostics_->refuse(fmt::format("{}: {}{}{}", place(), path_, path_.empty() ? "" : ": ", why));
 }
 
 void Given::warn(std::string_view consequence) const {
-  findings_->warn(place(), fmt::format("{}{}{}", path_, path_.empty() ? "" : ": ", consequence));
+  diagnostics_->warn(place(), fmt::format("{}{}{}", path_, path_.empty() ? "" : ": ", consequence));
 }
 
 void Given::drop(std::string_view consequence) const {
-  if (!is_blank()) findings_->warn(place(), fmt::format("{} is left out: {}", path_, consequence));
+  if (!is_blank()) diagnostics_->warn(place(), fmt::format("{} is left out: {}", path_, consequence));
 }
 
 void Given::forbid(std::string_view why) const {
@@ -136,27 +136,27 @@ void Given::pass_over(std::string_view keys) const {
 }
 
 const Given& Given::guarded() const {
-  if (is_mapping()) findings_->open(*this).is_guarded = true;
+  if (is_mapping()) diagnostics_->open(*this).is_guarded = true;
   return *this;
 }
 
-Findings::Opened& Findings::open(const Given& mapping) {
+Diagnostics::Opened& Diagnostics::open(const Given& mapping) {
   const auto [entry, fresh] = opened_at_.emplace(mapping.node().get(), opened_.size());
   if (fresh) opened_.push_back({mapping});
   return opened_[entry->second];
 }
 
-void Findings::refuse(std::string line) {
+void Diagnostics::refuse(std::string line) {
   if (said_.insert(line).second) errors_.push_back(std::move(line));
 }
 
-void Findings::warn(std::string_view place, std::string_view message) {
+void Diagnostics::warn(std::string_view place, std::string_view message) {
   std::string line = fmt::format("{}: warning: {}", place, message);
   if (said_.insert(line).second) warnings_.push_back(std::move(line));
 }
 
 template <class Tell>
-void Findings::for_each_unread(Tell tell) {
+void Diagnostics::for_each_unread(Tell tell) {
   opened_at_.clear();
   for (const Opened& opened : std::exchange(opened_, {})) {
     const Given& mapping = opened.mapping;
@@ -168,23 +168,30 @@ void Findings::for_each_unread(Tell tell) {
   }
 }
 
-void Findings::report_unread() {
+void Diagnostics::report_unread() {
   for_each_unread([this](const Opened& opened, const std::string& key, const Given& value) {
     const std::string hint = suggestion(key, std::vector<std::string_view>(opened.asked.begin(), opened.asked.end()));
     const std::string& parent = opened.mapping.path_;
     const std::string words = fmt::format("unknown field {}{}{}", quote(key), parent.empty() ? "" : " in ", parent);
-    hint.empty() && !opened.is_guarded ? warn(value.place(), words + "; it has no effect")
-                                       : refuse(fmt::format("{}: {}{}", value.place(), words, hint));
+    if (hint.empty() && !opened.is_guarded) {
+      warn(value.place(), words + "; it has no effect");
+    } else {
+      refuse(fmt::format("{}: {}{}", value.place(), words, hint));
+    }
   });
 }
 
-void Findings::report_unread(std::string_view consequence) {
+void Diagnostics::report_unread(std::string_view consequence) {
   for_each_unread([&](const Opened& opened, const std::string& /*key*/, const Given& value) {
-    opened.is_guarded ? value.forbid(consequence) : value.drop(consequence);
+    if (opened.is_guarded) {
+      value.forbid(consequence);
+    } else {
+      value.drop(consequence);
+    }
   });
 }
 
-Result<> Findings::result() const {
+Result<> Diagnostics::result() const {
   if (errors_.empty()) return {};
   Error error{Code::invalid, errors_.front()};
   for (const std::string& line : errors_) error.causes.push_back({"", line});

@@ -7,29 +7,29 @@
 
 namespace drover {
 
-class Findings;
+class Diagnostics;
 
-/// A value in a file of another format, or the lack of one. Whatever is wrong with it goes to the Findings with its
+/// A value in a file of another format, or the lack of one. Whatever is wrong with it goes to the Diagnostics with its
 /// place, and it then reads as absent. Asking a mapping for a key marks that key as dealt with.
 class Given {
  public:
   using Members = std::vector<std::pair<std::string, Given>>;
 
   /// `path` is what messages call it.
-  Given(Findings& findings, YamlNode::Ptr node, std::string path);
+  Given(Diagnostics& diagnostics, YamlNode::Ptr node, std::string path);
 
-  /// It is there, and is not null.
+  /// True if the value is present and not null.
   explicit operator bool() const { return is_there_ && !node_->is_null(); }
-  /// It is absent, empty or false, and so asks for nothing.
+  /// True if the value is absent, empty or false, and so asks for nothing.
   bool is_blank() const;
   bool is_list() const { return is_there_ && node_->shape == YamlNode::Shape::list; }
   bool is_mapping() const { return is_there_ && node_->shape == YamlNode::Shape::mapping; }
 
   Given operator[](std::string_view key) const;
-  /// For a mapping whose keys are names and not fields.
+  /// The entries of a mapping whose keys are names and not fields.
   Members members() const;
   std::vector<Given> items() const;
-  /// The same, where one value may stand for a list of it.
+  /// Like `items`, but a single value stands for a list of one.
   std::vector<Given> one_or_more() const;
 
   std::string text(std::string_view usual = "") const;
@@ -43,49 +43,49 @@ class Given {
   std::optional<Duration> duration() const;
   /// One of the words, which have spaces between them, or nothing.
   std::string choice(std::string_view words) const;
-  /// All of it, for another to check.
+  /// The whole value as JSON, for the server to validate.
   json::value json(Peek schema = {}) const;
 
   void refuse(std::string_view why) const;
   void warn(std::string_view consequence) const;
-  /// These two do nothing if it is blank.
+  /// `drop` warns that the value is left out, and `forbid` refuses it. Both do nothing if the value is blank.
   void drop(std::string_view consequence) const;
   void forbid(std::string_view why) const;
-  /// For each of the keys, which have spaces between them.
+  /// Calls `drop` on each of the space-separated keys.
   void drop_each(std::string_view keys, std::string_view consequence) const;
-  /// These keys say nothing that bears on what runs.
+  /// Accepts the space-separated keys in silence, because they have no bearing on what runs.
   void pass_over(std::string_view keys) const;
-  /// An unknown key in it is an error, since it may have been meant to guard something.
+  /// Makes an unknown key in this mapping an error, since the key may have been meant to guard something.
   const Given& guarded() const;
 
-  /// If it is absent, the nearest that is there.
+  /// The value's YAML node, or for an absent value the nearest enclosing node.
   const YamlNode::Ptr& node() const { return node_; }
   std::string place() const { return node_->place(position_); }
 
  private:
-  friend class Findings;
+  friend class Diagnostics;
   Given child(YamlNode::Ptr node, Position position, std::string path) const;
   bool expect(bool matches, std::string_view what) const;
 
-  Findings* findings_;
+  Diagnostics* diagnostics_;
   YamlNode::Ptr node_;
   Position position_;
   std::string path_;
   bool is_there_ = true;
 };
 
-/// What a reader has to say of its files, each line starting with a place.
-class Findings {
+/// A reader's errors, warnings and notes. Each line starts with a place in a file.
+class Diagnostics {
  public:
-  Findings() = default;
-  Findings(const Findings&) = delete;
-  Findings& operator=(const Findings&) = delete;
+  Diagnostics() = default;
+  Diagnostics(const Diagnostics&) = delete;
+  Diagnostics& operator=(const Diagnostics&) = delete;
 
   void refuse(std::string line);
   void warn(std::string_view place, std::string_view message);
   /// Tells of each key that nothing has asked for: as an error if it looks like a misspelling, else as a warning.
   void report_unread();
-  /// The same for documents that are known to be right, with what becomes of such keys.
+  /// Reports the unread keys of documents that are known to be valid, with what becomes of such keys.
   void report_unread(std::string_view consequence);
 
   Result<> result() const;

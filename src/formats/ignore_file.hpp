@@ -15,7 +15,7 @@ class IgnoreFile {
   bool has_exceptions() const;
 
  private:
-  /// A negated one is an exception.
+  /// A negated rule is an exception.
   std::vector<Rule> rules_;
 };
 

@@ -6,18 +6,18 @@
 
 namespace drover {
 
-std::vector<YamlNode::Ptr> manifests_in(const std::vector<YamlNode::Ptr>& documents, Findings& findings) {
+std::vector<YamlNode::Ptr> manifests_in(const std::vector<YamlNode::Ptr>& documents, Diagnostics& diagnostics) {
   std::vector<YamlNode::Ptr> all;
   for (const YamlNode::Ptr& node : documents) {
     const YamlNode* items = node->text_at({"kind"}).ends_with("List") ? node->find("items") : nullptr;
     if (node->shape != YamlNode::Shape::mapping) {
-      findings.refuse(node->place(node->position) + ": expected a mapping with apiVersion, kind and metadata");
+      diagnostics.refuse(node->place(node->position) + ": expected a mapping with apiVersion, kind and metadata");
     } else if (items == nullptr) {
       all.push_back(node);
     } else if (items->shape != YamlNode::Shape::list) {
-      findings.refuse(node->place(node->locate("items")) + ": expected a list");
+      diagnostics.refuse(node->place(node->locate("items")) + ": expected a list");
     } else {
-      std::ranges::copy(manifests_in(items->items, findings), std::back_inserter(all));
+      std::ranges::copy(manifests_in(items->items, diagnostics), std::back_inserter(all));
     }
   }
   return all;
@@ -50,7 +50,7 @@ void learn_kinds(Conversion& conversion, const std::vector<YamlNode::Ptr>& manif
            !conversion.kinds.of_document({{"apiVersion", api_version}, {"kind", one->text_at({"kind"})}});
   };
   if (std::ranges::any_of(manifests, may_be_custom)) {
-    for (const Peek known : conversion.surroundings.objects(Definition::info(), ""))
+    for (const Peek known : conversion.environment.objects(Definition::info(), ""))
       learn(conversion.kinds, known.members());
   }
   for (const YamlNode::Ptr& one : manifests) {

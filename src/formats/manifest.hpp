@@ -5,7 +5,7 @@
 namespace drover {
 
 /// The documents of a file that has `apiVersion` and `kind`, with the items of each `List` in its place.
-std::vector<YamlNode::Ptr> manifests_in(const std::vector<YamlNode::Ptr>& documents, Findings& findings);
+std::vector<YamlNode::Ptr> manifests_in(const std::vector<YamlNode::Ptr>& documents, Diagnostics& diagnostics);
 
 /// Tells the Conversion of the custom kinds that these define, and of the cluster's if they may need them.
 void learn_kinds(Conversion& conversion, const std::vector<YamlNode::Ptr>& manifests);

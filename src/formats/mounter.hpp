@@ -18,7 +18,7 @@ class Mounter {
   std::string free_label(const std::string& wanted);
 
   Document& owner_;
-  Namer names_{40};
+  UniqueNames names_{40};
 };
 
 }  // namespace drover

@@ -79,8 +79,8 @@ void lay_engine_fields_over(json::object& base, const json::object& top) {
 }
 
 /// `given` is the template that the flags alone would make.
-void lay_flags_over(Template& recipe, const Template& given, const RunFlags& flags) {
-  Container& container = recipe.containers.front();
+void lay_flags_over(Template& replica_template, const Template& given, const RunFlags& flags) {
+  Container& container = replica_template.containers.front();
   const Container& asked = given.containers.front();
   // Variables under `docker:` are never expanded.
   const bool has_engine_variables = container.docker.options().has_env;
@@ -105,19 +105,19 @@ void lay_flags_over(Template& recipe, const Template& given, const RunFlags& fla
   }
   for (TemplateVolume volume : given.volumes) {
     volume.name.insert(0, prefix);
-    recipe.volumes.push_back(std::move(volume));
+    replica_template.volumes.push_back(std::move(volume));
   }
-  std::ranges::copy(given.pull_secrets, std::back_inserter(recipe.pull_secrets));
-  recipe.labels = given.labels;
+  std::ranges::copy(given.pull_secrets, std::back_inserter(replica_template.pull_secrets));
+  replica_template.labels = given.labels;
 }
 
-Result<> settle_volumes(Template& recipe, const OneOffOrigin& origin) {
-  const std::vector<const Container*> users = recipe.all_containers();
-  std::erase_if(recipe.volumes, [&](const TemplateVolume& volume) {
+Result<> settle_volumes(Template& replica_template, const OneOffOrigin& origin) {
+  const std::vector<const Container*> users = replica_template.all_containers();
+  std::erase_if(replica_template.volumes, [&](const TemplateVolume& volume) {
     return std::ranges::none_of(
         users, [&](const Container* user) { return std::ranges::count(user->mounts, volume.name, &Mount::name) > 0; });
   });
-  for (TemplateVolume& volume : recipe.volumes) {
+  for (TemplateVolume& volume : replica_template.volumes) {
     if (!volume.per_replica) continue;
     if (origin.identity_slot.empty())
       return fail(Code::bad_request, "each replica of {} has its own volume {}; name one, with --from replica/NAME",
@@ -128,11 +128,13 @@ Result<> settle_volumes(Template& recipe, const OneOffOrigin& origin) {
   return {};
 }
 
-Placement placement_of_one_off(const OneOffOrigin& origin, const Template& recipe) {
-  // Its affinity and slots are about the workload's replicas, and could keep the one-off away from their data.
+Placement placement_of_one_off(const OneOffOrigin& origin, const Template& replica_template) {
+  // The workload's affinity and slots are left out: they are about its replicas, and could keep the one-off away from
+  // their data.
   Placement placement{origin.placement.nodes, origin.placement.groups, origin.placement.constraints};
   const auto is_of_node = [](const TemplateVolume& volume) { return volume.host_path && !volume.host_path->shared; };
-  if (!origin.node.empty() && (std::ranges::any_of(recipe.volumes, is_of_node) || recipe.network_mode() == "host"))
+  if (!origin.node.empty() &&
+      (std::ranges::any_of(replica_template.volumes, is_of_node) || replica_template.network_mode() == "host"))
     placement.nodes = {origin.node};
   return placement;
 }
@@ -140,30 +142,30 @@ Placement placement_of_one_off(const OneOffOrigin& origin, const Template& recip
 }  // namespace
 
 Result<json::object> one_off_document(const OneOffOrigin& origin, RunFlags flags) {
-  Template recipe = origin.replica_template;
+  Template replica_template = origin.replica_template;
   const auto found = origin.container.empty()
-                         ? recipe.containers.begin()
-                         : std::ranges::find(recipe.containers, origin.container, &Container::name);
-  if (found == recipe.containers.end())
+                         ? replica_template.containers.begin()
+                         : std::ranges::find(replica_template.containers, origin.container, &Container::name);
+  if (found == replica_template.containers.end())
     return fail(Code::bad_request, "--container: {} has no container {}", origin.workload, quote(origin.container));
   Container container = *found;
-  inherit_network(recipe, container);
+  inherit_network(replica_template, container);
   remove_identity(container);
   remove_lifecycle(container);
   set_command(container, origin, flags);
   container.tty = container.stdin_open = false;
-  for (Container& preparing : recipe.init_containers) remove_identity(preparing);
+  for (Container& preparing : replica_template.init_containers) remove_identity(preparing);
 
   flags.words.insert(flags.words.begin(), container.image);
-  recipe.containers = {std::move(container)};
+  replica_template.containers = {std::move(container)};
   TRY_LET(document, job_document(flags));
   json::object& spec = object_at(document, "spec");
   TRY_LET(given, decode<Template>(to_json(spec["template"]), "the flags"));
-  lay_flags_over(recipe, given, flags);
-  TRY(settle_volumes(recipe, origin));
+  lay_flags_over(replica_template, given, flags);
+  TRY(settle_volumes(replica_template, origin));
 
-  spec["template"] = parse_json(encode(recipe)).value();
-  spec["placement"] = parse_json(encode(placement_of_one_off(origin, recipe))).value();
+  spec["template"] = parse_json(encode(replica_template)).value();
+  spec["placement"] = parse_json(encode(placement_of_one_off(origin, replica_template))).value();
   for (const std::string& rule : flags.constraints) append_at(spec, "placement.constraints", json::string(rule));
   if (origin.has_service_variables) spec["serviceVariables"] = true;
   Labels labels = origin.replica_template.labels;

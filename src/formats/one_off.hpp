@@ -13,7 +13,7 @@ struct OneOffOrigin {
   std::string images_of;
   Placement placement;
   bool has_service_variables = false;
-  /// Empty for the first.
+  /// The container to copy. Empty means the first.
   std::string container;
   /// As with `docker compose run`, a command goes to the entrypoint. Otherwise it replaces the container's `command`.
   bool keeps_entrypoint = false;

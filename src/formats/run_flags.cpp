@@ -13,13 +13,13 @@ Result<Quantity> size_in(std::string_view flag, std::string_view text) {
   return fail(Code::bad_request, "{}: {} is not a size; write one like 512m or 2g", flag, quote(text));
 }
 
-Result<> add_volume(const std::string& given, json::object& container, json::object& recipe) {
+Result<> add_volume(const std::string& given, json::object& container, json::object& replica_template) {
   const std::vector<std::string_view> parts = split(given, ':');
   const std::string_view mode = parts.size() == 3 ? parts[2] : "rw";
   if (parts.size() > 3 || (mode != "ro" && mode != "rw") || parts[0].starts_with('.'))
     return fail(Code::bad_request, "-v {}: write VOLUME:PATH or /PATH/ON/THE/NODE:PATH, perhaps with :ro",
                 quote(given));
-  const std::string name = fmt::format("v{}", array_at(recipe, "volumes").size() + 1);
+  const std::string name = fmt::format("v{}", array_at(replica_template, "volumes").size() + 1);
   json::object volume{{"name", name}};
   if (parts.size() == 1) {
     object_at(volume, "emptyDir");
@@ -28,7 +28,7 @@ Result<> add_volume(const std::string& given, json::object& container, json::obj
   } else {
     object_at(volume, "volume")["name"] = parts[0];
   }
-  array_at(recipe, "volumes").emplace_back(std::move(volume));
+  array_at(replica_template, "volumes").emplace_back(std::move(volume));
   array_at(container, "volumeMounts")
       .push_back(
           json::object{{"name", name}, {"mountPath", parts[parts.size() == 1 ? 0 : 1]}, {"readOnly", mode == "ro"}});
@@ -79,7 +79,7 @@ Result<json::object> limits_of(const RunFlags& flags) {
 }
 
 Result<json::object> template_of(const RunFlags& flags) {
-  json::object recipe;
+  json::object replica_template;
   json::object container{{"name", "main"}, {"image", flags.words.front()}};
   if (flags.words.size() > 1) container["args"] = string_list({flags.words.begin() + 1, flags.words.end()});
   // An empty one clears the image's own, as with Docker.
@@ -96,15 +96,15 @@ Result<json::object> template_of(const RunFlags& flags) {
   }
   for (const auto& [name, value] : variables)
     array_at(container, "env").push_back(json::object{{"name", name}, {"value", value}});
-  for (const std::string& volume : flags.volumes) TRY(add_volume(volume, container, recipe));
+  for (const std::string& volume : flags.volumes) TRY(add_volume(volume, container, replica_template));
   TRY_LET(limits, limits_of(flags));
   if (!limits.empty()) object_at(container, "resources")["limits"] = limits;
   TRY_LET(host_config, host_config_of(flags));
   if (!host_config.empty()) object_at(container, "docker")["HostConfig"] = host_config;
-  array_at(recipe, "containers").emplace_back(std::move(container));
+  array_at(replica_template, "containers").emplace_back(std::move(container));
   for (const std::string& name : flags.pull_secrets)
-    array_at(recipe, "imagePullSecrets").emplace_back(string_map({{"name", name}}));
-  return recipe;
+    array_at(replica_template, "imagePullSecrets").emplace_back(string_map({{"name", name}}));
+  return replica_template;
 }
 
 }  // namespace
@@ -115,10 +115,10 @@ Result<json::object> job_document(const RunFlags& flags) {
     return fail(Code::bad_request, "the command and the variables must be UTF-8");
   json::object document{{"apiVersion", "drover.dev/v1"}, {"kind", "Job"}};
   object_at(document, "metadata")["name"] = flags.name;
-  TRY_LET(recipe, template_of(flags));
+  TRY_LET(replica_template, template_of(flags));
   for (const std::string& label : flags.labels) {
     const auto [key, value] = cut(label, '=').value_or(std::pair<std::string_view, std::string_view>(label, ""));
-    object_at(object_at(document, "metadata"), "labels")[key] = object_at(recipe, "labels")[key] = value;
+    object_at(object_at(document, "metadata"), "labels")[key] = object_at(replica_template, "labels")[key] = value;
   }
   json::object& spec = object_at(document, "spec");
   for (const auto& [field, count] : flags.counts) {
@@ -129,7 +129,7 @@ Result<json::object> job_document(const RunFlags& flags) {
   if (!flags.after.empty()) spec["after"] = string_list(flags.after);
   if (flags.all_or_nothing) spec["allOrNothing"] = true;
   if (!flags.constraints.empty()) object_at(spec, "placement")["constraints"] = string_list(flags.constraints);
-  spec["template"] = std::move(recipe);
+  spec["template"] = std::move(replica_template);
   return document;
 }
 

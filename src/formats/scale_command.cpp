@@ -19,7 +19,7 @@ Result<ScaleItem> checked_item(const json::object& given, std::string_view subje
   return item;
 }
 
-/// They may be a mapping, or a list of KEY=VALUE.
+/// Labels may be given as a mapping, or as a list of KEY=VALUE.
 json::value as_mapping(const json::value& labels) {
   if (!labels.is_array()) return labels;
   json::object all;

@@ -12,7 +12,7 @@ class ScaleReport {
   /// What has been done since the last call. The shortfalls are in the status as they are to be shown.
   Strings news_in(const ScaleStatus& status);
 
-  /// As the command line has them: done, nothing could be done, or done in part.
+  /// The command's exit code: 0 for done, 3 for done in part, and 1 if nothing could be done.
   static int exit_code(const ScaleStatus& status) {
     return status.phase == ScalePhase::done ? 0 : status.phase == ScalePhase::partial ? 3 : 1;
   }

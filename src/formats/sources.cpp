@@ -8,7 +8,7 @@
 namespace drover {
 namespace {
 
-using Sort = FileFacts::Sort;
+using Sort = FileInfo::Sort;
 
 bool has_manifest_ending(const std::string& name) {
   const std::string lower = lowercase(name);
@@ -38,20 +38,24 @@ std::string release_of(const std::vector<YamlNode::Ptr>& manifests) {
 
 /// Gives whether any is Kubernetes'. Beside such a one, the kinds that both have are too.
 bool sort_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& manifests, OwnReader& own,
-                    std::vector<kubernetes::Written>& foreign) {
+                    std::vector<kubernetes::SourceDocument>& foreign) {
   learn_kinds(conversion, manifests);
   const auto is_foreign = [&](const YamlNode::Ptr& one) { return kubernetes::is_foreign(*one, conversion.kinds); };
   const bool has_foreign = std::ranges::any_of(manifests, is_foreign);
-  for (const YamlNode::Ptr& one : manifests)
-    has_foreign && (kubernetes::is_shared(*one) || is_foreign(one)) ? foreign.push_back({one, conversion.source})
-                                                                    : own.add(one);
+  for (const YamlNode::Ptr& one : manifests) {
+    if (has_foreign && (kubernetes::is_shared(*one) || is_foreign(one))) {
+      foreign.push_back({one, conversion.source});
+    } else {
+      own.add(one);
+    }
+  }
   return has_foreign;
 }
 
 class SourceReader {
  public:
   explicit SourceReader(Conversion& conversion)
-      : conversion_(conversion), surroundings_(conversion.surroundings), own_(conversion) {}
+      : conversion_(conversion), environment_(conversion.environment), own_(conversion) {}
 
   Result<std::vector<StackClaim>> read(const Strings& paths) {
     for (const std::string& path : paths) TRY(add_source(path));
@@ -62,8 +66,8 @@ class SourceReader {
       conversion_.source = claims_.size();
       claims_.push_back(compose::convert(conversion_, project_));
     }
-    conversion_.findings.report_unread();
-    TRY(conversion_.findings.result());
+    conversion_.diagnostics.report_unread();
+    TRY(conversion_.diagnostics.result());
     TRY(check_options());
     return std::move(claims_);
   }
@@ -82,10 +86,10 @@ class SourceReader {
   }
 
   Result<> list_files(const std::string& folder, Strings& files) {
-    TRY_LET(names, surroundings_.entries(folder));
+    TRY_LET(names, environment_.entries(folder));
     for (const std::string& name : names) {
       const std::string path = folder.ends_with('/') ? folder + name : qualified(folder, name);
-      const FileFacts facts = surroundings_.look_at(path);
+      const FileInfo facts = environment_.look_at(path);
       if (name.starts_with('.')) continue;
       if (facts.sort == Sort::folder && !facts.is_link) TRY(list_files(path, files));
       if (facts.sort != Sort::folder && has_manifest_ending(name)) files.push_back(path);
@@ -94,10 +98,11 @@ class SourceReader {
   }
 
   Result<Strings> files_in(const std::string& folder) {
-    Strings files = compose::usual_files_in(surroundings_, folder.substr(0, folder.find_last_not_of('/') + 1));
+    Strings files = compose::usual_files_in(environment_, folder.substr(0, folder.find_last_not_of('/') + 1));
     if (!files.empty()) {
-      conversion_.findings.notes.push_back(fmt::format("{}: note: it is a Compose project, so only {} {} read", folder,
-                                                       join(files, " and "), files.size() == 1 ? "is" : "are"));
+      conversion_.diagnostics.notes.push_back(fmt::format("{}: note: it is a Compose project, so only {} {} read",
+                                                          folder, join(files, " and "),
+                                                          files.size() == 1 ? "is" : "are"));
       return files;
     }
     TRY(list_files(folder, files));
@@ -108,8 +113,8 @@ class SourceReader {
   }
 
   Result<> add_source(const std::string& path) {
-    const std::string whole = surroundings_.resolve(surroundings_.working_folder, path);
-    const Sort sort = path == "-" ? Sort::other : surroundings_.look_at(path).sort;
+    const std::string whole = environment_.resolve(environment_.working_folder, path);
+    const Sort sort = path == "-" ? Sort::other : environment_.look_at(path).sort;
     const std::string& name = conversion_.options.name;
     // With a name, all is one Stack.
     if (name.empty() || claims_.empty()) claims_.emplace_back();
@@ -127,11 +132,11 @@ class SourceReader {
 
   Result<> add_file(const std::string& file, std::vector<YamlNode::Ptr>& manifests) {
     const std::string name = file == "-" ? "<stdin>" : file;
-    const Result<std::string> bytes = surroundings_.read(file, largest_yaml_file);
+    const Result<std::string> bytes = environment_.read(file, largest_yaml_file);
     if (!bytes) return fail(Code::bad_request, "{}", bytes.error().message);
-    const bool is_on_disk = file != "-" && surroundings_.look_at(file).sort == Sort::file;
-    const std::string folder = is_on_disk ? folder_of(surroundings_.resolve(surroundings_.working_folder, file))
-                                          : surroundings_.working_folder;
+    const bool is_on_disk = file != "-" && environment_.look_at(file).sort == Sort::file;
+    const std::string folder =
+        is_on_disk ? folder_of(environment_.resolve(environment_.working_folder, file)) : environment_.working_folder;
     const auto placed = [](const Error& error) {
       return Failure(Error{error.code, error.message, {{"", error.message}}});
     };
@@ -155,11 +160,11 @@ class SourceReader {
         return fail(Code::bad_request, "{} is a Compose file among other files; name it with -f by itself", name);
       project_.push_back({folder, *tagged});
     } else if (documents) {
-      std::ranges::copy(manifests_in(*documents, conversion_.findings), std::back_inserter(manifests));
+      std::ranges::copy(manifests_in(*documents, conversion_.diagnostics), std::back_inserter(manifests));
     } else {
       return placed(documents.error());
     }
-    has_any_ |= !project_.empty() || !manifests.empty() || !conversion_.findings.result();
+    has_any_ |= !project_.empty() || !manifests.empty() || !conversion_.diagnostics.result();
     return {};
   }
 
@@ -170,11 +175,11 @@ class SourceReader {
   }
 
   Conversion& conversion_;
-  Surroundings& surroundings_;
+  ReaderEnvironment& environment_;
   OwnReader own_;
   std::vector<StackClaim> claims_;
-  std::vector<kubernetes::Written> foreign_;
-  std::vector<nanocl::Written> statefiles_;
+  std::vector<kubernetes::SourceDocument> foreign_;
+  std::vector<nanocl::SourceDocument> statefiles_;
   std::vector<compose::File> project_;
   bool has_any_ = false;
   bool is_among_others_ = false;
@@ -193,8 +198,8 @@ Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strin
 
 void read_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& documents) {
   OwnReader own(conversion);
-  std::vector<kubernetes::Written> foreign;
-  sort_manifests(conversion, manifests_in(documents, conversion.findings), own, foreign);
+  std::vector<kubernetes::SourceDocument> foreign;
+  sort_manifests(conversion, manifests_in(documents, conversion.diagnostics), own, foreign);
   kubernetes::convert(conversion, foreign);
 }
 
@@ -206,9 +211,9 @@ void check_documents(Conversion& conversion) {
     if (kind && !only_adds(document.body)) read_object(**kind, document.body, faults);
     const Result<> verdict = kind ? faults.result() : Failure(kind.error());
     for (const Cause& cause : verdict ? std::vector<Cause>() : verdict.error().causes)
-      conversion.findings.refuse(fmt::format("{}: {}", document.place_of(cause.field), cause.message));
+      conversion.diagnostics.refuse(fmt::format("{}: {}", document.place_of(cause.field), cause.message));
     for (const Cause& cause : faults.warnings())
-      conversion.findings.warn(document.place_of(cause.field), cause.message);
+      conversion.diagnostics.warn(document.place_of(cause.field), cause.message);
   }
 }
 

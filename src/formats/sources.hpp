@@ -12,7 +12,7 @@ Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strin
 /// For documents of Drover and Kubernetes that have been parsed.
 void read_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& documents);
 
-/// Does without a server what can be: checks each document by itself, and tells the Findings.
+/// Does without a server what can be: checks each document by itself, and tells the Diagnostics.
 void check_documents(Conversion& conversion);
 
 }  // namespace drover

@@ -139,7 +139,7 @@ Result<BridgePorts> read_bridge_ports(const std::string& bridge, const BridgePor
     if (!is_on_bridge(link))
       elsewhere_by_container[netlink_attribute<ifinfomsg>(link, IFLA_LINK_NETNSID)].push_back(number_of(link));
   }
-  // Those are the host's own.
+  // Interfaces under the empty key are the host's own.
   elsewhere_by_container.erase("");
   for (const std::string& link : links) {
     if (!is_on_bridge(link)) continue;

@@ -51,7 +51,7 @@ class Child {
   ~Child() {
     if (pid_ == 0) return;
     ::kill(pid_, SIGKILL);
-    // One that hangs in a driver does not die at once.
+    // A process that hangs in a driver does not die at once, so a thread reaps it.
     std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
   }
 

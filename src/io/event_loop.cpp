@@ -36,7 +36,11 @@ void EventLoop::run(Task<> task) {
   while (!scope.empty()) {
     if (context_->io.poll_one() == 0) {
       const std::optional<Duration> due = next_timer();
-      due ? context_->io.run_one_for(*due - uptime()) : context_->io.run_one();
+      if (due) {
+        context_->io.run_one_for(*due - uptime());
+      } else {
+        context_->io.run_one();
+      }
     }
     fire_due_timers();
     meter.end_turn();

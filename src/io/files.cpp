@@ -133,7 +133,7 @@ Result<FileDescriptor> lock_file(const std::string& path, std::string_view holde
     if (errno == EAGAIN || errno == EACCES) return fail(Code::conflict, "another process holds {}", path);
     return system_failure("cannot lock " + path);
   }
-  // It is only a hint, and a full disk should not keep a server from starting.
+  // The holder's name is only a hint, and a full disk should not keep a server from starting.
   if (::ftruncate(file.get(), 0) == 0) (void)write_all(file.get(), path, holder);
   return file;
 }
@@ -142,7 +142,7 @@ std::optional<int> lock_holder(const std::string& path) {
   const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct flock whole{.l_type = F_WRLCK};
   const bool is_held = file && ::fcntl(file.get(), F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
-  // One in another pid namespace shows as 0, which to kill() would mean our whole group.
+  // A process in another pid namespace shows as 0, which to kill() would mean our whole group.
   return is_held && whole.l_pid > 0 ? std::optional(whole.l_pid) : std::nullopt;
 }
 

@@ -54,7 +54,7 @@ Result<std::string> ask_in_secret(const std::string& prompt) {
 
 Result<StreamPtr> standard_input(Loop& loop) {
   TRY_LET(ends, socket_pair(loop));
-  // It may wait for a key that never comes, so it is left to end with the process.
+  // The thread may wait for a key that never comes, so it is left to end with the process.
   std::thread(relay_standard_input, std::move(ends.second)).detach();
   return std::move(ends.first);
 }

@@ -10,12 +10,12 @@ Reading::Reading(const std::string& text, NameMap<std::string> others, const std
   Conversion conversion(machine, std::move(options));
   const auto claims = read_sources(conversion, {"f.yaml"});
   if (claims) check_documents(conversion);
-  if (const Result<> verdict = claims ? conversion.findings.result() : Failure(claims.error()); !verdict) {
+  if (const Result<> verdict = claims ? conversion.diagnostics.result() : Failure(claims.error()); !verdict) {
     errors = verdict.error().causes.empty() ? verdict.error().message : "";
     for (const Cause& cause : verdict.error().causes) errors += (errors.empty() ? "" : "\n") + cause.message;
   }
-  warnings = join(conversion.findings.warnings(), "\n");
-  notes = join(conversion.findings.notes, "\n");
+  warnings = join(conversion.diagnostics.warnings(), "\n");
+  notes = join(conversion.diagnostics.notes, "\n");
   for (const Document& document : conversion.documents)
     documents[qualified(document.kind(), document.name())] = document.body;
 }

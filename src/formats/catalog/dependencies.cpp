@@ -7,8 +7,8 @@ constexpr std::size_t most_parts = 64;
 
 class PartGatherer {
  public:
-  PartGatherer(std::deque<Part>& parts, const Wishes& wishes, const Supplies& supplies, Strings& optional)
-      : parts_(parts), wishes_(wishes), supplies_(supplies), optional_(optional) {}
+  PartGatherer(std::deque<Part>& parts, const Wishes& wishes, const RenderLookups& lookups, Strings& optional)
+      : parts_(parts), wishes_(wishes), lookups_(lookups), optional_(optional) {}
 
   Result<Part*> add(const std::string& key, const std::string& id) {
     if (std::ranges::count(chain_, id) > 0)
@@ -19,7 +19,7 @@ class PartGatherer {
     }
     if (parts_.size() + chain_.size() == most_parts)
       return fail(Code::invalid, "it has more than the limit of {} dependencies", most_parts);
-    Result<Entry> entry = supplies_.entry(id).and_then(read_again);
+    Result<Entry> entry = lookups_.entry(id).and_then(read_again);
     if (!entry && chain_.empty()) return Failure(entry.error());
     if (!entry) return fail(Code::invalid, "{} depends on {}: {}", chain_.back(), id, entry.error().message);
     Part part{key, key.empty() ? wishes_.stack : tidy_name(fmt::format("{}-{}", wishes_.stack, key)),
@@ -51,16 +51,16 @@ class PartGatherer {
 
   std::deque<Part>& parts_;
   const Wishes& wishes_;
-  const Supplies& supplies_;
+  const RenderLookups& lookups_;
   Strings& optional_;
   Strings chain_;
 };
 
 }  // namespace
 
-Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const Wishes& wishes, const Supplies& supplies,
-                      Strings& optional) {
-  TRY(PartGatherer(parts, wishes, supplies, optional).add("", id));
+Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const Wishes& wishes,
+                      const RenderLookups& lookups, Strings& optional) {
+  TRY(PartGatherer(parts, wishes, lookups, optional).add("", id));
   return {};
 }
 

@@ -79,18 +79,18 @@ class EntryReader {
     TRY_LET(documents, parse_yaml(*text, spec.file));
     if (documents.size() != 1) return fail(Code::invalid, "{}: an entry is one document", spec.file);
     entry_.is_nds = documents.front()->find("key") != nullptr;
-    TRY_LET(root, entry_.is_nds ? from_nds(documents.front(), files_, findings_) : documents.front());
+    TRY_LET(root, entry_.is_nds ? from_nds(documents.front(), files_, diagnostics_) : documents.front());
     entry_.root = root;
-    const Given whole = Given(findings_, root, "").guarded();
+    const Given whole = Given(diagnostics_, root, "").guarded();
     read_facts(whole);
     read_choices(whole);
     read_files(whole);
     whole.pass_over(
         "command args env ports volumes container workload service resources provides notes collocate sha256");
-    findings_.report_unread();
+    diagnostics_.report_unread();
     if (!entry_.is_nds) check_references(whole);
-    TRY(findings_.result());
-    entry_.warnings = findings_.warnings();
+    TRY(diagnostics_.result());
+    entry_.warnings = diagnostics_.warnings();
     spec.digest = short_hash(encode(spec.files) + labelled_image, 32);
     return std::move(entry_);
   }
@@ -161,7 +161,11 @@ class EntryReader {
     for (const Given& naming : whole["body"].one_or_more()) {
       for (const std::string& name : take_files(naming)) {
         auto documents = parse_yaml(files_.at(name), name, YamlTags::compose);
-        documents ? entry_.body.push_back(std::move(*documents)) : findings_.refuse(documents.error().message);
+        if (documents) {
+          entry_.body.push_back(std::move(*documents));
+        } else {
+          diagnostics_.refuse(documents.error().message);
+        }
       }
     }
     std::size_t size = 0;
@@ -183,9 +187,9 @@ class EntryReader {
       if (std::ranges::count(names, head) > 0) return Filling();
       return fail(Code::invalid, "{} is no option and no dependency{}", quote(head), suggestion(head, names));
     };
-    fill_node(entry_.root, filler, {}, findings_);
+    fill_node(entry_.root, filler, {}, diagnostics_);
     for (const std::vector<YamlNode::Ptr>& documents : entry_.body) {
-      for (const YamlNode::Ptr& document : documents) fill_node(document, filler, {}, findings_);
+      for (const YamlNode::Ptr& document : documents) fill_node(document, filler, {}, diagnostics_);
     }
     for (const EntryOption& option : spec.options) {
       for (const auto& [name, values] : option.when) {
@@ -199,7 +203,7 @@ class EntryReader {
   }
 
   const FileSet& files_;
-  Findings findings_;
+  Diagnostics diagnostics_;
   Entry entry_;
 };
 

@@ -228,10 +228,10 @@ class NdsReader {
 
 }  // namespace
 
-Result<YamlNode::Ptr> from_nds(const YamlNode::Ptr& spec, const FileSet& files, Findings& findings) {
-  const json::object entry = NdsReader(Given(findings, spec, "")).read(files);
-  findings.report_unread();
-  TRY(findings.result());
+Result<YamlNode::Ptr> from_nds(const YamlNode::Ptr& spec, const FileSet& files, Diagnostics& diagnostics) {
+  const json::object entry = NdsReader(Given(diagnostics, spec, "")).read(files);
+  diagnostics.report_unread();
+  TRY(diagnostics.result());
   TRY_LET(documents, parse_yaml(to_yaml(entry), *spec->file + " (as an entry)"));
   return documents.front();
 }

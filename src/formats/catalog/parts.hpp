@@ -2,50 +2,51 @@
 
 #include "formats/catalog/placeholders.hpp"
 #include "formats/catalog/rendering.hpp"
-#include "formats/catalog/stash.hpp"
+#include "formats/catalog/value_tokens.hpp"
 #include "formats/conversion.hpp"
 
 namespace drover::catalog {
 
 /// One entry in a Stack.
 struct Part {
-  /// What its dependents call it. Empty for the entry that was asked for.
+  /// The name by which dependents refer to this part. Empty for the entry that the user asked for.
   std::string key;
-  /// That of its Workload and its Service.
+  /// The name of the part's Workload and Service.
   std::string name;
   Entry entry;
-  /// By their keys. An optional one that was not chosen is not here.
+  /// The part's dependencies by key, without optional ones that were not chosen.
   NameMap<Part*> needs;
-  /// Those that it has made.
+  /// The names of the workloads that the part has produced.
   Strings workloads;
 };
 
 /// The entry and all that it depends on, each after what it needs. An error names a cycle or what is missing.
-Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const Wishes& wishes, const Supplies& supplies,
-                      Strings& optional);
+Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const Wishes& wishes,
+                      const RenderLookups& lookups, Strings& optional);
 
-/// Works out each option and placeholder when it is first needed. What it gives holds the Stash's tokens.
+/// Resolves each option and placeholder when it is first needed. The results hold tokens, which `ValueTokens` later
+/// replaces.
 class Values {
  public:
-  Values(const std::deque<Part>& parts, const Wishes& wishes, const Supplies& supplies, Rendering& result);
+  Values(const std::deque<Part>& parts, const Wishes& wishes, const RenderLookups& lookups, Rendering& result);
 
   std::optional<Filling> of_option(const Part& part, const EntryOption& option);
-  /// One that the entry has under `provides`, or `name`, `host` or `port`.
+  /// The value of a key of the entry's `provides`, or of `name`, `host` or `port`.
   std::optional<std::string> provided(const Part& part, const std::string& key);
-  /// Its `host` and `port`, and what it has under `provides`, or else its passwords.
+  /// The part's `host` and `port`, with its `provides`, or else its passwords.
   NameMap<std::string> all_provided_by(const Part& part);
-  /// Null if it is left out.
-  YamlNode::Ptr filled(const Part& part, const YamlNode::Ptr& node, Findings& findings);
-  /// Each as `80` or `53/udp`: the entry's own, or its image's.
+  /// `node` with its placeholders filled, or null if a placeholder without a value removes it.
+  YamlNode::Ptr filled(const Part& part, const YamlNode::Ptr& node, Diagnostics& diagnostics);
+  /// The entry's ports, or else its image's, each as `80` or `53/udp`.
   Strings ports_of(const Part& part);
-  /// Empty if the entry leaves nothing to it.
+  /// The image's configuration. Empty if the entry states its ports and volumes itself.
   json::object image_config_of(const Part& part);
   std::string image_of(const Part& part);
 
   /// Once all is worked out: gives the result its questions, and the faults in the answers.
   std::vector<Cause> finish();
 
-  Stash stash;
+  ValueTokens value_tokens;
   NameMap<std::string> passwords;
 
  private:
@@ -64,14 +65,14 @@ class Values {
   void vet(const EntryOption& option, const std::string& field, const std::optional<std::string>& value);
   /// `flag_advice` goes into the error, but not into the question, whose reader is filling in a prompt or a form.
   void fault(const std::string& field, std::string_view message, std::string_view flag_advice = {});
-  /// False, with a fault, if it is under way already.
+  /// Marks `field` as being resolved. Returns false, and records an error, if that closes a cycle.
   bool enter(const std::string& field);
 
   const std::deque<Part>& parts_;
   const Wishes& wishes_;
-  const Supplies& supplies_;
+  const RenderLookups& lookups_;
   Rendering& result_;
-  /// Has the options of the whole Stack.
+  /// A pseudo-part that holds the options of the whole Stack.
   Part stack_;
   NameMap<std::optional<Filling>> known_;
   NameMap<YamlNode::Ptr> members_;

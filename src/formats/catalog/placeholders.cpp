@@ -16,19 +16,19 @@ bool is_choice(const YamlNode& node) {
 
 class NodeFiller {
  public:
-  NodeFiller(const Filler& filler, const Judge& judge, Findings& findings)
-      : filler_(filler), judge_(judge), findings_(findings) {}
+  NodeFiller(const Filler& filler, const ConditionTest& condition_test, Diagnostics& diagnostics)
+      : filler_(filler), judge_(condition_test), diagnostics_(diagnostics) {}
 
   Ptr fill(const Ptr& node, bool is_item) {
     if (node->shape == YamlNode::Shape::scalar) return fill_scalar(node);
-    if (is_choice(*node)) return choose(Given(findings_, node, ""), is_item);
+    if (is_choice(*node)) return choose(Given(diagnostics_, node, ""), is_item);
     const auto copy = std::make_shared<YamlNode>(*node);
     for (Ptr& item : copy->items) item = fill(item, true);
     std::erase(copy->items, nullptr);
     bool lacks_a_value = false;
     for (YamlNode::Member& member : copy->members) {
       if (member.key.find(opening) != std::string::npos)
-        findings_.refuse(node->place(member.position) + ": a key cannot hold a placeholder");
+        diagnostics_.refuse(node->place(member.position) + ": a key cannot hold a placeholder");
       const bool is_scalar = member.value->shape == YamlNode::Shape::scalar;
       member.value = fill(member.value, false);
       lacks_a_value |= is_scalar && !member.value;
@@ -42,7 +42,7 @@ class NodeFiller {
   Ptr fill_scalar(const Ptr& node) {
     if (node->text.find(opening) == std::string::npos) return node;
     const Result<std::optional<Filling>> filled = fill_text(node->text, filler_);
-    if (!filled) Given(findings_, node, "").refuse(filled.error().message);
+    if (!filled) Given(diagnostics_, node, "").refuse(filled.error().message);
     const std::optional<Filling> filling = filled.value_or(std::nullopt);
     if (!filling) return nullptr;
     const auto copy = std::make_shared<YamlNode>(*node);
@@ -65,8 +65,8 @@ class NodeFiller {
   }
 
   const Filler& filler_;
-  const Judge& judge_;
-  Findings& findings_;
+  const ConditionTest& judge_;
+  Diagnostics& diagnostics_;
 };
 
 }  // namespace
@@ -102,8 +102,8 @@ std::string without_placeholders(std::string_view text) {
   return escaped;
 }
 
-Ptr fill_node(const Ptr& node, const Filler& filler, const Judge& judge, Findings& findings) {
-  return NodeFiller(filler, judge, findings).fill(node, false);
+Ptr fill_node(const Ptr& node, const Filler& filler, const ConditionTest& condition_test, Diagnostics& diagnostics) {
+  return NodeFiller(filler, condition_test, diagnostics).fill(node, false);
 }
 
 OptionCondition condition_in(const Given& given) {

@@ -30,36 +30,36 @@ class PartWriter {
         conversion_(files_,
                     {.name = wishes.ns == default_namespace ? part.name : fmt::format("{}-{}", wishes.ns, part.name),
                      .can_seed = false}),
-        findings_(conversion_.findings) {
+        diagnostics_(conversion_.diagnostics) {
     files_.ns = wishes.ns;
     files_.confines = true;
   }
 
-  Result<> write(const Supplies& supplies, Rendering& result) {
-    const Given whole(findings_, values_.filled(part_, without_choices(), findings_), "");
+  Result<> write(const RenderLookups& lookups, Rendering& result) {
+    const Given whole(diagnostics_, values_.filled(part_, without_choices(), diagnostics_), "");
     if (!values_.image_of(part_).empty()) write_short_form(conversion_, whole, part_, all_, values_);
     if (values_.image_of(part_).empty() && part_.entry.root->find("image") != nullptr)
       whole.refuse("these answers leave it no image");
-    write_volume_options(whole, supplies, result);
+    write_volume_options(whole, lookups, result);
     write_body(whole);
     if (!part_.key.empty()) give_an_address(whole);
     const std::string notes = whole["notes"].text();
-    if (values_.stash.has_password(notes)) whole["notes"].refuse("it would show a password");
-    if (!notes.empty()) result.notes.push_back(values_.stash.reveal(trim(notes)));
+    if (values_.value_tokens.has_password(notes)) whole["notes"].refuse("it would show a password");
+    if (!notes.empty()) result.notes.push_back(values_.value_tokens.reveal(trim(notes)));
     (void)whole.members();
-    findings_.report_unread();
+    diagnostics_.report_unread();
     for (const Build& build : conversion_.builds)
-      findings_.refuse(build.place + ": an entry cannot build an image; publish it, and name it");
+      diagnostics_.refuse(build.place + ": an entry cannot build an image; publish it, and name it");
     for (Document& document : conversion_.documents) {
-      values_.stash.reveal_in(document, findings_);
+      values_.value_tokens.reveal_in(document, diagnostics_);
       confine(document);
       tie_in(document);
     }
-    if (findings_.result()) check_documents(conversion_);
+    if (diagnostics_.result()) check_documents(conversion_);
     std::ranges::copy(part_.entry.warnings, std::back_inserter(result.warnings));
-    for (const std::string& line : findings_.warnings()) result.warnings.push_back(line);
+    for (const std::string& line : diagnostics_.warnings()) result.warnings.push_back(line);
     std::ranges::move(conversion_.documents, std::back_inserter(result.documents));
-    return findings_.result();
+    return diagnostics_.result();
   }
 
  private:
@@ -71,15 +71,15 @@ class PartWriter {
     return rest;
   }
 
-  void write_volume_options(const Given& whole, const Supplies& supplies, const Rendering& result) {
+  void write_volume_options(const Given& whole, const RenderLookups& lookups, const Rendering& result) {
     for (const EntryOption& option : part_.entry.spec.options) {
       const std::optional<Filling> value = values_.of_option(part_, option);
       if (!value || option.type != OptionType::volume) continue;
       const auto is_it = [&](const Document& other) {
         return other.kind() == Volume::info().name && other.name() == value->text;
       };
-      // One that is named after the Stack is what an earlier install has left.
-      const bool is_borrowed = supplies.holder(Volume::info(), value->text) == Holder::another &&
+      // A Volume that is named after the Stack was left by an earlier install.
+      const bool is_borrowed = lookups.holder(Volume::info(), value->text) == Holder::another &&
                                value->text != tidy_name(fmt::format("{}-{}", part_.name, option.name), 100);
       if (!is_borrowed && std::ranges::none_of(result.documents, is_it) &&
           std::ranges::none_of(conversion_.documents, is_it))
@@ -93,7 +93,7 @@ class PartWriter {
     for (const Given& resource : whole["resources"].items()) manifests.push_back(resource.node());
     for (const std::vector<YamlNode::Ptr>& documents : part_.entry.body) {
       std::vector<YamlNode::Ptr> filled = documents;
-      for (YamlNode::Ptr& document : filled) document = values_.filled(part_, document, findings_);
+      for (YamlNode::Ptr& document : filled) document = values_.filled(part_, document, diagnostics_);
       std::erase(filled, nullptr);
       if (!filled.empty() && compose::is_compose(*filled.front())) {
         project.push_back({folder_of(files_.resolve(nowhere, *filled.front()->file)), filled});
@@ -105,7 +105,7 @@ class PartWriter {
     if (!project.empty()) compose::convert(conversion_, project);
   }
 
-  /// Its dependents are told its name as its host, which a body does not make by itself.
+  /// Adds a Service, because dependents are given the part's name as its host and a `body` may not define that name.
   void give_an_address(const Given& whole) {
     std::vector<const Document*> workloads;
     for (const Document& document : conversion_.documents) {
@@ -125,7 +125,7 @@ class PartWriter {
     const Kind* kind = conversion_.kinds.of_document(document.body).value_or(nullptr);
     const std::string ns = Peek(document.body)["metadata"]["namespace"].text();
     const auto refuse = [&](std::string_view why) {
-      findings_.refuse(fmt::format("{}: {} {}: {}", document.place_of(""), document.kind(), document.name(), why));
+      diagnostics_.refuse(fmt::format("{}: {} {}: {}", document.place_of(""), document.kind(), document.name(), why));
     };
     if (kind != nullptr && (!kind->namespaced || kind == &Quota::info() || kind == &Catalog::info()))
       refuse("an entry cannot make one");
@@ -164,7 +164,7 @@ class PartWriter {
   Values& values_;
   FilesInMemory files_;
   Conversion conversion_;
-  Findings& findings_;
+  Diagnostics& diagnostics_;
 };
 
 Document secret_with(const NameMap<std::string>& passwords, const Wishes& wishes, const Part& root) {
@@ -175,18 +175,18 @@ Document secret_with(const NameMap<std::string>& passwords, const Wishes& wishes
   return secret;
 }
 
-Result<> write_all_parts(const std::string& id, const Wishes& wishes, const Supplies& supplies, Rendering& result) {
+Result<> write_all_parts(const std::string& id, const Wishes& wishes, const RenderLookups& lookups, Rendering& result) {
   std::deque<Part> parts;
-  TRY(gather_parts(parts, id, wishes, supplies, result.optional));
-  Values values(parts, wishes, supplies, result);
+  TRY(gather_parts(parts, id, wishes, lookups, result.optional));
+  Values values(parts, wishes, lookups, result);
   std::vector<Cause> faults;
   for (Part& part : parts) {
     result.parts.emplace_back(part.name, part.entry.spec);
-    const Result<> written = PartWriter(part, parts, wishes, values).write(supplies, result);
+    const Result<> written = PartWriter(part, parts, wishes, values).write(lookups, result);
     for (const Cause& cause : written ? std::vector<Cause>() : written.error().causes) faults.push_back(cause);
   }
   result.provided = values.all_provided_by(parts.back());
-  for (auto& [key, value] : result.provided) value = values.stash.reveal(value);
+  for (auto& [key, value] : result.provided) value = values.value_tokens.reveal(value);
   if (!values.passwords.empty()) result.documents.push_front(secret_with(values.passwords, wishes, parts.back()));
   // What else is wrong most often comes of those.
   if (std::vector<Cause> in_answers = values.finish(); !in_answers.empty()) faults = std::move(in_answers);
@@ -196,9 +196,9 @@ Result<> write_all_parts(const std::string& id, const Wishes& wishes, const Supp
 
 }  // namespace
 
-Rendering render(const std::string& id, const Wishes& wishes, const Supplies& supplies) {
+Rendering render(const std::string& id, const Wishes& wishes, const RenderLookups& lookups) {
   Rendering result;
-  result.verdict = write_all_parts(id, wishes, supplies, result);
+  result.verdict = write_all_parts(id, wishes, lookups, result);
   return result;
 }
 

@@ -13,7 +13,7 @@ namespace drover::catalog {
 struct Wishes {
   std::string stack;
   std::string ns;
-  /// Those that are given now, and those that the Stack has recorded.
+  /// `answers` are given now, and `recorded` are those that the Stack has stored.
   NameMap<std::string> answers;
   NameMap<std::string> recorded;
   /// What the Stack's Secret holds.
@@ -25,14 +25,14 @@ struct Wishes {
   bool makes_up_answers = false;
   /// Options that go back to their defaults.
   std::set<std::string> unset;
-  /// Placement rules for all of it.
+  /// Placement rules for all of the Stack's workloads.
   Strings constraints;
 };
 
 enum class Holder : std::uint8_t { nobody, this_stack, another };
 
 /// What rendering needs of the world.
-struct Supplies {
+struct RenderLookups {
   /// By `catalog/name`.
   std::function<Result<EntrySpec>(const std::string& id)> entry;
   /// The image's config, which is empty if it cannot be had. `part` is the name of what runs it.
@@ -44,20 +44,20 @@ struct Supplies {
 
 /// An option that exists under the answers so far, and that a user may set.
 struct Question {
-  /// Its name is as `--set` takes it, and its default is worked out.
+  /// The option, named as `--set` takes it, with its default resolved.
   EntryOption option;
-  /// What it has now. Never a password.
+  /// The option's present value. Never a password.
   std::optional<std::string> value;
   std::string problem;
 };
 
 struct Rendering {
-  /// Each after those that it depends on, so the entry that was asked for is last. `first` is its objects' name.
+  /// The entries in dependency order, so the requested one is last. `first` is the name of an entry's objects.
   std::vector<std::pair<std::string, EntrySpec>> parts;
   /// The optional dependencies that could be chosen.
   Strings optional;
   std::vector<Question> questions;
-  /// For the Stack to record.
+  /// The answers for the Stack to store.
   NameMap<std::string> answers;
   std::deque<Document> documents;
   /// What the entry that was asked for would give a dependent, passwords included.
@@ -69,7 +69,7 @@ struct Rendering {
   Result<> verdict;
 };
 
-Rendering render(const std::string& id, const Wishes& wishes, const Supplies& supplies);
+Rendering render(const std::string& id, const Wishes& wishes, const RenderLookups& lookups);
 
 /// The Secret that has a Stack's passwords, by their options' names.
 std::string passwords_of(std::string_view stack);

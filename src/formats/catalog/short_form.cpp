@@ -80,8 +80,13 @@ class ShortFormWriter {
       for (const auto& [key, value] : values_.all_provided_by(other))
         variables[variable_name(other.key + "_" + key)] = value;
     }
-    for (const auto& [name, value] : whole_["env"].members())
-      value ? void(variables[name] = value.text()) : void(variables.erase(name));
+    for (const auto& [name, value] : whole_["env"].members()) {
+      if (value) {
+        variables[name] = value.text();
+      } else {
+        variables.erase(name);
+      }
+    }
     for (const auto& [name, value] : variables)
       append_at(container_, "env", string_map({{"name", name}, {"value", value}}));
   }
@@ -116,7 +121,7 @@ class ShortFormWriter {
     NameMap<std::string> named = given.is_mapping() ? given.text_map() : NameMap<std::string>();
     for (const std::string& path : given.is_mapping() ? Strings() : given.texts()) named[path];
     for (const auto& volume : (given ? Peek() : Peek(config_)["Volumes"]).members()) named[volume.key()];
-    Namer labels(40);
+    UniqueNames labels(40);
     for (auto [path, name] : named) {
       if (name.empty()) {
         name = tidy_name(fmt::format("{}-{}", part_.name, labels(path)), 100);

@@ -28,12 +28,12 @@ bool provides(const Part& part, std::string_view key) {
 
 }  // namespace
 
-Values::Values(const std::deque<Part>& parts, const Wishes& wishes, const Supplies& supplies, Rendering& result)
-    : stash(supplies.new_password(), passwords_of(wishes.stack)),
+Values::Values(const std::deque<Part>& parts, const Wishes& wishes, const RenderLookups& lookups, Rendering& result)
+    : value_tokens(lookups.new_password(), passwords_of(wishes.stack)),
       passwords(wishes.passwords),
       parts_(parts),
       wishes_(wishes),
-      supplies_(supplies),
+      lookups_(lookups),
       result_(result),
       stack_{"stack"} {
   stack_.entry.spec.options = {{"domain", OptionType::string, "The domain that its routes are under", "localhost"},
@@ -50,8 +50,11 @@ void Values::fault(const std::string& field, std::string_view message, std::stri
 bool Values::enter(const std::string& field) {
   constexpr std::size_t longest_chain = 100;
   const bool is_circle = std::ranges::count(under_way_, field) > 0 || under_way_.size() == longest_chain;
-  is_circle ? fault(field, fmt::format("it depends on itself: {} -> {}", join(under_way_, " -> "), field))
-            : under_way_.push_back(field);
+  if (is_circle) {
+    fault(field, fmt::format("it depends on itself: {} -> {}", join(under_way_, " -> "), field));
+  } else {
+    under_way_.push_back(field);
+  }
   return !is_circle;
 }
 
@@ -61,7 +64,7 @@ Filler Values::filler_for(const Part& part) {
     if (bytes_filled_ > budget)
       return fail(Code::invalid, "its placeholders add more than the limit of {} MiB", budget >> 20U);
     TRY_LET(value, look_up(part, reference));
-    bytes_filled_ += value ? value->text.size() + stash.reveal(value->text).size() : 0;
+    bytes_filled_ += value ? value->text.size() + value_tokens.reveal(value->text).size() : 0;
     return std::move(value);
   };
 }
@@ -96,7 +99,7 @@ Result<std::optional<Filling>> Values::look_up(const Part& part, const std::stri
 bool Values::holds(const Part& part, const OptionCondition& condition) {
   return std::ranges::all_of(condition, [&](const auto& term) {
     const std::optional<Filling> value = look_up(part, term.first).value_or(std::nullopt);
-    const std::string text = value ? stash.reveal(value->text) : "";
+    const std::string text = value ? value_tokens.reveal(value->text) : "";
     const std::optional<bool> truth = !value ? false : value->is_typed ? truth_of(text) : std::nullopt;
     return std::ranges::any_of(term.second, [&](const std::string& wanted) {
       return (value && wanted == text) || (truth && truth_of(wanted) == truth);
@@ -104,9 +107,9 @@ bool Values::holds(const Part& part, const OptionCondition& condition) {
   });
 }
 
-YamlNode::Ptr Values::filled(const Part& part, const YamlNode::Ptr& node, Findings& findings) {
+YamlNode::Ptr Values::filled(const Part& part, const YamlNode::Ptr& node, Diagnostics& diagnostics) {
   return fill_node(
-      node, filler_for(part), [&](const OptionCondition& condition) { return holds(part, condition); }, findings);
+      node, filler_for(part), [&](const OptionCondition& condition) { return holds(part, condition); }, diagnostics);
 }
 
 std::optional<std::string> Values::text_for(const Part& part, const std::string& text, const std::string& field) {
@@ -120,7 +123,7 @@ YamlNode::Ptr Values::member(const Part& part, std::initializer_list<std::string
   const std::string field = fmt::format("{} of {}", *std::rbegin(keys), part.name);
   if (const YamlNode::Ptr* known = lookup(members_, field)) return *known;
   // What is wrong in it is told when the whole entry is filled.
-  Findings unheard;
+  Diagnostics unheard;
   Given given(unheard, part.entry.root, "");
   for (const std::string_view key : keys) given = given[key];
   if (!given || !enter(field)) return nullptr;
@@ -135,16 +138,16 @@ std::string Values::image_of(const Part& part) {
 }
 
 json::object Values::image_config_of(const Part& part) {
-  const std::string image = stash.reveal(image_of(part));
+  const std::string image = value_tokens.reveal(image_of(part));
   if (image.empty() || (part.entry.root->find("ports") != nullptr && part.entry.root->find("volumes") != nullptr))
     return {};
-  return supplies_.image_config(part.name, image);
+  return lookups_.image_config(part.name, image);
 }
 
 Strings Values::ports_of(const Part& part) {
   Strings ports;
   if (part.entry.root->find("ports") != nullptr) {
-    Findings unheard;
+    Diagnostics unheard;
     if (const YamlNode::Ptr given = member(part, {"ports"})) ports = Given(unheard, given, "").texts();
     return ports;
   }
@@ -193,7 +196,7 @@ std::optional<std::string> Values::set_by_dependents(const Part& part, const Ent
     const std::string* text = other.needs.contains(part.key) ? lookup(edge->settings, option.name) : nullptr;
     const std::optional<std::string> set = text == nullptr ? std::nullopt : text_for(other, *text, field);
     if (!set) continue;
-    if (value && stash.reveal(*value) != stash.reveal(*set))
+    if (value && value_tokens.reveal(*value) != value_tokens.reveal(*set))
       fault(field, fmt::format("{} and another entry set it to different values", other.entry.spec.id()));
     if (wishes_.answers.contains(field)) fault(field, fmt::format("{} sets it", other.entry.spec.id()));
     value = set;
@@ -212,21 +215,21 @@ std::optional<std::string> Values::answer_to(const EntryOption& option, const st
   if (is_unset) passwords.erase(field);
   const std::string* answer = given != nullptr || is_unset ? given : earlier;
   if (!is_password) return answer == nullptr ? usual : std::optional(result_.answers[field] = *answer);
-  if (answer == nullptr && (usual ? stash.has_password(*usual) : option.is_required)) return usual;
-  return stash.hide_password(passwords[field] = answer != nullptr ? *answer
-                                                : usual           ? stash.reveal(*usual)
-                                                                  : supplies_.new_password(),
-                             field);
+  if (answer == nullptr && (usual ? value_tokens.has_password(*usual) : option.is_required)) return usual;
+  return value_tokens.hide_password(passwords[field] = answer != nullptr ? *answer
+                                                       : usual           ? value_tokens.reveal(*usual)
+                                                                         : lookups_.new_password(),
+                                    field);
 }
 
 void Values::hold_to_first(const EntryOption& option, const std::string& field,
                            const std::optional<std::string>& value) {
   if (!option.is_set_once || !value) return;
   const std::string* first = lookup(wishes_.passwords, field);
-  if (first != nullptr && *first != stash.reveal(*value))
+  if (first != nullptr && *first != value_tokens.reveal(*value))
     return fault(field, fmt::format("it cannot be changed, since the data was made with the value that secret/{} keeps",
                                     passwords_of(wishes_.stack)));
-  passwords[field] = stash.reveal(*value);
+  passwords[field] = value_tokens.reveal(*value);
 }
 
 void Values::vet(const EntryOption& option, const std::string& field, const std::optional<std::string>& value) {
@@ -235,15 +238,15 @@ void Values::vet(const EntryOption& option, const std::string& field, const std:
     return;
   }
   constexpr std::size_t longest_value = 256U << 10U;
-  const std::string text = stash.reveal(*value);
+  const std::string text = value_tokens.reveal(*value);
   if (text.size() > longest_value)
     return fault(field, fmt::format("it is longer than the limit of {} KiB", longest_value >> 10U));
   if (const FieldError objection = option.object_to(text))
-    return fault(field, stash.has_password(*value) && option.type != OptionType::password
+    return fault(field, value_tokens.has_password(*value) && option.type != OptionType::password
                             ? "a password does not suit it"
                             : *objection);
   if (option.kind() != nullptr && option.type != OptionType::volume &&
-      supplies_.holder(*option.kind(), text) == Holder::nobody)
+      lookups_.holder(*option.kind(), text) == Holder::nobody)
     fault(field, fmt::format("there is no {} {} in the namespace {}", option.kind()->name, quote(text), wishes_.ns));
 }
 
@@ -261,7 +264,7 @@ std::optional<std::string> Values::work_out(const Part& part, const EntryOption&
   if (!option.usual && option.type == OptionType::volume)
     usual = tidy_name(fmt::format("{}-{}", part.name, option.name), 100);
   const auto shown = [this](const std::optional<std::string>& text) {
-    return text && !stash.has_password(*text) ? std::optional(stash.reveal(*text)) : std::nullopt;
+    return text && !value_tokens.has_password(*text) ? std::optional(value_tokens.reveal(*text)) : std::nullopt;
   };
   Question unasked;
   Question& question = (option.is_fixed ? unasked : questions_[field]) = {option};
@@ -288,7 +291,7 @@ std::optional<Filling> Values::of_option(const Part& part, const EntryOption& op
   under_way_.pop_back();
   const bool is_typed =
       option.type == OptionType::integer || option.type == OptionType::number || option.type == OptionType::boolean;
-  return known_[field] = value ? std::optional(Filling{stash.hide(*value), is_typed}) : std::nullopt;
+  return known_[field] = value ? std::optional(Filling{value_tokens.hide(*value), is_typed}) : std::nullopt;
 }
 
 std::vector<Cause> Values::finish() {

@@ -32,7 +32,7 @@ void read_build_secrets(const Part& part, const Given& secrets, Build& build) {
     const std::string key = (given.is_mapping() ? given["source"] : given).text();
     if (given.is_mapping()) given.drop_each("uid gid mode", "the Dockerfile's --mount sets that");
     const std::string id = given.is_mapping() ? given["target"].text(key) : key;
-    if (std::optional<BuildSecret> secret = part.shelf.build_secret(key, given)) {
+    if (std::optional<BuildSecret> secret = part.project_resources.build_secret(key, given)) {
       secret->id = id;
       build.secrets.push_back(std::move(*secret));
     }
@@ -50,7 +50,7 @@ void read_build(Part& part, const Given& given) {
               given["dockerfile"].text("Dockerfile"), given["dockerfile_inline"].text()};
   NameMap<std::string> arguments;
   for (const auto& [name, value] : given["args"].members()) {
-    if (const auto text = value ? value.text() : part.project.setting_of(value).variable(name)) arguments[name] = *text;
+    if (const auto text = value ? value.text() : part.project.context_of(value).variable(name)) arguments[name] = *text;
   }
   build.parameters = {{"buildargs", to_json(string_map(arguments))},
                       {"labels", to_json(string_map(given["labels"].text_map()))}};

@@ -110,10 +110,10 @@ void read_environment(Part& part) {
     const std::string path = part.path_in(named, named.text());
     const bool is_raw = entry.is_mapping() && !entry["format"].choice("raw").empty();
     if (entry.is_mapping() && entry["required"].flag() == false &&
-        part.conversion.surroundings.look_at(path).sort == FileFacts::Sort::missing)
+        part.conversion.environment.look_at(path).sort == FileInfo::Sort::missing)
       continue;
     const Lookup known = [&](const std::string& name) -> std::optional<std::string> {
-      if (std::optional<std::string> value = part.project.setting_of(named).variable(name)) return value;
+      if (std::optional<std::string> value = part.project.context_of(named).variable(name)) return value;
       if (own[name]) return own[name].text();
       return all.contains(name) ? std::optional(all[name]) : std::nullopt;
     };
@@ -122,8 +122,12 @@ void read_environment(Part& part) {
       all[name] = std::move(value);
   }
   for (const auto& [name, given] : own.members()) {
-    const std::optional<std::string> value = given ? given.text() : part.project.setting_of(given).variable(name);
-    value ? void(all[name] = *value) : void(all.erase(name));
+    const std::optional<std::string> value = given ? given.text() : part.project.context_of(given).variable(name);
+    if (value) {
+      all[name] = *value;
+    } else {
+      all.erase(name);
+    }
   }
   for (const auto& [name, value] : all)
     append_at(part.container, "env", json::object{{"name", name}, {"value", value}});
@@ -133,7 +137,7 @@ void read_labels(Part& part) {
   NameMap<std::string> all;
   for (const Given& file : part.service["label_file"].items()) {
     for (auto& [key, value] :
-         values_in(part.conversion, part.path_in(file, file.text()), file, part.project.setting_of(file).variable))
+         values_in(part.conversion, part.path_in(file, file.text()), file, part.project.context_of(file).variable))
       all[key] = std::move(value);
   }
   for (auto& [key, value] : part.service["labels"].text_map()) all[key] = std::move(value);
@@ -302,7 +306,7 @@ void read_container(Part& part) {
   read_devices(part);
   read_kernel_limits(part);
 
-  // It is about what `docker compose up` prints.
+  // `attach` only chooses what `docker compose up` prints.
   service.pass_over("attach");
   service["platform"].drop("each node runs the image for its own platform");
   service["develop"].drop("nothing is watched; apply again after a change");

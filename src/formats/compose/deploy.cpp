@@ -64,7 +64,7 @@ void read_rollout(Part& part, const Given& update, const Given& rollback) {
   if (!update) return;
   json::object& rollout = object_in(part.owner.body, "spec.rollout");
   for (const auto& member : pace_of(update)) rollout[member.key()] = member.value();
-  // Its author has said that two may run at once, whatever they mount.
+  // With start-first, the author has said that two replicas may run at once, whatever they mount.
   if (update["order"].text() == "start-first") rollout["sharesData"] = true;
   if (const std::optional<Duration> monitor = update["monitor"].duration()) {
     rollout["verify"] = format_duration(*monitor);
@@ -102,7 +102,11 @@ void read_gpus(Part& part, const Given& device, bool is_gpu) {
     return;
   }
   json::object request{{"Driver", driver}};
-  ids.empty() ? void(request["Count"] = count) : void(request["DeviceIDs"] = string_list(ids));
+  if (ids.empty()) {
+    request["Count"] = count;
+  } else {
+    request["DeviceIDs"] = string_list(ids);
+  }
   append_at(request, "Capabilities", string_list(capabilities.empty() ? Strings{"gpu"} : capabilities));
   if (device["options"].is_mapping()) request["Options"] = string_map(device["options"].text_map());
   append_at(part.container, "docker.HostConfig.DeviceRequests", std::move(request));
@@ -181,10 +185,13 @@ void read_deploy(Part& part) {
     slot_at(spec, "stop.timeout") = format_duration(*grace);
   put_labels(deploy["labels"].text_map(), part.owner.body, "metadata.labels", part.owner.body, "metadata.annotations");
   read_placement(part, deploy["placement"]);
-  part.is_job() ? deploy.drop_each("update_config rollback_config", "a task that ends is run again, and not rolled")
-                : read_rollout(part, deploy["update_config"], deploy["rollback_config"]);
+  if (part.is_job()) {
+    deploy.drop_each("update_config rollback_config", "a task that ends is run again, and not rolled");
+  } else {
+    read_rollout(part, deploy["update_config"], deploy["rollback_config"]);
+  }
 
-  // It decides where a bind may go, so it is needed before the rest of x-drover.
+  // The placement decides where a bind may go, so it is read before the rest of x-drover.
   if (const json::value nodes = part.service["x-drover"]["placement"].json(); Peek(nodes)["nodes"].exists())
     slot_at(part.owner.body, "spec.placement.nodes") = nodes.at("nodes");
 }

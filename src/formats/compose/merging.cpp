@@ -26,7 +26,11 @@ Ptr scalar_like(const YamlNode& node, std::optional<std::string_view> text) {
 
 void set_member(YamlNode& mapping, YamlNode::Member member) {
   const auto found = std::ranges::find(mapping.members, member.key, &YamlNode::Member::key);
-  found == mapping.members.end() ? mapping.members.push_back(std::move(member)) : void(*found = std::move(member));
+  if (found == mapping.members.end()) {
+    mapping.members.push_back(std::move(member));
+  } else {
+    *found = std::move(member);
+  }
 }
 
 /// From a list of `KEY=VALUE` and `KEY`.
@@ -110,7 +114,11 @@ Ptr merged_lists(const YamlNode& earlier, const YamlNode& later, std::string_vie
   for (std::size_t i = 0; i < earlier.items.size(); ++i) places[identity_of(key, *earlier.items[i])] = i;
   for (const Ptr& item : later.items) {
     const auto [place, fresh] = places.emplace(identity_of(key, *item), list->items.size());
-    fresh ? list->items.push_back(item) : void(list->items[place->second] = item);
+    if (fresh) {
+      list->items.push_back(item);
+    } else {
+      list->items[place->second] = item;
+    }
   }
   return list;
 }
@@ -137,7 +145,11 @@ Ptr with_member(const Ptr& mapping, std::string_view key, const Ptr& value) {
   if (found == copy->members.end()) {
     if (value) copy->members.push_back({std::string(key), value->position, value});
   } else {
-    value ? void(found->value = value) : void(copy->members.erase(found));
+    if (value) {
+      found->value = value;
+    } else {
+      copy->members.erase(found);
+    }
   }
   return copy;
 }

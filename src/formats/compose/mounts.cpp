@@ -73,8 +73,8 @@ void mount_named(Part& part, const std::string& volume, json::object how) {
 void mount_volume(Part& part, const Given& given, const Mounted& mount) {
   if (mount.source.empty() && !mount.is_read_only && mount.copies)
     return void(object_at(object_in(part.container, "docker.Volumes"), mount.target));
-  const std::optional<Shelf::Volume> volume =
-      mount.source.empty() ? Shelf::Volume() : part.shelf.volume(mount.source, given);
+  const std::optional<ProjectResources::Volume> volume =
+      mount.source.empty() ? ProjectResources::Volume() : part.project_resources.volume(mount.source, given);
   if (!volume) return;
   // A service on every node has a volume on each.
   const bool is_on_each_node = Peek(part.owner.body)["spec"]["per"].text() == "node";
@@ -96,9 +96,9 @@ void mount_volume(Part& part, const Given& given, const Mounted& mount) {
   mount_named(part, volume->name, std::move(how));
 }
 
-Bind::Wish wish_for(const Given& service, const std::string& target) {
-  using enum Bind::Wish;
-  static const NameMap<Bind::Wish> wishes{
+Bind::Mode wish_for(const Given& service, const std::string& target) {
+  using enum Bind::Mode;
+  static const NameMap<Bind::Mode> wishes{
       {"", none}, {"carry", carry}, {"pin", pin}, {"volume", volume}, {"eachNode", each_node}};
   return wishes.at(service["x-drover"]["binds"][target].choice("carry pin volume eachNode"));
 }
@@ -110,7 +110,7 @@ void read_volumes(Part& part, const Given& service, bool is_read_only, std::set<
     mount.is_read_only |= is_read_only;
     // An engine takes a target with no slash before it from the top.
     mount.target =
-        part.conversion.surroundings.resolve("/", mount.target.starts_with('~') ? "./" + mount.target : mount.target);
+        part.conversion.environment.resolve("/", mount.target.starts_with('~') ? "./" + mount.target : mount.target);
     if (!targets.insert(mount.target).second) {
       if (service.node() == part.service.node()) given.warn("an earlier mount has this target, and holds");
     } else if (mount.type == "volume") {
@@ -119,7 +119,7 @@ void read_volumes(Part& part, const Given& service, bool is_read_only, std::set<
       object_in(part.container, "docker.HostConfig.Tmpfs")[mount.target] = tmpfs_options(given["tmpfs"], mount);
     } else if (mount.type == "bind") {
       const std::string source = part.path_in(given, mount.source);
-      const std::string& folder = part.project.setting_of(given).folder;
+      const std::string& folder = part.project.context_of(given).folder;
       const bool is_the_projects =
           mount.source.find_first_of("/~") != 0 || (folder != "/" && is_within(source, folder));
       part.binds.push_back({given, &part.owner, Peek(part.container)["name"].text(), source, mount.target,
@@ -157,8 +157,9 @@ void read_values(Part& part, const std::string& section) {
   const bool is_secret = section == "secrets";
   for (const Given& given : part.service[section].items()) {
     const std::string key = (given.is_mapping() ? given["source"] : given).text();
-    const std::optional<Shelf::Value> value = part.shelf.value(section, key, given);
-    json::object item{{"key", value.value_or(Shelf::Value()).key}, {"path", value.value_or(Shelf::Value()).key}};
+    const std::optional<ProjectResources::Value> value = part.project_resources.value(section, key, given);
+    json::object item{{"key", value.value_or(ProjectResources::Value()).key},
+                      {"path", value.value_or(ProjectResources::Value()).key}};
     if (value) {
       item["mode"] = value->file.mode;
       put_owner(value->file, item);
@@ -177,7 +178,7 @@ void read_values(Part& part, const std::string& section) {
     files[is_secret ? "secretName" : "name"] = value->holder;
     append_at(files, "items", std::move(item));
     part.mounter.mount(part.container, key, std::move(source),
-                       {{"mountPath", part.conversion.surroundings.resolve(is_secret ? "/run/secrets" : "/", target)},
+                       {{"mountPath", part.conversion.environment.resolve(is_secret ? "/run/secrets" : "/", target)},
                         {"subPath", value->key}});
   }
 }
@@ -188,7 +189,7 @@ void read_mounts(Part& part) {
   std::set<std::string> targets;
   read_volumes(part, part.service, false, targets);
   read_volumes_from(part, targets);
-  for (const auto& [target, volume] : part.shelf.nameless_volumes(part.key, part.service)) {
+  for (const auto& [target, volume] : part.project_resources.nameless_volumes(part.key, part.service)) {
     // The file may since have come to mount something else there.
     if (!targets.contains(target) || Peek(part.container)["docker"]["Volumes"].members().contains(target))
       mount_named(part, volume, {{"mountPath", target}});

@@ -44,7 +44,7 @@ Published short_port(std::string text) {
 }
 
 Published long_port(const Given& given) {
-  // These only describe it.
+  // These keys only describe the port.
   given.pass_over("name app_protocol");
   return {given["host_ip"].text(), given["published"].text(), given["target"].text(),
           lowercase(given["protocol"].text("tcp")), given["mode"].choice("host ingress") == "host"};
@@ -61,13 +61,14 @@ void add_once(json::array& list, json::object item) {
 }
 
 /// The project's networks that it is on. There are none with `network_mode`.
-std::vector<Shelf::Network> networks_of(Part& part) {
+std::vector<ProjectResources::Network> networks_of(Part& part) {
   const Given given = part.service["networks"];
   Given::Members network_attachments = given.members();
   if (given.is_blank() && !part.service["network_mode"]) network_attachments.emplace_back("default", given["default"]);
-  std::vector<Shelf::Network> networks;
+  std::vector<ProjectResources::Network> networks;
   for (const auto& [key, plug] : network_attachments) {
-    if (const std::optional<Shelf::Network> network = part.shelf.network(key, plug)) networks.push_back(*network);
+    if (const std::optional<ProjectResources::Network> network = part.project_resources.network(key, plug))
+      networks.push_back(*network);
   }
   return networks;
 }
@@ -103,19 +104,19 @@ void publish(Part& part, const Given& given, const Published& port, json::array&
     }
   }
   if (!is_on_all_addresses)
-    part.conversion.findings.notes.push_back(
+    part.conversion.diagnostics.notes.push_back(
         fmt::format("{}: note: it is open on {} of the node that runs {}, and on no other", given.place(), port.address,
                     part.owner.name()));
 }
 
-/// Those that it has on each of its networks.
+/// The names that the service has on each of its networks.
 Strings known_names(const Part& part) {
   Strings names{part.key};
   if (part.service["container_name"]) names.push_back(part.service["container_name"].text());
   return names;
 }
 
-/// Its links that give a service another name. Only its own containers know those names.
+/// The service's links that give another service an alias. Only this service's containers know those aliases.
 Strings private_links(const Part& part) {
   Strings links = part.service["links"].texts();
   std::erase_if(links, [](const std::string& link) {
@@ -131,7 +132,7 @@ void keep_on_one_node(Part& part, const Given& plug, const std::string& network)
   json::object& body = part.owner.body;
   if (Peek(body)["spec"]["per"].exists()) return;
   object_in(body, "spec.template.sharedOnNode")[tidy_name("network-" + network)] = "the network " + network;
-  conversion.findings.notes.push_back(
+  conversion.diagnostics.notes.push_back(
       fmt::format("{}: note: {} has fixed addresses or a driver, so {} runs on one node with the others on it",
                   plug.place(), network, part.owner.name()));
   if (Peek(body)["spec"]["placement"].exists()) return;
@@ -139,14 +140,12 @@ void keep_on_one_node(Part& part, const Given& plug, const std::string& network)
   const Peek live = live_object_of(conversion, part.owner);
   const std::vector<Peek> pinned = live["spec"]["placement"]["nodes"].items();
   const bool is_new = !live.exists() && conversion.options.taken_volumes.empty();
-  const std::string node = pinned.size() == 1 ? pinned.front().text()
-                           : is_new           ? conversion.surroundings.own_node()
-                                              : "";
+  const std::string node = pinned.size() == 1 ? pinned.front().text() : is_new ? conversion.environment.own_node() : "";
   if (!node.empty()) slot_at(body, "spec.placement.nodes") = string_list({node});
 }
 
 void join_network(Part& part, const std::string& key, const Given& plug) {
-  const std::optional<Shelf::Network> network = part.shelf.network(key, plug);
+  const std::optional<ProjectResources::Network> network = part.project_resources.network(key, plug);
   json::object endpoint;
   Strings names = known_names(part);
   std::ranges::copy(plug["aliases"].texts(), std::back_inserter(names));
@@ -163,8 +162,8 @@ void join_network(Part& part, const std::string& key, const Given& plug) {
                  "a container has one interface for all the networks that span nodes");
   if (!network) return;
   if (!network->spans_nodes) keep_on_one_node(part, plug, network->engine_name);
-  // Its successor needs a fixed address. Any other that the engine gave it is then free to be given again, as under
-  // Compose, since no Service's address can be reached on such a network.
+  // A replacement needs the old container's fixed address. An address that the engine chose is then free to be given
+  // out again, as under Compose, since no Service's address can be reached on such a network.
   const bool may_keep_address = !network->spans_nodes && !part.service["deploy"]["update_config"];
   if ((endpoint.contains("IPAMConfig") || may_keep_address) && !part.is_job())
     object_in(part.owner.body, "spec.rollout") = {{"surge", 0}, {"unavailable", 1}};
@@ -176,16 +175,17 @@ void join_network(Part& part, const std::string& key, const Given& plug) {
 
 void read_ports(Part& part) {
   const Given ports = part.service["ports"];
-  const std::vector<Shelf::Network> networks = networks_of(part);
+  const std::vector<ProjectResources::Network> networks = networks_of(part);
   // Such a container has no address in the cluster's range, so only its own engine can publish its ports.
-  const bool is_only_in_engine = !networks.empty() && std::ranges::none_of(networks, &Shelf::Network::spans_nodes);
+  const bool is_only_in_engine =
+      !networks.empty() && std::ranges::none_of(networks, &ProjectResources::Network::spans_nodes);
   if (is_only_in_engine)
     part.service["x-drover"]["routes"].forbid(
         "the proxy cannot reach it; add it to a network without fixed addresses or a driver");
   json::array spread;
   if (part.service["network_mode"].text() == "host") {
     ports.drop("on the host's network nothing is mapped");
-  } else if (!networks.empty() && std::ranges::all_of(networks, &Shelf::Network::is_internal)) {
+  } else if (!networks.empty() && std::ranges::all_of(networks, &ProjectResources::Network::is_internal)) {
     ports.drop("as under Compose, a service that is only on internal networks publishes nothing");
   } else {
     for (const Given& given : ports.items()) {

@@ -1,21 +1,21 @@
 #pragma once
 
-#include "formats/binds.hpp"
+#include "formats/binds/binds.hpp"
 #include "formats/compose/project.hpp"
 #include "formats/mounter.hpp"
 
 namespace drover::compose {
 
 /// The project's volumes, networks, secrets and configs. Each becomes a document when a service first uses it.
-class Shelf {
+class ProjectResources {
  public:
-  Shelf(Conversion& conversion, const Project& project, const Given& root)
+  ProjectResources(Conversion& conversion, const Project& project, const Given& root)
       : conversion_(conversion), project_(project), root_(root) {}
 
   struct Volume {
     std::string name;
     std::string engine_name;
-    /// For an engine that makes it by itself.
+    /// The driver settings, for an engine that creates the volume itself.
     json::object driver;
     bool is_external = false;
   };
@@ -29,9 +29,9 @@ class Shelf {
     std::string holder;
     std::string key;
     /// The mode and the owner that its file has, unless a service asks for others.
-    FileFacts file{.mode = 0444};
+    FileInfo file{.mode = 0444};
   };
-  /// Nothing if the project does not declare it, which is told at `use`.
+  /// Returns nothing, and reports an error at `use`, if the project does not declare the volume.
   std::optional<Volume> volume(const std::string& key, const Given& use);
   /// The Volume for what `docker compose` had in a nameless volume of the service, by the path where it is mounted.
   NameMap<std::string> nameless_volumes(const std::string& service, const Given& use);
@@ -42,7 +42,7 @@ class Shelf {
   /// A secret for a build alone, which is not stored in the cluster. Nothing if it has no value.
   std::optional<BuildSecret> build_secret(const std::string& key, const Given& use) const;
 
-  /// The names of what all its entries become, used or not.
+  /// The names of the objects that the project's declarations become, used or not.
   Strings all_names();
 
  private:
@@ -57,7 +57,7 @@ class Shelf {
   Conversion& conversion_;
   const Project& project_;
   Given root_;
-  NameMap<Namer> namers_;
+  NameMap<UniqueNames> namers_;
   NameMap<Volume> volumes_;
   NameMap<Network> networks_;
   NameMap<Value> values_;
@@ -67,29 +67,30 @@ class Shelf {
 struct Part {
   Conversion& conversion;
   const Project& project;
-  Shelf& shelf;
+  ProjectResources& project_resources;
   Mounter& mounter;
-  /// The project's, which are mounted once all its services are read.
+  /// All the project's binds, which are mounted once every service has been read.
   std::vector<Bind>& binds;
-  /// All of them.
+  /// All the project's services.
   const Given& services;
   std::string key;
   Given service;
   Document& owner;
-  /// For the Service that has its names and publishes its ports.
+  /// The name of the Service that has this service's DNS names and publishes its ports.
   std::string service_name;
   json::object container;
 
   bool is_job() const { return owner.kind() == "Job"; }
-  /// As the file that says it means it.
+  /// Resolves `path` against the folder of the file that `value` came from.
   std::string path_in(const Given& value, std::string_view path) const {
-    return conversion.surroundings.resolve(project.setting_of(value).folder, path);
+    return conversion.environment.resolve(project.context_of(value).folder, path);
   }
 };
 
-/// Its image, command, environment, health check and limits, and what only the engine needs to know.
+/// Reads the service's image, command, environment, health check and limits, and the settings that only the engine
+/// needs.
 void read_container(Part& part);
-/// Its `build`. Call it once the container has its image.
+/// Reads the service's `build`. Call this once the container has its image.
 void read_build(Part& part, const Given& given);
 /// The service's `image`, or the name that Compose gives to what it builds for it.
 std::string image_of_service(const Project& project, const std::string& key, const Given& service);
@@ -97,18 +98,18 @@ std::string image_of_service(const Project& project, const std::string& key, con
 void read_restarts(Part& part);
 void read_mounts(Part& part);
 void read_networks(Part& part);
-/// Call it after `read_networks`. It also adds the Service.
+/// Reads `ports`, and adds the Service. Call this after `read_networks`.
 void read_ports(Part& part);
 /// `ports` are those that every node publishes.
 void add_service(Part& part, json::array ports);
-/// Its count, placement and rollout.
+/// Reads the service's count, placement and rollout from `deploy`.
 void read_deploy(Part& part);
 void read_resources(Part& part);
 /// `x-drover`, which has the last word.
 void read_extension(Part& part);
 
 std::optional<Quantity> size_in(const Given& given);
-/// As the engine takes them.
+/// `extra_hosts` in the form that the engine takes.
 Strings extra_hosts_in(const Given& list);
 
 }  // namespace drover::compose

@@ -26,34 +26,34 @@ std::string unset_in_words(std::string_view name) {
 class Loader {
  public:
   explicit Loader(Conversion& conversion)
-      : conversion_(conversion), surroundings_(conversion.surroundings), findings_(conversion.findings) {}
+      : conversion_(conversion), environment_(conversion.environment), diagnostics_(conversion.diagnostics) {}
 
   std::optional<Project> load(const std::vector<File>& files) {
-    const Given top(findings_, files.front().documents.front(), "");
-    const Lookup of_process = [&surroundings = surroundings_](const std::string& name) {
-      return surroundings.variable(name);
+    const Given top(diagnostics_, files.front().documents.front(), "");
+    const Lookup of_process = [&environment = environment_](const std::string& name) {
+      return environment.variable(name);
     };
     Strings env_files;
     for (const std::string& path : conversion_.options.env_files)
-      env_files.push_back(surroundings_.resolve(surroundings_.working_folder, path));
-    Setting setting = setting_for(files.front().folder, env_files, of_process, top);
-    choose_name(files, setting, top);
-    project_.folder = setting.folder;
-    setting.variable = [name = project_.name, rest = setting.variable](const std::string& key) {
+      env_files.push_back(environment_.resolve(environment_.working_folder, path));
+    FileContext context = context_for(files.front().folder, env_files, of_process, top);
+    choose_name(files, context, top);
+    project_.folder = context.folder;
+    context.variable = [name = project_.name, rest = context.variable](const std::string& key) {
       return key == "COMPOSE_PROJECT_NAME" ? name : rest(key);
     };
 
     project_.profiles = conversion_.options.profiles;
-    const std::string listed = project_.profiles.empty() ? setting.variable("COMPOSE_PROFILES").value_or("") : "";
+    const std::string listed = project_.profiles.empty() ? context.variable("COMPOSE_PROFILES").value_or("") : "";
     for (const std::string_view profile : split(listed, ',')) project_.profiles.emplace_back(trim(profile));
-    for (const File& file : files) project_.root = laid_over(project_.root, file.documents, setting);
-    return findings_.result() && project_.root ? std::optional(std::move(project_)) : std::nullopt;
+    for (const File& file : files) project_.root = laid_over(project_.root, file.documents, context);
+    return diagnostics_.result() && project_.root ? std::optional(std::move(project_)) : std::nullopt;
   }
 
  private:
-  Setting setting_for(const std::string& folder, Strings env_files, const Lookup& outer, const Given& naming) {
-    if (env_files.empty() && surroundings_.look_at(qualified(folder, ".env")).sort == FileFacts::Sort::file)
-      env_files.push_back(surroundings_.resolve(folder, ".env"));
+  FileContext context_for(const std::string& folder, Strings env_files, const Lookup& outer, const Given& naming) {
+    if (env_files.empty() && environment_.look_at(qualified(folder, ".env")).sort == FileInfo::Sort::file)
+      env_files.push_back(environment_.resolve(folder, ".env"));
     const auto values = std::make_shared<NameMap<std::string>>();
     const Lookup all = [outer, values](const std::string& name) {
       const std::optional<std::string> value = outer(name);
@@ -66,9 +66,9 @@ class Loader {
     return {folder, all};
   }
 
-  void choose_name(const std::vector<File>& files, const Setting& setting, const Given& top) {
+  void choose_name(const std::vector<File>& files, const FileContext& context, const Given& top) {
     std::string& name = project_.name;
-    name = conversion_.options.name.empty() ? setting.variable("COMPOSE_PROJECT_NAME").value_or("")
+    name = conversion_.options.name.empty() ? context.variable("COMPOSE_PROJECT_NAME").value_or("")
                                             : conversion_.options.name;
     if (name != project_name_from(name))
       return top.refuse(
@@ -77,40 +77,40 @@ class Loader {
     for (const File& file : name.empty() ? files : std::vector<File>()) {
       for (const Ptr& document : file.documents) {
         if (const Ptr written = member_of(document, "name"))
-          name = project_name_from(interpolated(written, setting)->text);
+          name = project_name_from(interpolated(written, context)->text);
       }
     }
-    if (name.empty()) name = project_name_from(last_part_of(setting.folder));
+    if (name.empty()) name = project_name_from(last_part_of(context.folder));
     if (name.empty()) top.refuse("the folder gives the project no name; give one with -p");
   }
 
-  Ptr interpolated(const Ptr& node, const Setting& setting) {
+  Ptr interpolated(const Ptr& node, const FileContext& context) {
     if (node->shape == YamlNode::Shape::scalar && !cut(node->text, '$')) return node;
     const auto copy = std::make_shared<YamlNode>(*node);
-    for (Ptr& item : copy->items) item = interpolated(item, setting);
-    for (YamlNode::Member& member : copy->members) member.value = interpolated(member.value, setting);
+    for (Ptr& item : copy->items) item = interpolated(item, context);
+    for (YamlNode::Member& member : copy->members) member.value = interpolated(member.value, context);
     Strings unset;
-    const Result<std::string> text = interpolate(node->text, setting.variable, unset);
-    if (!text) Given(findings_, node, "").refuse(text.error().message);
-    for (const std::string& name : unset) Given(findings_, node, "").warn(unset_in_words(name));
+    const Result<std::string> text = interpolate(node->text, context.variable, unset);
+    if (!text) Given(diagnostics_, node, "").refuse(text.error().message);
+    for (const std::string& name : unset) Given(diagnostics_, node, "").warn(unset_in_words(name));
     copy->text = text.value_or("");
     copy->plain = copy->plain && !copy->is_null();
     return copy;
   }
 
-  Ptr prepared(const Ptr& document, const Setting& setting) {
-    project_.settings[document->file.get()] = setting;
+  Ptr prepared(const Ptr& document, const FileContext& context) {
+    project_.contexts[document->file.get()] = context;
     if (document->shape != YamlNode::Shape::mapping)
-      Given(findings_, document, "").refuse("expected a mapping with services");
-    return normalized(interpolated(document, setting));
+      Given(diagnostics_, document, "").refuse("expected a mapping with services");
+    return normalized(interpolated(document, context));
   }
 
   std::vector<Ptr> parse(const std::string& path, const Given& naming) {
     if (++files_read_ > most_files)
       naming.refuse(fmt::format("more than the limit of {} files are read; do they name each other?", most_files));
     const std::optional<std::string> bytes = files_read_ > most_files ? std::nullopt : conversion_.read(path, naming);
-    const auto documents = parse_yaml(bytes.value_or(""), surroundings_.shown(path), YamlTags::compose);
-    if (!documents) findings_.refuse(documents.error().message);
+    const auto documents = parse_yaml(bytes.value_or(""), environment_.shown(path), YamlTags::compose);
+    if (!documents) diagnostics_.refuse(documents.error().message);
     return documents.value_or(std::vector<Ptr>());
   }
 
@@ -125,57 +125,60 @@ class Loader {
     return true;
   }
 
-  Ptr extended(const Ptr& document, const std::string& name, const Setting& setting) {
+  Ptr extended(const Ptr& document, const std::string& name, const FileContext& context) {
     Ptr service = member_of(member_of(document, "services"), name);
     const Ptr reference = member_of(service, "extends");
     if (!reference) return service;
-    const Given extends(findings_, reference, fmt::format("services.{}.extends", name));
+    const Given extends(diagnostics_, reference, fmt::format("services.{}.extends", name));
     if (!enter(fmt::format("{} in {}", name, *document->file), extends)) return nullptr;
     const std::string other_name = extends["service"].text();
     Ptr other = document;
-    Setting its_setting = setting;
+    FileContext its_context = context;
     if (const Given file = extends["file"]) {
-      const std::string path = surroundings_.resolve(setting.folder, file.text());
-      its_setting.folder = folder_of(path);
+      const std::string path = environment_.resolve(context.folder, file.text());
+      its_context.folder = folder_of(path);
       const std::vector<Ptr> documents = parse(path, file);
-      other = documents.empty() ? nullptr : prepared(documents.front(), its_setting);
+      other = documents.empty() ? nullptr : prepared(documents.front(), its_context);
     }
     if (other && !member_of(member_of(other, "services"), other_name))
       extends["service"].refuse(fmt::format("{} has no service {}", *other->file, quote(other_name)));
-    const Ptr base = other ? extended(other, other_name, its_setting) : nullptr;
+    const Ptr base = other ? extended(other, other_name, its_context) : nullptr;
     chain_.pop_back();
     return merged(base, with_member(service, "extends", nullptr));
   }
 
-  Ptr included(const Given& entry, const Setting& outer) {
+  Ptr included(const Given& entry, const FileContext& outer) {
     const std::vector<Given> paths = (entry.is_mapping() ? entry["path"] : entry).one_or_more();
     if (paths.empty()) entry.refuse("give a path");
-    const auto whole = [&](const Given& path) { return surroundings_.resolve(outer.folder, path.text()); };
-    if (paths.empty() || !enter(surroundings_.shown(whole(paths.front())), entry)) return nullptr;
+    const auto whole = [&](const Given& path) { return environment_.resolve(outer.folder, path.text()); };
+    if (paths.empty() || !enter(environment_.shown(whole(paths.front())), entry)) return nullptr;
     std::string folder = folder_of(whole(paths.front()));
     Strings env_files;
     if (entry.is_mapping()) {
       if (entry["project_directory"]) folder = whole(entry["project_directory"]);
       for (const Given& path : entry["env_file"].one_or_more()) env_files.push_back(whole(path));
     }
-    const Setting setting = setting_for(folder, env_files, outer.variable, entry);
+    const FileContext context = context_for(folder, env_files, outer.variable, entry);
     Ptr all;
     for (const Given& path : paths) {
       const bool is_remote = path.text().find("://") != std::string::npos || path.text().starts_with("git@");
-      is_remote ? path.refuse("nothing is fetched; save the file, and include that")
-                : void(all = laid_over(all, parse(whole(path), path), setting));
+      if (is_remote) {
+        path.refuse("nothing is fetched; save the file, and include that");
+      } else {
+        all = laid_over(all, parse(whole(path), path), context);
+      }
     }
     chain_.pop_back();
     return all ? with_member(all, "name", nullptr) : nullptr;
   }
 
-  Ptr laid_over(Ptr earlier, const std::vector<Ptr>& documents, const Setting& setting) {
+  Ptr laid_over(Ptr earlier, const std::vector<Ptr>& documents, const FileContext& context) {
     for (const Ptr& written : documents) {
-      Ptr document = prepared(written, setting);
+      Ptr document = prepared(written, context);
       Ptr imports;
       if (const Ptr list = member_of(document, "include")) {
-        for (const Given& entry : Given(findings_, list, "include").items())
-          imports = merged(imports, included(entry, setting));
+        for (const Given& entry : Given(diagnostics_, list, "include").items())
+          imports = merged(imports, included(entry, context));
       }
       if (const Ptr services = member_of(document, "services")) {
         // A service may extend one that is included.
@@ -188,7 +191,7 @@ class Loader {
         const auto resolved = std::make_shared<YamlNode>(*services);
         for (YamlNode::Member& service : resolved->members) {
           if (const Ptr own =
-                  service.value->find("extends") == nullptr ? nullptr : extended(whole, service.key, setting))
+                  service.value->find("extends") == nullptr ? nullptr : extended(whole, service.key, context))
             service.value = own;
         }
         document = with_member(document, "services", resolved);
@@ -199,8 +202,8 @@ class Loader {
   }
 
   Conversion& conversion_;
-  Surroundings& surroundings_;
-  Findings& findings_;
+  ReaderEnvironment& environment_;
+  Diagnostics& diagnostics_;
   Project project_;
   Strings chain_;
   std::size_t files_read_ = 0;
@@ -215,23 +218,23 @@ bool is_compose(const YamlNode& document) {
                              has);
 }
 
-Strings usual_files_in(Surroundings& surroundings, const std::string& folder) {
-  const Lookup of_process = [&](const std::string& name) { return surroundings.variable(name); };
-  Dotenv settings = read_dotenv(surroundings.read(qualified(folder, ".env"), largest_yaml_file).value_or(""),
-                                of_process, Quoting::as_in_a_shell)
+Strings usual_files_in(ReaderEnvironment& environment, const std::string& folder) {
+  const Lookup of_process = [&](const std::string& name) { return environment.variable(name); };
+  Dotenv contexts = read_dotenv(environment.read(qualified(folder, ".env"), largest_yaml_file).value_or(""), of_process,
+                                Quoting::as_in_a_shell)
                         .value_or(Dotenv());
-  if (const std::string listed = of_process("COMPOSE_FILE").value_or(settings.values["COMPOSE_FILE"]);
+  if (const std::string listed = of_process("COMPOSE_FILE").value_or(contexts.values["COMPOSE_FILE"]);
       !listed.empty()) {
     Strings named;
     for (const std::string_view file : split(listed, ':'))
       named.push_back(file.starts_with('/') ? std::string(file) : qualified(folder, file));
-    if (surroundings.look_at(named.front()).sort == FileFacts::Sort::file) return named;
+    if (environment.look_at(named.front()).sort == FileInfo::Sort::file) return named;
   }
   const auto first_of = [&](std::string_view infix) {
     for (const std::string_view stem : {"compose", "docker-compose"}) {
       for (const std::string_view ending : {"yaml", "yml"}) {
         std::string path = qualified(folder, fmt::format("{}{}.{}", stem, infix, ending));
-        if (surroundings.look_at(path).sort == FileFacts::Sort::file) return Strings{std::move(path)};
+        if (environment.look_at(path).sort == FileInfo::Sort::file) return Strings{std::move(path)};
       }
     }
     return Strings();
@@ -247,14 +250,14 @@ std::optional<Project> load_project(Conversion& conversion, const std::vector<Fi
 
 NameMap<std::string> values_in(Conversion& conversion, const std::string& path, const Given& naming,
                                const Lookup& outer, Quoting quoting) {
-  const std::string file = conversion.surroundings.shown(path);
+  const std::string file = conversion.environment.shown(path);
   Result<Dotenv> read = read_dotenv(conversion.read(path, naming).value_or(""), outer, quoting);
   if (!read) {
-    conversion.findings.refuse(fmt::format("{}:{}", file, read.error().message));
+    conversion.diagnostics.refuse(fmt::format("{}:{}", file, read.error().message));
     return {};
   }
   for (const auto& [line, name] : read->unset)
-    conversion.findings.warn(fmt::format("{}:{}", file, line), unset_in_words(name));
+    conversion.diagnostics.warn(fmt::format("{}:{}", file, line), unset_in_words(name));
   return std::move(read->values);
 }
 

@@ -5,15 +5,15 @@
 
 namespace drover::compose {
 
-/// One that has been parsed.
+/// A parsed Compose file.
 struct File {
-  /// Where its relative paths start, if it is the first of its project.
+  /// Where relative paths start, if this is the project's first file.
   std::string folder;
   std::vector<YamlNode::Ptr> documents;
 };
 
-/// What holds for the values that came from one file.
-struct Setting {
+/// The folder and the variables that apply to the values from one file.
+struct FileContext {
   std::string folder;
   Lookup variable;
 };
@@ -21,25 +21,25 @@ struct Setting {
 /// Some files as one document: interpolated, merged, and with `extends` and `include` carried out.
 struct Project {
   std::string name;
-  /// That of its first file.
+  /// The folder of the project's first file.
   std::string folder;
   YamlNode::Ptr root;
   Strings profiles;
-  std::map<const std::string*, Setting> settings;
+  std::map<const std::string*, FileContext> contexts;
 
-  const Setting& setting_of(const Given& value) const { return settings.at(value.node()->file.get()); }
+  const FileContext& context_of(const Given& value) const { return contexts.at(value.node()->file.get()); }
 };
 
 /// Whether a document has the look of a Compose file.
 bool is_compose(const YamlNode& document);
 /// The files that Compose would take in a folder: those of COMPOSE_FILE, or the usual one and its override.
 /// None if there is none.
-Strings usual_files_in(Surroundings& surroundings, const std::string& folder);
+Strings usual_files_in(ReaderEnvironment& environment, const std::string& folder);
 
-/// Nothing if the Findings have an error that makes it pointless to go on.
+/// Nothing if the Diagnostics have an error that makes it pointless to go on.
 std::optional<Project> load_project(Conversion& conversion, const std::vector<File>& files);
 
-/// Reads such a file, and tells the Findings of what is wrong in it.
+/// Reads an env file, and reports what is wrong in it at `naming`.
 NameMap<std::string> values_in(Conversion& conversion, const std::string& path, const Given& naming,
                                const Lookup& outer, Quoting quoting = Quoting::as_in_a_shell);
 

@@ -34,9 +34,9 @@ class ProjectReader {
   ProjectReader(Conversion& conversion, const Project& project)
       : conversion_(conversion),
         project_(project),
-        root_(conversion.findings, project.root, ""),
+        root_(conversion.diagnostics, project.root, ""),
         services_(root_["services"]),
-        shelf_(conversion, project, root_),
+        project_resources_(conversion, project, root_),
         binds_{project.name, project.folder} {}
 
   StackClaim read() {
@@ -53,7 +53,7 @@ class ProjectReader {
       if (host_of(key) == key) convert_group(key);
     }
     if (!conversion_.options.skips_binds) mount_binds(conversion_, binds_);
-    if (!claim.kept.empty()) std::ranges::copy(shelf_.all_names(), std::back_inserter(claim.kept));
+    if (!claim.kept.empty()) std::ranges::copy(project_resources_.all_names(), std::back_inserter(claim.kept));
     return claim;
   }
 
@@ -150,7 +150,7 @@ class ProjectReader {
   }
 
   /// What a service waits for among those that share its network, which are the other containers of its replica.
-  void order_container(Part& part, const std::string& host, Namer& container_names) const {
+  void order_container(Part& part, const std::string& host, UniqueNames& container_names) const {
     for (const Need& need : needs_in(part.service)) {
       if (need.service == part.key || !active_.contains(need.service) || host_of(need.service) != host) continue;
       DependencyCondition milestone =
@@ -170,13 +170,13 @@ class ProjectReader {
       if (key != host && host_of(key) == host) keys.push_back(key);
     }
     Mounter mounter(owner);
-    Namer container_names;
+    UniqueNames container_names;
     json::array containers;
     for (const std::string& key : keys) {
       const Given& service = active_.at(key);
       Part part{conversion_,
                 project_,
-                shelf_,
+                project_resources_,
                 mounter,
                 binds_.binds,
                 services_,
@@ -199,16 +199,16 @@ class ProjectReader {
       conversion_.services[key] = {&owner, container_names(key)};
       containers.emplace_back(std::move(part.container));
     }
-    json::object recipe = object_in(owner.body, "spec.template");
+    json::object replica_template = object_in(owner.body, "spec.template");
     owner.spec().stable_erase("template");
     slot_at(owner.body, "spec.template.containers") = std::move(containers);
-    object_in(owner.body, "spec.template").insert(recipe.begin(), recipe.end());
+    object_in(owner.body, "spec.template").insert(replica_template.begin(), replica_template.end());
     keep_app_label(owner);
     record_service_names(owner, keys, container_names);
   }
 
   /// `docker compose` asks for a service by its name in the file, which its container may not be able to have.
-  static void record_service_names(Document& owner, const Strings& keys, Namer& container_names) {
+  static void record_service_names(Document& owner, const Strings& keys, UniqueNames& container_names) {
     Strings renamed;
     for (const std::string& key : keys) {
       if (container_names(key) != key) renamed.push_back(fmt::format("{}={}", container_names(key), key));
@@ -223,23 +223,23 @@ class ProjectReader {
     service["deploy"].drop_each("mode replicas labels endpoint_mode placement update_config rollback_config", why);
   }
 
-  /// Its Service selects by `app`, so one of the file's own goes to the container alone.
+  /// The Service selects by `app`, so an `app` label from the file goes on the container alone.
   static void keep_app_label(Document& owner) {
-    json::object& recipe = object_in(owner.body, "spec.template");
-    if (!Peek(recipe)["labels"]["app"].exists()) return;
-    json::object& labels = object_at(recipe, "labels");
+    json::object& replica_template = object_in(owner.body, "spec.template");
+    if (!Peek(replica_template)["labels"]["app"].exists()) return;
+    json::object& labels = object_at(replica_template, "labels");
     const json::value own = labels["app"];
     labels.stable_erase("app");
-    object_in(array_at(recipe, "containers").front().as_object(), "docker.Labels")["app"] = own;
+    object_in(array_at(replica_template, "containers").front().as_object(), "docker.Labels")["app"] = own;
   }
 
   Conversion& conversion_;
   const Project& project_;
   Given root_;
   Given services_;
-  Shelf shelf_;
+  ProjectResources project_resources_;
   ProjectBinds binds_;
-  Namer names_;
+  UniqueNames names_;
   NameMap<Given> active_;
   /// By service, what others wait for it to do.
   NameMap<std::set<std::string>> conditions_;

@@ -33,8 +33,8 @@ void add_routed_ports(Peek routes, json::array& ports) {
 
 /// `PROJECT-SERVICE`, unless a user has written a Service of that name for a service that needed none before.
 std::string name_for_service(const Part& part, bool has_ports) {
-  Surroundings& surroundings = part.conversion.surroundings;
-  const Peek known = surroundings.object(Service::info(), surroundings.ns, part.service_name);
+  ReaderEnvironment& environment = part.conversion.environment;
+  const Peek known = environment.object(Service::info(), environment.ns, part.service_name);
   const bool is_anothers = known.exists() &&
                            known["metadata"]["labels"][stack_label].text() != tidy_name(part.project.name) &&
                            !known["spec"]["networks"].exists();

@@ -27,7 +27,11 @@ void read_variable(const Pod& pod, const Given& container, const Given& given, j
     const bool is_own_name = path.ends_with("/pod-name']");
     if (is_own_name) path = "metadata.name";
     const std::optional<std::string> fixed = is_own_name ? std::nullopt : fixed_field(pod, reference["fieldPath"]);
-    fixed ? void(variable["value"] = *fixed) : void(slot_at(variable, "valueFrom.fieldRef.fieldPath") = path);
+    if (fixed) {
+      variable["value"] = *fixed;
+    } else {
+      slot_at(variable, "valueFrom.fieldRef.fieldPath") = path;
+    }
   }
   if (const Given reference = from["resourceFieldRef"]) {
     const std::optional<std::string> amount = resource_field(pod, reference, container["name"].text());
@@ -74,7 +78,7 @@ void read_resources(const Given& resources, json::object& made) {
         amount.drop("nodes do not count it");
       } else if (const Result<Quantity> size = Quantity::parse(amount.text());
                  size && name == "memory" && amount.text().ends_with('m') && size->whole() > (1 << 20)) {
-        // That is how a server prints 0.1Gi.
+        // kube-apiserver prints 0.1Gi in thousandths of a byte, so round to whole bytes.
         object_at(object_at(made, "resources"), side)[name] = Quantity::of_bytes(size->whole()).text();
       } else if (amount) {
         object_at(object_at(made, "resources"), side)[name == "nvidia.com/gpu" ? "gpu" : name] = amount.text();

@@ -37,7 +37,11 @@ void order_helm_hooks(Bundle& bundle) {
   for (const Manifest& manifest : bundle.manifests) {
     if (manifest.made == nullptr || (manifest.made->kind() != "Workload" && !runs_to_an_end(manifest))) continue;
     const bool is_hook = stage_of(manifest) != HelmStage::release && runs_to_an_end(manifest);
-    (is_hook ? hooks : released).push_back(&manifest);
+    if (is_hook) {
+      hooks.push_back(&manifest);
+    } else {
+      released.push_back(&manifest);
+    }
   }
   std::ranges::sort(hooks, {}, [](const Manifest* hook) {
     return std::tuple(stage_of(*hook), parse_integer(helm_annotation(*hook, "helm.sh/hook-weight")).value_or(0),

@@ -10,10 +10,10 @@ struct Manifest {
   Given whole;
   std::string kind;
   std::string name;
-  /// As it is written, so perhaps empty.
+  /// The namespace as the manifest states it, so perhaps empty.
   std::string ns;
   std::size_t source = 0;
-  /// What it has become.
+  /// The Drover document that the manifest has become.
   Document* made = nullptr;
 
   Given spec() const { return whole["spec"]; }
@@ -23,17 +23,17 @@ struct Manifest {
 struct Bundle {
   Conversion& conversion;
   std::vector<Manifest> manifests;
-  /// The ports of the nodes that its Services have taken.
+  /// The node ports that the bundle's Services have taken.
   std::set<std::int64_t> published;
-  /// Those of the kinds that Drover lacks, such as Roles.
+  /// The manifests of kinds that Drover lacks, such as Roles.
   std::vector<Manifest> left_out;
 
   std::string namespace_of(const Manifest& manifest) const {
-    return manifest.ns.empty() ? conversion.surroundings.ns : manifest.ns;
+    return manifest.ns.empty() ? conversion.environment.ns : manifest.ns;
   }
-  /// In the namespace of `beside`, or null.
+  /// Finds a manifest in the namespace of `beside`, or returns null.
   const Manifest* find(std::string_view kind, std::string_view name, const Manifest& beside) const;
-  /// A document for it, with its metadata. A name that is too long, or has dots, is changed with a warning.
+  /// Adds the manifest's document, with its metadata. A name that is too long, or has dots, is changed with a warning.
   Document& emit(Manifest& manifest, const Kind& kind, std::size_t longest_name = 0);
 };
 
@@ -62,7 +62,7 @@ class PodVolumes {
   struct Source {
     /// The template's volume, without its name. Empty if there is none to be had.
     json::object volume;
-    /// For a projected one.
+    /// The sources of a projected volume.
     std::vector<json::object> parts;
     /// For a host path that is made if it is missing.
     std::string made_path;
@@ -107,7 +107,7 @@ void read_lifecycle(Pod& pod, const Given& given, json::object& made);
 void read_security(const Pod& pod, const Given& given, json::object& container);
 /// Refuses a pod to which these files give rights in Kubernetes' API, since it would not do its work without one.
 void check_service_account(const Pod& pod);
-/// Its selectors, affinities and priority.
+/// Reads the pod's node selectors, affinities and priority.
 void read_scheduling(Pod& pod);
 /// Whether a `LabelSelector` picks these.
 bool selects(const Given& selector, const Labels& labels);
@@ -119,7 +119,7 @@ void read_bare_pod(Bundle& bundle, Manifest& manifest);
 void read_service(Bundle& bundle, Manifest& manifest);
 void read_claim(Bundle& bundle, Manifest& manifest);
 void read_priority_class(Bundle& bundle, Manifest& manifest);
-/// These change what those have made.
+/// The next three change the documents that the readers above have made.
 void read_ingress(Bundle& bundle, Manifest& manifest);
 void read_autoscaler(Bundle& bundle, Manifest& manifest);
 void read_budget(Bundle& bundle, Manifest& manifest);

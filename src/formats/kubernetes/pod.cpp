@@ -116,22 +116,22 @@ void read_pod(Pod& pod) {
   // Here too a changed one starts a rollout, which is what many are for.
   if (!pod.annotations.empty()) slot_at(first, "docker.Labels") = string_map(pod.annotations);
 
-  json::object& recipe = object_in(pod.owner.body, "spec.template");
-  const json::value mounted = Peek(recipe)["volumes"].exists() ? recipe["volumes"] : json::value();
-  recipe.stable_erase("volumes");
+  json::object& replica_template = object_in(pod.owner.body, "spec.template");
+  const json::value mounted = Peek(replica_template)["volumes"].exists() ? replica_template["volumes"] : json::value();
+  replica_template.stable_erase("volumes");
   for (const char* list : {"initContainers", "containers"}) {
     for (std::size_t i = 0; ReadContainer & container : lists[list]) {
       pod.owner.origins[fmt::format("spec.template.{}[{}]", list, i++)] = container.origin.node();
-      append_at(recipe, list, std::move(container.made));
+      append_at(replica_template, list, std::move(container.made));
     }
   }
-  if (!mounted.is_null()) recipe["volumes"] = mounted;
+  if (!mounted.is_null()) replica_template["volumes"] = mounted;
   if (const std::optional<std::int64_t> group = spec["securityContext"]["fsGroup"].integer())
-    recipe["fsGroup"] = *group;
+    replica_template["fsGroup"] = *group;
   // Kubernetes goes on without one that is missing.
   for (const Given& login : spec["imagePullSecrets"].items()) {
     if (!login["name"].is_blank())
-      append_at(recipe, "imagePullSecrets", json::object{{"name", login["name"].text()}, {"optional", true}});
+      append_at(replica_template, "imagePullSecrets", json::object{{"name", login["name"].text()}, {"optional", true}});
   }
 }
 

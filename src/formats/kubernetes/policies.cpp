@@ -121,7 +121,7 @@ void read_autoscaler(Bundle& bundle, Manifest& manifest) {
   const Peek workload =
       beside != nullptr && beside->made != nullptr
           ? Peek(beside->made->body)
-          : bundle.conversion.surroundings.object(Workload::info(), bundle.namespace_of(manifest), name);
+          : bundle.conversion.environment.object(Workload::info(), bundle.namespace_of(manifest), name);
   json::object spec{{"workload", name},
                     {"min", given["minReplicas"].integer().value_or(1)},
                     {"max", given["maxReplicas"].integer().value_or(0)}};
@@ -159,9 +159,9 @@ void read_budget(Bundle& bundle, Manifest& manifest) {
     ++chosen;
     if (const auto floor = floor_for(bundle, budget, Peek(other.made->body))) other.made->spec()["floor"] = *floor;
   }
-  for (const Peek live :
-       chosen > 0 ? std::vector<Peek>()
-                  : bundle.conversion.surroundings.objects(Workload::info(), bundle.namespace_of(manifest))) {
+  for (const Peek live : chosen > 0
+                             ? std::vector<Peek>()
+                             : bundle.conversion.environment.objects(Workload::info(), bundle.namespace_of(manifest))) {
     if (live["spec"]["mode"].exists() || !is_chosen(live)) continue;
     ++chosen;
     if (const auto floor = floor_for(bundle, budget, live))

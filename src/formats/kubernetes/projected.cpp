@@ -9,7 +9,7 @@ std::optional<std::set<std::string>> keys_of(const Pod& pod, const Kind& kind, c
   const Manifest* beside = pod.bundle.find(kind.name, name, pod.manifest);
   const Peek live = beside != nullptr
                         ? Peek()
-                        : pod.bundle.conversion.surroundings.object(kind, pod.bundle.namespace_of(pod.manifest), name);
+                        : pod.bundle.conversion.environment.object(kind, pod.bundle.namespace_of(pod.manifest), name);
   if (beside == nullptr && !live.exists()) return std::nullopt;
   std::set<std::string> keys;
   for (const char* field : {"data", "stringData", "binaryData"}) {

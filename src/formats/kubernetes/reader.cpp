@@ -62,7 +62,7 @@ constexpr std::array kind_readers{
     KindReader{"PodDisruptionBudget", read_budget, 3},
 };
 
-/// Those of the kinds above. Any other group's kind of the same name is something else.
+/// True for the API groups of the kinds above. A kind of the same name in another group is something else.
 bool is_core_group(const std::string& api_version) {
   return is_among(split(api_version, '/').front(),
                   "v1 apps batch extensions autoscaling policy networking.k8s.io scheduling.k8s.io");
@@ -109,25 +109,25 @@ bool is_for_another_occasion(const Manifest& manifest) {
 }
 
 /// As in what `kubectl get all` prints.
-bool is_made_by_another(const YamlNode& document, const std::vector<Written>& all) {
+bool is_made_by_another(const YamlNode& document, const std::vector<SourceDocument>& all) {
   const YamlNode* metadata = document.find("metadata");
   const YamlNode* owners = metadata == nullptr ? nullptr : metadata->find("ownerReferences");
   return owners != nullptr && is_among(document.text_at({"kind"}), "Pod ReplicaSet Job") &&
          std::ranges::any_of(owners->items, [&](const YamlNode::Ptr& owner) {
-           return std::ranges::any_of(all, [&](const Written& other) {
+           return std::ranges::any_of(all, [&](const SourceDocument& other) {
              return other.document->text_at({"kind"}) == owner->text_at({"kind"}) &&
                     other.document->text_at({"metadata", "name"}) == owner->text_at({"name"});
            });
          });
 }
 
-Manifest manifest_of(Findings& findings, const Written& written) {
+Manifest manifest_of(Diagnostics& diagnostics, const SourceDocument& written) {
   const std::string kind = written.document->text_at({"kind"});
   const auto said = [&](std::string_view key) { return written.document->text_at({"metadata", key}); };
   const std::string name =
       said("name").empty() && !said("generateName").empty() ? tidy_name(said("generateName")) : said("name");
-  Manifest manifest{Given(findings, written.document, printable(qualified(kind, name))), kind, name, said("namespace"),
-                    written.source};
+  Manifest manifest{Given(diagnostics, written.document, printable(qualified(kind, name))), kind, name,
+                    said("namespace"), written.source};
   // A server writes most of these, so they are in what `kubectl get` prints.
   manifest.whole.pass_over("apiVersion kind status");
   manifest.whole["metadata"].pass_over(
@@ -159,7 +159,7 @@ bool is_foreign(const YamlNode& document, const Kinds& kinds) {
       api_version.starts_with("core.oam.dev/") || api_version.starts_with("apiextensions.k8s.io/") ||
       kinds.of_document({{"apiVersion", api_version}, {"kind", kind}}))
     return false;
-  // One of Drover's kinds with a slip in its version is told of as that.
+  // A Drover kind with a mistyped version is reported as that, and not as a foreign kind.
   const bool is_only_ours = !is_among(kind, "Service Job") && std::ranges::count(kinds.all(), kind, &Kind::name) > 0;
   return is_core_group(api_version) ? !is_only_ours : cut(api_version, '/').has_value();
 }
@@ -181,7 +181,7 @@ Document& Bundle::emit(Manifest& manifest, const Kind& kind, std::size_t longest
   if (!metadata["labels"].is_blank())
     slot_at(document.body, "metadata.labels") = string_map(metadata["labels"].text_map());
   for (const auto& [key, value] : metadata["annotations"].text_map()) {
-    // It is a copy of the whole, a Secret's values included.
+    // kubectl's annotation is a copy of the whole object, a Secret's values included.
     if (!key.ends_with("/last-applied-configuration")) object_in(document.body, "metadata.annotations")[key] = value;
   }
   return document;
@@ -192,10 +192,10 @@ json::value portion_in(const Given& given, json::value usual) {
   return given.text().ends_with('%') ? json::value(given.text()) : json::value(given.integer().value_or(0));
 }
 
-void convert(Conversion& conversion, const std::vector<Written>& all) {
+void convert(Conversion& conversion, const std::vector<SourceDocument>& all) {
   Bundle bundle{conversion};
-  for (const Written& written : all) {
-    Manifest manifest = manifest_of(conversion.findings, written);
+  for (const SourceDocument& written : all) {
+    Manifest manifest = manifest_of(conversion.diagnostics, written);
     if (is_for_another_occasion(manifest)) {
       leave_out(manifest, "it is a Helm hook for a test, a rollback or a deletion");
     } else if (is_made_by_another(*written.document, all)) {

@@ -9,11 +9,11 @@ bool is_foreign(const YamlNode& document, const Kinds& kinds);
 /// Whether it is of a kind that both have: a Namespace, a Secret or a ConfigMap.
 bool is_shared(const YamlNode& document);
 
-struct Written {
+struct SourceDocument {
   YamlNode::Ptr document;
   std::size_t source = 0;
 };
-void convert(Conversion& conversion, const std::vector<Written>& all);
+void convert(Conversion& conversion, const std::vector<SourceDocument>& all);
 
 /// Drover's priority for a PriorityClass's value. Their orders are opposite, and 0 there is the default here.
 std::int64_t priority_for(std::int64_t value);

@@ -78,9 +78,9 @@ void read_node_affinity(Pod& pod, const Given& affinity) {
     }
   }
   for (const Requirement& one : chosen) add_constraint(pod, one, "");
-  for (const Given& wish : affinity[preferred].items()) {
-    if (wish["weight"] && affinity[preferred].items().size() > 1) wish["weight"].drop("all preferences weigh the same");
-    for (const Requirement& one : node_term(wish["preference"])) add_constraint(pod, one, "~");
+  for (const Given& mode : affinity[preferred].items()) {
+    if (mode["weight"] && affinity[preferred].items().size() > 1) mode["weight"].drop("all preferences weigh the same");
+    for (const Requirement& one : node_term(mode["preference"])) add_constraint(pod, one, "~");
   }
 }
 
@@ -128,11 +128,11 @@ std::optional<std::int64_t> value_of_class(const Pod& pod, const std::string& na
     if (other.kind == "PriorityClass" && (name.empty() ? other.whole["globalDefault"].is_true() : other.name == name))
       return other.whole["value"].integer();
   }
-  Surroundings& surroundings = pod.bundle.conversion.surroundings;
+  ReaderEnvironment& environment = pod.bundle.conversion.environment;
   for (const std::string& ns :
        name.empty() ? Strings()
-                    : Strings{pod.bundle.namespace_of(pod.manifest), surroundings.ns, std::string(default_namespace)}) {
-    if (const Peek kept = surroundings.object(ConfigMap::info(), ns, holder_of_class(name)); kept.exists())
+                    : Strings{pod.bundle.namespace_of(pod.manifest), environment.ns, std::string(default_namespace)}) {
+    if (const Peek kept = environment.object(ConfigMap::info(), ns, holder_of_class(name)); kept.exists())
       return parse_integer(kept["data"]["value"].text());
   }
   return std::nullopt;
@@ -179,9 +179,9 @@ void read_scheduling(Pod& pod) {
   for (const auto& [key, pull] :
        {std::pair("podAffinity", Pull::together), std::pair("podAntiAffinity", Pull::apart)}) {
     for (const Given& term : spec["affinity"][key][required].items()) read_pod_term(pod, term, pull, "");
-    for (const Given& wish : spec["affinity"][key][preferred].items()) {
-      wish.pass_over("weight");
-      read_pod_term(pod, wish["podAffinityTerm"], pull, "~");
+    for (const Given& mode : spec["affinity"][key][preferred].items()) {
+      mode.pass_over("weight");
+      read_pod_term(pod, mode["podAffinityTerm"], pull, "~");
     }
   }
   for (const Given& constraint : spec["topologySpreadConstraints"].items()) {
@@ -197,7 +197,7 @@ void read_scheduling(Pod& pod) {
     pod.owner.origins["spec.placement"] = (spec["affinity"] ? spec["affinity"] : spec["nodeSelector"]).node();
 }
 
-/// It is kept as a ConfigMap, for the files that are applied later.
+/// A PriorityClass is stored as a ConfigMap, for files that are applied later.
 void read_priority_class(Bundle& bundle, Manifest& manifest) {
   const Given& whole = manifest.whole;
   if (!whole["value"]) whole["value"].refuse("this field is required");
@@ -211,7 +211,7 @@ void read_priority_class(Bundle& bundle, Manifest& manifest) {
   for (const Manifest& other : std::span(bundle.manifests.data(), &manifest)) {
     if (other.kind == "PriorityClass") check_against(other.name, other.whole["value"].integer().value_or(0));
   }
-  for (const Peek kept : bundle.conversion.surroundings.objects(ConfigMap::info(), bundle.conversion.surroundings.ns)) {
+  for (const Peek kept : bundle.conversion.environment.objects(ConfigMap::info(), bundle.conversion.environment.ns)) {
     const std::string name = kept["metadata"]["name"].text();
     if (name.starts_with(holder_of_class("")))
       check_against(name.substr(holder_of_class("").size()), parse_integer(kept["data"]["value"].text()).value_or(0));

@@ -9,7 +9,7 @@ constexpr std::int64_t first_node_port = 30'000;
 constexpr std::int64_t node_ports = 2'768;
 constexpr std::string_view rewrite_annotation = "nginx.ingress.kubernetes.io/rewrite-target";
 
-/// The same each time, so that applying again changes nothing.
+/// Chooses a node port deterministically, so that applying again changes nothing.
 std::int64_t free_node_port(const Bundle& bundle, const Manifest& manifest, std::int64_t port) {
   const std::int64_t start =
       read_big_endian(hash_of(fmt::format("{}/{}:{}", bundle.namespace_of(manifest), manifest.name, port)));
@@ -185,7 +185,7 @@ class IngressReader {
       return beside->made;
     if (Document** made = lookup(carriers_, name.text())) return *made;
     const Peek live =
-        bundle_.conversion.surroundings.object(Service::info(), bundle_.namespace_of(ingress_), name.text());
+        bundle_.conversion.environment.object(Service::info(), bundle_.namespace_of(ingress_), name.text());
     if (!live.exists()) {
       name.warn("there is no such Service yet, so its routes are left out; apply the Ingress with it, or after it");
       return nullptr;

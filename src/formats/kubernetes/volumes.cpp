@@ -52,8 +52,11 @@ void bind_to(const Given& volume, json::object& spec) {
       const Strings values = rule["values"].texts();
       const bool names_node =
           rule["key"].text() == "kubernetes.io/hostname" && rule["operator"].text() == "In" && values.size() == 1;
-      names_node ? void(spec["node"] = values.front())
-                 : rule.refuse("say which one node has the data, by kubernetes.io/hostname");
+      if (names_node) {
+        spec["node"] = values.front();
+      } else {
+        rule.refuse("say which one node has the data, by kubernetes.io/hostname");
+      }
     }
   }
   if (volume["persistentVolumeReclaimPolicy"].text("Retain") != "Retain")
@@ -138,7 +141,7 @@ PodVolumes::Source PodVolumes::source_of(const Given& volume) {
     const bool is_known =
         pod_.bundle.find("PersistentVolumeClaim", name, pod_.manifest) != nullptr ||
         sources_.contains(volume["name"].text()) ||
-        pod_.bundle.conversion.surroundings.object(Volume::info(), pod_.bundle.namespace_of(pod_.manifest), name)
+        pod_.bundle.conversion.environment.object(Volume::info(), pod_.bundle.namespace_of(pod_.manifest), name)
             .exists();
     if (!is_known) claim["claimName"].warn("no such claim is known, so an empty volume is made for it");
     return {.volume = only("volume.name", json::string(name)), .is_read_only = claim["readOnly"].is_true()};
@@ -208,7 +211,7 @@ bool PodVolumes::has_separate_volume(const std::string& name, const Source& sour
     return claim.exists() ? known == separate_volume_name(claim, part) : known.starts_with(of_an_identity_slot);
   };
   return std::ranges::any_of(
-      pod_.bundle.conversion.surroundings.objects(Volume::info(), pod_.bundle.namespace_of(pod_.manifest)), is_it);
+      pod_.bundle.conversion.environment.objects(Volume::info(), pod_.bundle.namespace_of(pod_.manifest)), is_it);
 }
 
 void PodVolumes::mount_data(json::object& container, const std::string& name, const Source& source,

@@ -58,8 +58,11 @@ void read_stateful_set(const Given& given, json::object& spec) {
   if (const std::int64_t partition = rolling["partition"].integer().value_or(0); partition > 0) {
     const std::int64_t updated = given["replicas"].integer().value_or(1) - partition;
     if (updated > 0) slot_at(spec, "rollout.strategy") = "canary";
-    updated > 0 ? append_at(spec, "rollout.steps", json::object{{"replicas", updated}})
-                : void(slot_at(spec, "rollout.paused") = true);
+    if (updated > 0) {
+      append_at(spec, "rollout.steps", json::object{{"replicas", updated}});
+    } else {
+      slot_at(spec, "rollout.paused") = true;
+    }
   }
   if (given["ordinals"]["start"].integer() > 0)
     given["ordinals"]["start"].refuse("its replicas would be numbered from 0");

@@ -48,8 +48,11 @@ class TemplateMaker {
       };
       json::object from;
       slot_at(from, "secretRef.name") = object_name(name.text());
-      std::ranges::any_of(conversion_.documents, is_certificate) ? name.drop("a certificate is only for the proxy")
-                                                                 : append_at(made, "envFrom", std::move(from));
+      if (std::ranges::any_of(conversion_.documents, is_certificate)) {
+        name.drop("a certificate is only for the proxy");
+      } else {
+        append_at(made, "envFrom", std::move(from));
+      }
     }
   }
 
@@ -58,11 +61,16 @@ class TemplateMaker {
     const std::vector<std::string_view> parts = split(text, ':');
     if (parts.size() < 2 || text.find_first_of(".~") != 0)
       return append_at(made, "docker.HostConfig.Binds", json::string(text));
-    Bind bind{given, &owner_, Peek(made)["name"].text(), conversion_.surroundings.resolve(file_.folder, parts[0]),
+    Bind bind{given, &owner_, Peek(made)["name"].text(), conversion_.environment.resolve(file_.folder, parts[0]),
               std::string(parts[1])};
     bind.is_the_projects = text.starts_with('.');
-    for (const std::string_view option : parts.size() > 2 ? split(parts[2], ',') : std::vector<std::string_view>())
-      is_among(option, "ro rw") ? void(bind.is_read_only = option == "ro") : void(bind.options.emplace_back(option));
+    for (const std::string_view option : parts.size() > 2 ? split(parts[2], ',') : std::vector<std::string_view>()) {
+      if (is_among(option, "ro rw")) {
+        bind.is_read_only = option == "ro";
+      } else {
+        bind.options.emplace_back(option);
+      }
+    }
     file_.binds->binds.push_back(std::move(bind));
   }
 
@@ -88,7 +96,7 @@ class TemplateMaker {
   const Statefile& file_;
   const Given& whole_;
   Document& owner_;
-  Namer names_;
+  UniqueNames names_;
 };
 
 void read_replication(const Given& replication, json::object& spec) {
@@ -146,13 +154,17 @@ void read_cargo(Conversion& conversion, const Statefile& file, const Given& carg
 void read_job(Conversion& conversion, const Statefile& file, const Given& job) {
   const Given schedule = job["Schedule"];
   Document& owner = emit(conversion, file, Job::info(), tidy_name(job["Name"].text(), schedule ? 42 : 53), job);
-  schedule ? void(slot_at(owner.body, "spec.schedule.cron") = schedule.text()) : void(owner.spec()["rerun"] = true);
+  if (schedule) {
+    slot_at(owner.body, "spec.schedule.cron") = schedule.text();
+  } else {
+    owner.spec()["rerun"] = true;
+  }
   if (const std::optional<std::int64_t> seconds = job["Ttl"].integer())
     owner.spec()["deleteAfter"] = fmt::format("{}s", *seconds);
   const std::vector<Given> containers = job["Containers"].items();
   if (containers.empty()) job.refuse("give its Containers");
   TemplateMaker maker(conversion, file, job, owner);
-  // They run in turn.
+  // A Nanocl job's containers run one after another.
   for (const Given& container : containers)
     maker.add(&container == &containers.back() ? "containers" : "initContainers", container);
 }

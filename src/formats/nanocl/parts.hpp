@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/binds.hpp"
+#include "formats/binds/binds.hpp"
 #include "formats/conversion.hpp"
 
 namespace drover::nanocl {
@@ -12,14 +12,14 @@ inline constexpr std::string_view global_namespace = "global";
 struct Statefile {
   Given whole;
   std::string folder;
-  /// As Nanocl calls it.
+  /// The namespace by its Nanocl name.
   std::string ns;
   std::size_t source = 0;
-  /// They are mounted once all its cargoes and jobs are read.
+  /// The file's binds, which are mounted once all its cargoes and jobs are read.
   std::shared_ptr<ProjectBinds> binds = std::make_shared<ProjectBinds>(ProjectBinds{last_part_of(folder), folder});
 };
 
-/// Empty for the usual one.
+/// Drover's namespace for a Nanocl one. Empty means the default namespace.
 inline std::string namespace_for(std::string_view theirs) {
   return theirs == global_namespace ? "" : tidy_name(theirs, 63);
 }

@@ -12,10 +12,10 @@ class Gatherer {
  public:
   explicit Gatherer(Conversion& conversion) : conversion_(conversion) {}
 
-  void add(const Written& written, const NameMap<std::string>& given) {
+  void add(const SourceDocument& written, const NameMap<std::string>& given) {
     for (const YamlNode::Ptr& document : written.text.documents()) {
       const NameMap<std::string> arguments = arguments_of(written, document, given);
-      const Given whole(conversion_.findings, written.text.filled(document, conversion_, arguments, written.folder),
+      const Given whole(conversion_.diagnostics, written.text.filled(document, conversion_, arguments, written.folder),
                         "");
       // These only describe the file.
       whole.pass_over("ApiVersion Args Metadata Group");
@@ -28,13 +28,13 @@ class Gatherer {
   std::vector<Statefile> files;
 
  private:
-  NameMap<std::string> arguments_of(const Written& written, const YamlNode::Ptr& document,
+  NameMap<std::string> arguments_of(const SourceDocument& written, const YamlNode::Ptr& document,
                                     const NameMap<std::string>& given) {
     NameMap<std::string> values;
     const auto declared = std::ranges::find(document->members, "Args", &YamlNode::Member::key);
     if (declared == document->members.end()) return values;
     for (const Given& argument :
-         Given(conversion_.findings, written.text.filled(declared->value, conversion_, {}, written.folder), "Args")
+         Given(conversion_.diagnostics, written.text.filled(declared->value, conversion_, {}, written.folder), "Args")
              .items()) {
       const std::string name = argument["Name"].text();
       const std::string kind = argument["Kind"].choice("String Number Boolean");
@@ -55,20 +55,20 @@ class Gatherer {
     return values;
   }
 
-  void add_sub_state(const Written& parent, const Given& entry) {
+  void add_sub_state(const SourceDocument& parent, const Given& entry) {
     const Given path = entry.is_mapping() ? entry["Path"] : entry;
     NameMap<std::string> arguments;
     for (const Given& argument : entry.is_mapping() ? entry["Args"].items() : std::vector<Given>())
       arguments[argument["Name"].text()] = argument["Value"].text();
     if (path.text().find("://") != std::string::npos)
       return path.refuse("nothing is fetched; save the file, and name that");
-    const std::string whole_path = conversion_.surroundings.resolve(parent.folder, path.text());
+    const std::string whole_path = conversion_.environment.resolve(parent.folder, path.text());
     if (std::ranges::count(chain_, whole_path) > 0) return path.refuse("it leads back to itself");
     if (++files_read_ > most_files)
       return path.refuse(fmt::format("more than the limit of {} files are read", most_files));
     const std::optional<std::string> bytes = conversion_.read(whole_path, path);
-    Result<Template> text = Template::parse(bytes.value_or(""), conversion_.surroundings.shown(whole_path));
-    if (!text) return conversion_.findings.refuse(text.error().message);
+    Result<Template> text = Template::parse(bytes.value_or(""), conversion_.environment.shown(whole_path));
+    if (!text) return conversion_.diagnostics.refuse(text.error().message);
     chain_.push_back(whole_path);
     add({std::move(*text), folder_of(whole_path), parent.source}, arguments);
     chain_.pop_back();
@@ -88,8 +88,11 @@ Document& emit(Conversion& conversion, const Statefile& file, const Kind& kind, 
   Document& document = conversion.emit(kind, name, namespace_for(file.ns), object);
   for (const auto& [key, value] : object["Metadata"].members()) {
     const std::string text = value.is_list() || value.is_mapping() ? to_json(value.json()) : value.text();
-    check_label_key(key) ? value.drop("its key cannot be an annotation's")
-                         : void(object_in(document.body, "metadata.annotations")[key] = text);
+    if (check_label_key(key)) {
+      value.drop("its key cannot be an annotation's");
+    } else {
+      object_in(document.body, "metadata.annotations")[key] = text;
+    }
   }
   return document;
 }
@@ -106,7 +109,11 @@ void read_secret(Conversion& conversion, const Statefile& file, const Given& sec
     for (const Given& line : data.items()) {
       const std::string text = line.text();
       const auto halves = cut(text, '=');
-      halves ? put_value(made, std::string(halves->first), halves->second) : line.refuse("write KEY=VALUE");
+      if (halves) {
+        put_value(made, std::string(halves->first), halves->second);
+      } else {
+        line.refuse("write KEY=VALUE");
+      }
     }
   } else if (kind == "nanocl.io/tls") {
     copy("Certificate", "tls.crt");
@@ -119,9 +126,11 @@ void read_secret(Conversion& conversion, const Statefile& file, const Given& sec
     put_value(made, "server", default_registry);
     for (const auto& [key, value] : data.members()) {
       const std::string field = lowercase(key);
-      is_among(field, "username password serveraddress")
-          ? copy(key, field == "serveraddress" ? "server" : field)
-          : value.drop("a login is a server, a user name and a password");
+      if (is_among(field, "username password serveraddress")) {
+        copy(key, field == "serveraddress" ? "server" : field);
+      } else {
+        value.drop("a login is a server, a user name and a password");
+      }
     }
   } else {
     secret["Kind"].warn("nothing here reads such a secret, so it is kept as JSON under the key data");
@@ -129,11 +138,11 @@ void read_secret(Conversion& conversion, const Statefile& file, const Given& sec
   }
 }
 
-void convert(Conversion& conversion, const std::vector<Written>& all) {
+void convert(Conversion& conversion, const std::vector<SourceDocument>& all) {
   Gatherer gatherer(conversion);
-  for (const Written& written : all) gatherer.add(written, conversion.options.arguments);
+  for (const SourceDocument& written : all) gatherer.add(written, conversion.options.arguments);
   // What is missing would only be told again, as something else.
-  if (!conversion.findings.result()) {
+  if (!conversion.diagnostics.result()) {
     for (const Statefile& file : gatherer.files) file.whole.pass_over("Secrets Cargoes Jobs Resources");
     return;
   }

@@ -4,11 +4,11 @@
 
 namespace drover::nanocl {
 
-struct Written {
+struct SourceDocument {
   Template text;
   std::string folder;
   std::size_t source = 0;
 };
-void convert(Conversion& conversion, const std::vector<Written>& all);
+void convert(Conversion& conversion, const std::vector<SourceDocument>& all);
 
 }  // namespace drover::nanocl

@@ -19,7 +19,13 @@ class ProxyReader {
   ProxyReader(Conversion& conversion, const Statefile& file, const Given& resource, Cargoes& cargoes)
       : conversion_(conversion), file_(file), resource_(resource), cargoes_(cargoes) {}
 
-  void read(const Given& rule) { rule["Protocol"] ? read_stream(rule) : read_web(rule); }
+  void read(const Given& rule) {
+    if (rule["Protocol"]) {
+      read_stream(rule);
+    } else {
+      read_web(rule);
+    }
+  }
 
  private:
   /// The namespace and the name in a key, whose order has changed from one version of Nanocl to another.
@@ -97,10 +103,10 @@ class ProxyReader {
     Document& secret = conversion_.emit(Secret::info(), name, ns, ssl);
     for (const auto& [key, ours] : {std::pair("Certificate", "tls.crt"), std::pair("CertificateKey", "tls.key")}) {
       const std::string text = ssl[key].text();
-      const std::string path = conversion_.surroundings.resolve(file_.folder, text);
+      const std::string path = conversion_.environment.resolve(file_.folder, text);
       if (text.starts_with("-----")) {
         put_value(secret, ours, text);
-      } else if (conversion_.surroundings.look_at(path).sort == FileFacts::Sort::file) {
+      } else if (conversion_.environment.look_at(path).sort == FileInfo::Sort::file) {
         put_value(secret, ours, conversion_.read(path, ssl[key], 256U << 10U).value_or(""));
       } else {
         ssl[key].warn(fmt::format(
@@ -167,7 +173,7 @@ void read_names(Conversion& conversion, const Given& data) {
 }  // namespace
 
 void read_resource(Conversion& conversion, const Statefile& file, const Given& resource, Cargoes& cargoes) {
-  // It may end in a version.
+  // A resource's kind may end in a version.
   const std::string given = resource["Kind"].text();
   const std::string kind = given.substr(0, given.find("/v"));
   resource.pass_over("Name Data Version");

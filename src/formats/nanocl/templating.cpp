@@ -11,8 +11,8 @@ constexpr std::string_view closing = "\uE001";
 
 class Evaluator {
  public:
-  Evaluator(Surroundings& surroundings, const NameMap<std::string>& arguments, const std::string& folder)
-      : surroundings_(surroundings), arguments_(arguments), folder_(folder) {}
+  Evaluator(ReaderEnvironment& environment, const NameMap<std::string>& arguments, const std::string& folder)
+      : environment_(environment), arguments_(arguments), folder_(folder) {}
 
   Result<std::string> value_of(std::string_view expression) {
     rest_ = trim(expression);
@@ -46,7 +46,7 @@ class Evaluator {
       return quoted.substr(1, quoted.size() - 2);
     }
     std::string name = take(rest_.find('|'));
-    if (name.starts_with("Envs.")) return surroundings_.variable(name.substr(5));
+    if (name.starts_with("Envs.")) return environment_.variable(name.substr(5));
     if (name.starts_with("Args."))
       return arguments_.contains(name.substr(5)) ? Value(arguments_.at(name.substr(5))) : std::nullopt;
     if (name == "StateRoot") return folder_;
@@ -78,7 +78,7 @@ class Evaluator {
     return {};
   }
 
-  Surroundings& surroundings_;
+  ReaderEnvironment& environment_;
   const NameMap<std::string>& arguments_;
   const std::string& folder_;
   std::string_view rest_;
@@ -143,8 +143,8 @@ YamlNode::Ptr Template::filled(const YamlNode::Ptr& node, Conversion& conversion
           parse_integer(text.substr(start + opening.size(), end - start - opening.size())).value_or(-1));
       if (end == text.npos || number >= expressions_.size()) break;
       const Result<std::string> value =
-          Evaluator(conversion.surroundings, arguments, folder).value_of(expressions_[number]);
-      if (!value) Given(conversion.findings, node, "").refuse(value.error().message);
+          Evaluator(conversion.environment, arguments, folder).value_of(expressions_[number]);
+      if (!value) Given(conversion.diagnostics, node, "").refuse(value.error().message);
       whole.append(text.substr(0, start)).append(value.value_or(""));
       text.remove_prefix(end + closing.size());
     }

@@ -8,7 +8,7 @@ namespace drover::nanocl {
 /// whatever they hold stays text.
 class Template {
  public:
-  /// It refuses Liquid's `{% %}` tags.
+  /// Parses a Statefile. Liquid's `{% %}` tags are refused.
   static Result<Template> parse(std::string_view bytes, const std::string& file);
 
   const std::vector<YamlNode::Ptr>& documents() const { return documents_; }
@@ -21,7 +21,7 @@ class Template {
   Strings expressions_;
 };
 
-/// By its text, since it need not be YAML until it is filled in.
+/// Recognizes a Statefile by its text, since it need not be valid YAML until it is filled in.
 bool is_statefile(std::string_view bytes);
 
 }  // namespace drover::nanocl

@@ -12,8 +12,11 @@ void write_security(const Given& docker, json::object& container) {
   for (std::size_t i = 0;
        const std::string_view part : user.empty() ? std::vector<std::string_view>() : split(user, ':')) {
     const std::optional<std::int64_t> id = part == "root" ? 0 : parse_integer(part);
-    id ? void(context(i++ == 0 ? "runAsUser" : "runAsGroup") = *id)
-       : docker["User"].refuse("Kubernetes takes only numbers, and without it the container might run as root");
+    if (id) {
+      context(i++ == 0 ? "runAsUser" : "runAsGroup") = *id;
+    } else {
+      docker["User"].refuse("Kubernetes takes only numbers, and without it the container might run as root");
+    }
   }
   if (host["Privileged"].is_true()) context("privileged") = true;
   if (host["ReadonlyRootfs"].is_true()) context("readOnlyRootFilesystem") = true;
@@ -31,9 +34,11 @@ void write_security(const Given& docker, json::object& container) {
     } else if (option.starts_with("apparmor=")) {
       context("appArmorProfile") = json::object{{"type", "Localhost"}, {"localhostProfile", option.substr(9)}};
     } else {
-      option.ends_with("disable") || option.ends_with("false") || option.ends_with("unconfined")
-          ? given.drop("the usual guard holds")
-          : given.refuse("it cannot be said in a manifest, and leaving it out would lift a guard");
+      if (option.ends_with("disable") || option.ends_with("false") || option.ends_with("unconfined")) {
+        given.drop("the usual guard holds");
+      } else {
+        given.refuse("it cannot be said in a manifest, and leaving it out would lift a guard");
+      }
     }
   }
 }
@@ -52,9 +57,11 @@ class MountWriter {
           parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0);
     }
     for (const Given& mount : host["Mounts"].items()) {
-      mount["Type"].text() == "tmpfs"
-          ? add_scratch(mount["Target"].text(), {{"medium", "Memory"}})
-          : add(mount, mount["Source"].text(), mount["Target"].text(), mount["ReadOnly"].is_true());
+      if (mount["Type"].text() == "tmpfs") {
+        add_scratch(mount["Target"].text(), {{"medium", "Memory"}});
+      } else {
+        add(mount, mount["Source"].text(), mount["Target"].text(), mount["ReadOnly"].is_true());
+      }
     }
     for (const auto& [target, given] : docker["Volumes"].members()) add(given, "", target, false);
     for (const auto& [target, options] : host["Tmpfs"].members()) {
@@ -91,7 +98,7 @@ class MountWriter {
   json::object& pod_;
 };
 
-/// Each name that it has on a Docker network becomes a headless Service.
+/// Each name that the container has on a Docker network becomes a headless Service.
 void write_aliases(Output& output, const Given& owner, const Given& docker) {
   for (const auto& [network, endpoint] : docker["NetworkingConfig"]["EndpointsConfig"].members()) {
     for (const Given& alias : endpoint["Aliases"].items()) {
@@ -144,15 +151,21 @@ void write_network(const Given& docker, json::object& container, json::object& p
     if (host[ours].text() == "host") pod[theirs] = true;
   }
   if (host["NetworkMode"].text() == "none") host["NetworkMode"].refuse("every pod has a network");
-  if (const Given name = docker["Hostname"])
-    check_short_name(name.text()) ? name.drop("a pod's host name is one lower-case word")
-                                  : void(pod["hostname"] = name.text());
+  if (const Given name = docker["Hostname"]) {
+    if (check_short_name(name.text())) {
+      name.drop("a pod's host name is one lower-case word");
+    } else {
+      pod["hostname"] = name.text();
+    }
+  }
   for (const Given& given : host["ExtraHosts"].items()) {
     const std::string line = given.text();
     const auto [name, address] = cut(line, ':').value_or(std::pair("", ""));
-    address == "host-gateway"
-        ? given.drop("a pod has no such name for its node")
-        : append_at(pod, "hostAliases", json::object{{"ip", address}, {"hostnames", string_list({std::string(name)})}});
+    if (address == "host-gateway") {
+      given.drop("a pod has no such name for its node");
+    } else {
+      append_at(pod, "hostAliases", json::object{{"ip", address}, {"hostnames", string_list({std::string(name)})}});
+    }
   }
   for (const auto& [ours, theirs] :
        {std::pair("Dns", "dnsConfig.nameservers"), std::pair("DnsSearch", "dnsConfig.searches")}) {
@@ -167,7 +180,11 @@ void write_network(const Given& docker, json::object& container, json::object& p
                         {"hostPort", number.value_or(0)},
                         {"protocol", inner.ends_with("udp") ? "UDP" : "TCP"}};
       if (!binding["HostIp"].is_blank()) port["hostIP"] = binding["HostIp"].text();
-      number ? append_at(container, "ports", std::move(port)) : binding.drop("Kubernetes chooses no host ports");
+      if (number) {
+        append_at(container, "ports", std::move(port));
+      } else {
+        binding.drop("Kubernetes chooses no host ports");
+      }
     }
   }
 }
@@ -189,7 +206,11 @@ void write_engine_fields(Output& output, const Given& owner, const Given& docker
   }
   for (const Given& group : docker["HostConfig"]["GroupAdd"].items()) {
     const std::optional<std::int64_t> id = parse_integer(group.text());
-    id ? append_at(pod, "securityContext.supplementalGroups", *id) : group.drop("Kubernetes takes only numbers");
+    if (id) {
+      append_at(pod, "securityContext.supplementalGroups", *id);
+    } else {
+      group.drop("Kubernetes takes only numbers");
+    }
   }
   if (const Given runtime = docker["HostConfig"]["Runtime"]) pod["runtimeClassName"] = runtime.text();
   // Kubernetes runs no image's own check, and opens every port.

@@ -7,12 +7,12 @@ namespace drover::to_kubernetes {
 /// The manifests so far.
 class Output {
  public:
-  /// In the namespace of `of`, which is one of Drover's documents. The result stays where it is.
+  /// Adds a manifest in the namespace of the Drover document `of`. The returned reference stays valid.
   json::object& add(std::string_view api_version, std::string_view kind, const std::string& name, const Given& of);
-  /// The same, with its name, labels and annotations.
+  /// Like `add`, with the name, labels and annotations of `of`.
   json::object& add_like(std::string_view api_version, std::string_view kind, const Given& of);
   bool has(std::string_view kind, const std::string& name, const Given& of) const;
-  /// A PersistentVolumeClaim, unless there is one.
+  /// Adds a PersistentVolumeClaim, unless one of that name has been added.
   void need_claim(const std::string& name, const Given& of, const Given& use);
 
   std::deque<json::object> manifests;
@@ -32,7 +32,7 @@ void write_workload(Output& output, const Given& workload);
 void write_job(Output& output, const Given& job);
 void write_service(Output& output, const Given& service);
 
-/// Rounded up.
+/// A duration in seconds, rounded up.
 std::int64_t seconds_in(const Given& duration);
 
 }  // namespace drover::to_kubernetes

@@ -68,8 +68,11 @@ void write_placement(const Given& placement, const json::object& labels, json::o
     }
     const json::object term{{"labelSelector", matching(std::move(requirement))}, {"topologyKey", host_key}};
     json::object& side = object_in(pod, rule.is_negated() ? "affinity.podAntiAffinity" : "affinity.podAffinity");
-    rule.is_soft() ? append_at(side, preferred, json::object{{"weight", 1}, {"podAffinityTerm", term}})
-                   : append_at(side, required, term);
+    if (rule.is_soft()) {
+      append_at(side, preferred, json::object{{"weight", 1}, {"podAffinityTerm", term}});
+    } else {
+      append_at(side, required, term);
+    }
   }
   json::object own;
   own["matchLabels"] = labels;

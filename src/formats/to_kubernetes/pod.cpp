@@ -101,8 +101,11 @@ void write_volume(Output& output, const Given& owner, const Given& given, json::
     return;
   }
   if (given["secret"] || given["configMap"]) {
-    given["secret"] ? volume["secret"] = files_for(given["secret"], "secretName")
-                    : volume["configMap"] = files_for(given["configMap"], "name");
+    if (given["secret"]) {
+      volume["secret"] = files_for(given["secret"], "secretName");
+    } else {
+      volume["configMap"] = files_for(given["configMap"], "name");
+    }
   } else if (const Given host = given["hostPath"]) {
     slot_at(volume, "hostPath.path") = host["path"].text();
     host.pass_over("shared");
@@ -144,24 +147,28 @@ json::object pod_template(Output& output, const Given& owner) {
   const Given given = owner["spec"]["template"];
   Labels labels = given["labels"].text_map();
   labels.emplace("app", (owner["kind"].text() == "Job" ? "job-" : "") + owner["metadata"]["name"].text());
-  json::object recipe;
-  slot_at(recipe, "metadata.labels") = string_map(labels);
+  json::object manifest_template;
+  slot_at(manifest_template, "metadata.labels") = string_map(labels);
   json::object pod;
   for (const Given& volume : given["volumes"].items()) write_volume(output, owner, volume, pod);
   for (const char* list : {"initContainers", "containers"}) {
     for (const Given& container : given[list].items()) {
       json::object made = container_for(output, owner, container, pod);
       append_at(pod, list, std::move(made));
-      for (const auto& [key, value] : container["docker"]["Labels"].members())
-        check_label_key(key) ? value.drop("its key cannot be an annotation's")
-                             : void(object_in(recipe, "metadata.annotations")[key] = value.text());
+      for (const auto& [key, value] : container["docker"]["Labels"].members()) {
+        if (check_label_key(key)) {
+          value.drop("its key cannot be an annotation's");
+        } else {
+          object_in(manifest_template, "metadata.annotations")[key] = value.text();
+        }
+      }
     }
   }
   for (const Given& login : given["imagePullSecrets"].items()) {
     login.pass_over("optional");
     append_at(pod, "imagePullSecrets", json::object{{"name", login["name"].text()}});
   }
-  // These two are what an engine gives a container.
+  // An engine gives a container neither a token nor Service variables, so the pod gets none either.
   pod["automountServiceAccountToken"] = false;
   slot_at(pod, "securityContext.seccompProfile.type") = "RuntimeDefault";
   if (!owner["spec"]["serviceVariables"].is_true()) pod["enableServiceLinks"] = false;
@@ -169,8 +176,8 @@ json::object pod_template(Output& output, const Given& owner) {
   write_placement(owner["spec"]["placement"], string_map(labels), pod);
   write_priority(output, owner, pod);
   write_stop(owner["spec"]["stop"], pod);
-  recipe["spec"] = std::move(pod);
-  return recipe;
+  manifest_template["spec"] = std::move(pod);
+  return manifest_template;
 }
 
 }  // namespace drover::to_kubernetes

@@ -67,14 +67,14 @@ void write_workload(Output& output, const Given& workload) {
   const Given given = workload["spec"];
   const bool is_ordinal = given["identity"].text() == "ordinal";
   const std::string_view kind = is_ordinal ? "StatefulSet" : given["per"].text() == "node" ? "DaemonSet" : "Deployment";
-  json::object recipe = pod_template(output, workload);
-  const json::object selector = selector_for(workload, object_in(recipe, "metadata.labels"));
+  json::object manifest_template = pod_template(output, workload);
+  const json::object selector = selector_for(workload, object_in(manifest_template, "metadata.labels"));
   json::object& spec = object_at(output.add_like("apps/v1", kind, workload), "spec");
   write_count(given, spec);
   if (given["mode"].text() == "manual")
     spec["replicas"] = parse_integer(workload.node()->text_at({"status", "desired"})).value_or(1);
   spec["selector"] = selector;
-  spec["template"] = std::move(recipe);
+  spec["template"] = std::move(manifest_template);
   write_strategy(given["rollout"], kind, spec);
   if (is_ordinal && !given["inOrder"].is_true()) spec["podManagementPolicy"] = "Parallel";
   const std::string domain =
@@ -108,9 +108,12 @@ void write_job(Output& output, const Given& job) {
   slot_at(spec, "template.spec.restartPolicy") = "Never";
   for (json::value& container : array_at(object_in(spec, "template.spec"), "containers")) {
     json::object index{{"name", "DROVER_JOB_INDEX"}};
-    completions > 1 ? slot_at(index, "valueFrom.fieldRef.fieldPath") =
-                          "metadata.annotations['batch.kubernetes.io/job-completion-index']"
-                    : index["value"] = "0";
+    if (completions > 1) {
+      slot_at(index, "valueFrom.fieldRef.fieldPath") =
+          "metadata.annotations['batch.kubernetes.io/job-completion-index']";
+    } else {
+      index["value"] = "0";
+    }
     json::array& variables = array_at(container.as_object(), "env");
     variables.insert(variables.begin(), std::move(index));
   }

@@ -32,9 +32,11 @@ json::object metric_for(const Given& target) {
   const std::string name = target["metric"].text();
   const std::string value = target["value"].text();
   json::object goal{{"type", value.ends_with('%') ? "Utilization" : "AverageValue"}};
-  value.ends_with('%')
-      ? goal["averageUtilization"] = Quantity::parse(value.substr(0, value.size() - 1)).value_or(Quantity()).whole()
-      : goal["averageValue"] = value;
+  if (value.ends_with('%')) {
+    goal["averageUtilization"] = Quantity::parse(value.substr(0, value.size() - 1)).value_or(Quantity()).whole();
+  } else {
+    goal["averageValue"] = value;
+  }
   if (is_among(name, "cpu memory") && !target["scrape"])
     return {{"type", "Resource"}, {"resource", json::object{{"name", name}, {"target", goal}}}};
   target["metric"].warn("Kubernetes needs an adapter that serves this metric");
@@ -158,7 +160,7 @@ void Output::need_claim(const std::string& name, const Given& of, const Given& u
 std::vector<json::object> write(Conversion& conversion) {
   std::vector<Given> all;
   for (const Document& document : conversion.documents) {
-    const Given& whole = all.emplace_back(conversion.findings, node_for(document.body, document, ""),
+    const Given& whole = all.emplace_back(conversion.diagnostics, node_for(document.body, document, ""),
                                           qualified(lowercase(document.kind()), document.name()));
     whole.pass_over("apiVersion kind status");
     whole["metadata"].pass_over("name namespace labels annotations uid resourceVersion generation creationTimestamp");
@@ -178,7 +180,11 @@ std::vector<json::object> write(Conversion& conversion) {
       (void)whole.members();
       (void)whole["metadata"].members();
     } else if (kind == "Workload" || kind == "Job") {
-      kind == "Job" ? write_job(output, whole) : write_workload(output, whole);
+      if (kind == "Job") {
+        write_job(output, whole);
+      } else {
+        write_workload(output, whole);
+      }
     } else if (kind == "Service") {
       write_service(output, whole);
     } else if (kind == "NetworkPolicy") {
@@ -196,7 +202,7 @@ std::vector<json::object> write(Conversion& conversion) {
       (void)whole.members();
     }
   }
-  conversion.findings.report_unread("Kubernetes has nothing like it");
+  conversion.diagnostics.report_unread("Kubernetes has nothing like it");
   return {output.manifests.begin(), output.manifests.end()};
 }
 

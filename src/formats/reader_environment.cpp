@@ -1,23 +1,23 @@
-#include "formats/surroundings.hpp"
+#include "formats/reader_environment.hpp"
 
 #include <filesystem>
 
 namespace drover {
 
-Peek Surroundings::object(const Kind& kind, const std::string& in_namespace, std::string_view name) {
+Peek ReaderEnvironment::object(const Kind& kind, const std::string& in_namespace, std::string_view name) {
   for (const Peek one : objects(kind, in_namespace)) {
     if (one["metadata"]["name"].text() == name) return one;
   }
   return {};
 }
 
-std::string Surroundings::resolve(std::string_view folder, std::string_view path) {
+std::string ReaderEnvironment::resolve(std::string_view folder, std::string_view path) {
   std::string given(path);
   if (path == "~" || path.starts_with("~/")) given.replace(0, 1, variable("HOME").value_or("/"));
   return (std::filesystem::path(folder) / given / "").lexically_normal().parent_path();
 }
 
-std::string Surroundings::shown(const std::string& path) const {
+std::string ReaderEnvironment::shown(const std::string& path) const {
   return path != working_folder && working_folder != "/" && is_within(path, working_folder)
              ? path.substr(working_folder.size() + 1)
              : path;

@@ -50,7 +50,7 @@ json::object network_body(const Given& entry, bool spans_nodes) {
 
 }  // namespace
 
-std::optional<Given> Shelf::entry(std::string_view section, const std::string& key, const Given& use) const {
+std::optional<Given> ProjectResources::entry(std::string_view section, const std::string& key, const Given& use) const {
   const Given entries = root_[section];
   const bool is_declared = entries.is_mapping() && entries.node()->find(key) != nullptr;
   if (is_declared || (section == "networks" && key == "default")) return entries[key];
@@ -58,23 +58,23 @@ std::optional<Given> Shelf::entry(std::string_view section, const std::string& k
   return std::nullopt;
 }
 
-std::string Shelf::engine_name_of(const std::string& key, const Given& entry) const {
+std::string ProjectResources::engine_name_of(const std::string& key, const Given& entry) const {
   const std::string usual = is_external(entry) ? key : fmt::format("{}_{}", project_.name, key);
   return entry["name"].text(entry["external"].is_mapping() ? entry["external"]["name"].text(usual) : usual);
 }
 
-std::string Shelf::object_name(std::string_view section, const std::string& key) {
+std::string ProjectResources::object_name(std::string_view section, const std::string& key) {
   return namers_[std::string(section)](fmt::format("{}-{}", project_.name, key));
 }
 
-std::string Shelf::known_as(const Kind& kind, const std::string& engine_name) {
-  for (const Peek known : conversion_.surroundings.objects(kind, conversion_.surroundings.ns)) {
+std::string ProjectResources::known_as(const Kind& kind, const std::string& engine_name) {
+  for (const Peek known : conversion_.environment.objects(kind, conversion_.environment.ns)) {
     if (known["spec"]["engineName"].text() == engine_name) return known["metadata"]["name"].text();
   }
   return "";
 }
 
-Strings Shelf::all_names() {
+Strings ProjectResources::all_names() {
   Strings names;
   for (const char* section : {"volumes", "networks", "secrets", "configs"}) {
     for (const auto& [key, entry] : root_[section].members()) names.push_back(object_name(section, key));
@@ -82,7 +82,7 @@ Strings Shelf::all_names() {
   return names;
 }
 
-std::optional<Shelf::Volume> Shelf::volume(const std::string& key, const Given& use) {
+std::optional<ProjectResources::Volume> ProjectResources::volume(const std::string& key, const Given& use) {
   if (const Volume* made = lookup(volumes_, key)) return *made;
   const std::optional<Given> found = entry("volumes", key, use);
   if (!found) return std::nullopt;
@@ -90,14 +90,14 @@ std::optional<Shelf::Volume> Shelf::volume(const std::string& key, const Given& 
   Volume volume{object_name("volumes", key), engine_name_of(key, given)};
   json::object spec;
   // A project token has no Docker volumes but its namespace's own.
-  if (!conversion_.surroundings.is_confined() || is_external(given)) spec["engineName"] = volume.engine_name;
+  if (!conversion_.environment.is_confined() || is_external(given)) spec["engineName"] = volume.engine_name;
   if (given["driver"].text("local") != "local") spec["driver"] = given["driver"].text();
   NameMap<std::string> options = given["driver_opts"].text_map();
   if (options.contains("device") && options["device"].starts_with('.'))
-    options["device"] = conversion_.surroundings.resolve(project_.setting_of(given).folder, options["device"]);
+    options["device"] = conversion_.environment.resolve(project_.context_of(given).folder, options["device"]);
   if (options.contains("o") && options["o"].find("bind") != std::string::npos &&
-      !conversion_.surroundings.own_node().empty())
-    spec["node"] = conversion_.surroundings.own_node();
+      !conversion_.environment.own_node().empty())
+    spec["node"] = conversion_.environment.own_node();
   if (!options.empty()) spec["options"] = string_map(options);
   if (!given["labels"].is_blank()) spec["labels"] = string_map(given["labels"].text_map());
   if (is_external(given)) spec["external"] = true;
@@ -119,12 +119,17 @@ std::optional<Shelf::Volume> Shelf::volume(const std::string& key, const Given& 
   return volumes_[key] = volume;
 }
 
-/// These two depend on who applies the file and from where, and must not change once the volume holds data.
-void Shelf::keep_fixed_parts(const std::string& name, json::object& spec) {
-  Surroundings& surroundings = conversion_.surroundings;
-  const Peek live = surroundings.object(drover::Volume::info(), surroundings.ns, name);
+/// Keeps a live Volume's engine name and node. Both depend on who applies the file and from where, and must not change
+/// once the volume holds data.
+void ProjectResources::keep_fixed_parts(const std::string& name, json::object& spec) {
+  ReaderEnvironment& environment = conversion_.environment;
+  const Peek live = environment.object(drover::Volume::info(), environment.ns, name);
   if (live["status"]["node"].text().empty() && !live["spec"]["node"].exists()) return;
-  live["spec"]["node"].exists() ? void(spec["node"] = live["spec"]["node"].text()) : void(spec.erase("node"));
+  if (live["spec"]["node"].exists()) {
+    spec["node"] = live["spec"]["node"].text();
+  } else {
+    spec.erase("node");
+  }
   if (!live["spec"]["engineName"].exists()) {
     if (conversion_.options.taken_volumes.empty() && !spec.contains("external")) spec.erase("engineName");
   } else if (!spec.contains("engineName")) {
@@ -132,12 +137,12 @@ void Shelf::keep_fixed_parts(const std::string& name, json::object& spec) {
   }
 }
 
-NameMap<std::string> Shelf::nameless_volumes(const std::string& service, const Given& use) {
+NameMap<std::string> ProjectResources::nameless_volumes(const std::string& service, const Given& use) {
   constexpr const char* owner_annotation = "drover.dev/taken-from";
   constexpr const char* target_annotation = "drover.dev/taken-at";
   const std::string owner = qualified(project_.name, service);
   NameMap<json::object> specs;
-  for (const Peek live : conversion_.surroundings.objects(drover::Volume::info(), conversion_.surroundings.ns)) {
+  for (const Peek live : conversion_.environment.objects(drover::Volume::info(), conversion_.environment.ns)) {
     const Peek annotations = live["metadata"]["annotations"];
     if (annotations[owner_annotation].text() == owner)
       specs[annotations[target_annotation].text()] = live["spec"].members();
@@ -159,7 +164,7 @@ NameMap<std::string> Shelf::nameless_volumes(const std::string& service, const G
   return names;
 }
 
-bool Shelf::has_fixed_addresses(const std::string& network) const {
+bool ProjectResources::has_fixed_addresses(const std::string& network) const {
   return std::ranges::any_of(root_["services"].members(), [&](const auto& service) {
     const YamlNode* networks = service.second.node()->find("networks");
     const YamlNode* plug = networks == nullptr ? nullptr : networks->find(network);
@@ -167,7 +172,7 @@ bool Shelf::has_fixed_addresses(const std::string& network) const {
   });
 }
 
-std::optional<Shelf::Network> Shelf::network(const std::string& key, const Given& use) {
+std::optional<ProjectResources::Network> ProjectResources::network(const std::string& key, const Given& use) {
   if (const Network* made = lookup(networks_, key)) return *made;
   const std::optional<Given> found = entry("networks", key, use);
   if (!found) return std::nullopt;
@@ -190,23 +195,23 @@ std::optional<Shelf::Network> Shelf::network(const std::string& key, const Given
   return networks_[key] = network;
 }
 
-std::string Shelf::contents_of(const Given& entry) {
+std::string ProjectResources::contents_of(const Given& entry) {
   const Given file = entry["file"];
   const Given variable = entry["environment"];
   if (const Given content = entry["content"]) return content.text();
   if (file)
     return conversion_
-        .read(conversion_.surroundings.resolve(project_.setting_of(file).folder, file.text()), file, 700U << 10U)
+        .read(conversion_.environment.resolve(project_.context_of(file).folder, file.text()), file, 700U << 10U)
         .value_or("");
   const std::optional<std::string> value =
-      variable ? project_.setting_of(variable).variable(variable.text()) : std::nullopt;
+      variable ? project_.context_of(variable).variable(variable.text()) : std::nullopt;
   if (!value)
     variable.refuse(variable ? fmt::format("the variable {} is not set", quote(variable.text()))
                              : "give one of file, environment, content and external");
   return value.value_or("");
 }
 
-std::optional<BuildSecret> Shelf::build_secret(const std::string& key, const Given& use) const {
+std::optional<BuildSecret> ProjectResources::build_secret(const std::string& key, const Given& use) const {
   const std::optional<Given> found = entry("secrets", key, use);
   if (!found) return std::nullopt;
   const Given& given = *found;
@@ -217,19 +222,20 @@ std::optional<BuildSecret> Shelf::build_secret(const std::string& key, const Giv
   }
   if (const Given content = given["content"]) return BuildSecret{key, "", content.text()};
   if (const Given file = given["file"])
-    return BuildSecret{key, conversion_.surroundings.resolve(project_.setting_of(file).folder, file.text())};
+    return BuildSecret{key, conversion_.environment.resolve(project_.context_of(file).folder, file.text())};
   const Given variable = given["environment"];
   if (!variable) {
     variable.refuse("give one of file, environment and content");
     return std::nullopt;
   }
-  if (const auto value = project_.setting_of(variable).variable(variable.text())) return BuildSecret{key, "", *value};
+  if (const auto value = project_.context_of(variable).variable(variable.text())) return BuildSecret{key, "", *value};
   variable.warn(
       fmt::format("the variable {} is not set, so the build does not get this secret", quote(variable.text())));
   return std::nullopt;
 }
 
-std::optional<Shelf::Value> Shelf::value(const std::string& section, const std::string& key, const Given& use) {
+std::optional<ProjectResources::Value> ProjectResources::value(const std::string& section, const std::string& key,
+                                                               const Given& use) {
   if (const Value* made = lookup(values_, qualified(section, key))) return *made;
   const std::optional<Given> found = entry(section, key, use);
   if (!found) return std::nullopt;
@@ -243,7 +249,7 @@ std::optional<Shelf::Value> Shelf::value(const std::string& section, const std::
   if (is_external(given)) {
     value = {tidy_name(engine_name), engine_name};
     const json::object& keys =
-        conversion_.surroundings.object(kind, conversion_.surroundings.ns, value.holder)["data"].members();
+        conversion_.environment.object(kind, conversion_.environment.ns, value.holder)["data"].members();
     if (keys.size() == 1) value.key = keys.begin()->key();
     if (keys.empty())
       given["external"].warn(fmt::format("its users wait for the {} {} with the key {}", kind.name, quote(value.holder),
@@ -254,8 +260,8 @@ std::optional<Shelf::Value> Shelf::value(const std::string& section, const std::
     put_value(holder, key, contents_of(given));
     // Compose binds the file itself.
     if (const Given file = given["file"]; file && !given["content"])
-      value.file = conversion_.surroundings.look_at(
-          conversion_.surroundings.resolve(project_.setting_of(file).folder, file.text()));
+      value.file = conversion_.environment.look_at(
+          conversion_.environment.resolve(project_.context_of(file).folder, file.text()));
   }
   return values_[qualified(section, key)] = value;
 }

@@ -1,4 +1,4 @@
-#include "formats/bind_volumes.hpp"
+#include "formats/binds/bind_volumes.hpp"
 
 #include <filesystem>
 
@@ -14,16 +14,16 @@ constexpr const char* project_annotation = "drover.dev/bind-project";
 constexpr const char* file_annotation = "drover.dev/bind-is-file";
 
 /// The bind's source as it would be written on any machine.
-std::string portable_path(Surroundings& surroundings, const ProjectBinds& project, const Bind& bind) {
+std::string portable_path(ReaderEnvironment& environment, const ProjectBinds& project, const Bind& bind) {
   if (bind.is_the_projects) return std::filesystem::path(bind.source).lexically_relative(project.folder);
-  const std::string home = surroundings.resolve("/", "~");
+  const std::string home = environment.resolve("/", "~");
   return home != "/" && is_within(bind.source, home) ? "~/" + path_below(bind.source, home) : bind.source;
 }
 
 }  // namespace
 
 std::string bind_volume_name(Conversion& conversion, const ProjectBinds& project, const Bind& bind) {
-  const std::string path = portable_path(conversion.surroundings, project, bind);
+  const std::string path = portable_path(conversion.environment, project, bind);
   const std::string owner = bind.is_the_projects ? project.project : "host";
   // The hash keeps it apart from a named volume of the project, and from paths that are tidied to the same name.
   return fmt::format("{}-{}", tidy_name(fmt::format("{}-{}", owner, tidy_name(path)), 46),
@@ -35,7 +35,7 @@ BindVolumes::BindVolumes(Conversion& conversion, const ProjectBinds& project)
   std::set<std::string> namespaces;
   for (const Bind& bind : project.binds) namespaces.insert(namespace_of(conversion, *bind.owner));
   for (const std::string& ns : namespaces) {
-    for (const Peek volume : conversion.surroundings.objects(Volume::info(), ns)) {
+    for (const Peek volume : conversion.environment.objects(Volume::info(), ns)) {
       const Peek given = volume["metadata"]["annotations"];
       const bool is_of_a_project = given[project_annotation].exists();
       if (!given[path_annotation].exists() || (is_of_a_project && given[project_annotation].text() != project.project))
@@ -46,7 +46,7 @@ BindVolumes::BindVolumes(Conversion& conversion, const ProjectBinds& project)
       }
       const std::string stack = volume["metadata"]["labels"][stack_label].text();
       volumes_.push_back({ns, volume["metadata"]["name"].text(),
-                          conversion.surroundings.resolve(project.folder, given[path_annotation].text()),
+                          conversion.environment.resolve(project.folder, given[path_annotation].text()),
                           given[file_annotation].exists(), std::move(annotations),
                           !is_of_a_project && !stack.empty() && stack != tidy_name(project.project)});
     }
@@ -60,8 +60,8 @@ bool BindVolumes::overlaps(const std::string& ns, const std::string& path) const
 }
 
 BindVolumes::Known& BindVolumes::add(const Bind& root) {
-  const bool is_file = conversion_.surroundings.look_at(root.source).sort == FileFacts::Sort::file;
-  json::object annotations{{path_annotation, portable_path(conversion_.surroundings, project_, root)}};
+  const bool is_file = conversion_.environment.look_at(root.source).sort == FileInfo::Sort::file;
+  json::object annotations{{path_annotation, portable_path(conversion_.environment, project_, root)}};
   if (root.is_the_projects) annotations[project_annotation] = project_.project;
   if (is_file) annotations[file_annotation] = "true";
   volumes_.push_back({namespace_of(conversion_, *root.owner), bind_volume_name(conversion_, project_, root),
@@ -80,8 +80,8 @@ void BindVolumes::mount_part(const Bind& bind, Known& volume, const std::string&
     }
     volume.seed =
         &conversion_.seeds.emplace_back(Seed{bind.origin.place(), volume.ns, volume.name, volume.path, volume.is_file});
-    conversion_.findings.notes.push_back(fmt::format("{}: note: {} is kept in the Volume {}", bind.origin.place(),
-                                                     conversion_.surroundings.shown(volume.path), volume.name));
+    conversion_.diagnostics.notes.push_back(fmt::format("{}: note: {} is kept in the Volume {}", bind.origin.place(),
+                                                        conversion_.environment.shown(volume.path), volume.name));
   }
   const std::string inner = volume.is_file ? last_part_of(volume.path) : sub_path;
   volume.seed->is_writable |= !bind.is_read_only;

@@ -1,4 +1,4 @@
-#include "formats/bind_history.hpp"
+#include "formats/binds/bind_history.hpp"
 
 #include <filesystem>
 
@@ -54,16 +54,16 @@ bool rules_allow(Conversion& conversion, const Document& owner, const std::strin
   if (!placement || !placement->has_node_rules()) return true;
   Node bare;
   bare.meta.name = name;
-  const Peek live = conversion.surroundings.object(Node::info(), "", name);
+  const Peek live = conversion.environment.object(Node::info(), "", name);
   ValidationErrors faults(Node::info().name, Source::ourselves);
   const std::shared_ptr<Object> node = live.exists() ? read_object(Node::info(), live.members(), faults) : nullptr;
   return placement->admits(node ? *node->as<Node>() : bare, namespace_of(conversion, owner));
 }
 
 /// Whether the Docker volume is on other nodes and not on this one.
-bool is_only_elsewhere(Surroundings& surroundings, const std::string& engine_name, const std::string& name) {
+bool is_only_elsewhere(ReaderEnvironment& environment, const std::string& engine_name, const std::string& name) {
   bool is_elsewhere = false;
-  for (const Peek node : surroundings.objects(Node::info(), "")) {
+  for (const Peek node : environment.objects(Node::info(), "")) {
     if (!node["status"]["volumes"].members().contains(engine_name)) continue;
     if (node["metadata"]["name"].text() == name) return false;
     is_elsewhere = true;
@@ -73,7 +73,7 @@ bool is_only_elsewhere(Surroundings& surroundings, const std::string& engine_nam
 
 bool has_data_elsewhere(Conversion& conversion, const Document& owner, const std::string& node) {
   std::set<std::string> unbound = volumes_of(owner);
-  for (const Peek volume : conversion.surroundings.objects(Volume::info(), namespace_of(conversion, owner))) {
+  for (const Peek volume : conversion.environment.objects(Volume::info(), namespace_of(conversion, owner))) {
     const std::string bound_to = volume["status"]["node"].text();
     if (bound_to.empty()) continue;
     const bool is_its = unbound.erase(volume["metadata"]["name"].text()) > 0 ||
@@ -84,7 +84,7 @@ bool has_data_elsewhere(Conversion& conversion, const Document& owner, const std
     if (volume.kind() != Volume::info().name || !unbound.contains(volume.name())) return false;
     const Peek spec = Peek(volume.body)["spec"];
     if (spec["node"].exists()) return spec["node"].text() != node;
-    return is_only_elsewhere(conversion.surroundings, spec["engineName"].text(), node);
+    return is_only_elsewhere(conversion.environment, spec["engineName"].text(), node);
   });
 }
 
@@ -92,7 +92,7 @@ bool has_data_elsewhere(Conversion& conversion, const Document& owner, const std
 
 std::vector<HostData> earlier_places_of(Conversion& conversion, const ProjectBinds& project, const Bind& bind) {
   std::vector<HostData> places = conversion.options.taken_binds;
-  for (const Peek volume : conversion.surroundings.objects(Volume::info(), namespace_of(conversion, *bind.owner))) {
+  for (const Peek volume : conversion.environment.objects(Volume::info(), namespace_of(conversion, *bind.owner))) {
     const Peek status = volume["status"];
     if (status["workload"].text() != workload_name_of(*bind.owner)) continue;
     for (const Peek path : status["hostPaths"].items()) places.push_back({status["node"].text(), path.text()});

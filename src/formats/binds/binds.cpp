@@ -1,15 +1,15 @@
-#include "formats/binds.hpp"
+#include "formats/binds/binds.hpp"
 
-#include "formats/bind_history.hpp"
-#include "formats/bind_volumes.hpp"
-#include "formats/carrying.hpp"
+#include "formats/binds/bind_history.hpp"
+#include "formats/binds/bind_volumes.hpp"
+#include "formats/binds/carrying.hpp"
 #include "formats/mounter.hpp"
 
 namespace drover {
 namespace {
 
-using Sort = FileFacts::Sort;
-using Wish = Bind::Wish;
+using Sort = FileInfo::Sort;
+using Mode = Bind::Mode;
 
 /// Binds whose sources lie within the first one's.
 using BindGroup = std::vector<const Bind*>;
@@ -41,7 +41,7 @@ bool seems_a_file(const Bind& bind) {
 
 bool is_written(const BindGroup& group) { return !std::ranges::all_of(group, &Bind::is_read_only); }
 
-bool wishes_for(const BindGroup& group, Wish wish) { return std::ranges::count(group, wish, &Bind::wish) > 0; }
+bool wishes_for(const BindGroup& group, Mode mode) { return std::ranges::count(group, mode, &Bind::mode) > 0; }
 
 bool is_on_each_node(const Bind* bind) { return Peek(bind->owner->body)["spec"]["per"].text() == "node"; }
 
@@ -58,7 +58,11 @@ std::vector<BindGroup> group_by_overlap(BindGroup binds) {
   for (const Bind* bind : binds) {
     const auto holds_it = [bind](const BindGroup& tree) { return is_within(bind->source, tree.front()->source); };
     const auto tree = std::ranges::find_if(trees, holds_it);
-    (tree == trees.end() ? trees.emplace_back() : *tree).push_back(bind);
+    if (tree == trees.end()) {
+      trees.push_back({bind});
+    } else {
+      tree->push_back(bind);
+    }
   }
   std::vector<BindGroup> groups;
   for (BindGroup& tree : trees) {
@@ -68,7 +72,11 @@ std::vector<BindGroup> group_by_overlap(BindGroup binds) {
         return !other->is_read_only &&
                (is_within(bind->source, other->source) || is_within(other->source, bind->source));
       };
-      (std::ranges::any_of(tree, writes_there) ? live : groups.emplace_back()).push_back(bind);
+      if (std::ranges::any_of(tree, writes_there)) {
+        live.push_back(bind);
+      } else {
+        groups.push_back({bind});
+      }
     }
     if (!live.empty()) groups.push_back(std::move(live));
   }
@@ -81,7 +89,7 @@ class BindPlanner {
  public:
   BindPlanner(Conversion& conversion, const ProjectBinds& project)
       : conversion_(conversion),
-        surroundings_(conversion.surroundings),
+        environment_(conversion.environment),
         project_(project),
         carrier_(conversion),
         volumes_(conversion, project) {
@@ -94,28 +102,38 @@ class BindPlanner {
     BindGroup of_the_system;
     BindGroup rest;
     for (const Bind& bind : project_.binds) {
-      if (bind.wish == Wish::carry) {
+      if (bind.mode == Mode::carry) {
         carry_or_refuse(bind);
-      } else if (bind.wish == Wish::each_node) {
+      } else if (bind.mode == Mode::each_node) {
         mount_host_path(bind, bind.source, true);
       } else {
-        (bind.wish == Wish::none && is_of_the_system(bind) ? of_the_system : rest).push_back(&bind);
+        if (bind.mode == Mode::none && is_of_the_system(bind)) {
+          of_the_system.push_back(&bind);
+        } else {
+          rest.push_back(&bind);
+        }
       }
     }
     mount_system_paths(of_the_system);
     groups_ = group_by_overlap(rest);
-    for (const BindGroup& group : groups_) is_written(group) ? mount_data(group) : mount_read_only(*group.front());
+    for (const BindGroup& group : groups_) {
+      if (is_written(group)) {
+        mount_data(group);
+      } else {
+        mount_read_only(*group.front());
+      }
+    }
     carrier_.make_mount_points();
   }
 
  private:
-  bool exists(const Bind& bind) const { return surroundings_.look_at(bind.source).sort != Sort::missing; }
-  std::string shown(const Bind& bind) const { return surroundings_.shown(bind.source); }
+  bool exists(const Bind& bind) const { return environment_.look_at(bind.source).sort != Sort::missing; }
+  std::string shown(const Bind& bind) const { return environment_.shown(bind.source); }
 
   Peek live_owner_of(const Bind& bind) const { return live_object_of(conversion_, *bind.owner); }
 
   void note(const Bind& bind, std::string_view words) {
-    conversion_.findings.notes.push_back(fmt::format("{}: note: {} {}", bind.origin.place(), shown(bind), words));
+    conversion_.diagnostics.notes.push_back(fmt::format("{}: note: {} {}", bind.origin.place(), shown(bind), words));
   }
 
   void carry_or_refuse(const Bind& bind) {
@@ -164,21 +182,32 @@ class BindPlanner {
       place_together(group);
       shared.insert(group.begin(), group.end());
     }
-    for (const Bind* bind : binds)
-      shared.contains(bind) ? add_engine_bind(*bind, bind->source) : mount_host_path(*bind, bind->source, true);
+    for (const Bind* bind : binds) {
+      if (shared.contains(bind)) {
+        add_engine_bind(*bind, bind->source);
+      } else {
+        mount_host_path(*bind, bind->source, true);
+      }
+    }
   }
 
   /// The paths are those of whichever node runs the replicas.
   void leave_to_node(const BindGroup& group, std::string_view why) {
     const bool is_made = is_written(group) && group.front()->may_be_made && !exists(*group.front());
-    for (const Bind* bind : group)
-      is_made ? add_engine_bind(*bind, bind->source) : mount_host_path(*bind, bind->source, false);
+    for (const Bind* bind : group) {
+      if (is_made) {
+        add_engine_bind(*bind, bind->source);
+      } else {
+        mount_host_path(*bind, bind->source, false);
+      }
+    }
     group.front()->origin.warn(fmt::format("{} is that of whichever node runs the replica, since {}, and {}",
                                            shown(*group.front()), why,
                                            is_made ? "is made empty where it is missing" : "must exist there"));
   }
 
-  /// The same, on one node for all, unless a lone service has chosen its nodes itself.
+  /// Mounts the node's own path, and keeps all its users on one node, unless a lone service has chosen its nodes
+  /// itself.
   void share_on_node(const BindGroup& group, std::string_view why) {
     leave_to_node(group, why);
     if (!is_self_placed(group) || owners_in(group).size() > 1) place_together(group);
@@ -190,20 +219,24 @@ class BindPlanner {
     for (const Bind* bind : group) {
       const std::string inner = path_below(bind->source, group.front()->source);
       const std::string path = inner.empty() ? place.path : qualified(place.path, inner);
-      bind->may_be_made ? add_engine_bind(*bind, path) : mount_host_path(*bind, path, false);
+      if (bind->may_be_made) {
+        add_engine_bind(*bind, path);
+      } else {
+        mount_host_path(*bind, path, false);
+      }
       slot_at(bind->owner->body, "spec.placement.nodes") = string_list({place.node});
       if (std::ranges::count(owners, bind->owner->name()) == 0) owners.push_back(bind->owner->name());
     }
-    const bool is_local = place.path == group.front()->source && place.node == surroundings_.own_node();
+    const bool is_local = place.path == group.front()->source && place.node == environment_.own_node();
     note(*group.front(), fmt::format("is {}, so {} {} pinned to {}",
                                      is_local ? "this machine's own" : fmt::format("{} there", place.path),
                                      join_some(owners), owners.size() == 1 ? "is" : "are", place.node));
   }
 
-  bool is_for_project_token() const { return surroundings_.is_confined() || conversion_.options.is_for_project; }
+  bool is_for_project_token() const { return environment_.is_confined() || conversion_.options.is_for_project; }
 
   bool can_pin_here(const BindGroup& group) const {
-    if (surroundings_.own_node().empty() || is_for_project_token()) return false;
+    if (environment_.own_node().empty() || is_for_project_token()) return false;
     // Groups that share a service go to one node, so all of them must be able to.
     std::set<const Document*> owners = owners_in(group);
     for (std::size_t before = 0; before != owners.size();) {
@@ -213,7 +246,7 @@ class BindPlanner {
           owners.merge(owners_in(other));
       }
     }
-    return can_be_pinned(conversion_, std::move(owners), surroundings_.own_node());
+    return can_be_pinned(conversion_, std::move(owners), environment_.own_node());
   }
 
   bool is_self_placed(const BindGroup& group) const {
@@ -222,14 +255,14 @@ class BindPlanner {
 
   bool has_volume(const BindGroup& group) const {
     const Bind& root = *group.front();
-    return !wishes_for(group, Wish::pin) && volumes_.overlaps(namespace_of(conversion_, *root.owner), root.source);
+    return !wishes_for(group, Mode::pin) && volumes_.overlaps(namespace_of(conversion_, *root.owner), root.source);
   }
 
   void keep_in_volume(const BindGroup& group) {
     const Bind& root = *group.front();
-    if (surroundings_.look_at(root.source).sort == Sort::other)
+    if (environment_.look_at(root.source).sort == Sort::other)
       return root.origin.refuse(shown(root) + " is no file or folder that can be read and copied to a node");
-    if (root.is_read_only && !root.is_the_projects && root.wish != Wish::volume && !has_volume(group))
+    if (root.is_read_only && !root.is_the_projects && root.mode != Mode::volume && !has_volume(group))
       return root.origin.refuse(fmt::format(
           "{} holds a path that is written to, so all of it would be copied to a node; say volume or eachNode for it "
           "in x-drover.binds",
@@ -251,12 +284,12 @@ class BindPlanner {
 
   /// Whether the path is missing, or holds only what keeps an empty folder in git.
   bool is_blank(const std::string& path) const {
-    const FileFacts facts = surroundings_.look_at(path);
+    const FileInfo facts = environment_.look_at(path);
     if (facts.sort != Sort::folder) return facts.sort == Sort::missing || is_placeholder_file(path);
-    const Result<Strings> names = surroundings_.entries(path);
+    const Result<Strings> names = environment_.entries(path);
     return names && std::ranges::all_of(*names, [&](const std::string& name) {
              const std::string inner = qualified(path, name);
-             return !surroundings_.look_at(inner).is_link && is_blank(inner);
+             return !environment_.look_at(inner).is_link && is_blank(inner);
            });
   }
 
@@ -277,7 +310,7 @@ class BindPlanner {
   void keep_on_its_node(const BindGroup& group, const NameMap<std::string>& places) {
     const Bind& root = *group.front();
     const auto& [node, path] = *places.begin();
-    const bool is_here = places.size() == 1 && node == surroundings_.own_node();
+    const bool is_here = places.size() == 1 && node == environment_.own_node();
     if (is_here && conversion_.options.is_for_project) return hand_over(group);
     if (is_here && (path == root.source || !is_blank(root.source))) return pin(group, {node, root.source});
     const bool was_pinned = live_owner_of(root)["spec"]["placement"]["nodes"].exists();
@@ -311,7 +344,7 @@ class BindPlanner {
 
   void mount_data(const BindGroup& group) {
     const Bind& root = *group.front();
-    if (wishes_for(group, Wish::volume) || has_volume(group)) return keep_in_volume(group);
+    if (wishes_for(group, Mode::volume) || has_volume(group)) return keep_in_volume(group);
     if (const NameMap<std::string> places = earlier_places(group); !places.empty())
       return keep_on_its_node(group, places);
     for (const Bind* bind : group) {
@@ -319,15 +352,15 @@ class BindPlanner {
       if (bind->is_the_projects && !exists(*bind) && (!bind->may_be_made || seems_a_file(*bind)))
         return bind->origin.refuse(shown(*bind) + " does not exist");
     }
-    if (can_pin_here(group)) return pin(group, {surroundings_.own_node(), root.source});
-    const Sort sort = surroundings_.look_at(root.source).sort;
-    const bool wants_node = is_self_placed(group) && (!root.is_the_projects || wishes_for(group, Wish::pin));
+    if (can_pin_here(group)) return pin(group, {environment_.own_node(), root.source});
+    const Sort sort = environment_.look_at(root.source).sort;
+    const bool wants_node = is_self_placed(group) && (!root.is_the_projects || wishes_for(group, Mode::pin));
     const bool is_not_here = sort == Sort::missing || sort == Sort::other;
     if (wants_node) {
       share_on_node(group, "its service names its nodes");
     } else if (!conversion_.options.can_seed || (!root.is_the_projects && is_not_here)) {
       share_on_node(group, "it is no file or folder of this machine");
-    } else if (wishes_for(group, Wish::pin)) {
+    } else if (wishes_for(group, Mode::pin)) {
       root.origin.refuse(
           fmt::format("{} cannot be pinned to this machine, which is no node that it may run on", root.owner->name()));
     } else {
@@ -337,25 +370,25 @@ class BindPlanner {
 
   void mount_read_only(const Bind& bind) {
     const BindGroup alone{&bind};
-    if (bind.wish == Wish::volume || has_volume(alone)) return keep_in_volume(alone);
+    if (bind.mode == Mode::volume || has_volume(alone)) return keep_in_volume(alone);
     if (bind.is_the_projects && !exists(bind)) return bind.origin.refuse(shown(bind) + " does not exist");
-    if (bind.is_the_projects && bind.wish == Wish::none && carrier_.carry(bind)) return note(bind, "is carried along");
-    if (exists(bind) && can_pin_here(alone)) return pin(alone, {surroundings_.own_node(), bind.source});
-    if (is_self_placed(alone) && (!bind.is_the_projects || bind.wish == Wish::pin || is_on_each_node(&bind)))
+    if (bind.is_the_projects && bind.mode == Mode::none && carrier_.carry(bind)) return note(bind, "is carried along");
+    if (exists(bind) && can_pin_here(alone)) return pin(alone, {environment_.own_node(), bind.source});
+    if (is_self_placed(alone) && (!bind.is_the_projects || bind.mode == Mode::pin || is_on_each_node(&bind)))
       return leave_to_node(alone, "its service names its nodes");
     if (!bind.is_the_projects) return leave_to_node(alone, "it is outside the project");
-    if (bind.wish == Wish::none) return keep_in_volume(alone);
+    if (bind.mode == Mode::none) return keep_in_volume(alone);
     bind.origin.refuse(
         fmt::format("{} cannot be pinned to this machine, which is no node that it may run on", bind.owner->name()));
   }
 
   Conversion& conversion_;
-  Surroundings& surroundings_;
+  ReaderEnvironment& environment_;
   const ProjectBinds& project_;
   Carrier carrier_;
   BindVolumes volumes_;
   std::vector<BindGroup> groups_;
-  /// Those whose files say where they run. It is noted before any is pinned here.
+  /// The owners whose files say where they run, recorded before the planner pins any owner itself.
   std::set<const Document*> self_placed_;
 };
 
@@ -367,15 +400,15 @@ json::object& container_of(const Bind& bind) { return container_in(*bind.owner, 
 
 std::string namespace_of(const Conversion& conversion, const Document& document) {
   const std::string ns = Peek(document.body)["metadata"]["namespace"].text();
-  return ns.empty() ? conversion.surroundings.ns : ns;
+  return ns.empty() ? conversion.environment.ns : ns;
 }
 
 Peek live_object_of(Conversion& conversion, const Document& document) {
   const Kind& kind = *conversion.kinds.of_document(document.body).value();
-  return conversion.surroundings.object(kind, namespace_of(conversion, document), document.name());
+  return conversion.environment.object(kind, namespace_of(conversion, document), document.name());
 }
 
-void put_owner(const FileFacts& file, json::object& item) {
+void put_owner(const FileInfo& file, json::object& item) {
   // Where others may do what its owner may, but for writing, it does not matter whose it is.
   const bool is_private = ((file.mode >> 6) & ~file.mode & 05) != 0;
   if (is_private && file.user != 0) item["user"] = file.user;

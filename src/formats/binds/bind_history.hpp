@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/binds.hpp"
+#include "formats/binds/binds.hpp"
 
 namespace drover {
 

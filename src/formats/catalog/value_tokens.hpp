@@ -7,12 +7,12 @@ namespace drover::catalog {
 
 /// Keeps values out of the readers' way. A token stands for each until the documents are made, so that no reader splits
 /// or expands a user's text, and so that a password is seen wherever it ends up.
-class Stash {
+class ValueTokens {
  public:
   /// `salt` is a word that nobody could guess. `secret` is the Secret that has the passwords.
-  Stash(const std::string& salt, std::string secret) : mark_("q" + lowercase(salt)), secret_(std::move(secret)) {}
+  ValueTokens(const std::string& salt, std::string secret) : mark_("q" + lowercase(salt)), secret_(std::move(secret)) {}
 
-  /// Text that no reader could take for anything else stands for itself.
+  /// Returns the token for `text`. Text that no reader would split or expand is its own token.
   std::string hide(const std::string& text);
   std::string hide_password(const std::string& text, const std::string& key);
   std::string reveal(std::string_view text) const;
@@ -20,20 +20,21 @@ class Stash {
 
   /// Puts each value in the place of its token. A container gets a password from the Secret, and a document that is
   /// neither that nor a Secret is refused one.
-  void reveal_in(Document& document, Findings& findings) const;
+  void reveal_in(Document& document, Diagnostics& diagnostics) const;
 
  private:
   struct Piece {
     std::string text;
     bool is_value = false;
-    /// Its key in the Secret, if it is a password.
+    /// For a password, its key in the Stack's Secret.
     std::string key;
   };
 
   std::vector<Piece> pieces_of(std::string_view text) const;
   json::object variable_from_secret(const std::string& name, const std::string& key) const;
   void reveal_in_container(json::object& container) const;
-  void reveal_below(json::value& value, const std::string& path, const Document& document, Findings& findings) const;
+  void reveal_below(json::value& value, const std::string& path, const Document& document,
+                    Diagnostics& diagnostics) const;
 
   std::string mark_;
   std::string secret_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/binds.hpp"
+#include "formats/binds/binds.hpp"
 
 namespace drover {
 
@@ -19,13 +19,13 @@ class BindVolumes {
   struct Known {
     std::string ns;
     std::string name;
-    /// On this machine.
+    /// The bound path on this machine.
     std::string path;
     bool is_file = false;
     json::object annotations;
     /// A path outside the project is one folder for all projects, so its Volume may be a member of another Stack.
     bool is_borrowed = false;
-    /// Null until something mounts it.
+    /// Null until a container mounts the Volume.
     Seed* seed = nullptr;
   };
 

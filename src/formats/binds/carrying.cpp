@@ -1,4 +1,4 @@
-#include "formats/carrying.hpp"
+#include "formats/binds/carrying.hpp"
 
 #include "formats/mounter.hpp"
 #include "model/config.hpp"
@@ -13,19 +13,19 @@ constexpr std::size_t most_carried_files = 256;
 struct CarriedFile {
   /// Below the mount's source.
   std::string path;
-  FileFacts facts;
+  FileInfo facts;
   std::string bytes;
 };
 
 class FileGatherer {
  public:
-  FileGatherer(Surroundings& surroundings, const Bind& bind) : surroundings_(surroundings), bind_(bind) {}
+  FileGatherer(ReaderEnvironment& environment, const Bind& bind) : environment_(environment), bind_(bind) {}
 
   /// An error says why it cannot be carried.
   Result<> add(const std::string& inner) {
-    using enum FileFacts::Sort;
+    using enum FileInfo::Sort;
     const std::string path = inner.empty() ? bind_.source : qualified(bind_.source, inner);
-    const FileFacts facts = surroundings_.look_at(path);
+    const FileInfo facts = environment_.look_at(path);
     if ((facts.sort != file && facts.sort != folder) || !is_utf8(path))
       return fail(Code::invalid, "{} is no plain file or folder", quote(last_part_of(path)));
     if (facts.is_link && !inner.empty()) return fail(Code::invalid, "it holds the link {}", quote(inner));
@@ -33,7 +33,7 @@ class FileGatherer {
       return fail(Code::invalid, "it holds more than {} files", most_carried_files);
     entries.push_back({inner, facts});
     if (facts.sort == file) return add_contents(path);
-    TRY_LET(names, surroundings_.entries(path));
+    TRY_LET(names, environment_.entries(path));
     for (const std::string& name : names) TRY(add(inner.empty() ? name : qualified(inner, name)));
     return {};
   }
@@ -42,19 +42,19 @@ class FileGatherer {
 
  private:
   Result<> add_contents(const std::string& path) {
-    TRY_LET(bytes, surroundings_.read(path, most_carried_bytes - bytes_));
+    TRY_LET(bytes, environment_.read(path, most_carried_bytes - bytes_));
     bytes_ += bytes.size();
     if (bytes_ > most_carried_bytes) return fail(Code::invalid, "it is larger than {} KiB", most_carried_bytes >> 10U);
     entries.back().bytes = std::move(bytes);
     return {};
   }
 
-  Surroundings& surroundings_;
+  ReaderEnvironment& environment_;
   const Bind& bind_;
   std::size_t bytes_ = 0;
 };
 
-json::object place_json(const std::string& path, const FileFacts& facts, std::int64_t usual_mode) {
+json::object place_json(const std::string& path, const FileInfo& facts, std::int64_t usual_mode) {
   json::object place;
   if (!path.empty()) place["path"] = path;
   if (facts.mode != usual_mode) place["mode"] = facts.mode;
@@ -70,7 +70,7 @@ std::string key_for(const std::string& path, std::set<std::string>& taken) {
   return key;
 }
 
-/// Each with whether it is known to be a file.
+/// The container's mount targets, each with whether it is known to be a file.
 std::vector<std::pair<std::string, bool>> mount_targets(Peek container) {
   std::vector<std::pair<std::string, bool>> all;
   for (const Peek mount : container["volumeMounts"].items())
@@ -90,7 +90,7 @@ std::vector<std::pair<std::string, bool>> mount_targets(Peek container) {
 }  // namespace
 
 Result<> Carrier::carry(const Bind& bind) {
-  FileGatherer gatherer(conversion_.surroundings, bind);
+  FileGatherer gatherer(conversion_.environment, bind);
   TRY(gatherer.add(""));
   const std::string own_name = last_part_of(bind.source);
   const std::string volume = Mounter(*bind.owner).free_name(own_name);
@@ -101,7 +101,7 @@ Result<> Carrier::carry(const Bind& bind) {
   json::object how{{"mountPath", bind.target}};
   std::set<std::string> keys;
   for (const CarriedFile& entry : gatherer.entries) {
-    if (entry.facts.sort == FileFacts::Sort::folder) {
+    if (entry.facts.sort == FileInfo::Sort::folder) {
       json::object place = place_json(entry.path, entry.facts, 0755);
       if (!place.empty()) append_at(files, "folders", std::move(place));
       continue;

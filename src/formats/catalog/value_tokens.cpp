@@ -1,4 +1,4 @@
-#include "formats/catalog/stash.hpp"
+#include "formats/catalog/value_tokens.hpp"
 
 #include "formats/catalog/nds.hpp"
 
@@ -13,7 +13,7 @@ std::string with_dollars_doubled(std::string_view text) {
   return doubled;
 }
 
-/// Those in which a container's `$(NAME)` is replaced.
+/// The fields of a container in which `$(NAME)` is expanded.
 std::vector<json::string*> expandable_texts(json::object& container) {
   std::vector<json::string*> texts;
   for (const char* field : {"env", "command", "args"}) {
@@ -28,7 +28,7 @@ std::vector<json::string*> expandable_texts(json::object& container) {
 
 }  // namespace
 
-std::string Stash::hide(const std::string& text) {
+std::string ValueTokens::hide(const std::string& text) {
   const auto is_harmless = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
   };
@@ -45,12 +45,12 @@ std::string Stash::hide(const std::string& text) {
   return tokens;
 }
 
-std::string Stash::hide_password(const std::string& text, const std::string& key) {
+std::string ValueTokens::hide_password(const std::string& text, const std::string& key) {
   hidden_.push_back({text, true, key});
   return fmt::format("{}{:0{}}", mark_, hidden_.size() - 1, index_digits);
 }
 
-std::vector<Stash::Piece> Stash::pieces_of(std::string_view text) const {
+std::vector<ValueTokens::Piece> ValueTokens::pieces_of(std::string_view text) const {
   std::vector<Piece> pieces;
   while (!text.empty()) {
     const std::size_t start = std::min(text.find(mark_), text.size());
@@ -65,23 +65,23 @@ std::vector<Stash::Piece> Stash::pieces_of(std::string_view text) const {
   return pieces;
 }
 
-std::string Stash::reveal(std::string_view text) const {
+std::string ValueTokens::reveal(std::string_view text) const {
   std::string whole;
   for (const Piece& piece : pieces_of(text)) whole += piece.text;
   return whole;
 }
 
-bool Stash::has_password(std::string_view text) const {
+bool ValueTokens::has_password(std::string_view text) const {
   return std::ranges::any_of(pieces_of(text), [](const Piece& piece) { return !piece.key.empty(); });
 }
 
-json::object Stash::variable_from_secret(const std::string& name, const std::string& key) const {
+json::object ValueTokens::variable_from_secret(const std::string& name, const std::string& key) const {
   json::object variable{{"name", name}};
   slot_at(variable, "valueFrom.secretKeyRef") = string_map({{"name", secret_}, {"key", key}});
   return variable;
 }
 
-void Stash::reveal_in_container(json::object& container) const {
+void ValueTokens::reveal_in_container(json::object& container) const {
   if (container.contains("env") && container["env"].is_array()) {
     for (json::value& variable : container["env"].get_array()) {
       const std::vector<Piece> pieces = pieces_of(Peek(variable)["value"].text());
@@ -114,8 +114,8 @@ void Stash::reveal_in_container(json::object& container) const {
   }
 }
 
-void Stash::reveal_below(json::value& value, const std::string& path, const Document& document,
-                         Findings& findings) const {
+void ValueTokens::reveal_below(json::value& value, const std::string& path, const Document& document,
+                               Diagnostics& diagnostics) const {
   if (json::object* members = value.if_object()) {
     if (members->contains("image") &&
         (path.find(".containers[") != path.npos || path.find(".initContainers[") != path.npos))
@@ -123,24 +123,24 @@ void Stash::reveal_below(json::value& value, const std::string& path, const Docu
     for (auto& member : *members) {
       const std::string inner = fmt::format("{}{}{}", path, path.empty() ? "" : ".", std::string_view(member.key()));
       if (member.key().find(mark_) != std::string::npos)
-        findings.refuse(document.place_of(path) + ": a value that is not a plain word cannot become a key");
-      reveal_below(member.value(), inner, document, findings);
+        diagnostics.refuse(document.place_of(path) + ": a value that is not a plain word cannot become a key");
+      reveal_below(member.value(), inner, document, diagnostics);
     }
   } else if (json::array* items = value.if_array()) {
     for (std::size_t i = 0; i < items->size(); ++i)
-      reveal_below((*items)[i], fmt::format("{}[{}]", path, i), document, findings);
+      reveal_below((*items)[i], fmt::format("{}[{}]", path, i), document, diagnostics);
   } else if (json::string* text = value.if_string()) {
     if (has_password(*text) && !path.starts_with("stringData."))
-      return findings.refuse(fmt::format(
+      return diagnostics.refuse(fmt::format(
           "{}: {} of {} {} would show a password; it may go only in env, command, args or a Secret's stringData",
           document.place_of(path), path, document.kind(), document.name()));
     *text = reveal(*text);
   }
 }
 
-void Stash::reveal_in(Document& document, Findings& findings) const {
+void ValueTokens::reveal_in(Document& document, Diagnostics& diagnostics) const {
   json::value whole = document.body;
-  reveal_below(whole, "", document, findings);
+  reveal_below(whole, "", document, diagnostics);
   document.body = std::move(whole.get_object());
 }
 

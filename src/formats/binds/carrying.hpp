@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/binds.hpp"
+#include "formats/binds/binds.hpp"
 
 namespace drover {
 
@@ -9,9 +9,10 @@ class Carrier {
  public:
   explicit Carrier(Conversion& conversion) : conversion_(conversion) {}
 
-  /// An error says why it cannot be carried, and then nothing has been added.
+  /// Copies the bind's files into a Secret and mounts that. On an error, which says why, nothing has been added.
   Result<> carry(const Bind& bind);
-  /// Call it once all is mounted: an engine cannot make the place for a mount inside another that is read-only.
+  /// Adds the mount points for nested mounts, which an engine cannot create inside a read-only mount. Call this after
+  /// all binds are mounted.
   void make_mount_points();
 
  private:
