@@ -40,10 +40,10 @@ set(pause ${CMAKE_CURRENT_BINARY_DIR}/pause)
 if(CMAKE_CROSSCOMPILING)
   set(pause_target --target=${CMAKE_CXX_COMPILER_TARGET} --sysroot=${CMAKE_SYSROOT} -fuse-ld=mold)
 endif()
-add_custom_command(OUTPUT ${pause} DEPENDS agent/pause/main.c VERBATIM
+add_custom_command(OUTPUT ${pause} DEPENDS agent/runtime/pause/main.c VERBATIM
                    COMMAND ${CMAKE_CXX_COMPILER} -x c -Os -Wall -Wextra -Werror -static -s ${pause_target}
-                           -o ${pause} ${CMAKE_CURRENT_SOURCE_DIR}/agent/pause/main.c)
-set_source_files_properties(agent/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
+                           -o ${pause} ${CMAKE_CURRENT_SOURCE_DIR}/agent/runtime/pause/main.c)
+set_source_files_properties(agent/runtime/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
                             COMPILE_DEFINITIONS DROVER_PAUSE_PATH="${pause}")
 
 # The console is bundled from web/, and goes into the binary as it is.

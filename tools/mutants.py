@@ -75,8 +75,8 @@ MUTANTS = [
     Mutant(
         "no orphans",
         "agent/agent.cpp",
-        "uplink_.has_been_assigned() && !runners_",
-        "uplink_.has_been_assigned() && count < 0 && !runners_",
+        "server_.has_been_assigned() && !workers_",
+        "server_.has_been_assigned() && count < 0 && !workers_",
         "left over",
     ),
     Mutant(

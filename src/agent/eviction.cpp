@@ -7,46 +7,47 @@
 namespace drover {
 namespace {
 
-Task<> put_away(Engine& engine, std::string id, Result<>& outcome) {
-  Result<> done = co_await engine.stop(id, 10s);
-  if (done) done = co_await engine.remove(id);
+Task<> stop_and_remove(Runtime& runtime, std::string id, Result<>& outcome) {
+  Result<> done = co_await runtime.stop(id, 10s);
+  if (done) done = co_await runtime.remove(id);
   if (!done) outcome = std::move(done);
 }
 
-Task<> stop_only(Engine& engine, std::string id, Result<>& outcome) {
-  if (Result<> done = co_await engine.stop(std::move(id), 10s); !done) outcome = std::move(done);
+Task<> stop_only(Runtime& runtime, std::string id, Result<>& outcome) {
+  if (Result<> done = co_await runtime.stop(std::move(id), 10s); !done) outcome = std::move(done);
 }
 
 }  // namespace
 
-Task<Result<>> stop_containers_of_node(Engine& engine, std::string cluster, std::string node) {
-  CO_TRY_LET(containers, co_await engine.list({{labels::cluster, cluster}, {labels::node, node}}));
+Task<Result<>> stop_containers_of_node(Runtime& runtime, std::string cluster, std::string node) {
+  CO_TRY_LET(containers, co_await runtime.list({{labels::cluster, cluster}, {labels::node, node}}));
   Result<> outcome;
   std::vector<Task<>> stops;
   stops.reserve(containers.size());
-  for (const ContainerFacts& container : containers) stops.push_back(stop_only(engine, container.id, outcome));
+  for (const ContainerFacts& container : containers) stops.push_back(stop_only(runtime, container.id, outcome));
   co_await all_of(std::move(stops));
   co_return outcome;
 }
 
-Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node) {
-  const Labels marks{{labels::cluster, cluster}, {labels::node, node}};
-  CO_TRY_LET(containers, co_await engine.list(marks));
+Task<Result<std::int64_t>> evict_node(Runtime& runtime, std::string cluster, std::string node) {
+  const Labels labels{{labels::cluster, cluster}, {labels::node, node}};
+  CO_TRY_LET(containers, co_await runtime.list(labels));
   Result<> outcome;
   std::vector<Task<>> stops;
   stops.reserve(containers.size());
-  for (const ContainerFacts& container : containers) stops.push_back(put_away(engine, container.id, outcome));
+  for (const ContainerFacts& container : containers) stops.push_back(stop_and_remove(runtime, container.id, outcome));
   co_await all_of(std::move(stops));
   CO_TRY(outcome);
-  for (const ContainerFacts& container : containers) CO_TRY(engine.release_sub_paths(container.uid));
-  CO_TRY_LET(volumes, co_await engine.list_volumes(marks));
+  for (const ContainerFacts& container : containers) CO_TRY(runtime.volumes().release_mounts(container.uid));
+  CO_TRY_LET(volumes, co_await runtime.volumes().list_volumes(labels));
   for (const VolumeFacts& volume : volumes) {
-    if (volume.labels.contains(labels::uid)) CO_TRY(co_await engine.remove_volume(volume.name));
+    if (volume.labels.contains(labels::uid)) CO_TRY(co_await runtime.volumes().remove_volume(volume.name));
   }
-  CO_TRY_LET(inventory, co_await engine.take_inventory(false));
+  CO_TRY_LET(inventory, co_await runtime.take_inventory(false));
   for (auto& [name, its_labels] : inventory.networks) {
-    // One that a stranger's container has joined stays for that.
-    if (has_labels(its_labels, marks)) (void)co_await engine.remove_network(name, its_labels[labels::network]);
+    // A network stays if a container that is not Drover's has joined it.
+    if (has_labels(its_labels, labels))
+      (void)co_await runtime.networks().remove_network(name, its_labels[labels::network]);
   }
   co_return std::ssize(containers);
 }

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "agent/engine.hpp"
+#include "agent/runtime/runtime.hpp"
 
 namespace drover {
 
-/// Stops and removes all the containers that this node has in the engine, with their scratch volumes and networks, and
+/// Stops and removes all the containers that this node has in the runtime, with their scratch volumes and networks, and
 /// gives their number. Data stays.
-Task<Result<std::int64_t>> evict_node(Engine& engine, std::string cluster, std::string node);
+Task<Result<std::int64_t>> evict_node(Runtime& runtime, std::string cluster, std::string node);
 
-/// Stops the node's containers, and leaves them and all else in the engine.
-Task<Result<>> stop_containers_of_node(Engine& engine, std::string cluster, std::string node);
+/// Stops the node's containers, and leaves them and all else in the runtime.
+Task<Result<>> stop_containers_of_node(Runtime& runtime, std::string cluster, std::string node);
 
 }  // namespace drover

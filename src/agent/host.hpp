@@ -2,23 +2,19 @@
 
 #include <set>
 
-#include "agent/bundles.hpp"
-#include "agent/images.hpp"
+#include "agent/bundle_cache.hpp"
+#include "agent/checkpoint.hpp"
+#include "agent/images/image_manager.hpp"
 #include "agent/network/host_network.hpp"
 
 namespace drover {
 
 class LogArchive;
 
-/// Some text that outlives the agent.
-class Checkpoint {
- public:
-  virtual ~Checkpoint() = default;
-  /// Empty if nothing was written.
-  virtual Result<std::string> read() = 0;
-  /// Replaces it all. After an error there is nothing.
-  virtual Task<Result<>> write(std::string text) = 0;
-};
+/// What stands for a container's name in the names and labels of a replica's sandbox and of its volume lease. No
+/// container of a template can be called so. Running sandboxes are found by this name, so it cannot change.
+inline constexpr std::string_view sandbox_part = "_network";
+inline constexpr std::string_view lease_part = "_files";
 
 struct AgentSettings {
   std::string node;
@@ -38,48 +34,54 @@ struct AgentSettings {
   /// Null if the logs of removed containers are not kept.
   LogArchive* logs = nullptr;
   /// Empty for a node that is on no network.
-  std::function<std::unique_ptr<HostNetwork>(Host&, HostNetwork::Tell)> make_network;
+  std::function<std::unique_ptr<HostNetwork>(Host&, HostNetwork::OnChange)> make_network;
   /// How long a container with no checks must have run to be ready, so that one that dies at once never is.
   Duration settle_time = 500ms;
   /// Events can be lost, so the containers are also listed this often.
   Duration listing_period = 10s;
-  std::shared_ptr<Bundles> bundles = std::make_shared<Bundles>();
+  std::shared_ptr<BundleCache> bundles = std::make_shared<BundleCache>();
 };
 
 /// What the replicas of one node share.
 struct Host {
-  Host(Loop& its_loop, Engine& its_engine, AgentSettings its_settings)
-      : loop(its_loop), engine(its_engine), settings(std::move(its_settings)), images(its_loop, its_engine) {}
+  Host(Loop& its_loop, Runtime& its_runtime, AgentSettings its_settings)
+      : loop(its_loop),
+        runtime(its_runtime),
+        volumes(its_runtime.volumes()),
+        settings(std::move(its_settings)),
+        images(its_loop, its_runtime.images()),
+        change_slots(its_runtime.capabilities().parallel_changes) {}
 
-  /// The labels of all that this node has made in its engine.
-  Labels marks() const;
+  /// The labels of all that this node has made in its runtime.
+  Labels node_labels() const;
 
   /// Starts a container that has been made before.
   Task<Result<>> start_again(std::string id);
 
   Loop& loop;
-  Engine& engine;
+  Runtime& runtime;
+  VolumeDriver& volumes;
   AgentSettings settings;
   /// Empty until the server has been heard.
   std::string cluster;
-  Images images;
+  ImageManager images;
   /// Null if the settings make none.
   HostNetwork* network = nullptr;
-  /// Of the engine as it last described itself.
-  bool knows_engine = false;
+  /// These three are as of the last `Runtime::describe`.
+  bool knows_runtime = false;
   bool has_gpus = false;
   GpuFacts gpus;
-  /// The volumes that are being imported, and the containers of the transfers under way.
+  /// The volumes that are being imported, and the leases of the transfers under way.
   std::set<std::string> importing;
-  std::set<std::string> copy_helpers;
+  std::set<std::string> transfer_leases;
   /// Whether containers that the server has written off may still be running, on data or GPUs that it takes to be free.
   std::function<bool()> has_leftovers = [] { return false; };
-  /// Told the uid of a replica whose report has changed. The view lasts as long as its runner.
-  std::function<void(std::string_view)> has_news_of;
-  /// Each time that a replica or the node has been looked at.
-  Signal looked;
-  /// An engine makes and removes containers no faster for being asked more than four at a time.
-  Semaphore heavy_calls{4};
+  /// Told the uid of a replica whose report has changed. The view lasts as long as its worker.
+  std::function<void(std::string_view)> on_report_changed;
+  /// Notified after each sync of a replica, and after each inventory.
+  Signal synced;
+  /// Taken to create or remove containers. See `RuntimeCapabilities::parallel_changes`.
+  Semaphore change_slots;
 };
 
 /// One replica, as this node is to run it.
@@ -89,18 +91,22 @@ struct AssignmentContext {
   /// Null for a replica that the server does not know.
   std::shared_ptr<const wire::Bundle> bundle;
 
-  const Template& recipe() const { return bundle->replica_template; }
-  /// What one of its containers or scratch volumes is called in the engine. For a container the name is also what
+  const Template& replica_template() const { return bundle->replica_template; }
+  /// What one of its containers or scratch volumes is called in the runtime. For a container the name is also what
   /// makes it safe to create twice.
   std::string engine_name(std::string_view part) const;
   /// Whether what the server has written off may still be on its data, its GPUs or its host ports.
   bool must_wait_for_leftovers() const;
-  /// As `HostNetwork::join`, if the node is on a network.
-  Result<> join_network(json::object& body) const {
-    return host.network == nullptr ? Result<>() : host.network->join(*this, body);
+  /// Each puts what is about to be created on the node's network, if the node is on one.
+  Result<> join_network(SandboxSpec& sandbox) const;
+  Result<> join_network(ContainerSpec& container) const;
+  /// The labels by which all that belongs to this replica is found.
+  Labels replica_labels() const;
+  /// All the labels of one of its containers. Agents find running containers by these, so none may change its meaning.
+  Labels container_labels(std::string_view part) const;
+  VolumeLease lease_on(std::string volume) const {
+    return {engine_name(lease_part), container_labels(lease_part), std::move(volume)};
   }
-  /// The labels of all that goes with this replica.
-  Labels marks() const;
 };
 
 }  // namespace drover

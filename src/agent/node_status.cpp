@@ -9,17 +9,17 @@ namespace {
 
 constexpr std::int64_t usual_replica_limit = 1000;
 
-bool is_ours(const Host& host, const Tenant& container) {
-  return has_labels(container.labels, host.marks()) && container.is_replica;
+bool is_ours(const Host& host, const ListedContainer& container) {
+  return has_labels(container.labels, host.node_labels()) && container.is_replica;
 }
 
 Strings gpus_to_hand_out(const Host& host, std::vector<Gpu> gpus, const Inventory& inventory) {
   gpus.erase(gpus.begin(), gpus.begin() + std::min(host.settings.reserve[gpu_resource], std::ssize(gpus)));
-  for (const Tenant& container : inventory.containers) {
+  for (const ListedContainer& container : inventory.containers) {
     if (container.state == RunState::exited ||
         (is_ours(host, container) && (container.labels.contains(labels::gpus) || container.state == RunState::created)))
       continue;
-    // Asked for a number of them, the engine gives the first.
+    // Asked for a number of them, the runtime gives the first.
     std::erase_if(gpus, [&](const Gpu& gpu) {
       const auto is_this = [&](const std::string& id) { return gpu.is_called(id); };
       return parse_integer(gpu.index).value_or(0) < container.gpus.count ||
@@ -38,7 +38,7 @@ NameMap<std::string> volumes_in(const Host& host, const Inventory& inventory) {
         !host.importing.contains(volume.name))
       volumes[volume.name];
   }
-  for (const Tenant& container : inventory.containers) {
+  for (const ListedContainer& container : inventory.containers) {
     if (container.state == RunState::exited || container.state == RunState::created || is_ours(host, container))
       continue;
     for (const std::string& name : container.volumes) {
@@ -48,34 +48,22 @@ NameMap<std::string> volumes_in(const Host& host, const Inventory& inventory) {
   return volumes;
 }
 
-Strings compose_projects_in(const Inventory& inventory) {
-  std::set<std::string> projects;
-  for (const Tenant& container : inventory.containers) {
-    const std::string* project = lookup(container.labels, "com.docker.compose.project");
-    // An image that Compose has built has the project's label too, but only its containers have the second one.
-    if (project != nullptr && container.labels.contains("com.docker.compose.config-hash") && !container.is_replica &&
-        (container.state == RunState::running || container.state == RunState::busy))
-      projects.insert(*project);
-  }
-  return {projects.begin(), projects.end()};
-}
-
 }  // namespace
 
-std::vector<Gpu> gpus_of(const AgentSettings& settings, const EngineFacts& engine) {
-  std::vector<Gpu> gpus = engine.gpus.found;
+std::vector<Gpu> gpus_of(const AgentSettings& settings, const RuntimeFacts& runtime) {
+  std::vector<Gpu> gpus = runtime.gpus.found;
   const Quantity* given = lookup(settings.capacity, gpu_resource);
   // A replica would be charged a GPU, and start without it.
-  if (given == nullptr && engine.gpus.delivery == GpuDelivery::none) return {};
+  if (given == nullptr && runtime.gpus.delivery == GpuDelivery::none) return {};
   if (given == nullptr) return gpus;
   while (std::ssize(gpus) < given->whole()) gpus.push_back({std::to_string(gpus.size())});
   gpus.resize(given->whole());
   return gpus;
 }
 
-NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const Inventory& inventory) {
+NodeStatus status_with_runtime(const Host& host, const RuntimeFacts& runtime, const Inventory& inventory) {
   const AgentSettings& settings = host.settings;
-  const std::vector<Gpu> gpus = gpus_of(settings, engine);
+  const std::vector<Gpu> gpus = gpus_of(settings, runtime);
   NodeStatus status{.phase = NodePhase::ready,
                     .address = settings.address,
                     .other_addresses = settings.other_addresses,
@@ -83,14 +71,14 @@ NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const
                     .capacity = settings.capacity,
                     .gpus = gpus_to_hand_out(host, gpus, inventory),
                     .volumes = volumes_in(host, inventory),
-                    .compose_projects = compose_projects_in(inventory),
-                    .engine_labels = engine.labels,
+                    .compose_projects = inventory.compose_projects,
+                    .engine_labels = runtime.labels,
                     .agent_labels = settings.labels,
                     .agent_groups = settings.groups,
                     .agent_version = std::string(version()),
-                    .engine_version = engine.version,
-                    .engine_api = engine.api_version};
-  status.capacity.merge((engine.capacity + Resources{.replicas = usual_replica_limit}).amounts());
+                    .engine_version = runtime.version,
+                    .engine_api = runtime.api_version};
+  status.capacity.merge((runtime.capacity + Resources{.replicas = usual_replica_limit}).amounts());
   status.allocatable = Resources::most_of(Resources::of(status.capacity) - settings.reserve, {}).amounts();
   if (gpus.empty()) return status;
   status.capacity[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(gpus));
@@ -98,7 +86,7 @@ NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const
   return status;
 }
 
-NodeStatus status_without_engine(const Error& why) {
+NodeStatus status_without_runtime(const Error& why) {
   return {.message = why.message, .agent_version = std::string(version())};
 }
 

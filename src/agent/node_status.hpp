@@ -5,9 +5,9 @@
 namespace drover {
 
 /// All the GPUs of the host, by `--capacity` or as they were found.
-std::vector<Gpu> gpus_of(const AgentSettings& settings, const EngineFacts& engine);
+std::vector<Gpu> gpus_of(const AgentSettings& settings, const RuntimeFacts& runtime);
 
-NodeStatus status_with_engine(const Host& host, const EngineFacts& engine, const Inventory& inventory);
-NodeStatus status_without_engine(const Error& why);
+NodeStatus status_with_runtime(const Host& host, const RuntimeFacts& runtime, const Inventory& inventory);
+NodeStatus status_without_runtime(const Error& why);
 
 }  // namespace drover

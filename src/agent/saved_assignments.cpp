@@ -18,14 +18,14 @@ SavedAssignments::SavedAssignments(Checkpoint& checkpoint) : checkpoint_(checkpo
   all_ = std::move(*saved);
 }
 
-Task<> SavedAssignments::note(const wire::Assignments& news) {
-  if (news.complete) all_ = {.complete = true, .cluster = news.cluster};
-  std::set<std::string_view> outdated(news.withdrawn.begin(), news.withdrawn.end());
-  for (const wire::Assignment& one : news.replicas) outdated.insert(one.uid);
+Task<> SavedAssignments::note(const wire::Assignments& delta) {
+  if (delta.complete) all_ = {.complete = true, .cluster = delta.cluster};
+  std::set<std::string_view> outdated(delta.withdrawn.begin(), delta.withdrawn.end());
+  for (const wire::Assignment& one : delta.replicas) outdated.insert(one.uid);
   std::erase_if(all_.replicas, [&](const wire::Assignment& one) { return outdated.contains(one.uid); });
-  std::ranges::copy(news.replicas, std::back_inserter(all_.replicas));
+  std::ranges::copy(delta.replicas, std::back_inserter(all_.replicas));
   std::ranges::sort(all_.replicas, {}, &wire::Assignment::uid);
-  for (const auto& [key, bundle] : news.bundles) all_.bundles[key] = bundle;
+  for (const auto& [key, bundle] : delta.bundles) all_.bundles[key] = bundle;
   std::set<std::string> used;
   for (const wire::Assignment& one : all_.replicas) used.insert(qualified(one.ns, one.revision));
   std::erase_if(all_.bundles, [&](const auto& entry) { return !used.contains(entry.first); });
@@ -34,7 +34,11 @@ Task<> SavedAssignments::note(const wire::Assignments& news) {
   // If this is cancelled, nobody knows what is there.
   written_.clear();
   const Result<> outcome = co_await checkpoint_.write(text);
-  outcome ? void(written_ = std::move(text)) : log::error("cannot save the assignments: {}", outcome.error().message);
+  if (outcome) {
+    written_ = std::move(text);
+  } else {
+    log::error("cannot save the assignments: {}", outcome.error().message);
+  }
 }
 
 }  // namespace drover

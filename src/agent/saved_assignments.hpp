@@ -1,6 +1,7 @@
 #pragma once
 
-#include "agent/host.hpp"
+#include "agent/checkpoint.hpp"
+#include "wire/messages.hpp"
 
 namespace drover {
 
@@ -14,7 +15,7 @@ class SavedAssignments {
   const std::string& cluster() const { return all_.cluster; }
   const wire::Assignments& all() const { return all_; }
 
-  Task<> note(const wire::Assignments& news);
+  Task<> note(const wire::Assignments& delta);
 
  private:
   Checkpoint& checkpoint_;

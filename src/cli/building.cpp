@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "agent/tar.hpp"
 #include "base/relay.hpp"
 #include "cli/buildx.hpp"
 #include "cli/output.hpp"
 #include "formats/dockerfile.hpp"
 #include "formats/ignore_file.hpp"
+#include "io/archive.hpp"
 #include "io/files.hpp"
 
 namespace drover {
@@ -24,13 +24,12 @@ constexpr std::string_view how_to_get_buildkit =
 
 std::string dockerfile_path(const Build& build) { return fs::path(build.context) / build.dockerfile; }
 
-Task<Result<>> send_entry(Stream& engine, const ArchivedFile& file) {
-  std::string entry;
-  append_to_tar(entry, file);
+Task<Result<>> send_entry(Stream& engine, TarWriter& tar, const ArchivedFile& file) {
+  CO_TRY_LET(entry, tar.add(file));
   co_return co_await engine.write(entry);
 }
 
-Task<Result<>> send_folder(Stream& engine, const std::string& root, const std::string& inner,
+Task<Result<>> send_folder(Stream& engine, TarWriter& tar, const std::string& root, const std::string& inner,
                            const IgnoreFile& ignored) {
   CO_TRY_LET(names, names_in_folder(qualified(root, inner)));
   for (const std::string& name : names) {
@@ -41,14 +40,14 @@ Task<Result<>> send_folder(Stream& engine, const std::string& root, const std::s
     const auto mode = static_cast<std::int64_t>(status.permissions() & fs::perms::mask);
     const bool is_ignored = ignored.matches(path);
     if (fs::is_directory(status)) {
-      if (!is_ignored) CO_TRY(co_await send_entry(engine, {path + "/", mode}));
-      if (!is_ignored || ignored.has_exceptions()) CO_TRY(co_await send_folder(engine, root, path + "/", ignored));
+      if (!is_ignored) CO_TRY(co_await send_entry(engine, tar, {path + "/", mode}));
+      if (!is_ignored || ignored.has_exceptions()) CO_TRY(co_await send_folder(engine, tar, root, path + "/", ignored));
     } else if (!is_ignored && fs::is_symlink(status)) {
-      CO_TRY(co_await send_entry(engine, {.path = path, .mode = mode, .link = fs::read_symlink(whole, error)}));
+      CO_TRY(co_await send_entry(engine, tar, {.path = path, .mode = mode, .link = fs::read_symlink(whole, error)}));
     } else if (!is_ignored && fs::is_regular_file(status)) {
       CO_TRY_LET(bytes, read_file(whole, largest_file));
       if (bytes.size() > largest_file) co_return fail(Code::too_large, "{} is larger than the limit of 4 GiB", whole);
-      CO_TRY(co_await send_entry(engine, {path, mode, bytes}));
+      CO_TRY(co_await send_entry(engine, tar, {path, mode, bytes}));
     }
   }
   co_return {};
@@ -97,11 +96,13 @@ Result<std::string> ignore_rules_of(const Build& build) {
 Task<Result<>> send_context(const Build& build, Stream& engine) {
   CO_TRY_LET(text, ignore_rules_of(build));
   CO_TRY_LET(ignored, IgnoreFile::parse(text + "\n.dockerignore\n", ignore_file_path(build)));
-  CO_TRY(co_await send_folder(engine, build.context, "", ignored));
-  CO_TRY(co_await send_entry(engine, {sent_dockerfile, 0644, build.dockerfile_text}));
+  TarWriter tar;
+  CO_TRY(co_await send_folder(engine, tar, build.context, "", ignored));
+  CO_TRY(co_await send_entry(engine, tar, {sent_dockerfile, 0644, build.dockerfile_text}));
   // The engine drops these two before a COPY can see them.
-  CO_TRY(co_await send_entry(engine, {".dockerignore", 0644, fmt::format("{}\n.dockerignore\n", sent_dockerfile)}));
-  co_return co_await engine.write(make_tar({}));
+  CO_TRY(
+      co_await send_entry(engine, tar, {".dockerignore", 0644, fmt::format("{}\n.dockerignore\n", sent_dockerfile)}));
+  co_return co_await engine.write(tar.finish());
 }
 
 /// Gives the image's id.

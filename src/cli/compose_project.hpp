@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/docker_api.hpp"
+#include "agent/runtime/docker/docker_api.hpp"
 #include "cli/client.hpp"
 #include "formats/conversion.hpp"
 

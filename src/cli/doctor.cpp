@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "agent/docker_api.hpp"
-#include "agent/gpus.hpp"
 #include "agent/network/router.hpp"
+#include "agent/runtime/docker/docker_api.hpp"
+#include "agent/runtime/docker/gpu_requests.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/host_packages.hpp"

@@ -1,7 +1,7 @@
 #include "cli/local_node.hpp"
 
 #include "agent/eviction.hpp"
-#include "agent/network/wiring.hpp"
+#include "agent/network/network_manager.hpp"
 #include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "base/sealing.hpp"
@@ -157,8 +157,8 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
   checkpoint_ = std::make_unique<FileCheckpoint>(folder, DataFile::assignments, key);
   directory_ = std::make_unique<FileCheckpoint>(folder, DataFile::directory, key);
   routing_.data_folder = folder.absolute_path();
-  settings_.make_network = [this](Host& host, HostNetwork::Tell tell) {
-    return std::make_unique<Wiring>(host, engine_, routing_, *directory_, std::move(tell));
+  settings_.make_network = [this](Host& host, HostNetwork::OnChange on_change) {
+    return std::make_unique<NetworkManager>(host, routing_, *directory_, std::move(on_change));
   };
   settings_.checkpoint = checkpoint_.get();
   images_ = std::make_unique<FileCheckpoint>(folder, DataFile::images, key);
@@ -183,8 +183,8 @@ Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::strin
   if (saved->empty()) co_return 0;
   CO_TRY_LET(assignments, decode<wire::Assignments>(*saved, "assignments"));
   CO_TRY_LET(socket, socket_path_of(docker.empty() ? last_docker : docker));
-  DockerEngine engine(socket);
-  CO_TRY_LET(count, co_await evict_node(engine, assignments.cluster, name));
+  DockerRuntime runtime(socket);
+  CO_TRY_LET(count, co_await evict_node(runtime, assignments.cluster, name));
   co_await Router::dismantle(folder.absolute_path());
   remove_folder(folder.path_of(DataFile::logs));
   CO_TRY(remove_file(folder.path_of(DataFile::directory)));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "agent/agent.hpp"
-#include "agent/docker_engine.hpp"
-#include "agent/log_archive.hpp"
+#include "agent/logs/log_archive.hpp"
 #include "agent/network/router.hpp"
+#include "agent/runtime/docker/docker_runtime.hpp"
 #include "cli/commands.hpp"
 #include "server/data_folder.hpp"
 
@@ -25,7 +25,7 @@ class LocalNode {
   /// It holds unless `--address` was given. With none, the likeliest of this host's does.
   void suggest_address(Ipv4 address);
   void start(Loop& loop, Agent::Dialer dial) {
-    agent_ = std::make_unique<Agent>(loop, engine_, settings_, std::move(dial), provenance_);
+    agent_ = std::make_unique<Agent>(loop, runtime_, settings_, std::move(dial), provenance_);
   }
   void stop() { agent_.reset(); }
   Task<Error> until_dismissed() { return agent_->until_dismissed(); }
@@ -35,14 +35,14 @@ class LocalNode {
 
   LocalNode(std::string docker, RoutingOptions routing, AgentSettings settings, std::int64_t log_limit)
       : docker_(std::move(docker)),
-        engine_(routing.engine_socket),
+        runtime_(routing.engine_socket),
         routing_(std::move(routing)),
         settings_(std::move(settings)),
         log_limit_(log_limit) {}
 
  private:
   std::string docker_;
-  DockerEngine engine_;
+  DockerRuntime runtime_;
   RoutingOptions routing_;
   AgentSettings settings_;
   Provenance provenance_;

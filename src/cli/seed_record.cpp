@@ -1,6 +1,6 @@
 #include "cli/seed_record.hpp"
 
-#include "agent/volume_files.hpp"
+#include "agent/volumes/volume_files.hpp"
 #include "base/encoding.hpp"
 
 namespace drover {

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "agent/agent.hpp"
-#include "agent/pretend_engine.hpp"
+#include "agent/runtime/simulated/simulated_runtime.hpp"
 #include "api/common/status.hpp"
 #include "base/log.hpp"
 #include "base/random.hpp"
@@ -19,10 +19,10 @@ constexpr const char* nodes_path = "/apis/drover.dev/v1/";
 
 class Guest {
  public:
-  Guest(Loop& loop, std::string name, Remote way, std::shared_ptr<Bundles> bundles)
+  Guest(Loop& loop, std::string name, Remote way, std::shared_ptr<BundleCache> bundles)
       : client_(std::move(way), "", ""),
-        engine_(loop),
-        agent_(std::in_place, loop, engine_,
+        runtime_(loop),
+        agent_(std::in_place, loop, runtime_,
                AgentSettings{.node = std::move(name),
                              .labels = {{std::string(simulated_label), "true"}},
                              .sends_heartbeats = true,
@@ -42,7 +42,7 @@ class Guest {
 
  private:
   Client client_;
-  PretendEngine engine_;
+  SimulatedRuntime runtime_;
   std::optional<Agent> agent_;
 };
 
@@ -51,7 +51,7 @@ Exit gather(std::deque<Guest>& guests, const JoinOptions& options, const std::st
   CO_TRY_LET(text, TokenText::parse(token));
   CO_TRY_LET(by_token, Client::remote(options.servers, token, ""));
   const std::string stem = "sim-" + Random::from_system().name_suffix();
-  const auto bundles = std::make_shared<Bundles>();
+  const auto bundles = std::make_shared<BundleCache>();
   for (std::int64_t number = 1; number <= options.simulate; ++number) {
     const std::string name = fmt::format("{}-{:04}", stem, number);
     const std::string key = make_private_key();

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "agent/pretend_engine.hpp"
+#include "agent/runtime/simulated/simulated_runtime.hpp"
 
 namespace drover {
 
@@ -20,17 +20,17 @@ SimulatedNodes::~SimulatedNodes() {
 std::string SimulatedNodes::name(std::int64_t number) { return fmt::format("sim-{:04}", number); }
 
 Task<> SimulatedNodes::run(std::int64_t count, bool has_network, Agent::Dialer dial) {
-  std::deque<PretendEngine> engines;
+  std::deque<SimulatedRuntime> runtimes;
   std::deque<Agent> agents;
-  const auto bundles = std::make_shared<Bundles>();
+  const auto bundles = std::make_shared<BundleCache>();
   for (std::int64_t number = 1; number <= count; ++number) {
     AgentSettings settings{.node = name(number),
                            .labels = {{std::string(simulated_label), "true"}},
                            .settle_time = 0s,
                            .listing_period = 24h,
                            .bundles = bundles};
-    if (has_network) settings.make_network = PretendNetwork::make;
-    agents.emplace_back(loop_, engines.emplace_back(loop_), settings, dial);
+    if (has_network) settings.make_network = SimulatedNetwork::make;
+    agents.emplace_back(loop_, runtimes.emplace_back(loop_), settings, dial);
   }
   while (!is_stopping_) co_await stopping_.wait();
 }

@@ -7,8 +7,8 @@
 
 namespace drover {
 
-/// The real agent, many times over, on pretend engines. They run on a thread of their own, as they would run on other
-/// machines, so that they take no time from the server's.
+/// The real agent, many times over, on simulated runtimes. They run on a thread of their own, as they would run on
+/// other machines, so that they take no time from the server's.
 class SimulatedNodes {
  public:
   /// `dial` is called on that thread.

@@ -24,6 +24,27 @@ Failure archive_failure(archive* source, std::string_view action) {
   return fail(Code::failed, "{}: {}", action, cause == nullptr ? "it ends too soon" : cause);
 }
 
+/// Has `writer` append a tar archive to `sink`.
+void open_tar_writer(archive* writer, std::string& sink) {
+  const auto collect = [](archive* /*writer*/, void* output, const void* bytes, std::size_t size) {
+    static_cast<std::string*>(output)->append(static_cast<const char*>(bytes), size);
+    return static_cast<la_ssize_t>(size);
+  };
+  // GNU's format takes a name as bytes, where pax would convert it by the locale.
+  archive_write_set_format_gnutar(writer);
+  archive_write_set_bytes_per_block(writer, 0);
+  archive_write_open(writer, &sink, nullptr, collect, nullptr);
+}
+
+Task<Result<>> read_up_to(Stream& source, std::size_t size, std::string& bytes) {
+  for (bool more = true; more && bytes.size() < size;) {
+    CO_TRY_LET(piece, co_await source.read());
+    bytes += piece;
+    more = !piece.empty();
+  }
+  co_return {};
+}
+
 Result<> add_tree(const std::string& path, const std::string& name, std::vector<DiskEntry>& entries) {
   struct stat found{};
   if (::lstat(path.c_str(), &found) != 0) return system_failure("cannot read " + path);
@@ -53,14 +74,7 @@ Result<std::vector<DiskEntry>> list_tree(const std::string& path, const std::str
 
 TarProducer::TarProducer(std::vector<DiskEntry> entries, std::optional<FileOwner> owner)
     : entries_(std::move(entries)), owner_(owner), writer_(archive_write_new(), archive_write_free) {
-  const auto collect = [](archive* /*writer*/, void* output, const void* bytes, std::size_t size) {
-    static_cast<std::string*>(output)->append(static_cast<const char*>(bytes), size);
-    return static_cast<la_ssize_t>(size);
-  };
-  // GNU's format takes a name as bytes, where pax would convert it by the locale.
-  archive_write_set_format_gnutar(writer_.get());
-  archive_write_set_bytes_per_block(writer_.get(), 0);
-  archive_write_open(writer_.get(), &output_, nullptr, collect, nullptr);
+  open_tar_writer(writer_.get(), output_);
 }
 
 Result<> TarProducer::begin_entry(const DiskEntry& entry) {
@@ -109,6 +123,48 @@ Result<std::string> TarProducer::next() {
   return std::exchange(output_, {});
 }
 
+TarWriter::TarWriter() : writer_(archive_write_new(), archive_write_free) { open_tar_writer(writer_.get(), output_); }
+
+Result<std::string> TarWriter::add(const ArchivedFile& file) {
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> header(archive_entry_new(), archive_entry_free);
+  archive_entry_copy_pathname(header.get(), file.path.c_str());
+  archive_entry_set_filetype(header.get(), file.path.ends_with('/') ? AE_IFDIR : AE_IFREG);
+  if (!file.link.empty()) {
+    archive_entry_set_filetype(header.get(), AE_IFLNK);
+    archive_entry_copy_symlink(header.get(), file.link.c_str());
+  }
+  archive_entry_set_perm(header.get(), static_cast<mode_t>(file.mode));
+  archive_entry_set_uid(header.get(), file.user);
+  archive_entry_set_gid(header.get(), file.group);
+  archive_entry_set_size(header.get(), std::ssize(file.contents));
+  if (archive_write_header(writer_.get(), header.get()) < ARCHIVE_WARN)
+    return archive_failure(writer_.get(), "cannot pack " + file.path);
+  // One call of libarchive takes less than 2 GiB.
+  for (std::string_view rest = file.contents; !rest.empty();) {
+    const la_ssize_t written = archive_write_data(writer_.get(), rest.data(), rest.size());
+    if (written <= 0) return archive_failure(writer_.get(), "cannot pack " + file.path);
+    rest.remove_prefix(written);
+  }
+  archive_write_finish_entry(writer_.get());
+  return std::exchange(output_, {});
+}
+
+std::string TarWriter::finish() {
+  archive_write_close(writer_.get());
+  return std::exchange(output_, {});
+}
+
+Result<std::string> make_tar(const std::vector<ArchivedFile>& files) {
+  TarWriter writer;
+  std::string tar;
+  for (const ArchivedFile& file : files) {
+    TRY_LET(entry, writer.add(file));
+    tar += entry;
+  }
+  tar += writer.finish();
+  return tar;
+}
+
 Result<TarEntry> first_entry_of(std::string_view head, std::int64_t largest_contents) {
   const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
   archive_read_support_format_tar(reader.get());
@@ -119,12 +175,24 @@ Result<TarEntry> first_entry_of(std::string_view head, std::int64_t largest_cont
     return archive_failure(reader.get(), "cannot read the archive");
   TarEntry entry{{type_in_mode(archive_entry_mode(first)), archive_entry_perm(first), archive_entry_size(first),
                   archive_entry_mtime(first)}};
+  entry.header.user = archive_entry_uid(first);
+  entry.header.group = archive_entry_gid(first);
+  if (const char* name = archive_entry_pathname(first)) entry.name = name;
   if (const char* target = archive_entry_symlink(first)) entry.header.link_target = target;
   if (entry.header.size > largest_contents) return entry;
   entry.contents.resize(entry.header.size);
   if (archive_read_data(reader.get(), entry.contents.data(), entry.contents.size()) != entry.header.size)
     return archive_failure(reader.get(), "cannot read the archive");
   return entry;
+}
+
+Task<Result<TarEntry>> read_first_entry(Stream& tar, std::int64_t largest_contents) {
+  std::string head;
+  CO_TRY(co_await read_up_to(tar, longest_tar_headers, head));
+  CO_TRY_LET(bare, first_entry_of(head, 0));
+  if (bare.header.size > largest_contents) co_return std::move(bare);
+  CO_TRY(co_await read_up_to(tar, longest_tar_headers + bare.header.size, head));
+  co_return first_entry_of(head, largest_contents);
 }
 
 }  // namespace drover

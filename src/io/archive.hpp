@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/stream.hpp"
 #include "io/files.hpp"
 
 struct archive;
@@ -18,6 +19,8 @@ struct FileHeader {
   /// In seconds since 1970.
   std::int64_t modified = 0;
   std::string link_target;
+  std::int64_t user = 0;
+  std::int64_t group = 0;
 };
 
 /// A path of this machine, and its name in an archive.
@@ -62,13 +65,50 @@ class TarProducer {
   std::unique_ptr<archive, int (*)(archive*)> writer_;
 };
 
+/// A file, a folder or a link that is held in memory.
+struct ArchivedFile {
+  /// A folder's path ends in a slash.
+  std::string path;
+  std::int64_t mode = 0;
+  std::string_view contents;
+  std::int64_t user = 0;
+  std::int64_t group = 0;
+  /// Where it leads, if it is a symbolic link.
+  std::string link;
+};
+
+/// Makes a tar archive piece by piece. All of its files have the time 0.
+class TarWriter {
+ public:
+  TarWriter();
+  TarWriter(const TarWriter&) = delete;
+  TarWriter& operator=(const TarWriter&) = delete;
+
+  /// Each gives the archive's next bytes.
+  Result<std::string> add(const ArchivedFile& file);
+  std::string finish();
+
+ private:
+  std::string output_;
+  /// Declared last, since freeing it writes to `output_`.
+  std::unique_ptr<archive, int (*)(archive*)> writer_;
+};
+
+Result<std::string> make_tar(const std::vector<ArchivedFile>& files);
+
+/// Room for the headers that come before a file with a long name.
+inline constexpr std::size_t longest_tar_headers = 32U << 10U;
+
 struct TarEntry {
   FileHeader header;
   /// Empty if it is larger than the limit that was given.
   std::string contents;
+  std::string name;
 };
 
 /// The first entry of the archive that starts with `head`.
 Result<TarEntry> first_entry_of(std::string_view head, std::int64_t largest_contents);
+/// The same from a stream, of which it reads little more than that entry.
+Task<Result<TarEntry>> read_first_entry(Stream& tar, std::int64_t largest_contents);
 
 }  // namespace drover

@@ -1,8 +1,8 @@
-#include "agent/create_body.hpp"
+#include "agent/runtime/docker/create_body.hpp"
 
-#include "agent/container_limits.hpp"
-#include "agent/pretend_engine.hpp"
-#include "base/encoding.hpp"
+#include "agent/runtime/docker/default_limits.hpp"
+#include "agent/runtime/simulated/simulated_runtime.hpp"
+#include "agent/workers/container_specs.hpp"
 #include "support/expect.hpp"
 #include "support/simulated_loop.hpp"
 
@@ -10,47 +10,81 @@ namespace drover {
 
 class CreateBody : public testing::Test {
  protected:
-  AssignmentContext errand_for(std::string_view bundle) {
+  AssignmentContext context_for(std::string_view bundle) {
     return {host,
             {"uid", "team", "web-1"},
             std::make_shared<wire::Bundle>(must(decode<wire::Bundle>(to_json(yaml(bundle)), "bundle")))};
   }
 
   SimulatedLoop loop;
-  PretendEngine engine{loop};
+  SimulatedRuntime engine{loop};
   Host host{loop, engine, {"n1"}};
 };
 
 TEST_F(CreateBody, TheDockerFieldJoinsListsButReplacesTheCommand) {
-  const AssignmentContext context = errand_for(
+  const AssignmentContext context = context_for(
       "template: {containers: [{name: a, args: [x], env: [{name: A, value: b}], docker: {Cmd: [y], Env: [C=d]}}]}");
-  const json::object body = must(container_body(context, context.recipe().containers[0], {}, ""));
+  const json::object body =
+      container_body(must(container_spec(context, context.replica_template().containers[0], {}, nullptr)));
 
   EXPECT_EQ(body.at("Cmd"), yaml("[y]"));
   EXPECT_EQ(body.at("Env"), yaml("[A=b, C=d]"));
 }
 
-TEST_F(CreateBody, NetworkSettingsGoToTheHolderOfASharedNetwork) {
+TEST_F(CreateBody, NetworkSettingsGoToTheSandbox) {
   const AssignmentContext context =
-      errand_for(R"(template: {containers: [{name: a, ports: [{containerPort: 80, hostPort: 8080}]},
+      context_for(R"(template: {containers: [{name: a, ports: [{containerPort: 80, hostPort: 8080}]},
       {name: b, docker: {Hostname: h, HostConfig: {Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9', kernel.msgmax: '8'}}}}]})");
-  const json::object holder = network_holder_body(context, "pause", {});
-  const json::object member = must(container_body(context, context.recipe().containers[1], {}, "holder-id"));
+  const json::object sandbox = sandbox_body(sandbox_spec(context, {}), "pause");
+  const ContainerFacts running{"sandbox-id"};
+  const json::object member =
+      container_body(must(container_spec(context, context.replica_template().containers[1], {}, &running)));
 
-  EXPECT_EQ(holder.at("Hostname"), "h");
-  EXPECT_EQ(holder.at("HostConfig"),
-            yaml(R"({CapDrop: [ALL], Mounts: [], Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9'},
+  EXPECT_EQ(sandbox.at("Hostname"), "h");
+  EXPECT_EQ(sandbox.at("HostConfig"), yaml(R"({CapDrop: [ALL], Dns: [127.0.0.9], Sysctls: {net.core.somaxconn: '9'},
                                               PortBindings: {80/tcp: [{HostIp: '', HostPort: '8080'}]}})"));
   EXPECT_FALSE(member.contains("Hostname"));
-  EXPECT_EQ(member.at("HostConfig"),
-            yaml("{Mounts: [], Sysctls: {kernel.msgmax: '8'}, NetworkMode: 'container:holder-id'}"));
+  EXPECT_EQ(member.at("HostConfig"), yaml("{Sysctls: {kernel.msgmax: '8'}, NetworkMode: 'container:sandbox-id'}"));
 }
 
 TEST_F(CreateBody, ASecretThatIsNotTextIsRefusedAsAVariableWithoutBeingShown) {
-  const AssignmentContext context =
-      errand_for("{template: {containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}, secrets: {s: {KEY: /w==}}}");
-  EXPECT_EQ(error_of(container_body(context, context.recipe().containers[0], {}, "")),
+  const AssignmentContext context = context_for(
+      "{template: {containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}, secrets: {s: {KEY: /w==}}}");
+  EXPECT_EQ(error_of(container_spec(context, context.replica_template().containers[0], {}, nullptr)),
             "the value for KEY is not text, so it cannot be a variable; mount it as a file");
+}
+
+// An upgraded agent finds the running containers by these.
+TEST_F(CreateBody, NamesAndLabelsStayAsReleased) {
+  host.cluster = "c";
+  const AssignmentContext context = context_for("template: {containers: [{name: a}, {name: b}]}");
+  const SandboxSpec sandbox = sandbox_spec(context, {});
+
+  EXPECT_EQ(must(container_spec(context, context.replica_template().containers[0], {}, nullptr)).name, "team_web-1_a");
+  EXPECT_EQ(sandbox.name, "team_web-1__network");
+  EXPECT_EQ(sandbox_body(sandbox, "pause").at("Labels"),
+            yaml(R"({drover.dev/cluster: c, drover.dev/node: n1, drover.dev/uid: uid, drover.dev/namespace: team,
+                     drover.dev/workload: '', drover.dev/replica: web-1, drover.dev/container: _network,
+                     drover.dev/name: team_web-1__network})"));
+}
+
+TEST_F(CreateBody, TheDockerFieldCannotLiftChargedMemory) {
+  AssignmentContext context = context_for(
+      "template: {containers: [{name: a, docker: {HostConfig: {Memory: 0, MemorySwap: -1, MemoryReservation: "
+      "99000000}}}]}");
+  context.assignment.memory_cap = 8'000'000;
+  const json::object body =
+      container_body(must(container_spec(context, context.replica_template().containers[0], {}, nullptr)));
+
+  EXPECT_EQ(body.at("HostConfig"), yaml("{Memory: 8000000, MemorySwap: 8000000, MemoryReservation: 8000000}"));
+}
+
+TEST(ConfinedSource, ReplacesOnlyTheBindsOfThatPathAndMode) {
+  const ContainerSpec spec{.confined_sources = {{{"/srv", true}, "/staged"}},
+                           .docker = DockerBody(yaml("HostConfig: {Binds: ['/srv:/a:ro', '/srv:/b']}").as_object())};
+
+  EXPECT_EQ(container_body(spec).at("HostConfig"),
+            yaml("{Binds: ['/srv:/b'], Mounts: [{Type: bind, Source: /staged, Target: /a, ReadOnly: true}]}"));
 }
 
 TEST(DefaultLimits, GiveWayToTheAuthorAndThenToTheEngine) {
@@ -77,11 +111,10 @@ TEST(RegistryLogin, GoesOnlyToTheRegistryThatItIsFor) {
   bundle.replica_template.pull_secrets = {{"login"}};
   bundle.secrets["login"] = {{"server", {"https://registry.invalid/v2/"}}, {"username", {"u"}}, {"password", {"p"}}};
 
-  EXPECT_THAT(must(from_base64(must(registry_login("registry.invalid/app:1", bundle)))),
-              HasSubstr(R"("username":"u","password":"p")"));
+  EXPECT_EQ(must(registry_login("registry.invalid/app:1", bundle)).value_or(RegistryLogin()).password, "p");
   for (const char* image :
        {"registry.invalid.other.invalid/app", "registry.invalid:5000/app", "team/registry.invalid", "app"}) {
-    EXPECT_EQ(must(registry_login(image, bundle)), "") << image;
+    EXPECT_FALSE(must(registry_login(image, bundle)).has_value()) << image;
   }
 }
 

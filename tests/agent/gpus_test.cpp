@@ -1,5 +1,6 @@
-#include "agent/gpus.hpp"
+#include "agent/runtime/gpus.hpp"
 
+#include "agent/runtime/docker/gpu_requests.hpp"
 #include "support/expect.hpp"
 
 namespace drover {

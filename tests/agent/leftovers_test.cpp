@@ -1,5 +1,5 @@
 #include "agent/host.hpp"
-#include "agent/pretend_engine.hpp"
+#include "agent/runtime/simulated/simulated_runtime.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -8,7 +8,7 @@ TEST(Leftovers, AReplicaWithAHostPortWaitsUntilTheyHaveGone) {
   Workbench bench;
   bench.apply("plain", "", "ports: [{containerPort: 80}]");
   bench.apply("published", "", "ports: [{containerPort: 80, hostPort: 80}]");
-  PretendEngine engine(bench.loop);
+  SimulatedRuntime engine(bench.loop);
   Host host(bench.loop, engine, {});
   const auto waits = [&](std::string_view name) {
     const auto bundle = std::make_shared<wire::Bundle>(wire::Bundle{bench.workload(name).full_template()});

@@ -1,5 +1,6 @@
-#include "agent/log_archive.hpp"
-#include "agent/log_lines.hpp"
+#include "agent/logs/log_archive.hpp"
+#include "agent/logs/log_lines.hpp"
+#include "agent/runtime/docker/log_decoder.hpp"
 #include "io/event_loop.hpp"
 #include "io/files.hpp"
 #include "support/expect.hpp"

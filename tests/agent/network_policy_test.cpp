@@ -1,4 +1,4 @@
-#include "agent/network/rules.hpp"
+#include "agent/network/firewall/rules.hpp"
 #include "dispatcher/directory/builder.hpp"
 #include "support/workbench.hpp"
 
@@ -66,7 +66,7 @@ TEST(NetworkPolicies, AnAgentOfTheLastReleaseRunsNothingUnderOneAndIsToldOfNone)
 
   DirectoryBuilder keeper(bench.cluster());
   keeper.take_news();
-  const NftTable table = rules_for(Scene(keeper.all(), "n2"), {});
+  const NftTable table = rules_for(Topology(keeper.all(), "n2"), {});
   EXPECT_THAT(table.sets.at("policy_ingress").elements, SizeIs(2));
   EXPECT_THAT(table.sets.at("old_gateways").elements, SizeIs(1));
   const std::string for_old_agent = encode(keeper.all().for_old_agent(2));

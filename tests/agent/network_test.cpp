@@ -1,6 +1,6 @@
-#include "agent/network/joining.hpp"
-#include "agent/network/names.hpp"
-#include "agent/network/rules.hpp"
+#include "agent/network/dns/names.hpp"
+#include "agent/network/firewall/rules.hpp"
+#include "agent/runtime/docker/endpoints.hpp"
 #include "support/expect.hpp"
 
 namespace drover {
@@ -26,11 +26,11 @@ wire::Directory two_nodes() {
   return all;
 }
 
-NftTable table_of(const wire::Directory& directory) { return rules_for(Scene(directory, "n1"), {}); }
+NftTable table_of(const wire::Directory& directory) { return rules_for(Topology(directory, "n1"), {}); }
 
 TEST(Names, AViewHasItsOwnScopesAndServicesAndWhatIsExported) {
   const wire::Directory directory = two_nodes();
-  const Scene scene(directory, "n1");
+  const Topology scene(directory, "n1");
   ASSERT_THAT(scene.views, SizeIs(1));
   const std::string hosts = names_for(scene, scene.views.begin()->second).hosts;
   EXPECT_THAT(split(trim(hosts), '\n'),
@@ -76,7 +76,7 @@ TEST(Joining, TheClustersNetworkStandsInForThoseThatSpanAndLeavesTheOthers) {
                           "{HostConfig: {NetworkMode: wide}, NetworkingConfig: {EndpointsConfig: {wide: {Aliases: "
                           "[a]}, own: {Aliases: [b]}}}}")
                           .as_object();
-  move_onto(body, "ours", {}, {"wide", "bridge"});
+  add_endpoints({.interface = SandboxInterface{.network = "ours", .replaces = {"wide", "bridge"}}}, body);
   EXPECT_EQ(
       json::value(body),
       yaml("{HostConfig: {NetworkMode: ours}, NetworkingConfig: {EndpointsConfig: {ours: {}, own: {Aliases: [b]}}}}"));

@@ -1,4 +1,4 @@
-#include "agent/prometheus.hpp"
+#include "agent/metrics/prometheus.hpp"
 
 #include "support/expect.hpp"
 

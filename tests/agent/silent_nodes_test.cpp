@@ -1,4 +1,4 @@
-#include "agent/network/names.hpp"
+#include "agent/network/dns/names.hpp"
 #include "support/expect.hpp"
 
 namespace drover {
@@ -16,7 +16,7 @@ wire::Directory web_on_three_nodes() {
   return must(decode<wire::Directory>(to_json(yaml(text)), "directory"));
 }
 
-Scene scene_with_silent(const wire::Directory& directory, const Strings& nodes) {
+Topology scene_with_silent(const wire::Directory& directory, const Strings& nodes) {
   std::set<Subnet> silent;
   for (const std::string& node : nodes) silent.insert(directory.peers.at(node)->subnet);
   return {directory, "n1", silent};
@@ -41,7 +41,7 @@ TEST(SilentNodes, AServiceAvoidsThemWhileItHasAnywhereElseToGo) {
 TEST(SilentNodes, ASharedAliasLeavesThemOutUnlessNothingWouldBeLeft) {
   const wire::Directory directory = web_on_three_nodes();
   const auto hosts = [&](const Strings& silent) {
-    const Scene scene = scene_with_silent(directory, silent);
+    const Topology scene = scene_with_silent(directory, silent);
     return names_for(scene, scene.views.begin()->second).hosts;
   };
   EXPECT_THAT(hosts({"n2"}), testing::StartsWith("10.208.72.5 alias\n10.208.72.5 alias.back\n"));

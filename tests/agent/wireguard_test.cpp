@@ -1,6 +1,6 @@
-#include "agent/network/reachability.hpp"
-#include "agent/network/rules.hpp"
-#include "agent/network/wireguard_device.hpp"
+#include "agent/network/firewall/rules.hpp"
+#include "agent/network/tunnels/reachability.hpp"
+#include "agent/network/tunnels/wireguard_device.hpp"
 #include "base/key_pair.hpp"
 #include "support/workbench.hpp"
 
@@ -19,15 +19,15 @@ wire::Directory encrypted_nodes(std::uint32_t count) {
 }
 
 Tunnel tunnel_to_n2(const wire::Directory& directory, std::set<std::string> proven_keys = {}) {
-  return Scene(directory, "n1", {}, std::move(proven_keys)).tunnel_to(*directory.peers.at("n2"));
+  return Topology(directory, "n1", {}, std::move(proven_keys)).tunnel_to(*directory.peers.at("n2"));
 }
 
 bool accepts_vxlan(const wire::Directory& directory) {
-  return !rules_for(Scene(directory, "n1"), {}).sets.at("clear_peers").elements.empty();
+  return !rules_for(Topology(directory, "n1"), {}).sets.at("clear_peers").elements.empty();
 }
 
 Traffic traffic_of(const wire::Directory& directory, const std::string& node, const Contacts& contacts) {
-  return judge_reachability(Scene(directory, node), contacts, Traffic::unknown).traffic;
+  return judge_reachability(Topology(directory, node), contacts, Traffic::unknown).traffic;
 }
 
 constexpr Contact answering{.has_answered = true};
@@ -71,13 +71,13 @@ TEST(Changeover, APairKeepsVxlanUntilAHandshakeHasWorked) {
   wire::Directory directory = encrypted_nodes(2);
   directory.peers["n1"]->is_encrypted = false;
   EXPECT_EQ(tunnel_to_n2(directory), Tunnel::vxlan);
-  EXPECT_FALSE(has_changed_over(Scene(directory, "n1"), true));
+  EXPECT_FALSE(has_changed_over(Topology(directory, "n1"), true));
   // n2 would refuse VXLAN from then on, and with its agent down it cannot learn n1's key.
   directory.peers["n2"]->health = wire::PeerHealth::down;
-  EXPECT_FALSE(has_changed_over(Scene(directory, "n1"), true));
+  EXPECT_FALSE(has_changed_over(Topology(directory, "n1"), true));
 
   EXPECT_EQ(tunnel_to_n2(directory, {"key2"}), Tunnel::wireguard);
-  EXPECT_TRUE(has_changed_over(Scene(directory, "n1", {}, {"key2"}), true));
+  EXPECT_TRUE(has_changed_over(Topology(directory, "n1", {}, {"key2"}), true));
   // n2 may not have moved its route yet.
   EXPECT_TRUE(accepts_vxlan(directory));
 }
@@ -96,7 +96,7 @@ TEST(Changeover, AnOlderAgentKeepsVxlanAndIsSentNothingOfWireGuard) {
 }
 
 TEST(Changeover, ADirectoryThatTheLastReleaseSavedProvesNothing) {
-  EXPECT_FALSE(has_changed_over(Scene(encrypted_nodes(2).for_old_agent(2), "n1"), true));
+  EXPECT_FALSE(has_changed_over(Topology(encrypted_nodes(2).for_old_agent(2), "n1"), true));
 }
 
 const NodeNetwork& report_network(Workbench& bench, const std::string& node, std::int64_t protocol,
@@ -151,7 +151,7 @@ TEST(Reachability, ADeadOrBlockedPeerDoesNotMarkTheHealthyNodes) {
 TEST(Reachability, ANodeThatReachesNobodyIsBlockedButANewcomerCannotBlockTheFirst) {
   wire::Directory directory = encrypted_nodes(2);
   EXPECT_EQ(traffic_of(directory, "n2", {}), Traffic::unknown);
-  const Reachability newcomer = judge_reachability(Scene(directory, "n2"), {{"n1", {.silence = 15s}}}, {});
+  const Reachability newcomer = judge_reachability(Topology(directory, "n2"), {{"n1", {.silence = 15s}}}, {});
   EXPECT_EQ(newcomer.traffic, Traffic::blocked);
   EXPECT_THAT(newcomer.ports, ElementsAre(7445));
   EXPECT_EQ(traffic_of(directory, "n1", {{"n2", {.silence = 15s}}}), Traffic::unknown);

@@ -39,7 +39,7 @@ class FaultyEngine::Feed final : public EventFeed {
 };
 
 FaultyEngine::FaultyEngine(Loop& loop, Random& random, Witness& witness)
-    : PretendEngine(loop), random_(random), witness_(witness), calls_(loop) {
+    : SimulatedRuntime(loop), random_(random), witness_(witness), calls_(loop) {
   containers_[stranger] = {.state = RunState::running};
 }
 
@@ -75,8 +75,8 @@ Task<Result<>> FaultyEngine::ping() {
   co_return {};
 }
 
-Task<Result<EngineFacts>> FaultyEngine::describe() {
-  return slowly<EngineFacts>(5ms, [this] { return PretendEngine::describe(); });
+Task<Result<RuntimeFacts>> FaultyEngine::describe() {
+  return slowly<RuntimeFacts>(5ms, [this] { return SimulatedRuntime::describe(); });
 }
 
 Task<Result<std::unique_ptr<EventFeed>>> FaultyEngine::subscribe() {
@@ -85,25 +85,25 @@ Task<Result<std::unique_ptr<EventFeed>>> FaultyEngine::subscribe() {
 }
 
 Task<Result<std::vector<ContainerFacts>>> FaultyEngine::list(Labels having) {
-  return slowly<std::vector<ContainerFacts>>(5ms, [this, having] { return PretendEngine::list(having); });
+  return slowly<std::vector<ContainerFacts>>(5ms, [this, having] { return SimulatedRuntime::list(having); });
 }
 
 Task<Result<std::optional<ContainerFacts>>> FaultyEngine::inspect(std::string name) {
-  return slowly<std::optional<ContainerFacts>>(3ms, [this, name] { return PretendEngine::inspect(name); });
+  return slowly<std::optional<ContainerFacts>>(3ms, [this, name] { return SimulatedRuntime::inspect(name); });
 }
 
-Task<Result<std::string>> FaultyEngine::create(std::string name, json::object body) {
-  return slowly<std::string>(100ms, [this, name, body]() -> Task<Result<std::string>> {
-    witness_.creating(body.at("Labels").as_object());
-    CO_TRY_LET(id, co_await PretendEngine::create(name, body));
-    bodies_[id] = body;
-    co_return id;
+Task<Result<Created>> FaultyEngine::create_container(ContainerSpec spec) {
+  return slowly<Created>(100ms, [this, spec]() -> Task<Result<Created>> {
+    witness_.creating(string_map(spec.labels));
+    CO_TRY_LET(made, co_await SimulatedRuntime::create_container(spec));
+    specs_[made.id] = spec;
+    co_return made;
   });
 }
 
 Task<> FaultyEngine::exit_later(std::string id, Duration delay, std::int16_t code) {
   co_await sleep(delay);
-  Pretended* container = find_by_id(id);
+  SimulatedContainer* container = find_by_id(id);
   if (container == nullptr || container->state != RunState::running) co_return;
   finish(*container, code);
   own_exits_.insert(id);
@@ -113,10 +113,10 @@ Task<> FaultyEngine::exit_later(std::string id, Duration delay, std::int16_t cod
 Task<Result<>> FaultyEngine::start(std::string id) {
   return slowly<void>(200ms, [this, id]() -> Task<Result<>> {
     if (fails_starts) co_return fail(Code::failed, "this node starts nothing");
-    CO_TRY(co_await PretendEngine::start(id));
+    CO_TRY(co_await SimulatedRuntime::start(id));
     own_exits_.erase(id);
     announce(find_by_id(id)->uid);
-    const std::string image = repository_of(Peek(bodies_.at(id))["Image"].text());
+    const std::string image = repository_of(specs_.at(id).image);
     if (image == crashing_image) calls_.spawn(exit_later(id, 100ms, 1));
     if (image == short_lived_image && ends_short_lives) calls_.spawn(exit_later(id, 15s, 1));
     if (image == finishing_image) calls_.spawn(exit_later(id, Duration(random_.below(30'000)), 0));
@@ -125,11 +125,12 @@ Task<Result<>> FaultyEngine::start(std::string id) {
 }
 
 Task<Result<>> FaultyEngine::stop(std::string id, Duration timeout) {
-  if (const Pretended* container = find_by_id(id); container != nullptr && container->state == RunState::running)
-    witness_.stopping(bodies_.at(id).at("Labels").as_object());
+  if (const SimulatedContainer* container = find_by_id(id);
+      container != nullptr && container->state == RunState::running)
+    witness_.stopping(string_map(specs_.at(id).labels));
   return slowly<void>(random_.below(4) == 0 ? timeout / 2 : 50ms, [this, id, timeout] {
-    if (const Pretended* container = find_by_id(id)) announce(container->uid);
-    return PretendEngine::stop(id, timeout);
+    if (const SimulatedContainer* container = find_by_id(id)) announce(container->uid);
+    return SimulatedRuntime::stop(id, timeout);
   });
 }
 
@@ -139,24 +140,25 @@ Task<Result<bool>> FaultyEngine::was_stopped(ContainerFacts exited) {
 
 Task<Result<>> FaultyEngine::remove(std::string id) {
   return slowly<void>(50ms, [this, id] {
-    if (const Pretended* container = find_by_id(id)) announce(container->uid);
-    return PretendEngine::remove(id);
+    if (const SimulatedContainer* container = find_by_id(id)) announce(container->uid);
+    return SimulatedRuntime::remove(id);
   });
 }
 
-Task<Result<std::optional<Strings>>> FaultyEngine::image_volumes(std::string image) {
+Task<Result<std::optional<ImageConfig>>> FaultyEngine::config_of(std::string image) {
   CO_TRY(co_await ping());
   if (image == missing_image) co_return std::nullopt;
-  co_return image.starts_with(image_with_volume) ? Strings{"/data"} : Strings();
+  co_return ImageConfig{image.starts_with(image_with_volume) ? Strings{"/data"} : Strings(), "1000"};
 }
 
-Task<Result<>> FaultyEngine::pull(std::string /*image*/, std::string /*login*/, Progress /*progress*/) {
+Task<Result<>> FaultyEngine::pull(std::string /*image*/, std::optional<RegistryLogin> /*login*/,
+                                  Progress /*progress*/) {
   return slowly<void>(1s, []() -> Task<Result<>> { co_return fail(Code::not_found, "no such image"); });
 }
 
 Task<Result<Inventory>> FaultyEngine::take_inventory(bool with_gpu_claims) {
   co_await until_thawed();
-  CO_TRY_LET(inventory, co_await PretendEngine::take_inventory(with_gpu_claims));
+  CO_TRY_LET(inventory, co_await SimulatedRuntime::take_inventory(with_gpu_claims));
   inventory.images = {"app:latest"};
   co_return inventory;
 }
@@ -168,18 +170,17 @@ Task<HttpResponse> FaultyEngine::answer(Result<HttpRequest> request) {
   if (std::ranges::count(path, "containers") == 0) co_return is_down_ ? HttpResponse{500} : answer_about_image(path);
   const std::string id = *(std::ranges::find(path, "containers") + 1);
   co_await sleep(Duration(random_.below(100)));
-  Pretended* container = find_by_id(id);
+  SimulatedContainer* container = find_by_id(id);
   if (is_down_ || container == nullptr) co_return HttpResponse{is_down_ ? 500 : 404, {}, R"({"message":"no"})"};
-  if (request->method == "GET")
-    co_return HttpResponse{200, {}, to_json(json::object{{"Image", bodies_.at(id).at("Image")}})};
+  if (request->method == "GET") co_return HttpResponse{200, {}, to_json(json::object{{"Image", specs_.at(id).image}})};
   if (path.back() == "start") co_return HttpResponse{304};
   announce(container->uid);
   if (container->state == RunState::running) finish(*container, 137);
-  if (request->method == "DELETE") (void)co_await PretendEngine::remove(id);
+  if (request->method == "DELETE") (void)co_await SimulatedRuntime::remove(id);
   co_return HttpResponse{204};
 }
 
-Task<Result<StreamPtr>> FaultyEngine::connect() {
+Task<Result<StreamPtr>> FaultyEngine::connect_to_docker_api() {
   if (is_down_) co_return no_answer();
   auto [near, far] = make_pipe();
   calls_.spawn(
@@ -187,21 +188,21 @@ Task<Result<StreamPtr>> FaultyEngine::connect() {
   co_return std::move(near);
 }
 
-FaultyEngine::Pretended* FaultyEngine::pick_ours() {
-  Pretended& picked =
+FaultyEngine::SimulatedContainer* FaultyEngine::pick_ours() {
+  SimulatedContainer& picked =
       std::next(containers_.begin(), static_cast<std::ptrdiff_t>(random_.below(containers_.size())))->second;
   return picked.uid.empty() ? nullptr : &picked;
 }
 
 void FaultyEngine::kill_one() {
-  Pretended* victim = pick_ours();
+  SimulatedContainer* victim = pick_ours();
   if (victim == nullptr || victim->state != RunState::running) return;
   finish(*victim, 137);
   announce(victim->uid);
 }
 
 void FaultyEngine::remove_one() {
-  const Pretended* victim = pick_ours();
+  const SimulatedContainer* victim = pick_ours();
   if (victim == nullptr) return;
   announce(victim->uid);
   std::erase_if(containers_, [&](const auto& entry) { return &entry.second == victim; });
@@ -235,13 +236,13 @@ const std::vector<FaultyEngine::Sighting>& FaultyEngine::containers() const {
     if (container.uid.empty()) continue;
     while (at != sightings_.end() && at->number != container.number && at->name <= name) at = sightings_.erase(at);
     if (at == sightings_.end() || at->number != container.number) {
-      const Peek body(bodies_.at(facts_of(name, container).id));
+      const ContainerSpec& spec = specs_.at(facts_of(name, container).id);
       at = sightings_.insert(at, {.uid = container.uid,
-                                  .replica = body["Labels"][labels::replica].text(),
-                                  .labels = body["Labels"].texts(),
+                                  .replica = spec.labels.at(labels::replica),
+                                  .labels = spec.labels,
                                   .name = name,
                                   .number = container.number});
-      for (const Peek mount : body["HostConfig"]["Mounts"].items()) at->sources.push_back(mount["Source"].text());
+      for (const MountSpec& mount : spec.mounts) at->sources.push_back(mount.source);
     }
     (at++)->is_running = container.state == RunState::running;
   }
@@ -250,7 +251,7 @@ const std::vector<FaultyEngine::Sighting>& FaultyEngine::containers() const {
 }
 
 bool FaultyEngine::stranger_is_untouched() const {
-  const Pretended* container = lookup(containers_, stranger);
+  const SimulatedContainer* container = lookup(containers_, stranger);
   return container != nullptr && container->state == RunState::running && container->started == Time();
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "agent/pretend_engine.hpp"
+#include "agent/runtime/simulated/simulated_runtime.hpp"
 #include "base/random.hpp"
 #include "io/http.hpp"
 
@@ -18,8 +18,8 @@ inline constexpr std::string_view crashing_image = "crashing";
 inline constexpr std::string_view short_lived_image = "short-lived";
 inline constexpr std::string_view finishing_image = "finishing";
 
-/// A pretend engine whose calls take time and outlive their callers, and to which bad things can be done.
-class FaultyEngine final : public PretendEngine {
+/// A simulated runtime whose calls take time and outlive their callers, and to which bad things can be done.
+class FaultyEngine final : public SimulatedRuntime {
  public:
   /// Told of a call as it takes effect.
   class Witness {
@@ -44,21 +44,21 @@ class FaultyEngine final : public PretendEngine {
   FaultyEngine(Loop& loop, Random& random, Witness& witness);
 
   Task<Result<>> ping() override;
-  Task<Result<EngineFacts>> describe() override;
+  Task<Result<RuntimeFacts>> describe() override;
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<std::vector<ContainerFacts>>> list(Labels having) override;
   Task<Result<std::optional<ContainerFacts>>> inspect(std::string name) override;
-  Task<Result<std::string>> create(std::string name, json::object body) override;
+  Task<Result<Created>> create_container(ContainerSpec spec) override;
   Task<Result<>> start(std::string id) override;
   Task<Result<>> stop(std::string id, Duration timeout) override;
   Task<Result<bool>> was_stopped(ContainerFacts exited) override;
   Task<Result<>> remove(std::string id) override;
-  Task<Result<std::optional<Strings>>> image_volumes(std::string image) override;
-  Task<Result<>> pull(std::string image, std::string login, Progress progress) override;
+  Task<Result<std::optional<ImageConfig>>> config_of(std::string image) override;
+  Task<Result<>> pull(std::string image, std::optional<RegistryLogin> login, Progress progress) override;
 
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
   /// It answers what the Docker API passes on of `stop`, `kill` and `rm`.
-  Task<Result<StreamPtr>> connect() override;
+  Task<Result<StreamPtr>> connect_to_docker_api() override;
 
   void kill_one();
   void remove_one();
@@ -72,7 +72,7 @@ class FaultyEngine final : public PretendEngine {
   std::optional<Duration> frozen_since() const { return frozen_since_; }
 
   const std::vector<Sighting>& containers() const;
-  const NameMap<Labels>& volumes() const { return volumes_; }
+  const NameMap<Labels>& volume_labels() const { return volumes_; }
   bool stranger_is_untouched() const;
   /// How many containers have started, stopped or gone.
   std::int64_t happenings() const { return happenings_; }
@@ -91,7 +91,7 @@ class FaultyEngine final : public PretendEngine {
   Task<> until_thawed();
   Task<> exit_later(std::string id, Duration delay, std::int16_t code);
   Task<HttpResponse> answer(Result<HttpRequest> request);
-  Pretended* pick_ours();
+  SimulatedContainer* pick_ours();
   void announce(const std::string& uid);
 
   Random& random_;
@@ -101,7 +101,8 @@ class FaultyEngine final : public PretendEngine {
   std::optional<Loop::Timer> thaw_;
   Signal thawed_;
   std::int64_t happenings_ = 0;
-  NameMap<json::object> bodies_;
+  /// By id.
+  NameMap<ContainerSpec> specs_;
   /// The ids of those whose last run has ended by itself since the engine came up.
   std::set<std::string> own_exits_;
   /// By the container's name. It is brought up to date when it is asked for.

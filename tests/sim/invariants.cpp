@@ -206,13 +206,13 @@ void Invariants::check_room(const State& state, const Objects& all) {
 void Invariants::check_data() {
   for (const World::Machine& machine : world_->machines) {
     require(machine.engine.stranger_is_untouched(), "a container that is not ours is never touched", machine.name);
-    for (const auto& [name, its_labels] : machine.engine.volumes()) {
+    for (const auto& [name, its_labels] : machine.engine.volume_labels()) {
       if (!its_labels.contains(labels::uid) && !doomed_volumes_.contains(name))
         require(volume_homes_.emplace(name, machine.name).first->second == machine.name, "a volume is on one node",
                 name);
     }
     for (const auto& [name, home] : volume_homes_)
-      require(home != machine.name || machine.engine.volumes().contains(name) || doomed_volumes_.contains(name),
+      require(home != machine.name || machine.engine.volume_labels().contains(name) || doomed_volumes_.contains(name),
               "data is never destroyed", name);
     NameMap<std::string> writers;
     for (const FaultyEngine::Sighting& container : machine.engine.containers()) {
@@ -294,7 +294,7 @@ void Invariants::check_settled() {
       if (container.is_running) running.insert(container.uid);
     }
     require(running == placed, "each placed replica runs", machine.name);
-    for (const auto& [name, its_labels] : machine.engine.volumes()) {
+    for (const auto& [name, its_labels] : machine.engine.volume_labels()) {
       const std::string* uid = lookup(its_labels, labels::uid);
       require(uid == nullptr || known.contains(*uid), "no scratch volume is left over", name);
       const bool is_known = state.get<Volume>("default", std::string_view(name).substr(name.rfind('_') + 1)) != nullptr;

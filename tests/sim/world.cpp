@@ -10,18 +10,18 @@ namespace {
 
 class RecordingNetwork final : public HostNetwork {
  public:
-  RecordingNetwork(wire::Directory& record, Tell tell) : record_(record), tell_(std::move(tell)) {}
+  RecordingNetwork(wire::Directory& record, OnChange on_change) : record_(record), on_change_(std::move(on_change)) {}
 
   NodeNetwork status() const override { return {NetworkMode::routed}; }
   void take(wire::Directory news) override {
     const std::int64_t receipt = news.receipt;
     record_.take(std::move(news));
-    tell_(receipt);
+    on_change_(receipt);
   }
 
  private:
   wire::Directory& record_;
-  Tell tell_;
+  OnChange on_change_;
 };
 
 class Cable final : public Stream {
@@ -131,8 +131,8 @@ Task<> World::boot(Machine& machine, Duration delay) {
       .capacity = {{"cpu", Quantity::of_millis(cpu_millis_each)}, {"gpu", Quantity::of_millis(3000)}},
       .sends_heartbeats = true,
       .checkpoint = &machine.checkpoint,
-      .make_network = [&machine](Host& /*host*/, HostNetwork::Tell tell) {
-        return std::make_unique<RecordingNetwork>(machine.directory, std::move(tell));
+      .make_network = [&machine](Host& /*host*/, HostNetwork::OnChange on_change) {
+        return std::make_unique<RecordingNetwork>(machine.directory, std::move(on_change));
       }};
   if (!machine.agent) machine.agent.emplace(loop, machine.engine, settings, [this, &machine] { return dial(machine); });
 }

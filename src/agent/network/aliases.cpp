@@ -1,6 +1,5 @@
 #include "agent/network/aliases.hpp"
 
-#include "agent/network/joining.hpp"
 #include "base/encoding.hpp"
 #include "wire/labels.hpp"
 
@@ -28,7 +27,8 @@ std::string Aliases::network_of(std::string_view ns) const {
 }
 
 bool Aliases::is_for(const AssignmentContext& context) const {
-  return !context.assignment.address && needs_of(context.recipe()).network_attachments.contains(default_network);
+  return !context.assignment.address &&
+         needs_of(context.replica_template()).network_attachments.contains(default_network);
 }
 
 Task<Result<Strings>> Aliases::update(const wire::Directory& directory) {
@@ -36,7 +36,7 @@ Task<Result<Strings>> Aliases::update(const wire::Directory& directory) {
     if (member->node != host_.settings.node || member->address) continue;
     const std::string name = network_of(member->ns);
     if (networks_.contains(name)) continue;
-    CO_TRY(co_await engine_.create_network({name, {name}}, host_.marks()));
+    CO_TRY(co_await host_.runtime.networks().create_network({name, {name}}, host_.node_labels()));
     networks_.insert(name);
   }
   co_return Strings();
@@ -49,20 +49,23 @@ Task<Strings> Aliases::finish(const wire::Directory& directory) {
     if (member->node != host_.settings.node || member->address) continue;
     const Strings wanted = aliases_of(*member, directory);
     if (const Strings* known = lookup(settled_, uid); known != nullptr && *known == wanted) continue;
-    Labels marks = host_.marks();
-    marks[labels::uid] = uid;
+    Labels labels = host_.node_labels();
+    labels[labels::uid] = uid;
     settled_.erase(uid);
-    co_await engine_.set_aliases(std::move(marks), network_of(member->ns), wanted) == true
-        ? void(settled_[uid] = wanted)
-        : void(has_unsettled_ = true);
+    const Result<bool> is_set =
+        co_await host_.runtime.networks().set_aliases(std::move(labels), network_of(member->ns), wanted);
+    if (is_set.value_or(false)) {
+      settled_[uid] = wanted;
+    } else {
+      has_unsettled_ = true;
+    }
   }
   co_return Strings();
 }
 
-Result<> Aliases::join(const AssignmentContext& /*errand*/, const wire::Member& member, json::object& body) {
-  if (!network_attachments_in(Peek(body)).empty())
-    move_onto(body, network_of(member.ns), {{"Aliases", string_list(aliases_of(member))}}, {default_network});
-  return {};
+void Aliases::join(const AssignmentContext& /*context*/, const wire::Member& member, SandboxSpec& sandbox) {
+  sandbox.interface =
+      SandboxInterface{.network = network_of(member.ns), .aliases = aliases_of(member), .replaces = {default_network}};
 }
 
 }  // namespace drover

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "agent/docker_engine.hpp"
 #include "agent/network/backend.hpp"
 
 namespace drover {
@@ -9,20 +8,19 @@ namespace drover {
 /// container by the names of the Services that select it.
 class Aliases final : public Backend {
  public:
-  Aliases(Host& host, DockerEngine& engine) : host_(host), engine_(engine) {}
+  explicit Aliases(Host& host) : host_(host) {}
 
   Task<Result<Strings>> update(const wire::Directory& directory) override;
   Task<Strings> finish(const wire::Directory& directory) override;
   bool note_container_event() override { return has_unsettled_; }
-  void distrust() override { networks_.clear(); }
+  void invalidate() override { networks_.clear(); }
   bool is_for(const AssignmentContext& context) const override;
-  Result<> join(const AssignmentContext& context, const wire::Member& member, json::object& body) override;
+  void join(const AssignmentContext& context, const wire::Member& member, SandboxSpec& sandbox) override;
 
  private:
   std::string network_of(std::string_view ns) const;
 
   Host& host_;
-  DockerEngine& engine_;
   std::set<std::string> networks_;
   /// The aliases that each replica is known to have in the engine, by uid.
   NameMap<Strings> settled_;

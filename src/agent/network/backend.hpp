@@ -16,7 +16,7 @@ class Backend {
   /// Whether an update is due because a container has started or ended.
   virtual bool note_container_event() = 0;
   /// The next update looks at what is really there.
-  virtual void distrust() = 0;
+  virtual void invalidate() = 0;
   /// Adds what it knows of the traffic to other nodes.
   virtual void describe_traffic(NodeNetwork& /*status*/) const {}
   /// An update is due when one of these ends.
@@ -25,9 +25,13 @@ class Backend {
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
   /// Whether the replica's containers go through `join`.
   virtual bool is_for(const AssignmentContext& context) const = 0;
-  virtual Result<> join(const AssignmentContext& context, const wire::Member& member, json::object& body) = 0;
-  /// For every container, after that: `--volumes-from` would give it the /etc/resolv.conf that another was given.
-  virtual Result<> keep_own_resolver(json::object& /*body*/) { return {}; }
+  /// These three are as in `HostNetwork`.
+  virtual void join(const AssignmentContext& context, const wire::Member& member, SandboxSpec& sandbox) = 0;
+  virtual Result<std::optional<std::string>> cluster_resolv_conf(const AssignmentContext& /*context*/,
+                                                                 const wire::Member& /*member*/) {
+    return std::nullopt;
+  }
+  virtual Result<std::optional<std::string>> default_resolv_conf(bool /*is_on_host_network*/) { return std::nullopt; }
 };
 
 }  // namespace drover

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "agent/runtime/specs.hpp"
 #include "base/task.hpp"
 #include "model/node.hpp"
 #include "wire/directory.hpp"
@@ -23,40 +24,47 @@ using ProxyCounts = NameMap<RouteCounts>;
 class HostNetwork {
  public:
   /// Called when its status may have changed, with the receipt of what it has acted on, or 0.
-  using Tell = std::function<void(std::int64_t receipt)>;
+  using OnChange = std::function<void(std::int64_t receipt)>;
 
   virtual ~HostNetwork() = default;
 
   /// Call it whenever the engine has answered. The first time settles the mode.
   virtual void begin() {}
   virtual NodeNetwork status() const = 0;
-  virtual void take(wire::Directory news) = 0;
+  virtual void take(wire::Directory delta) = 0;
   /// For when no server answers.
   virtual void start_from_saved() {}
   virtual void note_container_event() {}
 
   /// Waits until a container of the replica would find its names and its routes in place.
-  virtual Task<Result<>> prepare(const AssignmentContext& /*errand*/) { co_return {}; }
-  /// Puts a container that is about to be created on the network.
-  virtual Result<> join(const AssignmentContext& /*errand*/, json::object& /*body*/) { return {}; }
+  virtual Task<Result<>> prepare(const AssignmentContext& /*context*/) { co_return {}; }
+  /// Fills in the interface, the aliases and the name server of a sandbox that is about to be created.
+  virtual Result<> join(const AssignmentContext& /*context*/, SandboxSpec& /*sandbox*/) { return {}; }
+  /// Writes the file that the replica's containers are to mount as /etc/resolv.conf, and gives its path. Nothing if
+  /// they are to keep the runtime's.
+  virtual Result<std::optional<std::string>> cluster_resolv_conf(const AssignmentContext& /*context*/) {
+    return std::nullopt;
+  }
+  /// The same for a file that says what the runtime's own would. Nothing if no container here is given another.
+  virtual Result<std::optional<std::string>> default_resolv_conf(bool /*is_on_host_network*/) { return std::nullopt; }
   /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
   virtual Task<bool> mend(std::string /*container*/) { co_return false; }
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
 };
 
-/// That of a simulated node. It is sent all that a real one would be, and sets nothing up.
-class PretendNetwork final : public HostNetwork {
+/// The network of a simulated node. It is sent all that a real one would be, and sets nothing up.
+class SimulatedNetwork final : public HostNetwork {
  public:
-  explicit PretendNetwork(Tell tell) : tell_(std::move(tell)) {}
-  static std::unique_ptr<HostNetwork> make(Host& /*host*/, Tell tell) {
-    return std::make_unique<PretendNetwork>(std::move(tell));
+  explicit SimulatedNetwork(OnChange on_change) : on_change_(std::move(on_change)) {}
+  static std::unique_ptr<HostNetwork> make(Host& /*host*/, OnChange on_change) {
+    return std::make_unique<SimulatedNetwork>(std::move(on_change));
   }
 
   NodeNetwork status() const override { return {NetworkMode::routed}; }
-  void take(wire::Directory news) override { tell_(news.receipt); }
+  void take(wire::Directory delta) override { on_change_(delta.receipt); }
 
  private:
-  Tell tell_;
+  OnChange on_change_;
 };
 
 }  // namespace drover

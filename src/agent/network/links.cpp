@@ -6,7 +6,6 @@
 #include "io/child.hpp"
 #include "io/files.hpp"
 #include "io/interfaces.hpp"
-#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -14,17 +13,14 @@ namespace {
 constexpr std::int64_t vxlan_overhead = 50;
 constexpr std::int64_t wireguard_overhead = 60;
 constexpr std::int64_t usual_mtu = 1500;
-/// From this version an engine drops what is routed to its containers, unless it is told otherwise.
-constexpr std::int64_t api_with_guarded_bridges = 48;
-
 std::optional<Interface> interface_with(Ipv4 address) {
   const std::vector<Interface> all = interfaces();
   const auto found = std::ranges::find(all, address, &Interface::address);
   return found == all.end() ? std::nullopt : std::optional(*found);
 }
 
-bool has_bridge(const Scene& scene) {
-  return interface_with(scene.gateway()).value_or(Interface()).name == bridge_name;
+bool has_bridge(const Topology& topology) {
+  return interface_with(topology.gateway()).value_or(Interface()).name == bridge_name;
 }
 
 Result<> set_interface_option(std::string_view interface, std::string_view option, std::string_view value) {
@@ -85,44 +81,29 @@ Task<Result<>> run_batch(std::string folder, std::string program, std::string co
   co_return {};
 }
 
-Task<Result<>> Links::build_bridge(const Scene& scene, Labels marks) {
-  // Without inter-container traffic the engine has bridged packets filtered too, and drops them if our rules are gone.
-  // Under its nftables backend nothing can overrule that drop, so there our rules alone do the filtering.
-  const bool allows_icc = engine_.setup().uses_nftables;
-  if (allows_icc) CO_TRY(co_await load_bridge_filter());
-  NameMap<std::string> options{{"com.docker.network.bridge.name", bridge_name},
-                               {"com.docker.network.bridge.enable_icc", allows_icc ? "true" : "false"},
-                               {"com.docker.network.bridge.enable_ip_masquerade", "false"},
-                               {"com.docker.network.driver.mtu", std::to_string(inner_mtu())}};
-  if (engine_.api_version() >= api_with_guarded_bridges)
-    options["com.docker.network.bridge.gateway_mode_ipv4"] = "nat-unprotected";
-  const Subnet& subnet = scene.self.subnet;
-  // The engine itself may hand out only what no replica gets.
-  const json::object block{
-      {"Subnet", subnet.text()}, {"Gateway", scene.gateway().text()}, {"IPRange", Subnet{subnet.first, 30}.text()}};
-  json::object body{{"Options", string_map(options)}};
-  array_at(object_at(body, "IPAM"), "Config").emplace_back(block);
-  const std::string owner = marks[labels::cluster] + marks[labels::node] + subnet.text();
-  const auto uid_with = [&](bool icc) { return short_hash(icc ? owner + " icc" : owner, 32); };
-  const Result<> made = co_await engine_.replace_network(
-      uid_with(!allows_icc), {uid_with(allows_icc), {cluster_network_name, body}}, std::move(marks));
+Task<Result<>> Links::build_bridge(const Topology& topology, Labels labels) {
+  // With such a runtime only our rules filter the traffic between containers, so they have to see it.
+  if (runtime_.capabilities().uses_own_nftables) CO_TRY(co_await load_bridge_filter());
+  const Result<> made = co_await runtime_.networks().ensure_bridge(
+      {cluster_network_name, bridge_name, topology.self.subnet, topology.gateway(), inner_mtu(), std::move(labels)});
   if (!made)
     co_return while_doing(fmt::format("cannot make the Docker network {}", cluster_network_name), made.error());
-  if (!has_bridge(scene))
+  if (!has_bridge(topology))
     co_return fail(Code::failed, "the engine has made its bridge on another host; run this agent with --no-routing");
   co_return {};
 }
 
-Task<Result<>> Links::build_tunnel(const Scene& scene) {
+Task<Result<>> Links::build_tunnel(const Topology& topology) {
   const std::string source = interface_with(address_) ? "local " + address_.text() : "";
-  const std::string recipe = fmt::format("address {} type vxlan id 1 dstport {} nolearning {}",
-                                         tunnel_mac(scene.self.subnet).text(), scene.settings.vxlan_port, source);
-  const std::string mark = short_hash(recipe + scene.settings.range.text(), 16);
+  const std::string link_options =
+      fmt::format("address {} type vxlan id 1 dstport {} nolearning {}", tunnel_mac(topology.self.subnet).text(),
+                  topology.settings.vxlan_port, source);
+  const std::string mark = short_hash(link_options + topology.settings.range.text(), 16);
   const Result<std::string> present = co_await run_program({"ip", "link", "show", tunnel_name});
   std::string commands;
   if (!present || present->find(mark) == std::string::npos) {
     if (present) commands += fmt::format("link delete {}\n", tunnel_name);
-    commands += fmt::format("link add {} {}\n", tunnel_name, recipe);
+    commands += fmt::format("link add {} {}\n", tunnel_name, link_options);
   }
   // The mask makes LLDP frames ordinary ones. The bridge would otherwise learn their senders past every filter.
   commands += fmt::format(
@@ -131,42 +112,42 @@ Task<Result<>> Links::build_tunnel(const Scene& scene) {
   co_return co_await run_batch(folder_, "ip", commands);
 }
 
-Task<Result<Strings>> Links::build(const Scene& scene, Labels marks) {
+Task<Result<Strings>> Links::build(const Topology& topology, Labels labels) {
   const auto what_is_there = [&] {
-    return fmt::format("{} {} {} {} {} {}", engine_.setup().uses_nftables, interface_number(bridge_name),
-                       interface_number(tunnel_name), scene.self.subnet.text(), scene.settings.range.text(),
-                       scene.settings.vxlan_port);
+    return fmt::format("{} {} {} {} {} {}", runtime_.capabilities().uses_own_nftables, interface_number(bridge_name),
+                       interface_number(tunnel_name), topology.self.subnet.text(), topology.settings.range.text(),
+                       topology.settings.vxlan_port);
   };
   Strings warnings;
-  if (const Result<> clear = check_no_collision(scene.settings.range); !clear) {
+  if (const Result<> clear = check_no_collision(topology.settings.range); !clear) {
     // A route that comes later must not freeze what works.
-    if (!has_bridge(scene)) co_return Failure(clear.error());
+    if (!has_bridge(topology)) co_return Failure(clear.error());
     warnings.push_back(clear.error().message);
   }
-  if (!address_ && scene.directory.peers.size() > 1)
+  if (!address_ && topology.directory.peers.size() > 1)
     warnings.emplace_back("it has no IPv4 address for other nodes to reach it at; give --address");
   if (built_ != what_is_there()) {
-    CO_TRY(co_await build_bridge(scene, std::move(marks)));
-    distrust();
+    CO_TRY(co_await build_bridge(topology, std::move(labels)));
+    invalidate();
   }
-  if (!routed_) CO_TRY(co_await build_tunnel(scene));
+  if (!routed_) CO_TRY(co_await build_tunnel(topology));
   built_ = what_is_there();
   co_return warnings;
 }
 
-Task<Result<>> Links::reach_peers(const Scene& scene) {
+Task<Result<>> Links::reach_peers(const Topology& topology) {
   std::map<Subnet, Ipv4> wanted;
-  for (const auto& [name, peer] : scene.directory.peers) {
-    if (scene.tunnel_to(*peer) == Tunnel::vxlan) wanted[peer->subnet] = peer->address;
+  for (const auto& [name, peer] : topology.directory.peers) {
+    if (topology.tunnel_to(*peer) == Tunnel::vxlan) wanted[peer->subnet] = peer->address;
   }
   if (routed_ == wanted) co_return {};
   const std::map<Subnet, Ipv4> known = std::exchange(routed_, std::nullopt).value_or(std::map<Subnet, Ipv4>());
-  const std::string own = fmt::format("dev {} src {}", tunnel_name, scene.gateway().text());
+  const std::string own = fmt::format("dev {} src {}", tunnel_name, topology.gateway().text());
   // Services' addresses lead nowhere, but a packet needs a route before it can be sent anywhere else.
-  std::string routes = fmt::format("route replace {} {}\n", scene.settings.range.text(), own);
+  std::string routes = fmt::format("route replace {} {}\n", topology.settings.range.text(), own);
   std::string forwarding;
   for (const auto& [destination, interface] : host_routes()) {
-    if (interface == tunnel_name && destination != scene.settings.range && !wanted.contains(destination))
+    if (interface == tunnel_name && destination != topology.settings.range && !wanted.contains(destination))
       routes += fmt::format("route delete {} dev {}\n", destination.text(), tunnel_name);
   }
   for (const auto& [subnet, address] : wanted) {

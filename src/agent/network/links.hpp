@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/docker_engine.hpp"
-#include "agent/network/scene.hpp"
+#include "agent/network/topology.hpp"
+#include "agent/runtime/runtime.hpp"
 #include "io/mac_address.hpp"
 
 namespace drover {
@@ -13,27 +13,27 @@ inline constexpr const char* cluster_network_name = "0.drover.cluster";
 class Links {
  public:
   /// `address` is where the others reach this node. `folder` is for the scripts.
-  Links(DockerEngine& engine, Ipv4 own_address, std::string folder)
-      : engine_(engine), address_(own_address), folder_(std::move(folder)) {}
+  Links(Runtime& runtime, Ipv4 own_address, std::string folder)
+      : runtime_(runtime), address_(own_address), folder_(std::move(folder)) {}
 
-  /// Makes the bridge and the tunnel, unless they are there. `marks` are the node's labels. Gives warnings.
-  Task<Result<Strings>> build(const Scene& scene, Labels marks);
-  Task<Result<>> reach_peers(const Scene& scene);
+  /// Makes the bridge and the tunnel, unless they are there. `labels` are the node's. Gives warnings.
+  Task<Result<Strings>> build(const Topology& topology, Labels labels);
+  Task<Result<>> reach_peers(const Topology& topology);
   /// Lets the bridge send a container's packet back to it, which a Service may need.
   Task<Result<>> allow_hairpins();
   /// The MTU of the WireGuard interface. New containers get it too, so that their packets fit either tunnel.
   std::int64_t inner_mtu() const;
   /// The next calls look at what is really there.
-  void distrust() { routed_.reset(); }
+  void invalidate() { routed_.reset(); }
 
   static Task<> dismantle();
 
  private:
   std::int64_t outer_mtu() const;
-  Task<Result<>> build_bridge(const Scene& scene, Labels marks);
-  Task<Result<>> build_tunnel(const Scene& scene);
+  Task<Result<>> build_bridge(const Topology& topology, Labels labels);
+  Task<Result<>> build_tunnel(const Topology& topology);
 
-  DockerEngine& engine_;
+  Runtime& runtime_;
   Ipv4 address_;
   std::string folder_;
   /// All that the bridge and the tunnel were made from, and which they are.
@@ -42,7 +42,8 @@ class Links {
   std::optional<std::map<Subnet, Ipv4>> routed_;
 };
 
-/// The address of the tunnel of the node with this subnet. It follows from that, so nodes need not tell each other.
+/// The address of the tunnel of the node with this subnet. It follows from that, so nodes need not tell each
+/// other.
 MacAddress tunnel_mac(const Subnet& subnet);
 
 /// Runs lines of commands for `ip` or `bridge`, from a script that it leaves in `folder`.

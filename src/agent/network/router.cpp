@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include "agent/network/joining.hpp"
-#include "agent/network/names.hpp"
+#include "agent/network/dns/names.hpp"
 #include "io/child.hpp"
 #include "io/interfaces.hpp"
 
@@ -29,9 +28,20 @@ Result<> check_means(const RoutingOptions& options) {
   return {};
 }
 
+/// The networks that the cluster's one network stands in for.
+Strings networks_replaced_for(const AssignmentContext& context) {
+  Strings replaced{default_network};
+  for (const wire::NetworkOrders& network : context.bundle->networks) {
+    if (network.spec.spans_nodes()) replaced.push_back(network.spec.engine_name);
+  }
+  return replaced;
+}
+
+std::string resolv_conf_of_host() { return read_file(resolv_conf_path, 1U << 16U).value_or(""); }
+
 }  // namespace
 
-Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, const RoutingOptions& options,
+Result<std::unique_ptr<Backend>> Router::open(Host& host, const RoutingOptions& options,
                                               std::function<void()> ask_for_update) {
   TRY(check_means(options));
   TRY(make_public_folder(run_root));
@@ -39,18 +49,17 @@ Result<std::unique_ptr<Backend>> Router::open(Host& host, DockerEngine& engine, 
   Result<FileDescriptor> lock = lock_file(run_path("lock"), "");
   if (!lock) return fail(Code::failed, "another agent routes for its host");
   TRY(update_file(run_path("owner"), options.data_folder, 0644));
-  TRY_LET(resolv_files, ResolvFiles::open(options.data_folder, engine.setup().snap_folder));
-  return std::make_unique<Router>(host, engine, options, std::move(*lock), std::move(resolv_files),
-                                  std::move(ask_for_update));
+  TRY_LET(resolv_files, ResolvFiles::open(options.data_folder, host.runtime.capabilities().snap_folder));
+  return std::make_unique<Router>(host, options, std::move(*lock), std::move(resolv_files), std::move(ask_for_update));
 }
 
-Router::Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
+Router::Router(Host& host, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
                std::function<void()> ask_for_update)
     : host_(host),
       options_(std::move(options)),
       lock_(std::move(lock)),
       resolv_files_(std::move(resolv_files)),
-      links_(engine, Ipv4::parse(host.settings.address).value_or(Ipv4()), run_folder()),
+      links_(host.runtime, Ipv4::parse(host.settings.address).value_or(Ipv4()), run_folder()),
       resolvers_(run_path("dns")),
       firewall_(host.loop, run_folder()),
       source_guard_(host.loop, run_folder()),
@@ -78,14 +87,14 @@ std::string Router::traffic_fault_on_this_host() {
 
 Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   if (!directory.peers.contains(host_.settings.node)) co_return Strings();
-  const Scene scene(directory, host_.settings.node, peers_.silent(), wireguard_.proven_keys());
-  gateway_ = scene.gateway();
-  CO_TRY_LET(warnings, co_await links_.build(scene, host_.marks()));
-  std::ranges::copy(co_await source_guard_.update(scene.self.subnet), std::back_inserter(warnings));
+  const Topology topology(directory, host_.settings.node, peers_.silent(), wireguard_.proven_keys());
+  gateway_ = topology.gateway();
+  CO_TRY_LET(warnings, co_await links_.build(topology, host_.node_labels()));
+  std::ranges::copy(co_await source_guard_.update(topology.self.subnet), std::back_inserter(warnings));
   const Result<NameMap<std::int64_t>> ports =
-      options_.serves_dns ? co_await resolvers_.update(scene) : NameMap<std::int64_t>();
+      options_.serves_dns ? co_await resolvers_.update(topology) : NameMap<std::int64_t>();
   std::vector<Ipv4> serving;
-  for (const wire::Member* member : scene.locals) {
+  for (const wire::Member* member : topology.locals) {
     if (member->is_ready || member->is_fallback) serving.push_back(member->address);
   }
   if (std::exchange(serving_, serving) != serving || has_new_ports_) {
@@ -93,11 +102,11 @@ Task<Result<Strings>> Router::update(const wire::Directory& directory) {
     CO_TRY(co_await links_.allow_hairpins());
   }
   // Whatever has become of DNS, the rules must follow the replicas.
-  CO_TRY_LET(more, co_await firewall_.update(scene, ports.value_or(resolvers_.known_ports())));
-  co_await wireguard_.update(scene, links_.inner_mtu());
-  CO_TRY(co_await links_.reach_peers(scene));
-  std::ranges::copy(peers_.watch(scene), std::back_inserter(warnings));
-  std::ranges::copy(co_await traffic_.update(scene, peers_.contacts(), wireguard_), std::back_inserter(warnings));
+  CO_TRY_LET(more, co_await firewall_.update(topology, ports.value_or(resolvers_.known_ports())));
+  co_await wireguard_.update(topology, links_.inner_mtu());
+  CO_TRY(co_await links_.reach_peers(topology));
+  std::ranges::copy(peers_.watch(topology), std::back_inserter(warnings));
+  std::ranges::copy(co_await traffic_.update(topology, peers_.contacts(), wireguard_), std::back_inserter(warnings));
   if (!ports) co_return Failure(ports.error());
   resolvers_.keep_only(*ports);
   warnings.insert(warnings.end(), more.begin(), more.end());
@@ -114,12 +123,12 @@ Task<Strings> Router::finish(const wire::Directory& directory) {
   co_return warnings ? *warnings : Strings{"the proxy does not have the latest routes: " + warnings.error().message};
 }
 
-void Router::distrust() {
-  links_.distrust();
-  firewall_.distrust();
-  source_guard_.distrust();
-  wireguard_.distrust();
-  traffic_.distrust();
+void Router::invalidate() {
+  links_.invalidate();
+  firewall_.invalidate();
+  source_guard_.invalidate();
+  wireguard_.invalidate();
+  traffic_.invalidate();
   note_container_event();
 }
 
@@ -134,39 +143,35 @@ std::vector<int> Router::daemons() const {
   return all;
 }
 
-Result<> Router::join(const AssignmentContext& context, const wire::Member& member, json::object& body) {
-  Strings replaced{default_network};
-  for (const wire::NetworkOrders& network : context.bundle->networks) {
-    if (network.spec.spans_nodes()) replaced.push_back(network.spec.engine_name);
-  }
-  const bool owns_network = !network_attachments_in(Peek(body)).empty();
-  json::object endpoint;
-  object_at(endpoint, "IPAMConfig")["IPv4Address"] = member.address.text();
-  if (owns_network) move_onto(body, cluster_network_name, std::move(endpoint), replaced);
-
-  const ContainerDns wishes = context.recipe().dns_settings();
-  if (!options_.serves_dns || (!wishes.servers.empty() && member.upstreams.empty())) return {};
-  if (owns_network) object_at(body, "HostConfig")["Dns"] = string_list({gateway_.text()});
-  // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
-  // asked only by those that need what it alone knows.
-  const auto is_replaced = [&](const auto& plug) { return std::ranges::count(replaced, plug.first) > 0; };
-  if (mounts_resolv_conf(Peek(body)) ||
-      !std::ranges::all_of(needs_of(context.recipe()).network_attachments, is_replaced))
-    return {};
-  TRY_LET(text, resolv_conf(gateway_, wishes, read_file(resolv_conf_path, 1U << 16U).value_or("")));
-  TRY_LET(file, resolv_files_.write(member.address.text(), text));
-  mount_resolv_conf(body, file, false);
-  return {};
+bool Router::resolves_for(const AssignmentContext& context, const wire::Member& member) const {
+  return options_.serves_dns &&
+         (context.replica_template().dns_settings().servers.empty() || !member.upstreams.empty());
 }
 
-Result<> Router::keep_own_resolver(json::object& body) {
-  const Peek host_config = Peek(body)["HostConfig"];
-  if (!options_.serves_dns || host_config["VolumesFrom"].items().empty() || mounts_resolv_conf(Peek(body))) return {};
-  const bool is_on_host = host_config["NetworkMode"].text() == "host";
-  TRY_LET(file, is_on_host ? resolv_files_.write("host", read_file(resolv_conf_path, 1U << 16U).value_or(""))
-                           : resolv_files_.write("engine", "nameserver 127.0.0.11\noptions ndots:0\n"));
-  mount_resolv_conf(body, file, true);
-  return {};
+void Router::join(const AssignmentContext& context, const wire::Member& member, SandboxSpec& sandbox) {
+  sandbox.interface = SandboxInterface{
+      .network = cluster_network_name, .address = member.address, .replaces = networks_replaced_for(context)};
+  if (resolves_for(context, member)) sandbox.name_server = gateway_;
+}
+
+Result<std::optional<std::string>> Router::cluster_resolv_conf(const AssignmentContext& context,
+                                                               const wire::Member& member) {
+  if (!resolves_for(context, member)) return std::nullopt;
+  // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
+  // asked only by those that need what it alone knows.
+  const Strings replaced = networks_replaced_for(context);
+  const auto is_replaced = [&](const auto& attachment) { return std::ranges::count(replaced, attachment.first) > 0; };
+  if (!std::ranges::all_of(needs_of(context.replica_template()).network_attachments, is_replaced)) return std::nullopt;
+  TRY_LET(text, resolv_conf(gateway_, context.replica_template().dns_settings(), resolv_conf_of_host()));
+  TRY_LET(file, resolv_files_.write(member.address.text(), text));
+  return file;
+}
+
+Result<std::optional<std::string>> Router::default_resolv_conf(bool is_on_host_network) {
+  if (!options_.serves_dns) return std::nullopt;
+  TRY_LET(file, is_on_host_network ? resolv_files_.write("host", resolv_conf_of_host())
+                                   : resolv_files_.write("engine", "nameserver 127.0.0.11\noptions ndots:0\n"));
+  return file;
 }
 
 }  // namespace drover

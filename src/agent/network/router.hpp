@@ -1,14 +1,14 @@
 #pragma once
 
 #include "agent/network/backend.hpp"
-#include "agent/network/firewall.hpp"
+#include "agent/network/dns/resolv_files.hpp"
+#include "agent/network/dns/resolvers.hpp"
+#include "agent/network/firewall/firewall.hpp"
+#include "agent/network/firewall/source_guard.hpp"
 #include "agent/network/links.hpp"
-#include "agent/network/peer_monitor.hpp"
-#include "agent/network/proxy.hpp"
-#include "agent/network/resolv_files.hpp"
-#include "agent/network/resolvers.hpp"
-#include "agent/network/source_guard.hpp"
-#include "agent/network/traffic_report.hpp"
+#include "agent/network/proxy/proxy.hpp"
+#include "agent/network/tunnels/peer_monitor.hpp"
+#include "agent/network/tunnels/traffic_report.hpp"
 #include "io/files.hpp"
 
 namespace drover {
@@ -25,28 +25,33 @@ struct RoutingOptions {
 class Router final : public Backend {
  public:
   /// An error says why this agent cannot route. `ask_for_update` is called when a peer has died or returned.
-  static Result<std::unique_ptr<Backend>> open(Host& host, DockerEngine& engine, const RoutingOptions& options,
+  static Result<std::unique_ptr<Backend>> open(Host& host, const RoutingOptions& options,
                                                std::function<void()> ask_for_update);
   /// Takes down all that the agent of this data folder has set up outside the engine. That agent must have ended.
   static Task<> dismantle(std::string data_folder);
   /// The `trafficMessage` of the agent that routes for this host. Empty if it has none, or if no agent runs.
   static std::string traffic_fault_on_this_host();
 
-  Router(Host& host, DockerEngine& engine, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
+  Router(Host& host, RoutingOptions options, FileDescriptor lock, ResolvFiles resolv_files,
          std::function<void()> ask_for_update);
 
   Task<Result<Strings>> update(const wire::Directory& directory) override;
   Task<Strings> finish(const wire::Directory& directory) override;
   bool note_container_event() override { return has_new_ports_ = !serving_.empty(); }
-  void distrust() override;
+  void invalidate() override;
   void describe_traffic(NodeNetwork& status) const override;
   Task<Result<ProxyCounts>> count_requests() override { return proxy_.count_requests(); }
   std::vector<int> daemons() const override;
   bool is_for(const AssignmentContext& context) const override { return static_cast<bool>(context.assignment.address); }
-  Result<> join(const AssignmentContext& context, const wire::Member& member, json::object& body) override;
-  Result<> keep_own_resolver(json::object& body) override;
+  void join(const AssignmentContext& context, const wire::Member& member, SandboxSpec& sandbox) override;
+  Result<std::optional<std::string>> cluster_resolv_conf(const AssignmentContext& context,
+                                                         const wire::Member& member) override;
+  Result<std::optional<std::string>> default_resolv_conf(bool is_on_host_network) override;
 
  private:
+  /// False for a replica whose own DNS servers are of no use to our resolver, so that it must ask them itself.
+  bool resolves_for(const AssignmentContext& context, const wire::Member& member) const;
+
   Host& host_;
   RoutingOptions options_;
   FileDescriptor lock_;
