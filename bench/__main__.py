@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import partial
 from typing import Callable
 
-from bench import orchestrators, placement, planes, real_work, stalls, tunnels
+from bench import change_cost, orchestrators, placement, planes, real_work, stalls, tunnels
 from bench.common import IMAGE, Figures
 from bench.network import network
 from bench.recovery import failover
@@ -44,6 +44,8 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "1,000 workloads of 100 on 5,000 simulated nodes": {"Drover": placement.large_cluster},
         "10,000 different workloads on 1,000 simulated nodes": {"Drover": placement.different_workloads},
         "5,000 replicas on 1,000 simulated nodes with real connections": {"Drover": placement.real_connections},
+        "A freed slot, with 10,000 Jobs waiting": {"Drover": change_cost.freed_slot},
+        "A rollout at surge 1, on simulated nodes": {"Drover": change_cost.rollouts},
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
         "Listing Services as a table": {"Drover": stalls.growth_of_services},
         "Failover of three servers on three etcd members": {"Drover": partial(failover, engines)},

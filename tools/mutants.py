@@ -39,14 +39,14 @@ MUTANTS = [
     ),
     Mutant(
         "atMost",
-        "reconcile/replacement.cpp",
+        "reconcile/service/replacement.cpp",
         "std::min(std::ssize(alike), planning.room_left_in(share))",
         "std::min(std::ssize(alike), planning.room_left_in(share) + 1)",
         "past atMost",
     ),
     Mutant(
         "the floor, in scaling down",
-        "reconcile/shrinking.cpp",
+        "reconcile/service/scale_down.cpp",
         "ready-- <= planning.floor",
         "ready-- < planning.floor",
         "above the floor",
@@ -120,8 +120,8 @@ MUTANTS = [
     Mutant(
         "it converges",
         "controllers/controller.cpp",
-        "marked_.insert(waiting_.begin(), waiting_.end());",
-        "waiting_.clear();",
+        "queue_.wake(event)) marked_.insert(Key::of(woken));",
+        "queue_.wake(event)) (void)woken;",
         "it hangs with no reason",
     ),
 ]

@@ -67,7 +67,7 @@ void print_plan(const Summary& plan) {
   for (const auto& [reason, words] : plan.actions()) say(fmt::format("{}: {}", plan.name, words));
   if (plan.outdated > 0) say(fmt::format("{}: replace {}", plan.name, counted(plan.outdated, "outdated replica")));
   for (const BlockedReason& blocked_reason : plan.blocked_reasons) {
-    if (blocked_reason.reason != "Stopping" && blocked_reason.reason != "Seizing")
+    if (blocked_reason.cause != BlockedCause::stopping && blocked_reason.cause != BlockedCause::seizing)
       say(fmt::format("{}: {} of {} placed. {}", plan.name, plan.placed, plan.desired, blocked_reason.message));
   }
 }

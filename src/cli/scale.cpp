@@ -99,9 +99,10 @@ Exit scale_to(Client& client, std::int64_t to, ScaleOptions options) {
 
   const bool is_held =
       plan.placed != plan.desired && std::ranges::any_of(plan.blocked_reasons, [](const BlockedReason& blocked_reason) {
-        return blocked_reason.stalls && (blocked_reason.reason == "Floor" || blocked_reason.reason == "NoRoom" ||
-                                         blocked_reason.reason == "MissingInput" || blocked_reason.reason == "Data" ||
-                                         blocked_reason.reason == "Quota" || blocked_reason.reason == "NodeLost");
+        return blocked_reason.stalls &&
+               (blocked_reason.cause == BlockedCause::floor || blocked_reason.cause == BlockedCause::no_room ||
+                blocked_reason.cause == BlockedCause::missing_input || blocked_reason.cause == BlockedCause::data ||
+                blocked_reason.cause == BlockedCause::quota || blocked_reason.cause == BlockedCause::node_lost);
       });
   if (options.wait.wanted && !is_held)
     CO_TRY(co_await wait_until_ready(client, {{workload, generation, Goal::count}}, options.wait.timeout));

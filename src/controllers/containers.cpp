@@ -110,7 +110,7 @@ std::optional<BlockedReason> wake(Transaction& transaction, const Replica& repli
   const std::vector<NodeFailure> no_failures;
   Placer placer(state, owner == nullptr ? state.orphans_in(replica.meta.ns) : state.replicas_of(*owner), owner,
                 no_failures);
-  Placer::Outcome outcome = placer.place({.revision = state.revision_of(replica),
+  PlacementResult outcome = placer.place({.revision = state.revision_of(replica),
                                           .share = replica.spec.share,
                                           .seizes_at = transaction.now(),
                                           .idle = &replica,

@@ -7,8 +7,10 @@
 #include "controllers/jobs.hpp"
 #include "controllers/reconcile.hpp"
 #include "controllers/scale_requests.hpp"
+#include "lifecycle/state.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
+#include "model/network_policy.hpp"
 #include "state/stacks.hpp"
 
 namespace drover {
@@ -19,25 +21,33 @@ constexpr Duration longest_sleep = 1min;
 constexpr Duration reservation_pause = 100ms;
 /// What planning a workload costs even if nothing comes of it, in changes.
 constexpr std::int64_t effort_of_a_look = 40;
+constexpr std::int64_t effort_of_a_turn = 1'000;
 
-/// Whether its status has news from outside the plan: other values, the victims' names, or a failed replica's log.
+/// Whether the workload's status has an answer from outside the plan: other values, the victims' names, or a failed
+/// replica's log.
 bool has_answer(const Workload& before, const Workload& after) {
   return before.status.revision != after.status.revision || !same(before.status.victims, after.status.victims) ||
          (after.status.rollout.phase == RolloutPhase::failing &&
           before.status.rollout.until != after.status.rollout.until);
 }
 
-/// The best priority among its replicas that wait for room, which may have terms of their own.
-std::int64_t urgency_of(const State& state, const Workload& workload) {
-  const ReplicaGroup& group = state.replicas_of(workload);
-  std::int64_t best = workload.spec.is_manual() ? worst_priority : state.priority_of(workload);
-  if (!workload.spec.is_manual() && group.in_batches == 0) return best;
-  for (const ReplicaSet* some : {&group.pending, &group.idle}) {
-    for (const Replica* replica : *some) {
-      if (!replica->is_placed() || replica->spec.start) best = std::min(best, state.priority_of(*replica));
-    }
-  }
-  return best;
+/// Whether the object may have kept other owners' replicas off the nodes of its own.
+bool is_anti_affine(const Object& object) {
+  if (const auto* workload = object.as<Workload>()) return workload->spec.placement.is_anti_affine_to();
+  if (const auto* batch = object.as<Batch>()) return batch->status.terms.placement.is_anti_affine_to();
+  const auto* revision = object.as<Revision>();
+  return revision != nullptr && revision->spec.terms && revision->spec.terms->placement.is_anti_affine_to();
+}
+
+/// Whether a change to a replica could let another owner's replica fit. `before` or `after` is null if there is none.
+bool may_free_room(const State& state, const Replica* before, const Replica* after) {
+  if (before == nullptr) return false;
+  if (after == nullptr || after->is_stopping() || (holds_room(*before) && !holds_room(*after))) return true;
+  // An affinity or a priority may no longer hold for it.
+  if (*before->meta.labels != *after->meta.labels || !same(*before->meta.owners, *after->meta.owners)) return true;
+  // Its workload may now be above the floor that kept it from being seized.
+  const Workload* owner = before->is_ready() == after->is_ready() ? nullptr : state.owner_of(*after);
+  return owner != nullptr && state.floor_of(*owner) > 0;
 }
 
 /// With no `name`, among the orphans.
@@ -57,32 +67,29 @@ Controller::Controller(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loo
 }
 
 void Controller::reloaded() {
-  for (const ObjectPtr& ns : cluster_.state().list(Namespace::info())) marked_.emplace(ns->meta.name, "");
-  for (const ObjectPtr& workload : cluster_.state().list(Workload::info()))
-    marked_.emplace(workload->meta.ns, workload->meta.name);
-  for (const ObjectPtr& request : cluster_.state().list(ScaleRequest::info()))
-    marked_.emplace(request->meta.ns, request->title());
-  for (const ObjectPtr& job : cluster_.state().list(Job::info())) marked_.emplace(job->meta.ns, job->title());
-  for (const ObjectPtr& stack : cluster_.state().list(Stack::info())) marked_.emplace(stack->meta.ns, stack->title());
-  // The request that deleted one goes through its objects in slices, and may have been cut short.
-  for (const ObjectPtr& definition : cluster_.state().list(Definition::info())) {
-    if (definition->meta.is_being_deleted()) marked_.emplace("", qualified("definition", definition->meta.name));
+  const State& state = cluster_.state();
+  queue_.clear();
+  for (const ObjectPtr& ns : state.list(Namespace::info())) mark(Sort::orphans, ns->meta.name);
+  for (const auto& [sort, kind] :
+       {std::pair(Sort::workload, &Workload::info()), std::pair(Sort::job, &Job::info()),
+        std::pair(Sort::scale_request, &ScaleRequest::info()), std::pair(Sort::stack, &Stack::info())}) {
+    for (const ObjectPtr& object : state.list(*kind)) marked_.insert(Key::of(sort, *object));
+  }
+  // The request that deleted a Definition goes through its objects in slices, and may have been cut short.
+  for (const ObjectPtr& definition : state.list(Definition::info())) {
+    if (definition->meta.is_being_deleted()) marked_.insert(Key::of(Sort::definition, *definition));
   }
   work_.notify();
 }
 
-void Controller::mark_owner(const Replica& replica) {
-  marked_.emplace(replica.meta.ns, replica.owner() == nullptr ? "" : replica.owner()->name);
-  if (replica.owner() != nullptr) return;
-  for (const Workload* adopter : cluster_.state().workloads_with_selector(replica.meta.ns))
-    marked_.emplace(replica.meta.ns, adopter->meta.name);
+void Controller::mark(Sort sort, const std::string& ns, std::string_view name) {
+  marked_.insert({sort, ns, std::string(name)});
 }
 
-void Controller::mark_for_node(const std::string& name) {
-  nodes_changed_ = true;
-  if (const NodeView* view = cluster_.state().node(name)) {
-    for (const Replica* replica : view->replicas) mark_owner(*replica);
-  }
+void Controller::mark_owner(const Replica& replica) {
+  if (replica.owner() != nullptr) return mark(Sort::workload, replica.meta.ns, replica.owner()->name);
+  mark(Sort::orphans, replica.meta.ns);
+  for (const Workload* adopter : cluster_.state().workloads_with_selector(replica.meta.ns)) mark_work(*adopter);
 }
 
 void Controller::mark_owning_job(const Object& object) {
@@ -90,89 +97,105 @@ void Controller::mark_owning_job(const Object& object) {
     if (owner.kind != Job::info().name) continue;
     const auto* job = cluster_.state().get<Job>(object.meta.ns, owner.name);
     if (job == nullptr) continue;
-    marked_.emplace(job->meta.ns, job->title());
-    // Its schedule may be waiting for the last replica to exit.
-    for (const OwnerReference& maker : *job->meta.owners) marked_.emplace(job->meta.ns, qualified("job", maker.name));
+    mark_work(*job);
+    // The Job's schedule may be waiting for the last replica to exit.
+    for (const OwnerReference& maker : *job->meta.owners) mark(Sort::job, job->meta.ns, maker.name);
   }
 }
 
-void Controller::mark_for_job(const Job& job) {
-  marked_.emplace(job.meta.ns, job.title());
-  if (!job.status.workload.empty()) marked_.emplace(job.meta.ns, job.status.workload);
-  mark_owning_job(job);
-  for (const Job* later : cluster_.state().jobs_after(job.meta.ns, job.meta.name))
-    marked_.emplace(job.meta.ns, later->title());
-  // It may have been all that kept those from being cleaned up.
-  for (const std::string& name : job.spec.after) marked_.emplace(job.meta.ns, qualified("job", name));
-}
-
 void Controller::mark_work(const Object& object) {
-  if (object.as<Workload>() != nullptr) marked_.emplace(object.meta.ns, object.meta.name);
-  if (object.as<Job>() != nullptr) marked_.emplace(object.meta.ns, object.title());
+  if (object.as<Workload>() != nullptr) marked_.insert(Key::of(Sort::workload, object));
+  if (object.as<Job>() != nullptr) marked_.insert(Key::of(Sort::job, object));
 }
 
 void Controller::mark_related(const Change& change) {
   const Object& object = change.object();
-  if (object.as<Replica>() != nullptr) return;
   for (const Object* awaiter : cluster_.state().awaiters_of(object)) mark_work(*awaiter);
   if (const auto* stack = object.as<Stack>()) {
-    marked_.emplace(object.meta.ns, object.title());
+    marked_.insert(Key::of(Sort::stack, object));
     if (change.before && (change.before->as<Stack>()->spec.is_stopped || stack->spec.is_stopped)) {
       for (const Object* work : work_of(cluster_.state(), *stack)) mark_work(*work);
     }
   }
   const std::string_view left = change.before ? stack_of(*change.before) : "";
-  if (!left.empty() && (!change.after || stack_of(*change.after) != left))
-    marked_.emplace(object.meta.ns, qualified("stack", left));
+  if (!left.empty() && (!change.after || stack_of(*change.after) != left)) mark(Sort::stack, object.meta.ns, left);
+}
+
+void Controller::replica_changed(const Change& change, const Replica& replica) {
+  const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
+  const Replica* after = change.after ? &replica : nullptr;
+  mark_owner(replica);
+  if (before != nullptr && !same(*before->meta.owners, *replica.meta.owners)) mark_owner(*before);
+  replicas_changed_ = true;
+  replica_has_left_ |= before != nullptr && holds_room(*before) && (after == nullptr || after->is_idle());
+  if (may_free_room(cluster_.state(), before, after)) events_.insert(ClusterEvent::room_freed);
+  if (after != nullptr && holds_room(*after) && (before == nullptr || !holds_room(*before)))
+    events_.insert(ClusterEvent::neighbour_arrived);
+}
+
+void Controller::workload_changed(const Change& change, const Workload& workload) {
+  constexpr std::string_view job_prefix = "job-";
+  const Metadata& meta = workload.meta;
+  mark_owning_job(workload);
+  // A Job may have been waiting for the name.
+  if (!change.after && meta.name.starts_with(job_prefix)) mark(Sort::job, meta.ns, meta.name.substr(job_prefix.size()));
+  const Workload* before = change.before ? change.before->as<Workload>() : nullptr;
+  const bool is_edited = before == nullptr || !change.after || before->meta.generation != meta.generation ||
+                         before->meta.deleted != meta.deleted || before->meta.by_project != meta.by_project;
+  if (!is_edited && !has_answer(*before, workload)) return;
+  mark_work(workload);
+  const bool has_new_rules = is_edited && before != nullptr && is_anti_affine(*before);
+  events_.insert(has_new_rules ? ClusterEvent::rules_changed : ClusterEvent::object_changed);
+}
+
+void Controller::job_changed(const Job& job) {
+  mark_work(job);
+  if (!job.status.workload.empty()) mark(Sort::workload, job.meta.ns, job.status.workload);
+  mark_owning_job(job);
+  for (const Job* later : cluster_.state().jobs_after(job.meta.ns, job.meta.name)) mark_work(*later);
+  // This Job may have been all that kept the earlier ones from being cleaned up.
+  for (const std::string& name : job.spec.after) mark(Sort::job, job.meta.ns, name);
+}
+
+void Controller::node_changed(const Node& node) {
+  events_.insert(ClusterEvent::node_changed);
+  if (const NodeView* view = cluster_.state().node(node.meta.name)) {
+    for (const Replica* replica : view->replicas) mark_owner(*replica);
+  }
+}
+
+void Controller::other_changed(const Change& change) {
+  const Object& object = change.object();
+  for (const Workload* reader : cluster_.state().readers_of(object)) mark_work(*reader);
+  if (const auto* batch = object.as<Batch>()) mark(Sort::workload, object.meta.ns, batch->spec.workload);
+  // Its images may have been pinned, which decides the nodes that can run it.
+  if (object.as<Revision>() != nullptr && change.before && change.after) {
+    for (const OwnerReference& owner : *object.meta.owners) mark(Sort::workload, object.meta.ns, owner.name);
+  }
+  const bool has_new_rules = object.as<Quota>() != nullptr || object.as<NetworkPolicy>() != nullptr ||
+                             object.as<Network>() != nullptr || (change.before && is_anti_affine(*change.before));
+  events_.insert(has_new_rules ? ClusterEvent::rules_changed : ClusterEvent::object_changed);
 }
 
 void Controller::changed(const Change& change) {
   const Object& object = change.object();
   if (object.as<Event>() != nullptr || object.as<Autoscaler>() != nullptr) return;
-  mark_related(change);
+  if (object.as<Replica>() == nullptr) mark_related(change);
   if (const auto* replica = object.as<Replica>()) {
-    mark_owner(*replica);
-    if (change.before && change.after && !same(*change.before->meta.owners, *replica->meta.owners))
-      mark_owner(*change.before->as<Replica>());
-    // One that is placed or relabelled may be the company that another's affinity asks for.
-    const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
-    const bool is_new_company = replica->is_placed() && (before == nullptr || !before->is_placed() ||
-                                                         *before->meta.labels != *replica->meta.labels);
-    const bool has_let_go =
-        before != nullptr && (before->is_idle() != replica->is_idle() || before->is_placed() != replica->is_placed());
-    // One that has become ready may have taken its workload above the floor that kept it from being seized.
-    const bool may_be_spared = before != nullptr && before->is_ready() != replica->is_ready() && !waiting_.empty() &&
-                               cluster_.state().owner_of(*replica) != nullptr &&
-                               cluster_.state().floor_of(*cluster_.state().owner_of(*replica)) > 0;
-    way_may_be_clear_ |= !change.after || replica->is_stopping() || is_new_company || has_let_go || may_be_spared;
-    replicas_changed_ = true;
-    room_was_freed_ |=
-        before != nullptr && before->is_placed() && !before->is_idle() && (!change.after || replica->is_idle());
-  } else if (object.as<ScaleRequest>() != nullptr) {
-    marked_.emplace(object.meta.ns, object.title());
+    replica_changed(change, *replica);
+  } else if (const auto* workload = object.as<Workload>()) {
+    workload_changed(change, *workload);
   } else if (const auto* job = object.as<Job>()) {
-    mark_for_job(*job);
-  } else if (object.as<Workload>() != nullptr) {
-    mark_owning_job(object);
-    // A Job may have been waiting for the name.
-    if (!change.after && object.meta.name.starts_with("job-"))
-      marked_.emplace(object.meta.ns, qualified("job", object.meta.name.substr(4)));
-    const bool only_status = change.before && change.after &&
-                             change.before->meta.generation == object.meta.generation &&
-                             change.before->meta.deleted == object.meta.deleted &&
-                             change.before->meta.by_project == object.meta.by_project &&
-                             !has_answer(*change.before->as<Workload>(), *object.as<Workload>());
-    if (!only_status) marked_.emplace(object.meta.ns, object.meta.name);
-    way_may_be_clear_ |= !only_status;
+    job_changed(*job);
+  } else if (const auto* node = object.as<Node>()) {
+    node_changed(*node);
+  } else if (object.as<ScaleRequest>() != nullptr) {
+    marked_.insert(Key::of(Sort::scale_request, object));
   } else {
-    if (object.as<Node>() != nullptr) mark_for_node(object.meta.name);
-    for (const Workload* reader : cluster_.state().readers_of(object))
-      marked_.emplace(reader->meta.ns, reader->meta.name);
-    if (const auto* batch = object.as<Batch>()) marked_.emplace(object.meta.ns, batch->spec.workload);
-    way_may_be_clear_ = true;
+    other_changed(change);
   }
-  // It may have been the last thing that a namespace's deletion waited for.
-  if (!object.meta.ns.empty() && (!change.after || object.as<Volume>() != nullptr)) marked_.emplace(object.meta.ns, "");
+  // The object may have been the last thing that a namespace's deletion waited for.
+  if (!object.meta.ns.empty() && (!change.after || object.as<Volume>() != nullptr)) mark(Sort::orphans, object.meta.ns);
   work_.notify();
 }
 
@@ -183,63 +206,55 @@ void Controller::set_alarm(const Key& key, std::optional<Time> time) {
   alarms_.emplace(*time, key);
 }
 
-void Controller::mark_due(Time now) {
+void Controller::begin_round(Time now) {
+  const State& state = cluster_.state();
   while (!alarms_.empty() && alarms_.begin()->first <= now) {
     const Key key = alarms_.begin()->second;
     set_alarm(key, std::nullopt);
     marked_.insert(key);
   }
-  if (std::exchange(nodes_changed_, false)) {
-    for (const Workload* workload : cluster_.state().node_following_workloads())
-      marked_.emplace(workload->meta.ns, workload->meta.name);
+  if (events_.contains(ClusterEvent::node_changed)) {
+    for (const Workload* workload : state.node_following_workloads()) mark_work(*workload);
   }
-  if (std::exchange(way_may_be_clear_, false)) marked_.insert(waiting_.begin(), waiting_.end());
-  if (std::exchange(replicas_changed_, false)) marked_.insert(scaling_.begin(), scaling_.end());
-}
-
-std::vector<Controller::Key> Controller::take_marked() {
-  room_was_freed_ = false;
-  std::vector<std::tuple<std::int64_t, Time, Key>> ranked;
+  for (const ClusterEvent event : std::exchange(events_, {})) {
+    for (const QueuePlace& woken : queue_.wake(event)) marked_.insert(Key::of(woken));
+  }
+  if (std::exchange(replicas_changed_, false)) marked_.insert(awaiting_replicas_.begin(), awaiting_replicas_.end());
+  replica_has_left_ = false;
   for (const Key& key : std::exchange(marked_, {})) {
-    const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
-    const Job* job = workload == nullptr ? nullptr : cluster_.state().job_of(*workload);
-    ranked.emplace_back(workload == nullptr ? usual_priority : urgency_of(cluster_.state(), *workload),
-                        job == nullptr ? Time() : job->meta.created, key);
+    round_.emplace(key.sort == Sort::workload ? QueuePlace::of(state, key.ns, key.name)
+                                              : QueuePlace{.ns = key.ns, .name = key.name},
+                   key.sort);
   }
-  std::ranges::sort(ranked);
-  std::vector<Key> keys;
-  keys.reserve(ranked.size());
-  for (auto& [priority, age, key] : ranked) keys.push_back(std::move(key));
-  return keys;
 }
 
-void Controller::advance_request(const Key& key, std::string_view name) {
+void Controller::advance_request(const Key& key) {
   Transaction transaction(cluster_);
-  const auto latest = [&] { return cluster_.state().get<ScaleRequest>(key.first, name); };
+  const auto latest = [&] { return cluster_.state().get<ScaleRequest>(key.ns, key.name); };
   const std::optional<Time> later = latest() == nullptr ? std::nullopt : advance_scale(transaction, *latest());
   if (!transaction.commit()) return;
   marked_.erase(key);
-  set_membership(scaling_, key,
+  set_membership(awaiting_replicas_, key,
                  latest() != nullptr && latest()->status.phase == ScalePhase::running ? Sign::in : Sign::out);
   set_alarm(key, later);
 }
 
-void Controller::advance_job(const Key& key, std::string_view name) {
+void Controller::advance_job(const Key& key) {
   Transaction transaction(cluster_);
-  const auto* job = cluster_.state().get<Job>(key.first, name);
+  const auto* job = cluster_.state().get<Job>(key.ns, key.name);
   const std::optional<Time> later = job == nullptr ? std::nullopt : drover::advance_job(transaction, *job);
   if (transaction.commit()) set_alarm(key, later);
 }
 
-void Controller::advance_stack(const Key& key, std::string_view name) {
+void Controller::advance_stack(const Key& key) {
   Transaction transaction(cluster_);
-  const auto* stack = cluster_.state().get<Stack>(key.first, name);
+  const auto* stack = cluster_.state().get<Stack>(key.ns, key.name);
   const bool waits = stack != nullptr && clear_out(transaction, *stack);
-  if (transaction.commit()) set_membership(scaling_, key, waits ? Sign::in : Sign::out);
+  if (transaction.commit()) set_membership(awaiting_replicas_, key, waits ? Sign::in : Sign::out);
 }
 
-void Controller::advance_definition(const Key& key, std::string_view name) {
-  const auto* definition = cluster_.state().get<Definition>("", name);
+void Controller::advance_definition(const Key& key) {
+  const auto* definition = cluster_.state().get<Definition>("", key.name);
   if (definition == nullptr || !definition->meta.is_being_deleted()) return;
   Transaction transaction(cluster_);
   if (!delete_object(transaction, *definition, {.budget = largest_step})) return;
@@ -247,52 +262,64 @@ void Controller::advance_definition(const Key& key, std::string_view name) {
   if (transaction.commit() && has_more) marked_.insert(key);
 }
 
-void Controller::reconcile_one(const Key& key) {
-  // Other namespaces may be waiting for the room of what is stopping.
-  if (cluster_.is_reserved(key.first) && !has_stopping_replicas(cluster_.state(), key.first, key.second))
-    return set_alarm(key, cluster_.loop().now() + reservation_pause);
-  if (key.second.starts_with("definition/")) return advance_definition(key, split(key.second, '/').back());
-  if (key.second.starts_with("stack/")) return advance_stack(key, split(key.second, '/').back());
-  if (const auto title = cut(key.second, '/'))
-    return title->first == "job" ? advance_job(key, title->second) : advance_request(key, title->second);
-  // Those before it in the queue have yet to be offered that room.
-  if (const auto* workload = cluster_.state().get<Workload>(key.first, key.second);
-      room_was_freed_ && workload != nullptr && workload->spec.is_job() &&
+void Controller::reconcile_replicas(const Key& key) {
+  // Those before this Job in the queue have yet to be offered the room.
+  if (const auto* workload = cluster_.state().get<Workload>(key.ns, key.name);
+      replica_has_left_ && workload != nullptr && workload->spec.is_job() &&
       !cluster_.state().replicas_of(*workload).pending.empty()) {
     marked_.insert(key);
     return;
   }
   Transaction transaction(cluster_);
-  const Reconciled result = reconcile(transaction, key.first, key.second, largest_step);
+  const Reconciled result = reconcile(transaction, key.ns, key.name, largest_step);
   // If the store has failed, `reloaded` marks everything again.
   if (!transaction.commit()) return;
   // Its own changes have marked it, and it has seen those.
   set_membership(marked_, key, result.unfinished ? Sign::in : Sign::out);
-  set_membership(waiting_, key,
-                 std::ranges::all_of(result.summary.blocked_reasons,
-                                     [](const BlockedReason& one) { return one.reason == "Ended"; })
-                     ? Sign::out
-                     : Sign::in);
   set_alarm(key, result.look_again);
+  // The next in its line joins this round, so that nothing later in the queue gets the room first.
+  for (const QueuePlace& next : queue_.record(cluster_.state(), key.ns, key.name, result.summary.blocked_reasons))
+    round_.emplace(next, Sort::workload);
+}
+
+void Controller::take_turn(const Key& key) {
+  const bool is_about_replicas = key.sort == Sort::workload || key.sort == Sort::orphans;
+  // Other namespaces may be waiting for the room of what is stopping.
+  if (cluster_.is_reserved(key.ns) && !(is_about_replicas && has_stopping_replicas(cluster_.state(), key.ns, key.name)))
+    return set_alarm(key, cluster_.loop().now() + reservation_pause);
+  switch (key.sort) {
+    case Sort::orphans:
+    case Sort::workload:
+      return reconcile_replicas(key);
+    case Sort::job:
+      return advance_job(key);
+    case Sort::scale_request:
+      return advance_request(key);
+    case Sort::stack:
+      return advance_stack(key);
+    case Sort::definition:
+      return advance_definition(key);
+  }
 }
 
 Task<> Controller::run() {
   while (true) {
     const Time now = cluster_.loop().now();
-    mark_due(now);
-    if (marked_.empty()) {
+    begin_round(now);
+    if (round_.empty()) {
       co_await (alarms_.empty() ? work_.wait() : work_.wait_for(std::min(alarms_.begin()->first - now, longest_sleep)));
       continue;
     }
     std::int64_t effort = 0;
     Yielder yielder(cluster_.loop());
-    for (const Key& key : take_marked()) {
+    while (!round_.empty()) {
       co_await cluster_.until_writable();
+      const auto [place, sort] = std::move(round_.extract(round_.begin()).value());
       const std::int64_t before = cluster_.revision();
-      reconcile_one(key);
+      take_turn({sort, place.ns, place.name});
       // Small workloads go several at a time, so that each node gets one message for them all.
       effort += cluster_.revision() - before + effort_of_a_look;
-      if (effort < largest_step && !yielder.is_due()) continue;
+      if (effort < effort_of_a_turn && !yielder.is_due()) continue;
       effort = 0;
       co_await yielder.rest();
     }

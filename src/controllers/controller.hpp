@@ -1,15 +1,18 @@
 #pragma once
 
+#include <compare>
 #include <map>
 #include <set>
 #include <string>
 
 #include "cluster/cluster.hpp"
+#include "scheduler/queue.hpp"
 
 namespace drover {
 
-/// The control loop. Changes mark the workloads that they bear on, and each marked one is reconciled. Nothing is kept
-/// here that the state cannot give again.
+/// The control loop. A change marks the work that it bears on, and wakes the blocked work that it could help. Each
+/// round reconciles what is marked, in the order of the scheduling queue. Nothing is kept here that the state cannot
+/// give again.
 class Controller final : public Observer {
  public:
   explicit Controller(Cluster& cluster);
@@ -18,38 +21,56 @@ class Controller final : public Observer {
   void reloaded() override;
 
  private:
-  /// A namespace, and a workload's name, `scalerequest/NAME`, `job/NAME`, `stack/NAME`, or nothing for its orphans.
-  /// With no namespace, `definition/NAME`.
-  using Key = std::pair<std::string, std::string>;
+  /// `orphans` stands for a namespace's replicas without an owner, and for the end of its deletion.
+  enum class Sort : std::uint8_t { orphans, definition, job, scale_request, stack, workload };
 
+  struct Key {
+    Sort sort = Sort::workload;
+    std::string ns;
+    std::string name;
+
+    static Key of(Sort sort, const Object& object) { return {sort, object.meta.ns, object.meta.name}; }
+    static Key of(const QueuePlace& place) {
+      return {place.name.empty() ? Sort::orphans : Sort::workload, place.ns, place.name};
+    }
+    auto operator<=>(const Key&) const = default;
+  };
+
+  void mark(Sort sort, const std::string& ns, std::string_view name = {});
   void mark_owner(const Replica& replica);
-  void mark_for_node(const std::string& name);
-  void mark_for_job(const Job& job);
   void mark_owning_job(const Object& object);
   void mark_work(const Object& object);
   void mark_related(const Change& change);
-  void mark_due(Time now);
-  void advance_stack(const Key& key, std::string_view name);
-  void advance_definition(const Key& key, std::string_view name);
-  void advance_job(const Key& key, std::string_view name);
-  std::vector<Key> take_marked();
-  void reconcile_one(const Key& key);
-  void advance_request(const Key& key, std::string_view name);
+
+  void replica_changed(const Change& change, const Replica& replica);
+  void workload_changed(const Change& change, const Workload& workload);
+  void job_changed(const Job& job);
+  void node_changed(const Node& node);
+  void other_changed(const Change& change);
+
   void set_alarm(const Key& key, std::optional<Time> time);
+  /// Turns what is marked, is due or has been woken into the next round.
+  void begin_round(Time now);
+  void take_turn(const Key& key);
+  void reconcile_replicas(const Key& key);
+  void advance_job(const Key& key);
+  void advance_request(const Key& key);
+  void advance_stack(const Key& key);
+  void advance_definition(const Key& key);
   Task<> run();
   Task<> expire_events();
 
   Cluster& cluster_;
   std::set<Key> marked_;
-  /// Those with something in their way, which more room or a new Secret may clear.
-  std::set<Key> waiting_;
-  /// The ScaleRequests and Stacks that wait for replicas.
-  std::set<Key> scaling_;
+  /// What is left of the present round, in order.
+  std::set<std::pair<QueuePlace, Sort>> round_;
+  SchedulingQueue queue_;
+  /// What has happened since the round began.
+  std::set<ClusterEvent> events_;
   bool replicas_changed_ = false;
-  bool way_may_be_clear_ = false;
-  bool nodes_changed_ = false;
-  /// Since the marked ones were last put in order.
-  bool room_was_freed_ = false;
+  bool replica_has_left_ = false;
+  /// The ScaleRequests and Stacks that wait for replicas.
+  std::set<Key> awaiting_replicas_;
   std::map<Key, Time> alarm_of_;
   std::set<std::pair<Time, Key>> alarms_;
   Signal work_;

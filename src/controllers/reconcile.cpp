@@ -8,12 +8,15 @@
 #include "controllers/rollouts.hpp"
 #include "controllers/workload_status.hpp"
 #include "plan/shares.hpp"
-#include "reconcile/rebalance.hpp"
+#include "reconcile/reconciler.hpp"
+#include "scheduler/placer.hpp"
+#include "state/dependencies.hpp"
 
 namespace drover {
 namespace {
 
-/// A plan may pass over all of its workload's replicas, and so many of them cost about as much as one action.
+/// Some plans pass over all of their workload's replicas, as under `per: node` or a time slice, and so many of them
+/// cost about as much as one action.
 constexpr std::size_t replicas_per_action = 50;
 
 /// Returns the last plan. Unless the budget ran out, it has no actions.
@@ -63,13 +66,19 @@ void write_status(Transaction& transaction, const Workload& workload, const Plan
 
   const Condition* stalled = status.holds("Stalled");
   const Condition* before = workload.status.holds("Stalled");
-  if (stalled != nullptr && stalled->reason != "Stopped" && (before == nullptr || before->reason != stalled->reason)) {
+  // A Stack is stopped on purpose, which is worth no warning.
+  if (stalled != nullptr && !is_stopped(transaction.state(), workload) &&
+      (before == nullptr || before->reason != stalled->reason)) {
     record_event(transaction, workload, Severity::warning, stalled->reason, stalled->message);
   }
   if (!same(status, workload.status)) transaction.edit(workload, [&](Workload& next) { next.status = status; });
 }
 
 }  // namespace
+
+Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing) {
+  return reconcile_workload(state, workload, now, Placer::make, seizing);
+}
 
 void rebalance_workload(Transaction& transaction, Rebalancer& rebalancer, const Workload& workload,
                         std::vector<Summary>& summaries) {
@@ -93,7 +102,8 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
   const State& state = transaction.state();
   Reconciled result{{ns, name}};
   if (name.empty()) {
-    run_plans(transaction, nullptr, budget, result, [&] { return plan_orphans(state, ns, transaction.now()); });
+    run_plans(transaction, nullptr, budget, result,
+              [&] { return reconcile_orphans(state, ns, transaction.now(), Placer::make); });
     result.unfinished |= finish_namespace(transaction, ns, budget);
     return result;
   }

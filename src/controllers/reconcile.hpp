@@ -5,19 +5,21 @@
 
 #include "cluster/transaction.hpp"
 #include "controllers/summary.hpp"
+#include "scheduler/rebalance.hpp"
 
 namespace drover {
-
-class Rebalancer;
 
 struct Reconciled {
   Summary summary;
   std::optional<Time> look_again;
-  /// It stopped at its budget, with more to do at once.
+  /// The turn stopped at its budget, with more to do at once.
   bool unfinished = false;
 };
 
 inline constexpr std::size_t no_budget = std::numeric_limits<std::size_t>::max();
+
+/// The workload's next step: its reconciler decides what is wanted, and the scheduler answers its requests for nodes.
+Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing = Seizing::allowed);
 
 /// Carries out plans for one workload until one has no actions, or `budget` actions are done, and writes its status.
 /// With no name it does so for the namespace's orphans. Left uncommitted, this is the dry run and `why`.

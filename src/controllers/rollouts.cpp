@@ -154,6 +154,7 @@ void observe_changes(Transaction& transaction, const Workload& workload) {
   const WorkloadStatus& status = workload.status;
   const bool is_edited = status.observed_generation != workload.meta.generation;
   const Job* job = state.job_of(workload);
+  bool has_new_inputs = false;
   // A Job's replicas all read the same values.
   if (!workload.spec.is_manual() && (job == nullptr || job->status.started == Time())) {
     const RevisionView* present =
@@ -169,11 +170,11 @@ void observe_changes(Transaction& transaction, const Workload& workload) {
         next.status.inputs = live_versions(state, next.meta.ns, needs);
         next.status.images.clear();
       });
-      refresh_batches(transaction, workload);
+      has_new_inputs = true;
     }
   }
+  if (has_new_inputs || is_edited) refresh_batches(transaction, workload);
   if (!is_edited) return;
-  refresh_batches(transaction, workload);
   transaction.edit(workload, [](Workload& next) {
     next.status.observed_generation = next.meta.generation;
     if (!next.status.rollout.is_under_way()) next.status.rollout.failure.reset();

@@ -6,7 +6,7 @@
 #include "controllers/filters.hpp"
 #include "controllers/reconcile.hpp"
 #include "plan/shares.hpp"
-#include "reconcile/victims.hpp"
+#include "plan/victims.hpp"
 
 namespace drover {
 namespace {

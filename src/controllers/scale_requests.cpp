@@ -118,7 +118,11 @@ class Progress {
       status_.steady = {};
       if (!status_.steps.empty() && (transaction_.mark() >= budget || is_catching_up(status_.steps.front())))
         return transaction_.now();
-      status_.steps.empty() ? finish() : take_turn();
+      if (status_.steps.empty()) {
+        finish();
+      } else {
+        take_turn();
+      }
     }
     return status_.finished + finished_lifetime;
   }

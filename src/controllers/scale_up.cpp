@@ -31,7 +31,7 @@ BatchSpec overlay_of(const CountChangeStep& turn) {
 std::string words_for(const std::vector<BlockedReason>& blocked_reasons) {
   Strings words;
   for (const BlockedReason& blocked_reason : blocked_reasons) {
-    if (blocked_reason.reason != "Seizing") words.push_back(blocked_reason.message);
+    if (blocked_reason.cause != BlockedCause::seizing) words.push_back(blocked_reason.message);
   }
   return join(words, " ");
 }

@@ -2,7 +2,7 @@
 
 #include "cluster/events.hpp"
 #include "plan/shares.hpp"
-#include "reconcile/victims.hpp"
+#include "plan/victims.hpp"
 
 namespace drover {
 namespace {

@@ -28,15 +28,15 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
   status.stopping = std::ssize(group.stopping);
   status.failures = plan.failures;
 
-  // One that was lost and has been replaced may never be heard of again.
+  // A replica that was lost and has been replaced may never be heard of again.
   const bool is_quiet = std::ranges::all_of(group.stopping, &Replica::is_lost);
   const bool done = !workload.meta.is_being_deleted() && !is_stopped(state, workload) && is_quiet &&
                     group.serving() == status.desired && status.ready == status.desired &&
                     status.updated == status.desired;
   Condition ready{"Ready", done ? Truth::yes : Truth::no};
-  if (const auto awaited = std::ranges::find(plan.blocked_reasons, "DependsOn", &BlockedReason::reason);
+  if (const auto awaited = std::ranges::find(plan.blocked_reasons, BlockedCause::depends_on, &BlockedReason::cause);
       !done && awaited != plan.blocked_reasons.end())
-    ready = {"Ready", Truth::no, awaited->reason, awaited->message};
+    ready = {"Ready", Truth::no, std::string(name_of(awaited->cause)), awaited->message};
   // With no replicas wanted, the counts alone would call these Ready.
   if (const Job* job = state.job_of(workload);
       job != nullptr && (job->status.has_ended() || job->status.phase == JobPhase::suspended)) {
@@ -46,7 +46,7 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
   Condition stalled{"Stalled"};
   if (const auto blocked_reason = std::ranges::find(plan.blocked_reasons, true, &BlockedReason::stalls);
       blocked_reason != plan.blocked_reasons.end()) {
-    stalled = {"Stalled", Truth::yes, blocked_reason->reason, blocked_reason->message};
+    stalled = {"Stalled", Truth::yes, std::string(name_of(blocked_reason->cause)), blocked_reason->message};
   }
   status.conditions = {dated(ready, workload.status, now), dated(stalled, workload.status, now)};
   return status;

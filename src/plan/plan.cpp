@@ -2,19 +2,6 @@
 
 namespace drover {
 
-void Help::describe(Fields<Help>& fields) {
-  fields.add("words", &Help::words);
-  fields.add("commands", &Help::commands);
-}
-
-void BlockedReason::describe(Fields<BlockedReason>& fields) {
-  fields.add("reason", &BlockedReason::reason);
-  fields.add("message", &BlockedReason::message);
-  fields.add("stalls", &BlockedReason::stalls).always();
-  fields.add("help", &BlockedReason::help);
-  fields.add("advice", &BlockedReason::advice);
-}
-
 std::size_t Plan::actions() const {
   return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + advances.size() +
          rests.size() + arrivals.size() + retreats.size() + timekeeping.size() + timings.size() + removals.size() +

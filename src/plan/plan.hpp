@@ -4,25 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "plan/remedy.hpp"
+#include "plan/blocked_reason.hpp"
 #include "state/state.hpp"
 
 namespace drover {
-
-/// Why a workload is not yet as its spec says.
-struct BlockedReason {
-  std::string reason;
-  std::string message;
-  /// It is not known to pass by itself.
-  bool stalls = true;
-  /// What would help, the nearest first.
-  std::vector<Remedy> remedies;
-  /// The same for one reader, and its words as one sentence. Only the API fills these in.
-  std::vector<Help> help;
-  std::string advice;
-
-  static void describe(Fields<BlockedReason>& fields);
-};
 
 /// The next step for one workload. Its pointers are into the state that it was made from.
 struct Plan {
@@ -113,15 +98,11 @@ struct Plan {
 };
 
 /// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
-inline constexpr std::int64_t largest_step = 1'000;
+inline constexpr std::int64_t largest_step = 500;
+
+/// How long after a seized replica should have exited its claimant goes on waiting for it.
+inline constexpr Duration claim_patience = 15s;
 
 enum class Seizing : std::uint8_t { allowed, put_off };
-
-/// Carry it out and ask again, until a plan has no actions. The workload's `status.revision` must exist.
-/// Never takes a ready replica below `floor`, except to delete the workload, and never adds one past `atMost`.
-Plan plan_workload(const State& state, const Workload& workload, Time now, Seizing seizing = Seizing::allowed);
-
-/// The same for the replicas that have no owner. They are placed and their stops are finished, and no more.
-Plan plan_orphans(const State& state, std::string_view ns, Time now);
 
 }  // namespace drover

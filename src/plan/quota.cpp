@@ -16,7 +16,7 @@ Headroom quota_headroom(const State& state, const RevisionView& revision, const 
     if (each <= 0 || std::max<std::int64_t>(left[name], 0) / each >= headroom.replicas) continue;
     headroom = {
         std::max<std::int64_t>(left[name], 0) / each,
-        {"Quota",
+        {BlockedCause::quota,
          fmt::format("the Quota of the namespace {} limits {} to {}", ns, name, limit.text()),
          true,
          {{Remedy::Action::raise_quota, "", name, each}, Remedy::for_author("stop other work in the namespace")}}};
@@ -37,7 +37,7 @@ Headroom store_headroom(const State& state, const RevisionView& revision) {
   const StoreRoom room = store_room_in(state, ns);
   const StoreLimit limit = room.objects <= room.bytes / each ? StoreLimit::objects : StoreLimit::bytes;
   return {std::max<std::int64_t>(std::min(room.objects, room.bytes / each), 0),
-          {"Quota",
+          {BlockedCause::quota,
            words_for(state, ns, limit),
            true,
            {Remedy::for_author("delete what is not needed there"),

@@ -19,7 +19,7 @@ struct Share {
   std::int64_t handing_on_data = 0;
   std::int64_t lost = 0;
   std::int64_t done = 0;
-  /// How many it may have, running or done.
+  /// How many the share may have, running or done.
   std::int64_t places = 0;
 };
 
@@ -65,7 +65,7 @@ std::optional<ReplacementCause> cause_to_leave(const Node& node, const Workload&
 /// The sum of `tallies` over the revisions that the workload's shares should run.
 std::int64_t count_current(const State& state, const Workload& workload, const NameMap<std::int64_t>& tallies);
 
-/// Whether data on its node holds it there.
+/// Whether data on the replica's node holds it there.
 bool is_tied(const State& state, const Replica& replica);
 
 }  // namespace drover

@@ -14,7 +14,8 @@ constexpr double idle_cores = 0.1;
 struct Answer {
   std::int64_t count = 0;
   std::string words;
-  bool needs_mending = false;
+  /// What only a person can mend. Empty if nothing is wrong.
+  std::string problem;
 };
 
 /// Rounded up, but not for the error of a division.
@@ -23,9 +24,9 @@ std::int64_t whole_replicas(double amount) {
 }
 
 /// Works out the answer of one policy.
-class Judge {
+class PolicyEvaluator {
  public:
-  Judge(const AutoscalerSpec& spec, const AutoscalerInput& evidence) : spec_(spec), evidence_(evidence) {}
+  PolicyEvaluator(const AutoscalerSpec& spec, const AutoscalerInput& input) : spec_(spec), input_(input) {}
 
   Answer answer(std::size_t index) const {
     const ScalingPolicy& policy = spec_.policies[index];
@@ -34,39 +35,39 @@ class Judge {
     if (metric == nullptr) return by_webhook(index);
     Answer found = by_metric(policy, *metric);
     found.words = fmt::format("{}: {}", metric->title(), found.words);
+    if (!found.problem.empty()) found.problem = fmt::format("{}: {}", metric->title(), found.problem);
     // Only the proxy can say that nobody wants it, and only the proxy can wake it.
-    const Readings* requests = lookup(evidence_.readings, metrics::requests);
-    const bool is_unwanted = requests != nullptr && requests->missing == 0 && !evidence_.has_visitors;
-    if (spec_.min == 0 && is_unwanted && found.count == 1 && !found.needs_mending && is_idle(*metric))
+    const Readings* requests = lookup(input_.readings, metrics::requests);
+    const bool is_unwanted = requests != nullptr && requests->missing == 0 && !input_.has_visitors;
+    if (spec_.min == 0 && is_unwanted && found.count == 1 && found.problem.empty() && is_idle(*metric))
       return {0, found.words + "; no request has come, so 0"};
     if (spec_.min == 0 && requests == nullptr && found.count == 0)
-      return {1, found.words + "; no route could wake it, so 1", found.needs_mending};
+      return {1, found.words + "; no route could wake it, so 1", found.problem};
     return found;
   }
 
  private:
   const Readings& readings_of(const Metric& metric) const {
     static const Readings none;
-    const Readings* found = lookup(evidence_.readings, metric.key());
+    const Readings* found = lookup(input_.readings, metric.key());
     return found == nullptr ? none : *found;
   }
 
-  /// Whether it shows no work from elsewhere than the proxy.
+  /// Whether the metric shows no work from elsewhere than the proxy.
   bool is_idle(const Metric& metric) const {
     const Readings& readings = readings_of(metric);
     if (readings.measured == 0 || readings.missing > 0) return false;
     return metric.scrape ? readings.sum <= 0 : !metric.is(metrics::cpu) || readings.sum < idle_cores;
   }
 
-  Answer hold(std::string why, bool needs_mending = false) const {
-    return {evidence_.count, fmt::format("{}, so it stays at {}", why, evidence_.count), needs_mending};
+  Answer hold(const std::string& why) const {
+    return {input_.count, fmt::format("{}, so it stays at {}", why, input_.count)};
   }
 
-  /// The mean for one replica.
-  double mean_of(const Metric& metric) const {
-    const Readings& readings = readings_of(metric);
-    const std::int64_t among = metric.is(metrics::requests) ? evidence_.total() : readings.measured;
-    return readings.sum / static_cast<double>(std::max<std::int64_t>(among, 1));
+  Answer hold_for_problem(const std::string& problem) const {
+    Answer answer = hold(problem);
+    answer.problem = problem;
+    return answer;
   }
 
   double amount_at(const Metric& metric, const Level& level) const {
@@ -78,30 +79,30 @@ class Judge {
 
   Answer by_metric(const ScalingPolicy& policy, const Metric& metric) const {
     const Readings& readings = readings_of(metric);
-    if (metric.is(metrics::requests) && !evidence_.readings.contains(metrics::requests))
-      return hold("no proxy has a route to the workload", true);
-    if (evidence_.units == 0) return hold("no node is eligible");
-    if (evidence_.total() == 0 && !metric.is(metrics::requests)) return {0, "nothing runs, so 0"};
+    if (metric.is(metrics::requests) && !input_.readings.contains(metrics::requests))
+      return hold_for_problem("no proxy has a route to the workload");
+    if (input_.units == 0) return hold("no node is eligible");
+    if (input_.total() == 0 && !metric.is(metrics::requests)) return {0, "nothing runs, so 0"};
     if (readings.measured == 0) return hold(readings.missing > 0 ? readings.trouble : "no replica is ready and warm");
     const bool is_relative = policy.target
                                  ? policy.target->value.is_percent
                                  : std::ranges::any_of(policy.steps.value_or(StepsPolicy()).rules,
                                                        [](const StepRule& rule) { return rule.level().is_percent; });
     if (is_relative && !readings.requested)
-      return hold(fmt::format("a percentage needs resources.requests.{} in the template", metric.name), true);
+      return hold_for_problem(fmt::format("a percentage needs resources.requests.{} in the template", metric.name));
 
     Answer found = policy.target ? by_target(*policy.target) : by_steps(policy.steps.value_or(StepsPolicy()));
-    if (found.count >= evidence_.count || readings.missing == 0) return found;
+    if (found.count >= input_.count || readings.missing == 0) return found;
     return hold(fmt::format("{}; but {}", found.words, readings.trouble));
   }
 
   Answer by_target(const TargetPolicy& policy) const {
     const double target = amount_at(policy, policy.value);
-    const double mean = mean_of(policy);
+    const double mean = input_.mean_of(policy.key());
     const bool is_for_all = policy.is(metrics::requests);
     // Those that are warming up are taken to be idle for a rise, and to be like the others for a fall. The extra ones
     // of a surge never count.
-    const std::int64_t total = evidence_.total();
+    const std::int64_t total = input_.total();
     const std::int64_t counted = mean > target && !is_for_all ? std::min(readings_of(policy).measured, total) : total;
     const double needed = (is_for_all ? readings_of(policy).sum : mean * static_cast<double>(counted)) / target;
     std::string words = is_for_all ? format_amount(policy.name, readings_of(policy).sum) + " a second"
@@ -114,15 +115,15 @@ class Judge {
     if (std::abs(off) * 100 <= static_cast<double>(spec_.tolerance * total))
       return hold(fmt::format("{}, within {}% of {}", words, spec_.tolerance, total));
     if (mean > target && off < 0) return hold(words + ", while others warm up");
-    if (evidence_.in_batches > 0) words += fmt::format(", less {} in batches", evidence_.in_batches);
-    if (evidence_.units != 1) words += fmt::format(", shared among {}", evidence_.units);
-    const std::int64_t count = whole_replicas((needed - static_cast<double>(evidence_.in_batches)) /
-                                              static_cast<double>(std::max<std::int64_t>(evidence_.units, 1)));
+    if (input_.in_batches > 0) words += fmt::format(", less {} in batches", input_.in_batches);
+    if (input_.units != 1) words += fmt::format(", shared among {}", input_.units);
+    const std::int64_t count =
+        whole_replicas((needed - static_cast<double>(input_.in_batches)) / static_cast<double>(input_.units));
     return {count, fmt::format("{}, so {}", words, count)};
   }
 
   Answer by_steps(const StepsPolicy& policy) const {
-    const double mean = mean_of(policy);
+    const double mean = input_.mean_of(policy.key());
     const std::string words = format_amount(policy.name, mean) + " each";
     const StepRule* nearest = nullptr;
     const auto distance = [&](const StepRule& rule) {
@@ -137,43 +138,50 @@ class Judge {
         readings_of(policy).sum / static_cast<double>(readings_of(policy).measured + readings_of(policy).missing);
     const bool may_pass =
         nearest->above && !policy.is(metrics::requests) && among_all <= amount_at(policy, nearest->level());
-    if (nearest->add > 0 && (evidence_.warming > 0 || may_pass)) return hold(words + ", while others warm up");
-    const std::int64_t count = std::max<std::int64_t>(evidence_.count + nearest->add, 0);
+    if (nearest->add > 0 && (input_.warming > 0 || may_pass)) return hold(words + ", while others warm up");
+    const std::int64_t count = std::max<std::int64_t>(input_.count + nearest->add, 0);
     return {count, fmt::format("{} is {} {}, so {} {:+} = {}", words, nearest->above ? "above" : "below",
-                               nearest->level().text(), evidence_.count, nearest->add, count)};
+                               nearest->level().text(), input_.count, nearest->add, count)};
   }
 
   Answer by_schedule(const SchedulePolicy& policy) const {
     const std::string title = fmt::format("schedule {} in {}", quote(policy.cron), policy.time_zone);
     const Result<Cron> cron = Cron::parse(policy.cron, policy.time_zone);
-    if (!cron) return hold(fmt::format("{}: {}", title, cron.error().message), true);
-    const Time begins = cron->next_after(evidence_.now - policy.length);
-    if (begins > evidence_.now) return {0, fmt::format("{}: not before {}, so 0", title, format_time(begins))};
+    if (!cron) return hold_for_problem(fmt::format("{}: {}", title, cron.error().message));
+    const Time begins = cron->next_after(input_.now - policy.length);
+    if (begins > input_.now) return {0, fmt::format("{}: not before {}, so 0", title, format_time(begins))};
     return {policy.replicas, fmt::format("{}: since {}, so {}", title, format_time(begins), policy.replicas)};
   }
 
   Answer by_webhook(std::size_t index) const {
-    const Result<std::int64_t>& said = evidence_.webhook_answers.at(index);
-    if (!said) return hold("webhook: " + said.error().message, true);
+    const Result<std::int64_t>& said = input_.webhook_answers.at(index);
+    if (!said) return hold_for_problem("webhook: " + said.error().message);
     return {*said, fmt::format("webhook: it says {}", *said)};
   }
 
   const AutoscalerSpec& spec_;
-  const AutoscalerInput& evidence_;
+  const AutoscalerInput& input_;
 };
 
-/// How far it may go in the direction `sign`.
-std::int64_t within_pace(const Autoscaler& autoscaler, const AutoscalerInput& evidence, int sign,
+/// How far the count may go in the direction `sign`.
+std::int64_t within_pace(const Autoscaler& autoscaler, const AutoscalerInput& input, int sign,
                          const CountOrPercent& limit, Duration per) {
   std::int64_t moved = 0;
   for (const CountChange& change : autoscaler.status.changes) {
-    if (change.time > evidence.now - per) moved += std::max<std::int64_t>((change.to - change.from) * sign, 0);
+    if (change.time > input.now - per) moved += std::max<std::int64_t>((change.to - change.from) * sign, 0);
   }
-  const std::int64_t base = std::max<std::int64_t>(evidence.count - sign * moved, 1);
-  return evidence.count + sign * std::max<std::int64_t>(limit.at_least_of(base) - moved, 0);
+  const std::int64_t base = std::max<std::int64_t>(input.count - sign * moved, 1);
+  return input.count + sign * std::max<std::int64_t>(limit.at_least_of(base) - moved, 0);
 }
 
 }  // namespace
+
+double AutoscalerInput::mean_of(std::string_view key) const {
+  const Readings* found = lookup(readings, key);
+  if (found == nullptr) return 0;
+  const std::int64_t among = key == metrics::requests ? total() : found->measured;
+  return found->sum / static_cast<double>(std::max<std::int64_t>(among, 1));
+}
 
 void Decision::describe(Fields<Decision>& fields) {
   fields.add("replicas", &Decision::count).always();
@@ -196,7 +204,7 @@ std::pair<std::int64_t, std::int64_t> Answers::range_after(Time since) const {
   return range;
 }
 
-Decision decide_count(const Autoscaler& autoscaler, const AutoscalerInput& evidence, Answers& answers) {
+Decision decide_count(const Autoscaler& autoscaler, const AutoscalerInput& input, Answers& answers) {
   const AutoscalerSpec& spec = autoscaler.spec;
   Decision decision;
   const auto become = [&](std::int64_t count, std::string_view why) {
@@ -204,33 +212,32 @@ Decision decide_count(const Autoscaler& autoscaler, const AutoscalerInput& evide
       decision.arithmetic.push_back(fmt::format("{}, so {}", why, count));
   };
   for (std::size_t i = 0; i < spec.policies.size(); ++i) {
-    const Answer answer = Judge(spec, evidence).answer(i);
+    const Answer answer = PolicyEvaluator(spec, input).answer(i);
     decision.count = std::max(decision.count, answer.count);
     decision.arithmetic.push_back(answer.words);
-    if (answer.needs_mending && decision.problem.empty())
-      decision.problem = answer.words.substr(0, answer.words.find(", so it stays"));
+    if (decision.problem.empty()) decision.problem = answer.problem;
   }
   if (spec.policies.size() > 1) decision.arithmetic.push_back(fmt::format("the highest is {}", decision.count));
   const auto keep_within_bounds = [&] {
-    if (evidence.has_visitors) become(std::max<std::int64_t>(decision.count, 1), "a request has come");
-    if (const Readings* requests = lookup(evidence.readings, metrics::requests);
-        requests != nullptr && requests->missing > 0 && evidence.count > 0)
+    if (input.has_visitors) become(std::max<std::int64_t>(decision.count, 1), "a request has come");
+    if (const Readings* requests = lookup(input.readings, metrics::requests);
+        requests != nullptr && requests->missing > 0 && input.count > 0)
       become(std::max<std::int64_t>(decision.count, 1), "it is not known whether requests come");
     become(std::clamp(decision.count, spec.min, spec.max), fmt::format("it is kept from {} to {}", spec.min, spec.max));
   };
   keep_within_bounds();
 
   const Duration memory = std::max(spec.up_window(), spec.down_window());
-  if (answers.empty()) answers.note(evidence.now, evidence.count, memory);
-  answers.note(evidence.now, decision.count, memory);
-  const bool rises = decision.count > evidence.count;
+  if (answers.empty()) answers.note(input.now, input.count, memory);
+  answers.note(input.now, decision.count, memory);
+  const bool rises = decision.count > input.count;
   const Duration window = rises ? spec.up_window() : spec.down_window();
-  const auto [lowest, highest] = answers.range_after(evidence.now - window);
-  become(std::clamp(evidence.count, lowest, highest),
+  const auto [lowest, highest] = answers.range_after(input.now - window);
+  become(std::clamp(input.count, lowest, highest),
          fmt::format("the answers of the last {} went {} to {}", format_duration(window), rises ? "down" : "up",
                      rises ? lowest : highest));
   if (const ScalingRate& pace = rises ? spec.up : spec.down; pace.limit) {
-    const std::int64_t reach = within_pace(autoscaler, evidence, rises ? 1 : -1, *pace.limit, pace.per);
+    const std::int64_t reach = within_pace(autoscaler, input, rises ? 1 : -1, *pace.limit, pace.per);
     become(
         rises ? std::min(decision.count, reach) : std::max(decision.count, reach),
         fmt::format("it may {} by {} in {}", rises ? "rise" : "fall", pace.limit->text(), format_duration(pace.per)));

@@ -33,6 +33,8 @@ struct AutoscalerInput {
   std::map<std::size_t, Result<std::int64_t>> webhook_answers;
 
   std::int64_t total() const { return count * units + in_batches; }
+  /// A metric's mean for one replica.
+  double mean_of(std::string_view key) const;
 };
 
 struct Decision {
@@ -59,6 +61,6 @@ class Answers {
 };
 
 /// The count that the workload should have. It is never below the present one on missing data, unless `max` is.
-Decision decide_count(const Autoscaler& autoscaler, const AutoscalerInput& evidence, Answers& answers);
+Decision decide_count(const Autoscaler& autoscaler, const AutoscalerInput& input, Answers& answers);
 
 }  // namespace drover

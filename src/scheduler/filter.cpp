@@ -1,5 +1,6 @@
 #include "scheduler/filter.hpp"
 
+#include "base/encoding.hpp"
 #include "state/docker_view.hpp"
 #include "state/policies.hpp"
 #include "state/tenancy.hpp"
@@ -20,9 +21,9 @@ NodeFilter::NodeFilter(const State& state, const ReplicaGroup& group, const Work
       placement_(workload == nullptr ? &anywhere : &workload->spec.placement) {}
 
 Neighbour NodeFilter::newcomer() const {
-  const Template& recipe = revision_->revision->spec.replica_template;
+  const Template& pod = revision_->revision->spec.replica_template;
   const std::string& name = workload_ == nullptr ? revision_->revision->meta.name : workload_->meta.name;
-  return {name, name, recipe.labels, recipe};
+  return {name, name, pod.labels, pod};
 }
 
 void NodeFilter::consider(const RevisionView& revision, const SchedulingTerms& terms, const Replica* idle) {
@@ -41,8 +42,36 @@ void NodeFilter::consider(const RevisionView& revision, const SchedulingTerms& t
     if (object == workload_ || std::ranges::none_of(theirs->placement.affinity, excludes_us)) continue;
     if (!affinity_reaches(state_, *object, ns())) continue;
     const auto* other = object->as<Workload>();
-    other == nullptr ? void(anti_affine_terms_.insert(theirs)) : anti_affine_workloads_.push_back(other);
+    if (other == nullptr) {
+      anti_affine_terms_.insert(theirs);
+    } else {
+      anti_affine_workloads_.push_back(other);
+    }
   }
+}
+
+std::string NodeFilter::fingerprint() const {
+  const Revision& revision = *revision_->revision;
+  Strings parts{ns(), encode(*placement_), is_by_project(state_, revision) ? "by a project" : ""};
+  const auto add = [&](std::string_view what, std::string_view value) { parts.push_back(qualified(what, value)); };
+  for (const Rule& rule : placement_->affinity) {
+    if (newcomer().is_meant_by(rule)) add("matches", rule.text());
+  }
+  for (const Workload* other : anti_affine_workloads_) {
+    const ReplicaGroup& theirs = state_.replicas_of(*other);
+    if (theirs.all.size() > theirs.pending.size()) add("repelled", other->meta.uid);
+  }
+  for (const auto& [object, terms] : state_.anti_affine_workloads()) {
+    if (anti_affine_terms_.contains(terms)) add("repelled", object->meta.uid);
+  }
+  for (const auto& [image, pin] : revision.spec.images) add("architectures", join(pin.architectures, ","));
+  if (policy_ != nullptr) add("policy", engine_network_of(state_, needs()));
+  for (const HostPort& port : needs().ports)
+    add("port", fmt::format("{}:{}/{}", port.address, port.number, port.protocol));
+  add("gpus", needs().wants_all_gpus ? "all" : join(needs().gpus, ","));
+  add("volumes", join(needs().volumes, ","));
+  add("engine volumes", join(needs().engine_volumes, ","));
+  return hash_of(join(parts, "\n"));
 }
 
 const Object* NodeFilter::anti_affinity_on(const NodeView& node, const Gone& gone) const {
@@ -58,27 +87,27 @@ const Object* NodeFilter::anti_affinity_on(const NodeView& node, const Gone& gon
   return owner == nullptr ? static_cast<const Object*>(*found) : owner;
 }
 
-const Resources& NodeFilter::booked_on(const NodeView& node) const {
+const Resources& NodeFilter::reserved_on(const NodeView& node) const {
   static const Resources nothing;
-  const Booking* booking = lookup(booked_, &node);
-  return booking == nullptr ? nothing : booking->used;
+  const ReservedRoom* room = lookup(reserved_, &node);
+  return room == nullptr ? nothing : room->used;
 }
 
-void NodeFilter::book(const NodeView& node) {
-  Booking& booking = booked_[&node];
-  booking.used += needs().resources;
-  booking.ports.insert(booking.ports.end(), needs().ports.begin(), needs().ports.end());
-  booked_in_all_ += charge_;
+void NodeFilter::reserve(const NodeView& node) {
+  ReservedRoom& room = reserved_[&node];
+  room.used += needs().resources;
+  room.ports.insert(room.ports.end(), needs().ports.begin(), needs().ports.end());
+  reserved_in_all_ += charge_;
 }
 
 std::int64_t NodeFilter::free_on(const NodeView& node, std::string_view resource, const Gone& gone) const {
   // One that a replica has may since have been claimed by another container, so GPUs are counted by name.
-  if (resource == gpu_resource) return std::ssize(node.free_gpus(gone)) - booked_on(node)[resource];
+  if (resource == gpu_resource) return std::ssize(node.free_gpus(gone)) - reserved_on(node)[resource];
   std::int64_t free = node.allocatable[resource] - node.used[resource];
   for (const Replica* replica : gone) {
     if (replica->spec.node == node.name) free += state_.revision_of(*replica).needs.resources[resource];
   }
-  return free - booked_on(node)[resource];
+  return free - reserved_on(node)[resource];
 }
 
 bool NodeFilter::has_its_gpus(const NodeView& node, const Gone& gone) const {
@@ -90,7 +119,7 @@ bool NodeFilter::has_its_gpus(const NodeView& node, const Gone& gone) const {
   if (needs().wants_all_gpus && Resources::of(node.node->status.capacity)[gpu_resource] != std::ssize(named))
     return false;
   const Strings free = node.free_gpus(gone);
-  return booked_on(node)[gpu_resource] == 0 &&
+  return reserved_on(node)[gpu_resource] == 0 &&
          std::ranges::all_of(named, [&](const std::string& gpu) { return std::ranges::count(free, gpu) > 0; });
 }
 
@@ -99,7 +128,7 @@ std::int64_t NodeFilter::count_on(const NodeView& node, const ReplicaGroup& grou
     return replica->spec.node == node.name && group.all.contains(replica);
   };
   return tally(group.by_node, node.name) + std::ranges::count_if(node.stopping, is_member) -
-         std::ranges::count_if(gone, is_member) + (&group == &group_ ? booked_on(node).replicas : 0);
+         std::ranges::count_if(gone, is_member) + (&group == &group_ ? reserved_on(node).replicas : 0);
 }
 
 bool NodeFilter::holds(const Rule& affinity, const NodeView& node, const Gone& gone) const {
@@ -108,17 +137,17 @@ bool NodeFilter::holds(const Rule& affinity, const NodeView& node, const Gone& g
     return (affinity.is_negated() || !replica->is_stopping()) && !has(gone, replica) &&
            is_meant_by(state_, *replica, affinity) && affinity_reaches(state_, *revision_->revision, replica->meta.ns);
   };
-  const bool is_there = (is_about_us && booked_on(node).replicas > 0) || std::ranges::any_of(node.replicas, is_meant);
+  const bool is_there = (is_about_us && reserved_on(node).replicas > 0) || std::ranges::any_of(node.replicas, is_meant);
   if (affinity.is_negated()) return !is_there;
   // Of replicas that want each other's company, one has to go first.
   const auto is_leaving = [&](const Replica* replica) {
     return !replica->is_stopping() && group_.all.contains(replica);
   };
   const std::int64_t placed = group_.active() - std::ssize(group_.pending) - std::ranges::count_if(gone, is_leaving);
-  return is_there || (is_about_us && placed <= 0 && booked_.empty());
+  return is_there || (is_about_us && placed <= 0 && reserved_.empty());
 }
 
-std::optional<FilterFailure> NodeFilter::judge_node(const Node& node) const {
+std::optional<FilterFailure> NodeFilter::check_node(const Node& node) const {
   using enum FilterFailure::Rule;
   if (state_.has_kept_nodes() && !node.is_open_to(revision_->revision->meta.ns)) return FilterFailure{kept};
   if (!placement_->nodes.empty() && std::ranges::count(placement_->nodes, node.meta.name) == 0)
@@ -144,8 +173,8 @@ std::optional<FilterFailure> NodeFilter::judge_node(const Node& node) const {
   return std::nullopt;
 }
 
-std::optional<FilterFailure> NodeFilter::judge_company(const NodeView& node, const Gone& gone,
-                                                       const Replica* succeeds) const {
+std::optional<FilterFailure> NodeFilter::check_neighbours(const NodeView& node, const Gone& gone,
+                                                          const Replica* succeeds) const {
   using enum FilterFailure::Rule;
   if (placement_->slots && count_on(node, group_, gone) >= *placement_->slots) return FilterFailure{slots};
   if (workload_ != nullptr && workload_->spec.is_auto() &&
@@ -158,14 +187,14 @@ std::optional<FilterFailure> NodeFilter::judge_company(const NodeView& node, con
   return std::nullopt;
 }
 
-std::optional<FilterFailure> NodeFilter::judge_room(const NodeView& node, const Gone& gone) const {
+std::optional<FilterFailure> NodeFilter::check_room(const NodeView& node, const Gone& gone) const {
   using enum FilterFailure::Rule;
   const Resources& wanted = needs().resources;
   if (free_on(node, "replicas", gone) < 1) return FilterFailure{full};
   // A replica has its address for as long as it exists, so nobody's leaving helps yet.
   if (const Subnet& subnet = node.node->status.network.subnet;
       subnet && idle_ == nullptr &&
-      std::ssize(node.replicas) + node.idle_with_address + booked_on(node).replicas >= addresses_in(subnet))
+      std::ssize(node.replicas) + node.idle_with_address + reserved_on(node).replicas >= addresses_in(subnet))
     return FilterFailure{no_address};
   if (wanted.cpu_millis > 0 && wanted.cpu_millis > free_on(node, "cpu", gone)) return FilterFailure{lacks, "cpu"};
   if (wanted.memory_bytes > 0 && wanted.memory_bytes > free_on(node, "memory", gone))
@@ -183,25 +212,25 @@ std::optional<FilterFailure> NodeFilter::judge_room(const NodeView& node, const 
       if (const auto held = std::ranges::find(taken, port); held != taken.end()) taken.erase(held);
     }
   }
-  if (const Booking* booking = lookup(booked_, &node))
-    taken.insert(taken.end(), booking->ports.begin(), booking->ports.end());
+  if (const ReservedRoom* room = lookup(reserved_, &node))
+    taken.insert(taken.end(), room->ports.begin(), room->ports.end());
   const auto clashes = [&](const HostPort& port) { return port.clashes_with_any(taken); };
   return std::ranges::any_of(needs().ports, clashes) ? std::optional(FilterFailure{port_taken}) : std::nullopt;
 }
 
-std::optional<FilterFailure> NodeFilter::judge(const NodeView& node, const Gone& gone, const Replica* succeeds) const {
-  std::optional<FilterFailure> filter_failure = judge_node(*node.node);
-  if (!filter_failure) filter_failure = judge_company(node, gone, succeeds);
-  return filter_failure ? filter_failure : judge_room(node, gone);
+std::optional<FilterFailure> NodeFilter::check(const NodeView& node, const Gone& gone, const Replica* succeeds) const {
+  std::optional<FilterFailure> filter_failure = check_node(*node.node);
+  if (!filter_failure) filter_failure = check_neighbours(node, gone, succeeds);
+  return filter_failure ? filter_failure : check_room(node, gone);
 }
 
-std::optional<FilterFailure> NodeFilter::judge_all(const NodeView& node, std::int64_t count) const {
+std::optional<FilterFailure> NodeFilter::check_all(const NodeView& node, std::int64_t count) const {
   Gone own;
   std::ranges::copy_if(node.replicas, std::back_inserter(own),
                        [&](const Replica* replica) { return group_.all.contains(replica); });
   NodeFilter trial(*this);
-  for (; count > 0; --count, trial.book(node)) {
-    if (const std::optional<FilterFailure> filter_failure = trial.judge(node, own)) return filter_failure;
+  for (; count > 0; --count, trial.reserve(node)) {
+    if (const std::optional<FilterFailure> filter_failure = trial.check(node, own)) return filter_failure;
   }
   return std::nullopt;
 }

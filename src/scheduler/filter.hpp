@@ -43,7 +43,7 @@ struct FilterFailure {
   auto operator<=>(const FilterFailure&) const = default;
 };
 
-/// Judges whether replicas of one group fit on nodes, counting those that it has booked.
+/// Checks whether replicas of one group fit on nodes, counting the room that it has reserved.
 class NodeFilter {
  public:
   using Gone = std::vector<const Replica*>;
@@ -51,23 +51,28 @@ class NodeFilter {
   /// `workload` is null for orphans.
   NodeFilter(const State& state, const ReplicaGroup& group, const Workload* workload);
 
-  /// Call it before judging replicas of this revision. `idle` is one that is to start again, with the GPUs that it had.
+  /// Call it before checking replicas of this revision. `idle` is one that is to start again, with the GPUs that it
+  /// had.
   void consider(const RevisionView& revision, const SchedulingTerms& terms, const Replica* idle = nullptr);
   /// The rules that no replica's leaving can satisfy.
-  std::optional<FilterFailure> judge_node(const Node& node) const;
+  std::optional<FilterFailure> check_node(const Node& node) const;
 
   /// As if the replicas `gone` had left. `succeeds` is one that stays for now, and that the new one is to replace.
-  std::optional<FilterFailure> judge(const NodeView& node, const Gone& gone = {},
+  std::optional<FilterFailure> check(const NodeView& node, const Gone& gone = {},
                                      const Replica* succeeds = nullptr) const;
   /// For `count` at once, in place of those that the group has there.
-  std::optional<FilterFailure> judge_all(const NodeView& node, std::int64_t count) const;
+  std::optional<FilterFailure> check_all(const NodeView& node, std::int64_t count) const;
 
   std::int64_t unmet_preferences(const NodeView& node, const Gone& gone = {}) const;
 
-  void book(const NodeView& node);
-  const Resources& booked_on(const NodeView& node) const;
-  /// What the Quota would be charged for all that it has booked.
-  const Resources& booked_in_all() const { return booked_in_all_; }
+  /// Equal for two owners without placed replicas if the same nodes would pass for both, given equal requests of
+  /// resources. Whatever a check reads of the revision or of the workload must go into it.
+  std::string fingerprint() const;
+
+  void reserve(const NodeView& node);
+  const Resources& reserved_on(const NodeView& node) const;
+  /// What the Quota would be charged for all that it has reserved.
+  const Resources& reserved_in_all() const { return reserved_in_all_; }
   std::int64_t free_on(const NodeView& node, std::string_view resource, const Gone& gone = {}) const;
 
   const Placement& placement() const { return *placement_; }
@@ -75,15 +80,15 @@ class NodeFilter {
   const Needs& needs() const { return revision_->needs; }
 
  private:
-  struct Booking {
+  struct ReservedRoom {
     Resources used;
     std::vector<HostPort> ports;
   };
 
   const Object* anti_affinity_on(const NodeView& node, const Gone& gone) const;
   bool has_its_gpus(const NodeView& node, const Gone& gone) const;
-  std::optional<FilterFailure> judge_company(const NodeView& node, const Gone& gone, const Replica* succeeds) const;
-  std::optional<FilterFailure> judge_room(const NodeView& node, const Gone& gone) const;
+  std::optional<FilterFailure> check_neighbours(const NodeView& node, const Gone& gone, const Replica* succeeds) const;
+  std::optional<FilterFailure> check_room(const NodeView& node, const Gone& gone) const;
   bool holds(const Rule& affinity, const NodeView& node, const Gone& gone) const;
   /// The group's replicas there, those stopping included.
   std::int64_t count_on(const NodeView& node, const ReplicaGroup& group, const Gone& gone) const;
@@ -102,10 +107,10 @@ class NodeFilter {
   std::vector<const Workload*> anti_affine_workloads_;
   /// The same for the terms that only some of a workload's replicas have.
   std::set<const SchedulingTerms*> anti_affine_terms_;
-  std::unordered_map<const NodeView*, Booking> booked_;
+  std::unordered_map<const NodeView*, ReservedRoom> reserved_;
   /// To the Quota, for one replica of this revision.
   Resources charge_;
-  Resources booked_in_all_;
+  Resources reserved_in_all_;
 };
 
 }  // namespace drover

@@ -13,7 +13,7 @@ void FilterSummary::add(const NodeView& node, const FilterFailure& filter_failur
   Excluded& excluded = excluded_[filter_failure];
   if (excluded.nodes++ == 0) excluded.first = node.name;
   if (filter_failure.rule == FilterFailure::Rule::lacks)
-    excluded.most_free = std::max(excluded.most_free, fit_.free_on(node, filter_failure.detail));
+    excluded.most_free = std::max(excluded.most_free, filter_.free_on(node, filter_failure.detail));
 }
 
 std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool is_one) const {
@@ -33,7 +33,7 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
     case not_named:
       return fmt::format("{} not among placement.nodes", is);
     case not_in_groups:
-      return fmt::format("{} not in the group {}", is, join(fit_.placement().groups, " or "));
+      return fmt::format("{} not in the group {}", is, join(filter_.placement().groups, " or "));
     case constraint:
       return fmt::format("{} not meet the constraint {}", does, filter_failure.detail);
     case architecture:
@@ -67,12 +67,12 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
       return fmt::format("{} reached the limit of replicas", has);
     case lacks:
       return fmt::format("{} less than {} free", has,
-                         amount_in_words(filter_failure.detail, fit_.needs().resources[filter_failure.detail]));
+                         amount_in_words(filter_failure.detail, filter_.needs().resources[filter_failure.detail]));
     case port_taken:
       break;
   }
   Strings ports;
-  for (const HostPort& port : fit_.needs().ports) ports.push_back(std::to_string(port.number));
+  for (const HostPort& port : filter_.needs().ports) ports.push_back(std::to_string(port.number));
   return fmt::format("{} host port {} in use", has, join(ports, " or "));
 }
 
@@ -97,7 +97,7 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
     case not_named:
       return {{Action::allow_node, node}};
     case not_in_groups:
-      return {{Action::join_group, node, fit_.placement().groups.front()}};
+      return {{Action::join_group, node, filter_.placement().groups.front()}};
     case constraint:
       return {{Action::label_node, node, detail}, {Action::soften_constraint, "", detail}};
     case architecture:
@@ -130,7 +130,7 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
     case port_taken:
       return {Remedy::for_author("use another host port")};
   }
-  const std::int64_t wanted = fit_.needs().resources[detail];
+  const std::int64_t wanted = filter_.needs().resources[detail];
   if (excluded.most_free > 0 && excluded.most_free < wanted)
     return {{Action::lower_request, "", detail, excluded.most_free}};
   return {Remedy::for_admin(fmt::format("free up, or add a node with, {}", amount_in_words(detail, wanted)))};
@@ -146,7 +146,7 @@ BlockedReason FilterSummary::blocked_reason(std::string_view subject) const {
     const std::vector<Remedy> own = remedies(filter_failure, excluded);
     ways.insert(ways.begin(), own.begin(), own.end());
   }
-  return {"NoRoom", join(parts, "; "), true, std::move(ways)};
+  return {BlockedCause::no_room, join(parts, "; "), true, std::move(ways)};
 }
 
 }  // namespace drover

@@ -11,7 +11,7 @@ std::string amount_in_words(std::string_view resource, std::int64_t amount);
 /// Counts the nodes that each rule excludes, and puts that into words.
 class FilterSummary {
  public:
-  explicit FilterSummary(const NodeFilter& fit) : fit_(fit) {}
+  explicit FilterSummary(const NodeFilter& filter) : filter_(filter) {}
 
   void add(const NodeView& node, const FilterFailure& filter_failure);
   bool empty() const { return excluded_.empty(); }
@@ -29,7 +29,7 @@ class FilterSummary {
   std::string predicate(const FilterFailure& filter_failure, bool is_one) const;
   std::vector<Remedy> remedies(const FilterFailure& filter_failure, const Excluded& excluded) const;
 
-  const NodeFilter& fit_;
+  const NodeFilter& filter_;
   std::map<FilterFailure, Excluded> excluded_;
 };
 

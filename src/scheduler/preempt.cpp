@@ -60,11 +60,11 @@ Seizer::Candidates Seizer::candidates_on(const NodeView& node, std::int64_t prio
 bool Seizer::fits_without(const NodeView& node, const Candidates& victims) const {
   NodeFilter::Gone gone = leaving(node);
   std::ranges::transform(victims, std::back_inserter(gone), &Candidate::replica);
-  return !fit_.judge(node, gone);
+  return !filter_.check(node, gone);
 }
 
 bool Seizer::may_add(const Candidates& victims, const Candidate& next) const {
-  if (next.owner == nullptr || !next.replica->is_ready() || !floor_holds_against(state_, *next.owner, fit_.ns()))
+  if (next.owner == nullptr || !next.replica->is_ready() || !floor_holds_against(state_, *next.owner, filter_.ns()))
     return true;
   if (!spare_.contains(next.owner))
     spare_[next.owner] = state_.replicas_of(*next.owner).ready - state_.floor_of(*next.owner);
@@ -78,7 +78,7 @@ std::optional<Seizer::Offer> Seizer::offer_on(const NodeView& node, std::int64_t
   const auto is_overdue = [now](const Replica* replica) {
     return replica->spec.stop->latest_exit() + claim_patience <= now;
   };
-  if (fit_.judge_node(*node.node) || std::ranges::any_of(node.stopping, is_overdue)) return std::nullopt;
+  if (filter_.check_node(*node.node) || std::ranges::any_of(node.stopping, is_overdue)) return std::nullopt;
   if (fits_without(node, {})) return Offer{{}, worst_priority + 1};
 
   const Candidates all = candidates_on(node, priority);
@@ -128,13 +128,13 @@ NodeFilter::Gone Seizer::accept(const NodeView& node, const Offer& offer) {
   while (earlier-- > 0) {
     NodeFilter::Gone fewer = awaited;
     fewer.erase(fewer.begin() + earlier);
-    if (!fit_.judge(node, fewer)) awaited = std::move(fewer);
+    if (!filter_.check(node, fewer)) awaited = std::move(fewer);
   }
   return awaited;
 }
 
 std::optional<FilterFailure> Seizer::floor_in_the_way(const NodeView& node, std::int64_t priority) const {
-  if (fit_.judge_node(*node.node)) return std::nullopt;
+  if (filter_.check_node(*node.node)) return std::nullopt;
   const Candidates all = candidates_on(node, priority);
   if (all.empty() || !fits_without(node, all)) return std::nullopt;
   Candidates allowed;

@@ -1,11 +1,9 @@
 #pragma once
 
+#include "plan/plan.hpp"
 #include "scheduler/filter.hpp"
 
 namespace drover {
-
-/// How long after a replica should have exited a claimant goes on waiting for it.
-inline constexpr Duration claim_patience = 15s;
 
 /// Works out whose room a replica may take, remembering what it has taken for others.
 /// It never takes a workload below a floor that holds against the replica, nor takes anything that would not make the
@@ -19,12 +17,13 @@ class Seizer {
     std::int64_t dearest = 0;
   };
 
-  /// `own` is the group of the replicas that `fit` judges, none of which is ever a victim.
-  Seizer(const State& state, const ReplicaGroup& own, const NodeFilter& fit) : state_(state), own_(own), fit_(fit) {}
+  /// `own` is the group of the replicas that `filter` checks, none of which is ever a victim.
+  Seizer(const State& state, const ReplicaGroup& own, const NodeFilter& filter)
+      : state_(state), own_(own), filter_(filter) {}
 
   /// The least important victims, then the fewest, whose going lets one more fit. Nothing if no set does.
   std::optional<Offer> offer_on(const NodeView& node, std::int64_t priority, Time now) const;
-  /// Gives all that must have exited before the replica starts. Call it before booking that.
+  /// Gives all that must have exited before the replica starts. Call it before reserving room for it.
   NodeFilter::Gone accept(const NodeView& node, const Offer& offer);
   /// A workload whose floor is all that stands in the way there.
   std::optional<FilterFailure> floor_in_the_way(const NodeView& node, std::int64_t priority) const;
@@ -48,7 +47,7 @@ class Seizer {
 
   const State& state_;
   const ReplicaGroup& own_;
-  const NodeFilter& fit_;
+  const NodeFilter& filter_;
   std::unordered_map<const NodeView*, NodeFilter::Gone> taken_;
   /// How many more ready replicas each can lose.
   mutable std::unordered_map<const Workload*, std::int64_t> spare_;

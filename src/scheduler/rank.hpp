@@ -28,11 +28,13 @@ struct Ranked {
 
 class Ranking {
  public:
-  Ranking(const State& state, const ReplicaGroup& group, const NodeFilter& fit,
+  Ranking(const State& state, const ReplicaGroup& group, const NodeFilter& filter,
           const std::vector<NodeFailure>& failures);
 
-  /// Of the nodes that meet its preferences and have none of the group, the least loaded is the best.
+  /// True if, of the nodes that meet the preferences and have equally many of the group, the least loaded is the best.
   bool is_plain() const;
+  /// No node has fewer of the group, unless replicas that are departing are left out.
+  std::int64_t fewest_on_a_node() const;
   bool has_failed_on(std::string_view node) const;
   std::string_view domain_of(const NodeView& node) const;
 
@@ -46,7 +48,7 @@ class Ranking {
  private:
   const State& state_;
   const ReplicaGroup& group_;
-  const NodeFilter& fit_;
+  const NodeFilter& filter_;
   const std::vector<NodeFailure>& failures_;
   NameMap<std::int64_t> in_domain_;
   NameMap<std::int64_t> departed_;

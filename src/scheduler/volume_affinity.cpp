@@ -15,23 +15,23 @@ bool is_about_to_be_freed(const State& state, const Volume& volume, const std::v
   });
 }
 
-VolumeAffinity tie_to_all(const std::vector<std::pair<std::string, VolumeLocation>>& places,
-                          const NameMap<std::string>& planned) {
-  VolumeAffinity tie;
+VolumeAffinity affinity_to_all(const std::vector<std::pair<std::string, VolumeLocation>>& places,
+                               const NameMap<std::string>& planned) {
+  VolumeAffinity affinity;
   for (const auto& [name, place] : places) {
-    if (!place.objection.empty()) return {.refusal = BlockedReason{"Data", place.objection}};
+    if (!place.objection.empty()) return {.refusal = BlockedReason{BlockedCause::data, place.objection}};
     const std::string* node = place.node.empty() ? lookup(planned, name) : &place.node;
     if (node == nullptr) continue;
-    if (!tie.node.empty() && tie.node != *node) {
-      return {.refusal = BlockedReason{"Data",
-                                       fmt::format("the volume {} is on {}, but {} is on {}", quote(tie.volume),
-                                                   tie.node, quote(name), *node),
+    if (!affinity.node.empty() && affinity.node != *node) {
+      return {.refusal = BlockedReason{BlockedCause::data,
+                                       fmt::format("the volume {} is on {}, but {} is on {}", quote(affinity.volume),
+                                                   affinity.node, quote(name), *node),
                                        true,
                                        {Remedy::for_author("move those volumes to one node")}}};
     }
-    tie = {*node, name};
+    affinity = {*node, name};
   }
-  return tie;
+  return affinity;
 }
 
 }  // namespace
@@ -53,12 +53,12 @@ VolumeAffinity VolumeAffinities::of_group(const RevisionView& revision, const St
   // Where the group cannot all run anyway, this replica at least should.
   if (!group.is_shared() || group.conflict()) return {};
   if (!group.data_by_node().empty()) return {group.data_by_node().begin()->first, group.data_by_node().begin()->second};
-  VolumeAffinity tie;
+  VolumeAffinity affinity;
   for (const NodeView* node : group.allowed_nodes()) {
-    tie.allowed.insert(node);
-    if (group.has_room_on(*node)) tie.roomy.insert(node);
+    affinity.allowed.insert(node);
+    if (group.has_room_on(*node)) affinity.roomy.insert(node);
   }
-  return tie;
+  return affinity;
 }
 
 NameMap<std::string> VolumeAffinities::stale_copies(const RevisionView& revision,
@@ -94,12 +94,13 @@ VolumeAffinity VolumeAffinities::of(const RevisionView& revision, std::string_vi
   for (const std::string& name : names) {
     const auto* volume = state_.get<Volume>(ns, name);
     if (volume != nullptr && volume->meta.is_being_deleted())
-      return {.refusal = BlockedReason{"Data", fmt::format("the volume {} is being destroyed", quote(name)), false}};
+      return {.refusal = BlockedReason{BlockedCause::data, fmt::format("the volume {} is being destroyed", quote(name)),
+                                       false}};
     if (volume == nullptr || !is_about_to_be_freed(state_, *volume, leaving)) {
       places.emplace_back(name, locate_volume(state_, ns, name));
     } else if (leaving.empty()) {
       return {.refusal = BlockedReason{
-                  "Data",
+                  BlockedCause::data,
                   fmt::format("{} has yet to say whether it has made the volume {}", volume->status.node, quote(name)),
                   false}};
     } else {
@@ -112,9 +113,9 @@ VolumeAffinity VolumeAffinities::of(const RevisionView& revision, std::string_vi
     for (const std::string& name : engine_volumes(revision))
       places.emplace_back(name, locate_engine_volume(state_, ns, name, workload_->spec.placement));
   }
-  VolumeAffinity tie = tie_to_all(places, planned_);
-  if (tie.node.empty() && !tie.refusal && !revision.needs.volumes.empty()) return of_group(revision, freed);
-  return tie;
+  VolumeAffinity affinity = affinity_to_all(places, planned_);
+  if (affinity.node.empty() && !affinity.refusal && !revision.needs.volumes.empty()) return of_group(revision, freed);
+  return affinity;
 }
 
 }  // namespace drover

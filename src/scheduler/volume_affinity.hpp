@@ -16,13 +16,13 @@ struct VolumeAffinity {
   std::set<const NodeView*> roomy;
 };
 
-/// Works out ties, remembering where the volumes that do not exist yet are going to be.
+/// Works out volume affinities, remembering where the volumes that do not exist yet are going to be.
 class VolumeAffinities {
  public:
   /// `workload` is null for orphans.
   VolumeAffinities(const State& state, const Workload* workload) : state_(state), workload_(workload) {}
 
-  /// `leaving` are supposed to be gone, and with them the ties of the volumes that they never made.
+  /// `leaving` are supposed to be gone, and with them the affinities of the volumes that they never made.
   VolumeAffinity of(const RevisionView& revision, std::string_view identity_slot,
                     const std::vector<const Replica*>& leaving = {}) const;
   /// The nodes on which it would mount a stale copy, each with the name of the Volume, or else of the Docker volume.

@@ -3,6 +3,13 @@
 #include "model/config.hpp"
 
 namespace drover {
+namespace {
+
+const Pin* pin_of(const State& state, const Revision& revision, const Input& input) {
+  return state.get<Pin>(revision.meta.ns, Pin::name_for(revision.meta.name, title_of(input)));
+}
+
+}  // namespace
 
 std::string title_of(const Input& input) { return qualified(lowercase(input.kind->name), input.name); }
 
@@ -43,8 +50,17 @@ std::optional<NameMap<Bytes>> values_for(const State& state, const Revision& rev
     const ObjectPtr source = state.find(*input.kind, revision.meta.ns, input.name);
     return source ? std::optional(values_of(*source)) : std::nullopt;
   }
-  const auto* pin = state.get<Pin>(revision.meta.ns, Pin::name_for(revision.meta.name, title_of(input)));
+  const Pin* pin = pin_of(state, revision, input);
   return pin == nullptr ? std::nullopt : std::optional(pin->data);
+}
+
+std::optional<std::string> lack_for(const State& state, const Revision& revision, const Input& input) {
+  if (input.is_login) {
+    const std::optional<NameMap<Bytes>> values = values_for(state, revision, input);
+    return lack_in(values ? &*values : nullptr, input);
+  }
+  const Pin* pin = pin_of(state, revision, input);
+  return lack_in(pin == nullptr ? nullptr : &pin->data, input);
 }
 
 std::optional<std::string> lack_in(const NameMap<Bytes>* values, const Input& input) {

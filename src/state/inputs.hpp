@@ -21,6 +21,9 @@ InputValues pinned_values(const State& state, const Revision& revision);
 /// What the revision's replicas are given for one of its inputs. Nothing if there is no such Secret or ConfigMap.
 std::optional<NameMap<Bytes>> values_for(const State& state, const Revision& revision, const Input& input);
 
+/// In words, if the revision's replicas would lack an input that is required. It copies no pinned values.
+std::optional<std::string> lack_for(const State& state, const Revision& revision, const Input& input);
+
 /// In words, if `values` are not enough for an input that is required.
 std::optional<std::string> lack_in(const NameMap<Bytes>* values, const Input& input);
 

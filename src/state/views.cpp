@@ -1,5 +1,7 @@
 #include "state/views.hpp"
 
+#include <algorithm>
+
 #include "lifecycle/state.hpp"
 
 namespace drover {
@@ -9,6 +11,17 @@ std::vector<const Replica*> joined(const ReplicaSet& some, const ReplicaSet& oth
   std::vector<const Replica*> all(some.begin(), some.end());
   all.insert(all.end(), others.begin(), others.end());
   return all;
+}
+
+/// Nothing while the next move is that of the replica's node or of its hook.
+std::optional<Time> next_stop_alarm(const Replica& replica) {
+  const Stop& stop = *replica.spec.stop;
+  const Time at_once;
+  const bool is_over =
+      stop.step == StopStep::reporting ? stop.policy.hook.empty() : replica.status.phase == Phase::stopped;
+  if (is_over || (stop.replace && replica.is_lost())) return at_once;
+  if (stop.step != StopStep::leaving_traffic && stop.step != StopStep::waiting) return std::nullopt;
+  return replica.spec.run.or_default().outcome == RunOutcome::succeeded ? at_once : stop.until;
 }
 
 }  // namespace
@@ -23,7 +36,67 @@ bool ByLoad::operator()(const NodeView* one, const NodeView* other) const {
   return std::tie(one->used.replicas, one->name) < std::tie(other->used.replicas, other->name);
 }
 
+std::span<const Replica* const> ReplicaGroup::successors_of(const Replica& replica) const {
+  const std::vector<const Replica*>* found = lookup(successors_by_predecessor, replica.meta.name);
+  return found == nullptr ? std::span<const Replica* const>() : *found;
+}
+
+std::int64_t ReplicaGroup::count_where(const TraitFilter& is_wanted) const {
+  std::int64_t sum = 0;
+  for (const auto& [traits, cohort] : cohorts) {
+    if (is_wanted(traits)) sum += cohort.size();
+  }
+  return sum;
+}
+
+std::vector<const Replica*> ReplicaGroup::first_where(const TraitFilter& is_wanted, std::int64_t most) const {
+  std::vector<const Replica*> found;
+  for (const auto& [traits, cohort] : cohorts) {
+    if (!is_wanted(traits)) continue;
+    const std::ptrdiff_t earlier = std::ssize(found);
+    std::copy_n(cohort.members().begin(), std::min(cohort.size(), most), std::back_inserter(found));
+    std::ranges::inplace_merge(found, found.begin() + earlier, ReplicasByName());
+    if (std::ssize(found) > most) found.resize(most);
+  }
+  return found;
+}
+
+void ReplicaGroup::classify(const Replica& replica, Sign sign) {
+  const auto entry = cohorts.try_emplace(traits_of(replica)).first;
+  Cohort& cohort = entry->second;
+  if (sign == Sign::in) return cohort.add(replica);
+  cohort.remove(replica);
+  if (cohort.size() == 0) cohorts.erase(entry);
+}
+
+void ReplicaGroup::count_successor(const Replica& successor, Sign sign) {
+  set_membership(successors, &successor, sign);
+  // Having a successor is one of the predecessor's traits.
+  const std::string& name = successor.spec.replaces;
+  const auto found = all.find(std::string_view(name));
+  const Replica* predecessor = found == all.end() || (*found)->is_stopping() ? nullptr : *found;
+  if (predecessor != nullptr) classify(*predecessor, Sign::out);
+  std::vector<const Replica*>& siblings = successors_by_predecessor[name];
+  if (sign == Sign::in) {
+    siblings.insert(std::ranges::upper_bound(siblings, &successor, ReplicasByName()), &successor);
+  } else {
+    std::erase(siblings, &successor);
+  }
+  if (siblings.empty()) successors_by_predecessor.erase(name);
+  if (predecessor != nullptr) classify(*predecessor, Sign::in);
+}
+
+void ReplicaGroup::count_on_node(const std::string& node, Sign sign) {
+  const std::int64_t before = tally(by_node, node);
+  const std::int64_t after = before + static_cast<int>(sign);
+  add_to_tally(by_node, node, sign);
+  if (after > 0) add_to_tally(nodes_by_count, after, Sign::in);
+  if (before > 0) add_to_tally(nodes_by_count, before, Sign::out);
+}
+
 void ReplicaGroup::count(const Replica& replica, Sign sign) {
+  if (const std::optional<Time> due = replica.is_stopping() ? next_stop_alarm(replica) : std::nullopt)
+    set_membership(stop_alarms, {*due, &replica}, sign);
   if (replica.is_idle()) return set_membership(idle, &replica, sign);
   set_membership(all, &replica, sign);
   if (!replica.batch().empty()) in_batches += static_cast<int>(sign);
@@ -37,14 +110,16 @@ void ReplicaGroup::count(const Replica& replica, Sign sign) {
     return set_membership(stopping, &replica, sign);
   }
 
-  if (!replica.spec.replaces.empty()) set_membership(successors, &replica, sign);
+  classify(replica, sign);
+  if (!replica.spec.replaces.empty()) count_successor(replica, sign);
+  if (replica.status.restarts() > 0) set_membership(restarted, &replica, sign);
   if (is_in<lifecycle::Succeeded>(replica)) set_membership(succeeded, &replica, sign);
   if (replica.spec.reservation) set_membership(claimants, &replica, sign);
   if (!replica.spec.standby) add_to_tally(by_revision, replica.spec.revision, sign);
   add_to_tally(by_labels, *replica.meta.labels, sign);
   if (!replica.is_placed()) return set_membership(pending, &replica, sign);
 
-  add_to_tally(by_node, replica.spec.node, sign);
+  count_on_node(replica.spec.node, sign);
   if (replica.spec.standby) return set_membership(standby, &replica, sign);
   if (replica.status.phase == Phase::running) running += static_cast<int>(sign);
   if (replica.is_ready()) {

@@ -2,8 +2,10 @@
 
 #include <absl/container/btree_set.h>
 
+#include <functional>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -13,6 +15,7 @@
 #include "model/node.hpp"
 #include "model/replica.hpp"
 #include "model/workload.hpp"
+#include "state/cohorts.hpp"
 
 namespace drover {
 
@@ -23,9 +26,6 @@ struct ByName {
 
 template <class T>
 using ObjectSet = std::set<const T*, ByName>;
-/// A B-tree keeps its members side by side, so a pass over 100,000 replicas waits for many of them from memory at
-/// once, not for one after another. Any change to the set ends a pass: copy it first if the pass edits replicas.
-using ReplicaSet = absl::btree_set<const Replica*, ByName>;
 
 /// Whether an object is entering an index or leaving it. It is the number to add to a tally.
 enum class Sign : std::int8_t { out = -1, in = 1 };
@@ -50,6 +50,16 @@ struct StopKind {
   auto operator<=>(const StopKind&) const = default;
 };
 
+/// When a stop next needs its reconciler.
+struct StopAlarm {
+  Time due;
+  const Replica* replica = nullptr;
+
+  bool operator<(const StopAlarm& other) const {
+    return due != other.due ? due < other.due : ReplicasByName()(replica, other.replica);
+  }
+};
+
 /// The replicas of one workload, or the orphans of one namespace, with running totals so that planning need not count.
 /// "Active" ones are those that are not stopping.
 struct ReplicaGroup {
@@ -58,10 +68,18 @@ struct ReplicaGroup {
   ReplicaSet all;
   ReplicaSet stopping;
   std::map<StopKind, std::int64_t> stopping_by_kind;
+  /// Of all stopping replicas, idle ones too, but for those that wait for their node or their hook.
+  absl::btree_set<StopAlarm> stop_alarms;
+  /// The active replicas, classified.
+  std::map<ReplicaTraits, Cohort> cohorts;
   /// Active, with no node.
   ReplicaSet pending;
   /// Active, each started to take over from another.
   ReplicaSet successors;
+  /// The same, by the name of the replica that they take over from.
+  std::unordered_map<std::string, std::vector<const Replica*>> successors_by_predecessor;
+  /// Active, with a container that has been restarted.
+  ReplicaSet restarted;
   ReplicaSet troubled;
   ReplicaSet lost;
   /// Active, though their nodes have reported that all their containers have exited 0.
@@ -73,6 +91,8 @@ struct ReplicaGroup {
   ReplicaSet standby;
   /// Counts of the active ones.
   std::unordered_map<std::string, std::int64_t> by_node;
+  /// By a count in `by_node`: how many nodes have that count.
+  std::map<std::int64_t, std::int64_t> nodes_by_count;
   NameMap<std::int64_t> by_revision;
   /// Without the lost ones.
   NameMap<std::int64_t> placed_unready_by_revision;
@@ -87,7 +107,24 @@ struct ReplicaGroup {
   std::vector<const Replica*> members() const;
   std::int64_t active() const { return std::ssize(all) - std::ssize(stopping); }
   std::int64_t serving() const { return active() - std::ssize(standby); }
+  std::span<const Replica* const> successors_of(const Replica& replica) const;
+  bool has_successor(const Replica& replica) const { return successors_by_predecessor.contains(replica.meta.name); }
+  ReplicaTraits traits_of(const Replica& replica) const { return ReplicaTraits::of(replica, has_successor(replica)); }
+
+  using TraitFilter = std::function<bool(const ReplicaTraits&)>;
+  /// How many active replicas have such traits. It costs no pass over them.
+  std::int64_t count_where(const TraitFilter& is_wanted) const;
+  /// The first `most` of those by name.
+  std::vector<const Replica*> first_where(const TraitFilter& is_wanted, std::int64_t most) const;
+  /// True if each successor's predecessor is active in this group, and has no other successor.
+  bool successors_are_paired() const { return count_where(&ReplicaTraits::has_successor) == std::ssize(successors); }
+
   void count(const Replica& replica, Sign sign);
+
+ private:
+  void classify(const Replica& replica, Sign sign);
+  void count_successor(const Replica& successor, Sign sign);
+  void count_on_node(const std::string& node, Sign sign);
 };
 
 /// The count under `key`, or 0.

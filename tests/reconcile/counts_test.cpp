@@ -1,5 +1,5 @@
 #include "cluster/deletion.hpp"
-#include "reconcile/victims.hpp"
+#include "plan/victims.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -95,8 +95,8 @@ TEST(Failures, ReplicasMoveOffEachFailingNodeEverMoreSlowlyAndTheRecordStaysBoun
   std::vector<std::int64_t> moves;
   for (std::int64_t second = 0; second < 7200; ++second) {
     const Replica& replica = *bench.replicas("web").at(0);
-    bench.report(replica,
-                 {replica.is_stopping() ? Phase::stopped : Phase::failed, false, "StartFailed", "no such device"});
+    bench.report(replica, {replica.is_stopping() ? Phase::stopped : Phase::failed, false, ReplicaReason::start_failed,
+                           "no such device"});
     if (!bench.reconcile("web").stops.empty()) moves.push_back(second);
     ASSERT_THAT(bench.replicas("web"), SizeIs(1));
     ASSERT_LE(bench.workload("web").status.failures.size(), 16);

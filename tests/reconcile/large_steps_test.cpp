@@ -1,6 +1,6 @@
 // A workload of more replicas than one step takes: each turn stays within its budget, and the end is the same.
 
-#include "reconcile/victims.hpp"
+#include "plan/victims.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -77,14 +77,29 @@ TEST(LargeSteps, TheFirstFewVictimsAreTheHeadOfTheWholeOrder) {
   bench.settle("web");
   bench.loop.run_for(1s);
   bench.nodes(3).apply("web", "replicas: 50");
-  const auto is_on_n2 = [](const Replica& replica) { return replica.spec.node == "n2"; };
-  std::vector<const Replica*> all = in_victim_order(bench.state(), bench.workload("web"));
+  const std::vector<const Replica*> all = in_victim_order(bench.state(), bench.workload("web"));
 
   EXPECT_THAT(in_victim_order(bench.state(), bench.workload("web"), {.most = 25}),
               testing::ElementsAreArray(all.begin(), all.begin() + 25));
-  std::erase_if(all, [&](const Replica* replica) { return !is_on_n2(*replica); });
-  EXPECT_THAT(in_victim_order(bench.state(), bench.workload("web"), {.among = is_on_n2}),
-              testing::ElementsAreArray(all));
+}
+
+TEST(LargeSteps, EachStepOfARolloutStoresTheSameWhateverTheCount) {
+  const auto changes_of_ten_steps = [](int count) {
+    const std::string spec = fmt::format("replicas: {}", count);
+    Workbench bench;
+    bench.nodes(3).apply("web", spec);
+    bench.settle("web");
+    bench.apply("web", spec, "image: newer");
+    const std::int64_t before = bench.cluster().revision();
+    for (int step = 0; step < 10; ++step) {
+      bench.nodes_comply();
+      bench.reconcile("web");
+    }
+    EXPECT_EQ(bench.workload("web").status.updated, 6);  // five replaced, and the sixth is starting
+    return bench.cluster().revision() - before;
+  };
+
+  EXPECT_EQ(changes_of_ten_steps(300), changes_of_ten_steps(30));
 }
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-#include "reconcile/victims.hpp"
+#include "plan/victims.hpp"
 
 #include "support/workbench.hpp"
 

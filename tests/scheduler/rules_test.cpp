@@ -1,5 +1,5 @@
 #include "controllers/reconcile.hpp"
-#include "reconcile/rebalance.hpp"
+#include "scheduler/rebalance.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {

@@ -311,7 +311,7 @@ class Proposer {
       const bool has_a_copy = std::ranges::any_of(volumes, [&](const Volume* volume) {
         return other->node->status.volumes.contains(volume->on_engine().engine_name);
       });
-      if (other != node_ && !other->node->is_simulated() && !has_a_copy && !fit.judge(*other)) return other;
+      if (other != node_ && !other->node->is_simulated() && !has_a_copy && !fit.check(*other)) return other;
     }
     return nullptr;
   }

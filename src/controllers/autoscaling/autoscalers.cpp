@@ -19,10 +19,7 @@ std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload,
   json::object& all = object_at(body, "metrics");
   for (const auto& [key, readings] : evidence.readings) {
     if (readings.measured == 0) continue;
-    const std::int64_t among =
-        key == metrics::requests ? std::max<std::int64_t>(evidence.total(), 1) : readings.measured;
-    all[key] = json::object{
-        {"sum", readings.sum}, {"mean", readings.sum / static_cast<double>(among)}, {"missing", readings.missing}};
+    all[key] = json::object{{"sum", readings.sum}, {"mean", evidence.mean_of(key)}, {"missing", readings.missing}};
   }
   return to_json(body);
 }

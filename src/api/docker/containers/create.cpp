@@ -83,7 +83,7 @@ class TrialPlacement {
     const std::size_t mark = transaction_.mark();
     suppose(others);
     const std::vector<NodeFailure> no_failures;
-    Placer::Outcome outcome = Placer(state(), state().replicas_of(workload()), &workload(), no_failures)
+    PlacementResult outcome = Placer(state(), state().replicas_of(workload()), &workload(), no_failures)
                                   .place({.revision = state().revision(revision_.meta.ns, revision_.meta.name),
                                           .count = order_.replicas,
                                           .seizes_at = transaction_.now(),
@@ -98,8 +98,8 @@ class TrialPlacement {
     if (!outcome.refusal) return spots;
     BlockedReason& why = *outcome.refusal;
     add_help(transaction_, caller_, workload(), order_.replicas - std::ssize(spots), why);
-    return fail(why.reason == "Quota" ? Code::forbidden : Code::conflict, "{} {}: {}{}{}",
-                why.reason == "NoRoom" ? "no room for" : "cannot place",
+    return fail(why.cause == BlockedCause::quota ? Code::forbidden : Code::conflict, "{} {}: {}{}{}",
+                why.cause == BlockedCause::no_room ? "no room for" : "cannot place",
                 order_.replicas == 1 ? "the container"
                                      : fmt::format("{} of {}", order_.replicas - std::ssize(spots), order_.replicas),
                 why.message, why.advice.empty() ? "" : ". What would help: ", why.advice);

@@ -10,7 +10,7 @@
 #include "controllers/extension.hpp"
 #include "controllers/reconcile.hpp"
 #include "model/config.hpp"
-#include "reconcile/rebalance.hpp"
+#include "scheduler/rebalance.hpp"
 #include "wire/upload.hpp"
 
 namespace drover {

@@ -1,0 +1,62 @@
+// All that reconcile/ and scheduler/ know of each other.
+
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "plan/blocked_reason.hpp"
+#include "state/state.hpp"
+
+namespace drover {
+
+/// Asks for nodes for `count` like replicas of one owner.
+struct PlacementRequest {
+  const RevisionView& revision;
+  std::int64_t count = 1;
+  /// For a replica whose identity slot may hold data.
+  std::string_view identity_slot;
+  /// The node or the group that they count for, or under `per: oneNode` their node.
+  std::string_view share;
+  /// The replica that the new one takes over from.
+  const Replica* succeeds = nullptr;
+  /// Only asks whether some node will fit once `succeeds` has exited, and reserves nothing.
+  bool after_its_exit = false;
+  /// The time, if the request may seize what it does not find free.
+  std::optional<Time> seizes_at;
+  /// An idle replica that is to start again where it is.
+  const Replica* idle = nullptr;
+  /// In place of the terms of its revision and share.
+  const SchedulingTerms* terms = nullptr;
+  /// For a trial only: replicas that would be stopped first, which frees the volumes that they never made.
+  std::vector<const Replica*> leaving;
+};
+
+struct PlacementResult {
+  Strings nodes;
+  /// Why there are fewer nodes than were asked for.
+  std::optional<BlockedReason> refusal;
+  /// By the place in `nodes`: who must leave first. Those that are not stopping yet are the victims.
+  std::map<std::size_t, std::vector<const Replica*>> awaited;
+};
+
+/// Answers one owner's requests against one state, and changes nothing. Room that one answer gives out stays reserved
+/// for the later ones. Requests are answered while the plan is made, because the answer decides the action: an update
+/// starts a successor if there is room for one, and otherwise stops the old replica first.
+class Scheduler {
+ public:
+  virtual ~Scheduler() = default;
+
+  virtual PlacementResult place(const PlacementRequest& request) = 0;
+  /// The best single node for `count` replicas, in place of those that the owner has there.
+  virtual PlacementResult place_together(const RevisionView& revision, std::int64_t count) = 0;
+  /// From here on the replica, which is being replaced, counts as gone when nodes are ranked.
+  virtual void note_departure(const Replica& replica) = 0;
+};
+
+/// `owner` is null for orphans. The nodes in `failures` rank last. All the arguments must outlive the Scheduler.
+using SchedulerFactory = std::unique_ptr<Scheduler> (*)(const State& state, const ReplicaGroup& group,
+                                                        const Workload* owner,
+                                                        const std::vector<NodeFailure>& failures);
+
+}  // namespace drover

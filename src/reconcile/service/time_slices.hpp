@@ -1,0 +1,10 @@
+#pragma once
+
+#include "reconcile/service/planning.hpp"
+
+namespace drover {
+
+/// Starts, hands on and ends the time slices of a workload and its batches.
+void keep_time(ServicePlanning& planning);
+
+}  // namespace drover

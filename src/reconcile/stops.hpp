@@ -1,0 +1,12 @@
+#pragma once
+
+#include "reconcile/planning.hpp"
+
+namespace drover {
+
+/// Moves each stopping replica along: to the next step when one is over, and out when it has exited.
+void advance_stops(Planning& planning);
+/// For a workload that is being deleted, or whose Stack is stopped.
+void stop_everything(Planning& planning);
+
+}  // namespace drover
