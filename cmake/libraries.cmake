@@ -65,3 +65,8 @@ find_path(SPDLOG_HEADERS spdlog/logger.h REQUIRED)
 add_library(Library::spdlog INTERFACE IMPORTED)
 target_include_directories(Library::spdlog INTERFACE ${SPDLOG_HEADERS})
 target_compile_definitions(Library::spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
+
+# It is headers only, and has no files for CMake or pkg-config.
+find_path(PROTOZERO_HEADERS protozero/pbf_reader.hpp REQUIRED)
+add_library(Library::protozero INTERFACE IMPORTED)
+target_include_directories(Library::protozero INTERFACE ${PROTOZERO_HEADERS})

@@ -4,18 +4,12 @@
 #include "agent/grpc_health.hpp"
 
 #include "io/http2.hpp"
+#include "io/protobuf.hpp"
 
 namespace drover {
 namespace {
 
 constexpr std::size_t most_grpc_answer_bytes = 64U << 10U;
-
-/// An uncompressed message.
-std::string grpc_message(std::string_view protobuf) {
-  std::string message(1, '\0');
-  append_big_endian(message, static_cast<std::uint32_t>(protobuf.size()));
-  return message.append(protobuf);
-}
 
 std::string health_request(const std::string& service) {
   std::string headers;
@@ -27,18 +21,22 @@ std::string health_request(const std::string& service) {
                                                                             {"content-type", "application/grpc"},
                                                                             {"te", "trailers"}})
     headers += http2_header(name, value);
-  // The service is field 1 of HealthCheckRequest. Its name has up to 127 bytes, so its length takes one.
-  const std::string request = service.empty() ? "" : std::string{'\x0a', static_cast<char>(service.size())} + service;
+  // The service is field 1 of HealthCheckRequest.
+  const std::string request = protobuf_with_string(1, service);
   return std::string(http2_preface) + Http2Frame{Http2Frame::Type::settings}.encoded() +
          Http2Frame{Http2Frame::Type::headers, Http2Frame::end_headers, 1, headers}.encoded() +
-         Http2Frame{Http2Frame::Type::data, Http2Frame::end_stream, 1, grpc_message(request)}.encoded();
+         Http2Frame{Http2Frame::Type::data, Http2Frame::end_stream, 1, grpc_framed(request)}.encoded();
+}
+
+/// The status is field 1 of HealthCheckResponse, and SERVING is 1.
+bool says_serving(std::string_view answer) {
+  const Result<ProtobufMessage> response = ProtobufMessage::parse(first_grpc_message(answer).value_or(""));
+  return response && response->number(1) == 1;
 }
 
 }  // namespace
 
 Task<Result<>> check_grpc_health(Stream& connection, std::string service) {
-  // The status is field 1 of HealthCheckResponse, and SERVING is 1.
-  const std::string serving = grpc_message("\x08\x01");
   CO_TRY(co_await connection.write(health_request(service)));
   std::string unread;
   std::string answer;
@@ -54,7 +52,7 @@ Task<Result<>> check_grpc_health(Stream& connection, std::string service) {
     if (frame->wants_acknowledgement())
       CO_TRY(co_await connection.write(Http2Frame{Http2Frame::Type::settings, Http2Frame::acknowledged}.encoded()));
     if (frame->type == Http2Frame::Type::data) answer += frame->payload;
-    if (answer == serving) co_return {};
+    if (says_serving(answer)) co_return {};
     if (frame->ends_stream() || frame->type == Http2Frame::Type::go_away) break;
   }
   co_return fail(Code::failed, "its gRPC health service did not answer SERVING");

@@ -5,7 +5,6 @@
 namespace drover {
 
 /// Calls `grpc.health.v1.Health/Check` over a fresh connection without TLS, and succeeds if the answer is SERVING.
-/// `service` has at most 127 bytes.
 Task<Result<>> check_grpc_health(Stream& connection, std::string service);
 
 }  // namespace drover

@@ -25,9 +25,7 @@ std::string traffic_fault_of(const Node& node) {
   if (!network.failure.empty()) return network.failure;
   if (!node.is_routed()) return network.warnings.empty() ? "its network is not set up" : join(network.warnings, "; ");
   if (!network.traffic_message.empty()) return network.traffic_message;
-  // An older agent does not probe its peers.
-  const bool is_probing = network.traffic == Traffic::unknown && node.status.protocol() >= 3;
-  return is_probing ? "the other nodes have not answered it yet" : "";
+  return network.traffic == Traffic::unknown ? "the other nodes have not answered it yet" : "";
 }
 
 Task<Result<>> until_node_is_ready(Client& client, std::string name, ReadinessGoal goal) {

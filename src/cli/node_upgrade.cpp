@@ -12,17 +12,11 @@ namespace {
 /// An agent that starts and then fails usually does so within this time.
 constexpr Duration agent_trial_time = 5s;
 
-/// Both scripts take the program, the new binary, where to keep the old one, and whether that is of an earlier
-/// protocol. Such an agent knows neither the WireGuard device nor the bridge's table, which would cut its containers
-/// off.
+/// Both scripts take the program, the new binary, and where to keep the old one.
 constexpr std::string_view restore_script = R"sh(
   rm -f "$3.part";
   if [ -f "$3" ]; then
     mv -f "$3" "$1"; systemctl stop drover-agent;
-    if [ "$4" = earlier ]; then
-      nft delete table bridge drover 2>/dev/null || true;
-      for link in $(ip -o link show | grep -o " drover-wg[^:]*"); do ip link delete "$link" || true; done;
-    fi;
   fi;
   systemctl reset-failed drover-agent || true; systemctl start drover-agent;)sh";
 
@@ -85,12 +79,16 @@ class NodeUpgrade {
   Task<Result<>> replace_agent() {
     const std::string& program = host_.survey().program;
     const std::string old_program = program.substr(0, program.rfind('/')) + "/.drover.old";
-    const bool is_earlier = target_.node->status.protocol() < 3;
-    const Strings places{program, host_.new_program(), old_program, is_earlier ? "earlier" : "same"};
+    const Strings places{program, host_.new_program(), old_program};
     host_.tell("restarting the agent");
     const Result<std::string> swapped = co_await host_.run("start the new agent", swap_script(), places);
     // The new agent need not mend a fault in the network that the old one had too.
-    const ReadinessGoal goal{traffic_fault_of(*target_.node).empty(), agent_trial_time, plan_.options.timeout};
+    // An outdated agent has not reported its traffic, which is taken to have been good unless a fault is on record.
+    const NodeNetwork& network = target_.node->status.network;
+    const bool had_traffic = target_.node->is_outdated() ? target_.node->is_routed() && network.failure.empty() &&
+                                                               network.traffic_message.empty()
+                                                         : traffic_fault_of(*target_.node).empty();
+    const ReadinessGoal goal{had_traffic, agent_trial_time, plan_.options.timeout};
     Result<> outcome = swapped ? co_await until_node_is_ready(client_, name(), goal) : Failure(swapped.error());
     if (outcome) {
       (void)co_await host_.run("remove the old program", R"(rm -f "$1")", {old_program});
@@ -198,10 +196,11 @@ Exit run_node_upgrade(Client& client, NodeUpgradeOptions options) {
   CO_TRY_LET(plan, co_await SetupPlan::make(client, options.host));
   CO_TRY_LET(targets, co_await find_upgrade_targets(client, options.nodes));
   if (targets.empty()) say("No node has joined. A server's own node is upgraded with the server.");
-  const std::size_t passed_over = std::erase_if(targets, [](const UpgradeTarget& target) {
-    if (!target.node->is_ready())
-      say_to_stderr(fmt::format("warning: node/{} is not Ready, so it is left as it is", target.node->meta.name));
-    return !target.node->is_ready();
+  const std::size_t passed_over = std::erase_if(targets, [&](const UpgradeTarget& target) {
+    // An outdated node that was Lost stays so until it is upgraded. Whoever names it knows that it is back.
+    if (target.node->is_alive() || (target.node->is_outdated() && !options.nodes.empty())) return false;
+    say_to_stderr(fmt::format("warning: node/{} is not Ready, so it is left as it is", target.node->meta.name));
+    return true;
   });
   CO_TRY(check_upgrade_addresses(targets));
   std::list<UpgradeTarget> waiting(targets.begin(), targets.end());

@@ -5,8 +5,6 @@
 namespace drover {
 namespace {
 
-constexpr std::int64_t first_protocol_with_wireguard = 3;
-
 bool is_public_key_taken(const State& state, const std::string& key) {
   return std::ranges::any_of(state.nodes_by_load(),
                              [&](const NodeView* view) { return view->node->status.network.public_key == key; });
@@ -25,14 +23,8 @@ void settle_encryption(const State& state, const Node& node, NodeStatus& reporte
         "its WireGuard key is malformed or another node's; delete wireguard.key in its data folder, and restart it";
   }
   const bool must_encrypt = state.network_settings().encrypts() && network.mode == NetworkMode::routed;
-  const bool can_encrypt = must_encrypt && reported.protocol() >= first_protocol_with_wireguard;
-  // Giving it a subnet would open every node to clear text.
-  if (must_encrypt && !can_encrypt && !before.subnet) {
-    network.mode = NetworkMode::none;
-    network.failure = "its agent is too old for an encrypted cluster; upgrade Drover there";
-  }
   const bool is_new_to_network = !before.subnet || before.mode != NetworkMode::routed;
-  network.is_encrypted = can_encrypt && (network.is_encrypted || before.is_encrypted || is_new_to_network);
+  network.is_encrypted = must_encrypt && (network.is_encrypted || before.is_encrypted || is_new_to_network);
 }
 
 }  // namespace drover

@@ -78,17 +78,11 @@ std::vector<HostPort> kept_ports(const State& state, const std::vector<ObjectPtr
 
 void warn_of_nodes(const State& state, const Service& service, ValidationErrors& faults) {
   const Node* local = nullptr;
-  const Node* outdated = nullptr;
   bool has_proxy = false;
   for (const NodeView* view : state.nodes_by_load()) {
     if (view->node->status.network.mode == NetworkMode::local) local = view->node;
-    if (view->node->is_routed() && view->node->status.protocol() < 3) outdated = view->node;
     has_proxy |= view->node->is_proxy();
   }
-  if (outdated != nullptr && (!service.spec.networks.empty() || service.spec.falls_back_to_unready))
-    faults.warn("spec", fmt::format("until Drover is upgraded on {}, names there give the replicas' own addresses, and "
-                                    "ports lead only to ready replicas",
-                                    outdated->meta.name));
   if (local != nullptr && service.spec.is_only_on_networks()) {
     faults.warn("spec",
                 fmt::format("the node {} does not route, so there its names give addresses that a deploy changes",

@@ -28,10 +28,10 @@ Task<Result<std::string>> end_of_log(Dispatcher& nodes, std::string node, wire::
 
 void FailureLogs::changed(const Change& change) {
   const std::optional<RolloutFailure> failure = failure_under_way(change.after.get());
-  if (failure && !failure_under_way(change.before.get())) tasks_.spawn(take_down(change.after, *failure));
+  if (failure && !failure_under_way(change.before.get())) tasks_.spawn(record_log(change.after, *failure));
 }
 
-Task<> FailureLogs::take_down(ObjectPtr workload, RolloutFailure failure) {
+Task<> FailureLogs::record_log(ObjectPtr workload, RolloutFailure failure) {
   const Metadata& meta = workload->meta;
   if (const auto* replica = cluster_.state().get<Replica>(meta.ns, failure.replica)) {
     const wire::Attach request{

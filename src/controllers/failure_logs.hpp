@@ -16,7 +16,7 @@ class FailureLogs final : public Observer {
   void reloaded() override { tasks_.cancel(); }
 
  private:
-  Task<> take_down(ObjectPtr workload, RolloutFailure failure);
+  Task<> record_log(ObjectPtr workload, RolloutFailure failure);
 
   Cluster& cluster_;
   Dispatcher& nodes_;

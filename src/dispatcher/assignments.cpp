@@ -106,7 +106,7 @@ bool has_confined_host_paths(const State& state, const Replica& replica) {
          mounts_host_paths(state.revision_of(replica).revision->spec.replica_template);
 }
 
-bool is_news_for_node(const Replica& before, const Replica& after) {
+bool changes_assignment(const Replica& before, const Replica& after) {
   const auto told = [](const Replica& replica) {
     return std::tuple(replica.is_assigned(), is_to_be_removed(replica), is_to_rest(replica),
                       ended_containers_of(replica), replica.meta.owners->size(), replica.spec.address,

@@ -12,7 +12,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
 bool has_confined_host_paths(const State& state, const Replica& replica);
 
 /// Whether the change alters its assignment.
-bool is_news_for_node(const Replica& before, const Replica& after);
+bool changes_assignment(const Replica& before, const Replica& after);
 
 /// The placed replicas that have the Secret as a registry login. All else that they read is pinned.
 std::vector<const Replica*> readers_of(const State& state, const Object& input);

@@ -23,28 +23,28 @@ class Dispatcher final : public Observer {
   Task<Result<StreamPtr>> attach(std::string node, wire::Attach request);
 
   /// Brings the state up to date with the node's engine: for one replica, or with no uid, for the node's volumes,
-  /// images
-  /// and networks. If the node does not answer soon, what it last reported stands.
+  /// images and networks. If the node does not answer soon, what it last reported stands.
   Task<> refresh(std::string node, std::string uid = {});
 
   /// Whether an agent of the node is connected, and proves it by answering now. A connection can outlast its agent, as
   /// when the host has rebooted or changed its address. It is an error if that cannot be told yet.
   Task<Result<bool>> has_live_agent(std::string node);
 
-  /// The connected nodes that have a real engine, in order of name. The others give those that have a thing.
+  /// The connected nodes that have a real engine, in order of name.
   Strings engines() const;
-  Strings holders_of_image(std::string_view image) const;
-  Strings holders_of_network(std::string_view name) const;
+  /// Those of them that last reported this image or network.
+  Strings nodes_with_image(std::string_view image) const;
+  Strings nodes_with_network(std::string_view name) const;
   /// The tags, digests and ids that the node last reported. Empty if it is not connected.
   Strings images_on(std::string_view node) const;
-  /// Null if the node is not connected, or its agent is too old to collect images. Good until the next `co_await`.
+  /// Null if the node is not connected, or has not reported its images yet. Good until the next `co_await`.
   const wire::CollectableImages* collectable_images_on(std::string_view node) const;
   ImageLeases& image_leases() { return image_leases_; }
   std::size_t count_images() const;
   /// Whether some engine has a network of this name that no Network has made.
-  bool has_strange_network(std::string_view name) const;
+  bool has_unmanaged_network(std::string_view name) const;
 
-  /// While it lives, what is reported of the replica is passed over, so that a restart does not cost it its room.
+  /// While a Hold lives, reports about its replica are ignored, so that a restart does not cost the replica its room.
   using Hold = std::shared_ptr<void>;
   Hold hold(const std::string& uid);
 
@@ -54,6 +54,8 @@ class Dispatcher final : public Observer {
   void reloaded() override;
 
  private:
+  static constexpr Duration time_to_answer = 30s;
+
   struct Session {
     Session(Loop& loop, StreamPtr connection, Peer its_peer)
         : channel(loop, std::move(connection), wire::Side::server), peer(std::move(its_peer)) {}
@@ -64,13 +66,13 @@ class Dispatcher final : public Observer {
     bool is_dropped = false;
     bool sends_heartbeats = false;
     bool is_copy = false;
-    /// An event has told of a second agent with this one's key. An agent of an older release tries again each second.
+    /// An event has told of a second agent with this one's key. One event is enough, however often that agent tries.
     bool has_met_copy = false;
     std::int64_t protocol = 0;
     bool engine_answers = false;
     Signal dropped;
-    /// The replicas that it has not heard the latest of: namespace and name, by uid.
-    NameMap<std::pair<std::string, std::string>> untold;
+    /// The replicas whose latest assignment the agent has not been sent: namespace and name, by uid.
+    NameMap<std::pair<std::string, std::string>> unsent;
     Strings images;
     std::optional<wire::CollectableImages> collectable;
     NameMap<std::string> networks;
@@ -81,13 +83,15 @@ class Dispatcher final : public Observer {
   Task<Result<>> greet(Session& session);
   Task<std::optional<wire::Refusal>> admit(Session& session);
   wire::Refusal refuse_copy(const Session& session, std::string_view cause);
+  /// Answers the heartbeats of an agent of an earlier protocol, which gets no session and no other message.
+  Task<> keep_outdated_agent_alive(Session& session);
   Task<> listen(Session& session);
-  Result<> take(Session& session, wire::Message& message, Scope& contexts);
+  Result<> take(Session& session, wire::Message& message, Scope& relays);
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
   Task<> keep_sending();
-  Task<> let_news_gather();
-  Task<> send_news_to(std::span<const std::string> nodes);
-  wire::Assignments news_for(Session& session) const;
+  Task<> wait_out_flood();
+  Task<> send_deltas_to(std::span<const std::string> nodes);
+  wire::Assignments delta_for(Session& session) const;
   Strings engines_where(const std::function<bool(const Session&)>& holds) const;
   NameMap<std::string> old_networks_of(const Session& session) const;
   Session* mark(const std::string& node);
@@ -101,12 +105,12 @@ class Dispatcher final : public Observer {
   DirectoryFeed directory_;
   NameMap<SessionPtr> sessions_;
   std::set<std::string> marked_nodes_;
-  /// How often one was marked, since that was last looked at.
+  /// How many times a node was marked since `wait_out_flood` last looked.
   std::int64_t marks_ = 0;
   std::vector<ObjectPtr> changed_inputs_;
   NameMap<std::weak_ptr<void>> holds_;
   ImageLeases image_leases_;
-  Signal news_;
+  Signal has_work_;
   Scope tasks_;
 };
 

@@ -22,23 +22,23 @@ EndpointDrain::EndpointDrain(Cluster& cluster, DirectoryFeed& feed)
   reloaded();
 }
 
-void EndpointDrain::enlist(const ObjectPtr& replica) {
+void EndpointDrain::enqueue(const ObjectPtr& replica) {
   if (!is_leaving_traffic(replica.get())) return;
-  if (waiting_.empty()) tasks_.spawn(see_off());
+  if (waiting_.empty()) tasks_.spawn(shorten_waits());
   waiting_.push_back(replica);
 }
 
 void EndpointDrain::changed(const Change& change) {
-  if (!is_leaving_traffic(change.before.get())) enlist(change.after);
+  if (!is_leaving_traffic(change.before.get())) enqueue(change.after);
 }
 
 void EndpointDrain::reloaded() {
   tasks_.cancel();
   waiting_.clear();
-  for (const ObjectPtr& replica : cluster_.state().list(Replica::info())) enlist(replica);
+  for (const ObjectPtr& replica : cluster_.state().list(Replica::info())) enqueue(replica);
 }
 
-Task<> EndpointDrain::see_off() {
+Task<> EndpointDrain::shorten_waits() {
   const std::vector<ObjectPtr> replicas = std::exchange(waiting_, {});
   co_await feed_.until_told();
   co_await cluster_.until_writable();

@@ -14,8 +14,8 @@ class EndpointDrain final : public Observer {
   void reloaded() override;
 
  private:
-  void enlist(const ObjectPtr& replica);
-  Task<> see_off();
+  void enqueue(const ObjectPtr& replica);
+  Task<> shorten_waits();
 
   Cluster& cluster_;
   DirectoryFeed& feed_;

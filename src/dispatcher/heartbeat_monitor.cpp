@@ -51,11 +51,12 @@ bool HeartbeatMonitor::are_most_silent() {
   std::int64_t heard = 0;
   for (const NodeView* view : cluster_.state().nodes_by_load()) {
     Watch& watch = watches_[view->name];
-    watch.silence = watch.is_tethered ? 0s : watch.silence + tick_length;
+    watch.silence = watch.is_in_process ? 0s : watch.silence + tick_length;
     if (view->node->spec.availability == Availability::fenced) continue;
     if (watch.silence < least_shared_silence) {
       ++heard;
-    } else if (view->node->status.replacement_paused || (watch.silence < most_shared_silence && !watch.is_old_news)) {
+    } else if (view->node->status.replacement_paused ||
+               (watch.silence < most_shared_silence && !watch.was_lost_before)) {
       ++silent;
     }
   }

@@ -12,8 +12,8 @@ class HeartbeatMonitor final : public Observer {
   HeartbeatMonitor(Cluster& cluster, std::function<void(const std::string&)> on_lost);
 
   void heard(const std::string& node) { watches_[node] = {}; }
-  /// A tethered node is inside a server, and needs to say nothing to count as heard.
-  void tether(const std::string& node, bool is_tethered) { watches_[node].is_tethered = is_tethered; }
+  /// A node whose agent is inside a server needs to say nothing to count as heard.
+  void set_in_process(const std::string& node, bool is_in_process) { watches_[node].is_in_process = is_in_process; }
 
   void changed(const Change& change) override;
   void reloaded() override;
@@ -21,9 +21,9 @@ class HeartbeatMonitor final : public Observer {
  private:
   struct Watch {
     Duration silence{};
-    bool is_tethered = false;
+    bool is_in_process = false;
     /// It was Lost before this server began to count.
-    bool is_old_news = false;
+    bool was_lost_before = false;
     /// The silence at which a Lost node's status has to say so. Nothing if that is not worked out yet.
     std::optional<Duration> note_at;
   };

@@ -16,6 +16,7 @@ Result<> enrol(Transaction& transaction, const std::string& name, const std::str
   if (node == nullptr) {
     Node fresh;
     fresh.meta.name = name;
+    fresh.status.agent_protocol = current_agent_protocol;
     fresh.status.message = "its agent has not connected yet";
     node = &transaction.create(std::move(fresh));
   }

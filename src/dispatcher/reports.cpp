@@ -37,7 +37,7 @@ void note_volumes_seen(Transaction& transaction, const Node& node) {
   }
 }
 
-void record_network_news(Transaction& transaction, const Node& node, const NodeNetwork& network) {
+void record_network_events(Transaction& transaction, const Node& node, const NodeNetwork& network) {
   const NodeNetwork& before = node.status.network;
   if (!network.failure.empty() && network.failure != before.failure)
     record_event(transaction, node, Severity::warning, "NoNetwork", network.failure);
@@ -81,7 +81,7 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
   status.network.subnet = node->status.network.subnet;
   give_subnet(transaction.state(), status.network);
   if (same(status, node->status)) return;
-  record_network_news(transaction, *node, status.network);
+  record_network_events(transaction, *node, status.network);
   if (status.phase != node->status.phase && !node->status.capacity.empty()) {
     const bool ready = status.phase == NodePhase::ready;
     record_event(transaction, *node, ready ? Severity::normal : Severity::warning, name_of(status.phase),
@@ -97,7 +97,7 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
   if (enforced_policies && !enforces_policies(changed)) warn_of_lapsed_policies(transaction, changed);
 }
 
-void record_news(Transaction& transaction, const Replica& replica, const ReplicaStatus& status) {
+void record_replica_events(Transaction& transaction, const Replica& replica, const ReplicaStatus& status) {
   for (const ContainerStatus& container : status.containers) {
     const auto before = std::ranges::find(replica.status.containers, container.name, &ContainerStatus::name);
     if (container.restarts <= (before == replica.status.containers.end() ? 0 : before->restarts)) continue;
@@ -141,7 +141,7 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
   must_transition(next, lifecycle::Report{&report.status, transaction.state().node(replica.spec.node)->node->is_lost(),
                                           transaction.now()});
   if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;
-  record_news(transaction, replica, next.status);
+  record_replica_events(transaction, replica, next.status);
   record_traces(transaction, next, report.traces);
   transaction.replace(std::make_shared<Replica>(std::move(next)));
 }
@@ -173,8 +173,23 @@ void record_report(Transaction& transaction, const std::string& node, const wire
   if (!report.destroyed.empty()) record_destroyed(transaction, node, report.destroyed);
 }
 
+void record_outdated_agent(Transaction& transaction, const Node& node, std::int64_t protocol) {
+  NodeStatus status = node.status;
+  status.has_old_agent = true;
+  status.agent_protocol = protocol;
+  // Only a report brings Lost replicas back, and this agent sends none. As Outdated, they would never be replaced.
+  if (!node.is_lost()) status.phase = NodePhase::outdated;
+  status.message = "its agent is too old for this server; run drover node upgrade " + node.meta.name;
+  if (same(status, node.status)) return;
+  record_event(transaction, node, Severity::warning, name_of(NodePhase::outdated), status.message);
+  const bool enforced_policies = enforces_policies(node);
+  const Node& changed = transaction.edit(node, [&](Node& next) { next.status = std::move(status); });
+  if (enforced_policies && !enforces_policies(changed)) warn_of_lapsed_policies(transaction, changed);
+}
+
 void record_silence(Transaction& transaction, const Node& node, Duration silence, bool pauses_replacement) {
-  const std::string cause = node.status.message.empty() ? "its agent has fallen silent" : node.status.message;
+  const std::string cause =
+      node.status.message.empty() || node.is_alive() ? "its agent has fallen silent" : node.status.message;
   transaction.edit(node, [&](Node& next) {
     next.status.phase = NodePhase::lost;
     next.status.message = cause;

@@ -7,7 +7,7 @@ namespace {
 constexpr std::size_t most_service_variable_bytes = 256U << 10U;
 
 std::string as_variable_name(std::string name) {
-  for (char& letter : name) letter = letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+  for (char& message : name) message = message == '-' ? '_' : static_cast<char>(std::toupper(message));
   return name;
 }
 
@@ -34,9 +34,7 @@ NameMap<std::string> variables_of(const Service& service) {
 NameMap<std::string> service_variables_for(const State& state, const Replica& replica) {
   const Workload* owner = state.owner_of(replica);
   NameMap<std::string> all;
-  if (owner == nullptr || !owner->spec.has_service_variables ||
-      state.node(replica.spec.node)->node->status.protocol() < 3)
-    return all;
+  if (owner == nullptr || !owner->spec.has_service_variables) return all;
   std::size_t bytes = 0;
   for (const ObjectPtr& object : state.list(Service::info(), replica.meta.ns)) {
     const Service& service = *object->as<Service>();

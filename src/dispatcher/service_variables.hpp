@@ -5,7 +5,7 @@
 namespace drover {
 
 /// The variables by which Kubernetes tells a container of its namespace's Services: `DB_SERVICE_HOST`, `DB_PORT` and so
-/// on. Empty unless the replica's workload asks for them, and its node can take them.
+/// on. Empty unless the replica's workload asks for them.
 NameMap<std::string> service_variables_for(const State& state, const Replica& replica);
 
 }  // namespace drover

@@ -77,9 +77,6 @@ struct ImageFacts {
 /// `x86_64`, and an image has Go's, such as `amd64`. True if either is empty.
 bool runs_natively(std::string_view node_architecture, std::string_view image_architecture);
 
-/// The server's answer to a node that asks for an image which no other node has.
-inline constexpr std::string_view no_node_has_image = "no other node has it";
-
 /// Without its tag and its digest, as an engine lists it.
 std::string repository_of(std::string_view image);
 /// The digest in a name such as `app@sha256:...`, or nothing.

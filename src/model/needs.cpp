@@ -33,7 +33,6 @@ void add_environment(const Container& container, Needs& needs) {
 }
 
 void add_mount(const Mount& mount, const TemplateVolume& volume, Needs& needs) {
-  if (mount.no_copy || (!mount.sub_path.empty() && volume.is_engine_volume())) needs.least_protocol = 3;
   if (const auto name = volume.volume_name()) {
     add_once(needs.volumes, *name);
     needs.writes_volumes |= !mount.read_only;
@@ -60,33 +59,6 @@ NetworkAttachments network_attachments_of(const Template& whole) {
       std::ranges::copy(aliases, std::back_inserter(all[network]));
   }
   return all.empty() ? usual : all;
-}
-
-bool has_second_protocol_fields(const Template& whole) {
-  const auto has_own_field = [](const EnvVar& variable) { return variable.from && variable.from->field; };
-  const auto is_owned = [](const KeyToPath& item) { return item.user != 0 || item.group != 0; };
-  return whole.volume_group ||
-         std::ranges::any_of(whole.all_containers(),
-                             [&](const Container* container) {
-                               return container->expands || container->is_never_root ||
-                                      std::ranges::any_of(container->env, has_own_field);
-                             }) ||
-         std::ranges::any_of(whole.volumes, [&](const TemplateVolume& volume) {
-           const Files* files = volume.files();
-           return volume.per_replica ||
-                  (files != nullptr && (!files->folders.empty() || std::ranges::any_of(files->items, is_owned)));
-         });
-}
-
-/// Whether it says anything of starting, probing or stopping that agents of the second protocol cannot read.
-bool has_newer_lifecycle_fields(const Container* container) {
-  const auto is_newer = [](const std::optional<Probe>& probe) {
-    return probe && (probe->grpc || (probe->http && probe->http->scheme == Scheme::https) ||
-                     (probe->exec && !probe->exec->user.empty()));
-  };
-  return container->may_end() || !container->restarts_when_unhealthy || !container->dependencies.empty() ||
-         !container->post_start.empty() || !container->pre_stop.empty() || is_newer(container->readiness) ||
-         is_newer(container->liveness) || is_newer(container->startup);
 }
 
 void add_docker_mounts(const DockerOptions& docker, Needs& needs) {
@@ -180,12 +152,7 @@ Needs needs_of(const Template& whole) {
     }
   }
   needs.network_attachments = network_attachments_of(whole);
-  if (has_second_protocol_fields(whole)) needs.least_protocol = std::max<std::int64_t>(needs.least_protocol, 2);
-  for (const auto& [name, path] : whole.shared_on_node) {
-    add_once(needs.volumes, name);
-    needs.least_protocol = 3;
-  }
-  if (std::ranges::any_of(whole.all_containers(), has_newer_lifecycle_fields)) needs.least_protocol = 3;
+  for (const auto& [name, path] : whole.shared_on_node) add_once(needs.volumes, name);
   // `docker run` mounts its Volumes through `docker:`.
   for (const TemplateVolume& volume : whole.volumes) {
     if (volume.volume) add_once(needs.volumes, volume.volume->name);

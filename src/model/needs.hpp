@@ -48,8 +48,6 @@ struct Needs {
   /// It takes all of a node's GPUs, or these among them.
   bool wants_all_gpus = false;
   Strings gpus;
-  /// The oldest version of the wire protocol whose agents can read and run the template.
-  std::int64_t least_protocol = 1;
 
   bool writes_data() const { return writes_volumes || !host_data.empty(); }
 };

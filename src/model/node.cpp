@@ -36,7 +36,8 @@ void NodeNetwork::describe(Fields<NodeNetwork>& fields) {
 void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields
       .add("phase", &NodeStatus::phase,
-           "NotReady while its engine does not answer. Lost after 10 s of that, or of silence.")
+           "NotReady while its engine does not answer. Lost after 10 s of that, or of silence. Outdated while its "
+           "agent is too old for the server.")
       .always();
   fields.add("message", &NodeStatus::message, "Why it is not ready.");
   fields.add("address", &NodeStatus::address, "Where other nodes reach it: from `--address`, or as it was found.");
@@ -65,9 +66,8 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields.add("replacementPaused", &NodeStatus::replacement_paused,
              "It was lost together with most nodes, so its replicas are not replaced.");
   fields.add("oldAgent", &NodeStatus::has_old_agent,
-             "Its agent is of the first release, and gets only what that can run.");
-  fields.add("agentProtocol", &NodeStatus::agent_protocol,
-             "The version of the protocol that its agent speaks. An older agent gets only what it can run.");
+             "Its agent is too old for the server, and gets no new work until `drover node upgrade`.");
+  fields.add("agentProtocol", &NodeStatus::agent_protocol, "The version of the protocol that its agent speaks.");
 }
 
 std::string_view Node::attribute(std::string_view key) const {

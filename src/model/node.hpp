@@ -9,6 +9,10 @@ namespace drover {
 /// How long a node is silent before its replicas are Lost.
 inline constexpr Duration longest_silence = 10s;
 
+/// The version of the wire protocol that this release speaks. It rises when the previous release could not read a
+/// message.
+inline constexpr std::int64_t current_agent_protocol = 3;
+
 enum class Availability : std::uint8_t { active, cordoned, draining, fenced };
 constexpr std::array<std::string_view, 4> names_of(Availability /*unused*/) {
   return {"active", "cordoned", "draining", "fenced"};
@@ -21,8 +25,17 @@ struct NodeSpec {
   static void describe(Fields<NodeSpec>& fields);
 };
 
-enum class NodePhase : std::uint8_t { not_ready, ready, lost };
-constexpr std::array<std::string_view, 3> names_of(NodePhase /*unused*/) { return {"NotReady", "Ready", "Lost"}; }
+enum class NodePhase : std::uint8_t {
+  not_ready,
+  ready,
+  lost,
+  /// Its agent is alive but of an earlier protocol, so it is told nothing and reports nothing. Its replicas keep the
+  /// status that they last had.
+  outdated,
+};
+constexpr std::array<std::string_view, 4> names_of(NodePhase /*unused*/) {
+  return {"NotReady", "Ready", "Lost", "Outdated"};
+}
 
 struct NodeIdentity {
   std::string key;
@@ -78,12 +91,9 @@ struct NodeStatus {
   Duration silence = 0s;
   bool replacement_paused = false;
   bool has_old_agent = false;
-  /// Releases up to protocol 2 did not store this. Read it through `protocol()`.
+  /// Releases up to protocol 2 did not store this.
   std::int64_t agent_protocol = 2;
 
-  /// The version of the wire protocol that the node's agent speaks. An agent refuses a message with a field from a
-  /// later version.
-  std::int64_t protocol() const { return has_old_agent ? 1 : agent_protocol; }
   static void describe(Fields<NodeStatus>& fields);
 };
 
@@ -93,6 +103,11 @@ struct Node : Resource<Node> {
 
   bool is_ready() const { return status.phase == NodePhase::ready; }
   bool is_lost() const { return status.phase == NodePhase::lost; }
+  /// Its containers are taken to be running.
+  bool is_alive() const { return is_ready() || status.phase == NodePhase::outdated; }
+  /// Its agent was of an earlier protocol when it was last heard. Unlike the phase, this holds from the start of an
+  /// upgraded server, and while the node is Lost.
+  bool is_outdated() const { return status.agent_protocol < current_agent_protocol; }
   bool takes_replicas() const { return is_ready() && spec.availability == Availability::active; }
   bool is_simulated() const { return status.agent_labels.contains(simulated_label); }
 

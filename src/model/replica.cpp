@@ -192,7 +192,7 @@ void ReplicaStatus::describe(Fields<ReplicaStatus>& fields) {
   fields.add("ready", &ReplicaStatus::ready, "All its containers run and pass their checks.").always();
   fields.add("reason", &ReplicaStatus::reason,
              "Pulling, PullFailed, StartFailed, StopFailed, Initializing, Restarting, CrashLoop, NotReady, "
-             "NodeNotReady, Removed or Exited.");
+             "NodeNotReady, Removed, Exited or NameInUse.");
   fields.add("message", &ReplicaStatus::message, "The reason, for people.");
   fields.add("address", &ReplicaStatus::address, "Its IP address on its node.");
   fields.add("containers", &ReplicaStatus::containers, "Init containers first.");

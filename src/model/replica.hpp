@@ -149,10 +149,12 @@ enum class ReplicaReason : std::uint8_t {
   node_not_ready,
   removed,
   exited,
+  /// The engine has another container of the name that `docker run` asked for.
+  name_in_use,
 };
-constexpr std::array<std::string_view, 12> names_of(ReplicaReason /*unused*/) {
-  return {"",           "Pulling",   "PullFailed", "StartFailed",  "StopFailed", "Initializing",
-          "Restarting", "CrashLoop", "NotReady",   "NodeNotReady", "Removed",    "Exited"};
+constexpr std::array<std::string_view, 13> names_of(ReplicaReason /*unused*/) {
+  return {"",          "Pulling",  "PullFailed",   "StartFailed", "StopFailed", "Initializing", "Restarting",
+          "CrashLoop", "NotReady", "NodeNotReady", "Removed",     "Exited",     "NameInUse"};
 }
 /// A word that only a newer agent knows is read as `none`, so that the rest of its report still counts.
 DROVER_DECLARE_TYPE(ReplicaReason);

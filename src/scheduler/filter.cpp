@@ -158,12 +158,8 @@ std::optional<FilterFailure> NodeFilter::check_node(const Node& node) const {
   }
   if (const std::string* image = images_.foreign_to(node)) return FilterFailure{architecture, *image};
   if (node.spec.availability != Availability::active) return FilterFailure{not_active, name_of(node.spec.availability)};
-  if (!node.is_ready()) return FilterFailure{not_ready};
-  if (node.status.protocol() < needs().least_protocol) return FilterFailure{old_agent};
-  // An older agent lets the engine follow links in a host path.
-  if (node.status.protocol() < 3 && workload_ != nullptr && workload_->meta.by_project &&
-      mounts_host_paths(revision_->revision->spec.replica_template))
-    return FilterFailure{old_agent};
+  if (!node.is_alive()) return FilterFailure{not_ready};
+  if (node.is_outdated()) return FilterFailure{old_agent};
   if (policy_ != nullptr && !enforces_policies(node)) return FilterFailure{no_policies, policy_->meta.name};
   if (policy_ != nullptr && !engine_network_of(state_, needs()).empty())
     return FilterFailure{unchecked_network, policy_->meta.name};

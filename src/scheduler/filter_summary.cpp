@@ -45,7 +45,7 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
     case no_network:
       return fmt::format("{} no network: {}", has, filter_failure.detail);
     case old_agent:
-      return fmt::format("{} an agent that is too old for this template", has);
+      return fmt::format("{} an agent that is too old", has);
     case no_policies:
       return fmt::format("cannot enforce the NetworkPolicy {}", filter_failure.detail);
     case unchecked_network:
@@ -85,7 +85,7 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
     case kept:
       return {{Action::open_node, node}};
     case old_agent:
-      return {Remedy::for_admin("upgrade Drover on " + node)};
+      return {Remedy::for_admin("upgrade its agent: drover node upgrade " + node)};
     case no_policies:
       return {Remedy::for_admin(fmt::format("give {} routing and this release's agent", node))};
     case unchecked_network:

@@ -119,7 +119,7 @@ void add_nodes(Samples& samples, const State& state) {
     requested += view->used;
   }
   samples.family("drover_nodes", "Nodes, by phase.");
-  for (const NodePhase phase : {NodePhase::ready, NodePhase::not_ready, NodePhase::lost})
+  for (const NodePhase phase : {NodePhase::ready, NodePhase::not_ready, NodePhase::lost, NodePhase::outdated})
     samples.add(counts[phase], {{"phase", std::string(name_of(phase))}});
   const auto add = [&](const Resources& amounts) {
     samples.add(static_cast<double>(amounts.cpu_millis) / 1000, {{"resource", "cpu"}});

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "api/docker/api.hpp"
-#include "api/rest/actions/catalogs.hpp"
 #include "api/rest/call.hpp"
 #include "api/rest/console/sign_ins.hpp"
 #include "controllers/autoscaling/autoscalers.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/catalogs/image_configs.hpp"
+#include "controllers/catalogs/refresher.hpp"
 #include "controllers/certifier.hpp"
 #include "controllers/controller.hpp"
 #include "controllers/failure_logs.hpp"
@@ -26,8 +26,7 @@ struct ServerSettings {
   HookSender send_to_hook = post_to_hook;
 };
 
-/// All that runs on an open cluster: the control loop, the agents' end, the resource API at Kubernetes' paths, and the
-/// Docker API.
+/// The composition root: all that runs while a server leads. That is the controllers, the dispatcher and both APIs.
 class Server {
  public:
   explicit Server(Cluster& cluster, ServerSettings settings = {})
@@ -46,7 +45,9 @@ class Server {
         catalogs_(cluster),
         applications_(cluster, images_on(nodes_, cluster.state())),
         docker_(cluster, nodes_),
-        tasks_(cluster.loop()) {}
+        tasks_(cluster.loop()),
+        backends_{
+            nodes_, autoscalers_, catalogs_, sign_ins_, tasks_, settings_.addresses, settings_.certificate_lifetime} {}
 
   /// No reply leaves before the state that it was made from is durable.
   Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
@@ -58,17 +59,6 @@ class Server {
   }
 
  private:
-  Task<Result<HttpResponse>> route(HttpRequest request, Peer peer);
-  Task<Result<HttpResponse>> serve_resource(const Call& call);
-  /// Nothing if there is no operation of that name.
-  std::optional<Result<HttpResponse>> serve_operation(std::string_view name, const Call& call);
-  /// The same for those that may pass over the whole cluster.
-  Task<std::optional<Result<HttpResponse>>> serve_long_operation(std::string_view name, const Call& call);
-  Result<HttpResponse> serve_agent(const Call& call);
-  Result<HttpResponse> serve_decision(const Call& call) const;
-  Task<> until_revoked(Caller caller);
-  Result<HttpResponse> while_token_lasts(Result<HttpResponse> response, const Caller& caller);
-
   Cluster& cluster_;
   ServerSettings settings_;
   Journal journal_;
@@ -86,6 +76,7 @@ class Server {
   SignIns sign_ins_;
   docker::Api docker_;
   Scope tasks_;
+  Backends backends_;
 };
 
 }  // namespace drover

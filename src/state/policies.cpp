@@ -5,8 +5,6 @@
 namespace drover {
 namespace {
 
-constexpr std::int64_t first_protocol_with_policies = 3;
-
 void add_job_labels(const Job* job, Labels& labels) {
   if (job == nullptr) return;
   if (const std::string* inherited = lookup(job->meta.annotations, policy_labels_annotation)) {
@@ -81,7 +79,7 @@ std::vector<const Replica*> replicas_under(const State& state, const NetworkPoli
 bool enforces_policies(const Node& node) {
   // A simulated node carries no traffic, and stands in for one that routes.
   if (node.is_simulated()) return true;
-  return node.is_routed() && node.status.protocol() >= first_protocol_with_policies;
+  return node.is_routed() && !node.is_outdated();
 }
 
 std::string_view engine_network_of(const State& state, const Needs& needs) {

@@ -99,10 +99,8 @@ std::vector<const Replica*> live_users_of(const State& state, const Volume& volu
 }
 
 bool is_unmade(const State& state, const Volume& volume) {
-  // An older agent does not say what a replica has left.
-  constexpr std::int64_t protocol_with_traces = 3;
   const NodeView* view = volume.status.is_provisional ? state.node(volume.status.node) : nullptr;
-  if (view == nullptr || !view->node->is_ready() || view->node->status.protocol() < protocol_with_traces) return false;
+  if (view == nullptr || !view->node->is_ready()) return false;
   // A node reports its replicas a moment before its volumes.
   return std::ranges::none_of(live_users_of(state, volume),
                               [](const Replica* user) { return user->status.phase == Phase::running; });

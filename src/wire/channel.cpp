@@ -15,7 +15,10 @@ enum class TunnelFrame : std::uint8_t { data = 128, taken, finished, closed };
 constexpr std::size_t window = 16;
 constexpr std::size_t piece_size = 32U << 10U;
 
+/// The first piece on a tunnel answers the Attach. It is one of these, and for a refusal, the message after it.
 constexpr std::string_view accepted = "+";
+constexpr std::string_view refused = "-";
+constexpr std::string_view refused_as_missing = "?";
 /// A side that leaves this much unread has stopped reading. Once it connects again it is told everything anew.
 constexpr std::size_t most_unsent_bytes = 64U << 20U;
 
@@ -156,7 +159,11 @@ std::string encode_message(const Message& message) {
 
 void Channel::send_encoded(std::string message) {
   if (!shared_->admit(message.size())) return;
-  shared_->queued.empty() ? shared_->queued = std::move(message) : shared_->queued += message;
+  if (shared_->queued.empty()) {
+    shared_->queued = std::move(message);
+  } else {
+    shared_->queued += message;
+  }
   shared_->has_queued.notify();
 }
 
@@ -187,14 +194,19 @@ Task<Result<StreamPtr>> Channel::attach(Attach request) {
   StreamPtr tunnel = tunnel_for(request);
   send(request);
   CO_TRY_LET(verdict, co_await tunnel->read());
-  if (verdict != accepted) co_return fail(Code::conflict, "{}", verdict);
-  co_return tunnel;
+  if (verdict == accepted) co_return tunnel;
+  co_return fail(verdict.starts_with(refused_as_missing) ? Code::not_found : Code::conflict, "{}",
+                 verdict.empty() ? verdict : verdict.substr(1));
 }
 
 StreamPtr Channel::tunnel_for(const Attach& request) { return std::make_unique<Tunnel>(shared_, request.tunnel); }
 
 Task<Result<>> answer_attach(Stream& tunnel, Result<> verdict) {
-  CO_TRY(co_await tunnel.write(verdict ? accepted : verdict.error().message));
+  std::string answer(accepted);
+  if (!verdict)
+    answer =
+        std::string(verdict.error().code == Code::not_found ? refused_as_missing : refused) + verdict.error().message;
+  CO_TRY(co_await tunnel.write(answer));
   co_return verdict;
 }
 

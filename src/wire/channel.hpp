@@ -28,7 +28,8 @@ class Channel {
   /// The uptime at which anything last came.
   Duration last_heard() const { return last_heard_; }
 
-  /// Asks for a tunnel, and waits for the other side to accept or refuse it.
+  /// Asks for a tunnel, and waits for the other side to accept it. A refusal is `not_found` if the other side gave that
+  /// code, and otherwise `conflict`.
   Task<Result<StreamPtr>> attach(Attach request);
   /// For a request that has come. Call it before the next `receive`, then give the tunnel to `answer_attach`.
   StreamPtr tunnel_for(const Attach& request);

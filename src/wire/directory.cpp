@@ -4,34 +4,13 @@ namespace drover::wire {
 namespace {
 
 template <class T>
-void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& news) {
-  for (auto& [key, entry] : news) entry ? void(all[key] = std::move(entry)) : void(all.erase(key));
-}
-
-void remove_third_protocol_fields(Directory& directory) {
-  directory.policies.clear();
-  for (auto& [name, peer] : directory.peers) {
-    if (peer) *peer = {peer->address, peer->subnet, peer->is_proxy};
-  }
-  if (directory.settings) {
-    const ClusterNetworkSpec defaults;
-    directory.settings->encryption = defaults.encryption;
-    directory.settings->wireguard_port = defaults.wireguard_port;
-  }
-  for (auto& [uid, member] : directory.members) {
-    if (!member) continue;
-    member->is_fallback = member->is_task = false;
-    member->number = 0;
-    member->traits.reset();
-  }
-  for (auto& [key, service] : directory.services) {
-    if (service && service->spec.is_only_on_networks()) service.reset();
-    if (!service) continue;
-    // All go, or a path that is to be stripped would fall through to another route.
-    if (std::ranges::any_of(service->spec.routes, &Route::strips_path)) service->spec.routes.clear();
-    service->spec.networks.clear();
-    service->spec.numbered_name.clear();
-    service->spec.falls_back_to_unready = false;
+void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& delta) {
+  for (auto& [key, entry] : delta) {
+    if (entry) {
+      all[key] = std::move(entry);
+    } else {
+      all.erase(key);
+    }
   }
 }
 
@@ -97,32 +76,14 @@ void Directory::describe(Fields<Directory>& fields) {
   fields.add("certificates", &Directory::certificates);
 }
 
-void Directory::take(Directory news) {
-  if (news.complete) *this = {.complete = true, .cluster = news.cluster};
-  if (news.settings) settings = std::move(news.settings);
-  if (news.certificates) certificates = std::move(news.certificates);
-  take_entries(peers, news.peers);
-  take_entries(members, news.members);
-  take_entries(services, news.services);
-  take_entries(policies, news.policies);
-}
-
-Directory Directory::for_old_agent(std::int64_t protocol) const {
-  Directory plain = *this;
-  remove_third_protocol_fields(plain);
-  if (protocol >= 2) return plain;
-  for (auto& [uid, member] : plain.members) {
-    if (member) member->host.clear();
-  }
-  for (auto& [key, service] : plain.services) {
-    if (!service) continue;
-    ServiceSpec& spec = service->spec;
-    // All go, or a path that is guarded would fall through to one that is not.
-    if (std::ranges::any_of(spec.routes, [](const Route& route) { return !route.allowed.empty(); }))
-      spec.routes.clear();
-    spec = {{}, spec.ports, spec.routes, spec.exported};
-  }
-  return plain;
+void Directory::take(Directory delta) {
+  if (delta.complete) *this = {.complete = true, .cluster = delta.cluster};
+  if (delta.settings) settings = std::move(delta.settings);
+  if (delta.certificates) certificates = std::move(delta.certificates);
+  take_entries(peers, delta.peers);
+  take_entries(members, delta.members);
+  take_entries(services, delta.services);
+  take_entries(policies, delta.policies);
 }
 
 std::vector<Ipv4> upstreams_in(const ContainerDns& dns, const Subnet& range) {

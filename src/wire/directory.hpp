@@ -16,7 +16,8 @@ struct Peer {
   Ipv4 address;
   Subnet subnet;
   bool is_proxy = false;
-  /// Its agent knows no NetworkPolicies, so it has not checked what it passes on from its host or a published port.
+  /// The node is Outdated and is sent no NetworkPolicies, so it has not checked what it passes on from its host or a
+  /// published port.
   bool ignores_policies = false;
   /// These two are as in its `NodeNetwork`.
   std::string public_key;
@@ -108,10 +109,7 @@ struct Directory {
     return !settings && peers.empty() && members.empty() && services.empty() && policies.empty() && !certificates;
   }
   /// After this a complete one has no nulls.
-  void take(Directory news);
-  /// Without what an agent of this older protocol cannot read. A Service or a route that such an agent would open to
-  /// more clients than it is meant for is left out.
-  Directory for_old_agent(std::int64_t protocol) const;
+  void take(Directory delta);
 
   static void describe(Fields<Directory>& fields);
 };

@@ -4,9 +4,6 @@
 
 namespace drover::wire {
 
-/// The first protocol whose agents keep logs, select lines by time and forward ports.
-inline constexpr std::int64_t log_keeping_protocol = 3;
-
 /// Describes the log of a removed container, which its node has kept.
 struct KeptLog {
   /// The engine's id for the container.

@@ -15,10 +15,9 @@
 
 namespace drover::wire {
 
-/// Rises when a message changes so that the previous release could not read it.
-inline constexpr std::int64_t protocol_version = 3;
-/// A server accepts agents from this one up, which always reaches back to the previous release.
-inline constexpr std::int64_t oldest_protocol = 1;
+/// An agent of an earlier protocol is only kept alive, by `Hello`, `Heartbeat` and `Refusal`. So those three keep their
+/// numbers and their fields in every release.
+inline constexpr std::int64_t protocol_version = current_agent_protocol;
 /// What an agent asks its HTTP connection to be upgraded to.
 inline constexpr std::string_view agent_protocol = "drover-agent";
 
@@ -38,7 +37,7 @@ struct Hello {
 /// The server's last message to an agent that it will not have.
 struct Refusal {
   std::string message;
-  /// Another machine is the node, so this one must run none of its replicas. Only protocol 3 knows this.
+  /// Another machine is the node, so this one must run none of its replicas.
   bool is_copy = false;
 
   static void describe(Fields<Refusal>& fields);

@@ -1,5 +1,6 @@
 #include "agent/network/firewall/rules.hpp"
 #include "dispatcher/directory/builder.hpp"
+#include "dispatcher/reports.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {
@@ -17,11 +18,8 @@ json::object policy_document(std::string_view spec) {
       .as_object();
 }
 
-void make_route(Workbench& bench, const std::string& node, std::int64_t protocol) {
-  bench.report_node(node, [protocol](NodeStatus& status) {
-    status.network.mode = NetworkMode::routed;
-    status.agent_protocol = protocol;
-  });
+void make_route(Workbench& bench, const std::string& node) {
+  bench.report_node(node, [](NodeStatus& status) { status.network.mode = NetworkMode::routed; });
 }
 
 /// The protocols over which this egress rule lets a replica ask the cluster's DNS.
@@ -50,14 +48,14 @@ TEST(NetworkPolicies, DnsIsAllowedByTheRulesThatMeanIt) {
   EXPECT_THAT(dns_allowed_by("{ports: [{port: 54, endPort: 65535}]}"), IsEmpty());
 }
 
-TEST(NetworkPolicies, AnAgentOfTheLastReleaseRunsNothingUnderOneAndIsToldOfNone) {
+TEST(NetworkPolicies, AnOutdatedNodeRunsNothingUnderOneAndIsNotTrustedToCheckTraffic) {
   Workbench bench;
   bench.nodes(2);
-  // Only a node that is on the network already may have an older agent.
-  make_route(bench, "n1", 3);
-  make_route(bench, "n1", 2);
-  make_route(bench, "n2", 3);
+  make_route(bench, "n1");
+  make_route(bench, "n2");
   bench.apply("old", "placement: {nodes: [n1]}");
+  bench.change(
+      [&](Transaction& transaction) { record_outdated_agent(transaction, *bench.state().get<Node>("", "n1"), 2); });
   EXPECT_THAT(error_of(bench.try_apply({policy_document("{podSelector: {}}")})), HasSubstr("whose agent is too old"));
 
   must(bench.try_apply({policy_document("{podSelector: {matchLabels: {app: web}}}")}));
@@ -65,15 +63,10 @@ TEST(NetworkPolicies, AnAgentOfTheLastReleaseRunsNothingUnderOneAndIsToldOfNone)
   EXPECT_EQ(bench.spread("web"), (NameMap<std::int64_t>{{"n2", 2}}));
 
   DirectoryBuilder keeper(bench.cluster());
-  keeper.take_news();
+  keeper.take_delta();
   const NftTable table = rules_for(Topology(keeper.all(), "n2"), {});
   EXPECT_THAT(table.sets.at("policy_ingress").elements, SizeIs(2));
   EXPECT_THAT(table.sets.at("old_gateways").elements, SizeIs(1));
-  const std::string for_old_agent = encode(keeper.all().for_old_agent(2));
-  for (const char* field : {"policies", "traits", "ignoresPolicies"}) {
-    EXPECT_THAT(encode(keeper.all()), HasSubstr(field));
-    EXPECT_THAT(for_old_agent, testing::Not(HasSubstr(field)));
-  }
 }
 
 TEST(NetworkPolicies, ANamespacesRulesAreBounded) {
@@ -83,18 +76,6 @@ TEST(NetworkPolicies, ANamespacesRulesAreBounded) {
   EXPECT_THAT(
       error_of(bench.try_apply({policy_document(fmt::format("{{ingress: [{{from: [{}]}}]}}", join(peers, ", ")))})),
       HasSubstr("the limit is 100"));
-}
-
-TEST(NetworkServices, AnAgentOfTheLastReleaseIsNotToldOfOneThatItWouldOpenToTheNamespace) {
-  wire::Directory directory;
-  directory.members["uid"].emplace({.is_fallback = true, .number = 1, .is_task = true});
-  const NetworkAttachments networks{{"shop_back", {"db"}}};
-  directory.services["a/db"].emplace({.spec = {.networks = networks}});
-  directory.services["a/web"].emplace(
-      {.spec = {.ports = {{.port = 80}}, .networks = networks, .numbered_name = "a", .falls_back_to_unready = true}});
-  EXPECT_EQ(
-      encode(directory.for_old_agent(2)),
-      R"({"members":{"uid":{}},"services":{"a/db":null,"a/web":{"spec":{"selector":{},"ports":[{"port":80}]}}}})");
 }
 
 }  // namespace

@@ -82,44 +82,25 @@ TEST(Changeover, APairKeepsVxlanUntilAHandshakeHasWorked) {
   EXPECT_TRUE(accepts_vxlan(directory));
 }
 
-TEST(Changeover, AnOlderAgentKeepsVxlanAndIsSentNothingOfWireGuard) {
+TEST(Changeover, AnOutdatedPeerKeepsVxlan) {
   wire::Directory directory = encrypted_nodes(2);
   directory.peers["n1"]->health = wire::PeerHealth::blocked;
   directory.peers["n2"]->public_key.clear();
   directory.peers["n2"]->is_encrypted = false;
   EXPECT_EQ(tunnel_to_n2(directory), Tunnel::vxlan);
   EXPECT_TRUE(accepts_vxlan(directory));
-
-  directory.settings = ClusterNetworkSpec{.encryption = Encryption::none, .wireguard_port = 51820};
-  for (const char* field : {"publicKey", "encrypt", "health", "wireguardPort"})
-    EXPECT_THAT(encode(directory.for_old_agent(2)), testing::Not(HasSubstr(field)));
 }
 
 TEST(Changeover, ADirectoryThatTheLastReleaseSavedProvesNothing) {
-  EXPECT_FALSE(has_changed_over(Topology(encrypted_nodes(2).for_old_agent(2), "n1"), true));
+  wire::Directory saved = encrypted_nodes(2);
+  for (auto& [name, peer] : saved.peers) *peer = {peer->address, peer->subnet};
+  EXPECT_FALSE(has_changed_over(Topology(saved, "n1"), true));
 }
 
-const NodeNetwork& report_network(Workbench& bench, const std::string& node, std::int64_t protocol,
-                                  Traffic traffic = Traffic::unknown) {
-  bench.report_node(node, [&](NodeStatus& status) {
-    status.network = {.mode = NetworkMode::routed, .traffic = traffic};
-    status.agent_protocol = protocol;
-  });
+const NodeNetwork& report_network(Workbench& bench, const std::string& node, Traffic traffic = Traffic::unknown) {
+  bench.report_node(node,
+                    [&](NodeStatus& status) { status.network = {.mode = NetworkMode::routed, .traffic = traffic}; });
   return bench.state().get<Node>("", node)->status.network;
-}
-
-TEST(Changeover, ANewNodeWithAnOlderAgentStaysOffTheNetworkUntilItIsUpgraded) {
-  Workbench bench;
-  bench.nodes(1);
-  const NodeNetwork refused = report_network(bench, "n1", 2);
-  EXPECT_FALSE(refused.subnet);
-  EXPECT_THAT(refused.failure, HasSubstr("too old for an encrypted cluster"));
-
-  const NodeNetwork upgraded = report_network(bench, "n1", 3);
-  EXPECT_TRUE(upgraded.subnet && upgraded.is_encrypted);
-  const NodeNetwork rolled_back = report_network(bench, "n1", 2);
-  EXPECT_EQ(rolled_back.subnet, upgraded.subnet);
-  EXPECT_FALSE(rolled_back.is_encrypted);
 }
 
 TEST(Reachability, TheOldestNodeIsBlockedOnlyWhileTrafficFlowsAmongOthers) {
@@ -129,11 +110,11 @@ TEST(Reachability, TheOldestNodeIsBlockedOnlyWhileTrafficFlowsAmongOthers) {
     transaction.edit(*bench.state().get<Node>("", "n2"), [](Node& newcomer) { newcomer.meta.created += 1h; });
   });
   // The newcomer gets the first subnet, as it would if that had been freed.
-  report_network(bench, "n2", 3);
-  EXPECT_EQ(report_network(bench, "n1", 3, Traffic::blocked).traffic, Traffic::partial);
-  EXPECT_EQ(report_network(bench, "n2", 3, Traffic::blocked).traffic, Traffic::blocked);
-  report_network(bench, "n2", 3, Traffic::flowing);
-  EXPECT_EQ(report_network(bench, "n1", 3, Traffic::blocked).traffic, Traffic::blocked);
+  report_network(bench, "n2");
+  EXPECT_EQ(report_network(bench, "n1", Traffic::blocked).traffic, Traffic::partial);
+  EXPECT_EQ(report_network(bench, "n2", Traffic::blocked).traffic, Traffic::blocked);
+  report_network(bench, "n2", Traffic::flowing);
+  EXPECT_EQ(report_network(bench, "n1", Traffic::blocked).traffic, Traffic::blocked);
 }
 
 TEST(Reachability, ADeadOrBlockedPeerDoesNotMarkTheHealthyNodes) {

@@ -4,6 +4,12 @@
 namespace drover {
 namespace {
 
+constexpr std::uint8_t report_frame = 2;
+constexpr std::uint8_t heartbeat_frame = 4;
+constexpr std::string_view last_releases_hello = R"({"protocol":2,"node":"n1","sendsHeartbeats":true})";
+
+std::string current_hello() { return encode(wire::Hello{wire::protocol_version, "n1", true}); }
+
 /// An agent that is played by hand, in the very bytes of its protocol.
 class Puppet {
  public:
@@ -25,6 +31,17 @@ class Puppet {
       if (frame.payload.find(R"("purpose":"engine")") == std::string::npos) return frame;
     }
   }
+  /// Sends a heartbeat every 2 s. Returns the type and the payload of the frame that followed each.
+  Strings beat_for(Duration length) {
+    Strings answers;
+    for (; length > 0s; length -= 2s) {
+      send(heartbeat_frame, "{}");
+      const Frame frame = must(must(bench_.loop.run(reader_->frame())));
+      answers.push_back(fmt::format("{}{}", frame.channel, frame.payload));
+      bench_.loop.run_for(2s);
+    }
+    return answers;
+  }
 
  private:
   Workbench& bench_;
@@ -39,48 +56,59 @@ const Node& node_of(const Workbench& bench) { return *bench.state().get<Node>(""
 
 }  // namespace
 
-// Protocol 1 as it was released. This must go on passing until `oldest_protocol` rises.
-TEST(Agents, OneThatSpeaksProtocolOneIsServed) {
+TEST(Agents, OneThatIsTooOldKeepsItsReplicasAndGetsNoMoreUntilItIsUpgraded) {
   Workbench bench;
   Server server(bench.cluster());
-  Puppet agent(bench, server, R"({"protocol":1,"node":"n1","sendsHeartbeats":true})");
-  EXPECT_EQ(agent.receive().payload,
-            fmt::format(R"({{"complete":true,"cluster":"{}"}})", bench.cluster().identity().id));
-  agent.send(2, ready_node);
-  agent.send(4, "{}");
-  EXPECT_EQ(agent.receive().channel, 4);
+  {
+    Puppet before(bench, server, current_hello());
+    before.send(report_frame, ready_node);
+    bench.loop.run_for(1s);
+    bench.apply("web");
+    const Replica replica = *bench.replicas("web").at(0);
+    before.send(report_frame, fmt::format(R"({{"replicas":[{{"uid":"{}","namespace":"default","name":"{}",)"
+                                          R"("status":{{"phase":"Running","ready":true}}}}]}})",
+                                          replica.meta.uid, replica.meta.name));
+    bench.loop.run_for(1s);
+  }
+  {
+    Puppet old(bench, server, last_releases_hello);
+    bench.loop.run_for(1s);
+    EXPECT_THAT(obstacles_of(bench.apply("fresh")), HasSubstr("an agent that is too old"));
+    EXPECT_THAT(old.beat_for(5min),
+                testing::Each(testing::Eq("4{}")));  // heartbeats, and nothing that it could not read
 
-  bench.apply("web");
-  const Replica replica = *bench.replicas("web").at(0);
-  EXPECT_EQ(
-      agent.receive().payload,
-      fmt::format(
-          R"({{"replicas":[{{"uid":"{0}","namespace":"default","name":"{1}","workload":"web","seat":"{1}","revision":"{2}"}}],)"
-          R"("bundles":{{"default/{2}":{{"template":{{"labels":{{"app":"web"}},"containers":[{{"name":"main","image":"app"}}]}}}}}}}})",
-          replica.meta.uid, replica.meta.name, replica.spec.revision));
-  agent.send(
-      2,
-      fmt::format(
-          R"({{"replicas":[{{"uid":"{}","namespace":"default","name":"{}","status":{{"phase":"Running","ready":true}}}}]}})",
-          replica.meta.uid, replica.meta.name));
+    EXPECT_EQ(node_of(bench).status.phase, NodePhase::outdated);
+    EXPECT_THAT(node_of(bench).status.message, HasSubstr("drover node upgrade n1"));
+    EXPECT_EQ(bench.workload("web").status.ready, 1);
+    EXPECT_FALSE(bench.replicas("fresh").at(0)->is_placed());
+  }
+  Puppet upgraded(bench, server, current_hello());
+  upgraded.send(report_frame, ready_node);
   bench.loop.run_for(1s);
-  EXPECT_EQ(bench.workload("web").status.ready, 1);
+  EXPECT_TRUE(node_of(bench).is_ready());
+  EXPECT_FALSE(node_of(bench).status.has_old_agent);
+  EXPECT_EQ(bench.spread("fresh"), (NameMap<std::int64_t>{{"n1", 1}}));
 }
 
-TEST(Agents, OneOfProtocolOneIsSentNothingThatItCannotRead) {
+TEST(Agents, AnOutdatedNodeThatFallsSilentIsLostUntilItIsUpgraded) {
   Workbench bench;
+  bench.nodes(1).apply("web", "onNodeLoss: {after: 1m}");
   Server server(bench.cluster());
-  Puppet agent(bench, server, R"({"protocol":1,"node":"n1","sendsHeartbeats":true})");
-  agent.send(2, ready_node);
-  bench.loop.run_for(1s);
-  EXPECT_THAT(obstacles_of(bench.apply("web", "", "expand: true")), HasSubstr("an agent that is too old"));
+  Puppet(bench, server, last_releases_hello).beat_for(4s);
+  bench.loop.run_for(11s);
+  EXPECT_TRUE(node_of(bench).is_lost());
+  EXPECT_EQ(node_of(bench).status.message, "its agent has fallen silent");
 
-  wire::Directory directory;
-  directory.members["uid"].emplace({.host = "db-0"});
-  directory.services["a/b"].emplace({.spec = {.routes = {{.allowed = {must(Subnet::parse("10.0.0.0/8"))}}},
-                                              .answer = Resolution::all_replicas,
-                                              .aliases = {"c"}}});
-  EXPECT_EQ(encode(directory.for_old_agent(1)), R"({"members":{"uid":{}},"services":{"a/b":{}}})");
+  Puppet(bench, server, last_releases_hello).beat_for(1min);
+  EXPECT_TRUE(node_of(bench).is_lost());
+  EXPECT_EQ(node_of(bench).status.silence, 1min);  // so its replica is due to be replaced
+  EXPECT_THAT(node_of(bench).status.message, HasSubstr("drover node upgrade n1"));
+}
+
+TEST(Agents, ANodeThatTheLastReleaseStoredGetsNoWorkBeforeItsAgentIsHeard) {
+  Workbench bench;
+  bench.nodes(1).report_node("n1", [](NodeStatus& status) { status.agent_protocol = NodeStatus().agent_protocol; });
+  EXPECT_THAT(obstacles_of(bench.apply("web")), HasSubstr("an agent that is too old"));
 }
 
 TEST(Agents, OneThatIsNewerIsToldWhatToDo) {
@@ -93,8 +121,8 @@ TEST(Agents, OneThatIsNewerIsToldWhatToDo) {
 TEST(Agents, ANodeIsLostAfterTenSecondsOfSilence) {
   Workbench bench;
   Server server(bench.cluster());
-  Puppet agent(bench, server, R"({"protocol":1,"node":"n1","sendsHeartbeats":true})");
-  agent.send(2, ready_node);
+  Puppet agent(bench, server, current_hello());
+  agent.send(report_frame, ready_node);
   bench.loop.run_for(9990ms);
   EXPECT_TRUE(node_of(bench).is_ready());
   bench.loop.run_for(600ms);

@@ -69,7 +69,7 @@ Task<Result<>> ImageManager::collect(std::string name) {
 Task<Result<>> ImageManager::copy(std::string image, ImageStore::Progress progress) {
   const Result<StreamPtr> saved = co_await with_timeout(2min, fetch_(std::move(image)));
   if (!saved) {
-    const bool is_refused = saved.error().code == Code::conflict && saved.error().message != no_node_has_image;
+    const bool is_refused = saved.error().code == Code::conflict;
     co_return fail(is_refused ? Code::failed : Code::not_found, "{}", saved.error().message);
   }
   progress("copying it from another node");

@@ -67,7 +67,9 @@ Task<Result<>> ManualContainerWorker::create(ContainerWorker::SyncPass& pass) {
 
   Semaphore::Turn turn(host.change_slots);
   co_await turn.wait();
-  CO_TRY_LET(made, co_await host.runtime.create_container(std::move(spec)));
+  auto created = co_await host.runtime.create_container(std::move(spec));
+  if (!created && created.error().code == Code::conflict) pass.failure = ReplicaReason::name_in_use;
+  CO_TRY_LET(made, std::move(created));
   container_.id = made.id;
   if (!made.warnings.empty()) status_reason_ = StatusReason{ReplicaReason::none, join(made.warnings, "\n")};
   co_return co_await observe(context);

@@ -274,7 +274,7 @@ class Proposer {
       if (undoes) TRY(undo_rollout(transaction, workload, std::nullopt));
       if (promotes) TRY(promote_rollout(transaction, workload, Promotion::one_step));
       Admitted changed{transaction.state().get<Workload>(workload.meta.ns, workload.meta.name)};
-      if (undoes) TRY(accept_change(transaction, caller, changed));
+      if (undoes) return accept_change(transaction, caller, changed);
       return check_reach(transaction.state(), caller, *changed.object);
     };
     std::string verb = promotes ? "promote" : "resume";

@@ -16,9 +16,11 @@ class Api {
  public:
   Api(Cluster& cluster, Dispatcher& nodes) : cluster_(cluster), nodes_(nodes), scale_runs_(cluster) {}
 
-  Reply answer(HttpRequest request, Caller caller);
+  Reply answer(HttpRequest request, Peer peer);
 
  private:
+  Reply route_request(HttpRequest request, Caller caller);
+
   Cluster& cluster_;
   Dispatcher& nodes_;
   ScaleRuns scale_runs_;

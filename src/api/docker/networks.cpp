@@ -40,13 +40,13 @@ json::object entry_of(const Network& network) {
 /// The nodes to ask about a network that is none of ours. A caller that is held to a namespace sees no such thing.
 Strings nodes_with_stranger(const Call& call) {
   if (!call.caller.ns.empty()) return {};
-  const Strings holders = call.nodes.holders_of_network(call.subject);
+  const Strings holders = call.nodes.nodes_with_network(call.subject);
   return holders.empty() ? call.nodes.engines() : holders;
 }
 
 /// Those that have it, or have been given a container that needs it.
 Strings nodes_on(const Call& call, const Network& network) {
-  Strings nodes = call.nodes.holders_of_network(network.spec.engine_name);
+  Strings nodes = call.nodes.nodes_with_network(network.spec.engine_name);
   for (const Replica* user : call.state().users_of(network)) {
     if (user->is_placed() && !user->network_attachments().contains(network.spec.engine_name) &&
         std::ranges::count(nodes, user->spec.node) == 0)
@@ -111,9 +111,9 @@ Reply create_network(Call& call) {
   CO_TRY_LET(body, call.body());
   const std::string name = Peek(body)["Name"].text();
   body.erase("Name");
-  if (!call.nodes.holders_of_network(name).empty())
-    co_await refresh_nodes(call.nodes, call.nodes.holders_of_network(name));
-  if (call.state().network_called(name) != nullptr || call.nodes.has_strange_network(name))
+  if (!call.nodes.nodes_with_network(name).empty())
+    co_await refresh_nodes(call.nodes, call.nodes.nodes_with_network(name));
+  if (call.state().network_called(name) != nullptr || call.nodes.has_unmanaged_network(name))
     co_return fail(Code::conflict, "network with name {} already exists", printable(name));
 
   Transaction transaction(call.cluster);
@@ -167,7 +167,7 @@ Reply inspect_network(Call& call) {
 Reply remove_network(Call& call) {
   const Network* found = find_network(call, call.subject);
   if (found == nullptr) {
-    if (nodes_with_stranger(call).empty() || call.nodes.holders_of_network(call.subject).empty())
+    if (nodes_with_stranger(call).empty() || call.nodes.nodes_with_network(call.subject).empty())
       co_return no_such_network(call.subject);
     co_return fail(Code::forbidden, "the network {} is not Drover's to remove", quote(call.subject));
   }

@@ -7,6 +7,7 @@
 #include "api/docker/disk_usage.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/images/access.hpp"
+#include "api/docker/images/spreading.hpp"
 #include "api/docker/kept.hpp"
 #include "api/docker/routes.hpp"
 #include "api/docker/volumes.hpp"
@@ -108,7 +109,7 @@ struct ImagePrune {
   Task<> remove(std::string node, Strings names) const {
     for (const std::string& name : names) {
       if (kept.has_image(name)) continue;
-      const Result<json::value> deeds = co_await ask(call, node, {"DELETE", "/images/" + escape_segment(name)});
+      const Result<json::value> deeds = co_await ask(call, node, {"DELETE", image_path(name)});
       if (!report.check(deeds, fmt::format("{} on {}", name, node))) continue;
       for (const Peek deed : Peek(*deeds).items()) report.add(deed.members());
     }
@@ -136,7 +137,6 @@ struct ImagePrune {
 }  // namespace
 
 Reply prune_containers(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, ""));
   CO_TRY_LET(filters, Filters::of(call, "label label! until"));
   const State& state = call.state();
   std::vector<Found> stopped;
@@ -166,7 +166,6 @@ Reply prune_containers(Call& call) {
 }
 
 Reply prune_volumes(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Volume::info(), call.usual_namespace(), ""));
   CO_TRY_LET(filters, Filters::of(call, "all label label!"));
   CO_TRY_LET(takes_named, filters.flag("all", prunes_named_volumes_by_default(call.request)));
   CO_TRY_LET(disks, co_await measure_disks(call, ready_engines(call), Strings(1, "volume")));
@@ -193,7 +192,6 @@ Reply prune_volumes(Call& call) {
 }
 
 Reply prune_networks(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Network::info(), call.usual_namespace(), ""));
   CO_TRY_LET(filters, Filters::of(call, "label label! until"));
   const Kept kept = co_await Kept::survey(call);
   PruneReport report("NetworksDeleted");
@@ -211,7 +209,6 @@ Reply prune_networks(Call& call) {
 }
 
 Reply prune_images(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, ""));
   CO_TRY_LET(filters, Filters::of(call, "dangling label label! until"));
   CO_TRY_LET(only_dangling, filters.flag("dangling", true));
   PruneReport report("ImagesDeleted");
@@ -224,7 +221,6 @@ Reply prune_images(Call& call) {
 }
 
 Reply prune_build_cache(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, ""));
   PruneReport report("CachesDeleted");
   // Only an admin builds, so a project has no cache.
   if (call.caller.is_project()) co_return report.reply();

@@ -169,7 +169,6 @@ Task<std::vector<MeasuredVolume>> measured_volumes(const Call& call, const NameM
 }
 
 Reply create_volume(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Volume::info(), call.usual_namespace(), ""));
   CO_TRY_LET(body, call.body());
   const Peek given(body);
   const std::string name = given["Name"].text().empty() ? to_hex(secure_bytes(32)) : given["Name"].text();
@@ -222,7 +221,6 @@ Reply inspect_volume(Call& call) {
 }
 
 Reply remove_volume(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Volume::info(), call.usual_namespace(), ""));
   const Result<Sighting> found = co_await find_volume(call);
   if (!found) co_return call.flag("force") ? Result<HttpResponse>(no_content()) : Failure(found.error());
   if (found->copies.size() > 1)

@@ -5,21 +5,6 @@
 
 namespace drover {
 
-Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer) {
-  const std::string header = request.headers.get("authorization");
-  if (const auto words = cut(header, ' '); words && lowercase(words->first) == "bearer")
-    return authenticate(cluster.state(), words->second, cluster.loop().now());
-  if (peer.is == Peer::Is::user) return holder_of(cluster.state(), peer.key, cluster.loop().now());
-  if (header.empty() && peer.is == Peer::Is::local) return Caller();
-  if (header.empty() && peer.is != Peer::Is::stranger) return Caller{Role::node, "", peer.node};
-  return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");
-}
-
-Result<> expect_small_body(const HttpRequest& request) {
-  if (request.body.size() <= largest_object) return {};
-  return fail(Code::too_large, "the body of this request is larger than the limit of {} MiB", largest_object >> 20U);
-}
-
 Result<> Call::allow_only(std::initializer_list<std::string_view> parameters) const {
   // Kubernetes' clients send these as hints, and allow a server to pass over them.
   static constexpr std::array<std::string_view, 6> hints{"pretty",       "timeout",         "limit",
@@ -80,5 +65,17 @@ Result<ObjectPtr> Call::target() const {
   }
   return not_found(*kind, ns, name);
 }
+
+bool Call::names_view() const {
+  if (subresource == "scale") return scale_paths_of(*kind, api_version) != nullptr;
+  const KindVersion* version = custom_version(*kind, api_version);
+  return subresource == "status" && version != nullptr && version->subresources.status;
+}
+
+Failure Call::refuse_method() const {
+  return fail(Code::not_allowed, "{} does not take {}", quote(request.path), quote(request.method));
+}
+
+Failure Call::refuse_path() const { return fail(Code::not_found, "nothing is served at {}", quote(request.path)); }
 
 }  // namespace drover

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "api/common/authentication.hpp"
 #include "cluster/access.hpp"
 #include "cluster/transaction.hpp"
 #include "dispatcher/peer.hpp"
@@ -9,15 +10,31 @@
 
 namespace drover {
 
-/// For a request whose body is parsed on the writer. Only documents may be larger, and go to a snapshot.
-Result<> expect_small_body(const HttpRequest& request);
+class Autoscalers;
+class Dispatcher;
+class SignIns;
+namespace catalog {
+class Refresher;
+}  // namespace catalog
 
-/// By the token, or failing that, by the connection.
-Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, const Peer& peer);
+/// The parts of a leading server that handlers call on, besides the cluster.
+struct Backends {
+  Dispatcher& nodes;
+  const Autoscalers& autoscalers;
+  catalog::Refresher& catalogs;
+  SignIns& sign_ins;
+  /// For work that goes on after its reply.
+  Scope& tasks;
+  /// Where other hosts can reach this server.
+  Strings addresses;
+  /// Of the certificates that nodes get.
+  Duration certificate_lifetime;
+};
 
 /// A request, with what its path names. Parts that the path leaves out are empty.
 struct Call {
   Cluster& cluster;
+  const Backends& backends;
   HttpRequest request;
   Peer peer;
   Caller caller;
@@ -40,6 +57,11 @@ struct Call {
 
   /// The object that the path names.
   Result<ObjectPtr> target() const;
+  /// Whether the subresource is `scale` or `status` and the kind has that. Those are read and written as the object is.
+  bool names_view() const;
+
+  Failure refuse_method() const;
+  Failure refuse_path() const;
 };
 
 }  // namespace drover

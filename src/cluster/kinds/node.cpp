@@ -12,6 +12,7 @@ bool is_being_fenced(const Update<Node>& update) {
 }
 
 std::string_view step_before_removal(const Node& node, const std::vector<const Replica*>& replicas) {
+  if (node.status.phase == NodePhase::outdated) return "upgrade and drain it";
   if (!node.is_ready()) return "fence it";
   return std::ranges::all_of(replicas, &Replica::is_idle) ? "they are stopped, so delete them" : "drain it";
 }
@@ -35,8 +36,10 @@ class NodeStrategy final : public StrategyFor<Node> {
 
   Result<> validate_update(const State& /*state*/, const Update<Node>& update,
                            ValidationErrors& faults) const override {
-    if (update.current.is_ready() && is_being_fenced(update))
-      faults.add("spec.availability", "the node is Ready, so it is not dead; drain it, or wait until it is Lost");
+    if (update.current.is_alive() && is_being_fenced(update))
+      faults.add("spec.availability",
+                 fmt::format("the node is {}, so it is not dead; drain it, or wait until it is Lost",
+                             name_of(update.current.status.phase)));
     return {};
   }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t changes_shown = 5;
 /// So that a request which nothing answers does not have it look without a pause.
-constexpr Duration shortest_doze = 100ms;
+constexpr Duration shortest_wait = 100ms;
 
 std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload, const AutoscalerInput& evidence) {
   json::object body{{"namespace", workload.meta.ns}, {"workload", workload.meta.name}, {"replicas", evidence.count},
@@ -57,48 +57,48 @@ void Autoscalers::changed(const Change& change) {
   const Object& object = change.object();
   if (object.as<Autoscaler>() == nullptr) return;
   if (change.before && change.after && change.before->meta.generation == object.meta.generation) return;
-  pilots_.erase(object.meta.uid);
+  loops_.erase(object.meta.uid);
   if (!change.after) return;
-  AutoscalerLoop& pilot = pilots_.try_emplace(object.meta.uid, change.after, nodes_, cluster_.loop()).first->second;
-  pilot.scope.spawn(run(pilot));
+  AutoscalerLoop& scaler = loops_.try_emplace(object.meta.uid, change.after, nodes_, cluster_.loop()).first->second;
+  scaler.scope.spawn(run(scaler));
 }
 
 void Autoscalers::reloaded() {
-  pilots_.clear();
+  loops_.clear();
   for (const ObjectPtr& autoscaler : cluster_.state().list(Autoscaler::info())) changed({nullptr, autoscaler});
 }
 
 const Decision* Autoscalers::last_decision(const Object& autoscaler) const {
-  const AutoscalerLoop* pilot = lookup(pilots_, autoscaler.meta.uid);
-  return pilot == nullptr || !pilot->decision ? nullptr : &*pilot->decision;
+  const AutoscalerLoop* scaler = lookup(loops_, autoscaler.meta.uid);
+  return scaler == nullptr || !scaler->decision ? nullptr : &*scaler->decision;
 }
 
-const Workload* Autoscalers::workload_of(const AutoscalerLoop& pilot) const {
-  const auto* workload = cluster_.state().get<Workload>(pilot.subject->meta.ns, pilot.spec().workload);
+const Workload* Autoscalers::workload_of(const AutoscalerLoop& scaler) const {
+  const auto* workload = cluster_.state().get<Workload>(scaler.subject->meta.ns, scaler.spec().workload);
   return workload != nullptr && workload->spec.mode == Mode::managed && !workload->meta.is_being_deleted() &&
                  !is_stopped(cluster_.state(), *workload) && !workload->status.revision.empty()
              ? workload
              : nullptr;
 }
 
-Task<> Autoscalers::consult_webhooks(const AutoscalerLoop& pilot, AutoscalerInput& evidence) {
+Task<> Autoscalers::consult_webhooks(const AutoscalerLoop& scaler, AutoscalerInput& evidence) {
   const State& state = cluster_.state();
-  const auto* latest = state.get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
+  const auto* latest = state.get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name);
   const AddressGuard guard = AddressGuard::of(state, *latest);
   std::vector<Task<>> questions;
-  for (std::size_t i = 0; i < pilot.spec().policies.size(); ++i) {
-    if (const std::optional<WebhookPolicy>& webhook = pilot.spec().policies[i].webhook)
+  for (std::size_t i = 0; i < scaler.spec().policies.size(); ++i) {
+    if (const std::optional<WebhookPolicy>& webhook = scaler.spec().policies[i].webhook)
       questions.push_back(ask_webhook(send_, *webhook, guard,
-                                      webhook_body(*pilot.subject->as<Autoscaler>(), *workload_of(pilot), evidence),
+                                      webhook_body(*scaler.subject->as<Autoscaler>(), *workload_of(scaler), evidence),
                                       evidence.webhook_answers[i]));
   }
   co_await all_of(std::move(questions));
 }
 
-void Autoscalers::act(AutoscalerLoop& pilot, const Decision& decision, std::int64_t count) {
-  pilot.decision = decision;
-  const Autoscaler& autoscaler = *cluster_.state().get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name);
-  const Workload* workload = workload_of(pilot);
+void Autoscalers::act(AutoscalerLoop& scaler, const Decision& decision, std::int64_t count) {
+  scaler.decision = decision;
+  const Autoscaler& autoscaler = *cluster_.state().get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name);
+  const Workload* workload = workload_of(scaler);
   const std::int64_t next = workload == nullptr ? count : workload->spec.within_bounds(decision.count);
   if (next == count && decision.problem == autoscaler.status.problem) return;
 
@@ -119,10 +119,10 @@ void Autoscalers::act(AutoscalerLoop& pilot, const Decision& decision, std::int6
   (void)transaction.commit();
 }
 
-Task<> Autoscalers::doze(NameMap<wire::UsageQuery> proxies, Duration length) {
+Task<> Autoscalers::wait_for_request(NameMap<wire::UsageQuery> proxies, Duration length) {
   Signal woken;
   const auto watch = [](Dispatcher& nodes, std::string node, wire::UsageQuery query, Signal& signal) -> Task<> {
-    co_await sleep(shortest_doze);
+    co_await sleep(shortest_wait);
     if (co_await ask_for_usage(nodes, std::move(node), std::move(query))) signal.notify();
   };
   Scope watchers(cluster_.loop());
@@ -133,39 +133,39 @@ Task<> Autoscalers::doze(NameMap<wire::UsageQuery> proxies, Duration length) {
   co_await woken.wait_for(length);
 }
 
-Task<> Autoscalers::run(AutoscalerLoop& pilot) {
-  const AutoscalerSpec& spec = pilot.spec();
+Task<> Autoscalers::run(AutoscalerLoop& scaler) {
+  const AutoscalerSpec& spec = scaler.spec();
   const State& state = cluster_.state();
   // Its workload may have come in the same change, and have no Revision yet.
   for (co_await yield();;) {
     co_await cluster_.until_writable();
     const Duration due = cluster_.loop().uptime() + spec.interval;
-    if (workload_of(pilot) == nullptr) {
-      const auto* named = state.get<Workload>(pilot.subject->meta.ns, spec.workload);
+    if (workload_of(scaler) == nullptr) {
+      const auto* named = state.get<Workload>(scaler.subject->meta.ns, spec.workload);
       const char* trouble = named == nullptr                    ? "does not exist"
                             : named->spec.mode != Mode::managed ? "keeps no count of its own"
                                                                 : nullptr;
-      act(pilot, {.problem = trouble == nullptr ? "" : fmt::format("workload/{} {}", spec.workload, trouble)}, 0);
+      act(scaler, {.problem = trouble == nullptr ? "" : fmt::format("workload/{} {}", spec.workload, trouble)}, 0);
       co_await sleep(std::min<Duration>(spec.interval, 1s));
       continue;
     }
-    const std::int64_t generation = workload_of(pilot)->meta.generation;
+    const std::int64_t generation = workload_of(scaler)->meta.generation;
     const auto is_unchanged = [&] {
-      return workload_of(pilot) != nullptr && workload_of(pilot)->meta.generation == generation;
+      return workload_of(scaler) != nullptr && workload_of(scaler)->meta.generation == generation;
     };
-    const Survey survey(state, spec, *workload_of(pilot), cluster_.loop().now());
-    co_await pilot.meter.measure(survey.queries());
-    AutoscalerInput evidence = survey.evidence(pilot.meter);
-    if (is_unchanged()) co_await consult_webhooks(pilot, evidence);
+    const Survey survey(state, spec, *workload_of(scaler), cluster_.loop().now());
+    co_await scaler.meter.measure(survey.queries());
+    AutoscalerInput evidence = survey.evidence(scaler.meter);
+    if (is_unchanged()) co_await consult_webhooks(scaler, evidence);
     co_await cluster_.until_writable();
     if (is_unchanged())
-      act(pilot,
-          decide_count(*state.get<Autoscaler>(pilot.subject->meta.ns, pilot.subject->meta.name), evidence,
-                       pilot.answers),
+      act(scaler,
+          decide_count(*state.get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name), evidence,
+                       scaler.answers),
           evidence.count);
-    const bool is_asleep = pilot.decision && pilot.decision->count == 0;
-    co_await doze(is_asleep ? survey.queries_for_proxies() : NameMap<wire::UsageQuery>(),
-                  std::max(due - cluster_.loop().uptime(), 2 * shortest_doze));
+    const bool is_asleep = scaler.decision && scaler.decision->count == 0;
+    co_await wait_for_request(is_asleep ? survey.queries_for_proxies() : NameMap<wire::UsageQuery>(),
+                              std::max(due - cluster_.loop().uptime(), 2 * shortest_wait));
   }
 }
 

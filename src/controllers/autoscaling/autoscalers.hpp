@@ -31,18 +31,18 @@ class Autoscalers final : public Observer {
     Scope scope;
   };
 
-  const Workload* workload_of(const AutoscalerLoop& pilot) const;
-  Task<> run(AutoscalerLoop& pilot);
-  Task<> consult_webhooks(const AutoscalerLoop& pilot, AutoscalerInput& evidence);
-  void act(AutoscalerLoop& pilot, const Decision& decision, std::int64_t count);
+  const Workload* workload_of(const AutoscalerLoop& scaler) const;
+  Task<> run(AutoscalerLoop& scaler);
+  Task<> consult_webhooks(const AutoscalerLoop& scaler, AutoscalerInput& evidence);
+  void act(AutoscalerLoop& scaler, const Decision& decision, std::int64_t count);
   /// Ends early when a request comes.
-  Task<> doze(NameMap<wire::UsageQuery> proxies, Duration length);
+  Task<> wait_for_request(NameMap<wire::UsageQuery> proxies, Duration length);
 
   Cluster& cluster_;
   Dispatcher& nodes_;
   HookSender send_;
   /// By uid.
-  NameMap<AutoscalerLoop> pilots_;
+  NameMap<AutoscalerLoop> loops_;
 };
 
 }  // namespace drover

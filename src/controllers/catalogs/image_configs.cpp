@@ -16,7 +16,7 @@ Task<Result<json::object>> config_on(Dispatcher& nodes, const State& state, std:
 }
 
 Task<json::object> ask_nodes(Dispatcher& nodes, const State& state, std::string image) {
-  const Strings holders = nodes.holders_of_image(listed_image_name(image));
+  const Strings holders = nodes.nodes_with_image(listed_image_name(image));
   for (const std::string& node : std::span(holders).first(std::min<std::size_t>(holders.size(), 3))) {
     if (Result<json::object> config = co_await with_timeout(5s, config_on(nodes, state, node, image)))
       co_return std::move(*config);

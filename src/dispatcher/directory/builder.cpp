@@ -31,14 +31,15 @@ bool is_on_network(const State& state, const Replica& replica) {
 
 constexpr std::size_t short_id_size = 12;
 
-Strings names_in_network(const Template& recipe, const Replica& replica, std::string_view network,
+Strings names_in_network(const Template& replica_template, const Replica& replica, std::string_view network,
                          const Strings& aliases) {
   std::set<std::string> all{replica.meta.name};
   if (replica.spec.manual) all.insert(replica.spec.manual->name);
   if (!replica.is_stopping() && !replica.spec.standby) all.insert(aliases.begin(), aliases.end());
   if (replica.spec.manual && replica.spec.address)
     all.insert(replica.docker_id(manual_container).substr(0, short_id_size));
-  for (const Container& container : network == default_network ? std::span<const Container>() : recipe.containers) {
+  for (const Container& container :
+       network == default_network ? std::span<const Container>() : replica_template.containers) {
     if (const std::string& hostname = container.docker.options().hostname; !hostname.empty()) all.insert(hostname);
   }
   return {all.begin(), all.end()};
@@ -94,16 +95,16 @@ Boxed<wire::Member> member_for(const State& state, const PolicyIndex& policies, 
   if (!replica->spec.address && !revision.needs.network_attachments.contains(default_network)) return boxed;
   wire::Member& member = boxed.emplace({replica->meta.ns, replica->spec.node, replica->spec.address});
   add_scopes(state, *replica, member);
-  const Template& recipe = revision.revision->spec.replica_template;
-  member.upstreams = wire::upstreams_in(recipe.dns_settings(), state.network_settings().range);
-  for (const Container& container : recipe.containers) add_links(state, *replica, container, member);
+  const Template& replica_template = revision.revision->spec.replica_template;
+  member.upstreams = wire::upstreams_in(replica_template.dns_settings(), state.network_settings().range);
+  for (const Container& container : replica_template.containers) add_links(state, *replica, container, member);
   member.traits = policies.traits_of(state, *replica);
   add_services(state, *replica, member);
   if (member.services.empty()) return boxed;
   member.is_ready = replica->spec.address && replica->is_ready();
   if (const Workload* owner = state.owner_of(*replica); owner != nullptr && owner->spec.is_ordinal())
     member.host = replica->meta.name;
-  for (const Container& container : recipe.containers) {
+  for (const Container& container : replica_template.containers) {
     for (const Port& port : container.ports) {
       if (!port.name.empty()) member.ports[port.name] = port.container_port;
     }
@@ -131,13 +132,13 @@ Boxed<wire::ServiceEntry> entry_for(const State& state, const Service* service) 
 }
 
 template <class T>
-void note_if_changed(const NameMap<Boxed<T>>& all, const std::string& key, Boxed<T> now, NameMap<Boxed<T>>& news) {
+void note_if_changed(const NameMap<Boxed<T>>& all, const std::string& key, Boxed<T> now, NameMap<Boxed<T>>& delta) {
   const Boxed<T>* before = lookup(all, key);
   if (before == nullptr ? static_cast<bool>(now) : !same(*before, now)) {
-    news[key] = std::move(now);
+    delta[key] = std::move(now);
   } else {
-    // It may have changed, and changed back, since the news was last taken.
-    news.erase(key);
+    // It may have changed, and changed back, since the delta was last taken.
+    delta.erase(key);
   }
 }
 
@@ -145,7 +146,7 @@ void note_if_changed(const NameMap<Boxed<T>>& all, const std::string& key, Boxed
 
 void DirectoryBuilder::start_over() {
   all_ = {.complete = true, .cluster = cluster_.identity().id};
-  news_ = {};
+  delta_ = {};
   checked_secrets_.clear();
   certificates_.thumbprint.clear();
   has_stale_certificates_ = true;
@@ -158,7 +159,7 @@ void DirectoryBuilder::start_over() {
 
 bool DirectoryBuilder::mark(const Replica& replica) {
   if (!is_on_network(cluster_.state(), replica) && !all_.members.contains(replica.meta.uid) &&
-      !news_.members.contains(replica.meta.uid))
+      !delta_.members.contains(replica.meta.uid))
     return false;
   stale_members_[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
   return true;
@@ -170,7 +171,7 @@ bool DirectoryBuilder::note_for_policies(const Change& change) {
     stale_policies_.emplace(object.meta.ns, object.meta.name);
     return true;
   }
-  if (object.as<Namespace>() == nullptr || (all_.policies.empty() && news_.policies.empty())) return false;
+  if (object.as<Namespace>() == nullptr || (all_.policies.empty() && delta_.policies.empty())) return false;
   mark_namespace(object.meta.name);
   return true;
 }
@@ -181,7 +182,7 @@ bool DirectoryBuilder::note(const Change& change) {
   if (note_for_policies(change)) return true;
   if (const auto* node = object.as<Node>()) {
     if (node->status.network.mode == NetworkMode::none && !all_.peers.contains(node->meta.name) &&
-        !news_.peers.contains(node->meta.name))
+        !delta_.peers.contains(node->meta.name))
       return false;
     stale_peers_.insert(node->meta.name);
     const NodeView* view = cluster_.state().node(node->meta.name);
@@ -209,13 +210,13 @@ bool DirectoryBuilder::note(const Change& change) {
   return true;
 }
 
-void DirectoryBuilder::renew_policies(wire::Directory& news) {
+void DirectoryBuilder::renew_policies(wire::Directory& delta) {
   if (stale_policies_.empty()) return;
   const State& state = cluster_.state();
   for (const auto& [ns, name] : std::exchange(stale_policies_, {})) {
     Boxed<wire::PolicyEntry> entry;
     if (const auto* policy = state.get<NetworkPolicy>(ns, name)) entry.emplace(policy_entry_for(*policy));
-    note_if_changed(all_.policies, qualified(ns, name), std::move(entry), news.policies);
+    note_if_changed(all_.policies, qualified(ns, name), std::move(entry), delta.policies);
     mark_namespace(ns);
   }
   const PolicyIndex before = std::exchange(policies_, PolicyIndex(state));
@@ -267,13 +268,14 @@ void DirectoryBuilder::mark_stale_namespaces(std::size_t most_replicas_marked) {
   }
 }
 
-bool DirectoryBuilder::gather_news(std::size_t most_members) {
+bool DirectoryBuilder::build_delta(std::size_t most_members) {
   const State& state = cluster_.state();
   for (const std::string& name : std::exchange(stale_peers_, {}))
-    note_if_changed(all_.peers, name, peer_for(state.get<Node>("", name)), news_.peers);
+    note_if_changed(all_.peers, name, peer_for(state.get<Node>("", name)), delta_.peers);
   for (const auto& [ns, name] : std::exchange(stale_services_, {}))
-    note_if_changed(all_.services, qualified(ns, name), entry_for(state, state.get<Service>(ns, name)), news_.services);
-  renew_policies(news_);
+    note_if_changed(all_.services, qualified(ns, name), entry_for(state, state.get<Service>(ns, name)),
+                    delta_.services);
+  renew_policies(delta_);
 
   mark_stale_namespaces(most_members);
   for (; most_members > 0 && !stale_members_.empty(); --most_members) {
@@ -282,19 +284,19 @@ bool DirectoryBuilder::gather_news(std::size_t most_members) {
     const auto* replica = state.get<Replica>(stale.mapped().first, stale.mapped().second);
     note_if_changed(all_.members, uid,
                     member_for(state, policies_, replica != nullptr && replica->meta.uid == uid ? replica : nullptr),
-                    news_.members);
+                    delta_.members);
   }
   return stale_members_.empty() && stale_namespaces_.empty();
 }
 
-wire::Directory DirectoryBuilder::take_news() {
-  gather_news(std::numeric_limits<std::size_t>::max());
-  wire::Directory news = std::exchange(news_, {});
+wire::Directory DirectoryBuilder::take_delta() {
+  build_delta(std::numeric_limits<std::size_t>::max());
+  wire::Directory delta = std::exchange(delta_, {});
   const ClusterNetworkSpec& settings = cluster_.state().network_settings();
-  if (!all_.settings || !same(*all_.settings, settings)) news.settings = settings;
-  all_.take(news);
+  if (!all_.settings || !same(*all_.settings, settings)) delta.settings = settings;
+  all_.take(delta);
   if (std::exchange(has_stale_certificates_, false)) renew_certificates();
-  return news;
+  return delta;
 }
 
 }  // namespace drover

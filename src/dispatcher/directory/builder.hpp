@@ -16,10 +16,10 @@ class DirectoryBuilder {
   /// Whether it may bear on the directory.
   bool note(const Change& change);
   void start_over();
-  /// Works out part of the news, with at most so many members. Gives whether that was all.
-  bool gather_news(std::size_t most_members);
+  /// Works out part of the delta, with at most so many members. Gives whether that was all.
+  bool build_delta(std::size_t most_members);
   /// What has changed since the last call, but for the certificates.
-  wire::Directory take_news();
+  wire::Directory take_delta();
 
   /// These are as of that call.
   const wire::Directory& all() const { return all_; }
@@ -34,13 +34,13 @@ class DirectoryBuilder {
   void mark_namespace(const std::string& ns) { stale_namespaces_[ns].clear(); }
   void mark_stale_namespaces(std::size_t most_replicas_marked);
   bool note_for_policies(const Change& change);
-  void renew_policies(wire::Directory& news);
+  void renew_policies(wire::Directory& delta);
   void renew_certificates();
 
   const Cluster& cluster_;
   wire::Directory all_;
   /// What has been gathered, and is not in `all_` yet.
-  wire::Directory news_;
+  wire::Directory delta_;
   PolicyIndex policies_;
   wire::Certificates certificates_;
   std::int64_t certificates_version_ = 0;

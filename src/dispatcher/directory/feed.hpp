@@ -30,20 +30,20 @@ class DirectoryFeed final : public Observer {
     std::int64_t certificates_version = 0;
   };
   using SubscriberPtr = std::shared_ptr<Subscriber>;
-  using Letters = std::vector<std::pair<std::weak_ptr<Subscriber>, std::shared_ptr<const std::string>>>;
+  using Messages = std::vector<std::pair<std::weak_ptr<Subscriber>, std::shared_ptr<const std::string>>>;
 
-  void call();
-  Letters write_letters();
+  void schedule();
+  Messages encode_messages();
   Task<> keep_sending();
   Task<> until_all_have(std::int64_t receipt);
 
   Cluster& cluster_;
-  DirectoryBuilder keeper_;
+  DirectoryBuilder builder_;
   NameMap<SubscriberPtr> subscribers_;
   NameMap<std::int64_t> receipts_;
   bool wants_receipts_ = false;
   bool is_due_ = false;
-  Signal called_;
+  Signal wake_;
   Signal acknowledged_;
   Scope tasks_;
 };

@@ -10,12 +10,12 @@ constexpr Duration patience_with_engine = 10s;
 /// Once a search has an answer, a node that hangs holds it up for no longer than this.
 constexpr Duration patience_with_stragglers = 2s;
 constexpr Duration patience_with_registry = 8s;
-constexpr std::size_t most_holders_searched = 64;
+constexpr std::size_t most_reporting_nodes_searched = 64;
 /// Nodes report their images a moment late, so this many are asked whatever they have reported.
 constexpr std::size_t others_searched = 16;
 constexpr std::size_t most_registry_tries = 3;
 constexpr std::size_t most_architectures = 32;
-constexpr std::size_t most_foreign_holders_asked = 3;
+constexpr std::size_t most_foreign_nodes_asked = 3;
 
 Strings first_nodes(Strings nodes, std::size_t count) {
   nodes.resize(std::min(nodes.size(), count));
@@ -44,7 +44,7 @@ Task<Result<NodeImage>> EngineImages::image_of_container(std::string node, std::
 }
 
 Task<EngineImages::Search> EngineImages::search(std::string image, std::string also_on) const {
-  const Strings holders = first_nodes(nodes().holders_of_image(image), most_holders_searched);
+  const Strings holders = first_nodes(nodes().nodes_with_image(image), most_reporting_nodes_searched);
   std::set<std::string> asked(holders.begin(), holders.end());
   std::ranges::copy(first_nodes(nodes().engines(), others_searched), std::inserter(asked, asked.end()));
   if (!also_on.empty()) asked.insert(also_on);
@@ -68,7 +68,7 @@ Task<EngineImages::Search> EngineImages::search(std::string image, std::string a
 }
 
 Task<Result<Strings>> EngineImages::sources_for(std::string node, std::string image) const {
-  Strings holders = nodes().holders_of_image(image);
+  Strings holders = nodes().nodes_with_image(image);
   std::erase(holders, node);
   if (holders.empty()) co_return fail(Code::not_found, "{}", no_node_has_image);
   if (!can_be_pulled(image) && looks_like_image_id(image)) {
@@ -85,7 +85,7 @@ Task<Result<Strings>> EngineImages::sources_for(std::string node, std::string im
   if (!sources.empty()) co_return sources;
   // A node may hold an image that was built for another.
   Failure refusal = fail(Code::not_found, "{}", no_node_has_image);
-  for (const std::string& holder : first_nodes(holders, most_foreign_holders_asked)) {
+  for (const std::string& holder : first_nodes(holders, most_foreign_nodes_asked)) {
     const Result<NodeImage> held = co_await inspect(holder, image);
     if (!held) continue;
     if (runs_natively(architecture, held->facts.architecture)) co_return Strings(1, holder);

@@ -6,6 +6,9 @@
 
 namespace drover {
 
+/// The server's answer to a node that asks for an image which no other node has.
+inline constexpr std::string_view no_node_has_image = "no other node has it";
+
 /// An image as one node has it.
 struct NodeImage {
   std::string node;

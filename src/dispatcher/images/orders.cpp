@@ -7,9 +7,6 @@
 namespace drover {
 namespace {
 
-/// The first version of the wire protocol that has `Bundle::images`.
-constexpr std::int64_t protocol_with_image_orders = 3;
-
 /// Nothing if the node is to run the image by its name, because no node of its architecture had it when it was pinned.
 std::optional<wire::ImageOrders> orders_for_image(const Revision& revision, const std::string& image,
                                                   std::string_view architecture) {
@@ -24,27 +21,9 @@ std::optional<wire::ImageOrders> orders_for_image(const Revision& revision, cons
   return wire::ImageOrders{.step = wire::ImageStep::refuse, .message = unresolved->message};
 }
 
-/// An older agent reads only the template. It can still be told a digest, or that its cache is not to be trusted.
-void write_orders_into(Template& whole, const NameMap<wire::ImageOrders>& all) {
-  for (std::vector<Container>* group : {&whole.init_containers, &whole.containers}) {
-    for (Container& container : *group) {
-      const wire::ImageOrders* orders = lookup(all, container.image);
-      if (orders == nullptr) continue;
-      if (orders->step == wire::ImageStep::use_pin) {
-        container.image = orders->contents.empty() && !orders->digest.empty()
-                              ? fmt::format("{}@{}", repository_of(container.image), orders->digest)
-                              : orders->pinned_name;
-        if (container.pull_policy == PullPolicy::always) container.pull_policy = PullPolicy::if_not_present;
-      } else if (orders->step != wire::ImageStep::wait) {
-        container.pull_policy = PullPolicy::always;
-      }
-    }
-  }
-}
-
 }  // namespace
 
-void add_image_orders(const State& state, const Node& node, std::int64_t protocol, wire::Assignments& message) {
+void add_image_orders(const State& state, const Node& node, wire::Assignments& message) {
   if (node.is_simulated()) return;
   const std::string architecture = architecture_of(state, node.meta.name);
   std::set<std::string> done;
@@ -68,8 +47,6 @@ void add_image_orders(const State& state, const Node& node, std::int64_t protoco
         bundle.images[container->image] = std::move(*orders);
       }
     }
-    if (protocol < protocol_with_image_orders)
-      write_orders_into(bundle.replica_template, std::exchange(bundle.images, {}));
   }
 }
 

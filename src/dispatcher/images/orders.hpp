@@ -6,7 +6,7 @@
 namespace drover {
 
 /// Adds to each bundle of a message how the node is to get its images, and the namespace's logins for their registries.
-void add_image_orders(const State& state, const Node& node, std::int64_t protocol, wire::Assignments& message);
+void add_image_orders(const State& state, const Node& node, wire::Assignments& message);
 
 /// Whether a node may copy `image` for this revision: it is one that the revision is pinned to, or runs by name.
 bool may_copy_image_for(const Revision& revision, std::string_view image, std::string_view architecture);

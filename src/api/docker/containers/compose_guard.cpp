@@ -30,7 +30,10 @@ Failure refuse_removal(const Stack& stack) {
   return refuse_compose(stack, fmt::format("use drover stop {0}, or drover delete stack {0}", stack.meta.name));
 }
 
-Result<> guard_creation(const Call& call) {
+}  // namespace
+
+Result<> guard_compose_creation(const Call& call) {
+  // Only Compose sets its project label, so this needs no look at the user agent.
   TRY_LET(body, call.body());
   const Peek labels = Peek(body)["Labels"];
   const std::string project = labels[compose_project_label].text();
@@ -41,7 +44,8 @@ Result<> guard_creation(const Call& call) {
   return refuse_compose(*stack, "use drover apply -f with its files");
 }
 
-Result<> guard_container(const Call& call) {
+Result<> guard_compose_container(const Call& call) {
+  if (!is_from_compose(call.request)) return {};
   const Result<Found> found = find_container(call, call.subject);
   const Workload* owner = found ? call.state().owner_of(*found->replica) : nullptr;
   if (owner == nullptr) return {};
@@ -49,22 +53,13 @@ Result<> guard_container(const Call& call) {
   return stack == nullptr ? Result<>() : refuse_removal(*stack);
 }
 
-Result<> guard_volume(const Call& call) {
+Result<> guard_compose_volume(const Call& call) {
+  if (!is_from_compose(call.request)) return {};
   for (const Volume* volume : call.state().volumes_called(call.subject)) {
     const Stack* stack = compose_stack_with(call.state(), volume);
     if (stack != nullptr && call.sees(volume->meta.ns)) return refuse_removal(*stack);
   }
   return {};
-}
-
-}  // namespace
-
-Result<> guard_applied_projects(const Call& call, std::string_view route) {
-  // Only Compose sets its project label, so these need no look at the user agent.
-  if (is_among(route, "containers/create networks/create volumes/create")) return guard_creation(call);
-  if (call.request.method == "GET" || !is_from_compose(call.request)) return {};
-  if (is_among(route, "containers/* containers/*/stop containers/*/kill")) return guard_container(call);
-  return route == "volumes/*" ? guard_volume(call) : Result<>();
 }
 
 }  // namespace drover::docker

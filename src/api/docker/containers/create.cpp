@@ -135,7 +135,7 @@ std::vector<Rule> rules_for_image(const Call& call, const std::string& image) {
       for (const std::string& node : nodes) values.emplace(call.state().get<Node>("", node)->attribute(key));
       return values;
     };
-    const std::set<std::string> wanted = values_on(call.nodes.holders_of_image(image));
+    const std::set<std::string> wanted = values_on(call.nodes.nodes_with_image(image));
     if (wanted.empty() || wanted == values_on(call.nodes.engines())) continue;
     if (Result<Rule> rule = Rule::parse(fmt::format("{}==~/^({})$/", key, join({wanted.begin(), wanted.end()}, "|"))))
       rules.push_back(std::move(*rule));
@@ -196,7 +196,8 @@ Task<Result<ObjectPtr>> until_made(const Call& call, std::shared_ptr<const Repli
   const ReplicaStatus& status = last->as<Replica>()->status;
   if (!status.containers.empty()) co_return last;
   if (status.phase == Phase::failed)
-    co_return fail(status.message.starts_with("Conflict") ? Code::conflict : Code::bad_request, "{}", status.message);
+    co_return fail(status.reason == ReplicaReason::name_in_use ? Code::conflict : Code::bad_request, "{}",
+                   status.message);
   co_return fail(Code::unavailable, "{} before the container was made",
                  node_is_ready() ? "it was deleted" : fmt::format("the node {} went away", replica->spec.node));
 }

@@ -76,7 +76,7 @@ Result<> resolve_networks(const Call& call, json::object& body, Order& order) {
     const Network* network = find_network(call, reference);
     if (network == nullptr) {
       if (!is_built_in_network(reference))
-        std::ranges::copy(call.nodes.holders_of_network(reference), std::back_inserter(order.preferred));
+        std::ranges::copy(call.nodes.nodes_with_network(reference), std::back_inserter(order.preferred));
       return std::string(reference);
     }
     if (reaches_across_nodes(call.state(), *network)) return network->spec.engine_name;

@@ -10,6 +10,7 @@
 #include "api/docker/routes.hpp"
 #include "dispatcher/engines.hpp"
 #include "io/http2.hpp"
+#include "io/protobuf.hpp"
 
 namespace drover::docker {
 namespace {
@@ -70,6 +71,17 @@ class RefusingBuildKit final : public Stream {
   std::int64_t frames_ = 0;
 };
 
+/// The image's id in a SolveResponse, whose field 1 is the exporter's map of strings. Empty for any other message.
+std::string image_id_in(std::string_view message) {
+  const Result<ProtobufMessage> response = ProtobufMessage::parse(message);
+  if (!response) return "";
+  for (const std::string_view bytes : response->all(1)) {
+    const Result<ProtobufMessage> entry = ProtobufMessage::parse(bytes);
+    if (entry && entry->bytes(1) == "containerimage.digest") return std::string(entry->bytes(2));
+  }
+  return "";
+}
+
 /// Passes a connection to BuildKit on. The reply that ends a build is held back until `on_built` has ended, so the
 /// client's next command finds the new image on any node. If that fails, so does the build.
 class WatchedBuildKit final : public Stream {
@@ -97,39 +109,33 @@ class WatchedBuildKit final : public Stream {
   }
 
  private:
-  /// The entry of SolveResponse.ExporterResponse that has the image's id, in protobuf, up to where the id begins.
-  static constexpr std::string_view id_entry =
-      "\x0a\x15"
-      "containerimage.digest\x12\x47";
-  static constexpr std::size_t id_size = 0x47;
-
-  /// The id of the image whose entry ends in this frame, or nothing.
+  /// The id of the built image, if this frame ends the reply to a Solve. Headers are not decoded, so the first message
+  /// of every call is tried.
   std::string image_told_of(const Http2Frame& frame) {
-    std::string data = std::move(tails_[frame.stream]);
-    tails_.erase(frame.stream);
-    if (frame.type == Http2Frame::Type::data) data += frame.payload;
-    const std::size_t whole_entry = id_entry.size() + id_size;
-    if (const std::size_t at = data.find(id_entry); at != std::string::npos && at + whole_entry <= data.size())
-      return data.substr(at + id_entry.size(), id_size);
-    if (!data.empty() && !frame.ends_stream())
-      tails_[frame.stream] = data.substr(data.size() - std::min(data.size(), whole_entry));
-    return "";
+    constexpr std::size_t largest_solve_reply = 16U << 20U;
+    std::string id;
+    std::optional<std::string>& start = first_messages_.try_emplace(frame.stream, "").first->second;
+    if (start && frame.type == Http2Frame::Type::data) {
+      *start += frame.payload;
+      const std::optional<std::string_view> message = first_grpc_message(*start);
+      if (message) id = image_id_in(*message);
+      if (message || start->size() > largest_solve_reply) start.reset();
+    }
+    if (frame.ends_stream()) first_messages_.erase(frame.stream);
+    return id;
   }
 
   StreamPtr engine_;
   OnBuilt on_built_;
   std::string unread_;
-  /// The last bytes of each open call, since an entry may begin in one frame and end in the next.
-  std::map<std::uint32_t, std::string> tails_;
+  /// By stream: what has come of each open call's first message. Nothing once that has passed.
+  std::map<std::uint32_t, std::optional<std::string>> first_messages_;
 };
 
-Result<std::string> builder_for(const Call& call) {
-  TRY(require_admin(call.caller, "build an image"));
-  return any_engine(call);
-}
-
 Reply watch_buildkit(const Call& call) {
-  CO_TRY_LET(node, builder_for(call));
+  // Not in the route table, because this refusal has to be given in gRPC.
+  CO_TRY(require_admin(call.caller, "build an image"));
+  CO_TRY_LET(node, any_engine(call));
   CO_TRY_LET(before, co_await tags_on(call, node));
   // `apply` marks its builds with `collect`. What an admin builds with `docker` may be the only copy, and stays.
   std::optional<ImageArrivals> arrivals;
@@ -160,19 +166,18 @@ Reply connect_to_buildkit(Call& call) {
 }
 
 Reply pass_to_builder(Call& call) {
-  CO_TRY_LET(node, builder_for(call));
+  CO_TRY_LET(node, any_engine(call));
   co_return co_await pass_on(call, node, call.action == "session" ? "/session" : "/build/cancel");
 }
 
 Reply inspect_pushed_image(Call& call) {
-  CO_TRY(require_admin(call.caller, "ask a registry through a node"));
   CO_TRY_LET(node, any_engine(call));
   CO_TRY(add_namespace_login(call, call.subject));
   co_return co_await pass_on(call, node, fmt::format("/distribution/{}/json", escape_segment(call.subject)));
 }
 
 Reply prepare_build(Call& call) {
-  CO_TRY_LET(node, builder_for(call));
+  CO_TRY_LET(node, any_engine(call));
   CO_TRY(co_await bring_base_images(call, node));
   co_return no_content();
 }

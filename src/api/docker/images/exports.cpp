@@ -134,7 +134,6 @@ Task<Result<>> push_tag(Call call, std::string tag, Stream& client) {
 }  // namespace
 
 Reply push_image(Call& call) {
-  CO_TRY(authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, ""));
   const std::string repository = repository_of(call.subject);
   const std::string wanted = call.request.query.get("tag");
   const std::string name = wanted.empty() ? call.subject : fmt::format("{}:{}", repository, wanted);
@@ -156,8 +155,6 @@ Reply push_image(Call& call) {
 }
 
 Reply save_images(Call& call) {
-  // An image's files may hold secrets, so a viewer gets them no more than through `docker cp`.
-  CO_TRY(authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, ""));
   const Strings names = call.subject.empty() ? call.request.query.all("names") : Strings(1, call.subject);
   if (names.empty() || names.size() > most_saved_names)
     co_return fail(Code::bad_request, "name from 1 to {} images", most_saved_names);

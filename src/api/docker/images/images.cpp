@@ -55,8 +55,8 @@ Reply bring_image(Call& call) {
   const bool pulls = call.action == "create" && !call.request.query.get("fromImage").empty();
   // Images are the whole cluster's, and a pull can make a tag mean only what its registry says.
   CO_TRY(pulls ? authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, "")
-               : require_admin(call.caller, call.action == "build" ? "build an image" : "load an image"));
-  const Strings holders = call.nodes.holders_of_image(tag_named_by(call.request.query));
+               : require_admin(call.caller, "load an image"));
+  const Strings holders = call.nodes.nodes_with_image(tag_named_by(call.request.query));
   CO_TRY_LET(node, holders.empty() ? any_engine(call) : holders.front());
   if (pulls) CO_TRY(co_await prepare_pull(call, node, tag_named_by(call.request.query)));
   CO_TRY_LET(arrivals, co_await ImageArrivals::watch({call.cluster, call.nodes}, node));
@@ -80,7 +80,6 @@ Reply bring_image(Call& call) {
 }
 
 Reply tag_image(Call& call) {
-  CO_TRY(require_admin(call.caller, "tag an image"));
   CO_TRY_LET(holders, co_await holders_of(call, call.subject));
   // This is how `apply` says which namespace it has built an image for.
   if (const std::string ns = call.request.query.get("namespace"), tag = tag_named_by(call.request.query);
@@ -95,7 +94,6 @@ Reply tag_image(Call& call) {
 }
 
 Reply remove_image(Call& call) {
-  CO_TRY(require_admin(call.caller, "remove an image"));
   co_await refresh_nodes(call.nodes, call.nodes.engines());
   CO_TRY_LET(holders, co_await holders_of(call, call.subject));
   NameMap<std::string> other_ids;

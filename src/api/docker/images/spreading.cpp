@@ -28,7 +28,7 @@ Task<Strings> spread_tag(const Call& call, const std::string& tag, const std::st
   if (!wanted) co_return Strings(1, fmt::format("cannot read {} on {}: {}", tag, source, wanted.error().message));
   Strings complaints;
   for (const auto& [node, answer] :
-       co_await ask_each(call, call.nodes.holders_of_image(tag), {"GET", image_path(tag, "json")})) {
+       co_await ask_each(call, call.nodes.nodes_with_image(tag), {"GET", image_path(tag, "json")})) {
     if (!answer) continue;
     const ImageFacts held = ImageFacts::of(Peek(*answer));
     if (is_same_build(held, wanted->facts) || is_own_variant(call.state(), node, held, *wanted)) continue;
@@ -46,7 +46,7 @@ Task<Strings> spread_tag(const Call& call, const std::string& tag, const std::st
 /// until one has the image, and has each that lacks it report again.
 Task<> correct_stale_holders(const Call& call, const std::string& image) {
   const EngineImages engines(call.cluster, call.nodes);
-  for (const std::string& node : call.nodes.holders_of_image(image)) {
+  for (const std::string& node : call.nodes.nodes_with_image(image)) {
     const Result<NodeImage> held = co_await engines.inspect(node, image);
     if (held || held.error().code != Code::not_found) co_return;
     co_await call.nodes.refresh(node);
@@ -72,8 +72,8 @@ std::string image_path(std::string_view image, std::string_view action) {
 
 Task<Result<Strings>> holders_of(const Call& call, const std::string& image) {
   co_await correct_stale_holders(call, image);
-  if (call.nodes.holders_of_image(image).empty()) co_await refresh_nodes(call.nodes, call.nodes.engines());
-  Strings holders = call.nodes.holders_of_image(image);
+  if (call.nodes.nodes_with_image(image).empty()) co_await refresh_nodes(call.nodes, call.nodes.engines());
+  Strings holders = call.nodes.nodes_with_image(image);
   if (holders.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
   co_return holders;
 }
@@ -138,7 +138,7 @@ Task<NameMap<std::string>> other_ids_of(const Call& call, std::string node, std:
   if (!image) co_return ids;
   for (const std::string& tag : image->facts.tags) {
     for (const auto& [holder, answer] :
-         co_await ask_each(call, call.nodes.holders_of_image(tag), {"GET", image_path(tag, "json")})) {
+         co_await ask_each(call, call.nodes.nodes_with_image(tag), {"GET", image_path(tag, "json")})) {
       if (!answer) continue;
       const ImageFacts held = ImageFacts::of(Peek(*answer));
       if (held.id != image->facts.id && is_same_build(held, image->facts)) ids[holder] = held.id;

@@ -22,39 +22,25 @@ Result<Time> time_parameter(const Call& call, std::string_view name) {
   return time;
 }
 
-Result<> read_log_options(const Call& call, const Replica& replica, wire::Attach& request) {
-  TRY(call.allow_only({"container", "follow", "timestamps", "tailLines", "sinceTime", "untilTime", "uid"}));
-  // A replica with a stable name may have been replaced since the client saw it.
-  if (const std::string uid = call.request.query.get("uid"); !uid.empty() && uid != replica.meta.uid)
-    return fail(Code::not_found, "{} has been replaced", replica.title());
-  TRY_LET(options, log_options_of(call));
-  request.logs = options;
-  if (options.since == Time() && options.until == Time()) return {};
-  return require_upgraded_agent(call.cluster.state(), replica.spec.node, "select lines by time");
+/// The request for a tunnel to one of the replica's containers, without its options.
+Result<wire::Attach> request_about(const Call& call, const Replica& replica, wire::Purpose purpose) {
+  TRY_LET(container, choose_container(call, replica));
+  return wire::Attach{.purpose = purpose, .uid = replica.meta.uid, .container = container};
 }
 
-Result<> read_port_options(const Call& call, const Replica& replica, wire::Attach& request) {
-  TRY(call.allow_only({"port", "dryRun"}));
-  TRY_LET(port, call.count("port"));
-  request.purpose = wire::Purpose::forward;
-  request.port = port.value_or(0);
-  if (request.port < 1 || request.port > 65535) return fail(Code::bad_request, "give a port from 1 to 65535");
-  TRY_LET(dry_run, call.is_dry_run());
-  if (!dry_run) TRY(call.expect_upgrade(port_forward_protocol));
-  return require_upgraded_agent(call.cluster.state(), replica.spec.node, "forward ports");
+Result<std::string> node_running(const Replica& replica) {
+  if (!replica.is_placed()) return fail(Code::conflict, "{} has no node yet", replica.title());
+  return replica.spec.node;
 }
 
-Result<> read_exec_options(const Call& call, wire::Attach& request) {
+Result<wire::ExecOptions> exec_options_of(const Call& call) {
   TRY(call.allow_only({"container", "command", "stdin", "tty"}));
   TRY_LET(input, call.flag("stdin"));
   TRY_LET(tty, call.flag("tty"));
   const Strings command = call.request.query.all("command");
   if (command.empty()) return fail(Code::bad_request, "give the command, one word in each `command` parameter");
   if (!std::ranges::all_of(command, is_utf8)) return fail(Code::bad_request, "the command must be UTF-8");
-  TRY(call.expect_upgrade(exec_protocol));
-  request.purpose = wire::Purpose::exec;
-  request.exec = {command, input, tty};
-  return {};
+  return wire::ExecOptions{command, input, tty};
 }
 
 }  // namespace
@@ -73,32 +59,49 @@ HttpResponse log_response(StreamPtr log) {
   return {200, {{"content-type", "text/plain"}, {"x-content-type-options", "nosniff"}}, {}, std::move(log)};
 }
 
-Result<> require_upgraded_agent(const State& state, const std::string& node, std::string_view ability) {
-  const auto* known = state.get<Node>("", node);
-  if (known == nullptr || known->status.protocol() >= wire::log_keeping_protocol) return {};
-  return fail(Code::not_allowed, "the agent of the node {} is too old to {}; upgrade it", node, ability);
-}
-
-Task<Result<HttpResponse>> serve_attach(const Call& call, Dispatcher& nodes) {
-  const bool is_log = call.subresource == "log";
-  const bool is_exec = call.subresource == "exec";
+Task<Result<HttpResponse>> serve_log(const Call& call) {
   CO_TRY_LET(object, call.target());
   const Replica& replica = *object->as<Replica>();
-  if (!is_log) CO_TRY(check_reach(call.cluster.state(), call.caller, replica));
-  CO_TRY_LET(container, choose_container(call, replica));
-  wire::Attach request{.uid = replica.meta.uid, .container = container};
-  if (is_log) {
-    CO_TRY(read_log_options(call, replica, request));
-  } else {
-    CO_TRY(is_exec ? read_exec_options(call, request) : read_port_options(call, replica, request));
-  }
-  if (!replica.is_placed()) co_return fail(Code::conflict, "{} has no node yet", replica.title());
-  // Only `portforward` takes this parameter.
-  if (call.is_dry_run() == true) co_return json_response("{}");
+  CO_TRY_LET(request, request_about(call, replica, wire::Purpose::logs));
+  CO_TRY(call.allow_only({"container", "follow", "timestamps", "tailLines", "sinceTime", "untilTime", "uid"}));
+  // A replica with a stable name may have been replaced since the client saw it.
+  if (const std::string uid = call.request.query.get("uid"); !uid.empty() && uid != replica.meta.uid)
+    co_return fail(Code::not_found, "{} has been replaced", replica.title());
+  CO_TRY_LET(options, log_options_of(call));
+  request.logs = options;
+  CO_TRY_LET(node, node_running(replica));
+  CO_TRY_LET(tunnel, co_await call.backends.nodes.attach(node, std::move(request)));
+  co_return log_response(std::move(tunnel));
+}
 
-  CO_TRY_LET(tunnel, co_await nodes.attach(replica.spec.node, std::move(request)));
-  if (is_log) co_return log_response(std::move(tunnel));
-  co_return upgrade_response(is_exec ? exec_protocol : port_forward_protocol, std::move(tunnel));
+Task<Result<HttpResponse>> serve_exec(const Call& call) {
+  CO_TRY_LET(object, call.target());
+  const Replica& replica = *object->as<Replica>();
+  CO_TRY(check_reach(call.cluster.state(), call.caller, replica));
+  CO_TRY_LET(request, request_about(call, replica, wire::Purpose::exec));
+  CO_TRY_LET(options, exec_options_of(call));
+  request.exec = std::move(options);
+  CO_TRY(call.expect_upgrade(exec_protocol));
+  CO_TRY_LET(node, node_running(replica));
+  CO_TRY_LET(tunnel, co_await call.backends.nodes.attach(node, std::move(request)));
+  co_return upgrade_response(exec_protocol, std::move(tunnel));
+}
+
+Task<Result<HttpResponse>> serve_port_forward(const Call& call) {
+  CO_TRY_LET(object, call.target());
+  const Replica& replica = *object->as<Replica>();
+  CO_TRY(check_reach(call.cluster.state(), call.caller, replica));
+  CO_TRY_LET(request, request_about(call, replica, wire::Purpose::forward));
+  CO_TRY(call.allow_only({"port", "dryRun"}));
+  CO_TRY_LET(port, call.count("port"));
+  request.port = port.value_or(0);
+  if (request.port < 1 || request.port > 65535) co_return fail(Code::bad_request, "give a port from 1 to 65535");
+  CO_TRY_LET(dry_run, call.is_dry_run());
+  if (!dry_run) CO_TRY(call.expect_upgrade(port_forward_protocol));
+  CO_TRY_LET(node, node_running(replica));
+  if (dry_run) co_return json_response("{}");
+  CO_TRY_LET(tunnel, co_await call.backends.nodes.attach(node, std::move(request)));
+  co_return upgrade_response(port_forward_protocol, std::move(tunnel));
 }
 
 }  // namespace drover

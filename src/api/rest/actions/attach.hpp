@@ -12,13 +12,12 @@ inline constexpr std::string_view exec_protocol = "drover-exec.v1";
 inline constexpr std::string_view port_forward_protocol = "drover-portforward.v1";
 
 /// A replica's `log`, `exec` and `portforward`, passed through to its node.
-Task<Result<HttpResponse>> serve_attach(const Call& call, Dispatcher& nodes);
+Task<Result<HttpResponse>> serve_log(const Call& call);
+Task<Result<HttpResponse>> serve_exec(const Call& call);
+Task<Result<HttpResponse>> serve_port_forward(const Call& call);
 
 /// Reads the parameters `follow`, `timestamps`, `tailLines`, `sinceTime` and `untilTime`.
 Result<wire::LogOptions> log_options_of(const Call& call);
 HttpResponse log_response(StreamPtr log);
-
-/// Refuses a request that the node's agent is too old to read. `ability` completes "is too old to".
-Result<> require_upgraded_agent(const State& state, const std::string& node, std::string_view ability);
 
 }  // namespace drover

@@ -97,9 +97,7 @@ Result<json::object> set_stopped(Cluster& cluster, const Stack& stack, bool stop
   return changed;
 }
 
-}  // namespace
-
-Result<HttpResponse> serve_offers(const Call& call) {
+Result<HttpResponse> offers_reply(const Call& call) {
   TRY(call.allow_only({"namespace", "entry"}));
   const std::string given = call.request.query.get("namespace");
   const std::string ns = !given.empty()           ? given
@@ -117,15 +115,22 @@ Result<HttpResponse> serve_offers(const Call& call) {
   return json_response(to_json(reply));
 }
 
-Task<Result<HttpResponse>> serve_refresh(const Call& call, catalog::Refresher& refresher) {
+}  // namespace
+
+Task<Result<HttpResponse>> serve_offers(const Call& call) {
+  return report_on(call.cluster, call.caller, call.cluster.state().count(CatalogEntry::info()),
+                   [&] { return offers_reply(call); });
+}
+
+Task<Result<HttpResponse>> serve_refresh(const Call& call) {
   CO_TRY(call.allow_only({}));
   CO_TRY_LET(before, call.target());
-  co_await refresher.refresh(*before->as<Catalog>());
+  co_await call.backends.catalogs.refresh(*before->as<Catalog>());
   CO_TRY_LET(after, call.target());
   co_return json_response(object_text(*after));
 }
 
-Task<Result<HttpResponse>> serve_install(const Call& call, Dispatcher& nodes) {
+Task<Result<HttpResponse>> serve_install(const Call& call) {
   CO_TRY(call.allow_only({"dryRun", "questions"}));
   CO_TRY_LET(dry_run, call.is_dry_run());
   CO_TRY_LET(only_asks, call.flag("questions"));
@@ -140,7 +145,7 @@ Task<Result<HttpResponse>> serve_install(const Call& call, Dispatcher& nodes) {
   const State& state = call.cluster.state();
   catalog::Installer installer(state, occasion, call.ns, call.name, std::move(order));
   if (!only_asks)
-    co_await installer.glean(images_on(nodes, state),
+    co_await installer.glean(images_on(call.backends.nodes, state),
                              call.caller.is_project() ? AddressGuard(state, call.ns) : AddressGuard());
   CO_TRY_LET(rendering, installer.render());
   const SnapshotJob job = [&] { return carry_out(call, installer, rendering, dry_run); };

@@ -8,10 +8,10 @@
 namespace drover {
 
 /// The catalogs and entries that a namespace can install from, the shared and the built-in ones included.
-Result<HttpResponse> serve_offers(const Call& call);
-Task<Result<HttpResponse>> serve_refresh(const Call& call, catalog::Refresher& refresher);
+Task<Result<HttpResponse>> serve_offers(const Call& call);
+Task<Result<HttpResponse>> serve_refresh(const Call& call);
 /// A Stack's `install`, `reconfigure` and `upgrade`.
-Task<Result<HttpResponse>> serve_install(const Call& call, Dispatcher& nodes);
+Task<Result<HttpResponse>> serve_install(const Call& call);
 /// Its `stop` and `start`.
 Task<Result<HttpResponse>> serve_stop_or_start(const Call& call);
 

@@ -32,7 +32,17 @@ Task<> add_logs_on(Dispatcher& nodes, std::string node, const wire::KeptLogQuery
   }
 }
 
-Task<Result<HttpResponse>> list_kept_logs(const Call& call, Dispatcher& nodes, wire::KeptLogQuery query) {
+/// Logs are kept by the namespace's uid, so a new namespace of the same name gets none of the old one's.
+Result<wire::KeptLogQuery> query_for_namespace(const Call& call) {
+  const auto* ns = call.cluster.state().get<Namespace>("", call.ns);
+  if (ns == nullptr) return not_found(Namespace::info(), "", call.ns);
+  return wire::KeptLogQuery{ns->meta.uid};
+}
+
+}  // namespace
+
+Task<Result<HttpResponse>> serve_kept_logs(const Call& call) {
+  CO_TRY_LET(query, query_for_namespace(call));
   CO_TRY(call.allow_only({"stack", "workload", "replica"}));
   query.stack = call.request.query.get("stack");
   query.workloads = call.request.query.all("workload");
@@ -45,8 +55,7 @@ Task<Result<HttpResponse>> list_kept_logs(const Call& call, Dispatcher& nodes, w
   std::vector<Task<>> questions;
   for (const ObjectPtr& object : call.cluster.state().list(Node::info())) {
     const Node& node = *object->as<Node>();
-    if (!node.is_simulated() && node.status.protocol() >= wire::log_keeping_protocol)
-      questions.push_back(add_logs_on(nodes, node.meta.name, query, turns, all));
+    if (!node.is_simulated()) questions.push_back(add_logs_on(call.backends.nodes, node.meta.name, query, turns, all));
   }
   co_await all_of(std::move(questions));
   std::ranges::stable_sort(all.items, {}, &wire::KeptLog::removed);
@@ -54,27 +63,17 @@ Task<Result<HttpResponse>> list_kept_logs(const Call& call, Dispatcher& nodes, w
   co_return json_response(encode(all));
 }
 
-Task<Result<HttpResponse>> read_kept_log(const Call& call, Dispatcher& nodes, wire::KeptLogQuery query) {
+Task<Result<HttpResponse>> serve_kept_log(const Call& call) {
+  CO_TRY_LET(query, query_for_namespace(call));
   CO_TRY(call.allow_only({"node", "timestamps", "tailLines", "sinceTime", "untilTime"}));
   CO_TRY_LET(options, log_options_of(call));
   const std::string node = call.request.query.get("node");
   if (node.empty()) co_return fail(Code::bad_request, "give the node that has the log");
-  CO_TRY(require_upgraded_agent(call.cluster.state(), node, "keep logs"));
   query.id = call.name;
   wire::Attach request{.purpose = wire::Purpose::read_kept_log, .logs = options};
   request.kept.emplace(std::move(query));
-  CO_TRY_LET(tunnel, co_await nodes.attach(node, std::move(request)));
+  CO_TRY_LET(tunnel, co_await call.backends.nodes.attach(node, std::move(request)));
   co_return log_response(std::move(tunnel));
-}
-
-}  // namespace
-
-Task<Result<HttpResponse>> serve_kept_logs(const Call& call, Dispatcher& nodes) {
-  CO_TRY(authorize(call.caller, Verb::read, Replica::info(), call.ns, ""));
-  const auto* ns = call.cluster.state().get<Namespace>("", call.ns);
-  if (ns == nullptr) co_return not_found(Namespace::info(), "", call.ns);
-  const wire::KeptLogQuery query{ns->meta.uid};
-  co_return co_await (call.name.empty() ? list_kept_logs(call, nodes, query) : read_kept_log(call, nodes, query));
 }
 
 }  // namespace drover

@@ -5,8 +5,9 @@
 
 namespace drover {
 
-/// `GET .../namespaces/NS/keptlogs` lists the logs that the nodes have kept of removed containers, and
-/// `GET .../keptlogs/ID` streams one of them.
-Task<Result<HttpResponse>> serve_kept_logs(const Call& call, Dispatcher& nodes);
+/// Lists the logs that the nodes have kept of removed containers.
+Task<Result<HttpResponse>> serve_kept_logs(const Call& call);
+/// Streams one of them.
+Task<Result<HttpResponse>> serve_kept_log(const Call& call);
 
 }  // namespace drover

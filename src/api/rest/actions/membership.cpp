@@ -8,7 +8,7 @@
 
 namespace drover {
 
-Result<HttpResponse> serve_join(const Call& call, Duration lifetime) {
+Result<HttpResponse> serve_join(const Call& call) {
   TRY(call.allow_only({}));
   TRY_LET(body, call.body());
   const std::string name = Peek(body)["name"].text();
@@ -27,15 +27,15 @@ Result<HttpResponse> serve_join(const Call& call, Duration lifetime) {
     record_event(transaction, *transaction.state().get<Node>("", name), Severity::normal, "Joined",
                  "joined with the token " + call.caller.token);
   }
-  TRY_LET(certificate,
-          issue_certificate(call.cluster.identity().authority, {name, public_key, transaction.now(), lifetime}));
+  TRY_LET(certificate, issue_certificate(call.cluster.identity().authority,
+                                         {name, public_key, transaction.now(), call.backends.certificate_lifetime}));
   TRY(transaction.commit());
   return json_response(to_json(json::object{{"certificate", certificate}}));
 }
 
-Task<Result<HttpResponse>> serve_leave(const Call& call, Dispatcher& nodes) {
+Task<Result<HttpResponse>> serve_leave(const Call& call) {
   CO_TRY(check_agent(call.cluster.state(), call.peer));
-  CO_TRY_LET(is_taken, co_await nodes.has_live_agent(call.peer.node));
+  CO_TRY_LET(is_taken, co_await call.backends.nodes.has_live_agent(call.peer.node));
   if (is_taken) co_return fail(Code::conflict, "another machine is connected as the node {}", call.peer.node);
   co_await call.cluster.until_writable();
   CO_TRY(check_agent(call.cluster.state(), call.peer));
@@ -44,6 +44,14 @@ Task<Result<HttpResponse>> serve_leave(const Call& call, Dispatcher& nodes) {
     CO_TRY(delete_object(transaction, *node, {.force = true}));
   CO_TRY(transaction.commit());
   co_return json_response("{}");
+}
+
+Result<HttpResponse> serve_agent(const Call& call) {
+  TRY(call.expect_upgrade(wire::agent_protocol));
+  TRY(check_agent(call.cluster.state(), call.peer));
+  auto [near, far] = make_pipe();
+  call.backends.nodes.accept(std::move(far), call.peer);
+  return upgrade_response(wire::agent_protocol, std::move(near));
 }
 
 }  // namespace drover

@@ -48,20 +48,19 @@ HttpResponse rebalance_reply(const std::vector<Summary>& plans) {
 
 }  // namespace
 
-Result<HttpResponse> serve_self(const Call& call, const Strings& addresses) {
+Result<HttpResponse> serve_self(const Call& call) {
   TRY(call.allow_only({}));
   const Identity& cluster = call.cluster.identity();
   return json_response(to_json(json::object{{"role", name_of(call.caller.role)},
                                             {"namespace", call.caller.ns},
                                             {"cluster", cluster.id},
                                             {"authority", cluster.authority.certificate},
-                                            {"addresses", string_list(addresses)},
+                                            {"addresses", string_list(call.backends.addresses)},
                                             {"version", version()},
                                             {"time", format_time(call.cluster.loop().now())}}));
 }
 
 Result<HttpResponse> serve_certificate(const Call& call) {
-  TRY(authorize(call.caller, Verb::read, Replica::info(), call.caller.ns, ""));
   TRY(call.allow_only({}));
   TRY_LET(body, call.body());
   if (call.caller.token_uid.empty())
@@ -89,7 +88,6 @@ Result<HttpResponse> serve_extend(const Call& call) {
 }
 
 Task<Result<HttpResponse>> serve_rebalance(const Call& call) {
-  CO_TRY(require_admin(call.caller, "rebalance"));
   CO_TRY(call.allow_only({"dryRun"}));
   CO_TRY_LET(dry_run, call.is_dry_run());
   Cluster& cluster = call.cluster;
@@ -116,19 +114,17 @@ Task<Result<HttpResponse>> serve_rebalance(const Call& call) {
 }
 
 Task<Result<HttpResponse>> serve_backup(const Call& call) {
-  CO_TRY(require_admin(call.caller, "take a backup"));
   CO_TRY(call.allow_only({}));
   CO_TRY_LET(text, co_await open_backup(call.cluster));
   co_return HttpResponse{200, {{"content-type", "application/x-ndjson"}}, {}, std::move(text)};
 }
 
-Result<HttpResponse> serve_restore(const Call& call, Scope& scope) {
-  TRY(require_admin(call.caller, "restore a backup"));
+Result<HttpResponse> serve_restore(const Call& call) {
   TRY(call.allow_only({"force"}));
   TRY(call.expect_upgrade(wire::upload_protocol));
   TRY_LET(force, call.flag("force"));
   auto [near, far] = make_pipe();
-  scope.spawn(take_backup(call.cluster, std::move(far), force));
+  call.backends.tasks.spawn(take_backup(call.cluster, std::move(far), force));
   return upgrade_response(wire::upload_protocol, std::move(near));
 }
 

@@ -4,8 +4,13 @@
 
 namespace drover {
 
-/// A workload's `undo`, `pause`, `resume`, `promote` and `remove`. Each answers with the workload.
-Result<HttpResponse> serve_steering(const Call& call);
+/// These change a workload's rollout or take replicas out of it, and answer with the workload.
+Task<Result<HttpResponse>> serve_undo(const Call& call);
+Task<Result<HttpResponse>> serve_promote(const Call& call);
+Task<Result<HttpResponse>> serve_pause(const Call& call);
+Task<Result<HttpResponse>> serve_resume(const Call& call);
+Task<Result<HttpResponse>> serve_remove(const Call& call);
+
 /// Restarts a Workload, or those of a Stack. The reply lists all that restart, dependents included.
 Result<HttpResponse> serve_restart(const Call& call);
 

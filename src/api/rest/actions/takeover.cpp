@@ -5,12 +5,11 @@
 
 namespace drover {
 
-Task<Result<HttpResponse>> serve_node_engine(const Call& call, Dispatcher& nodes) {
-  CO_TRY(require_admin(call.caller, "reach a node's engine"));
+Task<Result<HttpResponse>> serve_node_engine(const Call& call) {
   CO_TRY(call.allow_only({}));
   CO_TRY(call.expect_upgrade(engine_protocol));
   CO_TRY(call.target());
-  CO_TRY_LET(tunnel, co_await nodes.attach(call.name, {.purpose = wire::Purpose::engine}));
+  CO_TRY_LET(tunnel, co_await call.backends.nodes.attach(call.name, {.purpose = wire::Purpose::engine}));
   co_return upgrade_response(engine_protocol, std::move(tunnel));
 }
 

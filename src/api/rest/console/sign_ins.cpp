@@ -45,7 +45,6 @@ Result<> check_room_for_session(const State& state, const Token& parent) {
 
 Result<HttpResponse> SignIns::serve_link(const Call& call) {
   TRY(call.allow_only({}));
-  TRY(authorize(call.caller, Verb::read, Workload::info(), call.caller.ns, ""));
   const Duration now = call.cluster.loop().uptime();
   std::erase_if(pending_, [now](const auto& one) { return one.second.ends <= now; });
   const auto is_callers = [&](const auto& one) { return one.second.caller.token_uid == call.caller.token_uid; };
@@ -94,14 +93,6 @@ Result<HttpResponse> serve_sign_out(const Call& call) {
   TRY(delete_object(transaction, *token));
   TRY(transaction.commit());
   return json_response("{}");
-}
-
-Result<> check_same_site(const HttpRequest& request) {
-  const std::string site = request.headers.get("sec-fetch-site");
-  const std::string origin = request.headers.get("origin");
-  const bool is_own = site.empty() ? origin.empty() || origin.ends_with("://" + request.headers.get("host"))
-                                   : is_among(site, "same-origin none");
-  return is_own ? Result<>() : fail(Code::forbidden, "a request from another site's page is refused");
 }
 
 }  // namespace drover

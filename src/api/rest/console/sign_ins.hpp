@@ -9,7 +9,7 @@ namespace drover {
 class SignIns {
  public:
   Result<HttpResponse> serve_link(const Call& call);
-  /// It is asked with no token.
+  /// Trades a link's code for a Token. The browser has no token yet when it asks.
   Result<HttpResponse> serve_session(const Call& call);
 
  private:
@@ -24,8 +24,5 @@ class SignIns {
 
 /// Revokes the caller's token, if that is a browser's.
 Result<HttpResponse> serve_sign_out(const Call& call);
-
-/// A browser may show a client certificate by itself, so what another site makes it send is refused.
-Result<> check_same_site(const HttpRequest& request);
 
 }  // namespace drover

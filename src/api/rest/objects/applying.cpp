@@ -205,7 +205,7 @@ Result<HttpResponse> apply_resolved(const Call& call, const AppliedImages& image
 
 }  // namespace
 
-Task<Result<HttpResponse>> serve_apply(const Call& call, Dispatcher& nodes) {
+Task<Result<HttpResponse>> serve_apply(const Call& call) {
   CO_TRY(authorize(call.caller, Verb::write, Workload::info(), call.caller.ns, ""));
   CO_TRY(call.allow_only({"dryRun", "namespace", "prune", "pull", "changes", "takeOver", "stopping"}));
   CO_TRY_LET(is_dry_run, call.is_dry_run());
@@ -214,12 +214,12 @@ Task<Result<HttpResponse>> serve_apply(const Call& call, Dispatcher& nodes) {
   const std::size_t size = call.request.body.size();
 
   // Simulated nodes have no images. With no node at all, images are resolved when the first replica gets one.
-  if (!nodes.engines().empty()) {
+  if (!call.backends.nodes.engines().empty()) {
     const SnapshotJob trial = [&] { return find_images_in_trial(call); };
     CO_TRY_LET(found, scope.is_large ? co_await read_on_snapshot(call.cluster, call.caller, size, trial) : trial());
     if (found.status != 200) co_return std::move(found);
     CO_TRY(co_await images.take_uses(found.body));
-    CO_TRY(co_await images.resolve(call.cluster, nodes, is_dry_run));
+    CO_TRY(co_await images.resolve(call.cluster, call.backends.nodes, is_dry_run));
   }
 
   const SnapshotJob job = [&] { return apply_resolved(call, images); };

@@ -7,6 +7,6 @@ namespace drover {
 
 /// Several documents as one change, with their images resolved. A dry run also says what each workload would then do,
 /// and with `changes`, what would differ in each object.
-Task<Result<HttpResponse>> serve_apply(const Call& call, Dispatcher& nodes);
+Task<Result<HttpResponse>> serve_apply(const Call& call);
 
 }  // namespace drover

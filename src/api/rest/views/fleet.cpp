@@ -1,5 +1,6 @@
 #include "api/rest/views/fleet.hpp"
 
+#include "api/common/snapshots.hpp"
 #include "api/common/status.hpp"
 
 namespace drover {
@@ -13,9 +14,7 @@ std::string_view standing_of(const Node& node) {
   return node.is_ready() && !node.takes_replicas() ? name_of(node.spec.availability) : name_of(node.status.phase);
 }
 
-}  // namespace
-
-Result<HttpResponse> serve_fleet(const Call& call) {
+Result<HttpResponse> fleet_reply(const Call& call) {
   TRY(call.allow_only({"namespace", "resourceVersion"}));
   const std::string ns = call.request.query.get("namespace");
   TRY(authorize(call.caller, Verb::read, Replica::info(), ns, ""));
@@ -57,6 +56,16 @@ Result<HttpResponse> serve_fleet(const Call& call) {
   reply["workloads"] = string_list(names);
   reply["nodes"] = std::move(nodes);
   return json_response(to_json(reply));
+}
+
+}  // namespace
+
+Task<Result<HttpResponse>> serve_fleet(const Call& call) {
+  const State& state = call.cluster.state();
+  // The console asks again and again, and mostly to hear that nothing has changed.
+  const bool is_unchanged = call.request.query.get("resourceVersion") == std::to_string(call.cluster.revision());
+  const std::size_t objects = state.count(Replica::info()) + state.count(Node::info()) + state.count(Workload::info());
+  return report_on(call.cluster, call.caller, is_unchanged ? 0 : objects, [&] { return fleet_reply(call); });
 }
 
 }  // namespace drover

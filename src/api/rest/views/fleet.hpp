@@ -5,6 +5,6 @@
 namespace drover {
 
 /// Each node with its replicas counted by workload, which is a small part of what listing them would take.
-Result<HttpResponse> serve_fleet(const Call& call);
+Task<Result<HttpResponse>> serve_fleet(const Call& call);
 
 }  // namespace drover

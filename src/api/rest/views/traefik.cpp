@@ -1,5 +1,6 @@
 #include "api/rest/views/traefik.hpp"
 
+#include "api/common/snapshots.hpp"
 #include "api/common/status.hpp"
 #include "cluster/routes.hpp"
 #include "model/config.hpp"
@@ -70,9 +71,7 @@ void add_web_route(const std::string& name, const Route& route, const std::strin
   object_at(object_at(http, "serversTransports"), "unpooled")["maxIdleConnsPerHost"] = -1;
 }
 
-}  // namespace
-
-Result<HttpResponse> serve_traefik(const Call& call) {
+Result<HttpResponse> traefik_reply(const Call& call) {
   const std::string& ns = call.caller.ns;
   TRY(authorize(call.caller, Verb::read, Service::info(), ns, ""));
   TRY(call.allow_only({}));
@@ -92,6 +91,15 @@ Result<HttpResponse> serve_traefik(const Call& call) {
     }
   }
   return json_response(to_json(all));
+}
+
+}  // namespace
+
+Task<Result<HttpResponse>> serve_traefik(const Call& call) {
+  // A route with a certificate costs as much as this many other objects.
+  constexpr std::size_t cost_of_a_service = 50;
+  return report_on(call.cluster, call.caller, call.cluster.state().count(Service::info()) * cost_of_a_service,
+                   [&] { return traefik_reply(call); });
 }
 
 }  // namespace drover

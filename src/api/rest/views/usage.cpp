@@ -78,7 +78,7 @@ HttpResponse usage_reply(const Call& call, const Meter& meter) {
 
 }  // namespace
 
-Task<Result<HttpResponse>> serve_usage(const Call& call, Dispatcher& nodes) {
+Task<Result<HttpResponse>> serve_usage(const Call& call) {
   CO_TRY(call.allow_only({"namespace", "workload", "node"}));
   CO_TRY(authorize(call.caller, Verb::read, Replica::info(), call.request.query.get("namespace"), ""));
 
@@ -95,7 +95,7 @@ Task<Result<HttpResponse>> serve_usage(const Call& call, Dispatcher& nodes) {
     for (const ObjectPtr& replica : replicas_asked_about(call)) add(*replica);
   }
   for (auto& [node, query] : queries) query.metrics = {{std::string(metrics::cpu)}};
-  Meter meter(nodes);
+  Meter meter(call.backends.nodes);
   co_await meter.measure(queries);
   co_await sleep(between_readings);
   co_await meter.measure(queries);

@@ -1,0 +1,157 @@
+#include "api/rest/routes.hpp"
+
+#include <array>
+
+#include "api/common/snapshots.hpp"
+#include "api/common/status.hpp"
+#include "api/rest/actions/attach.hpp"
+#include "api/rest/actions/catalogs.hpp"
+#include "api/rest/actions/kept_logs.hpp"
+#include "api/rest/actions/membership.hpp"
+#include "api/rest/actions/operations.hpp"
+#include "api/rest/actions/steering.hpp"
+#include "api/rest/actions/takeover.hpp"
+#include "api/rest/actions/volume_data.hpp"
+#include "api/rest/console/files.hpp"
+#include "api/rest/console/sign_ins.hpp"
+#include "api/rest/objects/applying.hpp"
+#include "api/rest/objects/changing.hpp"
+#include "api/rest/objects/discovery.hpp"
+#include "api/rest/objects/reads.hpp"
+#include "api/rest/objects/writes.hpp"
+#include "api/rest/views/decision.hpp"
+#include "api/rest/views/fleet.hpp"
+#include "api/rest/views/traefik.hpp"
+#include "api/rest/views/usage.hpp"
+
+namespace drover {
+namespace {
+
+Result<HttpResponse> serve_health(const Call& /*call*/) { return all_is_well(); }
+Result<HttpResponse> serve_readiness(const Call& call) { return call.cluster.check_store().map(all_is_well); }
+Result<HttpResponse> serve_sign_in(const Call& call) { return call.backends.sign_ins.serve_link(call); }
+Result<HttpResponse> serve_session(const Call& call) { return call.backends.sign_ins.serve_session(call); }
+
+Result<HttpResponse> serve_console(const Call& call) {
+  if (std::optional<HttpResponse> file = serve_console_file(call.request)) return std::move(*file);
+  TRY(check_same_site(call.request));
+  TRY(identify(call.cluster, call.request, call.peer));
+  return call.refuse_path();
+}
+
+Task<Result<HttpResponse>> serve_plan_on_snapshot(const Call& call) {
+  return read_on_snapshot(call.cluster, call.caller, call.request.body.size(), [&] { return serve_plan(call); });
+}
+
+/// Nothing is created or deleted across namespaces, and only a custom kind's objects are deleted all at once.
+Task<Result<HttpResponse>> serve_collection_change(const Call& call) {
+  const bool spans_namespaces = call.kind->namespaced && call.ns.empty();
+  if (spans_namespaces || (call.request.method == "DELETE" && !call.kind->definition)) co_return call.refuse_method();
+  co_return co_await serve_change(call);
+}
+
+/// kubectl asks for this before it applies a List, and is content with nothing.
+Result<HttpResponse> serve_openapi_v2(const Call& /*call*/) {
+  return HttpResponse{200, {{"content-type", "application/octet-stream"}}};
+}
+
+Result<HttpResponse> serve_discovery(const Call& call) {
+  const std::optional<json::object> document = discover(call.cluster.kinds(), path_segments(call.request.path));
+  if (!document) return call.refuse_path();
+  if (call.request.method != "GET") return call.refuse_method();
+  return json_response(to_json(*document));
+}
+
+namespace routing {
+
+constexpr RouteAccess anyone{RouteAccess::Rule::anyone};
+constexpr RouteAccess same_site{RouteAccess::Rule::same_site};
+constexpr RouteAccess authenticated{RouteAccess::Rule::authenticated};
+constexpr RouteAccess reader{RouteAccess::Rule::reader};
+constexpr RouteAccess by_kind{RouteAccess::Rule::by_kind};
+constexpr RouteAccess admin_to(std::string_view action) { return {RouteAccess::Rule::admin, action}; }
+
+constexpr std::array table{
+    // Health, and the console
+    RestRoute{"*", "/healthz", anyone, serve_health, BodyLimit::none},
+    RestRoute{"*", "/readyz", anyone, serve_readiness, BodyLimit::none},
+    RestRoute{"POST", "/console/session", same_site, serve_session},
+    RestRoute{"GET", "/console/**", anyone, serve_console, BodyLimit::none},
+    RestRoute{"GET", "/", anyone, serve_console, BodyLimit::none},
+    RestRoute{"POST", "~/signin", reader, serve_sign_in},
+    RestRoute{"POST", "~/signout", authenticated, serve_sign_out},
+
+    // The cluster as a whole
+    RestRoute{"POST", "~/apply", authenticated, serve_apply, BodyLimit::none},
+    RestRoute{"GET", "~/self", authenticated, serve_self},
+    RestRoute{"GET", "~/fleet", authenticated, serve_fleet},
+    RestRoute{"GET", "~/usage", authenticated, serve_usage},
+    RestRoute{"GET", "~/offers", authenticated, serve_offers},
+    RestRoute{"GET", "~/traefik", authenticated, serve_traefik},
+    RestRoute{"POST", "~/certificate", reader, serve_certificate},
+    RestRoute{"POST", "~/rebalance", admin_to("rebalance"), serve_rebalance},
+    RestRoute{"GET", "~/backup", admin_to("take a backup"), serve_backup, BodyLimit::small, OnRevocation::goes_on},
+    RestRoute{"POST", "~/restore", admin_to("restore a backup"), serve_restore, BodyLimit::small,
+              OnRevocation::goes_on},
+
+    // Nodes
+    RestRoute{"POST", "~/join", authenticated, serve_join},
+    RestRoute{"POST", "~/leave", authenticated, serve_leave},
+    RestRoute{"POST", "~/agent", authenticated, serve_agent, BodyLimit::small, OnRevocation::goes_on},
+    RestRoute{"POST", "nodes/{name}/engine", admin_to("reach a node's engine"), serve_node_engine},
+
+    // Workloads and their replicas
+    RestRoute{"GET", "workloads/{name}/plan", by_kind, serve_plan_on_snapshot},
+    RestRoute{"POST", "workloads/{name}/restart", by_kind, serve_restart},
+    RestRoute{"POST", "workloads/{name}/undo", by_kind, serve_undo},
+    RestRoute{"POST", "workloads/{name}/pause", by_kind, serve_pause},
+    RestRoute{"POST", "workloads/{name}/resume", by_kind, serve_resume},
+    RestRoute{"POST", "workloads/{name}/promote", by_kind, serve_promote},
+    RestRoute{"POST", "workloads/{name}/remove", by_kind, serve_remove},
+    RestRoute{"POST", "workloads/{name}/extend", by_kind, serve_extend},
+    RestRoute{"POST", "batches/{name}/extend", by_kind, serve_extend},
+    RestRoute{"POST", "replicas/{name}/extend", by_kind, serve_extend},
+    RestRoute{"GET", "replicas/{name}/log", by_kind, serve_log},
+    RestRoute{"POST", "replicas/{name}/exec", by_kind, serve_exec},
+    RestRoute{"POST", "replicas/{name}/portforward", by_kind, serve_port_forward},
+    RestRoute{"GET", "autoscalers/{name}/decision", by_kind, serve_decision},
+    RestRoute{"GET", "~/namespaces/{ns}/keptlogs", reader, serve_kept_logs},
+    RestRoute{"GET", "~/namespaces/{ns}/keptlogs/{name}", reader, serve_kept_log},
+
+    // Volumes
+    RestRoute{"GET", "volumes/{name}/export", by_kind, serve_volume_export},
+    RestRoute{"POST", "volumes/{name}/import", by_kind, serve_volume_import},
+    RestRoute{"POST", "volumes/{name}/update", by_kind, serve_volume_update},
+    RestRoute{"POST", "volumes/{name}/rebind", by_kind, serve_volume_rebind},
+    RestRoute{"POST", "volumes/{name}/discard", by_kind, serve_volume_discard},
+    RestRoute{"POST", "volumes/{name}/survey", by_kind, serve_volume_survey, BodyLimit::file_list},
+    RestRoute{"POST", "volumes/{name}/erase", by_kind, serve_volume_erase, BodyLimit::file_list},
+
+    // Catalogs and Stacks
+    RestRoute{"POST", "catalogs/{name}/refresh", by_kind, serve_refresh},
+    RestRoute{"POST", "stacks/{name}/install", by_kind, serve_install},
+    RestRoute{"POST", "stacks/{name}/reconfigure", by_kind, serve_install},
+    RestRoute{"POST", "stacks/{name}/upgrade", by_kind, serve_install},
+    RestRoute{"POST", "stacks/{name}/stop", by_kind, serve_stop_or_start},
+    RestRoute{"POST", "stacks/{name}/start", by_kind, serve_stop_or_start},
+    RestRoute{"POST", "stacks/{name}/restart", by_kind, serve_restart},
+
+    // Objects of any kind
+    RestRoute{"GET", "{kind}", by_kind, serve_list, BodyLimit::none},
+    RestRoute{"POST DELETE", "{kind}", by_kind, serve_collection_change, BodyLimit::none},
+    RestRoute{"GET", "{kind}/{name}", by_kind, serve_get, BodyLimit::none},
+    RestRoute{"PUT PATCH DELETE", "{kind}/{name}", by_kind, serve_change, BodyLimit::none},
+    RestRoute{"GET", "{kind}/{name}/{view}", by_kind, serve_get, BodyLimit::none},
+    RestRoute{"PUT PATCH", "{kind}/{name}/{view}", by_kind, serve_change, BodyLimit::none},
+
+    // Discovery
+    RestRoute{"*", "/openapi/v2", authenticated, serve_openapi_v2, BodyLimit::none},
+    RestRoute{"*", "/**", authenticated, serve_discovery, BodyLimit::none},
+};
+
+}  // namespace routing
+}  // namespace
+
+std::span<const RestRoute> rest_routes() { return routing::table; }
+
+}  // namespace drover
