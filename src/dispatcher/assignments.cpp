@@ -1,6 +1,7 @@
 #include "dispatcher/assignments.hpp"
 
 #include "dispatcher/service_variables.hpp"
+#include "lifecycle/state.hpp"
 #include "model/config.hpp"
 #include "state/inputs.hpp"
 #include "state/stacks.hpp"
@@ -18,14 +19,13 @@ bool is_to_be_removed(const Replica& replica) {
 bool is_to_rest(const Replica& replica) {
   if (replica.is_terminating()) return replica.spec.stop->remains == Remains::kept;
   // A container from `docker run` starts only on order, or by a restart policy that is not ours to overrule.
-  return !replica.spec.manual && !replica.is_stopping() && (replica.is_idle() || replica.spec.reservation);
+  return !replica.spec.manual && is_in<lifecycle::Reserved, lifecycle::Stopped, lifecycle::Done>(replica);
 }
 
 wire::ManualOrders manual_orders_for(const Replica& replica) {
   wire::ManualOrders orders{replica.spec.manual->name, replica.spec.manual->platform};
   if (!replica.status.containers.empty()) orders.id = replica.status.containers.front().id;
-  if (replica.spec.start && !replica.spec.reservation && replica.spec.state == DesiredState::running)
-    orders.start = *replica.spec.start;
+  if (replica.spec.start && is_started(replica)) orders.start = *replica.spec.start;
   return orders;
 }
 

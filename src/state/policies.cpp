@@ -1,5 +1,6 @@
 #include "state/policies.hpp"
 
+#include "lifecycle/state.hpp"
 #include "model/annotations.hpp"
 
 namespace drover {
@@ -63,7 +64,7 @@ const NetworkPolicy* policy_for_new_replicas(const State& state, const Workload*
 }
 
 bool is_subject_to_policies(const State& state, const Replica& replica) {
-  return replica.is_placed() && !replica.is_idle() && !state.revision_of(replica).needs.network_attachments.empty();
+  return holds_room(replica) && !state.revision_of(replica).needs.network_attachments.empty();
 }
 
 std::vector<const Replica*> replicas_under(const State& state, const NetworkPolicy& policy) {

@@ -46,7 +46,7 @@ std::set<std::string> running_on(const World::Machine& machine) {
 
 }  // namespace
 
-void Invariants::follow_claim(const State& state, const Replica* before, const Replica& after) {
+void Invariants::follow_reservation(const State& state, const Replica* before, const Replica& after) {
   const std::string& name = after.meta.name;
   const bool had_reservation = before != nullptr && before->spec.reservation;
   const bool had_no_room = before == nullptr || !before->is_placed() || before->is_idle();

@@ -65,7 +65,7 @@ void Invariants::changed(const Change& change) {
           "a stop is never taken back", after->meta.name);
   needs_.insert_or_assign(after->meta.name,
                           needs_of(state->get<Revision>(after->meta.ns, after->spec.revision)->spec.replica_template));
-  follow_claim(*state, before, *after);
+  follow_reservation(*state, before, *after);
   const bool begins_to_stop = before != nullptr && !before->is_stopping() && after->is_stopping();
   if (begins_to_stop) follow_stop(*state, *before, *after);
   if (before != nullptr) follow_departure(*before, *after);
@@ -83,7 +83,7 @@ void Invariants::changed(const Change& change) {
     require(count_replicas(*state, counts) <= owner->spec.at_most.value_or(most_replicas), "none is added past atMost",
             owner->meta.name);
   }
-  // One that went on standby in the same change has left its place to a ready one.
+  // A replica that went on standby in the same change has left its place to a ready one.
   if (begins_to_stop && before->is_ready() && !after->spec.standby) check_floor(*state, *owner, *after);
 }
 
@@ -138,7 +138,7 @@ void Invariants::check_arrival(const State& state, const Workload& owner, const 
   const auto is_here = [&](const Replica& other) {
     return other.spec.node == node.meta.name && !other.is_idle() && !awaits(replica, other);
   };
-  // One that waits for a sibling to exit shares a slot with it.
+  // A replica that waits for a sibling to exit shares a slot with it.
   const auto is_beside = [&](const Replica& other) {
     const auto is_awaited = [&](const Replica& some) { return awaits(other, some) && state.owner_of(some) == &owner; };
     return is_here(other) && state.owner_of(other) == &owner &&
@@ -186,7 +186,7 @@ void Invariants::stopping(const json::object& container_labels) {
   if (!says(Peek(container_labels)[labels::uid].text())) return;
   if (says(R"("step":"Terminating")")) return check_notice(Peek(container_labels)[labels::replica].text());
   const bool is_idle = says(R"("hasExited":true)") || (says(R"("state":"stopped")") && !says(R"("step":)"));
-  // Those of "pair" share a network, and are also stopped to join a new one.
+  // The containers of "pair" share a network, and are also stopped to join a new one.
   require(is_idle || says(R"("revision":"pair-)"), "a container is stopped only by a durable decision",
           record_key(container_labels));
 }

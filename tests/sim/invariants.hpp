@@ -60,7 +60,7 @@ class Invariants final : public Observer, public World::Witness {
   void check_stop_step(const Replica& before, const Replica* after);
 
   // These are in giving_way.cpp.
-  void follow_claim(const State& state, const Replica* before, const Replica& after);
+  void follow_reservation(const State& state, const Replica* before, const Replica& after);
   void follow_stop(const State& state, const Replica& before, const Replica& after);
   void check_seizure(const State& state, const Replica& victim, std::string_view claimant);
   void check_notice(const std::string& replica);

@@ -14,6 +14,7 @@
 #include "base/yielder.hpp"
 #include "cluster/listing.hpp"
 #include "dispatcher/engines.hpp"
+#include "lifecycle/state.hpp"
 #include "model/image.hpp"
 
 namespace drover::docker {
@@ -62,8 +63,8 @@ Reply remove_as_caller(const Call& call, Reply (*remove)(Call&), std::string sub
 /// Whether it is from `docker run`, has stopped, and is not waiting to run again, as one that was seized may be.
 bool is_stopped_for_good(const State& state, const Replica& replica) {
   const auto* node = state.get<Node>("", replica.spec.node);
-  return replica.spec.manual && replica.is_idle() && !replica.spec.start && !replica.spec.reservation &&
-         !replica.is_stopping() && is_present(replica) && node != nullptr && node->is_ready();
+  return replica.spec.manual && is_in<lifecycle::Stopped>(replica) && !replica.spec.start && is_present(replica) &&
+         node != nullptr && node->is_ready();
 }
 
 /// Before API 1.42 a prune takes named volumes too.

@@ -3,13 +3,14 @@
 #include "cluster/provisional_volumes.hpp"
 #include "cluster/reach.hpp"
 #include "cluster/replicas.hpp"
+#include "lifecycle/state.hpp"
 
 namespace drover {
 namespace {
 
 std::string replica_status_text(const Replica& replica) {
   const std::string_view phase = name_of(replica.status.phase);
-  if (replica.spec.reservation) return fmt::format("{}:Seizing", phase);
+  if (is_in<lifecycle::Reserved>(replica)) return fmt::format("{}:Seizing", phase);
   if (replica.status.reason != ReplicaReason::none) return fmt::format("{}:{}", phase, name_of(replica.status.reason));
   return replica.spec.standby ? fmt::format("{}:Standby", phase) : std::string(phase);
 }

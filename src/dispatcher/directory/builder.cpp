@@ -3,6 +3,7 @@
 #include "cluster/acme_account.hpp"
 #include "cluster/listing.hpp"
 #include "cluster/routes.hpp"
+#include "lifecycle/state.hpp"
 #include "state/policies.hpp"
 #include "state/traffic.hpp"
 
@@ -48,8 +49,7 @@ Strings names_in_network(const Template& replica_template, const Replica& replic
 void add_scopes(const State& state, const Replica& replica, wire::Member& member) {
   const RevisionView& revision = state.revision_of(replica);
   // As with Docker, a name leads only to what runs. Without routing the engine sees to that.
-  const bool has_names =
-      !replica.spec.address || (!replica.is_idle() && !replica.is_lost() && !replica.spec.reservation);
+  const bool has_names = !replica.spec.address || (may_be_running(replica) && !replica.is_lost());
   // The way out of a network in the engine leads through the cluster's.
   member.is_confined = std::ranges::all_of(revision.needs.networks, [&](const std::string& name) {
     const Network* network = state.network_called(name);
@@ -76,8 +76,7 @@ void add_links(const State& state, const Replica& replica, const Container& cont
 }
 
 void add_services(const State& state, const Replica& replica, wire::Member& member) {
-  const bool is_serving = replica.spec.address && !replica.is_idle() && !replica.is_lost() &&
-                          !replica.spec.reservation && !replica.is_stopping() && !replica.spec.standby;
+  const bool is_serving = replica.spec.address && is_started(replica) && !replica.is_lost() && !replica.spec.standby;
   for (const Service* service : state.services_selecting(replica)) {
     member.services.push_back(service->meta.name);
     if (service->spec.falls_back_to_unready)

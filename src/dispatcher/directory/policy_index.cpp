@@ -1,6 +1,7 @@
 #include "dispatcher/directory/policy_index.hpp"
 
 #include "base/encoding.hpp"
+#include "lifecycle/state.hpp"
 #include "state/policies.hpp"
 
 namespace drover {
@@ -144,7 +145,7 @@ Boxed<wire::PolicyTraits> PolicyIndex::traits_of(const State& state, const Repli
       if (selector.matches(labels)) traits.ensure().groups.push_back(group);
     }
   }
-  if (traits && !replica.is_idle() && !replica.spec.reservation) traits->host_ports = host_port_entries(revision.needs);
+  if (traits && may_be_running(replica)) traits->host_ports = host_port_entries(revision.needs);
   const Labels of_namespace = policy_labels_of(*ns);
   for (const auto& [group, peer] : across_) {
     if (peer.namespaces && peer.namespaces->matches(of_namespace) && (!peer.replicas || peer.replicas->matches(labels)))

@@ -13,6 +13,7 @@
 #include "controllers/carry_out.hpp"
 #include "controllers/containers.hpp"
 #include "dispatcher/engines.hpp"
+#include "lifecycle/state.hpp"
 #include "lifecycle/what_if.hpp"
 #include "scheduler/placer.hpp"
 
@@ -35,7 +36,7 @@ class TrialPlacement {
                  const std::vector<Rule>& preferences)
       : transaction_(transaction), caller_(caller), revision_(revision), order_(order), terms_(order.terms) {
     for (const Replica* replica : state().replicas_of(workload()).all) {
-      if (is_predecessor(*replica) && !replica->is_stopping() && !replica->spec.reservation)
+      if (is_predecessor(*replica) && !is_in<lifecycle::Stopping, lifecycle::Reserved>(*replica))
         predecessors_.push_back(shared(state(), *replica));
     }
     std::ranges::copy(preferences, std::back_inserter(terms_.placement.constraints));
