@@ -37,6 +37,50 @@ Verdict health_of(const Object& work) {
                               : fmt::format("{} of {} replicas are ready.", status.ready, status.desired));
 }
 
+/// The specs of the core objects that a ContainerizedWorkload becomes, as its traits fill them in.
+struct CoreSpecs {
+  bool is_task = false;
+  /// The spec of the Workload, or of the Job for a Task.
+  json::object work;
+  json::array routes;
+  std::optional<json::object> autoscaling;
+};
+
+/// Where a built-in trait applies, and what it does.
+struct TraitRule {
+  bool sets_count = false;
+  bool applies_to_tasks = true;
+  bool needs_port = false;
+  bool may_repeat = false;
+  /// `settings` is the trait's spec without its `workloadRef`.
+  void (*apply)(json::object settings, CoreSpecs& specs) = nullptr;
+};
+
+const TraitRule& rule_of_trait(const Kind& kind) {
+  static const std::map<const Kind*, TraitRule> rules{
+      {&ManualScalerTrait::info(),
+       {.sets_count = true,
+        .apply =
+            [](json::object settings, CoreSpecs& specs) {
+              specs.work[specs.is_task ? "parallelism" : "replicas"] = settings["replicaCount"];
+            }}},
+      {&AutoscalerTrait::info(),
+       {.sets_count = true,
+        .applies_to_tasks = false,
+        .apply = [](json::object settings, CoreSpecs& specs) { specs.autoscaling = std::move(settings); }}},
+      {&PriorityTrait::info(),
+       {.apply = [](json::object settings, CoreSpecs& specs) { specs.work.insert(settings.begin(), settings.end()); }}},
+      {&RolloutTrait::info(),
+       {.applies_to_tasks = false,
+        .apply = [](json::object settings, CoreSpecs& specs) { specs.work["rollout"] = std::move(settings); }}},
+      {&RouteTrait::info(),
+       {.needs_port = true,
+        .may_repeat = true,
+        .apply = [](json::object settings, CoreSpecs& specs) { specs.routes.emplace_back(std::move(settings)); }}},
+  };
+  return rules.at(&kind);
+}
+
 /// Turns a ContainerizedWorkload, its built-in traits and its scopes into Drover's own kinds.
 class Compiler {
  public:
@@ -45,15 +89,18 @@ class Compiler {
 
   Result<Verdict> run(const std::vector<ObjectPtr>& traits, std::vector<Cause>& warnings) {
     NameMap<std::string> files;
-    spec_["template"] = parse_json(encode(template_of(workload_, files))).value();
-    if (given_.is_singleton() && !given_.is_task()) spec_.insert({{"replicas", 1}, {"atMost", 1}});
-    if (given_.is_task()) spec_["rerun"] = true;
+    specs_.work["template"] = parse_json(encode(template_of(workload_, files))).value();
+    if (given_.is_singleton() && !given_.is_task()) specs_.work.insert({{"replicas", 1}, {"atMost", 1}});
+    if (given_.is_task()) specs_.work["rerun"] = true;
     TRY(take_scopes());
     for (const ObjectPtr& trait : traits) TRY(take(*trait));
     if (!files.empty()) TRY(put(ConfigMap::info(), "data", string_map(files), nullptr));
-    TRY_LET(work, put(given_.is_task() ? Job::info() : Workload::info(), "spec", spec_, nullptr));
-    if (autoscaling_) TRY(put(Autoscaler::info(), "spec", *autoscaling_, by_kind_[&AutoscalerTrait::info()]));
-    if (given_.serves() && (!is_enclosed_ || !routes_.empty()))
+    TRY_LET(work, put(given_.is_task() ? Job::info() : Workload::info(), "spec", specs_.work, nullptr));
+    if (specs_.autoscaling) {
+      (*specs_.autoscaling)["workload"] = workload_.meta.name;
+      TRY(put(Autoscaler::info(), "spec", *specs_.autoscaling, by_kind_[&AutoscalerTrait::info()]));
+    }
+    if (given_.serves() && (!is_enclosed_ || !specs_.routes.empty()))
       TRY(put(Service::info(), "spec", service_spec(), by_kind_[&RouteTrait::info()]));
     children_.prune();
     warnings = std::move(children_.warnings);
@@ -69,7 +116,7 @@ class Compiler {
                          {{trait.title(), fmt::format("{}: {}", trait.title(), why)}}});
   }
 
-  /// What is wrong with it is the fault of `trait`, if there is one.
+  /// What is wrong with the object is the fault of `trait`, if there is one.
   Result<ObjectPtr> put(const Kind& kind, std::string_view field, json::object body, const Object* trait) {
     json::object document{{"apiVersion", kind.api_version()}, {"kind", kind.name}};
     slot_at(document, "metadata.name") = workload_.meta.name;
@@ -93,11 +140,11 @@ class Compiler {
       labels.emplace_back("architecture",
                           engine_architecture(given_.architecture == "i386" ? "386" : given_.architecture));
     for (const auto& [key, value] : labels)
-      append_at(spec_, "placement.constraints", json::string(rule_for(key, "==", {value})));
+      append_at(specs_.work, "placement.constraints", json::string(rule_for(key, "==", {value})));
     for (const ObjectPtr& scope : scopes) {
       if (scope->as<NetworkScope>() == nullptr || given_.containers.empty()) continue;
       TRY(settle_scope(transaction_, *scope));
-      json::object& first = array_at(object_at(spec_, "template"), "containers").front().as_object();
+      json::object& first = array_at(object_at(specs_.work, "template"), "containers").front().as_object();
       object_in(first, "docker.HostConfig").emplace("NetworkMode", network_of(*scope));
       object_at(object_in(first, "docker.NetworkingConfig.EndpointsConfig"), network_of(*scope))["Aliases"] =
           string_list({workload_.meta.name});
@@ -111,22 +158,14 @@ class Compiler {
     json::object whole = object_json(trait);
     json::object& settings = object_at(whole, "spec");
     settings.stable_erase("workloadRef");
-    const bool counts = trait.as<ManualScalerTrait>() != nullptr || trait.as<AutoscalerTrait>() != nullptr;
-    const auto [first, is_first] = by_kind_.emplace(counts ? &AutoscalerTrait::info() : &trait.kind(), &trait);
-    if (!is_first && trait.as<RouteTrait>() == nullptr)
+    const TraitRule& rule = rule_of_trait(trait.kind());
+    const auto [first, is_first] = by_kind_.emplace(rule.sets_count ? &AutoscalerTrait::info() : &trait.kind(), &trait);
+    if (!is_first && !rule.may_repeat)
       return blame(trait, fmt::format("{} sets the same of {}", first->second->title(), workload_.title()));
-    if (counts && given_.is_singleton()) return blame(trait, "it does not apply to a Singleton");
-    if (given_.is_task() && (trait.as<AutoscalerTrait>() != nullptr || trait.as<RolloutTrait>() != nullptr))
-      return blame(trait, "it does not apply to a Task");
-    if (trait.as<RouteTrait>() != nullptr && !given_.serves())
-      return blame(trait, "it applies only to a Server that has a port");
-
-    if (trait.as<ManualScalerTrait>() != nullptr)
-      spec_[given_.is_task() ? "parallelism" : "replicas"] = settings["replicaCount"];
-    if (trait.as<PriorityTrait>() != nullptr) spec_.insert(settings.begin(), settings.end());
-    if (trait.as<RolloutTrait>() != nullptr) spec_["rollout"] = settings;
-    if (trait.as<RouteTrait>() != nullptr) routes_.emplace_back(settings);
-    if (trait.as<AutoscalerTrait>() != nullptr) autoscaling_.emplace(settings)["workload"] = workload_.meta.name;
+    if (rule.sets_count && given_.is_singleton()) return blame(trait, "it does not apply to a Singleton");
+    if (!rule.applies_to_tasks && given_.is_task()) return blame(trait, "it does not apply to a Task");
+    if (rule.needs_port && !given_.serves()) return blame(trait, "it applies only to a Server that has a port");
+    rule.apply(std::move(settings), specs_);
     return {};
   }
 
@@ -137,7 +176,7 @@ class Compiler {
       for (const ContainerPort& port : container.ports)
         append_at(spec, "ports", json::object{{"port", port.number}, {"protocol", name_of(port.protocol)}});
     }
-    if (!routes_.empty()) spec["routes"] = routes_;
+    if (!specs_.routes.empty()) spec["routes"] = specs_.routes;
     return spec;
   }
 
@@ -145,10 +184,8 @@ class Compiler {
   const Containerized& workload_;
   const ContainerizedSpec& given_;
   Children children_;
-  json::object spec_;
-  json::array routes_;
-  std::optional<json::object> autoscaling_;
-  /// The first of each kind. Both that set the count are under the autoscaler's.
+  CoreSpecs specs_{given_.is_task()};
+  /// The first trait of each kind. Both kinds that set the count are under the autoscaler's.
   std::map<const Kind*, const Object*> by_kind_;
   bool is_enclosed_ = false;
 };
