@@ -1,11 +1,25 @@
 // How a State's indexes follow each change.
 
+#include <type_traits>
+
 #include "lifecycle/state.hpp"
-#include "state/dependencies.hpp"
+#include "model/built_in_kinds.hpp"
 #include "state/state.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
+namespace {
+
+template <class Map>
+void set_entry(Map& map, const typename Map::key_type& key, typename Map::mapped_type value, Sign sign) {
+  if (sign == Sign::in) {
+    map[key] = value;
+  } else {
+    map.erase(key);
+  }
+}
+
+}  // namespace
 
 bool State::ByAge::operator()(const Event* one, const Event* other) const {
   return one->last != other->last ? one->last < other->last : ByName()(one, other);
@@ -26,49 +40,62 @@ void State::change_node(const std::string& name, Change change) {
 
 void State::index_footprint(const Object& object, Sign sign) {
   Ledger* ledger = lookup(indexes_.ledgers, object.meta.ns);
-  if (ledger == nullptr || object.as<Event>() != nullptr) return;
+  if (ledger == nullptr) return;
   if (sign == Sign::in) return ledger->add(object);
   ledger->remove(object);
   if (ledger->empty()) indexes_.ledgers.erase(object.meta.ns);
 }
 
-void State::index(const Object& object, Sign sign) {
-  index_footprint(object, sign);
-  if (const auto* replica = object.as<Replica>()) return index_replica(*replica, sign);
+void State::index_membership(const Object& object, Sign sign) {
   for (const OwnerReference& owner : *object.meta.owners) indexes_.dependents.file(owner.uid, object, sign);
   if (const std::string_view stack = stack_of(object); !stack.empty())
     indexes_.stacked.file(qualified(object.meta.ns, stack), object, sign);
-  if (const std::vector<Dependency>* dependencies = dependencies_of(object)) {
-    for (const Dependency& one : *dependencies)
-      indexes_.awaiters.file(qualified(object.meta.ns, one.title()), object, sign);
-  }
+}
 
-  if (const auto* revision = object.as<Revision>()) return index_revision(*revision, sign);
-  if (const auto* volume = object.as<Volume>()) return index_volume(*volume, sign);
-  if (const auto* event = object.as<Event>()) return set_membership(indexes_.events, event, sign);
-  if (const auto* workload = object.as<Workload>()) return index_workload(*workload, sign);
-  if (const auto* node = object.as<Node>()) return index_node(*node, sign);
-  if (const auto* job = object.as<Job>()) return index_job(*job, sign);
-  if (const auto* autoscaler = object.as<Autoscaler>())
-    return indexes_.autoscalers.file(qualified(object.meta.ns, autoscaler->spec.workload), *autoscaler, sign);
-  if (const auto* service = object.as<Service>()) return index_service(*service, sign);
-  if (const auto* network = object.as<Network>())
-    return indexes_.networks.file(network->spec.engine_name, *network, sign);
-  if (const auto* batch = object.as<Batch>()) {
-    for (const OwnerReference& owner : *batch->meta.owners) indexes_.batches.file(owner.uid, *batch, sign);
-    index_terms(object, batch->status.terms, sign);
-  } else if (const auto* quota = object.as<Quota>()) {
-    indexes_.quotas.file(object.meta.ns, *quota, sign);
-    add_to_tally(indexes_.priorities, quota->spec.default_priority.value_or(quota->spec.best_priority.value_or(0)),
-                 sign);
-  }
+template <class T>
+void State::index(const Object& object, Sign sign) {
+  // Events have a bound of their own, and replicas are grouped by owner in a ReplicaGroup.
+  if constexpr (!std::is_same_v<T, Event>) index_footprint(object, sign);
+  if constexpr (!std::is_same_v<T, Replica>) index_membership(object, sign);
+  index_kind(static_cast<const T&>(object), sign);
+}
+
+State::Indexer State::indexer_for(const Kind& kind) {
+#define DROVER_INDEXER_ENTRY(T) {&T::info(), &State::index<T>},
+  static const std::map<const Kind*, Indexer> built_in{DROVER_BUILT_IN_KINDS(DROVER_INDEXER_ENTRY)};
+#undef DROVER_INDEXER_ENTRY
+  const Indexer* own = lookup(built_in, &kind);
+  return own == nullptr ? &State::index<Object> : *own;
+}
+
+void State::index_kind(const Autoscaler& autoscaler, Sign sign) {
+  indexes_.autoscalers.file(qualified(autoscaler.meta.ns, autoscaler.spec.workload), autoscaler, sign);
+}
+
+void State::index_kind(const Batch& batch, Sign sign) {
+  for (const OwnerReference& owner : *batch.meta.owners) indexes_.batches.file(owner.uid, batch, sign);
+  index_terms(batch, batch.status.terms, sign);
+}
+
+void State::index_kind(const Event& event, Sign sign) { set_membership(indexes_.events, &event, sign); }
+
+void State::index_kind(const Network& network, Sign sign) {
+  indexes_.networks.file(network.spec.engine_name, network, sign);
+}
+
+void State::index_kind(const Quota& quota, Sign sign) {
+  indexes_.quotas.file(quota.meta.ns, quota, sign);
+  add_to_tally(indexes_.priorities, quota.spec.default_priority.value_or(quota.spec.best_priority.value_or(0)), sign);
+}
+
+void State::index_dependencies(const Object& object, const std::vector<Dependency>& dependencies, Sign sign) {
+  for (const Dependency& one : dependencies)
+    indexes_.awaiters.file(qualified(object.meta.ns, one.title()), object, sign);
 }
 
 void State::index_terms(const Object& object, const SchedulingTerms& terms, Sign sign) {
   if (terms.priority) add_to_tally(indexes_.priorities, *terms.priority, sign);
-  if (terms.placement.is_anti_affine_to())
-    sign == Sign::in ? void(indexes_.anti_affine_workloads[&object] = &terms)
-                     : void(indexes_.anti_affine_workloads.erase(&object));
+  if (terms.placement.is_anti_affine_to()) set_entry(indexes_.anti_affine_workloads, &object, &terms, sign);
 }
 
 void State::index_mounts(const Object& object, const Template& pod, Sign sign) {
@@ -79,15 +106,16 @@ void State::index_mounts(const Object& object, const Template& pod, Sign sign) {
 void State::index_container(const Replica& replica, Sign sign) {
   indexes_.container_names.file(replica.spec.manual->name, replica, sign);
   const std::string id = replica.docker_id(manual_container);
-  sign == Sign::in ? void(indexes_.container_ids[id] = &replica) : void(indexes_.container_ids.erase(id));
+  set_entry(indexes_.container_ids, id, &replica, sign);
   const bool has_run = !replica.status.containers.empty() && replica.status.containers.front().started != Time();
   if (is_in<lifecycle::Stopped>(replica) && !has_run) set_membership(indexes_.unstarted, &replica, sign);
 }
 
-void State::index_workload(const Workload& workload, Sign sign) {
+void State::index_kind(const Workload& workload, Sign sign) {
   const WorkloadSpec& spec = workload.spec;
   if (!spec.selector.empty()) indexes_.selecting.file(workload.meta.ns, workload, sign);
   index_terms(workload, spec, sign);
+  index_dependencies(workload, spec.dependencies, sign);
   // A Job stands for its workload, and each container from `docker run` has a template of its own.
   if (spec.mode == Mode::managed) index_mounts(workload, spec.replica_template, sign);
   for (const auto& [title, version] : workload.status.inputs)
@@ -95,7 +123,8 @@ void State::index_workload(const Workload& workload, Sign sign) {
   if (spec.per != Per::cluster || spec.is_auto()) set_membership(indexes_.node_following, &workload, sign);
 }
 
-void State::index_job(const Job& job, Sign sign) {
+void State::index_kind(const Job& job, Sign sign) {
+  index_dependencies(job, job.spec.dependencies, sign);
   if (!job.status.has_ended()) index_mounts(job, job.spec.replica_template, sign);
   if (job.status.phase == JobPhase::queued && job.status.retry_at == Time())
     set_membership(indexes_.queued, &job, sign);
@@ -103,7 +132,7 @@ void State::index_job(const Job& job, Sign sign) {
   for (const std::string& name : job.spec.after) indexes_.followers.file(qualified(job.meta.ns, name), job, sign);
 }
 
-void State::index_node(const Node& node, Sign sign) {
+void State::index_kind(const Node& node, Sign sign) {
   change_node(node.meta.name, [&](NodeView& view) {
     view.node = sign == Sign::in ? &node : nullptr;
     view.allocatable = Resources::of(node.status.allocatable);
@@ -112,24 +141,30 @@ void State::index_node(const Node& node, Sign sign) {
     set_membership(indexes_.unsettled_nodes, &node, sign);
   if (!node.attribute("namespace").empty()) indexes_.kept_nodes += static_cast<int>(sign);
   if (node.status.network.subnet) set_membership(indexes_.given_out, node.status.network.subnet.first, sign);
-  for (const auto& [volume, user] : node.status.volumes) indexes_.volume_holders.file(volume, node, sign);
+  for (const auto& [volume, user] : node.status.volumes) indexes_.nodes_by_volume.file(volume, node, sign);
 }
 
-void State::index_service(const Service& service, Sign sign) {
+void State::index_kind(const Service& service, Sign sign) {
   indexes_.services.file(selector_key(service.meta.ns, *service.spec.selector.begin()), service, sign);
   if (service.status.address) set_membership(indexes_.given_out, service.status.address, sign);
   for (const Route& route : service.spec.routes) {
-    route.is_tcp() ? add_to_tally(indexes_.listened, route.listen, sign)
-                   : void(indexes_.web_routes += static_cast<int>(sign));
+    if (route.is_tcp()) {
+      add_to_tally(indexes_.listened, route.listen, sign);
+    } else {
+      indexes_.web_routes += static_cast<int>(sign);
+    }
     if (route.tls) indexes_.tls_routes += static_cast<int>(sign);
   }
   for (const HostPort& port : service.spec.published()) {
-    sign == Sign::in ? indexes_.published.push_back(port)
-                     : void(indexes_.published.erase(std::ranges::find(indexes_.published, port)));
+    if (sign == Sign::in) {
+      indexes_.published.push_back(port);
+    } else {
+      indexes_.published.erase(std::ranges::find(indexes_.published, port));
+    }
   }
 }
 
-void State::index_replica(const Replica& replica, Sign sign) {
+void State::index_kind(const Replica& replica, Sign sign) {
   const std::string key = replica.owner() == nullptr ? qualified(replica.meta.ns, "") : replica.owner()->uid;
   ReplicaGroup& members = indexes_.groups[key];
   members.count(replica, sign);
@@ -151,11 +186,15 @@ void State::index_replica(const Replica& replica, Sign sign) {
   if (replica.is_idle()) return;
   Resources& used = indexes_.used[replica.meta.ns];
   const Resources charge = charge_for(*revision, replica.spec.memory_cap);
-  sign == Sign::in ? used += charge : used -= charge;
+  if (sign == Sign::in) {
+    used += charge;
+  } else {
+    used -= charge;
+  }
   if (used.replicas == 0) indexes_.used.erase(replica.meta.ns);
 }
 
-void State::index_revision(const Revision& revision, Sign sign) {
+void State::index_kind(const Revision& revision, Sign sign) {
   if (revision.spec.terms) index_terms(revision, *revision.spec.terms, sign);
   const std::string key = qualified(revision.meta.ns, revision.meta.name);
   RevisionView& view = indexes_.revisions[key];
@@ -167,7 +206,7 @@ void State::index_revision(const Revision& revision, Sign sign) {
   }
 }
 
-void State::index_volume(const Volume& volume, Sign sign) {
+void State::index_kind(const Volume& volume, Sign sign) {
   if (volume.status.host_paths.empty()) indexes_.volume_names.file(volume.on_engine().engine_name, volume, sign);
   if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
   if (!volume.status.seen && !volume.status.node.empty() && volume.status.host_paths.empty())

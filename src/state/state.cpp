@@ -39,8 +39,14 @@ bool State::has_any(const Kind& kind, std::string_view ns) const {
   return first != table->in_order.end() && first->second->meta.ns == ns;
 }
 
+State::Table& State::table_of(const Kind& kind) {
+  Table& table = objects_[&kind];
+  if (table.indexer == nullptr) table.indexer = indexer_for(kind);
+  return table;
+}
+
 ObjectPtr State::put(ObjectPtr object) {
-  Table& table = objects_[&object->kind()];
+  Table& table = table_of(object->kind());
   std::string key = qualified(object->meta.ns, object->meta.name);
   auto known = table.hashed.find(key);
   if (known == table.hashed.end()) {
@@ -48,17 +54,17 @@ ObjectPtr State::put(ObjectPtr object) {
     known = table.hashed.emplace(kept_key, &empty).first;
   }
   ObjectPtr& slot = *known->second;
-  if (slot) index(*slot, Sign::out);
-  index(*object, Sign::in);
+  if (slot) (this->*table.indexer)(*slot, Sign::out);
+  (this->*table.indexer)(*object, Sign::in);
   return std::exchange(slot, std::move(object));
 }
 
 ObjectPtr State::erase(const Object& object) {
-  Table& table = objects_[&object.kind()];
+  Table& table = table_of(object.kind());
   const auto entry = table.in_order.extract(qualified(object.meta.ns, object.meta.name));
   if (entry.empty()) return nullptr;
   table.hashed.erase(entry.key());
-  index(*entry.mapped(), Sign::out);
+  (this->*table.indexer)(*entry.mapped(), Sign::out);
   return entry.mapped();
 }
 

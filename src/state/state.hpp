@@ -56,18 +56,18 @@ class State {
   const NodeView* node(std::string_view name) const;
   const std::set<const NodeView*, ByLoad>& nodes_by_load() const { return indexes_.nodes_by_load; }
   const ObjectSet<Node>& lost_or_draining_nodes() const { return indexes_.unsettled_nodes; }
-  /// Those that report a Docker volume of this name.
-  const ObjectSet<Node>& nodes_with_volume(std::string_view name) const { return indexes_.volume_holders.at(name); }
+  /// The nodes that report a Docker volume of this name.
+  const ObjectSet<Node>& nodes_with_volume(std::string_view name) const { return indexes_.nodes_by_volume.at(name); }
 
   /// Null if the namespace has none.
   const Quota* quota_of(std::string_view ns) const;
-  /// Those of its Quota, or the defaults.
+  /// The limits of the namespace's Quota, or the defaults.
   const QuotaSpec& limits_of(std::string_view ns) const;
   /// Of all but its Events, which have a bound of their own. Only the first call passes over the namespace.
   Footprint footprint_of(std::string_view ns) const;
   /// What the namespace's placed replicas are charged.
   Resources used_in(std::string_view ns) const;
-  /// Its own or the default, and no better than the namespace's Quota allows.
+  /// The priority in `terms` or the default, and no better than the namespace's Quota allows.
   std::int64_t priority_of(std::string_view ns, const SchedulingTerms& terms) const;
   std::int64_t priority_of(const Workload& workload) const { return priority_of(workload.meta.ns, workload.spec); }
   std::int64_t priority_of(const Replica& replica) const { return priority_of(replica.meta.ns, terms_of(replica)); }
@@ -96,7 +96,7 @@ class State {
   }
   /// Null unless the workload runs a Job's replicas.
   const Job* job_of(const Workload& workload) const;
-  /// Those that are still waiting, and name this one in `after`.
+  /// The Jobs that are still waiting, and name this Job in `after`.
   const ObjectSet<Job>& jobs_after(std::string_view ns, std::string_view name) const {
     return indexes_.followers.at(qualified(ns, name));
   }
@@ -136,13 +136,13 @@ class State {
   ObjectSet<Service> services_selecting(const Replica& replica) const;
   /// How many ready replicas with an address it selects.
   std::int64_t count_endpoints(const Service& service) const;
-  /// Those that Services have there: published, or the proxy's.
+  /// The ports that Services have on the node: published, or the proxy's.
   std::vector<HostPort> service_ports_on(const Node& node) const;
   /// The replicas that have an address and are on the Network of this name, idle ones too.
   const ObjectSet<Replica>& plugged_into(std::string_view network) const { return indexes_.plugged.at(network); }
 
   bool has_kept_nodes() const { return indexes_.kept_nodes > 0; }
-  /// Those whose count, or whose one node, follows from which nodes there are.
+  /// The workloads whose count, or whose one node, follows from which nodes there are.
   const ObjectSet<Workload>& node_following_workloads() const { return indexes_.node_following; }
 
   /// What names `owner` among its owners, except replicas.
@@ -152,7 +152,7 @@ class State {
   /// The data of its identity slots, those that no replica holds now included.
   const ObjectSet<Volume>& identity_volumes_of(const Workload& workload) const;
   const ObjectSet<Volume>& volumes_being_destroyed_on(std::string_view node) const { return indexes_.doomed.at(node); }
-  /// Those that are bound to the node, and that it has not been seen to have.
+  /// The Volumes that are bound to the node, and that it has not been seen to have.
   const ObjectSet<Volume>& volumes_unseen_on(std::string_view node) const { return indexes_.unseen.at(node); }
   /// The Workloads, and the Jobs that have not ended, whose templates name the Volume.
   const ObjectSet<Object>& mounters_of(std::string_view ns, std::string_view volume) const {
@@ -188,7 +188,7 @@ class State {
     Index<Object> mounters;
     Index<Volume> doomed;
     Index<Volume> unseen;
-    Index<Node> volume_holders;
+    Index<Node> nodes_by_volume;
     Index<Quota> quotas;
     NameMap<Resources> used;
     /// Only of the namespaces whose Footprint has been asked for.
@@ -225,18 +225,34 @@ class State {
   };
 
   const ReplicaGroup& group(std::string_view key) const;
+
+  /// Files an object in all its indexes, or takes it out of them.
+  using Indexer = void (State::*)(const Object& object, Sign sign);
+  static Indexer indexer_for(const Kind& kind);
+  template <class T>
   void index(const Object& object, Sign sign);
+
+  /// A kind's own indexes. The first overload is for the kinds that have none.
+  void index_kind(const Object& /*object*/, Sign /*sign*/) {}
+  void index_kind(const Autoscaler& autoscaler, Sign sign);
+  void index_kind(const Batch& batch, Sign sign);
+  void index_kind(const Event& event, Sign sign);
+  void index_kind(const Job& job, Sign sign);
+  void index_kind(const Network& network, Sign sign);
+  void index_kind(const Node& node, Sign sign);
+  void index_kind(const Quota& quota, Sign sign);
+  void index_kind(const Replica& replica, Sign sign);
+  void index_kind(const Revision& revision, Sign sign);
+  void index_kind(const Service& service, Sign sign);
+  void index_kind(const Volume& volume, Sign sign);
+  void index_kind(const Workload& workload, Sign sign);
+
+  void index_membership(const Object& object, Sign sign);
+  void index_dependencies(const Object& object, const std::vector<Dependency>& dependencies, Sign sign);
   void index_footprint(const Object& object, Sign sign);
-  void index_replica(const Replica& replica, Sign sign);
-  void index_revision(const Revision& revision, Sign sign);
-  void index_volume(const Volume& volume, Sign sign);
-  void index_workload(const Workload& workload, Sign sign);
   void index_terms(const Object& object, const SchedulingTerms& terms, Sign sign);
   void index_mounts(const Object& object, const Template& pod, Sign sign);
   void index_container(const Replica& replica, Sign sign);
-  void index_node(const Node& node, Sign sign);
-  void index_job(const Job& job, Sign sign);
-  void index_service(const Service& service, Sign sign);
   static std::string selector_key(std::string_view ns, const Labels::value_type& label) {
     return fmt::format("{} {}={}", ns, label.first, label.second);
   }
@@ -245,10 +261,13 @@ class State {
 
   /// One kind's objects, by `NAMESPACE/NAME`.
   struct Table {
+    Indexer indexer = nullptr;
     NameMap<ObjectPtr> in_order;
     /// Points into `in_order`, whose search among 100,000 waits for memory some thirty times.
     std::unordered_map<std::string_view, ObjectPtr*> hashed;
   };
+
+  Table& table_of(const Kind& kind);
 
   std::map<const Kind*, Table> objects_;
   Indexes indexes_;
