@@ -13,7 +13,7 @@ bool is_being_fenced(const Update<Node>& update) {
 
 std::string_view step_before_removal(const Node& node, const std::vector<const Replica*>& replicas) {
   if (node.status.phase == NodePhase::outdated) return "upgrade and drain it";
-  if (!node.is_ready()) return "fence it";
+  if (!node.is_alive()) return "fence it";
   return std::ranges::all_of(replicas, &Replica::is_idle) ? "they are stopped, so delete them" : "drain it";
 }
 
