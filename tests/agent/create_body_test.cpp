@@ -3,6 +3,7 @@
 #include "agent/runtime/docker/default_limits.hpp"
 #include "agent/runtime/simulated/simulated_runtime.hpp"
 #include "agent/workers/container_specs.hpp"
+#include "agent/workers/replica_worker.hpp"
 #include "support/expect.hpp"
 #include "support/simulated_loop.hpp"
 
@@ -77,6 +78,27 @@ TEST_F(CreateBody, TheDockerFieldCannotLiftChargedMemory) {
       container_body(must(container_spec(context, context.replica_template().containers[0], {}, nullptr)));
 
   EXPECT_EQ(body.at("HostConfig"), yaml("{Memory: 8000000, MemorySwap: 8000000, MemoryReservation: 8000000}"));
+}
+
+TEST_F(CreateBody, ARuntimeThatTakesNoDockerFieldRunsOnlyWhatHasNone) {
+  struct PlainRuntime final : SimulatedRuntime {
+    using SimulatedRuntime::SimulatedRuntime;
+    const RuntimeCapabilities& capabilities() const override { return own; }
+    RuntimeCapabilities own{.name = "the plain runtime"};
+  } plain(loop);
+  Host node(loop, plain, {"n1"});
+  node.knows_runtime = true;
+  node.on_report_changed = [](std::string_view /*uid*/) {};
+  const auto status_after_sync = [&](std::string_view bundle) {
+    const AssignmentContext given = context_for(bundle);
+    const ReplicaWorker worker({node, given.assignment, given.bundle}, {});
+    while (worker.sync_count() == 0) loop.run(node.synced.wait_for(1s));
+    return worker.report().status;
+  };
+
+  EXPECT_EQ(status_after_sync("template: {containers: [{name: a, docker: {User: '1'}}]}").message,
+            "the container a has a docker: field, which the plain runtime cannot honour");
+  EXPECT_EQ(status_after_sync("template: {containers: [{name: a}]}").phase, Phase::running);
 }
 
 TEST(ConfinedSource, ReplacesOnlyTheBindsOfThatPathAndMode) {

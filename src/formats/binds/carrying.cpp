@@ -2,6 +2,7 @@
 
 #include "formats/mounter.hpp"
 #include "model/config.hpp"
+#include "model/docker_options.hpp"
 
 namespace drover {
 namespace {
@@ -80,9 +81,8 @@ std::vector<std::pair<std::string, bool>> mount_targets(Peek container) {
   for (const auto& tmpfs : host_config["Tmpfs"].members()) all.emplace_back(tmpfs.key(), false);
   for (const Peek mount : host_config["Mounts"].items()) all.emplace_back(mount["Target"].text(), false);
   for (const Peek bind : host_config["Binds"].items()) {
-    const std::string text = bind.text();
-    if (const std::vector<std::string_view> parts = split(text, ':'); parts.size() > 1)
-      all.emplace_back(parts[1], cut(last_part_of(std::string(parts[1])), '.').has_value());
+    const DockerMount mount = DockerMount::from_bind(bind.text());
+    if (!mount.is_anonymous_volume()) all.emplace_back(mount.target, cut(last_part_of(mount.target), '.').has_value());
   }
   return all;
 }

@@ -1,4 +1,5 @@
 #include "formats/to_kubernetes/parts.hpp"
+#include "model/docker_options.hpp"
 
 namespace drover::to_kubernetes {
 namespace {
@@ -51,10 +52,8 @@ class MountWriter {
   void write(const Given& docker) {
     const Given host = docker["HostConfig"];
     for (const Given& bind : host["Binds"].items()) {
-      const std::string text = bind.text();
-      const std::vector<std::string_view> parts = split(text, ':');
-      add(bind, parts.size() > 1 ? parts[0] : "", parts[parts.size() > 1 ? 1 : 0],
-          parts.size() > 2 && std::ranges::count(split(parts[2], ','), "ro") > 0);
+      const DockerMount mount = DockerMount::from_bind(bind.text());
+      add(bind, mount.source, mount.target, mount.read_only);
     }
     for (const Given& mount : host["Mounts"].items()) {
       if (mount["Type"].text() == "tmpfs") {
