@@ -1,12 +1,12 @@
 // One libFuzzer target for the parsers of short values, and one for each of the two protocols, chosen by DROVER_READER.
 
-#include "agent/prometheus.hpp"
-#include "agent/tar.hpp"
+#include "agent/metrics/prometheus.hpp"
 #include "base/cron.hpp"
 #include "base/log.hpp"
 #include "cluster/backup.hpp"
 #include "formats/run_flags.hpp"
 #include "formats/scale_command.hpp"
+#include "io/archive.hpp"
 #include "io/endpoint.hpp"
 #include "model/directives.hpp"
 #include "model/selector.hpp"
@@ -39,7 +39,7 @@ void read_value(std::string_view text) {
   (void)read_scale_file(text, "f");
   (void)read_env_file(text, "f");
   (void)read_prometheus(text, "a", {{"b", "c"}});
-  (void)top_folder_of(text);
+  (void)first_entry_of(text, 0);
   (void)etcd::Head::parse(text);
   etcd::Changes changes;
   (void)etcd::play_entries(text, changes);

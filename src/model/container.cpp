@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::int64_t highest_port = 65535;
 constexpr std::int64_t seconds_a_day = 86400;
-/// Up to this, protobuf writes a length in one byte.
+/// The probe sends its request in one HTTP/2 frame, so the name needs a bound.
 constexpr std::size_t longest_grpc_service = 127;
 
 struct PortReferenceType final : ScalarType<PortReference, PortReferenceType> {

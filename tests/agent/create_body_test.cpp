@@ -91,8 +91,8 @@ TEST_F(CreateBody, ARuntimeThatTakesNoDockerFieldRunsOnlyWhatHasNone) {
   node.on_report_changed = [](std::string_view /*uid*/) {};
   const auto status_after_sync = [&](std::string_view bundle) {
     const AssignmentContext given = context_for(bundle);
-    const ReplicaWorker worker({node, given.assignment, given.bundle}, {});
-    while (worker.sync_count() == 0) loop.run(node.synced.wait_for(1s));
+    ReplicaWorker worker({node, given.assignment, given.bundle}, {});
+    loop.run_for(1s);
     return worker.report().status;
   };
 

@@ -1,6 +1,6 @@
 #include "agent/probes/checks.hpp"
 
-#include "agent/grpc_health.hpp"
+#include "agent/probes/grpc_health.hpp"
 #include "base/version.hpp"
 #include "io/http.hpp"
 #include "io/tls.hpp"

@@ -1,7 +1,7 @@
 // The one call is always the same few HTTP/2 frames, and its answer is in the first DATA frame. So no header has to be
 // decoded, and no gRPC runtime is linked for it.
 
-#include "agent/grpc_health.hpp"
+#include "agent/probes/grpc_health.hpp"
 
 #include "io/http2.hpp"
 #include "io/protobuf.hpp"
