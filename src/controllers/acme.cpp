@@ -69,7 +69,7 @@ class Lego {
     remove_folder(account_folder());
     CO_TRY(co_await run_program(registration));
     CO_TRY(write_key(folder_));
-    // It asks whether to proceed.
+    // lego asks whether to proceed.
     CO_TRY_LET(changed, co_await run_with_input(
                             command({"accounts", "keyrollover"}, {"--private-key=" + key_file_in(folder_)}), "y\n"));
     if (changed.exit_code != 0) co_return fail(Code::failed, "lego failed: {}", changed.last_words());

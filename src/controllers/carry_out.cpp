@@ -33,7 +33,7 @@ Boxed<Reservation> reserve_room(Transaction& transaction, const NodeFilter::Gone
     }
     if (latest() == nullptr || !latest()->is_stopping()) continue;
     reservation.ensure().awaits.push_back(qualified(awaited->meta.ns, awaited->meta.name));
-    reservation->until = std::max(reservation->until, latest()->spec.stop->latest_exit() + claim_patience);
+    reservation->until = std::max(reservation->until, latest()->spec.stop->latest_exit() + reservation_patience);
   }
   return reservation;
 }
@@ -60,17 +60,17 @@ Allocation address_on(const State& state, const Replica& replica, const std::str
 }
 
 void move_stops_along(Transaction& transaction, const Plan& plan) {
-  for (const Replica* replica : plan.write_offs) transition(transaction, *replica, lifecycle::WriteOff{});
+  for (const Replica* replica : plan.abandoned_stops) transition(transaction, *replica, lifecycle::WriteOff{});
   for (const auto& [replica, step] : plan.advances)
     transition(transaction, *replica, lifecycle::AdvanceStop{step, transaction.now()});
-  for (const Replica* replica : plan.rests) transition(transaction, *replica, lifecycle::FinishStop{});
+  for (const Replica* replica : plan.finished_stops) transition(transaction, *replica, lifecycle::FinishStop{});
   for (const Replica* replica : plan.removals) erase_replica(transaction, *replica);
 }
 
 void set_clocks(Transaction& transaction, const Plan& plan, const Workload& workload) {
-  for (const auto& [replica, ends] : plan.timings)
+  for (const auto& [replica, ends] : plan.slice_ends)
     transaction.edit(*replica, [&](Replica& next) { next.spec.slice_ends = ends; });
-  for (const Plan::Timekeeping& kept : plan.timekeeping) {
+  for (const Plan::SliceClocks& kept : plan.slice_clocks) {
     const auto set = [&](auto& owner) { owner.status.clocks = kept.clocks; };
     const Batch* batch = transaction.state().batch_of(workload, kept.share);
     if (batch == nullptr) {
@@ -241,10 +241,10 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   move_stops_along(transaction, plan);
   for (const Replica* replica : plan.completions) transition(transaction, *replica, lifecycle::Complete{});
   switch_traffic(transaction, plan);
-  for (const auto& [replica, run] : plan.verdicts)
+  for (const auto& [replica, run] : plan.outcomes)
     transaction.edit(*replica, [&](Replica& next) { next.spec.run.emplace(run); });
-  for (const Replica* replica : plan.arrivals) transition(transaction, *replica, lifecycle::RoomFreed{});
-  for (const Replica* replica : plan.retreats) cancel_reservation(transaction, *replica);
+  for (const Replica* replica : plan.freed_reservations) transition(transaction, *replica, lifecycle::RoomFreed{});
+  for (const Replica* replica : plan.cancelled_reservations) cancel_reservation(transaction, *replica);
   for (const auto& [replica, reason, replace, remains] : plan.stops) {
     begin_stop(transaction, *replica, reason, {replace, remains});
     summary.stops.push_back({replica->meta.name, replica->spec.node, reason.text()});

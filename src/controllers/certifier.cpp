@@ -77,8 +77,14 @@ Task<Time> Certifier::tend(std::shared_ptr<const Service> service, const Route& 
   const Time now = cluster_.loop().now();
   const Result<Credential> present = credential_for(state, service->meta.ns, route);
   const AcmeSettings settings = state.network_settings().proxy.acme;
-  if (!route.has_auto_tls())
-    present ? void(complaints_.erase(route.host)) : complain(*service, route, present.error().message);
+  const auto report = [&](const auto& result) {
+    if (result) {
+      complaints_.erase(route.host);
+    } else {
+      complain(*service, route, result.error().message);
+    }
+  };
+  if (!route.has_auto_tls()) report(present);
   if (!route.has_auto_tls() || settings.email.empty() || !has_proxy(state)) co_return Time::max();
   if (const Time due = std::max(present ? renewal_of(*present) : now, attempts_[route.host].not_before); due > now)
     co_return due;
@@ -88,10 +94,10 @@ Task<Time> Certifier::tend(std::shared_ptr<const Service> service, const Route& 
       co_await order_certificate(settings, acme_account_key(cluster_.identity()), route.host);
   co_await cluster_.until_writable();
   const Result<> kept = ordered ? keep(*service, route, *ordered) : Failure(ordered.error());
-  kept ? void(complaints_.erase(route.host)) : complain(*service, route, kept.error().message);
+  report(kept);
   const Time then = cluster_.loop().now();
   if (!same(settings, state.network_settings().proxy.acme)) co_return then;
-  // One that is due as soon as it is issued counts as a failure, or it would be ordered without end.
+  // A certificate that is due as soon as it is issued counts as a failure, or it would be ordered without end.
   Attempts& attempts = attempts_[route.host];
   const bool is_good = kept && renewal_of(*ordered) > then;
   attempts = is_good ? Attempts()

@@ -15,10 +15,10 @@ struct Grouping {
   std::string name;
 };
 
-Grouping grouping_of(const Template& recipe) {
-  const Container& container = recipe.containers.front();
+Grouping grouping_of(const Template& pod) {
+  const Container& container = pod.containers.front();
   const auto label = [&](std::string_view key) {
-    const std::string* value = lookup(recipe.labels, key);
+    const std::string* value = lookup(pod.labels, key);
     if (value == nullptr) value = lookup(container.docker.options().labels, key);
     return value != nullptr ? *value : std::string();
   };
@@ -33,9 +33,9 @@ Grouping grouping_of(const Template& recipe) {
 }
 
 Result<const Workload*> workload_for(Transaction& transaction, const std::string& ns, const std::string& container,
-                                     const Template& recipe) {
+                                     const Template& pod) {
   const State& state = transaction.state();
-  const Grouping grouping = grouping_of(recipe);
+  const Grouping grouping = grouping_of(pod);
   const auto is_its_own = [&](const Workload& workload) {
     const std::string* key = lookup(workload.meta.annotations, group_annotation);
     return workload.spec.is_manual() && key != nullptr && *key == grouping.key;
@@ -57,7 +57,7 @@ Result<const Workload*> workload_for(Transaction& transaction, const std::string
   if (const auto* known = state.get<Workload>(ns, fresh.meta.name)) {
     if (!is_its_own(*known) || (known->meta.is_being_deleted() && !state.replicas_of(*known).empty()))
       return fail(Code::conflict, "{} is {}", known->title(), is_its_own(*known) ? "being deleted" : "in the way");
-    // Its last container may have been removed a moment ago.
+    // The workload's last container may have been removed a moment ago.
     return &transaction.edit(*known, [](Workload& kept) { kept.meta.deleted = {}; });
   }
   fresh.spec.mode = Mode::manual;
@@ -75,13 +75,13 @@ std::string free_container_name(Transaction& transaction, std::string_view stem)
 }
 
 Result<const Revision*> enrol_recipe(Transaction& transaction, const std::string& ns, const std::string& name,
-                                     RevisionSpec recipe, Author author) {
-  TRY_LET(workload, workload_for(transaction, ns, name, recipe.replica_template));
+                                     RevisionSpec spec, Author author) {
+  TRY_LET(workload, workload_for(transaction, ns, name, spec.replica_template));
   workload = note_change_by(transaction, author, *workload)->as<Workload>();
-  const std::string revision = ensure_revision(transaction, *workload, recipe);
+  const std::string revision = ensure_revision(transaction, *workload, spec);
   transaction.edit(*workload, [&](Workload& next) {
     next.meta.annotations[name_annotation] = name;
-    next.spec.replica_template = std::move(recipe.replica_template);
+    next.spec.replica_template = std::move(spec.replica_template);
     next.status.revision = revision;
   });
   return transaction.state().get<Revision>(ns, revision);

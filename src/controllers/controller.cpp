@@ -45,7 +45,7 @@ bool may_free_room(const State& state, const Replica* before, const Replica* aft
   if (after == nullptr || after->is_stopping() || (holds_room(*before) && !holds_room(*after))) return true;
   // An affinity or a priority may no longer hold for it.
   if (*before->meta.labels != *after->meta.labels || !same(*before->meta.owners, *after->meta.owners)) return true;
-  // Its workload may now be above the floor that kept it from being seized.
+  // The replica's workload may now be above the floor that kept it from being seized.
   const Workload* owner = before->is_ready() == after->is_ready() ? nullptr : state.owner_of(*after);
   return owner != nullptr && state.floor_of(*owner) > 0;
 }
@@ -168,7 +168,7 @@ void Controller::other_changed(const Change& change) {
   const Object& object = change.object();
   for (const Workload* reader : cluster_.state().readers_of(object)) mark_work(*reader);
   if (const auto* batch = object.as<Batch>()) mark(Sort::workload, object.meta.ns, batch->spec.workload);
-  // Its images may have been pinned, which decides the nodes that can run it.
+  // A Revision's images may have been pinned, which decides the nodes that can run it.
   if (object.as<Revision>() != nullptr && change.before && change.after) {
     for (const OwnerReference& owner : *object.meta.owners) mark(Sort::workload, object.meta.ns, owner.name);
   }
@@ -263,7 +263,7 @@ void Controller::advance_definition(const Key& key) {
 }
 
 void Controller::reconcile_replicas(const Key& key) {
-  // Those before this Job in the queue have yet to be offered the room.
+  // The Jobs before this one in the queue have yet to be offered the room.
   if (const auto* workload = cluster_.state().get<Workload>(key.ns, key.name);
       replica_has_left_ && workload != nullptr && workload->spec.is_job() &&
       !cluster_.state().replicas_of(*workload).pending.empty()) {
@@ -274,7 +274,7 @@ void Controller::reconcile_replicas(const Key& key) {
   const Reconciled result = reconcile(transaction, key.ns, key.name, largest_step);
   // If the store has failed, `reloaded` marks everything again.
   if (!transaction.commit()) return;
-  // Its own changes have marked it, and it has seen those.
+  // The workload's own changes have marked it, and its last plan has seen those.
   set_membership(marked_, key, result.unfinished ? Sign::in : Sign::out);
   set_alarm(key, result.look_again);
   // The next in its line joins this round, so that nothing later in the queue gets the room first.

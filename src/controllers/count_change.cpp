@@ -4,8 +4,11 @@ namespace drover {
 namespace {
 
 void list(ScaleStatus& status, ScaleAction action) {
-  status.actions.size() < ScaleStatus::most_listed ? status.actions.push_back(std::move(action))
-                                                   : void(++status.unlisted);
+  if (status.actions.size() < ScaleStatus::most_listed) {
+    status.actions.push_back(std::move(action));
+  } else {
+    ++status.unlisted;
+  }
 }
 
 }  // namespace
@@ -20,11 +23,11 @@ std::vector<const Workload*> CountChangeStep::workloads() const {
   return found;
 }
 
-void CountChangeStep::note(ScaleActionType deed, const Replica& replica) {
+void CountChangeStep::note(ScaleActionType type, const Replica& replica) {
   const std::string& container = state().revision_of(replica).revision->spec.replica_template.containers.front().name;
-  list(status, {deed, "", replica.owner()->name, replica.meta.name, replica.docker_name(container), replica.spec.node});
+  list(status, {type, "", replica.owner()->name, replica.meta.name, replica.docker_name(container), replica.spec.node});
   Strings& awaited =
-      deed == ScaleActionType::removed || deed == ScaleActionType::stopped ? status.leaving : status.arriving;
+      type == ScaleActionType::removed || type == ScaleActionType::stopped ? status.leaving : status.arriving;
   if (awaited.size() < ScaleStatus::most_listed) awaited.push_back(replica.meta.name);
 }
 

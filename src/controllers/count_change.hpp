@@ -11,18 +11,18 @@ struct CountChangeStep {
   Transaction& transaction;
   const std::string& ns;
   const ScaleItem& item;
-  Directives said;
+  Directives directives;
   bool queues;
   ScaleStep& step;
   ScaleStatus& status;
   Author author;
-  /// Why it did less than it was asked to.
+  /// Why the step did less than it was asked to.
   std::string shortfall;
 
   const State& state() const { return transaction.state(); }
-  /// Those of the step that are still there.
+  /// The step's workloads that are still there.
   std::vector<const Workload*> workloads() const;
-  void note(ScaleActionType deed, const Replica& replica);
+  void note(ScaleActionType type, const Replica& replica);
   void note_lowered(const Workload& workload);
   void note_seizures(const Summary& summary);
 };

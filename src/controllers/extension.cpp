@@ -44,8 +44,11 @@ Result<NameMap<Time>> extend_slices(Transaction& transaction, const Object& subj
     transaction.edit(*replica, [&](Replica& next) { next.spec.slice_ends = to; });
     if (owner->spec.is_manual()) continue;
     const auto move = [&](auto& keeper) { move_clock(keeper.status.clocks, from, to); };
-    const Batch* batch = state.batch_of(*owner, replica->spec.share);
-    batch == nullptr ? void(transaction.edit(*owner, move)) : void(transaction.edit(*batch, move));
+    if (const Batch* batch = state.batch_of(*owner, replica->spec.share)) {
+      transaction.edit(*batch, move);
+    } else {
+      transaction.edit(*owner, move);
+    }
   }
   if (ends.empty()) return fail(Code::conflict, "{} has no time slice that is running", subject.title());
   record_event(transaction, subject, Severity::normal, "Extended",

@@ -29,10 +29,10 @@ bool matches(const State& state, const std::vector<Rule>& filters, const Replica
 }
 
 bool matches_template(const std::vector<Rule>& filters, const Workload& workload) {
-  const Template recipe = workload.spec.is_manual() ? workload.spec.replica_template : workload.full_template();
+  const Template pod = workload.spec.is_manual() ? workload.spec.replica_template : workload.full_template();
   const std::string* name = lookup(workload.meta.annotations, name_annotation);
   return all_hold(filters, workload.meta.ns,
-                  {name == nullptr ? workload.meta.name : *name, workload.meta.name, recipe.labels, recipe}, "");
+                  {name == nullptr ? workload.meta.name : *name, workload.meta.name, pod.labels, pod}, "");
 }
 
 Result<std::vector<Strings>> find_matches(const State& state, const std::string& ns, const std::vector<Rule>& filters) {

@@ -46,7 +46,7 @@ void begin_job(Transaction& transaction, const Job& job) {
     workload.meta.by_project = job.meta.by_project;
     workload.spec = job.spec.workload_spec();
     const Workload& made = transaction.create(std::move(workload));
-    // Its Revision is made at once, so that the next Job finds that much less room in the store.
+    // The Revision is made at once, so that the next Job finds that much less room in the store.
     if (made.meta.by_project) observe_changes(transaction, made);
     next.workload = made.meta.name;
     next.phase = JobPhase::queued;
@@ -66,7 +66,7 @@ void pass_spec_on(Transaction& transaction, const Job& job) {
   });
 }
 
-/// Those that its schedule has made, newest first.
+/// The Jobs that this one's schedule has made, newest first.
 std::vector<const Job*> runs_of(const State& state, const Job& job) {
   std::vector<const Job*> runs;
   for (const Object* dependent : state.dependents_of(job)) {
@@ -171,12 +171,16 @@ std::optional<Time> advance_job(Transaction& transaction, const Job& job) {
     return std::nullopt;
   }
   if (job.spec.schedule) return follow_schedule(transaction, job, *job.spec.schedule);
-  job.status.phase == JobPhase::waiting ? begin_job(transaction, job) : pass_spec_on(transaction, job);
+  if (job.status.phase == JobPhase::waiting) {
+    begin_job(transaction, job);
+  } else {
+    pass_spec_on(transaction, job);
+  }
 
   const JobStatus& status = state.get<Job>(job.meta.ns, job.meta.name)->status;
   if (status.phase == JobPhase::waiting && store_limit_reached(state, job))
     return transaction.now() + store_room_interval;
-  // Those that come after it have yet to see how it ended.
+  // The Jobs that come after this one have yet to see how it ended.
   if (!status.has_ended() || !job.spec.delete_after || !state.jobs_after(job.meta.ns, job.meta.name).empty())
     return std::nullopt;
   if (const Time due = status.finished + *job.spec.delete_after; due > transaction.now()) return due;

@@ -45,7 +45,7 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
 bool has_seized_in_vain(const State& state, const Workload& workload, const Summary& summary) {
   if (summary.seizures.empty()) return false;
   std::set<std::string_view> awaited;
-  for (const Replica* claimant : state.replicas_of(workload).claimants)
+  for (const Replica* claimant : state.replicas_of(workload).reserved)
     awaited.insert(claimant->spec.reservation->awaits.begin(), claimant->spec.reservation->awaits.end());
   return std::ranges::any_of(summary.seizures, [&](const Summary::Seized& seized) {
     const auto* victim = state.get<Replica>(seized.ns, seized.name);

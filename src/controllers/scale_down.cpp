@@ -13,7 +13,7 @@ namespace {
 
 using Replicas = std::vector<const Replica*>;
 
-/// Those that the constraints allow, in the order in which they go.
+/// The replicas that the constraints allow, in the order in which they go.
 Replicas candidates_of(const CountChangeStep& turn) {
   const State& state = turn.state();
   const std::vector<const Workload*> workloads = turn.workloads();
@@ -27,7 +27,7 @@ Replicas candidates_of(const CountChangeStep& turn) {
 
   const auto fails = [&](const Replica* replica, bool soft_ones) {
     const NodeView* view = state.node(replica->spec.node);
-    return std::ranges::any_of(turn.said.amendments.constraints, [&](const Rule& rule) {
+    return std::ranges::any_of(turn.directives.amendments.constraints, [&](const Rule& rule) {
       return rule.is_soft() == soft_ones && (view == nullptr || !meets(*view->node, rule));
     });
   };
@@ -55,7 +55,7 @@ Replicas choose(CountChangeStep& turn, const Replicas& candidates, std::int64_t 
     std::int64_t& of_share = taken[first.spec.has_many_shares() ? shares.name_of(*replica) : ""];
     if (of_share == count) continue;
     const Workload* owner = state.owner_of(*replica);
-    const auto floor = [&] { return std::max(state.floor_of(*owner), turn.said.amendments.floor.value_or(0)); };
+    const auto floor = [&] { return std::max(state.floor_of(*owner), turn.directives.amendments.floor.value_or(0)); };
     if (!spare.contains(owner)) spare[owner] = state.replicas_of(*owner).ready - floor();
     if (replica->is_ready() && spare[owner]-- <= 0) {
       if (turn.shortfall.empty()) turn.shortfall = fmt::format("The floor is {}.", floor());
@@ -68,10 +68,11 @@ Replicas choose(CountChangeStep& turn, const Replicas& candidates, std::int64_t 
 }
 
 void stop_all(CountChangeStep& turn, const Replicas& victims) {
-  const bool keeps = turn.said.task_type == TaskType::stop;
-  // Its count drops, and the rest waits for the hook, unless the command itself has a say in which go or how.
+  const bool keeps = turn.directives.task_type == TaskType::stop;
+  // The workload's count drops, and the rest waits for the hook, unless the command itself has a say in which go or
+  // how.
   const Workload& first = *turn.workloads().front();
-  if (!first.spec.victims.hook.empty() && !keeps && turn.said.amendments.empty() &&
+  if (!first.spec.victims.hook.empty() && !keeps && turn.directives.amendments.empty() &&
       matches_template(turn.item.filters, first)) {
     for (std::size_t i = 0; i < victims.size(); ++i) turn.note_lowered(first);
     return;
@@ -83,7 +84,7 @@ void stop_all(CountChangeStep& turn, const Replicas& victims) {
         {victim->meta.name, victim->spec.node, StopReason(StopCause::scaled_down).text()});
     begin_stop(turn.transaction, *victim, StopCause::scaled_down,
                {false, keeps ? Remains::kept : Remains::removed,
-                turn.said.amendments.applied_to(turn.state().terms_of(*victim)).stop});
+                turn.directives.amendments.applied_to(turn.state().terms_of(*victim)).stop});
   }
   for (const auto& [name, summary] : summaries)
     record_actions(turn.transaction, *turn.state().get<Workload>(turn.ns, name), summary);
@@ -136,7 +137,7 @@ std::int64_t scale_down(CountChangeStep& turn, std::int64_t count) {
       spec.has_many_shares() ? take_from_each(turn, workload, allowed) : take_from_all(turn, workload, allowed);
   if (done == allowed && spec.at_least > 0) turn.shortfall = fmt::format("atLeast is {}.", spec.at_least.value_or(0));
   if (turn.shortfall.empty())
-    turn.shortfall = turn.said.amendments.constraints.empty()
+    turn.shortfall = turn.directives.amendments.constraints.empty()
                          ? "It has no more."
                          : "It has no more on the nodes that the constraints name.";
   return done;

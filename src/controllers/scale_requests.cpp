@@ -21,23 +21,26 @@ constexpr Duration finished_lifetime = 1h;
 /// A container from `docker run` is ready as soon as it runs, so one that dies at once would seem to have worked.
 constexpr Duration time_to_fail = 1s;
 
-Result<> check_fit(const State& state, const ScaleItem& item, const Directives& said, const Workload& workload) {
+Result<> check_fit(const State& state, const ScaleItem& item, const Directives& directives, const Workload& workload) {
   const WorkloadSpec& spec = workload.spec;
   if (!new_app(item, workload).empty()) return {};
   if (spec.is_auto())
     return fail(Code::conflict, "{} has replicas: auto, so its count follows the nodes", workload.title());
-  const bool is_batch = item.number > 0 ? !item.labels.empty() || !said.variables.empty() || !said.amendments.empty()
-                                        : !said.amendments.constraints.empty() && spec.has_many_shares();
+  const bool is_batch = item.number > 0
+                            ? !item.labels.empty() || !directives.variables.empty() || !directives.amendments.empty()
+                            : !directives.amendments.constraints.empty() && spec.has_many_shares();
   // Beside an Autoscaler's count, batches alone can come and go.
-  if (item.number > 0 ? !is_batch || said.task_type == TaskType::start : state.batches_of(workload).empty())
+  if (item.number > 0 ? !is_batch || directives.task_type == TaskType::start : state.batches_of(workload).empty())
     TRY(check_count_is_free(state, workload));
-  if (spec.per != Per::cluster && (is_batch || said.task_type == TaskType::start || said.task_type == TaskType::stop))
+  if (spec.per != Per::cluster &&
+      (is_batch || directives.task_type == TaskType::start || directives.task_type == TaskType::stop))
     return fail(Code::conflict, "{} counts per {}, so all its replicas are alike, and these -e and -l cannot apply",
                 workload.title(), name_of(spec.per));
-  if (spec.is_ordinal() && (is_batch || said.task_type == TaskType::start || said.task_type == TaskType::stop))
+  if (spec.is_ordinal() &&
+      (is_batch || directives.task_type == TaskType::start || directives.task_type == TaskType::stop))
     return fail(Code::conflict, "the replicas of {} are numbered and all alike, so these -e and -l cannot apply",
                 workload.title());
-  if (const std::int64_t floor = said.amendments.floor.value_or(0);
+  if (const std::int64_t floor = directives.amendments.floor.value_or(0);
       item.number > 0 && floor > spec.at_most.value_or(floor))
     return fail(Code::invalid, "MIN_NUMBER={} is above the atMost of {}", floor, workload.title());
   if (!could_overlap(spec.selector, item.labels))
@@ -46,11 +49,12 @@ Result<> check_fit(const State& state, const ScaleItem& item, const Directives& 
   return {};
 }
 
-Result<> check_access(const State& state, const Caller& caller, const Directives& said, const Workload& workload) {
+Result<> check_access(const State& state, const Caller& caller, const Directives& directives,
+                      const Workload& workload) {
   // An admin's may keep a priority that a Quota has since ruled out, which then holds it down.
   const auto check_copies_of = [&](const SchedulingTerms& terms, const Template& pod) {
     return check_terms(state, caller, workload.meta.ns,
-                       said.amendments.applied_to(caller.is_project() ? terms : SchedulingTerms()), pod);
+                       directives.amendments.applied_to(caller.is_project() ? terms : SchedulingTerms()), pod);
   };
   if (!workload.spec.is_manual()) {
     TRY(check_copies_of(workload.spec, workload.spec.replica_template));
@@ -65,21 +69,23 @@ Result<> check_access(const State& state, const Caller& caller, const Directives
 }
 
 /// Of what `-e` says, only how to stop counts for replicas that are removed.
-Result<> check_stop_terms(const State& state, const Caller& caller, const Directives& said, const Workload& workload) {
-  return check_terms(state, caller, workload.meta.ns, {.stop = said.amendments.applied_to(SchedulingTerms()).stop}, {});
+Result<> check_stop_terms(const State& state, const Caller& caller, const Directives& directives,
+                          const Workload& workload) {
+  return check_terms(state, caller, workload.meta.ns,
+                     {.stop = directives.amendments.applied_to(SchedulingTerms()).stop}, {});
 }
 
 Result<> add_steps(const State& state, const ScaleRequest& request, const Caller& caller, std::int64_t index,
                    std::vector<ScaleStep>& steps) {
   const ScaleItem& item = request.spec.items[index];
-  TRY_LET(said, Directives::parse(item.env));
+  TRY_LET(directives, Directives::parse(item.env));
   TRY_LET(entries, find_matches(state, request.meta.ns, item.filters));
   for (const Strings& names : entries) {
     for (const std::string& name : names) {
       const Workload& workload = *state.get<Workload>(request.meta.ns, name);
-      TRY(check_fit(state, item, said, workload));
-      if (item.number > 0) TRY(check_access(state, caller, said, workload));
-      if (item.number < 0) TRY(check_stop_terms(state, caller, said, workload));
+      TRY(check_fit(state, item, directives, workload));
+      if (item.number > 0) TRY(check_access(state, caller, directives, workload));
+      if (item.number < 0) TRY(check_stop_terms(state, caller, directives, workload));
       const std::string app = new_app(item, workload);
       if (app.empty()) continue;
       if (entries.size() > 1)
@@ -97,7 +103,7 @@ Result<> add_steps(const State& state, const ScaleRequest& request, const Caller
 /// A workload is a project's from when that adds to it, or tells its replicas how to stop.
 void note_author(const CountChangeStep& turn) {
   for (const Workload* workload : turn.workloads()) {
-    if (turn.item.number > 0 ? new_app(turn.item, *workload).empty() : !turn.said.amendments.empty())
+    if (turn.item.number > 0 ? new_app(turn.item, *workload).empty() : !turn.directives.amendments.empty())
       note_change_by(turn.transaction, turn.author, *workload);
   }
 }
@@ -222,7 +228,7 @@ class Progress {
     std::int64_t done = 0;
     if (turn.workloads().empty()) {
       turn.shortfall = "It has been deleted.";
-    } else if (const Result<> fits = check_fit(turn.state(), item, turn.said, *turn.workloads().front());
+    } else if (const Result<> fits = check_fit(turn.state(), item, turn.directives, *turn.workloads().front());
                !fits && !step.is_new) {
       turn.shortfall = fits.error().message;
     } else {

@@ -19,12 +19,12 @@ namespace {
 /// What the item says of the new replicas.
 BatchSpec overlay_of(const CountChangeStep& turn) {
   if (turn.step.is_new) return {};
-  BatchSpec overlay{.labels = turn.item.labels, .terms = turn.said.amendments};
-  for (const std::string& line : turn.said.variables) {
+  BatchSpec overlay{.labels = turn.item.labels, .terms = turn.directives.amendments};
+  for (const std::string& line : turn.directives.variables) {
     if (const auto halves = cut(line, '=')) overlay.env[std::string(halves->first)] = halves->second;
   }
   if (overlay.terms.time_slice)
-    overlay.terms.after_slice = turn.said.task_type == TaskType::start ? Remains::kept : Remains::removed;
+    overlay.terms.after_slice = turn.directives.task_type == TaskType::start ? Remains::kept : Remains::removed;
   return overlay;
 }
 
@@ -72,7 +72,8 @@ std::int64_t add_what_fits(CountChangeStep& turn, const std::string& name, std::
 
 std::vector<const Replica*> stopped_matches(const CountChangeStep& turn) {
   std::vector<const Replica*> found;
-  if (turn.said.task_type != TaskType::start || !new_app(turn.item, *turn.workloads().front()).empty()) return found;
+  if (turn.directives.task_type != TaskType::start || !new_app(turn.item, *turn.workloads().front()).empty())
+    return found;
   for (const Workload* workload : turn.workloads()) {
     std::ranges::copy_if(turn.state().replicas_of(*workload).idle, std::back_inserter(found),
                          [](const Replica* replica) {

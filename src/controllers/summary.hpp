@@ -55,7 +55,7 @@ struct Summary {
   Strings adoptions;
   Strings releases;
   std::vector<BlockedReason> blocked_reasons;
-  /// Its consequences were too many to follow to their end, so there may be more seizures.
+  /// The plan's consequences were too many to follow to their end, so there may be more seizures.
   bool is_partial = false;
   /// Stands for the count and the actions, for a change that is to go ahead only if they are still the same.
   std::string digest;

@@ -19,7 +19,7 @@ void record_failure(std::vector<NodeFailure>& failures, NodeFailure failure) {
 }
 
 std::vector<NodeFailure> recent_failures(const Workload& workload, Time now) {
-  // They are forgotten together, or the delay would shrink again while the failures go on.
+  // Failures are forgotten together, or the delay would shrink again while the failures go on.
   const std::vector<NodeFailure>& failures = workload.status.failures;
   return !failures.empty() && failures.back().last + failure_memory > now ? failures : std::vector<NodeFailure>();
 }

@@ -4,8 +4,9 @@ namespace drover {
 
 std::size_t Plan::actions() const {
   return adoptions.size() + releases.size() + starts.size() + placements.size() + stops.size() + advances.size() +
-         rests.size() + arrivals.size() + retreats.size() + timekeeping.size() + timings.size() + removals.size() +
-         takeovers.size() + write_offs.size() + switches.size() + verdicts.size() + completions.size() +
+         finished_stops.size() + freed_reservations.size() + cancelled_reservations.size() + slice_clocks.size() +
+         slice_ends.size() + removals.size() + takeovers.size() + abandoned_stops.size() + switches.size() +
+         outcomes.size() + completions.size() +
          std::ranges::count(std::array{rollout.has_value(), victims.has_value(), job.has_value(), rolls_back}, true);
 }
 

@@ -13,7 +13,7 @@ namespace drover {
 struct Plan {
   /// A new replica.
   struct Start {
-    /// Empty if it has to wait for room.
+    /// Empty if the replica has to wait for room.
     std::string node;
     /// Empty for a new identity slot.
     std::string identity_slot;
@@ -22,10 +22,10 @@ struct Plan {
     ReplacementCause cause = ReplacementCause::update;
     /// Who must leave the node first. Those that are not stopping yet are seized.
     std::vector<const Replica*> awaits;
-    /// Empty for the one that its share should run.
+    /// Empty for the revision that its share should run.
     std::string revision;
     bool standby = false;
-    /// For one of a Job.
+    /// The completion, for a replica of a Job.
     std::optional<std::int64_t> index;
   };
   /// Room for a replica that waits for it, or for one that is idle and is to start again.
@@ -46,7 +46,7 @@ struct Plan {
     StopStep step;
   };
   /// What a share's clocks become, and by how many its count drops.
-  struct Timekeeping {
+  struct SliceClocks {
     std::string share;
     std::vector<SliceDeadline> clocks;
     std::int64_t expired = 0;
@@ -59,26 +59,26 @@ struct Plan {
   std::vector<Stop> stops;
   /// Stopping replicas that go on to another step.
   std::vector<Advance> advances;
-  /// Those whose stop is over, and whose containers are kept.
-  std::vector<const Replica*> rests;
-  /// Those that become done.
+  /// Replicas whose stop is over, and whose containers are kept.
+  std::vector<const Replica*> finished_stops;
+  /// Replicas that have succeeded, and become Done.
   std::vector<const Replica*> completions;
-  /// Claimants whose room is free now, and those that give up on it.
-  std::vector<const Replica*> arrivals;
-  std::vector<const Replica*> retreats;
-  std::vector<Timekeeping> timekeeping;
-  /// When each one's time slice ends from now on.
-  std::vector<std::pair<const Replica*, Time>> timings;
+  /// Reserved replicas whose room is free now, and those that give up waiting for it.
+  std::vector<const Replica*> freed_reservations;
+  std::vector<const Replica*> cancelled_reservations;
+  std::vector<SliceClocks> slice_clocks;
+  /// When each replica's time slice ends from now on.
+  std::vector<std::pair<const Replica*, Time>> slice_ends;
   /// Replicas with no containers, whose records can go.
   std::vector<const Replica*> removals;
   /// Successors whose predecessors are on their way out.
   std::vector<const Replica*> takeovers;
-  /// Lost in the middle of a stop, so that their successors can wait for them no longer.
-  std::vector<const Replica*> write_offs;
-  /// Those on standby that get the traffic, while the ones that they replace go on standby.
+  /// Replicas that were lost in the middle of a stop, so that their successors can wait for them no longer.
+  std::vector<const Replica*> abandoned_stops;
+  /// Replicas on standby that get the traffic, while the ones that they replace go on standby.
   std::vector<const Replica*> switches;
   /// How replicas of a Job have ended.
-  std::vector<std::pair<const Replica*, Run>> verdicts;
+  std::vector<std::pair<const Replica*, Run>> outcomes;
   /// What these parts of the workload's status, and its Job's status, become. A choice of no victims is none.
   std::optional<RolloutStatus> rollout;
   std::optional<VictimChoice> victims;
@@ -89,7 +89,7 @@ struct Plan {
   std::int64_t desired = 0;
   /// What the workload's `status.failures` becomes.
   std::vector<NodeFailure> failures;
-  /// These two are complete only in a plan with no actions.
+  /// The reasons and the time are complete only in a plan with no actions.
   std::vector<BlockedReason> blocked_reasons;
   std::optional<Time> look_again;
 
@@ -100,8 +100,8 @@ struct Plan {
 /// How many replicas one plan starts, places or stops, so that no step holds the writer for long.
 inline constexpr std::int64_t largest_step = 500;
 
-/// How long after a seized replica should have exited its claimant goes on waiting for it.
-inline constexpr Duration claim_patience = 15s;
+/// How long after a seized replica should have exited a reservation goes on waiting for it.
+inline constexpr Duration reservation_patience = 15s;
 
 enum class Seizing : std::uint8_t { allowed, put_off };
 

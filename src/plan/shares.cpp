@@ -101,7 +101,7 @@ std::string_view Shares::name_of(const Replica& replica) const {
   if (!replica.is_placed()) return replica.spec.share;
   if (spec.per == Per::node) return replica.spec.node;
   if (const std::string* group = spec.placement.group_of(*state_.node(replica.spec.node)->node)) return *group;
-  // It cannot follow its group, and another must not start there without its data.
+  // A tied replica cannot follow its group, and another must not start there without its data.
   return is_tied(state_, replica) ? std::string_view(replica.spec.share) : "";
 }
 

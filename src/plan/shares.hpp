@@ -8,7 +8,8 @@ namespace drover {
 struct Share {
   /// How many should run: the count, less those that are done.
   std::int64_t wanted = 0;
-  /// Those that count toward `wanted`. Two in a replacement are one, and so is a stopping one with a successor due.
+  /// The replicas that count toward `wanted`. Two in a replacement are one, and so is a stopping one with a successor
+  /// due.
   std::int64_t heads = 0;
   /// Not stopping, and of those the ones that are not waiting to take over.
   std::int64_t active = 0;

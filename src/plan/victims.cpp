@@ -168,7 +168,7 @@ class NodeCursor {
 };
 
 bool can_draw_from(const Workload& workload, const Cohort& cohort, std::size_t most) {
-  return cohort.is_large() && most < cohort.members().size() && !workload.spec.is_ordinal() &&
+  return cohort.is_indexed() && most < cohort.members().size() && !workload.spec.is_ordinal() &&
          !workload.spec.is_manual();
 }
 
@@ -183,9 +183,9 @@ void draw_from(const State& state, const Workload& workload, const Cohort& cohor
   // The cohort keeps its nodes in the usual order. Another policy has to look at the first member on each.
   const bool is_in_order = order == VictimOrder::usual || order == VictimOrder::outdated;
   std::vector<NodeCursor> heads;
-  for (const Cohort::OnNode* members : cohort.nodes()) {
+  for (const Cohort::NodeEntry& node : cohort.nodes()) {
     if (is_in_order && heads.size() == most) break;
-    heads.emplace_back(state, order, *members);
+    heads.emplace_back(state, order, *node.members);
   }
   std::priority_queue cursors(std::greater<>(), std::move(heads));
   for (; most > 0; --most) {

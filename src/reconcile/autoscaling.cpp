@@ -100,8 +100,8 @@ class PolicyEvaluator {
     const double target = amount_at(policy, policy.value);
     const double mean = input_.mean_of(policy.key());
     const bool is_for_all = policy.is(metrics::requests);
-    // Those that are warming up are taken to be idle for a rise, and to be like the others for a fall. The extra ones
-    // of a surge never count.
+    // Replicas that are warming up are taken to be idle for a rise, and to be like the others for a fall. The extra
+    // ones of a surge never count.
     const std::int64_t total = input_.total();
     const std::int64_t counted = mean > target && !is_for_all ? std::min(readings_of(policy).measured, total) : total;
     const double needed = (is_for_all ? readings_of(policy).sum : mean * static_cast<double>(counted)) / target;
@@ -133,7 +133,7 @@ class PolicyEvaluator {
       if (distance(rule) > 0 && (nearest == nullptr || distance(rule) < distance(*nearest))) nearest = &rule;
     }
     if (nearest == nullptr) return hold(words + ", for which there is no rule");
-    // One that is not ready may be slow to start, and will take its part.
+    // A replica that is not ready may be slow to start, and will take its part.
     const double among_all =
         readings_of(policy).sum / static_cast<double>(readings_of(policy).measured + readings_of(policy).missing);
     const bool may_pass =

@@ -12,7 +12,7 @@ struct Readings {
   /// What those replicas request of it, if all of them do.
   std::optional<double> requested;
   std::int64_t measured = 0;
-  /// Those that should have given a value and did not, and why the first of them did not.
+  /// The replicas that should have given a value and did not, and why the first of them did not.
   std::int64_t missing = 0;
   std::string trouble;
 };

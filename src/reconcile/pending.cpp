@@ -50,7 +50,7 @@ class PendingRequests {
  private:
   bool is_full() const { return std::ssize(planning_.plan.placements) >= most_; }
 
-  /// Those that data ties to a node are placed at once, since the others can go anywhere.
+  /// Replicas that data ties to a node are placed at once, since the others can go anywhere.
   void sort_out(const Cohort& cohort) {
     const Replica& sample = **cohort.members().begin();
     const bool may_have_data = may_have_identities_on_disk(planning_);
@@ -121,7 +121,7 @@ void place_pending_under(Planning& planning, const PendingRules& rules) {
 
 void renew_pending(Planning& planning, std::int64_t most) {
   Plan& plan = planning.plan;
-  // Those with a reservation go last, since they would lose it.
+  // Replicas with a reservation go last, since they would lose it.
   for (const bool is_reserved : {false, true}) {
     const auto is_due = [&](const ReplicaTraits& traits) {
       return traits.is_placed == is_reserved && !traits.is_assigned && !traits.is_successor &&
@@ -138,7 +138,7 @@ void renew_pending(Planning& planning, std::int64_t most) {
 void settle_reservations(Planning& planning) {
   Plan& plan = planning.plan;
   Strings awaited;
-  for (const Replica* claimant : planning.group.claimants) {
+  for (const Replica* claimant : planning.group.reserved) {
     const std::size_t before = awaited.size();
     for (const std::string& key : claimant->spec.reservation->awaits) {
       const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
@@ -146,9 +146,9 @@ void settle_reservations(Planning& planning) {
       if (other != nullptr && other->is_stopping() && !other->is_idle()) awaited.push_back(other->meta.name);
     }
     if (awaited.size() == before) {
-      plan.arrivals.push_back(claimant);
+      plan.freed_reservations.push_back(claimant);
     } else if (claimant->spec.reservation->until <= planning.now || claimant->is_lost()) {
-      plan.retreats.push_back(claimant);
+      plan.cancelled_reservations.push_back(claimant);
       record_failure(plan.failures, {claimant->spec.node, 1, planning.now, awaited.back() + " did not exit in time"});
     } else {
       plan.look_again_by(claimant->spec.reservation->until);

@@ -16,7 +16,9 @@ bool is_given_up(const Planning& planning, const Replica& replica) {
 void advance_stop(Planning& planning, const Replica& replica) {
   Plan& plan = planning.plan;
   const Stop& stop = *replica.spec.stop;
-  const auto finish = [&] { (stop.remains == Remains::kept ? plan.rests : plan.removals).push_back(&replica); };
+  const auto finish = [&] {
+    (stop.remains == Remains::kept ? plan.finished_stops : plan.removals).push_back(&replica);
+  };
   if (stop.step != StopStep::reporting && replica.status.phase == Phase::stopped) {
     if (stop.policy.hook.empty()) {
       finish();
@@ -31,7 +33,7 @@ void advance_stop(Planning& planning, const Replica& replica) {
                            .share = replica.spec.share,
                            .revision = is_update ? "" : revision_after(planning.state, *planning.owner, replica)});
   } else if (stop.replace && is_given_up(planning, replica)) {
-    plan.write_offs.push_back(&replica);
+    plan.abandoned_stops.push_back(&replica);
   } else if (stop.step == StopStep::reporting && stop.policy.hook.empty()) {
     finish();
   } else if (stop.step == StopStep::leaving_traffic || stop.step == StopStep::waiting) {

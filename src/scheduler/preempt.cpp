@@ -74,9 +74,9 @@ bool Seizer::may_add(const Candidates& victims, const Candidate& next) const {
 }
 
 std::optional<Seizer::Offer> Seizer::offer_on(const NodeView& node, std::int64_t priority, Time now) const {
-  // Its engine hangs, so further victims would be stopped for nothing.
+  // An overdue stop means that the node's engine hangs, so further victims would be stopped for nothing.
   const auto is_overdue = [now](const Replica* replica) {
-    return replica->spec.stop->latest_exit() + claim_patience <= now;
+    return replica->spec.stop->latest_exit() + reservation_patience <= now;
   };
   if (filter_.check_node(*node.node) || std::ranges::any_of(node.stopping, is_overdue)) return std::nullopt;
   if (fits_without(node, {})) return Offer{{}, worst_priority + 1};
@@ -124,7 +124,7 @@ NodeFilter::Gone Seizer::accept(const NodeView& node, const Offer& offer) {
     taken_[&node].push_back(victim);
     if (victim->is_ready()) --spare_[state_.owner_of(*victim)];
   }
-  // It should not wait for a slow stop that frees nothing it needs.
+  // The new replica should not wait for a slow stop that frees nothing it needs.
   while (earlier-- > 0) {
     NodeFilter::Gone fewer = awaited;
     fewer.erase(fewer.begin() + earlier);

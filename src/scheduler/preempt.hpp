@@ -6,12 +6,12 @@
 namespace drover {
 
 /// Works out whose room a replica may take, remembering what it has taken for others.
-/// It never takes a workload below a floor that holds against the replica, nor takes anything that would not make the
-/// replica fit.
+/// A Seizer never takes a workload below a floor that holds against the replica, nor takes anything that would not make
+/// the replica fit.
 class Seizer {
  public:
   struct Offer {
-    /// They are running now. Empty if those that are stopping already free enough.
+    /// Running now. Empty if the replicas that are stopping already free enough.
     NodeFilter::Gone victims;
     /// The lowest priority number among them.
     std::int64_t dearest = 0;
@@ -39,7 +39,7 @@ class Seizer {
 
   /// In the order in which they should go.
   Candidates candidates_on(const NodeView& node, std::int64_t priority) const;
-  /// Those that are on their way out, whose room is nobody else's.
+  /// The replicas that are on their way out, whose room is nobody else's.
   NodeFilter::Gone leaving(const NodeView& node) const;
   bool fits_without(const NodeView& node, const Candidates& victims) const;
   /// Whether the floor lets `next` go as well as `victims`.

@@ -10,7 +10,7 @@ class Rebalancer {
   explicit Rebalancer(const State& state);
 
   /// Successors for those replicas that would rank better on another node. Carry it out before the next call.
-  /// It stops nothing: each replica goes once its successor is ready.
+  /// The plan stops nothing: each replica goes once its successor is ready.
   Plan plan(const Workload& workload, Time now);
 
  private:

@@ -27,23 +27,33 @@ bool Cohort::NewestFirst::operator()(const Replica* one, const Replica* other) c
   return one->meta.name < other->meta.name;
 }
 
-bool Cohort::FullestFirst::operator()(const OnNode* one, const OnNode* other) const {
-  if (one->size() != other->size()) return one->size() > other->size();
-  return NewestFirst()(*one->begin(), *other->begin());
+Cohort::NodeEntry::NodeEntry(const OnNode& its_members)
+    : members(&its_members),
+      count(its_members.size()),
+      newest(*its_members.begin()),
+      newest_created(newest->meta.created) {}
+
+bool Cohort::NodeEntry::operator<(const NodeEntry& other) const {
+  if (count != other.count) return count > other.count;
+  if (newest_created != other.newest_created) return newest_created > other.newest_created;
+  return newest->meta.name < other.newest->meta.name;
 }
+
+Cohort::Cohort(const ReplicaTraits& traits)
+    : is_at_rest_((traits.passes_checks || !traits.is_placed) && !traits.is_successor && !traits.has_successor) {}
 
 void Cohort::add_to_node(const Replica& replica) {
   OnNode& on_node = by_node_[replica.spec.node];
-  if (!on_node.empty()) fullest_first_.erase(&on_node);
+  if (!on_node.empty()) fullest_first_.erase(NodeEntry(on_node));
   on_node.insert(&replica);
-  fullest_first_.insert(&on_node);
+  fullest_first_.insert(NodeEntry(on_node));
 }
 
 void Cohort::add(const Replica& replica) {
   members_.insert(&replica);
   if (!by_node_.empty()) {
     add_to_node(replica);
-  } else if (is_large()) {
+  } else if (is_indexed()) {
     for (const Replica* member : members_) add_to_node(*member);
   }
 }
@@ -52,12 +62,12 @@ void Cohort::remove(const Replica& replica) {
   members_.erase(&replica);
   if (by_node_.empty()) return;
   OnNode& on_node = by_node_.at(replica.spec.node);
-  fullest_first_.erase(&on_node);
+  fullest_first_.erase(NodeEntry(on_node));
   on_node.erase(&replica);
   if (on_node.empty()) {
     by_node_.erase(replica.spec.node);
   } else {
-    fullest_first_.insert(&on_node);
+    fullest_first_.insert(NodeEntry(on_node));
   }
 }
 

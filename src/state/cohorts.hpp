@@ -57,11 +57,19 @@ class Cohort {
   };
   /// The members on one node. Those without a node count as one more node.
   using OnNode = absl::btree_set<const Replica*, NewestFirst>;
-  struct FullestFirst {
-    bool operator()(const OnNode* one, const OnNode* other) const;
+  /// A node's place among the others: the one with most members is first, then the one with the newest.
+  struct NodeEntry {
+    explicit NodeEntry(const OnNode& its_members);
+    bool operator<(const NodeEntry& other) const;
+
+    const OnNode* members;
+    // Copies, so that a comparison seldom has to follow a pointer.
+    std::size_t count;
+    const Replica* newest;
+    Time newest_created;
   };
 
-  Cohort() = default;
+  explicit Cohort(const ReplicaTraits& traits);
   Cohort(const Cohort&) = delete;
   Cohort& operator=(const Cohort&) = delete;
 
@@ -71,16 +79,20 @@ class Cohort {
   const ReplicaSet& members() const { return members_; }
   std::int64_t size() const { return std::ssize(members_); }
   bool is_large() const { return members_.size() > most_unindexed; }
-  /// For a large cohort: its members by node. The node with most of them is first, then the one with the newest.
-  const absl::btree_set<const OnNode*, FullestFirst>& nodes() const { return fullest_first_; }
+  /// True for a large cohort of replicas that are at rest: serving, or waiting for room. A starting replica soon
+  /// leaves its cohort, so keeping it in order would cost more than it saves.
+  bool is_indexed() const { return is_at_rest_ && is_large(); }
+  /// The members of an indexed cohort, by node.
+  const absl::btree_set<NodeEntry>& nodes() const { return fullest_first_; }
 
  private:
   void add_to_node(const Replica& replica);
 
+  bool is_at_rest_;
   ReplicaSet members_;
-  /// Empty until the cohort is first large.
+  /// Empty until the cohort is first indexed.
   std::unordered_map<std::string, OnNode> by_node_;
-  absl::btree_set<const OnNode*, FullestFirst> fullest_first_;
+  absl::btree_set<NodeEntry> fullest_first_;
 };
 
 }  // namespace drover

@@ -62,7 +62,8 @@ std::vector<const Replica*> ReplicaGroup::first_where(const TraitFilter& is_want
 }
 
 void ReplicaGroup::classify(const Replica& replica, Sign sign) {
-  const auto entry = cohorts.try_emplace(traits_of(replica)).first;
+  const ReplicaTraits traits = traits_of(replica);
+  const auto entry = cohorts.try_emplace(traits, traits).first;
   Cohort& cohort = entry->second;
   if (sign == Sign::in) return cohort.add(replica);
   cohort.remove(replica);
@@ -114,7 +115,7 @@ void ReplicaGroup::count(const Replica& replica, Sign sign) {
   if (!replica.spec.replaces.empty()) count_successor(replica, sign);
   if (replica.status.restarts() > 0) set_membership(restarted, &replica, sign);
   if (is_in<lifecycle::Succeeded>(replica)) set_membership(succeeded, &replica, sign);
-  if (replica.spec.reservation) set_membership(claimants, &replica, sign);
+  if (replica.spec.reservation) set_membership(reserved, &replica, sign);
   if (!replica.spec.standby) add_to_tally(by_revision, replica.spec.revision, sign);
   add_to_tally(by_labels, *replica.meta.labels, sign);
   if (!replica.is_placed()) return set_membership(pending, &replica, sign);

@@ -85,7 +85,7 @@ struct ReplicaGroup {
   /// Active, though their nodes have reported that all their containers have exited 0.
   ReplicaSet succeeded;
   /// Active, and waiting for the room that they have seized.
-  ReplicaSet claimants;
+  ReplicaSet reserved;
 
   /// Those of the successors that have no traffic. Of the counts, they are only in `by_node` and `by_labels`.
   ReplicaSet standby;

@@ -196,7 +196,7 @@ TEST(Seize, TriesAnotherNodeWhenTheVictimsEngineHangs) {
   run(bench.nodes(2), "offline", "replicas: 2, priority: 9, stop: {timeout: 10s}", cpus(4));
   bench.apply("online", "priority: 1", cpus(4));
 
-  bench.loop.run_for(10s + claim_patience - 1s);
+  bench.loop.run_for(10s + reservation_patience - 1s);
   bench.reconcile("online");
   EXPECT_THAT(bench.spread("online"), ElementsAre(Pair("n1", 1)));
 

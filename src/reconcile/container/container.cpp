@@ -8,14 +8,14 @@ namespace drover {
 namespace {
 
 /// Each container has a time slice of its own.
-void keep_own_time(Planning& planning) {
+void keep_own_time_slices(Planning& planning) {
   Plan& plan = planning.plan;
   for (const Replica* replica : planning.group.all) {
     const SchedulingTerms& terms = planning.state.terms_of(*replica);
     if (terms.time_slice == 0s || replica->is_stopping()) continue;
     if (replica->spec.slice_ends == Time()) {
       if (replica->is_placed() && !replica->spec.start)
-        plan.timings.emplace_back(replica, planning.now + terms.time_slice);
+        plan.slice_ends.emplace_back(replica, planning.now + terms.time_slice);
     } else if (replica->spec.slice_ends <= planning.now) {
       plan.stops.push_back({replica, StopCause::slice_over, false, terms.after_slice});
     } else {
@@ -56,7 +56,8 @@ void report_stranded(Planning& planning) {
 
 void reconcile_containers(Planning& planning) {
   planning.plan.desired = planning.group.active();
-  until_one_acts(planning, advance_stops, settle_reservations, keep_own_time, resume, place_pending, report_stranded);
+  until_one_acts(planning, advance_stops, settle_reservations, keep_own_time_slices, resume, place_pending,
+                 report_stranded);
 }
 
 }  // namespace drover

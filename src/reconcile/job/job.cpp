@@ -26,8 +26,8 @@ void cut_short(Plan& plan, const Replica& replica, StopCause cause) {
   plan.stops.push_back({&replica, cause, false, Remains::kept});
 }
 
-void give_verdict(Plan& plan, const Replica& replica, RunOutcome outcome) {
-  plan.verdicts.emplace_back(&replica, Run{replica.spec.run->index, outcome, replica.status.message});
+void record_outcome(Plan& plan, const Replica& replica, RunOutcome outcome) {
+  plan.outcomes.emplace_back(&replica, Run{replica.spec.run->index, outcome, replica.status.message});
   cut_short(plan, replica, outcome == RunOutcome::succeeded ? StopCause::run_succeeded : StopCause::run_failed);
 }
 
@@ -44,7 +44,7 @@ bool can_try_elsewhere(Planning& planning, const Replica& replica) {
 }
 
 void count_failure(Planning& planning, const Job& job, const Replica& replica, JobStatus& next) {
-  give_verdict(planning.plan, replica, RunOutcome::failed);
+  record_outcome(planning.plan, replica, RunOutcome::failed);
   next.exit_code.reset();
   for (const ContainerStatus& container : replica.status.containers) {
     if (!next.exit_code && container.exit_code.value_or(0) != 0) next.exit_code = container.exit_code;
@@ -65,7 +65,7 @@ void count_success(const Job& job, const Replica& replica, JobStatus& next, Time
 void count_run(Planning& planning, const Job& job, const Replica& replica, JobStatus& next) {
   Plan& plan = planning.plan;
   if (replica.status.phase == Phase::succeeded) {
-    give_verdict(plan, replica, RunOutcome::succeeded);
+    record_outcome(plan, replica, RunOutcome::succeeded);
     count_success(job, replica, next, planning.now);
   } else if (!std::ranges::binary_search(next.open, replica.spec.run->index)) {
     cut_short(plan, replica, StopCause::run_superseded);

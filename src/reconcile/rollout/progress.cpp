@@ -114,7 +114,7 @@ void watch_deadline(ServicePlanning& planning, const ReplicaCounts& counts, Roll
   }
   if (next.phase != RolloutPhase::progressing) return;
   if (next.deadline > planning.now) return planning.plan.look_again_by(next.deadline);
-  const Time due = std::max(next.deadline, last_old_exit(planning) + claim_patience);
+  const Time due = std::max(next.deadline, last_old_exit(planning) + reservation_patience);
   if (due > planning.now) return planning.plan.look_again_by(due);
   if (planning.now - due > sign_of_downtime) {
     next.deadline = planning.now + grace_after_downtime;

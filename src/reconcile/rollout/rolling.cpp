@@ -111,7 +111,7 @@ void roll_gradually(ServicePlanning& planning) {
   update_stand_ins(planning, std::min(room, most_extra - now.extra));
   if (planning.plan.actions() > 0) return;
   std::vector<const Replica*> due = next_to_update(planning.state, planning.workload, room + most_victims_tried);
-  // Those that are not ready serve nobody, so they need nothing beside them.
+  // Replicas that are not ready serve nobody, so they need nothing beside them.
   if (const auto ready = std::ranges::find_if(due, &Replica::is_ready); ready != due.begin())
     return stop_some_first(planning, {due.begin(), ready}, room, "");
   const std::string because = surge(planning, due, std::min(room, most_extra - now.extra));

@@ -68,7 +68,7 @@ void move_failed(ServicePlanning& planning) {
   request.leaving = failed;
   request.leaving.insert(request.leaving.end(), sharers.begin(), sharers.end());
   Strings nodes = scheduler->place(request).nodes;
-  // One that stayed would keep the volume that they share where it is.
+  // A replica that stayed would keep the volume that they share where it is.
   if (nodes.size() < failed.size() && !planning.state.revision_of(first).needs.volumes.empty()) nodes.clear();
   for (std::size_t i = 0; i < nodes.size() && !has_failed_on(failures, nodes[i]); ++i) {
     // A successor's place is kept by its predecessor.

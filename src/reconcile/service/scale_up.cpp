@@ -134,7 +134,7 @@ void grow(ServicePlanning& planning) {
     return;
   }
   fill_vacant_identities(planning, missing);
-  // Those are placed by the next plan, before anything can take their room.
+  // Replicas that take up data are placed by the next plan, before anything can take their room.
   if (!plan.starts.empty()) return;
   const std::unique_ptr<Scheduler> scheduler = planning.scheduler();
   Allotment allotment(planning, missing);

@@ -24,7 +24,7 @@ namespace {
 /// exited 0, and time slices that have run out.
 void settle(ServicePlanning& planning) {
   until_one_acts(planning, sort_out_ownership, advance_stops, settle_reservations, complete_replicas,
-                 forget_done_replicas, keep_time);
+                 forget_done_replicas, keep_time_slices);
 }
 
 /// Stops what is not wanted. This comes before any request, since it frees room and counts against `atMost`.
@@ -52,7 +52,7 @@ void fill(ServicePlanning& planning) {
   const bool is_on_trial = planning.workload.status.rollout.is_on_trial();
   if (!is_on_trial) renew_pending(planning, largest_step);
   if (planning.workload.spec.all_or_nothing) {
-    // Those that go together must all exist before any is placed.
+    // Replicas that go together must all exist before any is placed.
     until_one_acts(planning, grow, place_waiting);
   } else {
     until_one_acts(planning, place_waiting, grow);

@@ -14,8 +14,8 @@ bool take(Clocks& clocks, Time ends) {
 }
 
 /// The clocks belong to the share and not to its replicas, so that a replacement does not restart one.
-void keep_time_of(ServicePlanning& planning, const std::string& share, const SchedulingTerms& terms,
-                  const std::vector<SliceDeadline>& stored) {
+void keep_time_slices_of(ServicePlanning& planning, const std::string& share, const SchedulingTerms& terms,
+                         const std::vector<SliceDeadline>& stored) {
   if (terms.time_slice == 0s && stored.empty()) return;
   Plan& plan = planning.plan;
   Clocks unheld;
@@ -27,7 +27,7 @@ void keep_time_of(ServicePlanning& planning, const std::string& share, const Sch
     if (ends != Time()) ++running[ends];
     if (ends != Time() && ends <= planning.now)
       return plan.stops.push_back({&replica, StopCause::slice_over, false, terms.after_slice});
-    if (ends != replica.spec.slice_ends) plan.timings.emplace_back(&replica, ends);
+    if (ends != replica.spec.slice_ends) plan.slice_ends.emplace_back(&replica, ends);
   };
   std::vector<const Replica*> without;
   for (const Replica* replica : planning.group.all) {
@@ -35,10 +35,10 @@ void keep_time_of(ServicePlanning& planning, const std::string& share, const Sch
       continue;
     if (std::ssize(plan.stops) >= largest_step) {
       // Only the clocks of those that this step stops go. The next step sees to the rest.
-      Plan::Timekeeping part{share};
+      Plan::SliceClocks part{share};
       for (const auto& [ends, count] : running) (ends <= planning.now ? part.expired : unheld[ends]) += count;
       for (const auto& [ends, count] : unheld) part.clocks.push_back({ends, count});
-      if (part.expired > 0) plan.timekeeping.push_back(std::move(part));
+      if (part.expired > 0) plan.slice_clocks.push_back(std::move(part));
       return;
     }
     if (take(unheld, replica->spec.slice_ends)) {
@@ -48,7 +48,7 @@ void keep_time_of(ServicePlanning& planning, const std::string& share, const Sch
     }
   }
   for (const Replica* replica : without) {
-    if (unheld.empty() && std::ssize(plan.timings) >= largest_step) break;
+    if (unheld.empty() && std::ssize(plan.slice_ends) >= largest_step) break;
     // A claimant's containers are those of an earlier run.
     const bool has_begun = terms.time_slice > 0s && !replica->spec.reservation &&
                            std::ranges::any_of(replica->status.containers, [](const ContainerStatus& container) {
@@ -65,7 +65,7 @@ void keep_time_of(ServicePlanning& planning, const std::string& share, const Sch
     ++running[unheld.begin()->first];
     take(unheld, unheld.begin()->first);
   }
-  Plan::Timekeeping next{share};
+  Plan::SliceClocks next{share};
   for (const auto& [ends, count] : running) {
     if (ends <= planning.now) {
       next.expired += count;
@@ -74,17 +74,17 @@ void keep_time_of(ServicePlanning& planning, const std::string& share, const Sch
     }
   }
   if (!next.clocks.empty()) plan.look_again_by(next.clocks.front().ends);
-  if (next.expired > 0 || !same(next.clocks, stored)) plan.timekeeping.push_back(std::move(next));
+  if (next.expired > 0 || !same(next.clocks, stored)) plan.slice_clocks.push_back(std::move(next));
 }
 
 }  // namespace
 
-void keep_time(ServicePlanning& planning) {
+void keep_time_slices(ServicePlanning& planning) {
   const Workload& workload = planning.workload;
   if (workload.spec.has_many_shares()) return;
-  keep_time_of(planning, "", workload.spec, workload.status.clocks);
+  keep_time_slices_of(planning, "", workload.spec, workload.status.clocks);
   for (const Batch* batch : planning.state.batches_of(workload))
-    keep_time_of(planning, batch->title(), batch->status.terms, batch->status.clocks);
+    keep_time_slices_of(planning, batch->title(), batch->status.terms, batch->status.clocks);
 }
 
 }  // namespace drover
