@@ -2,7 +2,7 @@
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 
 namespace drover {
 

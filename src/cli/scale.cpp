@@ -6,7 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/targets.hpp"
-#include "controllers/filters.hpp"
+#include "controllers/scaling/filters.hpp"
 #include "formats/scale_command.hpp"
 #include "formats/scale_report.hpp"
 #include "io/files.hpp"

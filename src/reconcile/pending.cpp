@@ -1,5 +1,6 @@
 #include "reconcile/pending.hpp"
 
+#include "lifecycle/state.hpp"
 #include "plan/node_failures.hpp"
 #include "state/volume_location.hpp"
 
@@ -143,7 +144,7 @@ void settle_reservations(Planning& planning) {
     for (const std::string& key : claimant->spec.reservation->awaits) {
       const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
       const auto* other = planning.state.get<Replica>(ns, name);
-      if (other != nullptr && other->is_stopping() && !other->is_idle()) awaited.push_back(other->meta.name);
+      if (other != nullptr && is_exiting(*other)) awaited.push_back(other->meta.name);
     }
     if (awaited.size() == before) {
       plan.freed_reservations.push_back(claimant);

@@ -1,4 +1,4 @@
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {

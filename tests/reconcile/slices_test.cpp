@@ -1,5 +1,5 @@
 #include "cluster/deletion.hpp"
-#include "controllers/extension.hpp"
+#include "controllers/scaling/extension.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {

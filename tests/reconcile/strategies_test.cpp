@@ -1,5 +1,5 @@
 #include "cluster/deletion.hpp"
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 #include "support/workbench.hpp"
 
 namespace drover {

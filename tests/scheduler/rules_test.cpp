@@ -1,4 +1,4 @@
-#include "controllers/reconcile.hpp"
+#include "controllers/workloads/reconcile.hpp"
 #include "scheduler/rebalance.hpp"
 #include "support/workbench.hpp"
 

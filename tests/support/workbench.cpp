@@ -1,6 +1,6 @@
 #include "support/workbench.hpp"
 
-#include "controllers/scale_requests.hpp"
+#include "controllers/scaling/scale_requests.hpp"
 #include "dispatcher/reports.hpp"
 
 namespace drover {

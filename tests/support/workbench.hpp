@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/apply.hpp"
-#include "controllers/reconcile.hpp"
+#include "controllers/workloads/reconcile.hpp"
 #include "model/scale_request.hpp"
 #include "support/expect.hpp"
 #include "support/memory_store.hpp"

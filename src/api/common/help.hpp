@@ -2,7 +2,7 @@
 
 #include "cluster/access.hpp"
 #include "cluster/transaction.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 
 namespace drover {
 

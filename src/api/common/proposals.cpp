@@ -2,7 +2,7 @@
 
 #include "base/json_patch.hpp"
 #include "cluster/relations.hpp"
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 #include "formats/shell_words.hpp"
 #include "scheduler/filter_summary.hpp"
 #include "state/stacks.hpp"

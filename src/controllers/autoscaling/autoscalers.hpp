@@ -1,7 +1,7 @@
 #pragma once
 
 #include "controllers/autoscaling/survey.hpp"
-#include "controllers/hooks.hpp"
+#include "controllers/hooks/hooks.hpp"
 
 namespace drover {
 

@@ -1,7 +1,7 @@
 #include "controllers/images/applying.hpp"
 
 #include "base/yielder.hpp"
-#include "controllers/image_pins.hpp"
+#include "controllers/workloads/image_pins.hpp"
 
 namespace drover {
 namespace {

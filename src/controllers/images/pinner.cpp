@@ -1,8 +1,8 @@
 #include "controllers/images/pinner.hpp"
 
-#include "controllers/image_pins.hpp"
 #include "controllers/images/access.hpp"
-#include "controllers/revisions.hpp"
+#include "controllers/workloads/image_pins.hpp"
+#include "controllers/workloads/revisions.hpp"
 #include "model/config.hpp"
 #include "state/private_images.hpp"
 

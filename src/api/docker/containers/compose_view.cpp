@@ -1,6 +1,6 @@
 #include "api/docker/containers/compose_view.hpp"
 
-#include "controllers/containers.hpp"
+#include "controllers/workloads/containers.hpp"
 #include "model/annotations.hpp"
 #include "state/stacks.hpp"
 

@@ -10,8 +10,8 @@
 #include "cluster/deletion.hpp"
 #include "cluster/footprint.hpp"
 #include "cluster/replicas.hpp"
-#include "controllers/carry_out.hpp"
-#include "controllers/containers.hpp"
+#include "controllers/workloads/carry_out.hpp"
+#include "controllers/workloads/containers.hpp"
 #include "dispatcher/engines.hpp"
 #include "lifecycle/state.hpp"
 #include "lifecycle/what_if.hpp"
@@ -159,7 +159,7 @@ Result<Made> enter(const Call& call, Order& order) {
   TRY(check_name_is_free(call, order.name));
   TRY(resolve_order(call, transaction, order));
   TRY_LET(revision,
-          enrol_recipe(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
+          enrol_template(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
   TRY(check_reach(call.state(), call.caller, *revision));
   TRY(check_container_limits(call.state(), call.caller, *revision));
   const std::vector<Rule> preferences = rules_for_image(call, order.recipe.containers.front().image);

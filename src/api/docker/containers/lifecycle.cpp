@@ -5,8 +5,8 @@
 #include "api/docker/routes.hpp"
 #include "base/relay.hpp"
 #include "cluster/deletion.hpp"
-#include "controllers/carry_out.hpp"
-#include "controllers/containers.hpp"
+#include "controllers/workloads/carry_out.hpp"
+#include "controllers/workloads/containers.hpp"
 #include "dispatcher/engines.hpp"
 #include "lifecycle/state.hpp"
 

@@ -10,7 +10,7 @@
 #include "base/relay.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/relations.hpp"
-#include "controllers/scale_requests.hpp"
+#include "controllers/scaling/scale_requests.hpp"
 #include "formats/scale_command.hpp"
 #include "formats/scale_report.hpp"
 

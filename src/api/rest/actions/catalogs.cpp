@@ -10,7 +10,7 @@
 #include "catalog/offers.hpp"
 #include "cluster/apply.hpp"
 #include "controllers/catalogs/image_configs.hpp"
-#include "controllers/reconcile.hpp"
+#include "controllers/workloads/reconcile.hpp"
 #include "model/config.hpp"
 #include "state/stacks.hpp"
 

@@ -4,9 +4,9 @@
 #include "api/common/status.hpp"
 #include "cluster/footprint.hpp"
 #include "cluster/relations.hpp"
-#include "controllers/removal.hpp"
-#include "controllers/restarts.hpp"
-#include "controllers/rollouts.hpp"
+#include "controllers/scaling/removal.hpp"
+#include "controllers/workloads/restarts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 
 namespace drover {
 namespace {

@@ -8,8 +8,8 @@
 #include "cluster/apply.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/images/applying.hpp"
-#include "controllers/restarts.hpp"
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/restarts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 #include "model/network_policy.hpp"
 #include "state/stacks.hpp"
 

@@ -9,10 +9,10 @@
 #include "cluster/stacks.hpp"
 #include "cluster/tokens.hpp"
 #include "controllers/catalogs/applications.hpp"
-#include "controllers/foresight.hpp"
-#include "controllers/reconcile.hpp"
-#include "controllers/rollouts.hpp"
-#include "controllers/scale_requests.hpp"
+#include "controllers/scaling/scale_requests.hpp"
+#include "controllers/workloads/foresight.hpp"
+#include "controllers/workloads/reconcile.hpp"
+#include "controllers/workloads/rollouts.hpp"
 
 namespace drover {
 namespace {

@@ -1,8 +1,8 @@
-#include "controllers/removal.hpp"
+#include "controllers/scaling/removal.hpp"
 
 #include "cluster/fixed_parts.hpp"
 #include "cluster/stopping.hpp"
-#include "controllers/carry_out.hpp"
+#include "controllers/workloads/carry_out.hpp"
 #include "plan/shares.hpp"
 
 namespace drover {

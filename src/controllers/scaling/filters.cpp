@@ -1,8 +1,8 @@
-#include "controllers/filters.hpp"
+#include "controllers/scaling/filters.hpp"
 
 #include <algorithm>
 
-#include "controllers/containers.hpp"
+#include "controllers/workloads/containers.hpp"
 #include "state/docker_view.hpp"
 
 namespace drover {

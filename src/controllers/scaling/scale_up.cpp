@@ -2,13 +2,13 @@
 #include <unordered_set>
 
 #include "cluster/stopping.hpp"
-#include "controllers/batches.hpp"
-#include "controllers/carry_out.hpp"
-#include "controllers/containers.hpp"
-#include "controllers/count_change.hpp"
-#include "controllers/filters.hpp"
-#include "controllers/reconcile.hpp"
-#include "controllers/revisions.hpp"
+#include "controllers/scaling/count_change.hpp"
+#include "controllers/scaling/filters.hpp"
+#include "controllers/workloads/batches.hpp"
+#include "controllers/workloads/carry_out.hpp"
+#include "controllers/workloads/containers.hpp"
+#include "controllers/workloads/reconcile.hpp"
+#include "controllers/workloads/revisions.hpp"
 #include "lifecycle/state.hpp"
 #include "plan/quota.hpp"
 #include "plan/shares.hpp"
@@ -166,7 +166,7 @@ std::int64_t copy_containers(CountChangeStep& turn, std::int64_t count) {
   if (!app.empty()) std::tie(spec.is_amended, original.identity.origin) = std::pair(false, short_name_from(app));
   const Result<const Revision*> revision =
       app.empty() ? turn.state().get<Revision>(turn.ns, ensure_revision(transaction, source, spec))
-                  : enrol_recipe(transaction, turn.ns, original.identity.origin, spec, author_of_copy(turn, source));
+                  : enrol_template(transaction, turn.ns, original.identity.origin, spec, author_of_copy(turn, source));
   std::int64_t made = 0;
   if (revision) {
     const RevisionView& view = turn.state().revision(turn.ns, (*revision)->meta.name);

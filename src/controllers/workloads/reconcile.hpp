@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cluster/transaction.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 #include "scheduler/rebalance.hpp"
 
 namespace drover {

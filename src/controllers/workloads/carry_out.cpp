@@ -1,4 +1,4 @@
-#include "controllers/carry_out.hpp"
+#include "controllers/workloads/carry_out.hpp"
 
 #include <algorithm>
 
@@ -7,9 +7,9 @@
 #include "cluster/provisional_volumes.hpp"
 #include "cluster/stale_copies.hpp"
 #include "cluster/stopping.hpp"
-#include "controllers/jobs.hpp"
-#include "controllers/rollouts.hpp"
-#include "scheduler/preempt.hpp"
+#include "controllers/workloads/jobs.hpp"
+#include "controllers/workloads/rollouts.hpp"
+#include "lifecycle/state.hpp"
 #include "state/tenancy.hpp"
 #include "state/traffic.hpp"
 #include "state/volume_location.hpp"
@@ -24,7 +24,7 @@ Boxed<Reservation> reserve_room(Transaction& transaction, const NodeFilter::Gone
   Boxed<Reservation> reservation;
   for (const Replica* awaited : awaits) {
     const auto latest = [&] { return state.get<Replica>(awaited->meta.ns, awaited->meta.name); };
-    if (latest() != nullptr && !latest()->is_stopping() && latest()->is_placed() && !latest()->is_idle()) {
+    if (latest() != nullptr && !latest()->is_stopping() && holds_room(*latest())) {
       summary.seizures.push_back(
           {awaited->meta.ns, awaited->owner() == nullptr ? "" : awaited->owner()->name, awaited->meta.name,
            awaited->docker_name(state.revision_of(*awaited).revision->spec.replica_template.containers.front().name),

@@ -1,8 +1,8 @@
-#include "controllers/containers.hpp"
+#include "controllers/workloads/containers.hpp"
 
 #include "base/encoding.hpp"
-#include "controllers/carry_out.hpp"
-#include "controllers/revisions.hpp"
+#include "controllers/workloads/carry_out.hpp"
+#include "controllers/workloads/revisions.hpp"
 #include "scheduler/placer.hpp"
 #include "state/tenancy.hpp"
 
@@ -74,8 +74,8 @@ std::string free_container_name(Transaction& transaction, std::string_view stem)
   }
 }
 
-Result<const Revision*> enrol_recipe(Transaction& transaction, const std::string& ns, const std::string& name,
-                                     RevisionSpec spec, Author author) {
+Result<const Revision*> enrol_template(Transaction& transaction, const std::string& ns, const std::string& name,
+                                       RevisionSpec spec, Author author) {
   TRY_LET(workload, workload_for(transaction, ns, name, spec.replica_template));
   workload = note_change_by(transaction, author, *workload)->as<Workload>();
   const std::string revision = ensure_revision(transaction, *workload, spec);

@@ -1,8 +1,8 @@
-#include "controllers/revisions.hpp"
+#include "controllers/workloads/revisions.hpp"
 
 #include "base/encoding.hpp"
 #include "cluster/deletion.hpp"
-#include "controllers/image_pins.hpp"
+#include "controllers/workloads/image_pins.hpp"
 #include "model/config.hpp"
 
 namespace drover {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/authorship.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 
 namespace drover {
 
@@ -14,8 +14,8 @@ std::string free_container_name(Transaction& transaction, std::string_view stem)
 
 /// Enters what `docker run` gave into the manual Workload that its labels put it in, which is made if need be.
 /// `name` is the container's. Gives the new Revision, or the one that is the same.
-Result<const Revision*> enrol_recipe(Transaction& transaction, const std::string& ns, const std::string& name,
-                                     RevisionSpec spec, Author author);
+Result<const Revision*> enrol_template(Transaction& transaction, const std::string& ns, const std::string& name,
+                                       RevisionSpec spec, Author author);
 
 /// A replica of such a Revision, yet to be given a node and created.
 Replica new_container(Transaction& transaction, const Revision& revision, Manual identity);

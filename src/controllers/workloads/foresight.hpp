@@ -3,7 +3,7 @@
 #include <span>
 
 #include "cluster/transaction.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 
 namespace drover {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/transaction.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 #include "lifecycle/events.hpp"
 #include "scheduler/filter.hpp"
 

@@ -1,9 +1,9 @@
-#include "controllers/certifier.hpp"
+#include "controllers/certificates/certifier.hpp"
 
 #include "base/yielder.hpp"
 #include "cluster/events.hpp"
 #include "cluster/routes.hpp"
-#include "controllers/acme.hpp"
+#include "controllers/certificates/acme.hpp"
 #include "model/config.hpp"
 
 namespace drover {

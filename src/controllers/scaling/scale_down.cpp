@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "cluster/stopping.hpp"
-#include "controllers/carry_out.hpp"
-#include "controllers/count_change.hpp"
-#include "controllers/filters.hpp"
-#include "controllers/reconcile.hpp"
+#include "controllers/scaling/count_change.hpp"
+#include "controllers/scaling/filters.hpp"
+#include "controllers/workloads/carry_out.hpp"
+#include "controllers/workloads/reconcile.hpp"
 #include "plan/shares.hpp"
 #include "plan/victims.hpp"
 

@@ -1,4 +1,4 @@
-#include "controllers/count_change.hpp"
+#include "controllers/scaling/count_change.hpp"
 
 namespace drover {
 namespace {

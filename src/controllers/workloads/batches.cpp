@@ -1,9 +1,9 @@
-#include "controllers/batches.hpp"
+#include "controllers/workloads/batches.hpp"
 
 #include <algorithm>
 
 #include "cluster/deletion.hpp"
-#include "controllers/revisions.hpp"
+#include "controllers/workloads/revisions.hpp"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 
 namespace drover {
 

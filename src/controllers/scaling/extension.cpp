@@ -1,4 +1,4 @@
-#include "controllers/extension.hpp"
+#include "controllers/scaling/extension.hpp"
 
 #include <algorithm>
 

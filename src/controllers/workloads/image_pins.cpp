@@ -1,4 +1,4 @@
-#include "controllers/image_pins.hpp"
+#include "controllers/workloads/image_pins.hpp"
 
 #include "cluster/fixed_parts.hpp"
 #include "model/annotations.hpp"

@@ -1,7 +1,7 @@
-#include "controllers/foresight.hpp"
+#include "controllers/workloads/foresight.hpp"
 
 #include "base/encoding.hpp"
-#include "controllers/reconcile.hpp"
+#include "controllers/workloads/reconcile.hpp"
 #include "lifecycle/what_if.hpp"
 
 namespace drover {

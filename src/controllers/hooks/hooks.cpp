@@ -1,4 +1,4 @@
-#include "controllers/hooks.hpp"
+#include "controllers/hooks/hooks.hpp"
 
 #include "cluster/events.hpp"
 #include "cluster/replicas.hpp"

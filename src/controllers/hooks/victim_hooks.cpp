@@ -1,4 +1,4 @@
-#include "controllers/victim_hooks.hpp"
+#include "controllers/hooks/victim_hooks.hpp"
 
 #include "cluster/events.hpp"
 #include "plan/shares.hpp"

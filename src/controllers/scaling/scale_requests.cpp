@@ -1,14 +1,14 @@
-#include "controllers/scale_requests.hpp"
+#include "controllers/scaling/scale_requests.hpp"
 
 #include <algorithm>
 
 #include "cluster/deletion.hpp"
 #include "cluster/fixed_parts.hpp"
 #include "cluster/tenant_terms.hpp"
-#include "controllers/count_change.hpp"
-#include "controllers/filters.hpp"
-#include "controllers/foresight.hpp"
-#include "controllers/reconcile.hpp"
+#include "controllers/scaling/count_change.hpp"
+#include "controllers/scaling/filters.hpp"
+#include "controllers/workloads/foresight.hpp"
+#include "controllers/workloads/reconcile.hpp"
 #include "lifecycle/state.hpp"
 #include "lifecycle/what_if.hpp"
 #include "model/selector.hpp"

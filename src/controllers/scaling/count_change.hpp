@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/authorship.hpp"
-#include "controllers/summary.hpp"
+#include "controllers/workloads/summary.hpp"
 #include "model/scale_request.hpp"
 
 namespace drover {

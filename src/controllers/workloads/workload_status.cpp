@@ -1,4 +1,4 @@
-#include "controllers/workload_status.hpp"
+#include "controllers/workloads/workload_status.hpp"
 
 #include "plan/shares.hpp"
 #include "state/dependencies.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controllers/hooks.hpp"
+#include "controllers/hooks/hooks.hpp"
 
 namespace drover {
 

@@ -1,12 +1,13 @@
-#include "controllers/reconcile.hpp"
+#include "controllers/workloads/reconcile.hpp"
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
-#include "controllers/batches.hpp"
-#include "controllers/carry_out.hpp"
-#include "controllers/revisions.hpp"
-#include "controllers/rollouts.hpp"
-#include "controllers/workload_status.hpp"
+#include "controllers/workloads/batches.hpp"
+#include "controllers/workloads/carry_out.hpp"
+#include "controllers/workloads/revisions.hpp"
+#include "controllers/workloads/rollouts.hpp"
+#include "controllers/workloads/workload_status.hpp"
+#include "lifecycle/state.hpp"
 #include "plan/shares.hpp"
 #include "reconcile/reconciler.hpp"
 #include "scheduler/placer.hpp"
@@ -49,8 +50,7 @@ bool has_seized_in_vain(const State& state, const Workload& workload, const Summ
     awaited.insert(claimant->spec.reservation->awaits.begin(), claimant->spec.reservation->awaits.end());
   return std::ranges::any_of(summary.seizures, [&](const Summary::Seized& seized) {
     const auto* victim = state.get<Replica>(seized.ns, seized.name);
-    return victim != nullptr && victim->is_stopping() && !victim->is_idle() &&
-           !awaited.contains(qualified(seized.ns, seized.name));
+    return victim != nullptr && is_exiting(*victim) && !awaited.contains(qualified(seized.ns, seized.name));
   });
 }
 

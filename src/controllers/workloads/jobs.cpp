@@ -1,9 +1,9 @@
-#include "controllers/jobs.hpp"
+#include "controllers/workloads/jobs.hpp"
 
 #include "base/cron.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 #include "model/config.hpp"
 #include "state/dependencies.hpp"
 #include "state/tenancy.hpp"

@@ -1,4 +1,4 @@
-#include "controllers/acme.hpp"
+#include "controllers/certificates/acme.hpp"
 
 #include "base/encoding.hpp"
 #include "base/waiting.hpp"

@@ -1,10 +1,10 @@
-#include "controllers/restarts.hpp"
+#include "controllers/workloads/restarts.hpp"
 
 #include "cluster/events.hpp"
 #include "cluster/fixed_parts.hpp"
-#include "controllers/image_pins.hpp"
-#include "controllers/revisions.hpp"
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/image_pins.hpp"
+#include "controllers/workloads/revisions.hpp"
+#include "controllers/workloads/rollouts.hpp"
 #include "state/dependencies.hpp"
 #include "state/stacks.hpp"
 

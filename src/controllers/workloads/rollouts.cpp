@@ -1,11 +1,11 @@
-#include "controllers/rollouts.hpp"
+#include "controllers/workloads/rollouts.hpp"
 
 #include "cluster/events.hpp"
 #include "cluster/fixed_parts.hpp"
-#include "controllers/batches.hpp"
-#include "controllers/image_pins.hpp"
-#include "controllers/restarts.hpp"
-#include "controllers/revisions.hpp"
+#include "controllers/workloads/batches.hpp"
+#include "controllers/workloads/image_pins.hpp"
+#include "controllers/workloads/restarts.hpp"
+#include "controllers/workloads/revisions.hpp"
 #include "model/config.hpp"
 #include "model/selector.hpp"
 
