@@ -43,6 +43,16 @@ def test_it_is_that_part_of_the_volume_as_a_folder_or_a_file(drover):
     drover.run("delete", "volume", "data", "--data")
 
 
+def test_it_may_name_a_socket(drover):
+    # syslogd makes its socket where /dev/log leads.
+    script = "ln -s /all/log.sock /dev/log; busybox syslogd; until test -S /all/log.sock; do sleep 0.1; done"
+    prepare = {"name": "prepare", "image": IMAGE, "command": ["sh", "-c", script], "volumeMounts": [mount("/all")]}
+    main = container(volumeMounts=[mount("/log.sock", "log.sock")])
+    template = {"initContainers": [prepare], "volumes": [{"name": "data", "emptyDir": {}}]}
+    drover.apply(workload(containers=[main], template=template), flags=["--wait"])
+    assert shell(drover, "web", "stat -c %F /log.sock") == "socket\n"
+
+
 def test_a_link_cannot_lead_it_out_of_the_volume(drover):
     main = container(volumeMounts=[mount("/part", "part"), mount("/whole")])
     drover.apply(

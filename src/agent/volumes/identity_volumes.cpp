@@ -67,6 +67,8 @@ Task<Result<std::vector<MountSpec>>> prepare_identity_volumes(const AssignmentCo
   const DockerOptions& docker = container.docker.options();
   std::vector<DockerMount> wanted;
   std::ranges::copy_if(docker.mounts, std::back_inserter(wanted), &DockerMount::is_anonymous_volume);
+  // Of two for one path, an entry of `Mounts` wins over one of `Binds`, since only it can have options.
+  std::ranges::stable_partition(wanted, [](const DockerMount& mount) { return !mount.given.empty(); });
   image_paths.insert(image_paths.end(), docker.declared_volumes.begin(), docker.declared_volumes.end());
   for (std::string& path : image_paths)
     wanted.push_back({.type = DockerMount::Type::volume, .target = std::move(path)});

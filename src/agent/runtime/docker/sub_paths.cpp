@@ -23,13 +23,11 @@ std::string staging_path(const SubPath& part) {
                    short_hash(join({part.container, part.volume.engine_name, part.path}, "\n"), 16));
 }
 
-/// Nothing if the volume has no such path.
-Task<Result<std::optional<FileHeader>>> header_at(OpenVolume& volume, std::string path) {
+/// Only the engine's answer counts, since the archive of a socket has no entry.
+Task<Result<bool>> has_path(OpenVolume& volume, std::string path) {
   const Result<StreamPtr> archive = co_await volume.read_tar(std::move(path));
-  if (!archive && archive.error().code == Code::not_found) co_return std::nullopt;
-  if (!archive) co_return Failure(archive.error());
-  CO_TRY_LET(first, co_await read_first_entry(**archive, 0));
-  co_return first.header;
+  if (!archive && archive.error().code != Code::not_found) co_return Failure(archive.error());
+  co_return archive.has_value();
 }
 
 /// As in Kubernetes, a missing folder gets the mode and the group of the volume's top.
@@ -38,13 +36,15 @@ Task<Result<>> make_if_missing(CopyHelper& helper, const std::string& sub_path) 
   std::string path;
   for (const std::string_view step : split(sub_path, '/')) {
     path += step;
-    CO_TRY_LET(found, co_await header_at(helper, path));
+    CO_TRY_LET(found, co_await has_path(helper, path));
     path += '/';
     if (!found) missing.push_back({path});
   }
   if (missing.empty()) co_return {};
-  CO_TRY_LET(found, co_await header_at(helper, "."));
-  const FileHeader top = found.value_or(FileHeader());
+  CO_TRY_LET(archive, co_await helper.read_tar("."));
+  CO_TRY_LET(first, co_await read_first_entry(*archive, 0));
+  archive.reset();
+  const FileHeader& top = first.header;
   for (ArchivedFile& folder : missing) std::tie(folder.mode, folder.group) = std::pair(top.mode, top.group);
   co_return co_await helper.unpack_into(std::string(CopyHelper::mount_point), std::move(missing));
 }
