@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lifecycle/state.hpp"
 #include "plan/node_failures.hpp"
 #include "plan/quota.hpp"
 #include "plan/shares.hpp"
@@ -64,12 +65,12 @@ void count_success(const Job& job, const Replica& replica, JobStatus& next, Time
 
 void count_run(Planning& planning, const Job& job, const Replica& replica, JobStatus& next) {
   Plan& plan = planning.plan;
-  if (replica.status.phase == Phase::succeeded) {
+  if (is_in<lifecycle::Succeeded>(replica)) {
     record_outcome(plan, replica, RunOutcome::succeeded);
     count_success(job, replica, next, planning.now);
   } else if (!std::ranges::binary_search(next.open, replica.spec.run->index)) {
     cut_short(plan, replica, StopCause::run_superseded);
-  } else if (replica.status.phase == Phase::failed) {
+  } else if (is_in<lifecycle::Failed>(replica)) {
     if (replica.status.reason == ReplicaReason::exited || !can_try_elsewhere(planning, replica))
       return count_failure(planning, job, replica, next);
     plan.stops.push_back({&replica, StopCause::start_failed});
@@ -118,10 +119,9 @@ void count_runs(Planning& planning) {
   JobStatus next = job.status;
   for (const Replica* replica : planning.group.all) {
     if (replica->is_stopping()) continue;
-    const Phase phase = replica->status.phase;
-    if (next.has_ended() && phase != Phase::succeeded) {
+    if (next.has_ended() && !is_in<lifecycle::Succeeded>(*replica)) {
       cut_short(planning.plan, *replica, StopCause::job_ended);
-    } else if (job.spec.is_suspended && phase != Phase::succeeded && phase != Phase::failed) {
+    } else if (job.spec.is_suspended && !is_in<lifecycle::Succeeded, lifecycle::Failed>(*replica)) {
       cut_short(planning.plan, *replica, StopCause::job_suspended);
     } else {
       count_run(planning, job, *replica, next);

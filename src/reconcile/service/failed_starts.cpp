@@ -1,5 +1,6 @@
 #include "reconcile/service/failed_starts.hpp"
 
+#include "lifecycle/state.hpp"
 #include "plan/node_failures.hpp"
 #include "state/volume_location.hpp"
 
@@ -17,7 +18,7 @@ Time next_move_time(const std::vector<NodeFailure>& failures) {
 }
 
 bool could_not_start(const Replica& replica) {
-  return replica.status.phase == Phase::failed && !replica.status.has_failed_container() && !replica.is_stopping();
+  return is_in<lifecycle::Failed>(replica) && !replica.status.has_failed_container();
 }
 
 bool has_own_data(const State& state, const Replica& replica) {
