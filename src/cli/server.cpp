@@ -149,23 +149,24 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
   CO_TRY_LET(key, cluster_key_for(options, folder));
   std::optional<EtcdClient> etcd(std::move(shared));
   const auto front = std::make_shared<Front>(loop, reach.hosts);
-  const Post post{loop, *front, guard, key, {options.certificate_lifetime, reach.addresses}, [&](Cluster& cluster) {
-                    return forget_simulated_nodes(cluster, options.simulate).and_then([&] {
-                      return set_cluster_range(cluster, options.cluster_range);
-                    });
-                  }};
+  const ServerContext context{
+      loop, *front, guard, key, {options.certificate_lifetime, reach.addresses}, [&](Cluster& cluster) {
+        return forget_simulated_nodes(cluster, options.simulate).and_then([&] {
+          return set_cluster_range(cluster, options.cluster_range);
+        });
+      }};
   if (!etcd) {
     CO_TRY_LET(store, open_sqlite_store(folder.path_of(DataFile::store)));
-    CO_TRY(co_await lead_alone(post, std::move(store)));
+    CO_TRY(co_await lead_alone(context, std::move(store)));
   }
   CO_TRY_LET(socket, Listener::open(loop, folder.path_of(DataFile::socket)));
   CO_TRY_LET(docker_socket, Listener::open(loop, folder.path_of(DataFile::docker_socket)));
-  Scope doors(loop);
-  doors.spawn(
+  Scope listeners(loop);
+  listeners.spawn(
       docker_socket->serve_each([&](StreamPtr connection) { return front->serve_docker(std::move(connection)); }));
-  doors.spawn(socket->serve_each([&](StreamPtr connection) { return front->serve_local(std::move(connection)); }));
+  listeners.spawn(socket->serve_each([&](StreamPtr connection) { return front->serve_local(std::move(connection)); }));
   if (reach.listener)
-    doors.spawn(
+    listeners.spawn(
         reach.listener->serve_each([&](StreamPtr connection) { return front->serve_remote(std::move(connection)); }));
 
   const auto dialer = [&](Peer peer) {
@@ -182,9 +183,9 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
   announce_readiness();
   if (!etcd) co_return co_await until_stopped(stop);
 
-  Contender contender(post, *etcd, reach.listener ? reach.addresses.front() : "");
-  const Result<int> outcome = co_await race(until_stopped(stop), contender.run());
-  co_await contender.step_down("it is stopping");
+  LeaderCandidate candidate(context, *etcd, reach.listener ? reach.addresses.front() : "");
+  const Result<int> outcome = co_await race(until_stopped(stop), candidate.run());
+  co_await candidate.step_down("it is stopping");
   co_return outcome;
 }
 

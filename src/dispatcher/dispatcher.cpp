@@ -121,17 +121,17 @@ Task<> Dispatcher::relay_image(std::string asker, std::string image, StreamPtr t
   Result<Strings> sources = fail(Code::not_found, "{}", no_node_has_image);
   if (runs_image(cluster_.state(), asker, image))
     sources = co_await EngineImages(cluster_, *this).sources_for(asker, image);
-  Strings holders = sources.value_or(Strings());
+  Strings with_image = sources.value_or(Strings());
   // With no tag, the engine would save every tag there is.
   const std::string wanted = looks_like_image_id(image) ? image : listed_image_name(image);
   // Each asker starts with another, so that the work spreads as the image does.
-  if (!holders.empty())
-    std::ranges::rotate(
-        holders, holders.begin() + static_cast<std::ptrdiff_t>(std::hash<std::string>()(asker) % holders.size()));
-  holders.resize(std::min(holders.size(), most_image_sources_tried));
+  if (!with_image.empty())
+    std::ranges::rotate(with_image, with_image.begin() + static_cast<std::ptrdiff_t>(std::hash<std::string>()(asker) %
+                                                                                     with_image.size()));
+  with_image.resize(std::min(with_image.size(), most_image_sources_tried));
   Result<StreamPtr> source = sources ? fail(Code::not_found, "{}", no_node_has_image) : Failure(sources.error());
-  for (const std::string& holder : holders) {
-    if (!source) source = co_await attach(holder, {.purpose = wire::Purpose::image, .image = wanted});
+  for (const std::string& source_node : with_image) {
+    if (!source) source = co_await attach(source_node, {.purpose = wire::Purpose::image, .image = wanted});
   }
   if (co_await wire::answer_attach(*tunnel, source ? Result<>() : Failure(source.error())))
     (void)co_await copy_stream(**source, *tunnel);

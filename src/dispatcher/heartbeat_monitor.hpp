@@ -22,7 +22,7 @@ class HeartbeatMonitor final : public Observer {
   struct Watch {
     Duration silence{};
     bool is_in_process = false;
-    /// It was Lost before this server began to count.
+    /// The node was Lost before this server began to count.
     bool was_lost_before = false;
     /// The silence at which a Lost node's status has to say so. Nothing if that is not worked out yet.
     std::optional<Duration> note_at;

@@ -155,7 +155,7 @@ void record_destroyed(Transaction& transaction, const std::string& node, const N
       finish_deletion(transaction, *volume);
       continue;
     }
-    // It must not be destroyed by surprise much later, when what held it lets go.
+    // The Volume must not be destroyed by surprise much later, when what held it lets go.
     record_event(transaction, *volume, Severity::warning, "DestroyFailed", *failure);
     transaction.edit(*volume, [](Volume& spared) { spared.meta.deleted = {}; });
   }

@@ -8,8 +8,8 @@
 
 namespace drover {
 
-/// One spell of a server's life: it follows, may come to lead, and ends for good when it loses the lead.
-/// What was being served at its end keeps it alive, unable to write, until that has failed.
+/// A server's state from one election to the next: it follows, may come to lead, and ends for good when it loses the
+/// lead. What was being served at its end keeps it alive, unable to write, until that has failed.
 struct Term {
   /// Null on a store that no other server shares.
   std::unique_ptr<Election> election;

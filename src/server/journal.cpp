@@ -11,15 +11,15 @@ Journal::Journal(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loop()) {
 
 void Journal::changed(const Change& change) {
   if (!change.after || change.after->as<Event>() == nullptr) return;
-  // It may only have been labelled.
+  // An Event that was only labelled has not happened again.
   if (change.before && change.before->as<Event>()->count == change.after->as<Event>()->count) return;
   unwritten_.push_back(change.after);
-  news_.notify();
+  has_events_.notify();
 }
 
 Task<> Journal::run() {
   while (true) {
-    while (unwritten_.empty()) co_await news_.wait();
+    while (unwritten_.empty()) co_await has_events_.wait();
     const std::vector<ObjectPtr> events = std::exchange(unwritten_, {});
     if (!co_await cluster_.durable()) continue;
     for (const ObjectPtr& object : events) {

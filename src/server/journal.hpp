@@ -21,7 +21,7 @@ class Journal final : public Observer {
   Cluster& cluster_;
   std::vector<ObjectPtr> unwritten_;
   std::map<std::pair<Severity, std::string>, std::int64_t> counts_;
-  Signal news_;
+  Signal has_events_;
   Scope tasks_;
 };
 

@@ -8,19 +8,20 @@ namespace {
 
 constexpr Duration follow_period = 200ms;
 
-Task<Result<>> take_lead(const Post& post, const std::shared_ptr<Term>& term) {
-  CO_TRY(co_await term->cluster->open([&] { return post.guard.first_contents(*term->cluster); }));
-  post.guard.note_store();
-  CO_TRY(post.prepare(*term->cluster));
-  term->server = std::make_unique<Server>(*term->cluster, post.settings);
-  post.front.lead(term);
+Task<Result<>> take_lead(const ServerContext& context, const std::shared_ptr<Term>& term) {
+  CO_TRY(co_await term->cluster->open([&] { return context.guard.first_contents(*term->cluster); }));
+  context.guard.note_store();
+  CO_TRY(context.prepare(*term->cluster));
+  term->server = std::make_unique<Server>(*term->cluster, context.settings);
+  context.front.lead(term);
   co_return {};
 }
 
 Task<Result<>> hold_lead(Election& election) { co_return Failure(co_await election.hold()); }
 
-Task<Result<>> lead_for_good(const Post& post, std::shared_ptr<Term> term, std::function<void()> on_leading) {
-  CO_TRY(co_await take_lead(post, term));
+Task<Result<>> lead_for_good(const ServerContext& context, std::shared_ptr<Term> term,
+                             std::function<void()> on_leading) {
+  CO_TRY(co_await take_lead(context, term));
   on_leading();
   co_await forever();
   co_return {};
@@ -28,69 +29,71 @@ Task<Result<>> lead_for_good(const Post& post, std::shared_ptr<Term> term, std::
 
 }  // namespace
 
-Task<Result<>> lead_alone(const Post& post, std::unique_ptr<Store> store) {
+Task<Result<>> lead_alone(const ServerContext& context, std::unique_ptr<Store> store) {
   const auto term = std::make_shared<Term>(Term{.store = std::move(store)});
-  term->cluster = std::make_unique<Cluster>(post.loop, *term->store, post.cluster_key, Random::from_system());
-  co_return co_await take_lead(post, term);
+  term->cluster = std::make_unique<Cluster>(context.loop, *term->store, context.cluster_key, Random::from_system());
+  co_return co_await take_lead(context, term);
 }
 
-void Contender::announce(std::string standing) {
-  if (std::exchange(standing_, std::move(standing)) != standing_) log::info("{}", standing_);
+void LeaderCandidate::announce(Standing standing, std::string words) {
+  standing_ = standing;
+  if (words != last_logged_) log::info("{}", words);
+  last_logged_ = std::move(words);
 }
 
-Task<Result<bool>> Contender::follow_once() {
+Task<Result<bool>> LeaderCandidate::follow_once() {
   // First, so that a server that cannot read the store never stands.
   CO_TRY(co_await term_->cluster->catch_up());
   if (term_->cluster->identity().id.empty()) {
-    CO_TRY(post_.guard.check_may_be_empty());
+    CO_TRY(context_.guard.check_may_be_empty());
   } else {
-    post_.guard.note_store();
+    context_.guard.note_store();
   }
   CO_TRY_LET(leader, co_await term_->election->campaign());
   if (!leader) co_return true;
-  // One that names this server is a term of its own that has not run out yet.
+  // A leader with this address is an earlier term of this server, which has not run out yet.
   if (!address_.empty() && leader->address == address_) {
-    post_.front.go_leaderless("an election is under way");
+    context_.front.go_leaderless("an election is under way");
   } else {
-    post_.front.follow(term_, *leader);
-    announce("following the leader at " + leader->address);
+    context_.front.follow(term_, *leader);
+    announce(Standing::following, "following the leader at " + leader->address);
   }
   co_return false;
 }
 
-Task<Result<>> Contender::serve_term() {
-  term_ = std::make_shared<Term>(Term{std::make_unique<Election>(post_.loop, etcd_, address_)});
-  term_->store = std::make_unique<EtcdStore>(post_.loop, etcd_, *term_->election);
-  term_->cluster = std::make_unique<Cluster>(post_.loop, *term_->store, post_.cluster_key, Random::from_system());
+Task<Result<>> LeaderCandidate::serve_term() {
+  term_ = std::make_shared<Term>(Term{std::make_unique<Election>(context_.loop, etcd_, address_)});
+  term_->store = std::make_unique<EtcdStore>(context_.loop, etcd_, *term_->election);
+  term_->cluster = std::make_unique<Cluster>(context_.loop, *term_->store, context_.cluster_key, Random::from_system());
   for (Result<bool> has_won = false; has_won != true; has_won = co_await follow_once()) {
     if (!has_won && has_won.error().code != Code::unavailable && has_won.error().code != Code::conflict)
       co_return Failure(has_won.error());
     if (!has_won) {
       const std::string why = "etcd is out of reach or has no quorum: " + has_won.error().message;
-      post_.front.go_leaderless(why);
-      if (!standing_.starts_with("etcd")) announce(why);
+      context_.front.go_leaderless(why);
+      if (standing_ != Standing::without_etcd) announce(Standing::without_etcd, why);
     }
-    if (!standing_.empty()) co_await sleep(follow_period);
-    if (standing_.empty()) standing_ = "starting";
+    if (std::exchange(has_campaigned_, true)) co_await sleep(follow_period);
   }
-  co_return co_await race(hold_lead(*term_->election), lead_for_good(post_, term_, [this] { announce("leading"); }));
+  co_return co_await race(hold_lead(*term_->election),
+                          lead_for_good(context_, term_, [this] { announce(Standing::leading, "leading"); }));
 }
 
-Task<> Contender::step_down(std::string why) {
+Task<> LeaderCandidate::step_down(std::string why) {
   if (!term_) co_return;
   const std::shared_ptr<Term> term = std::exchange(term_, nullptr);
   term->cluster->close(
       {Code::unavailable, "this server has lost the lead, so a change may or may not have been made: " + why});
-  post_.front.go_leaderless(std::move(why));
+  context_.front.go_leaderless(std::move(why));
   co_await term->election->resign();
 }
 
-Task<Result<int>> Contender::run() {
+Task<Result<int>> LeaderCandidate::run() {
   while (true) {
     const Error end = (co_await serve_term()).error();
     co_await step_down(end.message);
     if (end.code != Code::unavailable && end.code != Code::conflict) co_return fail(Code::failed, "{}", end.message);
-    announce("no longer leading: " + end.message);
+    announce(Standing::deposed, "no longer leading: " + end.message);
   }
 }
 

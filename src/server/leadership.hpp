@@ -6,7 +6,7 @@
 
 namespace drover {
 
-struct Post {
+struct ServerContext {
   Loop& loop;
   Front& front;
   StoreGuard& guard;
@@ -17,31 +17,36 @@ struct Post {
 };
 
 /// Opens a store that is this server's alone, and leads.
-Task<Result<>> lead_alone(const Post& post, std::unique_ptr<Store> store);
+Task<Result<>> lead_alone(const ServerContext& context, std::unique_ptr<Store> store);
 
 /// Follows and leads by turns, on a store that other servers share.
-class Contender {
+class LeaderCandidate {
  public:
   /// `address` is where the others can reach this one.
-  Contender(const Post& post, EtcdClient& etcd, std::string address)
-      : post_(post), etcd_(etcd), address_(std::move(address)) {}
+  LeaderCandidate(const ServerContext& context, EtcdClient& etcd, std::string address)
+      : context_(context), etcd_(etcd), address_(std::move(address)) {}
 
-  /// It ends only if the store can never be used: it is damaged, emptied, newer, or sealed with another key.
+  /// Ends only if the store can never be used: it is damaged, emptied, newer, or sealed with another key.
   Task<Result<int>> run();
   /// After `run` is cancelled: lets another take over at once.
   Task<> step_down(std::string why);
 
  private:
-  /// Whether it has won.
+  enum class Standing : std::uint8_t { starting, without_etcd, following, leading, deposed };
+
+  /// Reads the store and campaigns once. Returns whether this server has won.
   Task<Result<bool>> follow_once();
   Task<Result<>> serve_term();
-  void announce(std::string standing);
+  /// Logs the words, unless they were the last to be logged.
+  void announce(Standing standing, std::string words);
 
-  const Post& post_;
+  const ServerContext& context_;
   EtcdClient& etcd_;
   std::string address_;
   std::shared_ptr<Term> term_;
-  std::string standing_;
+  Standing standing_ = Standing::starting;
+  std::string last_logged_;
+  bool has_campaigned_ = false;
 };
 
 }  // namespace drover

@@ -102,7 +102,7 @@ bool is_reserved_by_another(const Cluster& cluster, const std::set<std::string>&
                              [&](const std::string& ns) { return !own.contains(ns) && cluster.is_reserved(ns); });
 }
 
-/// It takes all or none, so that two cannot wait for each other.
+/// Reserves all of the namespaces or none, so that two requests cannot wait for each other.
 Task<> reserve_all(Cluster& cluster, std::set<std::string> namespaces, Reservations& own) {
   if (is_reserved_by_another(cluster, namespaces, own)) own.clear();
   while (is_reserved_by_another(cluster, namespaces, own)) co_await sleep(10ms);

@@ -91,8 +91,8 @@ constexpr std::array routes{
     Route{"GET", "networks", may_read, list_networks},
     Route{"POST", "networks/create", by_request, create_network, guard_compose_creation},
     Route{"POST", "networks/prune", may_change<Network>, prune_networks},
-    Route{"POST", "networks/*/connect", by_request, plug_container},
-    Route{"POST", "networks/*/disconnect", by_request, plug_container},
+    Route{"POST", "networks/*/connect", by_request, connect_or_disconnect},
+    Route{"POST", "networks/*/disconnect", by_request, connect_or_disconnect},
     Route{"GET", "networks/*", may_read, inspect_network},
     Route{"DELETE", "networks/*", by_request, remove_network},
 };

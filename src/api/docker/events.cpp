@@ -39,7 +39,7 @@ class Merger {
     Scope newcomers(cluster_.loop());
     if (!ends) newcomers.spawn(keep_subscribing());
     while (!ends || !readers_.empty() || !unsent_.empty()) {
-      if (unsent_.empty()) co_await news_.wait_for(ends ? 50ms : 1h);
+      if (unsent_.empty()) co_await has_events_.wait_for(ends ? 50ms : 1h);
       // Long enough for the nodes' accounts of the past to be put in order together.
       if (ends && !readers_.empty()) co_await sleep(200ms);
       std::string text;
@@ -78,29 +78,31 @@ class Merger {
       if (!unreported.empty()) co_await nodes_.refresh(node, unreported);
       while (unsent_.size() >= most_unsent) co_await room_.wait();
       unsent_.emplace(Peek(event)["timeNano"].integer(), to_json(event) + '\n');
-      news_.notify();
+      has_events_.notify();
     }
     followed_.erase(node);
   }
 
   /// The uid of the replica whose container the event starts, if the state does not have that container's id yet.
   std::string replica_with_unreported_start(Peek event) const {
-    const Peek marks = event["Actor"]["Attributes"];
-    const auto* replica = cluster_.state().get<Replica>(marks[labels::ns].text(), marks[labels::replica].text());
+    const Peek attributes = event["Actor"]["Attributes"];
+    const auto* replica =
+        cluster_.state().get<Replica>(attributes[labels::ns].text(), attributes[labels::replica].text());
     if (event["Action"].text() != "start" || replica == nullptr) return "";
-    return replica->docker_id(marks[labels::container].text()) == event["Actor"]["ID"].text() ? "" : replica->meta.uid;
+    return replica->docker_id(attributes[labels::container].text()) == event["Actor"]["ID"].text() ? ""
+                                                                                                   : replica->meta.uid;
   }
 
   /// False if it is none of the client's business.
   bool make_public(json::object& event, const std::string& node) const {
-    Labels marks = Peek(event)["Actor"]["Attributes"].texts();
-    Labels shown = users_labels(marks);
+    Labels attributes = Peek(event)["Actor"]["Attributes"].texts();
+    Labels shown = users_labels(attributes);
     if (Peek(event)["Type"].text() == "container") {
-      const bool is_a_replicas = marks[labels::cluster] == cluster_.identity().id && marks.contains(labels::uid) &&
-                                 !marks[labels::container].starts_with('_');
-      if (!is_a_replicas || (!ns_.empty() && marks[labels::ns] != ns_)) return false;
-      for (const char* key : {labels::ns, labels::workload, labels::replica}) shown[key] = marks[key];
-      for (const auto& [key, value] : compose_labels(marks)) shown[key] = value;
+      const bool is_a_replicas = attributes[labels::cluster] == cluster_.identity().id &&
+                                 attributes.contains(labels::uid) && !attributes[labels::container].starts_with('_');
+      if (!is_a_replicas || (!ns_.empty() && attributes[labels::ns] != ns_)) return false;
+      for (const char* key : {labels::ns, labels::workload, labels::replica}) shown[key] = attributes[key];
+      for (const auto& [key, value] : compose_labels(attributes)) shown[key] = value;
     } else if (!ns_.empty() || event.empty()) {
       return false;
     }
@@ -110,13 +112,13 @@ class Merger {
   }
 
   /// The replica may have gone by the time of its last events.
-  Labels compose_labels(Labels& marks) const {
+  Labels compose_labels(Labels& attributes) const {
     const State& state = cluster_.state();
     ComposeView compose(state, ns_);
-    if (const auto* replica = state.get<Replica>(marks[labels::ns], marks[labels::replica]))
-      return compose.labels_of(*replica, marks[labels::container]);
-    const auto* workload = state.get<Workload>(marks[labels::ns], marks[labels::workload]);
-    return workload == nullptr ? Labels() : compose.labels_of(*workload, marks[labels::container]);
+    if (const auto* replica = state.get<Replica>(attributes[labels::ns], attributes[labels::replica]))
+      return compose.labels_of(*replica, attributes[labels::container]);
+    const auto* workload = state.get<Workload>(attributes[labels::ns], attributes[labels::workload]);
+    return workload == nullptr ? Labels() : compose.labels_of(*workload, attributes[labels::container]);
   }
 
   Cluster& cluster_;
@@ -127,7 +129,7 @@ class Merger {
   Result<> refusal_;
   std::set<std::string> followed_;
   std::multimap<std::int64_t, std::string> unsent_;
-  Signal news_;
+  Signal has_events_;
   Signal room_;
   Scope readers_;
 };

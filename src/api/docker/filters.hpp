@@ -20,7 +20,7 @@ class Filters {
   bool passes_exactly(std::string_view key, std::string_view value) const;
   /// The values are regular expressions.
   bool passes_pattern(std::string_view key, std::string_view value) const;
-  /// It has every `label`, and no `label!`.
+  /// Whether the labels have every `label`, and no `label!`.
   bool passes_labels(const Labels& labels) const;
   bool passes_until(Time created) const { return created < until_; }
   /// The value of a key that is true or false.

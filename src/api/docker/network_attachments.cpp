@@ -11,8 +11,8 @@ std::string default_mode_on(const Node* node) {
   return halves && parse_integer(halves->second).value_or(0) >= 45 ? "bridge" : "default";
 }
 
-void drop_own_resolv_conf(json::object& holder, std::string_view target_field) {
-  json::value* mounts = holder.if_contains("Mounts");
+void drop_own_resolv_conf(json::object& parent, std::string_view target_field) {
+  json::value* mounts = parent.if_contains("Mounts");
   if (mounts == nullptr || !mounts->is_array()) return;
   json::array& all = mounts->get_array();
   all.erase(std::remove_if(all.begin(), all.end(),
@@ -74,7 +74,7 @@ void show_networks(const State& state, const Found& found, json::object& contain
   settings["Networks"] = std::move(shown);
 }
 
-json::object plugged_containers(const Call& call, const Network& network) {
+json::object attached_containers(const Call& call, const Network& network) {
   json::object all;
   for (const Replica* replica : call.state().plugged_into(network.spec.engine_name)) {
     if (replica->is_idle() || !call.sees(replica->meta.ns)) continue;
@@ -109,7 +109,7 @@ Result<> check_endpoint(std::string_view network, Peek endpoint) {
   return {};
 }
 
-Task<Result<>> replug(const Call& call, const Found& found, std::string network, Peek endpoint) {
+Task<Result<>> change_attachment(const Call& call, const Found& found, std::string network, Peek endpoint) {
   const Replica& replica = *found.replica;
   const bool connects = call.action == "connect";
   if (!replica.spec.address)

@@ -44,7 +44,7 @@ Strings nodes_with_stranger(const Call& call) {
   return holders.empty() ? call.nodes.engines() : holders;
 }
 
-/// Those that have it, or have been given a container that needs it.
+/// The nodes that have the network, or have been given a container that needs it.
 Strings nodes_on(const Call& call, const Network& network) {
   Strings nodes = call.nodes.nodes_with_network(network.spec.engine_name);
   for (const Replica* user : call.state().users_of(network)) {
@@ -81,7 +81,7 @@ bool passes(const Filters& filters, Peek network) {
 }
 
 /// Of an endpoint, a project may give only the names that it is known by.
-Result<json::object> plug_body(const Call& call, const Found& found, Peek given) {
+Result<json::object> connection_body(const Call& call, const Found& found, Peek given) {
   json::object body{{"Container", found.id()}, {"Force", given["Force"].is_true()}};
   json::object& endpoint = object_at(body, "EndpointConfig") = given["EndpointConfig"].members();
   for (const auto& member : endpoint) {
@@ -155,12 +155,12 @@ Reply inspect_network(Call& call) {
     co_return whole ? Result<HttpResponse>(reply_with(*whole)) : no_such_network(call.subject);
   }
   const json::object own = entry_of(*network);
-  const json::object plugged = plugged_containers(call, *network);
+  const json::object attached = attached_containers(call, *network);
   const std::string name = network->spec.engine_name;
   json::object entry =
       merged(call, co_await ask_each(call, nodes_on(call, *network), {"GET", network_path(name)})).value_or(own);
   for (const char* field : {"Id", "Created"}) entry[field] = own.at(field);
-  for (const auto& member : plugged) object_at(entry, "Containers")[member.key()] = member.value();
+  for (const auto& member : attached) object_at(entry, "Containers")[member.key()] = member.value();
   co_return reply_with(entry);
 }
 
@@ -190,19 +190,19 @@ Reply remove_network(Call& call) {
   co_return no_content();
 }
 
-Reply plug_container(Call& call) {
+Reply connect_or_disconnect(Call& call) {
   CO_TRY_LET(given, call.body());
   const Network* network = find_network(call, call.subject);
   if (network == nullptr && !call.caller.ns.empty() && call.subject != "bridge")
     co_return no_such_network(call.subject);
   const std::string name = std::exchange(call.subject, Peek(given)["Container"].text());
   CO_TRY_LET(found, subject_of(call, Access::enter));
-  CO_TRY_LET(body, plug_body(call, found, Peek(given)));
+  CO_TRY_LET(body, connection_body(call, found, Peek(given)));
   const auto* node = call.state().get<Node>("", found.node());
   const bool is_logical = network == nullptr ? name == default_network : network->spec.spans_nodes();
   if (is_logical && (found.replica->spec.address || (node != nullptr && node->is_routed() && network != nullptr))) {
-    CO_TRY(co_await replug(call, found, network == nullptr ? name : network->spec.engine_name,
-                           Peek(body)["EndpointConfig"]));
+    CO_TRY(co_await change_attachment(call, found, network == nullptr ? name : network->spec.engine_name,
+                                      Peek(body)["EndpointConfig"]));
     co_return HttpResponse{200};
   }
   const std::string path = network_path(network == nullptr ? name : network->spec.engine_name, call.action);

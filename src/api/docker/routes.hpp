@@ -62,7 +62,7 @@ Reply create_network(Call& call);
 Reply inspect_network(Call& call);
 Reply remove_network(Call& call);
 /// `connect` and `disconnect`.
-Reply plug_container(Call& call);
+Reply connect_or_disconnect(Call& call);
 
 Reply prune_containers(Call& call);
 Reply prune_images(Call& call);

@@ -30,7 +30,7 @@ std::string public_name(const Call& call, const Volume& volume) {
   return name == nullptr ? volume.meta.name : *name;
 }
 
-/// Those that the caller sees, by the names that it knows them by.
+/// The Volumes that the caller sees, by the names that it knows them by.
 std::multimap<std::string, std::shared_ptr<const Volume>> known_volumes(const Call& call) {
   std::multimap<std::string, std::shared_ptr<const Volume>> known;
   for (const ObjectPtr& object : call.state().list(Volume::info(), call.caller.ns)) {

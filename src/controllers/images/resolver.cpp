@@ -38,19 +38,19 @@ bool has_lost_its_source(const State& state, const ImagePin& known, const Engine
          (state.get<Node>("", known.node) == nullptr || std::ranges::count(search.lacking, known.node) > 0);
 }
 
-/// What the tag means on the nodes, if that is news. Nodes keep old images under a tag, so another image than the known
-/// one counts only if it is newer, or if it has replaced that one on the node that it was read from.
+/// What the tag means on the nodes, if that has changed. Nodes keep old images under a tag, so another image than the
+/// known one counts only if it is newer, or if it has replaced that one on the node that it was read from.
 std::optional<ImagePin> moved_on_nodes(const State& state, const ImageQuestion& question,
                                        const EngineImages::Search& search) {
   const std::optional<ImagePin>& known = question.known;
   const auto is_known = [&](const NodeImage& one) { return known && is_pinned_image(*known, one, question.image); };
-  const bool is_anything_news =
+  const bool is_any_new =
       !known || (has_lost_its_source(state, *known, search) && std::ranges::none_of(search.found, is_known));
   const NodeImage* newest = nullptr;
   for (const NodeImage& one : search.found) {
-    const bool is_news = is_anything_news ||
-                         (known && !is_known(one) && (one.node == known->node || one.facts.built > known->newer_than));
-    if (is_news && (newest == nullptr || one.facts.built > newest->facts.built)) newest = &one;
+    const bool is_new =
+        is_any_new || (known && !is_known(one) && (one.node == known->node || one.facts.built > known->newer_than));
+    if (is_new && (newest == nullptr || one.facts.built > newest->facts.built)) newest = &one;
   }
   if (newest == nullptr) return std::nullopt;
   ImagePin pin = pin_for_cached(*newest, search.found, question.image);

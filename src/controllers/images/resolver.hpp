@@ -30,7 +30,7 @@ struct ImageQuestion {
   AskRegistry asks = AskRegistry::if_missing;
   /// What the name is pinned to so far.
   std::optional<ImagePin> known;
-  /// Those that are likely to run it.
+  /// The nodes that are likely to run the image.
   Strings nodes;
 };
 

@@ -13,7 +13,7 @@ class DirectoryBuilder {
  public:
   explicit DirectoryBuilder(const Cluster& cluster) : cluster_(cluster) { start_over(); }
 
-  /// Whether it may bear on the directory.
+  /// Notes what the change makes stale. Returns whether it may bear on the directory.
   bool note(const Change& change);
   void start_over();
   /// Works out part of the delta, with at most so many members. Gives whether that was all.
@@ -21,10 +21,10 @@ class DirectoryBuilder {
   /// What has changed since the last call, but for the certificates.
   wire::Directory take_delta();
 
-  /// These are as of that call.
+  /// The whole directory and the certificates, as of the last `take_delta`.
   const wire::Directory& all() const { return all_; }
   const wire::Certificates& certificates() const { return certificates_; }
-  /// It rises whenever those change.
+  /// Rises whenever the certificates change.
   std::int64_t certificates_version() const { return certificates_version_; }
 
  private:

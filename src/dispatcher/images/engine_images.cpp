@@ -44,8 +44,8 @@ Task<Result<NodeImage>> EngineImages::image_of_container(std::string node, std::
 }
 
 Task<EngineImages::Search> EngineImages::search(std::string image, std::string also_on) const {
-  const Strings holders = first_nodes(nodes().nodes_with_image(image), most_reporting_nodes_searched);
-  std::set<std::string> asked(holders.begin(), holders.end());
+  const Strings with_image = first_nodes(nodes().nodes_with_image(image), most_reporting_nodes_searched);
+  std::set<std::string> asked(with_image.begin(), with_image.end());
   std::ranges::copy(first_nodes(nodes().engines(), others_searched), std::inserter(asked, asked.end()));
   if (!also_on.empty()) asked.insert(also_on);
 
@@ -58,7 +58,7 @@ Task<EngineImages::Search> EngineImages::search(std::string image, std::string a
   const auto until_answered = [&]() -> Task<> {
     do {
       co_await sleep(patience_with_stragglers);
-    } while (search.found.empty() && (search.lacking.empty() || !holders.empty()));
+    } while (search.found.empty() && (search.lacking.empty() || !with_image.empty()));
   };
   std::vector<Task<>> questions;
   std::ranges::transform(asked, std::back_inserter(questions), std::cref(ask_one));
@@ -68,27 +68,27 @@ Task<EngineImages::Search> EngineImages::search(std::string image, std::string a
 }
 
 Task<Result<Strings>> EngineImages::sources_for(std::string node, std::string image) const {
-  Strings holders = nodes().nodes_with_image(image);
-  std::erase(holders, node);
-  if (holders.empty()) co_return fail(Code::not_found, "{}", no_node_has_image);
+  Strings with_image = nodes().nodes_with_image(image);
+  std::erase(with_image, node);
+  if (with_image.empty()) co_return fail(Code::not_found, "{}", no_node_has_image);
   if (!can_be_pulled(image) && looks_like_image_id(image)) {
     const bool own_store = uses_containerd_store(state(), node);
-    std::erase_if(holders, [&](const std::string& one) { return uses_containerd_store(state(), one) != own_store; });
-    if (holders.empty())
+    std::erase_if(with_image, [&](const std::string& one) { return uses_containerd_store(state(), one) != own_store; });
+    if (with_image.empty())
       co_return fail(Code::failed, "{} has another image store, where the image has another id; name it by a tag",
                      node);
   }
   const std::string architecture = architecture_of(state(), node);
   Strings sources;
-  std::ranges::copy_if(holders, std::back_inserter(sources),
+  std::ranges::copy_if(with_image, std::back_inserter(sources),
                        [&](const std::string& one) { return architecture_of(state(), one) == architecture; });
   if (!sources.empty()) co_return sources;
   // A node may hold an image that was built for another.
   Failure refusal = fail(Code::not_found, "{}", no_node_has_image);
-  for (const std::string& holder : first_nodes(holders, most_foreign_nodes_asked)) {
-    const Result<NodeImage> held = co_await inspect(holder, image);
+  for (const std::string& source_node : first_nodes(with_image, most_foreign_nodes_asked)) {
+    const Result<NodeImage> held = co_await inspect(source_node, image);
     if (!held) continue;
-    if (runs_natively(architecture, held->facts.architecture)) co_return Strings(1, holder);
+    if (runs_natively(architecture, held->facts.architecture)) co_return Strings(1, source_node);
     refusal = fail(Code::failed, "other nodes have it only for {}, which {} cannot run: it is {}",
                    printable(held->facts.architecture), node, architecture);
   }

@@ -13,7 +13,7 @@ inline constexpr const char* compose_one_off_label = "com.docker.compose.oneoff"
 /// and `exec` find them. The labels exist only in the Docker API's answers. The containers do not carry them, so a
 /// Compose that talks to a node's engine never takes a replica for one of its own.
 ///
-/// It remembers what it has looked up, so use one for no longer than the state stays the same.
+/// A view remembers what it has looked up, so use one for no longer than the state stays the same.
 class ComposeView {
  public:
   /// `ns` is the namespace that the caller is held to, if any.

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view all_keys =
     "ancestor before exited expose health id is-task isolation label name network node publish since status volume";
-/// Those that are about the cluster's view, which no one engine has.
+/// The filters that are about the cluster's view, which no one engine has.
 constexpr std::string_view own_keys = "before id label name network node since";
 
 void make_public(const State& state, const Found& found, json::object& description, json::object& config) {
@@ -126,7 +126,7 @@ class Listing {
     const Found found{shared(state, replica), container.name};
     json::object entry;
     if (std::vector<json::object>* listed = lookup(from_engines_, std::pair(replica.meta.uid, container.name))) {
-      // One made from a commit of it has the same labels.
+      // A container made from a commit of this one has the same labels.
       const auto own =
           std::ranges::find(*listed, found.id(), [](const json::object& one) { return Peek(one)["Id"].text(); });
       if (own == listed->end() && found.is_made() && replica.spec.manual) return std::nullopt;

@@ -29,7 +29,7 @@ Task<> narrow_down_subject(Call& call);
 enum class Access : std::uint8_t {
   read,
   change,
-  /// It could get in or out what the container can reach.
+  /// The request could get in or out what the container can reach.
   enter,
 };
 /// The one that the path names, if the caller may do that to it.

@@ -14,7 +14,8 @@ class ImageArrivals {
   Task<Result<>> follow_build(Stream& progress, Stream& client);
   /// For a build whose progress goes past this class.
   void note_built(std::string_view id);
-  /// Those that the build told of and that the node did not have are Drover's. Call it also if the build has failed.
+  /// Marks as Drover's the images that the build told of and that the node did not have. Call it also if the build has
+  /// failed.
   Task<> own_built() const;
   /// The same for an image that was pulled.
   Task<> own_pulled(std::string image) const;

@@ -54,17 +54,17 @@ Task<Result<std::string>> id_meant_by(const Call& call, std::string name) {
 
 /// The nodes that have an image's name, by what it means on them.
 struct Copies {
-  /// They have the image that was built last, which is the one that the name stands for.
+  /// The nodes with the image that was built last, which is the one that the name stands for.
   Strings latest;
-  /// They have an older image, or one for another architecture.
+  /// The nodes with an older image, or one for another architecture.
   Strings others;
 };
 
-/// It is an error if a node cannot say, since that node may have the latest.
+/// Fails if a node cannot say, since that node may have the latest.
 Task<Result<Copies>> copies_of(const Call& call, std::string image) {
-  CO_TRY_LET(holders, co_await holders_of(call, image));
+  CO_TRY_LET(with_image, co_await holders_of(call, image));
   NameMap<ImageFacts> held;
-  for (const auto& [node, answer] : co_await ask_each(call, holders, {"GET", image_path(image, "json")})) {
+  for (const auto& [node, answer] : co_await ask_each(call, with_image, {"GET", image_path(image, "json")})) {
     if (answer) held.emplace(node, ImageFacts::of(Peek(*answer)));
     if (!answer && answer.error().code != Code::not_found)
       co_return while_doing(fmt::format("reading {} on {}", image, node), answer.error());
@@ -103,16 +103,16 @@ Task<Result<std::string>> gather_images(const Call& call, Strings images) {
                      "no node can take {}: each has another image under one of the names, or another image store; "
                      "name images by their tags, and one at a time",
                      image);
-    for (const std::string& holder : copies.latest) ++held[holder];
+    for (const std::string& source_node : copies.latest) ++held[source_node];
     sources[image] = std::move(copies.latest);
   }
   std::string node = *std::ranges::max_element(nodes, {}, [&](const std::string& one) { return held[one]; });
   if (held[node] == std::ssize(sources)) co_return node;
 
   CO_TRY_LET(arrivals, co_await ImageArrivals::watch(engines, node));
-  for (const auto& [image, holders] : sources) {
-    if (std::ranges::count(holders, node) > 0) continue;
-    CO_TRY(co_await copy_image(call, image, holders.front(), node));
+  for (const auto& [image, with_image] : sources) {
+    if (std::ranges::count(with_image, node) > 0) continue;
+    CO_TRY(co_await copy_image(call, image, with_image.front(), node));
     co_await arrivals.own_pulled(image);
   }
   co_await call.nodes.refresh(node);

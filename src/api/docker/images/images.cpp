@@ -42,10 +42,10 @@ Reply list_images(Call& call) {
 }
 
 Reply inspect_image(Call& call) {
-  const Result<Strings> holders = co_await holders_of(call, call.subject);
+  const Result<Strings> with_image = co_await holders_of(call, call.subject);
   // If none has it, any engine says so in its own words.
-  const Result<std::string> node = holders ? holders->front() : any_engine(call);
-  if (!node) co_return Failure(holders.error());
+  const Result<std::string> node = with_image ? with_image->front() : any_engine(call);
+  if (!node) co_return Failure(with_image.error());
   if (!co_await may_caller_use(call, call.subject))
     co_return fail(Code::not_found, "No such image: {}", printable(call.subject));
   co_return co_await pass_on(call, *node, image_path(call.subject, "json"));
@@ -56,8 +56,8 @@ Reply bring_image(Call& call) {
   // Images are the whole cluster's, and a pull can make a tag mean only what its registry says.
   CO_TRY(pulls ? authorize(call.caller, Verb::write, Replica::info(), call.caller.ns, "")
                : require_admin(call.caller, "load an image"));
-  const Strings holders = call.nodes.nodes_with_image(tag_named_by(call.request.query));
-  CO_TRY_LET(node, holders.empty() ? any_engine(call) : holders.front());
+  const Strings with_image = call.nodes.nodes_with_image(tag_named_by(call.request.query));
+  CO_TRY_LET(node, with_image.empty() ? any_engine(call) : with_image.front());
   if (pulls) CO_TRY(co_await prepare_pull(call, node, tag_named_by(call.request.query)));
   CO_TRY_LET(arrivals, co_await ImageArrivals::watch({call.cluster, call.nodes}, node));
   CO_TRY_LET(before, co_await tags_on(call, node));
@@ -80,48 +80,48 @@ Reply bring_image(Call& call) {
 }
 
 Reply tag_image(Call& call) {
-  CO_TRY_LET(holders, co_await holders_of(call, call.subject));
+  CO_TRY_LET(with_image, co_await holders_of(call, call.subject));
   // This is how `apply` says which namespace it has built an image for.
   if (const std::string ns = call.request.query.get("namespace"), tag = tag_named_by(call.request.query);
       !ns.empty() && is_built_image(tag)) {
     EngineImages(call.cluster, call.nodes).lease(tag, ImageLeases::until_applied);
     CO_TRY(co_await grant_image(call.cluster, ns, tag));
   }
-  CO_TRY_LET(before, co_await tags_on(call, holders.front()));
-  CO_TRY(co_await ask(call, holders.front(), {"POST", image_path(call.subject, "tag"), call.request.query}));
-  CO_TRY(co_await spread_changes(call, holders.front(), before));
+  CO_TRY_LET(before, co_await tags_on(call, with_image.front()));
+  CO_TRY(co_await ask(call, with_image.front(), {"POST", image_path(call.subject, "tag"), call.request.query}));
+  CO_TRY(co_await spread_changes(call, with_image.front(), before));
   co_return HttpResponse{201};
 }
 
 Reply remove_image(Call& call) {
   co_await refresh_nodes(call.nodes, call.nodes.engines());
-  CO_TRY_LET(holders, co_await holders_of(call, call.subject));
+  CO_TRY_LET(with_image, co_await holders_of(call, call.subject));
   NameMap<std::string> other_ids;
-  if (looks_like_image_id(call.subject)) other_ids = co_await other_ids_of(call, holders.front(), call.subject);
+  if (looks_like_image_id(call.subject)) other_ids = co_await other_ids_of(call, with_image.front(), call.subject);
   NameMap<Result<json::value>> answers =
-      co_await ask_each(call, holders, {"DELETE", image_path(call.subject), call.request.query});
+      co_await ask_each(call, with_image, {"DELETE", image_path(call.subject), call.request.query});
   for (const auto& [node, id] : other_ids) {
     if (answers.contains(node)) continue;
     answers.merge(co_await ask_each(call, Strings(1, node), {"DELETE", image_path(id), call.request.query}));
-    holders.push_back(node);
+    with_image.push_back(node);
   }
-  co_await refresh_nodes(call.nodes, holders);
-  json::array deeds;
+  co_await refresh_nodes(call.nodes, with_image);
+  json::array removals;
   bool is_kept = false;
-  const auto is_deletion = [](Peek deed) { return deed["Deleted"].exists(); };
+  const auto is_deletion = [](Peek removal) { return removal["Deleted"].exists(); };
   for (const auto& [node, answer] : answers) {
-    if (!answer) co_return holders.size() == 1 ? Failure(answer.error()) : while_doing("on " + node, answer.error());
-    for (const Peek deed : Peek(*answer).items()) {
-      if (std::ranges::count(deeds, json::value(deed.members())) == 0) deeds.emplace_back(deed.members());
+    if (!answer) co_return with_image.size() == 1 ? Failure(answer.error()) : while_doing("on " + node, answer.error());
+    for (const Peek removal : Peek(*answer).items()) {
+      if (std::ranges::count(removals, json::value(removal.members())) == 0) removals.emplace_back(removal.members());
     }
     is_kept |= std::ranges::none_of(Peek(*answer).items(), is_deletion);
   }
   // To the client the cluster is one engine, which still has the image if any node has.
   if (is_kept)
-    deeds.erase(
-        std::remove_if(deeds.begin(), deeds.end(), [&](const json::value& deed) { return is_deletion(Peek(deed)); }),
-        deeds.end());
-  co_return reply_with(deeds);
+    removals.erase(std::remove_if(removals.begin(), removals.end(),
+                                  [&](const json::value& removal) { return is_deletion(Peek(removal)); }),
+                   removals.end());
+  co_return reply_with(removals);
 }
 
 }  // namespace drover::docker

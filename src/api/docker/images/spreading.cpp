@@ -44,7 +44,7 @@ Task<Strings> spread_tag(const Call& call, const std::string& tag, const std::st
 
 /// A node's last report may still list an image that was just removed on its engine. Asks the listed nodes in turn,
 /// until one has the image, and has each that lacks it report again.
-Task<> correct_stale_holders(const Call& call, const std::string& image) {
+Task<> refresh_stale_reports(const Call& call, const std::string& image) {
   const EngineImages engines(call.cluster, call.nodes);
   for (const std::string& node : call.nodes.nodes_with_image(image)) {
     const Result<NodeImage> held = co_await engines.inspect(node, image);
@@ -71,11 +71,11 @@ std::string image_path(std::string_view image, std::string_view action) {
 }
 
 Task<Result<Strings>> holders_of(const Call& call, const std::string& image) {
-  co_await correct_stale_holders(call, image);
+  co_await refresh_stale_reports(call, image);
   if (call.nodes.nodes_with_image(image).empty()) co_await refresh_nodes(call.nodes, call.nodes.engines());
-  Strings holders = call.nodes.nodes_with_image(image);
-  if (holders.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
-  co_return holders;
+  Strings with_image = call.nodes.nodes_with_image(image);
+  if (with_image.empty()) co_return fail(Code::not_found, "No such image: {}", printable(image));
+  co_return with_image;
 }
 
 Task<Result<Labels>> tags_on(const Call& call, const std::string& node) {
@@ -121,10 +121,10 @@ Task<Result<>> spread_changes(const Call& call, const std::string& node, const L
 
 Task<Result<>> bring_base_images(const Call& call, const std::string& builder) {
   for (const std::string& image : call.request.query.all("baseImage")) {
-    const Strings holders = (co_await holders_of(call, image)).value_or(Strings());
+    const Strings with_image = (co_await holders_of(call, image)).value_or(Strings());
     const EngineImages engines(call.cluster, call.nodes);
     engines.lease(listed_image_name(image), ImageLeases::until_applied);
-    if (std::ranges::count(holders, builder) > 0) continue;
+    if (std::ranges::count(with_image, builder) > 0) continue;
     // If no node has one that the builder can run, it pulls its own.
     if (const Result<Strings> sources = co_await engines.sources_for(builder, image))
       CO_TRY(co_await copy_image(call, image, sources->front(), builder));
@@ -137,11 +137,11 @@ Task<NameMap<std::string>> other_ids_of(const Call& call, std::string node, std:
   const Result<NodeImage> image = co_await EngineImages(call.cluster, call.nodes).inspect(node, id);
   if (!image) co_return ids;
   for (const std::string& tag : image->facts.tags) {
-    for (const auto& [holder, answer] :
+    for (const auto& [source_node, answer] :
          co_await ask_each(call, call.nodes.nodes_with_image(tag), {"GET", image_path(tag, "json")})) {
       if (!answer) continue;
       const ImageFacts held = ImageFacts::of(Peek(*answer));
-      if (held.id != image->facts.id && is_same_build(held, image->facts)) ids[holder] = held.id;
+      if (held.id != image->facts.id && is_same_build(held, image->facts)) ids[source_node] = held.id;
     }
   }
   co_return ids;

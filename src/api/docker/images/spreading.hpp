@@ -10,7 +10,7 @@ std::string image_path(std::string_view image, std::string_view action = {});
 /// The tag that a pull, an import or a tagging names. Empty for a load.
 std::string tag_named_by(const Pairs& query);
 
-/// An error if there are none.
+/// The nodes that have the image, or an error if none has.
 Task<Result<Strings>> holders_of(const Call& call, const std::string& image);
 /// The ids by tag.
 Task<Result<Labels>> tags_on(const Call& call, const std::string& node);

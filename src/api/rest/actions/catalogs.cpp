@@ -5,12 +5,11 @@
 #include "api/rest/objects/differences.hpp"
 #include "api/rest/objects/writes.hpp"
 #include "base/encoding.hpp"
-#include "base/yielder.hpp"
 #include "catalog/installer.hpp"
 #include "catalog/offers.hpp"
 #include "cluster/apply.hpp"
 #include "controllers/catalogs/image_configs.hpp"
-#include "controllers/workloads/reconcile.hpp"
+#include "controllers/workloads/stack_switch.hpp"
 #include "model/config.hpp"
 #include "state/stacks.hpp"
 
@@ -82,21 +81,6 @@ Result<HttpResponse> carry_out(const Call& call, catalog::Installer& installer, 
   return json_response(to_json(reply));
 }
 
-/// Gives the Stack as it then is.
-Result<json::object> set_stopped(Cluster& cluster, const Stack& stack, bool stops, bool dry_run) {
-  if (stack.spec.is_stopped == stops && stack.meta.annotations.contains(stops_owned_annotation) == stops)
-    return object_json(stack);
-  Transaction transaction(cluster);
-  json::object changed = object_json(transaction.edit(stack, [&](Stack& next) {
-    next.spec.is_stopped = stops;
-    next.meta.annotations.erase(stops_owned_annotation);
-    if (stops) next.meta.annotations[stops_owned_annotation] = "true";
-    ++next.meta.generation;
-  }));
-  if (!dry_run) TRY(transaction.commit());
-  return changed;
-}
-
 Result<HttpResponse> offers_reply(const Call& call) {
   TRY(call.allow_only({"namespace", "entry"}));
   const std::string given = call.request.query.get("namespace");
@@ -159,24 +143,10 @@ Task<Result<HttpResponse>> serve_stop_or_start(const Call& call) {
   CO_TRY(call.allow_only({"dryRun"}));
   CO_TRY_LET(dry_run, call.is_dry_run());
   CO_TRY_LET(target, call.target());
-  const State& state = call.cluster.state();
-  const Stack* stack = target->as<Stack>();
-  const bool stops = call.subresource == "stop";
-  Strings workloads;
-  for (const Object* work : work_of(state, *stack)) {
-    if (!stops) CO_TRY(check_reach(state, call.caller, *work));
-    if (work->as<Workload>() != nullptr) workloads.push_back(work->meta.name);
-  }
-  CO_TRY_LET(reply, set_stopped(call.cluster, *stack, stops, dry_run));
-  reply["workloads"] = string_list(workloads);
-  // Before the reply, so that whoever waits for them does not read how they were before.
-  Yielder yielder(call.cluster.loop());
-  for (const std::string& name : dry_run ? Strings() : workloads) {
-    if (yielder.is_due()) co_await yielder.rest();
-    Transaction transaction(call.cluster);
-    reconcile(transaction, call.ns, name, largest_step);
-    CO_TRY(transaction.commit());
-  }
+  const StackSwitch wanted = call.subresource == "stop" ? StackSwitch::stop : StackSwitch::start;
+  CO_TRY_LET(switched, co_await switch_stack(call.cluster, call.caller, *target->as<Stack>(), wanted, dry_run));
+  json::object reply = object_json(switched.stack);
+  reply["workloads"] = string_list(switched.workloads);
   co_return json_response(to_json(reply));
 }
 

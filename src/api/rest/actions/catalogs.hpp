@@ -12,7 +12,7 @@ Task<Result<HttpResponse>> serve_offers(const Call& call);
 Task<Result<HttpResponse>> serve_refresh(const Call& call);
 /// A Stack's `install`, `reconfigure` and `upgrade`.
 Task<Result<HttpResponse>> serve_install(const Call& call);
-/// Its `stop` and `start`.
+/// A Stack's `stop` and `start`.
 Task<Result<HttpResponse>> serve_stop_or_start(const Call& call);
 
 }  // namespace drover

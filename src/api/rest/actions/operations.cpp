@@ -4,13 +4,12 @@
 #include "api/common/status.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
-#include "base/yielder.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/backup.hpp"
 #include "controllers/scaling/extension.hpp"
+#include "controllers/workloads/rebalancing.hpp"
 #include "controllers/workloads/reconcile.hpp"
 #include "model/config.hpp"
-#include "scheduler/rebalance.hpp"
 #include "wire/upload.hpp"
 
 namespace drover {
@@ -97,19 +96,7 @@ Task<Result<HttpResponse>> serve_rebalance(const Call& call) {
       return rebalance_reply(rebalance(never_committed));
     });
   }
-
-  // Each workload's moves are good by themselves, so each has a transaction of its own.
-  Rebalancer rebalancer(cluster.state());
-  std::vector<Summary> plans;
-  Yielder yielder(cluster.loop());
-  for (const ObjectPtr& listed : cluster.state().list(Workload::info())) {
-    if (yielder.is_due()) co_await yielder.rest();
-    const auto* workload = cluster.state().get<Workload>(listed->meta.ns, listed->meta.name);
-    if (workload == nullptr) continue;
-    Transaction transaction(cluster);
-    rebalance_workload(transaction, rebalancer, *workload, plans);
-    CO_TRY(transaction.commit());
-  }
+  CO_TRY_LET(plans, co_await rebalance_in_slices(cluster));
   co_return rebalance_reply(plans);
 }
 

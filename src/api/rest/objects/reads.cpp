@@ -124,7 +124,7 @@ class ListBody final : public Stream {
 /// nothing until it falls off the end.
 class Watch final : public Stream {
  public:
-  /// It sends the objects of `start`, and then the changes that follow its revision.
+  /// Sends the objects of `start`, and then the changes that follow its revision.
   Watch(const Call& call, Collection collection, Page start, std::optional<Duration> limit)
       : cluster_(call.cluster),
         collection_(std::move(collection)),

@@ -20,9 +20,11 @@ Result<json::object> patched(const Call& call, json::value view) {
                 quote(type));
   } else if (!patch.is_object()) {
     return fail(Code::bad_request, "a merge patch is a JSON object");
+  } else if (is_strategic && !call.kind->definition) {
+    strategic_patch(view, patch);
   } else {
-    // Nothing says what the items of a custom kind's lists are known by.
-    is_strategic && !call.kind->definition ? strategic_patch(view, patch) : merge_patch(view, patch);
+    // A custom kind has no merge keys for its lists, so its strategic patch is a plain one.
+    merge_patch(view, patch);
   }
   return std::move(view.get_object());
 }

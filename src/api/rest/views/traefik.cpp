@@ -82,8 +82,11 @@ Result<HttpResponse> traefik_reply(const Call& call) {
     for (std::size_t i = 0; const Route& route : service.spec.routes) {
       const std::string name = fmt::format("{}_{}_{}", service.meta.ns, service.meta.name, i++);
       const std::string target = fmt::format("{}:{}", service.status.address.text(), service.spec.port_of(route));
-      route.is_tcp() ? add_tcp_route(name, route, target, object_at(all, "tcp"))
-                     : add_web_route(name, route, target, object_at(all, "http"));
+      if (route.is_tcp()) {
+        add_tcp_route(name, route, target, object_at(all, "tcp"));
+      } else {
+        add_web_route(name, route, target, object_at(all, "http"));
+      }
       if (!route.tls || route.has_auto_tls() || !sees_keys) continue;
       if (const Result<Credential> credential = credential_for(call.cluster.state(), service.meta.ns, route))
         array_at(object_at(all, "tls"), "certificates")

@@ -56,8 +56,12 @@ HttpResponse usage_reply(const Call& call, const Meter& meter) {
     json::object entry{{"namespace", replica.meta.ns}, {"name", replica.meta.name}, {"node", replica.spec.node}};
     entry["requested"] = figures_of(state.revision_of(replica).needs.resources);
     const Result<Resources> used = used_by(meter, replica);
-    used ? void(entry["used"] = figures_of(*used)) : void(entry["error"] = used.error().message);
-    if (used) sums[replica.spec.node] += *used;
+    if (used) {
+      entry["used"] = figures_of(*used);
+      sums[replica.spec.node] += *used;
+    } else {
+      entry["error"] = used.error().message;
+    }
     replicas.emplace_back(std::move(entry));
   }
   json::array hosts;
