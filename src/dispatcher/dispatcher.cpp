@@ -48,12 +48,20 @@ void Dispatcher::accept(StreamPtr connection, Peer peer) {
 }
 
 void Dispatcher::drop(const std::string& node) {
-  if (const auto entry = sessions_.extract(node)) {
-    heartbeats_.set_in_process(entry.key(), false);
-    directory_.unsubscribe(entry.key());
-    entry.mapped()->is_dropped = true;
-    entry.mapped()->dropped.notify();
-  }
+  const SessionPtr session = any_session_of(node);
+  if (!session) return;
+  heartbeats_.set_in_process(node, false);
+  directory_.unsubscribe(node);
+  sessions_.erase(session->peer.node);
+  outdated_sessions_.erase(session->peer.node);
+  session->is_dropped = true;
+  session->dropped.notify();
+}
+
+Dispatcher::SessionPtr Dispatcher::any_session_of(std::string_view node) const {
+  const SessionPtr* session = lookup(sessions_, node);
+  if (session == nullptr) session = lookup(outdated_sessions_, node);
+  return session == nullptr ? nullptr : *session;
 }
 
 void Dispatcher::reloaded() {
@@ -68,13 +76,17 @@ Task<> Dispatcher::serve(SessionPtr session) {
     co_return;
   }
   drop(session->peer.node);
-  if (session->protocol < wire::protocol_version) co_return co_await keep_outdated_agent_alive(*session);
-  sessions_[session->peer.node] = session;
-  mark(session->peer.node);
   const auto until_dropped = [](Session& watched) -> Task<> {
     while (!watched.is_dropped) co_await watched.dropped.wait();
   };
-  co_await first_of(listen(*session), until_dropped(*session));
+  if (session->protocol < wire::protocol_version) {
+    outdated_sessions_[session->peer.node] = session;
+    co_await first_of(keep_outdated_agent_alive(*session), until_dropped(*session));
+  } else {
+    sessions_[session->peer.node] = session;
+    mark(session->peer.node);
+    co_await first_of(listen(*session), until_dropped(*session));
+  }
   if (!session->is_dropped) drop(session->peer.node);
 }
 

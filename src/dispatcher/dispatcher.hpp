@@ -83,8 +83,10 @@ class Dispatcher final : public Observer {
   Task<Result<>> greet(Session& session);
   Task<std::optional<wire::Refusal>> admit(Session& session);
   wire::Refusal refuse_copy(const Session& session, std::string_view cause);
-  /// Answers the heartbeats of an agent of an earlier protocol, which gets no session and no other message.
+  /// Answers the heartbeats of an agent of an earlier protocol, which gets no other message.
   Task<> keep_outdated_agent_alive(Session& session);
+  /// The session of the node's agent, even of an outdated one. Null if none is connected.
+  SessionPtr any_session_of(std::string_view node) const;
   Task<> listen(Session& session);
   Result<> take(Session& session, wire::Message& message, Scope& relays);
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
@@ -104,6 +106,8 @@ class Dispatcher final : public Observer {
   HeartbeatMonitor heartbeats_;
   DirectoryFeed directory_;
   NameMap<SessionPtr> sessions_;
+  /// Outdated agents get no work, and are known only so that their clones are refused.
+  NameMap<SessionPtr> outdated_sessions_;
   std::set<std::string> marked_nodes_;
   /// How many times a node was marked since `wait_out_flood` last looked.
   std::int64_t marks_ = 0;

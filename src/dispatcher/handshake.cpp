@@ -34,9 +34,8 @@ Task<Result<>> Dispatcher::greet(Session& session) {
 }
 
 Task<Result<bool>> Dispatcher::has_live_agent(std::string node) {
-  const SessionPtr* found = lookup(sessions_, node);
-  if (found == nullptr || !(*found)->sends_heartbeats) co_return false;
-  const SessionPtr session = *found;
+  const SessionPtr session = any_session_of(node);
+  if (!session || !session->sends_heartbeats) co_return false;
   const auto time_left = [&] {
     return session->channel.last_heard() + silence_of_dead_connection - cluster_.loop().uptime();
   };
@@ -47,15 +46,15 @@ Task<Result<bool>> Dispatcher::has_live_agent(std::string node) {
                        session->channel.attach({.purpose = wire::Purpose::refresh, .uid = "none"})))
           .has_value();
   if (has_answered) co_return true;
-  if (session->is_dropped ? !sessions_.contains(node) : time_left() <= 0s) co_return false;
+  if (session->is_dropped ? !any_session_of(node) : time_left() <= 0s) co_return false;
   co_return fail(Code::unavailable, "the node {} has another connection, which may still be in use", node);
 }
 
 wire::Refusal Dispatcher::refuse_copy(const Session& session, std::string_view cause) {
   const std::string& name = session.peer.node;
-  const SessionPtr* original = lookup(sessions_, name);
+  const SessionPtr original = any_session_of(name);
   const auto* node = cluster_.state().get<Node>("", name);
-  if (node != nullptr && (original == nullptr || !std::exchange((*original)->has_met_copy, true))) {
+  if (node != nullptr && (!original || !std::exchange(original->has_met_copy, true))) {
     Transaction transaction(cluster_);
     record_event(transaction, *node, Severity::warning, "CopyRefused",
                  "refused an agent with a copy of this node's data folder, as from a cloned machine");
@@ -95,7 +94,7 @@ Task<> Dispatcher::keep_outdated_agent_alive(Session& session) {
     co_await cluster_.until_writable();
     const auto* node = cluster_.state().get<Node>("", name);
     // The agent of a removed node hears of that when it dials again.
-    if (node == nullptr || sessions_.contains(name) || !check_agent(cluster_.state(), session.peer)) co_return;
+    if (node == nullptr || session.is_dropped || !check_agent(cluster_.state(), session.peer)) co_return;
     // A Lost node's silence goes on being counted, so that its replicas are replaced when they are due.
     if (!node->is_lost()) heartbeats_.heard(name);
     {

@@ -105,6 +105,20 @@ TEST(Agents, AnOutdatedNodeThatFallsSilentIsLostUntilItIsUpgraded) {
   EXPECT_THAT(node_of(bench).status.message, HasSubstr("drover node upgrade n1"));
 }
 
+TEST(Agents, AnOutdatedAgentIsNotPushedOutByAnotherWithItsKey) {
+  Workbench bench;
+  bench.nodes(1);
+  Server server(bench.cluster());
+  Puppet original(bench, server, last_releases_hello);
+  original.beat_for(2s);
+  original.send(heartbeat_frame, "{}");
+
+  Puppet clone(bench, server, current_hello());
+
+  EXPECT_THAT(clone.receive().payload, HasSubstr("the node n1 has another connection"));
+  EXPECT_EQ(node_of(bench).status.phase, NodePhase::outdated);
+}
+
 TEST(Agents, ANodeThatTheLastReleaseStoredGetsNoWorkBeforeItsAgentIsHeard) {
   Workbench bench;
   bench.nodes(1).report_node("n1", [](NodeStatus& status) { status.agent_protocol = NodeStatus().agent_protocol; });

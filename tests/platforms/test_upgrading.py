@@ -1,22 +1,45 @@
-"""A cluster of the last release, upgraded in place. DROVER_LAST_RELEASE names that release's binary."""
+"""A cluster of the last release, upgraded in place. The release is built from this repository's history."""
 
-import os
+import subprocess
 
 import pytest
 
-from helpers import WAIT, names, wait_for_counts, wait_until_settled
+from helpers import IMAGE, WAIT, names, wait_for_counts, wait_until_settled
+from lab import ROOT
+from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
 from traffic import Load, address_of, echo, fetch, idle, inside, service, wait_for_status
 
-LAST_RELEASE = os.environ.get("DROVER_LAST_RELEASE")
-
-pytestmark = pytest.mark.skipif(not LAST_RELEASE, reason="DROVER_LAST_RELEASE is not set")
+LAST_RELEASE = "e170c17"
 
 
-def test_an_outdated_node_keeps_its_containers_and_traffic_and_gets_no_work_until_it_is_upgraded(fleet, monkeypatch):
+@pytest.fixture(scope="module")
+def released_binary():
+    """Unoptimized, since that builds in half the time."""
+    source = ROOT / "build" / LAST_RELEASE
+    if not (source / "build/drover").exists():
+        source.mkdir(exist_ok=True)
+        archive = subprocess.check_output(["git", "-c", "safe.directory=*", "archive", LAST_RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "--extract"], input=archive, cwd=source, check=True)
+        subprocess.run(["cmake", "--preset", "release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0"], cwd=source, check=True)
+        subprocess.run(["cmake", "--build", "build/release", "--target", "drover"], cwd=source, check=True)
+    return source / "build/drover"
+
+
+@pytest.fixture
+def fleet():
+    with engines_on_a_switch(3) as engines, Fleet(engines) as hosts:
+        for engine in engines:
+            engine.import_busybox(IMAGE)
+        yield hosts
+
+
+def test_an_outdated_node_keeps_its_containers_and_traffic_and_gets_no_work_until_it_is_upgraded(
+    released_binary, fleet, monkeypatch
+):
     with monkeypatch.context() as last_release:
         for module in ("drover", "fleet"):
-            last_release.setattr(f"lab.{module}.BINARY", LAST_RELEASE)
+            last_release.setattr(f"lab.{module}.BINARY", released_binary)
         server = fleet.serve("n1")
         agent = fleet.join("n2")
         server.wait_for_nodes(2)
