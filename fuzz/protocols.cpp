@@ -3,7 +3,7 @@
 #include "agent/metrics/prometheus.hpp"
 #include "base/cron.hpp"
 #include "base/log.hpp"
-#include "cluster/backup.hpp"
+#include "cluster/storage/backup.hpp"
 #include "formats/run_flags.hpp"
 #include "formats/scale_command.hpp"
 #include "io/archive.hpp"

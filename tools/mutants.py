@@ -84,7 +84,7 @@ MUTANTS = [
     ),
     Mutant(
         "a project's priority",
-        "cluster/tenant_terms.cpp",
+        "cluster/access/tenant_terms.cpp",
         "if (*priority >= best) return",
         "if (*priority >= best - 5) return",
         "a project seizes nothing",

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/task.hpp"
-#include "cluster/outbound.hpp"
+#include "cluster/access/outbound.hpp"
 #include "formats/files_in_memory.hpp"
 #include "io/worker.hpp"
 #include "model/catalog.hpp"

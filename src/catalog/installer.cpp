@@ -7,7 +7,7 @@
 #include "cluster/apply.hpp"
 #include "cluster/events.hpp"
 #include "cluster/kinds/strategy.hpp"
-#include "cluster/left_answers.hpp"
+#include "cluster/volumes/left_answers.hpp"
 #include "model/config.hpp"
 #include "model/privileges.hpp"
 #include "model/registry_login.hpp"

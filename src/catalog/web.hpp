@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/outbound.hpp"
+#include "cluster/access/outbound.hpp"
 #include "io/http.hpp"
 
 namespace drover::catalog {

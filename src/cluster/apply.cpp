@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "cluster/authorship.hpp"
-#include "cluster/footprint.hpp"
+#include "cluster/access/authorship.hpp"
+#include "cluster/access/footprint.hpp"
 #include "cluster/kinds/strategy.hpp"
 #include "cluster/relations.hpp"
 

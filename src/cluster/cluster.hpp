@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "cluster/history.hpp"
-#include "cluster/lanes.hpp"
-#include "cluster/records.hpp"
+#include "cluster/storage/history.hpp"
+#include "cluster/storage/lanes.hpp"
+#include "cluster/storage/records.hpp"
 #include "io/certificates.hpp"
 #include "state/state.hpp"
 

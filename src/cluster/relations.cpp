@@ -1,7 +1,7 @@
 #include "cluster/relations.hpp"
 
-#include "cluster/authorship.hpp"
-#include "cluster/footprint.hpp"
+#include "cluster/access/authorship.hpp"
+#include "cluster/access/footprint.hpp"
 #include "cluster/kinds/strategy.hpp"
 
 namespace drover {

@@ -1,7 +1,7 @@
 #include "cluster/stacks.hpp"
 
 #include "base/encoding.hpp"
-#include "cluster/left_answers.hpp"
+#include "cluster/volumes/left_answers.hpp"
 
 namespace drover {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cluster/provisional_volumes.hpp"
+#include "cluster/volumes/provisional_volumes.hpp"
 #include "state/tenancy.hpp"
 #include "state/traffic.hpp"
 

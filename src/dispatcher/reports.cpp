@@ -1,13 +1,13 @@
 #include "dispatcher/reports.hpp"
 
-#include "cluster/addressing.hpp"
 #include "cluster/deletion.hpp"
-#include "cluster/encryption.hpp"
 #include "cluster/events.hpp"
-#include "cluster/network_policies.hpp"
-#include "cluster/provisional_volumes.hpp"
+#include "cluster/network/addressing.hpp"
+#include "cluster/network/encryption.hpp"
+#include "cluster/network/network_policies.hpp"
 #include "cluster/replicas.hpp"
-#include "cluster/stale_copies.hpp"
+#include "cluster/volumes/provisional_volumes.hpp"
+#include "cluster/volumes/stale_copies.hpp"
 #include "state/policies.hpp"
 #include "state/volume_location.hpp"
 

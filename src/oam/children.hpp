@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/authorship.hpp"
+#include "cluster/access/authorship.hpp"
 #include "model/oam/common.hpp"
 
 namespace drover::oam {

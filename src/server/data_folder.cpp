@@ -8,7 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/random.hpp"
 #include "base/waiting.hpp"
-#include "cluster/records.hpp"
+#include "cluster/storage/records.hpp"
 #include "io/certificates.hpp"
 #include "io/process.hpp"
 

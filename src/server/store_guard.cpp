@@ -1,7 +1,7 @@
 #include "server/store_guard.hpp"
 
 #include "base/log.hpp"
-#include "cluster/backup.hpp"
+#include "cluster/storage/backup.hpp"
 
 namespace drover {
 namespace {

@@ -22,7 +22,7 @@ Result<Caller> identify(const Cluster& cluster, const HttpRequest& request, cons
   const std::string header = request.headers.get("authorization");
   if (const auto words = cut(header, ' '); words && lowercase(words->first) == "bearer")
     return authenticate(cluster.state(), words->second, cluster.loop().now());
-  if (peer.is == Peer::Is::user) return holder_of(cluster.state(), peer.key, cluster.loop().now());
+  if (peer.is == Peer::Is::user) return authenticate_by_token_uid(cluster.state(), peer.key, cluster.loop().now());
   if (header.empty() && peer.is == Peer::Is::local) return Caller();
   if (header.empty() && peer.is != Peer::Is::stranger) return Caller{Role::node, "", peer.node};
   return fail(Code::unauthorized, "send a token, as Authorization: Bearer TOKEN");

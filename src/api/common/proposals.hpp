@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 #include "cluster/transaction.hpp"
 #include "plan/remedy.hpp"
 

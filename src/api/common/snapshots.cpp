@@ -2,7 +2,7 @@
 
 #include "api/common/status.hpp"
 #include "base/yielder.hpp"
-#include "cluster/prepared_change.hpp"
+#include "cluster/storage/prepared_change.hpp"
 #include "io/event_loop.hpp"
 #include "io/fork.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 #include "dispatcher/engines.hpp"
 #include "io/http.hpp"
 

@@ -7,8 +7,8 @@
 #include "api/docker/routes.hpp"
 #include "base/encoding.hpp"
 #include "base/yielder.hpp"
+#include "cluster/access/footprint.hpp"
 #include "cluster/deletion.hpp"
-#include "cluster/footprint.hpp"
 #include "dispatcher/engines.hpp"
 #include "wire/labels.hpp"
 

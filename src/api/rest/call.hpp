@@ -3,7 +3,7 @@
 #include <initializer_list>
 
 #include "api/common/authentication.hpp"
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 #include "cluster/transaction.hpp"
 #include "dispatcher/peer.hpp"
 #include "io/http.hpp"

@@ -1,6 +1,6 @@
+#include "cluster/access/tenant_terms.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "cluster/kinds/workload.hpp"
-#include "cluster/tenant_terms.hpp"
 
 namespace drover {
 namespace {

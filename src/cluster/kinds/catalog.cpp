@@ -1,5 +1,5 @@
+#include "cluster/access/tenant_terms.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/tenant_terms.hpp"
 
 namespace drover {
 namespace {

@@ -1,6 +1,6 @@
-#include "cluster/addressing.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/routes.hpp"
+#include "cluster/network/addressing.hpp"
+#include "cluster/network/routes.hpp"
 
 namespace drover {
 namespace {

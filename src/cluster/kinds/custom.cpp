@@ -1,7 +1,7 @@
 // The kinds that CustomResourceDefinitions add. Their schemas are applied by cluster/custom_kinds.hpp, and their
 // columns are those of their definitions.
 
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
 #include "cluster/kinds/registry.hpp"
 
 namespace drover {

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cluster/access/hidden_variables.hpp"
+#include "cluster/access/reach.hpp"
+#include "cluster/access/tenant_terms.hpp"
 #include "cluster/fixed_parts.hpp"
-#include "cluster/hidden_variables.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "cluster/kinds/work.hpp"
-#include "cluster/network_policies.hpp"
-#include "cluster/reach.hpp"
-#include "cluster/tenant_terms.hpp"
+#include "cluster/network/network_policies.hpp"
 #include "model/image_list.hpp"
 
 namespace drover {

@@ -1,5 +1,5 @@
+#include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/reach.hpp"
 
 namespace drover {
 namespace {

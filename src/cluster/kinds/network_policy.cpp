@@ -2,7 +2,7 @@
 
 #include "cluster/kinds/registry.hpp"
 #include "cluster/listing.hpp"
-#include "cluster/network_policies.hpp"
+#include "cluster/network/network_policies.hpp"
 #include "state/policies.hpp"
 
 namespace drover {

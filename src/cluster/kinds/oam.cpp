@@ -1,7 +1,7 @@
 // OAM's kinds that are compiled in. What is made from their objects is oam/'s job, and their columns are those of
 // their built-in definitions.
 
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "model/oam/containerized.hpp"
 

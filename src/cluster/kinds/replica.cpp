@@ -1,8 +1,8 @@
+#include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/network_policies.hpp"
-#include "cluster/provisional_volumes.hpp"
-#include "cluster/reach.hpp"
+#include "cluster/network/network_policies.hpp"
 #include "cluster/replicas.hpp"
+#include "cluster/volumes/provisional_volumes.hpp"
 #include "lifecycle/state.hpp"
 
 namespace drover {

@@ -1,6 +1,6 @@
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
+#include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/reach.hpp"
 #include "model/image_list.hpp"
 
 namespace drover {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "model/directives.hpp"
 

@@ -1,6 +1,6 @@
 #include "base/encoding.hpp"
+#include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/reach.hpp"
 
 namespace drover {
 namespace {

@@ -1,4 +1,4 @@
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "cluster/kinds/workload.hpp"
 #include "cluster/stacks.hpp"

@@ -1,8 +1,8 @@
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
+#include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
-#include "cluster/left_answers.hpp"
-#include "cluster/reach.hpp"
-#include "cluster/stale_copies.hpp"
+#include "cluster/volumes/left_answers.hpp"
+#include "cluster/volumes/stale_copies.hpp"
 
 namespace drover {
 namespace {

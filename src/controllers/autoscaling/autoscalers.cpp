@@ -1,6 +1,6 @@
 #include "controllers/autoscaling/autoscalers.hpp"
 
-#include "cluster/authorship.hpp"
+#include "cluster/access/authorship.hpp"
 #include "cluster/events.hpp"
 #include "cluster/stopping.hpp"
 #include "state/dependencies.hpp"

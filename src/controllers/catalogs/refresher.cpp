@@ -1,8 +1,8 @@
 #include "controllers/catalogs/refresher.hpp"
 
 #include "catalog/offers.hpp"
+#include "cluster/access/footprint.hpp"
 #include "cluster/events.hpp"
-#include "cluster/footprint.hpp"
 #include "model/config.hpp"
 
 namespace drover::catalog {

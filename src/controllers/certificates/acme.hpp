@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/acme_account.hpp"
+#include "cluster/network/acme_account.hpp"
 
 namespace drover {
 

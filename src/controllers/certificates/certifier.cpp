@@ -2,7 +2,7 @@
 
 #include "base/yielder.hpp"
 #include "cluster/events.hpp"
-#include "cluster/routes.hpp"
+#include "cluster/network/routes.hpp"
 #include "controllers/certificates/acme.hpp"
 #include "model/config.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cluster/access/outbound.hpp"
 #include "cluster/cluster.hpp"
-#include "cluster/outbound.hpp"
 
 namespace drover {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "cluster/access/tenant_terms.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/fixed_parts.hpp"
-#include "cluster/tenant_terms.hpp"
 #include "controllers/scaling/count_change.hpp"
 #include "controllers/scaling/filters.hpp"
 #include "controllers/workloads/foresight.hpp"

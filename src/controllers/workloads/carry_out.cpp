@@ -4,9 +4,9 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
-#include "cluster/provisional_volumes.hpp"
-#include "cluster/stale_copies.hpp"
 #include "cluster/stopping.hpp"
+#include "cluster/volumes/provisional_volumes.hpp"
+#include "cluster/volumes/stale_copies.hpp"
 #include "controllers/workloads/jobs.hpp"
 #include "controllers/workloads/rollouts.hpp"
 #include "lifecycle/state.hpp"

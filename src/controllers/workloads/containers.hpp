@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/authorship.hpp"
+#include "cluster/access/authorship.hpp"
 #include "controllers/workloads/summary.hpp"
 
 namespace drover {

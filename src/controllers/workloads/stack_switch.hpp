@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 #include "cluster/cluster.hpp"
 #include "state/stacks.hpp"
 

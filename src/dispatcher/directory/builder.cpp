@@ -1,8 +1,8 @@
 #include "dispatcher/directory/builder.hpp"
 
-#include "cluster/acme_account.hpp"
 #include "cluster/listing.hpp"
-#include "cluster/routes.hpp"
+#include "cluster/network/acme_account.hpp"
+#include "cluster/network/routes.hpp"
 #include "lifecycle/state.hpp"
 #include "state/policies.hpp"
 #include "state/traffic.hpp"

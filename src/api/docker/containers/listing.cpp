@@ -7,7 +7,7 @@
 #include "api/docker/network_attachments.hpp"
 #include "api/docker/routes.hpp"
 #include "base/yielder.hpp"
-#include "cluster/hidden_variables.hpp"
+#include "cluster/access/hidden_variables.hpp"
 #include "dispatcher/engines.hpp"
 #include "state/docker_view.hpp"
 #include "wire/labels.hpp"

@@ -2,7 +2,7 @@
 
 #include "api/docker/routes.hpp"
 #include "base/encoding.hpp"
-#include "cluster/outbound.hpp"
+#include "cluster/access/outbound.hpp"
 #include "controllers/images/access.hpp"
 #include "dispatcher/engines.hpp"
 #include "io/endpoint.hpp"

@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "base/version.hpp"
 #include "cluster/admission.hpp"
-#include "cluster/backup.hpp"
+#include "cluster/storage/backup.hpp"
 #include "controllers/scaling/extension.hpp"
 #include "controllers/workloads/rebalancing.hpp"
 #include "controllers/workloads/reconcile.hpp"

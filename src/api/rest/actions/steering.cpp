@@ -2,7 +2,7 @@
 
 #include "api/common/snapshots.hpp"
 #include "api/common/status.hpp"
-#include "cluster/footprint.hpp"
+#include "cluster/access/footprint.hpp"
 #include "cluster/relations.hpp"
 #include "controllers/scaling/removal.hpp"
 #include "controllers/workloads/restarts.hpp"

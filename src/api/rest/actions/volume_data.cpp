@@ -1,8 +1,8 @@
 #include "api/rest/actions/volume_data.hpp"
 
 #include "api/common/status.hpp"
-#include "cluster/rebinding.hpp"
-#include "cluster/stale_copies.hpp"
+#include "cluster/volumes/rebinding.hpp"
+#include "cluster/volumes/stale_copies.hpp"
 #include "dispatcher/engines.hpp"
 #include "state/volume_groups.hpp"
 #include "state/volume_location.hpp"

@@ -2,8 +2,8 @@
 
 #include "api/common/status.hpp"
 #include "base/encoding.hpp"
+#include "cluster/access/tokens.hpp"
 #include "cluster/deletion.hpp"
-#include "cluster/tokens.hpp"
 
 namespace drover {
 namespace {

@@ -5,8 +5,8 @@
 #include "api/rest/objects/submissions.hpp"
 #include "api/rest/objects/table.hpp"
 #include "base/yielder.hpp"
-#include "cluster/hidden_variables.hpp"
-#include "cluster/object_queue.hpp"
+#include "cluster/access/hidden_variables.hpp"
+#include "cluster/storage/object_queue.hpp"
 #include "model/definition.hpp"
 
 namespace drover {

@@ -2,7 +2,7 @@
 
 #include "api/common/snapshots.hpp"
 #include "api/common/status.hpp"
-#include "cluster/routes.hpp"
+#include "cluster/network/routes.hpp"
 #include "model/config.hpp"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "cluster/addressing.hpp"
+#include "cluster/network/addressing.hpp"
 
 #include "base/encoding.hpp"
 #include "state/traffic.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 
 // What a caller may put into the terms and the URLs of a namespace's objects.
 

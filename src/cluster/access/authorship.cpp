@@ -1,4 +1,4 @@
-#include "cluster/authorship.hpp"
+#include "cluster/access/authorship.hpp"
 
 #include "cluster/kinds/strategy.hpp"
 

@@ -1,4 +1,4 @@
-#include "cluster/history.hpp"
+#include "cluster/storage/history.hpp"
 
 namespace drover {
 namespace {

@@ -1,4 +1,4 @@
-#include "cluster/routes.hpp"
+#include "cluster/network/routes.hpp"
 
 #include "model/config.hpp"
 

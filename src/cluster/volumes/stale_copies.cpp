@@ -1,4 +1,4 @@
-#include "cluster/stale_copies.hpp"
+#include "cluster/volumes/stale_copies.hpp"
 
 #include "cluster/events.hpp"
 #include "state/volume_location.hpp"

@@ -1,9 +1,9 @@
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 
 #include <sodium.h>
 
+#include "cluster/access/reach.hpp"
 #include "cluster/kinds/strategy.hpp"
-#include "cluster/reach.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -46,7 +46,7 @@ Result<Caller> authenticate(const State& state, std::string_view token, Time now
   return caller_with(*known, now);
 }
 
-Result<Caller> holder_of(const State& state, std::string_view token_uid, Time now) {
+Result<Caller> authenticate_by_token_uid(const State& state, std::string_view token_uid, Time now) {
   for (const ObjectPtr& object : state.list(Token::info())) {
     if (object->meta.uid == token_uid) return caller_with(*object->as<Token>(), now);
   }

@@ -1,4 +1,4 @@
-#include "cluster/outbound.hpp"
+#include "cluster/access/outbound.hpp"
 
 #include "io/endpoint.hpp"
 #include "io/socket.hpp"

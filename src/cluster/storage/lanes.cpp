@@ -1,4 +1,4 @@
-#include "cluster/lanes.hpp"
+#include "cluster/storage/lanes.hpp"
 
 namespace drover {
 namespace {

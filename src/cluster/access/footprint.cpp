@@ -1,4 +1,4 @@
-#include "cluster/footprint.hpp"
+#include "cluster/access/footprint.hpp"
 
 #include "state/tenancy.hpp"
 

@@ -1,7 +1,7 @@
-#include "cluster/acme_account.hpp"
+#include "cluster/network/acme_account.hpp"
 
 #include "base/encoding.hpp"
-#include "cluster/records.hpp"
+#include "cluster/storage/records.hpp"
 #include "io/certificates.hpp"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "cluster/records.hpp"
+#include "cluster/storage/records.hpp"
 
 namespace drover {
 

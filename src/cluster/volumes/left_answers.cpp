@@ -1,4 +1,4 @@
-#include "cluster/left_answers.hpp"
+#include "cluster/volumes/left_answers.hpp"
 
 namespace drover {
 namespace {

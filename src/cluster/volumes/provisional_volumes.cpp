@@ -1,4 +1,4 @@
-#include "cluster/provisional_volumes.hpp"
+#include "cluster/volumes/provisional_volumes.hpp"
 
 #include "cluster/events.hpp"
 #include "state/volume_location.hpp"

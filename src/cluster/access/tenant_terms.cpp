@@ -1,6 +1,6 @@
-#include "cluster/tenant_terms.hpp"
+#include "cluster/access/tenant_terms.hpp"
 
-#include "cluster/outbound.hpp"
+#include "cluster/access/outbound.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 #include "cluster/admission.hpp"
 
 namespace drover {

@@ -1,11 +1,11 @@
-#include "cluster/backup.hpp"
+#include "cluster/storage/backup.hpp"
 
 #include <sodium.h>
 
 #include "base/encoding.hpp"
 #include "base/yielder.hpp"
 #include "cluster/listing.hpp"
-#include "cluster/object_queue.hpp"
+#include "cluster/storage/object_queue.hpp"
 
 namespace drover {
 namespace {

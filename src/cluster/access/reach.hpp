@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 
 // The parts from which the kinds make their `authorize_reach`: whether an object would let a project reach a host.
 

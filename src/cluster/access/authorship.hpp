@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 #include "cluster/admission.hpp"
 
-// Keeps `metadata.byProject`, by which the rules of state/tenancy.hpp and cluster/outbound.hpp know a project's
+// Keeps `metadata.byProject`, by which the rules of state/tenancy.hpp and cluster/access/outbound.hpp know a project's
 // objects.
 
 namespace drover {

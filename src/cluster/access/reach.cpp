@@ -1,4 +1,4 @@
-#include "cluster/reach.hpp"
+#include "cluster/access/reach.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cluster/encryption.hpp"
+#include "cluster/network/encryption.hpp"
 
 #include "base/key_pair.hpp"
 

@@ -23,7 +23,7 @@ struct Caller {
 
 Result<Caller> authenticate(const State& state, std::string_view token, Time now);
 /// For a client that has shown a certificate which was made for a Token.
-Result<Caller> holder_of(const State& state, std::string_view token_uid, Time now);
+Result<Caller> authenticate_by_token_uid(const State& state, std::string_view token_uid, Time now);
 
 enum class Verb : std::uint8_t { read, write };
 

@@ -1,4 +1,4 @@
-#include "cluster/prepared_change.hpp"
+#include "cluster/storage/prepared_change.hpp"
 
 #include "cluster/kinds/strategy.hpp"
 #include "cluster/relations.hpp"

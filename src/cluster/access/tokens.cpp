@@ -1,4 +1,4 @@
-#include "cluster/tokens.hpp"
+#include "cluster/access/tokens.hpp"
 
 #include "base/encoding.hpp"
 #include "model/config.hpp"

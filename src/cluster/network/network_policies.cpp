@@ -1,4 +1,4 @@
-#include "cluster/network_policies.hpp"
+#include "cluster/network/network_policies.hpp"
 
 #include "cluster/events.hpp"
 #include "state/policies.hpp"

@@ -1,4 +1,4 @@
-#include "cluster/object_queue.hpp"
+#include "cluster/storage/object_queue.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/waiting.hpp"
-#include "cluster/access.hpp"
+#include "cluster/access/access.hpp"
 
 namespace drover {
 

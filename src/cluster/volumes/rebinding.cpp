@@ -1,8 +1,8 @@
-#include "cluster/rebinding.hpp"
+#include "cluster/volumes/rebinding.hpp"
 
 #include "cluster/admission.hpp"
 #include "cluster/events.hpp"
-#include "cluster/stale_copies.hpp"
+#include "cluster/volumes/stale_copies.hpp"
 #include "state/volume_location.hpp"
 
 namespace drover {
