@@ -25,12 +25,12 @@ class Boxed {
   T& emplace(T value = {}) { return *(held_ = std::make_unique<T>(std::move(value))); }
   void reset() { held_.reset(); }
 
-  /// What it holds, or a default T.
+  /// The value, or a default T if the box is empty.
   const T& or_default() const {
     static const T usual{};
     return held_ ? *held_ : usual;
   }
-  /// What it holds, made now if need be.
+  /// The value, default-constructed first if the box is empty.
   T& ensure() { return held_ ? *held_ : emplace(); }
 
  private:

@@ -13,10 +13,10 @@ class Cron {
   /// `zone` is a name such as Europe/Paris.
   static Result<Cron> parse(std::string_view text, std::string zone = "UTC");
 
-  /// The first of its times after `time`. One that a change of the clocks skips comes at that change. One that such a
-  /// change repeats comes once, unless the schedule is for every hour.
+  /// The first scheduled time after `time`. A time that a change of the clocks skips comes at that change. A time that
+  /// such a change repeats comes once, unless the schedule is for every hour.
   Time next_after(Time time) const;
-  /// The last of its times after `since` and up to `now`.
+  /// The last scheduled time after `since` and up to `now`.
   std::optional<Time> latest_in(Time since, Time now) const;
 
  private:
@@ -31,7 +31,7 @@ class Cron {
   Values days_;
   Values months_;
   Values weekdays_;
-  /// When both are given, either is enough.
+  /// When both day of month and weekday are given, a match of either is enough.
   bool takes_either_day_ = false;
 };
 

@@ -4,14 +4,14 @@
 
 namespace drover {
 
-/// A side is null where it has nothing.
+/// One field that differs between two documents. A side is null where it lacks the field.
 struct Difference {
   std::string path;
   json::value before;
   json::value after;
 };
 
-/// The items of lists are matched by their `name`, where all have one.
+/// Lists the fields that differ. The items of lists are matched by their `name`, where all have one.
 std::vector<Difference> differences(const json::value& before, const json::value& after);
 
 }  // namespace drover

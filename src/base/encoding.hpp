@@ -12,7 +12,7 @@ enum class Base64 : std::uint8_t { standard, url_safe };
 std::string to_base64(std::string_view bytes, Base64 alphabet = Base64::standard);
 std::optional<std::string> from_base64(std::string_view text);
 std::string to_hex(std::string_view bytes);
-/// 32 bytes.
+/// A cryptographic hash of 32 bytes.
 std::string hash_of(std::string_view bytes);
 /// `digits` hex digits (at most 64) of a hash of `bytes` that is the same in every release.
 std::string short_hash(std::string_view bytes, std::size_t digits);

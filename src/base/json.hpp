@@ -37,7 +37,7 @@ json::array& array_at(json::object& parent, std::string_view key);
 
 /// The place at a path with dots in it, such as `HostConfig.Init`, with the objects on the way to it made.
 json::value& slot_at(json::object& root, std::string_view path);
-/// Adds to the list there, made anew if need be.
+/// Appends to the list at the dotted `path`, which is created if need be.
 void append_at(json::object& root, std::string_view path, json::value item);
 json::object& object_in(json::object& root, std::string_view path);
 

@@ -6,16 +6,17 @@
 
 namespace drover {
 
-/// Such as `.spec.ports[0].name`, `labels['a.b']`, `items[*]` or `conditions[?(@.type=="Ready")].status`.
+/// A JSONPath expression, such as `.spec.ports[0].name`, `labels['a.b']`, `items[*]` or
+/// `conditions[?(@.type=="Ready")].status`.
 class JsonPath {
  public:
   static Result<JsonPath> parse(std::string_view text);
 
-  /// The first value that it leads to, or null.
+  /// The first value that the path leads to, or null.
   const json::value* find(const json::value& root) const;
-  /// The one place that it names, with the mappings on the way made. A list may grow by one item.
+  /// The one place that the path names, with the mappings on the way created. A list may grow by one item.
   Result<json::value*> make(json::value& root) const;
-  /// The schema of what it names.
+  /// The schema of the field that the path names.
   Peek schema_in(Peek schema) const;
 
  private:
@@ -35,7 +36,7 @@ class JsonPath {
   std::vector<Step> steps_;
 };
 
-/// Null if the path is bad too.
+/// The value at a JSONPath. Null if there is none, or if the path does not parse.
 const json::value* value_at(const json::value& root, std::string_view path);
 
 }  // namespace drover

@@ -16,9 +16,9 @@ using Details = std::initializer_list<std::pair<std::string_view, std::string_vi
 /// Lines go to standard error, from this level up.
 void set_level(Level level);
 bool shows(Level level);
-/// Call it before any thread is made.
+/// Chooses text or JSON lines. Call this before any thread is made.
 void set_format(Format format);
-/// Empty details are left out.
+/// Writes one line. Details with an empty value are left out.
 void write(Level level, std::string_view line, Details details = {});
 
 template <class... Args>

@@ -16,7 +16,7 @@ class Quantity {
   static Quantity of_bytes(std::int64_t bytes);
 
   std::int64_t millis() const { return millis_; }
-  /// Rounded up.
+  /// The amount in whole units, rounded up.
   std::int64_t whole() const { return (millis_ + 999) / 1000; }
   const std::string& text() const { return text_; }
 

@@ -8,14 +8,15 @@ namespace drover {
 /// still sent the rest.
 Task<> splice(Stream& client, Stream& service);
 
-/// What `produce` writes, until that ends. Its error is the stream's. Destroying the stream cancels it.
+/// A stream of what `produce` writes. The producer's error becomes the stream's, and destroying the stream cancels the
+/// producer.
 StreamPtr produced_by(Loop& loop, std::function<Task<Result<>>(Stream&)> produce);
 
-/// The same stream, whose reads and writes fail with `error` once a task from `interruption` has ended.
-/// `interruption` is destroyed after the stream, so it can keep alive what that needs.
+/// Wraps `stream`, so that its reads and writes fail with `error` once a task from `interruption` has ended.
+/// `interruption` is destroyed after the stream, so it can keep alive what the stream needs.
 StreamPtr interruptible(StreamPtr stream, std::function<Task<>()> interruption, Error error);
 
-/// The same stream, which stays open when the result goes.
+/// A non-owning wrapper: `stream` stays open when the wrapper is destroyed.
 StreamPtr borrow(Stream& stream);
 
 }  // namespace drover

@@ -28,14 +28,14 @@ enum class Code : std::uint8_t {
   failed,
 };
 
-/// What sort of fault a Cause is, for programs.
+/// The machine-readable type of a Cause, like Kubernetes' CauseType.
 enum class Flaw : std::uint8_t { invalid, required, wrong_type, unsupported, duplicate, too_long, too_many, forbidden };
 
 /// One fault in a document. `field` is a path such as `spec.template.containers[0].image`.
 struct Cause {
   std::string field;
   std::string message;
-  /// Which of several documents that were sent together.
+  /// The index of the document, where several were sent together.
   std::size_t document = 0;
   Flaw flaw = Flaw::invalid;
 };
@@ -55,7 +55,7 @@ Failure fail(Code code, fmt::format_string<Args...> format, Args&&... args) {
   return Failure(Error{code, fmt::format(format, std::forward<Args>(args)...), {}});
 }
 
-/// The same error, saying first what was being done.
+/// Prefixes the error's message with what was being done.
 Failure while_doing(std::string_view action, Error error);
 
 /// `action`, followed by the system's words for the present errno.

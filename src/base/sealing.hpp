@@ -10,7 +10,7 @@ inline constexpr std::size_t sealing_key_size = 32;
 
 /// Encrypts `plain` so that it opens only with this key, and only for the same `purpose`.
 std::string seal(std::string_view key, std::string_view purpose, std::string_view plain);
-/// Nothing if the key or the purpose is another, or the bytes have been changed.
+/// Decrypts what `seal` made. Returns nothing if the key or the purpose differs, or if the bytes have been changed.
 std::optional<std::string> unseal(std::string_view key, std::string_view purpose, std::string_view sealed);
 
 }  // namespace drover

@@ -34,7 +34,7 @@ std::pair<StreamPtr, StreamPtr> make_pipe();
 
 /// Copies until `from` ends, then finishes writing to `to`.
 Task<Result<>> copy_stream(Stream& from, Stream& to);
-/// The same, but `to` stays open.
+/// Like `copy_stream`, but leaves `to` open.
 Task<Result<>> pour(Stream& from, Stream& to);
 /// Reads and drops all that comes, until the stream ends or breaks.
 Task<> drain(Stream& stream);
@@ -58,7 +58,7 @@ class StreamReader {
   Task<Result<std::optional<Frame>>> frame();
 
  private:
-  /// Whether there was more.
+  /// Reads into the buffer. Returns false at the end of the stream.
   Task<Result<bool>> read_more();
   std::string_view unread() const { return std::string_view(buffer_).substr(consumed_); }
   std::string take(std::size_t count);

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-/// The default value, 0.0.0.0, stands for none.
+/// An IPv4 address. The default value, 0.0.0.0, stands for none.
 struct Ipv4 {
   std::uint32_t bits = 0;
 

@@ -85,7 +85,7 @@ class Waker {
   Waker(Loop& loop, std::shared_ptr<std::coroutine_handle<>> sleeper) : loop_(&loop), sleeper_(std::move(sleeper)) {}
 
   void operator()() const;
-  /// Only for the task's own thread.
+  /// True once the task has been resumed or cancelled. Call this only on the task's own thread.
   bool is_spent() const { return !sleeper_ || !*sleeper_; }
   Loop& loop() const { return *loop_; }
 

@@ -25,7 +25,7 @@ auto* lookup(Map& map, const Key& key) {
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// What stands before and after the first `separator`, or nothing if there is none.
 std::optional<std::pair<std::string_view, std::string_view>> cut(std::string_view text, char separator);
-/// `words` has spaces between them.
+/// True if `word` is one of the space-separated `words`.
 bool is_among(std::string_view word, std::string_view words);
 std::string join(const Strings& parts, std::string_view separator);
 /// "a, b, c and 7 more".
@@ -36,9 +36,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
 
 /// "1 node", "3 nodes".
 std::string counted(std::int64_t count, std::string_view noun);
-/// In double quotes, escaped, and shortened if it is long: for users' text inside a message.
+/// A user's text for use inside a message: in double quotes, escaped, and shortened if it is long.
 std::string quote(std::string_view text);
-/// With control characters written as escapes, so that the text cannot steer a terminal or forge a line.
+/// `text` with control characters written as escapes, so that it cannot steer a terminal or forge a line.
 std::string printable(std::string_view text);
 /// `; did you mean "replicas"?` for the candidate nearest to `word`, or nothing if none is near.
 std::string suggestion(std::string_view word, std::span<const std::string_view> candidates);

@@ -11,13 +11,13 @@ namespace drover {
 
 using namespace std::chrono_literals;
 using Duration = std::chrono::milliseconds;
-/// The default value, the epoch, stands for "never".
+/// A time of day. The default value, the epoch, stands for "never".
 using Time = std::chrono::sys_time<Duration>;
 
 /// Reads `250ms`, `10s`, `1.5h`, `1h30m`, `2d`.
 Result<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
-/// In one unit, rounded down, as tables show it.
+/// An age as tables show it: in one unit, rounded down.
 std::string format_age(Duration age);
 
 /// RFC 3339.

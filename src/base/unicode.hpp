@@ -11,7 +11,7 @@ namespace drover {
 /// An error's message starts with `line:column:`.
 Result<std::string> decode_text(std::string_view bytes);
 
-/// With a line feed for each CRLF and each lone CR.
+/// `text` with a line feed for each CRLF and each lone CR.
 std::string with_plain_line_ends(std::string_view text);
 
 /// Rewrites each of JSON's `\ud83d\ude00` as YAML's `\U0001f600`.

@@ -9,14 +9,14 @@
 namespace drover {
 
 Task<> sleep(Duration delay);
-/// Until it is cancelled.
+/// Waits until the task is cancelled.
 Task<> forever();
 /// Lets everything else that is ready run first.
 Task<> yield();
 /// Runs both until either ends, and cancels the other.
 Task<> first_of(Task<> one, Task<> other);
 
-/// Runs them side by side until all have ended.
+/// Runs the tasks concurrently until all have ended.
 Task<> all_of(std::vector<Task<>> tasks);
 
 /// Keeps what `task` returns in `result`, unless that holds something by then.
@@ -26,7 +26,7 @@ Task<> keep_result(Task<T> task, std::optional<T>& result) {
   if (!result) result.emplace(std::move(returned));
 }
 
-/// What the first of the two to end returns.
+/// Runs both tasks, returns the result of the first to end, and cancels the other.
 template <class T>
 Task<T> race(Task<T> one, Task<T> other) {
   std::optional<T> result;
@@ -53,7 +53,7 @@ class Signal {
  public:
   void notify();
   Task<> wait();
-  /// Also ends after `limit`.
+  /// Like `wait`, but also ends after `limit`.
   Task<> wait_for(Duration limit);
 
  private:

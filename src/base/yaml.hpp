@@ -15,7 +15,7 @@ inline constexpr std::size_t largest_yaml_file = 16U << 20U;
 inline constexpr std::size_t alias_value_budget = 200'000;
 inline constexpr std::size_t alias_byte_budget = largest_yaml_file;
 
-/// Counted from 1.
+/// A place in a file. Lines and columns count from 1.
 struct Position {
   std::size_t line = 1;
   std::size_t column = 1;
@@ -40,7 +40,7 @@ struct YamlNode {
   std::shared_ptr<const std::string> file;
   Position position;
   std::string text;
-  /// Written without quotes.
+  /// The scalar was written without quotes.
   bool plain = false;
   std::vector<Ptr> items;
   std::vector<Member> members;

@@ -84,7 +84,7 @@ void Installer::Memory::describe(Fields<Memory>& fields) {
   fields.add("images", &Memory::images);
 }
 
-Result<Wishes> Installer::wishes_for(const Stack* stack) const {
+Result<InstallRequest> Installer::wishes_for(const Stack* stack) const {
   if (const auto* ns = state_.get<Namespace>("", ns_); ns == nullptr) return not_found(Namespace::info(), "", ns_);
   if (const FieldError objection = check_short_name(name_))
     return fail(Code::bad_request, "the Stack's name: {}", *objection);
@@ -102,24 +102,25 @@ Result<Wishes> Installer::wishes_for(const Stack* stack) const {
     return fail(Code::bad_request, "name an entry for an install, and only for that");
 
   const StackSpec spec = stack == nullptr ? StackSpec() : stack->spec;
-  Wishes wishes{name_, ns_, order_.answers, spec.answers, {}, spec.with, order_.pull_secret.value_or(spec.pull_secret)};
-  wishes.constraints = order_.constraints.value_or(spec.constraints);
+  InstallRequest install_request{
+      name_, ns_, order_.answers, spec.answers, {}, spec.with, order_.pull_secret.value_or(spec.pull_secret)};
+  install_request.constraints = order_.constraints.value_or(spec.constraints);
   if (const auto* secret = state_.get<Secret>(ns_, passwords_of(name_))) {
-    for (const auto& [key, bytes] : secret->data) wishes.passwords[key] = bytes.raw;
+    for (const auto& [key, bytes] : secret->data) install_request.passwords[key] = bytes.raw;
   }
   for (const std::string& field : order_.unset) {
-    if (!wishes.recorded.contains(field) && !wishes.passwords.contains(field))
+    if (!install_request.recorded.contains(field) && !install_request.passwords.contains(field))
       return fail(Code::invalid, "{} has no answer to take back", quote(field));
-    wishes.unset.insert(field);
+    install_request.unset.insert(field);
   }
   for (const std::string& key : order_.without) {
-    if (std::erase(wishes.with, key) == 0)
+    if (std::erase(install_request.with, key) == 0)
       return fail(Code::invalid, "{} is not among the optional dependencies that were chosen", quote(key));
   }
   for (const std::string& key : order_.with) {
-    if (std::ranges::count(wishes.with, key) == 0) wishes.with.push_back(key);
+    if (std::ranges::count(install_request.with, key) == 0) install_request.with.push_back(key);
   }
-  return wishes;
+  return install_request;
 }
 
 Result<EntrySpec> Installer::entry_called(const std::string& id) {
@@ -157,10 +158,10 @@ Rendering Installer::render_wishes(const std::string& id) {
   warnings_.clear();
   const auto holder = [this](const Kind& kind, const std::string& name) {
     const ObjectPtr object = state_.find(kind, ns_, name);
-    if (!object) return Holder::nobody;
-    return stack_of(*object) == name_ || was_left_by(*object, name_) ? Holder::this_stack : Holder::another;
+    if (!object) return Ownership::nobody;
+    return stack_of(*object) == name_ || was_left_by(*object, name_) ? Ownership::this_stack : Ownership::another;
   };
-  return catalog::render(id, wishes_,
+  return catalog::render(id, install_request_,
                          {std::bind_front(&Installer::entry_called, this),
                           std::bind_front(&Installer::image_config, this), holder, new_password});
 }
@@ -173,15 +174,15 @@ Rendering Installer::render_with_left_data(const std::string& id) {
   };
   if (!left.answers.empty()) {
     // Any option may be part of a name, so each answer is kept only if less of the data is found without it.
-    wishes_.recorded = left.answers;
+    install_request_.recorded = left.answers;
     const std::ptrdiff_t most = count_found();
     for (const auto& [field, answer] : left.answers) {
-      wishes_.recorded.erase(field);
-      if (count_found() < most) wishes_.recorded[field] = answer;
+      install_request_.recorded.erase(field);
+      if (count_found() < most) install_request_.recorded[field] = answer;
     }
   }
   Rendering rendering = render_wishes(id);
-  for (const auto& [field, answer] : wishes_.recorded)
+  for (const auto& [field, answer] : install_request_.recorded)
     rendering.warnings.push_back(
         fmt::format("note: {} is {} as in the last install, which finds its data again", field, quote(answer)));
   const std::set<std::string> used = volumes_in(rendering);
@@ -195,8 +196,8 @@ Rendering Installer::render_with_left_data(const std::string& id) {
 
 Result<Rendering> Installer::render() {
   const auto* stack = state_.get<Stack>(ns_, name_);
-  TRY_LET(wishes, wishes_for(stack));
-  wishes_ = wishes;
+  TRY_LET(install_request, wishes_for(stack));
+  install_request_ = install_request;
   before_ = {};
   if (const auto* pin = stack == nullptr ? nullptr : state_.get<Pin>(ns_, memory_of(name_))) {
     TRY_LET(memory, decode<Memory>(pin->data.at("memory").raw, stack->title()));
@@ -210,14 +211,15 @@ Result<Rendering> Installer::render() {
       return fail(Code::invalid, "{} has no optional dependency {}{}", id, quote(key),
                   rendering.optional.empty() ? "" : "; it has " + join(rendering.optional, ", "));
   }
-  std::erase_if(wishes_.with, [&](const std::string& key) { return std::ranges::count(rendering.optional, key) == 0; });
+  std::erase_if(install_request_.with,
+                [&](const std::string& key) { return std::ranges::count(rendering.optional, key) == 0; });
   std::ranges::copy(warnings_, std::back_inserter(rendering.warnings));
   return rendering;
 }
 
 Task<Result<json::object>> Installer::look_up(std::string image, const AskNodes& ask_nodes, const AddressGuard& guard) {
   if (json::object config = co_await ask_nodes(image); !config.empty()) co_return gleanings_of(Peek(config));
-  const auto* secret = state_.get<Secret>(ns_, wishes_.pull_secret);
+  const auto* secret = state_.get<Secret>(ns_, install_request_.pull_secret);
   CO_TRY_LET(found, secret == nullptr ? std::nullopt : login_for(image, secret->meta.name, secret->data));
   const RegistryLogin login = found.value_or(RegistryLogin());
   Registry registry(registry_of(image), login.username, login.password, guard);
@@ -258,8 +260,8 @@ Result<> Installer::remember(Transaction& transaction, const Rendering& renderin
   const EntrySpec& root = rendering.parts.back().second;
   StackSpec spec = known->spec;
   std::tie(spec.entry, spec.version, spec.answers, spec.with, spec.pull_secret) =
-      std::tuple(root.id(), root.version, rendering.answers, wishes_.with, wishes_.pull_secret);
-  spec.constraints = wishes_.constraints;
+      std::tuple(root.id(), root.version, rendering.answers, install_request_.with, install_request_.pull_secret);
+  spec.constraints = install_request_.constraints;
   spec.parts.clear();
   for (const auto& [name, part] : rendering.parts)
     spec.parts.push_back({name, part.id(), part.version, part.digest, part.signed_by});

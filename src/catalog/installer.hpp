@@ -59,7 +59,7 @@ class Installer {
     static void describe(Fields<Memory>& fields);
   };
 
-  Result<Wishes> wishes_for(const Stack* stack) const;
+  Result<InstallRequest> wishes_for(const Stack* stack) const;
   Rendering render_wishes(const std::string& id);
   /// For an install: renders with those answers of an uninstalled namesake that lead to the data that it has left.
   Rendering render_with_left_data(const std::string& id);
@@ -74,7 +74,7 @@ class Installer {
   std::string ns_;
   std::string name_;
   Order order_;
-  Wishes wishes_;
+  InstallRequest install_request_;
   Memory before_;
   Memory after_;
   NameMap<Result<json::object>> gleaned_;

@@ -166,12 +166,12 @@ class Vetter {
       object_in(config, "ExposedPorts.80/tcp");
       return config;
     };
-    Wishes wishes{.stack = spec.name, .ns = std::string(default_namespace), .makes_up_answers = true};
+    InstallRequest install_request{.stack = spec.name, .ns = std::string(default_namespace), .makes_up_answers = true};
     for (const EntryDependency& dependency : has_all ? spec.dependencies : std::vector<EntryDependency>())
-      wishes.with.push_back(dependency.name);
+      install_request.with.push_back(dependency.name);
     const Rendering trial =
-        render(spec.id(), wishes,
-               {find, unknown_image, [](const Kind&, const std::string&) { return Holder::this_stack; },
+        render(spec.id(), install_request,
+               {find, unknown_image, [](const Kind&, const std::string&) { return Ownership::this_stack; },
                 [] { return "Tr1a1Passw0rd0f24Letters"; }});
     if (trial.verdict || !(is_doubtful || trial.has_made_up_answers || has_all)) return trial.verdict;
     result_.warnings.push_back(fmt::format("{}: warning: it failed a trial with {}: {}", spec.file,

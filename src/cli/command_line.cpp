@@ -1,13 +1,13 @@
 #include "cli/command_line.hpp"
 
 #include "base/version.hpp"
-#include "cli/client.hpp"
+#include "cli/client/client.hpp"
 #include "cli/commands.hpp"
-#include "cli/completion.hpp"
-#include "cli/grammar.hpp"
+#include "cli/daemon/service.hpp"
+#include "cli/grammar/completion.hpp"
+#include "cli/grammar/grammar.hpp"
 #include "cli/output.hpp"
-#include "cli/service.hpp"
-#include "formats/scale_command.hpp"
+#include "formats/commands/scale_command.hpp"
 #include "io/event_loop.hpp"
 #include "model/workload.hpp"
 
@@ -234,7 +234,7 @@ class CommandLine : Grammar {
   void add_scaling() {
     CLI::App& scale = add_client_command(app, "scale", "Add or remove replicas by filter, or set a workload's number",
                                          [this](Client& client) { return run_scale(client, scale_); });
-    // These four are here for the help alone.
+    // `read_scale_words` parses these four flags. CLI11 knows them only for the help text.
     scale.add_option("-f,--filter", "KEY==VALUE or KEY!=VALUE, on a label, name or image. All must hold")
         ->type_name("RULE");
     scale.add_option("-n,--number", "How many to add to each workload that matches, or below 0, to remove")

@@ -5,7 +5,7 @@
 
 #include "base/task.hpp"
 #include "base/text.hpp"
-#include "formats/run_flags.hpp"
+#include "formats/commands/run_flags.hpp"
 #include "io/process.hpp"
 #include "model/node.hpp"
 #include "model/scale_request.hpp"
@@ -43,7 +43,7 @@ struct NodeOptions {
   bool no_dns = false;
 };
 
-/// For the commands that stay.
+/// The flags that the long-running commands, `server` and `join`, share.
 struct ServiceOptions {
   std::string log_level = "info";
   std::string log_format = "text";
@@ -74,7 +74,7 @@ struct ServerOptions {
 };
 Exit run_server(ServerOptions options);
 
-/// For the commands that stay: gives the signals that end them. Call it before any thread is made.
+/// Sets up logging for `server` or `join`, and returns the signals that end it. Call this before any thread is made.
 Signals prepare_to_serve(Loop& loop, const ServiceOptions& options);
 Exit until_stopped(Signals& stop);
 
@@ -103,7 +103,7 @@ struct TokenOptions {
   std::string name;
   std::string ttl;
 };
-/// Gives the token's text.
+/// Creates a Token, and returns its secret text.
 Task<Result<std::string>> create_token(Client& client, std::string name, json::object spec);
 Exit run_token_create(Client& client, TokenOptions options);
 Exit run_token_revoke(Client& client, Strings names);
@@ -137,7 +137,7 @@ struct FileOptions {
   std::string name;
   Strings profiles;
   Strings env_files;
-  /// Each as NAME=VALUE.
+  /// The values of `--set`, each as NAME=VALUE.
   Strings settings;
 };
 
@@ -210,7 +210,7 @@ Exit run_config_docker(Client& client, std::string folder);
 
 Exit run_rollout_status(Client& client, std::string workload, WaitOptions wait);
 Exit run_rollout_history(Client& client, std::string workload);
-struct SteerOptions {
+struct RolloutActionOptions {
   /// `undo`, `pause`, `resume` or `promote`.
   std::string action;
   std::string workload;
@@ -222,7 +222,7 @@ struct SteerOptions {
   bool never_asks = false;
   WaitOptions wait;
 };
-Exit run_rollout_action(Client& client, SteerOptions options);
+Exit run_rollout_action(Client& client, RolloutActionOptions options);
 
 struct RunOptions {
   RunFlags flags;

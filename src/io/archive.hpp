@@ -101,7 +101,7 @@ inline constexpr std::size_t longest_tar_headers = 32U << 10U;
 
 struct TarEntry {
   FileHeader header;
-  /// Empty if it is larger than the limit that was given.
+  /// The file's bytes. Empty if the file is larger than the limit that was given.
   std::string contents;
   std::string name;
 };

@@ -16,7 +16,7 @@ struct PortOwner {
   /// The host's ends of the container's other interfaces. It may answer from `address` through one of those.
   std::vector<std::uint32_t> other_ports;
 };
-/// By the interface number of the host's end.
+/// The owner of each port, by the interface number of the host's end.
 using BridgePorts = std::map<std::uint32_t, PortOwner>;
 
 /// The ports of a bridge whose other end is in another network namespace and has an address. It asks the kernel, so it
@@ -30,7 +30,7 @@ class LinkChanges {
   static Result<std::unique_ptr<LinkChanges>> open(Loop& loop);
   LinkChanges(Loop& loop, int fd) : socket_(loop, fd) {}
 
-  /// Ends once there has been a change since it last ended.
+  /// Waits until there has been a change since the last call returned.
   Task<> next();
 
  private:

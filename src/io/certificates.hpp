@@ -17,27 +17,27 @@ struct CertificateRequest {
   std::string public_key;
   Time now;
   Duration lifetime{};
-  /// The names and addresses at which it serves. With none it can only be a client.
+  /// The names and addresses at which the subject serves. With none, the certificate is only for a client.
   Strings hosts;
 };
 
 struct CertificateFacts {
   std::string name;
-  /// Of the whole certificate, and of its public key alone.
+  /// The fingerprints of the whole certificate, and of its public key alone.
   std::string fingerprint;
   std::string key_fingerprint;
   Time issued;
   Time expires;
-  /// As it is written, whoever has issued it.
+  /// The certificate's own notBefore, whoever has issued it.
   Time not_before;
 };
 
 inline constexpr Duration authority_lifetime = 50 * 365 * 24h;
 
 std::string make_private_key();
-/// The same one whenever `seed`, 32 secret bytes, is the same.
+/// Derives a private key from `seed`, which is 32 secret bytes. The same seed gives the same key.
 std::string derive_private_key(std::string_view seed);
-/// Of a key from the above, as RFC 7638 has it.
+/// The RFC 7638 thumbprint of a key from `make_private_key` or `derive_private_key`.
 std::string jwk_thumbprint(std::string_view private_key);
 Result<std::string> public_key_of(std::string_view private_key);
 Result<std::string> key_fingerprint(std::string_view public_key);
@@ -46,7 +46,7 @@ Credential make_authority(std::string_view name, Time now);
 Result<std::string> issue_certificate(const Credential& authority, const CertificateRequest& request);
 Result<CertificateFacts> read_certificate(std::string_view certificate);
 
-/// Written anew, so that nothing else that stood in either text is kept. It is an error unless the two belong together.
+/// Re-encodes the certificate and the key, dropping any other text in them. Fails unless the two belong together.
 Result<Credential> tidied(const Credential& credential);
 
 }  // namespace drover

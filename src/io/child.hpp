@@ -20,11 +20,12 @@ struct ProgramOutcome {
   std::string output;
   std::string errors;
 
-  /// The end of what it complained of, or else of its output, on one line.
+  /// The end of the program's standard error, or else of its output, on one line.
   std::string last_words() const;
 };
 
-/// The same with `input` on its standard input, which must outlive the task. An exit code other than 0 is no error.
+/// Like `run_program`, with `input` on standard input, which must outlive the task. An exit code other than 0 is no
+/// error.
 Task<Result<ProgramOutcome>> run_with_input(Strings words, std::string_view input);
 
 /// Starts a program that shares our standard error. The stream is its standard input and output, and destroying the

@@ -12,7 +12,7 @@ class Daemon {
   explicit Daemon(std::string pid_file) : pid_file_(std::move(pid_file)) {}
 
   const std::string& pid_file() const { return pid_file_; }
-  /// Nothing if it has ended, even if another process has that number by now.
+  /// The daemon's pid. Returns nothing once it has ended, even if another process has that number by now.
   std::optional<int> pid() const;
   void signal(int number) const;
 
@@ -22,7 +22,7 @@ class Daemon {
 
 /// The processes that have this text among their arguments.
 std::vector<int> processes_with_argument(std::string_view text);
-/// For a process that need not be our child.
+/// Waits for a process to exit. The process need not be our child.
 Task<> until_exit(int pid);
 
 }  // namespace drover

@@ -12,7 +12,7 @@ struct Endpoint {
 
   /// Reads `HOST:PORT` and `[IPV6]:PORT`.
   static Result<Endpoint> parse(std::string_view text);
-  /// One or more, with commas between them.
+  /// Reads one or more endpoints, with commas between them.
   static Result<std::vector<Endpoint>> parse_list(std::string_view text);
   std::string text() const;
 };

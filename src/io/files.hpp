@@ -26,12 +26,12 @@ class FileDescriptor {
   int fd_;
 };
 
-/// These stop after `limit` bytes and one more, so that the caller can tell that there were too many.
+/// Both readers stop after `limit` bytes and one more, so that the caller can tell that there were too many.
 Result<std::string> read_all(int fd, std::string_view name, std::size_t limit);
 Result<std::string> read_file(const std::string& path, std::size_t limit);
 
 Result<> write_all(int fd, std::string_view name, std::string_view bytes);
-/// Readable by its owner alone. After a crash the file is whole, or as it was before.
+/// Writes a file that only its owner can read. After a crash the file is whole, or as it was before.
 Result<> write_private_file(const std::string& path, std::string_view bytes);
 /// A file that only its owner can read, and that appears whole or not at all.
 class DraftFile {
@@ -54,12 +54,12 @@ class DraftFile {
   FileDescriptor file_;
 };
 
-/// For a file that need not outlast a crash of the host. Whoever opens it sees all of the old one or all of the new.
-/// Gives whether it differs from what was there.
+/// Replaces a file atomically but without fsync, for files that need not outlast a crash of the host. Returns true if
+/// the contents differ from what was there.
 Result<bool> update_file(const std::string& path, std::string_view bytes, int mode);
-/// With all that is in it.
+/// Removes a folder with all that is in it.
 void remove_folder(const std::string& path);
-/// It is no error if there is none.
+/// Removes a file. A missing file is no error.
 Result<> remove_file(const std::string& path);
 
 /// A new folder that only its owner can enter, and that goes with this.
@@ -77,9 +77,9 @@ class TemporaryFolder {
   std::string path_;
 };
 
-/// With its parents. If it is new, only its owner can enter it.
+/// Makes a folder and its parents. If the folder is new, only its owner can enter it.
 Result<> make_private_folder(const std::string& path);
-/// The same, but anyone can.
+/// Like `make_private_folder`, but anyone can enter the folder.
 Result<> make_public_folder(const std::string& path);
 /// Holds the lock for as long as the result lives. It is a conflict if another process has it.
 /// The file then says `holder`.
@@ -91,7 +91,7 @@ bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 /// The paths of the files in a folder and below it, in order. Hidden ones are left out.
 Result<Strings> files_under(const std::string& folder);
-/// In order.
+/// The names in a folder, sorted.
 Result<Strings> names_in_folder(const std::string& folder);
 
 }  // namespace drover

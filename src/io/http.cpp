@@ -67,8 +67,8 @@ Task<Result<std::string>> read_body(HttpReader& reader, TransferBudget::Share& s
 }
 
 /// Nothing if the client has gone, or has long been silent.
-Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const HttpDoor& door, Duration patience,
-                                                      TransferBudget::Share& share) {
+Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const HttpServerOptions& options,
+                                                      Duration patience, TransferBudget::Share& share) {
   if (co_await with_timeout(patience, reader.has_more()) != true) co_return std::nullopt;
   CO_TRY_LET(head, co_await unless(sleep(time_for_head), {Code::bad_request, "the request's head came too slowly"},
                                    reader.read_head()));
@@ -81,12 +81,12 @@ Task<Result<std::optional<HttpRequest>>> read_request(HttpReader& reader, const 
     if (!parameter.key.empty())
       request.query.emplace_back(unescape(parameter.key, true), unescape(parameter.value, true));
   }
-  if (door.is_upload != nullptr && door.is_upload(request)) request.upload = &reader;
+  if (options.is_upload != nullptr && options.is_upload(request)) request.upload = &reader;
   const std::int64_t length = parse_integer(request.headers.get("content-length")).value_or(0);
   if (request.upload == nullptr) {
     if (length > std::int64_t{largest_request}) co_return too_large();
-    if (door.screen && (length > harmless_size || !request.headers.get("transfer-encoding").empty()))
-      CO_TRY(door.screen(request));
+    if (options.screen && (length > harmless_size || !request.headers.get("transfer-encoding").empty()))
+      CO_TRY(options.screen(request));
   }
   if (lowercase(request.headers.get("expect")) == "100-continue")
     CO_TRY(co_await reader.write("HTTP/1.1 100 Continue\r\n\r\n"));
@@ -210,12 +210,12 @@ Task<Result<HttpResponse>> for_relaying(HttpResponse response) {
   co_return std::move(response);
 }
 
-Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door) {
+Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpServerOptions options) {
   HttpReader client(std::move(connection), HttpReader::Expecting::requests);
-  Duration patience = door.screen ? time_for_head : longest_idleness;
+  Duration patience = options.screen ? time_for_head : longest_idleness;
   for (bool again = true; again; patience = longest_idleness) {
-    auto share = std::make_unique<TransferBudget::Share>(door.budget);
-    Result<std::optional<HttpRequest>> request = co_await read_request(client, door, patience, *share);
+    auto share = std::make_unique<TransferBudget::Share>(options.budget);
+    Result<std::optional<HttpRequest>> request = co_await read_request(client, options, patience, *share);
     if (!request) {
       (void)co_await send_response(client, co_await handler(Failure(request.error())));
       co_return;
@@ -231,7 +231,8 @@ Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door
     again = client.may_keep_alive() && !response.stream && !has_upload;
     share.reset();
     const std::size_t size = response.body.size();
-    if (!co_await within_budget(door.budget, size, send_response(client, std::move(response), door.budget))) co_return;
+    if (!co_await within_budget(options.budget, size, send_response(client, std::move(response), options.budget)))
+      co_return;
   }
 }
 

@@ -25,14 +25,14 @@ class Pairs : public std::vector<std::pair<std::string, std::string>> {
 
 struct HttpRequest {
   std::string method = "GET";
-  /// As it is sent: each part that comes from a user goes through `escape_segment`.
+  /// The path as it is sent: each part that comes from a user must go through `escape_segment`.
   std::string path;
-  /// Not escaped.
+  /// The query's names and values, not escaped.
   Pairs query;
   /// Names are in lower case.
   Pairs headers;
   std::string body;
-  /// In place of `body`, and of any size. One that a server is given lasts until its handler returns.
+  /// A body of any size, in place of `body`. On a server, the stream lasts until the handler returns.
   Stream* upload = nullptr;
 };
 
@@ -58,17 +58,17 @@ Task<Result<HttpResponse>> for_relaying(HttpResponse response);
 /// A request that could not be read comes as an error, to be answered before the connection is closed.
 using HttpHandler = std::function<Task<HttpResponse>(Result<HttpRequest>)>;
 
-struct HttpDoor {
-  /// The body of a request for which it holds is left for the handler to read.
+struct HttpServerOptions {
+  /// Says which requests' bodies are left for the handler to read as a stream.
   bool (*is_upload)(const HttpRequest&) = nullptr;
-  /// Where strangers can connect: asked, with the head alone, before a large body is taken into memory.
+  /// For a port that strangers can reach: checks a request's head before a large body is taken into memory.
   std::function<Result<>(const HttpRequest&)> screen;
-  /// What the bodies of its requests and replies are charged to, if anything.
+  /// The budget that request and reply bodies are charged to, if any.
   TransferBudget* budget = nullptr;
 };
 
 /// Answers requests until the client closes the connection, or is too slow in sending one or in taking a whole reply.
 /// Uploads and streams have no time limit.
-Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpDoor door = {});
+Task<> serve_connection(StreamPtr connection, HttpHandler handler, HttpServerOptions options = {});
 
 }  // namespace drover

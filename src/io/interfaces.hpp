@@ -14,7 +14,7 @@ struct Interface {
   std::int64_t mtu = 0;
 };
 std::vector<Interface> interfaces();
-/// It is another number each time that one of this name is made. 0 if there is none.
+/// An interface's index, which is new each time an interface of this name is made. 0 if there is none.
 std::uint32_t interface_number(const std::string& name);
 
 struct HostRoute {
@@ -22,18 +22,18 @@ struct HostRoute {
   Subnet destination;
   std::string interface;
 };
-/// Those of the main table.
+/// The routes of the main table.
 std::vector<HostRoute> host_routes();
 
 /// The address from which this host would reach the server, if that is not on loopback. It sends nothing.
 Task<Ipv4> address_toward(Endpoint server);
-/// That of the interface with the default route, or failing that, of the first that is not for containers.
+/// The address of the interface with the default route, or else of the first that is not for containers.
 Ipv4 likeliest_address();
 
 enum class Sharing : std::uint8_t { alone, with_our_own };
 /// Whether the port could be listened on. `protocol` is "tcp" or "udp"; any other port counts as free.
 bool is_port_free(std::string_view protocol, std::int64_t port, Sharing sharing = Sharing::alone);
-/// It costs a pass over all of the host's connections.
+/// True if something listens on the TCP port. This costs a pass over all of the host's connections.
 bool has_tcp_listener(std::int64_t port);
 
 /// Tells the network namespace that we are in from any other on this host.

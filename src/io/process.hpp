@@ -18,10 +18,10 @@ class Signals {
   Pollable source_;
 };
 
-/// For a helper thread, so that signals go to the others.
+/// Blocks all signals on a helper thread, so that they go to the other threads.
 void block_all_signals();
 
-/// Nothing if it is unset or empty.
+/// Returns nothing if the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 std::string host_name();
 

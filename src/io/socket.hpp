@@ -10,7 +10,7 @@
 
 namespace drover {
 
-/// Takes a connected socket that does not block.
+/// Wraps, and takes ownership of, a connected non-blocking socket.
 StreamPtr socket_stream(Loop& loop, int fd);
 
 /// A stream, and its other end for a thread or a child to use.

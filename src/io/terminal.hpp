@@ -17,7 +17,7 @@ struct TerminalSize {
 bool is_terminal(int fd);
 std::optional<TerminalSize> terminal_size();
 
-/// While it lives, the terminal on standard input passes every key through and echoes none.
+/// While a RawTerminal lives, the terminal on standard input passes every key through and echoes none.
 class RawTerminal {
  public:
   RawTerminal();

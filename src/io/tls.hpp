@@ -7,12 +7,12 @@
 namespace drover {
 
 struct TlsSettings {
-  /// Ours, with the rest of its chain after it. A client may have none.
+  /// Our certificate, followed by the rest of its chain. A client may have none.
   Credential own;
   /// The other side's chain must end in one of these certificates. With none, in one of the system's.
   std::string authorities;
-  /// In place of those: the fingerprint of the authority, which the server then has to send along. Any server that it
-  /// has signed is good, at any address.
+  /// An alternative to `authorities`: the fingerprint of the authority, whose certificate the server must then send.
+  /// Any server that this authority has signed is accepted, at any address.
   std::string pin;
   /// For a probe, which only asks whether the server answers.
   bool accepts_any_server = false;
@@ -31,7 +31,7 @@ class Tls {
 
   /// A server that is not to be trusted is a `forbidden` error.
   Task<Result<StreamPtr>> connect(Endpoint server) const;
-  /// The same over a connection that has been made to it already.
+  /// Like `connect`, over a connection that is open already.
   Task<Result<StreamPtr>> secure(StreamPtr connection, Endpoint server) const;
   /// A client is let in whatever it shows, so that it can be told what is wrong.
   Task<Result<Secured>> accept(StreamPtr connection) const;

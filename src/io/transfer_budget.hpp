@@ -20,7 +20,7 @@ class TransferBudget {
     Share& operator=(const Share&) = delete;
     ~Share() { release(); }
 
-    /// From now on it holds this much. False if it is too large for the room that evicting others can make.
+    /// Sets the share's size. Returns false if evicting other shares cannot make room for it.
     bool hold(std::size_t bytes);
     /// The transfer is complete, so breaking it off would free nothing.
     void settle();
@@ -31,7 +31,7 @@ class TransferBudget {
 
     TransferBudget* budget_;
     std::size_t bytes_ = 0;
-    /// Set while it can be evicted.
+    /// The share's place in the eviction order. Set only while it can be evicted.
     std::optional<std::list<Share*>::iterator> place_;
     bool is_evicted_ = false;
     Signal evicted_;

@@ -19,12 +19,12 @@ class TurnMeter {
 
   static TurnMeter& of_this_thread();
 
-  /// What the thread has done before is no turn.
+  /// Starts measuring. What the thread has done before does not count as a turn.
   void start();
   /// Turns that are shorter than a millisecond may be counted together with the next.
   void end_turn();
 
-  /// Of the turns that have ended in the last `window`.
+  /// The longest of the turns that have ended in the last `window`.
   Span longest_within(Span window) const;
   std::int64_t stalls() const { return stalls_; }
 
@@ -36,7 +36,7 @@ class TurnMeter {
 
   std::chrono::steady_clock::time_point last_reading_;
   Span cpu_time_{};
-  /// Each is longer than all that follow it, and the others can never be the longest again.
+  /// The turns that are longer than every later one. No other turn can be the longest of a window again.
   std::deque<Turn> records_;
   std::int64_t stalls_ = 0;
 };

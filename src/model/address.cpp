@@ -8,7 +8,11 @@ struct AddressType final : ScalarType<T, AddressType<T>> {
   void read(const json::value& given, void* value, ValidationErrors& faults) const override {
     if (!expect(given.is_string(), "a string", given, faults)) return;
     const Result<T> parsed = T::parse(given.get_string());
-    parsed ? void(this->in(value) = *parsed) : faults.add(parsed.error().message);
+    if (parsed) {
+      this->in(value) = *parsed;
+    } else {
+      faults.add(parsed.error().message);
+    }
   }
   void write(const void* value, JsonWriter& out) const override { out.string(this->in(value).text()); }
   json::object schema() const override {

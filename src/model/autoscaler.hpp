@@ -50,7 +50,7 @@ struct ScalingPolicy {
   std::optional<SchedulePolicy> schedule;
   std::optional<WebhookPolicy> webhook;
 
-  /// Null unless it is a target or steps.
+  /// The metric of a `target` or `steps` policy, and null for the others.
   const Metric* metric() const;
 
   static void describe(Fields<ScalingPolicy>& fields);

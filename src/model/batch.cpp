@@ -4,14 +4,14 @@
 
 namespace drover {
 
-Template BatchSpec::applied_to(Template recipe) const {
-  for (const auto& [key, value] : labels) recipe.labels[key] = value;
-  for (auto* containers : {&recipe.init_containers, &recipe.containers}) {
+Template BatchSpec::applied_to(Template replica_template) const {
+  for (const auto& [key, value] : labels) replica_template.labels[key] = value;
+  for (auto* containers : {&replica_template.init_containers, &replica_template.containers}) {
     for (Container& container : *containers) {
       for (const auto& [name, value] : env) container.set_variable(name, value);
     }
   }
-  return recipe;
+  return replica_template;
 }
 
 void BatchSpec::describe(Fields<BatchSpec>& fields) {

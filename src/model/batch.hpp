@@ -11,8 +11,8 @@ struct BatchSpec {
   NameMap<std::string> env;
   Amendments terms;
 
-  /// With this batch's labels, and its variables in every container.
-  Template applied_to(Template recipe) const;
+  /// The template with this batch's labels, and with its variables in every container.
+  Template applied_to(Template replica_template) const;
   static void describe(Fields<BatchSpec>& fields);
 };
 

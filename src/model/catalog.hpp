@@ -63,7 +63,7 @@ struct Catalog : Resource<Catalog> {
   CatalogSpec spec;
   CatalogStatus status;
 
-  /// In a word or two.
+  /// The catalog's state in a word or two, for tables.
   std::string standing() const;
 
   static const Kind& info();
@@ -92,9 +92,9 @@ struct EntryOption {
   bool is_set_once = false;
   OptionCondition when;
 
-  /// The kind that its value names, if it does.
+  /// The kind of object that the option's value names, or null.
   const Kind* kind() const;
-  /// It never repeats a password.
+  /// What is wrong with `value` as an answer. The message never repeats a password.
   FieldError object_to(const std::string& value) const;
   static void describe(Fields<EntryOption>& fields);
 };
@@ -144,7 +144,7 @@ struct CatalogEntry : Resource<CatalogEntry> {
 /// For `yes`, `true`, `on` and their opposites, in any case.
 std::optional<bool> truth_of(std::string_view word);
 FieldError check_pattern(const std::string& pattern);
-/// Numbers count as numbers, and `1.0-rc1` comes before `1.0`.
+/// Compares versions. Digits compare as numbers, and `1.0-rc1` comes before `1.0`.
 bool is_earlier_version(std::string_view one, std::string_view other);
 
 }  // namespace drover

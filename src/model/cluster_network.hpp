@@ -40,7 +40,7 @@ struct ClusterNetworkSpec {
   std::int64_t wireguard_port = 7445;
 
   bool encrypts() const { return encryption != Encryption::none; }
-  /// The start of the range, which no node gets.
+  /// The addresses of Services: the start of the range, which no node gets.
   Subnet service_range() const {
     return {range.first, std::min(range.prefix + 6, static_cast<std::int32_t>(node_prefix))};
   }

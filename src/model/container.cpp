@@ -19,7 +19,11 @@ struct PortReferenceType final : ScalarType<PortReference, PortReferenceType> {
   }
   void write(const void* value, JsonWriter& out) const override {
     const auto number = parse_integer(in(value).text);
-    number ? out.integer(*number) : out.string(in(value).text);
+    if (number) {
+      out.integer(*number);
+    } else {
+      out.string(in(value).text);
+    }
   }
   json::object schema() const override { return {{"x-kubernetes-int-or-string", true}, {"format", "port"}}; }
 };

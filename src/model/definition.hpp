@@ -108,12 +108,12 @@ struct Definition : Resource<Definition> {
 
 /// The version that a custom kind has under this `apiVersion`, or else its stored one. Null for any other kind.
 const KindVersion* custom_version(const Kind& kind, std::string_view api_version = "");
-/// Null if it has no `scale` subresource.
+/// The paths of a kind's `scale` subresource, or null if it has none.
 const ScalePaths* scale_paths_of(const Kind& kind, std::string_view api_version = "");
-/// Those of a custom kind or of one of OAM's, without the name. None for the rest.
+/// The printer columns of a custom or OAM kind, without the name column. Empty for other kinds.
 std::vector<PrinterColumn> printer_columns_of(const Kind& kind, std::string_view api_version = "");
 
-/// They stand for the kinds of OAM that are compiled in, and are never stored.
+/// The definitions that stand for the compiled-in OAM kinds. They are never stored.
 const std::vector<ObjectPtr>& built_in_definitions();
 /// `PLURAL.GROUP`.
 std::string definition_name_of(const Kind& kind);

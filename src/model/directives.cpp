@@ -40,7 +40,11 @@ Result<bool> read_rule(std::string_view line, Amendments& into) {
     return keep_in(into.slots, number_in(line.substr(line.find_first_of(":=") + 1), 1, most_replicas));
   if (word != "constraint" && word != "affinity") return false;
   TRY_LET(rule, Rule::parse(rest));
-  (word == "affinity" ? into.affinity : into.constraints).push_back(std::move(rule));
+  if (word == "affinity") {
+    into.affinity.push_back(std::move(rule));
+  } else {
+    into.constraints.push_back(std::move(rule));
+  }
   return true;
 }
 

@@ -19,7 +19,7 @@ struct Directives {
   /// The lines that say nothing to Drover.
   Strings variables;
 
-  /// An error names the line.
+  /// Parses the `-e` values. An error names the line.
   static Result<Directives> parse(const Strings& lines);
 };
 

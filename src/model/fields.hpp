@@ -33,7 +33,7 @@ class StructType final : public Type {
   bool same(const void* one, const void* other) const override;
   json::object schema() const override;
 
-  /// Without the braces.
+  /// Writes the members without the enclosing braces.
   void write_members(const void* value, JsonWriter& out) const;
   /// The text of the field at a dotted path, or an error if no string, number or boolean stands there.
   Result<std::string> scalar_at(const void* value, std::string_view path) const;
@@ -63,7 +63,7 @@ class FieldOptions {
   FieldOptions format(std::string_view name) const { return set(field_.format, name); }
   FieldOptions range(std::int64_t least, std::int64_t most) const { return set(field_.range, std::pair(least, most)); }
 
-  /// `object_to` takes the value and returns an FieldError, or takes the value and the Faults to add to.
+  /// `object_to` takes the value and returns a FieldError, or takes the value and the ValidationErrors to add to.
   template <class Check>
   FieldOptions check(Check object_to) const {
     return set(field_.check, [object_to](const void* value, ValidationErrors& faults) {

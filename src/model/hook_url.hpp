@@ -17,11 +17,11 @@ struct HookUrl {
   /// The path and the query, as they are sent.
   std::string target;
 
-  /// Without a scheme it is http.
+  /// Parses a URL. One without a scheme is http.
   static Result<HookUrl> parse(std::string_view text, std::string_view what = "a hook's URL");
 };
 
-/// An empty one passes.
+/// Validates a hook's URL. An empty URL passes.
 FieldError check_hook_url(const std::string& url);
 
 /// Whether it is an IP address, in any notation, that reaches only the local link: clouds serve credentials there.

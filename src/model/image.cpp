@@ -148,7 +148,7 @@ std::string privacy_scope_of(std::string_view image) {
 }
 
 std::string pinned_name(std::string_view image, const ImagePin& pin, std::string_view architecture) {
-  // Its tag is named after its contents already.
+  // A built image's tag is already named after its contents.
   if (is_built_image(image)) return listed_image_name(image);
   const std::string* contents = lookup(pin.contents, architecture);
   if (pin.digest.empty() && contents == nullptr) return "";

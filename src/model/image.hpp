@@ -6,24 +6,24 @@ namespace drover {
 
 /// What an image's name meant when it was resolved. It has a digest, contents, or both.
 struct ImagePin {
-  /// The digest of its manifest in its registry. Empty for an image that exists only on nodes.
+  /// The digest of the image's manifest in its registry. Empty for an image that exists only on nodes.
   std::string digest;
   /// `ImageFacts::contents` by the architecture of the node that had it.
   NameMap<std::string> contents;
-  /// Those that it can be had for, as images name them. Empty if that is not known.
+  /// The architectures that the image exists for, as images name them. Empty if they are not known.
   Strings architectures;
   /// The node whose tag was read. Empty if the registry was asked.
   std::string node;
   /// Another node's tag takes over only if its image was built after this.
   Time newer_than;
-  /// It was read from containers that an earlier release started, and no apply has confirmed it yet.
+  /// The pin was read from containers that an earlier release started, and no apply has confirmed it yet.
   bool is_inherited = false;
 
   /// Whether both are known to be the same image.
   bool is_same_image(const ImagePin& other) const;
   /// Takes in what a later look at the same image has found of its architectures.
   void learn_from(const ImagePin& later);
-  /// True too if its architectures are not known.
+  /// True if the image runs on that architecture, or if its architectures are not known.
   bool runs_on(std::string_view node_architecture) const;
   /// `sha256:` and twelve digits, or `local:` and twelve for one that has no digest.
   std::string in_short() const;
@@ -46,7 +46,7 @@ struct UnresolvedImage {
 struct PrivateImage : Resource<PrivateImage> {
   /// What `privacy_scope_of` gives for the images that it covers.
   std::string scope;
-  /// The uid of each, by its name, so that a later namespace of that name inherits nothing.
+  /// Each allowed namespace's uid by its name, so that a later namespace of that name inherits nothing.
   NameMap<std::string> namespaces;
 
   static std::string name_for(std::string_view scope);
@@ -57,8 +57,8 @@ struct PrivateImage : Resource<PrivateImage> {
 /// What one engine says of one image.
 struct ImageFacts {
   std::string id;
-  /// A hash of its layers and its configuration. Unlike `id`, it is the same in Docker's classic image store and in
-  /// containerd's, and after a copy from one to the other.
+  /// A hash of the image's layers and configuration. Unlike `id`, the hash is the same in Docker's classic image store
+  /// and in containerd's, and after a copy from one to the other.
   std::string contents;
   Strings tags;
   /// Each as REPOSITORY@DIGEST.
@@ -69,7 +69,7 @@ struct ImageFacts {
 
   /// Reads the engine's reply to `GET /images/NAME/json`.
   static ImageFacts of(Peek inspected);
-  /// Its digest in the repository of `image`, or nothing if it did not come from there.
+  /// The image's digest in the repository of `image`, or nothing if it did not come from there.
   std::string digest_in(std::string_view image) const;
 };
 
@@ -77,7 +77,7 @@ struct ImageFacts {
 /// `x86_64`, and an image has Go's, such as `amd64`. True if either is empty.
 bool runs_natively(std::string_view node_architecture, std::string_view image_architecture);
 
-/// Without its tag and its digest, as an engine lists it.
+/// An image's name without its tag and digest, as an engine lists it.
 std::string repository_of(std::string_view image);
 /// The digest in a name such as `app@sha256:...`, or nothing.
 std::string digest_named_by(std::string_view image);

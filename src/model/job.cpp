@@ -8,7 +8,7 @@ namespace {
 constexpr std::int64_t most_at_once = 10'000;
 
 void check_job(const Job& job, ValidationErrors& faults) {
-  // Its Workload's name is longer by 4, and the names of a schedule's Jobs by 11.
+  // The name of a Job's Workload is longer by 4, and the names of a schedule's Jobs by 11.
   const std::size_t longest_name = job.spec.schedule ? 42 : 53;
   if (const FieldError objection = check_short_name(job.meta.name)) return faults.add("metadata.name", *objection);
   if (job.meta.name.size() > longest_name)

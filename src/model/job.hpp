@@ -38,7 +38,7 @@ struct JobSpec {
   Template replica_template;
 
   std::int64_t wanted() const { return completions.value_or(parallelism); }
-  /// That of the Workload that runs its replicas.
+  /// The spec of the Workload that runs the Job's replicas.
   WorkloadSpec workload_spec() const;
 
   static void describe(Fields<JobSpec>& fields);

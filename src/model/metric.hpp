@@ -27,7 +27,7 @@ struct Metric {
   bool is(std::string_view built_in) const { return !scrape && name == built_in; }
   /// `queue_length{queue="mail"}`.
   std::string title() const;
-  /// What samples of it are filed under.
+  /// The key that the metric's samples are stored under.
   std::string key() const { return scrape ? fmt::format("{}:{}{}", title(), scrape->port, scrape->path) : name; }
   void check(ValidationErrors& faults) const;
 

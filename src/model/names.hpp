@@ -14,9 +14,9 @@ inline constexpr std::string_view default_namespace = "default";
 inline constexpr std::string_view own_label_prefix = "drover.dev/";
 inline constexpr std::string_view simulated_label = "drover.dev/simulated";
 
-/// Up to 63 lower-case letters, digits and dashes, as in one part of a host name.
+/// Accepts up to 63 lower-case letters, digits and dashes, as in one part of a host name.
 FieldError check_short_name(std::string_view name);
-/// Up to 253, and dots too.
+/// Like `check_short_name`, but accepts up to 253 characters, and dots too.
 FieldError check_name(std::string_view name);
 FieldError check_label_key(std::string_view key);
 FieldError check_label_value(std::string_view value);
@@ -25,7 +25,7 @@ void check_labels(const Labels& labels, ValidationErrors& faults);
 void check_user_labels(const Labels& labels, ValidationErrors& faults);
 /// For labels that only an engine sees, which may be any text.
 void check_engine_labels(const Labels& labels, ValidationErrors& faults);
-/// Those of an engine's labels that an object can have too.
+/// The engine labels that are also valid on an object.
 Labels valid_labels_in(Labels labels);
 /// `text` if it is a short name of up to 50 characters, and otherwise one that looks like it and is its own.
 std::string short_name_from(std::string_view text);

@@ -34,18 +34,18 @@ struct Needs {
   Resources resources;
   std::vector<HostPort> ports;
   std::vector<Input> inputs;
-  /// The names of the Volumes that it mounts.
+  /// The names of the Volumes that the template mounts.
   Strings volumes;
   bool writes_volumes = false;
-  /// What else it writes on the node: host paths that are not shared, and volumes given through `docker:`.
+  /// What else the template writes on the node: host paths that are not shared, and volumes given through `docker:`.
   Strings host_data;
-  /// The Docker volumes that it names through `docker:`.
+  /// The Docker volumes that the template names through `docker:`.
   Strings engine_volumes;
-  /// The networks that it names through `docker:`.
+  /// The networks that the template names through `docker:`.
   Strings networks;
-  /// The same with `default_network`, and with its aliases in each.
+  /// Those networks and `default_network`, each with the replica's aliases there.
   NetworkAttachments network_attachments;
-  /// It takes all of a node's GPUs, or these among them.
+  /// The template takes all of a node's GPUs, or the ones in `gpus`.
   bool wants_all_gpus = false;
   Strings gpus;
 
@@ -56,7 +56,7 @@ struct Needs {
 struct HostBind {
   std::string path;
   bool read_only = false;
-  /// It is from `Binds`, for which the engine makes a folder that is missing.
+  /// The bind is from `Binds`, for which the engine creates a missing folder.
   bool creates = false;
 };
 

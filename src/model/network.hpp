@@ -19,7 +19,7 @@ struct NetworkSpec {
 struct Network : Resource<Network> {
   NetworkSpec spec;
 
-  /// What Docker's clients know it by, whatever it is on each node.
+  /// The id that Docker's clients know the network by, whatever its id is on each node.
   std::string docker_id() const;
   static const Kind& info();
   static void describe(Fields<Network>& fields);

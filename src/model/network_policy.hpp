@@ -26,7 +26,7 @@ struct LabelSelector {
   std::vector<LabelExpression> expressions;
 
   bool matches(const Labels& candidate) const;
-  /// As `kubectl get -l` takes it.
+  /// The selector as `kubectl get -l` takes it.
   std::string text() const;
   static void describe(Fields<LabelSelector>& fields);
 };
@@ -68,7 +68,7 @@ struct PolicyPort {
   static void describe(Fields<PolicyPort>& fields);
 };
 
-/// It allows what matches one of its peers and one of its ports. An empty list matches everything.
+/// A rule allows what matches one of its peers and one of its ports. An empty list matches everything.
 struct PolicyRule {
   std::vector<PolicyPeer> peers;
   std::vector<PolicyPort> ports;

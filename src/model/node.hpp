@@ -112,12 +112,12 @@ struct Node : Resource<Node> {
   bool is_simulated() const { return status.agent_labels.contains(simulated_label); }
 
   bool is_routed() const { return status.network.mode == NetworkMode::routed; }
-  /// By the label `proxy`, and without that, if it is a server's own.
+  /// True if the node runs the proxy: by its label `proxy`, and without that label, if it is a server's own node.
   bool is_proxy() const {
     const std::string* label = lookup(*meta.labels, "proxy");
     return is_routed() && (label != nullptr ? *label == "true" : !status.identity.joined && !is_simulated());
   }
-  /// One with the label `namespace` is kept for that.
+  /// A node with the label `namespace` is reserved for that namespace.
   bool is_open_to(std::string_view ns) const {
     const std::string_view kept_for = attribute("namespace");
     return kept_for.empty() || kept_for == ns;

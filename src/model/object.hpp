@@ -30,12 +30,12 @@ struct Kind {
   std::string description;
   /// Null for a kind that is not known at compile time.
   std::shared_ptr<Object> (*make)() = nullptr;
-  /// It is stored and backed up, and the API knows nothing of it.
+  /// Objects of this kind are stored and backed up, but the API does not serve them.
   bool is_internal = false;
   Strings categories;
   /// `workload`, `trait` or `scope`, if it is one of those to OAM.
   std::string oam_part;
-  /// Each a whole `apiVersion` that it is served under too.
+  /// The other whole `apiVersion`s that the kind is served under.
   Strings other_versions;
   /// Null unless it is a custom kind.
   std::shared_ptr<const Definition> definition;
@@ -45,11 +45,11 @@ struct Kind {
   std::string path(std::string_view ns = {}) const;
   Strings served_versions() const;
   bool answers_to(std::string_view api_version) const;
-  /// With those that its `oam_part` puts it in.
+  /// `categories`, with those that `oam_part` implies.
   Strings all_categories() const;
   /// Whether it is compiled in, and is OAM's or a ResourceClass.
   bool is_of_oam() const { return make != nullptr && !categories.empty(); }
-  /// In OpenAPI 3.
+  /// The kind's schema in OpenAPI 3.
   json::object schema(std::string_view api_version = {}) const;
 };
 
@@ -96,15 +96,15 @@ class Object {
   /// The text of the scalar at a dotted path, for field selectors.
   Result<std::string> field(std::string_view path) const;
 
-  /// The length of its JSON. It is measured once, so ask only when the object will not change again, and only on the
-  /// writer's thread.
+  /// The length of the object's JSON. The length is cached, so ask only when the object will not change again, and only
+  /// on the writer's thread.
   std::size_t stored_size() const;
   /// Spares `stored_size` its work, where the JSON is at hand anyway.
   void note_stored_size(std::size_t bytes) const {
     if (size_.bytes == 0) size_.bytes = bytes;
   }
 
-  /// Null if it is of another kind.
+  /// The object as a T, or null if it is of another kind.
   template <class T>
   const T* as() const {
     return kind_ == &T::info() ? static_cast<const T*>(this) : nullptr;

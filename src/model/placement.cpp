@@ -55,14 +55,14 @@ bool meets(const Node& node, const Rule& constraint) {
 bool Neighbour::is_meant_by(const Rule& affinity) const {
   if (affinity.key() == "container") return affinity.matches(name) || affinity.matches(workload);
   if (affinity.key() == "image") {
-    return std::ranges::any_of(recipe.containers, [&](const Container& container) {
+    return std::ranges::any_of(replica_template.containers, [&](const Container& container) {
       return affinity.matches(container.image) || affinity.matches(without_tag(container.image));
     });
   }
   const std::string* value = lookup(labels, affinity.key());
   // A container can have labels that an object cannot.
-  if (value == nullptr && !recipe.labels.contains(affinity.key()))
-    value = lookup(recipe.containers.front().docker.options().labels, affinity.key());
+  if (value == nullptr && !replica_template.labels.contains(affinity.key()))
+    value = lookup(replica_template.containers.front().docker.options().labels, affinity.key());
   return affinity.matches(value == nullptr ? std::string_view() : *value);
 }
 

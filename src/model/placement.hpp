@@ -21,7 +21,7 @@ struct Placement {
   /// Whether the node is open to the namespace, is among `nodes` and `groups`, and meets the hard constraints.
   bool admits(const Node& node, std::string_view ns) const;
   bool has_node_rules() const { return !nodes.empty() || !groups.empty() || !constraints.empty(); }
-  /// Whether it has a hard `!=` affinity, which binds those that come later too.
+  /// True if there is a hard `!=` affinity, which also keeps later replicas away.
   bool is_anti_affine_to() const;
 
   static void describe(Fields<Placement>& fields);
@@ -34,9 +34,9 @@ struct Neighbour {
   std::string_view name;
   std::string_view workload;
   const Labels& labels;
-  const Template& recipe;
+  const Template& replica_template;
 
-  /// Whether the rule's pattern matches it, be the rule negated or not.
+  /// True if the rule's pattern matches this replica, whether or not the rule is negated.
   bool is_meant_by(const Rule& affinity) const;
 };
 

@@ -15,7 +15,11 @@ struct PortionType final : ScalarType<CountOrPercent, PortionType> {
     in(value) = {number, is_percent};
   }
   void write(const void* value, JsonWriter& out) const override {
-    in(value).is_percent ? out.string(in(value).text()) : out.integer(in(value).number);
+    if (in(value).is_percent) {
+      out.string(in(value).text());
+    } else {
+      out.integer(in(value).number);
+    }
   }
   json::object schema() const override { return {{"x-kubernetes-int-or-string", true}, {"format", "count or %"}}; }
 };

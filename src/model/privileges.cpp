@@ -68,7 +68,7 @@ void check_log_options(NameMap<std::string> options, ValidationErrors& faults) {
     if (!is_among(option, "max-size max-file compress mode max-buffer-size tag labels labels-regex env env-regex"))
       refuse(option, "a log may have only the options of the json-file driver");
   }
-  // That buffer is in the engine's own memory.
+  // The log buffer is in the engine's own memory, where no container limit applies.
   if (options.contains("max-buffer-size") &&
       size_in_log_option(options["max-buffer-size"]).value_or(HUGE_VAL) > most_buffer_bytes)
     refuse("max-buffer-size", "a log's buffer must be a size of at most 16m");
@@ -98,10 +98,10 @@ class Inspector {
                                    what, allowance));
   }
 
-  void check_container(const Template& recipe, const Container& container) {
+  void check_container(const Template& replica_template, const Container& container) {
     for (std::size_t i = 0; i < container.mounts.size(); ++i) {
       const Mount& mount = container.mounts[i];
-      if (const std::optional<HostPath>& host = recipe.find_volume(mount.name)->host_path)
+      if (const std::optional<HostPath>& host = replica_template.find_volume(mount.name)->host_path)
         check_path(fmt::format("volumeMounts[{}]", i),
                    mount.sub_path.empty() ? host->path : qualified(host->path, mount.sub_path), mount.read_only);
     }
@@ -177,7 +177,11 @@ class Inspector {
     // The other options relabel the host's files or share mounts with it.
     if (parts.size() > 3 || (parts.size() == 3 && !is_among(parts[2], "ro rw"))) return refuse("Binds");
     const bool read_only = parts.size() == 3 && parts[2] == "ro";
-    cut(parts[0], '/') ? check_path("Binds", parts[0], read_only) : check_engine_volume("Binds", parts[0]);
+    if (cut(parts[0], '/')) {
+      check_path("Binds", parts[0], read_only);
+    } else {
+      check_engine_volume("Binds", parts[0]);
+    }
   }
 
   void check_mount(Peek mount) {
@@ -241,21 +245,21 @@ class Inspector {
 
 }  // namespace
 
-void check_privileges(const Template& recipe, const Allowance& allowed, ValidationErrors& faults,
+void check_privileges(const Template& replica_template, const Allowance& allowed, ValidationErrors& faults,
                       const NamespaceHoldings& own) {
-  for (const auto& [field, containers] :
-       {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
+  for (const auto& [field, containers] : {std::pair("initContainers", &replica_template.init_containers),
+                                          std::pair("containers", &replica_template.containers)}) {
     for (std::size_t i = 0; i < containers->size(); ++i) {
       const ValidationErrors::Inside inside(faults, fmt::format("{}[{}]", field, i));
-      Inspector(allowed, faults, own).check_container(recipe, (*containers)[i]);
+      Inspector(allowed, faults, own).check_container(replica_template, (*containers)[i]);
     }
   }
 }
 
-void check_container_limits(const Template& recipe, const Allowance& allowed, ValidationErrors& faults) {
+void check_container_limits(const Template& replica_template, const Allowance& allowed, ValidationErrors& faults) {
   if (allowed.privileged) return;
-  for (const auto& [field, containers] :
-       {std::pair("initContainers", &recipe.init_containers), std::pair("containers", &recipe.containers)}) {
+  for (const auto& [field, containers] : {std::pair("initContainers", &replica_template.init_containers),
+                                          std::pair("containers", &replica_template.containers)}) {
     for (std::size_t i = 0; i < containers->size(); ++i) {
       const ValidationErrors::Inside inside(faults, fmt::format("{}[{}]", field, i));
       check_limits_of((*containers)[i], allowed, faults);

@@ -12,7 +12,7 @@ struct RegistryLogin {
   std::string password;
   std::string identity_token;
 
-  /// As the Docker API takes it, in the body of `POST /auth`.
+  /// The login as the body of the Docker API's `POST /auth`.
   json::object for_engine() const;
   /// The value of the header X-Registry-Auth.
   std::string header() const;
@@ -22,7 +22,7 @@ struct RegistryLogin {
 std::string host_of_server(std::string_view server);
 /// The name of the Secret in which `drover registry login` keeps a namespace's login for a registry.
 std::string login_secret_name(std::string_view registry);
-/// With its port, if it has one.
+/// The host of an image's registry, with its port if it has one.
 std::string registry_of(std::string_view image);
 /// The login for the image's registry among the values of a Secret, if there is one.
 Result<std::optional<RegistryLogin>> login_for(std::string_view image, std::string_view secret,

@@ -16,7 +16,7 @@ struct Resources {
   std::int64_t cpu_millis = 0;
   std::int64_t memory_bytes = 0;
   std::int64_t replicas = 0;
-  /// None of these is 0.
+  /// The other resources, such as `gpu`. No entry is 0.
   NameMap<std::int64_t> counted;
 
   Resources& operator+=(const Resources& other);
@@ -25,7 +25,7 @@ struct Resources {
   friend Resources operator-(Resources one, const Resources& other) { return one -= other; }
   bool operator==(const Resources&) const = default;
 
-  /// In thousandths for `cpu`, and otherwise in whole units.
+  /// The amount of one resource: in thousandths for `cpu`, and otherwise in whole units.
   std::int64_t operator[](std::string_view name) const;
 
   /// The larger of each amount.

@@ -93,7 +93,8 @@ struct RolloutStatus {
   std::optional<RolloutWatch> watch;
 
   bool is_under_way() const { return phase != RolloutPhase::complete; }
-  /// It is on its way from a revision that has worked, so it may fail, and it alone brings in the new one.
+  /// True while the rollout moves away from a revision that has worked. Such a rollout can fail, and only the rollout
+  /// itself starts replicas of the new revision.
   bool is_on_trial() const { return is_under_way() && !is_rollback && !stable.empty(); }
 
   static void describe(Fields<RolloutStatus>& fields);
@@ -104,7 +105,7 @@ constexpr std::array<std::string_view, 5> names_of(VictimOrder /*unused*/) {
   return {"default", "oldest", "newest", "outdated", "busiestNode"};
 }
 
-/// With the value `true`, it sends a replica to the back of the line of victims.
+/// A replica that has this label with the value `true` is removed last.
 inline constexpr std::string_view busy_label = "drover.dev/busy";
 
 struct VictimPolicy {

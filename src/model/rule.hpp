@@ -16,7 +16,7 @@ class Rule {
   const std::string& value() const { return value_; }
   bool is_negated() const { return is_negated_; }
   bool is_soft() const { return is_soft_; }
-  /// As an affinity, it is not about a name or an image.
+  /// For an affinity: true if the key is a label, and not `container` or `image`.
   bool is_about_label() const { return key_ != "container" && key_ != "image"; }
 
   /// Whether the pattern matches, be the rule negated or not.

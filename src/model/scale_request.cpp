@@ -74,7 +74,7 @@ void ScaleSpec::describe(Fields<ScaleSpec>& fields) {
 }
 
 void ScaleAction::describe(Fields<ScaleAction>& fields) {
-  fields.add("action", &ScaleAction::deed, "What was done.").always();
+  fields.add("action", &ScaleAction::type, "What was done.").always();
   fields.add("namespace", &ScaleAction::ns, "For a victim in another namespace.");
   fields.add("workload", &ScaleAction::workload, "The replica's.");
   fields.add("replica", &ScaleAction::replica, "Its name.");

@@ -36,7 +36,7 @@ constexpr std::array<std::string_view, 7> names_of(ScaleActionType /*unused*/) {
 }
 
 struct ScaleAction {
-  ScaleActionType deed = ScaleActionType::added;
+  ScaleActionType type = ScaleActionType::added;
   std::string ns;
   std::string workload;
   std::string replica;
@@ -49,7 +49,7 @@ struct ScaleAction {
 /// What is left to do of one item, for one of the workloads that it matched.
 struct ScaleStep {
   std::int64_t item = 0;
-  /// Several are containers that stand alone, which count as one.
+  /// The workload to scale. Several names are stand-alone `docker run` containers, which count as one workload.
   Strings workloads;
   std::int64_t left = 0;
   std::string batch;

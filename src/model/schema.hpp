@@ -10,10 +10,11 @@ namespace drover {
 /// Removes what the schema does not know, and gives those paths. A null that it does not allow goes too.
 Strings prune_to(Peek schema, json::value& document);
 void fill_defaults(Peek schema, json::value& document);
-/// What is as it was `before` passes, so that a stricter schema does not freeze an object.
+/// Validates a document. A value that is unchanged from `before` passes, so that a stricter schema does not freeze an
+/// object.
 void check_against(Peek schema, const json::value& document, const json::value* before, ValidationErrors& faults);
 
-/// For the schema itself.
+/// Validates the schema itself.
 void check_schema(const json::object& schema, ValidationErrors& faults);
 
 }  // namespace drover

@@ -23,7 +23,11 @@ struct RouteTlsType final : ScalarType<RouteTls, RouteTlsType> {
     in(value).secret = named.secret;
   }
   void write(const void* value, JsonWriter& out) const override {
-    in(value).secret.empty() ? out.string("auto") : out.value(json::object{{"secret", in(value).secret}});
+    if (in(value).secret.empty()) {
+      out.string("auto");
+    } else {
+      out.value(json::object{{"secret", in(value).secret}});
+    }
   }
   json::object schema() const override {
     return {{"format", "auto-or-object"}, {"properties", type_of<NamedSecret>().schema().at("properties")}};

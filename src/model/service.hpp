@@ -41,7 +41,7 @@ struct Route {
   bool has_auto_tls() const { return tls && tls->secret.empty(); }
   /// The Secret that its certificate is in. Empty if it has no TLS.
   std::string secret() const { return has_auto_tls() ? "tls-" + host : tls.value_or(RouteTls()).secret; }
-  /// Without a slash at its end, so that `/` is empty.
+  /// The path without a trailing slash, so that `/` is empty.
   std::string_view prefix() const {
     return std::string_view(path).substr(0, path.size() - (path.ends_with('/') ? 1 : 0));
   }
@@ -73,7 +73,7 @@ struct ServiceSpec {
   bool is_only_on_networks() const { return !networks.empty() && ports.empty(); }
   /// The Service's port that the route leads to.
   std::int64_t port_of(const Route& route) const { return route.port != 0 ? route.port : ports.front().port; }
-  /// Those that it publishes on every node.
+  /// The ports that the Service publishes on every node.
   std::vector<HostPort> published() const;
 
   static void describe(Fields<ServiceSpec>& fields);
@@ -89,7 +89,7 @@ struct Service : Resource<Service> {
   ServiceSpec spec;
   ServiceStatus status;
 
-  /// Each way to reach it, in words.
+  /// Each way to reach the Service, in words.
   Strings addresses(const ProxySettings& proxy) const;
 
   static const Kind& info();

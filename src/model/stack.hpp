@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// Its value is the name of the Stack, in the same namespace, that an object is a member of.
+/// The label whose value names the Stack, in the same namespace, that an object is a member of.
 inline constexpr const char* stack_label = "drover.dev/stack";
 /// A document with this annotation only adds to its object: `apply` takes nothing away, and remembers nothing of it.
 inline constexpr const char* merge_annotation = "drover.dev/merge";
@@ -81,9 +81,9 @@ struct StackClaim {
   static void describe(Fields<StackClaim>& fields);
 };
 
-/// What grants or holds other things is never deleted along with them.
+/// False for kinds that grant rights or hold other objects, which must never be deleted along with a Stack.
 bool can_be_stacked(const Object& object);
-/// Empty if it is in none.
+/// The name of the object's Stack, or an empty one.
 std::string_view stack_of(const Object& object);
 
 }  // namespace drover

@@ -72,7 +72,7 @@ struct TemplateVolume {
   std::optional<ConfigMapFiles> config_map;
   std::optional<PerReplica> per_replica;
 
-  /// The Volume that it stands for, if it is one.
+  /// The name of the Volume that this entry mounts, if it mounts one.
   std::optional<std::string> volume_name() const;
   const Files* files() const;
   /// Whether it is a Docker volume that containers may write to, and so may put links in.
@@ -94,11 +94,11 @@ struct Template {
 
   /// The init containers, then the others.
   std::vector<const Container*> all_containers() const;
-  /// The one that a container asks for through `docker:`, or nothing.
+  /// The `NetworkMode` that a container asks for through `docker:`, or an empty one.
   std::string network_mode() const;
   /// Those of the first container that has any, which then hold for all.
   ContainerDns dns_settings() const;
-  /// The names of the Volumes that tie its replicas to a node, mounted or not.
+  /// The names of the Volumes that keep the template's replicas on a node, mounted or not.
   Strings volume_names() const;
   const TemplateVolume* find_volume(std::string_view name) const;
   static void describe(Fields<Template>& fields);

@@ -33,7 +33,7 @@ struct SchedulingTerms {
   Placement placement;
   StopPolicy stop;
 
-  /// For Terms, and for what is derived from it.
+  /// Describes SchedulingTerms, and the structs that derive from it.
   template <class T>
   static void describe(Fields<T>& fields) {
     fields
@@ -57,9 +57,9 @@ struct SchedulingTerms {
   }
 };
 
-/// Changes to some Terms. What is not given stays as it is.
+/// Overrides for some SchedulingTerms. What is not given stays as it is.
 struct Amendments {
-  /// These take the place of the rules on the same keys.
+  /// These rules replace the rules on the same keys.
   std::vector<Rule> constraints;
   std::vector<Rule> affinity;
   std::optional<std::int64_t> slots;

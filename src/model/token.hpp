@@ -40,7 +40,7 @@ struct TokenText {
   std::string name;
   std::string secret;
 
-  /// An error does not repeat the text.
+  /// Parses a token. An error never repeats the text, which is secret.
   static Result<TokenText> parse(std::string_view text);
   std::string text() const;
   std::string hash() const;

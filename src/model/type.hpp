@@ -24,7 +24,7 @@ class Type {
   virtual void read(const json::value& given, void* value, ValidationErrors& faults) const = 0;
   virtual void write(const void* value, JsonWriter& out) const = 0;
   virtual bool same(const void* one, const void* other) const = 0;
-  /// In OpenAPI 3.
+  /// The type's schema in OpenAPI 3.
   virtual json::object schema() const = 0;
 };
 
@@ -117,7 +117,11 @@ struct MaybeType : TypeFor<Holder, TypeOf<Holder>> {
   }
   void write(const void* value, JsonWriter& out) const override {
     const Holder& held = this->in(value);
-    held ? type_of<T>().write(&*held, out) : out.value(nullptr);
+    if (held) {
+      type_of<T>().write(&*held, out);
+    } else {
+      out.value(nullptr);
+    }
   }
   bool same(const void* one, const void* other) const override {
     const Holder& left = this->in(one);

@@ -18,7 +18,11 @@ struct CountType final : ScalarType<Count, CountType> {
       faults.add(fmt::format("{} is outside the limits of 0 to {}", in(value).number, most_replicas));
   }
   void write(const void* value, JsonWriter& out) const override {
-    in(value).is_auto ? out.string("auto") : out.integer(in(value).number);
+    if (in(value).is_auto) {
+      out.string("auto");
+    } else {
+      out.integer(in(value).number);
+    }
   }
   json::object schema() const override { return {{"x-kubernetes-int-or-string", true}, {"format", "count"}}; }
 };
@@ -194,9 +198,15 @@ void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
              "Up to 16 nodes that lately failed to start a replica. They come last.");
 }
 
+Labels Workload::replica_labels() const {
+  Labels labels = spec.replica_template.labels;
+  labels.emplace("app", meta.name);
+  return labels;
+}
+
 Template Workload::full_template() const {
   Template full = spec.replica_template;
-  full.labels.emplace("app", meta.name);
+  full.labels = replica_labels();
   return full;
 }
 

@@ -66,7 +66,7 @@ struct WorkloadSpec : SchedulingTerms {
 
   /// How many replicas one share should have, given how many it has. Not for `auto`.
   std::int64_t desired(std::int64_t present) const;
-  /// The same before the bounds, and before any batches are added.
+  /// The wanted count before the bounds apply, and before any batches are added.
   std::int64_t unbounded(std::int64_t present) const {
     return replicas.value_or(Count{at_least || at_most ? present : 1}).number;
   }
@@ -126,9 +126,11 @@ struct Workload : Resource<Workload> {
   WorkloadSpec spec;
   WorkloadStatus status;
 
+  /// The template's labels, with the workload's name as the default for `app`.
+  Labels replica_labels() const;
   /// The template, with the default `app` label.
   Template full_template() const;
-  /// The other way round.
+  /// The inverse of `full_template`: removes the default `app` label.
   Template without_defaults(Template full) const;
 
   static const Kind& info();

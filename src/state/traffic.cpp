@@ -8,8 +8,7 @@ namespace drover {
 ObjectSet<Service> services_of(const State& state, const Workload& workload) {
   Replica like;
   like.meta.ns = workload.meta.ns;
-  like.meta.labels = Shared(workload.spec.replica_template.labels);
-  like.meta.labels.edit().emplace("app", workload.meta.name);
+  like.meta.labels = Shared(workload.replica_labels());
   return state.services_selecting(like);
 }
 

@@ -26,7 +26,7 @@ class Election {
   /// Lets another take over at once.
   Task<> resign();
 
-  /// By this host's clock. Only `fence` is proof.
+  /// True while the lease lasts by this host's clock. Only `fence` is proof of leadership.
   bool seems_to_lead() const { return loop_.uptime() < leads_until_; }
 
   /// A condition for transactions that holds only during this term.

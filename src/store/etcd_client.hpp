@@ -41,7 +41,7 @@ class EtcdClient {
   EtcdSettings settings_;
   std::string token_;
   std::size_t current_ = 0;
-  /// To the current member.
+  /// Idle connections to the current member.
   std::vector<StreamPtr> idle_;
 };
 
@@ -49,12 +49,12 @@ class EtcdClient {
 namespace etcd {
 
 json::object put(std::string_view key, std::string_view value, std::int64_t lease = 0);
-/// With an `end`, these are about all keys from `key` up to that.
+/// With an `end`, `get` and `erase` cover all keys from `key` up to `end`.
 json::object get(std::string_view key, std::string_view end = {});
 json::object erase(std::string_view key, std::string_view end = {});
 
 json::object has_value(std::string_view key, std::string_view value);
-/// With 0: the key does not exist.
+/// A condition on the key's last write. Revision 0 means that the key does not exist.
 json::object was_written_at(std::string_view key, std::int64_t revision);
 
 std::int64_t number(Peek field);

@@ -27,11 +27,12 @@ std::string part_key(std::int64_t entry, std::size_t part = 0);
 std::int64_t entry_of(std::string_view part_key);
 
 struct Head {
-  /// The last of the log that counts.
+  /// The last log entry that counts.
   std::int64_t entry = 0;
   std::int64_t revision = 0;
 
-  /// Never the same twice, so that a writer can tell whether the head in etcd is its own.
+  /// The head's value in etcd. The text is unique each time, so that a writer can tell whether the stored head is its
+  /// own.
   std::string text() const;
   static Result<Head> parse(std::string_view text);
 };

@@ -28,7 +28,8 @@ class EtcdStore final : public Store {
                                                std::int64_t page);
   /// Plays the entries after `entry`. False if the first of them has been dropped.
   Task<Result<bool>> play_log(std::int64_t entry, const Moment& moment, etcd::Changes& changes);
-  /// Done only if this server leads and the head is as it last saw it. It moves the head to `next`, if that is given.
+  /// Runs `operation` only if this server leads and the head is as it last saw it. Moves the head to `next`, if that is
+  /// given.
   Task<Result<>> write(json::object operation, std::optional<etcd::Head> next);
   Task<Result<>> begin_writing();
 

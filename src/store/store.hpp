@@ -23,17 +23,17 @@ struct Record {
 };
 
 struct Snapshot {
-  /// The one given with the last commit, or 0.
+  /// The revision of the last commit, or 0.
   std::int64_t revision = 0;
   std::vector<Record> records;
-  /// Otherwise it has only what has changed.
+  /// False if the snapshot has only what has changed since the last load.
   bool is_whole = true;
   Strings erased;
 };
 
 struct Write {
   std::string key;
-  /// Nothing, to delete the key.
+  /// The new value, or nothing to delete the key.
   std::optional<std::string> value;
 };
 

@@ -20,7 +20,7 @@ class Rendered {
     };
     result = render("c/a", {.stack = "s", .ns = "default", .answers = std::move(answers), .with = std::move(with)},
                     {find, [](const std::string&, const std::string&) { return json::object(); },
-                     [](const Kind&, const std::string&) { return Holder::nobody; }, [] { return "Generated"; }});
+                     [](const Kind&, const std::string&) { return Ownership::nobody; }, [] { return "Generated"; }});
     if (!result.verdict) error = result.verdict.error().message;
   }
 

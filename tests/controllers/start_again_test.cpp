@@ -18,7 +18,7 @@ TEST(StartAgain, NotPastAtMostWhileAnotherIsStopping) {
 
   EXPECT_EQ(bench.scale(start_one).phase, ScalePhase::failed);
   bench.settle("web");
-  EXPECT_EQ(bench.scale(start_one).actions.at(0).deed, ScaleActionType::started);
+  EXPECT_EQ(bench.scale(start_one).actions.at(0).type, ScaleActionType::started);
 }
 
 TEST(StartAgain, NotWhileTheFloorHoldsUpMoreThanTheCount) {
@@ -45,7 +45,7 @@ TEST(StartAgain, OneOfAnOlderTemplateSeizesNothing) {
   const ScaleStatus status = bench.scale(start_one);
 
   ASSERT_THAT(status.actions, SizeIs(1));
-  EXPECT_EQ(status.actions[0].deed, ScaleActionType::added);
+  EXPECT_EQ(status.actions[0].type, ScaleActionType::added);
 }
 
 TEST(StartAgain, ALateReportOfOneStopDoesNotEndTheNext) {

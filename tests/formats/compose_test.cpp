@@ -1,6 +1,6 @@
 #include "formats/compose/project.hpp"
 #include "formats/compose/variables.hpp"
-#include "formats/ignore_file.hpp"
+#include "formats/docker_build/ignore_file.hpp"
 #include "support/reading.hpp"
 
 namespace drover {

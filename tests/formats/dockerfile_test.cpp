@@ -1,4 +1,4 @@
-#include "formats/dockerfile.hpp"
+#include "formats/docker_build/dockerfile.hpp"
 
 #include "support/expect.hpp"
 

@@ -1,4 +1,4 @@
-#include "formats/scale_command.hpp"
+#include "formats/commands/scale_command.hpp"
 
 #include "support/expect.hpp"
 

@@ -3,7 +3,7 @@
 #include "base/json_patch.hpp"
 #include "cluster/relations.hpp"
 #include "controllers/workloads/rollouts.hpp"
-#include "formats/shell_words.hpp"
+#include "formats/commands/shell_words.hpp"
 #include "scheduler/filter_summary.hpp"
 #include "state/stacks.hpp"
 

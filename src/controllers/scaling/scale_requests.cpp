@@ -267,7 +267,7 @@ class Progress {
 void list_later_seizures(Transaction& transaction, const std::string& ns, ScaleStatus& status) {
   Summary all{.ns = ns};
   for (const ScaleAction& action : status.actions) {
-    if (action.deed == ScaleActionType::seized)
+    if (action.type == ScaleActionType::seized)
       all.seizures.push_back({action.ns.empty() ? ns : action.ns, action.workload, action.replica});
   }
   const std::size_t known = all.seizures.size();

@@ -7,8 +7,9 @@ constexpr std::size_t most_parts = 64;
 
 class PartGatherer {
  public:
-  PartGatherer(std::deque<Part>& parts, const Wishes& wishes, const RenderLookups& lookups, Strings& optional)
-      : parts_(parts), wishes_(wishes), lookups_(lookups), optional_(optional) {}
+  PartGatherer(std::deque<Part>& parts, const InstallRequest& install_request, const RenderLookups& lookups,
+               Strings& optional)
+      : parts_(parts), install_request_(install_request), lookups_(lookups), optional_(optional) {}
 
   Result<Part*> add(const std::string& key, const std::string& id) {
     if (std::ranges::count(chain_, id) > 0)
@@ -22,7 +23,7 @@ class PartGatherer {
     Result<Entry> entry = lookups_.entry(id).and_then(read_again);
     if (!entry && chain_.empty()) return Failure(entry.error());
     if (!entry) return fail(Code::invalid, "{} depends on {}: {}", chain_.back(), id, entry.error().message);
-    Part part{key, key.empty() ? wishes_.stack : tidy_name(fmt::format("{}-{}", wishes_.stack, key)),
+    Part part{key, key.empty() ? install_request_.stack : tidy_name(fmt::format("{}-{}", install_request_.stack, key)),
               std::move(*entry)};
     chain_.push_back(id);
     for (const EntryDependency& dependency : part.entry.spec.dependencies) TRY(add_dependency(part, dependency));
@@ -36,7 +37,7 @@ class PartGatherer {
   Result<> add_dependency(Part& part, const EntryDependency& dependency) {
     if (dependency.is_optional && std::ranges::count(optional_, dependency.name) == 0)
       optional_.push_back(dependency.name);
-    if (dependency.is_optional && std::ranges::count(wishes_.with, dependency.name) == 0) return {};
+    if (dependency.is_optional && std::ranges::count(install_request_.with, dependency.name) == 0) return {};
     TRY_LET(other,
             add(dependency.name,
                 cut(dependency.entry, '/') ? dependency.entry : qualified(part.entry.spec.catalog, dependency.entry)));
@@ -50,7 +51,7 @@ class PartGatherer {
   }
 
   std::deque<Part>& parts_;
-  const Wishes& wishes_;
+  const InstallRequest& install_request_;
   const RenderLookups& lookups_;
   Strings& optional_;
   Strings chain_;
@@ -58,9 +59,9 @@ class PartGatherer {
 
 }  // namespace
 
-Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const Wishes& wishes,
+Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const InstallRequest& install_request,
                       const RenderLookups& lookups, Strings& optional) {
-  TRY(PartGatherer(parts, wishes, lookups, optional).add("", id));
+  TRY(PartGatherer(parts, install_request, lookups, optional).add("", id));
   return {};
 }
 

@@ -21,14 +21,15 @@ struct Part {
 };
 
 /// The entry and all that it depends on, each after what it needs. An error names a cycle or what is missing.
-Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const Wishes& wishes,
+Result<> gather_parts(std::deque<Part>& parts, const std::string& id, const InstallRequest& install_request,
                       const RenderLookups& lookups, Strings& optional);
 
 /// Resolves each option and placeholder when it is first needed. The results hold tokens, which `ValueTokens` later
 /// replaces.
 class Values {
  public:
-  Values(const std::deque<Part>& parts, const Wishes& wishes, const RenderLookups& lookups, Rendering& result);
+  Values(const std::deque<Part>& parts, const InstallRequest& install_request, const RenderLookups& lookups,
+         Rendering& result);
 
   std::optional<Filling> of_option(const Part& part, const EntryOption& option);
   /// The value of a key of the entry's `provides`, or of `name`, `host` or `port`.
@@ -69,7 +70,7 @@ class Values {
   bool enter(const std::string& field);
 
   const std::deque<Part>& parts_;
-  const Wishes& wishes_;
+  const InstallRequest& install_request_;
   const RenderLookups& lookups_;
   Rendering& result_;
   /// A pseudo-part that holds the options of the whole Stack.

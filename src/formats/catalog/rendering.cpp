@@ -20,18 +20,19 @@ FileSet files_of(const EntrySpec& spec) {
 
 class PartWriter {
  public:
-  PartWriter(Part& part, const std::deque<Part>& all, const Wishes& wishes, Values& values)
+  PartWriter(Part& part, const std::deque<Part>& all, const InstallRequest& install_request, Values& values)
       : part_(part),
         all_(all),
-        wishes_(wishes),
+        install_request_(install_request),
         values_(values),
         files_(files_of(part.entry.spec), nowhere),
         // A Compose project's networks are the cluster's, so its name must be too.
-        conversion_(files_,
-                    {.name = wishes.ns == default_namespace ? part.name : fmt::format("{}-{}", wishes.ns, part.name),
-                     .can_seed = false}),
+        conversion_(files_, {.name = install_request.ns == default_namespace
+                                         ? part.name
+                                         : fmt::format("{}-{}", install_request.ns, part.name),
+                             .can_seed = false}),
         diagnostics_(conversion_.diagnostics) {
-    files_.ns = wishes.ns;
+    files_.ns = install_request.ns;
     files_.confines = true;
   }
 
@@ -79,7 +80,7 @@ class PartWriter {
         return other.kind() == Volume::info().name && other.name() == value->text;
       };
       // A Volume that is named after the Stack was left by an earlier install.
-      const bool is_borrowed = lookups.holder(Volume::info(), value->text) == Holder::another &&
+      const bool is_borrowed = lookups.holder(Volume::info(), value->text) == Ownership::another &&
                                value->text != tidy_name(fmt::format("{}-{}", part_.name, option.name), 100);
       if (!is_borrowed && std::ranges::none_of(result.documents, is_it) &&
           std::ranges::none_of(conversion_.documents, is_it))
@@ -129,7 +130,7 @@ class PartWriter {
     };
     if (kind != nullptr && (!kind->namespaced || kind == &Quota::info() || kind == &Catalog::info()))
       refuse("an entry cannot make one");
-    if (!ns.empty() && ns != wishes_.ns) refuse("an entry makes things only in its Stack's namespace");
+    if (!ns.empty() && ns != install_request_.ns) refuse("an entry makes things only in its Stack's namespace");
     if (only_adds(document.body)) refuse("an entry cannot change what is not its own");
     if (to_json(document.body).find(fmt::format("\"{}", nowhere)) != std::string::npos)
       refuse("it would write to a folder beside the entry's files; use a named volume");
@@ -148,9 +149,9 @@ class PartWriter {
     if (!is_among(document.kind(), "Workload Job")) return;
     std::set<const Part*> seen;
     for (const auto& [key, other] : part_.needs) await(document, *other, seen);
-    if (!wishes_.pull_secret.empty())
-      append_at(document.spec(), "template.imagePullSecrets", string_map({{"name", wishes_.pull_secret}}));
-    for (const std::string& rule : wishes_.constraints)
+    if (!install_request_.pull_secret.empty())
+      append_at(document.spec(), "template.imagePullSecrets", string_map({{"name", install_request_.pull_secret}}));
+    for (const std::string& rule : install_request_.constraints)
       append_at(document.spec(), "placement.constraints", json::string(rule));
     const auto first = std::ranges::find_if(all_, [](const Part& other) { return !other.workloads.empty(); });
     if (first != all_.end() && truth_of(all_.back().entry.root->text_at({"collocate"})) == true)
@@ -160,34 +161,36 @@ class PartWriter {
 
   Part& part_;
   const std::deque<Part>& all_;
-  const Wishes& wishes_;
+  const InstallRequest& install_request_;
   Values& values_;
   FilesInMemory files_;
   Conversion conversion_;
   Diagnostics& diagnostics_;
 };
 
-Document secret_with(const NameMap<std::string>& passwords, const Wishes& wishes, const Part& root) {
+Document secret_with(const NameMap<std::string>& passwords, const InstallRequest& install_request, const Part& root) {
   Document secret{{{"apiVersion", "v1"}, {"kind", "Secret"}}, {{"", root.entry.root}}};
-  slot_at(secret.body, "metadata.name") = passwords_of(wishes.stack);
+  slot_at(secret.body, "metadata.name") = passwords_of(install_request.stack);
   object_in(secret.body, "metadata.annotations")[kept_with_data_annotation] = root.entry.spec.name;
   secret.body["stringData"] = string_map(passwords);
   return secret;
 }
 
-Result<> write_all_parts(const std::string& id, const Wishes& wishes, const RenderLookups& lookups, Rendering& result) {
+Result<> write_all_parts(const std::string& id, const InstallRequest& install_request, const RenderLookups& lookups,
+                         Rendering& result) {
   std::deque<Part> parts;
-  TRY(gather_parts(parts, id, wishes, lookups, result.optional));
-  Values values(parts, wishes, lookups, result);
+  TRY(gather_parts(parts, id, install_request, lookups, result.optional));
+  Values values(parts, install_request, lookups, result);
   std::vector<Cause> faults;
   for (Part& part : parts) {
     result.parts.emplace_back(part.name, part.entry.spec);
-    const Result<> written = PartWriter(part, parts, wishes, values).write(lookups, result);
+    const Result<> written = PartWriter(part, parts, install_request, values).write(lookups, result);
     for (const Cause& cause : written ? std::vector<Cause>() : written.error().causes) faults.push_back(cause);
   }
   result.provided = values.all_provided_by(parts.back());
   for (auto& [key, value] : result.provided) value = values.value_tokens.reveal(value);
-  if (!values.passwords.empty()) result.documents.push_front(secret_with(values.passwords, wishes, parts.back()));
+  if (!values.passwords.empty())
+    result.documents.push_front(secret_with(values.passwords, install_request, parts.back()));
   // What else is wrong most often comes of those.
   if (std::vector<Cause> in_answers = values.finish(); !in_answers.empty()) faults = std::move(in_answers);
   if (faults.empty()) return {};
@@ -196,9 +199,9 @@ Result<> write_all_parts(const std::string& id, const Wishes& wishes, const Rend
 
 }  // namespace
 
-Rendering render(const std::string& id, const Wishes& wishes, const RenderLookups& lookups) {
+Rendering render(const std::string& id, const InstallRequest& install_request, const RenderLookups& lookups) {
   Rendering result;
-  result.verdict = write_all_parts(id, wishes, lookups, result);
+  result.verdict = write_all_parts(id, install_request, lookups, result);
   return result;
 }
 

@@ -10,7 +10,7 @@
 namespace drover::catalog {
 
 /// What a user asks for. Answers are by `option`, or by `dependency.option`.
-struct Wishes {
+struct InstallRequest {
   std::string stack;
   std::string ns;
   /// `answers` are given now, and `recorded` are those that the Stack has stored.
@@ -29,7 +29,7 @@ struct Wishes {
   Strings constraints;
 };
 
-enum class Holder : std::uint8_t { nobody, this_stack, another };
+enum class Ownership : std::uint8_t { nobody, this_stack, another };
 
 /// What rendering needs of the world.
 struct RenderLookups {
@@ -38,7 +38,7 @@ struct RenderLookups {
   /// The image's config, which is empty if it cannot be had. `part` is the name of what runs it.
   std::function<json::object(const std::string& part, const std::string& image)> image_config;
   /// Who has the object of this name in the namespace.
-  std::function<Holder(const Kind& kind, const std::string& name)> holder;
+  std::function<Ownership(const Kind& kind, const std::string& name)> holder;
   std::function<std::string()> new_password;
 };
 
@@ -69,7 +69,7 @@ struct Rendering {
   Result<> verdict;
 };
 
-Rendering render(const std::string& id, const Wishes& wishes, const RenderLookups& lookups);
+Rendering render(const std::string& id, const InstallRequest& install_request, const RenderLookups& lookups);
 
 /// The Secret that has a Stack's passwords, by their options' names.
 std::string passwords_of(std::string_view stack);

@@ -28,11 +28,12 @@ bool provides(const Part& part, std::string_view key) {
 
 }  // namespace
 
-Values::Values(const std::deque<Part>& parts, const Wishes& wishes, const RenderLookups& lookups, Rendering& result)
-    : value_tokens(lookups.new_password(), passwords_of(wishes.stack)),
-      passwords(wishes.passwords),
+Values::Values(const std::deque<Part>& parts, const InstallRequest& install_request, const RenderLookups& lookups,
+               Rendering& result)
+    : value_tokens(lookups.new_password(), passwords_of(install_request.stack)),
+      passwords(install_request.passwords),
       parts_(parts),
-      wishes_(wishes),
+      install_request_(install_request),
       lookups_(lookups),
       result_(result),
       stack_{"stack"} {
@@ -85,7 +86,7 @@ Result<std::optional<Filling>> Values::look_up(const Part& part, const std::stri
   if (head == "self") return look_up_in(part, std::string(key));
   if (head == "stack") {
     if (const EntryOption* option = stack_.entry.spec.option(key)) return of_option(stack_, *option);
-    if (is_among(key, "name namespace")) return Filling{key == "name" ? wishes_.stack : wishes_.ns};
+    if (is_among(key, "name namespace")) return Filling{key == "name" ? install_request_.stack : install_request_.ns};
     return fail(Code::invalid, "a stack has a name, a namespace, a domain and an email, and no {}", quote(key));
   }
   if (std::ranges::count(spec.dependencies, head, &EntryDependency::name) == 0)
@@ -198,7 +199,7 @@ std::optional<std::string> Values::set_by_dependents(const Part& part, const Ent
     if (!set) continue;
     if (value && value_tokens.reveal(*value) != value_tokens.reveal(*set))
       fault(field, fmt::format("{} and another entry set it to different values", other.entry.spec.id()));
-    if (wishes_.answers.contains(field)) fault(field, fmt::format("{} sets it", other.entry.spec.id()));
+    if (install_request_.answers.contains(field)) fault(field, fmt::format("{} sets it", other.entry.spec.id()));
     value = set;
   }
   return value;
@@ -207,11 +208,11 @@ std::optional<std::string> Values::set_by_dependents(const Part& part, const Ent
 std::optional<std::string> Values::answer_to(const EntryOption& option, const std::string& field,
                                              const std::optional<std::string>& usual) {
   const bool is_password = option.type == OptionType::password;
-  const std::string* given = lookup(wishes_.answers, field);
-  const std::string* earlier = is_password || option.is_set_once ? lookup(wishes_.passwords, field) : nullptr;
-  if (earlier == nullptr) earlier = lookup(wishes_.recorded, field);
+  const std::string* given = lookup(install_request_.answers, field);
+  const std::string* earlier = is_password || option.is_set_once ? lookup(install_request_.passwords, field) : nullptr;
+  if (earlier == nullptr) earlier = lookup(install_request_.recorded, field);
   if (given != nullptr && option.is_fixed) fault(field, "the entry does not let it be set");
-  const bool is_unset = wishes_.unset.contains(field);
+  const bool is_unset = install_request_.unset.contains(field);
   if (is_unset) passwords.erase(field);
   const std::string* answer = given != nullptr || is_unset ? given : earlier;
   if (!is_password) return answer == nullptr ? usual : std::optional(result_.answers[field] = *answer);
@@ -225,10 +226,10 @@ std::optional<std::string> Values::answer_to(const EntryOption& option, const st
 void Values::hold_to_first(const EntryOption& option, const std::string& field,
                            const std::optional<std::string>& value) {
   if (!option.is_set_once || !value) return;
-  const std::string* first = lookup(wishes_.passwords, field);
+  const std::string* first = lookup(install_request_.passwords, field);
   if (first != nullptr && *first != value_tokens.reveal(*value))
     return fault(field, fmt::format("it cannot be changed, since the data was made with the value that secret/{} keeps",
-                                    passwords_of(wishes_.stack)));
+                                    passwords_of(install_request_.stack)));
   passwords[field] = value_tokens.reveal(*value);
 }
 
@@ -246,13 +247,14 @@ void Values::vet(const EntryOption& option, const std::string& field, const std:
                             ? "a password does not suit it"
                             : *objection);
   if (option.kind() != nullptr && option.type != OptionType::volume &&
-      lookups_.holder(*option.kind(), text) == Holder::nobody)
-    fault(field, fmt::format("there is no {} {} in the namespace {}", option.kind()->name, quote(text), wishes_.ns));
+      lookups_.holder(*option.kind(), text) == Ownership::nobody)
+    fault(field,
+          fmt::format("there is no {} {} in the namespace {}", option.kind()->name, quote(text), install_request_.ns));
 }
 
 std::optional<std::string> Values::work_out(const Part& part, const EntryOption& option, const std::string& field) {
   if (!holds(part, option.when)) {
-    if (wishes_.answers.contains(field)) fault(field, "it exists only when " + in_words(option.when));
+    if (install_request_.answers.contains(field)) fault(field, "it exists only when " + in_words(option.when));
     return std::nullopt;
   }
   if (std::optional<std::string> set = set_by_dependents(part, option, field)) {
@@ -271,7 +273,7 @@ std::optional<std::string> Values::work_out(const Part& part, const EntryOption&
   question.option.name = field;
   question.option.usual = shown(usual);
   std::optional<std::string> value = answer_to(option, field, usual);
-  if (!value && option.is_required && wishes_.makes_up_answers) {
+  if (!value && option.is_required && install_request_.makes_up_answers) {
     result_.has_made_up_answers = true;
     return made_up_value(option);
   }
@@ -299,11 +301,11 @@ std::vector<Cause> Values::finish() {
   for (const Part& part : parts_) all.push_back(&part);
   std::vector<std::string_view> names;
   for (const auto& [field, value] : known_) names.emplace_back(field);
-  for (const auto& [field, answer] : wishes_.answers) {
+  for (const auto& [field, answer] : install_request_.answers) {
     if (!known_.contains(field)) fault(field, "there is no such option" + suggestion(field, names));
   }
-  for (const auto& [field, answer] : wishes_.recorded) {
-    if (!result_.answers.contains(field) && !passwords.contains(field) && !wishes_.unset.contains(field))
+  for (const auto& [field, answer] : install_request_.recorded) {
+    if (!result_.answers.contains(field) && !passwords.contains(field) && !install_request_.unset.contains(field))
       result_.warnings.push_back(fmt::format("{}: warning: it no longer applies, so its answer is forgotten", field));
   }
   std::ranges::reverse(all);

@@ -98,9 +98,9 @@ void mount_volume(Part& part, const Given& given, const Mounted& mount) {
 
 Bind::Mode wish_for(const Given& service, const std::string& target) {
   using enum Bind::Mode;
-  static const NameMap<Bind::Mode> wishes{
+  static const NameMap<Bind::Mode> bind_modes{
       {"", none}, {"carry", carry}, {"pin", pin}, {"volume", volume}, {"eachNode", each_node}};
-  return wishes.at(service["x-drover"]["binds"][target].choice("carry pin volume eachNode"));
+  return bind_modes.at(service["x-drover"]["binds"][target].choice("carry pin volume eachNode"));
 }
 
 void read_volumes(Part& part, const Given& service, bool is_read_only, std::set<std::string>& targets) {

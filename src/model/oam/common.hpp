@@ -9,7 +9,7 @@ inline constexpr std::string_view core_group = "core.oam.dev";
 /// A namespaced kind of `core.oam.dev/v1alpha2`, which answers to `v1alpha1` too.
 Kind core_kind(std::string name, std::string part, std::string description, std::shared_ptr<Object> (*make)());
 
-/// To an object in the same namespace.
+/// A reference to an object in the same namespace.
 struct Reference {
   std::string api_version;
   std::string kind;
@@ -53,7 +53,7 @@ struct Specified : Resource<Specified<Spec, Status>> {
 
 using Maker = std::shared_ptr<Object> (*)();
 
-/// All of them, for the registry.
+/// All of OAM's kinds, for the registry of kinds.
 std::vector<const Kind*> kinds();
 
 }  // namespace drover::oam

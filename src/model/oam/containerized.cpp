@@ -4,19 +4,19 @@ namespace drover::oam {
 namespace {
 
 template <class Change>
-void for_each_mapping(json::object& holder, std::string_view key, Change change) {
-  json::value* list = holder.if_contains(key);
+void for_each_mapping(json::object& parent, std::string_view key, Change change) {
+  json::value* list = parent.if_contains(key);
   if (list == nullptr || !list->is_array()) return;
   for (json::value& item : list->get_array()) {
     if (item.is_object()) change(item.get_object());
   }
 }
 
-void rename(json::object& holder, std::string_view from, std::string_view to) {
-  if (!holder.contains(from) || holder.contains(to)) return;
-  const json::value value = holder[from];
-  holder.stable_erase(from);
-  holder[to] = value;
+void rename(json::object& parent, std::string_view from, std::string_view to) {
+  if (!parent.contains(from) || parent.contains(to)) return;
+  const json::value value = parent[from];
+  parent.stable_erase(from);
+  parent[to] = value;
 }
 
 void respell(json::object& container) {

@@ -11,8 +11,8 @@
 #include "cluster/admission.hpp"
 #include "cluster/relations.hpp"
 #include "controllers/scaling/scale_requests.hpp"
-#include "formats/scale_command.hpp"
-#include "formats/scale_report.hpp"
+#include "formats/commands/scale_command.hpp"
+#include "formats/commands/scale_report.hpp"
 
 namespace drover::docker {
 namespace {
@@ -161,7 +161,7 @@ Task<> ScaleRuns::carry_out(std::shared_ptr<Run> run) {
   using wire::ExecChannel;
   ScaleReport report(run->command.is_dry_run);
   const Result<ScaleStatus> status = co_await run_to_end(cluster_, run->command, [&](const ScaleStatus& now) {
-    for (const std::string& line : report.news_in(now)) run->say(ExecChannel::output, line);
+    for (const std::string& line : report.new_lines(now)) run->say(ExecChannel::output, line);
   });
   for (const std::string& line : status ? status->shortfalls : Strings{"drover: " + status.error().message})
     run->say(ExecChannel::error_output, line);
@@ -214,7 +214,7 @@ Reply scale(Call& call) {
 
   json::array names;
   for (const ScaleAction& action : status.actions) {
-    if (action.deed != ScaleActionType::seized) names.emplace_back(action.container);
+    if (action.type != ScaleActionType::seized) names.emplace_back(action.container);
   }
   HttpResponse reply = reply_with(names);
   for (const std::string& line : status.shortfalls)

@@ -1,0 +1,84 @@
+// `drover join --simulate`: many simulated nodes, each with a certificate and a connection of its own.
+
+#include <deque>
+
+#include "agent/agent.hpp"
+#include "agent/runtime/simulated/simulated_runtime.hpp"
+#include "api/common/status.hpp"
+#include "base/log.hpp"
+#include "base/random.hpp"
+#include "cli/client/client.hpp"
+#include "cli/commands.hpp"
+#include "io/process.hpp"
+#include "model/token.hpp"
+
+namespace drover {
+namespace {
+
+constexpr const char* nodes_path = "/apis/drover.dev/v1/";
+
+class Guest {
+ public:
+  Guest(Loop& loop, std::string name, Remote transport, std::shared_ptr<BundleCache> bundles)
+      : client_(std::move(transport), "", ""),
+        runtime_(loop),
+        agent_(std::in_place, loop, runtime_,
+               AgentSettings{.node = std::move(name),
+                             .labels = {{std::string(simulated_label), "true"}},
+                             .sends_heartbeats = true,
+                             .settle_time = 0s,
+                             .listing_period = 24h,
+                             .bundles = std::move(bundles)},
+               [this] {
+                 return client_.open(
+                     {"POST", std::string(nodes_path) + "agent", {}, upgrade_headers(wire::agent_protocol)});
+               }) {}
+
+  /// A simulated node's key is not saved, so the node could never come back and must leave.
+  Task<Result<json::object>> leave() {
+    agent_.reset();
+    return with_timeout(15s, client_.call({"POST", std::string(nodes_path) + "leave"}));
+  }
+
+ private:
+  Client client_;
+  SimulatedRuntime runtime_;
+  std::optional<Agent> agent_;
+};
+
+Exit gather(std::deque<Guest>& guests, const JoinOptions& options, const std::string& token) {
+  Loop& loop = co_await CurrentLoop();
+  CO_TRY_LET(text, TokenText::parse(token));
+  CO_TRY_LET(by_token, Client::remote(options.servers, token, ""));
+  const std::string stem = "sim-" + Random::from_system().name_suffix();
+  const auto bundles = std::make_shared<BundleCache>();
+  for (std::int64_t number = 1; number <= options.simulate; ++number) {
+    const std::string name = fmt::format("{}-{:04}", stem, number);
+    const std::string key = make_private_key();
+    CO_TRY_LET(reply, co_await by_token->send("POST", std::string(nodes_path) + "join",
+                                              {{"name", name}, {"publicKey", public_key_of(key).value()}}));
+    CO_TRY_LET(transport, Remote::to(options.servers, text.pin, {Peek(reply)["certificate"].text(), key}));
+    guests.emplace_back(loop, name, std::move(transport), bundles);
+  }
+  log::info("{} have joined the cluster at {}", counted(options.simulate, "simulated node"), options.servers);
+  co_await forever();
+  co_return exit_code::done;
+}
+
+}  // namespace
+
+Exit run_simulated_join(JoinOptions options) {
+  Signals stop = prepare_to_serve(co_await CurrentLoop(), options.service);
+  CO_TRY_LET(token, token_from(options.token));
+  if (token.empty()) co_return fail(Code::bad_request, "give --token, from: drover token create --role node");
+  std::deque<Guest> guests;
+  const Result<int> outcome = co_await race(until_stopped(stop), gather(guests, options, token));
+  for (Guest& guest : guests) {
+    const Result<json::object> left = co_await guest.leave();
+    if (!left && left.error().code != Code::expired)
+      co_return while_doing("some simulated nodes stay until the server restarts", left.error());
+  }
+  co_return outcome;
+}
+
+}  // namespace drover
