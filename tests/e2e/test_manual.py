@@ -119,3 +119,17 @@ def test_the_reference_of_commands_is_up_to_date():
 def test_the_mutants_still_fit_the_source():
     for mutant in MUTANTS:
         assert (ROOT / "src" / mutant.file).read_text().count(mutant.right) == 1, mutant
+
+
+def test_the_architecture_names_files_that_exist_and_the_layers_that_the_build_checks():
+    text = (ROOT / "docs/architecture.md").read_text()
+    files = re.findall(r"`([a-z_/]+\.[ch]pp)`", text)
+    assert len(files) > 14 and [name for name in files if not (ROOT / "src" / name).exists()] == []
+    rows = re.findall(r"^\| ((?:`[a-z/]+/`(?:, )?)+) \|.*\|(.*)\|$", text, re.M)
+    documented = {
+        folder: set(re.findall(r"[a-z/]+", uses))
+        for folders, uses in rows
+        for folder in re.findall(r"`(.*?)/`", folders)
+    }
+    layers = re.findall(r"drover_layer\(([a-z/]+)(?: USES ([a-z/ ]+))?", (ROOT / "src/CMakeLists.txt").read_text())
+    assert documented == {folder: set(uses.split()) for folder, uses in layers}
