@@ -29,7 +29,16 @@ enum class Code : std::uint8_t {
 };
 
 /// The machine-readable type of a Cause, like Kubernetes' CauseType.
-enum class Flaw : std::uint8_t { invalid, required, wrong_type, unsupported, duplicate, too_long, too_many, forbidden };
+enum class CauseType : std::uint8_t {
+  invalid,
+  required,
+  wrong_type,
+  unsupported,
+  duplicate,
+  too_long,
+  too_many,
+  forbidden
+};
 
 /// One fault in a document. `field` is a path such as `spec.template.containers[0].image`.
 struct Cause {
@@ -37,7 +46,7 @@ struct Cause {
   std::string message;
   /// The index of the document, where several were sent together.
   std::size_t document = 0;
-  Flaw flaw = Flaw::invalid;
+  CauseType type = CauseType::invalid;
 };
 
 struct Error {

@@ -86,7 +86,7 @@ std::pair<StreamPtr, StreamPtr> make_pipe() {
   return {std::make_unique<PipeEnd>(pipe, 0), std::make_unique<PipeEnd>(pipe, 1)};
 }
 
-Task<Result<>> pour(Stream& from, Stream& to) {
+Task<Result<>> copy_leaving_open(Stream& from, Stream& to) {
   while (true) {
     CO_TRY_LET(bytes, co_await from.read());
     if (bytes.empty()) co_return {};
@@ -95,7 +95,7 @@ Task<Result<>> pour(Stream& from, Stream& to) {
 }
 
 Task<Result<>> copy_stream(Stream& from, Stream& to) {
-  CO_TRY(co_await pour(from, to));
+  CO_TRY(co_await copy_leaving_open(from, to));
   to.finish_writing();
   co_return {};
 }

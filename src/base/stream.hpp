@@ -35,7 +35,7 @@ std::pair<StreamPtr, StreamPtr> make_pipe();
 /// Copies until `from` ends, then finishes writing to `to`.
 Task<Result<>> copy_stream(Stream& from, Stream& to);
 /// Like `copy_stream`, but leaves `to` open.
-Task<Result<>> pour(Stream& from, Stream& to);
+Task<Result<>> copy_leaving_open(Stream& from, Stream& to);
 /// Reads and drops all that comes, until the stream ends or breaks.
 Task<> drain(Stream& stream);
 /// All that is left to read, or an error if that is more than `limit` bytes.

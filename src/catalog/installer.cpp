@@ -265,15 +265,15 @@ Result<> Installer::remember(Transaction& transaction, const Rendering& renderin
   spec.parts.clear();
   for (const auto& [name, part] : rendering.parts)
     spec.parts.push_back({name, part.id(), part.version, part.digest, part.signed_by});
-  const bool is_news = !same(spec, known->spec);
+  const bool is_changed = !same(spec, known->spec);
   const Stack& stack =
-      !is_news && known->status.notes == rendering.notes ? *known : transaction.edit(*known, [&](Stack& next) {
-        next.meta.generation += is_news && occasion_ != InstallAction::install ? 1 : 0;
+      !is_changed && known->status.notes == rendering.notes ? *known : transaction.edit(*known, [&](Stack& next) {
+        next.meta.generation += is_changed && occasion_ != InstallAction::install ? 1 : 0;
         next.spec = spec;
         next.status.notes = rendering.notes;
       });
   constexpr std::array reasons{"Installed", "Reconfigured", "Upgraded"};
-  if (is_news)
+  if (is_changed)
     record_event(transaction, stack, Severity::normal, reasons.at(static_cast<std::size_t>(occasion_)),
                  fmt::format("{} {}", root.id(), root.version));
 
@@ -300,7 +300,7 @@ Result<Installed> Installer::carry_out(Transaction& transaction, const Rendering
   Installed result{.warnings = rendering.warnings};
   TRY(check_names_are_free(rendering, result.warnings));
   std::vector<json::object> documents;
-  StackClaim claim{name_, Format::catalog, rendering.parts.back().second.id()};
+  StackRequest claim{name_, Format::catalog, rendering.parts.back().second.id()};
   for (const Document& document : rendering.documents) {
     claim.items.push_back(std::ssize(documents));
     documents.push_back(document.body);

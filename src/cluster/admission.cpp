@@ -46,7 +46,7 @@ void check_finalizers(const Object& next, const Object* current, ValidationError
   if (std::ranges::any_of(*next.meta.finalizers, [&](const std::string& name) {
         return std::ranges::count(*current->meta.finalizers, name) == 0;
       }))
-    faults.add(Flaw::forbidden, "none can be added once the object is deleted");
+    faults.add(CauseType::forbidden, "none can be added once the object is deleted");
 }
 
 void check_owners(const Transaction& transaction, const Object& object, ValidationErrors& faults) {

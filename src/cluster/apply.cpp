@@ -142,7 +142,7 @@ Result<std::vector<Admitted>> apply_documents(Transaction& transaction, std::vec
                  error.message};
     if (error.causes.empty()) error.causes.push_back({"", error.message});
     for (Cause& cause : error.causes)
-      refusal.causes.push_back({std::move(cause.field), std::move(cause.message), document, cause.flaw});
+      refusal.causes.push_back({std::move(cause.field), std::move(cause.message), document, cause.type});
   };
   for (const std::size_t i : order_of_applying(documents)) {
     Result<Admitted> admitted = apply_one(transaction, std::move(documents[i]), usual_namespace, caller, applied);

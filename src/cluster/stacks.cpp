@@ -59,7 +59,7 @@ bool dismiss(Transaction& transaction, const Object& member, DeleteOptions optio
 
 class Stacker {
  public:
-  Stacker(Transaction& transaction, const StackClaim& claim, Stacked& result)
+  Stacker(Transaction& transaction, const StackRequest& claim, Stacked& result)
       : transaction_(transaction), state_(transaction.state()), claim_(claim), name_(claim.name), result_(result) {}
 
   Result<> take(std::vector<Admitted>& applied) {
@@ -171,7 +171,7 @@ class Stacker {
 
   Transaction& transaction_;
   const State& state_;
-  const StackClaim& claim_;
+  const StackRequest& claim_;
   std::string name_;
   Stacked& result_;
   /// By namespace.
@@ -182,11 +182,11 @@ class Stacker {
 
 }  // namespace
 
-Result<Stacked> form_stacks(Transaction& transaction, const std::vector<StackClaim>& claims,
+Result<Stacked> form_stacks(Transaction& transaction, const std::vector<StackRequest>& claims,
                             std::vector<Admitted>& applied, Pruning pruning, const Caller& caller) {
   Stacked result;
   std::vector<Stacker> stackers;
-  for (const StackClaim& claim : claims) TRY(stackers.emplace_back(transaction, claim, result).take(applied));
+  for (const StackRequest& claim : claims) TRY(stackers.emplace_back(transaction, claim, result).take(applied));
   std::set<std::string_view> applied_uids;
   for (const Admitted& one : applied) applied_uids.insert(one.object->meta.uid);
   for (Stacker& stacker : stackers) stacker.sort_out_rest(applied_uids, pruning, caller);

@@ -18,7 +18,7 @@ struct Stacked {
 
 /// Makes what has just been applied the members of the Stacks that claim it, one in each namespace.
 /// An object that another Stack had is taken from it, with a warning.
-Result<Stacked> form_stacks(Transaction& transaction, const std::vector<StackClaim>& claims,
+Result<Stacked> form_stacks(Transaction& transaction, const std::vector<StackRequest>& claims,
                             std::vector<Admitted>& applied, Pruning pruning, const Caller& caller);
 
 /// Deletes the members that are to go and can, and the Stack once it has none. Gives whether some must wait.

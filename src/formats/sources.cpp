@@ -57,7 +57,7 @@ class SourceReader {
   explicit SourceReader(Conversion& conversion)
       : conversion_(conversion), environment_(conversion.environment), own_(conversion) {}
 
-  Result<std::vector<StackClaim>> read(const Strings& paths) {
+  Result<std::vector<StackRequest>> read(const Strings& paths) {
     for (const std::string& path : paths) TRY(add_source(path));
     if (!has_any_) return fail(Code::bad_request, "there are no documents in {}", join(paths, ", "));
     kubernetes::convert(conversion_, foreign_);
@@ -118,7 +118,7 @@ class SourceReader {
     const std::string& name = conversion_.options.name;
     // With a name, all is one Stack.
     if (name.empty() || claims_.empty()) claims_.emplace_back();
-    StackClaim& claim = claims_.back();
+    StackRequest& claim = claims_.back();
     if (sort != Sort::other) claim = {stack_name_for(whole, sort), claim.format, whole, true};
     if (!name.empty()) std::tie(claim.name, claim.is_guess) = std::pair(tidy_name(name), false);
     conversion_.source = claims_.size() - 1;
@@ -168,7 +168,7 @@ class SourceReader {
     return {};
   }
 
-  void add_manifests(const std::vector<YamlNode::Ptr>& manifests, StackClaim& claim) {
+  void add_manifests(const std::vector<YamlNode::Ptr>& manifests, StackRequest& claim) {
     if (!sort_manifests(conversion_, manifests, own_, foreign_)) return;
     claim.format = Format::kubernetes;
     if (claim.name.empty()) claim.name = release_of(manifests);
@@ -177,7 +177,7 @@ class SourceReader {
   Conversion& conversion_;
   ReaderEnvironment& environment_;
   OwnReader own_;
-  std::vector<StackClaim> claims_;
+  std::vector<StackRequest> claims_;
   std::vector<kubernetes::SourceDocument> foreign_;
   std::vector<nanocl::SourceDocument> statefiles_;
   std::vector<compose::File> project_;
@@ -187,7 +187,7 @@ class SourceReader {
 
 }  // namespace
 
-Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strings& paths) {
+Result<std::vector<StackRequest>> read_sources(Conversion& conversion, const Strings& paths) {
   TRY_LET(claims, SourceReader(conversion).read(paths));
   for (std::int64_t item = 0; const Document& document : conversion.documents) {
     if (!only_adds(document.body)) claims.at(document.source).items.push_back(item);

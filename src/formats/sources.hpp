@@ -7,7 +7,7 @@ namespace drover {
 /// Reads files and folders of any format into the Conversion, where `-` is standard input.
 /// Gives a claim for each path, by a document's `source`. One with no name is to be no Stack.
 /// An error has a cause for each fault, which starts with its place.
-Result<std::vector<StackClaim>> read_sources(Conversion& conversion, const Strings& paths);
+Result<std::vector<StackRequest>> read_sources(Conversion& conversion, const Strings& paths);
 
 /// For documents of Drover and Kubernetes that have been parsed.
 void read_manifests(Conversion& conversion, const std::vector<YamlNode::Ptr>& documents);

@@ -163,7 +163,7 @@ Task<Result<StreamPtr>> Tls::connect(Endpoint server) const { return connect(con
 Task<Result<StreamPtr>> Tls::secure(StreamPtr connection, Endpoint server) const {
   return connect(context_, std::move(server), std::move(connection));
 }
-Task<Result<Secured>> Tls::accept(StreamPtr connection) const { return accept(context_, std::move(connection)); }
+Task<Result<TlsConnection>> Tls::accept(StreamPtr connection) const { return accept(context_, std::move(connection)); }
 
 Task<Result<StreamPtr>> Tls::connect(std::shared_ptr<Context> context, Endpoint server, StreamPtr raw) {
   if (!raw) {
@@ -187,18 +187,18 @@ Task<Result<StreamPtr>> Tls::connect(std::shared_ptr<Context> context, Endpoint 
                  X509_verify_cert_error_string(verdict));
 }
 
-Task<Result<Secured>> Tls::accept(std::shared_ptr<Context> context, StreamPtr connection) {
+Task<Result<TlsConnection>> Tls::accept(std::shared_ptr<Context> context, StreamPtr connection) {
   auto secured = std::make_unique<Connection>(std::move(context), std::move(connection));
   SSL* session = secured->session();
   SSL_set_accept_state(session);
   SSL_set_verify(session, SSL_VERIFY_PEER, [](int /*passed*/, X509_STORE_CTX* /*check*/) { return 1; });
   CO_TRY(co_await with_timeout(time_to_shake_hands, secured->shake_hands()));
   X509* shown = SSL_get0_peer_certificate(session);
-  if (shown == nullptr) co_return Secured{std::move(secured)};
+  if (shown == nullptr) co_return TlsConnection{std::move(secured)};
   const long verdict = SSL_get_verify_result(session);
-  if (verdict == X509_V_OK) co_return Secured{std::move(secured), facts_of(*shown)};
-  co_return Secured{std::move(secured),
-                    fail(Code::unauthorized, "the certificate is refused: {}", X509_verify_cert_error_string(verdict))};
+  if (verdict == X509_V_OK) co_return TlsConnection{std::move(secured), facts_of(*shown)};
+  co_return TlsConnection{std::move(secured), fail(Code::unauthorized, "the certificate is refused: {}",
+                                                   X509_verify_cert_error_string(verdict))};
 }
 
 }  // namespace drover

@@ -18,7 +18,7 @@ struct TlsSettings {
   bool accepts_any_server = false;
 };
 
-struct Secured {
+struct TlsConnection {
   StreamPtr stream;
   /// The other side's certificate, if it showed one, or what is wrong with that.
   Result<std::optional<CertificateFacts>> peer;
@@ -34,7 +34,7 @@ class Tls {
   /// Like `connect`, over a connection that is open already.
   Task<Result<StreamPtr>> secure(StreamPtr connection, Endpoint server) const;
   /// A client is let in whatever it shows, so that it can be told what is wrong.
-  Task<Result<Secured>> accept(StreamPtr connection) const;
+  Task<Result<TlsConnection>> accept(StreamPtr connection) const;
 
  private:
   struct Context;
@@ -42,7 +42,7 @@ class Tls {
 
   /// `raw` may be null.
   static Task<Result<StreamPtr>> connect(std::shared_ptr<Context> context, Endpoint server, StreamPtr raw);
-  static Task<Result<Secured>> accept(std::shared_ptr<Context> context, StreamPtr connection);
+  static Task<Result<TlsConnection>> accept(std::shared_ptr<Context> context, StreamPtr connection);
 
   std::shared_ptr<Context> context_;
 };

@@ -22,8 +22,8 @@ std::string ValidationErrors::place() const {
   return path_.empty() ? subject_ : (subject_.empty() ? "" : subject_ + ".") + printable(path_);
 }
 
-void ValidationErrors::record(std::string message, Flaw flaw) {
-  if (count_++ < most_causes) causes_.push_back({path_, std::move(message), 0, flaw});
+void ValidationErrors::record(std::string message, CauseType type) {
+  if (count_++ < most_causes) causes_.push_back({path_, std::move(message), 0, type});
 }
 
 void ValidationErrors::add(std::string_view message) { record(fmt::format("{}: {}", place(), message)); }
@@ -33,8 +33,8 @@ void ValidationErrors::add(std::string_view field, std::string_view message) {
   add(message);
 }
 
-void ValidationErrors::add(Flaw flaw, std::string_view message) {
-  record(fmt::format("{}: {}", place(), message), flaw);
+void ValidationErrors::add(CauseType type, std::string_view message) {
+  record(fmt::format("{}: {}", place(), message), type);
 }
 
 void ValidationErrors::warn(std::string_view field, std::string_view message) {

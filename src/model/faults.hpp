@@ -34,7 +34,7 @@ class ValidationErrors {
 
   void add(std::string_view message);
   void add(std::string_view field, std::string_view message);
-  void add(Flaw flaw, std::string_view message);
+  void add(CauseType type, std::string_view message);
   void warn(std::string_view field, std::string_view message);
   void unknown_field(std::string_view field, std::string_view hint);
 
@@ -46,7 +46,7 @@ class ValidationErrors {
 
  private:
   std::string place() const;
-  void record(std::string message, Flaw flaw = Flaw::invalid);
+  void record(std::string message, CauseType type = CauseType::invalid);
 
   std::string subject_;
   Source source_;

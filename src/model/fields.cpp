@@ -55,7 +55,7 @@ void StructType::read(const json::value& given, void* value, ValidationErrors& f
   for (const Field& field : fields_) {
     if (!field.required || Peek(given)[field.name].exists()) continue;
     const ValidationErrors::Inside inside(faults, field.name);
-    faults.add(Flaw::required, "this field is required");
+    faults.add(CauseType::required, "this field is required");
   }
   if (faults.count() > before) return;
   for (const Rule& rule : rules_) rule(value, faults);

@@ -86,10 +86,10 @@ class Validator {
   void check(Peek schema, const json::value& value, const json::value* before, Level level = Level::inner) {
     if ((before != nullptr && *before == value) || (value.is_null() && schema["nullable"].is_true())) return;
     if (const std::string_view wanted = lack_of_type(schema, value); !wanted.empty())
-      return faults_.add(Flaw::wrong_type, fmt::format("expected {}, not {}", wanted, type_in_words(value)));
+      return faults_.add(CauseType::wrong_type, fmt::format("expected {}, not {}", wanted, type_in_words(value)));
     if (const json::value* choices = schema.members().if_contains("enum");
         choices != nullptr && choices->is_array() && std::ranges::count(choices->get_array(), value) == 0)
-      faults_.add(Flaw::unsupported, fmt::format("it is not one of {}", to_json(*choices)));
+      faults_.add(CauseType::unsupported, fmt::format("it is not one of {}", to_json(*choices)));
     if (value.is_number()) check_number(schema, value.to_number<double>());
     if (value.is_string()) check_text(schema, Peek(value).text());
     if (value.is_array()) check_list(schema, value.get_array());
@@ -114,7 +114,7 @@ class Validator {
       faults_.add("it does not fit in 32 bits");
   }
 
-  void check_size(Peek schema, std::string_view keyword, std::size_t size, std::string_view unit, Flaw too_great) {
+  void check_size(Peek schema, std::string_view keyword, std::size_t size, std::string_view unit, CauseType too_great) {
     const auto count = static_cast<double>(size);
     if (const auto most = number_at(schema, fmt::format("max{}", keyword)); most && count > *most)
       faults_.add(too_great, fmt::format("it may have at most {} {}", *most, unit));
@@ -124,16 +124,17 @@ class Validator {
 
   void check_text(Peek schema, const std::string& text) {
     const auto starts_a_character = [](unsigned char byte) { return (byte & 0xc0U) != 0x80; };
-    check_size(schema, "Length", std::ranges::count_if(text, starts_a_character), "characters", Flaw::too_long);
+    check_size(schema, "Length", std::ranges::count_if(text, starts_a_character), "characters", CauseType::too_long);
     if (const std::string pattern = schema["pattern"].text();
         !pattern.empty() && !RE2::PartialMatch(text, RE2(pattern, RE2::Quiet)))
       faults_.add(fmt::format("{} does not match {}", quote(text), pattern));
     if (!has_format(text, schema["format"].text()))
-      faults_.add(Flaw::wrong_type, fmt::format("{} is not in the format {}", quote(text), schema["format"].text()));
+      faults_.add(CauseType::wrong_type,
+                  fmt::format("{} is not in the format {}", quote(text), schema["format"].text()));
   }
 
   void check_list(Peek schema, const json::array& items) {
-    check_size(schema, "Items", items.size(), "items", Flaw::too_many);
+    check_size(schema, "Items", items.size(), "items", CauseType::too_many);
     const std::string sort = schema["x-kubernetes-list-type"].text();
     std::set<std::string> seen;
     for (std::size_t i = 0; i < items.size(); ++i) {
@@ -145,17 +146,17 @@ class Validator {
         identity += (part == nullptr ? "" : to_json(*part)) + ",";
       }
       if (is_among(sort, "set map") && !seen.insert(identity).second)
-        faults_.add(Flaw::duplicate, "an earlier item is the same");
+        faults_.add(CauseType::duplicate, "an earlier item is the same");
     }
   }
 
   void check_mapping(Peek schema, const json::object& members, const json::object* before, Level level) {
-    check_size(schema, "Properties", members.size(), "keys", Flaw::too_many);
+    check_size(schema, "Properties", members.size(), "keys", CauseType::too_many);
     Strings required = schema["x-kubernetes-embedded-resource"].is_true() ? Strings{"apiVersion", "kind"} : Strings();
     for (const Peek key : schema["required"].items()) required.push_back(key.text());
     for (const std::string& key : required) {
       const ValidationErrors::Inside inside(faults_, key);
-      if (!members.contains(key)) faults_.add(Flaw::required, "this field is required");
+      if (!members.contains(key)) faults_.add(CauseType::required, "this field is required");
     }
     for (const auto& member : members) {
       const ValidationErrors::Inside inside(faults_, member.key());

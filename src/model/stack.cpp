@@ -54,17 +54,17 @@ void Stack::describe(Fields<Stack>& fields) {
   fields.add("status", &Stack::status, "Written by Drover.").always();
 }
 
-void StackClaim::describe(Fields<StackClaim>& fields) {
-  fields.add("name", &StackClaim::name).required().check(check_short_name);
-  fields.add("format", &StackClaim::format).check([](Format format) {
+void StackRequest::describe(Fields<StackRequest>& fields) {
+  fields.add("name", &StackRequest::name).required().check(check_short_name);
+  fields.add("format", &StackRequest::format).check([](Format format) {
     return format == Format::catalog ? FieldError("only an install makes such a Stack") : std::nullopt;
   });
-  fields.add("source", &StackClaim::source).check([](const std::string& path) {
+  fields.add("source", &StackRequest::source).check([](const std::string& path) {
     return path.size() > 4096 ? FieldError("it is longer than a path can be") : std::nullopt;
   });
-  fields.add("guessed", &StackClaim::is_guess);
-  fields.add("items", &StackClaim::items);
-  fields.add("keep", &StackClaim::kept);
+  fields.add("guessed", &StackRequest::is_guess);
+  fields.add("items", &StackRequest::items);
+  fields.add("keep", &StackRequest::kept);
 }
 
 bool can_be_stacked(const Object& object) {

@@ -67,7 +67,7 @@ struct Stack : Resource<Stack> {
 };
 
 /// Some of the documents of one `apply`, which are to be one Stack.
-struct StackClaim {
+struct StackRequest {
   std::string name;
   Format format = Format::drover;
   std::string source;
@@ -78,7 +78,7 @@ struct StackClaim {
   /// Members that are not pruned, though no document is about them: those named so, alone or before a dot.
   Strings kept;
 
-  static void describe(Fields<StackClaim>& fields);
+  static void describe(Fields<StackRequest>& fields);
 };
 
 /// False for kinds that grant rights or hold other objects, which must never be deleted along with a Stack.

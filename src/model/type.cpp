@@ -92,7 +92,7 @@ const Type& TypeOf<json::object>::get() { return DocumentType::get(); }
 const Type& TypeOf<Bytes>::get() { return BytesType::get(); }
 
 bool expect(bool matches, std::string_view expected, const json::value& given, ValidationErrors& faults) {
-  if (!matches) faults.add(Flaw::wrong_type, fmt::format("expected {}, not {}", expected, type_in_words(given)));
+  if (!matches) faults.add(CauseType::wrong_type, fmt::format("expected {}, not {}", expected, type_in_words(given)));
   return matches;
 }
 

@@ -133,7 +133,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.add("onNodeLoss", &WorkloadSpec::on_node_loss, "What becomes of the replicas on a node that falls silent.");
   fields
       .add("selector", &WorkloadSpec::selector,
-           "Own replicas by these labels: adopt strays, release what stops matching.")
+           "Own replicas by these labels: adopt orphans, release what stops matching.")
       .check(check_labels);
   SchedulingTerms::describe(fields);
   fields.add("identity", &WorkloadSpec::identity,

@@ -202,7 +202,7 @@ Task<> Front::serve_docker(StreamPtr connection) {
 Task<> Front::serve_remote(StreamPtr connection) {
   const Result<Tls> context = tls();
   if (!context) co_return;
-  Result<Secured> secured = co_await context->accept(std::move(connection));
+  Result<TlsConnection> secured = co_await context->accept(std::move(connection));
   if (!secured) co_return;
   const Result<Peer> peer = secured->peer.map(peer_with);
   const Hop hop = peer && peer->node == server_name ? Hop::relayed : Hop::first;

@@ -73,7 +73,7 @@ TEST(Agents, OneThatIsTooOldKeepsItsReplicasAndGetsNoMoreUntilItIsUpgraded) {
   {
     Puppet old(bench, server, last_releases_hello);
     bench.loop.run_for(1s);
-    EXPECT_THAT(obstacles_of(bench.apply("fresh")), HasSubstr("an agent that is too old"));
+    EXPECT_THAT(blocked_reasons_of(bench.apply("fresh")), HasSubstr("an agent that is too old"));
     EXPECT_THAT(old.beat_for(5min),
                 testing::Each(testing::Eq("4{}")));  // heartbeats, and nothing that it could not read
 
@@ -122,7 +122,7 @@ TEST(Agents, AnOutdatedAgentIsNotPushedOutByAnotherWithItsKey) {
 TEST(Agents, ANodeThatTheLastReleaseStoredGetsNoWorkBeforeItsAgentIsHeard) {
   Workbench bench;
   bench.nodes(1).report_node("n1", [](NodeStatus& status) { status.agent_protocol = NodeStatus().agent_protocol; });
-  EXPECT_THAT(obstacles_of(bench.apply("web")), HasSubstr("an agent that is too old"));
+  EXPECT_THAT(blocked_reasons_of(bench.apply("web")), HasSubstr("an agent that is too old"));
 }
 
 TEST(Agents, OneThatIsNewerIsToldWhatToDo) {

@@ -52,7 +52,7 @@ TEST(Counts, TheFloorKeepsReadyReplicasAndLetsUnreadyOnesGo) {
   const Summary plan = bench.apply("web", "replicas: 0, floor: 2");
 
   EXPECT_THAT(plan.stops, SizeIs(2));  // the unready one, and 3 ready - a floor of 2
-  EXPECT_THAT(obstacles_of(plan), HasSubstr("Keeping 2 replicas where 0 are wanted: the floor is 2."));
+  EXPECT_THAT(blocked_reasons_of(plan), HasSubstr("Keeping 2 replicas where 0 are wanted: the floor is 2."));
 }
 
 TEST(Counts, TheFloorCreatesNothing) {
@@ -104,7 +104,7 @@ TEST(Failures, ReplicasMoveOffEachFailingNodeEverMoreSlowlyAndTheRecordStaysBoun
   }
   EXPECT_THAT(std::vector(moves.begin(), moves.begin() + 7), ElementsAre(0, 2, 4, 8, 16, 32, 64));
   EXPECT_LE(moves.size(), 40);  // a move every 5 minutes, and the first few
-  EXPECT_THAT(obstacles_of(bench.reconcile("web")), HasSubstr("no such device"));
+  EXPECT_THAT(blocked_reasons_of(bench.reconcile("web")), HasSubstr("no such device"));
 }
 
 TEST(Failures, AReplicaStaysWhereItFailsIfNoOtherNodeFits) {

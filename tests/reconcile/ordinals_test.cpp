@@ -45,7 +45,7 @@ TEST(Ordinals, ALostOneIsReplacedOnlyOnceItsNodeIsFenced) {
   Workbench bench;
   bench.nodes(3).apply("db", "replicas: 1, identity: ordinal");
   bench.settle("db");
-  EXPECT_THAT(obstacles_of(bench.lose("n1").reconcile("db")), HasSubstr("no other may have its name"));
+  EXPECT_THAT(blocked_reasons_of(bench.lose("n1").reconcile("db")), HasSubstr("no other may have its name"));
   bench.patch_node("n1", "spec: {availability: fenced}").settle("db");
   EXPECT_THAT(bench.spread("db"), ElementsAre(Pair("n2", 1)));
 }
@@ -53,7 +53,7 @@ TEST(Ordinals, ALostOneIsReplacedOnlyOnceItsNodeIsFenced) {
 TEST(DependsOn, HoldsTheFirstReplicaOfEachRevisionAndNoOther) {
   Workbench bench;
   bench.nodes(1).apply("db");
-  EXPECT_THAT(obstacles_of(bench.apply("web", "dependsOn: [{name: db}]")),
+  EXPECT_THAT(blocked_reasons_of(bench.apply("web", "dependsOn: [{name: db}]")),
               HasSubstr("It waits for workload/db to be ready."));
   EXPECT_THAT(bench.spread("web"), Not(testing::Contains(Pair("n1", 1))));
   bench.settle_all();
@@ -77,7 +77,7 @@ TEST(DependsOn, AMoveDoesNotStartTheNewRevisionEarly) {
   const std::string node = bench.replicas("web").front()->spec.node;
   const Summary held = bench.patch_node(node, "spec: {availability: draining}").reconcile("web");
   EXPECT_THAT(held.starts, IsEmpty());
-  EXPECT_THAT(obstacles_of(held),
+  EXPECT_THAT(blocked_reasons_of(held),
               HasSubstr("cannot move: its successor has the new template, which may not start yet"));
   bench.settle_all();
   EXPECT_EQ(bench.workload("web").status.updated, 1);

@@ -60,7 +60,7 @@ TEST(Rollout, IsRefusedOrHeldWithTheReasonWhenItWouldBreakTheFloor) {
   // Another node would let this one go ahead.
   EXPECT_THAT(steps_of_update(bench, "per: node, atMost: 1, floor: 2"), Each("2/2"));
   EXPECT_EQ(
-      obstacles_of(bench.reconcile("web")),
+      blocked_reasons_of(bench.reconcile("web")),
       "The update is held: atMost allows no extra replica, and stopping a replica would go below the floor of 2.");
 }
 
@@ -69,9 +69,9 @@ TEST(Rollout, StopsNothingForASuccessorThatCouldNeverStart) {
   bench.nodes(1).apply("web");
   bench.settle("web");
 
-  EXPECT_EQ(obstacles_of(bench.apply("web", "", "resources: {requests: {cpu: 5}}")),
+  EXPECT_EQ(blocked_reasons_of(bench.apply("web", "", "resources: {requests: {cpu: 5}}")),
             "The update is held: 1 node has less than 5 CPU free.");
-  EXPECT_EQ(obstacles_of(bench.apply("web", "", "envFrom: [{secretRef: {name: s}}]")),
+  EXPECT_EQ(blocked_reasons_of(bench.apply("web", "", "envFrom: [{secretRef: {name: s}}]")),
             R"(The update is held: the Secret "s" does not exist.)");
   EXPECT_EQ(bench.workload("web").status.ready, 1);
 }

@@ -134,7 +134,7 @@ TEST_F(Strategies, RecreateMovesNoNewReplicaWhileAnOldOneIsBack) {
   bench.report(*bench.state().get<Replica>("default", name), {Phase::stopping, false});
   const Summary held = bench.patch_node(drained, "spec: {availability: draining}").reconcile("web");
   EXPECT_THAT(held.starts, IsEmpty());
-  EXPECT_THAT(obstacles_of(held), HasSubstr("cannot move: its successor has the new template"));
+  EXPECT_THAT(blocked_reasons_of(held), HasSubstr("cannot move: its successor has the new template"));
   bench.settle("web");
   EXPECT_EQ(bench.workload("web").status.ready, 1);
   EXPECT_NE(one_of("v2").spec.node, drained);
@@ -214,7 +214,7 @@ TEST_F(Strategies, ACordonedNodeFailsNoRollout) {
   bench.nodes(2).apply("web", "per: node", "image: v1");
   bench.settle("web");
   bench.patch_node("n2", "spec: {availability: cordoned}").apply("web", "per: node", "image: v2");
-  EXPECT_THAT(obstacles_of(bench.settle("web")), HasSubstr("cordoned (n2)"));
+  EXPECT_THAT(blocked_reasons_of(bench.settle("web")), HasSubstr("cordoned (n2)"));
   pass(5s);
   EXPECT_EQ(rollout().phase, RolloutPhase::complete);
   bench.patch_node("n2", "spec: {availability: active}").settle("web");

@@ -22,7 +22,7 @@ TEST(Placement, CountsTheNodesThatEachRuleExcludes) {
       "web", "replicas: 3", "resources: {requests: {cpu: 2, memory: 1Gi}}, ports: [{containerPort: 80, hostPort: 80}]");
 
   EXPECT_THAT(plan.starts, ElementsAre(Pair("n4", 1)));
-  EXPECT_EQ(obstacles_of(plan),
+  EXPECT_EQ(blocked_reasons_of(plan),
             "No room for 2: 1 node is not ready; 2 nodes have less than 2 CPU free; "
             "1 node has less than 1Gi of memory free; 1 node has host port 80 in use.");
 }
@@ -56,7 +56,7 @@ TEST(Placement, ReplicasFollowTheirVolumeAndWaitForItsNode) {
   EXPECT_THAT(bench.nodes(3).apply("db", "replicas: 2", mount, "{name: data}").starts, ElementsAre(Pair("n1", 2)));
   bench.lose("n1");
 
-  EXPECT_EQ(obstacles_of(bench.apply("backup", "", mount, "{name: data}")),
+  EXPECT_EQ(blocked_reasons_of(bench.apply("backup", "", mount, "{name: data}")),
             R"(No room for 1: the volume "data" is on n1, which is not ready.)");
 }
 

@@ -84,7 +84,7 @@ TEST(Counted, AnyNameIsCountedAndASlipInAUsualOneIsRefused) {
   Workbench bench;
   bench.nodes(2).report_node("n2", [](NodeStatus& status) { status.allocatable["fpga"] = Quantity::of_millis(3000); });
   const Summary plan = bench.apply("web", "replicas: 2", "resources: {limits: {fpga: 2}}");
-  EXPECT_EQ(obstacles_of(plan), "No room for 1: 2 nodes have less than 2 of fpga free.");
+  EXPECT_EQ(blocked_reasons_of(plan), "No room for 1: 2 nodes have less than 2 of fpga free.");
   const Remedy& remedy = plan.blocked_reasons.at(0).remedies.at(0);
   EXPECT_EQ(remedy.action, Remedy::Action::lower_request);
   EXPECT_EQ(remedy.detail, "fpga");
@@ -109,7 +109,7 @@ TEST(Counted, AGpuThatAStrangerClaimsUnderOurReplicaFreesNoOther) {
 TEST(AllOrNothing, HoldsNoRoomWhileItWaits) {
   Workbench bench;
   const char* whole_node = "resources: {requests: {cpu: 4}}";
-  EXPECT_THAT(obstacles_of(bench.nodes(2).apply("gang", "replicas: 3, allOrNothing: true", whole_node)),
+  EXPECT_THAT(blocked_reasons_of(bench.nodes(2).apply("gang", "replicas: 3, allOrNothing: true", whole_node)),
               HasSubstr("the 2 that would fit wait too"));
   EXPECT_EQ(bench.apply("other", "replicas: 2", whole_node).placed, 2);
   EXPECT_EQ(bench.nodes(3).reconcile("gang").placed, 3);

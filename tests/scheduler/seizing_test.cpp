@@ -121,7 +121,7 @@ TEST(Seize, LeavesTheVictimItsFloorOverTheWholePlan) {
   const Summary summary = bench.apply("online", "replicas: 3, priority: 1", cpus(4));
 
   EXPECT_THAT(summary.seizures, SizeIs(2));  // 3 running - a floor of 1
-  EXPECT_THAT(obstacles_of(summary), HasSubstr("the last replica of offline (floor 1)"));
+  EXPECT_THAT(blocked_reasons_of(summary), HasSubstr("the last replica of offline (floor 1)"));
 }
 
 TEST(Seize, CountsStopsUnderWayAgainstTheFloor) {
@@ -173,7 +173,7 @@ TEST(Seize, TheRoomStaysReservedWhileOtherWorkArrives) {
   bench.reopen();
 
   EXPECT_EQ(bench.apply("other", "priority: 3", cpus(1)).placed, 0);
-  EXPECT_THAT(obstacles_of(bench.reconcile("online")), HasSubstr("Room is reserved"));
+  EXPECT_THAT(blocked_reasons_of(bench.reconcile("online")), HasSubstr("Room is reserved"));
   bench.settle("offline");
   EXPECT_EQ(bench.reconcile("other").placed, 0);
   EXPECT_EQ(bench.settle("online").ready, 1);

@@ -49,7 +49,8 @@ TEST(VolumeGroups, VolumesThatAreMovedApartLaterAreToldOf) {
   must(bench.nodes(2).try_apply({mounting("both", {"one", "two"})}));
   bench.report_node("n1", [](NodeStatus& status) { status.volumes["drover_default_one"]; });
   bench.report_node("n2", [](NodeStatus& status) { status.volumes["drover_default_two"]; });
-  EXPECT_EQ(obstacles_of(bench.reconcile("both")), R"(Cannot place 1: the volume "one" is on n1, but "two" is on n2.)");
+  EXPECT_EQ(blocked_reasons_of(bench.reconcile("both")),
+            R"(Cannot place 1: the volume "one" is on n1, but "two" is on n2.)");
 }
 
 TEST(VolumeGroups, OneThatFitsNoNodeHoldsUpNoOther) {

@@ -13,9 +13,9 @@ json::object workload_document(std::string_view name, std::string_view spec, std
       yaml(fmt::format("{{apiVersion: drover.dev/v1, kind: Workload, metadata: {{name: {}}}, spec: {{{}}}}}", name,
                        spec))
           .as_object();
-  json::object& recipe = object_at(object_at(document, "spec"), "template");
-  array_at(recipe, "containers").push_back(main);
-  recipe["volumes"] = yaml(fmt::format("[{}]", volumes));
+  json::object& replica_template = object_at(object_at(document, "spec"), "template");
+  array_at(replica_template, "containers").push_back(main);
+  replica_template["volumes"] = yaml(fmt::format("[{}]", volumes));
   return document;
 }
 
@@ -157,7 +157,7 @@ Strings Workbench::events(std::string_view name, std::string_view reason) const 
   return messages;
 }
 
-std::string obstacles_of(const Summary& summary) {
+std::string blocked_reasons_of(const Summary& summary) {
   Strings messages;
   for (const BlockedReason& blocked_reason : summary.blocked_reasons) messages.push_back(blocked_reason.message);
   return join(messages, " ");

@@ -74,6 +74,6 @@ class Workbench {
 };
 
 /// The messages of the blocked reasons, joined.
-std::string obstacles_of(const Summary& summary);
+std::string blocked_reasons_of(const Summary& summary);
 
 }  // namespace drover

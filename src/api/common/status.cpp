@@ -28,8 +28,8 @@ constexpr std::array meanings{
     Meaning{Code::unavailable, 503, "ServiceUnavailable"},
 };
 
-constexpr std::array flaws{"Invalid",   "Required", "TypeInvalid", "NotSupported",
-                           "Duplicate", "TooLong",  "TooMany",     "Forbidden"};
+constexpr std::array cause_types{"Invalid",   "Required", "TypeInvalid", "NotSupported",
+                                 "Duplicate", "TooLong",  "TooMany",     "Forbidden"};
 
 const Meaning& meaning_of(Code code) { return *std::ranges::find(meanings, code, &Meaning::code); }
 
@@ -42,7 +42,7 @@ json::array causes_json(const std::vector<Cause>& causes) {
         json::object{{"field", cause.field},
                      {"message", cause.message},
                      {"document", cause.document},
-                     {"reason", fmt::format("FieldValue{}", flaws.at(static_cast<std::size_t>(cause.flaw)))}});
+                     {"reason", fmt::format("FieldValue{}", cause_types.at(static_cast<std::size_t>(cause.type)))}});
   return all;
 }
 

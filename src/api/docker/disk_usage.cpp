@@ -132,7 +132,8 @@ Task<Result<>> write_usage(Stream& client, const DiskReport& report, const HttpR
   CO_TRY(co_await write_usage_list(client, "Volumes", report.volumes));
   CO_TRY(co_await write_usage_list(client, "BuildCache", report.cache));
   CO_TRY(co_await client.write(R"("Containers":)"));
-  CO_TRY(containers.stream ? co_await pour(*containers.stream, client) : co_await client.write(containers.body));
+  CO_TRY(containers.stream ? co_await copy_leaving_open(*containers.stream, client)
+                           : co_await client.write(containers.body));
   co_return co_await client.write("}");
 }
 

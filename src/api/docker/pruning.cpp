@@ -110,9 +110,9 @@ struct ImagePrune {
   Task<> remove(std::string node, Strings names) const {
     for (const std::string& name : names) {
       if (kept.has_image(name)) continue;
-      const Result<json::value> deeds = co_await ask(call, node, {"DELETE", image_path(name)});
-      if (!report.check(deeds, fmt::format("{} on {}", name, node))) continue;
-      for (const Peek deed : Peek(*deeds).items()) report.add(deed.members());
+      const Result<json::value> deletions = co_await ask(call, node, {"DELETE", image_path(name)});
+      if (!report.check(deletions, fmt::format("{} on {}", name, node))) continue;
+      for (const Peek deletion : Peek(*deletions).items()) report.add(deletion.members());
     }
   }
 

@@ -187,7 +187,7 @@ class ApplyCommand {
     json::object body{{"items", json::array()}};
     if (old_ != nullptr) body["runningImages"] = running_images();
     for (const Document& document : documents_) array_at(body, "items").emplace_back(document.body);
-    for (const StackClaim& claim : sources_.claims) {
+    for (const StackRequest& claim : sources_.claims) {
       if (claim.name.empty() && options_.prunes && !claim.items.empty())
         co_return fail(Code::bad_request,
                        "--prune needs a Stack, and standard input has no name; give one with --stack");
@@ -221,7 +221,7 @@ class ApplyCommand {
 
   /// The user who applies a native file did not ask for a Stack, so the report does not mention one.
   StackReport stack_report() const {
-    const auto is_foreign = [](const StackClaim& claim) { return claim.format != Format::drover; };
+    const auto is_foreign = [](const StackRequest& claim) { return claim.format != Format::drover; };
     return !options_.input.name.empty() || std::ranges::any_of(sources_.claims, is_foreign) ? StackReport::all
                                                                                             : StackReport::pruning;
   }

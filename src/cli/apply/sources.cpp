@@ -73,15 +73,15 @@ std::string LocalEnvironment::own_node() {
 }
 
 Task<Result<bool>> LocalEnvironment::fetch_wanted() {
-  bool has_news = false;
+  bool has_changed = false;
   for (auto& [path, answer] : answers_) {
     if (!answer.is_null()) continue;
     Result<json::object> reply = co_await client_->call({"GET", path});
     if (!reply && reply.error().code != Code::forbidden) co_return Failure(reply.error());
     answer = std::move(reply).value_or(json::object());
-    has_news = true;
+    has_changed = true;
   }
-  co_return has_news;
+  co_return has_changed;
 }
 
 Result<> take_settings(const Strings& settings, NameMap<std::string>& values) {
@@ -97,9 +97,9 @@ Result<> take_settings(const Strings& settings, NameMap<std::string>& values) {
 Task<Result<>> read_again(Sources& sources, const Strings& files, ReadOptions how) {
   while (true) {
     sources.conversion = std::make_unique<Conversion>(*sources.machine, how);
-    Result<std::vector<StackClaim>> claims = read_sources(*sources.conversion, files);
-    CO_TRY_LET(has_news, co_await sources.machine->fetch_wanted());
-    if (has_news) continue;
+    Result<std::vector<StackRequest>> claims = read_sources(*sources.conversion, files);
+    CO_TRY_LET(has_changed, co_await sources.machine->fetch_wanted());
+    if (has_changed) continue;
     // An unset variable is often why.
     if (!claims) (void)print_diagnostics(sources.conversion->diagnostics.warnings(), {}, false);
     CO_TRY(claims);

@@ -39,7 +39,7 @@ struct Sources {
   std::unique_ptr<LocalEnvironment> machine;
   std::unique_ptr<Conversion> conversion;
   /// By a document's `source`.
-  std::vector<StackClaim> claims;
+  std::vector<StackRequest> claims;
 };
 
 /// Reads and converts the files. With a null `client`, the readers know nothing of the cluster.

@@ -56,9 +56,9 @@ Task<> LogFollower::keep_reading(Followed& followed) {
       break;
     }
     // A log also ends when its engine restarts. So while the container is said to run, the log is opened again.
-    const auto has_news = [&] { return followed.is_removed || is_ending_ || status.started != run; };
-    if (!has_news()) co_await changed_.wait_for(back_off(1s, errors, 8s));
-    while (outcome && !status.running && !has_news()) co_await changed_.wait();
+    const auto has_changed = [&] { return followed.is_removed || is_ending_ || status.started != run; };
+    if (!has_changed()) co_await changed_.wait_for(back_off(1s, errors, 8s));
+    while (outcome && !status.running && !has_changed()) co_await changed_.wait();
   }
   followed_.erase(std::string(status.id));
   changed_.notify();

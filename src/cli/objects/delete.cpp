@@ -15,7 +15,7 @@ namespace {
 Result<std::vector<Target>> targets_in(const Client& client, const Sources& sources) {
   std::vector<Target> targets;
   // As `docker compose down` does, it takes all that the project has ever had, and leaves its data.
-  for (const StackClaim& claim : sources.claims) {
+  for (const StackRequest& claim : sources.claims) {
     if (claim.format == Format::compose) targets.push_back(client.target(Stack::info(), claim.name));
   }
   for (const Document& document : sources.conversion->documents) {

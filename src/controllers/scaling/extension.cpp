@@ -43,7 +43,7 @@ Result<NameMap<Time>> extend_slices(Transaction& transaction, const Object& subj
         by ? from + *by : std::max(from, transaction.now() + state.terms_of(*replica).time_slice);
     transaction.edit(*replica, [&](Replica& next) { next.spec.slice_ends = to; });
     if (owner->spec.is_manual()) continue;
-    const auto move = [&](auto& keeper) { move_clock(keeper.status.clocks, from, to); };
+    const auto move = [&](auto& object) { move_clock(object.status.clocks, from, to); };
     if (const Batch* batch = state.batch_of(*owner, replica->spec.share)) {
       transaction.edit(*batch, move);
     } else {

@@ -59,7 +59,7 @@ class Foresight {
 
   /// Whether there was anything to wait for.
   bool let_time_pass() {
-    bool has_news = !exiting_.empty();
+    bool has_changed = !exiting_.empty();
     for (const auto& [ns, name] : std::exchange(exiting_, {})) {
       const auto* victim = state_.get<Replica>(ns, name);
       if (victim == nullptr || !victim->is_stopping()) continue;
@@ -67,9 +67,9 @@ class Foresight {
     }
     for (const auto& [ns, name] : involved_) {
       const auto* workload = state_.get<Workload>(ns, name);
-      if (workload != nullptr && workload->spec.starts_in_order) has_news |= let_next_start(*workload);
+      if (workload != nullptr && workload->spec.starts_in_order) has_changed |= let_next_start(*workload);
     }
-    return has_news;
+    return has_changed;
   }
 
   bool let_next_start(const Workload& workload) {

@@ -39,10 +39,10 @@ class ProjectReader {
         project_resources_(conversion, project, root_),
         binds_{project.name, project.folder} {}
 
-  StackClaim read() {
+  StackRequest read() {
     root_.pass_over("name version volumes networks secrets configs");
     root_["models"].drop("Drover runs no models");
-    StackClaim claim{tidy_name(project_.name), Format::compose, project_.name};
+    StackRequest claim{tidy_name(project_.name), Format::compose, project_.name};
     choose_services(claim.kept);
     for (const auto& [key, service] : active_) {
       for (const Need& need : needs_in(service)) conditions_[need.service].insert(need.condition);
@@ -247,9 +247,9 @@ class ProjectReader {
 
 }  // namespace
 
-StackClaim convert(Conversion& conversion, const std::vector<File>& files) {
+StackRequest convert(Conversion& conversion, const std::vector<File>& files) {
   const std::optional<Project> project = load_project(conversion, files);
-  return project ? ProjectReader(conversion, *project).read() : StackClaim();
+  return project ? ProjectReader(conversion, *project).read() : StackRequest();
 }
 
 }  // namespace drover::compose

@@ -5,6 +5,6 @@
 namespace drover::compose {
 
 /// Adds the documents of the project that the files make together. The claim has no items yet.
-StackClaim convert(Conversion& conversion, const std::vector<File>& files);
+StackRequest convert(Conversion& conversion, const std::vector<File>& files);
 
 }  // namespace drover::compose

@@ -77,11 +77,11 @@ bool PeerMonitor::take_answers() {
   std::set<Ipv4> answers;
   for (auto& [tunnel, pinger] : pingers_)
     std::ranges::copy(pinger.take_answers(), std::inserter(answers, answers.end()));
-  bool has_news = false;
+  bool has_changed = false;
   for (auto& [subnet, peer] : peers_) {
     Contact& contact = peer.contact;
     if (answers.contains(gateway_of(subnet))) {
-      has_news |= !contact.has_answered || contact.silence >= silence_until_blocked;
+      has_changed |= !contact.has_answered || contact.silence >= silence_until_blocked;
       contact = {.has_answered = true};
       peer.unheard_rounds = 1;
       peer.resting_rounds = peer.has_replicas ? 0 : rounds_of_rest;
@@ -89,14 +89,14 @@ bool PeerMonitor::take_answers() {
     }
     contact.silence += round_length;
     for (const Duration mark : {silence_until_blocked, silence_until_first_node_is_blocked, silence_until_partial})
-      has_news |= contact.silence == mark && !peer.is_down;
+      has_changed |= contact.silence == mark && !peer.is_down;
     if (peer.resting_rounds > 0) {
       --peer.resting_rounds;
     } else {
       ++peer.unheard_rounds;
     }
   }
-  return has_news;
+  return has_changed;
 }
 
 void PeerMonitor::ask(const Subnet& subnet, const Peer& peer) {

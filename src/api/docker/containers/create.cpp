@@ -63,7 +63,7 @@ class TrialPlacement {
   /// Compose makes a container's successor while that still runs.
   bool is_predecessor(const Replica& replica) const {
     constexpr std::string_view number = "com.docker.compose.container-number";
-    const std::string* ours = lookup(order_.recipe.labels, number);
+    const std::string* ours = lookup(order_.replica_template.labels, number);
     const std::string* theirs = lookup(*replica.meta.labels, number);
     return ours != nullptr && theirs != nullptr && *ours == *theirs;
   }
@@ -144,25 +144,26 @@ std::vector<Rule> rules_for_image(const Call& call, const std::string& image) {
   return rules;
 }
 
-std::string stem_for(const Template& recipe) {
-  const std::string* app = lookup(recipe.labels, "app");
+std::string stem_for(const Template& replica_template) {
+  const std::string* app = lookup(replica_template.labels, "app");
   return short_name_from(
-      app != nullptr ? *app
-                     : split(split(split(recipe.containers.front().image, '@').front(), '/').back(), ':').front());
+      app != nullptr
+          ? *app
+          : split(split(split(replica_template.containers.front().image, '@').front(), '/').back(), ':').front());
 }
 
 using Made = std::vector<std::shared_ptr<const Replica>>;
 
 Result<Made> enter(const Call& call, Order& order) {
   Transaction transaction(call.cluster);
-  if (order.name.empty()) order.name = free_container_name(transaction, stem_for(order.recipe));
+  if (order.name.empty()) order.name = free_container_name(transaction, stem_for(order.replica_template));
   TRY(check_name_is_free(call, order.name));
   TRY(resolve_order(call, transaction, order));
-  TRY_LET(revision,
-          enrol_template(transaction, order.ns, order.name, {0, order.recipe, order.terms}, author_of(call.caller)));
+  TRY_LET(revision, enrol_template(transaction, order.ns, order.name, {0, order.replica_template, order.terms},
+                                   author_of(call.caller)));
   TRY(check_reach(call.state(), call.caller, *revision));
   TRY(check_container_limits(call.state(), call.caller, *revision));
-  const std::vector<Rule> preferences = rules_for_image(call, order.recipe.containers.front().image);
+  const std::vector<Rule> preferences = rules_for_image(call, order.replica_template.containers.front().image);
   TRY_LET(spots, TrialPlacement(transaction, call.caller, *revision, order, preferences).find());
 
   Made made;
@@ -213,7 +214,7 @@ void take_back(const Call& call, const Made& made) {
 
 /// What the version that we speak has, and an older engine would pass over.
 void warn_of_old_engine(const State& state, const std::string& node, Order& order) {
-  const Peek body(order.recipe.containers.front().docker.fields());
+  const Peek body(order.replica_template.containers.front().docker.fields());
   for (const auto& [is_given, option, since] :
        {std::tuple(!body["HostConfig"]["Annotations"].members().empty(), "--annotation", 43),
         std::tuple(body["Healthcheck"]["StartInterval"].integer() != 0, "--health-start-interval", 44)}) {
@@ -226,7 +227,7 @@ void warn_of_old_engine(const State& state, const std::string& node, Order& orde
 
 Reply create_container(Call& call) {
   CO_TRY_LET(order, read_order(call));
-  CO_TRY(co_await check_image(call, order.recipe.containers.front().image));
+  CO_TRY(co_await check_image(call, order.replica_template.containers.front().image));
   co_await refresh_namesakes(call, order.name);
   CO_TRY_LET(made, enter(call, order));
 

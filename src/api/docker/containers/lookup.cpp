@@ -28,9 +28,9 @@ Matches by_name(const Call& call, std::string_view name) {
   const auto* replica =
       parts.size() == 3 ? state.get<Replica>(parts[0], parts[1]) : state.get<Replica>(call.usual_namespace(), name);
   if (!matches.empty() || replica == nullptr || replica->spec.manual) return matches;
-  const Template& recipe = state.revision_of(*replica).revision->spec.replica_template;
-  for (const Container* container : recipe.all_containers()) {
-    if (container->name == (parts.size() == 3 ? parts[2] : recipe.containers.front().name))
+  const Template& replica_template = state.revision_of(*replica).revision->spec.replica_template;
+  for (const Container* container : replica_template.all_containers()) {
+    if (container->name == (parts.size() == 3 ? parts[2] : replica_template.containers.front().name))
       add_if_seen(call, *replica, container->name, matches);
   }
   return matches;

@@ -22,13 +22,13 @@ Result<SchedulingTerms> terms_of(const Directives& said, const DockerOptions& op
   return said.amendments.applied_to(usual);
 }
 
-Result<> check_recipe(Order& order, json::object body, const std::string& image) {
+Result<> check_template(Order& order, json::object body, const std::string& image) {
   ValidationErrors faults("container", Source::user);
-  Container& container = order.recipe.containers.emplace_back();
+  Container& container = order.replica_template.containers.emplace_back();
   type_of<Container>().read(json::object{{"name", manual_container}, {"image", image}, {"docker", std::move(body)}},
                             &container, faults);
   for (const Cause& warning : faults.warnings()) order.warnings.push_back(warning.message);
-  order.recipe.labels = valid_labels_in(container.docker.options().labels);
+  order.replica_template.labels = valid_labels_in(container.docker.options().labels);
   return faults.result();
 }
 
@@ -111,8 +111,8 @@ Result<std::string> mount_volume(const Call& call, Transaction& transaction, con
     transaction.edit(*volume, [&](Volume& chosen) { chosen.spec.node = place.node; });
   if (volume->status.node.empty() && volume->spec.engine_name == name && !place.objection.empty())
     return fail(Code::conflict, "{}", place.objection);
-  order.recipe.volumes.push_back(
-      {.name = fmt::format("volume-{}", order.recipe.volumes.size() + 1), .volume = NamedVolume{volume->meta.name}});
+  order.replica_template.volumes.push_back({.name = fmt::format("volume-{}", order.replica_template.volumes.size() + 1),
+                                            .volume = NamedVolume{volume->meta.name}});
   return volume->on_engine().engine_name;
 }
 
@@ -161,7 +161,8 @@ Result<> ensure_namespace(Transaction& transaction, const std::string& name) {
 Result<> check_quota(const State& state, const Order& order) {
   const Quota* quota = state.quota_of(order.ns);
   if (quota == nullptr) return {};
-  if (order.recipe.containers.front().docker.options().gpus.wants_all && quota->spec.limits.contains(gpu_resource))
+  if (order.replica_template.containers.front().docker.options().gpus.wants_all &&
+      quota->spec.limits.contains(gpu_resource))
     return fail(Code::forbidden, "{} limits GPUs, so give --gpus a number", quota->title());
   return {};
 }
@@ -175,9 +176,9 @@ Result<Order> read_order(const Call& call) {
   if (order.name.starts_with('/')) order.name.erase(0, 1);
   const std::string image = Peek(body)["Image"].text();
   body.erase("Image");
-  TRY(check_recipe(order, std::move(body), image));
+  TRY(check_template(order, std::move(body), image));
 
-  DockerBody& passed = order.recipe.containers.front().docker;
+  DockerBody& passed = order.replica_template.containers.front().docker;
   Strings lines;
   for (const Peek line : Peek(passed.fields())["Env"].items()) lines.push_back(line.text());
   TRY_LET(said, Directives::parse(lines));
@@ -192,20 +193,20 @@ Result<Order> read_order(const Call& call) {
   if (const FieldError objection = check_short_name(order.ns))
     return fail(Code::invalid, "-l namespace: {}", *objection);
   TRY(authorize(call.caller, Verb::write, Replica::info(), order.ns, ""));
-  TRY(check_terms(call.state(), call.caller, order.ns, order.terms, order.recipe));
+  TRY(check_terms(call.state(), call.caller, order.ns, order.terms, order.replica_template));
   TRY(check_quota(call.state(), order));
-  if (encode(order.recipe).size() > largest_object / 2)
+  if (encode(order.replica_template).size() > largest_object / 2)
     return fail(Code::too_large, "the container's settings are larger than the limit of {} KiB", largest_object >> 11U);
   return order;
 }
 
 Result<> resolve_order(const Call& call, Transaction& transaction, Order& order) {
   TRY(ensure_namespace(transaction, order.ns));
-  json::object body = order.recipe.containers.front().docker.fields();
+  json::object body = order.replica_template.containers.front().docker.fields();
   TRY(resolve_containers(call, object_at(body, "HostConfig"), order));
   TRY(resolve_networks(call, body, order));
   TRY(resolve_volumes(call, transaction, object_at(body, "HostConfig"), order));
-  order.recipe.containers.front().docker = DockerBody(std::move(body));
+  order.replica_template.containers.front().docker = DockerBody(std::move(body));
   return {};
 }
 

@@ -12,7 +12,7 @@ struct Order {
   std::string name;
   std::string platform;
   std::int64_t replicas = 1;
-  Template recipe;
+  Template replica_template;
   SchedulingTerms terms;
   /// Nodes that it had better be on, if they have room.
   Strings preferred;

@@ -125,7 +125,7 @@ Task<Result<>> push_tag(Call call, std::string tag, Stream& client) {
   call.request.query.emplace_back("tag", split(tag, ':').back());
   const std::string path = fmt::format("/images/{}/push", escape_segment(repository_of(tag)));
   CO_TRY_LET(reply, co_await accepted(co_await pass_on(call, node, path)));
-  CO_TRY(reply.stream ? co_await pour(*reply.stream, client) : co_await client.write(reply.body));
+  CO_TRY(reply.stream ? co_await copy_leaving_open(*reply.stream, client) : co_await client.write(reply.body));
   // The image now has a digest.
   co_await call.nodes.refresh(node);
   co_return {};

@@ -19,7 +19,7 @@ Task<Result<>> follow_arrival(const Call& call, bool pulls, ImageArrivals arriva
     co_await arrivals.own_built();
     co_return followed;
   }
-  CO_TRY(co_await pour(progress, client));
+  CO_TRY(co_await copy_leaving_open(progress, client));
   if (pulls) co_await arrivals.own_pulled(tag_named_by(call.request.query));
   co_return {};
 }

@@ -31,7 +31,7 @@ Result<> suppose_taken_over(Transaction& transaction, const Call& call) {
   return {};
 }
 
-Result<> check_not_run_by_compose(const State& state, const StackClaim& claim) {
+Result<> check_not_run_by_compose(const State& state, const StackRequest& claim) {
   if (claim.format != Format::compose) return {};
   for (const NodeView* node : state.nodes_by_load()) {
     if (std::ranges::count(node->node->status.compose_projects, claim.source) == 0) continue;

@@ -14,6 +14,6 @@ Task<Result<HttpResponse>> serve_node_engine(const Call& call);
 Result<> suppose_taken_over(Transaction& transaction, const Call& call);
 
 /// Two copies of a Compose project would fight over its ports and its data.
-Result<> check_not_run_by_compose(const State& state, const StackClaim& claim);
+Result<> check_not_run_by_compose(const State& state, const StackRequest& claim);
 
 }  // namespace drover

@@ -19,7 +19,7 @@ namespace {
 /// The body and the query of an apply.
 struct ApplyRequest {
   std::vector<json::object> documents;
-  std::vector<StackClaim> claims;
+  std::vector<StackRequest> claims;
   std::string ns;
   Pruning pruning = Pruning::off;
   bool is_dry_run = false;
@@ -27,10 +27,10 @@ struct ApplyRequest {
   NameMap<RunningContainer> running_images;
 };
 
-Result<std::vector<StackClaim>> take_claims(json::object& body) {
-  std::vector<StackClaim> claims;
+Result<std::vector<StackRequest>> take_claims(json::object& body) {
+  std::vector<StackRequest> claims;
   ValidationErrors faults("stacks", Source::user);
-  if (Peek(body)["stacks"].exists()) type_of<std::vector<StackClaim>>().read(body["stacks"], &claims, faults);
+  if (Peek(body)["stacks"].exists()) type_of<std::vector<StackRequest>>().read(body["stacks"], &claims, faults);
   body.erase("stacks");
   if (const Result<> good = faults.result(); !good) return fail(Code::bad_request, "{}", good.error().message);
   return claims;
@@ -111,7 +111,7 @@ Result<HttpResponse> find_images_in_trial(const Call& call) {
   TRY_LET(request, read_apply_request(call));
   Transaction never_committed(call.cluster);
   TRY(suppose_taken_over(never_committed, call));
-  for (const StackClaim& claim : request.claims) TRY(check_not_run_by_compose(never_committed.state(), claim));
+  for (const StackRequest& claim : request.claims) TRY(check_not_run_by_compose(never_committed.state(), claim));
   TRY_LET(applied, apply_documents(never_committed, std::move(request.documents), request.ns, call.caller));
   return HttpResponse{200, {}, AppliedImages::describe_uses(never_committed.state(), applied, request.running_images)};
 }
