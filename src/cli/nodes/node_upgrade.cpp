@@ -12,11 +12,16 @@ namespace {
 /// An agent that starts and then fails usually does so within this time.
 constexpr Duration agent_trial_time = 5s;
 
-/// Both scripts take the program, the new binary, and where to keep the old one.
+/// Both scripts take the program, the new binary, where to keep the old one, and whether that one is outdated. Putting
+/// an outdated agent back also undoes the WireGuard device and the bridge's table, which would cut its containers off.
 constexpr std::string_view restore_script = R"sh(
   rm -f "$3.part";
   if [ -f "$3" ]; then
     mv -f "$3" "$1"; systemctl stop drover-agent;
+    if [ "$4" = outdated ]; then
+      nft delete table bridge drover 2>/dev/null || true;
+      for link in $(ip -o link show | grep -o " drover-wg[^:]*"); do ip link delete "$link" || true; done;
+    fi;
   fi;
   systemctl reset-failed drover-agent || true; systemctl start drover-agent;)sh";
 
@@ -80,7 +85,8 @@ class NodeUpgrade {
   Task<Result<>> replace_agent() {
     const std::string& program = host_.survey().program;
     const std::string old_program = program.substr(0, program.rfind('/')) + "/.drover.old";
-    const Strings places{program, host_.new_program(), old_program};
+    const Strings places{program, host_.new_program(), old_program,
+                         target_.node->is_outdated() ? "outdated" : "current"};
     host_.tell("restarting the agent");
     const Result<std::string> swapped = co_await host_.run("start the new agent", swap_script(), places);
     // The new agent need not mend a fault in the network that the old one had too.
@@ -143,9 +149,9 @@ Result<> check_upgrade_addresses(const std::vector<UpgradeTarget>& targets) {
   for (const auto& [node, address] : targets) {
     if (address.empty()) {
       unknown.push_back(node->meta.name);
-    } else if (const FieldError objection = check_ssh_address(address)) {
+    } else if (const FieldError error = check_ssh_address(address)) {
       return fail(Code::bad_request, "{0}: {1}; give its address as in: drover node upgrade {0}=USER@HOST",
-                  node->meta.name, *objection);
+                  node->meta.name, *error);
     }
   }
   if (unknown.empty()) return {};

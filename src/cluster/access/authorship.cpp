@@ -7,7 +7,9 @@ namespace {
 
 json::object spec_without_count(const Object& object) {
   const json::object whole = object_json(object);
-  return without(Peek(whole)["spec"].members(), {"replicas"});
+  json::object spec = Peek(whole)["spec"].members();
+  spec.erase("replicas");
+  return spec;
 }
 
 bool says_all_of(const State& state, const json::object& document, const Object& object) {
