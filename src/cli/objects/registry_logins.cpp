@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "base/encoding.hpp"
 #include "cli/client/targets.hpp"
 #include "cli/output.hpp"
