@@ -78,6 +78,8 @@ Result<> Transaction::commit() {
   TRY(cluster_.health_);
   std::vector<Step> net;
   std::unordered_map<std::string_view, std::size_t> place_by_uid;
+  net.reserve(steps_.size());
+  place_by_uid.reserve(steps_.size());
   for (const Step& step : steps_) {
     const auto [place, fresh] = place_by_uid.emplace((step.before ? step.before : step.after)->meta.uid, net.size());
     if (fresh) net.push_back(step);
@@ -85,6 +87,7 @@ Result<> Transaction::commit() {
   }
 
   std::vector<Change> changes;
+  changes.reserve(net.size());
   for (Step& step : net) {
     if (!step.before && !step.after) continue;
     const std::int64_t revision = ++cluster_.revision_;

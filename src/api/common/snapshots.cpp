@@ -17,7 +17,7 @@ constexpr std::size_t snapshot_piece_size = 256U << 10U;
 constexpr int most_snapshot_attempts = 5;
 
 /// The channels of the frames that a snapshot sends. The head comes last, and so shows that nothing is missing.
-enum class SnapshotPart : std::uint8_t { change, body, head };
+enum class SnapshotPart : std::uint8_t { change, body_size, body, head };
 
 bool can_fork(const Cluster& cluster) { return dynamic_cast<const EventLoop*>(&cluster.loop()) != nullptr; }
 
@@ -35,6 +35,7 @@ void send_outcome(Cluster& snapshot, Random random, const SnapshotJob& job, cons
   snapshot.become_snapshot(changes, random);
   const HttpResponse response = reply_of(job);
   for (const Change& change : changes) send_part(SnapshotPart::change, PreparedChange::encode_step(snapshot, change));
+  send_part(SnapshotPart::body_size, std::to_string(response.body.size()));
   for (std::size_t at = 0; at < response.body.size(); at += snapshot_piece_size)
     send_part(SnapshotPart::body, std::string_view(response.body).substr(at, snapshot_piece_size));
   json::object head{{"status", response.status}};
@@ -53,6 +54,12 @@ Task<Result<HttpResponse>> receive_outcome(Stream& output, PreparedChange* chang
     if (!frame) break;
     received += frame->payload.size();
     const auto part = static_cast<SnapshotPart>(frame->channel);
+    if (part == SnapshotPart::body_size) {
+      const auto size = static_cast<std::size_t>(parse_integer(frame->payload).value_or(0));
+      if (size > largest_snapshot_output) break;
+      // A body that grew as it came would be copied whole, in one turn, each time that it doubled.
+      response.body.reserve(size);
+    }
     if (part == SnapshotPart::body) response.body += frame->payload;
     if (part == SnapshotPart::change && change != nullptr) CO_TRY(co_await change->add(frame->payload));
     if (part != SnapshotPart::head) continue;
@@ -135,6 +142,8 @@ Task<Result<SnapshotWrite>> write_on_snapshot(Cluster& cluster, const Caller& ca
     CO_TRY(check_token_stands(cluster, caller));
     PreparedChange change(cluster);
     CO_TRY_LET(response, co_await run_on_snapshot(cluster, job, &change));
+    // The commit is the longest part, so it gets a turn of its own.
+    co_await yield();
     CO_TRY(check_token_stands(cluster, caller));
     const bool is_last = attempt == most_snapshot_attempts;
     if (is_last || !is_reserved_by_another(cluster, change.namespaces(), reservations)) {

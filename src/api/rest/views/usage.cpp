@@ -103,6 +103,9 @@ Task<Result<HttpResponse>> serve_usage(const Call& call) {
   co_await meter.measure(queries);
   co_await sleep(between_readings);
   co_await meter.measure(queries);
+  // Freeing the queries after the fork would cost a page fault for each of their pages.
+  co_await yield();
+  queries.clear();
   Result<HttpResponse> reply =
       co_await report_on(call.cluster, call.caller, objects, [&] { return usage_reply(call, meter); });
   co_await meter.forget();
