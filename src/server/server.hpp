@@ -3,6 +3,7 @@
 #include "api/docker/api.hpp"
 #include "api/rest/call.hpp"
 #include "api/rest/console/sign_ins.hpp"
+#include "api/rest/objects/waiting_applies.hpp"
 #include "controllers/autoscaling/autoscalers.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/catalogs/image_configs.hpp"
@@ -46,8 +47,8 @@ class Server {
         applications_(cluster, images_on(nodes_, cluster.state())),
         docker_(cluster, nodes_),
         tasks_(cluster.loop()),
-        backends_{
-            nodes_, autoscalers_, catalogs_, sign_ins_, tasks_, settings_.addresses, settings_.certificate_lifetime} {}
+        backends_{nodes_,   autoscalers_, catalogs_,           sign_ins_,
+                  applies_, tasks_,       settings_.addresses, settings_.certificate_lifetime} {}
 
   /// No reply leaves before the state that it was made from is durable.
   Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
@@ -74,6 +75,7 @@ class Server {
   catalog::Refresher catalogs_;
   oam::ApplicationController applications_;
   SignIns sign_ins_;
+  WaitingApplies applies_;
   docker::Api docker_;
   Scope tasks_;
   Backends backends_;

@@ -125,6 +125,44 @@ TEST(Agents, ANodeThatTheLastReleaseStoredGetsNoWorkBeforeItsAgentIsHeard) {
   EXPECT_THAT(blocked_reasons_of(bench.apply("web")), HasSubstr("an agent that is too old"));
 }
 
+TEST(Agents, AnApplyThatWaitsForASilentEngineDoesNotOverwriteALaterOne) {
+  Workbench bench;
+  Server server(bench.cluster());
+  Puppet never_answers(bench, server, current_hello());
+  never_answers.send(report_frame, ready_node);
+  bench.loop.run_for(1s);
+  Scope requests(bench.loop);
+  const auto apply = [](Server& to, std::string documents, HttpResponse& reply) -> Task<> {
+    const std::string body = to_json(yaml("items: [" + documents + "]"));
+    reply = co_await to.answer(HttpRequest{"POST", "/apis/drover.dev/v1/apply", {}, {}, body});
+  };
+  const auto settings = [](std::string_view level) {
+    return fmt::format("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: settings}}, data: {{level: {}}}}}", level);
+  };
+  const auto workload = [](std::string_view name) {
+    return fmt::format(
+        ", {{apiVersion: drover.dev/v1, kind: Workload, metadata: {{name: {}}},"
+        " spec: {{template: {{containers: [{{name: main, image: app}}]}}}}}}",
+        name);
+  };
+  HttpResponse disagrees{0};
+  HttpResponse agrees{0};
+  HttpResponse later{0};
+  requests.spawn(apply(server, settings("old") + workload("one"), disagrees));
+  requests.spawn(apply(server, settings("new") + workload("two"), agrees));
+  bench.loop.run_for(100ms);
+
+  requests.spawn(apply(server, settings("new"), later));
+  bench.loop.run_for(100ms);
+  EXPECT_EQ(std::tuple(disagrees.status, agrees.status, later.status), std::tuple(0, 0, 200));
+  bench.loop.run_for(2min);
+
+  EXPECT_EQ(std::tuple(disagrees.status, agrees.status), std::tuple(409, 200));
+  EXPECT_THAT(disagrees.body, HasSubstr("a later apply has changed configmap/settings in default"));
+  EXPECT_EQ(bench.state().get<Workload>("default", "one"), nullptr);
+  EXPECT_NE(bench.state().get<Workload>("default", "two"), nullptr);
+}
+
 TEST(Agents, OneThatIsNewerIsToldWhatToDo) {
   Workbench bench;
   Server server(bench.cluster());

@@ -13,6 +13,7 @@ namespace drover {
 class Autoscalers;
 class Dispatcher;
 class SignIns;
+class WaitingApplies;
 namespace catalog {
 class Refresher;
 }  // namespace catalog
@@ -23,6 +24,7 @@ struct Backends {
   const Autoscalers& autoscalers;
   catalog::Refresher& catalogs;
   SignIns& sign_ins;
+  WaitingApplies& applies;
   /// For work that goes on after its reply.
   Scope& tasks;
   /// Where other hosts can reach this server.

@@ -4,7 +4,9 @@
 #include "api/common/status.hpp"
 #include "api/rest/actions/takeover.hpp"
 #include "api/rest/objects/differences.hpp"
+#include "api/rest/objects/waiting_applies.hpp"
 #include "api/rest/objects/writes.hpp"
+#include "base/encoding.hpp"
 #include "cluster/apply.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/images/applying.hpp"
@@ -106,14 +108,23 @@ Result<ApplyScope> scope_of_apply(const Call& call) {
   return scope;
 }
 
-/// The body of the reply is for `AppliedImages::take_uses`.
-Result<HttpResponse> find_images_in_trial(const Call& call) {
+/// Applies the documents and commits nothing. The first line of the reply is their `WaitingApplies::Digests`, and the
+/// rest is for `AppliedImages::take_uses`.
+Result<HttpResponse> apply_on_trial(const Call& call) {
   TRY_LET(request, read_apply_request(call));
+  Strings hashes;
+  for (const json::object& document : request.documents) hashes.push_back(short_hash(to_json(document), 16));
   Transaction never_committed(call.cluster);
   TRY(suppose_taken_over(never_committed, call));
   for (const StackRequest& claim : request.claims) TRY(check_not_run_by_compose(never_committed.state(), claim));
   TRY_LET(applied, apply_documents(never_committed, std::move(request.documents), request.ns, call.caller));
-  return HttpResponse{200, {}, AppliedImages::describe_uses(never_committed.state(), applied, request.running_images)};
+  json::object digests;
+  for (std::size_t i = 0; i < applied.size(); ++i) {
+    const Object& object = *applied[i].object;
+    digests[object.title() + (object.meta.ns.empty() ? "" : " in " + object.meta.ns)] = hashes[i];
+  }
+  const std::string uses = AppliedImages::describe_uses(never_committed.state(), applied, request.running_images);
+  return HttpResponse{200, {}, to_json(digests) + '\n' + uses};
 }
 
 ObjectPtr same_object_in(const State& state, const Object& object) {
@@ -203,6 +214,15 @@ Result<HttpResponse> apply_resolved(const Call& call, const AppliedImages& image
   return json_response(to_json(reply));
 }
 
+Task<Result<HttpResponse>> store_apply(const Call& call, const ApplyScope& scope, const SnapshotJob& job) {
+  if (scope.is_large) {
+    CO_TRY_LET(outcome, co_await write_on_snapshot(call.cluster, call.caller, call.request.body.size(), job));
+    co_return std::move(outcome.response);
+  }
+  for (const std::string& ns : scope.namespaces) CO_TRY(co_await until_free_to_write(call.cluster, call.caller, ns));
+  co_return job();
+}
+
 }  // namespace
 
 Task<Result<HttpResponse>> serve_apply(const Call& call) {
@@ -214,22 +234,29 @@ Task<Result<HttpResponse>> serve_apply(const Call& call) {
   const std::size_t size = call.request.body.size();
 
   // Simulated nodes have no images. With no node at all, images are resolved when the first replica gets one.
-  if (!call.backends.nodes.engines().empty()) {
-    const SnapshotJob trial = [&] { return find_images_in_trial(call); };
+  const bool resolves_images = !call.backends.nodes.engines().empty();
+  std::optional<WaitingApplies::Ticket> ticket;
+  if (resolves_images || !call.backends.applies.empty()) {
+    const SnapshotJob trial = [&] { return apply_on_trial(call); };
     CO_TRY_LET(found, scope.is_large ? co_await read_on_snapshot(call.cluster, call.caller, size, trial) : trial());
     if (found.status != 200) co_return std::move(found);
-    CO_TRY(co_await images.take_uses(found.body));
-    CO_TRY(co_await images.resolve(call.cluster, call.backends.nodes, is_dry_run));
+    const auto [digest_line, uses] = cut(found.body, '\n').value_or(std::pair("", ""));
+    CO_TRY_LET(digests, parse_json(digest_line));
+    if (!is_dry_run) ticket.emplace(call.backends.applies, Peek(digests).texts());
+    if (resolves_images) {
+      CO_TRY(co_await images.take_uses(uses));
+      CO_TRY(co_await images.resolve(call.cluster, call.backends.nodes, is_dry_run));
+    }
   }
 
-  const SnapshotJob job = [&] { return apply_resolved(call, images); };
+  const SnapshotJob job = [&]() -> Result<HttpResponse> {
+    if (ticket) TRY(ticket->check_not_superseded());
+    return apply_resolved(call, images);
+  };
   if (is_dry_run) co_return co_await read_on_snapshot(call.cluster, call.caller, size, job);
-  if (scope.is_large) {
-    CO_TRY_LET(outcome, co_await write_on_snapshot(call.cluster, call.caller, size, job));
-    co_return std::move(outcome.response);
-  }
-  for (const std::string& ns : scope.namespaces) CO_TRY(co_await until_free_to_write(call.cluster, call.caller, ns));
-  co_return job();
+  CO_TRY_LET(response, co_await store_apply(call, scope, job));
+  if (ticket && response.status == 200) ticket->supersede_earlier();
+  co_return std::move(response);
 }
 
 }  // namespace drover
