@@ -17,8 +17,9 @@ namespace conv = boost::locale::conv;
 Result<std::string> from_utf16(std::string_view bytes, boost::endian::order order) {
   std::u16string units;
   for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
-    units += order == boost::endian::order::big ? boost::endian::load_big_u16(as_unsigned(bytes))
-                                                : boost::endian::load_little_u16(as_unsigned(bytes));
+    const bool is_big_endian = order == boost::endian::order::big;
+    units += static_cast<char16_t>(is_big_endian ? boost::endian::load_big_u16(as_unsigned(bytes))
+                                                 : boost::endian::load_little_u16(as_unsigned(bytes)));
   }
   std::string text;
   const auto broken = [&text] {
@@ -27,7 +28,7 @@ Result<std::string> from_utf16(std::string_view bytes, boost::endian::order orde
   try {
     for (std::u16string_view rest = units; !rest.empty();) {
       const std::size_t length = std::min(rest.find(u'\n'), rest.size() - 1) + 1;
-      text += conv::utf_to_utf<char>(rest.data(), rest.data() + length, conv::stop);
+      text += conv::utf_to_utf<char>(std::u16string(rest.substr(0, length)), conv::stop);
       rest.remove_prefix(length);
     }
   } catch (const conv::conversion_error&) {

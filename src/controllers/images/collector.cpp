@@ -45,7 +45,7 @@ bool is_named_in(const NameMap<std::int64_t>& names, const std::string& name) {
   return names.contains(name);
 }
 
-ImageCollector::ImageCollector(EngineImages engines) : engines_(std::move(engines)), tasks_(engines_.cluster().loop()) {
+ImageCollector::ImageCollector(EngineImages engines) : engines_(engines), tasks_(engines_.cluster().loop()) {
   engines_.cluster().observe(*this);
   reloaded();
   tasks_.spawn(keep_freeing_disks());

@@ -11,7 +11,7 @@ std::string short_id_of(std::string_view id) { return std::string(split(id, ':')
 
 Task<Result<ImageArrivals>> ImageArrivals::watch(EngineImages engines, std::string node) {
   CO_TRY_LET(before, co_await engines.ids_on(node));
-  co_return ImageArrivals(std::move(engines), std::move(node), std::move(before));
+  co_return ImageArrivals(engines, std::move(node), std::move(before));
 }
 
 Task<Result<>> ImageArrivals::follow_build(Stream& progress, Stream& client) {

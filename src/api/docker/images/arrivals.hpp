@@ -22,7 +22,7 @@ class ImageArrivals {
 
  private:
   ImageArrivals(EngineImages engines, std::string node, std::set<std::string> before)
-      : engines_(std::move(engines)), node_(std::move(node)), before_(std::move(before)) {}
+      : engines_(engines), node_(std::move(node)), before_(std::move(before)) {}
 
   EngineImages engines_;
   std::string node_;
