@@ -57,12 +57,14 @@ WorkloadSpec JobSpec::workload_spec() const {
 }
 
 void JobSpec::describe(Fields<JobSpec>& fields) {
+  fields.add("user", &JobSpec::user, "The person who made it.");
   fields.add("parallelism", &JobSpec::parallelism, "How many replicas run at once.").range(1, most_at_once);
   fields.add("completions", &JobSpec::completions, "How many must succeed. Default: `parallelism`.")
       .range(1, most_replicas);
   fields.add("retries", &JobSpec::retries, "How many failures in all are run again. One more fails the Job.")
       .range(0, most_replicas);
   fields.add("deadline", &JobSpec::deadline, "It fails this long after its first replica was given a node.");
+  fields.add("timeLimit", &JobSpec::time_limit, "How long each run of a replica may take.");
   fields.add("deleteAfter", &JobSpec::delete_after, "It is deleted, with its logs, this long after it has ended.");
   fields.add("after", &JobSpec::after, "Jobs that must succeed first. If one fails or is deleted, this fails.");
   fields.add("dependsOn", &JobSpec::dependencies, "It waits for these, for as long as it takes.");

@@ -19,10 +19,13 @@ struct JobSchedule {
 };
 
 struct JobSpec {
+  /// Empty if no person made the Job.
+  std::string user;
   std::int64_t parallelism = 1;
   std::optional<std::int64_t> completions;
   std::int64_t retries = 0;
   std::optional<Duration> deadline;
+  std::optional<Duration> time_limit;
   std::optional<Duration> delete_after;
   Strings after;
   std::vector<Dependency> dependencies;

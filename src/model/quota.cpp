@@ -30,6 +30,13 @@ void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
       .add("limits", &QuotaSpec::limits,
            "On what its placed replicas request in all: `cpu`, `memory`, `gpu`, `replicas` or any counted resource.")
       .check(check_amounts);
+  fields.add("weight", &QuotaSpec::weight, "Its fair share of the cluster, beside other namespaces' weights.")
+      .range(1, 1'000'000);
+  fields.add("guarantee", &QuotaSpec::guarantee, "What its Jobs can always get. While idle, it is lent to others.")
+      .check(check_amounts);
+  fields.add("minRunTime", &QuotaSpec::min_run_time, "How long its Jobs run on lent room before that is taken back.");
+  fields.add("defaultTime", &QuotaSpec::default_time, "The `timeLimit` of a Job that gives none.");
+  fields.add("maxTime", &QuotaSpec::max_time, "The longest `timeLimit` that a Job may have.");
   fields.add("defaultPriority", &QuotaSpec::default_priority, "For workloads that give none.").range(0, worst_priority);
   fields
       .add("bestPriority", &QuotaSpec::best_priority,

@@ -37,6 +37,11 @@ struct Allowance {
 /// A namespace that has no Quota is under these defaults.
 struct QuotaSpec {
   Amounts limits;
+  std::int64_t weight = 1;
+  Amounts guarantee;
+  Duration min_run_time = 5min;
+  std::optional<Duration> default_time;
+  std::optional<Duration> max_time;
   std::optional<std::int64_t> default_priority;
   std::optional<std::int64_t> best_priority;
   Duration max_stop_time = 2min;
