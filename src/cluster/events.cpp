@@ -1,6 +1,7 @@
 #include "cluster/events.hpp"
 
 #include "base/encoding.hpp"
+#include "state/indexes/events.hpp"
 
 namespace drover {
 
@@ -31,9 +32,9 @@ void record_event(Transaction& transaction, const Object& subject, Severity seve
 
 std::optional<Time> trim_events(Transaction& transaction) {
   const State& state = transaction.state();
-  while (const Event* oldest = state.oldest_event()) {
+  while (const Event* oldest = state.index<EventIndex>().oldest()) {
     const Time expiry = oldest->last + event_lifetime;
-    if (state.event_count() <= most_events && expiry > transaction.now()) return expiry;
+    if (state.index<EventIndex>().count() <= most_events && expiry > transaction.now()) return expiry;
     transaction.erase(*oldest);
   }
   return std::nullopt;

@@ -1,5 +1,7 @@
 #include "cluster/fixed_parts.hpp"
 
+#include "state/indexes/autoscalers.hpp"
+
 namespace drover {
 namespace {
 
@@ -16,7 +18,7 @@ std::string_view why_no_surge(const Workload& current, const WorkloadSpec& next,
 Result<> check_count_is_free(const State& state, const Workload& workload) {
   if (const Job* job = state.job_of(workload))
     return fail(Code::conflict, "{} belongs to {}; change that", workload.title(), job->title());
-  if (const Autoscaler* autoscaler = state.autoscaler_of(workload.meta.ns, workload.meta.name))
+  if (const Autoscaler* autoscaler = state.index<AutoscalerIndex>().of(workload.meta.ns, workload.meta.name))
     return fail(Code::conflict, "{} sets the count of {}; change its min and max, or delete it", autoscaler->title(),
                 workload.title());
   return {};

@@ -3,6 +3,7 @@
 #include "dispatcher/service_variables.hpp"
 #include "lifecycle/state.hpp"
 #include "model/config.hpp"
+#include "state/indexes/networks.hpp"
 #include "state/inputs.hpp"
 #include "state/stacks.hpp"
 #include "state/tenancy.hpp"
@@ -93,7 +94,7 @@ wire::Bundle bundle_of(const State& state, const RevisionView& view) {
     if (const auto* volume = state.get<Volume>(ns, name)) bundle.volumes[name] = volume->on_engine();
   }
   for (const std::string& name : view.needs.networks) {
-    if (const Network* network = state.network_called(name))
+    if (const Network* network = state.index<NetworkIndex>().called(name))
       bundle.networks.push_back({network->meta.uid, network->spec});
   }
   return bundle;

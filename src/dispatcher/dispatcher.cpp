@@ -4,6 +4,7 @@
 #include "dispatcher/images/engine_images.hpp"
 #include "dispatcher/images/orders.hpp"
 #include "dispatcher/reports.hpp"
+#include "state/indexes/networks.hpp"
 
 namespace drover {
 namespace {
@@ -211,7 +212,7 @@ Strings Dispatcher::nodes_with_network(std::string_view name) const {
 NameMap<std::string> Dispatcher::old_networks_of(const Session& session) const {
   NameMap<std::string> old;
   for (const auto& [name, uid] : session.networks) {
-    const Network* network = cluster_.state().network_called(name);
+    const Network* network = cluster_.state().index<NetworkIndex>().called(name);
     if (!uid.empty() && (network == nullptr || network->meta.uid != uid)) old[name] = uid;
   }
   return old;

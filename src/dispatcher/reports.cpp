@@ -8,6 +8,7 @@
 #include "cluster/replicas.hpp"
 #include "cluster/volumes/provisional_volumes.hpp"
 #include "cluster/volumes/stale_copies.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/policies.hpp"
 #include "state/volume_location.hpp"
 
@@ -28,7 +29,7 @@ void take_flags(Node& node, const NodeStatus& status) {
 }
 
 void note_volumes_seen(Transaction& transaction, const Node& node) {
-  for (const Volume* volume : ObjectSet<Volume>(transaction.state().volumes_unseen_on(node.meta.name))) {
+  for (const Volume* volume : ObjectSet<Volume>(transaction.state().index<VolumeIndex>().unseen_on(node.meta.name))) {
     if (node.status.volumes.contains(volume->on_engine().engine_name))
       transaction.edit(*volume, [](Volume& next) {
         next.status.seen = true;
@@ -147,7 +148,7 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
 }
 
 void record_destroyed(Transaction& transaction, const std::string& node, const NameMap<std::string>& outcomes) {
-  const ObjectSet<Volume> doomed = transaction.state().volumes_being_destroyed_on(node);
+  const ObjectSet<Volume> doomed = transaction.state().index<VolumeIndex>().being_destroyed_on(node);
   for (const Volume* volume : doomed) {
     const std::string* failure = lookup(outcomes, volume->meta.uid);
     if (failure == nullptr) continue;

@@ -5,6 +5,7 @@
 #include "dispatcher/dispatcher.hpp"
 #include "dispatcher/images/orders.hpp"
 #include "model/config.hpp"
+#include "state/indexes/volumes.hpp"
 
 namespace drover {
 namespace {
@@ -102,7 +103,7 @@ wire::Assignments Dispatcher::delta_for(Session& session) const {
     }
   }
   if (const auto* node = state.get<Node>("", session.peer.node)) add_image_orders(state, *node, message);
-  for (const Volume* volume : state.volumes_being_destroyed_on(session.peer.node))
+  for (const Volume* volume : state.index<VolumeIndex>().being_destroyed_on(session.peer.node))
     message.destroy[volume->meta.uid] = volume->on_engine().engine_name;
   message.old_networks = old_networks_of(session);
   return message;

@@ -1,12 +1,13 @@
 #include "plan/shares.hpp"
 
+#include "state/indexes/volumes.hpp"
 #include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
 
 bool may_be_stopping_with_data(const State& state, const Workload& workload) {
-  return !state.identity_volumes_of(workload).empty() ||
+  return !state.index<VolumeIndex>().of_identities_of(workload).empty() ||
          std::ranges::any_of(state.replicas_of(workload).stopping_by_kind, [&](const auto& entry) {
            return state.revision(workload.meta.ns, entry.first.revision).needs.writes_data();
          });

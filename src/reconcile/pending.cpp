@@ -2,6 +2,7 @@
 
 #include "lifecycle/state.hpp"
 #include "plan/node_failures.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/volume_location.hpp"
 
 namespace drover {
@@ -10,7 +11,7 @@ namespace {
 /// Whether some node has data of the replica's identity slot, which is then where it must go, or if that is stale, must
 /// not.
 bool has_identity_on_disk(const Planning& planning, const Replica& replica) {
-  return !planning.state.volumes_of_identity(replica.meta.ns, replica.spec.identity_slot).empty() ||
+  return !planning.state.index<VolumeIndex>().of_identity(replica.meta.ns, replica.spec.identity_slot).empty() ||
          (planning.owner != nullptr && planning.owner->spec.is_ordinal() &&
           !stale_copies_of_identity(planning.state, replica.meta.ns, replica.spec.identity_slot).empty());
 }
@@ -20,7 +21,7 @@ bool may_have_identities_on_disk(const Planning& planning) {
   const Workload* owner = planning.owner;
   if (owner == nullptr || owner->spec.is_ordinal()) return true;
   return owner->spec.is_manual() ? planning.state.has_any(Volume::info(), owner->meta.ns)
-                                 : !planning.state.identity_volumes_of(*owner).empty();
+                                 : !planning.state.index<VolumeIndex>().of_identities_of(*owner).empty();
 }
 
 /// Pending replicas that one request can stand for.

@@ -2,6 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "state/docker_view.hpp"
+#include "state/indexes/services.hpp"
 #include "state/policies.hpp"
 #include "state/tenancy.hpp"
 
@@ -201,7 +202,8 @@ std::optional<FilterFailure> NodeFilter::check_room(const NodeView& node, const 
   if (!has_its_gpus(node, gone)) return FilterFailure{gpus_taken};
   if (needs().ports.empty()) return std::nullopt;
   std::vector<HostPort> taken = node.ports;
-  std::ranges::copy(state_.service_ports_on(*node.node), std::back_inserter(taken));
+  std::ranges::copy(state_.index<ServiceIndex>().ports_on(*node.node, state_.network_settings()),
+                    std::back_inserter(taken));
   for (const Replica* replica : gone) {
     if (replica->spec.node != node.name) continue;
     for (const HostPort& port : state_.revision_of(*replica).needs.ports) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/filter.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -49,7 +50,8 @@ bool may_have_affinity(const State& state, const Workload* workload) {
 bool can_stand_in_line(const State& state, const Workload& workload, std::span<const BlockedReason> blocked_reasons) {
   const ReplicaGroup& group = state.replicas_of(workload);
   return workload.spec.is_job() && !group.pending.empty() && group.pending.size() == group.all.size() &&
-         group.by_revision.size() == 1 && state.identity_volumes_of(workload).empty() && blocked_reasons.size() == 1 &&
+         group.by_revision.size() == 1 && state.index<VolumeIndex>().of_identities_of(workload).empty() &&
+         blocked_reasons.size() == 1 &&
          (blocked_reasons[0].cause == BlockedCause::no_room || blocked_reasons[0].cause == BlockedCause::quota);
 }
 

@@ -1,5 +1,6 @@
 #include "scheduler/volume_affinity.hpp"
 
+#include "state/indexes/volumes.hpp"
 #include "state/volume_groups.hpp"
 #include "state/volume_location.hpp"
 
@@ -74,7 +75,7 @@ NameMap<std::string> VolumeAffinities::stale_copies(const RevisionView& revision
   }
   // An identity slot that has data says where its copy is.
   for (const std::string& name :
-       state_.volumes_of_identity(ns, identity_slot).empty() ? engine_volumes(revision) : Strings())
+       state_.index<VolumeIndex>().of_identity(ns, identity_slot).empty() ? engine_volumes(revision) : Strings())
     add(name, name);
   // Only an identity slot with a stable name comes back after its Volumes are gone.
   if (workload_ == nullptr || !workload_->spec.is_ordinal()) return found;
@@ -88,7 +89,8 @@ VolumeAffinity VolumeAffinities::of(const RevisionView& revision, std::string_vi
                                     const std::vector<const Replica*>& leaving) const {
   const std::string& ns = revision.revision->meta.ns;
   Strings names = revision.needs.volumes;
-  for (const Volume* volume : state_.volumes_of_identity(ns, identity_slot)) names.push_back(volume->meta.name);
+  for (const Volume* volume : state_.index<VolumeIndex>().of_identity(ns, identity_slot))
+    names.push_back(volume->meta.name);
   std::vector<std::pair<std::string, VolumeLocation>> places;
   Strings freed;
   for (const std::string& name : names) {

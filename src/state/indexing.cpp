@@ -21,10 +21,6 @@ void set_entry(Map& map, const typename Map::key_type& key, typename Map::mapped
 
 }  // namespace
 
-bool State::ByAge::operator()(const Event* one, const Event* other) const {
-  return one->last != other->last ? one->last < other->last : ByName()(one, other);
-}
-
 template <class Change>
 void State::change_node(const std::string& name, Change change) {
   NodeView& view = indexes_.nodes[name];
@@ -53,7 +49,7 @@ void State::index_membership(const Object& object, Sign sign) {
 }
 
 template <class T>
-void State::index(const Object& object, Sign sign) {
+void State::index_as(const Object& object, Sign sign) {
   // Events have a bound of their own, and replicas are grouped by owner in a ReplicaGroup.
   if constexpr (!std::is_same_v<T, Event>) index_footprint(object, sign);
   if constexpr (!std::is_same_v<T, Replica>) index_membership(object, sign);
@@ -61,26 +57,16 @@ void State::index(const Object& object, Sign sign) {
 }
 
 State::Indexer State::indexer_for(const Kind& kind) {
-#define DROVER_INDEXER_ENTRY(T) {&T::info(), &State::index<T>},
+#define DROVER_INDEXER_ENTRY(T) {&T::info(), &State::index_as<T>},
   static const std::map<const Kind*, Indexer> built_in{DROVER_BUILT_IN_KINDS(DROVER_INDEXER_ENTRY)};
 #undef DROVER_INDEXER_ENTRY
   const Indexer* own = lookup(built_in, &kind);
-  return own == nullptr ? &State::index<Object> : *own;
-}
-
-void State::index_kind(const Autoscaler& autoscaler, Sign sign) {
-  indexes_.autoscalers.file(qualified(autoscaler.meta.ns, autoscaler.spec.workload), autoscaler, sign);
+  return own == nullptr ? &State::index_as<Object> : *own;
 }
 
 void State::index_kind(const Batch& batch, Sign sign) {
   for (const OwnerReference& owner : *batch.meta.owners) indexes_.batches.file(owner.uid, batch, sign);
   index_terms(batch, batch.status.terms, sign);
-}
-
-void State::index_kind(const Event& event, Sign sign) { set_membership(indexes_.events, &event, sign); }
-
-void State::index_kind(const Network& network, Sign sign) {
-  indexes_.networks.file(network.spec.engine_name, network, sign);
 }
 
 void State::index_kind(const Quota& quota, Sign sign) {
@@ -140,28 +126,8 @@ void State::index_kind(const Node& node, Sign sign) {
   if (node.is_lost() || node.spec.availability == Availability::draining)
     set_membership(indexes_.unsettled_nodes, &node, sign);
   if (!node.attribute("namespace").empty()) indexes_.kept_nodes += static_cast<int>(sign);
-  if (node.status.network.subnet) set_membership(indexes_.given_out, node.status.network.subnet.first, sign);
+  if (node.status.network.subnet) set_membership(indexes_.subnets, node.status.network.subnet.first, sign);
   for (const auto& [volume, user] : node.status.volumes) indexes_.nodes_by_volume.file(volume, node, sign);
-}
-
-void State::index_kind(const Service& service, Sign sign) {
-  indexes_.services.file(selector_key(service.meta.ns, *service.spec.selector.begin()), service, sign);
-  if (service.status.address) set_membership(indexes_.given_out, service.status.address, sign);
-  for (const Route& route : service.spec.routes) {
-    if (route.is_tcp()) {
-      add_to_tally(indexes_.listened, route.listen, sign);
-    } else {
-      indexes_.web_routes += static_cast<int>(sign);
-    }
-    if (route.tls) indexes_.tls_routes += static_cast<int>(sign);
-  }
-  for (const HostPort& port : service.spec.published()) {
-    if (sign == Sign::in) {
-      indexes_.published.push_back(port);
-    } else {
-      indexes_.published.erase(std::ranges::find(indexes_.published, port));
-    }
-  }
 }
 
 void State::index_kind(const Replica& replica, Sign sign) {
@@ -204,16 +170,6 @@ void State::index_kind(const Revision& revision, Sign sign) {
   } else if (view.users == 0) {
     indexes_.revisions.erase(key);
   }
-}
-
-void State::index_kind(const Volume& volume, Sign sign) {
-  if (volume.status.host_paths.empty()) indexes_.volume_names.file(volume.on_engine().engine_name, volume, sign);
-  if (volume.meta.is_being_deleted()) indexes_.doomed.file(volume.status.node, volume, sign);
-  if (!volume.status.seen && !volume.status.node.empty() && volume.status.host_paths.empty())
-    indexes_.unseen.file(volume.status.node, volume, sign);
-  if (volume.status.identity_slot.empty()) return;
-  indexes_.identity_volumes.file(qualified(volume.meta.ns, volume.status.identity_slot), volume, sign);
-  indexes_.workload_volumes.file(qualified(volume.meta.ns, volume.status.workload), volume, sign);
 }
 
 }  // namespace drover

@@ -2,6 +2,7 @@
 
 #include "lifecycle/state.hpp"
 #include "model/annotations.hpp"
+#include "state/indexes/networks.hpp"
 
 namespace drover {
 namespace {
@@ -85,7 +86,7 @@ bool enforces_policies(const Node& node) {
 
 std::string_view engine_network_of(const State& state, const Needs& needs) {
   for (const auto& [name, aliases] : needs.network_attachments) {
-    const Network* network = state.network_called(name);
+    const Network* network = state.index<NetworkIndex>().called(name);
     if (name != default_network && (network == nullptr || !network->spec.spans_nodes())) return name;
   }
   return {};

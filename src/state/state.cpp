@@ -1,6 +1,7 @@
 #include "state/state.hpp"
 
-#include "model/selector.hpp"
+#include "state/indexes/services.hpp"
+#include "state/indexes/volumes.hpp"
 
 namespace drover {
 
@@ -41,8 +42,17 @@ bool State::has_any(const Kind& kind, std::string_view ns) const {
 
 State::Table& State::table_of(const Kind& kind) {
   Table& table = objects_[&kind];
-  if (table.indexer == nullptr) table.indexer = indexer_for(kind);
+  if (table.indexer != nullptr) return table;
+  table.indexer = indexer_for(kind);
+  for (std::size_t number = 0; number < kind_indexes_.size(); ++number) {
+    if (&index_registrations()[number].kind() == &kind) table.kind_indexes.push_back(kind_indexes_[number].get());
+  }
   return table;
+}
+
+void State::file(const Table& table, const Object& object, Sign sign) {
+  (this->*table.indexer)(object, sign);
+  for (KindIndex* own : table.kind_indexes) own->file_object(object, sign);
 }
 
 ObjectPtr State::put(ObjectPtr object) {
@@ -54,8 +64,8 @@ ObjectPtr State::put(ObjectPtr object) {
     known = table.hashed.emplace(kept_key, &empty).first;
   }
   ObjectPtr& slot = *known->second;
-  if (slot) (this->*table.indexer)(*slot, Sign::out);
-  (this->*table.indexer)(*object, Sign::in);
+  if (slot) file(table, *slot, Sign::out);
+  file(table, *object, Sign::in);
   return std::exchange(slot, std::move(object));
 }
 
@@ -64,13 +74,15 @@ ObjectPtr State::erase(const Object& object) {
   const auto entry = table.in_order.extract(qualified(object.meta.ns, object.meta.name));
   if (entry.empty()) return nullptr;
   table.hashed.erase(entry.key());
-  (this->*table.indexer)(*entry.mapped(), Sign::out);
+  file(table, *entry.mapped(), Sign::out);
   return entry.mapped();
 }
 
 void State::clear() {
   indexes_ = {};
   objects_.clear();
+  kind_indexes_.clear();
+  for (const IndexRegistration& registration : index_registrations()) kind_indexes_.push_back(registration.make());
 }
 
 const ReplicaGroup& State::group(std::string_view key) const {
@@ -104,10 +116,7 @@ const NodeView* State::node(std::string_view name) const {
   return view != nullptr && view->node != nullptr ? view : nullptr;
 }
 
-const Quota* State::quota_of(std::string_view ns) const {
-  const ObjectSet<Quota>& quotas = indexes_.quotas.at(ns);
-  return quotas.empty() ? nullptr : *quotas.begin();
-}
+const Quota* State::quota_of(std::string_view ns) const { return indexes_.quotas.first_at(ns); }
 
 const QuotaSpec& State::limits_of(std::string_view ns) const {
   static const QuotaSpec defaults;
@@ -187,11 +196,6 @@ const std::string& State::stable_revision_for(const Workload& workload, std::str
   return stable.empty() ? revision_for(workload, share) : stable;
 }
 
-const Autoscaler* State::autoscaler_of(std::string_view ns, std::string_view workload) const {
-  const ObjectSet<Autoscaler>& found = autoscalers_of(ns, workload);
-  return found.empty() ? nullptr : *found.begin();
-}
-
 const Job* State::job_of(const Workload& workload) const {
   if (!workload.spec.is_job() || workload.meta.owners->empty()) return nullptr;
   return get<Job>(workload.meta.ns, workload.meta.owners->front().name);
@@ -204,19 +208,6 @@ std::vector<const Job*> State::job_queue() const {
                       std::string_view(job->meta.ns), std::string_view(job->meta.name));
   });
   return queue;
-}
-
-const Network* State::network_called(std::string_view name) const {
-  const ObjectSet<Network>& found = indexes_.networks.at(name);
-  return found.empty() ? nullptr : *found.begin();
-}
-
-const ObjectSet<Volume>& State::volumes_of_identity(std::string_view ns, std::string_view identity_slot) const {
-  return indexes_.identity_volumes.at(qualified(ns, identity_slot));
-}
-
-const ObjectSet<Volume>& State::identity_volumes_of(const Workload& workload) const {
-  return indexes_.workload_volumes.at(qualified(workload.meta.ns, workload.meta.name));
 }
 
 bool State::uses(const Replica& replica, const Volume& volume) const {
@@ -244,23 +235,8 @@ const ClusterNetworkSpec& State::network_settings() const {
   return given == nullptr ? usual : given->spec;
 }
 
-std::vector<HostPort> State::service_ports_on(const Node& node) const {
-  std::vector<HostPort> ports = node.is_routed() ? indexes_.published : std::vector<HostPort>();
-  if (!node.is_proxy()) return ports;
-  for (const auto& [port, routes] : indexes_.listened) ports.push_back({port, "tcp"});
-  if (indexes_.web_routes > 0) ports.push_back({network_settings().proxy.http_port, "tcp"});
-  if (indexes_.tls_routes > 0) ports.push_back({network_settings().proxy.https_port, "tcp"});
-  return ports;
-}
-
-ObjectSet<Service> State::services_selecting(const Replica& replica) const {
-  ObjectSet<Service> found;
-  for (const auto& label : *replica.meta.labels) {
-    for (const Service* service : indexes_.services.at(selector_key(replica.meta.ns, label))) {
-      if (has_labels(*replica.meta.labels, service->spec.selector)) found.insert(service);
-    }
-  }
-  return found;
+bool State::has_given_out(Ipv4 address) const {
+  return indexes_.subnets.contains(address) || index<ServiceIndex>().has_address(address);
 }
 
 std::int64_t State::count_endpoints(const Service& service) const {
@@ -297,7 +273,8 @@ bool State::holds_data(const Replica& replica) const {
   const Needs& needs = revision_of(replica).needs;
   const auto is_image_volume = [](const Volume* volume) { return !volume->status.image_path.empty(); };
   return needs.writes_data() ||
-         std::ranges::any_of(volumes_of_identity(replica.meta.ns, replica.spec.identity_slot), is_image_volume);
+         std::ranges::any_of(index<VolumeIndex>().of_identity(replica.meta.ns, replica.spec.identity_slot),
+                             is_image_volume);
 }
 
 }  // namespace drover

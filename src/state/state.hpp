@@ -11,6 +11,7 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/volume.hpp"
+#include "state/kind_index.hpp"
 #include "state/label_counts.hpp"
 #include "state/ledger.hpp"
 #include "state/views.hpp"
@@ -22,7 +23,7 @@ namespace drover {
 /// A replica's Revision must be here before it comes and until it has gone.
 class State {
  public:
-  State() = default;
+  State() { clear(); }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -44,6 +45,12 @@ class State {
   ObjectPtr put(ObjectPtr object);
   ObjectPtr erase(const Object& object);
   void clear();
+
+  /// One of the indexes in `state/indexes/`.
+  template <class I>
+  const I& index() const {
+    return static_cast<const I&>(*kind_indexes_[index_number<I>]);
+  }
 
   const ReplicaGroup& replicas_of(const Workload& workload) const;
   /// The replicas that have no owner.
@@ -89,11 +96,6 @@ class State {
   const std::string& revision_for(const Workload& workload, std::string_view share) const;
   /// The same for the Revision that a rollout is on its way from.
   const std::string& stable_revision_for(const Workload& workload, std::string_view share) const;
-  /// Null if it has none.
-  const Autoscaler* autoscaler_of(std::string_view ns, std::string_view workload) const;
-  const ObjectSet<Autoscaler>& autoscalers_of(std::string_view ns, std::string_view workload) const {
-    return indexes_.autoscalers.at(qualified(ns, workload));
-  }
   /// Null unless the workload runs a Job's replicas.
   const Job* job_of(const Workload& workload) const;
   /// The Jobs that are still waiting, and name this Job in `after`.
@@ -123,21 +125,11 @@ class State {
   const NameMap<const Replica*>& container_ids() const { return indexes_.container_ids; }
   /// Of those, the ones that are idle and have never run.
   const ReplicaSet& unstarted_containers() const { return indexes_.unstarted; }
-  /// By the engine's name. Null if there is none.
-  const Network* network_called(std::string_view name) const;
-  const ObjectSet<Network>& networks_called(std::string_view name) const { return indexes_.networks.at(name); }
-  const ObjectSet<Volume>& volumes_called(std::string_view engine_name) const {
-    return indexes_.volume_names.at(engine_name);
-  }
   const ClusterNetworkSpec& network_settings() const;
   /// Whether it is a Service's address, or the start of a node's subnet.
-  bool has_given_out(Ipv4 address) const { return indexes_.given_out.contains(address); }
-  /// In order of name.
-  ObjectSet<Service> services_selecting(const Replica& replica) const;
+  bool has_given_out(Ipv4 address) const;
   /// How many ready replicas with an address it selects.
   std::int64_t count_endpoints(const Service& service) const;
-  /// The ports that Services have on the node: published, or the proxy's.
-  std::vector<HostPort> service_ports_on(const Node& node) const;
   /// The replicas that have an address and are on the Network of this name, idle ones too.
   const ObjectSet<Replica>& plugged_into(std::string_view network) const { return indexes_.plugged.at(network); }
 
@@ -148,12 +140,6 @@ class State {
   /// What names `owner` among its owners, except replicas.
   const ObjectSet<Object>& dependents_of(const Object& owner) const { return indexes_.dependents.at(owner.meta.uid); }
   const ObjectSet<Workload>& workloads_with_selector(std::string_view ns) const { return indexes_.selecting.at(ns); }
-  const ObjectSet<Volume>& volumes_of_identity(std::string_view ns, std::string_view identity_slot) const;
-  /// The data of its identity slots, those that no replica holds now included.
-  const ObjectSet<Volume>& identity_volumes_of(const Workload& workload) const;
-  const ObjectSet<Volume>& volumes_being_destroyed_on(std::string_view node) const { return indexes_.doomed.at(node); }
-  /// The Volumes that are bound to the node, and that it has not been seen to have.
-  const ObjectSet<Volume>& volumes_unseen_on(std::string_view node) const { return indexes_.unseen.at(node); }
   /// The Workloads, and the Jobs that have not ended, whose templates name the Volume.
   const ObjectSet<Object>& mounters_of(std::string_view ns, std::string_view volume) const {
     return indexes_.mounters.at(qualified(ns, volume));
@@ -168,14 +154,7 @@ class State {
   /// Whether it writes to its node's disk anything that its successor may get only once it has exited.
   bool holds_data(const Replica& replica) const;
 
-  std::size_t event_count() const { return indexes_.events.size(); }
-  const Event* oldest_event() const { return indexes_.events.empty() ? nullptr : *indexes_.events.begin(); }
-
  private:
-  struct ByAge {
-    bool operator()(const Event* one, const Event* other) const;
-  };
-
   struct Indexes {
     NameMap<ReplicaGroup> groups;
     NameMap<RevisionView> revisions;
@@ -183,11 +162,7 @@ class State {
     std::set<const NodeView*, ByLoad> nodes_by_load;
     Index<Object> dependents;
     Index<Workload> selecting;
-    Index<Volume> identity_volumes;
-    Index<Volume> workload_volumes;
     Index<Object> mounters;
-    Index<Volume> doomed;
-    Index<Volume> unseen;
     Index<Node> nodes_by_volume;
     Index<Quota> quotas;
     NameMap<Resources> used;
@@ -197,7 +172,6 @@ class State {
     std::map<const Object*, const SchedulingTerms*, ByName> anti_affine_workloads;
     std::map<std::int64_t, std::int64_t> priorities;
     Index<Batch> batches;
-    Index<Autoscaler> autoscalers;
     Index<Job> followers;
     Index<Object> awaiters;
     Index<Object> stacked;
@@ -206,22 +180,13 @@ class State {
     Index<Replica> container_names;
     NameMap<const Replica*> container_ids;
     ReplicaSet unstarted;
-    Index<Network> networks;
     Index<Replica> plugged;
-    /// By namespace and the first label of the selector.
-    Index<Service> services;
     /// The ready replicas that have an address, by namespace.
     NameMap<LabelCounts> endpoints;
-    std::set<Ipv4> given_out;
-    std::vector<HostPort> published;
-    /// How many TCP routes listen on each port, and how many routes there are for HTTP, and with TLS.
-    std::map<std::int64_t, std::int64_t> listened;
-    std::int64_t web_routes = 0;
-    std::int64_t tls_routes = 0;
-    Index<Volume> volume_names;
+    /// The first address of each node's subnet.
+    std::set<Ipv4> subnets;
     std::int64_t kept_nodes = 0;
     ObjectSet<Workload> node_following;
-    std::set<const Event*, ByAge> events;
   };
 
   const ReplicaGroup& group(std::string_view key) const;
@@ -230,21 +195,16 @@ class State {
   using Indexer = void (State::*)(const Object& object, Sign sign);
   static Indexer indexer_for(const Kind& kind);
   template <class T>
-  void index(const Object& object, Sign sign);
+  void index_as(const Object& object, Sign sign);
 
-  /// A kind's own indexes. The first overload is for the kinds that have none.
+  /// The indexes that scheduling joins across kinds. The first overload is for the kinds that have no part in them.
   void index_kind(const Object& /*object*/, Sign /*sign*/) {}
-  void index_kind(const Autoscaler& autoscaler, Sign sign);
   void index_kind(const Batch& batch, Sign sign);
-  void index_kind(const Event& event, Sign sign);
   void index_kind(const Job& job, Sign sign);
-  void index_kind(const Network& network, Sign sign);
   void index_kind(const Node& node, Sign sign);
   void index_kind(const Quota& quota, Sign sign);
   void index_kind(const Replica& replica, Sign sign);
   void index_kind(const Revision& revision, Sign sign);
-  void index_kind(const Service& service, Sign sign);
-  void index_kind(const Volume& volume, Sign sign);
   void index_kind(const Workload& workload, Sign sign);
 
   void index_membership(const Object& object, Sign sign);
@@ -253,24 +213,25 @@ class State {
   void index_terms(const Object& object, const SchedulingTerms& terms, Sign sign);
   void index_mounts(const Object& object, const Template& pod, Sign sign);
   void index_container(const Replica& replica, Sign sign);
-  static std::string selector_key(std::string_view ns, const Labels::value_type& label) {
-    return fmt::format("{} {}={}", ns, label.first, label.second);
-  }
   template <class Change>
   void change_node(const std::string& name, Change change);
 
   /// One kind's objects, by `NAMESPACE/NAME`.
   struct Table {
     Indexer indexer = nullptr;
+    std::vector<KindIndex*> kind_indexes;
     NameMap<ObjectPtr> in_order;
     /// Points into `in_order`, whose search among 100,000 waits for memory some thirty times.
     std::unordered_map<std::string_view, ObjectPtr*> hashed;
   };
 
   Table& table_of(const Kind& kind);
+  void file(const Table& table, const Object& object, Sign sign);
 
   std::map<const Kind*, Table> objects_;
   Indexes indexes_;
+  /// By `index_number`.
+  std::vector<std::unique_ptr<KindIndex>> kind_indexes_;
 };
 
 }  // namespace drover

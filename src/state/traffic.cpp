@@ -2,6 +2,8 @@
 
 #include "base/encoding.hpp"
 #include "model/selector.hpp"
+#include "state/indexes/networks.hpp"
+#include "state/indexes/services.hpp"
 
 namespace drover {
 
@@ -9,18 +11,18 @@ ObjectSet<Service> services_of(const State& state, const Workload& workload) {
   Replica like;
   like.meta.ns = workload.meta.ns;
   like.meta.labels = Shared(workload.replica_labels());
-  return state.services_selecting(like);
+  return state.index<ServiceIndex>().selecting(like);
 }
 
 bool is_in_traffic(const State& state, const Replica& replica) {
   if (!replica.spec.address || replica.is_stopping()) return false;
   // One on standby may have been in traffic a moment ago.
-  if (replica.status.ready) return !state.services_selecting(replica).empty();
+  if (replica.status.ready) return !state.index<ServiceIndex>().selecting(replica).empty();
   return !replica.is_lost() && has_running_container(replica) && has_fallback_service(state, replica);
 }
 
 bool has_fallback_service(const State& state, const Replica& replica) {
-  return std::ranges::any_of(state.services_selecting(replica),
+  return std::ranges::any_of(state.index<ServiceIndex>().selecting(replica),
                              [](const Service* service) { return service->spec.falls_back_to_unready; });
 }
 
@@ -44,7 +46,7 @@ std::int64_t ContainerNumbers::take_for(const Replica& replica) {
 
 NetworkAttachments engine_aliases_of(const State& state, const Replica& replica) {
   NetworkAttachments aliases;
-  for (const Service* service : state.services_selecting(replica)) {
+  for (const Service* service : state.index<ServiceIndex>().selecting(replica)) {
     for (const auto& [network, names] : service->spec.networks) {
       if (replica.spec.address && replica.network_attachments().contains(network)) continue;
       for (const std::string& name : names) aliases[network].push_back("tasks." + name);
@@ -63,7 +65,7 @@ void give_address(const State& state, Replica& replica) {
   NetworkAttachments network_attachments =
       replica.spec.networks ? *replica.spec.networks : state.revision_of(replica).needs.network_attachments;
   std::erase_if(network_attachments, [&](const auto& plug) {
-    const Network* network = state.network_called(plug.first);
+    const Network* network = state.index<NetworkIndex>().called(plug.first);
     return plug.first != default_network && (network == nullptr || !network->spec.spans_nodes());
   });
   if (network_attachments.empty()) return;

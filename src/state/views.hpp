@@ -183,6 +183,12 @@ class Index {
     return found == nullptr ? none : *found;
   }
 
+  /// The first by name, or null.
+  const T* first_at(std::string_view key) const {
+    const ObjectSet<T>& all = at(key);
+    return all.empty() ? nullptr : *all.begin();
+  }
+
   void file(const std::string& key, const T& object, Sign sign) {
     ObjectSet<T>& set = sets_[key];
     set_membership(set, &object, sign);

@@ -1,5 +1,6 @@
 #include "state/volume_groups.hpp"
 
+#include "state/indexes/volumes.hpp"
 #include "state/volume_location.hpp"
 
 namespace drover {
@@ -48,7 +49,7 @@ void VolumeGroup::add_user(const Object& object, Strings& unvisited) {
   users_.push_back({&object, &workload->spec.placement, needs.resources, count});
   // The replicas' own data, such as that of an image's VOLUME, holds the group too if it is all on one node.
   NameMap<std::string> own_data;
-  for (const Volume* volume : state_.identity_volumes_of(*workload)) {
+  for (const Volume* volume : state_.index<VolumeIndex>().of_identities_of(*workload)) {
     if (std::ranges::count(freed_, volume->meta.name) == 0) own_data.emplace(volume->status.node, volume->meta.name);
   }
   if (own_data.size() == 1) data_by_node_.merge(own_data);

@@ -1,5 +1,7 @@
 #include "state/volume_location.hpp"
 
+#include "state/indexes/volumes.hpp"
+
 namespace drover {
 namespace {
 
@@ -75,7 +77,7 @@ std::vector<const StaleCopies*> stale_copies_of_identity(const State& state, std
 }
 
 std::vector<const Volume*> volumes_of(const State& state, const Replica& replica) {
-  const ObjectSet<Volume>& own = state.volumes_of_identity(replica.meta.ns, replica.spec.identity_slot);
+  const ObjectSet<Volume>& own = state.index<VolumeIndex>().of_identity(replica.meta.ns, replica.spec.identity_slot);
   std::vector<const Volume*> volumes(own.begin(), own.end());
   for (const std::string& name : state.revision_of(replica).needs.volumes) {
     const auto* volume = state.get<Volume>(replica.meta.ns, name);

@@ -1,6 +1,7 @@
 // The invariants of rollouts, autoscalers and jobs.
 
 #include "sim/invariants.hpp"
+#include "state/indexes/autoscalers.hpp"
 
 namespace drover::sim {
 namespace {
@@ -33,7 +34,7 @@ void Invariants::follow_rollout(const Workload& before, const Workload& after) {
             "a complete rollout fails only within its watch, and towards the revision before", after.meta.name);
   }
   if (!before.status.victims && after.status.victims) ++seen_["questions about victims"];
-  const Autoscaler* autoscaler = world_->state()->autoscaler_of(after.meta.ns, after.meta.name);
+  const Autoscaler* autoscaler = world_->state()->index<AutoscalerIndex>().of(after.meta.ns, after.meta.name);
   if (autoscaler == nullptr || before.spec.replicas == after.spec.replicas || before.spec.is_auto()) return;
   ++seen_["autoscalings"];
   const std::int64_t count = after.spec.replicas.value_or(Count()).number;

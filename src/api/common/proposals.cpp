@@ -5,6 +5,7 @@
 #include "controllers/workloads/rollouts.hpp"
 #include "formats/commands/shell_words.hpp"
 #include "scheduler/filter_summary.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/stacks.hpp"
 
 namespace drover {
@@ -288,7 +289,7 @@ class Proposer {
   std::vector<const Volume*> movable_volumes() const {
     const std::string& ns = workload_.meta.ns;
     const Needs& needs = state_.revision(ns, workload_.status.revision).needs;
-    ObjectSet<Volume> all = state_.identity_volumes_of(workload_);
+    ObjectSet<Volume> all = state_.index<VolumeIndex>().of_identities_of(workload_);
     for (const std::string& name : needs.volumes) {
       const auto* volume = state_.get<Volume>(ns, name);
       if (volume == nullptr || state_.mounters_of(ns, name).size() > 1) return {};

@@ -5,6 +5,7 @@
 #include "cluster/apply.hpp"
 #include "cluster/listing.hpp"
 #include "controllers/images/collector.hpp"
+#include "state/indexes/volumes.hpp"
 
 namespace drover::docker {
 namespace {
@@ -63,7 +64,7 @@ bool Kept::has_record(const Volume& volume) const {
 
 bool Kept::has_volume(const std::string& engine_name) const {
   return engine_volumes_.contains(engine_name) ||
-         std::ranges::any_of(call_.state().volumes_called(engine_name),
+         std::ranges::any_of(call_.state().index<VolumeIndex>().called(engine_name),
                              [this](const Volume* volume) { return has_record(*volume); });
 }
 

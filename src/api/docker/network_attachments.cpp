@@ -1,6 +1,7 @@
 #include "api/docker/network_attachments.hpp"
 
 #include "cluster/transaction.hpp"
+#include "state/indexes/networks.hpp"
 
 namespace drover::docker {
 namespace {
@@ -67,7 +68,7 @@ void show_networks(const State& state, const Found& found, json::object& contain
                         default_mode_on(state.get<Node>("", replica.spec.node)), container);
   }
   for (auto& endpoint : shown) {
-    const Network* network = state.network_called(endpoint.key());
+    const Network* network = state.index<NetworkIndex>().called(endpoint.key());
     if (network != nullptr && !Peek(endpoint.value())["NetworkID"].text().empty())
       endpoint.value().as_object()["NetworkID"] = network->docker_id();
   }

@@ -10,6 +10,7 @@
 #include "cluster/deletion.hpp"
 #include "cluster/relations.hpp"
 #include "dispatcher/engines.hpp"
+#include "state/indexes/networks.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::docker {
@@ -94,7 +95,8 @@ Result<json::object> connection_body(const Call& call, const Found& found, Peek 
 }  // namespace
 
 const Network* find_network(const Call& call, std::string_view reference) {
-  if (const Network* named = call.state().network_called(reference)) return call.sees(named->meta.ns) ? named : nullptr;
+  if (const Network* named = call.state().index<NetworkIndex>().called(reference))
+    return call.sees(named->meta.ns) ? named : nullptr;
   const Network* found = nullptr;
   for (const ObjectPtr& object :
        is_built_in_network(reference) ? std::vector<ObjectPtr>() : call.state().list(Network::info(), call.caller.ns)) {
@@ -113,7 +115,7 @@ Reply create_network(Call& call) {
   body.erase("Name");
   if (!call.nodes.nodes_with_network(name).empty())
     co_await refresh_nodes(call.nodes, call.nodes.nodes_with_network(name));
-  if (call.state().network_called(name) != nullptr || call.nodes.has_unmanaged_network(name))
+  if (call.state().index<NetworkIndex>().called(name) != nullptr || call.nodes.has_unmanaged_network(name))
     co_return fail(Code::conflict, "network with name {} already exists", printable(name));
 
   Transaction transaction(call.cluster);

@@ -10,6 +10,7 @@
 #include "cluster/access/footprint.hpp"
 #include "cluster/deletion.hpp"
 #include "dispatcher/engines.hpp"
+#include "state/indexes/volumes.hpp"
 #include "wire/labels.hpp"
 
 namespace drover::docker {
@@ -116,7 +117,7 @@ Result<const Volume*> volume_for(Transaction& transaction, const Caller& caller,
     if (fresh.meta.name != name) fresh.meta.annotations[name_annotation] = name;
   } else {
     fresh.spec.engine_name = name;
-    for (const Volume* known : state.volumes_called(name)) {
+    for (const Volume* known : state.index<VolumeIndex>().called(name)) {
       if (known->meta.ns == ns) return known;
       // Another namespace knows the same data.
       if (fresh.status.node.empty())

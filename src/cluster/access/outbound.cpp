@@ -4,6 +4,7 @@
 #include "io/socket.hpp"
 #include "io/tls.hpp"
 #include "io/worker.hpp"
+#include "state/indexes/services.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -18,7 +19,7 @@ bool has_address(const Node& node, const std::string& address) {
 bool is_proxy_port(const State& state, const Node& node, std::uint16_t port) {
   const ProxySettings& proxy = state.network_settings().proxy;
   return node.is_proxy() && (port == proxy.http_port || port == proxy.https_port) &&
-         HostPort{port, "tcp"}.clashes_with_any(state.service_ports_on(node));
+         HostPort{port, "tcp"}.clashes_with_any(state.index<ServiceIndex>().ports_on(node, state.network_settings()));
 }
 
 bool is_own_address(const State& state, const std::string& ns, Ipv4 address) {

@@ -1,6 +1,7 @@
 #include "cluster/access/tenant_terms.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "cluster/kinds/workload.hpp"
+#include "state/indexes/autoscalers.hpp"
 
 namespace drover {
 namespace {
@@ -27,7 +28,8 @@ class AutoscalerStrategy final : public StrategyFor<Autoscaler> {
   void validate_relations(const State& state, const Caller& caller, const Autoscaler& autoscaler,
                           ValidationErrors& faults) const override {
     if (autoscaler.meta.by_project) check_autoscaler_terms(state, caller, autoscaler, faults);
-    for (const Autoscaler* other : state.autoscalers_of(autoscaler.meta.ns, autoscaler.spec.workload)) {
+    for (const Autoscaler* other :
+         state.index<AutoscalerIndex>().all_of(autoscaler.meta.ns, autoscaler.spec.workload)) {
       if (other != &autoscaler) faults.add("spec.workload", fmt::format("it has {} already", other->title()));
     }
     const auto* workload = state.get<Workload>(autoscaler.meta.ns, autoscaler.spec.workload);

@@ -1,5 +1,6 @@
 #include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
+#include "state/indexes/networks.hpp"
 
 namespace drover {
 namespace {
@@ -10,7 +11,7 @@ class NetworkStrategy final : public StrategyFor<Network> {
 
   void validate_relations(const State& state, const Caller& /*caller*/, const Network& network,
                           ValidationErrors& faults) const override {
-    if (state.networks_called(network.spec.engine_name).size() > 1)
+    if (state.index<NetworkIndex>().all_called(network.spec.engine_name).size() > 1)
       faults.add("spec.engineName", "another Network has this name already");
   }
 

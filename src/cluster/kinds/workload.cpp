@@ -11,6 +11,8 @@
 #include "cluster/network/network_policies.hpp"
 #include "model/image_list.hpp"
 #include "model/selector.hpp"
+#include "state/indexes/autoscalers.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/tenancy.hpp"
 #include "state/volume_location.hpp"
 
@@ -66,7 +68,8 @@ void pass_terms_to_batches(Transaction& transaction, const Workload& workload) {
 std::optional<Cause> keep_autoscaled_count(const State& state, const Workload* current, const json::object& document,
                                            json::object& merged) {
   const Peek metadata = Peek(merged)["metadata"];
-  const Autoscaler* autoscaler = state.autoscaler_of(metadata["namespace"].text(), metadata["name"].text());
+  const Autoscaler* autoscaler =
+      state.index<AutoscalerIndex>().of(metadata["namespace"].text(), metadata["name"].text());
   if (autoscaler == nullptr || !Peek(merged)["spec"].exists() || !merged["spec"].is_object()) return std::nullopt;
   const std::optional<Count> count =
       current != nullptr ? current->spec.replicas : Count{std::max<std::int64_t>(autoscaler->spec.min, 1)};
@@ -111,7 +114,7 @@ void check_data(const State& state, const Caller& caller, const Workload& worklo
                                                      "on {}, apply a Volume with spec.engineName: {}",
                                                      quote(name), (*namesakes.begin())->meta.name, name));
   }
-  if (workload.spec.has_many_shares() || !state.identity_volumes_of(workload).empty()) return;
+  if (workload.spec.has_many_shares() || !state.index<VolumeIndex>().of_identities_of(workload).empty()) return;
   for (const std::string& name : needs.engine_volumes) {
     const VolumeLocation place = locate_engine_volume(state, workload.meta.ns, name, workload.spec.placement);
     if (!place.objection.empty()) faults.add("spec.template.containers", place.objection);
@@ -183,7 +186,7 @@ class WorkloadStrategy final : public StrategyFor<Workload> {
     const Needs needs = needs_of(spec.replica_template);
     check_selector(state, workload, faults);
     warn_of_charges(state, workload.meta.ns, spec.replica_template, faults);
-    if (const Autoscaler* autoscaler = state.autoscaler_of(workload.meta.ns, workload.meta.name))
+    if (const Autoscaler* autoscaler = state.index<AutoscalerIndex>().of(workload.meta.ns, workload.meta.name))
       check_scalable(*autoscaler, workload, "spec", faults);
     check_data(state, caller, workload, needs, faults);
     if (has_new_mounts(state, workload, needs)) check_volume_group(state, workload.meta.ns, needs, faults);
@@ -251,7 +254,7 @@ class WorkloadStrategy final : public StrategyFor<Workload> {
   void after_erase(Transaction& transaction, const Workload& workload) const override {
     if (!workload.spec.is_job()) return;
     // These Volumes only said on which node a retry finds its host paths.
-    for (const Volume* volume : snapshot_of(transaction.state().identity_volumes_of(workload))) {
+    for (const Volume* volume : snapshot_of(transaction.state().index<VolumeIndex>().of_identities_of(workload))) {
       if (!volume->status.host_paths.empty()) transaction.erase(*volume);
     }
   }

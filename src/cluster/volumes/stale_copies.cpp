@@ -1,6 +1,7 @@
 #include "cluster/volumes/stale_copies.hpp"
 
 #include "cluster/events.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/volume_location.hpp"
 
 namespace drover {
@@ -17,7 +18,7 @@ void add_stale_copy(Transaction& transaction, const Volume& volume, const std::s
   const std::string engine_name = volume.on_engine().engine_name;
   const auto is_bound_there = [&](const Volume* namesake) { return namesake->status.node == node; };
   if (has_stale_copy(state, engine_name, node) ||
-      std::ranges::any_of(state.volumes_called(engine_name), is_bound_there))
+      std::ranges::any_of(state.index<VolumeIndex>().called(engine_name), is_bound_there))
     return;
   const auto* record = state.get<StaleCopies>("", StaleCopies::name_for(engine_name));
   if (record == nullptr) {
@@ -60,7 +61,7 @@ void review_copies_on(Transaction& transaction, const Node& node) {
       forget_stale_copy(transaction, record.engine_name, node.meta.name);
   }
   for (const auto& [engine_name, user] : node.status.volumes) {
-    for (const Volume* volume : state.volumes_called(engine_name)) {
+    for (const Volume* volume : state.index<VolumeIndex>().called(engine_name)) {
       // While nothing uses it, the copy may be an import that is about to be bound.
       if (volume->status.node != node.meta.name && volume->status.seen && !live_users_of(state, *volume).empty())
         supersede_copies(transaction, *volume);

@@ -7,6 +7,7 @@
 #include "controllers/workloads/reconcile.hpp"
 #include "plan/shares.hpp"
 #include "plan/victims.hpp"
+#include "state/indexes/autoscalers.hpp"
 
 namespace drover {
 namespace {
@@ -33,7 +34,7 @@ Replicas candidates_of(const CountChangeStep& turn) {
   };
   std::erase_if(all, [&](const Replica* replica) {
     const bool is_autoscaled =
-        replica->batch().empty() && state.autoscaler_of(turn.ns, replica->owner()->name) != nullptr;
+        replica->batch().empty() && state.index<AutoscalerIndex>().of(turn.ns, replica->owner()->name) != nullptr;
     return !replica->spec.replaces.empty() || is_autoscaled || fails(replica, false);
   });
   std::ranges::stable_partition(all, [&](const Replica* replica) { return !fails(replica, true); });

@@ -10,6 +10,7 @@
 #include "controllers/workloads/jobs.hpp"
 #include "controllers/workloads/rollouts.hpp"
 #include "lifecycle/state.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/tenancy.hpp"
 #include "state/traffic.hpp"
 #include "state/volume_location.hpp"
@@ -110,7 +111,7 @@ std::string free_name(Transaction& transaction, const Workload& workload) {
   while (true) {
     std::string name = fmt::format("{}-{}", workload.meta.name, transaction.random().name_suffix());
     if (state.get<Replica>(workload.meta.ns, name) == nullptr &&
-        state.volumes_of_identity(workload.meta.ns, name).empty())
+        state.index<VolumeIndex>().of_identity(workload.meta.ns, name).empty())
       return name;
   }
 }
@@ -161,7 +162,7 @@ void bind_data(Transaction& transaction, const Replica& replica, Summary& summar
   const auto tell = [&](const std::string& name, bool exists) {
     summary.volumes.emplace(name, (exists ? "existing on " : "new, empty, on ") + replica.spec.node);
   };
-  for (const Volume* own : state.volumes_of_identity(replica.meta.ns, replica.spec.identity_slot)) {
+  for (const Volume* own : state.index<VolumeIndex>().of_identity(replica.meta.ns, replica.spec.identity_slot)) {
     if (own->status.host_paths.empty()) tell(own->meta.name, locate_volume(state, own->meta.ns, own->meta.name).exists);
   }
   for (const std::string& name : needs.engine_volumes)
@@ -260,8 +261,8 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   set_clocks(transaction, plan, *workload);
   for (const Replica* replica : plan.adoptions) {
     transaction.edit(*replica, [&](Replica& next) { next.meta.owners.edit() = {workload->as_owner()}; });
-    for (const Volume* volume :
-         ObjectSet<Volume>(transaction.state().volumes_of_identity(replica->meta.ns, replica->spec.identity_slot))) {
+    for (const Volume* volume : ObjectSet<Volume>(
+             transaction.state().index<VolumeIndex>().of_identity(replica->meta.ns, replica->spec.identity_slot))) {
       transaction.edit(*volume, [&](Volume& next) { next.status.workload = workload->meta.name; });
     }
     summary.adoptions.push_back(replica->meta.name);

@@ -4,6 +4,9 @@
 #include "cluster/network/acme_account.hpp"
 #include "cluster/network/routes.hpp"
 #include "lifecycle/state.hpp"
+#include "state/indexes/autoscalers.hpp"
+#include "state/indexes/networks.hpp"
+#include "state/indexes/services.hpp"
 #include "state/policies.hpp"
 #include "state/traffic.hpp"
 
@@ -52,11 +55,11 @@ void add_scopes(const State& state, const Replica& replica, wire::Member& member
   const bool has_names = !replica.spec.address || (may_be_running(replica) && !replica.is_lost());
   // The way out of a network in the engine leads through the cluster's.
   member.is_confined = std::ranges::all_of(revision.needs.networks, [&](const std::string& name) {
-    const Network* network = state.network_called(name);
+    const Network* network = state.index<NetworkIndex>().called(name);
     return network != nullptr && (network->spec.spans_nodes() || network->spec.is_internal());
   });
   for (const auto& [name, aliases] : replica.network_attachments()) {
-    const Network* network = state.network_called(name);
+    const Network* network = state.index<NetworkIndex>().called(name);
     member.is_confined &= name != default_network && (network == nullptr || network->spec.is_internal());
     member.scopes[name == default_network ? wire::scope_of_namespace(replica.meta.ns) : name] =
         has_names ? names_in_network(revision.revision->spec.replica_template, replica, name, aliases) : Strings();
@@ -77,7 +80,7 @@ void add_links(const State& state, const Replica& replica, const Container& cont
 
 void add_services(const State& state, const Replica& replica, wire::Member& member) {
   const bool is_serving = replica.spec.address && is_started(replica) && !replica.is_lost() && !replica.spec.standby;
-  for (const Service* service : state.services_selecting(replica)) {
+  for (const Service* service : state.index<ServiceIndex>().selecting(replica)) {
     member.services.push_back(service->meta.name);
     if (service->spec.falls_back_to_unready)
       member.is_fallback = is_serving && !replica.is_ready() && has_running_container(replica);
@@ -193,7 +196,7 @@ bool DirectoryBuilder::note(const Change& change) {
   }
   if (object.as<Autoscaler>() != nullptr ||
       (object.as<Workload>() != nullptr &&
-       cluster_.state().autoscaler_of(object.meta.ns, object.meta.name) != nullptr)) {
+       cluster_.state().index<AutoscalerIndex>().of(object.meta.ns, object.meta.name) != nullptr)) {
     if (change.before && change.after && change.before->meta.generation == object.meta.generation) return false;
     for (const ObjectPtr& service : cluster_.state().list(Service::info(), object.meta.ns))
       stale_services_.emplace(object.meta.ns, service->meta.name);

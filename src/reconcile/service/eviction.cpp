@@ -1,5 +1,7 @@
 #include "reconcile/service/eviction.hpp"
 
+#include "state/indexes/volumes.hpp"
+
 namespace drover {
 
 void choose_home(ServicePlanning& planning) {
@@ -14,7 +16,7 @@ void choose_home(ServicePlanning& planning) {
                           tally(group.by_node, replica->spec.node)};
     if (planning.home.empty() || hold > best) std::tie(planning.home, best) = std::pair(replica->spec.node, hold);
   }
-  for (const Volume* volume : planning.state.identity_volumes_of(planning.workload)) {
+  for (const Volume* volume : planning.state.index<VolumeIndex>().of_identities_of(planning.workload)) {
     if (planning.home.empty()) std::tie(planning.home, std::get<0>(best)) = std::pair(volume->status.node, true);
   }
   const auto [is_tied_there, may_stay, count] = best;

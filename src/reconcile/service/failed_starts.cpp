@@ -2,6 +2,7 @@
 
 #include "lifecycle/state.hpp"
 #include "plan/node_failures.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/volume_location.hpp"
 
 namespace drover {
@@ -22,7 +23,7 @@ bool could_not_start(const Replica& replica) {
 }
 
 bool has_own_data(const State& state, const Replica& replica) {
-  return !std::ranges::all_of(state.volumes_of_identity(replica.meta.ns, replica.spec.identity_slot),
+  return !std::ranges::all_of(state.index<VolumeIndex>().of_identity(replica.meta.ns, replica.spec.identity_slot),
                               [&](const Volume* volume) { return is_unmade(state, *volume); });
 }
 

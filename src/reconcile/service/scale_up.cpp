@@ -2,6 +2,7 @@
 
 #include "plan/quota.hpp"
 #include "reconcile/service/ordinals.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -49,7 +50,7 @@ class Allotment {
 /// Gives new replicas the identity slots that hold data of this workload and no replica, so that they take up what
 /// earlier ones left. `missing` is by share.
 void fill_vacant_identities(ServicePlanning& planning, NameMap<std::int64_t> missing) {
-  const ObjectSet<Volume>& volumes = planning.state.identity_volumes_of(planning.workload);
+  const ObjectSet<Volume>& volumes = planning.state.index<VolumeIndex>().of_identities_of(planning.workload);
   if (volumes.empty()) return;
   Allotment allotment(planning, missing);
   std::set<std::string_view> taken;

@@ -2,6 +2,7 @@
 
 #include "api/docker/containers/compose_view.hpp"
 #include "api/docker/containers/lookup.hpp"
+#include "state/indexes/volumes.hpp"
 #include "state/stacks.hpp"
 
 namespace drover::docker {
@@ -55,7 +56,7 @@ Result<> guard_compose_container(const Call& call) {
 
 Result<> guard_compose_volume(const Call& call) {
   if (!is_from_compose(call.request)) return {};
-  for (const Volume* volume : call.state().volumes_called(call.subject)) {
+  for (const Volume* volume : call.state().index<VolumeIndex>().called(call.subject)) {
     const Stack* stack = compose_stack_with(call.state(), volume);
     if (stack != nullptr && call.sees(volume->meta.ns)) return refuse_removal(*stack);
   }

@@ -2,6 +2,7 @@
 
 #include "controllers/workloads/containers.hpp"
 #include "model/annotations.hpp"
+#include "state/indexes/services.hpp"
 #include "state/stacks.hpp"
 
 namespace drover::docker {
@@ -84,7 +85,7 @@ json::array published_port_entries(const State& state, const Replica& replica, s
   const std::vector<Container>& containers = state.revision_of(replica).revision->spec.replica_template.containers;
   json::array entries;
   if (containers.front().name != container) return entries;
-  for (const Service* service : state.services_selecting(replica)) {
+  for (const Service* service : state.index<ServiceIndex>().selecting(replica)) {
     for (const ServicePort& port : service->spec.ports) {
       if (port.publish == 0) continue;
       entries.push_back(json::object{{"IP", "0.0.0.0"},
