@@ -18,9 +18,32 @@ void BlockedReason::describe(Fields<BlockedReason>& fields) {
 }
 
 BlockedCause cause_of_trouble(const ReplicaStatus& status) {
-  constexpr auto names = names_of(BlockedCause());
-  const auto* found = std::ranges::find(names, name_of(status.reason));
-  return found == names.end() ? BlockedCause::replica_failed : static_cast<BlockedCause>(found - names.begin());
+  switch (status.reason) {
+    case ReplicaReason::pulling:
+      return BlockedCause::pulling;
+    case ReplicaReason::pull_failed:
+      return BlockedCause::pull_failed;
+    case ReplicaReason::start_failed:
+      return BlockedCause::start_failed;
+    case ReplicaReason::stop_failed:
+      return BlockedCause::stop_failed;
+    case ReplicaReason::initializing:
+      return BlockedCause::initializing;
+    case ReplicaReason::restarting:
+      return BlockedCause::restarting;
+    case ReplicaReason::crash_loop:
+      return BlockedCause::crash_loop;
+    case ReplicaReason::not_ready:
+      return BlockedCause::not_ready;
+    case ReplicaReason::node_not_ready:
+      return BlockedCause::node_not_ready;
+    case ReplicaReason::removed:
+      return BlockedCause::removed;
+    case ReplicaReason::exited:
+      return BlockedCause::exited;
+    default:
+      return BlockedCause::replica_failed;
+  }
 }
 
 }  // namespace drover

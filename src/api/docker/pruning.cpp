@@ -8,17 +8,21 @@
 #include "api/docker/filters.hpp"
 #include "api/docker/images/access.hpp"
 #include "api/docker/images/spreading.hpp"
-#include "api/docker/kept.hpp"
 #include "api/docker/routes.hpp"
 #include "api/docker/volumes.hpp"
 #include "base/yielder.hpp"
 #include "cluster/listing.hpp"
+#include "controllers/images/prune_guard.hpp"
 #include "dispatcher/engines.hpp"
 #include "lifecycle/state.hpp"
 #include "model/image.hpp"
 
 namespace drover::docker {
 namespace {
+
+Task<PruneGuard> guard_for(const Call& call) {
+  return PruneGuard::survey(call.state(), call.nodes, [&call](std::string_view ns) { return call.sees(ns); });
+}
 
 /// What a prune has done. One thing that cannot be removed does not hold up the rest.
 class PruneReport {
@@ -76,7 +80,7 @@ bool prunes_named_volumes_by_default(const HttpRequest& request) {
 struct ImagePrune {
   const Call& call;
   const Filters& filters;
-  const Kept& kept;
+  const PruneGuard& guard;
   bool takes_tagged = false;
   PruneReport& report;
 
@@ -85,7 +89,7 @@ struct ImagePrune {
     ImageFacts facts = ImageFacts::of(image);
     for (Strings* names : {&facts.tags, &facts.digests})
       std::erase_if(*names, [](const std::string& name) { return name.starts_with("<none>"); });
-    const auto is_kept = [this](const std::string& name) { return kept.has_image(name); };
+    const auto is_kept = [this](const std::string& name) { return guard.keeps_image(name); };
     if (is_kept(facts.id) || std::ranges::any_of(facts.tags, is_kept) || std::ranges::any_of(facts.digests, is_kept) ||
         is_pause_image(image) || !filters.passes_labels(image["Labels"].texts()) ||
         !filters.passes_until(Time(std::chrono::seconds(image["Created"].integer()))))
@@ -109,7 +113,7 @@ struct ImagePrune {
 
   Task<> remove(std::string node, Strings names) const {
     for (const std::string& name : names) {
-      if (kept.has_image(name)) continue;
+      if (guard.keeps_image(name)) continue;
       const Result<json::value> deletions = co_await ask(call, node, {"DELETE", image_path(name)});
       if (!report.check(deletions, fmt::format("{} on {}", name, node))) continue;
       for (const Peek deletion : Peek(*deletions).items()) report.add(deletion.members());
@@ -170,7 +174,7 @@ Reply prune_volumes(Call& call) {
   CO_TRY_LET(filters, Filters::of(call, "all label label!"));
   CO_TRY_LET(takes_named, filters.flag("all", prunes_named_volumes_by_default(call.request)));
   CO_TRY_LET(disks, co_await measure_disks(call, ready_engines(call), Strings(1, "volume")));
-  const Kept kept = co_await Kept::survey(call);
+  const PruneGuard guard = co_await guard_for(call);
 
   PruneReport report("VolumesDeleted");
   Yielder yielder(call.cluster.loop());
@@ -182,7 +186,7 @@ Reply prune_volumes(Call& call) {
     const bool is_plain = entry["Driver"].text() == "local" && entry["Options"].members().empty();
     const bool is_unused = entry["UsageData"]["RefCount"].integer() == 0 && entry["UsageData"]["Size"].integer() >= 0;
     if (!is_plain || !is_unused || (!takes_named && !is_nameless_volume(name)) ||
-        !filters.passes_labels(entry["Labels"].texts()) || kept.has_volume(volume.engine_name))
+        !filters.passes_labels(entry["Labels"].texts()) || guard.keeps_volume(volume.engine_name))
       continue;
     const std::string subject = volume.node.empty() ? name : qualified(volume.node, name);
     if (!report.check(co_await remove_as_caller(call, remove_volume, subject), subject)) continue;
@@ -194,13 +198,13 @@ Reply prune_volumes(Call& call) {
 
 Reply prune_networks(Call& call) {
   CO_TRY_LET(filters, Filters::of(call, "label label! until"));
-  const Kept kept = co_await Kept::survey(call);
+  const PruneGuard guard = co_await guard_for(call);
   PruneReport report("NetworksDeleted");
   Yielder yielder(call.cluster.loop());
   for (const ObjectPtr& object : call.state().list(Network::info(), call.caller.ns)) {
     if (yielder.is_due()) co_await yielder.rest();
     const Network& network = *object->as<Network>();
-    if (kept.has_network(network) || !filters.passes_until(network.meta.created) ||
+    if (guard.keeps_network(network) || !filters.passes_until(network.meta.created) ||
         !filters.passes_labels(Peek(network.spec.docker)["Labels"].texts()))
       continue;
     const std::string& name = network.spec.engine_name;
@@ -215,8 +219,8 @@ Reply prune_images(Call& call) {
   PruneReport report("ImagesDeleted");
   // Images are the cluster's, so a project has none to lose. A refusal would break off its `docker system prune`.
   if (call.caller.is_project()) co_return report.reply();
-  const Kept kept = co_await Kept::survey(call);
-  const ImagePrune prune{call, filters, kept, !only_dangling, report};
+  const PruneGuard guard = co_await guard_for(call);
+  const ImagePrune prune{call, filters, guard, !only_dangling, report};
   for (const std::string& node : ready_engines(call)) report.check(co_await prune.on(node), node);
   co_return report.reply();
 }

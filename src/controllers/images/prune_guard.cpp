@@ -1,4 +1,4 @@
-#include "api/docker/kept.hpp"
+#include "controllers/images/prune_guard.hpp"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "controllers/images/collector.hpp"
 #include "state/indexes/volumes.hpp"
 
-namespace drover::docker {
+namespace drover {
 namespace {
 
 bool is_declared(const Object& object) {
@@ -24,9 +24,8 @@ bool is_left_over(const State& state, const RevisionView& view) {
 
 }  // namespace
 
-Task<Kept> Kept::survey(const Call& call) {
-  Kept kept(call);
-  const State& state = call.state();
+Task<PruneGuard> PruneGuard::survey(const State& state, Dispatcher& nodes, Sees sees) {
+  PruneGuard kept(state, nodes, std::move(sees));
   co_await visit_in_slices(state, Workload::info(), "", [&](const Object& object) {
     const WorkloadSpec& spec = object.as<Workload>()->spec;
     if (!spec.is_manual()) kept.add(object, needs_of(spec.replica_template));
@@ -41,36 +40,36 @@ Task<Kept> Kept::survey(const Call& call) {
   co_return kept;
 }
 
-void Kept::add(const Object& object, const Needs& needs) {
+void PruneGuard::add(const Object& object, const Needs& needs) {
   for (const std::string& image : image_names_of(object)) ++images_[image];
   for (const std::string& volume : needs.volumes) volumes_.insert(qualified(object.meta.ns, volume));
   engine_volumes_.insert(needs.engine_volumes.begin(), needs.engine_volumes.end());
   networks_.insert(needs.networks.begin(), needs.networks.end());
 }
 
-bool Kept::has_image(const std::string& name) const {
-  return is_named_in(images_, name) || call_.nodes.image_leases().holds(name);
+bool PruneGuard::keeps_image(const std::string& name) const {
+  return is_named_in(images_, name) || nodes_.image_leases().holds(name);
 }
 
-bool Kept::has_record(const Volume& volume) const {
+bool PruneGuard::keeps_record(const Volume& volume) const {
   const auto is_applied_work = [](const Object* mounter) {
     return mounter->as<Workload>() == nullptr || !mounter->as<Workload>()->spec.is_manual();
   };
   // Unlike the survey, the index also has what was applied since the prune began.
-  return !call_.sees(volume.meta.ns) || is_declared(volume) || volume.spec.is_external ||
+  return !sees_(volume.meta.ns) || is_declared(volume) || volume.spec.is_external ||
          !volume.status.identity_slot.empty() || volumes_.contains(qualified(volume.meta.ns, volume.meta.name)) ||
-         std::ranges::any_of(call_.state().mounters_of(volume.meta.ns, volume.meta.name), is_applied_work);
+         std::ranges::any_of(state_.mounters_of(volume.meta.ns, volume.meta.name), is_applied_work);
 }
 
-bool Kept::has_volume(const std::string& engine_name) const {
+bool PruneGuard::keeps_volume(const std::string& engine_name) const {
   return engine_volumes_.contains(engine_name) ||
-         std::ranges::any_of(call_.state().index<VolumeIndex>().called(engine_name),
-                             [this](const Volume* volume) { return has_record(*volume); });
+         std::ranges::any_of(state_.index<VolumeIndex>().called(engine_name),
+                             [this](const Volume* volume) { return keeps_record(*volume); });
 }
 
-bool Kept::has_network(const Network& network) const {
+bool PruneGuard::keeps_network(const Network& network) const {
   return is_declared(network) || networks_.contains(network.spec.engine_name) ||
-         !call_.state().plugged_into(network.spec.engine_name).empty();
+         !state_.plugged_into(network.spec.engine_name).empty();
 }
 
-}  // namespace drover::docker
+}  // namespace drover

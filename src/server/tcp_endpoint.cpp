@@ -1,0 +1,36 @@
+#include "server/tcp_endpoint.hpp"
+
+#include <algorithm>
+
+#include "io/endpoint.hpp"
+#include "io/interfaces.hpp"
+#include "io/process.hpp"
+
+namespace drover {
+
+Task<Result<TcpEndpoint>> open_tcp_endpoint(ListenSettings settings) {
+  Loop& loop = co_await CurrentLoop();
+  TcpEndpoint tcp;
+  if (settings.listen.empty()) co_return std::move(tcp);
+  const Result<Endpoint> asked =
+      Endpoint::parse(settings.listen.starts_with(':') ? "0.0.0.0" + settings.listen : settings.listen);
+  if (!asked) co_return while_doing("--listen", asked.error());
+  const Result<Endpoint> advertised = settings.advertise.empty() ? asked : Endpoint::parse(settings.advertise);
+  if (!advertised) co_return while_doing("--advertise", advertised.error());
+  std::string host = advertised->host;
+  if (host == "0.0.0.0" || host == "::") host = settings.node_address;
+  if (host.empty() && settings.has_peers)
+    co_return fail(
+        Code::bad_request,
+        "the other servers need one address for this one; give --advertise HOST:PORT, or put it in --listen");
+  CO_TRY_LET(addresses, co_await resolve(asked->host));
+  CO_TRY_LET(listener, Listener::open_tcp(loop, addresses.front(), asked->port));
+  tcp.addresses = {
+      Endpoint{host.empty() ? host_name() : host, advertised->port == 0 ? listener->port() : advertised->port}.text()};
+  tcp.listener = std::move(listener);
+  std::ranges::copy(local_addresses(), std::back_inserter(tcp.hosts));
+  tcp.hosts.insert(tcp.hosts.end(), {host_name(), host.empty() ? "localhost" : host});
+  co_return std::move(tcp);
+}
+
+}  // namespace drover
