@@ -6,6 +6,8 @@
 
 namespace drover {
 
+struct Caller;
+
 enum class Outcome : std::uint8_t { created, configured, unchanged };
 constexpr std::array<std::string_view, 3> names_of(Outcome /*unused*/) {
   return {"created", "configured", "unchanged"};
@@ -20,11 +22,14 @@ struct Admitted {
 
 enum class UnknownFields : std::uint8_t { refuse, warn, drop };
 
-/// How a custom kind's document is taken.
+/// How a document is taken.
 struct AdmissionOptions {
+  /// For a custom kind.
   UnknownFields unknown = UnknownFields::refuse;
   /// Only the document's status counts.
   bool is_for_status = false;
+  /// Who writes it. A new Job or Workload is recorded as theirs.
+  const Caller* caller = nullptr;
 };
 
 /// These check a user's document and put it into the state. What only the server sets (a built-in kind's status, the

@@ -95,7 +95,7 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
 
   const ObjectPtr current =
       transaction.state().find(*kind, Peek(metadata)["namespace"].text(), Peek(metadata)["name"].text());
-  if (current) TRY(check_may_change(caller, *current));
+  if (current) TRY(check_may_change(transaction.state(), caller, *current));
   if (applied.contains(current.get()) && !only_adds(document))
     return invalid_field(kind->name, "metadata.name", "an earlier document is about the same object");
   if (current && current->meta.is_being_deleted())

@@ -16,6 +16,7 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/token.hpp"
+#include "model/user.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
 
@@ -34,6 +35,7 @@
   KIND(Event)                       \
   KIND(Quota)                       \
   KIND(Token)                       \
+  KIND(User)                        \
   KIND(Batch)                       \
   KIND(ScaleRequest)                \
   KIND(Network)                     \

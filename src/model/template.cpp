@@ -8,7 +8,6 @@ namespace drover {
 namespace {
 
 constexpr std::size_t most_containers = 64;
-constexpr std::int64_t highest_id = (std::int64_t{1} << 31) - 1;
 
 template <class T>
 void describe_place(Fields<T>& fields, std::string_view usual_mode) {
@@ -231,6 +230,7 @@ void Template::describe(Fields<Template>& fields) {
   fields.add("sharedOnNode", &Template::shared_on_node,
              "What its replicas share with others on one node, such as a host path: a few words on each, under the "
              "name of a Volume that records the node.");
+  fields.add("runAs", &Template::run_as, "Set by the server if a user with a uid wrote it. All containers run so.");
   fields.rule(check_containers);
   fields.rule(check_volumes);
 }

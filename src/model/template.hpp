@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/container.hpp"
+#include "model/run_as.hpp"
 
 namespace drover {
 
@@ -91,6 +92,8 @@ struct Template {
   std::optional<std::int64_t> volume_group;
   /// What the replicas share with others on one node, such as a host path, by the Volume that records the node.
   NameMap<std::string> shared_on_node;
+  /// Set by the server, for a template of a user who has a uid.
+  std::optional<RunAs> run_as;
 
   /// The init containers, then the others.
   std::vector<const Container*> all_containers() const;

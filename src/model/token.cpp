@@ -18,8 +18,14 @@ void TokenSpec::describe(Fields<TokenSpec>& fields) {
   fields.add("namespace", &TokenSpec::ns, "The one namespace of a project, or of a viewer that is to see no other.")
       .check(check_short_name);
   fields.add("ttl", &TokenSpec::lifetime, "How long it is good for. Without this, until it is revoked.");
+  fields.add("user", &TokenSpec::user, "The User whose token it is. A project token then has that user's rights.")
+      .check(check_name);
   fields.rule([](const TokenSpec& spec, ValidationErrors& faults) {
-    if (spec.role == Role::project && spec.ns.empty()) faults.add("namespace", "a project token needs one");
+    if (spec.role == Role::project && spec.ns.empty() && spec.user.empty())
+      faults.add("namespace", "a project token needs one");
+    if (!spec.user.empty() && !spec.ns.empty())
+      faults.add("namespace", "a user's token opens all of the user's namespaces");
+    if (!spec.user.empty() && spec.role == Role::node) faults.add("user", "a node token is nobody's");
     if ((spec.role == Role::admin || spec.role == Role::node) && !spec.ns.empty())
       faults.add("namespace", fmt::format("the role {} is not held to one", name_of(spec.role)));
   });

@@ -11,6 +11,8 @@ struct TokenSpec {
   Role role = Role::viewer;
   std::string ns;
   Duration lifetime = 0s;
+  /// If set, the User says which namespaces the token opens.
+  std::string user;
 
   static void describe(Fields<TokenSpec>& fields);
 };

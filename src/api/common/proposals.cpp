@@ -18,9 +18,9 @@ std::string command_line_of(const Strings& words, const std::string& ns) {
   return "drover " + shell_words(words) + (ns.empty() ? "" : " --namespace " + ns);
 }
 
-Result<> may_write(const Caller& caller, const Object& object) {
+Result<> may_write(const State& state, const Caller& caller, const Object& object) {
   TRY(authorize(caller, Verb::write, object.kind(), object.meta.ns, object.meta.name));
-  return check_may_change(caller, object);
+  return check_may_change(state, caller, object);
 }
 
 json::object patch_at(std::string_view path, json::value value) {
@@ -115,7 +115,7 @@ class Proposer {
   /// `patch` is a merge patch, or a list of operations.
   Proposal::Trial patching(const Object& object, json::value patch) const {
     return [&transaction = transaction_, &object, patch = std::move(patch)](const Caller& caller) -> Result<> {
-      TRY(may_write(caller, object));
+      TRY(may_write(transaction.state(), caller, object));
       json::value document = object_json(object);
       if (patch.is_array()) TRY(json_patch(document, patch));
       if (patch.is_object()) merge_patch(document, patch);
@@ -248,7 +248,9 @@ class Proposer {
     for (const Replica* replica : replicas) command.push_back(replica->meta.name);
     // Its node could not say that it has exited.
     if (replicas.front()->is_lost()) command.emplace_back("--wait=false");
-    const auto trial = [&first = *replicas.front()](const Caller& caller) { return may_write(caller, first); };
+    const auto trial = [&state = state_, &first = *replicas.front()](const Caller& caller) {
+      return may_write(state, caller, first);
+    };
     return {std::move(words), ByHand::author, {command_line_of(command, workload_.meta.ns)}, trial};
   }
 
@@ -256,7 +258,7 @@ class Proposer {
     const Stack* stack = stopped_stack_of(state_, workload_);
     if (stack == nullptr) return {"", ByHand::nobody};
     const auto trial = [&state = state_, stack](const Caller& caller) -> Result<> {
-      TRY(may_write(caller, *stack));
+      TRY(may_write(state, caller, *stack));
       for (const Object* work : work_of(state, *stack)) TRY(check_reach(state, caller, *work));
       return {};
     };
@@ -271,7 +273,7 @@ class Proposer {
     const bool promotes = remedy_.action == Remedy::Action::promote;
     const auto trial = [&transaction = transaction_, &workload = workload_, undoes,
                         promotes](const Caller& caller) -> Result<> {
-      TRY(may_write(caller, workload));
+      TRY(may_write(transaction.state(), caller, workload));
       if (undoes) TRY(undo_rollout(transaction, workload, std::nullopt));
       if (promotes) TRY(promote_rollout(transaction, workload, Promotion::one_step));
       Admitted changed{transaction.state().get<Workload>(workload.meta.ns, workload.meta.name)};

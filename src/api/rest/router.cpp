@@ -77,7 +77,7 @@ Result<> check_access_by_kind(const Call& call) {
   const bool reads = call.request.method == "GET";
   TRY(authorize(call.caller, reads ? Verb::read : Verb::write, *call.kind, call.ns, call.name));
   const ObjectPtr current = reads ? nullptr : call.cluster.state().find(*call.kind, call.ns, call.name);
-  return current ? check_may_change(call.caller, *current) : Result<>();
+  return current ? check_may_change(call.cluster.state(), call.caller, *current) : Result<>();
 }
 
 /// Fills in the caller, for a route that needs one.

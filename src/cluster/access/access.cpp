@@ -2,6 +2,9 @@
 
 #include <sodium.h>
 
+#include <algorithm>
+
+#include "cluster/access/ownership.hpp"
 #include "cluster/access/reach.hpp"
 #include "cluster/kinds/strategy.hpp"
 #include "model/config.hpp"
@@ -9,16 +12,37 @@
 namespace drover {
 namespace {
 
-Result<Caller> caller_with(const Token& token, Time now) {
+Result<Caller> caller_with(const State& state, const Token& token, Time now) {
   if (token.has_expired(now))
     return fail(Code::unauthorized, "the token {} expired at {}", quote(token.meta.name),
                 format_time(token.status.expires));
-  return Caller{token.spec.role, token.spec.ns, token.meta.name, token.meta.uid};
+  Caller caller{token.spec.role, token.spec.ns, token.meta.name, token.meta.uid};
+  if (token.spec.user.empty()) return caller;
+  const auto* user = state.get<User>("", token.spec.user);
+  if (user == nullptr) return fail(Code::unauthorized, "the user {} has been removed", quote(token.spec.user));
+  caller.user = user->meta.name;
+  caller.run_as = user->run_as();
+  if (caller.role == Role::project && user->spec.is_admin) caller.role = Role::admin;
+  if (caller.role != Role::project) return caller;
+  // An empty `ns` would open every namespace.
+  if (user->spec.namespaces.empty())
+    return fail(Code::forbidden, "the user {} is in no namespace; ask an admin to add you to one", quote(caller.user));
+  caller.ns = user->spec.namespaces.front();
+  caller.namespaces = user->spec.namespaces;
+  caller.leads = user->spec.leads;
+  return caller;
 }
 
 }  // namespace
 
+bool Caller::sees(std::string_view name) const {
+  return ns.empty() || ns == name || std::ranges::count(namespaces, name) > 0;
+}
+
+bool Caller::is_lead_of(std::string_view name) const { return std::ranges::count(leads, name) > 0; }
+
 Failure forbid(const Caller& caller, std::string_view action) {
+  if (!caller.user.empty()) return fail(Code::forbidden, "the user {} may not {}", quote(caller.user), action);
   if (caller.token.empty()) return fail(Code::forbidden, "an application or a claim may not {}", action);
   return fail(Code::forbidden, "the {} token {} may not {}", name_of(caller.role), quote(caller.token), action);
 }
@@ -30,8 +54,9 @@ NamespaceHoldings holdings_of(const State& state, const std::string& ns) {
   return own;
 }
 
-Result<> check_may_change(const Caller& caller, const Object& current) {
+Result<> check_may_change(const State& state, const Caller& caller, const Object& current) {
   if (caller.role == Role::admin) return {};
+  TRY(check_ownership(state, caller, current));
   return strategy_of(current).authorize_change(caller, current);
 }
 
@@ -43,14 +68,22 @@ Result<Caller> authenticate(const State& state, std::string_view token, Time now
   if (known == nullptr || known->status.hash.size() != hash.size() ||
       sodium_memcmp(known->status.hash.data(), hash.data(), hash.size()) != 0)
     return fail(Code::unauthorized, "the token {} has been revoked, or is not one of this cluster", quote(given->name));
-  return caller_with(*known, now);
+  return caller_with(state, *known, now);
 }
 
 Result<Caller> authenticate_by_token_uid(const State& state, std::string_view token_uid, Time now) {
   for (const ObjectPtr& object : state.list(Token::info())) {
-    if (object->meta.uid == token_uid) return caller_with(*object->as<Token>(), now);
+    if (object->meta.uid == token_uid) return caller_with(state, *object->as<Token>(), now);
   }
   return fail(Code::unauthorized, "the token that this certificate was made for has been revoked");
+}
+
+Result<Caller> authenticate_again(const State& state, const Caller& caller, Time now) {
+  if (caller.token_uid.empty()) return caller;
+  const auto* token = state.get<Token>("", caller.token);
+  if (token == nullptr || token->meta.uid != caller.token_uid)
+    return fail(Code::unauthorized, "the token {} has been revoked", quote(caller.token));
+  return caller_with(state, *token, now);
 }
 
 Result<> require_admin(const Caller& caller, std::string_view action) {
@@ -74,9 +107,10 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
   }
   std::string_view place = kind.namespaced ? ns : "";
   if (&kind == &Namespace::info()) place = name;
-  if (!caller.ns.empty() && place != caller.ns)
-    return forbid(caller, fmt::format("{} outside the namespace {}", action, caller.ns));
-  return {};
+  if (caller.sees(place)) return {};
+  if (caller.namespaces.size() > 1)
+    return forbid(caller, fmt::format("{} outside the namespaces {}", action, join_some(caller.namespaces)));
+  return forbid(caller, fmt::format("{} outside the namespace {}", action, caller.ns));
 }
 
 Result<> check_container_limits(const State& state, const Caller& caller, const Object& object) {
@@ -91,6 +125,7 @@ Result<> check_container_limits(const State& state, const Caller& caller, const 
 
 Result<> check_reach(const State& state, const Caller& caller, const Object& object) {
   if (caller.role == Role::admin) return {};
+  TRY(check_ownership(state, caller, object));
   const KindStrategy& strategy = strategy_of(object);
   TRY(strategy.authorize_change(caller, object));
   return strategy.authorize_reach(state, caller, object);
