@@ -76,6 +76,9 @@ void Run::describe(Fields<Run>& fields) {
   fields.add("index", &Run::index, "Which of the Job's completions it is for, from 0.").always();
   fields.add("outcome", &Run::outcome, "Set once the Job has counted it. One that was cut short has none.");
   fields.add("message", &Run::message, "Why it ended.");
+  fields.add("startedAt", &Run::started, "When its room became its own. Its time limit counts from then.");
+  fields.add("restarts", &Run::restarts, "How many replicas were started for its index before it.");
+  fields.add("master", &Run::master, "In a gang: the address of rank 0.");
 }
 
 bool Replica::is_busy() const {
@@ -117,6 +120,7 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("cause", &ReplicaSpec::cause, "Why it replaces that.");
   fields.add("standby", &ReplicaSpec::standby, "It is of the set that has no traffic in a `blueGreen` rollout.");
   fields.add("run", &ReplicaSpec::run, "Set for a replica of a Job.");
+  fields.add("user", &ReplicaSpec::user, "The user of its Job, whose usage it counts as.");
   fields.add("done", &ReplicaSpec::is_done, "All its containers have exited 0 by themselves, and it is not replaced.");
   fields.add("stop", &ReplicaSpec::stop, "Set once it is on its way out.");
   fields.add("claim", &ReplicaSpec::reservation, "Set while it waits for the room that it has seized.");

@@ -82,6 +82,11 @@ struct Run {
   std::int64_t index = 0;
   RunOutcome outcome = RunOutcome::none;
   std::string message;
+  /// When its room became its own, which starts the clock of its time limit.
+  Time started;
+  std::int64_t restarts = 0;
+  /// In a gang: where rank 0 can be reached.
+  std::string master;
 
   static void describe(Fields<Run>& fields);
 };
@@ -107,6 +112,7 @@ struct ReplicaSpec {
   bool is_done = false;
   std::int64_t number = 0;
   std::int64_t memory_cap = 0;
+  std::string user;
 
   static void describe(Fields<ReplicaSpec>& fields);
 };

@@ -33,6 +33,10 @@ constexpr auto stop_cause_words = std::to_array<std::pair<StopCause, std::string
     {StopCause::job_ended, "its job has ended"},
     {StopCause::job_suspended, "its job was suspended"},
     {StopCause::log_expired, "its job keeps no more logs"},
+    {StopCause::time_limit, "it reached its time limit"},
+    {StopCause::cancelled, "it was cancelled"},
+    {StopCause::gang_broken, "another replica of its gang was stopped"},
+    {StopCause::gpu_withdrawn, "its GPU was withdrawn"},
 });
 
 struct StopReasonType final : ScalarType<StopReason, StopReasonType> {

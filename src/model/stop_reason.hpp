@@ -48,6 +48,10 @@ enum class StopCause : std::uint8_t {
   job_ended,
   job_suspended,
   log_expired,
+  time_limit,
+  cancelled,
+  gang_broken,
+  gpu_withdrawn,
 };
 
 /// A StopCause with its subject. Code branches on `cause`; the store and the API hold `text()`.

@@ -16,10 +16,11 @@ void KeptLog::describe(Fields<KeptLog>& fields) {
   fields.add("removedAt", &KeptLog::removed);
   fields.add("bytes", &KeptLog::bytes).always();
   fields.add("truncated", &KeptLog::is_truncated);
+  fields.add("index", &KeptLog::index);
 }
 
 bool KeptLogQuery::matches(const KeptLog& log) const {
-  if (log.namespace_uid != namespace_uid) return false;
+  if (log.namespace_uid != namespace_uid || (index && log.index != index)) return false;
   const auto is_asked_for = [](const std::string& asked, const std::string& own) {
     return !asked.empty() && asked == own;
   };
@@ -33,6 +34,7 @@ void KeptLogQuery::describe(Fields<KeptLogQuery>& fields) {
   fields.add("stack", &KeptLogQuery::stack);
   fields.add("workloads", &KeptLogQuery::workloads);
   fields.add("replica", &KeptLogQuery::replica);
+  fields.add("index", &KeptLogQuery::index);
 }
 
 void KeptLogList::describe(Fields<KeptLogList>& fields) {

@@ -24,6 +24,8 @@ struct KeptLog {
   std::int64_t bytes = 0;
   /// The container wrote more than was kept, and the earliest lines are missing.
   bool is_truncated = false;
+  /// Set for a replica of a Job.
+  std::optional<std::int64_t> index;
 
   static void describe(Fields<KeptLog>& fields);
 };
@@ -35,6 +37,8 @@ struct KeptLogQuery {
   std::string stack;
   Strings workloads;
   std::string replica;
+  /// Narrows what the other fields select to one index of a Job.
+  std::optional<std::int64_t> index;
 
   bool matches(const KeptLog& log) const;
   static void describe(Fields<KeptLogQuery>& fields);

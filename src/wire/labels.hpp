@@ -13,6 +13,8 @@ inline constexpr const char* workload = "drover.dev/workload";
 inline constexpr const char* replica = "drover.dev/replica";
 inline constexpr const char* container = "drover.dev/container";
 inline constexpr const char* init = "drover.dev/init";
+/// For a replica of a Job.
+inline constexpr const char* index = "drover.dev/index";
 /// The replica's uid. A volume has it only if it goes with the replica.
 inline constexpr const char* uid = "drover.dev/uid";
 /// A container's own name. One made from a commit of ours inherits all our labels, and has another name.

@@ -33,6 +33,12 @@ void HostPathRules::describe(Fields<HostPathRules>& fields) {
   fields.add("writable", &HostPathRules::writable);
 }
 
+void RunOrders::describe(Fields<RunOrders>& fields) {
+  fields.add("variables", &RunOrders::variables);
+  fields.add("stopSignal", &RunOrders::stop_signal);
+  fields.add("gang", &RunOrders::is_of_gang);
+}
+
 void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("uid", &Assignment::uid);
   fields.add("namespace", &Assignment::ns);
@@ -51,6 +57,7 @@ void Assignment::describe(Fields<Assignment>& fields) {
   fields.add("address", &Assignment::address);
   fields.add("manual", &Assignment::manual);
   fields.add("run", &Assignment::run);
+  fields.add("runOrders", &Assignment::run_orders);
   fields.add("ended", &Assignment::ended);
   fields.add("aliases", &Assignment::aliases);
   fields.add("awaitedPorts", &Assignment::awaited_ports);

@@ -69,6 +69,18 @@ struct HostPathRules {
   static void describe(Fields<HostPathRules>& fields);
 };
 
+/// What a Job adds to the containers of one of its replicas.
+struct RunOrders {
+  /// The containers' own variables win over these.
+  NameMap<std::string> variables;
+  /// Empty for the image's own.
+  std::string stop_signal;
+  /// Its processes exchange data through /dev/shm, so the runtime's small default will not do.
+  bool is_of_gang = false;
+
+  static void describe(Fields<RunOrders>& fields);
+};
+
 /// One replica that a node should run or stop.
 struct Assignment {
   std::string uid;
@@ -106,6 +118,7 @@ struct Assignment {
   std::int64_t memory_cap = 0;
   /// Set if a project wrote it and it mounts host paths.
   Boxed<HostPathRules> host_paths;
+  Boxed<RunOrders> run_orders;
 
   static void describe(Fields<Assignment>& fields);
 };

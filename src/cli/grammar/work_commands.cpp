@@ -1,4 +1,5 @@
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/job_commands.hpp"
 
 namespace drover {
 namespace {
@@ -58,6 +59,7 @@ Strings& add_run_command(Grammar& grammar) {
   add_docker_flags(command, options.flags);
   add_repeated(command, "--env-file", options.env_files, "A file of KEY=VALUE lines");
   add_job_flags(command, options.flags);
+  add_batch_flags(command, options.flags);
   command.add_flag("-d,--detach", options.detach, "Print its name, and do not follow it");
   CLI::Option* removes = command.add_flag("--rm", options.removes, "Delete it once it has ended");
   add_text(command, "--delete-after", options.flags.delete_after, "Keep it this long. Default: 7d")

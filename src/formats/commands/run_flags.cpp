@@ -124,6 +124,7 @@ Result<json::object> job_document(const RunFlags& flags) {
   for (const auto& [field, count] : flags.counts) {
     if (count) spec[field] = *count;
   }
+  TRY(add_batch_fields(flags.batch, spec));
   if (!flags.deadline.empty()) spec["deadline"] = flags.deadline;
   if (!flags.delete_after.empty()) spec["deleteAfter"] = flags.delete_after;
   if (!flags.after.empty()) spec["after"] = string_list(flags.after);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
+#include "formats/commands/batch_flags.hpp"
 
 namespace drover {
 
@@ -36,6 +37,7 @@ struct RunFlags {
   NameMap<std::optional<std::int64_t>> counts;
   std::string deadline;
   std::string delete_after;
+  BatchFlags batch;
 };
 
 /// The Job's document. What the server checks is left to it. An error names the flag.
