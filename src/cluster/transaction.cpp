@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "cluster/metering.hpp"
+
 namespace drover {
 
 Transaction::Transaction(Cluster& cluster) : cluster_(cluster), now_(cluster.loop().now()) {
@@ -76,6 +78,15 @@ Footprint Transaction::growth() const {
 Result<> Transaction::commit() {
   ensure(!committed_);
   TRY(cluster_.health_);
+  // A snapshot leaves the meters to the commit that takes its changes, since they change too often to be prepared.
+  if (cluster_.diverted_ == nullptr) {
+    UsageAccounts accounts;
+    for (const Step& step : steps_) {
+      if (const auto* replica = (step.before ? *step.before : *step.after).as<Replica>())
+        accounts.emplace(replica->meta.ns, replica->spec.user);
+    }
+    meter_usage(*this, accounts);
+  }
   std::vector<Step> net;
   std::unordered_map<std::string_view, std::size_t> place_by_uid;
   net.reserve(steps_.size());

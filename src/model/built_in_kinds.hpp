@@ -16,6 +16,7 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/token.hpp"
+#include "model/usage_records.hpp"
 #include "model/user.hpp"
 #include "model/volume.hpp"
 #include "model/workload.hpp"
@@ -50,4 +51,6 @@
   KIND(PrivateImage)                \
   KIND(Definition)                  \
   KIND(NetworkPolicy)               \
+  KIND(UsageMeter)                  \
+  KIND(UsageHistory)                \
   KIND(StaleCopies)

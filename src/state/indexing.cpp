@@ -4,6 +4,7 @@
 
 #include "lifecycle/state.hpp"
 #include "model/built_in_kinds.hpp"
+#include "state/fair_usage.hpp"
 #include "state/state.hpp"
 #include "state/tenancy.hpp"
 
@@ -97,6 +98,14 @@ void State::index_container(const Replica& replica, Sign sign) {
   if (is_in<lifecycle::Stopped>(replica) && !has_run) set_membership(indexes_.unstarted, &replica, sign);
 }
 
+void State::index_holding(const Replica& replica, const RevisionView& revision, Sign sign) {
+  NameMap<Holding>& users = indexes_.holdings[replica.meta.ns];
+  Holding& held = users[replica.spec.user];
+  held.add(holding_of(revision, &replica), static_cast<int>(sign));
+  if (held.replicas == 0) users.erase(replica.spec.user);
+  if (users.empty()) indexes_.holdings.erase(replica.meta.ns);
+}
+
 void State::index_kind(const Workload& workload, Sign sign) {
   const WorkloadSpec& spec = workload.spec;
   if (!spec.selector.empty()) indexes_.selecting.file(workload.meta.ns, workload, sign);
@@ -150,6 +159,7 @@ void State::index_kind(const Replica& replica, Sign sign) {
   if (!replica.is_placed()) return;
   change_node(replica.spec.node, [&](NodeView& view) { view.count(replica, revision->needs, sign); });
   if (replica.is_idle()) return;
+  if (is_metered(replica)) index_holding(replica, *revision, sign);
   Resources& used = indexes_.used[replica.meta.ns];
   const Resources charge = charge_for(*revision, replica.spec.memory_cap);
   if (sign == Sign::in) {

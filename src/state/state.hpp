@@ -6,6 +6,7 @@
 
 #include "model/autoscaler.hpp"
 #include "model/event.hpp"
+#include "model/holding.hpp"
 #include "model/job.hpp"
 #include "model/quota.hpp"
 #include "model/service.hpp"
@@ -74,6 +75,8 @@ class State {
   Footprint footprint_of(std::string_view ns) const;
   /// What the namespace's placed replicas are charged.
   Resources used_in(std::string_view ns) const;
+  /// What the replicas whose usage is metered hold, by namespace and then by user. No entry is empty.
+  const NameMap<NameMap<Holding>>& holdings() const { return indexes_.holdings; }
   /// The priority in `terms` or the default, and no better than the namespace's Quota allows.
   std::int64_t priority_of(std::string_view ns, const SchedulingTerms& terms) const;
   std::int64_t priority_of(const Workload& workload) const { return priority_of(workload.meta.ns, workload.spec); }
@@ -166,6 +169,7 @@ class State {
     Index<Node> nodes_by_volume;
     Index<Quota> quotas;
     NameMap<Resources> used;
+    NameMap<NameMap<Holding>> holdings;
     /// Only of the namespaces whose Footprint has been asked for.
     mutable NameMap<Ledger> ledgers;
     ObjectSet<Node> unsettled_nodes;
@@ -213,6 +217,7 @@ class State {
   void index_terms(const Object& object, const SchedulingTerms& terms, Sign sign);
   void index_mounts(const Object& object, const Template& pod, Sign sign);
   void index_container(const Replica& replica, Sign sign);
+  void index_holding(const Replica& replica, const RevisionView& revision, Sign sign);
   template <class Change>
   void change_node(const std::string& name, Change change);
 
