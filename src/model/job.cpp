@@ -147,7 +147,7 @@ void JobSpec::describe(Fields<JobSpec>& fields) {
   fields.add("allOrNothing", &JobSpec::all_or_nothing, "Place the waiting replicas only when all of them fit.");
   fields.add("waitForNodes", &JobSpec::waits_for_nodes,
              "It is taken though no present node could run it, and waits for one that joins.");
-  fields.add("priority", &JobSpec::priority, "As a Workload's. Of equals, the older Job is offered room first.")
+  fields.add("priority", &JobSpec::priority, "As a Workload's. Equals are offered room by fair share.")
       .range(0, worst_priority);
   fields.add("placement", &JobSpec::placement, "Where its replicas go.");
   fields.add("stop", &JobSpec::stop, "How its replicas are stopped, whatever the reason.");
@@ -183,6 +183,8 @@ void JobStatus::describe(Fields<JobStatus>& fields) {
   fields.add("succeededIndexes", &JobStatus::succeeded_indexes, "Of an array.");
   fields.add("failedIndexes", &JobStatus::failed_indexes, "Those of an array that have used up their retries.");
   fields.add("cancelledIndexes", &JobStatus::cancelled_indexes, "Those of an array that were cancelled by number.");
+  fields.add("wantsMore", &JobStatus::wants_more, "Some of its replicas run, and others are in the queue.");
+  fields.add("reservation", &JobStatus::booking, "The room that is kept for it, at the head of the queue.");
   fields.add("startedAt", &JobStatus::started, "When its first replica was given a node.");
   fields.add("finishedAt", &JobStatus::finished, "When it ended.");
   fields.add("retryAt", &JobStatus::retry_at, "After a failure, no replica is made before this.");

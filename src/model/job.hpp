@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/booking.hpp"
 #include "model/index_set.hpp"
 #include "model/workload.hpp"
 
@@ -113,6 +114,9 @@ struct JobStatus {
   IndexSet succeeded_indexes;
   IndexSet failed_indexes;
   IndexSet cancelled_indexes;
+  /// While some replicas run: whether others wait for room, which keeps the Job in the queue.
+  bool wants_more = false;
+  std::optional<Booking> booking;
   Time started;
   Time finished;
   Time retry_at;

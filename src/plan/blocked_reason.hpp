@@ -12,6 +12,7 @@ namespace drover {
 enum class BlockedCause : std::uint8_t {
   // The scheduler refuses a request.
   no_room,
+  reserved,
   quota,
   data,
   missing_input,
@@ -54,13 +55,13 @@ enum class BlockedCause : std::uint8_t {
   removed,
   exited,
 };
-constexpr std::array<std::string_view, 37> names_of(BlockedCause /*unused*/) {
-  return {"NoRoom",      "Quota",      "Data",         "MissingInput", "AtMost",    "Floor",         "NodeLost",
-          "NoNode",      "NameTaken",  "InOrder",      "Choosing",     "Seizing",   "Stopping",      "DependsOn",
-          "Stopped",     "Manual",     "Update",       "Paused",       "Waiting",   "RolloutFailed", "Job",
-          "Suspended",   "Ended",      "Busy",         "Kept",         "Failed",    "Pulling",       "PullFailed",
-          "StartFailed", "StopFailed", "Initializing", "Restarting",   "CrashLoop", "NotReady",      "NodeNotReady",
-          "Removed",     "Exited"};
+constexpr std::array<std::string_view, 38> names_of(BlockedCause /*unused*/) {
+  return {"NoRoom",       "Reserved",    "Quota",      "Data",         "MissingInput", "AtMost",    "Floor",
+          "NodeLost",     "NoNode",      "NameTaken",  "InOrder",      "Choosing",     "Seizing",   "Stopping",
+          "DependsOn",    "Stopped",     "Manual",     "Update",       "Paused",       "Waiting",   "RolloutFailed",
+          "Job",          "Suspended",   "Ended",      "Busy",         "Kept",         "Failed",    "Pulling",
+          "PullFailed",   "StartFailed", "StopFailed", "Initializing", "Restarting",   "CrashLoop", "NotReady",
+          "NodeNotReady", "Removed",     "Exited"};
 }
 
 /// The cause that stands for the trouble which a node reports of a replica.

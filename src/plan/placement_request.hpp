@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "model/booking.hpp"
 #include "plan/blocked_reason.hpp"
 #include "state/state.hpp"
 
@@ -30,6 +31,8 @@ struct PlacementRequest {
   const SchedulingTerms* terms = nullptr;
   /// For a trial only: replicas that would be stopped first, which frees the volumes that they never made.
   std::vector<const Replica*> leaving;
+  /// The time, if the request is a Job's and is under the rules of the queue: fair share, reservations and guarantees.
+  std::optional<Time> queued_at;
 };
 
 struct PlacementResult {
@@ -38,6 +41,10 @@ struct PlacementResult {
   std::optional<BlockedReason> refusal;
   /// By the place in `nodes`: who must leave first. Those that are not stopping yet are the victims.
   std::map<std::size_t, std::vector<const Replica*>> awaited;
+  /// There are fewer nodes than were asked for because other Jobs are to be offered room first.
+  bool ends_turn = false;
+  /// When the passing of time alone may change a refusal.
+  std::optional<Time> look_again;
 };
 
 /// Answers one owner's requests against one state, and changes nothing. Room that one answer gives out stays reserved
@@ -50,6 +57,9 @@ class Scheduler {
   virtual PlacementResult place(const PlacementRequest& request) = 0;
   /// The best single node for `count` replicas, in place of those that the owner has there.
   virtual PlacementResult place_together(const RevisionView& revision, std::int64_t count) = 0;
+  /// The reservation that the owner's Job is to hold, now that its waiting replicas have been refused. Nothing unless
+  /// it is at the head of the queue, and smaller Jobs could pass it.
+  virtual std::optional<Booking> book(Time now) const = 0;
   /// From here on the replica, which is being replaced, counts as gone when nodes are ranked.
   virtual void note_departure(const Replica& replica) = 0;
 };

@@ -85,6 +85,8 @@ struct Plan {
   std::optional<JobStatus> job;
   /// The workload goes back to its stable revision.
   bool rolls_back = false;
+  /// A Job has had its share of the free room for now, and others in the queue are to be offered the rest.
+  bool ends_turn = false;
 
   std::int64_t desired = 0;
   /// What the workload's `status.failures` becomes.

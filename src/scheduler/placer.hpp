@@ -23,6 +23,7 @@ class Placer final : public Scheduler {
 
   PlacementResult place(const PlacementRequest& request) override;
   PlacementResult place_together(const RevisionView& revision, std::int64_t count) override;
+  std::optional<Booking> book(Time /*now*/) const override { return std::nullopt; }
   void note_departure(const Replica& replica) override { ranking_.note_departure(replica); }
 
   /// The best node that fits, by ranks that `adjust` may change. It reserves nothing.
