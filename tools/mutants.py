@@ -32,9 +32,9 @@ MUTANTS = [
     Mutant("slots", "scheduler/filter.cpp", "gone) >= *placement_->slots", "gone) > *placement_->slots", "slots hold"),
     Mutant(
         "a GPU has one user",
-        "state/views.cpp",
-        "gpu) > holders(leaving, gpu)",
-        "gpu) > holders(leaving, gpu) + 1",
+        "state/gpus.cpp",
+        "std::int64_t free = whole_gpu;",
+        "std::int64_t free = 2 * whole_gpu;",
         "no GPU is shared",
     ),
     Mutant(

@@ -14,7 +14,7 @@ bool is_ours(const Host& host, const ListedContainer& container) {
 }
 
 Strings gpus_to_hand_out(const Host& host, std::vector<Gpu> gpus, const Inventory& inventory) {
-  gpus.erase(gpus.begin(), gpus.begin() + std::min(host.settings.reserve[gpu_resource], std::ssize(gpus)));
+  gpus.erase(gpus.begin(), gpus.begin() + std::min(host.settings.reserve[gpu_resource] / whole_gpu, std::ssize(gpus)));
   for (const ListedContainer& container : inventory.containers) {
     if (container.state == RunState::exited ||
         (is_ours(host, container) && (container.labels.contains(labels::gpus) || container.state == RunState::created)))
@@ -81,8 +81,8 @@ NodeStatus status_with_runtime(const Host& host, const RuntimeFacts& runtime, co
   status.capacity.merge((runtime.capacity + Resources{.replicas = usual_replica_limit}).amounts());
   status.allocatable = Resources::most_of(Resources::of(status.capacity) - settings.reserve, {}).amounts();
   if (gpus.empty()) return status;
-  status.capacity[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(gpus));
-  status.allocatable[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(status.gpus));
+  status.capacity[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(gpus) * whole_gpu);
+  status.allocatable[std::string(gpu_resource)] = quantity_of(gpu_resource, std::ssize(status.gpus) * whole_gpu);
   return status;
 }
 

@@ -175,6 +175,9 @@ void Requirements::describe(Fields<Requirements>& fields) {
       .check(check_amounts);
   fields.add("limits", &Requirements::limits, "The `cpu` and `memory` that the engine holds the container to.")
       .check(check_amounts);
+  fields.add("gpuModels", &Requirements::gpu_models,
+             "Its GPUs are of one of these, such as `A100`, or for a MIG instance `1g.10gb`. Default: any.");
+  fields.add("gpuMemory", &Requirements::gpu_memory, "The least memory of each of its GPUs, or of its share of one.");
   fields.rule([](const Requirements& given, ValidationErrors& faults) {
     for (const auto& [field, amounts] : {std::pair("requests", &given.requests), std::pair("limits", &given.limits)}) {
       if (amounts->contains("replicas"))

@@ -78,6 +78,8 @@ struct Port {
 struct Requirements {
   Amounts requests;
   Amounts limits;
+  Strings gpu_models;
+  std::optional<Quantity> gpu_memory;
 
   static void describe(Fields<Requirements>& fields);
 };

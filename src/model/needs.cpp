@@ -69,6 +69,16 @@ void add_docker_mounts(const DockerOptions& docker, Needs& needs) {
   }
 }
 
+void add_gpu_needs(const Container& container, Needs& needs) {
+  const GpuRequest& gpus = container.docker.options().gpus;
+  needs.wants_all_gpus |= gpus.wants_all;
+  for (const std::string& id : gpus.ids) add_once(needs.gpus, id);
+  const Requirements& asked = container.resources;
+  GpuDemand& demand = needs.gpu_demand;
+  if (!asked.gpu_models.empty()) demand.models = asked.gpu_models;
+  if (asked.gpu_memory) demand.memory_bytes = std::max(demand.memory_bytes, asked.gpu_memory->whole());
+}
+
 }  // namespace
 
 bool HostPort::clashes_with_any(const std::vector<HostPort>& taken) const {
@@ -108,18 +118,17 @@ std::vector<HostPort> host_ports_of(const Template& whole, const Container& cont
 }
 
 Resources requests_of(const Container& container) {
-  const auto& [requests, limits] = container.resources;
   const DockerOptions& docker = container.docker.options();
-  Amounts amounts = requests;
-  amounts.merge(Amounts(limits));
+  Amounts amounts = container.resources.requests;
+  amounts.merge(Amounts(container.resources.limits));
   Resources wanted = Resources::of(amounts);
   if (!amounts.contains("cpu")) wanted.cpu_millis = docker.nano_cpus.value_or(0) / 1'000'000;
   if (!amounts.contains("memory")) wanted.memory_bytes = docker.memory_bytes.value_or(0);
   if (wanted.cpu_millis == 0) wanted.cpu_millis = docker.cpu_quota_millis;
   const GpuRequest& gpus = docker.gpus;
   if (const std::int64_t count = std::max<std::int64_t>(gpus.count + std::ssize(gpus.ids), gpus.wants_all ? 1 : 0);
-      count > wanted[gpu_resource])
-    wanted.counted[std::string(gpu_resource)] = count;
+      count * whole_gpu > wanted[gpu_resource])
+    wanted.counted[std::string(gpu_resource)] = count * whole_gpu;
   return wanted;
 }
 
@@ -145,11 +154,7 @@ Needs needs_of(const Template& whole) {
     const DockerOptions& docker = container->docker.options();
     add_docker_mounts(docker, needs);
     for (const std::string& network : docker.networks) add_once(needs.networks, network);
-    const GpuRequest& gpus = docker.gpus;
-    needs.wants_all_gpus |= gpus.wants_all;
-    for (const std::string& id : gpus.ids) {
-      if (parse_integer(id)) add_once(needs.gpus, id);
-    }
+    add_gpu_needs(*container, needs);
   }
   needs.network_attachments = network_attachments_of(whole);
   for (const auto& [name, path] : whole.shared_on_node) add_once(needs.volumes, name);

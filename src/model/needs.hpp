@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/gpu.hpp"
 #include "model/network.hpp"
 #include "model/object.hpp"
 #include "model/resources.hpp"
@@ -45,9 +46,10 @@ struct Needs {
   Strings networks;
   /// Those networks and `default_network`, each with the replica's aliases there.
   NetworkAttachments network_attachments;
-  /// The template takes all of a node's GPUs, or the ones in `gpus`.
+  /// The template takes all of a node's GPUs, or the ones in `gpus`, each an index or a UUID.
   bool wants_all_gpus = false;
   Strings gpus;
+  GpuDemand gpu_demand;
 
   bool writes_data() const { return writes_volumes || !host_data.empty(); }
 };

@@ -13,6 +13,8 @@ void NodeSpec::describe(Fields<NodeSpec>& fields) {
           if (const FieldError objection = check_short_name(group)) faults.add(*objection);
         }
       });
+  fields.add("withdrawnGpus", &NodeSpec::withdrawn_gpus,
+             "The GPUs that nothing may run on, by UUID, each with the cause. Drover adds those that fail.");
 }
 
 void NodeIdentity::describe(Fields<NodeIdentity>& fields) {
@@ -46,8 +48,11 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields.add("network", &NodeStatus::network, "Its part in the cluster's network.");
   fields.add("capacity", &NodeStatus::capacity, "The `cpu`, `memory`, `replicas` and counted resources that it has.");
   fields.add("allocatable", &NodeStatus::allocatable,
-             "The capacity, less `--reserve` and the GPUs that other containers have.");
-  fields.add("gpus", &NodeStatus::gpus, "The numbers of the GPUs that may be handed out.");
+             "The capacity, less `--reserve` and the GPUs that are withdrawn or that other containers have.");
+  fields.add("gpus", &NodeStatus::gpus, "The GPUs that may be handed out, by UUID, or without one by index.");
+  fields.add("gpuDevices", &NodeStatus::gpu_devices, "All its GPUs and MIG instances.");
+  fields.add("gpuFailure", &NodeStatus::gpu_failure,
+             "Why its GPUs' driver does not answer. None is handed out meanwhile.");
   fields.add("volumes", &NodeStatus::volumes,
              "Its engine's named volumes, each with a running container that uses it and is not Drover's.");
   fields.add("composeProjects", &NodeStatus::compose_projects,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/address.hpp"
+#include "model/gpu.hpp"
 #include "model/object.hpp"
 #include "model/resources.hpp"
 
@@ -21,6 +22,8 @@ constexpr std::array<std::string_view, 4> names_of(Availability /*unused*/) {
 struct NodeSpec {
   Availability availability = Availability::active;
   Strings groups;
+  /// The cause, by the GPU's id.
+  NameMap<std::string> withdrawn_gpus;
 
   static void describe(Fields<NodeSpec>& fields);
 };
@@ -78,6 +81,8 @@ struct NodeStatus {
   NameMap<Quantity> capacity;
   NameMap<Quantity> allocatable;
   Strings gpus;
+  std::vector<GpuDevice> gpu_devices;
+  std::string gpu_failure;
   NameMap<std::string> volumes;
   Strings compose_projects;
   Labels engine_labels;

@@ -25,6 +25,23 @@ void Allowance::describe(Fields<Allowance>& fields) {
       .range(0, 4'194'304);
 }
 
+void IdleGpuRule::describe(Fields<IdleGpuRule>& fields) {
+  fields.add("after", &IdleGpuRule::after, "For how long all of a Job's GPUs have been idle when it is ended.")
+      .required();
+  fields.add("warning", &IdleGpuRule::warning,
+             "How long before that it is warned. Default: half of `after`, and at most 15m.");
+  fields.add("maxLoad", &IdleGpuRule::max_load, "The highest load, in percent, at which a GPU counts as idle.")
+      .range(0, 99);
+  fields.rule([](const IdleGpuRule& rule, ValidationErrors& faults) {
+    if (rule.after < 2s) {
+      faults.add("after", "give at least 2s, since the load is measured once a second");
+    } else if (rule.warning_time() <= 0s || rule.warning_time() >= rule.after) {
+      faults.add("warning",
+                 fmt::format("give more than 0s, and less than after, which is {}", format_duration(rule.after)));
+    }
+  });
+}
+
 void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
   fields
       .add("limits", &QuotaSpec::limits,
@@ -37,6 +54,7 @@ void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
   fields.add("minRunTime", &QuotaSpec::min_run_time, "How long its Jobs run on lent room before that is taken back.");
   fields.add("defaultTime", &QuotaSpec::default_time, "The `timeLimit` of a Job that gives none.");
   fields.add("maxTime", &QuotaSpec::max_time, "The longest `timeLimit` that a Job may have.");
+  fields.add("idleGpus", &QuotaSpec::idle_gpus, "Ends the Jobs that leave their GPUs idle, after a warning.");
   fields.add("defaultPriority", &QuotaSpec::default_priority, "For workloads that give none.").range(0, worst_priority);
   fields
       .add("bestPriority", &QuotaSpec::best_priority,

@@ -34,6 +34,17 @@ struct Allowance {
   static void describe(Fields<Allowance>& fields);
 };
 
+/// When a Job that leaves its GPUs idle is ended.
+struct IdleGpuRule {
+  Duration after = 0s;
+  std::optional<Duration> warning;
+  /// In percent.
+  std::int64_t max_load = 0;
+
+  Duration warning_time() const { return warning.value_or(std::min<Duration>(after / 2, 15min)); }
+  static void describe(Fields<IdleGpuRule>& fields);
+};
+
 /// A namespace that has no Quota is under these defaults.
 struct QuotaSpec {
   Amounts limits;
@@ -42,6 +53,7 @@ struct QuotaSpec {
   Duration min_run_time = 5min;
   std::optional<Duration> default_time;
   std::optional<Duration> max_time;
+  std::optional<IdleGpuRule> idle_gpus;
   std::optional<std::int64_t> default_priority;
   std::optional<std::int64_t> best_priority;
   Duration max_stop_time = 2min;

@@ -70,8 +70,8 @@ Resources Resources::of(const Amounts& amounts) {
       all.memory_bytes = amount.whole();
     } else if (name == "replicas") {
       all.replicas = amount.whole();
-    } else if (amount.whole() != 0) {
-      all.counted[name] = amount.whole();
+    } else if (amount.millis() != 0) {
+      all.counted[name] = name == gpu_resource ? amount.millis() : amount.whole();
     }
   }
   return all;
@@ -85,8 +85,10 @@ Amounts Resources::amounts() const {
 }
 
 Quantity quantity_of(std::string_view resource, std::int64_t amount) {
-  return resource == "memory" ? Quantity::of_bytes(amount)
-                              : Quantity::of_millis(resource == "cpu" ? amount : amount * 1000);
+  if (resource == "memory") return Quantity::of_bytes(amount);
+  if (resource == gpu_resource && amount > 0 && amount % whole_gpu != 0)
+    return Quantity::parse(fmt::format("{}", static_cast<double>(amount) / whole_gpu)).value();
+  return Quantity::of_millis(resource == "cpu" || resource == gpu_resource ? amount : amount * 1000);
 }
 
 void check_amounts(const Amounts& amounts, ValidationErrors& faults) {
@@ -97,7 +99,7 @@ void check_amounts(const Amounts& amounts, ValidationErrors& faults) {
       if (amount.text().ends_with('m')) faults.add(name, "m means thousandths of a byte; write Mi or M");
     } else if (amount.whole() > most_units) {
       faults.add(name, fmt::format("is above the limit of {}", most_units));
-    } else if (name != "cpu" && amount.millis() % 1000 != 0) {
+    } else if (name != "cpu" && name != gpu_resource && amount.millis() % 1000 != 0) {
       faults.add(name, "it is counted in whole units");
     }
   }

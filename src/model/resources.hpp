@@ -7,6 +7,8 @@
 namespace drover {
 
 inline constexpr std::string_view gpu_resource = "gpu";
+/// GPUs are counted in thousandths, since small jobs can share one.
+inline constexpr std::int64_t whole_gpu = 1000;
 
 /// By the name of the resource: `cpu`, `memory`, `replicas`, or one that is counted in whole units.
 using Amounts = NameMap<Quantity>;
@@ -25,7 +27,7 @@ struct Resources {
   friend Resources operator-(Resources one, const Resources& other) { return one -= other; }
   bool operator==(const Resources&) const = default;
 
-  /// The amount of one resource: in thousandths for `cpu`, and otherwise in whole units.
+  /// The amount of one resource: in thousandths for `cpu` and `gpu`, and otherwise in whole units.
   std::int64_t operator[](std::string_view name) const;
 
   /// The larger of each amount.

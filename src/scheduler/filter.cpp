@@ -2,6 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "state/docker_view.hpp"
+#include "state/gpus.hpp"
 #include "state/indexes/services.hpp"
 #include "state/policies.hpp"
 #include "state/tenancy.hpp"
@@ -70,6 +71,10 @@ std::string NodeFilter::fingerprint() const {
   for (const HostPort& port : needs().ports)
     add("port", fmt::format("{}:{}/{}", port.address, port.number, port.protocol));
   add("gpus", needs().wants_all_gpus ? "all" : join(needs().gpus, ","));
+  add("gpu demand", needs().gpu_demand.in_words());
+  // A larger share finds its memory on a smaller GPU, so it may fit where a smaller share does not.
+  if (needs().gpu_demand.memory_bytes != 0)
+    add("gpu share", std::to_string(gpu_share_of(needs().resources[gpu_resource])));
   add("volumes", join(needs().volumes, ","));
   add("engine volumes", join(needs().engine_volumes, ","));
   return hash_of(join(parts, "\n"));
@@ -98,12 +103,16 @@ void NodeFilter::reserve(const NodeView& node) {
   ReservedRoom& room = reserved_[&node];
   room.used += needs().resources;
   room.ports.insert(room.ports.end(), needs().ports.begin(), needs().ports.end());
+  if (needs().resources[gpu_resource] > 0) room.gpu_needs.push_back(&needs());
   reserved_in_all_ += charge_;
 }
 
 std::int64_t NodeFilter::free_on(const NodeView& node, std::string_view resource, const Gone& gone) const {
   // One that a replica has may since have been claimed by another container, so GPUs are counted by name.
-  if (resource == gpu_resource) return std::ssize(node.free_gpus(gone)) - reserved_on(node)[resource];
+  if (resource == gpu_resource) {
+    const ReservedRoom* room = lookup(reserved_, &node);
+    return room == nullptr ? free_gpus_for(node, needs(), gone) : free_gpus_for(node, needs(), gone, room->gpu_needs);
+  }
   std::int64_t free = node.allocatable[resource] - node.used[resource];
   for (const Replica* replica : gone) {
     if (replica->spec.node == node.name) free += state_.revision_of(*replica).needs.resources[resource];
@@ -112,16 +121,17 @@ std::int64_t NodeFilter::free_on(const NodeView& node, std::string_view resource
 }
 
 bool NodeFilter::has_its_gpus(const NodeView& node, const Gone& gone) const {
-  const Strings& named = idle_ != nullptr         ? idle_->spec.gpus
-                         : needs().wants_all_gpus ? node.node->status.gpus
-                                                  : needs().gpus;
+  if (needs().resources[gpu_resource] == 0) return true;
+  const Strings named = idle_ != nullptr ? idle_->spec.gpus : gpus_named_by(*node.node, needs());
   if (named.empty()) return true;
-  // All means those of the host, so none may be reserved or in a stranger's hands.
-  if (needs().wants_all_gpus && Resources::of(node.node->status.capacity)[gpu_resource] != std::ssize(named))
+  // All means those of the host, so none may be reserved, withdrawn or in a stranger's hands.
+  if (needs().wants_all_gpus &&
+      Resources::of(node.node->status.capacity)[gpu_resource] != std::ssize(named) * whole_gpu)
     return false;
-  const Strings free = node.free_gpus(gone);
-  return reserved_on(node)[gpu_resource] == 0 &&
-         std::ranges::all_of(named, [&](const std::string& gpu) { return std::ranges::count(free, gpu) > 0; });
+  const std::vector<GpuRoom> rooms = gpu_rooms_for(node, needs(), gone);
+  return reserved_on(node)[gpu_resource] == 0 && std::ranges::all_of(named, [&](const std::string& id) {
+           return std::ranges::count(rooms, id, &GpuRoom::id) > 0;
+         });
 }
 
 std::int64_t NodeFilter::count_on(const NodeView& node, const ReplicaGroup& group, const Gone& gone) const {
@@ -158,6 +168,7 @@ std::optional<FilterFailure> NodeFilter::check_node(const Node& node) const {
     if (!rule.is_soft() && !meets(node, rule)) return FilterFailure{constraint, rule.text()};
   }
   if (const std::string* image = images_.foreign_to(node)) return FilterFailure{architecture, *image};
+  if (!needs().gpu_demand.empty() && gpus_that_could_fit(node, needs()) == 0) return FilterFailure{other_gpus};
   if (node.spec.availability != Availability::active) return FilterFailure{not_active, name_of(node.spec.availability)};
   if (!node.is_alive()) return FilterFailure{not_ready};
   if (node.is_outdated()) return FilterFailure{old_agent};

@@ -15,6 +15,7 @@ struct FilterFailure {
     not_in_groups,
     constraint,
     architecture,
+    other_gpus,
     not_ready,
     not_active,
     no_network,
@@ -83,6 +84,7 @@ class NodeFilter {
   struct ReservedRoom {
     Resources used;
     std::vector<HostPort> ports;
+    std::vector<const Needs*> gpu_needs;
   };
 
   const Object* anti_affinity_on(const NodeView& node, const Gone& gone) const;

@@ -5,7 +5,7 @@ namespace drover {
 std::string amount_in_words(std::string_view resource, std::int64_t amount) {
   const std::string number = quantity_of(resource, amount).text();
   if (resource == "cpu") return number + " CPU";
-  if (resource == gpu_resource) return counted(amount, "GPU");
+  if (resource == gpu_resource) return amount % whole_gpu == 0 ? counted(amount / whole_gpu, "GPU") : number + " GPU";
   return fmt::format("{} of {}", number, resource);
 }
 
@@ -24,6 +24,8 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
     using enum FilterFailure::Rule;
     case kept:
       return fmt::format("{} kept for another namespace", is);
+    case other_gpus:
+      return fmt::format("{} no GPU{}", has, filter_.needs().gpu_demand.in_words());
     case gpus_taken:
       return fmt::format("{} not have the GPUs free that it needs", does);
     case floor:
@@ -66,8 +68,9 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
     case full:
       return fmt::format("{} reached the limit of replicas", has);
     case lacks:
-      return fmt::format("{} less than {} free", has,
-                         amount_in_words(filter_failure.detail, filter_.needs().resources[filter_failure.detail]));
+      return fmt::format("{} less than {}{} free", has,
+                         amount_in_words(filter_failure.detail, filter_.needs().resources[filter_failure.detail]),
+                         filter_failure.detail == gpu_resource ? filter_.needs().gpu_demand.in_words() : "");
     case port_taken:
       break;
   }
@@ -90,6 +93,8 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
       return {Remedy::for_admin(fmt::format("give {} routing and this release's agent", node))};
     case unchecked_network:
       return {Remedy::for_author("use a network without a driver or fixed addresses")};
+    case other_gpus:
+      return {Remedy::for_author("ask for a GPU that the cluster has: drover gpu list")};
     case gpus_taken:
       return {Remedy::for_admin("stop what has those GPUs")};
     case floor:

@@ -125,7 +125,8 @@ void add_nodes(Samples& samples, const State& state) {
     samples.add(static_cast<double>(amounts.cpu_millis) / 1000, {{"resource", "cpu"}});
     samples.add(amounts.memory_bytes, {{"resource", "memory"}});
     samples.add(amounts.replicas, {{"resource", "replicas"}});
-    for (const auto& [name, all] : allocatable.counted) samples.add(amounts[name], {{"resource", name}});
+    for (const auto& [name, all] : allocatable.counted)
+      samples.add(static_cast<double>(quantity_of(name, amounts[name]).millis()) / 1000, {{"resource", name}});
   };
   samples.family("drover_allocatable", "What the ready nodes can hand out, in cores, bytes or units.");
   add(allocatable);

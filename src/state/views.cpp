@@ -134,22 +134,6 @@ std::vector<const Replica*> ReplicaGroup::members() const { return joined(all, i
 
 std::vector<const Replica*> NodeView::members() const { return joined(replicas, idle); }
 
-Strings NodeView::free_gpus(const std::vector<const Replica*>& gone) const {
-  const auto holders = [this](const auto& some, const std::string& gpu) {
-    return std::ranges::count_if(some, [&](const Replica* replica) {
-      return replica->spec.node == name && std::ranges::count(replica->spec.gpus, gpu) > 0;
-    });
-  };
-  // One that is idle has let go of its GPUs already, so its going frees none.
-  std::vector<const Replica*> leaving = gone;
-  std::erase_if(leaving, [](const Replica* replica) { return replica->is_idle(); });
-  Strings free = node->status.gpus;
-  std::erase_if(free, [&](const std::string& gpu) { return std::ranges::count(gpus, gpu) > holders(leaving, gpu); });
-  if (!idle.empty())
-    std::ranges::stable_partition(free, [&](const std::string& gpu) { return holders(idle, gpu) == 0; });
-  return free;
-}
-
 void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
   if (replica.is_idle() && replica.spec.address) idle_with_address += static_cast<int>(sign);
   if (replica.is_idle()) return set_membership(idle, &replica, sign);
@@ -158,11 +142,12 @@ void NodeView::count(const Replica& replica, const Needs& needs, Sign sign) {
   if (sign == Sign::in) {
     used += needs.resources;
     ports.insert(ports.end(), needs.ports.begin(), needs.ports.end());
-    gpus.insert(gpus.end(), replica.spec.gpus.begin(), replica.spec.gpus.end());
+    for (const std::string& id : replica.spec.gpus)
+      gpus.push_back({id, &replica, gpu_share_of(needs.resources[gpu_resource])});
   } else {
     used -= needs.resources;
     for (const HostPort& port : needs.ports) ports.erase(std::ranges::find(ports, port));
-    for (const std::string& gpu : replica.spec.gpus) gpus.erase(std::ranges::find(gpus, gpu));
+    std::erase_if(gpus, [&](const GpuHold& hold) { return hold.holder == &replica; });
   }
 }
 

@@ -148,6 +148,14 @@ struct RevisionView {
   std::int64_t users = 0;
 };
 
+/// A replica's hold on one GPU.
+struct GpuHold {
+  std::string id;
+  const Replica* holder = nullptr;
+  /// In thousandths.
+  std::int64_t share = 0;
+};
+
 /// A node and what is on it. A stopping replica keeps its room.
 struct NodeView {
   std::string name;
@@ -155,7 +163,8 @@ struct NodeView {
   Resources allocatable;
   Resources used;
   std::vector<HostPort> ports;
-  Strings gpus;
+  /// state/gpus.hpp tells what is free.
+  std::vector<GpuHold> gpus;
   ReplicaSet replicas;
   ReplicaSet stopping;
   /// These hold nothing, and are not among `replicas`.
@@ -163,8 +172,6 @@ struct NodeView {
   std::int64_t idle_with_address = 0;
 
   std::vector<const Replica*> members() const;
-  /// As if the replicas `gone` had left. Those that no idle replica will want again come first.
-  Strings free_gpus(const std::vector<const Replica*>& gone = {}) const;
   void count(const Replica& replica, const Needs& needs, Sign sign);
 };
 

@@ -7,6 +7,8 @@ void UsageQuery::describe(Fields<UsageQuery>& fields) {
   fields.add("metrics", &UsageQuery::metrics);
   fields.add("services", &UsageQuery::services);
   fields.add("awaitsRequest", &UsageQuery::awaits_request);
+  fields.add("gpus", &UsageQuery::gpus);
+  fields.add("idleLoad", &UsageQuery::idle_load);
 }
 
 void Reading::describe(Fields<Reading>& fields) {

@@ -91,7 +91,7 @@ TEST(Counted, AnyNameIsCountedAndASlipInAUsualOneIsRefused) {
   EXPECT_EQ(remedy.amount, 1);
   EXPECT_THAT(error_of(bench.try_apply({workload_document("x", "", "resources: {requests: {memroy: 1}}")})),
               HasSubstr("did you mean \"memory\""));
-  EXPECT_THAT(error_of(bench.try_apply({workload_document("x", "", "resources: {requests: {gpu: 0.5}}")})),
+  EXPECT_THAT(error_of(bench.try_apply({workload_document("x", "", "resources: {requests: {fpga: 0.5}}")})),
               HasSubstr("whole units"));
 }
 

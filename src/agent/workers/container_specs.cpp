@@ -104,8 +104,9 @@ Strings gpus_for(const AssignmentContext& context, const Container& container) {
   for (auto earlier = mains.begin(); own != mains.end() && earlier != own; ++earlier)
     taken += requests_of(*earlier)[gpu_resource];
   const Strings& all = context.assignment.gpus;
-  return {all.begin() + std::min(taken, std::ssize(all)),
-          all.begin() + std::min(taken + requests_of(container)[gpu_resource], std::ssize(all))};
+  const std::int64_t first = taken / whole_gpu;
+  return {all.begin() + std::min(first, std::ssize(all)),
+          all.begin() + std::min(first + gpu_count_of(requests_of(container)[gpu_resource]), std::ssize(all))};
 }
 
 /// NVIDIA's hook opens the devices' cgroup behind the runtime's back, so `systemctl daemon-reload` or an update of the

@@ -212,7 +212,8 @@ class Proposer {
     Template pod = workload_.spec.replica_template;
     // Which of several containers can do with less is for their author to say.
     if (pod.containers.size() != 1) return {std::move(words)};
-    auto& [requests, limits] = pod.containers.front().resources;
+    Amounts& requests = pod.containers.front().resources.requests;
+    Amounts& limits = pod.containers.front().resources.limits;
     const bool is_counted = !is_among(resource, "cpu memory");
     if (is_counted && limits.contains(resource)) limits[resource] = quantity_of(resource, remedy_.amount);
     if (!is_counted || requests.contains(resource)) requests[resource] = quantity_of(resource, remedy_.amount);

@@ -3,6 +3,7 @@
 #include "api/docker/routes.hpp"
 #include "base/version.hpp"
 #include "cluster/listing.hpp"
+#include "state/gpus.hpp"
 
 namespace drover::docker {
 namespace {
@@ -26,9 +27,9 @@ std::string summary_of(const NodeView& view) {
                                   quantity_of("cpu", view.used.cpu_millis).text(),
                                   quantity_of("cpu", view.allocatable.cpu_millis).text(), view.used.memory_bytes >> 20,
                                   view.allocatable.memory_bytes >> 20);
+  const auto is_taken = [&](const std::string& id) { return free_of_gpu(view, id) < whole_gpu; };
   if (!node.status.gpus.empty())
-    words += fmt::format(", GPUs {}/{}", std::ssize(node.status.gpus) - std::ssize(view.free_gpus()),
-                         node.status.gpus.size());
+    words += fmt::format(", GPUs {}/{}", std::ranges::count_if(node.status.gpus, is_taken), node.status.gpus.size());
   return words;
 }
 

@@ -69,8 +69,9 @@ Result<Amounts> parse_amounts(std::string_view flag, const Strings& given) {
   }
   ValidationErrors faults(flag, Source::user);
   check_amounts(amounts, faults);
-  if (Resources::of(amounts)[gpu_resource] > most_gpus)
+  if (Resources::of(amounts)[gpu_resource] > most_gpus * whole_gpu)
     faults.add(gpu_resource, fmt::format("is above the limit of {}", most_gpus));
+  if (Resources::of(amounts)[gpu_resource] % whole_gpu != 0) faults.add(gpu_resource, "a node counts whole units");
   TRY(faults.result());
   return amounts;
 }

@@ -74,7 +74,9 @@ class NodeStrategy final : public StrategyFor<Node> {
             {"CPU", fmt::format("{}/{}", Quantity::of_millis(used.cpu_millis).text(),
                                 Quantity::of_millis(all.cpu_millis).text())},
             {"Memory", fmt::format("{}Mi/{}Mi", used.memory_bytes >> 20, all.memory_bytes >> 20)},
-            {"GPUs", gpus == 0 && used[gpu_resource] == 0 ? "" : fmt::format("{}/{}", used[gpu_resource], gpus)},
+            {"GPUs", gpus == 0 && used[gpu_resource] == 0
+                         ? ""
+                         : fmt::format("{}/{}", quantity_of(gpu_resource, used[gpu_resource]).text(), gpus)},
             {"Groups", join(node.spec.groups, ",")},
             {"Address", node.status.address, true},
             {"Network", network.subnet && node.is_routed() ? network.subnet.text() : std::string(name_of(network.mode)),

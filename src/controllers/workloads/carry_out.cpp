@@ -10,6 +10,7 @@
 #include "controllers/workloads/jobs.hpp"
 #include "controllers/workloads/rollouts.hpp"
 #include "lifecycle/state.hpp"
+#include "scheduler/gpu_choice.hpp"
 #include "state/indexes/volumes.hpp"
 #include "state/tenancy.hpp"
 #include "state/traffic.hpp"
@@ -204,13 +205,8 @@ Allocation allocate(const State& state, const Replica& replica, const std::strin
   allocation.memory_cap = memory_cap_in(state, replica.meta.ns);
   const Needs& needs = state.revision_of(replica).needs;
   if (needs.resources[gpu_resource] == 0) return allocation;
-  Strings& own = allocation.gpus = needs.gpus;
-  for (const std::string& gpu :
-       needs.wants_all_gpus ? state.node(node)->node->status.gpus : state.node(node)->free_gpus(awaits)) {
-    if ((needs.wants_all_gpus || std::ssize(own) < needs.resources[gpu_resource]) && std::ranges::count(own, gpu) == 0)
-      own.push_back(gpu);
-  }
-  ensure(std::ssize(own) >= needs.resources[gpu_resource]);
+  allocation.gpus = choose_gpus(*state.node(node), needs, awaits);
+  ensure(std::ssize(allocation.gpus) >= gpu_count_of(needs.resources[gpu_resource]));
   return allocation;
 }
 

@@ -7,7 +7,9 @@ namespace drover {
 namespace {
 
 json::object amounts_json(const Resources& amounts) {
-  return {{"cpuMillis", amounts.cpu_millis}, {"memoryBytes", amounts.memory_bytes}, {"gpus", amounts[gpu_resource]}};
+  return {{"cpuMillis", amounts.cpu_millis},
+          {"memoryBytes", amounts.memory_bytes},
+          {"gpus", parse_json(quantity_of(gpu_resource, amounts[gpu_resource]).text()).value()}};
 }
 
 std::string_view standing_of(const Node& node) {
