@@ -35,6 +35,7 @@ drover_library(re2 re2)
 drover_library(sodium libsodium)
 drover_library(sqlite sqlite3)
 drover_library(yaml yaml-0.1)
+drover_library(zlib zlib)
 
 # Abseil's CMake files name only its shared libraries. Its archives lie beside them.
 if(DROVER_STATIC)

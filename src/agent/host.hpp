@@ -6,6 +6,7 @@
 #include "agent/checkpoint.hpp"
 #include "agent/images/image_manager.hpp"
 #include "agent/network/host_network.hpp"
+#include "agent/terminals/terminals.hpp"
 
 namespace drover {
 
@@ -50,6 +51,7 @@ struct Host {
         volumes(its_runtime.volumes()),
         settings(std::move(its_settings)),
         images(its_loop, its_runtime.images()),
+        terminals(its_loop, its_runtime),
         change_slots(its_runtime.capabilities().parallel_changes) {}
 
   /// The labels of all that this node has made in its runtime.
@@ -65,6 +67,11 @@ struct Host {
   /// Empty until the server has been heard.
   std::string cluster;
   ImageManager images;
+  Terminals terminals;
+  /// Asks the server for the parts of the Upload `namespace/name`.
+  std::function<Task<Result<StreamPtr>>(std::string)> fetch_upload;
+  /// Taken to unpack an Upload, whose parts are held in memory meanwhile.
+  Semaphore upload_slots{2};
   /// Null if the settings make none.
   HostNetwork* network = nullptr;
   /// These three are as of the last `Runtime::describe`.

@@ -16,6 +16,7 @@
 #include "model/service.hpp"
 #include "model/stack.hpp"
 #include "model/token.hpp"
+#include "model/upload.hpp"
 #include "model/usage_records.hpp"
 #include "model/user.hpp"
 #include "model/volume.hpp"
@@ -53,4 +54,6 @@
   KIND(NetworkPolicy)               \
   KIND(UsageMeter)                  \
   KIND(UsageHistory)                \
+  KIND(Upload)                      \
+  KIND(UploadPart)                  \
   KIND(StaleCopies)

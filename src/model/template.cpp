@@ -34,7 +34,10 @@ void check_mounts(const Template& whole, const Container& container, ValidationE
   for (std::size_t i = 0; i < container.mounts.size(); ++i) {
     const Mount& mount = container.mounts[i];
     const ValidationErrors::Inside inside(faults, fmt::format("volumeMounts[{}]", i));
-    if (whole.find_volume(mount.name) == nullptr) {
+    const TemplateVolume* volume = whole.find_volume(mount.name);
+    if (volume != nullptr && volume->upload && !mount.sub_path.empty())
+      faults.add("subPath", "an Upload is mounted whole");
+    if (volume == nullptr) {
       faults.add("name",
                  fmt::format("the template has no volume {}{}", quote(mount.name), suggestion(mount.name, names)));
     }
@@ -151,7 +154,7 @@ void SecretFiles::describe(Fields<SecretFiles>& fields) { describe_files(fields,
 void ConfigMapFiles::describe(Fields<ConfigMapFiles>& fields) { describe_files(fields, "name"); }
 
 std::optional<std::string> TemplateVolume::volume_name() const {
-  if (host_path || empty_dir || per_replica || files() != nullptr) return std::nullopt;
+  if (host_path || empty_dir || per_replica || upload || files() != nullptr) return std::nullopt;
   return volume ? volume->name : name;
 }
 
@@ -171,10 +174,13 @@ void TemplateVolume::describe(Fields<TemplateVolume>& fields) {
   fields.add("secret", &TemplateVolume::secret, "A Secret's values as files.");
   fields.add("configMap", &TemplateVolume::config_map, "A ConfigMap's values as files.");
   fields.add("perReplica", &TemplateVolume::per_replica, "A Volume for each seat, named NAME-SEAT. Write `{}`.");
+  fields.add("upload", &TemplateVolume::upload,
+             "For a Job: each replica's own writable copy of an Upload, which goes with the replica.");
   fields.rule([](const TemplateVolume& given, ValidationErrors& faults) {
     require_one({given.volume || given.volume_name(), given.host_path.has_value(), given.empty_dir.has_value(),
-                 given.secret.has_value(), given.config_map.has_value(), given.per_replica.has_value()},
-                "volume, hostPath, emptyDir, secret, configMap and perReplica", faults);
+                 given.secret.has_value(), given.config_map.has_value(), given.per_replica.has_value(),
+                 given.upload.has_value()},
+                "volume, hostPath, emptyDir, secret, configMap, perReplica and upload", faults);
   });
 }
 
@@ -206,6 +212,14 @@ Strings Template::volume_names() const {
     if (const std::optional<std::string> name = volume.volume_name()) names.insert(*name);
   }
   for (const auto& [name, path] : shared_on_node) names.insert(name);
+  return {names.begin(), names.end()};
+}
+
+Strings Template::upload_names() const {
+  std::set<std::string> names;
+  for (const TemplateVolume& volume : volumes) {
+    if (volume.upload) names.insert(volume.upload->name);
+  }
   return {names.begin(), names.end()};
 }
 

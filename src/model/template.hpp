@@ -72,6 +72,7 @@ struct TemplateVolume {
   std::optional<SecretFiles> secret;
   std::optional<ConfigMapFiles> config_map;
   std::optional<PerReplica> per_replica;
+  std::optional<NamedVolume> upload;
 
   /// The name of the Volume that this entry mounts, if it mounts one.
   std::optional<std::string> volume_name() const;
@@ -103,6 +104,8 @@ struct Template {
   ContainerDns dns_settings() const;
   /// The names of the Volumes that keep the template's replicas on a node, mounted or not.
   Strings volume_names() const;
+  /// Each once.
+  Strings upload_names() const;
   const TemplateVolume* find_volume(std::string_view name) const;
   static void describe(Fields<Template>& fields);
 };

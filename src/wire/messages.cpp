@@ -157,6 +157,7 @@ void Attach::describe(Fields<Attach>& fields) {
   fields.add("paths", &Attach::paths);
   fields.add("kept", &Attach::kept);
   fields.add("port", &Attach::port);
+  fields.add("upload", &Attach::upload);
 }
 
 }  // namespace drover::wire

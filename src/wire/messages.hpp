@@ -303,13 +303,18 @@ enum class Purpose : std::uint8_t {
   own_image,
   /// Removes the name `image`, and with its last name an image that Drover brought.
   collect_image,
+  /// The main process of a container, in the frames of `ExecChannel`. The `exit` frame carries no code.
+  terminal,
+  /// An agent asks for the Upload `upload`, written `namespace/name`. The tunnel carries a frame for each part.
+  upload,
 };
-constexpr std::array<std::string_view, 17> names_of(Purpose /*unused*/) {
-  return {"logs",         "exec",        "image",   "export", "import", "engine", "refresh",  "network",     "usage",
-          "listKeptLogs", "readKeptLog", "forward", "survey", "update", "erase",  "ownImage", "collectImage"};
+constexpr std::array<std::string_view, 19> names_of(Purpose /*unused*/) {
+  return {"logs",    "exec",     "image",        "export",      "import",  "engine", "refresh",
+          "network", "usage",    "listKeptLogs", "readKeptLog", "forward", "survey", "update",
+          "erase",   "ownImage", "collectImage", "terminal",    "upload"};
 }
 
-/// Asks for a tunnel. An agent asks only for images.
+/// Asks for a tunnel. An agent asks only for images and Uploads.
 struct Attach {
   std::int64_t tunnel = 0;
   Purpose purpose = Purpose::logs;
@@ -324,6 +329,7 @@ struct Attach {
   Boxed<KeptLogQuery> kept;
   std::int64_t port = 0;
   Strings paths;
+  std::string upload;
 
   static void describe(Fields<Attach>& fields);
 };

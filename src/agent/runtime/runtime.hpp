@@ -213,6 +213,13 @@ class Runtime {
   /// Waits for the command to end.
   virtual Task<Result<std::int64_t>> exit_code(std::string session) = 0;
 
+  /// The input and the output of the container's main process, from now until it exits. The stream is as that of an
+  /// `Execution`. It may be opened before the container starts.
+  virtual Task<Result<StreamPtr>> attach(std::string id) = 0;
+  virtual Task<Result<>> resize_container(std::string id, std::int64_t rows, std::int64_t columns) = 0;
+  /// A small file of a container, which need not run. `not_found` if nothing is at the path.
+  virtual Task<Result<std::string>> read_container_file(std::string id, std::string path) = 0;
+
   /// A connection on which the server speaks the Docker API. A runtime without that API fails, and says why.
   virtual Task<Result<StreamPtr>> connect_to_docker_api() = 0;
 };

@@ -243,6 +243,30 @@ Task<Result<>> DockerRuntime::resize(std::string session, std::int64_t rows, std
       {"POST", fmt::format("/exec/{}/resize", session), {{"h", std::to_string(rows)}, {"w", std::to_string(columns)}}});
 }
 
+Task<Result<StreamPtr>> DockerRuntime::attach(std::string id) {
+  // The engine would end the connection at Ctrl-P Ctrl-Q, and has no way to turn that off but bytes that are no text.
+  return api_.open({"POST",
+                    container_path(id, "/attach"),
+                    {{"stream", "true"},
+                     {"stdin", "true"},
+                     {"stdout", "true"},
+                     {"stderr", "true"},
+                     {"detachKeys", "\xff,\xfe,\xff,\xfd"}},
+                    {{"connection", "Upgrade"}, {"upgrade", "tcp"}}});
+}
+
+Task<Result<>> DockerRuntime::resize_container(std::string id, std::int64_t rows, std::int64_t columns) {
+  return api_.command(
+      {"POST", container_path(id, "/resize"), {{"h", std::to_string(rows)}, {"w", std::to_string(columns)}}});
+}
+
+Task<Result<std::string>> DockerRuntime::read_container_file(std::string id, std::string path) {
+  constexpr std::int64_t largest_file = 1 << 20;
+  CO_TRY_LET(tar, co_await api_.open({"GET", container_path(id, "/archive"), {{"path", path}}}));
+  CO_TRY_LET(entry, co_await read_first_entry(*tar, largest_file));
+  co_return std::move(entry.contents);
+}
+
 Task<Result<std::int64_t>> DockerRuntime::exit_code(std::string session) {
   // The engine has no call that waits, and may close the output just before it notes the exit.
   for (std::int64_t tries = 0;; ++tries) {

@@ -49,6 +49,9 @@ class DockerRuntime final : public Runtime {
   Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) override;
   Task<Result<>> resize(std::string session, std::int64_t rows, std::int64_t columns) override;
   Task<Result<std::int64_t>> exit_code(std::string session) override;
+  Task<Result<StreamPtr>> attach(std::string id) override;
+  Task<Result<>> resize_container(std::string id, std::int64_t rows, std::int64_t columns) override;
+  Task<Result<std::string>> read_container_file(std::string id, std::string path) override;
   Task<Result<StreamPtr>> connect_to_docker_api() override { return api_.connect(); }
 
   /// Creates one of Drover's own short-lived containers, which gets no default limits. Gives its id.

@@ -69,6 +69,15 @@ class SimulatedRuntime : public Runtime, public ImageStore, public VolumeDriver,
     co_return runs_nothing();
   }
   Task<Result<std::int64_t>> exit_code(std::string /*session*/) override { co_return runs_nothing(); }
+  Task<Result<StreamPtr>> attach(std::string /*id*/) override {
+    co_return fail(Code::not_allowed, "a simulated node runs no processes");
+  }
+  Task<Result<>> resize_container(std::string /*id*/, std::int64_t /*rows*/, std::int64_t /*columns*/) override {
+    co_return {};
+  }
+  Task<Result<std::string>> read_container_file(std::string /*id*/, std::string /*path*/) override {
+    co_return fail(Code::not_found, "a simulated container has no files");
+  }
   Task<Result<StreamPtr>> connect_to_docker_api() override { co_return runs_nothing(); }
   Task<Result<StreamPtr>> save_image(std::string /*image*/) override { co_return runs_nothing(); }
   Task<Result<>> load_image(Stream& /*saved*/) override { co_return runs_nothing(); }
