@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "base/yielder.hpp"
 #include "cluster/transaction.hpp"
+#include "model/audit.hpp"
 #include "model/config.hpp"
 
 namespace drover {
@@ -79,6 +80,8 @@ void Cluster::commit(std::vector<Change> changes) {
     return;
   }
   for (const Change& change : changes) {
+    // No controller reads the audit log, and a refused request must not set any of them to work.
+    if (change.object().as<AuditPage>() != nullptr) continue;
     for (Observer* observer : observers_) observer->changed(change);
   }
   std::ranges::move(changes, std::back_inserter(unwritten_));

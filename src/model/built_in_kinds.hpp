@@ -1,11 +1,13 @@
 #pragma once
 
+#include "model/audit.hpp"
 #include "model/autoscaler.hpp"
 #include "model/batch.hpp"
 #include "model/catalog.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
 #include "model/event.hpp"
+#include "model/identity_provider.hpp"
 #include "model/job.hpp"
 #include "model/network.hpp"
 #include "model/network_policy.hpp"
@@ -56,4 +58,6 @@
   KIND(UsageHistory)                \
   KIND(Upload)                      \
   KIND(UploadPart)                  \
+  KIND(IdentityProvider)            \
+  KIND(AuditPage)                   \
   KIND(StaleCopies)

@@ -4,6 +4,10 @@
 
 namespace drover {
 
+const KindStrategy& strategy_for(std::type_identity<AuditPage> /*unused*/) {
+  return instance_of<StrategyFor<AuditPage>>();
+}
+
 const KindStrategy& strategy_for(std::type_identity<Pin> /*unused*/) { return instance_of<StrategyFor<Pin>>(); }
 
 const KindStrategy& strategy_for(std::type_identity<PrivateImage> /*unused*/) {

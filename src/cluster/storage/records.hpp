@@ -13,7 +13,7 @@ inline constexpr std::size_t cluster_key_size = sealing_key_size;
 inline constexpr std::string_view identity_key = "cluster";
 
 /// Turns objects into the store's records and back. A key is `group/plural/namespace/name`, and a value is the
-/// object's JSON. A Secret's or a Pin's is sealed with the cluster key, and bound to its own key.
+/// object's JSON. One that holds secrets is sealed with the cluster key, and bound to its own key.
 class RecordCodec {
  public:
   explicit RecordCodec(std::string cluster_key) : cluster_key_(std::move(cluster_key)) {}
@@ -24,7 +24,8 @@ class RecordCodec {
   static std::tuple<const Kind*, std::string_view, std::string_view> parse_key(std::string_view key,
                                                                                const Kinds& kinds);
   static bool is_sealed(std::string_view key) {
-    return key == identity_key || key.starts_with("/secrets/") || key.starts_with("drover.dev/pins/");
+    return key == identity_key || key.starts_with("/secrets/") || key.starts_with("drover.dev/pins/") ||
+           key.starts_with("drover.dev/identityproviders/");
   }
 
   Record record_of(const Object& object) const;
