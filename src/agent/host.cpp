@@ -33,6 +33,7 @@ Labels AssignmentContext::container_labels(std::string_view part) const {
   all[labels::workload] = assignment.workload;
   all[labels::replica] = assignment.name;
   all[labels::container] = part;
+  if (assignment.run) all[labels::index] = std::to_string(assignment.run->index);
   all[labels::name] = assignment.manual ? assignment.manual->name : engine_name(part);
   return all;
 }

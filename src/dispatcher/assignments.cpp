@@ -1,5 +1,6 @@
 #include "dispatcher/assignments.hpp"
 
+#include "dispatcher/run_orders.hpp"
 #include "dispatcher/service_variables.hpp"
 #include "lifecycle/state.hpp"
 #include "model/config.hpp"
@@ -139,6 +140,7 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
     assignment.exclusive = owner->spec.at_most.has_value() || owner->spec.is_ordinal();
   if (replica.spec.manual) assignment.manual.emplace(manual_orders_for(replica));
   if (replica.spec.run) assignment.run.emplace({replica.spec.run->index});
+  assignment.run_orders = run_orders_for(state, replica);
   add_service_orders(state, replica, assignment);
   assignment.ended = ended_containers_of(replica);
   if (message.complete && !replica.status.containers.empty()) message.last_statuses[meta.uid] = replica.status;

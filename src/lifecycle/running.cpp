@@ -87,7 +87,9 @@ void take_effect(Replica& replica, const Complete& /*event*/) {
 
 void note_success(Replica& replica) {
   Boxed<Run>& run = replica.spec.run;
-  if (run && run->outcome == RunOutcome::none) run.emplace({run->index, RunOutcome::succeeded});
+  if (!run || run->outcome != RunOutcome::none) return;
+  run->outcome = RunOutcome::succeeded;
+  run->message.clear();
 }
 
 void show_outcome(Replica& replica) {

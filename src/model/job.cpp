@@ -18,6 +18,8 @@ void check_job_shape(const JobSpec& spec, ValidationErrors& faults) {
 
 void check_job_times(const JobSpec& spec, ValidationErrors& faults) {
   if (spec.time_limit == 0s) faults.add("spec.timeLimit", "it must be more than nothing");
+  if (const std::optional<Duration> allowed = spec.time_to_signal(); allowed && spec.stop.wait > *allowed)
+    faults.add("spec.stop.wait", "it is longer than the time limit leaves");
   if (!spec.checkpoint) return;
   if (spec.checkpoint->time < 1s) faults.add("spec.checkpoint.time", "it must be at least 1s");
   if (spec.stop.timeout != StopPolicy().timeout)

@@ -24,7 +24,7 @@ std::vector<ObjectPtr> traits_of(const Transaction& transaction, const Object& w
 Verdict health_of(const Object& work) {
   if (const auto* job = work.as<Job>()) {
     if (job->status.phase == JobPhase::succeeded) return Verdict::ready();
-    return {false, job->status.phase == JobPhase::failed ? "Failed" : "Waiting",
+    return {false, job->status.has_ended_badly() ? "Failed" : "Waiting",
             std::string(trim(fmt::format("It is {}. {}", name_of(job->status.phase), job->status.message)))};
   }
   const WorkloadStatus& status = work.as<Workload>()->status;

@@ -48,6 +48,7 @@ std::optional<UnmetDependency> first_unmet_among(const State& state, std::string
     if (!target) return waits(", which does not exist", true);
     if (const auto* job = target->as<Job>()) {
       if (job->status.phase == JobPhase::failed) return waits(", which has failed", true);
+      if (job->status.phase == JobPhase::cancelled) return waits(", which was cancelled", true);
       if (job->status.phase == JobPhase::suspended) return waits(", which is suspended", true);
       if (job->status.phase != JobPhase::succeeded) return waits(" to succeed", false);
     } else if (dependency.restarts && target->as<Workload>()->status.rollout.is_under_way()) {

@@ -75,7 +75,8 @@ Task<Result<>> keep_log(const AssignmentContext& context, LogArchive& archive, s
                     .replica = labels[labels::replica],
                     .container = labels[labels::container],
                     .is_init = labels.contains(labels::init),
-                    .removed = context.host.loop.now()};
+                    .removed = context.host.loop.now(),
+                    .index = parse_integer(labels[labels::index])};
   std::string lines;
   Result<> outcome =
       co_await with_timeout(time_to_read_log, read_end_of_log(runtime, container, archive.limit_for_one(), log, lines));

@@ -112,6 +112,10 @@ struct ContainerSpec {
   GpuAllocation gpus;
   /// A replica's only container is its own sandbox, which halves the cost of the usual replica.
   std::variant<SandboxSpec, SandboxId> sandbox;
+  /// Empty for the image's own.
+  std::string stop_signal;
+  /// The size of /dev/shm. Unset for the runtime's default.
+  std::optional<std::int64_t> shared_memory_bytes;
 
   /// Opaque, and laid over all of the above. Empty unless the runtime has `accepts_docker_fields`.
   DockerBody docker;

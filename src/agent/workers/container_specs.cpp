@@ -15,6 +15,8 @@ class Environment {
   Result<NameMap<std::string>> of(const Container& container) {
     if (container.expands && context_.assignment.run)
       variables_["DROVER_JOB_INDEX"] = std::to_string(context_.assignment.run->index);
+    const NameMap<std::string>& of_job = context_.assignment.run_orders.or_default().variables;
+    variables_.insert(of_job.begin(), of_job.end());
     variables_.insert(bundle_.service_variables.begin(), bundle_.service_variables.end());
     for (const EnvFrom& from : container.env_from) {
       if (from.secret) TRY(add_all("Secret", bundle_.secrets, *from.secret, from.prefix));
@@ -152,6 +154,20 @@ ResourceLimits limits_of(const AssignmentContext& context, const Container& cont
   return limits;
 }
 
+/// Shared memory takes only what is used, and that counts against the container's limit.
+constexpr std::int64_t shared_memory_without_limit = std::int64_t{64} << 30;
+
+Result<> follow_run_orders(const AssignmentContext& context, ContainerSpec& spec) {
+  const wire::RunOrders& orders = context.assignment.run_orders.or_default();
+  spec.stop_signal = orders.stop_signal;
+  if (!orders.is_of_gang) return {};
+  spec.shared_memory_bytes = spec.limits.memory_bytes.value_or(shared_memory_without_limit);
+  if (spec.env.contains("MASTER_ADDR") || !context.host.runtime.capabilities().runs_processes) return {};
+  return fail(
+      Code::invalid,
+      "rank 0 has no address in the cluster's network, so the other ranks could not reach it; use --network host");
+}
+
 }  // namespace
 
 Result<ContainerSpec> container_spec(const AssignmentContext& context, const Container& container,
@@ -176,6 +192,7 @@ Result<ContainerSpec> container_spec(const AssignmentContext& context, const Con
     spec.labels[labels::init] = "true";
   if (context.assignment.run)
     spec.forced_env.emplace_back("DROVER_JOB_INDEX", std::to_string(context.assignment.run->index));
+  TRY(follow_run_orders(context, spec));
   add_gpus(context, container, spec);
   if (sandbox == nullptr) {
     spec.sandbox = SandboxSpec{.hostname = context.assignment.name, .ports = container.ports};

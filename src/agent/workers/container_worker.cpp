@@ -128,11 +128,23 @@ std::optional<StatusReason> ContainerWorker::status_reason() const {
   return std::nullopt;
 }
 
+Task<Result<>> ContainerWorker::check_exit_is_own(const AssignmentContext& context, ContainerFacts exited) {
+  if (has_checked_exit_ || is_at_rest_ || role_ != Role::main || exited.exit_code != 0) co_return {};
+  const Duration age = context.host.loop.now() - exited.finished;
+  if (age >= 0ms && age < exit_confirmation_delay) co_await sleep(exit_confirmation_delay - age);
+  CO_TRY_LET(was_stopped, co_await context.host.runtime.was_stopped(std::move(exited)));
+  if (was_stopped) troubles_.ensure().kill_reason = "it got a signal from its engine or its host";
+  has_checked_exit_ = true;
+  co_return {};
+}
+
 Task<Result<>> ContainerWorker::observe(const AssignmentContext& context) {
   const std::string name = context.engine_name(status_.name);
   CO_TRY_LET(found, co_await context.host.runtime.inspect(name));
   if (found && found->uid != context.assignment.uid)
     co_return fail(Code::conflict, "the name {} is taken by a container that is not this replica's", name);
+  if (found && found->state == RunState::exited && !context.assignment.run_orders.or_default().stop_signal.empty())
+    CO_TRY(co_await check_exit_is_own(context, *found));
   facts_ = std::move(found);
   if (!facts_ && !status_.id.empty()) {
     CO_TRY_LET(renamed, co_await context.host.runtime.inspect(status_.id));

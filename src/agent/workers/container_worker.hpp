@@ -95,6 +95,8 @@ class ContainerWorker {
   void note_log_boundary(const ContainerFacts& facts, Time now);
   /// After an exit: whether the container is to be restarted. False too while it is too early to say.
   Task<Result<bool>> decide_restart(SyncPass& pass);
+  /// For a Job that checkpoints, whose container may answer anybody's signal by exiting 0 with its work unfinished.
+  Task<Result<>> check_exit_is_own(const AssignmentContext& context, ContainerFacts exited);
   void note_exit(const AssignmentContext& context);
   /// For a container with no checks. Gives the reason that it is not ready yet, or nothing.
   std::string watch_ports(SyncPass& pass, const ContainerFacts& facts, Duration age);
@@ -104,6 +106,7 @@ class ContainerWorker {
 
   Role role_;
   bool is_at_rest_ = false;
+  bool has_checked_exit_ = false;
   std::size_t index_;
   ContainerStatus status_;
   std::optional<ContainerFacts> facts_;

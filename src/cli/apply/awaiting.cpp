@@ -163,6 +163,7 @@ Exit follow_job(Client& client, Target target) {
     CO_TRY_LET(job, typed_unless_deleted<Job>(target, std::move(document)));
     const JobStatus& status = job->status;
     if (job->spec.schedule) co_return exit_code::done;
+    if (status.phase == JobPhase::cancelled) co_return fail(Code::failed, "{} was cancelled", target.title());
     if (status.phase == JobPhase::failed) {
       co_await show_failing_log(client, {&Workload::info(), target.ns, job->workload_name()});
       co_return fail(Code::failed, "{} has failed: {}", target.title(), status.message);

@@ -123,7 +123,11 @@ Task<Result<>> LogFollower::until_subject_ends(Target target) {
     if (document.empty()) co_return {};
     if (target.kind != &Job::info()) continue;
     CO_TRY_LET(job, typed<Job>(std::move(document)));
-    if (job->status.has_ended()) co_return {};
+    const JobStatus& status = job->status;
+    const std::int64_t index = subject_.index().value_or(-1);
+    if (status.has_ended() || status.succeeded_indexes.contains(index) || status.failed_indexes.contains(index) ||
+        status.cancelled_indexes.contains(index))
+      co_return {};
   }
 }
 

@@ -89,6 +89,27 @@ Task<Result<>> LogSubject::find_stack(std::string name) {
   co_return co_await list_stack_work();
 }
 
+Task<Result<>> LogSubject::find_index(std::int64_t index) {
+  const Target target = target_.value_or(Target());
+  const json::object workload =
+      target.kind == &Workload::info() ? (co_await client_.get(target)).value_or(json::object()) : json::object();
+  const std::vector<Peek> owners = Peek(workload)["metadata"]["ownerReferences"].items();
+  if (owners.empty() || owners.front()["kind"].text() != Job::info().name)
+    co_return fail(Code::bad_request, "--index: {} is not a Job", options_.target);
+  CO_TRY_LET(job, co_await fetch_typed<Job>(client_, owners.front()["name"].text()));
+  const std::optional<JobArray>& array = job->spec.array;
+  if (array ? !array->indexes.contains(index) : index >= job->spec.wanted())
+    co_return fail(Code::bad_request, "--index: {} has no index {}; it has {}", job->title(), index,
+                   array ? array->indexes.short_text() : fmt::format("0-{}", job->spec.wanted() - 1));
+  job_created_ = job->meta.created;
+  absence_ = {Code::not_found,
+              fmt::format("index {} of {} {}", index, job->title(),
+                          job->status.started_indexes.contains(index)
+                              ? "has no log: its container has not started, or its node keeps that log no longer"
+                              : "has not started")};
+  co_return {};
+}
+
 Task<Result<LogSubject>> LogSubject::find(Client& client, const LogsOptions& options) {
   LogSubject subject(client, options);
   const auto [kind_word, name] =
@@ -106,6 +127,7 @@ Task<Result<LogSubject>> LogSubject::find(Client& client, const LogsOptions& opt
   }
   if (found) {
     subject.absence_ = {Code::not_found, fmt::format("{} has no replicas, and no kept logs", options.target)};
+    if (options.index) CO_TRY(co_await subject.find_index(*options.index));
     co_return subject;
   }
   if (found.error().code != Code::not_found) co_return Failure(found.error());
@@ -131,6 +153,7 @@ HttpRequest LogSubject::replica_list() const {
 }
 
 Task<Result<bool>> LogSubject::includes(const Replica& replica) {
+  if (options_.index && (!replica.spec.run || replica.spec.run->index != *options_.index)) co_return false;
   if (!is_stack()) co_return true;
   const OwnerReference* owner = replica.owner();
   if (owner == nullptr) co_return false;
@@ -193,12 +216,14 @@ Task<Result<std::vector<LogSource>>> LogSubject::kept_sources(const std::vector<
                                                               Strings& unreachable) {
   Pairs query{{"stack", is_stack() ? stack_->name() : ""}, {"replica", replica_}};
   for (const std::string& workload : workloads_) query.emplace_back("workload", workload);
+  if (options_.index) query.emplace_back("index", std::to_string(*options_.index));
   CO_TRY_LET(reply, co_await client_.call({"GET", kept_logs_path(client_.ns()), query}));
   CO_TRY_LET(list, decode<wire::KeptLogList>(to_json(reply), "logs"));
   unreachable = list.unreachable_nodes;
 
   NameMap<std::vector<wire::KeptLog>> by_replica;
   for (wire::KeptLog& log : list.items) {
+    if (log.removed < job_created_) continue;
     if (options_.container.empty() || log.container == options_.container)
       by_replica[qualified(log.revision, log.replica)].push_back(std::move(log));
   }

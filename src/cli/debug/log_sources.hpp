@@ -53,6 +53,7 @@ class LogSubject {
   /// The live object, or nothing if the subject has been deleted.
   const std::optional<Target>& target() const { return target_; }
   bool is_stack() const { return stack_ != nullptr; }
+  const std::optional<std::int64_t>& index() const { return options_.index; }
   /// The error to report if the subject has no logs at all.
   const Error& absence() const { return absence_; }
 
@@ -70,6 +71,8 @@ class LogSubject {
   LogSubject(Client& client, const LogsOptions& options) : client_(client), options_(options) {}
 
   Task<Result<>> find_stack(std::string name);
+  /// Refuses an index that the subject does not have.
+  Task<Result<>> find_index(std::int64_t index);
   Task<Result<>> list_stack_work();
   Task<Result<Strings>> chosen_containers(const Replica& replica);
 
@@ -80,6 +83,8 @@ class LogSubject {
   std::unique_ptr<StackWork> stack_;
   std::set<std::string> workloads_;
   std::string replica_;
+  /// Logs that were kept before this time are those of an earlier Job of the same name.
+  Time job_created_;
   /// By revision.
   NameMap<Strings> chosen_containers_;
 };

@@ -2,6 +2,7 @@
 
 #include "cli/debug/log_following.hpp"
 #include "cli/output.hpp"
+#include "model/job_progress.hpp"
 
 namespace drover {
 namespace {
@@ -38,7 +39,8 @@ class LogsCommand {
   Exit run() {
     CO_TRY(co_await find_live_sources());
     const bool waits_for_replicas = options_.follow && subject_.target();
-    if (options_.previous || since_ != Time() || (live_.empty() && unstarted_.empty() && !waits_for_replicas))
+    if (options_.previous || options_.index || since_ != Time() ||
+        (live_.empty() && unstarted_.empty() && !waits_for_replicas))
       CO_TRY(co_await find_kept_sources());
     style_ = {subject_.is_stack() || live_.size() + unstarted_.size() + kept_.size() > 1, options_.timestamps};
     CO_TRY_LET(code, co_await (waits_for_replicas ? follow() : print_once()));
@@ -57,8 +59,13 @@ class LogsCommand {
       if (is_included && !is_silent) replicas.push_back(replica);
     }
     if (std::ssize(replicas) > most_logs_at_once)
-      co_return fail(Code::bad_request, "{} has {} replicas, more than the limit of {} at once; name one",
-                     options_.target, replicas.size(), most_logs_at_once);
+      co_return fail(Code::bad_request, "{} has {} replicas, more than the limit of {} at once; name one{}",
+                     options_.target, replicas.size(), most_logs_at_once,
+                     replicas.front()->spec.run ? ", or give --index N" : "");
+    const auto is_kept_run = [](const auto& replica) { return replica->spec.run && replica->is_idle(); };
+    if (!subject_.is_stack() && since_ == Time() && std::ranges::count_if(replicas, is_kept_run) >= most_runs_kept)
+      say_to_stderr(fmt::format("note: of the runs that have ended, {} are shown; for any other, give --index N",
+                                most_runs_kept));
     for (const auto& replica : replicas) {
       CO_TRY_LET(sources, co_await subject_.sources_in(*replica));
       for (LogSource& source : sources) {

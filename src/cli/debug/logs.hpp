@@ -15,6 +15,8 @@ struct LogsOptions {
   bool previous = false;
   bool follow = false;
   bool timestamps = false;
+  /// Only the replicas of this index or rank of a Job.
+  std::optional<std::int64_t> index;
 };
 Exit run_logs(Client& client, LogsOptions options);
 

@@ -2,6 +2,7 @@
 #include "cli/debug/logs.hpp"
 #include "cli/debug/port_forward.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "model/index_set.hpp"
 
 namespace drover {
 namespace {
@@ -21,6 +22,7 @@ void add_logs_command(Grammar& grammar) {
       ->type_name("TIME");
   command.add_flag("-p,--previous", options.previous, "What ran before the last restart, deploy or rollback")
       ->excludes(follows);
+  add_count(command, "--index", options.index, highest_array_index, "Every run of this index or rank of a Job");
   add_count(command, "--tail", options.tail, 1'000'000'000, "Only this many of the last lines of each container");
   command.add_flag("--timestamps", options.timestamps, "Put the time before each line");
 }

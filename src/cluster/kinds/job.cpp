@@ -23,7 +23,8 @@ bool calls_for_another_run(const Job& current, const JobSpec& next) {
   const JobSpec& spec = current.spec;
   return next.reruns && !next.schedule &&
          (!same(spec.replica_template, next.replica_template) || spec.parallelism != next.parallelism ||
-          spec.wanted() != next.wanted() || spec.after != next.after);
+          spec.wanted() != next.wanted() || spec.after != next.after || spec.array != next.array ||
+          spec.nodes != next.nodes);
 }
 
 bool comes_after(const State& state, const Job& job, const Job& other, std::set<const Job*>& seen) {
@@ -64,7 +65,12 @@ class JobStrategy final : public StrategyFor<Job> {
     if (spec.schedule || next.reruns) return {};
     keep("template", same(spec.replica_template, next.replica_template));
     keep("parallelism", spec.parallelism == next.parallelism);
-    keep("completions", spec.wanted() == next.wanted() || spec.parallelism != next.parallelism);
+    keep("completions", spec.wanted() == next.wanted() || spec.parallelism != next.parallelism ||
+                            spec.completions == next.completions);
+    // How many indexes run at once may change.
+    keep("array", spec.array.value_or(JobArray()).indexes == next.array.value_or(JobArray()).indexes);
+    keep("nodes", spec.nodes == next.nodes);
+    keep("checkpoint", same(spec.checkpoint, next.checkpoint));
     keep("after", spec.after == next.after);
     return {};
   }
@@ -83,7 +89,7 @@ class JobStrategy final : public StrategyFor<Job> {
     const JobSpec& spec = job.spec;
     if (const FieldError objection = check_priority(state, caller, job.meta.ns, spec.priority))
       faults.add("spec.priority", *objection);
-    if (job.meta.by_project) check_stop_terms(state, caller, job, spec.stop, spec.replica_template, faults);
+    if (job.meta.by_project) check_stop_terms(state, caller, job, spec.stop_policy(), spec.replica_template, faults);
     warn_of_charges(state, job.meta.ns, spec.replica_template, faults);
     if (job.status.phase == JobPhase::waiting || spec.schedule) check_can_start(state, job, faults);
     check_dependencies(state, job, faults);
@@ -91,7 +97,7 @@ class JobStrategy final : public StrategyFor<Job> {
   }
 
   void after_apply(Transaction& transaction, const Job& job, Admitted& admitted) const override {
-    if (!job.spec.reruns || job.status.phase != JobPhase::failed) return;
+    if (!job.spec.reruns || !job.status.has_ended_badly()) return;
     admitted.object = &run_again(transaction, job);
     admitted.outcome = Outcome::configured;
   }

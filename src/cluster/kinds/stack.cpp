@@ -22,7 +22,7 @@ StackHealth health_of(const State& state, const Stack& stack) {
       health.ready += workload->status.ready;
       health.desired += workload->status.desired;
       own = status_cell_of(*workload);
-    } else if (work->as<Job>()->status.phase == JobPhase::failed) {
+    } else if (work->as<Job>()->status.has_ended_badly()) {
       own = {WorkloadProgress::notable, "Failed"};
     }
     if (own.progress > health.status.progress) health.status = std::move(own);

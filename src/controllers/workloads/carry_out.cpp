@@ -9,6 +9,7 @@
 #include "cluster/volumes/stale_copies.hpp"
 #include "controllers/workloads/jobs.hpp"
 #include "controllers/workloads/rollouts.hpp"
+#include "controllers/workloads/runs.hpp"
 #include "lifecycle/state.hpp"
 #include "scheduler/gpu_choice.hpp"
 #include "state/indexes/volumes.hpp"
@@ -123,6 +124,7 @@ void start_replicas(Transaction& transaction, const Plan& plan, const Workload& 
   pattern.meta.ns = workload.meta.ns;
   pattern.meta.owners.edit() = {workload.as_owner()};
   pattern.meta.by_project = workload.meta.by_project;
+  if (const Job* job = state.job_of(workload)) pattern.spec.user = job->spec.user;
   ContainerNumbers numbers(state, workload);
   for (const Plan::Start& start : plan.starts) {
     if (const std::string& revision =
@@ -265,6 +267,7 @@ void carry_out(Transaction& transaction, const Plan& plan, const Workload* workl
   }
   if (!plan.starts.empty()) start_replicas(transaction, plan, *workload, summary);
   write_progress(transaction, plan, *workload);
+  begin_runs(transaction, plan, *workload);
 }
 
 }  // namespace drover

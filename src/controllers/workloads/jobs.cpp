@@ -20,9 +20,10 @@ std::string wait_for_others(const State& state, const Job& job, JobStatus& next,
     const JobPhase* seen = lookup(next.after, name);
     if (seen != nullptr && *seen == JobPhase::succeeded) continue;
     awaited.push_back(seen == nullptr ? name + " (which does not exist)" : name);
-    if (seen != nullptr && (earlier == nullptr || *seen == JobPhase::failed))
-      next.end(JobPhase::failed, "Dependency",
-               fmt::format("job/{} {}", name, earlier == nullptr ? "was deleted" : "has failed"), now);
+    if (seen == nullptr || (earlier != nullptr && !earlier->status.has_ended_badly())) continue;
+    const std::string_view fate = *seen == JobPhase::cancelled ? "was cancelled" : "has failed";
+    next.end(JobPhase::failed, "Dependency", fmt::format("job/{} {}", name, earlier == nullptr ? "was deleted" : fate),
+             now);
   }
   if (next.has_ended()) return next.message;
   if (const auto* taken = state.get<Workload>(job.meta.ns, job.workload_name()))
@@ -157,8 +158,8 @@ void set_job_status(Transaction& transaction, const Job& job, const JobStatus& n
   if (same(next, job.status)) return;
   if (next.has_ended() && !job.status.has_ended()) {
     const bool is_good = next.phase == JobPhase::succeeded;
-    record_event(transaction, job, is_good ? Severity::normal : Severity::warning, name_of(next.phase),
-                 is_good ? counted(next.succeeded, "replica") + " succeeded" : next.message);
+    record_event(transaction, job, next.phase == JobPhase::failed ? Severity::warning : Severity::normal,
+                 name_of(next.phase), is_good ? counted(next.succeeded, "replica") + " succeeded" : next.message);
   }
   transaction.edit(job, [&](Job& changed) { changed.status = next; });
 }

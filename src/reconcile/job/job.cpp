@@ -1,11 +1,14 @@
 #include "reconcile/job/job.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "lifecycle/state.hpp"
+#include "model/job_progress.hpp"
 #include "plan/node_failures.hpp"
 #include "plan/quota.hpp"
 #include "plan/shares.hpp"
+#include "reconcile/job/gang.hpp"
 #include "reconcile/pending.hpp"
 #include "reconcile/stops.hpp"
 #include "state/tenancy.hpp"
@@ -13,11 +16,8 @@
 namespace drover {
 namespace {
 
-constexpr Duration first_retry_pause = 1s;
-constexpr Duration longest_retry_pause = 1min;
 /// How many nodes may be unable to start a replica before that counts as its failure.
 constexpr std::size_t most_nodes_tried = 3;
-constexpr std::int64_t most_runs_kept = 50;
 
 const RevisionView& revision_of_job(const Planning& planning) {
   return planning.state.revision(planning.owner->meta.ns, planning.owner->status.revision);
@@ -27,8 +27,15 @@ void cut_short(Plan& plan, const Replica& replica, StopCause cause) {
   plan.stops.push_back({&replica, cause, false, Remains::kept});
 }
 
+void set_outcome(Plan& plan, const Replica& replica, RunOutcome outcome, const std::string& message) {
+  Run run = *replica.spec.run;
+  run.outcome = outcome;
+  run.message = message;
+  plan.outcomes.emplace_back(&replica, std::move(run));
+}
+
 void record_outcome(Plan& plan, const Replica& replica, RunOutcome outcome) {
-  plan.outcomes.emplace_back(&replica, Run{replica.spec.run->index, outcome, replica.status.message});
+  set_outcome(plan, replica, outcome, replica.status.message);
   cut_short(plan, replica, outcome == RunOutcome::succeeded ? StopCause::run_succeeded : StopCause::run_failed);
 }
 
@@ -44,39 +51,46 @@ bool can_try_elsewhere(Planning& planning, const Replica& replica) {
   return !nodes.empty() && !has_failed_on(failures, nodes.front());
 }
 
-void count_failure(Planning& planning, const Job& job, const Replica& replica, JobStatus& next) {
+void count_failure(Planning& planning, const Replica& replica, JobProgress& progress) {
   record_outcome(planning.plan, replica, RunOutcome::failed);
-  next.exit_code.reset();
+  RunFailure failure{std::string(name_of(replica.status.reason)),
+                     fmt::format("{} on {}: {}", replica.meta.name, replica.spec.node, replica.status.message)};
   for (const ContainerStatus& container : replica.status.containers) {
-    if (!next.exit_code && container.exit_code.value_or(0) != 0) next.exit_code = container.exit_code;
+    if (!failure.exit_code && container.exit_code.value_or(0) != 0) failure.exit_code = container.exit_code;
   }
-  next.retry_at = planning.now + back_off(first_retry_pause, next.failed, longest_retry_pause);
-  if (++next.failed <= job.spec.retries) return;
-  next.end(JobPhase::failed, std::string(name_of(replica.status.reason)),
-           fmt::format("{} on {}: {}", replica.meta.name, replica.spec.node, replica.status.message), planning.now);
+  progress.count_failure(replica.spec.run->index, failure);
 }
 
-/// A completion counts once, though it may have run twice, as on a silent node and in its place.
-void count_success(const Job& job, const Replica& replica, JobStatus& next, Time now) {
-  if (std::erase(next.open, replica.spec.run->index) == 0 || ++next.succeeded < job.spec.wanted()) return;
-  next.exit_code = 0;
-  next.end(JobPhase::succeeded, "", "", now);
+/// The stop begins early by its wait, so that the signal comes on time.
+void watch_time_limit(Planning& planning, const Job& job, const Replica& replica) {
+  const std::optional<Duration> allowed = job.spec.time_to_signal();
+  // A replica on a silent node may have ended in time.
+  if (!allowed || replica.spec.run->started == Time() || replica.is_lost()) return;
+  const Time due = replica.spec.run->started + *allowed - job.spec.stop.wait;
+  if (due > planning.now) return planning.plan.look_again_by(due);
+  cut_short(planning.plan, replica, StopCause::time_limit);
 }
 
-void count_run(Planning& planning, const Job& job, const Replica& replica, JobStatus& next) {
+void count_run(Planning& planning, const Job& job, const Replica& replica, JobProgress& progress) {
   Plan& plan = planning.plan;
-  if (is_in<lifecycle::Succeeded>(replica)) {
+  const Run& run = *replica.spec.run;
+  if (run.started != Time() && !progress.is_of_this_start(run.restarts)) {
+    cut_short(plan, replica, StopCause::gang_broken);
+  } else if (is_in<lifecycle::Succeeded>(replica)) {
     record_outcome(plan, replica, RunOutcome::succeeded);
-    count_success(job, replica, next, planning.now);
-  } else if (!std::ranges::binary_search(next.open, replica.spec.run->index)) {
-    cut_short(plan, replica, StopCause::run_superseded);
+    progress.count_success(run.index);
+  } else if (!progress.is_open(run.index)) {
+    cut_short(plan, replica,
+              progress.status.cancelled_indexes.contains(run.index) ? StopCause::cancelled : StopCause::run_superseded);
   } else if (is_in<lifecycle::Failed>(replica)) {
     if (replica.status.reason == ReplicaReason::exited || !can_try_elsewhere(planning, replica))
-      return count_failure(planning, job, replica, next);
+      return count_failure(planning, replica, progress);
     plan.stops.push_back({&replica, StopCause::start_failed});
   } else if (replica.is_lost() && !is_tied(planning.state, replica) &&
              cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss) {
     cut_short(plan, replica, StopCause::node_lost);
+  } else {
+    watch_time_limit(planning, job, replica);
   }
 }
 
@@ -96,35 +110,54 @@ std::string why_it_waits(Planning& planning, const Job& job) {
             ? BlockedReason{BlockedCause::node_lost, words, false}
             : BlockedReason{BlockedCause::job_on_draining_node, "A Job is left to finish on a draining node.", false});
   }
+  if (job.status.retry_at != Time() && job.spec.array) return "An index is due for a retry.";
   if (job.status.retry_at != Time()) return fmt::format("Retry {} of {} is due.", job.status.failed, job.spec.retries);
   const auto found = std::ranges::find_if(plan.blocked_reasons,
                                           [](const BlockedReason& one) { return one.cause != BlockedCause::stopping; });
   return found == plan.blocked_reasons.end() ? "" : found->message;
 }
 
-/// Counts the replicas that have succeeded while they were stopping, so that their completions are not run again.
-void count_late_successes(Planning& planning) {
+/// True once a replica that was stopped for its time limit has exited. Until then it may be writing its checkpoint.
+bool has_run_out_of_time(const Replica& replica) {
+  return replica.spec.stop->reason.cause == StopCause::time_limit && replica.spec.run->outcome == RunOutcome::none &&
+         replica.status.phase == Phase::stopped;
+}
+
+/// Counts the replicas that have succeeded while they were stopping, so that their indexes are not run again, and those
+/// that have run out of time. After the signal, no exit code is a success.
+void count_stopped_runs(Planning& planning) {
   const Job& job = *planning.state.job_of(*planning.owner);
   if (job.status.has_ended() || planning.group.stopping.empty()) return;
-  JobStatus next = job.status;
+  JobProgress progress(job, planning.now);
   for (const Replica* replica : planning.group.stopping) {
-    if (replica->spec.run->outcome == RunOutcome::succeeded) count_success(job, *replica, next, planning.now);
+    const Run& run = *replica->spec.run;
+    if (progress.status.has_ended() || !progress.is_open(run.index) || !progress.is_of_this_start(run.restarts))
+      continue;
+    if (run.outcome == RunOutcome::succeeded) progress.count_success(run.index);
+    if (!has_run_out_of_time(*replica)) continue;
+    const std::string words =
+        job.spec.time_limit ? fmt::format("{} of {}", run.message, format_duration(*job.spec.time_limit)) : run.message;
+    set_outcome(planning.plan, *replica, RunOutcome::failed, words);
+    progress.count_failure(run.index,
+                           {"TimeLimit", fmt::format("{} on {}: {}", replica->meta.name, replica->spec.node, words)});
   }
-  set_job(planning, job, std::move(next));
+  set_job(planning, job, std::move(progress.status));
 }
 
 /// Counts the replicas that have ended, ends the Job, and stops what is no longer to run.
 void count_runs(Planning& planning) {
   const Job& job = *planning.state.job_of(*planning.owner);
-  JobStatus next = job.status;
+  JobProgress progress(job, planning.now);
+  JobStatus& next = progress.status;
   for (const Replica* replica : planning.group.all) {
     if (replica->is_stopping()) continue;
     if (next.has_ended() && !is_in<lifecycle::Succeeded>(*replica)) {
-      cut_short(planning.plan, *replica, StopCause::job_ended);
+      cut_short(planning.plan, *replica,
+                next.phase == JobPhase::cancelled ? StopCause::cancelled : StopCause::job_ended);
     } else if (job.spec.is_suspended && !is_in<lifecycle::Succeeded, lifecycle::Failed>(*replica)) {
       cut_short(planning.plan, *replica, StopCause::job_suspended);
     } else {
-      count_run(planning, job, *replica, next);
+      count_run(planning, job, *replica, progress);
     }
   }
   // As in Kubernetes, the deadline begins anew when the Job is resumed.
@@ -136,48 +169,73 @@ void count_runs(Planning& planning) {
       next.end(JobPhase::failed, "Deadline",
                fmt::format("it had not ended after {}", format_duration(*job.spec.deadline)), planning.now);
   }
-  planning.plan.desired = next.has_ended() || job.spec.is_suspended
-                              ? 0
-                              : std::min(job.spec.parallelism, job.spec.wanted() - next.succeeded);
+  planning.plan.desired =
+      next.has_ended() || job.spec.is_suspended ? 0 : std::min(job.spec.at_once(), progress.unfinished());
   // What ends in the moment before its stop arrives does not reopen the case.
   if (!job.status.has_ended()) set_job(planning, job, std::move(next));
 }
 
-void start_runs(Planning& planning) {
-  const Job& job = *planning.state.job_of(*planning.owner);
-  JobStatus next = job.status;
-  if (next.has_ended() || job.spec.is_suspended) return;
-  if (next.retry_at > planning.now) return planning.plan.look_again_by(next.retry_at);
-  next.retry_at = {};
-  // A replica that is stopping keeps its place, so that no completion runs twice at once on nodes that can be heard.
+/// The indexes that have a replica. One that is stopping keeps its place, so that no index runs twice at once on nodes
+/// that can be heard.
+std::set<std::int64_t> held_indexes(const ReplicaGroup& group) {
   std::set<std::int64_t> held;
-  for (const Replica* replica : planning.group.all) {
+  for (const Replica* replica : group.all) {
     if (!replica->is_stopping() || !replica->is_lost()) held.insert(replica->spec.run->index);
   }
+  return held;
+}
+
+/// Makes a replica for each of `indexes`, as far as the namespace has room in the store.
+void make_runs(Planning& planning, const Job& job, const std::vector<std::int64_t>& indexes) {
+  Plan& plan = planning.plan;
+  const Headroom in_store = store_headroom(planning.state, revision_of_job(planning));
+  const std::int64_t room = job.spec.nodes && in_store.replicas < std::ssize(indexes) ? 0 : in_store.replicas;
+  for (const std::int64_t index : indexes) {
+    if (std::ssize(plan.starts) == largest_step) break;
+    if (std::ssize(plan.starts) >= room) {
+      plan.blocked_reasons.push_back(in_store.limit);
+      plan.blocked_reasons.back().message = fmt::format("Cannot start more: {}.", in_store.limit.message);
+      plan.look_again_by(planning.now + store_room_interval);
+      break;
+    }
+    plan.starts.push_back({.identity_slot = fmt::format("{}-{}", planning.owner->meta.name, index), .index = index});
+  }
+}
+
+void start_runs(Planning& planning) {
+  const Job& job = *planning.state.job_of(*planning.owner);
+  if (job.status.has_ended() || job.spec.is_suspended) return;
+  if (!job.spec.array && job.status.retry_at > planning.now) return planning.plan.look_again_by(job.status.retry_at);
+  JobProgress progress(job, planning.now);
+  progress.status.retry_at = {};
+  const std::set<std::int64_t> held = held_indexes(planning.group);
   // A lost run's node is back before its successor found room.
   for (const Replica* old : planning.group.stopping) {
     if (old->is_lost()) continue;
-    std::ranges::copy_if(planning.group.pending, std::back_inserter(planning.plan.removals),
-                         [&](const Replica* waiting) { return waiting->spec.run->index == old->spec.run->index; });
+    std::ranges::copy_if(
+        planning.group.pending, std::back_inserter(planning.plan.removals),
+        [&](const Replica* waiting) { return job.spec.nodes || waiting->spec.run->index == old->spec.run->index; });
+    if (job.spec.nodes) break;
   }
-  const std::int64_t finishing =
-      std::ranges::count_if(held, [&](std::int64_t index) { return !std::ranges::binary_search(next.open, index); });
-  while (std::ssize(next.open) + finishing < job.spec.parallelism && next.begun < job.spec.wanted())
-    next.open.push_back(next.begun++);
-  const Headroom in_store = store_headroom(planning.state, revision_of_job(planning));
-  for (const std::int64_t index : next.open) {
-    if (held.contains(index)) continue;
-    if (std::ssize(planning.plan.starts) == largest_step) break;
-    if (std::ssize(planning.plan.starts) >= in_store.replicas) {
-      planning.plan.blocked_reasons.push_back(in_store.limit);
-      planning.plan.blocked_reasons.back().message = fmt::format("Cannot start more: {}.", in_store.limit.message);
-      planning.plan.look_again_by(planning.now + store_room_interval);
-      break;
+  // A gang starts again once the last of its ranks has exited.
+  if (job.spec.nodes && !held.empty()) return set_job(planning, job, std::move(progress.status));
+  progress.restart_gang();
+  progress.open_up_to(job.spec.at_once() -
+                      std::ranges::count_if(held, [&](std::int64_t index) { return !progress.is_open(index); }));
+  std::vector<std::int64_t> due;
+  Time next_retry = Time::max();
+  for (const std::int64_t index : progress.status.open) {
+    if (const Time retry = progress.retry_time(index); retry > planning.now) {
+      next_retry = std::min(next_retry, retry);
+    } else if (!held.contains(index)) {
+      due.push_back(index);
     }
-    planning.plan.starts.push_back(
-        {.identity_slot = fmt::format("{}-{}", planning.owner->meta.name, index), .index = index});
   }
-  set_job(planning, job, std::move(next));
+  if (next_retry != Time::max()) planning.plan.look_again_by(next_retry);
+  // An array that only waits for retries is not in the queue.
+  if (next_retry != Time::max() && due.empty() && planning.group.active() == 0) progress.status.retry_at = next_retry;
+  make_runs(planning, job, due);
+  set_job(planning, job, std::move(progress.status));
 }
 
 /// Removes the oldest of the replicas that are kept for their logs.
@@ -198,6 +256,8 @@ void drop_old_runs(Planning& planning) {
 void report_job(Planning& planning) {
   const Job& job = *planning.state.job_of(*planning.owner);
   JobStatus next = job.status;
+  if (next.phase == JobPhase::cancelled)
+    return planning.plan.blocked_reasons.push_back({BlockedCause::ended, "Its Job was cancelled.", false});
   if (next.has_ended())
     return planning.plan.blocked_reasons.push_back({BlockedCause::ended,
                                                     next.phase == JobPhase::succeeded
@@ -226,8 +286,10 @@ void renew_waiting_runs(Planning& planning) { renew_pending(planning, largest_st
 
 void reconcile_job(Planning& planning) {
   // Successes come first: once a replica's stop is over, nothing would count its completion.
-  until_one_acts(planning, count_late_successes, advance_stops, settle_reservations, count_runs, drop_old_runs);
+  until_one_acts(planning, count_stopped_runs, advance_stops, stop_broken_gang, settle_reservations, count_runs,
+                 drop_old_runs);
   until_one_acts(planning, renew_waiting_runs, start_runs, place_pending);
+  share_gang_victims(planning);
   until_one_acts(planning, report_job);
 }
 

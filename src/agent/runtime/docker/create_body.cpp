@@ -143,6 +143,8 @@ json::object template_body(const ContainerSpec& spec) {
   if (!spec.user.empty()) body["User"] = spec.user;
   if (spec.stdin_open) body["OpenStdin"] = true;
   if (spec.tty) body["Tty"] = true;
+  if (!spec.stop_signal.empty()) body["StopSignal"] = spec.stop_signal;
+  if (spec.shared_memory_bytes) object_at(body, "HostConfig")["ShmSize"] = *spec.shared_memory_bytes;
   if (const auto* own = std::get_if<SandboxSpec>(&spec.sandbox)) add_ports(own->ports, body);
   add_limits(spec.limits, object_at(body, "HostConfig"));
   add_mount_entries(spec.mounts, body);

@@ -43,7 +43,9 @@ Result<wire::KeptLogQuery> query_for_namespace(const Call& call) {
 
 Task<Result<HttpResponse>> serve_kept_logs(const Call& call) {
   CO_TRY_LET(query, query_for_namespace(call));
-  CO_TRY(call.allow_only({"stack", "workload", "replica"}));
+  CO_TRY(call.allow_only({"stack", "workload", "replica", "index"}));
+  CO_TRY_LET(index, call.count("index"));
+  query.index = index;
   query.stack = call.request.query.get("stack");
   query.workloads = call.request.query.all("workload");
   query.replica = call.request.query.get("replica");
