@@ -6,6 +6,7 @@
 #include "cli/daemon/service.hpp"
 #include "cli/grammar/completion.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/user_commands.hpp"
 #include "cli/output.hpp"
 #include "formats/commands/scale_command.hpp"
 #include "io/event_loop.hpp"
@@ -44,6 +45,7 @@ class CommandLine : Grammar {
     add_release_commands(*this);
     add_catalog_commands(*this);
     add_cluster_commands(*this);
+    add_user_commands(*this);
     add_version();
     add_help_commands(*this);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/access/attribution.hpp"
 #include "cluster/custom_kinds.hpp"
 #include "cluster/kinds/strategy.hpp"
 #include "model/config.hpp"
@@ -101,6 +102,7 @@ Result<std::shared_ptr<Object>> read_given(const Transaction& transaction, const
   std::shared_ptr<Object> object = read_object(kind, std::move(document), faults);
   TRY(faults.result());
   check_finalizers(*object, current, faults);
+  TRY(attribute_to_user(transaction.state(), options.caller, *object, current));
   strategy_of(kind).complete(transaction, *object, current, faults);
   return object;
 }

@@ -86,7 +86,7 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
   TRY(normalize(*kind, document));
   // With no usable metadata, creation says what is wrong.
   if (Peek(document)["metadata"]["name"].text().empty()) {
-    TRY_LET(generated, create_object(transaction, *kind, document));
+    TRY_LET(generated, create_object(transaction, *kind, document, {.caller = &caller}));
     note_applied_by(transaction, author_of(caller), document, generated);
     return generated;
   }
@@ -103,8 +103,8 @@ Result<Admitted> apply_one(Transaction& transaction, json::object document, std:
 
   json::object merged = merged_with(current.get(), document);
   const std::optional<Cause> warning = strategy.before_apply(transaction.state(), current.get(), document, merged);
-  TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged))
-                            : create_object(transaction, *kind, std::move(merged)));
+  TRY_LET(admitted, current ? update_object(transaction, *current, std::move(merged), {.caller = &caller})
+                            : create_object(transaction, *kind, std::move(merged), {.caller = &caller}));
   if (warning) admitted.warnings.push_back(*warning);
   note_applied_by(transaction, author_of(caller), document, admitted);
   strategy.after_apply(transaction, *admitted.object, admitted);

@@ -1,6 +1,7 @@
 #include "cluster/stacks.hpp"
 
 #include "base/encoding.hpp"
+#include "cluster/access/ownership.hpp"
 #include "cluster/volumes/left_answers.hpp"
 
 namespace drover {
@@ -86,7 +87,8 @@ class Stacker {
         if (applied_uids.contains(member->meta.uid) || member->meta.is_being_deleted() ||
             std::ranges::count(claim_.kept, split(member->meta.name, '.').front()) > 0)
           continue;
-        const bool goes = pruning == Pruning::on || std::ranges::count(stack->status.leaving, member->title()) > 0;
+        const bool is_callers_to_prune = pruning == Pruning::on && check_ownership_of_all(state_, caller, *member);
+        const bool goes = is_callers_to_prune || std::ranges::count(stack->status.leaving, member->title()) > 0;
         (goes ? result_.pruned : result_.left).push_back(member);
         if (goes && !dismiss(transaction_, *member, {})) leaving.push_back(member->title());
       }

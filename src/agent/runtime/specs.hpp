@@ -100,6 +100,8 @@ struct ContainerSpec {
   Strings args;
   std::string working_dir;
   std::string user;
+  /// Wins over `user` and `docker`, and no setuid program of the image may get round it.
+  std::optional<RunAs> run_as;
   std::optional<std::int64_t> extra_group;
   NameMap<std::string> env;
   /// Variables that win over those of `env` and of `docker`.

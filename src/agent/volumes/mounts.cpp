@@ -48,6 +48,9 @@ Task<Result<std::optional<MountSpec>>> prepare_files(const AssignmentContext& co
   if (const std::optional<std::int64_t> group = context.replica_template().volume_group) {
     for (ArchivedFile& file : files) std::tie(file.group, file.mode) = std::pair(*group, file.mode | 0440);
   }
+  if (const std::optional<RunAs>& run_as = context.replica_template().run_as) {
+    for (ArchivedFile& file : files) std::tie(file.user, file.group) = std::pair(run_as->uid, run_as->gid);
+  }
   CO_TRY_LET(folder, co_await context.host.volumes.create_volume({name}, context.replica_labels()));
   CO_TRY(co_await deliver_files(context, name, files));
   if (!mount.sub_path.empty()) {
@@ -73,14 +76,16 @@ Task<Result<MountSpec>> prepare_scratch(const AssignmentContext& context, const 
 /// A volume that exists already keeps its owner and its mode, which a database may insist on.
 Task<Result<MountSpec>> prepare_data(const AssignmentContext& context, const VolumeSpec& spec, Labels labels,
                                      const Mount& mount) {
-  const std::optional<std::int64_t> group = context.replica_template().volume_group;
+  const std::optional<RunAs> run_as = context.replica_template().run_as;
+  const std::optional<std::int64_t> group = run_as ? run_as->gid : context.replica_template().volume_group;
+  const std::int64_t owner = run_as ? run_as->uid : 0;
   bool is_for_group = group && spec.driver.empty() && spec.options.empty();
   if (is_for_group) {
     CO_TRY_LET(present, co_await context.host.volumes.list_volumes({}));
     is_for_group = std::ranges::count(present, spec.engine_name, &VolumeFacts::name) == 0;
   }
   CO_TRY(co_await context.host.volumes.create_volume(spec, std::move(labels)));
-  if (is_for_group) CO_TRY(co_await deliver_files(context, spec.engine_name, {{"", 02775, {}, 0, *group}}));
+  if (is_for_group) CO_TRY(co_await deliver_files(context, spec.engine_name, {{"", 02775, {}, owner, *group}}));
   // A copy from the image would give the volume the owner of the image's folder.
   co_return MountSpec{.source = spec.engine_name,
                       .target = mount.path,

@@ -5,6 +5,7 @@
 #include "agent/volumes/host_paths.hpp"
 #include "agent/volumes/mounts.hpp"
 #include "agent/volumes/sub_paths.hpp"
+#include "agent/volumes/user_account.hpp"
 #include "agent/workers/container_specs.hpp"
 #include "base/log.hpp"
 
@@ -56,6 +57,7 @@ Task<Result<>> launch_container(ContainerWorker::SyncPass& pass, const Container
   CO_TRY_LET(mounts, co_await prepare_mounts(context, container, std::move(image.volumes)));
   CO_TRY_LET(spec, container_spec(context, container, std::move(mounts), pass.sandbox));
   CO_TRY(co_await confine_host_paths(context, container, spec));
+  CO_TRY(co_await add_user_account(context, spec));
   CO_TRY(co_await pass.prepare_networks());
   CO_TRY(context.join_network(spec));
   co_return co_await create_and_start(pass, context.host.runtime.create_container(std::move(spec)));
@@ -84,7 +86,7 @@ Task<Result<ImageConfig>> ContainerWorker::SyncPass::obtain_image(const Containe
   // A pull can take long, and is the one step that is safe to leave half done.
   Result<ImageConfig> image =
       co_await context.host.images.obtain(container, *context.bundle, first, show_progress, owner.until_terminated());
-  if (image && container.is_never_root) CO_TRY(check_not_root(container, *image));
+  if (image && container.is_never_root && !context.replica_template().run_as) CO_TRY(check_not_root(container, *image));
   if (image) co_return image;
   failure = ReplicaReason::pull_failed;
   co_return while_doing("cannot pull " + container.image, image.error());

@@ -2,6 +2,7 @@
 
 #include "agent/volumes/host_paths.hpp"
 #include "agent/volumes/mounts.hpp"
+#include "agent/volumes/user_account.hpp"
 #include "agent/workers/container_specs.hpp"
 
 namespace drover {
@@ -61,6 +62,7 @@ Task<Result<>> ManualContainerWorker::create(ContainerWorker::SyncPass& pass) {
   CO_TRY(co_await pass.prepare_networks());
   ContainerSpec spec = manual_container_spec(context);
   CO_TRY(co_await confine_host_paths(context, context.replica_template().containers.front(), spec));
+  CO_TRY(co_await add_user_account(context, spec));
   CO_TRY(context.join_network(spec));
   for (const auto& [name, volume] : context.bundle->volumes)
     CO_TRY(co_await host.volumes.create_volume(volume, host.node_labels()));

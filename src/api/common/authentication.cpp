@@ -1,6 +1,7 @@
 #include "api/common/authentication.hpp"
 
 #include "base/relay.hpp"
+#include "cluster/access/users.hpp"
 #include "cluster/admission.hpp"
 
 namespace drover {
@@ -10,7 +11,7 @@ Task<> until_revoked(Cluster& cluster, Caller caller) {
   while (true) {
     const auto* token = cluster.state().get<Token>("", caller.token);
     const Time now = cluster.loop().now();
-    if (token == nullptr || token->meta.uid != caller.token_uid || token->has_expired(now)) co_return;
+    if (token == nullptr || !check_rights_stand(cluster.state(), caller, now)) co_return;
     co_await cluster.history().wait_for(
         token->status.expires == Time() ? 1h : std::min<Duration>(token->status.expires - now, 1h));
   }

@@ -2,6 +2,7 @@
 
 #include "api/common/status.hpp"
 #include "base/yielder.hpp"
+#include "cluster/access/users.hpp"
 #include "cluster/storage/prepared_change.hpp"
 #include "io/event_loop.hpp"
 #include "io/fork.hpp"
@@ -90,9 +91,7 @@ Task<Result<HttpResponse>> run_on_snapshot(Cluster& cluster, const SnapshotJob& 
 
 /// A request may wait long after its token was checked.
 Result<> check_token_stands(const Cluster& cluster, const Caller& caller) {
-  const auto* token = cluster.state().get<Token>("", caller.token);
-  if (caller.token_uid.empty() || (token != nullptr && token->meta.uid == caller.token_uid)) return {};
-  return fail(Code::unauthorized, "the token {} has been revoked", quote(caller.token));
+  return check_rights_stand(cluster.state(), caller, cluster.loop().now());
 }
 
 /// Forking a large server takes tens of milliseconds, so it gets a turn of its own.

@@ -19,7 +19,9 @@ struct Call : Engines {
 
   /// Where it makes things, unless it says otherwise.
   std::string usual_namespace() const { return caller.ns.empty() ? std::string(default_namespace) : caller.ns; }
-  bool sees(std::string_view ns) const { return caller.ns.empty() || caller.ns == ns; }
+  bool sees(std::string_view ns) const { return caller.sees(ns); }
+  /// Those whose containers the caller sees. An empty name stands for all.
+  Strings seen_namespaces() const { return caller.namespaces.empty() ? Strings{caller.ns} : caller.namespaces; }
   /// As the engine reads one.
   bool flag(std::string_view parameter) const;
   /// No body counts as an empty one.

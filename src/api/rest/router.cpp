@@ -2,6 +2,7 @@
 
 #include "api/common/status.hpp"
 #include "api/rest/routes.hpp"
+#include "cluster/access/ownership.hpp"
 #include "cluster/admission.hpp"
 
 namespace drover {
@@ -77,7 +78,9 @@ Result<> check_access_by_kind(const Call& call) {
   const bool reads = call.request.method == "GET";
   TRY(authorize(call.caller, reads ? Verb::read : Verb::write, *call.kind, call.ns, call.name));
   const ObjectPtr current = reads ? nullptr : call.cluster.state().find(*call.kind, call.ns, call.name);
-  return current ? check_may_change(call.cluster.state(), call.caller, *current) : Result<>();
+  if (!current) return {};
+  if (call.request.method == "DELETE") TRY(check_ownership_of_all(call.cluster.state(), call.caller, *current));
+  return check_may_change(call.cluster.state(), call.caller, *current);
 }
 
 /// Fills in the caller, for a route that needs one.

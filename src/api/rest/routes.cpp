@@ -11,6 +11,7 @@
 #include "api/rest/actions/operations.hpp"
 #include "api/rest/actions/steering.hpp"
 #include "api/rest/actions/takeover.hpp"
+#include "api/rest/actions/users.hpp"
 #include "api/rest/actions/volume_data.hpp"
 #include "api/rest/console/files.hpp"
 #include "api/rest/console/sign_ins.hpp"
@@ -93,6 +94,10 @@ constexpr std::array table{
     RestRoute{"GET", "~/backup", admin_to("take a backup"), serve_backup, BodyLimit::small, OnRevocation::goes_on},
     RestRoute{"POST", "~/restore", admin_to("restore a backup"), serve_restore, BodyLimit::small,
               OnRevocation::goes_on},
+
+    // Users
+    RestRoute{"POST", "users/{name}/add", admin_to("add a user"), serve_user_add},
+    RestRoute{"POST", "users/{name}/token", admin_to("make a token"), serve_user_token},
 
     // Nodes
     RestRoute{"POST", "~/join", authenticated, serve_join},

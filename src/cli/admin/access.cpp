@@ -80,12 +80,14 @@ Exit run_login(LoginOptions options) {
   if (token.empty()) co_return fail(Code::bad_request, "give a token with --token, or in DROVER_TOKEN");
   CO_TRY_LET(client, Client::remote(options.servers, token, ""));
   CO_TRY_LET(self, co_await client->call({"GET", self_path}));
-  const Context context{options.servers, token, Peek(self)["role"].text(), Peek(self)["namespace"].text()};
+  const std::string user = Peek(self)["user"].text();
+  const Context context{options.servers, token, Peek(self)["role"].text(),
+                        user.empty() ? Peek(self)["namespace"].text() : ""};
   if (context.role == name_of(Role::node)) co_return fail(Code::bad_request, "that token is for drover join");
   contexts.all[name] = context;
   contexts.current = name;
   CO_TRY(contexts.save());
-  say(fmt::format("Logged in as {}{}. The context is {}.", context.role,
+  say(fmt::format("Logged in as {}{}. The context is {}.", user.empty() ? context.role : user,
                   context.ns.empty() ? "" : " of the namespace " + context.ns, name));
   co_return exit_code::done;
 }

@@ -67,8 +67,8 @@ Exit run_config_kubeconfig(Client& client) {
   };
   add("cluster", {{"server", url}, {"certificate-authority-data", to_base64(Peek(self)["authority"].text())}});
   add("user", {{"token", token}});
-  add("context",
-      {{"cluster", name}, {"user", name}, {"namespace", own_namespace.empty() ? client.ns() : own_namespace}});
+  const bool chooses = own_namespace.empty() || Peek(self)["namespaces"].items().size() > 1;
+  add("context", {{"cluster", name}, {"user", name}, {"namespace", chooses ? client.ns() : own_namespace}});
   print(to_yaml(config));
   co_return exit_code::done;
 }

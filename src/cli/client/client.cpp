@@ -61,7 +61,8 @@ Result<std::unique_ptr<Client>> Client::locate(std::string host, std::string ns)
     return fail(Code::bad_request, "there is no token for {}; run drover login, or set DROVER_TOKEN", host);
   }
   TRY_LET(client, remote(host, token.empty() ? saved->token : token, std::move(ns)));
-  client->has_token_of_context_ = token.empty();
+  // A user's context has no namespace, since an admin can move the user.
+  client->has_token_of_context_ = token.empty() && !(saved->role == name_of(Role::project) && saved->ns.empty());
   if (token.empty() && !saved->ns.empty()) client->usual_ns_ = saved->ns;
   return std::move(client);
 }

@@ -7,9 +7,11 @@
 #include "base/encoding.hpp"
 #include "base/relay.hpp"
 #include "cli/client/targets.hpp"
+#include "cli/debug/remote_command.hpp"
 #include "cli/output.hpp"
 #include "io/archive.hpp"
 #include "io/unpack.hpp"
+#include "model/needs.hpp"
 #include "model/workload.hpp"
 
 namespace drover {
@@ -52,7 +54,8 @@ PathKind kind_of_local(const std::string& path) {
   return is_folder(path) ? PathKind::folder : PathKind::file;
 }
 
-/// The files of one container, through the archive routes of the Docker API.
+/// The files of one container, through the archive routes of the Docker API. Where those are closed to the caller
+/// because the engine acts as root, the container's own `tar` does the work, under the container's uid.
 class ContainerFiles {
  public:
   struct Entry {
@@ -69,11 +72,17 @@ class ContainerFiles {
     co_return ContainerFiles(client, route + "/archive", std::move(description));
   }
 
+  Task<> use_if_engine_is_closed(RemoteCommands commands) {
+    const Result<HttpResponse> reply = co_await client_.exchange({"GET", route_, {{"path", "/etc/hostname"}}});
+    if (!reply && reply.error().code == Code::forbidden) commands_.emplace(std::move(commands));
+  }
+
   /// A relative path starts where `exec` does.
   Task<Result<Entry>> open(CopyPath given) {
     constexpr std::int64_t folder_bit = std::int64_t{1} << 31U;
     const CopyPath path =
         without_trailing_slash(CopyPath("/") / Peek(description_)["Config"]["WorkingDir"].text() / given);
+    if (commands_) co_return co_await open_with(*commands_, path);
     CO_TRY(check_is_on_disk(path));
     Result<HttpResponse> reply = co_await client_.exchange({"GET", route_, {{"path", path}}});
     if (!reply && reply.error().code == Code::not_found) co_return Entry{PathKind::missing, path};
@@ -101,6 +110,10 @@ class ContainerFiles {
         CO_TRY(co_await engine.write(*piece));
       }
     });
+    if (commands_) {
+      const Result<> done = co_await commands_->run({"tar", "-xf", "-", "-C", folder.native()}, tar.get(), nullptr);
+      co_return packed ? done : packed;
+    }
     const Result<StreamPtr> reply = co_await client_.open({"PUT",
                                                            route_,
                                                            {{"path", folder}, {"noOverwriteDirNonDir", "true"}},
@@ -114,6 +127,24 @@ class ContainerFiles {
  private:
   ContainerFiles(Client& client, std::string route, json::object description)
       : client_(client), route_(std::move(route)), description_(std::move(description)) {}
+
+  static Task<Result<Entry>> open_with(const RemoteCommands& commands, CopyPath path) {
+    constexpr const char* describe =
+        R"([ -e "$1" ] || exit 0; if [ -d "$1" ]; then printf d; else printf f; fi; readlink -f "$1")";
+    CO_TRY_LET(answer, co_await commands.output_of({"sh", "-c", describe, "sh", path.native()}));
+    if (answer.size() < 3) co_return Entry{PathKind::missing, path};
+    const CopyPath real = answer.substr(1, answer.size() - 2);
+    const Strings pack{"tar",
+                       "-cf",
+                       "-",
+                       "-C",
+                       real.parent_path().native(),
+                       "--",
+                       real.has_filename() ? real.filename().native() : "."};
+    StreamPtr tar = produced_by(co_await CurrentLoop(),
+                                [commands, pack](Stream& sink) { return commands.run(pack, nullptr, &sink); });
+    co_return Entry{answer.front() == 'd' ? PathKind::folder : PathKind::file, real, std::move(tar)};
+  }
 
   /// The engine does not see into these mounts. It would read and write the folder beneath, and call that a success.
   Result<> check_is_on_disk(const CopyPath& path) const {
@@ -152,6 +183,9 @@ class ContainerFiles {
     const std::string both = Peek(description_)["Config"]["User"].text();
     if (both.empty()) co_return FileOwner();
     const auto [user, group] = cut(both, ':').value_or(std::pair<std::string_view, std::string_view>(both, ""));
+    const std::optional<std::int64_t> uid = parse_integer(user);
+    const std::optional<std::int64_t> gid = parse_integer(group);
+    if (uid && gid) co_return FileOwner{*uid, *gid};
     CO_TRY_LET(account, co_await look_up_account("/etc/passwd", std::string(user)));
     FileOwner owner{parse_integer(account.empty() ? user : account[2]).value_or(0),
                     account.empty() ? 0 : parse_integer(account[3]).value_or(0)};
@@ -164,6 +198,7 @@ class ContainerFiles {
   Client& client_;
   std::string route_;
   json::object description_;
+  std::optional<RemoteCommands> commands_;
 };
 
 /// The whole archive is fetched before any of it is unpacked, so a broken connection leaves the destination as it was.
@@ -213,7 +248,7 @@ Task<Result<>> copy_to_container(ContainerFiles& files, const CopyOperand& sourc
   co_return done;
 }
 
-Task<Result<std::string>> container_to_copy_with(Client& client, const Replica& replica, std::string name) {
+Task<Result<ContainerFiles>> files_of_container(Client& client, const Replica& replica, std::string name) {
   CO_TRY_LET(revision, co_await fetch_typed<Revision>(client, replica.spec.revision));
   if (name.empty()) name = revision->spec.replica_template.containers.front().name;
   Strings names;
@@ -223,14 +258,16 @@ Task<Result<std::string>> container_to_copy_with(Client& client, const Replica& 
   const auto status = std::ranges::find(replica.status.containers, name, &ContainerStatus::name);
   if (status == replica.status.containers.end() || status->id.empty())
     co_return fail(Code::conflict, "the container {} has not been made yet", name);
-  co_return status->id;
+  CO_TRY_LET(files, co_await ContainerFiles::of(client, status->id));
+  if (const Template& pod = revision->spec.replica_template; pod.run_as && mounts_host_paths(pod))
+    co_await files.use_if_engine_is_closed({client, {&Replica::info(), replica.meta.ns, replica.meta.name}, name});
+  co_return std::move(files);
 }
 
 Task<Result<>> copy_with_replica(Client& client, const Replica& replica, const CopyOptions& options) {
   const CopyOperand source = CopyOperand::parse(options.source);
   const CopyOperand destination = CopyOperand::parse(options.destination);
-  CO_TRY_LET(id, co_await container_to_copy_with(client, replica, options.container));
-  CO_TRY_LET(files, co_await ContainerFiles::of(client, id));
+  CO_TRY_LET(files, co_await files_of_container(client, replica, options.container));
   co_return co_await (source.target.empty() ? copy_to_container(files, source, destination)
                                             : copy_from_container(files, source, destination));
 }

@@ -56,7 +56,10 @@ NamespaceHoldings holdings_of(const State& state, const std::string& ns) {
 
 Result<> check_may_change(const State& state, const Caller& caller, const Object& current) {
   if (caller.role == Role::admin) return {};
-  TRY(check_ownership(state, caller, current));
+  // These two hold the work of whoever put some there.
+  const auto* workload = current.as<Workload>();
+  const bool is_shared = current.as<Stack>() != nullptr || (workload != nullptr && workload->spec.is_manual());
+  TRY(is_shared ? check_ownership_of_all(state, caller, current) : check_ownership(state, caller, current));
   return strategy_of(current).authorize_change(caller, current);
 }
 
@@ -99,6 +102,8 @@ Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::strin
   if (writes) {
     if (caller.role == Role::viewer || !kind.namespaced || traits.is_written_only_by_admins)
       return forbid(caller, action);
+    if (caller.run_as && kind.is_of_oam())
+      return forbid(caller, fmt::format("{}, since an OAM application cannot run under a user's uid", action));
   } else {
     if (traits.readers == Readers::everyone) return {};
     if (traits.readers == Readers::admins) return forbid(caller, action);

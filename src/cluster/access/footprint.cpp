@@ -1,5 +1,7 @@
 #include "cluster/access/footprint.hpp"
 
+#include <algorithm>
+
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -38,13 +40,9 @@ Footprint revisions_due_after(const State& state, std::span<const Admitted> writ
   return due;
 }
 
-}  // namespace
-
-Result<> check_footprint(const Transaction& transaction, const Caller& caller, std::span<const Admitted> written) {
-  if (!caller.is_project()) return {};
+Result<> check_room_in(const Transaction& transaction, const std::string& ns, Footprint due) {
   const State& state = transaction.state();
-  const Footprint due = revisions_due_after(state, written);
-  const StoreRoom room = store_room_in(state, caller.ns);
+  const StoreRoom room = store_room_in(state, ns);
   if (room.objects >= due.objects && room.bytes >= due.bytes) return {};
   // A namespace that is over a limit, as after that was lowered, must stay free to change and to shrink.
   const Footprint growth = transaction.growth();
@@ -52,7 +50,20 @@ Result<> check_footprint(const Transaction& transaction, const Caller& caller, s
   const bool is_too_large = room.bytes < due.bytes && growth.bytes + due.bytes > 0;
   if (!has_too_many && !is_too_large) return {};
   const StoreLimit limit = has_too_many ? StoreLimit::objects : StoreLimit::bytes;
-  return fail(Code::forbidden, "{}; {}", words_for(state, caller.ns, limit), advice_for(limit));
+  return fail(Code::forbidden, "{}; {}", words_for(state, ns, limit), advice_for(limit));
+}
+
+}  // namespace
+
+Result<> check_footprint(const Transaction& transaction, const Caller& caller, std::span<const Admitted> written) {
+  if (!caller.is_project()) return {};
+  const Footprint due = revisions_due_after(transaction.state(), written);
+  if (caller.namespaces.empty()) return check_room_in(transaction, caller.ns, due);
+  for (const std::string& ns : caller.namespaces) {
+    const auto is_there = [&](const Admitted& admitted) { return admitted.object->meta.ns == ns; };
+    if (written.empty() || std::ranges::any_of(written, is_there)) TRY(check_room_in(transaction, ns, due));
+  }
+  return {};
 }
 
 }  // namespace drover

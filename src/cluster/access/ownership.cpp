@@ -20,11 +20,6 @@ const Workload* workload_behind(const State& state, const Object& object) {
   return nullptr;
 }
 
-const Job* job_behind(const State& state, const Object& object) {
-  const Workload* workload = workload_behind(state, object);
-  return workload == nullptr ? object.as<Job>() : state.job_of(*workload);
-}
-
 const Template* template_behind(const State& state, const Object& object) {
   if (const auto* replica = object.as<Replica>()) return &state.revision_of(*replica).revision->spec.replica_template;
   const Workload* workload = object.as<Batch>() != nullptr ? workload_behind(state, object) : nullptr;
@@ -56,6 +51,11 @@ Result<> check_all_below(const State& state, const Caller& caller, const Object&
 }
 
 }  // namespace
+
+const Job* job_behind(const State& state, const Object& object) {
+  const Workload* workload = workload_behind(state, object);
+  return workload == nullptr ? object.as<Job>() : state.job_of(*workload);
+}
 
 Result<> check_ownership(const State& state, const Caller& caller, const Object& object) {
   if (caller.role == Role::admin || caller.is_lead_of(object.meta.ns)) return {};

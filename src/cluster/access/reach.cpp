@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cluster/access/ownership.hpp"
+
 namespace drover {
 
 Result<> forbid_if_any(const ValidationErrors& faults) {
@@ -30,16 +32,27 @@ Result<> check_revision_reach(const State& state, const Caller& caller, const Re
 
 Result<> check_readers_reach(const State& state, const Caller& caller, const Object& input) {
   const auto is_this = [&](const Input& read) { return read.kind == &input.kind() && read.name == input.meta.name; };
+  // Whoever writes a script or a variable has a hand in the work that reads it. A registry login gives no such hand.
+  const auto check_reader = [&](const Object& reader, const Needs& needs) -> Result<> {
+    const auto steers = [&](const Input& read) { return is_this(read) && !read.is_login; };
+    if (std::ranges::none_of(needs.inputs, steers) || check_ownership(state, caller, reader)) return {};
+    return forbid(caller, fmt::format("write {}, which is read by {} of somebody else", input.title(), reader.title()));
+  };
   for (const ObjectPtr& revision : state.list(Revision::info(), input.meta.ns)) {
     const RevisionView& view = state.revision(input.meta.ns, revision->meta.name);
-    if (state.is_in_use(*view.revision) && std::ranges::any_of(view.needs.inputs, is_this))
-      TRY(check_revision_reach(state, caller, view, "write " + input.title()));
+    if (!state.is_in_use(*view.revision) || std::ranges::none_of(view.needs.inputs, is_this)) continue;
+    TRY(check_revision_reach(state, caller, view, "write " + input.title()));
+    // A Job's Revision is still in use after the Job has ended.
+    if (job_behind(state, *revision) == nullptr) TRY(check_reader(*revision, view.needs));
   }
   // A Job that has yet to start has no Revision.
   for (const ObjectPtr& object : state.list(Job::info(), input.meta.ns)) {
     const Job& job = *object->as<Job>();
-    if (job.status.has_ended() || std::ranges::none_of(needs_of(job.spec.replica_template).inputs, is_this)) continue;
-    if (!check_reach(state, caller, job))
+    if (job.status.has_ended()) continue;
+    const Needs needs = needs_of(job.spec.replica_template);
+    if (std::ranges::none_of(needs.inputs, is_this)) continue;
+    TRY(check_reader(job, needs));
+    if (!check_template_reach(state, job, job.spec.replica_template))
       return forbid(caller, fmt::format("write {}, which {} reads", input.title(), job.title()));
   }
   return {};

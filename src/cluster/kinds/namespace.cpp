@@ -1,3 +1,4 @@
+#include "cluster/access/users.hpp"
 #include "cluster/kinds/registry.hpp"
 
 namespace drover {
@@ -80,6 +81,10 @@ class NamespaceStrategy final : public StrategyFor<Namespace> {
     TRY(delete_work_in(transaction, ns.meta.name, options));
     finish_namespace(transaction, ns.meta.name, options.budget);
     return {};
+  }
+
+  void before_erase(Transaction& transaction, const Namespace& ns) const override {
+    drop_namespace_from_users(transaction, ns.meta.name);
   }
 
   Cells cells(const Namespace& ns, const RowContext& /*context*/) const override {

@@ -19,7 +19,7 @@ class TokenStrategy final : public StrategyFor<Token> {
     const std::string expires =
         token.status.expires == Time() ? "never" : "in " + format_age(token.status.expires - context.now);
     return {{"Role", std::string(name_of(token.spec.role))},
-            {"For", token.spec.ns},
+            {"For", token.spec.user.empty() ? token.spec.ns : "user/" + token.spec.user},
             {"Expires", token.has_expired(context.now) ? "expired" : expires}};
   }
 };

@@ -83,6 +83,7 @@ Result<> add_steps(const State& state, const ScaleRequest& request, const Caller
   for (const Strings& names : entries) {
     for (const std::string& name : names) {
       const Workload& workload = *state.get<Workload>(request.meta.ns, name);
+      TRY(check_may_change(state, caller, workload));
       TRY(check_fit(state, item, directives, workload));
       if (item.number > 0) TRY(check_access(state, caller, directives, workload));
       if (item.number < 0) TRY(check_stop_terms(state, caller, directives, workload));

@@ -119,6 +119,15 @@ void force_memory_limit(std::int64_t limit, json::object& host_config) {
   if (Peek(host_config)["MemoryReservation"].integer() > limit) host_config["MemoryReservation"] = limit;
 }
 
+void force_user(const RunAs& run_as, json::object& body) {
+  body["User"] = run_as.ids();
+  json::array options = string_list({"no-new-privileges"});
+  for (const Peek option : Peek(body)["HostConfig"]["SecurityOpt"].items()) {
+    if (!option.text().starts_with("no-new-privileges")) options.emplace_back(option.text());
+  }
+  object_at(body, "HostConfig")["SecurityOpt"] = std::move(options);
+}
+
 void add_host_name(const SandboxSpec& sandbox, json::object& body) {
   const std::string mode = Peek(body)["HostConfig"]["NetworkMode"].text();
   const bool is_borrowed =
@@ -167,6 +176,7 @@ json::object client_body(const ContainerSpec& spec) {
 json::object container_body(const ContainerSpec& spec) {
   json::object body = spec.is_from_docker_client ? client_body(spec) : template_body(spec);
   for (const auto& [name, value] : spec.forced_env) set_engine_variable(body, name, value);
+  if (spec.run_as) force_user(*spec.run_as, body);
   add_gpu_requests(spec, body);
   if (spec.limits.is_memory_charged && spec.limits.memory_bytes)
     force_memory_limit(*spec.limits.memory_bytes, object_at(body, "HostConfig"));

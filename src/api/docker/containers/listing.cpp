@@ -88,7 +88,7 @@ class Listing {
   /// Newest first.
   std::vector<const Replica*> candidates() const {
     std::vector<const Replica*> found;
-    for (const ObjectPtr& object : call_.state().list(Replica::info(), call_.caller.ns)) {
+    for (const ObjectPtr& object : replicas_seen_by(call_)) {
       if (const auto* replica = object->as<Replica>(); is_candidate(*replica)) found.push_back(replica);
     }
     std::ranges::stable_sort(found, std::greater(), [](const Replica* replica) { return replica->meta.created; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/access/ownership.hpp"
 #include "cluster/listing.hpp"
 #include "dispatcher/engines.hpp"
 
@@ -61,7 +62,7 @@ void add_by_engine_id(const Call& call, const Replica& replica, std::string_view
 bool is_hexadecimal(std::string_view text) { return text.find_first_not_of("0123456789abcdef") == text.npos; }
 
 std::vector<ObjectPtr> replicas_to_search(const Call& call, std::string_view start) {
-  if (!call.possible_subjects || start != call.subject) return call.state().list(Replica::info(), call.caller.ns);
+  if (!call.possible_subjects || start != call.subject) return replicas_seen_by(call);
   std::vector<ObjectPtr> present;
   for (const ObjectPtr& seen : *call.possible_subjects) {
     if (const Replica* replica = latest(call.state(), *seen->as<Replica>()))
@@ -89,6 +90,14 @@ bool is_valid_name(std::string_view name) {
 }
 
 }  // namespace
+
+std::vector<ObjectPtr> replicas_seen_by(const Call& call) {
+  if (call.caller.namespaces.size() <= 1) return call.state().list(Replica::info(), call.caller.ns);
+  std::vector<ObjectPtr> replicas;
+  for (const std::string& ns : call.caller.namespaces)
+    std::ranges::move(call.state().list(Replica::info(), ns), std::back_inserter(replicas));
+  return replicas;
+}
 
 bool Found::is_made() const {
   return std::ranges::any_of(replica->status.containers, [this](const ContainerStatus& status) {
@@ -128,12 +137,13 @@ Task<> narrow_down_subject(Call& call) {
       state.container_ids().contains(call.subject) || !by_name(call, call.subject).empty())
     co_return;
   std::vector<ObjectPtr> possible;
-  co_await visit_in_slices(state, Replica::info(), call.caller.ns, [&](const Object& object) {
+  const auto consider = [&](const Object& object) {
     Matches matches;
     add_by_engine_id(call, *object.as<Replica>(), call.subject, matches);
     if (is_hexadecimal(call.subject)) add_by_stand_in_id(call, *object.as<Replica>(), call.subject, matches);
     if (!matches.empty()) possible.push_back(matches.front().replica);
-  });
+  };
+  for (const std::string& ns : call.seen_namespaces()) co_await visit_in_slices(state, Replica::info(), ns, consider);
   call.possible_subjects = std::move(possible);
 }
 
@@ -141,6 +151,7 @@ Result<Found> subject_of(const Call& call, Access access) {
   TRY_LET(found, find_container(call, call.subject));
   TRY(authorize(call.caller, access == Access::read ? Verb::read : Verb::write, Replica::info(), found.replica->meta.ns,
                 ""));
+  if (access == Access::change) TRY(check_ownership(call.state(), call.caller, *found.replica));
   if (access == Access::enter) TRY(check_reach(call.state(), call.caller, *found.replica));
   return found;
 }

@@ -34,6 +34,7 @@ enum class Access : std::uint8_t {
 };
 /// The one that the path names, if the caller may do that to it.
 Result<Found> subject_of(const Call& call, Access access);
+std::vector<ObjectPtr> replicas_seen_by(const Call& call);
 
 /// Passes the client's request on to that one's engine, whose refusal then calls it as the client did.
 Reply pass_on_to(const Call& call, const Found& found);

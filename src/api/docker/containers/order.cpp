@@ -6,6 +6,7 @@
 #include "api/docker/network_attachments.hpp"
 #include "api/docker/networks.hpp"
 #include "api/docker/volumes.hpp"
+#include "cluster/access/attribution.hpp"
 #include "cluster/access/tenant_terms.hpp"
 #include "cluster/admission.hpp"
 #include "model/config.hpp"
@@ -193,6 +194,7 @@ Result<Order> read_order(const Call& call) {
   if (const FieldError objection = check_short_name(order.ns))
     return fail(Code::invalid, "-l namespace: {}", *objection);
   TRY(authorize(call.caller, Verb::write, Replica::info(), order.ns, ""));
+  TRY(attribute_to_user(call.caller, order.replica_template));
   TRY(check_terms(call.state(), call.caller, order.ns, order.terms, order.replica_template));
   TRY(check_quota(call.state(), order));
   if (encode(order.replica_template).size() > largest_object / 2)

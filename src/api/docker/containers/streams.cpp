@@ -2,6 +2,7 @@
 
 #include "api/docker/containers/lookup.hpp"
 #include "api/docker/routes.hpp"
+#include "cluster/access/attribution.hpp"
 #include "dispatcher/engines.hpp"
 
 namespace drover::docker {
@@ -17,10 +18,29 @@ Reply pass_to_container(const Call& call, Access access) {
   co_return co_await pass_on_to(call, found);
 }
 
+const Template& template_run_by(const Call& call, const Found& found) {
+  return call.state().revision_of(*found.replica).revision->spec.replica_template;
+}
+
+/// The engine copies as root, so it would read and write other people's files in a host path.
+Result<> check_copy(const Call& call) {
+  TRY_LET(found, subject_of(call, Access::enter));
+  const Template& pod = template_run_by(call, found);
+  if (!pod.run_as || !mounts_host_paths(pod)) return {};
+  return require_admin(call.caller,
+                       "copy through the engine, which acts as root, with a container that mounts a host path; use "
+                       "drover cp while it runs");
+}
+
 Result<> check_exec(const Call& call, const Found& found, const json::object& body) {
   static constexpr std::array<std::string_view, 12> harmless{
       "AttachStdin", "AttachStdout", "AttachStderr", "Cmd", "ConsoleSize", "Container",
       "Detach",      "DetachKeys",   "Env",          "Tty", "User",        "WorkingDir"};
+  const std::optional<RunAs>& run_as = template_run_by(call, found).run_as;
+  if (run_as && call.caller.role != Role::admin) {
+    if (const FieldError objection = check_asked_user(*run_as, Peek(body)["User"].text()))
+      return fail(Code::forbidden, "{}", *objection);
+  }
   const Quota* quota = call.state().quota_of(found.replica->meta.ns);
   for (const auto& member : body) {
     if (is_blank(member.value()) || std::ranges::count(harmless, std::string_view(member.key())) > 0 ||
@@ -48,12 +68,17 @@ Reply attach_to_container(Call& call) {
   return pass_to_container(call, call.flag("stdin") ? Access::enter : Access::read);
 }
 
-Reply enter_container(Call& call) { return pass_to_container(call, Access::enter); }
+Reply enter_container(Call& call) {
+  if (call.action == "archive") CO_TRY(check_copy(call));
+  co_return co_await pass_to_container(call, Access::enter);
+}
 
 Reply create_exec(Call& call) {
   CO_TRY_LET(found, subject_of(call, Access::enter));
   CO_TRY_LET(body, call.body());
   CO_TRY(check_exec(call, found, body));
+  // With a uid alone, the container's own /etc/passwd and /etc/group would choose the groups.
+  if (call.caller.role != Role::admin && template_run_by(call, found).run_as) body.erase("User");
   CO_TRY_LET(made, co_await ask(call, found.node(), {"POST", found.engine_path("exec"), {}, {}, to_json(body)}));
   // With its container's id in it, any server can tell later where it is.
   co_return reply_with(json::object{{"Id", Peek(made)["Id"].text() + found.id()}}, 201);

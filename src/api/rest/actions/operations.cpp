@@ -45,18 +45,35 @@ HttpResponse rebalance_reply(const std::vector<Summary>& plans) {
   return json_response(fmt::format(R"({{"plans":{}}})", encode(plans)));
 }
 
+void describe_caller(const State& state, const Caller& caller, json::object& self) {
+  const bool has_only_ns = caller.namespaces.empty() && !caller.ns.empty();
+  self["namespaces"] = string_list(has_only_ns ? Strings{caller.ns} : caller.namespaces);
+  self["leads"] = string_list(caller.leads);
+  if (!caller.user.empty()) self["user"] = caller.user;
+  if (caller.run_as) {
+    self["uid"] = caller.run_as->uid;
+    self["gid"] = caller.run_as->gid;
+  }
+  const auto* token = caller.token_uid.empty() ? nullptr : state.get<Token>("", caller.token);
+  if (token == nullptr) return;
+  self["token"] = token->meta.name;
+  if (token->status.expires != Time()) self["expires"] = format_time(token->status.expires);
+}
+
 }  // namespace
 
 Result<HttpResponse> serve_self(const Call& call) {
   TRY(call.allow_only({}));
   const Identity& cluster = call.cluster.identity();
-  return json_response(to_json(json::object{{"role", name_of(call.caller.role)},
-                                            {"namespace", call.caller.ns},
-                                            {"cluster", cluster.id},
-                                            {"authority", cluster.authority.certificate},
-                                            {"addresses", string_list(call.backends.addresses)},
-                                            {"version", version()},
-                                            {"time", format_time(call.cluster.loop().now())}}));
+  json::object self{{"role", name_of(call.caller.role)},
+                    {"namespace", call.caller.ns},
+                    {"cluster", cluster.id},
+                    {"authority", cluster.authority.certificate},
+                    {"addresses", string_list(call.backends.addresses)},
+                    {"version", version()},
+                    {"time", format_time(call.cluster.loop().now())}};
+  describe_caller(call.cluster.state(), call.caller, self);
+  return json_response(to_json(self));
 }
 
 Result<HttpResponse> serve_certificate(const Call& call) {

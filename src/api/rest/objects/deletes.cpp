@@ -4,6 +4,7 @@
 #include "api/rest/objects/paging.hpp"
 #include "api/rest/objects/submissions.hpp"
 #include "base/yielder.hpp"
+#include "cluster/access/ownership.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/kinds/strategy.hpp"
 #include "model/definition.hpp"
@@ -107,6 +108,7 @@ class CollectionDeletion {
   Result<> take(Transaction& transaction, const Object& listed) {
     const ObjectPtr object = transaction.state().find(*call_.kind, call_.ns, listed.meta.name);
     if (!collection_.covers(object)) return {};
+    TRY(check_ownership_of_all(transaction.state(), call_.caller, *object));
     write_object(*object, out_, call_.api_version);
     return delete_object(transaction, *object);
   }

@@ -75,7 +75,7 @@ Result<AdmissionOptions> manner_of(const Call& call) {
   return AdmissionOptions{asked == "Strict"   ? UnknownFields::refuse
                           : asked == "Ignore" ? UnknownFields::drop
                                               : UnknownFields::warn,
-                          call.subresource == "status"};
+                          call.subresource == "status", &call.caller};
 }
 
 }  // namespace
