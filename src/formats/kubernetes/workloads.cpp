@@ -71,20 +71,45 @@ void read_stateful_set(const Given& given, json::object& spec) {
   }
 }
 
-void read_job_spec(const Given& given, json::object& spec) {
+/// With a limit for each index, a Job's indexes fail apart, as those of an array do.
+void read_job_as_array(const Given& given, json::object& spec) {
+  const std::int64_t completions = given["completions"].integer().value_or(0);
+  const std::int64_t at_once = std::min(given["parallelism"].integer().value_or(1), completions);
+  if (given["completionMode"].text() != "Indexed" || completions < 1)
+    return given["backoffLimitPerIndex"].refuse("it needs completionMode: Indexed, and completions");
+  spec["array"] = fmt::format("0-{}%{}", completions - 1, at_once);
+  if (const std::int64_t retries = given["backoffLimitPerIndex"].integer().value_or(0); retries != 0)
+    spec["retries"] = std::min(retries, most_replicas);
+  // Kubernetes fills in the largest number that it has.
+  if (given["backoffLimit"].integer().value_or(most_replicas) < most_replicas)
+    given["backoffLimit"].refuse("failures are counted only for each index");
+  if (given["maxFailedIndexes"].integer().value_or(completions) < completions)
+    given["maxFailedIndexes"].refuse("all indexes would run, however many fail");
+}
+
+void read_job_counts(const Given& given, json::object& spec) {
   for (const char* key : {"parallelism", "completions"}) {
     if (const std::optional<std::int64_t> count = given[key].integer(); count && count != 1) spec[key] = *count;
   }
   if (given["completions"].integer() == 1 && spec.contains("parallelism")) spec["completions"] = 1;
   if (const std::int64_t retries = given["backoffLimit"].integer().value_or(6); retries != 0)
     spec["retries"] = std::min(retries, most_replicas);
+  if (given["maxFailedIndexes"]) given["maxFailedIndexes"].refuse("it needs backoffLimitPerIndex");
+}
+
+void read_job_spec(const Given& given, json::object& spec) {
+  if (given["backoffLimitPerIndex"]) {
+    read_job_as_array(given, spec);
+  } else {
+    read_job_counts(given, spec);
+  }
   for (const auto& [key, field] :
        {std::pair("activeDeadlineSeconds", "deadline"), std::pair("ttlSecondsAfterFinished", "deleteAfter")}) {
     if (const std::optional<std::int64_t> count = given[key].integer()) spec[field] = seconds(*count);
   }
   given.pass_over("selector manualSelector");
   if (given["suspend"].is_true()) spec["suspend"] = true;
-  for (const char* key : {"podFailurePolicy", "successPolicy", "backoffLimitPerIndex", "maxFailedIndexes"}) {
+  for (const char* key : {"podFailurePolicy", "successPolicy"}) {
     if (given[key]) given[key].refuse("every failure counts against backoffLimit, and all completions must succeed");
   }
   if (given["managedBy"].text() != "kubernetes.io/job-controller")

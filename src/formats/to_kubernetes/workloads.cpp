@@ -95,15 +95,23 @@ void write_workload(Output& output, const Given& workload) {
 
 void write_job(Output& output, const Given& job) {
   const Given given = job["spec"];
-  const std::int64_t parallelism = given["parallelism"].integer().value_or(1);
-  const std::int64_t completions = given["completions"].integer().value_or(parallelism);
-  json::object spec{{"backoffLimit", given["retries"].integer().value_or(0)}};
+  JobSpec counts{.parallelism = given["parallelism"].integer().value_or(1),
+                 .completions = given["completions"].integer()};
+  if (const Result<JobArray> array = JobArray::parse(given["array"].text())) {
+    counts.array = *array;
+    if (array->indexes.members().back() != counts.wanted() - 1)
+      given["array"].refuse("Kubernetes numbers the indexes from 0, with no gaps");
+  }
+  given["nodes"].forbid("a Job in Kubernetes does not start or restart its pods together");
+  const std::int64_t parallelism = counts.at_once();
+  const std::int64_t completions = counts.wanted();
+  json::object spec{{counts.array ? "backoffLimitPerIndex" : "backoffLimit", given["retries"].integer().value_or(0)}};
   if (parallelism > 1) spec["parallelism"] = parallelism;
-  if (parallelism > 1 || completions > 1) spec["completions"] = completions;
+  if (parallelism > 1 || completions > 1 || counts.array) spec["completions"] = completions;
   if (given["deadline"]) spec["activeDeadlineSeconds"] = seconds_in(given["deadline"]);
   if (given["deleteAfter"]) spec["ttlSecondsAfterFinished"] = seconds_in(given["deleteAfter"]);
   if (given["suspend"].is_true()) spec["suspend"] = true;
-  if (completions > 1) spec["completionMode"] = "Indexed";
+  if (completions > 1 || counts.array) spec["completionMode"] = "Indexed";
   spec["template"] = pod_template(output, job);
   slot_at(spec, "template.spec.restartPolicy") = "Never";
   for (json::value& container : array_at(object_in(spec, "template.spec"), "containers")) {
