@@ -139,7 +139,7 @@ def test_keeping_data(follow, one, tmp_path):
 
 def test_teams(follow, island, tmp_path):
     said = follow(island)
-    assert has_lines(said, "shop +.*"), said
+    assert has_lines(said, "User: +alice", "Runs as: +1001:1001", "shop +.*"), said
     island.environment["DROVER_TOKEN"] = (tmp_path / "shop.token").read_text().strip()
     island.run("secret", "set", "db", "user=app")
     island.run("delete", "quota", "shop", code=1)
