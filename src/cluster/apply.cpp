@@ -126,6 +126,8 @@ std::vector<std::size_t> order_of_applying(const std::vector<json::object>& docu
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order,
                                 [&](std::size_t i) { return first_kinds.contains(Peek(documents[i])["kind"].text()); });
+  // Some of those kinds are in a namespace themselves.
+  std::ranges::stable_partition(order, [&](std::size_t i) { return Peek(documents[i])["kind"].text() == "Namespace"; });
   return order;
 }
 

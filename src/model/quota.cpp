@@ -52,7 +52,7 @@ void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
   fields.add("guarantee", &QuotaSpec::guarantee, "What its Jobs can always get. While idle, it is lent to others.")
       .check(check_amounts);
   fields.add("minRunTime", &QuotaSpec::min_run_time, "How long its Jobs run on lent room before that is taken back.");
-  fields.add("defaultTime", &QuotaSpec::default_time, "The `timeLimit` of a Job that gives none.");
+  fields.add("defaultTime", &QuotaSpec::default_time, "The `timeLimit` of a Job that gives none. Default: `maxTime`.");
   fields.add("maxTime", &QuotaSpec::max_time, "The longest `timeLimit` that a Job may have.");
   fields.add("idleGpus", &QuotaSpec::idle_gpus, "Ends the Jobs that leave their GPUs idle, after a warning.");
   fields.add("defaultPriority", &QuotaSpec::default_priority, "For workloads that give none.").range(0, worst_priority);
@@ -73,6 +73,11 @@ void QuotaSpec::describe(Fields<QuotaSpec>& fields) {
     if (spec.default_priority && spec.best_priority && *spec.default_priority < *spec.best_priority)
       faults.add("defaultPriority", fmt::format("{} is better than bestPriority, which is {}", *spec.default_priority,
                                                 *spec.best_priority));
+    if (spec.default_time == 0s) faults.add("defaultTime", "it must be more than nothing; leave it out for no limit");
+    if (spec.max_time == 0s) faults.add("maxTime", "it must be more than nothing; leave it out for no limit");
+    if (spec.default_time && spec.max_time && *spec.default_time > *spec.max_time)
+      faults.add("defaultTime", fmt::format("{} is longer than maxTime, which is {}",
+                                            format_duration(*spec.default_time), format_duration(*spec.max_time)));
     if (spec.default_memory.whole() < least_memory_limit)
       faults.add("defaultMemory", "the engine starts no container with less than 6Mi");
   });

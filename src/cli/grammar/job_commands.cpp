@@ -56,6 +56,8 @@ void add_batch_flags(CLI::App& command, RunFlags& flags) {
   add_optional_text(command, "--signal", flags.batch.signal,
                     "The signal to checkpoint on, and how long before the kill it comes, such as USR1@90s")
       ->type_name("SIGNAL@TIME");
+  command.add_flag("--wait-for-nodes", flags.batch.waits_for_nodes,
+                   "Queue it though no present node could run it, for nodes that are yet to join");
 }
 
 }  // namespace drover

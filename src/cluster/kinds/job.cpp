@@ -5,6 +5,7 @@
 #include "cluster/access/reach.hpp"
 #include "cluster/access/tenant_terms.hpp"
 #include "cluster/fixed_parts.hpp"
+#include "cluster/kinds/job_admission.hpp"
 #include "cluster/kinds/registry.hpp"
 #include "cluster/kinds/work.hpp"
 #include "cluster/network/network_policies.hpp"
@@ -55,12 +56,18 @@ class JobStrategy final : public StrategyFor<Job> {
  public:
   KindTraits traits() const override { return {.records_author = true}; }
 
-  Result<> validate_update(const State& /*state*/, const Update<Job>& update, ValidationErrors& faults) const override {
+  void complete(const Transaction& transaction, Job& next, const Job* current,
+                ValidationErrors& faults) const override {
+    admit_time_limit(transaction.state(), next, current, faults);
+  }
+
+  Result<> validate_update(const State& state, const Update<Job>& update, ValidationErrors& faults) const override {
     const JobSpec& spec = update.current.spec;
     const JobSpec& next = update.next.spec;
     const auto keep = [&](std::string_view field, bool is_kept) {
       if (!is_kept) faults.add(fmt::format("spec.{}", field), "it cannot be changed; delete the Job and make it again");
     };
+    if (asks_for_other_room(spec, next)) check_could_ever_run(state, update.next, faults);
     keep("schedule", spec.schedule.has_value() == next.schedule.has_value());
     if (spec.schedule || next.reruns) return {};
     keep("template", same(spec.replica_template, next.replica_template));
@@ -92,6 +99,8 @@ class JobStrategy final : public StrategyFor<Job> {
     if (job.meta.by_project) check_stop_terms(state, caller, job, spec.stop_policy(), spec.replica_template, faults);
     warn_of_charges(state, job.meta.ns, spec.replica_template, faults);
     if (job.status.phase == JobPhase::waiting || spec.schedule) check_can_start(state, job, faults);
+    // Only a Job that has yet to be committed has no version.
+    if (job.meta.resource_version.empty()) check_could_ever_run(state, job, faults);
     check_dependencies(state, job, faults);
     check_policies_hold(state, job, faults);
   }

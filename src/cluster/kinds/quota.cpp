@@ -5,7 +5,7 @@ namespace {
 
 class QuotaStrategy final : public StrategyFor<Quota> {
  public:
-  KindTraits traits() const override { return {.is_written_only_by_admins = true}; }
+  KindTraits traits() const override { return {.is_written_only_by_admins = true, .is_applied_first = true}; }
 
   void validate_relations(const State& state, const Caller& /*caller*/, const Quota& quota,
                           ValidationErrors& faults) const override {

@@ -3,6 +3,7 @@
 #include "base/cron.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "cluster/kinds/job_admission.hpp"
 #include "controllers/workloads/rollouts.hpp"
 #include "model/config.hpp"
 #include "state/dependencies.hpp"
@@ -107,6 +108,7 @@ std::string make_run(Transaction& transaction, const Job& job, Time due) {
   run.meta.owners.edit() = {job.as_owner()};
   run.spec = job.spec;
   run.spec.schedule.reset();
+  run.spec.time_limit = time_limit_under(transaction.state().limits_of(job.meta.ns), job.spec.time_limit);
   run.spec.replica_template.labels.emplace("app", job.workload_name());
   if (transaction.state().get<Job>(run.meta.ns, run.meta.name) == nullptr)
     return transaction.create(std::move(run)).meta.name;

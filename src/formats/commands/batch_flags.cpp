@@ -75,6 +75,7 @@ Result<> add_batch_fields(const BatchFlags& flags, json::object& spec) {
     TRY_LET(checkpoint, read_as_flag("--signal", checkpoint_of(*flags.signal)));
     spec["checkpoint"] = std::move(checkpoint);
   }
+  if (flags.waits_for_nodes) spec["waitForNodes"] = true;
   return {};
 }
 

@@ -13,6 +13,7 @@ struct BatchFlags {
   std::optional<std::string> time;
   std::optional<std::string> array;
   std::optional<std::string> signal;
+  bool waits_for_nodes = false;
 };
 
 /// Reads a duration such as `1h30m`, or one of Slurm's: `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. Slurm's `M` and `M:S` are
