@@ -6,6 +6,7 @@
 #include "cli/daemon/service.hpp"
 #include "cli/grammar/completion.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/report_commands.hpp"
 #include "cli/grammar/user_commands.hpp"
 #include "cli/output.hpp"
 #include "formats/commands/scale_command.hpp"
@@ -43,6 +44,7 @@ class CommandLine : Grammar {
     run_words_ = &add_run_command(*this);
     add_rollout_commands(*this);
     add_release_commands(*this);
+    add_report_commands(*this);
     add_catalog_commands(*this);
     add_cluster_commands(*this);
     add_user_commands(*this);

@@ -20,6 +20,7 @@
 #include "api/rest/objects/discovery.hpp"
 #include "api/rest/objects/reads.hpp"
 #include "api/rest/objects/writes.hpp"
+#include "api/rest/views/accounting.hpp"
 #include "api/rest/views/decision.hpp"
 #include "api/rest/views/fleet.hpp"
 #include "api/rest/views/traefik.hpp"
@@ -87,6 +88,7 @@ constexpr std::array table{
     RestRoute{"GET", "~/self", authenticated, serve_self},
     RestRoute{"GET", "~/fleet", authenticated, serve_fleet},
     RestRoute{"GET", "~/usage", authenticated, serve_usage},
+    RestRoute{"GET", "~/accounting", authenticated, serve_accounting},
     RestRoute{"GET", "~/offers", authenticated, serve_offers},
     RestRoute{"GET", "~/traefik", authenticated, serve_traefik},
     RestRoute{"POST", "~/certificate", reader, serve_certificate},
