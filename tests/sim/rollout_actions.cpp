@@ -27,8 +27,8 @@ void Scenario::submit_job() {
     note("delete the job " + name);
     return world_.request({"DELETE", qualified(Job::info().path("default"), name)});
   }
-  std::string spec =
-      one_of({"retries: 2", "parallelism: 2, completions: 5, retries: 5", "parallelism: 3, allOrNothing: true"});
+  std::string spec = one_of({"retries: 2", "parallelism: 2, completions: 5, retries: 5",
+                             "parallelism: 3, allOrNothing: true, waitForNodes: true"});
   spec += one_of({"", ", priority: 2", ", priority: 8", ", priority: 9"});
   spec += one_of({"", "", "", ", deadline: 15s", ", deleteAfter: 10s", ", after: [j0]", ", lostAfter: 20s",
                   ", schedule: {cron: '@every 1m', overlap: replace, keep: 1}"});
