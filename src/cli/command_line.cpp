@@ -6,6 +6,7 @@
 #include "cli/daemon/service.hpp"
 #include "cli/grammar/completion.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/job_commands.hpp"
 #include "cli/grammar/report_commands.hpp"
 #include "cli/grammar/user_commands.hpp"
 #include "cli/output.hpp"
@@ -42,6 +43,7 @@ class CommandLine : Grammar {
     add_attach_commands(*this);
     add_exec();
     run_words_ = &add_run_command(*this);
+    add_job_commands(*this);
     add_rollout_commands(*this);
     add_release_commands(*this);
     add_report_commands(*this);

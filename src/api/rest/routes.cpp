@@ -6,6 +6,7 @@
 #include "api/common/status.hpp"
 #include "api/rest/actions/attach.hpp"
 #include "api/rest/actions/catalogs.hpp"
+#include "api/rest/actions/job_actions.hpp"
 #include "api/rest/actions/kept_logs.hpp"
 #include "api/rest/actions/membership.hpp"
 #include "api/rest/actions/operations.hpp"
@@ -116,6 +117,8 @@ constexpr std::array table{
     RestRoute{"POST", "workloads/{name}/promote", by_kind, serve_promote},
     RestRoute{"POST", "workloads/{name}/remove", by_kind, serve_remove},
     RestRoute{"POST", "workloads/{name}/extend", by_kind, serve_extend},
+    RestRoute{"POST", "jobs/{name}/cancel", by_kind, serve_job_cancel},
+    RestRoute{"POST", "jobs/{name}/retry", by_kind, serve_job_retry},
     RestRoute{"POST", "batches/{name}/extend", by_kind, serve_extend},
     RestRoute{"POST", "replicas/{name}/extend", by_kind, serve_extend},
     RestRoute{"GET", "replicas/{name}/log", by_kind, serve_log},

@@ -45,7 +45,7 @@ class GroupedHelp final : public CLI::Formatter {
 
  private:
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> groups{{
-      {"Deploy", "apply diff rollout restart scale extend run delete convert"},
+      {"Deploy", "apply diff rollout restart scale extend run cancel retry delete convert"},
       {"Inspect and debug", "get describe why events logs top queue usage exec cp port-forward console"},
       {"Edit objects and data", "create label patch secret registry volume"},
       {"Install from a catalog", "catalog install reconfigure upgrade uninstall"},
