@@ -120,8 +120,8 @@ MUTANTS = [
     Mutant(
         "it converges",
         "controllers/controller.cpp",
-        "queue_.wake(event)) marked_.insert(Key::of(woken));",
-        "queue_.wake(event)) (void)woken;",
+        "for (const QueuePlace& woken : queue_.wake(event)) {",
+        "for (const QueuePlace& woken : SchedulingQueue::Woken()) {",
         "it hangs with no reason",
     ),
 ]

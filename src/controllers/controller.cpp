@@ -69,6 +69,7 @@ Controller::Controller(Cluster& cluster) : cluster_(cluster), tasks_(cluster.loo
 void Controller::reloaded() {
   const State& state = cluster_.state();
   queue_.clear();
+  job_turns_.reorder();
   for (const ObjectPtr& ns : state.list(Namespace::info())) mark(Sort::orphans, ns->meta.name);
   for (const auto& [sort, kind] :
        {std::pair(Sort::workload, &Workload::info()), std::pair(Sort::job, &Job::info()),
@@ -127,10 +128,12 @@ void Controller::replica_changed(const Change& change, const Replica& replica) {
   mark_owner(replica);
   if (before != nullptr && !same(*before->meta.owners, *replica.meta.owners)) mark_owner(*before);
   replicas_changed_ = true;
-  replica_has_left_ |= before != nullptr && holds_room(*before) && (after == nullptr || after->is_idle());
+  const bool has_left = before != nullptr && holds_room(*before) && (after == nullptr || after->is_idle());
+  const bool has_arrived = after != nullptr && holds_room(*after) && (before == nullptr || !holds_room(*before));
+  has_room_to_offer_ |= has_left;
+  if (has_left || has_arrived) job_turns_.reorder();
   if (may_free_room(cluster_.state(), before, after)) events_.insert(ClusterEvent::room_freed);
-  if (after != nullptr && holds_room(*after) && (before == nullptr || !holds_room(*before)))
-    events_.insert(ClusterEvent::neighbour_arrived);
+  if (has_arrived) events_.insert(ClusterEvent::neighbour_arrived);
 }
 
 void Controller::workload_changed(const Change& change, const Workload& workload) {
@@ -148,7 +151,12 @@ void Controller::workload_changed(const Change& change, const Workload& workload
   events_.insert(has_new_rules ? ClusterEvent::rules_changed : ClusterEvent::object_changed);
 }
 
-void Controller::job_changed(const Job& job) {
+void Controller::job_changed(const Change& change, const Job& job) {
+  const Job* before = change.before ? change.before->as<Job>() : nullptr;
+  if (before != nullptr && !same(before->status.booking, job.status.booking)) {
+    job_turns_.reorder();
+    has_room_to_offer_ |= before->status.booking.has_value();
+  }
   mark_work(job);
   if (!job.status.workload.empty()) mark(Sort::workload, job.meta.ns, job.status.workload);
   mark_owning_job(job);
@@ -186,7 +194,7 @@ void Controller::changed(const Change& change) {
   } else if (const auto* workload = object.as<Workload>()) {
     workload_changed(change, *workload);
   } else if (const auto* job = object.as<Job>()) {
-    job_changed(*job);
+    job_changed(change, *job);
   } else if (const auto* node = object.as<Node>()) {
     node_changed(*node);
   } else if (object.as<ScaleRequest>() != nullptr) {
@@ -216,16 +224,56 @@ void Controller::begin_round(Time now) {
   if (events_.contains(ClusterEvent::node_changed)) {
     for (const Workload* workload : state.node_following_workloads()) mark_work(*workload);
   }
-  for (const ClusterEvent event : std::exchange(events_, {})) {
-    for (const QueuePlace& woken : queue_.wake(event)) marked_.insert(Key::of(woken));
-  }
+  if (std::exchange(has_room_to_offer_, false)) events_.insert(ClusterEvent::room_freed);
+  for (const ClusterEvent event : std::exchange(events_, {})) wake(event);
   if (std::exchange(replicas_changed_, false)) marked_.insert(awaiting_replicas_.begin(), awaiting_replicas_.end());
-  replica_has_left_ = false;
   for (const Key& key : std::exchange(marked_, {})) {
-    round_.emplace(key.sort == Sort::workload ? QueuePlace::of(state, key.ns, key.name)
-                                              : QueuePlace{.ns = key.ns, .name = key.name},
-                   key.sort);
+    join_round(key.sort == Sort::workload ? QueuePlace::of(state, key.ns, key.name)
+                                          : QueuePlace{.ns = key.ns, .name = key.name},
+               key.sort);
   }
+}
+
+void Controller::join_round(const QueuePlace& place, Sort sort, bool is_offer) {
+  const State& state = cluster_.state();
+  const auto* workload = sort == Sort::workload ? state.get<Workload>(place.ns, place.name) : nullptr;
+  const Job* job = workload == nullptr ? nullptr : state.job_of(*workload);
+  if (job == nullptr || job->status.has_ended() || job->meta.is_being_deleted()) {
+    round_.emplace(place, sort);
+  } else {
+    job_turns_.add(state, *job, {place, is_offer});
+  }
+}
+
+void Controller::wake(ClusterEvent event) {
+  // Under new rules a Job may belong in another line, which only a turn of its own finds out.
+  const bool is_offer = event != ClusterEvent::rules_changed;
+  for (const QueuePlace& woken : queue_.wake(event)) {
+    const Key key = Key::of(woken);
+    join_round(key.sort == Sort::workload ? QueuePlace::of(cluster_.state(), key.ns, key.name) : woken, key.sort,
+               is_offer);
+  }
+}
+
+std::optional<Controller::Key> Controller::next_turn() {
+  while (true) {
+    const std::int64_t before = round_.empty() ? worst_priority + 1 : round_.begin()->first.priority;
+    const std::optional<JobTurns::Turn> turn = job_turns_.take(cluster_.state(), cluster_.loop().now(), before);
+    if (!turn) break;
+    // Those before this Job in the queue are to be offered the room first.
+    if (std::exchange(has_room_to_offer_, false)) {
+      events_.erase(ClusterEvent::room_freed);
+      join_round(turn->place, Sort::workload, turn->is_offer);
+      wake(ClusterEvent::room_freed);
+      continue;
+    }
+    const std::optional<SchedulingQueue::Woken> instead = turn->is_offer ? queue_.pass_over(turn->place) : std::nullopt;
+    if (!instead) return Key::of(turn->place);
+    for (const QueuePlace& next : *instead) join_round(next, Sort::workload, true);
+  }
+  if (round_.empty()) return std::nullopt;
+  const auto [place, sort] = std::move(round_.extract(round_.begin()).value());
+  return Key{sort, place.ns, place.name};
 }
 
 void Controller::advance_request(const Key& key) {
@@ -263,13 +311,6 @@ void Controller::advance_definition(const Key& key) {
 }
 
 void Controller::reconcile_replicas(const Key& key) {
-  // The Jobs before this one in the queue have yet to be offered the room.
-  if (const auto* workload = cluster_.state().get<Workload>(key.ns, key.name);
-      replica_has_left_ && workload != nullptr && workload->spec.is_job() &&
-      !cluster_.state().replicas_of(*workload).pending.empty()) {
-    marked_.insert(key);
-    return;
-  }
   Transaction transaction(cluster_);
   const Reconciled result = reconcile(transaction, key.ns, key.name, largest_step);
   // If the store has failed, `reloaded` marks everything again.
@@ -279,7 +320,9 @@ void Controller::reconcile_replicas(const Key& key) {
   set_alarm(key, result.look_again);
   // The next in its line joins this round, so that nothing later in the queue gets the room first.
   for (const QueuePlace& next : queue_.record(cluster_.state(), key.ns, key.name, result.summary.blocked_reasons))
-    round_.emplace(next, Sort::workload);
+    join_round(next, Sort::workload, true);
+  // So does a Job that has only made way for others.
+  if (result.has_yielded) join_round(QueuePlace::of(cluster_.state(), key.ns, key.name), Sort::workload);
 }
 
 void Controller::take_turn(const Key& key) {
@@ -306,17 +349,16 @@ Task<> Controller::run() {
   while (true) {
     const Time now = cluster_.loop().now();
     begin_round(now);
-    if (round_.empty()) {
+    if (round_.empty() && job_turns_.empty()) {
       co_await (alarms_.empty() ? work_.wait() : work_.wait_for(std::min(alarms_.begin()->first - now, longest_sleep)));
       continue;
     }
     std::int64_t effort = 0;
     Yielder yielder(cluster_.loop());
-    while (!round_.empty()) {
+    while (!round_.empty() || !job_turns_.empty()) {
       co_await cluster_.until_writable();
-      const auto [place, sort] = std::move(round_.extract(round_.begin()).value());
       const std::int64_t before = cluster_.revision();
-      take_turn({sort, place.ns, place.name});
+      if (const std::optional<Key> key = next_turn()) take_turn(*key);
       // Small workloads go several at a time, so that each node gets one message for them all.
       effort += cluster_.revision() - before + effort_of_a_look;
       if (effort < effort_of_a_turn && !yielder.is_due()) continue;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cluster/cluster.hpp"
+#include "scheduler/job_turns.hpp"
 #include "scheduler/queue.hpp"
 
 namespace drover {
@@ -44,13 +45,18 @@ class Controller final : public Observer {
 
   void replica_changed(const Change& change, const Replica& replica);
   void workload_changed(const Change& change, const Workload& workload);
-  void job_changed(const Job& job);
+  void job_changed(const Change& change, const Job& job);
   void node_changed(const Node& node);
   void other_changed(const Change& change);
 
   void set_alarm(const Key& key, std::optional<Time> time);
   /// Turns what is marked, is due or has been woken into the next round.
   void begin_round(Time now);
+  void join_round(const QueuePlace& place, Sort sort, bool is_offer = false);
+  /// Has the blocked work that the event could help join the round.
+  void wake(ClusterEvent event);
+  /// Nothing once the round is over.
+  std::optional<Key> next_turn();
   void take_turn(const Key& key);
   void reconcile_replicas(const Key& key);
   void advance_job(const Key& key);
@@ -62,13 +68,15 @@ class Controller final : public Observer {
 
   Cluster& cluster_;
   std::set<Key> marked_;
-  /// What is left of the present round, in order.
+  /// What is left of the present round, in order. Within a priority, it comes before the Jobs that may want room.
   std::set<std::pair<QueuePlace, Sort>> round_;
+  JobTurns job_turns_;
   SchedulingQueue queue_;
   /// What has happened since the round began.
   std::set<ClusterEvent> events_;
   bool replicas_changed_ = false;
-  bool replica_has_left_ = false;
+  /// A replica has left, or a reservation has given way, and the queue has yet to be offered the room.
+  bool has_room_to_offer_ = false;
   /// The ScaleRequests and Stacks that wait for replicas.
   std::set<Key> awaiting_replicas_;
   std::map<Key, Time> alarm_of_;

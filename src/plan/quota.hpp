@@ -14,6 +14,12 @@ struct Headroom {
   }
 };
 
+/// Whether other work's ending could end the wait: for a node, for the Quota, or behind a reservation.
+inline bool is_lack_of_room(const BlockedReason& reason) {
+  return reason.cause == BlockedCause::no_room || reason.cause == BlockedCause::reserved ||
+         reason.cause == BlockedCause::quota;
+}
+
 /// How many more replicas of the revision its namespace's Quota allows, once `spent` is used too.
 Headroom quota_headroom(const State& state, const RevisionView& revision, const Resources& spent);
 

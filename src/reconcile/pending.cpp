@@ -50,7 +50,7 @@ class PendingRequests {
   }
 
  private:
-  bool is_full() const { return std::ssize(planning_.plan.placements) >= most_; }
+  bool is_full() const { return planning_.plan.ends_turn || std::ssize(planning_.plan.placements) >= most_; }
 
   /// Replicas that data ties to a node are placed at once, since the others can go anywhere.
   void sort_out(const Cohort& cohort) {
@@ -79,9 +79,12 @@ class PendingRequests {
                                                 .count = std::ssize(alike.first),
                                                 .identity_slot = identity_slot,
                                                 .share = rules_.home.value_or(first.spec.share),
-                                                .seizes_at = is_renewed ? std::nullopt : planning_.seizes_at()});
+                                                .seizes_at = is_renewed ? std::nullopt : planning_.seizes_at(),
+                                                .queued_at = planning_.now});
     for (std::size_t i = 0; i < result.nodes.size(); ++i)
       planning_.plan.placements.push_back({alike.first[i], std::move(result.nodes[i]), std::move(result.awaited[i])});
+    planning_.plan.ends_turn = result.ends_turn;
+    if (result.look_again) planning_.plan.look_again_by(*result.look_again);
     if (!result.refusal) return;
     auto& [reason, waiting] = refused_[result.refusal->message];
     reason = *result.refusal;
@@ -92,8 +95,8 @@ class PendingRequests {
     Plan& plan = planning_.plan;
     for (auto& [words, entry] : refused_) {
       auto& [reason, waiting] = entry;
-      reason.message = fmt::format("{} {}: {}.", reason.cause == BlockedCause::no_room ? "No room for" : "Cannot place",
-                                   waiting, words);
+      const bool lacks_room = reason.cause == BlockedCause::no_room || reason.cause == BlockedCause::reserved;
+      reason.message = fmt::format("{} {}: {}.", lacks_room ? "No room for" : "Cannot place", waiting, words);
       plan.blocked_reasons.push_back(std::move(reason));
     }
     if (!goes_together_ || refused_.empty() || plan.placements.empty()) return;

@@ -33,7 +33,8 @@ struct FilterFailure {
     lacks,
     gpus_taken,
     port_taken,
-    floor
+    floor,
+    reserved
   };
 
   Rule rule;

@@ -32,6 +32,8 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
       return fmt::format("{} {} of {} (floor {})", is_one ? "holds" : "hold",
                          filter_failure.number == 1 ? "the last replica" : "the last replicas", filter_failure.detail,
                          filter_failure.number);
+    case reserved:
+      return fmt::format("{} reserved for a Job ahead in the queue", is);
     case not_named:
       return fmt::format("{} not among placement.nodes", is);
     case not_in_groups:
@@ -99,6 +101,8 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
       return {Remedy::for_admin("stop what has those GPUs")};
     case floor:
       return {{Action::lower_others_floor, node, detail}};
+    case reserved:
+      return {Remedy::for_author("give it a time limit that ends before that Job can start")};
     case not_named:
       return {{Action::allow_node, node}};
     case not_in_groups:
@@ -151,7 +155,8 @@ BlockedReason FilterSummary::blocked_reason(std::string_view subject) const {
     const std::vector<Remedy> own = remedies(filter_failure, excluded);
     ways.insert(ways.begin(), own.begin(), own.end());
   }
-  return {BlockedCause::no_room, join(parts, "; "), true, std::move(ways)};
+  const bool is_reserved = excluded_.contains({FilterFailure::Rule::reserved});
+  return {is_reserved ? BlockedCause::reserved : BlockedCause::no_room, join(parts, "; "), true, std::move(ways)};
 }
 
 }  // namespace drover

@@ -62,7 +62,4 @@ struct Forecast {
 /// run is among them while others wait. Its cost follows the place of the last Job on the page.
 Forecast forecast(const State& state, Time now, const ForecastPage& page);
 
-/// All those Jobs in the same order.
-std::vector<const Job*> job_queue(const State& state, Time now);
-
 }  // namespace drover

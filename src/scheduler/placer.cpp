@@ -5,6 +5,9 @@
 #include "model/config.hpp"
 #include "plan/quota.hpp"
 #include "scheduler/filter_summary.hpp"
+#include "scheduler/head_of_queue.hpp"
+#include "state/guarantees.hpp"
+#include "state/indexes/job_queue.hpp"
 #include "state/inputs.hpp"
 #include "state/tenancy.hpp"
 
@@ -19,6 +22,9 @@ std::optional<BlockedReason> missing_input(const State& state, const RevisionVie
   }
   return std::nullopt;
 }
+
+/// In one turn, a Job with rivals gets one more replica for every so many that it has placed.
+constexpr std::int64_t replicas_per_extra_start = 16;
 
 using BestFirst = std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>>;
 
@@ -57,7 +63,9 @@ std::optional<FilterFailure> Placer::check_copies(const NodeView& node) const {
 
 std::optional<FilterFailure> Placer::check(const NodeView& node, const PlacementRequest& request) const {
   if (const std::optional<FilterFailure> filter_failure = check_copies(node)) return filter_failure;
-  return request.after_its_exit ? filter_.check(node, {request.succeeds}) : filter_.check(node, {}, request.succeeds);
+  if (request.after_its_exit) return filter_.check(node, {request.succeeds});
+  const std::optional<FilterFailure> filter_failure = filter_.check(node, {}, request.succeeds);
+  return !filter_failure && is_reserved(node) ? FilterFailure{FilterFailure::Rule::reserved} : filter_failure;
 }
 
 void Placer::reserve(const RevisionView& revision, const NodeView& node) {
@@ -131,7 +139,8 @@ std::optional<std::int64_t> Placer::seizing_priority(const PlacementRequest& req
       request.idle->spec.revision != state_.revision_for(*workload_, request.share))
     return std::nullopt;
   const std::int64_t priority = state_.priority_of(request.revision.revision->meta.ns, terms_of(request));
-  return request.seizes_at && priority < state_.worst_priority_in_use() ? std::optional(priority) : std::nullopt;
+  const bool has_lessers = loans_ || priority < state_.worst_priority_in_use();
+  return request.seizes_at && has_lessers ? std::optional(priority) : std::nullopt;
 }
 
 void Placer::seize(const PlacementRequest& request, std::int64_t count, const std::string& only,
@@ -147,7 +156,7 @@ void Placer::seize(const PlacementRequest& request, std::int64_t count, const st
     const auto offer = is_in_share(node, request) && !check_copies(node)
                            ? seizer_.offer_on(node, *priority, *request.seizes_at)
                            : std::nullopt;
-    if (offer) cheapest_first.emplace(price_of(node, *offer), &node);
+    if (offer && !is_reserved(node)) cheapest_first.emplace(price_of(node, *offer), &node);
   };
   if (!only.empty()) consult(*state_.node(only));
   if (only.empty()) {
@@ -203,24 +212,29 @@ BlockedReason Placer::explain(const PlacementRequest& request, const VolumeAffin
   return blocked_reason;
 }
 
-PlacementResult Placer::place(const PlacementRequest& request) {
-  consider(request);
-  VolumeAffinity affinity = request.idle == nullptr
-                                ? volume_affinities_.of(request.revision, request.identity_slot, request.leaving)
-                                : VolumeAffinity{request.idle->spec.node};
-  PlacementResult outcome{.refusal = affinity.refusal ? affinity.refusal : missing_input(state_, request.revision)};
-  if (outcome.refusal) return outcome;
-  if (request.idle != nullptr && workload_ != nullptr &&
-      std::ssize(group_.all) >= workload_->spec.at_most.value_or(most_replicas))
-    return {.refusal = BlockedReason{BlockedCause::at_most,
-                                     "atMost allows no more until those that are stopping have exited", false}};
-  if (per() == Per::one_node && request.share.empty())
-    return {.refusal = place_together(request.revision, workload_->spec.desired(request.count)).refusal};
-  Resources spent = filter_.reserved_in_all();
-  if (request.after_its_exit)
-    spent -= charge_for(state_.revision_of(*request.succeeds), request.succeeds->spec.memory_cap);
-  const Headroom headroom = quota_headroom(state_, request.revision, spent);
-  const std::int64_t count = std::min(request.count, headroom.replicas);
+std::optional<Booking> Placer::book(Time now) const {
+  const Job* job = workload_ == nullptr ? nullptr : state_.job_of(*workload_);
+  return job == nullptr ? std::nullopt : booking_for(state_, *job, now);
+}
+
+std::int64_t Placer::enter_queue(const PlacementRequest& request) {
+  constexpr std::int64_t no_bound = std::numeric_limits<std::int64_t>::max();
+  const Job* job = workload_ == nullptr ? nullptr : state_.job_of(*workload_);
+  if (job == nullptr || !request.queued_at) return no_bound;
+  if (!bookings_) {
+    bookings_.emplace(state_, *job, *request.queued_at);
+    if (is_guaranteed(state_, *job))
+      seizer_.reclaim(loans_.emplace(state_, job->meta.ns, state_.priority_of(*workload_)), *request.queued_at);
+  }
+  if (workload_->spec.all_or_nothing) return no_bound;
+  // A claim is to the room for one replica. The next one is judged anew.
+  if (loans_ || job->status.booking) return 1;
+  if (!state_.index<JobQueueIndex>().has_rivals(*job)) return no_bound;
+  return 1 + ((group_.active() - std::ssize(group_.pending)) / replicas_per_extra_start);
+}
+
+void Placer::find_nodes(const PlacementRequest& request, std::int64_t count, VolumeAffinity& affinity,
+                        PlacementResult& outcome) {
   if (affinity.node.empty() && (per() == Per::node || per() == Per::one_node)) affinity.node = request.share;
   if (affinity.node.empty()) {
     // The first replica decides where new volumes are, and the rest follow them.
@@ -242,8 +256,34 @@ PlacementResult Placer::place(const PlacementRequest& request) {
     }
     seize(request, count, affinity.node, outcome);
   }
-  if (std::ssize(outcome.nodes) < request.count)
-    outcome.refusal = std::ssize(outcome.nodes) == count ? headroom.limit : explain(request, affinity);
+}
+
+PlacementResult Placer::place(const PlacementRequest& request) {
+  consider(request);
+  VolumeAffinity affinity = request.idle == nullptr
+                                ? volume_affinities_.of(request.revision, request.identity_slot, request.leaving)
+                                : VolumeAffinity{request.idle->spec.node};
+  PlacementResult outcome{.refusal = affinity.refusal ? affinity.refusal : missing_input(state_, request.revision)};
+  if (outcome.refusal) return outcome;
+  if (request.idle != nullptr && workload_ != nullptr &&
+      std::ssize(group_.all) >= workload_->spec.at_most.value_or(most_replicas))
+    return {.refusal = BlockedReason{BlockedCause::at_most,
+                                     "atMost allows no more until those that are stopping have exited", false}};
+  if (per() == Per::one_node && request.share.empty())
+    return {.refusal = place_together(request.revision, workload_->spec.desired(request.count)).refusal};
+  Resources spent = filter_.reserved_in_all();
+  if (request.after_its_exit)
+    spent -= charge_for(state_.revision_of(*request.succeeds), request.succeeds->spec.memory_cap);
+  const std::int64_t left_in_turn = enter_queue(request) - filter_.reserved_in_all().replicas;
+  const Headroom headroom =
+      bookings_ ? bookings_->headroom(request.revision, spent) : quota_headroom(state_, request.revision, spent);
+  const std::int64_t count = std::min({request.count, headroom.replicas, left_in_turn});
+  find_nodes(request, count, affinity, outcome);
+  const std::int64_t placed = std::ssize(outcome.nodes);
+  outcome.ends_turn = placed == left_in_turn && filter_.reserved_in_all().replicas < std::ssize(group_.pending);
+  if (placed == request.count || outcome.ends_turn) return outcome;
+  outcome.refusal = placed == count ? headroom.limit : explain(request, affinity);
+  outcome.look_again = seizer_.next_due();
   return outcome;
 }
 

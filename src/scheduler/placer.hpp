@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/placement_request.hpp"
+#include "scheduler/bookings.hpp"
 #include "scheduler/preempt.hpp"
 #include "scheduler/rank.hpp"
 #include "scheduler/volume_affinity.hpp"
@@ -23,7 +24,7 @@ class Placer final : public Scheduler {
 
   PlacementResult place(const PlacementRequest& request) override;
   PlacementResult place_together(const RevisionView& revision, std::int64_t count) override;
-  std::optional<Booking> book(Time /*now*/) const override { return std::nullopt; }
+  std::optional<Booking> book(Time now) const override;
   void note_departure(const Replica& replica) override { ranking_.note_departure(replica); }
 
   /// The best node that fits, by ranks that `adjust` may change. It reserves nothing.
@@ -39,6 +40,7 @@ class Placer final : public Scheduler {
   bool is_in_share(const NodeView& node, const PlacementRequest& request) const;
   std::optional<FilterFailure> check(const NodeView& node, const PlacementRequest& request) const;
   std::optional<FilterFailure> check_copies(const NodeView& node) const;
+  bool is_reserved(const NodeView& node) const { return bookings_ && bookings_->is_delayed_on(node, filter_); }
   bool fits(const NodeView& node, const PlacementRequest& request) const {
     return is_in_share(node, request) && !check(node, request);
   }
@@ -55,6 +57,10 @@ class Placer final : public Scheduler {
     stale_copies_ = request.idle == nullptr ? volume_affinities_.stale_copies(request.revision, request.identity_slot)
                                             : NameMap<std::string>();
   }
+  /// Puts a Job's request under the rules of the queue. Gives how many replicas it may place before others' turns.
+  std::int64_t enter_queue(const PlacementRequest& request);
+  void find_nodes(const PlacementRequest& request, std::int64_t count, VolumeAffinity& affinity,
+                  PlacementResult& outcome);
   /// The priority at which the request seizes. Nothing if it may not, or if nothing is less important.
   std::optional<std::int64_t> seizing_priority(const PlacementRequest& request) const;
   /// `only` is a node's name, or empty for any.
@@ -68,6 +74,10 @@ class Placer final : public Scheduler {
   Ranking ranking_;
   VolumeAffinities volume_affinities_;
   Seizer seizer_;
+  /// Set for a Job's request.
+  std::optional<Bookings> bookings_;
+  /// Set for one that is within its namespace's guarantee.
+  std::optional<Loans> loans_;
   /// Unless it is empty, only these nodes are looked at.
   std::set<const NodeView*> candidates_;
   /// As `VolumeAffinities::stale_copies`, for what is being placed.

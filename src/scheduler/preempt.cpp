@@ -43,16 +43,32 @@ NodeFilter::Gone Seizer::leaving(const NodeView& node) const {
   return gone;
 }
 
+void Seizer::reclaim(const Loans& loans, Time now) {
+  loans_ = &loans;
+  now_ = now;
+}
+
+bool Seizer::is_due_back(const Replica& replica) const {
+  if (loans_ == nullptr || !loans_->is_lent(replica)) return false;
+  const Time due = loans_->due(replica, now_);
+  if (due > now_) next_due_ = std::min(due, next_due_.value_or(due));
+  return due <= now_;
+}
+
 Seizer::Candidates Seizer::candidates_on(const NodeView& node, std::int64_t priority) const {
   const NodeFilter::Gone gone = leaving(node);
   Candidates all;
   for (const Replica* replica : node.replicas) {
     if (replica->is_stopping() || own_.all.contains(replica) || std::ranges::count(gone, replica) > 0) continue;
-    if (const std::int64_t theirs = state_.priority_of(*replica); theirs > priority)
+    if (const std::int64_t theirs = state_.priority_of(*replica); theirs > priority) {
       all.push_back({replica, state_.owner_of(*replica), theirs});
+    } else if (is_due_back(*replica)) {
+      all.push_back({replica, state_.owner_of(*replica), theirs, true});
+    }
   }
   std::ranges::stable_sort(all, std::greater(), [](const Candidate& one) {
-    return std::tuple(one.priority, !one.replica->is_ready(), !one.replica->is_busy(), one.replica->meta.created);
+    return std::tuple(one.priority, !one.replica->is_ready(), !one.replica->is_busy(),
+                      std::max(one.replica->meta.created, one.replica->spec.run.or_default().started));
   });
   return all;
 }
@@ -64,6 +80,12 @@ bool Seizer::fits_without(const NodeView& node, const Candidates& victims) const
 }
 
 bool Seizer::may_add(const Candidates& victims, const Candidate& next) const {
+  if (next.is_lent) {
+    NodeFilter::Gone gone;
+    for (const auto& [node, some] : taken_) gone.insert(gone.end(), some.begin(), some.end());
+    std::ranges::transform(victims, std::back_inserter(gone), &Candidate::replica);
+    return loans_->is_lent(*next.replica, gone);
+  }
   if (next.owner == nullptr || !next.replica->is_ready() || !floor_holds_against(state_, *next.owner, filter_.ns()))
     return true;
   if (!spare_.contains(next.owner))
@@ -135,7 +157,8 @@ NodeFilter::Gone Seizer::accept(const NodeView& node, const Offer& offer) {
 
 std::optional<FilterFailure> Seizer::floor_in_the_way(const NodeView& node, std::int64_t priority) const {
   if (filter_.check_node(*node.node)) return std::nullopt;
-  const Candidates all = candidates_on(node, priority);
+  Candidates all = candidates_on(node, priority);
+  std::erase_if(all, [](const Candidate& one) { return one.is_lent; });
   if (all.empty() || !fits_without(node, all)) return std::nullopt;
   Candidates allowed;
   for (const Candidate& next : all) {

@@ -2,6 +2,7 @@
 
 #include "plan/plan.hpp"
 #include "scheduler/filter.hpp"
+#include "scheduler/loans.hpp"
 
 namespace drover {
 
@@ -21,6 +22,11 @@ class Seizer {
   Seizer(const State& state, const ReplicaGroup& own, const NodeFilter& filter)
       : state_(state), own_(own), filter_(filter) {}
 
+  /// From here on, those that have had their minimum run time on lent room may be victims too.
+  void reclaim(const Loans& loans, Time now);
+  /// The earliest time at which a replica that it has passed over will have had its minimum run time.
+  std::optional<Time> next_due() const { return next_due_; }
+
   /// The least important victims, then the fewest, whose going lets one more fit. Nothing if no set does.
   std::optional<Offer> offer_on(const NodeView& node, std::int64_t priority, Time now) const;
   /// Gives all that must have exited before the replica starts. Call it before reserving room for it.
@@ -33,6 +39,7 @@ class Seizer {
     const Replica* replica;
     const Workload* owner;
     std::int64_t priority;
+    bool is_lent = false;
   };
   using Candidates = std::vector<Candidate>;
   class Search;
@@ -42,7 +49,8 @@ class Seizer {
   /// The replicas that are on their way out, whose room is nobody else's.
   NodeFilter::Gone leaving(const NodeView& node) const;
   bool fits_without(const NodeView& node, const Candidates& victims) const;
-  /// Whether the floor lets `next` go as well as `victims`.
+  bool is_due_back(const Replica& replica) const;
+  /// Whether the floor, or the guarantee of its namespace, lets `next` go as well as `victims`.
   bool may_add(const Candidates& victims, const Candidate& next) const;
 
   const State& state_;
@@ -51,6 +59,9 @@ class Seizer {
   std::unordered_map<const NodeView*, NodeFilter::Gone> taken_;
   /// How many more ready replicas each can lose.
   mutable std::unordered_map<const Workload*, std::int64_t> spare_;
+  const Loans* loans_ = nullptr;
+  Time now_;
+  mutable std::optional<Time> next_due_;
 };
 
 }  // namespace drover

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "plan/quota.hpp"
 #include "scheduler/filter.hpp"
+#include "state/guarantees.hpp"
 #include "state/indexes/volumes.hpp"
 #include "state/tenancy.hpp"
 
@@ -46,13 +48,13 @@ bool may_have_affinity(const State& state, const Workload* workload) {
          state.replicas_of(*workload).in_batches > 0;
 }
 
-/// True for a Job whose replicas all wait for room, and are tied to no node by data of their own.
+/// True for a Job whose replicas all wait for room, and are tied to no node by data or by a reservation.
 bool can_stand_in_line(const State& state, const Workload& workload, std::span<const BlockedReason> blocked_reasons) {
   const ReplicaGroup& group = state.replicas_of(workload);
-  return workload.spec.is_job() && !group.pending.empty() && group.pending.size() == group.all.size() &&
+  const Job* job = state.job_of(workload);
+  return job != nullptr && !job->status.booking && !group.pending.empty() && group.pending.size() == group.all.size() &&
          group.by_revision.size() == 1 && state.index<VolumeIndex>().of_identities_of(workload).empty() &&
-         blocked_reasons.size() == 1 &&
-         (blocked_reasons[0].cause == BlockedCause::no_room || blocked_reasons[0].cause == BlockedCause::quota);
+         blocked_reasons.size() == 1 && is_lack_of_room(blocked_reasons[0]);
 }
 
 bool is_at_least(const Resources& one, const Resources& other) {
@@ -70,15 +72,20 @@ QueuePlace QueuePlace::of(const State& state, const std::string& ns, const std::
 }
 
 bool SchedulingQueue::Size::covers(const Size& other) const {
-  return is_at_least(requests, other.requests) && is_at_least(charge, other.charge);
+  return time >= other.time && is_at_least(requests, other.requests) && is_at_least(charge, other.charge);
 }
 
 bool SchedulingQueue::Size::operator<(const Size& other) const {
   const auto amounts = [](const Size& size) {
     return std::tie(size.requests.cpu_millis, size.requests.memory_bytes, size.requests.counted,
-                    size.charge.memory_bytes);
+                    size.charge.memory_bytes, size.time);
   };
   return amounts(*this) < amounts(other);
+}
+
+bool SchedulingQueue::Refusals::rule_out(const QueuePlace& place, const Size& size) const {
+  return std::ranges::any_of(sizes,
+                             [&](const auto& one) { return one.first <= place.priority && size.covers(one.second); });
 }
 
 void SchedulingQueue::Line::add(const Size& size, const QueuePlace& place) {
@@ -99,9 +106,9 @@ void SchedulingQueue::Line::remove(const Size& size, const QueuePlace& place) {
   }
 }
 
-void SchedulingQueue::Line::offer_to_next(Woken& woken) {
+void SchedulingQueue::Line::offer_to_next(const Refusals* refusals, Woken& woken) {
   const auto may_fit = [&](const auto& head) {
-    return std::ranges::none_of(refused, [&](const Size& size) { return head.second.covers(size); });
+    return refusals == nullptr || !refusals->rule_out(head.first, head.second);
   };
   const auto next = std::find_if(offered ? heads.upper_bound(*offered) : heads.begin(), heads.end(), may_fit);
   if (next == heads.end()) {
@@ -122,10 +129,16 @@ void SchedulingQueue::file(const State& state, const Owner& owner, std::span<con
     NodeFilter filter(state, group, workload);
     filter.consider(revision, workload->spec);
     const std::size_t together = workload->spec.all_or_nothing ? group.pending.size() : 1;
-    entry.line = fmt::format("{} {}", together, filter.fingerprint());
-    entry.size = {revision.needs.resources, charge_for(revision, memory_cap_in(state, owner.first))};
+    const JobSpec& spec = state.job_of(*workload)->spec;
+    entry.size = {revision.needs.resources, charge_for(revision, memory_cap_in(state, owner.first)),
+                  spec.longest_run().value_or(Duration::max())};
+    // A larger Job may have a guarantee behind it, where a smaller one asks for nothing that is guaranteed.
+    const bool may_be_guaranteed = is_within_guarantee(state.limits_of(owner.first).guarantee, {}, entry.size.charge);
+    std::string rules = fmt::format("{} {} {}", together, may_be_guaranteed, filter.fingerprint());
+    entry.line = fmt::format("{} {}", rules, spec.user);
     entry.words = blocked_reasons[0].message;
     Line& line = lines_[entry.line];
+    line.rules = std::move(rules);
     line.wants_neighbour = may_have_affinity(state, workload);
     line.add(entry.size, entry.place);
     entries_.emplace(owner, std::move(entry));
@@ -163,18 +176,35 @@ SchedulingQueue::Woken SchedulingQueue::record(const State& state, const std::st
   } else if (line.offered == before.place) {
     const Entry* after = lookup(entries_, owner);
     const bool is_refused = after != nullptr && after->line == before.line && after->place == before.place;
-    if (is_refused) line.refused.push_back(after->size);
+    if (is_refused) {
+      Size refused = after->size;
+      // Only a reservation lets a shorter Job in.
+      if (blocked_reasons[0].cause != BlockedCause::reserved) refused.time = {};
+      refusals_[line.rules].sizes.emplace_back(after->place.priority, std::move(refused));
+    }
     if (is_refused && line.checks_words && after->words != before.words) {
       for (const auto& [size, alike] : line.by_size) woken.insert(woken.end(), alike.begin(), alike.end());
       line.checks_words = false;
     }
-    line.offer_to_next(woken);
+    line.offer_to_next(lookup(refusals_, line.rules), woken);
   }
+  return woken;
+}
+
+std::optional<SchedulingQueue::Woken> SchedulingQueue::pass_over(const QueuePlace& place) {
+  const Entry* entry = lookup(entries_, Owner(place.ns, place.name));
+  Line* line = entry == nullptr ? nullptr : lookup(lines_, entry->line);
+  if (line == nullptr || line->offered != place || line->checks_words) return std::nullopt;
+  const Refusals* refusals = lookup(refusals_, line->rules);
+  if (refusals == nullptr || !refusals->rule_out(place, entry->size)) return std::nullopt;
+  Woken woken;
+  line->offer_to_next(refusals, woken);
   return woken;
 }
 
 SchedulingQueue::Woken SchedulingQueue::wake(ClusterEvent event) {
   Woken woken;
+  refusals_.clear();
   if (event == ClusterEvent::rules_changed) {
     for (const auto& [owner, entry] : entries_) woken.push_back(entry.place);
     return woken;
@@ -183,9 +213,8 @@ SchedulingQueue::Woken SchedulingQueue::wake(ClusterEvent event) {
   for (auto& [key, line] : lines_) {
     if (event == ClusterEvent::neighbour_arrived && !line.wants_neighbour) continue;
     line.offered.reset();
-    line.refused.clear();
     line.checks_words |= event == ClusterEvent::node_changed;
-    line.offer_to_next(woken);
+    line.offer_to_next(nullptr, woken);
   }
   return woken;
 }

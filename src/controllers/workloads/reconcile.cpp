@@ -12,6 +12,7 @@
 #include "reconcile/reconciler.hpp"
 #include "scheduler/placer.hpp"
 #include "state/dependencies.hpp"
+#include "state/indexes/job_queue.hpp"
 
 namespace drover {
 namespace {
@@ -19,6 +20,15 @@ namespace {
 /// Some plans pass over all of their workload's replicas, as under `per: node` or a time slice, and so many of them
 /// cost about as much as one action.
 constexpr std::size_t replicas_per_action = 50;
+
+/// Whether the queue is to be offered room before the workload's next plan. A Job must not take again, out of turn,
+/// what one of its own replicas has let go of.
+bool yields_to_queue(const State& state, const Workload* workload, const Plan& plan) {
+  const Job* job = workload == nullptr ? nullptr : state.job_of(*workload);
+  if (job == nullptr || job->status.has_ended() || job->meta.is_being_deleted()) return false;
+  const bool has_let_go = !plan.finished_stops.empty() || !plan.removals.empty();
+  return plan.ends_turn || (has_let_go && state.index<JobQueueIndex>().size() > (is_in_queue(*job) ? 1U : 0U));
+}
 
 /// Returns the last plan. Unless the budget ran out, it has no actions.
 template <class MakePlan>
@@ -34,7 +44,9 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
     }
     spent += plan.actions();
     if (workload != nullptr) spent += transaction.state().replicas_of(*workload).all.size() / replicas_per_action;
-    result.unfinished = plan.actions() > 0 && spent >= budget;
+    result.has_yielded =
+        plan.actions() > 0 && budget != no_budget && yields_to_queue(transaction.state(), workload, plan);
+    result.unfinished = plan.actions() > 0 && (spent >= budget || result.has_yielded);
     if (plan.actions() > 0 && !result.unfinished) continue;
     result.look_again = plan.look_again;
     result.summary.blocked_reasons = plan.blocked_reasons;

@@ -14,6 +14,8 @@ struct Reconciled {
   std::optional<Time> look_again;
   /// The turn stopped at its budget, with more to do at once.
   bool unfinished = false;
+  /// It is unfinished because its Job has made way for the others in the queue.
+  bool has_yielded = false;
 };
 
 inline constexpr std::size_t no_budget = std::numeric_limits<std::size_t>::max();
