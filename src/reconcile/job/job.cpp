@@ -9,6 +9,7 @@
 #include "plan/quota.hpp"
 #include "plan/shares.hpp"
 #include "reconcile/job/gang.hpp"
+#include "reconcile/job/queueing.hpp"
 #include "reconcile/pending.hpp"
 #include "reconcile/stops.hpp"
 #include "state/tenancy.hpp"
@@ -288,9 +289,9 @@ void reconcile_job(Planning& planning) {
   // Successes come first: once a replica's stop is over, nothing would count its completion.
   until_one_acts(planning, count_stopped_runs, advance_stops, stop_broken_gang, settle_reservations, count_runs,
                  drop_old_runs);
-  until_one_acts(planning, renew_waiting_runs, start_runs, place_pending);
+  until_one_acts(planning, renew_waiting_runs, start_runs, place_runs);
   share_gang_victims(planning);
-  until_one_acts(planning, report_job);
+  until_one_acts(planning, report_job, note_place_in_queue);
 }
 
 }  // namespace drover
