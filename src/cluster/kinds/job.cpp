@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <unordered_map>
+#include <memory>
 
 #include "cluster/access/hidden_variables.hpp"
 #include "cluster/access/reach.hpp"
@@ -10,12 +10,10 @@
 #include "cluster/kinds/work.hpp"
 #include "cluster/network/network_policies.hpp"
 #include "model/image_list.hpp"
+#include "state/queue_places.hpp"
 
 namespace drover {
 namespace {
-
-/// By a Job's uid: its place in the queue, from 1.
-using QueuePlaces = std::unordered_map<std::string, std::size_t>;
 
 /// The kinds that a Job makes: its Workload, and the Jobs of its schedule.
 bool is_made_by_jobs(const Object& object) { return object.as<Job>() != nullptr || object.as<Workload>() != nullptr; }
@@ -135,19 +133,19 @@ class JobStrategy final : public StrategyFor<Job> {
   }
 
   /// The queue spans all namespaces, so it is read once.
-  Task<> tally(const State& state, std::string /*ns*/, std::any& tallies) const override {
-    if (tallies.has_value()) co_return;
-    auto& places = tallies.emplace<QueuePlaces>();
-    for (const Job* job : state.job_queue()) places.emplace(job->meta.uid, places.size() + 1);
+  Task<> tally(const State& /*state*/, std::string /*ns*/, std::any& tallies) const override {
+    if (!tallies.has_value()) tallies = std::make_shared<QueuePlaces>();
+    co_return;
   }
 
   Cells cells(const Job& job, const RowContext& context) const override {
     const JobStatus& status = job.status;
-    const auto* places = std::any_cast<QueuePlaces>(&context.tallies);
-    const std::size_t* place = places == nullptr ? nullptr : lookup(*places, job.meta.uid);
+    const auto* places = std::any_cast<std::shared_ptr<QueuePlaces>>(&context.tallies);
+    const std::optional<std::size_t> place =
+        places == nullptr ? std::nullopt : (*places)->of(context.state, job, context.now);
     const Time end = status.has_ended() ? status.finished : context.now;
     return {{"Status", job.meta.is_being_deleted() ? "Deleting" : std::string(name_of(status.phase))},
-            {"Place", place == nullptr ? "" : std::to_string(*place)},
+            {"Place", place ? std::to_string(*place) : ""},
             {"Priority", std::to_string(context.state.priority_of(job.meta.ns, {.priority = job.spec.priority}))},
             {"Done", job.spec.schedule ? "" : fmt::format("{}/{}", status.succeeded, job.spec.wanted())},
             {"Failures", job.spec.schedule ? "" : std::to_string(status.failed)},
