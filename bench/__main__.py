@@ -3,21 +3,15 @@
 import argparse
 import os
 import signal
-import statistics
-import sys
-from collections import defaultdict
 from functools import partial
-from typing import Callable
 
-from bench import change_cost, orchestrators, placement, planes, real_work, stalls, tunnels
-from bench.common import IMAGE, Figures
+from bench import batch, change_cost, orchestrators, placement, planes, real_work, stalls, tunnels
+from bench.common import IMAGE, Contenders, report
 from bench.network import network
 from bench.recovery import failover
 from lab import http
 from lab.engine import PrivateEngine
 from lab.fleet import engines_on_a_switch
-
-Contenders = dict[str, Callable[[], Figures]]
 
 
 def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
@@ -45,6 +39,8 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "10,000 different workloads on 1,000 simulated nodes": {"Drover": placement.different_workloads},
         "5,000 replicas on 1,000 simulated nodes with real connections": {"Drover": placement.real_connections},
         "A freed slot, with 10,000 Jobs waiting": {"Drover": change_cost.freed_slot},
+        batch.TRACE_TITLE: batch.trace_race(),
+        batch.SLOT_TITLE: batch.slot_race(engines[0]),
         "A rollout at surge 1, on simulated nodes": {"Drover": change_cost.rollouts},
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
         "Listing Services as a table": {"Drover": stalls.growth_of_services},
@@ -57,27 +53,6 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "A network of 100 nodes and 2,000 endpoints": {"Drover": partial(network, engines, 100, 2000)},
         "A network of 500 nodes and 5,000 endpoints": {"Drover": partial(network, engines, 500, 5000)},
     }
-
-
-def report(title: str, runs: int, contenders: Contenders) -> None:
-    results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    # They take turns, so that a slow spell of the machine falls on all.
-    for _ in range(runs):
-        for contender, measure in contenders.items():
-            print(f"{title}: {contender}...", file=sys.stderr, flush=True)
-            for work, value in measure().items():
-                results[work][contender].append(value)
-    print(f"\n{title}")
-    for work, by_contender in results.items():
-        medians = {contender: statistics.median(values) for contender, values in by_contender.items()}
-        ours = {contender: median for contender, median in medians.items() if contender.startswith("Drover")}
-        for row, (contender, values) in enumerate(by_contender.items()):
-            ratios = [
-                f"{medians[contender] / median:.2f} x {name}" for name, median in ours.items() if contender not in ours
-            ]
-            spread = f"({min(values):.3f} to {max(values):.3f})"
-            line = f"  {'' if row else work:56}{contender:15}{medians[contender]:9.3f}  {spread:22}"
-            print((line + ", ".join(ratios)).rstrip(), flush=True)
 
 
 def main() -> None:

@@ -1,14 +1,18 @@
 """What the measurements share."""
 
 import re
+import statistics
 import subprocess
+import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, Callable, Union
 
 WORKLOADS = "/apis/drover.dev/v1/namespaces/default/workloads"
 IMAGE = "drover-bench:1"
 Figures = dict[str, float]
+Contenders = dict[str, Callable[[], Figures]]
 
 
 def workload(name: str, replicas: int) -> dict[str, Any]:
@@ -36,3 +40,24 @@ def seconds(action: Callable[..., object], *arguments: object) -> float:
     began = time.monotonic()
     action(*arguments)
     return time.monotonic() - began
+
+
+def report(title: str, runs: int, contenders: Contenders) -> None:
+    results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    # They take turns, so that a slow spell of the machine falls on all.
+    for _ in range(runs):
+        for contender, measure in contenders.items():
+            print(f"{title}: {contender}...", file=sys.stderr, flush=True)
+            for work, value in measure().items():
+                results[work][contender].append(value)
+    print(f"\n{title}")
+    for work, by_contender in results.items():
+        medians = {contender: statistics.median(values) for contender, values in by_contender.items()}
+        ours = {contender: median for contender, median in medians.items() if contender.startswith("Drover")}
+        for row, (contender, values) in enumerate(by_contender.items()):
+            ratios = [
+                f"{medians[contender] / median:.2f} x {name}" for name, median in ours.items() if contender not in ours
+            ]
+            spread = f"({min(values):.3f} to {max(values):.3f})"
+            line = f"  {'' if row else work:56}{contender:15}{medians[contender]:9.3f}  {spread:22}"
+            print((line + ", ".join(ratios)).rstrip(), flush=True)

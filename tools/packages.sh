@@ -21,11 +21,12 @@ lab_packages=(
 )
 test_packages=(
   "${test_libraries[@]}" "${packaging_packages[@]}" libclang-rt-19-dev tzdata
-  python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes
+  python3-pytest python3-pytest-xdist python3-yaml python3-nacl python3-docker python3-kubernetes python3-torch
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign nginx redis-tools chromium chromium-driver python3-selenium fonts-liberation
   openssh-server sudo dpkg-dev prometheus systemd-container man-db zsh fish patchelf tini
 )
+slurm_packages=(slurmctld slurmd slurmdbd slurm-client munge mariadb-server-core mariadb-client-core libfaketime)
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
 as_root() {
