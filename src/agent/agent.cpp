@@ -41,6 +41,7 @@ Agent::Agent(Loop& loop, Runtime& runtime, AgentSettings settings, Dialer dial, 
       server_(host_, *this, std::move(dial), std::move(provenance)),
       tasks_(loop) {
   host_.images.fetch_with([this](std::string image) { return server_.fetch_image(std::move(image)); });
+  host_.fetch_upload = [this](std::string upload) { return server_.fetch_upload(std::move(upload)); };
   host_.has_leftovers = [this] {
     return has_to_compare_ ||
            std::ranges::any_of(workers_, [](const auto& entry) { return entry.second->is_left_over(); });
@@ -119,13 +120,16 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
     if (worker != nullptr) running = (*worker)->running_containers();
     return connection.spawn(serve_port(host_.runtime, std::move(running), request.port, std::move(tunnel)));
   }
-  if (request.purpose != wire::Purpose::logs && request.purpose != wire::Purpose::exec) {
+  if (request.purpose != wire::Purpose::logs && request.purpose != wire::Purpose::exec &&
+      request.purpose != wire::Purpose::terminal) {
     // A transfer has to clean up, so it outlives the connection.
     return tasks_.spawn(serve_transfer(host_, request, std::move(tunnel), [this] { request_inventory(); }));
   }
   const std::unique_ptr<ReplicaWorker>* worker = lookup(workers_, request.uid);
   const Result<ContainerFacts> container = worker == nullptr ? fail(Code::conflict, "its node has not begun on it yet")
                                                              : (*worker)->container(request.container);
+  if (request.purpose == wire::Purpose::terminal)
+    return connection.spawn(host_.terminals.serve(container, request.exec, std::move(tunnel)));
   const std::string last_id = worker == nullptr ? "" : (*worker)->last_id_of(request.container);
   connection.spawn(serve_attachment(host_.runtime, container, last_id, request, std::move(tunnel)));
 }

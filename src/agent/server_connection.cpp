@@ -106,6 +106,11 @@ Task<Result<StreamPtr>> ServerConnection::fetch_image(std::string image) {
   co_return co_await channel_->attach({.purpose = wire::Purpose::image, .image = std::move(image)});
 }
 
+Task<Result<StreamPtr>> ServerConnection::fetch_upload(std::string upload) {
+  if (!channel_ || !is_accepted_) co_return fail(Code::not_found, "no server can be asked");
+  co_return co_await channel_->attach({.purpose = wire::Purpose::upload, .upload = std::move(upload)});
+}
+
 Task<Error> ServerConnection::until_dismissed() {
   for (;; co_await changed_.wait()) {
     if (dismissal_) co_return *dismissal_;

@@ -44,6 +44,8 @@ class ServerConnection {
   bool is_copy() const { return !has_been_assigned_ && provenance_.is_copy(); }
   /// The image as another node's runtime saves it.
   Task<Result<StreamPtr>> fetch_image(std::string image);
+  /// As `wire::Purpose::upload`.
+  Task<Result<StreamPtr>> fetch_upload(std::string upload);
   /// An `expired` error if the node has been removed, and a `conflict` if this agent was refused as a copy.
   Task<Error> until_dismissed();
 

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "io/files.hpp"
+#include "io/terminal.hpp"
 #include "model/selector.hpp"
 
 namespace drover {
@@ -33,7 +34,10 @@ void print_to_stderr(std::string_view bytes) { (void)write_all(STDERR_FILENO, "s
 
 void say(std::string_view line) { print(printable(line) + '\n'); }
 
-void say_to_stderr(std::string_view line) { print_to_stderr(printable(line) + '\n'); }
+void say_to_stderr(std::string_view line) {
+  // On a raw terminal another program is writing too, and has left the cursor anywhere.
+  print_to_stderr(is_raw_terminal(STDERR_FILENO) ? fmt::format("\r\n{}\r\n", printable(line)) : printable(line) + '\n');
+}
 
 void print_error(const Error& error) {
   if (error.causes.empty()) say_to_stderr("drover: " + error.message);

@@ -4,6 +4,7 @@
 #include "dispatcher/images/engine_images.hpp"
 #include "dispatcher/images/orders.hpp"
 #include "dispatcher/reports.hpp"
+#include "dispatcher/uploads.hpp"
 #include "state/indexes/networks.hpp"
 
 namespace drover {
@@ -113,7 +114,10 @@ Result<> Dispatcher::take(Session& session, wire::Message& message, Scope& relay
       directory_.subscribe(node, [&session](auto message) { session.channel.send_shared(std::move(message)); });
     if (report->receipt != 0) directory_.take_receipt(node, report->receipt);
   } else if (const auto* request = std::get_if<wire::Attach>(&message)) {
-    relays.spawn(relay_image(node, request->image, session.channel.tunnel_for(*request)));
+    StreamPtr tunnel = session.channel.tunnel_for(*request);
+    relays.spawn(request->purpose == wire::Purpose::upload
+                     ? send_upload_to_node(cluster_, node, request->upload, std::move(tunnel))
+                     : relay_image(node, request->image, std::move(tunnel)));
   } else {
     session.channel.send(wire::Heartbeat{});
   }

@@ -24,7 +24,28 @@ Failure archive_failure(archive* source, std::string_view action) {
   return fail(Code::failed, "{}: {}", action, cause == nullptr ? "it ends too soon" : cause);
 }
 
-/// Has `writer` append a tar archive to `sink`.
+Task<Result<>> read_up_to(Stream& source, std::size_t size, std::string& bytes) {
+  for (bool more = true; more && bytes.size() < size;) {
+    CO_TRY_LET(piece, co_await source.read());
+    bytes += piece;
+    more = !piece.empty();
+  }
+  co_return {};
+}
+
+Result<> add_tree(const std::string& path, const std::string& name, std::vector<DiskEntry>& entries) {
+  TRY_LET(header, header_of(path));
+  if (header.type == FileHeader::Type::other) return {};
+  entries.push_back({path, name, header});
+  if (header.type != FileHeader::Type::folder) return {};
+  TRY_LET(children, names_in_folder(path));
+  for (const std::string& child : children)
+    TRY(add_tree(fmt::format("{}/{}", path, child), fmt::format("{}/{}", name, child), entries));
+  return {};
+}
+
+}  // namespace
+
 void open_tar_writer(archive* writer, std::string& sink) {
   const auto collect = [](archive* /*writer*/, void* output, const void* bytes, std::size_t size) {
     static_cast<std::string*>(output)->append(static_cast<const char*>(bytes), size);
@@ -36,32 +57,15 @@ void open_tar_writer(archive* writer, std::string& sink) {
   archive_write_open(writer, &sink, nullptr, collect, nullptr);
 }
 
-Task<Result<>> read_up_to(Stream& source, std::size_t size, std::string& bytes) {
-  for (bool more = true; more && bytes.size() < size;) {
-    CO_TRY_LET(piece, co_await source.read());
-    bytes += piece;
-    more = !piece.empty();
-  }
-  co_return {};
-}
-
-Result<> add_tree(const std::string& path, const std::string& name, std::vector<DiskEntry>& entries) {
+Result<FileHeader> header_of(const std::string& path) {
   struct stat found{};
   if (::lstat(path.c_str(), &found) != 0) return system_failure("cannot read " + path);
   FileHeader header{type_in_mode(found.st_mode), found.st_mode & ALLPERMS, S_ISREG(found.st_mode) ? found.st_size : 0,
                     found.st_mtime};
-  if (header.type == FileHeader::Type::other) return {};
   if (std::error_code error; header.type == FileHeader::Type::link)
     header.link_target = std::filesystem::read_symlink(path, error);
-  entries.push_back({path, name, header});
-  if (header.type != FileHeader::Type::folder) return {};
-  TRY_LET(children, names_in_folder(path));
-  for (const std::string& child : children)
-    TRY(add_tree(fmt::format("{}/{}", path, child), fmt::format("{}/{}", name, child), entries));
-  return {};
+  return header;
 }
-
-}  // namespace
 
 Result<std::vector<DiskEntry>> list_tree(const std::string& path, const std::string& name) {
   std::error_code error;

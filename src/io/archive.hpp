@@ -30,9 +30,15 @@ struct DiskEntry {
   FileHeader header;
 };
 
+/// Of a link itself, and without the owner.
+Result<FileHeader> header_of(const std::string& path);
+
 /// Lists `path` under `name`, then all that is below it, each folder before its contents. A link at `path` itself is
 /// followed, and no other is. Sockets, pipes and devices are left out, since they mean nothing on another host.
 Result<std::vector<DiskEntry>> list_tree(const std::string& path, const std::string& name);
+
+/// Has `writer` append a tar archive to `sink`.
+void open_tar_writer(archive* writer, std::string& sink);
 
 struct FileOwner {
   std::int64_t user = 0;

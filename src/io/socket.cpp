@@ -189,9 +189,11 @@ Result<std::unique_ptr<Listener>> Listener::open_tcp(Loop& loop, const std::stri
   TRY_LET(found, tcp_address(address, port));
   TRY_LET(fd, make_socket(found->ai_family, -1));
   auto listener = std::make_unique<Listener>(loop, fd, "");
-  if (::bind(fd, found->ai_addr, found->ai_addrlen) != 0 || ::listen(fd, SOMAXCONN) != 0)
-    return system_failure(fmt::format("cannot listen on port {} of {}", port, address));
-  return listener;
+  if (::bind(fd, found->ai_addr, found->ai_addrlen) == 0 && ::listen(fd, SOMAXCONN) == 0) return listener;
+  const bool is_taken = errno == EADDRINUSE;
+  Failure failure = system_failure(fmt::format("cannot listen on port {} of {}", port, address));
+  if (is_taken) failure.value().code = Code::conflict;
+  return failure;
 }
 
 Listener::~Listener() {

@@ -30,7 +30,7 @@ class Listener {
  public:
   /// A Unix socket that only its owner can use. It takes the place of one left behind, and is removed at the end.
   static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path);
-  /// `address` is a number. With the port 0 the system chooses one.
+  /// `address` is a number. With the port 0 the system chooses one. A port that is taken is a `conflict`.
   static Result<std::unique_ptr<Listener>> open_tcp(Loop& loop, const std::string& address, std::uint16_t port);
 
   Listener(Loop& loop, int fd, std::string path) : loop_(loop), socket_(loop, fd), path_(std::move(path)) {}

@@ -28,6 +28,11 @@ void relay_standard_input(const FileDescriptor& to) {
 
 bool is_terminal(int fd) { return ::isatty(fd) == 1; }
 
+bool is_raw_terminal(int fd) {
+  termios mode{};
+  return ::tcgetattr(fd, &mode) == 0 && (mode.c_oflag & OPOST) == 0;
+}
+
 std::optional<TerminalSize> terminal_size() {
   winsize size{};
   if (::ioctl(STDIN_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0) return std::nullopt;

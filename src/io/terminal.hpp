@@ -15,6 +15,8 @@ struct TerminalSize {
 };
 
 bool is_terminal(int fd);
+/// Whether it is a terminal on which a line feed does not return the cursor, as under a `RawTerminal`.
+bool is_raw_terminal(int fd);
 std::optional<TerminalSize> terminal_size();
 
 /// While a RawTerminal lives, the terminal on standard input passes every key through and echoes none.

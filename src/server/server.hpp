@@ -14,6 +14,7 @@
 #include "controllers/hooks/hooks.hpp"
 #include "controllers/hooks/victim_hooks.hpp"
 #include "controllers/images/pinner.hpp"
+#include "controllers/upload_sweeper.hpp"
 #include "dispatcher/dispatcher.hpp"
 #include "dispatcher/endpoint_drain.hpp"
 #include "server/journal.hpp"
@@ -40,6 +41,7 @@ class Server {
         nodes_(cluster),
         image_pinner_(cluster, nodes_),
         failure_logs_(cluster, nodes_),
+        upload_sweeper_(cluster),
         autoscalers_(cluster, nodes_, settings_.send_to_hook),
         endpoint_drain_(cluster, nodes_.directory()),
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
@@ -69,6 +71,7 @@ class Server {
   Dispatcher nodes_;
   ImagePinner image_pinner_;
   FailureLogs failure_logs_;
+  UploadSweeper upload_sweeper_;
   Autoscalers autoscalers_;
   EndpointDrain endpoint_drain_;
   Certifier certifier_;

@@ -15,6 +15,15 @@ constexpr Duration patience_with_viewer = 5s;
 /// A short command may have ended before its client attaches.
 constexpr Duration terminal_afterlife = 30s;
 
+/// Output without the questions that programs put to a terminal, which a client's would answer a second time.
+std::string without_terminal_queries(std::string output) {
+  for (const std::string_view query : {"\x1b[6n", "\x1b[c", "\x1b[>c", "\x1b]10;?\a", "\x1b]11;?\a"}) {
+    for (std::size_t at = output.find(query); at != std::string::npos; at = output.find(query, at))
+      output.erase(at, query.size());
+  }
+  return output;
+}
+
 }  // namespace
 
 /// One container's input, and the end of its output.
@@ -47,7 +56,7 @@ class Terminal {
     const auto viewer = std::make_shared<Viewer>(Viewer{replay_start()});
     std::erase_if(viewers_, [](const std::weak_ptr<Viewer>& other) { return other.expired(); });
     viewers_.push_back(viewer);
-    was_viewed_ = true;
+    const std::size_t replay_end = std::exchange(was_viewed_, true) ? end() : 0;
     while (viewer->position < end() || !has_ended_) {
       if (viewer->position == end()) {
         co_await grown_.wait();
@@ -55,7 +64,8 @@ class Terminal {
       }
       const std::size_t from = std::max(viewer->position, dropped_);
       const std::string bytes = output_.substr(from - dropped_, replayed_terminal_output);
-      if (!co_await tunnel.write(wire::exec_frame(wire::ExecChannel::output, bytes))) co_return;
+      const std::string shown = from < replay_end ? without_terminal_queries(bytes) : bytes;
+      if (!co_await tunnel.write(wire::exec_frame(wire::ExecChannel::output, shown))) co_return;
       *viewer = {from + bytes.size()};
       taken_.notify();
     }

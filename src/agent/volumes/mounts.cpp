@@ -68,8 +68,8 @@ Task<Result<MountSpec>> prepare_scratch(const AssignmentContext& context, const 
   VolumeSpec spec{context.engine_name(volume.name)};
   if (volume.is_in_memory()) spec.options = {{"type", "tmpfs"}, {"device", "tmpfs"}};
   CO_TRY(co_await context.host.volumes.create_volume(spec, context.replica_labels()));
-  // Any user may write there, as in memory.
-  if (!volume.is_in_memory()) CO_TRY(co_await deliver_files(context, spec.engine_name, {{"", 0777}}));
+  // Any user may write there, as in memory. An Upload gets its owner when it is unpacked.
+  if (!volume.is_in_memory() && !volume.upload) CO_TRY(co_await deliver_files(context, spec.engine_name, {{"", 0777}}));
   co_return bare_volume(spec.engine_name, mount.path, mount.read_only);
 }
 

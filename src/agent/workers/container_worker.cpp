@@ -5,6 +5,7 @@
 #include "agent/volumes/host_paths.hpp"
 #include "agent/volumes/mounts.hpp"
 #include "agent/volumes/sub_paths.hpp"
+#include "agent/volumes/uploads.hpp"
 #include "agent/volumes/user_account.hpp"
 #include "agent/workers/container_specs.hpp"
 #include "base/log.hpp"
@@ -32,6 +33,20 @@ Result<> check_not_root(const Container& container, const ImageConfig& image) {
               container.name, user.empty() ? "root" : quote(user));
 }
 
+bool needs_preparing(const AssignmentContext& context, const Container& container) {
+  return context.assignment.run &&
+         (container.tty || container.stdin_open || !context.replica_template().upload_names().empty());
+}
+
+/// Gives a Job's container, which has been made and has never run, its uploaded files and its terminal.
+Task<Result<>> prepare_first_start(ContainerWorker::SyncPass& pass, const Container& container, std::string id) {
+  const AssignmentContext& context = pass.context;
+  CO_TRY(co_await unless(pass.owner.until_terminated(), {Code::failed, "it is no longer wanted"},
+                         unpack_uploads(context, container, id)));
+  if ((!container.tty && !container.stdin_open) || !context.host.runtime.capabilities().runs_processes) co_return {};
+  co_return co_await context.host.terminals.open(std::move(id), container.tty);
+}
+
 /// Runs `creation` once a slot is free. A restart takes no slot, so that it never queues behind a large scale-up.
 Task<Result<>> create_and_start(ContainerWorker::SyncPass& pass, Task<Result<Created>> creation) {
   Host& host = pass.context.host;
@@ -39,6 +54,19 @@ Task<Result<>> create_and_start(ContainerWorker::SyncPass& pass, Task<Result<Cre
   co_await turn.wait();
   pass.made_container = true;
   CO_TRY_LET(made, co_await creation);
+  co_return co_await host.runtime.start(made.id);
+}
+
+/// The slot is held only for the creation, since an Upload can take long to arrive.
+Task<Result<>> create_prepare_and_start(ContainerWorker::SyncPass& pass, const Container& container,
+                                        ContainerSpec spec) {
+  Host& host = pass.context.host;
+  std::optional<Semaphore::Turn> turn(std::in_place, host.change_slots);
+  co_await turn->wait();
+  pass.made_container = true;
+  CO_TRY_LET(made, co_await host.runtime.create_container(std::move(spec)));
+  turn.reset();
+  CO_TRY(co_await prepare_first_start(pass, container, made.id));
   co_return co_await host.runtime.start(made.id);
 }
 
@@ -60,6 +88,8 @@ Task<Result<>> launch_container(ContainerWorker::SyncPass& pass, const Container
   CO_TRY(co_await add_user_account(context, spec));
   CO_TRY(co_await pass.prepare_networks());
   CO_TRY(context.join_network(spec));
+  if (needs_preparing(context, container))
+    co_return co_await create_prepare_and_start(pass, container, std::move(spec));
   co_return co_await create_and_start(pass, context.host.runtime.create_container(std::move(spec)));
 }
 
@@ -286,6 +316,8 @@ Task<Result<>> ContainerWorker::launch(SyncPass& pass) {
     if (const Container* container = spec(pass.context)) {
       CO_TRY(co_await restore_sub_paths(pass.context, *container, id));
       CO_TRY(co_await restore_host_paths(pass.context, *container, id));
+      if (!has_run() && needs_preparing(pass.context, *container))
+        CO_TRY(co_await prepare_first_start(pass, *container, id));
     }
     Result<> started = co_await host.start_again(id);
     if (started || !has_run() || started.error().code != Code::expired) co_return started;

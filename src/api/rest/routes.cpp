@@ -12,6 +12,7 @@
 #include "api/rest/actions/operations.hpp"
 #include "api/rest/actions/steering.hpp"
 #include "api/rest/actions/takeover.hpp"
+#include "api/rest/actions/upload_parts.hpp"
 #include "api/rest/actions/users.hpp"
 #include "api/rest/actions/volume_data.hpp"
 #include "api/rest/console/files.hpp"
@@ -123,12 +124,13 @@ constexpr std::array table{
     RestRoute{"POST", "replicas/{name}/extend", by_kind, serve_extend},
     RestRoute{"GET", "replicas/{name}/log", by_kind, serve_log},
     RestRoute{"POST", "replicas/{name}/exec", by_kind, serve_exec},
+    RestRoute{"POST", "replicas/{name}/attach", by_kind, serve_terminal},
     RestRoute{"POST", "replicas/{name}/portforward", by_kind, serve_port_forward},
     RestRoute{"GET", "autoscalers/{name}/decision", by_kind, serve_decision},
     RestRoute{"GET", "~/namespaces/{ns}/keptlogs", reader, serve_kept_logs},
     RestRoute{"GET", "~/namespaces/{ns}/keptlogs/{name}", reader, serve_kept_log},
 
-    // Volumes
+    // Volumes and Uploads
     RestRoute{"GET", "volumes/{name}/export", by_kind, serve_volume_export},
     RestRoute{"POST", "volumes/{name}/import", by_kind, serve_volume_import},
     RestRoute{"POST", "volumes/{name}/update", by_kind, serve_volume_update},
@@ -136,6 +138,8 @@ constexpr std::array table{
     RestRoute{"POST", "volumes/{name}/discard", by_kind, serve_volume_discard},
     RestRoute{"POST", "volumes/{name}/survey", by_kind, serve_volume_survey, BodyLimit::file_list},
     RestRoute{"POST", "volumes/{name}/erase", by_kind, serve_volume_erase, BodyLimit::file_list},
+    RestRoute{"GET", "uploads/{name}/parts", by_kind, serve_missing_parts},
+    RestRoute{"POST", "uploads/{name}/parts", by_kind, serve_new_parts},
 
     // Catalogs and Stacks
     RestRoute{"POST", "catalogs/{name}/refresh", by_kind, serve_refresh},

@@ -16,27 +16,7 @@
 namespace drover {
 namespace {
 
-struct PortMapping {
-  /// Nothing for the same number as the remote port, and 0 for any free one.
-  std::optional<std::uint16_t> local;
-  /// A number or a name.
-  std::string remote;
-};
-
 bool is_port_number(std::int64_t number) { return number >= 1 && number <= 65535; }
-
-Result<PortMapping> parse_port_mapping(std::string_view word) {
-  const auto halves = cut(word, ':');
-  const std::string_view remote = halves ? halves->second : word;
-  const std::int64_t local = !halves || halves->first.empty() ? 0 : parse_integer(halves->first).value_or(-1);
-  const std::optional<std::int64_t> number = parse_integer(remote);
-  const bool is_remote_valid = number ? is_port_number(*number) : !check_short_name(remote);
-  if (!is_remote_valid || (local != 0 && !is_port_number(local)))
-    return fail(Code::bad_request, "{} is not PORT, LOCAL:PORT or :PORT, with TCP ports from 1 to 65535", quote(word));
-  PortMapping mapping{.remote = std::string(remote)};
-  if (halves) mapping.local = static_cast<std::uint16_t>(local);
-  return mapping;
-}
 
 Result<ServicePort> port_of_service(const Service& service, const std::string& wanted) {
   Strings offered;
@@ -166,6 +146,19 @@ Result<> listen_locally(Loop& loop, const Strings& addresses, const PortMapping&
 }
 
 }  // namespace
+
+Result<PortMapping> parse_port_mapping(std::string_view word) {
+  const auto halves = cut(word, ':');
+  const std::string_view remote = halves ? halves->second : word;
+  const std::int64_t local = !halves || halves->first.empty() ? 0 : parse_integer(halves->first).value_or(-1);
+  const std::optional<std::int64_t> number = parse_integer(remote);
+  const bool is_remote_valid = number ? is_port_number(*number) : !check_short_name(remote);
+  if (!is_remote_valid || (local != 0 && !is_port_number(local)))
+    return fail(Code::bad_request, "{} is not PORT, LOCAL:PORT or :PORT, with TCP ports from 1 to 65535", quote(word));
+  PortMapping mapping{.remote = std::string(remote)};
+  if (halves) mapping.local = static_cast<std::uint16_t>(local);
+  return mapping;
+}
 
 Exit run_port_forward(Client& client, PortForwardOptions options) {
   if (options.addresses.empty()) options.addresses = {"localhost"};

@@ -7,6 +7,7 @@
 #include "cluster/fixed_parts.hpp"
 #include "cluster/kinds/job_admission.hpp"
 #include "cluster/kinds/registry.hpp"
+#include "cluster/kinds/upload.hpp"
 #include "cluster/kinds/work.hpp"
 #include "cluster/network/network_policies.hpp"
 #include "model/image_list.hpp"
@@ -101,6 +102,7 @@ class JobStrategy final : public StrategyFor<Job> {
     if (job.meta.resource_version.empty()) check_could_ever_run(state, job, faults);
     check_dependencies(state, job, faults);
     check_policies_hold(state, job, faults);
+    check_uploads_exist(state, job, faults);
   }
 
   void after_apply(Transaction& transaction, const Job& job, Admitted& admitted) const override {
@@ -130,6 +132,11 @@ class JobStrategy final : public StrategyFor<Job> {
     }
     if (!has_work_left(state, job)) finish_deletion(transaction, job);
     return {};
+  }
+
+  void after_erase(Transaction& transaction, const Job& job) const override {
+    for (const std::string& upload : job.spec.replica_template.upload_names())
+      free_if_unused(transaction, job.meta.ns, upload);
   }
 
   /// The queue spans all namespaces, so it is read once.

@@ -7,6 +7,7 @@
 #include "cluster/access/tenant_terms.hpp"
 #include "cluster/fixed_parts.hpp"
 #include "cluster/kinds/registry.hpp"
+#include "cluster/kinds/upload.hpp"
 #include "cluster/kinds/work.hpp"
 #include "cluster/network/network_policies.hpp"
 #include "model/image_list.hpp"
@@ -192,6 +193,7 @@ class WorkloadStrategy final : public StrategyFor<Workload> {
     if (has_new_mounts(state, workload, needs)) check_volume_group(state, workload.meta.ns, needs, faults);
     check_dependencies(state, workload, faults);
     check_policies_hold(state, workload, faults);
+    if (state.job_of(workload) == nullptr) refuse_uploads(spec.replica_template, faults);
   }
 
   std::optional<Cause> before_apply(const State& state, const Workload* current, const json::object& document,

@@ -25,7 +25,7 @@ class RecordCodec {
                                                                                const Kinds& kinds);
   static bool is_sealed(std::string_view key) {
     return key == identity_key || key.starts_with("/secrets/") || key.starts_with("drover.dev/pins/") ||
-           key.starts_with("drover.dev/identityproviders/");
+           key.starts_with("drover.dev/uploadparts/") || key.starts_with("drover.dev/identityproviders/");
   }
 
   Record record_of(const Object& object) const;

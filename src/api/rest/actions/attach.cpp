@@ -87,6 +87,27 @@ Task<Result<HttpResponse>> serve_exec(const Call& call) {
   co_return upgrade_response(exec_protocol, std::move(tunnel));
 }
 
+Task<Result<HttpResponse>> serve_terminal(const Call& call) {
+  CO_TRY_LET(object, call.target());
+  const Replica& replica = *object->as<Replica>();
+  const State& state = call.cluster.state();
+  CO_TRY(check_reach(state, call.caller, replica));
+  CO_TRY(call.allow_only({"container", "stdin"}));
+  CO_TRY_LET(request, request_about(call, replica, wire::Purpose::terminal));
+  CO_TRY_LET(input, call.flag("stdin"));
+  request.exec.input = input;
+  const auto is_interactive = [&name = request.container](const Container* container) {
+    return container->name == name && (container->tty || container->stdin_open);
+  };
+  if (!replica.spec.run ||
+      std::ranges::none_of(state.revision_of(replica).revision->spec.replica_template.all_containers(), is_interactive))
+    co_return fail(Code::bad_request, "{} is not of a Job with tty or stdin; use drover exec", replica.title());
+  CO_TRY(call.expect_upgrade(exec_protocol));
+  CO_TRY_LET(node, node_running(replica));
+  CO_TRY_LET(tunnel, co_await call.backends.nodes.attach(node, std::move(request)));
+  co_return upgrade_response(exec_protocol, std::move(tunnel));
+}
+
 Task<Result<HttpResponse>> serve_port_forward(const Call& call) {
   CO_TRY_LET(object, call.target());
   const Replica& replica = *object->as<Replica>();
