@@ -1,4 +1,4 @@
-"""A real Slurm cluster with accounting, on a host of its own. It reads nothing of the machine's own Slurm or MariaDB."""
+"""A real Slurm cluster with accounting, on a host of its own. It leaves the machine's Slurm and MariaDB alone."""
 
 import contextlib
 import secrets
@@ -16,8 +16,8 @@ CONTROLLER_PORT, ACCOUNTING_PORT, DATABASE_PORT, FIRST_NODE_PORT = 16817, 16819,
 class Slurm(Daemon):
     """This daemon is slurmctld.
 
-    `shares` are those of its accounts, which root may all use. `settings` are more lines of slurm.conf, and `wrapper` is
-    a command that runs slurmctld.
+    `shares` are those of its accounts, which root may all use. `settings` are more lines of slurm.conf, and `wrapper`
+    is a command that runs slurmctld.
     """
 
     host: Host
