@@ -5,7 +5,7 @@ import os
 import signal
 from functools import partial
 
-from bench import batch, change_cost, orchestrators, placement, planes, real_work, stalls, tunnels
+from bench import batch, change_cost, long_queue, orchestrators, placement, planes, real_work, stalls, tunnels
 from bench.common import IMAGE, Contenders, report
 from bench.network import network
 from bench.recovery import failover
@@ -41,6 +41,7 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "A freed slot, with 10,000 Jobs waiting": {"Drover": change_cost.freed_slot},
         batch.TRACE_TITLE: batch.trace_race(),
         batch.SLOT_TITLE: batch.slot_race(engines[0]),
+        "Listing the queue, with 100,000 Jobs waiting": {"Drover": long_queue.first_page},
         "A rollout at surge 1, on simulated nodes": {"Drover": change_cost.rollouts},
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
         "Listing Services as a table": {"Drover": stalls.growth_of_services},
