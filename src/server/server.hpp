@@ -2,8 +2,9 @@
 
 #include "api/docker/api.hpp"
 #include "api/rest/call.hpp"
-#include "api/rest/console/sign_ins.hpp"
 #include "api/rest/objects/waiting_applies.hpp"
+#include "cluster/sign_in/oidc_flows.hpp"
+#include "cluster/sign_in/sessions.hpp"
 #include "controllers/autoscaling/autoscalers.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/catalogs/image_configs.hpp"
@@ -26,6 +27,8 @@ struct ServerSettings {
   /// Where other hosts can reach this server, to tell people.
   Strings addresses;
   HookSender send_to_hook = post_to_hook;
+  /// In bytes. With 0, no audit log is kept.
+  std::int64_t audit_size = 0;
 };
 
 /// The composition root: all that runs while a server leads. That is the controllers, the dispatcher and both APIs.
@@ -47,10 +50,21 @@ class Server {
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
         catalogs_(cluster),
         applications_(cluster, images_on(nodes_, cluster.state())),
-        docker_(cluster, nodes_),
+        audit_(cluster, settings_.audit_size),
+        sign_in_links_(cluster, audit_),
+        oidc_(cluster, audit_),
+        docker_(cluster, nodes_, audit_),
         tasks_(cluster.loop()),
-        backends_{nodes_,   autoscalers_, catalogs_,           sign_ins_,
-                  applies_, tasks_,       settings_.addresses, settings_.certificate_lifetime} {}
+        backends_{nodes_,
+                  autoscalers_,
+                  catalogs_,
+                  audit_,
+                  sign_in_links_,
+                  oidc_,
+                  applies_,
+                  tasks_,
+                  settings_.addresses,
+                  settings_.certificate_lifetime} {}
 
   /// No reply leaves before the state that it was made from is durable.
   Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
@@ -77,7 +91,9 @@ class Server {
   Certifier certifier_;
   catalog::Refresher catalogs_;
   oam::ApplicationController applications_;
-  SignIns sign_ins_;
+  AuditLog audit_;
+  SignInLinks sign_in_links_;
+  OidcFlows oidc_;
   WaitingApplies applies_;
   docker::Api docker_;
   Scope tasks_;

@@ -66,7 +66,9 @@ Serving::Serving(Loop& loop, ServingSettings settings, TcpEndpoint tcp, StoreGua
                *front_,
                guard_,
                std::move(cluster_key),
-               {settings_.certificate_lifetime, tcp_.addresses},
+               {.certificate_lifetime = settings_.certificate_lifetime,
+                .addresses = tcp_.addresses,
+                .audit_size = settings_.audit_size},
                [this](Cluster& cluster) { return take_up_settings(cluster, settings_); }},
       listeners_(loop) {}
 

@@ -12,6 +12,8 @@ struct ServingSettings {
   /// Nothing for the embedded store.
   std::optional<EtcdSettings> etcd;
   Duration certificate_lifetime;
+  /// In bytes.
+  std::int64_t audit_size = usual_audit_size;
   /// Empty to keep the range that the cluster has.
   std::string cluster_range;
   /// The simulated nodes that this process runs. Any others are deleted from the cluster.

@@ -40,15 +40,16 @@ TEST(KindStrategies, EveryServedKindNamesItsColumnsFromAnEmptyObject) {
 }
 
 TEST(KindStrategies, KeepSecretsFromViewersAndTokensFromAllButAdmins) {
-  EXPECT_THAT(kinds_closed_to({Role::viewer, "", "v"}, Verb::read), UnorderedElementsAre("Secret", "Token"));
+  EXPECT_THAT(kinds_closed_to({Role::viewer, "", "v"}, Verb::read),
+              UnorderedElementsAre("Secret", "IdentityProvider", "User", "Token"));
   EXPECT_THAT(kinds_closed_to({Role::project, "team", "p"}, Verb::read),
-              UnorderedElementsAre("Node", "Token", "ClusterNetwork"));
+              UnorderedElementsAre("Node", "IdentityProvider", "User", "Token", "ClusterNetwork"));
 }
 
 TEST(KindStrategies, KeepProjectsFromWritingWhatBindsThem) {
   EXPECT_THAT(kinds_closed_to({Role::project, "team", "p"}, Verb::write),
-              UnorderedElementsAre("Namespace", "Node", "Quota", "Token", "ClusterNetwork", "CatalogEntry",
-                                   "CustomResourceDefinition"));
+              UnorderedElementsAre("Namespace", "Node", "Quota", "IdentityProvider", "User", "Token", "ClusterNetwork",
+                                   "CatalogEntry", "CustomResourceDefinition"));
 }
 
 TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
@@ -61,7 +62,7 @@ TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
               UnorderedElementsAre("Node", "Replica", "Revision", "Event", "Batch", "Stack", "CatalogEntry"));
 }
 
-TEST(Records, OnlyThoseOfSecretsAndPinsAreSealed) {
+TEST(Records, OnlyThoseThatHoldSecretsAreSealed) {
   const RecordCodec codec(test_key);
   const Kinds kinds;
   Strings sealed;
@@ -69,7 +70,7 @@ TEST(Records, OnlyThoseOfSecretsAndPinsAreSealed) {
     const ObjectPtr object = make_object(*kind);
     if (codec.record_of(*object).value != object_text(*object)) sealed.push_back(kind->name);
   }
-  EXPECT_THAT(sealed, ElementsAre("Secret", "Pin"));
+  EXPECT_THAT(sealed, ElementsAre("Secret", "Pin", "IdentityProvider"));
 }
 
 }  // namespace drover

@@ -170,5 +170,7 @@ def test_discovery_names_each_kind(simulated):
         "Catalog",
         "CatalogEntry",
         "ResourceClass",
+        "IdentityProvider",
+        "User",
         *ours.split(),
     }

@@ -146,6 +146,16 @@ def test_teams(follow, island, tmp_path):
     island.run("get", "secrets", "--namespace", "default", code=1)
 
 
+def test_sign_in(follow, island):
+    assert has_lines(follow(island), "identityprovider/default created", r"drover login 127.0.0.1:7460 --pin \w{32}")
+
+
+def test_audit(follow, simulated):
+    said = follow(simulated)
+    lines = [rf"\S+Z +\(socket\) +{verb} +default +secret/api-key +ok" for verb in ("create", "delete")]
+    assert has_lines(said, *lines), said
+
+
 def test_network_policies(follow, hello):
     said = follow(hello)
     assert has_lines(said, "hello +app=hello +Ingress .*", "allowed", "blocked"), said

@@ -76,7 +76,7 @@ export async function open(path: string, { method = "GET", body, asTable, signal
   }
   isConnected.set(reply.status !== 503 || !reply.headers.has("retry-after"));
   if (reply.ok) return reply;
-  if (reply.status === 401 && !path.startsWith("/console")) keepToken(null);
+  if (reply.status === 401 && !/^\/(console|oidc)/.test(path)) keepToken(null);
   const status = (await reply.json()) as { message: string; details?: { causes?: { message: string }[] } };
   throw new Refusal(status.details?.causes?.map((cause) => cause.message).join("\n") ?? status.message, reply.status);
 }

@@ -29,7 +29,10 @@ export interface Condition {
 
 export interface Self {
   role: "admin" | "project" | "viewer";
+  /** The default among `namespaces`. Both are empty for a caller who sees all. */
   namespace: string;
+  namespaces: string[];
+  user?: string;
 }
 
 export interface Template {

@@ -48,7 +48,7 @@ export function useParameter(name: string): [string, (value: string) => void] {
   return [query.get(name) ?? "", set];
 }
 
-export const Caller = createContext<Self>({ role: "viewer", namespace: "" });
+export const Caller = createContext<Self>({ role: "viewer", namespace: "", namespaces: [] });
 
 export function useMayChange(): boolean {
   return useContext(Caller).role !== "viewer";
@@ -57,5 +57,6 @@ export function useMayChange(): boolean {
 /** Empty for all of them. */
 export function useNamespace(): string {
   const [chosen] = useParameter("ns");
-  return useContext(Caller).namespace || chosen;
+  const { namespace, namespaces } = useContext(Caller);
+  return !namespace || namespaces.includes(chosen) ? chosen : namespace;
 }

@@ -11,7 +11,7 @@ import { ScalePage } from "./pages/scale";
 import { StackPage } from "./pages/stack";
 import { WorkloadPage } from "./pages/workload";
 import { Awaiting, Empty } from "./parts/basics";
-import { Caller, linkTo, place, useParameter } from "./place";
+import { Caller, linkTo, place, useNamespace, useParameter } from "./place";
 
 const SECTIONS = ["Fleet", "Workloads", "Stacks", "Catalog", "Applications"];
 const THEME = "drover-theme";
@@ -39,6 +39,17 @@ function NamespacePicker() {
       <option value="">All namespaces</option>
       {all.map(({ metadata }) => (
         <option key={metadata.name}>{metadata.name}</option>
+      ))}
+    </select>
+  );
+}
+
+function OwnNamespacePicker({ names }: { names: string[] }) {
+  const [, choose] = useParameter("ns");
+  return (
+    <select aria-label="Namespace" value={useNamespace()} onChange={(event) => choose(event.currentTarget.value)}>
+      {names.map((name) => (
+        <option key={name}>{name}</option>
       ))}
     </select>
   );
@@ -82,10 +93,11 @@ function Sidebar({ self, section }: { self: Self; section: string }) {
       </nav>
       <div class="settings">
         {!self.namespace && <NamespacePicker />}
+        {self.namespaces.length > 1 && <OwnNamespacePicker names={self.namespaces} />}
         <ThemePicker />
         <p class="quiet">
-          {self.role}
-          {self.namespace && ` of ${self.namespace}`} · <SignOut />
+          {self.user ?? self.role}
+          {!self.user && self.namespace && ` of ${self.namespace}`} · <SignOut />
         </p>
       </div>
     </aside>

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "api/common/audit_notes.hpp"
 #include "api/common/authentication.hpp"
+#include "api/docker/auditing.hpp"
 #include "api/docker/containers/compose_guard.hpp"
 #include "api/docker/containers/lookup.hpp"
 #include "api/docker/routes.hpp"
@@ -123,6 +125,27 @@ Result<> check_permission(const Permission& permission, const Call& call) {
   return authorize(call.caller, Verb::write, permission.changes(), call.usual_namespace(), "");
 }
 
+/// Fills in the caller.
+Result<> admit(Call& call, const Peer& peer) {
+  TRY(check_same_site(call.request));
+  TRY(expect_small_body(call.request));
+  TRY_LET(caller, identify(call.cluster, call.request, peer));
+  call.caller = std::move(caller);
+  return authorize(call.caller, Verb::read, Replica::info(), call.caller.ns, "");
+}
+
+Reply serve_route(const Route* route, Call& call, ScaleRuns& scale_runs) {
+  const std::string path = bare_path(call.request);
+  if (route == nullptr)
+    co_return fail(Code::not_allowed, "{} /{} is not supported by Drover; send it to a node's own engine",
+                   printable(call.request.method), printable(path));
+  if (path.starts_with("containers/") && scale_runs.is_meant_by(call)) co_return co_await scale_runs.answer(call);
+  if (path.starts_with("containers/")) co_await narrow_down_subject(call);
+  CO_TRY(check_permission(route->permission, call));
+  if (route->compose_guard != nullptr) CO_TRY(route->compose_guard(call));
+  co_return co_await route->serve(call);
+}
+
 }  // namespace
 
 bool is_for_docker(const HttpRequest& request) {
@@ -141,25 +164,18 @@ bool has_upload(const HttpRequest& request) {
 }
 
 Reply Api::answer(HttpRequest request, Peer peer) {
-  CO_TRY(check_same_site(request));
-  CO_TRY(expect_small_body(request));
-  CO_TRY_LET(caller, identify(cluster_, request, peer));
-  co_return while_token_lasts(cluster_, caller, co_await route_request(std::move(request), caller));
-}
-
-Reply Api::route_request(HttpRequest request, Caller caller) {
-  CO_TRY(authorize(caller, Verb::read, Replica::info(), caller.ns, ""));
   const std::string path = bare_path(request);
-  Call call{{cluster_, nodes_}, std::move(caller), std::move(request)};
-  const auto* route = std::ranges::find_if(routes, [&](const Route& one) { return take(one, path, call); });
-  if (route == routes.end())
-    co_return fail(Code::not_allowed, "{} /{} is not supported by Drover; send it to a node's own engine",
-                   printable(call.request.method), printable(path));
-  if (path.starts_with("containers/") && scale_runs_.is_meant_by(call)) co_return co_await scale_runs_.answer(call);
-  if (path.starts_with("containers/")) co_await narrow_down_subject(call);
-  CO_TRY(check_permission(route->permission, call));
-  if (route->compose_guard != nullptr) CO_TRY(route->compose_guard(call));
-  co_return co_await route->serve(call);
+  // The default Caller is an admin, which a request that identifies nobody must not get.
+  Call call{{cluster_, nodes_}, Caller{Role::node}, std::move(request)};
+  const auto* found = std::ranges::find_if(routes, [&](const Route& one) { return take(one, path, call); });
+  const Route* route = found == routes.end() ? nullptr : found;
+  const Result<> admitted = admit(call, peer);
+  const AuditActor actor = AuditActor::of(cluster_.state(), call.caller);
+  Result<HttpResponse> response = admitted.map([] { return HttpResponse(); });
+  if (admitted) response = co_await serve_route(route, call, scale_runs_);
+  const int status = status_of(response);
+  audit_.record(actor, actions_to_audit(route == nullptr ? path : route->path, call, status), status);
+  co_return while_token_lasts(cluster_, call.caller, std::move(response));
 }
 
 }  // namespace drover::docker

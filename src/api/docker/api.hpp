@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/docker/containers/scale_runs.hpp"
+#include "cluster/audit/log.hpp"
 
 namespace drover::docker {
 
@@ -14,15 +15,15 @@ bool has_upload(const HttpRequest& request);
 /// The whole cluster as one Docker Engine. Containers are resources, and what only an engine knows is asked of it.
 class Api {
  public:
-  Api(Cluster& cluster, Dispatcher& nodes) : cluster_(cluster), nodes_(nodes), scale_runs_(cluster) {}
+  Api(Cluster& cluster, Dispatcher& nodes, AuditLog& audit)
+      : cluster_(cluster), nodes_(nodes), audit_(audit), scale_runs_(cluster) {}
 
   Reply answer(HttpRequest request, Peer peer);
 
  private:
-  Reply route_request(HttpRequest request, Caller caller);
-
   Cluster& cluster_;
   Dispatcher& nodes_;
+  AuditLog& audit_;
   ScaleRuns scale_runs_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "cluster/access/access.hpp"
 #include "dispatcher/engines.hpp"
 #include "io/http.hpp"
@@ -16,6 +18,8 @@ struct Call : Engines {
   std::string action;
   /// The replicas that may have a container whose id starts with `subject`, once `narrow_down_subject` has looked.
   std::optional<std::vector<ObjectPtr>> possible_subjects;
+  /// For the audit log: the namespace and the title of each object that the request has turned out to be about.
+  mutable std::set<std::pair<std::string, std::string>> touched;
 
   /// Where it makes things, unless it says otherwise.
   std::string usual_namespace() const { return caller.ns.empty() ? std::string(default_namespace) : caller.ns; }

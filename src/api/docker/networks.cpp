@@ -174,6 +174,7 @@ Reply remove_network(Call& call) {
     co_return fail(Code::forbidden, "the network {} is not Drover's to remove", quote(call.subject));
   }
   const Network network = *found;
+  call.touched.emplace(network.meta.ns, qualified("network", network.spec.engine_name));
   CO_TRY(authorize(call.caller, Verb::write, Network::info(), network.meta.ns, ""));
   if (!call.state().users_of(network).empty())
     co_return fail(Code::forbidden, "error while removing network: network {} id {} has active endpoints",

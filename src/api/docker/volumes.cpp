@@ -77,6 +77,7 @@ Task<Result<Sighting>> find_volume(const Call& call) {
     if (known != name || (!only.empty() && volume->status.node != only)) continue;
     found.engine_name = volume->on_engine().engine_name;
     found.records.push_back(volume);
+    call.touched.emplace(volume->meta.ns, qualified("volume", name));
     if (!volume->status.node.empty()) nodes = {volume->status.node};
   }
   if (!only.empty()) std::erase_if(nodes, [&](const std::string& node) { return node != only; });

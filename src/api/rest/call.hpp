@@ -10,9 +10,11 @@
 
 namespace drover {
 
+class AuditLog;
 class Autoscalers;
 class Dispatcher;
-class SignIns;
+class OidcFlows;
+class SignInLinks;
 class WaitingApplies;
 namespace catalog {
 class Refresher;
@@ -23,7 +25,9 @@ struct Backends {
   Dispatcher& nodes;
   const Autoscalers& autoscalers;
   catalog::Refresher& catalogs;
-  SignIns& sign_ins;
+  AuditLog& audit;
+  SignInLinks& sign_in_links;
+  OidcFlows& oidc;
   WaitingApplies& applies;
   /// For work that goes on after its reply.
   Scope& tasks;

@@ -1,9 +1,12 @@
 #include "api/rest/router.hpp"
 
+#include "api/common/audit_notes.hpp"
 #include "api/common/status.hpp"
+#include "api/rest/auditing.hpp"
 #include "api/rest/routes.hpp"
 #include "cluster/access/ownership.hpp"
 #include "cluster/admission.hpp"
+#include "cluster/audit/log.hpp"
 
 namespace drover {
 namespace {
@@ -120,10 +123,14 @@ Task<Result<HttpResponse>> route_rest_request(Cluster& cluster, const Backends& 
   // The default Caller is an admin, which a route that identifies nobody must not get.
   Call call{cluster, backends, std::move(request), std::move(peer), Caller{Role::node}};
   const RestRoute* route = find_route(call);
-  CO_TRY(check_access(route == nullptr ? RouteAccess{RouteAccess::Rule::authenticated} : route->access, call));
+  const Result<> allowed =
+      check_access(route == nullptr ? RouteAccess{RouteAccess::Rule::authenticated} : route->access, call);
+  const AuditActor actor = AuditActor::of(cluster.state(), call.caller);
   const bool is_about_object = call.kind != nullptr && (call.subresource.empty() || call.names_view());
-  Result<HttpResponse> response = route == nullptr ? call.refuse_method() : co_await run_handler(*route, call);
-  if (!response && is_about_object) co_return refusal_about(*call.kind, call.name, response.error());
+  Result<HttpResponse> response = allowed.map([] { return HttpResponse(); });
+  if (allowed) response = route == nullptr ? call.refuse_method() : co_await run_handler(*route, call);
+  backends.audit.record(actor, actions_to_audit(route, call, response), status_of(response));
+  if (allowed && !response && is_about_object) co_return refusal_about(*call.kind, call.name, response.error());
   co_return response;
 }
 

@@ -23,6 +23,7 @@
 #include "api/rest/objects/reads.hpp"
 #include "api/rest/objects/writes.hpp"
 #include "api/rest/views/accounting.hpp"
+#include "api/rest/views/audit.hpp"
 #include "api/rest/views/decision.hpp"
 #include "api/rest/views/fleet.hpp"
 #include "api/rest/views/traefik.hpp"
@@ -33,8 +34,6 @@ namespace {
 
 Result<HttpResponse> serve_health(const Call& /*call*/) { return all_is_well(); }
 Result<HttpResponse> serve_readiness(const Call& call) { return call.cluster.check_store().map(all_is_well); }
-Result<HttpResponse> serve_sign_in(const Call& call) { return call.backends.sign_ins.serve_link(call); }
-Result<HttpResponse> serve_session(const Call& call) { return call.backends.sign_ins.serve_session(call); }
 
 Result<HttpResponse> serve_console(const Call& call) {
   if (std::optional<HttpResponse> file = serve_console_file(call.request)) return std::move(*file);
@@ -76,18 +75,24 @@ constexpr RouteAccess by_kind{RouteAccess::Rule::by_kind};
 constexpr RouteAccess admin_to(std::string_view action) { return {RouteAccess::Rule::admin, action}; }
 
 constexpr std::array table{
-    // Health, and the console
+    // Health, the console and signing in
     RestRoute{"*", "/healthz", anyone, serve_health, BodyLimit::none},
     RestRoute{"*", "/readyz", anyone, serve_readiness, BodyLimit::none},
-    RestRoute{"POST", "/console/session", same_site, serve_session},
+    RestRoute{"POST", "/console/session", same_site, serve_link_session},
+    RestRoute{"GET", "/oidc", same_site, serve_oidc_offer},
+    RestRoute{"POST", "/oidc/device", same_site, serve_device_start},
+    RestRoute{"POST", "/oidc/device/session", same_site, serve_device_session},
+    RestRoute{"POST", "/oidc/browser", same_site, serve_browser_start},
+    RestRoute{"POST", "/oidc/browser/session", same_site, serve_browser_session},
     RestRoute{"GET", "/console/**", anyone, serve_console, BodyLimit::none},
     RestRoute{"GET", "/", anyone, serve_console, BodyLimit::none},
-    RestRoute{"POST", "~/signin", reader, serve_sign_in},
+    RestRoute{"POST", "~/signin", reader, serve_sign_in_link},
     RestRoute{"POST", "~/signout", authenticated, serve_sign_out},
 
     // The cluster as a whole
     RestRoute{"POST", "~/apply", authenticated, serve_apply, BodyLimit::none},
     RestRoute{"GET", "~/self", authenticated, serve_self},
+    RestRoute{"GET", "~/audit", authenticated, serve_audit},
     RestRoute{"GET", "~/fleet", authenticated, serve_fleet},
     RestRoute{"GET", "~/usage", authenticated, serve_usage},
     RestRoute{"GET", "~/accounting", authenticated, serve_accounting},

@@ -51,7 +51,7 @@ class GroupedHelp final : public CLI::Formatter {
       {"Install from a catalog", "catalog install reconfigure upgrade uninstall"},
       {"Pause a Stack", "stop start"},
       {"Run a cluster", "server join node rebalance doctor backup restore"},
-      {"Connect and give access", "login whoami context user token config"},
+      {"Connect and give access", "login logout whoami context user token audit config"},
       {"About this program", "version completion manual"},
   }};
 };

@@ -230,6 +230,8 @@ Reply create_container(Call& call) {
   CO_TRY(co_await check_image(call, order.replica_template.containers.front().image));
   co_await refresh_namesakes(call, order.name);
   CO_TRY_LET(made, enter(call, order));
+  for (const auto& replica : made)
+    call.touched.emplace(replica->meta.ns, qualified("container", replica->docker_name(manual_container)));
 
   ObjectPtr first;
   for (const auto& replica : made) {

@@ -149,6 +149,7 @@ Task<> narrow_down_subject(Call& call) {
 
 Result<Found> subject_of(const Call& call, Access access) {
   TRY_LET(found, find_container(call, call.subject));
+  call.touched.emplace(found.replica->meta.ns, qualified("container", found.name()));
   TRY(authorize(call.caller, access == Access::read ? Verb::read : Verb::write, Replica::info(), found.replica->meta.ns,
                 ""));
   if (access == Access::change) TRY(check_ownership(call.state(), call.caller, *found.replica));

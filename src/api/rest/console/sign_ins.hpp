@@ -4,25 +4,19 @@
 
 namespace drover {
 
-/// Lets a browser in by a link that works once. The browser gets a Token of its own, with the rights of whoever asked
-/// for the link. The links are not stored, so a restart or a new leader ends them.
-class SignIns {
- public:
-  Result<HttpResponse> serve_link(const Call& call);
-  /// Trades a link's code for a Token. The browser has no token yet when it asks.
-  Result<HttpResponse> serve_session(const Call& call);
-
- private:
-  struct Pending {
-    Caller caller;
-    Duration ends;
-  };
-
-  /// By the hashes of their codes.
-  NameMap<Pending> pending_;
-};
-
-/// Revokes the caller's token, if that is a browser's.
+Result<HttpResponse> serve_sign_in_link(const Call& call);
+/// Revokes the caller's token, if a sign-in made it.
 Result<HttpResponse> serve_sign_out(const Call& call);
+
+// Whoever asks for the rest has no token yet.
+
+/// Trades a link's code for a token.
+Result<HttpResponse> serve_link_session(const Call& call);
+/// Says whether people sign in by OIDC here, and through whom.
+Result<HttpResponse> serve_oidc_offer(const Call& call);
+Task<Result<HttpResponse>> serve_device_start(const Call& call);
+Task<Result<HttpResponse>> serve_device_session(const Call& call);
+Task<Result<HttpResponse>> serve_browser_start(const Call& call);
+Task<Result<HttpResponse>> serve_browser_session(const Call& call);
 
 }  // namespace drover

@@ -1,8 +1,10 @@
 #include "api/rest/objects/applying.hpp"
 
+#include "api/common/audit_notes.hpp"
 #include "api/common/snapshots.hpp"
 #include "api/common/status.hpp"
 #include "api/rest/actions/takeover.hpp"
+#include "api/rest/auditing.hpp"
 #include "api/rest/objects/differences.hpp"
 #include "api/rest/objects/waiting_applies.hpp"
 #include "api/rest/objects/writes.hpp"
@@ -211,7 +213,9 @@ Result<HttpResponse> apply_resolved(const Call& call, const AppliedImages& image
   }
   std::erase(would_be, nullptr);
   if (request.wants_changes) reply["changes"] = changes_against(call.cluster.state(), would_be);
-  return json_response(to_json(reply));
+  HttpResponse response = json_response(to_json(reply));
+  attach_audit_notes(response, actions_of_apply(reply));
+  return response;
 }
 
 Task<Result<HttpResponse>> store_apply(const Call& call, const ApplyScope& scope, const SnapshotJob& job) {

@@ -1,8 +1,10 @@
 #include "api/rest/objects/writes.hpp"
 
+#include "api/common/audit_notes.hpp"
 #include "api/common/help.hpp"
 #include "api/common/status.hpp"
 #include "api/rest/actions/volume_data.hpp"
+#include "api/rest/auditing.hpp"
 #include "api/rest/objects/submissions.hpp"
 #include "cluster/access/footprint.hpp"
 #include "cluster/access/tokens.hpp"
@@ -126,6 +128,7 @@ Result<HttpResponse> serve_write(const Call& call) {
   }
   if (!dry_run) TRY(transaction.commit());
   HttpResponse response = json_response(text_of_view(call, token ? *token : *admitted.object), is_new ? 201 : 200);
+  if (is_new) attach_audit_notes(response, actions_of_creation(*admitted.object));
   for (const Cause& warning : admitted.warnings)
     response.headers.emplace_back("warning", "299 - " + to_json(json::string(warning.message)));
   return response;
