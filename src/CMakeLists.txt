@@ -47,6 +47,15 @@ add_custom_command(OUTPUT ${pause} DEPENDS agent/runtime/pause/main.c VERBATIM
 set_source_files_properties(agent/runtime/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
                             COMPILE_DEFINITIONS DROVER_PAUSE_PATH="${pause}")
 
+# It loads NVIDIA's library, so it is linked dynamically. Before glibc 2.34, dlopen is in libdl, which must come first.
+set(nvml ${CMAKE_CURRENT_BINARY_DIR}/nvml)
+add_custom_command(OUTPUT ${nvml} DEPENDS agent/runtime/nvml/main.c VERBATIM
+                   COMMAND ${CMAKE_CXX_COMPILER} --driver-mode=gcc -Os -Wall -Wextra -Werror -s ${pause_target}
+                           -nostartfiles -Wl,--no-as-needed -l:libdl.so.2
+                           -o ${nvml} ${CMAKE_CURRENT_SOURCE_DIR}/agent/runtime/nvml/main.c)
+set_source_files_properties(agent/runtime/nvml_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${nvml}
+                            COMPILE_DEFINITIONS DROVER_NVML_PATH="${nvml}")
+
 # The console is bundled from web/, and goes into the binary as it is.
 set(web ${PROJECT_SOURCE_DIR}/web)
 set(console ${CMAKE_CURRENT_BINARY_DIR}/console)

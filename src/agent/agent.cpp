@@ -4,7 +4,9 @@
 #include "agent/eviction.hpp"
 #include "agent/logs/log_keeping.hpp"
 #include "agent/metrics/usage.hpp"
+#include "agent/node_gpus.hpp"
 #include "agent/node_status.hpp"
+#include "agent/runtime/gpu_monitor.hpp"
 #include "base/log.hpp"
 #include "model/selector.hpp"
 #include "wire/labels.hpp"
@@ -46,6 +48,7 @@ Agent::Agent(Loop& loop, Runtime& runtime, AgentSettings settings, Dialer dial, 
     return has_to_compare_ ||
            std::ranges::any_of(workers_, [](const auto& entry) { return entry.second->is_left_over(); });
   };
+  host_.check_gpus = [this] { return check_gpus(); };
   host_.on_report_changed = [this](std::string_view uid) {
     unreported_replicas_.insert(uid);
     server_.request_report();
@@ -108,7 +111,7 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
   if (request.purpose == wire::Purpose::usage) {
     Measurable replicas;
     for (const std::string& uid : request.usage.or_default().uids) {
-      if (const auto* worker = lookup(workers_, uid)) replicas[uid] = (*worker)->running_containers();
+      if (const auto* worker = lookup(workers_, uid)) replicas[uid] = (*worker)->to_measure();
     }
     return connection.spawn(serve_usage(host_, request.usage.or_default(), std::move(replicas), std::move(tunnel)));
   }
@@ -280,13 +283,13 @@ Task<> Agent::watch_runtime() {
   for (std::int64_t failures = 0;; ++failures) {
     const Result<RuntimeFacts> facts = co_await host_.runtime.describe();
     if (facts) {
-      host_.has_gpus = !gpus_of(host_.settings, *facts).empty();
+      host_.has_gpus = counts_gpus(host_.settings, facts->gpus);
       host_.gpus = facts->gpus;
       if (network_) network_->begin();
       host_.knows_runtime = true;
       const Duration since = host_.loop.uptime();
       std::optional<Result<>> ended;
-      co_await first_of(keep_result(follow_runtime(*facts), ended), host_.runtime.until_gpus_appear());
+      co_await first_of(keep_result(follow_runtime(*facts), ended), follow_gpus());
       if (ended) log::warning("node {} lost track of its engine: {}", host_.settings.node, ended->error().message);
       if (host_.loop.uptime() - since > 2s) failures = 0;
     } else {
@@ -302,6 +305,33 @@ Task<Result<>> Agent::follow_runtime(const RuntimeFacts& facts) {
   // Anything may have happened before the subscription.
   for (const auto& [uid, worker] : workers_) worker->retry_now();
   co_return co_await race(follow_events(*feed), keep_listing(facts));
+}
+
+Task<> Agent::follow_gpus() {
+  GpuMonitor* monitor = host_.runtime.gpu_monitor();
+  if (monitor == nullptr) co_await forever();
+  while (monitor != nullptr) {
+    co_await monitor->until_changed();
+    note_gpus(monitor->facts());
+  }
+}
+
+Task<> Agent::check_gpus() {
+  GpuMonitor* monitor = host_.runtime.gpu_monitor();
+  if (monitor == nullptr) co_return;
+  co_await monitor->refresh();
+  note_gpus(monitor->facts());
+}
+
+void Agent::note_gpus(const GpuFacts& facts) {
+  host_.has_gpus = counts_gpus(host_.settings, facts);
+  host_.gpus = facts;
+  // GPUs that have just appeared are not offered before it is known which of them other containers have.
+  if (host_.has_gpus && !gpu_claims_) return request_inventory();
+  if (!status_ || status_->phase != NodePhase::ready) return;
+  NodeStatus status = *status_;
+  describe_gpus(host_, gpu_claims_.value_or(std::vector<GpuClaim>()), status);
+  set_status(std::move(status));
 }
 
 Task<Result<>> Agent::follow_events(EventFeed& feed) {
@@ -354,7 +384,8 @@ Task<> Agent::note_images(const Inventory& inventory, Time listed) {
 
 Task<Result<>> Agent::refresh_inventory(const RuntimeFacts& facts) {
   const Time began = host_.loop.now();
-  CO_TRY_LET(inventory, co_await host_.runtime.take_inventory(host_.has_gpus));
+  const bool had_gpus = host_.has_gpus;
+  CO_TRY_LET(inventory, co_await host_.runtime.take_inventory(had_gpus));
   co_await clear_abandoned_transfers(host_, inventory);
   co_await note_images(inventory, began);
   NameMap<std::string> networks;
@@ -366,7 +397,16 @@ Task<Result<>> Agent::refresh_inventory(const RuntimeFacts& facts) {
     networks_are_unreported_ = true;
     server_.request_report();
   }
-  set_status(status_with_runtime(host_, facts, inventory));
+  // GPUs have appeared meanwhile, and this inventory has not looked for claims on them.
+  if (host_.has_gpus && !had_gpus) {
+    request_inventory();
+    co_return {};
+  }
+  std::vector<GpuClaim> claims = foreign_gpu_claims(host_, inventory);
+  NodeStatus status = status_with_runtime(host_, facts, inventory);
+  describe_gpus(host_, claims, status);
+  gpu_claims_ = had_gpus ? std::optional(std::move(claims)) : std::nullopt;
+  set_status(std::move(status));
   co_return {};
 }
 

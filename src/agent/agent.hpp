@@ -40,6 +40,9 @@ class Agent final : ServerConnection::Owner {
   Task<> watch_runtime_for_freezes();
   Task<> watch_runtime();
   Task<Result<>> follow_runtime(const RuntimeFacts& facts);
+  Task<> follow_gpus();
+  Task<> check_gpus();
+  void note_gpus(const GpuFacts& facts);
   Task<Result<>> follow_events(EventFeed& feed);
   Task<Result<>> keep_listing(const RuntimeFacts& facts);
   Task<Result<>> compare_with_runtime();
@@ -56,6 +59,8 @@ class Agent final : ServerConnection::Owner {
   std::unique_ptr<SavedAssignments> saved_;
   bool has_heard_server_ = false;
   std::optional<NodeStatus> status_;
+  /// As of the last inventory. Unset if that did not look for any.
+  std::optional<std::vector<GpuClaim>> gpu_claims_;
   Strings images_;
   wire::CollectableImages collectable_;
   NameMap<std::string> networks_;

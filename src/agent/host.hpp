@@ -74,7 +74,7 @@ struct Host {
   Semaphore upload_slots{2};
   /// Null if the settings make none.
   HostNetwork* network = nullptr;
-  /// These three are as of the last `Runtime::describe`.
+  /// `Runtime::describe` has answered.
   bool knows_runtime = false;
   bool has_gpus = false;
   GpuFacts gpus;
@@ -83,6 +83,8 @@ struct Host {
   std::set<std::string> transfer_leases;
   /// Whether containers that the server has written off may still be running, on data or GPUs that it takes to be free.
   std::function<bool()> has_leftovers = [] { return false; };
+  /// Ends once the node's status, which is reported before any replica's, tells of every GPU that has failed by now.
+  std::function<Task<>()> check_gpus;
   /// Told the uid of a replica whose report has changed. The view lasts as long as its worker.
   std::function<void(std::string_view)> on_report_changed;
   /// Notified after each sync of a replica, and after each inventory.

@@ -68,6 +68,7 @@ struct ServerOptions {
   bool no_node = false;
   std::int64_t simulate = 0;
   bool simulates_network = false;
+  Strings simulated_gpus;
   std::string cluster_range;
   NodeOptions node;
   ServiceOptions service;
@@ -83,6 +84,7 @@ struct JoinOptions {
   std::string token;
   std::string data;
   std::int64_t simulate = 0;
+  Strings simulated_gpus;
   NodeOptions node;
   ServiceOptions service;
 };

@@ -2,6 +2,7 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "cluster/gpus.hpp"
 #include "cluster/network/addressing.hpp"
 #include "cluster/network/encryption.hpp"
 #include "cluster/network/network_policies.hpp"
@@ -81,6 +82,8 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
   settle_encryption(transaction.state(), *node, status);
   status.network.subnet = node->status.network.subnet;
   give_subnet(transaction.state(), status.network);
+  NameMap<std::string> withdrawn_gpus =
+      status.phase == NodePhase::ready ? review_gpus(*node, status) : node->spec.withdrawn_gpus;
   if (same(status, node->status)) return;
   record_network_events(transaction, *node, status.network);
   if (status.phase != node->status.phase && !node->status.capacity.empty()) {
@@ -91,8 +94,10 @@ void record_node(Transaction& transaction, const std::string& name, NodeStatus s
   const bool enforced_policies = enforces_policies(*node);
   const Node& changed = transaction.edit(*node, [&](Node& next) {
     take_flags(next, status);
+    next.spec.withdrawn_gpus = std::move(withdrawn_gpus);
     next.status = std::move(status);
   });
+  act_on_gpus(transaction, *node, changed);
   note_volumes_seen(transaction, changed);
   review_copies_on(transaction, changed);
   if (enforced_policies && !enforces_policies(changed)) warn_of_lapsed_policies(transaction, changed);

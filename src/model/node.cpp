@@ -52,7 +52,7 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
   fields.add("gpus", &NodeStatus::gpus, "The GPUs that may be handed out, by UUID, or without one by index.");
   fields.add("gpuDevices", &NodeStatus::gpu_devices, "All its GPUs and MIG instances.");
   fields.add("gpuFailure", &NodeStatus::gpu_failure,
-             "Why its GPUs' driver does not answer. None is handed out meanwhile.");
+             "Why NVML does not answer. No GPU that it has told of is handed out meanwhile.");
   fields.add("volumes", &NodeStatus::volumes,
              "Its engine's named volumes, each with a running container that uses it and is not Drover's.");
   fields.add("composeProjects", &NodeStatus::compose_projects,

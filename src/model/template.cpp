@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/gpu_rules.hpp"
 #include "model/needs.hpp"
 
 namespace drover {
@@ -246,6 +247,7 @@ void Template::describe(Fields<Template>& fields) {
              "name of a Volume that records the node.");
   fields.add("runAs", &Template::run_as, "Set by the server if a user with a uid wrote it. All containers run so.");
   fields.rule(check_containers);
+  fields.rule(check_gpu_requests);
   fields.rule(check_volumes);
 }
 

@@ -96,7 +96,7 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
     case unchecked_network:
       return {Remedy::for_author("use a network without a driver or fixed addresses")};
     case other_gpus:
-      return {Remedy::for_author("ask for a GPU that the cluster has: drover gpu list")};
+      return {Remedy::for_author("ask for another model of GPU, or for less of its memory")};
     case gpus_taken:
       return {Remedy::for_admin("stop what has those GPUs")};
     case floor:

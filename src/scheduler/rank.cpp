@@ -1,6 +1,7 @@
 #include "scheduler/rank.hpp"
 
 #include "plan/node_failures.hpp"
+#include "scheduler/gpu_choice.hpp"
 
 namespace drover {
 namespace {
@@ -17,6 +18,14 @@ std::int64_t fullness(const NodeView& node, const Resources& reserved) {
   return most;
 }
 
+bool is_of_job(const ReplicaGroup& group) { return !group.all.empty() && (*group.all.begin())->spec.run; }
+
+/// A service's replicas are not drawn to one shared GPU, since that GPU's fault would take them all.
+bool is_about_gpus(const ReplicaGroup& group, const Needs& needs) {
+  const std::int64_t amount = needs.resources[gpu_resource];
+  return amount > whole_gpu || (amount > 0 && is_of_job(group));
+}
+
 }  // namespace
 
 Ranking::Ranking(const State& state, const ReplicaGroup& group, const NodeFilter& filter,
@@ -26,7 +35,9 @@ Ranking::Ranking(const State& state, const ReplicaGroup& group, const NodeFilter
   for (const auto& [node, count] : group.by_node) in_domain_[std::string(domain_of(*state.node(node)))] += count;
 }
 
-bool Ranking::is_plain() const { return !filter_.placement().pack && filter_.placement().spread.empty(); }
+bool Ranking::is_plain() const {
+  return !filter_.placement().pack && filter_.placement().spread.empty() && !is_about_gpus(group_, filter_.needs());
+}
 
 std::int64_t Ranking::fewest_on_a_node() const {
   const bool is_everywhere = !group_.by_node.empty() && group_.by_node.size() >= state_.nodes_by_load().size();
@@ -46,7 +57,14 @@ Rank Ranking::of(const NodeView& node, const Replica* without) const {
             filter_.unmet_preferences(node, without == nullptr ? NodeFilter::Gone() : NodeFilter::Gone{without})};
   if (!filter_.placement().spread.empty())
     rank.in_domain = tally(in_domain_, domain_of(node)) - (without == nullptr ? 0 : 1);
-  if (filter_.placement().pack) {
+  const bool minds_gpus = without == nullptr && is_about_gpus(group_, filter_.needs());
+  // A share that was just reserved has broken into a GPU already.
+  if (minds_gpus && reserved[gpu_resource] % whole_gpu == 0) rank.gpu_misfit = gpu_misfit(node, filter_.needs());
+  if (minds_gpus && is_of_job(group_) && filter_.placement().spread.empty()) {
+    // Small Jobs fill one node after another, which leaves whole nodes for large ones.
+    rank.first_load = filter_.free_on(node, gpu_resource);
+    rank.second_load = node.used.replicas + change;
+  } else if (filter_.placement().pack) {
     rank.first_load = -fullness(node, reserved);
     rank.second_load = -(node.used.replicas + change);
   } else {

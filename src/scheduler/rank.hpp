@@ -10,7 +10,10 @@ struct Rank {
   std::int64_t unmet_preferences = 0;
   /// Of the group, on all the nodes that have the same value of the `spread` label.
   std::int64_t in_domain = 0;
-  /// Spreading: the replicas of the group, then all replicas. Packing: how full it is, then all replicas, negated.
+  /// See `gpu_misfit`.
+  std::int64_t gpu_misfit = 0;
+  /// Spreading: the replicas of the group, then all replicas. Packing: how full it is, then all replicas, negated. For
+  /// a Job with GPUs, the GPUs that are free come first.
   std::int64_t first_load = 0;
   std::int64_t second_load = 0;
 

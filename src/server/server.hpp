@@ -12,6 +12,7 @@
 #include "controllers/certificates/certifier.hpp"
 #include "controllers/controller.hpp"
 #include "controllers/failure_logs.hpp"
+#include "controllers/gpus/idle_gpus.hpp"
 #include "controllers/hooks/hooks.hpp"
 #include "controllers/hooks/victim_hooks.hpp"
 #include "controllers/images/pinner.hpp"
@@ -46,6 +47,7 @@ class Server {
         failure_logs_(cluster, nodes_),
         upload_sweeper_(cluster),
         autoscalers_(cluster, nodes_, settings_.send_to_hook),
+        idle_gpus_(cluster, nodes_),
         endpoint_drain_(cluster, nodes_.directory()),
         certifier_(cluster, [this] { return nodes_.directory().until_told(); }),
         catalogs_(cluster),
@@ -87,6 +89,7 @@ class Server {
   FailureLogs failure_logs_;
   UploadSweeper upload_sweeper_;
   Autoscalers autoscalers_;
+  IdleGpus idle_gpus_;
   EndpointDrain endpoint_drain_;
   Certifier certifier_;
   catalog::Refresher catalogs_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 namespace drover {
 
@@ -95,7 +96,14 @@ std::optional<std::string> why_gpus_never_fit(const Node& node, const Needs& nee
   if (has_instances && needs.resources[gpu_resource] > whole_gpu)
     return fmt::format("has no whole GPU{}, and a replica gets at most one MIG instance", needs.gpu_demand.in_words());
   const bool is_for_share = needs.resources[gpu_resource] < whole_gpu && needs.gpu_demand.memory_bytes != 0;
-  return fmt::format("has no GPU{}{}", needs.gpu_demand.in_words(), is_for_share ? " in a share of that size" : "");
+  // A project's users cannot list the nodes, so this is where they learn what there is.
+  std::set<std::string> kinds;
+  for (const GpuDevice& device : node.status.gpu_devices) {
+    if (!device.model.empty() && device.state != GpuState::reserved && device.state != GpuState::partitioned)
+      kinds.insert(fmt::format("{} with {}Mi", device.model, device.memory.whole() >> 20U));
+  }
+  return fmt::format("has no GPU{}{}{}", needs.gpu_demand.in_words(), is_for_share ? " in a share of that size" : "",
+                     kinds.empty() ? "" : fmt::format(" (only {})", join_some({kinds.begin(), kinds.end()})));
 }
 
 }  // namespace drover

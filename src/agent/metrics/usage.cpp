@@ -1,5 +1,6 @@
 #include "agent/metrics/usage.hpp"
 
+#include "agent/metrics/gpu_usage.hpp"
 #include "agent/metrics/prometheus.hpp"
 #include "io/http.hpp"
 #include "wire/channel.hpp"
@@ -77,7 +78,9 @@ Task<> measure_and_send(Host& host, const wire::UsageQuery& query, const Measura
   wire::Usage usage;
   std::vector<Task<>> parts;
   const bool wants_resources = std::ranges::any_of(query.metrics, [](const Metric& metric) { return !metric.scrape; });
-  for (const auto& [uid, containers] : replicas) {
+  if (query.gpus) measure_gpus(host, query, replicas, usage);
+  for (const auto& [uid, replica] : replicas) {
+    const std::vector<ContainerFacts>& containers = replica.containers;
     if (containers.empty()) continue;
     if (wants_resources) parts.push_back(measure_resources(host, containers, usage[uid]));
     for (const Metric& metric : query.metrics) {

@@ -1,6 +1,7 @@
 #include "agent/runtime/gpus.hpp"
 
-#include "base/log.hpp"
+#include <algorithm>
+
 #include "base/waiting.hpp"
 #include "io/child.hpp"
 #include "io/files.hpp"
@@ -8,9 +9,7 @@
 namespace drover {
 namespace {
 
-/// The node is not Ready during the first try. Without persistence mode, a host with many GPUs takes far longer.
-constexpr Duration first_patience = 20s;
-constexpr Duration later_patience = 5min;
+constexpr Duration toolkit_patience = 20s;
 
 /// By UUID. Under WSL the minor number is N/A.
 NameMap<std::string> device_files_in(std::string_view report) {
@@ -25,6 +24,8 @@ NameMap<std::string> device_files_in(std::string_view report) {
   return devices;
 }
 
+}  // namespace
+
 Task<Result<std::vector<Gpu>>> ask_nvidia_smi() {
   CO_TRY_LET(list, co_await run_program({"nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader"}));
   // Only the long report has the minor numbers.
@@ -35,20 +36,23 @@ Task<Result<std::vector<Gpu>>> ask_nvidia_smi() {
 Task<Strings> find_control_devices() {
   // After a boot some of the files are missing until the hook first runs. This makes them as the hook would.
   if (has_program("nvidia-container-cli"))
-    (void)co_await with_timeout(first_patience, run_program({"nvidia-container-cli", "--load-kmods", "info"}));
+    (void)co_await with_timeout(toolkit_patience, run_program({"nvidia-container-cli", "--load-kmods", "info"}));
   Strings devices{"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/nvidia-modeset"};
   std::erase_if(devices, [](const std::string& path) { return !exists(path); });
   co_return devices;
 }
 
-}  // namespace
-
 bool Gpu::is_called(std::string_view id) const {
-  if (id.starts_with("GPU-")) return uuid.starts_with(id);
+  if (id.starts_with("GPU-") || id.starts_with("MIG-")) return uuid.starts_with(id);
   // Of a GPU that only --capacity tells of, nothing but the index is known.
   if (id.starts_with(gpu_device_prefix))
     return device.empty() ? id.substr(gpu_device_prefix.size()) == index : id == device;
   return id == index;
+}
+
+const Gpu* GpuFacts::find(std::string_view id) const {
+  const auto gpu = std::ranges::find_if(found, [&](const Gpu& one) { return one.is_called(id); });
+  return gpu == found.end() ? nullptr : &*gpu;
 }
 
 std::vector<Gpu> parse_gpus(std::string_view list, std::string_view report) {
@@ -61,36 +65,6 @@ std::vector<Gpu> parse_gpus(std::string_view list, std::string_view report) {
     gpus.push_back({std::string(trim(fields->first)), uuid, devices[uuid]});
   }
   return gpus;
-}
-
-Task<> GpuFinder::look(Duration patience) {
-  has_answer_ = false;
-  if (!has_program("nvidia-smi")) co_return;
-  const Result<std::vector<Gpu>> found = co_await with_timeout(patience, ask_nvidia_smi());
-  if (!found && std::exchange(last_complaint_, found.error().message) != last_complaint_)
-    log::warning("cannot list the GPUs, and will ask nvidia-smi again: {}", last_complaint_);
-  if (!found || found->empty()) co_return;
-  facts_.control_devices = co_await find_control_devices();
-  facts_.found = *found;
-  has_answer_ = true;
-}
-
-Task<GpuFacts> GpuFinder::find(GpuDelivery delivery) {
-  if (!std::exchange(is_fresh_, false)) co_await look(first_patience);
-  facts_.delivery = delivery;
-  if (delivery == GpuDelivery::none && !facts_.found.empty())
-    log::warning(
-        "the engine cannot give containers this host's GPUs; install the NVIDIA Container Toolkit and restart it");
-  co_return facts_;
-}
-
-Task<> GpuFinder::until_found() {
-  if (has_answer_) co_await forever();
-  for (std::int64_t tries = 0; !has_answer_; ++tries) {
-    co_await sleep(back_off(1s, tries, 1min));
-    co_await look(later_patience);
-  }
-  is_fresh_ = true;
 }
 
 }  // namespace drover

@@ -27,11 +27,21 @@ struct RuntimeCapabilities {
   std::string snap_folder;
 };
 
+class GpuMonitor;
+
+/// A GPU or a MIG instance. `GpuDevice` says what the fields mean.
 struct Gpu {
   std::string index;
   std::string uuid;
   /// Its device file. The number in that is the driver's minor number, which need not be its index.
   std::string device;
+  std::string model;
+  std::int64_t memory_bytes = 0;
+  std::string parent;
+  Strings links;
+  bool is_partitioned = false;
+  std::string fault;
+  Time fault_time;
 
   /// `id` is an index, a UUID or the start of one, or a device file.
   bool is_called(std::string_view id) const;
@@ -43,6 +53,15 @@ struct GpuFacts {
   /// The driver's device files that a container needs with any GPU.
   Strings control_devices;
   GpuDelivery delivery = GpuDelivery::none;
+  /// What the runtime's CDI specifications call the GPUs, if it tells.
+  Strings cdi_devices;
+  /// `found` is from NVML, so the GPUs are watched, and go by their UUIDs.
+  bool has_nvml = false;
+  /// Why NVML does not answer now. `found` is then what it last said.
+  std::string failure;
+
+  /// Null if none is called so.
+  const Gpu* find(std::string_view id) const;
 };
 
 struct RuntimeFacts {
@@ -176,8 +195,8 @@ class Runtime {
   virtual Task<Result<>> ping() = 0;
   /// The agent calls this first, and again whenever the runtime may have been restarted or replaced.
   virtual Task<Result<RuntimeFacts>> describe() = 0;
-  /// Ends once `describe` would tell of GPUs that it could not find before.
-  virtual Task<> until_gpus_appear() { return forever(); }
+  /// Null if its GPUs stay as `describe` has told of them.
+  virtual GpuMonitor* gpu_monitor() { return nullptr; }
   virtual Task<Result<std::unique_ptr<EventFeed>>> subscribe() = 0;
   virtual Task<Result<Inventory>> take_inventory(bool with_gpu_claims) = 0;
 

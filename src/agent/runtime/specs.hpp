@@ -44,8 +44,8 @@ struct ResourceLimits {
 enum class GpuDelivery : std::uint8_t { none, hook, cdi };
 
 struct GpuAllocation {
-  /// The GPUs that the scheduler chose for the container.
-  Strings indexes;
+  /// The GPUs that the scheduler chose for the container, each as the runtime knows it: by UUID or by index.
+  Strings names;
   GpuDelivery delivery = GpuDelivery::none;
   /// The device files to open to the container, besides what `delivery` does.
   Strings devices;

@@ -1,6 +1,7 @@
 #include "agent/workers/container_specs.hpp"
 
 #include "agent/images/image_manager.hpp"
+#include "agent/workers/container_gpus.hpp"
 #include "wire/labels.hpp"
 
 namespace drover {
@@ -97,51 +98,6 @@ class Environment {
   std::string sandbox_address_;
   NameMap<std::string> variables_;
 };
-
-/// The containers share out the replica's GPUs in order. An init container runs alone, and takes the first.
-Strings gpus_for(const AssignmentContext& context, const Container& container) {
-  const std::vector<Container>& mains = context.replica_template().containers;
-  const auto own = std::ranges::find(mains, container.name, &Container::name);
-  std::int64_t taken = 0;
-  for (auto earlier = mains.begin(); own != mains.end() && earlier != own; ++earlier)
-    taken += requests_of(*earlier)[gpu_resource];
-  const Strings& all = context.assignment.gpus;
-  const std::int64_t first = taken / whole_gpu;
-  return {all.begin() + std::min(first, std::ssize(all)),
-          all.begin() + std::min(first + gpu_count_of(requests_of(container)[gpu_resource]), std::ssize(all))};
-}
-
-/// NVIDIA's hook opens the devices' cgroup behind the runtime's back, so `systemctl daemon-reload` or an update of the
-/// container closes it again. Devices that the runtime was told of stay open.
-Strings device_files_of(const GpuFacts& facts, const Strings& ids) {
-  Strings paths;
-  for (const Gpu& gpu : facts.found) {
-    if (!gpu.device.empty() && std::ranges::any_of(ids, [&](const std::string& id) { return gpu.is_called(id); }))
-      paths.push_back(gpu.device);
-  }
-  if (!paths.empty()) paths.insert(paths.end(), facts.control_devices.begin(), facts.control_devices.end());
-  return paths;
-}
-
-void add_gpus(const AssignmentContext& context, const Container& container, ContainerSpec& spec) {
-  const Host& host = context.host;
-  const DockerOptions& docker = container.docker.options();
-  // Which GPU a UUID stands for shows only once the container holds it.
-  const bool goes_by_uuid =
-      std::ranges::any_of(docker.gpus.ids, [](const std::string& id) { return !parse_integer(id); });
-  Strings& indexes = spec.gpus.indexes;
-  if (!goes_by_uuid) indexes = docker.gpus.wants_all ? context.assignment.gpus : gpus_for(context, container);
-  spec.gpus.delivery = host.gpus.delivery;
-  if (host.gpus.delivery == GpuDelivery::hook)
-    spec.gpus.devices = device_files_of(host.gpus, goes_by_uuid ? docker.gpus.ids : indexes);
-
-  const std::string list = join(indexes, ",");
-  // Where NVIDIA's runtime is the default, this variable alone hands out GPUs, and CUDA's images set it to all.
-  if (host.has_gpus && !docker.chooses_devices)
-    spec.forced_env.emplace_back("NVIDIA_VISIBLE_DEVICES", indexes.empty() ? "void" : list);
-  if (host.has_gpus || !indexes.empty()) spec.forced_env.emplace_back("DROVER_GPUS", list);
-  if (!indexes.empty()) spec.labels[labels::gpus] = list;
-}
 
 ResourceLimits limits_of(const AssignmentContext& context, const Container& container) {
   ResourceLimits limits{.cpu_request_millis = requests_of(container).cpu_millis};

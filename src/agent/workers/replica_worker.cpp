@@ -2,6 +2,7 @@
 
 #include "agent/logs/log_keeping.hpp"
 #include "agent/volumes/identity_volumes.hpp"
+#include "model/needs.hpp"
 
 namespace drover {
 namespace {
@@ -64,6 +65,7 @@ void ReplicaWorker::reassign(wire::Assignment assignment, std::shared_ptr<const 
   context_.assignment.terminate = context_.assignment.terminate || assignment.terminate;
   context_.assignment.stop_timeout = assignment.stop_timeout;
   context_.assignment.kept_volumes = std::move(assignment.kept_volumes);
+  context_.assignment.gpus = std::move(assignment.gpus);
   context_.assignment.rest = assignment.rest;
   context_.assignment.address = assignment.address;
   context_.assignment.starts = assignment.starts;
@@ -156,6 +158,12 @@ std::vector<ContainerFacts> ReplicaWorker::running_containers() const {
   if (manual_) add(manual_->facts());
   for (const ContainerWorker& worker : workers_) add(worker.facts());
   return running;
+}
+
+MeasuredReplica ReplicaWorker::to_measure() const {
+  if (context_.assignment.gpus.empty() || !context_.bundle) return {running_containers()};
+  return {running_containers(), context_.assignment.gpus,
+          gpu_share_of(needs_of(context_.replica_template()).resources[gpu_resource])};
 }
 
 std::optional<Result<>> ReplicaWorker::end_of_run() const {
@@ -416,6 +424,11 @@ Task<> ReplicaWorker::sync() {
   if (context.bundle && !manual_ && !knows_image_volumes_) {
     if (Result<> refreshed = co_await refresh_image_volumes(); !refreshed) outcome = std::move(refreshed);
   }
+  // A program most often dies of a GPU's fault before the agent has heard of that. The server must hear of the fault
+  // first, or it would hold the failure against the Job.
+  if (!ends && !context.assignment.gpus.empty() && context.host.check_gpus && status_.phase != Phase::failed &&
+      (!outcome || present_status().phase == Phase::failed))
+    co_await context.host.check_gpus();
   if (ends != context_.assignment.terminate || context.assignment.rest != context_.assignment.rest ||
       context.assignment.starts != context_.assignment.starts)
     co_return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/metrics/usage.hpp"
 #include "agent/workers/container_worker.hpp"
 #include "agent/workers/manual_container_worker.hpp"
 
@@ -39,6 +40,7 @@ class ReplicaWorker final : public ContainerWorker::Owner {
   std::string last_id_of(std::string_view name) const;
   /// The sandbox comes first.
   std::vector<ContainerFacts> running_containers() const;
+  MeasuredReplica to_measure() const;
 
  private:
   Task<> sync_loop();

@@ -79,7 +79,8 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
                                            public_key_of(node->key()).and_then(key_fingerprint).value()}));
   std::optional<SimulatedNodes> simulated;
   if (options.simulate > 0)
-    simulated.emplace(options.simulate, options.simulates_network, serving->dialer_for({Peer::Is::own_node}));
+    simulated.emplace(options.simulate, options.simulates_network, options.simulated_gpus,
+                      serving->dialer_for({Peer::Is::own_node}));
   log::info("drover {} is serving on unix://{}{}", version(), folder.path_of(DataFile::socket), also_on);
   announce_readiness();
   co_return co_await serving->run(until_stopped(stop));

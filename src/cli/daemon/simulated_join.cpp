@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "agent/agent.hpp"
+#include "agent/runtime/simulated/simulated_gpus.hpp"
 #include "agent/runtime/simulated/simulated_runtime.hpp"
 #include "api/common/status.hpp"
 #include "base/log.hpp"
@@ -19,9 +20,9 @@ constexpr const char* nodes_path = "/apis/drover.dev/v1/";
 
 class Guest {
  public:
-  Guest(Loop& loop, std::string name, Remote transport, std::shared_ptr<BundleCache> bundles)
+  Guest(Loop& loop, std::string name, Remote transport, std::shared_ptr<BundleCache> bundles, GpuFacts gpus)
       : client_(std::move(transport), "", ""),
-        runtime_(loop),
+        runtime_(loop, std::move(gpus)),
         agent_(std::in_place, loop, runtime_,
                AgentSettings{.node = std::move(name),
                              .labels = {{std::string(simulated_label), "true"}},
@@ -58,7 +59,8 @@ Exit gather(std::deque<Guest>& guests, const JoinOptions& options, const std::st
     CO_TRY_LET(reply, co_await by_token->send("POST", std::string(nodes_path) + "join",
                                               {{"name", name}, {"publicKey", public_key_of(key).value()}}));
     CO_TRY_LET(transport, Remote::to(options.servers, text.pin, {Peek(reply)["certificate"].text(), key}));
-    guests.emplace_back(loop, name, std::move(transport), bundles);
+    guests.emplace_back(loop, name, std::move(transport), bundles,
+                        SimulatedGpus::facts_of(options.simulated_gpus, number, name));
   }
   log::info("{} have joined the cluster at {}", counted(options.simulate, "simulated node"), options.servers);
   co_await forever();

@@ -2,12 +2,15 @@
 
 #include <deque>
 
+#include "agent/runtime/simulated/simulated_gpus.hpp"
 #include "agent/runtime/simulated/simulated_runtime.hpp"
 
 namespace drover {
 
-SimulatedNodes::SimulatedNodes(std::int64_t count, bool has_network, Agent::Dialer dial)
-    : thread_([this, count, has_network, dial = std::move(dial)] { loop_.run(run(count, has_network, dial)); }) {}
+SimulatedNodes::SimulatedNodes(std::int64_t count, bool has_network, Strings gpus, Agent::Dialer dial)
+    : thread_([this, count, has_network, gpus = std::move(gpus), dial = std::move(dial)] {
+        loop_.run(run(count, has_network, gpus, dial));
+      }) {}
 
 SimulatedNodes::~SimulatedNodes() {
   loop_.post([this] {
@@ -19,7 +22,7 @@ SimulatedNodes::~SimulatedNodes() {
 
 std::string SimulatedNodes::name(std::int64_t number) { return fmt::format("sim-{:04}", number); }
 
-Task<> SimulatedNodes::run(std::int64_t count, bool has_network, Agent::Dialer dial) {
+Task<> SimulatedNodes::run(std::int64_t count, bool has_network, Strings gpus, Agent::Dialer dial) {
   std::deque<SimulatedRuntime> runtimes;
   std::deque<Agent> agents;
   const auto bundles = std::make_shared<BundleCache>();
@@ -30,7 +33,8 @@ Task<> SimulatedNodes::run(std::int64_t count, bool has_network, Agent::Dialer d
                            .listing_period = 24h,
                            .bundles = bundles};
     if (has_network) settings.make_network = SimulatedNetwork::make;
-    agents.emplace_back(loop_, runtimes.emplace_back(loop_), settings, dial);
+    agents.emplace_back(loop_, runtimes.emplace_back(loop_, SimulatedGpus::facts_of(gpus, number, settings.node)),
+                        settings, dial);
   }
   while (!is_stopping_) co_await stopping_.wait();
 }

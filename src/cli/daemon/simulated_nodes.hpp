@@ -11,15 +11,15 @@ namespace drover {
 /// other machines, so that they take no time from the server's.
 class SimulatedNodes {
  public:
-  /// `dial` is called on that thread.
-  SimulatedNodes(std::int64_t count, bool has_network, Agent::Dialer dial);
+  /// `gpus` are the values of `--simulate-gpus`. `dial` is called on that thread.
+  SimulatedNodes(std::int64_t count, bool has_network, Strings gpus, Agent::Dialer dial);
   ~SimulatedNodes();
 
   /// Counted from 1.
   static std::string name(std::int64_t number);
 
  private:
-  Task<> run(std::int64_t count, bool has_network, Agent::Dialer dial);
+  Task<> run(std::int64_t count, bool has_network, Strings gpus, Agent::Dialer dial);
 
   EventLoop loop_;
   bool is_stopping_ = false;

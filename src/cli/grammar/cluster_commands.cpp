@@ -1,3 +1,4 @@
+#include "cli/grammar/gpu_commands.hpp"
 #include "cli/grammar/grammar.hpp"
 #include "cli/nodes/host_commands.hpp"
 
@@ -112,6 +113,7 @@ void add_server(Grammar& grammar) {
       .add_flag("--simulate-network", options.simulates_network,
                 "Give those subnets, and send them all that a real node is sent")
       ->needs(simulate);
+  add_simulated_gpus(command, options.simulated_gpus)->needs(simulate);
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(no_node);
   add_service_flags(command, options.service);
   add_text(command, "--restore", options.restore, "If the store is missing or empty, begin with this backup")
@@ -130,6 +132,7 @@ void add_join(Grammar& grammar) {
   add_service_flags(command, options.service);
   CLI::Option* simulate = add_count(command, "--simulate", options.simulate, 50'000,
                                     "In place of this host, join this many simulated nodes, which leave at the end");
+  add_simulated_gpus(command, options.simulated_gpus)->needs(simulate);
   simulate->excludes(add_text(command, "--data", options.data, data_summary))->excludes("--install");
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(simulate);
 }
@@ -303,6 +306,7 @@ void add_data(Grammar& grammar) {
 }  // namespace
 
 void add_cluster_commands(Grammar& grammar) {
+  add_gpu_commands(grammar);
   add_server(grammar);
   add_join(grammar);
   add_nodes(grammar);

@@ -1,3 +1,4 @@
+#include "cli/grammar/gpu_commands.hpp"
 #include "cli/grammar/grammar.hpp"
 #include "cli/grammar/job_commands.hpp"
 
@@ -19,7 +20,8 @@ void add_job_flags(CLI::App& command, RunFlags& flags) {
 
 void add_docker_flags(CLI::App& command, RunFlags& flags) {
   add_text(command, "--name", flags.name, "The Job's. Default: from the image");
-  add_text(command, "--gpu,--gpus", flags.gpus, "How many GPUs, or all of one node's");
+  add_text(command, "--gpu,--gpus", flags.gpus, "How many GPUs, a share of one such as 0.25, or all of one node's");
+  add_gpu_flags(command, flags);
   add_text(command, "--cpus", flags.cpus, "How many CPUs it is given and held to");
   add_text(command, "-m,--memory", flags.memory, "The same for memory, such as 2g");
   add_repeated(command, "-e,--env", flags.env, "KEY=VALUE, or KEY to pass on yours");
@@ -109,10 +111,10 @@ void add_rollout_commands(Grammar& grammar) {
 
   auto& top = grammar.keep<std::pair<std::string, bool>>();
   CLI::App& command =
-      grammar.add_client_command(grammar.app, "top", "Show the CPU and memory in use",
+      grammar.add_client_command(grammar.app, "top", "Show the CPU, memory and GPUs in use",
                                  [&top](Client& client) { return run_top(client, top.first, top.second); });
-  command.add_option("what", top.first, "Default: both")
-      ->check(CLI::IsMember({"nodes", "node", "replicas", "replica"}));
+  command.add_option("what", top.first, "Default: nodes and replicas")
+      ->check(CLI::IsMember({"nodes", "node", "replicas", "replica", "gpus", "gpu"}));
   command.add_flag("-A,--all-namespaces", top.second, "The replicas of every namespace");
 }
 

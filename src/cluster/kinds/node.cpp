@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "cluster/gpus.hpp"
 #include "cluster/kinds/registry.hpp"
 
 namespace drover {
@@ -22,17 +23,24 @@ std::string node_status_text(const Node& node) {
   if (node.spec.availability != Availability::active) text += fmt::format(",{}", name_of(node.spec.availability));
   if (node.is_ready() && node.status.network.traffic == Traffic::partial) text += ",PartialTraffic";
   if (node.is_ready() && node.status.network.traffic == Traffic::blocked) text += ",NoTraffic";
+  if (!node.spec.withdrawn_gpus.empty()) text += ",GpuWithdrawn";
   return text;
 }
 
 std::string node_message(const NodeStatus& status) {
   if (!status.message.empty()) return status.message;
-  return status.network.failure.empty() ? status.network.traffic_message : status.network.failure;
+  if (!status.network.failure.empty()) return status.network.failure;
+  return status.network.traffic_message.empty() ? status.gpu_failure : status.network.traffic_message;
 }
 
 class NodeStrategy final : public StrategyFor<Node> {
  public:
   KindTraits traits() const override { return {.is_user_made = false, .owners = Owners::set_by_drover}; }
+
+  void complete(const Transaction& /*transaction*/, Node& next, const Node* current,
+                ValidationErrors& faults) const override {
+    if (current != nullptr) resolve_withdrawn_gpus(*current, next.spec, faults);
+  }
 
   Result<> validate_update(const State& /*state*/, const Update<Node>& update,
                            ValidationErrors& faults) const override {
@@ -45,6 +53,14 @@ class NodeStrategy final : public StrategyFor<Node> {
 
   void before_update(Transaction& transaction, const Update<Node>& update) const override {
     if (is_being_fenced(update)) forget_replicas_on(transaction, update.next.meta.name);
+  }
+
+  Result<const Object*> after_update(Transaction& transaction, const Node& before, const Node& after) const override {
+    if (before.spec.withdrawn_gpus == after.spec.withdrawn_gpus) return &after;
+    const Node& changed =
+        transaction.edit(after, [](Node& next) { offer_gpus(next.spec.withdrawn_gpus, next.status); });
+    act_on_gpus(transaction, before, changed);
+    return &changed;
   }
 
   Result<> remove(Transaction& transaction, const Node& node, DeleteOptions options) const override {

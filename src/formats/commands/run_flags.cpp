@@ -71,11 +71,24 @@ Result<json::object> limits_of(const RunFlags& flags) {
     TRY_LET(size, size_in("--memory", flags.memory));
     limits["memory"] = size.text();
   }
+  if (flags.gpus.empty() && (!flags.gpu_models.empty() || !flags.gpu_memory.empty())) limits["gpu"] = "1";
   if (flags.gpus.empty() || flags.gpus == "all") return limits;
-  if (parse_integer(flags.gpus).value_or(-1) < 0)
-    return fail(Code::bad_request, "--gpus: {} is not a number or all; Drover chooses which", quote(flags.gpus));
+  if (!Quantity::parse(flags.gpus) || flags.gpus.find_first_not_of("0123456789.") != std::string::npos)
+    return fail(Code::bad_request, "--gpus: {} is not a number or all; Drover chooses which, also by --gpu-model",
+                quote(flags.gpus));
   limits["gpu"] = flags.gpus;
   return limits;
+}
+
+Result<> add_gpu_demand(const RunFlags& flags, json::object& container) {
+  for (const std::string& models : flags.gpu_models) {
+    for (const std::string_view model : split(models, ','))
+      array_at(object_at(container, "resources"), "gpuModels").emplace_back(trim(model));
+  }
+  if (flags.gpu_memory.empty()) return {};
+  TRY_LET(size, size_in("--gpu-memory", flags.gpu_memory));
+  object_at(container, "resources")["gpuMemory"] = size.text();
+  return {};
 }
 
 Result<json::object> template_of(const RunFlags& flags) {
@@ -99,6 +112,7 @@ Result<json::object> template_of(const RunFlags& flags) {
   for (const std::string& volume : flags.volumes) TRY(add_volume(volume, container, replica_template));
   TRY_LET(limits, limits_of(flags));
   if (!limits.empty()) object_at(container, "resources")["limits"] = limits;
+  TRY(add_gpu_demand(flags, container));
   TRY_LET(host_config, host_config_of(flags));
   if (!host_config.empty()) object_at(container, "docker")["HostConfig"] = host_config;
   array_at(replica_template, "containers").emplace_back(std::move(container));

@@ -23,6 +23,8 @@ struct RunFlags {
   std::string memory;
   std::string shm_size;
   std::string gpus;
+  Strings gpu_models;
+  std::string gpu_memory;
   std::string pull;
   Strings pull_secrets;
   std::string network;

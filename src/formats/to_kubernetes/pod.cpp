@@ -16,10 +16,15 @@ void keep_literal(json::value& value) {
 }
 
 void write_resources(const Given& resources, json::object& container) {
+  for (const char* field : {"gpuModels", "gpuMemory"})
+    resources[field].drop("use a nodeSelector on the labels of NVIDIA's GPU Feature Discovery");
   for (const char* side : {"limits", "requests"}) {
     for (const auto& [name, amount] : resources[side].members()) {
       if (is_among(name, "cpu memory")) {
         object_at(object_at(container, "resources"), side)[name] = amount.text();
+      } else if (name == "gpu" && Quantity::parse(amount.text()).value_or(Quantity()).millis() % 1000 != 0) {
+        amount.warn("Kubernetes gives only whole GPUs, so it asks for one");
+        object_in(container, "resources.limits").emplace("nvidia.com/gpu", "1");
       } else if (name == "gpu" || cut(name, '/')) {
         object_in(container, "resources.limits").emplace(name == "gpu" ? "nvidia.com/gpu" : name, amount.text());
       } else {

@@ -111,6 +111,8 @@ std::string why_it_waits(Planning& planning, const Job& job) {
             ? BlockedReason{BlockedCause::node_lost, words, false}
             : BlockedReason{BlockedCause::job_on_draining_node, "A Job is left to finish on a draining node.", false});
   }
+  if (job.status.idle_ends != Time() && planning.group.running > 0)
+    return fmt::format("Its GPUs are idle. It is ended at {} unless they get work.", format_time(job.status.idle_ends));
   if (job.status.retry_at != Time() && job.spec.array) return "An index is due for a retry.";
   if (job.status.retry_at != Time()) return fmt::format("Retry {} of {} is due.", job.status.failed, job.spec.retries);
   const auto found = std::ranges::find_if(plan.blocked_reasons,

@@ -5,7 +5,7 @@
 #include "agent/runtime/docker/docker_images.hpp"
 #include "agent/runtime/docker/docker_networks.hpp"
 #include "agent/runtime/docker/docker_volumes.hpp"
-#include "agent/runtime/gpus.hpp"
+#include "agent/runtime/gpu_monitor.hpp"
 #include "agent/runtime/runtime.hpp"
 
 namespace drover {
@@ -29,7 +29,7 @@ class DockerRuntime final : public Runtime {
 
   Task<Result<>> ping() override { return api_.ping(); }
   Task<Result<RuntimeFacts>> describe() override;
-  Task<> until_gpus_appear() override { return gpus_.until_found(); }
+  GpuMonitor* gpu_monitor() override { return &gpus_; }
   Task<Result<std::unique_ptr<EventFeed>>> subscribe() override;
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
 
@@ -71,7 +71,7 @@ class DockerRuntime final : public Runtime {
   DockerImages images_;
   DockerVolumes volumes_;
   DockerNetworks networks_;
-  GpuFinder gpus_;
+  GpuMonitor gpus_;
   /// By container id. A container's claim cannot change.
   NameMap<GpuClaim> gpu_claims_;
   /// By image id: the replica whose labels the image carries.

@@ -50,13 +50,20 @@ json::object device_request_for(GpuDelivery delivery, Strings gpus) {
 
 }  // namespace
 
+Strings cdi_gpus_of(Peek info) {
+  Strings names;
+  for (const Peek device : info["DiscoveredDevices"].items()) {
+    if (const std::string id = device["ID"].text(); id.starts_with(cdi_gpu_prefix))
+      names.push_back(id.substr(cdi_gpu_prefix.size()));
+  }
+  return names;
+}
+
 GpuDelivery gpu_delivery_of(Peek info) {
   if (has_program("nvidia-container-runtime-hook")) return GpuDelivery::hook;
-  const auto is_gpu = [](Peek device) { return device["ID"].text().starts_with(cdi_gpu_prefix); };
   // Engines before 28.2 list no devices, and the toolkit may write its specification after the engine has started.
   const bool will_have_specification = !info["CDISpecDirs"].items().empty() && has_program("nvidia-cdi-hook");
-  if (will_have_specification || std::ranges::any_of(info["DiscoveredDevices"].items(), is_gpu))
-    return GpuDelivery::cdi;
+  if (will_have_specification || !cdi_gpus_of(info).empty()) return GpuDelivery::cdi;
   return info["Runtimes"]["nvidia"].exists() ? GpuDelivery::hook : GpuDelivery::none;
 }
 
@@ -88,10 +95,9 @@ void add_gpu_requests(const ContainerSpec& spec, json::object& body) {
     if (std::ranges::none_of(devices, is_this))
       devices.emplace_back(json::object{{"PathOnHost", path}, {"PathInContainer", path}, {"CgroupPermissions", "rw"}});
   }
-  if (gpus.indexes.empty() || gpus.delivery == GpuDelivery::none) return;
-  if (pin_gpu_requests(body, gpus.indexes, spec.docker.options().gpus.ids)) return;
-  array_at(object_at(body, "HostConfig"), "DeviceRequests")
-      .emplace_back(device_request_for(gpus.delivery, gpus.indexes));
+  if (gpus.names.empty() || gpus.delivery == GpuDelivery::none) return;
+  if (pin_gpu_requests(body, gpus.names, spec.docker.options().gpus.ids)) return;
+  array_at(object_at(body, "HostConfig"), "DeviceRequests").emplace_back(device_request_for(gpus.delivery, gpus.names));
 }
 
 }  // namespace drover

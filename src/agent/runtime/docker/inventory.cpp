@@ -122,7 +122,7 @@ Task<Result<RuntimeFacts>> DockerRuntime::describe() {
   co_return RuntimeFacts{info["ServerVersion"].text(),
                          {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
                          labels_of_engine(info),
-                         co_await gpus_.find(gpu_delivery_of(info)),
+                         co_await gpus_.find(gpu_delivery_of(info), cdi_gpus_of(info)),
                          fmt::format("1.{}", api_.version())};
 }
 

@@ -57,7 +57,9 @@ void SimulatedRuntime::finish(SimulatedContainer& container, std::int16_t code) 
   container.finished = loop_.now();
 }
 
-Task<Result<RuntimeFacts>> SimulatedRuntime::describe() { co_return RuntimeFacts{"simulated", simulated_capacity}; }
+Task<Result<RuntimeFacts>> SimulatedRuntime::describe() {
+  co_return RuntimeFacts{"simulated", simulated_capacity, {}, gpus_};
+}
 
 Task<Result<std::unique_ptr<EventFeed>>> SimulatedRuntime::subscribe() { co_return std::make_unique<SilentFeed>(); }
 

@@ -8,7 +8,7 @@ namespace drover {
 /// image is there, and an init container has exited 0 as soon as it has started.
 class SimulatedRuntime : public Runtime, public ImageStore, public VolumeDriver, public NetworkDriver {
  public:
-  explicit SimulatedRuntime(Loop& loop) : loop_(loop) {}
+  explicit SimulatedRuntime(Loop& loop, GpuFacts gpus = {}) : loop_(loop), gpus_(std::move(gpus)) {}
 
   const RuntimeCapabilities& capabilities() const override;
   ImageStore& images() override { return *this; }
@@ -108,6 +108,7 @@ class SimulatedRuntime : public Runtime, public ImageStore, public VolumeDriver,
   void finish(SimulatedContainer& container, std::int16_t code);
 
   Loop& loop_;
+  GpuFacts gpus_;
   NameMap<SimulatedContainer> containers_;
   NameMap<Labels> volumes_;
 

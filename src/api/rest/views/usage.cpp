@@ -4,6 +4,7 @@
 
 #include "api/common/snapshots.hpp"
 #include "api/common/status.hpp"
+#include "api/rest/views/gpu_usage.hpp"
 #include "cluster/listing.hpp"
 #include "controllers/autoscaling/meter.hpp"
 
@@ -62,6 +63,7 @@ HttpResponse usage_reply(const Call& call, const Meter& meter) {
     } else {
       entry["error"] = used.error().message;
     }
+    if (!replica.spec.gpus.empty()) entry["gpus"] = gpu_usage_of(state, replica, meter);
     replicas.emplace_back(std::move(entry));
   }
   json::array hosts;
@@ -72,6 +74,7 @@ HttpResponse usage_reply(const Call& call, const Meter& meter) {
     entry["requested"] = figures_of(view.used);
     entry["allocatable"] = figures_of(view.allocatable);
     if (view.replicas.empty() || sums.contains(view.name)) entry["used"] = figures_of(sums[view.name]);
+    if (!view.node->status.gpu_devices.empty()) entry["gpus"] = gpu_usage_of(view, meter);
     hosts.emplace_back(std::move(entry));
   }
   json::object body;
@@ -98,7 +101,18 @@ Task<Result<HttpResponse>> serve_usage(const Call& call) {
   } else {
     for (const ObjectPtr& replica : replicas_asked_about(call)) add(*replica);
   }
-  for (auto& [node, query] : queries) query.metrics = {{std::string(metrics::cpu)}};
+  // A node's GPUs are measured even if no replica is on it.
+  const Strings only_on = call.request.query.all("node");
+  const auto add_gpus = [&](const Object& node) {
+    const bool is_wanted = call.request.query.get("namespace").empty() &&
+                           (only_on.empty() || std::ranges::count(only_on, node.meta.name) > 0);
+    if (is_wanted && !node.as<Node>()->status.gpu_devices.empty()) queries.try_emplace(node.meta.name);
+  };
+  co_await visit_in_slices(call.cluster.state(), Node::info(), "", add_gpus);
+  for (auto& [node, query] : queries) {
+    query.metrics = {{std::string(metrics::cpu)}};
+    query.gpus = true;
+  }
   Meter meter(call.backends.nodes);
   co_await meter.measure(queries);
   co_await sleep(between_readings);
