@@ -9,6 +9,7 @@
 #include "formats/compose/variables.hpp"
 #include "formats/docker_build/ignore_file.hpp"
 #include "formats/files_in_memory.hpp"
+#include "formats/git_ignore.hpp"
 #include "formats/sources.hpp"
 #include "formats/to_kubernetes/writer.hpp"
 #include "model/schema.hpp"
@@ -70,6 +71,7 @@ void read(std::string_view reader, std::string_view input) {
   if (reader == "catalog") read_catalog(input);
   if (reader == "custom") read_custom(input);
   if (reader == "dotenv") (void)compose::read_dotenv(input, [](const std::string&) { return std::nullopt; });
+  if (reader == "gitignore") (void)GitIgnore(input).ignores(input, true);
   if (reader == "dockerignore")
     (void)IgnoreFile::parse(input, "f").map([&](const IgnoreFile& rules) { return rules.matches(input); });
 }

@@ -226,17 +226,36 @@ struct RolloutActionOptions {
 };
 Exit run_rollout_action(Client& client, RolloutActionOptions options);
 
+/// What `run` and `attach` share.
+struct FollowOptions {
+  /// Each as PORT, LOCAL:PORT or :PORT.
+  Strings forwards;
+  std::string detach_keys;
+};
+
 struct RunOptions {
   RunFlags flags;
   /// The workload, replica or Job to make a one-off of, and which of its containers.
   std::string from;
   std::string container;
   Strings env_files;
+  /// The folder to send.
+  std::string upload;
+  bool input = false;
+  bool tty = false;
+  FollowOptions following;
   bool detach = false;
   bool removes = false;
   bool dry_run = false;
 };
 Exit run_job(Client& client, RunOptions options);
+
+struct AttachOptions {
+  std::string job;
+  std::optional<std::int64_t> index;
+  FollowOptions following;
+};
+Exit run_attach(Client& client, AttachOptions options);
 
 /// `what` is `nodes`, `replicas`, or empty for both.
 Exit run_top(Client& client, std::string what, bool all_namespaces);

@@ -124,6 +124,10 @@ def test_jobs(follow, one):
     assert sorted(re.findall(r"encoded part (\d)", said)) == ["0", "1", "2", "3"]
 
 
+def test_interactive_work(follow, one):
+    assert follow(one) == "training in /workspace with train.sh\n"
+
+
 def test_debugging(follow, hello, tmp_path):
     said = follow(hello)
     assert has_lines(said, ".*2 ready.*", "Hello", "a one-off sees Hello"), said

@@ -187,7 +187,7 @@ def test_run_takes_dockers_flags_and_gives_the_output_and_the_exit_code(drover, 
     [
         (["--pull", "never", "missing:1"], 1, "cannot pull missing:1"),
         ([IMAGE, "/no/such/program"], 1, "no such file"),
-        (["-it", IMAGE], 2, "a Job has no terminal"),
+        (["-it", "--parallelism", "2", IMAGE], 2, "for a Job of one replica"),
         (["-m", "lots", IMAGE], 2, '--memory: "lots" is not a size'),
         (["-v", "./here:/in", IMAGE], 2, "/PATH/ON/THE/NODE:PATH"),
         (["--gpu", "1"], 2, "name an image"),

@@ -1,5 +1,6 @@
 #include "cli/grammar/gpu_commands.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/interactive_commands.hpp"
 #include "cli/grammar/job_commands.hpp"
 
 namespace drover {
@@ -41,11 +42,6 @@ void add_docker_flags(CLI::App& command, RunFlags& flags) {
   command.add_flag("--init", flags.init, "As with Docker");
   command.add_flag("--privileged", flags.privileged, "As with Docker");
   command.add_flag("--read-only", flags.read_only, "As with Docker");
-  command
-      .add_flag_callback(
-          "-i,-t,--interactive,--tty",
-          [] { throw CLI::ValidationError("-i and -t", "a Job has no terminal; use drover exec -it once it runs"); })
-      ->group("");
 }
 
 }  // namespace
@@ -63,6 +59,7 @@ Strings& add_run_command(Grammar& grammar) {
   add_job_flags(command, options.flags);
   add_batch_flags(command, options.flags);
   command.add_flag("-d,--detach", options.detach, "Print its name, and do not follow it");
+  add_interactive_flags(command, options);
   CLI::Option* removes = command.add_flag("--rm", options.removes, "Delete it once it has ended");
   add_text(command, "--delete-after", options.flags.delete_after, "Keep it this long. Default: 7d")
       ->type_name("TIME")
@@ -71,6 +68,7 @@ Strings& add_run_command(Grammar& grammar) {
   command.footer(
       "The image and its command follow the flags, as in: drover run --gpu 1 trainer python train.py\n"
       "With --from, only the command does: drover run --from web ./manage.py migrate");
+  add_attach_command(grammar);
   return options.flags.words;
 }
 
