@@ -1,5 +1,8 @@
 """Asking for GPUs by model, by memory and by share, on simulated nodes."""
 
+import json
+import re
+
 import pytest
 from helpers import container, only, resource, wait_for_why, workload
 from lab.drover import Drover
@@ -113,3 +116,32 @@ def test_an_admin_withdraws_a_gpu_and_brings_it_back(cluster):
     cluster.run("gpu", "restore", A10, f"GPU-{A10}-01")
     wait_for(lambda: sum(bool(one["status"].get("ready")) for one in cluster.get("replicas")) == 2, "both replicas")
     assert "not withdrawn" in cluster.run("gpu", "restore", A10, "1", code=1).stderr
+
+
+def test_a_request_that_no_gpu_could_meet_is_refused_with_what_there_is(cluster):
+    said = cluster.run("run", "-d", "--gpu-model", "V100", "trainer", code=2).stderr
+    assert "has no GPU of the model V100 (only NVIDIA H100 80GB HBM3 with 81559Mi)" in said
+    assert "with 96Gi of memory" in cluster.run("run", "-d", "--gpu-memory", "96g", "trainer", code=2).stderr
+
+
+def test_a_gang_starts_again_as_a_whole_when_one_rank_loses_its_gpu(cluster):
+    cluster.run("run", "-d", "--name", "gang", "--nodes", "2", "--gpus", "1", "--retries", "0", "trainer")
+
+    def running():
+        ranks = [one for one in cluster.get("replicas") if one["status"]["phase"] == "Running"]
+        return {one["metadata"]["uid"]: one["spec"] for one in ranks} if len(ranks) == 2 else {}
+
+    before = wait_for(running, "both ranks")
+    struck = next(iter(before.values()))
+    cluster.run("gpu", "withdraw", struck["node"], only(struck["gpus"]))
+    after = wait_for(lambda: not (now := running()).keys() & before.keys() and now, "both ranks to start again")
+    assert struck["gpus"] not in [spec["gpus"] for spec in after.values()]
+    assert not cluster.get("job", "gang")["status"].get("failed")
+
+
+def test_what_kubernetes_cannot_say_is_reported_when_converting(tmp_path):
+    (tmp_path / "web.json").write_text(json.dumps(asking("web", 0.5, gpuModels=["A100"])))
+    with Drover() as drover:
+        done = drover.attempt("convert", "-f", str(tmp_path / "web.json"), "--to", "kubernetes")
+    assert "only whole GPUs" in done.stderr and "gpuModels" in done.stderr
+    assert re.search(r"nvidia.com/gpu: ['\"]?1", done.stdout)
