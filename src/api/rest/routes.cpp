@@ -26,6 +26,7 @@
 #include "api/rest/views/audit.hpp"
 #include "api/rest/views/decision.hpp"
 #include "api/rest/views/fleet.hpp"
+#include "api/rest/views/queue.hpp"
 #include "api/rest/views/traefik.hpp"
 #include "api/rest/views/usage.hpp"
 
@@ -96,6 +97,7 @@ constexpr std::array table{
     RestRoute{"GET", "~/fleet", authenticated, serve_fleet},
     RestRoute{"GET", "~/usage", authenticated, serve_usage},
     RestRoute{"GET", "~/accounting", authenticated, serve_accounting},
+    RestRoute{"GET", "~/queue", authenticated, serve_queue},
     RestRoute{"GET", "~/offers", authenticated, serve_offers},
     RestRoute{"GET", "~/traefik", authenticated, serve_traefik},
     RestRoute{"POST", "~/certificate", reader, serve_certificate},
