@@ -117,6 +117,49 @@ TEST_F(Jobs, OneThatComesAfterOthersRemembersHowTheyEnded) {
   EXPECT_EQ(status().message, "job/b was deleted");
 }
 
+TEST_F(Jobs, RanksThatFailInTheSameMomentSpendOneRetry) {
+  bench.nodes(2);
+  submit("work", "nodes: 2, retries: 1");
+  for (const Replica* rank : runs()) bench.report(*rank, {Phase::failed, false, ReplicaReason::exited});
+  bench.loop.run_for(10ms);
+  EXPECT_EQ(status().failed, 1);
+  EXPECT_FALSE(status().has_ended());
+}
+
+TEST_F(Jobs, ARankThatFailsBesideALostOneSpendsNoRetry) {
+  bench.nodes(3);
+  submit("work", "nodes: 2");
+  bench.lose("n1", 10s).loop.run_for(10ms);
+  const std::vector<const Replica*> ranks = runs();
+  end(**std::ranges::find_if_not(ranks, &Replica::is_lost), Phase::failed, ReplicaReason::exited);
+  EXPECT_THAT(bench.spread("job-work"), ElementsAre(Pair("n2", 1), Pair("n3", 1)));
+  EXPECT_EQ(status().failed, 0);
+}
+
+TEST_F(Jobs, NoRankStartsWhileAnotherWaitsForItsVictim) {
+  bench.nodes(2);
+  submit("victim", "priority: 9", 4);
+  submit("work", "nodes: 2, priority: 1", 4);
+  EXPECT_THAT(bench.state().replicas_of(bench.workload("job-work")).reserved, SizeIs(2));
+  bench.nodes_comply();
+  bench.loop.run_for(10ms);
+  EXPECT_THAT(bench.state().replicas_of(bench.workload("job-work")).reserved, IsEmpty());
+  EXPECT_EQ(status().started_indexes.text(), "0-1");
+}
+
+TEST_F(Jobs, AnIndexThatWaitsForItsRetryHoldsUpNoOther) {
+  bench.nodes(1);
+  submit("work", "array: '0-9%2', retries: 1");
+  const std::int64_t failing = runs().at(0)->spec.run->index;
+  end(*runs().at(0), Phase::failed, ReplicaReason::exited);
+  end(*runs().at(0), Phase::succeeded);
+  ASSERT_THAT(runs(), SizeIs(1));
+  EXPECT_EQ(runs().at(0)->spec.run->index, 2);
+  bench.loop.run_for(1s);
+  EXPECT_THAT(runs(), SizeIs(2));
+  EXPECT_THAT(status().open, ElementsAre(failing, 2));
+}
+
 TEST_F(Jobs, NoneCanBeMadeToOwnAJob) {
   submit("work");
   const Job& job = *bench.state().get<Job>("default", "work");

@@ -26,7 +26,8 @@ void add_docker_flags(CLI::App& command, RunFlags& flags) {
   add_text(command, "--cpus", flags.cpus, "How many CPUs it is given and held to");
   add_text(command, "-m,--memory", flags.memory, "The same for memory, such as 2g");
   add_repeated(command, "-e,--env", flags.env, "KEY=VALUE, or KEY to pass on yours");
-  add_repeated(command, "-v,--volume", flags.volumes, "VOLUME:PATH or /PATH/ON/THE/NODE:PATH, perhaps with :ro");
+  add_repeated(command, "-v,--volume", flags.volumes,
+               "VOLUME:PATH or /PATH/ON/THE/NODE:PATH, perhaps with :ro, or :shared if all nodes have the path");
   add_repeated(command, "-l,--label", flags.labels, "KEY=VALUE");
   add_text(command, "-w,--workdir", flags.workdir, "Where the command runs");
   add_text(command, "-u,--user", flags.user, "Whom it runs as");

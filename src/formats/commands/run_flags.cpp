@@ -16,8 +16,10 @@ Result<Quantity> size_in(std::string_view flag, std::string_view text) {
 Result<> add_volume(const std::string& given, json::object& container, json::object& replica_template) {
   const std::vector<std::string_view> parts = split(given, ':');
   const std::string_view mode = parts.size() == 3 ? parts[2] : "rw";
-  if (parts.size() > 3 || (mode != "ro" && mode != "rw") || parts[0].starts_with('.'))
-    return fail(Code::bad_request, "-v {}: write VOLUME:PATH or /PATH/ON/THE/NODE:PATH, perhaps with :ro",
+  const bool is_shared = mode == "shared" && parts[0].starts_with('/');
+  if (parts.size() > 3 || (mode != "ro" && mode != "rw" && !is_shared) || parts[0].starts_with('.'))
+    return fail(Code::bad_request,
+                "-v {}: write VOLUME:PATH or /PATH/ON/THE/NODE:PATH, perhaps with :ro, or the latter with :shared",
                 quote(given));
   const std::string name = fmt::format("v{}", array_at(replica_template, "volumes").size() + 1);
   json::object volume{{"name", name}};
@@ -25,6 +27,7 @@ Result<> add_volume(const std::string& given, json::object& container, json::obj
     object_at(volume, "emptyDir");
   } else if (parts[0].starts_with('/')) {
     object_at(volume, "hostPath")["path"] = parts[0];
+    if (is_shared) object_at(volume, "hostPath")["shared"] = true;
   } else {
     object_at(volume, "volume")["name"] = parts[0];
   }
