@@ -3,6 +3,7 @@
 #include "cli/client/targets.hpp"
 #include "cli/output.hpp"
 #include "cli/workloads/progress.hpp"
+#include "cli/workloads/queue_place.hpp"
 #include "cluster/apply.hpp"
 #include "model/autoscaler.hpp"
 #include "model/config.hpp"
@@ -63,6 +64,10 @@ Task<Result<>> describe_one(Client& client, const Target& target) {
     const std::string_view field = target.kind == &Node::info() ? "spec.node" : owner_field;
     CO_TRY(co_await print_section(client, "Replicas", {&Replica::info(), target.ns},
                                   selector_query("", fmt::format("{}={}", field, target.name))));
+  }
+  if (target.kind == &Job::info()) {
+    const std::string place = co_await place_in_queue(client, target.ns, target.name);
+    if (!place.empty()) print(fmt::format("\n{}\n", place));
   }
   if (const std::string workload = Peek(object)["status"]["workload"].text();
       target.kind == &Job::info() && !workload.empty())

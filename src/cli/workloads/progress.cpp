@@ -4,6 +4,7 @@
 #include "cli/client/targets.hpp"
 #include "cli/nodes/traffic_faults.hpp"
 #include "cli/output.hpp"
+#include "cli/workloads/queue_place.hpp"
 #include "formats/commands/shell_words.hpp"
 
 namespace drover {
@@ -92,6 +93,11 @@ Task<Result<Strings>> explain(Client& client, Target target) {
   if (workload.kind == nullptr) co_return lines;
   CO_TRY_LET(plan, co_await fetch_plan(client, workload));
   std::ranges::copy(plan_status_lines(client, plan), std::inserter(lines, is_workload ? lines.begin() : lines.end()));
+  constexpr std::string_view job_prefix = "job-";
+  if (plan.placed < plan.desired && workload.name.starts_with(job_prefix)) {
+    std::string place = co_await place_in_queue(client, workload.ns, workload.name.substr(job_prefix.size()));
+    if (!place.empty()) lines.push_back(std::move(place));
+  }
   co_return lines;
 }
 
