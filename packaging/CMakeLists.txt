@@ -46,8 +46,8 @@ set(licenses share/doc/drover/licenses)
 install(FILES ../web/node_modules/preact/LICENSE DESTINATION ${licenses} RENAME preact)
 if(EXISTS /etc/debian_version)
   foreach(library libc6 libstdc++6 libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libabsl-dev libacl1-dev
-                  libarchive-dev libcli11-dev libexpected-dev libfmt-dev libprotozero-dev libre2-dev libsodium-dev
-                  libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev zlib1g-dev)
+                  libarchive-dev libcli11-dev libexpected-dev libfmt-dev libjemalloc-dev libprotozero-dev libre2-dev
+                  libsodium-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev zlib1g-dev)
     file(REAL_PATH ${CMAKE_SYSROOT}/usr/share/doc/${library}/copyright notice)
     string(REGEX REPLACE "-dev$" "" name ${library})
     install(FILES ${notice} DESTINATION ${licenses} RENAME ${name})

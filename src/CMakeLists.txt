@@ -68,4 +68,10 @@ set_source_files_properties(api/rest/console/files.cpp PROPERTIES SKIP_UNITY_BUI
 
 add_executable(drover main.cpp)
 target_link_libraries(drover PRIVATE drover_cli)
+# In a large heap one call of glibc's malloc may sort free chunks for tens of milliseconds, and its free writes to the
+# chunk, which after a fork costs a page fault. jemalloc does neither. Sanitizers bring their own allocator.
+if(DROVER_STATIC)
+  find_library(JEMALLOC_LIBRARY jemalloc_pic REQUIRED)
+  target_link_libraries(drover PRIVATE ${JEMALLOC_LIBRARY})
+endif()
 set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DROVER_BINARY_DIR})

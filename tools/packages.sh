@@ -9,7 +9,7 @@ boost=libboost
 libraries=(
   "$boost-dev" "${boost/boost/boost-json}-dev" "${boost/boost/boost-url}-dev" libc6-dev libabsl-dev libcli11-dev
   libexpected-dev libfmt-dev libspdlog-dev libsodium-dev libsqlite3-dev libssl-dev libre2-dev libyaml-dev libarchive-dev
-  libacl1-dev libprotozero-dev zlib1g-dev libzstd-dev
+  libacl1-dev libjemalloc-dev libprotozero-dev zlib1g-dev libzstd-dev
 )
 test_libraries=(libgtest-dev libgmock-dev librapidcheck-dev)
 build_packages=(clang-19 cmake ninja-build ccache mold pkg-config "${libraries[@]}")
@@ -58,7 +58,7 @@ name_build_needs() {
 dev: this system has no apt, so install these yourself if the build misses one:
   programs   clang 19, CMake 3.25, Ninja, pkg-config, Node.js 18 and npm, or newer ones
   libraries  Boost 1.81 or newer with the static archives of JSON and URL, OpenSSL 3, Abseil, CLI11, fmt, spdlog,
-             tl-expected, protozero, RE2, SQLite, libsodium, libyaml, libarchive and libacl, each with its headers
+             tl-expected, protozero, RE2, SQLite, libsodium, libyaml, libarchive, libacl and jemalloc, each with its headers
   If clang has another name, or the libraries have no static archives, give
     DROVER_CMAKE_FLAGS='-DCMAKE_CXX_COMPILER=clang++ -DDROVER_STATIC=OFF'
 TEXT

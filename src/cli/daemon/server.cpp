@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <csignal>
 
 #include "agent/network/links.hpp"
@@ -99,10 +97,6 @@ Signals prepare_to_serve(Loop& loop, const ServiceOptions& options) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   raise_open_file_limit();
-  // What one thread has freed is then there for another, and the few that we have seldom contend.
-  ::mallopt(M_ARENA_MAX, 1);
-  // Fast bins are merged all at once, by whichever allocation comes next: after a large deletion that is a long turn.
-  ::mallopt(M_MXFAST, 0);
   return {loop, {SIGINT, SIGTERM}};
 }
 
