@@ -189,7 +189,8 @@ def test_only_its_user_a_lead_or_an_admin_changes_a_job(island):
         ["label", "job", "train", "a=b"],
         ["delete", "workload", "job-train"],
         ["restart", "job-train"],
-        ["scale", "job-train", "0"],
+        ["scale", "job-train", "--to", "0"],
+        ["scale", "job-train", "--remove", replica],
         ["delete", "replica", replica],
         ["label", "replica", replica, "a=b"],
         ["stop", "study"],
@@ -224,7 +225,7 @@ def test_only_its_user_a_lead_or_an_admin_changes_a_job(island):
 def test_a_user_cannot_choose_other_ids(simulated):
     alice = add_user(simulated, "alice", "-n", "lab", "--uid", "1001", "--gid", "2000")
     refusal = "the containers of the user alice run as 1001:2000, and cannot run as"
-    assert refusal in alice.run("run", "-u", "0", IMAGE, "true", code=125).stderr
+    assert refusal in alice.run("run", "-u", "0", IMAGE, "true", code=1).stderr
     assert refusal in alice.apply(workload(containers=[container(docker={"User": "1002"})]), code=1).stderr
     early = {"initContainers": [container("early", docker={"User": "1001:0"})]}
     assert refusal in alice.apply(job(template=early), code=1).stderr
@@ -342,7 +343,7 @@ def test_a_workload_or_docker_run_does_not_get_round_the_uid(drover, storage):
 def test_python_finds_the_user_in_an_image_that_does_not_know_them(drover):
     python = Path("/usr/bin/python3").resolve()
     library = Path("/usr/lib") / python.name
-    modules = [*library.glob("*.py"), library / "encodings", library / "collections"]
+    modules = [*library.glob("*.py"), library / "encodings", library / "collections", library / "lib-dynload"]
     drover.engine.import_busybox("python:users", changes=["ENV HOME=/root"], paths=[*with_libraries(python), *modules])
     alice = add_user(drover, "alice", "-n", "lab", "--uid", "1001")
     program = "import getpass, os, pwd; print(getpass.getuser(), pwd.getpwuid(1001).pw_name, os.path.expanduser('~'))"

@@ -113,6 +113,7 @@ Task<Result<HttpResponse>> Client::exchange(HttpRequest request) {
     Error error = error_from_status(status);
     // The Docker API's refusals have only a message.
     if (response->status == 404) error.code = Code::not_found;
+    if (response->status == 403) error.code = Code::forbidden;
     co_return Failure(std::move(error));
   }
 }

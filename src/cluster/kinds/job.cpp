@@ -158,6 +158,7 @@ class JobStrategy final : public StrategyFor<Job> {
             {"Failures", job.spec.schedule ? "" : std::to_string(status.failed)},
             {"Duration", status.started == Time() ? "" : format_age(end - status.started)},
             {"Next", time_left(status.next_due, context.now)},
+            {"User", job.spec.user, true},
             {"Images", image_list(job.spec.replica_template), true},
             {"Message", status.message, true}};
   }
