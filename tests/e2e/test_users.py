@@ -13,7 +13,8 @@ from lab.engine import with_libraries
 from lab.kubectl import Kubectl
 from lab.waiting import wait_for
 
-JOBS = "/apis/drover.dev/v1/namespaces/lab/jobs"
+LAB = "/apis/drover.dev/v1/namespaces/lab"
+JOBS = f"{LAB}/jobs"
 NOT_BOBS = 'the user "bob" may not change or enter job/train: only its user alice, a lead of lab or an admin may'
 
 
@@ -189,8 +190,6 @@ def test_only_its_user_a_lead_or_an_admin_changes_a_job(island):
         ["label", "job", "train", "a=b"],
         ["delete", "workload", "job-train"],
         ["restart", "job-train"],
-        ["scale", "job-train", "--to", "0"],
-        ["scale", "job-train", "--remove", replica],
         ["delete", "replica", replica],
         ["label", "replica", replica, "a=b"],
         ["stop", "study"],
@@ -200,6 +199,10 @@ def test_only_its_user_a_lead_or_an_admin_changes_a_job(island):
     ):
         assert NOT_BOBS in bob.run(*words, code=1).stderr, words
     assert NOT_BOBS in bob.apply(train, code=1).stderr
+    for route in ("workloads/job-train/remove", "workloads/job-train/pause", f"replicas/{replica}/attach"):
+        assert island.api("POST", f"{LAB}/{route}", headers=header_of(bob)).json()["message"] == NOT_BOBS
+    to_none = {"Content-Type": "application/merge-patch+json", **header_of(bob)}
+    assert island.api("PATCH", f"{LAB}/workloads/job-train/scale", {"spec": {"replicas": 0}}, to_none).status == 403
     assert "read by job/train of somebody else" in bob.apply(config_map("script", run="false"), code=1).stderr
     assert "may not" in bob.run("delete", "namespace", "lab", code=1).stderr
     # Pruning the Stack that holds it leaves it too.
