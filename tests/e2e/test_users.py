@@ -340,7 +340,9 @@ def test_a_workload_or_docker_run_does_not_get_round_the_uid(drover, storage):
     # An admin's runs as root, with the same folder.
     drover.apply(workload("roots", [container(volumeMounts=AT_STORAGE)], mounting(storage)), flags=["-n", "lab", *WAIT])
     assert "does not run under the uid 1001" in alice.run("exec", "roots", "--", "true", code=1).stderr
-    assert "does not run under the uid 1001" in alice.apply(workload("roots", [writer], mounting(storage)), code=1).stderr
+    assert (
+        "does not run under the uid 1001" in alice.apply(workload("roots", [writer], mounting(storage)), code=1).stderr
+    )
 
 
 def test_python_finds_the_user_in_an_image_that_does_not_know_them(drover):
