@@ -66,6 +66,37 @@ MUTANTS = [
         "less important than its claimant",
     ),
     Mutant(
+        "nothing starves",
+        "scheduler/head_of_queue.cpp",
+        "|| !could_be_passed(slots)) return",
+        "|| could_be_passed(slots)) return",
+        "a large Job starves",
+    ),
+    Mutant(
+        "backfill delays nobody",
+        "scheduler/bookings.cpp",
+        "now_ + *longest <= booking.backfill_until",
+        "now_ <= booking.backfill_until",
+        "backfill has delayed",
+    ),
+    Mutant(
+        "a guarantee returns",
+        "scheduler/placer.cpp",
+        "outcome.look_again = seizer_.next_due();",
+        "outcome.look_again.reset();",
+        "a guarantee does not return",
+    ),
+    Mutant(
+        "the minimum run time", "scheduler/preempt.cpp", "return due <= now_;", "return true;", "its minimum run time"
+    ),
+    Mutant(
+        "only a guarantee takes back",
+        "state/guarantees.cpp",
+        "state.used_in(ns) + asked, asked)",
+        "state.used_in(ns), asked)",
+        "only within a guarantee",
+    ),
+    Mutant(
         "no acknowledged write is lost",
         "server/server.cpp",
         "sure = co_await cluster_.durable();",

@@ -26,6 +26,9 @@ std::int64_t written_priority(const State& state, const Replica& replica) {
 /// No name is used in two namespaces.
 const Replica* replica_called(const State& state, const std::string& name) {
   if (name.starts_with(World::tenant)) return state.get<Replica>(World::tenant, name);
+  for (const char* ns : {World::borrower, World::owner}) {
+    if (name.starts_with(fmt::format("job-{}-", ns))) return state.get<Replica>(ns, name);
+  }
   return state.get<Replica>(name.starts_with("guest") ? "team" : "default", name);
 }
 
@@ -100,6 +103,7 @@ void Invariants::check_seizure(const State& state, const Replica& victim, std::s
     if (other.spec.node != victim.spec.node || std::ranges::count(awaited_by(other), victim.meta.name) == 0 ||
         (other.owner() == nullptr ? other.meta.name : other.owner()->name) != claimant)
       continue;
+    if (written_priority(state, other) == written_priority(state, victim) && check_loan(state, victim, other)) return;
     best = std::min(best.value_or(worst_priority), written_priority(state, other));
   }
   require(best.has_value(), "a victim's room goes to its claimant in the same change", victim.meta.name);

@@ -21,6 +21,7 @@ class Invariants final : public Observer, public World::Witness {
   bool was_rolled_back(const std::string& workload) { return rolled_back_.erase(workload) > 0; }
   /// The first thing that was found wrong, or nothing.
   const std::string& violation() const { return violation_; }
+  void note(const std::string& what) { ++seen_[what]; }
   /// How often each thing that the checks are about has happened.
   const NameMap<std::int64_t>& seen() const { return seen_; }
 
@@ -67,6 +68,9 @@ class Invariants final : public Observer, public World::Witness {
   void check_reservations(const State& state, const Objects& all);
   void check_load(const World::Machine& machine);
   void check_fit(const Strings& replicas, const std::string& node, std::string_view what);
+
+  /// In batch_queue.cpp. False unless the claimant's namespace has a guarantee that the victim could be borrowing.
+  bool check_loan(const State& state, const Replica& victim, const Replica& claimant);
 
   // These are in hostile_tenant.cpp.
   void check_tenant(const State& state);

@@ -34,7 +34,9 @@ Scenario::Scenario(std::uint64_t seed)
       is_varied_(seed % 2 == 0),
       has_one_shots_(seed % 7 == 0),
       has_freezes_(seed % 5 == 1),
-      has_tenant_(seed % 11 == 1 || seed % 11 == 6) {
+      has_tenant_(seed % 11 == 1 || seed % 11 == 6),
+      has_flood_(seed % 8 == 3),
+      has_loan_(seed % 8 == 5) {
   invariants_.watch(world_);
 }
 
@@ -356,6 +358,8 @@ std::string Scenario::run() {
   expect(world_.state() != nullptr, "the server does not start: " + world_.boot_error);
   if (invariants_.violation().empty() && failure_.empty()) expect_calm_to_mend_all();
   if (invariants_.violation().empty() && failure_.empty() && has_tenant_) expect_tenant_to_give_way();
+  if (invariants_.violation().empty() && failure_.empty() && has_flood_) expect_nothing_to_starve();
+  if (invariants_.violation().empty() && failure_.empty() && has_loan_) expect_guarantee_to_return();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
   return fault.empty() ? "" : fault + story_;
 }

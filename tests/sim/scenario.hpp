@@ -56,6 +56,17 @@ class Scenario {
   /// On an empty cluster, the tenant takes every node, and must not keep an admin's work off any.
   void expect_tenant_to_give_way();
 
+  // These are in batch_queue.cpp.
+  void open_namespace(std::string_view ns, std::string_view quota);
+  void queue_job(std::string_view ns, std::string_view suffix, std::int64_t cpu, std::string_view image,
+                 std::string_view spec);
+  void feed_flood(bool has_limits, std::int64_t& made);
+  void close_namespaces();
+  /// On an empty cluster, small Jobs arrive without end, and a Job that needs whole nodes must still start.
+  void expect_nothing_to_starve();
+  /// On an empty cluster, one namespace borrows every node, and another must get its guarantee back.
+  void expect_guarantee_to_return();
+
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);
@@ -83,6 +94,9 @@ class Scenario {
   bool has_freezes_;
   /// A project token tries to take and hold all that it can.
   bool has_tenant_;
+  /// The run ends with a flood of Jobs, or else with a loan.
+  bool has_flood_;
+  bool has_loan_;
   std::int64_t ledger_ = 0;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;

@@ -47,6 +47,8 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
                            "jobs that succeeded",
                            "jobs that failed",
                            "seized runs",
+                           "reservations at the head",
+                           "loans taken back",
                            "replicas that are done",
                            "acknowledged entries",
                            "long freezes of an engine",

@@ -30,6 +30,9 @@ class World {
   static constexpr std::int64_t cpu_millis_each = 8000;
   /// The namespace of the one project token. The names of its workloads start with this too.
   static constexpr const char* tenant = "tenant";
+  /// The namespaces of the floods of Jobs. The names of their Jobs start with these too.
+  static constexpr const char* borrower = "borrower";
+  static constexpr const char* owner = "owner";
 
   class MemoryCheckpoint final : public Checkpoint {
    public:
