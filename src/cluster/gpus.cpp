@@ -39,10 +39,7 @@ void withdraw_vanished_gpus(const NodeStatus& stored, NodeStatus& status, NameMa
   for (const GpuDevice& known : stored.gpu_devices) {
     if (known.uuid.empty() || gpu_with_id(status, known.uuid) != nullptr) continue;
     // A MIG instance goes with its GPU, or because an admin has partitioned that anew.
-    if (!known.parent.empty()) {
-      withdrawn.erase(known.uuid);
-      continue;
-    }
+    if (!known.parent.empty() && !withdrawn.contains(known.uuid)) continue;
     withdrawn.emplace(known.uuid, "it has vanished");
     GpuDevice& gone = missing.emplace_back(known);
     gone.state = GpuState::missing;

@@ -145,16 +145,18 @@ def test_mig_instances_count_in_place_of_their_gpu(host_with):
     assert submit(drover, "whole", "--gpu-model", "A100")["spec"]["gpus"] == ["GPU-b"]
     small = submit(drover, "any", "--gpus", "1")
     assert only(inspect(drover, small)["HostConfig"]["DeviceRequests"])["DeviceIDs"] == ["MIG-small"]
-    assert submit(drover, "profile", "--gpu-model", "3g.20gb")["spec"]["gpus"] == ["MIG-big"]
+    big = submit(drover, "profile", "--gpu-model", "3g.20gb")
+    assert big["spec"]["gpus"] == ["MIG-big"]
 
     # An error in one instance leaves the other alone.
     nvml.raise_xid("GPU-a", 48, instance=1)
     wait_for_gpus(drover, ["MIG-big", "GPU-b"])
-    # Partitioning anew is no fault.
-    parted.instances[1] = instance("new", "2g.10gb", 9984)
+    # Partitioning anew withdraws nothing more.
+    parted.instances = [instance("new", "2g.10gb", 9984), instance("newer", "3g.20gb", 20096)]
     nvml.save()
     assert wait_for_run(drover, "any", besides=small)["spec"]["gpus"] == ["MIG-new"]
-    assert not drover.get("node", drover.node)["spec"].get("withdrawnGpus")
+    assert wait_for_run(drover, "profile", besides=big)["spec"]["gpus"] == ["MIG-newer"]
+    assert list(drover.get("node", drover.node)["spec"]["withdrawnGpus"]) == ["MIG-small"]
 
 
 def test_a_critical_xid_withdraws_the_gpu_and_costs_its_job_no_retry(host_with):
