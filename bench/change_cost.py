@@ -38,7 +38,8 @@ def freed_slot(shrink: int = 1) -> Figures:
     with Drover(flags=["--simulate", str(SLOTS)]) as server:
         server.wait_for_nodes(SLOTS)
         probe = Probe(server)
-        probe.apply([job(number) for number in range(SLOTS + 10_000 // shrink)])
+        probe.apply([job(number) for number in range(SLOTS)])
+        probe.apply([job(SLOTS + number) for number in range(10_000 // shrink)])
         probe.wait_until_quiet()
         times, changes = [], []
         for number in range(SLOTS):

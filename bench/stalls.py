@@ -111,7 +111,8 @@ def large_objects(probe: Probe, shrink: int) -> Work:
 
 
 def large_namespace(probe: Probe, shrink: int) -> Work:
-    small = [document("v1", "Namespace", "other"), *(workload(f"w{number}", 0) for number in range(10_000 // shrink))]
+    probe.apply([document("v1", "Namespace", "other")])
+    small = [workload(f"w{number}", 0) for number in range(10_000 // shrink)]
     yield "apply 10,000 workloads, as a dry run", partial(probe.apply, small, "?namespace=other&dryRun=All")
     yield "apply them", partial(probe.apply, small, "?namespace=other")
     yield "delete their namespace", partial(probe.ask, "DELETE", "/api/v1/namespaces/other")
@@ -130,12 +131,22 @@ def large_workload(probe: Probe, shrink: int) -> Work:
     yield "delete it by force", partial(probe.ask, "DELETE", f"{path}?gracePeriodSeconds=0")
 
 
+def all_at_once(probe: Probe, shrink: int) -> Work:
+    whole = workload("whole", 1000 // shrink)
+    whole["spec"].update(allOrNothing=True, rollout={"strategy": "blueGreen", "verify": "0s", "keep": "0s"})
+    path = f"{WORKLOADS}/whole"
+    yield "place 1,000 replicas, all or nothing", partial(probe.apply, [whole])
+    yield "switch them by blueGreen", partial(probe.ask, "PATCH", path, {"spec": {"template": {"labels": {"a": "b"}}}})
+    yield "orphan them", partial(probe.ask, "DELETE", f"{path}?propagationPolicy=Orphan")
+
+
 def large_cluster(probe: Probe, shrink: int) -> Work:
     yield "apply 1,000 workloads of 100", partial(probe.apply, [workload(f"w{n}", 100) for n in range(1000 // shrink)])
     yield "apply 5,000 Services", partial(probe.apply, services(range(5000 // shrink)))
     yield from reads(probe)
     yield "scale one workload", partial(probe.ask, "PATCH", f"{WORKLOADS}/w0", {"spec": {"replicas": 101}})
     yield "rebalance", partial(probe.ask, "POST", f"{API}/rebalance")
+    yield from all_at_once(probe, shrink)
     yield from large_objects(probe, shrink)
     yield from large_namespace(probe, shrink)
 

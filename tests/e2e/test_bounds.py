@@ -314,3 +314,37 @@ def test_a_large_scale_command_goes_in_slices_and_adds_all(simulated):
     assert begun["status"].get("phase", "Running") == "Running"
     wait_for(lambda: simulated.get("scalerequest", "large")["status"].get("phase") == "Done", "the command to end")
     assert simulated.get("workload", "web")["status"]["placed"] == 2501
+
+
+@pytest.mark.parametrize("setting", [{"allOrNothing": True}, {"rollout": {"strategy": "blueGreen"}}], ids=str)
+def test_what_changes_all_replicas_at_once_has_a_limit(simulated, setting):
+    def refusal(reply):
+        assert reply.status == 422
+        return reply.json()["message"]
+
+    nowhere = {"placement": {"constraints": ["node==none"]}}
+    assert "at most 1000 replicas, and this asks for 1001" in refusal(
+        apply(simulated, [workload(replicas=1001, **nowhere, **setting)])
+    )
+    assert "at most 1000 replicas" in refusal(apply(simulated, [workload(replicas=600, per="node", **setting)]))
+    apply(
+        simulated, [workload(replicas=1000, **nowhere, **setting), workload("large", replicas=1001, **nowhere)]
+    ).checked()
+    assert "at most 1000 replicas" in refusal(simulated.api("PATCH", f"{WORKLOADS}/web", {"spec": {"replicas": 1001}}))
+    assert "at most 1000 replicas" in refusal(simulated.api("PATCH", f"{WORKLOADS}/large", {"spec": setting}))
+
+
+def test_too_many_replicas_are_not_orphaned(simulated):
+    simulated.apply(workload(replicas=1001), flags=["--wait"])
+
+    refused = simulated.api("DELETE", f"{WORKLOADS}/web?propagationPolicy=Orphan")
+
+    assert refused.status == 413 and "more than 1000 replicas" in refused.json()["message"]
+    assert all(replica["metadata"]["ownerReferences"] for replica in simulated.get("replicas"))
+
+
+def test_an_apply_of_too_many_documents_changes_nothing(simulated):
+    refused = apply(simulated, [config_map(f"c{number}") for number in range(10_001)])
+
+    assert refused.status == 413 and "at most 10000 documents" in refused.json()["message"]
+    assert simulated.get("configmaps") == []

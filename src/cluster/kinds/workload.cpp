@@ -11,6 +11,7 @@
 #include "cluster/kinds/work.hpp"
 #include "cluster/network/network_policies.hpp"
 #include "model/image_list.hpp"
+#include "model/one_change.hpp"
 #include "model/selector.hpp"
 #include "state/indexes/autoscalers.hpp"
 #include "state/indexes/volumes.hpp"
@@ -41,6 +42,31 @@ void check_update_can_proceed(const Workload& current, const WorkloadSpec& next,
   if (same(next.replica_template, current.spec.replica_template)) return;
   if (const std::optional<std::string> blocked_reason = why_update_cannot_proceed(current, next))
     faults.add("spec.floor", "the update could never go ahead: " + *blocked_reason);
+}
+
+/// How many replicas the spec asks for on today's nodes, with those of the workload's batches.
+std::int64_t count_asked_for(const State& state, const Workload& workload) {
+  const WorkloadSpec& spec = workload.spec;
+  std::int64_t count = spec.desired(0);
+  if (spec.per == Per::node) {
+    count *= std::ranges::count_if(state.nodes_by_load(), [&](const NodeView* view) {
+      return spec.placement.admits(*view->node, workload.meta.ns);
+    });
+  }
+  for (const Batch* batch : state.batches_of(workload)) count += batch->spec.replicas;
+  return count;
+}
+
+/// Why the workload may not be so large. One that is over the limit already may stay so, but not grow.
+FieldError check_fits_one_change(const State& state, const Workload& next, const Workload* current) {
+  const std::string_view setting = all_at_once_setting(next.spec);
+  if (setting.empty()) return std::nullopt;
+  const std::int64_t count = count_asked_for(state, next);
+  if (count <= most_replicas_in_one_change || (current != nullptr && all_at_once_setting(current->spec) == setting &&
+                                               count <= count_asked_for(state, *current)))
+    return std::nullopt;
+  return fmt::format("{} is for at most {} replicas, and this asks for {}; split the workload, or leave out {}",
+                     setting, most_replicas_in_one_change, count, setting);
 }
 
 void check_new_spec(const State& state, const Workload& current, const WorkloadSpec& spec, ValidationErrors& faults) {
@@ -171,6 +197,8 @@ class WorkloadStrategy final : public StrategyFor<Workload> {
     if (current.spec.is_job() || (spec.replicas != current.spec.replicas && !current.spec.is_auto()))
       TRY(check_count_is_free(state, current));
     check_new_spec(state, current, spec, faults);
+    if (const FieldError objection = check_fits_one_change(state, update.next, &current))
+      faults.add("spec.replicas", *objection);
     return {};
   }
 
@@ -184,6 +212,9 @@ class WorkloadStrategy final : public StrategyFor<Workload> {
     if (const FieldError objection = check_priority(state, caller, workload.meta.ns, spec.priority))
       faults.add("spec.priority", *objection);
     if (workload.meta.by_project && !spec.is_manual()) check_project_terms(state, caller, workload, faults);
+    const bool is_new = workload.meta.resource_version.empty();
+    if (const FieldError objection = is_new ? check_fits_one_change(state, workload, nullptr) : std::nullopt)
+      faults.add("spec.replicas", *objection);
     const Needs needs = needs_of(spec.replica_template);
     check_selector(state, workload, faults);
     warn_of_charges(state, workload.meta.ns, spec.replica_template, faults);
@@ -232,6 +263,9 @@ class WorkloadStrategy final : public StrategyFor<Workload> {
       mark_deleted(transaction, workload);
       return {};
     }
+    if (options.orphan && std::ssize(transaction.state().replicas_of(workload).all) > most_replicas_in_one_change)
+      return fail(Code::too_large, "{} has more than {} replicas, which is the most that can be orphaned at once",
+                  workload.title(), most_replicas_in_one_change);
     // A copy of all its replicas would take longer than the slice that is deleted now.
     const auto next_member = [&] {
       const ReplicaGroup& group = transaction.state().replicas_of(workload);
@@ -295,6 +329,10 @@ void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std:
   if (const Result<> fits = check_own_rules(at_its_largest); !fits)
     return faults.add(field, fmt::format("{} could not have the max of {}: {}", workload.title(), autoscaler.title(),
                                          fits.error().message));
+  if (!all_at_once_setting(spec).empty() && spec.within_bounds(autoscaler.spec.max) > most_replicas_in_one_change)
+    return faults.add(field,
+                      fmt::format("{} could not have the max of {}: {} is for at most {} replicas", workload.title(),
+                                  autoscaler.title(), all_at_once_setting(spec), most_replicas_in_one_change));
   if (spec.within_bounds(autoscaler.spec.max) < autoscaler.spec.max ||
       spec.within_bounds(autoscaler.spec.min) > autoscaler.spec.min)
     faults.warn(field,

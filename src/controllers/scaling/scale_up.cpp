@@ -10,6 +10,7 @@
 #include "controllers/workloads/reconcile.hpp"
 #include "controllers/workloads/revisions.hpp"
 #include "lifecycle/state.hpp"
+#include "model/one_change.hpp"
 #include "plan/quota.hpp"
 #include "plan/shares.hpp"
 
@@ -213,8 +214,10 @@ std::int64_t raise_count(CountChangeStep& turn, const std::string& name, std::in
   const auto own_count = [&] {
     return spec.has_many_shares() ? workload().spec.desired(0) : Shares(turn.state(), workload()).all().at("").wanted;
   };
+  const std::int64_t most =
+      spec.within_bounds(all_at_once_setting(spec).empty() ? most_replicas : most_replicas_in_one_change);
   const std::int64_t room =
-      spec.within_bounds(most_replicas) - (spec.has_many_shares() ? own_count() : workload().status.desired);
+      std::max<std::int64_t>(most - (spec.has_many_shares() ? own_count() : workload().status.desired), 0);
 
   const auto add = [&](const BatchSpec& overlay, std::int64_t more) {
     const std::int64_t own = own_count();
@@ -240,7 +243,7 @@ std::int64_t raise_count(CountChangeStep& turn, const std::string& name, std::in
   });
   done += add_what_fits(turn, name, allowed - done, [&](std::int64_t more) { add(overlay, more); });
   if (done == allowed && allowed < count)
-    turn.shortfall = fmt::format("{} is {}.", spec.at_most ? "atMost" : "The limit", spec.within_bounds(most_replicas));
+    turn.shortfall = fmt::format("{} is {}.", spec.at_most == most ? "atMost" : "The limit", most);
   return done;
 }
 

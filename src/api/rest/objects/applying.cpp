@@ -15,6 +15,7 @@
 #include "controllers/workloads/restarts.hpp"
 #include "controllers/workloads/rollouts.hpp"
 #include "model/network_policy.hpp"
+#include "model/one_change.hpp"
 #include "state/stacks.hpp"
 
 namespace drover {
@@ -61,6 +62,9 @@ Result<ApplyRequest> read_apply_request(const Call& call) {
   TRY_LET(running_images, take_running_images(call, body));
   if (body.size() != 1 || !body["items"].is_array())
     return fail(Code::bad_request, R"(send {{"items": [DOCUMENT, ...]}})");
+  if (const std::size_t count = body["items"].get_array().size(); count > most_documents_in_one_apply)
+    return fail(Code::too_large, "one apply may have at most {} documents, and this has {}; apply them in parts",
+                most_documents_in_one_apply, count);
   const std::string ns = call.request.query.get("namespace");
   ApplyRequest request{.claims = std::move(claims),
                        .ns = ns.empty() ? std::string(default_namespace) : ns,
