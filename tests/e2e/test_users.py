@@ -9,9 +9,9 @@ import pytest
 
 from helpers import IMAGE, STAY, WAIT, config_map, container, name_of, names, only, resource, shell, start, workload
 from lab.docker import Docker
-from lab.engine import with_libraries
 from lab.kubectl import Kubectl
 from lab.waiting import wait_for
+from test_gangs import TORCH
 
 LAB = "/apis/drover.dev/v1/namespaces/lab"
 JOBS = f"{LAB}/jobs"
@@ -345,11 +345,28 @@ def test_a_workload_or_docker_run_does_not_get_round_the_uid(drover, storage):
     )
 
 
-def test_python_finds_the_user_in_an_image_that_does_not_know_them(drover):
-    python = Path("/usr/bin/python3").resolve()
-    library = Path("/usr/lib") / python.name
-    modules = [*library.glob("*.py"), library / "encodings", library / "collections", library / "lib-dynload"]
-    drover.engine.import_busybox("python:users", changes=["ENV HOME=/root"], paths=[*with_libraries(python), *modules])
+def test_a_users_own_list_of_groups_gives_them_no_other(drover):
     alice = add_user(drover, "alice", "-n", "lab", "--uid", "1001")
-    program = "import getpass, os, pwd; print(getpass.getuser(), pwd.getpwuid(1001).pw_name, os.path.expanduser('~'))"
-    assert alice.run("run", "python:users", str(python), "-S", "-c", program).stdout == "alice alice /home/alice\n"
+    accounts = config_map("accounts", passwd="alice:x:1001:0::/:/bin/sh\n", group="wheel:x:10:alice\n")
+    mounts = [{"name": "accounts", "mountPath": f"/etc/{name}", "subPath": name} for name in ("passwd", "group")]
+    volumes = {"volumes": [{"name": "accounts", "configMap": {"name": "accounts"}}]}
+    hers = container(volumeMounts=mounts, docker={"User": "1001"})
+    alice.apply(accounts, workload(containers=[hers], template=volumes), flags=WAIT)
+    engine_id = running_replica(alice, "web")["status"]["containers"][0]["id"]
+    assert "wheel" in shell(alice, "web", "cat /etc/group")
+    assert set(shell(alice, "web", "grep -E '^(Gid|Groups)' /proc/1/status").split()) == {"Gid:", "Groups:", "1001"}
+    assert docker_of(alice)("exec", "-u", "1001", engine_id, "id", "-G") == "1001"
+
+
+def test_pytorch_finds_the_user_in_an_image_that_does_not_know_them(drover, tmp_path):
+    alice = add_user(drover, "alice", "-n", "lab", "--uid", "1001")
+    lent = [{"path": path, "readOnly": True, "below": True} for path in ("/usr", "/etc/alternatives")]
+    drover.apply(resource("Quota", "lab", allow={"hostPaths": lent}), flags=["-n", "lab"])
+    (tmp_path / "train.py").write_text(
+        "import getpass, os, pwd, torch\n"
+        "os.makedirs(torch.hub.get_dir())\n"
+        "torch.save(torch.ones(1), 'model.pt')\n"
+        "print(getpass.getuser(), pwd.getpwuid(os.stat('train.py').st_uid).pw_name, torch.hub.get_dir())\n"
+    )
+    said = alice.run("run", "--upload", str(tmp_path), *TORCH, IMAGE, "/usr/bin/python3", "train.py").stdout
+    assert said == "alice alice /home/alice/.cache/torch/hub\n"
