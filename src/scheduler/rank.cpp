@@ -1,7 +1,10 @@
 #include "scheduler/rank.hpp"
 
+#include <algorithm>
+
 #include "plan/node_failures.hpp"
 #include "scheduler/gpu_choice.hpp"
+#include "state/indexes/job_queue.hpp"
 
 namespace drover {
 namespace {
@@ -24,6 +27,16 @@ bool is_of_job(const ReplicaGroup& group) { return !group.all.empty() && (*group
 bool is_about_gpus(const ReplicaGroup& group, const Needs& needs) {
   const std::int64_t amount = needs.resources[gpu_resource];
   return amount > whole_gpu || (amount > 0 && is_of_job(group));
+}
+
+/// Whether another Job than the group's has a reservation on the node.
+bool is_booked_by_another(const State& state, const ReplicaGroup& group, const NodeView& node) {
+  const Replica& sample = **group.all.begin();
+  return std::ranges::any_of(state.index<JobQueueIndex>().holders(), [&](const auto& holder) {
+    const Job& job = *holder.first;
+    return job.status.booking && std::ranges::binary_search(job.status.booking->nodes, node.name) &&
+           (job.meta.ns != sample.meta.ns || sample.owner() == nullptr || job.status.workload != sample.owner()->name);
+  });
 }
 
 }  // namespace
@@ -55,6 +68,8 @@ Rank Ranking::of(const NodeView& node, const Replica* without) const {
   const std::int64_t change = reserved.replicas - tally(departed_, node.name) - (without == nullptr ? 0 : 1);
   Rank rank{has_failed_on(node.name),
             filter_.unmet_preferences(node, without == nullptr ? NodeFilter::Gone() : NodeFilter::Gone{without})};
+  // A node that is being emptied is the least loaded, and would draw every Job that its reservation does not bind.
+  if (is_of_job(group_) && is_booked_by_another(state_, group_, node)) ++rank.unmet_preferences;
   if (!filter_.placement().spread.empty())
     rank.in_domain = tally(in_domain_, domain_of(node)) - (without == nullptr ? 0 : 1);
   const bool minds_gpus = without == nullptr && is_about_gpus(group_, filter_.needs());

@@ -173,6 +173,31 @@ def test_others_backfill_only_where_they_cannot_delay_the_head(node):
     expect_running(node, "large", "e-beside")
 
 
+def test_a_job_that_was_let_in_for_being_short_cannot_be_made_long(node):
+    submit(node, job("first", 32, timeLimit="1h"))
+    submit(node, job("large", 64))
+    reserved_nodes(node, "large")
+    submit(node, job("short", 16, timeLimit="10m"))
+    expect_running(node, "first", "short")
+
+    refusal = node.apply(job("short", 16, timeLimit="9h"), code=2)
+
+    assert "spec.timeLimit: it was let onto sim-0001 as backfill" in refusal.stderr
+    node.apply(job("short", 16, timeLimit="30m"), job("first", 32, timeLimit="2h"))
+
+
+def test_a_better_priority_leaves_a_reserved_node_alone_if_it_can(simulated):
+    for number, count in ((1, 1), (2, 2), (3, 2)):
+        submit(simulated, job(f"on{number}", 16, parallelism=count, placement={"nodes": [f"sim-000{number}"]}))
+    submit(simulated, job("large", 64))
+    assert reserved_nodes(simulated, "large") == ["sim-0001"]
+
+    submit(simulated, job("urgent", 16, priority=4))
+
+    (replica,) = simulated.get("replicas", "--field-selector", "metadata.ownerReferences.name=job-urgent")
+    assert replica["spec"]["node"] == "sim-0002"
+
+
 def test_a_gang_reserves_a_node_for_each_rank(simulated):
     submit(simulated, *(job(f"first{n}", 64, timeLimit=f"{n + 1}h") for n in range(3)))
     node_of = {r["metadata"]["ownerReferences"][0]["name"]: r["spec"]["node"] for r in simulated.get("replicas")}

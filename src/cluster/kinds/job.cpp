@@ -67,6 +67,7 @@ class JobStrategy final : public StrategyFor<Job> {
       if (!is_kept) faults.add(fmt::format("spec.{}", field), "it cannot be changed; delete the Job and make it again");
     };
     if (asks_for_other_room(spec, next)) check_could_ever_run(state, update.next, faults);
+    check_longer_run(state, update.current, update.next, faults);
     keep("schedule", spec.schedule.has_value() == next.schedule.has_value());
     if (spec.schedule || next.reruns) return {};
     keep("template", same(spec.replica_template, next.replica_template));

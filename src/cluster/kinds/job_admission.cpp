@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "state/gpus.hpp"
+#include "state/indexes/job_queue.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
@@ -166,6 +167,27 @@ void admit_time_limit(const State& state, Job& next, const Job* current, Validat
   }
   // A schedule's runs get theirs as they are made, and so follow the Quota.
   if (!spec.schedule) spec.time_limit = limit;
+}
+
+void check_longer_run(const State& state, const Job& current, const Job& next, ValidationErrors& faults) {
+  const std::optional<Duration> before = current.spec.longest_run();
+  const std::optional<Duration> after = next.spec.longest_run();
+  const auto* workload = state.get<Workload>(current.meta.ns, current.status.workload);
+  if (!before || before == after || workload == nullptr) return;
+  for (const auto& [holder, requests] : state.index<JobQueueIndex>().holders()) {
+    const Booking booking = holder->status.booking.value_or(Booking{});
+    for (const Replica* replica : state.replicas_of(*workload).all) {
+      const Time started = replica->spec.run.or_default().started;
+      const bool is_backfill = started >= booking.since && started + *before <= booking.backfill_until &&
+                               std::ranges::binary_search(booking.nodes, replica->spec.node);
+      if (!is_backfill || (after && started + *after <= booking.backfill_until)) continue;
+      return faults.add(
+          next.spec.time_limit == current.spec.time_limit ? "spec.stop.timeout" : "spec.timeLimit",
+          fmt::format("it was let onto {} as backfill, so it must have ended by {}, when the Job for which "
+                      "that node is reserved is to start",
+                      replica->spec.node, format_time(booking.backfill_until)));
+    }
+  }
 }
 
 bool asks_for_other_room(const JobSpec& current, const JobSpec& next) {

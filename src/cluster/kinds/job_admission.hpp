@@ -16,6 +16,9 @@ std::optional<Duration> time_limit_under(const QuotaSpec& quota, std::optional<D
 /// Job.
 void admit_time_limit(const State& state, Job& next, const Job* current, ValidationErrors& faults);
 
+/// Refuses more time to a Job that was let into reserved room as backfill, if it would then delay the reservation.
+void check_longer_run(const State& state, const Job& current, const Job& next, ValidationErrors& faults);
+
 /// Whether the Job now asks for other room than before, so that `check_could_ever_run` applies again.
 bool asks_for_other_room(const JobSpec& current, const JobSpec& next);
 
