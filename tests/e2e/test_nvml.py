@@ -303,7 +303,7 @@ def test_a_quota_warns_and_then_ends_a_job_whose_gpus_are_idle(host_with):
 
     drover.apply(resource("Quota", "q", idleGpus={"after": "1h", "warning": "59m59s", "maxLoad": 5}))
     wait_for(lambda: "Its GPUs are idle" in status().get("message", ""), "the warning")
-    assert "ends it in 59m59s unless they get work" in drover.run("events", "job/idle").stdout
+    assert "ends it in 59m59s unless they get work" in drover.run("events").stdout
     idle.load = 50
     nvml.save()
     wait_for(lambda: not status().get("idleEnds") and not status().get("message"), "the warning to be taken back")
