@@ -76,7 +76,8 @@ void collect_topics(const CLI::App& command, const std::string& path, std::vecto
   Topic& topic = topics.emplace_back(
       Topic{path, std::string(trim(fmt::format("{}. {}", command.get_description(), command.get_footer())))});
   for (const CLI::Option* flag : command.get_options()) {
-    if (!is_among(flag->get_name(), "--help --host --namespace"))
+    // A --namespace that may be repeated is the command's own, and not the connection's.
+    if (!is_among(flag->get_name(), "--help --host --namespace") || flag->get_items_expected_max() > 1)
       topic.flags.emplace_back(term_for(*flag), flag->get_description());
   }
 }
