@@ -314,7 +314,7 @@ def test_a_quota_warns_and_then_ends_a_job_whose_gpus_are_idle(host_with):
     due = wait_for(lambda: status().get("idleEnds"), "the second warning")
     wait_for(lambda: status()["phase"] == "Failed", "the Job to be ended")
     assert (status()["reason"], "idle for 3s" in status()["message"]) == ("IdleGpus", True)
-    assert datetime.fromisoformat(status()["finished"]) >= datetime.fromisoformat(due)
+    assert datetime.fromisoformat(status()["finishedAt"]) >= datetime.fromisoformat(due)
     wait_for(lambda: len(drover.containers()) == 2, "its container to stop")
     other = drover.get("job", "busy")["status"]
     assert (other["phase"], other.get("idleEnds")) == ("Running", None)
