@@ -107,7 +107,7 @@ Task<Result<StreamPtr>> ServerConnection::fetch_image(std::string image) {
 }
 
 Task<Result<StreamPtr>> ServerConnection::fetch_upload(std::string upload) {
-  if (!channel_ || !is_accepted_) co_return fail(Code::not_found, "no server can be asked");
+  if (!channel_ || !is_accepted_) co_return fail(Code::unavailable, "no server can be asked");
   co_return co_await channel_->attach({.purpose = wire::Purpose::upload, .upload = std::move(upload)});
 }
 

@@ -58,11 +58,22 @@ Task<Result<std::deque<std::string>>> fetch_parts(const AssignmentContext& conte
   co_return fail(Code::too_large, "it is larger than the limit");
 }
 
-Task<Result<>> write_rewritten(TarRewriter& archive, Stream& sink) {
+/// A server that restarts meanwhile must not cost the Job a try, so only its refusal ends this.
+Task<Result<std::deque<std::string>>> fetch_parts_patiently(const AssignmentContext& context, std::string upload) {
+  for (std::int64_t tries = 0;; ++tries) {
+    Result<std::deque<std::string>> parts = co_await fetch_parts(context, upload);
+    if (parts || parts.error().code == Code::not_found || parts.error().code == Code::too_large) co_return parts;
+    co_await sleep(back_off(100ms, tries, 5s));
+  }
+}
+
+/// The runtime sees only that the archive breaks off, so the cause is left in `soundness`.
+Task<Result<>> write_rewritten(TarRewriter& archive, Stream& sink, Result<>& soundness) {
   while (true) {
-    CO_TRY_LET(piece, archive.next());
-    if (piece.empty()) co_return {};
-    CO_TRY(co_await sink.write(piece));
+    const Result<std::string> piece = archive.next();
+    if (!piece) soundness = Failure(piece.error());
+    if (!piece || piece->empty()) co_return soundness;
+    CO_TRY(co_await sink.write(*piece));
     // The agent may share its thread with a server.
     co_await yield();
   }
@@ -72,7 +83,7 @@ Task<Result<>> unpack_upload(const AssignmentContext& context, std::string uploa
                              FileOwner owner) {
   Semaphore::Turn turn(context.host.upload_slots);
   co_await turn.wait();
-  CO_TRY_LET(parts, co_await fetch_parts(context, std::move(upload)));
+  CO_TRY_LET(parts, co_await fetch_parts_patiently(context, std::move(upload)));
   const auto next_part = [&waiting = parts]() -> Result<std::string> {
     if (waiting.empty()) return "";
     Result<std::string> plain = decompress_bytes(waiting.front(), largest_part_contents);
@@ -80,9 +91,12 @@ Task<Result<>> unpack_upload(const AssignmentContext& context, std::string uploa
     return plain;
   };
   TarRewriter archive(next_part, owner, {most_upload_entries, largest_upload_contents});
-  const StreamPtr tar = produced_by(context.host.loop, [&](Stream& sink) { return write_rewritten(archive, sink); });
+  Result<> soundness;
+  const StreamPtr tar =
+      produced_by(context.host.loop, [&](Stream& sink) { return write_rewritten(archive, sink, soundness); });
   CO_TRY_LET(opened, co_await context.host.volumes.open_volume(context.lease_on(std::move(volume))));
   Result<> written = co_await opened->write_tar(*tar);
+  if (!soundness) written = soundness;
   if (written) written = co_await opened->write_files({{"", 0755, {}, owner.user, owner.group}});
   CO_TRY(co_await opened->close());
   co_return written;

@@ -100,6 +100,10 @@ json::object files_for(const Given& given, std::string_view name_key) {
 
 void write_volume(Output& output, const Given& owner, const Given& given, json::object& pod) {
   json::object volume{{"name", given["name"].text()}};
+  if (given["upload"]) {
+    given["upload"].refuse("Kubernetes has no Uploads; put the files in the image");
+    return;
+  }
   if (given["perReplica"]) {
     if (owner["spec"]["identity"].text() != "ordinal")
       given["perReplica"].refuse("only a StatefulSet has a volume for each replica; give it identity: ordinal");

@@ -1,11 +1,14 @@
 #include "cli/workloads/follow/following.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 
 #include "cli/debug/logs.hpp"
 #include "cli/output.hpp"
 #include "cli/workloads/follow/job_terminal.hpp"
 #include "cli/workloads/follow/started_replicas.hpp"
+#include "io/terminal.hpp"
 
 namespace drover {
 namespace {
@@ -120,28 +123,38 @@ class JobFollower {
     co_return co_await race(print_replica_log(target, index), feed_input(target));
   }
 
+  /// Null if the process has exited. An agent that has just started, or whose server has, needs a moment to answer.
+  Task<Result<StreamPtr>> open_terminal(Target replica) {
+    constexpr int most_tries = 80;
+    for (int tries = 1;; ++tries) {
+      Result<StreamPtr> remote = co_await terminal_.open(client_, replica);
+      if (remote) co_return remote;
+      const Code code = remote.error().code;
+      const bool may_pass = code == Code::conflict || code == Code::unavailable || code == Code::not_found;
+      if (may_pass && replicas_.running(how_.index.value_or(0)) != replica.name) co_return StreamPtr();
+      if (!may_pass || tries == most_tries) co_return remote;
+      co_await sleep(250ms);
+    }
+  }
+
   Task<Result<>> join_terminal(Target replica, std::int64_t index) {
-    const Result<StreamPtr> remote = co_await terminal_.open(client_, replica);
-    if (!remote && is_gone(remote.error())) co_return co_await print_replica_log(replica, index);
-    if (!remote) co_return Failure(remote.error());
+    CO_TRY_LET(remote, co_await open_terminal(replica));
+    if (!remote) co_return co_await print_replica_log(replica, index);
     has_joined_ = true;
-    if (main_container().stdin_open)
+    if (main_container().stdin_open && is_terminal(STDIN_FILENO))
       say_to_stderr(fmt::format("Joined {}. {} leaves it running.{}", target_.title(), how_.keys.words(),
                                 how_.has_submitted ? "" : " If you see no prompt, press Enter."));
-    co_return co_await terminal_.converse(**remote);
+    co_return co_await terminal_.converse(*remote);
   }
 
   /// Ends only with an error, so that the log is printed to its end.
   Task<Result<>> feed_input(Target replica) {
-    const Result<StreamPtr> remote = co_await terminal_.open(client_, std::move(replica));
-    if (!remote && !is_gone(remote.error())) co_return Failure(remote.error());
+    CO_TRY_LET(remote, co_await open_terminal(std::move(replica)));
     has_joined_ = true;
-    if (remote) CO_TRY(co_await terminal_.converse(**remote));
+    if (remote) CO_TRY(co_await terminal_.converse(*remote));
     co_await forever();
     co_return {};
   }
-
-  static bool is_gone(const Error& error) { return error.code == Code::conflict || error.code == Code::not_found; }
 
   /// A log that cannot be read is no reason to stop following the Job.
   Task<Result<>> print_replica_log(Target replica, std::int64_t index) {

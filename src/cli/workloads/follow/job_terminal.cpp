@@ -57,12 +57,15 @@ Task<Result<>> JobTerminal::converse(Stream& remote) {
   if (mode_.has_tty) senders.spawn(send_window_sizes(remote));
   if (mode_.has_input) senders.spawn(send_keys(remote));
   StreamReader reader(remote);
+  bool is_mid_line = false;
   while (const std::optional<Frame> frame = (co_await reader.frame()).value_or(std::nullopt)) {
     if (frame->channel == static_cast<std::uint8_t>(wire::ExecChannel::exit)) {
-      reset.dismiss();
+      // A program that was killed, as at its time limit, has not tidied up either.
+      if (!is_mid_line) reset.dismiss();
       co_return {};
     }
     print(frame->payload);
+    is_mid_line = !frame->payload.ends_with('\n');
   }
   co_return fail(Code::unavailable, "the connection to its terminal was lost");
 }
