@@ -90,6 +90,24 @@ def test_a_user_gets_a_token_more_namespaces_and_a_lead(simulated):
     assert whoami(simulated) == {"role": "admin", "namespaces": [], "leads": []}
 
 
+def test_a_login_follows_its_user_to_another_namespace(island):
+    token = island.run("user", "add", "alice", "-n", "lab").stdout
+    alice = copy.copy(island)
+    alice.environment = {**island.environment, "DROVER_HOST": "127.0.0.1:7460"}
+    assert "Logged in as alice" in alice.run("login", "127.0.0.1:7460", "--token", "-", stdin=token).stdout
+    alice.apply(job())
+    island.run("user", "add", "alice", "-n", "vision")
+    with alice.running("get", "jobs", "-w") as watch:
+        watch.wait_for("train")
+        island.run("user", "remove", "alice", "-n", "lab")
+        wait_for(lambda: watch.process.poll() is not None, "her watch of lab to end")
+    alice.apply(job("look"))
+    assert {(one["metadata"]["namespace"], name_of(one)) for one in island.get("jobs", "-A")} == {
+        ("lab", "train"),
+        ("vision", "look"),
+    }
+
+
 def test_bad_input_adds_nothing_and_only_an_admin_adds(simulated):
     for words, complaint in [
         (["alice"], "say which namespace"),
