@@ -15,6 +15,8 @@ namespace {
 constexpr std::int64_t usual_queue_page = 100;
 constexpr std::int64_t largest_queue_page = 1'000;
 constexpr std::size_t most_nodes_named = 8;
+/// Forecasting a Job costs about what this many objects cost in other reports.
+constexpr std::size_t objects_per_forecast = 10;
 
 struct QueueQuery {
   std::string ns;
@@ -174,7 +176,7 @@ Task<Result<HttpResponse>> serve_queue(const Call& call) {
   // The cost follows the place of the page's last Job, and under a filter that may be the last place of all.
   const std::size_t jobs = call.cluster.state().count(Job::info());
   const std::size_t depth = page.is_filtered() ? jobs : std::min(jobs, query.offset + query.limit);
-  co_return co_await report_on(call.cluster, call.caller, depth, [&] { return page.reply(); });
+  co_return co_await report_on(call.cluster, call.caller, depth * objects_per_forecast, [&] { return page.reply(); });
 }
 
 }  // namespace drover
