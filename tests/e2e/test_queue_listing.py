@@ -59,6 +59,13 @@ def test_each_job_has_its_user_request_place_reason_and_expected_start(simulated
     assert listed(simulated) == ["later", "gang", "next"]
 
 
+def test_an_array_that_partly_runs_has_a_line_for_each_part(simulated):
+    simulated.apply(job("sweep", requests=WHOLE_NODE, array="0-9"))
+    wait_for_phase(simulated, "sweep", "Running")
+    parts = [(item["state"], item["replicas"]) for item in report(simulated, "queue")["items"]]
+    assert parts == [("Queued", 7), ("Running", 3)]
+
+
 def test_the_pages_hold_each_job_once_and_filters_keep_the_places(simulated):
     fill_the_cluster(simulated)
     waiting = [job(f"j{number:03}", requests=WHOLE_NODE, user=["ann", "bo"][number % 2]) for number in range(120)]

@@ -121,7 +121,7 @@ class EmptyCluster {
     if (std::ranges::all_of(nodes_, lacks_gpus)) {
       const NodeView* best =
           std::ranges::max(nodes_, {}, [](const NodeView* view) { return view->allocatable[gpu_resource]; });
-      return fmt::format("no {} has such GPUs; the one with the most {}", which,
+      return fmt::format("no {} has such GPUs; for example, {} {}", which, best->name,
                          why_gpus_never_fit(*best->node, needs_).value_or(""));
     }
     Strings asked;

@@ -53,6 +53,8 @@ Result<QueueQuery> read_queue_query(const Call& call) {
   return query;
 }
 
+std::int64_t placed_replicas_of(const ReplicaGroup& group) { return group.active() - std::ssize(group.pending); }
+
 /// What the entries of all states have.
 json::object queue_entry(const State& state, const Job& job, std::string_view section) {
   json::object entry{{"namespace", job.meta.ns}, {"name", job.meta.name}, {"user", job.spec.user}, {"state", section}};
@@ -70,6 +72,11 @@ json::object queue_entry(const State& state, const Job& job, std::string_view se
 
 json::object queued_entry(const State& state, const QueuedJob& queued) {
   json::object entry = queue_entry(state, *queued.job, "Queued");
+  const Job& job = *queued.job;
+  const auto* workload = state.get<Workload>(job.meta.ns, job.status.workload);
+  const std::int64_t placed = workload == nullptr ? 0 : placed_replicas_of(state.replicas_of(*workload));
+  const std::int64_t could_run = std::min(job.spec.at_once(), job.spec.wanted() - job.status.succeeded);
+  entry["replicas"] = std::max<std::int64_t>(could_run - placed, 1);
   entry["place"] = queued.place;
   entry["reason"] = name_of(queued.reason);
   entry["message"] = queued.message;
@@ -83,13 +90,10 @@ json::object running_entry(const State& state, const Job& job) {
   const auto* workload = state.get<Workload>(job.meta.ns, job.status.workload);
   if (workload == nullptr) return entry;
   Strings nodes;
-  std::int64_t placed = 0;
   for (const auto& [node, count] : state.replicas_of(*workload).by_node) {
-    if (node.empty()) continue;
-    nodes.push_back(node);
-    placed += count;
+    if (!node.empty()) nodes.push_back(node);
   }
-  entry["replicas"] = placed;
+  entry["replicas"] = placed_replicas_of(state.replicas_of(*workload));
   entry["nodeCount"] = nodes.size();
   std::ranges::sort(nodes);
   nodes.resize(std::min(nodes.size(), most_nodes_named));
