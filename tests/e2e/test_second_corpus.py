@@ -9,6 +9,7 @@ import yaml
 
 from catalogs import offers
 from helpers import CORPUS, convert
+from lab.drover import Drover
 from test_corpus import LIQUID, VARIABLES, with_side_files
 
 SECOND_CORPUS = CORPUS.with_name("corpus-2")
@@ -70,6 +71,14 @@ def silently_dropped_in(file):
             file.write_text(text[: node.start_mark.index] + another_value(node) + text[node.end_mark.index :])
             if reading() == before:
                 yield path
+
+
+@pytest.fixture
+def simulated():
+    """With a GPU, since one of the files is a Job that asks for one."""
+    with Drover(flags=["--simulate", "3", "--simulate-gpus", "1"]) as server:
+        server.wait_for_nodes(3)
+        yield server
 
 
 @pytest.mark.parametrize("format", ["compose", "kubernetes", "nanocl"])
