@@ -71,8 +71,8 @@ json::object queue_entry(const State& state, const Job& job, std::string_view se
 }
 
 json::object queued_entry(const State& state, const QueuedJob& queued) {
-  json::object entry = queue_entry(state, *queued.job, "Queued");
   const Job& job = *queued.job;
+  json::object entry = queue_entry(state, job, "Queued");
   const auto* workload = state.get<Workload>(job.meta.ns, job.status.workload);
   const std::int64_t placed = workload == nullptr ? 0 : placed_replicas_of(state.replicas_of(*workload));
   const std::int64_t could_run = std::min(job.spec.at_once(), job.spec.wanted() - job.status.succeeded);
