@@ -180,7 +180,7 @@ void JobStatus::describe(Fields<JobStatus>& fields) {
   fields.add("exitCode", &JobStatus::exit_code, "Of the last replica that failed, until the Job succeeds.");
   fields.add("begun", &JobStatus::begun, "How many of the completions have been given a replica.");
   fields.add("open", &JobStatus::open, "The indexes of those that have yet to succeed.");
-  fields.add("tries", &JobStatus::tries, "The open indexes that have failed or been restarted.");
+  fields.add("tries", &JobStatus::tries, "The indexes that have failed or been restarted, and may run again.");
   fields.add("startedIndexes", &JobStatus::started_indexes, "Those that have been started at least once.");
   fields.add("succeededIndexes", &JobStatus::succeeded_indexes, "Of an array.");
   fields.add("failedIndexes", &JobStatus::failed_indexes, "Those of an array that have used up their retries.");

@@ -80,7 +80,15 @@ std::int64_t JobProgress::count_start(std::int64_t index) {
 
 void JobProgress::close(std::int64_t index) {
   std::erase(status.open, index);
-  if (!job_.spec.nodes) std::erase_if(status.tries, [&](const IndexTries& tries) { return tries.index == index; });
+  const IndexTries* tries = find_tries(index);
+  if (job_.spec.nodes || tries == nullptr) return;
+  // An index that `retry` may open again goes on counting its restarts, as long as that keeps the status small.
+  const bool may_be_retried = status.failed_indexes.contains(index) || status.cancelled_indexes.contains(index);
+  if (may_be_retried && tries->restarts > 0 && std::ssize(status.tries) <= most_indexes_at_once) {
+    tries_of(index) = {index, tries->restarts};
+  } else {
+    std::erase_if(status.tries, [&](const IndexTries& one) { return one.index == index; });
+  }
 }
 
 void JobProgress::end_array_if_over() {
@@ -107,8 +115,8 @@ void JobProgress::count_failure(std::int64_t index, const RunFailure& failure) {
   if (job_.spec.array && is_retried) {
     tries_of(index).retry_at = retry_at;
   } else if (job_.spec.array) {
-    close(index);
     status.failed_indexes.insert(index);
+    close(index);
     end_array_if_over();
   } else if (is_retried) {
     status.retry_at = retry_at;
@@ -131,8 +139,8 @@ IndexSet JobProgress::cancel(const IndexSet& indexes) {
   IndexSet cancelled =
       indexes.without(status.succeeded_indexes).without(status.failed_indexes).without(status.cancelled_indexes);
   for (const std::int64_t index : cancelled.members()) {
-    if (is_open(index)) close(index);
     status.cancelled_indexes.insert(index);
+    if (is_open(index)) close(index);
   }
   end_array_if_over();
   return cancelled;

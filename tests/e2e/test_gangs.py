@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import APPS, IMAGE, flags, name_of, touch_done
+from helpers import APPS, IMAGE, env, flags, name_of, touch_done
 from lab.waiting import wait_for
 from test_jobs import job, runs, status_of, wait_for_phase
 
@@ -10,6 +10,8 @@ from test_jobs import job, runs, status_of, wait_for_phase
 TORCH = flags(
     "-v", "/usr:/usr:ro", "/usr/lib:/lib:ro", "/usr/lib64:/lib64:ro", "/etc/alternatives:/etc/alternatives:ro"
 )
+# Under Python 3.11, its torchrun cannot read its own default for these. A process that does not exist stands for none.
+TORCH += env("PET_REDIRECTS=9:1", "PET_TEE=9:1")
 
 
 def ranks(drover, name="work"):
