@@ -8,6 +8,7 @@ import pytest
 from helpers import IMAGE, WAIT, converted, messages, namespace, resource, touch_done
 from lab.waiting import wait_for
 from test_jobs import UNTIL_TOLD, job, runs, status_of, wait_for_phase
+from test_users import add_user
 
 
 def running_indexes(drover, name):
@@ -109,6 +110,25 @@ def test_cancel_takes_all_of_one_users_jobs(simulated):
     ended = {found["metadata"]["name"] for found in simulated.get("jobs", "-A") if "finishedAt" in found["status"]}
     assert ended == {"runs", "waits", "elsewhere"}
     assert "not signed in as a user" in simulated.run("cancel", "--mine", code=2).stderr
+
+
+def test_a_user_cancels_their_own_in_all_their_namespaces_and_nobody_elses(simulated):
+    alice = add_user(simulated, "alice", "--namespace", "lab", "--namespace", "other")
+    bob = add_user(simulated, "bob", "--namespace", "lab")
+    for client, ns, name in [(alice, "lab", "a"), (alice, "other", "b"), (bob, "lab", "c")]:
+        client.run("run", "-d", "-n", ns, "--name", name, IMAGE)
+    assert "may not change" in bob.run("cancel", "--user", "alice", code=1).stderr
+    alice.run("cancel", "--mine")
+    assert "may not change" in bob.run("retry", "a", code=1).stderr
+    said = {found["metadata"]["name"]: found["status"].get("message") for found in simulated.get("jobs", "-A")}
+    assert said == {"a": "it was cancelled by alice", "b": "it was cancelled by alice", "c": None}
+
+
+def test_the_status_of_a_large_array_that_fails_stays_small(simulated):
+    simulated.apply(job(array="0-1998:2%250", timeLimit="200ms"))
+    status = wait_for_phase(simulated, "work", "Failed")
+    assert status["failedIndexes"] == "0-1998:2" and len(json.dumps(status)) < 1000
+    wait_for(lambda: len(simulated.get("replicas")) == 50, "only 50 replicas to be kept")
 
 
 def test_bad_arrays_are_refused_with_the_cause(simulated):

@@ -74,3 +74,11 @@ def test_a_gang_that_runs_out_of_time_spends_one_retry(simulated):
     simulated.run("patch", "job", "work", "-p", '{"spec": {"timeLimit": "1h"}}')
     simulated.run("retry", "work")
     wait_for(lambda: ranks(simulated) == {0: 2, 1: 2, 2: 2}, "all to start again")
+
+
+def test_ranks_on_the_hosts_network_find_rank_0_at_its_node(trio, fleet):
+    script = """if [ $RANK = 0 ]; then echo "at $MASTER_ADDR" | nc -l -p $MASTER_PORT; exit; fi
+        until nc $MASTER_ADDR $MASTER_PORT </dev/null | grep at; do sleep 0.1; done"""
+    said = trio.run("run", "--nodes", "2", "--network", "host", IMAGE, "sh", "-c", script).stdout
+    master = next(replica for replica in trio.get("replicas") if replica["spec"]["run"]["index"] == 0)
+    assert f"[1] at {fleet.engines[master['spec']['node']].host.address}\n" in said
