@@ -74,7 +74,8 @@ def test_cancel_keeps_the_record_and_the_logs(drover):
         assert following.process.wait(60) == 0
     wait_for(lambda: running_indexes(drover, "sweep") == [1], "the other to go on")
     touch_done(drover.engine, f"default_{runs(drover, 'sweep')[0]['metadata']['name']}_main")
-    assert "1 of 2 indexes succeeded, 1 cancelled (0)" in wait_for_phase(drover, "sweep", "Cancelled")["message"]
+    wait_for_phase(drover, "sweep", "Cancelled")
+    assert "1 of 2 indexes succeeded, 1 cancelled (0)" in drover.run("attach", "sweep", code=1).stderr
 
 
 def test_cancel_takes_indexes_and_several_names_and_retry_undoes_it(simulated):

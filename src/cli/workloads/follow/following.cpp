@@ -79,7 +79,9 @@ class JobFollower {
   Exit follow_to_end() {
     CO_TRY(co_await race(until_ended(), replicas_.watch()));
     CO_TRY(co_await replicas_.finish());
-    if (status_.phase == JobPhase::cancelled) {
+    if (status_.phase == JobPhase::cancelled && job_.spec.array) {
+      say_to_stderr(fmt::format("{}: {}", target_.title(), status_.message));
+    } else if (status_.phase == JobPhase::cancelled) {
       say_to_stderr(target_.title() + " was cancelled.");
     } else if (status_.phase == JobPhase::failed) {
       say_to_stderr(fmt::format("{} has failed: {}", target_.title(), status_.message));
