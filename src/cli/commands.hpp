@@ -65,6 +65,8 @@ struct ServerOptions {
   std::string etcd_key;
   std::string etcd_login;
   Duration certificate_lifetime = 90 * 24h;
+  /// In bytes.
+  std::optional<std::int64_t> audit_size;
   bool no_node = false;
   std::int64_t simulate = 0;
   bool simulates_network = false;
@@ -111,8 +113,10 @@ Exit run_token_create(Client& client, TokenOptions options);
 Exit run_token_revoke(Client& client, Strings names);
 
 struct LoginOptions {
+  /// Addresses, or the name of a context.
   std::string servers;
   std::string token;
+  std::string pin;
   std::string name;
 };
 Exit run_login(LoginOptions options);

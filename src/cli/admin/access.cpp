@@ -1,4 +1,5 @@
 #include "base/random.hpp"
+#include "cli/admin/sign_in.hpp"
 #include "cli/client/client.hpp"
 #include "cli/client/contexts.hpp"
 #include "cli/commands.hpp"
@@ -17,6 +18,14 @@ Result<Contexts> contexts_with(const std::string& name) {
   TRY_LET(contexts, Contexts::load());
   if (name == local_context || contexts.all.contains(name)) return contexts;
   return fail(Code::not_found, "there is no context {}; see drover context list", quote(name));
+}
+
+/// From the token of an earlier login. Empty if there was none.
+std::string pin_known_for(const Contexts& contexts, const std::string& servers) {
+  for (const auto& [name, context] : contexts.all) {
+    if (context.servers == servers) return TokenText::parse(context.token).value_or(TokenText()).pin;
+  }
+  return "";
 }
 
 }  // namespace
@@ -76,8 +85,18 @@ Exit run_login(LoginOptions options) {
   const std::string name = options.name.empty() ? std::string(split(options.servers, ',').front()) : options.name;
   if (name == local_context) co_return fail(Code::bad_request, "--name: {} stands for the server on this host", name);
   CO_TRY_LET(contexts, Contexts::load());
-  CO_TRY_LET(token, token_from(options.token));
-  if (token.empty()) co_return fail(Code::bad_request, "give a token with --token, or in DROVER_TOKEN");
+  CO_TRY_LET(token, options.pin.empty() ? token_from(options.token) : "");
+  const Context* earlier = lookup(contexts.all, options.servers);
+  // A context is named after its first server, unless it was given a name.
+  if (earlier != nullptr && (token.empty() || !Endpoint::parse(options.servers))) options.servers = earlier->servers;
+  if (token.empty()) {
+    const std::string pin = options.pin.empty() ? pin_known_for(contexts, options.servers) : options.pin;
+    CO_TRY_LET(signed_in, co_await sign_in_by_device(options.servers, pin));
+    token = signed_in;
+    // Another command may have changed the file during the wait.
+    CO_TRY_LET(present, Contexts::load());
+    contexts = present;
+  }
   CO_TRY_LET(client, Client::remote(options.servers, token, ""));
   CO_TRY_LET(self, co_await client->call({"GET", self_path}));
   const std::string user = Peek(self)["user"].text();

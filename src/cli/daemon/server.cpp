@@ -66,6 +66,7 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
   ServingSettings settings{.store = {options.store, options.cluster_key, options.restore},
                            .etcd = std::move(etcd),
                            .certificate_lifetime = options.certificate_lifetime,
+                           .audit_size = options.audit_size.value_or(usual_audit_size),
                            .cluster_range = options.cluster_range};
   for (std::int64_t number = 1; number <= options.simulate; ++number)
     settings.simulated_nodes.insert(SimulatedNodes::name(number));

@@ -1,5 +1,6 @@
 #include "cli/grammar/gpu_commands.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/sign_in_commands.hpp"
 #include "cli/nodes/host_commands.hpp"
 
 namespace drover {
@@ -104,6 +105,7 @@ void add_server(Grammar& grammar) {
       ->check([](const std::string& word) {
         return parse_duration(word).value_or(3s) < 3s ? "it must be 3s or more" : "";
       });
+  add_audit_size(command, options.audit_size);
   CLI::Option* no_node = command.add_flag("--no-node", options.no_node, "Run no containers on this host");
   add_text(command, "--cluster-range", options.cluster_range,
            "The addresses of Services and replicas. Default: as it was, and at first 10.208.0.0/12");
@@ -245,7 +247,9 @@ void add_access(Grammar& grammar) {
       grammar.add_command(grammar.app, "login", "Connect to a cluster, and save it as the current context",
                           [&] { return run_login(login); });
   add_text(command, "servers", login.servers, servers_summary)->required();
-  add_text(command, "--token", login.token, token_summary);
+  CLI::Option* given_token = add_text(command, "--token", login.token, token_summary);
+  add_text(command, "--pin", login.pin, "To sign in by OIDC, with no token: the pin from drover config login")
+      ->excludes(given_token);
   add_text(command, "--name", login.name, "For the context. Default: the first address");
   auto& folder = grammar.keep<std::string>();
   grammar.add_client_command(grammar.app, "console", "Print a link that signs a browser in to the web console",
