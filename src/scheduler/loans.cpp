@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "lifecycle/state.hpp"
 #include "state/guarantees.hpp"
 #include "state/tenancy.hpp"
 
@@ -42,8 +43,10 @@ bool Loans::is_lent(const Replica& replica, std::span<const Replica* const> take
 }
 
 Time Loans::due(const Replica& replica, Time now) const {
-  const Time started = replica.spec.run.or_default().started;
-  return (started == Time() ? now : started) + state_.limits_of(replica.meta.ns).min_run_time;
+  Time started = replica.spec.run.or_default().started;
+  // The last release did not record when a replica started.
+  if (started == Time()) started = is_started(replica) ? replica.meta.created : now;
+  return started + state_.limits_of(replica.meta.ns).min_run_time;
 }
 
 }  // namespace drover

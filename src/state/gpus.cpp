@@ -29,8 +29,9 @@ std::vector<GpuRoom> gpu_rooms_for(const NodeView& node, const Needs& needs, Rep
   const std::int64_t amount = needs.resources[gpu_resource];
   std::vector<GpuRoom> rooms;
   for (const std::string& id : node.node->status.gpus) {
-    const GpuRoom room{id, find_gpu(*node.node, id), free_of_gpu(node, id, gone)};
-    if (room.free == 0 || room.free < gpu_share_of(amount)) continue;
+    const std::int64_t free = free_of_gpu(node, id, gone);
+    if (free == 0 || free < gpu_share_of(amount)) continue;
+    const GpuRoom room{id, find_gpu(*node.node, id), free};
     if (room.device == nullptr ? needs.gpu_demand.empty() : needs.gpu_demand.is_met_by(*room.device, amount))
       rooms.push_back(room);
   }

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from helpers import IMAGE, WAIT, converted, messages, namespace, resource, touch_done
+from helpers import IMAGE, WAIT, converted, messages, name_of, names, namespace, resource, touch_done
 from lab.waiting import wait_for
 from test_jobs import UNTIL_TOLD, job, runs, status_of, wait_for_phase
 from test_users import add_user
@@ -99,6 +99,21 @@ def test_cancel_takes_indexes_and_several_names_and_retry_undoes_it(simulated):
     simulated.run("retry", "a", "sweep")
     wait_for_phase(simulated, "a", "Running")
     wait_for(lambda: running_indexes(simulated, "sweep") == [0, 1, 2, 3], "the array to run again")
+
+
+def test_a_lower_limit_holds_back_the_indexes_that_wait_and_stops_none(simulated):
+    simulated.apply(job(array="0-5", rerun=True, placement={"nodes": [name_of(simulated.get("nodes")[0])], "slots": 2}))
+    wait_for(lambda: len(runs(simulated)) == 2, "two to run while four wait")
+    first, second = running_indexes(simulated, "work")
+    before = names(runs(simulated))
+    simulated.run("patch", "job", "work", "-p", '{"spec": {"array": "0-5%1"}}')
+    wait_for(lambda: names(simulated.get("replicas")) == before, "only those that run to be left")
+    simulated.run("cancel", "work", "--index", str(first))
+    wait_for(lambda: status_of(simulated)["open"] == [second] and len(runs(simulated)) == 1, "one to be left")
+    simulated.run("cancel", "work", "--index", str(second))
+    lowest = min(set(range(6)) - {first, second})
+    wait_for(lambda: running_indexes(simulated, "work") == [lowest], "the next to run")
+    assert status_of(simulated)["open"] == [lowest]
 
 
 def test_cancel_takes_all_of_one_users_jobs(simulated):

@@ -160,6 +160,19 @@ TEST_F(Jobs, AnIndexThatWaitsForItsRetryHoldsUpNoOther) {
   EXPECT_THAT(status().open, ElementsAre(failing, 2));
 }
 
+TEST_F(Jobs, ATimeLimitHoldsForAReplicaThatTheLastReleaseStarted) {
+  bench.nodes(1);
+  submit("work", "timeLimit: 1m");
+  bench.change([&](Transaction& transaction) {
+    transaction.edit(*runs().at(0), [](Replica& next) { next.spec.run->started = {}; });
+  });
+  const std::string name = runs().at(0)->meta.name;
+  bench.loop.run_for(59s);
+  EXPECT_FALSE(bench.state().get<Replica>("default", name)->is_stopping());
+  bench.loop.run_for(2s);
+  EXPECT_TRUE(bench.state().get<Replica>("default", name)->is_stopping());
+}
+
 TEST_F(Jobs, NoneCanBeMadeToOwnAJob) {
   submit("work");
   const Job& job = *bench.state().get<Job>("default", "work");

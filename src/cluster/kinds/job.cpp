@@ -19,11 +19,16 @@ namespace {
 /// The kinds that a Job makes: its Workload, and the Jobs of its schedule.
 bool is_made_by_jobs(const Object& object) { return object.as<Job>() != nullptr || object.as<Workload>() != nullptr; }
 
+/// How many of an array's indexes run at once may change while it runs.
+bool has_same_indexes(const JobSpec& one, const JobSpec& other) {
+  return one.array.value_or(JobArray()).indexes == other.array.value_or(JobArray()).indexes;
+}
+
 bool calls_for_another_run(const Job& current, const JobSpec& next) {
   const JobSpec& spec = current.spec;
   return next.reruns && !next.schedule &&
          (!same(spec.replica_template, next.replica_template) || spec.parallelism != next.parallelism ||
-          spec.wanted() != next.wanted() || spec.after != next.after || spec.array != next.array ||
+          spec.wanted() != next.wanted() || spec.after != next.after || !has_same_indexes(spec, next) ||
           spec.nodes != next.nodes);
 }
 
@@ -74,8 +79,7 @@ class JobStrategy final : public StrategyFor<Job> {
     keep("parallelism", spec.parallelism == next.parallelism);
     keep("completions", spec.wanted() == next.wanted() || spec.parallelism != next.parallelism ||
                             spec.completions == next.completions);
-    // How many indexes run at once may change.
-    keep("array", spec.array.value_or(JobArray()).indexes == next.array.value_or(JobArray()).indexes);
+    keep("array", has_same_indexes(spec, next));
     keep("nodes", spec.nodes == next.nodes);
     keep("checkpoint", same(spec.checkpoint, next.checkpoint));
     keep("after", spec.after == next.after);

@@ -66,7 +66,12 @@ void count_failure(Planning& planning, const Replica& replica, JobProgress& prog
 void watch_time_limit(Planning& planning, const Job& job, const Replica& replica) {
   const std::optional<Duration> allowed = job.spec.time_to_signal();
   // A replica on a silent node may have ended in time.
-  if (!allowed || replica.spec.run->started == Time() || replica.is_lost()) return;
+  if (!allowed || !is_started(replica) || replica.is_lost()) return;
+  // The last release did not record when a replica started, so the limit of such a one counts from now.
+  if (replica.spec.run->started == Time()) {
+    planning.plan.outcomes.emplace_back(&replica, *replica.spec.run).second.started = planning.now;
+    return;
+  }
   const Time due = replica.spec.run->started + *allowed - job.spec.stop.wait;
   if (due > planning.now) return planning.plan.look_again_by(due);
   cut_short(planning.plan, replica, StopCause::time_limit);
@@ -205,6 +210,29 @@ void make_runs(Planning& planning, const Job& job, const std::vector<std::int64_
   }
 }
 
+/// Once fewer of an array's indexes may run at once, takes back the surplus of those that have no room yet.
+void narrow_array(Planning& planning) {
+  const Job& job = *planning.state.job_of(*planning.owner);
+  std::int64_t surplus = std::min(std::ssize(job.status.open) - job.spec.at_once(), largest_step);
+  if (!job.spec.array || job.status.has_ended() || surplus <= 0) return;
+  std::set<std::int64_t> with_room;
+  for (const Replica* replica : planning.group.all) {
+    if (replica->is_placed()) with_room.insert(replica->spec.run->index);
+  }
+  std::set<std::int64_t> taken_back;
+  for (auto index = job.status.open.rbegin(); index != job.status.open.rend() && surplus > 0; ++index) {
+    if (with_room.contains(*index)) continue;
+    taken_back.insert(*index);
+    --surplus;
+  }
+  std::ranges::copy_if(planning.group.pending, std::back_inserter(planning.plan.removals),
+                       [&](const Replica* waiting) { return taken_back.contains(waiting->spec.run->index); });
+  JobStatus next = job.status;
+  std::erase_if(next.open, [&](std::int64_t index) { return taken_back.contains(index); });
+  next.begun -= std::ssize(taken_back);
+  set_job(planning, job, std::move(next));
+}
+
 void start_runs(Planning& planning) {
   const Job& job = *planning.state.job_of(*planning.owner);
   if (job.status.has_ended() || job.spec.is_suspended) return;
@@ -291,7 +319,7 @@ void reconcile_job(Planning& planning) {
   // Successes come first: once a replica's stop is over, nothing would count its completion.
   until_one_acts(planning, count_stopped_runs, advance_stops, stop_broken_gang, settle_reservations, count_runs,
                  drop_old_runs);
-  until_one_acts(planning, renew_waiting_runs, start_runs, place_runs);
+  until_one_acts(planning, narrow_array, renew_waiting_runs, start_runs, place_runs);
   share_gang_victims(planning);
   until_one_acts(planning, report_job, note_place_in_queue);
 }
