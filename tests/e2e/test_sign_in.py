@@ -133,9 +133,12 @@ def test_no_claim_takes_over_a_name(island, provider):
     document = {"apiVersion": "drover.dev/v1", "kind": "Job", "metadata": {"name": "left"}, "spec": job}
     island.apply(document, flags=["-n", "vision"])
     island.run("delete", "user", "gone")
+    # Whoever got this name could enter the Workload, and so act under its uid.
+    served = {"template": {**job["template"], "runAs": {"user": "retired", "uid": 1001, "gid": 1001}}}
+    island.apply({**document, "kind": "Workload", "spec": served}, flags=["-n", "vision"])
     assert rights(island, token_for(island, provider, "ada"))[0] == "ada"
 
-    for wanted in ("grace", "Ada", "gone"):
+    for wanted in ("grace", "Ada", "gone", "retired"):
         provider.set_person(f"wants-{wanted}", preferred_username=wanted, groups=["vision"])
         name, _, namespaces, _ = rights(island, token_for(island, provider, f"wants-{wanted}"))
         assert name.startswith(wanted.lower() + ".") and namespaces == ["vision"]

@@ -6,6 +6,7 @@
 #include "base/encoding.hpp"
 #include "cluster/access/tokens.hpp"
 #include "cluster/deletion.hpp"
+#include "cluster/kinds/strategy.hpp"
 #include "cluster/sign_in/sessions.hpp"
 #include "model/user.hpp"
 
@@ -86,11 +87,17 @@ std::string user_name_stem(std::string_view claim) {
   return stem.empty() ? "user" : stem;
 }
 
-/// A user who was removed may have left Jobs, which whoever got the name would own.
+/// A user who was removed may have left work, which whoever got the name would own, and could enter under its uid.
 bool is_user_name_taken(const State& state, const std::string& name) {
-  return state.get<User>("", name) != nullptr ||
-         std::ranges::any_of(state.list(Job::info()),
-                             [&](const ObjectPtr& job) { return job->as<Job>()->spec.user == name; });
+  const auto is_theirs = [&](const ObjectPtr& work) {
+    if (const auto* job = work->as<Job>()) return job->spec.user == name;
+    const Template* pod = strategy_of(*work).template_of(*work);
+    return pod != nullptr && pod->run_as && pod->run_as->user == name;
+  };
+  // The template of a container from `docker run` is only in its Revision.
+  return state.get<User>("", name) != nullptr || std::ranges::any_of(state.list(Job::info()), is_theirs) ||
+         std::ranges::any_of(state.list(Workload::info()), is_theirs) ||
+         std::ranges::any_of(state.list(Revision::info()), is_theirs);
 }
 
 Result<const User*> enrol_person(Transaction& transaction, const IdentityProviderSpec& provider, const Person& person) {
