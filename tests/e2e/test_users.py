@@ -243,6 +243,22 @@ def test_only_its_user_a_lead_or_an_admin_changes_a_job(island):
     wait_for(lambda: alice.get("jobs") == [], "the Stack's Jobs to go")
 
 
+def test_the_name_of_an_upload_cannot_be_given_to_other_files(simulated, tmp_path):
+    alice = add_user(simulated, "alice", "-n", "lab", "--uid", "1001")
+    bob = add_user(simulated, "bob", "-n", "lab")
+    (tmp_path / "train.py").write_text("print(1)")
+    alice.run("run", "-d", "--name", "train", "--upload", str(tmp_path), IMAGE)
+    hers = only(alice.get("uploads"))
+    alice.run("delete", "job", "train")
+    wait_for(lambda: alice.get("uploads") == [], "the name to be free")
+
+    def make(parts):
+        return simulated.api("POST", f"{LAB}/uploads", resource("Upload", name_of(hers), parts=parts), header_of(bob))
+
+    assert "the hash of other parts" in make([*hers["spec"]["parts"], {"hash": "0" * 32, "size": 1}]).json()["message"]
+    assert make(hers["spec"]["parts"]).status == 201
+
+
 def test_a_user_cannot_choose_other_ids(simulated):
     alice = add_user(simulated, "alice", "-n", "lab", "--uid", "1001", "--gid", "2000")
     refusal = "the containers of the user alice run as 1001:2000, and cannot run as"

@@ -20,6 +20,16 @@ class UploadStrategy final : public StrategyFor<Upload> {
             .apply_refusal = "an Upload is made by drover run --upload"};
   }
 
+  /// Until a Job mounts an Upload, anyone in the namespace can delete it and make another of its name. A name that ends
+  /// in a hash vouches for the files, so that they cannot be swapped under the user who is about to run them.
+  void validate_relations(const State& /*state*/, const Caller& /*caller*/, const Upload& upload,
+                          ValidationErrors& faults) const override {
+    const std::string hash = UploadPart::name_for(encode(upload.spec.parts));
+    const std::vector<std::string_view> words = split(upload.meta.name, '.');
+    if (words.size() > 1 && words.back().size() == hash.size() && words.back() != hash)
+      faults.add("metadata.name", fmt::format("it ends in the hash of other parts; that of these is {}", hash));
+  }
+
   Result<> remove(Transaction& transaction, const Upload& upload, DeleteOptions /*options*/) const override {
     if (const ObjectSet<Job>& jobs = jobs_mounting(transaction.state(), upload); !jobs.empty())
       return fail(Code::conflict, "{} is mounted by {}, and goes when that is deleted", upload.title(),

@@ -81,8 +81,10 @@ Task<Result<json::object>> submit_with_upload(Client& client, UploadRequest requ
   // The Upload does not exist yet, so an empty folder stands in for it.
   mount_as_working_directory(document, path, {{"emptyDir", json::object()}});
   CO_TRY_LET(checked, co_await client.send("POST", client.target(Job::info()).path(), document, {{"dryRun", "All"}}));
-  const Target upload = client.target(Upload::info(), fmt::format("{}-{}", Peek(document)["metadata"]["name"].text(),
-                                                                  Random::from_system().name_suffix()));
+  // The server holds an Upload to the hash in its name, so nobody can put other files in the place of these.
+  const Target upload = client.target(Upload::info(), fmt::format("{}-{}.{}", Peek(document)["metadata"]["name"].text(),
+                                                                  Random::from_system().name_suffix(),
+                                                                  UploadPart::name_for(encode(packed->spec.parts))));
   mount_as_working_directory(document, path, {{"upload", string_map({{"name", upload.name}})}});
   if (request.dry_run) {
     print_files_to_upload(*folder, *packed);
