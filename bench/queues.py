@@ -138,7 +138,7 @@ class DroverQueue:
     def follow_jobs(self, watch: Iterator[bytes]) -> None:
         for event in map(json.loads, watch):
             now, name = time.monotonic(), event["object"]["metadata"]["name"]
-            if event["object"]["status"].get("started") and name not in self.placed:
+            if event["object"]["status"].get("startedAt") and name not in self.placed:
                 self.placed[name] = now
                 if not self.server.engine and not self.is_closed:
                     self.end_in_time(self.jobs[name])
