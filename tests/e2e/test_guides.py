@@ -87,10 +87,29 @@ def test_running_a_cluster(follow, three, hosts, tmp_path):
     wait_for_counts(hosts, "hello", {"n1": 1, "n2": 1, "n3": 1})
 
 
-def test_gpu_lab(follow, hosts):
+def test_from_slurm(follow, one):
+    said = follow(one)
+    assert has_lines(said, "all seeds are done", "seed 2 is done", r"sweep +Succeeded +4/4 .*", r"\(nobody\) .*"), said
+
+
+@pytest.fixture
+def two_gpus(hosts):
     server = hosts.serve("n1", "--capacity", "gpu=2")
     server.wait_for_nodes(1)
-    said = follow(server)
+    return server
+
+
+def test_gpu_lab(follow, two_gpus):
+    said = follow(two_gpus)
+    assert has_lines(said, r"1 .*train-c .*alice .*", "bob has a GPU", "alice .*", "bob .*"), said
+    assert re.search("Seized .*job-train-[ab]", two_gpus.run("events", "-n", "vision").stdout)
+    assert [job["status"].get("failed", 0) for job in two_gpus.get("jobs", "-n", "vision")] == [0, 0, 0]
+
+
+def test_urgent_work_in_a_gpu_lab(two_gpus, tmp_path):
+    server = two_gpus
+    section = (DOCS / "guides/gpu-lab.md").read_text().split("\n## Let urgent work go first")[1]
+    said = run_script(server, blocks(section, "sh")[0], tmp_path)
     assert has_lines(said, "train-c +Queued .*", "urgent work on GPU [01]", ".* Seized .*job-train-[ab].*"), said
 
     def phases():
