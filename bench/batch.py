@@ -11,13 +11,14 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Callable, ContextManager, Optional
 
 from bench.common import IMAGE, Contenders, Figures, report
 from bench.queues import Queue, drover_queue, slurm_queue
-from bench.trace import CPUS_OF_A_NODE, SPAN, TracedJob, make_trace, score
+from bench.trace import CPUS_OF_A_NODE, MINUTE, SPAN, WEIGHTS, TracedJob, make_trace, score
 from lab.engine import PrivateEngine
 from lab.waiting import wait_for
 
@@ -26,16 +27,26 @@ SLOT_SAMPLES, SLOT_QUEUE = 20, 200
 
 
 def replay(open_queue: Callable[..., ContextManager[Queue]], seed: int, speed: int) -> Figures:
+    """Each group submits by itself, so that the flood does not hold up the others' submissions."""
     trace = make_trace(seed)
-    with open_queue(speed=speed) as queue:
-        began = time.monotonic()
-        for job in trace:
+
+    def submit_all(group: str) -> list[float]:
+        delays = []
+        for job in (job for job in trace if job.group == group):
             time.sleep(max(0, began + job.arrives / speed - time.monotonic()))
             queue.submit(job, f"sleep {job.runs / speed:.3f}")
+            delays.append(((time.monotonic() - began) * speed - job.arrives) / MINUTE)
+        return delays
+
+    with open_queue(speed=speed) as queue, ThreadPoolExecutor(len(WEIGHTS)) as groups:
+        began = time.monotonic()
+        delays = [delay for of_group in groups.map(submit_all, WEIGHTS) for delay in of_group]
         time.sleep(max(0, began + SPAN / speed - time.monotonic()))
-        large = [job.name for job in trace if job.is_large]
-        wait_for(lambda: all(name in queue.placed for name in large), "the large jobs", 2 * SPAN / speed, every=0.2)
-        return score(trace, {name: (moment - began) * speed for name, moment in dict(queue.placed).items()})
+        large = {job.name for job in trace if job.is_large}
+        wait_for(lambda: large <= set(queue.placed), "the large jobs", 2 * SPAN / speed, every=0.2)
+        starts = {name: (moment - began) * speed for name, moment in queue.placed.copy().items()}
+    # On a busy machine this grows, and the trace is then not the same for both.
+    return {**score(trace, starts), "a submission is late by at most, minutes": max(delays)}
 
 
 def open_once_read(pipe: Path) -> int:

@@ -45,9 +45,13 @@ SLURM_TUNING = [
 
 
 class Queue(Protocol):
-    # By a job's name: when the scheduler was seen to give it its nodes, and when its end was reported.
-    placed: dict[str, float]
-    ended: dict[str, float]
+    @property
+    def placed(self) -> dict[str, float]:
+        """By a job's name, when the scheduler was seen to give it its nodes."""
+
+    @property
+    def ended(self) -> dict[str, float]:
+        """By a job's name, when its exit was reported."""
 
     def submit(self, job: TracedJob, script: str) -> None:
         """The script is for `sh`."""
@@ -66,24 +70,34 @@ def lines_of(stream: HTTPResponse) -> Iterator[bytes]:
 class SlurmQueue:
     def __init__(self, slurm: Slurm) -> None:
         self.slurm = slurm
-        self.placed: dict[str, float] = {}
-        self.ended: dict[str, float] = {}
-        self.names: list[str] = []
+        # These are by a job's id, since it can be placed before sbatch has printed that.
+        self.names: dict[int, str] = {}
+        self.placements: dict[int, float] = {}
+        self.exits: dict[int, float] = {}
+
+    def by_name(self, moments: dict[int, float]) -> dict[str, float]:
+        return {name: moments[number] for number, name in self.names.copy().items() if number in moments}
+
+    @property
+    def placed(self) -> dict[str, float]:
+        return self.by_name(self.placements)
+
+    @property
+    def ended(self) -> dict[str, float]:
+        return self.by_name(self.exits)
 
     def submit(self, job: TracedJob, script: str) -> None:
-        # A job can be placed before sbatch has printed its id, so the ids are counted here.
-        self.names.append(job.name)
         request = [f"--nodes={job.nodes}", f"--cpus-per-task={job.cpus}", f"--time={job.limit_minutes}"]
         said = self.slurm.run(
             "sbatch", "--parsable", f"--account={job.group}", *request, "--output=/dev/null", f"--wrap={script}"
         )
-        assert int(said) == len(self.names), said
+        self.names[int(said)] = job.name
 
     def follow(self, log: Iterator[str]) -> None:
         for line in log:
             if found := re.search(r"(Allocate|Started|_job_complete:) JobId=(\d+)", line):
-                moments = self.ended if found[1] == "_job_complete:" else self.placed
-                moments.setdefault(self.names[int(found[2]) - 1], time.monotonic())
+                moments = self.exits if found[1] == "_job_complete:" else self.placements
+                moments.setdefault(int(found[2]), time.monotonic())
 
 
 @contextlib.contextmanager

@@ -89,7 +89,9 @@ def test_running_a_cluster(follow, three, hosts, tmp_path):
 
 def test_from_slurm(follow, one):
     said = follow(one)
-    assert has_lines(said, "all seeds are done", "seed 2 is done", r"sweep +Succeeded +4/4 .*", r"\(nobody\) .*"), said
+    assert has_lines(
+        said, "all seeds are done", "seed 2 is done", r"sweep +Succeeded .* 4/4 .*", r"\(nobody\) .*"
+    ), said
 
 
 @pytest.fixture

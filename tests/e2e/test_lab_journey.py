@@ -79,13 +79,18 @@ def test_a_day_in_a_lab(fleet, storage, tmp_path):
     wait_for_phase("vision", "eval", "Cancelled")
 
     # Bob's sweep takes his guarantee back, within his limit. One index fails once, and only it runs again.
-    assert "gpu" in bob.run("run", "--nodes", "2", "--gpus", "1", IMAGE, "true", code=1).stderr
-    script = 'echo "index $DROVER_JOB_INDEX, run $DROVER_RESTART_COUNT"; [ $DROVER_JOB_INDEX$DROVER_RESTART_COUNT != 10 ]'
+    assert "limits gpu to 1" in bob.run("run", "--nodes", "2", "--gpus", "1", IMAGE, "true", code=2).stderr
+    script = (
+        'echo "index $DROVER_JOB_INDEX, run $DROVER_RESTART_COUNT"; [ $DROVER_JOB_INDEX$DROVER_RESTART_COUNT != 10 ]'
+    )
     swept = bob.run("run", "--name", "sweep", "--array", "0-2", "--gpus", "1", IMAGE, "sh", "-c", script, code=1)
     assert "2 of 3 indexes succeeded, 1 failed (1)" in swept.stdout + swept.stderr
     bob.run("retry", "sweep")
     wait_for_phase("speech", "sweep", "Succeeded")
-    assert re.findall(r"index (\d), run (\d)", bob.run("logs", "sweep", "--index", "1").stdout) == [("1", "0"), ("1", "1")]
+    assert re.findall(r"index (\d), run (\d)", bob.run("logs", "sweep", "--index", "1").stdout) == [
+        ("1", "0"),
+        ("1", "1"),
+    ]
 
     # The whole gang saved its work as Alice, and has gone on with the code that she submitted.
     wait_for_phase("vision", "train", "Succeeded")
