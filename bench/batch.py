@@ -77,9 +77,7 @@ def freed_slot(open_queue: Callable[[Path], ContextManager[Queue]]) -> Figures:
             pipe = open_once_read(Path(folder, following))
             running = time.monotonic()
             wait_for(lambda: last in queue.ended and following in queue.placed, "the reports of both jobs")
-            times["from the report of an exit to the next placement"].append(
-                queue.placed[following] - queue.ended[last]
-            )
+            times["from a freed slot to the next placement"].append(queue.placed[following] - queue.ended[last])
             times["from the exit itself to the next placement"].append(queue.placed[following] - exited)
             times["from the exit until the next job runs"].append(running - exited)
         os.close(pipe)

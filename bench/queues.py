@@ -51,7 +51,7 @@ class Queue(Protocol):
 
     @property
     def ended(self) -> dict[str, float]:
-        """By a job's name, when its exit was reported."""
+        """By a job's name, when what ran it had finished with it, so that its slot was free."""
 
     def submit(self, job: TracedJob, script: str) -> None:
         """The script is for `sh`."""
@@ -163,11 +163,13 @@ class DroverQueue:
         self.endings.append(threading.Timer(job.runs / self.speed, lambda: self.server.api("DELETE", path).checked()))
         self.endings[-1].start()
 
-    def follow_engine(self, events: Iterator[bytes]) -> None:
+    def follow_engine(self, engine: PrivateEngine, events: Iterator[bytes]) -> None:
         for event in map(json.loads, events):
-            workload = event["Actor"]["Attributes"].get("drover.dev/workload", "")
-            if event["Action"] == "die":
-                self.ended[workload.removeprefix("job-")] = event["timeNano"] / 1e9 - time.time() + time.monotonic()
+            if event["Action"] == "die" and not self.is_closed:
+                # The engine sends the event first, and answers about the container only once it has cleaned up.
+                engine.inspect(event["Actor"]["ID"])
+                workload = event["Actor"]["Attributes"].get("drover.dev/workload", "")
+                self.ended[workload.removeprefix("job-")] = time.monotonic()
 
 
 @contextlib.contextmanager
@@ -189,7 +191,7 @@ def drover_queue(
         in_background(lambda: queue.follow_jobs(lines_of(watch)))
         if engine:
             events = http.send(engine.socket, "GET", "/events", timeout=None)
-            in_background(lambda: queue.follow_engine(lines_of(events)))
+            in_background(lambda: queue.follow_engine(engine, lines_of(events)))
         try:
             yield queue
         finally:
