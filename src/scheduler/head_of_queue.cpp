@@ -63,6 +63,14 @@ class HeadOfQueue {
 
   /// Takes out the nodes that a Job before this one could use.
   void leave_to_those_ahead(NodeList& nodes) const {
+    // Fair share meters reservations only among rivals. Someone alone must not book every node ahead of newcomers.
+    if (const auto& index = state_.index<JobQueueIndex>(); !index.has_rivals(job_)) {
+      for (const auto& [holder, requests] : index.holders()) {
+        const std::unique_ptr<Prospects> theirs = Prospects::of(state_, *holder, now_);
+        if (theirs) std::erase_if(nodes, [&](const NodeView* node) { return theirs->capacity_of(*node) > 0; });
+      }
+    }
+    if (nodes.empty()) return;
     walk_ahead("", [&](const Job& other, const Prospects& theirs) {
       if (Bookings(state_, other, now_).headroom(theirs.revision(), {}).replicas < theirs.needed()) return true;
       if (theirs.needed() > 1 && !theirs.could_ever_fit()) return true;
@@ -102,12 +110,14 @@ class HeadOfQueue {
 
   /// Whether a smaller Job could take room that this one needs, and so keep it waiting.
   bool could_be_passed(const std::vector<Slot>& slots) const {
-    if (job_.status.booking || prospects_.needed() > 1 || slots.front().opening.awaited.size() > 1) return true;
+    if (job_.status.booking || prospects_.needed() > 1) return true;
     if (QueueRank::by_claim(state_, job_).claim == Claim::guarantee) return true;
     return std::ranges::any_of(slots, [&](const Slot& slot) {
+      // Those that are stopping may be making room for another already.
+      if (std::ranges::count(slot.opening.awaited, false, &Replica::is_stopping) > 1) return true;
       const std::optional<FilterFailure> failure = prospects_.filter().check(*slot.node);
-      if (!failure || failure->rule != FilterFailure::Rule::lacks) return slot.opening.awaited.size() > 1;
-      return slot.opening.awaited.size() > 1 || prospects_.filter().free_on(*slot.node, failure->detail) > 0;
+      return failure && failure->rule == FilterFailure::Rule::lacks &&
+             prospects_.filter().free_on(*slot.node, failure->detail) > 0;
     });
   }
 

@@ -198,6 +198,26 @@ def test_a_better_priority_leaves_a_reserved_node_alone_if_it_can(simulated):
     assert replica["spec"]["node"] == "sim-0002"
 
 
+def test_a_user_who_is_alone_in_the_queue_holds_one_reservation_at_a_time(simulated):
+    submit(simulated, job("first", 32, parallelism=6))
+
+    submit(simulated, *(job(f"large{n}", 64) for n in range(3)))
+
+    reserved_nodes(simulated, "large0")
+    assert [name for name, one in jobs(simulated).items() if "reservation" in one["status"]] == ["large0"]
+
+
+def test_a_seized_job_goes_before_a_younger_one_of_its_size(node):
+    submit(node, *(job(name, 32, priority=8, stop={"wait": "1s"}) for name in "abc"))
+    submit(node, job("urgent", 32, priority=1))
+    wait_for(lambda: len(running(node)) == 2, "a Job to be seized")
+    settle(node)
+
+    end(node, "urgent")
+
+    expect_running(node, "a", "b")
+
+
 def test_a_gang_reserves_a_node_for_each_rank(simulated):
     submit(simulated, *(job(f"first{n}", 64, timeLimit=f"{n + 1}h") for n in range(3)))
     node_of = {r["metadata"]["ownerReferences"][0]["name"]: r["spec"]["node"] for r in simulated.get("replicas")}
