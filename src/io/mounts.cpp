@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sched.h>
+#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -36,9 +37,34 @@ Result<> bind_opened(const FileDescriptor& source, const std::string& target, un
   return {};
 }
 
-Result<FileDescriptor> open_without_links(const std::filesystem::path& path, IfMissing choice) {
+/// Makes this thread alone reach files as a user, for as long as it lives.
+class FileSystemIds {
+ public:
+  explicit FileSystemIds(const OpenAs& ids)
+      : gid_before_(static_cast<gid_t>(::setfsgid(ids.gid))), uid_before_(static_cast<uid_t>(::setfsuid(ids.uid))) {}
+  FileSystemIds(const FileSystemIds&) = delete;
+  FileSystemIds& operator=(const FileSystemIds&) = delete;
+  ~FileSystemIds() {
+    ::setfsuid(uid_before_);
+    ::setfsgid(gid_before_);
+  }
+
+ private:
+  gid_t gid_before_;
+  uid_t uid_before_;
+};
+
+Result<FileDescriptor> open_without_links(const std::filesystem::path& path, IfMissing choice,
+                                          const std::optional<OpenAs>& open_as) {
   if (!path.has_relative_path()) return FileDescriptor(::open("/", O_PATH | O_CLOEXEC));
-  TRY_LET(folder, open_without_links(path.parent_path(), choice));
+  const bool is_users_step = open_as && path != open_as->folder;
+  TRY_LET(folder, open_without_links(path.parent_path(), choice, is_users_step ? open_as : std::nullopt));
+  std::optional<FileSystemIds> ids;
+  if (open_as && is_users_step) {
+    // The C library's setgroups would change every thread.
+    if (::syscall(SYS_setgroups, 0, nullptr) != 0) return system_failure("cannot leave the agent's groups");
+    ids.emplace(*open_as);
+  }
   // If this fails for any cause but that it exists, so does the next call.
   if (choice == IfMissing::make_folder && ::mkdirat(folder.get(), path.filename().c_str(), 0755) == 0)
     (void)::fchmodat(folder.get(), path.filename().c_str(), 0755, AT_SYMLINK_NOFOLLOW);
@@ -86,8 +112,9 @@ Result<> in_mounts_of_listener(const std::string& socket, const std::function<Re
   return outcome;
 }
 
-Result<> bind_without_links(const std::string& path, IfMissing choice, const std::string& target) {
-  TRY_LET(source, open_without_links(path, choice));
+Result<> bind_without_links(const std::string& path, IfMissing choice, const std::string& target,
+                            const std::optional<OpenAs>& open_as) {
+  TRY_LET(source, open_without_links(path, choice, open_as));
   TRY(cover_with_tmpfs(std::filesystem::path(target).parent_path()));
   TRY(bind_opened(source, target, MS_BIND | MS_REC));
   // Or unmounting it would also unmount the host's own mounts below the path.

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
+#include <optional>
 
 #include "base/result.hpp"
 
@@ -21,8 +24,17 @@ Result<> unbind_all_in(const std::string& socket, const std::string& folder);
 
 enum class IfMissing : std::uint8_t { fail, make_folder };
 
+/// The ids with which the steps of a path below `folder` are opened and made, so that the folders' modes count.
+struct OpenAs {
+  std::string folder;
+  uid_t uid = 0;
+  gid_t gid = 0;
+};
+
 /// In the caller's mount namespace: bind-mounts the absolute `path`, with the mounts below it, at `target`. It fails if
 /// any step of `path` is a link, even one that is made meanwhile. Once the mounts are lost, `target` does not exist.
-Result<> bind_without_links(const std::string& path, IfMissing choice, const std::string& target);
+/// With `open_as`, the calling thread loses its supplementary groups.
+Result<> bind_without_links(const std::string& path, IfMissing choice, const std::string& target,
+                            const std::optional<OpenAs>& open_as);
 
 }  // namespace drover

@@ -353,6 +353,25 @@ def test_files_on_shared_storage_are_the_users_and_others_cannot_enter(drover, s
     assert not [one for one in drover.engine.call("GET", "/volumes")["Volumes"] if replica in one["Name"]]
 
 
+def test_a_mount_does_not_step_over_a_private_folder(drover, tmp_path):
+    shared = tmp_path / "shared"
+    for name, uid in (("alice", 1001), ("bob", 1002)):
+        (shared / name / "data").mkdir(parents=True)
+        (shared / name / "data" / "note").write_text(f"{name}'s")
+        os.chown(shared / name, uid, uid)
+        (shared / name).chmod(0o700)
+    alice = add_user(drover, "alice", "-n", "lab", "--uid", "1001")
+    allow = {"hostPaths": [{"path": str(shared), "below": True}]}
+    drover.apply(resource("Quota", "lab", allow=allow), flags=["-n", "lab"])
+
+    assert alice.run("run", "-v", f"{shared}/alice/data:/x", IMAGE, "cat", "/x/note").stdout.strip() == "alice's"
+    docker_of(alice)("run", "--rm", "-v", f"{shared}/alice/new:/x", IMAGE, "touch", "/x/made")
+    assert ids_of(shared / "alice/new") == ids_of(shared / "alice/new/made") == (1001, 1001)
+
+    alice.run("run", "-d", "--name", "peek", "-v", f"{shared}/bob/data:/x", IMAGE, "cat", "/x/note")
+    wait_for(lambda: "Permission denied" in json.dumps(alice.get("replicas")), "the mount to be refused")
+
+
 def test_a_workload_or_docker_run_does_not_get_round_the_uid(drover, storage):
     alice = add_user(drover, "alice", "-n", "lab", "--uid", "1001", "--gid", "2000")
     writer = container(script="touch /storage/served", volumeMounts=AT_STORAGE)

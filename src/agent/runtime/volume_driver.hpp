@@ -5,6 +5,7 @@
 #include "agent/runtime/specs.hpp"
 #include "base/stream.hpp"
 #include "io/archive.hpp"
+#include "model/run_as.hpp"
 #include "wire/messages.hpp"
 
 namespace drover {
@@ -56,6 +57,8 @@ struct ConfinedPaths {
   std::vector<HostBind> binds;
   /// Nothing if the replica has since become an admin's.
   std::optional<wire::HostPathRules> rules;
+  /// Below an allowed path, only what this user can reach is mounted.
+  std::optional<RunAs> run_as;
 };
 
 /// The volumes of one runtime, and the mounts that have to be staged for its containers. Errors are as for `Runtime`.

@@ -6,6 +6,7 @@ namespace {
 ConfinedPaths host_paths_of(const AssignmentContext& context, const Container& container) {
   ConfinedPaths paths{context.assignment.uid, container.name, host_binds_of(context.replica_template(), container)};
   if (context.assignment.host_paths) paths.rules = *context.assignment.host_paths;
+  paths.run_as = context.replica_template().run_as;
   return paths;
 }
 

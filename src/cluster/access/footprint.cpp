@@ -58,12 +58,16 @@ Result<> check_room_in(const Transaction& transaction, const std::string& ns, Fo
 Result<> check_footprint(const Transaction& transaction, const Caller& caller, std::span<const Admitted> written) {
   if (!caller.is_project()) return {};
   const Footprint due = revisions_due_after(transaction.state(), written);
-  if (caller.namespaces.empty()) return check_room_in(transaction, caller.ns, due);
+  if (caller.namespaces.empty() || written.empty()) return check_room_in(transaction, caller.ns, due);
   for (const std::string& ns : caller.namespaces) {
     const auto is_there = [&](const Admitted& admitted) { return admitted.object->meta.ns == ns; };
-    if (written.empty() || std::ranges::any_of(written, is_there)) TRY(check_room_in(transaction, ns, due));
+    if (std::ranges::any_of(written, is_there)) TRY(check_room_in(transaction, ns, due));
   }
   return {};
+}
+
+Result<> check_footprint_in(const Transaction& transaction, const Caller& caller, const std::string& ns) {
+  return caller.is_project() ? check_room_in(transaction, ns, {}) : Result<>();
 }
 
 }  // namespace drover

@@ -71,22 +71,28 @@ struct CheckedPath {
   /// The path is itself an allowed one and no project can change where it leads, so the engine may be given it as it
   /// is.
   bool is_fixed = false;
+  /// The deepest allowed path that it is at or below.
+  std::string allowed = "/";
 };
 
 Result<CheckedPath> check_links_in(const HostBind& bind, const std::optional<wire::HostPathRules>& rules) {
   const Strings writable = rules ? real_paths_of(rules->writable) : Strings();
   const Destination found = destination_of(bind.path, writable);
   if (found.links > most_links_followed) return fail(Code::failed, "it has too many links");
-  if (!rules) return CheckedPath{found.real};
+  if (!rules) return CheckedPath{found.real, false, found.real};
   // A path without links is what admission has checked.
   bool is_allowed = found.links == 0;
+  std::filesystem::path deepest = "/";
   for (const AllowedPath& entry : rules->allowed) {
     const Destination root = destination_of(entry.path, writable);
     if (root.has_untrusted_link || (entry.read_only && !bind.read_only)) continue;
-    if (found.real == root.real && found.links == root.links && !found.is_exposed) return CheckedPath{found.real, true};
-    is_allowed |= entry.below ? is_at_or_below(found.real, root.real) : found.real == root.real;
+    if (found.real == root.real && found.links == root.links && !found.is_exposed)
+      return CheckedPath{found.real, true, found.real};
+    if (entry.below ? !is_at_or_below(found.real, root.real) : found.real != root.real) continue;
+    is_allowed = true;
+    if (is_at_or_below(root.real, deepest)) deepest = root.real;
   }
-  if (is_allowed) return CheckedPath{found.real};
+  if (is_allowed) return CheckedPath{found.real, false, deepest};
   return fail(Code::failed, "a link leads it out of the paths that the Quota allows for {}",
               bind.read_only ? "reading" : "writing");
 }
@@ -103,7 +109,10 @@ Result<std::string> confine_one(const ConfinedPaths& paths, const HostBind& bind
   std::string staged = staged_source_of(paths, bind);
   if (in_use ? std::ranges::count(*in_use, staged) == 0 : checked.is_fixed) return bind.path;
   TRY(can_mount);
-  TRY(bind_without_links(checked.real, bind.creates ? IfMissing::make_folder : IfMissing::fail, staged));
+  std::optional<OpenAs> open_as;
+  if (paths.run_as)
+    open_as = OpenAs{checked.allowed, static_cast<uid_t>(paths.run_as->uid), static_cast<gid_t>(paths.run_as->gid)};
+  TRY(bind_without_links(checked.real, bind.creates ? IfMissing::make_folder : IfMissing::fail, staged, open_as));
   return staged;
 }
 

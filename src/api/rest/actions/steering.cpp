@@ -105,7 +105,7 @@ Result<HttpResponse> serve_restart(const Call& call) {
     TRY(restart_workload(transaction, *target->as<Workload>()));
   }
   for (const std::string& name : names) TRY(check_reach(state, call.caller, *state.get<Workload>(call.ns, name)));
-  TRY(check_footprint(transaction, call.caller));
+  TRY(check_footprint_in(transaction, call.caller, call.ns));
   json::array restarted;
   for (const std::string& name : with_restarting_dependents(state, call.ns, std::move(names)))
     restarted.push_back(

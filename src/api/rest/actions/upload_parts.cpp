@@ -51,7 +51,7 @@ Result<> store_part(const Call& call, std::string_view bytes) {
   part.data.raw = bytes;
   Transaction transaction(call.cluster);
   transaction.create(std::move(part));
-  TRY(check_footprint(transaction, call.caller));
+  TRY(check_footprint_in(transaction, call.caller, call.ns));
   return transaction.commit();
 }
 

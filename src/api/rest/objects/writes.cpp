@@ -111,7 +111,7 @@ Result<HttpResponse> serve_write(const Call& call) {
   Transaction transaction(call.cluster);
   TRY_LET(admitted, take_submission(transaction, call));
   // Whoever writes an object's status has no say in its terms.
-  TRY(call.subresource == "status" ? check_footprint(transaction, call.caller)
+  TRY(call.subresource == "status" ? check_footprint_in(transaction, call.caller, call.ns)
                                    : accept_change(transaction, call.caller, admitted));
   TRY(oam::admit(transaction, {&admitted, 1}));
   TRY(check_expected_plan(transaction, call, *admitted.object));
