@@ -49,7 +49,7 @@ def test_changes_and_refusals_are_recorded_and_nothing_else(simulated, as_user):
     simulated.run("get", "workloads")
     simulated.run("restart", "web", *WAIT)
     simulated.run("secret", "set", "key", "password=hunter2")
-    simulated.apply(workload("bad", replicas="hunter2"), code=1)
+    simulated.apply(workload("bad", replicas="hunter2"), code=2)
     simulated.run("get", "secrets", "-n", "default", code=1)
     simulated.run("delete", "workload", "web", "--dry-run")
     simulated.run("delete", "workload", "web")
@@ -105,7 +105,7 @@ def test_admins_see_all_and_leads_their_namespaces(simulated, as_user):
     assert entries(simulated, "--since", last["time"])[-1] == last
     assert entries(simulated, "--since", "1h") == entries(simulated)
     assert entries(simulated, "--since", "2999-01-01T00:00:00Z") == []
-    assert "neither a duration" in simulated.run("audit", "--since", "yesterday", code=1).stderr
+    assert "neither a duration" in simulated.run("audit", "--since", "yesterday", code=2).stderr
     assert simulated.run("audit").stdout.split()[:6] == ["TIME", "USER", "VERB", "NAMESPACE", "OBJECT", "RESULT"]
 
     as_user(lead)
@@ -123,8 +123,9 @@ def test_a_large_apply_and_a_scale_name_their_objects(simulated):
     shown = simulated.run("audit")
     assert len(shown.stdout.splitlines()) == 101 and "the last 100" in shown.stderr
 
-    simulated.run("scale", "web", "3")
-    assert any("default workload/web ok" in line for line in story(simulated)[121:])
+    simulated.run("scale", "web", "--to", "3")
+    simulated.run("scale", "-f", "name==web", "-n", "1")
+    assert [line for line in story(simulated)[121:] if "workload/" in line] == ["scale default workload/web ok"] * 2
 
 
 def test_a_flood_pushes_out_only_its_own_entries():
@@ -156,16 +157,16 @@ def test_a_flood_pushes_out_only_its_own_entries():
 def test_the_docker_api_exec_attach_and_cp_are_recorded(drover, tmp_path):
     docker = drover.docker
     (tmp_path / "note").write_text("hunter2")
-    docker.run("run", "-d", "--name", "box", "-e", "KEY=hunter2", IMAGE, "sleep", "600")
-    docker.run("ps")
-    docker.run("exec", "box", "echo", "hunter2")
-    docker.run("cp", str(tmp_path / "note"), "box:/note")
-    docker.run("cp", "box:/note", str(tmp_path / "back"))
-    docker.run("volume", "create", "data")
-    docker.run("volume", "rm", "data")
+    docker("run", "-d", "--name", "box", "-e", "KEY=hunter2", IMAGE, "sleep", "600")
+    docker("ps")
+    docker("exec", "box", "echo", "hunter2")
+    docker("cp", str(tmp_path / "note"), "box:/note")
+    docker("cp", "box:/note", str(tmp_path / "back"))
+    docker("volume", "create", "data")
+    docker("volume", "rm", "data")
     drover.run("exec", "box", "--", "echo", "hunter2")
-    docker.run("rm", "-f", "box")
-    docker.run("run", "--name", "brief", IMAGE, "true")
+    docker("rm", "-f", "box")
+    docker("run", "--name", "brief", IMAGE, "true")
     viewer = bearer(drover.token("viewer", "--name", "onlooker"))
     assert drover.api("DELETE", "/v1.41/containers/brief", headers=viewer).status == 403
 

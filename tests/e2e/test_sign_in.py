@@ -73,9 +73,9 @@ def test_people_sign_in_by_a_code_and_own_their_jobs(island, provider):
 def test_login_says_what_stands_in_the_way(island, provider):
     command = login_command(island, "me")
     pin = command[command.index("--pin") + 1]
-    assert f"drover login {ADDRESS} --pin {pin}" in island.run("login", ADDRESS, code=1).stderr
+    assert f"drover login {ADDRESS} --pin {pin}" in island.run("login", ADDRESS, code=2).stderr
     assert "Waiting" not in island.run("login", ADDRESS, "--pin", "0" * 32, code=1).stderr
-    assert "32 hex digits" in island.run("login", ADDRESS, "--pin", pin[:8], code=1).stderr
+    assert "32 hex digits" in island.run("login", ADDRESS, "--pin", pin[:8], code=2).stderr
 
     provider.set_person("eve", groups=["canteen"])
     said = log_in(island, provider, "eve", command, code=1)
@@ -97,7 +97,7 @@ def test_login_says_what_stands_in_the_way(island, provider):
     provider.stop()
     assert f"cannot use the identity provider at {ISSUER}" in island.run(*command, code=1).stderr
     island.run("delete", "identityprovider", "default")
-    assert "no identity provider" in island.run(*command, code=1).stderr
+    assert "no identity provider" in island.run(*command, code=2).stderr
 
 
 def test_groups_give_rights_and_take_them_away(island, provider):
@@ -233,7 +233,7 @@ def test_sign_ins_expire_and_are_bounded(island, provider):
 def test_a_bad_identity_provider_is_refused_with_its_place(simulated):
     good = {"issuer": "https://id.test", "clientId": "drover", "clientSecret": "hush", "groups": GROUPS[3:]}
 
-    def apply(name="default", code=1, **changes):
+    def apply(name="default", code=2, **changes):
         document = {"apiVersion": "drover.dev/v1", "kind": "IdentityProvider", "metadata": {"name": name}}
         return simulated.apply({**document, "spec": {**good, **changes}}, code=code).stderr
 

@@ -1,3 +1,6 @@
+// A compiler cache cannot see the files that the assembler embeds, and would go on giving an older console.
+// ccache:disable
+
 #include "api/rest/console/files.hpp"
 
 #define DROVER_EMBED(name, file)                                                                                \
