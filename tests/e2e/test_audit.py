@@ -1,6 +1,7 @@
 """The audit log: who changed what, and who was refused."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -125,7 +126,19 @@ def test_a_large_apply_and_a_scale_name_their_objects(simulated):
 
     simulated.run("scale", "web", "--to", "3")
     simulated.run("scale", "-f", "name==web", "-n", "1")
-    assert [line for line in story(simulated)[121:] if "workload/" in line] == ["scale default workload/web ok"] * 2
+    of_workloads = [line for line in story(simulated)[121:] if "workload/" in line]
+    assert of_workloads == ["patch default workload/web ok", "scale default workload/web ok"], story(simulated)[118:]
+
+
+def test_an_entry_takes_no_commit_of_its_own(simulated):
+    def commits():
+        return int(re.search(rb"^drover_store_commits_total (\d+)", simulated.api("GET", "/metrics").body, re.M)[1])
+
+    before = commits()
+    for number in range(50):
+        simulated.api("POST", MAPS.format("default"), config_map(f"map-{number}")).checked()
+    # Two for each would be 100. The nodes may add a few.
+    assert 50 <= commits() - before < 75 and len(entries(simulated)) == 50
 
 
 def test_a_flood_pushes_out_only_its_own_entries():
