@@ -126,8 +126,9 @@ def test_a_large_apply_and_a_scale_name_their_objects(simulated):
 
     simulated.run("scale", "web", "--to", "3")
     simulated.run("scale", "-f", "name==web", "-n", "1")
+    simulated.api("POST", "/scale", {"Items": [{"Filters": ["name==web"], "Number": 1}]}).checked()
     of_workloads = [line for line in story(simulated)[121:] if "workload/" in line]
-    assert of_workloads == ["patch default workload/web ok", "scale default workload/web ok"], story(simulated)[118:]
+    assert of_workloads == ["patch default workload/web ok", *["scale default workload/web ok"] * 2]
 
 
 def test_an_entry_takes_no_commit_of_its_own(simulated):

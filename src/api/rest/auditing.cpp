@@ -114,7 +114,7 @@ std::vector<AuditAction> actions_of_creation(const Object& created) {
   std::set<std::string> workloads;
   for (const ScaleStep& step : request->status.steps) workloads.insert(step.workloads.begin(), step.workloads.end());
   for (const ScaleAction& done : request->status.actions) {
-    if (done.type != ScaleActionType::seized && done.ns == created.meta.ns) workloads.insert(done.workload);
+    if (done.type != ScaleActionType::seized) workloads.insert(done.workload);
   }
   for (const std::string& name : workloads) actions.push_back(action_on("scale", "Workload", created.meta.ns, name));
   return actions;

@@ -211,7 +211,8 @@ Reply scale(Call& call) {
   command.ns = command.spec.namespace_or(call.usual_namespace());
   CO_TRY_LET(status, co_await run_to_end(call.cluster, command, [](const ScaleStatus& /*unused*/) {}));
   for (const ScaleAction& action : status.actions) {
-    if (action.type != ScaleActionType::seized) call.touched.emplace(action.ns, qualified("workload", action.workload));
+    if (action.type != ScaleActionType::seized)
+      call.touched.emplace(command.ns, qualified("workload", action.workload));
   }
   if (status.phase == ScalePhase::failed) co_return fail(Code::conflict, "{}", join(status.shortfalls, " "));
 
