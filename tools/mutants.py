@@ -68,8 +68,8 @@ MUTANTS = [
     Mutant(
         "nothing starves",
         "scheduler/head_of_queue.cpp",
-        "|| !could_be_passed(slots)) return",
-        "|| could_be_passed(slots)) return",
+        "index.holders().size() >= most_bookings",
+        "index.holders().size() < most_bookings",
         "a large Job starves",
     ),
     Mutant(
