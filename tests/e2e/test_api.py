@@ -26,7 +26,8 @@ def test_create_get_update_patch_and_delete(simulated):
 
     edited = {**created.json(), "data": {"a": "new", "b": "2"}}
     updated = simulated.api("PUT", f"{CONFIGMAPS}/m", edited).json()
-    assert version_of(updated) == version_of(edited) + 1 and updated["metadata"]["generation"] == 2
+    # The audit log's entries for the two POSTs have taken a version each.
+    assert version_of(updated) == version_of(edited) + 3 and updated["metadata"]["generation"] == 2
     stale = simulated.api("PUT", f"{CONFIGMAPS}/m", edited)
     assert (stale.status, stale.json()["reason"]) == (409, "Conflict")
 
@@ -41,12 +42,13 @@ def test_create_get_update_patch_and_delete(simulated):
 
 def test_a_dry_run_answers_as_the_write_would_and_changes_nothing(simulated):
     kept = simulated.api("POST", CONFIGMAPS, config_map("kept", a="1")).json()
+    before = simulated.api("GET", CONFIGMAPS).json()
     assert simulated.api("POST", f"{CONFIGMAPS}?dryRun=All", config_map("new")).status == 201
     assert simulated.api("PATCH", f"{CONFIGMAPS}/kept?dryRun=All", {"data": {"a": "2"}}).json()["data"] == {"a": "2"}
     assert simulated.api("DELETE", f"{CONFIGMAPS}/kept", {"dryRun": ["All"]}).status == 200
+    assert simulated.api("GET", CONFIGMAPS).json() == before
     assert 'did you mean "dryRun"' in simulated.api("DELETE", f"{CONFIGMAPS}/kept?dryrun=All").json()["message"]
-    listed = simulated.api("GET", CONFIGMAPS).json()
-    assert listed["items"] == [kept] and version_of(listed) == version_of(kept)
+    assert simulated.api("GET", CONFIGMAPS).json()["items"] == [kept]
 
 
 @pytest.mark.parametrize(
@@ -75,11 +77,12 @@ def test_a_watch_resumes_from_a_version_and_follows_a_selector(simulated):
         simulated.api("DELETE", f"{CONFIGMAPS}/m")
         simulated.api("DELETE", f"{CONFIGMAPS}/early")
         events = [json.loads(watch.readline()) for _ in range(4)]
+    # Each request takes two versions: one for its change, and one for its entry in the audit log.
     assert [(event["type"], name_of(event["object"]), version_of(event["object"]) - start) for event in events] == [
-        ("ADDED", "m", 1),
-        ("MODIFIED", "m", 2),
-        ("DELETED", "m", 3),
-        ("DELETED", "early", 5),
+        ("ADDED", "m", 2),
+        ("MODIFIED", "m", 4),
+        ("DELETED", "m", 6),
+        ("DELETED", "early", 10),
     ]
 
 
@@ -171,6 +174,7 @@ def test_discovery_names_each_kind(simulated):
         "CatalogEntry",
         "ResourceClass",
         "IdentityProvider",
+        "Upload",
         "User",
         *ours.split(),
     }
