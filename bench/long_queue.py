@@ -43,7 +43,7 @@ def first_page(shrink: int = 1) -> Figures:
             probe.apply([whole_node_job(number) for number in numbers[first : first + JOBS_IN_A_REQUEST]])
             probe.wait_until_quiet()
         totals = {"queued": waiting, "running": NODES, "held": 0}
-        wait_for(lambda: server.api("GET", f"{API}/queue").checked().json()["totals"] == totals, "all to be queued")
+        wait_for(lambda: totals == dict(server.api("GET", f"{API}/queue").checked().json()["totals"]), "the queue")
         assert len(server.run("queue").stdout.splitlines()) == 101
 
         def median_time(*flags: str) -> float:

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from http.client import HTTPException, HTTPResponse
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator, Optional, Protocol
 
@@ -191,7 +192,7 @@ def drover_queue(
         in_background(lambda: queue.follow_jobs(lines_of(watch)))
         if engine:
             events = http.send(engine.socket, "GET", "/events", timeout=None)
-            in_background(lambda: queue.follow_engine(engine, lines_of(events)))
+            in_background(partial(queue.follow_engine, engine, lines_of(events)))
         try:
             yield queue
         finally:

@@ -42,7 +42,7 @@ class Provider:
         self.folder = folder
         self.running = contextlib.ExitStack()
         grants = ["authorization_code", "urn:ietf:params:oauth:grant-type:device_code"]
-        client = {"redirect_uris": [console], "grant_types": grants}
+        client: dict[str, Any] = {"redirect_uris": [console], "grant_types": grants}
         clients = [
             {**client, "client_id": "drover", "client_secret": CLIENT_SECRET},
             {**client, "client_id": "public", "token_endpoint_auth_method": "none"},
