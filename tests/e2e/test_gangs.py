@@ -54,6 +54,7 @@ def test_a_gang_starts_only_as_a_whole_and_is_seized_as_a_whole(simulated):
     simulated.apply(job(cpu=1, nodes=3, priority=7))
     wait_for(lambda: "would fit wait too" in status_of(simulated).get("message", ""), "the reason")
     assert not any("node" in replica["spec"] for replica in simulated.get("replicas", "-l", "app=job-work"))
+    assert "placement.slots" not in simulated.run("why", "work").stdout
     simulated.run("cancel", "small")
     wait_for(lambda: ranks(simulated) == {0: 0, 1: 0, 2: 0}, "all to start")
     assert len({run["spec"]["node"] for run in runs(simulated)}) == 3

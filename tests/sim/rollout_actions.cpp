@@ -27,8 +27,11 @@ void Scenario::submit_job() {
     note("delete the job " + name);
     return world_.request({"DELETE", qualified(Job::info().path("default"), name)});
   }
-  std::string spec = one_of({"retries: 2", "parallelism: 2, completions: 5, retries: 5",
-                             "parallelism: 3, allOrNothing: true, waitForNodes: true"});
+  std::string spec =
+      one_of({"retries: 2", "parallelism: 2, completions: 5, retries: 5",
+              "parallelism: 3, allOrNothing: true, waitForNodes: true", "array: '1-9:2%2', retries: 1",
+              "nodes: 2, waitForNodes: true, retries: 2", "nodes: 2, waitForNodes: true, retries: 2, timeLimit: 5s",
+              "retries: 2, timeLimit: 6s, checkpoint: {time: 2s}"});
   spec += one_of({"", ", priority: 2", ", priority: 8", ", priority: 9"});
   spec += one_of({"", "", "", ", deadline: 15s", ", deleteAfter: 10s", ", after: [j0]", ", lostAfter: 20s",
                   ", schedule: {cron: '@every 1m', overlap: replace, keep: 1}"});

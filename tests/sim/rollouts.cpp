@@ -80,6 +80,9 @@ void Invariants::check_company(const State& state, const Workload& owner, const 
     if (arrived.spec.run && (!other->is_stopping() || other->spec.stop->reason.cause != StopCause::node_lost))
       require(other->spec.run->index != arrived.spec.run->index, "a completion has one replica at a time",
               arrived.meta.name);
+    if (const Job* job = state.job_of(owner); job != nullptr && job->spec.nodes && !other->is_stopping())
+      require(other->spec.run->started == arrived.spec.run->started, "the ranks of a gang start together",
+              arrived.meta.name);
     if (owner.spec.rollout.strategy == Strategy::recreate && is_new(state, owner, arrived) &&
         arrived.status.starts == 0)
       require(is_new(state, owner, *other), "recreate starts none before the old ones have exited", arrived.meta.name);
@@ -89,8 +92,8 @@ void Invariants::check_company(const State& state, const Workload& owner, const 
 void Invariants::follow_job(const Job& before, const Job& after) {
   const JobStatus& status = after.status;
   require(!before.status.has_ended() || same(before.status, status), "a job's end is final", after.meta.name);
-  require(status.succeeded <= after.spec.wanted() && std::ssize(status.open) <= after.spec.parallelism &&
-              status.succeeded + std::ssize(status.open) == status.begun,
+  require(status.succeeded <= after.spec.wanted() && std::ssize(status.open) <= after.spec.at_once() &&
+              status.succeeded + status.failed_indexes.size() + std::ssize(status.open) == status.begun,
           "each completion is counted once", after.meta.name);
   if (status.has_ended() && !before.status.has_ended())
     ++seen_[fmt::format("jobs that {}", lowercase(name_of(status.phase)))];

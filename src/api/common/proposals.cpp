@@ -178,6 +178,8 @@ class Proposer {
   }
 
   Proposal more_slots() const {
+    // A gang's one slot is what keeps its ranks on different nodes.
+    if (const Job* job = state_.job_of(workload_); job != nullptr && job->spec.nodes) return {"", ByHand::nobody};
     const std::string words = "raise placement.slots (applots)";
     const std::optional<std::int64_t>& slots = workload_.spec.placement.slots;
     if (!slots) return {words};

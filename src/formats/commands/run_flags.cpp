@@ -72,6 +72,10 @@ Result<json::object> limits_of(const RunFlags& flags) {
   if (!flags.cpus.empty()) limits["cpu"] = flags.cpus;
   if (!flags.memory.empty()) {
     TRY_LET(size, size_in("--memory", flags.memory));
+    // Docker's least. One who comes from Slurm means megabytes by a bare number.
+    if (const std::int64_t bytes = size.whole(); bytes > 0 && bytes < (6 << 20))
+      return fail(Code::bad_request, "--memory: {} is {} bytes, and the least is 6m; write a unit, as in 16g",
+                  quote(flags.memory), bytes);
     limits["memory"] = size.text();
   }
   if (flags.gpus.empty() && (!flags.gpu_models.empty() || !flags.gpu_memory.empty())) limits["gpu"] = "1";
