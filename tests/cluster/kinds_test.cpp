@@ -70,7 +70,7 @@ TEST(Records, OnlyThoseThatHoldSecretsAreSealed) {
     const ObjectPtr object = make_object(*kind);
     if (codec.record_of(*object).value != object_text(*object)) sealed.push_back(kind->name);
   }
-  EXPECT_THAT(sealed, ElementsAre("Secret", "Pin", "IdentityProvider"));
+  EXPECT_THAT(sealed, ElementsAre("Secret", "Pin", "UploadPart", "IdentityProvider"));
 }
 
 }  // namespace drover
