@@ -83,7 +83,9 @@ def test_its_commands_flags_and_links_exist(page):
         for flag in (
             word for word in words if re.fullmatch("--?[a-zA-Z-]+", word) and word not in ("--namespace", "-n")
         ):
-            assert re.search(rf"[` ]{flag}[` ,]", section), words
+            # Short flags can be joined, as in -it.
+            for one in [flag] if flag.startswith("--") else [f"-{letter}" for letter in flag[1:]]:
+                assert re.search(rf"[` ]{one}[` ,]", section), words
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
