@@ -171,11 +171,10 @@ bool GitIgnore::matches(const std::vector<Step>& steps, std::string_view text) {
 
 std::optional<bool> GitIgnore::ignores(std::string_view path, bool is_folder) const {
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  for (auto pattern = patterns_.rbegin(); pattern != patterns_.rend(); ++pattern) {
-    if ((is_folder || !pattern->is_for_folders) && matches(pattern->steps, pattern->is_anchored ? path : name))
-      return !pattern->is_negated;
-  }
-  return std::nullopt;
+  const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const auto& pattern) {
+    return (is_folder || !pattern.is_for_folders) && matches(pattern.steps, pattern.is_anchored ? path : name);
+  });
+  return last == patterns_.rend() ? std::nullopt : std::optional(!last->is_negated);
 }
 
 }  // namespace drover
