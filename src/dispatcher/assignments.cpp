@@ -177,15 +177,20 @@ std::vector<const Replica*> replicas_running(const State& state, const Revision&
   const Workload* owner =
       revision.meta.owners->empty() ? nullptr : state.get<Workload>(ns, revision.meta.owners->front().name);
   std::vector<const Replica*> replicas;
-  if (owner != nullptr) replicas = state.replicas_of(*owner).members();
-  const auto is_other = [&](const Replica* replica) { return replica->spec.revision != revision.meta.name; };
-  std::erase_if(replicas, is_other);
-  // Some have been released, or adopted by another workload.
-  if (std::ssize(replicas) < state.revision(ns, revision.meta.name).users) {
-    replicas.clear();
-    for (const ObjectPtr& object : state.list(Replica::info(), ns)) replicas.push_back(object->as<Replica>());
+  const std::int64_t users = state.revision(ns, revision.meta.name).users;
+  const auto add_from = [&](const ReplicaGroup& group) {
+    std::ranges::copy_if(group.members(), std::back_inserter(replicas),
+                         [&](const Replica* replica) { return replica->spec.revision == revision.meta.name; });
+  };
+  if (owner != nullptr) add_from(state.replicas_of(*owner));
+  // Some may have been released, and of those some adopted by another workload.
+  if (std::ssize(replicas) < users) add_from(state.orphans_in(ns));
+  if (std::ssize(replicas) < users) {
+    for (const ObjectPtr& other : state.list(Workload::info(), ns)) {
+      if (other.get() != owner && std::ssize(replicas) < users) add_from(state.replicas_of(*other->as<Workload>()));
+    }
   }
-  std::erase_if(replicas, [&](const Replica* replica) { return is_other(replica) || !replica->is_assigned(); });
+  std::erase_if(replicas, [](const Replica* replica) { return !replica->is_assigned(); });
   return replicas;
 }
 
