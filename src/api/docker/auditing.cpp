@@ -54,6 +54,7 @@ std::vector<AuditAction> actions_to_audit(std::string_view route, const Call& ca
   if (!is_denial(status) && !changes_or_enters(route, call)) return {};
   const std::string verb = verb_of(route, call);
   std::vector<AuditAction> actions;
+  actions.reserve(call.touched.size());
   for (const auto& [ns, title] : call.touched) actions.push_back({verb, ns, title});
   if (!actions.empty()) return actions;
   const bool makes_object = route.ends_with("/create") && route != "images/create" && !is_denial(status);

@@ -90,11 +90,12 @@ Task<Result<IgnoreRules>> IgnoreRules::enter(std::string folder) const {
 
 bool IgnoreRules::is_ignored(const std::string& path, bool is_folder) const {
   if (ignores_all_) return true;
-  for (auto source = sources_.rbegin(); source != sources_.rend(); ++source) {
-    const std::string_view inner = std::string_view(path).substr(source->folder.size());
-    if (const std::optional<bool> verdict = source->patterns->ignores(inner, is_folder)) return *verdict;
-  }
-  return false;
+  // The last source that has a pattern for the path decides.
+  bool verdict = false;
+  for (const auto& source : sources_)
+    verdict =
+        source.patterns->ignores(std::string_view(path).substr(source.folder.size()), is_folder).value_or(verdict);
+  return verdict;
 }
 
 bool IgnoreRules::leaves_out(const std::string& path, bool is_folder) const {
