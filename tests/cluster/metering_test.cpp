@@ -32,7 +32,7 @@ class MeteredService {
   }
 
   double decayed_core_hours() { return decayed_usage(bench.state(), "default", now()).cpu / 3600; }
-  Time now() { return bench.loop.now(); }
+  Time now() const { return bench.loop.now(); }
 
   Workbench bench;
 };
