@@ -26,12 +26,12 @@ class MeteredService {
     bench.loop.run_for(duration);
   }
 
-  double core_hours(Duration since, Duration until = 0s) {
+  double core_hours(Duration since, Duration until = 0s) const {
     const std::vector<AccountUsage> accounts = usage_between(bench.state(), now() - since, now() - until);
     return accounts.empty() ? 0 : accounts.front().used.cpu / 3600;
   }
 
-  double decayed_core_hours() { return decayed_usage(bench.state(), "default", now()).cpu / 3600; }
+  double decayed_core_hours() const { return decayed_usage(bench.state(), "default", now()).cpu / 3600; }
   Time now() const { return bench.loop.now(); }
 
   Workbench bench;
