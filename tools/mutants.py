@@ -75,8 +75,8 @@ MUTANTS = [
     Mutant(
         "backfill delays nobody",
         "scheduler/bookings.cpp",
-        "now_ + *longest <= booking.backfill_until",
-        "now_ <= booking.backfill_until",
+        "left = booking.backfill_until - now_;",
+        "left = booking.backfill_until - now_ + 24h;",
         "backfill has delayed",
     ),
     Mutant(

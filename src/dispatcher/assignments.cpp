@@ -165,8 +165,7 @@ std::vector<const Replica*> readers_of(const State& state, const Object& input) 
   }
   std::vector<const Replica*> readers;
   if (revisions.empty()) return readers;
-  for (const ObjectPtr& object : state.list(Replica::info(), ns)) {
-    const auto* replica = object->as<Replica>();
+  for (const Replica* replica : state.view<Replica>(ns)) {
     if (replica->is_assigned() && revisions.contains(replica->spec.revision)) readers.push_back(replica);
   }
   return readers;

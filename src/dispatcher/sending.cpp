@@ -50,8 +50,8 @@ void Dispatcher::mark_users(const Quota* before, const Quota* after) {
   const State& state = cluster_.state();
   for (const ObjectPtr& quota : state.list(Quota::info())) {
     if (paths_of(quota->as<Quota>()).empty()) continue;
-    for (const ObjectPtr& replica : state.list(Replica::info(), quota->meta.ns)) {
-      if (has_confined_host_paths(state, *replica->as<Replica>())) mark(*replica->as<Replica>());
+    for (const Replica* replica : state.view<Replica>(quota->meta.ns)) {
+      if (has_confined_host_paths(state, *replica)) mark(*replica);
     }
   }
 }

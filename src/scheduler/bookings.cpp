@@ -19,6 +19,21 @@ bool may_clash(const NodeFilter& one, const NodeFilter& other) {
          (both_want_gpus && (is_particular(one.needs()) || is_particular(other.needs())));
 }
 
+/// Jobs mostly end well before their limits, so backfill that lasts to the promised time does delay a reservation. That
+/// would let whoever has the most small Jobs take any share. So who has had more than the holder gets only a part of
+/// the time. A smaller part than this leaves more room idle than it gives back, on the traces of `bench/trace.py`.
+constexpr double least_backfill_part = 0.6;
+
+double backfill_part(const State& state, const Job& job, const Job& holder, Time now) {
+  const FairShares shares(state, now);
+  const auto share_of = [&](const Job& one) {
+    return job.meta.ns == holder.meta.ns ? shares.of_user(one.meta.ns, one.spec.user) : shares.of_namespace(one.meta.ns);
+  };
+  const double own = share_of(job);
+  const double theirs = share_of(holder);
+  return own > theirs ? std::max(theirs / own, least_backfill_part) : 1;
+}
+
 }  // namespace
 
 Bookings::Bookings(const State& state, const Job& job, Time now) : state_(state), ns_(job.meta.ns), now_(now) {
@@ -42,8 +57,22 @@ void Bookings::add(const Job& other, const Job& job) {
   const auto* workload = state_.get<Workload>(other.meta.ns, other.status.workload);
   if (!other.status.booking || workload == nullptr || state_.replicas_of(*workload).pending.empty()) return;
   const Booking& booking = *other.status.booking;
-  const std::optional<Duration> longest = job.spec.longest_run();
-  holders_.push_back({&other, &booking, longest && now_ + *longest <= booking.backfill_until});
+  const Duration longest = job.spec.longest_run().value_or(Duration::max());
+  const Duration left = booking.backfill_until - now_;
+  const bool ends_in_time = longest <= left;
+  // The shares cost a pass over the namespaces, and seldom decide.
+  const bool is_allowed = ends_in_time && (longest <= left * least_backfill_part ||
+                                           longest <= left * backfill_part(state_, job, other, now_));
+  holders_.push_back({&other, &booking, ends_in_time, is_allowed});
+}
+
+std::optional<Time> Bookings::barred_until() const {
+  std::optional<Time> until;
+  for (const Holder& holder : holders_) {
+    if (holder.ends_in_time && !holder.can_be_backfilled)
+      until = std::min(until.value_or(Time::max()), holder.booking->backfill_until);
+  }
+  return until;
 }
 
 bool Bookings::has_node(const NodeView& node) const {

@@ -18,6 +18,8 @@ class Bookings {
   /// Whether one of them has the node, whatever the Job could still do there.
   bool has_node(const NodeView& node) const;
   bool has_one_in_namespace() const;
+  /// The earliest start among those that the Job would end before, and that only its fair share bars it from passing.
+  std::optional<Time> barred_until() const;
 
   /// Whether one more of the Job's replicas on the node could delay one of them. `own` is what checks those replicas.
   bool is_delayed_on(const NodeView& node, const NodeFilter& own) const;
@@ -29,6 +31,8 @@ class Bookings {
     const Job* job;
     const Booking* booking;
     /// Whether the Job is sure to have ended before this one could start.
+    bool ends_in_time;
+    /// Whether it ends early enough for its fair share too.
     bool can_be_backfilled;
     /// Made when it is first needed.
     mutable std::shared_ptr<const Prospects> prospects;

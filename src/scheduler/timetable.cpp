@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scheduler/bookings.hpp"
 #include "state/gpus.hpp"
 #include "state/indexes/job_queue.hpp"
 #include "state/indexes/usage.hpp"
@@ -107,6 +108,13 @@ Timetable::Slots Timetable::slots_for(const Demand& demand, Time from) {
   return slots;
 }
 
+Time Timetable::first_chance(const Job& job, const Demand& demand) {
+  const std::optional<Time> barred_until = Bookings(state_, job, now_).barred_until();
+  if (!barred_until) return now_;
+  const Slots slots = slots_for(demand, now_);
+  return !slots.empty() && slots.back().first == now_ ? *barred_until : now_;
+}
+
 std::optional<Time> Timetable::book_earliest(const Demand& demand, Time from) {
   while (effort_left_ > 0) {
     if (demand.quota != nullptr) effort_left_ -= demand.quota->size();
@@ -135,7 +143,7 @@ void Timetable::keep_for(const Booking& booking, const Demand& demand) {
 std::optional<Time> Timetable::add(const Job& job, const Prospects& prospects) {
   if (effort_left_ <= 0) return std::nullopt;
   const Demand demand = demand_of(job, prospects);
-  const std::optional<Time> start = book_earliest(demand, now_);
+  const std::optional<Time> start = book_earliest(demand, first_chance(job, demand));
   if (!start && job.status.booking) keep_for(*job.status.booking, demand);
   // The other replicas that wait, as of an array, come before later Jobs too.
   std::optional<Time> last = start;

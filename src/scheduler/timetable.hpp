@@ -38,6 +38,8 @@ class Timetable {
   Demand demand_of(const Job& job, const Prospects& prospects);
   /// As many of the earliest as the demand counts, or none.
   Slots slots_for(const Demand& demand, Time from);
+  /// Now, unless the room that is free now is backfill that the Job's fair share bars it from.
+  Time first_chance(const Job& job, const Demand& demand);
   std::optional<Time> book_earliest(const Demand& demand, Time from);
   /// Takes a reservation's room out of the estimates, where there is no telling when its Job starts.
   void keep_for(const Booking& booking, const Demand& demand);

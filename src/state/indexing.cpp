@@ -121,8 +121,6 @@ void State::index_kind(const Workload& workload, Sign sign) {
 void State::index_kind(const Job& job, Sign sign) {
   index_dependencies(job, job.spec.dependencies, sign);
   if (!job.status.has_ended()) index_mounts(job, job.spec.replica_template, sign);
-  if (job.status.phase == JobPhase::queued && job.status.retry_at == Time())
-    set_membership(indexes_.queued, &job, sign);
   if (job.status.phase != JobPhase::waiting) return;
   for (const std::string& name : job.spec.after) indexes_.followers.file(qualified(job.meta.ns, name), job, sign);
 }

@@ -70,10 +70,9 @@ bool is_subject_to_policies(const State& state, const Replica& replica) {
 
 std::vector<const Replica*> replicas_under(const State& state, const NetworkPolicy& policy) {
   std::vector<const Replica*> replicas;
-  for (const ObjectPtr& object : state.list(Replica::info(), policy.meta.ns)) {
-    const Replica& replica = *object->as<Replica>();
-    if (is_subject_to_policies(state, replica) && policy.spec.selector.matches(policy_labels_of(state, replica)))
-      replicas.push_back(&replica);
+  for (const Replica* replica : state.view<Replica>(policy.meta.ns)) {
+    if (is_subject_to_policies(state, *replica) && policy.spec.selector.matches(policy_labels_of(state, *replica)))
+      replicas.push_back(replica);
   }
   return replicas;
 }

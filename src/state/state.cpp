@@ -18,14 +18,22 @@ std::vector<ObjectPtr> State::list(const Kind& kind, std::string_view ns) const 
 std::vector<ObjectPtr> State::list_after(const Kind& kind, std::string_view ns, std::string_view key,
                                          std::size_t most) const {
   std::vector<ObjectPtr> found;
-  const Table* table = lookup(objects_, &kind);
-  if (table == nullptr) return found;
-  const std::string prefix = ns.empty() ? "" : qualified(ns, "");
-  for (auto at = table->in_order.upper_bound(std::max<std::string_view>(prefix, key));
-       at != table->in_order.end() && found.size() < most && at->first.starts_with(prefix); ++at) {
+  for (auto [at, end] = entries_after(kind, ns, key); at != end && found.size() < most; ++at)
     found.push_back(at->second);
-  }
   return found;
+}
+
+State::Entries State::entries_after(const Kind& kind, std::string_view ns, std::string_view key) const {
+  const Table* table = lookup(objects_, &kind);
+  if (table == nullptr) return {};
+  const NameMap<ObjectPtr>& all = table->in_order;
+  if (ns.empty()) return {all.upper_bound(key), all.end()};
+  const std::string prefix = qualified(ns, "");
+  // No key of the namespace sorts as late as this, and none of another sorts between its keys and this.
+  std::string bound = prefix;
+  ++bound.back();
+  if (key >= bound) return {};
+  return {all.upper_bound(std::max<std::string_view>(prefix, key)), all.lower_bound(bound)};
 }
 
 std::size_t State::count(const Kind& kind) const {
@@ -199,15 +207,6 @@ const std::string& State::stable_revision_for(const Workload& workload, std::str
 const Job* State::job_of(const Workload& workload) const {
   if (!workload.spec.is_job() || workload.meta.owners->empty()) return nullptr;
   return get<Job>(workload.meta.ns, workload.meta.owners->front().name);
-}
-
-std::vector<const Job*> State::job_queue() const {
-  std::vector<const Job*> queue(indexes_.queued.begin(), indexes_.queued.end());
-  std::ranges::sort(queue, {}, [this](const Job* job) {
-    return std::tuple(priority_of(job->meta.ns, {.priority = job->spec.priority}), job->meta.created,
-                      std::string_view(job->meta.ns), std::string_view(job->meta.name));
-  });
-  return queue;
 }
 
 bool State::uses(const Replica& replica, const Volume& volume) const {

@@ -38,6 +38,14 @@ class State {
   /// Of those, the first `most` whose `namespace/name` comes after `key`.
   std::vector<ObjectPtr> list_after(const Kind& kind, std::string_view ns, std::string_view key,
                                     std::size_t most) const;
+  /// As `list`, for a caller that keeps none of them. Sharing an object writes to it, which after a fork is a page fault.
+  template <class T>
+  std::vector<const T*> view(std::string_view ns = {}) const {
+    std::vector<const T*> found;
+    for (auto [at, end] = entries_after(T::info(), ns, ""); at != end; ++at)
+      found.push_back(static_cast<const T*>(at->second.get()));
+    return found;
+  }
   /// In all namespaces.
   std::size_t count(const Kind& kind) const;
   bool has_any(const Kind& kind, std::string_view ns) const;
@@ -112,8 +120,6 @@ class State {
   const ObjectSet<Object>& members_of(const Stack& stack) const {
     return indexes_.stacked.at(qualified(stack.meta.ns, stack.meta.name));
   }
-  /// Of all namespaces, in the order in which they are offered room.
-  std::vector<const Job*> job_queue() const;
   /// The workloads that have seen a version of a Secret or a ConfigMap, or have seen that there is none.
   const ObjectSet<Workload>& readers_of(const Object& input) const {
     return indexes_.readers.at(qualified(input.meta.ns, input.title()));
@@ -179,7 +185,6 @@ class State {
     Index<Job> followers;
     Index<Object> awaiters;
     Index<Object> stacked;
-    ObjectSet<Job> queued;
     Index<Workload> readers;
     Index<Replica> container_names;
     NameMap<const Replica*> container_ids;
@@ -230,6 +235,8 @@ class State {
     std::unordered_map<std::string_view, ObjectPtr*> hashed;
   };
 
+  using Entries = std::pair<NameMap<ObjectPtr>::const_iterator, NameMap<ObjectPtr>::const_iterator>;
+  Entries entries_after(const Kind& kind, std::string_view ns, std::string_view key) const;
   Table& table_of(const Kind& kind);
   void file(const Table& table, const Object& object, Sign sign);
 

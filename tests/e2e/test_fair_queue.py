@@ -173,6 +173,20 @@ def test_others_backfill_only_where_they_cannot_delay_the_head(node):
     expect_running(node, "large", "e-beside")
 
 
+def test_a_namespace_that_has_had_more_than_the_head_backfills_only_with_shorter_jobs(node):
+    submit(node, *group("flood"), *group("other"), *group("vision", weight=100))
+    submit(node, job("first", 32, "flood", timeLimit="1h"))
+    submit(node, job("large", 64, "vision", timeLimit="1h"))
+    reserved_nodes(node, "large")
+
+    submit(node, job("long", 8, "flood", timeLimit="50m"), job("short", 8, "flood", timeLimit="30m"))
+    submit(node, job("newcomer", 8, "other", timeLimit="50m"))
+
+    expect_running(node, "first", "short", "newcomer")
+    listed = queue(node)
+    assert moment(listed["long"]["expectedStart"]) >= moment(listed["large"]["expectedStart"])
+
+
 def test_a_job_that_was_let_in_for_being_short_cannot_be_made_long(node):
     submit(node, job("first", 32, timeLimit="1h"))
     submit(node, job("large", 64))

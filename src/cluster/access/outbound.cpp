@@ -23,10 +23,10 @@ bool is_proxy_port(const State& state, const Node& node, std::uint16_t port) {
 }
 
 bool is_own_address(const State& state, const std::string& ns, Ipv4 address) {
-  const auto is_its_service = [&](const ObjectPtr& one) { return one->as<Service>()->status.address == address; };
-  const auto is_its_replica = [&](const ObjectPtr& one) { return one->as<Replica>()->spec.address == address; };
-  return std::ranges::any_of(state.list(Service::info(), ns), is_its_service) ||
-         std::ranges::any_of(state.list(Replica::info(), ns), is_its_replica);
+  const auto is_its_service = [&](const Service* service) { return service->status.address == address; };
+  const auto is_its_replica = [&](const Replica* replica) { return replica->spec.address == address; };
+  return std::ranges::any_of(state.view<Service>(ns), is_its_service) ||
+         std::ranges::any_of(state.view<Replica>(ns), is_its_replica);
 }
 
 /// What the address is, in words, if a project of `ns` may not reach it. `address` is in its usual spelling.
