@@ -1,5 +1,7 @@
 #include "model/faults.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace drover {
@@ -23,6 +25,12 @@ std::string ValidationErrors::place() const {
 }
 
 void ValidationErrors::record(std::string message, CauseType type) {
+  // A name is held to the rule for all kinds, and then to its own kind's, which is stricter and so the better advice.
+  const auto earlier = path_ == "metadata.name" ? std::ranges::find(causes_, path_, &Cause::field) : causes_.end();
+  if (earlier != causes_.end()) {
+    if (earlier->type == CauseType::invalid) earlier->message = std::move(message);
+    return;
+  }
   if (count_++ < most_causes) causes_.push_back({path_, std::move(message), 0, type});
 }
 

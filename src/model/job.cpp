@@ -126,7 +126,9 @@ WorkloadSpec JobSpec::workload_spec() const {
 }
 
 void JobSpec::describe(Fields<JobSpec>& fields) {
-  fields.add("user", &JobSpec::user, "The person who made it.");
+  fields.add("user", &JobSpec::user, "The person who made it.").check([](const std::string& name) {
+    return name.empty() ? FieldError() : check_name(name);
+  });
   fields.add("parallelism", &JobSpec::parallelism, "How many replicas run at once.").range(1, most_at_once);
   fields.add("completions", &JobSpec::completions, "How many must succeed. Default: `parallelism`.")
       .range(1, most_replicas);

@@ -27,7 +27,8 @@ constexpr double least_backfill_part = 0.6;
 double backfill_part(const State& state, const Job& job, const Job& holder, Time now) {
   const FairShares shares(state, now);
   const auto share_of = [&](const Job& one) {
-    return job.meta.ns == holder.meta.ns ? shares.of_user(one.meta.ns, one.spec.user) : shares.of_namespace(one.meta.ns);
+    return job.meta.ns == holder.meta.ns ? shares.of_user(one.meta.ns, one.spec.user)
+                                         : shares.of_namespace(one.meta.ns);
   };
   const double own = share_of(job);
   const double theirs = share_of(holder);

@@ -38,7 +38,7 @@ class State {
   /// Of those, the first `most` whose `namespace/name` comes after `key`.
   std::vector<ObjectPtr> list_after(const Kind& kind, std::string_view ns, std::string_view key,
                                     std::size_t most) const;
-  /// As `list`, for a caller that keeps none of them. Sharing an object writes to it, which after a fork is a page fault.
+  /// As `list`, for a caller that keeps none. Sharing an object writes to it, which after a fork is a page fault.
   template <class T>
   std::vector<const T*> view(std::string_view ns = {}) const {
     std::vector<const T*> found;

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from helpers import WAIT, config_map, name_of, names, only, workload
+from helpers import IMAGE, WAIT, config_map, name_of, names, only, workload
 from lab import ROOT
 from lab.drover import BINARY, Drover
 from lab.waiting import wait_for
@@ -117,6 +117,12 @@ def test_bad_usage_exits_2_and_says_what_to_do(simulated, words, message):
 def test_a_server_refuses_bad_flags(simulated, tmp_path, flags, message):
     places = ["--data", str(tmp_path / "data"), "--docker", f"unix://{tmp_path}/none.sock"]
     assert message in simulated.run("server", *places, *flags, code=2).stderr
+
+
+def test_one_bad_name_or_label_is_one_error(simulated):
+    assert "up to 63" in only(simulated.run("run", "--name", "Bad_Name", IMAGE, code=2).stderr.splitlines())
+    assert simulated.apply(workload("Bad_Name"), code=2).stderr.count("is not a valid name") == 1
+    assert "not a valid key" in only(simulated.run("run", "-l", "a b=c", IMAGE, code=2).stderr.splitlines())
 
 
 def test_with_no_server_a_command_says_how_to_find_one(simulated):

@@ -100,6 +100,18 @@ def test_a_newcomer_goes_before_another_namespaces_flood_with_no_set_up(node):
     expect_running(node, "flood1", "late")
 
 
+def test_past_usage_counts_when_neither_namespace_holds_room(node):
+    submit(node, namespace("lab"), namespace("speech"), job("earlier", 64, "lab", timeLimit="2s"))
+    wait_for(lambda: status_of(node, "earlier")["phase"] == "Failed", "the lab to have used the node")
+    submit(node, job("full", 64))
+    expect_running(node, "full")
+    submit(node, job("again", 64, "lab"), job("late", 64, "speech"))
+
+    end(node, "full")
+
+    expect_running(node, "late")
+
+
 def test_within_a_namespace_users_take_turns_and_a_better_priority_goes_first(node):
     submit(node, *(job(f"flood{n}", 32, user="ada", priority=4) for n in range(2)))
     submit(node, *(job(f"flood{n}", 32, user="ada") for n in range(2, 5)))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import signal
 from datetime import datetime
 
@@ -131,7 +130,7 @@ def test_a_user_sees_only_their_namespaces_and_nobody_writes_the_records(island)
 
 
 def test_a_name_that_looks_like_a_formula_never_reaches_the_csv(simulated):
-    refused = simulated.attempt("apply", "-f", "-", stdin=json.dumps(job("odd", user='=HYPERLINK("x",1)')))
+    refused = simulated.apply(job("odd", user='=HYPERLINK("x",1)'), code=2)
     assert "is not a valid name" in refused.stderr and simulated.get("jobs") == []
 
 

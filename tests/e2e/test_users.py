@@ -285,6 +285,27 @@ def test_a_user_cannot_choose_other_ids(simulated):
     assert "only its user alice" in bob.apply(workload(), code=1).stderr
 
 
+def test_an_undo_and_a_one_off_run_under_a_new_uid(simulated):
+    alice = add_user(simulated, "alice", "-n", "lab", "--uid", "1001")
+    for script in ("echo one", "echo two"):
+        alice.apply(workload(containers=[container(script=script)]), flags=WAIT)
+    alice = add_user(simulated, "alice", "--uid", "1005")
+    hers = {"user": "alice", "uid": 1005, "gid": 1005}
+
+    alice.run("run", "--from", "web", "-d", "--name", "once", "true")
+    assert alice.get("job", "once")["spec"]["template"]["runAs"] == hers
+    lead = add_user(simulated, "carol", "-n", "lab", "--lead", "--uid", "1003")
+    lead.run("run", "--from", "web", "-d", "--name", "leads", "true")
+    assert lead.get("job", "leads")["spec"]["template"]["runAs"]["uid"] == 1003
+
+    assert "under the uid 1005" in alice.run("rollout", "undo", "web", "--to", "1", "--wait").stdout
+    web = alice.get("workload", "web")
+    template = alice.get("revision", web["status"]["revision"])["spec"]["template"]
+    assert template["runAs"] == web["spec"]["template"]["runAs"] == hers
+    assert "echo one" in template["containers"][0]["command"][-1]
+    assert "runs revision 1 already" in alice.run("rollout", "undo", "web", "--to", "1", code=1).stderr
+
+
 @pytest.fixture
 def storage(drover, tmp_path):
     """A folder that everybody in `lab` may mount and write to, with a file that only the uid 1002 may read."""

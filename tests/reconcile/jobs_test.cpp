@@ -173,6 +173,21 @@ TEST_F(Jobs, ATimeLimitHoldsForAReplicaThatTheLastReleaseStarted) {
   EXPECT_TRUE(bench.state().get<Replica>("default", name)->is_stopping());
 }
 
+TEST_F(Jobs, ARunThatTimedOutOnASilentNodeDoesNotEndItsSuccessor) {
+  bench.nodes(2);
+  submit("work", "timeLimit: 1m");
+  bench.loop.run_for(61s);
+  bench.lose("n1", 20s).loop.run_for(10ms);
+  EXPECT_THAT(bench.spread("job-work"), IsEmpty()) << "it may still be writing its checkpoint";
+  bench.lose("n1", 300s).loop.run_for(10ms);
+  ASSERT_THAT(bench.spread("job-work"), ElementsAre(Pair("n2", 1)));
+  bench.report_node("n1", [](NodeStatus&) {});
+  bench.nodes_comply();
+  bench.loop.run_for(10ms);
+  EXPECT_EQ(status().failed, 0);
+  EXPECT_THAT(bench.spread("job-work"), ElementsAre(Pair("n2", 1)));
+}
+
 TEST_F(Jobs, NoneCanBeMadeToOwnAJob) {
   submit("work");
   const Job& job = *bench.state().get<Job>("default", "work");

@@ -94,7 +94,7 @@ Signals prepare_to_serve(Loop& loop, const ServiceOptions& options) {
                                           {"error", log::Level::error}};
   log::set_level(levels.at(options.log_level));
   log::set_format(options.log_format == "json" ? log::Format::json : log::Format::text);
-  // The log may be a pipe whose reader has gone, and a file may tcp its size limit. Neither should end the process.
+  // The log may be a pipe whose reader has gone, and a file may reach its size limit. Neither should end the process.
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   raise_open_file_limit();

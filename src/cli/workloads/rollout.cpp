@@ -32,8 +32,10 @@ Task<Result<Revisions>> fetch_revisions(Client& client, const Target& workload) 
 
 std::string where_undo_leads(const Revisions& known_before, Peek revision) {
   const std::int64_t number = revision["spec"]["number"].integer();
-  return known_before.contains(number) ? fmt::format("to revision {}", number)
-                                       : fmt::format("with today's Secrets, as revision {}", number);
+  if (known_before.contains(number)) return fmt::format("to revision {}", number);
+  if (const Peek run_as = revision["spec"]["template"]["runAs"]; run_as.exists())
+    return fmt::format("under the uid {}, as revision {}", run_as["uid"].integer(), number);
+  return fmt::format("with today's Secrets, as revision {}", number);
 }
 
 std::string revision_status_of(const Revision& revision, const WorkloadStatus& status) {

@@ -3,6 +3,7 @@
 #include "cli/client/targets.hpp"
 #include "model/replica.hpp"
 #include "model/stack.hpp"
+#include "model/token.hpp"
 
 namespace drover {
 namespace {
@@ -50,9 +51,7 @@ Task<Result<OneOffOrigin>> origin_in_workload(Client& client, Target target) {
   co_return origin;
 }
 
-}  // namespace
-
-Task<Result<OneOffOrigin>> find_one_off_origin(Client& client, std::string word) {
+Task<Result<OneOffOrigin>> origin_named(Client& client, std::string word) {
   const bool has_kind = cut(word, '/').has_value();
   CO_TRY_LET(targets, parse_targets(client, has_kind ? Strings{word} : Strings{"workload,replica,job", word}));
   for (const Target& target : targets) {
@@ -66,6 +65,17 @@ Task<Result<OneOffOrigin>> find_one_off_origin(Client& client, std::string word)
   }
   co_return fail(Code::not_found, "--from: there is no workload {} in the namespace {}", quote(word),
                  quote(client.ns()));
+}
+
+}  // namespace
+
+Task<Result<OneOffOrigin>> find_one_off_origin(Client& client, std::string word) {
+  CO_TRY_LET(origin, co_await origin_named(client, std::move(word)));
+  if (!origin.replica_template.run_as) co_return std::move(origin);
+  // Only an admin may run under the origin's ids. Anyone else's Job gets their own, as they are today.
+  CO_TRY_LET(self, co_await client.call({"GET", self_path}));
+  if (Peek(self)["role"].text() != name_of(Role::admin)) origin.replica_template.run_as.reset();
+  co_return std::move(origin);
 }
 
 }  // namespace drover

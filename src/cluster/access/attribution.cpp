@@ -75,8 +75,6 @@ void attribute_job(const State& state, const Caller* caller, Job& job, const Job
     return faults.add("spec.user", current != nullptr ? "it cannot be changed"
                                                       : "the server sets this to whoever makes the Job; leave it out");
   }
-  if (const FieldError objection = job.spec.user.empty() ? std::nullopt : check_name(job.spec.user))
-    return faults.add("spec.user", *objection);
   settle_ids(state, job.spec.user, is_admins_new, job.spec.replica_template,
              current == nullptr ? nullptr : &current->spec.replica_template, faults);
 }

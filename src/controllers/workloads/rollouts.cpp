@@ -1,5 +1,6 @@
 #include "controllers/workloads/rollouts.hpp"
 
+#include "cluster/access/attribution.hpp"
 #include "cluster/events.hpp"
 #include "cluster/fixed_parts.hpp"
 #include "controllers/workloads/batches.hpp"
@@ -118,6 +119,22 @@ const Revision& with_todays_secrets(Transaction& transaction, const Workload& wo
   const std::string name =
       is_current ? revision.meta.name : ensure_revision(transaction, workload, revision.spec, wanted);
   return *state.get<Revision>(revision.meta.ns, name);
+}
+
+/// The Revision that is like `revision` but has the ids that its template would get if it were applied today, made now
+/// if need be. Without this, an undo would give a user back a uid that an admin has taken from them.
+Result<const Revision*> with_todays_ids(Transaction& transaction, const Workload& workload, const Revision& revision) {
+  const State& state = transaction.state();
+  Workload applied = workload;
+  Template& pod = applied.spec.replica_template;
+  pod = workload.without_defaults(revision.spec.replica_template);
+  pod.run_as.reset();
+  TRY(attribute_to_user(state, nullptr, applied, &workload));
+  if (pod.run_as == revision.spec.replica_template.run_as) return &revision;
+  RevisionSpec wanted = revision.spec;
+  wanted.replica_template.run_as = pod.run_as;
+  const std::string name = ensure_revision(transaction, workload, std::move(wanted), pinned_values(state, revision));
+  return state.get<Revision>(workload.meta.ns, name);
 }
 
 /// Gives the workload the template and the values of one of its Revisions, which its replicas then go back to.
@@ -251,7 +268,11 @@ Result<> undo_rollout(Transaction& transaction, const Workload& workload, std::o
     return fail(Code::conflict,
                 "revision {} of {} differs only in its Secrets; --secrets brings those back, and --to names another",
                 revision->spec.number, workload.title());
-  go_back_to(transaction, workload, target);
+  TRY_LET(attributed, with_todays_ids(transaction, workload, target));
+  if (attributed->meta.name == workload.status.revision)
+    return fail(Code::conflict, "{} runs revision {} already, under today's uid and gid; --to names another",
+                workload.title(), revision->spec.number);
+  go_back_to(transaction, workload, *attributed);
   if (const Result<> fits = check_own_rules(latest_of(transaction, workload)); !fits)
     return fail(Code::conflict, "revision {} does not go with the rest of {}: {}", revision->spec.number,
                 workload.title(), fits.error().message);

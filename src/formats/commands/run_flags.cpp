@@ -139,6 +139,9 @@ Result<json::object> job_document(const RunFlags& flags) {
   TRY_LET(replica_template, template_of(flags));
   for (const std::string& label : flags.labels) {
     const auto [key, value] = cut(label, '=').value_or(std::pair<std::string_view, std::string_view>(label, ""));
+    if (const FieldError objection = check_label_key(key)) return fail(Code::bad_request, "--label: {}", *objection);
+    if (const FieldError objection = check_label_value(value))
+      return fail(Code::bad_request, "--label: {}", *objection);
     object_at(object_at(document, "metadata"), "labels")[key] = object_at(replica_template, "labels")[key] = value;
   }
   json::object& spec = object_at(document, "spec");

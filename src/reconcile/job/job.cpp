@@ -131,6 +131,12 @@ bool has_run_out_of_time(const Replica& replica) {
          replica.status.phase == Phase::stopped;
 }
 
+/// True if the run's index has been started again, as happens while its node is silent. The later run then decides.
+bool has_later_run(const JobStatus& status, const Run& run) {
+  const auto tries = std::ranges::lower_bound(status.tries, run.index, {}, &IndexTries::index);
+  return tries != status.tries.end() && tries->index == run.index && tries->restarts > run.restarts;
+}
+
 /// Counts the replicas that have succeeded while they were stopping, so that their indexes are not run again, and those
 /// that have run out of time. After the signal, no exit code is a success.
 void count_stopped_runs(Planning& planning) {
@@ -142,7 +148,7 @@ void count_stopped_runs(Planning& planning) {
     if (progress.status.has_ended() || !progress.is_open(run.index) || !progress.is_of_this_start(run.restarts))
       continue;
     if (run.outcome == RunOutcome::succeeded) progress.count_success(run.index);
-    if (!has_run_out_of_time(*replica)) continue;
+    if (!has_run_out_of_time(*replica) || has_later_run(progress.status, run)) continue;
     const std::string words =
         job.spec.time_limit ? fmt::format("{} of {}", run.message, format_duration(*job.spec.time_limit)) : run.message;
     set_outcome(planning.plan, *replica, RunOutcome::failed, words);
@@ -183,12 +189,19 @@ void count_runs(Planning& planning) {
   if (!job.status.has_ended()) set_job(planning, job, std::move(next));
 }
 
-/// The indexes that have a replica. One that is stopping keeps its place, so that no index runs twice at once on nodes
-/// that can be heard.
-std::set<std::int64_t> held_indexes(const ReplicaGroup& group) {
+/// Whether its node has been silent for the Job's `lostAfter`.
+bool is_run_given_up(const Planning& planning, const Replica& replica) {
+  if (!replica.is_lost()) return false;
+  return (replica.is_stopping() && replica.spec.stop->reason.cause == StopCause::node_lost) ||
+         cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss;
+}
+
+/// The indexes that have a replica. One that is stopping keeps its place, so that no index runs twice at once, as while
+/// it writes a checkpoint on a node that is silent for a moment.
+std::set<std::int64_t> held_indexes(const Planning& planning) {
   std::set<std::int64_t> held;
-  for (const Replica* replica : group.all) {
-    if (!replica->is_stopping() || !replica->is_lost()) held.insert(replica->spec.run->index);
+  for (const Replica* replica : planning.group.all) {
+    if (!replica->is_stopping() || !is_run_given_up(planning, *replica)) held.insert(replica->spec.run->index);
   }
   return held;
 }
@@ -239,7 +252,7 @@ void start_runs(Planning& planning) {
   if (!job.spec.array && job.status.retry_at > planning.now) return planning.plan.look_again_by(job.status.retry_at);
   JobProgress progress(job, planning.now);
   progress.status.retry_at = {};
-  const std::set<std::int64_t> held = held_indexes(planning.group);
+  const std::set<std::int64_t> held = held_indexes(planning);
   // A lost run's node is back before its successor found room.
   for (const Replica* old : planning.group.stopping) {
     if (old->is_lost()) continue;
