@@ -22,7 +22,7 @@ bool may_clash(const NodeFilter& one, const NodeFilter& other) {
 /// Jobs mostly end well before their limits, so backfill that lasts to the promised time does delay a reservation. That
 /// would let whoever has the most small Jobs take any share. So who has had more than the holder gets only a part of
 /// the time. A smaller part than this leaves more room idle than it gives back, on the traces of `bench/trace.py`.
-constexpr double least_backfill_part = 0.6;
+constexpr double least_backfill_part = 0.5;
 
 double backfill_part(const State& state, const Job& job, const Job& holder, Time now) {
   const FairShares shares(state, now);

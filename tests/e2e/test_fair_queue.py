@@ -191,7 +191,7 @@ def test_a_namespace_that_has_had_more_than_the_head_backfills_only_with_shorter
     submit(node, job("large", 64, "vision", timeLimit="1h"))
     reserved_nodes(node, "large")
 
-    submit(node, job("long", 8, "flood", timeLimit="50m"), job("short", 8, "flood", timeLimit="30m"))
+    submit(node, job("long", 8, "flood", timeLimit="50m"), job("short", 8, "flood", timeLimit="20m"))
     submit(node, job("newcomer", 8, "other", timeLimit="50m"))
 
     expect_running(node, "first", "short", "newcomer")
