@@ -42,11 +42,13 @@ Plan run_plans(Transaction& transaction, const Workload* workload, std::size_t b
         transaction.edit(*workload, [&](Workload& next) { next.status.failures = plan.failures; });
       workload = transaction.state().get<Workload>(workload->meta.ns, workload->meta.name);
     }
+    // New replicas are placed in the turn that made them, so that each is stored once.
+    const bool has_only_made = spent == 0 && plan.actions() == plan.starts.size();
     spent += plan.actions();
     if (workload != nullptr) spent += transaction.state().replicas_of(*workload).all.size() / replicas_per_action;
     result.has_yielded =
         plan.actions() > 0 && budget != no_budget && yields_to_queue(transaction.state(), workload, plan);
-    result.unfinished = plan.actions() > 0 && (spent >= budget || result.has_yielded);
+    result.unfinished = plan.actions() > 0 && ((spent >= budget && !has_only_made) || result.has_yielded);
     if (plan.actions() > 0 && !result.unfinished) continue;
     result.look_again = plan.look_again;
     result.summary.blocked_reasons = plan.blocked_reasons;
