@@ -189,10 +189,12 @@ void count_runs(Planning& planning) {
   if (!job.status.has_ended()) set_job(planning, job, std::move(next));
 }
 
-/// Whether its node has been silent for the Job's `lostAfter`.
+/// Whether a stopping replica's node has been silent for the Job's `lostAfter`. A rank of a broken gang can get no
+/// further by itself, so any silence is enough for it.
 bool is_run_given_up(const Planning& planning, const Replica& replica) {
   if (!replica.is_lost()) return false;
-  return (replica.is_stopping() && replica.spec.stop->reason.cause == StopCause::node_lost) ||
+  const StopCause cause = replica.spec.stop->reason.cause;
+  return cause == StopCause::node_lost || cause == StopCause::gang_broken ||
          cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss;
 }
 
