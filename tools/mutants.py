@@ -76,7 +76,7 @@ MUTANTS = [
         "backfill delays nobody",
         "scheduler/bookings.cpp",
         "left = booking.backfill_until - now_;",
-        "left = booking.backfill_until - now_ + 24h;",
+        "left = booking.backfill_until - now_ + 1min;",
         "backfill has delayed",
     ),
     Mutant(
