@@ -12,7 +12,7 @@
 namespace drover {
 namespace {
 
-enum class Level : std::uint8_t { resource, inner };
+enum class Nesting : std::uint8_t { resource, inner };
 
 bool is_of_every_resource(std::string_view key) { return is_among(key, "apiVersion kind metadata"); }
 
@@ -83,7 +83,7 @@ class Validator {
  public:
   explicit Validator(ValidationErrors& faults) : faults_(faults) {}
 
-  void check(Peek schema, const json::value& value, const json::value* before, Level level = Level::inner) {
+  void check(Peek schema, const json::value& value, const json::value* before, Nesting nesting = Nesting::inner) {
     if ((before != nullptr && *before == value) || (value.is_null() && schema["nullable"].is_true())) return;
     if (const std::string_view wanted = lack_of_type(schema, value); !wanted.empty())
       return faults_.add(CauseType::wrong_type, fmt::format("expected {}, not {}", wanted, type_in_words(value)));
@@ -94,7 +94,7 @@ class Validator {
     if (value.is_string()) check_text(schema, Peek(value).text());
     if (value.is_array()) check_list(schema, value.get_array());
     if (value.is_object())
-      check_mapping(schema, value.get_object(), before == nullptr ? nullptr : before->if_object(), level);
+      check_mapping(schema, value.get_object(), before == nullptr ? nullptr : before->if_object(), nesting);
     check_alternatives(schema, value);
   }
 
@@ -150,7 +150,7 @@ class Validator {
     }
   }
 
-  void check_mapping(Peek schema, const json::object& members, const json::object* before, Level level) {
+  void check_mapping(Peek schema, const json::object& members, const json::object* before, Nesting nesting) {
     check_size(schema, "Properties", members.size(), "keys", CauseType::too_many);
     Strings required = schema["x-kubernetes-embedded-resource"].is_true() ? Strings{"apiVersion", "kind"} : Strings();
     for (const Peek key : schema["required"].items()) required.push_back(key.text());
@@ -160,7 +160,8 @@ class Validator {
     }
     for (const auto& member : members) {
       const ValidationErrors::Inside inside(faults_, member.key());
-      const Peek own = level == Level::resource ? schema["properties"][member.key()] : schema_for(schema, member.key());
+      const Peek own =
+          nesting == Nesting::resource ? schema["properties"][member.key()] : schema_for(schema, member.key());
       check(own, member.value(), before == nullptr ? nullptr : before->if_contains(member.key()));
     }
   }
@@ -247,7 +248,7 @@ void fill_defaults(Peek schema, json::value& document) {
 }
 
 void check_against(Peek schema, const json::value& document, const json::value* before, ValidationErrors& faults) {
-  Validator(faults).check(schema, document, before, Level::resource);
+  Validator(faults).check(schema, document, before, Nesting::resource);
 }
 
 void check_schema(const json::object& schema, ValidationErrors& faults) {
