@@ -19,10 +19,10 @@ def packages(tmp_path_factory):
     return make_packages(BUILD, tmp_path_factory.mktemp("packages"))
 
 
-def test_the_program_and_the_pause_program_inside_it_are_for_arm64():
+def test_the_program_and_the_pause_and_nvml_programs_inside_it_are_for_arm64():
     # The header of an executable or of a position-independent one, up to the field that names the machine.
     headers = re.findall(rb"\x7fELF\x02\x01\x01.{9}[\x02\x03]\x00(..)", (BUILD / "drover").read_bytes(), re.S)
-    assert [struct.unpack("<H", machine)[0] for machine in headers] == [ELF_FOR_ARM64, ELF_FOR_ARM64]
+    assert [struct.unpack("<H", machine)[0] for machine in headers] == [ELF_FOR_ARM64] * 3
 
 
 @pytest.mark.parametrize(
