@@ -21,6 +21,8 @@ def released_binary():
         source.mkdir(exist_ok=True)
         archive = subprocess.check_output(["git", "-c", "safe.directory=*", "archive", LAST_RELEASE], cwd=ROOT)
         subprocess.run(["tar", "--extract"], input=archive, cwd=source, check=True)
+        # The release needs libraries that today's source does not.
+        subprocess.run(["bash", "-ec", "source tools/packages.sh; install_build"], cwd=source, check=True)
         subprocess.run(["cmake", "--preset", "release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0"], cwd=source, check=True)
         subprocess.run(["cmake", "--build", "build/release", "--target", "drover"], cwd=source, check=True)
     return source / "build/drover"
