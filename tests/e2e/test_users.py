@@ -306,6 +306,16 @@ def test_an_undo_and_a_one_off_run_under_a_new_uid(simulated):
     assert "runs revision 1 already" in alice.run("rollout", "undo", "web", "--to", "1", code=1).stderr
 
 
+def test_a_users_undo_says_that_it_keeps_todays_secrets(simulated):
+    alice = add_user(simulated, "alice", "-n", "lab", "--uid", "1001")
+    for word in ("one", "two"):
+        login = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"WORD": word}}
+        main = {**container(script=f"echo {word}"), "envFrom": [{"secretRef": {"name": "login"}}]}
+        alice.apply(login, workload(containers=[main]), flags=WAIT)
+
+    assert "with today's Secrets" in alice.run("rollout", "undo", "web", "--to", "1").stdout
+
+
 @pytest.fixture
 def storage(drover, tmp_path):
     """A folder that everybody in `lab` may mount and write to, with a file that only the uid 1002 may read."""

@@ -33,7 +33,12 @@ Task<Result<Revisions>> fetch_revisions(Client& client, const Target& workload) 
 std::string where_undo_leads(const Revisions& known_before, Peek revision) {
   const std::int64_t number = revision["spec"]["number"].integer();
   if (known_before.contains(number)) return fmt::format("to revision {}", number);
-  if (const Peek run_as = revision["spec"]["template"]["runAs"]; run_as.exists())
+  const Peek run_as = revision["spec"]["template"]["runAs"];
+  const auto had_other_ids = [&](const auto& known) {
+    const std::optional<RunAs>& ids = known.second->spec.replica_template.run_as;
+    return ids && (ids->uid != run_as["uid"].integer() || ids->gid != run_as["gid"].integer());
+  };
+  if (run_as.exists() && std::ranges::any_of(known_before, had_other_ids))
     return fmt::format("under the uid {}, as revision {}", run_as["uid"].integer(), number);
   return fmt::format("with today's Secrets, as revision {}", number);
 }
