@@ -41,6 +41,11 @@ Time JobProgress::retry_time(std::int64_t index) const {
   return tries == nullptr ? Time() : tries->retry_at;
 }
 
+bool JobProgress::has_started_again(std::int64_t index, std::int64_t restarts) const {
+  const IndexTries* tries = find_tries(index);
+  return tries != nullptr && tries->restarts > restarts;
+}
+
 bool JobProgress::is_of_this_start(std::int64_t restarts) const {
   const IndexTries* tries = find_tries(gang_index);
   return !job_.spec.nodes || restarts == (tries == nullptr ? 0 : tries->restarts);

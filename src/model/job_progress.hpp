@@ -29,6 +29,8 @@ class JobProgress {
   Time retry_time(std::int64_t index) const;
   /// False for a replica of a gang that has been restarted since, so that its end no longer counts.
   bool is_of_this_start(std::int64_t restarts) const;
+  /// True if the index has a later run than this, as when this one's node was silent. The later run then decides.
+  bool has_started_again(std::int64_t index, std::int64_t restarts) const;
   /// How many indexes have yet to end.
   std::int64_t unfinished() const;
 

@@ -7,12 +7,6 @@
 namespace drover {
 namespace {
 
-bool is_given_up(const Planning& planning, const Replica& replica) {
-  return replica.is_lost() &&
-         (planning.owner == nullptr ||
-          cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss);
-}
-
 void advance_stop(Planning& planning, const Replica& replica) {
   Plan& plan = planning.plan;
   const Stop& stop = *replica.spec.stop;
@@ -67,6 +61,12 @@ void report_stops(Planning& planning) {
 }
 
 }  // namespace
+
+bool is_given_up(const Planning& planning, const Replica& replica) {
+  return replica.is_lost() &&
+         (planning.owner == nullptr ||
+          cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss);
+}
 
 void advance_stops(Planning& planning) {
   for (const auto& [due, replica] : planning.group.stop_alarms) {

@@ -92,8 +92,7 @@ void count_run(Planning& planning, const Job& job, const Replica& replica, JobPr
     if (replica.status.reason == ReplicaReason::exited || !can_try_elsewhere(planning, replica))
       return count_failure(planning, replica, progress);
     plan.stops.push_back({&replica, StopCause::start_failed});
-  } else if (replica.is_lost() && !is_tied(planning.state, replica) &&
-             cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss) {
+  } else if (is_given_up(planning, replica) && !is_tied(planning.state, replica)) {
     cut_short(plan, replica, StopCause::node_lost);
   } else {
     watch_time_limit(planning, job, replica);
@@ -131,12 +130,6 @@ bool has_run_out_of_time(const Replica& replica) {
          replica.status.phase == Phase::stopped;
 }
 
-/// True if the run's index has been started again, as happens while its node is silent. The later run then decides.
-bool has_later_run(const JobStatus& status, const Run& run) {
-  const auto tries = std::ranges::lower_bound(status.tries, run.index, {}, &IndexTries::index);
-  return tries != status.tries.end() && tries->index == run.index && tries->restarts > run.restarts;
-}
-
 /// Counts the replicas that have succeeded while they were stopping, so that their indexes are not run again, and those
 /// that have run out of time. After the signal, no exit code is a success.
 void count_stopped_runs(Planning& planning) {
@@ -148,7 +141,7 @@ void count_stopped_runs(Planning& planning) {
     if (progress.status.has_ended() || !progress.is_open(run.index) || !progress.is_of_this_start(run.restarts))
       continue;
     if (run.outcome == RunOutcome::succeeded) progress.count_success(run.index);
-    if (!has_run_out_of_time(*replica) || has_later_run(progress.status, run)) continue;
+    if (!has_run_out_of_time(*replica) || progress.has_started_again(run.index, run.restarts)) continue;
     const std::string words =
         job.spec.time_limit ? fmt::format("{} of {}", run.message, format_duration(*job.spec.time_limit)) : run.message;
     set_outcome(planning.plan, *replica, RunOutcome::failed, words);
@@ -194,8 +187,7 @@ void count_runs(Planning& planning) {
 bool is_run_given_up(const Planning& planning, const Replica& replica) {
   if (!replica.is_lost()) return false;
   const StopCause cause = replica.spec.stop->reason.cause;
-  return cause == StopCause::node_lost || cause == StopCause::gang_broken ||
-         cause_to_leave(*planning.state.node(replica.spec.node)->node, *planning.owner) == ReplacementCause::loss;
+  return cause == StopCause::node_lost || cause == StopCause::gang_broken || is_given_up(planning, replica);
 }
 
 /// The indexes that have a replica. One that is stopping keeps its place, so that no index runs twice at once, as while
