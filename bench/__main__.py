@@ -5,7 +5,7 @@ import os
 import signal
 from functools import partial
 
-from bench import batch, change_cost, long_queue, orchestrators, placement, planes, real_work, stalls, tunnels
+from bench import batch, change_cost, long_queue, moving, orchestrators, placement, planes, real_work, stalls, tunnels
 from bench.common import IMAGE, Contenders, report
 from bench.network import network
 from bench.recovery import failover
@@ -46,6 +46,10 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
         "Listing Services as a table": {"Drover": stalls.growth_of_services},
         "Failover of three servers on three etcd members": {"Drover": partial(failover, engines)},
+        "Moving 1 GB of PostgreSQL under pgbench": {
+            "Drover": partial(moving.pause_of, engines, moving.by_move),
+            "Export and import": partial(moving.pause_of, engines, moving.by_export_and_import),
+        },
         "Traffic between two hosts": {
             "Drover": partial(tunnels.between_replicas, engines, "wireguard"),
             "Drover, clear": partial(tunnels.between_replicas, engines, "none"),

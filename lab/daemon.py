@@ -1,5 +1,7 @@
 """A program that runs in the background, with a folder and a log of its own."""
 
+import contextlib
+import os
 import shutil
 import signal
 import subprocess
@@ -40,6 +42,17 @@ class Daemon:
     def send(self, number: signal.Signals) -> None:
         assert self.process
         self.process.send_signal(number)
+
+    def children(self, name: str) -> list[int]:
+        """The ids of the programs of this name that it has started, and that still run."""
+        assert self.process
+        found = []
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                start, _, rest = Path("/proc", pid, "stat").read_text().rpartition(") ")
+                if start.endswith("(" + name) and rest.split()[0] != "Z" and int(rest.split()[1]) == self.process.pid:
+                    found.append(int(pid))
+        return found
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         if not self.process:

@@ -102,6 +102,9 @@ class Engine:
     def prune_networks(self, *labels: str) -> None:
         self.call("POST", "/networks/prune?" + urlencode({"filters": json.dumps({"label": labels})}))
 
+    def folder_of(self, volume: str) -> Path:
+        return Path(self.call("GET", f"/volumes/{volume}")["Mountpoint"])
+
     def volumes(self) -> set[str]:
         return {volume["Name"] for volume in self.call("GET", "/volumes")["Volumes"] or []}
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -116,6 +117,15 @@ class Fleet:
         agent.start()
         self.wait_for_phase(node, "Ready")
         return agent
+
+    def destroy(self, node: str) -> None:
+        """The host dies with its disk: its server or agent is killed, and its containers and volumes are gone."""
+        for daemon in [*(server for server in self.servers if server.node == node), self.agents.get(node)]:
+            if daemon and daemon.process and daemon.process.poll() is None:
+                daemon.stop(signal.SIGKILL)
+                shutil.rmtree(daemon.data)
+        self.engines[node].wipe()
+        self.engines[node].host.reset_routing()
 
     def wait_for_phase(self, node: str, phase: str) -> None:
         def has_phase() -> bool:

@@ -79,8 +79,8 @@ set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_${CMAKE_SYSTEM_PROCESSOR}})
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata")
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS "docker.io | docker-ce | moby-engine" iproute2 iptables nftables
-       wireguard-tools wireguard-go dnsmasq-base conntrack haproxy git ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, lego, etcd-server")
+       wireguard-tools wireguard-go dnsmasq-base conntrack haproxy git ca-certificates rsync restic)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, lego, etcd-server, etcd-client")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
@@ -91,7 +91,7 @@ set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
 set(CPACK_RPM_PACKAGE_REQUIRES "(tzdata or timezone)")
 string(JOIN ", " recommended "(docker-ce or moby-engine)" "(iproute or iproute2)" iptables nftables wireguard-tools
-       dnsmasq conntrack-tools haproxy git-core ca-certificates)
+       dnsmasq conntrack-tools haproxy git-core ca-certificates rsync restic)
 # CPack has no setting for Recommends. It has stripped the binary already, which rpm could not for another architecture.
 set(CPACK_RPM_SPEC_MORE_DEFINE "Recommends: ${recommended}
 %define __os_install_post %{nil}

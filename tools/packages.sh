@@ -17,7 +17,7 @@ packaging_packages=(llvm-19 file rpm)
 platform_packages=(mmdebstrap qemu-system-x86 qemu-user e2fsprogs)
 lab_packages=(
   python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata
-  wireguard-tools wireguard-go
+  wireguard-tools wireguard-go rsync restic
 )
 test_packages=(
   "${test_libraries[@]}" "${packaging_packages[@]}" libclang-rt-19-dev tzdata
@@ -82,10 +82,11 @@ install_lab() {
   install_packages "${lab_packages[@]}" "${engine[@]}"
 }
 
-# Debian has no Traefik, Helm or kube-apiserver, and its Compose is the old one in Python. The arguments are more programs.
+# Debian has no Traefik, Helm or kube-apiserver, its Compose is the old one in Python, and its rclone serves no S3.
+# The arguments are more programs.
 install_conda_programs() {
-  local client program lacks_one=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm "$@")
-  for program in docker-compose traefik kubectl kube-apiserver helm "$@"; do
+  local client program lacks_one=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm rclone "$@")
+  for program in docker-compose traefik kubectl kube-apiserver helm rclone "$@"; do
     [[ -x build/conda/bin/$program ]] || lacks_one=1
   done
   ((lacks_one)) || return 0

@@ -7,6 +7,7 @@
 #include "agent/node_gpus.hpp"
 #include "agent/node_status.hpp"
 #include "agent/runtime/gpu_monitor.hpp"
+#include "agent/volumes/data_tasks.hpp"
 #include "base/log.hpp"
 #include "model/selector.hpp"
 #include "wire/labels.hpp"
@@ -117,6 +118,8 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
   }
   if (request.purpose == wire::Purpose::list_kept_logs || request.purpose == wire::Purpose::read_kept_log)
     return connection.spawn(serve_from_archive(host_.settings.logs, request, std::move(tunnel)));
+  if (request.purpose == wire::Purpose::data_task)
+    return connection.spawn(serve_data_task(host_, std::move(tunnel), std::bind_front(&Agent::container_of, this)));
   if (request.purpose == wire::Purpose::forward) {
     const auto* worker = lookup(workers_, request.uid);
     std::vector<ContainerFacts> running;
@@ -129,12 +132,17 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
     return tasks_.spawn(serve_transfer(host_, request, std::move(tunnel), [this] { request_inventory(); }));
   }
   const std::unique_ptr<ReplicaWorker>* worker = lookup(workers_, request.uid);
-  const Result<ContainerFacts> container = worker == nullptr ? fail(Code::conflict, "its node has not begun on it yet")
-                                                             : (*worker)->container(request.container);
+  const Result<ContainerFacts> container = container_of(request.uid, request.container);
   if (request.purpose == wire::Purpose::terminal)
     return connection.spawn(host_.terminals.serve(container, request.exec, std::move(tunnel)));
   const std::string last_id = worker == nullptr ? "" : (*worker)->last_id_of(request.container);
   connection.spawn(serve_attachment(host_.runtime, container, last_id, request, std::move(tunnel)));
+}
+
+Result<ContainerFacts> Agent::container_of(std::string_view uid, std::string_view container) const {
+  const std::unique_ptr<ReplicaWorker>* worker = lookup(workers_, uid);
+  if (worker == nullptr) return fail(Code::conflict, "its node has not begun on it yet");
+  return (*worker)->container(container);
 }
 
 void Agent::receive(wire::Directory delta) {

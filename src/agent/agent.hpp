@@ -34,6 +34,7 @@ class Agent final : ServerConnection::Owner {
   ReplicaWorker& add_worker(wire::Assignment assignment, std::shared_ptr<const wire::Bundle> bundle,
                             const ReplicaStatus& last = {});
   Task<> refresh(std::string uid, StreamPtr tunnel);
+  Result<ContainerFacts> container_of(std::string_view uid, std::string_view container) const;
   Task<> remove_network(std::string name, std::string uid);
   Task<> destroy_volume(std::string uid, std::string name);
 

@@ -36,6 +36,10 @@ struct AgentSettings {
   LogArchive* logs = nullptr;
   /// Empty for a node that is on no network.
   std::function<std::unique_ptr<HostNetwork>(Host&, HostNetwork::OnChange)> make_network;
+  /// Stores what a server has said of the servers. Empty for an agent that dials none by address.
+  std::function<Task<Result<>>(wire::Servers)> note_servers;
+  /// Where restic may keep its cache. Empty for nowhere.
+  std::string restic_cache;
   /// How long a container with no checks must have run to be ready, so that one that dies at once never is.
   Duration settle_time = 500ms;
   /// Events can be lost, so the containers are also listed this often.

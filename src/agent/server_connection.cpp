@@ -54,6 +54,8 @@ Task<Result<>> ServerConnection::take(wire::Message& message, Scope& tasks) {
   if (const auto* request = std::get_if<wire::Attach>(&message); request != nullptr && channel_)
     owner_.receive(*request, channel_->tunnel_for(*request), tasks);
   if (auto* directory = std::get_if<wire::Directory>(&message)) owner_.receive(std::move(*directory));
+  if (auto* servers = std::get_if<wire::Servers>(&message); servers != nullptr && host_.settings.note_servers)
+    tasks.spawn(note_servers(std::move(*servers)));
   auto* assignments = std::get_if<wire::Assignments>(&message);
   if (assignments == nullptr) co_return {};
   CO_TRY(co_await owner_.receive(std::move(*assignments)));
@@ -63,6 +65,17 @@ Task<Result<>> ServerConnection::take(wire::Message& message, Scope& tasks) {
   owner_.mark_all_unreported();
   tasks.spawn(send_reports());
   co_return {};
+}
+
+Task<> ServerConnection::note_servers(wire::Servers servers) {
+  for (std::int64_t failures = 0;; ++failures) {
+    const Result<> noted = co_await host_.settings.note_servers(servers);
+    if (noted) break;
+    if (failures == 0)
+      log::warning("cannot take in the cluster's servers and authority yet: {}", noted.error().message);
+    co_await sleep(back_off(1s, failures, 1min));
+  }
+  if (channel_) channel_->send(wire::Servers{.pin = servers.pin});
 }
 
 Task<Error> ServerConnection::listen() {

@@ -55,6 +55,7 @@ class ServerConnection {
   Task<Result<>> take(wire::Message& message, Scope& tasks);
   Task<Error> listen();
   Task<> send_reports();
+  Task<> note_servers(wire::Servers servers);
   Task<Error> beat();
 
   const Host& host_;

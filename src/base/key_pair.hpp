@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,5 +13,9 @@ std::string make_curve25519_key();
 bool is_curve25519_key(std::string_view text);
 /// `private_key` must pass `is_curve25519_key`.
 std::string curve25519_public_key(std::string_view private_key);
+
+/// Encrypts `plain` so that only the holder of the private key can read it. The key must pass `is_curve25519_key`.
+std::string seal_for(std::string_view public_key, std::string_view plain);
+std::optional<std::string> unseal_with(std::string_view private_key, std::string_view sealed);
 
 }  // namespace drover

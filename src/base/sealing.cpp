@@ -37,4 +37,15 @@ std::optional<std::string> unseal(std::string_view key, std::string_view purpose
   return plain;
 }
 
+std::pair<std::string, std::string> keys_from_password(std::string_view password, std::string_view salt) {
+  // Stored data depends on these, so they are not libsodium's defaults, which may rise.
+  constexpr unsigned passes = 2;
+  constexpr std::size_t memory = 64U << 20U;
+  std::string keys(2 * sealing_key_size, '\0');
+  ensure(sodium_init() >= 0 &&
+         crypto_pwhash(writable(keys), keys.size(), password.data(), password.size(), as_unsigned(hash_of(salt)),
+                       passes, memory, crypto_pwhash_ALG_ARGON2ID13) == 0);
+  return {keys.substr(0, sealing_key_size), keys.substr(sealing_key_size)};
+}
+
 }  // namespace drover

@@ -13,4 +13,7 @@ std::string seal(std::string_view key, std::string_view purpose, std::string_vie
 /// Decrypts what `seal` made. Returns nothing if the key or the purpose differs, or if the bytes have been changed.
 std::optional<std::string> unseal(std::string_view key, std::string_view purpose, std::string_view sealed);
 
+/// Two sealing keys that follow from a password. It takes 64 MiB and about 0.1 s, so that guessing is slow too.
+std::pair<std::string, std::string> keys_from_password(std::string_view password, std::string_view salt);
+
 }  // namespace drover

@@ -60,6 +60,15 @@ struct ServerOptions {
   std::string cluster_key;
   /// A backup for a store that is empty to begin with.
   std::string restore;
+  /// The same from a restic repository, and the flags that go with that.
+  std::string restore_from;
+  std::string password_file;
+  std::string restore_at;
+  std::string restore_snapshot;
+  bool is_on_new_hosts = false;
+  /// The servers of a cluster that this one is to join.
+  std::string join;
+  std::string token;
   std::string etcd_ca;
   std::string etcd_certificate;
   std::string etcd_key;
@@ -95,7 +104,9 @@ Exit run_simulated_join(JoinOptions options);
 /// `options.data`, `options.listen` and `options.node` are as a server or an agent would be given them.
 Exit run_doctor(Client& client, ServerOptions options, bool as_json);
 Exit run_node_leave(std::string data, std::string docker);
-Exit run_node_availability(Client& client, std::string name, Availability availability, WaitOptions wait);
+/// `with_data` is for a drain.
+Exit run_node_availability(Client& client, std::string name, Availability availability, WaitOptions wait,
+                           bool with_data);
 Exit run_node_group(Client& client, std::string name, Strings words);
 Exit run_rebalance(Client& client, bool dry_run);
 

@@ -38,7 +38,7 @@ Task<Result<>> Cluster::open(FirstContents first_contents) {
   }
   if (identity_.id.empty()) {
     const std::string id = random_.uuid();
-    const Record record = identity_record({id, make_authority("Drover cluster " + id, loop_.now())});
+    const Record record = identity_record({id, make_authority("Drover cluster " + id, loop_.now())}, codec_);
     CO_TRY(co_await store_.commit(0, {{record.key, record.value}}));
     CO_TRY(take_identity(record));
   }
@@ -66,7 +66,7 @@ void Cluster::suspend(Error why) {
 void Cluster::close(Error why) {
   writer_.cancel();
   suspend(std::move(why));
-  if (replacement_) replacement_->outcome = health_;
+  if (special_write_) special_write_->outcome = health_;
 }
 
 void Cluster::become_snapshot(std::vector<Change>& sink, Random random) {
@@ -109,7 +109,11 @@ Task<> Cluster::write_batch() {
   writes_.spent += loop_.uptime() - began;
   suspect_until_ = written ? 0s : loop_.uptime() + 30s;
   if (written) co_return history_.append(std::move(batch));
-  suspend({Code::unavailable, "the store failed, so the latest changes may be lost: " + written.error().message});
+  co_await recover_from(written.error());
+}
+
+Task<> Cluster::recover_from(const Error& failure) {
+  suspend({Code::unavailable, "the store failed, so the latest changes may be lost: " + failure.message});
   log::error("{}", last_failure_.message);
   // The pause also keeps a full disk from being tried in a tight loop.
   co_await sleep(1s);
@@ -118,8 +122,13 @@ Task<> Cluster::write_batch() {
 
 Task<> Cluster::keep_writing() {
   while (true) {
-    while (unwritten_.empty() && !replacement_) co_await committed_.wait();
-    co_await (unwritten_.empty() ? write_replacement() : write_batch());
+    while (unwritten_.empty() && !special_write_) co_await committed_.wait();
+    if (unwritten_.empty()) {
+      Result<> written = co_await special_write_->write();
+      std::exchange(special_write_, nullptr)->outcome = std::move(written);
+    } else {
+      co_await write_batch();
+    }
     settled_.notify();
   }
 }
@@ -138,30 +147,6 @@ Task<> Cluster::reload() {
   for (Observer* observer : observers_) observer->reloaded();
   // The write that was lost may have been the very first.
   (void)ensure_default_namespace();
-}
-
-Task<> Cluster::write_replacement() {
-  suspend({Code::unavailable, "a backup is being restored"});
-  std::vector<Write> writes;
-  for (Record& old : records()) writes.push_back({std::move(old.key)});
-  for (Record& record : replacement_->snapshot.records)
-    writes.push_back({std::move(record.key), std::move(record.value)});
-  // Past both, so that no resourceVersion means two things and every watcher has to list again.
-  Result<> written =
-      co_await store_.commit(std::max(revision_, replacement_->snapshot.revision) + 1, std::move(writes));
-  co_await reload();
-  std::exchange(replacement_, nullptr)->outcome = std::move(written);
-}
-
-Task<Result<>> Cluster::replace_all(Snapshot snapshot) {
-  CO_TRY(health_);
-  if (replacement_) co_return fail(Code::conflict, "another backup is being restored");
-  CO_TRY(Cluster(loop_, store_, codec_.cluster_key(), random_).install(snapshot));
-  const auto ours = replacement_ = std::make_shared<Replacement>(Replacement{std::move(snapshot)});
-  committed_.notify();
-  for (const std::optional<Result<>>& outcome = ours->outcome;; co_await settled_.wait()) {
-    if (outcome) co_return *outcome;
-  }
 }
 
 Task<Result<>> Cluster::durable() {

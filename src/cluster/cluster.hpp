@@ -29,6 +29,12 @@ struct Identity {
   Credential authority;
   /// The fingerprint of its certificate, which tokens carry.
   std::string pin;
+  /// During a rotation: the authority before this one, which is still trusted. Otherwise empty.
+  Credential former;
+
+  bool is_rotating() const { return !former.certificate.empty(); }
+  /// The certificates of the authorities, in PEM.
+  std::string trusted() const { return former.certificate + authority.certificate; }
 };
 
 /// Of the groups of changes that have gone to the store.
@@ -96,11 +102,20 @@ class Cluster {
   /// Puts other records in place of all there are, the cluster's identity too, in one commit.
   Task<Result<>> replace_all(Snapshot snapshot);
 
+  /// Is given the record `key_ring_key` when the cluster key has changed, and gives the new key.
+  using KeyRingOpener = std::function<Result<std::string>(std::string_view ring)>;
+  void open_key_rings_with(KeyRingOpener opener) { open_key_ring_ = std::move(opener); }
+  /// Seals all secrets with another key, in one commit that also stores the `ring` from which each server gets it.
+  Task<Result<>> change_cluster_key(std::string key, std::string ring);
+  /// Stores other authorities. The observers are then told as after a reload, so every agent connects again.
+  Task<Result<>> change_identity(Identity identity);
+
  private:
   friend class Transaction;
 
-  struct Replacement {
-    Snapshot snapshot;
+  /// A write that is no transaction. The writer makes it once all that is committed is durable.
+  struct SpecialWrite {
+    std::function<Task<Result<>>()> write;
     std::optional<Result<>> outcome;
   };
 
@@ -109,7 +124,7 @@ class Cluster {
   Result<> ensure_default_namespace();
   Result<> install(Snapshot snapshot);
   Result<> take_identity(const Record& record);
-  Record identity_record(const Identity& identity) const;
+  static Record identity_record(const Identity& identity, const RecordCodec& codec);
   Result<> take_in(std::vector<Record> records);
   void take_out(const Strings& keys);
 
@@ -120,7 +135,12 @@ class Cluster {
   void commit(std::vector<Change> changes);
   Task<> keep_writing();
   Task<> write_batch();
-  Task<> write_replacement();
+  Task<Result<>> write_specially(std::function<Task<Result<>>()> write);
+  Task<Result<>> write_replacement(Snapshot snapshot);
+  Task<Result<>> write_with_key(std::string key, std::string ring);
+  Task<Result<>> write_identity(Identity identity);
+  /// After a write that failed, and so may or may not have been made.
+  Task<> recover_from(const Error& failure);
   void suspend(Error why);
   Task<> reload();
 
@@ -141,7 +161,8 @@ class Cluster {
   std::vector<Change>* diverted_ = nullptr;
   NameMap<std::weak_ptr<void>> reservations_;
   Lanes lanes_;
-  std::shared_ptr<Replacement> replacement_;
+  std::shared_ptr<SpecialWrite> special_write_;
+  KeyRingOpener open_key_ring_;
   History history_;
   /// Fails while the state cannot be trusted.
   Result<> health_;

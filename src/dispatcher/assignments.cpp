@@ -138,6 +138,10 @@ void add_assignment(const State& state, const Replica& replica, wire::Assignment
       replica.spec.stop ? replica.spec.stop->policy.timeout : state.terms_of(replica).stop.timeout;
   if (const Workload* owner = state.owner_of(replica))
     assignment.exclusive = owner->spec.at_most.has_value() || owner->spec.is_ordinal();
+  // A node that comes up with no server cannot know whether the standby has taken over meanwhile.
+  if (!assignment.kept_volumes.empty())
+    assignment.exclusive |= std::ranges::any_of(
+        volumes_of(state, replica), [](const Volume* volume) { return static_cast<bool>(volume->status.standby); });
   if (replica.spec.manual) assignment.manual.emplace(manual_orders_for(replica));
   if (replica.spec.run) assignment.run.emplace({replica.spec.run->index});
   assignment.run_orders = run_orders_for(state, replica);

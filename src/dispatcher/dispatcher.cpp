@@ -5,7 +5,10 @@
 #include "dispatcher/images/orders.hpp"
 #include "dispatcher/reports.hpp"
 #include "dispatcher/uploads.hpp"
+#include "state/data_group.hpp"
 #include "state/indexes/networks.hpp"
+#include "state/indexes/transfers.hpp"
+#include "state/servers.hpp"
 
 namespace drover {
 namespace {
@@ -21,10 +24,19 @@ bool has_image(const Strings& images, std::string_view image) {
   return looks_like_image_id(image) && next != images.end() && next->starts_with(id);
 }
 
-bool runs_image(const State& state, const std::string& node, const std::string& image) {
+/// Whether one of the node's replicas runs the image, or one whose data the node is getting or keeps on standby.
+bool has_use_for_image(const State& state, const std::string& node, const std::string& image) {
+  const auto runs_it = [&](const Replica* replica) {
+    return may_copy_image_for(*state.revision_of(*replica).revision, image, architecture_of(state, node));
+  };
   const NodeView* view = state.node(node);
-  return view != nullptr && std::ranges::any_of(view->members(), [&](const Replica* replica) {
-           return may_copy_image_for(*state.revision_of(*replica).revision, image, architecture_of(state, node));
+  if (view == nullptr) return false;
+  return std::ranges::any_of(view->members(), runs_it) ||
+         std::ranges::any_of(state.view<Volume>(), [&](const Volume* volume) {
+           const VolumeTransfer* transfer = state.index<TransferIndex>().of(volume->meta.ns, volume->meta.name);
+           const bool gets_data =
+               volume->status.standby.or_default().node == node || (transfer != nullptr && transfer->status.to == node);
+           return gets_data && std::ranges::any_of(writers_of(state, *volume), runs_it);
          });
 }
 
@@ -87,6 +99,7 @@ Task<> Dispatcher::serve(SessionPtr session) {
   } else {
     sessions_[session->peer.node] = session;
     mark(session->peer.node);
+    tell_of_servers(*session);
     co_await first_of(listen(*session), until_dropped(*session));
   }
   if (!session->is_dropped) drop(session->peer.node);
@@ -118,12 +131,24 @@ Result<> Dispatcher::take(Session& session, wire::Message& message, Scope& relay
     relays.spawn(request->purpose == wire::Purpose::upload
                      ? send_upload_to_node(cluster_, node, request->upload, std::move(tunnel))
                      : relay_image(node, request->image, std::move(tunnel)));
+  } else if (const auto* servers = std::get_if<wire::Servers>(&message)) {
+    session.pin = servers->pin;
   } else {
     session.channel.send(wire::Heartbeat{});
   }
   if (session.engine_answers) heartbeats_.heard(node);
   heartbeats_.set_in_process(node, session.engine_answers && !session.sends_heartbeats);
   return {};
+}
+
+void Dispatcher::tell_of_servers(Session& session) const {
+  if (session.peer.is == Peer::Is::node)
+    session.channel.send(wire::Servers{server_addresses(cluster_.state()), cluster_.identity().pin});
+}
+
+bool Dispatcher::has_newest_authority(std::string_view node) const {
+  const SessionPtr* session = lookup(sessions_, node);
+  return session != nullptr && (*session)->pin == cluster_.identity().pin;
 }
 
 Task<> Dispatcher::listen(Session& session) {
@@ -136,7 +161,7 @@ Task<> Dispatcher::listen(Session& session) {
 
 Task<> Dispatcher::relay_image(std::string asker, std::string image, StreamPtr tunnel) {
   Result<Strings> sources = fail(Code::not_found, "{}", no_node_has_image);
-  if (runs_image(cluster_.state(), asker, image))
+  if (has_use_for_image(cluster_.state(), asker, image))
     sources = co_await EngineImages(cluster_, *this).sources_for(asker, image);
   Strings with_image = sources.value_or(Strings());
   // With no tag, the engine would save every tag there is.

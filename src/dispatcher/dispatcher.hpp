@@ -30,6 +30,10 @@ class Dispatcher final : public Observer {
   /// when the host has rebooted or changed its address. It is an error if that cannot be told yet.
   Task<Result<bool>> has_live_agent(std::string node);
 
+  bool is_connected(std::string_view node) const { return sessions_.contains(node); }
+  /// Whether the node's agent is connected, and has said that it holds a certificate of the newest authority.
+  bool has_newest_authority(std::string_view node) const;
+
   /// The connected nodes that have a real engine, in order of name.
   Strings engines() const;
   /// Those of them that last reported this image or network.
@@ -69,6 +73,8 @@ class Dispatcher final : public Observer {
     /// An event has told of a second agent with this one's key. One event is enough, however often that agent tries.
     bool has_met_copy = false;
     std::int64_t protocol = 0;
+    /// Of the authority whose certificate the agent has said that it holds.
+    std::string pin;
     bool engine_answers = false;
     Signal dropped;
     /// The replicas whose latest assignment the agent has not been sent: namespace and name, by uid.
@@ -88,6 +94,7 @@ class Dispatcher final : public Observer {
   /// The session of the node's agent, even of an outdated one. Null if none is connected.
   SessionPtr any_session_of(std::string_view node) const;
   Task<> listen(Session& session);
+  void tell_of_servers(Session& session) const;
   Result<> take(Session& session, wire::Message& message, Scope& relays);
   Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
   Task<> keep_sending();

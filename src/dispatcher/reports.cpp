@@ -9,6 +9,7 @@
 #include "cluster/replicas.hpp"
 #include "cluster/volumes/provisional_volumes.hpp"
 #include "cluster/volumes/stale_copies.hpp"
+#include "state/data_group.hpp"
 #include "state/indexes/volumes.hpp"
 #include "state/policies.hpp"
 #include "state/volume_location.hpp"
@@ -144,8 +145,17 @@ void record_replica(Transaction& transaction, const Replica& replica, const wire
     transaction.create(std::move(volume));
   }
   Replica next = replica;
-  must_transition(next, lifecycle::Report{&report.status, transaction.state().node(replica.spec.node)->node->is_lost(),
-                                          transaction.now()});
+  std::optional<ReplicaStatus> held;
+  if (report.status.ready && awaits_dump(transaction.state(), replica)) {
+    // A client that found the database empty or half loaded could write what the rest of the dump then clashes with.
+    held = report.status;
+    held->ready = false;
+    held->reason = ReplicaReason::initializing;
+    held->message = "its data is being loaded from a backup";
+  }
+  must_transition(next,
+                  lifecycle::Report{held ? &*held : &report.status,
+                                    transaction.state().node(replica.spec.node)->node->is_lost(), transaction.now()});
   if (same(next.status, replica.status) && same(next.spec, replica.spec)) return;
   record_replica_events(transaction, replica, next.status);
   record_traces(transaction, next, report.traces);

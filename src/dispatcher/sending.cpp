@@ -4,6 +4,7 @@
 #include "dispatcher/assignments.hpp"
 #include "dispatcher/dispatcher.hpp"
 #include "dispatcher/images/orders.hpp"
+#include "model/cluster_server.hpp"
 #include "model/config.hpp"
 #include "state/indexes/volumes.hpp"
 
@@ -67,7 +68,8 @@ void Dispatcher::changed(const Change& change) {
     if (was == nullptr ? replica->is_assigned() : changes_assignment(*was, *replica)) mark(*replica);
   } else if (const auto* volume = object.as<Volume>(); volume != nullptr && before != nullptr) {
     if (volume->meta.is_being_deleted()) mark(volume->status.node);
-    if (volume->status.seen != before->as<Volume>()->status.seen) mark_users(*volume);
+    const Volume& was = *before->as<Volume>();
+    if (volume->status.seen != was.status.seen || !volume->status.standby != !was.status.standby) mark_users(*volume);
   } else if (const auto* workload = object.as<Workload>(); workload != nullptr && before != nullptr) {
     if (workload->spec.at_most.has_value() == before->as<Workload>()->spec.at_most.has_value()) return;
     for (const Replica* member : cluster_.state().replicas_of(*workload).all) mark(*member);
@@ -78,6 +80,9 @@ void Dispatcher::changed(const Change& change) {
     for (const std::string& node : nodes_with_network(network->spec.engine_name)) mark(node);
   } else if (object.as<Node>() != nullptr && !change.after) {
     drop(object.meta.name);
+  } else if (const auto* server = object.as<ClusterServer>()) {
+    if (before != nullptr && before->as<ClusterServer>()->status.facts.address == server->status.facts.address) return;
+    for (const auto& [node, session] : sessions_) tell_of_servers(*session);
   }
 }
 

@@ -180,8 +180,7 @@ Result<std::string> key_fingerprint(std::string_view public_key) {
   return fingerprint_of(key.get());
 }
 
-Credential make_authority(std::string_view name, Time now) {
-  std::string private_key = make_private_key();
+Credential make_authority(std::string_view name, Time now, std::string private_key) {
   const Owned<EVP_PKEY> key = parse_private_key(private_key).value();
   const Owned<X509> certificate = draft(name, *key, now, authority_lifetime);
   add_extension(*certificate, *certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");

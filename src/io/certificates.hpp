@@ -42,7 +42,7 @@ std::string jwk_thumbprint(std::string_view private_key);
 Result<std::string> public_key_of(std::string_view private_key);
 Result<std::string> key_fingerprint(std::string_view public_key);
 
-Credential make_authority(std::string_view name, Time now);
+Credential make_authority(std::string_view name, Time now, std::string private_key = make_private_key());
 Result<std::string> issue_certificate(const Credential& authority, const CertificateRequest& request);
 Result<CertificateFacts> read_certificate(std::string_view certificate);
 

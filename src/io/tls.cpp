@@ -48,6 +48,15 @@ int verify_by_pin(X509_STORE_CTX* check, void* pin) {
       sk_X509_push(trusted.get(), candidate);
   }
   X509_STORE_CTX_set0_trusted_stack(check, trusted.get());
+  // During a rotation the server also sends a certificate of its other authority, for the same key.
+  const EVP_PKEY* proven = X509_get0_pubkey(X509_STORE_CTX_get0_cert(check));
+  for (int i = 1; i < sk_X509_num(sent) && sk_X509_num(trusted.get()) > 0; ++i) {
+    X509* other = sk_X509_value(sent, i);
+    const EVP_PKEY* key = X509_get0_pubkey(other);
+    if (proven != nullptr && key != nullptr && EVP_PKEY_eq(key, proven) == 1 &&
+        X509_check_issued(sk_X509_value(trusted.get(), 0), other) == X509_V_OK)
+      X509_STORE_CTX_set_cert(check, other);
+  }
   return X509_verify_cert(check);
 }
 

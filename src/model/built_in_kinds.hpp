@@ -2,8 +2,10 @@
 
 #include "model/audit.hpp"
 #include "model/autoscaler.hpp"
+#include "model/backup_target.hpp"
 #include "model/batch.hpp"
 #include "model/catalog.hpp"
+#include "model/cluster_server.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
 #include "model/event.hpp"
@@ -22,6 +24,7 @@
 #include "model/usage_records.hpp"
 #include "model/user.hpp"
 #include "model/volume.hpp"
+#include "model/volume_transfer.hpp"
 #include "model/workload.hpp"
 
 /// The one list of the kinds that are compiled in, OAM's aside. The registry of names, the state's indexes and the
@@ -59,5 +62,8 @@
   KIND(Upload)                      \
   KIND(UploadPart)                  \
   KIND(IdentityProvider)            \
+  KIND(BackupTarget)                \
+  KIND(VolumeTransfer)              \
+  KIND(ClusterServer)               \
   KIND(AuditPage)                   \
   KIND(StaleCopies)

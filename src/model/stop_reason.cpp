@@ -20,6 +20,7 @@ constexpr auto stop_cause_words = std::to_array<std::pair<StopCause, std::string
     {StopCause::workload_deleted, "its workload was deleted"},
     {StopCause::stack_stopped, "its Stack was stopped"},
     {StopCause::removed_by_docker, "removed through Docker"},
+    {StopCause::data_transfer, "its data is being moved or restored"},
     {StopCause::start_failed, "its node could not start it"},
     {StopCause::failed_and_reapplied, "it had failed, and was applied again"},
     {StopCause::predecessor_stays, "the replica that it was to replace can stay"},

@@ -28,6 +28,8 @@ enum class StopCause : std::uint8_t {
   workload_deleted,
   stack_stopped,
   removed_by_docker,
+  /// A VolumeTransfer needs its data to be still.
+  data_transfer,
 
   start_failed,
   failed_and_reapplied,

@@ -25,8 +25,9 @@ void TokenSpec::describe(Fields<TokenSpec>& fields) {
       faults.add("namespace", "a project token needs one");
     if (!spec.user.empty() && !spec.ns.empty())
       faults.add("namespace", "a user's token opens all of the user's namespaces");
-    if (!spec.user.empty() && spec.role == Role::node) faults.add("user", "a node token is nobody's");
-    if ((spec.role == Role::admin || spec.role == Role::node) && !spec.ns.empty())
+    if (!spec.user.empty() && is_for_joining(spec.role))
+      faults.add("user", fmt::format("a {} token is nobody's", name_of(spec.role)));
+    if ((spec.role == Role::admin || is_for_joining(spec.role)) && !spec.ns.empty())
       faults.add("namespace", fmt::format("the role {} is not held to one", name_of(spec.role)));
   });
 }

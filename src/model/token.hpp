@@ -4,8 +4,12 @@
 
 namespace drover {
 
-enum class Role : std::uint8_t { viewer, project, admin, node };
-constexpr std::array<std::string_view, 4> names_of(Role /*unused*/) { return {"viewer", "project", "admin", "node"}; }
+enum class Role : std::uint8_t { viewer, project, admin, node, server };
+constexpr std::array<std::string_view, 5> names_of(Role /*unused*/) {
+  return {"viewer", "project", "admin", "node", "server"};
+}
+/// A token with such a role adds a host to the cluster, and does nothing else.
+constexpr bool is_for_joining(Role role) { return role == Role::node || role == Role::server; }
 
 struct TokenSpec {
   Role role = Role::viewer;

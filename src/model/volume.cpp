@@ -15,6 +15,8 @@ void VolumeSpec::describe(Fields<VolumeSpec>& fields) {
       .add("node", &VolumeSpec::node,
            "The node whose copy to use, or on which to make it. Default: the one that has it, else any.")
       .check(check_name);
+  fields.add("backup", &VolumeSpec::is_backed_up, "With `false`, no BackupTarget gets it.");
+  fields.add("standby", &VolumeSpec::standby, "Keep a copy on another node, to start from if this one is lost.");
 }
 
 void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
@@ -27,6 +29,9 @@ void VolumeStatus::describe(Fields<VolumeStatus>& fields) {
   fields.add("seen", &VolumeStatus::seen, "Its node has had it, so it is never made there anew and empty.");
   fields.add("provisional", &VolumeStatus::is_provisional,
              "Placement chose its node, which is not known to have made it. It is freed if the node never does.");
+  fields.add("backups", &VolumeStatus::backups, "Its last backup in each BackupTarget.");
+  fields.add("backupRequested", &VolumeStatus::backup_requested, "When `drover volume backup` last asked for one.");
+  fields.add("standby", &VolumeStatus::standby, "Its standby copy.");
 }
 
 const Kind& Volume::info() {
@@ -42,16 +47,22 @@ const Kind& Volume::info() {
 }
 
 void Volume::describe(Fields<Volume>& fields) {
-  fields.add("spec", &Volume::spec, "Fixed once the volume is on a node.").always();
+  fields.add("spec", &Volume::spec, "Fixed once the volume is on a node, but for `backup` and `standby`.").always();
   fields.add("status", &Volume::status, "Written by Drover.").always();
 }
 
 VolumeSpec Volume::on_engine() const {
   VolumeSpec filled = spec;
-  // Only placement asks that.
+  // Only the server acts on these.
   filled.is_external = false;
+  filled.is_backed_up = true;
+  filled.standby.reset();
   if (filled.engine_name.empty()) filled.engine_name = default_engine_name(meta.ns, meta.name);
   return filled;
+}
+
+bool Volume::is_on_one_disk() const {
+  return status.host_paths.empty() && spec.options.empty() && (spec.driver.empty() || spec.driver == "local");
 }
 
 std::string StaleCopies::name_for(std::string_view engine_name) { return short_hash(engine_name, 32); }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/object.hpp"
+#include "model/data_protection.hpp"
 
 namespace drover {
 
@@ -11,6 +11,8 @@ struct VolumeSpec {
   std::string node;
   NameMap<std::string> labels;
   bool is_external = false;
+  bool is_backed_up = true;
+  Boxed<StandbyPolicy> standby;
 
   static void describe(Fields<VolumeSpec>& fields);
 };
@@ -23,6 +25,10 @@ struct VolumeStatus {
   Strings host_paths;
   bool seen = false;
   bool is_provisional = false;
+  /// By the name of the BackupTarget.
+  NameMap<BackupRecord> backups;
+  Time backup_requested;
+  Boxed<StandbyStatus> standby;
 
   static void describe(Fields<VolumeStatus>& fields);
 };
@@ -31,8 +37,11 @@ struct Volume : Resource<Volume> {
   VolumeSpec spec;
   VolumeStatus status;
 
-  /// The spec, with the name that the engine knows it by filled in.
+  /// What an engine needs of the spec, with the name that it knows the volume by filled in.
   VolumeSpec on_engine() const;
+  /// False for a host path, and with a driver or its options, as for NFS, where each node's volume may be a view of the
+  /// same data.
+  bool is_on_one_disk() const;
 
   static const Kind& info();
   static void describe(Fields<Volume>& fields);
@@ -53,6 +62,8 @@ struct StaleCopies : Resource<StaleCopies> {
 
 /// The prefix keeps it apart from Compose's PROJECT_NAME, which holds data that is not ours.
 std::string default_engine_name(std::string_view ns, std::string_view volume);
+/// The Docker volumes in which nodes build copies begin with this. No Volume's default name does.
+inline constexpr std::string_view copy_volume_prefix = "drover-copy-";
 /// Whether an engine has made the name up, as it does for an image's VOLUME.
 bool is_nameless_volume(std::string_view engine_name);
 /// The name of the Volume that holds one identity slot's data at one place.

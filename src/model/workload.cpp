@@ -73,6 +73,16 @@ void check_rollout(const WorkloadSpec& spec, ValidationErrors& faults) {
   if (stays_on_node && !needs.ports.empty()) refuse("two sets on one node cannot share a host port");
 }
 
+void check_backup(const WorkloadSpec& spec, ValidationErrors& faults) {
+  const BackupPolicy& policy = spec.backup.or_default();
+  const Template& pod = spec.replica_template;
+  if (!policy.container.empty() && std::ranges::count(pod.containers, policy.container, &Container::name) == 0)
+    faults.add("backup.container", fmt::format("the template has no container {}", quote(policy.container)));
+  const TemplateVolume* volume = pod.find_volume(policy.volume);
+  if (!policy.volume.empty() && (volume == nullptr || (!volume->per_replica && !volume->volume_name())))
+    faults.add("backup.volume", fmt::format("the template has no volume {} that keeps data", quote(policy.volume)));
+}
+
 void check_identity(const WorkloadSpec& spec, ValidationErrors& faults) {
   if (spec.starts_in_order && (!spec.is_ordinal() || spec.all_or_nothing))
     faults.add("inOrder", "it needs identity: ordinal, and no allOrNothing");
@@ -144,6 +154,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
       "serviceVariables", &WorkloadSpec::has_service_variables,
       "Each new container gets `NAME_SERVICE_HOST` and the like for the namespace's Services, as in Kubernetes.");
   fields.add("rollout", &WorkloadSpec::rollout, "How a changed template, Secret or ConfigMap reaches its replicas.");
+  fields.add("backup", &WorkloadSpec::backup, "How its Volumes are backed up. A change restarts nothing.");
   fields.add("victims", &WorkloadSpec::victims, "Which replicas go when there are too many.");
   fields.add("mode", &WorkloadSpec::mode,
              "Drover makes `manual` ones for `docker run`, and `job` ones for Jobs. It never rolls their members.");
@@ -153,6 +164,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.rule(check_per);
   fields.rule(check_rollout);
   fields.rule(check_identity);
+  fields.rule(check_backup);
 }
 
 void Condition::describe(Fields<Condition>& fields) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/data_protection.hpp"
 #include "model/dependency.hpp"
 #include "model/image.hpp"
 #include "model/object.hpp"
@@ -54,6 +55,7 @@ struct WorkloadSpec : SchedulingTerms {
   bool starts_in_order = false;
   std::vector<Dependency> dependencies;
   bool has_service_variables = false;
+  Boxed<BackupPolicy> backup;
 
   Template replica_template;
 

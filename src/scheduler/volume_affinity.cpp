@@ -1,5 +1,6 @@
 #include "scheduler/volume_affinity.hpp"
 
+#include "state/indexes/transfers.hpp"
 #include "state/indexes/volumes.hpp"
 #include "state/volume_groups.hpp"
 #include "state/volume_location.hpp"
@@ -98,6 +99,10 @@ VolumeAffinity VolumeAffinities::of(const RevisionView& revision, std::string_vi
     if (volume != nullptr && volume->meta.is_being_deleted())
       return {.refusal = BlockedReason{BlockedCause::data, fmt::format("the volume {} is being destroyed", quote(name)),
                                        false}};
+    if (const VolumeTransfer* transfer = state_.index<TransferIndex>().of(ns, name);
+        transfer != nullptr && transfer->holds_replicas_back())
+      return {.refusal = BlockedReason{BlockedCause::data,
+                                       fmt::format("the volume {} is being {}", quote(name), transfer->verb()), false}};
     if (volume == nullptr || !is_about_to_be_freed(state_, *volume, leaving)) {
       places.emplace_back(name, locate_volume(state_, ns, name));
     } else if (leaving.empty()) {

@@ -5,10 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "base/encoding.hpp"
-#include "base/random.hpp"
 #include "base/waiting.hpp"
-#include "cluster/storage/records.hpp"
 #include "io/certificates.hpp"
 #include "io/process.hpp"
 
@@ -91,19 +88,6 @@ Result<std::string> DataFolder::node_key() const {
   TRY_LET(key, read(DataFile::node_key));
   if (const Result<std::string> usable = public_key_of(key); !usable)
     return fail(Code::failed, "{}: {}", path_of(DataFile::node_key), usable.error().message);
-  return key;
-}
-
-Result<std::string> cluster_key_in(const std::string& path) {
-  if (!exists(path)) {
-    TRY_LET(draft, DraftFile::begin(path));
-    TRY(draft.append(to_base64(secure_bytes(cluster_key_size)) + "\n"));
-    TRY(draft.finish(DraftFile::IfPresent::keep));
-  }
-  TRY_LET(text, read_file(path, longest_setting));
-  std::string key = from_base64(text).value_or("");
-  if (key.size() != cluster_key_size)
-    return fail(Code::failed, "{} is not a cluster key, which is {} bytes in base64", path, cluster_key_size);
   return key;
 }
 

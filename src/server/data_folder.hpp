@@ -24,12 +24,17 @@ enum class DataFile : std::uint8_t {
   assignments,
   directory,
   images,
-  logs
+  logs,
+  server_key,
+  peers,
+  etcd,
+  restic_cache
 };
-constexpr std::array<std::string_view, 15> names_of(DataFile /*unused*/) {
+constexpr std::array<std::string_view, 19> names_of(DataFile /*unused*/) {
   return {"drover.db",       "store-kind",  "drover.sock", "docker.sock", "lock",
           "cluster.key",     "node-name",   "node.key",    "node-engine", "node-machine",
-          "membership.json", "assignments", "directory",   "images",      "logs"};
+          "membership.json", "assignments", "directory",   "images",      "logs",
+          "server.key",      "peers.json",  "etcd",        "restic-cache"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.
@@ -65,8 +70,5 @@ class DataFolder {
 std::string usual_data_folder();
 /// The address of the server on this host.
 std::string local_server();
-
-/// Makes the file if it is missing. Servers that do so at the same moment get the same key.
-Result<std::string> cluster_key_in(const std::string& path);
 
 }  // namespace drover

@@ -36,7 +36,7 @@ HttpRequest for_leader(HttpRequest request, const Peer& peer) {
   return request;
 }
 
-Task<Result<HttpResponse>> ask_leader(StreamPtr connection, HttpRequest request) {
+Task<Result<HttpResponse>> send_to_leader(StreamPtr connection, HttpRequest request) {
   CO_TRY_LET(response, co_await send_request(std::move(connection), std::move(request)));
   co_return co_await for_relaying(std::move(response));
 }
@@ -82,26 +82,51 @@ StreamPtr Front::while_route_lasts(StreamPtr stream, std::uint64_t route, std::s
 }
 
 Result<Tls> Front::tls() {
-  if (term_ && !term_->cluster->identity().pin.empty() && term_->cluster->identity().pin != pin_) {
+  if (term_ && !term_->cluster->identity().pin.empty() && term_->cluster->identity().trusted() != authorities_) {
     const Identity& cluster = term_->cluster->identity();
     // The key is never stored, so the certificate ends with the process whatever its dates say.
     const std::string key = make_private_key();
-    TRY_LET(certificate, issue_certificate(cluster.authority, {std::string(server_name), public_key_of(key).value(),
-                                                               loop_.now(), authority_lifetime, hosts_}));
-    const Credential own{certificate + cluster.authority.certificate, key};
-    TRY_LET(serving, Tls::with({own, cluster.authority.certificate}));
-    TRY_LET(relaying, Tls::with({own, "", cluster.pin}));
-    std::tie(serving_, relaying_, pin_) = std::tuple(serving, relaying, cluster.pin);
+    const CertificateRequest request{std::string(server_name), public_key_of(key).value(), loop_.now(),
+                                     authority_lifetime, hosts_};
+    TRY_LET(certificate, issue_certificate(cluster.authority, request));
+    const std::string chain = certificate + cluster.authority.certificate;
+    // kubectl and docker look only at the first certificate, and know only the old authority when a rotation begins.
+    TRY_LET(of_former, cluster.is_rotating() ? issue_certificate(cluster.former, request) : "");
+    TRY_LET(serving, Tls::with({{of_former + cluster.former.certificate + chain, key}, cluster.trusted()}));
+    TRY_LET(relaying, Tls::with({{chain, key}, "", cluster.pin}));
+    std::tie(serving_, relaying_, authorities_) = std::tuple(serving, relaying, cluster.trusted());
   }
-  if (pin_.empty()) return fail(Code::unavailable, "this server has not read the store yet");
+  if (authorities_.empty()) return fail(Code::unavailable, "this server has not read the store yet");
   return serving_;
+}
+
+Task<Result<json::object>> Front::ask_leader(std::string route, std::string body) {
+  HttpRequest request{"POST",
+                      fmt::format("/apis/{}/v1/{}", drover_group, route),
+                      {},
+                      {{"content-type", "application/json"}},
+                      std::move(body)};
+  const HttpResponse response = co_await dispatch(std::move(request), Peer(), Hop::first);
+  CO_TRY_LET(reply, parse_json_object(response.body));
+  if (response.status >= 400) co_return Failure(error_from_status(reply));
+  co_return std::move(reply);
+}
+
+Task<Result<>> Front::serve_recovery(const HttpRequest& request, const Peer& peer, Hop hop) {
+  // With no store to read, no token can be checked.
+  if (hop != Hop::first || peer.is != Peer::Is::local || !request.headers.get("authorization").empty())
+    co_return fail(Code::forbidden,
+                   "run this on the host of a server that is left, with that server's socket and no token");
+  CO_TRY(check_same_site(request));
+  if (request.method != "POST") co_return fail(Code::not_allowed, "it takes only POST");
+  co_return co_await recover_();
 }
 
 Task<HttpResponse> Front::answer_here(HttpRequest request, Peer peer) {
   const std::shared_ptr<Term> term = term_;
   const std::uint64_t route = route_;
   HttpResponse response = co_await term->server->answer(std::move(request), std::move(peer));
-  if (response.stream && term->election) response.stream = while_route_lasts(std::move(response.stream), route, term);
+  if (response.stream && term->may_end) response.stream = while_route_lasts(std::move(response.stream), route, term);
   co_return std::move(response);
 }
 
@@ -115,7 +140,7 @@ Task<Result<HttpResponse>> Front::relay(HttpRequest request, Peer peer, std::str
   const bool can_be_repeated = request.method == "GET" || request.method == "HEAD";
   Result<HttpResponse> response =
       co_await unless(until_route_leaves(route), leader_changed(),
-                      ask_leader(std::move(connection), for_leader(std::move(request), peer)));
+                      send_to_leader(std::move(connection), for_leader(std::move(request), peer)));
   if (!response && can_be_repeated) co_return response;
   if (!response)
     co_return error_response(
@@ -162,6 +187,10 @@ Task<HttpResponse> Front::dispatch(Result<HttpRequest> request, Result<Peer> pee
   if (request->path == "/metrics") {
     Result<HttpResponse> page = co_await serve_metrics(*request, *peer);
     co_return page ? std::move(*page) : error_response(page.error());
+  }
+  if (request->path == "/apis/drover.dev/v1/recover") {
+    const Result<> recovered = co_await serve_recovery(*request, *peer, hop);
+    co_return recovered ? json_response("{}") : error_response(recovered.error());
   }
   if (hop == Hop::relayed) peer = Peer::parse(request->headers.get(peer_header));
   const Duration deadline =
@@ -224,7 +253,7 @@ Task<> Front::serve_remote(StreamPtr connection) {
 Task<> Front::serve_own_agent(StreamPtr connection, Peer peer) {
   if (leads()) {
     // The wrapper holds no reference to the term, which owns the session.
-    if (term_->election) connection = while_route_lasts(std::move(connection), route_, nullptr);
+    if (term_->may_end) connection = while_route_lasts(std::move(connection), route_, nullptr);
     co_return term_->server->accept_agent(std::move(connection), std::move(peer));
   }
   HttpRequest request{

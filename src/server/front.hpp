@@ -13,10 +13,12 @@ namespace drover {
 struct Term {
   /// Null on a store that no other server shares.
   std::unique_ptr<Election> election;
-  std::unique_ptr<Store> store;
+  std::shared_ptr<Store> store;
   std::unique_ptr<Cluster> cluster;
   /// Set once it leads.
   std::unique_ptr<Server> server;
+  /// False if it lasts as long as the process, so that no stream need watch for its end.
+  bool may_end = true;
 };
 
 /// Where connections come in. It answers from this server while that leads, and otherwise relays to the leader.
@@ -29,6 +31,11 @@ class Front {
   void lead(std::shared_ptr<Term> term);
   void follow(std::shared_ptr<Term> term, const Election::Leader& leader);
   void go_leaderless(std::string why);
+
+  /// Sends a request of this server's own to whoever leads.
+  Task<Result<json::object>> ask_leader(std::string route, std::string body);
+  /// What `drover cluster recover` does. It cannot wait for a leader.
+  void recover_with(std::function<Task<Result<>>()> recovery) { recover_ = std::move(recovery); }
 
   Task<> serve_local(StreamPtr connection);
   /// The same for the socket on which all is the Docker API.
@@ -45,6 +52,7 @@ class Front {
   Task<HttpResponse> dispatch(Result<HttpRequest> request, Result<Peer> peer, Hop hop);
   Task<Result<HttpResponse>> serve_metrics(const HttpRequest& request, const Peer& peer) const;
   Task<HttpResponse> answer_here(HttpRequest request, Peer peer);
+  Task<Result<>> serve_recovery(const HttpRequest& request, const Peer& peer, Hop hop);
   /// An error means that the leader was not reached, and so nothing was done.
   Task<Result<HttpResponse>> relay(HttpRequest request, Peer peer, std::string leader);
   Task<> serve_own_agent(StreamPtr connection, Peer peer);
@@ -56,14 +64,15 @@ class Front {
 
   Loop& loop_;
   Strings hosts_;
+  std::function<Task<Result<>>()> recover_;
   std::shared_ptr<Term> term_;
   std::optional<Election::Leader> leader_;
   std::string why_leaderless_ = "it is starting";
   /// Counts the changes of leader.
   std::uint64_t route_ = 0;
   Signal route_changed_;
-  /// For the authority with this fingerprint.
-  std::string pin_;
+  /// For the authorities with these certificates.
+  std::string authorities_;
   Tls serving_;
   Tls relaying_;
   Metrics metrics_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/cluster_key.hpp"
 #include "server/front.hpp"
 #include "server/store_guard.hpp"
 #include "store/etcd_client.hpp"
@@ -10,21 +11,22 @@ struct ServerContext {
   Loop& loop;
   Front& front;
   StoreGuard& guard;
-  std::string cluster_key;
+  ClusterKey& cluster_key;
   ServerSettings settings;
   /// Run on taking the lead, before anything is served.
   std::function<Result<>(Cluster&)> prepare;
 };
 
-/// Opens a store that is this server's alone, and leads.
-Task<Result<>> lead_alone(const ServerContext& context, std::unique_ptr<Store> store);
+/// Opens a store that is this server's alone, and leads. `may_end` is as in a Term.
+Task<Result<std::shared_ptr<Term>>> lead_alone(const ServerContext& context, std::shared_ptr<Store> store,
+                                               bool may_end);
 
 /// Follows and leads by turns, on a store that other servers share.
 class LeaderCandidate {
  public:
-  /// `address` is where the others can reach this one.
-  LeaderCandidate(const ServerContext& context, EtcdClient& etcd, std::string address)
-      : context_(context), etcd_(etcd), address_(std::move(address)) {}
+  /// `address` is where the others can reach this one, and `name` is that of its Server.
+  LeaderCandidate(const ServerContext& context, EtcdClient& etcd, std::string address, std::string name)
+      : context_(context), etcd_(etcd), address_(std::move(address)), name_(std::move(name)) {}
 
   /// Ends only if the store can never be used: it is damaged, emptied, newer, or sealed with another key.
   Task<Result<int>> run();
@@ -43,6 +45,9 @@ class LeaderCandidate {
   const ServerContext& context_;
   EtcdClient& etcd_;
   std::string address_;
+  std::string name_;
+  /// How many times in a row a server with no vote has found that nobody leads.
+  std::int64_t vacancies_ = 0;
   std::shared_ptr<Term> term_;
   Standing standing_ = Standing::starting;
   std::string last_logged_;

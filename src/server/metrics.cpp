@@ -8,6 +8,9 @@
 #include "base/version.hpp"
 #include "io/process.hpp"
 #include "io/turn_meter.hpp"
+#include "model/backup_target.hpp"
+#include "model/cluster_server.hpp"
+#include "state/data_group.hpp"
 
 namespace drover {
 namespace {
@@ -150,6 +153,48 @@ void add_workloads(Samples& samples, const State& state) {
   }
 }
 
+std::int64_t unix_seconds(Time time) { return time.time_since_epoch() / 1s; }
+
+void add_backups(Samples& samples, const State& state) {
+  // The cluster's state has no namespace and no volume.
+  std::vector<std::tuple<std::string, std::string, std::string, BackupRecord, bool>> all;
+  for (const BackupTarget* target : state.view<BackupTarget>()) {
+    const std::string& name = target->meta.name;
+    const bool is_shut = !target->status.failure.empty();
+    if (target->spec.has_cluster_state) all.emplace_back(name, "", "", target->status.cluster_state, is_shut);
+    for (const Volume* volume : state.view<Volume>()) {
+      const BackupRecord* record = lookup(volume->status.backups, name);
+      if (volume->status.seen && why_not_backed_up(state, *volume).empty())
+        all.emplace_back(name, volume->meta.ns, volume->meta.name, record == nullptr ? BackupRecord() : *record,
+                         is_shut);
+    }
+  }
+  samples.family("drover_backup_last_success_timestamp_seconds", "When the last good backup began, or 0.");
+  for (const auto& [target, ns, volume, record, is_shut] : all)
+    samples.add(unix_seconds(record.taken), {{"target", target}, {"namespace", ns}, {"volume", volume}});
+  samples.family("drover_backup_failing", "1 if the last try has failed.");
+  for (const auto& [target, ns, volume, record, is_shut] : all)
+    samples.add(is_shut || !record.failure.empty() ? 1 : 0,
+                {{"target", target}, {"namespace", ns}, {"volume", volume}});
+  samples.family("drover_backup_target_failing", "1 if the repository cannot be opened, verified or pruned.");
+  for (const BackupTarget* target : state.view<BackupTarget>())
+    samples.add(target->trouble().empty() ? 0 : 1, {{"target", target->meta.name}});
+  samples.family("drover_standby_timestamp_seconds", "The time that a Volume's standby copy is from, or 0.");
+  for (const Volume* volume : state.view<Volume>()) {
+    if (volume->spec.standby || volume->status.standby)
+      samples.add(unix_seconds(volume->status.standby.or_default().taken),
+                  {{"namespace", volume->meta.ns}, {"volume", volume->meta.name}});
+  }
+}
+
+void add_servers(Samples& samples, const State& state) {
+  samples.family("drover_servers", "Servers, by phase.");
+  for (const ServerPhase phase : {ServerPhase::ready, ServerPhase::joining, ServerPhase::lost})
+    samples.add(std::ranges::count(state.view<ClusterServer>(), phase,
+                                   [](const ClusterServer* server) { return server->status.phase; }),
+                {{"phase", std::string(name_of(phase))}});
+}
+
 }  // namespace
 
 struct Metrics::Requests {
@@ -190,13 +235,21 @@ Task<Result<HttpResponse>> Metrics::page(Cluster& cluster, const Caller& caller,
   if (journal != nullptr) {
     add_store(samples, cluster);
     add_nodes(samples, cluster.state());
+    add_servers(samples, cluster.state());
     samples.family("drover_events_total", "Events since this server began to lead.");
     for (const auto& [sort, count] : journal->counts_by_reason())
       samples.add(count, {{"type", std::string(name_of(sort.first))}, {"reason", sort.second}});
   }
-  const std::size_t series = journal == nullptr ? 0 : 4 * cluster.state().count(Workload::info());
+  const State& state = cluster.state();
+  const std::size_t series = journal == nullptr
+                                 ? 0
+                                 : 4 * state.count(Workload::info()) +
+                                       (1 + 2 * state.count(BackupTarget::info())) * state.count(Volume::info());
   co_return co_await report_on(cluster, caller, series, [&] {
-    if (journal != nullptr) add_workloads(samples, cluster.state());
+    if (journal != nullptr) {
+      add_workloads(samples, state);
+      add_backups(samples, state);
+    }
     return HttpResponse{200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, samples.text()};
   });
 }

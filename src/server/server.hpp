@@ -6,6 +6,7 @@
 #include "cluster/sign_in/oidc_flows.hpp"
 #include "cluster/sign_in/sessions.hpp"
 #include "controllers/autoscaling/autoscalers.hpp"
+#include "controllers/backups/backups.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/catalogs/image_configs.hpp"
 #include "controllers/catalogs/refresher.hpp"
@@ -16,7 +17,10 @@
 #include "controllers/hooks/hooks.hpp"
 #include "controllers/hooks/victim_hooks.hpp"
 #include "controllers/images/pinner.hpp"
+#include "controllers/servers/roster.hpp"
 #include "controllers/upload_sweeper.hpp"
+#include "controllers/volumes/standbys.hpp"
+#include "controllers/volumes/transfers.hpp"
 #include "dispatcher/dispatcher.hpp"
 #include "dispatcher/endpoint_drain.hpp"
 #include "server/journal.hpp"
@@ -30,6 +34,9 @@ struct ServerSettings {
   HookSender send_to_hook = post_to_hook;
   /// In bytes. With 0, no audit log is kept.
   std::int64_t audit_size = 0;
+  /// Where restic may keep its cache. Empty for nowhere.
+  std::string restic_cache;
+  Deployment deployment;
 };
 
 /// The composition root: all that runs while a server leads. That is the controllers, the dispatcher and both APIs.
@@ -46,6 +53,11 @@ class Server {
         image_pinner_(cluster, nodes_),
         failure_logs_(cluster, nodes_),
         upload_sweeper_(cluster),
+        repositories_(cluster, settings_.restic_cache),
+        backups_(cluster, nodes_, repositories_),
+        transfers_(cluster, nodes_, repositories_),
+        standbys_(cluster, nodes_),
+        roster_(cluster, settings_.deployment),
         autoscalers_(cluster, nodes_, settings_.send_to_hook),
         idle_gpus_(cluster, nodes_),
         endpoint_drain_(cluster, nodes_.directory()),
@@ -57,16 +69,8 @@ class Server {
         oidc_(cluster, audit_),
         docker_(cluster, nodes_, audit_),
         tasks_(cluster.loop()),
-        backends_{nodes_,
-                  autoscalers_,
-                  catalogs_,
-                  audit_,
-                  sign_in_links_,
-                  oidc_,
-                  applies_,
-                  tasks_,
-                  settings_.addresses,
-                  settings_.certificate_lifetime} {}
+        backends_{nodes_,   autoscalers_,  catalogs_, audit_, sign_in_links_,      oidc_,
+                  applies_, repositories_, roster_,   tasks_, settings_.addresses, settings_.certificate_lifetime} {}
 
   /// No reply leaves before the state that it was made from is durable.
   Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
@@ -88,6 +92,11 @@ class Server {
   ImagePinner image_pinner_;
   FailureLogs failure_logs_;
   UploadSweeper upload_sweeper_;
+  Repositories repositories_;
+  Backups backups_;
+  Transfers transfers_;
+  Standbys standbys_;
+  ServerRoster roster_;
   Autoscalers autoscalers_;
   IdleGpus idle_gpus_;
   EndpointDrain endpoint_drain_;

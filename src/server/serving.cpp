@@ -1,5 +1,7 @@
 #include "server/serving.hpp"
 
+#include "base/log.hpp"
+#include "base/version.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/deletion.hpp"
 #include "store/sqlite_store.hpp"
@@ -47,49 +49,87 @@ Result<> take_up_settings(Cluster& cluster, const ServingSettings& settings) {
   return set_cluster_range(cluster, settings.cluster_range);
 }
 
-Result<std::string> cluster_key_for(const StoreOptions& options, const DataFolder& folder) {
+Result<ClusterKey> cluster_key_for(const StoreOptions& options, const DataFolder& folder) {
   const std::string path = options.cluster_key.empty() ? folder.path_of(DataFile::cluster_key) : options.cluster_key;
-  if (options.store.empty() && !exists(path) && exists(folder.path_of(DataFile::store)))
+  if (!exists(path) &&
+      (exists(folder.path_of(DataFile::peers)) || (options.store.empty() && exists(folder.path_of(DataFile::store)))))
     return fail(Code::failed, "{} is missing, and the store does not open without it; put it back from a copy", path);
-  return cluster_key_in(path);
+  return ClusterKey::open(path, folder);
 }
 
 }  // namespace
 
-Serving::Serving(Loop& loop, ServingSettings settings, TcpEndpoint tcp, StoreGuard guard, std::string cluster_key)
-    : settings_(std::move(settings)),
+ServerReport report_of_server(std::string name, const TcpEndpoint& tcp, std::string public_key) {
+  return {.name = std::move(name),
+          .facts = {tcp.peer_address, std::string(version()), std::move(public_key)},
+          .hosts = tcp.hosts};
+}
+
+StoreMembership blank_membership(std::string name, const TcpEndpoint& tcp) {
+  // With the port 0, the next start must get the port that this one was given.
+  const std::string listen = tcp.settings.listen.ends_with(":0") ? tcp.bound.text() : tcp.settings.listen;
+  return {.name = std::move(name),
+          .listen = listen,
+          .advertise = tcp.peer_address,
+          .address = tcp.peer_address,
+          .key = make_private_key()};
+}
+
+Serving::Serving(Loop& loop, const DataFolder& folder, ServingSettings settings, TcpEndpoint tcp, StoreGuard guard,
+                 ClusterKey key)
+    : folder_(folder),
+      settings_(std::move(settings)),
       tcp_(std::move(tcp)),
       guard_(std::move(guard)),
-      etcd_(settings_.etcd),
+      key_(std::move(key)),
+      external_etcd_(settings_.etcd),
       front_(std::make_shared<Front>(loop, tcp_.hosts)),
       context_{loop,
                *front_,
                guard_,
-               std::move(cluster_key),
+               key_,
                {.certificate_lifetime = settings_.certificate_lifetime,
                 .addresses = tcp_.addresses,
-                .audit_size = settings_.audit_size},
-               [this](Cluster& cluster) { return take_up_settings(cluster, settings_); }},
-      listeners_(loop) {}
+                .audit_size = settings_.audit_size,
+                .restic_cache = folder.path_of(DataFile::restic_cache),
+                .deployment = {[this] { return own_report(); }, nullptr, [this] { return ask_for_move(); }}},
+               [this](Cluster& cluster) -> Result<> {
+                 TRY(register_leader(cluster, own_report(), own_etcd_ && own_etcd_->membership().is_founder));
+                 return take_up_settings(cluster, settings_);
+               }},
+      listeners_(loop) {
+  front_->recover_with([this] { return recover(); });
+}
 
 Task<Result<std::unique_ptr<Serving>>> Serving::start(const DataFolder& folder, ServingSettings settings,
                                                       TcpEndpoint tcp) {
   Loop& loop = co_await CurrentLoop();
+  const std::optional<StoreMembership> membership = settings.membership;
+  if (membership) {
+    // A crash may have cut the move short after its last step that counts.
+    CO_TRY(remove_sqlite_store(folder));
+    settings.store.store = own_etcd_name;
+  }
   CO_TRY_LET(guard, StoreGuard::inspect(folder, settings.store));
+  settings.store.backup = {};
   CO_TRY_LET(key, cluster_key_for(settings.store, folder));
   std::unique_ptr<Serving> serving(
-      new Serving(loop, std::move(settings), std::move(tcp), std::move(guard), std::move(key)));
-  if (!serving->etcd_) {
+      new Serving(loop, folder, std::move(settings), std::move(tcp), std::move(guard), std::move(key)));
+  if (membership) {
+    CO_TRY_LET(own, co_await OwnEtcd::start(folder, *membership, serving->tcp_.bound));
+    serving->own_etcd_ = std::move(own);
+  } else if (!serving->external_etcd_) {
     CO_TRY_LET(store, open_sqlite_store(folder.path_of(DataFile::store)));
-    CO_TRY(co_await lead_alone(serving->context_, std::move(store)));
+    CO_TRY_LET(term, co_await lead_alone(serving->context_, std::move(store), serving->tcp_.listener != nullptr));
+    serving->term_on_sqlite_ = term;
   }
-  CO_TRY(serving->listen(folder));
+  CO_TRY(serving->listen());
   co_return std::move(serving);
 }
 
-Result<> Serving::listen(const DataFolder& folder) {
-  TRY_LET(socket, Listener::open(context_.loop, folder.path_of(DataFile::socket)));
-  TRY_LET(docker_socket, Listener::open(context_.loop, folder.path_of(DataFile::docker_socket)));
+Result<> Serving::listen() {
+  TRY_LET(socket, Listener::open(context_.loop, folder_.path_of(DataFile::socket)));
+  TRY_LET(docker_socket, Listener::open(context_.loop, folder_.path_of(DataFile::docker_socket)));
   socket_ = std::move(socket);
   docker_socket_ = std::move(docker_socket);
   listeners_.spawn(
@@ -108,11 +148,52 @@ std::function<Task<Result<StreamPtr>>()> Serving::dialer_for(Peer peer) const {
   };
 }
 
+ServerReport Serving::own_report() const {
+  ServerReport report = report_of_server(settings_.name, tcp_, key_.public_key());
+  report.facts.cluster_key_id = key_.stored_id();
+  if (external_etcd_) report.facts.store_id = external_store;
+  if (own_etcd_) own_etcd_->add_to(report);
+  return report;
+}
+
+Task<Result<int>> Serving::keep_reporting() {
+  for (std::string logged;; co_await sleep(own_etcd_ ? 500ms : 2s)) {
+    if (own_etcd_) co_await own_etcd_->look_at_member();
+    const ServerReport report = own_report();
+    const Result<json::object> reply = co_await front_->ask_leader("serverreport", encode(report));
+    if (!own_etcd_ || report.facts.store_id != own_etcd_->membership().store_id) continue;
+    if (!reply && reply.error().code == Code::expired) co_return Failure(reply.error());
+    // The candidate tells when there is no leader.
+    if (!reply) continue;
+    const Result<ServerOrders> orders = decode<ServerOrders>(to_json(*reply), "orders");
+    const Result<> obeyed = orders ? co_await own_etcd_->obey(*orders) : Failure(orders.error());
+    if (!obeyed && std::exchange(logged, obeyed.error().message) != obeyed.error().message)
+      log::warning("cannot change this server's member of etcd: {}", logged);
+  }
+}
+
+Task<Result<>> Serving::recover() {
+  if (own_etcd_) co_return co_await own_etcd_->recover();
+  co_return fail(Code::conflict, "this server's state is in {}, so it has no quorum to recover",
+                 external_etcd_ ? "an etcd that Drover does not run" : "SQLite");
+}
+
+Task<Result<int>> Serving::serve() {
+  while (term_on_sqlite_) CO_TRY(co_await move_when_asked());
+  if (own_etcd_) context_.settings.deployment.own_etcd = &own_etcd_->client();
+  EtcdClient& etcd = external_etcd_ ? *external_etcd_ : own_etcd_->client();
+  candidate_ = std::make_unique<LeaderCandidate>(context_, etcd, tcp_.peer_address, own_report().name);
+  const Result<int> end = co_await race(candidate_->run(), keep_reporting());
+  if (end || end.error().code != Code::expired || !own_etcd_) co_return end;
+  own_etcd_->note_removal();
+  // The exit code of a bad request keeps systemd from starting it again and again.
+  co_return fail(Code::bad_request, "{}; to make it one again, start it with --join and --token", end.error().message);
+}
+
 Task<Result<int>> Serving::run(Task<Result<int>> stopped) {
-  if (!etcd_) co_return co_await std::move(stopped);
-  LeaderCandidate candidate(context_, *etcd_, tcp_.listener ? tcp_.addresses.front() : "");
-  const Result<int> outcome = co_await race(std::move(stopped), candidate.run());
-  co_await candidate.step_down("it is stopping");
+  const Result<int> outcome = co_await race(std::move(stopped), serve());
+  if (candidate_) co_await candidate_->step_down("it is stopping");
+  if (own_etcd_) co_await own_etcd_->member().stop();
   co_return outcome;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/leadership.hpp"
+#include "server/peers/own_etcd.hpp"
 #include "server/tcp_endpoint.hpp"
 
 namespace drover {
@@ -18,6 +19,10 @@ struct ServingSettings {
   std::string cluster_range;
   /// The simulated nodes that this process runs. Any others are deleted from the cluster.
   std::set<std::string> simulated_nodes;
+  /// Of its Server.
+  std::string name;
+  /// Set if it is one of the servers whose etcd Drover runs.
+  std::optional<StoreMembership> membership;
 };
 
 /// A server from its start to its stop: it opens the store, listens, and leads or follows.
@@ -33,19 +38,49 @@ class Serving {
   Task<Result<int>> run(Task<Result<int>> stopped);
 
  private:
-  Serving(Loop& loop, ServingSettings settings, TcpEndpoint tcp, StoreGuard guard, std::string cluster_key);
+  Serving(Loop& loop, const DataFolder& folder, ServingSettings settings, TcpEndpoint tcp, StoreGuard guard,
+          ClusterKey key);
 
-  Result<> listen(const DataFolder& folder);
+  Result<> listen();
+  Task<Result<int>> serve();
+  ServerReport own_report() const;
+  /// Ends only if the server has been removed.
+  Task<Result<int>> keep_reporting();
+  Task<Result<>> recover();
 
+  // The way from SQLite to etcd, in move_to_etcd.cpp.
+  Task<Result<>> ask_for_move();
+  Task<Result<std::unique_ptr<OwnEtcd>>> start_first_member();
+  /// Waits until a move is asked for. If that fails, the server leads on SQLite as before; an error means that it
+  /// cannot.
+  Task<Result<>> move_when_asked();
+
+  const DataFolder& folder_;
   ServingSettings settings_;
   TcpEndpoint tcp_;
   StoreGuard guard_;
-  std::optional<EtcdClient> etcd_;
+  ClusterKey key_;
+  std::optional<EtcdClient> external_etcd_;
+  std::unique_ptr<OwnEtcd> own_etcd_;
+  /// While a move is being prepared: where those who asked for it find out whether etcd has started.
+  std::shared_ptr<std::optional<Result<>>> move_outcome_;
+  Signal move_changed_;
   std::shared_ptr<Front> front_;
   ServerContext context_;
+  std::shared_ptr<Term> term_on_sqlite_;
+  std::unique_ptr<LeaderCandidate> candidate_;
   std::unique_ptr<Listener> socket_;
   std::unique_ptr<Listener> docker_socket_;
   Scope listeners_;
 };
+
+/// What a server says of itself, apart from its store.
+ServerReport report_of_server(std::string name, const TcpEndpoint& tcp, std::string public_key);
+/// A membership with the server's name, its addresses and a new key, and as yet of no etcd.
+StoreMembership blank_membership(std::string name, const TcpEndpoint& tcp);
+/// For a server whose state is in its own etcd.
+Result<> remove_sqlite_store(const DataFolder& folder);
+/// What messages call that.
+inline constexpr const char* own_etcd_name = "the servers' etcd";
 
 }  // namespace drover

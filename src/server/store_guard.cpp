@@ -24,7 +24,9 @@ std::string trace_of_store(const DataFolder& folder, const StoreOptions& options
 
 Result<StoreGuard> StoreGuard::inspect(const DataFolder& folder, const StoreOptions& options) {
   StoreGuard guard(folder, options);
-  if (!options.restore.empty()) {
+  if (!options.backup.empty()) {
+    guard.backup_ = std::exchange(guard.options_.backup, {});
+  } else if (!options.restore.empty()) {
     Result<std::string> text = read_file(options.restore, std::numeric_limits<std::uint32_t>::max());
     if (!text) return fail(Code::bad_request, "--restore: {}", text.error().message);
     guard.backup_ = std::move(*text);

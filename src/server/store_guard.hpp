@@ -13,6 +13,8 @@ struct StoreOptions {
   std::string cluster_key;
   /// A backup for a store that is empty to begin with.
   std::string restore;
+  /// Its text, if that is not to be read from a file of the name `restore`.
+  std::string backup;
 };
 
 /// Keeps a server that has had a store from starting with an empty one, which would found another cluster and leave

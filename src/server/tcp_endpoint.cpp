@@ -27,6 +27,11 @@ Task<Result<TcpEndpoint>> open_tcp_endpoint(ListenSettings settings) {
   CO_TRY_LET(listener, Listener::open_tcp(loop, addresses.front(), asked->port));
   tcp.addresses = {
       Endpoint{host.empty() ? host_name() : host, advertised->port == 0 ? listener->port() : advertised->port}.text()};
+  tcp.bound = {addresses.front(), listener->port()};
+  tcp.peer_address = tcp.addresses.front();
+  if (const Ipv4 likeliest = host.empty() ? likeliest_address() : Ipv4())
+    tcp.peer_address = Endpoint{likeliest.text(), advertised->port == 0 ? listener->port() : advertised->port}.text();
+  tcp.settings = settings;
   tcp.listener = std::move(listener);
   std::ranges::copy(local_addresses(), std::back_inserter(tcp.hosts));
   tcp.hosts.insert(tcp.hosts.end(), {host_name(), host.empty() ? "localhost" : host});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/endpoint.hpp"
 #include "io/socket.hpp"
 
 namespace drover {
@@ -23,6 +24,10 @@ struct TcpEndpoint {
   Strings addresses;
   /// For its certificate.
   Strings hosts{"localhost"};
+  /// What the listener is bound to, and where other servers reach it, which is never by a guessed host name.
+  Endpoint bound;
+  std::string peer_address;
+  ListenSettings settings;
 };
 
 Task<Result<TcpEndpoint>> open_tcp_endpoint(ListenSettings settings);

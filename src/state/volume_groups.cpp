@@ -108,9 +108,8 @@ std::optional<std::string> VolumeGroup::conflict() const {
   if (data_by_node_.size() > 1) {
     const auto& [one_node, one] = *data_by_node_.begin();
     const auto& [other_node, other] = *data_by_node_.rbegin();
-    return fmt::format(
-        "{}, but the volume {} is on {} and {} is on {}; bring them together with drover volume export and import",
-        sharing, quote(one), one_node, quote(other), other_node);
+    return fmt::format("{}, but the volume {} is on {} and {} is on {}; bring them together with drover volume move",
+                       sharing, quote(one), one_node, quote(other), other_node);
   }
   if (!is_shared() || placeable_users().empty()) return std::nullopt;
   const std::vector<const NodeView*> allowed = allowed_nodes();

@@ -43,6 +43,15 @@ Task<Result<std::optional<Election::Leader>>> Election::campaign() {
   co_return std::nullopt;
 }
 
+Task<Result<std::optional<Election::Leader>>> Election::look() {
+  json::object body;
+  array_at(body, "success").push_back(etcd::get(leader_key));
+  CO_TRY_LET(reply, co_await etcd_.call("kv/txn", std::move(body), lease_length));
+  const std::vector<Peek> holder = etcd::found(reply, 0);
+  if (holder.empty()) co_return std::nullopt;
+  co_return Leader{etcd::bytes(holder[0]["value"]), etcd::number(holder[0]["mod_revision"])};
+}
+
 Task<Error> Election::hold() {
   while (true) {
     const Duration asked = loop_.uptime();

@@ -19,6 +19,8 @@ class Election {
 
   /// Takes the lead if nobody has it. Gives the other server that has it, or nothing if this one has.
   Task<Result<std::optional<Leader>>> campaign();
+  /// The server that leads, if any. This never takes the lead.
+  Task<Result<std::optional<Leader>>> look();
 
   /// Renews the lease until the lead is lost, and gives the cause.
   Task<Error> hold();

@@ -47,7 +47,14 @@ std::optional<Error> as_login_refusal(const std::string& message) {
 
 }  // namespace
 
-Task<Result<json::object>> EtcdClient::call_logged_in(std::size_t member, HttpRequest request) {
+void EtcdClient::use(std::vector<Endpoint> members, Tls tls) {
+  settings_.members = std::move(members);
+  settings_.tls = std::move(tls);
+  current_ = 0;
+  idle_.clear();
+}
+
+Task<Result<json::object>> EtcdClient::call_logged_in(Endpoint member, HttpRequest request) {
   const auto with_token = [&] {
     HttpRequest signed_request = request;
     if (!token_.empty()) signed_request.headers.emplace_back("authorization", token_);
@@ -69,20 +76,19 @@ Task<Result<json::object>> EtcdClient::call_logged_in(std::size_t member, HttpRe
   co_return fail(Code::unavailable, "{}", reply.error().message);
 }
 
-Task<Result<json::object>> EtcdClient::call_member(std::size_t member, HttpRequest request) {
-  const Endpoint& address = settings_.members[member];
+Task<Result<json::object>> EtcdClient::call_member(Endpoint member, HttpRequest request) {
   StreamPtr connection;
-  if (!idle_.empty() && member == current_) {
+  if (!idle_.empty() && is_current(member)) {
     connection = std::move(idle_.back());
     idle_.pop_back();
   } else {
-    CO_TRY_LET(fresh, co_await (settings_.tls ? settings_.tls->connect(address) : connect_to(address)));
+    CO_TRY_LET(fresh, co_await (settings_.tls ? settings_.tls->connect(member) : connect_to(member)));
     connection = std::move(fresh);
   }
-  request.headers.emplace_back("host", address.text());
+  request.headers.emplace_back("host", member.text());
   CO_TRY_LET(response, co_await send_request(borrow(*connection), std::move(request)));
   CO_TRY_LET(text, co_await read_to_end(*response.stream, largest_etcd_reply));
-  if (member == current_ && idle_.size() < most_idle_connections) idle_.push_back(std::move(connection));
+  if (is_current(member) && idle_.size() < most_idle_connections) idle_.push_back(std::move(connection));
   Result<json::object> reply = parse_json_object(text);
   if (const std::optional<Error> refusal = reply ? std::nullopt : as_login_refusal(text)) co_return Failure(*refusal);
   if (!reply)
@@ -92,8 +98,9 @@ Task<Result<json::object>> EtcdClient::call_member(std::size_t member, HttpReque
   const Peek fault = Peek(*reply)["error"]["message"].exists() ? Peek(*reply)["error"] : Peek(*reply);
   if (response.status == 200 && !fault["message"].exists()) co_return reply;
   if (const std::optional<Error> refusal = as_login_refusal(fault["message"].text())) co_return Failure(*refusal);
-  const bool is_lasting =
-      response.status >= 400 && response.status < 500 && response.status != 408 && response.status != 429;
+  // A member with no vote refuses what another member will do.
+  const bool is_lasting = response.status >= 400 && response.status < 500 && response.status != 408 &&
+                          response.status != 429 && !etcd_says(fault["message"].text(), "not supported for learner");
   co_return fail(is_lasting ? Code::conflict : Code::unavailable, "{}", fault["message"].text());
 }
 
@@ -102,13 +109,13 @@ Task<Result<json::object>> EtcdClient::call(std::string method, json::object bod
   const Duration deadline = loop.uptime() + patience;
   const HttpRequest request = gateway_request(method, body);
   for (std::size_t tries = 1;; ++tries) {
-    const std::size_t member = current_;
+    const Endpoint member = settings_.members[current_];
     Result<json::object> reply = co_await with_timeout(patience / 3, call_logged_in(member, request));
     if (reply) co_return reply;
-    Failure failure = while_doing("etcd at " + settings_.members[member].text(), reply.error());
+    Failure failure = while_doing("etcd at " + member.text(), reply.error());
     if (reply.error().code == Code::conflict || reply.error().code == Code::unauthorized) co_return failure;
-    if (member == current_) {
-      current_ = (member + 1) % settings_.members.size();
+    if (is_current(member)) {
+      current_ = (current_ + 1) % settings_.members.size();
       idle_.clear();
     }
     const bool has_gone_round = tries % settings_.members.size() == 0;

@@ -27,6 +27,8 @@ class EtcdClient {
   explicit EtcdClient(EtcdSettings settings) : settings_(std::move(settings)) {}
 
   const EtcdSettings& settings() const { return settings_; }
+  /// For an etcd whose members or authorities have changed. Calls that are under way go on with the new ones.
+  void use(std::vector<Endpoint> members, Tls tls);
 
   /// Tries the members in turn for as long as `patience` lasts, so the call must be safe to repeat.
   /// After an `unavailable` error it may or may not have taken effect. `unauthorized` means that etcd refuses this
@@ -35,8 +37,9 @@ class EtcdClient {
 
  private:
   /// Logs in and repeats the request if etcd asks for a token, or for a newer one.
-  Task<Result<json::object>> call_logged_in(std::size_t member, HttpRequest request);
-  Task<Result<json::object>> call_member(std::size_t member, HttpRequest request);
+  Task<Result<json::object>> call_logged_in(Endpoint member, HttpRequest request);
+  Task<Result<json::object>> call_member(Endpoint member, HttpRequest request);
+  bool is_current(const Endpoint& member) const { return member.text() == settings_.members[current_].text(); }
 
   EtcdSettings settings_;
   std::string token_;

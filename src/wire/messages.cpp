@@ -16,6 +16,11 @@ void Refusal::describe(Fields<Refusal>& fields) {
   fields.add("isCopy", &Refusal::is_copy);
 }
 
+void Servers::describe(Fields<Servers>& fields) {
+  fields.add("addresses", &Servers::addresses);
+  fields.add("pin", &Servers::pin);
+}
+
 void ManualOrders::describe(Fields<ManualOrders>& fields) {
   fields.add("name", &ManualOrders::name);
   fields.add("platform", &ManualOrders::platform);

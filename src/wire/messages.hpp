@@ -48,6 +48,15 @@ struct Heartbeat {
   static void describe(Fields<Heartbeat>& /*fields*/) {}
 };
 
+/// Tells an agent that has joined where the servers are, and which authority is the newest. The agent answers with the
+/// pin, once it has stored a certificate of that authority.
+struct Servers {
+  Strings addresses;
+  std::string pin;
+
+  static void describe(Fields<Servers>& fields);
+};
+
 /// For a container from `docker run`, which is made once and started only on order.
 struct ManualOrders {
   std::string name;
@@ -307,11 +316,13 @@ enum class Purpose : std::uint8_t {
   terminal,
   /// An agent asks for the Upload `upload`, written `namespace/name`. The tunnel carries a frame for each part.
   upload,
+  /// The tunnel carries the frames of one `DataTask`.
+  data_task,
 };
-constexpr std::array<std::string_view, 19> names_of(Purpose /*unused*/) {
-  return {"logs",    "exec",     "image",        "export",      "import",  "engine", "refresh",
-          "network", "usage",    "listKeptLogs", "readKeptLog", "forward", "survey", "update",
-          "erase",   "ownImage", "collectImage", "terminal",    "upload"};
+constexpr std::array<std::string_view, 20> names_of(Purpose /*unused*/) {
+  return {"logs",    "exec",     "image",        "export",      "import",  "engine",  "refresh",
+          "network", "usage",    "listKeptLogs", "readKeptLog", "forward", "survey",  "update",
+          "erase",   "ownImage", "collectImage", "terminal",    "upload",  "dataTask"};
 }
 
 /// Asks for a tunnel. An agent asks only for images and Uploads.
@@ -335,7 +346,7 @@ struct Attach {
 };
 
 /// A message's place here is its number on the wire, so new ones go last.
-using Message = std::variant<Hello, Assignments, Report, Attach, Heartbeat, Refusal, Directory>;
+using Message = std::variant<Hello, Assignments, Report, Attach, Heartbeat, Refusal, Directory, Servers>;
 /// Each waiting task would otherwise keep room for several of the largest.
 using MessagePtr = std::unique_ptr<Message>;
 

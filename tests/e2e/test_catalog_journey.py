@@ -6,8 +6,10 @@ import shutil
 from pathlib import Path
 
 from catalogs import add_catalog, entry, import_redis, main_of
-from helpers import APPS, IMAGE, WAIT, container, only, shell
+from data_stories import add_target
+from helpers import APPS, IMAGE, POSTGRES, WAIT, container, flags, name_of, only, postgres_files, shell
 from lab import ROOT
+from lab.engine import with_libraries
 from lab.publishing import Key, Repository, serving
 from lab.waiting import wait_for
 from traffic import wait_for_status
@@ -126,13 +128,55 @@ def test_five_lines_are_completed_from_an_image_on_a_node(drover, tmp_path):
     assert [port["port"] for port in drover.get("service", "five")["spec"]["ports"]] == [8080, 53]
 
 
-def test_the_starters_redis_runs_real_redis(drover):
+def test_the_starters_redis_runs_real_redis(drover, tmp_path):
     import_redis(drover.engine)
     drover.run("install", "redis", "--set", "image=redis:lab", "--set", "maxmemory=8mb", *WAIT)
     password = base64.b64decode(drover.get("secret", "redis.passwords")["data"]["password"]).decode()
     assert "NOAUTH" in shell(drover, "redis", "redis-cli ping")
     assert shell(drover, "redis", f"redis-cli -a {password} config get maxmemory").split() == ["maxmemory", "8388608"]
+    shell(drover, "redis", f"redis-cli -a {password} set kept before")
+    add_target(drover, tmp_path / "repository")
+    volume = only(drover.get("volumes"))
+    assert volume["status"]["backups"]["main"]["consistency"] == "hooked"
+    shell(drover, "redis", f"redis-cli -a {password} set kept after")
+    drover.run("volume", "restore", name_of(volume))
+    assert shell(drover, "redis", f"redis-cli -a {password} get kept") == "before\n"
     drover.run("uninstall", "redis", "--data")
+
+
+def test_the_starters_postgres_backs_up_every_database_and_role(drover, tmp_path):
+    # What the official image does at its first start.
+    start = b"""[ -d $PGDATA ] || {
+          chown nobody ${PGDATA%/*}
+          su nobody -s /bin/sh -c "$BIN/initdb -A trust -U $POSTGRES_USER --no-locale --no-sync &&
+            echo 'create database $POSTGRES_DB' | $BIN/postgres --single postgres"
+        }
+        exec su nobody -s /bin/sh -c "exec $BIN/postgres -h 0.0.0.0 -k /tmp"
+        """
+    more = with_libraries(*(POSTGRES / "bin" / name for name in ("pg_isready", "pg_dump", "pg_dumpall")))
+    changes = [
+        f"ENV BIN={POSTGRES}/bin PATH={POSTGRES}/bin:/bin PGHOST=/tmp",
+        'CMD ["sh", "/extra"]',
+        "STOPSIGNAL SIGINT",
+    ]
+    drover.engine.import_busybox("official:lab", changes, start, sorted({*postgres_files(), *more, Path("/etc/group")}))
+    drover.run("install", "postgres", "--set", "image=official:lab", "--set", "user=user", *WAIT)
+
+    def ask(database, *commands):
+        return drover.run("exec", "postgres", "--", "psql", "-qAtU", "user", database, *flags("-c", *commands)).stdout
+
+    ask(
+        "app",
+        "create role guest",
+        "create database other owner guest",
+        "create table notes as select 'CREATE ROLE user;'",
+    )
+    add_target(drover, tmp_path / "repository")
+    ask("app", "drop database other", "drop role guest", "drop table notes")
+    drover.run("volume", "restore", name_of(only(drover.get("volumes"))))
+    assert ask("app", "table notes") == "CREATE ROLE user;\n"
+    assert ask("other", "select datdba::regrole from pg_database where datname = 'other'") == "guest\n"
+    drover.run("uninstall", "postgres", "--data")
 
 
 def test_the_example_counts(fleet, trio):

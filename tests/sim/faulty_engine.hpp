@@ -59,6 +59,7 @@ class FaultyEngine final : public SimulatedRuntime {
   Task<Result<Inventory>> take_inventory(bool with_gpu_claims) override;
   /// It answers what the Docker API passes on of `stop`, `kill` and `rm`.
   Task<Result<StreamPtr>> connect_to_docker_api() override;
+  VolumeCopier* copier() override { return disk; }
 
   void kill_one();
   void remove_one();
@@ -77,6 +78,8 @@ class FaultyEngine final : public SimulatedRuntime {
   /// How many containers have started, stopped or gone.
   std::int64_t happenings() const { return happenings_; }
 
+  /// Null if its volumes have no contents.
+  VolumeCopier* disk = nullptr;
   bool fails_starts = false;
   /// Off in the calm, so that no check of the final state falls into a restart.
   bool ends_short_lives = true;

@@ -36,8 +36,16 @@ Scenario::Scenario(std::uint64_t seed)
       has_freezes_(seed % 5 == 1),
       has_tenant_(seed % 11 == 1 || seed % 11 == 6),
       has_flood_(seed % 8 == 3),
-      has_loan_(seed % 8 == 5) {
+      has_loan_(seed % 8 == 5),
+      has_followers_(seed % 13 == 4) {
   invariants_.watch(world_);
+  if (has_followers_) world_.add_follower();
+}
+
+void Scenario::lose_server(Duration length) {
+  if (!has_followers_) return world_.restart_server(length);
+  invariants_.note("changes of leader");
+  world_.fail_over(std::min<Duration>(length, 3s));
 }
 
 void Scenario::note(std::string_view action) {
@@ -254,7 +262,7 @@ void Scenario::act() {
       {"", [&] { change_service(); }},
       {"kill a container on " + machine.name, [&] { machine.engine.kill_one(); }},
       {"remove a container on " + machine.name, [&] { machine.engine.remove_one(); }},
-      {"crash the server for " + format_duration(downtime), [&] { world_.restart_server(downtime); }},
+      {"crash the server for " + format_duration(downtime), [&] { lose_server(downtime); }},
       {fmt::format("crash the agent of {} for {}", machine.name, format_duration(downtime)),
        [&] { world_.restart_agent(machine, downtime); }},
       {"fail a write",

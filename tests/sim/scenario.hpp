@@ -19,6 +19,7 @@ class Scenario {
 
  private:
   void act();
+  void lose_server(Duration length);
   void act_on_node(World::Machine& machine);
   void freeze_engine(World::Machine& machine);
   void patch_node(const World::Machine& machine, std::string_view spec);
@@ -97,6 +98,8 @@ class Scenario {
   /// The run ends with a flood of Jobs, or else with a loan.
   bool has_flood_;
   bool has_loan_;
+  /// Followers take over, where otherwise the one server restarts.
+  bool has_followers_;
   std::int64_t ledger_ = 0;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;

@@ -1,4 +1,5 @@
 #include "base/log.hpp"
+#include "sim/data_scenario.hpp"
 #include "sim/scenario.hpp"
 #include "support/expect.hpp"
 
@@ -51,6 +52,7 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
                            "loans taken back",
                            "replicas that are done",
                            "acknowledged entries",
+                           "changes of leader",
                            "long freezes of an engine",
                            "seizures through a project's floor",
                            "changes while the tenant is at its limit",
@@ -59,6 +61,22 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
                            "ready replicas of guest",
                            "ready replicas of ranked",
                            "ready replicas of later"})
+    EXPECT_GE(seen[what], runs / 40) << what;
+  for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
+}
+
+TEST(Simulation, DataHasOneWriterAndLosesNoRowThroughMovesAndFailovers) {
+  log::set_level(log::Level::off);
+  NameMap<std::int64_t> seen;
+  for (std::int64_t seed = 1; seed <= runs / 2; ++seed) {
+    DataScenario scenario(seed);
+    const std::string fault = scenario.run();
+    ASSERT_TRUE(fault.empty()) << "./dev simulate " << seed << ": " << fault;
+    for (const auto& [what, count] : scenario.seen()) seen[what] += count;
+  }
+  for (const char* what :
+       {"Moved", "MoveFailed", "FailedOver", "StandbyReady", "rows lost by a failover", "changes of leader",
+        "crashes while a move had its replicas stopped", "removed nodes", "returns without a server"})
     EXPECT_GE(seen[what], runs / 40) << what;
   for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }

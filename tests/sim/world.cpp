@@ -54,19 +54,70 @@ Task<Result<>> World::MemoryCheckpoint::write(std::string text) {
 }
 
 World::ServerProcess::ServerProcess(World& world)
-    : cluster(world.loop, world.store, test_key, Random(world.random.below(1ULL << 62U))), tasks(world.loop) {}
+    : store(world), cluster(world.loop, store, test_key, Random(world.random.below(1ULL << 62U))), tasks(world.loop) {}
 
-World::World(std::uint64_t seed, Observer& observer, Witness& witness)
+World::World(std::uint64_t seed, Observer& observer, Witness& witness, std::uint64_t fewest_machines)
     : random(seed), observer_(observer), witness_(witness), boots_(loop) {
   store.latency = Duration(2 + random.below(200));
   restart_server(0s);
-  for (std::uint64_t count = 1 + random.below(4); count > 0; --count)
+  for (std::uint64_t count = fewest_machines + random.below(5 - fewest_machines); count > 0; --count)
     restart_agent(machines.emplace_back(fmt::format("n{}", count), *this, witness), 0s);
 }
 
 void World::restart_server(Duration downtime) {
   process_ = std::make_unique<ServerProcess>(*this);
+  process_->store.take_lead();
   process_->tasks.spawn(boot(*process_, downtime));
+}
+
+Task<Result<Snapshot>> World::FencedStore::load_changes() {
+  CO_TRY_LET(all, co_await load());
+  NameMap<std::string> now;
+  for (const Record& record : all.records) now.emplace(record.key, record.value);
+  const std::optional<NameMap<std::string>> before = std::exchange(seen_, now);
+  if (!before) co_return all;
+  Snapshot changes{.revision = all.revision, .is_whole = false};
+  for (const auto& [key, value] : now) {
+    if (const std::string* old = lookup(*before, key); old == nullptr || *old != value)
+      changes.records.push_back({key, value});
+  }
+  for (const auto& [key, value] : *before) {
+    if (!now.contains(key)) changes.erased.push_back(key);
+  }
+  co_return changes;
+}
+
+Task<Result<>> World::FencedStore::commit(std::int64_t revision, std::vector<Write> writes) {
+  return world_.store.commit_if([this] { return term_ == world_.term_; }, revision, std::move(writes));
+}
+
+Task<Result<>> World::FencedStore::confirm() {
+  co_return term_ == world_.term_ ? Result<>() : fail(Code::unavailable, "another server leads");
+}
+
+void World::add_follower() {
+  const auto follow = [](Cluster& cluster) -> Task<> {
+    for (;; co_await sleep(2s)) must(co_await cluster.catch_up());
+  };
+  ServerProcess& follower = *followers_.emplace_back(std::make_unique<ServerProcess>(*this));
+  follower.tasks.spawn(follow(follower.cluster));
+}
+
+Task<> World::linger(std::unique_ptr<ServerProcess> deposed, Duration length) {
+  co_await sleep(length);
+  deposed.reset();
+}
+
+void World::fail_over(Duration unaware_for) {
+  add_follower();
+  process_->cluster.stop_observing(observer_);
+  // One that has yet to open the store is no leader.
+  if (process_->server && unaware_for > 0s) boots_.spawn(linger(std::move(process_), unaware_for));
+  process_ = std::move(followers_.front());
+  followers_.pop_front();
+  process_->tasks.cancel();
+  process_->store.take_lead();
+  process_->tasks.spawn(boot(*process_, 0s));
 }
 
 Task<> World::boot(ServerProcess& process, Duration delay) {

@@ -58,11 +58,16 @@ class World {
   };
 
   /// `observer` is given to each run of the server.
-  World(std::uint64_t seed, Observer& observer, Witness& witness);
+  World(std::uint64_t seed, Observer& observer, Witness& witness, std::uint64_t fewest_machines = 1);
 
   /// Each ends the process as kill -9 would, if it runs, and starts it again after `downtime`.
   void restart_server(Duration downtime);
   void restart_agent(Machine& machine, Duration downtime);
+  /// Adds a server that keeps a warm copy of the state, as on etcd.
+  void add_follower();
+  /// The longest follower leads, and a new one takes its place. The old leader does not notice for `unaware_for`, in
+  /// which it keeps its agents and can write nothing.
+  void fail_over(Duration unaware_for);
   /// Kills the agent, the engine and every container.
   void power_cycle(Machine& machine, Duration downtime);
 
@@ -85,9 +90,28 @@ class World {
   std::string boot_error;
 
  private:
+  /// One server's view of the store, which takes its writes only in its own term.
+  class FencedStore final : public Store {
+   public:
+    explicit FencedStore(World& world) : world_(world) {}
+
+    Task<Result<Snapshot>> load() override { return world_.store.load(); }
+    Task<Result<Snapshot>> load_changes() override;
+    Task<Result<>> commit(std::int64_t revision, std::vector<Write> writes) override;
+    Task<Result<>> confirm() override;
+    void take_lead() { term_ = ++world_.term_; }
+
+   private:
+    World& world_;
+    std::int64_t term_ = 0;
+    /// As of the last `load_changes`.
+    std::optional<NameMap<std::string>> seen_;
+  };
+
   struct ServerProcess {
     explicit ServerProcess(World& world);
 
+    FencedStore store;
     Cluster cluster;
     std::optional<Server> server;
     Scope tasks;
@@ -95,6 +119,7 @@ class World {
 
   Task<> boot(ServerProcess& process, Duration delay);
   Task<> boot(Machine& machine, Duration delay);
+  static Task<> linger(std::unique_ptr<ServerProcess> deposed, Duration length);
   Task<Result<StreamPtr>> dial(Machine& machine);
   Task<Result<std::string>> answer_as_hook(std::string body);
   Task<Result<std::string>> answer_question(std::string body) const;
@@ -102,6 +127,8 @@ class World {
   Observer& observer_;
   Witness& witness_;
   std::unique_ptr<ServerProcess> process_;
+  std::deque<std::unique_ptr<ServerProcess>> followers_;
+  std::int64_t term_ = 0;
   Scope boots_;
 };
 

@@ -21,9 +21,15 @@ class MemoryStore final : public Store {
   }
 
   Task<Result<>> commit(std::int64_t next_revision, std::vector<Write> writes) override {
+    return commit_if([] { return true; }, next_revision, std::move(writes));
+  }
+
+  /// `leads` is asked at the instant at which the commit would take effect.
+  Task<Result<>> commit_if(std::function<bool()> leads, std::int64_t next_revision, std::vector<Write> writes) {
     const Fault fault = std::exchange(next_fault, Fault::none);
     co_await sleep(latency / 2);
     if (fault == Fault::lose_write) co_return fail(Code::unavailable, "the write was lost");
+    if (!leads()) co_return fail(Code::unavailable, "another server leads");
     ++commits;
     revision = next_revision;
     for (Write& write : writes) {

@@ -10,6 +10,8 @@
 
 namespace drover {
 
+class VolumeCopier;
+
 struct VolumeFacts {
   std::string name;
   Labels labels;
@@ -79,6 +81,9 @@ class VolumeDriver {
   virtual Task<Result<>> erase_files(VolumeLease lease, Strings paths) = 0;
   /// Ends the lease of an agent that was killed. False if its owner has closed it since it was listed.
   virtual Task<Result<bool>> break_lease(std::string name) = 0;
+
+  /// Null if the volumes have no files to copy.
+  virtual VolumeCopier* copier() { return nullptr; }
 
   /// Gives the mount, without its target. A part that is missing is made as a folder. Whatever links are put into the
   /// volume, the container never gets anything outside it.

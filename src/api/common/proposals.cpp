@@ -2,9 +2,11 @@
 
 #include "base/json_patch.hpp"
 #include "cluster/relations.hpp"
+#include "cluster/volumes/rebinding.hpp"
 #include "controllers/workloads/rollouts.hpp"
 #include "formats/commands/shell_words.hpp"
 #include "scheduler/filter_summary.hpp"
+#include "state/data_group.hpp"
 #include "state/indexes/volumes.hpp"
 #include "state/stacks.hpp"
 
@@ -290,34 +292,30 @@ class Proposer {
     return {verb + " the rollout", ByHand::nobody, {command_line_of(command, workload_.meta.ns)}, trial};
   }
 
-  /// Its Volumes on the node. None unless `volume export` can copy them all, and nothing else mounts them.
+  /// One of its Volumes on the node, from each group that has to move together. None if some could not be moved.
   std::vector<const Volume*> movable_volumes() const {
     const std::string& ns = workload_.meta.ns;
-    const Needs& needs = state_.revision(ns, workload_.status.revision).needs;
     ObjectSet<Volume> all = state_.index<VolumeIndex>().of_identities_of(workload_);
-    for (const std::string& name : needs.volumes) {
-      const auto* volume = state_.get<Volume>(ns, name);
-      if (volume == nullptr || state_.mounters_of(ns, name).size() > 1) return {};
-      all.insert(volume);
+    for (const std::string& name : state_.revision(ns, workload_.status.revision).needs.volumes) {
+      if (const auto* volume = state_.get<Volume>(ns, name)) all.insert(volume);
     }
-    std::vector<const Volume*> here;
+    std::vector<const Volume*> firsts;
+    std::set<const Volume*> covered;
     for (const Volume* volume : all) {
-      if (volume->status.node != remedy_.node) continue;
-      if (!volume->status.host_paths.empty() || !volume->spec.node.empty() || !volume->status.seen) return {};
-      here.push_back(volume);
+      if (volume->status.node != remedy_.node || covered.contains(volume)) continue;
+      const DataGroup group = DataGroup::of(state_, *volume);
+      if (group.tie_to_node() || !check_not_in_transfer(state_, *volume)) return {};
+      covered.insert(group.volumes.begin(), group.volumes.end());
+      firsts.push_back(volume);
     }
-    return here;
+    return firsts;
   }
 
-  const NodeView* node_for_data(const std::vector<const Volume*>& volumes) const {
+  const NodeView* node_for_data() const {
     NodeFilter fit(state_, state_.replicas_of(workload_), &workload_);
     fit.consider(state_.revision(workload_.meta.ns, workload_.status.revision), workload_.spec);
     for (const NodeView* other : state_.nodes_by_load()) {
-      // An import overwrites nothing, not even a stale copy.
-      const bool has_a_copy = std::ranges::any_of(volumes, [&](const Volume* volume) {
-        return other->node->status.volumes.contains(volume->on_engine().engine_name);
-      });
-      if (other != node_ && !other->node->is_simulated() && !has_a_copy && !fit.check(*other)) return other;
+      if (other != node_ && !other->node->is_simulated() && !fit.check(*other)) return other;
     }
     return nullptr;
   }
@@ -335,31 +333,49 @@ class Proposer {
             trial};
   }
 
-  Proposal moved_data() const {
-    const WorkloadSpec& spec = workload_.spec;
-    const bool can_pause = spec.mode == Mode::managed && spec.per == Per::cluster && !spec.is_auto() &&
-                           spec.desired(0) > 0 && spec.within_bounds(0) == 0 && state_.floor_of(workload_) == 0 &&
-                           state_.batches_of(workload_).empty();
-    constexpr const char* without_commands = "move its data to another node";
-    if (!can_pause || !node_->node->is_ready()) return {without_commands};
+  /// For data on a node that is away. What was written since the copy is lost, so it is never done at a click.
+  Proposal data_from_copy() const {
     const std::vector<const Volume*> volumes = movable_volumes();
-    const NodeView* to = node_for_data(volumes);
-    if (volumes.empty() || to == nullptr) return {without_commands};
-    const std::string& ns = workload_.meta.ns;
-    Strings commands{command_line_of({"scale", workload_.meta.name, "--to", "0", "--wait"}, ns)};
-    for (const Volume* volume : volumes) {
-      const std::string file = fmt::format("{}.{}.tar", ns, volume->meta.name);
-      commands.push_back(command_line_of({"volume", "export", volume->meta.name, file}, ns));
-      commands.push_back(command_line_of({"volume", "import", volume->meta.name, file, "--node", to->name}, ns));
-    }
-    commands.push_back(command_line_of({"scale", workload_.meta.name, "--to", std::to_string(spec.desired(0))}, ns));
-    const auto trial = [&state = state_, volumes,
-                        pause = patching(workload_, patch_at("spec.replicas", 0))](const Caller& caller) -> Result<> {
-      for (const Volume* volume : volumes) TRY(check_reach(state, caller, *volume));
-      return pause(caller);
+    const auto has_standby = [](const Volume* volume) { return !volume->status.standby.or_default().node.empty(); };
+    const auto has_backup = [](const Volume* volume) {
+      return std::ranges::any_of(volume->status.backups,
+                                 [](const auto& entry) { return entry.second.taken != Time(); });
     };
-    return {fmt::format("stop it, move its data to {}, and start it there", to->name), ByHand::author,
-            std::move(commands), trial};
+    const bool fails_over = std::ranges::all_of(volumes, has_standby);
+    if (volumes.empty() || (!fails_over && !std::ranges::all_of(volumes, has_backup)))
+      return {"move its data to another node"};
+    const std::string words = fails_over ? "start from the standby copy" : "restore its last backup";
+    if (node_->node->spec.availability != Availability::fenced)
+      return {fmt::format("once {} is fenced, {}", remedy_.node, words)};
+    Strings commands;
+    for (const Volume* volume : volumes)
+      commands.push_back(
+          command_line_of({"volume", fails_over ? "failover" : "restore", volume->meta.name}, workload_.meta.ns));
+    return {words + ", and lose what was written since", ByHand::author, std::move(commands),
+            trial_of_transfer(volumes)};
+  }
+
+  std::function<Result<>(const Caller&)> trial_of_transfer(const std::vector<const Volume*>& volumes) const {
+    return [&state = state_, &workload = workload_, volumes](const Caller& caller) -> Result<> {
+      TRY(may_write(state, caller, workload));
+      for (const Volume* volume : volumes) TRY(check_reach(state, caller, *volume));
+      return check_reach(state, caller, workload);
+    };
+  }
+
+  Proposal moved_data() const {
+    constexpr const char* without_commands = "move its data to another node";
+    const bool can_pause = state_.floor_of(workload_) < std::max<std::int64_t>(state_.replicas_of(workload_).ready, 1);
+    if (!node_->node->is_ready()) return data_from_copy();
+    if (!can_pause) return {without_commands};
+    const std::vector<const Volume*> volumes = movable_volumes();
+    const NodeView* to = node_for_data();
+    if (volumes.empty() || to == nullptr) return {without_commands};
+    Strings commands;
+    for (const Volume* volume : volumes)
+      commands.push_back(command_line_of({"volume", "move", volume->meta.name, "--to", to->name}, workload_.meta.ns));
+    return {fmt::format("move its data to {}, which stops it for a moment", to->name), ByHand::author,
+            std::move(commands), trial_of_transfer(volumes)};
   }
 
   Transaction& transaction_;

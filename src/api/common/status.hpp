@@ -15,6 +15,10 @@ inline HttpResponse all_is_well() { return {200, {{"content-type", "text/plain"}
 HttpResponse error_response(const Error& error);
 /// With the details by which kubectl says what it was about.
 HttpResponse refusal_about(const Kind& kind, const std::string& name, const Error& error);
+/// On each reply to a token, so that a saved context learns of new servers and of a new authority.
+inline constexpr const char* servers_header = "x-drover-servers";
+inline constexpr const char* pin_header = "x-drover-pin";
+
 Pairs upgrade_headers(std::string_view protocol);
 HttpResponse upgrade_response(std::string_view protocol, StreamPtr stream);
 

@@ -58,9 +58,9 @@ AuditAction action_of_request(const RestRoute* route, const Call& call) {
   std::vector<std::string_view> words = split(route->pattern, '/');
   std::erase_if(words, [](std::string_view word) { return word.starts_with('{'); });
   AuditAction action{std::string(words.back()), call.ns, call.name};
-  if (action.verb == "join") {
+  if (action.verb == "join" || action.verb == "joinserver") {
     const json::object body = body_if_short(call);
-    action.object = qualified("node", Peek(body)["name"].text());
+    action.object = qualified(action.verb == "join" ? "node" : "server", Peek(body)["name"].text());
   }
   return action;
 }
@@ -70,8 +70,9 @@ bool changes_or_enters(const RestRoute* route, const Call& call) {
   // These two take data out of the cluster, as `cp` does.
   if (call.request.method == "GET") return pattern == "~/backup" || pattern == "volumes/{name}/export";
   if (call.request.method == "HEAD" || pattern.starts_with('/') || pattern == "volumes/{name}/survey") return false;
-  // A node's connection and the renewal of its certificate are the cluster's own work.
-  if (pattern == "~/agent" || (pattern == "~/join" && call.peer.is == Peer::Is::node)) return false;
+  // A node's connection, the renewal of its certificate and a server's report are the cluster's own work.
+  if (pattern == "~/agent" || pattern == "~/serverreport" || (pattern == "~/join" && call.peer.is == Peer::Is::node))
+    return false;
   if (pattern == "~/leave") return true;
   // Any other handler that knows no dry run refuses these parameters, so they cannot hide a change.
   const bool deletes = call.request.method == "DELETE" && call.kind != nullptr && call.subresource.empty();

@@ -14,6 +14,8 @@ class AuditLog;
 class Autoscalers;
 class Dispatcher;
 class OidcFlows;
+class Repositories;
+class ServerRoster;
 class SignInLinks;
 class WaitingApplies;
 namespace catalog {
@@ -29,6 +31,8 @@ struct Backends {
   SignInLinks& sign_in_links;
   OidcFlows& oidc;
   WaitingApplies& applies;
+  Repositories& repositories;
+  ServerRoster& servers;
   /// For work that goes on after its reply.
   Scope& tasks;
   /// Where other hosts can reach this server.

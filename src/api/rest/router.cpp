@@ -7,6 +7,7 @@
 #include "cluster/access/ownership.hpp"
 #include "cluster/admission.hpp"
 #include "cluster/audit/log.hpp"
+#include "state/servers.hpp"
 
 namespace drover {
 namespace {
@@ -130,6 +131,10 @@ Task<Result<HttpResponse>> route_rest_request(Cluster& cluster, const Backends& 
   Result<HttpResponse> response = allowed.map([] { return HttpResponse(); });
   if (allowed) response = route == nullptr ? call.refuse_method() : co_await run_handler(*route, call);
   backends.audit.record(actor, actions_to_audit(route, call, response), status_of(response));
+  if (response && !call.caller.token_uid.empty()) {
+    response->headers.emplace_back(servers_header, join(server_addresses(cluster.state()), ","));
+    response->headers.emplace_back(pin_header, cluster.identity().pin);
+  }
   if (allowed && !response && is_about_object) co_return refusal_about(*call.kind, call.name, response.error());
   co_return response;
 }

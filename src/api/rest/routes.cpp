@@ -10,11 +10,13 @@
 #include "api/rest/actions/kept_logs.hpp"
 #include "api/rest/actions/membership.hpp"
 #include "api/rest/actions/operations.hpp"
+#include "api/rest/actions/servers.hpp"
 #include "api/rest/actions/steering.hpp"
 #include "api/rest/actions/takeover.hpp"
 #include "api/rest/actions/upload_parts.hpp"
 #include "api/rest/actions/users.hpp"
 #include "api/rest/actions/volume_data.hpp"
+#include "api/rest/actions/volume_transfers.hpp"
 #include "api/rest/console/files.hpp"
 #include "api/rest/console/sign_ins.hpp"
 #include "api/rest/objects/applying.hpp"
@@ -106,6 +108,12 @@ constexpr std::array table{
     RestRoute{"POST", "~/restore", admin_to("restore a backup"), serve_restore, BodyLimit::small,
               OnRevocation::goes_on},
 
+    // Servers and keys. `~/recover` needs no leader, so server/front.cpp has it.
+    RestRoute{"POST", "~/joinserver", authenticated, serve_server_join},
+    RestRoute{"POST", "~/serverreport", admin_to("report for a server"), serve_server_report},
+    RestRoute{"POST", "~/rotatekey", admin_to("rotate the cluster key"), serve_key_rotation},
+    RestRoute{"POST", "~/rotateauthority", admin_to("rotate the authority"), serve_authority_rotation},
+
     // Users
     RestRoute{"POST", "users/{name}/add", admin_to("add a user"), serve_user_add},
     RestRoute{"POST", "users/{name}/token", admin_to("make a token"), serve_user_token},
@@ -145,6 +153,12 @@ constexpr std::array table{
     RestRoute{"POST", "volumes/{name}/discard", by_kind, serve_volume_discard},
     RestRoute{"POST", "volumes/{name}/survey", by_kind, serve_volume_survey, BodyLimit::file_list},
     RestRoute{"POST", "volumes/{name}/erase", by_kind, serve_volume_erase, BodyLimit::file_list},
+    RestRoute{"POST", "volumes/{name}/move", by_kind, serve_volume_move},
+    RestRoute{"POST", "volumes/{name}/failover", by_kind, serve_volume_failover},
+    RestRoute{"POST", "volumes/{name}/restore", by_kind, serve_volume_restore},
+    RestRoute{"POST", "volumes/{name}/backup", by_kind, serve_volume_backup},
+    RestRoute{"GET", "volumes/{name}/backups", by_kind, serve_volume_backups},
+    RestRoute{"POST", "backuptargets/{name}/backup", by_kind, serve_target_backup},
     RestRoute{"GET", "uploads/{name}/parts", by_kind, serve_missing_parts},
     RestRoute{"POST", "uploads/{name}/parts", by_kind, serve_new_parts},
 

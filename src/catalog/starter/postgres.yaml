@@ -1,4 +1,4 @@
-version: 1.0.0
+version: 1.1.0
 title: PostgreSQL
 description: A relational database, as one server with its data on one node
 tags: [database, sql]
@@ -22,6 +22,17 @@ container:
   readinessProbe: {exec: {command: [pg_isready, --host=127.0.0.1]}, timeoutSeconds: 5}
 workload:
   stop: {timeout: 1m}
+  backup:
+    # Uncompressed, so that restic can store only what has changed.
+    dump: [sh, -c, 'exec pg_dumpall --username="$POSTGRES_USER" --clean --if-exists']
+    # A role cannot drop or make itself, so those two lines are left out. Any other error fails the restore.
+    load:
+    - sh
+    - -c
+    - >-
+      awk -v me="$POSTGRES_USER" 'past {print; next} /^-- Databases$/ {past = 1} {bare = $0; gsub(/"/, "", bare)}
+      bare != "DROP ROLE IF EXISTS " me ";" && bare != "CREATE ROLE " me ";"' |
+      psql --username="$POSTGRES_USER" --dbname=postgres --no-psqlrc --quiet --set=ON_ERROR_STOP=1 >/dev/null
 provides:
   database: ${{ database }}
   user: ${{ user }}

@@ -1,4 +1,4 @@
-version: 1.0.0
+version: 1.1.0
 title: Redis
 description: A key-value store in memory, as one server that may keep its data on one node
 tags: [database, cache]
@@ -21,9 +21,22 @@ args:
 - ${{ maxmemory }}
 - --maxmemory-policy
 - allkeys-lru
+env:
+  REDIS_PASSWORD: ${{ password }}
 ports: [6379]
 volumes:
   /data: ${{ volume }}
+workload:
+  # Redis only appends to its files while it rewrites none, so a copy from that time is sound.
+  backup:
+    before:
+    - sh
+    - -ec
+    - >-
+      export REDISCLI_AUTH="$REDIS_PASSWORD";
+      redis-cli config set auto-aof-rewrite-percentage 0 | grep -x OK;
+      until redis-cli info persistence | grep -q aof_rewrite_in_progress:0; do sleep 1; done
+    after: [sh, -c, 'REDISCLI_AUTH="$REDIS_PASSWORD" redis-cli config set auto-aof-rewrite-percentage 100 | grep -x OK']
 provides:
   password: ${{ password }}
   url: redis://:${{ password }}@${{ self.host }}:6379

@@ -12,7 +12,16 @@
 namespace drover {
 namespace {
 
-Duration usual_lifetime(std::string_view role) { return role == name_of(Role::node) ? 24h : 90 * 24h; }
+Duration usual_lifetime(std::string_view role) {
+  // Whoever joins a server gets every key.
+  if (role == name_of(Role::server)) return 1h;
+  return role == name_of(Role::node) ? 24h : 90 * 24h;
+}
+
+std::string_view command_that_takes(std::string_view role) {
+  if (role == name_of(Role::server)) return "server --join";
+  return role == name_of(Role::node) ? "join" : "login";
+}
 
 Result<Contexts> contexts_with(const std::string& name) {
   TRY_LET(contexts, Contexts::load());
@@ -68,7 +77,7 @@ Exit run_token_create(Client& client, TokenOptions options) {
     say_to_stderr("warning: the server was started without --listen, so no other host can reach it");
   } else if (is_terminal(STDOUT_FILENO)) {
     say_to_stderr(fmt::format("This is {}, and is not shown again. On the other host: drover {} {} --token TOKEN", name,
-                              options.role == name_of(Role::node) ? "join" : "login", addresses.front().text()));
+                              command_that_takes(options.role), addresses.front().text()));
   }
   co_return exit_code::done;
 }
@@ -100,9 +109,11 @@ Exit run_login(LoginOptions options) {
   CO_TRY_LET(client, Client::remote(options.servers, token, ""));
   CO_TRY_LET(self, co_await client->call({"GET", self_path}));
   const std::string user = Peek(self)["user"].text();
-  const Context context{options.servers, token, Peek(self)["role"].text(),
-                        user.empty() ? Peek(self)["namespace"].text() : ""};
-  if (context.role == name_of(Role::node)) co_return fail(Code::bad_request, "that token is for drover join");
+  Context context{options.servers, token, Peek(self)["role"].text(),
+                  user.empty() ? Peek(self)["namespace"].text() : ""};
+  context.learn(client->news());
+  if (command_that_takes(context.role) != "login")
+    co_return fail(Code::bad_request, "that token is for drover {}", command_that_takes(context.role));
   contexts.all[name] = context;
   contexts.current = name;
   CO_TRY(contexts.save());
@@ -118,7 +129,8 @@ Exit run_context_list() {
     array_at(table, "columnDefinitions").push_back(json::object{{"name", column}});
   const auto add = [&](std::string_view name, bool is_current, const Context& context) {
     json::object row;
-    row["cells"] = string_list({is_current ? "*" : " ", std::string(name), context.servers, context.role, context.ns});
+    row["cells"] = string_list({is_current ? "*" : " ", std::string(name),
+                                with_learned(context.servers, context.learned), context.role, context.ns});
     array_at(table, "rows").emplace_back(std::move(row));
   };
   add(local_context, contexts.current.empty(), {local_server(), "", "admin"});

@@ -5,11 +5,12 @@
 namespace drover {
 
 Exit run_backup(Client& client, std::string file) {
+  if (file.empty()) co_return fail(Code::bad_request, "name a file for the state, or give --now for the BackupTargets");
   CO_TRY_LET(size, co_await download(client, {"GET", "/apis/drover.dev/v1/backup"}, file));
   const auto tell = file == "-" ? say_to_stderr : say;
   tell(fmt::format("Wrote {} to {}.", counted(size, "byte"), file == "-" ? "standard output" : file));
   tell("It holds the cluster's keys and every Secret, so keep it as safe as those.");
-  tell("It holds no volume data; copy that with drover volume export.");
+  tell("It holds no volume data; a BackupTarget gets that too.");
   co_return exit_code::done;
 }
 

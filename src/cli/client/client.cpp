@@ -51,9 +51,10 @@ Result<std::unique_ptr<Client>> Client::locate(std::string host, std::string ns)
   }
   const Context* saved = lookup(contexts.all, host.empty() ? contexts.current : host);
   for (const auto& [name, context] : contexts.all) {
-    if (saved == nullptr && std::ranges::count(split(context.servers, ','), host) > 0) saved = &context;
+    const std::string known = with_learned(context.servers, context.learned);
+    if (saved == nullptr && std::ranges::count(split(known, ','), host) > 0) saved = &context;
   }
-  if (host.empty() || contexts.all.contains(host)) host = saved->servers;
+  if (host.empty() || contexts.all.contains(host)) host = with_learned(saved->servers, saved->learned);
   if (token.empty() && saved == nullptr) {
     if (!Remote::to(host, "any"))
       return fail(Code::bad_request,
@@ -64,6 +65,9 @@ Result<std::unique_ptr<Client>> Client::locate(std::string host, std::string ns)
   // A user's context has no namespace, since an admin can move the user.
   client->has_token_of_context_ = token.empty() && !(saved->role == name_of(Role::project) && saved->ns.empty());
   if (token.empty() && !saved->ns.empty()) client->usual_ns_ = saved->ns;
+  for (const auto& [name, context] : contexts.all) {
+    if (token.empty() && &context == saved) client->context_ = name;
+  }
   return std::move(client);
 }
 
@@ -97,6 +101,23 @@ Task<Result<StreamPtr>> Client::open(HttpRequest request) {
   co_return std::move(response.stream);
 }
 
+void Client::take_news(const HttpResponse& response) {
+  ClusterNews news{.pin = response.headers.get(pin_header)};
+  const std::string servers = response.headers.get(servers_header);
+  if (Endpoint::parse_list(servers))
+    std::ranges::transform(split(servers, ','), std::back_inserter(news.servers),
+                           [](std::string_view one) { return std::string(one); });
+  if (news.pin.empty() || (news.pin == news_.pin && news.servers == news_.servers)) return;
+  news_ = std::move(news);
+  Result<Contexts> contexts = context_.empty() ? Contexts() : Contexts::load();
+  Context* context = contexts ? lookup(contexts->all, context_) : nullptr;
+  if (context == nullptr || trim(context->token) != token_) return;
+  const Context before = *context;
+  context->learn(news_);
+  // The command works without it, as where the settings are read-only.
+  if (!same(*context, before) && contexts->save()) token_ = context->token;
+}
+
 Task<Result<HttpResponse>> Client::exchange(HttpRequest request) {
   if (!token_.empty()) request.headers.emplace_back("authorization", "Bearer " + token_);
   const Remote* servers = std::get_if<Remote>(&transport_);
@@ -106,6 +127,7 @@ Task<Result<HttpResponse>> Client::exchange(HttpRequest request) {
     if (!response)
       co_return while_doing("the server did not answer, so a change may or may not have been made",
                             {Code::unavailable, response.error().message});
+    take_news(*response);
     if (response->status < 400) co_return std::move(response);
     // Retry-After means that this server has no leader and changed nothing, so another server can be tried.
     if (others > 0 && request.upload == nullptr && !response->headers.get("retry-after").empty()) continue;

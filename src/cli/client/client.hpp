@@ -3,6 +3,7 @@
 #include <memory>
 #include <variant>
 
+#include "cli/client/known_servers.hpp"
 #include "cli/client/remote.hpp"
 #include "io/http.hpp"
 #include "model/kinds.hpp"
@@ -44,6 +45,8 @@ class Client {
   void set_given_host(std::string host) { given_host_ = std::move(host); }
   const std::string& token() const { return token_; }
   bool has_token() const { return !token_.empty(); }
+  /// As of the last reply.
+  const ClusterNews& news() const { return news_; }
   /// The built-in kinds, and after `learn_kinds` the cluster's custom kinds too.
   const Kinds& kinds() const { return kinds_; }
   Task<Result<>> learn_kinds();
@@ -65,6 +68,7 @@ class Client {
 
  private:
   Task<Result<StreamPtr>> connect();
+  void take_news(const HttpResponse& response);
 
   Transport transport_;
   std::string token_;
@@ -72,6 +76,9 @@ class Client {
   std::string given_host_;
   std::string usual_ns_{default_namespace};
   bool has_token_of_context_ = false;
+  /// The name of the saved context whose token this is, or empty.
+  std::string context_;
+  ClusterNews news_;
   Kinds kinds_;
 };
 

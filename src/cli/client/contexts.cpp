@@ -2,6 +2,7 @@
 
 #include "io/files.hpp"
 #include "io/process.hpp"
+#include "model/token.hpp"
 
 namespace drover {
 namespace {
@@ -21,6 +22,17 @@ void Context::describe(Fields<Context>& fields) {
   fields.add("token", &Context::token);
   fields.add("role", &Context::role);
   fields.add("namespace", &Context::ns);
+  fields.add("learned", &Context::learned);
+}
+
+void Context::learn(const ClusterNews& news) {
+  servers = without_departed(servers, learned, news.servers);
+  learned = servers_to_keep(learned, news.servers);
+  if (servers.empty()) servers = join(learned, ",");
+  Result<TokenText> text = TokenText::parse(token);
+  if (!text || news.pin.empty()) return;
+  text->pin = news.pin;
+  if (TokenText::parse(text->text())) token = text->text();
 }
 
 void Contexts::describe(Fields<Contexts>& fields) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/client/known_servers.hpp"
 #include "model/fields.hpp"
 
 namespace drover {
@@ -15,7 +16,10 @@ struct Context {
   std::string token;
   std::string role;
   std::string ns;
+  Strings learned;
 
+  /// Takes in the servers, and puts the pin into the token.
+  void learn(const ClusterNews& news);
   static void describe(Fields<Context>& fields);
 };
 

@@ -19,11 +19,17 @@ struct Membership {
   std::string servers;
   std::string pin;
   std::string certificate;
+  Strings learned;
+  /// The token that it joined with has one of these, after a rotation.
+  Strings former_pins;
 
+  std::string all_servers() const { return with_learned(servers, learned); }
   static void describe(Fields<Membership>& fields) {
     fields.add("servers", &Membership::servers);
     fields.add("pin", &Membership::pin);
     fields.add("certificate", &Membership::certificate);
+    fields.add("learned", &Membership::learned);
+    fields.add("formerPins", &Membership::former_pins);
   }
 };
 
@@ -37,7 +43,7 @@ Result<Membership> membership_in(const DataFolder& folder) {
 }
 
 Result<std::unique_ptr<Client>> client_of(const Membership& membership, const std::string& key) {
-  TRY_LET(remote, Remote::to(membership.servers, membership.pin, {membership.certificate, key}));
+  TRY_LET(remote, Remote::to(membership.all_servers(), membership.pin, {membership.certificate, key}));
   return std::make_unique<Client>(std::move(remote), "", "");
 }
 
@@ -71,6 +77,17 @@ class Credentials {
     }
   }
 
+  Task<Result<>> note(wire::Servers told) {
+    if (Strings learned = servers_to_keep(membership_.learned, told.addresses); learned != membership_.learned) {
+      membership_.learned = std::move(learned);
+      CO_TRY(adopt());
+      log::info("the cluster's servers are at {}", join(membership_.learned, ", "));
+    }
+    if (told.pin != membership_.pin) CO_TRY(co_await obtain());
+    // An earlier write may have failed.
+    co_return folder_.write(DataFile::membership, encode(membership_));
+  }
+
  private:
   bool has_expired() const { return facts_.expires <= loop_.now(); }
 
@@ -87,13 +104,16 @@ class Credentials {
     if (has_expired()) {
       if (token_.empty())
         co_return fail(Code::unauthorized, "its certificate has expired; run drover join again, with a new token");
-      CO_TRY_LET(by_token, Client::remote(membership_.servers, token_, ""));
+      CO_TRY_LET(by_token, Client::remote(membership_.all_servers(), token_, ""));
       client = std::move(by_token);
     }
     CO_TRY_LET(public_key, public_key_of(node_.key()));
-    CO_TRY_LET(reply, co_await with_timeout(30s, client->send("POST", std::string(group_path) + "join",
-                                                              {{"name", node_.name()}, {"publicKey", public_key}})));
+    json::object request{{"name", node_.name()}, {"publicKey", public_key}};
+    if (membership_.certificate.empty() && !membership_.former_pins.empty()) request["returning"] = true;
+    CO_TRY_LET(reply, co_await with_timeout(30s, client->send("POST", std::string(group_path) + "join", request)));
     membership_.certificate = Peek(reply)["certificate"].text();
+    if (const std::string pin = Peek(reply)["pin"].text(); !pin.empty() && pin != membership_.pin)
+      membership_.former_pins.push_back(std::exchange(membership_.pin, pin));
     co_return adopt();
   }
 
@@ -121,8 +141,12 @@ Result<Membership> membership_to_use(const DataFolder& folder, const std::string
                ? Result<Membership>(fail(Code::bad_request, "give --token, from: drover token create --role node"))
                : membership;
   TRY_LET(text, TokenText::parse(token));
-  if (!membership.pin.empty() && membership.pin != text.pin)
-    return fail(Code::conflict, "this host is a node of another cluster; first run drover node leave");
+  if (std::ranges::count(membership.former_pins, text.pin) > 0 || membership.pin == text.pin) return membership;
+  if (!membership.pin.empty()) {
+    // The node may have been away while the authority was rotated. Whose cluster it is shows when it asks.
+    membership.former_pins.push_back(membership.pin);
+    membership.certificate.clear();
+  }
   membership.pin = text.pin;
   return membership;
 }
@@ -163,6 +187,7 @@ Exit be_node(JoinOptions options) {
   Scope renewal(loop);
   renewal.spawn(credentials.keep_renewing());
   node->suggest_address(co_await address_toward(servers.front()));
+  node->note_servers_with([&](wire::Servers told) { return credentials.note(std::move(told)); });
   node->start(loop, [&] { return credentials.dial(); });
   const Result<int> outcome = co_await race(until_stopped(stop), depart(folder, *node));
   node->stop();

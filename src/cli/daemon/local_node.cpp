@@ -158,6 +158,7 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
   checkpoint_ = std::make_unique<FileCheckpoint>(folder, DataFile::assignments, key);
   directory_ = std::make_unique<FileCheckpoint>(folder, DataFile::directory, key);
   routing_.data_folder = folder.absolute_path();
+  settings_.restic_cache = folder.path_of(DataFile::restic_cache);
   settings_.make_network = [this](Host& host, HostNetwork::OnChange on_change) {
     return std::make_unique<NetworkManager>(host, routing_, *directory_, std::move(on_change));
   };

@@ -24,6 +24,9 @@ class LocalNode {
 
   /// It holds unless `--address` was given. With none, the likeliest of this host's does.
   void suggest_address(Ipv4 address);
+  void note_servers_with(std::function<Task<Result<>>(wire::Servers)> note) {
+    settings_.note_servers = std::move(note);
+  }
   void start(Loop& loop, Agent::Dialer dial) {
     agent_ = std::make_unique<Agent>(loop, runtime_, settings_, std::move(dial), provenance_);
   }

@@ -6,6 +6,7 @@
 #include "base/version.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon/local_node.hpp"
+#include "cli/daemon/server_origins.hpp"
 #include "cli/daemon/service.hpp"
 #include "cli/daemon/simulated_nodes.hpp"
 #include "io/process.hpp"
@@ -60,14 +61,62 @@ Result<std::optional<EtcdSettings>> etcd_settings(const ServerOptions& options) 
   return EtcdSettings{.members = *members, .tls = *tls, .login = login};
 }
 
-Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* node, std::optional<EtcdSettings> etcd,
+/// Nothing for a server that is not, or no longer, one of those whose etcd Drover runs.
+Result<std::optional<StoreMembership>> present_membership(const ServerOptions& options, const DataFolder& folder) {
+  TRY_LET(membership, StoreMembership::read(folder));
+  if (!membership) return std::nullopt;
+  if (!options.store.empty())
+    return fail(Code::bad_request,
+                "--store: the state of {} is in an etcd that Drover runs; give --data another folder",
+                folder.absolute_path());
+  if (!membership->is_removed) return membership;
+  if (!options.join.empty()) return std::nullopt;
+  return fail(Code::bad_request,
+              "the server {} has been removed from the cluster; to make it one again, start it with --join and --token",
+              membership->name);
+}
+
+/// A server with no node has its address for a name, since one host may have several.
+std::string server_name_for(const LocalNode* node, const TcpEndpoint& tcp) {
+  if (node != nullptr) return node->name();
+  return short_name_from(tcp.listener ? tcp.peer_address : host_name());
+}
+
+/// Opens the port, joins if it is asked to, and fills in `settings` with what follows from that.
+Task<Result<TcpEndpoint>> take_place(const ServerOptions& options, const DataFolder& folder, LocalNode* node,
+                                     ServingSettings& settings) {
+  CO_TRY_LET(membership, present_membership(options, folder));
+  CO_TRY_LET(listening, co_await listen_settings_for(options, membership));
+  CO_TRY_LET(tcp, co_await open_tcp_endpoint(listening));
+  if (membership && membership->address != tcp.peer_address)
+    co_return fail(Code::bad_request,
+                   "the other servers know this one at {}; keep that address, or remove the server and join it again",
+                   membership->address);
+  if (node != nullptr) CO_TRY(node->settle_in(folder));
+  settings.name = server_name_for(node, tcp);
+  settings.membership = membership;
+  if (!membership && !options.join.empty()) {
+    Result<StoreMembership> joined = co_await join_as_server(options, folder, tcp, settings.name);
+    if (!joined) co_return while_doing("cannot join", joined.error());
+    settings.membership = std::move(*joined);
+  }
+  co_return std::move(tcp);
+}
+
+Exit install_server(ServerOptions options, LocalNode* node) {
+  CO_TRY(check_installable(options.service.flags));
+  // The service then needs no token.
+  if (!options.join.empty() && !(co_await is_service_running("server"))) {
+    CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
+    ServingSettings settings;
+    CO_TRY(co_await take_place(options, folder, node, settings));
+  }
+  co_return co_await install_service("server", options.service.flags);
+}
+
+Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* node, ServingSettings settings,
            TcpEndpoint tcp, Signals& stop) {
   Loop& loop = co_await CurrentLoop();
-  ServingSettings settings{.store = {options.store, options.cluster_key, options.restore},
-                           .etcd = std::move(etcd),
-                           .certificate_lifetime = options.certificate_lifetime,
-                           .audit_size = options.audit_size.value_or(usual_audit_size),
-                           .cluster_range = options.cluster_range};
   for (std::int64_t number = 1; number <= options.simulate; ++number)
     settings.simulated_nodes.insert(SimulatedNodes::name(number));
   const std::string also_on = tcp.listener ? " and " + tcp.addresses.front() : "";
@@ -113,15 +162,20 @@ Exit run_server(ServerOptions options) {
   CO_TRY_LET(node, options.no_node ? std::unique_ptr<LocalNode>() : LocalNode::from(options.node));
   CO_TRY(check_cluster_range(options));
   CO_TRY_LET(etcd, etcd_settings(options));
-  if (options.service.installs) {
-    CO_TRY(check_installable(options.service.flags));
-    co_return co_await install_service("server", options.service.flags);
-  }
+  if (options.service.installs) co_return co_await install_server(options, node.get());
   CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
-  const ListenSettings listening{options.listen, options.advertise, options.node.address, etcd.has_value()};
-  CO_TRY_LET(tcp, co_await open_tcp_endpoint(listening));
-  if (node) CO_TRY(node->settle_in(folder));
-  if (node && !etcd) node->accept_copied_folder();
+  ServingSettings settings{.store = {options.store, options.cluster_key, options.restore + options.restore_from},
+                           .etcd = etcd,
+                           .certificate_lifetime = options.certificate_lifetime,
+                           .audit_size = options.audit_size.value_or(usual_audit_size),
+                           .cluster_range = options.cluster_range};
+  const Error interrupted{Code::failed, "interrupted"};
+  CO_TRY_LET(tcp, co_await unless(stop.next(), interrupted, take_place(options, folder, node.get(), settings)));
+  if (!options.restore_from.empty()) {
+    CO_TRY_LET(backup, co_await unless(stop.next(), interrupted, backup_from_repository(options)));
+    settings.store.backup = std::move(backup);
+  }
+  if (node && !etcd && !settings.membership) node->accept_copied_folder();
   if (node)
     node->suggest_address(tcp.listener ? Ipv4::parse(split(tcp.addresses.front(), ':').front()).value_or(Ipv4())
                                        : Ipv4());
@@ -130,7 +184,7 @@ Exit run_server(ServerOptions options) {
   if (etcd && exists(folder.path_of(DataFile::store)))
     log::warning("{} is not used with --store; its contents come over by drover backup and drover restore",
                  folder.path_of(DataFile::store));
-  const Result<int> outcome = co_await serve(options, folder, node.get(), std::move(etcd), std::move(tcp), stop);
+  const Result<int> outcome = co_await serve(options, folder, node.get(), std::move(settings), std::move(tcp), stop);
   if (node) node->stop();
   co_return outcome;
 }

@@ -1,5 +1,7 @@
+#include "cli/data/backups.hpp"
 #include "cli/grammar/gpu_commands.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/resilience_commands.hpp"
 #include "cli/grammar/sign_in_commands.hpp"
 #include "cli/nodes/host_commands.hpp"
 
@@ -121,6 +123,7 @@ void add_server(Grammar& grammar) {
   add_text(command, "--restore", options.restore, "If the store is missing or empty, begin with this backup")
       ->type_name("FILE")
       ->excludes("--install");
+  add_server_origins(command, options);
 }
 
 void add_join(Grammar& grammar) {
@@ -189,16 +192,18 @@ void add_nodes(Grammar& grammar) {
     add_text(command, "name", name, "The node")->required();
     return command;
   };
+  auto& with_data = grammar.keep<bool>();
   const auto make = [&](Availability availability) {
-    return [&name, &wait, availability](Client& client) {
-      return run_node_availability(client, name, availability, wait);
+    return [&name, &wait, &with_data, availability](Client& client) {
+      return run_node_availability(client, name, availability, wait, with_data);
     };
   };
   add("cordon", "Place nothing new on a node", make(Availability::cordoned));
   add("uncordon", "End a cordon, a drain or a fence", make(Availability::active));
-  add_wait(
-      add("drain", "Move a node's replicas elsewhere, each once its successor is ready", make(Availability::draining)),
-      wait, "Wait until it is empty. This is the default; turn it off with --wait=false");
+  CLI::App& drain =
+      add("drain", "Move a node's replicas elsewhere, each once its successor is ready", make(Availability::draining));
+  add_wait(drain, wait, "Wait until it is empty. This is the default; turn it off with --wait=false");
+  drain.add_flag("--with-data", with_data, "Move its Volumes too. --timeout counts from when they have moved");
   add("fence", "Declare a silent node dead, so that its replicas no longer count", make(Availability::fenced));
   auto& groups = grammar.keep<Strings>();
   add("group", "Change the groups that a node is in",
@@ -229,10 +234,11 @@ void add_access(Grammar& grammar) {
   CLI::App& create = grammar.add_client_command(token, "create", "Make a token and print it",
                                                 [&](Client& client) { return run_token_create(client, options); });
   create.add_option("--role", options.role, "What it may do")
-      ->check(CLI::IsMember({"node", "admin", "project", "viewer"}))
+      ->check(CLI::IsMember({"node", "server", "admin", "project", "viewer"}))
       ->required();
   add_text(create, "--name", options.name, "What to list and revoke it by. Default: the role, and some letters");
-  add_text(create, "--ttl", options.ttl, "How long it works, or never. Default: 24h for a node, else 90d");
+  add_text(create, "--ttl", options.ttl,
+           "How long it works, or never. Default: 24h for a node, 1h for a server, else 90d");
   grammar.add_client_command(token, "list", "List the tokens",
                              [](Client& client) { return run_get(client, {{"tokens"}}); });
   auto& names = grammar.keep<Strings>();
@@ -274,7 +280,8 @@ void add_access(Grammar& grammar) {
 }
 
 void add_data(Grammar& grammar) {
-  CLI::App& volume = add_family(grammar, "volume", "Copy and move a volume's data");
+  CLI::App& volume = add_family(grammar, "volume", "Move, back up, restore and copy a volume's data");
+  add_volume_protection_commands(grammar, volume);
   auto& options = grammar.keep<VolumeOptions>();
   const auto add = [&](const std::string& verb, const std::string& summary,
                        Exit (*run)(Client&, VolumeOptions)) -> CLI::App& {
@@ -296,10 +303,12 @@ void add_data(Grammar& grammar) {
   add_text(discard, "--node", options.node, "That node")->required();
 
   auto& force = grammar.keep<bool>();
-  CLI::App& backup =
-      grammar.add_client_command(grammar.app, "backup", "Save the cluster's state and keys, but no volume data",
-                                 [&](Client& client) { return run_backup(client, options.file); });
-  add_text(backup, "file", options.file, "Or - for standard output")->required();
+  auto& is_now = grammar.keep<bool>();
+  CLI::App& backup = grammar.add_client_command(
+      grammar.app, "backup", "Save the cluster's state to a file, or all to its BackupTargets",
+      [&](Client& client) { return is_now ? run_backup_now(client) : run_backup(client, options.file); });
+  add_text(backup, "file", options.file, "For the state and the keys, but no volume data. Or - for standard output")
+      ->excludes(backup.add_flag("--now", is_now, "Back the state and every Volume up to each BackupTarget, and wait"));
   CLI::App& restore =
       grammar.add_client_command(grammar.app, "restore", "Make a running cluster the one in a backup",
                                  [&](Client& client) { return run_restore(client, options.file, force); });
@@ -316,6 +325,7 @@ void add_cluster_commands(Grammar& grammar) {
   add_nodes(grammar);
   add_access(grammar);
   add_data(grammar);
+  add_server_commands(grammar);
   add_doctor(grammar);
 }
 

@@ -50,7 +50,7 @@ class GroupedHelp final : public CLI::Formatter {
       {"Edit objects and data", "create label patch secret registry volume"},
       {"Install from a catalog", "catalog install reconfigure upgrade uninstall"},
       {"Pause a Stack", "stop start"},
-      {"Run a cluster", "server join node gpu rebalance doctor backup restore"},
+      {"Run a cluster", "server join node cluster gpu rebalance doctor backup restore"},
       {"Connect and give access", "login logout whoami context user token audit config"},
       {"About this program", "version completion manual"},
   }};

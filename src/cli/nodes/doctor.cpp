@@ -108,6 +108,8 @@ class Doctor {
         {"dnsmasq", "the network", NeededBy::network},
         {"conntrack", "UDP Services", NeededBy::network},
         {"haproxy", "routes", NeededBy::network},
+        {"rsync", "moving volumes", NeededBy::node},
+        {"restic", "backups", NeededBy::node},
         {"lego", "tls: auto", NeededBy::server},
         {"git", "catalogs in git", NeededBy::server},
         {"wg", "encrypting traffic between nodes", NeededBy::network}};

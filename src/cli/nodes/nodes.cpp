@@ -2,6 +2,7 @@
 #include "cli/client/client.hpp"
 #include "cli/client/targets.hpp"
 #include "cli/commands.hpp"
+#include "cli/data/transfers.hpp"
 #include "cli/output.hpp"
 #include "cli/workloads/progress.hpp"
 #include "model/node.hpp"
@@ -83,7 +84,8 @@ Exit wait_until_empty(Client& client, Target node) {
 
 }  // namespace
 
-Exit run_node_availability(Client& client, std::string name, Availability availability, WaitOptions wait) {
+Exit run_node_availability(Client& client, std::string name, Availability availability, WaitOptions wait,
+                           bool with_data) {
   CO_TRY_LET(node, node_called(client, name));
   CO_TRY_LET(before, co_await replicas_on(client, node));
   const Result<json::object> patched = co_await patch_spec(client, node, {{"availability", name_of(availability)}});
@@ -95,7 +97,9 @@ Exit run_node_availability(Client& client, std::string name, Availability availa
     say(fmt::format(
         "Its {} no longer count. If it comes back, it stops them, and takes no others until it is uncordoned.",
         counted(std::ssize(Peek(before)["items"].items()), "replica")));
-  if (availability != Availability::draining || !wait.wanted) co_return exit_code::done;
+  if (availability != Availability::draining) co_return exit_code::done;
+  CO_TRY_LET(moved, with_data ? co_await move_data_off(client, node.name, wait.wanted) : exit_code::done);
+  if (!wait.wanted || moved != exit_code::done) co_return moved;
   const Error late{Code::failed, fmt::format("{} is not empty after {}; it goes on draining", node.title(),
                                              format_duration(wait.timeout))};
   co_return co_await unless(sleep(wait.timeout), late, wait_until_empty(client, node));

@@ -3,15 +3,11 @@
 #include "cli/client/targets.hpp"
 #include "cli/client/transfers.hpp"
 #include "cli/commands.hpp"
+#include "cli/data/transfers.hpp"
 #include "cli/output.hpp"
 
 namespace drover {
 namespace {
-
-Result<Target> volume_called(const Client& client, const std::string& name) {
-  TRY_LET(targets, parse_targets(client, name.starts_with("volume/") ? Strings{name} : Strings{"volume", name}));
-  return targets.front();
-}
 
 Task<Result<std::shared_ptr<const Volume>>> fetch_volume(Client& client, const Target& target) {
   CO_TRY_LET(document, co_await client.get(target));

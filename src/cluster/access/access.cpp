@@ -95,7 +95,8 @@ Result<> require_admin(const Caller& caller, std::string_view action) {
 
 Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::string_view ns, std::string_view name) {
   if (caller.role == Role::admin) return {};
-  if (caller.role == Role::node) return forbid(caller, "do anything but join a node");
+  if (is_for_joining(caller.role))
+    return forbid(caller, fmt::format("do anything but join a {}", name_of(caller.role)));
   const bool writes = verb == Verb::write;
   const std::string action = fmt::format("{} {}", writes ? "change" : "read", kind.plural);
   const KindTraits traits = traits_of(kind);

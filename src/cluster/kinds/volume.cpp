@@ -3,9 +3,50 @@
 #include "cluster/kinds/registry.hpp"
 #include "cluster/volumes/left_answers.hpp"
 #include "cluster/volumes/stale_copies.hpp"
+#include "model/backup_target.hpp"
+#include "state/data_group.hpp"
+#include "state/indexes/transfers.hpp"
 
 namespace drover {
 namespace {
+
+bool changes_fixed_part(const Volume& before, const Volume& after) {
+  VolumeSpec spec = after.spec;
+  spec.is_backed_up = before.spec.is_backed_up;
+  spec.standby = before.spec.standby;
+  return !same(spec, before.spec);
+}
+
+std::string age_of_copy(Time taken, Consistency consistency, Time now) {
+  return format_age(std::max(now - taken, 0ms)) + (consistency == Consistency::live ? " (live)" : "");
+}
+
+/// The age of the newest good backup in any target.
+std::string backup_cell(const Volume& volume, const RowContext& context) {
+  const std::vector<const BackupTarget*> targets = context.state.view<BackupTarget>();
+  if (targets.empty()) return "";
+  if (const std::string_view why = why_not_backed_up(context.state, volume); !why.empty())
+    return fmt::format("no: {}", why);
+  BackupRecord newest;
+  bool is_failing = false;
+  for (const BackupTarget* target : targets) {
+    const BackupRecord* record = lookup(volume.status.backups, target->meta.name);
+    is_failing |= !target->status.failure.empty() || (record != nullptr && !record->failure.empty());
+    if (record != nullptr && record->taken > newest.taken) newest = *record;
+  }
+  return (newest.taken == Time() ? "never" : age_of_copy(newest.taken, newest.consistency, context.now)) +
+         (is_failing ? ", failing" : "");
+}
+
+std::string standby_cell(const Volume& volume, Time now) {
+  if (!volume.status.standby) return volume.spec.standby ? "none yet" : "";
+  const StandbyStatus& standby = *volume.status.standby;
+  const std::string copy =
+      standby.node.empty()
+          ? "none yet"
+          : fmt::format("{} on {}", age_of_copy(standby.taken, standby.consistency, now), standby.node);
+  return copy + (standby.failure.empty() ? "" : ", failing");
+}
 
 class VolumeStrategy final : public StrategyFor<Volume> {
  public:
@@ -13,9 +54,19 @@ class VolumeStrategy final : public StrategyFor<Volume> {
 
   Result<> validate_update(const State& /*state*/, const Update<Volume>& update,
                            ValidationErrors& faults) const override {
-    if (const std::string& node = update.current.status.node; update.changes_spec && !node.empty())
+    if (const std::string& node = update.current.status.node;
+        changes_fixed_part(update.current, update.next) && !node.empty())
       faults.add("spec", fmt::format("it cannot be changed, since the volume is on {} already", node));
     return {};
+  }
+
+  void complete(const Transaction& /*transaction*/, Volume& next, const Volume* /*current*/,
+                ValidationErrors& faults) const override {
+    if (next.spec.engine_name.starts_with(copy_volume_prefix))
+      faults.add("spec.engineName", fmt::format("names that begin with {} are Drover's own", copy_volume_prefix));
+    if (next.spec.standby && !next.is_on_one_disk())
+      faults.add("spec.standby",
+                 "the data of a host path, or of a volume with a driver or options, is not Drover's to copy");
   }
 
   Result<> authorize_reach(const State& state, const Caller& /*caller*/, const Volume& volume) const override {
@@ -60,14 +111,23 @@ class VolumeStrategy final : public StrategyFor<Volume> {
   }
 
   /// The status says where the data is, and workloads are checked against that.
-  bool affects_checks(const Volume& /*before*/, const Volume& /*after*/) const override { return true; }
+  bool affects_checks(const Volume& before, const Volume& after) const override {
+    VolumeStatus status = after.status;
+    status.backups = before.status.backups;
+    status.standby = before.status.standby;
+    return !same(status, before.status) || same(after.status, before.status);
+  }
 
   Cells cells(const Volume& volume, const RowContext& context) const override {
     const VolumeStatus& status = volume.status;
     const Replica* user = context.state.user_of(volume);
-    return {{"Node", status.node},
+    const VolumeTransfer* transfer = context.state.index<TransferIndex>().of(volume.meta.ns, volume.meta.name);
+    const bool is_leaving = transfer != nullptr && transfer->status.to != status.node;
+    return {{"Node", is_leaving ? fmt::format("{}->{}", status.node, transfer->status.to) : status.node},
             {"Used by", user == nullptr ? "" : user->meta.name},
             {"Holds", status.host_paths.empty() ? status.image_path : join(status.host_paths, ",")},
+            {"Backup", backup_cell(volume, context)},
+            {"Standby", standby_cell(volume, context.now)},
             {"Engine name", status.host_paths.empty() ? volume.on_engine().engine_name : "", true}};
   }
 };

@@ -6,6 +6,7 @@
 #include "base/yielder.hpp"
 #include "cluster/listing.hpp"
 #include "cluster/storage/object_queue.hpp"
+#include "model/cluster_server.hpp"
 
 namespace drover {
 namespace {
@@ -15,6 +16,12 @@ constexpr std::size_t checksum_digits = 32;
 
 std::string checksum_line(std::string_view hash) {
   return to_json(json::object{{"checksum", to_hex(hash).substr(0, checksum_digits)}}) + '\n';
+}
+
+/// Which servers there are is no part of a backup, and a restore leaves it as it is.
+bool is_about_servers(const Record& record) {
+  return record.key == key_ring_key ||
+         record.key.starts_with(qualified(ClusterServer::info().group, ClusterServer::info().plural) + '/');
 }
 
 std::string last_line_for(std::string_view all_before) { return checksum_line(hash_of(all_before)); }
@@ -38,7 +45,7 @@ Task<Result<std::vector<ObjectPtr>>> all_objects_of(const Cluster& cluster) {
 class BackupText final : public Stream {
  public:
   BackupText(Cluster& cluster, std::int64_t revision, std::vector<ObjectPtr> objects)
-      : cluster_(cluster), objects_(cluster, std::move(objects)) {
+      : cluster_(cluster), codec_(cluster.codec()), objects_(cluster, std::move(objects)) {
     crypto_hash_sha256_init(&hash_);
     unread_ = to_json(json::object{{"type", backup_type},
                                    {"storeFormat", store_format},
@@ -56,7 +63,7 @@ class BackupText final : public Stream {
     Yielder yielder(cluster_.loop());
     while (!objects_.is_finished() && unread_.size() < piece_size) {
       CO_TRY_LET(object, objects_.take());
-      add_line(cluster_.codec().record_of(*object));
+      add_line(codec_.record_of(*object));
       if (yielder.is_due()) co_await yielder.rest();
     }
     crypto_hash_sha256_update(&hash_, as_unsigned(unread_), unread_.size());
@@ -74,6 +81,7 @@ class BackupText final : public Stream {
 
  private:
   void add_line(const Record& record) {
+    if (is_about_servers(record)) return;
     const bool is_sealed = RecordCodec::is_sealed(record.key);
     JsonWriter out(unread_);
     out.open('{');
@@ -84,6 +92,8 @@ class BackupText final : public Stream {
   }
 
   Cluster& cluster_;
+  /// A copy, since the key may be rotated before the last line is read.
+  RecordCodec codec_;
   ObjectQueue objects_;
   crypto_hash_sha256_state hash_{};
   std::string unread_;
@@ -135,6 +145,9 @@ Result<Snapshot> read_backup(std::string_view text, const Cluster& cluster) {
     TRY(free_own_node(record, cluster));
     snapshot.records.push_back(std::move(record));
   }
+  std::ranges::copy_if(cluster.other_records(), std::back_inserter(snapshot.records), is_about_servers);
+  for (const ClusterServer* server : cluster.state().view<ClusterServer>())
+    snapshot.records.push_back(cluster.codec().record_of(*server));
   return snapshot;
 }
 

@@ -10,14 +10,21 @@ Result<> Cluster::take_identity(const Record& record) {
   if (!plain) return fail(Code::failed, "cannot open the store: {}", plain.error().message);
   const Peek given(*plain);
   TRY_LET(authority, read_certificate(given["certificate"].text()));
-  identity_ = {given["id"].text(), {given["certificate"].text(), given["key"].text()}, authority.fingerprint};
+  identity_ = {given["id"].text(),
+               {given["certificate"].text(), given["key"].text()},
+               authority.fingerprint,
+               {given["formerCertificate"].text(), given["formerKey"].text()}};
   return {};
 }
 
-Record Cluster::identity_record(const Identity& identity) const {
-  const json::object plain{
+Record Cluster::identity_record(const Identity& identity, const RecordCodec& codec) {
+  json::object plain{
       {"id", identity.id}, {"certificate", identity.authority.certificate}, {"key", identity.authority.key}};
-  return {std::string(identity_key), codec_.seal(identity_key, to_json(plain))};
+  if (identity.is_rotating()) {
+    plain["formerCertificate"] = identity.former.certificate;
+    plain["formerKey"] = identity.former.key;
+  }
+  return {std::string(identity_key), codec.seal(identity_key, to_json(plain))};
 }
 
 Result<> Cluster::install(Snapshot snapshot) {
@@ -29,6 +36,11 @@ Result<> Cluster::install(Snapshot snapshot) {
   }
   const auto identity = std::ranges::find(snapshot.records, identity_key, &Record::key);
   if (identity != snapshot.records.end()) {
+    const auto ring = std::ranges::find(snapshot.records, key_ring_key, &Record::key);
+    if (ring != snapshot.records.end() && open_key_ring_ && !codec_.unseal(*identity)) {
+      TRY_LET(key, open_key_ring_(ring->value));
+      codec_ = RecordCodec(std::move(key));
+    }
     TRY(take_identity(*identity));
     snapshot.records.erase(identity);
   }
@@ -101,7 +113,7 @@ ObjectPtr Cluster::erase(const Object& object) {
 }
 
 std::vector<Record> Cluster::other_records() const {
-  std::vector<Record> all{identity_record(identity_)};
+  std::vector<Record> all{identity_record(identity_, codec_)};
   for (const auto& [key, value] : of_unknown_kinds_) all.push_back({key, value});
   return all;
 }

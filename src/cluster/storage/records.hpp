@@ -11,6 +11,8 @@ namespace drover {
 inline constexpr std::size_t cluster_key_size = sealing_key_size;
 /// Holds the cluster's Identity, sealed, so that a wrong key shows at once and not at the first Secret.
 inline constexpr std::string_view identity_key = "cluster";
+/// Holds the cluster key as it was last rotated, sealed for each server.
+inline constexpr std::string_view key_ring_key = "keyring";
 
 /// Turns objects into the store's records and back. A key is `group/plural/namespace/name`, and a value is the
 /// object's JSON. One that holds secrets is sealed with the cluster key, and bound to its own key.

@@ -7,12 +7,6 @@
 namespace drover {
 namespace {
 
-/// With a driver or its options, as for NFS, each node's volume may be a view of the same data.
-bool has_data_on_one_disk(const Volume& volume) {
-  return volume.status.host_paths.empty() && volume.spec.options.empty() &&
-         (volume.spec.driver.empty() || volume.spec.driver == "local");
-}
-
 void add_stale_copy(Transaction& transaction, const Volume& volume, const std::string& node) {
   const State& state = transaction.state();
   const std::string engine_name = volume.on_engine().engine_name;
@@ -37,7 +31,7 @@ void add_stale_copy(Transaction& transaction, const Volume& volume, const std::s
 }  // namespace
 
 void supersede_copies(Transaction& transaction, const Volume& volume, const std::string& former_node) {
-  if (volume.status.node.empty() || !has_data_on_one_disk(volume)) return;
+  if (volume.status.node.empty() || !volume.is_on_one_disk()) return;
   if (!former_node.empty()) add_stale_copy(transaction, volume, former_node);
   const std::string own_name = default_engine_name(volume.meta.ns, volume.meta.name);
   if (volume.on_engine().engine_name != own_name) return;

@@ -62,7 +62,7 @@ bool PruneGuard::keeps_record(const Volume& volume) const {
 }
 
 bool PruneGuard::keeps_volume(const std::string& engine_name) const {
-  return engine_volumes_.contains(engine_name) ||
+  return engine_name.starts_with(copy_volume_prefix) || engine_volumes_.contains(engine_name) ||
          std::ranges::any_of(state_.index<VolumeIndex>().called(engine_name),
                              [this](const Volume* volume) { return keeps_record(*volume); });
 }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/log.hpp"
+#include "sim/data_scenario.hpp"
 #include "sim/scenario.hpp"
 
 namespace drover::sim {
@@ -19,7 +20,8 @@ pid_t start_run(std::int64_t seed, Telling telling) {
   if (child != 0) return child;
   Scenario scenario(seed);
   if (telling == Telling::story) scenario.trace();
-  const std::string fault = scenario.run();
+  std::string fault = scenario.run();
+  if (fault.empty()) fault = DataScenario(seed).run();
   if (!fault.empty())
     fmt::print("{}: {}\n", seed,
                telling == Telling::story ? fault : fault.substr(0, std::min(fault.find('\n'), std::size_t{300})));

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "agent/runtime/docker/create_body.hpp"
+#include "agent/runtime/docker/docker_copier.hpp"
 #include "agent/runtime/docker/docker_runtime.hpp"
 #include "wire/labels.hpp"
 
@@ -114,6 +115,11 @@ Task<Result<>> DockerVolumes::erase_files(VolumeLease lease, Strings paths) {
   // A helper that stays is removed as an abandoned lease.
   (void)co_await runtime_.remove(id);
   co_return erased;
+}
+
+VolumeCopier* DockerVolumes::copier() {
+  if (!copier_) copier_ = std::make_unique<DockerCopier>(*this, api_, socket_path_);
+  return copier_.get();
 }
 
 Task<Result<bool>> DockerVolumes::break_lease(std::string name) {

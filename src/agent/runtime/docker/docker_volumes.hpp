@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/runtime/docker/docker_api.hpp"
+#include "agent/runtime/volume_copier.hpp"
 #include "agent/runtime/volume_driver.hpp"
 #include "io/worker.hpp"
 
@@ -41,6 +42,7 @@ class DockerVolumes final : public VolumeDriver {
   Task<Result<std::unique_ptr<OpenVolume>>> open_volume(VolumeLease lease) override;
   Task<Result<>> erase_files(VolumeLease lease, Strings paths) override;
   Task<Result<bool>> break_lease(std::string name) override;
+  VolumeCopier* copier() override;
 
   Task<Result<MountSpec>> mount_sub_path(SubPath part) override;
   Task<Result<>> restore_sub_path(std::string id, SubPath part) override;
@@ -60,6 +62,8 @@ class DockerVolumes final : public VolumeDriver {
   std::string socket_path_;
   /// A host path may be on a network file system that hangs. Null until one is confined.
   std::unique_ptr<Worker> host_path_worker_;
+  /// Null until it is asked for.
+  std::unique_ptr<VolumeCopier> copier_;
 };
 
 /// Where a replica's confined host paths are mounted for the engine to take them from.

@@ -23,6 +23,10 @@ Result<HttpResponse> serve_join(const Call& call) {
   } else {
     if (call.caller.role != Role::node)
       return fail(Code::forbidden, "joining takes a token from: drover token create --role node");
+    // A host that comes with the pin of another authority has either missed a rotation, or is of another cluster.
+    const auto* known = transaction.state().get<Node>("", name);
+    if (Peek(body)["returning"].is_true() && (known == nullptr || known->status.identity.key != key))
+      return fail(Code::conflict, "this host is a node of another cluster; first run drover node leave");
     TRY(enrol(transaction, name, key));
     record_event(transaction, *transaction.state().get<Node>("", name), Severity::normal, "Joined",
                  "joined with the token " + call.caller.token);
@@ -30,7 +34,7 @@ Result<HttpResponse> serve_join(const Call& call) {
   TRY_LET(certificate, issue_certificate(call.cluster.identity().authority,
                                          {name, public_key, transaction.now(), call.backends.certificate_lifetime}));
   TRY(transaction.commit());
-  return json_response(to_json(json::object{{"certificate", certificate}}));
+  return json_response(to_json(json::object{{"certificate", certificate}, {"pin", call.cluster.identity().pin}}));
 }
 
 Task<Result<HttpResponse>> serve_leave(const Call& call) {

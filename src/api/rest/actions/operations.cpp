@@ -68,7 +68,7 @@ Result<HttpResponse> serve_self(const Call& call) {
   json::object self{{"role", name_of(call.caller.role)},
                     {"namespace", call.caller.ns},
                     {"cluster", cluster.id},
-                    {"authority", cluster.authority.certificate},
+                    {"authority", cluster.trusted()},
                     {"addresses", string_list(call.backends.addresses)},
                     {"version", version()},
                     {"time", format_time(call.cluster.loop().now())}};
@@ -86,7 +86,8 @@ Result<HttpResponse> serve_certificate(const Call& call) {
   TRY_LET(certificate, issue_certificate(
                            authority, {fmt::format("{}{}", user_name_prefix, call.caller.token_uid),
                                        Peek(body)["publicKey"].text(), call.cluster.loop().now(), authority_lifetime}));
-  return json_response(to_json(json::object{{"certificate", certificate}, {"authority", authority.certificate}}));
+  return json_response(
+      to_json(json::object{{"certificate", certificate}, {"authority", call.cluster.identity().trusted()}}));
 }
 
 Result<HttpResponse> serve_extend(const Call& call) {

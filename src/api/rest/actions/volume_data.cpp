@@ -52,6 +52,7 @@ Result<VolumeCopy> copy_named_by(const Call& call, Verb use) {
   // A project may read the data that it was handed, but not what has the same name on another node.
   if (use == Verb::write || node != volume->status.node) TRY(check_reach(state, call.caller, *volume));
   TRY(call.allow_only({"node"}));
+  if (use == Verb::write) TRY(check_not_in_transfer(state, *volume));
   if (!volume->status.host_paths.empty())
     return fail(Code::conflict, "{} stands for {}, which is not Drover's to copy; copy it yourself, then rebind",
                 volume->title(), join_some(volume->status.host_paths));
