@@ -23,6 +23,13 @@ class Mutant(NamedTuple):
 
 MUTANTS = [
     Mutant(
+        "one writer, after a failover",
+        "dispatcher/assignments.cpp",
+        "return static_cast<bool>(volume->status.standby);",
+        "return volume == nullptr;",
+        "one writer in the whole cluster",
+    ),
+    Mutant(
         "capacity",
         "scheduler/filter.cpp",
         "wanted.cpu_millis > free_on(",

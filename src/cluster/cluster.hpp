@@ -31,7 +31,16 @@ struct Identity {
   std::string pin;
   /// During a rotation: the authority before this one, which is still trusted. Otherwise empty.
   Credential former;
+  /// Once the cluster has been restored onto new hosts: what it files its backups under, and the lineages that it
+  /// descends from, each with the time of the restore. The old hosts may live on, as they do in a drill.
+  std::string own_lineage;
+  NameMap<Time> ancestors;
 
+  const std::string& lineage() const { return own_lineage.empty() ? id : own_lineage; }
+  /// Whether a backup that was filed under `filed_under` then is of this cluster's past.
+  bool has_in_past(const std::string& filed_under, Time taken) const {
+    return filed_under == lineage() || (ancestors.contains(filed_under) && taken <= ancestors.at(filed_under));
+  }
   bool is_rotating() const { return !former.certificate.empty(); }
   /// The certificates of the authorities, in PEM.
   std::string trusted() const { return former.certificate + authority.certificate; }
@@ -85,6 +94,8 @@ class Cluster {
   Task<Result<>> durable();
   /// Waits while the store is far behind or has failed.
   Task<> until_writable();
+  /// Whether a backup is being restored, or a key is being rotated.
+  bool is_writing_specially() const { return special_write_ != nullptr; }
 
   /// While it lives, the control loop and the resource API leave the namespace alone, so that a large change that is
   /// being prepared for it is not overtaken.

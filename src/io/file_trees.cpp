@@ -35,6 +35,10 @@ Result<> walk_tree(std::string top, const TreeVisitor& visit) {
   return {};
 }
 
+Time time_of(const timespec& moment) {
+  return Time(std::chrono::seconds(moment.tv_sec) + Duration(moment.tv_nsec / 1'000'000));
+}
+
 Result<FileDescriptor> open_folder_itself(const std::string& path) {
   FileDescriptor folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!folder) return system_failure("cannot open " + path);
@@ -51,16 +55,24 @@ Result<> sync_parent_of(const std::string& path) {
 Result<TreeSurvey> survey_tree(const std::string& top, Time changed_since) {
   TreeSurvey survey;
   std::unordered_set<ino_t> shared;
+  std::string renamed;
   TRY(walk_tree(top, [&](const char* /*path*/, std::string_view relative, const struct stat& facts) -> Result<> {
     ++survey.entries;
     if (!S_ISREG(facts.st_mode) || facts.st_nlink == 1 || shared.insert(facts.st_ino).second)
       survey.allocated_bytes += facts.st_blocks * S_BLKSIZE;
     survey.digest += std::hash<std::string>()(
         fmt::format("{} {} {}.{}", relative, facts.st_size, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec));
+    const bool is_in_renamed = !renamed.empty() && relative.starts_with(renamed);
+    const bool has_changed = time_of(facts.st_ctim) >= changed_since;
+    // A rename sets the folder's ctime alone, and nothing of the files in it. A new entry sets both times.
+    if (S_ISDIR(facts.st_mode) && !relative.empty() && !is_in_renamed && has_changed &&
+        time_of(facts.st_ctim) != time_of(facts.st_mtim))
+      renamed = fmt::format("{}/", relative);
     if (!S_ISREG(facts.st_mode)) return {};
     survey.bytes += facts.st_size;
-    if (Time(std::chrono::seconds(facts.st_ctim.tv_sec) + Duration(facts.st_ctim.tv_nsec / 1'000'000)) >= changed_since)
-      survey.changed.append(relative).push_back('\0');
+    if (!has_changed && !is_in_renamed) return {};
+    survey.changed.append(relative).push_back('\0');
+    survey.changed_bytes += facts.st_blocks * S_BLKSIZE;
     return {};
   }));
   return survey;

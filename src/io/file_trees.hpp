@@ -15,8 +15,11 @@ struct TreeSurvey {
   std::int64_t allocated_bytes = 0;
   /// Differs between two surveys if anything was changed between them.
   std::uint64_t digest = 0;
-  /// The regular files whose inodes have changed since the time that was asked about, each followed by a null.
+  /// The regular files whose inodes have changed since the time that was asked about, or whose folders may have
+  /// been renamed since then. Each is followed by a null.
   std::string changed;
+  /// What those take on disk.
+  std::int64_t changed_bytes = 0;
 };
 
 /// A file that goes while it is looked at is left out.

@@ -26,6 +26,7 @@ void BackupTargetSpec::describe(Fields<BackupTargetSpec>& fields) {
   fields.add("cron", &BackupTargetSpec::cron, "When to back up. The first time is at once.");
   fields.add("timeZone", &BackupTargetSpec::time_zone, "Of `cron`.");
   fields.add("keep", &BackupTargetSpec::keep, "Which backups of each Volume stay. One rule is enough to keep one.");
+  fields.add("timeout", &BackupTargetSpec::timeout, "For one backup, one check or one pruning.");
   fields.add("verifyEvery", &BackupTargetSpec::verify_every, "How often the repository is checked. `0s` is never.");
   fields.add("verifyPercent", &BackupTargetSpec::verified_percent, "How much of its data each check reads, at random.")
       .range(0, 100);
@@ -33,6 +34,7 @@ void BackupTargetSpec::describe(Fields<BackupTargetSpec>& fields) {
   fields.add("suspend", &BackupTargetSpec::is_suspended, "Add and remove nothing. Restores still work.");
   fields.rule([](const BackupTargetSpec& spec, ValidationErrors& faults) {
     check_schedule(spec.cron, spec.time_zone, faults);
+    if (spec.timeout < 1s) faults.add("timeout", "must be 1s or more");
   });
 }
 

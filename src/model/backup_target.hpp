@@ -24,6 +24,7 @@ struct BackupTargetSpec {
   std::string cron = "0 3 * * *";
   std::string time_zone = "UTC";
   Retention keep;
+  Duration timeout = 12h;
   Duration verify_every = 7 * 24h;
   std::int64_t verified_percent = 10;
   bool has_cluster_state = true;

@@ -9,6 +9,7 @@ void TransferredVolume::describe(Fields<TransferredVolume>& fields) {
   fields.add("snapshot", &TransferredVolume::snapshot, "For a restore: the backup's id.");
   fields.add("taken", &TransferredVolume::taken, "The time that a backup or a standby is from.");
   fields.add("dump", &TransferredVolume::is_dump, "The backup is for the workload's `backup.load`.");
+  fields.add("live", &TransferredVolume::is_live, "The backup or the standby was copied while it was written to.");
   fields.add("position", &TransferredVolume::position, "For an image's `VOLUME`: which container it is for.");
   fields.add("generation", &TransferredVolume::generation, "Which of the node's copies is whole.");
   fields.add("aside", &TransferredVolume::aside, "The Docker volume that now has what the node had before.");
@@ -21,6 +22,8 @@ void VolumeTransferStatus::describe(Fields<VolumeTransferStatus>& fields) {
   fields.add("volumes", &VolumeTransferStatus::volumes, "Those that must be on one node go together.");
   fields.add("from", &VolumeTransferStatus::from, "The node that had them.");
   fields.add("to", &VolumeTransferStatus::to, "The node that gets them.");
+  fields.add("anyNode", &VolumeTransferStatus::is_node_open, "Drover chose the node, and may choose another.");
+  fields.add("fullNodes", &VolumeTransferStatus::full_nodes, "Those that it chose, and whose disks had no room.");
   fields.add("noOldData", &VolumeTransferStatus::has_no_old_data, "No replica can start before it is done.");
   fields.add("byPolicy", &VolumeTransferStatus::is_by_policy, "The Volume's `standby.failover` began it.");
   fields.add("awaitedNodes", &VolumeTransferStatus::awaited_nodes,

@@ -38,6 +38,7 @@ struct TransferredVolume {
   std::string snapshot;
   Time taken;
   bool is_dump = false;
+  bool is_live = false;
   /// The value of `labels::position` that the Docker volume had.
   std::string position;
   std::string generation;
@@ -52,6 +53,8 @@ struct VolumeTransferStatus {
   std::vector<TransferredVolume> volumes;
   std::string from;
   std::string to;
+  bool is_node_open = false;
+  Strings full_nodes;
   bool has_no_old_data = false;
   bool is_by_policy = false;
   std::int64_t awaited_nodes = 0;

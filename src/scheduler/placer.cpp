@@ -262,7 +262,7 @@ PlacementResult Placer::place(const PlacementRequest& request) {
   consider(request);
   VolumeAffinity affinity = request.idle == nullptr
                                 ? volume_affinities_.of(request.revision, request.identity_slot, request.leaving)
-                                : VolumeAffinity{request.idle->spec.node};
+                                : volume_affinities_.of_idle(*request.idle);
   PlacementResult outcome{.refusal = affinity.refusal ? affinity.refusal : missing_input(state_, request.revision)};
   if (outcome.refusal) return outcome;
   if (request.idle != nullptr && workload_ != nullptr &&

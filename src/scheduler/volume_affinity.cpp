@@ -17,6 +17,13 @@ bool is_about_to_be_freed(const State& state, const Volume& volume, const std::v
   });
 }
 
+std::optional<BlockedReason> held_by_transfer(const State& state, std::string_view ns, std::string_view volume) {
+  const VolumeTransfer* transfer = state.index<TransferIndex>().of(ns, volume);
+  if (transfer == nullptr || !transfer->holds_replicas_back()) return std::nullopt;
+  return BlockedReason{BlockedCause::data, fmt::format("the volume {} is being {}", quote(volume), transfer->verb()),
+                       false};
+}
+
 VolumeAffinity affinity_to_all(const std::vector<std::pair<std::string, VolumeLocation>>& places,
                                const NameMap<std::string>& planned) {
   VolumeAffinity affinity;
@@ -86,6 +93,18 @@ NameMap<std::string> VolumeAffinities::stale_copies(const RevisionView& revision
   return found;
 }
 
+VolumeAffinity VolumeAffinities::of_idle(const Replica& replica) const {
+  for (const Volume* volume : volumes_of(state_, replica)) {
+    if (std::optional<BlockedReason> held = held_by_transfer(state_, volume->meta.ns, volume->meta.name))
+      return {.refusal = std::move(held)};
+    if (volume->is_on_one_disk() && volume->status.seen && volume->status.node != replica.spec.node)
+      return {.refusal = BlockedReason{BlockedCause::data, fmt::format("the volume {} has gone to {}, and {} is on {}",
+                                                                       quote(volume->meta.name), volume->status.node,
+                                                                       replica.title(), replica.spec.node)}};
+  }
+  return {replica.spec.node};
+}
+
 VolumeAffinity VolumeAffinities::of(const RevisionView& revision, std::string_view identity_slot,
                                     const std::vector<const Replica*>& leaving) const {
   const std::string& ns = revision.revision->meta.ns;
@@ -99,10 +118,7 @@ VolumeAffinity VolumeAffinities::of(const RevisionView& revision, std::string_vi
     if (volume != nullptr && volume->meta.is_being_deleted())
       return {.refusal = BlockedReason{BlockedCause::data, fmt::format("the volume {} is being destroyed", quote(name)),
                                        false}};
-    if (const VolumeTransfer* transfer = state_.index<TransferIndex>().of(ns, name);
-        transfer != nullptr && transfer->holds_replicas_back())
-      return {.refusal = BlockedReason{BlockedCause::data,
-                                       fmt::format("the volume {} is being {}", quote(name), transfer->verb()), false}};
+    if (std::optional<BlockedReason> held = held_by_transfer(state_, ns, name)) return {.refusal = std::move(held)};
     if (volume == nullptr || !is_about_to_be_freed(state_, *volume, leaving)) {
       places.emplace_back(name, locate_volume(state_, ns, name));
     } else if (leaving.empty()) {

@@ -25,6 +25,8 @@ class VolumeAffinities {
   /// `leaving` are supposed to be gone, and with them the affinities of the volumes that they never made.
   VolumeAffinity of(const RevisionView& revision, std::string_view identity_slot,
                     const std::vector<const Replica*>& leaving = {}) const;
+  /// For a stopped replica, which can start again only where it is.
+  VolumeAffinity of_idle(const Replica& replica) const;
   /// The nodes on which it would mount a stale copy, each with the name of the Volume, or else of the Docker volume.
   NameMap<std::string> stale_copies(const RevisionView& revision, std::string_view identity_slot) const;
 

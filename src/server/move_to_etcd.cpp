@@ -23,7 +23,7 @@ Task<Result<std::unique_ptr<OwnEtcd>>> Serving::start_first_member() {
   StoreMembership membership = blank_membership(settings_.name, tcp_);
   ServerReport report = own_report();
   report.tls_key = public_key_of(membership.key).value_or("");
-  ServerOrders orders;
+  ServerOrders orders{.cluster_id = term_on_sqlite_->cluster->identity().id};
   CO_TRY(issue_etcd_certificate(term_on_sqlite_->cluster->identity(), report, context_.loop.now(), orders));
   orders.trusted = {orders.signer};
   membership.take(orders);

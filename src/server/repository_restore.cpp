@@ -1,5 +1,6 @@
 #include "server/repository_restore.hpp"
 
+#include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
@@ -35,7 +36,9 @@ Result<ResticSnapshot> choose_state(const std::vector<ResticSnapshot>& snapshots
   for (const auto& [cluster, snapshot] : newest_by_cluster)
     choices.push_back(
         fmt::format("{} of {}, for the cluster {}", snapshot.id.substr(0, 8), format_time(snapshot.taken), cluster));
-  return fail(Code::bad_request, "it has several clusters; choose one with --snapshot: {}", join(choices, "; "));
+  return fail(Code::bad_request,
+              "several clusters, or copies of one, have written to it; choose one with --snapshot: {}",
+              join(choices, "; "));
 }
 
 /// The repository may be at another address now. Gives the name of its BackupTarget.
@@ -67,7 +70,8 @@ void leave_without_backup(Transaction& transaction, const Volume& volume) {
     return;
   }
   const std::string words = fmt::format(
-      "it has no backup, so its replicas wait; to start without the data: drover volume rebind {} --node NODE --empty "
+      "it has no backup of its own, so its replicas wait; see drover volume backups, or to start without the data: "
+      "drover volume rebind {} --node NODE --empty "
       "-n {}",
       volume.meta.name, volume.meta.ns);
   log::warning("{} in {}: {}", volume.title(), volume.meta.ns, words);
@@ -98,7 +102,9 @@ Result<> plan_new_hosts(Transaction& transaction, const NameMap<FoundBackup>& ba
     for (const Volume* member : DataGroup::of(state, *volume).volumes) {
       if (!done.insert(member).second) continue;
       const FoundBackup* backup = lookup(backups, backup_subject_of(member->meta.ns, member->meta.name));
-      if (backup != nullptr && member->is_on_one_disk()) {
+      // An earlier Volume of its name, or a backup from before it opted out, is no data to start on unasked.
+      if (backup != nullptr && backup->snapshot.tag(backup_tags::volume_uid) == member->meta.uid &&
+          why_not_backed_up(state, *member).empty()) {
         of_group[member->meta.name] = *backup;
       } else {
         leave_without_backup(transaction, *member);
@@ -115,12 +121,29 @@ NameMap<FoundBackup> backups_of_volumes(const Cluster& cluster, const std::vecto
                                         const std::string& target, Time latest) {
   NameMap<FoundBackup> backups;
   for (const ResticSnapshot& snapshot : snapshots) {
-    const auto* ns = cluster.state().get<Namespace>("", split(snapshot.subject, '/').front());
-    if (ns != nullptr && snapshot.tag(backup_tags::namespace_uid) == ns->meta.uid && snapshot.taken <= latest &&
-        snapshot.tag(backup_tags::cluster) == cluster.identity().id)
+    if (snapshot.taken <= latest && cluster.identity().has_in_past(snapshot.tag(backup_tags::cluster), snapshot.taken))
       backups[snapshot.subject] = {target, snapshot};
   }
   return backups;
+}
+
+/// Up to when the backups of Volumes go with the chosen state. A round saves the state first.
+Time latest_time_for(const ResticSnapshot& state, const std::vector<ResticSnapshot>& snapshots,
+                     const RepositoryRestore& wanted) {
+  if (wanted.snapshot.empty()) return wanted.at == Time() ? Time::max() : wanted.at;
+  const auto next = std::ranges::find_if(snapshots, [&](const ResticSnapshot& other) {
+    return other.subject == cluster_state_subject && other.taken > state.taken &&
+           other.tag(backup_tags::cluster) == state.tag(backup_tags::cluster);
+  });
+  return next == snapshots.end() ? Time::max() : next->taken;
+}
+
+/// Keeps the backups of the new hosts apart from those of the old, so that neither prunes or restores the other's.
+Task<Result<>> begin_lineage(Cluster& cluster) {
+  Identity identity = cluster.identity();
+  identity.ancestors[identity.lineage()] = cluster.loop().now();
+  identity.own_lineage = fmt::format("{}-{}", identity.id, to_hex(secure_bytes(4)));
+  return cluster.change_identity(std::move(identity));
 }
 
 }  // namespace
@@ -140,12 +163,12 @@ Task<Result<std::string>> state_from_repository(RepositoryRestore wanted) {
   {
     Transaction transaction(cluster);
     CO_TRY_LET(target, point_target_at(transaction, id, wanted));
-    Time latest = wanted.at == Time() ? Time::max() : wanted.at;
-    if (!wanted.snapshot.empty()) latest = chosen.taken;
+    const Time latest = latest_time_for(chosen, snapshots, wanted);
     if (wanted.is_on_new_hosts)
       CO_TRY(plan_new_hosts(transaction, backups_of_volumes(cluster, snapshots, target, latest)));
     CO_TRY(transaction.commit());
   }
+  if (wanted.is_on_new_hosts) CO_TRY(co_await begin_lineage(cluster));
   CO_TRY_LET(edited, co_await open_backup(cluster));
   co_return co_await read_to_end(*edited, std::numeric_limits<std::uint32_t>::max());
 }

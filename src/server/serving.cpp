@@ -106,6 +106,11 @@ Task<Result<std::unique_ptr<Serving>>> Serving::start(const DataFolder& folder, 
   Loop& loop = co_await CurrentLoop();
   const std::optional<StoreMembership> membership = settings.membership;
   if (membership) {
+    if (exists(folder.path_of(DataFile::store)) && !membership->is_founder)
+      co_return fail(
+          Code::bad_request,
+          "{} is here, but {} says that the state is in etcd; move the one that is not meant out of the folder",
+          folder.path_of(DataFile::store), folder.path_of(DataFile::peers));
     // A crash may have cut the move short after its last step that counts.
     CO_TRY(remove_sqlite_store(folder));
     settings.store.store = own_etcd_name;
@@ -172,6 +177,19 @@ Task<Result<int>> Serving::keep_reporting() {
   }
 }
 
+Task<Result<int>> Serving::check_not_replaced() {
+  if (own_etcd_ && co_await own_etcd_->has_been_replaced())
+    co_return fail(Code::expired, "the cluster has been recovered without the server {}", own_etcd_->membership().name);
+  co_return 0;
+}
+
+Task<Result<int>> Serving::keep_checking_not_replaced() {
+  while (true) {
+    co_await sleep(10s);
+    CO_TRY(co_await check_not_replaced());
+  }
+}
+
 Task<Result<>> Serving::recover() {
   if (own_etcd_) co_return co_await own_etcd_->recover();
   co_return fail(Code::conflict, "this server's state is in {}, so it has no quorum to recover",
@@ -183,7 +201,8 @@ Task<Result<int>> Serving::serve() {
   if (own_etcd_) context_.settings.deployment.own_etcd = &own_etcd_->client();
   EtcdClient& etcd = external_etcd_ ? *external_etcd_ : own_etcd_->client();
   candidate_ = std::make_unique<LeaderCandidate>(context_, etcd, tcp_.peer_address, own_report().name);
-  const Result<int> end = co_await race(candidate_->run(), keep_reporting());
+  Result<int> end = co_await check_not_replaced();
+  if (end) end = co_await race(candidate_->run(), race(keep_reporting(), keep_checking_not_replaced()));
   if (end || end.error().code != Code::expired || !own_etcd_) co_return end;
   own_etcd_->note_removal();
   // The exit code of a bad request keeps systemd from starting it again and again.

@@ -46,6 +46,9 @@ class Serving {
   ServerReport own_report() const;
   /// Ends only if the server has been removed.
   Task<Result<int>> keep_reporting();
+  /// An `expired` error if another server has recovered without this one, which must then not lead a second cluster.
+  Task<Result<int>> check_not_replaced();
+  Task<Result<int>> keep_checking_not_replaced();
   Task<Result<>> recover();
 
   // The way from SQLite to etcd, in move_to_etcd.cpp.

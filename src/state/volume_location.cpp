@@ -86,6 +86,12 @@ std::vector<const Volume*> volumes_of(const State& state, const Replica& replica
   return volumes;
 }
 
+bool is_missing_from_its_node(const State& state, const Volume& volume) {
+  const auto* node = state.get<Node>("", volume.status.node);
+  return volume.status.seen && node != nullptr && node->is_ready() &&
+         !node->status.volumes.contains(volume.on_engine().engine_name);
+}
+
 bool has_left_its_node(const Replica& replica) {
   if (replica.spec.run && replica.is_idle()) return true;
   return replica.is_terminating() && replica.status.phase == Phase::stopped &&

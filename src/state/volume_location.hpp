@@ -33,6 +33,8 @@ std::vector<const Volume*> volumes_of(const State& state, const Replica& replica
 bool has_left_its_node(const Replica& replica);
 /// The replicas on the Volume's node that may yet make it or write to it.
 std::vector<const Replica*> live_users_of(const State& state, const Volume& volume);
+/// Whether it has had data, and its node is Ready and has no such Docker volume, as after a change of disks.
+bool is_missing_from_its_node(const State& state, const Volume& volume);
 /// Whether, by all that its node has said, it was never made there. It then ties no replica that is stopped first.
 bool is_unmade(const State& state, const Volume& volume);
 

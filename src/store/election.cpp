@@ -66,6 +66,14 @@ Task<Error> Election::hold() {
   }
 }
 
+Task<Result<>> Election::unseat_all_but(EtcdClient& etcd, std::string address) {
+  json::object body;
+  array_at(body, "compare").push_back(etcd::has_value(leader_key, address));
+  array_at(body, "failure").push_back(etcd::erase(leader_key));
+  CO_TRY(co_await etcd.call("kv/txn", std::move(body)));
+  co_return {};
+}
+
 Task<> Election::resign() {
   leads_until_ = {};
   // If this fails, the lease runs out by itself.

@@ -25,6 +25,9 @@ class Election {
   /// Renews the lease until the lead is lost, and gives the cause.
   Task<Error> hold();
 
+  /// For an etcd that was made from a copy of another: ends the term of any leader but the one at `address`.
+  static Task<Result<>> unseat_all_but(EtcdClient& etcd, std::string address);
+
   /// Lets another take over at once.
   Task<> resign();
 

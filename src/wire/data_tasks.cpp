@@ -19,6 +19,7 @@ void DataTask::describe(Fields<DataTask>& fields) {
   fields.add("listens", &DataTask::listens);
   fields.add("rendezvous", &DataTask::rendezvous);
   fields.add("mustBeUnused", &DataTask::must_be_unused);
+  fields.add("isFrozen", &DataTask::is_frozen);
   fields.add("volumes", &DataTask::volumes);
   fields.add("limit", &DataTask::limit);
   fields.add("repository", &DataTask::repository);

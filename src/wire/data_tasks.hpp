@@ -63,6 +63,8 @@ struct DataTask {
   std::optional<Rendezvous> rendezvous;
   /// For `send`: fail if a container is running on the volume.
   bool must_be_unused = false;
+  /// For `receive`: the sender's containers are frozen, so no file changes but those that it lists.
+  bool is_frozen = false;
   Strings volumes;
   Duration limit = 0s;
   std::string repository;

@@ -41,15 +41,15 @@ TEST(KindStrategies, EveryServedKindNamesItsColumnsFromAnEmptyObject) {
 
 TEST(KindStrategies, KeepSecretsFromViewersAndTokensFromAllButAdmins) {
   EXPECT_THAT(kinds_closed_to({Role::viewer, "", "v"}, Verb::read),
-              UnorderedElementsAre("Secret", "IdentityProvider", "User", "Token"));
+              UnorderedElementsAre("Secret", "IdentityProvider", "User", "Token", "BackupTarget"));
   EXPECT_THAT(kinds_closed_to({Role::project, "team", "p"}, Verb::read),
-              UnorderedElementsAre("Node", "IdentityProvider", "User", "Token", "ClusterNetwork"));
+              UnorderedElementsAre("Node", "IdentityProvider", "User", "Token", "ClusterNetwork", "BackupTarget", "Server"));
 }
 
 TEST(KindStrategies, KeepProjectsFromWritingWhatBindsThem) {
   EXPECT_THAT(kinds_closed_to({Role::project, "team", "p"}, Verb::write),
               UnorderedElementsAre("Namespace", "Node", "Quota", "IdentityProvider", "User", "Token", "ClusterNetwork",
-                                   "CatalogEntry", "CustomResourceDefinition"));
+                                   "CatalogEntry", "CustomResourceDefinition", "BackupTarget", "Server"));
 }
 
 TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
@@ -59,7 +59,7 @@ TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
     return error_of(create_object(never_committed, kind, {})).starts_with("Drover makes each");
   };
   EXPECT_THAT(core_kinds_where(is_refused),
-              UnorderedElementsAre("Node", "Replica", "Revision", "Event", "Batch", "Stack", "CatalogEntry"));
+              UnorderedElementsAre("Node", "Replica", "Revision", "Event", "Batch", "Stack", "CatalogEntry", "VolumeTransfer", "Server"));
 }
 
 TEST(Records, OnlyThoseThatHoldSecretsAreSealed) {

@@ -24,6 +24,7 @@ from helpers import (
     WAIT,
     config_map,
     messages,
+    name_of,
     namespace,
     needs_conda,
     only,
@@ -116,7 +117,7 @@ def test_schedule_retention_opting_out_and_hooks(fleet, trio, repository):
     shell(trio, "db", "test ! -e /data/mark")
     assert "BackupFailed" in messages(trio, "volume/data") and ", failing" in trio.run("get", "volumes").stdout
     assert (
-        'drover_backup_failing{namespace="default",target="main",volume="data"} 1'
+        'drover_backup_failing{target="main",namespace="default",volume="data"} 1'
         in trio.api("GET", "/metrics").body.decode()
     )
 
@@ -218,12 +219,16 @@ def serve_s3(fleet, folder):
         "serve",
         "s3",
         "--config=",
-        "--auth-key=id,secret",
+        "--auth-key=keyidofthetest,secretofthetest",
         f"--addr={host.address}:9000",
         str(folder),
     ]
     rclone.launch(command, lambda: "Starting s3 server" in rclone.log())
-    return rclone, f"s3:http://{host.address}:9000/bucket/drover", {"accessKeyId": "id", "secretAccessKey": "secret"}
+    return (
+        rclone,
+        f"s3:http://{host.address}:9000/bucket/drover",
+        {"accessKeyId": "keyidofthetest", "secretAccessKey": "secretofthetest"},
+    )
 
 
 @pytest.mark.parametrize("serve", [serve_sftp, pytest.param(serve_s3, marks=needs_conda)])
@@ -335,3 +340,44 @@ def test_postgres_outlives_its_host_and_then_all_hosts(fleet, trio, repository, 
     assert shell(laptop, "files", "cat /data/upload") == "picture\n"
     assert laptop.get("configmap", "notes")["data"] == {"kept": "yes"}
     laptop.run("volume", "backup", "data")
+
+
+def test_a_drill_on_new_hosts_neither_prunes_nor_passes_for_the_real_backups(fleet, repository):
+    real = fleet.serve("n1")
+    real.apply(with_volume(), flags=WAIT)
+    shell(real, "db", "echo real >/data/rows")
+    add_target(real, repository, keep={"last": 1, "daily": 0, "weekly": 0, "monthly": 0})
+    of_real = only(backups_of(real, "data"))
+
+    drill = fleet.serve("n2", "--restore-from", str(repository), "--new-hosts", RESTIC_PASSWORD=PASSWORD)
+    assert wait_for_end(drill, name_of(only(drill.get("transfers"))))["step"] == "Succeeded"
+    shell(drill, "db", "echo drill >/data/rows")
+    drill.run("backup", "--now")
+    wait_for(
+        lambda: (status := drill.get("backuptarget", "main")["status"]).get("pruned", "") > status["requested"],
+        "the drill to prune",
+        every=0.2,
+    )
+
+    assert backups_of(real, "data") == [of_real] and of_real in backups_of(drill, "data")
+    with pytest.raises(RuntimeError, match="copies of one, have written to it; choose one with --snapshot"):
+        fleet.serve("n3", "--restore-from", str(repository), "--new-hosts", RESTIC_PASSWORD=PASSWORD)
+
+
+def test_a_command_that_hangs_holds_up_no_other_backup_and_its_after_still_runs(drover, repository):
+    hooks = {
+        "before": ["sh", "-c", "touch /data/frozen; test ! -e /tmp/hang || sleep 600"],
+        "after": ["rm", "/data/frozen"],
+    }
+    drover.apply(with_volume(backup=hooks), with_volume("other", "files"), flags=WAIT)
+    add_target(drover, repository)
+    shell(drover, "db", "touch /tmp/hang")
+    with drover.running("volume", "backup", "data"):
+        wait_for(lambda: "frozen" in shell(drover, "db", "ls /data"), "the command to begin")
+        drover.run("volume", "backup", "files")
+        drover.run("patch", "backuptarget", "main", "-p", '{"spec": {"suspend": true}}')
+        crash(drover)
+    wait_for(
+        lambda: not drover.get("volume", "data")["status"]["backups"]["main"].get("owesAfter"), "its after", every=0.2
+    )
+    assert shell(drover, "db", "ls /data") == ""

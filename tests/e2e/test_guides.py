@@ -205,8 +205,35 @@ def test_monitoring(follow):
         assert has_lines(follow(server), "drover_leader 1")
 
 
-def test_backups(follow, hello, hosts):
+def test_backups(follow, one):
+    said = follow(one)
+    assert has_lines(
+        said, "volume/notes in default is backed up to main, as .*", "notes: restored on n1", "Remember me"
+    ), said
+
+
+def test_a_backup_in_a_file(hello, hosts, tmp_path):
     before = hello.get("workload", "hello")["metadata"]["uid"]
-    assert has_lines(follow(hello), "workload/hello deleted")
+    section = (DOCS / "guides/backups.md").read_text().split("\n## Save the state in a file")[1]
+    assert has_lines(run_script(hello, blocks(section, "sh")[0], tmp_path), "workload/hello deleted")
     assert hello.get("workload", "hello")["metadata"]["uid"] == before
     wait_for_counts(hosts, "hello", {"n1": 2})
+
+
+def test_moving_data(follow, three):
+    said = follow(three)
+    assert has_lines(said, "notes: moved to n3", "Remember me", "volume/notes keeps a standby copy.*"), said
+    wait_for(lambda: "s on n2" in three.run("get", "volumes").stdout, "the standby copy", every=0.2)
+
+
+def test_several_servers(one, hosts, tmp_path):
+    on_first, on_second, listing = blocks((DOCS / "guides/several-servers.md").read_text(), "sh")[:3]
+    token = run_script(one, on_first, tmp_path).strip()
+    words = on_second.replace("10.0.0.1:7443", hosts.address("n1")).replace("TOKEN", token).split()
+    assert words[:2] == ["drover", "server"]
+    hosts.serve("n2", *words[2:])
+    wait_for(
+        lambda: has_lines(run_script(one, listing, tmp_path), "n1 .*Voter.*", "n2 +Ready.*Learner.*"),
+        "two servers",
+        every=0.2,
+    )

@@ -159,14 +159,40 @@ def test_a_lost_quorum_is_recovered_and_an_old_server_cannot_come_back_by_itself
 
     first.launch(first.server_command(), lambda: True)
     wait_for(lambda: first.process.poll() is not None, "the old server to give up")
-    assert first.process.returncode == 2 and "has been removed from the cluster" in first.log()
+    assert first.process.returncode == 2 and "has been recovered without the server n1" in first.log()
     first.flags += ["--join", fleet.address("n3"), "--token", third.token("server")]
     first.start()
-    wait_for_roles(third, n1="Learner", n3="Voter")
+    # This one has not been started since, and so has not been told.
+    second.flags = ["--join", fleet.address("n3"), "--token", third.token("server")]
+    second.start()
+    wait_for_roles(third, n1="Voter", n2="Voter", n3="Voter")
+
+
+def test_the_only_voter_does_not_lead_a_second_cluster_when_it_returns(fleet):
+    first = fleet.serve("n1")
+    second = join_server(fleet, "n2")
+    wait_for_roles(first, n1="Voter", n2="Learner")
+    first.stop(signal.SIGKILL)
+    second.run("cluster", "recover", "--force")
+    times_led = first.log().count("leading")
+
+    first.launch(first.server_command(), lambda: True)
+    wait_for(lambda: first.process.poll() is not None, "the old server to give up")
+    assert "has been recovered without the server n1" in first.log() and first.log().count("leading") == times_led
+
+    # A store that someone has put back is not taken for a leftover of the move into etcd.
+    wait_for(lambda: "isFounder" not in (second.data / "peers.json").read_text(), "the recovery to be recorded")
+    second.stop()
+    (second.data / "drover.db").write_text("precious")
+    with pytest.raises(RuntimeError, match="says that the state is in etcd"):
+        second.start()
+    assert (second.data / "drover.db").read_text() == "precious"
 
 
 def test_only_a_server_token_joins_and_only_servers_reach_etcd(fleet, tmp_path):
-    first = fleet.serve("n1", PATH="/nowhere", is_node=False)
+    # The lab enters the host with this, and the server finds no etcd beside it.
+    (tmp_path / "nsenter").symlink_to(shutil.which("nsenter"))
+    first = fleet.serve("n1", PATH=str(tmp_path), is_node=False)
     server_token = first.token("server")
 
     def refusal(token, **variables):

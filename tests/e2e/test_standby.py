@@ -95,6 +95,7 @@ def test_containers_are_thawed_whatever_happens_and_a_live_copy_says_so(fleet, t
 
     trio.run("volume", "standby", "data", "--every", "1s", "--node", "n3", "--max-pause", "1m")
     wait_for(freeze_receiver_during_a_pause, "a pause that lasts")
+    assert only(trio.get("replicas"))["status"]["ready"]
     fleet.agents["n2"].stop(signal.SIGKILL)
     wait_for(lambda: not is_paused(), "the container to thaw with no agent", timeout=30)
     fleet.agents["n3"].send(signal.SIGCONT)
@@ -111,3 +112,18 @@ def test_containers_are_thawed_whatever_happens_and_a_live_copy_says_so(fleet, t
     assert copies_on(fleet.engines["n3"])
     trio.run("volume", "standby", "data", "--off")
     wait_for(lambda: not copies_on(fleet.engines["n3"]), "the copy to go")
+
+
+def test_a_node_whose_disk_was_replaced_gets_its_data_from_the_standby(fleet, trio):
+    trio.apply(with_volume(placement=ON_N2), flags=WAIT)
+    shell(trio, "db", "echo copied >/data/rows")
+    trio.run("volume", "standby", "data", "--every", "1h", "--node", "n3", "--max-pause", "0s")
+    wait_for(lambda: "generation" in standby_of(trio), "the first copy")
+    trio.run("scale", "db", "--to", "0", "--wait")
+    wait_for(lambda: trio.get("replicas") == [], "the replica to go")
+    fleet.engines["n2"].call("DELETE", f"/volumes/{DATA}")
+    wait_for(lambda: DATA not in trio.get("node", "n2")["status"].get("volumes", {}), "n2 to miss the volume")
+
+    assert "a database may not open from it" in trio.run("volume", "failover", "data").stderr
+    trio.run("scale", "db", "--to", "1", "--wait")
+    assert shell(trio, "db", "cat /data/rows") == "copied\n"

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 from datetime import datetime, timedelta
 
 import pytest
@@ -66,15 +67,41 @@ def test_a_move_keeps_all_that_a_file_system_holds_and_goes_from_node_to_node(fl
 
 
 def test_the_last_pass_sees_what_changes_neither_length_nor_time(fleet, trio):
-    # On SIGTERM it rewrites a file behind rsync's back, and parts two names of one inode.
+    # On SIGTERM it rewrites a file behind rsync's back, parts two names of one inode, and swaps two folders.
     last_words = (
         "echo NEW >/data/sly; touch -r /data/model /data/sly; cp -p /data/one /data/tmp; mv /data/tmp /data/two"
     )
-    script = f"trap '{last_words}; echo more >>/data/two; exit 0' TERM"
+    script = f"trap '{last_words}; echo more >>/data/two; cd /data; mv a c; mv b a; mv c b; exit 0' TERM"
     trio.apply(with_volume(script=script, placement=ON_N2), flags=WAIT)
     shell(trio, "db", "cd /data; echo old >sly; touch -d 2020-01-01 model sly; echo one >one; ln one two")
+    shell(trio, "db", "cd /data; mkdir a b; echo A >a/file; echo B >b/file; touch -r model a/file b/file")
+    # A pass lists what has changed in the second before it, too.
+    made = (fleet.engines["n2"].folder_of(DATA) / "b/file").stat().st_ctime
+    wait_for(lambda: time.time() > made + 1.5, "the files to be old")
     trio.run("volume", "move", "data", "--to", "n3")
-    assert shell(trio, "db", "cd /data; cat sly one two") == "NEW\none\none\nmore\n"
+    assert shell(trio, "db", "cd /data; cat sly one two a/file b/file") == "NEW\none\none\nmore\nB\nA\n"
+
+
+def test_the_old_copy_stays_unless_the_replicas_come_up_on_the_new_one(fleet, trio):
+    probe = {"exec": {"command": ["test", "!", "-e", "/data/broken"]}}
+    db = with_volume(script="trap 'touch /data/broken; exit 0' TERM", placement=ON_N2)
+    db["spec"]["template"]["containers"][0]["readinessProbe"] = probe
+    trio.apply(db, flags=WAIT)
+    with watching_transfers(trio) as until:
+        trio.run("volume", "move", "data", "--to", "n3", "--detach")
+        trio.run("delete", "transfer", until("Finishing"))
+    assert trio.get("volume", "data")["status"]["node"] == "n3" and DATA in fleet.engines["n2"].volumes()
+    trio.run("volume", "discard", "data", "--node", "n2")
+
+
+def test_a_stopped_replica_is_not_started_again_where_its_data_was(fleet, trio):
+    trio.apply(with_volume(placement=ON_N2), flags=WAIT)
+    shell(trio, "db", "echo kept >/data/rows")
+    trio.docker("stop", only(fleet.containers()["n2"])["Id"])
+    wait_for(lambda: only(trio.get("replicas"))["status"]["phase"] == "Stopped", "the replica to stop")
+    trio.run("volume", "move", "data", "--to", "n3")
+    trio.run("scale", "db", "--to", "1", "--wait")
+    assert fleet.counts("db") == {"n3": 1} and shell(trio, "db", "cat /data/rows") == "kept\n"
 
 
 def test_a_move_that_cannot_work_is_refused_before_anything_stops(fleet, trio):
@@ -106,6 +133,7 @@ def test_a_move_that_cannot_work_is_refused_before_anything_stops(fleet, trio):
     assert 'there is no node "n9"' in refusal("data", "--to", "n9")
     assert "MiB free, and the volume takes 32.0 MiB" in refusal("data", "--to", "n3")
     assert "MoveFailed" in messages(trio, "volume/data")
+    assert "32.0 MiB, and no other node will do" in refusal("data")
     trio.apply(workload("rival", placement={"nodes": ["n3"], "affinity": ["app!=db"]}), flags=WAIT)
     assert "workload/db could not run on n3" in refusal("data", "--to", "n3")
     trio.run("node", "cordon", "n3")

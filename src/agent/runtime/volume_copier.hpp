@@ -21,6 +21,8 @@ class VolumeCopier {
   virtual Outcome receive(wire::DataTask task, Stream& link, Progress progress) = 0;
   /// Keeps the containers frozen while `during` runs, and thaws them even if the agent is killed.
   virtual Task<Result<>> pause(Strings volumes, Duration limit, Task<Result<>> during) = 0;
+  /// Whether `pause` holds the container with this id.
+  virtual bool has_frozen(const std::string& /*container*/) const { return false; }
   /// Also does `set_aside`, for a task with no generation.
   virtual Outcome adopt(wire::DataTask task) = 0;
   virtual Task<Result<>> put_back(wire::DataTask task) = 0;

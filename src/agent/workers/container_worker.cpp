@@ -2,6 +2,7 @@
 
 #include "agent/logs/log_keeping.hpp"
 #include "agent/probes/listening.hpp"
+#include "agent/runtime/volume_copier.hpp"
 #include "agent/volumes/host_paths.hpp"
 #include "agent/volumes/mounts.hpp"
 #include "agent/volumes/sub_paths.hpp"
@@ -172,7 +173,13 @@ Task<Result<>> ContainerWorker::check_exit_is_own(const AssignmentContext& conte
 
 Task<Result<>> ContainerWorker::observe(const AssignmentContext& context) {
   const std::string name = context.engine_name(status_.name);
+  const VolumeCopier* copier = context.host.volumes.copier();
+  const auto is_frozen_for_copy = [&] { return copier != nullptr && copier->has_frozen(status_.id); };
+  const bool was_frozen_for_copy = is_frozen_for_copy();
   CO_TRY_LET(found, co_await context.host.runtime.inspect(name));
+  // A standby's pause is too short to take the replica out of traffic for.
+  if (found && found->state == RunState::busy && (was_frozen_for_copy || is_frozen_for_copy()))
+    found->state = RunState::running;
   if (found && found->uid != context.assignment.uid)
     co_return fail(Code::conflict, "the name {} is taken by a container that is not this replica's", name);
   if (found && found->state == RunState::exited && !context.assignment.run_orders.or_default().stop_signal.empty())

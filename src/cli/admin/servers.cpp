@@ -13,8 +13,11 @@ Exit run_cluster_recover(Client& client, bool is_forced) {
         "this makes the server on this host the only one. If the others are only cut off, there would be two "
         "clusters. Make sure that they are off for good, and add --force");
   CO_TRY(co_await client.send("POST", "/apis/drover.dev/v1/recover", {}));
-  // This waits until the server leads.
-  CO_TRY(co_await client.call({"GET", self_path}));
+  // Each of these waits some seconds for the server to lead.
+  Result<json::object> answer = fail(Code::unavailable, "it does not lead yet");
+  for (int tries = 0; tries < 10 && !answer && answer.error().code == Code::unavailable; ++tries)
+    answer = co_await client.call({"GET", self_path});
+  CO_TRY(std::move(answer));
   say("This is the only server now, with all that its member of etcd had. Add others with drover server --join.");
   co_return exit_code::done;
 }
@@ -22,7 +25,7 @@ Exit run_cluster_recover(Client& client, bool is_forced) {
 Exit run_rotate_key(Client& client) {
   CO_TRY(co_await client.send("POST", "/apis/drover.dev/v1/rotatekey", {}));
   say("Every Secret is sealed with a new cluster key, and each server writes it to its key file.");
-  say("Replace the copies that you keep of that file. A backup has its own key, and opens as before.");
+  say("Keep a copy of the new file. Older copies of the store need the old key; a backup has its own.");
   co_return exit_code::done;
 }
 

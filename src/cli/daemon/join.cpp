@@ -1,4 +1,5 @@
 #include "api/common/status.hpp"
+#include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "cli/client/client.hpp"
 #include "cli/daemon/local_node.hpp"
@@ -20,8 +21,10 @@ struct Membership {
   std::string pin;
   std::string certificate;
   Strings learned;
-  /// The token that it joined with has one of these, after a rotation.
-  Strings former_pins;
+  /// A hash of the last token that had the cluster's pin. After a rotation that pin is not to be trusted again.
+  std::string used_token;
+  /// It has a token with another pin than it knew, and no certificate from that authority yet.
+  bool is_returning = false;
 
   std::string all_servers() const { return with_learned(servers, learned); }
   static void describe(Fields<Membership>& fields) {
@@ -29,7 +32,7 @@ struct Membership {
     fields.add("pin", &Membership::pin);
     fields.add("certificate", &Membership::certificate);
     fields.add("learned", &Membership::learned);
-    fields.add("formerPins", &Membership::former_pins);
+    fields.add("usedToken", &Membership::used_token);
   }
 };
 
@@ -79,6 +82,7 @@ class Credentials {
 
   Task<Result<>> note(wire::Servers told) {
     if (Strings learned = servers_to_keep(membership_.learned, told.addresses); learned != membership_.learned) {
+      membership_.servers = without_departed(membership_.servers, membership_.learned, learned);
       membership_.learned = std::move(learned);
       CO_TRY(adopt());
       log::info("the cluster's servers are at {}", join(membership_.learned, ", "));
@@ -109,11 +113,11 @@ class Credentials {
     }
     CO_TRY_LET(public_key, public_key_of(node_.key()));
     json::object request{{"name", node_.name()}, {"publicKey", public_key}};
-    if (membership_.certificate.empty() && !membership_.former_pins.empty()) request["returning"] = true;
+    if (membership_.is_returning) request["returning"] = true;
     CO_TRY_LET(reply, co_await with_timeout(30s, client->send("POST", std::string(group_path) + "join", request)));
     membership_.certificate = Peek(reply)["certificate"].text();
-    if (const std::string pin = Peek(reply)["pin"].text(); !pin.empty() && pin != membership_.pin)
-      membership_.former_pins.push_back(std::exchange(membership_.pin, pin));
+    membership_.is_returning = false;
+    if (const std::string pin = Peek(reply)["pin"].text(); !pin.empty()) membership_.pin = pin;
     co_return adopt();
   }
 
@@ -141,10 +145,12 @@ Result<Membership> membership_to_use(const DataFolder& folder, const std::string
                ? Result<Membership>(fail(Code::bad_request, "give --token, from: drover token create --role node"))
                : membership;
   TRY_LET(text, TokenText::parse(token));
-  if (std::ranges::count(membership.former_pins, text.pin) > 0 || membership.pin == text.pin) return membership;
+  if (std::exchange(membership.used_token, short_hash(token, 32)) == short_hash(token, 32) ||
+      membership.pin == text.pin)
+    return membership;
   if (!membership.pin.empty()) {
     // The node may have been away while the authority was rotated. Whose cluster it is shows when it asks.
-    membership.former_pins.push_back(membership.pin);
+    membership.is_returning = true;
     membership.certificate.clear();
   }
   membership.pin = text.pin;

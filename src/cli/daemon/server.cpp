@@ -89,9 +89,9 @@ Task<Result<TcpEndpoint>> take_place(const ServerOptions& options, const DataFol
   CO_TRY_LET(listening, co_await listen_settings_for(options, membership));
   CO_TRY_LET(tcp, co_await open_tcp_endpoint(listening));
   if (membership && membership->address != tcp.peer_address)
-    co_return fail(Code::bad_request,
-                   "the other servers know this one at {}; keep that address, or remove the server and join it again",
-                   membership->address);
+    co_return fail(Code::bad_request, "its member of etcd is at {}; keep that address, or {}", membership->address,
+                   membership->addresses.size() > 1 ? "remove the server and join it again"
+                                                    : "take a backup there and start another folder with --restore");
   if (node != nullptr) CO_TRY(node->settle_in(folder));
   settings.name = server_name_for(node, tcp);
   settings.membership = membership;
@@ -99,6 +99,11 @@ Task<Result<TcpEndpoint>> take_place(const ServerOptions& options, const DataFol
     Result<StoreMembership> joined = co_await join_as_server(options, folder, tcp, settings.name);
     if (!joined) co_return while_doing("cannot join", joined.error());
     settings.membership = std::move(*joined);
+  } else if (membership && !options.join.empty() && !options.token.empty()) {
+    // It may have been removed while it was off. If it was not, or nobody answers, it goes on as the member that it is.
+    Result<StoreMembership> joined =
+        co_await with_timeout(3s, join_as_server(options, folder, tcp, settings.name, membership));
+    if (joined) settings.membership = std::move(*joined);
   }
   co_return std::move(tcp);
 }

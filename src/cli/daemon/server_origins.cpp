@@ -54,7 +54,8 @@ Task<Result<ListenSettings>> listen_settings_for(const ServerOptions& options,
 }
 
 Task<Result<StoreMembership>> join_as_server(const ServerOptions& options, const DataFolder& folder,
-                                             const TcpEndpoint& tcp, std::string name) {
+                                             const TcpEndpoint& tcp, std::string name,
+                                             const std::optional<StoreMembership>& earlier) {
   if (exists(folder.path_of(DataFile::store)))
     co_return fail(Code::bad_request, "{} holds a cluster of its own; give --data another folder",
                    folder.absolute_path());
@@ -71,6 +72,7 @@ Task<Result<StoreMembership>> join_as_server(const ServerOptions& options, const
   CO_TRY_LET(public_key, ClusterKey::public_key_in(folder));
   ServerReport report = report_of_server(std::move(name), tcp, public_key);
   report.tls_key = public_key_of(membership.key).value_or("");
+  if (earlier) std::tie(report.cluster_id, report.facts.store_id) = std::tie(earlier->cluster_id, earlier->store_id);
   CO_TRY_LET(body, parse_json_object(encode(report)));
 
   const Loop& loop = co_await CurrentLoop();

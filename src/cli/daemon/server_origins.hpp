@@ -13,7 +13,8 @@ Task<Result<ListenSettings>> listen_settings_for(const ServerOptions& options,
 
 /// Asks the servers of `--join` to take this one in, and stores what they hand over.
 Task<Result<StoreMembership>> join_as_server(const ServerOptions& options, const DataFolder& folder,
-                                             const TcpEndpoint& tcp, std::string name);
+                                             const TcpEndpoint& tcp, std::string name,
+                                             const std::optional<StoreMembership>& earlier = {});
 
 /// The text of the backup that `--restore-from` stands for.
 Task<Result<std::string>> backup_from_repository(const ServerOptions& options);

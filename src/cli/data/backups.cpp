@@ -23,7 +23,7 @@ bool tell_of_backup(std::string_view subject, std::string_view target, const Bac
   return true;
 }
 
-/// Until the state is saved, which a round does after its Volumes.
+/// Until the round is complete.
 Task<Result<bool>> back_up_all_to(Client& client, Target target) {
   CO_TRY_LET(reply, co_await client.send("POST", target.path() + "/backup", {}));
   CO_TRY_LET(requested, parse_time(Peek(reply)["requested"].text()));
@@ -33,6 +33,7 @@ Task<Result<bool>> back_up_all_to(Client& client, Target target) {
     CO_TRY_LET(document, co_await watcher.next());
     CO_TRY_LET(read, typed_unless_deleted<BackupTarget>(target, std::move(document)));
     now = read;
+    if (now->spec.is_suspended) co_return fail(Code::conflict, "{} has been suspended", target.title());
     if (!now->status.failure.empty() && now->status.cluster_state.tried >= requested)
       co_return fail(Code::failed, "{}: {}", target.title(), now->status.failure);
   }

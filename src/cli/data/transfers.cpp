@@ -102,6 +102,8 @@ Exit run_transfer(Client& client, TransferOptions options, std::string verb, Pai
   if (!begun) co_return Failure(begun.error());
   const VolumeTransfer& transfer = **begun;
   say(intent_of(transfer) + (options.dry_run ? " (dry run)" : ", as " + transfer.title()));
+  if (std::ranges::any_of(transfer.status.volumes, &TransferredVolume::is_live))
+    say_to_stderr("warning: that copy was taken while the volume was in use, so a database may not open from it");
   if (!options.detaches && !options.dry_run) CO_TRY(co_await follow_transfer(client, *begun));
   co_return exit_code::done;
 }

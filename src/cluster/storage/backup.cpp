@@ -7,6 +7,7 @@
 #include "cluster/listing.hpp"
 #include "cluster/storage/object_queue.hpp"
 #include "model/cluster_server.hpp"
+#include "model/volume_transfer.hpp"
 
 namespace drover {
 namespace {
@@ -33,6 +34,13 @@ Task<Result<std::vector<ObjectPtr>>> all_objects_of(const Cluster& cluster) {
   for (const Kind* kind : cluster.kinds().all()) {
     if (kind == &Replica::info()) {
       place_of_replicas = std::ssize(all);
+    } else if (kind == &VolumeTransfer::info()) {
+      // By the time of a restore the nodes are past the step that is saved, and going on from it could undo their work.
+      // Those that wait for new hosts have not begun.
+      std::ranges::copy_if(cluster.state().list(*kind), std::back_inserter(all), [](const ObjectPtr& transfer) {
+        return transfer->as<VolumeTransfer>()->status.awaited_nodes > 0 &&
+               transfer->as<VolumeTransfer>()->status.step <= TransferStep::copying;
+      });
     } else {
       std::ranges::move(cluster.state().list(*kind), std::back_inserter(all));
     }
@@ -141,6 +149,9 @@ Result<Snapshot> read_backup(std::string_view text, const Cluster& cluster) {
     if (RecordCodec::is_sealed(record.key)) {
       TRY_LET(plain, theirs.unseal({record.key, from_base64(Peek(entry)["sealed"].text()).value_or("")}));
       record.value = cluster.codec().seal(record.key, plain);
+      // The authority may have been rotated since, and the nodes and the other servers know only the present one.
+      if (record.key == identity_key && Peek(parse_json(plain).value_or(nullptr))["id"].text() == cluster.identity().id)
+        record = cluster.other_records().front();
     }
     TRY(free_own_node(record, cluster));
     snapshot.records.push_back(std::move(record));

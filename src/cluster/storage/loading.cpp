@@ -13,7 +13,10 @@ Result<> Cluster::take_identity(const Record& record) {
   identity_ = {given["id"].text(),
                {given["certificate"].text(), given["key"].text()},
                authority.fingerprint,
-               {given["formerCertificate"].text(), given["formerKey"].text()}};
+               {given["formerCertificate"].text(), given["formerKey"].text()},
+               given["lineage"].text()};
+  for (const auto& [lineage, restored] : given["ancestors"].members())
+    identity_.ancestors[std::string(lineage)] = parse_time(Peek(restored).text()).value_or(Time());
   return {};
 }
 
@@ -24,6 +27,9 @@ Record Cluster::identity_record(const Identity& identity, const RecordCodec& cod
     plain["formerCertificate"] = identity.former.certificate;
     plain["formerKey"] = identity.former.key;
   }
+  if (!identity.own_lineage.empty()) plain["lineage"] = identity.own_lineage;
+  for (const auto& [lineage, restored] : identity.ancestors)
+    slot_at(plain, "ancestors." + lineage) = format_time(restored);
   return {std::string(identity_key), codec.seal(identity_key, to_json(plain))};
 }
 

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view state_purpose = "cluster state";
 constexpr std::size_t largest_state = std::size_t{2} << 30U;
+/// A mount or a server that hangs would hold up all that waits its turn.
+constexpr Duration time_to_answer = 5min;
 
 Result<NameMap<std::string>> login_for(const State& state, const BackupTarget& target) {
   namespace keys = restic_login;
@@ -101,7 +103,8 @@ Task<Result<OpenRepository>> Repositories::open(std::string target) {
   if (const OpenRepository* known = lookup(opened_, target);
       known != nullptr && known->restic.repository() == found->spec.repository && known->restic.login() == login)
     co_return *known;
-  CO_TRY_LET(opened, co_await open_anew(Restic(found->spec.repository, login, cache_), found->status.repository_id));
+  CO_TRY_LET(opened, co_await with_timeout(time_to_answer, open_anew(Restic(found->spec.repository, login, cache_),
+                                                                     found->status.repository_id)));
   opened_.insert_or_assign(target, opened);
   co_return std::move(opened);
 }
@@ -110,7 +113,7 @@ Task<Result<std::vector<ResticSnapshot>>> Repositories::snapshots(std::string ta
   Semaphore::Turn turn(listing_);
   co_await turn.wait();
   CO_TRY_LET(repository, co_await open(std::move(target)));
-  co_return co_await repository.restic.snapshots(std::move(filters));
+  co_return co_await with_timeout(time_to_answer, repository.restic.snapshots(std::move(filters)));
 }
 
 }  // namespace drover

@@ -6,9 +6,11 @@ namespace drover {
 
 /// The keys of a snapshot's tags, each written KEY=VALUE. Repositories hold them, so they must not change.
 namespace backup_tags {
+/// The cluster's lineage, which is its id until it is restored onto new hosts.
 inline constexpr std::string_view cluster = "drover-cluster";
 /// The Namespace's uid, so that a project does not inherit the backups of an earlier one of its name.
 inline constexpr std::string_view namespace_uid = "namespace";
+inline constexpr std::string_view volume_uid = "volume";
 inline constexpr std::string_view consistency = "consistency";
 inline constexpr std::string_view identity_slot = "seat";
 inline constexpr std::string_view workload = "workload";

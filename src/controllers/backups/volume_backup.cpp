@@ -1,6 +1,7 @@
 #include "controllers/backups/volume_backup.hpp"
 
 #include "base/encoding.hpp"
+#include "base/held_names.hpp"
 #include "cluster/events.hpp"
 #include "controllers/backups/tags.hpp"
 #include "dispatcher/data_tasks.hpp"
@@ -45,24 +46,44 @@ Result<std::optional<Commander>> commander_of(const State& state, const Volume& 
 
 class VolumeBackup {
  public:
-  VolumeBackup(Cluster& cluster, Dispatcher& nodes, std::string target, std::shared_ptr<const Volume> volume)
-      : cluster_(cluster), nodes_(nodes), target_(std::move(target)), volume_(std::move(volume)) {}
+  VolumeBackup(BackupMeans& means, std::string target, std::shared_ptr<const Volume> volume)
+      : means_(means), cluster_(means.cluster), target_(std::move(target)), volume_(std::move(volume)) {}
 
-  Task<> run(const OpenRepository& repository) {
+  Task<bool> run(const OpenRepository& repository, Duration timeout) {
+    HeldNames held(means_.replicas_in_backup);
+    co_await hold_replica(held);
     const Time began = cluster_.loop().now();
-    Result<std::string> snapshot = co_await take(repository);
-    // Also what an earlier try, perhaps of another server, has left owing.
+    Result<std::string> snapshot = co_await with_timeout(timeout, take(repository));
     if (const Result<> ended = co_await run_after(); !ended && snapshot) snapshot = Failure(ended.error());
-    if (!snapshot && snapshot.error().code == Code::expired) co_return;
+    if (!snapshot && snapshot.error().code == Code::expired) co_return true;
     (void)co_await edit_record([&](Transaction& transaction, BackupRecord& record) {
       note_backup(record, began, snapshot, consistency_);
       if (!snapshot)
         record_event(transaction, *volume_, Severity::warning, "BackupFailed",
                      fmt::format("to {}: {}", target_, record.failure));
     });
+    co_return snapshot.has_value();
+  }
+
+  bool owes_after() const {
+    const BackupRecord* record = latest() == nullptr ? nullptr : lookup(latest()->status.backups, target_);
+    return record != nullptr && record->owes_after;
+  }
+
+  Task<> try_owed_command() {
+    HeldNames held(means_.replicas_in_backup);
+    co_await hold_replica(held);
+    (void)co_await run_after();
   }
 
  private:
+  Task<> hold_replica(HeldNames& held) {
+    const std::optional<Commander> commander = commander_of(cluster_.state(), *volume_, false).value_or(std::nullopt);
+    if (!commander) co_return;
+    while (means_.replicas_in_backup.contains(commander->uid)) co_await sleep(200ms);
+    held.add(commander->uid);
+  }
+
   const Volume* latest() const {
     const auto* found = cluster_.state().get<Volume>(volume_->meta.ns, volume_->meta.name);
     return found != nullptr && found->meta.uid == volume_->meta.uid ? found : nullptr;
@@ -86,13 +107,12 @@ class VolumeBackup {
                               .container = commander.container,
                               .command = std::move(command)};
     const Result<wire::DataOutcome> ran =
-        co_await with_timeout(commander.policy.timeout, run_on_node(nodes_, volume_->status.node, task));
+        co_await with_timeout(commander.policy.timeout, run_on_node(means_.nodes, volume_->status.node, task));
     co_return ran ? Result<>() : while_doing(field, ran.error());
   }
 
   Task<Result<>> run_after() {
-    const BackupRecord* record = latest() == nullptr ? nullptr : lookup(latest()->status.backups, target_);
-    if (record == nullptr || !record->owes_after) co_return {};
+    if (!owes_after()) co_return {};
     CO_TRY_LET(commander, commander_of(cluster_.state(), *latest(), false));
     Result<> ran;
     if (commander) ran = co_await run_command(*commander, commander->policy.after, "backup.after");
@@ -111,13 +131,10 @@ class VolumeBackup {
 
   /// Until the data is no longer what the snapshot's tags would say.
   Task<> until_overtaken() const {
-    const auto& transfers = cluster_.state().index<TransferIndex>();
     while (latest() != nullptr && latest()->status.node == volume_->status.node &&
-           !(consistency_ == Consistency::at_rest && is_in_use())) {
-      const VolumeTransfer* transfer = transfers.of(volume_->meta.ns, volume_->meta.name);
-      if (transfer != nullptr && transfer->status.step > TransferStep::copying) co_return;
+           !(consistency_ == Consistency::at_rest && is_in_use()) &&
+           transfer_in_the_way(cluster_.state(), *volume_) == nullptr)
       co_await cluster_.history().wait_for(1s);
-    }
   }
 
   Strings tags() const {
@@ -125,7 +142,8 @@ class VolumeBackup {
     const VolumeStatus& status = volume_->status;
     Strings all;
     for (const auto& [key, value] : std::vector<std::pair<std::string_view, std::string>>{
-             {backup_tags::cluster, cluster_.identity().id},
+             {backup_tags::cluster, cluster_.identity().lineage()},
+             {backup_tags::volume_uid, volume_->meta.uid},
              {backup_tags::namespace_uid, ns == nullptr ? "" : ns->meta.uid},
              {backup_tags::consistency, std::string(name_of(consistency_))},
              {backup_tags::identity_slot, status.identity_slot},
@@ -137,7 +155,10 @@ class VolumeBackup {
   }
 
   Task<Result<std::string>> take(const OpenRepository& repository) {
+    // What an earlier try, perhaps of another server, has left owing.
     CO_TRY(co_await run_after());
+    if (const VolumeTransfer* transfer = transfer_in_the_way(cluster_.state(), *volume_))
+      co_return fail(Code::conflict, "it is being {}", transfer->verb());
     CO_TRY_LET(commander, commander_of(cluster_.state(), *volume_, true));
     consistency_ = is_in_use() ? Consistency::live : Consistency::at_rest;
     wire::DataTask task{.action = wire::DataAction::back_up,
@@ -158,12 +179,12 @@ class VolumeBackup {
     task.tags = tags();
     repository.lend_to(task);
     CO_TRY_LET(outcome, co_await unless(until_overtaken(), {Code::expired, "it was overtaken"},
-                                        run_on_node(nodes_, volume_->status.node, std::move(task))));
+                                        run_on_node(means_.nodes, volume_->status.node, std::move(task))));
     co_return outcome.snapshot;
   }
 
+  BackupMeans& means_;
   Cluster& cluster_;
-  Dispatcher& nodes_;
   std::string target_;
   std::shared_ptr<const Volume> volume_;
   Consistency consistency_ = Consistency::live;
@@ -178,10 +199,25 @@ void note_backup(BackupRecord& record, Time began, const Result<std::string>& sn
   if (snapshot) std::tie(record.taken, record.snapshot, record.consistency) = std::tie(began, *snapshot, consistency);
 }
 
-Task<> back_up_volume(Cluster& cluster, Dispatcher& nodes, const OpenRepository& repository, std::string target,
-                      std::shared_ptr<const Volume> volume) {
-  VolumeBackup backup(cluster, nodes, std::move(target), std::move(volume));
-  co_await backup.run(repository);
+const VolumeTransfer* transfer_in_the_way(const State& state, const Volume& volume) {
+  const VolumeTransfer* transfer = state.index<TransferIndex>().of(volume.meta.ns, volume.meta.name);
+  return transfer != nullptr && (transfer->holds_replicas_back() || transfer->status.step == TransferStep::loading)
+             ? transfer
+             : nullptr;
+}
+
+Task<bool> back_up_volume(BackupMeans& means, const OpenRepository& repository, const BackupTarget& target,
+                          std::shared_ptr<const Volume> volume) {
+  VolumeBackup backup(means, target.meta.name, std::move(volume));
+  co_return co_await backup.run(repository, target.spec.timeout);
+}
+
+Task<> run_owed_command(BackupMeans& means, std::string target, std::shared_ptr<const Volume> volume) {
+  VolumeBackup backup(means, std::move(target), std::move(volume));
+  for (std::int64_t tries = 0; backup.owes_after(); ++tries) {
+    co_await sleep(back_off(500ms, tries, 10s));
+    co_await backup.try_owed_command();
+  }
 }
 
 }  // namespace drover

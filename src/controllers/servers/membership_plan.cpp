@@ -14,7 +14,8 @@ std::optional<MembershipStep> next_membership_step(const std::vector<MemberView>
 
   const MemberView* learner = first([](const MemberView& one) { return one.role == StoreRole::learner; });
   const MemberView* spare = first([](const MemberView& one) { return one.role == StoreRole::spare && one.is_heard; });
-  if (learner != nullptr && learner->is_lost && spare != nullptr) return MembershipStep{remove, learner->name};
+  if (learner != nullptr && (learner->is_lost || learner->is_stuck) && spare != nullptr)
+    return MembershipStep{remove, learner->name};
 
   if (std::ranges::count(members, StoreRole::voter, &MemberView::role) % 2 == 1) {
     if (learner == nullptr)

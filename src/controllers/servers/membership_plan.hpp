@@ -17,6 +17,8 @@ struct MemberView {
   /// It has reported a moment ago. A server can be neither this nor lost.
   bool is_heard = true;
   bool is_lost = false;
+  /// It reports, and its member has not served for a long while.
+  bool is_stuck = false;
   bool is_leader = false;
   /// Its Server is deleted, or has lost the member's data.
   bool is_defunct = false;

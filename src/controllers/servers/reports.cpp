@@ -7,6 +7,7 @@ namespace drover {
 void ServerReport::describe(Fields<ServerReport>& fields) {
   fields.add("name", &ServerReport::name);
   fields.add("facts", &ServerReport::facts);
+  fields.add("clusterId", &ServerReport::cluster_id);
   fields.add("tlsKey", &ServerReport::tls_key);
   fields.add("hosts", &ServerReport::hosts);
   fields.add("isServing", &ServerReport::is_serving);
@@ -17,6 +18,7 @@ void ServerReport::describe(Fields<ServerReport>& fields) {
 void ServerOrders::describe(Fields<ServerOrders>& fields) {
   fields.add("storeId", &ServerOrders::store_id);
   fields.add("clusterKey", &ServerOrders::cluster_key);
+  fields.add("clusterId", &ServerOrders::cluster_id);
   fields.add("addresses", &ServerOrders::addresses);
   fields.add("memberId", &ServerOrders::member_id);
   fields.add("initialCluster", &ServerOrders::initial_cluster);

@@ -15,6 +15,8 @@ inline bool is_own_etcd(std::string_view store_id) { return !store_id.empty() &&
 struct ServerReport {
   std::string name;
   ServerFacts facts;
+  /// Of a server that joins and has been in a cluster.
+  std::string cluster_id;
   /// What a certificate for its member of etcd is to be issued for.
   std::string tls_key;
   Strings hosts;
@@ -29,9 +31,10 @@ struct ServerReport {
 
 /// The leader's answer. What is empty stays as it is.
 struct ServerOrders {
-  /// These two are only for a server that joins.
+  /// These three are only for a server that joins.
   std::string store_id;
   Bytes cluster_key;
+  std::string cluster_id;
 
   Strings addresses;
   std::string member_id;

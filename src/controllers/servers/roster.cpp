@@ -10,7 +10,9 @@ namespace {
 
 constexpr Duration roster_tick = 500ms;
 constexpr Duration recently = 3s;
-constexpr Duration longest_even_spell = 1min;
+constexpr Duration longest_even_spell = 3min;
+/// How long a learner may take to serve, while another server waits for its place.
+constexpr Duration time_to_serve = 2min;
 constexpr Duration pause_after_failed_growth = 10min;
 
 const ClusterServer& add_server(Transaction& transaction, const ServerReport& report, StoreRole role) {
@@ -116,6 +118,10 @@ Task<Result<ServerOrders>> ServerRoster::join(ServerReport report, std::string t
   if (store_id == external_store)
     co_return fail(Code::conflict,
                    "this cluster has an etcd of its own; start another server with the same --store and --cluster-key");
+  if (!report.cluster_id.empty() && report.cluster_id != cluster_.identity().id)
+    co_return fail(Code::forbidden, "its data folder is of another cluster");
+  if (!report.facts.store_id.empty() && check_is_member(cluster_.state(), report))
+    co_return fail(Code::already_exists, "it is a server already");
   CO_TRY(check_has_place(cluster_.state(), report));
   if (store_id.empty()) {
     CO_TRY(co_await deployment_.share_store());
@@ -124,7 +130,9 @@ Task<Result<ServerOrders>> ServerRoster::join(ServerReport report, std::string t
   if (!servers_on_old_authority().empty())
     co_return fail(Code::unavailable, "{} must first take up the newest authority",
                    join_some(servers_on_old_authority()));
-  ServerOrders orders{store_id, Bytes{cluster_.codec().cluster_key()}};
+  if (cluster_.is_writing_specially())
+    co_return fail(Code::unavailable, "a backup is being restored, or a key is being rotated");
+  ServerOrders orders{store_id, Bytes{cluster_.codec().cluster_key()}, cluster_.identity().id};
   CO_TRY(issue_etcd_certificate(cluster_.identity(), report, cluster_.loop().now(), orders));
   orders.trusted = {orders.signer};
   report.facts.store_id = store_id;
@@ -136,7 +144,7 @@ Task<Result<ServerOrders>> ServerRoster::join(ServerReport report, std::string t
   record_event(transaction, add_server(transaction, report, StoreRole::spare), Severity::normal, "Joined",
                "joined with the token " + token);
   CO_TRY(transaction.commit());
-  hearings_[report.name] = {cluster_.loop().uptime() - recently};
+  hearings_[report.name] = {.at = cluster_.loop().uptime() - recently, .last_well = cluster_.loop().uptime()};
   orders.addresses = server_addresses(cluster_.state());
   co_return orders;
 }
@@ -173,7 +181,8 @@ Result<> ServerRoster::add_tls_orders(const ServerReport& report, ServerOrders& 
            !std::ranges::equal(facts.trusted_pins, wanted, {}, {}, &NameMap<std::string>::value_type::first);
   };
   const auto is_well = [&](const ClusterServer* server) {
-    return silence_of(server->meta.name) < recently && hearings_.at(server->meta.name).is_serving;
+    return silence_of(server->meta.name) < recently &&
+           (hearings_.at(server->meta.name).is_serving || server->status.role == StoreRole::spare);
   };
   const auto next = std::ranges::find_if(servers, is_behind);
   if (next == servers.end() || (*next)->meta.name != report.name || !std::ranges::all_of(servers, is_well)) return {};
@@ -197,7 +206,10 @@ Result<ServerOrders> ServerRoster::take_report(const ServerReport& report) {
   status.phase = is_managed && !report.is_serving ? ServerPhase::joining : ServerPhase::ready;
   set_status(transaction, *server, status);
   TRY(transaction.commit());
-  hearings_[report.name] = {cluster_.loop().uptime(), report.is_serving, report.lost_member};
+  const Duration now = cluster_.loop().uptime();
+  Hearing& hearing = hearings_.try_emplace(report.name, Hearing{.last_well = now}).first->second;
+  std::tie(hearing.at, hearing.is_serving, hearing.lost_member) = std::tie(now, report.is_serving, report.lost_member);
+  if (report.is_serving || status.role == StoreRole::spare) hearing.last_well = now;
 
   ServerOrders orders{.addresses = server_addresses(state)};
   if (!is_managed) return orders;
@@ -245,6 +257,7 @@ std::vector<MemberView> ServerRoster::views() const {
                    .role = role_of(member),
                    .is_heard = silence_of(server->meta.name) < recently,
                    .is_lost = server->status.phase == ServerPhase::lost,
+                   .is_stuck = hearing != nullptr && hearing->at - hearing->last_well > time_to_serve,
                    .is_leader = server->status.is_leader,
                    .is_defunct = member != nullptr && hearing != nullptr && hearing->lost_member == member->id});
   }
@@ -252,6 +265,8 @@ std::vector<MemberView> ServerRoster::views() const {
     if (std::ranges::count(all, member.peer_url, &MemberView::name) == 0)
       all.push_back({.name = member.peer_url, .role = role_of(&member), .is_defunct = true});
   }
+  // Of the spares, one that has not had its chance goes first.
+  std::ranges::stable_partition(all, [&](const MemberView& view) { return view.name != last_removed_; });
   return all;
 }
 
@@ -281,6 +296,7 @@ Task<Result<>> ServerRoster::adjust_members() {
   const bool promotes = step->action == MembershipStep::Action::promote;
   const std::string id = std::ranges::find(members_, step->name, &EtcdMemberFacts::peer_url)->id;
   CO_TRY(co_await etcd.call(promotes ? "cluster/member/promote" : "cluster/member/remove", {{"ID", id}}));
+  if (!promotes) last_removed_ = step->name;
   if (!promotes) std::erase_if(members_, [&](const EtcdMemberFacts& member) { return member.id == id; });
   log::info("{} {} etcd", step->name, promotes ? "has a vote in" : "is removed from");
   co_return {};

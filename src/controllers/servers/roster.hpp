@@ -25,7 +25,7 @@ class ServerRoster {
  public:
   ServerRoster(Cluster& cluster, Deployment deployment);
 
-  /// `unavailable` while the state is on its way from SQLite to etcd.
+  /// `unavailable` while the state is on its way from SQLite to etcd, and `already_exists` for one of the servers.
   Task<Result<ServerOrders>> join(ServerReport report, std::string token);
   /// `expired` if the server has been removed.
   Result<ServerOrders> take_report(const ServerReport& report);
@@ -45,6 +45,8 @@ class ServerRoster {
     Duration at{};
     bool is_serving = false;
     std::string lost_member;
+    /// When its member last served, or it had none.
+    Duration last_well{};
   };
 
   Task<> run();
@@ -64,6 +66,7 @@ class ServerRoster {
   /// Since when the voters are even in number, and until when they are not made so again after that took too long.
   std::optional<Duration> even_since_;
   Duration no_growth_until_{};
+  std::string last_removed_;
   std::string last_failure_;
   /// The cluster's pin, and the certificate of the etcd authority that goes with it.
   mutable std::pair<std::string, std::string> signer_;

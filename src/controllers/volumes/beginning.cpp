@@ -5,6 +5,7 @@
 #include "cluster/volumes/rebinding.hpp"
 #include "controllers/backups/tags.hpp"
 #include "controllers/volumes/destinations.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -58,8 +59,16 @@ TransferredVolume restored_volume(const Volume& volume, const FoundBackup& backu
           .snapshot = backup.snapshot.id,
           .taken = backup.snapshot.taken,
           .is_dump = backup.snapshot.tag(backup_tags::consistency) == name_of(Consistency::dump),
+          .is_live = backup.snapshot.tag(backup_tags::consistency) == name_of(Consistency::live),
           .position = backup.snapshot.tag(backup_tags::position),
           .generation = backup.snapshot.id};
+}
+
+bool has_loader(const State& state, const Volume& volume) {
+  return std::ranges::any_of(workloads_using(state, volume), [&](const Workload* workload) {
+    const BackupPolicy* policy = backup_commands_for(*workload, volume);
+    return policy != nullptr && !policy->load.empty();
+  });
 }
 
 /// A Volume that was deleted gets back the replica that it belonged to.
@@ -116,7 +125,7 @@ std::string copy_name_for(const Identity& cluster, const VolumeTransfer& transfe
                        transfer.status.type == TransferType::failover ? volume.uid : transfer.meta.uid + volume.uid);
 }
 
-Result<TransferPtr> begin_move(Cluster& cluster, const Volume& volume, std::string node, bool is_dry_run) {
+Result<TransferPtr> begin_move(Cluster& cluster, const Volume& volume, const std::string& node, bool is_dry_run) {
   const State& state = cluster.state();
   if (volume.status.node.empty()) return fail(Code::conflict, "{} is on no node yet", volume.title());
   if (volume.status.node == node) return fail(Code::already_exists, "{} is on {} already", volume.title(), node);
@@ -127,10 +136,12 @@ Result<TransferPtr> begin_move(Cluster& cluster, const Volume& volume, std::stri
     return fail(Code::conflict,
                 "{} is on {}, which is {}; if that is dead, use drover volume failover or drover volume restore",
                 volume.title(), group.node, from == nullptr ? "removed" : name_of(from->status.phase));
-  TRY_LET(to, checked_or_chosen(cluster, group, std::move(node)));
+  TRY_LET(to, checked_or_chosen(cluster, group, node));
   Transaction transaction(cluster);
-  return commit_transfer(transaction, volume.meta.ns,
-                         {.volumes = transferred_volumes_of(group), .from = group.node, .to = to}, is_dry_run);
+  return commit_transfer(
+      transaction, volume.meta.ns,
+      {.volumes = transferred_volumes_of(group), .from = group.node, .to = to, .is_node_open = node.empty()},
+      is_dry_run);
 }
 
 Result<TransferPtr> begin_failover(Cluster& cluster, const Volume& volume, Decider decider) {
@@ -148,10 +159,14 @@ Result<TransferPtr> begin_failover(Cluster& cluster, const Volume& volume, Decid
     if (has_data && (standby.node.empty() || standby.node != status.to))
       return fail(Code::conflict, "{} has no standby copy{}", member->title(),
                   member == &volume ? "" : " on " + status.to);
-    status.volumes.push_back(
-        {.name = member->meta.name, .uid = member->meta.uid, .taken = standby.taken, .generation = standby.generation});
+    status.volumes.push_back({.name = member->meta.name,
+                              .uid = member->meta.uid,
+                              .taken = standby.taken,
+                              .is_live = has_data && standby.consistency == Consistency::live,
+                              .generation = standby.generation});
   }
-  if (const auto* from = state.get<Node>("", group.node); from != nullptr && from->is_ready())
+  if (const auto* from = state.get<Node>("", group.node);
+      from != nullptr && from->is_ready() && !is_missing_from_its_node(state, volume))
     return fail(Code::conflict, "{0} is Ready, so nothing need be lost; run: drover volume move {1} --to {2} -n {3}",
                 group.node, volume.meta.name, status.to, volume.meta.ns);
   TRY(check_cannot_be_writing(state, group));
@@ -174,13 +189,18 @@ Result<TransferPtr> begin_restore(Cluster& cluster, const Caller& caller, const 
     return fail(Code::conflict, "the data of {} is not Drover's to replace; restore it under another name, with --as",
                 first->title());
   if (node.empty() && first != nullptr && group.node.empty()) node = first->spec.node;
-  TRY_LET(to, node_for_restore(cluster, group, backups, std::move(node)));
+  TRY_LET(to, node_for_restore(cluster, group, backups, node));
 
   const auto* from = state.get<Node>("", group.node);
   VolumeTransferStatus status{.type = TransferType::restore,
                               .from = group.node,
                               .to = to,
+                              .is_node_open = node.empty() && to != group.node,
                               .has_no_old_data = from == nullptr || !from->is_ready()};
+  if (first != nullptr && first->status.seen && !status.has_no_old_data &&
+      restored_volume(*first, first_backup).is_dump && !has_loader(state, *first))
+    return fail(Code::conflict, "that backup is a dump, and no workload of {} has a backup.load to read it",
+                first->title());
   Transaction transaction(cluster);
   for (const auto& [name, backup] : backups) {
     const auto* volume = state.get<Volume>(ns, name);
@@ -199,6 +219,7 @@ void plan_restore_on_new_host(Transaction& transaction, const std::string& ns, c
                               std::int64_t awaited_nodes) {
   VolumeTransferStatus status{.type = TransferType::restore,
                               .step = TransferStep::waiting,
+                              .is_node_open = true,
                               .has_no_old_data = true,
                               .awaited_nodes = awaited_nodes};
   for (const auto& [name, backup] : backups) {

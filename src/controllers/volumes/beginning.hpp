@@ -13,7 +13,8 @@ namespace drover {
 
 using TransferPtr = std::shared_ptr<const VolumeTransfer>;
 
-Result<TransferPtr> begin_move(Cluster& cluster, const Volume& volume, std::string node, bool is_dry_run = false);
+Result<TransferPtr> begin_move(Cluster& cluster, const Volume& volume, const std::string& node,
+                               bool is_dry_run = false);
 
 enum class Decider : std::uint8_t { person, policy };
 Result<TransferPtr> begin_failover(Cluster& cluster, const Volume& volume, Decider decider);

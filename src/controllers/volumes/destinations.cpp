@@ -81,13 +81,13 @@ std::optional<std::string> objection_to_node(Cluster& cluster, const DataGroup& 
   return objection_by_trial(cluster, group, node);
 }
 
-Result<std::string> choose_node_for(Cluster& cluster, const DataGroup& group) {
+Result<std::string> choose_node_for(Cluster& cluster, const DataGroup& group, const Strings& passed_over) {
   const State& state = cluster.state();
   std::string objection = "there is no other node";
   // The load shows nothing yet of the transfers that are under way.
   std::vector<std::tuple<bool, std::size_t, std::size_t, std::string>> candidates;
   for (const NodeView* view : state.nodes_by_load()) {
-    if (view->name == group.node) continue;
+    if (view->name == group.node || std::ranges::count(passed_over, view->name) > 0) continue;
     if (std::optional<std::string> why = objection_by_rules(state, group, *view->node)) {
       objection = std::move(*why);
     } else {

@@ -12,6 +12,6 @@ namespace drover {
 std::optional<std::string> objection_to_node(Cluster& cluster, const DataGroup& group, const std::string& node);
 
 /// The least busy node, other than the group's own, to which there is no objection. An error gives one of those.
-Result<std::string> choose_node_for(Cluster& cluster, const DataGroup& group);
+Result<std::string> choose_node_for(Cluster& cluster, const DataGroup& group, const Strings& passed_over = {});
 
 }  // namespace drover

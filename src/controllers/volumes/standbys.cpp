@@ -1,5 +1,6 @@
 #include "controllers/volumes/standbys.hpp"
 
+#include "base/held_names.hpp"
 #include "cluster/events.hpp"
 #include "controllers/volumes/beginning.hpp"
 #include "controllers/volumes/destinations.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 constexpr Duration sweep_period = 5s;
 constexpr Duration longest_retry_pause = 30s;
+/// A failover that has begun and failed would most likely fail again.
+constexpr Duration pause_between_failovers = 5min;
 
 bool has_copies(const Node& node) {
   const auto first = node.status.volumes.lower_bound(copy_volume_prefix);
@@ -22,28 +25,16 @@ bool is_in_transfer(const State& state, const DataGroup& group) {
   });
 }
 
+bool is_node_ready(const State& state, const std::string& name) {
+  const auto* node = state.get<Node>("", name);
+  return node != nullptr && node->is_ready();
+}
+
 /// Null if it has been deleted, or is bound to another node by now.
 const Volume* unmoved(const State& state, const Volume& volume) {
   const auto* now = state.get<Volume>(volume.meta.ns, volume.meta.name);
   return now != nullptr && now->meta.uid == volume.meta.uid && now->status.node == volume.status.node ? now : nullptr;
 }
-
-/// Holds names in a set for as long as it lives.
-class HeldNames {
- public:
-  explicit HeldNames(std::multiset<std::string>& set) : set_(set) {}
-  HeldNames(const HeldNames&) = delete;
-  HeldNames& operator=(const HeldNames&) = delete;
-  ~HeldNames() {
-    for (const auto& entry : entries_) set_.erase(entry);
-  }
-
-  void add(std::string name) { entries_.push_back(set_.insert(std::move(name))); }
-
- private:
-  std::multiset<std::string>& set_;
-  std::vector<std::multiset<std::string>::iterator> entries_;
-};
 
 }  // namespace
 
@@ -87,34 +78,36 @@ void Standbys::changed(const Change& change) {
 }
 
 Task<> Standbys::tend(std::string ns, std::string name) {
-  Time tried;
-  CopyRoute route;
+  Tending tending;
   while (true) {
     co_await cluster_.until_writable();
     const ObjectPtr object = cluster_.state().find(Volume::info(), ns, name);
     if (!object || (!object->as<Volume>()->spec.standby && !object->as<Volume>()->status.standby)) break;
-    const Duration rest = co_await tend_once(*object->as<Volume>(), tried, route);
+    const Duration rest = co_await tend_once(*object->as<Volume>(), tending);
     if (rest > 0s) co_await changed_.wait_for(std::min(rest, sweep_period));
   }
   tended_.erase(qualified(ns, name));
 }
 
-void Standbys::fail_over_if_due(const Volume& volume, const StandbyPolicy& policy) {
+void Standbys::fail_over_if_due(const Volume& volume, const StandbyPolicy& policy, Tending& tending) {
   const auto* node = cluster_.state().get<Node>("", volume.status.node);
   const StandbyStatus& standby = volume.status.standby.or_default();
-  if (node == nullptr || node->spec.availability != Availability::fenced || policy.failover != Failover::on_fence)
+  const Time now = cluster_.loop().now();
+  if (node == nullptr || node->spec.availability != Availability::fenced || policy.failover != Failover::on_fence ||
+      now < tending.next_failover)
     return;
-  const Duration age = cluster_.loop().now() - standby.taken;
+  const Duration age = now - standby.taken;
   Result<TransferPtr> begun =
       fail(Code::conflict, "the copy is older than maxAge; to use it, run: drover volume failover {} -n {}",
            volume.meta.name, volume.meta.ns);
   if (policy.oldest == 0s || age <= policy.oldest || standby.node.empty())
     begun = begin_failover(cluster_, volume, Decider::policy);
+  tending.next_failover = now + (begun ? pause_between_failovers : std::min(policy.every, longest_retry_pause));
   if (!begun) record_failure({.volumes = {std::make_shared<Volume>(volume)}}, "no failover: " + begun.error().message);
 }
 
-Result<std::string> Standbys::node_for(const DataGroup& group, const StandbyPolicy& policy,
-                                       const std::string& present) {
+Result<std::string> Standbys::node_for(const DataGroup& group, const StandbyPolicy& policy, const std::string& present,
+                                       const Strings& full_nodes) {
   if (const std::optional<std::string> tie = group.tie_to_node()) return fail(Code::conflict, "{}", *tie);
   // After a failover or a move to the node that the policy names, any other is better than none.
   if (!policy.node.empty() && policy.node != group.node) {
@@ -126,14 +119,16 @@ Result<std::string> Standbys::node_for(const DataGroup& group, const StandbyPoli
   const auto* node = cluster_.state().get<Node>("", present);
   if (node != nullptr && present != group.node && !node->is_lost() && node->spec.availability <= Availability::cordoned)
     return present;
-  return choose_node_for(cluster_, group);
+  return choose_node_for(cluster_, group, full_nodes);
 }
 
-Task<Duration> Standbys::tend_once(const Volume& volume, Time& tried, CopyRoute& route) {
+Task<Duration> Standbys::tend_once(const Volume& volume, Tending& tending) {
   const State& state = cluster_.state();
   const DataGroup group = DataGroup::of(state, volume);
   if (is_in_transfer(state, group)) co_return 1s;
   if (group.standby_policy() == nullptr) {
+    // The replicas that tied it to a Volume with a policy may have gone with their node, and then the copy is needed.
+    if (!is_node_ready(state, group.node)) co_return sweep_period;
     Transaction transaction(cluster_);
     transaction.edit(volume, [](Volume& next) { next.status.standby.reset(); });
     co_return transaction.commit() ? 0s : 1s;
@@ -141,46 +136,51 @@ Task<Duration> Standbys::tend_once(const Volume& volume, Time& tried, CopyRoute&
   if (!volume.spec.standby || group.standby_policy() != &*volume.spec.standby || !volume.status.seen)
     co_return sweep_period;
   const StandbyPolicy& policy = *volume.spec.standby;
-  const StandbyStatus& standby = volume.status.standby.or_default();
-  const Time now = cluster_.loop().now();
-  const Time retry = tried + std::min(policy.every, longest_retry_pause);
-  if (const auto* own = state.get<Node>("", group.node); own == nullptr || !own->is_ready()) {
-    if (own != nullptr && own->spec.availability == Availability::fenced && (now >= retry || standby.failure.empty())) {
-      tried = now;
-      fail_over_if_due(volume, policy);
-    }
+  if (!is_node_ready(state, group.node)) {
+    fail_over_if_due(volume, policy, tending);
     co_return 1s;
   }
+  tending.next_failover = {};
+  const StandbyStatus& standby = volume.status.standby.or_default();
+  const Time now = cluster_.loop().now();
   const bool is_misplaced = !policy.node.empty() && policy.node != group.node && policy.node != standby.node;
   Time due = is_misplaced ? now : std::min(standby.taken, now) + policy.every;
-  if (!standby.failure.empty()) due = retry;
+  if (!standby.failure.empty()) due = tending.tried + std::min(policy.every, longest_retry_pause);
   if (due > now) co_return due - now;
   if (!nodes_.is_connected(group.node)) co_return 1s;
 
-  tried = now;
+  tending.tried = now;
   Refresh copies{.longest_pause = policy.longest_pause};
   for (const Volume* member : group.volumes) {
     if (member->status.seen) copies.volumes.push_back(std::make_shared<Volume>(*member));
   }
-  const Result<std::string> node = node_for(group, policy, standby.node.empty() ? route.to : standby.node);
+  CopyRoute& route = tending.route;
+  const Result<std::string> node =
+      node_for(group, policy, standby.node.empty() ? route.to : standby.node, tending.full_nodes);
   Result<> refreshed = node.map([](const std::string& /*name*/) {});
   if (node) {
     if (route.from != group.node || route.to != *node) route = {group.node, *node};
     copies.route = route;
-    const auto until_overtaken = [&]() -> Task<> {
-      while (unmoved(state, volume) != nullptr && unmoved(state, volume)->meta.generation == volume.meta.generation &&
-             !is_in_transfer(state, DataGroup::of(state, *unmoved(state, volume))))
-        co_await changed_.wait_for(250ms);
-    };
-    refreshed = co_await unless(until_overtaken(), {Code::expired, "it was overtaken"}, refresh(copies));
+    refreshed = co_await unless(until_overtaken(volume), {Code::expired, "it was overtaken"}, refresh(copies));
     route = copies.route;
-    for (const auto& member : copies.volumes) {
-      if (refreshed) refreshed = co_await bring_images_for(state, nodes_, *member, route.to);
-    }
+  } else {
+    // Room may have been made on any of them by the next try.
+    tending.full_nodes.clear();
   }
+  if (!refreshed && refreshed.error().code == Code::too_large)
+    tending.full_nodes.push_back(std::exchange(route, {}).to);
   co_await cluster_.until_writable();
   if (!refreshed && refreshed.error().code != Code::expired) record_failure(copies, refreshed.error().message);
   co_return 100ms;
+}
+
+Task<> Standbys::until_overtaken(const Volume& volume) {
+  const State& state = cluster_.state();
+  for (const Volume* now = unmoved(state, volume);
+       now != nullptr && now->meta.generation == volume.meta.generation && is_node_ready(state, now->status.node) &&
+       !is_in_transfer(state, DataGroup::of(state, *now));
+       now = unmoved(state, volume))
+    co_await changed_.wait_for(250ms);
 }
 
 wire::DataTask Standbys::task_for(const Volume& volume, const std::string& node) const {
@@ -202,19 +202,34 @@ Task<Result<>> Standbys::pass_while_paused(Refresh& copies, std::string generati
   copies.taken = cluster_.loop().now();
   Scope thawing(cluster_.loop());
   const auto thaw = [&pause]() -> Task<> { (void)co_await pause->end_data(); };
-  bool was_still = true;
-  for (const auto& volume : copies.volumes) {
-    wire::DataTask task = task_for(*volume, copies.route.to);
-    task.generation = generation;
-    // The containers need not wait for the other node's disk.
-    const auto on_sent = [&] {
-      if (pause && volume == copies.volumes.back()) thawing.spawn(thaw());
-    };
-    CO_TRY_LET(is_equal, co_await copy_pass(nodes_, copies.route, std::move(task), nullptr, on_sent));
-    was_still &= is_equal;
-  }
-  if (!pause) co_return {};
-  CO_TRY(co_await pause->outcome());
+  bool is_thawed = false;
+  Signal thawed;
+  // A pass that counts on frozen files must not go on once they are not.
+  const auto watch_pause = [&]() -> Task<Result<bool>> {
+    CO_TRY(co_await pause->outcome());
+    is_thawed = true;
+    thawed.notify();
+    co_await forever();
+    co_return false;
+  };
+  const auto passes = [&]() -> Task<Result<bool>> {
+    bool are_equal = true;
+    for (const auto& volume : copies.volumes) {
+      wire::DataTask task = task_for(*volume, copies.route.to);
+      task.generation = generation;
+      task.is_frozen = pause != nullptr;
+      // The containers need not wait for the other node's disk.
+      const auto on_sent = [&] {
+        if (pause && volume == copies.volumes.back()) thawing.spawn(thaw());
+      };
+      CO_TRY_LET(is_equal, co_await copy_pass(nodes_, copies.route, std::move(task), nullptr, on_sent));
+      are_equal &= is_equal;
+    }
+    while (pause && !is_thawed) co_await thawed.wait();
+    co_return are_equal;
+  };
+  if (!pause) co_return (co_await passes()).map([](bool /*are_equal*/) {});
+  CO_TRY_LET(was_still, co_await race(passes(), watch_pause()));
   if (!was_still) co_return fail(Code::failed, "files changed while the containers were frozen");
   copies.consistency = Consistency::paused;
   co_return {};
@@ -246,18 +261,25 @@ Task<Result<>> Standbys::refresh(Refresh& copies) {
       fmt::format("{}-{}", cluster_.revision(), cluster_.loop().now().time_since_epoch().count());
   CO_TRY(co_await pass_while_paused(copies, generation));
   co_await cluster_.until_writable();
+  CO_TRY(record_copies(copies, generation));
+  for (const auto& volume : copies.volumes)
+    CO_TRY(co_await bring_images_for(cluster_.state(), nodes_, *volume, copies.route.to));
+  co_return {};
+}
+
+Result<> Standbys::record_copies(const Refresh& copies, const std::string& generation) {
   Transaction transaction(cluster_);
   for (const auto& volume : copies.volumes) {
     const Volume* now = unmoved(cluster_.state(), *volume);
     if (now == nullptr || cluster_.state().index<TransferIndex>().of(now->meta.ns, now->meta.name) != nullptr)
-      co_return fail(Code::expired, "it was overtaken");
+      return fail(Code::expired, "it was overtaken");
     if (now->status.standby.or_default().node != copies.route.to)
       record_event(transaction, *now, Severity::normal, "StandbyReady", "has a standby copy on " + copies.route.to);
     transaction.edit(*now, [&](Volume& next) {
       next.status.standby.emplace({copies.route.to, copies.taken, copies.consistency, generation});
     });
   }
-  co_return transaction.commit();
+  return transaction.commit();
 }
 
 void Standbys::record_failure(const Refresh& copies, const std::string& why) {

@@ -24,16 +24,28 @@ class Standbys final : public Observer {
     Consistency consistency = Consistency::live;
   };
 
+  /// What is remembered of a group from one look at it to the next.
+  struct Tending {
+    Time tried;
+    Time next_failover;
+    CopyRoute route;
+    /// The nodes whose disks had no room for a copy.
+    Strings full_nodes;
+  };
+
   void follow(const Object& object);
   /// Tends the group for as long as this is its first Volume with a policy.
   Task<> tend(std::string ns, std::string name);
   /// Does what is due, and gives the time until more may be.
-  Task<Duration> tend_once(const Volume& volume, Time& tried, CopyRoute& route);
-  void fail_over_if_due(const Volume& volume, const StandbyPolicy& policy);
-  Result<std::string> node_for(const DataGroup& group, const StandbyPolicy& policy, const std::string& present);
+  Task<Duration> tend_once(const Volume& volume, Tending& tending);
+  Task<> until_overtaken(const Volume& volume);
+  void fail_over_if_due(const Volume& volume, const StandbyPolicy& policy, Tending& tending);
+  Result<std::string> node_for(const DataGroup& group, const StandbyPolicy& policy, const std::string& present,
+                               const Strings& full_nodes);
   Task<Result<>> refresh(Refresh& copies);
   Task<Result<>> pass_while_paused(Refresh& copies, std::string generation);
   wire::DataTask task_for(const Volume& volume, const std::string& node) const;
+  Result<> record_copies(const Refresh& copies, const std::string& generation);
   void record_failure(const Refresh& copies, const std::string& why);
   Task<> keep_sweeping();
   bool is_wanted(const std::string& node, const std::string& copy) const;

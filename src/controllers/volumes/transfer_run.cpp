@@ -1,6 +1,7 @@
 #include "controllers/volumes/transfer_run.hpp"
 
 #include "cluster/events.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -81,11 +82,17 @@ std::optional<std::string> TransferRun::reason_to_give_up() const {
   }
   if (!status.to.empty() && is_gone_for_good(status.to)) return fmt::format("{} is fenced or removed", status.to);
   if (is_past_return(status)) return std::nullopt;
-  if (transfer->meta.is_being_deleted()) return "it was cancelled";
+  // The node may have made the standby its volume already, and then there is no standby to go back to.
+  const bool is_using_up_standby = status.type == TransferType::failover && status.step == TransferStep::switching;
+  if (transfer->meta.is_being_deleted() && !is_using_up_standby) return "it was cancelled";
   // From `switching` on, the new copy has all that the old one had.
   if (status.type == TransferType::move && status.step < TransferStep::switching && is_gone_for_good(status.from))
     return fmt::format("{} is fenced or removed", status.from);
-  if (status.type == TransferType::failover && !is_gone_for_good(status.from))
+  const auto is_lost = [this](const TransferredVolume& volume) {
+    return is_missing_from_its_node(state(), *volume_of(volume));
+  };
+  if (status.type == TransferType::failover && !is_gone_for_good(status.from) &&
+      std::ranges::none_of(status.volumes, is_lost))
     return fmt::format("{} is back, with newer data", status.from);
   return std::nullopt;
 }
@@ -107,6 +114,14 @@ void TransferRun::end_with_failure(Transaction& transaction, VolumeTransferStatu
     status.step = TransferStep::reverting;
     return;
   }
+  for (const TransferredVolume& volume : status.volumes) {
+    if (status.type != TransferType::failover || !exists(volume) || !volume_of(volume)->status.standby) continue;
+    const bool may_be_used_up = status.step == TransferStep::switching && !is_gone_for_good(status.from);
+    transaction.edit(*volume_of(volume), [&](Volume& next) {
+      if (may_be_used_up) next.status.standby.emplace();
+      next.status.standby.ensure().failure = "no failover: " + why;
+    });
+  }
   status.step = TransferStep::failed;
   status.ended = transaction.now();
   tell_volumes(transaction, Severity::warning, fmt::format("{}Failed", name_of(status.type)), why);
@@ -121,6 +136,11 @@ void TransferRun::give_up(const std::string& why) {
 
 void TransferRun::note_failure(const Error& error) {
   (void)update([&](Transaction& transaction, VolumeTransferStatus& next) -> Result<> {
+    if (error.code == Code::too_large && next.is_node_open && next.step == TransferStep::copying) {
+      next.full_nodes.push_back(next.to);
+      std::tie(next.step, next.message) = std::pair(TransferStep::waiting, error.message);
+      return {};
+    }
     const bool has_stopped_in_vain = next.type != TransferType::failover && !is_past_return(next) &&
                                      (next.step == TransferStep::stopping || next.step == TransferStep::switching);
     if (error.code != Code::unavailable || (has_stopped_in_vain && !next.has_no_old_data)) ++next.failures;
@@ -136,7 +156,6 @@ void TransferRun::note_failure(const Error& error) {
     if (next.step != TransferStep::reverting) next.message = error.message + "; trying again";
     // The workload goes back to its old data until the next try.
     if (has_stopped_in_vain) next.step = TransferStep::copying;
-    if (next.awaited_nodes > 0 && error.code == Code::too_large) next.step = TransferStep::waiting;
     return {};
   });
 }

@@ -51,6 +51,7 @@ class TransferRun {
   Step switch_over();
   Step load_dumps();
   Step revert();
+  Step drop_old_copies();
   Step finish();
   Step until_connected(std::string node);
   /// Why the replicas may not be stopped yet, or nothing.

@@ -1,5 +1,6 @@
 // What each step of a VolumeTransfer does.
 
+#include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
 #include "cluster/stopping.hpp"
 #include "cluster/volumes/rebinding.hpp"
@@ -32,6 +33,17 @@ std::string aside_name_for(const std::string& engine_name, const VolumeTransfer&
 
 bool have_same_members(const std::vector<TransferredVolume>& one, const std::vector<TransferredVolume>& other) {
   return std::ranges::equal(one, other, {}, &TransferredVolume::uid, &TransferredVolume::uid);
+}
+
+/// Stopped replicas are kept to be started again where they are, which is no longer where their data will be.
+Result<> delete_idle_replicas_elsewhere(Transaction& transaction, const Volume& volume, const std::string& node) {
+  const State& state = transaction.state();
+  for (const Replica* replica : DataGroup::of(state, volume).replicas) {
+    if (replica->is_idle() && replica->spec.node != node && !replica->meta.is_being_deleted() && !replica->spec.run &&
+        !replica->spec.manual && state.owner_of(*replica) != nullptr)
+      TRY(delete_object(transaction, *replica));
+  }
+  return {};
 }
 
 /// The task that loads a dump into the Volume, once a replica is ready for that.
@@ -104,16 +116,19 @@ TransferRun::Step TransferRun::choose_node() {
   co_await until(is_time);
   const Volume* first = volume_of(status().volumes.front());
   if (first == nullptr) co_return fail(Code::conflict, "its Volume has been deleted");
-  DataGroup group = DataGroup::of(state(), *first);
+  const DataGroup group = DataGroup::of(state(), *first);
+  const bool is_on_new_hosts = status().awaited_nodes > 0;
   Result<std::string> node = status().from;
-  // A node that was tried before had no room.
-  if (status().to == status().from || objection_to_node(cluster_, group, status().from)) {
-    if (!status().to.empty()) group.node = status().to;
-    node = choose_node_for(cluster_, group);
-  }
+  if (!is_on_new_hosts || std::ranges::count(status().full_nodes, status().from) > 0 ||
+      objection_to_node(cluster_, group, status().from))
+    node = choose_node_for(cluster_, group, status().full_nodes);
+  if (!node && !is_on_new_hosts) co_return fail(Code::conflict, "{}, and no other node will do", status().message);
   if (!node && status().to.empty()) co_return fail(Code::unavailable, "{}", node.error().message);
   co_return update([&](Transaction& /*transaction*/, VolumeTransferStatus& next) -> Result<> {
+    // Room may have been made on any of them by the next try.
+    if (!node) next.full_nodes.clear();
     std::tie(next.to, next.step, next.message) = std::tuple(node.value_or(next.to), TransferStep::copying, "");
+    next.failures = 0;
     return {};
   });
 }
@@ -279,6 +294,7 @@ TransferRun::Step TransferRun::switch_over() {
   if (reason_to_give_up()) co_return {};
   co_return update([&](Transaction& transaction, VolumeTransferStatus& next) -> Result<> {
     if (!writers().empty()) return fail(Code::failed, "{} has started on the old data", writers().front()->title());
+    TRY(delete_idle_replicas_elsewhere(transaction, *volume_of(volumes.front()), next.to));
     for (const TransferredVolume& volume : volumes) {
       const Volume& bound = bind_to_copy(transaction, *volume_of(volume), next.to, present.contains(volume.name));
       // The standby is of the data that was replaced, and a failover to it would undo the restore.
@@ -368,11 +384,23 @@ void TransferRun::tell_of_success(Transaction& transaction, const VolumeTransfer
                       format_time(volume.taken),
                       format_duration(std::chrono::ceil<std::chrono::seconds>(snapshot_->meta.created - volume.taken)),
                       status.from);
+    if (volume.is_live) words += "; it was copied while in use, so a database may not open from it";
     static constexpr std::array reasons{"Moved", "Restored", "FailedOver"};
     record_event(transaction, *volume_of(volume),
                  status.type == TransferType::failover ? Severity::warning : Severity::normal,
                  reasons.at(static_cast<std::size_t>(status.type)), words + aside);
   }
+}
+
+TransferRun::Step TransferRun::drop_old_copies() {
+  for (const TransferredVolume& volume : status().volumes) {
+    const Result<wire::DataTask> task = task_for(volume, wire::DataAction::drop);
+    if (!task || !has_stale_copy(state(), task->volume.engine_name, status().from)) continue;
+    CO_TRY(co_await until_connected(status().from));
+    CO_TRY(co_await run_on_node(shared_.nodes, status().from, *task));
+    co_await shared_.nodes.refresh(status().from);
+  }
+  co_return {};
 }
 
 TransferRun::Step TransferRun::finish() {
@@ -393,16 +421,13 @@ TransferRun::Step TransferRun::finish() {
   }
   const Duration downtime = awaits_replicas && is_up() ? cluster_.loop().now() - status().stopped : 0s;
   std::string note = awaits_replicas && !is_up() ? "its replicas are not ready yet" : "";
-  for (const TransferredVolume& volume :
-       status().type == TransferType::move ? status().volumes : std::vector<TransferredVolume>()) {
-    const Result<wire::DataTask> task = task_for(volume, wire::DataAction::drop);
-    if (!task || !has_stale_copy(state(), task->volume.engine_name, status().from)) continue;
-    Result<> dropped = co_await until_connected(status().from);
-    if (dropped)
-      dropped = (co_await run_on_node(shared_.nodes, status().from, *task)).map([](const auto& /*outcome*/) {});
+  if (status().type == TransferType::move) {
+    // The old copy is all that is left if the new node has died, or if the replicas cannot run on it.
+    Result<> dropped = note.empty() ? co_await until_connected(status().to) : fail(Code::failed, "{}", note);
+    if (dropped) dropped = co_await drop_old_copies();
     if (!dropped)
-      note = fmt::format("the old copy is left on {}, and is stale: {}", status().from, dropped.error().message);
-    co_await shared_.nodes.refresh(status().from);
+      note = fmt::format("the old copy is left on {0}, and is stale: {1}; remove it with drover volume discard",
+                         status().from, dropped.error().message);
   }
   co_await cluster_.until_writable();
   co_return update([&](Transaction& transaction, VolumeTransferStatus& next) -> Result<> {

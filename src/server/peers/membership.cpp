@@ -5,6 +5,7 @@
 namespace drover {
 
 void StoreMembership::describe(Fields<StoreMembership>& fields) {
+  fields.add("clusterId", &StoreMembership::cluster_id);
   fields.add("storeId", &StoreMembership::store_id);
   fields.add("name", &StoreMembership::name);
   fields.add("listen", &StoreMembership::listen);
@@ -21,6 +22,7 @@ void StoreMembership::describe(Fields<StoreMembership>& fields) {
   fields.add("hasServed", &StoreMembership::has_served);
   fields.add("isFounder", &StoreMembership::is_founder);
   fields.add("isRemoved", &StoreMembership::is_removed);
+  fields.add("replacedStoreId", &StoreMembership::replaced_store_id);
 }
 
 Result<std::optional<StoreMembership>> StoreMembership::read(const DataFolder& folder) {
@@ -35,10 +37,13 @@ Result<std::optional<StoreMembership>> StoreMembership::read(const DataFolder& f
 Result<> StoreMembership::write(const DataFolder& folder) const { return folder.write(DataFile::peers, encode(*this)); }
 
 void StoreMembership::take(const ServerOrders& orders) {
+  if (!orders.cluster_id.empty()) cluster_id = orders.cluster_id;
   if (!orders.store_id.empty()) store_id = orders.store_id;
   if (!orders.addresses.empty()) addresses = orders.addresses;
   if (!orders.trusted.empty()) trusted = orders.trusted;
   if (!orders.certificate.empty()) std::tie(certificate, signer) = std::tie(orders.certificate, orders.signer);
+  // A member that has never served starts only if its list of members is etcd's present one.
+  if (!orders.member_id.empty() && !has_served && !is_founder) initial_cluster = orders.initial_cluster;
   if (orders.member_id.empty() || orders.member_id == member_id) return;
   member_id = orders.member_id;
   // A founder's member made its own id.

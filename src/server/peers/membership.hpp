@@ -9,6 +9,7 @@ namespace drover {
 /// What a server keeps about the etcd that Drover runs. It must be on disk, since nothing can be read before etcd is.
 /// Writing it is the one step that makes a move from SQLite, a join or a recovery count.
 struct StoreMembership {
+  std::string cluster_id;
   std::string store_id;
   std::string name;
   /// The server's flags, so that a later start needs none.
@@ -33,6 +34,8 @@ struct StoreMembership {
   /// It is the first member of its etcd, and the stored Servers may not say so yet.
   bool is_founder = false;
   bool is_removed = false;
+  /// After a recovery, until the new etcd says so too: the `store_id` of the one that it replaces.
+  std::string replaced_store_id;
 
   /// Nothing if the folder has none.
   static Result<std::optional<StoreMembership>> read(const DataFolder& folder);

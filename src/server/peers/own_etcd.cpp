@@ -1,5 +1,6 @@
 #include "server/peers/own_etcd.hpp"
 
+#include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "store/etcd_store.hpp"
 
@@ -7,6 +8,16 @@ namespace drover {
 namespace {
 
 constexpr Duration time_for_etcd_to_start = 30s;
+
+/// An etcd has this key for each one that it has replaced in a recovery.
+std::string key_of_replaced(std::string_view store_id) { return fmt::format("/drover/replaced/{}", store_id); }
+
+Task<> ask_if_replaced(EtcdSettings member, std::string store_id, bool& is_replaced) {
+  EtcdClient other(std::move(member));
+  const json::object request{{"key", to_base64(key_of_replaced(store_id))}, {"serializable", true}};
+  const json::object reply = (co_await with_timeout(1s, other.call("kv/range", request, 3s))).value_or(json::object());
+  is_replaced |= !Peek(reply)["kvs"].items().empty();
+}
 
 Task<Result<>> copy_records(EtcdStore& store, Snapshot contents) {
   CO_TRY_LET(before, co_await store.load());
@@ -71,13 +82,32 @@ Task<> OwnEtcd::look_at_member() {
   Semaphore::Turn turn(changing_);
   co_await turn.wait();
   is_serving_ = co_await member_.is_serving();
+  if (is_serving_ && !membership_.replaced_store_id.empty()) (void)co_await finish_recovery();
   if (!is_serving_ || std::exchange(membership_.has_served, true)) co_return;
   if (membership_.write(folder_)) member_.remove_data_except(membership_);
 }
 
+Task<bool> OwnEtcd::has_been_replaced() const {
+  bool is_replaced = false;
+  std::vector<Task<>> questions;
+  const std::vector<Endpoint> members = membership_.etcd_endpoints();
+  std::transform(std::next(members.begin()), members.end(), std::back_inserter(questions), [&](const Endpoint& member) {
+    return ask_if_replaced({{member}, client_.settings().tls}, membership_.store_id, is_replaced);
+  });
+  co_await all_of(std::move(questions));
+  co_return is_replaced;
+}
+
+Task<Result<>> OwnEtcd::finish_recovery() {
+  CO_TRY(co_await client_.call("kv/put", {{"key", to_base64(key_of_replaced(membership_.replaced_store_id))}}));
+  CO_TRY(co_await Election::unseat_all_but(client_, membership_.address));
+  membership_.replaced_store_id.clear();
+  co_return membership_.write(folder_);
+}
+
 Task<Result<>> OwnEtcd::adopt(StoreMembership next) {
   const auto for_member = [](const StoreMembership& one) {
-    return std::tie(one.certificate, one.trusted, one.data_folder);
+    return std::tie(one.certificate, one.trusted, one.data_folder, one.initial_cluster);
   };
   const bool restarts = for_member(next) != for_member(membership_) && !next.data_folder.empty();
   const bool has_new_peers = next.addresses != membership_.addresses;
@@ -133,6 +163,7 @@ Task<Result<>> OwnEtcd::recover() {
   co_await member_.stop();
   StoreMembership next = membership_;
   next.found_store();
+  next.replaced_store_id = membership_.store_id;
   Result<> done = co_await member_.copy_into_new_store(membership_, next);
   if (done) done = co_await adopt(std::move(next));
   if (!done) {
@@ -141,7 +172,8 @@ Task<Result<>> OwnEtcd::recover() {
   }
   log::warning("recovered: this is now the only server. {} keeps the old member's data",
                folder_.path_of(DataFile::etcd));
-  co_return co_await member_.until_serving(time_for_etcd_to_start);
+  CO_TRY(co_await member_.until_serving(time_for_etcd_to_start));
+  co_return co_await finish_recovery();
 }
 
 }  // namespace drover

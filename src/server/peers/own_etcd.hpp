@@ -19,6 +19,8 @@ class OwnEtcd {
   void add_to(ServerReport& report) const;
   /// Asks the member how it is, for the next report.
   Task<> look_at_member();
+  /// Whether another server has recovered without this one. This server's etcd may have a quorum all the same.
+  Task<bool> has_been_replaced() const;
   Task<Result<>> obey(ServerOrders orders);
   void note_removal();
 
@@ -29,6 +31,7 @@ class OwnEtcd {
 
  private:
   Task<Result<>> adopt(StoreMembership next);
+  Task<Result<>> finish_recovery();
 
   Loop& loop_;
   const DataFolder& folder_;

@@ -36,12 +36,14 @@ struct PassOffer {
   std::int64_t bytes = 0;
   /// As in a TreeSurvey. Nothing if any file may have changed.
   std::optional<Bytes> changed;
+  std::int64_t changed_bytes = 0;
 
   static void describe(Fields<PassOffer>& fields) {
     fields.add("record", &PassOffer::record);
     fields.add("entries", &PassOffer::entries);
     fields.add("bytes", &PassOffer::bytes);
     fields.add("changed", &PassOffer::changed);
+    fields.add("changedBytes", &PassOffer::changed_bytes);
   }
 };
 
@@ -116,7 +118,9 @@ Result<Strings> prepare_next(const std::string& copy, const PassOffer& offer) {
   const bool has_files = starts_from_ready || has_entries(next + "/files");
   TRY_LET(held, basis ? TreeSurvey{.allocated_bytes = basis->allocated_bytes} : survey_tree(next + "/files"));
   TRY_LET(room, free_bytes_in(copy));
-  const std::int64_t needed = offer.record.allocated_bytes - held.allocated_bytes;
+  // Beside the last generation, a file that has changed takes its room a second time.
+  const std::int64_t needed =
+      std::max(offer.record.allocated_bytes - held.allocated_bytes, starts_from_ready ? offer.changed_bytes : 0);
   if (needed + needed / 20 > room)
     return fail(Code::too_large, "it has {} free, and the volume takes {}", format_bytes(room), format_bytes(needed));
 
@@ -135,9 +139,9 @@ Result<Strings> prepare_next(const std::string& copy, const PassOffer& offer) {
 
 Task<Result<>> pull_files(ProgramSpec spec, Strings flags, Stream& link, std::function<void(std::int64_t)> progress) {
   Loop& loop = co_await CurrentLoop();
-  spec.words = {"rsync",          "--archive",        "--hard-links",        "--acls",       "--xattrs",
-                "--sparse",       "--inplace",        "--numeric-ids",       "--delete",     "--modify-window=-1",
-                "--timeout=3600", "--info=progress2", "--no-human-readable", "--outbuf=none"};
+  spec.words = {"rsync",          "--archive",        "--hard-links",        "--acls",        "--xattrs",
+                "--sparse",       "--inplace",        "--numeric-ids",       "--delete",      "--modify-window=-1",
+                "--timeout=3600", "--info=progress2", "--no-human-readable", "--outbuf=none", "--no-inc-recursive"};
   std::ranges::move(flags, std::back_inserter(spec.words));
   spec.words.insert(spec.words.end(), {"rsync://source/volume/", "files/next/files/"});
   // rsync takes a connection only from a program, so this one joins it to the link.
@@ -179,6 +183,7 @@ VolumeCopier::Outcome DockerCopier::send(wire::DataTask task, Stream& link) {
   CO_TRY_LET(before, co_await blocking<TreeSurvey>(survey));
   std::tie(offer.entries, offer.bytes, offer.record.allocated_bytes) =
       std::tie(before.entries, before.bytes, before.allocated_bytes);
+  offer.changed_bytes = before.changed_bytes;
   if (follows_on && before.changed.size() <= longest_change_list) offer.changed = Bytes{std::move(before.changed)};
   CO_TRY(co_await link.write(encode(offer) + '\n'));
   CO_TRY(co_await serve_files(volume.path, link));
@@ -191,17 +196,21 @@ VolumeCopier::Outcome DockerCopier::receive(wire::DataTask task, Stream& link, P
   CO_TRY_LET(copy, co_await lock_copy(task));
   const std::string next = copy.path + "/next";
   const std::string ready = copy.path + "/ready";
-  CO_TRY(co_await blocking<void>([copy, next, ready, kept = task.kept_generation]() -> Result<> {
-    const bool next_is_kept =
-        !kept.empty() && GenerationRecord::in(next).value_or(GenerationRecord()).generation == kept;
-    for (const std::string& generation : {ready, next}) {
-      // One that has been adopted has left only its record.
-      if (exists(generation + "/files") && !(next_is_kept && generation == ready)) continue;
-      TRY(remove_file(generation + "/record"));
-      remove_folder(generation);
-    }
-    return next_is_kept && exists(next) ? move_folder(next, ready) : Result<>();
-  }));
+  CO_TRY(co_await blocking<void>(
+      [copy, next, ready, kept = task.kept_generation, is_frozen = task.is_frozen]() -> Result<> {
+        const bool next_is_kept =
+            !kept.empty() && GenerationRecord::in(next).value_or(GenerationRecord()).generation == kept;
+        for (const std::string& generation : {ready, next}) {
+          // One that has been adopted has left only its record.
+          if (exists(generation + "/files") && !(next_is_kept && generation == ready)) continue;
+          TRY(remove_file(generation + "/record"));
+          remove_folder(generation);
+        }
+        if (next_is_kept && exists(next)) return move_folder(next, ready);
+        // The two share files. One that changed after the sender's list was made would be written in place, in both.
+        if (!is_frozen && GenerationRecord::in(ready)) return remove_file(next + "/record");
+        return {};
+      }));
   const std::optional<GenerationRecord> last = GenerationRecord::in(next);
   const GenerationRecord basis = last.value_or(GenerationRecord::in(ready).value_or(GenerationRecord()));
   CO_TRY(co_await link.write(encode(PassRequest{basis.origin, basis.mark}) + '\n'));

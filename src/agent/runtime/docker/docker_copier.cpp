@@ -1,5 +1,6 @@
 #include "agent/runtime/docker/docker_copier.hpp"
 
+#include "base/held_names.hpp"
 #include "io/file_trees.hpp"
 #include "wire/labels.hpp"
 
@@ -91,6 +92,8 @@ Task<Result<>> DockerCopier::pause(Strings volumes, Duration limit, Task<Result<
   Semaphore::Turn turn(pausing_);
   co_await turn.wait();
   CO_TRY_LET(running, co_await containers_on(std::move(volumes), {"running"}));
+  HeldNames frozen(frozen_);
+  for (const auto& [id, name] : running) frozen.add(id);
   Strings thaws;
   for (const auto& [id, name] : running)
     thaws.push_back(fmt::format("POST {} HTTP/1.0\r\nContent-Length: 0\r\n\r\n", container_path(id, "/unpause")));

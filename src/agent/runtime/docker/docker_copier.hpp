@@ -22,6 +22,7 @@ class DockerCopier final : public VolumeCopier {
   Outcome receive(wire::DataTask task, Stream& link, Progress progress) override;
 
   Task<Result<>> pause(Strings volumes, Duration limit, Task<Result<>> during) override;
+  bool has_frozen(const std::string& container) const override { return frozen_.contains(container); }
   Outcome adopt(wire::DataTask task) override;
   Task<Result<>> put_back(wire::DataTask task) override;
 
@@ -66,6 +67,7 @@ class DockerCopier final : public VolumeCopier {
   std::string socket_path_;
   /// Two pauses of one container would thaw each other.
   Semaphore pausing_{1};
+  std::multiset<std::string> frozen_;
   /// Each with a lease, which its job shares.
   std::vector<std::pair<std::unique_ptr<Worker>, std::shared_ptr<bool>>> workers_;
 };

@@ -7,6 +7,7 @@
 #include "controllers/volumes/beginning.hpp"
 #include "model/backup_target.hpp"
 #include "model/config.hpp"
+#include "state/volume_location.hpp"
 
 namespace drover {
 namespace {
@@ -52,7 +53,8 @@ Task<Result<BackupSearch>> find_backups(const Call& call, std::string volume, bo
     const auto* ns = call.cluster.state().get<Namespace>("", call.ns);
     const bool is_admin = call.caller.role == Role::admin;
     for (const ResticSnapshot& snapshot : listed.value_or(std::vector<ResticSnapshot>())) {
-      const bool is_of_cluster = snapshot.tag(backup_tags::cluster) == call.cluster.identity().id;
+      const bool is_of_cluster =
+          call.cluster.identity().has_in_past(snapshot.tag(backup_tags::cluster), snapshot.taken);
       const bool is_of_namespace = ns != nullptr && snapshot.tag(backup_tags::namespace_uid) == ns->meta.uid;
       if (is_admin ? is_of_cluster || by_id : is_of_cluster && is_of_namespace)
         search.found.push_back({target, snapshot});
@@ -62,7 +64,8 @@ Task<Result<BackupSearch>> find_backups(const Call& call, std::string volume, bo
   co_return search;
 }
 
-Task<Result<FoundBackup>> choose_backup(const Call& call, std::string volume, Time at, std::string snapshot) {
+/// Of the backups up to `at` whose ids begin with `snapshot`, the one nearest to `aim`.
+Task<Result<FoundBackup>> choose_backup(const Call& call, std::string volume, Time at, std::string snapshot, Time aim) {
   CO_TRY_LET(search, co_await find_backups(call, volume, !snapshot.empty()));
   // The backup that is meant could be in the target that did not answer.
   if (!search.failures.empty())
@@ -76,7 +79,8 @@ Task<Result<FoundBackup>> choose_backup(const Call& call, std::string volume, Ti
                    at == Time::max() && snapshot.empty() ? "" : "such ", call.ns);
   if (!snapshot.empty() && search.found.front().snapshot.id != search.found.back().snapshot.id)
     co_return fail(Code::bad_request, "several backups begin with {}", quote(snapshot));
-  co_return search.found.back();
+  co_return std::ranges::min(search.found, {},
+                             [&](const FoundBackup& backup) { return std::chrono::abs(aim - backup.snapshot.taken); });
 }
 
 /// The other Volumes that have lost their node with this one. Its replicas cannot start without them.
@@ -118,14 +122,11 @@ Task<Result<HttpResponse>> serve_volume_restore(const Call& call) {
   const std::string snapshot = call.request.query.get("snapshot");
   CO_TRY_LET(at, time.empty() ? Time::max() : parse_time(time));
   NameMap<FoundBackup> backups;
-  CO_TRY_LET(chosen, co_await choose_backup(call, call.name, at, snapshot));
+  CO_TRY_LET(chosen, co_await choose_backup(call, call.name, at, snapshot, at));
   backups[name] = chosen;
-  // The Volumes of one round are backed up one after another.
-  constexpr Duration round_length = 1h;
   const auto* present = as.empty() ? state.get<Volume>(call.ns, name) : nullptr;
   for (const std::string& other : present == nullptr ? Strings() : stranded_with(state, *present)) {
-    CO_TRY_LET(its_own,
-               co_await choose_backup(call, other, snapshot.empty() ? at : chosen.snapshot.taken + round_length, ""));
+    CO_TRY_LET(its_own, co_await choose_backup(call, other, at, "", snapshot.empty() ? at : chosen.snapshot.taken));
     backups[other] = its_own;
   }
   co_await call.cluster.until_writable();
@@ -133,7 +134,7 @@ Task<Result<HttpResponse>> serve_volume_restore(const Call& call) {
   if (const auto* ns = state.get<Namespace>("", call.ns); ns == nullptr || ns->meta.is_being_deleted())
     co_return fail(Code::conflict, "the namespace {} does not exist; create it first", quote(call.ns));
   const auto* volume = state.get<Volume>(call.ns, name);
-  if (volume != nullptr && !as.empty() && !volume->status.node.empty())
+  if (volume != nullptr && !as.empty() && !volume->status.node.empty() && !is_missing_from_its_node(state, *volume))
     co_return fail(Code::conflict, "{} exists and may have data; give --as a new name", volume->title());
   Volume unmade;
   unmade.meta = {name, call.ns};
