@@ -43,7 +43,7 @@ class Daemon:
         assert self.process
         self.process.send_signal(number)
 
-    def children(self, name: str) -> list[int]:
+    def children_called(self, name: str) -> list[int]:
         """The ids of the programs of this name that it has started, and that still run."""
         assert self.process
         found = []

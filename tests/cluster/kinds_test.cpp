@@ -42,8 +42,9 @@ TEST(KindStrategies, EveryServedKindNamesItsColumnsFromAnEmptyObject) {
 TEST(KindStrategies, KeepSecretsFromViewersAndTokensFromAllButAdmins) {
   EXPECT_THAT(kinds_closed_to({Role::viewer, "", "v"}, Verb::read),
               UnorderedElementsAre("Secret", "IdentityProvider", "User", "Token", "BackupTarget"));
-  EXPECT_THAT(kinds_closed_to({Role::project, "team", "p"}, Verb::read),
-              UnorderedElementsAre("Node", "IdentityProvider", "User", "Token", "ClusterNetwork", "BackupTarget", "Server"));
+  EXPECT_THAT(
+      kinds_closed_to({Role::project, "team", "p"}, Verb::read),
+      UnorderedElementsAre("Node", "IdentityProvider", "User", "Token", "ClusterNetwork", "BackupTarget", "Server"));
 }
 
 TEST(KindStrategies, KeepProjectsFromWritingWhatBindsThem) {
@@ -58,8 +59,8 @@ TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
     Transaction never_committed(bench.cluster());
     return error_of(create_object(never_committed, kind, {})).starts_with("Drover makes each");
   };
-  EXPECT_THAT(core_kinds_where(is_refused),
-              UnorderedElementsAre("Node", "Replica", "Revision", "Event", "Batch", "Stack", "CatalogEntry", "VolumeTransfer", "Server"));
+  EXPECT_THAT(core_kinds_where(is_refused), UnorderedElementsAre("Node", "Replica", "Revision", "Event", "Batch",
+                                                                 "Stack", "CatalogEntry", "VolumeTransfer", "Server"));
 }
 
 TEST(Records, OnlyThoseThatHoldSecretsAreSealed) {

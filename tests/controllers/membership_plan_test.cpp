@@ -14,7 +14,8 @@ Step step_to(MembershipStep::Action action, std::string name) { return Membershi
 std::tuple<std::int64_t, std::int64_t, std::int64_t> voters_learners_and_spares(std::vector<MemberView> members) {
   while (const Step step = next_membership_step(members, true)) {
     static constexpr std::array role_after{learner, voter, spare};
-    std::ranges::find(members, step->name, &MemberView::name)->role = role_after.at(static_cast<std::size_t>(step->action));
+    std::ranges::find(members, step->name, &MemberView::name)->role =
+        role_after.at(static_cast<std::size_t>(step->action));
   }
   const auto count = [&](StoreRole role) { return std::ranges::count(members, role, &MemberView::role); };
   return {count(voter), count(learner), count(spare)};
@@ -50,7 +51,8 @@ TEST(MembershipPlan, GivesNoVoteWhileAVoterIsSilent) {
 TEST(MembershipPlan, ALearnerThatDoesNotServeGivesWayOnlyToAnother) {
   const MemberView stuck{.name = "b", .role = learner, .is_stuck = true};
   EXPECT_EQ(next_membership_step({leading_member, stuck}, true), Step());
-  EXPECT_EQ(next_membership_step({leading_member, stuck, {"c", spare}}, true), step_to(MembershipStep::Action::remove, "b"));
+  EXPECT_EQ(next_membership_step({leading_member, stuck, {"c", spare}}, true),
+            step_to(MembershipStep::Action::remove, "b"));
 }
 
 }  // namespace drover

@@ -135,7 +135,7 @@ def kill_program(agent, program, has_missed=lambda: False, word=""):
     """Kills the agent's child as soon as it has one. Gives False if the chance has passed."""
 
     def has_killed():
-        for pid in agent.children(program):
+        for pid in agent.children_called(program):
             with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline") as words:
                 if word in words.read():
                     os.kill(pid, signal.SIGKILL)

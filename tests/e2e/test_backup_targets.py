@@ -351,6 +351,7 @@ def test_a_drill_on_new_hosts_neither_prunes_nor_passes_for_the_real_backups(fle
 
     drill = fleet.serve("n2", "--restore-from", str(repository), "--new-hosts", RESTIC_PASSWORD=PASSWORD)
     assert wait_for_end(drill, name_of(only(drill.get("transfers"))))["step"] == "Succeeded"
+    drill.run("rollout", "status", "db")
     shell(drill, "db", "echo drill >/data/rows")
     drill.run("backup", "--now")
     wait_for(

@@ -42,7 +42,7 @@ def grow_to_three(fleet):
 
 
 class Writer:
-    """Makes ConfigMaps through a command line without a rest, and keeps the names of those that it was told are made."""
+    """Makes ConfigMaps without a rest, and keeps the names of those that the command said were made."""
 
     def __init__(self, client):
         self.client = client
@@ -179,6 +179,8 @@ def test_the_only_voter_does_not_lead_a_second_cluster_when_it_returns(fleet):
     first.launch(first.server_command(), lambda: True)
     wait_for(lambda: first.process.poll() is not None, "the old server to give up")
     assert "has been recovered without the server n1" in first.log() and first.log().count("leading") == times_led
+    first.flags += ["--join", fleet.address("n2"), "--token", second.token("server")]
+    first.start()
 
     # A store that someone has put back is not taken for a leftover of the move into etcd.
     wait_for(lambda: "isFounder" not in (second.data / "peers.json").read_text(), "the recovery to be recorded")
@@ -187,6 +189,9 @@ def test_the_only_voter_does_not_lead_a_second_cluster_when_it_returns(fleet):
     with pytest.raises(RuntimeError, match="says that the state is in etcd"):
         second.start()
     assert (second.data / "drover.db").read_text() == "precious"
+    (second.data / "drover.db").unlink()
+    second.start()
+    wait_for_roles(second, n1="Learner", n2="Voter")
 
 
 def test_only_a_server_token_joins_and_only_servers_reach_etcd(fleet, tmp_path):

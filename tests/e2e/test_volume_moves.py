@@ -97,10 +97,11 @@ def test_the_old_copy_stays_unless_the_replicas_come_up_on_the_new_one(fleet, tr
 def test_a_stopped_replica_is_not_started_again_where_its_data_was(fleet, trio):
     trio.apply(with_volume(placement=ON_N2), flags=WAIT)
     shell(trio, "db", "echo kept >/data/rows")
-    trio.docker("stop", only(fleet.containers()["n2"])["Id"])
+    trio.run("scale", "-f", "app==db", "-n", "-1", "-e", "TASK_TYPE=stop")
     wait_for(lambda: only(trio.get("replicas"))["status"]["phase"] == "Stopped", "the replica to stop")
     trio.run("volume", "move", "data", "--to", "n3")
-    trio.run("scale", "db", "--to", "1", "--wait")
+    trio.run("scale", "-f", "app==db", "-n", "1", "-e", "TASK_TYPE=start")
+    trio.run("rollout", "status", "db")
     assert fleet.counts("db") == {"n3": 1} and shell(trio, "db", "cat /data/rows") == "kept\n"
 
 

@@ -132,7 +132,7 @@ class VolumeBackup {
   /// Until the data is no longer what the snapshot's tags would say.
   Task<> until_overtaken() const {
     while (latest() != nullptr && latest()->status.node == volume_->status.node &&
-           !(consistency_ == Consistency::at_rest && is_in_use()) &&
+           (consistency_ != Consistency::at_rest || !is_in_use()) &&
            transfer_in_the_way(cluster_.state(), *volume_) == nullptr)
       co_await cluster_.history().wait_for(1s);
   }

@@ -68,7 +68,7 @@ Failure rsync_failure(const SupervisedProgram& rsync, int exit_code) {
 
 /// The receiver can read through the daemon nothing but the volume, whatever it asks for.
 Result<std::string> daemon_settings() {
-  const std::string path = qualified(view_folder, "rsyncd.conf");
+  std::string path = qualified(view_folder, "rsyncd.conf");
   TRY(update_file(path,
                   fmt::format("log file = /dev/null\nreverse lookup = no\n[volume]\npath = {}/files\nread only = yes\n"
                               "use chroot = yes\nuid = 0\ngid = 0\nnumeric ids = yes\nmunge symlinks = no\n",

@@ -10,7 +10,7 @@ namespace {
 /// The folder of the generation, if the copy has it.
 std::optional<std::string> find_generation(const std::string& copy, const std::string& generation) {
   for (const char* name : {"ready", "next"}) {
-    const std::string folder = qualified(copy, name);
+    std::string folder = qualified(copy, name);
     if (GenerationRecord::in(folder).value_or(GenerationRecord()).generation == generation) return folder;
   }
   return std::nullopt;
