@@ -66,7 +66,9 @@ def pause_of(engines: list[PrivateEngine], relocate: Callable[[Drover], None]) -
         database.prepare()
         database.query(AT_REST)
         database.query("vacuum archive")
-        database.query("checkpoint")
+        # Only a shutdown writes out the last pages of an unlogged table, and until then it is not at rest.
+        server.run("restart", "db")
+        server.run("rollout", "status", "db")
         with Pgbench(database) as load, longest_outage(database) as outage:
             began = time.monotonic()
             relocate(server)

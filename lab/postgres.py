@@ -32,8 +32,7 @@ def import_postgres(engine: Engine) -> None:
     programs = [PROGRAMS / name for name in ("postgres", "initdb", "pg_isready", "pg_dump", "pg_restore")]
     modules = [PROGRAMS.parent / "lib" / name for name in ("plpgsql.so", "dict_snowball.so")]
     data = map(Path, ("/usr/share/postgresql/15", "/etc/passwd", "/usr/share/zoneinfo"))
-    # The official image stops PostgreSQL in the same way.
-    changes = [f"ENV PATH={PROGRAMS}:/bin PGDATA=/data/pg", "USER nobody", "STOPSIGNAL SIGINT"]
+    changes = [f"ENV PATH={PROGRAMS}:/bin PGDATA=/data/pg", "USER nobody"]
     engine.import_busybox(IMAGE, changes, paths=[*with_libraries(*programs, *modules), *data])
 
 
@@ -43,6 +42,8 @@ def postgres_documents(prefers: str, **spec: Any) -> list[dict[str, Any]]:
         "name": "db",
         "image": IMAGE,
         "command": ["sh", "-c", START],
+        # As the official image has it.
+        "docker": {"StopSignal": "SIGINT"},
         "volumeMounts": [{"name": "data", "mountPath": "/data"}],
         "readinessProbe": {"exec": {"command": ["pg_isready", "-h", "127.0.0.1"]}, "timeoutSeconds": 5},
     }

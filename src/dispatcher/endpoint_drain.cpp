@@ -14,6 +14,13 @@ bool is_leaving_traffic(const Object* object) {
   return replica != nullptr && replica->spec.stop && replica->spec.stop->step == StopStep::leaving_traffic;
 }
 
+/// No replica answers until this one's data has moved, so each moment that it lingers turns more connections away.
+bool is_down_for_transfer(const State& state, const Replica& replica) {
+  const Workload* owner = state.owner_of(replica);
+  return replica.spec.stop->reason.cause == StopCause::data_transfer && owner != nullptr &&
+         state.replicas_of(*owner).ready == 0;
+}
+
 }  // namespace
 
 EndpointDrain::EndpointDrain(Cluster& cluster, DirectoryFeed& feed)
@@ -43,11 +50,12 @@ Task<> EndpointDrain::shorten_waits() {
   co_await feed_.until_told();
   co_await cluster_.until_writable();
   Transaction transaction(cluster_);
-  const Time soon = transaction.now() + time_for_stragglers;
   for (const ObjectPtr& known : replicas) {
     const auto* replica = transaction.state().get<Replica>(known->meta.ns, known->meta.name);
-    if (is_leaving_traffic(replica) && replica->meta.uid == known->meta.uid && replica->spec.stop->until > soon)
-      transition(transaction, *replica, lifecycle::TrafficDrained{soon});
+    if (!is_leaving_traffic(replica) || replica->meta.uid != known->meta.uid) continue;
+    const Time soon =
+        transaction.now() + (is_down_for_transfer(transaction.state(), *replica) ? 0ms : time_for_stragglers);
+    if (replica->spec.stop->until > soon) transition(transaction, *replica, lifecycle::TrafficDrained{soon});
   }
   (void)transaction.commit();
 }

@@ -176,5 +176,8 @@ def test_discovery_names_each_kind(simulated):
         "IdentityProvider",
         "Upload",
         "User",
+        "BackupTarget",
+        "VolumeTransfer",
+        "Server",
         *ours.split(),
     }

@@ -42,7 +42,7 @@ def as_document(example):
     key = next(iter(example))
     if key in ("apiVersion", "services"):
         return example
-    if key in ("placement", "rollout", "dependsOn", "stop", "template"):
+    if key in ("placement", "rollout", "dependsOn", "stop", "template", "backup"):
         return {**workload(), "spec": {**workload()["spec"], **example}}
     if key in ("docker", "resources"):
         return workload(containers=[container(**example)])
