@@ -20,6 +20,7 @@ constexpr Duration backup_tick = 5s;
 constexpr Duration maintenance_retry = 10min;
 /// The check after a failed one reads all the data.
 constexpr Duration damage_retry = 24h;
+constexpr Duration longest_wait_for_last_round = 1h;
 constexpr std::size_t backups_of_one_namespace = 3;
 constexpr std::size_t largest_state_backup = std::size_t{2} << 30U;
 
@@ -253,8 +254,13 @@ Task<Result<>> Backups::do_what_is_due(TargetPtr target, std::shared_ptr<Tending
   const Time now = cluster_.loop().now();
   const std::string& name = target->meta.name;
   const BackupTargetStatus& status = target->status;
+  const bool may_maintain =
+      !has_restore_from(cluster_.state(), *target) &&
+      (now >= tending->next_maintenance || tending->failed_as != std::pair(target->meta.generation, status.requested));
   CO_TRY_LET(schedule, Cron::parse(target->spec.cron, target->spec.time_zone));
-  if (schedule.next_after(status.round) <= now || status.round > now) {
+  // Rounds that follow each other without a gap would never leave the repository free to be pruned.
+  const Duration grace = may_maintain && status.pruned < status.round ? longest_wait_for_last_round : 0s;
+  if (schedule.next_after(status.round) <= now - grace || status.round > now) {
     co_await edit_status(*target,
                          [&](Transaction& /*transaction*/, BackupTargetStatus& edited) { edited.round = now; });
     repositories_.forget(name);
@@ -269,10 +275,7 @@ Task<Result<>> Backups::do_what_is_due(TargetPtr target, std::shared_ptr<Tending
       (is_backup_due(status.cluster_state, status.round, std::max(status.requested, state_outdated_), now) ||
        std::ranges::any_of(due.to_begin, is_first_try));
   const bool completes = !due.has_untried && status.completed != status.round;
-  const bool is_put_off =
-      now < tending->next_maintenance && tending->failed_as == std::pair(target->meta.generation, status.requested);
-  const bool maintains = !is_put_off && due.to_begin.empty() && tending->begun.empty() &&
-                         !has_restore_from(cluster_.state(), *target) &&
+  const bool maintains = may_maintain && due.to_begin.empty() && tending->begun.empty() &&
                          (status.pruned < status.round || is_verification_due(*target, now));
   if (due.to_begin.empty() && !saves_state && !completes && !maintains && status.failure.empty()) co_return {};
 
