@@ -1,5 +1,6 @@
 import pytest
 
+from lab import http
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet, engines_on_a_switch
@@ -23,6 +24,10 @@ def drover(engine):
     with Drover(engine, ["--capacity", "cpu=4", "--capacity", "memory=4Gi"]) as server:
         server.wait_for_nodes(1)
         yield server
+    # The next cluster would take these for its own Volumes, with their files and their owners.
+    for volume in engine.volumes():
+        if volume.startswith("drover_"):
+            http.request(engine.socket, "DELETE", f"/volumes/{volume}")
 
 
 @pytest.fixture
