@@ -36,6 +36,7 @@ drover_library(sodium libsodium)
 drover_library(sqlite sqlite3)
 drover_library(yaml yaml-0.1)
 drover_library(zlib zlib)
+drover_library(zstd libzstd)
 
 # Abseil's CMake files name only its shared libraries. Its archives lie beside them.
 if(DROVER_STATIC)

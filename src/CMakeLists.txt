@@ -10,11 +10,12 @@ drover_layer(scheduler USES plan)
 drover_layer(reconcile USES plan PRIVATE absl::flat_hash_map)
 drover_layer(formats USES model)
 drover_layer(io USES base PRIVATE Boost::url Library::openssl ${ARCHIVE_LIBRARY} Library::acl Library::protozero
-             Library::zlib)
+             Library::zlib Library::zstd)
+drover_layer(web USES io model PRIVATE Boost::url)
 drover_layer(store USES io PRIVATE Library::sqlite)
 drover_layer(wire USES model)
 drover_layer(cluster USES state store PRIVATE Library::sodium)
-drover_layer(catalog USES cluster formats PRIVATE Boost::url Library::sodium)
+drover_layer(catalog USES cluster formats web PRIVATE Library::sodium)
 drover_layer(oam USES catalog)
 drover_layer(dispatcher USES cluster wire)
 drover_layer(controllers USES dispatcher reconcile scheduler oam)
@@ -22,7 +23,7 @@ drover_layer(api/common USES controllers)
 drover_layer(api/rest USES api/common)
 drover_layer(api/docker USES api/common)
 drover_layer(server USES api/rest api/docker)
-drover_layer(agent USES wire io)
+drover_layer(agent USES wire web)
 drover_layer(cli USES server agent formats PRIVATE CLI11::CLI11)
 
 # The starter catalog's files, as the items of a map.
@@ -41,8 +42,8 @@ set(pause ${CMAKE_CURRENT_BINARY_DIR}/pause)
 if(CMAKE_CROSSCOMPILING)
   set(pause_target --target=${CMAKE_CXX_COMPILER_TARGET} --sysroot=${CMAKE_SYSROOT} -fuse-ld=mold)
 endif()
-add_custom_command(OUTPUT ${pause} DEPENDS agent/runtime/pause/main.c VERBATIM
-                   COMMAND ${CMAKE_CXX_COMPILER} -x c -Os -Wall -Wextra -Werror -static -s ${pause_target}
+add_custom_command(OUTPUT ${pause} DEPENDS agent/runtime/pause/main.c agent/runtime/pause/names.h VERBATIM
+                   COMMAND ${CMAKE_CXX_COMPILER} -x c -D_GNU_SOURCE -Os -Wall -Wextra -Werror -static -s ${pause_target}
                            -o ${pause} ${CMAKE_CURRENT_SOURCE_DIR}/agent/runtime/pause/main.c)
 set_source_files_properties(agent/runtime/pause_program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${pause}
                             COMPILE_DEFINITIONS DROVER_PAUSE_PATH="${pause}")

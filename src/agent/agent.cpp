@@ -396,6 +396,9 @@ Task<Result<>> Agent::refresh_inventory(const RuntimeFacts& facts) {
   CO_TRY_LET(inventory, co_await host_.runtime.take_inventory(had_gpus));
   co_await clear_abandoned_transfers(host_, inventory);
   co_await note_images(inventory, began);
+  const bool had_cluster_network =
+      std::exchange(has_cluster_network_, inventory.networks.contains(cluster_network_name));
+  if (network_ && had_cluster_network && !has_cluster_network_) network_->note_lost_network();
   NameMap<std::string> networks;
   for (auto& [name, labels] : inventory.networks) {
     if (!name.starts_with(own_network_prefix))

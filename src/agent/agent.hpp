@@ -65,6 +65,7 @@ class Agent final : ServerConnection::Owner {
   Strings images_;
   wire::CollectableImages collectable_;
   NameMap<std::string> networks_;
+  bool has_cluster_network_ = false;
   std::set<std::string> being_destroyed_;
   /// What the server has not been told.
   std::set<std::string_view> unreported_replicas_;

@@ -46,7 +46,8 @@ NodeStatus status_with_runtime(const Host& host, const RuntimeFacts& runtime, co
                     .agent_groups = settings.groups,
                     .agent_version = std::string(version()),
                     .engine_version = runtime.version,
-                    .engine_api = runtime.api_version};
+                    .engine_api = runtime.api_version,
+                    .lacks = host.runtime.capabilities().lacks};
   status.capacity.merge((runtime.capacity + Resources{.replicas = usual_replica_limit}).amounts());
   status.allocatable = Resources::most_of(Resources::of(status.capacity) - settings.reserve, {}).amounts();
   return status;

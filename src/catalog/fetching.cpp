@@ -6,15 +6,16 @@
 #include "base/waiting.hpp"
 #include "catalog/index.hpp"
 #include "catalog/minisign.hpp"
-#include "catalog/registry.hpp"
-#include "catalog/web.hpp"
 #include "formats/catalog/entry.hpp"
 #include "io/files.hpp"
+#include "web/registry.hpp"
 
 namespace drover::catalog {
 namespace {
 
 namespace fs = std::filesystem;
+
+Task<Result<StreamPtr>> dial_owned(Destination destination) { co_return co_await dial(destination); }
 
 std::string value_in(const NameMap<std::string>& login, std::string_view key) {
   const std::string* value = lookup(login, key);
@@ -45,8 +46,9 @@ Task<Result<Fetched>> fetch_from_folder(const Fetch& what) {
 
 Task<Result<std::string>> download(const Fetch& what, std::string url, std::size_t limit) {
   const std::string authorization = what.authorization();
-  Result<WebReply> reply = co_await get_from_web(
-      url, what.guard, authorization.empty() ? Pairs() : Pairs{{"authorization", authorization}}, limit);
+  Result<WebReply> reply =
+      co_await get_from_web(guarded_dial(what.guard),
+                            {url, authorization.empty() ? Pairs() : Pairs{{"authorization", authorization}}, limit});
   Result<std::string> body = reply ? std::move(*reply).accepted() : Failure(reply.error());
   co_return body ? std::move(body) : while_doing("cannot fetch " + url, body.error());
 }
@@ -159,7 +161,9 @@ Task<Result<Fetched>> fetch_from_registry(const Fetch& what) {
   const auto [host, named] = cut(rest, '/').value_or(std::pair(rest, std::string_view()));
   auto [path, tag] = cut(named, ':').value_or(std::pair(named, std::string_view()));
   if (path.ends_with('/')) path.remove_suffix(1);
-  Registry registry(std::string(host), value_in(what.login, "username"), value_in(what.login, "password"), what.guard);
+  Registry registry(std::string(host),
+                    {.username = value_in(what.login, "username"), .password = value_in(what.login, "password")},
+                    guarded_dial(what.guard));
   registry.is_plain = url.starts_with("http:");
   Result<Fetched> fetched =
       co_await read_registry(registry, what.memory, std::string(host), std::string(path), std::string(tag));
@@ -168,6 +172,12 @@ Task<Result<Fetched>> fetch_from_registry(const Fetch& what) {
 }
 
 }  // namespace
+
+json::object gleanings_of(Peek config) {
+  json::object kept;
+  for (const char* field : {"ExposedPorts", "Volumes", "Healthcheck"}) kept[field] = config[field].members();
+  return kept;
+}
 
 std::string Fetch::authorization() const {
   if (login.contains("password")) return basic_authorization(value_in(login, "username"), value_in(login, "password"));
@@ -200,6 +210,10 @@ Result<FileSet> read_folder(const std::string& folder) {
   }
   if (error) return fail(Code::failed, "cannot read {}: {}", folder, error.message());
   return files;
+}
+
+WebDial guarded_dial(AddressGuard guard) {
+  return [guard = std::move(guard)](HookUrl url) { return dial_owned({std::move(url), guard}); };
 }
 
 }  // namespace drover::catalog

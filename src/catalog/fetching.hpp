@@ -5,6 +5,7 @@
 #include "formats/files_in_memory.hpp"
 #include "io/worker.hpp"
 #include "model/catalog.hpp"
+#include "web/fetch.hpp"
 
 namespace drover::catalog {
 
@@ -63,5 +64,11 @@ Task<Result<Fetched>> fetch_from_git(const Fetch& what);
 
 /// Links, and hidden files but `.env`, are left out. A file too large for an entry is cut off just past that size.
 Result<FileSet> read_folder(const std::string& folder);
+
+/// Connects only to the addresses that the guard lets through.
+WebDial guarded_dial(AddressGuard guard);
+
+/// Of an image's `config`, what an entry can be completed with.
+json::object gleanings_of(Peek config);
 
 }  // namespace drover::catalog

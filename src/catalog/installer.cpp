@@ -2,8 +2,8 @@
 
 #include "base/encoding.hpp"
 #include "base/waiting.hpp"
+#include "catalog/fetching.hpp"
 #include "catalog/offers.hpp"
-#include "catalog/registry.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/events.hpp"
 #include "cluster/kinds/strategy.hpp"
@@ -11,6 +11,7 @@
 #include "model/config.hpp"
 #include "model/privileges.hpp"
 #include "model/registry_login.hpp"
+#include "web/registry.hpp"
 
 namespace drover::catalog {
 namespace {
@@ -222,7 +223,7 @@ Task<Result<json::object>> Installer::look_up(std::string image, const AskNodes&
   const auto* secret = state_.get<Secret>(ns_, install_request_.pull_secret);
   CO_TRY_LET(found, secret == nullptr ? std::nullopt : login_for(image, secret->meta.name, secret->data));
   const RegistryLogin login = found.value_or(RegistryLogin());
-  Registry registry(registry_of(image), login.username, login.password, guard);
+  Registry registry(registry_of(image), login, guarded_dial(guard));
   const auto [repository, reference] = repository_and_reference(image);
   CO_TRY_LET(config, co_await with_timeout(10s, registry.config_of(repository, reference)));
   co_return gleanings_of(Peek(config));

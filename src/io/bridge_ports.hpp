@@ -20,8 +20,8 @@ struct PortOwner {
 using BridgePorts = std::map<std::uint32_t, PortOwner>;
 
 /// The ports of a bridge whose other end is in another network namespace and has an address. It asks the kernel, so it
-/// knows a container before that has started, and needs no engine. Ports in `known` keep their owners from there. It
-/// takes root, and may block for a moment.
+/// knows a container before that has started, and needs no engine. Ports in `known` keep their owners from there, and
+/// a new one is allowed hairpins. Those of `wire_into_bridge` are left out. It takes root, and may block for a moment.
 Result<BridgePorts> read_bridge_ports(const std::string& bridge, const BridgePorts& known);
 
 /// Tells when an interface or an address has changed, on this host or in one of its containers.

@@ -141,4 +141,10 @@ Result<std::optional<FileDescriptor>> try_to_lock_folder(const std::string& fold
   return system_failure("cannot lock " + folder);
 }
 
+bool is_filling_up(const std::string& folder) {
+  struct statvfs disk{};
+  return ::statvfs(folder.c_str(), &disk) == 0 &&
+         (disk.f_bavail < disk.f_blocks / 5 || disk.f_favail < disk.f_files / 5);
+}
+
 }  // namespace drover

@@ -96,6 +96,11 @@ Result<bool> update_file(const std::string& path, std::string_view bytes, int mo
   return true;
 }
 
+Result<> write_setting(const std::string& path, std::string_view value) {
+  const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return file ? write_all(file.get(), path, value) : system_failure("cannot write " + path);
+}
+
 void remove_folder(const std::string& path) {
   std::error_code ignored;
   fs::remove_all(path, ignored);

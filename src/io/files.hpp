@@ -57,6 +57,8 @@ class DraftFile {
 /// Replaces a file atomically but without fsync, for files that need not outlast a crash of the host. Returns true if
 /// the contents differ from what was there.
 Result<bool> update_file(const std::string& path, std::string_view bytes, int mode);
+/// Writes to one of the kernel's files, in /proc or /sys.
+Result<> write_setting(const std::string& path, std::string_view value);
 /// Removes a folder with all that is in it.
 void remove_folder(const std::string& path);
 /// Removes a file. A missing file is no error.

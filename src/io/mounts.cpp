@@ -99,7 +99,7 @@ Result<> bind_here(const std::string& root, const std::string& path, const std::
 }  // namespace
 
 Result<> in_mounts_of_listener(const std::string& socket, const std::function<Result<>()>& work) {
-  TRY_LET(pid, listener_pid(socket));
+  TRY_LET(pid, socket.empty() ? Result<int>(::getpid()) : listener_pid(socket));
   const FileDescriptor mounts(::open(fmt::format("/proc/{}/ns/mnt", pid).c_str(), O_RDONLY | O_CLOEXEC));
   if (!mounts) return system_failure("cannot see the engine's mounts");
   Result<> outcome;

@@ -9,7 +9,8 @@
 
 namespace drover {
 
-/// These act in the mount namespace of the process that listens on the Unix socket, and need root.
+/// These act in the mount namespace of the process that listens on the Unix socket, or with an empty `socket` in
+/// our own. They need root.
 
 /// Runs `work` there.
 Result<> in_mounts_of_listener(const std::string& socket, const std::function<Result<>()>& work);

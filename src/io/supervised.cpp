@@ -71,15 +71,6 @@ void reap_in_background(pid_t pid) {
   std::thread([pid] { ::waitpid(pid, nullptr, 0); }).detach();
 }
 
-void send_and_await_answer(const sockaddr_un& address, std::string_view request) {
-  const int connection = ::socket(AF_UNIX, SOCK_STREAM, 0);
-  char answer = 0;
-  if (::connect(connection, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 &&
-      ::send(connection, request.data(), request.size(), MSG_NOSIGNAL) > 0)
-    (void)::read(connection, &answer, 1);
-  ::close(connection);
-}
-
 }  // namespace
 
 Result<std::unique_ptr<SupervisedProgram>> SupervisedProgram::start(Loop& loop, ProgramSpec spec) {
@@ -198,10 +189,7 @@ Task<> SupervisedProgram::stop(Duration patience) {
   co_await wait();
 }
 
-Result<std::unique_ptr<DeadMansSwitch>> DeadMansSwitch::arm(const std::string& socket, const Strings& requests,
-                                                            Duration limit) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  socket.copy(address.sun_path, sizeof(address.sun_path) - 1);
+Result<std::unique_ptr<DeadMansSwitch>> DeadMansSwitch::arm(const std::function<void()>& action, Duration limit) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure("cannot make a pipe");
   const FileDescriptor watched(ends[0]);
@@ -214,7 +202,7 @@ Result<std::unique_ptr<DeadMansSwitch>> DeadMansSwitch::arm(const std::string& s
   ::close_range(STDOUT_FILENO, ~0U, 0);
   pollfd closed{STDIN_FILENO, POLLIN, 0};
   ::poll(&closed, 1, static_cast<int>(limit.count()));
-  for (const std::string& request : requests) send_and_await_answer(address, request);
+  action();
   ::_exit(0);
 }
 

@@ -66,12 +66,11 @@ class SupervisedProgram {
   Scope tasks_;
 };
 
-/// Sends `requests`, each on a connection of its own, to a Unix socket once this object or this process has gone, or
-/// `limit` has passed. A process of its own does that, so it works after `kill -9`.
+/// Runs an action once this object or this process has gone, or `limit` has passed. A process of its own does that, so
+/// it works after `kill -9`. That process is a fork, so the action may only make system calls.
 class DeadMansSwitch {
  public:
-  static Result<std::unique_ptr<DeadMansSwitch>> arm(const std::string& socket, const Strings& requests,
-                                                     Duration limit);
+  static Result<std::unique_ptr<DeadMansSwitch>> arm(const std::function<void()>& action, Duration limit);
   DeadMansSwitch(pid_t pid, FileDescriptor lifeline) : pid_(pid), lifeline_(std::move(lifeline)) {}
   DeadMansSwitch(const DeadMansSwitch&) = delete;
   DeadMansSwitch& operator=(const DeadMansSwitch&) = delete;

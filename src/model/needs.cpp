@@ -1,6 +1,7 @@
 #include "model/needs.hpp"
 
 #include "model/config.hpp"
+#include "model/docker_features.hpp"
 #include "model/quota.hpp"
 
 namespace drover {
@@ -155,7 +156,12 @@ Needs needs_of(const Template& whole) {
     add_docker_mounts(docker, needs);
     for (const std::string& network : docker.networks) add_once(needs.networks, network);
     add_gpu_needs(*container, needs);
+    if (const std::string field = engine_field_in(container->docker); needs.engine_field.empty() && !field.empty())
+      needs.engine_field = "docker." + field;
   }
+  const auto is_on_ipv6 = [](const HostPort& port) { return cut(port.address, ':').has_value(); };
+  if (needs.engine_field.empty() && std::ranges::any_of(needs.ports, is_on_ipv6))
+    needs.engine_field = "a hostIP of IPv6";
   needs.network_attachments = network_attachments_of(whole);
   for (const auto& [name, path] : whole.shared_on_node) add_once(needs.volumes, name);
   // `docker run` mounts its Volumes through `docker:`.

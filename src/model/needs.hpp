@@ -50,6 +50,8 @@ struct Needs {
   bool wants_all_gpus = false;
   Strings gpus;
   GpuDemand gpu_demand;
+  /// The first part of the template that only a Docker Engine honours, or nothing.
+  std::string engine_field;
 
   bool writes_data() const { return writes_volumes || !host_data.empty(); }
 };

@@ -33,6 +33,8 @@ inline constexpr const char* default_network = "bridge";
 /// The names of the networks that Drover keeps in an engine for its own use start with this. It sorts first, since that
 /// is the network which an engine gives a container's default route.
 inline constexpr std::string_view own_network_prefix = "0.drover.";
+/// The network in the engine that every routed container is on.
+inline constexpr const char* cluster_network_name = "0.drover.cluster";
 
 inline constexpr const char* resolv_conf_path = "/etc/resolv.conf";
 /// The key in an endpoint's `DriverOpts` that holds the sysctls of its interface.

@@ -57,12 +57,16 @@ void NodeStatus::describe(Fields<NodeStatus>& fields) {
              "Its engine's named volumes, each with a running container that uses it and is not Drover's.");
   fields.add("composeProjects", &NodeStatus::compose_projects,
              "The projects that `docker compose` is running on its engine, past Drover.");
-  fields.add("engineLabels", &NodeStatus::engine_labels,
-             "Its engine's labels, with `storagedriver`, `kernelversion`, `operatingsystem` and `architecture`.");
+  fields.add(
+      "engineLabels", &NodeStatus::engine_labels,
+      "Its engine's labels, with `runtime`, `storagedriver`, `kernelversion`, `operatingsystem` and `architecture`.");
   fields.add("agentLabels", &NodeStatus::agent_labels, "The labels that came from `--label`.");
   fields.add("agentGroups", &NodeStatus::agent_groups, "The groups that came from `--group`.");
   fields.add("agentVersion", &NodeStatus::agent_version, "The version of Drover on it.");
-  fields.add("engineVersion", &NodeStatus::engine_version, "The version of its Docker Engine.");
+  fields.add("engineVersion", &NodeStatus::engine_version,
+             "The version of its Docker Engine, or `native` with that of crun or runc.");
+  fields.add("lacks", &NodeStatus::lacks,
+             "What its runtime cannot do. Work that needs one of these goes to another node.");
   fields.add("engineApiVersion", &NodeStatus::engine_api,
              "The newest version of the Docker API that its engine speaks.");
   fields.add("identity", &NodeStatus::identity, "Who may speak for it.");

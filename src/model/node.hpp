@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/address.hpp"
+#include "model/docker_features.hpp"
 #include "model/gpu.hpp"
 #include "model/object.hpp"
 #include "model/resources.hpp"
@@ -91,6 +92,7 @@ struct NodeStatus {
   std::string agent_version;
   std::string engine_version;
   std::string engine_api;
+  std::vector<DockerFeature> lacks;
   /// The server's own, whatever the agent says.
   NodeIdentity identity;
   Duration silence = 0s;
@@ -115,6 +117,8 @@ struct Node : Resource<Node> {
   bool is_outdated() const { return status.agent_protocol < current_agent_protocol; }
   bool takes_replicas() const { return is_ready() && spec.availability == Availability::active; }
   bool is_simulated() const { return status.agent_labels.contains(simulated_label); }
+
+  bool lacks(DockerFeature feature) const { return std::ranges::count(status.lacks, feature) > 0; }
 
   bool is_routed() const { return status.network.mode == NetworkMode::routed; }
   /// True if the node runs the proxy: by its label `proxy`, and without that label, if it is a server's own node.

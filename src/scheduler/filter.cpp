@@ -33,6 +33,7 @@ void NodeFilter::consider(const RevisionView& revision, const SchedulingTerms& t
   idle_ = idle;
   if (std::exchange(revision_, &revision) == &revision) return;
   images_ = ImageFit(state_, *revision.revision);
+  docker_needs_ = docker_needs_of(state_, workload_, revision);
   policy_ = policy_for_new_replicas(state_, workload_, revision);
   charge_ = charge_for(revision, memory_cap_in(state_, ns()));
   const auto excludes_us = [us = newcomer()](const Rule& rule) {
@@ -67,6 +68,7 @@ std::string NodeFilter::fingerprint() const {
     if (anti_affine_terms_.contains(terms)) add("repelled", object->meta.uid);
   }
   for (const auto& [image, pin] : revision.spec.images) add("architectures", join(pin.architectures, ","));
+  for (const DockerNeed& need : docker_needs_) add("docker", name_of(need.feature));
   if (policy_ != nullptr) add("policy", engine_network_of(state_, needs()));
   for (const HostPort& port : needs().ports)
     add("port", fmt::format("{}:{}/{}", port.address, port.number, port.protocol));
@@ -168,6 +170,9 @@ std::optional<FilterFailure> NodeFilter::check_node(const Node& node) const {
     if (!rule.is_soft() && !meets(node, rule)) return FilterFailure{constraint, rule.text()};
   }
   if (const std::string* image = images_.foreign_to(node)) return FilterFailure{architecture, *image};
+  for (const DockerNeed& need : docker_needs_) {
+    if (node.lacks(need.feature)) return FilterFailure{no_docker, need.words};
+  }
   if (!needs().gpu_demand.empty() && gpus_that_could_fit(node, needs()) == 0) return FilterFailure{other_gpus};
   if (node.spec.availability != Availability::active) return FilterFailure{not_active, name_of(node.spec.availability)};
   if (!node.is_alive()) return FilterFailure{not_ready};

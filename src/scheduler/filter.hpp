@@ -3,6 +3,7 @@
 #include <compare>
 
 #include "state/architectures.hpp"
+#include "state/docker_needs.hpp"
 #include "state/state.hpp"
 
 namespace drover {
@@ -15,6 +16,7 @@ struct FilterFailure {
     not_in_groups,
     constraint,
     architecture,
+    no_docker,
     other_gpus,
     not_ready,
     not_active,
@@ -104,6 +106,7 @@ class NodeFilter {
   const Replica* idle_ = nullptr;
   const RevisionView* revision_ = nullptr;
   ImageFit images_;
+  std::vector<DockerNeed> docker_needs_;
   /// A NetworkPolicy that selects this revision's replicas, or null.
   const Object* policy_ = nullptr;
   /// The other workloads whose affinity keeps this revision away.

@@ -42,6 +42,8 @@ std::string FilterSummary::predicate(const FilterFailure& filter_failure, bool i
       return fmt::format("{} not meet the constraint {}", does, filter_failure.detail);
     case architecture:
       return fmt::format("{} another architecture than the image {}", has, filter_failure.detail);
+    case no_docker:
+      return fmt::format("{} no Docker Engine, which {} needs", has, filter_failure.detail);
     case not_ready:
       return fmt::format("{} not ready", is);
     case not_active:
@@ -112,6 +114,8 @@ std::vector<Remedy> FilterSummary::remedies(const FilterFailure& filter_failure,
     case architecture:
       return {
           Remedy::for_author(fmt::format("build {} for the architecture of {} too, and apply again", detail, node))};
+    case no_docker:
+      return {Remedy::for_admin("add a node with --runtime docker"), Remedy::for_author("do without " + detail)};
     case not_ready:
       return {Remedy::for_admin(fmt::format("bring {} back", node))};
     case not_active:

@@ -21,6 +21,10 @@ inline constexpr const char* uid = "drover.dev/uid";
 inline constexpr const char* name = "drover.dev/name";
 /// The numbers of the GPUs that a container was given.
 inline constexpr const char* gpus = "drover.dev/gpus";
+/// On a container that the agent wires itself: its `Wiring`, and its exposed ports, which the engine then does not
+/// list.
+inline constexpr const char* wiring = "drover.dev/wiring";
+inline constexpr const char* exposed = "drover.dev/exposed";
 /// On the container through which a volume is exported or imported.
 inline constexpr const char* transfer = "drover.dev/transfer";
 /// On a network: the uid of its Network.

@@ -35,6 +35,8 @@ class HostNetwork {
   /// For when no server answers.
   virtual void start_from_saved() {}
   virtual void note_container_event() {}
+  /// One of the agent's own networks has gone from the runtime, as by `docker network prune`.
+  virtual void note_lost_network() {}
 
   /// Waits until a container of the replica would find its names and its routes in place.
   virtual Task<Result<>> prepare(const AssignmentContext& /*context*/) { co_return {}; }

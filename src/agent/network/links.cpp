@@ -1,7 +1,5 @@
 #include "agent/network/links.hpp"
 
-#include <fcntl.h>
-
 #include "base/encoding.hpp"
 #include "io/child.hpp"
 #include "io/files.hpp"
@@ -24,9 +22,7 @@ bool has_bridge(const Topology& topology) {
 }
 
 Result<> set_interface_option(std::string_view interface, std::string_view option, std::string_view value) {
-  const std::string path = fmt::format("/proc/sys/net/ipv4/conf/{}/{}", interface, option);
-  const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  return file ? write_all(file.get(), path, value) : system_failure("cannot write " + path);
+  return write_setting(fmt::format("/proc/sys/net/ipv4/conf/{}/{}", interface, option), value);
 }
 
 /// The engine loads this module only for a bridge whose containers it keeps apart itself.
@@ -84,13 +80,24 @@ Task<Result<>> run_batch(std::string folder, std::string program, std::string co
 Task<Result<>> Links::build_bridge(const Topology& topology, Labels labels) {
   // With such a runtime only our rules filter the traffic between containers, so they have to see it.
   if (runtime_.capabilities().uses_own_nftables) CO_TRY(co_await load_bridge_filter());
-  const Result<> made = co_await runtime_.networks().ensure_bridge(
-      {cluster_network_name, bridge_name, topology.self.subnet, topology.gateway(), inner_mtu(), std::move(labels)});
-  if (!made)
-    co_return while_doing(fmt::format("cannot make the Docker network {}", cluster_network_name), made.error());
-  if (!has_bridge(topology))
-    co_return fail(Code::failed, "the engine has made its bridge on another host; run this agent with --no-routing");
-  co_return {};
+  // An engine that had made the bridge itself would delete it with its network, as `docker network prune` does when
+  // all the containers on it are wired.
+  const Bridge device = bridge_of(topology);
+  const std::string owner = short_hash(encode(labels) + device.subnet.text(), 16);
+  const auto build = [&]() -> Task<Result<>> {
+    const Result<> built =
+        co_await threads_.run<Result<>>([device, owner] { return drover::build_bridge(device, owner); });
+    co_return built ? built : while_doing(fmt::format("cannot make the bridge {}", bridge_name), built.error());
+  };
+  CO_TRY(co_await build());
+  const Result<> made = co_await runtime_.networks().ensure_bridge({cluster_network_name, device, std::move(labels)});
+  if (!made) co_return while_doing(fmt::format("cannot make the network {}", cluster_network_name), made.error());
+  // The engine may have replaced a network of an earlier release, and with that the bridge.
+  co_return co_await build();
+}
+
+Bridge Links::bridge_of(const Topology& topology) const {
+  return {bridge_name, topology.self.subnet, topology.gateway(), inner_mtu()};
 }
 
 Task<Result<>> Links::build_tunnel(const Topology& topology) {
@@ -166,17 +173,9 @@ Task<Result<>> Links::reach_peers(const Topology& topology) {
   co_return {};
 }
 
-Task<Result<>> Links::allow_hairpins() {
-  CO_TRY_LET(text, co_await run_program({"bridge", "-json", "-details", "link", "show"}));
-  CO_TRY_LET(ports, parse_json(text));
-  for (const Peek port : Peek(ports).items()) {
-    // Its container may have ended meanwhile.
-    if (port["master"].text() == bridge_name && !port["hairpin"].is_true())
-      (void)co_await run_program({"bridge", "link", "set", "dev", port["ifname"].text(), "hairpin", "on"});
-  }
-  co_return {};
+Task<> Links::dismantle() {
+  (void)co_await run_program({"ip", "link", "delete", tunnel_name});
+  (void)co_await run_program({"ip", "link", "delete", bridge_name});
 }
-
-Task<> Links::dismantle() { (void)co_await run_program({"ip", "link", "delete", tunnel_name}); }
 
 }  // namespace drover

@@ -2,12 +2,9 @@
 
 #include "agent/network/topology.hpp"
 #include "agent/runtime/runtime.hpp"
-#include "io/mac_address.hpp"
+#include "io/job_threads.hpp"
 
 namespace drover {
-
-/// The network in the engine that every routed container is on.
-inline constexpr const char* cluster_network_name = "0.drover.cluster";
 
 /// Keeps the node's bridge, its VXLAN tunnel, and its routes to the nodes that it reaches through that.
 class Links {
@@ -19,12 +16,14 @@ class Links {
   /// Makes the bridge and the tunnel, unless they are there. `labels` are the node's. Gives warnings.
   Task<Result<Strings>> build(const Topology& topology, Labels labels);
   Task<Result<>> reach_peers(const Topology& topology);
-  /// Lets the bridge send a container's packet back to it, which a Service may need.
-  Task<Result<>> allow_hairpins();
+  Bridge bridge_of(const Topology& topology) const;
   /// The MTU of the WireGuard interface. New containers get it too, so that their packets fit either tunnel.
   std::int64_t inner_mtu() const;
   /// The next calls look at what is really there.
-  void invalidate() { routed_.reset(); }
+  void invalidate() {
+    built_.clear();
+    routed_.reset();
+  }
 
   static Task<> dismantle();
 
@@ -40,6 +39,7 @@ class Links {
   std::string built_;
   /// The address of each peer, by its subnet.
   std::optional<std::map<Subnet, Ipv4>> routed_;
+  JobThreads threads_;
 };
 
 /// The address of the tunnel of the node with this subnet. It follows from that, so nodes need not tell each

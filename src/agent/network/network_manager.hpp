@@ -23,6 +23,7 @@ class NetworkManager final : public HostNetwork {
   void take(wire::Directory delta) override;
   void start_from_saved() override;
   void note_container_event() override;
+  void note_lost_network() override { begin(); }
   Task<Result<>> prepare(const AssignmentContext& context) override;
   Result<> join(const AssignmentContext& context, SandboxSpec& sandbox) override;
   Result<std::optional<std::string>> cluster_resolv_conf(const AssignmentContext& context) override;

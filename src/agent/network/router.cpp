@@ -18,10 +18,12 @@ std::string run_path(std::string_view name) { return qualified(run_folder(), nam
 Result<> check_means(const RoutingOptions& options) {
   if (!options.routes) return fail(Code::failed, "it was started with --no-routing");
   if (::geteuid() != 0) return fail(Code::failed, "its agent is not root");
-  Strings missing{"ip", "bridge", "nft", "iptables"};
+  Strings missing{"ip", "bridge", "nft"};
+  if (!options.engine_socket.empty()) missing.emplace_back("iptables");
   if (options.serves_dns) missing.emplace_back("dnsmasq");
   std::erase_if(missing, has_program);
   if (!missing.empty()) return fail(Code::failed, "it lacks {}", join(missing, ", "));
+  if (options.engine_socket.empty()) return {};
   // Any other program may be a proxy for an engine on another host. systemd holds the socket for one that it starts.
   if (const std::string program = neighbour_behind(options.engine_socket); program != "dockerd" && program != "systemd")
     return fail(Code::failed, "its engine is not a dockerd in the network namespace of its agent");
@@ -61,8 +63,8 @@ Router::Router(Host& host, RoutingOptions options, FileDescriptor lock, ResolvFi
       resolv_files_(std::move(resolv_files)),
       links_(host.runtime, Ipv4::parse(host.settings.address).value_or(Ipv4()), run_folder()),
       resolvers_(run_path("dns")),
-      firewall_(host.loop, run_folder()),
-      source_guard_(host.loop, run_folder()),
+      firewall_(host.loop, run_folder(), host.runtime.capabilities().has_engine),
+      source_guard_(host.loop, run_folder(), host.runtime.capabilities().has_engine),
       wireguard_(host.loop, options_.data_folder, run_folder(), ask_for_update),
       traffic_(run_path("traffic-fault")),
       peers_(host.loop, run_path("silent-peers"), std::move(ask_for_update)),
@@ -88,19 +90,11 @@ std::string Router::traffic_fault_on_this_host() {
 Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   if (!directory.peers.contains(host_.settings.node)) co_return Strings();
   const Topology topology(directory, host_.settings.node, peers_.silent(), wireguard_.proven_keys());
-  gateway_ = topology.gateway();
+  bridge_ = links_.bridge_of(topology);
   CO_TRY_LET(warnings, co_await links_.build(topology, host_.node_labels()));
   std::ranges::copy(co_await source_guard_.update(topology.self.subnet), std::back_inserter(warnings));
   const Result<NameMap<std::int64_t>> ports =
       options_.serves_dns ? co_await resolvers_.update(topology) : NameMap<std::int64_t>();
-  std::vector<Ipv4> serving;
-  for (const wire::Member* member : topology.locals) {
-    if (member->is_ready || member->is_fallback) serving.push_back(member->address);
-  }
-  if (std::exchange(serving_, serving) != serving || has_new_ports_) {
-    has_new_ports_ = false;
-    CO_TRY(co_await links_.allow_hairpins());
-  }
   // Whatever has become of DNS, the rules must follow the replicas.
   CO_TRY_LET(more, co_await firewall_.update(topology, ports.value_or(resolvers_.known_ports())));
   co_await wireguard_.update(topology, links_.inner_mtu());
@@ -129,7 +123,6 @@ void Router::invalidate() {
   source_guard_.invalidate();
   wireguard_.invalidate();
   traffic_.invalidate();
-  note_container_event();
 }
 
 void Router::describe_traffic(NodeNetwork& status) const {
@@ -149,9 +142,11 @@ bool Router::resolves_for(const AssignmentContext& context, const wire::Member& 
 }
 
 void Router::join(const AssignmentContext& context, const wire::Member& member, SandboxSpec& sandbox) {
-  sandbox.interface = SandboxInterface{
-      .network = cluster_network_name, .address = member.address, .replaces = networks_replaced_for(context)};
-  if (resolves_for(context, member)) sandbox.name_server = gateway_;
+  sandbox.interface = SandboxInterface{.network = cluster_network_name,
+                                       .address = member.address,
+                                       .replaces = networks_replaced_for(context),
+                                       .wiring = Wiring{bridge_, member.address}};
+  if (resolves_for(context, member)) sandbox.name_server = bridge_.gateway;
 }
 
 Result<std::optional<std::string>> Router::cluster_resolv_conf(const AssignmentContext& context,
@@ -162,7 +157,7 @@ Result<std::optional<std::string>> Router::cluster_resolv_conf(const AssignmentC
   const Strings replaced = networks_replaced_for(context);
   const auto is_replaced = [&](const auto& attachment) { return std::ranges::count(replaced, attachment.first) > 0; };
   if (!std::ranges::all_of(needs_of(context.replica_template()).network_attachments, is_replaced)) return std::nullopt;
-  TRY_LET(text, resolv_conf(gateway_, context.replica_template().dns_settings(), resolv_conf_of_host()));
+  TRY_LET(text, resolv_conf(bridge_.gateway, context.replica_template().dns_settings(), resolv_conf_of_host()));
   TRY_LET(file, resolv_files_.write(member.address.text(), text));
   return file;
 }

@@ -16,6 +16,7 @@ namespace drover {
 struct RoutingOptions {
   bool routes = true;
   bool serves_dns = true;
+  /// Empty on the native runtime.
   std::string engine_socket;
   /// The node's own, which tells it from another on the same host. It has to be absolute.
   std::string data_folder;
@@ -37,7 +38,7 @@ class Router final : public Backend {
 
   Task<Result<Strings>> update(const wire::Directory& directory) override;
   Task<Strings> finish(const wire::Directory& directory) override;
-  bool note_container_event() override { return has_new_ports_ = !serving_.empty(); }
+  bool note_container_event() override { return false; }
   void invalidate() override;
   void describe_traffic(NodeNetwork& status) const override;
   Task<Result<ProxyCounts>> count_requests() override { return proxy_.count_requests(); }
@@ -64,10 +65,7 @@ class Router final : public Backend {
   TrafficReport traffic_;
   PeerMonitor peers_;
   Proxy proxy_;
-  Ipv4 gateway_;
-  /// The node's own replicas that a Service leads to.
-  std::vector<Ipv4> serving_;
-  bool has_new_ports_ = false;
+  Bridge bridge_;
 };
 
 }  // namespace drover

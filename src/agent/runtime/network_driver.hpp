@@ -2,6 +2,7 @@
 
 #include "base/subnet.hpp"
 #include "base/task.hpp"
+#include "io/wiring.hpp"
 #include "wire/messages.hpp"
 
 namespace drover {
@@ -10,11 +11,8 @@ namespace drover {
 struct BridgeSpec {
   /// What a `SandboxInterface` calls it.
   std::string network;
-  /// The name of the host's interface.
-  std::string interface;
-  Subnet subnet;
-  Ipv4 gateway;
-  std::int64_t mtu = 0;
+  /// It exists already.
+  Bridge device;
   /// The node's.
   Labels labels;
 };
@@ -29,7 +27,7 @@ class NetworkDriver {
   virtual Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) = 0;
   /// Removes the network only if it is that of the Network with this uid.
   virtual Task<Result<>> remove_network(std::string name, std::string uid) = 0;
-  /// Creates the bridge unless it is there. The runtime must neither masquerade nor drop what is routed to it.
+  /// Lets containers be put on the bridge. The runtime must neither masquerade nor drop what is routed to it.
   virtual Task<Result<>> ensure_bridge(BridgeSpec bridge) = 0;
   /// Gives the sandbox with these labels exactly these aliases on the network, which may cut its connections there.
   /// False if there is no such sandbox yet.

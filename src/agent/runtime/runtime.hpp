@@ -7,6 +7,7 @@
 #include "agent/runtime/specs.hpp"
 #include "agent/runtime/volume_driver.hpp"
 #include "base/waiting.hpp"
+#include "model/docker_features.hpp"
 #include "model/resources.hpp"
 
 namespace drover {
@@ -17,11 +18,13 @@ struct RuntimeCapabilities {
   std::string_view name;
   /// False if its containers are only records. Their probes and hooks then pass.
   bool runs_processes = true;
-  /// Whether it takes a container's `docker:` field, and so containers from `docker run`.
-  bool accepts_docker_fields = false;
+  /// What it cannot do that a Docker Engine can.
+  std::vector<DockerFeature> lacks;
+  /// An engine has its own ports on the node's bridge, and its own rules in the packet filter.
+  bool has_engine = true;
   /// How many containers it creates or removes at once before more calls bring no gain.
   std::size_t parallel_changes = 1;
-  /// Its packet filter is in nftables tables of its own, where no rule of ours can overrule a drop.
+  /// It has no rules in iptables that have the packets between containers filtered, or none that ours could overrule.
   bool uses_own_nftables = false;
   /// Set if it is a snap, which can mount little of the host besides this folder.
   std::string snap_folder;

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "base/subnet.hpp"
+#include "io/wiring.hpp"
 #include "model/needs.hpp"
 
 namespace drover {
@@ -60,6 +61,8 @@ struct SandboxInterface {
   Strings aliases;
   /// The networks that the containers ask for, and that this one stands in for.
   Strings replaces;
+  /// How to make the interface without an engine's help. Unset if the network is not the node's bridge.
+  std::optional<Wiring> wiring;
 };
 
 /// What the containers of one replica share: a network namespace, with its host name and its ports.
@@ -119,7 +122,7 @@ struct ContainerSpec {
   /// The size of /dev/shm. Unset for the runtime's default.
   std::optional<std::int64_t> shared_memory_bytes;
 
-  /// Opaque, and laid over all of the above. Empty unless the runtime has `accepts_docker_fields`.
+  /// Opaque, and laid over all of the above. It has nothing that the runtime lacks the feature for.
   DockerBody docker;
   /// For a container from `docker run`: `docker` is the client's whole request, and is changed as little as can be.
   bool is_from_docker_client = false;

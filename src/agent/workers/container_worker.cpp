@@ -102,10 +102,13 @@ void ContainerWorker::SyncPass::resync_in(Duration delay) {
 }
 
 Task<Result<ImageConfig>> ContainerWorker::SyncPass::obtain_image(const Container& container) {
+  // The node may have changed its runtime since the replica was placed.
   if (const RuntimeCapabilities& runtime = context.host.runtime.capabilities();
-      !runtime.accepts_docker_fields && !container.docker.empty())
-    co_return fail(Code::invalid, "the container {} has a docker: field, which {} cannot honour", container.name,
-                   runtime.name);
+      std::ranges::count(runtime.lacks, DockerFeature::engine_fields) > 0) {
+    if (const std::string field = engine_field_in(container.docker); !field.empty())
+      co_return fail(Code::invalid, "the container {} has docker.{}, which {} cannot honour", container.name, field,
+                     runtime.name);
+  }
   const auto show_progress = [&](const std::string& progress) {
     // The failure stays in view until a retry gets somewhere.
     if (is_retry && progress.empty()) return;

@@ -29,19 +29,25 @@ struct Opening {
   Strings matches;
 };
 
-std::vector<Opening> openings() {
+std::vector<Opening> openings(bool has_engine) {
   const std::string from_wireguard = fmt::format("-i {}+", wireguard_prefix);
-  const Strings forwarded{fmt::format("-o {}", bridge_name),
-                          fmt::format("-o {}", tunnel_name),
-                          fmt::format("-i {}", tunnel_name),
-                          fmt::format("-o {}+", wireguard_prefix),
-                          from_wireguard,
-                          fmt::format("-i {} -m conntrack --ctstate RELATED,ESTABLISHED", bridge_name)};
+  Strings forwarded{fmt::format("-o {}", bridge_name),
+                    fmt::format("-o {}", tunnel_name),
+                    fmt::format("-i {}", tunnel_name),
+                    fmt::format("-o {}+", wireguard_prefix),
+                    from_wireguard,
+                    fmt::format("-i {} -m conntrack --ctstate RELATED,ESTABLISHED", bridge_name)};
+  const Opening to_resolvers{
+      "filter", "INPUT", Slot::anywhere, {fmt::format("-i {} -m conntrack --ctstate DNAT", bridge_name)}};
+  if (!has_engine) {
+    forwarded.back() = fmt::format("-i {}", bridge_name);
+    return {{"filter", "FORWARD", Slot::anywhere, forwarded}, to_resolvers};
+  }
   return {{"filter", "DOCKER-USER", Slot::before_return, forwarded},
           // For packets that the admin's rules let pass with a RETURN. These alone would not do, since the engine puts
           // its own rules ahead of them whenever it starts.
           {"filter", "FORWARD", Slot::after_docker_user, forwarded},
-          {"filter", "INPUT", Slot::anywhere, {fmt::format("-i {} -m conntrack --ctstate DNAT", bridge_name)}},
+          to_resolvers,
           // A bridge that an engine before 28 made is not nat-unprotected, and its options cannot be changed.
           {"raw", "PREROUTING", Slot::before_container_guards, {fmt::format("-i {}", tunnel_name), from_wireguard}}};
 }
@@ -106,8 +112,8 @@ Task<Result<>> keep_open(std::string folder, Opening opening) {
 
 }  // namespace
 
-Task<Result<>> open_dockers_chains(std::string folder) {
-  for (const Opening& opening : openings()) {
+Task<Result<>> open_dockers_chains(std::string folder, bool has_engine) {
+  for (const Opening& opening : openings(has_engine)) {
     // The engine may have taken a rule out between the listing and the change.
     if (!co_await keep_open(folder, opening)) CO_TRY(co_await keep_open(folder, opening));
   }
@@ -115,7 +121,7 @@ Task<Result<>> open_dockers_chains(std::string folder) {
 }
 
 Task<> close_dockers_chains(std::string folder) {
-  for (Opening& opening : openings()) {
+  for (Opening& opening : openings(true)) {
     opening.matches.clear();
     (void)co_await keep_open(folder, opening);
   }

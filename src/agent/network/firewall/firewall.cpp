@@ -31,7 +31,7 @@ Task<Result<bool>> Firewall::load(NftTable table) {
   const std::string fingerprint = "fingerprint_" + short_hash(script_for(table), 16);
   table.chains[fingerprint].rules = {"counter"};
   if (!is_trusted_) {
-    CO_TRY(co_await open_dockers_chains(folder_));
+    CO_TRY(co_await open_dockers_chains(folder_, has_engine_));
     if (!loaded_) std::tie(loaded_, fingerprint_) = std::pair(table, fingerprint);
     if (!co_await has_fingerprint(fingerprint_)) loaded_.reset();
     is_trusted_ = true;

@@ -11,7 +11,8 @@ namespace drover {
 class Firewall {
  public:
   /// `folder` is for the scripts.
-  Firewall(Loop& loop, std::string folder) : folder_(std::move(folder)), flushes_(loop) {}
+  Firewall(Loop& loop, std::string folder, bool has_engine)
+      : folder_(std::move(folder)), has_engine_(has_engine), flushes_(loop) {}
 
   /// Gives warnings.
   Task<Result<Strings>> update(const Topology& topology, NameMap<std::int64_t> resolver_ports);
@@ -27,6 +28,7 @@ class Firewall {
   Strings end_stale_flows(const Topology& topology, bool knows_the_past);
 
   std::string folder_;
+  bool has_engine_;
   std::optional<NftTable> loaded_;
   std::string fingerprint_;
   bool is_trusted_ = false;

@@ -3,6 +3,7 @@
 #include "agent/network/topology.hpp"
 #include "io/child.hpp"
 #include "io/files.hpp"
+#include "io/wiring.hpp"
 
 namespace drover {
 namespace {
@@ -15,6 +16,8 @@ NftTable source_rules_for(const Subnet& subnet, const BridgePorts& ports) {
   NftTable::Set& known = table.sets["ports"] = {"iface_index"};
   NftTable::Set& macs = table.sets["macs"] = {"ether_addr"};
   NftTable::Set& elsewhere = table.sets["senders_elsewhere"] = {"iface_index . ipv4_addr"};
+  table.sets["wired_senders"] = {"ifname . ether_addr . ipv4_addr"};
+  table.sets["wired_macs"] = {"ether_addr"};
   for (const auto& [number, owner] : ports) {
     for (const std::uint32_t other : owner.other_ports)
       elsewhere.elements[fmt::format("{} . {}", other, owner.address.text())];
@@ -23,13 +26,17 @@ NftTable source_rules_for(const Subnet& subnet, const BridgePorts& ports) {
     macs.elements[owner.mac.text()];
   }
   const std::string arp_has_own_mac = "iif . arp saddr ether . arp saddr ip @senders";
+  const std::string wired = quote(fmt::format("{}*", wired_port_prefix));
   table.chains["sources"].rules = {
-      "ether type ip iif . ether saddr . ip saddr @senders accept",
+      "ether type ip iifname . ether saddr . ip saddr @wired_senders accept",
+      "ether type arp iifname . ether saddr . arp saddr ip @wired_senders iifname . arp saddr ether . arp saddr ip "
+      "@wired_senders accept",
+      fmt::format("iifname {} drop", wired), "ether type ip iif . ether saddr . ip saddr @senders accept",
       fmt::format("ether type arp iif . ether saddr . arp saddr ip @senders {} accept", arp_has_own_mac),
       // The engine may give a container's default route to another of its networks, and its replies then leave there.
       "ether type ip iif . ip saddr @senders_elsewhere accept",
       "ether type arp iif . arp saddr ip @senders_elsewhere accept", "iif @ports drop", "ether saddr @macs drop",
-      fmt::format("meta protocol ip ip saddr {} drop", subnet.text()),
+      "ether saddr @wired_macs drop", fmt::format("meta protocol ip ip saddr {} drop", subnet.text()),
       fmt::format("meta protocol arp arp saddr ip {} drop", subnet.text()),
       // A second VLAN tag would hide the packet from those two, and its receiver strips any number of tags with the id
       // 0.
@@ -37,7 +44,21 @@ NftTable source_rules_for(const Subnet& subnet, const BridgePorts& ports) {
   table.chains["prerouting"] = {"filter hook prerouting priority -300", {"jump sources"}};
   // A frame to a link-local group skips prerouting, and the bridge still learns its sender.
   table.chains["input"] = {"filter hook input priority -300", {"meta pkttype != host jump sources"}};
-  table.chains["forward"] = {"filter hook forward priority -300", {"oif @ports iif != @ports drop"}};
+  table.chains["forward"] = {"filter hook forward priority -300",
+                             {"iif @ports accept", fmt::format("iifname {} accept", wired), "oif @ports drop",
+                              fmt::format("oifname {} drop", wired)}};
+  return table;
+}
+
+/// Adds every address of the subnet as a wired port would have it.
+NftTable with_wired_ports(NftTable table, const Subnet& subnet) {
+  for (std::int64_t offset = 0; offset < subnet.size(); ++offset) {
+    const Ipv4 address = subnet.at(offset);
+    const std::string mac = wired_mac_of(address).text();
+    table.sets["wired_senders"]
+        .elements[fmt::format("{} . {} . {}", quote(wired_port_of(address)), mac, address.text())];
+    table.sets["wired_macs"].elements[mac];
+  }
   return table;
 }
 
@@ -55,7 +76,7 @@ Task<Result<>> SourceGuard::refresh() {
                         [known = ports_] { return read_bridge_ports(bridge_name, known); }));
   ports_ = std::move(ports);
   NftTable table = source_rules_for(subnet_, ports_);
-  const std::string script = loaded_ ? script_between(*loaded_, table) : script_for(table);
+  const std::string script = loaded_ ? script_between(*loaded_, table) : script_for(with_wired_ports(table, subnet_));
   if (script.empty()) co_return {};
   // After a failure it is written whole.
   loaded_.reset();
@@ -74,7 +95,7 @@ Task<> SourceGuard::follow(std::unique_ptr<LinkChanges> changes) {
 }
 
 Task<Result<>> SourceGuard::check_and_refresh() {
-  if (follower_.empty()) {
+  if (has_engine_ && follower_.empty()) {
     CO_TRY_LET(changes, LinkChanges::open(loop_));
     follower_.spawn(follow(std::move(changes)));
   }
@@ -84,7 +105,7 @@ Task<Result<>> SourceGuard::check_and_refresh() {
 
 Task<Strings> SourceGuard::update(Subnet subnet) {
   if (is_trusted_ && subnet == subnet_) co_return warnings_;
-  subnet_ = subnet;
+  if (std::exchange(subnet_, subnet) != subnet) loaded_.reset();
   is_trusted_ = true;
   warnings_.clear();
   if (const Result<> guarded = co_await check_and_refresh(); !guarded)

@@ -10,11 +10,13 @@ namespace drover {
 /// Every other rule tells containers apart by their source address.
 ///
 /// A port that is not known yet may send nothing, or a container could forge addresses each time that it starts. The
-/// guard learns of a port from the kernel while the engine is still setting its container up.
+/// guard learns of an engine's port from the kernel while the engine is still setting its container up. Wired ports
+/// it knows beforehand, by their names.
 class SourceGuard {
  public:
   /// `folder` is for the scripts.
-  SourceGuard(Loop& loop, std::string folder) : loop_(loop), folder_(std::move(folder)), follower_(loop) {}
+  SourceGuard(Loop& loop, std::string folder, bool has_engine)
+      : loop_(loop), folder_(std::move(folder)), has_engine_(has_engine), follower_(loop) {}
 
   /// From the first call on it follows the ports by itself. Gives warnings.
   Task<Strings> update(Subnet subnet);
@@ -30,8 +32,10 @@ class SourceGuard {
 
   Loop& loop_;
   std::string folder_;
+  bool has_engine_;
   Subnet subnet_;
   BridgePorts ports_;
+  /// Without the elements for wired ports, which are many and never change.
   std::optional<NftTable> loaded_;
   bool is_trusted_ = false;
   Strings warnings_;

@@ -74,19 +74,19 @@ Task<Result<>> DockerNetworks::ensure_bridge(BridgeSpec bridge) {
   // Without inter-container traffic the engine has bridged packets filtered too, and drops them if our rules are gone.
   // Under its nftables backend nothing can overrule that drop, so there our rules alone do the filtering.
   const bool allows_icc = runtime_.capabilities().uses_own_nftables;
-  NameMap<std::string> options{{"com.docker.network.bridge.name", bridge.interface},
+  NameMap<std::string> options{{"com.docker.network.bridge.name", bridge.device.name},
                                {"com.docker.network.bridge.enable_icc", allows_icc ? "true" : "false"},
                                {"com.docker.network.bridge.enable_ip_masquerade", "false"},
-                               {"com.docker.network.driver.mtu", std::to_string(bridge.mtu)}};
+                               {"com.docker.network.driver.mtu", std::to_string(bridge.device.mtu)}};
   if (api_.version() >= api_with_guarded_bridges)
     options["com.docker.network.bridge.gateway_mode_ipv4"] = "nat-unprotected";
   // The engine itself may hand out only what no replica gets.
-  const json::object block{{"Subnet", bridge.subnet.text()},
-                           {"Gateway", bridge.gateway.text()},
-                           {"IPRange", Subnet{bridge.subnet.first, 30}.text()}};
+  const json::object block{{"Subnet", bridge.device.subnet.text()},
+                           {"Gateway", bridge.device.gateway.text()},
+                           {"IPRange", Subnet{bridge.device.subnet.first, 30}.text()}};
   json::object body{{"Options", string_map(options)}};
   array_at(object_at(body, "IPAM"), "Config").emplace_back(block);
-  const std::string owner = bridge.labels[labels::cluster] + bridge.labels[labels::node] + bridge.subnet.text();
+  const std::string owner = bridge.labels[labels::cluster] + bridge.labels[labels::node] + bridge.device.subnet.text();
   const auto uid_with = [&](bool icc) { return short_hash(icc ? owner + " icc" : owner, 32); };
   return replace_network(uid_with(!allows_icc), {uid_with(allows_icc), {bridge.network, body}},
                          std::move(bridge.labels));

@@ -42,6 +42,8 @@ ContainerFacts facts_from_inspection(Peek reply, std::string uid) {
   for (const auto& network : reply["NetworkSettings"]["Networks"].members()) {
     if (facts.address.empty()) facts.address = Peek(network.value())["IPAddress"].text();
   }
+  if (const std::optional<Wiring> wiring = Gate::wiring_of(reply); wiring && facts.pid != 0)
+    facts.address = wiring->address.text();
   return facts;
 }
 
@@ -128,6 +130,8 @@ Task<Result<std::optional<ContainerFacts>>> DockerRuntime::inspect(std::string n
   const Peek found(*reply);
   CO_TRY_LET(uid,
              co_await uid_if_ours(found["Name"].text().erase(0, 1), found["Config"]["Labels"], found["Image"].text()));
+  // It may have been started by `docker restart`, or just before the agent was killed. A failure ends its run.
+  if (!uid.empty()) (void)co_await pass_gate(found);
   co_return facts_from_inspection(found, std::move(uid));
 }
 
@@ -171,17 +175,37 @@ Task<Result<Created>> DockerRuntime::create(std::string name, std::string platfo
 
 Task<Result<Created>> DockerRuntime::create_sandbox(SandboxSpec spec) {
   CO_TRY_LET(image, co_await images_.pause_image());
-  co_return co_await create(spec.name, "", sandbox_body(spec, image));
+  json::object body = sandbox_body(spec, image);
+  CO_TRY(co_await gate_.add_to(body, spec));
+  co_return co_await create(spec.name, "", std::move(body));
 }
 
 Task<Result<Created>> DockerRuntime::create_container(ContainerSpec spec) {
-  return create(spec.name, spec.platform, container_body(spec));
+  json::object body = container_body(spec);
+  if (const auto* sandbox = std::get_if<SandboxId>(&spec.sandbox)) {
+    CO_TRY(co_await gate_.share_hosts(body, sandbox->id));
+  } else if (!spec.is_from_docker_client) {
+    // A client of Docker may connect its container to any network later, or have the engine restart it with no agent.
+    CO_TRY(co_await gate_.add_to(body, std::get<SandboxSpec>(spec.sandbox)));
+  }
+  co_return co_await create(spec.name, spec.platform, std::move(body));
+}
+
+Task<Result<>> DockerRuntime::pass_gate(Peek inspection) {
+  Result<> passed = co_await gate_.let_through(inspection);
+  if (!passed && inspection["State"]["Running"].is_true())
+    (void)co_await api_.command({"POST", container_path(inspection["Id"].text(), "/kill")});
+  co_return passed;
 }
 
 Task<Result<>> DockerRuntime::start(std::string id) {
   Result<> started = co_await api_.command({"POST", container_path(id, "/start")});
   if (!started && is_refusal_of_interface_sysctl(started.error().message)) started.error().code = Code::expired;
-  co_return started;
+  CO_TRY(started);
+  const Result<json::value> reply = co_await api_.call({.path = container_path(id, "/json")});
+  // A container that removes itself may have gone already.
+  if (!reply) co_return reply.error().code == Code::not_found ? Result<>() : Failure(reply.error());
+  co_return co_await pass_gate(Peek(*reply));
 }
 
 Task<Result<>> DockerRuntime::stop(std::string id, Duration timeout) {
@@ -191,6 +215,7 @@ Task<Result<>> DockerRuntime::stop(std::string id, Duration timeout) {
 }
 
 Task<Result<>> DockerRuntime::remove(std::string id) {
+  gate_.forget(id);
   return api_.command_unless_gone({"DELETE", container_path(id), {{"force", "true"}}});
 }
 

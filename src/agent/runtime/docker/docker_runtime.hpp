@@ -5,6 +5,7 @@
 #include "agent/runtime/docker/docker_images.hpp"
 #include "agent/runtime/docker/docker_networks.hpp"
 #include "agent/runtime/docker/docker_volumes.hpp"
+#include "agent/runtime/docker/gate.hpp"
 #include "agent/runtime/gpu_monitor.hpp"
 #include "agent/runtime/runtime.hpp"
 
@@ -19,8 +20,15 @@ std::string own_name(Peek listed);
 /// others join.
 class DockerRuntime final : public Runtime {
  public:
-  explicit DockerRuntime(const std::string& socket_path)
-      : api_(socket_path), images_(api_), volumes_(*this, api_, socket_path), networks_(*this, api_) {}
+  /// `gate_folder` is as for `Gate::set_up`.
+  explicit DockerRuntime(const std::string& socket_path, std::string gate_folder = {})
+      : socket_path_(socket_path),
+        gate_folder_(std::move(gate_folder)),
+        api_(socket_path),
+        images_(api_),
+        volumes_(*this, api_, socket_path),
+        networks_(*this, api_),
+        gate_(api_) {}
 
   const RuntimeCapabilities& capabilities() const override { return capabilities_; }
   DockerImages& images() override { return images_; }
@@ -60,17 +68,22 @@ class DockerRuntime final : public Runtime {
  private:
   /// Adds the default limits, and fits the body to the engine's version, which may be older than its author's.
   Task<Result<Created>> create(std::string name, std::string platform, json::object body);
+  /// A container that cannot be let through is killed, so that it does not wait for ever.
+  Task<Result<>> pass_gate(Peek inspection);
   /// The engine shows its defaults only in a container, so the first call after a `describe` makes one and removes it.
   Task<Result<EngineDefaults>> defaults(std::string node);
   /// The uid of the container's replica. Empty if it only has our labels from an image committed from one of ours.
   Task<Result<std::string>> uid_if_ours(std::string name, Peek its_labels, std::string image);
 
   /// An engine makes and removes containers no faster for being asked more than four at a time.
-  RuntimeCapabilities capabilities_{.name = "the Docker Engine", .accepts_docker_fields = true, .parallel_changes = 4};
+  RuntimeCapabilities capabilities_{.name = "the Docker Engine", .parallel_changes = 4};
+  std::string socket_path_;
+  std::string gate_folder_;
   DockerApi api_;
   DockerImages images_;
   DockerVolumes volumes_;
   DockerNetworks networks_;
+  Gate gate_;
   GpuMonitor gpus_;
   /// By container id. A container's claim cannot change.
   NameMap<GpuClaim> gpu_claims_;

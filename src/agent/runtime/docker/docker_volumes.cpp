@@ -2,8 +2,8 @@
 
 #include <system_error>
 
+#include "agent/runtime/copying/folder_copier.hpp"
 #include "agent/runtime/docker/create_body.hpp"
-#include "agent/runtime/docker/docker_copier.hpp"
 #include "agent/runtime/docker/docker_runtime.hpp"
 #include "wire/labels.hpp"
 
@@ -118,7 +118,7 @@ Task<Result<>> DockerVolumes::erase_files(VolumeLease lease, Strings paths) {
 }
 
 VolumeCopier* DockerVolumes::copier() {
-  if (!copier_) copier_ = std::make_unique<DockerCopier>(*this, api_, socket_path_);
+  if (!copier_) copier_ = std::make_unique<FolderCopier>(*this, *this);
   return copier_.get();
 }
 
@@ -127,6 +127,19 @@ Task<Result<bool>> DockerVolumes::break_lease(std::string name) {
   if (!helper) co_return false;
   CO_TRY(co_await runtime_.remove(helper->id));
   co_return true;
+}
+
+Task<Result<Strings>> DockerVolumes::confine_host_paths(ConfinedPaths paths) {
+  return staging_.confine(std::move(paths));
+}
+
+Task<Result<bool>> DockerVolumes::restore_host_paths(std::string id, ConfinedPaths paths) {
+  CO_TRY_LET(container, co_await api_.call({.path = container_path(id, "/json")}));
+  const std::string folder = host_path_staging_folder(paths.uid);
+  Strings sources;
+  for (const Peek mount : Peek(container)["HostConfig"]["Mounts"].items()) sources.push_back(mount["Source"].text());
+  CO_TRY(co_await staging_.restore(std::move(paths), std::move(sources)));
+  co_return Peek(container)["State"]["Error"].text().find(folder) != std::string::npos;
 }
 
 }  // namespace drover

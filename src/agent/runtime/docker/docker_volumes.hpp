@@ -1,9 +1,10 @@
 #pragma once
 
+#include "agent/runtime/copying/volume_folders.hpp"
 #include "agent/runtime/docker/docker_api.hpp"
+#include "agent/runtime/staging.hpp"
 #include "agent/runtime/volume_copier.hpp"
 #include "agent/runtime/volume_driver.hpp"
-#include "io/worker.hpp"
 
 namespace drover {
 
@@ -31,10 +32,10 @@ class CopyHelper final : public OpenVolume {
 };
 
 /// A lease is a copy helper, with the lease's name and labels.
-class DockerVolumes final : public VolumeDriver {
+class DockerVolumes final : public VolumeDriver, public VolumeFolders {
  public:
   DockerVolumes(DockerRuntime& runtime, DockerApi& api, std::string socket_path)
-      : runtime_(runtime), api_(api), socket_path_(std::move(socket_path)) {}
+      : runtime_(runtime), api_(api), socket_path_(std::move(socket_path)), staging_(socket_path_) {}
 
   Task<Result<std::string>> create_volume(VolumeSpec spec, Labels labels) override;
   Task<Result<std::vector<VolumeFacts>>> list_volumes(Labels having) override;
@@ -48,7 +49,13 @@ class DockerVolumes final : public VolumeDriver {
   Task<Result<>> restore_sub_path(std::string id, SubPath part) override;
   Task<Result<Strings>> confine_host_paths(ConfinedPaths paths) override;
   Task<Result<bool>> restore_host_paths(std::string id, ConfinedPaths paths) override;
-  Result<> release_mounts(std::string_view uid) override;
+  Result<> release_mounts(std::string_view uid) override { return staging_.release(uid); }
+
+  Task<Result<VolumeFolder>> folder_of(std::string volume) override;
+  Task<Result<NameMap<std::string>>> containers_on(Strings volumes, Frozen frozen) override;
+  Task<Result<>> freeze(std::string id) override;
+  Task<Result<>> thaw(std::string id) override;
+  std::function<void()> thawing_of(const Strings& ids) override;
 
  private:
   /// Once started, the helper removes `paths_to_erase` and exits. With none it waits. Gives its id.
@@ -60,13 +67,9 @@ class DockerVolumes final : public VolumeDriver {
   DockerRuntime& runtime_;
   DockerApi& api_;
   std::string socket_path_;
-  /// A host path may be on a network file system that hangs. Null until one is confined.
-  std::unique_ptr<Worker> host_path_worker_;
+  MountStaging staging_;
   /// Null until it is asked for.
   std::unique_ptr<VolumeCopier> copier_;
 };
-
-/// Where a replica's confined host paths are mounted for the engine to take them from.
-std::string host_path_staging_folder(std::string_view uid);
 
 }  // namespace drover

@@ -1,16 +1,16 @@
-#include <sys/statvfs.h>
-
 #include <set>
 
 #include "agent/runtime/docker/docker_runtime.hpp"
 #include "agent/runtime/docker/gpu_requests.hpp"
+#include "io/file_trees.hpp"
 #include "wire/labels.hpp"
 
 namespace drover {
 namespace {
 
 Labels labels_of_engine(Peek info) {
-  Labels all{{"storagedriver", info["Driver"].text()},
+  Labels all{{"runtime", "docker"},
+             {"storagedriver", info["Driver"].text()},
              {"kernelversion", info["KernelVersion"].text()},
              {"operatingsystem", info["OperatingSystem"].text()},
              {"architecture", info["Architecture"].text()}};
@@ -66,13 +66,6 @@ Strings compose_projects_in(const Inventory& inventory) {
   return {projects.begin(), projects.end()};
 }
 
-/// Less than a fifth of its space or of its inodes is free. False if the agent cannot see the folder.
-bool is_filling_up(const std::string& folder) {
-  struct statvfs disk{};
-  return ::statvfs(folder.c_str(), &disk) == 0 &&
-         (disk.f_bavail < disk.f_blocks / 5 || disk.f_favail < disk.f_files / 5);
-}
-
 ImageFacts names_of_image(Peek listed) {
   ImageFacts image{.id = listed["Id"].text()};
   for (const auto& [field, names] : {std::pair("RepoTags", &image.tags), std::pair("RepoDigests", &image.digests)}) {
@@ -119,6 +112,7 @@ Task<Result<RuntimeFacts>> DockerRuntime::describe() {
   can_limit_processes_ = info["PidsLimit"].is_true();
   image_folders_ = image_folders_of(info);
   note_setup(info, capabilities_);
+  gate_.set_up(gate_folder_, socket_path_, info);
   co_return RuntimeFacts{info["ServerVersion"].text(),
                          {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
                          labels_of_engine(info),

@@ -1,27 +1,16 @@
 // Mounting a part of a volume. A container may put a link where the part was, and a plain bind would follow that to
-// any path of the host. Newer engines guard against it themselves. For older ones the agent opens the part without
-// leaving the volume and binds it at a path that no container can change, as a kubelet does.
+// any path of the host. Newer engines guard against it themselves. For older ones the agent stages the part.
 
 #include <unistd.h>
 
 #include "agent/runtime/docker/docker_runtime.hpp"
 #include "agent/runtime/docker/docker_volumes.hpp"
-#include "base/encoding.hpp"
-#include "io/files.hpp"
-#include "io/mounts.hpp"
 
 namespace drover {
 namespace {
 
 /// The number after "1." in the API of Engine 26.
 constexpr std::int64_t first_api_with_subpath = 45;
-
-std::string staging_folder(std::string_view uid) { return fmt::format("/run/drover-sub-paths/{}", uid); }
-
-std::string staging_path(const SubPath& part) {
-  return qualified(staging_folder(part.uid),
-                   short_hash(join({part.container, part.volume.engine_name, part.path}, "\n"), 16));
-}
 
 /// Only the engine's answer counts, since the archive of a socket has no entry.
 Task<Result<bool>> has_path(OpenVolume& volume, std::string path) {
@@ -57,7 +46,7 @@ Task<Result<>> DockerVolumes::stage(SubPath part) {
     co_return fail(Code::failed, "a subPath of a volume with a driver of its own needs Docker Engine 26 or newer");
   if (::geteuid() != 0)
     co_return fail(Code::failed, "a subPath needs Docker Engine 26 or newer, or an agent that runs as root");
-  co_return bind_beneath(socket_path_, Peek(volume)["Mountpoint"].text(), part.path, staging_path(part));
+  co_return staging_.stage(Peek(volume)["Mountpoint"].text(), part);
 }
 
 Task<Result<>> DockerVolumes::prepare_sub_path(SubPath part, bool needs_staging) {
@@ -75,23 +64,16 @@ Task<Result<>> DockerVolumes::prepare_sub_path(SubPath part, bool needs_staging)
 Task<Result<MountSpec>> DockerVolumes::mount_sub_path(SubPath part) {
   const bool needs_staging = api_.version() < first_api_with_subpath;
   CO_TRY(co_await prepare_sub_path(part, needs_staging));
-  if (needs_staging) co_return MountSpec{MountSpec::Type::bind, staging_path(part)};
+  if (needs_staging) co_return MountSpec{MountSpec::Type::bind, staging_path_of(part)};
   co_return MountSpec{.source = part.volume.engine_name, .no_copy = true, .sub_path = part.path};
 }
 
 Task<Result<>> DockerVolumes::restore_sub_path(std::string id, SubPath part) {
   // The container may be from before the engine was upgraded.
   CO_TRY_LET(container, co_await api_.call({.path = container_path(id, "/json")}));
-  const auto is_staged = [&](Peek mount) { return mount["Source"].text() == staging_path(part); };
+  const auto is_staged = [&](Peek mount) { return mount["Source"].text() == staging_path_of(part); };
   co_return co_await prepare_sub_path(part,
                                       std::ranges::any_of(Peek(container)["HostConfig"]["Mounts"].items(), is_staged));
-}
-
-Result<> DockerVolumes::release_mounts(std::string_view uid) {
-  for (const std::string& folder : {staging_folder(uid), host_path_staging_folder(uid)}) {
-    if (is_folder(folder)) TRY(unbind_all_in(socket_path_, folder));
-  }
-  return {};
 }
 
 }  // namespace drover

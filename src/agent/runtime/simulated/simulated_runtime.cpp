@@ -31,8 +31,7 @@ Failure SimulatedRuntime::runs_nothing() { return fail(Code::conflict, "its node
 
 const RuntimeCapabilities& SimulatedRuntime::capabilities() const {
   // The same fields and as many changes at once as Docker takes, so that a simulated cluster rehearses a real one.
-  static const RuntimeCapabilities all{
-      .name = "the simulated runtime", .runs_processes = false, .accepts_docker_fields = true, .parallel_changes = 4};
+  static const RuntimeCapabilities all{.name = "the simulated runtime", .runs_processes = false, .parallel_changes = 4};
   return all;
 }
 

@@ -1,8 +1,8 @@
-#include "catalog/web.hpp"
+#include "web/fetch.hpp"
 
 #include "support/expect.hpp"
 
-namespace drover::catalog {
+namespace drover {
 namespace {
 
 Result<std::string> page_after(std::string_view target, std::string_view link) {
@@ -32,4 +32,4 @@ TEST(NextPage, IsAnErrorAndNotTheEndIfTheLinkIsNoUrl) {
   EXPECT_THAT(error_of(page_after("/list", "http://[broken/list")), HasSubstr("is not a URL"));
 }
 
-}  // namespace drover::catalog
+}  // namespace drover

@@ -3,7 +3,7 @@
 // rsync checks each file that it transfers against a checksum of the whole, but skips a file by its length and time.
 // Those can stay the same through a write, so the sender lists every file whose inode has changed since the last pass.
 
-#include "agent/runtime/docker/docker_copier.hpp"
+#include "agent/runtime/copying/folder_copier.hpp"
 #include "base/byte_sizes.hpp"
 #include "io/file_trees.hpp"
 #include "io/process.hpp"
@@ -163,8 +163,8 @@ Task<Result<>> pull_files(ProgramSpec spec, Strings flags, Stream& link, std::fu
 
 }  // namespace
 
-VolumeCopier::Outcome DockerCopier::send(wire::DataTask task, Stream& link) {
-  CO_TRY_LET(volume, co_await folder_of(task.volume.engine_name));
+VolumeCopier::Outcome FolderCopier::send(wire::DataTask task, Stream& link) {
+  CO_TRY_LET(volume, co_await folders_.folder_of(task.volume.engine_name));
   if (task.must_be_unused) CO_TRY(co_await check_unused(task.volume.engine_name));
   CO_TRY_LET(request, co_await read_turn<PassRequest>(link));
   CO_TRY_LET(identity, identity_of_folder(volume.path));
@@ -192,7 +192,7 @@ VolumeCopier::Outcome DockerCopier::send(wire::DataTask task, Stream& link) {
   co_return wire::DataOutcome{.was_still = after.digest == before.digest};
 }
 
-VolumeCopier::Outcome DockerCopier::receive(wire::DataTask task, Stream& link, Progress progress) {
+VolumeCopier::Outcome FolderCopier::receive(wire::DataTask task, Stream& link, Progress progress) {
   CO_TRY_LET(copy, co_await lock_copy(task));
   const std::string next = copy.path + "/next";
   const std::string ready = copy.path + "/ready";

@@ -1,13 +1,12 @@
-#include "catalog/registry.hpp"
+#include "web/registry.hpp"
 
 #include "base/waiting.hpp"
+#include "io/digest.hpp"
 #include "model/names.hpp"
-#include "model/registry_login.hpp"
 
-namespace drover::catalog {
+namespace drover {
 namespace {
 
-constexpr std::size_t largest_reply = 4U << 20U;
 constexpr std::size_t longest_list = 20'000;
 constexpr std::size_t most_pages = 2'000;
 constexpr int too_many_requests = 429;
@@ -43,16 +42,15 @@ std::string escape_reference(std::string_view reference) {
 
 }  // namespace
 
-Registry::Registry(std::string host, std::string username, std::string password, AddressGuard guard)
+Registry::Registry(std::string host, RegistryLogin login, WebDial dial)
     : host_(host == default_registry ? "registry-1." + host : std::move(host)),
-      username_(std::move(username)),
-      password_(std::move(password)),
-      guard_(std::move(guard)) {}
+      login_(std::move(login)),
+      dial_(std::move(dial)) {}
 
-Task<Result<WebReply>> Registry::send(std::string method, std::string url, Pairs headers) {
+Task<Result<WebReply>> Registry::send(WebRequest request) {
   const Loop& loop = co_await CurrentLoop();
   for (int waits = 0;; ++waits) {
-    CO_TRY_LET(reply, co_await get_from_web(url, guard_, headers, largest_reply, method));
+    CO_TRY_LET(reply, co_await get_from_web(dial_, request));
     if (reply.status != too_many_requests) co_return std::move(reply);
     const std::optional<Duration> asked = reply.retry_after(loop.now());
     if (!asked || *asked > longest_wait || waits == most_waits) {
@@ -65,7 +63,7 @@ Task<Result<WebReply>> Registry::send(std::string method, std::string url, Pairs
 }
 
 Task<Result<>> Registry::sign_in(std::string challenge) {
-  const std::string basic = username_.empty() ? "" : basic_authorization(username_, password_);
+  const std::string basic = login_.username.empty() ? "" : basic_authorization(login_.username, login_.password);
   if (!lowercase(challenge).starts_with("bearer")) {
     authorization_ = basic;
     co_return {};
@@ -73,24 +71,35 @@ Task<Result<>> Registry::sign_in(std::string challenge) {
   const std::string realm = parameter_in(challenge, "realm");
   if (!is_plain && !realm.starts_with("https://"))
     co_return fail(Code::forbidden, "it asks for a sign-in without https");
-  const std::string url =
-      fmt::format("{}{}service={}&scope={}", realm, cut(realm, '?') ? "&" : "?",
-                  escape_segment(parameter_in(challenge, "service")), escape_segment(parameter_in(challenge, "scope")));
-  CO_TRY_LET(reply, co_await send("GET", url, basic.empty() ? Pairs() : Pairs{{"authorization", basic}}));
+  const std::string wanted = fmt::format("service={}&scope={}", escape_segment(parameter_in(challenge, "service")),
+                                         escape_segment(parameter_in(challenge, "scope")));
+  WebRequest request{realm, {}, largest_reply};
+  if (login_.identity_token.empty()) {
+    request.url += (cut(realm, '?') ? "&" : "?") + wanted;
+    if (!basic.empty()) request.headers.emplace_back("authorization", basic);
+  } else {
+    request.method = "POST";
+    request.headers.emplace_back("content-type", "application/x-www-form-urlencoded");
+    request.body = fmt::format("{}&client_id=drover&grant_type=refresh_token&refresh_token={}", wanted,
+                               escape_segment(login_.identity_token));
+  }
+  CO_TRY_LET(reply, co_await send(std::move(request)));
   CO_TRY_LET(grant, std::move(reply).accepted().and_then(parse_json_object));
   authorization_ = "Bearer " + Peek(grant)[grant.contains("token") ? "token" : "access_token"].text();
   co_return {};
 }
 
-Task<Result<WebReply>> Registry::ask(std::string method, std::string target) {
+Task<Result<WebReply>> Registry::ask(std::string method, std::string target, std::optional<std::size_t> limit) {
   const auto attempt = [&] {
     Pairs headers{{"accept", manifest_types}};
     if (!authorization_.empty()) headers.emplace_back("authorization", authorization_);
-    return send(method, fmt::format("{}://{}{}", is_plain ? "http" : "https", host_, target), std::move(headers));
+    return send(
+        {fmt::format("{}://{}{}", is_plain ? "http" : "https", host_, target), std::move(headers), limit, method});
   };
   Result<WebReply> reply = co_await attempt();
   const std::string_view name = split(host_, ':').front();
-  if (!reply && !throttled_for_ && !is_plain && (name == "localhost" || name == "127.0.0.1")) {
+  if (!reply && !throttled_for_ && !is_plain &&
+      (may_be_plain || name == "localhost" || is_loopback(std::string(name)))) {
     is_plain = true;
     reply = co_await attempt();
   }
@@ -101,9 +110,36 @@ Task<Result<WebReply>> Registry::ask(std::string method, std::string target) {
   co_return reply;
 }
 
-Task<Result<json::object>> Registry::get(std::string path) {
-  CO_TRY_LET(reply, co_await ask("GET", "/v2/" + path));
-  co_return std::move(reply).accepted().and_then(parse_json_object);
+Task<Result<Manifest>> Registry::manifest_of(std::string repository, std::string reference) {
+  CO_TRY_LET(reply, co_await ask("GET", fmt::format("/v2/{}/manifests/{}", repository, escape_reference(reference))));
+  CO_TRY_LET(text, std::move(reply).accepted());
+  std::string digest = drover::digest_of(text);
+  if (cut(reference, ':') && digest != reference)
+    co_return fail(Code::failed, "its manifest does not have the digest {}", printable(reference));
+  CO_TRY_LET(contents, parse_json_object(text));
+  co_return Manifest{std::move(digest), std::move(contents)};
+}
+
+Task<Result<std::string>> Registry::read_blob(std::string repository, std::string digest) {
+  CO_TRY_LET(reply, co_await ask("GET", fmt::format("/v2/{}/blobs/{}", repository, escape_reference(digest))));
+  CO_TRY_LET(bytes, std::move(reply).accepted());
+  if (drover::digest_of(bytes) != digest)
+    co_return fail(Code::failed, "what it sent for {} does not have that digest", printable(digest));
+  co_return std::move(bytes);
+}
+
+Task<Result<StreamPtr>> Registry::open_blob(std::string repository, std::string digest) {
+  CO_TRY_LET(reply,
+             co_await ask("GET", fmt::format("/v2/{}/blobs/{}", repository, escape_reference(digest)), std::nullopt));
+  StreamPtr blob = std::move(reply.stream);
+  CO_TRY(std::move(reply).accepted());
+  co_return blob;
+}
+
+Task<Result<>> Registry::check_login() {
+  CO_TRY_LET(reply, co_await ask("GET", "/v2/"));
+  CO_TRY(std::move(reply).accepted());
+  co_return {};
 }
 
 Task<Result<std::string>> Registry::digest_of(std::string repository, std::string tag) {
@@ -112,15 +148,14 @@ Task<Result<std::string>> Registry::digest_of(std::string repository, std::strin
 }
 
 Task<Result<json::object>> Registry::config_of(std::string repository, std::string reference) {
-  CO_TRY_LET(manifest, co_await get(fmt::format("{}/manifests/{}", repository, escape_reference(reference))));
-  if (manifest.contains("manifests")) {
-    CO_TRY_LET(inner, co_await get(fmt::format("{}/manifests/{}", repository,
-                                               escape_reference(pick_platform(Peek(manifest)["manifests"])))));
+  CO_TRY_LET(manifest, co_await manifest_of(repository, reference));
+  if (manifest.is_index()) {
+    CO_TRY_LET(inner, co_await manifest_of(repository, pick_platform(Peek(manifest.contents)["manifests"])));
     manifest = std::move(inner);
   }
-  const std::string digest = Peek(manifest)["config"]["digest"].text();
+  const std::string digest = Peek(manifest.contents)["config"]["digest"].text();
   if (digest.empty()) co_return fail(Code::failed, "its manifest names no configuration");
-  CO_TRY_LET(whole, co_await get(fmt::format("{}/blobs/{}", repository, escape_reference(digest))));
+  CO_TRY_LET(whole, (co_await read_blob(repository, digest)).and_then(parse_json_object));
   co_return Peek(whole)["config"].members();
 }
 
@@ -159,10 +194,4 @@ std::pair<std::string, std::string> repository_and_reference(std::string_view im
           std::string(digest.empty() ? tag : digest)};
 }
 
-json::object gleanings_of(Peek config) {
-  json::object kept;
-  for (const char* field : {"ExposedPorts", "Volumes", "Healthcheck"}) kept[field] = config[field].members();
-  return kept;
-}
-
-}  // namespace drover::catalog
+}  // namespace drover

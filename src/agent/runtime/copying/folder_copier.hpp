@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/runtime/docker/docker_api.hpp"
+#include "agent/runtime/copying/volume_folders.hpp"
 #include "agent/runtime/volume_copier.hpp"
 #include "agent/runtime/volume_driver.hpp"
 #include "io/supervised.hpp"
@@ -8,14 +8,13 @@
 
 namespace drover {
 
-/// Works on the folders of an engine's `local` volumes, with rsync and restic. The agent must be root on its host.
+/// Works on the folders of a runtime's plain volumes, with rsync and restic. The agent must be root on its host.
 ///
-/// The Docker volume in which a copy is built has the folders `ready` and `next`. Each is one generation: its `files`,
+/// The volume in which a copy is built has the folders `ready` and `next`. Each is one generation: its `files`,
 /// and a `record` that is written only once those are durable. A generation becomes a volume by a rename.
-class DockerCopier final : public VolumeCopier {
+class FolderCopier final : public VolumeCopier {
  public:
-  DockerCopier(VolumeDriver& volumes, DockerApi& api, std::string socket_path)
-      : volumes_(volumes), api_(api), socket_path_(std::move(socket_path)) {}
+  FolderCopier(VolumeDriver& volumes, VolumeFolders& folders) : volumes_(volumes), folders_(folders) {}
 
   // In copy_passes.cpp.
   Outcome send(wire::DataTask task, Stream& link) override;
@@ -32,23 +31,14 @@ class DockerCopier final : public VolumeCopier {
   Task<Result<>> read_dump(wire::DataTask task, Stream& into) override;
 
  private:
-  struct VolumeFolder {
-    std::string path;
-    Labels labels;
-  };
-
-  /// The folder of a copy's Docker volume, which no other call works on while this lives.
+  /// The folder of a copy's volume, which no other call works on while this lives.
   struct LockedCopy {
     std::string path;
     std::shared_ptr<FileDescriptor> lock;
   };
 
-  /// `not_found` if the engine has no such volume.
-  Task<Result<VolumeFolder>> folder_of(std::string volume);
-  /// Makes the Docker volume if it is missing.
+  /// Makes the volume if it is missing.
   Task<Result<LockedCopy>> lock_copy(const wire::DataTask& task);
-  /// The names of the containers that run on any of the volumes, by their ids.
-  Task<Result<NameMap<std::string>>> containers_on(Strings volumes, Strings states);
   Task<Result<>> check_unused(std::string volume);
   /// Leaves the volume with no folder. Its contents go to `task.aside`, or are dropped if that has some already.
   Task<Result<>> vacate(const wire::DataTask& task, LockedCopy copy, std::string folder);
@@ -63,8 +53,7 @@ class DockerCopier final : public VolumeCopier {
   }
 
   VolumeDriver& volumes_;
-  DockerApi& api_;
-  std::string socket_path_;
+  VolumeFolders& folders_;
   /// Two pauses of one container would thaw each other.
   Semaphore pausing_{1};
   std::multiset<std::string> frozen_;

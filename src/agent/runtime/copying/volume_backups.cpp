@@ -1,9 +1,9 @@
-// The DockerCopier's work with restic.
+// The FolderCopier's work with restic.
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/runtime/docker/docker_copier.hpp"
+#include "agent/runtime/copying/folder_copier.hpp"
 #include "base/byte_sizes.hpp"
 #include "io/file_trees.hpp"
 #include "io/restic.hpp"
@@ -11,8 +11,8 @@
 
 namespace drover {
 
-VolumeCopier::Outcome DockerCopier::back_up(wire::DataTask task, DumpSource dump, std::string cache) {
-  CO_TRY_LET(volume, co_await folder_of(task.volume.engine_name));
+VolumeCopier::Outcome FolderCopier::back_up(wire::DataTask task, DumpSource dump, std::string cache) {
+  CO_TRY_LET(volume, co_await folders_.folder_of(task.volume.engine_name));
   if (const std::string* position = lookup(volume.labels, labels::position))
     task.tags.push_back("position=" + *position);
   Strings flags{"--host=" + task.subject};
@@ -23,7 +23,7 @@ VolumeCopier::Outcome DockerCopier::back_up(wire::DataTask task, DumpSource dump
   co_return wire::DataOutcome{.snapshot = snapshot};
 }
 
-Task<Result<>> DockerCopier::fetch(wire::DataTask task, std::string cache, Progress progress) {
+Task<Result<>> FolderCopier::fetch(wire::DataTask task, std::string cache, Progress progress) {
   CO_TRY_LET(copy, co_await lock_copy(task));
   const std::string next = copy.path + "/next";
   if (GenerationRecord::in(next).value_or(GenerationRecord()).generation == task.generation &&
@@ -56,7 +56,7 @@ Task<Result<>> DockerCopier::fetch(wire::DataTask task, std::string cache, Progr
   co_return co_await blocking<void>([copy, next, record] { return record.write_in(next); });
 }
 
-Task<Result<>> DockerCopier::read_dump(wire::DataTask task, Stream& into) {
+Task<Result<>> FolderCopier::read_dump(wire::DataTask task, Stream& into) {
   CO_TRY_LET(copy, co_await lock_copy(task));
   const std::string path = copy.path + "/next/dump";
   const auto file = std::make_shared<FileDescriptor>(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));

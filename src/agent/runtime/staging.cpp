@@ -1,12 +1,9 @@
-// Mounting a host path for a project. The engine follows links, at each start and each `docker cp`, and a project can
-// put one wherever it may write. So the agent follows them itself, checks where they lead, and binds what it found at
-// a path that no container can change.
+#include "agent/runtime/staging.hpp"
 
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "agent/runtime/docker/docker_volumes.hpp"
 #include "base/encoding.hpp"
 #include "io/mounts.hpp"
 
@@ -68,7 +65,7 @@ Strings real_paths_of(Strings writable) {
 
 struct CheckedPath {
   std::string real;
-  /// The path is itself an allowed one and no project can change where it leads, so the engine may be given it as it
+  /// The path is itself an allowed one and no project can change where it leads, so the runtime may be given it as it
   /// is.
   bool is_fixed = false;
   /// The deepest allowed path that it is at or below.
@@ -97,12 +94,14 @@ Result<CheckedPath> check_links_in(const HostBind& bind, const std::optional<wir
               bind.read_only ? "reading" : "writing");
 }
 
+std::string sub_path_staging_folder(std::string_view uid) { return fmt::format("/run/drover-sub-paths/{}", uid); }
+
 std::string staged_source_of(const ConfinedPaths& paths, const HostBind& bind) {
   return qualified(host_path_staging_folder(paths.uid),
                    short_hash(fmt::format("{}\n{}\n{}", paths.container, bind.read_only, bind.path), 16));
 }
 
-/// Gives the source for the engine. `in_use` are those that the container was made with, if it exists.
+/// Gives the source for the runtime. `in_use` are those that the container was made with, if it exists.
 Result<std::string> confine_one(const ConfinedPaths& paths, const HostBind& bind, const std::optional<Strings>& in_use,
                                 const Result<>& can_mount) {
   TRY_LET(checked, check_links_in(bind, paths.rules));
@@ -135,31 +134,39 @@ Result<Strings> confine_all(const std::string& socket, const ConfinedPaths& path
   return sources;
 }
 
-Task<Result<Strings>> confine_on(std::unique_ptr<Worker>& worker, std::string socket, ConfinedPaths paths,
-                                 std::optional<Strings> in_use) {
-  if (!worker) worker = std::make_unique<Worker>();
-  return worker->run<Result<Strings>>([socket = std::move(socket), paths = std::move(paths),
-                                       in_use = std::move(in_use)] { return confine_all(socket, paths, in_use); });
-}
-
 }  // namespace
 
 std::string host_path_staging_folder(std::string_view uid) { return fmt::format("/run/drover-host-paths/{}", uid); }
 
-Task<Result<Strings>> DockerVolumes::confine_host_paths(ConfinedPaths paths) {
-  return confine_on(host_path_worker_, socket_path_, std::move(paths), std::nullopt);
+std::string staging_path_of(const SubPath& part) {
+  return qualified(sub_path_staging_folder(part.uid),
+                   short_hash(join({part.container, part.volume.engine_name, part.path}, "\n"), 16));
 }
 
-Task<Result<bool>> DockerVolumes::restore_host_paths(std::string id, ConfinedPaths paths) {
-  CO_TRY_LET(container, co_await api_.call({.path = container_path(id, "/json")}));
-  const std::string folder = host_path_staging_folder(paths.uid);
-  Strings in_use;
-  for (const Peek mount : Peek(container)["HostConfig"]["Mounts"].items()) {
-    if (mount["Source"].text().starts_with(folder)) in_use.push_back(mount["Source"].text());
+Task<Result<Strings>> MountStaging::confine(ConfinedPaths paths, std::optional<Strings> in_use) {
+  if (!worker_) worker_ = std::make_unique<Worker>();
+  return worker_->run<Result<Strings>>([socket = socket_, paths = std::move(paths), in_use = std::move(in_use)] {
+    return confine_all(socket, paths, in_use);
+  });
+}
+
+Task<Result<>> MountStaging::restore(ConfinedPaths paths, Strings sources) {
+  std::erase_if(sources, [folder = host_path_staging_folder(paths.uid)](const std::string& source) {
+    return !source.starts_with(folder);
+  });
+  if (!sources.empty() || paths.rules) CO_TRY(co_await confine(std::move(paths), std::move(sources)));
+  co_return {};
+}
+
+Result<> MountStaging::stage(const std::string& volume_folder, const SubPath& part) const {
+  return bind_beneath(socket_, volume_folder, part.path, staging_path_of(part));
+}
+
+Result<> MountStaging::release(std::string_view uid) const {
+  for (const std::string& folder : {sub_path_staging_folder(uid), host_path_staging_folder(uid)}) {
+    if (is_folder(folder)) TRY(unbind_all_in(socket_, folder));
   }
-  if (in_use.empty() && !paths.rules) co_return false;
-  CO_TRY(co_await confine_on(host_path_worker_, socket_path_, std::move(paths), std::move(in_use)));
-  co_return Peek(container)["State"]["Error"].text().find(folder) != std::string::npos;
+  return {};
 }
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-#include "catalog/web.hpp"
+#include "web/fetch.hpp"
 
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
@@ -11,7 +11,7 @@
 #include "base/waiting.hpp"
 #include "io/endpoint.hpp"
 
-namespace drover::catalog {
+namespace drover {
 namespace {
 
 constexpr int most_redirects = 5;
@@ -22,12 +22,21 @@ std::string authority_of(const HookUrl& url) {
   return url.port == (url.uses_tls ? 443 : 80) ? whole.substr(0, whole.rfind(':')) : whole;
 }
 
-Task<Result<WebReply>> get_once(std::string method, Destination url, Pairs headers, std::size_t limit) {
+Task<Result<WebReply>> get_once(const WebDial& dial, HookUrl url, WebRequest request) {
   CO_TRY_LET(connection, co_await dial(url));
-  headers.insert(headers.end(), {{"host", authority_of(url)}, {"user-agent", "drover"}, {"connection", "close"}});
-  CO_TRY_LET(response, co_await send_request(std::move(connection), {method, url.target, {}, std::move(headers)}));
-  CO_TRY_LET(body, response.status == 200 && method != "HEAD" ? co_await read_to_end(*response.stream, limit) : "");
-  co_return WebReply{response.status, std::move(response.headers), std::move(body)};
+  request.headers.insert(request.headers.end(),
+                         {{"host", authority_of(url)}, {"user-agent", "drover"}, {"connection", "close"}});
+  CO_TRY_LET(response, co_await send_request(std::move(connection),
+                                             {request.method, url.target, {}, request.headers, request.body}));
+  WebReply reply{response.status, std::move(response.headers)};
+  if (reply.status != 200 || request.method == "HEAD") co_return reply;
+  if (request.limit) {
+    CO_TRY_LET(body, co_await read_to_end(*response.stream, *request.limit));
+    reply.body = std::move(body);
+  } else {
+    reply.stream = std::move(response.stream);
+  }
+  co_return reply;
 }
 
 /// Boost.URL refuses characters that servers do send, and as it resolves it decodes escapes such as %2F, which a server
@@ -102,15 +111,16 @@ Result<std::string> WebReply::next_page(std::string_view target) const {
   return std::string();
 }
 
-Task<Result<WebReply>> get_from_web(std::string url, AddressGuard guard, Pairs headers, std::size_t limit,
-                                    std::string method) {
-  CO_TRY_LET(place, HookUrl::parse(url, "a URL to fetch"));
+Task<Result<WebReply>> get_from_web(WebDial dial, WebRequest request) {
+  CO_TRY_LET(place, HookUrl::parse(request.url, "a URL to fetch"));
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
-    CO_TRY_LET(reply, co_await with_timeout(patience, get_once(method, {place, guard}, headers, limit)));
+    CO_TRY_LET(reply, co_await with_timeout(patience, get_once(dial, place, request)));
     if (reply.status / 100 != 3 || reply.headers.get("location").empty()) co_return std::move(reply);
     CO_TRY_LET(next, redirected(place, reply.headers.get("location")));
-    if (authority_of(next) != authority_of(place))
-      std::erase_if(headers, [](const auto& header) { return header.first == "authorization"; });
+    if (authority_of(next) != authority_of(place)) {
+      std::erase_if(request.headers, [](const auto& header) { return header.first == "authorization"; });
+      request.body.clear();
+    }
     place = std::move(next);
   }
   co_return fail(Code::failed, "it redirects more than {} times", most_redirects);
@@ -120,4 +130,4 @@ std::string basic_authorization(std::string_view username, std::string_view pass
   return "Basic " + to_base64(fmt::format("{}:{}", username, password));
 }
 
-}  // namespace drover::catalog
+}  // namespace drover

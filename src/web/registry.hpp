@@ -2,15 +2,33 @@
 
 #include "base/json.hpp"
 #include "base/task.hpp"
-#include "catalog/web.hpp"
+#include "model/registry_login.hpp"
+#include "web/fetch.hpp"
 
-namespace drover::catalog {
+namespace drover {
 
-/// Reads what an OCI registry says of its images. It never fetches a layer.
+/// An image's manifest, or an index of those of several platforms.
+struct Manifest {
+  std::string digest;
+  json::object contents;
+
+  bool is_index() const { return contents.contains("manifests"); }
+};
+
+/// Reads images from an OCI registry.
 class Registry {
  public:
   /// `host` may have a port. One on the loopback that has no TLS is spoken to in plain, as an engine does.
-  Registry(std::string host, std::string username, std::string password, AddressGuard guard);
+  Registry(std::string host, RegistryLogin login, WebDial dial);
+
+  /// `reference` is a tag, or a digest that the manifest must then have.
+  Task<Result<Manifest>> manifest_of(std::string repository, std::string reference);
+  /// A small blob, which must have that digest.
+  Task<Result<std::string>> read_blob(std::string repository, std::string digest);
+  /// A blob of any size. The caller checks it.
+  Task<Result<StreamPtr>> open_blob(std::string repository, std::string digest);
+  /// Fails unless the registry takes the login.
+  Task<Result<>> check_login();
 
   /// The `config` of the image's configuration: its labels, ports, volumes and health check.
   Task<Result<json::object>> config_of(std::string repository, std::string reference);
@@ -25,20 +43,22 @@ class Registry {
   const std::optional<Duration>& throttled_for() const { return throttled_for_; }
 
   bool is_plain = false;
+  /// Like one on the loopback, it is spoken to in plain if it has no TLS.
+  bool may_be_plain = false;
 
  private:
+  static constexpr std::size_t largest_reply = 4U << 20U;
+
   /// Sends one request, and repeats it after a 429 whose wait is short.
-  Task<Result<WebReply>> send(std::string method, std::string url, Pairs headers);
+  Task<Result<WebReply>> send(WebRequest request);
   /// `target` is a path with its query. It signs in if the registry asks for that.
-  Task<Result<WebReply>> ask(std::string method, std::string target);
-  Task<Result<json::object>> get(std::string path);
+  Task<Result<WebReply>> ask(std::string method, std::string target, std::optional<std::size_t> limit = largest_reply);
   Task<Result<>> sign_in(std::string challenge);
   Task<Result<Strings>> list(std::string path, std::string field);
 
   std::string host_;
-  std::string username_;
-  std::string password_;
-  AddressGuard guard_;
+  RegistryLogin login_;
+  WebDial dial_;
   std::string authorization_;
   std::optional<Duration> throttled_for_;
 };
@@ -46,7 +66,4 @@ class Registry {
 /// What an image is called inside its registry: the repository, and a tag or a digest.
 std::pair<std::string, std::string> repository_and_reference(std::string_view image);
 
-/// Of an image's `config`, what an entry can be completed with.
-json::object gleanings_of(Peek config);
-
-}  // namespace drover::catalog
+}  // namespace drover

@@ -1,4 +1,4 @@
-#include "agent/runtime/docker/docker_copier.hpp"
+#include "agent/runtime/copying/folder_copier.hpp"
 
 #include "base/held_names.hpp"
 #include "io/file_trees.hpp"
@@ -43,25 +43,9 @@ Result<FolderView> view_of(std::string folder, bool is_read_only) {
   return FolderView{std::move(folder), std::move(mount_point), is_read_only};
 }
 
-Task<Result<DockerCopier::VolumeFolder>> DockerCopier::folder_of(std::string volume) {
-  const Result<json::value> reply = co_await api_.call({.path = "/volumes/" + escape_segment(volume)});
-  if (!reply && reply.error().code == Code::not_found)
-    co_return fail(Code::not_found, "it has no Docker volume {}", quote(volume));
-  if (!reply) co_return Failure(reply.error());
-  const Peek facts(*reply);
-  if (facts["Driver"].text() != "local" || !facts["Options"].members().empty())
-    co_return fail(Code::conflict, "the Docker volume {} has a driver or options, so its data is not Drover's to copy",
-                   quote(volume));
-  const std::string path = facts["Mountpoint"].text();
-  // The folder itself is missing for a moment while another takes its place.
-  if (!is_folder(path.substr(0, path.rfind('/'))))
-    co_return fail(Code::conflict, "the agent cannot see {}; it must run as root, on the engine's host", path);
-  co_return VolumeFolder{path, facts["Labels"].texts()};
-}
-
-Task<Result<DockerCopier::LockedCopy>> DockerCopier::lock_copy(const wire::DataTask& task) {
+Task<Result<FolderCopier::LockedCopy>> FolderCopier::lock_copy(const wire::DataTask& task) {
   CO_TRY(co_await volumes_.create_volume({task.copy}, {}));
-  CO_TRY_LET(folder, co_await folder_of(task.copy));
+  CO_TRY_LET(folder, co_await folders_.folder_of(task.copy));
   // The programs of a call that was cut off may take a moment to go.
   for (std::int64_t tries = 0;; ++tries) {
     CO_TRY_LET(lock, try_to_lock_folder(folder.path));
@@ -70,37 +54,24 @@ Task<Result<DockerCopier::LockedCopy>> DockerCopier::lock_copy(const wire::DataT
   }
 }
 
-Task<Result<NameMap<std::string>>> DockerCopier::containers_on(Strings volumes, Strings states) {
-  const json::object filters{{"volume", string_list(volumes)}, {"status", string_list(states)}};
-  CO_TRY_LET(listed, co_await api_.call({.path = "/containers/json", .query = {{"filters", to_json(filters)}}}));
-  NameMap<std::string> names;
-  for (const Peek container : Peek(listed).items()) {
-    const std::vector<Peek> its_names = container["Names"].items();
-    names[container["Id"].text()] = its_names.empty() ? "" : its_names.front().text().substr(1);
-  }
-  co_return names;
-}
-
-Task<Result<>> DockerCopier::check_unused(std::string volume) {
-  CO_TRY_LET(users, co_await containers_on({volume}, {"running", "paused", "restarting"}));
+Task<Result<>> FolderCopier::check_unused(std::string volume) {
+  CO_TRY_LET(users, co_await folders_.containers_on({volume}, VolumeFolders::Frozen::included));
   if (users.empty()) co_return {};
   co_return fail(Code::failed, "the container {} is running on the Docker volume {}", quote(users.begin()->second),
                  quote(volume));
 }
 
-Task<Result<>> DockerCopier::pause(Strings volumes, Duration limit, Task<Result<>> during) {
+Task<Result<>> FolderCopier::pause(Strings volumes, Duration limit, Task<Result<>> during) {
   Semaphore::Turn turn(pausing_);
   co_await turn.wait();
-  CO_TRY_LET(running, co_await containers_on(std::move(volumes), {"running"}));
+  CO_TRY_LET(running, co_await folders_.containers_on(std::move(volumes), VolumeFolders::Frozen::left_out));
   HeldNames frozen(frozen_);
-  for (const auto& [id, name] : running) frozen.add(id);
-  Strings thaws;
-  for (const auto& [id, name] : running)
-    thaws.push_back(fmt::format("POST {} HTTP/1.0\r\nContent-Length: 0\r\n\r\n", container_path(id, "/unpause")));
+  Strings ids;
+  for (const auto& [id, name] : running) frozen.add(ids.emplace_back(id));
   // Its own limit is for an agent that is frozen itself.
-  CO_TRY_LET(thawer, DeadMansSwitch::arm(socket_path_, thaws, limit + 5s));
+  CO_TRY_LET(thawer, DeadMansSwitch::arm(folders_.thawing_of(ids), limit + 5s));
   const auto freeze_and_wait = [&]() -> Task<Result<>> {
-    for (const auto& [id, name] : running) CO_TRY(co_await api_.command({"POST", container_path(id, "/pause")}));
+    for (const auto& [id, name] : running) CO_TRY(co_await folders_.freeze(id));
     co_return co_await std::move(during);
   };
   Result<> outcome = co_await unless(
@@ -110,18 +81,17 @@ Task<Result<>> DockerCopier::pause(Strings volumes, Duration limit, Task<Result<
       freeze_and_wait());
   for (const auto& [id, name] : running) {
     // A container that was not frozen any more may have written meanwhile.
-    if (Result<> thawed = co_await api_.command({"POST", container_path(id, "/unpause")}); !thawed && outcome)
-      outcome = std::move(thawed);
+    if (Result<> thawed = co_await folders_.thaw(id); !thawed && outcome) outcome = std::move(thawed);
   }
   if (outcome) thawer->disarm();
   co_return outcome;
 }
 
-Task<Result<>> DockerCopier::vacate(const wire::DataTask& task, LockedCopy copy, std::string folder) {
+Task<Result<>> FolderCopier::vacate(const wire::DataTask& task, LockedCopy copy, std::string folder) {
   std::string destination = copy.path + "/trash";
   if (has_entries(folder) && !task.aside.empty()) {
     CO_TRY(co_await volumes_.create_volume({task.aside}, {}));
-    CO_TRY_LET(aside, co_await folder_of(task.aside));
+    CO_TRY_LET(aside, co_await folders_.folder_of(task.aside));
     // If that has data, this transfer has been here before, and what the volume holds now is of its making.
     if (!has_entries(aside.path)) destination = aside.path;
   }
@@ -134,13 +104,13 @@ Task<Result<>> DockerCopier::vacate(const wire::DataTask& task, LockedCopy copy,
   });
 }
 
-VolumeCopier::Outcome DockerCopier::adopt(wire::DataTask task) {
+VolumeCopier::Outcome FolderCopier::adopt(wire::DataTask task) {
   CO_TRY_LET(copy, co_await lock_copy(task));
   const std::string& name = task.volume.engine_name;
   std::string files = copy.path + "/empty";
   bool has_work = true;
   if (task.generation.empty()) {
-    const Result<VolumeFolder> present = co_await folder_of(name);
+    const Result<VolumeFolder> present = co_await folders_.folder_of(name);
     if (!present && present.error().code == Code::not_found) co_return wire::DataOutcome();
   } else {
     const std::optional<std::string> generation = find_generation(copy.path, task.generation);
@@ -151,25 +121,25 @@ VolumeCopier::Outcome DockerCopier::adopt(wire::DataTask task) {
     if (!position.empty()) task.labels[labels::position] = position;
     if (has_work) CO_TRY(co_await volumes_.create_volume(task.volume, task.labels));
   }
-  CO_TRY_LET(volume, co_await folder_of(name));
+  CO_TRY_LET(volume, co_await folders_.folder_of(name));
   if (has_work) {
     CO_TRY(co_await check_unused(name));
     CO_TRY(co_await vacate(task, copy, volume.path));
     CO_TRY(co_await blocking<void>([copy, files, volume] { return move_folder(files, volume.path); }));
   }
   if (task.aside.empty()) co_return wire::DataOutcome{.has_volume = true};
-  const Result<VolumeFolder> aside = co_await folder_of(task.aside);
+  const Result<VolumeFolder> aside = co_await folders_.folder_of(task.aside);
   if (!aside && aside.error().code != Code::not_found) co_return Failure(aside.error());
   co_return wire::DataOutcome{.has_aside = aside && has_entries(aside->path), .has_volume = true};
 }
 
-Task<Result<>> DockerCopier::put_back(wire::DataTask task) {
+Task<Result<>> FolderCopier::put_back(wire::DataTask task) {
   CO_TRY_LET(copy, co_await lock_copy(task));
   const std::string aside_name = std::exchange(task.aside, {});
-  const Result<VolumeFolder> aside = co_await folder_of(aside_name);
+  const Result<VolumeFolder> aside = co_await folders_.folder_of(aside_name);
   if (!aside) co_return aside.error().code == Code::not_found ? Result<>() : Failure(aside.error());
   if (has_entries(aside->path)) {
-    CO_TRY_LET(volume, co_await folder_of(task.volume.engine_name));
+    CO_TRY_LET(volume, co_await folders_.folder_of(task.volume.engine_name));
     CO_TRY(co_await check_unused(task.volume.engine_name));
     CO_TRY(co_await vacate(task, copy, volume.path));
     CO_TRY(co_await blocking<void>([copy, from = aside->path, volume] { return move_folder(from, volume.path); }));
