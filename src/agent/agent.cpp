@@ -169,6 +169,7 @@ std::optional<wire::Report> Agent::take_report() {
   wire::Report report{.destroyed = std::exchange(unreported_destroyed_, {}),
                       .receipt = std::exchange(unreported_receipt_, 0)};
   if (std::exchange(status_is_unreported_, false)) report.node = status_;
+  if (report.node && network_) report.directory = network_->directory_versions();
   if (std::exchange(images_are_unreported_, false)) {
     report.images = images_;
     report.collectable = collectable_;

@@ -1,5 +1,6 @@
 #include "agent/server_connection.hpp"
 
+#include "agent/images/image_links.hpp"
 #include "base/log.hpp"
 
 namespace drover {
@@ -116,7 +117,7 @@ Task<Error> ServerConnection::beat() {
 
 Task<Result<StreamPtr>> ServerConnection::fetch_image(std::string image) {
   if (!channel_ || !is_accepted_) co_return fail(Code::not_found, "no server can be asked");
-  co_return co_await channel_->attach({.purpose = wire::Purpose::image, .image = std::move(image)});
+  co_return co_await receive_image(*channel_, host_.settings.address, std::move(image));
 }
 
 Task<Result<StreamPtr>> ServerConnection::fetch_upload(std::string upload) {

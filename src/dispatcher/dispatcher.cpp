@@ -1,20 +1,15 @@
 #include "dispatcher/dispatcher.hpp"
 
 #include "cluster/transaction.hpp"
-#include "dispatcher/images/engine_images.hpp"
-#include "dispatcher/images/orders.hpp"
 #include "dispatcher/reports.hpp"
 #include "dispatcher/uploads.hpp"
-#include "state/data_group.hpp"
 #include "state/indexes/networks.hpp"
-#include "state/indexes/transfers.hpp"
 #include "state/servers.hpp"
 
 namespace drover {
 namespace {
 
 constexpr Duration time_to_refresh = 5s;
-constexpr std::size_t most_image_sources_tried = 3;
 
 /// `images` are in order.
 bool has_image(const Strings& images, std::string_view image) {
@@ -22,22 +17,6 @@ bool has_image(const Strings& images, std::string_view image) {
   const std::string id = fmt::format("{}{}", image.starts_with("sha256:") ? "" : "sha256:", image);
   const auto next = std::ranges::lower_bound(images, id);
   return looks_like_image_id(image) && next != images.end() && next->starts_with(id);
-}
-
-/// Whether one of the node's replicas runs the image, or one whose data the node is getting or keeps on standby.
-bool has_use_for_image(const State& state, const std::string& node, const std::string& image) {
-  const auto runs_it = [&](const Replica* replica) {
-    return may_copy_image_for(*state.revision_of(*replica).revision, image, architecture_of(state, node));
-  };
-  const NodeView* view = state.node(node);
-  if (view == nullptr) return false;
-  return std::ranges::any_of(view->members(), runs_it) ||
-         std::ranges::any_of(state.view<Volume>(), [&](const Volume* volume) {
-           const VolumeTransfer* transfer = state.index<TransferIndex>().of(volume->meta.ns, volume->meta.name);
-           const bool gets_data =
-               volume->status.standby.or_default().node == node || (transfer != nullptr && transfer->status.to == node);
-           return gets_data && std::ranges::any_of(writers_of(state, *volume), runs_it);
-         });
 }
 
 }  // namespace
@@ -124,13 +103,14 @@ Result<> Dispatcher::take(Session& session, wire::Message& message, Scope& relay
     record_report(transaction, node, *report);
     TRY(transaction.commit());
     if (report->node && report->node->network.mode != NetworkMode::none)
-      directory_.subscribe(node, [&session](auto message) { session.channel.send_shared(std::move(message)); });
+      directory_.subscribe(node, std::move(report->directory),
+                           [&session](auto message) { session.channel.send_shared(std::move(message)); });
     if (report->receipt != 0) directory_.take_receipt(node, report->receipt);
   } else if (const auto* request = std::get_if<wire::Attach>(&message)) {
     StreamPtr tunnel = session.channel.tunnel_for(*request);
     relays.spawn(request->purpose == wire::Purpose::upload
                      ? send_upload_to_node(cluster_, node, request->upload, std::move(tunnel))
-                     : relay_image(node, request->image, std::move(tunnel)));
+                     : arrange_image_copy(node, *request, std::move(tunnel)));
   } else if (const auto* servers = std::get_if<wire::Servers>(&message)) {
     session.pin = servers->pin;
   } else {
@@ -157,26 +137,6 @@ Task<> Dispatcher::listen(Session& session) {
     co_await cluster_.until_writable();
     if (session.is_dropped || !take(session, **message, relays)) co_return;
   }
-}
-
-Task<> Dispatcher::relay_image(std::string asker, std::string image, StreamPtr tunnel) {
-  Result<Strings> sources = fail(Code::not_found, "{}", no_node_has_image);
-  if (has_use_for_image(cluster_.state(), asker, image))
-    sources = co_await EngineImages(cluster_, *this).sources_for(asker, image);
-  Strings with_image = sources.value_or(Strings());
-  // With no tag, the engine would save every tag there is.
-  const std::string wanted = looks_like_image_id(image) ? image : listed_image_name(image);
-  // Each asker starts with another, so that the work spreads as the image does.
-  if (!with_image.empty())
-    std::ranges::rotate(with_image, with_image.begin() + static_cast<std::ptrdiff_t>(std::hash<std::string>()(asker) %
-                                                                                     with_image.size()));
-  with_image.resize(std::min(with_image.size(), most_image_sources_tried));
-  Result<StreamPtr> source = sources ? fail(Code::not_found, "{}", no_node_has_image) : Failure(sources.error());
-  for (const std::string& source_node : with_image) {
-    if (!source) source = co_await attach(source_node, {.purpose = wire::Purpose::image, .image = wanted});
-  }
-  if (co_await wire::answer_attach(*tunnel, source ? Result<>() : Failure(source.error())))
-    (void)co_await copy_stream(**source, *tunnel);
 }
 
 Task<Result<StreamPtr>> Dispatcher::attach(std::string node, wire::Attach request) {

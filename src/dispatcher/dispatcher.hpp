@@ -96,7 +96,10 @@ class Dispatcher final : public Observer {
   Task<> listen(Session& session);
   void tell_of_servers(Session& session) const;
   Result<> take(Session& session, wire::Message& message, Scope& relays);
-  Task<> relay_image(std::string asker, std::string image, StreamPtr tunnel);
+  /// Has another node send the image: straight to the asker if it can reach that, and otherwise through the tunnel.
+  Task<> arrange_image_copy(std::string asker, wire::Attach request, StreamPtr tunnel);
+  /// Waits a while for a node that has the image and is not busy sending. The least busy come first.
+  Task<Result<Strings>> sources_with_room(std::string asker, std::string image);
   Task<> keep_sending();
   Task<> wait_out_flood();
   Task<> send_deltas_to(std::span<const std::string> nodes);
@@ -121,6 +124,8 @@ class Dispatcher final : public Observer {
   std::vector<ObjectPtr> changed_inputs_;
   NameMap<std::weak_ptr<void>> holds_;
   ImageLeases image_leases_;
+  /// By node: an item for each image that it is sending, which lives as long as that takes.
+  NameMap<std::vector<std::weak_ptr<void>>> image_copies_;
   Signal has_work_;
   Scope tasks_;
 };

@@ -90,9 +90,10 @@ Task<> refresh_nodes(Dispatcher& nodes, Strings which) {
 Result<std::string> any_engine(const Engines& engines) {
   const Strings all = engines.nodes.engines();
   if (all.empty()) return fail(Code::unavailable, "no node with a real engine is connected");
-  const auto own = std::ranges::find_if(
-      all, [&](const std::string& node) { return !engines.state().get<Node>("", node)->status.identity.joined; });
-  return own == all.end() ? all.front() : *own;
+  return std::ranges::min(all, {}, [&](const std::string& name) {
+    const Node& node = *engines.state().get<Node>("", name);
+    return std::pair(node.lacks(DockerFeature::builds), node.status.identity.joined);
+  });
 }
 
 }  // namespace drover::docker

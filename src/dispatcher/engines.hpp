@@ -39,7 +39,7 @@ Strings ready_engines(const Engines& engines);
 /// Has all the nodes report their volumes, images and networks as they are now.
 Task<> refresh_nodes(Dispatcher& nodes, Strings which);
 
-/// The node to ask when any will do: a server's own, if there is one.
+/// The node to ask when any will do: one that can build, and of those a server's own.
 Result<std::string> any_engine(const Engines& engines);
 
 }  // namespace drover::docker

@@ -20,4 +20,7 @@ Task<Result<StreamPtr>> read_confined_tar(JobThreads& threads, Confine confine, 
 Task<Result<std::string>> write_confined_tar(JobThreads& threads, Confine confine, Stream& tar, std::string folder,
                                              Unpacking how);
 
+/// Writes the stream to a new file, and gives the digest of that. More than `limit` bytes are an error.
+Task<Result<std::string>> write_file_from(JobThreads& threads, Stream& source, std::string path, std::int64_t limit);
+
 }  // namespace drover

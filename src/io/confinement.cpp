@@ -7,10 +7,17 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <iconv.h>
+#include <mutex>
 
 namespace drover {
 
 Result<> detach_thread_from_host_mounts() {
+  // The C library reads its list of character converters when it first needs one, as libarchive does. It must not find
+  // that list among a container's files.
+  static std::once_flag has_read_converters;
+  std::call_once(has_read_converters, [] { ::iconv_close(::iconv_open("UTF-8", "ASCII")); });
+
   if (::unshare(CLONE_FS | CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
     return system_failure("cannot make a mount namespace");
   return {};
@@ -21,11 +28,11 @@ Result<> confine_thread_to(const std::string& folder) {
   if (::mount(folder.c_str(), folder.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0)
     return system_failure("cannot open " + folder);
   // A container may make a device file, and swap it for a plain one that is about to be read.
-  mount_attr no_devices{.attr_set = MOUNT_ATTR_NODEV};
+  mount_attr no_devices{.attr_set = MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC};
   const bool has_no_devices =
       ::mount_setattr(AT_FDCWD, folder.c_str(), AT_RECURSIVE, &no_devices, sizeof(no_devices)) == 0 ||
       // Before Linux 5.12 only the top mount can be changed.
-      ::mount(nullptr, folder.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_NODEV, nullptr) == 0;
+      ::mount(nullptr, folder.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_NODEV | MS_NOEXEC, nullptr) == 0;
   if (!has_no_devices || ::chroot(folder.c_str()) != 0 || ::chdir("/") != 0)
     return system_failure("cannot enter " + folder);
   ::umask(022);

@@ -162,6 +162,7 @@ Result<Tls> Tls::with(const TlsSettings& settings) {
     trust_hosts_authorities(*context);
   } else {
     TRY(parse_certificate(settings.authorities));
+if (settings.also_trusts_system) trust_hosts_authorities(*context);
     for (const Owned<X509>& authority : certificates_in(settings.authorities))
       X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
   }

@@ -16,6 +16,8 @@ struct TlsSettings {
   std::string pin;
   /// For a probe, which only asks whether the server answers.
   bool accepts_any_server = false;
+  /// The system's authorities count beside `authorities`.
+  bool also_trusts_system = false;
 };
 
 struct TlsConnection {

@@ -128,6 +128,12 @@ std::optional<Wiring> Wiring::parse(std::string_view text) {
   return Wiring{{std::string(words[0]), *subnet, *gateway, *mtu}, *address};
 }
 
+json::object docker_endpoint_of(const std::optional<Wiring>& wiring) {
+  if (!wiring) return {{"IPAddress", ""}, {"IPPrefixLen", 0}, {"Gateway", ""}, {"MacAddress", ""}};
+  return {{"IPAddress", wiring->address.text()}, {"IPPrefixLen", wiring->bridge.subnet.prefix},
+          {"Gateway", wiring->bridge.gateway.text()}, {"MacAddress", wired_mac_of(wiring->address).text()}};
+}
+
 std::string wired_port_of(Ipv4 address) { return fmt::format("{}{:08x}", wired_port_prefix, address.bits); }
 
 MacAddress wired_mac_of(Ipv4 address) {

@@ -3,6 +3,7 @@
 #include "base/subnet.hpp"
 #include "io/mac_address.hpp"
 #include "io/netlink.hpp"
+#include "base/json.hpp"
 
 namespace drover {
 
@@ -27,6 +28,9 @@ struct Wiring {
   std::string text() const;
   static std::optional<Wiring> parse(std::string_view text);
 };
+
+/// The interface as the Docker API describes a container's on a network. With no wiring, as that of one that has stopped.
+json::object docker_endpoint_of(const std::optional<Wiring>& wiring);
 
 /// A port's name and its MAC address follow from its IP address. So an address has one port at most, the packet filter
 /// can know a port before it exists, and no neighbour has to learn anew when a container restarts.

@@ -77,6 +77,9 @@ void ClusterNetworkSpec::describe(Fields<ClusterNetworkSpec>& fields) {
       .range(1, 65535);
   fields.add("vxlanPort", &ClusterNetworkSpec::vxlan_port, "The UDP port for clear traffic between nodes.")
       .range(1, 65535);
+  fields.add("servicesOnHosts", &ClusterNetworkSpec::services_on_hosts,
+             "Which Services a node's own programs can call. With `needed`, a node is told only of those that its "
+             "replicas, its published ports and its proxy can reach.");
   fields.add("dns", &ClusterNetworkSpec::dns, "What containers can look up beside Services and each other.");
   fields.add("proxy", &ClusterNetworkSpec::proxy, "For the routes of Services.");
   fields.rule([](const ClusterNetworkSpec& spec, ValidationErrors& faults) {

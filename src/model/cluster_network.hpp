@@ -30,6 +30,10 @@ struct ProxySettings {
 enum class Encryption : std::uint8_t { wireguard, none };
 constexpr std::array<std::string_view, 2> names_of(Encryption /*unused*/) { return {"wireguard", "none"}; }
 
+/// Which Services a node is told of, and so which of them the programs on its host can call.
+enum class ServicesOnHosts : std::uint8_t { all, needed };
+constexpr std::array<std::string_view, 2> names_of(ServicesOnHosts /*unused*/) { return {"all", "needed"}; }
+
 struct ClusterNetworkSpec {
   Subnet range{{0x0ad00000}, 12};
   std::int64_t node_prefix = 22;
@@ -38,6 +42,7 @@ struct ClusterNetworkSpec {
   ProxySettings proxy;
   Encryption encryption = Encryption::wireguard;
   std::int64_t wireguard_port = 7445;
+  ServicesOnHosts services_on_hosts = ServicesOnHosts::all;
 
   bool encrypts() const { return encryption != Encryption::none; }
   /// The addresses of Services: the start of the range, which no node gets.

@@ -2,12 +2,6 @@
 
 namespace drover::wire {
 
-void Rendezvous::describe(Fields<Rendezvous>& fields) {
-  fields.add("address", &Rendezvous::address);
-  fields.add("pin", &Rendezvous::pin);
-  fields.add("secret", &Rendezvous::secret);
-}
-
 void DataTask::describe(Fields<DataTask>& fields) {
   fields.add("action", &DataTask::action);
   fields.add("volume", &DataTask::volume);

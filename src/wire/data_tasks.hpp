@@ -37,16 +37,6 @@ constexpr std::array<std::string_view, 11> names_of(DataAction /*unused*/) {
   return {"send", "receive", "pause", "adopt", "setAside", "putBack", "drop", "backUp", "fetch", "run", "getImages"};
 }
 
-/// Where a receiving node waits for the sender, for one pass.
-struct Rendezvous {
-  std::string address;
-  /// Of a certificate that is made for this pass.
-  std::string pin;
-  std::string secret;
-
-  static void describe(Fields<Rendezvous>& fields);
-};
-
 struct DataTask {
   DataAction action = DataAction::send;
   VolumeSpec volume;

@@ -1,20 +1,45 @@
 #include "wire/directory.hpp"
 
+#include <set>
+
+#include "base/encoding.hpp"
+
 namespace drover::wire {
 namespace {
 
+constexpr std::uint32_t shared_parts = 64;
+
 template <class T>
-void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& delta) {
-  for (auto& [key, entry] : delta) {
+void take_entries(NameMap<Boxed<T>>& all, NameMap<Boxed<T>>& changes, const Directory& delta) {
+  if (const std::set<std::string> replaced(delta.replaced.begin(), delta.replaced.end()); !replaced.empty())
+    std::erase_if(all, [&](const auto& held) { return replaced.contains(part_of(held.first, *held.second)); });
+  for (auto& [key, entry] : changes) {
     if (entry) {
       all[key] = std::move(entry);
-    } else {
-      all.erase(key);
+      continue;
     }
+    // An entry that leaves a shared part for its namespace's has been put there already.
+    const auto held = all.find(key);
+    if (held != all.end() && (delta.versions.empty() || delta.versions.contains(part_of(key, *held->second))))
+      all.erase(held);
   }
 }
 
 }  // namespace
+
+std::string shared_part_of(std::string_view key) {
+  return std::to_string(read_big_endian(hash_of(key)) % shared_parts);
+}
+
+void take_versions(PartVersions& all, const PartVersions& changes) {
+  for (const auto& [part, version] : changes) {
+    if (version == 0) {
+      all.erase(part);
+    } else {
+      all[part] = version;
+    }
+  }
+}
 
 Strings names_of_service(std::string_view ns, const std::string& name, std::string_view askers_ns) {
   const std::string full = fmt::format("{}.{}", name, ns);
@@ -49,6 +74,8 @@ void Member::describe(Fields<Member>& fields) {
   fields.add("number", &Member::number);
   fields.add("task", &Member::is_task);
   fields.add("traits", &Member::traits);
+  fields.add("private", &Member::is_private);
+  fields.add("visited", &Member::visited);
 }
 
 void ServiceEntry::describe(Fields<ServiceEntry>& fields) {
@@ -57,6 +84,7 @@ void ServiceEntry::describe(Fields<ServiceEntry>& fields) {
   fields.add("address", &ServiceEntry::address);
   fields.add("spec", &ServiceEntry::spec);
   fields.add("waits", &ServiceEntry::waits);
+  fields.add("private", &ServiceEntry::is_private);
 }
 
 void Certificates::describe(Fields<Certificates>& fields) {
@@ -74,16 +102,21 @@ void Directory::describe(Fields<Directory>& fields) {
   fields.add("services", &Directory::services);
   fields.add("policies", &Directory::policies);
   fields.add("certificates", &Directory::certificates);
+  fields.add("versions", &Directory::versions);
+  fields.add("replaced", &Directory::replaced);
+  fields.add("private", &Directory::is_private);
 }
 
 void Directory::take(Directory delta) {
-  if (delta.complete) *this = {.complete = true, .cluster = delta.cluster};
+  if (delta.complete) *this = {.complete = true};
+  if (!delta.cluster.empty()) cluster = delta.cluster;
+  take_versions(versions, delta.versions);
   if (delta.settings) settings = std::move(delta.settings);
   if (delta.certificates) certificates = std::move(delta.certificates);
-  take_entries(peers, delta.peers);
-  take_entries(members, delta.members);
-  take_entries(services, delta.services);
-  take_entries(policies, delta.policies);
+  take_entries(peers, delta.peers, delta);
+  take_entries(members, delta.members, delta);
+  take_entries(services, delta.services, delta);
+  take_entries(policies, delta.policies, delta);
 }
 
 std::vector<Ipv4> upstreams_in(const ContainerDns& dns, const Subnet& range) {

@@ -59,6 +59,10 @@ struct Member {
   bool is_task = false;
   /// Null unless a NetworkPolicy refers to it.
   Boxed<PolicyTraits> traits;
+  /// It is in its namespace's part of the directory.
+  bool is_private = false;
+  /// The other namespaces whose Networks it is on.
+  Strings visited;
 
   static void describe(Fields<Member>& fields);
 };
@@ -76,6 +80,8 @@ struct ServiceEntry {
   ServiceSpec spec;
   /// A workload behind it may be at 0, so the proxy holds a request until a replica takes it.
   bool waits = false;
+  /// It is in its namespace's part of the directory.
+  bool is_private = false;
 
   static void describe(Fields<ServiceEntry>& fields);
 };
@@ -88,6 +94,31 @@ struct Certificates {
 
   static void describe(Fields<Certificates>& fields);
 };
+
+// Each entry of the directory is in one part. Every node has the shared parts, over which entries are spread by their
+// keys. A namespace's part goes only to the nodes whose replicas can reach what is in it.
+
+std::string shared_part_of(std::string_view key);
+inline std::string private_part_of(std::string_view ns) { return qualified(ns, ""); }
+/// Empty for a shared part.
+inline std::string_view namespace_of_part(std::string_view part) {
+  return part.ends_with('/') ? part.substr(0, part.size() - 1) : std::string_view();
+}
+
+template <class Entry>
+std::string part_of(std::string_view key, const Entry& entry) {
+  if constexpr (requires { entry.is_private; }) {
+    if (entry.is_private) return private_part_of(entry.ns);
+  }
+  return shared_part_of(key);
+}
+
+/// By part. A version follows from the part's contents alone, so any server can tell whether a node has them. That of
+/// an empty part is 0.
+using PartVersions = NameMap<std::int64_t>;
+
+/// Makes the changes, and keeps no zeros.
+void take_versions(PartVersions& all, const PartVersions& changes);
 
 /// All that a node must know of the network, or what has changed in that.
 struct Directory {
@@ -104,6 +135,12 @@ struct Directory {
   NameMap<Boxed<PolicyEntry>> policies;
   /// Only a proxy is sent any.
   std::optional<Certificates> certificates;
+  /// Of the parts that the message changes, as they are after it.
+  PartVersions versions;
+  /// The parts that it gives whole, in place of what the node has.
+  Strings replaced;
+  /// The message is about namespaces' parts. One about the shared parts follows, and the node acts on both at once.
+  bool is_private = false;
 
   bool empty() const {
     return !settings && peers.empty() && members.empty() && services.empty() && policies.empty() && !certificates;

@@ -128,6 +128,7 @@ void Report::describe(Fields<Report>& fields) {
   fields.add("networks", &Report::networks);
   fields.add("receipt", &Report::receipt);
   fields.add("collectable", &Report::collectable);
+  fields.add("directory", &Report::directory);
 }
 
 void LogOptions::describe(Fields<LogOptions>& fields) {
@@ -148,6 +149,12 @@ std::string exec_frame(ExecChannel channel, std::string_view payload) {
   return encode_frame(static_cast<std::uint8_t>(channel), payload);
 }
 
+void Rendezvous::describe(Fields<Rendezvous>& fields) {
+  fields.add("address", &Rendezvous::address);
+  fields.add("pin", &Rendezvous::pin);
+  fields.add("secret", &Rendezvous::secret);
+}
+
 void Attach::describe(Fields<Attach>& fields) {
   fields.add("tunnel", &Attach::tunnel);
   fields.add("uid", &Attach::uid);
@@ -157,6 +164,7 @@ void Attach::describe(Fields<Attach>& fields) {
   fields.add("purpose", &Attach::purpose);
   fields.add("image", &Attach::image);
   fields.add("volume", &Attach::volume);
+  fields.add("rendezvous", &Attach::rendezvous);
   fields.add("network", &Attach::network);
   fields.add("usage", &Attach::usage);
   fields.add("paths", &Attach::paths);

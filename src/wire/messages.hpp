@@ -247,6 +247,8 @@ struct Report {
   /// That of the last Directory that had one, once the node has acted on it.
   std::int64_t receipt = 0;
   std::optional<CollectableImages> collectable;
+  /// With `node`: what it has of the directory.
+  PartVersions directory;
 
   static void describe(Fields<Report>& fields);
 };
@@ -325,6 +327,16 @@ constexpr std::array<std::string_view, 20> names_of(Purpose /*unused*/) {
           "erase",   "ownImage", "collectImage", "terminal",    "upload",  "dataTask"};
 }
 
+/// Where a node waits for one other node to send it a volume or an image.
+struct Rendezvous {
+  std::string address;
+  /// Of a certificate that is made for this one connection.
+  std::string pin;
+  std::string secret;
+
+  static void describe(Fields<Rendezvous>& fields);
+};
+
 /// Asks for a tunnel. An agent asks only for images and Uploads.
 struct Attach {
   std::int64_t tunnel = 0;
@@ -341,6 +353,8 @@ struct Attach {
   std::int64_t port = 0;
   Strings paths;
   std::string upload;
+  /// For an image: the node that has it sends it there, and through the tunnel only if it cannot.
+  Boxed<Rendezvous> rendezvous;
 
   static void describe(Fields<Attach>& fields);
 };

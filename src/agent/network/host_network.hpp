@@ -31,7 +31,13 @@ class HostNetwork {
   /// Call it whenever the engine has answered. The first time settles the mode.
   virtual void begin() {}
   virtual NodeNetwork status() const = 0;
-  virtual void take(wire::Directory delta) = 0;
+  void take(wire::Directory delta) {
+    if (delta.complete) versions_.clear();
+    wire::take_versions(versions_, delta.versions);
+    act_on(std::move(delta));
+  }
+  /// Of all that it has been given.
+  const wire::PartVersions& directory_versions() const { return versions_; }
   /// For when no server answers.
   virtual void start_from_saved() {}
   virtual void note_container_event() {}
@@ -52,6 +58,11 @@ class HostNetwork {
   /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
   virtual Task<bool> mend(std::string /*container*/) { co_return false; }
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
+
+ private:
+  virtual void act_on(wire::Directory delta) = 0;
+
+  wire::PartVersions versions_;
 };
 
 /// The network of a simulated node. It is sent all that a real one would be, and sets nothing up.
@@ -63,9 +74,10 @@ class SimulatedNetwork final : public HostNetwork {
   }
 
   NodeNetwork status() const override { return {NetworkMode::routed}; }
-  void take(wire::Directory delta) override { on_change_(delta.receipt); }
 
  private:
+  void act_on(wire::Directory delta) override { on_change_(delta.receipt); }
+
   OnChange on_change_;
 };
 

@@ -42,7 +42,7 @@ void NetworkManager::call_for_pass() {
   called_.notify();
 }
 
-void NetworkManager::take(wire::Directory delta) {
+void NetworkManager::act_on(wire::Directory delta) {
   deltas_.push_back(std::move(delta));
   call_for_pass();
 }
@@ -110,8 +110,9 @@ Task<> NetworkManager::run() {
     }
     is_due_ = false;
     std::int64_t receipt = 0;
-    const bool has_deltas = !deltas_.empty();
-    for (wire::Directory& delta : std::exchange(deltas_, {})) {
+    // A message about namespaces' parts waits for the one that goes with it.
+    const bool has_deltas = !deltas_.empty() && !deltas_.back().is_private;
+    for (wire::Directory& delta : has_deltas ? std::exchange(deltas_, {}) : decltype(deltas_)()) {
       if (delta.receipt != 0) receipt = delta.receipt;
       directory_.take(std::move(delta));
     }

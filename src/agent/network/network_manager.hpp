@@ -20,7 +20,6 @@ class NetworkManager final : public HostNetwork {
 
   void begin() override;
   NodeNetwork status() const override { return status_; }
-  void take(wire::Directory delta) override;
   void start_from_saved() override;
   void note_container_event() override;
   void note_lost_network() override { begin(); }
@@ -36,6 +35,7 @@ class NetworkManager final : public HostNetwork {
   }
 
  private:
+  void act_on(wire::Directory delta) override;
   void call_for_pass();
   Task<> run();
   Task<> pass(std::int64_t receipt);

@@ -1,7 +1,7 @@
 #include "agent/volumes/data_tasks.hpp"
 
+#include "agent/peer_links.hpp"
 #include "agent/runtime/volume_copier.hpp"
-#include "agent/volumes/peer_links.hpp"
 #include "io/child.hpp"
 #include "wire/channel.hpp"
 

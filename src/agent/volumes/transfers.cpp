@@ -1,5 +1,6 @@
 #include "agent/volumes/transfers.hpp"
 
+#include "agent/images/image_links.hpp"
 #include "agent/volumes/volume_files.hpp"
 #include "base/encoding.hpp"
 #include "base/log.hpp"
@@ -163,7 +164,7 @@ Task<Result<>> import_volume(Host& host, const wire::Attach& request, Stream& tu
 
 Task<> serve_transfer(Host& host, wire::Attach request, StreamPtr tunnel, std::function<void()> on_imported) {
   if (request.purpose == wire::Purpose::image) {
-    (void)co_await send_all(co_await host.runtime.images().save_image(request.image), *tunnel);
+    (void)co_await send_image(host.runtime.images(), request, *tunnel);
   } else if (request.purpose == wire::Purpose::own_image) {
     (void)co_await wire::answer_attach(*tunnel, co_await host.images.own(request.image));
   } else if (request.purpose == wire::Purpose::collect_image) {

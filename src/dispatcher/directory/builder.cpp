@@ -49,6 +49,17 @@ Strings names_in_network(const Template& replica_template, const Replica& replic
   return {all.begin(), all.end()};
 }
 
+/// Whether only the replicas of its own namespace can reach it.
+bool is_private(const State& state, const Service& service) {
+  const auto is_own = [&](const auto& names) {
+    const Network* network = state.index<NetworkIndex>().called(names.first);
+    return network != nullptr && network->meta.ns == service.meta.ns;
+  };
+  const ServiceSpec& spec = service.spec;
+  return state.network_settings().services_on_hosts == ServicesOnHosts::needed && !spec.exported &&
+         spec.routes.empty() && spec.published().empty() && std::ranges::all_of(spec.networks, is_own);
+}
+
 void add_scopes(const State& state, const Replica& replica, wire::Member& member) {
   const RevisionView& revision = state.revision_of(replica);
   // As with Docker, a name leads only to what runs. Without routing the engine sees to that.
@@ -61,6 +72,10 @@ void add_scopes(const State& state, const Replica& replica, wire::Member& member
   for (const auto& [name, aliases] : replica.network_attachments()) {
     const Network* network = state.index<NetworkIndex>().called(name);
     member.is_confined &= name != default_network && (network == nullptr || network->spec.is_internal());
+    if (name != default_network && (network == nullptr || network->meta.ns != replica.meta.ns)) {
+      member.is_private = false;
+      if (network != nullptr) member.visited.push_back(network->meta.ns);
+    }
     member.scopes[name == default_network ? wire::scope_of_namespace(replica.meta.ns) : name] =
         has_names ? names_in_network(revision.revision->spec.replica_template, replica, name, aliases) : Strings();
   }
@@ -82,6 +97,7 @@ void add_services(const State& state, const Replica& replica, wire::Member& memb
   const bool is_serving = replica.spec.address && is_started(replica) && !replica.is_lost() && !replica.spec.standby;
   for (const Service* service : state.index<ServiceIndex>().selecting(replica)) {
     member.services.push_back(service->meta.name);
+    member.is_private &= is_private(state, *service);
     if (service->spec.falls_back_to_unready)
       member.is_fallback = is_serving && !replica.is_ready() && has_running_container(replica);
     if (service->spec.networks.empty()) continue;
@@ -96,11 +112,14 @@ Boxed<wire::Member> member_for(const State& state, const PolicyIndex& policies, 
   const RevisionView& revision = state.revision_of(*replica);
   if (!replica->spec.address && !revision.needs.network_attachments.contains(default_network)) return boxed;
   wire::Member& member = boxed.emplace({replica->meta.ns, replica->spec.node, replica->spec.address});
+  member.is_private = true;
   add_scopes(state, *replica, member);
   const Template& replica_template = revision.revision->spec.replica_template;
   member.upstreams = wire::upstreams_in(replica_template.dns_settings(), state.network_settings().range);
   for (const Container& container : replica_template.containers) add_links(state, *replica, container, member);
   member.traits = policies.traits_of(state, *replica);
+  // Each node checks what its own host sends to a replica with a policy, wherever that replica runs.
+  member.is_private &= !member.traits;
   add_services(state, *replica, member);
   if (member.services.empty()) return boxed;
   member.is_ready = replica->spec.address && replica->is_ready();
@@ -128,7 +147,7 @@ Boxed<wire::ServiceEntry> entry_for(const State& state, const Service* service) 
   if (service == nullptr) return entry;
   entry
       .emplace({service->meta.ns, service->meta.name, service->status.address, service->spec,
-                may_be_asleep(state, *service)})
+                may_be_asleep(state, *service), is_private(state, *service)})
       .spec.selector.clear();
   return entry;
 }
@@ -150,6 +169,7 @@ void DirectoryBuilder::start_over() {
   all_ = {.complete = true, .cluster = cluster_.identity().id};
   delta_ = {};
   checked_secrets_.clear();
+  parts_ = {};
   certificates_.thumbprint.clear();
   has_stale_certificates_ = true;
   policies_ = {};
@@ -178,10 +198,26 @@ bool DirectoryBuilder::note_for_policies(const Change& change) {
   return true;
 }
 
+bool DirectoryBuilder::note_for_parts(const Change& change) {
+  const State& state = cluster_.state();
+  const auto* network = change.object().as<Network>();
+  const bool has_come_or_gone = network != nullptr && (!change.before || !change.after);
+  if (!has_come_or_gone && change.object().as<ClusterNetwork>() == nullptr) return false;
+  for (const Service* service : state.view<Service>()) {
+    if (network != nullptr && !service->spec.networks.contains(network->spec.engine_name)) continue;
+    stale_services_.emplace(service->meta.ns, service->meta.name);
+    mark_namespace(service->meta.ns);
+  }
+  if (network == nullptr) return true;
+  for (const Replica* replica : state.plugged_into(network->spec.engine_name)) mark(*replica);
+  return true;
+}
+
 bool DirectoryBuilder::note(const Change& change) {
   const Object& object = change.object();
   if (const auto* replica = object.as<Replica>()) return mark(*replica);
   if (note_for_policies(change)) return true;
+  if (note_for_parts(change) && object.as<Network>() != nullptr) return true;
   if (const auto* node = object.as<Node>()) {
     if (node->status.network.mode == NetworkMode::none && !all_.peers.contains(node->meta.name) &&
         !delta_.peers.contains(node->meta.name))
@@ -291,14 +327,15 @@ bool DirectoryBuilder::build_delta(std::size_t most_members) {
   return stale_members_.empty() && stale_namespaces_.empty();
 }
 
-wire::Directory DirectoryBuilder::take_delta() {
+DirectoryBuilder::Delta DirectoryBuilder::take_delta() {
   build_delta(std::numeric_limits<std::size_t>::max());
   wire::Directory delta = std::exchange(delta_, {});
   const ClusterNetworkSpec& settings = cluster_.state().network_settings();
   if (!all_.settings || !same(*all_.settings, settings)) delta.settings = settings;
-  all_.take(delta);
+  Delta taken{parts_.note(all_, delta), delta.settings.has_value()};
+  all_.take(std::move(delta));
   if (std::exchange(has_stale_certificates_, false)) renew_certificates();
-  return delta;
+  return taken;
 }
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cluster/cluster.hpp"
+#include "dispatcher/directory/parts.hpp"
 #include "dispatcher/directory/policy_index.hpp"
 #include "wire/directory.hpp"
 
@@ -18,11 +19,16 @@ class DirectoryBuilder {
   void start_over();
   /// Works out part of the delta, with at most so many members. Gives whether that was all.
   bool build_delta(std::size_t most_members);
+  struct Delta {
+    DirectoryParts::Changes parts;
+    bool has_new_settings = false;
+  };
   /// What has changed since the last call, but for the certificates.
-  wire::Directory take_delta();
+  Delta take_delta();
 
   /// The whole directory and the certificates, as of the last `take_delta`.
   const wire::Directory& all() const { return all_; }
+  const DirectoryParts& parts() const { return parts_; }
   const wire::Certificates& certificates() const { return certificates_; }
   /// Rises whenever the certificates change.
   std::int64_t certificates_version() const { return certificates_version_; }
@@ -34,11 +40,14 @@ class DirectoryBuilder {
   void mark_namespace(const std::string& ns) { stale_namespaces_[ns].clear(); }
   void mark_stale_namespaces(std::size_t most_replicas_marked);
   bool note_for_policies(const Change& change);
+  /// Which entries are private depends on the settings, and on whose the Networks are.
+  bool note_for_parts(const Change& change);
   void renew_policies(wire::Directory& delta);
   void renew_certificates();
 
   const Cluster& cluster_;
   wire::Directory all_;
+  DirectoryParts parts_;
   /// What has been gathered, and is not in `all_` yet.
   wire::Directory delta_;
   PolicyIndex policies_;

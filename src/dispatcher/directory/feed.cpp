@@ -1,7 +1,5 @@
 #include "dispatcher/directory/feed.hpp"
 
-#include "wire/channel.hpp"
-
 namespace drover {
 namespace {
 
@@ -34,8 +32,10 @@ void DirectoryFeed::reloaded() {
   builder_.start_over();
 }
 
-void DirectoryFeed::subscribe(const std::string& node, Send send) {
-  if (subscribers_.try_emplace(node, std::make_shared<Subscriber>(Subscriber{std::move(send)})).second) schedule();
+void DirectoryFeed::subscribe(const std::string& node, wire::PartVersions present, Send send) {
+  if (subscribers_.try_emplace(node, std::make_shared<Subscriber>(Subscriber{std::move(send), {std::move(present)}}))
+          .second)
+    schedule();
 }
 
 void DirectoryFeed::take_receipt(const std::string& node, std::int64_t receipt) {
@@ -44,28 +44,12 @@ void DirectoryFeed::take_receipt(const std::string& node, std::int64_t receipt) 
 }
 
 DirectoryFeed::Messages DirectoryFeed::encode_messages() {
-  wire::Directory delta = builder_.take_delta();
-  if (std::exchange(wants_receipts_, false)) delta.receipt = cluster_.revision();
-  const auto encode_shared = [&](wire::Directory directory, std::optional<wire::Certificates> certificates) {
-    if (directory.complete) directory.receipt = cluster_.revision();
-    directory.certificates = std::move(certificates);
-    return std::make_shared<const std::string>(wire::encode_message(std::move(directory)));
-  };
-  // Most nodes are sent the very same bytes.
-  const auto of_delta = delta.empty() && delta.receipt == 0 ? nullptr : encode_shared(delta, std::nullopt);
-  std::shared_ptr<const std::string> of_all;
-
+  DirectoryRound round(builder_, builder_.take_delta(), cluster_.revision(), std::exchange(wants_receipts_, false),
+                       cluster_.loop().uptime());
   Messages messages;
   for (const auto& [node, subscriber] : subscribers_) {
-    const bool is_new = std::exchange(subscriber->is_new, false);
-    const Boxed<wire::Peer>* peer = lookup(builder_.all().peers, node);
-    const std::int64_t version = peer != nullptr && (*peer)->is_proxy ? builder_.certificates_version() : 0;
-    if (is_new && !of_all) of_all = encode_shared(builder_.all(), std::nullopt);
-    auto message = is_new ? of_all : of_delta;
-    if (std::exchange(subscriber->certificates_version, version) != version)
-      message =
-          encode_shared(is_new ? builder_.all() : delta, version == 0 ? wire::Certificates() : builder_.certificates());
-    if (message) messages.emplace_back(subscriber, std::move(message));
+    for (DirectoryRound::Message& message : round.messages_for(node, subscriber->copy))
+      messages.emplace_back(subscriber, std::move(message));
   }
   return messages;
 }

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "dispatcher/directory/builder.hpp"
+#include "dispatcher/directory/round.hpp"
 
 namespace drover {
 
-/// Sends each node that is on the network the directory, and from then on what changes in it, once that is durable.
+/// Sends each node that is on the network what it lacks of its parts of the directory, and from then on what changes in
+/// them, once that is durable.
 class DirectoryFeed final : public Observer {
  public:
   /// Is given an encoded message.
@@ -12,7 +13,8 @@ class DirectoryFeed final : public Observer {
 
   explicit DirectoryFeed(Cluster& cluster);
 
-  void subscribe(const std::string& node, Send send);
+  /// `present` is what the node has already. A node that is subscribed stays as it is.
+  void subscribe(const std::string& node, wire::PartVersions present, Send send);
   void unsubscribe(const std::string& node) { subscribers_.erase(node); }
   void take_receipt(const std::string& node, std::int64_t receipt);
 
@@ -25,9 +27,7 @@ class DirectoryFeed final : public Observer {
  private:
   struct Subscriber {
     Send send;
-    bool is_new = true;
-    /// Of the certificates that it has. 0 for none.
-    std::int64_t certificates_version = 0;
+    DirectoryCopy copy;
   };
   using SubscriberPtr = std::shared_ptr<Subscriber>;
   using Messages = std::vector<std::pair<std::weak_ptr<Subscriber>, std::shared_ptr<const std::string>>>;

@@ -1,4 +1,4 @@
-#include "agent/volumes/peer_links.hpp"
+#include "agent/peer_links.hpp"
 
 #include "base/encoding.hpp"
 #include "base/random.hpp"
@@ -37,7 +37,7 @@ Result<PeerListener> PeerListener::open(Loop& loop, const std::string& address) 
 Task<> PeerListener::admit(StreamPtr connection) {
   Result<TlsConnection> secured = co_await tls_.accept(std::move(connection));
   if (!secured) co_return;
-  // The receiver speaks first in a pass, so nothing follows the secret.
+  // The receiver speaks first, so nothing follows the secret.
   const std::string shown = (co_await with_timeout(time_to_meet, secured->stream->read())).value_or("");
   if (hash_of(shown) != hash_of(rendezvous_.secret + '\n')) co_return;
   admitted_ = std::move(secured->stream);

@@ -3,12 +3,12 @@
 #include "base/waiting.hpp"
 #include "io/socket.hpp"
 #include "io/tls.hpp"
-#include "wire/data_tasks.hpp"
+#include "wire/messages.hpp"
 
 namespace drover {
 
-/// A port on which a node waits for the one other node that is to send it a volume. The connection has TLS, with a key
-/// that is made for it alone.
+/// A port on which a node waits for the one other node that is to send it a volume or an image. The connection has TLS,
+/// with a key that is made for it alone.
 class PeerListener {
  public:
   static Result<PeerListener> open(Loop& loop, const std::string& address);
