@@ -14,6 +14,7 @@ from lab import ROOT, http
 from lab.daemon import Daemon
 from lab.docker import Docker
 from lab.engine import Engine
+from lab.native import NativeEngine
 from lab.network import Host
 from lab.waiting import wait_for
 
@@ -42,7 +43,8 @@ class Drover(Daemon):
     def __init__(
         self, engine: Optional[Engine] = None, flags: Sequence[str] = (), host: Optional[Host] = None, node: str = ""
     ) -> None:
-        super().__init__(host)
+        # A native node has no network but the cluster's, so it must be on its host.
+        super().__init__(engine.host if isinstance(engine, NativeEngine) else host)
         self.engine = engine
         self.flags = list(flags)
         self.socket = self.data / "drover.sock"
@@ -62,16 +64,19 @@ class Drover(Daemon):
             for container in self.containers(stopped_too=True):
                 self.engine.remove(container["Id"])
             self.engine.prune_networks(f"drover.dev/node={self.node}")
+        if isinstance(self.engine, NativeEngine):
+            self.engine.host.reset_routing()
         self.remove_folder()
         if status not in (0, -signal.SIGKILL):
             raise RuntimeError(f"the server ended with {status}:\n{log}")
 
     def server_command(self) -> list[str]:
-        node = ["--docker", self.engine.url, "--name", self.node] if self.engine else ["--no-node"]
+        node = [*self.engine.node_flags(), "--name", self.node] if self.engine else ["--no-node"]
         return [str(BINARY), "server", "--data", str(self.data), *node, *self.flags]
 
     def start(self, prefix: Sequence[str] = ()) -> None:
-        self.launch([*prefix, *self.server_command()], lambda: http.answers(self.socket, "/healthz"))
+        around = self.engine.around_agent() if self.engine else []
+        self.launch([*around, *prefix, *self.server_command()], lambda: http.answers(self.socket, "/healthz"))
 
     def attempt(self, *words: str, stdin: Union[str, bytes] = b"") -> "subprocess.CompletedProcess[str]":
         raw = subprocess.run(

@@ -51,12 +51,22 @@ def busybox_archive(extra: bytes = b"", paths: Sequence[Path] = ()) -> bytes:
 
 
 class Engine:
+    is_native = False
+
     def __init__(self, socket: Path) -> None:
         self.socket = socket
 
     @property
     def url(self) -> str:
         return f"unix://{self.socket}"
+
+    def node_flags(self) -> list[str]:
+        """The flags of `server` and `join` for a node that runs its containers here."""
+        return ["--docker", self.url]
+
+    def around_agent(self) -> list[str]:
+        """A command that runs such a node."""
+        return []
 
     def answers(self) -> bool:
         return http.answers(self.socket, "/_ping")
@@ -107,6 +117,10 @@ class Engine:
 
     def volumes(self) -> set[str]:
         return {volume["Name"] for volume in self.call("GET", "/volumes")["Volumes"] or []}
+
+    def remove_volume(self, volume: str) -> None:
+        """One that is in use stays."""
+        http.request(self.socket, "DELETE", f"/volumes/{volume}")
 
 
 class PrivateEngine(Engine, Daemon):
@@ -163,19 +177,18 @@ class PrivateEngine(Engine, Daemon):
         is_own = any(Path(path).is_relative_to(folder) for folder in self.own_folders)
         return self.folder / "disk" / Path(path).relative_to("/") if is_own else Path(path)
 
+    def remove_containers_and_volumes(self) -> bool:
+        """Gives whether it is done. A call of an agent that has just been stopped may still be under way."""
+        containers, volumes = self.containers(stopped_too=True), self.volumes()
+        for container in containers:
+            http.request(self.socket, "DELETE", f"/containers/{container['Id']}?force=1")
+        for volume in volumes:
+            self.remove_volume(volume)
+        return not containers and not volumes
+
     def wipe(self) -> None:
         """Removes all containers, volumes and networks, and what is in its own folders. Images stay."""
-
-        def is_bare() -> bool:
-            # A call of an agent that has just been stopped may still be under way.
-            containers, volumes = self.containers(stopped_too=True), self.volumes()
-            for container in containers:
-                http.request(self.socket, "DELETE", f"/containers/{container['Id']}?force=1")
-            for volume in volumes:
-                http.request(self.socket, "DELETE", f"/volumes/{volume}")
-            return not containers and not volumes
-
-        wait_for(is_bare, "the engine to be empty")
+        wait_for(self.remove_containers_and_volumes, "the engine to be empty")
         self.prune_networks()
         for folder in self.own_folders:
             for entry in self.on_disk(folder).iterdir():
@@ -198,6 +211,14 @@ class PrivateEngine(Engine, Daemon):
         self.kind = kind
         self.restart()
 
+    def with_own_folders(self, steps: Sequence[str], *command: str) -> list[str]:
+        """The command, run with this host's own mounts and after those steps of a shell."""
+        mounts = []
+        for own in self.own_folders:
+            self.on_disk(own).mkdir(parents=True, exist_ok=True)
+            mounts.append(shlex.join(["mount", "--bind", str(self.on_disk(own)), str(own)]))
+        return ["unshare", "--uts", "--mount", "sh", "-c", " && ".join([*mounts, *steps, 'exec "$@"']), "sh", *command]
+
     def start(self) -> None:
         folder = self.folder
         (folder / "daemon.json").write_text(json.dumps({**self.kind.settings, **self.settings}))
@@ -205,15 +226,10 @@ class PrivateEngine(Engine, Daemon):
         with contextlib.suppress(FileNotFoundError):
             containerd = Path("/proc", (folder / "run/containerd/containerd.pid").read_text().strip())
             wait_for(lambda: not containerd.exists(), "the last containerd to end")
-        steps = []
-        for own in self.own_folders:
-            self.on_disk(own).mkdir(parents=True, exist_ok=True)
-            steps.append(shlex.join(["mount", "--bind", str(self.on_disk(own)), str(own)]))
-        if programs := self.kind.version.programs:
-            steps.append(f'PATH={shlex.quote(str(programs))}:"$PATH"')
+        programs = self.kind.version.programs
+        steps = [f'PATH={shlex.quote(str(programs))}:"$PATH"'] if programs else []
         command = [
-            *("unshare", "--uts", "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh"),
-            *(*self.wrapper, "dockerd"),
+            *self.with_own_folders(steps, *self.wrapper, "dockerd"),
             f"--config-file={folder}/daemon.json",
             f"--data-root={self.data}",
             f"--exec-root={folder}/run",

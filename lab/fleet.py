@@ -12,6 +12,7 @@ from lab.daemon import Daemon
 from lab.drover import BINARY, Drover
 from lab.engine import PrivateEngine
 from lab.engine_kinds import DEFAULT, EngineKind
+from lab.native import NativeEngine
 from lab.network import Host, Switch
 from lab.waiting import wait_for
 
@@ -20,19 +21,20 @@ PORT = 7443
 
 @contextlib.contextmanager
 def engines_on_a_switch(
-    count: int, only_on_first: Sequence[Path] = (), kinds: Sequence[EngineKind] = (DEFAULT,)
+    count: int, only_on_first: Sequence[Path] = (), kinds: Sequence[EngineKind] = (DEFAULT,), native: int = 0
 ) -> Iterator[list[PrivateEngine]]:
     """The first host stands for this machine: it alone sees what the machine has in the folders `only_on_first`.
 
-    The hosts take the `kinds` of engine in turn.
+    The hosts take the `kinds` of engine in turn. The first `native` of them have none, and the last makes their images.
     """
     with contextlib.ExitStack() as cleanup:
         switch = cleanup.enter_context(Switch())
         hosts = [cleanup.enter_context(Host(switch)) for _ in range(count)]
+        hidden = {host: () if host is hosts[0] else only_on_first for host in hosts}
         engines = [
-            PrivateEngine(host, () if host is hosts[0] else only_on_first, kind)
-            for host, kind in zip(hosts, itertools.cycle(kinds))
+            PrivateEngine(host, hidden[host], kind) for host, kind in zip(hosts[native:], itertools.cycle(kinds))
         ]
+        engines[:0] = [NativeEngine(engines[-1], host, hidden[host]) for host in hosts[:native]]
         with ThreadPoolExecutor(count) as pool:
             list(pool.map(cleanup.enter_context, engines))
         yield engines
@@ -49,8 +51,8 @@ class Agent(Daemon):
         self.flags = list(flags)
 
     def command(self) -> list[str]:
-        node = ["--name", self.name, "--docker", self.engine.url, "--data", str(self.data)]
-        return [str(BINARY), "join", self.servers, *node, *self.flags]
+        node = ["--name", self.name, *self.engine.node_flags(), "--data", str(self.data)]
+        return [*self.engine.around_agent(), str(BINARY), "join", self.servers, *node, *self.flags]
 
     def start(self) -> None:
         starts = self.log().count("this host is the node")

@@ -130,8 +130,16 @@ class Host(Namespace):
             return
         for pid in self.daemons():
             os.kill(pid, signal.SIGKILL)
-        tables = [["nft", "delete", "table", family, "drover"] for family in ("ip", "bridge")]
+        tables = [["nft", "delete", "table", family, "drover"] for family in ("ip", "inet", "bridge")]
         links = [["ip", "link", "delete", name] for name in ("drover-vxlan", self.wireguard)]
+        # The bridge is an engine's to remove, unless the agent has made it.
+        if (
+            "alias"
+            in subprocess.run(
+                self.inside("ip", "link", "show", "drover0"), env=ENVIRONMENT, capture_output=True, text=True
+            ).stdout
+        ):
+            links.append(["ip", "link", "delete", "drover0"])
         for command in (*tables, *links):
             subprocess.run(self.inside(*command), env=ENVIRONMENT, capture_output=True)
         wait_for(lambda: not self.wireguard_go(), "wireguard-go to end with its interface", every=0.005)

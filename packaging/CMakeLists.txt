@@ -66,7 +66,7 @@ set(CPACK_GENERATOR DEB RPM)
 set(CPACK_PACKAGE_FILE_NAME drover-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The Drover developers")
 set(CPACK_PACKAGE_VENDOR ${CPACK_PACKAGE_CONTACT})
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "container orchestrator for Docker hosts")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "container orchestrator for Linux hosts")
 set(CPACK_PACKAGE_DESCRIPTION "Keeps the right number of containers in the right places, and lets urgent
 work seize room. One program is the server, the agent and the command line.")
 set(CPACK_STRIP_FILES ON)
@@ -78,8 +78,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_${CMAKE_SYSTEM_PROCESSOR}})
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata")
-string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS "docker.io | docker-ce | moby-engine" iproute2 iptables nftables
-       wireguard-tools wireguard-go dnsmasq-base conntrack haproxy git ca-certificates rsync restic)
+# A host that has Docker needs nothing for the native runtime.
+set(engine "docker.io | docker-ce | moby-engine")
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS "crun | ${engine}" "conmon | ${engine}" apparmor iproute2 iptables
+       nftables wireguard-tools wireguard-go dnsmasq-base conntrack haproxy git ca-certificates rsync restic)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, lego, etcd-server, etcd-client")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
@@ -90,8 +92,9 @@ set(CPACK_RPM_PACKAGE_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
 set(CPACK_RPM_PACKAGE_REQUIRES "(tzdata or timezone)")
-string(JOIN ", " recommended "(docker-ce or moby-engine)" "(iproute or iproute2)" iptables nftables wireguard-tools
-       dnsmasq conntrack-tools haproxy git-core ca-certificates rsync restic)
+string(JOIN ", " recommended "(crun or docker-ce or moby-engine)" "(conmon or docker-ce or moby-engine)"
+       "(iproute or iproute2)" iptables nftables wireguard-tools dnsmasq conntrack-tools haproxy git-core ca-certificates
+       rsync restic)
 # CPack has no setting for Recommends. It has stripped the binary already, which rpm could not for another architecture.
 set(CPACK_RPM_SPEC_MORE_DEFINE "Recommends: ${recommended}
 %define __os_install_post %{nil}

@@ -17,7 +17,7 @@ packaging_packages=(llvm-19 file rpm)
 platform_packages=(mmdebstrap qemu-system-x86 qemu-user e2fsprogs)
 lab_packages=(
   python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata
-  wireguard-tools wireguard-go rsync restic
+  wireguard-tools wireguard-go rsync restic crun runc conmon
 )
 test_packages=(
   "${test_libraries[@]}" "${packaging_packages[@]}" libclang-rt-19-dev tzdata

@@ -120,6 +120,8 @@ void Agent::receive(const wire::Attach& request, StreamPtr tunnel, Scope& connec
     return connection.spawn(serve_from_archive(host_.settings.logs, request, std::move(tunnel)));
   if (request.purpose == wire::Purpose::data_task)
     return connection.spawn(serve_data_task(host_, std::move(tunnel), std::bind_front(&Agent::container_of, this)));
+  if (request.purpose == wire::Purpose::interfaces)
+    return connection.spawn(serve_interfaces(container_of(request.uid, request.container), std::move(tunnel)));
   if (request.purpose == wire::Purpose::forward) {
     const auto* worker = lookup(workers_, request.uid);
     std::vector<ContainerFacts> running;

@@ -2,6 +2,8 @@
 
 #include "agent/logs/log_archive.hpp"
 #include "agent/logs/log_lines.hpp"
+#include "agent/runtime/container_process.hpp"
+#include "agent/runtime/network_figures.hpp"
 #include "base/relay.hpp"
 #include "base/waiting.hpp"
 #include "wire/channel.hpp"
@@ -124,6 +126,12 @@ Task<> serve_port(Runtime& runtime, std::vector<ContainerFacts> running, std::in
     connection = co_await with_timeout(
         10s, runtime.dial(running.front(), static_cast<std::uint16_t>(port), DialTarget::loopback_first));
   if (co_await wire::answer_attach(*tunnel, verdict_of(connection))) co_await splice(*tunnel, **connection);
+}
+
+Task<> serve_interfaces(Result<ContainerFacts> container, StreamPtr tunnel) {
+  if (!co_await wire::answer_attach(*tunnel, verdict_of(container))) co_return;
+  if (co_await tunnel->write(to_json(proc_folder_of(*container) ? network_figures_of(container->pid) : json::object())))
+    tunnel->finish_writing();
 }
 
 Task<> serve_docker_api(Runtime& runtime, StreamPtr tunnel) {

@@ -15,6 +15,8 @@ Task<> serve_from_archive(const LogArchive* archive, wire::Attach request, Strea
 /// Joins the tunnel to a port of a replica. The first of its `running` containers is its sandbox.
 Task<> serve_port(Runtime& runtime, std::vector<ContainerFacts> running, std::int64_t port, StreamPtr tunnel);
 
+Task<> serve_interfaces(Result<ContainerFacts> container, StreamPtr tunnel);
+
 /// Joins the tunnel to the runtime's Docker API.
 Task<> serve_docker_api(Runtime& runtime, StreamPtr tunnel);
 Task<> serve_network(Host& host, wire::NetworkOrders network, StreamPtr tunnel);

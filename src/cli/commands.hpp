@@ -32,7 +32,11 @@ struct WaitOptions {
 
 struct NodeOptions {
   std::string name;
+  /// `docker`, `native`, or empty for the one that is found.
+  std::string runtime;
   std::string docker;
+  std::string runtime_data;
+  Strings insecure_registries;
   std::string address;
   Strings labels;
   Strings groups;
@@ -41,6 +45,7 @@ struct NodeOptions {
   std::string keep_logs;
   bool no_routing = false;
   bool no_dns = false;
+  bool uses_engine_networking = false;
 };
 
 /// The flags that the long-running commands, `server` and `join`, share.
@@ -95,6 +100,7 @@ struct JoinOptions {
   std::string token;
   std::string data;
   std::int64_t simulate = 0;
+  bool simulates_network = false;
   Strings simulated_gpus;
   NodeOptions node;
   ServiceOptions service;

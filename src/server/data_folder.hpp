@@ -28,13 +28,14 @@ enum class DataFile : std::uint8_t {
   server_key,
   peers,
   etcd,
-  restic_cache
+  restic_cache,
+  native_runtime
 };
-constexpr std::array<std::string_view, 19> names_of(DataFile /*unused*/) {
-  return {"drover.db",       "store-kind",  "drover.sock", "docker.sock", "lock",
-          "cluster.key",     "node-name",   "node.key",    "node-engine", "node-machine",
-          "membership.json", "assignments", "directory",   "images",      "logs",
-          "server.key",      "peers.json",  "etcd",        "restic-cache"};
+constexpr std::array<std::string_view, 20> names_of(DataFile /*unused*/) {
+  return {"drover.db",       "store-kind",  "drover.sock", "docker.sock",  "lock",
+          "cluster.key",     "node-name",   "node.key",    "node-engine",  "node-machine",
+          "membership.json", "assignments", "directory",   "images",       "logs",
+          "server.key",      "peers.json",  "etcd",        "restic-cache", "runtime"};
 }
 
 /// The folder of a server or of a joined node, which one process at a time may have open.

@@ -320,11 +320,13 @@ enum class Purpose : std::uint8_t {
   upload,
   /// The tunnel carries the frames of one `DataTask`.
   data_task,
+  /// The tunnel carries the `networks` of the Docker API's statistics, for a container that its engine has not wired.
+  interfaces,
 };
-constexpr std::array<std::string_view, 20> names_of(Purpose /*unused*/) {
-  return {"logs",    "exec",     "image",        "export",      "import",  "engine",  "refresh",
-          "network", "usage",    "listKeptLogs", "readKeptLog", "forward", "survey",  "update",
-          "erase",   "ownImage", "collectImage", "terminal",    "upload",  "dataTask"};
+constexpr std::array<std::string_view, 21> names_of(Purpose /*unused*/) {
+  return {"logs",    "exec",     "image",        "export",      "import",  "engine",   "refresh",
+          "network", "usage",    "listKeptLogs", "readKeptLog", "forward", "survey",   "update",
+          "erase",   "ownImage", "collectImage", "terminal",    "upload",  "dataTask", "interfaces"};
 }
 
 /// Where a node waits for one other node to send it a volume or an image.

@@ -1,21 +1,49 @@
+import os
 import pytest
 
-from lab import http
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet, engines_on_a_switch
 from lab.hook import Hook
 from lab.kubectl import Kubectl
+from lab.native import NativeEngine
 from lab.network import Host
 from lab.oracle import Oracle
 from helpers import IMAGE
 
 
+def pytest_generate_tests(metafunc):
+    """A test that has real containers runs on Docker, unless the nearest mark `runtimes` names others."""
+    if "runtime" not in metafunc.fixturenames:
+        return
+    if os.environ.get("TRIAGE"):
+        return metafunc.parametrize("runtime", ["native"])
+    for mark in metafunc.definition.iter_markers("runtimes"):
+        return metafunc.parametrize("runtime", mark.args)
+
+
+@pytest.fixture
+def runtime():
+    return "docker"
+
+
 @pytest.fixture(scope="session")
-def engine():
+def docker_engine():
     with PrivateEngine() as private:
         private.import_busybox(IMAGE)
         yield private
+
+
+@pytest.fixture(scope="session")
+def native_engine(docker_engine):
+    with NativeEngine(docker_engine) as native:
+        native.import_busybox(IMAGE)
+        yield native
+
+
+@pytest.fixture
+def engine(request, runtime):
+    return request.getfixturevalue(f"{runtime}_engine")
 
 
 @pytest.fixture
@@ -27,7 +55,7 @@ def drover(engine):
     # The next cluster would take these for its own Volumes, with their files and their owners.
     for volume in engine.volumes():
         if volume.startswith("drover_"):
-            http.request(engine.socket, "DELETE", f"/volumes/{volume}")
+            engine.remove_volume(volume)
 
 
 @pytest.fixture
@@ -51,13 +79,28 @@ def kubectl(island):
     return Kubectl(island)
 
 
-@pytest.fixture(scope="session")
-def engines(tmp_path_factory):
+def four_hosts(tmp_path_factory, native):
     """Only the first has the tests' `tmp_path`."""
-    with engines_on_a_switch(4, only_on_first=[tmp_path_factory.getbasetemp()]) as four:
+    with engines_on_a_switch(4, only_on_first=[tmp_path_factory.getbasetemp()], native=native) as four:
         for one in four:
             one.import_busybox(IMAGE)
         yield four
+
+
+@pytest.fixture(scope="session")
+def docker_engines(tmp_path_factory):
+    yield from four_hosts(tmp_path_factory, native=0)
+
+
+@pytest.fixture(scope="session")
+def native_engines(tmp_path_factory):
+    """The fourth has Docker, as a peer to compare with or as a node of the other kind."""
+    yield from four_hosts(tmp_path_factory, native=3)
+
+
+@pytest.fixture
+def engines(request, runtime):
+    return request.getfixturevalue(f"{runtime}_engines")
 
 
 @pytest.fixture

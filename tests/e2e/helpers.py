@@ -23,6 +23,9 @@ APPS = Path(__file__).parent / "apps"
 POSTGRES = Path("/usr/lib/postgresql/15")
 CORPUS = ROOT.parent / "shared/corpus"
 
+on_both_runtimes = pytest.mark.runtimes("docker", "native")
+on_docker_only = pytest.mark.runtimes("docker")
+on_native_only = pytest.mark.runtimes("native")
 needs_conda = pytest.mark.skipif(
     not CONDA.exists() and not os.environ.get("CI"), reason="there is no conda client to install its programs with"
 )

@@ -134,12 +134,18 @@ def test_a_soak_of_random_kills_and_partitions(trio, fleet):
 
     def kill_a_container(node):
         for found in fleet.containers().get(node, [])[:1]:
-            http.request(fleet.engines[node].socket, "POST", f"/containers/{found['Id']}/kill")
+            # It may have ended by itself.
+            with contextlib.suppress(RuntimeError):
+                fleet.engines[node].kill(found["Id"])
 
     def crash(daemon):
         daemon.stop(signal.SIGKILL)
         change()
         daemon.start()
+
+    def crash_monitors(node):
+        fleet.engines[node].kill_monitors()
+        change()
 
     def cut_off(node):
         fleet.engines[node].host.cut_off()
@@ -166,7 +172,7 @@ def test_a_soak_of_random_kills_and_partitions(trio, fleet):
         cut_off,
         lambda node: crash(trio),
         lambda node: crash(fleet.agents[node]),
-        lambda node: crash(fleet.engines[node]),
+        lambda node: crash_monitors(node) if fleet.engines[node].is_native else crash(fleet.engines[node]),
         lambda node: change(),
     ]
     for fault in dice.sample(faults * -(-rounds // len(faults)), rounds):

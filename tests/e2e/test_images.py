@@ -24,8 +24,8 @@ PASSWORD = "open:sesame?>"
 
 
 @pytest.fixture(scope="module")
-def registry(engine, tmp_path_factory):
-    with publishing.registry(engine.inside, tmp_path_factory.mktemp("registry"), "tester", PASSWORD):
+def registry(docker_engine, tmp_path_factory):
+    with publishing.registry(docker_engine.inside, tmp_path_factory.mktemp("registry"), "tester", PASSWORD):
         yield
 
 

@@ -13,13 +13,14 @@ class RecordingNetwork final : public HostNetwork {
   RecordingNetwork(wire::Directory& record, OnChange on_change) : record_(record), on_change_(std::move(on_change)) {}
 
   NodeNetwork status() const override { return {NetworkMode::routed}; }
-  void take(wire::Directory news) override {
+
+ private:
+  void act_on(wire::Directory news) override {
     const std::int64_t receipt = news.receipt;
     record_.take(std::move(news));
     on_change_(receipt);
   }
 
- private:
   wire::Directory& record_;
   OnChange on_change_;
 };

@@ -193,6 +193,20 @@ Reply remove_network(Call& call) {
   co_return no_content();
 }
 
+namespace {
+
+/// An engine would agree, and give no interface to a container that the agent has wired.
+Task<Result<>> check_engine_can_connect(const Call& call, const Found& found, std::string network) {
+  CO_TRY_LET(inspection, co_await ask(call, found.node(), {"GET", found.engine_path("json")}));
+  if (!Peek(inspection)["Config"]["Labels"][labels::wiring].exists()) co_return {};
+  co_return fail(Code::conflict,
+                 "the network {0} lives in the engine, which can join {1} to it only at its creation; name the network "
+                 "in its workload, or run its node with --engine-networking",
+                 network, found.name());
+}
+
+}  // namespace
+
 Reply connect_or_disconnect(Call& call) {
   CO_TRY_LET(given, call.body());
   const Network* network = find_network(call, call.subject);
@@ -208,6 +222,8 @@ Reply connect_or_disconnect(Call& call) {
                                       Peek(body)["EndpointConfig"]));
     co_return HttpResponse{200};
   }
+  if (call.action == "connect" && found.replica->spec.address)
+    CO_TRY(co_await check_engine_can_connect(call, found, name));
   const std::string path = network_path(network == nullptr ? name : network->spec.engine_name, call.action);
   if (network != nullptr && call.action == "connect") {
     wire::Attach request{.purpose = wire::Purpose::network};

@@ -163,7 +163,7 @@ Exit depart(const DataFolder& folder, LocalNode& node) {
   // The exit code of a bad request keeps systemd from starting a refused copy again and again.
   if (removal.code == Code::conflict)
     co_return fail(Code::bad_request, "this host is a copy of the node {}, and runs none of its replicas", node.name());
-  CO_TRY_LET(count, co_await evict_local_node(folder, ""));
+  CO_TRY_LET(count, co_await node.evict(folder));
   CO_TRY(forget_node(folder));
   co_return fail(Code::failed, "{}, so its {} went too; its volumes are kept, and it can join again with a token",
                  removal.message, counted(count, "container"));
@@ -179,7 +179,7 @@ Exit be_node(JoinOptions options) {
   CO_TRY_LET(folder, DataFolder::open(options.data, "agent"));
   CO_TRY_LET(membership, membership_to_use(folder, options.servers, token));
   const bool is_new = !exists(folder.path_of(DataFile::node_name));
-  CO_TRY(node->settle_in(folder));
+  CO_TRY(node->settle_in(loop, folder));
   Credentials credentials(loop, folder, *node, membership, token);
   if (const Result<> prepared = co_await unless(stop.next(), {Code::failed, "interrupted"}, credentials.prepare());
       !prepared) {

@@ -2,10 +2,13 @@
 
 #include "agent/eviction.hpp"
 #include "agent/network/network_manager.hpp"
+#include "agent/runtime/docker/docker_runtime.hpp"
+#include "agent/runtime/native/native_runtime.hpp"
 #include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "base/sealing.hpp"
 #include "cli/daemon/machine_record.hpp"
+#include "cli/daemon/runtime_choice.hpp"
 #include "io/endpoint.hpp"
 #include "io/interfaces.hpp"
 #include "io/process.hpp"
@@ -120,34 +123,78 @@ Result<std::int64_t> log_limit_of(const NodeOptions& options) {
   return size->whole();
 }
 
+Result<std::unique_ptr<Runtime>> open_runtime(Loop& loop, const RuntimeChoice& choice, const DataFolder& folder,
+                                              const NodeOptions& options) {
+  if (!choice.is_native)
+    return std::make_unique<DockerRuntime>(choice.path, options.uses_engine_networking ? "" : folder.absolute_path());
+  Strings needed_programs{"ip", "bridge", "nft"};
+  if (!options.no_dns) needed_programs.emplace_back("dnsmasq");
+  const std::string place =
+      choice.path.empty() ? DataFolder::qualified_path(folder.absolute_path(), DataFile::native_runtime) : choice.path;
+  return NativeRuntime::open(loop, {place, {.insecure = options.insecure_registries}, needed_programs});
+}
+
+/// The containers of one runtime would run on unseen beside their replacements on the other.
+Result<> check_can_change_runtime(const std::string& stored, const RuntimeChoice& choice, Checkpoint& assignments,
+                                  std::string_view node) {
+  const RuntimeChoice last = RuntimeChoice::parse(stored).value_or(choice);
+  if (last.url() == choice.url() || (!last.is_native && !choice.is_native)) return {};
+  TRY_LET(text, assignments.read());
+  TRY_LET(saved, decode<wire::Assignments>(text.empty() ? "{}" : text, "assignments"));
+  if (saved.replicas.empty()) return {};
+  return fail(Code::bad_request,
+              "this node has {} on {}, so it cannot change to {}; start it as before, and run drover node drain {} "
+              "--with-data first",
+              counted(saved.replicas.size(), "replica"), last.title(), choice.title(), node);
+}
+
+Task<Result<std::int64_t>> evict_from(Runtime& runtime, const DataFolder& folder) {
+  CO_TRY_LET(name, folder.read(DataFile::node_name));
+  CO_TRY_LET(key, folder.read(DataFile::node_key));
+  const Result<std::string> saved = FileCheckpoint(folder, DataFile::assignments, key).read();
+  if (!saved) co_return while_doing("cannot tell the node's containers from others", saved.error());
+  if (saved->empty()) co_return 0;
+  CO_TRY_LET(assignments, decode<wire::Assignments>(*saved, "assignments"));
+  // The native runtime changes nothing until it has found its programs.
+  if (!runtime.capabilities().has_engine) CO_TRY(co_await runtime.describe());
+  CO_TRY_LET(count, co_await evict_node(runtime, assignments.cluster, name));
+  co_await Router::dismantle(folder.absolute_path());
+  remove_folder(folder.path_of(DataFile::logs));
+  CO_TRY(remove_file(folder.path_of(DataFile::directory)));
+  CO_TRY(remove_file(folder.path_of(DataFile::images)));
+  CO_TRY(remove_file(folder.path_of(DataFile::assignments)));
+  co_return count;
+}
+
 }  // namespace
 
 Result<> check_node_options(const NodeOptions& options) {
   TRY(node_settings(options));
   TRY(log_limit_of(options));
-  if (!options.docker.empty()) TRY(socket_path_of(options.docker));
-  return {};
+  return check_runtime_flags(options);
 }
 
 Result<std::unique_ptr<LocalNode>> LocalNode::from(const NodeOptions& options) {
   TRY_LET(settings, node_settings(options));
   TRY_LET(log_limit, log_limit_of(options));
-  const std::string docker = options.docker.empty()
-                                 ? environment_variable("DOCKER_HOST").value_or("unix:///var/run/docker.sock")
-                                 : options.docker;
-  TRY_LET(socket, socket_path_of(docker));
-  return std::make_unique<LocalNode>(docker, RoutingOptions{!options.no_routing, !options.no_dns, socket},
-                                     std::move(settings), log_limit);
+  TRY(RuntimeChoice::from(options, ""));
+  return std::make_unique<LocalNode>(options, std::move(settings), log_limit);
 }
 
-Result<> LocalNode::settle_in(const DataFolder& folder) {
+Result<> LocalNode::settle_in(Loop& loop, const DataFolder& folder) {
   TRY_LET(name, folder.node_name(settings_.node));
   TRY_LET(key, folder.node_key());
   TRY_LET(machine, MachineRecord::read(folder));
-  if (machine.shares_engine_with_original(folder, docker_))
+  TRY_LET(last_runtime, folder.read(DataFile::engine));
+  TRY_LET(choice, RuntimeChoice::from(options_, last_runtime));
+  if (machine.shares_engine_with_original(folder, choice.url()))
     return fail(Code::bad_request, "{} is a copy of the folder of the node {}, whose agent is running on this host",
                 folder.absolute_path(), name);
-  TRY(folder.write(DataFile::engine, docker_));
+  checkpoint_ = std::make_unique<FileCheckpoint>(folder, DataFile::assignments, key);
+  TRY(check_can_change_runtime(last_runtime, choice, *checkpoint_, name));
+  TRY_LET(runtime, open_runtime(loop, choice, folder, options_));
+  runtime_ = std::move(runtime);
+  TRY(folder.write(DataFile::engine, choice.url()));
   provenance_.is_copy = [machine, &folder] { return machine.is_copy(folder); };
   provenance_.note_verdict = [this, &folder](bool is_copy) {
     if (const Result<> written = MachineRecord::write(folder, settings_.address, is_copy); !written)
@@ -155,9 +202,8 @@ Result<> LocalNode::settle_in(const DataFolder& folder) {
   };
   settings_.node = name;
   key_ = key;
-  checkpoint_ = std::make_unique<FileCheckpoint>(folder, DataFile::assignments, key);
   directory_ = std::make_unique<FileCheckpoint>(folder, DataFile::directory, key);
-  routing_.data_folder = folder.absolute_path();
+  routing_ = {!options_.no_routing, !options_.no_dns, choice.is_native ? "" : choice.path, folder.absolute_path()};
   settings_.restic_cache = folder.path_of(DataFile::restic_cache);
   settings_.make_network = [this](Host& host, HostNetwork::OnChange on_change) {
     return std::make_unique<NetworkManager>(host, routing_, *directory_, std::move(on_change));
@@ -176,23 +222,14 @@ void LocalNode::suggest_address(Ipv4 address) {
   if (settings_.address.empty() && address) settings_.address = address.text();
 }
 
+Task<Result<std::int64_t>> LocalNode::evict(const DataFolder& folder) { return evict_from(*runtime_, folder); }
+
 Task<Result<std::int64_t>> evict_local_node(const DataFolder& folder, std::string docker) {
-  CO_TRY_LET(name, folder.read(DataFile::node_name));
-  CO_TRY_LET(last_docker, folder.read(DataFile::engine));
-  CO_TRY_LET(key, folder.read(DataFile::node_key));
-  const Result<std::string> saved = FileCheckpoint(folder, DataFile::assignments, key).read();
-  if (!saved) co_return while_doing("cannot tell the node's containers from others", saved.error());
-  if (saved->empty()) co_return 0;
-  CO_TRY_LET(assignments, decode<wire::Assignments>(*saved, "assignments"));
-  CO_TRY_LET(socket, socket_path_of(docker.empty() ? last_docker : docker));
-  DockerRuntime runtime(socket);
-  CO_TRY_LET(count, co_await evict_node(runtime, assignments.cluster, name));
-  co_await Router::dismantle(folder.absolute_path());
-  remove_folder(folder.path_of(DataFile::logs));
-  CO_TRY(remove_file(folder.path_of(DataFile::directory)));
-  CO_TRY(remove_file(folder.path_of(DataFile::images)));
-  CO_TRY(remove_file(folder.path_of(DataFile::assignments)));
-  co_return count;
+  CO_TRY_LET(last_runtime, folder.read(DataFile::engine));
+  if (last_runtime.empty() && docker.empty()) co_return 0;
+  CO_TRY_LET(choice, RuntimeChoice::parse(docker.empty() ? last_runtime : docker));
+  CO_TRY_LET(runtime, open_runtime(co_await CurrentLoop(), choice, folder, {.no_dns = true}));
+  co_return co_await evict_from(*runtime, folder);
 }
 
 }  // namespace drover

@@ -3,7 +3,6 @@
 #include "agent/agent.hpp"
 #include "agent/logs/log_archive.hpp"
 #include "agent/network/router.hpp"
-#include "agent/runtime/docker/docker_runtime.hpp"
 #include "cli/commands.hpp"
 #include "server/data_folder.hpp"
 
@@ -15,8 +14,9 @@ class LocalNode {
   /// Checks the flags, and touches nothing.
   static Result<std::unique_ptr<LocalNode>> from(const NodeOptions& options);
 
-  /// Takes its name and its key from the folder, or makes them. The folder must outlive the agent.
-  Result<> settle_in(const DataFolder& folder);
+  /// Takes its name and its key from the folder, or makes them, and opens its runtime. The folder must outlive the
+  /// agent.
+  Result<> settle_in(Loop& loop, const DataFolder& folder);
   /// For a server with the store in its folder: a copy of that is a cluster of its own, and no rival of the original.
   void accept_copied_folder() {
     provenance_.is_copy = [] { return false; };
@@ -28,24 +28,22 @@ class LocalNode {
     settings_.note_servers = std::move(note);
   }
   void start(Loop& loop, Agent::Dialer dial) {
-    agent_ = std::make_unique<Agent>(loop, runtime_, settings_, std::move(dial), provenance_);
+    agent_ = std::make_unique<Agent>(loop, *runtime_, settings_, std::move(dial), provenance_);
   }
   void stop() { agent_.reset(); }
   Task<Error> until_dismissed() { return agent_->until_dismissed(); }
+  /// As `evict_local_node`, once the agent has been stopped.
+  Task<Result<std::int64_t>> evict(const DataFolder& folder);
 
   const std::string& name() const { return settings_.node; }
   const std::string& key() const { return key_; }
 
-  LocalNode(std::string docker, RoutingOptions routing, AgentSettings settings, std::int64_t log_limit)
-      : docker_(std::move(docker)),
-        runtime_(routing.engine_socket),
-        routing_(std::move(routing)),
-        settings_(std::move(settings)),
-        log_limit_(log_limit) {}
+  LocalNode(NodeOptions options, AgentSettings settings, std::int64_t log_limit)
+      : options_(std::move(options)), settings_(std::move(settings)), log_limit_(log_limit) {}
 
  private:
-  std::string docker_;
-  DockerRuntime runtime_;
+  NodeOptions options_;
+  std::unique_ptr<Runtime> runtime_;
   RoutingOptions routing_;
   AgentSettings settings_;
   Provenance provenance_;

@@ -92,7 +92,7 @@ Task<Result<TcpEndpoint>> take_place(const ServerOptions& options, const DataFol
     co_return fail(Code::bad_request, "its member of etcd is at {}; keep that address, or {}", membership->address,
                    membership->addresses.size() > 1 ? "remove the server and join it again"
                                                     : "take a backup there and start another folder with --restore");
-  if (node != nullptr) CO_TRY(node->settle_in(folder));
+  if (node != nullptr) CO_TRY(node->settle_in(co_await CurrentLoop(), folder));
   settings.name = server_name_for(node, tcp);
   settings.membership = membership;
   if (!membership && !options.join.empty()) {

@@ -18,22 +18,26 @@ namespace {
 
 constexpr const char* nodes_path = "/apis/drover.dev/v1/";
 
+AgentSettings settings_for(std::string name, std::shared_ptr<BundleCache> bundles, bool has_network) {
+  AgentSettings settings{.node = std::move(name),
+                         .labels = {{std::string(simulated_label), "true"}},
+                         .sends_heartbeats = true,
+                         .settle_time = 0s,
+                         .listing_period = 24h,
+                         .bundles = std::move(bundles)};
+  if (has_network) settings.make_network = SimulatedNetwork::make;
+  return settings;
+}
+
 class Guest {
  public:
-  Guest(Loop& loop, std::string name, Remote transport, std::shared_ptr<BundleCache> bundles, GpuFacts gpus)
+  Guest(Loop& loop, std::string name, Remote transport, std::shared_ptr<BundleCache> bundles, GpuFacts gpus,
+        bool has_network)
       : client_(std::move(transport), "", ""),
         runtime_(loop, std::move(gpus)),
-        agent_(std::in_place, loop, runtime_,
-               AgentSettings{.node = std::move(name),
-                             .labels = {{std::string(simulated_label), "true"}},
-                             .sends_heartbeats = true,
-                             .settle_time = 0s,
-                             .listing_period = 24h,
-                             .bundles = std::move(bundles)},
-               [this] {
-                 return client_.open(
-                     {"POST", std::string(nodes_path) + "agent", {}, upgrade_headers(wire::agent_protocol)});
-               }) {}
+        agent_(std::in_place, loop, runtime_, settings_for(std::move(name), std::move(bundles), has_network), [this] {
+          return client_.open({"POST", std::string(nodes_path) + "agent", {}, upgrade_headers(wire::agent_protocol)});
+        }) {}
 
   /// A simulated node's key is not saved, so the node could never come back and must leave.
   Task<Result<json::object>> leave() {
@@ -60,7 +64,7 @@ Exit gather(std::deque<Guest>& guests, const JoinOptions& options, const std::st
                                               {{"name", name}, {"publicKey", public_key_of(key).value()}}));
     CO_TRY_LET(transport, Remote::to(options.servers, text.pin, {Peek(reply)["certificate"].text(), key}));
     guests.emplace_back(loop, name, std::move(transport), bundles,
-                        SimulatedGpus::facts_of(options.simulated_gpus, number, name));
+                        SimulatedGpus::facts_of(options.simulated_gpus, number, name), options.simulates_network);
   }
   log::info("{} have joined the cluster at {}", counted(options.simulate, "simulated node"), options.servers);
   co_await forever();

@@ -1,6 +1,7 @@
 #include "cli/data/backups.hpp"
 #include "cli/grammar/gpu_commands.hpp"
 #include "cli/grammar/grammar.hpp"
+#include "cli/grammar/image_commands.hpp"
 #include "cli/grammar/resilience_commands.hpp"
 #include "cli/grammar/sign_in_commands.hpp"
 #include "cli/nodes/host_commands.hpp"
@@ -17,10 +18,26 @@ CLI::App& add_family(Grammar& grammar, const std::string& name, const std::strin
   return *grammar.app.add_subcommand(name, summary)->require_subcommand(1);
 }
 
+CLI::Option* add_runtime_flag(CLI::App& command, NodeOptions& node) {
+  return command
+      .add_option("--runtime", node.runtime,
+                  "What runs containers. Default: as last time, and at first native if the host has no Docker")
+      ->check(CLI::IsMember({"docker", "native"}));
+}
+
 std::vector<CLI::Option*> add_node_flags(CLI::App& command, NodeOptions& node) {
   return {add_text(command, "--name", node.name, "This node's name. Default: the host's"),
+          add_runtime_flag(command, node),
           add_text(command, "--docker", node.docker,
                    "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket"),
+          command.add_flag("--engine-networking", node.uses_engine_networking,
+                           "Let Docker connect each container, which is slower"),
+          add_text(command, "--runtime-data", node.runtime_data,
+                   "Where the native runtime keeps images, containers and volumes. Default: runtime, in --data")
+              ->type_name("FOLDER"),
+          add_repeated(command, "--insecure-registry", node.insecure_registries,
+                       "A registry that the native runtime may reach without trusted TLS")
+              ->type_name("HOST[:PORT]"),
           add_text(command, "--address", node.address,
                    "The IP address at which other nodes reach this one. Default: as it is found"),
           add_repeated(command, "--label", node.labels, "KEY=VALUE, a label for this node"),
@@ -67,9 +84,10 @@ void add_doctor(Grammar& grammar) {
   auto& options = grammar.keep<ServerOptions>();
   auto& output = grammar.keep<std::string>();
   CLI::App& command = grammar.add_client_command(
-      grammar.app, "doctor", "Check this host's engine, kernel, ports and clock, and say how to mend each",
+      grammar.app, "doctor", "Check this host's runtime, kernel, ports and clock, and say how to mend each",
       [&](Client& client) { return run_doctor(client, options, !output.empty()); });
   add_text(command, "--data", options.data, data_summary);
+  add_runtime_flag(command, options.node);
   add_text(command, "--docker", options.node.docker,
            "The engine, as unix://PATH. Default: $DOCKER_HOST, or the usual socket");
   add_text(command, "--listen", options.listen, "HOST:PORT, on which a server is to listen");
@@ -78,11 +96,10 @@ void add_doctor(Grammar& grammar) {
 
 void add_server(Grammar& grammar) {
   auto& options = grammar.keep<ServerOptions>();
-  CLI::App& command =
-      grammar.add_command(grammar.app, "server", "Run a server, with an agent for the local Docker Engine", [&] {
-        options.service = with_flags_of(*grammar.app.get_subcommand("server"), options.service);
-        return run_server(options);
-      });
+  CLI::App& command = grammar.add_command(grammar.app, "server", "Run a server, with this host as a node", [&] {
+    options.service = with_flags_of(*grammar.app.get_subcommand("server"), options.service);
+    return run_server(options);
+  });
   add_text(command, "--data", options.data, data_summary);
   CLI::Option* listen = add_text(command, "--listen", options.listen,
                                  "HOST:PORT, for other nodes and for users, over TLS. Default: none");
@@ -138,6 +155,10 @@ void add_join(Grammar& grammar) {
   CLI::Option* simulate = add_count(command, "--simulate", options.simulate, 50'000,
                                     "In place of this host, join this many simulated nodes, which leave at the end");
   add_simulated_gpus(command, options.simulated_gpus)->needs(simulate);
+  command
+      .add_flag("--simulate-network", options.simulates_network,
+                "Give those subnets, and send them all that a real node is sent")
+      ->needs(simulate);
   simulate->excludes(add_text(command, "--data", options.data, data_summary))->excludes("--install");
   for (CLI::Option* flag : add_node_flags(command, options.node)) flag->excludes(simulate);
 }
@@ -320,6 +341,7 @@ void add_data(Grammar& grammar) {
 
 void add_cluster_commands(Grammar& grammar) {
   add_gpu_commands(grammar);
+  add_image_commands(grammar);
   add_server(grammar);
   add_join(grammar);
   add_nodes(grammar);

@@ -47,7 +47,7 @@ class GroupedHelp final : public CLI::Formatter {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> groups{{
       {"Deploy", "apply diff rollout restart scale extend run cancel retry delete convert"},
       {"Inspect and debug", "get describe why events logs top queue usage exec attach cp port-forward console"},
-      {"Edit objects and data", "create label patch secret registry volume"},
+      {"Edit objects and data", "create label patch secret registry image volume"},
       {"Install from a catalog", "catalog install reconfigure upgrade uninstall"},
       {"Pause a Stack", "stop start"},
       {"Run a cluster", "server join node cluster gpu rebalance doctor backup restore"},

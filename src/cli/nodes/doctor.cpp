@@ -8,6 +8,7 @@
 #include "agent/runtime/docker/gpu_requests.hpp"
 #include "cli/client/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/daemon/runtime_choice.hpp"
 #include "cli/nodes/host_packages.hpp"
 #include "cli/nodes/traffic_faults.hpp"
 #include "cli/output.hpp"
@@ -46,7 +47,7 @@ class Doctor {
   }
 
   Task<std::vector<Diagnosis>> examine() {
-    co_await check_engine();
+    co_await check_runtime();
     check_programs();
     co_await check_kernel();
     check_disk();
@@ -71,21 +72,47 @@ class Doctor {
                       install_advice(package, package_manager_), package, needed_by});
   }
 
-  Task<> check_engine() {
-    const std::string url = options_.node.docker.empty()
-                                ? environment_variable("DOCKER_HOST").value_or("unix:///var/run/docker.sock")
-                                : options_.node.docker;
-    const Result<std::string> socket = socket_path_of(url);
-    if (!socket)
-      co_return flag("engine", CheckResult::failed, socket.error().message, "name the engine's socket with --docker");
-    DockerApi engine(*socket);
+  Task<> check_runtime() {
+    const std::string stored =
+        read_file(DataFolder::qualified_path(options_.data, DataFile::engine), 4096).value_or("");
+    const Result<RuntimeChoice> choice = RuntimeChoice::from(options_.node, trim(stored));
+    if (!choice)
+      co_return flag("engine", CheckResult::failed, choice.error().message, "name the engine's socket with --docker");
+    is_native_ = choice->is_native;
+    if (is_native_) co_return check_native_runtime();
+    co_await check_engine(choice->path);
+  }
+
+  void check_native_runtime() {
+    const std::size_t earlier_findings = found_.size();
+    if (::geteuid() != 0) flag("runtime", CheckResult::failed, "the native runtime needs root", "run as root");
+    const std::string oci_runtime = has_program("runc") && !has_program("crun") ? "runc" : "crun";
+    for (const std::string& program : Strings{oci_runtime, "conmon", "ip", "nft", "dnsmasq"}) {
+      if (has_program(program)) continue;
+      flag_lacking(program, "the native runtime", NeededBy::node);
+      found_.back().grade = CheckResult::failed;
+    }
+    if (read_file("/sys/module/apparmor/parameters/enabled", 8) == "Y\n" && !has_program("apparmor_parser")) {
+      flag_lacking("apparmor_parser", "confining containers", NeededBy::node);
+      found_.back().grade = CheckResult::failed;
+    }
+    if (has_program("nvidia-smi") && !has_program("nvidia-cdi-hook") && !has_program("nvidia-ctk"))
+      flag("runtime", CheckResult::warning, "containers cannot get this host's GPUs",
+           "install the NVIDIA Container Toolkit");
+    if (found_.size() == earlier_findings)
+      pass("runtime", fmt::format("the native runtime has {} and conmon", oci_runtime));
+  }
+
+  Task<> check_engine(std::string socket) {
+    DockerApi engine(socket);
     const Result<json::value> reply = co_await engine.call({.path = "/info"}, 15s);
     if (!reply) {
       const char* remedy = "start it with systemctl start docker, or upgrade it to 20.10 or newer";
-      if (!exists(*socket)) remedy = "install Docker Engine and start it, or name its socket with --docker";
-      if (exists(*socket) && ::access(socket->c_str(), W_OK) != 0) remedy = "run as root, or join the group docker";
+      if (!exists(socket))
+        remedy = "install Docker Engine and start it, name its socket with --docker, or do without by --runtime native";
+      if (exists(socket) && ::access(socket.c_str(), W_OK) != 0) remedy = "run as root, or join the group docker";
       flag("engine", CheckResult::failed, reply.error().message, remedy);
-      if (!exists(*socket) && !has_program("dockerd") && !has_program("docker") && options_.node.docker.empty())
+      if (!exists(socket) && !has_program("dockerd") && !has_program("docker") && options_.node.docker.empty())
         found_.back().package = package_of("dockerd", package_manager_);
       co_return;
     }
@@ -117,7 +144,7 @@ class Doctor {
     for (const auto& [program, use, needed_by] : wanted) {
       if (has_program(program)) {
         present.emplace_back(program);
-      } else {
+      } else if (!is_native_ || !is_among(program, "ip nft iptables dnsmasq")) {
         flag_lacking(program, use, needed_by);
       }
     }
@@ -156,6 +183,8 @@ class Doctor {
       flag_lacking("wireguard-go", "a kernel without WireGuard", NeededBy::network);
     }
     if (!working.empty()) pass("kernel", "it has " + join(working, ", "));
+    // An engine sets up the next two. A native node does so by itself, as it starts.
+    if (is_native_) co_return;
     if (trim(read_file("/proc/sys/net/ipv4/ip_forward", 8).value_or("")) != "1")
       flag("kernel", CheckResult::warning, "it does not forward IPv4", "sysctl -w net.ipv4.ip_forward=1");
     if (!exists("/proc/sys/net/bridge/bridge-nf-call-iptables"))
@@ -275,6 +304,7 @@ class Doctor {
   PackageManager package_manager_ = find_package_manager();
   ClusterNetworkSpec network_;
   NameMap<std::string> traffic_faults_;
+  bool is_native_ = false;
   Duration skew_{};
   std::vector<Diagnosis> found_;
 };

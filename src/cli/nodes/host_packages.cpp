@@ -17,8 +17,9 @@ struct PackageNames {
 };
 
 /// Any other program comes in a package of its own name.
-constexpr std::array<PackageNames, 7> package_names{{
+constexpr std::array<PackageNames, 8> package_names{{
     {"dockerd", "docker.io", "moby-engine", "docker"},
+    {"apparmor_parser", "apparmor", "apparmor-parser", "apparmor-parser"},
     {"ip", "iproute2", "iproute", "iproute2"},
     {"nft", "nftables", "nftables", "nftables"},
     {"iptables", "iptables", "iptables-nft", "iptables"},
@@ -58,6 +59,7 @@ std::string_view install_script(PackageManager manager) {
                 apt-get update -qq || true;
                 case " $* " in *" docker.io "*)
                   set -- "$@" apparmor ca-certificates $(apt-cache pkgnames docker-cli | grep -x docker-cli);;
+                  *" conmon "*) set -- "$@" ca-certificates;;
                 esac;
                 apt-get install -y -qq --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 "$@")";
     case PackageManager::dnf:

@@ -212,6 +212,11 @@ Task<Result<json::object>> HostSetup::run_doctor_there() const {
   Strings words{new_program_, "doctor", "--output=json", "--data=" + survey_.data_folder(),
                 "--host=unix://" + DataFolder::qualified_path(survey_.data_folder(), DataFile::socket)};
   if (const std::string engine = survey_.flag("--docker"); !engine.empty()) words.push_back("--docker=" + engine);
+  if (const std::string runtime = survey_.flag("--runtime"); !runtime.empty()) {
+    words.push_back("--runtime=" + runtime);
+  } else if (!survey_.routes()) {
+    words.emplace_back("--runtime=docker");
+  }
   CO_TRY_LET(text, co_await run("run doctor", R"("$@" || [ $? = 1 ])", std::move(words)));
   Result<json::object> report = parse_json_object(text);
   if (!report) co_return step_failure("read doctor's report", report.error());

@@ -104,7 +104,8 @@ Task<Result<Strings>> Firewall::update(const Topology& topology, NameMap<std::in
 
 Task<> Firewall::dismantle(std::string folder) {
   co_await close_dockers_chains(std::move(folder));
-  (void)co_await run_program({"nft", "delete", "table", "ip", table_name});
+  // The second has the host ports of native containers.
+  for (const char* family : {"ip", "inet"}) (void)co_await run_program({"nft", "delete", "table", family, table_name});
 }
 
 }  // namespace drover

@@ -28,8 +28,9 @@ constexpr Duration longest_way_to_gate = 30s;
 /// The gate would take the place of an init that the engine gives every container. The API does not tell of that.
 bool has_init_by_default(const std::string& socket) {
   constexpr std::string_view config_flag = "--config-file";
-  const Result<int> listener = listener_pid(socket);
-  const std::string process = fmt::format("/proc/{}", listener.value_or(0));
+  std::string process = fmt::format("/proc/{}", listener_pid(socket).value_or(0));
+  // systemd holds the socket for an engine that it starts.
+  if (process == "/proc/1") process = fmt::format("/proc/{}", trim(read_file("/run/docker.pid", 32).value_or("1")));
   const std::string line = read_file(process + "/cmdline", 1U << 16U).value_or("");
   const std::vector<std::string_view> words = split(line, '\0');
   std::string config = "/etc/docker/daemon.json";

@@ -3,6 +3,7 @@
 #include "api/common/snapshots.hpp"
 #include "api/docker/containers/compose_view.hpp"
 #include "api/docker/containers/lookup.hpp"
+#include "api/docker/containers/wired_view.hpp"
 #include "api/docker/filters.hpp"
 #include "api/docker/network_attachments.hpp"
 #include "api/docker/routes.hpp"
@@ -22,6 +23,7 @@ constexpr std::string_view own_keys = "before id label name network node since";
 
 void make_public(const State& state, const Found& found, json::object& description, json::object& config) {
   const Replica& replica = *found.replica;
+  show_as_wired_by_engine(description, config);
   config["Labels"] = string_map(live_labels(state, replica, Peek(config)["Labels"].texts()));
   // The node runs it under the name of its pin.
   for (const Container* container : state.revision_of(replica).revision->spec.replica_template.all_containers()) {

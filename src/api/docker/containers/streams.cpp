@@ -2,6 +2,7 @@
 
 #include "api/docker/containers/lookup.hpp"
 #include "api/docker/routes.hpp"
+#include "base/relay.hpp"
 #include "cluster/access/attribution.hpp"
 #include "dispatcher/engines.hpp"
 
@@ -52,9 +53,44 @@ Result<> check_exec(const Call& call, const Found& found, const json::object& bo
   return {};
 }
 
+/// An engine counts no traffic for a container that the agent has wired.
+Task<> add_traffic(Dispatcher& nodes, const Found& found, json::object& sample) {
+  if (sample.contains("networks") || Peek(sample)["cpu_stats"]["system_cpu_usage"].integer() == 0) co_return;
+  const Result<StreamPtr> tunnel = co_await nodes.attach(
+      found.node(),
+      {.purpose = wire::Purpose::interfaces, .uid = found.replica->meta.uid, .container = found.container});
+  if (!tunnel) co_return;
+  const Result<json::object> figures = (co_await read_to_end(**tunnel, 1U << 20U)).and_then(parse_json_object);
+  if (figures && !figures->empty()) sample["networks"] = *figures;
+}
+
+Task<Result<>> relay_samples(Dispatcher& nodes, Found found, std::shared_ptr<Stream> engine, Stream& client) {
+  StreamReader samples(*engine);
+  while (true) {
+    CO_TRY_LET(line, co_await samples.line());
+    if (!line) co_return {};
+    CO_TRY_LET(sample, parse_json_object(*line));
+    co_await add_traffic(nodes, found, sample);
+    CO_TRY(co_await client.write(to_json(sample) + '\n'));
+  }
+}
+
 }  // namespace
 
-Reply watch_container(Call& call) { return pass_to_container(call, Access::read); }
+Reply watch_container(Call& call) {
+  CO_TRY_LET(found, subject_of(call, Access::read));
+  CO_TRY_LET(reply, co_await pass_to_container(call, Access::read));
+  if (call.action != "stats" || reply.status >= 400 || !found.replica->spec.address) co_return std::move(reply);
+  if (const std::shared_ptr<Stream> engine = std::move(reply.stream)) {
+    reply.stream = produced_by(call.cluster.loop(), [&nodes = call.nodes, found, engine](Stream& client) {
+      return relay_samples(nodes, found, engine, client);
+    });
+    co_return std::move(reply);
+  }
+  CO_TRY_LET(sample, parse_json_object(reply.body));
+  co_await add_traffic(call.nodes, found, sample);
+  co_return reply_with(sample);
+}
 
 Reply list_processes(Call& call) {
   // The engine runs `ps` on the host with these options. Others could show variables, or the host's own processes.

@@ -88,10 +88,14 @@ bool can_export_from(const State& state, const std::string& node, const std::str
 }
 
 /// Brings the images together on the node that lacks the fewest, and gives that node.
-Task<Result<std::string>> gather_images(const Call& call, Strings images) {
+Task<Result<std::string>> gather_images(const Call& call, Strings images, bool is_for_push) {
   const EngineImages engines(call.cluster, call.nodes);
   Strings nodes = call.caller.ns.empty() ? call.nodes.engines() : engines.nodes_for(call.caller.ns);
   if (nodes.empty()) co_return fail(Code::unavailable, "no node with a real engine is connected");
+  if (is_for_push)
+    std::erase_if(
+        nodes, [&](const std::string& one) { return call.state().get<Node>("", one)->lacks(DockerFeature::builds); });
+  if (nodes.empty()) co_return fail(Code::not_allowed, "a push needs a node with Docker");
   NameMap<Strings> sources;
   NameMap<std::int64_t> held;
   for (const std::string& image : images) {
@@ -120,7 +124,7 @@ Task<Result<std::string>> gather_images(const Call& call, Strings images) {
 }
 
 Task<Result<>> push_tag(Call call, std::string tag, Stream& client) {
-  CO_TRY_LET(node, co_await gather_images(call, Strings(1, tag)));
+  CO_TRY_LET(node, co_await gather_images(call, Strings(1, tag), true));
   std::erase_if(call.request.query, [](const auto& parameter) { return parameter.first == "tag"; });
   call.request.query.emplace_back("tag", split(tag, ':').back());
   const std::string path = fmt::format("/images/{}/push", escape_segment(repository_of(tag)));
@@ -169,7 +173,7 @@ Reply save_images(Call& call) {
     }
     co_await yield();
   }
-  CO_TRY_LET(node, co_await gather_images(call, images));
+  CO_TRY_LET(node, co_await gather_images(call, images, false));
   HttpRequest request{"GET", "/images/get"};
   for (const std::string& image : images) request.query.emplace_back("names", image);
   co_return co_await pass_to(call.nodes, call.state(), node, std::move(request));
