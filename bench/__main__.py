@@ -5,17 +5,19 @@ import os
 import signal
 from functools import partial
 
-from bench import batch, change_cost, long_queue, moving, orchestrators, placement, planes, real_work, stalls, tunnels
+from bench import batch, change_cost, long_queue, moving, network, orchestrators, placement, planes, real_work
+from bench import short_jobs, stalls, tunnels, waking
+from bench.census import Census
 from bench.common import IMAGE, Contenders, report
-from bench.network import network
 from bench.recovery import failover
 from lab import http
 from lab.engine import PrivateEngine
 from lab.fleet import engines_on_a_switch
 
 
-def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
-    track = real_work.Track(engines)
+def races(engines: list[PrivateEngine], native: list[PrivateEngine]) -> dict[str, Contenders]:
+    census = Census()
+    track = real_work.Track(engines, census)
     return {
         "Placing, on simulated nodes": {
             "Drover": partial(planes.race_of_planes, planes.drover_plane),
@@ -24,23 +26,34 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
         },
         "Running, on real engines": {
             "Drover": partial(track.course, orchestrators.drover),
+            "Drover, native": partial(real_work.Track(native, census).course, orchestrators.drover),
             "Engine API": partial(track.sprint, orchestrators.engine_api),
             "API, a network": partial(track.sprint, partial(orchestrators.engine_api, network="own")),
             "Swarm": partial(track.course, orchestrators.swarm),
             "Nomad": partial(track.course, orchestrators.nomad),
         },
+        "Waking a Service from zero": {
+            "Drover, native": partial(waking.from_zero, native[0]),
+            "crun alone": waking.by_crun_alone,
+        },
         "At rest": {
             "Drover": partial(real_work.drover_at_rest, engines[0]),
+            "Drover, native": partial(real_work.drover_at_rest, native[0]),
             "Nomad": partial(real_work.nomad_at_rest, engines[0]),
             "Kubernetes": planes.kubernetes_at_rest,
         },
         "Growth, on simulated nodes": {"Drover": placement.growth},
+        "A million replicas on 10,000 simulated nodes": {"Drover": placement.a_million},
         "1,000 workloads of 100 on 5,000 simulated nodes": {"Drover": placement.large_cluster},
         "10,000 different workloads on 1,000 simulated nodes": {"Drover": placement.different_workloads},
         "5,000 replicas on 1,000 simulated nodes with real connections": {"Drover": placement.real_connections},
         "A freed slot, with 10,000 Jobs waiting": {"Drover": change_cost.freed_slot},
         batch.TRACE_TITLE: batch.trace_race(),
         batch.SLOT_TITLE: batch.slot_race(engines[0]),
+        short_jobs.TITLE: {
+            "Drover, native": partial(short_jobs.under_drover, native[0]),
+            "Slurm": short_jobs.under_slurm,
+        },
         "Listing the queue, with 100,000 Jobs waiting": {"Drover": long_queue.first_page},
         "A rollout at surge 1, on simulated nodes": {"Drover": change_cost.rollouts},
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
@@ -55,8 +68,11 @@ def races(engines: list[PrivateEngine]) -> dict[str, Contenders]:
             "Drover, clear": partial(tunnels.between_replicas, engines, "none"),
             "WireGuard": tunnels.plain_wireguard,
         },
-        "A network of 100 nodes and 2,000 endpoints": {"Drover": partial(network, engines, 100, 2000)},
-        "A network of 500 nodes and 5,000 endpoints": {"Drover": partial(network, engines, 500, 5000)},
+        "A large network": {
+            "Drover, 500": partial(network.network, engines, 500, 5000),
+            "Drover, 5,000": partial(network.network, engines, 5000, 5000),
+            "Release, 500": partial(network.network, engines, 500, 5000, is_last_release=True),
+        },
     }
 
 
@@ -71,13 +87,14 @@ def main() -> None:
     print(
         f"Medians of {options.runs} runs, their range, and a peer's as a multiple of ours, on {os.cpu_count()} cores."
     )
-    with engines_on_a_switch(3) as engines:
+    with engines_on_a_switch(6, native=3) as all_hosts:
+        native, engines = all_hosts[:3], all_hosts[3:]
         # It must have the same id on each.
         engines[0].import_busybox(IMAGE)
         saved = http.request(engines[0].socket, "GET", f"/images/{IMAGE}/get").checked().body
-        for engine in engines[1:]:
-            http.request(engine.socket, "POST", "/images/load", saved).checked()
-        for title, contenders in races(engines).items():
+        for engine in [*engines[1:], *native]:
+            engine.load(saved)
+        for title, contenders in races(engines, native).items():
             if any(word in title for word in options.only or [""]):
                 report(
                     title, options.runs, {name: one for name, one in contenders.items() if name not in options.without}

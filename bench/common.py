@@ -1,13 +1,19 @@
 """What the measurements share."""
 
+import contextlib
 import re
+import signal
 import statistics
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Callable, Union
+from typing import Any, Callable, Iterator, Union
+
+from lab.daemon import Daemon
+from lab.drover import BINARY, Drover
+from lab.waiting import wait_for
 
 WORKLOADS = "/apis/drover.dev/v1/namespaces/default/workloads"
 IMAGE = "drover-bench:1"
@@ -28,6 +34,20 @@ def workload(name: str, replicas: int) -> dict[str, Any]:
         "metadata": {"name": name},
         "spec": {"replicas": replicas, "template": {"containers": [container]}},
     }
+
+
+@contextlib.contextmanager
+def simulated_nodes(server: Drover, address: str, count: int, *flags: str) -> Iterator[None]:
+    """They are in a second process. Each has its own certificate, TLS connection and heartbeat."""
+    agents = Daemon(server.host)
+    try:
+        command = [str(BINARY), "join", address, "--token", server.token("node"), "--simulate", str(count), *flags]
+        agents.launch(command, lambda: True)
+        wait_for(lambda: "have joined" in agents.log(), "the simulated nodes to join", timeout=600, every=0.05)
+        yield
+    finally:
+        agents.stop(signal.SIGKILL)
+        agents.remove_folder()
 
 
 def mebibytes(process: "Union[subprocess.Popen[bytes], int, None]", field: str = "VmRSS") -> float:

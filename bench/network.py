@@ -5,8 +5,8 @@ import socket
 import time
 from typing import Any, Callable, Sequence
 
-from bench.common import WORKLOADS, Figures, mebibytes, workload
-from lab.drover import Drover
+from bench.common import WORKLOADS, Figures, mebibytes, simulated_nodes, workload
+from lab.drover import BINARY, LAST_RELEASE, Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet
 from lab.waiting import wait_for
@@ -41,9 +41,15 @@ def all_have_heard(server: Drover, replica: str) -> bool:
     return stop["step"] == "LeavingTraffic"
 
 
-def network(engines: Sequence[PrivateEngine], nodes: int, endpoints: int) -> Figures:
-    with Fleet(engines) as fleet:
-        server = fleet.serve("n1", "--simulate", str(nodes - 1), "--simulate-network", is_node=False)
+def network(engines: Sequence[PrivateEngine], nodes: int, endpoints: int, is_last_release: bool = False) -> Figures:
+    """The last release can give a network only to simulated nodes in the server's own process."""
+    with Fleet(engines, LAST_RELEASE if is_last_release else BINARY) as fleet:
+        if is_last_release:
+            server = fleet.serve("n1", "--simulate", str(nodes - 1), "--simulate-network", is_node=False)
+        else:
+            server = fleet.serve("n1", "--cluster-range", "100.64.0.0/10", is_node=False)
+            server.run("patch", "clusternetwork", "default", "-p", '{"spec": {"nodePrefix": 24}}')
+            fleet.cleanup.enter_context(simulated_nodes(server, fleet.address("n1"), nodes - 1, "--simulate-network"))
         agent = fleet.join("n2")
         server.wait_for_nodes(nodes)
         documents = [served(f"w{number}", REPLICAS_EACH, "node!=n2") for number in range(endpoints // REPLICAS_EACH)]
@@ -79,5 +85,5 @@ def network(engines: Sequence[PrivateEngine], nodes: int, endpoints: int) -> Fig
                 lambda: all_have_heard(server, next(spare)), "every node to have the directory"
             ),
             "the real agent's peak memory, MiB": peaks[0],
-            "the server's, with the simulated nodes, MiB": peaks[1],
+            "the server's, MiB": peaks[1],
         }

@@ -6,7 +6,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, Iterator, Sequence
 
-from bench.census import LABEL
+from bench.census import command_of
 from bench.common import IMAGE, workload
 from lab import CONDA, http
 from lab.client import Client
@@ -15,7 +15,6 @@ from lab.engine import PrivateEngine
 from lab.fleet import Fleet
 from lab.waiting import wait_for
 
-COMMAND = ["sh", "-c", 'trap "exit 0" TERM; sleep 3600 & wait']
 AT_A_TIME = 4
 # It takes the count and the version, and need not wait.
 Deploy = Callable[[int, str], object]
@@ -26,7 +25,7 @@ def engine_api(engines: Sequence[PrivateEngine], network: str = "bridge") -> Ite
     """On any network but its default one, as on Drover's, an engine sets up a resolver in each container."""
 
     def run(engine: PrivateEngine, version: str) -> None:
-        body = {"Image": IMAGE, "Cmd": COMMAND, "Labels": {LABEL: version}, "HostConfig": {"NetworkMode": network}}
+        body = {"Image": IMAGE, "Cmd": command_of(version), "HostConfig": {"NetworkMode": network}}
         made = engine.call("POST", "/containers/create", body)
         engine.call("POST", f"/containers/{made['Id']}/start")
 
@@ -44,8 +43,7 @@ def drover(engines: Sequence[PrivateEngine]) -> Iterator[Deploy]:
     def deploy(count: int, version: str) -> None:
         document = workload("web", count)
         document["spec"]["rollout"] = {"surge": 0, "unavailable": AT_A_TIME}
-        document["spec"]["template"]["labels"] = {LABEL: version}
-        document["spec"]["template"]["containers"][0]["command"] = COMMAND
+        document["spec"]["template"]["containers"][0]["command"] = command_of(version)
         server.api("POST", "/apis/drover.dev/v1/apply", {"items": [document]}).checked()
 
     with Fleet(engines) as fleet:
@@ -64,7 +62,7 @@ def swarm(engines: Sequence[PrivateEngine]) -> Iterator[Deploy]:
 
     def deploy(count: int, version: str) -> None:
         task = {
-            "ContainerSpec": {"Image": image, "Command": COMMAND, "Labels": {LABEL: version}},
+            "ContainerSpec": {"Image": image, "Command": command_of(version)},
             "RestartPolicy": {"Condition": "any", "Delay": 0},
         }
         spec = {
@@ -152,7 +150,8 @@ class NomadAgent(Daemon):
         self.remove_folder()
 
     def takes(self, count: int, version: str) -> bool:
-        config = {"image": IMAGE, "command": COMMAND[0], "args": COMMAND[1:], "labels": [{LABEL: version}]}
+        program, *arguments = command_of(version)
+        config = {"image": IMAGE, "command": program, "args": arguments}
         task: dict[str, Any] = {
             "Name": "main",
             "Driver": "docker",

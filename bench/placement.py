@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from bench.common import WORKLOADS, Figures, mebibytes, seconds, workload
+from bench.common import WORKLOADS, Figures, mebibytes, seconds, simulated_nodes, workload
 from lab import http
 from lab.daemon import Daemon
-from lab.drover import BINARY, Drover
+from lab.drover import Drover
 from lab.network import Host
 
 
@@ -109,16 +109,22 @@ def different_workloads() -> Figures:
 
 
 def real_connections() -> Figures:
-    """The agents are in a second process. Each has its own certificate, TLS connection and heartbeat."""
     with Host() as host, Drover(flags=["--listen", "127.0.0.1:7443"], host=host) as drover:
-        agents = Daemon(host)
-        try:
-            command = [str(BINARY), "join", "127.0.0.1:7443", "--token", drover.token("node"), "--simulate", "1000"]
-            began = time.monotonic()
-            agents.launch(command, lambda: "have joined" in agents.log())
+        began = time.monotonic()
+        with simulated_nodes(drover, "127.0.0.1:7443", 1000):
             drover.wait_for_nodes(1000)
             figures = {"all have joined, s": time.monotonic() - began, **place(drover, alike(50, 100))}
             return {**figures, "idle, % of a core": percent_of_a_core(drover)}
-        finally:
-            agents.stop()
-            agents.remove_folder()
+
+
+def a_million() -> Figures:
+    """In workloads of 1,000, beside a tenth of them on as many nodes. The memory is the server's alone."""
+    figures = {}
+    for replicas in (100_000, 1_000_000):
+        with Host() as host, Drover(flags=["--listen", "127.0.0.1:7443"], host=host) as drover:
+            with simulated_nodes(drover, "127.0.0.1:7443", 10_000):
+                drover.wait_for_nodes(10_000)
+                for name, value in place(drover, alike(replicas // 1000, 1000)).items():
+                    figures[f"{replicas:,}: {name}"] = value
+    times = [value for name, value in figures.items() if "placed" in name]
+    return {**figures, "ten times the replicas: times the time": times[1] / times[0]}

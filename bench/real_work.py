@@ -1,5 +1,7 @@
 """The work that is timed on real engines."""
 
+import os
+import signal
 import statistics
 import time
 from pathlib import Path
@@ -14,7 +16,7 @@ from lab.engine import PrivateEngine
 from lab.fleet import Fleet
 from lab.waiting import wait_for
 
-RUNNING = "60 real containers on 3 engines, running, s"
+RUNNING = "60 real containers on 3 hosts, running, s"
 REVIVING = "A killed container runs again, s"
 REPLACING = "A cut-off node's replicas run elsewhere, s"
 ROLLING = "Rolling update of 12, four at a time, s"
@@ -22,22 +24,22 @@ Orchestrator = Callable[[Sequence[PrivateEngine]], ContextManager[Deploy]]
 
 
 class Track:
-    def __init__(self, engines: Sequence[PrivateEngine]) -> None:
+    def __init__(self, engines: Sequence[PrivateEngine], census: Census) -> None:
         self.engines = engines
-        self.census = Census(engines)
+        self.census = census
 
     def deploy_fully(self, deploy: Deploy, count: int, version: str) -> None:
         deploy(count, version)
         self.census.wait(lambda: self.census.versions() == [version] * count)
 
-    def revive(self, container: str) -> None:
+    def revive(self, pid: int) -> None:
         starts = self.census.starts
-        self.census.running[container][0].kill(container)
+        os.kill(pid, signal.SIGKILL)
         self.census.wait(lambda: self.census.starts > starts)
 
-    def replace(self, lost: PrivateEngine, count: int) -> None:
+    def replace(self, lost: PrivateEngine, its_pids: set[int], count: int) -> None:
         lost.host.cut_off()
-        self.census.wait(lambda: sum(engine is not lost for engine, _ in self.census.running.values()) == count)
+        self.census.wait(lambda: len(self.census.running.keys() - its_pids) == count)
 
     def sprint(self, orchestrator: Orchestrator) -> Figures:
         self.census.wait(lambda: not self.census.running)
@@ -55,12 +57,13 @@ class Track:
             # Until the update is no longer watched for failures.
             time.sleep(7)
             revivals = []
-            for container in list(self.census.running)[:5]:
-                revivals.append(seconds(self.revive, container))
+            for pid in list(self.census.running)[:5]:
+                revivals.append(seconds(self.revive, pid))
                 time.sleep(1)
             figures[REVIVING] = statistics.median(revivals)
-            lost = next(engine for engine, _ in self.census.running.values() if engine is not self.engines[0])
-            figures[REPLACING] = seconds(self.replace, lost, 12)
+            lost = next(engine for engine in self.engines[1:] if engine.containers())
+            its_pids = {lost.inspect(one["Id"])["State"]["Pid"] for one in lost.containers()}
+            figures[REPLACING] = seconds(self.replace, lost, its_pids, 12)
         return figures
 
 

@@ -19,6 +19,8 @@ from lab.network import Host
 from lab.waiting import wait_for
 
 BINARY = Path(os.environ.get("DROVER_BINARY", ROOT / "build/drover"))
+# tools/last_release.sh builds it.
+LAST_RELEASE = ROOT / "build/last-release/drover"
 
 
 @dataclass
@@ -41,12 +43,18 @@ class Drover(Daemon):
     """With no engine, the server has no node of its own. Leaving the `with` block removes its containers too."""
 
     def __init__(
-        self, engine: Optional[Engine] = None, flags: Sequence[str] = (), host: Optional[Host] = None, node: str = ""
+        self,
+        engine: Optional[Engine] = None,
+        flags: Sequence[str] = (),
+        host: Optional[Host] = None,
+        node: str = "",
+        binary: Path = BINARY,
     ) -> None:
         # A native node has no network but the cluster's, so it must be on its host.
         super().__init__(engine.host if isinstance(engine, NativeEngine) else host)
         self.engine = engine
         self.flags = list(flags)
+        self.binary = binary
         self.socket = self.data / "drover.sock"
         self.docker_socket = self.data / "docker.sock"
         self.node = node or "node-" + self.folder.name[-8:].replace("_", "0")
@@ -72,7 +80,7 @@ class Drover(Daemon):
 
     def server_command(self) -> list[str]:
         node = [*self.engine.node_flags(), "--name", self.node] if self.engine else ["--no-node"]
-        return [str(BINARY), "server", "--data", str(self.data), *node, *self.flags]
+        return [str(self.binary), "server", "--data", str(self.data), *node, *self.flags]
 
     def start(self, prefix: Sequence[str] = ()) -> None:
         around = self.engine.around_agent() if self.engine else []
@@ -80,7 +88,7 @@ class Drover(Daemon):
 
     def attempt(self, *words: str, stdin: Union[str, bytes] = b"") -> "subprocess.CompletedProcess[str]":
         raw = subprocess.run(
-            self.inside(str(BINARY), *words),
+            self.inside(str(self.binary), *words),
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             env=self.environment,
@@ -104,7 +112,7 @@ class Drover(Daemon):
     def running(self, *words: str) -> Iterator["Background"]:
         """Runs a command that goes on, such as `logs -f`, and ends it afterwards if it has not ended by itself."""
         with tempfile.NamedTemporaryFile(dir=self.folder) as output:
-            command = self.inside(str(BINARY), *words)
+            command = self.inside(str(self.binary), *words)
             with subprocess.Popen(command, stdout=output, stderr=output, env=self.environment) as process:
                 try:
                     yield Background(process, Path(output.name))

@@ -91,6 +91,9 @@ class Engine:
         if b'"error"' in reply.body:
             raise RuntimeError(reply.body.decode())
 
+    def load(self, archive: bytes) -> None:
+        http.request(self.socket, "POST", "/images/load", archive).checked()
+
     def containers(self, *labels: str, stopped_too: bool = False) -> list[dict[str, Any]]:
         query = urlencode({"all": int(stopped_too), "filters": json.dumps({"label": labels})})
         return list(self.call("GET", f"/containers/json?{query}"))

@@ -43,8 +43,11 @@ def engines_on_a_switch(
 class Agent(Daemon):
     """`drover join`."""
 
-    def __init__(self, engine: PrivateEngine, name: str, servers: str, flags: Sequence[str]) -> None:
+    def __init__(
+        self, engine: PrivateEngine, name: str, servers: str, flags: Sequence[str], binary: Path = BINARY
+    ) -> None:
         super().__init__(engine.host)
+        self.binary = binary
         self.engine = engine
         self.name = name
         self.servers = servers
@@ -52,7 +55,7 @@ class Agent(Daemon):
 
     def command(self) -> list[str]:
         node = ["--name", self.name, *self.engine.node_flags(), "--data", str(self.data)]
-        return [*self.engine.around_agent(), str(BINARY), "join", self.servers, *node, *self.flags]
+        return [*self.engine.around_agent(), str(self.binary), "join", self.servers, *node, *self.flags]
 
     def start(self) -> None:
         starts = self.log().count("this host is the node")
@@ -62,7 +65,8 @@ class Agent(Daemon):
 class Fleet:
     """The node on the first engine is n1, and so on. Leaving the `with` block puts the hosts back as they were."""
 
-    def __init__(self, engines: Sequence[PrivateEngine]) -> None:
+    def __init__(self, engines: Sequence[PrivateEngine], binary: Path = BINARY) -> None:
+        self.binary = binary
         self.engines = {f"n{number}": engine for number, engine in enumerate(engines, 1)}
         self.servers: list[Drover] = []
         self.agents: dict[str, Agent] = {}
@@ -88,7 +92,9 @@ class Fleet:
 
     def serve(self, node: str, *flags: str, is_node: bool = True, **variables: str) -> Drover:
         engine = self.engines[node]
-        server = Drover(engine if is_node else None, ["--listen", self.address(node), *flags], engine.host, node)
+        server = Drover(
+            engine if is_node else None, ["--listen", self.address(node), *flags], engine.host, node, self.binary
+        )
         server.environment.update(variables)
         self.servers.append(self.cleanup.enter_context(server))
         return server
@@ -103,7 +109,7 @@ class Fleet:
 
     def prepare_agent(self, node: str, *flags: str, servers: str = "") -> Agent:
         agent = self.agents[node] = Agent(
-            self.engines[node], node, servers or self.address(self.servers[0].node), flags
+            self.engines[node], node, servers or self.address(self.servers[0].node), flags, self.binary
         )
         self.cleanup.callback(self.retire, agent)
         return agent

@@ -54,7 +54,7 @@ Task<> measure_scraped(Host& host, const ContainerFacts& sandbox, const Metric& 
 }
 
 Task<> measure_requests(Host& host, const wire::UsageQuery& query, wire::Usage& usage) {
-  for (const Duration deadline = host.loop.uptime() + query.awaits_request;; co_await sleep(request_poll_period)) {
+  for (const Duration deadline = host.loop.uptime() + query.awaits_request;;) {
     const Result<ProxyCounts> counts = host.network == nullptr
                                            ? fail(Code::failed, "it is on no network")
                                            : co_await with_timeout(time_to_measure, host.network->count_requests());
@@ -71,6 +71,8 @@ Task<> measure_requests(Host& host, const wire::UsageQuery& query, wire::Usage& 
       is_wanted |= own && own->open > 0;
     }
     if (is_wanted || host.loop.uptime() >= deadline) co_return;
+    co_await first_of(sleep(request_poll_period),
+                      host.network == nullptr ? forever() : host.network->until_request_waits());
   }
 }
 

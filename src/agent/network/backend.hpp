@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/host.hpp"
+#include "base/waiting.hpp"
 
 namespace drover {
 
@@ -23,6 +24,8 @@ class Backend {
   virtual std::vector<int> daemons() const { return {}; }
 
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
+  /// Until the proxy holds a request for which a Service has no replica.
+  virtual Task<> until_request_waits() { return forever(); }
   /// Whether the replica's containers go through `join`.
   virtual bool is_for(const AssignmentContext& context) const = 0;
   /// These three are as in `HostNetwork`.

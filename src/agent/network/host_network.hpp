@@ -4,6 +4,7 @@
 
 #include "agent/runtime/specs.hpp"
 #include "base/task.hpp"
+#include "base/waiting.hpp"
 #include "model/node.hpp"
 #include "wire/directory.hpp"
 
@@ -58,6 +59,8 @@ class HostNetwork {
   /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
   virtual Task<bool> mend(std::string /*container*/) { co_return false; }
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
+  /// Until the proxy holds a request for which a Service has no replica.
+  virtual Task<> until_request_waits() { return forever(); }
 
  private:
   virtual void act_on(wire::Directory delta) = 0;

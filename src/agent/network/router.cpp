@@ -68,7 +68,8 @@ Router::Router(Host& host, RoutingOptions options, FileDescriptor lock, ResolvFi
       wireguard_(host.loop, options_.data_folder, run_folder(), ask_for_update),
       traffic_(run_path("traffic-fault")),
       peers_(host.loop, run_path("silent-peers"), std::move(ask_for_update)),
-      proxy_(run_path("proxy")) {}
+      waiting_room_(host.loop, run_path("waiting.sock")),
+      proxy_(run_path("proxy"), &waiting_room_) {}
 
 Task<> Router::dismantle(std::string data_folder) {
   ResolvFiles::remove_all(data_folder);
@@ -99,6 +100,8 @@ Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   CO_TRY_LET(more, co_await firewall_.update(topology, ports.value_or(resolvers_.known_ports())));
   co_await wireguard_.update(topology, links_.inner_mtu());
   CO_TRY(co_await links_.reach_peers(topology));
+  if (const Result<> open = topology.self.is_proxy ? waiting_room_.update(topology) : Result<>(); !open)
+    warnings.push_back(open.error().message);
   std::ranges::copy(peers_.watch(topology), std::back_inserter(warnings));
   std::ranges::copy(co_await traffic_.update(topology, peers_.contacts(), wireguard_), std::back_inserter(warnings));
   if (!ports) co_return Failure(ports.error());

@@ -42,6 +42,7 @@ class Router final : public Backend {
   void invalidate() override;
   void describe_traffic(NodeNetwork& status) const override;
   Task<Result<ProxyCounts>> count_requests() override { return proxy_.count_requests(); }
+  Task<> until_request_waits() override { return waiting_room_.until_arrival(); }
   std::vector<int> daemons() const override;
   bool is_for(const AssignmentContext& context) const override { return static_cast<bool>(context.assignment.address); }
   void join(const AssignmentContext& context, const wire::Member& member, SandboxSpec& sandbox) override;
@@ -64,6 +65,7 @@ class Router final : public Backend {
   WireGuard wireguard_;
   TrafficReport traffic_;
   PeerMonitor peers_;
+  WaitingRoom waiting_room_;
   Proxy proxy_;
   Bridge bridge_;
 };

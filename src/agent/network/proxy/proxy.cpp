@@ -70,6 +70,8 @@ Task<Result<Strings>> Proxy::update(const wire::Directory& directory) {
     host.taken_ports.insert(port);
     warnings.push_back(fmt::format("the proxy cannot have port {}: something else listens there", port));
   }
+  if (waiting_ != nullptr && is_port_free("tcp", waiting_port, Sharing::with_our_own))
+    host.waiting_socket = waiting_->socket_path();
   files_in_use_.clear();
   CO_TRY(make_private_folder(folder_));
   CO_TRY(make_private_folder(path("tls")));
@@ -97,13 +99,15 @@ Task<Result<Strings>> Proxy::update(const wire::Directory& directory) {
 
 Task<Result<ProxyCounts>> Proxy::count_requests() {
   const Loop& loop = co_await CurrentLoop();
-  if (loop.uptime() < counts_expire_) co_return counts_;
+  const std::int64_t arrivals = waiting_ == nullptr ? 0 : waiting_->arrivals();
+  if (loop.uptime() < counts_expire_ && arrivals == arrivals_counted_) co_return counts_;
   const Result<StreamPtr> control = co_await connect_unix(path("control.sock"));
   if (!control) co_return fail(Code::failed, "its proxy is not running");
   // Of every section, the backend's line.
   CO_TRY(co_await (*control)->write("show stat -1 2 -1\n"));
   CO_TRY_LET(table, co_await read_to_end(**control, 64U << 20U));
   counts_expire_ = loop.uptime() + 50ms;
+  arrivals_counted_ = arrivals;
   co_return counts_ = read_proxy_counts(table);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/network/proxy/proxy_config.hpp"
+#include "agent/network/proxy/waiting_room.hpp"
 #include "io/daemon.hpp"
 
 namespace drover {
@@ -9,7 +10,8 @@ namespace drover {
 class Proxy {
  public:
   /// Its files go into `folder`.
-  explicit Proxy(std::string folder) : folder_(std::move(folder)), haproxy_(folder_ + "/haproxy.pid") {}
+  explicit Proxy(std::string folder, const WaitingRoom* waiting = nullptr)
+      : folder_(std::move(folder)), waiting_(waiting), haproxy_(folder_ + "/haproxy.pid") {}
 
   /// Gives warnings. After an error, what ran before runs on.
   Task<Result<Strings>> update(const wire::Directory& directory);
@@ -30,6 +32,7 @@ class Proxy {
   Task<Result<>> load(std::string config);
 
   std::string folder_;
+  const WaitingRoom* waiting_;
   Daemon haproxy_;
   std::set<std::string> files_in_use_;
   /// The files of the certificates that HAProxy has refused.
@@ -37,6 +40,7 @@ class Proxy {
   /// The last counts, and the uptime until which they serve, since many may be waiting for a request.
   ProxyCounts counts_;
   Duration counts_expire_{};
+  std::int64_t arrivals_counted_ = 0;
 };
 
 }  // namespace drover

@@ -9,10 +9,16 @@ struct Way {
 
   /// Each request takes a new connection there, so that nftables alone knows the replicas, and no reload is due when
   /// they change.
-  std::string server() const {
-    // With no replica the connection is refused at once, and HAProxy tries again each second.
-    return fmt::format("{}  server service {}:{}", service->waits ? "  retries 300\n" : "", service->address.text(),
-                       service->spec.port_of(*route));
+  std::string servers(const ProxyHost& host) const {
+    const std::string target = fmt::format("{}:{}{}", service->address.text(), service->spec.port_of(*route),
+                                           route->proxy_protocol && route->is_tcp() ? " send-proxy" : "");
+    if (!service->waits) return fmt::format("  server service {}\n", target);
+    // With no replica the connection is refused at once. Either way the tries last for some five minutes.
+    if (host.waiting_socket.empty()) return fmt::format("  retries 300\n  server service {}\n", target);
+    return fmt::format(
+        "  retries 400\n  balance first\n  option redispatch 1\n  server service {0}\n  server waiting {0} socks4 "
+        "127.0.0.1:{1}\n",
+        target, waiting_port);
   }
 
   /// `refusal` is the start of a rule.
@@ -64,7 +70,7 @@ std::string backend_for(const Way& way, const std::string& name, const ProxySett
   }
   if (way.route->strips_path)
     text += fmt::format("  http-request replace-path ^.{{{}}}/?(.*) /\\1\n", way.route->prefix().size());
-  return text + way.server() + '\n';
+  return text + way.servers(host);
 }
 
 std::string web_sections(const std::vector<Way>& ways, const ProxySettings& settings, const ProxyHost& host) {
@@ -139,20 +145,25 @@ std::string haproxy_config(const wire::Directory& directory, const ProxyHost& ho
   std::string sections;
   for (const Way& way : ways) {
     if (!way.route->is_tcp() || host.taken_ports.contains(way.route->listen)) continue;
-    sections += fmt::format("\nlisten {3}\n  mode tcp\n  bind :{0}\n  timeout client 1h\n  timeout server 1h\n{1}{2}\n",
-                            way.route->listen, way.guard("tcp-request connection reject") + way.server(),
-                            way.route->proxy_protocol ? " send-proxy" : "", way.section("tcp", way.route->listen));
+    sections += fmt::format("\nlisten {2}\n  mode tcp\n  bind :{0}\n  timeout client 1h\n  timeout server 1h\n{1}",
+                            way.route->listen, way.guard("tcp-request connection reject") + way.servers(host),
+                            way.section("tcp", way.route->listen));
   }
+  const bool has_waiting = std::ranges::any_of(ways, [](const Way& way) { return way.service->waits; });
   std::erase_if(ways, [](const Way& way) { return way.route->is_tcp(); });
   sections += web_sections(ways, settings_in(directory), host);
   if (sections.empty()) return "";
+  // While the agent is away, the retries of this section keep a request from using up its own at once.
+  if (has_waiting && !host.waiting_socket.empty())
+    sections += fmt::format("\nlisten waiting\n  mode tcp\n  bind 127.0.0.1:{}\n  retries 3\n  server agent unix@{}\n",
+                            waiting_port, host.waiting_socket);
   return fmt::format(R"(global
-  uid 65534
-  gid 65534
+  uid {2}
+  gid {2}
   maxconn 20000
   no strict-limits
   hard-stop-after 24h
-  stats socket {} mode 600 level admin expose-fd listeners
+  stats socket {0} mode 600 level admin expose-fd listeners
   ssl-default-bind-options ssl-min-ver TLSv1.2
 
 defaults
@@ -165,8 +176,8 @@ defaults
   timeout client 5m
   timeout server 5m
   timeout tunnel 1h
-{})",
-                     host.control_socket, sections);
+{1})",
+                     host.control_socket, sections, proxy_user);
 }
 
 }  // namespace drover

@@ -7,9 +7,16 @@
 
 namespace drover {
 
+/// The user and the group as which HAProxy runs.
+inline constexpr int proxy_user = 65534;
+/// On loopback, where HAProxy leads on to the `WaitingRoom`. No protocol has it, and only root can take it.
+inline constexpr std::int64_t waiting_port = 4;
+
 /// What the host has to say about HAProxy's configuration.
 struct ProxyHost {
   std::string control_socket;
+  /// That of the `WaitingRoom`. Empty if there is none.
+  std::string waiting_socket;
   /// Empty if there are no certificates.
   std::string certificate_list;
   std::set<std::string> certified_hosts;

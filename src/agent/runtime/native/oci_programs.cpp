@@ -6,7 +6,10 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
 #include <csignal>
+#include <cstring>
+
 #include "base/json.hpp"
 #include "base/waiting.hpp"
 #include "io/child.hpp"
@@ -40,14 +43,16 @@ class Dialogue {
  public:
   static Result<Dialogue> begin(Strings words, const std::string& folder, Strings variables) {
     std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return system_failure("cannot make a socket");
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+      return system_failure("cannot make a socket");
     Dialogue dialogue(ends[0]);
     const FileDescriptor its_end(ends[1]);
     ::setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience_with_oci_runtime, sizeof(timeval));
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, its_end.get(), STDOUT_FILENO);
-    for (int number = STDERR_FILENO; number <= last_conmon_pipe; ++number) posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, number);
+    for (int number = STDERR_FILENO; number <= last_conmon_pipe; ++number)
+      posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, number);
     posix_spawn_file_actions_addclosefrom_np(&files, last_conmon_pipe + 1);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addchdir_np(&files, folder.c_str());
@@ -56,12 +61,14 @@ class Dialogue {
     sigset_t signals;
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
+    // sigfillset would leave out the two signals of the C library, which the container would then find ignored.
+    std::memset(&signals, 0xff, sizeof(signals));
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
     // None of our own variables: given systemd's NOTIFY_SOCKET, an OCI runtime would hand that to the container.
     variables.insert(variables.end(), {"TZ=UTC0", "PATH=" + environment_variable("PATH").value_or("")});
-    errno = ::posix_spawn(&dialogue.pid_, words[0].c_str(), &files, &attributes, argument_list(words).data(), argument_list(variables).data());
+    errno = ::posix_spawn(&dialogue.pid_, words[0].c_str(), &files, &attributes, argument_list(words).data(),
+                          argument_list(variables).data());
     const int error = errno;
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
@@ -127,7 +134,8 @@ Result<OciPrograms> OciPrograms::find(std::string state) {
   Strings missing;
   if (found.runtime_.empty()) missing.push_back(name);
   if (found.conmon_.empty()) missing.emplace_back("conmon");
-  if (!missing.empty()) return fail(Code::failed, "the native runtime lacks {}; install that, or Docker", join(missing, " and "));
+  if (!missing.empty())
+    return fail(Code::failed, "the native runtime lacks {}; install that, or Docker", join(missing, " and "));
   // crun keeps compiled seccomp filters in the second.
   TRY(update_file(choice, name, 0600));
   TRY(make_private_folder(qualified(found.state_, ".cache")));
@@ -135,10 +143,19 @@ Result<OciPrograms> OciPrograms::find(std::string state) {
 }
 
 Strings OciPrograms::conmon_words(const Monitored& process) const {
-  Strings words{conmon_, "--api-version=1", "--cid=" + process.run_id, "--cuuid=" + process.run_id, "--runtime=" + runtime_,
-                "--runtime-arg=--root=" + state_, "--bundle=" + process.folder, "--persist-dir=" + process.folder,
-                "--container-pidfile=" + qualified(process.folder, "pid"), "--conmon-pidfile=" + qualified(process.folder, "monitor-pid"),
-                "--full-attach", "--no-sync-log", "--log-path=" + (process.log.empty() ? "off:" : "k8s-file:" + process.log)};
+  Strings words{conmon_,
+                "--api-version=1",
+                "--cid=" + process.run_id,
+                "--cuuid=" + process.run_id,
+                "--runtime=" + runtime_,
+                "--runtime-arg=--root=" + state_,
+                "--bundle=" + process.folder,
+                "--persist-dir=" + process.folder,
+                "--container-pidfile=" + qualified(process.folder, "pid"),
+                "--conmon-pidfile=" + qualified(process.folder, "monitor-pid"),
+                "--full-attach",
+                "--no-sync-log",
+                "--log-path=" + (process.log.empty() ? "off:" : "k8s-file:" + process.log)};
   if (process.log_bytes > 0) words.push_back(fmt::format("--log-size-max={}", process.log_bytes));
   if (process.has_terminal) words.emplace_back("--terminal");
   if (process.has_input) words.emplace_back("--stdin");
@@ -159,8 +176,10 @@ Result<int> OciPrograms::create(const Monitored& container) const {
 
 Result<FileDescriptor> OciPrograms::exec(const Monitored& command) const {
   Strings words = conmon_words(command);
-  words.insert(words.end(), {"--exec", "--exec-attach", "--exec-process-spec=" + qualified(command.folder, "process.json")});
-  TRY_LET(conmon, Dialogue::begin(std::move(words), command.folder, {"_OCI_SYNCPIPE=3", "_OCI_STARTPIPE=4", "_OCI_ATTACHPIPE=5"}));
+  words.insert(words.end(),
+               {"--exec", "--exec-attach", "--exec-process-spec=" + qualified(command.folder, "process.json")});
+  TRY_LET(conmon, Dialogue::begin(std::move(words), command.folder,
+                                  {"_OCI_SYNCPIPE=3", "_OCI_STARTPIPE=4", "_OCI_ATTACHPIPE=5"}));
   conmon.let_go_on();
   (void)conmon.has_succeeded();
   // First it says that it listens, and then that the command runs.
@@ -181,7 +200,9 @@ Result<> OciPrograms::run_runtime(const Strings& arguments) const {
 
 Result<> OciPrograms::start(const std::string& run_id) const { return run_runtime({"start", run_id}); }
 
-bool OciPrograms::awaits_start(std::string_view run_id) const { return exists(fmt::format("{}/{}/exec.fifo", state_, run_id)); }
+bool OciPrograms::awaits_start(std::string_view run_id) const {
+  return exists(fmt::format("{}/{}/exec.fifo", state_, run_id));
+}
 
 void OciPrograms::destroy(const std::string& run_id) const { (void)run_runtime({"delete", "--force", run_id}); }
 
@@ -204,13 +225,16 @@ Result<> resize_terminal_in(const std::string& folder, std::int64_t rows, std::i
   return write_all(control.get(), "its terminal's size", fmt::format("1 {} {}\n", rows, columns));
 }
 
-std::optional<std::int64_t> number_in_file(const std::string& path) { return parse_integer(trim(read_file(path, 32).value_or(""))); }
+std::optional<std::int64_t> number_in_file(const std::string& path) {
+  return parse_integer(trim(read_file(path, 32).value_or("")));
+}
 
 Task<std::optional<std::int64_t>> await_exit_code(std::string folder) {
   const std::string exit_file = qualified(folder, "exit");
   for (std::int64_t tries = 0; !exists(exit_file); ++tries) {
     const std::int64_t monitor = number_in_file(qualified(folder, "monitor-pid")).value_or(0);
-    if (read_file(fmt::format("/proc/{}/cmdline", monitor), 1U << 16U).value_or("").find(folder) == std::string::npos) break;
+    if (read_file(fmt::format("/proc/{}/cmdline", monitor), 1U << 16U).value_or("").find(folder) == std::string::npos)
+      break;
     co_await sleep(back_off(1ms, tries / 8, 500ms));
   }
   co_return number_in_file(exit_file);
