@@ -104,6 +104,21 @@ class Engine:
     def kill(self, container: str) -> None:
         self.call("POST", f"/containers/{container}/kill")
 
+    def touch(self, container: str, path: str) -> None:
+        """Detached, because the container may end before the command does."""
+        made = self.call("POST", f"/containers/{container}/exec", {"Cmd": ["touch", path]})
+        self.call("POST", f"/exec/{made['Id']}/start", {"Detach": True})
+
+    def read(self, container: str, path: str) -> str:
+        archive = http.request(self.socket, "GET", f"/containers/{container}/archive?path={path}").checked().body
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            file = files.extractfile(Path(path).name)
+            assert file
+            return file.read().decode()
+
+    def has_image(self, image: str) -> bool:
+        return http.request(self.socket, "GET", f"/images/{image}/json").status == 200
+
     def wait_for_restart(self, container: str, started: str) -> None:
         wait_for(lambda: bool(self.inspect(container)["State"]["StartedAt"] != started), "the restart", every=0.005)
 

@@ -76,7 +76,7 @@ class NativeEngine(PrivateEngine):
         paths: Sequence[Path] = (),
         platform: str = "",
     ) -> None:
-        is_builders_own = http.request(self.builder.socket, "GET", f"/images/{image}/json").status == 200
+        is_builders_own = self.builder.has_image(image)
         self.builder.import_busybox(image, changes, extra, paths, platform)
         self.load(http.request(self.builder.socket, "GET", f"/images/{image}/get").checked().body)
         if not is_builders_own:
@@ -95,18 +95,28 @@ class NativeEngine(PrivateEngine):
         if not (text := text_in(folder / "record.json")):
             return None
         record = json.loads(text)
-        state: dict[str, Any] = {"Status": "created", "Running": False, "Pid": 0, "StartedAt": "", "ExitCode": 0}
+        state: dict[str, Any] = {
+            "Status": "created",
+            "Running": False,
+            "Paused": False,
+            "Pid": 0,
+            "StartedAt": "",
+            "ExitCode": 0,
+        }
         runs = [run for run in folder.glob("run-*") if text_in(run / "began")]
         if run := max(runs, key=lambda one: int(one.name.removeprefix("run-")), default=None):
             pid, began = int(text_in(run / "pid") or 0), text_in(run / "began").split() or ["0"]
-            is_running = record["id"] in text_in(Path(f"/proc/{pid}/cgroup"))
+            run_id = f"{record['id']}-{run.name.removeprefix('run-')}"
+            is_running = run_id in text_in(Path(f"/proc/{pid}/cgroup"))
             is_running &= ") Z " not in text_in(Path(f"/proc/{pid}/stat"))
+            freezers = [f"freezer/drover/{run_id}/freezer.state", f"drover/{run_id}/cgroup.freeze"]
             # Until then its process is the OCI runtime's.
-            is_held = (self.data / "state" / f"{record['id']}-{run.name[4:]}" / "exec.fifo").exists()
+            is_held = (self.data / "state" / run_id / "exec.fifo").exists()
             status = "created" if is_running and is_held else "running" if is_running else "exited"
             state = {
                 "Status": status,
                 "Running": status == "running",
+                "Paused": any(text_in(Path("/sys/fs/cgroup", file)) in ("FROZEN", "1") for file in freezers),
                 "Pid": pid if is_running else 0,
                 "StartedAt": datetime.fromtimestamp(int(began[-1]) / 1000, timezone.utc).isoformat(),
                 "ExitCode": int(text_in(run / "exit") or 0),
@@ -114,7 +124,9 @@ class NativeEngine(PrivateEngine):
             }
         body = {**record["body"], "Labels": record["labels"]}
         identity = {"Id": record["id"], "Name": "/" + record["name"], "Image": record["image"]}
-        return {**identity, "State": state, "Config": body, "HostConfig": body["HostConfig"]}
+        host = {"Memory": 0, "MemorySwap": 0, **body["HostConfig"]}
+        mounts = [{"Name": one.get("Source"), "Destination": one["Target"]} for one in host.get("Mounts", [])]
+        return {**identity, "State": state, "Config": body, "HostConfig": host, "Mounts": mounts}
 
     def descriptions(self) -> list[dict[str, Any]]:
         found = []
@@ -137,10 +149,33 @@ class NativeEngine(PrivateEngine):
         return found
 
     def kill(self, container: str) -> None:
-        for one in self.descriptions():
-            if one["Id"] == container and one["State"]["Pid"]:
+        """Also one that has been created, and waits for its start."""
+        for file in (self.data / "containers" / container).glob("run-*/pid"):
+            if (pid := text_in(file)) and container in text_in(Path(f"/proc/{pid}/cgroup")):
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(one["State"]["Pid"], signal.SIGKILL)
+                    os.kill(int(pid), signal.SIGKILL)
+
+    def reboot(self) -> None:
+        """Leaves the runtime's folder as a loss of power would. Its agent must have been stopped."""
+        self.kill_monitors()
+        for folder in (self.data / "containers").iterdir():
+            self.kill(folder.name)
+            for file in folder.glob("run-*/began"):
+                file.write_text("an-earlier-boot " + text_in(file).split()[-1])
+        wait_for(lambda: not self.containers(), "its containers to end")
+        self.host.reset_routing()
+
+    def path_in(self, container: str, path: str) -> Path:
+        return Path(f"/proc/{self.inspect(container)['State']['Pid']}/root{path}")
+
+    def touch(self, container: str, path: str) -> None:
+        os.close(os.open(self.path_in(container, path), os.O_CREAT | os.O_WRONLY))
+
+    def read(self, container: str, path: str) -> str:
+        return self.path_in(container, path).read_text()
+
+    def has_image(self, image: str) -> bool:
+        return image in json.loads(text_in(self.data / "images/index") or '{"names": {}}')["names"]
 
     def kill_monitors(self) -> None:
         """Kills each container's conmon."""

@@ -27,7 +27,7 @@ DUMPS = {
 
 
 def import_postgres(engine: Engine) -> None:
-    if any(IMAGE in (image["RepoTags"] or []) for image in engine.call("GET", "/images/json")):
+    if engine.has_image(IMAGE):
         return
     programs = [PROGRAMS / name for name in ("postgres", "initdb", "pg_isready", "pg_dump", "pg_restore")]
     modules = [PROGRAMS.parent / "lib" / name for name in ("plpgsql.so", "dict_snowball.so")]

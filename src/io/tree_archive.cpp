@@ -125,7 +125,8 @@ class TreeUnpacker {
     TRY_LET(path, path_for(archive_entry_pathname(entry)));
     const auto type = archive_entry_filetype(entry);
     const bool is_special = type == AE_IFCHR || type == AE_IFBLK || type == AE_IFIFO;
-    if ((path == folder_ && how_ != Unpacking::files_and_top) || (is_special && how_ == Unpacking::plain)) return {};
+    if (path == folder_) return how_ == Unpacking::files_and_top ? set_top(entry) : Result<>();
+    if (is_special && how_ == Unpacking::plain) return {};
     if (how_ == Unpacking::layer && path.filename().native().starts_with(whiteout_prefix)) {
       whiteouts_.push_back(std::move(path));
       return {};
@@ -158,6 +159,14 @@ class TreeUnpacker {
       if (!step.empty() && step != ".") path /= step;
     }
     return path;
+  }
+
+  /// libarchive cannot set the mode of `/`.
+  Result<> set_top(archive_entry* entry) const {
+    const bool is_set = ::chown(folder_.c_str(), static_cast<uid_t>(archive_entry_uid(entry)),
+                                static_cast<gid_t>(archive_entry_gid(entry))) == 0 &&
+                        ::chmod(folder_.c_str(), archive_entry_perm(entry)) == 0;
+    return is_set ? Result<>() : system_failure("cannot set the owner and the mode of the top folder");
   }
 
   /// libarchive replaces a folder only if that is empty.

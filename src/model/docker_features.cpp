@@ -12,7 +12,7 @@ constexpr std::string_view native_host_fields =
     "Binds Mounts Tmpfs CapAdd CapDrop Privileged ReadonlyRootfs GroupAdd Dns DnsOptions DnsSearch ExtraHosts Links "
     "Sysctls ShmSize PidsLimit OomScoreAdj Ulimits SecurityOpt Init NetworkMode PortBindings PidMode IpcMode UTSMode "
     "CgroupnsMode Memory MemorySwap MemoryReservation NanoCpus CpuShares CpuPeriod CpuQuota CpusetCpus CpusetMems "
-    "Devices DeviceRequests LogConfig Annotations";
+    "Devices DeviceRequests LogConfig Annotations ConsoleSize";
 constexpr std::string_view native_propagations = "private rprivate slave rslave";
 
 /// The first key that is set, and is not among `known`.

@@ -80,11 +80,11 @@ TEST_F(CreateBody, TheDockerFieldCannotLiftChargedMemory) {
   EXPECT_EQ(body.at("HostConfig"), yaml("{Memory: 8000000, MemorySwap: 8000000, MemoryReservation: 8000000}"));
 }
 
-TEST_F(CreateBody, ARuntimeThatTakesNoDockerFieldRunsOnlyWhatHasNone) {
+TEST_F(CreateBody, ARuntimeWithNoEngineRefusesOnlyTheFieldsThatNeedOne) {
   struct PlainRuntime final : SimulatedRuntime {
     using SimulatedRuntime::SimulatedRuntime;
     const RuntimeCapabilities& capabilities() const override { return own; }
-    RuntimeCapabilities own{.name = "the plain runtime"};
+    RuntimeCapabilities own{.name = "the plain runtime", .lacks = {DockerFeature::engine_fields}};
   } plain(loop);
   Host node(loop, plain, {"n1"});
   node.knows_runtime = true;
@@ -96,9 +96,9 @@ TEST_F(CreateBody, ARuntimeThatTakesNoDockerFieldRunsOnlyWhatHasNone) {
     return worker.report().status;
   };
 
-  EXPECT_EQ(status_after_sync("template: {containers: [{name: a, docker: {User: '1'}}]}").message,
-            "the container a has a docker: field, which the plain runtime cannot honour");
-  EXPECT_EQ(status_after_sync("template: {containers: [{name: a}]}").phase, Phase::running);
+  EXPECT_EQ(status_after_sync("template: {containers: [{name: a, docker: {HostConfig: {Runtime: kata}}}]}").message,
+            "the container a has docker.HostConfig.Runtime, which the plain runtime cannot honour");
+  EXPECT_EQ(status_after_sync("template: {containers: [{name: a, docker: {User: '1'}}]}").phase, Phase::running);
 }
 
 TEST(ConfinedSource, ReplacesOnlyTheBindsOfThatPathAndMode) {

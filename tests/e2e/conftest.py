@@ -16,8 +16,6 @@ def pytest_generate_tests(metafunc):
     """A test that has real containers runs on Docker, unless the nearest mark `runtimes` names others."""
     if "runtime" not in metafunc.fixturenames:
         return
-    if os.environ.get("TRIAGE"):
-        return metafunc.parametrize("runtime", ["native"])
     for mark in metafunc.definition.iter_markers("runtimes"):
         return metafunc.parametrize("runtime", mark.args)
 

@@ -84,9 +84,7 @@ def shell(drover, target, script, *flags, code=0):
 
 
 def touch_done(engine, container):
-    """Detached, because the container may end before the command does."""
-    made = engine.call("POST", f"/containers/{container}/exec", {"Cmd": ["touch", "/tmp/done"]})
-    engine.call("POST", f"/exec/{made['Id']}/start", {"Detach": True})
+    engine.touch(container, "/tmp/done")
 
 
 def wait_for_replica(drover, what, condition):

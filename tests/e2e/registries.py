@@ -52,7 +52,7 @@ class Registry:
 def contents(fleet, workload):
     """What /extra holds in each running container of the workload, as its engine reads it."""
     return sorted(
-        fleet.engines[node].docker("exec", listed["Id"], "cat", "/extra")
+        fleet.engines[node].read(listed["Id"], "/extra")
         for node, found in fleet.containers(f"drover.dev/workload={workload}").items()
         for listed in found
     )

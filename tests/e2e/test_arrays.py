@@ -5,10 +5,12 @@ import signal
 
 import pytest
 
-from helpers import IMAGE, WAIT, converted, messages, name_of, names, namespace, resource, touch_done
+from helpers import IMAGE, WAIT, converted, messages, name_of, names, namespace, on_both_runtimes, resource, touch_done
 from lab.waiting import wait_for
 from test_jobs import UNTIL_TOLD, job, runs, status_of, wait_for_phase
 from test_users import add_user
+
+pytestmark = on_both_runtimes
 
 
 def running_indexes(drover, name):

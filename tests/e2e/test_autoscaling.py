@@ -7,20 +7,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from helpers import (
-    WAIT,
-    container,
-    name_of,
-    only,
-    resource,
-    scale,
-    shell,
-    wait_for_counts,
-    wait_until_settled,
-    workload,
-)
+from helpers import WAIT, container, name_of, on_both_runtimes, only, resource, scale, shell, wait_for_counts
+from helpers import wait_until_settled, workload
 from lab.waiting import wait_for
 from traffic import Load, echo, fetch, service, wait_for_status
+
+pytestmark = on_both_runtimes
 
 DECISION = "/apis/drover.dev/v1/namespaces/default/autoscalers/web/decision"
 SERVES_METRICS = "echo 'queue{kind=\"mail\"} 0' >/tmp/metrics; httpd -p 9000 -h /tmp"

@@ -1,6 +1,7 @@
 """Backups to real restic repositories, and restores from them."""
 
 import json
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,19 +21,8 @@ from data_stories import (
     wait_for_end,
     watching_transfers,
 )
-from helpers import (
-    WAIT,
-    config_map,
-    messages,
-    name_of,
-    namespace,
-    needs_conda,
-    only,
-    resource,
-    shell,
-    wait_for_counts,
-    with_volume,
-)
+from helpers import WAIT, config_map, messages, name_of, namespace, needs_conda, on_both_runtimes, only, resource, shell
+from helpers import wait_for_counts, with_volume
 from lab import CONDA
 from lab.daemon import Daemon
 from lab.postgres import DUMPS, Pgbench
@@ -43,15 +33,17 @@ ON_N2 = {"constraints": ["node==~n2"]}
 
 
 @pytest.fixture
-def repository(tmp_path):
-    """Every agent sees this folder, as if each host mounted it."""
-    return tmp_path / "repository"
+def repository():
+    """Every agent sees this folder, as if each host mounted it. A native host would not see the test's `tmp_path`."""
+    with tempfile.TemporaryDirectory() as shared:
+        yield Path(shared, "repository")
 
 
 def backups_of(server, *words):
     return json.loads(server.run("volume", "backups", *words, "-o", "json").stdout)["items"]
 
 
+@on_both_runtimes
 def test_a_volume_comes_back_from_a_chosen_time_in_place_or_under_a_new_name(fleet, trio, repository):
     trio.apply(with_volume(placement=ON_N2), flags=WAIT)
     engine = fleet.engines["n2"]
@@ -322,7 +314,7 @@ def test_postgres_outlives_its_host_and_then_all_hosts(fleet, trio, repository, 
     for node in ("n1", "n3"):
         fleet.destroy(node)
     fleet.servers.clear()
-    moved = repository.rename(tmp_path / "mounted elsewhere")
+    moved = repository.rename(repository.with_name("mounted elsewhere"))
     with pytest.raises(RuntimeError, match="the password does not open the repository"):
         fleet.serve("n1", "--restore-from", str(moved), "--new-hosts", RESTIC_PASSWORD="wrong")
     (tmp_path / "password").write_text(PASSWORD + "\r\n")

@@ -3,8 +3,10 @@
 import os
 import shutil
 
-from helpers import IMAGE, STAY, names, only, shell, write_files
+from helpers import IMAGE, STAY, names, on_both_runtimes, on_docker_only, only, shell, write_files
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def service(*volumes, **fields):
@@ -147,6 +149,7 @@ def test_start_first_overlaps_on_shared_data(fleet, laptop, tmp_path):
     wait_for(lambda: list(fleet.counts("p-web").values()) == [2], "the successor to run beside the first")
 
 
+@on_docker_only
 def test_services_on_a_network_with_fixed_addresses_reach_each_other(fleet, laptop, tmp_path):
     fixed = {"default": {"ipv4_address": "172.29.4.9"}}
     services = {"a": service(), "b": service(networks=fixed), "c": service()}

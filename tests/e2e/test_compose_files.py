@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from helpers import APPS, IMAGE, POSTGRES, STAY, names, needs_conda, only, postgres_files, shell, touch_done
+from helpers import APPS, IMAGE, POSTGRES, STAY, names, needs_conda, on_both_runtimes, on_docker_only, only
+from helpers import postgres_files, shell
+from helpers import touch_done
 from helpers import wait_for_why, write_files
 from lab.waiting import wait_for
 from traffic import wait_for_status
+
+pytestmark = on_both_runtimes
 
 
 def service(**fields):
@@ -71,6 +75,7 @@ def test_a_failed_migration_holds_the_app_until_it_is_applied_again(drover, tmp_
     assert len(drover.containers("app=p-app")) == 1
 
 
+@on_docker_only
 @needs_conda
 def test_the_data_that_compose_left_is_found_on_its_node(fleet, trio, tmp_path):
     engine = fleet.engines["n3"]
@@ -107,6 +112,7 @@ def test_the_data_that_compose_left_is_found_on_its_node(fleet, trio, tmp_path):
     engine.docker("rmi", "postgres:lab")
 
 
+@on_docker_only
 def test_an_image_is_built_once_and_copied(fleet, trio, tmp_path):
     app = {"build": {"context": "app", "args": {"WORD": "a b"}}, "command": STAY[1:], "deploy": {"mode": "global"}}
     file = write_files(
@@ -138,6 +144,7 @@ def test_an_image_is_built_once_and_copied(fleet, trio, tmp_path):
     assert "built-app: broken" in refusal and "nothing was applied" in refusal and fleet.ids() == running
 
 
+@on_docker_only
 def test_a_build_starts_from_another_nodes_image_or_from_another_build(fleet, trio, tmp_path):
     fleet.engines["n3"].import_busybox("far:lab", extra=b"far")
     services = {
@@ -178,6 +185,7 @@ def test_files_are_carried_with_their_modes_and_data_pins_its_service(fleet, tri
     assert (tmp_path / "out/result.txt").read_text() == "result\n"
 
 
+@on_docker_only
 @pytest.mark.parametrize("name", ["_under.score-", "UPPER", "1.2"])
 def test_a_name_resolves_whatever_it_holds(drover, tmp_path, name):
     services = {name: service(command="httpd -f -h /bin", init=True), "asker": service(links=[f"{name}:other"])}

@@ -5,10 +5,13 @@ import signal
 
 import pytest
 
-from helpers import IMAGE, STAY, only, restarts, shell, wait_for_replica, wait_until_settled
+from helpers import IMAGE, STAY, on_both_runtimes, on_docker_only, only, restarts, shell, wait_for_replica
+from helpers import wait_until_settled
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 SERVER = {"image": IMAGE, "command": STAY[1:]}
 
@@ -178,6 +181,7 @@ def test_services_that_share_a_network_keep_their_own_restarts_and_order(drover)
     assert shell(drover, "shop-vpn", "cat /tmp/hook", "-c", "app") == "7\n"
 
 
+@on_docker_only
 def test_an_images_health_check_restarts_nothing(drover, engine):
     engine.import_busybox("sick:0")
     (drover.folder / "sick").mkdir()

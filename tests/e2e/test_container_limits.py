@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
-from helpers import IMAGE, STAY, WAIT, container, docker_as, namespace, only, resource, shell, workload
+from helpers import IMAGE, STAY, WAIT, container, docker_as, namespace, on_both_runtimes, on_docker_only, only, resource
+from helpers import shell, workload
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 MIB = 1 << 20
 ROTATED = {"Type": "json-file", "Config": {"max-size": "10m", "max-file": "5"}}
@@ -25,6 +28,7 @@ def with_host_config(name, **fields):
     return container(name, docker={"HostConfig": fields})
 
 
+@on_docker_only
 def test_every_container_has_a_process_limit_and_rotated_logs_unless_its_author_says_otherwise(drover):
     own_log = {"Type": "json-file", "Config": {"max-size": "1g"}}
     containers = [

@@ -6,20 +6,13 @@ import subprocess
 
 import pytest
 
-from helpers import (
-    WAIT,
-    config_map,
-    container,
-    only,
-    restarts,
-    shell,
-    wait_for_replica,
-    wait_until_settled,
-    web_container,
-    workload,
-)
+from helpers import WAIT, config_map, container, on_both_runtimes, on_docker_only, only, restarts, shell
+from helpers import wait_for_replica
+from helpers import wait_until_settled, web_container, workload
 from lab.network import ENVIRONMENT
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 FETCH = "wget -qO- http://127.0.0.1:8080/"
 QUICK = {"periodSeconds": 1, "failureThreshold": 1, "timeoutSeconds": 30}
@@ -56,6 +49,7 @@ def test_containers_share_a_network_that_outlasts_any_of_them(drover, engine):
     assert engine.inspect(engine_id(drover, "client"))["State"]["StartedAt"] == client_started
 
 
+@on_docker_only
 @pytest.mark.parametrize("harm", ["kill", "remove"])
 def test_the_containers_are_joined_again_if_the_networks_holder_is_lost(drover, engine, harm):
     drover.apply(workload(containers=[web_container("server"), container("client")]), flags=WAIT)
@@ -275,13 +269,11 @@ def test_a_failed_liveness_probe_restarts_the_container_but_not_before_the_start
     wait_for_replica(drover, "the startup probe to fail", lambda status: "its probe fails" in status.get("message", ""))
     shell(drover, "web", "until [ $(wc -l </tmp/tries) -gt 6 ]; do sleep 0.1; done")
     assert restarts(only(drover.get("replicas"))["status"]) == 0
-    subprocess.run(
-        ["docker", "-H", drover.engine.url, "exec", "-d", engine_id(drover, "main"), "touch", "/tmp/started"],
-        check=True,
-    )
+    drover.engine.touch(engine_id(drover, "main"), "/tmp/started")
     wait_for_replica(drover, "the restart", lambda status: restarts(status) == 1)
 
 
+@on_docker_only
 def test_an_images_own_health_check_decides_readiness_and_restarts(drover, engine):
     base = engine.call("POST", "/containers/create", {"Image": "busybox:lab", "Cmd": ["true"]})["Id"]
     check = {

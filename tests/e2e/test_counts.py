@@ -2,9 +2,12 @@
 
 from collections import Counter
 
-from helpers import WAIT, container, ids, name_of, names, only, shell, wait_for_replica, wait_until_settled, workload
+from helpers import WAIT, container, ids, name_of, names, on_both_runtimes, only, shell, wait_for_replica
+from helpers import wait_until_settled, workload
 from lab.drover import Drover
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 PROBE_FILE = {"exec": {"command": ["test", "-e", "/tmp/ready"]}, "periodSeconds": 1, "failureThreshold": 1}
 
@@ -50,10 +53,7 @@ def test_a_replica_that_is_slow_to_stop_stays_listed_and_keeps_its_room(drover):
     assert drover.get("replica", slow)["status"]["phase"] == "Stopping"
     assert len(drover.containers()) == 1
 
-    exec_id = drover.engine.call(
-        "POST", f"/containers/{only(drover.containers())['Id']}/exec", {"Cmd": ["touch", "/tmp/go"]}
-    )["Id"]
-    drover.engine.call("POST", f"/exec/{exec_id}/start", {"Detach": True})
+    drover.engine.touch(only(drover.containers())["Id"], "/tmp/go")
     wait_until_settled(drover, "next", 1)
     assert slow not in names(drover.get("replicas"))
 

@@ -9,10 +9,10 @@ import os
 import pytest
 
 from differential import compare
-from helpers import IMAGE, needs_conda
+from helpers import IMAGE, needs_conda, on_both_runtimes
 from lab.waiting import wait_for
 
-pytestmark = needs_conda
+pytestmark = [needs_conda, on_both_runtimes]
 
 ADDRESS_OF_API = "nslookup -type=a api. | awk '/^Address: / {print $2; exit}'"
 
@@ -85,9 +85,10 @@ def test_mounts_and_modes(request, fleet, tmp_path, applied_from):
 
 
 def test_order_restarts_and_exit_codes(fleet, laptop, tmp_path):
-    for engine in fleet.engines.values():
-        check = 'HEALTHCHECK --interval=200ms --retries=1 CMD ["sh", "-c", "echo >>/tmp/checks; false"]'
-        engine.docker("build", "--tag", "sick:lab", "-", stdin=f"FROM {IMAGE}\n{check}\n".encode())
+    check = 'HEALTHCHECK --interval=200ms --retries=1 CMD ["sh", "-c", "echo >>/tmp/checks; false"]'
+    builder = fleet.engines["n4"]
+    builder.docker("build", "--tag", "sick:lab", "-", stdin=f"FROM {IMAGE}\n{check}\n".encode())
+    laptop.run("image", "load", "-", stdin=builder.docker.attempt("save", "sick:lab").stdout)
 
     def observe(side):
         def exit_code(service):

@@ -8,11 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from helpers import IMAGE, STAY, WAIT, env, labels, name_of, namespace, only, shell, start, workload, write_files
+from helpers import IMAGE, STAY, WAIT, env, labels, name_of, namespace, on_both_runtimes, on_docker_only, only, shell
+from helpers import start, workload
+from helpers import write_files
 from lab.daemon import Daemon
 from lab.drover import BINARY, Drover
 from lab.waiting import wait_for
 from traffic import address_of, cluster_network, echo, idle, service
+
+pytestmark = on_both_runtimes
 
 NOBODY = 65534
 
@@ -53,6 +57,7 @@ def test_services_replicas_fixed_names_and_the_rest(trio, upstream):
     wait_for_name(trio, "client", "web")
 
 
+@on_docker_only
 def test_each_namespace_has_its_own_web_whatever_containers_are_called(trio):
     trio.apply(namespace("lab"), service(), idle("client", "n2"), flags=WAIT)
     trio.apply(service(), idle("client", "n2"), flags=["-n", "lab", *WAIT])
@@ -61,6 +66,7 @@ def test_each_namespace_has_its_own_web_whatever_containers_are_called(trio):
     assert look_up(trio, "client", "web", "-n", "lab") == [address_of(trio, "web", "-n", "lab")] != [address_of(trio)]
 
 
+@on_docker_only
 def test_a_container_with_its_own_dns_server_still_finds_services(trio, docker, upstream):
     trio.apply(service())
     start(docker, "--name", "box", "--dns", upstream, "--dns-search", "outside.test")
@@ -95,6 +101,7 @@ def test_with_dns_switched_off_addresses_still_work(fleet):
     assert look_up(server, "client", "web") == [] and fleet.engines["n1"].host.daemons() == []
 
 
+@on_docker_only
 def test_an_agent_without_root_resolves_by_dockers_aliases_and_says_what_it_lacks(fleet):
     engine = fleet.engines["n1"]
     for path, mode in ((engine.folder, 0o711), (engine.socket, 0o666)):

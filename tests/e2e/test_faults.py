@@ -15,7 +15,10 @@ from lab import http
 from lab.client import Client
 from lab.drover import Drover
 from lab.waiting import wait_for
-from helpers import CONFIGMAPS, WAIT, config_map, ids, names, wait_until_settled, with_volume, workload
+from helpers import CONFIGMAPS, WAIT, config_map, ids, names, on_both_runtimes, on_docker_only, wait_until_settled
+from helpers import with_volume, workload
+
+pytestmark = on_both_runtimes
 
 ADDRESS = "127.0.0.1:7460"
 
@@ -32,6 +35,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", tmp_path], check=True)
 
 
+@on_docker_only
 def test_a_full_disk_is_told_corrupts_nothing_and_passes_when_room_returns(engine, small_disk):
     server = Drover(engine)
     server.data.symlink_to(small_disk)

@@ -2,14 +2,18 @@
 
 import contextlib
 import ipaddress
+import json
 import socket
 import struct
+import subprocess
 from types import SimpleNamespace
 
-from helpers import IMAGE, WAIT, only, run_stranger
-from lab.network import call_in_network
+from helpers import IMAGE, WAIT, on_both_runtimes, on_docker_only, only, run_stranger
+from lab.network import ENVIRONMENT, call_in_network
 from lab.waiting import wait_for
 from traffic import cluster_network, idle, service
+
+pytestmark = on_both_runtimes
 
 PORT, TUNNEL_PORT = 9000, 7444
 IP, ARP, EMPTY_TAG = b"\x08\x00", b"\x08\x06", b"\x81\x00\x00\x00"
@@ -22,12 +26,17 @@ def mac_from(text):
 
 def network_of(engine, container):
     details = engine.inspect(container)
-    plug = only(list(details["NetworkSettings"]["Networks"].values()))
+
+    def ask(*words):
+        """The engine does not know the network of a container that the agent has wired."""
+        inside = ["nsenter", f"--target={details['State']['Pid']}", "--net"]
+        return json.loads(subprocess.check_output([*inside, "ip", "-j", "-4", *words], env=ENVIRONMENT))[0]
+
     return SimpleNamespace(
         id=container,
-        address=plug["IPAddress"],
-        mac=mac_from(plug["MacAddress"]),
-        gateway=plug["Gateway"],
+        address=ask("address", "show", "eth0")["addr_info"][0]["local"],
+        mac=mac_from(ask("link", "show", "eth0")["address"]),
+        gateway=ask("route", "show", "default")["gateway"],
         call=lambda work: call_in_network(f"/proc/{details['State']['Pid']}/ns/net", work),
     )
 
@@ -179,6 +188,7 @@ def test_a_policy_holds_against_forged_addresses(fleet, trio):
     assert starts == {one: engine.inspect(one)["State"]["StartedAt"] for one in starts}
 
 
+@on_docker_only
 def test_a_container_whose_default_route_is_on_another_network_still_answers_from_its_address(trio, docker):
     serve = "echo hello >/tmp/index.html; exec httpd -f -p 80 -h /tmp"
     docker("run", "-d", "--name", "dual", "-e", "constraint:node==n2", IMAGE, "sh", "-c", serve)

@@ -2,9 +2,11 @@
 
 import pytest
 
-from helpers import APPS, IMAGE, env, flags, name_of, touch_done
+from helpers import APPS, IMAGE, env, flags, name_of, on_both_runtimes, touch_done
 from lab.waiting import wait_for
 from test_jobs import job, runs, status_of, wait_for_phase
+
+pytestmark = on_both_runtimes
 
 # Debian's PyTorch, lent to the image by each node.
 TORCH = flags(

@@ -2,11 +2,14 @@
 
 import json
 
-from helpers import IMAGE, WAIT, container, ids, only, resource, run_stranger, shell, wait_for_why, workload
+from helpers import IMAGE, WAIT, container, ids, on_both_runtimes, only, resource, run_stranger, shell, wait_for_why
+from helpers import workload
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.engine_kinds import NEWEST
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 # The minor numbers are in another order than the indexes.
 NVIDIA_SMI = """

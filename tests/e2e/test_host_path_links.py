@@ -2,8 +2,12 @@
 
 import pytest
 
-from helpers import STAY, WAIT, container, docker_as, namespace, only, resource, shell, wait_for_replica, workload
+from helpers import STAY, WAIT, container, docker_as, namespace, on_both_runtimes, on_docker_only, only, resource, shell
+from helpers import wait_for_replica
+from helpers import workload
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 LEADS_OUT = "a link leads it out of the paths that the Quota allows"
 
@@ -75,6 +79,7 @@ def test_a_link_is_followed_only_as_far_as_the_quota_allows(fleet, server, proje
     assert shell(server, "admins", "cat /host/note") == "private"
 
 
+@on_docker_only
 def test_a_link_that_is_made_later_changes_no_mount(fleet, server, project, tmp_path):
     engine = fleet.engines["n1"]
     docker = docker_as(fleet, project, tmp_path)

@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 
-from helpers import IMAGE, STAY, WAIT, container, only, workload
+from helpers import IMAGE, STAY, WAIT, container, on_both_runtimes, only, workload
 from lab import http, publishing
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.waiting import wait_for
 from test_buildkit import give_buildx
+
+pytestmark = on_both_runtimes
 
 REGISTRY = "127.0.0.1:5000"
 

@@ -6,9 +6,11 @@ import socket
 
 import pytest
 
-from helpers import IMAGE, only
+from helpers import IMAGE, on_both_runtimes, only
 from lab.terminal import Terminal
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 DETACH = "\x10\x11"
 PROMPT = r"[#$] "

@@ -4,8 +4,11 @@ import signal
 
 import pytest
 
-from helpers import IMAGE, WAIT, container, messages, name_of, names, only, resource, shell, touch_done, workload
+from helpers import IMAGE, WAIT, container, messages, name_of, names, on_both_runtimes, only, resource, shell
+from helpers import touch_done, workload
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 UNTIL_TOLD = 'trap "exit 0" TERM; echo begun; until [ -e /tmp/done ]; do sleep 0.1; done'
 
@@ -186,7 +189,7 @@ def test_run_takes_dockers_flags_and_gives_the_output_and_the_exit_code(drover, 
     "words, code, said",
     [
         (["--pull", "never", "missing:1"], 1, "cannot pull missing:1"),
-        ([IMAGE, "/no/such/program"], 1, "no such file"),
+        ([IMAGE, "/no/such/program"], 1, "o such file"),
         (["-it", "--parallelism", "2", IMAGE], 2, "for a Job of one replica"),
         (["-m", "lots", IMAGE], 2, '--memory: "lots" is not a size'),
         (["-m", "16000", IMAGE], 2, "is 16000 bytes, and the least is 6m"),

@@ -7,23 +7,15 @@ import threading
 
 import pytest
 
-from helpers import (
-    IMAGE,
-    WAIT,
-    container,
-    ids,
-    name_of,
-    names,
-    only,
-    restarts,
-    wait_for_replica,
-    wait_until_settled,
-    workload,
-)
+from helpers import IMAGE, WAIT, container, ids, name_of, names, on_both_runtimes, on_docker_only, only, restarts
+from helpers import wait_for_replica
+from helpers import wait_until_settled, workload
 from lab import http
 from lab.drover import Drover
 from lab.engine import Engine, PrivateEngine
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 class Doorway(Engine):
@@ -68,6 +60,7 @@ def kill_and_see_restart(engine, drover, count=1):
     assert engine.inspect(victim)["State"]["Running"]
 
 
+@on_docker_only
 def test_a_killed_container_is_restarted_by_the_event_with_listing_barred(engine, tmp_path):
     doorway = Doorway(engine, tmp_path / "d.sock")
     with Drover(doorway) as drover:
@@ -78,6 +71,7 @@ def test_a_killed_container_is_restarted_by_the_event_with_listing_barred(engine
         assert "restarted the container main after it exited with code 137" in drover.run("events").stdout
 
 
+@on_docker_only
 def test_a_lost_exit_event_is_made_up_for_by_the_next_listing(engine, tmp_path):
     doorway = Doorway(engine, tmp_path / "d.sock")
     with Drover(doorway) as drover:
@@ -86,6 +80,7 @@ def test_a_lost_exit_event_is_made_up_for_by_the_next_listing(engine, tmp_path):
         kill_and_see_restart(engine, drover)
 
 
+@on_docker_only
 def test_a_removed_container_is_made_again(drover, engine):
     drover.apply(workload(), flags=WAIT)
     first = only(drover.containers())["Id"]
@@ -96,6 +91,7 @@ def test_a_removed_container_is_made_again(drover, engine):
     assert only(drover.containers(stopped_too=True))["State"] == "running"
 
 
+@on_docker_only
 def test_a_renamed_container_is_still_kept_and_still_removed(drover, engine):
     drover.apply(workload(), flags=WAIT)
     engine.call("POST", f"/containers/{only(drover.containers())['Id']}/rename?name={drover.node}")
@@ -148,6 +144,7 @@ def test_containers_outlive_the_server_and_what_died_meanwhile_is_restarted(drov
     assert engine.inspect(survivor)["State"]["StartedAt"] == started
 
 
+@on_docker_only
 def test_containers_that_drover_did_not_make_are_never_touched(drover, engine):
     drover.apply(workload(), flags=WAIT)
     ours = only(drover.containers())
@@ -174,6 +171,7 @@ def test_containers_that_drover_did_not_make_are_never_touched(drover, engine):
         engine.remove(stranger)
 
 
+@on_docker_only
 def test_a_strangers_container_under_our_name_is_reported_and_left_alone(drover, engine):
     drover.apply(workload(), flags=WAIT)
     ours = only(drover.containers())

@@ -2,9 +2,11 @@
 
 import subprocess
 
-from helpers import APPS, IMAGE, STAY, names, needs_conda, only, shell, wait_for_replica
+from helpers import APPS, IMAGE, STAY, names, needs_conda, on_both_runtimes, only, shell, wait_for_replica
 from lab import CONDA
 from traffic import wait_for_status
+
+pytestmark = on_both_runtimes
 
 
 def helm(*settings):

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from helpers import IMAGE, WAIT, container, only, shell, wait_for_replica, wait_until_settled
+from helpers import IMAGE, WAIT, container, on_both_runtimes, only, shell, wait_for_replica, wait_until_settled
 from lab.engine import with_libraries
 from lab.waiting import wait_for
 from traffic import wait_for_status
+
+pytestmark = on_both_runtimes
 
 SHARED = [{"name": "notes", "mountPath": "/notes"}]
 
@@ -104,8 +106,7 @@ def test_a_suspended_job_runs_nothing_and_spends_no_retry(drover):
     wait_for(lambda: not drover.containers(), "it to stop")
     apply(False)
     running = only(wait_for(drover.containers, "it to run again"))["Id"]
-    made = drover.engine.call("POST", f"/containers/{running}/exec", {"Cmd": ["touch", "/tmp/go"]})
-    drover.engine.call("POST", f"/exec/{made['Id']}/start", {"Detach": True})
+    drover.engine.touch(running, "/tmp/go")
     apply(False, "--wait")
     status = drover.get("job", "cut")["status"]
     assert (status["phase"], status["succeeded"], status["failed"]) == ("Succeeded", 1, 0)

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from helpers import IMAGE, resource
+from helpers import IMAGE, on_both_runtimes, resource
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 # Saves where it is when it is told to, and goes on from there.
 TRAIN = """

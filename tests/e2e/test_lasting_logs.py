@@ -4,9 +4,11 @@ import re
 import signal
 from datetime import datetime, timezone
 
-from helpers import WAIT, container, name_of, names, only, resource, shell, workload
+from helpers import WAIT, container, name_of, names, on_both_runtimes, only, resource, shell, workload
 from lab.drover import Drover
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def talker(version, name="web", **spec):

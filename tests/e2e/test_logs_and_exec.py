@@ -6,9 +6,11 @@ import struct
 import subprocess
 import termios
 
-from helpers import WAIT, container, name_of, names, only, shell, touch_done, workload
+from helpers import WAIT, container, name_of, names, on_both_runtimes, only, shell, touch_done, workload
 from lab.drover import BINARY
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def test_logs_print_both_streams_and_follow_until_the_container_exits(drover):
@@ -58,8 +60,8 @@ def test_exec_keeps_words_streams_and_the_exit_code_apart(drover):
     done = drover.run("exec", "web", "--", "sh", "-c", "echo out; echo err >&2; exit 42", code=42)
     assert (done.stdout, done.stderr) == ("out\n", "err\n")
     missing = drover.attempt("exec", "web", "--", "no-such-program")
-    # The code is the engine's own: 126 from older ones, and 127 from newer.
-    assert "executable file not found" in missing.stdout and missing.returncode in (126, 127)
+    # The code is the runtime's own: 126 from older engines, and otherwise 127.
+    assert "not found in $PATH" in missing.stdout and missing.returncode in (126, 127)
 
 
 def test_exec_passes_much_binary_input_through_and_its_end(drover):

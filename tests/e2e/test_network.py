@@ -5,23 +5,14 @@ import socket
 
 import pytest
 
-from helpers import (
-    WAIT,
-    container,
-    env,
-    messages,
-    name_of,
-    namespace,
-    only,
-    shell,
-    start,
-    wait_for_why,
-    wait_until_settled,
-    workload,
-)
+from helpers import WAIT, container, env, messages, name_of, namespace, on_both_runtimes, on_docker_only, only, shell
+from helpers import start, wait_for_why
+from helpers import wait_until_settled, workload
 from lab.drover import Drover
 from lab.waiting import wait_for
 from traffic import address_of, attempt, cluster_network, connect, echo, fetch, idle, inside, service, wait_for_status
+
+pytestmark = on_both_runtimes
 
 LAB = ["-n", "lab"]
 
@@ -120,6 +111,7 @@ def test_a_range_runs_out_of_subnets_and_a_subnet_out_of_addresses():
         assert len({replica["spec"].get("address") for replica in server.get("replicas")} - {None}) == 33
 
 
+@on_docker_only
 def test_the_rules_come_back_after_a_flush_and_go_when_the_node_leaves(fleet, trio):
     host = fleet.engines["n2"].host
     trio.apply(echo(placement={"nodes": ["n1"]}), service(), idle("client", "n2"), flags=WAIT)
@@ -144,6 +136,7 @@ def test_the_rules_come_back_after_a_flush_and_go_when_the_node_leaves(fleet, tr
     wait_for(lambda: subnet not in fleet.engines["n1"].host.run("ip", "route"), "n1 to forget the route")
 
 
+@on_docker_only
 def test_a_rebooted_node_is_on_the_network_again_with_no_server(fleet, trio):
     trio.apply(echo(placement={"nodes": ["n3"]}), service(), idle("client", "n2"), flags=WAIT)
     engine = fleet.engines["n2"]
@@ -168,6 +161,7 @@ def test_the_containers_of_one_replica_share_its_address_and_names(trio):
         assert replica_address(trio, "pair") in shell(trio, "pair", "wget -qO- web", "-c", name)
 
 
+@on_docker_only
 def test_a_stopped_container_starts_again_after_a_prune_on_its_engine(fleet, trio, docker):
     trio.apply(echo(placement={"nodes": ["n1"]}), service(), flags=WAIT)
     start(docker, "--name", "box", *env("constraint:node==n2"))

@@ -8,25 +8,15 @@ import time
 import pytest
 import yaml
 
-from helpers import (
-    IMAGE,
-    WAIT,
-    container,
-    convert,
-    messages,
-    names,
-    needs_conda,
-    only,
-    resource,
-    shell,
-    wait_for_why,
-    workload,
-    write_files,
-)
+from helpers import IMAGE, WAIT, container, convert, messages, names, needs_conda, on_both_runtimes, on_docker_only
+from helpers import only, resource, shell
+from helpers import wait_for_why, workload, write_files
 from lab.drover import Drover
 from lab.kubernetes import ApiServer
 from lab.waiting import wait_for
 from traffic import address_of, attempt, echo, inside, service, wait_for_status
+
+pytestmark = on_both_runtimes
 
 # How long a connection that nothing drops is given. The kernels answer, so load on the machine adds little.
 PATIENCE = 0.7
@@ -236,6 +226,7 @@ def test_egress_to_replicas_hosts_and_dns(fleet, trio):
         assert wait_for(lambda: shell(trio, "late", "cat /tmp/code || true").strip(), "its first try") == "1"
 
 
+@on_docker_only
 def test_a_policy_is_refused_or_told_of_where_it_cannot_hold(fleet, tmp_path):
     leader = fleet.serve("n1", "--no-routing")
     leader.wait_for_nodes(1)

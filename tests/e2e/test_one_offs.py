@@ -1,7 +1,10 @@
 """`drover run --from`."""
 
-from helpers import IMAGE, WAIT, container, name_of, only, resource, shell, web_container, workload, write_files
+from helpers import IMAGE, WAIT, container, name_of, on_both_runtimes, only, resource, shell, web_container, workload
+from helpers import write_files
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def test_a_one_off_has_the_environment_mounts_and_networks_and_none_of_the_traffic(fleet, trio, laptop, tmp_path):

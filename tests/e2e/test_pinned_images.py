@@ -6,9 +6,13 @@ import sqlite3
 
 import pytest
 
-from helpers import STAY, WAIT, WORKLOADS, container, only, resource, shell, wait_until_settled, workload, write_files
+from helpers import STAY, WAIT, WORKLOADS, container, on_both_runtimes, on_docker_only, only, resource, shell
+from helpers import wait_until_settled
+from helpers import workload, write_files
 from lab.waiting import wait_for
 from registries import Registry, contents
+
+pytestmark = on_both_runtimes
 
 QUICK = {"verify": "0s"}
 
@@ -19,6 +23,7 @@ def registry(fleet, tmp_path):
         yield public
 
 
+@on_docker_only
 def test_a_moved_tag_rolls_on_apply_and_never_otherwise(fleet, laptop, registry, tmp_path):
     image = registry.name("site")
     registry.push(image, "v1")
@@ -93,6 +98,7 @@ def test_what_does_not_come_by_apply_is_pinned_too_and_always_follows_on_restart
     assert seen() == {"init1v2"}
 
 
+@on_docker_only
 def test_an_image_that_only_nodes_have_is_pinned_by_its_contents(fleet, trio, registry):
     # The registry has a stranger's image of the same name.
     image = registry.name("local")

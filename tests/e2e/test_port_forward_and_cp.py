@@ -4,8 +4,10 @@ import os
 import re
 import socket
 
-from helpers import WAIT, container, name_of, names, namespace, only, resource, shell, workload
+from helpers import WAIT, container, name_of, names, namespace, on_both_runtimes, only, resource, shell, workload
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def site(version):

@@ -6,10 +6,13 @@ import shlex
 
 import pytest
 
-from helpers import IMAGE, STAY, WAIT, container, namespace, only, resource, workload, write_files
+from helpers import IMAGE, STAY, WAIT, container, namespace, on_both_runtimes, on_docker_only, only, resource, workload
+from helpers import write_files
 from lab.docker import Docker
 from lab.waiting import wait_for
 from registries import PASSWORD, USER, Registry, contents, docker_login
+
+pytestmark = on_both_runtimes
 
 
 @pytest.fixture
@@ -58,6 +61,7 @@ def assert_cannot_run(fleet, client, images):
     assert not any(fleet.counts(f"try{i}") for i in range(len(images)))
 
 
+@on_docker_only
 def test_an_image_pulled_with_a_login_is_for_the_namespaces_that_have_one(fleet, trio, registry, project):
     image = registry.name("app")
     image_id, digest = registry.push(image, "ours")
@@ -94,6 +98,7 @@ def test_an_image_pulled_with_a_login_is_for_the_namespaces_that_have_one(fleet,
     assert PASSWORD not in trio.log() + trio.run("events", "-A").stdout
 
 
+@on_docker_only
 def test_a_login_takes_no_public_image_away_from_others(fleet, project, tmp_path):
     team, other = project("team"), project("other")
     with Registry(fleet, tmp_path / "public", 5001, is_private=False) as public:
@@ -125,6 +130,7 @@ def test_apply_can_bring_dockers_own_logins(fleet, trio, registry, tmp_path):
     assert only(trio.get("secrets", "-n", "second"))["data"] == only(trio.get("secrets"))["data"]
 
 
+@on_docker_only
 def test_an_image_built_for_a_namespace_is_usable_only_there(fleet, trio, project, tmp_path):
     team, other = project("team"), project("other")
     services = {"app": {"build": ".", "command": STAY[1:], "deploy": {"mode": "global"}}}

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from helpers import IMAGE, WAIT, messages, names, namespace, only
+from helpers import IMAGE, WAIT, messages, names, namespace, on_both_runtimes, on_docker_only, only
 from lab import ROOT
 from lab.daemon import Daemon
 from lab.network import ENVIRONMENT
@@ -25,6 +25,8 @@ from traffic import (
     wait_for_answerers,
     wait_for_status,
 )
+
+pytestmark = on_both_runtimes
 
 TRAEFIK = ROOT / "build/conda/bin/traefik"
 FAR = {"placement": {"nodes": ["n2", "n3"]}}
@@ -83,6 +85,7 @@ def check_routes(trio, front, tmp_path):
         assert [lines.readline() for _ in range(2)][1].startswith(f"PROXY TCP4 {front[0].address} ")
 
 
+@on_docker_only
 def test_haproxy_routes_by_host_and_path_with_tls_websockets_and_tcp(fleet, trio, front, tmp_path):
     check_routes(trio, front, tmp_path)
     assert [bool(engine.host.daemons("haproxy")) for engine in fleet.engines.values()] == [True, False, False, False]

@@ -1,8 +1,10 @@
 """`drover restart`, `depends_on.restart`, and a release that dies after its rollout."""
 
-from helpers import IMAGE, STAY, WAIT, container, ids, messages, shell, workload, write_files
+from helpers import IMAGE, STAY, WAIT, container, ids, messages, on_both_runtimes, shell, workload, write_files
 from lab.waiting import wait_for
 from versions import RunningCount, versioned
+
+pytestmark = on_both_runtimes
 
 QUICK = {"verify": "0s"}
 

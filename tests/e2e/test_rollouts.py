@@ -5,22 +5,13 @@ from collections import Counter
 
 import pytest
 
-from helpers import (
-    WAIT,
-    config_map,
-    container,
-    ids,
-    messages,
-    name_of,
-    only,
-    resource,
-    shell,
-    wait_until_settled,
-    workload,
-)
+from helpers import WAIT, config_map, container, ids, messages, name_of, on_both_runtimes, only, resource, shell
+from helpers import wait_until_settled, workload
 from lab.waiting import wait_for
 from traffic import Load, echo, fetch, service, wait_for_status
 from versions import RunningCount, versioned
+
+pytestmark = on_both_runtimes
 
 QUICK = {"verify": "0s"}
 STRATEGIES = {

@@ -5,23 +5,14 @@ import socket
 
 import pytest
 
-from helpers import (
-    IMAGE,
-    WAIT,
-    container,
-    messages,
-    names,
-    namespace,
-    only,
-    scale,
-    shell,
-    wait_for_why,
-    wait_until_settled,
-    workload,
-)
+from helpers import IMAGE, WAIT, container, messages, names, namespace, on_both_runtimes, on_docker_only, only, scale
+from helpers import shell, wait_for_why
+from helpers import wait_until_settled, workload
 from lab.drover import Drover
 from lab.waiting import wait_for
 from traffic import Load, address_of, connect, echo, fetch, idle, inside, service, wait_for_answerers, wait_for_status
+
+pytestmark = on_both_runtimes
 
 
 def replicas(drover, selector="app=web"):
@@ -105,6 +96,7 @@ def test_a_udp_client_that_keeps_its_port_follows_the_service(fleet, trio, is_pu
         wait_for(lambda: ask() == first, "the first to answer again")
 
 
+@on_docker_only
 def test_a_published_port_serves_the_engines_other_containers_and_outgoing_connections_leave_it(fleet, trio):
     engine = fleet.engines["n2"]
     published = service(ports=[{"port": 80, "targetPort": 8080, "publish": 50051}])
@@ -144,6 +136,7 @@ def test_a_lost_node_leaves_the_rotation_and_comes_back(fleet, trio):
     wait_for_answerers(all_three, host, address)
 
 
+@on_docker_only
 def test_no_request_fails_through_scaling_seizing_an_update_and_restarts(fleet, trio):
     published = service(ports=[{"port": 80, "targetPort": 8080, "publish": 8088}], routes=[{"host": "shop.test"}])
     trio.apply(echo(replicas=3, priority=9), published, idle("client", "n2"), flags=WAIT)

@@ -3,9 +3,11 @@
 import signal
 
 from data_stories import DATA, copies_on, start_database
-from helpers import WAIT, messages, only, shell, wait_for_counts, with_volume
+from helpers import WAIT, messages, on_both_runtimes, on_docker_only, only, shell, wait_for_counts, with_volume
 from lab.postgres import Pgbench
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 ON_N2 = {"constraints": ["node==~n2"]}
 
@@ -114,6 +116,7 @@ def test_containers_are_thawed_whatever_happens_and_a_live_copy_says_so(fleet, t
     wait_for(lambda: not copies_on(fleet.engines["n3"]), "the copy to go")
 
 
+@on_docker_only
 def test_a_node_whose_disk_was_replaced_gets_its_data_from_the_standby(fleet, trio):
     trio.apply(with_volume(placement=ON_N2), flags=WAIT)
     shell(trio, "db", "echo copied >/data/rows")
@@ -121,7 +124,7 @@ def test_a_node_whose_disk_was_replaced_gets_its_data_from_the_standby(fleet, tr
     wait_for(lambda: "generation" in standby_of(trio), "the first copy")
     trio.run("scale", "db", "--to", "0", "--wait")
     wait_for(lambda: trio.get("replicas") == [], "the replica to go")
-    fleet.engines["n2"].call("DELETE", f"/volumes/{DATA}")
+    fleet.engines["n2"].remove_volume(DATA)
     wait_for(lambda: DATA not in trio.get("node", "n2")["status"].get("volumes", {}), "n2 to miss the volume")
 
     assert "a database may not open from it" in trio.run("volume", "failover", "data").stderr

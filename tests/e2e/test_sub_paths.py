@@ -2,8 +2,10 @@
 
 import os
 
-from helpers import IMAGE, container, only, shell, wait_for_replica, workload
+from helpers import IMAGE, container, on_both_runtimes, on_docker_only, only, shell, wait_for_replica, workload
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def mount(path, sub_path="", name="data", **more):
@@ -39,7 +41,7 @@ def test_it_is_that_part_of_the_volume_as_a_folder_or_a_file(drover):
 
     drover.run("delete", "workload", "app")
     assert not os.path.exists(f"/run/drover-sub-paths/{uid}")
-    assert drover.engine.docker("run", "--rm", "-v", "drover_default_data:/d", IMAGE, "cat", "/d/db/t") == "b"
+    assert (drover.engine.folder_of("drover_default_data") / "db/t").read_text() == "b\n"
     drover.run("delete", "volume", "data", "--data")
 
 
@@ -53,6 +55,7 @@ def test_it_may_name_a_socket(drover):
     assert shell(drover, "web", "stat -c %F /log.sock") == "socket\n"
 
 
+@on_docker_only
 def test_a_link_cannot_lead_it_out_of_the_volume(drover):
     main = container(volumeMounts=[mount("/part", "part"), mount("/whole")])
     drover.apply(
@@ -72,6 +75,7 @@ def test_a_link_cannot_lead_it_out_of_the_volume(drover):
     assert any(refusal in failed["status"]["message"] for refusal in refusals)
 
 
+@on_docker_only
 def test_it_comes_back_after_a_reboot(fleet):
     server = fleet.serve("n1")
     main = container(script="echo start >>/part/starts", volumeMounts=[mount("/part", "a/b")])

@@ -275,7 +275,7 @@ def test_a_projects_urls_reach_no_port_of_the_server_or_of_a_node(fleet, hook):
 
 def test_under_a_limit_on_memory_a_container_is_held_to_what_it_is_charged(drover):
     def limits():
-        found = (drover.engine.call("GET", f"/containers/{listed['Id']}/json") for listed in drover.containers())
+        found = (drover.engine.inspect(listed["Id"]) for listed in drover.containers())
         return sorted(one["HostConfig"]["Memory"] >> 20 for one in found)
 
     drover.apply(resource("Quota", "own", limits={"memory": "700Mi"}))

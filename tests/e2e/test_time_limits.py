@@ -5,9 +5,11 @@ from datetime import datetime
 
 import yaml
 
-from helpers import IMAGE, engine_events, only
+from helpers import IMAGE, engine_events, on_both_runtimes, on_docker_only, only
 from lab.waiting import wait_for
 from test_jobs import job, runs, status_of, wait_for_phase
+
+pytestmark = on_both_runtimes
 
 
 def checkpointing(name):
@@ -48,6 +50,7 @@ def test_the_limit_holds_for_each_run_and_through_a_restart_of_the_server(simula
     assert wait_for_phase(simulated, "sweep", "Failed")["failedIndexes"] == "4-5"
 
 
+@on_docker_only
 def test_near_its_limit_it_is_signalled_and_goes_on_from_its_checkpoint(drover, tmp_path):
     flags = ["--name", "work", "--time", "66s", "--signal", "USR1@60", "--retries", "1", "-v", f"{tmp_path}:/out"]
     lines = drover.run("run", *flags, IMAGE, "sh", "-c", checkpointing("USR1")).stdout.splitlines()
@@ -75,6 +78,7 @@ def test_a_seized_job_checkpoints_and_neither_finishes_nor_loses_a_retry(drover,
     assert "saving" in said and "restart 1 has 30" in said and "finished" in said
 
 
+@on_docker_only
 def test_an_exit_on_the_engines_signal_is_no_success_for_a_job_that_checkpoints(drover, tmp_path):
     flags = ["--name", "work", "--signal", "TERM", "-v", f"{tmp_path}:/out"]
     drover.run("run", "-d", *flags, IMAGE, "sh", "-c", checkpointing("TERM"))

@@ -2,8 +2,10 @@
 
 import pytest
 
-from helpers import IMAGE, WAIT, container, ids, name_of, names, only, shell, workload
+from helpers import IMAGE, WAIT, container, ids, name_of, names, on_both_runtimes, on_docker_only, only, shell, workload
 from versions import RunningCount, versioned
+
+pytestmark = on_both_runtimes
 
 
 def test_replicas_are_replaced_one_at_a_time_and_each_successor_starts_first(drover):
@@ -78,6 +80,7 @@ def test_data_is_kept_through_everything_and_never_has_two_writers(drover, keepe
     assert running.history() == [1, 0, 1, 0, 1, 0, 1, 0, 1]
 
 
+@on_docker_only
 def test_only_delete_with_data_destroys_a_volume(drover, engine):
     spec = workload(
         "db", [container(volumeMounts=[{"name": "ledger", "mountPath": "/data"}])], {"volumes": [{"name": "ledger"}]}
@@ -142,6 +145,7 @@ def test_an_adopted_replica_brings_its_data_along(drover, engine):
     assert shell(drover, "new", "cat /data/file") == "precious\n"
 
 
+@on_docker_only
 def test_a_volume_that_exists_with_other_options_is_refused_and_one_on_no_node_destroys_nothing(drover, engine):
     engine.call("POST", "/volumes/create", {"Name": "theirs"})
     volume = {

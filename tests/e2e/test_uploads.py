@@ -12,10 +12,13 @@ import zlib
 
 import pytest
 
-from helpers import IMAGE, container, name_of, namespace, only, resource, workload, write_files
+from helpers import IMAGE, container, name_of, namespace, on_both_runtimes, on_docker_only, only, resource, workload
+from helpers import write_files
 from lab.drover import Drover
 from lab.etcd import Etcd
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 UPLOADS = "/apis/drover.dev/v1/namespaces/default/uploads"
 MEBIBYTE = 1 << 20
@@ -204,7 +207,7 @@ def test_the_folder_is_the_working_directory_of_the_users_job_on_every_node_and_
     user.run("delete", "job", "gang", "sweep")
     wait_for(lambda: not user.get("uploads"), "the Uploads to go")
     for engine in fleet.engines.values():
-        wait_for(lambda: "upload" not in str(engine.call("GET", "/volumes")), "the copies to go")
+        wait_for(lambda: "upload" not in str(engine.volumes()), "the copies to go")
 
 
 def test_a_server_that_dies_while_a_node_fetches_the_upload_costs_the_job_no_try(fleet, trio, tmp_path):
@@ -230,6 +233,7 @@ def test_a_server_that_dies_while_a_node_fetches_the_upload_costs_the_job_no_try
     assert hashlib.md5(weights).hexdigest() in trio.run("attach", "train").stdout
 
 
+@on_docker_only
 def test_an_upload_outlasts_its_leader_and_comes_back_from_a_backup(fleet, tmp_path):
     etcd = fleet.cleanup.enter_context(Etcd([fleet.engines["n1"].host]))
     flags = ["--store", etcd.url, "--cluster-key", str(tmp_path / "key")]

@@ -2,19 +2,11 @@
 
 import signal
 
-from helpers import (
-    WAIT,
-    container,
-    messages,
-    only,
-    resource,
-    shell,
-    wait_for_counts,
-    wait_for_why,
-    with_volume,
-    workload,
-)
+from helpers import WAIT, container, messages, on_both_runtimes, only, resource, shell, wait_for_counts, wait_for_why
+from helpers import with_volume, workload
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 ABSENT = "127.0.0.1:1/absent:1"
 

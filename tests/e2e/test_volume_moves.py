@@ -21,9 +21,13 @@ from data_stories import (
     wait_for_end,
     watching_transfers,
 )
-from helpers import IMAGE, WAIT, container, messages, namespace, only, run_stranger, shell, start, with_volume, workload
+from helpers import IMAGE, WAIT, container, messages, namespace, on_both_runtimes, on_docker_only, only, run_stranger
+from helpers import shell, start
+from helpers import with_volume, workload
 from lab.postgres import Pgbench
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 ON_N2 = {"constraints": ["node==~n2"]}
 
@@ -105,6 +109,7 @@ def test_a_stopped_replica_is_not_started_again_where_its_data_was(fleet, trio):
     assert fleet.counts("db") == {"n3": 1} and shell(trio, "db", "cat /data/rows") == "kept\n"
 
 
+@on_docker_only
 def test_a_move_that_cannot_work_is_refused_before_anything_stops(fleet, trio):
     small, usual = fleet.engines["n3"], fleet.engines["n3"].data
     small.stop()
@@ -145,6 +150,7 @@ def test_a_move_that_cannot_work_is_refused_before_anything_stops(fleet, trio):
     assert "the container pet from docker run uses it" in refusal("pets")
 
 
+@on_docker_only
 def test_a_container_that_is_not_ours_keeps_the_old_copy_the_truth(fleet, trio):
     trio.apply(with_volume(placement=ON_N2), flags=WAIT)
     trio.run("scale", "db", "--to", "0", "--wait")
@@ -209,6 +215,7 @@ def test_a_drain_takes_all_the_data_along_and_keeps_to_floors(fleet, trio):
     assert gap >= timedelta(milliseconds=500), "the second stopped before the first could have been ready again"
 
 
+@on_docker_only
 @pytest.mark.parametrize("victim", ["server", "source", "target", "rsync"])
 def test_postgres_under_pgbench_loses_no_commit_whatever_is_killed_at_any_step(fleet, trio, victim):
     database = start_database(fleet, trio, "n2")

@@ -5,9 +5,13 @@ import signal
 import subprocess
 import tarfile
 
-from helpers import WAIT, phases, resource, run_stranger, shell, wait_for_counts, wait_for_why, with_volume
+from helpers import WAIT, on_both_runtimes, on_docker_only, phases, resource, run_stranger, shell, wait_for_counts
+from helpers import wait_for_why
+from helpers import with_volume
 from lab.drover import BINARY
 from lab.waiting import wait_for
+
+pytestmark = on_both_runtimes
 
 
 def make_volume(fleet, node, name):
@@ -26,6 +30,7 @@ def archive_of(size):
     return buffer.getvalue()
 
 
+@on_docker_only
 def test_a_replica_goes_to_the_node_that_has_its_volume_and_the_plan_says_so(fleet, trio):
     make_volume(fleet, "n3", "pgdata")
     plan = trio.apply(with_volume(volume="pgdata"), flags=["--dry-run"])
@@ -36,6 +41,7 @@ def test_a_replica_goes_to_the_node_that_has_its_volume_and_the_plan_says_so(fle
     assert fleet.counts("db") == {"n3": 1}
 
 
+@on_docker_only
 def test_a_name_on_several_nodes_or_in_use_by_another_is_refused_with_the_choices(fleet, trio):
     for node in ("n2", "n3"):
         make_volume(fleet, node, "pgdata")
@@ -82,6 +88,7 @@ def test_data_waits_for_its_node_and_comes_back_from_an_export_when_that_has_die
     wait_for_counts(fleet, "db", {"n3": 1})
 
 
+@on_docker_only
 def test_a_volume_that_has_vanished_is_not_made_anew_unasked(fleet, trio):
     trio.apply(with_volume(), flags=WAIT)
     wait_for(lambda: trio.get("volume", "data")["status"].get("seen"), "the node to report it")
@@ -93,6 +100,7 @@ def test_a_volume_that_has_vanished_is_not_made_anew_unasked(fleet, trio):
     wait_for_counts(fleet, "db", {"n1": 1})
 
 
+@on_docker_only
 def test_an_import_is_whole_or_leaves_nothing(fleet, trio):
     engine, agent = fleet.engines["n2"], fleet.agents["n2"]
     words = ["volume", "import", "data", "-", "--node", "n2"]

@@ -1,7 +1,7 @@
 """Workloads in several versions, and what an engine saw of their coming and going."""
 
 import json
-from datetime import datetime
+import time
 from urllib.parse import urlencode
 
 from helpers import container
@@ -17,21 +17,14 @@ class RunningCount:
 
     def __init__(self, drover):
         self.drover = drover
-        self.count, self.since = len(drover.containers()), self.now()
-
-    def now(self):
-        return self.drover.engine.call("GET", "/info")["SystemTime"]
+        self.count, self.since = len(drover.containers()), time.time()
 
     def history(self):
         filters = {"label": [f"drover.dev/node={self.drover.node}"], "event": ["start", "die"]}
-        query = urlencode(
-            {"since": as_seconds(self.since), "until": as_seconds(self.now()), "filters": json.dumps(filters)}
-        )
+        query = urlencode({"since": f"{self.since:.6f}", "until": f"{time.time():.6f}", "filters": json.dumps(filters)})
         counts = [self.count]
-        for line in http.request(self.drover.engine.socket, "GET", f"/events?{query}").checked().body.splitlines():
+        # Only its agent has the native runtime's record.
+        socket = self.drover.docker_socket if self.drover.engine.is_native else self.drover.engine.socket
+        for line in http.request(socket, "GET", f"/events?{query}").checked().body.splitlines():
             counts.append(counts[-1] + (1 if json.loads(line)["Action"] == "start" else -1))
         return counts
-
-
-def as_seconds(moment):
-    return f"{datetime.fromisoformat(moment).timestamp():.6f}"

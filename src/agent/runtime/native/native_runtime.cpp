@@ -4,16 +4,18 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
 #include <thread>
+
+#include "agent/runtime/container_process.hpp"
+#include "agent/runtime/docker/create_body.hpp"
+#include "agent/runtime/docker/default_limits.hpp"
 #include "agent/runtime/native/api/native_api.hpp"
 #include "agent/runtime/native/cgroups.hpp"
 #include "agent/runtime/native/container_files.hpp"
 #include "agent/runtime/native/devices.hpp"
 #include "agent/runtime/native/images/layers.hpp"
 #include "agent/runtime/native/log_reader.hpp"
-#include "agent/runtime/container_process.hpp"
-#include "agent/runtime/docker/create_body.hpp"
-#include "agent/runtime/docker/default_limits.hpp"
 #include "base/relay.hpp"
 #include "io/child.hpp"
 #include "io/file_trees.hpp"
@@ -43,8 +45,11 @@ Resources capacity_of_host() {
 Result<> choose_network(ContainerRecord& record, const SandboxSpec& sandbox) {
   for (const auto& [network, aliases] : network_attachments_in(record.config())) {
     if (!sandbox.interface || !sandbox.interface->wiring)
-      return fail(Code::failed, "its node does not route, and the native runtime has no network of its own; drover describe node says why");
-    if (network != sandbox.interface->network) return fail(Code::failed, "the network {} needs a Docker node", quote(network));
+      return fail(
+          Code::failed,
+          "its node does not route, and the native runtime has no network of its own; drover describe node says why");
+    if (network != sandbox.interface->network)
+      return fail(Code::failed, "the network {} needs a Docker node", quote(network));
     record.wiring = sandbox.interface->wiring;
   }
   return {};
@@ -54,18 +59,22 @@ Result<> choose_network(ContainerRecord& record, const SandboxSpec& sandbox) {
 
 NativeRuntime::NativeRuntime(Loop& loop, NativeOptions options, FileDescriptor lock)
     : capabilities_{.name = "the native runtime",
-                    .lacks = {DockerFeature::docker_run, DockerFeature::builds, DockerFeature::engine_fields, DockerFeature::engine_networks, DockerFeature::volume_drivers},
+                    .lacks = {DockerFeature::docker_run, DockerFeature::builds, DockerFeature::engine_fields,
+                              DockerFeature::engine_networks, DockerFeature::volume_drivers},
                     .has_engine = false,
                     // A start waits for the kernel about as long as it computes.
-                    .parallel_changes = std::clamp<std::size_t>(4 * std::size_t{std::thread::hardware_concurrency()}, 8, 32),
+                    .parallel_changes =
+                        std::clamp<std::size_t>(4 * std::size_t{std::thread::hardware_concurrency()}, 8, 32),
                     .uses_own_nftables = true},
       needed_programs_(std::move(options.needed_programs)),
       lock_(std::move(lock)),
       context_{loop, {std::move(options.folder)}},
-      images_(context_, std::move(options.registries), [this](const std::string& image) {
-        const auto user = std::ranges::find(containers_.all(), image, [](const auto& entry) { return entry.second->record->image_id; });
-        return user == containers_.all().end() ? "" : user->second->record->name;
-      }),
+      images_(context_, std::move(options.registries),
+              [this](const std::string& image) {
+                const auto user = std::ranges::find(containers_.all(), image,
+                                                    [](const auto& entry) { return entry.second->record->image_id; });
+                return user == containers_.all().end() ? "" : user->second->record->name;
+              }),
       volumes_(context_, containers_),
       containers_(context_, volumes_),
       tasks_(loop) {}
@@ -73,12 +82,14 @@ NativeRuntime::NativeRuntime(Loop& loop, NativeOptions options, FileDescriptor l
 Result<std::unique_ptr<NativeRuntime>> NativeRuntime::open(Loop& loop, NativeOptions options) {
   if (::geteuid() != 0) return fail(Code::bad_request, "the native runtime needs root");
   const NativeFolders folders{options.folder};
-  for (const std::string& folder : {folders.top, folders.containers(), folders.layers(), folders.images(), folders.incoming(), folders.volumes(), folders.state(), folders.scratch()})
+  for (const std::string& folder : {folders.top, folders.containers(), folders.layers(), folders.images(),
+                                    folders.incoming(), folders.volumes(), folders.state(), folders.scratch()})
     TRY(make_private_folder(folder));
   TRY_LET(lock, lock_file(folders.top + "/lock", "agent"));
   auto runtime = std::make_unique<NativeRuntime>(loop, std::move(options), std::move(lock));
   TRY_LET(debris, names_in_folder(folders.scratch()));
-  for (const std::string& name : debris) runtime->context_.threads.start([path = qualified(folders.scratch(), name)] { remove_folder(path); });
+  for (const std::string& name : debris)
+    runtime->context_.threads.start([path = qualified(folders.scratch(), name)] { remove_folder(path); });
   TRY(runtime->images_.load());
   TRY(runtime->volumes_.load());
   TRY(runtime->containers_.load());
@@ -96,7 +107,9 @@ Task<Result<RuntimeFacts>> NativeRuntime::describe() {
   CO_TRY(co_await containers_.prepare());
   Strings missing = needed_programs_;
   std::erase_if(missing, has_program);
-  if (!missing.empty()) co_return fail(Code::failed, "the native runtime's network lacks {}; drover doctor says what to install", join(missing, ", "));
+  if (!missing.empty())
+    co_return fail(Code::failed, "the native runtime's network lacks {}; drover doctor says what to install",
+                   join(missing, ", "));
   if (!incoming_) {
     CO_TRY_LET(watch, FolderWatch::open(context_.loop));
     CO_TRY(watch->add(context_.folders.incoming()));
@@ -115,20 +128,27 @@ Task<Result<RuntimeFacts>> NativeRuntime::describe() {
   const GpuDelivery delivery = !gpus.empty() || has_program("nvidia-cdi-hook") ? GpuDelivery::cdi : GpuDelivery::none;
   utsname host{};
   ::uname(&host);
-  const Labels labels{{"runtime", "native"}, {"storagedriver", "overlay2"}, {"kernelversion", host.release},
-                      {"operatingsystem", operating_system_name()}, {"architecture", host.machine}};
-  co_return RuntimeFacts{fmt::format("{} {}", words.front(), words.back()), capacity_of_host(), labels, co_await gpus_.find(delivery, gpus), NativeApi::version};
+  const Labels labels{{"runtime", "native"},
+                      {"storagedriver", "overlay2"},
+                      {"kernelversion", host.release},
+                      {"operatingsystem", operating_system_name()},
+                      {"architecture", host.machine}};
+  co_return RuntimeFacts{fmt::format("{} {}", words.front(), words.back()), capacity_of_host(), labels,
+                         co_await gpus_.find(delivery, gpus), NativeApi::version};
 }
 
 Task<Result<Inventory>> NativeRuntime::take_inventory(bool /*with_gpu_claims*/) {
   // Every container here is a replica's, so no other has a claim on a GPU or a volume.
   CO_TRY_LET(volumes, co_await volumes_.list_volumes({}));
-  Inventory inventory{.volumes = std::move(volumes), .transfer_leases = volumes_.stored_leases(),
+  Inventory inventory{.volumes = std::move(volumes),
+                      .transfer_leases = volumes_.stored_leases(),
                       .is_short_of_disk = is_filling_up(context_.folders.top) || images_.has_run_out_of_space()};
   for (const auto& [id, image] : images_.index().images()) {
-    const ImageFacts& named = inventory.named_images.emplace_back(ImageFacts{.id = id, .tags = images_.index().tags_of(id), .digests = images_.index().digests_of(id)});
+    const ImageFacts& named = inventory.named_images.emplace_back(
+        ImageFacts{.id = id, .tags = images_.index().tags_of(id), .digests = images_.index().digests_of(id)});
     inventory.images.push_back(id);
-    for (const Strings* names : {&named.tags, &named.digests}) std::ranges::copy(*names, std::back_inserter(inventory.images));
+    for (const Strings* names : {&named.tags, &named.digests})
+      std::ranges::copy(*names, std::back_inserter(inventory.images));
   }
   co_return std::move(inventory);
 }
@@ -158,11 +178,18 @@ Task<Result<Created>> NativeRuntime::create(ContainerRecord record, const Sandbo
   if (record.command().empty()) co_return fail(Code::bad_request, "no command specified: its image has none");
   if (sandbox != nullptr) CO_TRY(choose_network(record, *sandbox));
   if (record.config()["Hostname"].text().empty())
-    record.body["Hostname"] = record.is_on_host_network() || record.host_config()["UTSMode"].text() == "host" ? host_name() : record.id.substr(0, 12);
+    record.body["Hostname"] = record.is_on_host_network() || record.host_config()["UTSMode"].text() == "host"
+                                  ? host_name()
+                                  : record.id.substr(0, 12);
   for (const ContainerMount& mount : record.mounts()) {
-    if (mount.type == DockerMount::Type::other || mount.target == "/") co_return fail(Code::invalid, "nothing can be mounted so at {}", quote(mount.target));
+    if (mount.type == DockerMount::Type::other || mount.target == "/")
+      co_return fail(Code::invalid, "nothing can be mounted so at {}", quote(mount.target));
+    // Once a container exists, its replica is tied to the node.
+    if (mount.type == DockerMount::Type::bind && !mount.creates_source && !exists(mount.source))
+      co_return fail(Code::bad_request, "bind source path does not exist: {}", printable(mount.source));
     if (mount.type != DockerMount::Type::volume || volumes_.all().contains(mount.source)) continue;
-    CO_TRY(co_await volumes_.create_volume({mount.source, mount.volume_driver, mount.volume_options}, Peek(mount.given)["VolumeOptions"]["Labels"].texts()));
+    CO_TRY(co_await volumes_.create_volume({mount.source, mount.volume_driver, mount.volume_options},
+                                           Peek(mount.given)["VolumeOptions"]["Labels"].texts()));
   }
   const std::string id = record.id;
   CO_TRY(containers_.add(std::move(record)));
@@ -170,7 +197,11 @@ Task<Result<Created>> NativeRuntime::create(ContainerRecord record, const Sandbo
 }
 
 Task<Result<Created>> NativeRuntime::create_sandbox(SandboxSpec spec) {
-  co_return co_await create({.name = spec.name, .layers = Strings(1, containers_.pause_layer()), .body = sandbox_body(spec, "drover-pause"), .labels = spec.labels}, &spec);
+  co_return co_await create({.name = spec.name,
+                             .layers = Strings(1, containers_.pause_layer()),
+                             .body = sandbox_body(spec, "drover-pause"),
+                             .labels = spec.labels},
+                            &spec);
 }
 
 Task<Result<Created>> NativeRuntime::create_container(ContainerSpec spec) {
@@ -211,11 +242,14 @@ Task<Result<Consumption>> NativeRuntime::consumption(std::string id) {
   co_return Cgroup(container->run_id()).consumption();
 }
 
-Task<Result<StreamPtr>> NativeRuntime::dial(ContainerFacts sandbox, std::uint16_t port, DialTarget target) { return dial_sandbox(std::move(sandbox), port, target); }
+Task<Result<StreamPtr>> NativeRuntime::dial(ContainerFacts sandbox, std::uint16_t port, DialTarget target) {
+  return dial_sandbox(std::move(sandbox), port, target);
+}
 
 Task<Result<StreamPtr>> NativeRuntime::logs(ContainerFacts container, wire::LogOptions options) {
   CO_TRY_LET(found, containers_.find(container.id));
-  const LogFormat format = [has_stamps = options.timestamps](std::string_view stamp, bool /*is_error*/, std::string_view line) {
+  const LogFormat format = [has_stamps = options.timestamps](std::string_view stamp, bool /*is_error*/,
+                                                             std::string_view line) {
     return has_stamps ? fmt::format("{} {}{}", stamp, line, line.ends_with('\n') ? "" : "\n") : std::string(line);
   };
   co_return log_stream(context_.loop, found, options, format);
@@ -226,7 +260,9 @@ Task<Result<Execution>> NativeRuntime::exec(std::string id, wire::ExecOptions op
   co_return co_await containers_.exec(container, {std::move(options)});
 }
 
-Task<Result<>> NativeRuntime::resize(std::string session, std::int64_t rows, std::int64_t columns) { co_return containers_.sessions().resize(session, rows, columns); }
+Task<Result<>> NativeRuntime::resize(std::string session, std::int64_t rows, std::int64_t columns) {
+  co_return containers_.sessions().resize(session, rows, columns);
+}
 
 Task<Result<StreamPtr>> NativeRuntime::attach(std::string id) {
   CO_TRY_LET(container, containers_.find(id));
@@ -240,7 +276,8 @@ Task<Result<>> NativeRuntime::resize_container(std::string id, std::int64_t rows
 
 Task<Result<std::string>> NativeRuntime::read_container_file(std::string id, std::string path) {
   CO_TRY_LET(container, containers_.find(id));
-  CO_TRY_LET(tar, co_await read_confined_tar(context_.threads, confined_to_container(context_.folders, volumes_, *container), path, "file"));
+  CO_TRY_LET(tar, co_await read_confined_tar(
+                      context_.threads, confined_to_container(context_.folders, volumes_, *container), path, "file"));
   CO_TRY_LET(entry, co_await read_first_entry(*tar, 1 << 20));
   co_return std::move(entry.contents);
 }
@@ -253,7 +290,8 @@ Task<Result<StreamPtr>> NativeRuntime::connect_to_docker_api() {
 }
 
 Task<Result<>> NativeRuntime::create_network(wire::NetworkOrders network, Labels /*labels*/) {
-  co_return fail(Code::failed, "the network {} lives in an engine, so it needs a Docker node", quote(network.spec.engine_name));
+  co_return fail(Code::failed, "the network {} lives in an engine, so it needs a Docker node",
+                 quote(network.spec.engine_name));
 }
 
 Task<Result<>> NativeRuntime::ensure_bridge(BridgeSpec /*bridge*/) {
