@@ -8,6 +8,7 @@
 #include <net/if.h>
 #include <sched.h>
 
+#include "base/encoding.hpp"
 #include "io/interfaces.hpp"
 
 namespace drover {
@@ -129,9 +130,18 @@ std::optional<Wiring> Wiring::parse(std::string_view text) {
 }
 
 json::object docker_endpoint_of(const std::optional<Wiring>& wiring) {
-  if (!wiring) return {{"IPAddress", ""}, {"IPPrefixLen", 0}, {"Gateway", ""}, {"MacAddress", ""}};
-  return {{"IPAddress", wiring->address.text()}, {"IPPrefixLen", wiring->bridge.subnet.prefix},
-          {"Gateway", wiring->bridge.gateway.text()}, {"MacAddress", wired_mac_of(wiring->address).text()}};
+  constexpr std::size_t id_digits = 64;
+  return {{"NetworkID", wiring ? short_hash(wiring->bridge.subnet.text(), id_digits) : ""},
+          {"EndpointID", wiring ? short_hash(wiring->text(), id_digits) : ""},
+          {"IPAddress", wiring ? wiring->address.text() : ""},
+          {"IPPrefixLen", wiring ? wiring->bridge.subnet.prefix : 0},
+          {"Gateway", wiring ? wiring->bridge.gateway.text() : ""},
+          {"MacAddress", wiring ? wired_mac_of(wiring->address).text() : ""},
+          {"Links", nullptr},
+          {"DriverOpts", nullptr},
+          {"IPv6Gateway", ""},
+          {"GlobalIPv6Address", ""},
+          {"GlobalIPv6PrefixLen", 0}};
 }
 
 std::string wired_port_of(Ipv4 address) { return fmt::format("{}{:08x}", wired_port_prefix, address.bits); }

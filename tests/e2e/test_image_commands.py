@@ -67,7 +67,7 @@ def test_a_layer_hides_and_replaces_what_is_below_it(drover):
     upper = tar(
         *(entry(".wh.gone"), entry("opaque/.wh..wh..opq"), entry("opaque/new"), entry("kept/new")),
         entry("becomes-folder", type=tarfile.DIRTYPE, mode=0o750, uid=70, gid=71),
-        *(entry("tool", b"2", mode=0o4755), link("twin", "tool", tarfile.LNKTYPE)),
+        *(entry("tool", b"2", mode=0o4755), entry("twin", type=tarfile.LNKTYPE, linkname="tool", mode=0o4755)),
     )
     image = fresh("layered")
     drover.run("image", "load", "-", stdin=saved_image(image, lower, upper))

@@ -4,8 +4,6 @@ import re
 
 from lab import ROOT
 
-pytestmark = on_both_runtimes
-
 
 def test_the_diagram_is_the_table_that_the_simulator_checks():
     drawn = re.findall(r"^  (\w+) --> (\w+): (.*)$", (ROOT / "docs/lifecycle.md").read_text(), re.M)

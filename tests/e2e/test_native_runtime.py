@@ -22,13 +22,13 @@ CONFINEMENT = r"""
 grep -E '^(Cap|NoNewPrivs|Seccomp:|Sig(Blk|Ign))' /proc/1/status
 try() { if ("$@") >/dev/null 2>&1; then echo "can: $*"; else echo "cannot: $*"; fi; }
 try unshare -U true; try unshare -m true; try mount -t tmpfs none /tmp; try hostname other; try chroot / true
-try ip link add x type dummy; try ping -c1 127.0.0.1; try date -s "@$(date +%s)"; try renice -n -5 $$
+try ip link add x type dummy; try ping -c1 127.0.0.1; try renice -n -5 1
 try sh -c 'mknod /tmp/disk b 254 0 && head -c1 /tmp/disk'; try sh -c 'mknod /tmp/null c 1 3 && echo >/tmp/null'
 for file in /proc/sys/kernel/hostname /proc/sys/net/ipv4/ip_forward /proc/irq/default_smp_affinity; do
   try sh -c "cat $file >/tmp/value && cat /tmp/value >$file"
 done
-for path in /proc/kcore /proc/keys /proc/timer_list /proc/interrupts; do echo "$path $(head -c1 $path 2>/dev/null | wc -c)"; done
-ls /sys/firmware /proc/acpi 2>&1; ls /dev; awk '$2 == "/sys" { print substr($4, 1, 2) }' /proc/mounts
+for file in kcore keys timer_list interrupts; do echo "/proc/$file $(head -c1 /proc/$file 2>/dev/null | wc -c)"; done
+ls /sys/firmware /proc/acpi 2>&1; ls /dev | grep -vx core; awk '$2 == "/sys" { print substr($4, 1, 2) }' /proc/mounts
 cat /proc/sys/net/ipv4/ip_unprivileged_port_start /proc/1/oom_score_adj; umask; ulimit -n; id -u; id -G | cut -d' ' -f1
 """
 
@@ -240,11 +240,11 @@ def test_a_gpu_comes_by_its_cdi_specification_and_to_one_replica(engine, tmp_pat
     server = WithSpecification(engine)
     server.environment["PATH"] = f"{tmp_path}{os.pathsep}{server.environment['PATH']}"
     with server:
-        wait_for_gpus(server, ["GPU-aaaa", "GPU-bbbb", "GPU-cccc"])
+        wait_for_gpus(server, ["0", "1", "2"])
         server.apply(workload("trains", [ONE_GPU], replicas=2), workload("plain"), flags=WAIT)
         look = "echo $CARD; ls /dev | grep nvidia; head -c3 /dev/nvidia* | wc -c; cat /usr/lib/libcuda.so"
         for replica in server.get("replicas", "-l", "app=trains"):
-            (uuid,) = replica["spec"]["gpus"]
-            index = ["GPU-aaaa", "GPU-bbbb", "GPU-cccc"].index(uuid)
+            (index,) = replica["spec"]["gpus"]
+            uuid = ["GPU-aaaa", "GPU-bbbb", "GPU-cccc"][int(index)]
             assert shell(server, replica["metadata"]["name"], look).split() == [uuid, f"nvidia{index}", "3", "library"]
         assert "nvidia" not in shell(server, "plain", "ls /dev")

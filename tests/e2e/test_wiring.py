@@ -9,7 +9,8 @@ from lab.waiting import wait_for
 from traffic import attempt
 
 INSIDE = """cat /etc/hosts /etc/resolv.conf; hostname; ip route; tr '\\0' ' ' </proc/1/cmdline
-ip -o address | awk '{print $2, $4}'; cat /sys/class/net/eth0/mtu; env | sort; grep -E '^Sig(Blk|Ign)' /proc/1/status; ls /proc/1/fd"""
+ip -o address | awk '{print $2, $4}'; cat /sys/class/net/eth0/mtu
+env | sort; grep -E '^Sig(Blk|Ign)' /proc/1/status; ls /proc/1/fd"""
 
 
 def is_wired(server):
