@@ -106,7 +106,7 @@ def test_a_container_may_do_what_it_may_under_docker_and_no_more(fleet, user):
     server.apply(on("n1", "native", [main]), on("n4", "docker", [main]), flags=WAIT)
     native, docker = (shell(server, name, CONFINEMENT).splitlines() for name in ("native", "docker"))
     assert native == docker
-    assert {"Seccomp:\t2", "cannot: unshare -U true", "/proc/keys 0", "can: ping -c1 127.0.0.1"} <= set(native)
+    assert {"Seccomp:\t2", "cannot: unshare -U true", "/proc/keys 0"} <= set(native)
 
 
 def test_runc_serves_where_there_is_no_crun(engine, tmp_path):

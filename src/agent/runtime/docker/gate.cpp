@@ -132,7 +132,10 @@ Result<StreamPtr> knock(Loop& loop, const FileDescriptor& network_namespace) {
 bool is_on_its_way_to_gate(const std::string& process) {
   const std::string name = read_file(process + "/comm", 64).value_or("");
   const std::string line = read_file(process + "/cmdline", 64).value_or("");
-  return !line.empty() && (name.starts_with("runc:") || name == "crun\n" || line.starts_with(DROVER_GATE_PATH));
+  // A process has no command line in the midst of an exec, and none once it has ended.
+  if (line.empty())
+    return !name.empty() && read_file(process + "/stat", 1024).value_or(") Z").find(") Z") == std::string::npos;
+  return name.starts_with("runc:") || name == "crun\n" || line.starts_with(DROVER_GATE_PATH);
 }
 
 /// In place, since the container has the file mounted already.
