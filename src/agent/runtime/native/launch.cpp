@@ -4,11 +4,13 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <filesystem>
 #include <mutex>
 #include <thread>
-#include "agent/runtime/native/cgroups.hpp"
+
 #include "agent/runtime/hosts_file.hpp"
+#include "agent/runtime/native/cgroups.hpp"
 #include "io/confinement.hpp"
 #include "io/file_trees.hpp"
 #include "io/tree_archive.hpp"
@@ -42,14 +44,19 @@ Result<> prepare_mount_sources(const Launch& launch) {
   static std::mutex filling;
   for (const ContainerMount& mount : launch.container->mounts()) {
     if (mount.type == DockerMount::Type::bind && !exists(mount.source)) {
-      if (!mount.creates_source) return fail(Code::failed, "bind source path does not exist: {}", printable(mount.source));
+      if (!mount.creates_source)
+        return fail(Code::failed, "bind source path does not exist: {}", printable(mount.source));
       TRY(make_public_folder(mount.source));
     }
-    if (!launch.is_first || !mount.is_filled_from_image || !open_in_root(launch.setting.root, mount.target, O_PATH | O_DIRECTORY)) continue;
+    if (!launch.is_first || !mount.is_filled_from_image ||
+        !open_in_root(launch.setting.root, mount.target, O_PATH | O_DIRECTORY))
+      continue;
     const std::string& volume = launch.setting.volumes.at(mount.source);
     const std::lock_guard turn(filling);
-    const Result<> filled = has_entries(volume) ? Result<>() : copy_confined_tree(launch.setting.root, mount.target, volume);
-    if (!filled) return while_doing(fmt::format("cannot fill the volume {} from the image", mount.source), filled.error());
+    const Result<> filled =
+        has_entries(volume) ? Result<>() : copy_confined_tree(launch.setting.root, mount.target, volume);
+    if (!filled)
+      return while_doing(fmt::format("cannot fill the volume {} from the image", mount.source), filled.error());
   }
   return {};
 }
@@ -73,7 +80,8 @@ std::string resolv_conf_for(const ContainerRecord& container) {
   if (!given("DnsSearch").empty()) text += fmt::format("search {}\n", printable(join(given("DnsSearch"), " ")));
   if (!given("DnsOptions").empty()) text += fmt::format("options {}\n", printable(join(given("DnsOptions"), " ")));
   for (const std::string_view line : split(trim(own), '\n')) {
-    const bool is_replaced = (line.starts_with("nameserver") && !given("Dns").empty()) || (line.starts_with("search") && !given("DnsSearch").empty()) ||
+    const bool is_replaced = (line.starts_with("nameserver") && !given("Dns").empty()) ||
+                             (line.starts_with("search") && !given("DnsSearch").empty()) ||
                              (line.starts_with("options") && !given("DnsOptions").empty());
     if (!is_replaced && (!is_apart || !line.starts_with("nameserver 127."))) text += fmt::format("{}\n", line);
   }
@@ -90,11 +98,13 @@ Result<std::string> mount_container_root(const NativeFolders& folders, const Con
   for (auto layer = container.layers.rbegin(); layer != container.layers.rend(); ++layer) {
     if (std::ranges::count(lower, *layer) == 0) lower.push_back(*layer);
   }
-  const std::string options = fmt::format("lowerdir={0},upperdir=../containers/{1}/upper,workdir=../containers/{1}/work,index=off",
-                                          join(lower, ":"), container.id);
+  const std::string options =
+      fmt::format("lowerdir={0},upperdir=../containers/{1}/upper,workdir=../containers/{1}/work,index=off",
+                  join(lower, ":"), container.id);
   std::string root = fmt::format("{}/{}/root", folders.containers(), container.id);
   if (::chdir(folders.layers().c_str()) != 0 || ::mount("overlay", root.c_str(), "overlay", 0, options.c_str()) != 0)
-    return system_failure(fmt::format("cannot mount its image, which needs overlayfs over the file system of {}", folders.top));
+    return system_failure(
+        fmt::format("cannot mount its image, which needs overlayfs over the file system of {}", folders.top));
   return root;
 }
 
@@ -119,14 +129,14 @@ Result<int> set_up_run(Launch launch) {
   hide_hybrid_cgroups();
   // The OCI runtime makes mount points in the image, which any user must be able to pass.
   ::umask(022);
-  TRY_LET(user, resolve_user_in(root, container.config()["User"].text(), texts_of_list(container.host_config()["GroupAdd"])));
+  TRY_LET(user,
+          resolve_user_in(root, container.config()["User"].text(), texts_of_list(container.host_config()["GroupAdd"])));
   launch.setting.root = root;
   launch.setting.user = user;
   if (container.sandbox_id().empty()) TRY(write_network_files(container, launch.setting.network_files));
   TRY(prepare_mount_sources(launch));
   TRY_LET(spec, oci_spec_for(container, launch.setting));
-  TRY(update_file(qualified(launch.process.folder, "config.json"), to_json(spec), 0600));
-  TRY_LET(pid, launch.programs.create(launch.process));
+  TRY_LET(pid, launch.programs.create(launch.process, std::move(spec)));
   if (container.wiring) TRY(wire_run(pid, *container.wiring));
   return pid;
 }

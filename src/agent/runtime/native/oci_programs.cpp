@@ -163,7 +163,12 @@ Strings OciPrograms::conmon_words(const Monitored& process) const {
   return words;
 }
 
-Result<int> OciPrograms::create(const Monitored& container) const {
+Result<int> OciPrograms::create(const Monitored& container, json::object spec) const {
+  const bool is_known = !is_crun() || !Peek(spec)["linux"]["seccomp"].exists() || filters_->add_compiled_filter(spec);
+  auto turn = is_known ? std::unique_lock<std::timed_mutex>() : filters_->turn_to_compile();
+  const bool has_compiled_filter = is_known || filters_->add_compiled_filter(spec);
+  if (has_compiled_filter) turn = {};
+  TRY(update_file(qualified(container.folder, "config.json"), to_json(spec), 0600));
   Strings words = conmon_words(container);
   words.push_back("--exit-command=" + runtime_);
   for (const std::string& word : Strings{"--root=" + state_, "delete", "--force", container.run_id})
@@ -171,6 +176,7 @@ Result<int> OciPrograms::create(const Monitored& container) const {
   TRY_LET(conmon, Dialogue::begin(std::move(words), container.folder, {"_OCI_SYNCPIPE=3"}));
   const Result<std::int64_t> pid = conmon.next_report();
   (void)conmon.has_succeeded();
+  if (pid && !has_compiled_filter) filters_->keep(spec, fmt::format("{}/{}/seccomp.bpf", state_, container.run_id));
   return pid.map([](std::int64_t number) { return static_cast<int>(number); });
 }
 
@@ -198,7 +204,17 @@ Result<> OciPrograms::run_runtime(const Strings& arguments) const {
   return program.has_succeeded() ? Result<>() : Dialogue::refusal(std::move(output));
 }
 
-Result<> OciPrograms::start(const std::string& run_id) const { return run_runtime({"start", run_id}); }
+Result<> OciPrograms::start(const std::string& run_id) const {
+  // Unless there are hooks, all that `crun start` does is this write, at the cost of a tenth of a container's start.
+  const std::string folder = qualified(state_, run_id);
+  const bool is_plain =
+      is_crun() &&
+      read_file(folder + "/config.json", 16U << 20U).value_or("poststart").find("poststart") == std::string::npos;
+  const FileDescriptor pipe(is_plain ? ::open((folder + "/exec.fifo").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1);
+  if (!pipe) return run_runtime({"start", run_id});
+  TRY(remove_file(folder + "/exec.fifo"));
+  return write_all(pipe.get(), "the container's start", std::string(1, '\0'));
+}
 
 bool OciPrograms::awaits_start(std::string_view run_id) const {
   return exists(fmt::format("{}/{}/exec.fifo", state_, run_id));

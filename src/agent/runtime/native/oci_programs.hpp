@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/runtime/native/filter_cache.hpp"
 #include "base/stream.hpp"
 #include "io/files.hpp"
 
@@ -21,7 +22,8 @@ struct Monitored {
   std::int64_t log_bytes = 0;
 };
 
-/// Runs crun or runc, and conmon, which stays as the parent of each process, so that the agent need not. The calls block.
+/// Runs crun or runc, and conmon, which stays as the parent of each process, so that the agent need not. The calls
+/// block.
 class OciPrograms {
  public:
   /// `state` is the folder for the OCI runtime's own records. The error names what is not installed.
@@ -30,9 +32,9 @@ class OciPrograms {
   /// The path of crun or runc.
   const std::string& runtime() const { return runtime_; }
 
-  /// Sets the container up, short of running its command, and gives the id of its first process. The calling thread's
-  /// mounts are the container's to start from, and last as long as it runs.
-  Result<int> create(const Monitored& container) const;
+  /// Sets the container up by that configuration, short of running its command, and gives the id of its first process.
+  /// The calling thread's mounts are the container's to start from, and last as long as it runs.
+  Result<int> create(const Monitored& container, json::object spec) const;
   Result<> start(const std::string& run_id) const;
   bool awaits_start(std::string_view run_id) const;
   /// Kills what is left of the container. conmon does so itself when the first process exits.
@@ -43,12 +45,14 @@ class OciPrograms {
   Result<FileDescriptor> exec(const Monitored& command) const;
 
  private:
+  bool is_crun() const { return runtime_.ends_with("/crun"); }
   Strings conmon_words(const Monitored& process) const;
   Result<> run_runtime(const Strings& arguments) const;
 
   std::string runtime_;
   std::string conmon_;
   std::string state_;
+  std::shared_ptr<FilterCache> filters_ = std::make_shared<FilterCache>();
 };
 
 /// A socket that does not block, to the input and output of what the conmon of this folder watches.
