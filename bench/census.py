@@ -59,5 +59,5 @@ class Census:
 
     def wait(self, condition: Callable[[], bool]) -> None:
         with self.changed:
-            if not self.changed.wait_for(condition, timeout=180):
+            if not self.changed.wait_for(condition, timeout=90):
                 raise TimeoutError(f"what runs is still {self.versions()}")

@@ -20,7 +20,6 @@ from lab.waiting import wait_for
 ANSWERING = "The first request is answered, ms"
 SAMPLES = 9
 PORT = 8080
-# It serves until SIGTERM, which as a first process it would otherwise ignore.
 COMMAND = ["httpd", "-f", "-p", str(PORT), "-h", "/"]
 
 
@@ -41,8 +40,8 @@ def from_zero(engine: PrivateEngine) -> Figures:
     document["spec"]["template"]["containers"][0].update(command=COMMAND, ports=[{"containerPort": PORT}])
     document["spec"]["stop"] = {"timeout": "100ms"}
     service = {"selector": {"app": "asleep"}, "ports": [{"port": PORT}], "routes": [{"host": "asleep.test"}]}
-    rule = {"target": {"metric": "requests", "value": 100}}
-    policy = {"workload": "asleep", "min": 0, "max": 1, "every": "1s", "down": {"stabilization": "1s"}, **rule}
+    rule = {"policies": [{"target": {"metric": "requests", "value": 100}}]}
+    policy = {"workload": "asleep", "min": 0, "max": 1, "interval": "1s", "down": {"stabilization": "1s"}, **rule}
 
     def ask() -> None:
         assert is_answered(engine.host.address, 80)

@@ -59,6 +59,8 @@ class HostNetwork {
   /// For a container that cannot start because a prune has taken its network. Gives whether to try again.
   virtual Task<bool> mend(std::string /*container*/) { co_return false; }
   virtual Task<Result<ProxyCounts>> count_requests() { co_return fail(Code::failed, "it runs no proxy"); }
+  /// Whether the replica is the one that a sleeping Service's requests would be waiting for.
+  virtual bool is_awaited(const std::string& /*uid*/) const { return false; }
   /// Until the proxy holds a request for which a Service has no replica.
   virtual Task<> until_request_waits() { return forever(); }
 

@@ -126,6 +126,18 @@ const wire::Member* NetworkManager::member_for(const AssignmentContext& context)
   return member != nullptr && member->address == context.assignment.address ? member : nullptr;
 }
 
+bool NetworkManager::is_awaited(const std::string& uid) const {
+  const wire::Member* own = lookup(in_place_, uid);
+  return own != nullptr && std::ranges::any_of(own->services, [&](const std::string& name) {
+           const Boxed<wire::ServiceEntry>* service = lookup(directory_.services, qualified(own->ns, name));
+           const auto serves = [&](const auto& entry) {
+             return entry.second->is_ready && entry.second->ns == own->ns &&
+                    std::ranges::count(entry.second->services, name) > 0;
+           };
+           return service != nullptr && (*service)->waits && std::ranges::none_of(directory_.members, serves);
+         });
+}
+
 Task<Result<>> NetworkManager::prepare(const AssignmentContext& context) {
   if (!backend_) co_return fail(Code::unavailable, "the engine has not described itself yet");
   if (context.assignment.address && !limits_.empty())

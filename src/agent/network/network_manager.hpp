@@ -30,6 +30,7 @@ class NetworkManager final : public HostNetwork {
     return backend_->default_resolv_conf(is_on_host_network);
   }
   Task<bool> mend(std::string container) override;
+  bool is_awaited(const std::string& uid) const override;
   Task<> until_request_waits() override { return backend_ ? backend_->until_request_waits() : forever(); }
   Task<Result<ProxyCounts>> count_requests() override {
     return backend_ ? backend_->count_requests() : HostNetwork::count_requests();

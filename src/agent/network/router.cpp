@@ -10,6 +10,7 @@ namespace drover {
 namespace {
 
 constexpr const char* run_root = "/run/drover";
+constexpr std::int64_t spare_resolvers = 8;
 
 /// For what does not outlast a reboot. There is one for each network namespace, as there is one table and one bridge.
 std::string run_folder() { return fmt::format("{}/net-{}", run_root, network_namespace_id()); }
@@ -105,7 +106,10 @@ Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   std::ranges::copy(peers_.watch(topology), std::back_inserter(warnings));
   std::ranges::copy(co_await traffic_.update(topology, peers_.contacts(), wireguard_), std::back_inserter(warnings));
   if (!ports) co_return Failure(ports.error());
-  resolvers_.keep_only(*ports);
+  // A request that wakes a workload should not have to wait for its name server to start too.
+  const bool has_sleepers =
+      std::ranges::any_of(directory.services, [](const auto& entry) { return entry.second->waits; });
+  resolvers_.keep_only(*ports, has_sleepers ? spare_resolvers : 0);
   warnings.insert(warnings.end(), more.begin(), more.end());
   co_return warnings;
 }

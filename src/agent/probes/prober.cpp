@@ -67,7 +67,8 @@ Task<Result<>> Prober::verdict(const Probe& probe, const Container& container, b
     }
     const bool is_young = host_.loop.now() - target_.started < period_of(probe) * probe.failure_threshold +
                                                                    std::chrono::seconds(probe.initial_delay_seconds);
-    co_await sleep(eager && is_young && passes == 0 ? back_off(50ms, tries, 1s) : period_of(probe));
+    const Duration eager_pause = target_.is_awaited ? back_off(2ms, tries / 4, 1s) : back_off(50ms, tries, 1s);
+    co_await sleep(eager && is_young && passes == 0 ? eager_pause : period_of(probe));
   }
 }
 

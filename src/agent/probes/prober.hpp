@@ -19,6 +19,8 @@ class Prober {
     Time started;
     /// The container was ready before the agent restarted, and stays so until a probe says otherwise.
     bool was_ready = false;
+    /// Requests are waiting for it.
+    bool is_awaited = false;
   };
 
   Prober(Host& host, const Container& container, Target target, std::function<void()> on_change);

@@ -362,10 +362,12 @@ void ContainerWorker::update_readiness(SyncPass& pass) {
   if (!status_.running || !facts_ || role_ == Role::init) return;
   Host& host = pass.context.host;
   const Container* container = spec(pass.context);
+  const bool is_awaited =
+      !status_.ready && host.network != nullptr && host.network->is_awaited(pass.context.assignment.uid);
   if (container != nullptr && !prober_ &&
       (container->readiness || container->liveness || container->startup || !container->post_start.empty())) {
     const Prober::Target target{facts_->id, pass.sandbox == nullptr ? *facts_ : *pass.sandbox, facts_->started,
-                                status_.ready};
+                                status_.ready, is_awaited};
     prober_ = std::make_unique<Prober>(host, *container, target, [&owner = pass.owner] { owner.request_sync(); });
   }
   const bool is_probed = container != nullptr && container->readiness;
@@ -374,7 +376,9 @@ void ContainerWorker::update_readiness(SyncPass& pass) {
   const Duration age = host.loop.now() - facts_->started;
   // A newer Docker Engine dates a start from before it sets the container up, which can take longer than settling does.
   const Duration run_time = host.loop.now() - std::max(facts_->started, launched_);
-  const bool is_settling = !is_checked && !status_.ready && run_time >= 0ms && run_time < host.settings.settle_time;
+  // Settling protects the replicas that one would replace. One that is awaited has none.
+  const bool is_settling =
+      !is_checked && !is_awaited && !status_.ready && run_time >= 0ms && run_time < host.settings.settle_time;
   if (is_settling) pass.resync_in(host.settings.settle_time - run_time);
 
   std::string unready = prober_ ? prober_->unready() : "";

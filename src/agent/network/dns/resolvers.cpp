@@ -95,9 +95,9 @@ Task<Result<NameMap<std::int64_t>>> Resolvers::update(const Topology& topology) 
   co_return ports;
 }
 
-void Resolvers::keep_only(const NameMap<std::int64_t>& views) {
+void Resolvers::keep_only(const NameMap<std::int64_t>& views, std::int64_t spares) {
   for (const auto& [view, port] : known_ports()) {
-    if (views.contains(view)) continue;
+    if (views.contains(view) || spares-- > 0) continue;
     daemon_of(view).signal(SIGTERM);
     remove_folder(path(view, ""));
   }

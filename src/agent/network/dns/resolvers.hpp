@@ -13,8 +13,8 @@ class Resolvers {
 
   /// Starts those that are missing, and has the others read what has changed. Gives their ports, by view.
   Task<Result<NameMap<std::int64_t>>> update(const Topology& topology);
-  /// Ends all but these. Call it once nothing is sent to the others.
-  void keep_only(const NameMap<std::int64_t>& views);
+  /// Ends all but these, and up to `spares` others. Call it once nothing is sent to the others.
+  void keep_only(const NameMap<std::int64_t>& views, std::int64_t spares = 0);
   /// By view, with those that an earlier agent started.
   NameMap<std::int64_t> known_ports() const;
   std::vector<int> pids() const;
