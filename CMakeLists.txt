@@ -30,7 +30,7 @@ if(CCACHE)
 endif()
 find_program(MOLD mold)
 if(MOLD)
-  add_link_options(-fuse-ld=mold)
+  add_link_options(-fuse-ld=mold -Wl,--icf=safe)
 endif()
 
 include(cmake/libraries.cmake)

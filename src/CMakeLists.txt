@@ -26,6 +26,11 @@ drover_layer(server USES api/rest api/docker)
 drover_layer(agent USES wire web)
 drover_layer(cli USES server agent formats PRIVATE CLI11::CLI11)
 
+# Most of an idle server's memory is its program. These layers mostly wait for others, so they are compiled for size.
+foreach(layer IN ITEMS cli agent formats catalog oam api_docker server)
+  target_compile_options(drover_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
 # The starter catalog's files, as the items of a map.
 file(GLOB starter CONFIGURE_DEPENDS catalog/starter/*.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${starter})
