@@ -77,8 +77,8 @@ class Dispatcher final : public Observer {
     std::string pin;
     bool engine_answers = false;
     Signal dropped;
-    /// The replicas whose latest assignment the agent has not been sent: namespace and name, by uid.
-    NameMap<std::pair<std::string, std::string>> unsent;
+    /// The replicas whose latest assignment the agent has not been sent: uid, namespace and name. Some may be repeated.
+    std::vector<std::array<std::string, 3>> unsent;
     Strings images;
     std::optional<wire::CollectableImages> collectable;
     NameMap<std::string> networks;

@@ -31,7 +31,7 @@ Dispatcher::Session* Dispatcher::mark(const std::string& node) {
 
 void Dispatcher::mark(const Replica& replica) {
   if (Session* session = replica.is_assigned() ? mark(replica.spec.node) : nullptr)
-    session->unsent[replica.meta.uid] = {replica.meta.ns, replica.meta.name};
+    session->unsent.push_back({replica.meta.uid, replica.meta.ns, replica.meta.name});
 }
 
 void Dispatcher::mark_users(const Volume& volume) {
@@ -89,7 +89,9 @@ void Dispatcher::changed(const Change& change) {
 wire::Assignments Dispatcher::delta_for(Session& session) const {
   const State& state = cluster_.state();
   wire::Assignments message{.complete = std::exchange(session.is_new, false)};
-  const auto unsent = std::exchange(session.unsent, {});
+  auto unsent = std::exchange(session.unsent, {});
+  std::ranges::sort(unsent);
+  unsent.erase(std::unique(unsent.begin(), unsent.end()), unsent.end());
   if (message.complete) {
     message.cluster = cluster_.identity().id;
     if (const NodeView* view = state.node(session.peer.node)) {
@@ -98,8 +100,8 @@ wire::Assignments Dispatcher::delta_for(Session& session) const {
       }
     }
   } else {
-    for (const auto& [uid, names] : unsent) {
-      const auto* replica = state.get<Replica>(names.first, names.second);
+    for (const auto& [uid, ns, name] : unsent) {
+      const auto* replica = state.get<Replica>(ns, name);
       if (replica != nullptr && replica->meta.uid == uid) {
         add_assignment(state, *replica, message);
       } else {

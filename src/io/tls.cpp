@@ -1,5 +1,6 @@
 #include "io/tls.hpp"
 
+#include <openssl/buffer.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
@@ -124,8 +125,14 @@ class Tls::Connection final : public Stream {
     return bytes;
   }
 
+  /// OpenSSL's buffer never shrinks, so each of thousands of connections would keep room for its largest message.
+  static void free_if_empty(BIO* buffer) {
+    if (BIO_ctrl_pending(buffer) == 0) BIO_set_mem_buf(buffer, BUF_MEM_new(), BIO_CLOSE);
+  }
+
   /// Whether there was more.
   Task<Result<bool>> fill() {
+    free_if_empty(SSL_get_rbio(session()));
     CO_TRY_LET(bytes, co_await raw_->read());
     BIO_write(SSL_get_rbio(session()), bytes.data(), static_cast<int>(bytes.size()));
     co_return !bytes.empty();
@@ -134,6 +141,7 @@ class Tls::Connection final : public Stream {
   Task<Result<>> flush() {
     std::string bytes(BIO_ctrl_pending(SSL_get_wbio(session())), '\0');
     BIO_read(SSL_get_wbio(session()), bytes.data(), static_cast<int>(bytes.size()));
+    free_if_empty(SSL_get_wbio(session()));
     co_return co_await raw_->write(bytes);
   }
 
@@ -162,7 +170,7 @@ Result<Tls> Tls::with(const TlsSettings& settings) {
     trust_hosts_authorities(*context);
   } else {
     TRY(parse_certificate(settings.authorities));
-if (settings.also_trusts_system) trust_hosts_authorities(*context);
+    if (settings.also_trusts_system) trust_hosts_authorities(*context);
     for (const Owned<X509>& authority : certificates_in(settings.authorities))
       X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
   }
