@@ -18,11 +18,13 @@ Task<Result<StreamPtr>> dial_in_process(Loop& server_loop, std::weak_ptr<Front> 
   co_return std::move(near);
 }
 
-/// Nothing ran on simulated nodes, so there is nothing to wait for.
+/// Nothing ran on simulated nodes, so there is nothing to wait for. Those with a key have joined from another process,
+/// and connect again.
 Result<> forget_simulated_nodes(Cluster& cluster, const std::set<std::string>& kept) {
   Transaction transaction(cluster);
   for (const ObjectPtr& node : cluster.state().list(Node::info())) {
-    if (node->as<Node>()->is_simulated() && !kept.contains(node->meta.name))
+    if (node->as<Node>()->is_simulated() && node->as<Node>()->status.identity.key.empty() &&
+        !kept.contains(node->meta.name))
       TRY(delete_object(transaction, *node, {.force = true}));
   }
   return transaction.commit();

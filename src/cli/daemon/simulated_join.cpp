@@ -82,7 +82,7 @@ Exit run_simulated_join(JoinOptions options) {
   for (Guest& guest : guests) {
     const Result<json::object> left = co_await guest.leave();
     if (!left && left.error().code != Code::expired)
-      co_return while_doing("some simulated nodes stay until the server restarts", left.error());
+      co_return while_doing("some simulated nodes stay until drover node remove --force", left.error());
   }
   co_return outcome;
 }
