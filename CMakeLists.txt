@@ -31,6 +31,12 @@ endif()
 find_program(MOLD mold)
 if(MOLD)
   add_link_options(-fuse-ld=mold -Wl,--icf=safe)
+  # A start reads every relocation, and packing saves a megabyte of them. The C library must know the format.
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(DT_RELR elf.h HAS_PACKED_RELOCATIONS)
+  if(DROVER_STATIC AND HAS_PACKED_RELOCATIONS AND NOT CMAKE_CROSSCOMPILING)
+    add_link_options(-Wl,-z,pack-relative-relocs)
+  endif()
 endif()
 
 include(cmake/libraries.cmake)

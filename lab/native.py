@@ -124,7 +124,7 @@ class NativeEngine(PrivateEngine):
             }
         body = {**record["body"], "Labels": record["labels"]}
         identity = {"Id": record["id"], "Name": "/" + record["name"], "Image": record["image"]}
-        host = {"Memory": 0, "MemorySwap": 0, **body["HostConfig"]}
+        host: dict[str, Any] = {"Memory": 0, "MemorySwap": 0, **body["HostConfig"]}
         mounts = [{"Name": one.get("Source"), "Destination": one["Target"]} for one in host.get("Mounts", [])]
         return {**identity, "State": state, "Config": body, "HostConfig": host, "Mounts": mounts}
 

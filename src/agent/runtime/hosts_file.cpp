@@ -32,7 +32,7 @@ Result<std::string> extra_host_lines(Peek host_config, Ipv4 gateway) {
 
 Result<std::string> hosts_file_for(Peek config, Peek host_config, Ipv4 address, Ipv4 gateway) {
   TRY_LET(extra, extra_host_lines(host_config, gateway));
-  const std::string common =
+  std::string common =
       "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\nfe00::\tip6-localnet\n"
       "ff00::\tip6-mcastprefix\nff02::1\tip6-allnodes\nff02::2\tip6-allrouters\n" +
       extra;

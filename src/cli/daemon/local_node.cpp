@@ -145,7 +145,7 @@ Result<> check_can_change_runtime(const std::string& stored, const RuntimeChoice
   return fail(Code::bad_request,
               "this node has {} on {}, so it cannot change to {}; start it as before, and run drover node drain {} "
               "--with-data first",
-              counted(saved.replicas.size(), "replica"), last.title(), choice.title(), node);
+              counted(std::ssize(saved.replicas), "replica"), last.title(), choice.title(), node);
 }
 
 Task<Result<std::int64_t>> evict_from(Runtime& runtime, const DataFolder& folder) {

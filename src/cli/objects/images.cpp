@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "agent/runtime/native/record.hpp"
 #include "base/byte_sizes.hpp"
 #include "base/relay.hpp"
 #include "cli/client/transfers.hpp"
@@ -70,8 +69,8 @@ Exit run_image_list(Client& client, bool as_json) {
   json::array items;
   for (const Peek image : Peek(images).items()) {
     const Time built(std::chrono::seconds(image["Created"].integer()));
-    Strings names = texts_of_list(image["RepoTags"]);
-    if (names.empty()) names = texts_of_list(image["RepoDigests"]);
+    const ImageFacts facts = ImageFacts::of(image);
+    Strings names = facts.tags.empty() ? facts.digests : facts.tags;
     std::erase_if(names, [](const std::string& name) { return name.starts_with("<none>"); });
     const std::string id = image["Id"].text();
     items.emplace_back(json::object{

@@ -38,7 +38,9 @@ void DirectoryParts::note_entries(Entries<Entry> entries, Hashes Part::* hashes,
 void DirectoryParts::count_needs(const wire::Member& member, std::int64_t step) {
   NameMap<std::int64_t>& needed = needs_[member.node];
   const auto count = [&](const std::string& ns) {
-    if (const std::string part = wire::private_part_of(ns); (needed[part] += step) == 0) needed.erase(part);
+    const std::string part = wire::private_part_of(ns);
+    needed[part] += step;
+    if (needed[part] == 0) needed.erase(part);
   };
   count(member.ns);
   std::ranges::for_each(member.visited, count);

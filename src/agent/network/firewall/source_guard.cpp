@@ -26,11 +26,12 @@ NftTable source_rules_for(const Subnet& subnet, const BridgePorts& ports) {
     macs.elements[owner.mac.text()];
   }
   const std::string arp_has_own_mac = "iif . arp saddr ether . arp saddr ip @senders";
+  const std::string wired_arp_has_own_mac = "iifname . arp saddr ether . arp saddr ip @wired_senders";
   const std::string wired = quote(fmt::format("{}*", wired_port_prefix));
   table.chains["sources"].rules = {
       "ether type ip iifname . ether saddr . ip saddr @wired_senders accept",
-      "ether type arp iifname . ether saddr . arp saddr ip @wired_senders iifname . arp saddr ether . arp saddr ip "
-      "@wired_senders accept",
+      fmt::format("ether type arp iifname . ether saddr . arp saddr ip @wired_senders {} accept",
+                  wired_arp_has_own_mac),
       fmt::format("iifname {} drop", wired), "ether type ip iif . ether saddr . ip saddr @senders accept",
       fmt::format("ether type arp iif . ether saddr . arp saddr ip @senders {} accept", arp_has_own_mac),
       // The engine may give a container's default route to another of its networks, and its replies then leave there.

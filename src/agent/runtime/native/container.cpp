@@ -3,12 +3,14 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
 #include <csignal>
 #include <cstring>
-#include "agent/runtime/native/oci_programs.hpp"
+
 #include "agent/runtime/container_process.hpp"
-#include "wire/labels.hpp"
 #include "agent/runtime/native/cgroups.hpp"
+#include "agent/runtime/native/oci_programs.hpp"
+#include "wire/labels.hpp"
 
 namespace drover {
 namespace {
@@ -41,7 +43,7 @@ ContainerFacts NativeContainer::facts() const {
           .pid = is_running() ? run.pid : 0,
           .started = run.started,
           .finished = run.finished,
-          .address = is_running() && record->wiring ? record->wiring->address.text() : "",
+          .address = is_running() && record->wiring ? record->wiring.value_or(Wiring()).address.text() : "",
           .sandbox_id = record->sandbox_id()};
 }
 
@@ -53,7 +55,8 @@ Labels NativeContainer::attributes() const {
 }
 
 Result<> NativeContainer::note_start(std::int64_t number, Time now) const {
-  TRY(update_file(qualified(run_folder(number), "began"), fmt::format("{} {}", present_boot(), now.time_since_epoch().count()), 0600));
+  TRY(update_file(qualified(run_folder(number), "began"),
+                  fmt::format("{} {}", present_boot(), now.time_since_epoch().count()), 0600));
   return {};
 }
 

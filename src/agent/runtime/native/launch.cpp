@@ -95,8 +95,8 @@ Result<std::string> mount_container_root(const NativeFolders& folders, const Con
   // The options must fit in a page, so the paths are relative. overlayfs takes a layer only once, and its topmost
   // place hides the others anyway.
   Strings lower;
-  for (auto layer = container.layers.rbegin(); layer != container.layers.rend(); ++layer) {
-    if (std::ranges::count(lower, *layer) == 0) lower.push_back(*layer);
+  for (const std::string& layer : Strings(container.layers.rbegin(), container.layers.rend())) {
+    if (std::ranges::count(lower, layer) == 0) lower.push_back(layer);
   }
   const std::string options =
       fmt::format("lowerdir={0},upperdir=../containers/{1}/upper,workdir=../containers/{1}/work,index=off",

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+
 #include <array>
+
+#include "base/relay.hpp"
 #include "base/waiting.hpp"
 #include "io/files.hpp"
-#include "base/relay.hpp"
 
 namespace drover {
 namespace {
@@ -32,8 +34,8 @@ FileDescriptor open_log_file(const LogFiles& files, std::int64_t number) {
 /// Reads backwards to the end of the line before the last `lines`. A record is far shorter than a chunk.
 Task<LogPlace> start_of_tail(const LogFiles& files, std::vector<std::int64_t> numbers, std::int64_t lines) {
   bool is_last_record = true;
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    const FileDescriptor file = open_log_file(files, *number);
+  for (const std::int64_t number : std::vector(numbers.rbegin(), numbers.rend())) {
+    const FileDescriptor file = open_log_file(files, number);
     for (std::int64_t end = ::lseek(file.get(), 0, SEEK_END); end > 0; co_await yield()) {
       const std::int64_t begin = std::max<std::int64_t>(end - log_chunk_size, 0);
       const std::string chunk = log_bytes_at(file, begin, end - begin);
@@ -47,7 +49,7 @@ Task<LogPlace> start_of_tail(const LogFiles& files, std::vector<std::int64_t> nu
           break;
         }
         const bool ends_line = LogRecord::parse(records[index]).value_or(LogRecord()).ends_line;
-        if ((std::exchange(is_last_record, false) || ends_line) && lines-- == 0) co_return LogPlace{*number, after};
+        if ((std::exchange(is_last_record, false) || ends_line) && lines-- == 0) co_return LogPlace{number, after};
       }
     }
   }
@@ -104,7 +106,8 @@ class LineAssembler {
 
 }  // namespace
 
-Task<Result<>> read_log(LogFiles files, wire::LogOptions options, std::function<bool()> is_running, LogFormat format, Stream& sink) {
+Task<Result<>> read_log(LogFiles files, wire::LogOptions options, std::function<bool()> is_running, LogFormat format,
+                        Stream& sink) {
   files.rotate();
   const std::vector<std::int64_t> numbers = files.numbers();
   if (numbers.empty()) co_return {};
@@ -140,8 +143,12 @@ Task<Result<>> read_log(LogFiles files, wire::LogOptions options, std::function<
 StreamPtr log_stream(Loop& loop, NativeContainerPtr container, wire::LogOptions options, LogFormat format) {
   const LogFiles files = container->log_files();
   const std::int64_t run = container->run.number;
-  const auto is_running = [container = std::move(container), run] { return container->is_running() && container->run.number == run; };
-  return produced_by(loop, [files, options, is_running, format = std::move(format)](Stream& sink) { return read_log(files, options, is_running, format, sink); });
+  const auto is_running = [container = std::move(container), run] {
+    return container->is_running() && container->run.number == run;
+  };
+  return produced_by(loop, [files, options, is_running, format = std::move(format)](Stream& sink) {
+    return read_log(files, options, is_running, format, sink);
+  });
 }
 
 }  // namespace drover

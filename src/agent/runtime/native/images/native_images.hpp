@@ -1,9 +1,9 @@
 #pragma once
 
+#include "agent/runtime/image_store.hpp"
 #include "agent/runtime/native/context.hpp"
 #include "agent/runtime/native/images/image_index.hpp"
 #include "agent/runtime/native/images/registry_access.hpp"
-#include "agent/runtime/image_store.hpp"
 #include "io/worker.hpp"
 
 namespace drover {
@@ -37,7 +37,7 @@ class NativeImages final : public ImageStore {
   Task<Result<>> pull(std::string image, std::optional<RegistryLogin> login, Progress progress) override;
 
   // In archives.cpp.
-  Task<Result<StreamPtr>> save_image(std::string image) override { return save(Strings(1, std::move(image))); }
+  Task<Result<StreamPtr>> save_image(std::string image) override { return save(Strings(1, image)); }
   Task<Result<StreamPtr>> save(Strings images);
   Task<Result<>> load_image(Stream& saved) override;
   /// Takes the formats of `docker save` and of an OCI layout. Gives the tags, or the id of an image that has none.
