@@ -13,11 +13,12 @@ from helpers import IMAGE
 
 
 def pytest_generate_tests(metafunc):
-    """A test that has real containers runs on Docker, unless the nearest mark `runtimes` names others."""
+    """A test that has real containers runs on Docker, unless the nearest mark `runtimes` names others. With an empty mark, it names them itself."""
     if "runtime" not in metafunc.fixturenames:
         return
-    for mark in metafunc.definition.iter_markers("runtimes"):
-        return metafunc.parametrize("runtime", mark.args)
+    mark = metafunc.definition.get_closest_marker("runtimes")
+    if mark and mark.args:
+        metafunc.parametrize("runtime", mark.args)
 
 
 @pytest.fixture

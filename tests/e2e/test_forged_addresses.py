@@ -8,6 +8,8 @@ import struct
 import subprocess
 from types import SimpleNamespace
 
+import pytest
+
 from helpers import IMAGE, WAIT, on_both_runtimes, on_docker_only, only, run_stranger
 from lab.network import ENVIRONMENT, call_in_network
 from lab.waiting import wait_for
@@ -93,7 +95,13 @@ class Inbox:
         return self.before(lambda marker: send(place, self.address, marker))
 
 
-def test_a_policy_holds_against_forged_addresses(fleet, trio):
+@pytest.mark.runtimes()
+@pytest.mark.parametrize("runtime, wired_by", [("docker", "engine"), ("docker", "agent"), ("native", "agent")])
+def test_a_policy_holds_against_forged_addresses(fleet, trio, wired_by):
+    if wired_by == "engine":
+        fleet.agents["n2"].stop()
+        fleet.agents["n2"].flags.append("--engine-networking")
+        fleet.agents["n2"].start()
     homes = {"near": "n2", "far": "n3", "friend": "n2", "forger": "n2"}
     only_friend = {
         "apiVersion": "networking.k8s.io/v1",
@@ -175,10 +183,11 @@ def test_a_policy_holds_against_forged_addresses(fleet, trio):
     send(forger, near.address, b"under its own address")
     assert forge_on_the_bridge(forger) == set()
 
-    # No agent has seen the port of a container that has just started. The next finds all, and restarts none.
+    # No agent has seen the port that an engine has just made. The next finds all, and restarts none.
     fleet.agents["n2"].stop()
-    engine.call("POST", f"/containers/{forger.id}/restart")
-    forger = network_of(engine, forger.id)
+    if wired_by == "engine":
+        engine.call("POST", f"/containers/{forger.id}/restart")
+        forger = network_of(engine, forger.id)
     assert forge_on_the_bridge(forger) == set()
     host.run("nft", "delete", "table", "bridge", "drover")
     starts = {one.id: engine.inspect(one.id)["State"]["StartedAt"] for one in (near, friend, forger)}

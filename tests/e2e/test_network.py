@@ -146,7 +146,6 @@ def test_a_rebooted_node_is_on_the_network_again_with_no_server(fleet, trio):
     fleet.agents["n2"].stop()
     engine.stop()
     engine.host.reset_routing()
-    engine.host.ip("link", "delete", "drover0")
     engine.start()
     fleet.agents["n2"].start()
     client = wait_for(lambda: engine.containers("app=client"), "its container to run again")[0]["Id"]

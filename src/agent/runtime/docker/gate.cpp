@@ -51,7 +51,6 @@ std::string obstacle_in_engine(const std::string& socket, Peek info) {
     if (is_among(option.text(), "name=userns name=rootless name=selinux")) return "it has " + option.text().substr(5);
   }
   if (!is_among(info["DefaultRuntime"].text(), "runc crun nvidia")) return "it has another runtime than runc";
-  if (info["DockerRootDir"].text().starts_with("/var/snap/")) return "it is a snap";
   return has_init_by_default(socket) ? "it gives every container an init" : "";
 }
 

@@ -112,7 +112,8 @@ Task<Result<RuntimeFacts>> DockerRuntime::describe() {
   can_limit_processes_ = info["PidsLimit"].is_true();
   image_folders_ = image_folders_of(info);
   note_setup(info, capabilities_);
-  gate_.set_up(gate_folder_, socket_path_, info);
+  // A snap does not see the data folder.
+  gate_.set_up(capabilities_.snap_folder.empty() ? gate_folder_ : "", socket_path_, info);
   co_return RuntimeFacts{info["ServerVersion"].text(),
                          {info["NCPU"].integer() * 1000, info["MemTotal"].integer()},
                          labels_of_engine(info),
