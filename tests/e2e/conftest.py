@@ -1,4 +1,3 @@
-import os
 import pytest
 
 from lab.drover import Drover
@@ -149,9 +148,3 @@ def oracle(fleet):
 def front(fleet):
     """Who asks, from outside the cluster, and where."""
     return fleet.engines["n4"].host, fleet.engines["n1"].host.address
-
-
-def pytest_runtest_logreport(report):  # TRIAGE
-    if report.failed and not os.environ.get("PYTEST_XDIST_WORKER"):
-        with open("/tmp/w/failures.log", "a") as log:
-            print("#####", report.nodeid, report.when, "\n", report.longreprtext, file=log)

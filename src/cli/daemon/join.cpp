@@ -5,6 +5,7 @@
 #include "cli/daemon/local_node.hpp"
 #include "cli/daemon/machine_record.hpp"
 #include "cli/daemon/service.hpp"
+#include "cli/daemon/startup_pages.hpp"
 #include "cli/output.hpp"
 #include "io/interfaces.hpp"
 #include "io/process.hpp"
@@ -190,8 +191,9 @@ Exit be_node(JoinOptions options) {
   log::info("this host is the node {} of the cluster at {}", node->name(), options.servers);
   if (options.service.installs) co_return exit_code::done;
   announce_readiness();
-  Scope renewal(loop);
-  renewal.spawn(credentials.keep_renewing());
+  Scope background(loop);
+  background.spawn(credentials.keep_renewing());
+  background.spawn(release_startup_pages());
   node->suggest_address(co_await address_toward(servers.front()));
   node->note_servers_with([&](wire::Servers told) { return credentials.note(std::move(told)); });
   node->start(loop, [&] { return credentials.dial(); });

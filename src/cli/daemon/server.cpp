@@ -9,6 +9,7 @@
 #include "cli/daemon/server_origins.hpp"
 #include "cli/daemon/service.hpp"
 #include "cli/daemon/simulated_nodes.hpp"
+#include "cli/daemon/startup_pages.hpp"
 #include "io/process.hpp"
 #include "server/serving.hpp"
 
@@ -136,6 +137,8 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
                       serving->dialer_for({Peer::Is::own_node}));
   log::info("drover {} is serving on unix://{}{}", version(), folder.path_of(DataFile::socket), also_on);
   announce_readiness();
+  Scope tidying(loop);
+  tidying.spawn(release_startup_pages());
   co_return co_await serving->run(until_stopped(stop));
 }
 
