@@ -9,7 +9,7 @@ target=build/debian-13
 packages=(
   linux-image-cloud-amd64 initramfs-tools zstd systemd-sysv udev dbus kmod procps apparmor qemu-guest-agent
   docker.io docker-cli iproute2 iptables nftables dnsmasq-base conntrack haproxy wireguard-tools busybox-static rsync restic
-  tzdata git ca-certificates libnss-myhostname
+  tzdata git ca-certificates libnss-myhostname crun conmon
 )
 [[ $(cat $target/stamp 2>/dev/null) != "${packages[*]}" ]] || exit 0
 

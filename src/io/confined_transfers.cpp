@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/relay.hpp"
 #include "base/waiting.hpp"
 #include "io/confinement.hpp"
-#include "io/socket.hpp"
-#include <unistd.h>
 #include "io/digest.hpp"
+#include "io/socket.hpp"
 
 namespace drover {
 namespace {
@@ -104,20 +104,21 @@ Task<Result<std::string>> write_file_from(JobThreads& threads, Stream& source, s
   Result<> fed;
   Scope feeding(loop);
   feeding.spawn(feed_job(source, *link.first, fed));
-  Result<std::string> digest = co_await threads.run<Result<std::string>>([path, limit, input = std::move(link.second)]() -> Result<std::string> {
-    const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!file) return system_failure("cannot write " + path);
-    Digester digester;
-    std::string buffer(256U << 10U, '\0');
-    for (std::int64_t size = 0;;) {
-      const ssize_t count = ::read(input->get(), buffer.data(), buffer.size());
-      if (count <= 0) return digester.finish();
-      size += count;
-      if (size > limit) return fail(Code::too_large, "it is larger than the {} bytes that it should have", limit);
-      digester.add({buffer.data(), static_cast<std::size_t>(count)});
-      TRY(write_all(file.get(), path, {buffer.data(), static_cast<std::size_t>(count)}));
-    }
-  });
+  Result<std::string> digest =
+      co_await threads.run<Result<std::string>>([path, limit, input = std::move(link.second)]() -> Result<std::string> {
+        const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        if (!file) return system_failure("cannot write " + path);
+        Digester digester;
+        std::string buffer(256U << 10U, '\0');
+        for (std::int64_t size = 0;;) {
+          const ssize_t count = ::read(input->get(), buffer.data(), buffer.size());
+          if (count <= 0) return digester.finish();
+          size += count;
+          if (size > limit) return fail(Code::too_large, "it is larger than the {} bytes that it should have", limit);
+          digester.add({buffer.data(), static_cast<std::size_t>(count)});
+          TRY(write_all(file.get(), path, {buffer.data(), static_cast<std::size_t>(count)}));
+        }
+      });
   CO_TRY(fed);
   co_return digest;
 }

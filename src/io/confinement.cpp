@@ -1,13 +1,14 @@
 #include "io/confinement.hpp"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <linux/openat2.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <iconv.h>
+
 #include <mutex>
 
 namespace drover {

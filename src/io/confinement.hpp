@@ -10,7 +10,8 @@ namespace drover {
 /// Gives the thread, and the programs that it starts, mounts of their own. The host's new mounts still show there.
 Result<> detach_thread_from_host_mounts();
 
-/// Makes `folder` the thread's root, where no device can be opened and no library loaded. No name and no link then leads outside it.
+/// Makes `folder` the thread's root, where no device can be opened and no library loaded. No name and no link then
+/// leads outside it.
 Result<> confine_thread_to(const std::string& folder);
 
 /// Opens `path` as if `root` were the root folder. `not_found` if nothing is there.

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "base/subnet.hpp"
 #include "io/mac_address.hpp"
 #include "io/netlink.hpp"
-#include "base/json.hpp"
 
 namespace drover {
 
@@ -29,7 +29,8 @@ struct Wiring {
   static std::optional<Wiring> parse(std::string_view text);
 };
 
-/// The interface as the Docker API describes a container's on a network. With no wiring, as that of one that has stopped.
+/// The interface as the Docker API describes a container's on a network. With no wiring, as that of one that has
+/// stopped.
 json::object docker_endpoint_of(const std::optional<Wiring>& wiring);
 
 /// A port's name and its MAC address follow from its IP address. So an address has one port at most, the packet filter

@@ -12,7 +12,10 @@ from helpers import IMAGE
 
 
 def pytest_generate_tests(metafunc):
-    """A test that has real containers runs on Docker, unless the nearest mark `runtimes` names others. With an empty mark, it names them itself."""
+    """A test that has real containers runs on Docker, unless the nearest mark `runtimes` names others.
+
+    Under an empty mark, the test's own parameters name them.
+    """
     if "runtime" not in metafunc.fixturenames:
         return
     mark = metafunc.definition.get_closest_marker("runtimes")

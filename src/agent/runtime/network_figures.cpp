@@ -15,7 +15,8 @@ json::object network_figures_of(std::int32_t pid) {
     if (!name.starts_with("eth") || columns.size() < 2 * columns_each_way) continue;
     for (std::size_t index = 0; const char* figure : {"bytes", "packets", "errors", "dropped"}) {
       object_at(interfaces, name)[fmt::format("rx_{}", figure)] = parse_integer(columns[index]).value_or(0);
-      object_at(interfaces, name)[fmt::format("tx_{}", figure)] = parse_integer(columns[columns_each_way + index++]).value_or(0);
+      object_at(interfaces, name)[fmt::format("tx_{}", figure)] =
+          parse_integer(columns[columns_each_way + index++]).value_or(0);
     }
   }
   return interfaces;

@@ -1,6 +1,7 @@
 #include "agent/runtime/native/cgroups.hpp"
 
 #include <sys/mount.h>
+
 #include "io/files.hpp"
 
 namespace drover {
@@ -11,7 +12,8 @@ constexpr std::string_view cgroup_root = "/sys/fs/cgroup";
 /// The number after `key`, in a file with a key and a number on each line.
 std::int64_t figure_in(std::string_view file, std::string_view key) {
   for (const std::string_view line : split(file, '\n')) {
-    if (const auto halves = cut(line, ' '); halves && halves->first == key) return parse_integer(halves->second).value_or(0);
+    if (const auto halves = cut(line, ' '); halves && halves->first == key)
+      return parse_integer(halves->second).value_or(0);
   }
   return 0;
 }
@@ -37,7 +39,8 @@ json::object cpu_limits_for(Peek host_config) {
   constexpr std::int64_t usual_period = 100'000;
   constexpr std::int64_t least_quota = 1000;
   json::object cpu;
-  for (const auto& [ours, theirs] : {std::pair("shares", "CpuShares"), {"period", "CpuPeriod"}, {"quota", "CpuQuota"}}) {
+  for (const auto& [ours, theirs] :
+       {std::pair("shares", "CpuShares"), {"period", "CpuPeriod"}, {"quota", "CpuQuota"}}) {
     if (const std::int64_t value = host_config[theirs].integer()) cpu[ours] = value;
   }
   for (const auto& [ours, theirs] : {std::pair("cpus", "CpusetCpus"), {"mems", "CpusetMems"}}) {
@@ -79,7 +82,8 @@ std::string Cgroup::read(std::string_view controller, std::string_view file) con
 
 Result<Consumption> Cgroup::consumption() const {
   const bool is_v2 = has_cgroups_v2();
-  const std::optional<std::int64_t> used = parse_integer(read("memory", is_v2 ? "memory.current" : "memory.usage_in_bytes"));
+  const std::optional<std::int64_t> used =
+      parse_integer(read("memory", is_v2 ? "memory.current" : "memory.usage_in_bytes"));
   if (!used) return fail(Code::failed, "the kernel has no figures for it");
   const std::int64_t cache = figure_in(read("memory", "memory.stat"), is_v2 ? "inactive_file" : "total_inactive_file");
   const std::int64_t micros = is_v2 ? figure_in(read("cpu", "cpu.stat"), "usage_usec")
@@ -95,7 +99,8 @@ std::pair<std::string, std::string> Cgroup::freezer_setting(bool freezes) const 
 }
 
 bool Cgroup::is_frozen() const {
-  return has_cgroups_v2() ? figure_in(read("", "cgroup.events"), "frozen") == 1 : read("freezer", "freezer.state") == "FROZEN";
+  return has_cgroups_v2() ? figure_in(read("", "cgroup.events"), "frozen") == 1
+                          : read("freezer", "freezer.state") == "FROZEN";
 }
 
 }  // namespace drover

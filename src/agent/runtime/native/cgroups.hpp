@@ -28,8 +28,8 @@ bool has_cgroups_v2();
 /// The `linux.resources` of an OCI configuration for the limits of a `HostConfig`, without the devices.
 json::object resources_for(Peek host_config);
 
-/// Where both versions are mounted, crun refuses to work. This hides the second from the calling thread, which must have
-/// mounts of its own.
+/// Where both versions are mounted, crun refuses to work. This hides the second from the calling thread, which must
+/// have mounts of its own.
 void hide_hybrid_cgroups();
 
 }  // namespace drover

@@ -1,6 +1,7 @@
 #include "agent/runtime/native/console.hpp"
 
 #include <sys/socket.h>
+
 #include <array>
 
 namespace drover {
@@ -12,7 +13,8 @@ constexpr char conmon_error_stream = 3;
 
 class ConsoleStream final : public Stream {
  public:
-  ConsoleStream(std::shared_ptr<ConsoleLink> link, bool has_terminal) : link_(std::move(link)), has_terminal_(has_terminal) {}
+  ConsoleStream(std::shared_ptr<ConsoleLink> link, bool has_terminal)
+      : link_(std::move(link)), has_terminal_(has_terminal) {}
 
   Task<Result<std::string>> read() override {
     Pollable* socket = co_await link_->socket();
@@ -38,7 +40,8 @@ class ConsoleStream final : public Stream {
     Pollable* socket = co_await link_->socket();
     while (!bytes.empty()) {
       if (socket == nullptr) co_return fail(Code::unavailable, "the container has not started");
-      const ssize_t count = ::send(socket->fd(), bytes.data(), std::min(bytes.size(), console_packet_size), MSG_NOSIGNAL);
+      const ssize_t count =
+          ::send(socket->fd(), bytes.data(), std::min(bytes.size(), console_packet_size), MSG_NOSIGNAL);
       if (count < 0 && errno != EAGAIN) co_return fail(Code::unavailable, "the process takes no more input");
       if (count < 0) co_await socket->wait(Pollable::For::writing);
       bytes.remove_prefix(std::max<ssize_t>(count, 0));

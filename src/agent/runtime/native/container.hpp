@@ -7,7 +7,8 @@
 
 namespace drover {
 
-/// One run of a container, from a start to an exit. Its folder is the record of it, since it may end while no agent runs.
+/// One run of a container, from a start to an exit. Its folder is the record of it, since it may end while no agent
+/// runs.
 struct ContainerRun {
   /// From 1 on. 0 for a container that has never been started.
   std::int64_t number = 0;

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include "agent/runtime/native/launch.hpp"
+
 #include "agent/runtime/container_process.hpp"
+#include "agent/runtime/native/launch.hpp"
 #include "io/confinement.hpp"
 
 namespace drover {
@@ -29,18 +30,22 @@ Result<> mount_into(const std::string& root, const ContainerMount& mount) {
   return {};
 }
 
-Result<> enter_stopped(const NativeFolders& folders, const ContainerRecord& container, const std::vector<ContainerMount>& mounts) {
+Result<> enter_stopped(const NativeFolders& folders, const ContainerRecord& container,
+                       const std::vector<ContainerMount>& mounts) {
   TRY_LET(root, mount_container_root(folders, container));
   for (const ContainerMount& mount : mounts) TRY(mount_into(root, mount));
-  if (container.host_config()["ReadonlyRootfs"].is_true() && ::mount(nullptr, root.c_str(), nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY, nullptr) != 0)
+  if (container.host_config()["ReadonlyRootfs"].is_true() &&
+      ::mount(nullptr, root.c_str(), nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY, nullptr) != 0)
     return system_failure("cannot mount its image");
   return confine_thread_to(root);
 }
 
 }  // namespace
 
-Confine confined_to_container(const NativeFolders& folders, const NativeVolumes& volumes, const NativeContainer& container) {
-  const auto own = std::make_shared<FileDescriptor>(::open(fmt::format("/proc/{}/ns/mnt", container.run.pid).c_str(), O_RDONLY | O_CLOEXEC));
+Confine confined_to_container(const NativeFolders& folders, const NativeVolumes& volumes,
+                              const NativeContainer& container) {
+  const auto own = std::make_shared<FileDescriptor>(
+      ::open(fmt::format("/proc/{}/ns/mnt", container.run.pid).c_str(), O_RDONLY | O_CLOEXEC));
   if (*own && proc_folder_of(container.facts())) return [own] { return enter_running(*own); };
   std::vector<ContainerMount> mounts = container.record->mounts();
   std::erase_if(mounts, [](const ContainerMount& mount) { return mount.type == DockerMount::Type::tmpfs; });

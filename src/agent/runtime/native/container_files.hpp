@@ -7,6 +7,7 @@
 namespace drover {
 
 /// Confines a thread to the container's files, with its volumes and host paths in place, whether or not it runs.
-Confine confined_to_container(const NativeFolders& folders, const NativeVolumes& volumes, const NativeContainer& container);
+Confine confined_to_container(const NativeFolders& folders, const NativeVolumes& volumes,
+                              const NativeContainer& container);
 
 }  // namespace drover

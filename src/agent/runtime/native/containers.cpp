@@ -1,7 +1,9 @@
 #include "agent/runtime/native/containers.hpp"
 
 #include <sys/stat.h>
+
 #include <csignal>
+
 #include "agent/runtime/native/cgroups.hpp"
 #include "agent/runtime/native/health.hpp"
 #include "agent/runtime/native/native_volumes.hpp"
@@ -94,7 +96,8 @@ void NativeContainers::announce(const NativeContainer& container, std::string ac
 }
 
 Result<> NativeContainers::add(ContainerRecord record) {
-  if (by_name_.contains(record.name)) return fail(Code::conflict, "the container name {} is already in use", quote(record.name));
+  if (by_name_.contains(record.name))
+    return fail(Code::conflict, "the container name {} is already in use", quote(record.name));
   const auto container = std::make_shared<NativeContainer>();
   container->folder = qualified(context_.folders.containers(), record.id);
   const auto write = [&]() -> Result<> {
@@ -129,9 +132,13 @@ Task<Result<>> NativeContainers::to_its_end(Task<Result<>> change) {
   co_return progress->outcome.value_or(Result<>());
 }
 
-Task<Result<>> NativeContainers::start(NativeContainerPtr container) { return to_its_end(start_in_turn(std::move(container))); }
+Task<Result<>> NativeContainers::start(NativeContainerPtr container) {
+  return to_its_end(start_in_turn(std::move(container)));
+}
 
-Task<Result<>> NativeContainers::remove(NativeContainerPtr container) { return to_its_end(remove_in_turn(std::move(container))); }
+Task<Result<>> NativeContainers::remove(NativeContainerPtr container) {
+  return to_its_end(remove_in_turn(std::move(container)));
+}
 
 void NativeContainers::send_signal(NativeContainer& container, int number) {
   if (!container.is_running()) return;
@@ -147,8 +154,11 @@ Task<Result<>> NativeContainers::stop(NativeContainerPtr container, Duration tim
   if (!container->is_running()) co_return {};
   if (!is_prepared_) co_return fail(Code::unavailable, "the native runtime is not ready");
   const std::int64_t number = container->run.number;
-  send_signal(*container, parse_signal(signal.empty() ? container->record->config()["StopSignal"].text() : signal).value_or(SIGTERM));
-  if (!co_await with_timeout(timeout, until_run_has_ended(container, number)) && container->run.number == number) send_signal(*container, SIGKILL);
+  send_signal(
+      *container,
+      parse_signal(signal.empty() ? container->record->config()["StopSignal"].text() : signal).value_or(SIGTERM));
+  if (!co_await with_timeout(timeout, until_run_has_ended(container, number)) && container->run.number == number)
+    send_signal(*container, SIGKILL);
   co_return co_await with_timeout(patience_after_kill, until_run_has_ended(container, number), Code::failed);
 }
 
@@ -223,7 +233,8 @@ Task<Result<>> NativeContainers::restore_host_ports() {
 Task<> NativeContainers::keep_rotating_logs() {
   while (true) {
     for (const std::string& folder : co_await log_watch_->next()) {
-      if (const Result<NativeContainerPtr> container = find(split(folder, '/').back())) (*container)->log_files().rotate();
+      if (const Result<NativeContainerPtr> container = find(split(folder, '/').back()))
+        (*container)->log_files().rotate();
     }
   }
 }

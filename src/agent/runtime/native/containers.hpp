@@ -13,7 +13,8 @@ class NativeVolumes;
 /// of those.
 class NativeContainers {
  public:
-  NativeContainers(NativeContext& context, NativeVolumes& volumes) : context_(context), volumes_(volumes), sessions_(context), tasks_(context.loop) {}
+  NativeContainers(NativeContext& context, NativeVolumes& volumes)
+      : context_(context), volumes_(volumes), sessions_(context), tasks_(context.loop) {}
 
   /// Reads the folders. Call it once, first.
   Result<> load();
@@ -39,7 +40,9 @@ class NativeContainers {
   Task<Result<>> set_frozen(NativeContainerPtr container, bool freezes);
 
   Result<StreamPtr> attach(NativeContainer& container) const;
-  Task<Result<Execution>> exec(NativeContainerPtr container, SessionRequest request) { return sessions_.open(programs_, std::move(container), std::move(request)); }
+  Task<Result<Execution>> exec(NativeContainerPtr container, SessionRequest request) {
+    return sessions_.open(programs_, std::move(container), std::move(request));
+  }
   Sessions& sessions() { return sessions_; }
   /// Writes the rules for host ports anew.
   Task<Result<>> restore_host_ports();

@@ -1,6 +1,7 @@
 #include "agent/runtime/native/context.hpp"
 
 #include <cstdio>
+
 #include "base/encoding.hpp"
 #include "base/random.hpp"
 #include "io/files.hpp"

@@ -2,8 +2,10 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+
 #include <filesystem>
 #include <set>
+
 #include "base/yaml.hpp"
 
 namespace drover {
@@ -24,28 +26,34 @@ NameMap<CdiDevice> read_cdi_devices(const Strings& folders, Strings& complaints)
     for (const std::string& name : names_in_folder(folder).value_or(Strings())) {
       if (!name.ends_with(".json") && !name.ends_with(".yaml")) continue;
       const std::string path = qualified(folder, name);
-      const auto documents = read_file(path, largest_yaml_file).and_then([&](const std::string& text) { return parse_yaml(text, path); });
+      const auto documents =
+          read_file(path, largest_yaml_file).and_then([&](const std::string& text) { return parse_yaml(text, path); });
       if (!documents) complaints.push_back(documents.error().message);
       if (!documents || documents->empty()) continue;
       const json::value contents = yaml_to_json(*documents->front());
       const Peek file(contents);
       for (const Peek device : file["devices"].items()) {
         // YAML reads a name such as 0 as a number, unless it is quoted.
-        const std::string own = device["name"].text().empty() ? std::to_string(device["name"].integer()) : device["name"].text();
-        devices[fmt::format("{}={}", file["kind"].text(), own)] = {path, file["containerEdits"].members(), device["containerEdits"].members()};
+        const std::string own =
+            device["name"].text().empty() ? std::to_string(device["name"].integer()) : device["name"].text();
+        devices[fmt::format("{}={}", file["kind"].text(), own)] = {path, file["containerEdits"].members(),
+                                                                   device["containerEdits"].members()};
       }
     }
   }
   return devices;
 }
 
-Result<> add_device_file(const std::string& source, const std::string& target, std::string_view access, json::object& spec) {
+Result<> add_device_file(const std::string& source, const std::string& target, std::string_view access,
+                         json::object& spec) {
   struct stat found{};
   if (::stat(source.c_str(), &found) != 0) return system_failure("cannot find the device " + quote(source));
-  if (!S_ISCHR(found.st_mode) && !S_ISBLK(found.st_mode)) return fail(Code::invalid, "{} is not a device", quote(source));
+  if (!S_ISCHR(found.st_mode) && !S_ISBLK(found.st_mode))
+    return fail(Code::invalid, "{} is not a device", quote(source));
   const auto is_at_target = [&](Peek device) { return device["path"].text() == target; };
   if (std::ranges::any_of(Peek(spec)["linux"]["devices"].items(), is_at_target)) return {};
-  const json::object numbers{{"type", S_ISCHR(found.st_mode) ? "c" : "b"}, {"major", major(found.st_rdev)}, {"minor", minor(found.st_rdev)}};
+  const json::object numbers{
+      {"type", S_ISCHR(found.st_mode) ? "c" : "b"}, {"major", major(found.st_rdev)}, {"minor", minor(found.st_rdev)}};
   json::object file = numbers;
   file.insert({{"path", target}, {"fileMode", found.st_mode & 0777U}, {"uid", found.st_uid}, {"gid", found.st_gid}});
   append_at(spec, "linux.devices", std::move(file));
@@ -55,7 +63,8 @@ Result<> add_device_file(const std::string& source, const std::string& target, s
   return {};
 }
 
-Result<> add_devices_below(const std::string& folder, const std::string& target, std::string_view access, json::object& spec) {
+Result<> add_devices_below(const std::string& folder, const std::string& target, std::string_view access,
+                           json::object& spec) {
   namespace fs = std::filesystem;
   std::error_code error;
   for (fs::recursive_directory_iterator at(folder, error); !error && at != end(at); at.increment(error)) {
@@ -77,7 +86,8 @@ Result<> apply_cdi_edits(Peek edits, json::object& spec) {
   for (const std::string& line : texts_of_list(edits["env"])) {
     const std::string start = fmt::format("{}=", split(line, '=').front());
     variables.erase(std::remove_if(variables.begin(), variables.end(),
-                                   [&](const json::value& present) { return Peek(present).text().starts_with(start); }), variables.end());
+                                   [&](const json::value& present) { return Peek(present).text().starts_with(start); }),
+                    variables.end());
     variables.emplace_back(line);
   }
   for (const Peek node : edits["deviceNodes"].items()) {
@@ -85,7 +95,9 @@ Result<> apply_cdi_edits(Peek edits, json::object& spec) {
     TRY(add_device_file(source, node["path"].text(), node["permissions"].text(), spec));
   }
   for (const Peek mount : edits["mounts"].items()) {
-    append_at(spec, "mounts", json::object{{"source", mount["hostPath"].text()}, {"destination", mount["containerPath"].text()},
+    append_at(spec, "mounts",
+              json::object{{"source", mount["hostPath"].text()},
+                           {"destination", mount["containerPath"].text()},
                            {"type", mount["type"].text().empty() ? "bind" : mount["type"].text()},
                            {"options", string_list(texts_of_list(mount["options"]))}});
   }
@@ -94,7 +106,8 @@ Result<> apply_cdi_edits(Peek edits, json::object& spec) {
     call.erase("hookName");
     array_at(object_at(spec, "hooks"), hook["hookName"].text()).emplace_back(std::move(call));
   }
-  for (const Peek group : edits["additionalGids"].items()) append_at(spec, "process.user.additionalGids", group.integer());
+  for (const Peek group : edits["additionalGids"].items())
+    append_at(spec, "process.user.additionalGids", group.integer());
   return {};
 }
 
@@ -144,7 +157,8 @@ Result<> add_devices(const ContainerRecord& container, const Strings& folders, j
   for (const Peek device : container.host_config()["Devices"].items()) {
     const std::string source = device["PathOnHost"].text();
     const std::string target = device["PathInContainer"].text().empty() ? source : device["PathInContainer"].text();
-    TRY((is_folder(source) ? add_devices_below : add_device_file)(source, target, device["CgroupPermissions"].text(), spec));
+    TRY((is_folder(source) ? add_devices_below : add_device_file)(source, target, device["CgroupPermissions"].text(),
+                                                                  spec));
   }
   TRY(add_cdi_devices(cdi_names_asked_by(container), folders, spec));
   if (!container.is_privileged()) return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+
 #include "agent/runtime/runtime.hpp"
 
 namespace drover {

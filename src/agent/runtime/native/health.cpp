@@ -1,12 +1,12 @@
 #include "agent/runtime/native/health.hpp"
 
-
 namespace drover {
 namespace {
 
 class HealthCheck {
  public:
-  explicit HealthCheck(const ContainerRecord& container) : config_(container.config()), check_(config_["Healthcheck"]) {}
+  explicit HealthCheck(const ContainerRecord& container)
+      : config_(container.config()), check_(config_["Healthcheck"]) {}
 
   /// Empty if there is no check.
   Strings command() const {
@@ -49,25 +49,30 @@ Health known_health_of(const NativeContainer& container) {
   return noted == word_for(Health::unhealthy) ? Health::unhealthy : Health::starting;
 }
 
-Task<> keep_checking_health(NativeContext& context, Sessions& sessions, OciPrograms programs, NativeContainerPtr container) {
+Task<> keep_checking_health(NativeContext& context, Sessions& sessions, OciPrograms programs,
+                            NativeContainerPtr container) {
   const HealthCheck check(*container->record);
   ContainerRun& run = container->run;
   if (run.health == Health::unchecked) co_await forever();
-  const auto is_warming_up = [&] { return run.health == Health::starting && context.loop.now() - run.started < check.duration("StartPeriod", 0s); };
+  const auto is_warming_up = [&] {
+    return run.health == Health::starting && context.loop.now() - run.started < check.duration("StartPeriod", 0s);
+  };
   for (std::int64_t failures = 0;;) {
     const Duration interval = check.duration("Interval", 30s);
     co_await sleep(is_warming_up() ? check.duration("StartInterval", std::min<Duration>(interval, 5s)) : interval);
     if (run.is_frozen) continue;
     const bool counts_failure = !is_warming_up();
     const Result<Execution> execution = co_await sessions.open(programs, container, {{check.command()}});
-    const bool has_passed = execution && co_await with_timeout(check.duration("Timeout", 30s), outcome_of_check(sessions, *execution)) == 0;
+    const bool has_passed =
+        execution && co_await with_timeout(check.duration("Timeout", 30s), outcome_of_check(sessions, *execution)) == 0;
     if (execution && !has_passed) sessions.kill(execution->id);
     failures = has_passed || !counts_failure ? 0 : failures + 1;
     if (!has_passed && failures < check.retries()) continue;
     const Health health = has_passed ? Health::healthy : Health::unhealthy;
     if (std::exchange(run.health, health) == health) continue;
     (void)update_file(container->run_file("health"), word_for(health), 0600);
-    context.events.add({"container", fmt::format("health_status: {}", word_for(health)), container->record->id, container->attributes()});
+    context.events.add({"container", fmt::format("health_status: {}", word_for(health)), container->record->id,
+                        container->attributes()});
   }
 }
 

@@ -8,7 +8,8 @@ namespace drover {
 Health known_health_of(const NativeContainer& container);
 
 /// Runs the HEALTHCHECK of the container's present run as a Docker Engine does, until the task is cancelled.
-Task<> keep_checking_health(NativeContext& context, Sessions& sessions, OciPrograms programs, NativeContainerPtr container);
+Task<> keep_checking_health(NativeContext& context, Sessions& sessions, OciPrograms programs,
+                            NativeContainerPtr container);
 
 std::string_view word_for(Health health);
 

@@ -7,7 +7,8 @@ namespace drover {
 namespace {
 
 std::vector<DockerPortBinding> host_ports_of(const ContainerRecord& container) {
-  return has_host_ports(container) ? DockerOptions::parse(container.config()).port_bindings : std::vector<DockerPortBinding>();
+  return has_host_ports(container) ? DockerOptions::parse(container.config()).port_bindings
+                                   : std::vector<DockerPortBinding>();
 }
 
 }  // namespace
@@ -22,9 +23,11 @@ Result<NftTable> host_port_rules(const std::vector<const ContainerRecord*>& cont
   for (const ContainerRecord* container : containers) {
     for (const DockerPortBinding& port : host_ports_of(*container)) {
       TRY_LET(address, port.host_ip.empty() ? Ipv4() : Ipv4::parse(port.host_ip));
-      if (!is_among(port.protocol, "tcp udp sctp")) return fail(Code::invalid, "a port cannot have the protocol {}", quote(port.protocol));
-      rules.push_back(fmt::format("{} {} dport {} dnat ip to {}:{}", address ? "ip daddr " + address.text() : "meta nfproto ipv4",
-                                  port.protocol, port.host_port, container->wiring.value_or(Wiring()).address.text(), port.container_port));
+      if (!is_among(port.protocol, "tcp udp sctp"))
+        return fail(Code::invalid, "a port cannot have the protocol {}", quote(port.protocol));
+      rules.push_back(fmt::format(
+          "{} {} dport {} dnat ip to {}:{}", address ? "ip daddr " + address.text() : "meta nfproto ipv4",
+          port.protocol, port.host_port, container->wiring.value_or(Wiring()).address.text(), port.container_port));
     }
   }
   if (rules.empty()) return table;
@@ -53,14 +56,16 @@ Result<> check_host_ports_are_free(const ContainerRecord& container) {
   for (const DockerPortBinding& port : host_ports_of(container)) {
     // An outgoing connection may happen to have the port.
     if (!is_port_free(port.protocol, port.host_port) && (port.protocol != "tcp" || has_tcp_listener(port.host_port)))
-      return fail(Code::failed, "cannot take the host port {}/{}: address already in use", port.host_port, port.protocol);
+      return fail(Code::failed, "cannot take the host port {}/{}: address already in use", port.host_port,
+                  port.protocol);
   }
   return {};
 }
 
 Task<> forget_flows_to(std::shared_ptr<const ContainerRecord> container) {
   for (const DockerPortBinding& port : host_ports_of(*container)) {
-    if (port.protocol == "udp") (void)co_await run_program({"conntrack", "-D", "-p", "udp", "--dport", std::to_string(port.host_port)});
+    if (port.protocol == "udp")
+      (void)co_await run_program({"conntrack", "-D", "-p", "udp", "--dport", std::to_string(port.host_port)});
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/runtime/native/container.hpp"
 #include "agent/network/firewall/nft_table.hpp"
+#include "agent/runtime/native/container.hpp"
 
 namespace drover {
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "agent/runtime/native/context.hpp"
 #include "agent/runtime/native/log_files.hpp"
 #include "agent/runtime/native/oci_programs.hpp"
 #include "agent/runtime/native/oci_spec.hpp"
-#include "agent/runtime/native/context.hpp"
 
 namespace drover {
 

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <algorithm>
+
 #include "io/files.hpp"
 #include "model/docker_body.hpp"
 
@@ -34,9 +36,12 @@ void finish_last_line(const FileDescriptor& log, std::int64_t size) {
 }  // namespace
 
 LogFiles::LogFiles(std::string folder, Peek config)
-    : folder_(std::move(folder)), is_kept_(config["Type"].text() != "none"),
+    : folder_(std::move(folder)),
+      is_kept_(config["Type"].text() != "none"),
       bytes_of_a_file_(log_size_from(config["Config"]["max-size"].text())),
-      most_files_(std::max<std::int64_t>(parse_integer(config["Config"]["max-file"].text()).value_or(config["Type"].text() == "local" ? default_log_files : 1), 1)) {}
+      most_files_(std::max<std::int64_t>(parse_integer(config["Config"]["max-file"].text())
+                                             .value_or(config["Type"].text() == "local" ? default_log_files : 1),
+                                         1)) {}
 
 std::vector<std::int64_t> LogFiles::numbers() const {
   std::vector<std::int64_t> found;
@@ -58,7 +63,8 @@ Result<> LogFiles::prepare() const {
     // conmon counts only what it has written itself, so short runs would fill one file without end.
     if (last.st_size >= bytes_of_a_file_ / 2) TRY(remove_file(path));
   }
-  if (!FileDescriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) return system_failure("cannot write " + path);
+  if (!FileDescriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)))
+    return system_failure("cannot write " + path);
   rotate();
   return {};
 }
@@ -77,7 +83,8 @@ std::optional<LogRecord> LogRecord::parse(std::string_view line) {
   const auto halves = cut(line, ' ');
   if (!halves || halves->second.size() < size_of_marks) return std::nullopt;
   const std::string_view rest = halves->second;
-  return LogRecord{halves->first, rest.starts_with("stderr"), rest[size_of_marks - 2] == 'F', rest.substr(size_of_marks)};
+  return LogRecord{halves->first, rest.starts_with("stderr"), rest[size_of_marks - 2] == 'F',
+                   rest.substr(size_of_marks)};
 }
 
 }  // namespace drover

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "agent/runtime/gpu_monitor.hpp"
 #include "agent/runtime/native/containers.hpp"
 #include "agent/runtime/native/images/native_images.hpp"
 #include "agent/runtime/native/native_volumes.hpp"
-#include "agent/runtime/gpu_monitor.hpp"
 
 namespace drover {
 
@@ -51,7 +51,9 @@ class NativeRuntime final : public Runtime, NetworkDriver {
   Task<Result<StreamPtr>> logs(ContainerFacts container, wire::LogOptions options) override;
   Task<Result<Execution>> exec(std::string id, wire::ExecOptions options) override;
   Task<Result<>> resize(std::string session, std::int64_t rows, std::int64_t columns) override;
-  Task<Result<std::int64_t>> exit_code(std::string session) override { return containers_.sessions().exit_code(std::move(session)); }
+  Task<Result<std::int64_t>> exit_code(std::string session) override {
+    return containers_.sessions().exit_code(std::move(session));
+  }
   Task<Result<StreamPtr>> attach(std::string id) override;
   Task<Result<>> resize_container(std::string id, std::int64_t rows, std::int64_t columns) override;
   Task<Result<std::string>> read_container_file(std::string id, std::string path) override;
@@ -61,7 +63,9 @@ class NativeRuntime final : public Runtime, NetworkDriver {
   Task<Result<>> create_network(wire::NetworkOrders network, Labels labels) override;
   Task<Result<>> remove_network(std::string /*name*/, std::string /*uid*/) override { co_return {}; }
   Task<Result<>> ensure_bridge(BridgeSpec bridge) override;
-  Task<Result<bool>> set_aliases(Labels /*having*/, std::string /*network*/, Strings /*aliases*/) override { co_return false; }
+  Task<Result<bool>> set_aliases(Labels /*having*/, std::string /*network*/, Strings /*aliases*/) override {
+    co_return false;
+  }
   Task<Result<bool>> rejoin_own_networks(std::string /*id*/) override { co_return false; }
 
   /// `sandbox` is null for a container that joins one.

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <cstdio>
+
 #include "agent/runtime/native/cgroups.hpp"
 #include "agent/runtime/native/containers.hpp"
 #include "agent/runtime/native/volume_mounts.hpp"
@@ -21,10 +23,13 @@ Failure no_such_volume(std::string_view name) { return fail(Code::not_found, "th
 
 /// A scratch volume goes with its replica, so it need not outlast a loss of power.
 Result<> write_volume_folder(const std::string& draft, const std::string& folder, const NativeVolume& volume) {
-  const std::string record = to_json(json::object{{"labels", string_map(volume.labels)}, {"options", string_map(volume.options)}, {"created", format_time(volume.created)}});
+  const std::string record = to_json(json::object{{"labels", string_map(volume.labels)},
+                                                  {"options", string_map(volume.options)},
+                                                  {"created", format_time(volume.created)}});
   TRY(make_private_folder(draft));
   TRY(make_public_folder(draft + "/_data"));
-  if (!volume.labels.contains(labels::uid)) return write_private_file(draft + "/volume.json", record).and_then([&] { return move_folder(draft, folder); });
+  if (!volume.labels.contains(labels::uid))
+    return write_private_file(draft + "/volume.json", record).and_then([&] { return move_folder(draft, folder); });
   TRY(update_file(draft + "/volume.json", record, 0600));
   return std::rename(draft.c_str(), folder.c_str()) == 0 ? Result<>() : system_failure("cannot make " + folder);
 }
@@ -37,7 +42,8 @@ Result<> make_sub_path(const std::string& sub_path) {
   for (const std::string_view step : split(sub_path, '/')) {
     path = fmt::format("{}/{}", path, step);
     if (struct stat found{}; ::lstat(path.c_str(), &found) == 0) continue;
-    if (::mkdir(path.c_str(), 0700) != 0 || ::chown(path.c_str(), 0, top.st_gid) != 0 || ::chmod(path.c_str(), top.st_mode & 07777U) != 0)
+    if (::mkdir(path.c_str(), 0700) != 0 || ::chown(path.c_str(), 0, top.st_gid) != 0 ||
+        ::chmod(path.c_str(), top.st_mode & 07777U) != 0)
       return system_failure("cannot make the subPath " + quote(sub_path));
   }
   return {};
@@ -47,10 +53,12 @@ Result<> make_sub_path(const std::string& sub_path) {
 
 class NativeVolumes::Opened final : public OpenVolume {
  public:
-  Opened(NativeVolumes& volumes, std::string lease, std::string folder) : volumes_(volumes), lease_(std::move(lease)), folder_(std::move(folder)) {}
+  Opened(NativeVolumes& volumes, std::string lease, std::string folder)
+      : volumes_(volumes), lease_(std::move(lease)), folder_(std::move(folder)) {}
 
   Task<Result<StreamPtr>> read_tar(std::string path) override {
-    return read_confined_tar(volumes_.context_.threads, confined_to(folder_), "/" + path, std::string(split(path, '/').back()));
+    return read_confined_tar(volumes_.context_.threads, confined_to(folder_), "/" + path,
+                             std::string(split(path, '/').back()));
   }
 
   Task<Result<>> write_tar(Stream& tar) override { return unpack(tar, Unpacking::files); }
@@ -90,7 +98,8 @@ Result<> NativeVolumes::load() {
     if (is_lease && !record.empty()) {
       leases_[fields["name"].text()] = {fields["name"].text(), fields["labels"].texts(), fields["volume"].text()};
     } else if (is_folder(qualified(top, name))) {
-      volumes_[name] = {fields["labels"].texts(), fields["options"].texts(), parse_time(fields["created"].text()).value_or(Time())};
+      volumes_[name] = {fields["labels"].texts(), fields["options"].texts(),
+                        parse_time(fields["created"].text()).value_or(Time())};
     }
   }
   return {};
@@ -115,12 +124,15 @@ Strings NativeVolumes::users_of(std::string_view volume) const {
 Task<Result<std::string>> NativeVolumes::create_volume(VolumeSpec spec, Labels labels) {
   const std::string& name = spec.engine_name;
   if (!spec.driver.empty() && spec.driver != "local")
-    co_return fail(Code::invalid, "the volume {} has the driver {}, which needs a Docker node", name, quote(spec.driver));
-  if (check_data_key(name) || name.starts_with('.')) co_return fail(Code::invalid, "{} cannot be the name of a volume", quote(name));
+    co_return fail(Code::invalid, "the volume {} has the driver {}, which needs a Docker node", name,
+                   quote(spec.driver));
+  if (check_data_key(name) || name.starts_with('.'))
+    co_return fail(Code::invalid, "{} cannot be the name of a volume", quote(name));
   CO_TRY(check_volume_options(spec.options));
-  
+
   if (const NativeVolume* present = lookup(volumes_, name)) {
-    if (!spec.options.empty() && present->options != spec.options) co_return fail(Code::failed, "the volume {} exists already, with other options", name);
+    if (!spec.options.empty() && present->options != spec.options)
+      co_return fail(Code::failed, "the volume {} exists already, with other options", name);
     co_return data_folder(name);
   }
   labels.merge(spec.labels);
@@ -168,14 +180,19 @@ Task<Result<std::string>> NativeVolumes::mount(std::string volume) {
 
 Task<> NativeVolumes::unmount_if_unused(std::string volume) {
   if (!volumes_.contains(volume) || volumes_.at(volume).options.empty()) co_return;
-  const auto runs = [this](const std::string& id) { return containers_.all().at(id)->is_running() || containers_.all().at(id)->is_starting; };
-  if (std::ranges::none_of(users_of(volume), runs) && std::ranges::none_of(leases_, [&](const auto& lease) { return lease.second.volume == volume; }))
+  const auto runs = [this](const std::string& id) {
+    return containers_.all().at(id)->is_running() || containers_.all().at(id)->is_starting;
+  };
+  if (std::ranges::none_of(users_of(volume), runs) &&
+      std::ranges::none_of(leases_, [&](const auto& lease) { return lease.second.volume == volume; }))
     (void)unmount_volume(data_folder(volume));
 }
 
 Task<Result<std::unique_ptr<OpenVolume>>> NativeVolumes::open_volume(VolumeLease lease) {
   if (lease.labels.contains(labels::transfer))
-    CO_TRY(write_private_file(lease_path(lease.name), to_json(json::object{{"name", lease.name}, {"labels", string_map(lease.labels)}, {"volume", lease.volume}})));
+    CO_TRY(write_private_file(
+        lease_path(lease.name),
+        to_json(json::object{{"name", lease.name}, {"labels", string_map(lease.labels)}, {"volume", lease.volume}})));
   leases_[lease.name] = lease;
   const Result<std::string> folder = co_await mount(lease.volume);
   if (folder) co_return std::make_unique<Opened>(*this, lease.name, *folder);
@@ -193,14 +210,17 @@ Task<Result<bool>> NativeVolumes::break_lease(std::string name) {
 }
 
 Task<Result<>> NativeVolumes::in_volume(VolumeLease lease, std::function<Result<>()> work) {
-  return context_.threads.run<Result<>>([folder = data_folder(lease.volume), work = std::move(work)] { return confine_thread_to(folder).and_then(work); });
+  return context_.threads.run<Result<>>([folder = data_folder(lease.volume), work = std::move(work)] {
+    return confine_thread_to(folder).and_then(work);
+  });
 }
 
 Task<Result<>> NativeVolumes::erase_files(VolumeLease lease, Strings paths) {
   CO_TRY_LET(volume, co_await open_volume(lease));
   const Result<> erased = co_await in_volume(lease, [paths]() -> Result<> {
     for (const std::string& path : paths) {
-      if (std::remove(path.c_str()) != 0 && errno != ENOENT && errno != ENOTEMPTY) return system_failure("cannot remove " + quote(path));
+      if (std::remove(path.c_str()) != 0 && errno != ENOENT && errno != ENOTEMPTY)
+        return system_failure("cannot remove " + quote(path));
     }
     return {};
   });
@@ -237,14 +257,16 @@ Task<Result<bool>> NativeVolumes::restore_host_paths(std::string id, ConfinedPat
 
 Result<> NativeVolumes::release_mounts(std::string_view uid) {
   // A step of the replica that was cancelled has not given its lease back.
-  std::erase_if(leases_, [&](const auto& lease) { return has_labels(lease.second.labels, {{labels::uid, std::string(uid)}}); });
+  std::erase_if(leases_,
+                [&](const auto& lease) { return has_labels(lease.second.labels, {{labels::uid, std::string(uid)}}); });
   return staging_.release(uid);
 }
 
 Task<Result<VolumeFolder>> NativeVolumes::folder_of(std::string volume) {
   const NativeVolume* found = lookup(volumes_, volume);
   if (found == nullptr) co_return no_such_volume(volume);
-  if (!found->options.empty()) co_return fail(Code::conflict, "the volume {} has options, so its data is not Drover's to copy", quote(volume));
+  if (!found->options.empty())
+    co_return fail(Code::conflict, "the volume {} has options, so its data is not Drover's to copy", quote(volume));
   co_return VolumeFolder{data_folder(volume), found->labels};
 }
 
@@ -276,10 +298,12 @@ Task<Result<>> NativeVolumes::thaw(std::string id) {
 std::function<void()> NativeVolumes::thawing_of(const Strings& ids) {
   std::vector<std::pair<std::string, std::string>> settings;
   for (const std::string& id : ids) {
-    if (const Result<NativeContainerPtr> container = containers_.find(id)) settings.push_back(Cgroup((*container)->run_id()).freezer_setting(false));
+    if (const Result<NativeContainerPtr> container = containers_.find(id))
+      settings.push_back(Cgroup((*container)->run_id()).freezer_setting(false));
   }
   return [settings] {
-    for (const auto& [path, state] : settings) (void)::write(::open(path.c_str(), O_WRONLY), state.data(), state.size());
+    for (const auto& [path, state] : settings)
+      (void)::write(::open(path.c_str(), O_WRONLY), state.data(), state.size());
   };
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/runtime/native/context.hpp"
 #include "agent/runtime/copying/folder_copier.hpp"
+#include "agent/runtime/native/context.hpp"
 #include "agent/runtime/staging.hpp"
 
 namespace drover {
@@ -24,7 +24,9 @@ class NativeVolumes final : public VolumeDriver, public VolumeFolders {
   /// Reads the folders. Call it once, first.
   Result<> load();
   const NameMap<NativeVolume>& all() const { return volumes_; }
-  std::string data_folder(std::string_view volume) const { return fmt::format("{}/{}/_data", context_.folders.volumes(), volume); }
+  std::string data_folder(std::string_view volume) const {
+    return fmt::format("{}/{}/_data", context_.folders.volumes(), volume);
+  }
   /// The leases of transfers.
   std::vector<VolumeLease> stored_leases() const;
   /// The ids of the containers that have the volume, whether or not they run.
@@ -57,7 +59,9 @@ class NativeVolumes final : public VolumeDriver, public VolumeFolders {
  private:
   class Opened;
 
-  std::string lease_path(std::string_view name) const { return fmt::format("{}/.lease-{}", context_.folders.volumes(), name); }
+  std::string lease_path(std::string_view name) const {
+    return fmt::format("{}/.lease-{}", context_.folders.volumes(), name);
+  }
   /// Runs `work` on a thread that cannot leave the volume.
   Task<Result<>> in_volume(VolumeLease lease, std::function<Result<>()> work);
 
@@ -66,7 +70,7 @@ class NativeVolumes final : public VolumeDriver, public VolumeFolders {
   NameMap<NativeVolume> volumes_;
   /// By name. Only a transfer's is stored: what a replica's guards is made anew after a crash.
   NameMap<VolumeLease> leases_;
-  
+
   Semaphore mounting_{1};
   MountStaging staging_;
   /// Null until it is asked for.

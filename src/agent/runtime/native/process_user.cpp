@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+
 #include "io/confinement.hpp"
 
 namespace drover {
@@ -24,9 +25,8 @@ std::vector<AccountLine> account_lines(std::string_view file) {
 
 const AccountLine* find_account(const std::vector<AccountLine>& lines, std::string_view wanted) {
   const std::optional<std::int64_t> number = parse_integer(wanted);
-  const auto found = std::ranges::find_if(lines, [&](const AccountLine& line) {
-    return number ? parse_integer(line[2]) == number : line[0] == wanted;
-  });
+  const auto found = std::ranges::find_if(
+      lines, [&](const AccountLine& line) { return number ? parse_integer(line[2]) == number : line[0] == wanted; });
   return found == lines.end() ? nullptr : &*found;
 }
 
@@ -38,7 +38,8 @@ Result<std::int64_t> checked_account_id(std::string_view text) {
   return id;
 }
 
-Result<std::int64_t> account_id_of(const std::vector<AccountLine>& lines, std::string_view wanted, std::string_view sort) {
+Result<std::int64_t> account_id_of(const std::vector<AccountLine>& lines, std::string_view wanted,
+                                   std::string_view sort) {
   if (const AccountLine* line = find_account(lines, wanted)) return checked_account_id((*line)[2]);
   if (parse_integer(wanted)) return checked_account_id(wanted);
   return fail(Code::invalid, "unable to find {} {}: its image has no such entry in /etc/{}", sort, printable(wanted),
@@ -47,7 +48,8 @@ Result<std::int64_t> account_id_of(const std::vector<AccountLine>& lines, std::s
 
 }  // namespace
 
-Result<ProcessUser> resolve_user(std::string_view user, const Strings& further_groups, std::string_view passwd, std::string_view group_file) {
+Result<ProcessUser> resolve_user(std::string_view user, const Strings& further_groups, std::string_view passwd,
+                                 std::string_view group_file) {
   const std::vector<AccountLine> users = account_lines(passwd);
   const std::vector<AccountLine> groups = account_lines(group_file);
   const auto [given, group] = cut(user, ':').value_or(std::pair(user, std::string_view()));

@@ -19,8 +19,10 @@ void add_mount_options(Peek given, ContainerMount& mount) {
   mount.creates_source = bind["CreateMountpoint"].is_true();
   if (!bind["Propagation"].text().empty()) mount.options.push_back(bind["Propagation"].text());
   if (bind["NonRecursive"].is_true()) mount.options.emplace_back("bind");
-  if (const std::int64_t size = given["TmpfsOptions"]["SizeBytes"].integer()) mount.options.push_back(fmt::format("size={}", size));
-  if (const std::int64_t mode = given["TmpfsOptions"]["Mode"].integer()) mount.options.push_back(fmt::format("mode={:o}", mode));
+  if (const std::int64_t size = given["TmpfsOptions"]["SizeBytes"].integer())
+    mount.options.push_back(fmt::format("size={}", size));
+  if (const std::int64_t mode = given["TmpfsOptions"]["Mode"].integer())
+    mount.options.push_back(fmt::format("mode={:o}", mode));
 }
 
 /// Sets the members of `defaults` that `into` lacks, or has empty.
@@ -28,7 +30,8 @@ void add_missing(json::object& into, Peek defaults, std::string_view keys) {
   for (const auto& member : defaults.members()) {
     const Peek own = Peek(into)[member.key()];
     const bool is_set = !own.text().empty() || own.integer() != 0 || !own.items().empty();
-    if (!is_set && !member.value().is_null() && (keys.empty() || is_among(member.key(), keys))) into[member.key()] = member.value();
+    if (!is_set && !member.value().is_null() && (keys.empty() || is_among(member.key(), keys)))
+      into[member.key()] = member.value();
   }
 }
 
@@ -90,8 +93,13 @@ bool ContainerRecord::mounts_volume(std::string_view volume) const {
 }
 
 std::string ContainerRecord::text() const {
-  return to_json(json::object{{"id", id}, {"name", name}, {"created", format_time(created)}, {"image", image_id},
-                              {"layers", string_list(layers)}, {"body", body}, {"labels", string_map(labels)},
+  return to_json(json::object{{"id", id},
+                              {"name", name},
+                              {"created", format_time(created)},
+                              {"image", image_id},
+                              {"layers", string_list(layers)},
+                              {"body", body},
+                              {"labels", string_map(labels)},
                               {"wiring", wiring ? wiring->text() : ""}});
 }
 
@@ -99,8 +107,13 @@ Result<ContainerRecord> ContainerRecord::parse(std::string_view text) {
   TRY_LET(stored, parse_json_object(text));
   const Peek fields(stored);
   TRY_LET(created, parse_time(fields["created"].text()));
-  return ContainerRecord{fields["id"].text(), fields["name"].text(), created, fields["image"].text(),
-                         texts_of_list(fields["layers"]), fields["body"].members(), fields["labels"].texts(),
+  return ContainerRecord{fields["id"].text(),
+                         fields["name"].text(),
+                         created,
+                         fields["image"].text(),
+                         texts_of_list(fields["layers"]),
+                         fields["body"].members(),
+                         fields["labels"].texts(),
                          Wiring::parse(fields["wiring"].text())};
 }
 

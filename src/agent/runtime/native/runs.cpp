@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "agent/runtime/container_process.hpp"
 #include "agent/runtime/native/cgroups.hpp"
 #include "agent/runtime/native/containers.hpp"
 #include "agent/runtime/native/health.hpp"
 #include "agent/runtime/native/native_volumes.hpp"
-#include "agent/runtime/container_process.hpp"
 #include "base/log.hpp"
 #include "io/confinement.hpp"
 #include "io/daemon.hpp"
@@ -27,7 +28,8 @@ Result<FileDescriptor> NativeContainers::join_sandbox(const std::string& id, Run
   TRY_LET(sandbox, find(id));
   FileDescriptor network(::open(fmt::format("/proc/{}/ns/net", sandbox->run.pid).c_str(), O_RDONLY | O_CLOEXEC));
   // Checked after the opening, in case the process id has passed to another.
-  if (!network || !proc_folder_of(sandbox->facts())) return fail(Code::conflict, "its sandbox {:.12} is not running", id);
+  if (!network || !proc_folder_of(sandbox->facts()))
+    return fail(Code::conflict, "its sandbox {:.12} is not running", id);
   setting.network_namespace = fmt::format("/proc/{}/fd/{}", ::getpid(), network.get());
   setting.network_files = sandbox->folder;
   setting.hostname = sandbox->record->config()["Hostname"].text();
@@ -38,7 +40,9 @@ Task<Result<Launch>> NativeContainers::plan_run(NativeContainerPtr container, st
   const ContainerRecord& record = *container->record;
   const LogFiles log = container->log_files();
   const bool has_input = record.config()["OpenStdin"].is_true();
-  Launch launch{container->record, context_.folders, programs_,
+  Launch launch{container->record,
+                context_.folders,
+                programs_,
                 {container->run_id(number), container->run_folder(number), record.has_terminal(), has_input,
                  has_input && !record.config()["StdinOnce"].is_true(), log.current(), log.bytes_of_a_file()},
                 {.cgroup = Cgroup(container->run_id(number)).path(),
@@ -71,7 +75,8 @@ Task<Result<>> NativeContainers::begin_run(NativeContainerPtr container, std::in
   connect_consoles(*container, number);
   const Time started = context_.loop.now();
   CO_TRY(container->note_start(number, started));
-  CO_TRY(co_await context_.threads.run<Result<>>([programs = programs_, id = launch.process.run_id] { return programs.start(id); }));
+  CO_TRY(co_await context_.threads.run<Result<>>(
+      [programs = programs_, id = launch.process.run_id] { return programs.start(id); }));
   if (container->run.number > 0) (void)context_.discard(container->run_folder(container->run.number));
   container->run = {.number = number, .pid = pid, .started = started};
   container->run.health = known_health_of(*container);
@@ -118,9 +123,11 @@ Task<> NativeContainers::destroy_run(std::string run_id) {
 
 Task<> NativeContainers::watch(NativeContainerPtr container) {
   if (const Result<> watched = log_watch_->add(container->folder); !watched)
-    log::warning("the log of {} will keep only its first and its last file: {}", container->record->name, watched.error().message);
+    log::warning("the log of {} will keep only its first and its last file: {}", container->record->name,
+                 watched.error().message);
   container->log_files().rotate();
-  co_await first_of(until_first_process_exits(container->facts()), keep_checking_health(context_, sessions_, programs_, container));
+  co_await first_of(until_first_process_exits(container->facts()),
+                    keep_checking_health(context_, sessions_, programs_, container));
   const std::optional<std::int64_t> code = co_await await_exit_code(container->run_folder(container->run.number));
   if (!code) {
     (void)update_file(container->run_file("signalled"), "yes", 0600);

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/socket.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -59,7 +60,8 @@ constexpr std::array ordinary_calls{
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 14> calls_by_capability{{
     {"CAP_SYS_ADMIN",
-     "clone clone3 unshare setns mount umount umount2 mount_setattr move_mount open_tree fsopen fsconfig fsmount fspick "
+     "clone clone3 unshare setns mount umount umount2 mount_setattr move_mount open_tree fsopen fsconfig fsmount "
+     "fspick "
      "sethostname setdomainname quotactl quotactl_fd fanotify_init lookup_dcookie bpf perf_event_open syslog"},
     {"CAP_BPF", "bpf"},
     {"CAP_PERFMON", "perf_event_open"},
@@ -119,7 +121,9 @@ json::object seccomp_filter_for(const Strings& capabilities) {
   for (const auto& [capability, calls] : calls_by_capability)
     add_calls(calls, std::ranges::count(capabilities, capability) > 0 ? allowed : refused);
   // The flags of clone3 cannot be checked. On ENOSYS, a C library falls back to clone.
-  std::erase_if(refused, [&](const std::string& call) { return call.starts_with("clone") || std::ranges::count(allowed, call) > 0; });
+  std::erase_if(refused, [&](const std::string& call) {
+    return call.starts_with("clone") || std::ranges::count(allowed, call) > 0;
+  });
 
   json::array rules;
   rules.emplace_back(seccomp_rule(allowed, "SCMP_ACT_ALLOW"));
@@ -129,9 +133,14 @@ json::object seccomp_filter_for(const Strings& capabilities) {
   // Linux's own, in 32 and 64 bits, each also with an old version number, and the question for the present one.
   for (const std::uint64_t persona : {0x0U, 0x8U, 0x20000U, 0x20008U, 0xffffffffU})
     rules.emplace_back(allowed_if("personality", "SCMP_CMP_EQ", persona));
-  constexpr std::uint64_t new_namespaces = CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWCGROUP;
-  if (std::ranges::count(allowed, "clone") == 0) rules.emplace_back(allowed_if("clone", "SCMP_CMP_MASKED_EQ", new_namespaces));
-  return {{"defaultAction", "SCMP_ACT_ERRNO"}, {"defaultErrnoRet", ENOSYS}, {"architectures", architectures_to_filter()}, {"syscalls", std::move(rules)}};
+  constexpr std::uint64_t new_namespaces =
+      CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWCGROUP;
+  if (std::ranges::count(allowed, "clone") == 0)
+    rules.emplace_back(allowed_if("clone", "SCMP_CMP_MASKED_EQ", new_namespaces));
+  return {{"defaultAction", "SCMP_ACT_ERRNO"},
+          {"defaultErrnoRet", ENOSYS},
+          {"architectures", architectures_to_filter()},
+          {"syscalls", std::move(rules)}};
 }
 
 }  // namespace drover

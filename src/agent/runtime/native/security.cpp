@@ -1,7 +1,9 @@
 #include "agent/runtime/native/security.hpp"
 
 #include <sys/prctl.h>
+
 #include <algorithm>
+
 #include "agent/runtime/native/seccomp.hpp"
 #include "io/child.hpp"
 
@@ -15,7 +17,8 @@ constexpr std::string_view all_capabilities =
     "SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP MAC_OVERRIDE "
     "MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE";
 constexpr std::string_view usual_capabilities =
-    "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETPCAP NET_BIND_SERVICE NET_RAW SYS_CHROOT MKNOD AUDIT_WRITE SETFCAP";
+    "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETPCAP NET_BIND_SERVICE NET_RAW SYS_CHROOT MKNOD AUDIT_WRITE "
+    "SETFCAP";
 
 constexpr const char* apparmor_profile_name = "drover-default";
 constexpr std::string_view apparmor_profile = R"(profile drover-default flags=(attach_disconnected,mediate_deleted) {
@@ -99,14 +102,27 @@ Result<> add_confinement(const ContainerRecord& container, const std::string& pr
   for (const char* set : {"bounding", "effective", "permitted"})
     object_in(spec, "process.capabilities")[set] = string_list(capabilities);
   slot_at(spec, "process.noNewPrivileges") = options["no-new-privileges"] == "true";
-  const std::string& chosen = options.try_emplace("apparmor", container.is_privileged() ? "unconfined" : profile).first->second;
-  if (!profile.empty() && chosen != "unconfined") slot_at(spec, "process.apparmorProfile") = chosen == "docker-default" ? profile : chosen;
+  const std::string& chosen =
+      options.try_emplace("apparmor", container.is_privileged() ? "unconfined" : profile).first->second;
+  if (!profile.empty() && chosen != "unconfined")
+    slot_at(spec, "process.apparmorProfile") = chosen == "docker-default" ? profile : chosen;
   if (container.is_privileged()) return {};
 
   if (options["seccomp"] != "unconfined") slot_at(spec, "linux.seccomp") = seccomp_filter_for(capabilities);
-  slot_at(spec, "linux.readonlyPaths") = string_list({"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"});
-  Strings masked{"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys", "/proc/latency_stats", "/proc/sched_debug",
-                 "/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware"};
+  slot_at(spec, "linux.readonlyPaths") =
+      string_list({"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"});
+  Strings masked{"/proc/acpi",
+                 "/proc/asound",
+                 "/proc/interrupts",
+                 "/proc/kcore",
+                 "/proc/keys",
+                 "/proc/latency_stats",
+                 "/proc/sched_debug",
+                 "/proc/scsi",
+                 "/proc/timer_list",
+                 "/proc/timer_stats",
+                 "/sys/devices/virtual/powercap",
+                 "/sys/firmware"};
   for (int cpu = 0;; ++cpu) {
     std::string counters = fmt::format("/sys/devices/system/cpu/cpu{}/thermal_throttle", cpu);
     if (!exists(counters)) break;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/task.hpp"
-#include "io/job_threads.hpp"
 #include "base/result.hpp"
+#include "base/task.hpp"
 #include "base/text.hpp"
+#include "io/job_threads.hpp"
 
 namespace drover {
 

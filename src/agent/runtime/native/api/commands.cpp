@@ -18,10 +18,14 @@ NativeReply NativeApi::create_command(NativeCall& call) {
   if (asked["Privileged"].is_true()) co_return fail(Code::not_allowed, "a privileged exec needs a node with Docker");
   if (!container->is_running()) co_return fail(Code::conflict, "container {} is not running", container->record->id);
   const Duration now = runtime_.context().loop.uptime();
-  std::erase_if(commands_, [now](const auto& entry) { return entry.second.use_count() == 1 && now - entry.second->made > life_of_ended_command; });
-  const wire::ExecOptions options{texts_of_list(asked["Cmd"]), asked["AttachStdin"].is_true(), asked["Tty"].is_true(), asked["User"].text()};
+  std::erase_if(commands_, [now](const auto& entry) {
+    return entry.second.use_count() == 1 && now - entry.second->made > life_of_ended_command;
+  });
+  const wire::ExecOptions options{texts_of_list(asked["Cmd"]), asked["AttachStdin"].is_true(), asked["Tty"].is_true(),
+                                  asked["User"].text()};
   const std::string id = new_native_id();
-  commands_[id] = std::make_shared<Command>(Command{container, {options, texts_of_list(asked["Env"]), asked["WorkingDir"].text()}, now});
+  commands_[id] = std::make_shared<Command>(
+      Command{container, {options, texts_of_list(asked["Env"]), asked["WorkingDir"].text()}, now});
   co_return native_reply(json::object{{"Id", id}}, 201);
 }
 
@@ -39,10 +43,14 @@ Task<> NativeApi::run_command(std::shared_ptr<Command> command, Execution execut
 }
 
 NativeReply NativeApi::use_command(NativeCall& call, std::string action) {
-  if (!commands_.contains(call.subject)) co_return fail(Code::not_found, "No such exec instance: {}", printable(call.subject));
+  if (!commands_.contains(call.subject))
+    co_return fail(Code::not_found, "No such exec instance: {}", printable(call.subject));
   const std::shared_ptr<Command> command = commands_.at(call.subject);
   if (action == "json") {
-    json::object state{{"ID", call.subject}, {"ContainerID", command->container->record->id}, {"Running", !command->session.empty() && !command->exit_code}, {"ExitCode", nullptr}};
+    json::object state{{"ID", call.subject},
+                       {"ContainerID", command->container->record->id},
+                       {"Running", !command->session.empty() && !command->exit_code},
+                       {"ExitCode", nullptr}};
     if (const std::optional<std::int64_t> code = command->exit_code) state["ExitCode"] = *code;
     co_return native_reply(state);
   }
@@ -61,7 +69,8 @@ NativeReply NativeApi::use_command(NativeCall& call, std::string action) {
   }
   auto [ours, theirs] = make_pipe();
   tasks_.spawn(run_command(command, std::move(execution), std::move(ours)));
-  Pairs headers{{"content-type", command->request.options.tty ? "application/vnd.docker.raw-stream" : "application/vnd.docker.multiplexed-stream"}};
+  Pairs headers{{"content-type", command->request.options.tty ? "application/vnd.docker.raw-stream"
+                                                              : "application/vnd.docker.multiplexed-stream"}};
   const bool upgrades = !call.request.headers.get("upgrade").empty();
   if (upgrades) headers.insert(headers.end(), {{"connection", "Upgrade"}, {"upgrade", "tcp"}});
   co_return HttpResponse{upgrades ? 101 : 200, std::move(headers), {}, std::move(theirs)};

@@ -1,11 +1,12 @@
 #include "agent/runtime/native/api/descriptions.hpp"
 
 #include <sys/sysinfo.h>
+
 #include "agent/runtime/native/cgroups.hpp"
 #include "agent/runtime/native/health.hpp"
 #include "agent/runtime/network_figures.hpp"
-#include "model/network.hpp"
 #include "io/wiring.hpp"
+#include "model/network.hpp"
 
 namespace drover {
 namespace {
@@ -15,7 +16,8 @@ std::string docker_time(Time time) { return time == Time() ? "0001-01-01T00:00:0
 json::array described_mounts(const ContainerRecord& container, const NativeVolumes& volumes) {
   json::array all;
   for (const ContainerMount& mount : container.mounts()) {
-    json::object entry{{"Type", "bind"}, {"Source", mount.source}, {"Destination", mount.target}, {"RW", !mount.read_only}};
+    json::object entry{
+        {"Type", "bind"}, {"Source", mount.source}, {"Destination", mount.target}, {"RW", !mount.read_only}};
     if (mount.type == DockerMount::Type::tmpfs) entry["Type"] = "tmpfs";
     if (mount.type == DockerMount::Type::volume) {
       entry["Type"] = "volume";
@@ -42,7 +44,8 @@ json::object described_ports(const NativeContainer& container) {
   for (const auto& exposed : container.record->config()["ExposedPorts"].members()) ports[exposed.key()] = nullptr;
   for (const DockerPortBinding& port : DockerOptions::parse(container.record->config()).port_bindings)
     array_at(ports, fmt::format("{}/{}", port.container_port, port.protocol))
-        .emplace_back(json::object{{"HostIp", port.host_ip.empty() ? "0.0.0.0" : port.host_ip}, {"HostPort", std::to_string(port.host_port)}});
+        .emplace_back(json::object{{"HostIp", port.host_ip.empty() ? "0.0.0.0" : port.host_ip},
+                                   {"HostPort", std::to_string(port.host_port)}});
   return ports;
 }
 
@@ -51,7 +54,8 @@ std::string status_line_of(const NativeContainer& container, Time now) {
   if (run.number == 0) return "Created";
   if (run.exit_code) return fmt::format("Exited ({}) {} ago", *run.exit_code, format_age(now - run.finished));
   std::string line = "Up " + format_age(now - run.started);
-  if (run.health != Health::unchecked) line += fmt::format(" ({}{})", run.health == Health::starting ? "health: " : "", word_for(run.health));
+  if (run.health != Health::unchecked)
+    line += fmt::format(" ({}{})", run.health == Health::starting ? "health: " : "", word_for(run.health));
   return line;
 }
 
@@ -64,10 +68,17 @@ std::string_view status_word_of(const NativeContainer& container) {
 
 json::object listing_of(const NativeContainer& container, const NativeVolumes& volumes, Time now) {
   const ContainerRecord& record = *container.record;
-  json::object entry{{"Id", record.id}, {"Names", string_list({"/" + record.name})}, {"Image", record.config()["Image"].text()},
-                     {"ImageID", record.image_id}, {"Command", join(record.command(), " ")}, {"Created", record.created.time_since_epoch() / 1s},
-                     {"Labels", record.config()["Labels"].members()}, {"State", status_word_of(container)}, {"Status", status_line_of(container, now)},
-                     {"Mounts", described_mounts(record, volumes)}, {"Ports", json::array()}};
+  json::object entry{{"Id", record.id},
+                     {"Names", string_list({"/" + record.name})},
+                     {"Image", record.config()["Image"].text()},
+                     {"ImageID", record.image_id},
+                     {"Command", join(record.command(), " ")},
+                     {"Created", record.created.time_since_epoch() / 1s},
+                     {"Labels", record.config()["Labels"].members()},
+                     {"State", status_word_of(container)},
+                     {"Status", status_line_of(container, now)},
+                     {"Mounts", described_mounts(record, volumes)},
+                     {"Ports", json::array()}};
   slot_at(entry, "HostConfig.NetworkMode") = record.host_config()["NetworkMode"].text();
   slot_at(entry, "NetworkSettings.Networks") = described_networks(container);
   for (const auto& port : described_ports(container)) {
@@ -76,7 +87,8 @@ json::object listing_of(const NativeContainer& container, const NativeVolumes& v
     if (port.value().is_null()) append_at(entry, "Ports", inner);
     for (const Peek binding : Peek(port.value()).items()) {
       json::object published = inner;
-      published.insert({{"IP", binding["HostIp"].text()}, {"PublicPort", parse_integer(binding["HostPort"].text()).value_or(0)}});
+      published.insert(
+          {{"IP", binding["HostIp"].text()}, {"PublicPort", parse_integer(binding["HostPort"].text()).value_or(0)}});
       append_at(entry, "Ports", std::move(published));
     }
   }
@@ -90,15 +102,33 @@ json::object inspection_of(const NativeContainer& container, const NativeVolumes
   json::object config = record.body;
   config.erase("HostConfig");
   config.erase("NetworkingConfig");
-  json::object state{{"Status", status_word_of(container)}, {"Running", container.is_running()}, {"Paused", run.is_frozen}, {"Restarting", false},
-                     {"OOMKilled", run.is_out_of_memory}, {"Dead", false}, {"Pid", container.facts().pid}, {"ExitCode", run.exit_code.value_or(0)},
-                     {"Error", ""}, {"StartedAt", docker_time(run.started)}, {"FinishedAt", docker_time(run.finished)}};
+  json::object state{{"Status", status_word_of(container)},
+                     {"Running", container.is_running()},
+                     {"Paused", run.is_frozen},
+                     {"Restarting", false},
+                     {"OOMKilled", run.is_out_of_memory},
+                     {"Dead", false},
+                     {"Pid", container.facts().pid},
+                     {"ExitCode", run.exit_code.value_or(0)},
+                     {"Error", ""},
+                     {"StartedAt", docker_time(run.started)},
+                     {"FinishedAt", docker_time(run.finished)}};
   if (run.health != Health::unchecked) slot_at(state, "Health.Status") = word_for(run.health);
-  return {{"Id", record.id}, {"Name", "/" + record.name}, {"Created", format_time(record.created)}, {"Path", command.front()},
-          {"Args", string_list({command.begin() + 1, command.end()})}, {"Image", record.image_id}, {"Driver", "overlay2"}, {"Platform", "linux"},
-          {"RestartCount", 0}, {"State", std::move(state)}, {"Config", std::move(config)}, {"HostConfig", record.host_config().members()},
+  return {{"Id", record.id},
+          {"Name", "/" + record.name},
+          {"Created", format_time(record.created)},
+          {"Path", command.front()},
+          {"Args", string_list({command.begin() + 1, command.end()})},
+          {"Image", record.image_id},
+          {"Driver", "overlay2"},
+          {"Platform", "linux"},
+          {"RestartCount", 0},
+          {"State", std::move(state)},
+          {"Config", std::move(config)},
+          {"HostConfig", record.host_config().members()},
           {"Mounts", described_mounts(record, volumes)},
-          {"NetworkSettings", json::object{{"Networks", described_networks(container)}, {"Ports", described_ports(container)}}}};
+          {"NetworkSettings",
+           json::object{{"Networks", described_networks(container)}, {"Ports", described_ports(container)}}}};
 }
 
 json::object statistics_of(const NativeContainer& container, Time now) {

@@ -39,7 +39,7 @@ class NativeApi {
   };
 
   Task<HttpResponse> handle(Result<HttpRequest> request);
-NativeReply answer(HttpRequest request);
+  NativeReply answer(HttpRequest request);
 
   // In commands.cpp.
   NativeReply create_command(NativeCall& call);

@@ -16,16 +16,25 @@ Result<const StoredImage*> image_named(NativeRuntime& runtime, std::string_view 
   return image;
 }
 
-Time time_of_build(const StoredImage& image) { return parse_time(Peek(image.config)["created"].text()).value_or(Time()); }
+Time time_of_build(const StoredImage& image) {
+  return parse_time(Peek(image.config)["created"].text()).value_or(Time());
+}
 
 json::object listed_image(NativeImages& images, const StoredImage& image) {
-  return {{"Id", image.id}, {"ParentId", ""}, {"RepoTags", string_list(images.index().tags_of(image.id))},
-          {"RepoDigests", string_list(images.index().digests_of(image.id))}, {"Created", time_of_build(image).time_since_epoch() / 1s},
-          {"Size", images.size_of(image)}, {"SharedSize", -1}, {"Containers", -1}, {"Labels", Peek(image.config)["config"]["Labels"].members()}};
+  return {{"Id", image.id},
+          {"ParentId", ""},
+          {"RepoTags", string_list(images.index().tags_of(image.id))},
+          {"RepoDigests", string_list(images.index().digests_of(image.id))},
+          {"Created", time_of_build(image).time_since_epoch() / 1s},
+          {"Size", images.size_of(image)},
+          {"SharedSize", -1},
+          {"Containers", -1},
+          {"Labels", Peek(image.config)["config"]["Labels"].members()}};
 }
 
 RegistryLogin login_from(Peek fields) {
-  RegistryLogin login{fields["serveraddress"].text(), fields["username"].text(), fields["password"].text(), fields["identitytoken"].text()};
+  RegistryLogin login{fields["serveraddress"].text(), fields["username"].text(), fields["password"].text(),
+                      fields["identitytoken"].text()};
   const std::string joined = from_base64(fields["auth"].text()).value_or("");
   if (const auto halves = cut(joined, ':')) std::tie(login.username, login.password) = *halves;
   return login;
@@ -47,22 +56,33 @@ Task<Result<json::object>> describe_distribution(Registry registry, std::string 
   const auto [repository, reference] = repository_and_reference(image);
   CO_TRY_LET(manifest, co_await registry.manifest_of(repository, reference));
   json::array platforms;
-  for (const Peek entry : Peek(manifest.contents)["manifests"].items()) platforms.emplace_back(entry["platform"].members());
+  for (const Peek entry : Peek(manifest.contents)["manifests"].items())
+    platforms.emplace_back(entry["platform"].members());
   if (!manifest.is_index()) {
-    CO_TRY_LET(config, (co_await registry.read_blob(repository, Peek(manifest.contents)["config"]["digest"].text())).and_then(parse_json_object));
-    platforms.emplace_back(json::object{{"os", Peek(config)["os"].text()}, {"architecture", Peek(config)["architecture"].text()}});
+    CO_TRY_LET(config, (co_await registry.read_blob(repository, Peek(manifest.contents)["config"]["digest"].text()))
+                           .and_then(parse_json_object));
+    platforms.emplace_back(
+        json::object{{"os", Peek(config)["os"].text()}, {"architecture", Peek(config)["architecture"].text()}});
   }
-  co_return json::object{{"Descriptor", string_map({{"digest", manifest.digest}})}, {"Platforms", std::move(platforms)}};
+  co_return json::object{{"Descriptor", string_map({{"digest", manifest.digest}})},
+                         {"Platforms", std::move(platforms)}};
 }
 
 json::object described_volume(const NativeVolumes& volumes, const std::string& name) {
   const NativeVolume& volume = volumes.all().at(name);
-  return {{"Name", name}, {"Driver", "local"}, {"Mountpoint", volumes.data_folder(name)}, {"CreatedAt", format_time(volume.created)},
-          {"Labels", string_map(volume.labels)}, {"Options", string_map(volume.options)}, {"Scope", "local"}};
+  return {{"Name", name},
+          {"Driver", "local"},
+          {"Mountpoint", volumes.data_folder(name)},
+          {"CreatedAt", format_time(volume.created)},
+          {"Labels", string_map(volume.labels)},
+          {"Options", string_map(volume.options)},
+          {"Scope", "local"}};
 }
 
 Result<> check_has_volume(const NativeCall& call) {
-  return call.runtime.volumes().all().contains(call.subject) ? Result<>() : fail(Code::not_found, "get {}: no such volume", printable(call.subject));
+  return call.runtime.volumes().all().contains(call.subject)
+             ? Result<>()
+             : fail(Code::not_found, "get {}: no such volume", printable(call.subject));
 }
 
 Task<json::array> measured_volumes(NativeRuntime& runtime) {
@@ -70,7 +90,8 @@ Task<json::array> measured_volumes(NativeRuntime& runtime) {
   for (const auto& [name, volume] : NameMap<NativeVolume>(runtime.volumes().all())) {
     std::int64_t bytes = -1;
     if (volume.options.empty())
-      bytes = co_await runtime.context().threads.run<std::int64_t>([folder = runtime.volumes().data_folder(name)] { return survey_tree(folder).value_or(TreeSurvey()).bytes; });
+      bytes = co_await runtime.context().threads.run<std::int64_t>(
+          [folder = runtime.volumes().data_folder(name)] { return survey_tree(folder).value_or(TreeSurvey()).bytes; });
     if (!runtime.volumes().all().contains(name)) continue;
     json::object entry = described_volume(runtime.volumes(), name);
     entry["UsageData"] = json::object{{"Size", bytes}, {"RefCount", runtime.volumes().users_of(name).size()}};
@@ -97,8 +118,11 @@ NativeReply list_images(NativeCall& call) {
     const Labels labels = Peek(image.config)["config"]["Labels"].texts();
     Strings tags = images.index().tags_of(id);
     const NativeFilters::Traits traits{{"dangling", tags.empty() ? Strings{"true", "1"} : Strings{"false", "0"}}};
-    std::erase_if(tags, [&](const std::string& tag) { return !filters.pass(labels, {{"reference", {tag, repository_of(tag)}}}); });
-    if (!filters.pass(labels, traits) || (tags.empty() && !filters.values_of("reference").empty()) || time_of_build(image) >= before || time_of_build(image) <= since)
+    std::erase_if(tags, [&](const std::string& tag) {
+      return !filters.pass(labels, {{"reference", {tag, repository_of(tag)}}});
+    });
+    if (!filters.pass(labels, traits) || (tags.empty() && !filters.values_of("reference").empty()) ||
+        time_of_build(image) >= before || time_of_build(image) <= since)
       continue;
     listed.emplace_back(listed_image(images, image)).as_object()["RepoTags"] = string_list(tags);
   }
@@ -113,7 +137,8 @@ NativeReply inspect_image(NativeCall& call) {
 }
 
 NativeReply tag_image(NativeCall& call) {
-  CO_TRY(co_await call.runtime.images().tag_image(call.subject, name_with_tag(call.request.query.get("repo"), call.request.query.get("tag"))));
+  CO_TRY(co_await call.runtime.images().tag_image(
+      call.subject, name_with_tag(call.request.query.get("repo"), call.request.query.get("tag"))));
   co_return HttpResponse{201};
 }
 
@@ -125,8 +150,10 @@ NativeReply remove_image(NativeCall& call) {
 }
 
 NativeReply pull_image(NativeCall& call) {
-  if (call.request.query.get("fromImage").empty()) co_return fail(Code::not_allowed, "docker import needs a node with Docker; use docker load");
-  if (!call.request.query.get("platform").empty()) co_return fail(Code::not_allowed, "--platform needs a node with Docker");
+  if (call.request.query.get("fromImage").empty())
+    co_return fail(Code::not_allowed, "docker import needs a node with Docker; use docker load");
+  if (!call.request.query.get("platform").empty())
+    co_return fail(Code::not_allowed, "--platform needs a node with Docker");
   const std::string image = name_with_tag(call.request.query.get("fromImage"), call.request.query.get("tag"));
   CO_TRY(co_await call.runtime.images().pull(image, login_in_header(call), nullptr));
   co_return native_reply(string_map({{"status", "Status: Downloaded image for " + image}}));
@@ -136,7 +163,10 @@ NativeReply load_images(NativeCall& call) {
   CO_TRY_LET(names, co_await call.runtime.images().load_archive(*call.request.upload));
   HttpResponse reply{200, {{"content-type", "application/json"}}};
   for (const std::string& name : names)
-    reply.body += to_json(string_map({{"stream", fmt::format("Loaded image{}: {}\n", name.starts_with("sha256:") ? " ID" : "", name)}})) + '\n';
+    reply.body +=
+        to_json(string_map(
+            {{"stream", fmt::format("Loaded image{}: {}\n", name.starts_with("sha256:") ? " ID" : "", name)}})) +
+        '\n';
   co_return std::move(reply);
 }
 
@@ -148,7 +178,9 @@ NativeReply save_images(NativeCall& call) {
 NativeReply ask_registry(NativeCall& call) {
   CO_TRY(check_image_name(call.subject));
   const std::string host = registry_of(call.subject);
-  const Result<json::object> described = co_await with_timeout(1min, describe_distribution(call.runtime.images().access().registry_at(host, login_in_header(call)), call.subject));
+  const Result<json::object> described = co_await with_timeout(
+      1min,
+      describe_distribution(call.runtime.images().access().registry_at(host, login_in_header(call)), call.subject));
   if (!described) co_return while_doing("the registry " + host, described.error());
   co_return native_reply(*described);
 }
@@ -169,9 +201,12 @@ NativeReply list_volumes(NativeCall& call) {
   const Strings parts = filters.values_of("name");
   json::array listed;
   for (const auto& [name, volume] : volumes.all()) {
-    const bool is_named = parts.empty() || std::ranges::any_of(parts, [&name](const std::string& part) { return name.find(part) != std::string::npos; });
+    const bool is_named = parts.empty() || std::ranges::any_of(parts, [&name](const std::string& part) {
+                            return name.find(part) != std::string::npos;
+                          });
     const Strings is_dangling = volumes.users_of(name).empty() ? Strings{"true", "1"} : Strings{"false", "0"};
-    if (is_named && filters.pass(volume.labels, {{"driver", {"local"}}, {"dangling", is_dangling}})) listed.emplace_back(described_volume(volumes, name));
+    if (is_named && filters.pass(volume.labels, {{"driver", {"local"}}, {"dangling", is_dangling}}))
+      listed.emplace_back(described_volume(volumes, name));
   }
   co_return native_reply(json::object{{"Volumes", std::move(listed)}, {"Warnings", nullptr}});
 }
@@ -191,12 +226,16 @@ NativeReply show_disk_usage(NativeCall& call) {
   NativeRuntime& runtime = call.runtime;
   const Strings types = call.request.query.all("type");
   json::object usage{{"Images", json::array()}, {"Containers", json::array()}, {"BuildCache", json::array()}};
-  usage["Volumes"] = types.empty() || std::ranges::count(types, "volume") > 0 ? co_await measured_volumes(runtime) : json::array();
+  usage["Volumes"] =
+      types.empty() || std::ranges::count(types, "volume") > 0 ? co_await measured_volumes(runtime) : json::array();
   std::int64_t layer_bytes = 0;
-  for (const std::string& layer : runtime.images().index().layers_in_use()) layer_bytes += size_of_layer(runtime.context().folders, layer);
+  for (const std::string& layer : runtime.images().index().layers_in_use())
+    layer_bytes += size_of_layer(runtime.context().folders, layer);
   usage["LayersSize"] = layer_bytes;
-  for (const auto& [id, image] : runtime.images().index().images()) append_at(usage, "Images", listed_image(runtime.images(), image));
-  for (const auto& [id, container] : runtime.containers().all()) append_at(usage, "Containers", listing_of(*container, runtime.volumes(), runtime.context().loop.now()));
+  for (const auto& [id, image] : runtime.images().index().images())
+    append_at(usage, "Images", listed_image(runtime.images(), image));
+  for (const auto& [id, container] : runtime.containers().all())
+    append_at(usage, "Containers", listing_of(*container, runtime.volumes(), runtime.context().loop.now()));
   co_return native_reply(usage);
 }
 

@@ -12,11 +12,16 @@ constexpr std::string_view digest_prefix = "sha256:";
 
 Result<> check_image_name(std::string_view name) {
   constexpr std::size_t longest = 512;
-  const auto is_allowed = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view("._-/:@[]").find(static_cast<char>(letter)) != std::string_view::npos; };
-  const auto is_step = [](std::string_view step) { return !step.empty() && !step.starts_with('.') && !step.starts_with(':'); };
+  const auto is_allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("._-/:@[]").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  const auto is_step = [](std::string_view step) {
+    return !step.empty() && !step.starts_with('.') && !step.starts_with(':');
+  };
   const std::string digest = digest_named_by(name);
-  if (name.size() <= longest && std::ranges::all_of(name, is_allowed) && std::ranges::all_of(split(name, '/'), is_step) &&
-      !name.ends_with(':') && (!cut(name, '@') || is_digest(digest)))
+  if (name.size() <= longest && std::ranges::all_of(name, is_allowed) &&
+      std::ranges::all_of(split(name, '/'), is_step) && !name.ends_with(':') && (!cut(name, '@') || is_digest(digest)))
     return {};
   return fail(Code::bad_request, "invalid reference format: {} is not the name of an image", quote(name));
 }
@@ -32,7 +37,8 @@ Result<StoredImage> StoredImage::from_config(std::string_view text) {
   for (const Peek layer : fields["rootfs"]["diff_ids"].items()) image.layers.push_back(layer.text());
   if (!std::ranges::all_of(image.layers, is_digest)) return fail(Code::invalid, "the image names a layer by no digest");
   if (image.layers.size() > most_image_layers)
-    return fail(Code::too_large, "the image has {} layers, and the limit is {}", image.layers.size(), most_image_layers);
+    return fail(Code::too_large, "the image has {} layers, and the limit is {}", image.layers.size(),
+                most_image_layers);
   return image;
 }
 
@@ -66,9 +72,15 @@ std::set<std::string> ImageIndex::layers_in_use() const {
 
 json::object ImageIndex::inspection_of(const StoredImage& image) const {
   const Peek fields(image.config);
-  json::object described{{"Id", image.id}, {"RepoTags", string_list(tags_of(image.id))}, {"RepoDigests", string_list(digests_of(image.id))},
-                         {"Parent", ""}, {"Created", fields["created"].text()}, {"Author", fields["author"].text()},
-                         {"Architecture", fields["architecture"].text()}, {"Os", "linux"}, {"Config", fields["config"].members()}};
+  json::object described{{"Id", image.id},
+                         {"RepoTags", string_list(tags_of(image.id))},
+                         {"RepoDigests", string_list(digests_of(image.id))},
+                         {"Parent", ""},
+                         {"Created", fields["created"].text()},
+                         {"Author", fields["author"].text()},
+                         {"Architecture", fields["architecture"].text()},
+                         {"Os", "linux"},
+                         {"Config", fields["config"].members()}};
   described["RootFS"] = json::object{{"Type", "layers"}, {"Layers", string_list(image.layers)}};
   return described;
 }
@@ -86,13 +98,15 @@ Result<std::vector<ImageRemoval>> ImageIndex::remove(std::string_view name, std:
   const bool is_by_name = names_.contains(own);
   Strings names = tags_of(id);
   if (!is_by_name && names.size() > 1 && !is_forced)
-    return fail(Code::conflict, "cannot remove {} by its id, since it has several names: {}", printable(name), join_some(names));
+    return fail(Code::conflict, "cannot remove {} by its id, since it has several names: {}", printable(name),
+                join_some(names));
   const bool keeps_a_tag = std::ranges::any_of(names, [&](const std::string& tag) { return tag != own; });
   if (is_by_name && (keeps_a_tag || (is_forced && !user.empty()))) {
     names_.erase(own);
     return std::vector<ImageRemoval>{{"Untagged", own}};
   }
-  if (!user.empty()) return fail(Code::conflict, "cannot remove {}, since the container {} uses it", printable(name), user);
+  if (!user.empty())
+    return fail(Code::conflict, "cannot remove {}, since the container {} uses it", printable(name), user);
   std::ranges::copy(digests_of(id), std::back_inserter(names));
   std::vector<ImageRemoval> steps;
   for (const std::string& one : names) {

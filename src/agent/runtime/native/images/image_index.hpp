@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+
 #include "model/image.hpp"
 
 namespace drover {
@@ -37,7 +38,8 @@ class ImageIndex {
   /// The name is taken from any other image.
   void name(std::string_view name, std::string id) { names_[usual_form_of(name)] = std::move(id); }
   void unname(std::string_view name) { names_.erase(usual_form_of(name)); }
-  /// Removes a name, and with its last tag the image, as `docker rmi` does. `user` is a container of the image, or empty.
+  /// Removes a name, and with its last tag the image, as `docker rmi` does. `user` is a container of the image, or
+  /// empty.
   Result<std::vector<ImageRemoval>> remove(std::string_view name, std::string_view user, bool is_forced);
 
   /// The ids and the names, as JSON.

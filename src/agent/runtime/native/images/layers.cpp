@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/utsname.h>
+
 #include <cstdio>
 #include <thread>
+
 #include "io/confinement.hpp"
 #include "io/file_trees.hpp"
 #include "io/tree_archive.hpp"
@@ -12,7 +14,9 @@
 namespace drover {
 namespace {
 
-std::string folder_of_layer(const NativeFolders& folders, std::string_view digest) { return qualified(folders.layers(), layer_name(digest)); }
+std::string folder_of_layer(const NativeFolders& folders, std::string_view digest) {
+  return qualified(folders.layers(), layer_name(digest));
+}
 
 /// Higher is better, and 0 does not run here.
 int rank_of_platform(Peek platform) {
@@ -44,9 +48,12 @@ Result<> finish_layer(const NativeFolders& folders, const std::string& draft, co
   const FileDescriptor blob(::open((draft + "/blob").c_str(), O_RDONLY | O_CLOEXEC));
   if (!blob) return system_failure("cannot read the layer");
   Result<std::string> found;
-  std::thread([&] { found = confine_thread_to(files).and_then([&] { return unpack_tree(blob, "/", Unpacking::layer); }); }).join();
+  std::thread([&] {
+    found = confine_thread_to(files).and_then([&] { return unpack_tree(blob, "/", Unpacking::layer); });
+  }).join();
   if (!found) return while_doing(fmt::format("cannot unpack the layer {:.19}", digest), found.error());
-  if (*found != digest) return fail(Code::failed, "the layer {:.19} is damaged: its contents do not have that digest", digest);
+  if (*found != digest)
+    return fail(Code::failed, "the layer {:.19} is damaged: its contents do not have that digest", digest);
   TRY_LET(survey, survey_tree(files));
   TRY(update_file(draft + "/size", std::to_string(survey.bytes), 0600));
   TRY(update_file(draft + "/digest", digest, 0600));

@@ -4,7 +4,9 @@
 
 namespace drover {
 
-std::string NativeImages::config_path(std::string_view id) const { return fmt::format("{}/{}.json", context_.folders.images(), split(id, ':').back()); }
+std::string NativeImages::config_path(std::string_view id) const {
+  return fmt::format("{}/{}.json", context_.folders.images(), split(id, ':').back());
+}
 
 Result<> NativeImages::load() {
   const std::string path = context_.folders.images() + "/index";
@@ -22,7 +24,8 @@ Result<> NativeImages::load() {
 }
 
 Task<Result<>> NativeImages::save_index() {
-  return writer_.run<Result<>>([path = context_.folders.images() + "/index", text = index_.text()] { return write_private_file(path, text); });
+  return writer_.run<Result<>>(
+      [path = context_.folders.images() + "/index", text = index_.text()] { return write_private_file(path, text); });
 }
 
 std::shared_ptr<void> NativeImages::hold_layers() {
@@ -38,7 +41,8 @@ void NativeImages::remove_unused_files() {
   std::set<std::string> used;
   std::ranges::transform(index_.layers_in_use(), std::inserter(used, used.end()), layer_name);
   for (const std::string& name : names_in_folder(context_.folders.layers()).value_or(Strings())) {
-    if (!used.contains(name) && !name.starts_with("pause-")) (void)context_.discard(qualified(context_.folders.layers(), name));
+    if (!used.contains(name) && !name.starts_with("pause-"))
+      (void)context_.discard(qualified(context_.folders.layers(), name));
   }
   for (const std::string& name : names_in_folder(context_.folders.images()).value_or(Strings())) {
     if (name.ends_with(".json") && index_.find(fmt::format("sha256:{}", split(name, '.').front())) == nullptr)

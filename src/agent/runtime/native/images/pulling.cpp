@@ -16,7 +16,8 @@ constexpr Duration longest_silence_of_registry = 2min;
 /// Counts what comes, and fails when nothing does.
 class WatchedDownload final : public Stream {
  public:
-  WatchedDownload(StreamPtr source, std::function<void(std::int64_t)> count) : source_(std::move(source)), count_(std::move(count)) {}
+  WatchedDownload(StreamPtr source, std::function<void(std::int64_t)> count)
+      : source_(std::move(source)), count_(std::move(count)) {}
 
   Task<Result<std::string>> read() override {
     CO_TRY_LET(bytes, co_await with_timeout(longest_silence_of_registry, source_->read()));
@@ -38,11 +39,13 @@ class LayerFetcher {
 
   /// `blobs` are the manifest's, in the order of the image's `layers`.
   Task<Result<>> fetch_missing(std::vector<Peek> blobs, Strings layers) {
-    if (blobs.size() != layers.size()) co_return fail(Code::failed, "its manifest and its configuration differ in the number of layers");
+    if (blobs.size() != layers.size())
+      co_return fail(Code::failed, "its manifest and its configuration differ in the number of layers");
     std::vector<Task<>> fetches;
     std::set<std::string> seen;
     for (std::size_t index = 0; index < layers.size(); ++index) {
-      if (seen.insert(layers[index]).second && !has_layer(context_.folders, layers[index])) fetches.push_back(fetch_in_turn(blobs[index], layers[index]));
+      if (seen.insert(layers[index]).second && !has_layer(context_.folders, layers[index]))
+        fetches.push_back(fetch_in_turn(blobs[index], layers[index]));
     }
     total_ = std::ssize(layers);
     done_ = total_ - std::ssize(fetches);
@@ -52,7 +55,8 @@ class LayerFetcher {
 
  private:
   void tell() const {
-    if (progress_) progress_(fmt::format("{} of {} done, {} MiB fetched", done_, counted(total_, "layer"), bytes_ >> 20));
+    if (progress_)
+      progress_(fmt::format("{} of {} done, {} MiB fetched", done_, counted(total_, "layer"), bytes_ >> 20));
   }
 
   Task<Result<>> fetch(Peek blob, std::string layer) {
@@ -65,15 +69,18 @@ class LayerFetcher {
       tell();
     });
     CO_TRY_LET(found, co_await write_file_from(context_.threads, download, *draft + "/blob", blob["size"].integer()));
-    if (found != digest) co_return fail(Code::failed, "what it sent for the layer {:.19} does not have that digest", digest);
-    co_return co_await context_.threads.run<Result<>>([folders = context_.folders, draft, layer] { return finish_layer(folders, *draft, layer); });
+    if (found != digest)
+      co_return fail(Code::failed, "what it sent for the layer {:.19} does not have that digest", digest);
+    co_return co_await context_.threads.run<Result<>>(
+        [folders = context_.folders, draft, layer] { return finish_layer(folders, *draft, layer); });
   }
 
   Task<> fetch_in_turn(Peek blob, std::string layer) {
     Semaphore::Turn turn(turns_);
     co_await turn.wait();
     Result<> fetched = co_await fetch(blob, layer);
-    for (std::int64_t tries = 1; !fetched && fetched.error().code == Code::unavailable && tries < tries_for_a_layer; ++tries) {
+    for (std::int64_t tries = 1; !fetched && fetched.error().code == Code::unavailable && tries < tries_for_a_layer;
+         ++tries) {
       co_await sleep(back_off(500ms, tries, 5s));
       fetched = co_await fetch(blob, layer);
     }
@@ -113,7 +120,8 @@ Task<Result<>> NativeImages::pull_from_registry(std::string image, RegistryLogin
     manifest = std::move(own);
   }
   const std::string id = Peek(manifest.contents)["config"]["digest"].text();
-  if (!is_digest(id)) co_return fail(Code::failed, "its manifest names no configuration, as one of schema 1 does; push the image anew");
+  if (!is_digest(id))
+    co_return fail(Code::failed, "its manifest names no configuration, as one of schema 1 does; push the image anew");
   CO_TRY_LET(config, co_await with_timeout(longest_silence_of_registry, registry.read_blob(repository, id)));
   CO_TRY_LET(stored, StoredImage::from_config(config));
   LayerFetcher fetcher(context_, registry, repository, std::move(progress));
