@@ -121,6 +121,8 @@ class Dispatcher final : public Observer {
   std::set<std::string> marked_nodes_;
   /// How many times a node was marked since `wait_out_flood` last looked.
   std::int64_t marks_ = 0;
+  /// Whether all that waits to be sent is replicas that have just been placed.
+  bool has_only_new_replicas_ = true;
   std::vector<ObjectPtr> changed_inputs_;
   NameMap<std::weak_ptr<void>> holds_;
   ImageLeases image_leases_;

@@ -17,6 +17,9 @@ constexpr std::size_t most_message_bytes_at_once = 1U << 20U;
 constexpr std::int64_t flood_size = 500;
 constexpr Duration flood_period = 20ms;
 constexpr Duration longest_gathering = 4s;
+/// No running container waits for these. Sending them sooner would have the writer store their reports while it still
+/// places the rest.
+constexpr Duration longest_gathering_of_new_replicas = 30s;
 
 }  // namespace
 
@@ -25,6 +28,7 @@ Dispatcher::Session* Dispatcher::mark(const std::string& node) {
   if (session == nullptr) return nullptr;
   marked_nodes_.insert(node);
   ++marks_;
+  has_only_new_replicas_ = false;
   has_work_.notify();
   return session->get();
 }
@@ -65,7 +69,9 @@ void Dispatcher::changed(const Change& change) {
   const Object* before = change.after ? change.before.get() : nullptr;
   if (const auto* replica = object.as<Replica>()) {
     const Replica* was = before == nullptr ? nullptr : before->as<Replica>();
+    const bool had_only_new_replicas = has_only_new_replicas_;
     if (was == nullptr ? replica->is_assigned() : changes_assignment(*was, *replica)) mark(*replica);
+    if (was == nullptr) has_only_new_replicas_ = had_only_new_replicas;
   } else if (const auto* volume = object.as<Volume>(); volume != nullptr && before != nullptr) {
     if (volume->meta.is_being_deleted()) mark(volume->status.node);
     const Volume& was = *before->as<Volume>();
@@ -118,8 +124,11 @@ wire::Assignments Dispatcher::delta_for(Session& session) const {
 
 Task<> Dispatcher::wait_out_flood() {
   // In a large scale-up, a message for each replica would cost more than placing it.
-  const Duration deadline = cluster_.loop().uptime() + longest_gathering;
-  while (std::exchange(marks_, 0) >= flood_size && cluster_.loop().uptime() < deadline) {
+  const auto has_patience = [this, began = cluster_.loop().uptime()] {
+    const bool can_wait = has_only_new_replicas_ && changed_inputs_.empty();
+    return cluster_.loop().uptime() - began < (can_wait ? longest_gathering_of_new_replicas : longest_gathering);
+  };
+  while (std::exchange(marks_, 0) >= flood_size && has_patience()) {
     co_await sleep(flood_period);
     co_await cluster_.until_writable();
     co_await yield();
@@ -154,6 +163,7 @@ Task<> Dispatcher::keep_sending() {
     }
     const Strings nodes(marked_nodes_.begin(), marked_nodes_.end());
     marked_nodes_.clear();
+    has_only_new_replicas_ = true;
     co_await send_deltas_to(nodes);
   }
 }
