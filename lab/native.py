@@ -19,10 +19,10 @@ from lab.waiting import wait_for
 
 
 def text_in(file: Path) -> str:
-    """Nothing if the file is not there. The agent may remove it at any time."""
+    """Nothing if the file is not there. A process, a cgroup or the agent may take it away at any time."""
     try:
         return file.read_text().strip()
-    except (FileNotFoundError, ProcessLookupError):
+    except OSError:
         return ""
 
 
@@ -125,7 +125,7 @@ class NativeEngine(PrivateEngine):
         body = {**record["body"], "Labels": record["labels"]}
         identity = {"Id": record["id"], "Name": "/" + record["name"], "Image": record["image"]}
         host: dict[str, Any] = {"Memory": 0, "MemorySwap": 0, **body["HostConfig"]}
-        mounts = [{"Name": one.get("Source"), "Destination": one["Target"]} for one in host.get("Mounts", [])]
+        mounts = [{"Name": one["Source"]} for one in host.get("Mounts", []) if one["Type"] == "volume"]
         return {**identity, "State": state, "Config": body, "HostConfig": host, "Mounts": mounts}
 
     def descriptions(self) -> list[dict[str, Any]]:

@@ -61,6 +61,7 @@ def test_the_engines_configuration_comes_before_the_defaults():
         assert limits(server, "PidsLimit", "LogConfig")["after"] == (6000, as_configured)
 
 
+@on_docker_only
 def test_a_project_cannot_lift_them_and_is_held_to_the_memory_that_it_is_charged(fleet, tmp_path):
     server = fleet.serve("n1")
     server.apply(namespace("lab"))

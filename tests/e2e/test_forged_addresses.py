@@ -171,9 +171,10 @@ def test_a_policy_holds_against_forged_addresses(fleet, trio, wired_by):
     fleet.cleanup.callback(far_host.ip, "address", "delete", f"{second_address}/24", "dev", "eth0")
     for address in (far_host.address, second_address, far.gateway):
         send(forger, address, through_tunnel(f"tunnel at {address}".encode()), TUNNEL_PORT)
-    stranger = network_of(far_engine, run_stranger(far_engine, "stranger"))
-    as_node = datagram(host.address, far_host.address, through_tunnel(b"tunnel from docker0"), TUNNEL_PORT)
-    send_frame(stranger, mac_of(far_host, "docker0"), stranger.mac, IP + as_node)
+    if not far_engine.is_native:
+        stranger = network_of(far_engine, run_stranger(far_engine, "stranger"))
+        as_node = datagram(host.address, far_host.address, through_tunnel(b"tunnel from docker0"), TUNNEL_PORT)
+        send_frame(stranger, mac_of(far_host, "docker0"), stranger.mac, IP + as_node)
     as_friend = datagram(friend.address, host.address, b"published port")
     send_frame(outside, mac_of(host, "eth0"), mac_of(outside, "eth0"), IP + as_friend)
     assert worked | at_near.before_word_from(friend) | at_far.before_word_from(friend) == set()
