@@ -39,7 +39,9 @@ def wait_until_done(drover, service):
 
 def runs_of(drover, service, *flags):
     """How often its present container has said `ran`."""
-    return drover.run("logs", replica_of(drover, service)["metadata"]["name"], *flags).stdout.count("ran")
+    words = ("logs", replica_of(drover, service)["metadata"]["name"], *flags)
+    # After a restart of the server, the node has to connect again.
+    return wait_for(lambda: (done := drover.attempt(*words)).returncode == 0 and done, "its log").stdout.count("ran")
 
 
 def test_a_service_that_exits_0_is_done_until_it_is_changed(fleet, trio):
