@@ -128,8 +128,12 @@ class DataTaskRun {
       if (!link) co_return wire::DataOutcome{.is_out_of_reach = true};
       co_return co_await copier.send(task_, **link);
     }
-    CO_TRY_LET(outcome, co_await copier.send(task_, *relayed_));
-    // The receiver needs the last bytes, which must not be overtaken by the outcome.
+    co_return co_await after_last_bytes(copier.send(task_, *relayed_));
+  }
+
+  /// The other end needs the last bytes of a pass through the server, which stops relaying at this end's outcome.
+  VolumeCopier::Outcome after_last_bytes(VolumeCopier::Outcome pass) {
+    CO_TRY_LET(outcome, co_await pass);
     relayed_->finish_writing();
     while (!has_relayed_all_) co_await changed_.wait();
     co_return outcome;
@@ -142,7 +146,7 @@ class DataTaskRun {
     wire::DataNews first;
     if (listener) first.rendezvous = listener->rendezvous();
     CO_TRY(co_await tunnel_.write(wire::data_frame(DataChannel::news, first)));
-    if (!listener) co_return co_await copier.receive(task_, *relayed_, progress());
+    if (!listener) co_return co_await after_last_bytes(copier.receive(task_, *relayed_, progress()));
     CO_TRY_LET(link, co_await listener->accept());
     co_return co_await copier.receive(task_, *link, progress());
   }
