@@ -2,11 +2,23 @@
 
 #include <algorithm>
 
+#include "base/waiting.hpp"
 #include "io/endpoint.hpp"
 #include "io/interfaces.hpp"
 #include "io/process.hpp"
 
 namespace drover {
+namespace {
+
+/// A child that a killed server had just forked holds the port until it ends too, a moment later.
+Task<Result<std::unique_ptr<Listener>>> listen_once_free(Loop& loop, std::string address, std::uint16_t port) {
+  for (const Duration deadline = loop.uptime() + 2s;; co_await sleep(20ms)) {
+    Result<std::unique_ptr<Listener>> listener = Listener::open_tcp(loop, address, port);
+    if (listener || listener.error().code != Code::conflict || loop.uptime() >= deadline) co_return std::move(listener);
+  }
+}
+
+}  // namespace
 
 Task<Result<TcpEndpoint>> open_tcp_endpoint(ListenSettings settings) {
   Loop& loop = co_await CurrentLoop();
@@ -24,7 +36,7 @@ Task<Result<TcpEndpoint>> open_tcp_endpoint(ListenSettings settings) {
         Code::bad_request,
         "the other servers need one address for this one; give --advertise HOST:PORT, or put it in --listen");
   CO_TRY_LET(addresses, co_await resolve(asked->host));
-  CO_TRY_LET(listener, Listener::open_tcp(loop, addresses.front(), asked->port));
+  CO_TRY_LET(listener, co_await listen_once_free(loop, addresses.front(), asked->port));
   tcp.addresses = {
       Endpoint{host.empty() ? host_name() : host, advertised->port == 0 ? listener->port() : advertised->port}.text()};
   tcp.bound = {addresses.front(), listener->port()};
