@@ -147,9 +147,9 @@ class SourceReader {
                                         [](const YamlNode::Ptr& one) { return one->find("ApiVersion") != nullptr; })
                   : bytes->size() <= largest_yaml_file && nanocl::is_statefile(*bytes);
     if (may_be_statefile) {
-      Result<nanocl::Template> text = nanocl::Template::parse(*bytes, name);
-      if (!text) return placed(text.error());
-      statefiles_.push_back({std::move(*text), folder, conversion_.source});
+      Result<std::vector<nanocl::Template>> texts = nanocl::Template::all_in(*bytes, name, folder);
+      if (!texts) return placed(texts.error());
+      for (nanocl::Template& text : *texts) statefiles_.push_back({std::move(text), conversion_.source});
       claims_.back().format = Format::nanocl;
       has_any_ = true;
       return {};

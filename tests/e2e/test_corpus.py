@@ -11,13 +11,11 @@ from helpers import APPS, CORPUS, converted, needs_conda, needs_corpus, write_fi
 from lab.docker import COMPOSE
 
 VARIABLES = {"PLEX_MEDIA_PATH": "/srv/media", "FROM_SHELL": "shell", "EMPTY": ""}
-LIQUID = "Liquid tags, {% %}, are not supported"
 REFUSED = {
-    "args_advanced.yml": LIQUID,
-    "include_example.yml": LIQUID,
-    "sub_child.yml": LIQUID,
-    "sub_state.yml": LIQUID,
-    "templating_if.yml": LIQUID,
+    "args_advanced.yml": "give one with --set",
+    "include_example.yml": "nothing is fetched",
+    "sub_child.yml": "give one with --set",
+    "sub_state.yml": "nothing is fetched",
     "include_example.partial.yml": "expected a mapping",  # a piece for a Liquid tag to render
     "vm_example.yml": "virtual machines are not supported",
     "unix.yml": "would let anyone in",

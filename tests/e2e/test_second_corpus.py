@@ -10,10 +10,9 @@ import yaml
 from catalogs import offers
 from helpers import CORPUS, convert
 from lab.drover import Drover
-from test_corpus import LIQUID, VARIABLES, with_side_files
+from test_corpus import VARIABLES, with_side_files
 
 SECOND_CORPUS = CORPUS.with_name("corpus-2")
-HAS_LIQUID = "db_replication.yml"
 # The ends of the paths of the values that rightly change nothing in what `convert` prints.
 WITHOUT_EFFECT = (
     # They say how the file is written, or name a rule that becomes a route.
@@ -88,9 +87,6 @@ def test_each_file_passes_a_dry_run_and_no_value_is_silently_dropped(simulated, 
     assert len(files) >= 7
     dropped = set()
     for file in files:
-        if file.name == HAS_LIQUID:
-            assert LIQUID in simulated.run("apply", "-f", str(file), "--dry-run", code=2).stderr
-            continue
         assert "unknown field" not in simulated.run("apply", "-f", str(file), "--dry-run").stderr
         dropped |= {(file.name, path) for path in silently_dropped_in(file) if not path.endswith(WITHOUT_EFFECT)}
     assert sorted(dropped) == []

@@ -38,8 +38,45 @@ TEST(Nanocl, ArgumentsAreTypedAndStayText) {
               HasSubstr("no Statefile has the argument"));
 }
 
-TEST(Nanocl, TagsAndMachinesAreRefusedByName) {
-  EXPECT_THAT(Reading("ApiVersion: v0.14\n# {% if x %}").errors, HasSubstr("f.yaml:2:3: Liquid tags"));
+TEST(Nanocl, ALoopMakesCargoesWhoseValuesStayText) {
+  const std::string text =
+      "ApiVersion: v0.14\nArgs:\n- {Name: tenants, Kind: String, Multiple: true}\nCargoes:\n"
+      "{% for tenant in Args.tenants %}\n{% capture word %}{{ tenant | upcase }}!{% endcapture %}\n"
+      "- Name: app-{{ forloop.index }}\n  Container: {Image: x, Cmd: [{{ word }}, '{{ .Go }}']}\n{% endfor %}\n";
+
+  const Reading read(text, {}, "", {.arguments = {{"tenants", "a, ]} {% x %}\n- b: {{ Os }}"}}});
+
+  EXPECT_EQ(read.in_container("Workload/app-1", "args"), yaml("[A!, '{{ .Go }}']"));
+  EXPECT_EQ(read.in_container("Workload/app-2", "args").as_array().at(0), "]} {% X %}\n- B: {{ OS }}!");
+}
+
+TEST(Nanocl, AFaultIsToldAtTheLineThatTheUserWrote) {
+  const std::string start =
+      "ApiVersion: v0.14\n{% if false %}\n\n\n{% endif %}\n{% for i in (1..3) %}\n\n{% endfor %}\n";
+  for (const auto& [rest, words] :
+       NameMap<std::string>{{"Cargoes: [{Name: a, Container: {Image: ${{ nothing }}}}]", "f.yaml:9:"},
+                            {"a: b: c", "f.yaml:9:"},
+                            {"# {% if x %}", "f.yaml:9:3: this if has no endif"},
+                            {"{% endfor %}", "f.yaml:9:1: \"endfor\" is not expected here"},
+                            {"{% tablerow x %}", "the tag \"tablerow\" is not supported"},
+                            {"{% assign a = 1 | plsu: 1 %}", "did you mean \"plus\""},
+                            {"{% assign a = 1 | modulo: 0 %}", "it divides by zero"},
+                            {"{% render 'https://example.com/a' %}", "nothing is fetched"}})
+    EXPECT_THAT(Reading(start + rest).errors, HasSubstr(words)) << rest;
+}
+
+TEST(Nanocl, ExpansionIsBounded) {
+  for (const auto& [tags, words] : NameMap<std::string>{
+           {"{% for a in (1..9999) %}{% for b in (1..9999) %}{% endfor %}{% endfor %}", "more work than is allowed"},
+           {"{% for a in (1..9000000000000000000) %}{% endfor %}", "at most 100000 numbers"},
+           {"{% assign a = 'x' %}{% for i in (1..99) %}{% assign a = a | append: a %}{% endfor %}", "limit of 1 MiB"},
+           {"{% assign a = 'xxxxxxxx' %}{% for i in (1..9) %}{% assign a = a | replace: 'x', a %}{% endfor %}",
+            "limit of 1 MiB"},
+           {"{% render 'f.yaml' %}", "deeper than the limit of 8"}})
+    EXPECT_THAT(Reading("ApiVersion: v0.14\n" + tags).errors, HasSubstr(words)) << tags;
+}
+
+TEST(Nanocl, MachinesAndCirclesAreRefusedByName) {
   EXPECT_THAT(Reading("ApiVersion: v0.14\nVirtualMachines: [{Name: a}]").errors,
               HasSubstr("virtual machines are not supported"));
   EXPECT_THAT(Reading("ApiVersion: v0.14\nSubStates: [f.yaml]").errors, HasSubstr("leads back to itself"));

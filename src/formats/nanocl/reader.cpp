@@ -13,46 +13,60 @@ class Gatherer {
   explicit Gatherer(Conversion& conversion) : conversion_(conversion) {}
 
   void add(const SourceDocument& written, const NameMap<std::string>& given) {
-    for (const YamlNode::Ptr& document : written.text.documents()) {
-      const NameMap<std::string> arguments = arguments_of(written, document, given);
-      const Given whole(conversion_.diagnostics, written.text.filled(document, conversion_, arguments, written.folder),
-                        "");
+    json::object arguments;
+    for (const YamlNode::Ptr& declared : written.text.declared_arguments(conversion_, budget_)) {
+      for (const Given& argument : Given(conversion_.diagnostics, declared, "Args").items())
+        take_argument(argument, given, arguments);
+    }
+    for (const YamlNode::Ptr& document : written.text.documents(conversion_, arguments, budget_)) {
+      const Given whole(conversion_.diagnostics, document, "");
       // These only describe the file.
       whole.pass_over("ApiVersion Args Metadata Group");
       whole["VirtualMachines"].forbid("virtual machines are not supported");
       for (const Given& entry : whole["SubStates"].items()) add_sub_state(written, entry);
-      files.push_back({whole, written.folder, whole["Namespace"].text(global_namespace), written.source});
+      files.push_back({whole, written.text.folder(), whole["Namespace"].text(global_namespace), written.source});
     }
   }
 
   std::vector<Statefile> files;
 
  private:
-  NameMap<std::string> arguments_of(const SourceDocument& written, const YamlNode::Ptr& document,
-                                    const NameMap<std::string>& given) {
-    NameMap<std::string> values;
-    const auto declared = std::ranges::find(document->members, "Args", &YamlNode::Member::key);
-    if (declared == document->members.end()) return values;
-    for (const Given& argument :
-         Given(conversion_.diagnostics, written.text.filled(declared->value, conversion_, {}, written.folder), "Args")
-             .items()) {
-      const std::string name = argument["Name"].text();
-      const std::string kind = argument["Kind"].choice("String Number Boolean");
-      const std::string usual = argument["Default"].text("false");
-      argument.pass_over("Description Example");
-      argument["Multiple"].drop("it takes one value");
-      if (&given == &conversion_.options.arguments) conversion_.used_arguments.insert(name);
-      const std::string* value = lookup(given, name);
-      if (argument["Required"].is_true() && value == nullptr && !argument["Default"])
-        argument.refuse(fmt::format("it is required; give --set {}=VALUE", printable(name)));
-      if (value == nullptr && !argument["Default"] && kind != "Boolean") continue;
-      const std::string& text = values[name] = value == nullptr ? usual : *value;
-      if (kind == "Boolean" && !is_among(text, "true false"))
-        argument.refuse(fmt::format("{} must be true or false", printable(name)));
-      if (kind == "Number" && !parse_json(text).value_or(nullptr).is_number())
-        argument.refuse(fmt::format("{} must be a number", printable(name)));
+  static json::value typed_argument(const Given& argument, const std::string& kind, std::string_view text) {
+    const std::string name = printable(argument["Name"].text());
+    if (kind == "Boolean") {
+      if (!is_among(text, "true false")) argument.refuse(fmt::format("{} must be true or false", name));
+      return text == "true";
     }
-    return values;
+    if (kind != "Number") return json::string(text);
+    json::value number = parse_json(text).value_or(nullptr);
+    if (!number.is_number()) argument.refuse(fmt::format("{} must be a number", name));
+    // A version such as 1.10 must come out as it was typed.
+    return liquid::text_of(number) == text ? number : json::string(text);
+  }
+
+  void take_argument(const Given& argument, const NameMap<std::string>& given, json::object& values) {
+    const std::string name = argument["Name"].text();
+    const std::string kind = argument["Kind"].choice("String Number Boolean");
+    const Given usual = argument["Default"];
+    const bool is_list = argument["Multiple"].is_true();
+    argument.pass_over("Description Example");
+    if (&given == &conversion_.options.arguments) conversion_.used_arguments.insert(name);
+    const std::string* value = lookup(given, name);
+    if (argument["Required"].is_true() && value == nullptr && !usual)
+      argument.refuse(fmt::format("it is required; give --set {}=VALUE", printable(name)));
+
+    const std::string usual_text = is_list && usual.is_list()
+                                       ? join(usual.texts(), ",")
+                                       : usual.text(kind == "Boolean" && !is_list ? "false" : "");
+    if (value == nullptr && !usual && usual_text.empty()) return;
+    const std::string text = value == nullptr ? usual_text : *value;
+    if (!is_list) {
+      values[name] = typed_argument(argument, kind, text);
+      return;
+    }
+    json::array& items = array_at(values, name);
+    for (const std::string_view item : text.empty() ? std::vector<std::string_view>() : split(text, ','))
+      items.push_back(typed_argument(argument, kind, trim(item)));
   }
 
   void add_sub_state(const SourceDocument& parent, const Given& entry) {
@@ -62,20 +76,22 @@ class Gatherer {
       arguments[argument["Name"].text()] = argument["Value"].text();
     if (path.text().find("://") != std::string::npos)
       return path.refuse("nothing is fetched; save the file, and name that");
-    const std::string whole_path = conversion_.environment.resolve(parent.folder, path.text());
+    const std::string whole_path = conversion_.environment.resolve(parent.text.folder(), path.text());
     if (std::ranges::count(chain_, whole_path) > 0) return path.refuse("it leads back to itself");
     if (++files_read_ > most_files)
       return path.refuse(fmt::format("more than the limit of {} files are read", most_files));
     const std::optional<std::string> bytes = conversion_.read(whole_path, path);
-    Result<Template> text = Template::parse(bytes.value_or(""), conversion_.environment.shown(whole_path));
-    if (!text) return conversion_.diagnostics.refuse(text.error().message);
+    Result<std::vector<Template>> texts =
+        Template::all_in(bytes.value_or(""), conversion_.environment.shown(whole_path), folder_of(whole_path));
+    if (!texts) return conversion_.diagnostics.refuse(texts.error().message);
     chain_.push_back(whole_path);
-    add({std::move(*text), folder_of(whole_path), parent.source}, arguments);
+    for (Template& text : *texts) add({std::move(text), parent.source}, arguments);
     chain_.pop_back();
   }
 
   Conversion& conversion_;
   Strings chain_;
+  liquid::Budget budget_;
   std::size_t files_read_ = 0;
 };
 

@@ -6,7 +6,6 @@ namespace drover::nanocl {
 
 struct SourceDocument {
   Template text;
-  std::string folder;
   std::size_t source = 0;
 };
 void convert(Conversion& conversion, const std::vector<SourceDocument>& all);

@@ -1,102 +1,69 @@
 #include "formats/nanocl/templating.hpp"
 
+#include <algorithm>
+
 #include "base/unicode.hpp"
+#include "formats/liquid/renderer.hpp"
 
 namespace drover::nanocl {
 namespace {
 
-/// Two characters for private use, with an expression's number between them, stand for it while the file is parsed.
-constexpr std::string_view opening = "\uE000";
-constexpr std::string_view closing = "\uE001";
+Result<std::string> plain_text_of(std::string_view bytes, const std::string& file) {
+  if (bytes.size() > largest_yaml_file)
+    return fail(Code::too_large, "{}: it is larger than the limit of {} MiB", file, largest_yaml_file >> 20U);
+  const Result<std::string> decoded = decode_text(bytes);
+  if (!decoded) return fail(Code::bad_request, "{}:{}", file, decoded.error().message);
+  return with_plain_line_ends(*decoded);
+}
 
-class Evaluator {
- public:
-  Evaluator(ReaderEnvironment& environment, const NameMap<std::string>& arguments, const std::string& folder)
-      : environment_(environment), arguments_(arguments), folder_(folder) {}
+bool has_tags(std::string_view text) { return text.find("{%") != std::string_view::npos; }
 
-  Result<std::string> value_of(std::string_view expression) {
-    rest_ = trim(expression);
-    const std::string subject(trim(rest_.substr(0, rest_.find('|'))));
-    TRY_LET(value, operand());
-    while (rest_.starts_with('|')) {
-      rest_ = trim(rest_.substr(1));
-      TRY(filter(value));
-    }
-    if (!rest_.empty()) return fail(Code::invalid, "write ${{{{ VALUE }}}} or ${{{{ VALUE | FILTER }}}}");
-    if (value) return *value;
-    return subject.starts_with("Args.") ? fail(Code::invalid, "{} has no value; give one with --set {}=VALUE",
-                                               printable(subject), printable(subject.substr(5)))
-                                        : fail(Code::invalid, "{} is not set", printable(subject));
+/// The text with every line blank but those of `Args`. Before its tags are expanded, the rest may not be YAML at all.
+std::string only_argument_lines(std::string_view text) {
+  std::string kept;
+  bool is_inside = false;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool starts_member = !line.empty() && (line.find_first_of(" -#") != 0 || line.starts_with("---"));
+    if (starts_member && !line.starts_with("{%")) is_inside = line.starts_with("Args:");
+    if ((is_inside && !has_tags(line)) || line.starts_with("---")) kept += line;
+    kept += '\n';
   }
+  return kept;
+}
 
- private:
-  using Value = std::optional<std::string>;
+/// A message of the YAML parser, which starts with `:LINE:`, as one about the line that the user wrote.
+std::string at_origin(std::string_view message, const liquid::Rendering& rendering) {
+  const auto [number, rest] = cut(message.substr(1), ':').value_or(std::pair("", message));
+  const std::int64_t line = parse_integer(number).value_or(0);
+  const liquid::Place& origin = rendering.origin_of(std::max<std::int64_t>(line, 1));
+  return line > 0 ? fmt::format("{}:{}:{}", *origin.file, origin.line, rest) : *origin.file + std::string(message);
+}
 
-  std::string take(std::size_t count) {
-    std::string taken(trim(rest_.substr(0, count)));
-    rest_ = trim(rest_.substr(std::min(count, rest_.size())));
-    return taken;
+YamlNode::Ptr with_values(const YamlNode& node, const liquid::Rendering& rendering, Diagnostics& diagnostics,
+                          liquid::Budget& budget) {
+  const auto copy = std::make_shared<YamlNode>(node);
+  copy->file = rendering.origin_of(node.position.line).file;
+  copy->position.line = rendering.origin_of(node.position.line).line;
+  const auto fill = [&](std::string& text) {
+    const Result<std::string> whole = rendering.filled(text, budget);
+    if (!whole) Given(diagnostics, copy, "").refuse(whole.error().message);
+    text = whole.value_or("");
+  };
+  fill(copy->text);
+  copy->plain = node.is_null() || (node.plain && !copy->is_null());
+  for (YamlNode::Ptr& item : copy->items) item = with_values(*item, rendering, diagnostics, budget);
+  std::set<std::string_view> keys;
+  for (YamlNode::Member& member : copy->members) {
+    fill(member.key);
+    member.position.line = rendering.origin_of(member.position.line).line;
+    if (!keys.insert(member.key).second)
+      diagnostics.refuse(fmt::format("{}: the key {} is there twice", copy->place(member.position), quote(member.key)));
+    member.value = with_values(*member.value, rendering, diagnostics, budget);
   }
-
-  Result<Value> operand() {
-    if (rest_.starts_with('"') || rest_.starts_with('\'')) {
-      const std::size_t end = rest_.find(rest_[0], 1);
-      if (end == rest_.npos) return fail(Code::invalid, "a quote is not closed");
-      const std::string quoted = take(end + 1);
-      return quoted.substr(1, quoted.size() - 2);
-    }
-    std::string name = take(rest_.find('|'));
-    if (name.starts_with("Envs.")) return environment_.variable(name.substr(5));
-    if (name.starts_with("Args."))
-      return arguments_.contains(name.substr(5)) ? Value(arguments_.at(name.substr(5))) : std::nullopt;
-    if (name == "StateRoot") return folder_;
-    if (name == "Os" || name == "OsFamily") return name == "Os" ? "linux" : "unix";
-    if (parse_integer(name) || is_among(name, "true false")) return name;
-    return fail(Code::invalid, "{} is not known here; there are Args.NAME, Envs.NAME, StateRoot, Os and OsFamily",
-                quote(name));
-  }
-
-  Result<> filter(Value& value) {
-    const std::string name = take(rest_.find_first_of(":|"));
-    if (name == "upcase" || name == "downcase") {
-      if (value)
-        std::ranges::transform(*value, value->begin(), [&](unsigned char letter) {
-          return name == "upcase" ? std::toupper(letter) : std::tolower(letter);
-        });
-      return {};
-    }
-    if (!is_among(name, "default append prepend") || take(1) != ":")
-      return fail(Code::invalid,
-                  "the filter {} is not supported; there are default, append, prepend, upcase and downcase",
-                  quote(name));
-    TRY_LET(other, operand());
-    if (name == "default") {
-      if (value.value_or("").empty() || value == "false") value = other;
-    } else if (value) {
-      value = name == "append" ? *value + other.value_or("") : other.value_or("") + *value;
-    }
-    return {};
-  }
-
-  ReaderEnvironment& environment_;
-  const NameMap<std::string>& arguments_;
-  const std::string& folder_;
-  std::string_view rest_;
-};
-
-/// Where the next expression starts, with its `$` if it has one.
-std::size_t next_expression(std::string_view line) {
-  for (std::size_t at = line.find("{{"); at != line.npos; at = line.find("{{", at + 2)) {
-    if (at > 0 && line[at - 1] == '$') return at - 1;
-    if (const std::string_view inside = trim(line.substr(at + 2, 32));
-        inside.starts_with("Args.") || inside.starts_with("Envs."))
-      return at;
-  }
-  return line.npos;
+  return copy;
 }
 
 }  // namespace
-
 bool is_statefile(std::string_view bytes) {
   const std::string text = with_plain_line_ends(decode_text(bytes).value_or(""));
   if (trim(text).starts_with('{')) return Peek(parse_json(text).value_or(nullptr))["ApiVersion"].exists();
@@ -105,58 +72,61 @@ bool is_statefile(std::string_view bytes) {
   });
 }
 
-Result<Template> Template::parse(std::string_view bytes, const std::string& file) {
-  const Result<std::string> decoded = decode_text(bytes);
-  if (!decoded) return fail(Code::bad_request, "{}:{}", file, decoded.error().message);
-  const std::string text = with_plain_line_ends(*decoded);
-  Template made;
-  std::string marked;
-  for (std::size_t number = 0; std::string_view line : split(text, '\n')) {
-    ++number;
-    // Nanocl reads them in comments too.
-    if (const std::size_t tag = line.find("{%"); tag != line.npos)
-      return fail(Code::invalid, "{}:{}:{}: Liquid tags, {{% %}}, are not supported; write out what they make", file,
-                  number, tag + 1);
-    for (std::size_t start = next_expression(line); start != line.npos && line.find("}}", start) != line.npos;
-         start = next_expression(line)) {
-      const std::size_t inside = line.find("{{", start) + 2;
-      const std::size_t end = line.find("}}", inside);
-      marked += fmt::format("{}{}{}{}", line.substr(0, start), opening, made.expressions_.size(), closing);
-      made.expressions_.emplace_back(line.substr(inside, end - inside));
-      line.remove_prefix(end + 2);
-    }
-    marked.append(line).append("\n");
+Result<std::vector<Template>> Template::all_in(std::string_view bytes, const std::string& file,
+                                               const std::string& folder) {
+  TRY_LET(text, plain_text_of(bytes, file));
+  liquid::Place start{std::make_shared<const std::string>(file)};
+  if (has_tags(text) || text.starts_with('%')) return std::vector{Template(text, start, folder)};
+  std::vector<Template> all;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t next = rest.find("\n---");
+    const std::string_view own = rest.substr(0, next == std::string_view::npos ? next : next + 1);
+    all.push_back({std::string(own), start, folder});
+    start.line += std::ranges::count(own, '\n');
+    rest.remove_prefix(own.size());
   }
-  marked.pop_back();
-  TRY_LET(documents, parse_yaml(marked, file));
-  made.documents_ = std::move(documents);
-  return made;
+  return all;
 }
 
-YamlNode::Ptr Template::filled(const YamlNode::Ptr& node, Conversion& conversion, const NameMap<std::string>& arguments,
-                               const std::string& folder) const {
-  const auto fill = [&](std::string_view text) {
-    std::string whole;
-    for (std::size_t start = text.find(opening); start != text.npos; start = text.find(opening)) {
-      const std::size_t end = text.find(closing, start);
-      const auto number = static_cast<std::size_t>(
-          parse_integer(text.substr(start + opening.size(), end - start - opening.size())).value_or(-1));
-      if (end == text.npos || number >= expressions_.size()) break;
-      const Result<std::string> value =
-          Evaluator(conversion.environment, arguments, folder).value_of(expressions_[number]);
-      if (!value) Given(conversion.diagnostics, node, "").refuse(value.error().message);
-      whole.append(text.substr(0, start)).append(value.value_or(""));
-      text.remove_prefix(end + closing.size());
-    }
-    return whole.append(text);
+std::vector<YamlNode::Ptr> Template::expand(std::string_view text, Conversion& conversion,
+                                            const json::object& arguments, std::string_view only,
+                                            liquid::Budget& budget) const {
+  ReaderEnvironment& environment = conversion.environment;
+  const auto read_partial = [&](const std::string& name) -> Result<std::pair<std::string, std::string>> {
+    if (name.find("://") != std::string::npos)
+      return fail(Code::invalid, "nothing is fetched; save the file, and name that");
+    const std::string path = environment.resolve(folder_, name);
+    TRY_LET(bytes, environment.read(path, largest_yaml_file));
+    TRY_LET(partial, plain_text_of(bytes, environment.shown(path)));
+    return std::pair(environment.shown(path), std::move(partial));
   };
-  const auto copy = std::make_shared<YamlNode>(*node);
-  copy->text = fill(node->text);
-  copy->plain = node->is_null() || (node->plain && !copy->is_null());
-  for (YamlNode::Ptr& item : copy->items) item = filled(item, conversion, arguments, folder);
-  for (YamlNode::Member& member : copy->members)
-    member = {fill(member.key), member.position, filled(member.value, conversion, arguments, folder)};
-  return copy;
+  liquid::Variables variables{{{"Args", arguments}, {"StateRoot", folder_}, {"Os", "linux"}, {"OsFamily", "unix"}},
+                              [&](const std::string& name) { return environment.variable(name); }};
+  const Result<liquid::Rendering> rendering =
+      liquid::Renderer(std::move(variables), read_partial, budget).render(text, start_);
+  const Result<std::vector<YamlNode::Ptr>> parsed =
+      rendering ? parse_yaml(rendering->text(), "") : Failure(rendering.error());
+  if (!parsed) {
+    // The same fault is met again when the whole is expanded.
+    if (only.empty())
+      conversion.diagnostics.refuse(rendering ? at_origin(parsed.error().message, *rendering) : parsed.error().message);
+    return {};
+  }
+  std::vector<YamlNode::Ptr> all;
+  for (const YamlNode::Ptr& document : *parsed) {
+    if (const YamlNode* wanted = only.empty() ? document.get() : document->find(only))
+      all.push_back(with_values(*wanted, *rendering, conversion.diagnostics, budget));
+  }
+  return all;
+}
+
+std::vector<YamlNode::Ptr> Template::declared_arguments(Conversion& conversion, liquid::Budget& budget) const {
+  return expand(has_tags(text_) ? only_argument_lines(text_) : text_, conversion, {}, "Args", budget);
+}
+
+std::vector<YamlNode::Ptr> Template::documents(Conversion& conversion, const json::object& arguments,
+                                               liquid::Budget& budget) const {
+  return expand(text_, conversion, arguments, "", budget);
 }
 
 }  // namespace drover::nanocl
