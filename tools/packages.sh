@@ -25,6 +25,7 @@ test_packages=(
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign nginx redis-tools chromium chromium-driver python3-selenium fonts-liberation
   openssh-server sudo dpkg-dev prometheus systemd-container man-db zsh fish patchelf tini
+  ruby-liquid python3-aiosmtpd faketime
 )
 slurm_packages=(slurmctld slurmd slurmdbd slurm-client munge mariadb-server-core mariadb-client-core libfaketime)
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)

@@ -37,7 +37,9 @@ enum class CauseType : std::uint8_t {
   duplicate,
   too_long,
   too_many,
-  forbidden
+  forbidden,
+  /// Another field manager owns the field.
+  manager_conflict
 };
 
 /// One fault in a document. `field` is a path such as `spec.template.containers[0].image`.

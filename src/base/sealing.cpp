@@ -48,4 +48,17 @@ std::pair<std::string, std::string> keys_from_password(std::string_view password
   return {keys.substr(0, sealing_key_size), keys.substr(sealing_key_size)};
 }
 
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  crypto_auth_hmacsha256_state state;
+  std::string code(crypto_auth_hmacsha256_BYTES, '\0');
+  crypto_auth_hmacsha256_init(&state, as_unsigned(key), key.size());
+  crypto_auth_hmacsha256_update(&state, as_unsigned(message), message.size());
+  crypto_auth_hmacsha256_final(&state, writable(code));
+  return code;
+}
+
+bool are_equal_secrets(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && sodium_memcmp(one.data(), other.data(), one.size()) == 0;
+}
+
 }  // namespace drover

@@ -16,4 +16,9 @@ std::optional<std::string> unseal(std::string_view key, std::string_view purpose
 /// Two sealing keys that follow from a password. It takes 64 MiB and about 0.1 s, so that guessing is slow too.
 std::pair<std::string, std::string> keys_from_password(std::string_view password, std::string_view salt);
 
+std::string hmac_sha256(std::string_view key, std::string_view message);
+
+/// It takes as long wherever the two differ.
+bool are_equal_secrets(std::string_view one, std::string_view other);
+
 }  // namespace drover

@@ -4,9 +4,11 @@
 
 #include "base/encoding.hpp"
 #include "base/waiting.hpp"
+#include "catalog/git.hpp"
 #include "catalog/index.hpp"
 #include "catalog/minisign.hpp"
 #include "formats/catalog/entry.hpp"
+#include "io/archive.hpp"
 #include "io/files.hpp"
 #include "web/registry.hpp"
 
@@ -42,6 +44,17 @@ Task<Result<Fetched>> fetch_from_folder(const Fetch& what) {
   CO_TRY_LET(files, co_await what.worker.run<Result<FileSet>>(
                         [folder = what.spec.url().substr(7)] { return read_folder(folder); }));
   co_return Fetched{std::move(files)};
+}
+
+Task<Result<Fetched>> fetch_from_git(const Fetch& what) {
+  CO_TRY_LET(git, co_await GitSession::open({what.spec.url(), what.spec.ref, what.login, what.guard}));
+  CO_TRY_LET(head, co_await git.head());
+  if (head == what.known_revision) co_return Fetched{.revision = head};
+  CO_TRY_LET(commit, co_await git.check_out(GitSession::Links::as_files));
+  const std::string folder = qualified(git.folder(), what.spec.path);
+  if (!is_folder(folder)) co_return fail(Code::failed, "the repository has no folder {}", quote(what.spec.path));
+  CO_TRY_LET(files, co_await what.worker.run<Result<FileSet>>([folder] { return read_folder(folder); }));
+  co_return Fetched{.files = std::move(files), .revision = commit.id};
 }
 
 Task<Result<std::string>> download(const Fetch& what, std::string url, std::size_t limit) {
@@ -97,6 +110,28 @@ std::string newest_tag(Strings tags) {
   return !tags.empty() ? *std::ranges::max_element(tags, is_earlier_version) : has_latest ? "latest" : "";
 }
 
+/// The files of a companion image's layers. They may lie at its top, or in the folder where NDS Labs keeps them.
+Task<Result<FileSet>> files_of_companion(Registry& registry, std::string repository, std::string reference) {
+  constexpr std::size_t most_layers = 16;
+  constexpr std::string_view nds_folder = "usr/local/etc/nds/";
+  constexpr auto largest_layer = static_cast<std::int64_t>(2 * largest_entry);
+  CO_TRY_LET(manifest, co_await registry.image_manifest_of(repository, reference));
+  const std::vector<Peek> layers = Peek(manifest.contents)["layers"].items();
+  if (layers.size() > most_layers ||
+      std::ranges::any_of(layers, [](Peek layer) { return layer["size"].integer() > largest_layer; }))
+    co_return fail(Code::too_large, "it is larger than an entry can be; build it FROM scratch");
+  FileSet files;
+  for (const Peek layer : layers) {
+    CO_TRY_LET(bytes, co_await registry.read_blob(repository, layer["digest"].text()));
+    CO_TRY_LET(own, files_in_tar(bytes, largest_layer));
+    for (auto& [path, contents] : own) {
+      const std::string name = path.substr(path.starts_with(nds_folder) ? nds_folder.size() : 0);
+      if (is_utf8(name) && !check_inner_path(name)) files[name] = std::move(contents);
+    }
+  }
+  co_return files;
+}
+
 /// Brings `image` up to date with a tag of the repository, or with its newest. Gives that tag, or none if it has none.
 Task<Result<std::string>> look_at_image(Registry& registry, std::string repository, std::string tag,
                                         RegistryMemory::Image& image) {
@@ -109,7 +144,10 @@ Task<Result<std::string>> look_at_image(Registry& registry, std::string reposito
   if (!digest.empty() && digest == image.digest) co_return tag;
   CO_TRY_LET(config, co_await registry.config_of(repository, digest.empty() ? tag : digest));
   const NameMap<std::string> labels = Peek(config)["Labels"].texts();
-  image = {digest};
+  const bool has_files = repository.ends_with(companion_ending) && !labels.contains(entry_label);
+  CO_TRY_LET(files,
+             has_files ? co_await files_of_companion(registry, repository, digest.empty() ? tag : digest) : FileSet());
+  image = {.digest = digest, .files = std::move(files)};
   if (const std::string* entry = lookup(labels, entry_label)) {
     // A shell's $(cat FILE) takes the last line's end off what was signed.
     image.entry = *entry + (entry->ends_with('\n') ? "" : "\n");
@@ -128,6 +166,32 @@ Result<> add_labelled(Fetched& fetched, std::size_t& size, const std::string& fi
   return {};
 }
 
+/// `described` is the repository that the companion is for, and `name` that image's whole name.
+Result<> add_companion(Fetched& fetched, std::size_t& size, const std::string& described, const std::string& name,
+                       const RegistryMemory::Image& companion) {
+  // It takes the place of the entry in the image's own label.
+  const std::string labelled = described + ".yaml";
+  for (const std::string& file : {labelled, labelled + signature_ending}) fetched.files.erase(file);
+  fetched.images.erase(labelled);
+  if (companion.entry) {
+    TRY(add_labelled(fetched, size, labelled, name, companion));
+    fetched.images[labelled].config.clear();
+    return {};
+  }
+  const bool has_one_of_nds =
+      std::ranges::any_of(companion.files, [](const auto& file) { return file.first.ends_with(".json"); });
+  if (companion.files.contains("entry.yaml")) {
+    fetched.images[qualified(described, "entry.yaml")] = {name};
+  } else if (!has_one_of_nds) {
+    fetched.problems.push_back(
+        {qualified(described, "entry.yaml"),
+         fmt::format("{}{} has no entry.yaml, and no label {}", described, companion_ending, entry_label)});
+  }
+  for (const auto& [file, bytes] : companion.files)
+    TRY(add_file(fetched.files, size, qualified(described, file), bytes));
+  return {};
+}
+
 /// `path` and `tag` may be empty.
 Task<Result<Fetched>> read_registry(Registry& registry, RegistryMemory& memory, std::string host, std::string path,
                                     std::string tag) {
@@ -135,21 +199,29 @@ Task<Result<Fetched>> read_registry(Registry& registry, RegistryMemory& memory, 
   const Result<Strings> listed = tag.empty() ? co_await registry.repositories() : Strings{path};
   if (!listed && (path.empty() || registry.throttled_for()))
     co_return while_doing("cannot list its repositories", listed.error());
-  const Strings repositories = listed.value_or(Strings{path});
+  Strings repositories = listed.value_or(Strings{path});
+  std::ranges::stable_partition(repositories,
+                                [](const std::string& name) { return !name.ends_with(companion_ending); });
   const std::set<std::string_view> present(repositories.begin(), repositories.end());
   std::erase_if(memory.images, [&](const auto& known) { return !present.contains(known.first); });
   Fetched fetched;
   for (std::size_t size = 0; const std::string& repository : repositories) {
-    if (!path.empty() && !is_within(repository, path)) continue;
-    const std::string file = repository + ".yaml";
+    const bool is_companion = repository.ends_with(companion_ending);
+    const std::string described =
+        repository.substr(0, repository.size() - (is_companion ? companion_ending.size() : 0));
+    if (!path.empty() && !is_within(repository, path) && described != path) continue;
+    const std::string file = described + ".yaml";
     RegistryMemory::Image& image = memory.images[repository];
     const Result<std::string> found = co_await look_at_image(registry, repository, tag, image);
     if (!found && (!listed || !tag.empty() || registry.throttled_for()))
       co_return while_doing("cannot read " + repository, found.error());
     if (!found) {
       fetched.problems.push_back({file, fmt::format("cannot read {}: {}", repository, found.error().message)});
+      if (is_companion) fetched.unread_folders.push_back(described);
     } else if (!found->empty()) {
-      CO_TRY(add_labelled(fetched, size, file, fmt::format("{}/{}:{}", host, repository, *found), image));
+      const std::string name = fmt::format("{}/{}:{}", host, described, *found);
+      CO_TRY(is_companion ? add_companion(fetched, size, described, name, image)
+                          : add_labelled(fetched, size, file, name, image));
     }
   }
   co_return fetched;
@@ -181,10 +253,7 @@ json::object gleanings_of(Peek config) {
 
 std::string Fetch::authorization() const {
   if (login.contains("password")) return basic_authorization(value_in(login, "username"), value_in(login, "password"));
-  if (!login.contains("token")) return "";
-  // The hosts of git take a token as a password.
-  return spec.sort() == CatalogType::git ? basic_authorization("drover", value_in(login, "token"))
-                                         : "Bearer " + value_in(login, "token");
+  return login.contains("token") ? "Bearer " + value_in(login, "token") : "";
 }
 
 Task<Result<Fetched>> fetch(const Fetch& what) {

@@ -12,6 +12,8 @@ namespace drover::catalog {
 /// The labels of an image that carries its own entry.
 inline constexpr const char* entry_label = "dev.drover.entry";
 inline constexpr const char* signature_label = "dev.drover.signature";
+/// The image `NAME-ndscat` holds the entry for the image `NAME`, so that the two can change apart.
+inline constexpr std::string_view companion_ending = "-ndscat";
 
 struct LabelledImage {
   std::string image;
@@ -27,6 +29,8 @@ struct Fetched {
   std::vector<CatalogProblem> problems;
   /// Stays the same for as long as the other members do.
   std::string revision;
+  /// Folders that could not be had. Their entries keep the last good copy.
+  Strings unread_folders;
 };
 
 /// What one refresh of a registry leaves for the next, so that a manifest is fetched only when its tag has moved.
@@ -37,6 +41,8 @@ struct RegistryMemory {
     std::optional<std::string> entry;
     std::optional<std::string> signature;
     json::object gleanings;
+    /// What a companion image holds in place of those labels.
+    FileSet files;
   };
 
   /// By repository.
@@ -60,7 +66,6 @@ struct Fetch {
 };
 
 Task<Result<Fetched>> fetch(const Fetch& what);
-Task<Result<Fetched>> fetch_from_git(const Fetch& what);
 
 /// Links, and hidden files but `.env`, are left out. A file too large for an entry is cut off just past that size.
 Result<FileSet> read_folder(const std::string& folder);

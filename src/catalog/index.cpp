@@ -1,5 +1,9 @@
 #include "catalog/index.hpp"
 
+#include <algorithm>
+
+#include "io/digest.hpp"
+
 namespace drover::catalog {
 
 Result<Index> Index::parse(std::string_view text) {
@@ -16,13 +20,18 @@ Result<Index> Index::parse(std::string_view text) {
     if (name.empty() || check_inner_path(name))
       return fail(Code::invalid, "{} lists {}, which is not a path inside the catalog", index_file, quote(name));
   }
+  for (const auto& entry : given["images"].members()) {
+    const NameMap<std::string>& pins = index.images[entry.key()] = Peek(entry.value()).texts();
+    if (!std::ranges::all_of(pins, [](const auto& pin) { return is_digest(pin.second); }))
+      return fail(Code::invalid, "{} gives an image something else than a digest", index_file);
+  }
   return index;
 }
 
 std::string Index::text() const {
-  return std::string(
-             trim(to_indented_json(json::object{{"format", 1}, {"serial", serial}, {"files", string_map(files)}}))) +
-         "\n";
+  json::object whole{{"format", 1}, {"serial", serial}, {"files", string_map(files)}};
+  for (const auto& [file, pins] : images) object_at(whole, "images")[file] = string_map(pins);
+  return std::string(trim(to_indented_json(whole))) + "\n";
 }
 
 }  // namespace drover::catalog

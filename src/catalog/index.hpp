@@ -14,6 +14,8 @@ struct Index {
   std::int64_t serial = 0;
   /// The SHA-256 of each.
   NameMap<std::string> files;
+  /// By an entry's file: the digest of each image that it runs.
+  NameMap<NameMap<std::string>> images;
 
   static Result<Index> parse(std::string_view text);
   std::string text() const;

@@ -4,6 +4,8 @@
 #include "base/waiting.hpp"
 #include "catalog/fetching.hpp"
 #include "catalog/offers.hpp"
+#include "catalog/pinning.hpp"
+#include "cluster/access/principals.hpp"
 #include "cluster/apply.hpp"
 #include "cluster/events.hpp"
 #include "cluster/kinds/strategy.hpp"
@@ -17,8 +19,6 @@ namespace drover::catalog {
 namespace {
 
 constexpr std::size_t longest_stack_name = 40;
-
-std::string memory_of(std::string_view stack) { return fmt::format("stack.{}", stack); }
 
 /// Letters and digits, so that it can stand in a URL.
 std::string new_password() {
@@ -78,6 +78,8 @@ void Order::describe(Fields<Order>& fields) {
   fields.add("pullSecret", &Order::pull_secret);
   fields.add("digest", &Order::digest);
   fields.add("constraints", &Order::constraints);
+  fields.add("autoUpgrade", &Order::auto_upgrade);
+  fields.add("noAutoUpgrade", &Order::ends_auto_upgrade);
 }
 
 void Installer::Memory::describe(Fields<Memory>& fields) {
@@ -109,6 +111,7 @@ Result<InstallRequest> Installer::wishes_for(const Stack* stack) const {
   if (const auto* secret = state_.get<Secret>(ns_, passwords_of(name_))) {
     for (const auto& [key, bytes] : secret->data) install_request.passwords[key] = bytes.raw;
   }
+  install_request.passwords.insert(earlier_passwords.begin(), earlier_passwords.end());
   for (const std::string& field : order_.unset) {
     if (!install_request.recorded.contains(field) && !install_request.passwords.contains(field))
       return fail(Code::invalid, "{} has no answer to take back", quote(field));
@@ -127,7 +130,8 @@ Result<InstallRequest> Installer::wishes_for(const Stack* stack) const {
 Result<EntrySpec> Installer::entry_called(const std::string& id) {
   const EntrySpec* kept = occasion_ == InstallAction::reconfigure ? lookup(before_.entries, id) : nullptr;
   TRY_LET(spec, kept != nullptr ? *kept : find_offer(state_, ns_, id));
-  if (!spec.labelled_image.empty()) gleaned_.emplace(spec.labelled_image, spec.image_config);
+  // A companion image says nothing of the ports and volumes of the image that it is for.
+  if (!spec.image_config.empty()) gleaned_.emplace(spec.labelled_image, spec.image_config);
   return after_.entries[id] = spec;
 }
 
@@ -215,6 +219,7 @@ Result<Rendering> Installer::render() {
   std::erase_if(install_request_.with,
                 [&](const std::string& key) { return std::ranges::count(rendering.optional, key) == 0; });
   std::ranges::copy(warnings_, std::back_inserter(rendering.warnings));
+  pin_images(rendering);
   return rendering;
 }
 
@@ -294,6 +299,25 @@ Result<> Installer::remember(Transaction& transaction, const Rendering& renderin
   return {};
 }
 
+Result<> Installer::remember_auto_upgrade(Transaction& transaction, const Caller& caller) const {
+  const Stack& stack = *state_.get<Stack>(ns_, name_);
+  if (!stack.spec.auto_upgrade && !order_.auto_upgrade) return {};
+  // Whatever upgrade was on trial, this change has overtaken it.
+  AutoUpgradeStatus status{.author = stack.status.auto_upgrade.author, .rejected = stack.status.auto_upgrade.rejected};
+  // A project's answers must never be applied with an admin's rights.
+  if (order_.auto_upgrade || caller.role != Role::admin) {
+    TRY_LET(author, principal_of(state_, caller));
+    status.author = author;
+  }
+  transaction.edit(stack, [&](Stack& next) {
+    if (order_.auto_upgrade) next.spec.auto_upgrade = order_.auto_upgrade;
+    if (order_.ends_auto_upgrade) next.spec.auto_upgrade.reset();
+    next.status.auto_upgrade = next.spec.auto_upgrade ? status : AutoUpgradeStatus();
+    if (!same(next.spec, stack.spec) && occasion_ != InstallAction::install) ++next.meta.generation;
+  });
+  return {};
+}
+
 Result<Installed> Installer::carry_out(Transaction& transaction, const Rendering& rendering, const Caller& caller) {
   TRY(Result<>(rendering.verdict));
   if (!order_.digest.empty() && order_.digest != digest_of(rendering))
@@ -312,6 +336,7 @@ Result<Installed> Installer::carry_out(Transaction& transaction, const Rendering
   TRY_LET(stacked, form_stacks(transaction, {claim}, result.applied, Pruning::on, caller));
   result.stacked = std::move(stacked);
   TRY(remember(transaction, rendering));
+  TRY(remember_auto_upgrade(transaction, caller));
   for (const Admitted& one : result.applied) {
     for (const Cause& cause : one.warnings)
       result.warnings.push_back(fmt::format("warning: {}: {}", one.object->title(), cause.message));
@@ -319,6 +344,8 @@ Result<Installed> Installer::carry_out(Transaction& transaction, const Rendering
   }
   return result;
 }
+
+std::string memory_of(std::string_view stack) { return fmt::format("stack.{}", stack); }
 
 std::string digest_of(const Rendering& rendering) {
   std::string all;

@@ -22,6 +22,8 @@ struct Order {
   /// That of an earlier dry run, if it is to go ahead only with the entries that were shown then.
   std::string digest;
   std::optional<Strings> constraints;
+  std::optional<AutoUpgrade> auto_upgrade;
+  bool ends_auto_upgrade = false;
 
   static void describe(Fields<Order>& fields);
 };
@@ -49,6 +51,9 @@ class Installer {
   /// For what `render` has just given.
   Result<Installed> carry_out(Transaction& transaction, const Rendering& rendering, const Caller& caller);
 
+  /// Used where the Stack's Secret no longer has one, as after an upgrade that is being taken back.
+  NameMap<std::string> earlier_passwords;
+
  private:
   /// What a Stack was made from, so that it can be reconfigured whatever becomes of the catalog.
   struct Memory {
@@ -68,6 +73,7 @@ class Installer {
   Task<Result<json::object>> look_up(std::string image, const AskNodes& ask_nodes, const AddressGuard& guard);
   Result<> check_names_are_free(const Rendering& rendering, Strings& warnings) const;
   Result<> remember(Transaction& transaction, const Rendering& rendering);
+  Result<> remember_auto_upgrade(Transaction& transaction, const Caller& caller) const;
 
   const State& state_;
   InstallAction occasion_;
@@ -81,6 +87,9 @@ class Installer {
   std::set<std::string> wanted_images_;
   Strings warnings_;
 };
+
+/// The name of the Pin that holds what a Stack was made from.
+std::string memory_of(std::string_view stack);
 
 /// A digest of the copies of the entries that the Rendering is made from.
 std::string digest_of(const Rendering& rendering);

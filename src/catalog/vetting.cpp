@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "base/encoding.hpp"
 #include "catalog/index.hpp"
 #include "catalog/minisign.hpp"
+#include "catalog/pinning.hpp"
 #include "formats/catalog/rendering.hpp"
 
 namespace drover::catalog {
@@ -20,6 +22,33 @@ std::string all_in_words(const Error& error) {
   return lines.empty() ? error.message : join_some(lines, 5);
 }
 
+/// With all its optional dependencies or none, and with made-up answers where it must have some. `is_doubtful` is set
+/// if it needs an entry of a catalog that is not at hand.
+Rendering render_on_trial(const EntrySpec& spec, const Entries& entries, bool has_all, NameMap<std::string> answers,
+                          bool& is_doubtful) {
+  const auto find = [&](const std::string& id) -> Result<EntrySpec> {
+    const auto [from, name] = cut(id, '/').value_or(std::pair("", ""));
+    const bool is_own = from == spec.catalog;
+    is_doubtful |= !is_own && from != starter_catalog;
+    const EntrySpec* found =
+        is_own || from == starter_catalog ? lookup(is_own ? entries : starter_entries(), name) : nullptr;
+    return found == nullptr ? fail(Code::not_found, "there is no such entry, or it is broken")
+                            : Result<EntrySpec>(*found);
+  };
+  const auto unknown_image = [](const std::string& /*part*/, const std::string& /*image*/) {
+    json::object config;
+    object_in(config, "ExposedPorts.80/tcp");
+    return config;
+  };
+  InstallRequest install_request{spec.name, std::string(default_namespace), std::move(answers)};
+  install_request.makes_up_answers = true;
+  for (const EntryDependency& dependency : has_all ? spec.dependencies : std::vector<EntryDependency>())
+    install_request.with.push_back(dependency.name);
+  return render(spec.id(), install_request,
+                {find, unknown_image, [](const Kind&, const std::string&) { return Ownership::this_stack; },
+                 [] { return "Tr1a1Passw0rd0f24Letters"; }});
+}
+
 class Vetter {
  public:
   Vetter(const Catalog& catalog, const Fetched& fetched, const Entries& last_good)
@@ -33,8 +62,15 @@ class Vetter {
 
   Result<Vetted> run() {
     if (!catalog_.spec.keys.empty()) TRY(check_index());
+    // Under keys, only an index that one of them has signed counts.
+    if (const std::string* text = lookup(fetched_.files, index_file);
+        text != nullptr && (catalog_.spec.keys.empty() || !signer_.empty()))
+      index_ = Index::parse(*text).value_or(Index());
     read_entries();
     for (const CatalogProblem& problem : fetched_.problems) set_aside(problem.file, problem.message);
+    for (const auto& [name, last] : last_good_) {
+      if (std::ranges::count(fetched_.unread_folders, folder_of(last.file)) > 0) result_.entries.emplace(name, last);
+    }
     // Putting an earlier copy back may break what depends on it.
     const std::size_t from_reading = result_.warnings.size();
     while (!try_out_all()) result_.warnings.resize(from_reading);
@@ -95,10 +131,20 @@ class Vetter {
     return {};
   }
 
+  /// An entry that was edited after it was published has none.
+  void take_pins(EntrySpec& spec) const {
+    const NameMap<std::string>* pins = lookup(index_.images, spec.file);
+    const std::string* hash = lookup(index_.files, spec.file);
+    if (pins == nullptr || hash == nullptr || *hash != sha256_of(spec.files.at(spec.file).raw)) return;
+    spec.pinned_images = *pins;
+    spec.digest = short_hash(spec.digest + encode(*pins), 32);
+  }
+
   Result<> take(Entry entry) {
     EntrySpec& spec = entry.spec;
     spec.catalog = catalog_.meta.name;
     spec.signed_by = signer_;
+    take_pins(spec);
     if (const LabelledImage* labelled = lookup(fetched_.images, spec.file)) spec.image_config = labelled->config;
     if (!catalog_.spec.keys.empty() && signer_.empty()) TRY(check_own_signature(entry));
     if (const EntrySpec* namesake = lookup(result_.entries, spec.name))
@@ -148,31 +194,9 @@ class Vetter {
     }
   }
 
-  /// With all its optional dependencies or none, and with made-up answers where it must have some.
   Result<> try_out(const EntrySpec& spec, bool has_all) {
     bool is_doubtful = false;
-    const auto find = [&](const std::string& id) -> Result<EntrySpec> {
-      const auto [from, name] = cut(id, '/').value_or(std::pair("", ""));
-      const bool is_own = from == catalog_.meta.name;
-      is_doubtful |= !is_own && from != starter_catalog;
-      const EntrySpec* found = is_own                    ? lookup(result_.entries, name)
-                               : from == starter_catalog ? lookup(starter_entries(), name)
-                                                         : nullptr;
-      return found == nullptr ? fail(Code::not_found, "there is no such entry, or it is broken")
-                              : Result<EntrySpec>(*found);
-    };
-    const auto unknown_image = [](const std::string& /*part*/, const std::string& /*image*/) {
-      json::object config;
-      object_in(config, "ExposedPorts.80/tcp");
-      return config;
-    };
-    InstallRequest install_request{.stack = spec.name, .ns = std::string(default_namespace), .makes_up_answers = true};
-    for (const EntryDependency& dependency : has_all ? spec.dependencies : std::vector<EntryDependency>())
-      install_request.with.push_back(dependency.name);
-    const Rendering trial =
-        render(spec.id(), install_request,
-               {find, unknown_image, [](const Kind&, const std::string&) { return Ownership::this_stack; },
-                [] { return "Tr1a1Passw0rd0f24Letters"; }});
+    const Rendering trial = render_on_trial(spec, result_.entries, has_all, {}, is_doubtful);
     if (trial.verdict || !(is_doubtful || trial.has_made_up_answers || has_all)) return trial.verdict;
     result_.warnings.push_back(fmt::format("{}: warning: it failed a trial with {}: {}", spec.file,
                                            has_all ? "all its dependencies" : "guesses for what is not known here",
@@ -203,6 +227,7 @@ class Vetter {
   /// Under a signed index, only those that it lists.
   FileSet files_;
   std::string signer_;
+  Index index_;
   /// The entries that are not earlier copies.
   std::set<std::string> fresh_;
   Vetted result_;
@@ -212,6 +237,23 @@ class Vetter {
 
 Result<Vetted> vet(const Catalog& catalog, const Fetched& fetched, const Entries& last_good) {
   return Vetter(catalog, fetched, last_good).run();
+}
+
+std::set<std::string> images_of(const EntrySpec& spec, const Entries& entries) {
+  std::vector<NameMap<std::string>> variants(1);
+  for (const EntryOption& option : spec.options) {
+    for (const std::string& choice : option.type == OptionType::boolean ? Strings{"yes", "no"} : option.choices)
+      variants.push_back({{option.name, choice}});
+  }
+  std::set<std::string> images;
+  for (const NameMap<std::string>& answers : variants) {
+    for (const bool has_all : {false, true}) {
+      bool is_doubtful = false;
+      Rendering trial = render_on_trial(spec, entries, has_all, answers, is_doubtful);
+      if (trial.verdict) images.merge(unpinned_images_in(trial));
+    }
+  }
+  return images;
 }
 
 const Entries& starter_entries() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "catalog/fetching.hpp"
 
 namespace drover::catalog {
@@ -19,6 +21,10 @@ struct Vetted {
 /// Checks the signatures, reads each entry and tries it out. One that fails is a problem, and keeps the copy that it
 /// has in `last_good`. An error means that none of it can be trusted.
 Result<Vetted> vet(const Catalog& catalog, const Fetched& fetched, const Entries& last_good);
+
+/// The images that the entry names by a tag, with its dependencies' among `entries`: under its defaults, and under each
+/// single choice that an option offers.
+std::set<std::string> images_of(const EntrySpec& spec, const Entries& entries);
 
 /// The entries of the catalog that is built in.
 const Entries& starter_entries();

@@ -9,6 +9,7 @@
 #include "cli/grammar/job_commands.hpp"
 #include "cli/grammar/report_commands.hpp"
 #include "cli/grammar/sign_in_commands.hpp"
+#include "cli/grammar/sync_grammar.hpp"
 #include "cli/grammar/user_commands.hpp"
 #include "cli/output.hpp"
 #include "formats/commands/scale_command.hpp"
@@ -49,6 +50,7 @@ class CommandLine : Grammar {
     add_release_commands(*this);
     add_report_commands(*this);
     add_catalog_commands(*this);
+    add_sync_commands(*this);
     add_cluster_commands(*this);
     add_sign_in_commands(*this);
     add_user_commands(*this);

@@ -92,13 +92,19 @@ void check_what_is_fixed(const Update<Object>& update, ValidationErrors& faults)
 }
 
 Result<std::shared_ptr<Object>> read_given(const Transaction& transaction, const Kind& kind, json::object document,
-                                           const Object* current, AdmissionOptions options, ValidationErrors& faults) {
+                                           const Object* current, const AdmissionOptions& options,
+                                           ValidationErrors& faults) {
+  // A new object's fields have no owners yet, whatever a copy from elsewhere says.
+  const json::value* given_owners =
+      current == nullptr ? nullptr : Peek(document)["metadata"].members().if_contains("managedFields");
+  const json::value field_owners = given_owners == nullptr ? json::value() : *given_owners;
   TRY(normalize(kind, document));
   if (std::ranges::any_of(document, [](const auto& member) { return depth_of(member.value()) >= deepest_nesting; })) {
     faults.add(fmt::format("nests deeper than the limit of {} levels", deepest_nesting));
     return Failure(faults.result().error());
   }
   if (kind.definition) TRY(conform(kind, document, current, options.unknown, faults));
+  if (!field_owners.is_null()) slot_at(document, "metadata.managedFields") = field_owners;
   std::shared_ptr<Object> object = read_object(kind, std::move(document), faults);
   TRY(faults.result());
   check_finalizers(*object, current, faults);
@@ -131,7 +137,7 @@ Result<> normalize(const Kind& kind, json::object& document) {
 }
 
 Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document,
-                               AdmissionOptions options) {
+                               const AdmissionOptions& options) {
   const KindStrategy& strategy = strategy_of(kind);
   if (!strategy.traits().is_user_made) return fail(Code::not_allowed, "Drover makes each {} itself", kind.name);
   ValidationErrors faults(kind.name, Source::user);
@@ -152,6 +158,7 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
   TRY(faults.result());
   if (transaction.state().find(kind, object->meta.ns, object->meta.name))
     return fail(Code::already_exists, "{} exists already", object->title());
+  TRY(record_field_owners(*object, nullptr, options.manager, transaction.now()));
   TRY(check_size(*object, faults));
   TRY(strategy.allocate(transaction.state(), *object));
   const Object& made = transaction.create(object);
@@ -160,7 +167,7 @@ Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json:
 }
 
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document,
-                               AdmissionOptions options) {
+                               const AdmissionOptions& options) {
   const Kind& kind = current.kind();
   const json::object before = object_json(current);
   const bool has_status_apart = has_own_status(kind, document);
@@ -187,6 +194,7 @@ Result<Admitted> update_object(Transaction& transaction, const Object& current, 
   meta.deleted = current.meta.deleted;
   meta.generation = current.meta.generation;
   meta.by_project |= current.meta.by_project;
+  TRY(record_field_owners(*next, &current, options.manager, transaction.now()));
 
   const json::object after = object_json(*next);
   const std::string_view status = has_status_apart ? "status" : "metadata";
@@ -214,6 +222,17 @@ Result<Admitted> patch_object(Transaction& transaction, const Object& current, j
   json::value document = object_json(current);
   merge_patch(document, json::value(std::move(patch)));
   return update_object(transaction, current, std::move(document.get_object()));
+}
+
+Result<Admitted> apply_as_manager(Transaction& transaction, const Kind& kind, const Object* current,
+                                  json::object document, AdmissionOptions options) {
+  if (Peek(document)["metadata"]["managedFields"].exists())
+    return fail(Code::bad_request, "an apply must leave out metadata.managedFields");
+  TRY(normalize(kind, document));
+  const bool has_status_apart = has_own_status(kind, document);
+  TRY_LET(merged, merge_applied(kind, current, std::move(document), has_status_apart, options.manager));
+  return current == nullptr ? create_object(transaction, kind, std::move(merged), options)
+                            : update_object(transaction, *current, std::move(merged), options);
 }
 
 }  // namespace drover

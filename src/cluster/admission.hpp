@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cluster/field_owners/field_owners.hpp"
 #include "cluster/transaction.hpp"
 
 namespace drover {
@@ -30,16 +31,20 @@ struct AdmissionOptions {
   bool is_for_status = false;
   /// Who writes it. A new Job or Workload is recorded as theirs.
   const Caller* caller = nullptr;
+  FieldManager manager;
 };
 
 /// These check a user's document and put it into the state. What only the server sets (a built-in kind's status, the
 /// uid, times and generation) is not taken from the document. After an error, do not commit.
 Result<Admitted> create_object(Transaction& transaction, const Kind& kind, json::object document,
-                               AdmissionOptions options = {});
+                               const AdmissionOptions& options = {});
 /// A `uid` or `resourceVersion` in the document must be that of `current`.
 Result<Admitted> update_object(Transaction& transaction, const Object& current, json::object document,
-                               AdmissionOptions options = {});
+                               const AdmissionOptions& options = {});
 Result<Admitted> patch_object(Transaction& transaction, const Object& current, json::object patch);
+/// A server-side apply, by the manager of `options`. `current` is null for an object that it is to create.
+Result<Admitted> apply_as_manager(Transaction& transaction, const Kind& kind, const Object* current,
+                                  json::object document, AdmissionOptions options);
 
 /// Gives each value one place and one spelling before documents are merged: a Secret's `stringData` goes into `data`.
 Result<> normalize(const Kind& kind, json::object& document);

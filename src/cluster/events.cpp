@@ -14,7 +14,10 @@ void record_event(Transaction& transaction, const Object& subject, Severity seve
   event.meta.ns = subject.meta.ns.empty() ? default_namespace : subject.meta.ns;
   event.meta.name = fmt::format("{}.{}", subject.meta.name.substr(0, longest_stem),
                                 short_hash(fmt::format("{} {} {}", subject.meta.uid, reason, event.message), 12));
-  if (const auto* earlier = transaction.state().get<Event>(event.meta.ns, event.meta.name)) {
+  const auto* earlier = transaction.state().get<Event>(event.meta.ns, event.meta.name);
+  if (earlier != nullptr && earlier->is_reported) {
+    transaction.erase(*earlier);
+  } else if (earlier != nullptr) {
     transaction.edit(*earlier, [&](Event& again) {
       ++again.count;
       again.last = transaction.now();
@@ -31,13 +34,30 @@ void record_event(Transaction& transaction, const Object& subject, Severity seve
 }
 
 std::optional<Time> trim_events(Transaction& transaction) {
-  const State& state = transaction.state();
-  while (const Event* oldest = state.index<EventIndex>().oldest()) {
-    const Time expiry = oldest->last + event_lifetime;
-    if (state.index<EventIndex>().count() <= most_events && expiry > transaction.now()) return expiry;
-    transaction.erase(*oldest);
+  const auto& index = transaction.state().index<EventIndex>();
+  std::optional<Time> next;
+  for (const EventIndex::Events* events : {&index.own(), &index.reported()}) {
+    while (!events->empty() && (*events->begin())->last + event_lifetime <= transaction.now())
+      transaction.erase(**events->begin());
+    if (!events->empty()) next = std::min((*events->begin())->last + event_lifetime, next.value_or(Time::max()));
   }
-  return std::nullopt;
+  while (index.own().size() > most_events) transaction.erase(**index.own().begin());
+  return next;
+}
+
+void trim_reported_events(Transaction& transaction, const Event& added) {
+  constexpr std::size_t most_in_a_namespace = 1'000;
+  const auto& index = transaction.state().index<EventIndex>();
+  const EventIndex::Events* crowded = &index.reported_in().at(added.meta.ns);
+  if (crowded->size() <= most_in_a_namespace) {
+    if (index.reported().size() <= most_events) return;
+    crowded = &std::ranges::max_element(index.reported_in(), {}, [](const auto& entry) {
+                 return entry.second.size();
+               })->second;
+  }
+  if (const auto oldest = std::ranges::find_if(*crowded, [&](const Event* event) { return event != &added; });
+      oldest != crowded->end())
+    transaction.erase(**oldest);
 }
 
 }  // namespace drover

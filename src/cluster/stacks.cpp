@@ -127,6 +127,7 @@ class Stacker {
     if (known != nullptr) fresh.spec = known->spec;
     std::tie(fresh.spec.format, fresh.spec.source, fresh.spec.namespaces) =
         std::tuple(claim_.format, claim_.source, Strings(others.begin(), others.end()));
+    fresh.spec.commit = claim_.commit;
     if (known == nullptr) {
       result_.stacks.push_back({&transaction_.create(std::move(fresh)), Outcome::created});
       return {};

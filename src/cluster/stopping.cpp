@@ -51,6 +51,8 @@ void seize(Transaction& transaction, const Replica& victim, std::string_view cla
   begin_stop(transaction, victim, {StopCause::seized, std::string(claimant)},
              {.remains = is_kept || victim.spec.run ? Remains::kept : Remains::removed});
   if (is_kept) transition(transaction, victim, lifecycle::OrderStart{});
+  if (owner != nullptr && owner->spec.is_elastic)
+    transaction.edit(*owner, [&](Workload& next) { next.status.gave_back = transaction.now(); });
   if (!comes_back && owner != nullptr && victim.spec.replaces.empty())
     lower_count(transaction, *owner, victim.spec.share, 1);
 }

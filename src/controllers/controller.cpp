@@ -6,11 +6,14 @@
 #include "cluster/stacks.hpp"
 #include "controllers/scaling/scale_requests.hpp"
 #include "controllers/workloads/jobs.hpp"
+#include "controllers/workloads/pools.hpp"
 #include "controllers/workloads/reconcile.hpp"
 #include "lifecycle/state.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
+#include "model/lease.hpp"
 #include "model/network_policy.hpp"
+#include "plan/pools.hpp"
 #include "state/stacks.hpp"
 
 namespace drover {
@@ -19,6 +22,7 @@ namespace {
 /// Deadlines are times of day, and that clock can be set while we sleep.
 constexpr Duration longest_sleep = 1min;
 constexpr Duration reservation_pause = 100ms;
+constexpr Duration pool_pause = 1s;
 /// What planning a workload costs even if nothing comes of it, in changes.
 constexpr std::int64_t effort_of_a_look = 40;
 constexpr std::int64_t effort_of_a_turn = 1'000;
@@ -27,6 +31,7 @@ constexpr std::int64_t effort_of_a_turn = 1'000;
 /// replica's log.
 bool has_answer(const Workload& before, const Workload& after) {
   return before.status.revision != after.status.revision || !same(before.status.victims, after.status.victims) ||
+         !same(before.status.choices, after.status.choices) ||
          (after.status.rollout.phase == RolloutPhase::failing &&
           before.status.rollout.until != after.status.rollout.until);
 }
@@ -146,6 +151,8 @@ void Controller::workload_changed(const Change& change, const Workload& workload
   const bool is_edited = before == nullptr || !change.after || before->meta.generation != meta.generation ||
                          before->meta.deleted != meta.deleted || before->meta.by_project != meta.by_project;
   if (!is_edited && !has_answer(*before, workload)) return;
+  // A ScaleRequest may be waiting for the hook.
+  replicas_changed_ |= !workload.status.choices.empty();
   mark_work(workload);
   const bool has_new_rules = is_edited && before != nullptr && is_anti_affine(*before);
   events_.insert(has_new_rules ? ClusterEvent::rules_changed : ClusterEvent::object_changed);
@@ -187,7 +194,14 @@ void Controller::other_changed(const Change& change) {
 
 void Controller::changed(const Change& change) {
   const Object& object = change.object();
-  if (object.as<Event>() != nullptr || object.as<Autoscaler>() != nullptr) return;
+  if (object.as<Event>() != nullptr || object.as<Lease>() != nullptr) return;
+  if (const auto* autoscaler = object.as<Autoscaler>()) {
+    for (const ObjectPtr& side : {change.before, change.after}) {
+      if (side && !side->as<Autoscaler>()->status.counts.empty())
+        mark(Sort::workload, autoscaler->meta.ns, side->as<Autoscaler>()->spec.workload);
+    }
+    return work_.notify();
+  }
   if (object.as<Replica>() == nullptr) mark_related(change);
   if (const auto* replica = object.as<Replica>()) {
     replica_changed(change, *replica);
@@ -214,8 +228,15 @@ void Controller::set_alarm(const Key& key, std::optional<Time> time) {
   alarms_.emplace(*time, key);
 }
 
+void Controller::note_news_for_pools(Time now) {
+  const Key key{Sort::pools};
+  const Time due = std::clamp(pools_tended_ + pool_pause, now, now + pool_pause);
+  if (const Time* set = lookup(alarm_of_, key); set == nullptr || *set > due) set_alarm(key, due);
+}
+
 void Controller::begin_round(Time now) {
   const State& state = cluster_.state();
+  if (has_pools(state) && (!events_.empty() || !marked_.empty())) note_news_for_pools(now);
   while (!alarms_.empty() && alarms_.begin()->first <= now) {
     const Key key = alarms_.begin()->second;
     set_alarm(key, std::nullopt);
@@ -227,6 +248,8 @@ void Controller::begin_round(Time now) {
   if (std::exchange(has_room_to_offer_, false)) events_.insert(ClusterEvent::room_freed);
   for (const ClusterEvent event : std::exchange(events_, {})) wake(event);
   if (std::exchange(replicas_changed_, false)) marked_.insert(awaiting_replicas_.begin(), awaiting_replicas_.end());
+  // The pools come after all other work, which so has the first offer of the free room.
+  if (marked_.erase({Sort::pools}) > 0) round_.emplace(QueuePlace{.priority = worst_priority + 1}, Sort::pools);
   for (const Key& key : std::exchange(marked_, {})) {
     join_round(key.sort == Sort::workload ? QueuePlace::of(state, key.ns, key.name)
                                           : QueuePlace{.ns = key.ns, .name = key.name},
@@ -310,9 +333,23 @@ void Controller::advance_definition(const Key& key) {
   if (transaction.commit() && has_more) marked_.insert(key);
 }
 
+void Controller::advance_pools(const Key& key) {
+  // Room that has come free during this round is offered to the other work in the next.
+  if (has_room_to_offer_ || events_.contains(ClusterEvent::node_changed) ||
+      events_.contains(ClusterEvent::rules_changed)) {
+    marked_.insert(key);
+    return;
+  }
+  Transaction transaction(cluster_);
+  pools_tended_ = transaction.now();
+  const std::optional<Time> later = tend_pools(transaction);
+  if (transaction.commit()) set_alarm(key, later);
+}
+
 void Controller::reconcile_replicas(const Key& key) {
   Transaction transaction(cluster_);
-  const Reconciled result = reconcile(transaction, key.ns, key.name, largest_step);
+  const Reconciled result =
+      reconcile(transaction, key.ns, key.name, largest_step, Seizing::allowed, VictimsHooks::asked);
   // If the store has failed, `reloaded` marks everything again.
   if (!transaction.commit()) return;
   // The workload's own changes have marked it, and its last plan has seen those.
@@ -342,6 +379,8 @@ void Controller::take_turn(const Key& key) {
       return advance_stack(key);
     case Sort::definition:
       return advance_definition(key);
+    case Sort::pools:
+      return advance_pools(key);
   }
 }
 

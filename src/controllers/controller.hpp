@@ -22,8 +22,9 @@ class Controller final : public Observer {
   void reloaded() override;
 
  private:
-  /// `orphans` stands for a namespace's replicas without an owner, and for the end of its deletion.
-  enum class Sort : std::uint8_t { orphans, definition, job, scale_request, stack, workload };
+  /// `orphans` stands for a namespace's replicas without an owner, and for the end of its deletion. `pools` stands
+  /// for the growth of all elastic workloads.
+  enum class Sort : std::uint8_t { orphans, definition, job, scale_request, stack, workload, pools };
 
   struct Key {
     Sort sort = Sort::workload;
@@ -63,6 +64,9 @@ class Controller final : public Observer {
   void advance_request(const Key& key);
   void advance_stack(const Key& key);
   void advance_definition(const Key& key);
+  void advance_pools(const Key& key);
+  /// Has the pools looked at soon, but not after every change of a busy cluster.
+  void note_news_for_pools(Time now);
   Task<> run();
   Task<> expire_events();
 
@@ -75,6 +79,7 @@ class Controller final : public Observer {
   /// What has happened since the round began.
   std::set<ClusterEvent> events_;
   bool replicas_changed_ = false;
+  Time pools_tended_;
   /// A replica has left, or a reservation has given way, and the queue has yet to be offered the room.
   bool has_room_to_offer_ = false;
   /// The ScaleRequests and Stacks that wait for replicas.

@@ -199,4 +199,31 @@ Task<Result<TarEntry>> read_first_entry(Stream& tar, std::int64_t largest_conten
   co_return first_entry_of(head, largest_contents);
 }
 
+Result<NameMap<std::string>> files_in_tar(std::string_view bytes, std::int64_t limit) {
+  constexpr std::int64_t size_of_header = 512;
+  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_filter_zstd(reader.get());
+  if (archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) != ARCHIVE_OK)
+    return archive_failure(reader.get(), "cannot read the archive");
+  NameMap<std::string> files;
+  for (std::int64_t left = limit;;) {
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(reader.get(), &entry);
+    if (status == ARCHIVE_EOF) return files;
+    if (status < ARCHIVE_WARN) return archive_failure(reader.get(), "cannot read the archive");
+    const std::int64_t size = archive_entry_size(entry);
+    if (size < 0 || size > left - size_of_header)
+      return fail(Code::too_large, "it holds more than the limit of {} KiB", limit >> 10);
+    left -= size + size_of_header;
+    const char* path = archive_entry_pathname(entry);
+    if (path == nullptr || type_in_mode(archive_entry_mode(entry)) != FileHeader::Type::file) continue;
+    std::string& contents = files[std::filesystem::path(path).lexically_normal().relative_path()];
+    contents.resize(size);
+    if (archive_read_data(reader.get(), contents.data(), contents.size()) != size)
+      return archive_failure(reader.get(), "cannot read the archive");
+  }
+}
+
 }  // namespace drover

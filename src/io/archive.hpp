@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/stream.hpp"
+#include "base/text.hpp"
 #include "io/files.hpp"
 
 struct archive;
@@ -116,5 +117,9 @@ struct TarEntry {
 Result<TarEntry> first_entry_of(std::string_view head, std::int64_t largest_contents);
 /// The same from a stream, of which it reads little more than that entry.
 Task<Result<TarEntry>> read_first_entry(Stream& tar, std::int64_t largest_contents);
+
+/// The regular files of a tar archive, which may be compressed with gzip or zstd, by their paths without `./`. It is an
+/// error if they and their headers come to more than `limit` bytes.
+Result<NameMap<std::string>> files_in_tar(std::string_view bytes, std::int64_t limit);
 
 }  // namespace drover

@@ -16,6 +16,10 @@ void check_autoscaler(const AutoscalerSpec& spec, ValidationErrors& faults) {
   if (spec.policies.empty()) faults.add("policies", "give at least one");
   if (spec.interval < 500ms) faults.add("interval", "it must be at least 500ms");
   for (std::size_t i = 0; i < spec.policies.size(); ++i) {
+    if (const Metric* metric = spec.policies[i].metric();
+        spec.sizes_separately && metric != nullptr && metric->is(metrics::requests))
+      faults.add(fmt::format("policies[{}]", i),
+                 "requests are counted for the whole workload, so they cannot go with separately");
     if (const std::optional<SchedulePolicy>& schedule = spec.policies[i].schedule;
         schedule && schedule->replicas > spec.max)
       faults.warn(fmt::format("policies[{}].schedule.replicas", i), fmt::format("max holds the count at {}", spec.max));
@@ -112,6 +116,8 @@ void AutoscalerSpec::describe(Fields<AutoscalerSpec>& fields) {
       .range(0, most_replicas);
   fields.add("max", &AutoscalerSpec::max, "In the same unit.").required().range(1, most_replicas);
   fields.add("policies", &AutoscalerSpec::policies, "The highest answer wins.").required();
+  fields.add("separately", &AutoscalerSpec::sizes_separately,
+             "Size each node or group of the workload by its own load.");
   fields.add("tolerance", &AutoscalerSpec::tolerance, "How many percent a metric may be off its target.").range(0, 99);
   fields.add("interval", &AutoscalerSpec::interval, "How often it measures and decides.");
   fields.add("warmUp", &AutoscalerSpec::warm_up, "A replica's metrics are ignored for this long after it has started.");
@@ -124,11 +130,13 @@ void CountChange::describe(Fields<CountChange>& fields) {
   fields.add("time", &CountChange::time, "When.").always();
   fields.add("from", &CountChange::from, "The count before.").always();
   fields.add("to", &CountChange::to, "The count after.").always();
+  fields.add("in", &CountChange::share, "With `separately`: the node or the group.");
 }
 
 void AutoscalerStatus::describe(Fields<AutoscalerStatus>& fields) {
   fields.add("problem", &AutoscalerStatus::problem, "What keeps a policy from answering, until somebody mends it.");
   fields.add("changes", &AutoscalerStatus::changes, "The latest that it has made, oldest first.");
+  fields.add("counts", &AutoscalerStatus::counts, "With `separately`: the count of each node or group.");
   fields.add("arithmetic", &AutoscalerStatus::arithmetic, "How it came to the last of those.");
 }
 

@@ -70,6 +70,7 @@ struct AutoscalerSpec {
   std::int64_t min = 1;
   std::int64_t max = 0;
   std::vector<ScalingPolicy> policies;
+  bool sizes_separately = false;
   std::int64_t tolerance = 10;
   Duration interval = 10s;
   Duration warm_up = 30s;
@@ -86,6 +87,8 @@ struct CountChange {
   Time time;
   std::int64_t from = 0;
   std::int64_t to = 0;
+  /// The node or the group, if each is sized by itself.
+  std::string share;
 
   static void describe(Fields<CountChange>& fields);
 };
@@ -93,6 +96,7 @@ struct CountChange {
 struct AutoscalerStatus {
   std::string problem;
   std::vector<CountChange> changes;
+  NameMap<std::int64_t> counts;
   Strings arithmetic;
 
   static void describe(Fields<AutoscalerStatus>& fields);

@@ -11,14 +11,17 @@
 #include "model/event.hpp"
 #include "model/identity_provider.hpp"
 #include "model/job.hpp"
+#include "model/lease.hpp"
 #include "model/network.hpp"
 #include "model/network_policy.hpp"
 #include "model/node.hpp"
+#include "model/notifier.hpp"
 #include "model/quota.hpp"
 #include "model/replica.hpp"
 #include "model/scale_request.hpp"
 #include "model/service.hpp"
 #include "model/stack.hpp"
+#include "model/sync.hpp"
 #include "model/token.hpp"
 #include "model/upload.hpp"
 #include "model/usage_records.hpp"
@@ -66,4 +69,7 @@
   KIND(VolumeTransfer)              \
   KIND(ClusterServer)               \
   KIND(AuditPage)                   \
+  KIND(Lease)                       \
+  KIND(Sync)                        \
+  KIND(Notifier)                    \
   KIND(StaleCopies)

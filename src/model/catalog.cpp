@@ -4,6 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "model/config.hpp"
+#include "model/git_url.hpp"
 #include "model/hook_url.hpp"
 #include "model/volume.hpp"
 
@@ -90,11 +91,7 @@ void CatalogSpec::describe(Fields<CatalogSpec>& fields) {
            "A git URL, the URL of an index, `oci://REGISTRY/PATH`, or a folder of the server.")
       .required();
   fields.add("type", &CatalogSpec::type, "Default: what the source looks like.");
-  fields.add("ref", &CatalogSpec::ref, "A branch or a tag. Default: the repository's own.")
-      .check([](const std::string& name) {
-        return name.starts_with('-') || printable(name) != name ? FieldError("it is no branch and no tag")
-                                                                : std::nullopt;
-      });
+  fields.add("ref", &CatalogSpec::ref, "A branch or a tag. Default: the repository's own.").check(check_git_ref);
   fields.add("path", &CatalogSpec::path, "The folder in the repository that has the entries.").check(check_inner_path);
   fields
       .add("keys", &CatalogSpec::keys, "Public keys of minisign. With any, only what one of them has signed is taken.")
@@ -222,6 +219,7 @@ void EntrySpec::describe(Fields<EntrySpec>& fields) {
   fields.add("file", &EntrySpec::file, "Which of its files is the entry.");
   fields.add("files", &EntrySpec::files, "As they were fetched.");
   fields.add("labelledImage", &EntrySpec::labelled_image, "The image that it is a label of.");
+  fields.add("pinnedImages", &EntrySpec::pinned_images, "The digests that its images had when it was published.");
   fields.add("imageConfig", &EntrySpec::image_config, "That image's ports, volumes and health check.");
 }
 

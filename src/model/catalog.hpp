@@ -126,6 +126,8 @@ struct EntrySpec {
   NameMap<Bytes> files;
   std::string labelled_image;
   json::object image_config;
+  /// The digests that its catalog's index gives for images, by their names.
+  NameMap<std::string> pinned_images;
 
   /// `catalog/name`.
   std::string id() const { return qualified(catalog, name); }

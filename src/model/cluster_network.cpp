@@ -43,6 +43,12 @@ void DnsSettings::describe(Fields<DnsSettings>& fields) {
       .check(check_fixed_names);
   fields.add("upstreams", &DnsSettings::upstreams,
              "Who is asked about all other names. Default: each node's own resolvers.");
+  fields
+      .add("servers", &DnsSettings::servers,
+           "DNS servers of your own, which new replicas ask in place of Drover's. They must serve the feed of names.")
+      .check([](const std::vector<Ipv4>& all) {
+        return all.size() > 3 ? FieldError("a resolver asks three at most") : std::nullopt;
+      });
 }
 
 void AcmeSettings::describe(Fields<AcmeSettings>& fields) {

@@ -8,6 +8,7 @@ namespace drover {
 struct DnsSettings {
   NameMap<std::vector<Ipv4>> hosts;
   std::vector<Ipv4> upstreams;
+  std::vector<Ipv4> servers;
 
   static void describe(Fields<DnsSettings>& fields);
 };

@@ -18,8 +18,37 @@ struct ObjectReference {
   std::string ns;
   std::string name;
   std::string uid;
+  std::string resource_version;
+  std::string field_path;
 
   static void describe(Fields<ObjectReference>& fields);
+};
+
+struct EventSource {
+  std::string component;
+  std::string host;
+
+  static void describe(Fields<EventSource>& fields);
+};
+
+struct EventSeries {
+  std::int64_t count = 0;
+  std::string last_observed;
+
+  static void describe(Fields<EventSeries>& fields);
+};
+
+/// The fields of Kubernetes' Event that only controllers write.
+struct EventReport {
+  EventSource source;
+  std::string component;
+  std::string instance;
+  std::string action;
+  std::string time;
+  Boxed<EventSeries> series;
+  Boxed<ObjectReference> related;
+
+  static void describe(Fields<EventReport>& fields);
 };
 
 struct Event : Resource<Event> {
@@ -30,6 +59,9 @@ struct Event : Resource<Event> {
   std::int64_t count = 1;
   Time first;
   Time last;
+  /// A client has written it, so Drover does not vouch for it.
+  bool is_reported = false;
+  EventReport report;
 
   static const Kind& info();
   static void describe(Fields<Event>& fields);

@@ -95,6 +95,17 @@ void OwnerReference::describe(Fields<OwnerReference>& fields) {
              "Kept for Kubernetes clients. What is owned always goes in the same change as its owner.");
 }
 
+void ManagedFields::describe(Fields<ManagedFields>& fields) {
+  fields.add("manager", &ManagedFields::manager, "The `fieldManager` of its requests.");
+  fields.add("operation", &ManagedFields::operation, "`Apply` is a server-side apply, and `Update` any other write.")
+      .always();
+  fields.add("apiVersion", &ManagedFields::api_version, "The version that it wrote.");
+  fields.add("time", &ManagedFields::time, "When it last changed the object.");
+  fields.add("fieldsType", &ManagedFields::fields_type, "Always `FieldsV1`.").always();
+  fields.add("fieldsV1", &ManagedFields::fields, "The fields, as a tree.");
+  fields.add("subresource", &ManagedFields::subresource, "`status`, if it wrote that.");
+}
+
 void Metadata::describe(Fields<Metadata>& fields) {
   fields.add("name", &Metadata::name, "Unique within the kind and the namespace.").required().check(check_name);
   fields.add("namespace", &Metadata::ns, "For the kinds that live in one.").check(check_short_name);
@@ -116,6 +127,7 @@ void Metadata::describe(Fields<Metadata>& fields) {
              "In place of `name` in a `POST`: five characters are added to it.");
   fields.add("byProject", &Metadata::by_project,
              "Set by the server once a project token has changed it, and until an admin applies it whole.");
+  fields.add("managedFields", &Metadata::managed_fields, "Who owns which fields, for server-side apply.");
 }
 
 std::string Object::title() const { return qualified(lowercase(kind_->name), meta.name); }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/boxed.hpp"
 #include "model/fields.hpp"
 #include "model/names.hpp"
 
@@ -64,6 +65,22 @@ struct OwnerReference {
   static void describe(Fields<OwnerReference>& fields);
 };
 
+enum class FieldOperation : std::uint8_t { apply, update };
+constexpr std::array<std::string_view, 2> names_of(FieldOperation /*unused*/) { return {"Apply", "Update"}; }
+
+/// The fields of an object that one manager owns.
+struct ManagedFields {
+  std::string manager;
+  FieldOperation operation = FieldOperation::update;
+  std::string api_version;
+  Time time;
+  std::string fields_type = "FieldsV1";
+  json::object fields;
+  std::string subresource;
+
+  static void describe(Fields<ManagedFields>& fields);
+};
+
 struct Metadata {
   std::string name;
   std::string ns;
@@ -79,6 +96,8 @@ struct Metadata {
   Shared<std::string> name_prefix;
   /// A project token has changed the object, or what it was made from. Its terms then bind only its own namespace.
   bool by_project = false;
+  /// Who owns which fields, once a client of Kubernetes has named itself in a write. See cluster/field_owners/.
+  Boxed<std::vector<ManagedFields>> managed_fields;
 
   bool is_being_deleted() const { return deleted != Time(); }
   static void describe(Fields<Metadata>& fields);

@@ -107,7 +107,7 @@ void RolloutStatus::describe(Fields<RolloutStatus>& fields) {
 
 void VictimPolicy::describe(Fields<VictimPolicy>& fields) {
   fields.add("policy", &VictimPolicy::order, "Which go first, among those that are ready and not marked busy.");
-  fields.add("hook", &VictimPolicy::hook, "A URL that is asked which go when the count drops.").check(check_hook_url);
+  fields.add("hook", &VictimPolicy::hook, "A URL that is asked which go.").check(check_hook_url);
   fields.add("timeout", &VictimPolicy::timeout, "How long the hook has to answer.");
   fields.rule([](const VictimPolicy& policy, ValidationErrors& faults) {
     if (policy.hook.empty() && policy.timeout != VictimPolicy().timeout)
@@ -121,6 +121,8 @@ void VictimChoice::describe(Fields<VictimChoice>& fields) {
   fields.add("askedAt", &VictimChoice::asked, "When.");
   fields.add("settled", &VictimChoice::is_settled, "It has answered, or has failed to.");
   fields.add("names", &VictimChoice::names, "Those that it chose.");
+  fields.add("reason", &VictimChoice::occasion, "Why replicas are to go.");
+  fields.add("candidates", &VictimChoice::candidates, "Those that it is to choose from, until it has.");
 }
 
 }  // namespace drover

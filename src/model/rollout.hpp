@@ -116,12 +116,22 @@ struct VictimPolicy {
   static void describe(Fields<VictimPolicy>& fields);
 };
 
+/// Why some of a workload's replicas are to go. `scale_filter` is a `scale -f` that picks among them itself.
+enum class VictimOccasion : std::uint8_t { scale_down, scale_filter, seize, rollout, rebalance };
+constexpr std::array<std::string_view, 5> names_of(VictimOccasion /*unused*/) {
+  return {"ScaleDown", "ScaleFilter", "Seize", "Rollout", "Rebalance"};
+}
+
 /// A question to the victims' hook, and its answer.
 struct VictimChoice {
   std::int64_t count = 0;
   Time asked;
   bool is_settled = false;
+  /// Empty if the hook has failed.
   Strings names;
+  VictimOccasion occasion = VictimOccasion::scale_down;
+  /// While the question is open. A scale-down has none, since its candidates follow from the counts.
+  Strings candidates;
 
   static void describe(Fields<VictimChoice>& fields);
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/object.hpp"
+#include "model/principal.hpp"
 
 namespace drover {
 
@@ -34,6 +35,36 @@ struct InstalledEntry {
   static void describe(Fields<InstalledEntry>& fields);
 };
 
+/// On a Revision: the commit that a Sync made it from.
+inline constexpr const char* commit_annotation = "drover.dev/commit";
+
+struct AutoUpgrade {
+  std::string versions;
+  std::string cron;
+  std::string time_zone = "UTC";
+  Duration length = 1h;
+  Duration timeout = 10min;
+
+  static void describe(Fields<AutoUpgrade>& fields);
+};
+
+enum class UpgradePhase : std::uint8_t { idle, backing_up, upgrading };
+constexpr std::array<std::string_view, 3> names_of(UpgradePhase /*unused*/) {
+  return {"Idle", "BackingUp", "Upgrading"};
+}
+
+struct AutoUpgradeStatus {
+  Principal author;
+  UpgradePhase phase = UpgradePhase::idle;
+  Time since;
+  /// Stands for the copies of the entries that it is upgrading to, and for those that have failed.
+  std::string target;
+  std::string rejected;
+  std::string message;
+
+  static void describe(Fields<AutoUpgradeStatus>& fields);
+};
+
 struct StackSpec {
   Format format = Format::drover;
   std::string source;
@@ -46,6 +77,8 @@ struct StackSpec {
   std::string pull_secret;
   Strings constraints;
   std::vector<InstalledEntry> parts;
+  std::optional<AutoUpgrade> auto_upgrade;
+  std::string commit;
 
   static void describe(Fields<StackSpec>& fields);
 };
@@ -54,6 +87,7 @@ struct StackStatus {
   Strings leaving;
   NameMap<std::string> upgrades;
   Strings notes;
+  AutoUpgradeStatus auto_upgrade;
 
   static void describe(Fields<StackStatus>& fields);
 };
@@ -77,6 +111,8 @@ struct StackRequest {
   std::vector<std::int64_t> items;
   /// Members that are not pruned, though no document is about them: those named so, alone or before a dot.
   Strings kept;
+  /// The commit that the documents are from, if they are from one.
+  std::string commit;
 
   static void describe(Fields<StackRequest>& fields);
 };

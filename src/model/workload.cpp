@@ -100,6 +100,27 @@ void check_identity(const WorkloadSpec& spec, ValidationErrors& faults) {
   refuse(!same(spec.victims, VictimPolicy()), "victims");
 }
 
+void check_elastic(const WorkloadSpec& spec, ValidationErrors& faults) {
+  if (!spec.is_elastic) {
+    if (spec.regrow_after != WorkloadSpec().regrow_after) faults.add("regrowAfter", "it means nothing without elastic");
+    return;
+  }
+  if (!spec.at_most) faults.add("elastic", "it needs atMost, to say how far the workload may grow");
+  if (spec.regrow_after < 1s) faults.add("regrowAfter", "it must be 1s or more");
+  if (spec.floor > spec.at_least.value_or(0))
+    faults.add("floor", "it is above atLeast, and an elastic workload gives back all that is");
+  const auto refuse = [&](bool is_given, std::string_view field) {
+    if (is_given) faults.add(field, "it cannot go with elastic, where the free room decides the count");
+  };
+  refuse(spec.replicas.has_value(), "replicas");
+  refuse(spec.per != Per::cluster, "per");
+  refuse(spec.all_or_nothing, "allOrNothing");
+  refuse(spec.is_ordinal(), "identity");
+  refuse(spec.time_slice > 0s, "timeSlice");
+  refuse(spec.on_seize == OnSeize::forget, "onSeize");
+  refuse(spec.rollout.strategy == Strategy::blue_green, "rollout.strategy");
+}
+
 void check_workload(const Workload& workload, ValidationErrors& faults) {
   // Replicas take this name and six more characters, and use it as their host name.
   constexpr std::size_t longest_name = 57;
@@ -140,6 +161,10 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.add("atMost", &WorkloadSpec::at_most, "Never more at once, those starting, stopping and lost included.")
       .range(0, most_replicas);
   fields.add("allOrNothing", &WorkloadSpec::all_or_nothing, "Place the waiting replicas only when all of them fit.");
+  fields.add("elastic", &WorkloadSpec::is_elastic,
+             "Grow toward `atMost` on free room. What is above `atLeast` gives way to any other work.");
+  fields.add("regrowAfter", &WorkloadSpec::regrow_after,
+             "With `elastic`: how long it does not grow after giving room back.");
   fields.add("onNodeLoss", &WorkloadSpec::on_node_loss, "What becomes of the replicas on a node that falls silent.");
   fields
       .add("selector", &WorkloadSpec::selector,
@@ -155,7 +180,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
       "Each new container gets `NAME_SERVICE_HOST` and the like for the namespace's Services, as in Kubernetes.");
   fields.add("rollout", &WorkloadSpec::rollout, "How a changed template, Secret or ConfigMap reaches its replicas.");
   fields.add("backup", &WorkloadSpec::backup, "How its Volumes are backed up. A change restarts nothing.");
-  fields.add("victims", &WorkloadSpec::victims, "Which replicas go when there are too many.");
+  fields.add("victims", &WorkloadSpec::victims, "Which replicas go, where there is a choice.");
   fields.add("mode", &WorkloadSpec::mode,
              "Drover makes `manual` ones for `docker run`, and `job` ones for Jobs. It never rolls their members.");
   fields.add("template", &WorkloadSpec::replica_template, "What each replica runs. A change starts a rollout.")
@@ -164,6 +189,7 @@ void WorkloadSpec::describe(Fields<WorkloadSpec>& fields) {
   fields.rule(check_per);
   fields.rule(check_rollout);
   fields.rule(check_identity);
+  fields.rule(check_elastic);
   fields.rule(check_backup);
 }
 
@@ -188,6 +214,21 @@ const Condition* WorkloadStatus::holds(std::string_view type) const {
   return found != conditions.end() && found->status == Truth::yes ? &*found : nullptr;
 }
 
+const VictimChoice* WorkloadStatus::choice_for(VictimOccasion occasion) const {
+  if (occasion == VictimOccasion::scale_down) return victims ? &*victims : nullptr;
+  const auto found = std::ranges::find(choices, occasion, &VictimChoice::occasion);
+  return found == choices.end() ? nullptr : &*found;
+}
+
+void WorkloadStatus::set_choice(VictimChoice choice) {
+  if (choice.occasion == VictimOccasion::scale_down) {
+    victims = std::move(choice);
+    return;
+  }
+  std::erase_if(choices, [&](const VictimChoice& earlier) { return earlier.occasion == choice.occasion; });
+  choices.push_back(std::move(choice));
+}
+
 void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
   fields.add("observedGeneration", &WorkloadStatus::observed_generation, "The generation that this status is about.");
   fields.add("revision", &WorkloadStatus::revision, "The Revision that its replicas should run.");
@@ -195,6 +236,8 @@ void WorkloadStatus::describe(Fields<WorkloadStatus>& fields) {
   fields.add("images", &WorkloadStatus::images, "What the last apply resolved, until a Revision has taken it in.");
   fields.add("rollout", &WorkloadStatus::rollout, "How far the latest rollout has come.").always();
   fields.add("victims", &WorkloadStatus::victims, "Set while `victims.hook` has a say in a scale-down.");
+  fields.add("choices", &WorkloadStatus::choices, "What `victims.hook` has lately been asked on other occasions.");
+  fields.add("gaveBackAt", &WorkloadStatus::gave_back, "With `elastic`: when it last gave room to other work.");
   fields.add("desired", &WorkloadStatus::desired, "`replicas` within the bounds, summed over `per`, less `done`.")
       .always();
   fields.add("placed", &WorkloadStatus::placed, "Replicas that have a node and are not stopping.").always();

@@ -45,6 +45,8 @@ struct WorkloadSpec : SchedulingTerms {
   Per per = Per::cluster;
   std::optional<std::int64_t> at_least;
   std::optional<std::int64_t> at_most;
+  bool is_elastic = false;
+  Duration regrow_after = 1min;
 
   bool all_or_nothing = false;
   NodeLossPolicy on_node_loss;
@@ -118,9 +120,15 @@ struct WorkloadStatus {
   ImagePins images;
   RolloutStatus rollout;
   std::optional<VictimChoice> victims;
+  std::vector<VictimChoice> choices;
+  Time gave_back;
 
   /// The condition of that type, if it is true.
   const Condition* holds(std::string_view type) const;
+  /// The latest question to the victims' hook on such an occasion, or null.
+  const VictimChoice* choice_for(VictimOccasion occasion) const;
+  /// Puts a question or its answer in place of the one for the same occasion.
+  void set_choice(VictimChoice choice);
   static void describe(Fields<WorkloadStatus>& fields);
 };
 

@@ -1,5 +1,6 @@
 #include "model/oam/traits.hpp"
 #include "oam/blueprint.hpp"
+#include "oam/data_passing.hpp"
 #include "oam/settling.hpp"
 
 namespace drover::oam {
@@ -13,25 +14,33 @@ class Builder {
   Builder(Transaction& transaction, const Application& application, const Blueprint& blueprint, Pass pass)
       : transaction_(transaction),
         blueprint_(blueprint),
+        application_(application),
         children_(transaction, application),
+        data_(transaction, application, blueprint),
         ns_(application.meta.ns),
         pass_(pass) {}
 
   Result<> build() {
     for (const PlannedComponent& planned : blueprint_.components) {
-      if (const auto* component = transaction_.state().get<Component>(ns_, planned.component))
-        children_.note_source(*component);
+      if (planned.source != nullptr) children_.note_source(*planned.source);
     }
     for (const PlannedComponent& component : blueprint_.components) {
-      TRY(put(component.workload));
-      standings.push_back({component.component, component.workload.reference(), false, "", {}, component.scopes});
-      TRY(put_traits(component, standings.back()));
+      WorkloadStanding& standing = standings.emplace_back(WorkloadStanding{
+          component.component, component.workload.reference(), false, "", {}, component.scopes, component.revision});
+      TRY_LET(made, put(component.workload, standing.message));
+      TRY(put_traits(component, standing, made ? "" : standing.workload.title()));
     }
+    keep_earlier_revisions();
     children_.prune();
-    for (std::size_t i = 0; i < standings.size(); ++i) TRY(compile(blueprint_.components[i], standings[i]));
+    for (std::size_t i = 0; i < standings.size(); ++i) {
+      if (standings[i].message.empty()) TRY(compile(blueprint_.components[i], standings[i]));
+    }
     return {};
   }
 
+  DataStatus data_status() const { return {data_.unsatisfied}; }
+
+  std::vector<EarlierWorkload> history;
   std::vector<WorkloadStanding> standings;
   std::vector<Cause> warnings;
   /// Some workload is unready for a reason that will not pass by itself.
@@ -44,28 +53,59 @@ class Builder {
                         std::back_inserter(warnings));
   }
 
-  Result<ObjectPtr> put(const Planned& planned) {
-    Result<ObjectPtr> made = children_.put(planned.document);
+  /// Null if an input has no value, and `waits_for` then says so. What was made from an earlier value stays as it is.
+  Result<ObjectPtr> put(const Planned& planned, std::string& waits_for) {
+    TRY_LET(document, data_.fill(planned));
+    if (!document) {
+      children_.spare(*planned.kind, planned.name());
+      waits_for = data_.unsatisfied.empty()
+                      ? "An input has no value."
+                      : fmt::format("An input has no value, since {}.", data_.unsatisfied.back().reason);
+      return nullptr;
+    }
+    Result<ObjectPtr> made = children_.put(std::move(*document));
     take_warnings(planned, std::exchange(children_.warnings, {}));
     return made ? std::move(made) : planned.blame(made.error());
   }
 
-  Result<> put_traits(const PlannedComponent& component, WorkloadStanding& standing) {
-    std::string awaited;
+  /// `unmade` is the title of the workload, if that waits for an input.
+  Result<> put_traits(const PlannedComponent& component, WorkloadStanding& standing, const std::string& unmade) {
+    std::string awaited = unmade;
     for (const Planned& trait : component.traits) {
       TraitStanding& own = standing.traits.emplace_back(TraitStanding{trait.reference()});
       const bool is_built_in = is_built_in_trait(*trait.kind);
-      if (!is_built_in && !awaited.empty() && pass_ == Pass::real) {
+      if (!awaited.empty() && pass_ == Pass::real && (!is_built_in || !unmade.empty())) {
         children_.spare(*trait.kind, trait.name());
         own.message = fmt::format("It comes after {}.", awaited);
         continue;
       }
-      TRY_LET(made, put(trait));
-      const Verdict verdict = is_built_in ? Verdict::ready() : verdict_on(*made);
-      std::tie(own.is_ready, own.message) = std::tie(verdict.is_ready, verdict.message);
-      if (!verdict.is_ready) awaited = made->title();
+      TRY_LET(made, put(trait, own.message));
+      if (made) {
+        const Verdict verdict = is_built_in ? Verdict::ready() : verdict_on(*made);
+        std::tie(own.is_ready, own.message) = std::tie(verdict.is_ready, verdict.message);
+      }
+      if (!own.is_ready) awaited = trait.reference().title();
     }
     return {};
+  }
+
+  /// The workload of an earlier revision stays until it is deleted, as by the trait that moves its traffic away.
+  void keep_earlier_revisions() {
+    for (const Object* child : transaction_.state().dependents_of(application_)) {
+      const std::string* revision = lookup(child->meta.annotations, revision_annotation);
+      const auto is_successor = [&](const PlannedComponent& component) {
+        return component.keeps_revisions &&
+               component.lasting_name() == child->meta.name.substr(0, child->meta.name.rfind('-'));
+      };
+      const auto is_present = [&](const PlannedComponent& component) {
+        return component.workload.name() == child->meta.name;
+      };
+      if (revision == nullptr || std::ranges::none_of(blueprint_.components, is_successor) ||
+          std::ranges::any_of(blueprint_.components, is_present))
+        continue;
+      children_.spare(child->kind(), child->meta.name);
+      history.push_back({*revision, Reference::to(*child)});
+    }
   }
 
   Result<> compile(const PlannedComponent& component, WorkloadStanding& standing) {
@@ -91,7 +131,9 @@ class Builder {
 
   Transaction& transaction_;
   const Blueprint& blueprint_;
+  const Application& application_;
   Children children_;
+  DataPassing data_;
   std::string ns_;
   Pass pass_;
 };
@@ -123,7 +165,9 @@ Result<> build_all(Transaction& transaction, const Application& application, std
   Builder builder(transaction, application, blueprint, Pass::real);
   TRY(builder.build());
   write_verdict(transaction, application, sum_up(builder),
-                {{"workloads", parse_json(encode(builder.standings)).value()}});
+                {{"workloads", parse_json(encode(builder.standings)).value()},
+                 {"historyWorkloads", parse_json(encode(builder.history)).value()},
+                 {"dependency", parse_json(encode(builder.data_status())).value()}});
   return {};
 }
 

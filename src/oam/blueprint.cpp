@@ -1,11 +1,14 @@
 #include "oam/blueprint.hpp"
 
+#include <functional>
+
 #include "base/json_path.hpp"
 #include "formats/conversion.hpp"
 #include "model/definition.hpp"
 #include "model/oam/containerized.hpp"
 #include "model/oam/scopes.hpp"
 #include "model/oam/traits.hpp"
+#include "oam/data_passing.hpp"
 
 namespace drover::oam {
 namespace {
@@ -17,15 +20,6 @@ Failure refuse(std::string_view field, std::string_view why) {
   return invalid_field(Application::info().name, field, why);
 }
 
-/// A parameter is a number or a text, whichever its field takes.
-json::value fitted(const json::value& value, Peek schema) {
-  const std::string type = schema["type"].text();
-  if (type == "string" && (value.is_number() || value.is_bool())) return json::string(to_json(value));
-  const std::optional<std::int64_t> number =
-      value.is_string() && type == "integer" ? parse_integer(Peek(value).text()) : std::nullopt;
-  return number ? json::value(*number) : value;
-}
-
 class Drafter {
  public:
   Drafter(const Transaction& transaction, const Application& application)
@@ -34,15 +28,15 @@ class Drafter {
   Result<Blueprint> draw() {
     for (std::size_t i = 0; const ComponentUse& use : application_.spec.components) {
       const std::string field = fmt::format("spec.components[{}]", i++);
-      const auto* component = state_.get<Component>(application_.meta.ns, use.component);
-      if (!use.component.empty() && component == nullptr) {
-        result_.missing.push_back("component/" + use.component);
-        continue;
-      }
-      PlannedComponent planned{use.component};
-      TRY_LET(workload, component != nullptr ? from_component(*component, use, field) : from_inline(use, field));
+      const std::optional<ComponentSource> source = source_of(use);
+      if (!source) continue;
+      PlannedComponent planned{.component = source->name, .revision = source->revision, .source = source->object};
+      TRY_LET(workload, source->spec != nullptr ? from_component(*source, use, field) : from_inline(use, field));
       planned.workload = std::move(workload);
-      TRY(settle_workload(planned.workload, use));
+      planned.workload.data = use.data;
+      planned.keeps_revisions = source->spec != nullptr &&
+                                std::ranges::any_of(use.traits, std::bind_front(&Drafter::asks_for_revisions, this));
+      TRY(settle_workload(planned, use));
       if (std::ranges::any_of(result_.components, [&](const PlannedComponent& other) {
             return other.workload.name() == planned.workload.name();
           }))
@@ -52,10 +46,58 @@ class Drafter {
         TRY(add_trait(planned, use.traits[j], fmt::format("{}.traits[{}]", field, j)));
       result_.components.push_back(std::move(planned));
     }
+    if (result_.missing.empty()) TRY(check_data_flow(result_));
     return std::move(result_);
   }
 
  private:
+  /// What a workload is made from. All is empty for one that stands in the application itself.
+  struct ComponentSource {
+    const Object* object = nullptr;
+    const ComponentSpec* spec = nullptr;
+    std::string name;
+    std::string revision;
+  };
+
+  /// Nothing if it is missing, which is then noted.
+  std::optional<ComponentSource> source_of(const ComponentUse& use) {
+    if (use.component.empty() && use.revision.empty()) return ComponentSource();
+    if (const auto* revision = state_.get<ComponentRevision>(application_.meta.ns, use.revision))
+      return ComponentSource{revision, &revision->spec, revision->component, use.revision};
+    if (const auto* component = state_.get<Component>(application_.meta.ns, use.component))
+      return ComponentSource{component, &component->spec, use.component,
+                             component->status.latest.value_or(RevisionReference()).name};
+    result_.missing.push_back(use.revision.empty() ? "component/" + use.component
+                                                   : "componentrevision/" + use.revision);
+    return std::nullopt;
+  }
+
+  /// An item of `traits`, with its kind.
+  Result<Planned> read_trait(json::object given, const std::string& field) const {
+    json::object flow;
+    for (const char* key : {"dataInputs", "dataOutputs"}) {
+      if (given.contains(key)) flow[key] = given[key];
+      given.stable_erase(key);
+    }
+    const bool is_wrapped = given.size() == 1 && given.contains("trait");
+    Planned trait{nullptr, is_wrapped ? Peek(given)["trait"].members() : given, is_wrapped ? field + ".trait" : field};
+    ValidationErrors faults(Application::info().name, Source::user);
+    const ValidationErrors::Inside inside(faults, field);
+    type_of<DataFlow>().read(flow, &trait.data, faults);
+    TRY(faults.result());
+    if (const json::value properties = Peek(trait.document)["properties"].members();
+        !trait.document.contains("spec") && trait.document.stable_erase("properties") > 0)
+      trait.document["spec"] = properties;
+    TRY(find_kind<TraitDefinition>(trait, trait.document.contains("type") ? "type" : "name"));
+    return trait;
+  }
+
+  bool asks_for_revisions(const json::object& given) const {
+    const Result<Planned> trait = read_trait(given, "");
+    const auto* definition = trait ? definition_about<TraitDefinition>(state_, *trait->kind) : nullptr;
+    return definition != nullptr && definition->spec.has_revisions;
+  }
+
   /// `shorthand` is the key that may name a Definition, in place of `apiVersion` and `kind`.
   template <class OamDefinition>
   Result<> find_kind(Planned& planned, std::string_view shorthand) const {
@@ -98,12 +140,15 @@ class Drafter {
     return planned;
   }
 
-  Result<Planned> from_component(const Component& component, const ComponentUse& use, const std::string& field) const {
-    Planned planned{nullptr, component.spec.workload, field + ".componentName", false};
+  Result<Planned> from_component(const ComponentSource& source, const ComponentUse& use,
+                                 const std::string& field) const {
+    const Object& component = *source.object;
+    Planned planned{nullptr, source.spec->workload, field + (use.revision.empty() ? ".componentName" : ".revisionName"),
+                    false};
     TRY(find_kind<WorkloadDefinition>(planned, "type"));
     const json::object schema = planned.kind->schema();
     json::value whole = std::move(planned.document);
-    const std::vector<Parameter>& parameters = component.spec.parameters;
+    const std::vector<Parameter>& parameters = source.spec->parameters;
     std::set<std::string> given;
     for (const json::object& setting : use.parameters) {
       const std::string place = fmt::format("{}.parameterValues[{}]", field, given.size());
@@ -138,7 +183,8 @@ class Drafter {
     labels["app.oam.dev/resourceType"] = part;
   }
 
-  Result<> settle_workload(Planned& planned, const ComponentUse& use) const {
+  Result<> settle_workload(PlannedComponent& component, const ComponentUse& use) const {
+    Planned& planned = component.workload;
     const Kind& kind = *planned.kind;
     if (!kind.namespaced || (!kind.definition && kind.oam_part != "workload"))
       return planned.blame(
@@ -148,12 +194,17 @@ class Drafter {
     // Not by its place in the list, or removing one would rename the next.
     const std::vector<Peek> containers = Peek(planned.document)["spec"]["containers"].items();
     const std::string usual =
-        !use.component.empty()
-            ? use.component
+        !component.component.empty()
+            ? component.component
             : tidy_name(fmt::format("{}-{}", application_.meta.name,
                                     containers.empty() ? kind.name : containers.front()["name"].text()));
     if (!use.instance_name.empty() || planned.name().empty())
       slot_at(planned.document, "metadata.name") = use.instance_name.empty() ? usual : use.instance_name;
+    if (component.keeps_revisions && !component.revision.empty()) {
+      slot_at(planned.document, "metadata.name") =
+          planned.name() + component.revision.substr(component.revision.rfind('-'));
+      object_in(planned.document, "metadata.annotations")[revision_annotation] = component.revision;
+    }
     label(planned, "WORKLOAD");
     return {};
   }
@@ -216,22 +267,14 @@ class Drafter {
   }
 
   Result<> add_trait(PlannedComponent& planned, const json::object& given, const std::string& field) const {
-    for (const char* key : {"dataInputs", "dataOutputs"}) {
-      if (given.contains(key)) return refuse(fmt::format("{}.{}", field, key), no_data_passing);
-    }
-    const bool is_wrapped = given.size() == 1 && given.contains("trait");
-    Planned trait{nullptr, is_wrapped ? Peek(given)["trait"].members() : given, is_wrapped ? field + ".trait" : field};
-    if (const json::value properties = Peek(trait.document)["properties"].members();
-        !trait.document.contains("spec") && trait.document.stable_erase("properties") > 0)
-      trait.document["spec"] = properties;
-    TRY(find_kind<TraitDefinition>(trait, trait.document.contains("type") ? "type" : "name"));
+    TRY_LET(trait, read_trait(given, field));
     const auto* definition = definition_about<TraitDefinition>(state_, *trait.kind);
     TRY(check_applies(trait, *planned.workload.kind, definition));
     const std::string kind = lowercase(trait.kind->name);
     const auto earlier = std::ranges::count(planned.traits, trait.kind, &Planned::kind);
     if (trait.name().empty())
       slot_at(trait.document, "metadata.name") =
-          fmt::format("{}-{}{}", planned.workload.name(),
+          fmt::format("{}-{}{}", planned.lasting_name(),
                       kind.ends_with("trait") && kind.size() > 5 ? kind.substr(0, kind.size() - 5) : kind,
                       earlier == 0 ? "" : fmt::format("-{}", earlier + 1));
     label(trait, "TRAIT");
@@ -264,6 +307,14 @@ class Drafter {
 };
 
 }  // namespace
+
+json::value fitted(const json::value& value, Peek schema) {
+  const std::string type = schema["type"].text();
+  if (type == "string" && (value.is_number() || value.is_bool())) return json::string(to_json(value));
+  const std::optional<std::int64_t> number =
+      value.is_string() && type == "integer" ? parse_integer(Peek(value).text()) : std::nullopt;
+  return number ? json::value(*number) : value;
+}
 
 Failure Planned::blame(Error error) const {
   if (error.code == Code::unavailable) return Failure(std::move(error));

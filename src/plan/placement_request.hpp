@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -33,6 +34,10 @@ struct PlacementRequest {
   std::vector<const Replica*> leaving;
   /// The time, if the request is a Job's and is under the rules of the queue: fair share, reservations and guarantees.
   std::optional<Time> queued_at;
+  /// The time, if a request that may not seize may still have the room of pools' spare replicas.
+  std::optional<Time> takes_spare_at;
+  /// If set, no pool gives back more replicas than this says.
+  std::function<std::int64_t(const Workload& pool)> most_from_pool;
 };
 
 struct PlacementResult {

@@ -1,5 +1,6 @@
 #include "plan/shares.hpp"
 
+#include "state/indexes/autoscalers.hpp"
 #include "state/indexes/volumes.hpp"
 #include "state/volume_location.hpp"
 
@@ -36,6 +37,15 @@ std::int64_t count_current(const State& state, const Workload& workload, const N
   return sum;
 }
 
+std::int64_t count_for_share(const State& state, const Workload& workload, std::string_view share,
+                             std::int64_t present) {
+  const Autoscaler* autoscaler = state.index<AutoscalerIndex>().of(workload.meta.ns, workload.meta.name);
+  if (autoscaler == nullptr || !autoscaler->spec.sizes_separately || autoscaler->status.counts.empty())
+    return workload.spec.desired(present);
+  const std::int64_t* own = lookup(autoscaler->status.counts, share);
+  return workload.spec.within_bounds(own == nullptr ? std::max<std::int64_t>(autoscaler->spec.min, 1) : *own);
+}
+
 bool is_tied(const State& state, const Replica& replica) {
   const Needs& needs = state.revision_of(replica).needs;
   const std::vector<const Volume*> volumes = volumes_of(state, replica);
@@ -54,7 +64,8 @@ Shares::Shares(const State& state, const Workload& workload)
   count_and_want();
   for (auto& [name, share] : shares_) {
     // A node that is draining wants none, but what is done there must not run again when it is back.
-    share.places = spec.has_many_shares() ? spec.desired(share.heads + share.done) : share.wanted;
+    share.places =
+        spec.has_many_shares() ? count_for_share(state, workload, name, share.heads + share.done) : share.wanted;
     share.wanted = std::max<std::int64_t>(share.wanted - share.done, 0);
   }
 }
@@ -69,7 +80,7 @@ void Shares::count_and_want() {
     } else {
       for (const std::string& name : spec.placement.groups) {
         Share& share = shares_[name];
-        share.wanted = spec.desired(share.heads + share.done);
+        share.wanted = count_for_share(state_, workload_, name, share.heads + share.done);
       }
     }
     return;
@@ -131,7 +142,7 @@ void Shares::want_on_nodes() {
     const Node& node = *view->node;
     if (node.spec.availability == Availability::draining || !spec.placement.admits(node, workload_.meta.ns)) continue;
     Share& share = shares_[view->name];
-    share.wanted = spec.desired(share.heads + share.done);
+    share.wanted = count_for_share(state_, workload_, view->name, share.heads + share.done);
     // A node that takes nothing new keeps what it has, and is not short of more.
     if (!node.takes_replicas()) share.wanted = std::min(share.wanted, tally(group.by_node, view->name) + share.done);
   }

@@ -66,6 +66,10 @@ std::optional<ReplacementCause> cause_to_leave(const Node& node, const Workload&
 /// The sum of `tallies` over the revisions that the workload's shares should run.
 std::int64_t count_current(const State& state, const Workload& workload, const NameMap<std::int64_t>& tallies);
 
+/// The count of one node or group: the workload's, unless its Autoscaler sizes each separately.
+std::int64_t count_for_share(const State& state, const Workload& workload, std::string_view share,
+                             std::int64_t present = 0);
+
 /// Whether data on the replica's node holds it there.
 bool is_tied(const State& state, const Replica& replica);
 

@@ -168,7 +168,8 @@ std::int64_t within_pace(const Autoscaler& autoscaler, const AutoscalerInput& in
                          const CountOrPercent& limit, Duration per) {
   std::int64_t moved = 0;
   for (const CountChange& change : autoscaler.status.changes) {
-    if (change.time > input.now - per) moved += std::max<std::int64_t>((change.to - change.from) * sign, 0);
+    if (change.time > input.now - per && change.share == input.share)
+      moved += std::max<std::int64_t>((change.to - change.from) * sign, 0);
   }
   const std::int64_t base = std::max<std::int64_t>(input.count - sign * moved, 1);
   return input.count + sign * std::max<std::int64_t>(limit.at_least_of(base) - moved, 0);

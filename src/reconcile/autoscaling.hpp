@@ -31,6 +31,8 @@ struct AutoscalerInput {
   bool has_visitors = false;
   /// By the policy's place in the list.
   std::map<std::size_t, Result<std::int64_t>> webhook_answers;
+  /// The node or the group that all this is about, if each is sized separately.
+  std::string share;
 
   std::int64_t total() const { return count * units + in_batches; }
   /// A metric's mean for one replica.

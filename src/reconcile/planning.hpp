@@ -22,6 +22,10 @@ struct Planning {
     return make_scheduler(state, group, owner, failures);
   }
   std::optional<Time> seizes_at() const { return seizing == Seizing::allowed ? std::optional(now) : std::nullopt; }
+  /// For a successor, which seizes nothing. A pool's own successors are spare themselves, and take only what is free.
+  std::optional<Time> takes_spare_at() const {
+    return owner != nullptr && owner->spec.is_elastic ? std::nullopt : seizes_at();
+  }
 
   /// Whether a replica runs another revision than its share should. Not for orphans.
   bool is_outdated(const Replica& replica) const {

@@ -3,6 +3,7 @@
 #include <queue>
 
 #include "model/config.hpp"
+#include "plan/pools.hpp"
 #include "plan/quota.hpp"
 #include "scheduler/filter_summary.hpp"
 #include "scheduler/head_of_queue.hpp"
@@ -63,7 +64,12 @@ std::optional<FilterFailure> Placer::check_copies(const NodeView& node) const {
 
 std::optional<FilterFailure> Placer::check(const NodeView& node, const PlacementRequest& request) const {
   if (const std::optional<FilterFailure> filter_failure = check_copies(node)) return filter_failure;
-  if (request.after_its_exit) return filter_.check(node, {request.succeeds});
+  if (request.after_its_exit) {
+    // The successor will wait for room as any replica does, and so be given the room of spare ones.
+    NodeFilter::Gone gone = request.takes_spare_at ? spare_on(state_, node) : NodeFilter::Gone();
+    gone.push_back(request.succeeds);
+    return filter_.check(node, gone);
+  }
   const std::optional<FilterFailure> filter_failure = filter_.check(node, {}, request.succeeds);
   return !filter_failure && is_reserved(node) ? FilterFailure{FilterFailure::Rule::reserved} : filter_failure;
 }
@@ -140,22 +146,32 @@ std::optional<std::int64_t> Placer::seizing_priority(const PlacementRequest& req
     return std::nullopt;
   const std::int64_t priority = state_.priority_of(request.revision.revision->meta.ns, terms_of(request));
   const bool has_lessers = loans_ || priority < state_.worst_priority_in_use();
-  return request.seizes_at && has_lessers ? std::optional(priority) : std::nullopt;
+  if (request.seizes_at && has_lessers) return priority;
+  // At the worst priority, only spare replicas give way.
+  const bool takes_spare =
+      (request.seizes_at || request.takes_spare_at) && !request.after_its_exit && has_pools(state_);
+  return takes_spare ? std::optional(worst_priority) : std::nullopt;
 }
 
 void Placer::seize(const PlacementRequest& request, std::int64_t count, const std::string& only,
                    PlacementResult& outcome) {
   const std::optional<std::int64_t> priority = seizing_priority(request);
-  if (!priority || !request.seizes_at || std::ssize(outcome.nodes) >= count) return;
-  using Price = std::tuple<bool, std::int64_t, std::size_t, Rank, std::string_view>;
+  if (!priority || std::ssize(outcome.nodes) >= count) return;
+  const Time now = request.seizes_at.value_or(request.takes_spare_at.value_or(Time()));
+  seizer_.limit_pools(request.most_from_pool);
+  using Price = std::tuple<bool, std::int64_t, std::size_t, std::int64_t, Rank, std::string_view>;
   const auto price_of = [&](const NodeView& node, const Seizer::Offer& offer) {
-    return Price{ranking_.has_failed_on(node.name), -offer.dearest, offer.victims.size(), ranking_.of(node), node.name};
+    return Price{ranking_.has_failed_on(node.name),
+                 -offer.dearest,
+                 offer.victims.size(),
+                 -offer.chosen,
+                 ranking_.of(node),
+                 node.name};
   };
   std::map<Price, const NodeView*> cheapest_first;
   const auto consult = [&](const NodeView& node) {
-    const auto offer = is_in_share(node, request) && !check_copies(node)
-                           ? seizer_.offer_on(node, *priority, *request.seizes_at)
-                           : std::nullopt;
+    const auto offer =
+        is_in_share(node, request) && !check_copies(node) ? seizer_.offer_on(node, *priority, now) : std::nullopt;
     if (offer && !is_reserved(node)) cheapest_first.emplace(price_of(node, *offer), &node);
   };
   if (!only.empty()) consult(*state_.node(only));
@@ -167,7 +183,7 @@ void Placer::seize(const PlacementRequest& request, std::int64_t count, const st
     const auto best = cheapest_first.extract(cheapest_first.begin());
     const NodeView& node = *best.mapped();
     // What was taken elsewhere may have brought a workload here down to its floor.
-    const std::optional<Seizer::Offer> offer = seizer_.offer_on(node, *priority, *request.seizes_at);
+    const std::optional<Seizer::Offer> offer = seizer_.offer_on(node, *priority, now);
     if (offer && price_of(node, *offer) <= best.key()) {
       outcome.awaited[outcome.nodes.size()] = seizer_.accept(node, *offer);
       reserve(request.revision, node);

@@ -61,7 +61,7 @@ class Placer final : public Scheduler {
   std::int64_t enter_queue(const PlacementRequest& request);
   void find_nodes(const PlacementRequest& request, std::int64_t count, VolumeAffinity& affinity,
                   PlacementResult& outcome);
-  /// The priority at which the request seizes. Nothing if it may not, or if nothing is less important.
+  /// The priority at which the request seizes. Nothing if it may not, or if nothing would give way to it.
   std::optional<std::int64_t> seizing_priority(const PlacementRequest& request) const;
   /// `only` is a node's name, or empty for any.
   void seize(const PlacementRequest& request, std::int64_t count, const std::string& only, PlacementResult& outcome);

@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <ranges>
 
+#include "plan/pools.hpp"
+#include "plan/victim_choice.hpp"
 #include "state/tenancy.hpp"
 
 namespace drover {
+
+namespace {
+
+constexpr std::int64_t priority_of_spare = worst_priority + 1;
+
+}  // namespace
 
 /// Looks for a set of one size, trying only the first of candidates that are alike. It gives up on a crowded node.
 class Seizer::Search {
@@ -55,21 +63,37 @@ bool Seizer::is_due_back(const Replica& replica) const {
   return due <= now_;
 }
 
+std::int64_t Seizer::left_in_pool(const Workload& workload) const {
+  if (!workload.spec.is_elastic) return 0;
+  const std::int64_t spare = spare_count(state_, workload);
+  return (most_from_pool_ ? std::min(spare, most_from_pool_(workload)) : spare) - tally(given_back_, &workload);
+}
+
 Seizer::Candidates Seizer::candidates_on(const NodeView& node, std::int64_t priority) const {
   const NodeFilter::Gone gone = leaving(node);
   Candidates all;
   for (const Replica* replica : node.replicas) {
     if (replica->is_stopping() || own_.all.contains(replica) || std::ranges::count(gone, replica) > 0) continue;
-    if (const std::int64_t theirs = state_.priority_of(*replica); theirs > priority) {
-      all.push_back({replica, state_.owner_of(*replica), theirs});
-    } else if (is_due_back(*replica)) {
-      all.push_back({replica, state_.owner_of(*replica), theirs, true});
-    }
+    const Workload* owner = state_.owner_of(*replica);
+    const std::int64_t theirs = state_.priority_of(*replica);
+    const bool is_lent = theirs <= priority && is_due_back(*replica);
+    if (theirs > priority || is_lent || (owner != nullptr && owner->spec.is_elastic))
+      all.push_back(
+          {replica, owner, theirs, is_lent, owner != nullptr && is_chosen(*owner, VictimOccasion::seize, *replica)});
   }
   std::ranges::stable_sort(all, std::greater(), [](const Candidate& one) {
-    return std::tuple(one.priority, !one.replica->is_ready(), !one.replica->is_busy(),
+    return std::tuple(one.priority, one.is_chosen, !one.replica->is_ready(), !one.replica->is_busy(),
                       std::max(one.replica->meta.created, one.replica->spec.run.or_default().started));
   });
+  if (!has_pools(state_)) return all;
+
+  // Of each pool, those that would go first are its spare ones. The rest are as safe as their priority makes them.
+  std::unordered_map<const Workload*, std::int64_t> offered;
+  for (Candidate& one : all) {
+    if (one.owner != nullptr && offered[one.owner]++ < left_in_pool(*one.owner)) one.priority = priority_of_spare;
+  }
+  std::erase_if(all, [&](const Candidate& one) { return one.priority <= priority && !one.is_lent; });
+  std::ranges::stable_sort(all, std::greater(), &Candidate::priority);
   return all;
 }
 
@@ -88,9 +112,9 @@ bool Seizer::may_add(const Candidates& victims, const Candidate& next) const {
   }
   if (next.owner == nullptr || !next.replica->is_ready() || !floor_holds_against(state_, *next.owner, filter_.ns()))
     return true;
-  if (!spare_.contains(next.owner))
-    spare_[next.owner] = state_.replicas_of(*next.owner).ready - state_.floor_of(*next.owner);
-  return spare_[next.owner] > std::ranges::count_if(victims, [&](const Candidate& one) {
+  if (!above_floor_.contains(next.owner))
+    above_floor_[next.owner] = state_.replicas_of(*next.owner).ready - state_.floor_of(*next.owner);
+  return above_floor_[next.owner] > std::ranges::count_if(victims, [&](const Candidate& one) {
            return one.owner == next.owner && one.replica->is_ready();
          });
 }
@@ -101,7 +125,7 @@ std::optional<Seizer::Offer> Seizer::offer_on(const NodeView& node, std::int64_t
     return replica->spec.stop->latest_exit() + reservation_patience <= now;
   };
   if (filter_.check_node(*node.node) || std::ranges::any_of(node.stopping, is_overdue)) return std::nullopt;
-  if (fits_without(node, {})) return Offer{{}, worst_priority + 1};
+  if (fits_without(node, {})) return Offer{{}, priority_of_spare + 1};
 
   const Candidates all = candidates_on(node, priority);
   for (auto end = all.begin(); end != all.end();) {
@@ -131,7 +155,7 @@ std::optional<Seizer::Offer> Seizer::offer_on(const NodeView& node, std::int64_t
       break;
     }
     if (!fits) continue;
-    Offer offer{{}, dearest};
+    Offer offer{{}, dearest, std::ranges::count(chosen, true, &Candidate::is_chosen)};
     std::ranges::transform(chosen, std::back_inserter(offer.victims), &Candidate::replica);
     return offer;
   }
@@ -144,7 +168,8 @@ NodeFilter::Gone Seizer::accept(const NodeView& node, const Offer& offer) {
   for (const Replica* victim : offer.victims) {
     awaited.push_back(victim);
     taken_[&node].push_back(victim);
-    if (victim->is_ready()) --spare_[state_.owner_of(*victim)];
+    ++given_back_[state_.owner_of(*victim)];
+    if (victim->is_ready()) --above_floor_[state_.owner_of(*victim)];
   }
   // The new replica should not wait for a slow stop that frees nothing it needs.
   while (earlier-- > 0) {

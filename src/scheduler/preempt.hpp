@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "plan/plan.hpp"
 #include "scheduler/filter.hpp"
 #include "scheduler/loans.hpp"
@@ -14,8 +16,10 @@ class Seizer {
   struct Offer {
     /// Running now. Empty if the replicas that are stopping already free enough.
     NodeFilter::Gone victims;
-    /// The lowest priority number among them.
+    /// The lowest priority number among them. A pool's spare replicas come after every priority.
     std::int64_t dearest = 0;
+    /// How many of them their workloads' hooks have chosen.
+    std::int64_t chosen = 0;
   };
 
   /// `own` is the group of the replicas that `filter` checks, none of which is ever a victim.
@@ -24,6 +28,8 @@ class Seizer {
 
   /// From here on, those that have had their minimum run time on lent room may be victims too.
   void reclaim(const Loans& loans, Time now);
+  /// From here on, no pool gives back more than `most` says. With none, each gives all its spare replicas.
+  void limit_pools(std::function<std::int64_t(const Workload&)> most) { most_from_pool_ = std::move(most); }
   /// The earliest time at which a replica that it has passed over will have had its minimum run time.
   std::optional<Time> next_due() const { return next_due_; }
 
@@ -40,6 +46,7 @@ class Seizer {
     const Workload* owner;
     std::int64_t priority;
     bool is_lent = false;
+    bool is_chosen = false;
   };
   using Candidates = std::vector<Candidate>;
   class Search;
@@ -50,6 +57,8 @@ class Seizer {
   NodeFilter::Gone leaving(const NodeView& node) const;
   bool fits_without(const NodeView& node, const Candidates& victims) const;
   bool is_due_back(const Replica& replica) const;
+  /// How many more replicas the workload gives back as a pool.
+  std::int64_t left_in_pool(const Workload& workload) const;
   /// Whether the floor, or the guarantee of its namespace, lets `next` go as well as `victims`.
   bool may_add(const Candidates& victims, const Candidate& next) const;
 
@@ -58,8 +67,10 @@ class Seizer {
   const NodeFilter& filter_;
   std::unordered_map<const NodeView*, NodeFilter::Gone> taken_;
   /// How many more ready replicas each can lose.
-  mutable std::unordered_map<const Workload*, std::int64_t> spare_;
+  mutable std::unordered_map<const Workload*, std::int64_t> above_floor_;
   const Loans* loans_ = nullptr;
+  std::function<std::int64_t(const Workload&)> most_from_pool_;
+  std::unordered_map<const Workload*, std::int64_t> given_back_;
   Time now_;
   mutable std::optional<Time> next_due_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/pools.hpp"
 #include "plan/quota.hpp"
 #include "scheduler/volume_affinity.hpp"
 #include "state/guarantees.hpp"
@@ -76,12 +77,13 @@ std::vector<Prospects::Departure> Prospects::departures_from(const NodeView& nod
     const Workload* owner = state_.owner_of(replica);
     return owner == nullptr || state_.floor_of(*owner) == 0 || !floor_holds_against(state_, *owner, job_.meta.ns);
   };
+  const NodeFilter::Gone spare = spare_on(state_, node);
   std::vector<Departure> departures;
   for (const Replica* replica : node.replicas) {
     if (replica->is_stopping()) {
       // A service's successor is due in its place.
       if (!replica->spec.stop->replace) departures.push_back({end_of(state_, *replica, now_), replica});
-    } else if (can_be_seized(*replica)) {
+    } else if (can_be_seized(*replica) || std::ranges::count(spare, replica) > 0) {
       departures.push_back({Time(), replica});
     } else if (replica->spec.run) {
       departures.push_back({end_of(state_, *replica, now_), replica});

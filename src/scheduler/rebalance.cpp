@@ -24,7 +24,7 @@ Rebalancer::Rebalancer(const State& state) : state_(state) {
   }
 }
 
-Plan Rebalancer::plan(const Workload& workload, Time now) {
+Plan Rebalancer::plan(const Workload& workload, Time now, const Strings& chosen) {
   const WorkloadSpec& spec = workload.spec;
   if (spec.per == Per::node || spec.per == Per::one_node || spec.placement.pack || spec.is_ordinal() ||
       spec.mode != Mode::managed || workload.meta.is_being_deleted())
@@ -43,7 +43,10 @@ Plan Rebalancer::plan(const Workload& workload, Time now) {
   /// By share: a replica whose node ranks no worse than this has nowhere better to go.
   NameMap<Rank> good_enough;
   NameMap<Strings> kept;
-  for (const Replica* replica : in_victim_order(state_, workload)) {
+  std::vector<const Replica*> in_order = in_victim_order(state_, workload);
+  std::ranges::stable_partition(
+      in_order, [&](const Replica* replica) { return std::ranges::count(chosen, replica->meta.name) > 0; });
+  for (const Replica* replica : in_order) {
     const std::string share(shares.name_of(*replica));
     const NodeView& from = *state_.node(replica->spec.node);
     const PlacementRequest request{.revision = state_.revision(workload.meta.ns, state_.revision_for(workload, share)),

@@ -11,7 +11,8 @@ class Rebalancer {
 
   /// Successors for those replicas that would rank better on another node. Carry it out before the next call.
   /// The plan stops nothing: each replica goes once its successor is ready.
-  Plan plan(const Workload& workload, Time now);
+  /// The replicas that are `chosen` are looked at first.
+  Plan plan(const Workload& workload, Time now, const Strings& chosen = {});
 
  private:
   const State& state_;

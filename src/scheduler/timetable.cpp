@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/pools.hpp"
 #include "scheduler/bookings.hpp"
 #include "state/gpus.hpp"
 #include "state/indexes/job_queue.hpp"
@@ -29,6 +30,7 @@ Timetable::Timetable(const State& state, Time now) : state_(state), now_(now), c
     nodes_.emplace(node, Timeline(now, room_of(node->allocatable - node->used, true)));
   for (const NodeView* node : state.nodes_by_load()) {
     for (const Replica* replica : node->stopping) add_placed(*replica);
+    for (const Replica* replica : spare_on(state, *node)) add_placed(*replica, now);
   }
   for (const auto& [ns, jobs] : state.index<JobQueueIndex>().running()) {
     for (const Job* job : jobs) {
@@ -48,11 +50,11 @@ Timeline::Room Timetable::room_of(const Resources& resources, bool has_ports) co
   return room;
 }
 
-void Timetable::add_placed(const Replica& replica) {
+void Timetable::add_placed(const Replica& replica, std::optional<Time> leaves) {
   const NodeView* view = state_.node(replica.spec.node);
   if (view == nullptr) return;
   const RevisionView& revision = state_.revision_of(replica);
-  const Time end = end_of(state_, replica, now_).value_or(Time::max());
+  const Time end = leaves.value_or(end_of(state_, replica, now_).value_or(Time::max()));
   Timeline& node = nodes_.at(view);
   node.add(end, Time::max(), room_of(revision.needs.resources));
   if (!revision.needs.ports.empty()) node.add(now_, end, room_of({}, true), -1);

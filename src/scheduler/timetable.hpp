@@ -33,7 +33,7 @@ class Timetable {
   using Slots = std::vector<std::pair<Time, Timeline*>>;
 
   Timeline::Room room_of(const Resources& resources, bool has_ports = false) const;
-  void add_placed(const Replica& replica);
+  void add_placed(const Replica& replica, std::optional<Time> leaves = {});
   Timeline* quota_of(const std::string& ns);
   Demand demand_of(const Job& job, const Prospects& prospects);
   /// As many of the earliest as the demand counts, or none.

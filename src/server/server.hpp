@@ -2,6 +2,7 @@
 
 #include "api/docker/api.hpp"
 #include "api/rest/call.hpp"
+#include "api/rest/objects/applying.hpp"
 #include "api/rest/objects/waiting_applies.hpp"
 #include "cluster/sign_in/oidc_flows.hpp"
 #include "cluster/sign_in/sessions.hpp"
@@ -10,6 +11,7 @@
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/catalogs/image_configs.hpp"
 #include "controllers/catalogs/refresher.hpp"
+#include "controllers/catalogs/upgrader.hpp"
 #include "controllers/certificates/certifier.hpp"
 #include "controllers/controller.hpp"
 #include "controllers/failure_logs.hpp"
@@ -17,7 +19,9 @@
 #include "controllers/hooks/hooks.hpp"
 #include "controllers/hooks/victim_hooks.hpp"
 #include "controllers/images/pinner.hpp"
+#include "controllers/notifiers/notifiers.hpp"
 #include "controllers/servers/roster.hpp"
+#include "controllers/syncs/syncs.hpp"
 #include "controllers/upload_sweeper.hpp"
 #include "controllers/volumes/standbys.hpp"
 #include "controllers/volumes/transfers.hpp"
@@ -67,10 +71,26 @@ class Server {
         audit_(cluster, settings_.audit_size),
         sign_in_links_(cluster, audit_),
         oidc_(cluster, audit_),
+        upgrader_(cluster, audit_, images_on(nodes_, cluster.state())),
+        syncs_(cluster, std::bind_front(apply_for_sync, std::ref(cluster), std::cref(backends_))),
+        notifiers_(cluster, settings_.send_to_hook),
         docker_(cluster, nodes_, audit_),
         tasks_(cluster.loop()),
-        backends_{nodes_,   autoscalers_,  catalogs_, audit_, sign_in_links_,      oidc_,
-                  applies_, repositories_, roster_,   tasks_, settings_.addresses, settings_.certificate_lifetime} {}
+        backends_{nodes_,
+                  autoscalers_,
+                  catalogs_,
+                  audit_,
+                  sign_in_links_,
+                  oidc_,
+                  applies_,
+                  repositories_,
+                  roster_,
+                  victim_hooks_,
+                  syncs_,
+                  notifiers_,
+                  tasks_,
+                  settings_.addresses,
+                  settings_.certificate_lifetime} {}
 
   /// No reply leaves before the state that it was made from is durable.
   Task<HttpResponse> answer(Result<HttpRequest> request, Peer peer = {});
@@ -107,6 +127,9 @@ class Server {
   SignInLinks sign_in_links_;
   OidcFlows oidc_;
   WaitingApplies applies_;
+  catalog::Upgrader upgrader_;
+  Syncs syncs_;
+  Notifiers notifiers_;
   docker::Api docker_;
   Scope tasks_;
   Backends backends_;

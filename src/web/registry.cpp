@@ -147,12 +147,14 @@ Task<Result<std::string>> Registry::digest_of(std::string repository, std::strin
   co_return reply.status == 200 ? reply.headers.get("docker-content-digest") : "";
 }
 
-Task<Result<json::object>> Registry::config_of(std::string repository, std::string reference) {
+Task<Result<Manifest>> Registry::image_manifest_of(std::string repository, std::string reference) {
   CO_TRY_LET(manifest, co_await manifest_of(repository, reference));
-  if (manifest.is_index()) {
-    CO_TRY_LET(inner, co_await manifest_of(repository, pick_platform(Peek(manifest.contents)["manifests"])));
-    manifest = std::move(inner);
-  }
+  if (!manifest.is_index()) co_return std::move(manifest);
+  co_return co_await manifest_of(repository, pick_platform(Peek(manifest.contents)["manifests"]));
+}
+
+Task<Result<json::object>> Registry::config_of(std::string repository, std::string reference) {
+  CO_TRY_LET(manifest, co_await image_manifest_of(repository, reference));
   const std::string digest = Peek(manifest.contents)["config"]["digest"].text();
   if (digest.empty()) co_return fail(Code::failed, "its manifest names no configuration");
   CO_TRY_LET(whole, (co_await read_blob(repository, digest)).and_then(parse_json_object));

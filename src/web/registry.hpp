@@ -23,6 +23,8 @@ class Registry {
 
   /// `reference` is a tag, or a digest that the manifest must then have.
   Task<Result<Manifest>> manifest_of(std::string repository, std::string reference);
+  /// The same, but of an index it gives one platform's.
+  Task<Result<Manifest>> image_manifest_of(std::string repository, std::string reference);
   /// A small blob, which must have that digest.
   Task<Result<std::string>> read_blob(std::string repository, std::string digest);
   /// A blob of any size. The caller checks it.

@@ -112,16 +112,16 @@ TEST(Events, RepeatsAreCountedAndTheRestAreBoundedInNumberAndAge) {
   };
   record("same");
   record("same");
-  EXPECT_EQ(bench.state().index<EventIndex>().oldest()->count, 2);
+  EXPECT_EQ((*bench.state().index<EventIndex>().own().begin())->count, 2);
 
   bench.loop.run_for(1s);
   for (std::size_t i = 0; i < most_events; ++i) record(std::to_string(i));
-  EXPECT_EQ(bench.state().index<EventIndex>().count(), most_events);
-  EXPECT_EQ(bench.state().index<EventIndex>().oldest()->count, 1);
+  EXPECT_EQ(bench.state().index<EventIndex>().own().size(), most_events);
+  EXPECT_EQ((*bench.state().index<EventIndex>().own().begin())->count, 1);
 
   bench.loop.run_for(event_lifetime);
   bench.change([](Transaction& transaction) { trim_events(transaction); });
-  EXPECT_EQ(bench.state().index<EventIndex>().count(), 0);
+  EXPECT_EQ(bench.state().index<EventIndex>().own().size(), 0);
 }
 
 TEST(Apply, ASecretsKeysAreTrackedAndItsValuesAreNot) {

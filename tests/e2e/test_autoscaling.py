@@ -99,6 +99,19 @@ def test_it_follows_a_scraped_metric_and_never_goes_down_on_missing_data(drover)
     assert changes(drover) == [3, 1]
 
 
+def test_each_node_is_sized_by_its_own_load(trio, fleet):
+    web = workload(containers=[container(script=SERVES_METRICS)], per="node", placement={"nodes": ["n2", "n3"]})
+    trio.apply(web, autoscaler({"target": {**QUEUE, "value": 10}}, separately=True), flags=WAIT)
+    busy = only(trio.get("replicas", "--field-selector", "spec.node=n2"))
+    set_queue(trio, busy, 25)
+    wait_for_counts(fleet, "web", {"n2": 3, "n3": 1})
+    assert trio.get("autoscaler", "web")["status"]["counts"] == {"n2": 3, "n3": 1}
+    assert "n2: " in trio.run("describe", "autoscaler", "web").stdout
+    set_queue(trio, busy, 0)
+    wait_for_counts(fleet, "web", {"n2": 1, "n3": 1})
+    assert "needs per: node or per: group" in trio.apply(workload(), code=2).stderr
+
+
 def test_steps_move_it_no_faster_than_its_limit(drover):
     steps = {"steps": {**QUEUE, "rules": [{"above": 5, "add": 1}, {"above": 20, "add": 3}]}}
     policy = autoscaler(steps, max=9, up={"limit": 2, "per": "1h"})

@@ -23,7 +23,7 @@ def test_from_publishing_to_upgrading(fleet, trio, front, tmp_path):
     notes = repository.work / "notes/entry.yaml"
 
     def publish():
-        trio.run("catalog", "publish", str(repository.work), "--key", key.secret)
+        trio.run("catalog", "publish", str(repository.work), "--no-pin", "--key", key.secret)
         repository.push()
 
     def ask(query=""):

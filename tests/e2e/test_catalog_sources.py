@@ -54,14 +54,14 @@ def test_a_source_that_fails_is_not_added(island, tmp_path):
 def test_a_private_index_or_repository_is_read_with_a_secret(island, tmp_path, path):
     repository = Repository(tmp_path)
     write_files(repository.work, {"odd name/entry.yaml": entry(name="a")})
-    island.run("catalog", "publish", str(repository.work))
+    island.run("catalog", "publish", str(repository.work), "--no-pin")
     repository.push()
     with web_server(island.inside, tmp_path, "reader:sesame"):
         island.run("catalog", "add", "demo", f"{WEB}/{path}", code=1)
         island.run("secret", "set", "login", "username=reader", "password=sesame")
         island.run("catalog", "add", "demo", f"{WEB}/{path}", "--secret", "login")
         write_files(repository.work, {"b.yaml": entry()})
-        island.run("catalog", "publish", str(repository.work))
+        island.run("catalog", "publish", str(repository.work), "--no-pin")
         repository.push()
         island.run("catalog", "refresh")
     assert offers(island) == {"a": "1.0.0", "b": "1.0.0"} and "sesame" not in refusal(island) + island.log()
@@ -91,16 +91,16 @@ def test_a_signed_index_is_minisigns_and_nothing_else_gets_past_it(island, tmp_p
     key, stranger, folder = Key(tmp_path), Key(tmp_path, "stranger"), tmp_path / "catalog"
     index = folder / "index.json"
     write_files(folder, {"a.yaml": entry()})
-    island.run("catalog", "publish", str(folder))
+    island.run("catalog", "publish", str(folder), "--no-pin")
     assert "unsigned" in island.run("catalog", "add", "demo", str(folder), "--key", key.public, code=1).stderr
-    island.run("catalog", "publish", str(folder), "--key", key.secret)
+    island.run("catalog", "publish", str(folder), "--no-pin", "--key", key.secret)
     key.verify(index)
     island.run("catalog", "add", "demo", str(folder), "--key", key.public)
     old = shutil.copytree(folder, tmp_path / "old")
 
     write_files(folder, {"a.yaml": entry("2.0.0")})
     assert "a.yaml was altered" in refusal(island)
-    assert "no longer holds" in island.run("catalog", "publish", str(folder)).stderr
+    assert "no longer holds" in island.run("catalog", "publish", str(folder), "--no-pin").stderr
     assert "does not match its signature" in refusal(island)
     stranger.sign(index)
     assert "which is not trusted" in refusal(island) and offers(island) == {"a": "1.0.0"}
@@ -122,7 +122,7 @@ def test_a_signed_index_is_minisigns_and_nothing_else_gets_past_it(island, tmp_p
 def test_a_key_with_a_password_signs(island, tmp_path):
     key = Key(tmp_path, password="open sesame")
     write_files(tmp_path, {"a.yaml": entry()})
-    publish = ["catalog", "publish", str(tmp_path), "--key", key.secret]
+    publish = ["catalog", "publish", str(tmp_path), "--no-pin", "--key", key.secret]
     assert "password is wrong" in island.run(*publish, stdin="other\n", code=2).stderr
     assert not (tmp_path / "index.json").exists()
     island.run(*publish, stdin="open sesame\n")
@@ -174,14 +174,14 @@ def test_an_entry_that_is_signed_by_itself_vouches_for_its_files_and_cannot_come
 def test_a_repositorys_attributes_do_not_alter_what_was_signed(island, tmp_path):
     key, repository = Key(tmp_path), Repository(tmp_path)
     write_files(repository.work, {"a.yaml": "version: 1\nimage: x\n", ".gitattributes": "*.yaml text eol=crlf"})
-    island.run("catalog", "publish", str(repository.work), "--key", key.secret)
+    island.run("catalog", "publish", str(repository.work), "--no-pin", "--key", key.secret)
     repository.push()
     assert "1 entry" in island.run("catalog", "add", "demo", str(repository.bare), "--key", key.public).stdout
 
 
 def test_a_file_that_is_missing_or_too_large_is_told_of_and_hides_no_other(island, tmp_path):
     write_files(tmp_path, {"a.yaml": entry(), "b.yaml": entry()})
-    island.run("catalog", "publish", str(tmp_path))
+    island.run("catalog", "publish", str(tmp_path), "--no-pin")
     (tmp_path / "a.yaml").unlink()
     with web_server(island.inside, tmp_path):
         assert "answered 404" in island.run("catalog", "add", "demo", WEB).stderr and offers(island) == {"b": "1.0.0"}
@@ -202,7 +202,7 @@ def test_a_project_has_the_shared_catalogs_and_its_own_from_the_web(island, tmp_
     add_catalog(island, tmp_path / "all", a=entry(), root=privileged)
     add_catalog(island, tmp_path / "theirs", "-n", "other", name="theirs", b=entry())
     write_files(tmp_path, {"own/c.yaml": entry()})
-    island.run("catalog", "publish", str(tmp_path / "own"))
+    island.run("catalog", "publish", str(tmp_path / "own"), "--no-pin")
     assert "reaches beyond an ordinary container" in island.run("install", "root").stderr
 
     lab, default = (island.token("project", "-n", name) for name in ("lab", "default"))

@@ -1,6 +1,10 @@
 """Which replicas go."""
 
-from helpers import WAIT, messages, name_of, names, scale, workload
+import pytest
+
+from helpers import WAIT, container, messages, name_of, names, only, scale, wait_until_settled, workload
+from lab.oracle import Oracle
+from lab.waiting import wait_for
 
 
 def grown_one_by_one(drover, count, **spec):
@@ -50,3 +54,76 @@ def test_the_hook_chooses_and_the_usual_order_applies_when_it_fails(trio, fleet,
         oracle.answer = lambda question: answer
         scale(trio, f"web --to {count} --wait")
         assert left(fleet) == set(order[3 : 3 + count]) and words in messages(trio, "workload/web")
+
+
+def offered(question):
+    return [name_of(candidate) for candidate in question["candidates"]]
+
+
+def choose_last(question):
+    """The opposite of Drover's own order."""
+    return {"victims": offered(question)[::-1][: question["count"]]}
+
+
+def one_of_three(name, *arguments, **spec):
+    """It takes the one port that each node has for it."""
+    return workload(name, [container(args=list(arguments), ports=[{"containerPort": 1, "hostPort": 9090}])], **spec)
+
+
+@pytest.mark.parametrize("by_request", [False, True])
+def test_the_hook_chooses_who_is_seized(trio, fleet, oracle, by_request):
+    oracle.answer = choose_last
+    trio.apply(one_of_three("batch", replicas=3, priority=9, victims={"hook": oracle.url}), flags=WAIT)
+    trio.apply(one_of_three("urgent", replicas=0 if by_request else 1, priority=1), flags=WAIT)
+    said = scale(trio, "-f app==urgent -n 1 --wait") if by_request else messages(trio, "workload/batch")
+
+    question = only(oracle.questions)
+    assert (question["reason"], question["count"], len(offered(question))) == ("Seize", 1, 3)
+    assert left(fleet) & set(offered(question)) == set(offered(question)[:2]) and offered(question)[2] in said
+
+
+def test_a_silent_hook_holds_up_no_urgent_work(trio, oracle):
+    trio.apply(one_of_three("batch", replicas=3, priority=9, victims={"hook": oracle.url, "timeout": "1h"}), flags=WAIT)
+    trio.apply(one_of_three("urgent", replicas=2, priority=1), flags=WAIT)
+    assert only(oracle.questions)["count"] == 2
+    assert not only(trio.get("workload", "batch")["status"]["choices"]).get("settled")
+
+
+def test_the_hook_orders_a_rollout(trio, fleet, oracle):
+    oracle.answer = choose_last
+    spec = {"replicas": 3, "victims": {"hook": oracle.url}, "rollout": {"surge": 1, "unavailable": 0}}
+    trio.apply(workload(**spec), flags=WAIT)
+    trio.apply(workload(containers=[container(args=["new"])], **spec), flags=WAIT)
+
+    first, second = oracle.questions
+    assert (first["reason"], first["count"]) == ("Rollout", 1)
+    assert set(offered(second)) == set(offered(first)[:2])
+
+
+def test_the_hook_chooses_who_moves_in_a_rebalance(trio, fleet, oracle):
+    oracle.answer = choose_last
+    for node in ("n2", "n3"):
+        trio.run("node", "cordon", node)
+    trio.apply(workload(replicas=3, victims={"hook": oracle.url}), flags=WAIT)
+    for node in ("n2", "n3"):
+        trio.run("node", "uncordon", node)
+    trio.run("rebalance")
+    wait_for(lambda: fleet.counts("web") == {"n1": 1, "n2": 1, "n3": 1}, "one on each node")
+
+    question = only(oracle.questions)
+    assert (question["reason"], question["count"]) == ("Rebalance", 2)
+    assert left(fleet) & set(offered(question)) == {offered(question)[0]}
+
+
+def test_the_hook_chooses_among_those_that_a_scale_command_allows(island):
+    with Oracle(island.host) as oracle:
+        oracle.answer = choose_last
+        island.apply(workload(replicas=9, victims={"hook": oracle.url}), flags=WAIT)
+        node = name_of(island.get("nodes")[0])
+        there = names(island.get("replicas", "--field-selector", f"spec.node={node}"))
+        said = scale(island, f"-f app==web -e constraint:node=={node} -n -1")
+    wait_until_settled(island, "web", 8)
+
+    question = only(oracle.questions)
+    assert question["reason"] == "ScaleFilter" and set(offered(question)) == there
+    assert there - names(island.get("replicas")) == {offered(question)[-1]} and offered(question)[-1] in said

@@ -103,6 +103,7 @@ void Invariants::check_seizure(const State& state, const Replica& victim, std::s
     if (other.spec.node != victim.spec.node || std::ranges::count(awaited_by(other), victim.meta.name) == 0 ||
         (other.owner() == nullptr ? other.meta.name : other.owner()->name) != claimant)
       continue;
+    if (check_giving_back(state, victim, other)) return;
     if (written_priority(state, other) == written_priority(state, victim) && check_loan(state, victim, other)) return;
     best = std::min(best.value_or(worst_priority), written_priority(state, other));
   }

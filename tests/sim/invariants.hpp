@@ -63,6 +63,8 @@ class Invariants final : public Observer, public World::Witness {
   // These are in giving_way.cpp.
   void follow_reservation(const State& state, const Replica* before, const Replica& after);
   void follow_stop(const State& state, const Replica& before, const Replica& after);
+  /// Whether the victim was a spare replica of a pool, which gives way whatever the priorities are.
+  bool check_giving_back(const State& state, const Replica& victim, const Replica& claimant);
   void check_seizure(const State& state, const Replica& victim, std::string_view claimant);
   void check_notice(const std::string& replica);
   void check_reservations(const State& state, const Objects& all);

@@ -37,7 +37,8 @@ Scenario::Scenario(std::uint64_t seed)
       has_tenant_(seed % 11 == 1 || seed % 11 == 6),
       has_flood_(seed % 8 == 3),
       has_loan_(seed % 8 == 5),
-      has_followers_(seed % 13 == 4) {
+      has_followers_(seed % 13 == 4),
+      has_pools_(seed % 4 == 2 || seed % 9 == 1) {
   invariants_.watch(world_);
   if (has_followers_) world_.add_follower();
 }
@@ -105,6 +106,9 @@ void Scenario::apply_rival(const std::string& name) {
   spec += one_of({"", "", "", "", ", timeSlice: 20s", ", timeSlice: 8s, afterSlice: stop"});
   spec += one_of(
       {"", "", "", ", allOrNothing: true", ", placement: {slots: 1}", ", placement: {affinity: ['app!=plain']}"});
+  if (has_pools_ && world_.random.below(2) == 0)
+    spec = fmt::format("{}, priority: {}{}", random_pool(), priority, random_terms());
+  if (has_pools_) spec += one_of({"", ", victims: {hook: 'hook.invalid/victims', timeout: 20s}"});
   apply(document_for(name, spec,
                      one_of({"resources: {requests: {cpu: 2}}", "resources: {requests: {cpu: 3}}",
                              "resources: {requests: {cpu: 5}}", "resources: {requests: {cpu: 2, gpu: 1}}",
@@ -154,6 +158,7 @@ void Scenario::apply_random(const std::string& name) {
                                 spec + ", placement: {slots: 1}", spec + ", allOrNothing: true",
                                 spec + ", placement: {affinity: ['app!=plain'], groups: [a]}"});
   }
+  if (has_pools_ && name != "db" && world_.random.below(3) == 0) spec = random_pool();
   spec += one_of({"", "", "", ", onNodeLoss: {action: wait}", ", onNodeLoss: {after: 20s}"});
   spec += random_terms();
   spec += one_of({"", "", "", ", priority: 2", ", priority: 8"});
@@ -368,6 +373,7 @@ std::string Scenario::run() {
   if (invariants_.violation().empty() && failure_.empty() && has_tenant_) expect_tenant_to_give_way();
   if (invariants_.violation().empty() && failure_.empty() && has_flood_) expect_nothing_to_starve();
   if (invariants_.violation().empty() && failure_.empty() && has_loan_) expect_guarantee_to_return();
+  if (invariants_.violation().empty() && failure_.empty() && has_pools_) expect_pools_to_share_and_give_way();
   const std::string& fault = invariants_.violation().empty() ? failure_ : invariants_.violation();
   return fault.empty() ? "" : fault + story_;
 }

@@ -68,6 +68,11 @@ class Scenario {
   /// On an empty cluster, one namespace borrows every node, and another must get its guarantee back.
   void expect_guarantee_to_return();
 
+  // These are in pools.cpp.
+  std::string random_pool();
+  /// On an empty cluster, two pools must share all the room, stay at rest, and give way to the least of work.
+  void expect_pools_to_share_and_give_way();
+
   void apply(json::object document);
   void act_on_replica(const std::string& method, std::string_view body);
   void pass(Duration length);
@@ -100,6 +105,9 @@ class Scenario {
   bool has_loan_;
   /// Followers take over, where otherwise the one server restarts.
   bool has_followers_;
+  /// Some workloads are elastic, some have a victims' hook that is asked before a seize, and the run ends with two
+  /// pools.
+  bool has_pools_;
   std::int64_t ledger_ = 0;
   /// By workload: the last spec that was acknowledged, while no later write is in doubt.
   NameMap<json::value> promised_;

@@ -26,6 +26,7 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
   // A check proves nothing if what it is about never happens.
   EXPECT_GE(seen["seizures"], runs / 20 * 20);
   for (const char* what : {"seizures above a floor",
+                           "spare replicas given back",
                            "reservations given up",
                            "Reserved to Starting",
                            "Running to Lost",

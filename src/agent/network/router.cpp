@@ -93,6 +93,7 @@ Task<Result<Strings>> Router::update(const wire::Directory& directory) {
   if (!directory.peers.contains(host_.settings.node)) co_return Strings();
   const Topology topology(directory, host_.settings.node, peers_.silent(), wireguard_.proven_keys());
   bridge_ = links_.bridge_of(topology);
+  other_name_servers_ = topology.settings.dns.servers;
   CO_TRY_LET(warnings, co_await links_.build(topology, host_.node_labels()));
   std::ranges::copy(co_await source_guard_.update(topology.self.subnet), std::back_inserter(warnings));
   const Result<NameMap<std::int64_t>> ports =
@@ -158,13 +159,19 @@ void Router::join(const AssignmentContext& context, const wire::Member& member, 
 
 Result<std::optional<std::string>> Router::cluster_resolv_conf(const AssignmentContext& context,
                                                                const wire::Member& member) {
+  const ContainerDns dns = context.replica_template().dns_settings();
+  if (!other_name_servers_.empty() && dns.servers.empty() && needs_only_service_names(member)) {
+    TRY_LET(text, resolv_conf_for_feed(other_name_servers_, member.ns, dns));
+    TRY_LET(file, resolv_files_.write(member.address.text(), text));
+    return file;
+  }
   if (!resolves_for(context, member)) return std::nullopt;
   // The engine's own resolver would answer first with the names of every namespace's containers on this node, so it is
   // asked only by those that need what it alone knows.
   const Strings replaced = networks_replaced_for(context);
   const auto is_replaced = [&](const auto& attachment) { return std::ranges::count(replaced, attachment.first) > 0; };
   if (!std::ranges::all_of(needs_of(context.replica_template()).network_attachments, is_replaced)) return std::nullopt;
-  TRY_LET(text, resolv_conf(bridge_.gateway, context.replica_template().dns_settings(), resolv_conf_of_host()));
+  TRY_LET(text, resolv_conf(bridge_.gateway, dns, resolv_conf_of_host()));
   TRY_LET(file, resolv_files_.write(member.address.text(), text));
   return file;
 }

@@ -68,6 +68,8 @@ class Router final : public Backend {
   WaitingRoom waiting_room_;
   Proxy proxy_;
   Bridge bridge_;
+  /// Those that the cluster's settings put in place of dnsmasq.
+  std::vector<Ipv4> other_name_servers_;
 };
 
 }  // namespace drover

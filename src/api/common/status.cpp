@@ -28,8 +28,9 @@ constexpr std::array meanings{
     Meaning{Code::unavailable, 503, "ServiceUnavailable"},
 };
 
-constexpr std::array cause_types{"Invalid",   "Required", "TypeInvalid", "NotSupported",
-                                 "Duplicate", "TooLong",  "TooMany",     "Forbidden"};
+constexpr std::array cause_types{"FieldValueInvalid",      "FieldValueRequired",  "FieldValueTypeInvalid",
+                                 "FieldValueNotSupported", "FieldValueDuplicate", "FieldValueTooLong",
+                                 "FieldValueTooMany",      "FieldValueForbidden", "FieldManagerConflict"};
 
 const Meaning& meaning_of(Code code) { return *std::ranges::find(meanings, code, &Meaning::code); }
 
@@ -38,11 +39,10 @@ const Meaning& meaning_of(Code code) { return *std::ranges::find(meanings, code,
 json::array causes_json(const std::vector<Cause>& causes) {
   json::array all;
   for (const Cause& cause : causes)
-    all.push_back(
-        json::object{{"field", cause.field},
-                     {"message", cause.message},
-                     {"document", cause.document},
-                     {"reason", fmt::format("FieldValue{}", cause_types.at(static_cast<std::size_t>(cause.type)))}});
+    all.push_back(json::object{{"field", cause.field},
+                               {"message", cause.message},
+                               {"document", cause.document},
+                               {"reason", cause_types.at(static_cast<std::size_t>(cause.type))}});
   return all;
 }
 

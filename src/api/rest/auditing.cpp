@@ -5,6 +5,8 @@
 #include "api/common/audit_notes.hpp"
 #include "api/rest/objects/deletes.hpp"
 #include "model/config.hpp"
+#include "model/event.hpp"
+#include "model/lease.hpp"
 #include "model/scale_request.hpp"
 
 namespace drover {
@@ -74,6 +76,10 @@ bool changes_or_enters(const RestRoute* route, const Call& call) {
   if (pattern == "~/agent" || pattern == "~/serverreport" || (pattern == "~/join" && call.peer.is == Peer::Is::node))
     return false;
   if (pattern == "~/leave") return true;
+  // A controller renews its Lease every few seconds, and an Event is a record itself.
+  if (call.request.method != "DELETE" &&
+      (call.kind == &Event::info() || (call.kind == &Lease::info() && call.request.method != "POST")))
+    return false;
   // Any other handler that knows no dry run refuses these parameters, so they cannot hide a change.
   const bool deletes = call.request.method == "DELETE" && call.kind != nullptr && call.subresource.empty();
   if (deletes ? is_dry_deletion(call) : call.is_dry_run().value_or(false)) return false;

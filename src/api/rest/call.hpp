@@ -13,10 +13,13 @@ namespace drover {
 class AuditLog;
 class Autoscalers;
 class Dispatcher;
+class Notifiers;
 class OidcFlows;
 class Repositories;
 class ServerRoster;
 class SignInLinks;
+class Syncs;
+class VictimHooks;
 class WaitingApplies;
 namespace catalog {
 class Refresher;
@@ -33,6 +36,9 @@ struct Backends {
   WaitingApplies& applies;
   Repositories& repositories;
   ServerRoster& servers;
+  const VictimHooks& victim_hooks;
+  Syncs& syncs;
+  const Notifiers& notifiers;
   /// For work that goes on after its reply.
   Scope& tasks;
   /// Where other hosts can reach this server.

@@ -9,9 +9,11 @@
 #include "api/rest/actions/job_actions.hpp"
 #include "api/rest/actions/kept_logs.hpp"
 #include "api/rest/actions/membership.hpp"
+#include "api/rest/actions/notifiers.hpp"
 #include "api/rest/actions/operations.hpp"
 #include "api/rest/actions/servers.hpp"
 #include "api/rest/actions/steering.hpp"
+#include "api/rest/actions/syncs.hpp"
 #include "api/rest/actions/takeover.hpp"
 #include "api/rest/actions/upload_parts.hpp"
 #include "api/rest/actions/users.hpp"
@@ -27,6 +29,7 @@
 #include "api/rest/views/accounting.hpp"
 #include "api/rest/views/audit.hpp"
 #include "api/rest/views/decision.hpp"
+#include "api/rest/views/dns.hpp"
 #include "api/rest/views/fleet.hpp"
 #include "api/rest/views/queue.hpp"
 #include "api/rest/views/traefik.hpp"
@@ -102,6 +105,7 @@ constexpr std::array table{
     RestRoute{"GET", "~/queue", authenticated, serve_queue},
     RestRoute{"GET", "~/offers", authenticated, serve_offers},
     RestRoute{"GET", "~/traefik", authenticated, serve_traefik},
+    RestRoute{"GET", "~/dns", authenticated, serve_dns},
     RestRoute{"POST", "~/certificate", reader, serve_certificate},
     RestRoute{"POST", "~/rebalance", admin_to("rebalance"), serve_rebalance},
     RestRoute{"GET", "~/backup", admin_to("take a backup"), serve_backup, BodyLimit::small, OnRevocation::goes_on},
@@ -170,6 +174,12 @@ constexpr std::array table{
     RestRoute{"POST", "stacks/{name}/stop", by_kind, serve_stop_or_start},
     RestRoute{"POST", "stacks/{name}/start", by_kind, serve_stop_or_start},
     RestRoute{"POST", "stacks/{name}/restart", by_kind, serve_restart},
+
+    // Syncs and Notifiers
+    RestRoute{"POST", "syncs/{name}/now", by_kind, serve_sync_now},
+    RestRoute{"POST", "syncs/{name}/takeover", by_kind, serve_sync_takeover},
+    RestRoute{"POST", "/hooks/sync/{ns}/{name}", anyone, serve_sync_webhook},
+    RestRoute{"POST", "notifiers/{name}/test", by_kind, serve_notifier_test},
 
     // Objects of any kind
     RestRoute{"GET", "{kind}", by_kind, serve_list, BodyLimit::none},

@@ -53,6 +53,8 @@ Result<std::optional<std::string>> ask_for(Peek question) {
 
 Result<catalog::Order> order_from(const InstallOptions& options) {
   catalog::Order order{options.entry, {}, options.unset, options.with, options.without, options.pull_secret};
+  if (!options.auto_upgrade.versions.empty()) order.auto_upgrade = options.auto_upgrade;
+  order.ends_auto_upgrade = options.ends_auto_upgrade;
   LocalEnvironment machine(nullptr);
   Diagnostics diagnostics;
   for (const std::string& file : options.value_files) {

@@ -1,14 +1,18 @@
 #include <unistd.h>
 
+#include "base/waiting.hpp"
 #include "catalog/index.hpp"
 #include "catalog/minisign.hpp"
 #include "catalog/vetting.hpp"
 #include "cli/apply/sources.hpp"
 #include "cli/catalog/catalog_commands.hpp"
+#include "cli/objects/registry_logins.hpp"
 #include "cli/output.hpp"
 #include "formats/catalog/nds.hpp"
 #include "io/files.hpp"
 #include "io/terminal.hpp"
+#include "model/image.hpp"
+#include "web/registry.hpp"
 
 namespace drover {
 namespace {
@@ -53,8 +57,37 @@ Result<catalog::SigningKey> open_key(const std::string& file) {
   return key ? std::move(key) : fail(Code::bad_request, "--key {}: {}", file, key.error().message);
 }
 
-catalog::Index index_for(const FileSet& files, const catalog::Entries& entries, std::int64_t now) {
-  catalog::Index index;
+Task<Result<std::string>> present_digest_of(std::string image) {
+  CO_TRY_LET(login, co_await dockers_login_at(registry_of(image)));
+  Registry registry(registry_of(image), login, catalog::guarded_dial({}));
+  const auto [repository, tag] = repository_and_reference(image);
+  CO_TRY_LET(manifest, co_await with_timeout(1min, registry.manifest_of(repository, tag)));
+  co_return manifest.digest;
+}
+
+/// By an entry's file, the digest of each of its images.
+using EntryPins = NameMap<NameMap<std::string>>;
+
+Task<Result<EntryPins>> resolve_images(const catalog::Entries& entries) {
+  EntryPins pins;
+  NameMap<std::string> digests;
+  for (const auto& [name, entry] : entries) {
+    for (const std::string& image : catalog::images_of(entry, entries)) {
+      if (!digests.contains(image)) {
+        const Result<std::string> digest = co_await present_digest_of(image);
+        if (!digest)
+          co_return fail(Code::failed, "{}: cannot pin {}: {}; push it first, or publish with --no-pin", entry.file,
+                         image, digest.error().message);
+        say(fmt::format("{} is pinned to {}", image, digests[image] = *digest));
+      }
+      pins[entry.file][image] = digests[image];
+    }
+  }
+  co_return pins;
+}
+
+catalog::Index index_for(const FileSet& files, const catalog::Entries& entries, EntryPins pins, std::int64_t now) {
+  catalog::Index index{.images = std::move(pins)};
   const auto list = [&](const std::string& name) {
     if (const std::string* bytes = lookup(files, name)) index.files[name] = catalog::sha256_of(*bytes);
   };
@@ -69,7 +102,8 @@ catalog::Index index_for(const FileSet& files, const catalog::Entries& entries, 
       catalog::Index::parse(files.contains(catalog::index_file) ? files.at(catalog::index_file) : "")
           .value_or(catalog::Index());
   // By the clock, so that it rises even where the earlier index is not at hand.
-  index.serial = earlier.files == index.files ? earlier.serial : std::max(earlier.serial + 1, now);
+  index.serial = earlier.files == index.files && earlier.images == index.images ? earlier.serial
+                                                                                : std::max(earlier.serial + 1, now);
   return index;
 }
 
@@ -96,7 +130,7 @@ Exit run_catalog_check(std::string path, Strings keys, bool is_strict) {
   co_return exit_code::done;
 }
 
-Exit run_catalog_publish(std::string folder, std::string key) {
+Exit run_catalog_publish(std::string folder, std::string key, bool skips_pins) {
   if (!is_folder(folder)) co_return fail(Code::bad_request, "there is no folder {}", quote(folder));
   CO_TRY_LET(files, catalog::read_folder(folder));
   if (files.contains(catalog::index_file) && !catalog::Index::parse(files[catalog::index_file]))
@@ -105,7 +139,8 @@ Exit run_catalog_publish(std::string folder, std::string key) {
   CO_TRY_LET(vetted, check_files(files, {}, "", false));
   const std::int64_t now =
       std::chrono::floor<std::chrono::seconds>((co_await CurrentLoop()).now()).time_since_epoch().count();
-  const catalog::Index index = index_for(files, vetted.entries, now);
+  CO_TRY_LET(pins, skips_pins ? EntryPins() : co_await resolve_images(vetted.entries));
+  const catalog::Index index = index_for(files, vetted.entries, std::move(pins), now);
   const std::string path = qualified(folder, catalog::index_file);
   std::string signer;
   if (!key.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "model/stack.hpp"
 
 namespace drover {
 
@@ -26,7 +27,7 @@ Exit run_catalog_remove(Client& client, Strings names);
 /// `path` is a catalog's folder, or one entry in it.
 Exit run_catalog_check(std::string path, Strings keys, bool is_strict);
 /// `key` is the file of a secret key, or empty.
-Exit run_catalog_publish(std::string folder, std::string key);
+Exit run_catalog_publish(std::string folder, std::string key, bool skips_pins);
 /// Reads `--key` values: each is a public key, or the path of a file with one.
 Result<Strings> public_keys_from(const Strings& words);
 
@@ -41,6 +42,9 @@ struct InstallOptions {
   Strings with;
   Strings without;
   std::optional<std::string> pull_secret;
+  /// Its `versions` is empty unless the flag was given.
+  AutoUpgrade auto_upgrade;
+  bool ends_auto_upgrade = false;
   std::string output;
   bool never_asks = false;
   bool dry_run = false;

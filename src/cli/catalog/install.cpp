@@ -68,7 +68,8 @@ class Installation {
   Exit run() {
     const bool is_bare = encode(order_) == "{}";
     if (options_.verb == "reconfigure" && is_bare && !may_ask_ && !options_.dry_run)
-      co_return fail(Code::bad_request, "say what is to change, with --set, --unset, --with or --without");
+      co_return fail(Code::bad_request,
+                     "say what is to change, with --set, --unset, --with, --without or --auto-upgrade");
     const bool asks_all = options_.verb == "install" || (options_.verb == "reconfigure" && is_bare);
     if (may_ask_)
       CO_TRY(

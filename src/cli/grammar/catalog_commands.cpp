@@ -65,11 +65,34 @@ void add_catalog(Grammar& grammar) {
   check.add_option("path", folder, "The folder, or one entry. Default: this one");
   add_repeated(check, "--key", words, "Check the signatures too, with this public key or its file");
   check.add_flag("--strict", is_strict, "Make warnings errors");
-  CLI::App& publish = grammar.add_command(catalog, "publish", "Check a folder of entries, and write and sign its index",
-                                          [&] { return run_catalog_publish(folder, word); });
+  auto& skips_pins = grammar.keep<bool>();
+  CLI::App& publish = grammar.add_command(catalog, "publish",
+                                          "Check a folder of entries, pin their images, and write and sign its index",
+                                          [&] { return run_catalog_publish(folder, word, skips_pins); });
+  publish.add_flag("--no-pin", skips_pins,
+                   "Ask no registry. A signature then covers the images' names, and not their contents");
   publish.add_option("folder", folder, "Default: this one");
   add_text(publish, "--key", word,
            "The file of a minisign secret key. Its password is asked for, or read from standard input");
+}
+
+void add_auto_upgrade(CLI::App& command, InstallOptions& options) {
+  AutoUpgrade& policy = options.auto_upgrade;
+  CLI::Option* versions =
+      add_text(command, "--auto-upgrade", policy.versions, "Follow the entry within these versions, such as 1.x")
+          ->type_name("RANGE");
+  CLI::Option* window =
+      add_text(command, "--upgrade-window", policy.cron, "When such upgrades may begin. Default: at any time")
+          ->type_name("CRON")
+          ->needs(versions);
+  add_duration(command, "--upgrade-window-for", policy.length, "How long the window stays open. Default: 1h")
+      ->needs(window);
+  add_text(command, "--upgrade-time-zone", policy.time_zone, "Of the window. Default: UTC")->needs(window);
+  add_duration(command, "--upgrade-timeout", policy.timeout,
+               "An upgrade that is not ready by then is taken back. Default: 10m")
+      ->needs(versions);
+  if (options.verb != "install")
+    command.add_flag("--no-auto-upgrade", options.ends_auto_upgrade, "Stop following the entry")->excludes(versions);
 }
 
 CLI::App& add_installing(Grammar& grammar, const std::string& verb, const std::string& summary) {
@@ -90,6 +113,7 @@ CLI::App& add_installing(Grammar& grammar, const std::string& verb, const std::s
   command.add_option_function<std::string>(
       "--pull-secret", [&options](const std::string& name) { options.pull_secret = name; },
       "A Secret with a registry login for its images");
+  add_auto_upgrade(command, options);
   command.add_flag("-y,--yes", options.never_asks, "Ask nothing, even on a terminal");
   CLI::Option* dry_run = add_dry_run(command, options.dry_run, "Show what would happen and change nothing");
   command.add_option("-o,--output", options.output, "Print its documents, passwords included")

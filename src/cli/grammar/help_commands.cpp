@@ -45,12 +45,12 @@ class GroupedHelp final : public CLI::Formatter {
 
  private:
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> groups{{
-      {"Deploy", "apply diff rollout restart scale extend run cancel retry delete convert"},
+      {"Deploy", "apply sync diff rollout restart scale extend run cancel retry delete convert"},
       {"Inspect and debug", "get describe why events logs top queue usage exec attach cp port-forward console"},
       {"Edit objects and data", "create label patch secret registry image volume"},
       {"Install from a catalog", "catalog install reconfigure upgrade uninstall"},
       {"Pause a Stack", "stop start"},
-      {"Run a cluster", "server join node cluster gpu rebalance doctor backup restore"},
+      {"Run a cluster", "server join node cluster gpu rebalance doctor backup restore notify"},
       {"Connect and give access", "login logout whoami context user token audit config"},
       {"About this program", "version completion manual"},
   }};

@@ -20,6 +20,7 @@ namespace {
 
 /// The object as `describe` shows it: without bookkeeping annotations, and without a Secret's values.
 json::object for_people(json::object object, const Kind& kind) {
+  object_at(object, "metadata").stable_erase("managedFields");
   json::object& metadata = object_at(object, "metadata");
   // kubectl's annotation is a copy of the whole object, a Secret's values included.
   for (const std::string_view key : {std::string_view(applied_fields_annotation),

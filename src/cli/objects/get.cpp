@@ -8,6 +8,14 @@
 namespace drover {
 namespace {
 
+/// As kubectl does, since they are longer than the rest and only for programs.
+void hide_field_owners(json::value& object) {
+  if (Peek(object)["metadata"]["managedFields"].exists())
+    object_at(object.get_object(), "metadata").stable_erase("managedFields");
+  if (Peek(object)["kind"].text().ends_with("List") && !Peek(object)["items"].items().empty())
+    std::ranges::for_each(array_at(object.get_object(), "items"), hide_field_owners);
+}
+
 class Listing {
  public:
   Listing(Client& client, GetOptions options) : client_(client), options_(std::move(options)) {}
@@ -38,7 +46,8 @@ class Listing {
                          options_.show_labels});
   }
 
-  void print_object(const json::value& object) const {
+  void print_object(json::value object) const {
+    hide_field_owners(object);
     const Peek peek(object);
     if (options_.output == "json") return print(to_indented_json(object));
     if (options_.output == "yaml") return print((options_.watch ? "---\n" : "") + to_yaml(object));

@@ -60,11 +60,14 @@ Result<std::string> read_registry_password(bool from_input) {
 /// Docker's own `config.json`, with the credential helpers that it names.
 class DockerConfig {
  public:
+  static std::string usual_path() {
+    return environment_variable("DOCKER_CONFIG").value_or(environment_variable("HOME").value_or("") + "/.docker") +
+           "/config.json";
+  }
+
   static Result<DockerConfig> read() {
-    const std::string folder =
-        environment_variable("DOCKER_CONFIG").value_or(environment_variable("HOME").value_or("") + "/.docker");
     DockerConfig config;
-    config.path_ = folder + "/config.json";
+    config.path_ = usual_path();
     if (!exists(config.path_))
       return fail(Code::bad_request, "--with-registry-auth: there is no {}; run docker login first", config.path_);
     TRY_LET(text, read_file(config.path_, largest_object));
@@ -186,6 +189,13 @@ Task<Result<>> add_dockers_logins(std::deque<Document>& documents, std::string u
       documents.push_back({login_secret(ns, registry, *login), {{"", user->origins.at("")}}, user->source});
   }
   co_return {};
+}
+
+Task<Result<RegistryLogin>> dockers_login_at(std::string registry) {
+  if (!exists(DockerConfig::usual_path())) co_return RegistryLogin();
+  CO_TRY_LET(config, DockerConfig::read());
+  CO_TRY_LET(login, co_await config.login_at(std::move(registry)));
+  co_return login.value_or(RegistryLogin());
 }
 
 }  // namespace drover

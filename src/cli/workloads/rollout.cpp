@@ -7,6 +7,8 @@
 #include "io/terminal.hpp"
 #include "model/image_list.hpp"
 #include "model/replica.hpp"
+#include "model/stack.hpp"
+#include "model/sync.hpp"
 
 namespace drover {
 namespace {
@@ -118,6 +120,9 @@ Exit run_rollout_history(Client& client, std::string workload) {
   CO_TRY_LET(replicas, co_await replicas_of(client, target));
   CO_TRY_LET(revisions, co_await fetch_revisions(client, target));
   std::vector<Strings> rows{{"Revision", "Status", "Replicas", "Age", "Changed", "Images"}};
+  const bool has_commits = std::ranges::any_of(
+      revisions, [](const auto& entry) { return entry.second->meta.annotations.contains(commit_annotation); });
+  if (has_commits) rows.front().emplace_back("Commit");
   for (const Revision* before = nullptr; const auto& [number, revision] : revisions) {
     const auto users = std::ranges::count(replicas, revision->meta.name, [](const json::object& replica) {
       return Peek(replica)["spec"]["revision"].text();
@@ -125,6 +130,8 @@ Exit run_rollout_history(Client& client, std::string workload) {
     rows.push_back({std::to_string(number), revision_status_of(*revision, now->status), std::to_string(users),
                     format_age(loop.now() - revision->meta.created), change_in(*revision, before),
                     image_list(revision->spec.replica_template, revision->spec.images)});
+    const std::string* commit = lookup(revision->meta.annotations, commit_annotation);
+    if (has_commits) rows.back().push_back(commit == nullptr ? "" : short_commit(*commit));
     before = revision.get();
   }
   print_rows(rows);

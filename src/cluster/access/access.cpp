@@ -1,16 +1,14 @@
 #include "cluster/access/access.hpp"
 
-#include <sodium.h>
-
 #include <algorithm>
 
+#include "base/sealing.hpp"
 #include "cluster/access/ownership.hpp"
 #include "cluster/access/reach.hpp"
 #include "cluster/kinds/strategy.hpp"
 #include "model/config.hpp"
 
 namespace drover {
-namespace {
 
 Result<Caller> caller_with(const State& state, const Token& token, Time now) {
   if (token.has_expired(now))
@@ -32,8 +30,6 @@ Result<Caller> caller_with(const State& state, const Token& token, Time now) {
   caller.leads = user->spec.leads;
   return caller;
 }
-
-}  // namespace
 
 bool Caller::sees(std::string_view name) const {
   return ns.empty() || ns == name || std::ranges::count(namespaces, name) > 0;
@@ -67,9 +63,7 @@ Result<Caller> authenticate(const State& state, std::string_view token, Time now
   const Result<TokenText> given = TokenText::parse(token);
   if (!given) return fail(Code::unauthorized, "{}", given.error().message);
   const auto* known = state.get<Token>("", given->name);
-  const std::string hash = given->hash();
-  if (known == nullptr || known->status.hash.size() != hash.size() ||
-      sodium_memcmp(known->status.hash.data(), hash.data(), hash.size()) != 0)
+  if (known == nullptr || !are_equal_secrets(known->status.hash, given->hash()))
     return fail(Code::unauthorized, "the token {} has been revoked, or is not one of this cluster", quote(given->name));
   return caller_with(state, *known, now);
 }

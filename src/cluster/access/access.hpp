@@ -32,6 +32,8 @@ struct Caller {
   bool is_project() const { return role != Role::admin && !speaks_for_admin; }
 };
 
+/// Whoever holds the Token.
+Result<Caller> caller_with(const State& state, const Token& token, Time now);
 Result<Caller> authenticate(const State& state, std::string_view token, Time now);
 /// For a client that has shown a certificate which was made for a Token.
 Result<Caller> authenticate_by_token_uid(const State& state, std::string_view token_uid, Time now);

@@ -1,7 +1,9 @@
 #include "cluster/access/attribution.hpp"
 
+#include "cluster/access/principals.hpp"
 #include "cluster/access/reach.hpp"
 #include "model/job.hpp"
+#include "model/sync.hpp"
 
 namespace drover {
 namespace {
@@ -92,6 +94,20 @@ void attribute_workload(const State& state, const Caller* caller, Template& pod,
   settle_ids(state, user, is_admins_new, pod, before, faults);
 }
 
+/// Whoever changes what a Sync follows becomes its author, so that nobody steers another's rights. An admin does not,
+/// or a small edit would give a project's repository an admin's.
+Result<> attribute_sync(const State& state, const Caller* caller, Sync& sync, const Sync* current) {
+  if (caller == nullptr) return {};
+  if (current != nullptr) {
+    SyncSpec followed = sync.spec;
+    followed.is_paused = current->spec.is_paused;
+    if (caller->role == Role::admin || same(followed, current->spec)) return {};
+  }
+  TRY_LET(author, principal_of(state, *caller));
+  sync.status.author = author;
+  return {};
+}
+
 }  // namespace
 
 FieldError check_asked_user(const RunAs& run_as, std::string_view asked) {
@@ -101,6 +117,8 @@ FieldError check_asked_user(const RunAs& run_as, std::string_view asked) {
 }
 
 Result<> attribute_to_user(const State& state, const Caller* caller, Object& next, const Object* current) {
+  if (next.as<Sync>() != nullptr)
+    return attribute_sync(state, caller, static_cast<Sync&>(next), current == nullptr ? nullptr : current->as<Sync>());
   ValidationErrors faults(next.kind().name, Source::user);
   if (next.as<Job>() != nullptr) {
     attribute_job(state, caller, static_cast<Job&>(next), current == nullptr ? nullptr : current->as<Job>(), faults);

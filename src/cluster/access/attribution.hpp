@@ -2,7 +2,7 @@
 
 #include "cluster/access/access.hpp"
 
-// Keeps a Job's `spec.user` and a template's `runAs`, which only the server sets.
+// Keeps a Job's `spec.user`, a template's `runAs` and a Sync's `author`, which only the server sets.
 
 namespace drover {
 

@@ -3,6 +3,7 @@
 
 #include "cluster/access/hidden_variables.hpp"
 #include "cluster/kinds/registry.hpp"
+#include "model/oam/application.hpp"
 #include "model/oam/containerized.hpp"
 
 namespace drover {
@@ -33,9 +34,20 @@ class ContainerizedStrategy final : public OamStrategy {
   }
 };
 
+class ComponentRevisionStrategy final : public OamStrategy {
+ public:
+  KindTraits traits() const override {
+    return {.is_user_made = false,
+            .spec_changes = SpecChanges::by_drover,
+            .owners = Owners::set_by_drover,
+            .records_author = true};
+  }
+};
+
 }  // namespace
 
 const KindStrategy& oam_strategy_for(const Kind& kind) {
+  if (&kind == &oam::ComponentRevision::info()) return instance_of<ComponentRevisionStrategy>();
   if (&kind == &oam::Containerized::info()) return instance_of<ContainerizedStrategy>();
   return kind.namespaced ? instance_of<OamStrategy>() : instance_of<ClusterWideOamStrategy>();
 }

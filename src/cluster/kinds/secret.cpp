@@ -1,9 +1,23 @@
 #include "base/encoding.hpp"
+#include "cluster/access/principals.hpp"
 #include "cluster/access/reach.hpp"
 #include "cluster/kinds/registry.hpp"
 
 namespace drover {
 namespace {
+
+/// A Sync or a Notifier that acts with an admin's rights on what the Secret says, or null.
+const Object* admins_reader_of(const State& state, const Secret& secret) {
+  const std::string& name = secret.meta.name;
+  for (const Sync* sync : state.view<Sync>(secret.meta.ns)) {
+    const bool is_admins = caller_for(state, sync->status.author, Time()).map(&Caller::role) == Role::admin;
+    if (is_admins && (sync->spec.variables == name || sync->spec.secret == name)) return sync;
+  }
+  for (const Notifier* notifier : state.view<Notifier>(secret.meta.ns)) {
+    if (!notifier->meta.by_project && notifier->spec.secret == name) return notifier;
+  }
+  return nullptr;
+}
 
 class SecretStrategy final : public StrategyFor<Secret> {
  public:
@@ -26,6 +40,8 @@ class SecretStrategy final : public StrategyFor<Secret> {
   }
 
   Result<> authorize_reach(const State& state, const Caller& caller, const Secret& secret) const override {
+    if (const Object* reader = admins_reader_of(state, secret))
+      return forbid(caller, fmt::format("change {}, which an admin's {} goes by", secret.title(), reader->title()));
     return check_readers_reach(state, caller, secret);
   }
 

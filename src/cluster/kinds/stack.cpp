@@ -72,7 +72,7 @@ class StackStrategy final : public StrategyFor<Stack> {
             {"Ready", fmt::format("{}/{}", health.ready, health.desired)},
             {"Status", stack_status_text(stack, health)},
             {"Members", std::to_string(context.state.members_of(stack).size())},
-            {"Version", stack.spec.version},
+            {"Version", stack.spec.commit.empty() ? stack.spec.version : short_commit(stack.spec.commit)},
             {"Upgrades", join(upgrades, ",")},
             {"Addresses", join(route_urls_of(context.state, stack), ",")},
             {"Source", stack.spec.source, true}};

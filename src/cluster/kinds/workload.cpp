@@ -76,6 +76,8 @@ void check_new_spec(const State& state, const Workload& current, const WorkloadS
     faults.add("spec.identity", "it cannot be changed; delete the workload first");
   check_update_can_proceed(current, spec, faults);
   const std::vector<const Batch*> batches = state.batches_of(current);
+  if (!batches.empty() && spec.is_elastic)
+    faults.add("spec.elastic", fmt::format("it cannot go with batches; first delete {}", batches.front()->title()));
   if (!batches.empty() && (spec.per != Per::cluster || spec.is_auto()))
     faults.add(
         spec.is_auto() ? "spec.replicas" : "spec.per",
@@ -159,6 +161,7 @@ bool has_new_mounts(const State& state, const Workload& workload, const Needs& n
 std::string_view why_not_scalable(const WorkloadSpec& spec) {
   if (spec.mode != Mode::managed) return "keeps no count of its own";
   if (spec.is_auto()) return "has replicas: auto";
+  if (spec.is_elastic) return "is elastic";
   if (spec.on_seize == OnSeize::forget) return "has onSeize: forget, which lowers the count";
   return spec.time_slice > 0s ? "has a timeSlice, which lowers the count" : "";
 }
@@ -324,6 +327,9 @@ void check_scalable(const Autoscaler& autoscaler, const Workload& workload, std:
   if (const std::string_view cause = why_not_scalable(spec); !cause.empty())
     return faults.add(
         field, fmt::format("{} cannot set the count of {}, which {}", autoscaler.title(), workload.title(), cause));
+  if (autoscaler.spec.sizes_separately && !spec.has_many_shares())
+    return faults.add(field, fmt::format("{} sizes each node or group separately, so {} needs per: node or per: group",
+                                         autoscaler.title(), workload.title()));
   Workload at_its_largest = workload;
   at_its_largest.spec.replicas = Count{spec.within_bounds(autoscaler.spec.max)};
   if (const Result<> fits = check_own_rules(at_its_largest); !fits)

@@ -16,6 +16,7 @@ std::string webhook_body(const Autoscaler& autoscaler, const Workload& workload,
   json::object body{{"namespace", workload.meta.ns}, {"workload", workload.meta.name}, {"replicas", evidence.count},
                     {"desired", evidence.total()},   {"ready", workload.status.ready}, {"min", autoscaler.spec.min},
                     {"max", autoscaler.spec.max}};
+  if (!evidence.share.empty()) body[name_of(workload.spec.per)] = evidence.share;
   json::object& all = object_at(body, "metrics");
   for (const auto& [key, readings] : evidence.readings) {
     if (readings.measured == 0) continue;
@@ -42,7 +43,7 @@ void note_change(Autoscaler& autoscaler, CountChange change) {
   const Time needed_after =
       change.time - std::max(spec.up.limit ? spec.up.per : 0s, spec.down.limit ? spec.down.per : 0s);
   while (changes.size() >= changes_shown && changes.front().time <= needed_after) changes.erase(changes.begin());
-  changes.push_back(change);
+  changes.push_back(std::move(change));
 }
 
 }  // namespace
@@ -81,40 +82,73 @@ const Workload* Autoscalers::workload_of(const AutoscalerLoop& scaler) const {
              : nullptr;
 }
 
-Task<> Autoscalers::consult_webhooks(const AutoscalerLoop& scaler, AutoscalerInput& evidence) {
+Task<> Autoscalers::consult_webhooks(const AutoscalerLoop& scaler, std::vector<AutoscalerInput>& inputs) {
+  constexpr std::size_t most_at_once = 64;
   const State& state = cluster_.state();
   const auto* latest = state.get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name);
   const AddressGuard guard = AddressGuard::of(state, *latest);
-  std::vector<Task<>> questions;
-  for (std::size_t i = 0; i < scaler.spec().policies.size(); ++i) {
-    if (const std::optional<WebhookPolicy>& webhook = scaler.spec().policies[i].webhook)
-      questions.push_back(ask_webhook(send_, *webhook, guard,
-                                      webhook_body(*scaler.subject->as<Autoscaler>(), *workload_of(scaler), evidence),
-                                      evidence.webhook_answers[i]));
+  std::vector<std::vector<Task<>>> waves(1);
+  for (AutoscalerInput& evidence : inputs) {
+    if (waves.back().size() >= most_at_once) waves.emplace_back();
+    for (std::size_t i = 0; i < scaler.spec().policies.size(); ++i) {
+      if (const std::optional<WebhookPolicy>& webhook = scaler.spec().policies[i].webhook)
+        waves.back().push_back(ask_webhook(
+            send_, *webhook, guard, webhook_body(*scaler.subject->as<Autoscaler>(), *workload_of(scaler), evidence),
+            evidence.webhook_answers[i]));
+    }
   }
-  co_await all_of(std::move(questions));
+  for (std::vector<Task<>>& questions : waves) co_await all_of(std::move(questions));
 }
 
-void Autoscalers::act(AutoscalerLoop& scaler, const Decision& decision, std::int64_t count) {
+void Autoscalers::decide(AutoscalerLoop& scaler, const std::vector<AutoscalerInput>& inputs) {
+  constexpr std::size_t most_lines = 200;
+  const Autoscaler& autoscaler = *cluster_.state().get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name);
+  const WorkloadSpec& spec = workload_of(scaler)->spec;
+  Decision all;
+  std::vector<CountChange> changes;
+  NameMap<std::int64_t> counts;
+  NameMap<Answers> earlier = std::exchange(scaler.answers, {});
+  for (const AutoscalerInput& input : inputs) {
+    const Decision own = decide_count(autoscaler, input, scaler.answers[input.share] = std::move(earlier[input.share]));
+    const std::string where = input.share.empty() ? "" : input.share + ": ";
+    all.count = std::max(all.count, own.count);
+    if (all.problem.empty() && !own.problem.empty()) all.problem = where + own.problem;
+    for (const std::string& line : own.arithmetic) {
+      if (all.arithmetic.size() < most_lines) all.arithmetic.push_back(where + line);
+    }
+    const std::int64_t next = spec.within_bounds(own.count);
+    if (!input.share.empty()) counts[input.share] = next;
+    if (next != input.count) changes.push_back({cluster_.loop().now(), input.count, next, input.share});
+  }
+  act(scaler, all, changes, counts);
+}
+
+void Autoscalers::act(AutoscalerLoop& scaler, const Decision& decision, const std::vector<CountChange>& changes,
+                      const NameMap<std::int64_t>& counts) {
   scaler.decision = decision;
   const Autoscaler& autoscaler = *cluster_.state().get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name);
-  const Workload* workload = workload_of(scaler);
-  const std::int64_t next = workload == nullptr ? count : workload->spec.within_bounds(decision.count);
-  if (next == count && decision.problem == autoscaler.status.problem) return;
+  if (changes.empty() && decision.problem == autoscaler.status.problem && counts == autoscaler.status.counts) return;
 
   Transaction transaction(cluster_);
   if (!decision.problem.empty() && decision.problem != autoscaler.status.problem)
     record_event(transaction, autoscaler, Severity::warning, "NoAnswer", decision.problem);
-  if (next != count) {
-    set_count(transaction, *workload, "", next);
-    note_change_by(transaction, author_of(autoscaler), *workload);
-    record_event(transaction, autoscaler, Severity::normal, "Scaled", fmt::format("from {} to {}", count, next));
+  if (!changes.empty()) {
+    // Of separate counts the workload keeps the highest, so that deleting the Autoscaler takes nothing away.
+    const Workload& workload = *workload_of(scaler);
+    const std::int64_t count = workload.spec.within_bounds(decision.count);
+    if (workload.spec.replicas != Count{count}) set_count(transaction, workload, "", count);
+    note_change_by(transaction, author_of(autoscaler), workload);
+    Strings words;
+    for (const CountChange& change : changes)
+      words.push_back(
+          fmt::format("{}{}from {} to {}", change.share, change.share.empty() ? "" : " ", change.from, change.to));
+    record_event(transaction, autoscaler, Severity::normal, "Scaled", join_some(words, 5));
   }
   transaction.edit(autoscaler, [&](Autoscaler& changed) {
     changed.status.problem = decision.problem;
-    if (next == count) return;
-    note_change(changed, {transaction.now(), count, next});
-    changed.status.arithmetic = decision.arithmetic;
+    changed.status.counts = counts;
+    for (const CountChange& change : changes) note_change(changed, change);
+    if (!changes.empty()) changed.status.arithmetic = decision.arithmetic;
   });
   (void)transaction.commit();
 }
@@ -145,7 +179,7 @@ Task<> Autoscalers::run(AutoscalerLoop& scaler) {
       const char* trouble = named == nullptr                    ? "does not exist"
                             : named->spec.mode != Mode::managed ? "keeps no count of its own"
                                                                 : nullptr;
-      act(scaler, {.problem = trouble == nullptr ? "" : fmt::format("workload/{} {}", spec.workload, trouble)}, 0);
+      act(scaler, {.problem = trouble == nullptr ? "" : fmt::format("workload/{} {}", spec.workload, trouble)});
       co_await sleep(std::min<Duration>(spec.interval, 1s));
       continue;
     }
@@ -155,14 +189,11 @@ Task<> Autoscalers::run(AutoscalerLoop& scaler) {
     };
     const Survey survey(state, spec, *workload_of(scaler), cluster_.loop().now());
     co_await scaler.meter.measure(survey.queries());
-    AutoscalerInput evidence = survey.evidence(scaler.meter);
+    std::vector<AutoscalerInput> evidence = survey.evidence(scaler.meter);
     if (is_unchanged()) co_await consult_webhooks(scaler, evidence);
     co_await cluster_.until_writable();
-    if (is_unchanged())
-      act(scaler,
-          decide_count(*state.get<Autoscaler>(scaler.subject->meta.ns, scaler.subject->meta.name), evidence,
-                       scaler.answers),
-          evidence.count);
+    if (is_unchanged()) decide(scaler, evidence);
+
     const bool is_asleep = scaler.decision && scaler.decision->count == 0;
     co_await wait_for_request(is_asleep ? survey.queries_for_proxies() : NameMap<wire::UsageQuery>(),
                               std::max(due - cluster_.loop().uptime(), 2 * shortest_wait));

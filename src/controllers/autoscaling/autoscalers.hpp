@@ -26,15 +26,19 @@ class Autoscalers final : public Observer {
 
     ObjectPtr subject;
     Meter meter;
-    Answers answers;
+    /// By the node or the group, or by nothing.
+    NameMap<Answers> answers;
     std::optional<Decision> decision;
     Scope scope;
   };
 
   const Workload* workload_of(const AutoscalerLoop& scaler) const;
   Task<> run(AutoscalerLoop& scaler);
-  Task<> consult_webhooks(const AutoscalerLoop& scaler, AutoscalerInput& evidence);
-  void act(AutoscalerLoop& scaler, const Decision& decision, std::int64_t count);
+  Task<> consult_webhooks(const AutoscalerLoop& scaler, std::vector<AutoscalerInput>& inputs);
+  void decide(AutoscalerLoop& scaler, const std::vector<AutoscalerInput>& inputs);
+  /// Stores what has been decided. `counts` has one for each share that is sized separately.
+  void act(AutoscalerLoop& scaler, const Decision& decision, const std::vector<CountChange>& changes = {},
+           const NameMap<std::int64_t>& counts = {});
   /// Ends early when a request comes.
   Task<> wait_for_request(NameMap<wire::UsageQuery> proxies, Duration length);
 

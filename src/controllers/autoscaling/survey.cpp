@@ -6,15 +6,19 @@
 
 namespace drover {
 
-Survey::Survey(const State& state, const AutoscalerSpec& spec, const Workload& workload, Time now) : counts_{now} {
+Survey::Survey(const State& state, const AutoscalerSpec& spec, const Workload& workload, Time now) {
   const Shares shares(state, workload);
-  if (workload.spec.has_many_shares()) {
-    counts_.count = workload.spec.desired(0);
-    counts_.units =
-        counts_.count == 0 ? std::ssize(shares.all()) : (shares.wanted() + counts_.count - 1) / counts_.count;
+  const std::int64_t each = workload.spec.desired(0);
+  if (spec.sizes_separately && workload.spec.has_many_shares()) {
+    for (const auto& [name, share] : shares.all()) {
+      if (!name.empty())
+        parts_[name].counts = {.now = now, .count = count_for_share(state, workload, name), .share = name};
+    }
+  } else if (workload.spec.has_many_shares()) {
+    parts_[""].counts = {now, each, each == 0 ? std::ssize(shares.all()) : (shares.wanted() + each - 1) / each};
   } else {
-    counts_.count = shares.all().at("").wanted;
-    counts_.in_batches = shares.wanted() - counts_.count;
+    const std::int64_t own = shares.all().at("").wanted;
+    parts_[""].counts = {.now = now, .count = own, .in_batches = shares.wanted() - own};
   }
 
   bool needs_requests = spec.min == 0;
@@ -27,20 +31,22 @@ Survey::Survey(const State& state, const AutoscalerSpec& spec, const Workload& w
     for (const std::string_view name : {metrics::cpu, metrics::memory})
       metrics_[std::string(name)] = {std::string(name)};
   }
-  add_replicas(state, spec, workload);
-  if (needs_requests) add_routes(state, workload);
+  add_replicas(state, spec, workload, shares, now);
+  if (needs_requests && parts_.contains("")) add_routes(state, workload);
 }
 
-void Survey::add_replicas(const State& state, const AutoscalerSpec& spec, const Workload& workload) {
+void Survey::add_replicas(const State& state, const AutoscalerSpec& spec, const Workload& workload,
+                          const Shares& shares, Time now) {
   for (const Replica* replica : state.replicas_of(workload).all) {
-    if (replica->is_stopping() || replica->spec.standby) continue;
+    Part* part = lookup(parts_, parts_.contains("") ? "" : shares.name_of(*replica));
+    if (part == nullptr || replica->is_stopping() || replica->spec.standby) continue;
     Time started;
     for (const ContainerStatus& container : replica->status.containers) started = std::max(started, container.started);
-    if (!replica->is_lost() && (started == Time() || (spec.warm_up > 0s && counts_.now - started < spec.warm_up))) {
-      ++counts_.warming;
+    if (!replica->is_lost() && (started == Time() || (spec.warm_up > 0s && now - started < spec.warm_up))) {
+      ++part->counts.warming;
     } else {
-      subjects_.push_back({replica->meta.name, replica->meta.uid, replica->spec.node,
-                           state.revision_of(*replica).needs.resources, replica->is_ready()});
+      part->subjects.push_back({replica->meta.name, replica->meta.uid, replica->spec.node,
+                                state.revision_of(*replica).needs.resources, replica->is_ready()});
     }
   }
 }
@@ -71,8 +77,10 @@ NameMap<wire::UsageQuery> Survey::queries_for_proxies() const {
 
 NameMap<wire::UsageQuery> Survey::queries() const {
   NameMap<wire::UsageQuery> all = queries_for_proxies();
-  for (const Subject& subject : subjects_) {
-    if (subject.is_ready && !metrics_.empty()) all[subject.node].uids.push_back(subject.uid);
+  for (const auto& [name, part] : parts_) {
+    for (const Subject& subject : part.subjects) {
+      if (subject.is_ready && !metrics_.empty()) all[subject.node].uids.push_back(subject.uid);
+    }
   }
   for (auto& [node, query] : all) {
     for (const auto& [key, metric] : metrics_) query.metrics.push_back(metric);
@@ -80,9 +88,9 @@ NameMap<wire::UsageQuery> Survey::queries() const {
   return all;
 }
 
-Readings Survey::readings_of(const Metric& metric, const Meter& meter) const {
+Readings Survey::readings_of(const std::vector<Subject>& subjects, const Metric& metric, const Meter& meter) {
   Readings readings{.requested = 0};
-  for (const Subject& subject : subjects_) {
+  for (const Subject& subject : subjects) {
     const Result<double> value = subject.is_ready ? meter.value(subject.node, subject.uid, metric.key())
                                                   : fail(Code::unavailable, "it is not ready");
     if (!value) {
@@ -112,11 +120,14 @@ void Survey::add_requests(const Meter& meter, AutoscalerInput& evidence) const {
   }
 }
 
-AutoscalerInput Survey::evidence(const Meter& meter) const {
-  AutoscalerInput found = counts_;
-  for (const auto& [key, metric] : metrics_) found.readings[key] = readings_of(metric, meter);
-  if (!services_.empty()) add_requests(meter, found);
-  return found;
+std::vector<AutoscalerInput> Survey::evidence(const Meter& meter) const {
+  std::vector<AutoscalerInput> all;
+  for (const auto& [name, part] : parts_) {
+    AutoscalerInput& found = all.emplace_back(part.counts);
+    for (const auto& [key, metric] : metrics_) found.readings[key] = readings_of(part.subjects, metric, meter);
+    if (!services_.empty()) add_requests(meter, found);
+  }
+  return all;
 }
 
 }  // namespace drover

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "controllers/autoscaling/meter.hpp"
+#include "plan/shares.hpp"
 #include "reconcile/autoscaling.hpp"
 
 namespace drover {
@@ -12,7 +13,8 @@ class Survey {
   Survey(const State& state, const AutoscalerSpec& spec, const Workload& workload, Time now);
 
   NameMap<wire::UsageQuery> queries() const;
-  AutoscalerInput evidence(const Meter& meter) const;
+  /// One input for each node or group if those are sized separately, and otherwise one for all.
+  std::vector<AutoscalerInput> evidence(const Meter& meter) const;
   /// The proxies, each with what to ask it. Empty if no route leads to the workload.
   NameMap<wire::UsageQuery> queries_for_proxies() const;
 
@@ -25,15 +27,22 @@ class Survey {
     bool is_ready = false;
   };
 
-  void add_replicas(const State& state, const AutoscalerSpec& spec, const Workload& workload);
+  /// The replicas that get one count.
+  struct Part {
+    AutoscalerInput counts;
+    std::vector<Subject> subjects;
+  };
+
+  void add_replicas(const State& state, const AutoscalerSpec& spec, const Workload& workload, const Shares& shares,
+                    Time now);
   void add_routes(const State& state, const Workload& workload);
-  Readings readings_of(const Metric& metric, const Meter& meter) const;
+  static Readings readings_of(const std::vector<Subject>& subjects, const Metric& metric, const Meter& meter);
   void add_requests(const Meter& meter, AutoscalerInput& evidence) const;
 
-  AutoscalerInput counts_;
+  /// By the name of the node or the group, or by nothing.
+  NameMap<Part> parts_;
   /// By key. All but `requests`.
   NameMap<Metric> metrics_;
-  std::vector<Subject> subjects_;
   /// By `namespace/name`: the part of the Service's requests that this workload gets.
   NameMap<double> services_;
   Strings proxies_;

@@ -3,10 +3,12 @@
 #include "model/config.hpp"
 #include "model/definition.hpp"
 #include "model/event.hpp"
+#include "model/lease.hpp"
 #include "model/oam/claims.hpp"
 #include "model/oam/traits.hpp"
 #include "oam/blueprint.hpp"
 #include "oam/claims.hpp"
+#include "oam/revisions.hpp"
 #include "oam/settling.hpp"
 
 namespace drover::oam {
@@ -34,6 +36,10 @@ Result<> settle_one(Transaction& transaction, const Object& object, std::vector<
   if (object.meta.is_being_deleted() ||
       (object.kind().namespaced && transaction.state().get<Namespace>("", object.meta.ns)->meta.is_being_deleted()))
     return {};
+  if (const auto* component = object.as<Component>()) {
+    settle_component(transaction, *component);
+    return {};
+  }
   if (const auto* application = object.as<Application>()) return settle(transaction, *application, warnings);
   if (const auto* workload = object.as<Containerized>()) return settle(transaction, *workload, warnings);
   if (is_built_in_trait(object.kind())) return settle_trait(transaction, object, warnings);
@@ -43,6 +49,13 @@ Result<> settle_one(Transaction& transaction, const Object& object, std::vector<
 }  // namespace
 
 Result<> admit(Transaction& transaction, std::span<Admitted> written) {
+  // An application may come before the Component whose revision it names.
+  for (const Admitted& one : written) {
+    if (const auto* component = one.object->as<Component>() == nullptr
+                                    ? nullptr
+                                    : transaction.state().get<Component>(one.object->meta.ns, one.object->meta.name))
+      settle_component(transaction, *component);
+  }
   for (std::size_t i = 0; i < written.size(); ++i) {
     Admitted& one = written[i];
     if (!one.object->kind().is_of_oam() || one.object->kind().definition) continue;
@@ -122,8 +135,8 @@ void ApplicationController::mark_related(const Object& object) {
 void ApplicationController::changed(const Change& change) {
   const Object& object = change.object();
   const Kind& kind = object.kind();
-  if (object.as<Replica>() != nullptr || object.as<Event>() != nullptr || object.as<Revision>() != nullptr ||
-      object.as<Node>() != nullptr)
+  if (object.as<Replica>() != nullptr || object.as<Event>() != nullptr || object.as<Lease>() != nullptr ||
+      object.as<Revision>() != nullptr || object.as<Node>() != nullptr)
     return;
   for (const ObjectPtr& side : {change.before, change.after}) {
     if (side) mark_related(*side);
@@ -133,8 +146,9 @@ void ApplicationController::changed(const Change& change) {
                               *change.before->meta.labels == *object.meta.labels;
   if (is_only_status) return;
   for (const auto& [other, ns, name] : std::exchange(troubled_, {})) mark(*other, ns, name);
-  const bool is_used_by_others = object.as<Component>() != nullptr || is_scope(cluster_.state(), kind) ||
-                                 object.as<Definition>() != nullptr || (kind.is_of_oam() && !kind.namespaced);
+  const bool is_used_by_others = object.as<Component>() != nullptr || object.as<ComponentRevision>() != nullptr ||
+                                 is_scope(cluster_.state(), kind) || object.as<Definition>() != nullptr ||
+                                 (kind.is_of_oam() && !kind.namespaced);
   if (is_used_by_others) mark_everything_in(object.meta.ns);
   // Its traits have nobody to tell them now.
   for (const Kind* other :

@@ -1,5 +1,6 @@
 #include "controllers/catalogs/refresher.hpp"
 
+#include "catalog/git.hpp"
 #include "catalog/offers.hpp"
 #include "cluster/access/footprint.hpp"
 #include "cluster/events.hpp"
@@ -7,17 +8,6 @@
 
 namespace drover::catalog {
 namespace {
-
-Result<NameMap<std::string>> login_for(const State& state, const Catalog& catalog) {
-  NameMap<std::string> login;
-  if (catalog.spec.secret.empty()) return login;
-  const auto* secret = state.get<Secret>(catalog.meta.ns, catalog.spec.secret);
-  if (secret == nullptr)
-    return fail(Code::failed, "there is no secret {} in the namespace {}", quote(catalog.spec.secret), catalog.meta.ns);
-  for (const auto& [key, bytes] : secret->data) login[key] = bytes.raw;
-  if (login.contains("password") || login.contains("token") || login.contains("ssh-privatekey")) return login;
-  return fail(Code::failed, "{} needs the keys username and password, or token, or ssh-privatekey", secret->title());
-}
 
 Entries last_good_of(const State& state, const Catalog& catalog) {
   Entries entries;
@@ -100,7 +90,7 @@ Task<Result<Vetted>> Refresher::fetch_and_vet(Watch& watch, std::shared_ptr<cons
   const std::string known = has_same_spec ? watch.revision : "";
   if (!has_same_spec) watch.memory = {};
   watch.revision.clear();
-  CO_TRY_LET(login, login_for(cluster_.state(), *catalog));
+  CO_TRY_LET(login, login_in(cluster_.state(), catalog->meta.ns, catalog->spec.secret));
   Worker& worker = worker_ ? *worker_ : worker_.emplace();
   const Fetch what{catalog->spec, std::move(login), known, worker, AddressGuard::of(cluster_.state(), *catalog),
                    watch.memory};

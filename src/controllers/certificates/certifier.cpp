@@ -20,6 +20,12 @@ Time renewal_of(const Credential& credential) {
   return facts.expires - (facts.expires - facts.not_before) / 3;
 }
 
+/// When people are told that it is near its end: two weeks before, or for a short-lived one, once its renewal is well
+/// overdue.
+Time warning_time_of(const CertificateFacts& facts) {
+  return facts.expires - std::min<Duration>(14 * 24h, (facts.expires - facts.not_before) / 6);
+}
+
 bool has_proxy(const State& state) {
   return std::ranges::any_of(state.nodes_by_load(), [](const NodeView* view) { return view->node->is_proxy(); });
 }
@@ -54,6 +60,24 @@ void Certifier::complain(const Service& service, const Route& route, std::string
   Transaction transaction(cluster_);
   record_event(transaction, service, Severity::warning, "NoCertificate", fmt::format("for {}: {}", route.host, why));
   (void)transaction.commit();
+}
+
+Time Certifier::warn_of_expiry(const Service& service, const Route& route) {
+  const Result<CertificateFacts> facts =
+      credential_for(cluster_.state(), service.meta.ns, route).and_then([](const Credential& credential) {
+        return read_certificate(credential.certificate);
+      });
+  if (!facts) return Time::max();
+  const Time now = cluster_.loop().now();
+  const std::string message = fmt::format("the certificate for {} {} at {}", route.host,
+                                          facts->expires > now ? "expires" : "expired", format_time(facts->expires));
+  std::erase_if(next_warnings_, [now](const auto& entry) { return entry.second <= now; });
+  if (const Time* due = lookup(next_warnings_, service.meta.uid + message)) return *due;
+  if (warning_time_of(*facts) > now) return warning_time_of(*facts);
+  Transaction transaction(cluster_);
+  record_event(transaction, service, Severity::warning, "CertificateExpiring", message);
+  (void)transaction.commit();
+  return next_warnings_[service.meta.uid + message] = now + 24h;
 }
 
 Result<> Certifier::keep(const Service& service, const Route& route, const Credential& credential) {
@@ -116,7 +140,9 @@ Task<> Certifier::run() {
       if (yielder.is_due()) co_await yielder.rest();
       const auto service = std::static_pointer_cast<const Service>(object);
       for (const Route& route : service->spec.routes) {
-        if (route.tls) next = std::min(next, co_await tend(service, route));
+        if (!route.tls) continue;
+        next = std::min(next, co_await tend(service, route));
+        next = std::min(next, warn_of_expiry(*service, route));
       }
     }
     co_await (is_due_ ? yield() : work_.wait_for(next - cluster_.loop().now()));

@@ -23,6 +23,8 @@ class Certifier final : public Observer {
   Task<> run();
   /// Gives when to look at it again.
   Task<Time> tend(std::shared_ptr<const Service> service, const Route& route);
+  /// Records an Event once a day while the route's certificate is near its end. Gives when to look again.
+  Time warn_of_expiry(const Service& service, const Route& route);
   Result<> keep(const Service& service, const Route& route, const Credential& credential);
   void complain(const Service& service, const Route& route, std::string_view why);
 
@@ -32,6 +34,8 @@ class Certifier final : public Observer {
   NameMap<Attempts> attempts_;
   NameMap<std::string> complaints_;
   bool is_due_ = true;
+  /// By the Service's uid and the words of a warning: when that is due again.
+  NameMap<Time> next_warnings_;
   Signal work_;
   Scope tasks_;
 };

@@ -7,28 +7,56 @@
 namespace drover {
 namespace {
 
-VictimChoice choice_of(const Object* object) {
-  const Workload* workload = object == nullptr ? nullptr : object->as<Workload>();
-  return workload == nullptr ? VictimChoice() : workload->status.victims.value_or(VictimChoice());
+/// The replicas that a hook chooses among.
+struct Ballot {
+  /// By name, the share of each.
+  NameMap<std::string> candidates;
+  /// How many may go from each share.
+  NameMap<std::int64_t> most;
+  Strings documents;
+
+  void add(const Replica& replica, std::string_view share) {
+    candidates[replica.meta.name] = share;
+    documents.push_back(object_text(replica));
+  }
+};
+
+Ballot ballot_for(const State& state, const Workload& workload, const VictimChoice& question) {
+  Ballot ballot;
+  if (question.occasion != VictimOccasion::scale_down) {
+    ballot.most[""] = question.count;
+    for (const std::string& name : question.candidates) {
+      if (const auto* replica = state.get<Replica>(workload.meta.ns, name)) ballot.add(*replica, "");
+    }
+    return ballot;
+  }
+  const Shares shares(state, workload);
+  ballot.most = shares.excess();
+  for (const Replica* replica : in_victim_order(state, workload)) {
+    if (replica->spec.replaces.empty() && ballot.most.contains(shares.name_of(*replica)))
+      ballot.add(*replica, shares.name_of(*replica));
+  }
+  return ballot;
 }
 
-bool is_open(const VictimChoice& choice) { return choice.count > 0 && !choice.is_settled; }
-
-/// `candidates` has the share of each, and `excess` how many each share has too many.
-Result<Strings> read_victims(const json::object& answer, NameMap<std::string> candidates, NameMap<std::int64_t> excess,
-                             std::int64_t count) {
+Result<Strings> read_victims(const json::object& answer, Ballot ballot, std::int64_t count) {
   const std::vector<Peek> given = Peek(answer)["victims"].items();
   if (std::ssize(given) != count)
     return fail(Code::failed, "it named {} and not {}", counted(std::ssize(given), "victim"), count);
   Strings names;
   for (const Peek name : given) {
-    const auto candidate = candidates.extract(name.text());
+    const auto candidate = ballot.candidates.extract(name.text());
     if (!candidate) return fail(Code::failed, "victims[{}] is not a candidate, or is there twice", names.size());
-    if (--excess[candidate.mapped()] < 0)
+    if (--ballot.most[candidate.mapped()] < 0)
       return fail(Code::failed, "victims[{}] is one too many from its node, group or batch", names.size());
     names.push_back(name.text());
   }
   return names;
+}
+
+bool is_asking(const ObjectPtr& workload, const VictimChoice& question) {
+  const VictimChoice* stored = workload ? workload->as<Workload>()->status.choice_for(question.occasion) : nullptr;
+  return stored != nullptr && same(*stored, question);
 }
 
 }  // namespace
@@ -40,8 +68,14 @@ VictimHooks::VictimHooks(Cluster& cluster, HookSender send)
 }
 
 void VictimHooks::changed(const Change& change) {
-  const VictimChoice choice = choice_of(change.after.get());
-  if (is_open(choice) && !same(choice, choice_of(change.before.get()))) tasks_.spawn(ask(change.after));
+  const Workload* workload = change.after ? change.after->as<Workload>() : nullptr;
+  if (workload == nullptr) return;
+  const auto take_up = [&](const VictimChoice& question) {
+    if (question.count > 0 && !question.is_settled && !is_asking(change.before, question))
+      tasks_.spawn(settle(change.after, question));
+  };
+  if (workload->status.victims) take_up(*workload->status.victims);
+  std::ranges::for_each(workload->status.choices, take_up);
 }
 
 void VictimHooks::reloaded() {
@@ -49,40 +83,41 @@ void VictimHooks::reloaded() {
   for (const ObjectPtr& workload : cluster_.state().list(Workload::info())) changed({nullptr, workload});
 }
 
-const Workload* VictimHooks::still_asking(const Workload& asker) const {
-  const auto* latest = cluster_.state().get<Workload>(asker.meta.ns, asker.meta.name);
-  return same(choice_of(latest), choice_of(&asker)) ? latest : nullptr;
+ObjectPtr VictimHooks::still_asking(const Object& asker, const VictimChoice& question) const {
+  const ObjectPtr latest = cluster_.state().find(Workload::info(), asker.meta.ns, asker.meta.name);
+  return is_asking(latest, question) ? latest : nullptr;
 }
 
-Task<> VictimHooks::ask(ObjectPtr object) {
-  const Workload& asker = *object->as<Workload>();
-  if (!co_await cluster_.durable() || still_asking(asker) == nullptr) co_return;
-  const std::int64_t count = choice_of(&asker).count;
-  const Workload& latest = *still_asking(asker);
-  const Shares shares(cluster_.state(), latest);
-  const NameMap<std::int64_t> excess = shares.excess();
-  NameMap<std::string> candidates;
-  Strings documents;
-  for (const Replica* replica : in_victim_order(cluster_.state(), latest)) {
-    if (!replica->spec.replaces.empty() || !excess.contains(shares.name_of(*replica))) continue;
-    candidates[replica->meta.name] = shares.name_of(*replica);
-    documents.push_back(object_text(*replica));
-  }
-  const VictimPolicy& policy = asker.spec.victims;
-  const Result<json::object> answer = co_await ask_hook(
-      send_, policy.hook, AddressGuard::of(cluster_.state(), latest),
-      fmt::format(R"({{"count":{},"candidates":[{}]}})", count, join(documents, ",")), policy.timeout);
+Task<Strings> VictimHooks::choose(ObjectPtr workload, VictimChoice question) const {
+  const State& state = cluster_.state();
+  const ObjectPtr asker = state.find(Workload::info(), workload->meta.ns, workload->meta.name);
+  if (!asker) co_return {};
+  const VictimPolicy& policy = asker->as<Workload>()->spec.victims;
+  Ballot ballot = ballot_for(state, *asker->as<Workload>(), question);
+  std::string body = fmt::format(R"({{"reason":"{}","count":{},"candidates":[{}]}})", name_of(question.occasion),
+                                 question.count, join(std::exchange(ballot.documents, {}), ","));
+  const Result<json::object> answer =
+      co_await ask_hook(send_, policy.hook, AddressGuard::of(state, *asker), std::move(body), policy.timeout);
   const Result<Strings> names =
-      answer ? read_victims(*answer, std::move(candidates), excess, count) : Failure(answer.error());
+      answer ? read_victims(*answer, std::move(ballot), question.count) : Failure(answer.error());
 
   co_await cluster_.until_writable();
-  if (still_asking(asker) == nullptr) co_return;
-  Transaction transaction(cluster_);
-  if (!names)
-    record_event(transaction, asker, Severity::warning, "HookFailed",
+  if (!names && state.get<Workload>(asker->meta.ns, asker->meta.name) != nullptr) {
+    Transaction transaction(cluster_);
+    record_event(transaction, *asker, Severity::warning, "HookFailed",
                  fmt::format("the victims' hook failed, so the usual order applies: {}", names.error().message));
-  transaction.edit(asker, [&](Workload& next) {
-    next.status.victims = {count, choice_of(&asker).asked, true, names.value_or(Strings())};
+    (void)transaction.commit();
+  }
+  co_return names.value_or(Strings());
+}
+
+Task<> VictimHooks::settle(ObjectPtr asker, VictimChoice question) {
+  if (!co_await cluster_.durable() || !still_asking(*asker, question)) co_return;
+  const Strings names = co_await choose(asker, question);
+  if (!still_asking(*asker, question)) co_return;
+  Transaction transaction(cluster_);
+  transaction.edit(*asker->as<Workload>(), [&](Workload& next) {
+    next.status.set_choice({question.count, question.asked, true, names, question.occasion});
   });
   (void)transaction.commit();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/access/authorship.hpp"
+#include "controllers/hooks/consulting.hpp"
 #include "controllers/workloads/summary.hpp"
 #include "model/scale_request.hpp"
 
@@ -18,6 +19,8 @@ struct CountChangeStep {
   Author author;
   /// Why the step did less than it was asked to.
   std::string shortfall;
+  /// Null if the step cannot wait for a victims' hook.
+  Consultation* consultation = nullptr;
 
   const State& state() const { return transaction.state(); }
   /// The step's workloads that are still there.

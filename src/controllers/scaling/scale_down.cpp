@@ -6,6 +6,7 @@
 #include "controllers/workloads/carry_out.hpp"
 #include "controllers/workloads/reconcile.hpp"
 #include "plan/shares.hpp"
+#include "plan/victim_choice.hpp"
 #include "plan/victims.hpp"
 #include "state/indexes/autoscalers.hpp"
 
@@ -14,8 +15,33 @@ namespace {
 
 using Replicas = std::vector<const Replica*>;
 
-/// The replicas that the constraints allow, in the order in which they go.
-Replicas candidates_of(const CountChangeStep& turn) {
+/// Whether lowering the count is all that the step has to do, since the workload's hook then chooses as for any
+/// scale-down.
+bool leaves_choice_to_workload(const CountChangeStep& turn) {
+  const Workload& first = *turn.workloads().front();
+  return !first.spec.victims.hook.empty() && turn.directives.task_type != TaskType::stop &&
+         turn.directives.amendments.empty() && matches_template(turn.item.filters, first);
+}
+
+/// Lets the hook choose where the command leaves a choice: among the candidates that it likes as much as the last
+/// that has to go. `rank_of` says how much that is, and they are in its order.
+template <class RankOf>
+void let_hook_choose(const CountChangeStep& turn, Replicas& candidates, std::int64_t count, RankOf rank_of) {
+  const Workload& workload = *turn.workloads().front();
+  if (workload.spec.victims.hook.empty() || leaves_choice_to_workload(turn) || count <= 0 ||
+      count >= std::ssize(candidates))
+    return;
+  const auto equals = std::ranges::equal_range(candidates, rank_of(candidates[count - 1]), {}, rank_of);
+  Replicas open(equals.begin(), equals.end());
+  if (turn.consultation != nullptr)
+    turn.consultation->add(workload, VictimOccasion::scale_filter, open, count - (equals.begin() - candidates.begin()),
+                           turn.transaction.now(), workload.spec.victims.timeout + 1s);
+  put_chosen_first(workload, VictimOccasion::scale_filter, open);
+  std::ranges::copy(open, equals.begin());
+}
+
+/// The replicas that the constraints allow, in the order in which they go, if `count` are to.
+Replicas candidates_of(const CountChangeStep& turn, std::int64_t count) {
   const State& state = turn.state();
   const std::vector<const Workload*> workloads = turn.workloads();
   Replicas all;
@@ -37,9 +63,13 @@ Replicas candidates_of(const CountChangeStep& turn) {
         replica->batch().empty() && state.index<AutoscalerIndex>().of(turn.ns, replica->owner()->name) != nullptr;
     return !replica->spec.replaces.empty() || is_autoscaled || fails(replica, false);
   });
+  const auto rank_of = [&](const Replica* replica) {
+    return std::pair(!matches(state, turn.item.filters, *replica), fails(replica, true));
+  };
   std::ranges::stable_partition(all, [&](const Replica* replica) { return !fails(replica, true); });
   std::ranges::stable_partition(all,
                                 [&](const Replica* replica) { return matches(state, turn.item.filters, *replica); });
+  let_hook_choose(turn, all, count, rank_of);
   return all;
 }
 
@@ -70,12 +100,8 @@ Replicas choose(CountChangeStep& turn, const Replicas& candidates, std::int64_t 
 
 void stop_all(CountChangeStep& turn, const Replicas& victims) {
   const bool keeps = turn.directives.task_type == TaskType::stop;
-  // The workload's count drops, and the rest waits for the hook, unless the command itself has a say in which go or
-  // how.
-  const Workload& first = *turn.workloads().front();
-  if (!first.spec.victims.hook.empty() && !keeps && turn.directives.amendments.empty() &&
-      matches_template(turn.item.filters, first)) {
-    for (std::size_t i = 0; i < victims.size(); ++i) turn.note_lowered(first);
+  if (leaves_choice_to_workload(turn)) {
+    for (std::size_t i = 0; i < victims.size(); ++i) turn.note_lowered(*turn.workloads().front());
     return;
   }
   NameMap<Summary> summaries;
@@ -93,7 +119,7 @@ void stop_all(CountChangeStep& turn, const Replicas& victims) {
 
 /// Every node or group gives up the same number.
 std::int64_t take_from_each(CountChangeStep& turn, const Workload& workload, std::int64_t count) {
-  const Replicas candidates = candidates_of(turn);
+  const Replicas candidates = candidates_of(turn, count);
   std::string first_shortfall;
   for (; count > 0; --count) {
     const Replicas victims = choose(turn, candidates, count);
@@ -109,7 +135,7 @@ std::int64_t take_from_each(CountChangeStep& turn, const Workload& workload, std
 }
 
 std::int64_t take_from_all(CountChangeStep& turn, const Workload& workload, std::int64_t count) {
-  const Replicas victims = choose(turn, candidates_of(turn), count);
+  const Replicas victims = choose(turn, candidates_of(turn, count), count);
   NameMap<std::int64_t> left;
   if (!workload.spec.is_manual()) {
     const Shares shares(turn.state(), workload);

@@ -26,6 +26,9 @@ Result<> check_fit(const State& state, const ScaleItem& item, const Directives& 
   if (!new_app(item, workload).empty()) return {};
   if (spec.is_auto())
     return fail(Code::conflict, "{} has replicas: auto, so its count follows the nodes", workload.title());
+  if (spec.is_elastic)
+    return fail(Code::conflict, "{} is elastic, so its count follows the free room; change its atLeast and atMost",
+                workload.title());
   const bool is_batch = item.number > 0
                             ? !item.labels.empty() || !directives.variables.empty() || !directives.amendments.empty()
                             : !directives.amendments.constraints.empty() && spec.has_many_shares();
@@ -111,8 +114,8 @@ void note_author(const CountChangeStep& turn) {
 
 class Progress {
  public:
-  Progress(Transaction& transaction, const ScaleRequest& request)
-      : transaction_(transaction), request_(request), status_(request.status) {}
+  Progress(Transaction& transaction, const ScaleRequest& request, VictimsHooks hooks = VictimsHooks::asked)
+      : transaction_(transaction), request_(request), hooks_(hooks), status_(request.status) {}
 
   ScaleStatus& status() { return status_; }
 
@@ -127,8 +130,8 @@ class Progress {
         return transaction_.now();
       if (status_.steps.empty()) {
         finish();
-      } else {
-        take_turn();
+      } else if (const std::optional<Time> later = take_turn_unless_hooks_are_due()) {
+        return later;
       }
     }
     return status_.finished + finished_lifetime;
@@ -225,6 +228,7 @@ class Progress {
                          step,
                          status_,
                          author_of(request_)};
+    if (hooks_ == VictimsHooks::asked) turn.consultation = &consultation_;
     const std::int64_t due = due_in(turn);
     std::int64_t done = 0;
     if (turn.workloads().empty()) {
@@ -259,9 +263,37 @@ class Progress {
     if (!is_whole && request_.spec.items[item].number > 0) halt("");
   }
 
+  /// A turn whose victims a hook has yet to choose is undone. Gives when to try again without the answer.
+  std::optional<Time> take_turn_unless_hooks_are_due() {
+    const State& state = transaction_.state();
+    const std::size_t mark = transaction_.mark();
+    const ScaleStatus before = status_;
+    consultation_ = {};
+    take_turn();
+
+    std::vector<Summary::Seized> seizures;
+    for (const ScaleAction& action : std::span(status_.actions).subspan(before.actions.size())) {
+      if (action.type == ScaleActionType::seized)
+        seizures.push_back({action.ns.empty() ? request_.meta.ns : action.ns, action.workload, action.replica});
+    }
+    if (hooks_ != VictimsHooks::asked || (!consultation_.until && !has_hooked_victim(state, seizures)))
+      return std::nullopt;
+    transaction_.roll_back_to(mark);
+    status_ = before;
+    if (const auto* claimant = state.get<Workload>(request_.meta.ns, before.steps.front().workloads.front());
+        claimant != nullptr && !consultation_.until)
+      consultation_ = consult_about(state, *claimant, seizures, transaction_.now());
+    consultation_.ask(transaction_);
+    if (consultation_.until) return consultation_.until;
+    take_turn();
+    return std::nullopt;
+  }
+
   Transaction& transaction_;
   const ScaleRequest& request_;
+  VictimsHooks hooks_;
   ScaleStatus status_;
+  Consultation consultation_;
 };
 
 /// Adds to a dry run's actions the replicas that its victims would seize in turn.
@@ -311,7 +343,8 @@ std::optional<Time> advance_scale(Transaction& transaction, const ScaleRequest& 
 
 void rehearse_scale(Transaction& transaction, const ScaleRequest& request) {
   const State& state = transaction.state();
-  Progress progress(transaction, *state.get<ScaleRequest>(request.meta.ns, request.meta.name));
+  Progress progress(transaction, *state.get<ScaleRequest>(request.meta.ns, request.meta.name),
+                    VictimsHooks::passed_over);
   for (ScaleStatus& status = progress.status(); status.phase == ScalePhase::running; progress.advance()) {
     for (const std::string& name : std::exchange(status.leaving, {})) {
       if (const Replica* old = progress.replica(name)) finish_deletion(transaction, *old);

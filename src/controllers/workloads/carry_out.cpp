@@ -101,8 +101,10 @@ void switch_traffic(Transaction& transaction, const Plan& plan) {
 void write_progress(Transaction& transaction, const Plan& plan, const Workload& workload) {
   const State& state = transaction.state();
   if (plan.victims)
-    transaction.edit(
-        workload, [&](Workload& next) { next.status.victims = plan.victims->count > 0 ? plan.victims : std::nullopt; });
+    transaction.edit(workload, [&](Workload& next) {
+      next.status.set_choice(*plan.victims);
+      if (plan.victims->count == 0) next.status.victims.reset();
+    });
   if (plan.job) set_job_status(transaction, *state.job_of(workload), *plan.job);
   if (plan.rollout) set_rollout(transaction, workload, *plan.rollout);
   if (plan.rolls_back) roll_back(transaction, workload);
@@ -219,11 +221,17 @@ void record_actions(Transaction& transaction, const Workload& workload, const Su
   for (const Summary::Seized& one : summary.seizures)
     lost[{one.ns, one.workload}].push_back(one.name + " on " + one.node);
   for (const auto& [key, names] : lost) {
-    if (const auto* victim = transaction.state().get<Workload>(key.first, key.second))
-      record_event(
-          transaction, *victim, Severity::warning, "Seized",
-          fmt::format("{} has seized {}", key.first == summary.ns ? summary.name : qualified(summary.ns, summary.name),
-                      join_some(names, 5)));
+    const auto* victim = transaction.state().get<Workload>(key.first, key.second);
+    if (victim == nullptr) continue;
+    const std::string claimant = key.first == summary.ns ? summary.name : qualified(summary.ns, summary.name);
+    if (victim->spec.is_elastic &&
+        transaction.state().replicas_of(*victim).active() >= victim->spec.at_least.value_or(0)) {
+      record_event(transaction, *victim, Severity::normal, "GaveBack",
+                   fmt::format("{} has the room of {}", claimant, join_some(names, 5)));
+    } else {
+      record_event(transaction, *victim, Severity::warning, "Seized",
+                   fmt::format("{} has seized {}", claimant, join_some(names, 5)));
+    }
   }
 }
 

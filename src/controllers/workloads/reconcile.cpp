@@ -2,6 +2,7 @@
 
 #include "cluster/deletion.hpp"
 #include "cluster/events.hpp"
+#include "controllers/hooks/consulting.hpp"
 #include "controllers/workloads/batches.hpp"
 #include "controllers/workloads/carry_out.hpp"
 #include "controllers/workloads/revisions.hpp"
@@ -68,6 +69,19 @@ bool has_seized_in_vain(const State& state, const Workload& workload, const Summ
   });
 }
 
+/// For a plan that has put off its seizing. The wait is no lack of room, and ends by itself.
+void await_victims_hooks(Transaction& transaction, const Consultation& consultation, Plan& plan, Reconciled& result) {
+  if (!consultation.until) return;
+  consultation.ask(transaction);
+  std::erase_if(plan.blocked_reasons,
+                [](const BlockedReason& reason) { return reason.cause == BlockedCause::no_room; });
+  plan.blocked_reasons.push_back(
+      {BlockedCause::seizing, "The hooks of its victims are asked which replicas go.", false});
+  plan.look_again_by(*consultation.until);
+  result.look_again = plan.look_again;
+  result.summary.blocked_reasons = plan.blocked_reasons;
+}
+
 void write_status(Transaction& transaction, const Workload& workload, const Plan& plan, Summary& summary) {
   const ReplicaGroup& group = transaction.state().replicas_of(workload);
   const WorkloadStatus status = status_after(transaction.state(), workload, plan, transaction.now());
@@ -95,8 +109,8 @@ Plan plan_workload(const State& state, const Workload& workload, Time now, Seizi
 }
 
 void rebalance_workload(Transaction& transaction, Rebalancer& rebalancer, const Workload& workload,
-                        std::vector<Summary>& summaries) {
-  const Plan plan = rebalancer.plan(workload, transaction.now());
+                        std::vector<Summary>& summaries, const Strings& chosen) {
+  const Plan plan = rebalancer.plan(workload, transaction.now(), chosen);
   Summary summary{.ns = workload.meta.ns, .name = workload.meta.name, .blocked_reasons = plan.blocked_reasons};
   carry_out(transaction, plan, &workload, summary);
   record_actions(transaction, workload, summary);
@@ -112,7 +126,7 @@ std::vector<Summary> rebalance(Transaction& transaction) {
 }
 
 Reconciled reconcile(Transaction& transaction, const std::string& ns, const std::string& name, std::size_t budget,
-                     Seizing seizing) {
+                     Seizing seizing, VictimsHooks hooks) {
   const State& state = transaction.state();
   Reconciled result{{ns, name}};
   if (name.empty()) {
@@ -130,12 +144,23 @@ Reconciled reconcile(Transaction& transaction, const std::string& ns, const std:
                      [&] { return plan_workload(state, *latest(), transaction.now(), how); });
   };
   const std::size_t mark = transaction.mark();
-  Plan last = run(seizing);
-  if (has_seized_in_vain(state, *latest(), result.summary)) {
+  const auto start_over = [&] {
     transaction.roll_back_to(mark);
-    result = {{ns, name}};
+    return std::exchange(result, {{ns, name}}).summary.seizures;
+  };
+  const auto run_without_waste = [&] {
+    Plan plan = run(seizing);
+    if (!has_seized_in_vain(state, *latest(), result.summary)) return plan;
+    start_over();
     run(Seizing::put_off);
-    last = run(seizing);
+    return run(seizing);
+  };
+  Plan last = run_without_waste();
+  if (hooks == VictimsHooks::asked && has_hooked_victim(state, result.summary.seizures)) {
+    const std::vector<Summary::Seized> seizures = start_over();
+    const Consultation consultation = consult_about(state, *latest(), seizures, transaction.now());
+    last = consultation.until ? run(Seizing::put_off) : run_without_waste();
+    await_victims_hooks(transaction, consultation, last, result);
   }
   const Workload& workload = *latest();
   record_actions(transaction, workload, result.summary);

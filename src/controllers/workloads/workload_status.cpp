@@ -1,6 +1,7 @@
 #include "controllers/workloads/workload_status.hpp"
 
 #include "plan/shares.hpp"
+#include "plan/victim_choice.hpp"
 #include "state/dependencies.hpp"
 
 namespace drover {
@@ -27,6 +28,7 @@ WorkloadStatus status_after(const State& state, const Workload& workload, const 
       std::ranges::count_if(group.idle, [](const Replica* replica) { return !replica->is_stopping(); }) - status.done;
   status.stopping = std::ssize(group.stopping);
   status.failures = plan.failures;
+  std::erase_if(status.choices, [&](const VictimChoice& choice) { return has_lapsed(workload, choice, now); });
 
   // A replica that was lost and has been replaced may never be heard of again.
   const bool is_quiet = std::ranges::all_of(group.stopping, &Replica::is_lost);

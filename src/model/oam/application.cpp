@@ -5,11 +5,6 @@
 namespace drover::oam {
 namespace {
 
-FieldError check_field_path(const std::string& path) {
-  const Result<JsonPath> parsed = JsonPath::parse(path);
-  return parsed ? std::nullopt : FieldError(parsed.error().message);
-}
-
 Kind definition_kind(std::string name, std::string description, Maker make) {
   Kind kind = core_kind(std::move(name), "", std::move(description), make);
   kind.namespaced = false;
@@ -17,11 +12,9 @@ Kind definition_kind(std::string name, std::string description, Maker make) {
 }
 
 void check_use(const ComponentUse& use, ValidationErrors& faults) {
-  if (!use.revision.empty()) return faults.add("revisionName", fmt::format("{}; give componentName", no_revisions));
-  if (!use.inputs.empty()) faults.add("dataInputs", no_data_passing);
-  if (!use.outputs.empty()) faults.add("dataOutputs", no_data_passing);
-  require_one({!use.inline_workload.empty(), !use.component.empty()}, "component and componentName", faults);
-  if (use.component.empty() && !use.parameters.empty())
+  require_one({!use.inline_workload.empty(), !use.component.empty(), !use.revision.empty()},
+              "component, componentName and revisionName", faults);
+  if (!use.inline_workload.empty() && !use.parameters.empty())
     faults.add("parameterValues", "only a Component has parameters");
 }
 
@@ -42,9 +35,11 @@ void ComponentUse::describe(Fields<ComponentUse>& fields) {
   fields.add("traits", &ComponentUse::traits,
              "Each a document, alone or under `trait`, or there a `name` and `properties`.");
   fields.add("scopes", &ComponentUse::scopes, "Those that it is in, beside the application's.");
-  fields.add("revisionName", &ComponentUse::revision, "Refused.");
-  fields.add("dataInputs", &ComponentUse::inputs, "Refused.");
-  fields.add("dataOutputs", &ComponentUse::outputs, "Refused.");
+  fields
+      .add("revisionName", &ComponentUse::revision,
+           "In place of `componentName`, one revision of a Component, such as `web-v2`.")
+      .check(check_name);
+  fields.embed(&ComponentUse::data);
   fields.rule(check_use);
 }
 
@@ -68,6 +63,7 @@ void TraitStanding::describe(Fields<TraitStanding>& fields) {
 
 void WorkloadStanding::describe(Fields<WorkloadStanding>& fields) {
   fields.add("componentName", &WorkloadStanding::component, "Its Component, if it has one.");
+  fields.add("componentRevisionName", &WorkloadStanding::revision, "The revision of that.");
   fields.add("workloadRef", &WorkloadStanding::workload, "What was made.");
   fields.add("ready", &WorkloadStanding::is_ready, "Whether that is healthy.").always();
   fields.add("message", &WorkloadStanding::message, "Why not.");
@@ -75,9 +71,16 @@ void WorkloadStanding::describe(Fields<WorkloadStanding>& fields) {
   fields.add("scopes", &WorkloadStanding::scopes, "Those that it is in.");
 }
 
+void EarlierWorkload::describe(Fields<EarlierWorkload>& fields) {
+  fields.add("revision", &EarlierWorkload::revision, "The revision's name.");
+  fields.add("workloadRef", &EarlierWorkload::workload, "What was made from it.");
+}
+
 void ApplicationStatus::describe(Fields<ApplicationStatus>& fields) {
   fields.embed(&ApplicationStatus::readiness);
   fields.add("workloads", &ApplicationStatus::workloads, "One for each component.");
+  fields.add("historyWorkloads", &ApplicationStatus::history, "Those of earlier revisions that a trait keeps.");
+  fields.add("dependency", &ApplicationStatus::dependency, "What `dataInputs` wait for.");
 }
 
 void Parameter::describe(Fields<Parameter>& fields) {
@@ -103,6 +106,28 @@ void ComponentSpec::describe(Fields<ComponentSpec>& fields) {
       .add("workload", &ComponentSpec::workload, "A document, or a WorkloadDefinition's name as `type`, and a `spec`.")
       .required();
   fields.add("parameters", &ComponentSpec::parameters, "What an application may set.");
+}
+
+void RevisionReference::describe(Fields<RevisionReference>& fields) {
+  fields.add("name", &RevisionReference::name, "For an application's `revisionName`.");
+  fields.add("revision", &RevisionReference::number, "It counts from 1.");
+}
+
+void ComponentStatus::describe(Fields<ComponentStatus>& fields) {
+  fields.embed(&ComponentStatus::readiness);
+  fields.add("latestRevision", &ComponentStatus::latest, "The ComponentRevision with its present spec.");
+}
+
+const Kind& ComponentRevision::info() {
+  static const Kind kind =
+      core_kind("ComponentRevision", "", "A Component as it once was. Ten that no application uses are kept.", make);
+  return kind;
+}
+
+void ComponentRevision::describe(Fields<ComponentRevision>& fields) {
+  fields.add("componentName", &ComponentRevision::component, "Its Component.").always();
+  fields.add("revision", &ComponentRevision::number, "It counts from 1.").always();
+  fields.add("spec", &ComponentRevision::spec, "As in the Component.").always();
 }
 
 void DefinitionReference::describe(Fields<DefinitionReference>& fields) {
@@ -138,9 +163,8 @@ void TraitDefinitionSpec::describe(Fields<TraitDefinitionSpec>& fields) {
       .add("workloadRefPath", &TraitDefinitionSpec::workload_path,
            "Where a trait is told its workload. Default: `spec.workloadRef`, if its schema has that.")
       .check(check_field_path);
-  fields.add("revisionEnabled", &TraitDefinitionSpec::has_revisions, "Refused.").check([](bool is_wanted) {
-    return is_wanted ? FieldError(no_revisions) : std::nullopt;
-  });
+  fields.add("revisionEnabled", &TraitDefinitionSpec::has_revisions,
+             "With such a trait, each revision of a Component is a workload of its own, and earlier ones run on.");
 }
 
 Kind ScopeDefinitionSpec::kind(Maker make) {

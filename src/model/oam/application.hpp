@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/oam/common.hpp"
+#include "model/oam/data_flow.hpp"
 
 namespace drover::oam {
 
@@ -18,8 +19,7 @@ struct ComponentUse {
   std::vector<json::object> traits;
   std::vector<ScopeUse> scopes;
   std::string revision;
-  std::vector<json::object> inputs;
-  std::vector<json::object> outputs;
+  DataFlow data;
 
   static void describe(Fields<ComponentUse>& fields);
 };
@@ -47,13 +47,24 @@ struct WorkloadStanding {
   std::string message;
   std::vector<TraitStanding> traits;
   std::vector<ScopeUse> scopes;
+  std::string revision;
 
   static void describe(Fields<WorkloadStanding>& fields);
+};
+
+/// The workload of an earlier revision of a Component, which runs on.
+struct EarlierWorkload {
+  std::string revision;
+  Reference workload;
+
+  static void describe(Fields<EarlierWorkload>& fields);
 };
 
 struct ApplicationStatus {
   Readiness readiness;
   std::vector<WorkloadStanding> workloads;
+  std::vector<EarlierWorkload> history;
+  DataStatus dependency;
 
   static void describe(Fields<ApplicationStatus>& fields);
 };
@@ -76,7 +87,31 @@ struct ComponentSpec {
   static Kind kind(Maker make);
   static void describe(Fields<ComponentSpec>& fields);
 };
-using Component = Specified<ComponentSpec>;
+struct RevisionReference {
+  std::string name;
+  std::int64_t number = 0;
+
+  static void describe(Fields<RevisionReference>& fields);
+};
+
+struct ComponentStatus {
+  Readiness readiness;
+  std::optional<RevisionReference> latest;
+
+  static void describe(Fields<ComponentStatus>& fields);
+};
+
+using Component = Specified<ComponentSpec, ComponentStatus>;
+
+/// A Component's spec as it once was. It is called `COMPONENT-vNUMBER`.
+struct ComponentRevision : Resource<ComponentRevision> {
+  std::string component;
+  std::int64_t number = 0;
+  ComponentSpec spec;
+
+  static const Kind& info();
+  static void describe(Fields<ComponentRevision>& fields);
+};
 
 struct DefinitionReference {
   std::string name;
@@ -124,8 +159,5 @@ struct ScopeDefinitionSpec {
   static void describe(Fields<ScopeDefinitionSpec>& fields);
 };
 using ScopeDefinition = Specified<ScopeDefinitionSpec>;
-
-inline constexpr const char* no_revisions = "component revisions are not supported yet";
-inline constexpr const char* no_data_passing = "data inputs and outputs are not supported yet";
 
 }  // namespace drover::oam

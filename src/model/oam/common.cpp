@@ -35,11 +35,11 @@ void LabelSelector::describe(Fields<LabelSelector>& fields) {
 }
 
 std::vector<const Kind*> kinds() {
-  return {&Application::info(),     &Component::info(),     &WorkloadDefinition::info(), &TraitDefinition::info(),
-          &ScopeDefinition::info(), &Containerized::info(), &ManualScalerTrait::info(),  &AutoscalerTrait::info(),
-          &RouteTrait::info(),      &PriorityTrait::info(), &RolloutTrait::info(),       &SchedulingScope::info(),
-          &HealthScope::info(),     &NetworkScope::info(),  &RedisCluster::info(),       &PostgresInstance::info(),
-          &ResourceClass::info()};
+  return {&Application::info(),     &Component::info(),        &WorkloadDefinition::info(), &TraitDefinition::info(),
+          &ScopeDefinition::info(), &Containerized::info(),    &ManualScalerTrait::info(),  &AutoscalerTrait::info(),
+          &RouteTrait::info(),      &PriorityTrait::info(),    &RolloutTrait::info(),       &SchedulingScope::info(),
+          &HealthScope::info(),     &NetworkScope::info(),     &RedisCluster::info(),       &PostgresInstance::info(),
+          &ResourceClass::info(),   &ComponentRevision::info()};
 }
 
 }  // namespace drover::oam

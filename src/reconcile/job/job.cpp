@@ -46,6 +46,7 @@ bool can_try_elsewhere(Planning& planning, const Replica& replica) {
   if (failures.size() >= most_nodes_tried || is_tied(planning.state, replica)) return false;
   const std::unique_ptr<Scheduler> scheduler = planning.scheduler();
   PlacementRequest request{revision_of_job(planning)};
+  request.takes_spare_at = planning.takes_spare_at();
   std::ranges::copy_if(planning.group.troubled, std::back_inserter(request.leaving),
                        [](const Replica* other) { return other->status.phase == Phase::failed; });
   const Strings nodes = scheduler->place(request).nodes;

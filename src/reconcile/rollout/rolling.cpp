@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/victim_choice.hpp"
 #include "plan/victims.hpp"
 #include "reconcile/service/replacement.hpp"
 
@@ -91,6 +92,24 @@ void stop_some_first(ServicePlanning& planning, const std::vector<const Replica*
   }
 }
 
+/// Lets the victims' hook say which of the old replicas go next. Gives how many may be replaced now, which is none
+/// while its answer is awaited.
+std::int64_t order_by_hook(ServicePlanning& planning, std::vector<const Replica*>& due, std::int64_t room) {
+  const Workload& workload = planning.workload;
+  if (workload.spec.victims.hook.empty()) return room;
+  due = next_to_update(planning.state, workload, most_victim_candidates);
+  const HookStanding standing = standing_of_hook(workload, VictimOccasion::rollout, due, room, planning.now);
+  if (standing == HookStanding::settled) {
+    const std::int64_t chosen = put_chosen_first(workload, VictimOccasion::rollout, due);
+    return chosen == 0 ? room : std::min(room, chosen);
+  }
+  if (standing == HookStanding::unasked)
+    planning.plan.victims = question_about(VictimOccasion::rollout, due, room, planning.now);
+  planning.plan.blocked_reasons.push_back(
+      {BlockedCause::choosing, "Its hook is asked which replicas are replaced next.", false});
+  return 0;
+}
+
 }  // namespace
 
 void roll_gradually(ServicePlanning& planning) {
@@ -114,10 +133,12 @@ void roll_gradually(ServicePlanning& planning) {
   // Replicas that are not ready serve nobody, so they need nothing beside them.
   if (const auto ready = std::ranges::find_if(due, &Replica::is_ready); ready != due.begin())
     return stop_some_first(planning, {due.begin(), ready}, room, "");
-  const std::string because = surge(planning, due, std::min(room, most_extra - now.extra));
+  const std::int64_t chosen = order_by_hook(planning, due, room);
+  if (chosen == 0) return;
+  const std::string because = surge(planning, due, std::min(chosen, most_extra - now.extra));
   // Where there can be no extra one, they go one at a time whatever `unavailable` says.
   const std::int64_t may_go_down = std::max<std::int64_t>(most_down, now.all() == 0 ? 1 : 0) - now.down;
-  if (planning.plan.starts.empty()) stop_some_first(planning, due, std::min(room, may_go_down), because);
+  if (planning.plan.starts.empty()) stop_some_first(planning, due, std::min(chosen, may_go_down), because);
 }
 
 }  // namespace drover

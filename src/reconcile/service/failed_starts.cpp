@@ -68,6 +68,7 @@ void move_failed(ServicePlanning& planning) {
   const std::vector<const Replica*> sharers = failed_sharers_of(planning.state, first);
   PlacementRequest request = planning.request_like(first, std::ssize(failed));
   request.leaving = failed;
+  request.takes_spare_at = planning.takes_spare_at();
   request.leaving.insert(request.leaving.end(), sharers.begin(), sharers.end());
   Strings nodes = scheduler->place(request).nodes;
   // A replica that stayed would keep the volume that they share where it is.

@@ -109,6 +109,7 @@ std::span<const Mover> start_successors(ServicePlanning& planning, Scheduler& sc
   // A replica that still runs is no reason to stop anything.
   if (std::ranges::all_of(movers, [](const Mover& mover) { return mover.cause == ReplacementCause::loss; }))
     request.seizes_at = planning.seizes_at();
+  request.takes_spare_at = planning.takes_spare_at();
   PlacementResult outcome = scheduler.place(request);
   if (outcome.refusal) why_not = std::move(*outcome.refusal);
   if (outcome.refusal && planning.workload.spec.all_or_nothing) return movers;

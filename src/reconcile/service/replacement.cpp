@@ -8,6 +8,7 @@ PlacementRequest request_for_successor(const ServicePlanning& planning, const Re
   PlacementRequest request = cause == ReplacementCause::update ? planning.request(planning.shares.name_of(old), 1)
                                                                : planning.request_like(old, 1);
   request.succeeds = &old;
+  request.takes_spare_at = planning.takes_spare_at();
   return request;
 }
 
@@ -17,12 +18,13 @@ std::optional<std::string> why_never_beside(const ServicePlanning& planning, con
   return std::nullopt;
 }
 
-void add_successor(ServicePlanning& planning, const PlacementRequest& request, const Replica& old, std::string node,
-                   ReplacementCause cause) {
-  planning.plan.starts.push_back({.node = std::move(node),
+void add_successor(ServicePlanning& planning, const PlacementRequest& request, const Replica& old,
+                   PlacementResult& outcome, std::size_t at, ReplacementCause cause) {
+  planning.plan.starts.push_back({.node = outcome.nodes[at],
                                   .share = std::string(planning.shares.name_of(old)),
                                   .replaces = old.meta.name,
                                   .cause = cause,
+                                  .awaits = std::move(outcome.awaited[at]),
                                   .revision = request.revision.revision->meta.name});
 }
 
@@ -61,11 +63,11 @@ std::optional<std::string> start_beside(ServicePlanning& planning, Scheduler& sc
   if (std::optional<std::string> why = why_never_beside(planning, old)) return why;
   if (planning.room_left_in(planning.shares.name_of(old)) < 1) return "atMost allows no extra replica";
   const PlacementRequest request = request_for_successor(planning, old, cause);
-  const PlacementResult outcome = scheduler.place(request);
+  PlacementResult outcome = scheduler.place(request);
   if (outcome.refusal)
     return outcome.refusal->cause == BlockedCause::no_room ? "there is no room for an extra replica"
                                                            : outcome.refusal->message;
-  add_successor(planning, request, old, outcome.nodes.front(), cause);
+  add_successor(planning, request, old, outcome, 0, cause);
   return std::nullopt;
 }
 
@@ -80,10 +82,12 @@ void update_beside(ServicePlanning& planning, Scheduler& scheduler, std::span<co
     }
   }
   for (const auto& [share, alike] : by_share) {
-    const PlacementRequest request = planning.request(share, std::min(std::ssize(alike), planning.room_left_in(share)));
+    PlacementRequest request = planning.request(share, std::min(std::ssize(alike), planning.room_left_in(share)));
     if (request.count < 1) continue;
-    for (std::size_t at = 0; std::string & node : scheduler.place(request).nodes)
-      add_successor(planning, request, *alike[at++], std::move(node), ReplacementCause::update);
+    request.takes_spare_at = planning.takes_spare_at();
+    PlacementResult outcome = scheduler.place(request);
+    for (std::size_t at = 0; at < outcome.nodes.size(); ++at)
+      add_successor(planning, request, *alike[at], outcome, at, ReplacementCause::update);
   }
 }
 

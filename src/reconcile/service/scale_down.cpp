@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plan/victim_choice.hpp"
 #include "plan/victims.hpp"
 #include "reconcile/service/eviction.hpp"
 
@@ -62,10 +63,7 @@ std::vector<const Replica*> in_order_of_going(const ServicePlanning& planning, s
     query.most = std::min(excess, largest_step) + planning.group.successors.size();
   std::vector<const Replica*> victims = in_victim_order(planning.state, planning.workload, query);
   keep_canary_small(planning, victims);
-  if (const std::optional<VictimChoice>& choice = planning.workload.status.victims) {
-    const std::set<std::string_view> chosen(choice->names.begin(), choice->names.end());
-    std::ranges::stable_partition(victims, [&](const Replica* victim) { return chosen.contains(victim->meta.name); });
-  }
+  put_chosen_first(planning.workload, VictimOccasion::scale_down, victims);
   return victims;
 }
 

@@ -50,17 +50,10 @@ class Allotment {
 /// Gives new replicas the identity slots that hold data of this workload and no replica, so that they take up what
 /// earlier ones left. `missing` is by share.
 void fill_vacant_identities(ServicePlanning& planning, NameMap<std::int64_t> missing) {
-  const ObjectSet<Volume>& volumes = planning.state.index<VolumeIndex>().of_identities_of(planning.workload);
-  if (volumes.empty()) return;
+  const std::vector<const Volume*> vacant = vacant_identities(planning);
+  if (vacant.empty()) return;
   Allotment allotment(planning, missing);
-  std::set<std::string_view> taken;
-  for (const ReplicaGroup* group : {&planning.group, &planning.state.orphans_in(planning.workload.meta.ns)}) {
-    for (const Replica* replica : group->members()) {
-      if (!replica->is_idle() || !replica->meta.is_being_deleted()) taken.insert(replica->spec.identity_slot);
-    }
-  }
-  for (const Volume* volume : volumes) {
-    if (volume->meta.is_being_deleted() || !taken.insert(volume->status.identity_slot).second) continue;
+  for (const Volume* volume : vacant) {
     const std::optional<std::string_view> name = share_of_data(planning, volume->status.node);
     const auto share = name ? missing.find(*name) : missing.begin();
     if (share == missing.end()) continue;
@@ -122,6 +115,22 @@ void report_absent_nodes(ServicePlanning& planning) {
 }
 
 }  // namespace
+
+std::vector<const Volume*> vacant_identities(const ServicePlanning& planning) {
+  const ObjectSet<Volume>& volumes = planning.state.index<VolumeIndex>().of_identities_of(planning.workload);
+  std::vector<const Volume*> vacant;
+  if (volumes.empty()) return vacant;
+  std::set<std::string_view> taken;
+  for (const ReplicaGroup* group : {&planning.group, &planning.state.orphans_in(planning.workload.meta.ns)}) {
+    for (const Replica* replica : group->members()) {
+      if (!replica->is_idle() || !replica->meta.is_being_deleted()) taken.insert(replica->spec.identity_slot);
+    }
+  }
+  for (const Volume* volume : volumes) {
+    if (!volume->meta.is_being_deleted() && taken.insert(volume->status.identity_slot).second) vacant.push_back(volume);
+  }
+  return vacant;
+}
 
 void grow(ServicePlanning& planning) {
   Plan& plan = planning.plan;

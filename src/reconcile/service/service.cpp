@@ -6,6 +6,7 @@
 #include "reconcile/rollout/recreate.hpp"
 #include "reconcile/rollout/rolling.hpp"
 #include "reconcile/service/completion.hpp"
+#include "reconcile/service/elastic.hpp"
 #include "reconcile/service/eviction.hpp"
 #include "reconcile/service/failed_starts.hpp"
 #include "reconcile/service/ordinals.hpp"
@@ -48,6 +49,8 @@ void place_waiting(ServicePlanning& planning) {
 
 /// Makes the replicas that are missing, and requests nodes for those that have none.
 void fill(ServicePlanning& planning) {
+  shed_spare(planning, place_waiting);
+  if (planning.plan.actions() > 0) return;
   // On trial, a waiting replica is first offered room as it is, since it may be a failed one's replacement.
   const bool is_on_trial = planning.workload.status.rollout.is_on_trial();
   if (!is_on_trial) renew_pending(planning, largest_step);

@@ -167,4 +167,20 @@ Result<std::string> resolv_conf(Ipv4 resolver, const ContainerDns& dns, std::str
                      options);
 }
 
+bool needs_only_service_names(const wire::Member& member) {
+  return !member.is_confined && member.links.empty() && member.scopes.size() == 1 &&
+         member.scopes.contains(wire::scope_of_namespace(member.ns));
+}
+
+Result<std::string> resolv_conf_for_feed(const std::vector<Ipv4>& servers, std::string_view ns,
+                                         const ContainerDns& dns) {
+  TRY_LET(search, words_of(dns.search, "DnsSearch"));
+  TRY_LET(options, words_of(dns.options, "DnsOptions"));
+  std::string text;
+  for (const Ipv4 server : servers) text += fmt::format("nameserver {}\n", server.text());
+  // The feed has only whole names, and the longest that is not whole is REPLICA.SERVICE.NAMESPACE.svc.
+  return text + fmt::format("search {}.svc.cluster.local svc.cluster.local cluster.local {}\noptions ndots:4 {}\n", ns,
+                            search, options);
+}
+
 }  // namespace drover

@@ -114,7 +114,7 @@ Task<Result<HttpResponse>> serve_rebalance(const Call& call) {
       return rebalance_reply(rebalance(never_committed));
     });
   }
-  CO_TRY_LET(plans, co_await rebalance_in_slices(cluster));
+  CO_TRY_LET(plans, co_await rebalance_in_slices(cluster, call.backends.victim_hooks));
   co_return rebalance_reply(plans);
 }
 

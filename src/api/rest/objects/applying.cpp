@@ -10,6 +10,7 @@
 #include "api/rest/objects/writes.hpp"
 #include "base/encoding.hpp"
 #include "cluster/apply.hpp"
+#include "cluster/audit/log.hpp"
 #include "controllers/catalogs/applications.hpp"
 #include "controllers/images/applying.hpp"
 #include "controllers/workloads/restarts.hpp"
@@ -171,6 +172,30 @@ json::array restart_dependents_of(Transaction& transaction, const std::vector<Ad
   return restarted;
 }
 
+/// By `NAMESPACE/NAME`, the Revisions that the applied workloads should run, if the documents are of a commit.
+NameMap<std::string> revisions_before_commit(const std::vector<StackRequest>& claims,
+                                             const std::vector<Admitted>& applied) {
+  NameMap<std::string> revisions;
+  if (claims.empty() || claims.front().commit.empty()) return revisions;
+  for (const Admitted& one : applied) {
+    if (const auto* workload = one.object->as<Workload>())
+      revisions[qualified(workload->meta.ns, workload->meta.name)] = workload->status.revision;
+  }
+  return revisions;
+}
+
+/// Begins the rollouts, and writes the commit on each Revision that it has led to.
+void stamp_revisions(Transaction& transaction, const NameMap<std::string>& before, const std::string& commit) {
+  const State& state = transaction.state();
+  for (const auto& [key, earlier] : before) {
+    const auto [ns, name] = cut(key, '/').value_or(std::pair("", ""));
+    observe_changes(transaction, *state.get<Workload>(ns, name));
+    if (const auto* revision = state.get<Revision>(ns, state.get<Workload>(ns, name)->status.revision);
+        revision != nullptr && revision->meta.name != earlier)
+      transaction.edit(*revision, [&](Revision& next) { next.meta.annotations[commit_annotation] = commit; });
+  }
+}
+
 /// What sets the objects that a dry run would leave apart from the cluster's, as the cluster is again by now.
 json::array changes_against(const State& state, const std::vector<ObjectPtr>& would_be) {
   json::array all;
@@ -206,9 +231,11 @@ Result<HttpResponse> apply_resolved(const Call& call, const AppliedImages& image
     TRY(oam::admit(transaction, applied));
     images.hand_over(transaction, applied);
     TRY_LET(stacked, form_stacks(transaction, request.claims, applied, request.pruning, call.caller));
+    const NameMap<std::string> revisions = revisions_before_commit(request.claims, applied);
     json::array restarts = restart_dependents_of(transaction, applied);
     reply = finish_applying(transaction, applied, stacked, call.caller, request.is_dry_run);
     reply["restarts"] = std::move(restarts);
+    if (!revisions.empty()) stamp_revisions(transaction, revisions, request.claims.front().commit);
     images.report(reply);
     for (const Admitted& one : applied) {
       if (request.wants_changes) would_be.push_back(same_object_in(transaction.state(), *one.object));
@@ -265,6 +292,30 @@ Task<Result<HttpResponse>> serve_apply(const Call& call) {
   CO_TRY_LET(response, co_await store_apply(call, scope, job));
   if (ticket && response.status == 200) ticket->supersede_earlier();
   co_return std::move(response);
+}
+
+Task<Result<json::object>> apply_for_sync(Cluster& cluster, const Backends& backends, Caller caller, std::string ns,
+                                          std::string body, ApplyMode mode) {
+  Call call{cluster,
+            backends,
+            {"POST", "", {{"namespace", ns}, {"prune", "true"}}, {}, std::move(body)},
+            {},
+            std::move(caller)};
+  Result<HttpResponse> response;
+  if (mode == ApplyMode::dry_run) {
+    call.request.query.insert(call.request.query.end(), {{"dryRun", "All"}, {"changes", "true"}});
+    const SnapshotJob job = [&] { return apply_resolved(call, AppliedImages()); };
+    response = co_await read_on_snapshot(cluster, call.caller, call.request.body.size(), job);
+  } else {
+    response = co_await serve_apply(call);
+  }
+  if (!response) co_return Failure(response.error());
+  const std::optional<std::vector<AuditAction>> actions = take_audit_notes(*response);
+  CO_TRY_LET(reply, parse_json_object(response->body));
+  if (response->status != 200) co_return Failure(error_from_status(reply));
+  if (actions && !actions->empty() && mode == ApplyMode::in_earnest)
+    backends.audit.record(AuditActor::of(cluster.state(), call.caller), *actions, 200);
+  co_return std::move(reply);
 }
 
 }  // namespace drover

@@ -33,7 +33,7 @@ bool is_large_write(const Call& call) {
 }
 
 bool must_be_made_in_place(const Call& call) {
-  return call.request.method == "POST" && traits_of(*call.kind).is_created_in_place;
+  return (call.request.method == "POST" || is_server_side_apply(call)) && traits_of(*call.kind).is_created_in_place;
 }
 
 Task<Result<HttpResponse>> write_aside(const Call& call, const SnapshotJob& job) {

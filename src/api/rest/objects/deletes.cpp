@@ -2,6 +2,7 @@
 
 #include "api/common/status.hpp"
 #include "api/rest/objects/paging.hpp"
+#include "api/rest/objects/protobuf.hpp"
 #include "api/rest/objects/submissions.hpp"
 #include "base/yielder.hpp"
 #include "cluster/access/ownership.hpp"
@@ -17,7 +18,7 @@ namespace {
 Result<Call> with_delete_body(const Call& call) {
   Call merged{call};
   if (call.request.body.empty()) return merged;
-  TRY_LET(body, call.body());
+  TRY_LET(body, call.media_type() == protobuf_type ? document_from_protobuf(call.request.body) : call.body());
   for (const auto& member : body) {
     const Peek value(member.value());
     if (member.key() == "apiVersion" || member.key() == "kind" || !value.exists()) continue;

@@ -95,7 +95,8 @@ void add_operations(json::object& paths, const Kind& kind, const std::string& ap
     if (method != std::string_view("patch")) continue;
     append_at(operation, "parameters",
               json::object{{"name", "fieldValidation"}, {"in", "query"}, {"schema", type_of<std::string>().schema()}});
-    object_at(object_in(operation, "requestBody.content"), "application/merge-patch+json");
+    for (const char* type : {"application/merge-patch+json", "application/apply-patch+yaml"})
+      object_at(object_in(operation, "requestBody.content"), type);
   }
 }
 

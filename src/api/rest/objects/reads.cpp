@@ -120,28 +120,39 @@ class ListBody final : public Stream {
   bool has_ended_ = false;
 };
 
+/// A bookmark tells a client how far it has come, so that it can resume from there though nothing that it watches has
+/// changed for longer than the history goes back.
+enum class Bookmarks : std::uint8_t { none, periodic, also_after_first_objects };
+constexpr Duration bookmark_period = 1min;
+
 /// Reads as one line of JSON for each change. It holds only a place in the shared history, so a slow client costs
 /// nothing until it falls off the end.
 class Watch final : public Stream {
  public:
   /// Sends the objects of `start`, and then the changes that follow its revision.
-  Watch(const Call& call, Collection collection, Page start, std::optional<Duration> limit)
+  Watch(const Call& call, Collection collection, Page start, std::optional<Duration> limit, Bookmarks bookmarks)
       : cluster_(call.cluster),
         collection_(std::move(collection)),
         printer_(call),
         seen_(start.revision),
-        unlisted_(call.cluster, std::move(start.objects)) {
+        unlisted_(call.cluster, std::move(start.objects)),
+        bookmarks_(bookmarks),
+        type_{{"apiVersion", call.api_version}, {"kind", call.kind->name}},
+        bookmarked_(seen_),
+        bookmark_due_(cluster_.loop().uptime() + bookmark_period) {
     if (limit) deadline_ = cluster_.loop().uptime() + *limit;
   }
 
   Task<Result<std::string>> read() override {
     if (!unlisted_.is_finished() && !expired_) co_await list_some();
+    if (unlisted_.is_finished() && !expired_ && bookmarks_ == Bookmarks::also_after_first_objects) add_bookmark();
     History& history = cluster_.history();
     while (lines_.empty() && !expired_) {
       const Duration left = deadline_ ? *deadline_ - cluster_.loop().uptime() : 1h;
-      if (left <= 0s) break;
+      if (is_bookmark_due() || (left <= 0s && bookmarks_ != Bookmarks::none && seen_ != bookmarked_)) add_bookmark();
+      if (left <= 0s || !lines_.empty()) break;
       printer_.forget_tallies();
-      co_await (seen_ == history.latest() ? history.wait_for(left) : yield());
+      co_await (seen_ == history.latest() ? history.wait_for(std::min(left, bookmark_period)) : yield());
       co_await catch_up(history);
     }
     co_return std::exchange(lines_, {});
@@ -179,6 +190,23 @@ class Watch final : public Stream {
     }
   }
 
+  /// In a busy cluster it is due long before the history could lose the last one.
+  bool is_bookmark_due() const {
+    if (bookmarks_ == Bookmarks::none || seen_ == bookmarked_) return false;
+    return cluster_.loop().uptime() >= bookmark_due_ ||
+           seen_ - bookmarked_ >= static_cast<std::int64_t>(History::length / 10);
+  }
+
+  void add_bookmark() {
+    json::object object = type_;
+    slot_at(object, "metadata.resourceVersion") = std::to_string(seen_);
+    if (std::exchange(bookmarks_, Bookmarks::periodic) == Bookmarks::also_after_first_objects)
+      object_in(object, "metadata.annotations")["k8s.io/initial-events-end"] = "true";
+    lines_ += to_json(json::object{{"type", "BOOKMARK"}, {"object", std::move(object)}}) + '\n';
+    bookmarked_ = seen_;
+    bookmark_due_ = cluster_.loop().uptime() + bookmark_period;
+  }
+
   void expire(const Error& why) {
     lines_ += to_json(json::object{{"type", "ERROR"}, {"object", status_json(why)}}) + '\n';
     expired_ = true;
@@ -201,6 +229,10 @@ class Watch final : public Stream {
   std::optional<Duration> deadline_;
   /// What there was at the start and has not been sent.
   ObjectQueue unlisted_;
+  Bookmarks bookmarks_;
+  json::object type_;
+  std::int64_t bookmarked_;
+  Duration bookmark_due_;
   std::string lines_;
   bool expired_ = false;
 };
@@ -236,15 +268,24 @@ Task<Result<HttpResponse>> serve_watch(const Call& call, Collection collection, 
                                        std::int64_t seconds) {
   std::optional<Duration> limit;
   if (seconds > 0) limit = std::chrono::seconds(std::min<std::int64_t>(seconds, 1'000'000'000));
-  Page start{.revision = from};
-  if (from == 0) {
+  CO_TRY_LET(allows_bookmarks, call.flag("allowWatchBookmarks"));
+  CO_TRY_LET(wants_objects, call.flag("sendInitialEvents"));
+  const bool says_if_wanted = !call.request.query.get("sendInitialEvents").empty();
+  if (says_if_wanted != (call.request.query.get("resourceVersionMatch") == "NotOlderThan"))
+    co_return invalid_field("ListOptions", "resourceVersionMatch",
+                            "a watch takes NotOlderThan with sendInitialEvents, and only so");
+  Bookmarks bookmarks = wants_objects ? Bookmarks::also_after_first_objects : Bookmarks::periodic;
+  if (!allows_bookmarks || call.wants_table()) bookmarks = Bookmarks::none;
+
+  Page start{.revision = from == 0 ? call.cluster.history().latest() : from};
+  if (says_if_wanted ? wants_objects : from == 0) {
     CO_TRY_LET(present, co_await read_page(call.cluster, collection));
     start = std::move(present);
   }
   co_return HttpResponse{200,
                          {{"content-type", "application/json"}},
                          {},
-                         std::make_unique<Watch>(call, std::move(collection), std::move(start), limit)};
+                         std::make_unique<Watch>(call, std::move(collection), std::move(start), limit, bookmarks)};
 }
 
 }  // namespace
@@ -261,8 +302,8 @@ Task<Result<HttpResponse>> serve_get(const Call& call) {
 }
 
 Task<Result<HttpResponse>> serve_list(const Call& call) {
-  CO_TRY(call.allow_only(
-      {"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds", "includeObject", "continue"}));
+  CO_TRY(call.allow_only({"labelSelector", "fieldSelector", "watch", "resourceVersion", "timeoutSeconds",
+                          "includeObject", "continue", "sendInitialEvents", "resourceVersionMatch"}));
   const Pairs& query = call.request.query;
   if (call.caller.role == Role::viewer) CO_TRY(check_selects_nothing_hidden(query.get("fieldSelector")));
   CO_TRY_LET(selector, Selector::parse(*call.kind, query.get("labelSelector"), query.get("fieldSelector")));
@@ -273,6 +314,8 @@ Task<Result<HttpResponse>> serve_list(const Call& call) {
   if (!cursor.after.empty() && (watch || version > 0))
     co_return fail(Code::bad_request, "continue cannot be used with {}", watch ? "watch" : "resourceVersion");
 
+  if (!watch && (!query.get("sendInitialEvents").empty() || query.get("resourceVersionMatch") == "Exact"))
+    co_return fail(Code::bad_request, "a list is always of the present, and sendInitialEvents is for a watch");
   Collection collection{*call.kind, call.ns, std::move(selector)};
   if (watch) co_return co_await serve_watch(call, std::move(collection), version.value_or(0), seconds.value_or(0));
   co_return co_await serve_page(call, collection, cursor);

@@ -3,19 +3,29 @@
 #include "api/rest/objects/protobuf.hpp"
 #include "base/json_patch.hpp"
 #include "base/json_path.hpp"
+#include "base/yaml.hpp"
 #include "model/config.hpp"
 #include "model/definition.hpp"
+#include "model/lease.hpp"
 
 namespace drover {
 namespace {
 
+Result<json::value> applied_document(const Call& call) {
+  if (Result<json::value> plain = parse_json(call.request.body)) return plain;
+  const Result<std::vector<YamlNode::Ptr>> documents = parse_yaml(call.request.body, "the body");
+  if (!documents) return fail(Code::bad_request, "{}", documents.error().message);
+  if (documents->size() != 1) return fail(Code::bad_request, "an apply is one document");
+  return yaml_to_json(*documents->front());
+}
+
 Result<json::object> patched(const Call& call, json::value view) {
   const std::string type = call.media_type();
-  TRY_LET(patch, parse_json(call.request.body));
+  TRY_LET(patch, is_server_side_apply(call) ? applied_document(call) : parse_json(call.request.body));
   const bool is_strategic = type == "application/strategic-merge-patch+json";
   if (type == "application/json-patch+json") {
     TRY(json_patch(view, patch));
-  } else if (!type.empty() && !is_strategic && type != "application/merge-patch+json") {
+  } else if (!type.empty() && !is_strategic && !is_server_side_apply(call) && type != "application/merge-patch+json") {
     return fail(Code::unsupported_media, "send application/merge-patch+json, a JSON patch or a strategic one, not {}",
                 quote(type));
   } else if (!patch.is_object()) {
@@ -30,11 +40,7 @@ Result<json::object> patched(const Call& call, json::value view) {
 }
 
 Result<json::object> given_document(const Call& call, const Object* current) {
-  if (call.request.method == "PATCH") {
-    if (call.media_type().starts_with("application/apply-patch"))
-      return fail(Code::unsupported_media, "there is no server-side apply; apply without --server-side");
-    return patched(call, view_of(call, *current));
-  }
+  if (call.request.method == "PATCH") return patched(call, view_of(call, *current));
   TRY_LET(document, call.media_type() == protobuf_type ? document_from_protobuf(call.request.body) : call.body());
   if (json::value* metadata = document.if_contains("metadata");
       metadata != nullptr && metadata->is_object() && !call.ns.empty()) {
@@ -42,7 +48,7 @@ Result<json::object> given_document(const Call& call, const Object* current) {
     if (Peek(ns).text() != call.ns)
       return fail(Code::bad_request, "the document's namespace is not {}, as the path says", quote(call.ns));
   }
-  if (!call.kind->definition) return std::move(document);
+  if (!call.kind->definition && call.kind != &Lease::info()) return std::move(document);
   if (Peek(document)["apiVersion"].text() != call.api_version)
     return fail(Code::bad_request, "the document's apiVersion is not {}, as the path says", quote(call.api_version));
   if (current != nullptr && Peek(document)["metadata"]["name"].text() != call.name)
@@ -68,17 +74,64 @@ Result<json::object> scaled(const Call& call, const Object& current, Peek scale)
   return std::move(whole.get_object());
 }
 
+/// As in Kubernetes, a client that names no manager is known by its program.
+Result<FieldManager> manager_of(const Call& call) {
+  constexpr std::size_t longest_name = 128;
+  const std::string named = call.request.query.get("fieldManager");
+  if (named.size() > longest_name || printable(named) != named)
+    return invalid_field("PatchOptions", "fieldManager", "it must be at most 128 printable characters");
+  TRY_LET(forces, call.flag("force"));
+  if (is_server_side_apply(call) && named.empty())
+    return invalid_field("PatchOptions", "fieldManager", "an apply must name its manager");
+  if (forces && !is_server_side_apply(call))
+    return invalid_field("PatchOptions", "force", "it is only for a server-side apply");
+  FieldManager manager{
+      .is_named = !named.empty(), .api_version = call.api_version, .subresource = call.subresource, .forces = forces};
+  const std::string agent = call.request.headers.get("user-agent");
+  if (manager.is_named) {
+    manager.name = named;
+  } else if (!agent.empty()) {
+    manager.name = printable(split(agent, '/').front().substr(0, longest_name));
+  }
+  return manager;
+}
+
+Result<Admitted> take_applied(Transaction& transaction, const Call& call, const AdmissionOptions& manner) {
+  TRY_LET(given, applied_document(call));
+  const Peek metadata = Peek(given)["metadata"];
+  if (Peek(given)["apiVersion"].text() != call.api_version || Peek(given)["kind"].text() != call.kind->name)
+    return fail(Code::bad_request, "an apply must say apiVersion: {} and kind: {}, as the path does", call.api_version,
+                call.kind->name);
+  if (metadata["name"].text() != call.name ||
+      (metadata["namespace"].exists() && metadata["namespace"].text() != call.ns))
+    return fail(Code::bad_request, "the document's name or namespace is not that of the path");
+  if (!call.ns.empty()) slot_at(given.get_object(), "metadata.namespace") = call.ns;
+
+  const Result<ObjectPtr> current = call.target();
+  if (!current && (current.error().code != Code::not_found || !call.subresource.empty()))
+    return Failure(current.error());
+  if (!call.ns.empty() && transaction.state().get<Namespace>("", call.ns) == nullptr)
+    return not_found(Namespace::info(), "", call.ns);
+  return apply_as_manager(transaction, *call.kind, current.value_or(nullptr).get(), std::move(given.get_object()),
+                          manner);
+}
+
 Result<AdmissionOptions> manner_of(const Call& call) {
   const std::string asked = call.request.query.get("fieldValidation");
   if (!asked.empty() && !is_among(asked, "Strict Warn Ignore"))
     return fail(Code::bad_request, "fieldValidation must be Strict, Warn or Ignore, not {}", quote(asked));
+  TRY_LET(manager, manager_of(call));
   return AdmissionOptions{asked == "Strict"   ? UnknownFields::refuse
                           : asked == "Ignore" ? UnknownFields::drop
                                               : UnknownFields::warn,
-                          call.subresource == "status", &call.caller};
+                          call.subresource == "status", &call.caller, manager};
 }
 
 }  // namespace
+
+bool is_server_side_apply(const Call& call) {
+  return call.request.method == "PATCH" && call.media_type() == "application/apply-patch+yaml";
+}
 
 json::object view_of(const Call& call, const Object& object) {
   json::value whole = object_json(object);
@@ -113,6 +166,7 @@ std::string text_of_view(const Call& call, const Object& object) {
 
 Result<Admitted> take_submission(Transaction& transaction, const Call& call) {
   TRY_LET(manner, manner_of(call));
+  if (is_server_side_apply(call) && call.subresource != "scale") return take_applied(transaction, call, manner);
   if (call.request.method == "POST") {
     TRY_LET(document, given_document(call, nullptr));
     if (call.kind->definition && !call.ns.empty() && transaction.state().get<Namespace>("", call.ns) == nullptr)

@@ -12,4 +12,6 @@ Result<Admitted> take_submission(Transaction& transaction, const Call& call);
 json::object view_of(const Call& call, const Object& object);
 std::string text_of_view(const Call& call, const Object& object);
 
+bool is_server_side_apply(const Call& call);
+
 }  // namespace drover

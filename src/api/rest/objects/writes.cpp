@@ -106,7 +106,7 @@ Result<> suppose_count(Transaction& transaction, const Call& call, const Object&
 }  // namespace
 
 Result<HttpResponse> serve_write(const Call& call) {
-  TRY(call.allow_only({"dryRun", "ifPlan"}));
+  TRY(call.allow_only({"dryRun", "ifPlan", "force"}));
   TRY_LET(dry_run, call.is_dry_run());
   Transaction transaction(call.cluster);
   TRY_LET(admitted, take_submission(transaction, call));
