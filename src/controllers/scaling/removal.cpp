@@ -29,7 +29,11 @@ Result<> remove_one(Transaction& transaction, const Workload& workload, const st
     if (share.empty()) TRY(check_count_is_free(state, workload));
     if (const std::int64_t least = workload.spec.at_least.value_or(0); shares.wanted() <= least)
       return fail(Code::conflict, "removing {} would go below the atLeast of {}", replica->title(), least);
-    set_count(transaction, workload, share, std::max<std::int64_t>(shares.of(*replica).wanted - 1, 0));
+    if (workload.spec.is_elastic) {
+      transaction.edit(workload, [&](Workload& next) { next.status.gave_back = transaction.now(); });
+    } else {
+      set_count(transaction, workload, share, std::max<std::int64_t>(shares.of(*replica).wanted - 1, 0));
+    }
   }
   summary.stops.push_back({name, replica->spec.node, StopReason(StopCause::scaled_down).text()});
   begin_stop(transaction, *replica, StopCause::scaled_down);
