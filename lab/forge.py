@@ -34,14 +34,19 @@ def git_backend(root: Path) -> type[BaseHTTPRequestHandler]:
             path, _, query = self.path.partition("?")
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if self.headers["Authorization"] != login:
-                self.wfile.write(b"HTTP/1.0 401 Unauthorized\r\nWWW-Authenticate: Basic\r\n\r\n")
+                self.wfile.write(b"HTTP/1.0 401 Unauthorized\r\nWWW-Authenticate: Basic\r\nContent-Length: 0\r\n\r\n")
                 return
             variables = {"GIT_PROJECT_ROOT": str(root), "GIT_HTTP_EXPORT_ALL": "1", "PATH": os.environ["PATH"]}
             variables |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command}
             variables |= {"CONTENT_TYPE": self.headers.get("Content-Type", "")}
             variables |= {"GIT_PROTOCOL": self.headers.get("Git-Protocol", "")}
             reply = subprocess.run(["git", "http-backend"], input=body, env=variables, capture_output=True).stdout
-            self.wfile.write((b"HTTP/1.0 404 No\r\n" if reply.startswith(b"Status") else b"HTTP/1.0 200 OK\r\n") + reply)
+            head, _, contents = reply.partition(b"\r\n\r\n")
+            status = b"404 No" if head.startswith(b"Status") else b"200 OK"
+            head = b"\r\n".join(line for line in head.split(b"\r\n") if not line.startswith(b"Content-Length"))
+            self.wfile.write(
+                b"HTTP/1.0 %s\r\n%s\r\nContent-Length: %d\r\n\r\n%s" % (status, head, len(contents), contents)
+            )
 
         do_POST = do_GET
 

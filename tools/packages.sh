@@ -25,8 +25,9 @@ test_packages=(
   docker-registry apache2-utils etcd-server etcd-client openssl lego pebble postgresql-15
   git minisign nginx redis-tools chromium chromium-driver python3-selenium fonts-liberation
   openssh-server sudo dpkg-dev prometheus systemd-container man-db zsh fish patchelf tini
-  ruby-liquid python3-aiosmtpd faketime
+  ruby ruby-liquid python3-aiosmtpd faketime
 )
+starter_packages=(mariadb-server-core mariadb-client)
 slurm_packages=(slurmctld slurmd slurmdbd slurm-client munge mariadb-server-core mariadb-client-core libfaketime)
 lint_packages=(git python3 clang-format-19 clang-tidy-19 black flake8 mypy shellcheck)
 
@@ -86,8 +87,8 @@ install_lab() {
 # Debian has no Traefik, Helm or kube-apiserver, its Compose is the old one in Python, and its rclone serves no S3.
 # The arguments are more programs.
 install_conda_programs() {
-  local client program lacks_one=0 packages=(docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm rclone "$@")
-  for program in docker-compose traefik kubectl kube-apiserver helm rclone "$@"; do
+  local client program lacks_one=0 packages=(coredns docker-compose traefik kubernetes-client kubernetes-server kubernetes-helm rclone "$@")
+  for program in coredns docker-compose traefik kubectl kube-apiserver helm rclone "$@"; do
     [[ -x build/conda/bin/$program ]] || lacks_one=1
   done
   ((lacks_one)) || return 0
@@ -99,6 +100,21 @@ install_conda_programs() {
     return
   done
   echo "dev: there is no micromamba, mamba or conda to install ${packages[*]} with, so their tests cannot run" >&2
+}
+
+# Each list gets a prefix of its own, since their libraries conflict.
+install_starter_programs() {
+  local client name
+  local -A lists=(
+    [servers]="code-server mailpit meilisearch mongodb ollama=*=cpu* rabbitmq-server seaweedfs valkey-server"
+    [python]="jupyterlab=4.6.4 mlflow=3.10.1 pip pymongo"
+  )
+  client=$(command -v micromamba || command -v mamba || command -v conda) ||
+    { echo "dev: there is no micromamba, mamba or conda to install the starter's programs with" >&2; return 1; }
+  for name in "${!lists[@]}"; do
+    [[ -d build/starter/$name ]] || xargs "$client" create --yes --quiet --prefix "$PWD/build/starter/$name" \
+      --override-channels --channel conda-forge <<<"${lists[$name]}" >/dev/null
+  done
 }
 
 # Prints the address and the suite of each of apt's sources for this release, its updates and its security fixes.

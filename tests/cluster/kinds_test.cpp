@@ -41,7 +41,7 @@ TEST(KindStrategies, EveryServedKindNamesItsColumnsFromAnEmptyObject) {
 
 TEST(KindStrategies, KeepSecretsFromViewersAndTokensFromAllButAdmins) {
   EXPECT_THAT(kinds_closed_to({Role::viewer, "", "v"}, Verb::read),
-              UnorderedElementsAre("Secret", "IdentityProvider", "User", "Token", "BackupTarget"));
+              UnorderedElementsAre("Secret", "IdentityProvider", "User", "Token", "BackupTarget", "Notifier"));
   EXPECT_THAT(
       kinds_closed_to({Role::project, "team", "p"}, Verb::read),
       UnorderedElementsAre("Node", "IdentityProvider", "User", "Token", "ClusterNetwork", "BackupTarget", "Server"));
@@ -59,8 +59,9 @@ TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
     Transaction never_committed(bench.cluster());
     return error_of(create_object(never_committed, kind, {})).starts_with("Drover makes each");
   };
-  EXPECT_THAT(core_kinds_where(is_refused), UnorderedElementsAre("Node", "Replica", "Revision", "Event", "Batch",
-                                                                 "Stack", "CatalogEntry", "VolumeTransfer", "Server"));
+  EXPECT_THAT(core_kinds_where(is_refused),
+              UnorderedElementsAre("Node", "Replica", "Revision", "ComponentRevision", "Batch", "Stack", "CatalogEntry",
+                                   "VolumeTransfer", "Server"));
 }
 
 TEST(Records, OnlyThoseThatHoldSecretsAreSealed) {

@@ -196,6 +196,16 @@ def test_the_starter_and_the_example_are_faultless(island):
     assert "http://gitea.test/" in island.run("get", "stacks").stdout
 
 
+def test_every_entry_of_the_starter_is_accepted_and_has_no_route_unless_it_is_given_a_host(island):
+    island.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "drover-metrics"}})
+    answers = {"vllm": "model=a/b", "prometheus": "servers=a:1", "grafana": "prometheus.servers=a:1,b:1"}
+    files = sorted((ROOT / "src/catalog/starter").iterdir())
+    for name in (file.stem for file in files):
+        island.run("install", name, *(["--set", answers[name]] if name in answers else []))
+    assert len(island.get("stacks")) == len(files) == 20
+    assert not any(service["spec"].get("routes") for service in island.get("services"))
+
+
 @needs_corpus
 def test_every_nds_spec_renders_with_its_dependencies(island):
     folder = CORPUS / "nds"

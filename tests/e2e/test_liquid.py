@@ -31,7 +31,7 @@ CASES = r"""
 {% for i in (1..9) %}{% if i == 2 %}{% continue %}{% elsif i > 4 %}{% break %}{% endif %}{{ i }}{% endfor %}
 {% for i in nothing %}a{% else %}b{% endfor %}{% for i in list %}{% for j in (1..list.size) %}.{% endfor %}{% endfor %}
 {% capture both %}{{ word }}+{{ list.size }}{% endcapture %}{{ both | size }} {{ both }}
-a {%- assign n = 2 | plus: 1 -%} b {{- n -}} c{% comment %}{{ x }}{% if %}{% endcomment %}{% raw %}{% x %}{% endraw %}
+a {%- assign n = 2 | plus: 1 -%} b {{- n -}} c{% comment %}{{ x }}{% y %}{% endcomment %}{% raw %}{% x %}{% endraw %}
 """.strip().splitlines()
 START = "{% assign word = 'hEllo' %}{% assign list = 'b,c,a,b' | split: ',' %}"
 BY_RUBY = "puts JSON.parse(STDIN.read).map { |text| Liquid::Template.parse(text).render! }.to_json"
@@ -39,7 +39,9 @@ BY_RUBY = "puts JSON.parse(STDIN.read).map { |text| Liquid::Template.parse(text)
 
 def test_tags_and_filters_agree_with_shopifys(tmp_path):
     texts = json.dumps([START + case for case in CASES])
-    theirs = subprocess.run(["ruby", "-Ku", "-rliquid", "-rjson", "-e", BY_RUBY], input=texts, text=True, capture_output=True, check=True)
+    theirs = subprocess.run(
+        ["ruby", "-Ku", "-rliquid", "-rjson", "-e", BY_RUBY], input=texts, text=True, capture_output=True, check=True
+    )
 
     lines = [f'    - "{case.replace("{{", "${{")}"' for case in CASES]
     head = [START, "ApiVersion: v0.14", "Cargoes:", "- Name: a", "  Container:", "    Image: x", "    Cmd:"]

@@ -65,7 +65,9 @@ def test_it_tells_of_a_rollback_a_job_a_backup_a_certificate_and_a_lost_node(tri
 
         trio.apply(job("quick", "true"))
         assert receiver.wait_for("Succeeded")["name"] == "quick"
-        trio.apply(workload(containers=[{"name": "main", "image": IMAGE, "command": ["false"]}], rollout={"deadline": "5s"}))
+        trio.apply(
+            workload(containers=[{"name": "main", "image": IMAGE, "command": ["false"]}], rollout={"deadline": "8s"})
+        )
         assert receiver.wait_for("RollingBack")["message"] == "from revision 2 to 1"
 
         trio.apply(resource("BackupTarget", "main", repository=str(tmp_path / "repository"), secret="missing"))
@@ -81,7 +83,14 @@ def test_it_tells_of_a_rollback_a_job_a_backup_a_certificate_and_a_lost_node(tri
 
         fleet.destroy("n3")
         assert receiver.wait_for("Lost")["name"] == "n3"
-        assert {one["reason"] for one in receiver.told()} <= {"Succeeded", "RolloutFailed", "RollingBack", "BackupFailed", "CertificateExpiring", "Lost"}
+        assert {one["reason"] for one in receiver.told()} <= {
+            "Succeeded",
+            "RolloutFailed",
+            "RollingBack",
+            "BackupFailed",
+            "CertificateExpiring",
+            "Lost",
+        }
 
 
 def test_it_groups_events_and_holds_repeats_back(island, receiver):
@@ -128,7 +137,10 @@ def test_a_mail_is_sent_over_tls_with_a_login_and_its_text_stays_text(island, tm
     to = ["one@example.invalid", "two@example.invalid"]
     by_mail = {"host": "localhost", "port": mail.PORT, "from": "drover@example.invalid", "to": to}
     with mail.mail_server(island.host, tmp_path) as login:
-        island.apply(secret("smtp", {**login, "password": 'wrong"\nurl = x'}), notifier(events=["Warning"], email=by_mail, secret="smtp"))
+        island.apply(
+            secret("smtp", {**login, "password": 'wrong"\nurl = x'}),
+            notifier(events=["Warning"], email=by_mail, secret="smtp"),
+        )
         assert "Login denied" in island.run("notify", "ops", code=1).stderr
         island.apply(secret("smtp", {"username": login["username"], "password": login["password"]}))
         assert "certificate" in island.run("notify", "ops", code=1).stderr
@@ -150,8 +162,10 @@ def test_a_projects_notifier_obeys_the_rules_for_hooks_and_hears_only_its_own(is
     def apply(*documents, code=0):
         return run("apply", "-f", "-", stdin="\n---\n".join(map(json.dumps, documents)), code=code).stderr
 
-    assert "the server's loopback" in apply(notifier(webhook={"url": receiver.url}), code=1)
-    assert "of all namespaces" in apply(notifier(allNamespaces=True, webhook={"url": "https://example.invalid"}), code=1)
+    assert "the server's loopback" in apply(notifier(webhook={"url": receiver.url}), code=2)
+    assert "of all namespaces" in apply(
+        notifier(allNamespaces=True, webhook={"url": "https://example.invalid"}), code=1
+    )
     apply(secret("url", {"url": receiver.url}), notifier(events=["Warning"], webhook={}, secret="url"))
     assert "the server's loopback" in run("notify", "ops", code=1).stderr and not receiver.messages
 
@@ -164,7 +178,10 @@ def test_a_projects_notifier_obeys_the_rules_for_hooks_and_hears_only_its_own(is
 
 def test_a_clients_event_does_not_pass_for_drovers(island, receiver):
     island.apply(namespace("other"))
-    island.apply(notifier(events=["Rollback"], reasons=["Trouble"], allNamespaces=True, webhook={"url": receiver.url}), flags=["-n", "other"])
+    island.apply(
+        notifier(events=["Rollback"], reasons=["Trouble"], allNamespaces=True, webhook={"url": receiver.url}),
+        flags=["-n", "other"],
+    )
     report(island, "forged", reason="RollingBack")
     report(island, "marker")
     receiver.wait_for("Trouble")

@@ -59,8 +59,12 @@ def another_value(node):
 def silently_dropped_in(file):
     """The paths of the values that can be changed with no change in what `convert` prints."""
 
+    asked = ["--set", "init=true"] if "if Args.init" in file.read_text() else []
+
     def reading():
-        done = convert("-f", file, "--profile=*", **VARIABLES) if "compose" in file.name else convert("-f", file)
+        done = (
+            convert("-f", file, "--profile=*", **VARIABLES) if "compose" in file.name else convert("-f", file, *asked)
+        )
         return done.stdout, done.stderr.decode()
 
     text, before = file.read_text(), reading()

@@ -7,7 +7,24 @@ import re
 
 import pytest
 
-from helpers import (IMAGE, WAIT, config_map, container, messages, names, namespace, on_both_runtimes, only, resource, scale, shell, wait_until_settled, with_volume, workload, write_files)
+from helpers import (
+    IMAGE,
+    WAIT,
+    config_map,
+    container,
+    messages,
+    names,
+    namespace,
+    on_both_runtimes,
+    only,
+    resource,
+    scale,
+    shell,
+    wait_until_settled,
+    with_volume,
+    workload,
+    write_files,
+)
 from lab import forge
 from lab.publishing import Repository
 from lab.waiting import wait_for
@@ -75,7 +92,7 @@ def test_it_follows_a_compose_project_and_records_each_commit(drover, repository
     drover.apply(secret("settings", {"GREETING": "hello"}))
     words = ["--path", "site", "--variables-from", "settings", *OFTEN, *WAIT]
     assert first[:7] in drover.run("sync", "add", "app", local(repository), *words).stdout
-    name = only(names(drover.get("workloads")))
+    name = only(drover.get("workloads"))["metadata"]["name"]
     assert shell(drover, name, "echo kept >/data/file; cat /www/index.html; echo $GREETING") == "onehello\n"
 
     second = push(repository, {"site/index.html": "two"})
@@ -101,7 +118,7 @@ def test_it_prunes_all_but_data(drover, repository):
 def test_a_commit_that_was_rolled_back_is_not_tried_again(drover, repository):
     push(repository, {"web.yaml": workload()})
     drover.run("sync", "add", "app", local(repository), "--self-heal", *OFTEN, *WAIT)
-    broken = workload(containers=[{"name": "main", "image": IMAGE, "command": ["false"]}], rollout={"deadline": "5s"})
+    broken = workload(containers=[{"name": "main", "image": IMAGE, "command": ["false"]}], rollout={"deadline": "8s"})
     bad = push(repository, {"web.yaml": broken})
     assert f"has gone back from {bad[:7]}" in wait_for_status(drover, phase="RolledBack")["message"]
     wait_until_settled(drover, "web", 1)
@@ -118,7 +135,7 @@ def test_a_commit_that_was_rolled_back_is_not_tried_again(drover, repository):
 @pytest.mark.parametrize(
     "files, words",
     [
-        ({"b.yaml": workload("b", replcas=1)}, 'b.yaml:1:'),
+        ({"b.yaml": workload("b", replcas=1)}, "b.yaml:1:"),
         ({"b.yaml": "a: b: c"}, "b.yaml:1:"),
         ({"web.yaml": None}, "has no .yaml"),
         ({"compose.yaml": "services: {a: {build: .}}"}, "a Sync builds nothing"),
@@ -229,7 +246,9 @@ def test_a_project_deploys_from_a_private_repository(island, repository, serve):
     with serve(island.host, repository) as (url, login):
         run("sync", "add", "app", url, code=1)
         for lacking in login:
-            others = {key: text.replace("AAAA", "BBBB") + "x" if key == lacking else text for key, text in login.items()}
+            others = {
+                key: text.replace("AAAA", "BBBB") + "x" if key == lacking else text for key, text in login.items()
+            }
             if lacking != "ca.crt":
                 run("apply", "-f", "-", stdin=json.dumps(secret("login", others)))
                 run("sync", "add", "app", url, "--secret", "login", code=1)

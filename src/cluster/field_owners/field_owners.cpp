@@ -31,7 +31,6 @@ void take_over_from_client_side(const Object& current, const DocumentShape& shap
   const json::object last = parse_json_object(*text).value_or(json::object());
   manager.inherited = shape.fields_applied_by(last).value_or(FieldSet());
   for (const FieldPath& path : shape.changes(last, object_json(current)).set) manager.inherited.erase(path);
-  manager.inherited.insert({"f:metadata", "f:annotations", fmt::format("f:{}", last_applied_annotation)});
   object_in(document, "metadata.annotations")[last_applied_annotation] = to_json(applied) + '\n';
 }
 
@@ -92,6 +91,9 @@ Result<> record_field_owners(Object& next, const Object* current, const FieldMan
   // The server fills in a built-in kind's status, and leaves out a value that is the default.
   if (!next.kind().definition)
     std::erase_if(changes.set, [](const FieldPath& path) { return path.front() == "f:status"; });
+  // kubectl finds what its client-side applies own by this annotation, so keeping it up must not change its owner.
+  const FieldPath last_applied{"f:metadata", "f:annotations", fmt::format("f:{}", last_applied_annotation)};
+  if (manager.applied && !manager.applied->contains(last_applied)) changes.set.erase(last_applied);
   for (const FieldPath& path : manager.applied.value_or(FieldSet())) {
     if (changes.removed.contains(path)) changes.set.insert(path);
   }
