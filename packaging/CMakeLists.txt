@@ -81,7 +81,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata")
 # A host that has Docker needs nothing for the native runtime.
 set(engine "docker.io | docker-ce | moby-engine")
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS "crun | ${engine}" "conmon | ${engine}" apparmor iproute2 iptables
-       nftables wireguard-tools wireguard-go dnsmasq-base conntrack haproxy git ca-certificates rsync restic)
+       nftables wireguard-tools wireguard-go dnsmasq-base conntrack haproxy git curl ca-certificates rsync restic)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, lego, etcd-server, etcd-client")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
@@ -94,7 +94,7 @@ set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
 set(CPACK_RPM_PACKAGE_REQUIRES "(tzdata or timezone)")
 string(JOIN ", " recommended "(crun or docker-ce or moby-engine)" "(conmon or docker-ce or moby-engine)"
        "(iproute or iproute2)" iptables nftables wireguard-tools dnsmasq conntrack-tools haproxy git-core ca-certificates
-       rsync restic)
+       curl rsync restic)
 # CPack has no setting for Recommends. It has stripped the binary already, which rpm could not for another architecture.
 set(CPACK_RPM_SPEC_MORE_DEFINE "Recommends: ${recommended}
 %define __os_install_post %{nil}

@@ -61,9 +61,16 @@ MUTANTS = [
     Mutant(
         "the floor, in seizing",
         "scheduler/preempt.cpp",
-        "return spare_[next.owner] > ",
-        "return spare_[next.owner] >= ",
+        "return above_floor_[next.owner] > ",
+        "return above_floor_[next.owner] >= ",
         "above the floor",
+    ),
+    Mutant(
+        "a pool gives back only what is spare",
+        "scheduler/preempt.cpp",
+        "const std::int64_t spare = spare_count(state_, workload);",
+        "const std::int64_t spare = spare_count(state_, workload) + 1;",
+        "less important than its claimant",
     ),
     Mutant(
         "only the lesser is seized",

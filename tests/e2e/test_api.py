@@ -161,7 +161,7 @@ def test_discovery_names_each_kind(simulated):
         for entry in simulated.api("GET", path).json()["resources"]
         if "/" not in entry["name"]
     }
-    ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token"
+    ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token Sync Notifier"
     assert kinds == {
         "Namespace",
         "Secret",

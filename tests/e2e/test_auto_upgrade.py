@@ -57,7 +57,7 @@ def test_it_backs_up_upgrades_and_takes_a_failure_back_whole(drover, tmp_path):
     for name, word in (("notes", "1.1.0"), ("notes-base", "3.0.0")):
         wait_for(lambda: drover.attempt("exec", name, "--", "sh", "-c", "echo $WORD").stdout == word + "\n", name)
     assert "extra" not in names(drover.get("configmaps"))
-    assert any("1.2.0 failed" in message for message in messages(drover, "stack/notes"))
+    assert "1.2.0 failed" in messages(drover, "stack/notes")
 
     publish(drover, folder, notes=notes("1.2.1", volumes=["/data"], dependencies=["base"]))
     wait_for_rest(drover, "1.2.1")

@@ -186,6 +186,18 @@ def test_check_names_each_fault_with_its_place(island, tmp_path):
     assert not (tmp_path / "index.json").exists()
 
 
+def test_further_mounts_and_variables_join_those_of_the_short_form(island, tmp_path):
+    more = {"env": [{"name": "B", "value": "2"}], "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}]}
+    scratch = {"template": {"volumes": [{"name": "scratch", "emptyDir": {}}]}}
+    add_catalog(
+        island, tmp_path, app=entry(volumes=["/data"], env={"A": "1", "B": "1"}, container=more, workload=scratch)
+    )
+    made = rendered(island, "app")["Workload/app"]
+    assert variables_of(made) == {"A": "1", "B": "2"}
+    assert [mount["mountPath"] for mount in main_of(made)["volumeMounts"]] == ["/data", "/scratch"]
+    assert [volume["name"] for volume in made["spec"]["template"]["volumes"]] == ["data", "scratch"]
+
+
 def test_the_starter_and_the_example_are_faultless(island):
     for folder in ("src/catalog/starter", "examples/catalog"):
         island.run("catalog", "check", str(ROOT / folder), "--strict")

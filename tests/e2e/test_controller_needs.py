@@ -123,7 +123,7 @@ def test_leases(both):
         taken = {**spec, "holderIdentity": holder, "leaseTransitions": 1}
         assert both.ask("PUT", f"{LEASES}/lead", lambda side: {**seen[side], "spec": taken})[0] == status
     assert both.ask("PATCH", f"{LEASES}/lead", {"spec": {"leaseDurationSeconds": -1}}, kind=MERGE)[0] == 422
-    assert both.ask("DELETE", f"{LEASES}/lead")[0] == 200
+    assert [side.ask("DELETE", f"{LEASES}/lead")[0] for side in both.sides] == [200, 200]
 
 
 def test_events_are_written_counted_and_found(both):
@@ -155,10 +155,12 @@ def test_events_are_written_counted_and_found(both):
 
 def test_a_quiet_watch_gets_a_bookmark_to_resume_from(both):
     path = both.define(definition("Mark"))
-    both.ask("POST", path, custom("Mark", "old"))
 
     def last_event(side):
-        with side.open("GET", f"{path}?watch=true&allowWatchBookmarks=true&timeoutSeconds=4&labelSelector=no") as reply:
+        start = side.ask("POST", path, custom("Mark", "first"))[1]["metadata"]["resourceVersion"]
+        side.ask("POST", path, custom("Mark", "passed-over"))
+        query = f"watch=true&allowWatchBookmarks=true&timeoutSeconds=4&resourceVersion={start}&labelSelector=no"
+        with side.open("GET", f"{path}?{query}") as reply:
             return json.loads(list(reply)[-1])
 
     ours, theirs = bookmarks = [last_event(side) for side in both.sides]
@@ -192,7 +194,7 @@ def test_kubectl_applies_on_the_server(island, kubectl, tmp_path):
     apply("kubectl", a="2")
     apply("other", b="1")
     assert island.get("configmap", "shared")["data"] == {"a": "2", "b": "1"}
-    assert 'conflict with "kubectl"' in apply("other", a="3", code=1).stderr
+    assert '.data.a is owned by "kubectl"' in apply("other", a="3", code=1).stderr
     apply("other", "--force-conflicts", a="3")
     assert island.get("configmap", "shared")["data"] == {"a": "3"}
 

@@ -29,7 +29,7 @@ def test_replicas_find_services_through_coredns(fleet, trio, tmp_path, form):
         (tmp_path / "next").rename(tmp_path / "feed")
 
     def found(name):
-        return trio.attempt("exec", "asker", "--", "wget", "-T2", "-qO-", f"http://{name}/").returncode == 0
+        return trio.attempt("exec", "asker", "--", "wget", "-qO-", f"http://{name}/").returncode == 0
 
     trio.apply(echo(), service(), flags=WAIT)
     publish()

@@ -1,7 +1,5 @@
 """Elastic workloads run on the room that nothing else wants."""
 
-import pytest
-
 from helpers import (
     WAIT,
     container,

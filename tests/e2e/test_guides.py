@@ -10,6 +10,7 @@ from lab.drover import Drover
 from lab.network import Host
 from lab.waiting import wait_for
 from pages import DOCS, blocks, run_script
+from receiver import Receiver
 
 
 @pytest.fixture
@@ -237,3 +238,18 @@ def test_several_servers(one, hosts, tmp_path):
         "two servers",
         every=0.2,
     )
+
+
+def test_from_git(follow, one):
+    said = follow(one)
+    assert has_lines(
+        said, r"stack/site is at \w+: Say hello", r"stack/site is at \w+: Say goodbye", r"site +Synced .*"
+    ), said
+    assert one.run("exec", "site-web", "--", "wget", "-qO-", "localhost").stdout == "Goodbye\n"
+
+
+def test_notifications(follow, one):
+    with Receiver(one.host) as chat:
+        one.environment["SLACK_URL"] = chat.url
+        follow(one)
+        assert "notifier/ops" in only(chat.messages)["text"]

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 
+from kinds import oam
 from lab import ROOT
 from lab.drover import BINARY
 from lab.waiting import wait_for
@@ -42,7 +43,7 @@ def as_document(example):
     key = next(iter(example))
     if key in ("apiVersion", "services"):
         return example
-    if key in ("placement", "rollout", "dependsOn", "stop", "template", "backup"):
+    if key in ("placement", "rollout", "dependsOn", "stop", "template", "backup", "elastic"):
         return {**workload(), "spec": {**workload()["spec"], **example}}
     if key in ("docker", "resources"):
         return workload(containers=[container(**example)])
@@ -50,6 +51,8 @@ def as_document(example):
         return resource("Job", "nightly", **workload()["spec"], **example)
     if key == "routes":
         return resource("Service", "web", selector={"app": "web"}, ports=[{"port": 80}, {"port": 5432}], **example)
+    if key == "components":
+        return oam("ApplicationConfiguration", "app", **example)
     if key in ("proxy", "dns"):
         return resource("ClusterNetwork", "default", **example)
     assert key in ("version", "options", "dependencies", "provides", "entryPoints", "scrape_configs")

@@ -9,33 +9,12 @@ import pytest
 
 from helpers import IMAGE, WAIT, namespace, only, resource, with_volume, workload
 from lab import mail
-from lab.listener import Listener
 from lab.waiting import wait_for
+from receiver import Receiver
 from test_syncs import as_project, secret
 
 EVENTS = "/api/v1/namespaces/default/events"
 HOSTILE = "<!channel> @all [x](y) & é\r\n.\r\nBcc: thief@example.invalid"
-
-
-class Receiver(Listener):
-    """It refuses as many messages as `refusals` says."""
-
-    def __init__(self, host):
-        super().__init__(host)
-        self.url, self.messages, self.refusals = f"http://{self.address}/key", [], 0
-
-    def reply(self, request, body):
-        self.refusals -= 1
-        if self.refusals < 0:
-            self.messages.append(body)
-        request.send_response(200 if self.refusals < 0 else 503)
-        request.end_headers()
-
-    def told(self):
-        return [event for message in self.messages for event in message["events"]]
-
-    def wait_for(self, reason):
-        return wait_for(lambda: next((one for one in self.told() if one["reason"] == reason), None), reason)
 
 
 @pytest.fixture

@@ -17,15 +17,15 @@ import yaml
 
 from catalogs import add_catalog
 from data_stories import add_target
-from helpers import WAIT, name_of, names, only, shell
+from helpers import WAIT, container, name_of, names, only, shell, workload
 from lab import ROOT
-from lab.engine import engines_on_a_switch, with_libraries
-from lab.fleet import Fleet
+from lab.engine import with_libraries
+from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
 from traffic import address_of
 
 SERVERS, PYTHON = ROOT / "build/starter/servers", ROOT / "build/starter/python"
-MOUNTED = [SERVERS.parent, "/usr", "/lib", "/lib64", "/etc/ssl"]
+MOUNTED = [SERVERS.parent, "/usr", "/lib", "/lib64", "/etc/ssl", "/bin/bash"]
 
 
 def starter(name):
@@ -197,8 +197,8 @@ def test_prometheus_answers_every_query_of_grafanas_dashboard(site):
 
 def test_the_registry(site):
     site.engine.import_busybox("hash:lab", ["ENV PATH=/bin:/usr/bin"], paths=with_libraries(Path("/usr/bin/htpasswd")))
-    start = """echo '{version: 0.1, http: {addr: ":5000"}, storage: {filesystem: {rootdirectory: /var/lib/registry}}}' \\
-          >/tmp/config.yml
+    start = """echo '{version: 0.1, http: {addr: ":5000"},
+          storage: {filesystem: {rootdirectory: /var/lib/registry}}}' >/tmp/config.yml
         exec docker-registry serve /tmp/config.yml"""
     site.install("registry", start, "hashImage=hash:lab")
     login, digest = (
@@ -229,9 +229,13 @@ def test_seaweedfs(site):
     assert site.ask(8333, "GET", "/bucket/note")[0] == 403
     site.replace()
     wait_for(lambda: s3("cat", "bucket/note") == b"milk", "the object")
-    # Nothing that asks for no key can be reached from outside the container.
-    listening = {line.split()[3] for line in site.shell("busybox netstat -ltn").splitlines()[2:]}
-    assert {one.rpartition(":")[2] for one in listening if not one.startswith("127.")} == {"8333"}
+
+    # Only the port that asks for a key can be reached from another container.
+    site.server.apply(workload("other", [container(image="seaweedfs:lab")]), flags=WAIT)
+    ports = {line.split()[3].rpartition(":")[2] for line in site.shell("busybox netstat -ltn").splitlines()[2:]}
+    address = only(site.server.get("replicas", "-l", "app=seaweedfs"))["spec"]["address"]
+    script = f"for port in {' '.join(ports)}; do busybox nc -w 1 {address} $port -e true && echo $port; done; true"
+    assert len(ports) > 4 and shell(site.server, "other", script) == "8333\n"
 
 
 def test_jupyterlab(site):
@@ -252,8 +256,8 @@ def test_mlflow(site):
 
     run('mlflow.log_metric("loss", 0.5); mlflow.log_text("milk", "note.txt")')
     site.replace()
-    read = 'r = mlflow.search_runs().iloc[0]; print(r["metrics.loss"], mlflow.artifacts.load_text(r.artifact_uri + "/note.txt"))'
-    assert run(read) == "0.5 milk\n"
+    read = 'print(run["metrics.loss"], mlflow.artifacts.load_text(run.artifact_uri + "/note.txt"))'
+    assert run(f"run = mlflow.search_runs().iloc[0]; {read}") == "0.5 milk\n"
 
 
 def test_ollama(site):

@@ -12,7 +12,7 @@ options:
   volume: {type: volume, description: Where the objects are kept}
 # Its other servers ask for no key, so they listen only on the loopback.
 command: [weed, server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3, -s3.ip.bind=0.0.0.0, -volume.max=0,
-          -master.volumeSizeLimitMB=1024]
+          -master.volumeSizeLimitMB=1024, -s3.port.iceberg=0]
 env:
   AWS_ACCESS_KEY_ID: ${{ accessKey }}
   AWS_SECRET_ACCESS_KEY: ${{ secretKey }}
@@ -24,6 +24,14 @@ workload:
 service:
   routes:
   - host: ${{ host }}
+resources:
+# The S3 server also listens on 18333, for its own kind.
+- apiVersion: networking.k8s.io/v1
+  kind: NetworkPolicy
+  metadata: {name: "${{ self.name }}"}
+  spec:
+    podSelector: {matchLabels: {app: "${{ self.name }}"}}
+    ingress: [{ports: [{port: 8333}]}]
 provides:
   url: http://${{ self.host }}:8333
   accessKey: ${{ accessKey }}

@@ -1,3 +1,4 @@
+#include "base/json_path.hpp"
 #include "formats/catalog/nds.hpp"
 #include "formats/catalog/parts.hpp"
 #include "model/service.hpp"
@@ -7,14 +8,35 @@
 namespace drover::catalog {
 namespace {
 
+/// A merge patch replaces a list whole, so one more mount would take away those that hold the data. This puts back the
+/// items of `before` at `path` whose `key` no new item has.
+void keep_earlier_items(json::object& made, const json::value& before, std::string_view path, std::string_view key) {
+  const json::value* earlier = value_at(before, path);
+  const json::value after = made;
+  const json::value* later = value_at(after, path);
+  if (earlier == nullptr || later == nullptr || !later->is_array()) return;
+  json::array& items = slot_at(made, path).emplace_array();
+  for (const json::value& item : earlier->get_array()) {
+    const auto has_same_key = [&](const json::value& other) {
+      return Peek(other)[key].text() == Peek(item)[key].text();
+    };
+    if (std::ranges::none_of(later->get_array(), has_same_key)) items.push_back(item);
+  }
+  items.insert(items.end(), later->get_array().begin(), later->get_array().end());
+}
+
 template <class T>
 void lay_over(json::object& made, const Given& given) {
   static const json::object schema = type_of<T>().schema();
   if (!given) return;
   if (!given.is_mapping()) return given.refuse("expected a mapping");
-  json::value whole = std::move(made);
+  const json::value before = made;
+  json::value whole = before;
   merge_patch(whole, given.json(Peek(schema)));
   made = std::move(whole.get_object());
+  keep_earlier_items(made, before, "env", "name");
+  keep_earlier_items(made, before, "volumeMounts", "mountPath");
+  keep_earlier_items(made, before, "template.volumes", "name");
 }
 
 json::object probe_for(Peek check) {

@@ -66,7 +66,8 @@ YamlNode::Ptr with_values(const YamlNode& node, const liquid::Rendering& renderi
 }  // namespace
 bool is_statefile(std::string_view bytes) {
   const std::string text = with_plain_line_ends(decode_text(bytes).value_or(""));
-  if (trim(text).starts_with('{')) return Peek(parse_json(text).value_or(nullptr))["ApiVersion"].exists();
+  if (trim(text).starts_with('{') && !trim(text).starts_with("{%"))
+    return Peek(parse_json(text).value_or(nullptr))["ApiVersion"].exists();
   return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
     return line.starts_with("ApiVersion:") || line.starts_with("\"ApiVersion\":");
   });

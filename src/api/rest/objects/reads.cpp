@@ -149,7 +149,8 @@ class Watch final : public Stream {
     History& history = cluster_.history();
     while (lines_.empty() && !expired_) {
       const Duration left = deadline_ ? *deadline_ - cluster_.loop().uptime() : 1h;
-      if (is_bookmark_due() || (left <= 0s && bookmarks_ != Bookmarks::none && seen_ != bookmarked_)) add_bookmark();
+      if (is_bookmark_due() || (left <= 0s && bookmarks_ != Bookmarks::none)) add_bookmark();
+      if (left <= 0s) bookmarks_ = Bookmarks::none;
       if (left <= 0s || !lines_.empty()) break;
       printer_.forget_tallies();
       co_await (seen_ == history.latest() ? history.wait_for(std::min(left, bookmark_period)) : yield());
