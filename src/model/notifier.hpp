@@ -7,7 +7,7 @@
 namespace drover {
 
 /// What people want to hear of. Each stands for the Events with certain reasons.
-enum class Topic : std::uint8_t {
+enum class NotifierTopic : std::uint8_t {
   rollback,
   node_lost,
   backup_failed,
@@ -18,7 +18,7 @@ enum class Topic : std::uint8_t {
   upgrade_failed,
   warning
 };
-constexpr std::array<std::string_view, 9> names_of(Topic /*unused*/) {
+constexpr std::array<std::string_view, 9> names_of(NotifierTopic /*unused*/) {
   return {"Rollback",   "NodeLost",      "BackupFailed", "CertificateExpiring", "JobEnded", "JobFailed",
           "SyncFailed", "UpgradeFailed", "Warning"};
 }
@@ -47,7 +47,7 @@ struct MailReceiver {
 };
 
 struct NotifierSpec {
-  std::vector<Topic> topics;
+  std::vector<NotifierTopic> topics;
   Strings reasons;
   Labels selector;
   bool covers_all_namespaces = false;

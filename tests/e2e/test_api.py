@@ -161,7 +161,8 @@ def test_discovery_names_each_kind(simulated):
         for entry in simulated.api("GET", path).json()["resources"]
         if "/" not in entry["name"]
     }
-    ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token Sync Notifier"
+    ours = "Node Workload Batch Replica Revision ScaleRequest Network ClusterNetwork Service Volume Quota Token"
+    ours += " Sync Notifier"
     assert kinds == {
         "Namespace",
         "Secret",

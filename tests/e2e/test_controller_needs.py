@@ -154,18 +154,18 @@ def test_events_are_written_counted_and_found(both):
 
 
 def test_a_quiet_watch_gets_a_bookmark_to_resume_from(both):
-    path = both.define(definition("Mark"))
+    path = CONFIGMAPS
 
     def last_event(side):
-        start = side.ask("POST", path, custom("Mark", "first"))[1]["metadata"]["resourceVersion"]
-        side.ask("POST", path, custom("Mark", "passed-over"))
+        start = side.ask("POST", path, config_map("first"))[1]["metadata"]["resourceVersion"]
         query = f"watch=true&allowWatchBookmarks=true&timeoutSeconds=4&resourceVersion={start}&labelSelector=no"
         with side.open("GET", f"{path}?{query}") as reply:
+            side.ask("POST", path, config_map("passed-over"))
             return json.loads(list(reply)[-1])
 
     ours, theirs = bookmarks = [last_event(side) for side in both.sides]
     assert essence(ours) == essence(theirs) and ours["type"] == "BOOKMARK"
-    both.ask("POST", path, custom("Mark", "new"))
+    both.ask("POST", path, config_map("new"))
     for side, bookmark in zip(both.sides, bookmarks):
         version = bookmark["object"]["metadata"]["resourceVersion"]
         with side.open("GET", f"{path}?watch=true&resourceVersion={version}") as reply:

@@ -26,7 +26,7 @@ class NotifierStrategy final : public StrategyFor<Notifier> {
     if (const UrlReceiver* receiver = spec.url_receiver())
       check_project_url(state, caller, notifier, spec.slack ? "spec.slack.url" : "spec.webhook.url", receiver->url,
                         faults);
-    if (std::ranges::count(spec.topics, Topic::node_lost) > 0)
+    if (std::ranges::count(spec.topics, NotifierTopic::node_lost) > 0)
       faults.warn("spec.events", "only an admin's Notifier is told of nodes");
   }
 
