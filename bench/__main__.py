@@ -5,7 +5,7 @@ import os
 import signal
 from functools import partial
 
-from bench import batch, change_cost, long_queue, moving, network, orchestrators, placement, planes, real_work
+from bench import batch, change_cost, console, long_queue, moving, network, orchestrators, placement, planes, real_work
 from bench import short_jobs, stalls, tunnels, waking
 from bench.census import Census
 from bench.common import IMAGE, Contenders, report
@@ -57,6 +57,7 @@ def races(engines: list[PrivateEngine], native: list[PrivateEngine]) -> dict[str
         "Listing the queue, with 100,000 Jobs waiting": {"Drover": long_queue.first_page},
         "A rollout at surge 1, on simulated nodes": {"Drover": change_cost.rollouts},
         "The writer's longest stall, on 5,000 simulated nodes": {"Drover": stalls.stalls},
+        "The console, with 100,000 replicas on 5,000 simulated nodes": {"Drover": console.first_paint},
         "Listing Services as a table": {"Drover": stalls.growth_of_services},
         "Failover of three servers on three etcd members": {"Drover": partial(failover, engines)},
         "Moving 1 GB of PostgreSQL under pgbench": {

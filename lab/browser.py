@@ -3,12 +3,15 @@
 import contextlib
 import functools
 import tempfile
+from pathlib import Path
 from typing import Any, Iterator
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.remote.remote_connection import RemoteConnection
 
+from lab import ROOT
+from lab.drover import Drover
 from lab.network import Host
 from lab.publishing import serving
 from lab.waiting import wait_for
@@ -30,6 +33,8 @@ class Browser:
         for flag in (*FLAGS, "--no-proxy-server", "--disable-dev-shm-usage", f"--user-data-dir={profile}"):
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        self.downloads = Path(profile, "downloads")
+        options.add_experimental_option("prefs", {"download.default_directory": str(self.downloads)})
         connection = RemoteConnection("http://127.0.0.1:9515", ignore_proxy=True)
         send = connection.execute
 
@@ -65,7 +70,7 @@ class Browser:
         def click() -> bool:
             # The page may have drawn it anew since it was found.
             with contextlib.suppress(StaleElementReferenceException):
-                for found in self.all(xpath)[:1]:
+                for found in [one for one in self.all(xpath) if one.is_displayed()][:1]:
                     found.click()
                     return True
             return False
@@ -78,6 +83,18 @@ class Browser:
         xpath = f"(//input | //select | //textarea)[@id={named} or @aria-label='{label}']"
         return wait_for(lambda: self.all(xpath), f"the field {label!r}")[0]
 
+    def barriers(self) -> list[str]:
+        """What axe-core finds in the page as it is now, by WCAG 2.1 at level AA."""
+        self.script((ROOT / "web/node_modules/axe-core/axe.min.js").read_text())
+        check = """const options = {runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], preload: false};
+            axe.run(options).then(result => arguments[0](result.violations))"""
+        found = self.driver.execute_async_script(check)
+        return [f"{one['id']}: {node['html']}: {node['failureSummary']}" for one in found for node in one["nodes"]]
+
+    def type(self, *keys: str) -> None:
+        """Wherever the keyboard's focus is."""
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+
     def complaints(self) -> list[str]:
         """What scripts and the content security policy have logged."""
         messages = [
@@ -86,6 +103,14 @@ class Browser:
             if line["source"] not in ("network", "recommendation")
         ]
         return [message for message in messages if not message.startswith("chrome")]
+
+
+def sign_in(browser: Browser, server: Drover) -> str:
+    """Gives the link that it has used."""
+    link = server.run("console").stdout.strip()
+    browser.driver.get(link)
+    browser.wait_for_text("Sign out")
+    return link
 
 
 @contextlib.contextmanager

@@ -44,6 +44,8 @@ install(DIRECTORY ../docs ../examples DESTINATION share/doc/drover PATTERN __pyc
 # The libraries that are linked in ask that their notices go with the binary.
 set(licenses share/doc/drover/licenses)
 install(FILES ../web/node_modules/preact/LICENSE DESTINATION ${licenses} RENAME preact)
+install(FILES ../web/node_modules/@xterm/xterm/LICENSE DESTINATION ${licenses} RENAME xterm.js)
+install(FILES ../web/node_modules/@xterm/addon-fit/LICENSE DESTINATION ${licenses} RENAME xterm.js-addon-fit)
 if(EXISTS /etc/debian_version)
   foreach(library libc6 libstdc++6 libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libabsl-dev libacl1-dev
                   libarchive-dev libcli11-dev libexpected-dev libfmt-dev libjemalloc-dev libprotozero-dev libre2-dev

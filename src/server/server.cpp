@@ -1,12 +1,16 @@
 #include "server/server.hpp"
 
 #include "api/common/status.hpp"
+#include "api/rest/console/sockets.hpp"
 #include "api/rest/router.hpp"
 
 namespace drover {
 
 Task<HttpResponse> Server::answer(Result<HttpRequest> request, Peer peer) {
   if (!request) co_return error_response(request.error());
+  if (is_for_socket(*request) && !docker::is_for_docker(*request))
+    co_return co_await answer_over_socket(std::move(*request),
+                                          [&](Result<HttpRequest> plain) { return answer(std::move(plain), peer); });
   const bool is_for_docker = docker::is_for_docker(*request);
   const auto refusal = is_for_docker ? docker::error_reply : error_response;
   Result<HttpResponse> response =

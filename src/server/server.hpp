@@ -16,6 +16,7 @@
 #include "controllers/controller.hpp"
 #include "controllers/failure_logs.hpp"
 #include "controllers/gpus/idle_gpus.hpp"
+#include "controllers/history/recent_past.hpp"
 #include "controllers/hooks/hooks.hpp"
 #include "controllers/hooks/victim_hooks.hpp"
 #include "controllers/images/pinner.hpp"
@@ -74,6 +75,7 @@ class Server {
         upgrader_(cluster, audit_, images_on(nodes_, cluster.state())),
         syncs_(cluster, std::bind_front(apply_for_sync, std::ref(cluster), std::cref(backends_))),
         notifiers_(cluster, settings_.send_to_hook),
+        past_(cluster, nodes_),
         docker_(cluster, nodes_, audit_),
         tasks_(cluster.loop()),
         backends_{nodes_,
@@ -88,6 +90,7 @@ class Server {
                   victim_hooks_,
                   syncs_,
                   notifiers_,
+                  past_,
                   tasks_,
                   settings_.addresses,
                   settings_.certificate_lifetime} {}
@@ -130,6 +133,7 @@ class Server {
   catalog::Upgrader upgrader_;
   Syncs syncs_;
   Notifiers notifiers_;
+  RecentPast past_;
   docker::Api docker_;
   Scope tasks_;
   Backends backends_;

@@ -1,5 +1,6 @@
 import pytest
 
+from lab.browser import browser_on, sign_in
 from lab.drover import Drover
 from lab.engine import PrivateEngine
 from lab.fleet import Fleet, engines_on_a_switch
@@ -73,6 +74,15 @@ def island():
     with Host() as host, Drover(flags=["--simulate", "3", "--listen", "127.0.0.1:7460"], host=host) as running:
         running.wait_for_nodes(3)
         yield running
+
+
+@pytest.fixture
+def page(island):
+    """The console of that cluster, signed in as an admin."""
+    with browser_on(island.host) as browser:
+        sign_in(browser, island)
+        yield browser
+        assert browser.complaints() == []
 
 
 @pytest.fixture

@@ -1,33 +1,18 @@
 """The web console, in real Chromium."""
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from catalogs import add_catalog, entry, main_of
 from helpers import WAIT, container, names, namespace, workload, write_files
 from kinds import application, containerized, custom, definition, oam, scaler, use
-from lab.browser import browser_on
+from lab.browser import browser_on, sign_in
 from lab.drover import Drover
 from lab.network import Host
 from lab.waiting import wait_for
 
 pytestmark = pytest.mark.xdist_group("chromium")
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-
-
-def sign_in(browser, server):
-    link = server.run("console").stdout.strip()
-    browser.driver.get(link)
-    browser.wait_for_text("Sign out")
-    return link
-
-
-@pytest.fixture
-def page(island):
-    with browser_on(island.host) as browser:
-        sign_in(browser, island)
-        yield browser
-        assert browser.complaints() == []
 
 
 def test_a_stack_is_installed_through_the_form_and_managed(island, page, tmp_path):
@@ -99,7 +84,7 @@ def test_a_seize_is_previewed_and_carried_out(island, page):
     page.driver.refresh()
     page.press("Scale to 3, seizing 2")
     page.wait_for_text("2 of 3", ".figures")
-    page.wait_for_text("1h 59m", "[aria-label=Replicas]")
+    page.wait_for_text("119m", "section[aria-label=Replicas]")
     page.wait_for_text("floor", ".notice")
     assert island.get("workload", "batch")["status"]["ready"] == 1
 
@@ -190,13 +175,13 @@ def test_a_project_sees_its_namespace_and_a_viewer_has_no_buttons(island, page):
     ):
         page.go(f"/{place}")
         page.wait_for_text(words)
-        assert page.all("//button | //a[contains(@class, 'button')]") == []
+        assert page.all("//button[not(contains(@class, 'view'))] | //a[contains(@class, 'button')]") == []
 
 
 def test_it_tells_of_a_lost_connection_fits_a_narrow_window_and_takes_the_keyboard(island, page):
     island.run("install", "gitea", *WAIT)
     page.script("document.querySelector('.brand').focus()")
-    ActionChains(page.driver).send_keys(Keys.TAB, Keys.TAB, Keys.ENTER).perform()
+    page.type(Keys.TAB, Keys.TAB, Keys.TAB, Keys.ENTER)
     page.wait_for_text("gitea-postgres")
     island.stop()
     page.wait_for_text("The connection to the server is lost")

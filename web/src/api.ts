@@ -15,6 +15,15 @@ export class Refusal extends Error {
   }
 }
 
+/** From a Status of the API. */
+export function refusalIn(status: {
+  code?: number;
+  message: string;
+  details?: { causes?: { message: string }[] };
+}): Refusal {
+  return new Refusal(status.details?.causes?.map((cause) => cause.message).join("\n") ?? status.message, status.code);
+}
+
 export type Query = Record<string, string | number | string[] | undefined>;
 
 /** Each segment is escaped, so a name stays a name. */
@@ -58,12 +67,11 @@ export function signOut(): void {
 export interface Request {
   method?: string;
   body?: unknown;
-  asTable?: boolean;
   signal?: AbortSignal;
 }
 
-export async function open(path: string, { method = "GET", body, asTable, signal }: Request = {}): Promise<Response> {
-  const headers = new Headers({ accept: `application/json${asTable ? ";as=Table;v=v1;g=meta.k8s.io" : ""}` });
+export async function open(path: string, { method = "GET", body, signal }: Request = {}): Promise<Response> {
+  const headers = new Headers({ accept: "application/json" });
   if (token.value) headers.set("authorization", `Bearer ${token.value}`);
   if (body) headers.set("content-type", method === "PATCH" ? "application/merge-patch+json" : "application/json");
   let reply: Response;
@@ -77,8 +85,8 @@ export async function open(path: string, { method = "GET", body, asTable, signal
   isConnected.set(reply.status !== 503 || !reply.headers.has("retry-after"));
   if (reply.ok) return reply;
   if (reply.status === 401 && !/^\/(console|oidc)/.test(path)) keepToken(null);
-  const status = (await reply.json()) as { message: string; details?: { causes?: { message: string }[] } };
-  throw new Refusal(status.details?.causes?.map((cause) => cause.message).join("\n") ?? status.message, reply.status);
+  const status = await reply.json().catch(() => ({ message: `The server answered ${reply.status}.` }));
+  throw refusalIn({ ...status, code: reply.status });
 }
 
 export async function call<Reply>(path: string, request?: Request): Promise<Reply> {

@@ -11,6 +11,8 @@ export interface Resource<Spec, Status> {
     creationTimestamp: string;
     deletionTimestamp?: string;
     labels?: Texts;
+    annotations?: Texts;
+    ownerReferences?: { kind: string; name: string }[];
   };
   spec: Spec;
   status: Status;
@@ -32,11 +34,13 @@ export interface Self {
   /** The default among `namespaces`. Both are empty for a caller who sees all. */
   namespace: string;
   namespaces: string[];
+  leads?: string[];
   user?: string;
 }
 
 export interface Template {
   containers: { name: string; image: string }[];
+  initContainers?: { name: string }[];
 }
 
 export interface Rollout {
@@ -57,6 +61,7 @@ export type Workload = Resource<
     atMost?: number;
     floor?: number;
     priority?: number;
+    elastic?: boolean;
     rollout?: { strategy?: string; paused?: boolean; steps?: unknown[] };
     template: Template;
   },
@@ -72,8 +77,14 @@ export type Workload = Resource<
 >;
 
 export type Replica = Resource<
-  { node?: string; revision: string; sliceEnds?: string },
-  { phase: string; ready?: boolean; reason?: string; message?: string; containers?: { restarts: number }[] }
+  { node?: string; revision: string; run?: { index?: number } },
+  {
+    phase: string;
+    ready?: boolean;
+    reason?: string;
+    message?: string;
+    containers?: { name: string; id?: string; running?: boolean; logStartsAt?: string; previousLogStartsAt?: string }[];
+  }
 >;
 
 export type Revision = Resource<{ number: number; template: Template }, never>;
@@ -104,8 +115,16 @@ export interface Amounts {
   gpus?: number;
 }
 
+export interface NodeUsage {
+  name: string;
+  requested: Amounts;
+  allocatable: Amounts;
+  used?: Amounts;
+  gpus?: { index: string; replicas: string[]; loadPercent?: number; usedBytes?: number; memoryBytes?: number }[];
+}
+
 export interface Usage {
-  nodes: { name: string; used?: Amounts }[];
+  nodes: NodeUsage[];
   replicas: { used?: Amounts }[];
 }
 
@@ -119,7 +138,6 @@ export interface FleetNode {
 }
 
 export interface Fleet {
-  resourceVersion: string;
   workloads: string[];
   nodes: FleetNode[];
 }
@@ -159,6 +177,7 @@ export type Stack = Resource<
   {
     format: string;
     source?: string;
+    commit?: string;
     stopped?: boolean;
     entry?: string;
     version?: string;
@@ -174,11 +193,6 @@ export interface Outcome {
   changes: { object: string; field: string; from: unknown; to: unknown }[];
   results: { kind: string; name: string; outcome: string }[];
   pruned: { kind: string; name: string }[];
-}
-
-export interface Table {
-  columnDefinitions: { name: string }[];
-  rows: { cells: string[]; object: { metadata: { name: string; namespace: string } } }[];
 }
 
 export interface Reference {
@@ -203,4 +217,210 @@ export type Application = Resource<
 
 export function holds(conditions: Condition[] | undefined, type: string): Condition | undefined {
   return conditions?.find((one) => one.type === type && one.status === "True");
+}
+
+export interface TableRow {
+  namespace: string;
+  name: string;
+  created: string;
+  cells: Texts;
+}
+
+export interface TablePage {
+  total: number;
+  unfiltered: number;
+  rows: TableRow[];
+}
+
+export interface Match {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  namespace: string;
+  name: string;
+  node?: string;
+  workload?: string;
+}
+
+export interface Troubles {
+  items: {
+    kind: string;
+    plural: string;
+    namespace: string;
+    name: string;
+    problem: string;
+    cause: string;
+    since?: string;
+  }[];
+  totals: Record<string, number>;
+}
+
+/** A time, and two figures. */
+export type Sample = [string, number, number];
+
+export interface History {
+  counts: Sample[];
+  usage: Sample[];
+  marks: [string, string][];
+}
+
+export interface Tenure {
+  gpus: string[];
+  namespace: string;
+  workload: string;
+  job: boolean;
+  user: string;
+  from: string;
+  until?: string;
+}
+
+export interface GpuHistory {
+  total: number;
+  nodes: { name: string; gpus: { id: string; index: string }[]; tenures: Tenure[] }[];
+}
+
+export interface KeptLog {
+  id: string;
+  node: string;
+  replica: string;
+  container: string;
+  index?: number;
+}
+
+export type ClusterNode = Resource<
+  { availability?: string; groups?: string[]; withdrawnGpus?: Texts },
+  {
+    phase?: string;
+    message?: string;
+    address?: string;
+    engineVersion?: string;
+    network?: { failure?: string; warnings?: string[]; trafficMessage?: string };
+    gpuDevices?: { index: string; uuid?: string; model?: string; state?: string; fault?: string }[];
+    gpuFailure?: string;
+  }
+>;
+
+export type Job = Resource<
+  { user?: string; array?: string; timeLimit?: string; schedule?: { cron: string }; template: Template },
+  {
+    phase?: string;
+    message?: string;
+    workload?: string;
+    failed?: number;
+    open?: number[];
+    succeededIndexes?: string;
+    failedIndexes?: string;
+    cancelledIndexes?: string;
+    startedAt?: string;
+    nextDue?: string;
+    lastJob?: string;
+  }
+>;
+
+export interface QueueItem {
+  namespace: string;
+  name: string;
+  user?: string;
+  state: string;
+  requests?: Texts;
+  place?: number;
+  reason?: string;
+  message?: string;
+  expectedStart?: string;
+  started?: string;
+  nodes?: string[];
+}
+
+export interface Queue extends List<QueueItem> {
+  totals: Record<string, number>;
+}
+
+export interface Account {
+  namespace?: string;
+  user?: string;
+  gpuHours?: number;
+  cpuHours?: number;
+  memoryGiBHours?: number;
+  share?: number;
+  fairShare?: number;
+}
+
+export interface Route {
+  host?: string;
+  path?: string;
+  port?: number;
+  listen?: number;
+  tls?: unknown;
+  allow?: string[];
+}
+
+export type Service = Resource<
+  {
+    selector?: Texts;
+    exported?: boolean;
+    routes?: Route[];
+    ports?: { port: number; targetPort?: number | string; protocol?: string; publish?: number }[];
+  },
+  { address?: string }
+>;
+
+export interface RouteCertificate {
+  host: string;
+  expires?: string;
+  expiresSoon?: boolean;
+  problem?: string;
+}
+
+export type Volume = Resource<
+  unknown,
+  {
+    node?: string;
+    backupRequested?: string;
+    backups?: Record<string, { taken?: string; tried?: string; failure?: string }>;
+  }
+>;
+
+export interface Backup {
+  snapshot: string;
+  taken: string;
+  target: string;
+  consistency?: string;
+}
+
+export type Transfer = Resource<
+  unknown,
+  {
+    type?: string;
+    step?: string;
+    volumes?: { name: string }[];
+    from?: string;
+    to?: string;
+    copiedBytes?: number;
+    message?: string;
+  }
+>;
+
+export type Sync = Resource<
+  { url: string; ref?: string; paths?: string[]; paused?: boolean },
+  {
+    phase: string;
+    message?: string;
+    commit?: string;
+    head?: string;
+    subject?: string;
+    appliedAt?: string;
+    drift?: string[];
+    warnings?: string[];
+  }
+>;
+
+export interface AuditEntry {
+  time: string;
+  user?: string;
+  token?: string;
+  verb: string;
+  namespace?: string;
+  object?: string;
+  result?: string;
+  status?: number;
 }

@@ -32,6 +32,11 @@ export function linkTo(segments: string[], query: Query = {}): string {
   return pathOf("#", segments, { ns: place.value.query.get("ns") ?? "", ...query });
 }
 
+/** To the present page, with some of its parameters changed. */
+export function linkWith(changes: Query): string {
+  return linkTo(place.value.segments, { ...Object.fromEntries(place.value.query), ...changes });
+}
+
 export function goTo(segments: string[]): void {
   location.hash = linkTo(segments);
 }
@@ -43,15 +48,17 @@ export function replaceAddress(hash: string): void {
 }
 
 export function useParameter(name: string): [string, (value: string) => void] {
-  const { segments, query } = place.use();
-  const set = (value: string) => replaceAddress(linkTo(segments, { ...Object.fromEntries(query), [name]: value }));
-  return [query.get(name) ?? "", set];
+  return [place.use().query.get(name) ?? "", (value) => replaceAddress(linkWith({ [name]: value }))];
 }
 
 export const Caller = createContext<Self>({ role: "viewer", namespace: "", namespaces: [] });
 
+export function useCaller(): Self {
+  return useContext(Caller);
+}
+
 export function useMayChange(): boolean {
-  return useContext(Caller).role !== "viewer";
+  return useCaller().role !== "viewer";
 }
 
 /** Empty for all of them. */

@@ -1,39 +1,32 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 
 import { apiPath, isConnected, signOut } from "./api";
+import { watchChanges } from "./changes";
 import { List, Resource, Self } from "./kinds";
-import { useLive } from "./live";
-import { ApplicationsPage } from "./pages/applications";
-import { CatalogPage, EntryPage } from "./pages/catalog";
-import { FleetPage } from "./pages/fleet";
-import { StacksPage, WorkloadsPage } from "./pages/lists";
-import { ScalePage } from "./pages/scale";
-import { StackPage } from "./pages/stack";
-import { WorkloadPage } from "./pages/workload";
-import { Awaiting, Empty } from "./parts/basics";
+import { failedReads, useExtra, useLive } from "./live";
+import { Awaiting, Notice } from "./parts/basics";
+import { Finder } from "./parts/finder";
 import { Caller, linkTo, place, useNamespace, useParameter } from "./place";
+import { Page } from "./routing";
 
-const SECTIONS = ["Fleet", "Workloads", "Stacks", "Catalog", "Applications"];
+const SECTIONS = [
+  "Fleet",
+  "Workloads",
+  "Jobs",
+  "Services",
+  "Volumes",
+  "Nodes",
+  "Stacks",
+  "Syncs",
+  "Catalog",
+  "Applications",
+  "Access",
+];
 const THEME = "drover-theme";
-
-function Page({ segments: [section = "fleet", first, name, action] }: { segments: string[] }) {
-  if (section === "fleet") return <FleetPage />;
-  if (section === "applications") return <ApplicationsPage />;
-  if (section === "catalog") return first && name ? <EntryPage catalog={first} name={name} /> : <CatalogPage />;
-  if (section === "stacks")
-    return first && name ? <StackPage namespace={first} name={name} action={action} /> : <StacksPage />;
-  if (section !== "workloads") return <Empty title="There is no such page">Choose one from the menu.</Empty>;
-  if (!first || !name) return <WorkloadsPage />;
-  return action === "scale" ? (
-    <ScalePage namespace={first} name={name} />
-  ) : (
-    <WorkloadPage namespace={first} name={name} />
-  );
-}
 
 function NamespacePicker() {
   const [chosen, choose] = useParameter("ns");
-  const all = useLive<List<Resource<never, never>>>(apiPath("", ["namespaces"], {}, "v1"), 10_000).value?.items ?? [];
+  const all = useExtra<List<Resource<never, never>>>(apiPath("", ["namespaces"], {}, "v1"), "Namespace")?.items ?? [];
   return (
     <select aria-label="Namespace" value={chosen} onChange={(event) => choose(event.currentTarget.value)}>
       <option value="">All namespaces</option>
@@ -84,8 +77,9 @@ function Sidebar({ self, section }: { self: Self; section: string }) {
       <a class="brand" href={linkTo([])}>
         <img src="icon.svg" alt="" /> Drover
       </a>
+      <Finder />
       <nav aria-label="Sections">
-        {SECTIONS.map((name) => (
+        {SECTIONS.filter((name) => name !== "Nodes" || !self.namespace).map((name) => (
           <a href={linkTo([name.toLowerCase()])} aria-current={name.toLowerCase() === section ? "page" : undefined}>
             {name}
           </a>
@@ -105,7 +99,9 @@ function Sidebar({ self, section }: { self: Self; section: string }) {
 }
 
 export function Shell() {
-  const live = useLive<Self>(apiPath("", ["self"]), 2000);
+  const live = useLive<Self>(apiPath("", ["self"]), "User Token Clock");
+  useEffect(watchChanges, []);
+  const failures = [...new Set(Object.values(failedReads.use()))];
   const { segments } = place.use();
   const path = segments.join("/");
   const main = useRef<HTMLElement>(null);
@@ -131,6 +127,9 @@ export function Shell() {
       <Sidebar self={live.value} section={segments[0] ?? "fleet"} />
       <main ref={main} tabIndex={-1}>
         {lost}
+        <Notice tone="bad">
+          {failures.length > 0 && `A part of this page could not be read: ${failures.join("; ")}`}
+        </Notice>
         <Page key={path} segments={segments} />
       </main>
     </Caller.Provider>

@@ -15,7 +15,7 @@ export function age(time: string): string {
 }
 
 function short(number: number): string {
-  return String(Number(number.toPrecision(number >= 1000 ? 6 : 3)));
+  return String(Number(number < 0.1 ? number.toFixed(3) : number.toPrecision(number >= 1000 ? 6 : 3)));
 }
 
 export function cpus(millis: number): string {
@@ -28,4 +28,16 @@ export function gibibytes(bytes: number): string {
 
 export function mebibytes(bytes: number): string {
   return short(bytes / 2 ** 20);
+}
+
+/** In the reader's own zone, with the day unless that is today. */
+export function clockTime(time: number): string {
+  const date = new Date(time);
+  const day = date.toDateString() === new Date().toDateString() ? {} : ({ month: "short", day: "numeric" } as const);
+  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+}
+
+/** By the golden angle, so that neighbours in a legend differ. */
+export function colourOf(index: number): string {
+  return `oklch(${[0.66, 0.78, 0.54][index % 3]} 0.14 ${(175 + index * 137.5) % 360})`;
 }

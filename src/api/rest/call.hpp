@@ -15,6 +15,7 @@ class Autoscalers;
 class Dispatcher;
 class Notifiers;
 class OidcFlows;
+class RecentPast;
 class Repositories;
 class ServerRoster;
 class SignInLinks;
@@ -39,6 +40,7 @@ struct Backends {
   const VictimHooks& victim_hooks;
   Syncs& syncs;
   const Notifiers& notifiers;
+  const RecentPast& past;
   /// For work that goes on after its reply.
   Scope& tasks;
   /// Where other hosts can reach this server.

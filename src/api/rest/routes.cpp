@@ -28,11 +28,17 @@
 #include "api/rest/objects/writes.hpp"
 #include "api/rest/views/accounting.hpp"
 #include "api/rest/views/audit.hpp"
+#include "api/rest/views/certificates.hpp"
+#include "api/rest/views/changes.hpp"
 #include "api/rest/views/decision.hpp"
 #include "api/rest/views/dns.hpp"
 #include "api/rest/views/fleet.hpp"
+#include "api/rest/views/past.hpp"
 #include "api/rest/views/queue.hpp"
+#include "api/rest/views/rows.hpp"
+#include "api/rest/views/search.hpp"
 #include "api/rest/views/traefik.hpp"
+#include "api/rest/views/trouble.hpp"
 #include "api/rest/views/usage.hpp"
 
 namespace drover {
@@ -100,6 +106,11 @@ constexpr std::array table{
     RestRoute{"GET", "~/self", authenticated, serve_self},
     RestRoute{"GET", "~/audit", authenticated, serve_audit},
     RestRoute{"GET", "~/fleet", authenticated, serve_fleet},
+    RestRoute{"GET", "~/trouble", authenticated, serve_trouble},
+    RestRoute{"GET", "~/search", reader, serve_search},
+    RestRoute{"GET", "~/changes", reader, serve_changes},
+    RestRoute{"GET", "~/rows/{name}", authenticated, serve_rows},
+    RestRoute{"GET", "~/gpuhistory", authenticated, serve_gpu_history},
     RestRoute{"GET", "~/usage", authenticated, serve_usage},
     RestRoute{"GET", "~/accounting", authenticated, serve_accounting},
     RestRoute{"GET", "~/queue", authenticated, serve_queue},
@@ -130,6 +141,7 @@ constexpr std::array table{
 
     // Workloads and their replicas
     RestRoute{"GET", "workloads/{name}/plan", by_kind, serve_plan_on_snapshot},
+    RestRoute{"GET", "workloads/{name}/history", by_kind, serve_workload_history},
     RestRoute{"POST", "workloads/{name}/restart", by_kind, serve_restart},
     RestRoute{"POST", "workloads/{name}/undo", by_kind, serve_undo},
     RestRoute{"POST", "workloads/{name}/pause", by_kind, serve_pause},
@@ -146,6 +158,7 @@ constexpr std::array table{
     RestRoute{"POST", "replicas/{name}/attach", by_kind, serve_terminal},
     RestRoute{"POST", "replicas/{name}/portforward", by_kind, serve_port_forward},
     RestRoute{"GET", "autoscalers/{name}/decision", by_kind, serve_decision},
+    RestRoute{"GET", "services/{name}/certificates", by_kind, serve_route_certificates},
     RestRoute{"GET", "~/namespaces/{ns}/keptlogs", reader, serve_kept_logs},
     RestRoute{"GET", "~/namespaces/{ns}/keptlogs/{name}", reader, serve_kept_log},
 

@@ -20,17 +20,20 @@ Time renewal_of(const Credential& credential) {
   return facts.expires - (facts.expires - facts.not_before) / 3;
 }
 
-/// When people are told that it is near its end: two weeks before, or for a short-lived one, once its renewal is well
-/// overdue.
-Time warning_time_of(const CertificateFacts& facts) {
-  return facts.expires - std::min<Duration>(14 * 24h, (facts.expires - facts.not_before) / 6);
-}
-
 bool has_proxy(const State& state) {
   return std::ranges::any_of(state.nodes_by_load(), [](const NodeView* view) { return view->node->is_proxy(); });
 }
 
 }  // namespace
+
+Result<CertificateFacts> certificate_of(const State& state, const Service& service, const Route& route) {
+  TRY_LET(credential, credential_for(state, service.meta.ns, route));
+  return read_certificate(credential.certificate);
+}
+
+Time warning_time_of(const CertificateFacts& facts) {
+  return facts.expires - std::min<Duration>(14 * 24h, (facts.expires - facts.not_before) / 6);
+}
 
 Certifier::Certifier(Cluster& cluster, std::function<Task<>()> until_told)
     : cluster_(cluster), until_told_(std::move(until_told)), tasks_(cluster.loop()) {
@@ -63,10 +66,7 @@ void Certifier::complain(const Service& service, const Route& route, std::string
 }
 
 Time Certifier::warn_of_expiry(const Service& service, const Route& route) {
-  const Result<CertificateFacts> facts =
-      credential_for(cluster_.state(), service.meta.ns, route).and_then([](const Credential& credential) {
-        return read_certificate(credential.certificate);
-      });
+  const Result<CertificateFacts> facts = certificate_of(cluster_.state(), service, route);
   if (!facts) return Time::max();
   const Time now = cluster_.loop().now();
   const std::string message = fmt::format("the certificate for {} {} at {}", route.host,

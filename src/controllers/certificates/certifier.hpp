@@ -1,8 +1,15 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "io/certificates.hpp"
+#include "model/service.hpp"
 
 namespace drover {
+
+Result<CertificateFacts> certificate_of(const State& state, const Service& service, const Route& route);
+/// When people are told that it is near its end: two weeks before, or for a short-lived one, once its renewal is well
+/// overdue.
+Time warning_time_of(const CertificateFacts& facts);
 
 /// Keeps a certificate in the Secret of each route with `tls: auto`, and tells a Service when any of its Secrets is of
 /// no use.

@@ -1,7 +1,8 @@
 import { apiPath } from "../api";
 import { Application, Condition, List, Reference, Resource } from "../kinds";
 import { useLive } from "../live";
-import { Awaiting, Badge, Empty, Heading, Notice, Panel, Rows } from "../parts/basics";
+import { Awaiting, Badge, Empty, Heading, Notice, Panel } from "../parts/basics";
+import { Rows } from "../parts/tables";
 import { linkTo, useNamespace } from "../place";
 
 const CORE = "core.oam.dev/v1alpha2";
@@ -35,7 +36,7 @@ function Line({
 function Scope({ scope, namespace }: { scope: Reference; namespace: string }) {
   const path =
     scope.apiVersion === CORE ? apiPath(namespace, [`${scope.kind.toLowerCase()}s`, scope.name], {}, CORE) : null;
-  const { value, error } = useLive<Resource<unknown, { conditions?: Condition[] }>>(path, 3000);
+  const { value, error } = useLive<Resource<unknown, { conditions?: Condition[] }>>(path, scope.kind);
   return <Line part={scope} standing={error ? "Missing" : value && standingOf(value.status.conditions)} />;
 }
 
@@ -64,6 +65,7 @@ function ApplicationPanel({
       </Notice>
       {status.workloads && (
         <Rows
+          label={`components of ${metadata.name}`}
           columns={["Component", "Traits, in their order", "Scopes"]}
           items={status.workloads}
           cells={(one) => [
@@ -86,7 +88,10 @@ function ApplicationPanel({
 
 export function ApplicationsPage() {
   const namespace = useNamespace();
-  const live = useLive<List<Application>>(apiPath(namespace, ["applicationconfigurations"], {}, CORE));
+  const live = useLive<List<Application>>(
+    apiPath(namespace, ["applicationconfigurations"], {}, CORE),
+    "ApplicationConfiguration",
+  );
   if (!live.value) return <Awaiting live={live} />;
   return (
     <>

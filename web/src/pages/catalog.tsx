@@ -23,7 +23,7 @@ function Logo({ entry }: { entry: Entry }) {
 
 export function CatalogPage() {
   const namespace = useNamespace() || "default";
-  const live = useLive<Offers>(apiPath("", ["offers"], { namespace }), 5000);
+  const live = useLive<Offers>(apiPath("", ["offers"], { namespace }), "Catalog CatalogEntry");
   const matches = useMatcher();
   if (!live.value) return <Awaiting live={live} />;
   const found = live.value.entries.filter((one) =>
@@ -67,7 +67,7 @@ export function CatalogPage() {
 export function EntryPage({ catalog, name }: { catalog: string; name: string }) {
   const namespace = useNamespace() || "default";
   const id = `${catalog}/${name}`;
-  const live = useLive<Entry>(apiPath("", ["offers"], { namespace, entry: id }), 5000);
+  const live = useLive<Entry>(apiPath("", ["offers"], { namespace, entry: id }), "Catalog CatalogEntry");
   const [stack, setStack] = useState(name);
   const mayChange = useMayChange();
   const entry = live.value;

@@ -2,21 +2,17 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 import { apiPath, call } from "../api";
 import { Amounts, Fleet, FleetNode, Usage } from "../kinds";
-import { useRepeated } from "../live";
-import { Awaiting, Badge, Empty, Fill, Heading, Search, useMatcher } from "../parts/basics";
+import { useFailureNotice, useLive, useRepeated } from "../live";
+import { Awaiting, Badge, Empty, Fill, Heading, NodeLink, Search, useMatcher } from "../parts/basics";
+import { TroublePanel } from "../parts/trouble";
 import { linkTo, useNamespace, useParameter } from "../place";
-import { counted, cpus, gibibytes } from "../words";
+import { colourOf, counted, cpus, gibibytes } from "../words";
 
 // With the gap after it. The style sheet has the same.
 const [NARROWEST_CARD, CARD_HEIGHT] = [262, 188];
 const MOST_LARGE_SQUARES = 16;
 const MOST_SQUARES = 42;
 const MOST_IN_LEGEND = 16;
-
-/** By the golden angle, so that neighbours in the legend differ. */
-function colourOf(workload: number): string {
-  return `oklch(${[0.66, 0.78, 0.54][workload % 3]} 0.14 ${(175 + workload * 137.5) % 360})`;
-}
 
 /** Which cards are on the screen or near it. Only those are drawn, so a large fleet costs no more than a small one. */
 function useWindowOn(count: number) {
@@ -87,7 +83,9 @@ function Card({ node, names, used }: { node: FleetNode; names: string[]; used?: 
   return (
     <article class="node" aria-label={node.name}>
       <header>
-        <h2>{node.name}</h2>
+        <h2 title={node.name}>
+          <NodeLink name={node.name} />
+        </h2>
         {node.standing && node.standing !== "Ready" ? (
           <Badge>{node.standing}</Badge>
         ) : (
@@ -128,11 +126,10 @@ function Cards({ nodes, names }: { nodes: FleetNode[]; names: string[] }) {
   const shown = nodes.slice(firstRow * columns, (firstRow + rows) * columns);
   const measurable = useRef<string[]>([]);
   measurable.current = shown.filter((node) => node.allocatable && node.standing === "Ready").map((node) => node.name);
-  const usage = useRepeated(
-    measurable.current.length > 0 ? "usage" : null,
-    (signal) => call<Usage>(apiPath("", ["usage"], { node: measurable.current.slice(0, 100) }), { signal }),
-    3000,
+  const usage = useRepeated(measurable.current.length > 0 ? "usage" : null, 3000, (signal) =>
+    call<Usage>(apiPath("", ["usage"], { node: measurable.current.slice(0, 100) }), { signal }),
   );
+  useFailureNotice("usage", usage.error);
   return (
     <div ref={frame} class="frame" style={{ height: Math.ceil(nodes.length / columns) * CARD_HEIGHT }}>
       <div
@@ -157,12 +154,7 @@ function Cards({ nodes, names }: { nodes: FleetNode[]; names: string[] }) {
 
 export function FleetPage() {
   const namespace = useNamespace();
-  const live = useRepeated<Fleet>(namespace, async (signal, last) => {
-    const reply = await call<Fleet>(apiPath("", ["fleet"], { namespace, resourceVersion: last?.resourceVersion }), {
-      signal,
-    });
-    return last && reply.resourceVersion === last.resourceVersion ? last : reply;
-  });
+  const live = useLive<Fleet>(apiPath("", ["fleet"], { namespace }), "Replica Node Workload");
   const [words] = useParameter("q");
   const matches = useMatcher();
   const { nodes = [], workloads = [] } = live.value ?? {};
@@ -178,7 +170,6 @@ export function FleetPage() {
       (node) => matches(`${node.name} ${node.standing ?? ""}`) || node.replicas.some(([workload]) => isMeant[workload]),
     );
   }, [nodes, words]);
-  if (!live.value) return <Awaiting live={live} />;
   const ailing = nodes.filter((node) => node.standing && node.standing !== "Ready").length;
   const largest = [...totals.keys()]
     .sort((one, other) => (totals[other] ?? 0) - (totals[one] ?? 0))
@@ -189,9 +180,11 @@ export function FleetPage() {
   )} of ${counted(workloads.length, "workload")} on ${counted(nodes.length, "node")}`;
   return (
     <>
-      <Heading title="Fleet" lead={lead + (ailing > 0 ? `, of which ${ailing} take no new work` : "")}>
+      <Heading title="Fleet" lead={live.value && lead + (ailing > 0 ? `, of which ${ailing} take no new work` : "")}>
         <Search label="Find a node or a workload" />
       </Heading>
+      <TroublePanel />
+      {!live.value && <Awaiting live={live} />}
       <ul class="legend">
         {largest.map((workload) => {
           const [space = "", name = ""] = (workloads[workload] ?? "").split("/");
@@ -206,12 +199,12 @@ export function FleetPage() {
           );
         })}
       </ul>
-      {nodes.length === 0 && namespace && (
+      {live.value && nodes.length === 0 && namespace && (
         <Empty title="Nothing runs here yet">Install a service from the catalog, or apply a file.</Empty>
       )}
-      {nodes.length === 0 && !namespace && (
-        <Empty title="No nodes yet" command="drover token create --role node">
-          Make a token, and run drover join with it on each Docker host.
+      {live.value && nodes.length === 0 && !namespace && (
+        <Empty title="No nodes yet" command="drover node add USER@HOST">
+          Add a Linux host that you can reach by ssh.
         </Empty>
       )}
       {nodes.length > 0 && found.length === 0 && (

@@ -1,93 +1,112 @@
 import { ComponentChildren } from "preact";
 
-import { Query, apiPath } from "../api";
-import { Table } from "../kinds";
-import { useLive } from "../live";
-import { Awaiting, Badge, Empty, Heading, Outward, Rows, Search, useMatcher } from "../parts/basics";
-import { linkTo, useNamespace } from "../place";
+import { Empty, Heading, Panel } from "../parts/basics";
+import { ObjectTable } from "../parts/tables";
+import { linkTo, useCaller, useNamespace } from "../place";
 
-/** The server's own columns, as `drover get` has them. */
-export function useTable(namespace: string, plural: string, query?: Query) {
-  return useLive<Table>(apiPath(namespace, [plural], query), 1500, true);
-}
-
-export function cellOf(table: Table, row: Table["rows"][number], column: string): string {
-  return row.cells[table.columnDefinitions.findIndex((one) => one.name === column)] ?? "";
-}
-
-/** With `page`, each name is a link to that. */
-export function TableRows({ table, page, columns }: { table: Table; page?: string; columns: string[] }) {
-  const show = (row: Table["rows"][number], column: string): ComponentChildren => {
-    const { name, namespace } = row.object.metadata;
-    const text = cellOf(table, row, column);
-    if (column === "Name" && page) return <a href={linkTo([page, namespace, name])}>{name}</a>;
-    if (column === "Namespace") return namespace;
-    if (column === "Status") return <Badge>{text}</Badge>;
-    if (column === "Images") return <code>{text}</code>;
-    return ["Addresses", "Routes"].includes(column)
-      ? text.split(",").map((url) => (
-          <div>
-            <Outward url={url} />
-          </div>
-        ))
-      : text;
-  };
+/** The objects of one kind in the chosen namespace, as the main table of a page. */
+export function MainTable(props: {
+  plural: string;
+  columns: string[];
+  isGlobal?: boolean;
+  children: ComponentChildren;
+}) {
+  const namespace = useNamespace();
   return (
-    <Rows
-      columns={columns.map((name) => name.replace("-L", " l"))}
-      items={table.rows}
-      cells={(row) => columns.map((column) => show(row, column))}
+    <ObjectTable
+      isMain
+      plural={props.plural}
+      query={{ namespace }}
+      columns={["Name", ...(namespace || props.isGlobal ? [] : ["Namespace"]), ...props.columns]}
+      empty={props.children}
+      frame={(table) => <div class="panel">{table}</div>}
     />
   );
 }
 
-function ListPage({ title, columns, empty }: { title: string; columns: string[]; empty: ComponentChildren }) {
-  const namespace = useNamespace();
-  const page = title.toLowerCase();
-  const live = useTable(namespace, page);
-  const matches = useMatcher();
-  if (!live.value) return <Awaiting live={live} />;
-  const rows = live.value.rows.filter((row) => matches(`${row.object.metadata.namespace} ${row.cells.join(" ")}`));
+export function NodesPage() {
   return (
     <>
-      <Heading title={title}>{live.value.rows.length > 0 && <Search label={`Search ${page}`} />}</Heading>
-      {live.value.rows.length === 0 ? (
-        empty
-      ) : rows.length === 0 ? (
-        <Empty title="Nothing matches">Try fewer words.</Empty>
-      ) : (
-        <div class="panel">
-          <TableRows
-            table={{ ...live.value, rows }}
-            page={page}
-            columns={["Name", ...(namespace ? [] : ["Namespace"]), ...columns]}
-          />
-        </div>
-      )}
+      <Heading title="Nodes" />
+      <MainTable isGlobal plural="nodes" columns={["Status", "Replicas", "CPU", "Memory", "GPUs", "Address", "Age"]}>
+        <Empty title="No nodes yet" command="drover node add USER@HOST">
+          Add a Linux host that you can reach by ssh.
+        </Empty>
+      </MainTable>
     </>
   );
 }
 
 export function WorkloadsPage() {
-  const empty = (
-    <Empty title="No workloads yet" command="drover apply -f compose.yaml">
-      Install a service from the <a href={linkTo(["catalog"])}>catalog</a>, or bring the files that you have.
-    </Empty>
+  return (
+    <>
+      <Heading title="Workloads" />
+      <MainTable plural="workloads" columns={["Status", "Ready", "Images", "Time-Left", "Age"]}>
+        <Empty title="No workloads yet" command="drover apply -f compose.yaml">
+          Install a service from the <a href={linkTo(["catalog"])}>catalog</a>, or bring the files that you have.
+        </Empty>
+      </MainTable>
+    </>
   );
-  return <ListPage title="Workloads" columns={["Status", "Ready", "Images", "Time-Left", "Age"]} empty={empty} />;
 }
 
 export function StacksPage() {
-  const empty = (
-    <Empty title="No stacks yet">
-      A stack is what was installed from the <a href={linkTo(["catalog"])}>catalog</a>, or applied from one file.
-    </Empty>
-  );
   return (
-    <ListPage
-      title="Stacks"
-      columns={["Status", "Ready", "Format", "Version", "Upgrades", "Addresses"]}
-      empty={empty}
-    />
+    <>
+      <Heading title="Stacks" />
+      <MainTable plural="stacks" columns={["Status", "Ready", "Format", "Version", "Upgrades", "Addresses"]}>
+        <Empty title="No stacks yet">
+          A stack is what was installed from the <a href={linkTo(["catalog"])}>catalog</a>, or applied from one file.
+        </Empty>
+      </MainTable>
+    </>
+  );
+}
+
+export function ServicesPage() {
+  return (
+    <>
+      <Heading title="Services" />
+      <MainTable plural="services" columns={["Address", "Ports", "Ready", "Routes", "Age"]}>
+        <Empty title="No services yet">
+          A Service gives a workload's replicas one name and address. A Compose file or a catalog entry with ports makes
+          one.
+        </Empty>
+      </MainTable>
+    </>
+  );
+}
+
+export function VolumesPage() {
+  const noTarget = <p class="quiet">There is no BackupTarget, so nothing is backed up.</p>;
+  return (
+    <>
+      <Heading title="Volumes" />
+      <MainTable plural="volumes" columns={["Node", "Used by", "Backup", "Standby", "Age"]}>
+        <Empty title="No volumes yet">A Volume keeps a workload's data, and holds its replica on that node.</Empty>
+      </MainTable>
+      {useCaller().role === "admin" && (
+        <Panel title="Where backups go">
+          <ObjectTable
+            plural="backuptargets"
+            columns={["Name", "Repository", "Status", "State saved", "Verified", "Message"]}
+            empty={noTarget}
+          />
+        </Panel>
+      )}
+    </>
+  );
+}
+
+export function SyncsPage() {
+  return (
+    <>
+      <Heading title="Syncs" />
+      <MainTable plural="syncs" columns={["Status", "Commit", "Applied", "Ref", "URL"]}>
+        <Empty title="No syncs yet" command="drover sync add NAME URL">
+          A Sync deploys each commit of a git repository.
+        </Empty>
+      </MainTable>
+    </>
   );
 }

@@ -3,7 +3,8 @@ import { useState } from "preact/hooks";
 import { apiPath, call } from "../api";
 import { Plan, Workload } from "../kinds";
 import { useAction, useLive } from "../live";
-import { Awaiting, Heading, Notice, Panel, Rows } from "../parts/basics";
+import { Awaiting, Heading, Notice, Panel } from "../parts/basics";
+import { Rows } from "../parts/tables";
 import { goTo, linkTo, useMayChange, useParameter } from "../place";
 import { counted } from "../words";
 import { Obstacles } from "./workload";
@@ -14,8 +15,12 @@ function PlanPanels({ plan, name }: { plan: Plan; name: string }) {
   return (
     <div class="columns">
       <Panel title={stops.length > 0 ? "Which would stop" : "Where they would land"}>
-        {starts.length > 0 && <Rows columns={["Node", "New replicas"]} items={starts} cells={(start) => start} />}
-        {stops.length > 0 && <Rows columns={["Replica", "Node"]} items={stops} cells={(one) => [one.name, one.node]} />}
+        {starts.length > 0 && (
+          <Rows label="starts" columns={["Node", "New replicas"]} items={starts} cells={(start) => start} />
+        )}
+        {stops.length > 0 && (
+          <Rows label="stops" columns={["Replica", "Node"]} items={stops} cells={(one) => [one.name, one.node]} />
+        )}
         {starts.length + stops.length === 0 && <p class="quiet">No replica would start or stop.</p>}
       </Panel>
       <Panel title="Who would be seized">
@@ -23,6 +28,7 @@ function PlanPanels({ plan, name }: { plan: Plan; name: string }) {
           <p class="quiet">Nobody.</p>
         ) : (
           <Rows
+            label="victims"
             columns={["Workload", "Replica", "Node", "To make room for"]}
             items={seizures}
             cells={(one) => [
@@ -40,14 +46,14 @@ function PlanPanels({ plan, name }: { plan: Plan; name: string }) {
 }
 
 export function ScalePage({ namespace, name }: { namespace: string; name: string }) {
-  const live = useLive<Workload>(apiPath(namespace, ["workloads", name]));
+  const live = useLive<Workload>(apiPath(namespace, ["workloads", name]), "Workload");
   const [typed, setTyped] = useParameter("to");
   const [isEmptied, setIsEmptied] = useState(false);
 
-  const { replicas } = live.value?.spec ?? {};
+  const { replicas, per = "cluster" } = live.value?.spec ?? {};
   const count = Number(typed || (typeof replicas === "number" ? replicas : live.value?.status.desired));
   const planPath = apiPath(namespace, ["workloads", name, "plan"], { replicas: count });
-  const { value: plan, error } = useLive<Plan>(live.value ? planPath : null, 2000);
+  const { value: plan, error } = useLive<Plan>(live.value ? planPath : null, "Workload Replica Node Quota Autoscaler");
   const { isBusy, failure, run } = useAction();
   const mayChange = useMayChange();
   if (!live.value) return <Awaiting live={live} />;
@@ -68,13 +74,15 @@ export function ScalePage({ namespace, name }: { namespace: string; name: string
         lead={`It has ${counted(live.value.status.desired, "replica")} now. Nothing changes until you confirm.`}
       />
       <form class="panel inline" onSubmit={(event) => (event.preventDefault(), mayChange && run(scale))}>
-        <label for="count">Replicas</label>
+        <label for="count">Replicas{per !== "cluster" && per !== "oneNode" && ` on each ${per}`}</label>
         <input
           id="count"
           type="number"
           min={0}
           max={100000}
           required
+          aria-invalid={error !== undefined}
+          aria-describedby="count-about"
           value={isEmptied ? "" : typed || count}
           onInput={({ currentTarget: { value } }) => {
             setIsEmptied(!value);
@@ -87,15 +95,19 @@ export function ScalePage({ namespace, name }: { namespace: string; name: string
             {seized > 0 && `, seizing ${seized}`}
           </button>
         )}
-        {plan && (
-          <span class="quiet" role="status">
-            {plan.placed} of {plan.desired} would have a node.
-          </span>
-        )}
+        <span id="count-about" class={error ? "problem" : "quiet"} role="status">
+          {error ? error.message : plan && `${plan.placed} of ${plan.desired} would have a node.`}
+        </span>
       </form>
-      <Notice tone="bad">{failure || error?.message}</Notice>
+      <Notice tone="bad">{failure}</Notice>
       <Notice tone="passing">
         {plan && plan.bounded !== count && `Its bounds hold the count at ${plan.bounded}.`}
+      </Notice>
+      <Notice tone="passing">
+        {plan &&
+          per === "cluster" &&
+          plan.desired > plan.bounded &&
+          `Its batches have ${plan.desired - plan.bounded} more, which this leaves.`}
       </Notice>
       <Obstacles plan={plan} />
       {plan && <PlanPanels plan={plan} name={name} />}

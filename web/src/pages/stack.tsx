@@ -1,55 +1,46 @@
-import { useRef } from "preact/hooks";
-
 import { apiPath, call } from "../api";
 import { Stack } from "../kinds";
 import { useAction, useLive } from "../live";
-import { Awaiting, Badge, Heading, Notice, Panel, Rows } from "../parts/basics";
+import { Awaiting, Badge, Heading, Notice, Panel } from "../parts/basics";
+import { Confirm } from "../parts/confirm";
 import { Events } from "../parts/events";
 import { OrderForm } from "../parts/order";
+import { ObjectTable, Rows, useRows } from "../parts/tables";
 import { goTo, linkTo, useMayChange } from "../place";
-import { TableRows, cellOf, useTable } from "./lists";
 
-function Members({ stack, title, columns }: { stack: Stack; title: string; columns: string[] }) {
-  const plural = title.toLowerCase();
-  const table = useTable(stack.metadata.namespace, plural, {
-    labelSelector: `drover.dev/stack=${stack.metadata.name}`,
-  }).value;
-  if (!table?.rows.length) return null;
+function Members({ stack: { metadata }, title, columns }: { stack: Stack; title: string; columns: string[] }) {
   return (
-    <Panel title={title}>
-      <TableRows table={table} page={plural === "workloads" ? plural : undefined} columns={["Name", ...columns]} />
-    </Panel>
+    <ObjectTable
+      plural={title.toLowerCase()}
+      query={{ namespace: metadata.namespace, labelSelector: `drover.dev/stack=${metadata.name}` }}
+      columns={["Name", ...columns]}
+      empty={null}
+      frame={(table) => <Panel title={title}>{table}</Panel>}
+    />
   );
 }
 
 function Uninstall({ stack: { metadata } }: { stack: Stack }) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const { isBusy, failure, run } = useAction();
   const uninstall = async () => {
     await call(apiPath(metadata.namespace, ["stacks", metadata.name]), { method: "DELETE" });
     goTo(["stacks"]);
   };
   return (
-    <>
-      <button onClick={() => dialog.current?.showModal()}>Uninstall</button>
-      <dialog ref={dialog} aria-labelledby="uninstall">
-        <h2 id="uninstall">Uninstall {metadata.name}?</h2>
-        <p>
-          Its replicas stop and its services go. Its data and the passwords to that are kept, and an install under the
-          same name takes them up.
-        </p>
-        <p class="quiet">
-          To destroy those too: <code>drover uninstall {metadata.name} --data</code>
-        </p>
-        <Notice tone="bad">{failure}</Notice>
-        <div class="actions">
-          <button onClick={() => dialog.current?.close()}>Cancel</button>
-          <button class="danger" aria-disabled={isBusy} onClick={() => run(uninstall)}>
-            Uninstall, keeping the data
-          </button>
-        </div>
-      </dialog>
-    </>
+    <Confirm
+      label="Uninstall"
+      title={`Uninstall ${metadata.name}?`}
+      action="Uninstall, keeping the data"
+      isDangerous
+      onConfirm={uninstall}
+    >
+      <p>
+        Its replicas stop and its services go. Its data and the passwords to that are kept, and an install under the
+        same name takes them up.
+      </p>
+      <p class="quiet">
+        To destroy those too: <code>drover uninstall {metadata.name} --data</code>
+      </p>
+    </Confirm>
   );
 }
 
@@ -59,13 +50,13 @@ function Overview({ stack }: { stack: Stack }) {
     spec,
     status,
   } = stack;
-  const table = useTable(namespace, "stacks", { fieldSelector: `metadata.name=${name}` }).value;
-  const standing = table?.rows[0] && cellOf(table, table.rows[0], "Status");
+  const standing = useRows("stacks", { namespace, fieldSelector: `metadata.name=${name}` }).value?.rows[0]?.cells
+    .Status;
   const { isBusy, failure, run } = useAction();
   const toggle = () => call(apiPath(namespace, ["stacks", name, spec.stopped ? "start" : "stop"]), { method: "POST" });
   const upgrades = Object.entries(status.upgrades ?? {}).map(([entry, version]) => `${entry} ${version}`);
   const answers = Object.entries(spec.answers ?? {});
-  const lead = `${spec.entry ? `${spec.entry} ${spec.version}` : `From ${spec.source ?? "files"}`} in ${namespace}`;
+  const lead = `${spec.entry ? `${spec.entry} ${spec.version}` : `From ${spec.source ?? "files"}`}${spec.commit ? ` at ${spec.commit.slice(0, 7)}` : ""} in ${namespace}`;
   return (
     <>
       <Heading
@@ -107,7 +98,7 @@ function Overview({ stack }: { stack: Stack }) {
         <Members stack={stack} title="Volumes" columns={["Node", "Used by"]} />
         {answers.length > 0 && (
           <Panel title="Answers">
-            <Rows columns={["Option", "Value"]} items={answers} cells={(answer) => answer} />
+            <Rows label="answers" columns={["Option", "Value"]} items={answers} cells={(answer) => answer} />
           </Panel>
         )}
         <Events subject={stack} />
@@ -117,7 +108,7 @@ function Overview({ stack }: { stack: Stack }) {
 }
 
 export function StackPage({ namespace, name, action }: { namespace: string; name: string; action?: string }) {
-  const live = useLive<Stack>(apiPath(namespace, ["stacks", name]));
+  const live = useLive<Stack>(apiPath(namespace, ["stacks", name]), "Stack");
   const occasion = action === "upgrade" ? "Upgrade" : action === "reconfigure" ? "Reconfigure" : null;
   const mayChange = useMayChange();
   if (!live.value) return <Awaiting live={live} />;

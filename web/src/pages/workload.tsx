@@ -1,19 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
-
 import { apiPath } from "../api";
-import { List, Plan, Replica, Usage, Workload, holds } from "../kinds";
-import { useLive } from "../live";
-import { Awaiting, Badge, Heading, Notice, Panel, Rows } from "../parts/basics";
-import { Chart } from "../parts/chart";
+import { Plan, Workload, holds } from "../kinds";
+import { pageOf } from "../links";
+import { useExtra, useLive } from "../live";
+import { Logs } from "../logs/panel";
+import { Awaiting, Badge, Figures, Heading, Notice, Panel } from "../parts/basics";
 import { Events } from "../parts/events";
-import { Logs } from "../parts/logs";
+import { HistoryPanel } from "../parts/history";
 import { RolloutPanel } from "../parts/rollout";
+import { ObjectTable } from "../parts/tables";
 import { linkTo, useMayChange } from "../place";
-import { age, cpus, mebibytes, span } from "../words";
-
-/** Above this, its replicas are neither listed nor measured. */
-const MOST_REPLICAS = 1000;
-const MOST_SAMPLES = 900;
 
 function standingOf({ metadata, spec, status }: Workload): string {
   if (metadata.deletionTimestamp) return "Deleting";
@@ -26,88 +21,32 @@ function standingOf({ metadata, spec, status }: Workload): string {
   );
 }
 
-/** The server stores no samples, so this begins when the page is opened. */
-function useHistory(source: unknown, value: number | undefined): [number, number][] {
-  const [points, setPoints] = useState<[number, number][]>([]);
-  useEffect(
-    () => void (value !== undefined && setPoints([...points.slice(-MOST_SAMPLES), [Date.now(), value]])),
-    [source],
-  );
-  return points;
-}
-
 function Counts({ workload: { spec, status } }: { workload: Workload }) {
   const per = spec.per && spec.per !== "cluster" ? ` (per ${spec.per})` : "";
-  const figures = [
-    ["Ready", `${status.ready} of ${status.desired}`],
-    ["Placed", status.placed],
-    [`At least${per}`, spec.atLeast ?? "–"],
-    [`At most${per}`, spec.atMost ?? "–"],
-    ["Floor", spec.floor ?? "–"],
-    ["Priority", spec.priority ?? "default"],
-  ];
   return (
-    <dl class="figures">
-      {figures.map(([name, value]) => (
-        <div>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
-  );
-}
-
-function Charts({ workload }: { workload: Workload }) {
-  const { namespace, name } = workload.metadata;
-  const isSmall = workload.status.placed <= MOST_REPLICAS;
-  const usage = useLive<Usage>(isSmall ? apiPath("", ["usage"], { namespace, workload: name }) : null, 2000).value;
-  const measured = usage?.replicas.flatMap((one) => one.used ?? []) ?? [];
-  const total = (key: "cpuMillis" | "memoryBytes") =>
-    measured.length > 0 ? measured.reduce((sum, one) => sum + one[key], 0) : undefined;
-  const ready = useHistory(workload, workload.status.ready);
-  const wanted = useHistory(workload, workload.status.desired);
-  const cpu = useHistory(usage, total("cpuMillis"));
-  const memory = useHistory(usage, total("memoryBytes"));
-  return (
-    <Panel title="Since you opened this page">
-      <Chart
-        title="Replicas"
-        format={String}
-        series={[
-          { name: "ready", points: ready },
-          { name: "wanted", points: wanted },
-        ]}
-      />
-      {isSmall && (
-        <div class="columns tight">
-          <Chart title="CPU" format={cpus} series={[{ name: "CPUs", points: cpu }]} />
-          <Chart title="Memory" format={mebibytes} series={[{ name: "MiB", points: memory }]} />
-        </div>
-      )}
-    </Panel>
-  );
-}
-
-function Replicas({ replicas }: { replicas: Replica[] }) {
-  const cells = ({ metadata, spec, status }: Replica) => [
-    <span class="whole">{metadata.name}</span>,
-    <Badge>{status.ready ? "Ready" : status.phase === "Running" ? "Starting" : status.phase}</Badge>,
-    <span class="whole">{spec.node ?? "–"}</span>,
-    status.containers?.reduce((sum, one) => sum + one.restarts, 0) ?? 0,
-    spec.sliceEnds ? span(Date.parse(spec.sliceEnds) - Date.now()) : "–",
-    age(metadata.creationTimestamp),
-    status.message ?? (spec.node ? "" : "It has no node yet."),
-  ];
-  const ailingFirst = [...replicas].sort(
-    (one, other) => Number(one.status.ready ?? false) - Number(other.status.ready ?? false),
-  );
-  return (
-    <Rows
-      columns={["Name", "Status", "Node", "Restarts", "Time left", "Age", "Why"]}
-      items={ailingFirst}
-      cells={cells}
+    <Figures
+      figures={{
+        Ready: `${status.ready} of ${status.desired}`,
+        Placed: status.placed,
+        [`At least${per}`]: spec.atLeast ?? "–",
+        [`At most${per}`]: spec.atMost ?? "–",
+        Floor: spec.floor ?? "–",
+        Priority: spec.priority ?? "default",
+      }}
     />
+  );
+}
+
+export function ReplicasPanel({ namespace, workload }: { namespace: string; workload: string }) {
+  return (
+    <Panel title="Replicas">
+      <ObjectTable
+        plural="replicas"
+        query={{ namespace, fieldSelector: `metadata.ownerReferences.name=${workload}` }}
+        columns={["Name", "Status", "Ready", "Node", "Restarts", "Time-Left", "Age", "Message"]}
+        empty={<p class="quiet">It has none.</p>}
+      />
+    </Panel>
   );
 }
 
@@ -133,21 +72,23 @@ export function Obstacles({ plan }: { plan?: Plan }) {
 }
 
 export function WorkloadPage({ namespace, name }: { namespace: string; name: string }) {
-  const live = useLive<Workload>(apiPath(namespace, ["workloads", name]));
+  const live = useLive<Workload>(apiPath(namespace, ["workloads", name]), "Workload");
   const workload = live.value;
-  const isSmall = workload && workload.status.desired <= MOST_REPLICAS;
-  const query = { fieldSelector: `metadata.ownerReferences.name=${name}` };
-  const replicas = useLive<List<Replica>>(isSmall ? apiPath(namespace, ["replicas"], query) : null).value?.items ?? [];
   const isShort = workload && !holds(workload.status.conditions, "Ready");
-  const plan = useLive<Plan>(isShort ? apiPath(namespace, ["workloads", name, "plan"]) : null, 2000).value;
+  const plan = useExtra<Plan>(isShort ? apiPath(namespace, ["workloads", name, "plan"]) : null, "Workload Node Quota");
   const mayChange = useMayChange();
   if (!workload) return <Awaiting live={live} />;
+  const job = workload.metadata.ownerReferences?.find((one) => one.kind === "Job")?.name;
   const images = workload.spec.template.containers.map((one) => one.image).join(", ");
   return (
     <>
       <Heading
         title={name}
-        above={["Workloads", linkTo(["workloads"])]}
+        above={
+          job
+            ? [`The Job ${job}`, pageOf({ plural: "jobs", namespace, name: job })]
+            : ["Workloads", linkTo(["workloads"])]
+        }
         badge={<Badge>{standingOf(workload)}</Badge>}
         lead={`${images} in ${namespace}`}
       >
@@ -160,22 +101,12 @@ export function WorkloadPage({ namespace, name }: { namespace: string; name: str
       <Obstacles plan={plan} />
       <Counts workload={workload} />
       <div class="columns">
-        <Charts workload={workload} />
+        <HistoryPanel workload={workload} />
         <RolloutPanel workload={workload} />
       </div>
-      <div class="columns">
-        {isSmall && <Logs workload={workload} replicas={replicas} />}
-        <Events subject={workload} />
-      </div>
-      <Panel title="Replicas">
-        {replicas.length > 0 ? (
-          <Replicas replicas={replicas} />
-        ) : (
-          <p class="quiet">
-            {isSmall ? "It has none." : "There are too many to list here. Use drover get replicas, and drover logs."}
-          </p>
-        )}
-      </Panel>
+      <Logs namespace={namespace} workload={name} template={workload.spec.template} />
+      <ReplicasPanel namespace={namespace} workload={name} />
+      <Events subject={workload} />
     </>
   );
 }

@@ -2,7 +2,9 @@ import { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 
 import { Live } from "../live";
-import { useParameter } from "../place";
+import { linkTo, linkWith, replaceAddress, useCaller, useParameter } from "../place";
+import { Store } from "../store";
+import { age } from "../words";
 
 interface Parent {
   children?: ComponentChildren;
@@ -42,7 +44,7 @@ export function Panel({ title, tools, children }: Parent & { title: string; tool
   );
 }
 
-const GOOD = ["Ready", "Running", "Succeeded", "Complete", "Signed", "Built in"];
+const GOOD = ["Ready", "Running", "Succeeded", "Complete", "Signed", "Built in", "Synced", "Available", "Done"];
 const PASSING = [
   "Progressing",
   "Verifying",
@@ -55,16 +57,25 @@ const PASSING = [
   "Paused",
   "RollingBack",
   "Unsigned",
+  "Queued",
+  "Held",
+  "Drifted",
+  "AwaitsPromotion",
+  "Opening",
+  "Ready,cordoned",
+  "Ready,draining",
   "cordoned",
   "draining",
 ];
+
+const IDLE = ["Stopped", "Cancelled", "Scheduled", "Suspended", "Claimed", "Reserved", "Partitioned"];
 
 export function Badge({ children }: { children: string }) {
   const tone = GOOD.includes(children)
     ? "good"
     : PASSING.includes(children)
       ? "passing"
-      : children === "Stopped"
+      : IDLE.includes(children)
         ? ""
         : "bad";
   return <span class={`badge ${tone}`}>{children}</span>;
@@ -96,18 +107,28 @@ export function Awaiting({ live }: { live: Live<unknown> }) {
         Loading…
       </p>
     );
-  return <Empty title={live.error.status === 404 ? "Not found" : "Not allowed"}>{live.error.message}</Empty>;
+  const title = { 403: "Not allowed", 404: "Not found" }[live.error.status] ?? "This could not be read";
+  return <Empty title={title}>{live.error.message}</Empty>;
 }
 
-export function Search({ label }: { label: string }) {
-  const [words, setWords] = useParameter("q");
+/** What is typed goes into the address as `parameter`, and takes `resets` out of it. */
+export function Search({
+  label,
+  parameter = "q",
+  resets = "page",
+}: {
+  label: string;
+  parameter?: string;
+  resets?: string;
+}) {
+  const [words] = useParameter(parameter);
   return (
     <input
       type="search"
       aria-label={label}
       placeholder={label}
       value={words}
-      onInput={(event) => setWords(event.currentTarget.value)}
+      onInput={(event) => replaceAddress(linkWith({ [parameter]: event.currentTarget.value, [resets]: "" }))}
     />
   );
 }
@@ -118,35 +139,57 @@ export function useMatcher(): (text: string) => boolean {
   return (text) => words.every((word) => text.toLowerCase().includes(word));
 }
 
-const MOST_ROWS = 200;
+const seconds = new Store(0);
+setInterval(() => !document.hidden && seconds.set(seconds.value + 1), 1000);
 
-export function Rows<Item>(props: { columns: string[]; items: Item[]; cells: (item: Item) => ComponentChildren[] }) {
+export function Age({ time }: { time: string }) {
+  seconds.use();
   return (
-    <div class="scrolls" tabIndex={0}>
-      <table>
-        <thead>
-          <tr>
-            {props.columns.map((name) => (
-              <th scope="col">{name}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {props.items.slice(0, MOST_ROWS).map((item) => (
-            <tr>
-              {props.cells(item).map((cell) => (
-                <td>{cell}</td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {props.items.length > MOST_ROWS && (
-        <p class="quiet">
-          The first {MOST_ROWS} of {props.items.length} are shown.
-        </p>
-      )}
-    </div>
+    <time dateTime={time} title={new Date(time).toLocaleString()}>
+      {age(time)}
+    </time>
+  );
+}
+
+/** It is a link for those who may see nodes. */
+export function NodeLink({ name }: { name: string }) {
+  const seesNodes = !useCaller().namespace;
+  // A volume on its way shows both its nodes.
+  return seesNodes && /^[^>]+$/.test(name) ? (
+    <a href={linkTo(["nodes", name])}>{name}</a>
+  ) : (
+    <span class="whole">{name || "–"}</span>
+  );
+}
+
+export function Figures({ figures }: { figures: Record<string, ComponentChildren> }) {
+  return (
+    <dl class="figures">
+      {Object.entries(figures).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** `tabs` gives each one's part of the address, by its title. */
+export function Tabs(props: {
+  label: string;
+  tabs: Record<string, string | undefined>;
+  current: string;
+  linkOf: (tab: string) => string;
+}) {
+  return (
+    <nav class="tabs" aria-label={props.label}>
+      {Object.entries(props.tabs).map(([title, tab = ""]) => (
+        <a href={props.linkOf(tab)} aria-current={tab === props.current ? "page" : undefined}>
+          {title}
+        </a>
+      ))}
+    </nav>
   );
 }
 

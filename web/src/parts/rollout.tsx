@@ -1,14 +1,20 @@
 import { Query, apiPath, call } from "../api";
 import { List, Revision, Workload } from "../kinds";
-import { useAction, useLive } from "../live";
+import { useAction, useExtra } from "../live";
 import { useMayChange } from "../place";
-import { age } from "../words";
-import { Fill, Notice, Panel, Rows } from "./basics";
+import { Age, Fill, Notice, Panel } from "./basics";
+import { Rows } from "./tables";
+
+function commitOf({ metadata }: Revision): string {
+  const commit = metadata.annotations?.["drover.dev/commit"];
+  return commit ? `, commit ${commit.slice(0, 7)}` : "";
+}
 
 export function RolloutPanel({ workload: { metadata, spec, status } }: { workload: Workload }) {
   const { rollout } = status;
   const query = { fieldSelector: `metadata.ownerReferences.name=${metadata.name}` };
-  const revisions = useLive<List<Revision>>(apiPath(metadata.namespace, ["revisions"], query), 2000).value?.items ?? [];
+  const revisions =
+    useExtra<List<Revision>>(apiPath(metadata.namespace, ["revisions"], query), "Revision")?.items ?? [];
   const { isBusy, failure, run } = useAction();
   const phase = rollout.phase ?? "Complete";
   const strategy = spec.rollout?.strategy ?? "rolling";
@@ -61,12 +67,13 @@ export function RolloutPanel({ workload: { metadata, spec, status } }: { workloa
         <Fill share={status.desired ? status.updated / status.desired : 1} tone="strong" />
       </div>
       <Rows
+        label="revisions"
         columns={["Revision", "Images", "Age"]}
-        items={revisions.sort((one, other) => other.spec.number - one.spec.number).slice(0, 4)}
+        items={revisions.sort((one, other) => other.spec.number - one.spec.number)}
         cells={(one) => [
-          `${one.spec.number}${one.metadata.name === status.revision ? " (current)" : ""}`,
+          `${one.spec.number}${one.metadata.name === status.revision ? " (current)" : ""}${commitOf(one)}`,
           <code>{one.spec.template.containers.map((container) => container.image).join(", ")}</code>,
-          age(one.metadata.creationTimestamp),
+          <Age time={one.metadata.creationTimestamp} />,
         ]}
       />
     </Panel>

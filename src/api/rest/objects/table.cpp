@@ -71,10 +71,8 @@ Cells TableWriter::row_of(const Object& object) const {
 }
 
 void TableWriter::begin(const json::object& metadata, JsonWriter& out) const {
-  // An empty object gives the names of the columns.
-  const ObjectPtr blank = make_object(kind_);
   json::array columns;
-  for (const Cell& cell : row_of(*blank)) {
+  for (const Cell& cell : blank_row()) {
     columns.push_back(json::object{{"name", cell.column},
                                    {"type", cell.type},
                                    {"format", cell.column == "Name" ? "name" : ""},
@@ -94,12 +92,16 @@ void TableWriter::begin(const json::object& metadata, JsonWriter& out) const {
 }
 
 Task<> TableWriter::write_row(const Object& object, JsonWriter& out) {
+  write_cells(co_await cells_of(object), object, style_, out);
+}
+
+Task<Cells> TableWriter::cells_of(const Object& object) {
   // Rows come in order of namespace, so the tallies of an earlier one are done with.
   if (tallied_namespace_ != object.meta.ns) {
     co_await strategy_.tally(state_, object.meta.ns, tallies_);
     tallied_namespace_ = object.meta.ns;
   }
-  write_cells(row_of(object), object, style_, out);
+  co_return row_of(object);
 }
 
 }  // namespace drover

@@ -22,6 +22,9 @@ class TableWriter {
   /// Writes all that comes before the first row. The caller closes the list of rows, and the Table.
   void begin(const json::object& metadata, JsonWriter& out) const;
   Task<> write_row(const Object& object, JsonWriter& out);
+  Task<Cells> cells_of(const Object& object);
+  /// Those of an empty object, which give the names of the columns.
+  Cells blank_row() const { return row_of(*make_object(kind_)); }
 
  private:
   Cells row_of(const Object& object) const;
