@@ -44,4 +44,4 @@ def first_paint() -> Figures:
 
 
 if __name__ == "__main__":
-    report("The console", 1, {"Drover": first_paint})
+    report("The console", 3, {"Drover": first_paint})

@@ -150,5 +150,13 @@ class Fleet:
     def counts(self, workload: str) -> dict[str, int]:
         return {node: len(found) for node, found in self.containers(f"drover.dev/workload={workload}").items()}
 
+    def start_times(self) -> dict[str, str]:
+        """Of the containers that run, by their ids."""
+        return {
+            one["Id"]: self.engines[node].inspect(one["Id"])["State"]["StartedAt"]
+            for node, found in self.containers().items()
+            for one in found
+        }
+
     def ids(self, *labels: str) -> set[str]:
         return {container["Id"] for found in self.containers(*labels).values() for container in found}

@@ -74,6 +74,33 @@ def everything(server: Drover) -> dict[str, Any]:
     return found
 
 
+def assert_within(old: Any, new: Any, path: str) -> None:
+    """A later release may add fields."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert key in new, f"{path}.{key}"
+            assert_within(value, new[key], f"{path}.{key}")
+    elif isinstance(old, list):
+        assert len(old) == len(new), path
+        for one, other in zip(old, new):
+            assert_within(one, other, path + "[]")
+    else:
+        assert old == new, path
+
+
+def assert_kept(before: dict[str, Any], after: dict[str, Any]) -> None:
+    """Each is what `everything` gave. Statuses and counters may have moved on."""
+    for path, old in before.items():
+        # The definitions of the built-in kinds are a part of the program, and no user's data.
+        if old["kind"] == "CustomResourceDefinition" and path.endswith(("core.oam.dev", "crossplane.io")):
+            continue
+        metadata = {
+            key: value for key, value in old["metadata"].items() if key not in ("resourceVersion", "generation")
+        }
+        lasting = {key: value for key, value in old.items() if key != "status"}
+        assert_within({**lasting, "metadata": metadata}, after.get(path, {}), path)
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True)

@@ -59,9 +59,8 @@ TEST(KindStrategies, LetUsersMakeAllButWhatDroverMakes) {
     Transaction never_committed(bench.cluster());
     return error_of(create_object(never_committed, kind, {})).starts_with("Drover makes each");
   };
-  EXPECT_THAT(core_kinds_where(is_refused),
-              UnorderedElementsAre("Node", "Replica", "Revision", "ComponentRevision", "Batch", "Stack", "CatalogEntry",
-                                   "VolumeTransfer", "Server"));
+  EXPECT_THAT(core_kinds_where(is_refused), UnorderedElementsAre("Node", "Replica", "Revision", "Batch", "Stack",
+                                                                 "CatalogEntry", "VolumeTransfer", "Server"));
 }
 
 TEST(Records, OnlyThoseThatHoldSecretsAreSealed) {

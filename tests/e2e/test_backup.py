@@ -11,19 +11,11 @@ def with_secret(server, **spec):
     return workload(containers=[container(envFrom=[{"secretRef": {"name": "db"}}])], **spec)
 
 
-def start_times(fleet):
-    return {
-        c["Id"]: fleet.engines[node].inspect(c["Id"])["State"]["StartedAt"]
-        for node, found in fleet.containers().items()
-        for c in found
-    }
-
-
 def test_a_backup_is_restored_onto_a_blank_host_at_a_new_address(fleet, tmp_path):
     old = fleet.serve("n1", is_node=False)
     agent = fleet.join("n2")
     old.apply(with_secret(old, replicas=2), flags=WAIT)
-    token, before = old.token("admin"), start_times(fleet)
+    token, before = old.token("admin"), fleet.start_times()
     file = tmp_path / "backup"
     said = old.run("backup", str(file)).stdout
     assert "holds the cluster's keys" in said and "no volume data" in said
@@ -38,7 +30,7 @@ def test_a_backup_is_restored_onto_a_blank_host_at_a_new_address(fleet, tmp_path
     agent.start()
     new.environment.update(DROVER_HOST=fleet.address("n4"), DROVER_TOKEN=token)
     new.run("scale", "web", "--to", "3", "--wait")
-    assert before.items() < start_times(fleet).items()
+    assert before.items() < fleet.start_times().items()
     assert {shell(new, name, "echo $password") for name in names(new.get("replicas"))} == {"hunter2\n"}
 
 
@@ -47,7 +39,7 @@ def test_one_machine_grows_into_three_servers_on_etcd_with_no_restart_of_a_conta
     fleet.join("n4")
     first.wait_for_nodes(2)
     first.apply(with_secret(first, replicas=2), workload("unique", replicas=1, atMost=1), flags=WAIT)
-    before = start_times(fleet)
+    before = fleet.start_times()
     first.run("backup", str(tmp_path / "backup"))
 
     etcd = fleet.cleanup.enter_context(Etcd([fleet.engines[node].host for node in ("n1", "n2", "n3")]))
@@ -63,7 +55,7 @@ def test_one_machine_grows_into_three_servers_on_etcd_with_no_restart_of_a_conta
     first.wait_for_nodes(4)
     third.run("scale", "web", "--to", "4")
     wait_for_counts(fleet, "web", {"n1": 1, "n2": 1, "n3": 1, "n4": 1})
-    assert before.items() < start_times(fleet).items()
+    assert before.items() < fleet.start_times().items()
 
     with Drover() as back_on_sqlite:
         back_on_sqlite.run("restore", "-", stdin=third.run("backup", "-").stdout)

@@ -309,7 +309,7 @@ def test_every_page_is_accessible_and_fits(lab, tmp_path, theme, width):
         "jobs/all": "sweep",
         "jobs/gpus": "sweep",
         "jobs/usage": "Its share",
-        "jobs/default/sweep": "Under way",
+        "jobs/default/sweep": "Running\t0-3\nNext\t4-9",
         "services": "shop.test",
         f"services/default/{LONG}": "Good until",
         "volumes": "nothing is backed up",

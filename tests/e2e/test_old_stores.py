@@ -11,24 +11,10 @@ import pytest
 from lab.drover import Drover
 from lab.network import Host
 from lab.waiting import wait_for
-from tools.keep_store import NODES, everything
+from tools.keep_store import NODES, assert_kept, everything
 from helpers import WAIT, names, wait_until_settled, workload
 
 STORES = sorted((Path(__file__).parent / "stores").iterdir())
-
-
-def assert_within(old, new, path):
-    """A later release may add fields."""
-    if isinstance(old, dict):
-        for key, value in old.items():
-            assert key in new, f"{path}.{key}"
-            assert_within(value, new[key], f"{path}.{key}")
-    elif isinstance(old, list):
-        assert len(old) == len(new), path
-        for one, other in zip(old, new):
-            assert_within(one, other, path + "[]")
-    else:
-        assert old == new, path
 
 
 @pytest.mark.parametrize("source", ["data", "backup"])
@@ -51,11 +37,7 @@ def test_it_opens_whole_replaces_no_replica_and_works_on(store, source):
                 wait_until_settled(server, name, count)
             server.run("delete", "workload", "fresh")
             now = everything(server)
-            for path, old in kept.items():
-                old.pop("status", None)
-                for counter in ("resourceVersion", "generation"):
-                    old["metadata"].pop(counter, None)
-                assert_within(old, now.get(path, {}), path)
+            assert_kept(kept, now)
             assert {path for path in now if "/replicas/" in path} == {path for path in kept if "/replicas/" in path}
             with contextlib.closing(sqlite3.connect(server.data / "drover.db")) as opened:
                 assert opened.execute("PRAGMA user_version").fetchone() == (len(STORES),)

@@ -41,3 +41,19 @@ export function clockTime(time: number): string {
 export function colourOf(index: number): string {
   return `oklch(${[0.66, 0.78, 0.54][index % 3]} 0.14 ${(175 + index * 137.5) % 360})`;
 }
+
+/** With the month in letters, so that no reader takes it for the day. */
+export function dateAndTime(time: string): string {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+}
+
+/** Such as 0-3,7. */
+export function asRanges(numbers: number[]): string {
+  const ranges: [number, number][] = [];
+  for (const number of numbers.toSorted((one, other) => one - other)) {
+    const last = ranges.at(-1);
+    if (last && number <= last[1] + 1) last[1] = number;
+    else ranges.push([number, number]);
+  }
+  return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join();
+}

@@ -35,6 +35,10 @@ void add_past_sample(std::vector<PastSample>& series, PastSample sample) {
   series.push_back(sample);
 }
 
+bool holds_gpus(const Replica* replica) {
+  return replica != nullptr && !replica->spec.gpus.empty() && replica->is_assigned() && !replica->is_idle();
+}
+
 void add_past_mark(std::vector<PastMark>& marks, PastMark mark) {
   if (!marks.empty() && marks.back().occasion == mark.occasion && marks.back().time + 1s > mark.time) return;
   if (marks.size() == most_past_marks) marks.erase(marks.begin());
@@ -49,9 +53,12 @@ std::size_t WorkloadPast::bytes() const {
          (marks.capacity() * sizeof(PastMark));
 }
 
-std::optional<GpuTenure> gpu_tenure_of(const Replica& replica) {
-  if (replica.spec.gpus.empty() || !replica.is_assigned() || replica.is_idle()) return std::nullopt;
-  const Time started = replica.spec.run ? replica.spec.run->started : Time();
+std::optional<GpuTenure> RecentPast::gpu_tenure_of(const Replica& replica) const {
+  if (!holds_gpus(&replica)) return std::nullopt;
+  // If an earlier leader placed it, the start of its Job's run or of its container is the best that is known.
+  Time started = replica.status.containers.empty() ? Time() : replica.status.containers.front().started;
+  if (replica.spec.run) started = replica.spec.run->started;
+  if (const Time* seen = lookup(gpus_held_since_, replica.meta.uid)) started = *seen;
   return GpuTenure{replica.spec.node,
                    Strings(replica.spec.gpus.begin(), replica.spec.gpus.end()),
                    replica.meta.ns,
@@ -75,8 +82,11 @@ void RecentPast::changed(const Change& change) {
   if (change.object().as<Workload>() != nullptr)
     note_workload(change.before ? change.before->as<Workload>() : nullptr,
                   change.after ? change.after->as<Workload>() : nullptr);
-  if (change.before && change.before->as<Replica>() != nullptr)
-    note_replica(*change.before->as<Replica>(), change.after ? change.after->as<Replica>() : nullptr);
+  if (change.object().as<Replica>() == nullptr) return;
+  const Replica* before = change.before ? change.before->as<Replica>() : nullptr;
+  const Replica* after = change.after ? change.after->as<Replica>() : nullptr;
+  if (before != nullptr && after != nullptr) note_seize(*before, *after);
+  if (holds_gpus(before) != holds_gpus(after)) note_gpus(before, after);
 }
 
 void RecentPast::note_workload(const Workload* before, const Workload* after) {
@@ -95,15 +105,21 @@ void RecentPast::note_workload(const Workload* before, const Workload* after) {
   });
 }
 
-void RecentPast::note_replica(const Replica& before, const Replica* after) {
+void RecentPast::note_seize(const Replica& before, const Replica& after) {
+  if (before.is_stopping() || !after.is_stopping() || after.spec.stop->reason.cause != StopCause::seized) return;
+  if (const Workload* owner = cluster_.state().owner_of(after); owner != nullptr && !owner->spec.is_job())
+    edit(owner->meta.uid,
+         [&](WorkloadPast& past) { add_past_mark(past.marks, {cluster_.loop().now(), PastOccasion::seized}); });
+}
+
+void RecentPast::note_gpus(const Replica* before, const Replica* after) {
   const Time now = cluster_.loop().now();
-  if (after != nullptr && !before.is_stopping() && after->is_stopping() &&
-      after->spec.stop->reason.cause == StopCause::seized && !after->spec.run) {
-    if (const Workload* owner = cluster_.state().owner_of(*after))
-      edit(owner->meta.uid, [&](WorkloadPast& past) { add_past_mark(past.marks, {now, PastOccasion::seized}); });
+  std::optional<GpuTenure> tenure = before == nullptr ? std::nullopt : gpu_tenure_of(*before);
+  if (!tenure) {
+    if (after != nullptr) gpus_held_since_[after->meta.uid] = now;
+    return;
   }
-  std::optional<GpuTenure> tenure = gpu_tenure_of(before);
-  if (!tenure || (after != nullptr && gpu_tenure_of(*after))) return;
+  gpus_held_since_.erase(before->meta.uid);
   tenure->until = now;
   while (gpu_tenures_.size() >= most_gpu_tenures ||
          (!gpu_tenures_.empty() && gpu_tenures_.front().until + length < now))

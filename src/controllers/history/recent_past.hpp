@@ -49,9 +49,6 @@ struct GpuTenure {
   Time until;
 };
 
-/// Nothing if the replica holds no GPU.
-std::optional<GpuTenure> gpu_tenure_of(const Replica& replica);
-
 /// What the last day was like, for charts. It is in the leader's memory alone, and bounded: the workload that changed
 /// longest ago is forgotten first, and so is the oldest tenure.
 class RecentPast final : public Observer {
@@ -64,6 +61,8 @@ class RecentPast final : public Observer {
 
   /// Null if nothing is known of it.
   const WorkloadPast* of(const Workload& workload) const;
+  /// Nothing if the replica holds no GPU.
+  std::optional<GpuTenure> gpu_tenure_of(const Replica& replica) const;
   /// Those that have ended, in that order.
   const std::deque<GpuTenure>& gpu_tenures() const { return gpu_tenures_; }
 
@@ -72,7 +71,8 @@ class RecentPast final : public Observer {
 
  private:
   void note_workload(const Workload* before, const Workload* after);
-  void note_replica(const Replica& before, const Replica* after);
+  void note_seize(const Replica& before, const Replica& after);
+  void note_gpus(const Replica* before, const Replica* after);
   void edit(const std::string& uid, const std::function<void(WorkloadPast&)>& change);
   void forget(std::string_view uid);
   Task<> sample_usage();
@@ -84,6 +84,8 @@ class RecentPast final : public Observer {
   std::unordered_map<std::string_view, std::list<WorkloadPast>::iterator> by_uid_;
   std::size_t bytes_ = 0;
   std::deque<GpuTenure> gpu_tenures_;
+  /// By the replica's uid. One that has waited for room is older than its hold on it.
+  std::unordered_map<std::string, Time> gpus_held_since_;
   Scope tasks_;
 };
 

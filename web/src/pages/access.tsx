@@ -22,7 +22,7 @@ function AuditLog() {
         items={items.toReversed()}
         cells={(one) => [
           <Age time={one.time} />,
-          one.user || one.token || "the server's socket",
+          one.user || one.token,
           one.verb,
           one.object,
           one.namespace,

@@ -1,5 +1,5 @@
 import { apiPath, call } from "../api";
-import { Job, Plan } from "../kinds";
+import { Job, List, Plan, Replica } from "../kinds";
 import { pageOf } from "../links";
 import { useAction, useExtra, useLive } from "../live";
 import { Logs } from "../logs/panel";
@@ -8,14 +8,18 @@ import { Confirm } from "../parts/confirm";
 import { Events } from "../parts/events";
 import { Rows, useRows } from "../parts/tables";
 import { linkTo, useMayChange } from "../place";
-import { clockTime } from "../words";
+import { asRanges, clockTime } from "../words";
 import { Obstacles, ReplicasPanel } from "./workload";
 
-function Indexes({ job: { spec, status } }: { job: Job }) {
+function Indexes({ job: { metadata, spec, status } }: { job: Job }) {
+  const query = { fieldSelector: `metadata.ownerReferences.name=${status.workload},status.phase=Running` };
+  const path = spec.array && status.workload ? apiPath(metadata.namespace, ["replicas"], query) : null;
+  const running = new Set(useExtra<List<Replica>>(path, "Job Replica")?.items.map((one) => one.spec.run?.index ?? 0));
   if (!spec.array) return null;
   const rows = [
     ["All", spec.array],
-    ["Under way", status.open?.join(",")],
+    ["Running", asRanges([...running])],
+    ["Next", asRanges((status.open ?? []).filter((index) => !running.has(index)))],
     ["Succeeded", status.succeededIndexes],
     ["Failed", status.failedIndexes],
     ["Cancelled", status.cancelledIndexes],

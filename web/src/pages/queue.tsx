@@ -6,7 +6,7 @@ import { Age, Awaiting, Badge, Empty, Fill, Heading, Tabs } from "../parts/basic
 import { GpuTimeline } from "../parts/timeline";
 import { Grid, PAGE_SIZE, Rows, useView } from "../parts/tables";
 import { linkTo, useCaller, useNamespace, useParameter } from "../place";
-import { clockTime } from "../words";
+import { clockTime, dateAndTime } from "../words";
 import { MainTable } from "./lists";
 
 const NO_JOBS = (
@@ -49,7 +49,7 @@ function QueueTable({ isMine }: { isMine: boolean }) {
         view={view}
         label="queue"
         columns={["Place", "Name", "Namespace", "User", "State", "Asks for", "Start", "Why, or where"]}
-        rows={live.value.items.map((job) => [`${job.namespace}/${job.name}`, queueCells(job)])}
+        rows={live.value.items.map((job) => [`${job.state}/${job.namespace}/${job.name}`, queueCells(job)])}
         total={total}
       />
     </div>
@@ -77,9 +77,7 @@ function UsageTable() {
   return (
     <div class="panel">
       <div class="actions">
-        <p class="quiet">
-          Since {new Date(live.value.since).toLocaleString()}. Who has used less than their share goes first.
-        </p>
+        <p class="quiet">Since {dateAndTime(live.value.since)}. Who has used less than their share goes first.</p>
         <select aria-label="Group by" value={by} onChange={(event) => choose(event.currentTarget.value)}>
           <option value="namespace">By namespace</option>
           <option value="user">By user</option>

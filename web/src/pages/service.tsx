@@ -5,10 +5,11 @@ import { Awaiting, Figures, Heading, Outward, Panel } from "../parts/basics";
 import { Events } from "../parts/events";
 import { ObjectTable, Rows } from "../parts/tables";
 import { linkTo } from "../place";
+import { dateAndTime } from "../words";
 
 function Certificate({ of }: { of?: RouteCertificate }) {
   if (!of) return <>…</>;
-  const words = of.expires ? `Good until ${new Date(of.expires).toLocaleString()}` : of.problem;
+  const words = of.expires ? `Good until ${dateAndTime(of.expires)}` : of.problem;
   return <span class={of.problem || of.expiresSoon ? "problem" : ""}>{words}</span>;
 }
 

@@ -6,7 +6,7 @@ import { Confirm } from "../parts/confirm";
 import { Events } from "../parts/events";
 import { Rows, useRows } from "../parts/tables";
 import { linkTo, useMayChange } from "../place";
-import { mebibytes } from "../words";
+import { mebibytes, dateAndTime } from "../words";
 
 function post({ metadata }: Volume, action: string, query?: Query): Promise<unknown> {
   return call(apiPath(metadata.namespace, ["volumes", metadata.name, action], query), { method: "POST" });
@@ -29,8 +29,8 @@ function Backups({ volume }: { volume: Volume }) {
       onConfirm={(as) => post(volume, "restore", { snapshot, target, as })}
     >
       <p>
-        Its data becomes that of {new Date(taken).toLocaleString()}, and what was written since is lost. Whatever uses
-        it is stopped meanwhile.
+        Its data becomes that of {dateAndTime(taken)}, and what was written since is lost. Whatever uses it is stopped
+        meanwhile.
       </p>
     </Confirm>
   );
@@ -47,7 +47,7 @@ function Backups({ volume }: { volume: Volume }) {
           items={value.items.toSorted((one, other) => other.taken.localeCompare(one.taken))}
           cells={(one) => [
             <Age time={one.taken} />,
-            new Date(one.taken).toLocaleString(),
+            dateAndTime(one.taken),
             one.target,
             one.consistency ?? "live",
             ...(mayChange ? [<span key={one.snapshot}>{restore(one)}</span>] : []),

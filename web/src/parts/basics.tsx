@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 import { Live } from "../live";
 import { linkTo, linkWith, replaceAddress, useCaller, useParameter } from "../place";
 import { Store } from "../store";
-import { age } from "../words";
+import { age, dateAndTime } from "../words";
 
 interface Parent {
   children?: ComponentChildren;
@@ -145,7 +145,7 @@ setInterval(() => !document.hidden && seconds.set(seconds.value + 1), 1000);
 export function Age({ time }: { time: string }) {
   seconds.use();
   return (
-    <time dateTime={time} title={new Date(time).toLocaleString()}>
+    <time dateTime={time} title={dateAndTime(time)}>
       {age(time)}
     </time>
   );

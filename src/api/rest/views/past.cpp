@@ -24,12 +24,12 @@ json::object tenure_json(const GpuTenure& tenure) {
   return item;
 }
 
-json::object gpu_node_json(const NodeView& view) {
+json::object gpu_node_json(const NodeView& view, const RecentPast& past) {
   json::object node{{"name", view.name}, {"gpus", json::array()}, {"tenures", json::array()}};
   for (const GpuDevice& device : view.node->status.gpu_devices)
     append_at(node, "gpus", json::object{{"id", device.id()}, {"index", device.index}});
   for (const Replica* replica : view.replicas) {
-    if (const std::optional<GpuTenure> tenure = gpu_tenure_of(*replica))
+    if (const std::optional<GpuTenure> tenure = past.gpu_tenure_of(*replica))
       append_at(node, "tenures", tenure_json(*tenure));
   }
   return node;
@@ -59,7 +59,7 @@ Task<Result<HttpResponse>> serve_gpu_history(const Call& call) {
   co_await visit_in_slices(state, Node::info(), "", [&](const Object& node) {
     if (!node.as<Node>()->status.gpu_devices.empty() && total++ >= offset.value_or(0) &&
         page.size() < gpu_nodes_in_a_page)
-      page[node.meta.name] = gpu_node_json(*state.node(node.meta.name));
+      page[node.meta.name] = gpu_node_json(*state.node(node.meta.name), call.backends.past);
   });
   for (const GpuTenure& tenure : call.backends.past.gpu_tenures()) {
     if (json::object* node = lookup(page, tenure.node)) append_at(*node, "tenures", tenure_json(tenure));
