@@ -24,6 +24,13 @@ bool may_have_identities_on_disk(const Planning& planning) {
                                  : !planning.state.index<VolumeIndex>().of_identities_of(*owner).empty();
 }
 
+/// People expect an array to be worked through from its start, and its replicas' names are random.
+std::vector<const Replica*> in_order_of_index(const Cohort& runs) {
+  std::vector<const Replica*> sorted(runs.members().begin(), runs.members().end());
+  std::ranges::sort(sorted, {}, [](const Replica* replica) { return replica->spec.run->index; });
+  return sorted;
+}
+
 /// Pending replicas that one request can stand for.
 struct Alike {
   /// As many as one plan places.
@@ -43,7 +50,12 @@ class PendingRequests {
 
   void make() {
     for (const auto& [traits, cohort] : planning_.group.cohorts) {
-      if (!traits.is_placed && (!rules_.holds_back_new || planning_.is_outdated(traits))) sort_out(cohort);
+      if (traits.is_placed || (rules_.holds_back_new && !planning_.is_outdated(traits))) continue;
+      if ((*cohort.members().begin())->spec.run) {
+        sort_out(in_order_of_index(cohort));
+      } else {
+        sort_out(cohort.members());
+      }
     }
     for (const auto& [kind, alike] : by_kind_) request(alike, {});
     report();
@@ -53,12 +65,12 @@ class PendingRequests {
   bool is_full() const { return planning_.plan.ends_turn || std::ssize(planning_.plan.placements) >= most_; }
 
   /// Replicas that data ties to a node are placed at once, since the others can go anywhere.
-  void sort_out(const Cohort& cohort) {
-    const Replica& sample = **cohort.members().begin();
+  void sort_out(const std::ranges::sized_range auto& cohort) {
+    const Replica& sample = **cohort.begin();
     const bool may_have_data = may_have_identities_on_disk(planning_);
     Alike& alike = by_kind_[{planning_.state.priority_of(sample), sample.spec.revision, sample.spec.share}];
-    alike.count += cohort.size();
-    for (const Replica* replica : cohort.members()) {
+    alike.count += std::ssize(cohort);
+    for (const Replica* replica : cohort) {
       if (is_full()) return;
       if (may_have_data && has_identity_on_disk(planning_, *replica)) {
         --alike.count;

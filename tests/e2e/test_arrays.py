@@ -103,6 +103,19 @@ def test_cancel_takes_indexes_and_several_names_and_retry_undoes_it(simulated):
     wait_for(lambda: running_indexes(simulated, "sweep") == [0, 1, 2, 3], "the array to run again")
 
 
+def test_the_lowest_indexes_get_the_room_first(simulated):
+    sweep = job("sweep", array="0-799")
+    sweep["spec"]["template"]["containers"][0]["resources"] = {"requests": {"cpu": 64}}
+    simulated.apply(sweep)
+
+    def placed():
+        return sorted(one["spec"]["run"]["index"] for one in runs(simulated, "sweep") if "node" in one["spec"])
+
+    assert wait_for(lambda: len(placed()) == 3 and placed(), "three to run") == [0, 1, 2]
+    simulated.run("cancel", "sweep", "--index", "1")
+    assert wait_for(lambda: len(placed()) == 3 and 1 not in placed() and placed(), "the next") == [0, 2, 3]
+
+
 def test_a_lower_limit_holds_back_the_indexes_that_wait_and_stops_none(simulated):
     simulated.apply(job(array="0-5", rerun=True, placement={"nodes": [name_of(simulated.get("nodes")[0])], "slots": 2}))
     wait_for(lambda: len(runs(simulated)) == 2, "two to run while four wait")
