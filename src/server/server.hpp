@@ -91,6 +91,7 @@ class Server {
                   syncs_,
                   notifiers_,
                   past_,
+                  certifier_,
                   tasks_,
                   settings_.addresses,
                   settings_.certificate_lifetime} {}

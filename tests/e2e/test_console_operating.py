@@ -9,6 +9,7 @@ from data_stories import add_target
 from helpers import WAIT, container, name_of, namespace, only, resource, shell, with_volume, workload, write_files
 from lab.browser import browser_on, sign_in
 from lab.drover import Drover
+from lab.etcd import Etcd
 from lab.network import Host
 from lab.publishing import Repository
 from lab.waiting import wait_for
@@ -242,6 +243,34 @@ def test_logs_are_followed_held_searched_and_downloaded(trio, real):
     page.go(f"/workloads/default/web?replica={second}")
     page.wait_for_text(f"{second}, gone")
     page.wait_for_text("line 100", ".log")
+
+
+def test_a_jobs_output_is_shown_once_while_it_runs_and_after_it_has_ended(trio, real):
+    trio.apply(job("work", "echo began; until [ -e /tmp/done ]; do sleep 0.1; done; echo ended"))
+    real.go("/jobs/default/work")
+    real.wait_for_text("began", ".log")
+    trio.attempt("exec", "job-work", "--", "touch", "/tmp/done")
+    real.wait_for_text("work Succeeded", "h1")
+    for _ in range(2):
+        real.wait_for_text("ended", ".log")
+        assert real.text(".log") == "began\nended"
+        real.driver.refresh()
+
+
+def test_a_server_that_does_not_lead_passes_the_watch_and_the_logs_on(fleet, tmp_path):
+    etcd = fleet.cleanup.enter_context(Etcd([fleet.engines["n3"].host]))
+    shared = ["--store", etcd.url, "--cluster-key", str(tmp_path / "key")]
+    leader = fleet.serve("n1", *shared)
+    leader.wait_for_nodes(1)
+    follower = fleet.serve("n2", *shared, is_node=False)
+    with browser_on(fleet.engines["n4"].host) as page:
+        page.driver.get(re.sub(r"//[^/]+", "//" + fleet.address("n2"), leader.run("console").stdout.strip()))
+        page.press("Workloads")
+        page.wait_for_text("No workloads yet")
+        leader.apply(workload(containers=[container(script="echo relayed")]))
+        page.press("web")
+        page.wait_for_text("relayed", ".log")
+        assert not follower.leads() and page.complaints() == []
 
 
 def test_a_terminal_goes_into_a_replica_for_those_who_may(trio, real):

@@ -12,6 +12,7 @@ namespace drover {
 
 class AuditLog;
 class Autoscalers;
+class Certifier;
 class Dispatcher;
 class Notifiers;
 class OidcFlows;
@@ -41,6 +42,7 @@ struct Backends {
   Syncs& syncs;
   const Notifiers& notifiers;
   const RecentPast& past;
+  Certifier& certifier;
   /// For work that goes on after its reply.
   Scope& tasks;
   /// Where other hosts can reach this server.

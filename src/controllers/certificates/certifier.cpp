@@ -26,11 +26,6 @@ bool has_proxy(const State& state) {
 
 }  // namespace
 
-Result<CertificateFacts> certificate_of(const State& state, const Service& service, const Route& route) {
-  TRY_LET(credential, credential_for(state, service.meta.ns, route));
-  return read_certificate(credential.certificate);
-}
-
 Time warning_time_of(const CertificateFacts& facts) {
   return facts.expires - std::min<Duration>(14 * 24h, (facts.expires - facts.not_before) / 6);
 }
@@ -51,11 +46,24 @@ void Certifier::changed(const Change& change) {
   const auto* node = object.as<Node>();
   const bool is_new_proxy =
       node != nullptr && node->is_proxy() && !(change.before && change.before->as<Node>()->is_proxy());
+  if (!change.after && object.as<Secret>() != nullptr) certificates_.erase(object.meta.uid);
   // Whatever failed may have been mended.
   if (object.as<ClusterNetwork>() != nullptr || is_new_proxy) attempts_.clear();
   if (object.as<ClusterNetwork>() != nullptr || is_new_proxy || object.as<Service>() != nullptr ||
       object.as<Secret>() != nullptr)
     reloaded();
+}
+
+Result<CertificateFacts> Certifier::certificate_of(const Service& service, const Route& route) {
+  const auto read = [&]() -> Result<CertificateFacts> {
+    TRY_LET(credential, credential_for(cluster_.state(), service.meta.ns, route));
+    return read_certificate(credential.certificate);
+  };
+  const auto* secret = cluster_.state().get<Secret>(service.meta.ns, route.secret());
+  if (secret == nullptr) return read();
+  auto& known = certificates_[secret->meta.uid];
+  if (known.first != secret->meta.resource_version) known = {secret->meta.resource_version, read()};
+  return known.second;
 }
 
 void Certifier::complain(const Service& service, const Route& route, std::string_view why) {
@@ -66,7 +74,7 @@ void Certifier::complain(const Service& service, const Route& route, std::string
 }
 
 Time Certifier::warn_of_expiry(const Service& service, const Route& route) {
-  const Result<CertificateFacts> facts = certificate_of(cluster_.state(), service, route);
+  const Result<CertificateFacts> facts = certificate_of(service, route);
   if (!facts) return Time::max();
   const Time now = cluster_.loop().now();
   const std::string message = fmt::format("the certificate for {} {} at {}", route.host,

@@ -6,7 +6,6 @@
 
 namespace drover {
 
-Result<CertificateFacts> certificate_of(const State& state, const Service& service, const Route& route);
 /// When people are told that it is near its end: two weeks before, or for a short-lived one, once its renewal is well
 /// overdue.
 Time warning_time_of(const CertificateFacts& facts);
@@ -17,6 +16,9 @@ class Certifier final : public Observer {
  public:
   /// `until_told` waits until the proxies have the routes as they are now.
   Certifier(Cluster& cluster, std::function<Task<>()> until_told);
+
+  /// Reading a certificate and its key takes a millisecond, so this remembers each until its Secret changes.
+  Result<CertificateFacts> certificate_of(const Service& service, const Route& route);
 
   void changed(const Change& change) override;
   void reloaded() override;
@@ -40,6 +42,8 @@ class Certifier final : public Observer {
   /// By host.
   NameMap<Attempts> attempts_;
   NameMap<std::string> complaints_;
+  /// By the Secret's uid: its version, and what that holds.
+  NameMap<std::pair<std::string, Result<CertificateFacts>>> certificates_;
   bool is_due_ = true;
   /// By the Service's uid and the words of a warning: when that is due again.
   NameMap<Time> next_warnings_;

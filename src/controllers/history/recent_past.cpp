@@ -92,14 +92,16 @@ void RecentPast::changed(const Change& change) {
 void RecentPast::note_workload(const Workload* before, const Workload* after) {
   if (after == nullptr) return forget(before->meta.uid);
   const WorkloadStatus& status = after->status;
-  const bool has_new_count =
-      before == nullptr || before->status.ready != status.ready || before->status.desired != status.desired;
+  const bool has_new_count = before == nullptr || before->status.ready != status.ready ||
+                             before->status.desired != status.desired || before->status.running != status.running;
   const bool has_new_revision =
       before != nullptr && !before->status.revision.empty() && before->status.revision != status.revision;
   if (after->spec.is_job() || (!has_new_count && !has_new_revision)) return;
   const Time now = cluster_.loop().now();
   edit(after->meta.uid, [&](WorkloadPast& past) {
     add_past_sample(past.counts, {now, static_cast<double>(status.ready), static_cast<double>(status.desired)});
+    // Nothing is left to measure, and the last sample must not seem to hold still.
+    if (status.running == 0 && !past.usage.empty()) add_past_sample(past.usage, {now});
     if (has_new_revision)
       add_past_mark(past.marks, {now, status.rollout.is_rollback ? PastOccasion::rollback : PastOccasion::rollout});
   });

@@ -67,7 +67,7 @@ class RecentPast final : public Observer {
   const std::deque<GpuTenure>& gpu_tenures() const { return gpu_tenures_; }
 
   void changed(const Change& change) override;
-  void reloaded() override {}
+  void reloaded() override { gpus_held_since_.clear(); }
 
  private:
   void note_workload(const Workload* before, const Workload* after);

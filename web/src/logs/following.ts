@@ -5,7 +5,7 @@ import { lineCutter, openSocket } from "../socket";
 
 /** The log of one container. */
 export interface Source {
-  /** It differs for a replica that has taken over another's name. */
+  /** It changes when the container starts or stops, which has its log opened again. */
   id: string;
   replica: string;
   namespace: string;
@@ -28,29 +28,37 @@ const DRAWING_PAUSE_MS = 100;
 // eslint-disable-next-line no-control-regex -- the colours of a terminal begin with an escape
 const COLOURS = /\u001b\[[0-9;?]*[A-Za-z]|\r$/g;
 
-/** Follows it again whenever it ends, as it does when the container restarts, from the last line that came. */
-function follow(source: Source, signal: AbortSignal, take: (lines: Line[]) => void, fail: (why: string) => void): void {
-  let last = "";
+/** `reached` has the time of each replica's last line, so that none comes twice when its log is opened again. */
+function follow(
+  source: Source,
+  reached: Map<string, string>,
+  signal: AbortSignal,
+  take: (lines: Line[]) => void,
+  fail: (why: string) => void,
+): void {
+  const { replica } = source;
   const connect = () => {
     if (signal.aborted) return;
-    const known = last;
+    const known = reached.get(replica) ?? "";
     const cut = lineCutter((texts) => {
       const lines = texts.map((whole) => {
+        const last = reached.get(replica) ?? "";
         const [, time = last, text = whole] = /^(\d{4}-\S+Z) (.*)$/s.exec(whole) ?? [];
-        last = time > last ? time : last;
-        return { time, replica: source.replica, text: text.replace(COLOURS, "") };
+        if (time > last) reached.set(replica, time);
+        return { time, replica, text: text.replace(COLOURS, "") };
       });
       take(lines.filter((line) => !known || line.time > known));
     });
-    const from = known ? { sinceTime: known } : { tailLines: FIRST_LINES };
-    const query = { ...source.query, ...from, timestamps: "true", follow: source.isOpen ? "true" : "" };
-    openSocket(apiPath(source.namespace, source.segments, query), signal, {
-      opened: () => fail(""),
+    const from = known ? { sinceTime: known } : {};
+    const query = { ...source.query, ...from, tailLines: known ? MOST_LINES : FIRST_LINES, timestamps: "true" };
+    let hasOpened = false;
+    openSocket(apiPath(source.namespace, source.segments, { ...query, follow: source.isOpen ? "true" : "" }), signal, {
+      opened: () => ((hasOpened = true), fail("")),
       received: cut,
       ended: (refusal) => {
         cut();
         if (refusal) fail(refusal.message);
-        if (source.isOpen || refusal) setTimeout(connect, RETRY_MS);
+        if (source.isOpen || !hasOpened) setTimeout(connect, RETRY_MS);
       },
     });
   };
@@ -65,6 +73,7 @@ export function useLines(choice: string, sources: Source[]): { lines: Line[]; fa
       fresh: [] as Line[],
       failures: new Map<string, string>(),
       followers: new Map<string, AbortController>(),
+      reached: new Map<string, string>(),
       timer: 0,
     }),
     [choice],
@@ -91,6 +100,7 @@ export function useLines(choice: string, sources: Source[]): { lines: Line[]; fa
       log.followers.set(source.id, stop);
       follow(
         source,
+        log.reached,
         stop.signal,
         (lines) => ((log.fresh = log.fresh.concat(lines).slice(-MOST_LINES)), drawSoon()),
         (why) => (log.failures.set(source.id, why), drawSoon()),

@@ -21,12 +21,12 @@ function sourceOfReplica({ metadata, status }: Replica, container: string, wants
   const bounds = wantsPrevious ? { sinceTime: run.previousLogStartsAt, untilTime: run.logStartsAt } : {};
   return [
     {
-      id: metadata.uid,
+      id: [metadata.uid, run.logStartsAt, run.running].join(" "),
       replica: metadata.name,
       namespace: metadata.namespace,
       segments: ["replicas", metadata.name, "log"],
       query: { container, uid: metadata.uid, ...bounds },
-      isOpen: !wantsPrevious,
+      isOpen: !wantsPrevious && run.running === true,
     },
   ];
 }
@@ -90,7 +90,7 @@ export function useSources(namespace: string, workload: string, template: Templa
     ["previous", "The run before the last restart"],
   ];
   return {
-    choice: [wanted, container, run].join(),
+    choice: [wanted, container, run, run && sources[0]?.query.untilTime].join(),
     sources: sources.slice(0, MOST_FOLLOWED),
     isPartial: sources.length > MOST_FOLLOWED,
     /** The replica that a terminal would go into. */

@@ -13,7 +13,7 @@ Result<HttpResponse> serve_route_certificates(const Call& call) {
   for (const Route& route : service.spec.routes) {
     if (!route.tls) continue;
     json::object item{{"host", route.host}};
-    if (const Result<CertificateFacts> facts = certificate_of(call.cluster.state(), service, route)) {
+    if (const Result<CertificateFacts> facts = call.backends.certifier.certificate_of(service, route)) {
       item["expires"] = format_time(facts->expires);
       item["expiresSoon"] = warning_time_of(*facts) <= call.cluster.loop().now();
     } else {

@@ -29,6 +29,7 @@ using MaybeTrouble = std::optional<Trouble>;
 
 struct TroubleFinder {
   const State& state;
+  Certifier& certifier;
   Time now;
 
   static MaybeTrouble of(const ClusterServer& server) {
@@ -115,7 +116,7 @@ struct TroubleFinder {
   MaybeTrouble of(const Service& service) const {
     for (const Route& route : service.spec.routes) {
       if (!route.tls) continue;
-      const Result<CertificateFacts> facts = certificate_of(state, service, route);
+      const Result<CertificateFacts> facts = certifier.certificate_of(service, route);
       if (!facts && service.meta.created + time_to_become_ready < now)
         return Trouble{"NoCertificate", fmt::format("for {}: {}", route.host, facts.error().message)};
       if (facts && warning_time_of(*facts) <= now)
@@ -136,7 +137,7 @@ Task<> add_troubles(const Call& call, json::object& reply) {
   const Kind& kind = T::info();
   const std::string ns = kind.namespaced ? call.request.query.get("namespace") : "";
   if (!authorize(call.caller, Verb::read, kind, ns, "")) co_return;
-  const TroubleFinder finder{call.cluster.state(), call.cluster.loop().now()};
+  const TroubleFinder finder{call.cluster.state(), call.backends.certifier, call.cluster.loop().now()};
   std::int64_t total = 0;
   co_await visit_in_slices(finder.state, kind, ns, [&](const Object& object) {
     const MaybeTrouble found = finder.of(*object.as<T>());
