@@ -11,7 +11,17 @@ from pathlib import Path
 import pytest
 
 from catalogs import add_catalog, main_of, offers, rendered
-from helpers import WAIT, container, only, shell, wait_for_replica, wait_until_settled, web_container, workload
+from helpers import (
+    WAIT,
+    container,
+    only,
+    shell,
+    wait_for_replica,
+    wait_until_settled,
+    web_container,
+    workload,
+    write_files,
+)
 from lab import http, publishing
 from lab.drover import Drover
 from lab.network import ENVIRONMENT
@@ -192,3 +202,26 @@ def test_a_catalog_is_read_from_the_labels_in_a_registry(beside, engine, tmp_pat
     beside.run("install", "web", "--pull-secret", "login", *WAIT)
     assert shell(beside, "web", "wget -qO- 127.0.0.1:8080") == "hello\n"
     assert main_of(beside.get("workload", "web"))["ports"] == [{"containerPort": 8080}]
+
+
+def test_a_node_pulls_what_a_catalog_has_pinned_and_what_a_companion_describes(beside, engine, tmp_path):
+    image, folder = publish(engine, "own/tool:1.0", b"published"), tmp_path / "catalog"
+    described = {"version": 1, "command": container()["command"], "ports": [], "volumes": []}
+    write_files(folder, {"pinned.yaml": {**described, "image": image}})
+    login = base64.b64encode(f"tester:{PASSWORD}".encode()).decode()
+    write_files(tmp_path, {"docker/config.json": json.dumps({"auths": {REGISTRY: {"auth": login}}})})
+    beside.environment["DOCKER_CONFIG"] = str(tmp_path / "docker")
+    beside.run("catalog", "publish", str(folder), "--key", Key(tmp_path).secret)
+    publish(engine, "own/tool:1.0", b"moved")
+    beside.run("catalog", "add", "signed", str(folder))
+    beside.run("install", "pinned", "--pull-secret", "login", *WAIT)
+    assert shell(beside, "pinned", "cat /extra").startswith("published")
+
+    write_files(
+        tmp_path, {"companion/entry.yaml": described, "companion/Dockerfile": "FROM scratch\nCOPY entry.yaml /"}
+    )
+    engine.docker("build", "--tag", f"{REGISTRY}/own/tool-ndscat:1.0", str(tmp_path / "companion"))
+    push_and_remove(engine, f"{REGISTRY}/own/tool-ndscat:1.0")
+    beside.run("catalog", "add", "own", f"oci://{REGISTRY}/own", "--secret", "login")
+    beside.run("install", "own/tool", "--pull-secret", "login", *WAIT)
+    assert shell(beside, "tool", "cat /extra").startswith("moved")

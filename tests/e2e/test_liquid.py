@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from helpers import convert, converted
+from helpers import IMAGE, STAY, WAIT, convert, converted, shell
 
 CASES = r"""
 {{ word | upcase | append: '-x' | prepend: 1 }}
@@ -61,3 +61,25 @@ def test_a_rendered_file_sees_only_its_arguments_and_is_named_in_errors(tmp_path
 
     part.write_text(part.read_text() + "    Env: [${{ Envs.NONE }}]\n")
     assert b"cargo.part:5:" in convert("-f", str(file)).stderr
+
+
+def test_a_loop_makes_real_containers_whose_values_stay_text(drover, tmp_path):
+    (tmp_path / "Statefile").write_text(
+        f"""ApiVersion: v0.14
+Args:
+- {{Name: names, Kind: String, Multiple: true}}
+- {{Name: note, Kind: String}}
+Cargoes:
+{{% for name in Args.names %}}
+- Name: ${{{{ name }}}}
+  Container:
+    Image: {IMAGE}
+    Cmd: {json.dumps(STAY[1:])}
+    Env:
+    - NOTE=${{{{ forloop.index }}}} ${{{{ Args.note }}}}
+{{% endfor %}}
+"""
+    )
+    note = "a: [b\n- {% if %} $(HOME)"
+    drover.run("apply", "-f", str(tmp_path / "Statefile"), "--set", "names=one,two", "--set", f"note={note}", *WAIT)
+    assert [shell(drover, name, 'printf %s "$NOTE"') for name in ("one", "two")] == [f"1 {note}", f"2 {note}"]
