@@ -234,7 +234,8 @@ def test_logs_are_followed_held_searched_and_downloaded(trio, real):
     assert saved.count(" line ") == 200 and f"==> {second} <==" in saved and " paused\n" in saved
 
     page.go(f"/workloads/default/web?replica={first}")
-    shell(trio, first, "kill 1")
+    # The container may end before the command does, and take it along.
+    trio.attempt("exec", first, "--", "kill", "1")
     wait_for(lambda: page.text(".log").count("line 100") == 2, "the next run")
     page.field("Run").send_keys("The run")
     wait_for(lambda: page.text(".log").count("line 100") == 1 and page.text(".log").endswith("paused"), "the last run")
