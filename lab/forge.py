@@ -10,19 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Iterator
 
+from lab.certificates import make_certificate
 from lab.network import Host
 from lab.publishing import Repository, serving
 
 USER, PASSWORD = "deployer", "it's s3cret"
-
-
-def make_certificate(folder: Path) -> tuple[Path, Path]:
-    """A certificate for localhost that signs itself, and its key."""
-    certificate, key = folder / "localhost.crt", folder / "localhost.key"
-    command = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    command += ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
-    subprocess.run([*command, "-out", str(certificate), "-keyout", str(key)], check=True, capture_output=True)
-    return certificate, key
 
 
 def git_backend(root: Path) -> type[BaseHTTPRequestHandler]:
@@ -59,7 +51,7 @@ def git_backend(root: Path) -> type[BaseHTTPRequestHandler]:
 @contextlib.contextmanager
 def over_https(host: Host, repository: Repository) -> Iterator[tuple[str, dict[str, str]]]:
     """Gives the URL, and the values of a Secret that opens it."""
-    certificate, key = make_certificate(repository.bare.parent)
+    certificate, key = make_certificate(repository.bare.parent, "localhost")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with host.call(lambda: ThreadingHTTPServer(("127.0.0.1", 0), git_backend(repository.bare.parent))) as server:

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import Iterator
 
-from lab.forge import PASSWORD, USER, make_certificate
+from lab.certificates import make_certificate
+from lab.forge import PASSWORD, USER
 from lab.network import Host
 from lab.publishing import serving
 
@@ -32,7 +33,7 @@ signal.pause()
 @contextlib.contextmanager
 def mail_server(host: Host, folder: Path) -> Iterator[dict[str, str]]:
     """It wants STARTTLS and a login, and puts each mail into `folder`/mail/new. Gives the values of a Secret for it."""
-    certificate, key = make_certificate(folder)
+    certificate, key = make_certificate(folder, "localhost")
     words = [str(folder / "mail"), str(certificate), str(key), str(PORT), USER, PASSWORD]
     with serving(host.inside, PORT, [sys.executable, "-c", PROGRAM, *words]):
         yield {"username": USER, "password": PASSWORD, "ca.crt": certificate.read_text()}

@@ -8,12 +8,13 @@ from selenium.webdriver import Keys
 from data_stories import add_target
 from helpers import WAIT, container, name_of, namespace, only, resource, shell, with_volume, workload, write_files
 from lab.browser import browser_on, sign_in
+from lab.certificates import make_certificate
 from lab.drover import Drover
 from lab.etcd import Etcd
 from lab.network import Host
 from lab.publishing import Repository
 from lab.waiting import wait_for
-from traffic import make_certificate, service, tls_secret
+from traffic import service, tls_secret
 
 pytestmark = pytest.mark.xdist_group("chromium")
 TROUBLE = "[aria-label='Needs a person']"

@@ -9,6 +9,7 @@ import pytest
 
 from helpers import IMAGE, WAIT, messages, names, namespace, on_both_runtimes, on_docker_only, only
 from lab import ROOT
+from lab.certificates import make_certificate
 from lab.daemon import Daemon
 from lab.network import ENVIRONMENT
 from lab.waiting import wait_for
@@ -19,7 +20,6 @@ from traffic import (
     connect,
     echo,
     fetch,
-    make_certificate,
     service,
     tls_secret,
     wait_for_answerers,

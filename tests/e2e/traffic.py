@@ -4,7 +4,6 @@ import http.client
 import json
 import socket
 import ssl
-import subprocess
 import threading
 from types import SimpleNamespace
 
@@ -131,16 +130,6 @@ class Load:
             for thread in self.threads:
                 thread.join()
         assert self.failures == []
-
-
-def make_certificate(folder, name, key="ec"):
-    """Signed by itself. Gives the files of the certificate and its key."""
-    files = folder / f"{name}.crt", folder / f"{name}.key"
-    kind = ["-newkey", key, *(["-pkeyopt", "ec_paramgen_curve:P-256"] if key == "ec" else [])]
-    subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}"]
-    command = ["openssl", "req", "-x509", "-nodes", *kind, *subject, "-out", files[0], "-keyout", files[1]]
-    subprocess.run(command, check=True, capture_output=True)
-    return files
 
 
 def tls_secret(name, files):

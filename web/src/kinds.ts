@@ -61,7 +61,6 @@ export type Workload = Resource<
     atMost?: number;
     floor?: number;
     priority?: number;
-    elastic?: boolean;
     rollout?: { strategy?: string; paused?: boolean; steps?: unknown[] };
     template: Template;
   },

@@ -1,7 +1,6 @@
 #include "api/rest/views/changes.hpp"
 
 #include "base/relay.hpp"
-#include "base/yielder.hpp"
 
 namespace drover {
 namespace {

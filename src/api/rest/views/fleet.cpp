@@ -64,7 +64,7 @@ Result<HttpResponse> fleet_reply(const Call& call) {
 
 Task<Result<HttpResponse>> serve_fleet(const Call& call) {
   const State& state = call.cluster.state();
-  // The console asks again and again, and mostly to hear that nothing has changed.
+  // A client that polls mostly hears that nothing has changed, which needs no snapshot.
   const bool is_unchanged = call.request.query.get("resourceVersion") == std::to_string(call.cluster.revision());
   const std::size_t objects = state.count(Replica::info()) + state.count(Node::info()) + state.count(Workload::info());
   return report_on(call.cluster, call.caller, is_unchanged ? 0 : objects, [&] { return fleet_reply(call); });

@@ -86,9 +86,8 @@ struct TroubleFinder {
       return Trouble{"StandbyFailed", volume.status.standby->failure};
     for (const BackupTarget* target : state.view<BackupTarget>()) {
       if (target->spec.is_suspended || !volume.status.seen || !why_not_backed_up(state, volume).empty()) continue;
-      const BackupRecord record = lookup(volume.status.backups, target->meta.name) == nullptr
-                                      ? BackupRecord()
-                                      : volume.status.backups.at(target->meta.name);
+      const BackupRecord* known = lookup(volume.status.backups, target->meta.name);
+      const BackupRecord record = known == nullptr ? BackupRecord() : *known;
       if (!record.failure.empty()) return Trouble{"BackupFailed", record.failure, record.tried};
       // The round after the last backup may still be under way. The one after that is not.
       const Result<Cron> cron = Cron::parse(target->spec.cron, target->spec.time_zone);
