@@ -8,7 +8,7 @@ target_include_directories(test_rigs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_rigs PUBLIC drover_server drover_agent drover_formats GTest::gmock)
 
 add_executable(simulate EXCLUDE_FROM_ALL sim/main/simulate.cpp)
-target_link_libraries(simulate PRIVATE test_rigs)
+target_link_libraries(simulate PRIVATE test_rigs ${JEMALLOC_LIBRARY})
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${sources})

@@ -94,6 +94,8 @@ void NotifierSpec::describe(Fields<NotifierSpec>& fields) {
 void NotifierStatus::describe(Fields<NotifierStatus>& fields) {
   fields.add("through", &NotifierStatus::through,
              "Events up to this time have been dealt with. A new leader goes on from there.");
+  fields.add("repeatsFrom", &NotifierStatus::repeats_from,
+             "The earliest repeat that `repeatAfter` still holds back. A new leader tells the repeats from there.");
   fields.add("sentAt", &NotifierStatus::sent, "When a message was last taken.");
   fields.add("failure", &NotifierStatus::failure, "Why the last try failed.");
   fields.add("dropped", &NotifierStatus::dropped, "How many messages were given up.");

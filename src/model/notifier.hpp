@@ -66,6 +66,7 @@ struct NotifierSpec {
 
 struct NotifierStatus {
   Time through;
+  Time repeats_from;
   Time sent;
   std::string failure;
   std::int64_t dropped = 0;

@@ -129,6 +129,15 @@ class HeadOfQueue {
     });
   }
 
+  /// Now, or a moment later. A reservation that tied with an earlier one could rank first by its name, and its Job
+  /// would then take the room that the earlier one was promised.
+  Time next_place_in_line() const {
+    Time since = now_;
+    for (const auto& [holder, requests] : state_.index<JobQueueIndex>().holders())
+      since = std::max(since, holder->status.booking.value_or(Booking{}).since + 1ms);
+    return since;
+  }
+
   std::optional<Booking> book_nodes() const {
     const auto& index = state_.index<JobQueueIndex>();
     if (held_.nodes.empty() && index.holders().size() >= most_bookings) return std::nullopt;
@@ -136,7 +145,7 @@ class HeadOfQueue {
     const std::int64_t needed = prospects_.needed();
     if (std::ssize(slots) < needed || !could_be_passed(slots)) return std::nullopt;
 
-    Booking next = held_.nodes.empty() ? Booking{.since = now_, .widened = now_} : held_;
+    Booking next = held_.nodes.empty() ? Booking{.since = next_place_in_line(), .widened = now_} : held_;
     next.nodes.clear();
     next.backfill_until = {};
     bool is_certain = true;

@@ -22,6 +22,7 @@
 #include "controllers/images/pinner.hpp"
 #include "controllers/notifiers/notifiers.hpp"
 #include "controllers/servers/roster.hpp"
+#include "controllers/syncs/git_commits.hpp"
 #include "controllers/syncs/syncs.hpp"
 #include "controllers/upload_sweeper.hpp"
 #include "controllers/volumes/standbys.hpp"
@@ -42,6 +43,8 @@ struct ServerSettings {
   /// Where restic may keep its cache. Empty for nowhere.
   std::string restic_cache;
   Deployment deployment;
+  /// Null for git.
+  CommitSource* commits = nullptr;
 };
 
 /// The composition root: all that runs while a server leads. That is the controllers, the dispatcher and both APIs.
@@ -73,7 +76,9 @@ class Server {
         sign_in_links_(cluster, audit_),
         oidc_(cluster, audit_),
         upgrader_(cluster, audit_, images_on(nodes_, cluster.state())),
-        syncs_(cluster, std::bind_front(apply_for_sync, std::ref(cluster), std::cref(backends_))),
+        git_(cluster),
+        syncs_(cluster, settings_.commits == nullptr ? git_ : *settings_.commits,
+               std::bind_front(apply_for_sync, std::ref(cluster), std::cref(backends_))),
         notifiers_(cluster, settings_.send_to_hook),
         past_(cluster, nodes_),
         docker_(cluster, nodes_, audit_),
@@ -132,6 +137,7 @@ class Server {
   OidcFlows oidc_;
   WaitingApplies applies_;
   catalog::Upgrader upgrader_;
+  GitCommits git_;
   Syncs syncs_;
   Notifiers notifiers_;
   RecentPast past_;

@@ -18,16 +18,9 @@ bool is_data(std::string_view source) {
 
 DataScenario::DataScenario(std::uint64_t seed) : world_(seed, *this, *this, 3), writers_(world_.loop) {
   for (World::Machine& machine : world_.machines) disks_.emplace_back(machine.engine, world_.random);
+  checked_.resize(disks_.size());
   world_.add_follower();
   writers_.spawn(keep_writing());
-}
-
-void DataScenario::note(std::string_view action) {
-  if (failure_.empty()) story_ += fmt::format("\n  {}: {}", format_duration(world_.loop.uptime()), action);
-}
-
-void DataScenario::require(bool holds, std::string_view what, std::string_view subject) {
-  if (!holds && failure_.empty()) failure_ = fmt::format("it is not so that {}: {}", what, subject);
 }
 
 void DataScenario::changed(const Change& change) {
@@ -59,13 +52,17 @@ void DataScenario::check_rows(const std::string& volume, const Rows& rows) {
   const bool is_start_of_truth =
       rows.times.size() < truth.size() && std::ranges::equal(rows.times, std::span(truth).first(rows.times.size()));
   require(allowance && is_start_of_truth, "only a failover loses rows", volume);
-  if (!failure_.empty()) return;
+  if (has_failed()) return;
   require(truth[rows.times.size()] >= allowance.mapped(), "a standby copy has all from before its time", volume);
   ++seen_["rows lost by a failover"];
   truth = rows.times;
 }
 
 void DataScenario::check() {
+  bool has_news = false;
+  for (std::size_t at = 0; at < disks_.size(); ++at)
+    has_news |= std::exchange(checked_[at], disks_[at].changes()) != disks_[at].changes();
+  if (!has_news) return;
   NameMap<std::string> writers;
   for (std::size_t at = 0; at < disks_.size(); ++at) {
     disks_[at].tidy();
@@ -96,16 +93,6 @@ Task<> DataScenario::keep_writing() {
       }
     }
   }
-}
-
-void DataScenario::pass(Duration length) {
-  for (const Duration end = world_.loop.uptime() + length; failure_.empty() && world_.loop.step(end);) check();
-}
-
-void DataScenario::send(std::string method, std::string path, Pairs query, std::string_view body) {
-  note(fmt::format("{} {} {} {}", method, path.substr(std::string_view("/apis/drover.dev/v1/").size()),
-                   query.empty() ? "" : query.front().second, body));
-  world_.request({std::move(method), std::move(path), std::move(query), {}, body.empty() ? "" : to_json(yaml(body))});
 }
 
 void DataScenario::apply_workloads() {
@@ -149,16 +136,8 @@ void DataScenario::crash_something(World::Machine& machine) {
     ++seen_["crashes while a move had its replicas stopped"];
   const auto length = one_of<Duration>({0s, 300ms, 3s, 15s});
   const std::uint64_t choice = world_.random.below(6);
-  if (choice == 0) {
-    note("crash the server for " + format_duration(length));
-    world_.restart_server(length);
-  } else if (choice == 1) {
-    note("change the leader; the old one is unaware for " + format_duration(length));
-    ++seen_["changes of leader"];
-    world_.fail_over(length);
-  } else if (choice == 2) {
-    note("fail a write");
-    world_.store.next_fault = length < 1s ? MemoryStore::Fault::lose_answer : MemoryStore::Fault::lose_write;
+  if (choice < 3) {
+    harm_server(choice, length);
   } else if (off_until_[machine.name] > world_.loop.uptime()) {
     return;
   } else if (choice == 3) {
@@ -213,7 +192,7 @@ void DataScenario::expect_calm_to_mend_all() {
   pass(6min);
   const State* state = world_.state();
   require(state != nullptr, "the server starts", world_.boot_error);
-  if (!failure_.empty()) return;
+  if (has_failed()) return;
   for (const std::string& name : data_workloads) {
     const auto* workload = state->get<Workload>("default", name);
     require(workload != nullptr && workload->status.ready == workload->status.desired, "every workload comes back",
@@ -238,12 +217,12 @@ std::string DataScenario::run() {
   pass(5s);
   apply_workloads();
   pass(20s);
-  for (int count = 0; count < 120 && failure_.empty(); ++count) {
+  for (int count = 0; count < 120 && !has_failed(); ++count) {
     pass(Duration(world_.random.below(one_of({300, 3000, 3000, 10'000}))));
     act();
   }
   expect_calm_to_mend_all();
-  return failure_.empty() ? "" : failure_ + story_;
+  return verdict();
 }
 
 }  // namespace drover::sim

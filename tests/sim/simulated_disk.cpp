@@ -66,6 +66,7 @@ VolumeCopier::Outcome SimulatedDisk::adopt(wire::DataTask task) {
   if (rows && is_in_use(volume)) co_return fail(Code::failed, "a container is running on it");
   CO_TRY(co_await engine_.create_volume(task.volume, task.labels));
   if (std::optional<Rows> taken = std::exchange(rows, std::nullopt)) volumes_[volume] = std::move(*taken);
+  ++adoptions_;
   CO_TRY(co_await take_a_while(300));
   co_return wire::DataOutcome{.has_volume = true};
 }

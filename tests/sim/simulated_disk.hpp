@@ -17,9 +17,13 @@ class SimulatedDisk final : public VolumeCopier {
  public:
   SimulatedDisk(FaultyEngine& engine, Random& random) : engine_(engine), random_(random) { engine.disk = this; }
 
-  /// Forgets the contents of the volumes that the engine has removed. Call it after each step.
+  /// Forgets the contents of the volumes that the engine has removed. Call it whenever `changes` differs.
   void tidy();
   Rows& rows_of(const std::string& volume) { return volumes_[volume]; }
+  /// Differs from before if a container or a volume has come or gone, or a volume has been given other rows.
+  std::pair<std::int64_t, std::size_t> changes() const {
+    return {engine_.happenings() + adoptions_, engine_.volume_labels().size()};
+  }
   bool is_paused(const std::string& volume) const { return paused_.contains(volume); }
 
   Outcome send(wire::DataTask task, Stream& link) override;
@@ -58,6 +62,7 @@ class SimulatedDisk final : public VolumeCopier {
   NameMap<Rows> volumes_;
   NameMap<Copy> copies_;
   std::multiset<std::string> paused_;
+  std::int64_t adoptions_ = 0;
 };
 
 }  // namespace drover::sim

@@ -1,5 +1,6 @@
 #include "base/log.hpp"
 #include "sim/data_scenario.hpp"
+#include "sim/delivery_scenario.hpp"
 #include "sim/scenario.hpp"
 #include "support/expect.hpp"
 
@@ -82,10 +83,26 @@ TEST(Simulation, DataHasOneWriterAndLosesNoRowThroughMovesAndFailovers) {
   for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }
 
+TEST(Simulation, SyncsUpgradesAndNoticesOutlastCrashes) {
+  log::set_level(log::Level::off);
+  NameMap<std::int64_t> seen;
+  for (std::int64_t seed = 1; seed <= runs; ++seed) {
+    DeliveryScenario scenario(seed);
+    const std::string fault = scenario.run();
+    ASSERT_TRUE(fault.empty()) << "./dev simulate " << seed << ": " << fault;
+    for (const auto& [what, count] : scenario.seen()) seen[what] += count;
+  }
+  for (const char* what :
+       {"Synced", "SyncFailed", "CommitRolledBack", "Drifted", "upgrades begun", "upgrades taken back", "UpgradeFailed",
+        "notices", "repeats told together", "changes of leader"})
+    EXPECT_GE(seen[what], runs / 40) << what;
+  for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
+}
+
 // Each has a case that only one run in thousands comes upon. A change to the scenario gives the seeds other stories.
 TEST(Simulation, RareCasesHold) {
   log::set_level(log::Level::off);
-  for (const std::uint64_t seed : {9577, 13483, 17118, 30305, 33854, 46843, 54994, 65750, 72052, 78412})
+  for (const std::uint64_t seed : {3643, 9577, 13483, 17118, 30305, 33854, 46843, 54994, 65750, 72052, 78412})
     EXPECT_EQ(Scenario(seed).run(), "") << "./dev simulate " << seed;
 }
 

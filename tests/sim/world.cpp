@@ -72,19 +72,19 @@ void World::restart_server(Duration downtime) {
 }
 
 Task<Result<Snapshot>> World::FencedStore::load_changes() {
-  CO_TRY_LET(all, co_await load());
-  NameMap<std::string> now;
-  for (const Record& record : all.records) now.emplace(record.key, record.value);
-  const std::optional<NameMap<std::string>> before = std::exchange(seen_, now);
-  if (!before) co_return all;
-  Snapshot changes{.revision = all.revision, .is_whole = false};
-  for (const auto& [key, value] : now) {
-    if (const std::string* old = lookup(*before, key); old == nullptr || *old != value)
-      changes.records.push_back({key, value});
+  const MemoryStore& shared = world_.store;
+  co_await sleep(shared.latency);
+  Snapshot changes{.revision = shared.revision, .is_whole = !seen_};
+  if (std::exchange(seen_commits_, shared.commits) == shared.commits && seen_) co_return changes;
+  NameMap<std::string>& seen = seen_ ? *seen_ : seen_.emplace();
+  for (const auto& [key, value] : shared.records) {
+    if (std::string& known = seen[key]; known != value) changes.records.push_back({key, known = value});
   }
-  for (const auto& [key, value] : *before) {
-    if (!now.contains(key)) changes.erased.push_back(key);
-  }
+  std::erase_if(seen, [&](const auto& record) {
+    const bool is_gone = !shared.records.contains(record.first);
+    if (is_gone) changes.erased.push_back(record.first);
+    return is_gone;
+  });
   co_return changes;
 }
 
@@ -128,9 +128,10 @@ Task<> World::boot(ServerProcess& process, Duration delay) {
   process.cluster.observe(observer_);
   const auto send = [this](const Destination& url, std::string body, HookReply /*reply*/) {
     if (url.host.starts_with(tenant) && url.guard.check("127.0.0.1", url.port)) tenant_could_reach_loopback = true;
+    if (url.target == "/notices") return take_notice(std::move(body));
     return url.target == "/stop" ? answer_as_hook(std::move(body)) : answer_question(std::move(body));
   };
-  process.server.emplace(process.cluster, ServerSettings{.send_to_hook = send});
+  process.server.emplace(process.cluster, ServerSettings{.send_to_hook = send, .commits = commits});
 }
 
 Task<Result<std::string>> World::answer_question(std::string body) const {
@@ -145,6 +146,13 @@ Task<Result<std::string>> World::answer_question(std::string body) const {
   // It serves as an Autoscaler's webhook too, which follows the clock so that it comes to rest only when told.
   const auto replicas = hook.is_steady ? 2 : loop.uptime() / 40s % 7;
   co_return to_json(json::object{{"victims", string_list(victims)}, {"replicas", replicas}});
+}
+
+Task<Result<std::string>> World::take_notice(std::string body) const {
+  co_await sleep(hook.delay);
+  if (hook.refuses) co_return fail(Code::unavailable, "the hook is dead");
+  on_notice(body);
+  co_return "";
 }
 
 Task<Result<std::string>> World::answer_as_hook(std::string body) {

@@ -84,6 +84,10 @@ class World {
   MemoryStore store;
   std::deque<Machine> machines;
   Hook hook;
+  /// Given the body of each Notifier's message that the hook takes.
+  std::function<void(const std::string&)> on_notice;
+  /// For the servers that start from now on.
+  CommitSource* commits = nullptr;
   /// A hook of the tenant's was called with a guard that would have let it reach the server's loopback.
   bool tenant_could_reach_loopback = false;
   /// Why the server last failed to start.
@@ -106,6 +110,7 @@ class World {
     std::int64_t term_ = 0;
     /// As of the last `load_changes`.
     std::optional<NameMap<std::string>> seen_;
+    std::int64_t seen_commits_ = 0;
   };
 
   struct ServerProcess {
@@ -123,6 +128,7 @@ class World {
   Task<Result<StreamPtr>> dial(Machine& machine);
   Task<Result<std::string>> answer_as_hook(std::string body);
   Task<Result<std::string>> answer_question(std::string body) const;
+  Task<Result<std::string>> take_notice(std::string body) const;
 
   Observer& observer_;
   Witness& witness_;

@@ -176,9 +176,11 @@ void check_longer_run(const State& state, const Job& current, const Job& next, V
   if (!before || before == after || workload == nullptr) return;
   for (const auto& [holder, requests] : state.index<JobQueueIndex>().holders()) {
     const Booking booking = holder->status.booking.value_or(Booking{});
+    // `since` is put a moment later where reservations would tie.
+    const Time began = std::min(booking.since, booking.widened);
     for (const Replica* replica : state.replicas_of(*workload).all) {
       const Time started = replica->spec.run.or_default().started;
-      const bool is_backfill = started >= booking.since && started + *before <= booking.backfill_until &&
+      const bool is_backfill = started >= began && started + *before <= booking.backfill_until &&
                                std::ranges::binary_search(booking.nodes, replica->spec.node);
       if (!is_backfill || (after && started + *after <= booking.backfill_until)) continue;
       return faults.add(

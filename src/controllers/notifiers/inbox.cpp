@@ -37,9 +37,14 @@ std::optional<Time> Inbox::due() const {
 }
 
 Notice Inbox::take(Time now) {
-  Notice notice{.unlisted = std::exchange(overflow_, 0)};
+  Notice notice{.unlisted = std::exchange(overflow_, 0), .made = now};
   for (auto& [key, entry] : entries_) {
-    if (entry.untold.count == 0 || entry.quiet_until > now) continue;
+    if (entry.untold.count == 0) continue;
+    if (entry.quiet_until > now) {
+      const Time last = entry.untold.event->last;
+      notice.repeats_from = notice.repeats_from == Time() ? last : std::min(notice.repeats_from, last);
+      continue;
+    }
     notice.occurrences.push_back(std::exchange(entry.untold, {}));
     entry.quiet_until = now + repeat_after_;
   }

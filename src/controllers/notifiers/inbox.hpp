@@ -18,6 +18,9 @@ struct Notice {
   std::vector<Occurrence> occurrences;
   /// How many more there were than one message lists.
   std::int64_t unlisted = 0;
+  /// When it was made, and the time of the earliest repeat that it leaves for a later message, if there is one.
+  Time made;
+  Time repeats_from;
 };
 
 /// Gathers one Notifier's Events into messages, and holds back repeats. Its size has a bound, whatever comes.

@@ -19,6 +19,11 @@ constexpr Duration time_for_one_try = 20s;
 /// Slack takes one message a second.
 constexpr Duration between_messages = 1s;
 
+bool may_be_untold(const Event& event, const NotifierStatus& status) {
+  return event.last >= status.through ||
+         (event.count > 1 && status.repeats_from != Time() && event.last >= status.repeats_from);
+}
+
 }  // namespace
 
 Notifiers::Notifiers(Cluster& cluster, HookSender send)
@@ -56,7 +61,7 @@ Task<> Notifiers::serve(ObjectPtr object) {
   listeners_[{notifier.meta.ns, notifier.meta.name}] = listener;
   for (const ObjectPtr& stored : cluster_.state().list(Event::info())) {
     const Event& event = *stored->as<Event>();
-    if (event.last >= notifier.status.through && is_wanted_by(notifier, event, subject_of(event)))
+    if (may_be_untold(event, notifier.status) && is_wanted_by(notifier, event, subject_of(event)))
       listener->inbox.add(std::static_pointer_cast<const Event>(stored), loop.now());
   }
 
@@ -66,7 +71,7 @@ Task<> Notifiers::serve(ObjectPtr object) {
       co_await (due ? listener->has_news.wait_for(*due - loop.now()) : listener->has_news.wait());
       continue;
     }
-    co_await deliver(notifier, listener->inbox.take(loop.now()), loop.now());
+    co_await deliver(notifier, listener->inbox.take(loop.now()));
     co_await sleep(between_messages);
   }
 }
@@ -94,7 +99,7 @@ Task<Result<>> Notifiers::send(const Notifier& notifier, const Notice& notice) c
   co_return sent ? Result<>() : while_doing(url->host, sent.error());
 }
 
-Task<> Notifiers::deliver(const Notifier& notifier, Notice notice, Time through) {
+Task<> Notifiers::deliver(const Notifier& notifier, Notice notice) {
   // What is lost with the store must not have been told.
   if (!co_await cluster_.durable()) co_return;
   for (std::int64_t tries = 1;; ++tries) {
@@ -110,7 +115,8 @@ Task<> Notifiers::deliver(const Notifier& notifier, Notice notice, Time through)
       transaction.edit(*latest, [&](Notifier& next) {
         next.status.failure = sent ? "" : sent.error().message;
         if (sent) next.status.sent = transaction.now();
-        if (is_over) next.status.through = through;
+        if (is_over)
+          std::tie(next.status.through, next.status.repeats_from) = std::tie(notice.made, notice.repeats_from);
         if (is_over && !sent) ++next.status.dropped;
       });
       (void)transaction.commit();

@@ -28,8 +28,8 @@ class Notifiers final : public Observer {
   const Object* subject_of(const Event& event) const;
   Task<> serve(ObjectPtr object);
   Task<Result<>> send(const Notifier& notifier, const Notice& notice) const;
-  /// Tries for some minutes, and then gives up. `through` is when the notice was made.
-  Task<> deliver(const Notifier& notifier, Notice notice, Time through);
+  /// Tries for some minutes, and then gives up.
+  Task<> deliver(const Notifier& notifier, Notice notice);
 
   Cluster& cluster_;
   HookSender send_;

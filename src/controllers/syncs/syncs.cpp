@@ -3,14 +3,11 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
-#include "base/yielder.hpp"
 #include "cluster/access/principals.hpp"
 #include "cluster/events.hpp"
-#include "cluster/secret_texts.hpp"
 #include "cluster/transaction.hpp"
 #include "controllers/syncs/drift.hpp"
 #include "model/config.hpp"
-#include "model/definition.hpp"
 
 namespace drover {
 namespace {
@@ -45,29 +42,13 @@ std::string inputs_of(const State& state, const Sync& sync) {
       16);
 }
 
-/// Gives the readers the lists that they have asked for, as far as the caller may read them. False if they lacked none.
-Task<bool> supply_lists(Cluster& cluster, const Caller& caller, Checkout& checkout) {
-  bool has_added = false;
-  Yielder yielder(cluster.loop());
-  for (auto& [key, list] : checkout.lists) {
-    if (!list.is_null()) continue;
-    has_added = true;
-    json::array& items = list.emplace_array();
-    const std::vector<const Kind*> kinds = cluster.kinds().served();
-    const auto kind = std::ranges::find(kinds, key.first, [](const Kind* one) { return definition_name_of(*one); });
-    if (kind == kinds.end() || !authorize(caller, Verb::read, **kind, key.second, "")) continue;
-    for (const ObjectPtr& object : cluster.state().list(**kind, (*kind)->namespaced ? key.second : "")) {
-      items.emplace_back(object_json(*object));
-      if (yielder.is_due()) co_await yielder.rest();
-    }
-  }
-  co_return has_added;
-}
-
 }  // namespace
 
-Syncs::Syncs(Cluster& cluster, ApplySender send)
-    : cluster_(cluster), send_(std::move(send)), loops_(cluster, Sync::info(), std::bind_front(&Syncs::follow, this)) {
+Syncs::Syncs(Cluster& cluster, CommitSource& commits, ApplySender send)
+    : cluster_(cluster),
+      commits_(commits),
+      send_(std::move(send)),
+      loops_(cluster, Sync::info(), std::bind_front(&Syncs::follow, this)) {
   cluster.observe(*this);
 }
 
@@ -172,51 +153,12 @@ Task<Result<>> Syncs::take_look(Look& look) {
 }
 
 Task<Result<>> Syncs::fetch(Look& look) {
-  const State& state = cluster_.state();
-  const Sync& sync = look.sync;
-  constexpr std::size_t most_at_once = 2;
-  Semaphore::Turn slot(slots_.try_emplace(sync.meta.ns, most_at_once).first->second);
-  co_await slot.wait();
-
-  CO_TRY_LET(login, catalog::login_in(state, sync.meta.ns, sync.spec.secret));
-  CO_TRY_LET(variables, secret_texts(state, sync.meta.ns, sync.spec.variables));
-  const std::string inputs = inputs_of(state, sync);
-  const bool is_admins = !look.caller.is_project();
-  CO_TRY_LET(session, co_await catalog::GitSession::open(
-                          {sync.spec.url, sync.spec.ref, std::move(login),
-                           is_admins ? AddressGuard() : AddressGuard(state, sync.meta.ns), is_admins}));
-  const auto git = std::make_shared<catalog::GitSession>(std::move(session));
-  CO_TRY_LET(head, co_await git->head());
-  look.status.head = head;
-  if (look.memory.commit == head && look.memory.inputs == inputs && look.order == SyncOrder::look) co_return {};
-
-  const Result<catalog::GitCommit> commit = co_await git->check_out(catalog::GitSession::Links::as_links);
-  if (!commit && commit.error().code != Code::too_large) co_return Failure(commit.error());
-  // A commit that is too large is not fetched again each minute.
-  Result<CommitDocuments> documents =
-      commit ? co_await read(look, git, *commit, std::move(variables)) : Failure(commit.error());
-  look.memory = {commit ? commit->id : head, commit ? commit->subject : "", inputs, std::move(documents)};
+  const std::string inputs = inputs_of(cluster_.state(), look.sync);
+  const bool is_read_already = look.memory.inputs == inputs && look.order == SyncOrder::look;
+  CO_TRY_LET(commit, co_await commits_.fetch(look.sync, look.caller, is_read_already ? look.memory.commit : ""));
+  if (commit) look.memory = {commit->id, commit->subject, inputs, std::move(commit->documents)};
   look.status.head = look.memory.commit;
   co_return {};
-}
-
-Task<Result<CommitDocuments>> Syncs::read(const Look& look, std::shared_ptr<catalog::GitSession> git,
-                                          catalog::GitCommit commit, NameMap<std::string> variables) {
-  Worker& worker = worker_ ? *worker_ : worker_.emplace();
-  // The job owns all that it uses, the session's folder too, since it runs on if this task is cancelled.
-  const auto checkout =
-      std::make_shared<Checkout>(git->folder(), look.sync, std::move(variables), look.caller.is_project());
-  const auto sync = std::make_shared<Sync>();
-  std::tie(sync->meta.name, sync->spec) = std::tie(look.sync.meta.name, look.sync.spec);
-  while (true) {
-    Result<CommitDocuments> documents = co_await worker.run<Result<CommitDocuments>>(
-        [git, checkout, sync, id = commit.id] { return read_commit(*checkout, *sync, id); });
-    if (co_await supply_lists(cluster_, look.caller, *checkout)) continue;
-    if (documents && !commit.submodules.empty())
-      documents->warnings.push_back(
-          fmt::format("warning: submodules are not fetched, so these are empty: {}", join_some(commit.submodules)));
-    co_return documents;
-  }
 }
 
 Task<Result<json::object>> Syncs::send(const Look& look, const CommitDocuments& commit, ApplyMode mode) const {

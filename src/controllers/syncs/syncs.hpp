@@ -3,11 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "catalog/git.hpp"
-#include "cluster/access/access.hpp"
 #include "controllers/object_loops.hpp"
-#include "controllers/syncs/checkout.hpp"
-#include "io/worker.hpp"
+#include "controllers/syncs/commit_source.hpp"
 
 namespace drover {
 
@@ -27,10 +24,10 @@ enum class SyncOrder : std::uint8_t {
   force
 };
 
-/// Keeps each Sync's Stack equal to its repository. A repository that is slow or down holds up no other namespace.
+/// Keeps each Sync's Stack equal to its repository.
 class Syncs final : public Observer {
  public:
-  Syncs(Cluster& cluster, ApplySender send);
+  Syncs(Cluster& cluster, CommitSource& commits, ApplySender send);
 
   void look_soon(const Sync& sync);
   /// Waits for a look that begins now. Its outcome is in the Sync's status.
@@ -72,19 +69,14 @@ class Syncs final : public Observer {
   Task<Result<>> take_look(Look& look);
   /// Brings the look's memory up to date with the repository.
   Task<Result<>> fetch(Look& look);
-  Task<Result<CommitDocuments>> read(const Look& look, std::shared_ptr<catalog::GitSession> git,
-                                     catalog::GitCommit commit, NameMap<std::string> variables);
   Task<Result<json::object>> send(const Look& look, const CommitDocuments& commit, ApplyMode mode) const;
   Task<Result<>> compare(Look& look, const CommitDocuments& commit);
   Task<Result<>> apply(Look& look, const CommitDocuments& commit);
   void store(const Sync& sync, SyncStatus status);
 
   Cluster& cluster_;
+  CommitSource& commits_;
   ApplySender send_;
-  /// Made when it is first needed, since most servers have no Sync.
-  std::optional<Worker> worker_;
-  /// By namespace: how many of its Syncs may run git at once.
-  NameMap<Semaphore> slots_;
   /// By the Syncs' uids.
   NameMap<std::shared_ptr<Orders>> orders_;
   ObjectLoops loops_;

@@ -7,6 +7,7 @@
 
 #include "base/log.hpp"
 #include "sim/data_scenario.hpp"
+#include "sim/delivery_scenario.hpp"
 #include "sim/scenario.hpp"
 
 namespace drover::sim {
@@ -22,6 +23,7 @@ pid_t start_run(std::int64_t seed, Telling telling) {
   if (telling == Telling::story) scenario.trace();
   std::string fault = scenario.run();
   if (fault.empty()) fault = DataScenario(seed).run();
+  if (fault.empty()) fault = DeliveryScenario(seed).run();
   if (!fault.empty())
     fmt::print("{}: {}\n", seed,
                telling == Telling::story ? fault : fault.substr(0, std::min(fault.find('\n'), std::size_t{300})));
@@ -31,7 +33,10 @@ pid_t start_run(std::int64_t seed, Telling telling) {
 
 std::int64_t count_failures(std::int64_t first, std::int64_t last) {
   // So that what a process sets up once is not set up again for each seed.
-  if (last - first >= 100) Scenario(first).run();
+  if (last - first >= 100) {
+    Scenario(first).run();
+    DeliveryScenario(first).run();
+  }
   std::map<pid_t, std::int64_t> running;
   std::int64_t failures = 0;
   for (std::int64_t next = first; next <= last || !running.empty();) {
