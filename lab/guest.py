@@ -21,11 +21,14 @@ PATIENCE = 1200
 class Guest(Daemon):
     """What it writes is dropped at the end. It finds `files` in /root. Commands go through QEMU's guest agent."""
 
+    system = DEBIAN_13
+
     def __init__(self, switch: Switch, files: Sequence[Path]) -> None:
         super().__init__()
         self.switch = switch
         self.files = files
         switch.hosts += 1
+        self.number = switch.hosts
         self.cable = f"cable{switch.hosts}"
         self.address = f"10.77.0.{switch.hosts}"
         self.agent = socket.socket(socket.AF_UNIX)
@@ -56,10 +59,13 @@ class Guest(Daemon):
         self("ip", "address", "add", f"{self.address}/24", "dev", "eth0")
         self("ip", "link", "set", "eth0", "up")
         self("tar", "-xf", "/dev/vdb", "-C", "/root")
+        self.get_ready()
+
+    def get_ready(self) -> None:
         self("systemctl", "start", "docker")
 
     def qemu(self) -> list[str]:
-        boot = DEBIAN_13 / "root/boot"
+        boot = self.system / "root/boot"
         kernel = "root=/dev/vda rw console=ttyS0 quiet cryptomgr.notests mitigations=off panic=-1 net.ifnames=0"
         # An emulated machine can take longer to start Docker than systemd allows.
         patience = f"systemd.default_timeout_start_sec={PATIENCE} systemd.default_device_timeout_sec={PATIENCE}"
@@ -68,10 +74,10 @@ class Guest(Daemon):
             *"-accel tcg -cpu Nehalem -m 2048 -nodefaults -display none -no-reboot".split(),
             *("-kernel", str(next(boot.glob("vmlinuz-*"))), "-initrd", str(next(boot.glob("initrd.img-*")))),
             *("-append", f"{kernel} {patience}", "-serial", "stdio", "-device", "virtio-rng-pci"),
-            *("-drive", f"file={DEBIAN_13}/disk.img,format=raw,if=virtio,snapshot=on"),
+            *("-drive", f"file={self.system}/disk.img,format=raw,if=virtio,snapshot=on"),
             *("-drive", f"file={self.folder}/files.tar,format=raw,if=virtio,readonly=on"),
             *("-netdev", f"tap,id=cable,ifname={self.cable},script=no,downscript=no"),
-            *("-device", "virtio-net-pci,netdev=cable,romfile="),
+            *("-device", f"virtio-net-pci,netdev=cable,romfile=,mac=52:54:00:00:00:{self.number:02x}"),
             *("-chardev", f"socket,id=agent,path={self.folder}/agent,server=on,wait=off"),
             *("-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"),
         ]
@@ -91,7 +97,7 @@ class Guest(Daemon):
             status = self.ask("guest-exec-status", started)
             return status if status["exited"] else None
 
-        ended: dict[str, Any] = wait_for(outcome, f"{words} to end", PATIENCE, every=0.5)
+        ended: dict[str, Any] = wait_for(outcome, f"{words} to end", PATIENCE, every=0.2)
         output, errors = (base64.b64decode(ended.get(key, "")).decode() for key in ("out-data", "err-data"))
         return subprocess.CompletedProcess(words, ended.get("exitcode", -ended.get("signal", 0)), output, errors)
 
@@ -103,3 +109,19 @@ class Guest(Daemon):
                 f"{words} exited with {done.returncode}, not {code}: {done.stdout}{done.stderr}\n{journal}"
             )
         return done.stdout
+
+
+class CleanGuest(Guest):
+    """A server as it comes: the Nth on a switch is the host nN at 10.0.0.N. tools/clean_guest.sh makes its disk."""
+
+    system = ROOT / "build/debian-13-clean"
+
+    def __init__(self, switch: Switch, files: Sequence[Path]) -> None:
+        super().__init__(switch, files)
+        self.address = f"10.0.0.{self.number}"
+
+    def get_ready(self) -> None:
+        self("hostname", f"n{self.number}")
+        self("sh", "-c", 'echo "$0" >/etc/hostname; echo "127.0.1.1 $0" >>/etc/hosts', f"n{self.number}")
+        # A host's address is taken from its default route. Nothing answers there.
+        self("ip", "route", "add", "default", "via", "10.0.0.254")

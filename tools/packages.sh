@@ -14,7 +14,7 @@ libraries=(
 test_libraries=(libgtest-dev libgmock-dev librapidcheck-dev)
 build_packages=(clang-19 cmake ninja-build ccache mold pkg-config "${libraries[@]}")
 packaging_packages=(llvm-19 file rpm)
-platform_packages=(mmdebstrap qemu-system-x86 qemu-user e2fsprogs)
+platform_packages=(mmdebstrap qemu-system-x86 qemu-user e2fsprogs dpkg-dev)
 lab_packages=(
   python3 busybox-static iproute2 iptables util-linux nftables conntrack dnsmasq-base haproxy curl tzdata
   wireguard-tools wireguard-go rsync restic crun runc conmon

@@ -39,18 +39,23 @@ def tar(*entries):
     return buffer.getvalue()
 
 
-def config_of(layers, architecture=OWN_ARCHITECTURE):
+def config_of(layers, architecture=OWN_ARCHITECTURE, **settings):
     rootfs = {"type": "layers", "diff_ids": [digest_of(layer) for layer in layers]}
-    config = {"architecture": architecture, "os": "linux", "config": {"Env": ["PATH=/bin"]}, "rootfs": rootfs}
+    settings = {"Env": ["PATH=/bin"], **settings}
+    config = {"architecture": architecture, "os": "linux", "config": settings, "rootfs": rootfs}
     return json.dumps(config).encode()
 
 
-def saved_image(name, *layers):
+def saved_image(name, *layers, **settings):
     """As `docker save` writes busybox with these layers on top."""
     layers = [busybox_archive(), *layers]
     files = [entry(f"{number}.tar", layer) for number, layer in enumerate(layers)]
     manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": [info.name for info, _ in files]}]
-    return tar(*files, entry("config.json", config_of(layers)), entry("manifest.json", json.dumps(manifest).encode()))
+    return tar(
+        *files,
+        entry("config.json", config_of(layers, **settings)),
+        entry("manifest.json", json.dumps(manifest).encode()),
+    )
 
 
 class Pusher:

@@ -7,8 +7,8 @@ from lab.waiting import wait_for
 class Receiver(Listener):
     """It refuses as many messages as `refusals` says."""
 
-    def __init__(self, host):
-        super().__init__(host)
+    def __init__(self, host, ip="127.0.0.1"):
+        super().__init__(host, ip)
         self.url, self.messages, self.refusals = f"http://{self.address}/key", [], 0
 
     def reply(self, request, body):

@@ -98,6 +98,11 @@ def test_the_queue_the_gpus_and_a_users_own_jobs(lab):
     wait_for(
         lambda: re.search(r"1\tsweep\tvision\tada\tQueued\t.*gpu.*\tby .*\d\d:\d\d\t.+", page.text("table")), "its row"
     )
+    page.press("Name")
+    wait_for(lambda: re.findall("first|second|sweep", page.text("table"))[:3] == ["first", "second", "sweep"], "order")
+    page.go("/jobs?q=vision")
+    wait_for(lambda: "first" not in page.text("table") and "sweep" in page.text("table"), "the filter")
+    page.go("/jobs")
     page.press("first")
     page.press("Cancel")
     page.press("Cancel it")

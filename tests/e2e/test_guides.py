@@ -9,15 +9,14 @@ from helpers import name_of, names, only, wait_for_counts, wait_until_settled
 from lab.drover import Drover
 from lab.network import Host
 from lab.waiting import wait_for
-from pages import DOCS, blocks, run_script
+from pages import DOCS, blocks, has_lines, opening_script, run_script
 from receiver import Receiver
 
 
 @pytest.fixture
 def follow(request, tmp_path):
-    """Runs the commands above the first heading of the guide that the test is named after."""
-    page = DOCS / "guides" / (request.node.name.removeprefix("test_").replace("_", "-") + ".md")
-    script = "".join(blocks(page.read_text().split("\n## ")[0], "sh"))
+    """Runs the opening commands of the guide that the test is named after."""
+    script = opening_script(request.node.name.removeprefix("test_").replace("_", "-"))
     return lambda server: run_script(server, script, tmp_path)
 
 
@@ -51,11 +50,6 @@ def tutorial_blocks():
 def hello(one, tmp_path):
     """The tutorial's cluster, with its workload running and its file in the working folder."""
     return start_hello(one, tmp_path)
-
-
-def has_lines(said, *patterns):
-    """Whether a line matches each pattern, in this order."""
-    return re.search(r"(?:.*\n)*?".join(f"^{pattern}\n" for pattern in patterns), said, re.M)
 
 
 def test_every_guide_has_a_test():

@@ -83,6 +83,11 @@ Result<Caller> authenticate_again(const State& state, const Caller& caller, Time
   return caller_with(state, *token, now);
 }
 
+bool may_read(const Caller& caller, const Object& object) {
+  const Metadata& meta = object.meta;
+  return (meta.ns.empty() || caller.sees(meta.ns)) && authorize(caller, Verb::read, object.kind(), meta.ns, meta.name);
+}
+
 Result<> require_admin(const Caller& caller, std::string_view action) {
   return caller.role == Role::admin ? Result<>() : forbid(caller, action);
 }

@@ -44,6 +44,8 @@ enum class Verb : std::uint8_t { read, write };
 
 /// With no `ns`, the request is about all namespaces, and with no `name`, about all objects.
 Result<> authorize(const Caller& caller, Verb verb, const Kind& kind, std::string_view ns, std::string_view name);
+/// Whether a view of several kinds and namespaces may show the object to the caller.
+bool may_read(const Caller& caller, const Object& object);
 /// The error that says that the caller may not do `action`.
 Failure forbid(const Caller& caller, std::string_view action);
 Result<> require_admin(const Caller& caller, std::string_view action);

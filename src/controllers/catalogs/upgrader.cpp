@@ -24,6 +24,16 @@ void begin_rollouts(Transaction& transaction, const std::string& ns, const std::
   }
 }
 
+/// A rollout that goes back is not on trial. If it stalled, its workload would return to the version that was given up.
+void begin_rollbacks(Transaction& transaction, const std::string& ns, const std::string& name) {
+  begin_rollouts(transaction, ns, name);
+  const State& state = transaction.state();
+  for (const Object* work : work_of(state, *state.get<Stack>(ns, name))) {
+    if (const auto* workload = work->as<Workload>(); workload != nullptr && workload->status.rollout.is_on_trial())
+      transaction.edit(*workload, [](Workload& next) { next.status.rollout.is_rollback = true; });
+  }
+}
+
 }  // namespace
 
 Upgrader::Upgrader(Cluster& cluster, AuditLog& audit, Installer::AskNodes ask_nodes)
@@ -189,7 +199,7 @@ void Upgrader::judge(const Stack& stack, const AutoUpgrade& policy) {
   } else {
     const Result<> undone =
         caller_of(stack, {}).and_then([&](const Caller& caller) { return take_way_back(transaction, stack, caller); });
-    if (undone) begin_rollouts(transaction, stack.meta.ns, stack.meta.name);
+    if (undone) begin_rollbacks(transaction, stack.meta.ns, stack.meta.name);
     if (!undone) transaction.roll_back_to(0);
     const std::string outcome =
         undone ? "is back at " + cluster_.state().get<Stack>(stack.meta.ns, stack.meta.name)->spec.version

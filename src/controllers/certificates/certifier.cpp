@@ -15,10 +15,7 @@ constexpr Duration longest_order_delay = 6h;
 constexpr Duration longest_rest = 1h;
 
 /// When a third of its time is left.
-Time renewal_of(const Credential& credential) {
-  const CertificateFacts facts = read_certificate(credential.certificate).value_or(CertificateFacts());
-  return facts.expires - (facts.expires - facts.not_before) / 3;
-}
+Time renewal_of(const CertificateFacts& facts) { return facts.expires - (facts.expires - facts.not_before) / 3; }
 
 bool has_proxy(const State& state) {
   return std::ranges::any_of(state.nodes_by_load(), [](const NodeView* view) { return view->node->is_proxy(); });
@@ -107,7 +104,7 @@ Result<> Certifier::keep(const Service& service, const Route& route, const Crede
 Task<Time> Certifier::tend(std::shared_ptr<const Service> service, const Route& route) {
   const State& state = cluster_.state();
   const Time now = cluster_.loop().now();
-  const Result<Credential> present = credential_for(state, service->meta.ns, route);
+  const Result<CertificateFacts> present = certificate_of(*service, route);
   const AcmeSettings settings = state.network_settings().proxy.acme;
   const auto report = [&](const auto& result) {
     if (result) {
@@ -131,11 +128,12 @@ Task<Time> Certifier::tend(std::shared_ptr<const Service> service, const Route& 
   if (!same(settings, state.network_settings().proxy.acme)) co_return then;
   // A certificate that is due as soon as it is issued counts as a failure, or it would be ordered without end.
   Attempts& attempts = attempts_[route.host];
-  const bool is_good = kept && renewal_of(*ordered) > then;
+  const bool is_good = kept && renewal_of(read_certificate(ordered->certificate).value_or(CertificateFacts())) > then;
   attempts = is_good ? Attempts()
                      : Attempts{attempts.failures + 1,
                                 then + back_off(first_order_delay, attempts.failures, longest_order_delay)};
-  co_return is_good ? renewal_of(*ordered) : attempts.not_before;
+  co_return is_good ? renewal_of(read_certificate(ordered->certificate).value_or(CertificateFacts()))
+                    : attempts.not_before;
 }
 
 Task<> Certifier::run() {

@@ -40,8 +40,10 @@ std::int64_t count_failures(std::int64_t first, std::int64_t last) {
   std::map<pid_t, std::int64_t> running;
   std::int64_t failures = 0;
   for (std::int64_t next = first; next <= last || !running.empty();) {
-    for (; next <= last && running.size() < std::thread::hardware_concurrency(); ++next)
+    for (; next <= last && running.size() < std::thread::hardware_concurrency(); ++next) {
+      if (next % 5'000 == 0) fmt::print(stderr, "at seed {}\n", next);
       running[start_run(next, first == last ? Telling::story : Telling::first_line)] = next;
+    }
     int status = 0;
     const auto ended = running.extract(::wait(&status));
     if (WIFSIGNALED(status)) fmt::print("{}: it crashed with signal {}\n", ended.mapped(), WTERMSIG(status));

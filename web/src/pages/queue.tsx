@@ -1,10 +1,12 @@
+import { ComponentChildren } from "preact";
+
 import { apiPath } from "../api";
 import { Account, List, Queue, QueueItem } from "../kinds";
 import { pageOf } from "../links";
 import { useLive } from "../live";
 import { Age, Awaiting, Badge, Empty, Fill, Heading, Tabs } from "../parts/basics";
 import { GpuTimeline } from "../parts/timeline";
-import { Grid, PAGE_SIZE, Rows, useView } from "../parts/tables";
+import { FEWEST_TO_FILTER, Grid, PAGE_SIZE, Rows, arranged, useLatest, useView } from "../parts/tables";
 import { linkTo, useCaller, useNamespace, useParameter } from "../place";
 import { clockTime, dateAndTime } from "../words";
 import { MainTable } from "./lists";
@@ -15,7 +17,7 @@ const NO_JOBS = (
   </Empty>
 );
 
-function queueCells(job: QueueItem) {
+function queueCells(job: QueueItem): ComponentChildren[] {
   const asks = Object.entries(job.requests ?? {}).map(([resource, amount]) => `${amount} ${resource}`);
   return [
     job.place ?? "–",
@@ -33,25 +35,41 @@ function queueCells(job: QueueItem) {
   ];
 }
 
-/** In the queue's own order, which is what it is read for. */
+const QUEUE_COLUMNS = ["Place", "Name", "Namespace", "User", "State", "Asks for", "Start", "Why, or where"];
+/** Places and starts are worked out from the head of the queue, so only this many can be sorted and filtered. */
+const MOST_TO_ARRANGE = 1000;
+
 function QueueTable({ isMine }: { isMine: boolean }) {
   const view = useView("");
-  const query = { namespace: useNamespace(), me: isMine ? "true" : "", offset: view.offset, limit: PAGE_SIZE };
+  const isArranged = Boolean(view.column || view.words);
+  const part = isArranged ? { limit: MOST_TO_ARRANGE } : { offset: view.offset, limit: PAGE_SIZE };
+  const query = { namespace: useNamespace(), me: isMine ? "true" : "", ...part };
   const live = useLive<Queue>(apiPath("", ["queue"], query), "Job Replica Clock");
-  if (!live.value) return <Awaiting live={live} />;
-  const totals = Object.entries(live.value.totals);
+  const queue = useLatest(live);
+  if (!queue) return <Awaiting live={live} />;
+  const totals = Object.entries(queue.totals);
   const total = totals.reduce((sum, [, count]) => sum + count, 0);
   if (total === 0) return NO_JOBS;
+  const jobs = new Map(queue.items.map((job) => [queueCells(job), `${job.state}/${job.namespace}/${job.name}`]));
+  const rows = arranged(view, QUEUE_COLUMNS, [...jobs.keys()]);
+  const from = isArranged ? view.offset : 0;
   return (
     <div class="panel">
       <p class="quiet">{totals.map(([state, count]) => `${count.toLocaleString("en")} ${state}`).join(" · ")}</p>
       <Grid
         view={view}
         label="queue"
-        columns={["Place", "Name", "Namespace", "User", "State", "Asks for", "Start", "Why, or where"]}
-        rows={live.value.items.map((job) => [`${job.state}/${job.namespace}/${job.name}`, queueCells(job)])}
-        total={total}
+        columns={QUEUE_COLUMNS}
+        rows={rows.slice(from, from + PAGE_SIZE).map((cells) => [jobs.get(cells) ?? "", cells])}
+        total={isArranged ? rows.length : total}
+        hasFilter={total > FEWEST_TO_FILTER}
+        isSortable={total > 1}
       />
+      {isArranged && total > MOST_TO_ARRANGE && (
+        <p class="quiet">
+          These are from the first {MOST_TO_ARRANGE.toLocaleString("en")} Jobs. <a href={linkTo(["jobs", "all"])}>All Jobs</a> sorts and filters any number.
+        </p>
+      )}
     </div>
   );
 }
@@ -133,7 +151,7 @@ export function JobsPage({ tab = "" }: { tab?: string }) {
       ) : tab === "usage" ? (
         <UsageTable />
       ) : (
-        <QueueTable isMine={tab === "mine"} />
+        <QueueTable key={tab} isMine={tab === "mine"} />
       )}
     </>
   );

@@ -10,7 +10,7 @@ import { Age, Awaiting, Badge, NodeLink, Outward, Search } from "./basics";
 
 export const PAGE_SIZE = 50;
 /** A shorter table is read at a glance. */
-const FEWEST_TO_FILTER = 10;
+export const FEWEST_TO_FILTER = 10;
 
 /** How one table of the page is filtered, sorted and paged. It is in the address, under names that start with `id`. */
 export function useView(id: string) {
@@ -110,6 +110,24 @@ function textOf(cell: ComponentChildren): string {
 
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
+/** The rows that pass the view's filter, in its order. */
+export function arranged(view: View, columns: string[], all: ComponentChildren[][]) {
+  const words = view.words.toLowerCase().split(/\s+/);
+  const rows = all.filter(
+    (cells) => !view.words || words.every((word) => cells.map(textOf).join(" ").toLowerCase().includes(word)),
+  );
+  const column = columns.indexOf(view.column);
+  if (column >= 0)
+    rows.sort((one, other) => naturally(textOf(one[column]), textOf(other[column])) * (view.isDescending ? -1 : 1));
+  return rows;
+}
+
+/** The last answer stays until the next has come, or a filter would lose the keyboard at each letter. */
+export function useLatest<Value>(live: { value?: Value; error?: unknown }) {
+  const last = useRef<Value>();
+  return (last.current = live.value ?? (live.error ? undefined : last.current));
+}
+
 /** A table of items that the page has all of. */
 export function Rows<Item>(props: {
   label: string;
@@ -118,13 +136,7 @@ export function Rows<Item>(props: {
   cells: (item: Item) => ComponentChildren[];
 }) {
   const view = useView(props.label.replaceAll(" ", "-"));
-  const words = view.words.toLowerCase().split(/\s+/);
-  const rows = props.items
-    .map(props.cells)
-    .filter((cells) => !view.words || words.every((word) => cells.map(textOf).join(" ").toLowerCase().includes(word)));
-  const column = props.columns.indexOf(view.column);
-  if (column >= 0)
-    rows.sort((one, other) => naturally(textOf(one[column]), textOf(other[column])) * (view.isDescending ? -1 : 1));
+  const rows = arranged(view, props.columns, props.items.map(props.cells));
   return (
     <Grid
       view={view}
@@ -210,9 +222,7 @@ export function ObjectTable(props: {
     offset: view.offset,
     limit: PAGE_SIZE,
   });
-  // The last page stays until the next has come, or the filter would lose the keyboard at each letter.
-  const last = useRef<TablePage>();
-  const page = (last.current = live.value ?? (live.error ? undefined : last.current));
+  const page = useLatest(live);
   if (!page) return <Awaiting live={live} />;
   if (page.unfiltered === 0) return <>{props.empty}</>;
   const grid = (

@@ -23,9 +23,7 @@ Task<std::set<std::string>> kinds_changed(Cluster& cluster, const Caller& caller
     }
     for (const Change& change : *changes) {
       const Object& object = change.object();
-      if (!kinds.contains(object.kind().name) && (object.meta.ns.empty() || caller.sees(object.meta.ns)) &&
-          authorize(caller, Verb::read, object.kind(), object.meta.ns, object.meta.name))
-        kinds.insert(object.kind().name);
+      if (!kinds.contains(object.kind().name) && may_read(caller, object)) kinds.insert(object.kind().name);
       seen = change.revision;
     }
   }

@@ -35,9 +35,7 @@ Task<Result<HttpResponse>> serve_search(const Call& call) {
   const auto consider = [&](const Object& object) {
     const Metadata& meta = object.meta;
     const std::size_t at = meta.name.find(text);
-    if (at == std::string::npos || (!meta.ns.empty() && !call.caller.sees(meta.ns)) ||
-        !authorize(call.caller, Verb::read, object.kind(), meta.ns, meta.name))
-      return;
+    if (at == std::string::npos || !may_read(call.caller, object)) return;
     ++total;
     const std::pair rank(at > 0, meta.name.size());
     if (best.size() == most_matches && rank >= best.rbegin()->first) return;

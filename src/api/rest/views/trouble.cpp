@@ -27,10 +27,21 @@ struct Trouble {
 };
 using MaybeTrouble = std::optional<Trouble>;
 
+std::vector<std::pair<const BackupTarget*, Result<Cron>>> schedules_of_backups(const State& state) {
+  std::vector<std::pair<const BackupTarget*, Result<Cron>>> schedules;
+  for (const BackupTarget* target : state.view<BackupTarget>()) {
+    if (!target->spec.is_suspended)
+      schedules.emplace_back(target, Cron::parse(target->spec.cron, target->spec.time_zone));
+  }
+  return schedules;
+}
+
 struct TroubleFinder {
   const State& state;
   Certifier& certifier;
   Time now;
+  /// Those that are not suspended.
+  std::vector<std::pair<const BackupTarget*, Result<Cron>>> backup_schedules = schedules_of_backups(state);
 
   static MaybeTrouble of(const ClusterServer& server) {
     if (server.status.phase != ServerPhase::lost) return std::nullopt;
@@ -84,13 +95,12 @@ struct TroubleFinder {
   MaybeTrouble of(const Volume& volume) const {
     if (volume.status.standby && !volume.status.standby->failure.empty())
       return Trouble{"StandbyFailed", volume.status.standby->failure};
-    for (const BackupTarget* target : state.view<BackupTarget>()) {
-      if (target->spec.is_suspended || !volume.status.seen || !why_not_backed_up(state, volume).empty()) continue;
+    if (!volume.status.seen || !why_not_backed_up(state, volume).empty()) return std::nullopt;
+    for (const auto& [target, cron] : backup_schedules) {
       const BackupRecord* known = lookup(volume.status.backups, target->meta.name);
       const BackupRecord record = known == nullptr ? BackupRecord() : *known;
       if (!record.failure.empty()) return Trouble{"BackupFailed", record.failure, record.tried};
       // The round after the last backup may still be under way. The one after that is not.
-      const Result<Cron> cron = Cron::parse(target->spec.cron, target->spec.time_zone);
       const Time last = std::max({record.taken, volume.meta.created, target->meta.created});
       if (cron && cron->next_after(cron->next_after(last)) < now)
         return Trouble{"BackupOld", fmt::format("it has missed a backup to {}", target->meta.name), last};
