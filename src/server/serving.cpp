@@ -63,7 +63,7 @@ Result<ClusterKey> cluster_key_for(const StoreOptions& options, const DataFolder
 
 ServerReport report_of_server(std::string name, const TcpEndpoint& tcp, std::string public_key) {
   return {.name = std::move(name),
-          .facts = {tcp.peer_address, std::string(version()), std::move(public_key)},
+          .facts = {tcp.address, std::string(version()), std::move(public_key)},
           .hosts = tcp.hosts};
 }
 
@@ -72,8 +72,8 @@ StoreMembership blank_membership(std::string name, const TcpEndpoint& tcp) {
   const std::string listen = tcp.settings.listen.ends_with(":0") ? tcp.bound.text() : tcp.settings.listen;
   return {.name = std::move(name),
           .listen = listen,
-          .advertise = tcp.peer_address,
-          .address = tcp.peer_address,
+          .advertise = tcp.address,
+          .address = tcp.address,
           .key = make_private_key()};
 }
 
@@ -91,7 +91,7 @@ Serving::Serving(Loop& loop, const DataFolder& folder, ServingSettings settings,
                guard_,
                key_,
                {.certificate_lifetime = settings_.certificate_lifetime,
-                .addresses = tcp_.addresses,
+                .addresses = tcp_.address.empty() ? Strings() : Strings{tcp_.address},
                 .audit_size = settings_.audit_size,
                 .restic_cache = folder.path_of(DataFile::restic_cache),
                 .deployment = {[this] { return own_report(); }, nullptr, [this] { return ask_for_move(); }}},
@@ -202,7 +202,7 @@ Task<Result<int>> Serving::serve() {
   while (term_on_sqlite_) CO_TRY(co_await move_when_asked());
   if (own_etcd_) context_.settings.deployment.own_etcd = &own_etcd_->client();
   EtcdClient& etcd = external_etcd_ ? *external_etcd_ : own_etcd_->client();
-  candidate_ = std::make_unique<LeaderCandidate>(context_, etcd, tcp_.peer_address, own_report().name);
+  candidate_ = std::make_unique<LeaderCandidate>(context_, etcd, tcp_.address, own_report().name);
   Result<int> end = co_await check_not_replaced();
   if (end) end = co_await race(candidate_->run(), race(keep_reporting(), keep_checking_not_replaced()));
   if (end || end.error().code != Code::expired || !own_etcd_) co_return end;

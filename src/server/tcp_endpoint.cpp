@@ -37,16 +37,15 @@ Task<Result<TcpEndpoint>> open_tcp_endpoint(ListenSettings settings) {
         "the other servers need one address for this one; give --advertise HOST:PORT, or put it in --listen");
   CO_TRY_LET(addresses, co_await resolve(asked->host));
   CO_TRY_LET(listener, co_await listen_once_free(loop, addresses.front(), asked->port));
-  tcp.addresses = {
-      Endpoint{host.empty() ? host_name() : host, advertised->port == 0 ? listener->port() : advertised->port}.text()};
+  // Other hosts often cannot look this one's name up, so that is the last resort.
+  if (const Ipv4 likeliest = host.empty() ? likeliest_address() : Ipv4()) host = likeliest.text();
+  if (host.empty()) host = host_name();
+  tcp.address = Endpoint{host, advertised->port == 0 ? listener->port() : advertised->port}.text();
   tcp.bound = {addresses.front(), listener->port()};
-  tcp.peer_address = tcp.addresses.front();
-  if (const Ipv4 likeliest = host.empty() ? likeliest_address() : Ipv4())
-    tcp.peer_address = Endpoint{likeliest.text(), advertised->port == 0 ? listener->port() : advertised->port}.text();
   tcp.settings = settings;
   tcp.listener = std::move(listener);
   std::ranges::copy(local_addresses(), std::back_inserter(tcp.hosts));
-  tcp.hosts.insert(tcp.hosts.end(), {host_name(), host.empty() ? "localhost" : host});
+  tcp.hosts.insert(tcp.hosts.end(), {host_name(), host});
   co_return std::move(tcp);
 }
 

@@ -20,13 +20,12 @@ struct ListenSettings {
 struct TcpEndpoint {
   /// Null if it has none.
   std::unique_ptr<Listener> listener;
-  /// For other hosts to use. The first is the best guess.
-  Strings addresses;
+  /// For other hosts and other servers to use. Empty if it has no listener.
+  std::string address;
   /// For its certificate.
   Strings hosts{"localhost"};
-  /// What the listener is bound to, and where other servers reach it, which is never by a guessed host name.
+  /// What the listener is bound to.
   Endpoint bound;
-  std::string peer_address;
   ListenSettings settings;
 };
 

@@ -7,7 +7,7 @@ import subprocess
 from nacl.secret import Aead
 
 from helpers import WAIT, container, name_of, names, only, shell, wait_for_counts, with_volume, workload
-from lab.drover import BINARY
+from lab.drover import BINARY, Drover
 from lab.waiting import wait_for
 
 
@@ -22,6 +22,13 @@ def saved_assignments(agent):
 
 def certificate_of(agent):
     return json.loads((agent.data / "membership.json").read_text())["certificate"]
+
+
+def test_a_server_that_listens_everywhere_gives_out_its_address_since_others_may_not_know_its_name(fleet):
+    host = fleet.engines["n1"].host
+    with Drover(flags=["--listen", ":7443"], host=host) as server:
+        assert server.run("console").stdout.startswith(f"https://{host.address}:7443/")
+        assert server.api("GET", "/apis/drover.dev/v1/self").json()["addresses"] == [f"{host.address}:7443"]
 
 
 def test_a_token_is_all_that_a_node_needs_and_it_only_dials_out(fleet):

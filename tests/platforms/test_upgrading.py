@@ -13,7 +13,7 @@ from lab.drover import BINARY
 from lab.etcd import Etcd
 from lab.fleet import Fleet, engines_on_a_switch
 from lab.waiting import wait_for
-from tools.keep_store import assert_kept, everything
+from tools.keep_store import assert_kept, everything, lasting_kinds
 from traffic import Load, address_of, cluster_network, echo, fetch, idle, inside, service, wait_for_status
 
 
@@ -146,11 +146,6 @@ def fill_with_every_kind(server, folder):
     shell(server, "db", "echo precious >/data/file")
 
 
-def kinds_served_by(server):
-    groups = [f"/apis/{one['preferredVersion']['groupVersion']}" for one in server.api("GET", "/apis").json()["groups"]]
-    return {kind["kind"] for root in ("/api/v1", *groups) for kind in server.api("GET", root).json()["resources"]}
-
-
 @pytest.mark.parametrize("store", ["sqlite", "etcd"])
 def test_a_cluster_with_every_kind_is_upgraded_under_load_and_loses_nothing(fleet, tmp_path, store):
     if store == "etcd":
@@ -163,7 +158,7 @@ def test_a_cluster_with_every_kind_is_upgraded_under_load_and_loses_nothing(flee
     server.wait_for_nodes(3)
     fill_with_every_kind(server, tmp_path / "catalog")
     kept, containers = everything(server), fleet.start_times()
-    assert kinds_served_by(server) - {one["kind"] for one in kept.values()} == {"Event", "ScaleRequest", "Scale"}
+    assert {kind["kind"] for _, kind in lasting_kinds(server)} == {one["kind"] for one in kept.values()}
 
     by_service = inside(fleet, "app=client"), address_of(server)
     by_proxy = fleet.engines["n4"].host, fleet.engines["n1"].host.address

@@ -80,7 +80,7 @@ Result<std::optional<StoreMembership>> present_membership(const ServerOptions& o
 /// A server with no node has its address for a name, since one host may have several.
 std::string server_name_for(const LocalNode* node, const TcpEndpoint& tcp) {
   if (node != nullptr) return node->name();
-  return short_name_from(tcp.listener ? tcp.peer_address : host_name());
+  return short_name_from(tcp.listener ? tcp.address : host_name());
 }
 
 /// Opens the port, joins if it is asked to, and fills in `settings` with what follows from that.
@@ -89,7 +89,7 @@ Task<Result<TcpEndpoint>> take_place(const ServerOptions& options, const DataFol
   CO_TRY_LET(membership, present_membership(options, folder));
   CO_TRY_LET(listening, co_await listen_settings_for(options, membership));
   CO_TRY_LET(tcp, co_await open_tcp_endpoint(listening));
-  if (membership && membership->address != tcp.peer_address)
+  if (membership && membership->address != tcp.address)
     co_return fail(Code::bad_request, "its member of etcd is at {}; keep that address, or {}", membership->address,
                    membership->addresses.size() > 1 ? "remove the server and join it again"
                                                     : "take a backup there and start another folder with --restore");
@@ -125,7 +125,7 @@ Exit serve(const ServerOptions& options, const DataFolder& folder, LocalNode* no
   Loop& loop = co_await CurrentLoop();
   for (std::int64_t number = 1; number <= options.simulate; ++number)
     settings.simulated_nodes.insert(SimulatedNodes::name(number));
-  const std::string also_on = tcp.listener ? " and " + tcp.addresses.front() : "";
+  const std::string also_on = tcp.listener ? " and " + tcp.address : "";
   CO_TRY_LET(serving, co_await Serving::start(folder, std::move(settings), std::move(tcp)));
 
   if (node != nullptr)
@@ -185,8 +185,7 @@ Exit run_server(ServerOptions options) {
   }
   if (node && !etcd && !settings.membership) node->accept_copied_folder();
   if (node)
-    node->suggest_address(tcp.listener ? Ipv4::parse(split(tcp.addresses.front(), ':').front()).value_or(Ipv4())
-                                       : Ipv4());
+    node->suggest_address(tcp.listener ? Ipv4::parse(split(tcp.address, ':').front()).value_or(Ipv4()) : Ipv4());
   if (node && node->name().starts_with("sim-") && options.simulate > 0)
     co_return fail(Code::bad_request, "--simulate needs the names that start with sim-");
   if (etcd && exists(folder.path_of(DataFile::store)))

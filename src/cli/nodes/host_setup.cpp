@@ -53,7 +53,12 @@ Result<Binary> read_binary(const std::string& path) {
 std::string_view flag_name_of(std::string_view flag) { return flag.substr(0, flag.find('=')); }
 
 Failure step_failure(std::string_view step, const Error& error) {
-  return fail(Code::failed, "cannot {}: {}", step, error.message);
+  // Drover on the host may have named itself, and this very step.
+  std::string_view cause = error.message;
+  for (const std::string& start : {std::string("drover: "), fmt::format("cannot {}: ", step)}) {
+    if (cause.starts_with(start)) cause.remove_prefix(start.size());
+  }
+  return fail(Code::failed, "cannot {}: {}", step, cause);
 }
 
 /// What doctor has found wanting for a node.
