@@ -78,7 +78,10 @@ spec: {issuer: "https://id.test", clientId: drover, clientSecret: word, groups: 
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: nas, namespace: drover-system}, stringData: {password: word}}
 ---
-{apiVersion: drover.dev/v1, kind: BackupTarget, metadata: {name: nas}, spec: {repository: /nas, secret: nas, suspend: true}}
+apiVersion: drover.dev/v1
+kind: BackupTarget
+metadata: {name: nas}
+spec: {repository: /nas, secret: nas, suspend: true}
 """
 BANNER = "{apiVersion: example.com/v1, kind: BannerTrait, metadata: {name: hi}, spec: {text: Hi, workloadRef: {}}}"
 OF_OAM = {
@@ -90,10 +93,17 @@ OF_OAM = {
     "Component": "{workload: {apiVersion: core.oam.dev/v1alpha2, kind: ContainerizedWorkload,"
     " spec: {containers: [{name: main, image: 'part:1'}]}}}",
     "ApplicationConfiguration": "{components: [{componentName: parts, traits: [{name: PriorityTrait, properties:"
-    " {priority: 2}}, {name: RolloutTrait, properties: {surge: 2}}, {name: AutoscalerTrait, properties: {min: 1, max: 1,"
-    " policies: [{target: {metric: memory, value: 1Gi}}]}}]}]}",
+    " {priority: 2}}, {name: RolloutTrait, properties: {surge: 2}}, {name: AutoscalerTrait, properties:"
+    " {min: 1, max: 1, policies: [{target: {metric: memory, value: 1Gi}}]}}]}]}",
 }
-ENTRY = "{version: 1.0.0, image: 'wiki:1', ports: [], volumes: [], options: {key: {type: password}}, env: {K: '${{ key }}'}}"
+ENTRY = """
+version: 1.0.0
+image: wiki:1
+ports: []
+volumes: []
+options: {key: {type: password}}
+env: {KEY: "${{ key }}"}
+"""
 
 
 def lasting_kinds(server: Drover) -> Iterator[tuple[str, Any]]:

@@ -32,11 +32,21 @@ Result<DataFolder> DataFolder::open(std::string path, std::string_view user) {
   TRY(make_private_folder(path));
   const std::string lock_path = qualified_path(path, DataFile::lock);
   Result<FileDescriptor> lock = lock_file(lock_path, user);
-  if (!lock && lock.error().code == Code::conflict)
-    return fail(Code::conflict, "another {} is using {}",
-                trim(read_file(lock_path, longest_setting).value_or("process")), path);
+  if (!lock && lock.error().code == Code::conflict) {
+    const std::string holder(trim(read_file(lock_path, longest_setting).value_or("process")));
+    if (holder == "agent" && user == "server")
+      return fail(Code::conflict,
+                  "another agent is using {}; to make its node a server, stop it first, which stops no container: "
+                  "systemctl disable --now drover-agent",
+                  path);
+    return fail(Code::conflict, "another {} is using {}", holder, path);
+  }
   if (!lock) return Failure(lock.error());
   return DataFolder(std::filesystem::absolute(path), std::move(*lock));
+}
+
+bool DataFolder::is_of_joined_node(const std::string& path) {
+  return exists(qualified_path(path, DataFile::membership)) && !exists(qualified_path(path, DataFile::store_kind));
 }
 
 Task<Result<DataFolder>> DataFolder::take_from_agent(std::string path) {

@@ -46,6 +46,9 @@ class DataFolder {
   /// The same, after asking a `drover join` that has it to end.
   static Task<Result<DataFolder>> take_from_agent(std::string path);
 
+  /// Whether an agent has joined from the folder, and no server has ever used it.
+  static bool is_of_joined_node(const std::string& path);
+
   /// The same however it was written.
   std::string absolute_path() const;
   std::string path_of(DataFile file) const { return qualified_path(path_, file); }

@@ -2,7 +2,8 @@
 
 import json
 
-from helpers import config_map, names, namespace, resource, wait_until_settled, with_volume, workload, write_files
+from helpers import WAIT, config_map, container, names, namespace, resource, wait_until_settled, with_volume
+from helpers import workload, write_files
 from lab.waiting import wait_for
 
 
@@ -133,3 +134,11 @@ def test_a_project_token_applies_a_project_in_its_own_volumes(fleet, tmp_path):
     refusal = server.run("apply", "-n", "team", "-f", write_files(tmp_path, {"c.yaml": project}), code=1).stderr
     assert "a project token cannot have privileged mode" in refusal
     server.run("delete", "stack", "p", "-n", "team")
+
+
+def test_deleting_a_stack_warns_of_none_of_its_own_secrets(simulated):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"word": "x"}}
+    reader = workload(containers=[container(envFrom=[{"secretRef": {"name": "keys"}}])], stop={"wait": "1s"})
+    simulated.apply(secret, reader, flags=["--stack", "shop", *WAIT])
+    simulated.run("delete", "stack", "shop")
+    assert [event["reason"] for event in simulated.get("events") if event["type"] == "Warning"] == []

@@ -114,15 +114,17 @@ def test_a_second_host_is_added_over_ssh(hosts):
 
     said = type_in(n1, TUTORIAL["run"], "/root/two-hosts")
     assert has_lines(said, "Hello") and " n1 " in said and " n2 " in said, said
-    assert type_in(n2, "curl -sS localhost:8080") == "Hello\n"
+    assert type_in(n1, "curl -sS 10.0.0.2:8080") == "Hello\n"
     assert [node["status"]["network"].get("encrypted") for node in get(n1, "nodes")["items"]] == [True, True]
     type_in(n1, "drover delete -f hello.yaml", "/root/two-hosts")
+    assert "dnsmasq[" not in type_in(n1, "journalctl --no-pager -u drover-server")
 
 
 def test_a_third_host_joins_with_a_token(hosts):
     n1, _, n3 = hosts
     token = type_in(n1, "drover token create --role node 2>/dev/null").strip()
     type_in(n3, f"apt-get install ./build/package/drover_*.deb; drover join 10.0.0.1:7443 --token {token} --install")
+    assert "this host is a node" in type_in(n3, "! drover get nodes")
     eventually(lambda: len(re.findall(r"^n\d +Ready ", n1("drover", "get", "nodes"), re.M)) == 3, "three nodes")
 
 
@@ -147,6 +149,11 @@ def test_notifications(n1, follow):
             assert "notifier/ops" in chat.messages[0]["text"]
 
 
+def test_nothing_but_the_blocked_job_has_caused_a_warning(n1):
+    warnings = [event for event in get(n1, "events")["items"] if event["type"] == "Warning"]
+    assert {event["reason"] for event in warnings} == {"Exited", "Failed"}, warnings
+
+
 def test_gpu_lab(n1, follow):
     type_in(n1, "drover server --install --listen :7443 --capacity gpu=2")
     assert has_lines(follow("gpu-lab"), "1 .*train-c .*alice .*", "bob has a GPU")
@@ -158,9 +165,10 @@ def test_several_servers(hosts):
     on_first, on_other, listing = blocks((DOCS / "guides/several-servers.md").read_text(), "sh")[:3]
     for guest in (n1, n3):
         type_in(guest, "apt-get install etcd-server etcd-client; systemctl disable --now etcd")
-    type_in(n3, "systemctl disable --now drover-agent; drover node leave")
     token = type_in(n1, on_first.strip() + " 2>/dev/null").strip()
-    type_in(n3, on_other.strip().replace("TOKEN", token) + " --install")
+    join = on_other.strip().replace("TOKEN", token) + " --install"
+    advice = type_in(n3, f"! {join}").rpartition(": ")[2]
+    type_in(n3, advice + join)
     eventually(lambda: has_lines(type_in(n1, listing), "n1 .*Voter.*", "n3 +Ready.*Learner.*"), "two servers")
 
 

@@ -31,6 +31,13 @@ std::int64_t count_waiting_in(const State& state, std::string_view ns) {
                                [](const ObjectPtr& job) { return job->as<Job>()->status.phase <= JobPhase::queued; });
 }
 
+/// An earlier reservation is not bound by a later one, and its Job may take whichever room comes free first.
+bool holds_first_reservation(const State& state, const Job& job) {
+  return job.status.booking && std::ranges::none_of(state.view<Job>(), [&](const Job* other) {
+           return other->status.booking && other->status.booking->since < job.status.booking->since;
+         });
+}
+
 }  // namespace
 
 bool Invariants::check_loan(const State& state, const Replica& victim, const Replica& claimant) {
@@ -102,7 +109,7 @@ void Scenario::expect_nothing_to_starve() {
     const Job* large = world_.state() == nullptr ? nullptr : world_.state()->get<Job>(ns, fmt::format("{}-large", ns));
     if (large == nullptr) continue;
     has_started = large->status.phase == JobPhase::running;
-    if (large->status.booking && !promised) promised = large->status.booking->backfill_until;
+    if (!promised && holds_first_reservation(*world_.state(), *large)) promised = large->status.booking->backfill_until;
   }
   expect(has_started, "a large Job starves");
   if (promised) invariants_.note("reservations at the head");

@@ -111,11 +111,12 @@ void Invariants::check_floor(const State& state, const Workload& owner, const Re
     if (owner.spec.floor > 0) ++seen_["seizures through a project's floor"];
     return;
   }
-  // A request may seize from a workload, and then come to that workload and give it a floor, all in one change.
-  const bool is_seized_by_request = is_seized && is_named_by_a_request(state, stopped);
+  // A request may seize from a workload or scale it down, and then come to it again and give it a floor, all in one
+  // change.
+  const bool may_be_by_request = is_seized ? is_named_by_a_request(state, stopped) : cause == StopCause::scaled_down;
   std::int64_t floor = owner.spec.floor;
   for (const ObjectPtr& object : state.list(Batch::info())) {
-    if (is_seized_by_request && object->meta.created == world_->loop.now()) continue;
+    if (may_be_by_request && object->meta.created == world_->loop.now()) continue;
     const BatchSpec& batch = object->as<Batch>()->spec;
     if (batch.workload == owner.meta.name && batch.replicas > 0) floor = std::max(floor, batch.terms.floor.value_or(0));
   }

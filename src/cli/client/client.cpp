@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "api/common/status.hpp"
 #include "base/waiting.hpp"
 #include "cli/client/contexts.hpp"
@@ -10,6 +12,7 @@
 #include "io/socket.hpp"
 #include "model/definition.hpp"
 #include "model/token.hpp"
+#include "server/data_folder.hpp"
 
 namespace drover {
 namespace {
@@ -85,6 +88,10 @@ Task<Result<StreamPtr>> Client::connect() {
   if (Remote* servers = std::get_if<Remote>(&transport_)) co_return co_await servers->connect();
   Result<StreamPtr> connection = co_await connect_unix(std::get<std::string>(transport_));
   if (connection) co_return connection;
+  if (DataFolder::is_of_joined_node(std::filesystem::path(std::get<std::string>(transport_)).parent_path()))
+    co_return fail(
+        Code::unavailable,
+        "this host is a node, and runs no server; run that on a server, or first: drover login SERVER --token TOKEN");
   co_return fail(Code::unavailable, "{}; start a server with `drover server`, or name one with -H or DROVER_HOST",
                  connection.error().message);
 }

@@ -109,14 +109,16 @@ Task<Result<TcpEndpoint>> take_place(const ServerOptions& options, const DataFol
   co_return std::move(tcp);
 }
 
-Exit install_server(ServerOptions options, LocalNode* node) {
+Exit install_server(ServerOptions options, std::unique_ptr<LocalNode> node) {
   CO_TRY(check_installable(options.service.flags));
   // The service then needs no token.
   if (!options.join.empty() && !(co_await is_service_running("server"))) {
     CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
     ServingSettings settings;
-    CO_TRY(co_await take_place(options, folder, node, settings));
+    CO_TRY(co_await take_place(options, folder, node.get(), settings));
   }
+  // A native node holds the lock of its runtime, which the service is about to need.
+  node.reset();
   co_return co_await install_service("server", options.service.flags);
 }
 
@@ -170,7 +172,7 @@ Exit run_server(ServerOptions options) {
   CO_TRY_LET(node, options.no_node ? std::unique_ptr<LocalNode>() : LocalNode::from(options.node));
   CO_TRY(check_cluster_range(options));
   CO_TRY_LET(etcd, etcd_settings(options));
-  if (options.service.installs) co_return co_await install_server(options, node.get());
+  if (options.service.installs) co_return co_await install_server(options, std::move(node));
   CO_TRY_LET(folder, DataFolder::open(options.data, "server"));
   ServingSettings settings{.store = {options.store, options.cluster_key, options.restore + options.restore_from},
                            .etcd = etcd,

@@ -8,13 +8,14 @@ namespace drover {
 namespace {
 
 Task<Result<>> check_node_now(Client& client, Target target, bool needs_traffic) {
-  // Only an agent that is connected now can answer this, whatever the status still says.
-  CO_TRY(co_await client.open({"POST", target.path() + "/engine", {}, upgrade_headers(engine_protocol)}));
   CO_TRY_LET(node, (co_await client.get(target)).and_then(typed<Node>));
   if (!node->is_ready())
     co_return fail(Code::failed, "it is {}: {}", name_of(node->status.phase), node->status.message);
   if (const std::string fault = traffic_fault_of(*node); needs_traffic && !fault.empty())
     co_return fail(Code::failed, "{}", fault);
+  // Only an agent that is connected now can answer this, whatever the status still says. It comes last, since the audit
+  // log records each try.
+  CO_TRY(co_await client.open({"POST", target.path() + "/engine", {}, upgrade_headers(engine_protocol)}));
   co_return {};
 }
 

@@ -65,8 +65,10 @@ std::string revision_now_due(Transaction& transaction, const Workload& workload,
   for (const Input& input : needs.inputs) {
     const auto lack = input.is_login ? std::nullopt : lack_in(lookup(inputs.values, title_of(input)), input);
     if (!lack || is_new_template || !has_replicas || !workload.status.images.empty()) continue;
-    record_event(transaction, workload, Severity::warning, "MissingInput",
-                 *lack + ", so the replicas keep the values that they have");
+    // A Stack's Secrets go with it, before its replicas have stopped.
+    if (!workload.meta.is_being_deleted())
+      record_event(transaction, workload, Severity::warning, "MissingInput",
+                   *lack + ", so the replicas keep the values that they have");
     return "";
   }
   RevisionSpec wanted{.replica_template = workload.full_template(),

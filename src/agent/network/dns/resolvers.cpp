@@ -1,6 +1,7 @@
 #include "agent/network/dns/resolvers.hpp"
 
 #include <csignal>
+#include <filesystem>
 
 #include "agent/network/dns/names.hpp"
 #include "io/child.hpp"
@@ -68,7 +69,11 @@ Task<Result<NameMap<std::int64_t>>> Resolvers::update(const Topology& topology) 
     CO_TRY_LET(has_new_servers, update_file(path(key, "servers"), files.servers, 0644));
     const Daemon dnsmasq = daemon_of(key);
     if (dnsmasq.pid()) {
-      if (has_new_hosts || has_new_servers) dnsmasq.signal(SIGHUP);
+      if (has_new_hosts || has_new_servers) {
+        std::error_code missing;
+        std::filesystem::resize_file(path(key, "log"), 0, missing);
+        dnsmasq.signal(SIGHUP);
+      }
       ports[key] = known[key];
       continue;
     }
@@ -76,19 +81,12 @@ Task<Result<NameMap<std::int64_t>>> Resolvers::update(const Topology& topology) 
     CO_TRY_LET(port, free_resolver_port(known));
     CO_TRY(update_file(path(key, "port"), std::to_string(port), 0644));
     ports[key] = known[key] = port;
-    Strings words{"dnsmasq",
-                  "--conf-file=/dev/null",
-                  "--user=nobody",
-                  "--bind-interfaces",
-                  "--except-interface=lo",
-                  "--no-hosts",
-                  "--domain-needed",
-                  "--dns-forward-max=1000",
-                  "--listen-address=" + topology.gateway().text(),
-                  fmt::format("--port={}", port),
-                  "--pid-file=" + dnsmasq.pid_file(),
-                  "--addn-hosts=" + path(key, "hosts"),
-                  "--servers-file=" + path(key, "servers")};
+    Strings words{"dnsmasq", "--conf-file=/dev/null", "--user=nobody", "--bind-interfaces", "--except-interface=lo",
+                  "--no-hosts", "--domain-needed", "--dns-forward-max=1000",
+                  "--listen-address=" + topology.gateway().text(), fmt::format("--port={}", port),
+                  // It lists its names at each change, which would drown the agent's own lines in the journal.
+                  "--log-facility=" + path(key, "log"), "--pid-file=" + dnsmasq.pid_file(),
+                  "--addn-hosts=" + path(key, "hosts"), "--servers-file=" + path(key, "servers")};
     if (!follows_resolv_conf(view)) words.emplace_back("--no-resolv");
     CO_TRY(co_await run_program(std::move(words)));
   }
