@@ -109,7 +109,8 @@ void Scenario::expect_nothing_to_starve() {
     const Job* large = world_.state() == nullptr ? nullptr : world_.state()->get<Job>(ns, fmt::format("{}-large", ns));
     if (large == nullptr) continue;
     has_started = large->status.phase == JobPhase::running;
-    if (!promised && holds_first_reservation(*world_.state(), *large)) promised = large->status.booking->backfill_until;
+    if (large->status.booking && !promised && holds_first_reservation(*world_.state(), *large))
+      promised = large->status.booking->backfill_until;
   }
   expect(has_started, "a large Job starves");
   if (promised) invariants_.note("reservations at the head");

@@ -47,7 +47,7 @@ void DeliveryScenario::act_on_site() {
 void DeliveryScenario::check_site(const State& state) {
   const auto* stack = state.get<Stack>("default", "site");
   if (stack == nullptr) return;
-  const std::int64_t commit = parse_integer(stack->spec.commit).value();
+  const std::int64_t commit = must(parse_integer(stack->spec.commit));
   require(commits_.at(commit - 1) != Quality::invalid, "nothing of an invalid commit is applied", stack->spec.commit);
   bool sees_worker = false;
   for (const Object* member : state.members_of(*stack)) {

@@ -37,7 +37,7 @@ void DeliveryScenario::check_upgrades(const State& state) {
   const auto* stack = state.get<Stack>("default", "notes");
   if (stack == nullptr || stack->status.auto_upgrade.phase == UpgradePhase::upgrading) return;
   const std::string& version = stack->spec.version;
-  require(versions_.at(parse_integer(split(version, '.').at(1)).value()) == Quality::good,
+  require(versions_.at(must(parse_integer(split(version, '.').at(1)))) == Quality::good,
           "a Stack rests only at a version that works", version);
   for (const char* name : {"notes", "notes-base"}) {
     const std::string& image = state.get<Workload>("default", name)->spec.replica_template.containers.at(0).image;

@@ -67,7 +67,8 @@ function QueueTable({ isMine }: { isMine: boolean }) {
       />
       {isArranged && total > MOST_TO_ARRANGE && (
         <p class="quiet">
-          These are from the first {MOST_TO_ARRANGE.toLocaleString("en")} Jobs. <a href={linkTo(["jobs", "all"])}>All Jobs</a> sorts and filters any number.
+          These are from the first {MOST_TO_ARRANGE.toLocaleString("en")} Jobs.{" "}
+          <a href={linkTo(["jobs", "all"])}>All Jobs</a> sorts and filters any number.
         </p>
       )}
     </div>
