@@ -186,8 +186,8 @@ MUTANTS = [
     Mutant(
         "a rolled-back commit stays so",
         "controllers/syncs/syncs.cpp",
-        "    look.status.drift.clear();\n    co_return {};",
-        "    look.status.drift.clear();",
+        'latest == nullptr ? "" : describe_rollback',
+        'latest != nullptr ? "" : describe_rollback',
         "is not applied again",
     ),
     Mutant(

@@ -32,6 +32,12 @@ void DeliveryScenario::check() {
   if (!has_changed && !has_stored) return;
   check_site(*state);
   check_upgrades(*state);
+  if (has_stored) check_rollbacks();
+}
+
+std::optional<json::value> DeliveryScenario::stored(std::string_view plural, std::string_view name) const {
+  const std::string* record = lookup(world_.store.records, fmt::format("drover.dev/{}/default/{}", plural, name));
+  return record == nullptr ? std::nullopt : std::optional(must(parse_json(*record)));
 }
 
 void DeliveryScenario::await_object(std::string_view what, const Kind& kind, const std::string& name,

@@ -25,6 +25,8 @@ class DeliveryScenario final : public Plot {
   void act();
   void harm_something();
   void heal();
+  /// What the store has of one of Drover's own kinds. A lost write can take back what is only in memory.
+  std::optional<json::value> stored(std::string_view plural, std::string_view name) const;
   /// Lets time pass until it holds for that object, and fails if that takes more than ten minutes.
   template <class T>
   void await(std::string_view what, const std::string& name, const std::function<bool(const T&)>& holds) {
@@ -37,6 +39,7 @@ class DeliveryScenario final : public Plot {
   void push_commit(Quality quality);
   void act_on_site();
   void check_site(const State& state);
+  void check_rollbacks();
   void expect_site_to_follow();
 
   // These are in upgrading.cpp.
@@ -54,6 +57,7 @@ class DeliveryScenario final : public Plot {
   bool heals_drift_;
   /// By number, less one.
   std::vector<Quality> commits_;
+  std::string rolled_back_commit_;
   /// By minor version.
   std::vector<Quality> versions_;
   /// The versions that the store has held for the Stack, in turn.

@@ -60,10 +60,18 @@ void DeliveryScenario::check_site(const State& state) {
   const SyncStatus& status = state.get<Sync>("default", "site")->status;
   require(parse_integer(status.commit).value_or(0) <= commit, "a Sync tells only of what it has applied",
           status.commit);
-  if (status.rolled_back.empty() || status.commit != stack->spec.commit) return;
-  const Workload& web = *state.get<Workload>("default", "web");
-  require(!web.spec.replica_template.containers.at(0).image.ends_with(":" + status.commit),
-          "a commit that was rolled back is not applied again", status.commit);
+}
+
+void DeliveryScenario::check_rollbacks() {
+  const std::optional<json::value> sync = stored("syncs", "site");
+  const std::optional<json::value> web = stored("workloads", "web");
+  if (!sync || !web) return;
+  const std::string commit = Peek(*sync)["status"]["commit"].text();
+  if (commit != Peek(*web)["metadata"]["annotations"]["commit"].text()) return;
+  const std::string image = Peek(*web)["spec"]["template"]["containers"].items().at(0)["image"].text();
+  if (!image.ends_with(":" + commit)) rolled_back_commit_ = commit;
+  require(commit != rolled_back_commit_ || !image.ends_with(":" + commit),
+          "a commit that was rolled back is not applied again", commit);
 }
 
 void DeliveryScenario::expect_site_to_follow() {

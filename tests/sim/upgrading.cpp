@@ -24,8 +24,8 @@ void DeliveryScenario::publish_version(Quality quality) {
 }
 
 void DeliveryScenario::check_upgrades(const State& state) {
-  if (const std::string* record = lookup(world_.store.records, "drover.dev/stacks/default/notes")) {
-    const std::string version = Peek(must(parse_json(*record)))["spec"]["version"].text();
+  if (const std::optional<json::value> record = stored("stacks", "notes")) {
+    const std::string version = Peek(*record)["spec"]["version"].text();
     if (stored_versions_.empty() || stored_versions_.back() != version) {
       const bool goes_back = stored_versions_.size() > 1 && is_earlier_version(version, stored_versions_.back());
       require(goes_back || std::ranges::count(stored_versions_, version) == 0, "a failed version is not tried again",

@@ -136,20 +136,33 @@ Task<Result<>> Syncs::take_look(Look& look) {
   if (memory.commit != look.status.commit || memory.inputs != look.status.inputs || look.order == SyncOrder::force)
     co_return co_await apply(look, commit);
 
-  // Once it is known, it holds whatever becomes of that workload later.
-  std::string rollback = look.status.rolled_back;
-  if (const Sync* latest = loops_.latest(sync); latest != nullptr && rollback.empty())
-    rollback = describe_rollback(state, *latest);
-  if (!rollback.empty()) {
-    look.status.phase = SyncPhase::rolled_back;
-    look.status.message = look.status.rolled_back = rollback;
-    look.status.drift.clear();
-    co_return {};
-  }
+  if (note_rollback(look)) co_return {};
   if (look.order == SyncOrder::look) CO_TRY(co_await compare(look, commit));
-  if (look.order == SyncOrder::apply || (sync.spec.heals_drift && !look.status.drift.empty()))
-    co_return co_await apply(look, commit);
-  co_return {};
+  if (look.order == SyncOrder::look && !(sync.spec.heals_drift && !look.status.drift.empty())) co_return {};
+  // An apply may wait for a registry, and a rollback that comes meanwhile must stand.
+  const Error overtaken{Code::conflict, "a workload was rolled back meanwhile"};
+  Result<> applied = co_await unless(until_rolled_back(sync), overtaken, apply(look, commit));
+  co_return !applied && note_rollback(look) ? Result<>() : std::move(applied);
+}
+
+std::string Syncs::rollback_of(const Sync& sync) const {
+  const Sync* latest = loops_.latest(sync);
+  return latest == nullptr ? "" : describe_rollback(cluster_.state(), *latest);
+}
+
+bool Syncs::note_rollback(Look& look) const {
+  // Once it is known, it holds whatever becomes of that workload later.
+  if (look.status.rolled_back.empty()) look.status.rolled_back = rollback_of(look.sync);
+  if (look.status.rolled_back.empty()) return false;
+  look.status.phase = SyncPhase::rolled_back;
+  look.status.message = look.status.rolled_back;
+  look.status.drift.clear();
+  return true;
+}
+
+Task<> Syncs::until_rolled_back(const Sync& sync) {
+  const std::shared_ptr<Orders> orders = orders_for(sync);
+  while (rollback_of(sync).empty()) co_await orders->news.wait();
 }
 
 Task<Result<>> Syncs::fetch(Look& look) {

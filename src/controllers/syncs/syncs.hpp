@@ -67,6 +67,11 @@ class Syncs final : public Observer {
   std::shared_ptr<Orders> orders_for(const Object& sync);
   Task<> follow(ObjectPtr object);
   Task<Result<>> take_look(Look& look);
+  /// In words, if a workload has gone back from the commit that was last applied.
+  std::string rollback_of(const Sync& sync) const;
+  /// Puts that into the look's status. False if there is none.
+  bool note_rollback(Look& look) const;
+  Task<> until_rolled_back(const Sync& sync);
   /// Brings the look's memory up to date with the repository.
   Task<Result<>> fetch(Look& look);
   Task<Result<json::object>> send(const Look& look, const CommitDocuments& commit, ApplyMode mode) const;
