@@ -138,7 +138,8 @@ Task<Result<>> Syncs::take_look(Look& look) {
 
   if (note_rollback(look)) co_return {};
   if (look.order == SyncOrder::look) CO_TRY(co_await compare(look, commit));
-  if (look.order == SyncOrder::look && !(sync.spec.heals_drift && !look.status.drift.empty())) co_return {};
+  const bool must_heal = sync.spec.heals_drift && !look.status.drift.empty();
+  if (look.order == SyncOrder::look && !must_heal) co_return {};
   // An apply may wait for a registry, and a rollback that comes meanwhile must stand.
   const Error overtaken{Code::conflict, "a workload was rolled back meanwhile"};
   Result<> applied = co_await unless(until_rolled_back(sync), overtaken, apply(look, commit));
