@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "base/waiting.hpp"
+#include "io/detached.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
@@ -52,7 +52,7 @@ class Child {
     if (pid_ == 0) return;
     ::kill(pid_, SIGKILL);
     // A process that hangs in a driver does not die at once, so a thread reaps it.
-    std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
+    reap_in_background(pid_);
   }
 
   /// `end` becomes its standard output, and its standard input too if it `takes_input`.

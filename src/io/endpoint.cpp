@@ -4,9 +4,8 @@
 #include <ifaddrs.h>
 #include <netdb.h>
 
-#include <thread>
-
 #include "base/waiting.hpp"
+#include "io/detached.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
 #include "io/socket.hpp"
@@ -76,7 +75,8 @@ Task<Result<Strings>> resolve(std::string host) {
   if (is_ip_address(host)) co_return Strings{host};
   CO_TRY_LET(ends, socket_pair(co_await CurrentLoop()));
   // A lookup cannot be cancelled, so the thread owns all that it uses.
-  std::thread(look_up, host, std::move(ends.second)).detach();
+  if (!try_detached([host, answer = std::move(ends.second)]() mutable { look_up(host, std::move(answer)); }))
+    co_return fail(Code::unavailable, "cannot find the host {}: no thread can be started", host);
   CO_TRY_LET(text, co_await read_to_end(*ends.first, 1U << 20U));
   if (text.starts_with('!')) co_return fail(Code::unavailable, "cannot find the host {}: {}", host, text.substr(1));
   const std::vector<std::string_view> addresses = split(trim(text), ' ');

@@ -8,8 +8,8 @@
 
 #include <csignal>
 #include <fstream>
-#include <thread>
 
+#include "io/detached.hpp"
 #include "io/socket.hpp"
 
 namespace drover {
@@ -21,7 +21,7 @@ class ForkedOutput final : public Stream {
   ~ForkedOutput() override {
     ::kill(pid_, SIGKILL);
     // A large process takes a while to give back its memory.
-    std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
+    reap_in_background(pid_);
   }
 
   Task<Result<std::string>> read() override { return output_->read(); }

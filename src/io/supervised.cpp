@@ -18,6 +18,7 @@
 
 #include "io/child.hpp"
 #include "io/daemon.hpp"
+#include "io/detached.hpp"
 #include "io/socket.hpp"
 
 namespace drover {
@@ -65,10 +66,6 @@ void enter_view(const FolderView& view) {
 
 void inherit(int descriptor) {
   if (descriptor >= 0) ::fcntl(descriptor, F_DUPFD, SupervisedProgram::link_descriptor + 1);
-}
-
-void reap_in_background(pid_t pid) {
-  std::thread([pid] { ::waitpid(pid, nullptr, 0); }).detach();
 }
 
 }  // namespace
@@ -123,7 +120,7 @@ SupervisedProgram::~SupervisedProgram() {
   if (exit_code_) return;
   // On SIGINT restic takes its lock off the repository.
   ::kill(-pid_, SIGINT);
-  std::thread([pid = pid_] {
+  const auto end_it = [pid = pid_] {
     constexpr int polls = 250;
     siginfo_t ended{};
     for (int poll = 0;
@@ -131,7 +128,8 @@ SupervisedProgram::~SupervisedProgram() {
       std::this_thread::sleep_for(20ms);
     ::kill(-pid, SIGKILL);
     ::waitpid(pid, nullptr, 0);
-  }).detach();
+  };
+  if (!try_detached(end_it)) end_it();
 }
 
 Task<> SupervisedProgram::collect_errors(StreamPtr source) {

@@ -348,3 +348,10 @@ def test_an_apply_of_too_many_documents_changes_nothing(simulated):
 
     assert refused.status == 413 and "at most 10000 documents" in refused.json()["message"]
     assert simulated.get("configmaps") == []
+
+
+def test_a_server_with_no_room_for_a_thread_goes_on(simulated):
+    # A thread's stack takes 8 MiB, and a dry run's copy of the server is reaped by a thread.
+    cap_memory(simulated, 6)
+    for _ in range(2):
+        apply(simulated, [config_map("small", text="x")], "?dryRun=All").checked()
