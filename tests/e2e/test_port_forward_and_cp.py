@@ -150,3 +150,11 @@ def test_cp_does_not_write_through_a_link_that_a_container_has_made(drover, tmp_
     drover.run("cp", f"{replica}:/out/way", str(destination))
     assert (destination / "way/file").read_text() == "text\n"
     assert list(outside.iterdir()) == []
+
+
+def test_a_jobs_result_can_be_copied_as_soon_as_it_has_ended(drover, tmp_path):
+    main = {**container(), "command": ["sh", "-c", "echo 42 >/tmp/result"]}
+    # A hook that does not answer draws the replica's stop out past the Job's end.
+    drover.apply(resource("Job", "once", template={"containers": [main]}, stop={"hook": "127.0.0.1:9/"}), flags=WAIT)
+    drover.run("cp", "once:/tmp/result", str(tmp_path / "result"))
+    assert (tmp_path / "result").read_text() == "42\n"

@@ -115,7 +115,9 @@ Task<Result<std::vector<std::shared_ptr<const Replica>>>> current_replicas_of(Cl
   std::vector<std::shared_ptr<const Replica>> replicas;
   for (json::object& document : documents) {
     CO_TRY_LET(replica, typed<Replica>(std::move(document)));
-    if (!replica->is_stopping() || target.kind == &Replica::info()) replicas.push_back(replica);
+    // A Job has ended a moment before its last replica's stop has, and that replica stays, with its files.
+    const bool stays = !replica->is_stopping() || (replica->spec.run && replica->spec.stop->remains == Remains::kept);
+    if (stays || target.kind == &Replica::info()) replicas.push_back(replica);
   }
   co_return replicas;
 }

@@ -21,7 +21,7 @@ Result<Target> workload_called(const Client& client, const std::string& word);
 /// The replicas of a workload, or the one replica, the ready ones first.
 Task<Result<std::vector<json::object>>> replicas_of(Client& client, Target target);
 
-/// Like `replicas_of`, but leaves out a workload's replicas that are stopping.
+/// Like `replicas_of`, but leaves out a workload's replicas that are on their way out.
 Task<Result<std::vector<std::shared_ptr<const Replica>>>> current_replicas_of(Client& client, Target target);
 
 /// Gets the object of this name in the client's namespace.
