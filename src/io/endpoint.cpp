@@ -75,7 +75,7 @@ Task<Result<Strings>> resolve(std::string host) {
   if (is_ip_address(host)) co_return Strings{host};
   CO_TRY_LET(ends, socket_pair(co_await CurrentLoop()));
   // A lookup cannot be cancelled, so the thread owns all that it uses.
-  if (!try_detached([host, answer = std::move(ends.second)]() mutable { look_up(host, std::move(answer)); }))
+  if (!try_detached([host, answer = std::move(ends.second)] { look_up(host, answer); }))
     co_return fail(Code::unavailable, "cannot find the host {}: no thread can be started", host);
   CO_TRY_LET(text, co_await read_to_end(*ends.first, 1U << 20U));
   if (text.starts_with('!')) co_return fail(Code::unavailable, "cannot find the host {}: {}", host, text.substr(1));
