@@ -241,7 +241,7 @@ def main() -> None:
             continue
         finding = first_finding(mutant)
         missed += not finding
-        print(f"{mutant.rule:32}{'seed ' + finding if finding else 'NOT FOUND'}", flush=True)
+        print(f"{mutant.rule:40}{'seed ' + finding if finding else 'NOT FOUND'}", flush=True)
     sys.exit(missed > 0)
 
 
