@@ -128,12 +128,12 @@ Task<Time> Certifier::tend(std::shared_ptr<const Service> service, const Route& 
   if (!same(settings, state.network_settings().proxy.acme)) co_return then;
   // A certificate that is due as soon as it is issued counts as a failure, or it would be ordered without end.
   Attempts& attempts = attempts_[route.host];
-  const bool is_good = kept && renewal_of(read_certificate(ordered->certificate).value_or(CertificateFacts())) > then;
+  const Time renewal = kept ? renewal_of(read_certificate(ordered->certificate).value_or(CertificateFacts())) : then;
+  const bool is_good = renewal > then;
   attempts = is_good ? Attempts()
                      : Attempts{attempts.failures + 1,
                                 then + back_off(first_order_delay, attempts.failures, longest_order_delay)};
-  co_return is_good ? renewal_of(read_certificate(ordered->certificate).value_or(CertificateFacts()))
-                    : attempts.not_before;
+  co_return is_good ? renewal : attempts.not_before;
 }
 
 Task<> Certifier::run() {

@@ -81,12 +81,22 @@ Task<Result<NameMap<std::int64_t>>> Resolvers::update(const Topology& topology) 
     CO_TRY_LET(port, free_resolver_port(known));
     CO_TRY(update_file(path(key, "port"), std::to_string(port), 0644));
     ports[key] = known[key] = port;
-    Strings words{"dnsmasq", "--conf-file=/dev/null", "--user=nobody", "--bind-interfaces", "--except-interface=lo",
-                  "--no-hosts", "--domain-needed", "--dns-forward-max=1000",
-                  "--listen-address=" + topology.gateway().text(), fmt::format("--port={}", port),
-                  // It lists its names at each change, which would drown the agent's own lines in the journal.
-                  "--log-facility=" + path(key, "log"), "--pid-file=" + dnsmasq.pid_file(),
-                  "--addn-hosts=" + path(key, "hosts"), "--servers-file=" + path(key, "servers")};
+    // dnsmasq logs to a file, since the names that it lists at each change would drown the agent's lines in the
+    // journal.
+    Strings words{"dnsmasq",
+                  "--conf-file=/dev/null",
+                  "--user=nobody",
+                  "--bind-interfaces",
+                  "--except-interface=lo",
+                  "--no-hosts",
+                  "--domain-needed",
+                  "--dns-forward-max=1000",
+                  "--listen-address=" + topology.gateway().text(),
+                  fmt::format("--port={}", port),
+                  "--log-facility=" + path(key, "log"),
+                  "--pid-file=" + dnsmasq.pid_file(),
+                  "--addn-hosts=" + path(key, "hosts"),
+                  "--servers-file=" + path(key, "servers")};
     if (!follows_resolv_conf(view)) words.emplace_back("--no-resolv");
     CO_TRY(co_await run_program(std::move(words)));
   }
