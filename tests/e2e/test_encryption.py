@@ -228,6 +228,23 @@ def test_a_clear_cluster_changes_over_as_each_node_becomes_able_to(fleet):
     assert fleet.ids() == containers
 
 
+def test_traffic_passes_while_only_one_of_a_pair_has_changed_tunnels(fleet, trio):
+    trio.apply(idle("a", "n2"), idle("b", "n3"), cluster_network(encryption="none"), flags=WAIT)
+    wait_for_tunnel(fleet, trio, "vxlan", "n2", "n3")
+    wait_for(lambda: not any(network_of(trio, node).get("encrypted") for node in ("n2", "n3")), "both to say so")
+    host = fleet.engines["n2"].host
+    by_vxlan = host.run("ip", "route", "show", network_of(trio, "n3")["subnet"]).split()
+    # As long as no handshake gets through to n1, the others go on taking VXLAN from each other.
+    close_udp(fleet, "n1", 7445)
+    trio.apply(cluster_network())
+    wait_for_tunnel(fleet, trio, "wireguard", "n2", "n3")
+
+    # This is how an agent leaves its host if it stops between the handshake and its change of route.
+    fleet.agents["n2"].stop()
+    host.ip("route", "replace", *by_vxlan)
+    Conversation(fleet, trio, "a", "b").talk()
+
+
 def test_a_node_that_packets_do_not_reach_says_how_to_mend_it(fleet):
     server = fleet.serve("n1")
     fleet.join("n2")

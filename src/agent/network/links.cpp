@@ -40,6 +40,12 @@ MacAddress tunnel_mac(const Subnet& subnet) {
   return {{0x02, 0xd7, byte_from(24), byte_from(16), byte_from(8), byte_from(0)}};
 }
 
+std::string command_to_number_tunnel(std::string_view interface) {
+  // The kernel holds an interface with no address to the strict return path, whatever `rp_filter` says. An address of
+  // the loopback range is never chosen as a source, and does not change with the node's subnet.
+  return fmt::format("address replace 127.255.255.254/32 dev {}\n", interface);
+}
+
 Result<> prepare_tunnel(std::string_view interface) {
   // While a pair of nodes changes tunnels, a reply may come through the other one, which a strict filter would drop.
   TRY(set_interface_option(interface, "rp_filter", "2"));
@@ -112,6 +118,7 @@ Task<Result<>> Links::build_tunnel(const Topology& topology) {
     if (present) commands += fmt::format("link delete {}\n", tunnel_name);
     commands += fmt::format("link add {} {}\n", tunnel_name, link_options);
   }
+  commands += command_to_number_tunnel(tunnel_name);
   // The mask makes LLDP frames ordinary ones. The bridge would otherwise learn their senders past every filter.
   commands += fmt::format(
       "link set {} alias {} mtu {} up\nlink set {} up type bridge nf_call_iptables 1 group_fwd_mask 0x4000\n",

@@ -48,6 +48,8 @@ MacAddress tunnel_mac(const Subnet& subnet);
 
 /// Runs lines of commands for `ip` or `bridge`, from a script that it leaves in `folder`.
 Task<Result<>> run_batch(std::string folder, std::string program, std::string commands);
+/// The line for `run_batch` that gives a tunnel's interface an address, without which `prepare_tunnel` has no effect.
+std::string command_to_number_tunnel(std::string_view interface);
 /// Gives a tunnel's interface the kernel's options that it needs.
 Result<> prepare_tunnel(std::string_view interface);
 

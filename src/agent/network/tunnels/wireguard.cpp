@@ -151,7 +151,8 @@ Task<Result<>> WireGuard::take_stock(std::int64_t port, std::int64_t mtu, WireGu
     interface_ = interface_number(name);
   }
   port_ = port;
-  CO_TRY(co_await run_program({"ip", "link", "set", name, "mtu", std::to_string(mtu), "up"}));
+  CO_TRY(co_await run_batch(run_folder_, "ip",
+                            fmt::format("{}link set {} mtu {} up\n", command_to_number_tunnel(name), name, mtu)));
   CO_TRY(prepare_tunnel(name));
 
   // A peer behind NAT calls from another endpoint than the directory has. That one is kept while it works.
