@@ -141,10 +141,14 @@ Result<std::optional<FileDescriptor>> try_to_lock_folder(const std::string& fold
   return system_failure("cannot lock " + folder);
 }
 
+bool is_nearly_full(const struct statvfs& disk) {
+  const fsblkcnt_t reserved = disk.f_bfree - disk.f_bavail;
+  return disk.f_bavail < (disk.f_blocks - reserved) / 5 || disk.f_favail < disk.f_files / 5;
+}
+
 bool is_filling_up(const std::string& folder) {
   struct statvfs disk{};
-  return ::statvfs(folder.c_str(), &disk) == 0 &&
-         (disk.f_bavail < disk.f_blocks / 5 || disk.f_favail < disk.f_files / 5);
+  return ::statvfs(folder.c_str(), &disk) == 0 && is_nearly_full(disk);
 }
 
 }  // namespace drover

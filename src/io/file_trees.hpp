@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/statvfs.h>
+
 #include "base/time.hpp"
 #include "io/files.hpp"
 
@@ -42,7 +44,9 @@ Result<> make_folder_like(const std::string& path, const std::string& model);
 bool has_entries(const std::string& folder);
 /// What a user other than root could still write to the folder's file system.
 Result<std::int64_t> free_bytes_in(const std::string& folder);
-/// Less than a fifth of its file system's space or inodes is free. False if the folder cannot be seen.
+/// Less than a fifth of the space or of the inodes is free. Reserved blocks do not count as space, just as for `df`.
+bool is_nearly_full(const struct statvfs& disk);
+/// Whether the folder's file system is nearly full. False if the folder cannot be seen.
 bool is_filling_up(const std::string& folder);
 /// Differs once another folder has taken the place of this one.
 Result<std::string> identity_of_folder(const std::string& folder);

@@ -42,7 +42,8 @@ def test_docker_builds_with_mounts_and_every_node_has_the_result_at_once(fleet, 
         return docker("run", "--rm", *env(f"constraint:node=={node}"), name, "cat", "/made")
 
     docker("build", *flags, app)
-    assert made_on("n3") == "first sesame 1"
+    # The container stays, or on a host that is short of disk n3 would drop its copy before the next build.
+    assert docker("run", *env("constraint:node==n3"), name, "cat", "/made") == "first sesame 1"
     (app / "note").write_text("second\n")
     docker("build", *flags, app)
     assert fleet.engines["n3"].docker("run", "--rm", name, "cat", "/made") == "second sesame 2"
