@@ -153,6 +153,21 @@ def test_a_bad_commit_changes_nothing_and_says_why(simulated, repository, files,
     assert status["commit"] == good and only(simulated.get("workloads"))["metadata"]["generation"] == 1
 
 
+def test_a_commit_that_cannot_be_fetched_is_named_and_tried_again(simulated, repository):
+    good = push(repository, {"web.yaml": workload()})
+    simulated.run("sync", "add", "app", local(repository), *OFTEN, *WAIT)
+    simulated.run("sync", "pause", "app")
+    latest = push(repository, {"web.yaml": workload(replicas=2)})
+    blob = repository.git("rev-parse", "HEAD:web.yaml").strip()
+    stored = repository.bare / "objects" / blob[:2] / blob[2:]
+    stored.rename(repository.work / "aside")
+    simulated.attempt("sync", "resume", "app")
+
+    wait_for_status(simulated, phase="Failed", commit=good, head=latest)
+    (repository.work / "aside").rename(stored)
+    wait_for_status(simulated, phase="Synced", commit=latest)
+
+
 def test_drift_is_shown_and_now_undoes_it(simulated, repository):
     push(repository, {"web.yaml": workload(replicas=2), "settings.yaml": config_map("settings", a="1")})
     simulated.run("sync", "add", "app", local(repository), *OFTEN, *WAIT)

@@ -11,8 +11,9 @@ namespace drover {
 struct FetchedCommit {
   std::string id;
   std::string subject;
-  /// An error here is the commit's own fault, so fetching it again would not help.
   Result<CommitDocuments> documents;
+  /// The error in `documents` is not the commit's own fault, so the next look fetches it again.
+  bool has_failed_in_transit = false;
 };
 
 /// Where Syncs get their commits.

@@ -49,8 +49,7 @@ Task<Result<std::optional<FetchedCommit>>> GitCommits::fetch(const Sync& sync, c
 
   const Result<catalog::GitCommit> commit = co_await git->check_out(catalog::GitSession::Links::as_links);
   // A commit that is too large is not fetched again each minute.
-  if (!commit && commit.error().code == Code::too_large) co_return FetchedCommit{head, "", Failure(commit.error())};
-  if (!commit) co_return Failure(commit.error());
+  if (!commit) co_return FetchedCommit{head, "", Failure(commit.error()), commit.error().code != Code::too_large};
   Result<CommitDocuments> documents = co_await read(sync, caller, git, *commit, std::move(variables));
   co_return FetchedCommit{commit->id, commit->subject, std::move(documents)};
 }
