@@ -58,6 +58,7 @@ def test_it_backs_up_upgrades_and_takes_a_failure_back_whole(drover, tmp_path):
         wait_for(lambda: drover.attempt("exec", name, "--", "sh", "-c", "echo $WORD").stdout == word + "\n", name)
     assert "extra" not in names(drover.get("configmaps"))
     assert "1.2.0 failed" in messages(drover, "stack/notes")
+    assert "RollingBack" in messages(drover, "workload/notes-base")
 
     publish(drover, folder, notes=notes("1.2.1", volumes=["/data"], dependencies=["base"]))
     wait_for_rest(drover, "1.2.1")

@@ -16,21 +16,11 @@ constexpr Duration upgrade_look_period = 1s;
 constexpr Duration upgrade_retry_pause = 10min;
 
 /// Begins the rollouts now, so that no workload is judged by how it was before.
-void begin_rollouts(Transaction& transaction, const std::string& ns, const std::string& name) {
+void begin_rollouts(Transaction& transaction, const std::string& ns, const std::string& name, Direction direction) {
   const State& state = transaction.state();
   for (const Object* work : work_of(state, *state.get<Stack>(ns, name))) {
     if (const auto* workload = work->as<Workload>(); workload != nullptr && !workload->meta.is_being_deleted())
-      take_up_live_values(transaction, *workload);
-  }
-}
-
-/// A rollout that goes back is not on trial. If it stalled, its workload would return to the version that was given up.
-void begin_rollbacks(Transaction& transaction, const std::string& ns, const std::string& name) {
-  begin_rollouts(transaction, ns, name);
-  const State& state = transaction.state();
-  for (const Object* work : work_of(state, *state.get<Stack>(ns, name))) {
-    if (const auto* workload = work->as<Workload>(); workload != nullptr && workload->status.rollout.is_on_trial())
-      transaction.edit(*workload, [](Workload& next) { next.status.rollout.is_rollback = true; });
+      take_up_live_values(transaction, *workload, direction);
   }
 }
 
@@ -172,7 +162,7 @@ Task<Result<>> Upgrader::upgrade(StackPtr stack, UpgradeOffer offer) {
     AutoUpgradeStatus status = latest->status.auto_upgrade;
     keep_way_back(transaction, *latest);
     CO_TRY(installer.carry_out(transaction, rendering, caller));
-    begin_rollouts(transaction, meta.ns, meta.name);
+    begin_rollouts(transaction, meta.ns, meta.name, Direction::forward);
     std::tie(status.phase, status.since, status.message) = std::tuple(UpgradePhase::upgrading, transaction.now(), "");
     transaction.edit(*latest, [&](Stack& next) { next.status.auto_upgrade = status; });
     CO_TRY(transaction.commit());
@@ -199,7 +189,7 @@ void Upgrader::judge(const Stack& stack, const AutoUpgrade& policy) {
   } else {
     const Result<> undone =
         caller_of(stack, {}).and_then([&](const Caller& caller) { return take_way_back(transaction, stack, caller); });
-    if (undone) begin_rollbacks(transaction, stack.meta.ns, stack.meta.name);
+    if (undone) begin_rollouts(transaction, stack.meta.ns, stack.meta.name, Direction::back);
     if (!undone) transaction.roll_back_to(0);
     const std::string outcome =
         undone ? "is back at " + cluster_.state().get<Stack>(stack.meta.ns, stack.meta.name)->spec.version

@@ -26,7 +26,8 @@ void refresh_batches(Transaction& transaction, const Workload& workload) {
     refresh_batch(transaction, latest_of(transaction, workload), *batch);
 }
 
-void aim_at(Transaction& transaction, const Workload& workload, const std::string& revision, bool is_rollback) {
+void aim_at(Transaction& transaction, const Workload& workload, const std::string& revision, Direction direction) {
+  const bool is_rollback = direction == Direction::back;
   const State& state = transaction.state();
   const ReplicaGroup& group = state.replicas_of(workload);
   const RolloutStatus& last = workload.status.rollout;
@@ -142,7 +143,7 @@ Result<const Revision*> with_todays_ids(Transaction& transaction, const Workload
 /// Gives the workload the template and the values of one of its Revisions, which its replicas then go back to.
 void go_back_to(Transaction& transaction, const Workload& workload, const Revision& revision) {
   const State& state = transaction.state();
-  aim_at(transaction, latest_of(transaction, workload), revision.meta.name, true);
+  aim_at(transaction, latest_of(transaction, workload), revision.meta.name, Direction::back);
   edit_spec(transaction, workload, [&](Workload& next) {
     next.spec.replica_template = next.without_defaults(revision.spec.replica_template);
     next.spec.rollout.paused = false;
@@ -168,7 +169,7 @@ Result<const Revision*> revision_to_undo_to(const State& state, const Workload& 
 
 }  // namespace
 
-void observe_changes(Transaction& transaction, const Workload& workload) {
+void observe_changes(Transaction& transaction, const Workload& workload, Direction direction) {
   const State& state = transaction.state();
   const WorkloadStatus& status = workload.status;
   const bool is_edited = status.observed_generation != workload.meta.generation;
@@ -184,7 +185,7 @@ void observe_changes(Transaction& transaction, const Workload& workload) {
         live_versions(state, workload.meta.ns, present->needs) != status.inputs) {
       const Needs needs = needs_of(workload.spec.replica_template);
       if (const std::string due = revision_now_due(transaction, workload, needs, is_new_template); !due.empty())
-        aim_at(transaction, workload, due, false);
+        aim_at(transaction, workload, due, direction);
       transaction.edit(workload, [&](Workload& next) {
         next.status.inputs = live_versions(state, next.meta.ns, needs);
         next.status.images.clear();
@@ -202,14 +203,15 @@ void observe_changes(Transaction& transaction, const Workload& workload) {
   });
 }
 
-void take_up_live_values(Transaction& transaction, const Workload& workload) {
+void take_up_live_values(Transaction& transaction, const Workload& workload, Direction direction) {
   const bool may_lag = workload.spec.mode == Mode::managed && workload.status.rollout.is_rollback;
   observe_changes(transaction,
-                  may_lag ? transaction.edit(workload, [](Workload& next) { next.status.inputs.clear(); }) : workload);
+                  may_lag ? transaction.edit(workload, [](Workload& next) { next.status.inputs.clear(); }) : workload,
+                  direction);
 }
 
 void roll_forward_to(Transaction& transaction, const Workload& workload, const std::string& revision) {
-  aim_at(transaction, workload, revision, false);
+  aim_at(transaction, workload, revision, Direction::forward);
   refresh_batches(transaction, workload);
 }
 

@@ -4,11 +4,14 @@
 
 namespace drover {
 
+/// A rollout that goes back is not on trial. If it stalled, its workload would return to what was given up.
+enum class Direction : std::uint8_t { forward, back };
+
 /// Takes in a changed spec, Secret or ConfigMap. If the replicas should now run another Revision, a rollout begins.
-void observe_changes(Transaction& transaction, const Workload& workload);
+void observe_changes(Transaction& transaction, const Workload& workload, Direction direction = Direction::forward);
 
 /// The same, but values that a rollback has left behind count as a change too.
-void take_up_live_values(Transaction& transaction, const Workload& workload);
+void take_up_live_values(Transaction& transaction, const Workload& workload, Direction direction = Direction::forward);
 
 /// Begins a rollout to one of the workload's Revisions that has its present template.
 void roll_forward_to(Transaction& transaction, const Workload& workload, const std::string& revision);
