@@ -129,7 +129,10 @@ SupervisedProgram::~SupervisedProgram() {
     ::kill(-pid, SIGKILL);
     ::waitpid(pid, nullptr, 0);
   };
-  if (!try_detached(end_it)) end_it();
+  if (try_detached(end_it)) return;
+  // The loop cannot wait out the grace period.
+  ::kill(-pid_, SIGKILL);
+  reap_in_background(pid_);
 }
 
 Task<> SupervisedProgram::collect_errors(StreamPtr source) {
