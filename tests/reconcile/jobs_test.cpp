@@ -147,6 +147,24 @@ TEST_F(Jobs, NoRankStartsWhileAnotherWaitsForItsVictim) {
   EXPECT_EQ(status().started_indexes.text(), "0-1");
 }
 
+TEST_F(Jobs, OfTwoReservationsMadeInOneMillisecondTheFirstKeepsItsPlace) {
+  bench.nodes(2);
+  submit("small", "parallelism: 4, completions: 4, timeLimit: 1h", 2);
+  for (const auto& [name, node] : {std::pair("zebra", "n1"), std::pair("ant", "n2")}) {
+    json::object document = workload_document(name, fmt::format("placement: {{constraints: [node=={}]}}", node),
+                                              "resources: {requests: {cpu: 4}}");
+    document["kind"] = "Job";
+    must(bench.try_apply({document}));
+    bench.loop.run_for(0ms);
+  }
+  const Booking first = status("zebra").booking.value_or(Booking{});
+  const Booking second = status("ant").booking.value_or(Booking{});
+  ASSERT_THAT(first.nodes, ElementsAre("n1"));
+  ASSERT_THAT(second.nodes, ElementsAre("n2"));
+  ASSERT_EQ(first.widened, second.widened);
+  EXPECT_LT(first.since, second.since);
+}
+
 TEST_F(Jobs, AnIndexThatWaitsForItsRetryHoldsUpNoOther) {
   bench.nodes(1);
   submit("work", "array: '0-9%2', retries: 1");
