@@ -40,6 +40,8 @@ class Loop {
   virtual Duration uptime() const = 0;
   /// Runs `action` later on the loop's thread. Any thread may call this.
   virtual void post(Action action) = 0;
+  /// A simulated run must repeat from its seed, so no other thread or process may take part in it.
+  virtual bool is_simulated() const = 0;
 
  protected:
   /// The uptime at which the next timer is due.

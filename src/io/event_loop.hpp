@@ -17,6 +17,7 @@ class EventLoop final : public Loop {
   Time now() const override;
   Duration uptime() const override;
   void post(Action action) override;
+  bool is_simulated() const override { return false; }
 
   /// Runs the loop on this thread until `task` ends.
   void run(Task<> task);

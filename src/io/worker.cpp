@@ -1,10 +1,6 @@
 #include "io/worker.hpp"
 
-#include "io/event_loop.hpp"
-
 namespace drover {
-
-bool Worker::is_simulated(const Loop& loop) { return dynamic_cast<const EventLoop*>(&loop) == nullptr; }
 
 Worker::Worker() : thread_(&Worker::work, this) {}
 

@@ -20,7 +20,8 @@ class Worker {
   /// The job runs even if the task is cancelled, so it must own what it uses.
   template <class T>
   Task<T> run(std::function<T()> job) {
-    if (is_simulated(co_await CurrentLoop())) co_return job();
+    const Loop& loop = co_await CurrentLoop();
+    if (loop.is_simulated()) co_return job();
     const auto result = std::make_shared<T>();
     co_await Suspend([&](Waker wake) {
       enqueue([result, job = std::move(job), wake = std::move(wake)] {
@@ -32,8 +33,6 @@ class Worker {
   }
 
  private:
-  /// A simulated run must repeat from its seed, so no other thread may take part in it.
-  static bool is_simulated(const Loop& loop);
   void enqueue(std::function<void()> job);
   void work();
 

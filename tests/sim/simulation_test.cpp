@@ -13,17 +13,24 @@ constexpr std::int64_t runs = 200;
 constexpr std::int64_t runs = 6;
 #endif
 
-}  // namespace
-
-TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
+/// Runs the seeds from 1 to `last`, and counts in `seen` how often each thing of note has happened.
+template <class AnyScenario>
+void run_seeds(std::int64_t last, NameMap<std::int64_t>& seen) {
   log::set_level(log::Level::off);
-  NameMap<std::int64_t> seen;
-  for (std::int64_t seed = 1; seed <= runs; ++seed) {
-    Scenario scenario(seed);
+  for (std::int64_t seed = 1; seed <= last; ++seed) {
+    AnyScenario scenario(seed);
     const std::string fault = scenario.run();
     ASSERT_TRUE(fault.empty()) << "./dev simulate " << seed << ": " << fault;
     for (const auto& [what, count] : scenario.seen()) seen[what] += count;
   }
+  for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
+}
+
+}  // namespace
+
+TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
+  NameMap<std::int64_t> seen;
+  ASSERT_NO_FATAL_FAILURE(run_seeds<Scenario>(runs, seen));
   // A check proves nothing if what it is about never happens.
   EXPECT_GE(seen["seizures"], runs / 20 * 20);
   for (const char* what : {"seizures above a floor",
@@ -64,39 +71,24 @@ TEST(Simulation, InvariantsHoldThroughRandomActionsAndCrashes) {
                            "ready replicas of ranked",
                            "ready replicas of later"})
     EXPECT_GE(seen[what], runs / 40) << what;
-  for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }
 
 TEST(Simulation, DataHasOneWriterAndLosesNoRowThroughMovesAndFailovers) {
-  log::set_level(log::Level::off);
   NameMap<std::int64_t> seen;
-  for (std::int64_t seed = 1; seed <= runs / 2; ++seed) {
-    DataScenario scenario(seed);
-    const std::string fault = scenario.run();
-    ASSERT_TRUE(fault.empty()) << "./dev simulate " << seed << ": " << fault;
-    for (const auto& [what, count] : scenario.seen()) seen[what] += count;
-  }
+  ASSERT_NO_FATAL_FAILURE(run_seeds<DataScenario>(runs / 2, seen));
   for (const char* what :
        {"Moved", "MoveFailed", "FailedOver", "StandbyReady", "rows lost by a failover", "changes of leader",
         "crashes while a move had its replicas stopped", "removed nodes", "returns without a server"})
     EXPECT_GE(seen[what], runs / 40) << what;
-  for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }
 
 TEST(Simulation, SyncsUpgradesAndNoticesOutlastCrashes) {
-  log::set_level(log::Level::off);
   NameMap<std::int64_t> seen;
-  for (std::int64_t seed = 1; seed <= runs; ++seed) {
-    DeliveryScenario scenario(seed);
-    const std::string fault = scenario.run();
-    ASSERT_TRUE(fault.empty()) << "./dev simulate " << seed << ": " << fault;
-    for (const auto& [what, count] : scenario.seen()) seen[what] += count;
-  }
+  ASSERT_NO_FATAL_FAILURE(run_seeds<DeliveryScenario>(runs, seen));
   for (const char* what :
        {"Synced", "SyncFailed", "CommitRolledBack", "Drifted", "upgrades begun", "upgrades taken back", "UpgradeFailed",
         "notices", "repeats told together", "changes of leader"})
     EXPECT_GE(seen[what], runs / 40) << what;
-  for (const auto& [what, count] : seen) fmt::print("{:>8} {}\n", count, what);
 }
 
 // Each has a case that only one run in thousands comes upon. A change to the scenario gives the seeds other stories.

@@ -12,6 +12,7 @@ class SimulatedLoop final : public Loop {
   Time now() const override { return Time(24h * 20'000) + uptime_; }
   Duration uptime() const override { return uptime_; }
   void post(Action action) override { ready_.push_back(std::move(action)); }
+  bool is_simulated() const override { return true; }
 
   /// Does one thing. False if there is none to do before the uptime `limit`, to which the clock then moves.
   bool step(Duration limit);

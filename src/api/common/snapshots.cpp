@@ -4,7 +4,6 @@
 #include "base/yielder.hpp"
 #include "cluster/access/users.hpp"
 #include "cluster/storage/prepared_change.hpp"
-#include "io/event_loop.hpp"
 #include "io/fork.hpp"
 
 namespace drover {
@@ -19,8 +18,6 @@ constexpr int most_snapshot_attempts = 5;
 
 /// The channels of the frames that a snapshot sends. The head comes last, and so shows that nothing is missing.
 enum class SnapshotPart : std::uint8_t { change, body_size, body, head };
-
-bool can_fork(const Cluster& cluster) { return dynamic_cast<const EventLoop*>(&cluster.loop()) != nullptr; }
 
 HttpResponse reply_of(const SnapshotJob& job) {
   Result<HttpResponse> response = job();
@@ -119,7 +116,7 @@ Task<> reserve_all(Cluster& cluster, std::set<std::string> namespaces, Reservati
 
 Task<Result<HttpResponse>> read_on_snapshot(Cluster& cluster, const Caller& caller, std::size_t request_size,
                                             SnapshotJob job) {
-  if (!can_fork(cluster)) co_return reply_of(job);
+  if (cluster.loop().is_simulated()) co_return reply_of(job);
   Lanes::Place place(cluster.lanes(), caller, request_size);
   CO_TRY(co_await wait_for_fork(place));
   co_return co_await run_on_snapshot(cluster, job, nullptr);
@@ -133,7 +130,7 @@ Task<Result<HttpResponse>> report_on(Cluster& cluster, const Caller& caller, std
 
 Task<Result<SnapshotWrite>> write_on_snapshot(Cluster& cluster, const Caller& caller, std::size_t request_size,
                                               SnapshotJob job) {
-  if (!can_fork(cluster)) co_return SnapshotWrite{reply_of(job)};
+  if (cluster.loop().is_simulated()) co_return SnapshotWrite{reply_of(job)};
   Lanes::Place place(cluster.lanes(), caller, request_size);
   CO_TRY(co_await wait_for_fork(place));
   Reservations reservations;
