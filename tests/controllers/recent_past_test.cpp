@@ -35,6 +35,7 @@ TEST(RecentPast, ForgetsTheWorkloadThatChangedLongestAgoOnceItIsFull) {
   const auto workload_numbered = [](std::size_t number) {
     auto workload = std::make_shared<Workload>();
     workload->meta.uid = std::to_string(number);
+    workload->status.desired = 1;
     return workload;
   };
   constexpr std::size_t count = 50'000;

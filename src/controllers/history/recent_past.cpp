@@ -92,8 +92,12 @@ void RecentPast::changed(const Change& change) {
 void RecentPast::note_workload(const Workload* before, const Workload* after) {
   if (after == nullptr) return forget(before->meta.uid);
   const WorkloadStatus& status = after->status;
-  const bool has_new_count = before == nullptr || before->status.ready != status.ready ||
-                             before->status.desired != status.desired || before->status.running != status.running;
+  // A new workload has nothing to chart yet. Thousands may be made in one turn of the writer, which this keeps short.
+  const auto counts_of = [](const Workload* one) {
+    return one == nullptr ? std::array<std::int64_t, 3>()
+                          : std::array{one->status.ready, one->status.desired, one->status.running};
+  };
+  const bool has_new_count = counts_of(before) != counts_of(after);
   const bool has_new_revision =
       before != nullptr && !before->status.revision.empty() && before->status.revision != status.revision;
   if (after->spec.is_job() || (!has_new_count && !has_new_revision)) return;

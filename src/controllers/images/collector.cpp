@@ -54,8 +54,9 @@ ImageCollector::ImageCollector(EngineImages engines) : engines_(engines), tasks_
 
 void ImageCollector::count_names_of(const Object& object, std::int64_t step) {
   for (const std::string& name : image_names_of(object)) {
-    needed_[name] += step;
-    if (needed_[name] > 0) continue;
+    std::int64_t& count = needed_[name];
+    count += step;
+    if (count > 0) continue;
     needed_.erase(name);
     // Whatever took the lease has come and gone.
     engines_.nodes().image_leases().give_back(name);
