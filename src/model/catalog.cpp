@@ -101,7 +101,7 @@ void CatalogSpec::describe(Fields<CatalogSpec>& fields) {
            "A Secret with `username` and `password`, with `token`, or with `ssh-privatekey` and `known_hosts`.")
       .check(check_name);
   fields.add("interval", &CatalogSpec::interval,
-             "Between refreshes. Default: 1m, or 5s for a path and 5m for a registry.");
+             "Between refreshes. Default: 1m, or 5s for a path on the server and 5m for a registry.");
   fields.add("shared", &CatalogSpec::is_shared,
              "Every namespace may install from it. Only an admin may change such a one.");
 }

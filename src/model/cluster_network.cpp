@@ -71,10 +71,12 @@ void ProxySettings::describe(Fields<ProxySettings>& fields) {
 void ClusterNetworkSpec::describe(Fields<ClusterNetworkSpec>& fields) {
   fields
       .add("range", &ClusterNetworkSpec::range,
-           "The addresses of Services and replicas. It can change while no container has one.")
+           "The addresses of Services and replicas. It can change while no container has one. Default: 10.208.0.0/12.")
       .always()
       .check(check_range);
-  fields.add("nodePrefix", &ClusterNetworkSpec::node_prefix, "The size of each node's subnet. The same holds for it.")
+  fields
+      .add("nodePrefix", &ClusterNetworkSpec::node_prefix,
+           "The prefix length of each node's subnet. It can change when `range` can. Default: 22.")
       .always()
       .range(16, 28);
   fields.add("encryption", &ClusterNetworkSpec::encryption,

@@ -93,7 +93,7 @@ const Kind& Node::info() {
                          "nodes",
                          {"no"},
                          false,
-                         "A Docker host. Its agent makes it; you can change its labels and its spec.",
+                         "A host that runs containers. Its agent makes it; you can change its labels and its spec.",
                          make};
   return kind;
 }

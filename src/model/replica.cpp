@@ -111,7 +111,7 @@ void ReplicaSpec::describe(Fields<ReplicaSpec>& fields) {
   fields.add("node", &ReplicaSpec::node, "Empty while it waits for room.");
   fields.add("share", &ReplicaSpec::share,
              "The node or the group that it was made for, under such a `per`, or `batch/NAME`.");
-  fields.add("gpus", &ReplicaSpec::gpus, "The numbers of the GPUs that are its own.");
+  fields.add("gpus", &ReplicaSpec::gpus, "The GPUs that it has, as its node's `status.gpus` names them.");
   fields.add(
       "memoryCap", &ReplicaSpec::memory_cap,
       "Set under a Quota on `memory`. A container with no limit is held to its request, or else to these bytes.");

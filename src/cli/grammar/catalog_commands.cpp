@@ -19,7 +19,9 @@ void add_catalog_add(Grammar& grammar, CLI::App& catalog) {
   add_text(command, "--secret", options.secret, "A Secret with the login");
   add_text(command, "--ref", options.ref, "A git branch or tag");
   add_text(command, "--path", options.path, "The folder in the git repository");
-  add_text(command, "--interval", options.interval, "Between refreshes. Default: 1m")->type_name("TIME");
+  add_text(command, "--interval", options.interval,
+           "Between refreshes. Default: 1m, or 5s for a path on the server and 5m for a registry")
+      ->type_name("TIME");
   command.add_option("--type", options.type, "Default: what the source looks like")
       ->check(CLI::IsMember({"folder", "git", "http", "oci"}));
 }

@@ -73,8 +73,10 @@ void collect_topics(const CLI::App& command, const std::string& path, std::vecto
   const std::vector<const CLI::App*> inner = command.get_subcommands({});
   for (const CLI::App* one : inner) collect_topics(*one, fmt::format("{} {}", path, one->get_name()), topics);
   if (!inner.empty()) return;
-  Topic& topic = topics.emplace_back(
-      Topic{path, std::string(trim(fmt::format("{}. {}", command.get_description(), command.get_footer())))});
+  // A command inherits its parent's footer, which is the exit codes that the reference gives once.
+  const std::string footer = command.get_footer() == command.get_parent()->get_footer() ? "" : command.get_footer();
+  Topic& topic =
+      topics.emplace_back(Topic{path, std::string(trim(fmt::format("{}. {}", command.get_description(), footer)))});
   for (const CLI::Option* flag : command.get_options()) {
     // A --namespace that may be repeated is the command's own, and not the connection's.
     if (!is_among(flag->get_name(), "--help --host --namespace") || flag->get_items_expected_max() > 1)
@@ -89,15 +91,16 @@ std::string escaped(std::string_view text, const std::map<char, std::string_view
 }
 
 constexpr std::string_view about_connections =
-    "Those that talk to a server also take -H, for unix://PATH, HOST:PORT or a context, and --namespace, which is -n "
-    "too except in scale.";
+    "Commands that talk to a server also take -H, for unix://PATH, HOST:PORT or a context, and --namespace. Its short "
+    "form is -n, except in scale.";
 
-std::string as_markdown(const std::vector<Topic>& topics) {
+std::string as_markdown(const CLI::App& app, const std::vector<Topic>& topics) {
   const auto plain = [](std::string_view text) {
     return escaped(text, {{'|', "\\|"}, {'$', "\\$"}, {'<', "\\<"}, {'*', "\\*"}});
   };
-  std::string page = fmt::format(
-      "# Commands and flags\n\n`./dev docs` writes this page from the program's own grammar. {}\n", about_connections);
+  std::string page =
+      fmt::format("# Commands and flags\n\n`./dev docs` writes this page from the program's own grammar.\n\n{}\n\n{}\n",
+                  about_connections, app.get_footer());
   for (const Topic& topic : topics) {
     page += fmt::format("\n## {}\n\n{}\n", topic.usage, plain(topic.summary));
     if (!topic.flags.empty()) page += "\n| Argument | Meaning |\n| --- | --- |\n";
@@ -142,12 +145,13 @@ void add_help_commands(Grammar& grammar) {
       ->check(CLI::IsMember({"bash", "zsh", "fish"}))
       ->required();
   grammar
-      .add_command(grammar.app, "manual", "Print the reference of all commands",
-                   [&] {
-                     std::vector<Topic> topics;
-                     collect_topics(grammar.app, "drover", topics);
-                     return print_text(choice == "man" ? as_roff(grammar.app, topics) : as_markdown(topics));
-                   })
+      .add_command(
+          grammar.app, "manual", "Print the reference of all commands",
+          [&] {
+            std::vector<Topic> topics;
+            collect_topics(grammar.app, "drover", topics);
+            return print_text(choice == "man" ? as_roff(grammar.app, topics) : as_markdown(grammar.app, topics));
+          })
       .add_option("-o,--output", choice, "Default: markdown")
       ->check(CLI::IsMember({"markdown", "man"}));
   // A command copies its parent's formatter when it is added, so this comes after the last one.
