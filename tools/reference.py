@@ -33,7 +33,7 @@ def type_in_words(schema: Schema) -> str:
 def rows(schema: Schema, prefix: str, shown: dict[str, str], kind: str) -> Iterator[str]:
     """`shown` has the place of each group of fields that is on the page already."""
     # A container's fields are looked for under `containers`, so the init containers refer to those.
-    for name, field in sorted(schema["properties"].items(), key=lambda entry: entry[0] == "initContainers"):
+    for name, field in sorted(schema["properties"].items(), key=lambda entry: str(entry[0]) == "initContainers"):
         if not prefix and name in ("apiVersion", "kind", "metadata"):
             continue
         inner = field.get("items", field)
