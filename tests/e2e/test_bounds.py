@@ -34,12 +34,12 @@ from traffic import service
 REPLICAS = "/apis/drover.dev/v1/replicas"
 APPLY = "/apis/drover.dev/v1/apply"
 MEGABYTE = "x" * 1_000_000
+# AddressSanitizer keeps freed memory for a while.
+QUARANTINE_MEBIBYTES = 512 if "sanitize" in BINARY.parts else 0
 
 
 def cap_memory(server, more_mebibytes):
-    # AddressSanitizer keeps freed memory for a while.
-    quarantine = 512 if "sanitize" in BINARY.parts else 0
-    cap = int(mebibytes(server.process, "VmSize") + more_mebibytes + quarantine) << 20
+    cap = int(mebibytes(server.process, "VmSize") + more_mebibytes + QUARANTINE_MEBIBYTES) << 20
     resource.prlimit(server.process.pid, resource.RLIMIT_AS, (cap, cap))
 
 
@@ -79,7 +79,8 @@ def test_relabelling_a_large_object_does_not_fill_the_memory(simulated):
 
 
 def test_uploads_that_never_end_give_way_to_newer_ones(simulated):
-    cap_memory(simulated, 600)
+    # A cap on the address space would count the room that a growing buffer never touches, which varies from run to run.
+    allowed = mebibytes(simulated.process, "VmHWM") + 400 + QUARANTINE_MEBIBYTES
     piece = b" " * (30 << 20)
     with contextlib.ExitStack() as stack:
         uploads = [
@@ -90,6 +91,7 @@ def test_uploads_that_never_end_give_way_to_newer_ones(simulated):
 
         apply(simulated, [config_map("large", text=MEGABYTE)]).checked()
         assert uploads[0].getresponse().status == 503
+        assert mebibytes(simulated.process, "VmHWM") < allowed
 
 
 def test_all_pages_of_a_list_show_one_moment(simulated):
