@@ -11,11 +11,17 @@ from bench.common import IMAGE, WORKLOADS, mebibytes, workload
 from lab import http
 from lab.drover import Drover
 from lab.fleet import Fleet, engines_on_a_switch
+from lab.waiting import wait_for
 
 ROUND_SECONDS = 0.25
 ROUNDS_ALIVE = 12
 ROUNDS_PER_REAL_CONTAINER = 20
 MOST_GROWTH = 1.10
+# The limit on pairs of a user and a namespace whose usage is on record.
+USAGE_ACCOUNTS = 10_000
+ACCOUNTS_AT_ONCE = 250
+# The usual size would take longer than the run to fill.
+AUDIT_SIZE = "256Ki"
 
 
 def documents(number: int, version: int) -> list[dict[str, Any]]:
@@ -41,6 +47,27 @@ def documents(number: int, version: int) -> list[dict[str, Any]]:
     return [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"n{number}"}}, *inside]
 
 
+def fill_usage_records(server: Drover) -> None:
+    """Usage outlasts its namespace, up to a limit. The rounds would grow toward that for most of an hour."""
+    for first in range(0, USAGE_ACCOUNTS, ACCOUNTS_AT_ONCE):
+        names = [f"earlier{number}" for number in range(first, first + ACCOUNTS_AT_ONCE)]
+        items = []
+        for name in names:
+            brief = workload("brief", 1)
+            brief["metadata"]["namespace"] = name
+            items += [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, brief]
+        server.api("POST", "/apis/drover.dev/v1/apply", {"items": items}).checked()
+        wait_for(lambda: ready_replicas(server) == ACCOUNTS_AT_ONCE, "the replicas to be ready")
+        for name in names:
+            server.api("DELETE", f"/api/v1/namespaces/{name}").checked()
+        wait_for(lambda: ready_replicas(server) == 0, "the replicas to go")
+
+
+def ready_replicas(server: Drover) -> int:
+    replicas = server.api("GET", "/apis/drover.dev/v1/replicas").json()["items"]
+    return sum(bool(replica["status"].get("ready")) for replica in replicas)
+
+
 def play_round(server: Drover, number: int) -> None:
     for age, version in ((0, 0), (ROUNDS_ALIVE // 2, 1)):
         if number >= age:
@@ -61,7 +88,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with engines_on_a_switch(2) as engines, Fleet(engines) as fleet:
         engines[1].import_busybox(IMAGE)
-        server = fleet.serve("n1", "--simulate", "20", is_node=False)
+        server = fleet.serve("n1", "--simulate", "20", "--audit-size", AUDIT_SIZE, is_node=False)
+        server.wait_for_nodes(20)
+        fill_usage_records(server)
         daemons = {"server": server, "agent": fleet.join("n2")}
         samples: dict[str, list[float]] = {name: [] for name in daemons}
         rounds = itertools.count()
