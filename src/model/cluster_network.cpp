@@ -71,13 +71,13 @@ void ProxySettings::describe(Fields<ProxySettings>& fields) {
 void ClusterNetworkSpec::describe(Fields<ClusterNetworkSpec>& fields) {
   fields
       .add("range", &ClusterNetworkSpec::range,
-           "The addresses of Services and replicas. It can change while no container has one. Default: 10.208.0.0/12.")
-      .always()
+           "The addresses of Services and replicas. It can change while no container has one.")
+      .pinned()
       .check(check_range);
   fields
       .add("nodePrefix", &ClusterNetworkSpec::node_prefix,
-           "The prefix length of each node's subnet. It can change when `range` can. Default: 22.")
-      .always()
+           "The prefix length of each node's subnet. It can change when `range` can.")
+      .pinned()
       .range(16, 28);
   fields.add("encryption", &ClusterNetworkSpec::encryption,
              "Of the traffic between nodes. `none` sends it in clear, over VXLAN, for a trusted fast network.");

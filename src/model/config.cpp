@@ -45,7 +45,7 @@ const Kind& Secret::info() {
 }
 
 void Secret::describe(Fields<Secret>& fields) {
-  fields.add("type", &Secret::type, "A note on what it holds, for tools.").always();
+  fields.add("type", &Secret::type, "A note on what it holds, for tools.").pinned();
   fields.add("data", &Secret::data, "The values, in base64.").check(check_data_keys<Bytes>);
   fields.add("stringData", &Secret::string_data, "Values as plain text. They are moved into `data`.")
       .check(check_data_keys<std::string>);

@@ -30,7 +30,7 @@ void BackupRecord::describe(Fields<BackupRecord>& fields) {
 }
 
 void StandbyPolicy::describe(Fields<StandbyPolicy>& fields) {
-  fields.add("every", &StandbyPolicy::every, "How often the copy is refreshed. Default: 5m.").always();
+  fields.add("every", &StandbyPolicy::every, "How often the copy is refreshed.").pinned();
   fields.add("node", &StandbyPolicy::node, "Where to keep it. Default: a node that could run the workload.")
       .check(check_name);
   fields.add("maxPause", &StandbyPolicy::longest_pause,

@@ -87,9 +87,7 @@ json::object StructType::schema() const {
     std::string description(field.description);
     // Defaults are not stored, so they are told in words and not in the schema's `default`.
     const json::value usual = parse_json(field_json(field, defaults_.get())).value_or(nullptr);
-    const bool is_blank = usual == "" || usual == "0s" || usual == "0.0.0.0" || usual == "0.0.0.0/0";
-    const bool telling = usual.is_int64() ? usual != 0 : usual.is_string() && !is_blank;
-    if (telling && !field.always && Peek(property)["format"].text() != "date-time") {
+    if (field.tells_default && (usual.is_int64() || (usual.is_string() && usual != ""))) {
       description += fmt::format(" Default: {}.", usual.is_string() ? Peek(usual).text() : to_json(usual));
     }
     if (!description.empty()) property["description"] = description;

@@ -21,6 +21,8 @@ class StructType final : public Type {
     bool required = false;
     /// Written even when it has its default value.
     bool always = false;
+    /// Its default is a value that a user could have chosen, and not the mere lack of one.
+    bool tells_default = false;
     std::string_view format;
     std::optional<std::pair<std::int64_t, std::int64_t>> range;
     Rule check;
@@ -59,7 +61,10 @@ class FieldOptions {
   explicit FieldOptions(StructType::Field& field) : field_(field) {}
 
   FieldOptions required() const { return set(field_.required, true).always(); }
-  FieldOptions always() const { return set(field_.always, true); }
+  /// For what Drover reports, where no value is the usual one.
+  FieldOptions always() const { return set(field_.tells_default, false).pinned(); }
+  /// For a setting that is stored even at its default, so that it stays if a later release has another.
+  FieldOptions pinned() const { return set(field_.always, true); }
   FieldOptions format(std::string_view name) const { return set(field_.format, name); }
   FieldOptions range(std::int64_t least, std::int64_t most) const { return set(field_.range, std::pair(least, most)); }
 
@@ -104,6 +109,7 @@ class Fields {
   template <class Member>
   FieldOptions<Member> add(std::string_view name, Member T::* member, std::string_view description = {}) {
     type_.fields_.push_back({name, description, offset_of(member), &type_of<Member>()});
+    type_.fields_.back().tells_default = !is_zero(*defaults_.*member);
     return FieldOptions<Member>(type_.fields_.back());
   }
 
@@ -127,6 +133,16 @@ class Fields {
   }
 
  private:
+  /// The zero of a number, a time or an address. Each word of an enum is a choice, the first too.
+  template <class Member>
+  static bool is_zero(const Member& value) {
+    if constexpr (std::is_trivially_copyable_v<Member> && !std::is_enum_v<Member>) {
+      const Member zero{};
+      return type_of<Member>().same(&value, &zero);
+    }
+    return false;
+  }
+
   template <class Member>
   std::size_t offset_of(Member T::* member) const {
     return reinterpret_cast<const char*>(&(*defaults_.*member)) - reinterpret_cast<const char*>(&*defaults_);

@@ -168,7 +168,7 @@ void PolicyPeer::describe(Fields<PolicyPeer>& fields) {
 }
 
 void PolicyPort::describe(Fields<PolicyPort>& fields) {
-  fields.add("protocol", &PolicyPort::protocol, "What it carries.").always();
+  fields.add("protocol", &PolicyPort::protocol, "What it carries.").pinned();
   fields.add("port", &PolicyPort::port, "The receiver's own port, by number or by name. Default: all.");
   fields.add("endPort", &PolicyPort::end_port, "The last of a range that starts at `port`.").range(1, 65535);
   fields.rule(check_policy_port);
