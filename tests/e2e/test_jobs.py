@@ -60,6 +60,15 @@ def test_each_completion_runs_once_a_few_at_a_time_and_the_logs_outlast_them(dro
     assert drover.containers(stopped_too=True) == [] and drover.get("jobs,workloads,revisions,volumes") == []
 
 
+def test_deleting_all_workloads_names_the_jobs_that_go_with_them(drover):
+    drover.apply(job(), workload(), flags=WAIT)
+    foreseen = drover.run("delete", "workloads", "--all", "--dry-run").stdout.splitlines()
+    said = drover.run("delete", "workloads", "--all").stdout.splitlines()
+    assert said == ["workload/job-work deleted, and with it job/work", "workload/web deleted"]
+    assert foreseen == [f"{line} (dry run)" for line in said]
+    wait_for(lambda: drover.get("jobs") == [], "the Job to go")
+
+
 def test_failures_spend_retries_and_then_fail_the_job_and_those_after_it(drover):
     said = drover.apply(
         job(script="echo oops; exit 7", retries=2), job("next", after=["work"]), flags=WAIT, code=1

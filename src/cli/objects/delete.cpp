@@ -136,6 +136,11 @@ class Deletion {
     const bool lingers = object["metadata"]["deletionTimestamp"].exists() && !options_.dry_run;
     if (lingers && options_.wait.wanted) CO_TRY(co_await until_gone(target, object["metadata"]["uid"].text()));
     std::string line = target.title() + (lingers && !options_.wait.wanted ? " is being deleted" : " deleted");
+    if (target.kind == &Workload::info()) {
+      CO_TRY_LET(workload, typed<Workload>(object.members()));
+      if (workload->spec.is_job() && !workload->meta.owners->empty())
+        line += fmt::format(", and with it job/{}", workload->meta.owners->front().name);
+    }
     if (target.kind == &Volume::info()) {
       CO_TRY_LET(volume, typed<Volume>(object.members()));
       const VolumeStatus& status = volume->status;
