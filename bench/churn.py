@@ -57,14 +57,17 @@ def fill_usage_records(server: Drover) -> None:
             brief["metadata"]["namespace"] = name
             items += [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, brief]
         server.api("POST", "/apis/drover.dev/v1/apply", {"items": items}).checked()
-        wait_for(lambda: ready_replicas(server) == ACCOUNTS_AT_ONCE, "the replicas to be ready")
+        wait_for(lambda: count_ready(replicas_of(server)) == ACCOUNTS_AT_ONCE, "the replicas to be ready")
         for name in names:
             server.api("DELETE", f"/api/v1/namespaces/{name}").checked()
-        wait_for(lambda: ready_replicas(server) == 0, "the replicas to go")
+        wait_for(lambda: not replicas_of(server), "the replicas to go")
 
 
-def ready_replicas(server: Drover) -> int:
-    replicas = server.api("GET", "/apis/drover.dev/v1/replicas").json()["items"]
+def replicas_of(server: Drover) -> list[dict[str, Any]]:
+    return list(server.api("GET", "/apis/drover.dev/v1/replicas").json()["items"])
+
+
+def count_ready(replicas: list[dict[str, Any]]) -> int:
     return sum(bool(replica["status"].get("ready")) for replica in replicas)
 
 
