@@ -8,11 +8,11 @@ namespace {
 /// The control loop runs, and the test plays the nodes.
 class Jobs : public testing::Test {
  protected:
-  void submit(std::string_view name, std::string_view spec = "", int cpus = 1) {
+  void submit(std::string_view name, std::string_view spec = "", int cpus = 1, Duration then_wait = 10ms) {
     json::object document = workload_document(name, spec, fmt::format("resources: {{requests: {{cpu: {}}}}}", cpus));
     document["kind"] = "Job";
     must(bench.try_apply({document}));
-    bench.loop.run_for(10ms);
+    bench.loop.run_for(then_wait);
   }
 
   const JobStatus& status(std::string_view name = "work") const {
@@ -150,13 +150,8 @@ TEST_F(Jobs, NoRankStartsWhileAnotherWaitsForItsVictim) {
 TEST_F(Jobs, OfTwoReservationsMadeInOneMillisecondTheFirstKeepsItsPlace) {
   bench.nodes(2);
   submit("small", "parallelism: 4, completions: 4, timeLimit: 1h", 2);
-  for (const auto& [name, node] : {std::pair("zebra", "n1"), std::pair("ant", "n2")}) {
-    json::object document = workload_document(name, fmt::format("placement: {{constraints: [node=={}]}}", node),
-                                              "resources: {requests: {cpu: 4}}");
-    document["kind"] = "Job";
-    must(bench.try_apply({document}));
-    bench.loop.run_for(0ms);
-  }
+  submit("zebra", "placement: {constraints: [node==n1]}", 4, 0ms);
+  submit("ant", "placement: {constraints: [node==n2]}", 4, 0ms);
   const Booking first = status("zebra").booking.value_or(Booking{});
   const Booking second = status("ant").booking.value_or(Booking{});
   ASSERT_THAT(first.nodes, ElementsAre("n1"));

@@ -172,7 +172,7 @@ Task<Result<>> Syncs::fetch(Look& look) {
   CO_TRY_LET(commit, co_await commits_.fetch(look.sync, look.caller, is_read_already ? look.memory.commit : ""));
   look.status.head = commit ? commit->id : look.memory.commit;
   if (!commit) co_return {};
-  if (commit->has_failed_in_transit && !commit->documents) co_return Failure(commit->documents.error());
+  if (commit->has_failed_in_transit) co_return Failure(commit->documents.error());
   look.memory = {commit->id, commit->subject, inputs, std::move(commit->documents)};
   co_return {};
 }
