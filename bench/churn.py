@@ -103,7 +103,8 @@ def main() -> None:
                 play_round(server, next(rounds))
                 time.sleep(ROUND_SECONDS)
             for name, daemon in daemons.items():
-                samples[name].append(mebibytes(daemon.process, "VmRSS"))
+                # VmRSS also counts the program's pages, which the kernel may drop, and that would hide a leak.
+                samples[name].append(mebibytes(daemon.process, "RssAnon"))
             changes = server.api("GET", WORKLOADS).json()["metadata"]["resourceVersion"]
             sizes = ", ".join(f"{name} {values[-1]:.1f} MiB" for name, values in samples.items())
             print(f"minute {minute}: {changes} changes, {sizes}", flush=True)
