@@ -46,7 +46,7 @@ Agent::Agent(Loop& loop, Runtime& runtime, AgentSettings settings, Dialer dial, 
   host_.images.fetch_with([this](std::string image) { return server_.fetch_image(std::move(image)); });
   host_.fetch_upload = [this](std::string upload) { return server_.fetch_upload(std::move(upload)); };
   host_.has_leftovers = [this] {
-    return has_to_compare_ ||
+    return has_to_compare_ || has_unsaved_containers_ ||
            std::ranges::any_of(workers_, [](const auto& entry) { return entry.second->is_left_over(); });
   };
   host_.check_gpus = [this] { return check_gpus(); };
@@ -441,8 +441,21 @@ Task<Result<>> Agent::compare_with_runtime() {
   for (const auto& [uid, count] : running) {
     if (server_.has_been_assigned() && !workers_.contains(uid)) add_worker({uid}, nullptr).disown();
   }
+  if (saved_) note_unsaved_containers(containers);
   has_to_compare_ = false;
   co_return {};
+}
+
+void Agent::note_unsaved_containers(const std::vector<ContainerFacts>& containers) {
+  const bool has_any = !server_.has_been_assigned() && std::ranges::any_of(containers, [&](const ContainerFacts& one) {
+    return one.state != RunState::exited && !saved_->contains(one.uid);
+  });
+  if (has_any && !has_unsaved_containers_)
+    log::warning(
+        "node {} has containers that its saved assignments do not name; until they end or a server answers, no new "
+        "container gets a volume, a GPU or a host port",
+        host_.settings.node);
+  has_unsaved_containers_ = has_any;
 }
 
 }  // namespace drover

@@ -47,6 +47,7 @@ class Agent final : ServerConnection::Owner {
   Task<Result<>> follow_events(EventFeed& feed);
   Task<Result<>> keep_listing(const RuntimeFacts& facts);
   Task<Result<>> compare_with_runtime();
+  void note_unsaved_containers(const std::vector<ContainerFacts>& containers);
   Task<Result<>> refresh_inventory(const RuntimeFacts& facts);
   Task<> note_images(const Inventory& inventory, Time listed);
   void request_inventory();
@@ -76,6 +77,9 @@ class Agent final : ServerConnection::Owner {
   std::int64_t unreported_receipt_ = 0;
   bool listing_is_due_ = false;
   bool has_to_compare_ = false;
+  /// No server has been heard, and a container may be running that the saved assignments do not name. The last agent
+  /// may have been stopping it for a successor. It is left alone, since a data folder can be older than its containers.
+  bool has_unsaved_containers_ = false;
   /// How many inventories have begun, which of them ended last, and which one somebody waits for.
   std::int64_t inventories_begun_ = 0;
   std::int64_t last_inventory_ = 0;

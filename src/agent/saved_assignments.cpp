@@ -18,6 +18,10 @@ SavedAssignments::SavedAssignments(Checkpoint& checkpoint) : checkpoint_(checkpo
   all_ = std::move(*saved);
 }
 
+bool SavedAssignments::contains(std::string_view uid) const {
+  return std::ranges::any_of(all_.replicas, [&](const wire::Assignment& one) { return one.uid == uid; });
+}
+
 Task<> SavedAssignments::note(const wire::Assignments& delta) {
   if (delta.complete) all_ = {.complete = true, .cluster = delta.cluster};
   std::set<std::string_view> outdated(delta.withdrawn.begin(), delta.withdrawn.end());

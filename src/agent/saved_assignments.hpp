@@ -12,6 +12,7 @@ class SavedAssignments {
   explicit SavedAssignments(Checkpoint& checkpoint);
 
   bool empty() const { return all_.replicas.empty(); }
+  bool contains(std::string_view uid) const;
   const std::string& cluster() const { return all_.cluster; }
   const wire::Assignments& all() const { return all_; }
 

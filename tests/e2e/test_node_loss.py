@@ -2,7 +2,7 @@
 
 import signal
 
-from helpers import WAIT, container, only, phases, wait_for_counts, wait_for_why, workload
+from helpers import WAIT, container, only, phases, wait_for_counts, wait_for_why, with_volume, workload
 from lab.waiting import wait_for
 
 
@@ -119,6 +119,31 @@ def test_after_a_reboot_with_no_server_all_starts_but_what_is_under_an_at_most(f
     assert (fleet.counts("unique"), fleet.counts("gone")) == ({}, {})
     server.start()
     wait_for_counts(fleet, "unique", {"n2": 1})
+
+
+def test_with_no_server_a_successor_waits_for_the_container_that_still_has_its_volume(fleet):
+    server = fleet.serve("n1", is_node=False)
+    agent = fleet.join("n2")
+    engine = agent.engine
+    server.apply(with_volume(script="trap '' TERM; sleep 9999", stop={"timeout": "10m"}), flags=WAIT)
+    (writer,) = fleet.ids("app=db")
+    server.run("delete", "replica", "--all", "--force")
+    wait_for(lambda: phases(server, "db") == [("n2", "Starting")], "the successor to be placed")
+    # A node is sent its assignments in order, so by the time that this one runs it has saved the successor.
+    server.apply(workload("witness"), flags=WAIT)
+    server.stop()
+    agent.stop(signal.SIGKILL)
+    agent.start()
+
+    # The second time, the agent has long since had its chance to start the successor too.
+    for _ in range(2):
+        engine.remove(only(engine.containers("app=witness"))["Id"])
+        wait_for(lambda: fleet.ids("app=witness"), "the witness to be made again")
+    assert fleet.ids("app=db") == {writer}
+    assert "has containers that its saved assignments do not name" in agent.log()
+
+    engine.kill(writer)
+    wait_for(lambda: fleet.ids("app=db") - {writer}, "the successor to run")
 
 
 def test_time_in_which_the_server_is_down_or_frozen_counts_against_no_node(fleet):

@@ -96,6 +96,7 @@ TEST(Simulation, RareCasesHold) {
   log::set_level(log::Level::off);
   for (const std::uint64_t seed : {3643, 9577, 13483, 17118, 30305, 33854, 46843, 54994, 65750, 72052, 78412})
     EXPECT_EQ(Scenario(seed).run(), "") << "./dev simulate " << seed;
+  EXPECT_EQ(DataScenario(10210).run(), "") << "./dev simulate 10210";
   for (const std::uint64_t seed : {349, 768}) EXPECT_EQ(DeliveryScenario(seed).run(), "") << "./dev simulate " << seed;
 }
 
